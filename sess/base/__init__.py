@@ -1,0 +1,1 @@
+"""What every layer needs: errors, settings, private state, files and safe text."""

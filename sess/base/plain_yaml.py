@@ -1,0 +1,32 @@
+"""YAML as people type it. Every scalar stays text: `no`, `1.10` and the id `00123456` mean what they say."""
+
+_DEEPEST = 8
+_TOO_DEEP = "is nested too deeply"
+
+
+class YamlError(ValueError):
+    """`problem` completes a sentence about the text. `line` counts from 1."""
+
+    def __init__(self, problem: str, mark: object, hint: str) -> None:
+        super().__init__(problem)
+        self.problem, self.hint = problem, hint
+        self.line: int = getattr(mark, "line", 0) + 1
+
+
+def load_yaml(text: str) -> object:
+    """Aliases and deep nesting are refused before anything is built, since both can exhaust memory."""
+    import yaml
+
+    loader, depth = getattr(yaml, "CBaseLoader", yaml.BaseLoader), 0
+    try:
+        for event in yaml.parse(text, Loader=loader):
+            depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
+            if isinstance(event, yaml.AliasEvent) or depth > _DEEPEST:
+                problem = _TOO_DEEP if depth > _DEEPEST else "uses a YAML alias"
+                raise YamlError(problem, event.start_mark, "Write plain values.")
+        return yaml.load(text, Loader=loader)
+    except (yaml.YAMLError, UnicodeError) as error:
+        cause = str(getattr(error, "problem", "a bad character"))
+        problem = _TOO_DEEP if "nesting depth" in cause else f"is not valid YAML ({cause})"
+        hint = "Correct that line: indent with spaces, and quote text that holds `: ` or `#`."
+        raise YamlError(problem, getattr(error, "problem_mark", None), hint) from error

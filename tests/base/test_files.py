@@ -1,0 +1,77 @@
+import json
+import os
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sess.base.cache import recall, remember
+from sess.base.errors import NewerFormatError, SessError
+from sess.base.files import decode, inside, read_bytes, write_atomic
+from sess.base.notices import take_warnings
+from sess.base.state import Store
+
+
+@given(st.text("aé\r\n #"), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+def test_an_append_keeps_every_byte(text, encoding):
+    data = text.encode(encoding)
+    file = decode(data, "f")
+    assert file.raw == text
+    assert file.appended("## New").startswith(data)
+    assert decode(file.appended("## New"), "f").text.endswith("## New\n")
+
+
+def test_a_write_keeps_the_mode_and_the_link(sandbox):
+    target, link = sandbox.home / "target", sandbox.home / "link"
+    target.touch(mode=0o750)
+    link.symlink_to(target)
+    write_atomic(link, "new")
+    assert (link.is_symlink(), target.read_text(), target.stat().st_mode & 0o777) == (True, "new", 0o750)
+
+
+def test_what_is_not_a_small_regular_file_is_refused(sandbox):
+    os.mkfifo(sandbox.home / "pipe")
+    (sandbox.home / "big").write_bytes(b"x" * 2049)
+    for name, cause in (("pipe", "not a regular file"), ("big", "limit of 2 KB"), (".", "directory")):
+        with pytest.raises(SessError, match=cause):
+            read_bytes(sandbox.home / name, 2048)
+
+
+@pytest.mark.parametrize("path", ["../x", "/etc/hosts", "out/x", ".git/config", "sub/../.GIT/hooks/x"])
+def test_no_path_leaves_the_repository(repo, path):
+    (repo / "out").symlink_to(repo.path.parent)
+    with pytest.raises(SessError, match="outside"):
+        inside(repo.path, path)
+
+
+def test_the_state_folder_is_private(sandbox):
+    Store().save("a/b", {"x": 1})
+    assert sandbox.state.stat().st_mode & 0o777 == 0o700
+
+
+def test_a_newer_state_file_is_refused_untouched(sandbox):
+    newer = json.dumps({"format": 99})
+    write_atomic(sandbox.state / "doc.json", newer)
+    with pytest.raises(NewerFormatError), Store().editing("doc") as data:
+        data["x"] = 1
+    assert (sandbox.state / "doc.json").read_text() == newer
+
+
+@pytest.mark.parametrize("damage", [("]}}", ""), ('["kept"]', "7"), ('"checksum"', '"other"')])
+def test_a_damaged_state_file_is_set_aside_not_overwritten(sandbox, damage):
+    Store().save("doc", {"notes": ["kept"]})
+    damaged = (sandbox.state / "doc.json").read_text().replace(*damage)
+    write_atomic(sandbox.state / "doc.json", damaged)
+    with Store().editing("doc") as data:
+        data["x"] = 1
+    assert Store().load("doc") == {"x": 1}
+    assert [each.read_text() for each in sandbox.state.glob("doc.damaged-*")] == [damaged]
+    assert "damaged" in take_warnings()[0]
+
+
+def test_a_damaged_cache_entry_is_a_miss(sandbox):
+    remember("shelf", "key", ["value"])
+    assert recall("shelf", "key", list) == ["value"]
+    entry = sandbox.state / "cache/shelf/key"
+    entry.write_bytes(entry.read_bytes().replace(b"value", b"vAlue"))
+    assert recall("shelf", "key", list) is None
