@@ -1,0 +1,124 @@
+"""Conversations written as short scripts, played into a Claude Code transcript and read back in process."""
+
+import re
+from itertools import count
+
+from sess.agents.client import Live
+from sess.ledger.gather import gather
+from sess.ledger.subject import choose_subject
+from sess.ledger.workspace import open_workspace
+from tests.support.cards import card_file
+from tests.support.claude_log import ClaudeLog
+
+_PLAN = "## Plan — 2026-03-02\n\n1. Add a failing case.\n2. Round the totals.\n3. Update the docs."
+
+
+def read_scripts(text):
+    """Name and lines of each `##` block. A block with `~` lines is played once for each, put in for `{}`."""
+    for block in text.split("\n## ")[1:]:
+        name, *lines = filter(None, block.replace(" » ", "\n").replace(" & ", "\n= ").split("\n"))
+        variants = [line[2:] for line in lines if line.startswith("~ ")]
+        for variant in variants or [""]:
+            script = [line.replace("{}", variant) for line in lines if not line.startswith("~ ")]
+            yield f"{name}: {variant}" if variant else name, script
+
+
+class Player:
+    def __init__(self, repo):
+        self.repo, self.log, self.serial = repo, ClaudeLog(repo), count()
+        self.live, self.is_caller = None, False
+
+    def play(self, *lines):
+        for line in lines:
+            step, argument = re.fullmatch(r"([\w+?-]+):? ?(.*)", line).groups()
+            self._step(step, argument.replace("\\n", "\n"))
+        return self
+
+    def _step(self, step, text):
+        log = self.log
+        steps = {
+            "U": lambda: log.prompt(text),
+            "A": lambda: log.reply(text),
+            "mid": lambda: log.mid_turn(text),
+            "raw": lambda: log.user(text),
+            "edit": lambda: log.write(text or "app.py", f"value = {next(self.serial)}\n"),
+            "read": lambda: log.bash("cat app.py"),
+            "run": lambda: log.bash(text[3:], code=int(text[0])),
+            "pass": lambda: log.bash("pytest", "3 passed"),
+            "fail": lambda: log.bash("pytest", "1 failed", 1),
+            "interrupt": log.interrupt,
+            "compact": log.compact,
+            "rewind": log.rewind,
+            "error": lambda: log.fail(int(text)),
+            "todos": lambda: log.todos([each.split("=") for each in text.split("; ")]),
+            "ask": lambda: self._ask(*map(str.strip, text.split("|"))),
+            "plan?": lambda: log.plan(text),
+            "plan+": lambda: log.plan(text, True),
+            "deny": lambda: log.deny(log.call("Bash", command=text)),
+            "perm": lambda: (log.call("Bash", command=text), self._be("waiting", "permission prompt")),
+            "waiting": lambda: self._be("waiting"),
+            "running": lambda: self._be("busy"),
+            "caller": lambda: self._call(text),
+            "card": lambda: self.repo.commit("Log a card", card_file(text, _PLAN, summary="Totals are off")),
+        }
+        steps[step]()
+
+    def _ask(self, question, options, answer):
+        self.log.ask(question, options.split(", "), answer or None)
+
+    def _be(self, status, waiting_for=None):
+        self.live = Live(None, status, 0, waiting_for)
+
+    def _call(self, command):
+        self.log.call("Bash", permitted=True, command=command)
+        self.is_caller = True
+
+    def situation(self):
+        workspace = open_workspace(self.repo.path, offline=True)
+        subject = choose_subject(workspace, str(self.log.path), ())
+        subject = subject._replace(session=subject.session._replace(live=self.live), is_caller=self.is_caller)
+        return gather(workspace, subject, (), keep_ids=True)
+
+
+def _items_match(expected, items):
+    """`done login | pending/blocked docs` lists every item by status and a word; `...` allows more."""
+    entries, left = [each.strip() for each in expected.split("|")], list(items)
+    for entry in (each for each in entries if each not in ("...", "none")):
+        statuses, _, words = entry.partition(" ")
+        fits = [
+            item
+            for item in left
+            if item.status in statuses.split("/") and (words == "..." or words.lower() in item.text.lower())
+        ]
+        if not fits:
+            return False
+        left.remove(fits[0])
+    return not left or "..." in expected
+
+
+def holds(claim, ledger):
+    word, _, text = claim.partition(" ")
+    items = [item for item in ledger.items if item.kind != "repository"]
+    claims = {
+        "closes": lambda: ledger.park_reason is None,
+        "parks": lambda: ledger.park_reason is not None,
+        "next": lambda: text in ledger.next_action,
+        "shows": lambda: any(text in (item.detail or "") for item in items),
+        "owner": lambda: any(item.owner == text for item in items),
+        "rule": lambda: any(text in each for each in ledger.instructions),
+        "norule": lambda: not any(text in each for each in ledger.instructions),
+        "decision": lambda: any(text in each.text.split(" → ")[-1] for each in ledger.decisions),
+        "nodecision": lambda: not ledger.decisions,
+        "rejected": lambda: any(text in option for each in ledger.decisions for option in each.rejected),
+    }
+    return claims[word]() if word in claims else _items_match(claim, items)
+
+
+def describe(ledger):
+    items = [
+        f"{each.status} {each.text} [{each.detail}]" for each in ledger.items if each.kind != "repository"
+    ]
+    facts = ("instructions", "decisions", "park_reason", "next_action")
+    return "\n".join(
+        [*items, *(f"{name}: {getattr(ledger, name)}" for name in facts if getattr(ledger, name))]
+    )

@@ -1,0 +1,150 @@
+"""An environment built from nothing, for every run of `sess` or of a client."""
+
+import itertools
+import json
+import os
+import shutil
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import NamedTuple
+
+import pytest
+
+from tests.support.repo import Repo
+from tests.support.schemas import check_output
+from tests.support.tmux import Tmux
+
+PROJECT = Path(__file__).resolve().parents[2]
+SESS = Path(sys.executable).with_name("sess")
+CLIENT_PACKAGES = PROJECT / "tests/clients/node_modules"
+DUMMY_KEY = "dummy-key-for-a-loopback-model-server"
+_NOWHERE = "http://127.0.0.1:9"
+_TOOLS = {name: shutil.which(name) for name in ("git", "tmux", "node")}
+_IN_CI = bool(os.environ.get("CI"))
+_GIT_CONFIG = """\
+[user]
+name = Dev
+email = dev@example.com
+[init]
+defaultBranch = main
+[gc]
+auto = 0
+"""
+
+
+def missing(what):
+    """A developer may lack a tool; CI may not."""
+    (pytest.fail if _IN_CI else pytest.skip)(f"{what} is not installed")
+
+
+class Result(NamedTuple):
+    code: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+
+class Sandbox:
+    def __init__(self, root=None):
+        # Short, because it holds sockets.
+        self.root = Path(root or tempfile.mkdtemp(prefix="sess-", dir="/tmp")).resolve()
+        self.home, self.bin, self.state = self.root / "home", self.root / "bin", self.root / "state"
+        for folder in (self.home, self.bin, self.root / "tmp"):
+            folder.mkdir(parents=True, exist_ok=True)
+        for name, path in {**_TOOLS, "sess": SESS}.items():
+            if path and not (self.bin / name).is_symlink():
+                (self.bin / name).symlink_to(path)
+        (self.home / ".gitconfig").write_text(_GIT_CONFIG)
+        self.env = self._environment()
+        self.tmux = Tmux(self)
+        self._children = []
+        self._commit_times = itertools.count(1_700_000_000, 60)
+
+    def _environment(self):
+        return {
+            "HOME": str(self.home),
+            "PATH": f"{self.bin}:/usr/bin:/bin",
+            "LANG": "C.UTF-8",
+            "TERM": "xterm-256color",
+            "TZ": "UTC",
+            "SHELL": "/bin/bash",
+            "TMPDIR": str(self.root / "tmp"),
+            "TMUX_TMPDIR": str(self.root / "tmp"),
+            "SESS_STATE_DIR": str(self.state),
+            "GIT_CONFIG_NOSYSTEM": "1",
+            "GIT_CEILING_DIRECTORIES": str(self.root),
+            "CLAUDE_CONFIG_DIR": str(self.home / ".claude"),
+            "CODEX_HOME": str(self.home / ".codex"),
+            "GEMINI_CLI_HOME": str(self.home),
+            "ANTHROPIC_API_KEY": DUMMY_KEY,
+            "GEMINI_API_KEY": DUMMY_KEY,
+            "ANTHROPIC_BASE_URL": _NOWHERE,
+            "GOOGLE_GEMINI_BASE_URL": _NOWHERE,
+            "SESS_GITHUB_API": f"{_NOWHERE}/graphql",
+        }
+
+    def require(self, tool):
+        if not (self.bin / tool).exists():
+            missing(tool)
+
+    def _merged(self, env):
+        """None in `env` unsets a variable."""
+        return {key: str(value) for key, value in {**self.env, **(env or {})}.items() if value is not None}
+
+    def run(self, *command, cwd=None, env=None, stdin=None):
+        done = subprocess.run(
+            [str(part) for part in command],
+            cwd=cwd or self.home,
+            env=self._merged(env),
+            input=stdin.encode() if isinstance(stdin, str) else stdin or b"",
+            capture_output=True,
+            timeout=300,
+        )
+        return Result(done.returncode, os.fsdecode(done.stdout), os.fsdecode(done.stderr))
+
+    def sess(self, *arguments, code=0, **options):
+        """Run the installed command. It must exit with `code` (None: any), and never through a bug.
+
+        Whatever JSON it prints must fit its schema.
+        """
+        result = self.run(SESS, *arguments, **options)
+        log = self.state / "error.log"
+        assert "sess hit a bug" not in result.err, log.read_text() if log.exists() else result.err
+        assert "Traceback (most recent" not in result.err, result.err
+        assert code in (None, result.code), f"exit {result.code}\n{result.out}\n{result.err}"
+        check_output(arguments, result)
+        return result
+
+    def spawn(self, *command, cwd=None, env=None, **options):
+        """A process that is ended with the sandbox."""
+        options.setdefault("stdin", subprocess.DEVNULL)
+        child = subprocess.Popen(
+            [str(part) for part in command], cwd=cwd or self.home, env=self._merged(env), **options
+        )
+        self._children.append(child)
+        return child
+
+    def repo(self, name="app", files=None, *, empty=False):
+        """A repository on `main` with one commit, or with none if `empty`."""
+        repo = Repo(self, self.home / name)
+        repo.path.mkdir(parents=True)
+        repo.git("init", "-q")
+        if not empty:
+            repo.commit("Start the project", files or {"README.md": "# app\n"})
+        return repo
+
+    def next_commit_time(self):
+        return next(self._commit_times)
+
+    def close(self, *, keep=False):
+        self.tmux.stop()
+        for child in self._children:
+            child.kill()
+            child.wait()
+        if not keep:
+            shutil.rmtree(self.root, ignore_errors=True)
