@@ -1,0 +1,106 @@
+"""The one place that runs git."""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+from typing import IO, Any, NamedTuple
+
+from sess.base.errors import SessError
+
+# A git hook that runs `sess` exports these, and they would override the directory.
+_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+# Optional locks would rewrite the index on a read, and make another session's commit fail.
+_READ_ONLY = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
+# Into a pipe git flushes after every record, which doubles the cost of a long log.
+_BUFFERED = {"GIT_FLUSH": "0"}
+# git has no exit code for these, and often leaves the system's reason out.
+_CANNOT_WRITE = (
+    "No space left",
+    "quota exceeded",
+    "Read-only file system",
+    "insufficient permission",
+    "couldn't write",
+    "unable to write",
+)
+
+
+class Result(NamedTuple):
+    code: int
+    data: bytes
+    error: str
+
+    @property
+    def ok(self) -> bool:
+        return self.code == 0
+
+    @property
+    def text(self) -> str:
+        return os.fsdecode(self.data).removesuffix("\n")
+
+    @property
+    def disk_hint(self) -> str:
+        """Empty unless it failed to write a file."""
+        cannot_write = any(cue in self.error for cue in _CANNOT_WRITE)
+        return "Check the free space and the repository's permissions." if cannot_write else ""
+
+
+class GitError(SessError):
+    def __init__(self, command: str, result: Result, hint: str = "") -> None:
+        said = (result.error or result.text).strip().removeprefix("fatal: ") or f"exit code {result.code}"
+        super().__init__(f"git {command} failed: {said}", hint or result.disk_hint)
+        self.result = result
+
+
+class Git:
+    """Runs git in one folder. GitPython's object layer is not used: it skips hooks and signing."""
+
+    def __init__(self, root: Path) -> None:
+        self.root = root
+
+    def start(
+        self,
+        *arguments: str,
+        stdin: IO[bytes] | None = None,
+        env: Mapping[str, str] | None = None,
+        **popen: Any,
+    ) -> Any:
+        """The running process, for a caller that streams its output or needs to signal it."""
+        from sess.repo.gitpython import runner
+
+        for name in _INHERITED:
+            os.environ.pop(name, None)
+        command = ["git", "-C", str(self.root), *arguments]
+        return runner().execute(command, istream=stdin, env=env, as_process=True, **popen)
+
+    def run(
+        self, *arguments: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None
+    ) -> Result:
+        """Any outcome. It takes no optional lock and asks for no password unless `env` says so."""
+        from subprocess import PIPE
+
+        pipe: Any = None if stdin is None else PIPE
+        handle = self.start(*arguments, stdin=pipe, env={**_READ_ONLY, **_BUFFERED, **(env or {})})
+        data, error = handle.proc.communicate(stdin)
+        return Result(handle.proc.returncode, data, error.decode(errors="replace"))
+
+    def out(self, *arguments: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None) -> str:
+        """The output of a command that must succeed."""
+        result = self.run(*arguments, stdin=stdin, env=env)
+        if not result.ok:
+            raise GitError(arguments[0], result)
+        return result.text
+
+    def maybe(self, *arguments: str) -> str | None:
+        """The output, or None where the command fails."""
+        result = self.run(*arguments)
+        return result.text if result.ok else None
+
+
+def hook_locale() -> dict[str, str]:
+    """For a command that runs the user's hooks: GitPython would force the C locale on them."""
+    return {name: os.environ.get(name, "") for name in ("LC_ALL", "LANGUAGE")}
+
+
+def literal(path: str) -> str:
+    """A pathspec for exactly this path. Unlike `--literal-pathspecs`, it does not leak into hooks."""
+    return f":(literal,top){path}"

@@ -1,0 +1,79 @@
+"""A pull request as `sess` reports it."""
+
+from typing import Literal, NamedTuple
+
+State = Literal["OPEN", "MERGED", "CLOSED"]
+
+QUEUE_UNKNOWN = "unknown"
+QUEUE_REMOVED = "Removed from Trunk Queue"
+
+
+class Repository(NamedTuple):
+    """In lower case, since GitHub compares names without it."""
+
+    host: str
+    owner: str
+    name: str
+
+    def pull_url(self, number: int) -> str:
+        return f"https://{self.host}/{self.owner}/{self.name}/pull/{number}"
+
+
+class Dependency(NamedTuple):
+    """A pull request that another one waits on."""
+
+    via: Literal["stack", "body"]
+    number: int | None  # None when no PR has the base branch.
+    url: str | None
+    base: str | None = None  # The branch, for a stack.
+    state: State | None = None  # None when GitHub did not answer.
+    merged_at: float | None = None
+    deploy: bool = False
+
+
+class PullRequest(NamedTuple):
+    url: str
+    number: int
+    title: str
+    state: State
+    head: str
+    head_oid: str
+    base: str
+    status: str  # Draft, Review required, Approved and so on, then the queue's status if there is one.
+    draft: bool = False
+    queue: str | None = None
+    mergeable: str | None = None
+    approvers: tuple[str, ...] = ()
+    commenters: tuple[str, ...] | None = None
+    checks: Literal["passing", "pending", "failing"] | None = None
+    failing_checks: tuple[str, ...] = ()
+    changes_requested_by: tuple[str, ...] = ()
+    depends: tuple[Dependency, ...] = ()  # Looked up only on request.
+
+    @property
+    def review(self) -> str:
+        """The status without the queue's."""
+        return self.status.partition(", ")[0]
+
+    @property
+    def queued(self) -> bool:
+        return self.queue not in (None, QUEUE_UNKNOWN, QUEUE_REMOVED)
+
+    def with_queue(self, queue: str | None) -> "PullRequest":
+        shown = queue not in (None, QUEUE_UNKNOWN)
+        return self._replace(queue=queue, status=f"{self.review}, {queue}" if shown else self.review)
+
+
+class Lookup(NamedTuple):
+    """Having no PR and getting no answer from GitHub are different results."""
+
+    outcome: Literal["found", "none", "unknown", "not-applicable"]
+    pr: PullRequest | None = None  # A merged or closed one holds every commit of the branch.
+    reason: str | None = None  # Why it is unknown.
+    outgrown: PullRequest | None = None  # With `none`: a finished PR that the branch has added commits to.
+
+
+def pr_json(pr: PullRequest) -> dict[str, object]:
+    fields = pr._asdict()
+    del fields["depends"]
+    return {name: list(value) if isinstance(value, tuple) else value for name, value in fields.items()}

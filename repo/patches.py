@@ -1,0 +1,108 @@
+"""What commits change, read for many of them in one call."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sess.base.lazy import regex
+from sess.repo.branches import as_lines
+from sess.repo.git import Git, literal
+
+# Otherwise a partial clone downloads each blob that it lacks, and git flushes after every record.
+BULK = {"GIT_NO_LAZY_FETCH": "1", "GIT_FLUSH": "0"}
+_DIFF = ("diff-tree", "--stdin", "--always", "-r", "--root", "--no-renames")
+_COMMIT_LINE = regex(rb"^[0-9a-f]{40,64}\n", re.MULTILINE)
+
+
+class Entry(NamedTuple):
+    """A path's mode and blob before and after a change. None where the path is absent."""
+
+    before: str | None
+    after: str | None
+
+
+class Patch(NamedTuple):
+    """A change without its line numbers. Unlike `git patch-id`, it minds whitespace."""
+
+    text: bytes
+    added: tuple[bytes, ...]
+    removed: tuple[bytes, ...]
+
+    def undoes(self, other: "Patch") -> bool:
+        """Whether it takes back some of `other`, and does nothing else."""
+        return (
+            bool(self.added or self.removed)
+            and set(self.added) <= set(other.removed)
+            and set(self.removed) <= set(other.added)
+        )
+
+
+def _state(mode: str, blob: str) -> str | None:
+    return f"{mode} {blob}" if blob.strip("0") else None
+
+
+def read_entries(git: Git, changes: Sequence[str]) -> list[dict[str, Entry]]:
+    """The paths of each change: a commit, or `TIP BASE` for all that lies between two."""
+    found: list[dict[str, Entry]] = []
+    fields = iter(git.out(*_DIFF, "-z", "--no-abbrev", stdin=as_lines(changes), env=BULK).split("\0"))
+    for field in fields:
+        if field.startswith(":"):
+            old_mode, new_mode, old, new, _ = field[1:].split(" ")
+            found[-1][next(fields)] = Entry(_state(old_mode, old), _state(new_mode, new))
+        elif field:
+            found.append({})
+    return found
+
+
+def _patch(diff: bytes) -> Patch:
+    kept, added, removed = [], [], []
+    in_hunk, blobs = False, b""
+    for line in diff.split(b"\n"):
+        if line.startswith((b"diff --git ", b"@@")):
+            in_hunk = line.startswith(b"@@")
+            kept.append(b"@@" if in_hunk else line)
+        elif line.startswith(b"index "):
+            blobs = line
+        else:
+            kept.append(blobs if line.startswith(b"Binary files ") else line)
+            if in_hunk and line.startswith(b"+"):
+                added.append(line[1:])
+            elif in_hunk and line.startswith(b"-"):
+                removed.append(line[1:])
+    return Patch(b"\n".join(kept), tuple(added), tuple(removed))
+
+
+def read_patches(git: Git, changes: Sequence[str]) -> dict[str, Patch]:
+    """Empty where git cannot produce them all."""
+    options = ("-p", "--full-index", "--no-ext-diff", "--no-textconv")
+    result = git.run(*_DIFF, *options, stdin=as_lines(changes), env=BULK)
+    diffs = _COMMIT_LINE.split(result.data)[1:]
+    return dict(zip(changes, map(_patch, diffs), strict=True)) if result.ok else {}
+
+
+def read_tree(git: Git, commit: str) -> dict[str, str]:
+    """Each path's mode and blob, spelled as in an `Entry`."""
+    listing = git.out("ls-tree", "-r", "-z", "--full-tree", commit)
+    rows = (entry.partition("\t") for entry in listing.split("\0") if entry)
+    return {path: f"{details[:6]} {details.rpartition(' ')[2]}" for details, _, path in rows}
+
+
+def read_blobs(git: Git, names: Sequence[str]) -> dict[str, bytes]:
+    """Those that git has."""
+    data = git.run("cat-file", "--batch", stdin=as_lines(names), env=BULK).data
+    blobs, position = {}, 0
+    for name in names:
+        end = data.find(b"\n", position)
+        if end < 0:
+            break
+        size, position = data[position:end].rpartition(b" ")[2], end + 1
+        if size.isdigit():
+            blobs[name] = data[position : position + int(size)]
+            position += int(size) + 1
+    return blobs
+
+
+def adding_commit(git: Git, path: str) -> str | None:
+    """The short id of the newest commit that created `path`."""
+    options = ("-1", "--format=%h", "--diff-filter=A", "--no-renames", "--no-show-signature")
+    return git.maybe("log", *options, "--", literal(path)) or None

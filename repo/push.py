@@ -1,0 +1,122 @@
+"""Where a branch is pushed, what would go out, and the push itself."""
+
+import os
+import signal
+import subprocess
+from contextlib import suppress
+from typing import NamedTuple
+
+from sess.base.errors import SessError
+from sess.repo.branches import HEADS, read_config, read_refs
+from sess.repo.git import Git, GitError, Result, hook_locale
+
+_PROBE_SECONDS = 10
+_UNATTENDED_SECONDS = 30
+_HOOK_LINES = 20
+
+
+class Destination(NamedTuple):
+    """The branch of the same name on a remote. Another name is never pushed to."""
+
+    remote: str
+    branch: str
+    tip: str | None  # As last fetched.
+    guessed: bool  # Nothing says that this is the right remote.
+    gone: bool  # It was there and has been deleted.
+    untracked: bool  # It may be there, but this clone does not fetch it.
+    sets_upstream: bool
+
+
+class Commit(NamedTuple):
+    id: str
+    subject: str
+
+
+def find_destination(git: Git, branch: str, main: str | None) -> Destination | None:
+    """None where there is no remote."""
+    config = read_config(git)
+    remotes = [key[7:-4] for key in config if key.startswith("remote.") and key.endswith(".url")]
+    if not remotes:
+        return None
+    pulls_from, pulls = config.get(f"branch.{branch}.remote", "."), config.get(f"branch.{branch}.merge")
+    named = config.get(f"branch.{branch}.pushremote") or config.get("remote.pushdefault") or pulls_from
+    remote = next(name for name in (named, "origin", remotes[0]) if name in remotes)
+    guessed = remote != named and (named != "." or (remote != "origin" and len(remotes) > 1))
+    fetched = read_refs(git, f"refs/remotes/{remote}/")
+    tip = fetched.get(f"refs/remotes/{remote}/{branch}")
+    absent = not tip and (pulls_from, pulls) == (remote, HEADS + branch)
+    untracked = absent and git.maybe("for-each-ref", "--format=%(upstream)", HEADS + branch) == ""
+    # A branch that was cut from the remote main line tracks it by accident.
+    by_accident = branch != main and (pulls_from, pulls) == (remote, f"{HEADS}{main}")
+    # The clone of an empty repository has an upstream that never existed.
+    gone = absent and not untracked and bool(fetched)
+    return Destination(
+        remote, branch, tip, guessed, gone, untracked and bool(fetched), not pulls or by_accident
+    )
+
+
+def _unpublished(to: Destination, *tips: str) -> list[str]:
+    return [*tips, "--not", to.tip or f"--remotes={to.remote}", "--"]
+
+
+def outgoing_commits(git: Git, to: Destination, *tips: str) -> list[Commit]:
+    """Newest first."""
+    listing = git.out("rev-list", "--no-commit-header", "--format=%H %s", *_unpublished(to, *tips))
+    return [Commit(*line.partition(" ")[::2]) for line in listing.split("\n") if line]
+
+
+def outgoing_paths(git: Git, to: Destination, tip: str) -> set[str]:
+    options = ("--format=", "--name-only", "--no-renames", "--no-show-signature", "-z")
+    return set(filter(None, git.out("log", *options, *_unpublished(to, tip)).split("\0")))
+
+
+def commits_behind(git: Git, to: Destination, tip: str) -> int:
+    return int(git.out("rev-list", "--count", f"{tip}..{to.tip}", "--")) if to.tip else 0
+
+
+def _run_remote(git: Git, *arguments: str, interactive: bool, timeout: float | None = None) -> Result:
+    """Without a terminal of its own, nothing that git starts can wait for a password."""
+    env = hook_locale() | ({} if interactive else {"GIT_TERMINAL_PROMPT": "0"})
+    handle = git.start(*arguments, env=env, start_new_session=not interactive)
+    try:
+        data, error = handle.proc.communicate(timeout=timeout)
+    finally:
+        if not interactive and handle.proc.poll() is None:
+            with suppress(OSError):
+                os.killpg(handle.proc.pid, signal.SIGTERM)  # SIGKILL would leave git's locks behind.
+    return Result(handle.proc.returncode, data, error.decode(errors="replace"))
+
+
+def absent_from_remote(git: Git, to: Destination, *, interactive: bool) -> bool:
+    """Asks the remote: a clone learns of a deletion only from a pruning fetch. False where it cannot ask.
+
+    git waits for ever on a silent remote, so that is an error where nobody could press Ctrl-C.
+    """
+    url = git.maybe("remote", "get-url", "--push", "--", to.remote) or to.remote
+    probe = ("ls-remote", "--exit-code", "--", url, HEADS + to.branch)
+    seconds = _PROBE_SECONDS if interactive else _UNATTENDED_SECONDS
+    try:
+        return _run_remote(git, *probe, interactive=False, timeout=seconds).code == 2
+    except subprocess.TimeoutExpired:
+        if interactive:
+            return False
+        raise SessError(
+            f"{to.branch} was not pushed: {to.remote} did not answer within {seconds:g} s.",
+            "Check the network and the remote's address.",
+        ) from None
+
+
+def push_branch(git: Git, to: Destination, *, interactive: bool) -> None:
+    """The refspec is whole because config can turn a short one into a force, or a push to the main line."""
+    ref = HEADS + to.branch
+    options = ["--porcelain", "--no-follow-tags", *(["--set-upstream"] if to.sets_upstream else [])]
+    result = _run_remote(git, "push", *options, "--", to.remote, f"{ref}:{ref}", interactive=interactive)
+    if result.ok:
+        return
+    report = result.text.split("\n")
+    refusal = next((line.split("\t")[-1] for line in report if line.startswith("!")), "")
+    # A pre-push hook writes to the same stdout as git's own report, which then never begins.
+    said = [refusal] if refusal else report[-_HOOK_LINES:]
+    said += [line.rstrip() for line in result.error.split("\n") if not line.startswith("hint:")]
+    fix = f" Pull {to.remote}/{to.branch} first." if refusal.startswith("[rejected]") else ""
+    raise GitError("push", result._replace(error="\n".join(said)), f"{to.branch} was not pushed.{fix}")

@@ -1,0 +1,191 @@
+"""Hosts, tokens, the cache and every way in which GitHub fails to answer."""
+
+import os
+
+import pytest
+from graphql import parse, validate
+from graphql.utilities import find_breaking_changes
+
+from sess.base.config import Settings
+from sess.base.notices import take_warnings
+from sess.repo.git import Git
+from sess.repo.github.hosts import endpoint
+from sess.repo.github.lookup import lookup_branches, lookup_pr
+from sess.repo.github.model import Lookup, Repository
+from sess.repo.github.query import OPTIONAL, Question, build_query
+from sess.repo.github.remotes import parse_url
+from sess.repo.github.transport import rate_limit_pause
+from tests.support.github_server import PUBLISHED_SCHEMA, TOKEN, excerpt_schema, published_schema, refusing
+from tests.support.sandbox import missing
+
+
+@pytest.fixture
+def look(repo, github):
+    repo.git("remote", "add", "origin", "git@github.com:acme/app.git")
+    repo.git("switch", "-qc", "fix")
+    github.pull(7, "fix")
+    return lambda deadline=60, **settings: lookup_pr(
+        Git(repo.path), "fix", Settings(**settings), deadline=deadline
+    )
+
+
+def tool(sandbox, name, script):
+    (sandbox.bin / name).write_text(f"#!/bin/sh\n{script}\n")
+    (sandbox.bin / name).chmod(0o755)
+
+
+@pytest.fixture(autouse=True)
+def no_logins(sandbox):
+    """gh knows only the hosts named here, and like the real one hands out any token of its environment."""
+    tool(sandbox, "gh", 'test "$4" = ghe.example && echo from-gh || test -n "$GH_ENTERPRISE_TOKEN"')
+    tool(sandbox, "ssh", 'test "$2" = work && echo hostname github.com || echo hostname "$2"')
+
+
+@pytest.mark.agents
+def test_every_query_and_the_excerpt_fit_the_published_schema():
+    if not PUBLISHED_SCHEMA.exists():
+        missing("@octokit/graphql-schema")
+    subjects = {"branch": "x", "heads": "x", "based": "x", "pull": 1, "state": 1}
+    for kind, subject in subjects.items():
+        for without in ((), OPTIONAL, *([part] for part in OPTIONAL)):
+            query = build_query([Question(kind, Repository("h", "o", "n"), subject)], without)["query"]
+            assert (
+                validate(published_schema(), parse(query)) == validate(excerpt_schema(), parse(query)) == []
+            )
+    assert validate(published_schema(), parse(query.replace("isDraft", "draft")))
+    differences = find_breaking_changes(excerpt_schema(), published_schema())
+    assert [each for each in differences if "DIRECTIVE" not in each.type.name] == []
+
+
+@pytest.mark.parametrize(
+    ("host", "url"),
+    [
+        ("github.com", "https://api.github.com/graphql"),
+        ("acme.ghe.com", "https://api.acme.ghe.com/graphql"),
+        ("ghe.example", "https://ghe.example/api/graphql"),
+    ],
+)
+def test_each_kind_of_host_has_its_endpoint(host, url):
+    assert endpoint(host, {}) == url
+    assert endpoint(host, {"SESS_GITHUB_API": "http://127.0.0.1:9/x"}) == "http://127.0.0.1:9/x"
+
+
+@pytest.mark.parametrize("url", ["/srv/acme/app.git", "../acme/app", "file://h/acme/app", "-oProxy=x:a/b"])
+def test_a_local_path_or_an_option_is_no_host(url):
+    assert parse_url(url) is None
+
+
+@pytest.mark.parametrize(
+    ("url", "variables", "token"),
+    [
+        ("https://user:secret@GitHub.com/Acme/App/", {"GITHUB_TOKEN": "second"}, TOKEN),
+        ("ssh://git@ssh.github.com:443/acme/app.git", {"GH_TOKEN": "", "GITHUB_TOKEN": "second\n"}, "second"),
+        ("work:acme/app", {}, TOKEN),
+        ("git@ghe.example:acme/app.git", {"GH_ENTERPRISE_TOKEN": "for-another"}, "from-gh"),
+        ("https://corp.example/acme/app", {"GH_HOST": "corp.example", "GH_ENTERPRISE_TOKEN": "own"}, "own"),
+        ("git@lab.example:acme/app.git", {"GH_ENTERPRISE_TOKEN": "for-another"}, None),
+        ("https://github.com.example/acme/app", {}, None),
+    ],
+)
+def test_a_token_goes_only_to_its_own_host(repo, github, look, url, variables, token):
+    repo.git("remote", "set-url", "origin", url)
+    os.environ.update(variables)
+    assert look().outcome == ("found" if token else "not-applicable")
+    assert [each["authorization"] for each in github.requests] == ([f"bearer {token}"] if token else [])
+    assert take_warnings() == []
+
+
+@pytest.mark.parametrize(
+    ("token", "why"), [("", "set GH_TOKEN or run `gh auth login`"), ("a\nb", "characters")]
+)
+def test_without_a_usable_token_one_line_says_why(github, look, token, why):
+    os.environ["GH_TOKEN"] = token
+    assert (look().outcome, github.requests) == ("unknown", [])
+    (warning,) = take_warnings()
+    assert why in warning
+
+
+def test_offline_asks_nothing_and_warns_of_nothing(github, look):
+    assert (look(offline=True), github.requests, take_warnings()) == (
+        Lookup("unknown", reason="offline"),
+        [],
+        [],
+    )
+
+
+@pytest.mark.parametrize(
+    ("failure", "why", "backs_off"),
+    [
+        ("unauthorized", "rejected the token", True),
+        ("primary limit", "rate limit", True),
+        ("secondary limit", "rate limit", True),
+        ("bad gateway", "HTTP 502", True),
+        ("redirect", "HTTP 307", False),
+        ("html", "not GraphQL", False),
+        ("cut off", "not GraphQL", False),
+        ("wrong shape", "malformed", False),
+    ],
+)
+def test_a_failure_is_unknown_and_some_are_remembered(github, look, failure, why, backs_off):
+    github.fail(failure)
+    assert look().outcome == "unknown"
+    (warning,) = take_warnings()
+    assert why in warning and len(github.requests) == 1
+    github.fail(None)
+    github.forget()
+    assert look().outcome == ("unknown" if backs_off else "found")
+    os.environ["GH_TOKEN"] = "renewed"
+    assert look().outcome == "found"
+
+
+@pytest.mark.parametrize("failure", ["silent", "dripping"])
+def test_a_slow_reply_meets_the_deadline_and_only_a_more_patient_call_retries(github, look, failure):
+    github.fail(failure)
+    assert look(deadline=1).reason == "github.com did not answer within 1 s"
+    github.fail(None)
+    assert (look(deadline=1).outcome, look().outcome) == ("unknown", "found")
+
+
+def test_no_network_is_unknown(github, look):
+    os.environ["SESS_GITHUB_API"] = "http://127.0.0.1:9/graphql"
+    assert "cannot be reached" in look().reason
+
+
+@pytest.mark.parametrize(
+    ("headers", "pause"),
+    [
+        ({"retry-after": "120", "x-ratelimit-remaining": "0", "x-ratelimit-reset": "1900"}, 120),
+        ({"x-ratelimit-remaining": "0", "x-ratelimit-reset": "1900"}, 900),
+        ({"x-ratelimit-remaining": "7", "x-ratelimit-reset": "1900"}, 60),
+        ({"retry-after": "soon"}, 60),
+    ],
+)
+def test_the_pause_that_a_rate_limit_asks_for(headers, pause):
+    assert rate_limit_pause(headers, now=1000) == pause
+
+
+@pytest.mark.parametrize(("heaviest", "requests"), [(None, 3), (5, 7)])
+def test_branches_share_requests_and_a_heavy_one_is_halved(repo, github, look, heaviest, requests):
+    github.most_repositories = heaviest
+    names = [f'topic-{number}"{{' for number in range(25)]
+    for number, name in enumerate(names, 100):
+        github.pull(number, name)
+    found = lookup_branches(Git(repo.path), names, Settings(), deadline=60)
+    assert [found[name].pr.number for name in names] == list(range(100, 125))
+    assert len(github.requests) == requests
+
+
+def test_one_failed_branch_leaves_the_rest_of_its_request(repo, github, look):
+    github.pull(8, "other", title=refusing("FORBIDDEN", f"No access for {TOKEN}"))
+    found = lookup_branches(Git(repo.path), ["fix", "other"], Settings(), deadline=60)
+    assert (found["fix"].outcome, found["other"].outcome) == ("found", "unknown")
+    assert TOKEN not in found["other"].reason
+
+
+def test_processes_share_the_cache_until_the_branch_is_pushed(repo, github, look):
+    look()
+    assert repo.sess("status", "--json").json["repo"]["pr"]["number"] == 7
+    assert len(github.requests) == 1
+    repo.git("update-ref", "refs/remotes/origin/fix", "HEAD")
+    look()
+    assert len(github.requests) == 2
