@@ -1,0 +1,1 @@
+"""What the coding agents leave on disk and on screen, in terms that name no client."""

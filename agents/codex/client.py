@@ -1,0 +1,92 @@
+"""Codex CLI: finding its sessions, live and stored."""
+
+import os
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import Path
+
+from sess.agents.client import Client, Live, Reader, Session
+from sess.agents.codex import storage
+from sess.agents.codex.liveness import PROGRAM, loaded_threads
+from sess.agents.codex.storage import Label
+from sess.agents.folders import modified
+from sess.base.text import one_line, plain
+
+_NAME_LIMIT = 80
+
+
+class Codex:
+    name = "codex"
+    title = "Codex"
+    nickname = "Codex"
+    # In a subagent the first names the root thread. Older versions set only the second.
+    session_variables: tuple[str, ...] = ("CODEX_SESSION_ID", "CODEX_THREAD_ID")
+
+    def short_id(self, session_id: str) -> str:
+        """An id starts with the time, which sessions of the same minute share."""
+        return session_id[-8:]
+
+    def _session(self, label: Label, rollout: str | None, live: Live | None = None) -> Session:
+        thread, cwd = plain(label.id), label.cwd.replace("\0", "")
+        untitled = f"{os.path.basename(cwd)}-{self.short_id(thread)[:2]}" if cwd else self.short_id(thread)
+        name = one_line(storage.thread_names().get(label.id) or untitled, _NAME_LIMIT)
+        updated = max(modified(rollout) if rollout else 0, live.since if live else 0)
+        transcript = Path(rollout) if rollout else None
+        return Session(self.name, thread, name, Path(cwd) if cwd else None, transcript, updated, live)
+
+    def _stored(self, rollouts: Iterable[str]) -> list[Session]:
+        labels = ((storage.read_label(path) or Label(storage.thread_of(path), ""), path) for path in rollouts)
+        return [self._session(label, path) for label, path in labels if not label.is_subagent]
+
+    def live_sessions(self) -> list[Session]:
+        return [self._session(each.label, each.rollout, each.live) for each in loaded_threads()]
+
+    def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
+        # A resumed thread goes on in its old file, so a folder's date says nothing.
+        recent = self._stored(path for path in storage.rollouts() if modified(path) >= since)
+        return [
+            each for each in recent if each.cwd and Path(os.path.realpath(each.cwd)).is_relative_to(worktree)
+        ]
+
+    def find(self, wanted: str) -> list[Session]:
+        threads = (
+            {storage.thread_of(path): path for path in storage.rollouts(archived=True)} if wanted else {}
+        )
+        return self._stored(
+            path
+            for thread, path in threads.items()
+            if thread.startswith(wanted) or self.short_id(thread) == wanted
+        )
+
+    def from_transcript(self, path: Path) -> Session | None:
+        if not path.is_file():
+            return None
+        if label := storage.read_label(str(path)):
+            return self._session(*storage.root_of(label, str(path)))
+        return self._stored([str(path)])[0] if path.is_relative_to(storage.home() / "sessions") else None
+
+    def in_shell(self, environment: Mapping[str, str]) -> bool:
+        return any(map(environment.get, (*self.session_variables, "CODEX_SANDBOX")))
+
+    def caller(self, environment: Mapping[str, str]) -> Session | None:
+        thread = next(filter(None, map(environment.get, self.session_variables)), None)
+        if not thread:
+            return None
+        label, rollout = Label(thread, ""), storage.rollouts_of({thread}).get(thread)
+        if rollout:
+            label, rollout = storage.root_of(storage.read_label(rollout) or label, rollout)
+        live = next((each.live for each in loaded_threads() if each.label.id == label.id), None)
+        return self._session(label, rollout, live)
+
+    def reader(self, session: Session, transcript: Path) -> Reader:
+        from sess.agents.codex.rollout import RolloutReader
+
+        return RolloutReader()
+
+    def subagent_transcripts(self, session: Session) -> list[Path]:
+        return storage.subagent_rollouts(session.transcript, session.id) if session.transcript else []
+
+    def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
+        return [PROGRAM, "--", prompt], False
+
+
+CLIENT: Client = Codex()

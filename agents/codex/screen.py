@@ -1,0 +1,137 @@
+"""Reading Codex's screen, from the bottom up: the conversation above may quote anything."""
+
+import re
+from collections.abc import Sequence
+
+from sess.agents.codex.talk import OWN_WORDS, error_kind
+from sess.agents.events import ErrorKind, Option, Question
+from sess.agents.terminal import SCROLLED, Capture, Menu, Row, Screen, last_lines, undimmed
+
+NOTES = "Add notes"
+_FOOTER_LINES = 4
+_MENU_FOOTER = re.compile(
+    r"enter(?:/esc)? (?:to )?(?:confirm|submit|select|continue)|esc (?:to )?(?:cancel|back|close)"
+)
+_ROW = re.compile(r" {0,2}([› ]) (\d{1,2})\. (.*)")
+_WORKING = re.compile(r"(?:[•◦] )?\S.* \(\d[\dhms ]* • esc to ")
+_QUESTION_TOP = re.compile(r"  Question \d+/\d+|• Queued follow-up inputs")
+_APPROVAL_TOP = re.compile(r"  (?:Would you like to|Do you want to) ")
+_PLAN_TOP = "  Implement this plan?"
+_NEEDS_ACTION = re.compile(r"\[ . \] Action Required")
+_QUEUED = ("• Queued follow-up inputs", "• Messages to be submitted")
+
+
+def read_screen(capture: Capture) -> Screen:
+    lines = [line.rstrip(" ") for line in capture.lines]
+    box = _find_box(lines)
+    if box is None:
+        ending = last_lines(lines, 2)
+        is_menu = _MENU_FOOTER.search(" ".join(" ".join(ending).split())) or _NEEDS_ACTION.match(
+            capture.title
+        )
+        return (
+            Screen(menu=_read_menu(lines))
+            if is_menu
+            else Screen("busy" if _spins(capture.title) else "unknown")
+        )
+    top, bottom = box
+    above = last_lines(lines[:top], 8)
+    busy = _spins(capture.title) or any(map(_WORKING.match, above))
+    return Screen(
+        activity="busy" if busy else "idle",
+        draft=_read_draft(lines[top + 1 : bottom], capture.styled[top + 1]),
+        error=None if busy else _read_error(lines[:top]),
+        queued=any(line.startswith(_QUEUED) for line in above) and any("↳" in line for line in above),
+    )
+
+
+def _spins(title: str) -> bool:
+    return "\u2801" <= title[:1] <= "\u28ff"
+
+
+def _find_box(lines: Sequence[str]) -> tuple[int, int] | None:
+    """The two rules around the input box, with no more than a footer below them."""
+    rules = [index for index, line in enumerate(lines) if line.startswith("───")]
+    if len(rules) < 2 or rules[-1] - rules[-2] < 2:
+        return None
+    top, bottom = rules[-2:]
+    below = list(filter(None, lines[bottom + 1 :]))
+    is_box = lines[top + 1].startswith(("›", "!")) and len(below) <= _FOOTER_LINES
+    return (top, bottom) if is_box and not any(map(_ROW.fullmatch, below)) else None
+
+
+def _read_draft(inside: Sequence[str], styled: str) -> str:
+    text = "\n".join(inside).removeprefix("›").strip()
+    if inside[0].endswith(" ↑"):
+        return SCROLLED + text.replace(" ↑\n", "\n", 1)
+    is_placeholder = len(inside) == 1 and not undimmed(styled).strip().removeprefix("›").strip()
+    return "" if is_placeholder else text
+
+
+def _read_error(above: Sequence[str]) -> tuple[ErrorKind, str] | None:
+    start = max(
+        (index for index, line in enumerate(above) if line.startswith(("■ ", "› ", "• "))), default=None
+    )
+    if start is None or not above[start].startswith("■ ") or "Conversation interrupted" in above[start]:
+        return None
+    message = _prose(above[start : [*above, ""].index("", start)])[2:]
+    return error_kind(message), message
+
+
+def _prose(lines: Sequence[str]) -> str:
+    return " ".join(filter(None, map(str.strip, lines)))
+
+
+def _read_rows(lines: Sequence[str]) -> tuple[Row, ...]:
+    rows: list[Row] = []
+    for line in lines:
+        if match := _ROW.fullmatch(line):
+            label, _, description = match[3].partition("  ")
+            rows.append(Row(int(match[2]), label, description.strip(), focused=match[1] == "›"))
+        elif line.startswith(" " * 5):
+            rows[-1] = rows[-1]._replace(more=f"{rows[-1].more} {line.strip()}".lstrip())
+        else:
+            break
+    return tuple(rows)
+
+
+def _read_menu(lines: Sequence[str]) -> Menu:
+    firsts = (index for index, line in enumerate(lines) if (row := _ROW.fullmatch(line)) and row[2] == "1")
+    first = max(firsts, default=None)
+    if first is None:
+        return Menu("dialog", subject=_prose(last_lines(lines, 1)))
+    # The panel is indented, and the conversation's own entries start at the margin.
+    margin = max((index for index, line in enumerate(lines[:first]) if line[:1].strip()), default=0)
+    panel, rows = lines[margin:first], _read_rows(lines[first:])
+    if rows[0].label.startswith("Yes, implement this plan") and _PLAN_TOP in panel:
+        return Menu("plan", rows, subject=_PLAN_TOP.strip(), body=_PLAN_TOP.strip())
+    if tops := [index for index, line in enumerate(panel) if _QUESTION_TOP.match(line)]:
+        return _question_menu(panel[tops[-1] + 1 :], rows, lines[first:])
+    # The first of them: a command may hold a line that looks like the start of another request.
+    top = next((index for index, line in enumerate(panel) if _APPROVAL_TOP.match(line)), None)
+    if rows[0].label.startswith("Yes") and (top is not None or rows[0].label.startswith("Yes, proceed")):
+        return _permission_menu(panel[top or 0 :], rows)
+    paragraph = "\n".join(panel).strip().rpartition("\n\n")[2].split("\n")
+    return Menu("dialog", rows, subject=paragraph[0].strip(), body=_prose(paragraph))
+
+
+def _question_menu(head: Sequence[str], rows: tuple[Row, ...], rest: Sequence[str]) -> Menu:
+    """The field for notes is given as a row with no number."""
+    text = _prose([line for line in head if not re.fullmatch(r"  \d+ of \d+", line)])
+    options = tuple(Option(row.label, row.more) for row in rows if row.label not in (OWN_WORDS, "Other"))
+    rules = [index for index, line in enumerate(rest) if line.startswith("  ───")]
+    if len(rules) == 2:
+        rows = (*rows, Row(None, _prose(rest[rules[0] + 1 : rules[1]]).removeprefix("› ")))
+    return Menu("question", rows, subject=text, body=text, question=Question(text, options=options))
+
+
+def _permission_menu(head: Sequence[str], rows: tuple[Row, ...]) -> Menu:
+    body = _prose(head)
+    start = next((index for index, line in enumerate(head) if line.startswith("  $ ")), None)
+    if start is not None:
+        return Menu("permission", rows, "exec_command", _prose(head[start:]).removeprefix("$ "), body)
+    if files := [each.strip() for each in body.split("Destination: ")[1:]]:
+        return Menu("permission", rows, "apply_patch", ", ".join(files), body)
+    return Menu(
+        "permission", rows, subject=body if _APPROVAL_TOP.match(head[0]) else SCROLLED + body, body=body
+    )

@@ -1,0 +1,358 @@
+"""How a reply ends: with a question, an offer, a wait or none of them.
+
+An offer can be told to continue, so every doubt between the two is settled as a question.
+The patterns are compiled on first use, and only ever see the last sentences of a reply.
+"""
+
+import re
+from collections.abc import Callable, Iterator, Sequence
+from itertools import pairwise, zip_longest
+from typing import Literal, NamedTuple
+
+from sess.base.sentences import find, pattern
+from sess.base.text import clip, one_line
+
+EndingKind = Literal["question", "offer", "waiting", "none"]
+
+
+class Ending(NamedTuple):
+    kind: EndingKind
+    text: str = ""  # The question asked, the step offered as an imperative, or the thing awaited.
+    awaits_outside: bool = False  # On CI, a reviewer or a deploy, as opposed to its own background work.
+
+
+class Sentence(NamedTuple):
+    text: str
+    listed: bool  # Part of a list item.
+    opens_line: bool
+
+
+_READ = 4000
+_CLOSING = 500  # How much prose may follow a question that still stands.
+_TEXT_LIMIT = 240
+
+_LIST_MARK = r"(?:[-*+•]|\(?(?:\d{1,2}|[A-Za-z])[.)]|option \w[:.)])\s+(?:\[[ xX]\]\s+)?"
+# Code spans and quotations are passed over, so that their punctuation ends no sentence.
+_OPENING_MARKS = '`"“'
+_SENTENCE_END = (
+    r"(?-i:`[^`]{1,200}`|\"[^\"]{1,200}\"|“[^”]{1,200}”|\.(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\bcf\.)"
+    r"\)?(?=\s)|!\)?(?=\s)|\?\)?(?=\s)|。|？|！)"
+)
+
+_WISH = r"(?:want|like|wish|prefer|need|agree)"
+_IF_WANTED = (
+    rf"(?:if you(?:'d| would)? {_WISH}(?: me to| to| that| it)?"
+    r"|if (?:that's |it's |that would be )?(?:helpful|useful|needed|desired)"
+    r"|if (?:that|this|it|the plan) (?:helps|works(?: for you)?|(?:sounds|looks) (?:good|right|ok|fine))"
+    r"|if you(?:'re| are) (?:happy|ok|good) with (?:that|this|it)"
+    r"|(?:if|when|whenever|once) you(?:(?:'re| are)(?: ready)?|(?:'d)? (?:want|like)(?: to \w+)?)"
+    r"(?=\W*$|,| I)|(?:just )?(?:say the word|say so|let me know(?=\W*$))|on your go(?:-ahead)?)"
+)
+_I_CAN = r"(?:I can|I could|I'll|I will|I'd be (?:happy|glad) to|(?:I'm )?(?:happy|glad|ready) to)"
+
+_ASKED_OFFER = (
+    r"(?:^|[,;:—–-] |\b(?:and|so|now) )(?:(?:(?:do|would) you (?:\w+ )?)?(?:want|like|need) me to"
+    r"|(?:should|shall|may|can) (?:I|we)"
+    r"|(?:are you |is it )?(?:(?:ready|ok|okay|good) (?:(?:for me )?to|if I)|ready (?=for ))"
+    r"|(?:(?:do|would) you )?(?:want|like) to(?= (?:proceed|continue|go ahead|commit|push|move on)\b)"
+    r"|(?=(?:proceed|continue|go ahead)\b|(?:commit|push)(?: and push| it| this| these| now)*\?))"
+    r" ?\b(?P<step>.+)"
+)
+_INVITATIONS = (
+    rf"(?:let me know|tell me|say|shout) (?:if|when|whenever) you(?:'d| would)? {_WISH} me to (?P<step>.+)",
+    rf"(?:{_IF_WANTED}|\bif you(?:'d| would)? {_WISH} [^,]{{1,80}},|let me know[^.]{{0,60}}? and"
+    rf"|say [\"“`][^.]{{1,20}}? and),? (?:and |then |next,? )?{_I_CAN} ?(?P<step>.+)",
+    rf"\b{_I_CAN} (?P<step>.+?)[ ,—–-]+{_IF_WANTED}",
+    rf"^{_IF_WANTED},? (?:the |a |my )?(?:\w+ )?next (?:\w+ )?(?:step|thing)"
+    r"[^.]{0,30}? (?:is|be) (?P<step>.+)",
+    r"^(?:(?:I'm )?happy|I'm ready) to (?P<step>(?!help\b|go\W*$).+)",
+    # A bare "Ready to merge." describes the work, and offers nothing.
+    rf"^(?:I'm )?ready (?:to (?!go\b)|(?=for ))(?P<step>.+?)[ ,—–-]+{_IF_WANTED}",
+    r"^(?:next,? I can|I can(?= also| now| go ahead|.* next\W*$)) (?P<step>(?!.{0,5}(?:see|confirm)\b).+)",
+)
+_PROMISES = (
+    r"(?:^|[,;—–] ?|\band )(?:next(?: up)?|now|then|after that)[,:]? (?:I'll|I will|I'm going to|let me) "
+    r"(?P<step>.+)",
+    r"(?:^|[;—–] ?)(?:I'll|I will|I'm going to) (?P<step>(?:now|next) .+|.+ (?:next|now)\W*$)",
+    r"^(?:(?:the|my|a) (?:\w+ )?)?next(?: (?:\w+ )?(?:step|move)| up)?"
+    r"(?: is to| would be to| will be to|:) (?P<step>.+)",
+)
+# What the person must do before a promised step: "Log in, then I'll retry."
+_THEIR_PART = (
+    r"\byou(?:'ll| will)? (?:first |still )?(?:need to|have to|must)\b|\b(?:once|after) you\b|^please\b"
+    r"|^(?:add|set|run|start|restart|install|log in|sign in|create|enable|approve|merge|plug|connect) "
+)
+_NOT_A_STEP = r"(?:not|never|be|stop(?: here)?\W*$|wait|hold|leave (?:it|that|this)|stand by|know|you)\b"
+# "Should I assume UTC?" asks for a fact or a preference, however much it sounds like an offer.
+_ASKS_A_PREFERENCE = (
+    r"\b(?:should|shall|can) (?:I|we) (?:\w+ly |still |just )?(?:prefer|be|worry"
+    r"|expect|count|consider|interpret|go with|ask|have|support|allow|name|call|default|choose|pick|target"
+    r"|stick|leave|ignore)\b|\b(?:either|one of|instead|rather than|versus|vs)\b|\bshould we\b"
+    r"|\b(?:(?:should|shall|can) (?:I|we)|me to) (?:\w+ly |still |just )?"
+    r"(?:assume|use|treat|keep(?! (?:on |\w+ing\b|an eye)))\b"
+)
+_OPEN_QUESTION = r"(?:^|[,;:—–] ?|\b(?:and|but|so) )(?:what|which|where|who|whose|why|how)\b"
+_ANY_ALTERNATIVE = r"\bor\b(?! (?:not|so|two|more|later)\b)"
+_OTHER_ACTION = (
+    r", or\b|\beither\b|\bone of\b|\bor (?:I|we|you|if|just|else|instead|leave|keep|wait|skip|go|do|start"
+    r"|move|revert|drop|add|open|make|run|write)\b"
+)
+_REQUESTS = (
+    r"\b(?:let me know|tell me|say|confirm|decide|specify|clarify) (?:which|whether|what|where|who|how)\b"
+    r"(?! (?:it|that|this) (?:goes|went|works|looks)| you (?:think|find|see))",
+    r"(?:^|\bplease |[—–;:] ?)(?:pick|choose) (?:one|an? |between|which|from)",
+    r"\bplease (?:confirm|provide|share|paste|send|clarify|specify|advise|approve|tell me)\b",
+    r"^(?:reply|answer|respond) with\b|^(?:paste|send me|tell me|give me|point me)\b(?! (?:if|when|this)\b)",
+    r"^(?:please )?(?:run|try|check|review|test|take a look)\b.{0,120}? (?:and|then) "
+    r"(?:paste|share|send me|tell me|let me know)\b",
+    r"\bI(?:'ll| still| just)? need (?:you to|your|to know|from you)\b|\bneeds? an? (?:\w+ )?decision\b",
+    r"\bI need [^.]{1,60} (?:to (?:continue|proceed|go (?:on|further))|before I can)\b",
+    r"\b(?:your call|up to you)\b|\bI'd like your\b|\bone of (?:two|three|these) \w+:",
+    r"\b(?:let me know|tell me) (?:once|when) (?:you've|you have|(?:that|it)(?:'s| is) (?:done|set|there))",
+    r"\b(?:let me know|tell me) (?:once|when) (?!you\b)[^.]{1,60}? and I(?:'ll| will| can)\b",
+    r"^(?:once|when|after) you(?:'ve| have|'re done| are done)\b[^.]{0,80}? (?:let me know|tell me)\b",
+    r"\b(?:waiting (?:on|for)|awaiting|blocked on|needs?) (?:you\b|your (?:\w+ )?"
+    r"(?:answer|approval|call|choice|confirmation|decision|direction|go|input|ok|reply|sign))",
+    r"^(?:if|once) you (?:can )?(?:tell|give|send|paste|share|point|provide|confirm|pick|choose)\b",
+)
+_COURTESY = (
+    r"(?:is there )?anything else(?: (?:I can|you(?:'d| would)? (?:like|need|want))(?: me to)?"
+    r"(?: help(?: you)? with| do(?: for you)?)?)?(?: today)?\?"
+)
+
+_WE_ARE = (
+    r"(?:^|[,;:—–(-] ?|\b(?:and|am|I'm|we're|we are|it's|(?:PR|this|#\d+) is) )"
+    r"(?:(?:still|now|just|currently) )*"
+)
+_UNTIL = r"(?:when|once|as soon as|the moment|after|until)"
+_OUTSIDE = (
+    r"\b(?:CI|checks?|pipelines?|workflows?|actions|builds?|review\w*|approv\w+|sign-?off|deploy\w*|rollout"
+    r"|release|queue|maintainers?|team|upstream|feedback|another look|\w*bot)\b|@[\w-]+"
+)
+_OWN_WORK = r"\b(?:(?:sub-?)?agents?|background|monitors?|local\w*|\d+ more)\b"
+_WAITS = (
+    rf"{_WE_ARE}(?:(?:waiting|blocked|holding) (?:on|for|until)|awaiting|standing by for):? (?P<thing>.+)",
+    r"^waiting: (?P<thing>.+)",
+    r"^(?:(?:still|I'll|I will|continuing to) )?(?:keep )?(?:wait(?:ing)?|standing by)(?P<thing>\W*)$",
+    r"(?:^|\bI'm |\bI'll keep )(?:still |now )?(?:watching|monitoring|polling) (?:for )?"
+    r"(?P<thing>(?:the|it|CI|PR|#\d+)\b.*)",
+    r"\b(?:I'll|I will|let me|let's|(?:nothing|left|have|need) to(?: do but)?|is to) (?:now |just )?"
+    r"(?:wait|hold off) (?:on|for|until) (?P<thing>.+)",
+    r"\b(?:I'll|I will|^will) (?:be notified|get notified|report|check|update you|let you know|follow up"
+    r"|pick (?:\w+ )?up|continue|resume|circle back|ping you|come back|share|summari[sz]e)"
+    rf"[^.]{{0,80}}? {_UNTIL} (?P<thing>(?!you\b).+)",
+    r"\bnothing (?:\w+ ){0,3}to do (?:here )?until (?P<thing>(?!you\b).+)",
+    rf"^{_UNTIL} (?P<thing>(?!you\b)[^,]{{2,80}}?),? (?:I'll|I will|I can|we can)\b",
+    rf"\b(?:I'll|I will) [^.]{{1,80}}? {_UNTIL} "
+    rf"(?P<thing>(?!you\b).*(?:{_OUTSIDE}|#\d|finish|complete|\b(?:back|done|returns?|reports?)\b).*)",
+    r"(?:^|[,;—–] ?|\b(?:and|but) )(?P<thing>(?:[\w#'-]+ ){0,4}?"
+    r"(?:CI|checks?|pipeline|workflow|build|deploy\w*|review"
+    r"|(?:sub)?agents?|reviewers?|jobs?|runs?|tests|suite|tasks?)(?: on \S+| for \S+)?) "
+    r"(?:(?:is|are) (?:still |now |currently )?|still )"
+    r"(?:(?:re-?)?running|pending|in progress|in flight|outstanding|queued|under ?way)\b"
+    r"(?! (?:fine|well|ok|green|clean|\w+ly|without|on port)\b)",
+    rf"\b(?:it|PR|#\d+)(?:'ll| will) (?:auto-?)?(?:merge|land) {_UNTIL} (?P<thing>(?!you\b).+)",
+    r"\bneeds (?P<thing>(?:[\w']+ ){0,3}(?:approval|review)) before\b",
+    r"\b(?:just|only) needs (?P<thing>(?:an? )?(?:approval|review))\b",
+    r"\b(?:is|it's|and|now|still) (?:pending|in|out for|awaiting|waiting (?:on|for)) "
+    r"(?P<thing>(?:code )?review|approval|CI|the merge queue)\b",
+)
+_OUTCOME = (
+    r" (?:to (?:finish|complete|pass|return|report|come|go|run|land|be|merge|respond|reply)|finish(?:es)?"
+    r"|now|merging|merges|lands|responds?|completes?|pass(?:es)?|returns?|reports?|comes? (?:back|in)"
+    r"|(?:is|are|goes|turns) (?:green|done|in|back|finished|complete))\b.*"
+)
+_VAGUE_STEP = (
+    r"(?:proceed|continue|go ahead|start|(?:do|implement|apply|make|try|proceed with|go ahead with) "
+    r"(?:it|that|this|so|these|those|them)(?: \w+)?)"
+)
+_PROPOSAL = (
+    r"\b(?:(?:fix|plan|solution|step|option|approach) (?:is|would be) to|I(?:'d| would| can| could)"
+    r"(?! (?:recommend|suggest|see|say|like)\b)) (?P<step>.+)"
+)
+# No rule fits a sentence that lacks all of these, so most are spared the patterns above.
+_CUE = (
+    r"(?-i:[?？]|:$|\b(?:(?:i|me|we|your?|ll|will|ci)\b|say|confirm|deci[ds]|specify|clarify|pick|choose"
+    r"|please|reply|answer|respond|paste|one of|happy|glad|ready|next|await|wait|blocked|hold|standing"
+    r"|watching|monitoring|polling|until|rerunning|running|pending|in (?:progress|flight)|outstanding|queue"
+    r"|under ?way|review|approval))"
+)
+
+
+def _first(sources: Sequence[str], text: str) -> re.Match[str] | None:
+    for source in sources:
+        if found := find(source, text):
+            return found
+    return None
+
+
+def _prose_lines(reply: str) -> Iterator[str]:
+    """The lines in the agent's own voice, last first: no code, quotations, tables or rules."""
+    lines = [line.strip() for line in reply.split("\n")]
+    fences = [at for at, line in enumerate(lines) if line[:3] in ("```", "~~~") and line.count(line[:3]) == 1]
+    # Paired from the end, since a clipped reply may begin inside a block.
+    for closes, opens in zip_longest(fences[::-2], fences[-2::-2], fillvalue=0):
+        lines[opens : closes + 1] = [""] * (closes + 1 - opens)
+    lines = [line for line in lines if line.strip("-*_=─` ") and line[0] not in ">|"]
+    for line in reversed("\n".join(lines)[-_READ:].split("\n")):
+        line = line.replace("**", "")
+        if "](" in line:
+            line = pattern(r"\[([^\[\]]{1,200})\]\([^()\s]{1,500}\)").sub(r"\1", line)
+        if line.startswith(("#", "*", "_")) or line.endswith(("*", "_")):
+            line = pattern(r"^#{1,6} |^[*_](?=\w)|(?<=[.?!])[*_]$").sub("", line)
+        yield one_line(line).replace("’", "'")
+
+
+def _sentences_of(line: str) -> list[Sentence]:
+    mark = pattern(_LIST_MARK).match(line)
+    body = line[mark.end() if mark else 0 :]
+    body = body if body[:1].isalpha() else pattern(r"^[^\w`\"“(#@¿]+").sub("", body)
+    ends = (each.end() for each in pattern(_SENTENCE_END).finditer(body) if each[0][0] not in _OPENING_MARKS)
+    cuts = [0, *ends, len(body)]
+    pieces = filter(None, (body[start:end].strip() for start, end in pairwise(cuts)))
+    return [Sentence(piece[-_CLOSING:], bool(mark), not at) for at, piece in enumerate(pieces)]
+
+
+def closing_sentences(reply: str) -> list[Sentence]:
+    """The sentences that a reader takes as the reply's last word. A list of options costs little room."""
+    closing, room = [], _CLOSING
+    for sentence in (each for line in _prose_lines(reply) for each in reversed(_sentences_of(line))):
+        closing.append(sentence)
+        room -= len(sentence.text) // (4 if sentence.listed else 1)
+        if room <= 0:
+            break
+    return closing[::-1]
+
+
+def _spoken(text: str) -> str:
+    """Without code and quotations, whose words are not addressed to the reader."""
+    return re.sub(r"`[^`]*`|\"[^\"]*\"|“[^”]*”", "…", text)
+
+
+def _asks(sentence: Sentence, following: Sequence[Sentence]) -> bool:
+    text = _spoken(sentence.text)
+    if not find(r"[?？](?:\W*| ?[(\[].*)$", text) or re.fullmatch(_COURTESY, text, re.IGNORECASE):
+        return False
+    answers_itself = following and find(r"^(?:because|yes|no|it turn(?:s|ed) out)\b", following[0].text)
+    rhetorical = following and find(r"^(?:why|the \w+\?$|what (?:changed|happened|went wrong))", text)
+    return not (answers_itself or rhetorical) or bool(find(r"\b(?:you|your|I|me|we)\b", text))
+
+
+def _items_after(following: Sequence[Sentence]) -> list[str]:
+    items = []
+    for each in following:
+        if not each.listed:
+            break
+        if each.opens_line:
+            items.append(each.text.rstrip(".,;?"))
+    return items
+
+
+def _uncapitalised(text: str) -> str:
+    return text[0].lower() + text[1:] if re.match(r"[A-Z][a-z]*\b(?<!\bI)", text) else text
+
+
+def _imperative(step: str) -> str:
+    step = re.split(r"[?？]| [—–] |; ", step)[0].strip(" .!:,")
+    step = re.sub(r"(?i)^(?:(?:to|also|now|next|then|just|still|quickly|go ahead and),? )+", "", step)
+    step = re.sub(r"^for ", "go on to ", step)
+    step = re.sub(rf"(?i)[ ,]+(?:{_IF_WANTED}|or not)$", "", step)
+    return _uncapitalised(re.sub(r"(?i)(?:,? (?<!for )(?:for you|now|next|too|as well|then))+$", "", step))
+
+
+def _offer(step: str, before: Sequence[Sentence], following: Sequence[Sentence]) -> Ending | None:
+    """The offer of `step`, which may only point at a list below it or a proposal above it."""
+    items, text = _items_after(following), _imperative(step)
+    if items and step.rstrip().endswith(":") and len(text.split()) < 3:
+        text = ", then ".join(map(_imperative, items))
+    elif re.fullmatch(_VAGUE_STEP, text, re.IGNORECASE):
+        proposals = filter(None, (find(_PROPOSAL, each.text) for each in reversed(before[-3:])))
+        text = next((_imperative(each["step"]) for each in proposals), text)
+    if not text or find(f"^{_NOT_A_STEP}", text):
+        return None
+    return Ending("offer", clip(f"run {text}" if text.startswith("`") else text, _TEXT_LIMIT))
+
+
+def _question(sentence: Sentence, following: Sequence[Sentence]) -> Ending:
+    items = _items_after(following) if sentence.text.endswith(":") else []
+    return Ending("question", clip(f"{sentence.text} {' / '.join(items)}".rstrip(), _TEXT_LIMIT))
+
+
+def _asked(before: Sequence[Sentence], sentence: Sentence, following: Sequence[Sentence]) -> Ending | None:
+    """A direct question is an offer only where a bare yes would settle it."""
+    introduces_list = find(r"^(?:which|(?:do|would) you|want me|sh(?:ould|all) I)\b.*:$", sentence.text)
+    if introduces_list and any(not each.listed and _asks(each, ()) for each in following):
+        return None
+    if not introduces_list and not _asks(sentence, following):
+        return None
+    if before and find(r"^(?:or|and)\b", sentence.text) and _asks(before[-1], ()):
+        return _question(sentence._replace(text=f"{before[-1].text} {sentence.text}"), following)
+    text, offered = _spoken(sentence.text), find(_ASKED_OFFER, sentence.text)
+    if not offered or introduces_list or _first((_ANY_ALTERNATIVE, _ASKS_A_PREFERENCE), text):
+        return _question(sentence, following)
+    has_alternative = any(find(r"^(?:or|alternatively)\b", each.text) for each in following)
+    if has_alternative or find(_OPEN_QUESTION, text):
+        return _question(sentence, following)
+    return _offer(offered["step"], before, following) or _question(sentence, following)
+
+
+def _requested(_: Sequence[Sentence], sentence: Sentence, following: Sequence[Sentence]) -> Ending | None:
+    """A question without a question mark: "Let me know which one you prefer."."""
+    if sentence.listed or len([each for each in following if not each.listed]) > 2:
+        return None
+    return _question(sentence, following) if _first(_REQUESTS, _spoken(sentence.text)) else None
+
+
+def _invited(before: Sequence[Sentence], sentence: Sentence, following: Sequence[Sentence]) -> Ending | None:
+    """An offer without a question mark: "If you want, I can add tests."."""
+    if not (found := _first(_INVITATIONS, sentence.text)):
+        return None
+    rest = " ".join([found["step"], *_items_after(following)])
+    if find(_OTHER_ACTION, _spoken(rest)) or any(find(r"^or\b", each.text) for each in following):
+        return _question(sentence, following)
+    return _offer(found["step"], before, following)
+
+
+def _awaited(before: Sequence[Sentence], sentence: Sentence, following: Sequence[Sentence]) -> Ending | None:
+    if len(following) > 2 or not (found := _first(_WAITS, sentence.text)):
+        return None
+    thing = re.split(r" [—–-] |[;(]|,? (?:before|then|so|and then|and I|and will)\b|, I", found["thing"])[0]
+    thing = re.sub(_OUTCOME, "", thing.strip(" .…!:,)"))
+    if find(r"^(?:$|(?:it|he|she|they|their|that|this|them|those|both|each|all)\b)", thing):
+        named = (find(rf"#\d+|{_OUTSIDE}|{_OWN_WORK}", each.text) for each in (*before[-2:], sentence))
+        earlier = _awaited(before[:-1], before[-1], ()) if before else None
+        outside = next((each[0] for each in named if each and not find(_OWN_WORK, each[0])), None)
+        thing = earlier.text if earlier else outside or "its background work"
+    is_outside = find(r"\bCI\b", thing) or (find(_OUTSIDE, thing) and not find(_OWN_WORK, thing))
+    return Ending("waiting", clip(re.sub(r"^The ", "the ", thing), _TEXT_LIMIT), bool(is_outside))
+
+
+def _promised(before: Sequence[Sentence], sentence: Sentence, following: Sequence[Sentence]) -> Ending | None:
+    """A step announced and not yet taken: "Next I'll run the tests."."""
+    found = _first(_PROMISES, sentence.text) if len(following) < 3 else None
+    if not found:
+        return None
+    if find(_OTHER_ACTION, _spoken(found["step"])):
+        return _question(sentence, following)
+    if find(r"^\W*(?:and )?(?:then|after that)\b", found[0]):
+        earlier = sentence if found.start() or not before else before[-1]
+        if find(_THEIR_PART, earlier.text[: found.start() or None]):
+            return _question(earlier, ())
+    return _offer(found["step"], before, following)
+
+
+_Rule = Callable[[Sequence[Sentence], Sentence, Sequence[Sentence]], Ending | None]
+_RULES: tuple[_Rule, ...] = (_asked, _requested, _invited, _awaited, _promised)
+
+
+def read_ending(text: str) -> Ending:
+    """Any question wins. Otherwise the first rule that fits does, on the last sentence that it fits."""
+    sentences = closing_sentences(text)
+    cued = [at for at, each in enumerate(sentences) if pattern(_CUE).search(each.text.lower())]
+    found = [
+        ending
+        for rule in _RULES
+        for at in reversed(cued)
+        if (ending := rule(sentences[:at], sentences[at], sentences[at + 1 :]))
+    ]
+    return next((each for each in found if each.kind == "question"), found[0] if found else Ending("none"))

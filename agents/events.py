@@ -1,0 +1,240 @@
+"""What can happen in a session, whichever client runs it. A reader turns a transcript into these.
+
+Times are epoch seconds. Text is raw: the fold clips it and makes it safe.
+"""
+
+from collections.abc import Callable, Iterable
+from typing import Literal, NamedTuple
+
+Change = Literal["created", "edited", "deleted"]
+TaskStatus = Literal["pending", "in-progress", "done", "cancelled"]
+CallOutcome = Literal["ok", "failed", "denied", "interrupted"]
+JobKind = Literal["shell", "subagent", "monitor", "cron", "wakeup"]
+ErrorKind = Literal[
+    "rate_limited", "usage_limit", "overloaded", "auth", "billing", "context_full", "api_error"
+]
+
+UNKNOWN_EXIT = -1  # The exit code of a command that ran to its end, where the client records none.
+
+
+class Option(NamedTuple):
+    label: str
+    description: str = ""
+
+
+class Question(NamedTuple):
+    text: str
+    header: str = ""
+    options: tuple[Option, ...] = ()
+    multi_select: bool = False
+
+
+class Prompted(NamedTuple):
+    """The person spoke. Never injected context, and never a client's built-in command."""
+
+    at: float
+    id: str
+    text: str  # A skill is `/name arguments`; a shell escape is the bare command.
+    kind: Literal["typed", "skill", "shell"] = "typed"
+    mid_turn: bool = False  # Typed while a turn ran, and taken into that turn.
+
+
+class Woke(NamedTuple):
+    """The last turn goes on without a prompt, as when a background job reports."""
+
+    at: float
+
+
+class Replied(NamedTuple):
+    at: float
+    text: str
+    final: bool | None = None  # Whether this ends the turn. None: it does, unless more work follows.
+
+
+class TurnEnded(NamedTuple):
+    at: float
+    interrupted: bool = False
+
+
+class Failed(NamedTuple):
+    """The turn ended on an API error that the client no longer retries."""
+
+    at: float
+    kind: ErrorKind
+    message: str
+
+
+class CallStarted(NamedTuple):
+    at: float
+    id: str
+    tool: str
+    about: str = ""  # A path or a description.
+    command: str | None = None  # Set for a shell call.
+    cwd: str | None = None
+
+
+class CallPermitted(NamedTuple):
+    at: float
+    id: str
+
+
+class CallEnded(NamedTuple):
+    at: float
+    id: str
+    outcome: CallOutcome = "ok"
+    exit_code: int | None = None
+    output: str = ""  # A shell call's. Examined for verdicts, never stored.
+    feedback: str = ""  # What the person said when denying it.
+
+
+class FileChanged(NamedTuple):
+    """A file tool wrote a file. The fold itself finds what shell commands write."""
+
+    at: float
+    path: str  # Absolute.
+    change: Change
+    before: str | None = None  # Content fingerprints, where the client records enough to take them.
+    after: str | None = None
+    added: int = 0
+    removed: int = 0
+    near: str = ""  # The function or heading that the edit lies in.
+    shift: int | None = None  # `line_sum` of the added lines less that of the removed ones.
+    began: float | None = None  # When its call started.
+
+
+class TaskListed(NamedTuple):
+    """The whole task list, replacing the last one."""
+
+    at: float
+    tasks: tuple[tuple[str, TaskStatus], ...]
+
+
+class TaskChanged(NamedTuple):
+    at: float
+    id: str
+    text: str | None = None
+    status: TaskStatus | None = None
+    blocked_by: tuple[str, ...] = ()
+
+
+class Asked(NamedTuple):
+    at: float
+    id: str
+    questions: tuple[Question, ...]
+    blocking: bool = True  # False where the turn goes on and a later prompt may answer.
+
+
+class Answered(NamedTuple):
+    at: float
+    id: str
+    answers: tuple[str, ...]  # One for each question, as text. Empty when the picker was dismissed.
+
+
+class PlanProposed(NamedTuple):
+    at: float
+    id: str
+    text: str
+
+
+class PlanSettled(NamedTuple):
+    at: float
+    id: str
+    approved: bool
+    feedback: str = ""
+
+
+class JobStarted(NamedTuple):
+    at: float
+    id: str
+    kind: JobKind
+    what: str
+    command: str | None = None
+    output: str | None = None  # The file that takes its output.
+    pid: int | None = None
+    call: str | None = None  # The open shell call that goes on as this job, and ends when it does.
+
+
+class JobEnded(NamedTuple):
+    at: float
+    id: str
+    outcome: CallOutcome = "ok"
+
+
+class Compacted(NamedTuple):
+    at: float
+    summary: str = ""
+
+
+class Rewound(NamedTuple):
+    """The prompt `id` and all after it were taken back. The files that they changed may still differ."""
+
+    at: float
+    id: str
+
+
+class Forked(NamedTuple):
+    """All so far was copied from another session, but for the last prompt if `keep_prompt`."""
+
+    at: float
+    keep_prompt: bool = False
+
+
+class Measured(NamedTuple):
+    """How many tokens the context holds, and has room for. 0 where the record does not say."""
+
+    at: float
+    tokens: int
+    window: int = 0
+
+
+class Observed(NamedTuple):
+    """Facts about the session as a whole. The last value given for each wins."""
+
+    at: float
+    cwd: str | None = None
+    branch: str | None = None
+    version: str | None = None
+    title: str | None = None  # Written by the client's model.
+    name: str | None = None  # Chosen by the person.
+    recap: str | None = None
+    pr_url: str | None = None
+    context_warning: bool | None = None
+    predecessor: str | None = None  # The session that this one replaced by a clear.
+    cleared_at: float | None = None  # When that was, which a client may record without saying whom.
+    exited_at: float | None = None  # When the person last told it to exit.
+
+
+class Deferred(NamedTuple):
+    """File changes that take long to work out and need no reader's state.
+
+    On a long read the fold has a process of its own, with time to spare. `make` must survive pickling.
+    """
+
+    make: Callable[[], Iterable[FileChanged]]
+
+
+Event = (
+    Prompted
+    | Woke
+    | Replied
+    | TurnEnded
+    | Failed
+    | CallStarted
+    | CallPermitted
+    | CallEnded
+    | FileChanged
+    | TaskListed
+    | TaskChanged
+    | Asked
+    | Answered
+    | PlanProposed
+    | PlanSettled
+    | JobStarted
+    | JobEnded
+    | Compacted
+    | Rewound
+    | Forked
+    | Measured
+    | Observed
+    | Deferred
+)

@@ -1,0 +1,1 @@
+"""Folding a session's events into its digest."""

@@ -1,0 +1,90 @@
+"""Gemini CLI: finding its sessions, live and stored."""
+
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from sess.agents.client import Client, Reader, Session
+from sess.agents.gemini import storage
+from sess.base.text import one_line
+
+if TYPE_CHECKING:
+    from sess.agents.gemini.liveness import Running
+
+_NAME_LIMIT = 80
+
+
+class GeminiCli:
+    name = "gemini"
+    title = "Gemini CLI"
+    nickname = "Gemini"
+    session_variables: tuple[str, ...] = ("GEMINI_SESSION_ID",)  # Only its hooks get it.
+
+    def short_id(self, session_id: str) -> str:
+        return session_id[:8]
+
+    def _session(self, session_id: str, folder: Path | None, transcript: Path | None) -> Session:
+        tail = storage.read_tail(transcript) if transcript else storage.Tail(0)
+        untitled = f"{folder.name}-{session_id[:2]}" if folder else self.short_id(session_id)
+        name = one_line(tail.title or untitled, _NAME_LIMIT)
+        return Session(self.name, session_id, name, folder, transcript, tail.at)
+
+    def _live(self, running: "Running") -> Session:
+        session = self._session(running.id, running.folder, running.transcript)
+        return session._replace(live=running.live, updated=max(session.updated, running.live.since))
+
+    def _stored(self, chat: storage.Chat) -> Session:
+        return self._session(chat.id, storage.root_of(chat.path.parent.parent), chat.path)
+
+    def live_sessions(self) -> list[Session]:
+        if not storage.projects_folder().is_dir():
+            return []
+        from sess.agents.gemini.liveness import running_sessions
+
+        return list(map(self._live, running_sessions()))
+
+    def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
+        sessions = [
+            self._session(chat.id, root, chat.path)
+            for project, root in storage.projects_in(worktree)
+            for chat in storage.chats_since([project], since).values()
+        ]
+        return [session for session in sessions if session.updated >= since]
+
+    def find(self, wanted: str) -> list[Session]:
+        paths = [path for path in storage.chat_files() if storage.named_id(path).startswith(wanted[:8])]
+        chats = storage.read_chats(paths).values() if wanted else ()
+        return [self._stored(chat) for chat in chats if chat.id.startswith(wanted)]
+
+    def from_transcript(self, path: Path) -> Session | None:
+        parent_id = path.parent.name if path.parent.parent.name == "chats" else ""
+        parents = storage.read_chats(sorted(path.parent.parent.glob("*.jsonl"))) if parent_id else {}
+        chat = parents.get(parent_id) or storage.read_chat(path)
+        return chat and self._stored(chat)
+
+    def in_shell(self, environment: Mapping[str, str]) -> bool:
+        return environment.get("GEMINI_CLI") == "1"
+
+    def caller(self, environment: Mapping[str, str]) -> Session | None:
+        if not self.in_shell(environment):
+            return None
+        from sess.agents.gemini.liveness import calling_session
+
+        running = calling_session()
+        return running and self._live(running)
+
+    def reader(self, session: Session, transcript: Path) -> Reader:
+        from sess.agents.gemini.transcript import ChatReader
+
+        chat = storage.read_chat(transcript)
+        cleared = chat and storage.cleared_at(chat, storage.input_history(transcript.parent.parent))
+        return ChatReader(str(session.cwd or ""), cleared)
+
+    def subagent_transcripts(self, session: Session) -> list[Path]:
+        return storage.subagent_files(session.transcript, session.id) if session.transcript else []
+
+    def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
+        return ["gemini", "--session-id", session_id, f"--prompt-interactive={prompt}"], True
+
+
+CLIENT: Client = GeminiCli()

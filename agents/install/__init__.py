@@ -1,0 +1,1 @@
+"""Setting a client up: its hooks and skills, and their health."""

@@ -1,0 +1,69 @@
+"""Taking values out of a client's records. A missing one is empty; one of the wrong type raises."""
+
+from collections.abc import Iterable, Mapping
+from datetime import datetime
+from typing import Any
+from zlib import crc32
+
+from sess.base.files import fingerprint
+
+Record = Mapping[str, Any]
+
+# What a record of an unexpected shape makes the code that reads it raise.
+WRONG_SHAPE = (TypeError, AttributeError, LookupError, ValueError, ArithmeticError, RecursionError)
+# Stands where the middle of an enormous string was left out.
+ELISION = " […left out by sess…] "
+
+
+def text(record: Record, key: str) -> str:
+    value = record.get(key)
+    if isinstance(value, str):
+        return value
+    if value is None:
+        return ""
+    raise TypeError(key)
+
+
+def table(record: Record, key: str) -> Record:
+    value = record.get(key)
+    if isinstance(value, dict):
+        return value
+    if value is None:
+        return {}
+    raise TypeError(key)
+
+
+def rows(record: Record, key: str) -> list[Any]:
+    value = record.get(key)
+    if isinstance(value, list):
+        return value
+    if value is None:
+        return []
+    raise TypeError(key)
+
+
+def number(record: Record, key: str) -> int:
+    value = record.get(key)
+    if isinstance(value, int | float):
+        return int(value)
+    if value is None:
+        return 0
+    raise TypeError(key)
+
+
+def moment(stamp: str) -> float:
+    """An ISO 8601 time as epoch seconds."""
+    return datetime.fromisoformat(stamp).timestamp()
+
+
+def whole_fingerprint(content: object) -> str | None:
+    """The fingerprint of a file's recorded content, if all of it is there."""
+    return fingerprint(content) if isinstance(content, str) and ELISION not in content else None
+
+
+def line_sum(lines: Iterable[str]) -> int:
+    """A hash that adds up over lines, so that patches alone can prove that they explain a whole file.
+
+    Indentation is left out, because clients redraw it in their patches.
+    """
+    return sum(map(crc32, map(bytes.strip, "\n".join(lines).encode(errors="replace").split(b"\n"))))

@@ -1,0 +1,1 @@
+"""Reading what a shell command did, without running it."""

@@ -1,0 +1,140 @@
+"""Splitting a shell command line into its simple commands. It runs nothing and rejects nothing."""
+
+import re
+from dataclasses import dataclass, field
+
+from sess.base.lazy import regex
+
+# Stands for a part of a word whose value only the shell knew.
+UNKNOWN = "\0"
+
+_LONGEST_LINE = 100_000  # Without its here-documents.
+_MOST_HEREDOCS = 100
+_MOST_COMMANDS = 1000
+_HEREDOC = regex(r"""(?<!<)<<-?[ \t]{0,9}\\?(['"]?)([A-Za-z_][\w.-]{0,60})\1""")
+_HEREDOC_MARK = regex(r"<<\x01(\d+)")
+# Every closing mark is optional, so that an unclosed one costs one pass and no backtracking.
+_SUBSTITUTION = r"\$\((?:[^()]+|\((?:[^()]+|\([^()]*\)?)*\)?)*\)?|`[^`]*`?"
+_DOUBLE_QUOTED = rf'"(?:[^"\\$`]+|\\.|{_SUBSTITUTION}|\$)*"?'
+_COMPARISON = r"\[\[ [^\]\n]{0,200}\]\]|\(\([^()\n]{0,200}\)\)"  # Here `>` redirects nothing.
+_TOKEN = regex(
+    rf"(\d?>>|&>>?|\d?>[&|]?|<<<|<<|\d?<&?)|(?!{_COMPARISON})(&&|\|[|&]?|;;?|[&\n()])|#[^\n]*|\\\n"
+    rf"""|({_COMPARISON}|(?:[^\s'"\\;&|<>()`$]+|'[^']*'?|{_DOUBLE_QUOTED}|\\[^\n]|{_SUBSTITUTION}|\$)+)""",
+    re.DOTALL,
+)
+_NEEDS_EXPANSION = regex(r"""['"\\$`*?\[{]""")
+_EXPANSION = rf"{_SUBSTITUTION}|\$\{{[^}}]*\}}?|\$[\w?@*#!$]\w*"
+_WORD_PART = regex(rf"""'[^']*'?|{_DOUBLE_QUOTED}|\\.|{_EXPANSION}|[*?\[{{]""", re.DOTALL)
+_QUOTED_PART = regex(rf"""\\["\\$`]|{_EXPANSION}""", re.DOTALL)
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Simple:
+    """One command with its arguments, still quoted. A parenthesis is a command of its own."""
+
+    joiner: str  # The operator before it: `;`, `&&`, `||`, `|` or `&`.
+    words: list[str] = field(default_factory=list)
+    outputs: list[str] = field(default_factory=list)  # Where it redirects to.
+    stdin: str = ""
+
+
+def _lift_heredocs(line: str) -> tuple[str, list[str]]:
+    """The line with a numbered mark for each here-document, and their bodies."""
+    bodies: list[str] = []
+    position = 0
+    for _ in range(_MOST_HEREDOCS):
+        if not (opening := _HEREDOC.search(line, position)):
+            break
+        position = opening.end()
+        start = line.find("\n", position)
+        closing = re.compile(rf"\n[ \t]*{re.escape(opening[2])}(?=\)|\r?$)", re.MULTILINE)
+        if start >= 0 and (end := closing.search(line, start)):
+            bodies.append(line[start + 1 : end.start()])
+            line = (
+                f"{line[: opening.start()]}<<\x01{len(bodies) - 1}{line[position:start]}{line[end.end() :]}"
+            )
+            position = opening.start() + 3
+    return line, bodies
+
+
+def _unrolled(commands: list[Simple]) -> list[Simple]:
+    """Each innermost `for` loop written out once for each of its words."""
+    result: list[Simple] = []
+    opened = None
+    for command in commands:
+        if len(result) > _MOST_COMMANDS:
+            break
+        if command.words[:1] == ["for"] and command.words[2:3] == ["in"]:
+            opened = len(result)
+        elif command.words[:1] == ["done"] and opened is not None:
+            (_, name, _, *values), body = result[opened].words, result[opened + 1 :]
+            del result[opened:]
+            for value in values[: _MOST_COMMANDS // (len(body) + 1)]:
+                result += [Simple(";", [f"{name}={value}"]), *body]
+            opened = None
+        result.append(command)
+    return result
+
+
+class Script:
+    def __init__(self, line: str) -> None:
+        line = line.replace("\x01", "")
+        line, self._bodies = _lift_heredocs(line) if "<<" in line else (line, [])
+        self.variables: dict[str, str] = {}
+        self.commands = [Simple(";")]
+        redirect = ""
+        for arrow, operator, word in _TOKEN.findall(line, 0, _LONGEST_LINE):
+            if word and redirect:
+                self._redirect(redirect, word)
+            elif word:
+                self.commands[-1].words.append(word)
+            elif operator:
+                self._separate(operator)
+            redirect = arrow
+        self.commands = [command for command in self.commands if command.words or command.outputs]
+        if "for" in line:
+            self.commands = _unrolled(self.commands)
+
+    def _redirect(self, arrow: str, word: str) -> None:
+        if arrow.startswith("<<"):
+            self.commands[-1].stdin = self._heredoc(arrow + word) or self.expand(word)
+        elif ">" in arrow and not (arrow.endswith("&") and word.strip("0123456789-") == ""):
+            self.commands[-1].outputs.append(word)
+
+    def _separate(self, operator: str) -> None:
+        last = self.commands[-1]
+        joiner = {"\n": ";", ";;": ";", "|&": "|"}.get(operator, operator)
+        if operator in ("(", ")"):
+            self.commands += [
+                Simple(last.joiner, [operator]),
+                Simple(last.joiner if operator == "(" else ";"),
+            ]
+        elif last.words or last.outputs:
+            self.commands.append(Simple(joiner))
+        elif operator != "\n":
+            last.joiner = joiner
+
+    def _heredoc(self, text: str) -> str | None:
+        mark = _HEREDOC_MARK.search(text)
+        return self._bodies[int(mark[1])] if mark else None
+
+    def _part(self, match: re.Match[str]) -> str:
+        part = match[0]
+        if part[0] == "'":
+            return part[1:].removesuffix("'")
+        if part[0] == '"':
+            return _QUOTED_PART.sub(self._part, part[1:].removesuffix('"'))
+        if part[0] == "\\":
+            return part[1]
+        if part.startswith("$(cat"):
+            return self._heredoc(part) or UNKNOWN
+        if part[0] == "$":
+            return self.variables.get(part[1:].strip("{}"), UNKNOWN)
+        return UNKNOWN if part[0] == "`" else part + UNKNOWN
+
+    def expand_all(self, words: list[str]) -> list[str]:
+        return list(map(self.expand, words)) if _NEEDS_EXPANSION.search("".join(words)) else words
+
+    def expand(self, word: str) -> str:
+        """`word` without its quotes. Globs and unknown variables leave `UNKNOWN` in it."""
+        return _WORD_PART.sub(self._part, word) if _NEEDS_EXPANSION.search(word) else word

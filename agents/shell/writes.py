@@ -1,0 +1,141 @@
+"""Which files a program writes by name, going by its arguments."""
+
+import os
+from collections.abc import Callable, Collection, Sequence
+from typing import NamedTuple
+
+from sess.agents.events import Change
+from sess.agents.shell.syntax import UNKNOWN
+
+
+class Write(NamedTuple):
+    path: str
+    change: Change
+    empty: bool = False  # It explains the file only while the file has no content.
+
+
+def resolve(name: str, cwd: str) -> str:
+    """An absolute path, which holds `UNKNOWN` where it cannot be told."""
+    return os.path.normpath(os.path.join(cwd, os.path.expanduser(name) if name.startswith("~/") else name))
+
+
+def operands(arguments: Sequence[str], valued: Collection[str] = ()) -> list[str]:
+    """The arguments that are neither options nor the values of the `valued` ones."""
+    found: list[str] = []
+    rest = iter(arguments)
+    for argument in rest:
+        if argument == "--":
+            found += rest
+        elif argument in valued:
+            next(rest, None)
+        elif argument and not argument.startswith("-"):
+            found.append(argument)
+    return found
+
+
+def option(arguments: Sequence[str], short: str, long: str) -> str | None:
+    """The first value of an option, however it is spelled: `-m x`, `-am x`, `-mx`, `--message=x`."""
+    for argument, following in zip(arguments, [*arguments[1:], ""], strict=False):
+        if argument == long:
+            return following
+        if argument.startswith(long + "="):
+            return argument.partition("=")[2]
+        flags, found, value = argument.partition(short)
+        if found and flags[:1] == "-" and (flags == "-" or flags[1:].isalpha()):
+            return value or following
+    return None
+
+
+def _each(names: Sequence[str], cwd: str, change: Change) -> list[Write]:
+    return [Write(resolve(name, cwd), change) for name in names]
+
+
+def _remove(arguments: Sequence[str], cwd: str) -> list[Write]:
+    return [] if "--cached" in arguments else _each(operands(arguments), cwd, "deleted")
+
+
+def _is_folder_for(target: str, source: str) -> bool:
+    """Whether `source` went into `target`, or became it. Only the disk can tell."""
+    name = os.path.basename(source)
+    return (
+        UNKNOWN not in target
+        and os.path.isdir(target)
+        and ("." in name or UNKNOWN in name or os.path.lexists(os.path.join(target, name)))
+    )
+
+
+def _transfers(arguments: Sequence[str], cwd: str) -> list[tuple[str, str]]:
+    names = operands(arguments, ("-t", "--target-directory", "-S", "-m"))
+    if folder := option(arguments, "t", "--target-directory"):
+        names.append(folder + "/")
+    if len(names) < 2:
+        return []
+    *sources, target = (resolve(name, cwd) for name in names)
+    if len(sources) > 1 or names[-1].endswith(("/", ".")) or _is_folder_for(target, sources[0]):
+        return [(source, os.path.join(target, os.path.basename(source))) for source in sources]
+    return [(sources[0], target)]
+
+
+def _copy(arguments: Sequence[str], cwd: str) -> list[Write]:
+    return [Write(target, "created") for _, target in _transfers(arguments, cwd)]
+
+
+def _move(arguments: Sequence[str], cwd: str) -> list[Write]:
+    return [
+        write
+        for source, target in _transfers(arguments, cwd)
+        for write in (Write(source, "deleted"), Write(target, "created"))
+    ]
+
+
+def _edit_in_place(arguments: Sequence[str], cwd: str) -> list[Write]:
+    """sed and perl: the first operand is the script, unless an option gave one."""
+    flags = [each for each in arguments if each.startswith("-")]
+    if not any(flag.startswith("--in-place") or flag[1:].lstrip("0Eelnprsuwz")[:1] == "i" for flag in flags):
+        return []
+    scripts = [flag for flag in flags if flag in ("-f", "--file", "--expression") or _ends_in_e(flag)]
+    has_script = scripts or any(flag.startswith(("--expression=", "--file=")) for flag in flags)
+    names = [name for name in operands(arguments, scripts) if name not in (".bak", ".orig")]
+    return _each(names if has_script else names[1:], cwd, "edited")
+
+
+def _ends_in_e(flag: str) -> bool:
+    return flag.endswith("e") and flag[1:].isalnum()
+
+
+def _touch(arguments: Sequence[str], cwd: str) -> list[Write]:
+    return [Write(resolve(name, cwd), "created", True) for name in operands(arguments, ("-d", "-t", "-r"))]
+
+
+def _overwrite(arguments: Sequence[str], cwd: str) -> list[Write]:
+    return _each(operands(arguments, ("-s", "--size")), cwd, "edited")
+
+
+def _saves_to(short: str, long: str) -> Callable[[Sequence[str], str], list[Write]]:
+    def writes(arguments: Sequence[str], cwd: str) -> list[Write]:
+        name = option(arguments, short, long)
+        return _each([name] if name and name != "-" else [], cwd, "edited")
+
+    return writes
+
+
+WRITERS: dict[str, Callable[[Sequence[str], str], list[Write]]] = {
+    "rm": _remove,
+    "unlink": _remove,
+    "git rm": _remove,
+    "mv": _move,
+    "git mv": _move,
+    "cp": _copy,
+    "ln": _copy,
+    "install": _copy,
+    "sed": _edit_in_place,
+    "gsed": _edit_in_place,
+    "perl": _edit_in_place,
+    "touch": _touch,
+    "tee": _overwrite,
+    "sponge": _overwrite,
+    "truncate": _overwrite,
+    "curl": _saves_to("o", "--output"),
+    "sort": _saves_to("o", "--output"),
+    "wget": _saves_to("O", "--output-document"),
+}

@@ -1,0 +1,74 @@
+import json
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sess.agents.claude.terminal import TERMINAL
+from sess.agents.terminal import Capture, Screen, begins_with, undimmed
+from sess.base.text import plain
+from tests.support.sandbox import PROJECT
+
+RECORDS = map(json.loads, (PROJECT / "tests/fixtures/claude_screens/screens.jsonl").read_text().splitlines())
+SCREENS = {record["name"]: record["screen"] for record in RECORDS}
+LINES = sorted({line for screen in SCREENS.values() for line in screen.split("\n")})
+
+
+def read(screen):
+    return TERMINAL.read(Capture("", plain(screen).split("\n"), screen.split("\n")))
+
+
+def test_a_reply_that_quotes_a_prompt_an_error_and_a_spinner_is_none_of_them():
+    assert read(SCREENS["quotation"]) == Screen("idle", "")
+
+
+def test_the_prompt_glyph_under_a_spinner_is_work():
+    assert read(SCREENS["spinner"]) == Screen("busy", "")
+
+
+def test_a_placeholder_is_no_draft_whatever_it_says():
+    reworded = read(SCREENS["error"].replace("a message to try again", "the tests once more"))
+    assert (reworded.draft, reworded.error[0]) == ("", "rate_limited")
+    assert read(plain(SCREENS["error"])).draft == ""
+    assert read(SCREENS["draft"]).draft == "half a draft"
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "subject"),
+    [
+        ("choice", "question", "Do you want to proceed?"),
+        ("multi", "question", "Which checks?"),
+        ("command", "permission", "touch one touch two"),
+        ("file", "permission", "note.txt"),
+        ("dialog", "dialog", "Select model"),
+    ],
+)
+def test_each_menu_is_told_apart(name, kind, subject):
+    screen = read(SCREENS[name])
+    assert (screen.menu.kind, screen.menu.subject, screen.draft) == (kind, subject, None)
+
+
+def test_a_command_that_is_partly_out_of_sight_says_so():
+    subject = read(SCREENS["tall command"]).menu.subject
+    assert subject.startswith("…touch file")
+    assert subject.endswith("touch file49")
+
+
+def test_a_question_can_be_read_from_the_screen_alone():
+    question = read(SCREENS["multi"]).menu.question
+    assert ([option.label for option in question.options], question.multi_select) == (["Lint", "Tests"], True)
+
+
+@given(st.lists(st.sampled_from(LINES) | st.text("❯ 1.─╌[]", max_size=8), max_size=30))
+def test_no_jumble_of_lines_is_read_as_ready_without_a_box(lines):
+    screen = read("\n".join(lines))
+    assert screen.draft is None or sum(plain(line).startswith("───") for line in lines) >= 2
+
+
+def test_a_colour_that_holds_a_2_is_not_faint():
+    assert undimmed("\x1b[38;5;2ma\x1b[38;2;2;2;2mb\x1b[0;2mc\x1b[22md") == "abd"
+
+
+def test_masked_and_clipped_text_is_still_recognised_on_a_screen():
+    assert begins_with("Use key abc\n123 for the\nlong job?", "Use key [redacted] for the…")
+    assert not begins_with("Use key abc123 at once?", "Use key [redacted] for the…")

@@ -1,0 +1,164 @@
+"""What the reader makes of rollouts and screens that the real client wrote."""
+
+import json
+
+import pytest
+
+from sess.agents.codex.client import CLIENT
+from sess.agents.codex.terminal import TERMINAL
+from sess.agents.reading import read_digest
+from sess.agents.terminal import Capture
+from sess.base.files import fingerprint
+from sess.base.notices import take_warnings
+from sess.base.text import plain
+from tests.support.sandbox import PROJECT
+
+FIXTURES = PROJECT / "tests/fixtures/codex"
+APP = "/home/dev/app"
+PATCHED = {
+    "calc.py": "edited",
+    "old.txt": "deleted",
+    "new.txt": "created",
+    "gone.txt": "deleted",
+    "test_calc.py": "created",
+    "note.md": "edited",
+}
+
+
+def digest_of(path):
+    digest = read_digest(CLIENT.from_transcript(path))
+    assert take_warnings() == []
+    return digest
+
+
+def changes(digest):
+    return {path.removeprefix(f"{APP}/"): touches[-1].change for path, touches in digest.files.items()}
+
+
+def tasks(digest):
+    return [(task.text, task.status) for task in digest.tasks.values()]
+
+
+@pytest.fixture
+def turns():
+    return {turn.prompt: turn for turn in digest_of(FIXTURES / "conversation.jsonl").turns}
+
+
+@pytest.mark.parametrize("which", [0, 1], ids=["by its own file", "by its subagent's"])
+def test_patches_scripts_and_a_subagent(which):
+    digest = digest_of(sorted((FIXTURES / "edits").iterdir())[which])
+    [turn] = digest.turns
+    assert (turn.prompt, turn.state, turn.reply) == ("Repair the calculator", "ended", "Fixed.")
+    assert changes(digest) == PATCHED | {"audit.md": "created"}
+    [calc], [test] = digest.files[f"{APP}/calc.py"], digest.files[f"{APP}/test_calc.py"]
+    assert (calc.added, calc.removed, calc.near) == (1, 1, "add")
+    assert test.after == fingerprint("import unittest\n1 / 0\n")
+    assert tasks(digest) == [("Fix add", "done"), ("Write docs", "pending")]
+    assert [check.passed for check in turn.checks] == [False]
+    assert [(job.kind, job.what, job.outcome) for job in digest.jobs.values()] == [
+        ("subagent", "auditor", "ok")
+    ]
+    assert (digest.tokens, digest.window, digest.open_calls) == (20_040, 258_400, {})
+
+
+def test_a_fork_has_none_of_its_parents_work():
+    digest = digest_of(FIXTURES / "fork.jsonl")
+    assert ([turn.prompt for turn in digest.turns], digest.files) == (["After the fork"], {})
+
+
+def test_the_older_format():
+    digest = digest_of(FIXTURES / "older.jsonl")
+    repair, limited = digest.turns
+    assert (repair.prompt, repair.state, repair.reply) == ("Repair the calculator", "ended", "Fixed.")
+    assert changes(digest) == PATCHED
+    assert tasks(digest) == [("Fix add", "done"), ("Write docs", "pending")]
+    assert [check.passed for check in repair.checks] == [False]
+    assert all(job.outcome for job in digest.jobs.values())
+    assert (limited.state, limited.error.kind) == ("failed", "api_error")
+
+
+def test_a_job_that_ends_after_its_turn_gives_its_verdict_and_leaves_the_turn_over(turns):
+    jobs = digest_of(FIXTURES / "conversation.jsonl").jobs.values()
+    assert [(job.command[:9], job.outcome) for job in jobs] == [("sleep 600", None), ("sleep 1; ", "ok")]
+    assert turns["Start the jobs"].state == "ended"
+    assert [check.passed for check in turns["Start the jobs"].checks] == [False]
+
+
+def test_a_shell_escape_and_a_prompt_typed_mid_turn(turns):
+    escape = turns["echo mine > mine.txt"]
+    assert (escape.kind, escape.state, escape.files) == ("shell", "ended", (f"{APP}/mine.txt",))
+    assert [prompt for prompt, turn in turns.items() if turn.mid_turn] == ["Also the docs"]
+
+
+def test_errors_outlast_a_compaction(turns):
+    assert {prompt: turn.error.kind for prompt, turn in turns.items() if turn.error} == {
+        "Hit the rate limit": "rate_limited",
+        "Hit the usage limit": "usage_limit",
+    }
+    digest = digest_of(FIXTURES / "conversation.jsonl")
+    assert (digest.compactions, digest.summary) == (1, "Progress so far: a scripted summary.")
+
+
+def test_a_refused_command_changed_nothing(turns):
+    assert (turns["Remove it"].state, turns["Remove it"].files) == ("interrupted", ())
+
+
+def test_questions_and_a_plan_whose_approval_continues_the_request(turns):
+    [passing], planned = turns["Ask in passing"].asks, turns["Plan a cache"]
+    assert (passing.blocking, passing.answers, passing.questions[0].options[1].label) == (False, None, "8080")
+    assert [ask.answers for ask in planned.asks] == [("Disk",)]
+    assert [plan.approved for plan in planned.plans] == [True]
+    assert (planned.state, planned.files) == ("ended", (f"{APP}/store.py",))
+
+
+@pytest.mark.parametrize("name", ["conversation", "older"])
+def test_reading_a_line_at_a_time_gives_the_same_digest(name, sandbox):
+    source, growing = FIXTURES / f"{name}.jsonl", sandbox.root / "growing.jsonl"
+    for line in source.read_bytes().splitlines(keepends=True):
+        with growing.open("ab") as file:
+            file.write(line)
+        digest = digest_of(growing)
+    assert digest == digest_of(source)
+
+
+def screen(name):
+    records = map(json.loads, (FIXTURES / "screens.jsonl").read_text().splitlines())
+    [found] = [record for record in records if record["name"] == name]
+    return TERMINAL.read(
+        Capture(found["title"], plain(found["screen"]).split("\n"), found["screen"].split("\n"))
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "activity", "draft", "error"),
+    [
+        ("quoting", "idle", "", None),
+        ("draft", "idle", "half a thought", None),
+        ("error", "idle", "", "rate_limited"),
+        ("busy", "busy", "", None),
+        ("interrupted", "idle", "", None),
+    ],
+)
+def test_screens_with_an_input_box(name, activity, draft, error):
+    shown = screen(name)
+    assert (shown.activity, shown.draft, shown.error and shown.error[0], shown.menu) == (
+        activity,
+        draft,
+        error,
+        None,
+    )
+
+
+@pytest.mark.parametrize(
+    ("name", "kind", "subject"),
+    [
+        ("command", "permission", "git commit -m 'Two words'"),
+        ("edit", "permission", "/home/dev/a.txt, /home/dev/b.txt"),
+        ("question", "question", "Which store?"),
+        ("plan", "plan", "Implement this plan?"),
+        ("dialog", "dialog", "Select Model and Effort"),
+    ],
+)
+def test_screens_with_a_menu(name, kind, subject):
+    shown = screen(name)
+    assert (shown.menu.kind, shown.menu.subject, shown.draft) == (kind, subject, None)

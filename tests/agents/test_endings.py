@@ -1,0 +1,153 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sess.agents.endings import Ending, read_ending
+
+OFFERS = {
+    "Two migrations pass. Next I'll run the remaining migration tests.": "run the remaining migration tests",
+    "The build passes. Then I'll tag it.": "tag it",
+    "Committed as abc123. Want me to push?": "push",
+    "**Would you like me to open a PR now?**": "open a PR",
+    "The fix is in — shall I go ahead and update `README.md` too?": "update `README.md`",
+    "Should I add a regression test? It would take a minute.": "add a regression test",
+    "All green. Ready to commit?": "commit",
+    "If you want, I can also backport it to 2.x.": "backport it to 2.x",
+    "If you’d like, I’ll wire this into the CLI next.": "wire this into the CLI",
+    "I can split the module if that would be useful.": "split the module",
+    "Let me know if you'd like me to tag the release.": "tag the release",
+    "Say the word and I'll delete the old flag.": "delete the old flag",
+    "When you're ready, I can start on the parser.": "start on the parser",
+    "Happy to write the changelog entry.": "write the changelog entry",
+    "The next step is to migrate the callers.": "migrate the callers",
+    "The cache is stale. The fix is to key it by tenant. Want me to do that?": "key it by tenant",
+    "If you want, I can:\n1. Add tests\n2. Update the docs": "add tests, then update the docs",
+    "Want me to `git push`?": "run `git push`",
+    "Do you want me to rebase or not?": "rebase",
+    "CI is still running. Want me to start on the docs?": "start on the docs",
+    "If that looks right, I'll apply it to the other files.": "apply it to the other files",
+    "I can remove the old route later — just let me know.": "remove the old route later",
+    "Ready for the next phase when you are.": "go on to the next phase",
+    "Three are done. Should I keep going?": "keep going",
+    "Lint is clean. Commit and push?": "commit and push",
+    "print(1)\n```\n\nThat is the whole script. Want me to run it?": "run it",
+}
+QUESTIONS = [
+    "Which database should I use?",
+    "Want me to fix it here, or open a separate PR?",
+    "Should I use Postgres or SQLite?",
+    "Should I assume the timestamps are UTC?",
+    "Is the staging key still valid? Want me to run the tests meanwhile?",
+    "Want me to push? Or I can leave it local.",
+    "How far should I take this, should I rewrite the parser?",
+    "Which do you prefer?\n\n1. Keep the flag\n2. Remove it\n\nI lean towards 2, since nothing reads it.",
+    "Would you like me to:\n- Revert it\n- Patch it",
+    "Both work. Let me know which one you prefer.",
+    "Please confirm the bucket name before I continue.",
+    "I can keep the old API or drop it. Your call.",
+    "If you want, I can revert the commit, or patch it forward.",
+    "Waiting for your go-ahead.",
+    "You'll need to run `gcloud auth login` yourself, then I'll retry the deploy.",
+    "Please restart the database. Then I'll rerun the migration.",
+    "Add the key to `.env`, then I'll run the tests.",
+    "Let me know when the VPN is up and I'll retry.",
+    "Once you have logged in, let me know and I'll push.",
+    "Are you OK with the breaking change? If so I'll go ahead.",
+    "Should I call it `sync` rather than `mirror`?",
+    "The login is interactive. Let me know once you've done it.",
+    "Do you want me to keep the old column? Dropping it cannot be undone.",
+    "I stopped, since this needs a product decision.",
+    "Run `make doctor` and paste the output.",
+    "I need the API key to continue.",
+    "Can you paste the full error?",
+    "Does that match what you saw? (I could not reproduce it.)",
+    "どちらの案にしますか？",
+]
+WAITS = {
+    "Pushed. Waiting on CI.": ("CI", True),
+    "Pushed the fix; waiting for CI to finish.": ("CI", True),
+    "The PR is up and CI is still running.": ("CI", True),
+    "I'm waiting for a review from @alice before merging.": ("a review from @alice", True),
+    "The PR is awaiting review.": ("review", True),
+    "Once the checks pass, I'll merge it.": ("the checks", True),
+    "I'll merge as soon as CI is green.": ("CI", True),
+    "Nothing to do but wait for the reviewer.": ("the reviewer", True),
+    "The deploy is in progress. I'll report back when it finishes.": ("the deploy", True),
+    "WAITING: approval from the security team": ("approval from the security team", True),
+    "Still waiting on the two review subagents.": ("the two review subagents", False),
+    "I pushed the fix and am waiting for the checks to finish.": ("the checks", True),
+    "Requested a review. Nothing more to do until they respond.": ("review", True),
+    "It is stacked on #12, so I'm waiting for it to merge.": ("#12", False),
+    "This is blocked on #118050 merging.": ("#118050", False),
+    "Auto-merge is on, so it will land once the checks pass.": ("the checks", True),
+    "Re-ran it. Watching the build now.": ("the build", True),
+    "Two agents still running. Standing by.": ("Two agents", False),
+}
+NEITHER = [
+    "",
+    "Done. All 42 tests pass.",
+    "Fixed. Let me know if you want any changes.",
+    "The tests are running fine now.",
+    "Polling is now exponential.",
+    "Lint is clean. Ready to commit or merge.",
+    "Fixed. Anything else I can help with?",
+    "Why did it fail? Because the lock was never released. It is released now.",
+    'The dialog now reads "Want me to save?" as specified.',
+    "Use `value?.name` and `ready?` there.",
+    "Added:\n```\nShould I continue?\n```",
+    "> Can you fix the build?\n\nFixed the build.",
+    "| Test | Passed? |\n| --- | --- |\n| unit | yes |",
+    "The worker now waits for the lock before it writes.",
+    "It is no longer waiting on CI, which passed.",
+    "I can confirm that the bug is gone.",
+    "See https://example.com/search?q=1 for the list.",
+    "What changed?\n\n- The parser\n- The tests",
+]
+
+
+@pytest.mark.parametrize(("reply", "step"), OFFERS.items())
+def test_an_offer_gives_its_step_as_an_imperative(reply, step):
+    assert read_ending(reply) == Ending("offer", step)
+
+
+@pytest.mark.parametrize("reply", QUESTIONS)
+def test_what_needs_a_decision_is_a_question(reply):
+    assert read_ending(reply).kind == "question"
+
+
+@pytest.mark.parametrize(("reply", "awaited"), WAITS.items())
+def test_a_wait_names_what_is_awaited(reply, awaited):
+    assert read_ending(reply) == Ending("waiting", *awaited)
+
+
+@pytest.mark.parametrize("reply", NEITHER)
+def test_a_report_ends_with_nothing(reply):
+    assert read_ending(reply) == Ending("none")
+
+
+@pytest.mark.parametrize(
+    ("reply", "question"),
+    [
+        ("I read both. **Which schema do you want?** Both are cheap.", "Which schema do you want?"),
+        ("Shall I squash them? Or keep the history?", "Shall I squash them? Or keep the history?"),
+        ("Would you like me to:\n1. Revert it\n2. Patch it", "Would you like me to: Revert it / Patch it"),
+    ],
+)
+def test_a_question_is_quoted_whole(reply, question):
+    assert read_ending(reply).text == question
+
+
+def test_a_question_far_above_the_end_has_lapsed():
+    assert read_ending("Is it the cache?\n\n" + "The loader read the file twice. " * 30).kind == "none"
+
+
+@given(st.sampled_from(QUESTIONS), st.sampled_from([*OFFERS][:15]))
+def test_no_offer_hides_the_question_beside_it(question, offer):
+    assert read_ending(f"{offer}\n\n{question}").kind == "question"
+
+
+@given(st.lists(st.sampled_from([*'?`"\n:-*( ', "```", "want me to ", "waiting on ", "\x1b[31m", "or "])))
+def test_any_text_gives_one_printable_line(pieces):
+    ending = read_ending("".join(pieces))
+    assert ending.text.isprintable()
+    assert bool(ending.text) == (ending.kind != "none")

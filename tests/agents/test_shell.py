@@ -1,0 +1,180 @@
+import os
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sess.agents.shell.intent import read_effects, read_intent
+
+
+def effects(line, code=0, output="", cwd="/r"):
+    return read_effects(read_intent(line, cwd), code, output)
+
+
+def writes(line, code=0, cwd="/r"):
+    marks = {"created": "+", "edited": "~", "deleted": "-"}
+    return " ".join(
+        marks[each.change] + os.path.relpath(each.path, cwd) for each in effects(line, code, cwd=cwd).writes
+    )
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("echo a > a.txt; echo b >>b.txt 2>/dev/null", "~a.txt ~b.txt"),
+        ("make &> log 2>&1 >&2", "~log"),
+        ("echo 'a > b' \"c > d\" e\\>f # > g", ""),
+        ("cat > 'my notes.md' <<'EOF'\nrm everything > here\nEOF\nrm old", "~my notes.md -old"),
+        ("cat <<-EOF > a\n\tx\n\tEOF\ncat <<EOF | tee -a b c\ny\nEOF", "~a ~b ~c"),
+        ("python3 - <<EOF\nif a > b: pass\nEOF", ""),
+        ("rm -rf build -- -odd", "-build --odd"),
+        ("mv a.py b.py && cp b.py c.py lib/", "-a.py +b.py +lib/b.py +lib/c.py"),
+        ("cp -t lib a.py", "+lib/a.py"),
+        ("git -C sub mv a b; git rm -q c; git rm --cached d", "-sub/a +sub/b -c"),
+        ("sed -i 's/a/b/' one two", "~one ~two"),
+        ("sed -i '' -e 's/a/b/' -e 's/c/d/' one", "~one"),
+        ("sed -Ei.bak s/a/b/ one; sed -n 1p two; sed -e s/i/j/ three", "~one"),
+        ("perl -pi -e 's/a/b/' one; perl -0pi -e x two; perl -Mstrict three", "~one ~two"),
+        ("cd src && (cd deep; touch a) && echo > b; cd .. ; echo > c", "+src/deep/a ~src/b ~c"),
+        ("cd $WHERE && rm a /r/b", "-b"),
+        ('F=a.txt; echo > "$F"; echo > ${F}.bak; echo > $G; echo > $(mktemp)', "~a.txt ~a.txt.bak"),
+        ("for f in a b; do sed -i s/x/y/ $f; done", "~a ~b"),
+        ("rm *.pyc {a,b}; rm 'x[1].txt' app/[id]/page.tsx", "-x[1].txt"),
+        ("sudo env A=1 timeout 5 rm a", "-a"),
+        ("bash -lc 'cd sub && rm a'", "-sub/a"),
+        ("if true; then rm a; fi", "-a"),
+        ("curl -sSLo a.zip https://example.com/a", "~a.zip"),
+        ("[[ a > b ]] && (( 2 > 1 ))", ""),
+        ("test -e a || echo > a", ""),
+        ("rm a \\\n  b", "-a -b"),
+    ],
+)
+def test_files_written_by_name(line, expected):
+    assert writes(line) == expected
+
+
+def test_a_move_into_an_existing_folder_names_the_file_inside(tmp_path):
+    (tmp_path / "lib").mkdir()
+    assert writes("mv a.py lib", cwd=str(tmp_path)) == "-a.py +lib/a.py"
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("sed -i s/a/b/ a && pytest", "~a"),
+        ("pytest && rm a", ""),
+        ("rm a", ""),
+        ("echo x >> a; exit 1", "~a"),
+        ("pytest > log", "~log"),
+    ],
+)
+def test_a_failed_line_claims_only_what_it_must_have_reached(line, expected):
+    assert writes(line, code=1) == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "output", "expected"),
+    [
+        ("pytest -q", 0, "", {"pytest": True}),
+        ("cd api && uv run python -m pytest -x", 1, "3 passed", {"pytest": False}),
+        ("pytest | tail -5", 0, "1 failed, 2 passed in 0.1s", {"pytest": False}),
+        ("pytest | tail -5", 0, "\x1b[32m3 passed\x1b[0m", {"pytest": True}),
+        ("pytest | grep foo", 1, "", {"pytest": None}),
+        ("set -o pipefail; pytest | tail", 1, "", {"pytest": False}),
+        ("python3 -m unittest 2>&1 | tail -3", 0, "Ran 2 tests\n\nFAILED (errors=1)", {"unittest": False}),
+        ("npm test || true", 0, "Tests: 0 failed, 4 passed", {"npm test": True}),
+        ('make check; echo "exit=$?"', 0, "exit=2", {"make check": False}),
+        ("go test ./... | tail", 0, "ok  \ta\nFAIL\tb", {"go test": False}),
+        ("ruff check . && pytest", 1, "Found 2 errors.", {"ruff check": False}),
+        ("ruff check . && pytest", 1, "All checks passed!\n1 failed", {"ruff check": True, "pytest": False}),
+        ("pytest && git commit -m x", 1, "4 passed\nnothing to commit", {"pytest": True}),
+        ("npm run lint:ci && npx tsc", 0, "", {"npm lint:ci": True, "tsc": True}),
+        ("python3 test_calc.py", 1, "AssertionError", {"test_calc.py": False}),
+        ("./scripts/test.sh", 0, "", {"test.sh": True}),
+        ("grep -r pytest .; echo npm test; pip install pytest; pytest --version", 1, "", {}),
+    ],
+)
+def test_checks_and_their_verdicts(line, code, output, expected):
+    assert effects(line, code, output).checks == expected
+
+
+@pytest.mark.parametrize(
+    "line", ["ruff format .", "black a.py", "npx prettier --write .", "ruff check --fix", "make fmt"]
+)
+def test_formatters(line):
+    assert read_intent(line, "/r").formats
+
+
+@pytest.mark.parametrize(
+    "line", ["ruff format --check", "prettier a.js", "npm run format:check", "npm install"]
+)
+def test_commands_that_format_nothing(line):
+    assert not read_intent(line, "/r").formats
+
+
+@pytest.mark.parametrize(
+    ("line", "code", "output", "expected"),
+    [
+        ("git commit -qam 'Fix it'", 0, "", [("", "Fix it")]),
+        (
+            'git commit -m "$(cat <<\'EOF\'\nDon\'t (ever) "fail"\n\nWhy.\nEOF\n)"',
+            0,
+            "",
+            [("", 'Don\'t (ever) "fail"')],
+        ),
+        ("git commit -F - <<EOF\nFrom stdin\nEOF", 0, "", [("", "From stdin")]),
+        (
+            "git commit -m x && git push",
+            1,
+            "[main (root-commit) abc1234] Real\nrejected",
+            [("abc1234", "Real")],
+        ),
+        ("git commit -m x", 1, "nothing to commit", []),
+        ("git commit -m x | tail -1", 0, "nothing to commit, working tree clean", []),
+        ("echo git commit -m x", 0, "", []),
+    ],
+)
+def test_commits(line, code, output, expected):
+    assert effects(line, code, output).commits == expected
+
+
+def test_a_push_counts_only_when_it_went_through():
+    assert effects("git push -u origin x").pushed
+    assert not effects("git push 2>&1 | tail", 0, " ! [rejected] main").pushed
+    assert not effects("git push --dry-run").pushed
+
+
+@pytest.mark.parametrize(
+    ("line", "only"),
+    [
+        ("sess close --yes", True),
+        ("cd /r && /opt/bin/sess status --json | python3 -m json.tool", True),
+        ("cat <<EOF | sess note --from -\n[]\nEOF", True),
+        ("sess status; pytest", False),
+        ("echo sess close", False),
+    ],
+)
+def test_a_line_that_only_runs_sess(line, only):
+    assert read_intent(line, "/r").only_sess is only
+
+
+_PIECES = [
+    *"'\"`\\()&|;<>#$\n {}=*\0\1",
+    "<<",
+    "$(",
+    "$(cat",
+    "EOF",
+    "rm ",
+    "git ",
+    "-C ",
+    "sed -i ",
+    "cd ",
+    "sh -c ",
+    "for ",
+    " in ",
+]
+
+
+@given(st.lists(st.sampled_from(_PIECES), max_size=30).map("".join))
+def test_any_text_gives_only_absolute_paths(line):
+    assert all(each.path.startswith("/") and "\0" not in each.path for each in effects(line).writes)
