@@ -1,0 +1,1 @@
+"""Cards: work that outlives a session, one Markdown file each."""

@@ -1,0 +1,165 @@
+"""Whether a sentence says that a card is closed, or that its aim has moved to another."""
+
+import re
+from collections.abc import Iterator
+from itertools import groupby
+from typing import Literal, NamedTuple
+
+from sess.cards.ids import is_plausible, mentions
+from sess.cards.wording import LINKING, is_hedged, names_remainder, sentences
+
+_VERB = r"(?i)(?<![\w-])(?:(?:resolve|close|supersede)[sd]?|fix(?:e[sd])?|(?:resolve|close|fixe)[sd]:)"
+_VERB_BEFORE = rf"{_VERB}(?: cards?)? \Z"
+# A session also says "Finished BUG-012", which in a commit would be only a mention.
+_REPORT_BEFORE = r"(?i)(?<![\w-])(?:fixed|resolved|closed|finished|completed|done with)(?: cards?)? \Z"
+_REPORT_AFTER = (
+    rf"(?i)(?: \([^()]*\))?(?::| [—–-])?(?: {LINKING})*"
+    r" (?:done|fixed|resolved|closed|finished|complete[d]?|(?P<moved>superseded|obsolete))"
+    r"(?:[.!,;:]|$| [—–(-]| (?:and|now|by|in|with)\b)"
+)
+_WHOLE_AFTER = r"(?i)(?:[.!,;:)]|\Z| [—–(-]| (?:and|with|by|as|via|in [0-9a-f]{7})\b)"
+_PART = (
+    r"(?i)\b(?:(?:steps?|phases?|stages?|parts?|items?) (?:\d|[a-z]\b|one|two|of\b)|\d+ ?(?:/|of) ?\d+\b"
+    r"|first (?:half|step|part)|partly|partial\w*|in part|mostly|wip|for now|remain\w*|except"
+    r"|(?:next|later|future|follow-?up|another|separate) (?:commit|change|patch|PR))"
+)
+_LIMIT = r"(?i)\?|\b(?:[a-z]\d|only|later|will|once|if|pending|but|however|not|still)\b"
+_PURPOSE = r"(?i)\b(?:to|helps?|a|the|for|of|about|says?|said|like|e\.g\.|asked|let's|please)\s*$|[\"“]"
+_TASK_LABEL = (
+    r"(?i)\b(?:to-?do|next(?: steps?)?|later|left|follow-?ups?|plan|goal|not done|still open):|\[ \]"
+)
+_KEPT_OPEN = r"(?i)\b(?:(?:stays?|remains?|still|keeps?|leaves?)(?: \S+){0,2} open|partial\w*|partly|wip)\b"
+_LIST_JOINT = r"(?:,|,? and| [+&/]) ?"
+_HANDED_TO = (
+    r"(?i)\b(?:(?:superseded|replaced|absorbed|subsumed|obsoleted) by"
+    r"|(?:move[sd]|transfer(?:s|red)|handed(?: o\w+)?) to"
+    r"|(?:folded|merged|rolled|absorbed) into|dup(?:licate|e)? of):?(?: card)? \Z"
+)
+_TAKES_OVER = r"(?i)\b(?:supersedes|successor (?:to|of)):?(?: card)? \Z"
+# Splitting a card into sentences is slow, and few have an ID after the last word of such a phrase.
+_HANDOFF_END = r"(?i)\b(?:by|to|into|of|supersedes):?(?:\s+card)?\s+[`*\[]*\Z"
+_NEGATION = r"(?i)\b(?:not|no|never|nor)\b|n['’]t\b"
+_REACH = 200
+
+
+class Claim(NamedTuple):
+    card: str
+    strength: Literal["closed", "moved", "named"]
+    sentence: str
+
+
+class _Run(NamedTuple):
+    """IDs that are listed together, with the words on either side."""
+
+    ids: tuple[str, ...]
+    before: str
+    after: str
+
+
+def _runs(sentence: str) -> Iterator[_Run]:
+    text = re.sub(r"\]\([^()\s]*\)|[`*]|\[(?! \])|(?<!\[ )\]", "", sentence)
+    spans: list[tuple[int, int, list[str]]] = []
+    for (start, end), group in groupby(mentions(text), key=lambda each: (each.start, each.end)):
+        ids = [each.id for each in group]
+        if spans and re.fullmatch(_LIST_JOINT, text[spans[-1][1] : start]):
+            spans[-1][2].extend(ids)
+            spans[-1] = (spans[-1][0], end, spans[-1][2])
+        else:
+            spans.append((start, end, ids))
+    for start, end, ids in spans:
+        yield _Run(tuple(ids), text[max(start - _REACH, 0) : start], text[end : end + _REACH])
+
+
+def _is_unqualified(before: str, after: str) -> bool:
+    """Nothing around a closing word limits it to a part, a hope or a quotation."""
+    lead = re.split(r"[:;—–] |\(", before)[-1]
+    # What follows a colon or a dash describes the change, and may use any word.
+    tail = re.split(r": | [—–-] ", after)[0]
+    return not (
+        is_hedged(lead)
+        or re.search(_PURPOSE, lead)
+        or re.search(_PART, f"{before} {after}")
+        or re.search(_LIMIT, tail)
+        or re.search(_TASK_LABEL, before)
+    )
+
+
+def _closes(run: _Run) -> bool:
+    verb = re.search(_VERB_BEFORE, run.before)
+    if not verb or not re.match(_WHOLE_AFTER, run.after):
+        return False
+    before = run.before[: verb.start()]
+    # In "Do not drop it, fixes BUG-012" the verb starts a clause of its own.
+    if before.endswith(", ") and verb[0].lower().rstrip(": ").endswith("es"):
+        before = f"{before[:-2]}; "
+    return _is_unqualified(before, run.after)
+
+
+def _sentence_claims(message: str) -> Iterator[Claim]:
+    subject, _, body = message.partition("\n")
+    takes_back = (
+        bool(re.match(r"(?i)\W*(?:revert|wip|fixup|squash)\b", subject))
+        or "\nwork in progress" in message.lower()
+    )
+    lists_tasks = False
+    for sentence in (subject, *sentences(body)):
+        if not re.match(r"[-*+] |\d+[.)] ", sentence):
+            lists_tasks = sentence.endswith(":") and names_remainder(sentence)
+        for run in _runs(sentence):
+            closes = not takes_back and not lists_tasks and _closes(run)
+            yield from (Claim(each, "closed" if closes else "named", sentence) for each in run.ids)
+
+
+def commit_claims(message: str) -> dict[str, Claim]:
+    """By card. It takes a closing verb directly before the ID, and no sentence that keeps the card open."""
+    claims = list(_sentence_claims(message))
+    found: dict[str, Claim] = {}
+    for claim in claims:
+        found.setdefault(claim.card, claim)
+    closing = {claim.card: claim for claim in claims if claim.strength == "closed"}
+    named = [claim for claim in claims if claim.strength != "closed"]
+    keeping = {each for each in {claim.sentence for claim in named} if re.search(_KEPT_OPEN, each)}
+    kept_open = {claim.card for claim in named if claim.sentence in keeping}
+    return found | {
+        card: claim._replace(strength="named") if card in kept_open else claim
+        for card, claim in closing.items()
+    }
+
+
+def _reported(run: _Run) -> Literal["closed", "moved", "named"]:
+    verb, state = re.search(_REPORT_BEFORE, run.before), re.match(_REPORT_AFTER, run.after)
+    if verb and re.match(_WHOLE_AFTER, run.after):
+        lead = run.before[: verb.start()]
+    elif state and re.search(r"(?i)(?:^|[,:;—–-] |\b(?:and|so|card|now) )\Z", run.before):
+        lead = run.before
+    else:
+        return "named"
+    if not _is_unqualified(lead, run.after) or is_hedged(run.after) or is_hedged(lead):
+        return "named"
+    return "moved" if state and state["moved"] else "closed"
+
+
+def session_claims(text: str) -> Iterator[Claim]:
+    """What a session's own words say of the cards that they name."""
+    for sentence in sentences(text):
+        for run in _runs(sentence):
+            yield from (Claim(each, _reported(run), sentence) for each in run.ids)
+
+
+def has_doubts(text: str) -> bool:
+    """Whether a text that calls a card done also speaks of work left, other than on another card."""
+    return any(names_remainder(each) and not any(mentions(each)) for each in sentences(text))
+
+
+def handoffs(card_id: str, text: str) -> Iterator[tuple[str, str, str]]:
+    """(The card whose aim moved, the card that took it, the sentence), as `text` on `card_id` states them."""
+    leads = (text[max(each.start - 40, 0) : each.start] for each in mentions(text))
+    if not any(re.search(_HANDOFF_END, lead) for lead in leads):
+        return
+    for sentence in sentences(text):
+        for run in _runs(sentence):
+            gives, takes = re.search(_HANDED_TO, run.before), re.search(_TAKES_OVER, run.before)
+            if (phrase := gives or takes) and not re.search(_NEGATION, run.before[: phrase.start()][-30:]):
+                for other in run.ids:
+                    if other != card_id and is_plausible(other):
+                        yield (card_id, other, sentence) if gives else (other, card_id, sentence)

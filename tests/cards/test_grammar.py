@@ -1,0 +1,176 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sess.base.files import decode
+from sess.base.text import one_line
+from sess.cards.counter import find_high_water, next_counted_id, raised
+from sess.cards.dates import find_date
+from sess.cards.drafts import block_text, card_text
+from sess.cards.grammar import outline, parse_card
+from sess.cards.ids import id_of_file, mentioned_ids, named_ids, number_of, random_id
+from sess.cards.model import BLOCK_KINDS
+from sess.ledger.edits import Edit, edited
+from sess.ledger.lint import card_checks, content
+from tests.support.cards import PLAN, block, card, counter_readme, parsed
+
+CLEAN = card("BUG-012", PLAN)
+PIECES = ["\n", "\n\n", " ", "# ", "## Plan", "```", "~~~", "````", "<!--", "-->", "---", "===", "- ", "é"]
+PIECES += ["<<<<<<< a", ">>>>>>> b", "**Area:** x", "Logged: ", "BUG-1", "Plan 2026-01-01", "\r", "\x1b[0m"]
+awkward = st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=14).map("".join)
+
+
+def read(text):
+    return parse_card(text, "BUG-012", "docs/work/BUG-012.md")
+
+
+def meaning(text):
+    found = read(text)
+    return (
+        found.summary,
+        found.logged,
+        {**found.fields, "Logged": ""},
+        [(b.kind, b.date) for b in found.blocks],
+    )
+
+
+def test_a_clean_card():
+    summary, logged, fields, blocks = meaning(CLEAN)
+    assert (summary, logged, blocks) == ("Login drops the redirect", "2026-03-01", [("plan", "2026-03-02")])
+    assert (fields["Source"], fields["Area"]) == ("review", "`src/login.py`")
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("# BUG", "---\nowner: me\n# a comment\n---\n# BUG"),
+        ("# BUG", "# Team backlog\n\nExported on 1 May 2026\n\n# BUG"),
+        ("# BUG", "<!--\n# GAP-1 — template\n-->\n#BUG"),
+        ("BUG-012 — ", "bug-012: "),
+        ("# BUG-012", "\x1b[1m# BUG-012\x1b[0m"),
+        ("BUG-012 — ", "**BUG-012** - "),
+        ("# BUG-012 — Login drops the redirect", "BUG-012 — Login drops the redirect\n====="),
+        (" · **Source:**", "\n**source**:"),
+        (" · **Source:**", " | Source:"),
+        ("**Problem:**", "- **PROBLEM :**"),
+        ("**Area:**", "Area:"),
+        ("2026-03-01", "1 March 2026"),
+        ("## Plan — 2026-03-02", "##  PLAN · parser first · 2026/3/2 ##"),
+        ("## Plan — 2026-03-02", "Plan — 2026-03-02\n---"),
+        ("1. Write", "### Detail\n```\n## Progress — 2026-01-01\n```\n1. Write"),
+    ],
+)
+def test_a_card_as_people_type_it_reads_like_a_clean_one(old, new):
+    assert meaning(CLEAN.replace(old, new, 1)) == meaning(CLEAN)
+
+
+def test_unknown_fields_and_blocks_are_kept_and_the_last_block_is_the_latest():
+    text = card(
+        "BUG-012",
+        block("Progress", "one", "2026-05-05"),
+        block("Probe design", "x"),
+        block("Progress", "two"),
+    )
+    found = read(text.replace("**Prior:**", "**Blocked on:** the vendor,\n\nwho is away\n**Prior:**"))
+    assert found.fields["Blocked on"] == "the vendor,\n\nwho is away"
+    assert [each.kind for each in found.blocks] == ["progress", "probe", "progress"]
+    assert (found.latest("progress").body, found.latest("design")) == ("two", None)
+
+
+def test_a_fence_that_is_never_closed_hides_no_block():
+    assert parsed(block("Design", "```\ncode"), block("Progress", "x")).latest("progress").body == "x"
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        *[(each, "2026-03-21") for each in ("2026-3-21T10:00", "21.03.2026", "03/21/2026", "21/3/2026")],
+        *[(each, "2026-03-21") for each in ("Mar 21st, 2026", "21-Mar-2026", "2026年3月21日", "20260321")],
+        *[(each, None) for each in ("01/02/2026", "2026-13-45", "yesterday")],
+    ],
+)
+def test_dates(text, expected):
+    assert find_date(text) == expected
+
+
+def test_ids_are_matched_whole_and_lists_are_expanded():
+    known = ["BUG-12", "DEBT-048", "DEBT-050", "DEBT-051", "BUG-hw7q"]
+    assert mentioned_ids("BUG-120, DEBUG-12, the GAP-card bug", known) == []
+    assert mentioned_ids("bug-HW7Q after DEBT-048/050/051", known) == ["BUG-hw7q", *known[1:4]]
+    assert named_ids("fix/debt48-cleanup", known) == ["DEBT-048"]
+    assert named_ids("debug-12", known) == []
+
+
+def test_which_files_are_cards():
+    names = ["BUG-012.md", "bug-012.MD", "BUG-012-login.md", "README.md", "gap-analysis.md", "BUG-012.md.bak"]
+    assert list(map(id_of_file, names)) == ["BUG-012"] * 3 + [None] * 3
+
+
+def test_a_random_id_is_never_a_count_or_a_word():
+    for card_id in (random_id("GAP") for _ in range(2000)):
+        assert len(card_id) == 8 and number_of(card_id) is None
+        assert not card_id[4:].isalpha() and not set(card_id[4:]) & set("ilou")
+
+
+def test_the_count_continues_from_the_mark_and_never_from_the_files_below_it():
+    high_water = find_high_water(counter_readme())
+    assert next_counted_id(high_water, "BUG", ["BUG-002", "BUG-hw7q", "DEBT-040"]) == "BUG-013"
+    assert next_counted_id(high_water, "BUG", ["BUG-999"]) == "BUG-1000"
+    assert find_high_water("```\n**ID high-water mark:** BUG-001\n```") is None
+
+
+@given(st.permutations(["BUG-013", "BUG-014", "DEBT-004", "BUG-002"]), st.sampled_from(["\n", "\r\n"]))
+def test_marks_can_be_raised_in_any_order(ids, newline):
+    text = counter_readme().replace("\n", newline)
+    for card_id in ids:
+        text = raised(text, card_id)
+    assert text == counter_readme("`BUG-014` · `DEBT-004` · `GAP-000`").replace("\n", newline)
+
+
+def test_a_type_that_the_line_lacks_is_added():
+    assert raised(counter_readme("`BUG-012`"), "GAP-001") == counter_readme("`GAP-001` · `BUG-012`")
+
+
+def problems(text):
+    return [*card_checks.grammar(outline(text), "BUG-012.md", text), *content.conflicts(text)]
+
+
+@given(
+    awkward,
+    st.sampled_from(BLOCK_KINDS),
+    st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]),
+    st.sampled_from(["\n", "\r\n", "\r"]),
+    st.sampled_from(["", "\n", "\n\n\n", "  "]),
+)
+def test_an_append_keeps_the_prefix_and_adds_exactly_one_block(body, kind, encoding, newline, ending):
+    before = f"---\nid: 00123456\n---\n{CLEAN.rstrip()}{ending}".replace("\n", newline).encode(encoding)
+    after = edited(Edit("card", append=block_text(kind, body, "2026-04-01")), before)
+    text = decode(after, "card").text
+    assert after.startswith(before)
+    assert [(each.kind, each.date) for each in read(text).blocks] == [
+        ("plan", "2026-03-02"),
+        (kind, "2026-04-01"),
+    ]
+    assert problems(text) == []
+
+
+@given(awkward.filter(one_line), awkward, awkward, awkward, awkward)
+def test_no_typed_text_breaks_a_new_card(summary, problem, area, source, prior):
+    text = card_text("BUG-012", summary, "2026-04-01", problem=problem, area=area, source=source, prior=prior)
+    found = read(text)
+    assert (found.summary, found.logged, found.blocks) == (one_line(summary), "2026-04-01", ())
+    assert list(found.fields) == ["Logged", "Source", "Problem", "Area", "Prior"]
+    assert problems(text) == []
+
+
+words = st.from_regex(r"[\w`*#:\[\]<>.—-]{1,9}( [\w`*#:\[\]<>.—-]{1,9}){0,4}", fullmatch=True).map(
+    "x {}".format
+)
+
+
+@given(st.sampled_from(["BUG-00123456", "GAP-12e4", "DEBT-0b10", "BUG-hw7q"]), words, words, words)
+def test_write_then_read_is_the_identity(card_id, summary, problem, source):
+    text = card_text(card_id, summary, "2026-04-01", problem=problem, area="a.py", source=source, prior="p")
+    parts = outline(text)
+    assert (parts.title.id, parts.title.summary) == (card_id, summary)
+    assert [field.value for field in parts.fields.values()] == ["2026-04-01", source, problem, "a.py", "p"]
