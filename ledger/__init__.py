@@ -1,0 +1,1 @@
+"""Where a session stands: its work items, its files, and what it hands over."""

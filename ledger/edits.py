@@ -1,0 +1,59 @@
+"""A drafted change to one file: data that can be shown, saved, checked and only then applied."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from sess.base.errors import SessError
+from sess.base.files import TextFile, decode, delete, inside, read_bytes, write_atomic
+from sess.cards.counter import raised
+
+
+class Edit(NamedTuple):
+    """One of: replace `old` by `new`; `append` a block; write `content` whole; `delete`; `raise_mark`."""
+
+    path: str  # Relative to the repository's root.
+    old: str | None = None
+    new: str | None = None
+    append: str | None = None
+    content: str | None = None
+    delete: bool = False
+    raise_mark: str | None = None  # A card ID for the high-water line to reach, in any order of edits.
+
+    @property
+    def is_whole(self) -> bool:
+        """Whether nothing of the file's earlier content survives it."""
+        return self.delete or self.content is not None
+
+
+def edited(edit: Edit, current: bytes | None) -> bytes | None:
+    """The file's bytes after the edit, None for no file. Bytes that it does not concern stay as they are."""
+    if edit.delete:
+        return None
+    if edit.content is not None:
+        return edit.content.encode()
+    file = TextFile() if current is None else decode(current, edit.path)
+    if edit.append is not None:
+        return file.appended(edit.append)
+    if current is None:
+        raise SessError(f"{edit.path} does not exist.", "Name a file in the repository, or use `append`.")
+    if edit.raise_mark:
+        return file.encode(raised(file.raw, edit.raise_mark))
+    old, new = edit.old or "", edit.new or ""
+    if "\r" not in old and ("\n" not in old or old not in file.raw):
+        old, new = file.localise(old), file.localise(new.replace("\r\n", "\n"))
+    first = file.raw.find(old)
+    if first < 0 or file.raw.find(old, first + 1) >= 0:
+        problem = "does not occur" if first < 0 else "occurs more than once"
+        raise SessError(
+            f"{edit.path}: the text to replace {problem}.", "Quote text that occurs exactly once."
+        )
+    return file.encode(file.raw.replace(old, new))
+
+
+def apply_edit(root: Path, edit: Edit) -> None:
+    path = inside(root, edit.path)
+    result = edited(edit, read_bytes(path))
+    if result is None:
+        delete(path)
+    else:
+        write_atomic(path, result)

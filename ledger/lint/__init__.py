@@ -1,0 +1,1 @@
+"""Rules that keep carries, handovers and cards sound."""

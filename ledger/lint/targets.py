@@ -1,0 +1,123 @@
+"""Which files are linted, and as what."""
+
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import Literal, NamedTuple
+
+from sess.base.config import Settings, load_settings
+from sess.base.errors import SessError, UsageError
+from sess.base.files import TextFile, inside, read_text
+from sess.base.notices import warn
+from sess.cards.folder import card_files, readme_path
+from sess.cards.ids import id_of_file
+from sess.ledger.stored.header import find_frontmatter
+from sess.ledger.stored.index import LEGACY_CARRY, list_carries
+from sess.ledger.stored.parse import split_sections
+from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE
+from sess.repo.checkout import NotARepositoryError, locate
+from sess.repo.git import Git
+
+# `readme` is the cards folder's, whose high-water line is where parallel counting conflicts.
+Kind = Literal["card", "carry", "handover", "readme"]
+_STANDING_FILES = ("readme.md", "template.md")
+
+
+class Project(NamedTuple):
+    """Lint also runs on a plain folder, such as an unpacked archive."""
+
+    root: Path
+    settings: Settings
+    git: Git | None
+
+
+class Target(NamedTuple):
+    path: str  # Relative to the root, or absolute where it lies outside.
+    kind: Kind
+
+    @property
+    def folder(self) -> str:
+        return os.path.dirname(self.path) or "."
+
+    @property
+    def name(self) -> str:
+        return os.path.basename(self.path)
+
+
+def open_project(folder: Path) -> Project:
+    try:
+        root = locate(folder).root
+    except NotARepositoryError:
+        root = Path(os.path.realpath(folder))
+        return Project(root, load_settings(root), None)
+    return Project(root, load_settings(root), Git(root))
+
+
+def read_target(project: Project, path: str) -> TextFile | None:
+    """A link in the repository is not followed out of it, since a finding may quote what it reads."""
+    file = project.root / path
+    return read_text(inside(project.root, path) if not os.path.isabs(path) and file.is_symlink() else file)
+
+
+def _standard_targets(project: Project) -> Iterator[Target]:
+    root, cards_dir = project.root, project.settings.cards_dir
+    inside(root, CARRY_FOLDER)
+    if not inside(root, cards_dir).is_dir() and cards_dir != Settings().cards_dir:
+        warn(f"The cards folder is set to {cards_dir}, which does not exist.")
+    yield from (Target(path, "handover" if path == LEGACY_CARRY else "carry") for path in list_carries(root))
+    if os.path.lexists(root / HANDOVER_FILE):
+        yield Target(HANDOVER_FILE, "handover")
+    if readme := readme_path(root, cards_dir):
+        yield Target(readme, "readme")
+    yield from (Target(file.path, "card") for file in card_files(root, cards_dir))
+
+
+def _kind_by_content(project: Project, path: str) -> Kind | None:
+    with suppress(SessError):
+        text = (read_target(project, path) or TextFile()).text
+        if (block := find_frontmatter(text)) and block.scalar("sess"):
+            return "handover" if block.scalar("kind").lower() == "handover" else "carry"
+        if {"anchor", "next"} <= {section.role for section in split_sections(text)}:
+            return "carry"
+    return None
+
+
+def _kind(project: Project, path: str) -> Kind | None:
+    folder, name = os.path.split(path)
+    lowered, card_id = name.lower(), id_of_file(name)
+    in_cards_folder = (folder or ".") == project.settings.cards_dir
+    if not lowered.endswith(".md") or lowered in _STANDING_FILES:
+        return "readme" if in_cards_folder and lowered == "readme.md" else None
+    if name == f"{card_id}.md" and folder != CARRY_FOLDER:
+        return "card"
+    if name.endswith((HANDOVER_FILE, "HANDOFF.md", LEGACY_CARRY)):
+        return "handover"
+    if os.path.basename(folder).startswith(CARRY_FOLDER):
+        return "carry"
+    return "card" if card_id and in_cards_folder else _kind_by_content(project, path)
+
+
+def _files_under(path: Path) -> Iterator[str]:
+    if not path.is_dir():
+        yield str(path)
+    for folder, subfolders, names in os.walk(path):
+        subfolders[:] = [each for each in subfolders if not each.startswith(".") and each != "node_modules"]
+        yield from (os.path.join(folder, name) for name in names)
+
+
+def find_targets(project: Project, paths: Sequence[Path]) -> list[Target]:
+    """The ledgers among `paths`; with none, or for the root itself, those in their usual places."""
+    targets: set[Target] = set()
+    for given in paths or [project.root]:
+        if not os.path.lexists(given):
+            raise UsageError(
+                f"{given} does not exist.", "Name a card, a carry, a handover or a folder of them."
+            )
+        path = given.resolve() if given.is_dir() else given.parent.resolve() / given.name
+        if path == project.root and (standard := set(_standard_targets(project))):
+            targets |= standard
+        elif paths:
+            relative = (file.removeprefix(f"{project.root}/") for file in _files_under(path))
+            targets |= {Target(each, kind) for each in relative if (kind := _kind(project, each))}
+    return sorted(targets)

@@ -1,0 +1,146 @@
+"""The vocabulary of the ledger. Text in these is safe, single-line and not yet Markdown."""
+
+from dataclasses import dataclass, field
+from typing import Literal, NamedTuple, get_args
+
+from sess.agents.client import Session
+from sess.base.state import file_key
+from sess.repo.checkout import Dirty
+
+Status = Literal[
+    "done", "in-progress", "pending", "discussing", "blocked", "deferred", "proposed", "cancelled"
+]
+STATUSES: tuple[Status, ...] = get_args(Status)
+FINISHED: tuple[Status, ...] = ("done", "cancelled")
+UNDER_WAY: tuple[Status, ...] = ("in-progress", "pending", "blocked")
+
+ItemKind = Literal["request", "step", "question", "offer", "promise", "obstacle", "repository", "note"]
+Owner = Literal["mine", "shared", "unknown", "other"]
+
+NO_AGENT = "none"
+PERSON = "you"
+INHERITED = "inherited:"  # Begins the key of an item from a carry or a handover.
+API_ERROR = "Stopped by an API error"
+REPOSITORY_STREAM = "Repository"
+
+
+class Subject(NamedTuple):
+    """Whose work a command is about: an agent's session, or with none, the person's own."""
+
+    agent: str
+    id: str
+    short_id: str
+    name: str
+    session: Session | None = None
+    is_caller: bool = False
+
+    @property
+    def live(self) -> bool:
+        return bool(self.session and self.session.live)
+
+    def document(self, name: str) -> str:
+        """The name of one of its documents in the private state."""
+        return session_document(self.agent, self.id, name)
+
+
+def session_document(agent: str, session_id: str, name: str) -> str:
+    return f"sessions/{file_key(f'{agent}-{session_id}')}/{name}"
+
+
+@dataclass(slots=True)
+class Item:
+    """One line of a status."""
+
+    key: str  # Names its evidence, so that the item keeps its ID from call to call.
+    kind: ItemKind
+    status: Status
+    text: str
+    workstream: str = ""
+    detail: str | None = None
+    owner: str | None = None
+    parent: str | None = None  # The key of the request that it belongs to.
+    card: str | None = None
+    spoken_at: float = 0  # When the person last had a say in it.
+    result: str = ""  # What came of it, in the agent's words.
+    folded: bool = False  # Not worth a line of its own, unless an earlier report already gave it an ID.
+    noted: bool = False  # Its status comes from a note.
+    id: str = ""
+
+    @property
+    def is_open(self) -> bool:
+        return self.status not in FINISHED
+
+    @property
+    def is_stalled(self) -> bool:
+        """Blocked only by an API error, so that trying again is all it takes."""
+        return self.status == "blocked" and (self.detail or "").startswith(API_ERROR)
+
+
+class Decision(NamedTuple):
+    text: str
+    why: str = ""
+    rejected: tuple[str, ...] = ()
+
+
+class OwnedFile(NamedTuple):
+    dirty: Dirty
+    owner: Owner
+    reason: str = ""  # Why it is shared, the hint for an unknown one, or whose it is.
+    sessions: tuple[str, ...] = ()  # Names of the other sessions that changed it.
+
+    @property
+    def path(self) -> str:
+        return self.dirty.path
+
+
+@dataclass(slots=True)
+class Ledger:
+    """Where a session stands."""
+
+    topic: str = ""
+    topic_source: str | None = None  # Set where the words are the client's, not the person's.
+    outcome: str = ""
+    next_move: str = ""  # For the person who reads the status; refers to item IDs.
+    next_action: str = ""  # For a stranger who starts cold; stands on its own.
+    next_is_close: bool = False  # No work comes first, so a close leaves this advice out of date.
+    items: list[Item] = field(default_factory=list)
+    state: list[str] = field(default_factory=list)  # Where the work stopped, a sentence each.
+    decisions: list[Decision] = field(default_factory=list)
+    instructions: list[str] = field(default_factory=list)  # Word for word.
+    watch_outs: list[str] = field(default_factory=list)
+    lessons: list[str] = field(default_factory=list)
+    unfinished: list[Item] = field(default_factory=list)  # What stands in the way of a done-close.
+    park_reason: str | None = None  # Why a close would park. None when the work is done.
+
+
+class OpenItem(NamedTuple):
+    status: Status
+    text: str
+    detail: str | None = None
+    owner: str | None = None
+    card: str | None = None
+
+
+class FileNote(NamedTuple):
+    path: str
+    change: str  # Such as "edited (+3 -1), in `add`".
+    uncommitted: bool = False
+
+
+class Summary(NamedTuple):
+    """What a handover or a carry says, whole. Its writer fits it to size."""
+
+    label: str  # A card ID or a slug: names the carry, and is what `sess resume` takes.
+    topic: str
+    completed: tuple[str, ...] = ()
+    current_state: tuple[str, ...] = ()
+    open_items: tuple[OpenItem, ...] = ()  # Most important first, without the repository's.
+    repository_items: tuple[str, ...] = ()  # Uncommitted files, unpushed commits, the PR.
+    decisions: tuple[Decision, ...] = ()
+    instructions: tuple[str, ...] = ()
+    watch_outs: tuple[str, ...] = ()
+    lessons: tuple[str, ...] = ()
+    files: tuple[FileNote, ...] = ()
+    cards: tuple[str, ...] = ()
+    next_action: str = ""
+    opener: str = ""

@@ -1,0 +1,153 @@
+"""What `sess` does unasked, when a hook says that the moment has come. It writes nothing in the worktree."""
+
+import shlex
+from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from sess.agents import clients
+from sess.agents.client import Session
+from sess.agents.hooks.model import Fields, text
+from sess.agents.install.model import own_program
+from sess.agents.reading import read_digest
+from sess.base.errors import SessError
+from sess.base.files import inside, read_text
+from sess.base.state import Store
+from sess.base.text import code, listing, one_line
+from sess.ledger.gather import gather
+from sess.ledger.marks import load_marks
+from sess.ledger.model import Summary
+from sess.ledger.retention import tidy_state
+from sess.ledger.situation import Situation
+from sess.ledger.snapshots import header_for, save_snapshot
+from sess.ledger.stored.header import Header
+from sess.ledger.stored.index import list_carries, split_name
+from sess.ledger.stored.regions import scan
+from sess.ledger.stored.sections import Entries, Part, commands_that_show, fit
+from sess.ledger.subject import subject_of
+from sess.ledger.summary import summarise
+from sess.ledger.workspace import HANDOVER_FILE, Workspace, open_workspace
+
+_BRIEFING_LIMIT = 8000
+_CLIENT_LIMIT = 10_000  # UTF-16 units. Past it, a client hands the model a file's name instead.
+
+
+def _session(event: Fields, live: Sequence[Session]) -> Session:
+    agent, session_id = text(event, "agent"), text(event, "session")
+    transcript = Path(text(event, "transcript")) if event.get("transcript") else None
+    known = next((each for each in live if (each.agent, each.id) == (agent, session_id)), None)
+    if known is None and transcript and transcript.is_file():
+        known = clients.client(agent).from_transcript(transcript)
+    known = known or Session(agent, session_id, "", None, None, 0)
+    exists = transcript is not None and transcript.is_file()
+    return known._replace(id=session_id, transcript=transcript if exists else known.transcript)
+
+
+def _workspace(event: Fields, session: Session | None = None) -> Workspace:
+    """The event's own folder follows the agent's `cd`, even out of the repository."""
+    home = session and session.cwd
+    try:
+        workspace = open_workspace(home or Path(text(event, "cwd")), offline=True)
+    except SessError:
+        workspace = open_workspace(Path(text(event, "cwd")), offline=True)
+    with suppress(SessError):
+        Store().writable()
+        return workspace
+    return workspace._replace(store=Store())  # Or the stand-in would appear in the worktree.
+
+
+def _situation(event: Fields) -> Situation | None:
+    live = clients.live_sessions()
+    session = _session(event, live)
+    if not read_digest(session).turns:
+        return None
+    return gather(_workspace(event, session), subject_of(session), live)
+
+
+def _has_closed(situation: Situation) -> bool:
+    subject = situation.subject
+    marks = load_marks(situation.workspace.store, subject.agent, subject.id)
+    return marks.last("closed", "parked") > situation.digest.turns[-1].started
+
+
+def take_snapshot(event: Fields) -> None:
+    """Before a compaction and at the end of a session."""
+    try:
+        situation = _situation(event)
+        if situation and not _has_closed(situation):
+            save_snapshot(situation, summarise(situation))
+    finally:
+        tidy_state()
+
+
+def render_briefing(summary: Summary, header: Header) -> str:
+    """What a compaction's summary loses first."""
+    items, rest = commands_that_show(header)
+
+    def arrange(entries: Entries) -> list[Part | str]:
+        return [
+            f"**Next action:** {entries.text(summary.next_action, 3)}" if summary.next_action else "",
+            "The context was compacted. `sess` kept this record of the session; newer messages overrule it.",
+            Part("**Standing instructions, in the user's words**", entries.instructions, 4, shown_by=rest),
+            Part("**Open items**", [*entries.items, *entries.repository], 3, shown_by=items),
+            Part("**Decisions**", entries.decisions, 2, newest_last=True, shown_by=rest),
+            Part("**Watch-outs**", entries.watch_outs, shown_by=rest),
+            Part("**Current state**", entries.state, shown_by=rest),
+        ]
+
+    briefing = fit(summary, arrange, _BRIEFING_LIMIT)
+    fits = len(briefing.encode("utf-16-le")) // 2 < _CLIENT_LIMIT
+    return briefing if fits else fit(summary, arrange, _BRIEFING_LIMIT // 2)
+
+
+def _briefing(event: Fields, *, confirmed: bool) -> str:
+    situation = _situation(event)
+    if situation is None or not (confirmed or situation.digest.compactions):
+        return ""
+    summary = summarise(situation)
+    if not confirmed:  # No event came before this compaction either.
+        with suppress(SessError):
+            save_snapshot(situation, summary)
+    return render_briefing(summary, header_for("snapshot", situation, summary))
+
+
+def _handover_labels(root: Path) -> list[str]:
+    with suppress(SessError):
+        if file := read_text(inside(root, HANDOVER_FILE)):
+            return [str(region.fields.get("label", "work")) for region in scan(file.raw).regions]
+    return []
+
+
+def _run(subcommand: str) -> str:
+    return code(f"{shlex.quote(own_program())} {subcommand}")
+
+
+def _mention(event: Fields) -> str:
+    """Names only: the content may be a stranger's, and the person may have other work in mind."""
+    root = _workspace(event).root
+    waiting = [f"handover {code(one_line(label, 40))}" for label in _handover_labels(root)]
+    waiting += [f"carry {code(one_line(split_name(path)[0], 40))}" for path in list_carries(root)]
+    if not waiting:
+        return ""
+    return (
+        f"Work from an earlier session waits in this repository: {listing(waiting)}.\n"
+        f"If the user wants to continue it, run {_run('resume')}; otherwise leave it alone."
+    )
+
+
+def _nudge(event: Fields, reason: str) -> str:
+    _workspace(event)  # Outside a repository there is nowhere to hand over.
+    return (
+        f"{reason}. After this request, suggest a handover in one sentence: the sess-handover skill, or "
+        f"{_run('handover')}, saves the open items for a new session. Do not bring it up again."
+    )
+
+
+def context_for(event: Fields, owed: str, reason: str) -> str:
+    """The text that is `owed` to the agent, and a nudge if there is a `reason` to hand over."""
+    parts = []
+    if owed:
+        parts.append(_mention(event) if owed == "mention" else _briefing(event, confirmed=owed == "briefing"))
+    if reason:
+        parts.append(_nudge(event, reason))
+    return "\n\n".join(filter(None, parts))

@@ -1,0 +1,84 @@
+"""Notes: the judgment that only a reader can supply, kept per session in the private state."""
+
+import os
+import time
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sess.base.errors import UsageError
+from sess.base.state import Document, Store, to_stored
+from sess.ledger.edits import Edit
+from sess.ledger.model import STATUSES, Subject
+
+LEDGER_KINDS = ("goal", "decision", "next", "watch-out", "lesson", "waiting", "relay")
+CLOSE_KINDS = ("finding", "outcome", "doc", "commit")
+KINDS = (*STATUSES, *LEDGER_KINDS, *CLOSE_KINDS)
+
+
+class Note(NamedTuple):
+    kind: str
+    text: str = ""
+    id: str | None = None  # The item that it updates, as it was shown.
+    why: str | None = None
+    stream: str | None = None
+    card: str | None = None
+    owner: str | None = None
+    to: str | None = None
+    type: str | None = None
+    row: str | None = None
+    stated_at: str | None = None
+    edit: Edit | None = None
+    paths: tuple[str, ...] = ()
+    key: str = ""  # Unique, and given when it is stored.
+    at: float = 0
+    number: int = 0  # What `--drop` takes; never reused.
+
+
+def _merge(copies: Sequence[Document]) -> Document:
+    dropped = sorted({key for copy in copies for key in copy.get("dropped", ())})
+    notes = {note["key"]: note for copy in copies for note in copy.get("notes", ())}
+    kept = sorted((note for key, note in notes.items() if key not in dropped), key=lambda note: note["at"])
+    last = max((copy.get("last", 0) for copy in copies), default=0)
+    taken: set[int] = set()
+    for note in kept:
+        if note["number"] in taken:  # Two stores that could not see each other gave out the same number.
+            note["number"] = last = last + 1
+        taken.add(note["number"])
+    return {"notes": kept, "dropped": dropped, "last": last}
+
+
+def _from_stored(stored: Document) -> Note:
+    note = Note(**{name: value for name, value in stored.items() if name in Note._fields})
+    return note._replace(edit=Edit(**stored["edit"]) if stored.get("edit") else None, paths=tuple(note.paths))
+
+
+def _to_stored(note: Note) -> Document:
+    return {name: value for name, value in to_stored(note).items() if value}
+
+
+def load_notes(store: Store, subject: Subject) -> tuple[Note, ...]:
+    return tuple(map(_from_stored, store.load(subject.document("notes"), _merge)["notes"]))
+
+
+def add_notes(store: Store, subject: Subject, notes: Sequence[Note]) -> list[Note]:
+    """Store all of them or none."""
+    with store.editing(subject.document("notes"), _merge) as data:
+        now = time.time()
+        stamped = [
+            note._replace(key=os.urandom(6).hex(), at=now, number=number)
+            for number, note in enumerate(notes, data["last"] + 1)
+        ]
+        data["notes"] += map(_to_stored, stamped)
+        data["last"] += len(stamped)
+    return stamped
+
+
+def drop_notes(store: Store, subject: Subject, numbers: Sequence[int]) -> list[Note]:
+    with store.editing(subject.document("notes"), _merge) as data:
+        by_number = {note["number"]: note for note in data["notes"]}
+        if absent := [number for number in numbers if number not in by_number]:
+            raise UsageError(f"There is no note {absent[0]}.", "See `sess note --list`.")
+        dropped = [by_number.pop(number) for number in dict.fromkeys(numbers)]
+        data["notes"] = list(by_number.values())
+        data["dropped"] += [note["key"] for note in dropped]
+    return list(map(_from_stored, dropped))

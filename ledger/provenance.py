@@ -1,0 +1,130 @@
+"""Whether a session's touches explain a dirty file. Content decides where it can, and times elsewhere."""
+
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from typing import NamedTuple
+
+from sess.agents.digest import Commit, Run, Touch
+
+DIRTY_BEFORE = "it had uncommitted changes before this session changed it"
+CHANGED_AFTERWARDS = "it was changed afterwards by another hand"
+CLOCK_GRAIN = 0.02  # File times come from a clock that lags the real one.
+
+
+class Version(NamedTuple):
+    """One content of a file."""
+
+    fingerprints: frozenset[str]  # Empty for a file too large to read.
+    line_sum: int | None
+
+
+class FileState(NamedTuple):
+    head: Version | None  # None where there is no file.
+    now: Version | None
+    modified: float
+
+
+def _slack(at: float) -> float:
+    """How long after a recorded time a write may still belong to it."""
+    return 1 if at == int(at) else 0.1
+
+
+def _is_in(fingerprint: str | None, version: Version | None) -> bool:
+    return version is not None and fingerprint in version.fingerprints
+
+
+def ran_during(run: Run, at: float) -> bool:
+    return run.started - CLOCK_GRAIN <= at <= run.ended + _slack(run.ended)
+
+
+def _left_as_is(touch: Touch, file: FileState) -> bool:
+    """Whether the file is still as this touch left it."""
+    if touch.change == "deleted" or file.now is None:
+        return touch.change == "deleted" and file.now is None
+    if touch.after and file.now.fingerprints:
+        return _is_in(touch.after, file.now)
+    return file.modified <= touch.at + _slack(touch.at)
+
+
+def _exact_time(commit_time: int, commits: Sequence[Commit]) -> float:
+    """git keeps whole seconds. The session's own record of that commit is finer."""
+    return max(
+        [commit_time, *(each.ended for each in commits if each.started - 1 <= commit_time <= each.ended)]
+    )
+
+
+def _part_after(commit_time: float, touch: Touch) -> Touch:
+    """Merged touches that span a commit no longer say where the uncommitted part starts."""
+    spans_it = touch.merged_from is not None and touch.merged_from <= commit_time
+    return touch._replace(before=None, shift=None) if spans_it else touch
+
+
+def uncommitted(
+    touches: Sequence[Touch], file: FileState, commits: Sequence[Commit], last_commit: Callable[[], int]
+) -> Sequence[Touch]:
+    """The touches that no commit has taken in. `last_commit` runs git, and is called only when need be."""
+    for position in reversed(range(len(touches))):
+        touch = touches[position]
+        if _is_in(touch.after, file.head):
+            return touches[position + 1 :]
+        if _is_in(touch.before, file.head) or (touch.change == "created" and file.head is None):
+            return touches[position:]
+    if file.head is None or not touches or _explain_it(touches, file):
+        return touches
+    cutoff = _exact_time(last_commit(), commits)
+    later = [_part_after(cutoff, touch) for touch in touches if (touch.began or touch.at) > cutoff]
+    return later or [touch for touch in touches[-1:] if _explain_it([touch], file)]
+
+
+def _patches_add_up(touches: Sequence[Touch], file: FileState) -> bool | None:
+    """Whether the patches alone lead from HEAD to the file. None where there are not patches enough."""
+    shifts = [touch.shift for touch in touches if touch.shift is not None]
+    start = file.head.line_sum if file.head else 0
+    if len(shifts) < len(touches) or start is None or file.now is None or file.now.line_sum is None:
+        return None
+    return start + sum(shifts) == file.now.line_sum
+
+
+def _explain_it(touches: Sequence[Touch], file: FileState) -> bool:
+    """Whether the file's difference from HEAD is plainly the work of just these."""
+    if _patches_add_up(touches, file):
+        return True
+    only = touches[0]
+    return len(touches) == 1 and bool(only.after or only.shift is None) and _left_as_is(only, file)
+
+
+def _rewritten_in_call(touch: Touch, file: FileState) -> bool:
+    """As by a hook that formats each file that the agent edits."""
+    return touch.began is not None and touch.began <= file.modified <= touch.at - CLOCK_GRAIN
+
+
+def _has_gap(touches: Sequence[Touch], formatters: Sequence[Run]) -> bool:
+    return any(
+        first.after
+        and second.before
+        and first.after != second.before
+        and not any(first.at <= run.ended <= second.at for run in formatters)
+        for first, second in pairwise(touches)
+    )
+
+
+def other_hand(touches: Sequence[Touch], file: FileState, runs: Sequence[Run]) -> str | None:
+    """Why these uncommitted touches are not the whole story of the file; None if they are."""
+    first, last = touches[0], touches[-1]
+    if file.now is None:
+        return None if last.change == "deleted" else "it was deleted afterwards by another hand"
+    adds_up = _patches_add_up(touches, file)
+    if adds_up and (last.after is None or _left_as_is(last, file)):
+        return None
+    if first.before and not _is_in(first.before, file.head):
+        return DIRTY_BEFORE
+    formatters = [run for run in runs if run.formats and run.ended >= first.at]
+    if not _left_as_is(last, file):
+        if _rewritten_in_call(last, file):
+            return None
+        if not any(run.ended >= last.at and ran_during(run, file.modified) for run in formatters):
+            return CHANGED_AFTERWARDS
+    if _has_gap(touches, formatters):
+        return "another hand changed it between this session's edits"
+    is_chain_whole = last.after and all(touch.before or touch.change == "created" for touch in touches)
+    return DIRTY_BEFORE if adds_up is False and not formatters and not is_chain_whole else None

@@ -1,0 +1,44 @@
+"""Starting a client on a briefing."""
+
+import os
+import shutil
+import uuid
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NamedTuple, NoReturn
+
+from sess.agents import clients
+from sess.base.errors import SessError, UsageError
+from sess.base.text import listing
+from sess.ledger.inheritance import launch_line
+from sess.ledger.model import Subject
+
+
+class Launch(NamedTuple):
+    taker: Subject
+    command: Sequence[str]
+    by_prompt: bool  # The client picks its own id, so its session is known by its first prompt.
+
+
+def check_client(name: str) -> None:
+    if name not in clients.NAMES:
+        raise UsageError(f"--launch cannot start `{name}`.", f"The clients are {listing(clients.NAMES, 9)}.")
+
+
+def prepare_launch(name: str, briefing: str) -> Launch:
+    """Fails before anything is taken if the client is not installed."""
+    client, launch_id = clients.client(name), str(uuid.uuid4())
+    command, has_id = client.launch_command(f"{launch_line(launch_id)}\n\n{briefing}", launch_id)
+    program = shutil.which(command[0])
+    if program is None:
+        raise SessError(f"`{command[0]}` is not on PATH, so nothing was taken.", f"Install {client.title}.")
+    taker = Subject(name, launch_id, client.short_id(launch_id), client.title)
+    return Launch(taker, [os.path.abspath(program), *command[1:]], not has_id)
+
+
+def start(launch: Launch, folder: Path) -> NoReturn:
+    """Become the client. It must not take itself for a session that started this command."""
+    inherited = {variable for client in clients.all_clients() for variable in client.session_variables}
+    environment = {name: value for name, value in os.environ.items() if name not in inherited}
+    os.chdir(folder)
+    os.execve(launch.command[0], list(launch.command), {**environment, "PWD": str(folder)})

@@ -1,0 +1,84 @@
+"""Keeping the state folder bounded. The event log and the caches bound themselves."""
+
+import time
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from sess.agents.hooks.log import MEMO_FOLDER
+from sess.base.errors import SessError
+from sess.base.files import locked
+from sess.base.state import FORMAT, Store
+
+_DAY = 24 * 60 * 60
+_SESSION_DAYS = 60
+_UNCLOSED_DAYS = 365
+_IRREPLACEABLE = ("notes", "inheritance", "marks", "handover")  # No transcript can give these back.
+_SHELF_DAYS = {
+    f"{MEMO_FOLDER}/*": _SESSION_DAYS,
+    "worktrees/*/snapshots/*": 30,
+    "closes/*/*": _SESSION_DAYS,
+    "closes/*.json": _UNCLOSED_DAYS,
+    "merges/*": _SESSION_DAYS,
+    "prunes/*": _UNCLOSED_DAYS,
+}
+_STAMP = "tidied"
+
+
+def _is_ours(path: Path) -> bool:
+    """SESS_STATE_DIR may name a folder with other things in it, and a later release's files stay too."""
+    if path.is_symlink() or not path.is_file():
+        return False
+    if path.suffix.startswith(".damaged-") or (path.name.startswith(".sess-") and path.suffix == ".tmp"):
+        return True
+    with path.open("rb") as file:
+        return file.read(32).replace(b" ", b"").startswith(b'{"format":%d,' % FORMAT)
+
+
+def _days_old(path: Path) -> float:
+    return (time.time() - path.lstat().st_mtime) / _DAY
+
+
+def _was_closed(store: Store, folder: Path) -> bool:
+    """With nothing noted since."""
+    closed = store.load(f"sessions/{folder.name}/marks").get("times", {}).get("closed", 0)
+    notes = folder / "notes.json"
+    return bool(closed) and not (notes.exists() and notes.stat().st_mtime > closed + 1)
+
+
+def _expired_in_session(store: Store, folder: Path) -> list[Path]:
+    """A session is as old as the last thing that `sess` did for it."""
+    files = list(folder.iterdir())
+    age = min(map(_days_old, files), default=0)
+    if age < _SESSION_DAYS:
+        return []
+    if age > _UNCLOSED_DAYS or _was_closed(store, folder):
+        return files
+    return [path for path in files if path.stem not in _IRREPLACEABLE]
+
+
+def _expired(store: Store) -> Iterator[Path]:
+    for folder in store.home.glob("sessions/*"):
+        with suppress(OSError, SessError):
+            yield from _expired_in_session(store, folder)
+    for pattern, days in _SHELF_DAYS.items():
+        for path in store.home.glob(pattern):
+            with suppress(OSError):
+                if _days_old(path) > days:
+                    yield path
+
+
+def tidy_state() -> None:
+    """At most once a day. Every other call costs one `stat`, and none fails."""
+    store = Store()
+    stamp = store.home / _STAMP
+    with suppress(OSError):
+        if stamp.exists() and 0 <= _days_old(stamp) < 1:
+            return
+        stamp.touch(0o600)
+        with locked(store.home):
+            for path in list(_expired(store)):
+                with suppress(OSError):
+                    if _is_ours(path):
+                        path.unlink()
+                        path.parent.rmdir()

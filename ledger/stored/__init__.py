@@ -1,0 +1,1 @@
+"""Carries and handovers as Markdown files in the repository."""

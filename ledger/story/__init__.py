@@ -1,0 +1,1 @@
+"""Reading a conversation as work items."""

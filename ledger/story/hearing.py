@@ -1,0 +1,250 @@
+"""What a prompt does to the conversation. Each rule returns the requests that the coming work serves."""
+
+from collections.abc import Callable
+
+from sess.agents.digest import Turn
+from sess.agents.instructions import split_instructions
+from sess.base.sentences import find, pattern
+from sess.ledger.model import PERSON, Decision, Item
+from sess.ledger.story import decisions, mentions, reactions, replies
+from sess.ledger.story.conversation import Conversation
+from sess.ledger.story.exchanges import Exchange
+from sess.ledger.story.heard import Heard, carry_on, from_orders, from_talk, new_request
+from sess.ledger.story.intent import (
+    VERBS,
+    Intent,
+    Kind,
+    first_word,
+    is_adjustment,
+    is_put_off,
+    is_rejection,
+    is_vague,
+    subject_words,
+)
+from sess.ledger.story.prose import coverage, keywords, phrase, sentences, title
+from sess.ledger.story.work import Request
+
+_COMPLAINT = r"\b(?:still|again|same (?:error|problem|issue))\b|^(?:it|that|this) (?:did|does|is)n['’]t"
+_HALTS = r"(?:stop|wait|no+|hold on|whoa)\b"
+_NUMBERS = (
+    r"(\w+) ((?:#?\d\b(?:,? and |, ?| & | )?)+)(?:$|[,.;]|(?<=[, ])(?:please|only|but|leave|skip|not)\b)"
+)
+_ASKS_IF_IT_WORKS = r"^(?:does|did|is) (?:it|that|this) (?:work|fix|help|look)"
+_DID_IT = r"(?:^|[,.] )(?:done\b|i(?:'ve| have| just| already)* (?:\w+ed|did|done|set|ran|put|made|sent)\b)"
+_NEGATES = r"\b(?:no|not|never|nicht|pas|nie)\b|n['’]t|[不没]"
+_FAULT = r"^the |\b(?:broke\w*|fail\w*|crash\w*|errors?|bugs?|wrong|missing|slow|hangs?)\b"
+
+
+def _resumes_unfinished(heard: Heard) -> Request | None:
+    """People interrupt to correct the course, or ask for the part that a reply left undone."""
+    request, text = heard.story.unfinished_request(), heard.intent.text
+    if request and request.shortfall and coverage(subject_words(text), keywords(request.shortfall)) > 0.6:
+        return request
+    if request is None or not (request.item.status == "blocked" or request.was_interrupted):
+        return None
+    steers = first_word(text) in ("use", "try") or "instead" in text
+    shared = subject_words(text) & subject_words(request.item.text)
+    same_files = request.files & set(heard.exchange.work.files)
+    return request if steers or len(shared) > 1 or (shared and same_files) else None
+
+
+def _restates(order: str, item: Item) -> bool:
+    """Naming the same thing is not enough: "test the parser" leaves "fix the parser" open."""
+    verb = first_word(order)
+    if verb == first_word(item.text) or verb in ("finish", "complete", "continue", "resume", "retry", "do"):
+        return True
+    return item.kind != "request" and len(subject_words(order) - keywords(item.text)) < 2
+
+
+def _takes_the_offer(heard: Heard, offer: Item) -> bool:
+    """In any language, a few words that deny nothing and set the agent to work are a yes."""
+    prompt, work = heard.turn.prompt, heard.exchange.work
+    if heard.intent.kind == "request":  # "Ship it" asks for something else, unless files changed.
+        return bool(work.files) or first_word(offer.text) == first_word(prompt)
+    is_brief = len(prompt) < 40 and len(prompt.split()) < 6
+    is_other_work = keywords(prompt) & keywords(work.reply[:300]) - keywords(offer.text)
+    return (
+        is_brief
+        and bool(work.calls)
+        and not (is_other_work or is_rejection(prompt) or find(rf"{_NEGATES}|{_COMPLAINT}|{_FAULT}", prompt))
+    )
+
+
+def _by_number(heard: Heard) -> str | None:
+    """For "fix 1 and 2", the entries of the list that the last reply gave."""
+    match = pattern(_NUMBERS).match(heard.intent.text)
+    named = match and [each.label for each in heard.story.alternatives if each.mark in match[2]]
+    return title(f"{match[1]}: {'; '.join(named)}") if match and named else None
+
+
+def _response(heard: Heard) -> list[Request] | None:
+    """An order that responds to what the last reply asked, offered or listed."""
+    story, asked, text = heard.story, heard.asked, heard.intent.text
+    if asked and asked.kind == "question":
+        if first_word(text) in ("see", "show", "explain", "compare") and not heard.exchange.has_result:
+            return _question(heard)
+        on_the_table = keywords(" ".join([asked.text, *(each.label for each in story.alternatives)]))
+        if pattern(r"use\b|\w+ (?:it|them)\b").match(text) or subject_words(text) & on_the_table:
+            return reactions.answer(heard, asked)
+    if first_word(text) in ("skip", "drop", "cancel") and not heard.exchange.work.calls:
+        return reactions.reversal(heard) or []
+    if listed := _by_number(heard):
+        if asked and is_vague(asked.text):
+            story.settle(asked, "done", fold=True)
+        return new_request(heard, listed)
+    if asked and asked.kind != "question" and is_vague(text) and _takes_the_offer(heard, asked):
+        return reactions.accept(heard, asked)
+    return None
+
+
+def _request(heard: Heard) -> list[Request]:
+    if (served := _response(heard)) is not None:
+        return served
+    story, text = heard.story, heard.intent.text
+    open_items = [each for each in story.recent_items() if each.is_open and each.kind != "question"]
+    restated = story.best_match(heard.turn.prompt[:400], open_items, least=0.6)
+    if restated and not heard.intent.orders and _restates(text, restated):
+        if first_word(text) == first_word(restated.text) and keywords(text) > keywords(restated.text):
+            restated.text = text
+        return [story.take_up(restated)]
+    if request := _resumes_unfinished(heard):
+        if first_word(text) == "use":  # The request's title may name what this replaces.
+            story.decide([Decision(text)])
+        return [story.take_up(request.item)]
+    if heard.intent.orders:
+        return from_orders(heard)
+    if heard.exchange.is_only_talk() and split_instructions(text).instructions:
+        return []
+    changes = (story.files_of(each) for each in reversed(story.requests.values()))
+    if is_vague(text) and (earlier := next(filter(None, changes), None)):
+        text += f": the changes to {earlier}"
+    return new_request(heard, text)
+
+
+def _remark(heard: Heard) -> list[Request]:
+    story, current = heard.story, heard.story.current
+    if heard.asked and heard.asked.kind == "question":
+        return reactions.answer(heard, heard.asked)
+    if heard.asked and _takes_the_offer(heard, heard.asked):
+        return reactions.accept(heard, heard.asked)
+    is_brief = len(heard.turn.prompt) < 200
+    complains = find(_COMPLAINT, heard.intent.text) or is_rejection(heard.intent.text)
+    if current and is_adjustment(heard.turn.prompt, current.files, heard.exchange.work.files):
+        return [story.take_up(current.item)]
+    if story.unfinished_request() and heard.exchange.is_only_talk() and not complains:
+        return []
+    if current and (heard.turn.mid_turn or complains or (is_brief and story.unfinished_request())):
+        return [story.take_up(current.item)]
+    return from_talk(heard, "remark")
+
+
+def _question(heard: Heard) -> list[Request]:
+    if heard.turn.mid_turn:
+        return []
+    request = heard.story.unfinished_request()
+    if request and (heard.exchange.has_result or heard.exchange.ending.kind == "question"):
+        return [heard.story.take_up(request.item)]
+    if request and heard.exchange.work.state == "ended":  # An aside must not take the focus from open work.
+        heard.story.asked = heard.asked
+        return []
+    return from_talk(heard, "question")
+
+
+def _deferral(heard: Heard) -> list[Request] | None:
+    """Where files changed, "run the job later" was about the code."""
+    is_order = heard.exchange.work.files and not heard.intent.rest and first_word(heard.intent.text) in VERBS
+    return _request(heard) if is_order else reactions.deferral(heard)
+
+
+def _aside(heard: Heard) -> list[Request]:
+    """A rule that sets the agent to work, like "don't crash on empty input", was a request too."""
+    work = heard.exchange.work
+    if heard.turn.mid_turn or not (heard.exchange.has_result or (work.calls and work.state != "ended")):
+        return []
+    as_remark = heard._replace(intent=Intent("remark", title(heard.turn.prompt)))
+    return carry_on(heard) or from_talk(as_remark, "remark")
+
+
+def _refusal(heard: Heard) -> list[Request] | None:
+    """With nothing on offer, "don't log passwords" is a rule, and a bare "nope" a complaint."""
+    served = reactions.refusal(heard)
+    if served is not None or heard.asked or heard.intent.rest:
+        return served
+    request = heard.story.unfinished_request()
+    return [heard.story.take_up(request.item)] if request and heard.exchange.work.calls else _aside(heard)
+
+
+_RULES: dict[Kind, Callable[[Heard], list[Request] | None]] = {
+    "request": _request,
+    "question": _question,
+    "remark": _remark,
+    "assent": reactions.assent,
+    "praise": reactions.praise,
+    "refusal": _refusal,
+    "deferral": _deferral,
+    "reversal": reactions.reversal,
+    "aside": _aside,
+    "sess": carry_on,
+}
+
+
+def _hear_intent(heard: Heard) -> list[Request]:
+    served, rest = _RULES[heard.intent.kind](heard), heard.intent.rest
+    if served is None and rest:
+        return _hear_intent(heard._replace(intent=rest, asked=None))
+    return served or []
+
+
+def _hear_rejection(heard: Heard) -> None:
+    """Once the person says that it does not work, it takes a new result to finish it."""
+    request, asked = heard.story.current, heard.asked
+    if request is None or request.item.folded or heard.intent.kind not in ("remark", "refusal"):
+        return
+    denies = heard.intent.kind == "refusal" and asked and find(_ASKS_IF_IT_WORKS, asked.text)
+    is_bare_no = (
+        not asked and heard.exchange.work.calls and pattern(r"no(?:pe)?\W*$").match(heard.turn.prompt)
+    )
+    if denies or is_bare_no or is_rejection(heard.turn.prompt):
+        request.has_result, request.wants_change = False, True
+        heard.story.settle(request.item, "in-progress")
+
+
+def _hear_halt(heard: Heard) -> None:
+    """After an interruption, a "stop" that leads to no work leaves it unclear whether to go on."""
+    request, prompt = heard.story.unfinished_request(), heard.turn.prompt
+    is_halt = request and request.was_interrupted and pattern(_HALTS).match(prompt) and "?" not in prompt
+    if request and is_halt and heard.exchange.is_only_talk():
+        request.halted_by = phrase(prompt, 80)
+
+
+def _hear_in_passing(heard: Heard) -> None:
+    """What a prompt says besides its point: a decision, work put off, a chore that the person did."""
+    story, prompt = heard.story, heard.turn.prompt[:1500]
+    story.decide(decisions.stated_in(prompt))
+    if heard.intent.kind != "deferral" and any(cue in prompt for cue in ("later", "tomorrow", "can wait")):
+        for sentence in filter(is_put_off, sentences(prompt)[1:]):
+            reactions.put_off(heard, sentence)
+    for what, detail in mentions.reminders(prompt):
+        reminder = story.add(f"deferred:{heard.turn.id}:{what}", "request", "deferred", title(what or ""))
+        reminder.detail = detail
+    chores = [each for each, _ in story.loose_ends if each.owner == PERSON and each.is_open]
+    if chores and find(_DID_IT, prompt) and not find(_NEGATES, prompt):
+        named = story.best_match(prompt, chores, least=0.3)
+        for chore in [named] if named else chores if len(prompt) < 30 else []:
+            story.settle(chore, "done")
+
+
+def hear(story: Conversation, turn: Turn, exchange: Exchange, intent: Intent) -> list[Request]:
+    story.spoken_at = turn.started
+    asked, story.asked = story.asked, None
+    if asked and (not asked.is_open or replies.is_open_invitation(asked.text)):
+        asked = None
+    heard = Heard(story, turn, exchange, intent, asked)
+    may_pick = intent.kind in ("remark", "assent") or (heard.asked and heard.asked.kind == "question")
+    chosen = decisions.picked(turn.prompt, story.alternatives) if may_pick and story.alternatives else None
+    if chosen and (heard.asked or not keywords(turn.prompt) - {"option"}):
+        return reactions.choose(heard, chosen)
+    _hear_rejection(heard)
+    _hear_halt(heard)
+    _hear_in_passing(heard)
+    return _hear_intent(heard)

@@ -1,0 +1,369 @@
+"""What a prompt is for: new work, or a word on the work so far."""
+
+from collections.abc import Collection, Sequence
+from typing import Literal, NamedTuple
+
+from sess.agents.instructions import split_instructions
+from sess.base.sentences import find, pattern
+from sess.ledger.story.pasted import part_from_output
+from sess.ledger.story.prose import bare, is_question, keywords, sentences, title
+
+Kind = Literal[
+    "request",  # Names something to do.
+    "question",
+    "remark",  # A statement: a bug report, an answer, a correction.
+    "assent",
+    "praise",  # Confirms that the work is right.
+    "refusal",
+    "deferral",
+    "reversal",
+    "aside",  # Only a greeting or a standing instruction.
+    "sess",  # Asks for what sess does.
+]
+
+_CHANGE_VERBS = (
+    "fix add implement refactor rename remove delete update migrate change replace move convert port upgrade "
+    "bump extract rewrite patch edit wire introduce split optimize optimise simplify support handle"
+)
+CHANGE_VERBS = frozenset(_CHANGE_VERBS.split())
+_OTHER_VERBS = (
+    "accept address adjust allow analyse analyze append apply audit benchmark bring build cache call "
+    "check checkout clean clear clone close commit compare complete configure continue copy cover create "
+    "debug declare define deploy describe design disable document draft drop emit enable ensure expand "
+    "explain export expose "
+    "fetch figure fill find finish format generate get give guard harden help hide hook "
+    "import improve include increase inline insert inspect install integrate investigate kick kill land "
+    "launch lint list load log look lower make mark measure merge mock modify open parse pick plan polish "
+    "prepare print profile publish pull push put raise read rebase redo reduce reject release render "
+    "reorder repair reproduce rerun research reset resolve restart restore resume retry return revert "
+    "review rework run save scan search send set setup ship show sort speed squash stage start stash stop "
+    "store strip stub summarise summarize switch sync tackle tag take teach test throw tidy tighten trace "
+    "translate trim try turn tweak undo unify use validate verify wipe work wrap write "
+)
+VERBS = CHANGE_VERBS | frozenset(_OTHER_VERBS.split())
+
+_ARTICLES = frozenset(("a", "an", "the", "all", "every", "each", "my", "our", "these", "those", "any"))
+_REPORTS = r"is|are|was|fails|failed|broke|has|doesn't|isn't|\w+ (?:must|should)"
+_NOT_A_VERB = (
+    r"\w+(?:ed|ing|ly|[^s]s)|i|we|you|it|in|on|at|for|with|without|from|to|of|by|about|after|before|when|"
+    r"while|if|since|because|only|not|no|yes|are|were|do|did|can|could|should|would|will|have|had|got|saw|"
+    r"found|what|why|how|where|which|who|maybe|both|all|like|or|today|yesterday|here|there|even|still|again|"
+    r"once|until|fyi|tell|either|neither|half|such|inside|under|over|through|per|via|made|ran|broke|"
+    r"lost|than"
+)
+_BREAK = r"(?:[\s,.!:;—–-]+|$)"
+_YES = (
+    r"y|ya|yes+|yeah?|yep|yup|sure(?: thing)?|k|ok(?:ay)?|alright|all right|agreed?|approved?|correct|"
+    r"exactly|absolutely|of course|fine|confirm(?:ed)?|please(?: do)?|sounds (?:good|great|right)|"
+    r"makes sense|sgtm|why not|(?:good|great) idea|\+1|👍|ja|oui|s[ií]|sim|да|はい|好的?"
+)
+_GO_ON = (
+    r"(?:let'?s )?(?:go(?: ahead| on| for it| with (?:that|it))?|"
+    r"do (?:it|that|this|so|both|them(?: all)?|the rest|all(?: of (?:them|it))?)|proceed|"
+    r"continue(?: (?:working|(?:from )?where (?:you|we) left off|"
+    r"with (?:it|that|the (?:rest|plan|work|next step[^\n]*))))?|carry on|keep going|resume|retry|try again|"
+    r"next|finish(?: (?:it|up|the (?:rest|work|job)))?|(?:implement|apply|execute) (?:it|that|this|them|"
+    r"the plan))(?=\s*(?:[,.!;]|$|please|now|and |then|thanks|but ))"
+)
+THANKS = r"thanks?(?: you| a lot)?|thx|ty|cool|danke|merci|gracias|спасибо|谢谢|ありがとう"
+APPROVES = r"perfect|lgtm|all good|(?:(?:that|it|this|all) )?looks? (?:good|great|right)(?: to me)?"
+CONFIRMS = (
+    r"(?:(?:that|it|this|all|everything) )?(?:work(?:s|ed)(?: now| great| fine)?|(?:fixed|did) it)|"
+    r"(?:that|it)(?:'s| is) (?:it|done|fixed|finished|fine|right|working)(?: now)?|"
+    r"(?:all )?done(?! for)"
+)
+_PRAISE = rf"{THANKS}|{APPROVES}|{CONFIRMS}|(?:great|nice|good)(?: work| job)?|awesome|excellent"
+_CALLS_IT_DONE = (
+    r"(?:^|[,.!] )(?P<what>(?!we\b)[^,.!?]{1,60}?)(?:'s| is| are) (?:all |now |already )*"
+    r"(?:done|finished|fixed|complete|resolved)(?: now)?\s*(?:[,.!]|$)|"
+    r"(?:^|[,.!] | and )(?:it|that|this) works(?: now| fine)?\s*(?:[.!]|$)"
+)
+_NO = (
+    r"no+(?: thanks| thank you| need)?|nope|nah?|n|don'?t(?: bother| do (?:it|that))?|skip (?:it|that)|"
+    r"leave it(?: as is)?|(?:i'd )?rather not|not (?:necessary|needed|really)|nein|non|нет|いいえ|不用了?"
+)
+_LATER = (
+    r"\b(?:later|not (?:right )?now|not yet|not today|tomorrow|next (?:week|time|sprint|session)|"
+    r"(?:another|a (?:separate|later|follow-?up)) (?:time|day|pr|session|ticket)|follow-?up pr|hold off|"
+    r"postpone|defer|park (?:it|that|this)|on hold|can wait|"
+    r"(?:only |not |wait |maybe |do (?:it|that) |^)(?:after|once|until) \w)"
+)
+SOMEDAY = r"\b(?:at some point|eventually|some ?day)\b"
+_PUTS_OFF = (
+    r"(?:let'?s |we can |we'll |i'll |maybe )?"
+    r"(?:do|leave|save|handle|skip|park|defer|postpone|hold|put|come back to|revisit|after|once)\b"
+)
+_REVERSAL = (
+    r"(?:(?:actually|no|wait|oh|ok(?:ay)?|hmm+|sorry|stop|on second thought)[\s,.!—-]+)*(?:let'?s |please |"
+    r"just )?(?:never ?mind|nvm|forget(?! to| what i said)|scrap|scratch that|abandon|ditch|"
+    r"i changed my mind|not (?:do|bother)|don'?t bother with|"
+    r"(?:cancel|drop|revert|undo|roll back) (?:that|it|this|all (?:of )?that)|"
+    r"(?:we|i) (?:don'?t|do not|no longer|won'?t) need)\b"
+)
+_TURNABOUT = (
+    r"(?:(?:actually|no|wait|stop|on second thought)\b[\s,.!—-]+)+(?:let'?s |please )?"
+    r"(?:(?:don'?t|do not|not|drop|cancel|skip|revert|undo)\b|[^\n]{0,200}\binstead\b)"
+)
+_SESS = (
+    r"^/?sess[ :-]|^/(?:session[-:])?(?:status|hand-?over|close|resume|list|needs)\b|"
+    r"^(?:run|use|call|do|try|execute) (?:a |the )?`?sess\b|"
+    r"^(?:close|park|end|wrap up|hand (?:over|off)) (?:out |down )?(?:the|this|our|my) session\b|"
+    r"^(?:write|do|make|create|prepare|generate|save|give me) (?:me )?(?:a|the) hand-?(?:over|off)(?:$|"
+    r"[ .,!])|"
+    r"^(?:(?:we should|time to|we'll|we'?re done(?: here)?,?) )?(?:wrap (?:it |this |things )?up|"
+    r"hand (?:it |this )?over|"
+    r"close(?: it)?(?: out)?|(?:session )?status|save (?:our|the|my) progress|"
+    r"(?:pick (?:this|it) up|(?:continue|finish|resume)(?: this| it)?) (?:later|tomorrow)|"
+    r"call it a day)(?: (?:for (?:today|now)|here|now|please))*\W*$"
+)
+_FILLER = (
+    r"^(?:(?:ok(?:ay)?|so|now|and|also|then|next|well|hey|hi|oh|hmm+|alright|btw|please|pls|just|actually|"
+    r"but|for now|first|finally|instead|anyway|basically|after that|what i (?:need|want) is (?:for you )?to|"
+    r"(?:don'?t forget|remember) to|go ahead and|let'?s|(?:can|could|would|will) (?:you|u|we)|"
+    r"i(?:'d| would)? (?:like|want|need) (?:you )?to|(?:we|you) (?:need to|should|have to))[\s,:]+)+"
+)
+_ASKS = (
+    r"(?:what|why|how|where|when|which|who|whats|is|are|was|were|does|did|should|has|"
+    r"(?:do|have|can|could|would|will) (?:i|we|you|they|it|this|that|the)|tell me|remind me)\b"
+)
+_ASKS_WHY = r"(?:can|could|would) (?:you|u) (?:please )?explain"
+_VAGUE = (
+    r"(?:proceed|continue|go ahead|carry on|keep going|move on|start|begin|"
+    r"\w+ (?:it|that|this|these|those|them|the \w+ one))(?: (?:now|then|up|too|changes?|"
+    r"fix(?:es)?))*(?: \(on: |\W*$)"
+)
+_MANNER = r"(?:use|keep|make sure|ensure|be|see|note|try to|look at|read)\b"
+_DOUBT = r"\b(?:but|not|no|none|nothing|still|if|when|once|until|except|though|think|said|says?)\b|n't"
+_REJECTS = (
+    r"^(?:(?:no|nope|hmm+)\W+)?(?:(?:it|that|this|the fix)(?:['’]s| is)? )?"
+    r"(?:still (?:broken|fail\w*|wrong|crash\w*|happen\w*|not|does\w*)|wrong|same (?:error|problem|issue)|"
+    r"(?:(?:did|does|is)(?: not|n['’]?t)|not) (?:work\w*|fix\w*|help))\b|"
+    r"^(?:\w+[,.!] )?(?:(?:that|it|this|you) (?:just )?broke\b|"
+    r"(?:(?:it|that) )?works\b[^.?]{0,40}\bbut (?:not|fails|breaks|crashes)\b|"
+    r"(?:but |and )?now (?:the|it|i|my|nothing|everything)\b[^.?]{0,50}"
+    r"\b(?:broken|blank|fails|failing|crashes|(?:does|wo)n['’]?t (?:work|load|start|build|compile))\W*$)"
+)
+_ADJUSTS = (
+    r"(?P<plainly>no(?:pe)?[,.]|no (?:the|that|not)\b|wrong (?:file|one|place)|i meant|i said)|"
+    r"(?:not|(?:the )?other|too|more|less|a (?:bit|little)|slightly)(?: \S+){1,3}$|"
+    r"(?:even )?(?:bigg|small|larg|dark|light|wid|narrow|short|long|high|low|fast|slow|bold)er\b"
+)
+_POINTS = r"(?:it|that|this|these|those|them)\b"
+_ANYTHING = "bug issue error problem test build failure crash"
+_MOST_SENTENCES = 12
+_SMALL_TALK = r"(?:hi|hello|hey|good morning|exit|quit|bye|clear|wait|stop|hm+|ping|test)\W*$"
+
+
+class Intent(NamedTuple):
+    kind: Kind
+    text: str = ""  # A title for what it asks or says.
+    rest: "Intent | None" = None  # What follows an assent, a refusal or a reversal.
+    orders: tuple[str, ...] = ()  # Each thing that a request names, where it names several.
+
+
+def without_filler(sentence: str) -> str:
+    return pattern(_FILLER).sub("", sentence)
+
+
+def first_word(sentence: str) -> str:
+    return sentence.partition(" ")[0].strip(",.:!?").lower()
+
+
+def is_imperative(sentence: str) -> bool:
+    words = without_filler(sentence).lower().split()
+    verb, following = first_word(words[0]) if words else "", words[1] if words[1:] else ""
+    if verb in VERBS:
+        # "Build fails on CI" begins with a noun.
+        return not pattern(rf"(?:{_REPORTS})(?: |$)").match(" ".join(words[1:3]))
+    # No list has every verb, but little else stands alone before an article.
+    is_word = bool(words) and words[0].isalpha() and not pattern(_NOT_A_VERB).fullmatch(verb)
+    return is_word and (following in _ARTICLES or (bool(following) and verb.endswith(("ize", "ify"))))
+
+
+def as_order(advice: str) -> str | None:
+    """For "adding an index" or "added an index", "Add an index". None where it names nothing to do."""
+    word, _, rest = advice.partition(" ")
+    stem = pattern(r"(?:ing|ed)$").sub("", pattern(r"ied$").sub("y", word.lower()))
+    verb = next((each for each in (word.lower(), stem, f"{stem}e", stem[:-1]) if each in VERBS), None)
+    return title(f"{verb} {rest}") if verb and rest else None
+
+
+def is_put_off(sentence: str) -> bool:
+    """Like "not now" or "we'll do the docs later"; unlike "delete the file after the upload"."""
+    head = pattern(r"[,;.](?:\s+|$)").split(sentence, maxsplit=1)[0]
+    if "?" in sentence or not find(_LATER, head):
+        return False
+    return bool(pattern(_PUTS_OFF).match(head)) or len(head.split()) < 4 or head.endswith(("later", "wait"))
+
+
+def called_done(prompt: str) -> str | None:
+    """What the person says is done: "the docs" for "the docs are done", and no text for "it works"."""
+    match = find(_CALLS_IT_DONE, prompt) if len(prompt) < 200 else None
+    if match is None or find(_DOUBT, prompt) or is_imperative(match["what"] or ""):
+        return None
+    return match["what"] if keywords(match["what"] or "") - keywords("everything work") else ""
+
+
+def subject_words(text: str) -> frozenset[str]:
+    """What it is about, whichever verb it uses: "write the docs" and "finish the docs" agree."""
+    first = first_word(text)
+    return (keywords(text.partition(" ")[2]) if first in VERBS else None) or keywords(text)
+
+
+def is_vague(order: str) -> bool:
+    """Whether it names no work of its own, like "proceed" or "ship it"."""
+    return bool(pattern(_VAGUE).match(order))
+
+
+def is_rejection(prompt: str) -> bool:
+    """Like "still broken" or "great, now the page is blank"."""
+    return bool(find(_REJECTS, prompt[:80]))
+
+
+def is_adjustment(prompt: str, files_before: Collection[str], files: Collection[str]) -> bool:
+    """Like "no, the other button" or "darker": it means nothing apart from the request before it."""
+    match = files_before and files and len(prompt) < 80 and pattern(_ADJUSTS).match(prompt)
+    return bool(match and (match["plainly"] or not set(files).isdisjoint(files_before)))
+
+
+def names_nothing(order: str) -> bool:
+    """Like "fix it", "make it green" or "fix the bug"."""
+    words = order.partition(" ")[2]
+    is_bare = words.endswith(":") or pattern(_POINTS).match(words) or keywords(words) <= keywords(_ANYTHING)
+    return len(order.split()) < 4 and bool(is_bare)
+
+
+def _plan_title(prompt: str) -> str | None:
+    if not pattern(r"\s*(?:please )?(?:implement|execute) (?:the following|this) plan").match(prompt):
+        return None
+    heading = next((bare(line) for line in prompt.split("\n")[1:] if line.strip()), "")
+    return title("Implement the plan: " + pattern(r"^plan\s*[:—-]\s*").sub("", heading))
+
+
+def _is_order(sentence: str) -> bool:
+    """In "the login is broken, fix it" the order comes last."""
+    tail = without_filler(pattern(r"^.*(?:[,;:] | - )").sub("", sentence))
+    is_late = first_word(tail) in (*CHANGE_VERBS, "make") and not is_question(sentence)
+    return is_imperative(sentence) or (is_late and is_imperative(tail))
+
+
+def _repeats(order: str, earlier: str) -> bool:
+    return order.lower().partition(",")[0] == earlier.lower().partition(",")[0]
+
+
+def _request(parts: Sequence[str], found: Sequence[int], error: str) -> Intent:
+    # "Use SQLite" and "Make sure it is fast" say how, not what.
+    what = [
+        n
+        for n in found
+        if not pattern(_MANNER).match(without_filler(parts[n]))
+        and not split_instructions(parts[n]).instructions
+    ] or found[:1]
+    orders = [without_filler(parts[n]).removesuffix("?").removesuffix(" please") for n in what]
+    orders = [split_instructions(each).rest or each for each in orders]  # A question kept its rule.
+    orders = [each for n, each in enumerate(orders) if not any(_repeats(each, one) for one in orders[:n])]
+    if len(orders) == 1 and (error or parts[1:]) and names_nothing(orders[0]):
+        neighbour = parts[what[0] - 1 if what[0] else 1] if parts[1:] else error
+        orders = [f"{orders[0].rstrip('.:!')}: {neighbour}"]
+    return Intent("request", title(orders[0]), orders=tuple(map(title, orders)) if orders[1:] else ())
+
+
+def _substance(prompt: str) -> Intent:
+    """For a prompt that does not begin with a reaction."""
+    words, error = part_from_output(prompt)
+    parts = sentences(pattern(r"\[image #\d+\] *").sub("", split_instructions(words).rest[:1500]))
+    if error and not parts:
+        return Intent("remark", title(error))
+    if not parts or (len(parts) == 1 and pattern(_SMALL_TALK).match(parts[0])):
+        return Intent("aside")
+    if find(_SESS, without_filler(" ".join(parts))):
+        return Intent("sess")
+    found = [
+        n
+        for n, part in enumerate(parts[:_MOST_SENTENCES])
+        if _is_order(part) and not (parts[1:] and find(SOMEDAY, part))
+        if not (n and (is_put_off(part) or find(_SESS, without_filler(part))))
+    ]
+    asks = (
+        pattern(_ASKS).match(without_filler(parts[0]))
+        or pattern(_ASKS_WHY).match(parts[0])
+        or is_question(parts[0])
+    )
+    only_to_answer = ("explain", "read", "check", "look") if found[:1] != [0] else ("explain",)
+    if found and not (asks and first_word(without_filler(parts[found[0]])) in only_to_answer):
+        return _request(parts, found, error)
+    text = title(without_filler(" ".join(parts[:2]) if len(parts[0]) < 20 else parts[0]))
+    if error and len(text) < 40:
+        text = title(f"{text}: {error}")
+    if asks or is_question(parts[-1]):
+        return Intent("question", text)
+    return Intent("remark" if called_done(prompt) is None else "praise", text)
+
+
+def _after(reaction: str, prompt: str) -> str | None:
+    """What follows the opening `reaction` words, if the prompt has any."""
+    match = pattern(rf"(?:(?:{reaction}){_BREAK})+").match(prompt)
+    if match is None:
+        return None
+    rest = prompt[match.end() :]
+    # "No tests are run" and "Good morning" only look like reactions.
+    unpunctuated = rest and match[0].endswith(" ") and match[0].rstrip()[-1].isalnum()
+    is_plain = match[0].lower().startswith(("yes", "yeah", "ok", "sure", "thanks"))
+    return None if unpunctuated and not (is_plain or is_imperative(rest)) else rest
+
+
+def _reaction(kind: Kind, text: str, rest: str) -> Intent:
+    following = _substance(rest) if rest.strip() else None
+    return Intent(kind, title(text), None if following and following.kind == "aside" else following)
+
+
+def _reversal(prompt: str) -> Intent | None:
+    if not (pattern(_REVERSAL).match(prompt) or pattern(_TURNABOUT).match(prompt)):
+        return None
+    clauses = [
+        each for each in pattern(r"[,;.!—](?:\s+|$)|\n| - | and ").split(prompt[:1500]) if each.strip()
+    ]
+    is_undoing = [bool(pattern(_REVERSAL).match(each)) for each in clauses]
+    start = next(
+        (n for n, each in enumerate(clauses) if " " in each and is_imperative(each) and not is_undoing[n]),
+        len(clauses),
+    )
+    return _reaction(
+        "reversal",
+        " ".join(sentences(prompt)[:2]),
+        prompt[prompt.find(clauses[start]) :] if clauses[start:] else "",
+    )
+
+
+def read_intent(prompt: str) -> Intent:
+    prompt = prompt.strip().replace("’", "'")
+    if plan := _plan_title(prompt):
+        return Intent("request", plan)
+    if find(_SESS, without_filler(prompt[:600])):
+        return Intent("sess")
+    if prompt.startswith("/") and pattern(r"/[\w:.-]+(?:\s|$)").match(prompt):
+        name, _, arguments = " ".join(prompt.split()).partition(" ")
+        spelled_out = _substance(arguments) if arguments.count(" ") > 3 else None
+        return spelled_out or Intent("request", title(f"Run {name} {arguments}"))
+    opening = pattern(rf"^(?:(?:{_YES}|{_NO}){_BREAK})*").sub("", prompt[:200])
+    opening = opening.removeprefix("but ")
+    if len(prompt) < 160 and is_put_off(opening):
+        tail = "".join(pattern(r"[,;.](?:\s+|$)").split(opening, maxsplit=1)[1:])
+        return _reaction("deferral", opening, tail if is_imperative(tail) else "")
+    if reversal := _reversal(prompt):
+        return reversal
+    if (rest := _after(f"{_GO_ON}|{_YES}|{_PRAISE}|now|then", prompt)) is not None:
+        said = prompt[: len(prompt) - len(rest)]
+        if is_rejection(prompt):
+            return _substance(prompt)
+        says_yes = pattern(r"(?:y|yes+|yeah|yep|sure|approved?)\b").match(said) and not find(CONFIRMS, said)
+        if says_yes or find(rf"\b(?:{_GO_ON})", said):
+            return _reaction("assent", said, rest)
+        if find(rf"\b(?:{_PRAISE})\b(?! idea)", said):
+            return _reaction("praise", said, rest)
+        return _substance(rest) if rest else Intent("assent")
+    if (rest := _after(f"{_NO}|thanks", prompt)) is not None:
+        if find(r"\bdon'?t $", prompt[: len(prompt) - len(rest)]):  # The clause is what not to do.
+            rest = "".join(pattern(r"[.;!]\s+|\n|, (?=just |only |but |instead)").split(rest, maxsplit=1)[1:])
+        return _reaction("refusal", " ".join(sentences(prompt)[:2]), rest)
+    return _substance(prompt)

@@ -1,0 +1,174 @@
+"""What a word on the work so far does: a yes, a no, a pick, praise, a "later" or a "never mind".
+
+Each rule returns the requests that the coming work serves, or None to leave that to the rest of the prompt.
+"""
+
+from sess.agents.instructions import split_instructions
+from sess.base.sentences import find, pattern
+from sess.ledger.model import FINISHED, UNDER_WAY, Item, Status
+from sess.ledger.story import decisions, mentions
+from sess.ledger.story.conversation import Conversation, Ruling
+from sess.ledger.story.heard import Heard, carry_on, from_talk, new_request
+from sess.ledger.story.intent import APPROVES, CONFIRMS, THANKS, Intent, called_done, is_imperative, is_vague
+from sess.ledger.story.prose import coverage, keywords, title
+from sess.ledger.story.work import Request
+
+_SEEKS_APPROVAL = (
+    r"\b(?:looks?|sounds?|seems?) (?:good|right|ok)|\b(?:good|ok(?:ay)?|agree\w*|right|tweak|"
+    r"sense)\b[^?]{0,20}\?"
+)
+_UNDOES = (
+    r"\b(?:never ?mind|forget|scrap|cancel|drop|revert|undo|after all|don't (?:add|do|build|implement))\b"
+)
+
+
+def accept(heard: Heard, offer: Item) -> list[Request]:
+    story = heard.story
+    if story.unfinished_request() or (story.current and is_vague(offer.text)):
+        story.settle(offer, "done", fold=True)
+        return [story.take_up(story.current.item)] if story.current else []
+    if only := find(r"^(?:\w+, )?(?:just|only) (.+)", heard.turn.prompt):
+        wanted = [part for part in offer.text.split(" and ") if keywords(part) & keywords(only[1])]
+        offer.text = title(wanted[0]) if len(wanted) == 1 and is_imperative(wanted[0]) else offer.text
+    return [story.take_up(offer)]
+
+
+def answer(heard: Heard, question: Item) -> list[Request]:
+    story, prompt = heard.story, heard.turn.prompt
+    story.settle(question, "done", fold=True)
+    only_approves = heard.intent.kind in ("assent", "praise") and (
+        find(_SEEKS_APPROVAL, question.text) or " or " in question.text
+    )
+    if not only_approves and not pattern(r"i don['’]t know").match(prompt):
+        story.decide([decisions.free_answer(question.text, prompt)])
+    return [story.take_up(story.current.item)] if story.current else []
+
+
+def choose(heard: Heard, chosen: list[decisions.Alternative]) -> list[Request]:
+    story, asked = heard.story, heard.asked
+    question = asked.text if asked and asked.kind == "question" else ""
+    story.decide([decisions.choice(question, heard.turn.prompt, chosen, story.alternatives)])
+    if asked:
+        story.settle(asked, "done", fold=True)
+    if request := story.unfinished_request():
+        return [story.take_up(request.item)]
+    for item, _ in story.loose_ends:  # The options may have been read as things left to do.
+        if item.kind == "promise" and any(each.label[:20] == item.text[:20] for each in story.alternatives):
+            story.settle(item, "cancelled", fold=True)
+    text = title(" + ".join(each.label for each in chosen))
+    return from_talk(heard._replace(intent=Intent("remark", text)), "remark")
+
+
+def _with_rest(heard: Heard, served: list[Request]) -> list[Request]:
+    """Two things are asked for by "yes, and add a test", but one by "yes, push it"."""
+    rest = heard.intent.rest
+    if rest is None or rest.kind != "request":
+        return served
+    known = keywords(" ".join(item.text for item in (heard.asked, *(each.item for each in served)) if item))
+    return (
+        served + new_request(heard, rest.text)
+        if not served or len(keywords(rest.text) - known) > 1
+        else served
+    )
+
+
+def assent(heard: Heard) -> list[Request] | None:
+    asked = heard.asked
+    if asked is None:
+        return None if heard.intent.rest and heard.intent.rest.kind == "request" else carry_on(heard)
+    return _with_rest(heard, answer(heard, asked) if asked.kind == "question" else accept(heard, asked))
+
+
+def _find(story: Conversation, named: str, status: Status, detail: str | None) -> Item | None:
+    """The item that the person names. Their word is kept too, for a task or a card of that name."""
+    words = keywords(named)
+    story.rulings.append(Ruling(words, status, detail, story.spoken_at))
+    # Only a reversal reaches work that is already done.
+    closed = ("cancelled",) if status == "cancelled" else FINISHED
+    fitting = (
+        each
+        for each in story.recent_items()
+        if each.status not in closed and coverage(words, keywords(each.text)) >= 0.5
+    )
+    return max(fitting, key=lambda each: coverage(keywords(each.text), words), default=None)
+
+
+def _confirm(heard: Heard, request: Request) -> None:
+    """It takes more than "nice" to outweigh a failing check, and more than "perfect" to finish open steps."""
+    story, words = heard.story, heard.intent.text
+    confirms = bool(find(rf"\b(?:{CONFIRMS})\b", words)) or called_done(heard.turn.prompt) is not None
+    if not confirms and (
+        request.shortfall
+        or request.was_interrupted
+        or request.item.status == "blocked"
+        or pattern(rf"(?:ok(?:ay)?\W+)?(?:{THANKS})\W*$").match(words)
+        or (request.failing and not find(APPROVES, words))
+    ):
+        return
+    story.settle(request.item, "done", fold=request.item.folded)
+    request.confirmed = confirms
+    request.failing.clear()
+
+
+def praise(heard: Heard) -> list[Request] | None:
+    story, rest, work = heard.story, heard.intent.rest, heard.exchange.work
+    if named := called_done(heard.turn.prompt):
+        item = _find(story, named, "done", None)
+        if item and item.key in story.requests:
+            _confirm(heard, story.requests[item.key])
+        elif item:
+            story.settle(item, "done")
+        return None if rest and rest.kind != "praise" else []
+    goes_on = work.calls or heard.exchange.ending.kind == "question"
+    if heard.asked and goes_on and (not rest or (work.files and is_vague(rest.text))):
+        return assent(heard)
+    if not rest and (work.files or (work.calls and work.state != "ended")):  # It was taken as "go on".
+        return carry_on(heard)
+    if heard.asked and heard.asked.kind == "question":
+        story.settle(heard.asked, "done", fold=True)
+    if story.current and story.current.item.status in (*UNDER_WAY, "done"):
+        _confirm(heard, story.current)
+    return None if rest and rest.kind != "praise" else []
+
+
+def refusal(heard: Heard) -> list[Request] | None:
+    story, asked = heard.story, heard.asked
+    if asked and asked.kind == "question":
+        return answer(heard, asked)
+    if asked:
+        why = decisions.reason_in(heard.turn.prompt)
+        reason = f"Reason: declined{f', because {why}' if why else ''}"
+        story.settle(asked, "cancelled", reason, fold=is_vague(asked.text))
+        return None
+    if story.current and not story.current.item.folded and heard.intent.rest:  # A correction.
+        return [story.take_up(story.current.item)]
+    return None
+
+
+def put_off(heard: Heard, sentence: str, otherwise: Item | None = None) -> None:
+    story, (named, detail) = heard.story, mentions.postponement(sentence)
+    item = _find(story, named, "deferred", detail) if named else otherwise
+    if item is None and named:
+        item = story.add(f"deferred:{heard.turn.id}:{named}", "request", "deferred", title(named))
+    if item:
+        story.close(item, "deferred", detail)
+
+
+def deferral(heard: Heard) -> list[Request] | None:
+    request = heard.story.unfinished_request()
+    offered = heard.asked if heard.asked and (heard.asked.kind != "question" or not request) else None
+    put_off(heard, heard.intent.text, offered or (request.item if request else None))
+    return None
+
+
+def reversal(heard: Heard) -> list[Request] | None:
+    story, asked, reason = heard.story, heard.asked, f'Reason: "{heard.intent.text}"'
+    named = mentions.dropped(heard.intent.text)
+    if split_instructions(heard.turn.prompt).instructions and not find(_UNDOES, heard.intent.text):
+        return None  # "Actually, don't touch the tests" sets a rule; it turns no work around.
+    item = _find(story, named, "cancelled", reason) if named else None
+    if item is None and asked and (asked.kind != "question" or "instead" in heard.turn.prompt):
+        return refusal(heard)
+    if item := item or (story.current.item if story.current and not named else None):
+        story.close(item, "cancelled", reason)
+    return None

@@ -1,0 +1,167 @@
+"""The work that followed a prompt, and what it means for the request behind it."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Literal
+
+from sess.agents.digest import Check, Turn
+from sess.agents.endings import Ending
+from sess.agents.events import Failed
+from sess.base.sentences import find, pattern
+from sess.base.text import clip, code, one_line
+from sess.ledger.model import API_ERROR, INHERITED, Item, Status
+from sess.ledger.story import replies
+from sess.ledger.story.exchanges import Exchange
+
+INTERRUPTED = "Interrupted at: "
+_MOST_CLAIMS = 12
+_TESTS = "tests:"
+_LANGUAGES = {
+    "python": r"pytest|unittest|tox",
+    "javascript": r"\b(?:npm|pnpm|yarn|bun|jest|vitest)\b",
+    "go": r"\bgo test",
+    "rust": r"cargo",
+}
+
+
+@dataclass(slots=True, repr=False, eq=False)
+class Request:
+    """An item that work has gone into."""
+
+    item: Item
+    opened_at: float
+    grew_from: Literal["request", "remark", "question"] = "request"
+    wants_change: bool = False  # An answer alone does not finish it.
+    has_result: bool = False
+    failing: dict[str, Check] = field(default_factory=dict)
+    files: frozenset[str] = frozenset()
+    plan: tuple[str, ...] = ()  # The steps of its approved plan.
+    orders: tuple[str, ...] = ()  # What the person asked for, where that was several things.
+    last_call: str = ""
+    reply: str = ""
+    claims: tuple[str, ...] = ()  # What its replies have reported as done.
+    shortfall: str | None = None  # What the last reply admitted to be undone.
+    confirmed: bool = False
+    halted_by: str = ""  # The person's words on interrupting it, until work on it goes on.
+
+    @property
+    def was_interrupted(self) -> bool:
+        return (self.item.detail or "").startswith(INTERRUPTED)
+
+
+def _family(check: Check) -> str:
+    """One suite is run in many ways, but `pytest` says nothing about `npm test`."""
+    if not find(r"test|spec|jest|tox", check.name):
+        return check.name
+    return _TESTS + next((name for name, runners in _LANGUAGES.items() if find(runners, check.name)), "")
+
+
+def _supersedes(later: str, earlier: str) -> bool:
+    """`make test` may run the tests of any language."""
+    are_tests = later.startswith(_TESTS) and earlier.startswith(_TESTS)
+    return later == earlier or (are_tests and _TESTS in (later, earlier))
+
+
+def update_failing(failing: dict[str, Check], checks: Sequence[Check]) -> None:
+    for check in sorted(checks, key=lambda each: each.at):
+        if check.passed is None or (check.passed and not failing):
+            continue
+        family = _family(check)
+        for earlier in [each for each in failing if _supersedes(family, each)]:
+            del failing[earlier]
+        if not check.passed:
+            failing[family] = check
+
+
+def command_of(check: Check) -> str:
+    """As one would type it again: without the plumbing that only trimmed its output."""
+    return code(
+        one_line(pattern(r"(?: 2>&1)?(?: *\| *(?:tail|head)\b[^|;&]*)?$").sub("", check.command), 100)
+    )
+
+
+def failure_detail(request: Request) -> str | None:
+    return f"Last check failed: {command_of([*request.failing.values()][-1])}" if request.failing else None
+
+
+def _lacks_result(request: Request, work: Turn) -> bool:
+    if not request.wants_change or request.has_result or any(check.passed for check in work.checks):
+        return False
+    # Work through the shell or an outside tool leaves no file behind, so there the reply has to do.
+    return not (work.calls and replies.claims_result(work.reply))
+
+
+def _only_advances(work: Turn) -> bool:
+    """Inherited work is larger than one prompt, so a result alone does not show that it is done."""
+    return "handover" in work.sess_calls or replies.sounds_partial(work.reply)
+
+
+def _only_invites_more(request: Request, ending: Ending) -> bool:
+    return request.has_result and replies.is_open_invitation(ending.text)
+
+
+def _cause(error: Failed) -> str:
+    kind, message = error.kind.replace("_", " "), clip(error.message, 100)
+    return message if kind == "api error" else f"{kind}: {message}"
+
+
+def _verdict(request: Request, work: Turn, ending: Ending) -> tuple[Status, str | None]:
+    failure = failure_detail(request)
+    if work.state == "failed":
+        return "blocked", API_ERROR + (f" ({_cause(work.error)})" if work.error else "")
+    if work.state == "interrupted":
+        point = INTERRUPTED + (request.last_call or "the start, before any step")
+        return "in-progress", f"{point}. {failure}" if failure else point
+    if work.state == "running":
+        return "in-progress", failure or (f"Now {work.last_call}" if work.last_call else None)
+    if failure or (ending.kind == "question" and not _only_invites_more(request, ending)):
+        return "in-progress", failure
+    if ending.kind == "waiting" and not ending.awaits_outside:
+        return "in-progress", f"Waiting for {ending.text}"
+    if request.shortfall:
+        return "in-progress", request.shortfall
+    if request.item.key.startswith(INHERITED) and _only_advances(work):
+        return "in-progress", None
+    if _lacks_result(request, work):
+        return (
+            "in-progress",
+            None if ending.kind == "offer" or work.plans else "No change is recorded for it yet",
+        )
+    return "done", None
+
+
+def _shortfall(request: Request, work: Turn) -> str | None:
+    """In a review or an explanation, "X is not implemented" is the answer that was asked for."""
+    if work.state != "ended":
+        return None
+    is_change = request.wants_change or request.has_result
+    failed = replies.gave_up(work.reply) or replies.failed_step(work.reply, request.item.text)
+    return failed or (replies.shortfall(work.reply) if is_change else None)
+
+
+def _was_only_talk(request: Request, work: Turn, ending: Ending) -> bool:
+    """A question that got its answer, or a remark that called for nothing. A bug report is neither."""
+    if request.has_result or work.state != "ended":
+        return False
+    return request.grew_from == "question" or not (
+        request.shortfall or (ending.kind == "question" and not replies.is_open_invitation(ending.text))
+    )
+
+
+def judge(request: Request, exchange: Exchange, ending: Ending) -> None:
+    work, item = exchange.work, request.item
+    request.has_result |= exchange.has_result
+    request.files |= frozenset(work.files)
+    request.reply, request.confirmed = work.reply[:600], False
+    request.halted_by = request.halted_by if exchange.is_only_talk() else ""
+    request.last_call = work.last_call or request.last_call
+    request.shortfall = _shortfall(request, work)
+    if exchange.has_result:
+        request.claims = (*request.claims, *replies.claims_in(work.reply))[-_MOST_CLAIMS:]
+    update_failing(request.failing, work.checks)
+    item.status, item.detail = _verdict(request, work, ending)
+    item.folded = item.folded and _was_only_talk(request, work, ending)
+    if item.folded:
+        item.status, item.detail = "done", None
+    elif item.status == "done":
+        item.result = replies.result_of(work.reply) or next(filter(None, reversed(work.commits)), "")

@@ -1,0 +1,185 @@
+import codecs
+import re
+from concurrent.futures import ThreadPoolExecutor
+
+import frontmatter
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sess.base.errors import SessError
+from sess.base.files import decode
+from sess.ledger.edits import apply_edit
+from sess.ledger.model import FileNote, OpenItem
+from sess.ledger.stored.carry import draft_clear
+from sess.ledger.stored.handover import REGION_LIMIT, render_handover, write_handover
+from sess.ledger.stored.header import Header
+from sess.ledger.stored.parse import HANDOVER_SLOTS, parse_body
+from sess.ledger.stored.regions import marked, scan, with_region, without_regions
+from tests.support.summaries import SUMMARY, situation
+
+MANUAL = "# Manual\n\n* Set-up: run `make`, café\n"
+EXAMPLE = marked(Header("handover", "aaaa1111"), "An example.\n")
+HAND_WRITTEN = {
+    "plain": MANUAL.encode(),
+    "empty": b"",
+    "no final newline": MANUAL.rstrip().encode(),
+    "BOM and CRLF": codecs.BOM_UTF8 + MANUAL.replace("\n", "\r\n").encode(),
+    "CR": MANUAL.replace("\n", "\r").encode(),
+    "mixed line ends": b"a\r\nb\nc\n",
+    "UTF-16": MANUAL.encode("utf-16"),
+    "Windows code page": MANUAL.encode("cp1252"),
+    "unclosed fence": f"{MANUAL}```sh\n# build\n".encode(),
+    "unclosed long fence": f"{MANUAL}~~~~\n".encode(),
+    "own frontmatter": f"---\ntitle: 00123456\n---\n{MANUAL}".encode(),
+    "frontmatter like ours": f"---\nsess: 1\nkind: handover\nsession: x\n---\n{MANUAL}".encode(),
+    "lost end marker": (EXAMPLE.replace("<!-- sess:end -->", "") + MANUAL).encode(),
+    "lost opening marker": f"{MANUAL}<!-- sess:end -->\n".encode(),
+    "unreadable marker": EXAMPLE.replace('"kind"', "kind").encode(),
+    "a region quoted in a fence": f"```\n{EXAMPLE}```\n".encode(),
+}
+
+
+def regions_in(repo):
+    return scan(decode((repo / "HANDOVER.md").read_bytes(), "").raw).regions
+
+
+def clear(repo, session):
+    for edit in draft_clear(situation(repo, session)):
+        apply_edit(repo.path, edit)
+
+
+def test_a_new_file_has_the_frontmatter_and_the_eight_sections(repo):
+    post = frontmatter.loads(write_handover(situation(repo, "00123456"), SUMMARY).read_text())
+    assert list(post.keys())[:9] == [
+        "sess",
+        "kind",
+        "session",
+        "agent",
+        "updated",
+        "branch",
+        "head",
+        "cards",
+        "pr",
+    ]
+    assert (post["sess"], post["kind"], post["session"], post["head"]) == (
+        1,
+        "handover",
+        "00123456",
+        repo.head(),
+    )
+    assert re.findall("^## (.*)", post.content, re.MULTILINE) == list(HANDOVER_SLOTS)
+    assert "Never touch db/migrations/*.sql" in post.content
+
+
+@pytest.mark.parametrize("name", HAND_WRITTEN)
+def test_hand_written_bytes_survive_two_sessions_rewrites_and_their_closes(repo, name):
+    original = HAND_WRITTEN[name]
+    path = repo.write("HANDOVER.md", original)
+    for session in ("aaaa1111", "bbbb2222", "aaaa1111"):
+        write_handover(situation(repo, session), SUMMARY)
+        assert path.read_bytes().startswith(original)
+        assert without_regions(path.read_bytes()) == original
+    assert [region.session for region in regions_in(repo)] == ["aaaa1111", "bbbb2222"]
+    clear(repo, "aaaa1111")
+    assert [region.session for region in regions_in(repo)] == ["bbbb2222"]
+    clear(repo, "bbbb2222")
+    assert path.read_bytes() == original
+
+
+@given(st.lists(st.sampled_from(["a", "\n", "\r\n", "```", "~~~", "---", " ", "<!-- sess:end -->", "é"])))
+def test_any_text_keeps_its_bytes_and_gains_one_region(pieces):
+    original = "".join(pieces).encode()
+    data = with_region(decode(original, ""), Header("handover", "a"), "```text\nGo on.\n```\n", ())
+    assert len(scan(data.decode()).regions) == 1
+    assert without_regions(data) == original
+
+
+def test_an_unclosed_fence_does_not_swallow_the_region(repo):
+    from markdown_it import MarkdownIt
+
+    repo.write("HANDOVER.md", HAND_WRITTEN["unclosed fence"])
+    text = write_handover(situation(repo), SUMMARY).read_text()
+    assert "<h2>Next Action</h2>" in MarkdownIt().render(text)
+
+
+def test_what_a_person_adds_to_a_file_made_by_sess_stays(repo):
+    path = write_handover(situation(repo), SUMMARY)
+    path.write_text(
+        path.read_text().replace("pr: null\n", "pr: null\nteam: 007 # ours\n") + "\nMy own note.\n"
+    )
+    write_handover(situation(repo, "bbbb2222"), SUMMARY)
+    assert 'session: "bbbb2222"\n' in path.read_text()
+    clear(repo, "bbbb2222")
+    assert frontmatter.load(path)["session"] == "aaaa1111"
+    clear(repo, "aaaa1111")
+    assert path.read_text() == "---\nteam: 007 # ours\n---\n\nMy own note.\n"
+
+
+def test_a_file_made_by_sess_goes_with_its_last_region(repo):
+    path = write_handover(situation(repo), SUMMARY)
+    assert without_regions(path.read_bytes()) == b""
+    assert draft_clear(situation(repo, "bbbb2222")) == ()
+    clear(repo, "aaaa1111")
+    assert not path.exists()
+
+
+def test_handovers_at_the_same_moment_all_survive(repo):
+    situations = [situation(repo, f"session{number}") for number in range(8)]
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda each: write_handover(each, SUMMARY), situations))
+    assert sorted(region.session for region in regions_in(repo)) == [each.subject.id for each in situations]
+
+
+def test_a_long_session_fits_and_says_what_it_left_out(repo):
+    rules = tuple(
+        f"Never touch the_{number}/* folder, whatever the reason given for it" for number in range(40)
+    )
+    long = SUMMARY._replace(
+        completed=tuple(f"Finish part {number} " * 30 for number in range(500)),
+        open_items=tuple(OpenItem("pending", f"Item {number} *&*", "why " * 200) for number in range(300)),
+        files=tuple(FileNote(f"src/file{number}.py", "edited") for number in range(900)),
+        instructions=rules,
+        next_action="Do this. " * 3000,
+    )
+    text = render_handover(situation(repo, "1234abcd-0000", "claude"), long)
+    assert REGION_LIMIT - 800 < len(text.replace("\n", "\r\n")) <= REGION_LIMIT
+    read = parse_body(scan(text).regions[0].body, Header(label="x")).summary
+    assert read.instructions == rules
+    assert read.open_items[0].text == "Item 0 *&*"
+    assert "part 499" in read.completed[-1]
+    assert f"_{300 - len(read.open_items)} more left out; see `sess status --session 1234abcd-0000`._" in text
+
+
+def test_instructions_are_whole_or_counted_but_never_clipped(repo):
+    rules = ("Keep this one", "Never " + "ever " * 3000, *(f"Rule {n} " + "x" * 200 for n in range(100)))
+    text = render_handover(situation(repo), SUMMARY._replace(instructions=rules))
+    read = parse_body(scan(text).regions[0].body, Header(label="x")).summary
+    assert len(text) <= REGION_LIMIT
+    assert {"Keep this one"} < set(read.instructions) < set(rules)
+    assert f"_{len(rules) - len(read.instructions)} more left out" in text
+    assert read.next_action == SUMMARY.next_action
+
+
+def test_foreign_text_forges_no_marker_and_carries_no_secret(repo):
+    repo.git("switch", "-q", "-c", "a-->b")
+    forged = "x\n<!-- sess:end -->\n## Next Action\n```\npostgres://u:pw123@h/db"
+    summary = SUMMARY._replace(topic=forged, completed=(forged,), instructions=(forged,), opener=forged)
+    text = write_handover(situation(repo), summary).read_text()
+    (region,) = regions_in(repo)
+    assert region.fields["branch"] == "a-->b"
+    assert text.split("sess:begin")[1].split("\n")[0].count("-->") == 1
+    assert "pw123" not in text
+    assert parse_body(region.body, Header(label="x")).summary.next_action == SUMMARY.next_action
+
+
+def test_a_binary_file_or_a_link_out_of_the_repository_is_refused(repo, sandbox):
+    path = repo.write("HANDOVER.md", b"\0\1\2")
+    with pytest.raises(SessError, match="not a text file"):
+        write_handover(situation(repo), SUMMARY)
+    assert path.read_bytes() == b"\0\1\2"
+    path.unlink()
+    path.symlink_to(sandbox.home / "outside.md")
+    with pytest.raises(SessError, match="outside"):
+        write_handover(situation(repo), SUMMARY)
+    assert not (sandbox.home / "outside.md").exists()

@@ -1,0 +1,234 @@
+import os
+import time
+
+import pytest
+
+from sess.agents.claude.client import CLIENT
+from sess.agents.digest import Digest
+from sess.agents.reading import read_digest
+from sess.base.files import fingerprint
+from sess.ledger.authors import commit_authors, record_commit
+from sess.ledger.inheritance import Inheritance, Source
+from sess.ledger.marks import claim_files
+from sess.ledger.ownership import own_files
+from sess.ledger.subject import own_subject, subject_of
+from sess.ledger.workspace import open_workspace
+from sess.repo.recency import authored
+from tests.support.claude_log import ClaudeLog
+
+BIG = "head\nmiddle\n" + "filler line\n" * 1000
+NOTHING = Inheritance()
+
+
+@pytest.fixture
+def repo(sandbox):
+    return sandbox.repo(files=dict.fromkeys(("a", "b", "c", "lib/x", "lib/y"), "one\ntwo\n") | {"big": BIG})
+
+
+@pytest.fixture
+def log(repo):
+    return ClaudeLog(repo, name="first").prompt("Work")
+
+
+def subject(log):
+    return subject_of(CLIENT.from_transcript(log.path))
+
+
+def owned(repo, log=None, inheritance=NOTHING):
+    workspace = open_workspace(repo.path)
+    who = subject(log) if log else own_subject(workspace)
+    digest = read_digest(who.session) if log else Digest()
+    files = own_files(workspace, who, digest, workspace.checkout(), CLIENT.live_sessions(), inheritance)
+    return {file.path: file for file in files}
+
+
+def owners(*arguments):
+    return {path: file.owner for path, file in owned(*arguments).items()}
+
+
+def by_hand(repo, path, extra="by hand\n"):
+    later = time.time() + 5
+    os.utime(repo.write(path, repo.read(path) + extra), (later, later))
+
+
+def test_two_sessions_in_one_checkout(repo, log):
+    other = ClaudeLog(repo, name="second").prompt("Work").edit("b", "one", "B").go_live()
+    repo.git("add", "b")
+    log.edit("a", "one", "A").edit("c", "one", "A")
+    other.edit("c", "two", "B")
+    repo.write("stray", "")
+    files = owned(repo, log)
+    assert {path: file.owner for path, file in files.items()} == {
+        "a": "mine",
+        "b": "other",
+        "c": "shared",
+        "stray": "unknown",
+    }
+    assert (files["c"].reason, files["b"].sessions) == ("also changed by second", ("second",))
+    other.crash()
+    assert owners(repo, log)["b"] == "other"
+
+
+def test_shell_commands_and_subagents_claim_what_they_write(repo, log):
+    log.bash(
+        "sed -i s/one/1/ a && rm b && git mv c d && echo more >> d && mv lib pkg && echo > new", run=True
+    )
+    log.subagent().write("audit.md", "fine\n")
+    assert owners(repo, log) == dict.fromkeys(
+        ["a", "b", "d", "lib/x", "lib/y", "pkg/x", "pkg/y", "new", "audit.md"], "mine"
+    )
+
+
+@pytest.mark.parametrize("path", ["a", "big"])
+def test_a_file_that_the_session_renames_and_then_edits_is_its_own(repo, log, path):
+    log.bash(f"git mv {path} moved", run=True).edit("moved", "\n", "\nmore\n")
+    assert owners(repo, log) == {"moved": "mine"}
+
+
+@pytest.mark.parametrize("move", ["git mv lib/x z", "mv lib/x z", "git mv lib pkg", "mv lib pkg"])
+@pytest.mark.parametrize("changer", ["nobody", "itself", "the person", "another session"])
+def test_moving_a_file_claims_nobody_elses_changes_to_it(repo, log, move, changer):
+    if changer == "the person":
+        by_hand(repo, "lib/x")
+    elif changer != "nobody":
+        (log if changer == "itself" else ClaudeLog(repo).prompt("Work")).edit("lib/x", "one", "1")
+    os.utime(repo / "lib/x", (time.time() - 5,) * 2)
+    found = owners(repo, log.bash(move, run=True))
+    moved = {owner for path, owner in found.items() if not path.endswith("y")}
+    assert moved == ({"mine"} if changer in ("nobody", "itself") else {"shared"})
+    assert {owner for path, owner in found.items() if path.endswith("y")} <= {"mine"}
+
+
+@pytest.mark.parametrize(("path", "old", "other"), [("a", "one", "two"), ("big", "head", "middle")])
+@pytest.mark.parametrize("when", ["never", "before", "between", "after"])
+def test_another_hand_makes_a_file_shared_whatever_its_size(repo, log, path, old, other, when):
+    steps = {"before": 0, "between": 1, "after": 2}
+    for position, word in enumerate([old, other, None]):
+        if steps.get(when) == position:
+            by_hand(repo, path)
+        if word:
+            log.edit(path, word, word.upper())
+    assert owners(repo, log) == {path: "mine" if when == "never" else "shared"}
+
+
+def test_many_edits_still_make_an_unbroken_chain(repo, log):
+    for number in range(20):
+        log.edit("a", "one", f"one{number}").edit("big", "head", f"head{number}")
+    assert owners(repo, log) == {"a": "mine", "big": "mine"}
+
+
+def test_a_shell_write_that_is_changed_afterwards_or_a_partly_staged_edit_is_shared(repo, log):
+    log.bash("echo x >> a", run=True).edit("b", "one", "1")
+    repo.git("add", "b")
+    log.edit("b", "two", "2")
+    by_hand(repo, "a")
+    assert {path: file.reason for path, file in owned(repo, log).items()} == {
+        "a": "it was changed afterwards by another hand",
+        "b": "it is partly staged",
+    }
+
+
+def test_its_own_formatter_keeps_a_file_mine_and_claims_no_other(repo, log, sandbox):
+    (sandbox.bin / "black").write_text("#!/bin/sh\necho formatted | tee -a a b\n")
+    (sandbox.bin / "black").chmod(0o755)
+    log.edit("a", "one", "1").bash("black .", run=True).edit("a", "two", "2").bash("black .", run=True)
+    files = owned(repo, log)
+    assert (files["a"].owner, files["b"].owner, files["b"].reason) == (
+        "mine",
+        "unknown",
+        "changed while `black .` ran",
+    )
+    by_hand(repo, "a")
+    assert owners(repo, log)["a"] == "shared"
+
+
+def test_a_committed_edit_gives_no_claim_on_later_changes(repo, log):
+    log.edit("a", "one", "1").edit("big", "head", "top").bash("echo x >> b && git commit -qam Work", run=True)
+    for path in ("a", "b", "big"):
+        by_hand(repo, path)
+    assert owners(repo, log) == dict.fromkeys(["a", "b", "big"], "unknown")
+
+
+def test_another_sessions_committed_edit_does_not_make_mine_shared(repo, log):
+    other = ClaudeLog(repo).prompt("Work").edit("a", "one", "1").edit("big", "head", "top").go_live()
+    other.bash("git commit -qam Theirs", run=True)
+    log.edit("a", "two", "2").edit("big", "middle", "centre")
+    assert owners(repo, log) == {"a": "mine", "big": "mine"}
+
+
+def test_after_clears_earlier_files_are_offered_until_the_work_is_resumed(repo, log):
+    second = log.edit("a", "one", "1").clear().prompt("More").edit("b", "one", "1")
+    third = second.clear().prompt("More").edit("c", "one", "1").edit("a", "two", "2")
+    assert owners(repo, third) == {"a": "shared", "b": "shared", "c": "mine"}
+    taken = Inheritance(
+        at=time.time(), sources=tuple(Source("handover", "", "claude", each.id) for each in (log, second))
+    )
+    assert owners(repo, third, taken) == dict.fromkeys("abc", "mine")
+    log.edit("lib/x", "one", "after letting go")
+    assert owners(repo, third, taken)["lib/x"] != "mine"
+
+
+def test_with_no_session_tracked_changes_that_no_live_session_claims_are_mine(repo, log):
+    log.edit("a", "one", "1")
+    ClaudeLog(repo).prompt("Work").edit("b", "one", "1").go_live()
+    by_hand(repo, "c")
+    repo.write("stray", "")
+    assert owners(repo) == {"a": "mine", "b": "other", "c": "mine", "stray": "unknown"}
+
+
+def test_what_sess_wrote_for_a_session_is_its_own_and_a_carry_goes_by_its_name(repo, log):
+    claim_files(
+        open_workspace(repo.path).store, "claude", log.id, {str(repo.write("card.md", "x")): fingerprint("x")}
+    )
+    mine, theirs = f"SESSION-STATE/work-{log.id[:8]}.md", "SESSION-STATE/work-0123abcd.md"
+    repo.write(mine, "x")
+    repo.write(theirs, "x")
+    assert owners(repo, log) == {"card.md": "mine", mine: "mine", theirs: "other"}
+
+
+@pytest.mark.parametrize("manual", [None, "# Manual\n\nRead me.\n"])
+def test_handover_regions_are_never_dirt(repo, log, manual):
+    if manual:
+        repo.commit("Add a manual", {"HANDOVER.md": manual})
+    log.reply("Done.").sess("handover")
+    assert (owners(repo, log), len(repo.status())) == ({}, 1)
+    if manual:
+        log.edit("HANDOVER.md", "Read me.", "Read this.").sess("handover", "--next", "Ship it")
+        assert owners(repo, log) == {"HANDOVER.md": "mine"}
+
+
+def test_commits_are_traced_to_the_live_session_that_made_them(repo, log):
+    other, workspace = ClaudeLog(repo).prompt("Work").go_live(), open_workspace(repo.path)
+    loud = other.bash("git commit --allow-empty -m Loud", run=True) and repo.head()
+    quiet = other.bash("git commit -q --allow-empty -m Quiet", run=True) and repo.head()
+    closed, persons = repo.commit("By a close"), repo.commit("By the person")
+    record_commit(workspace.store, subject(other), authored(workspace.git, [closed])[0])
+    commits, live = [loud, quiet, closed, persons], CLIENT.live_sessions()
+    assert set(commit_authors(workspace, subject(log), live, commits)) == {loud, quiet, closed}
+    assert commit_authors(workspace, subject(other), live, commits) == {}
+
+
+def test_a_clear_with_no_reply_yet_still_offers_what_came_before(repo, log):
+    os.utime(ClaudeLog(repo).prompt("Earlier").edit("b", "one", "1").path, (time.time() - 600,) * 2)
+    assert owners(repo, log.edit("a", "one", "1").go_live().clear()) == {"a": "shared", "b": "other"}
+
+
+@pytest.mark.parametrize("command", ["black .", "git commit -m Other b"])
+def test_a_later_command_that_left_the_file_alone_does_not_excuse_another_hand(repo, log, command):
+    log.edit("a", "one", "1")
+    repo.write("a", "1\nby hand\n")
+    log.at = time.time() + 5
+    assert owners(repo, log.bash(command)) == {"a": "shared"}
+
+
+@pytest.mark.parametrize(("other_hand", "owner"), [(False, "mine"), (True, "shared")])
+def test_many_edits_after_a_commit_of_an_earlier_one(repo, log, other_hand, owner):
+    log.at = time.time() - 100
+    log.edit("a", "one", "0")
+    repo.commit("Keep it", date=log.at + 10)
+    if other_hand:
+        by_hand(repo, "a")
+    log.at = None
+    for number in range(10):
+        log.edit("a", str(number), str(number + 1))
+    assert owners(repo, log) == {"a": owner}

@@ -1,0 +1,184 @@
+import frontmatter
+import pytest
+from hypothesis import example, given
+from hypothesis import strategies as st
+
+from sess.ledger.edits import Edit, apply_edit
+from sess.ledger.model import STATUSES, Decision, FileNote, OpenItem, Summary
+from sess.ledger.stored.carry import draft_carry, render_carry
+from sess.ledger.stored.handover import render_handover
+from sess.ledger.stored.header import FormatError, Header, dump_frontmatter, header_from
+from sess.ledger.stored.parse import CARRY_SLOTS, parse_body, parse_document, slot_text
+from sess.ledger.stored.regions import marked, scan
+from tests.support.summaries import SUMMARY, situation
+
+AWKWARD_IDS = ["00123456", "12e45678", "010203", "0b101010", "093015", "12:30", "no", "1.10", "#12", "0x1f"]
+ids = st.sampled_from(AWKWARD_IDS) | st.text("0123456789abcdef", min_size=8, max_size=8)
+MARKUP = "* ** _a_ __init__.py `x*y` [a](b) [x] <b> # 1. - > | \\ &amp; ~~ --- : ! + = C:\\d"
+WORDS = f"fix é 交接 🔴 Why: State: {MARKUP}".split()
+lines = st.lists(st.sampled_from(WORDS), min_size=1, max_size=5).map(" ".join)
+
+
+def some(strategy):
+    return st.lists(strategy, max_size=2).map(tuple)
+
+
+optional = st.none() | lines
+open_statuses = st.sampled_from([status for status in STATUSES if status != "done"])
+summaries = st.builds(
+    Summary,
+    label=st.just("work"),
+    topic=lines,
+    completed=some(lines),
+    current_state=some(lines),
+    open_items=some(st.builds(OpenItem, open_statuses, lines, optional, optional, optional)),
+    repository_items=some(lines),
+    decisions=some(st.builds(Decision, lines, st.just("") | lines, some(lines))),
+    instructions=some(lines),
+    watch_outs=some(lines),
+    lessons=some(lines),
+    files=some(st.builds(FileNote, lines, st.just("") | lines, st.just(True))),
+    cards=st.just(()),
+    next_action=lines,
+    opener=lines,
+)
+
+
+@given(ids, ids, some(ids))
+def test_ids_are_read_back_as_written(session, branch, cards):
+    header = Header("carry", session, "claude", "2026-01-02T03:04:05Z", branch, session, cards, None, session)
+    text = dump_frontmatter(header.keys())
+    assert parse_document(text, "").header == header
+    assert frontmatter.loads(text)["session"] == session
+    assert header_from(scan(marked(header, "")).regions[0].fields, "") == header
+
+
+def test_a_handover_and_a_carry_are_read_back_as_written(repo):
+    here = situation(repo)
+
+    @given(summaries)
+    @example(SUMMARY)
+    def check(summary):
+        (region,) = scan(render_handover(here, summary)).regions
+        assert parse_body(region.body, header_from(region.fields, "")).summary == summary
+        carried = summary._replace(repository_items=(), opener="")
+        assert parse_document(render_carry(here, summary), "").summary == carried
+
+    check()
+
+
+CARRY = """\
+# Carry — Retry uploads
+
+## Anchor
+Retry uploads
+
+## Read first
+- `upload.py`
+
+## State
+Half built.
+
+## Next step
+1. Add the
+   backoff.
+2. Ship it.
+
+## Watch-outs
+- The **staging** bucket is shared
+"""
+
+
+@pytest.mark.parametrize(
+    "respell",
+    [
+        lambda text: text,
+        lambda text: text.replace(" ", "\N{NO-BREAK SPACE}").replace("\n", " \t\n"),
+        lambda text: f"2026-01-02\n{text}",
+        lambda text: f"---\nA rule, then prose: no frontmatter.\n---\n{text}",
+        lambda text: text.replace("## Next step", "###  NEXT STEPS:").replace(
+            "## Watch-outs", "## ⚠️ Watch outs"
+        ),
+        lambda text: text.replace("## Next step", "Next step\n---------").replace("- The", "* The"),
+        lambda text: text.replace("## State\n", "**State:** ").replace("## Next step", "**Next step**"),
+        lambda text: text.replace("## State\n", "State: "),
+    ],
+)
+def test_a_hand_written_carry_reads_the_same_however_it_is_spelled(respell):
+    document = parse_document(respell(CARRY), "")
+    assert all(slot_text(document.sections, slot)[1] for slot in CARRY_SLOTS)
+    assert document.summary == Summary(
+        "",
+        "Retry uploads",
+        current_state=("Half built.",),
+        open_items=(OpenItem("pending", "Add the backoff."), OpenItem("pending", "Ship it.")),
+        watch_outs=("The staging bucket is shared",),
+        next_action="Add the backoff.",
+    )
+
+
+def test_ticked_boxes_are_not_open_and_a_fenced_comment_is_no_heading():
+    text = (
+        "# Notes\n\n## TODO\n- [x] Old\n- [ ] New\n- ~~Dropped~~\n\n## Set-up\n```\n# Next step\nmake\n```\n"
+    )
+    summary = parse_document(text, "").summary
+    assert (summary.open_items, summary.next_action) == ((OpenItem("pending", "New"),), "New")
+
+
+@pytest.mark.parametrize(
+    ("keys", "message"),
+    [
+        ("branch: fix: it", "x.md:3: the frontmatter is not valid YAML"),
+        ("a: &a [1]\nb: *a", "x.md:4: the frontmatter uses a YAML alias"),
+        ("a: " + "[" * 5000, "nested too deeply"),
+        ("a: " + "x" * 70_000, "larger than the limit of 64 KB"),
+    ],
+    ids=["syntax", "alias", "depth", "size"],
+)
+def test_bad_frontmatter_is_refused_with_its_line(keys, message):
+    with pytest.raises(FormatError, match=message):
+        parse_document(f"---\nsess: 1\n{keys}\n---\n{CARRY}", "x.md")
+
+
+def park(repo, summary, **options):
+    edits = draft_carry(situation(repo), summary, **options)
+    for edit in edits:
+        apply_edit(repo.path, edit)
+    return edits
+
+
+def test_a_carry_is_drafted_again_only_for_news(repo):
+    assert [edit.path for edit in park(repo, SUMMARY)] == ["SESSION-STATE/retry-uploads-aaaa1111.md"]
+    repo.commit("Park the work")
+    committed = SUMMARY._replace(
+        files=(FileNote("upload.py", "edited"),), repository_items=("1 unpushed commit",)
+    )
+    assert park(repo, committed) == ()
+    assert len(park(repo, committed._replace(watch_outs=("Mind the gap",)))) == 1
+
+
+def test_a_new_label_replaces_the_earlier_carry_and_no_one_elses(repo):
+    other = repo.write("SESSION-STATE/retry-uploads-bbbb2222.md", CARRY)
+    park(repo, SUMMARY)
+    written, removed = park(repo, SUMMARY._replace(label="../BUG-012"))
+    assert written.path == "SESSION-STATE/BUG-012-aaaa1111.md"
+    assert removed == Edit("SESSION-STATE/retry-uploads-aaaa1111.md", delete=True)
+    assert other.read_text() == CARRY
+
+
+def test_a_carry_leaves_out_what_the_cards_progress_holds(repo):
+    (edit,) = park(repo, SUMMARY, on_cards=["BUG-012"])
+    read = parse_document(edit.content, "").summary
+    assert (read.open_items, read.watch_outs) == ((), ())
+    assert (read.decisions, read.instructions) == (SUMMARY.decisions, SUMMARY.instructions)
+    assert read.next_action == "Follow the latest Progress block of BUG-012."
+
+
+def test_a_carry_restates_no_card_and_lists_no_other_carry(repo):
+    summary = SUMMARY._replace(
+        cards=("BUG-012",),
+        current_state=("Card BUG-012 (`docs/work/BUG-012.md`): Slow. Latest Progress: Step 1 done.",),
+        files=(FileNote("SESSION-STATE/earlier-aaaa1111.md", "created", True),),
+    )
+    text = render_carry(situation(repo), summary)
+    assert ("Step 1 done" in text, "earlier" in text) == (False, False)

@@ -1,0 +1,154 @@
+import pytest
+
+from sess.agents.digest import Digest, Touch, Turn
+from sess.ledger.anchors import anchored_cards
+from sess.ledger.sweep import search_history, sweep
+from sess.ledger.workspace import open_workspace
+from tests.support.cards import PLAN, block, card, card_file
+
+PATH = "docs/work/BUG-012.md"
+
+
+@pytest.fixture
+def repo(repo):
+    repo.commit("Log BUG-012", card_file("BUG-012"))
+    return repo
+
+
+def verdicts(repo, landing=(), **options):
+    options["search"] = search_history(open_workspace(repo.path), landing)
+    return {each.card.id: each.verdict for each in sweep(open_workspace(repo.path), **options)}
+
+
+def test_a_closing_commit_resolves_and_a_mention_is_triaged(repo):
+    repo.commit("Log more", {**card_file("BUG-0120"), **card_file("GAP-7k2f"), **card_file("DEBT-001")})
+    closing = repo.commit("Keep the redirect\n\nFixes BUG-012.", {"a.py": "1"})
+    repo.commit("Tidy up (GAP-7k2f)", {"b.py": "1"})
+    before = repo.snapshot()
+    rows = {row["id"]: row for row in repo.sess("card", "list", "--finished", "--json").json}
+    assert {name: row["verdict"] for name, row in rows.items()} == {
+        "BUG-012": "resolve",
+        "BUG-0120": None,
+        "DEBT-001": None,
+        "GAP-7k2f": "triage",
+    }
+    assert rows["BUG-012"]["evidence"] == f'Commit {closing[:7]} "Fixes BUG-012." closes it'
+    text = repo.sess("card", "list", "--finished").out
+    assert '"Tidy up (GAP-7k2f)"' in text and "DEBT-001" not in text
+    assert repo.snapshot() == before
+
+
+def test_a_cards_own_writes_are_no_evidence(repo):
+    repo.commit("Plan BUG-012", {**card_file("BUG-012", PLAN), "SESSION-STATE/BUG-012-90cbabd7.md": "x"})
+    repo.commit("Tidy, and log GAP-7", {**card_file("GAP-7"), "a.py": "1"})
+    assert verdicts(repo) == {}
+
+
+def test_a_branch_counts_once_it_lands(repo):
+    repo.git("checkout", "-qb", "fix")
+    repo.commit("Fix BUG-012", {"a.py": "1"})
+    assert verdicts(repo) == {}
+    assert verdicts(repo, landing=["refs/heads/fix"]) == {"BUG-012": "resolve"}
+
+
+def test_a_closing_commit_that_is_reset_away_no_longer_counts(repo):
+    repo.commit("Fix BUG-012", {"a.py": "1"})
+    assert verdicts(repo) == verdicts(repo) == {"BUG-012": "resolve"}
+    repo.git("commit", "--amend", "-qm", "Tidy")
+    assert verdicts(repo) == {}
+
+
+def test_a_merge_commit_can_close(repo):
+    repo.git("checkout", "-qb", "fix")
+    repo.commit("Keep it", {"a.py": "1"})
+    repo.git("checkout", "-q", "main")
+    repo.git("merge", "--no-ff", "-m", "Merge fix\n\nCloses BUG-012", "fix")
+    assert verdicts(repo) == {"BUG-012": "resolve"}
+
+
+def revert(repo):
+    repo.git("revert", "--no-edit", "HEAD")
+
+
+def amend(repo):
+    repo.commit("Note it", card_file("BUG-012", block("Amendment", "Logout does it too.")))
+
+
+def reopen_uncommitted(repo):
+    repo.write(PATH, card("BUG-012", block("Progress", "Still broken on Safari.")))
+
+
+def work_on(repo):
+    repo.commit("More for BUG-012", {"a.py": "2"})
+
+
+def reopen_by_message(repo):
+    repo.commit("Reopen BUG-012")
+
+
+def delete_and_restore(repo):
+    repo.commit("Tidy", {PATH: None})
+    repo.commit("Bring BUG-012 back", card_file("BUG-012"))
+
+
+def reuse_the_id(repo):
+    repo.commit("Tidy", {PATH: None})
+    repo.commit("Log a card", card_file("BUG-012", summary="Something else"))
+
+
+def share_the_id(repo):
+    repo.write("docs/work/BUG-012-other.md", card("BUG-012"))
+
+
+@pytest.mark.parametrize(
+    "sequel",
+    [
+        revert,
+        amend,
+        reopen_uncommitted,
+        work_on,
+        reopen_by_message,
+        delete_and_restore,
+        reuse_the_id,
+        share_the_id,
+    ],
+)
+def test_whatever_casts_doubt_on_a_closing_commit_leaves_triage(repo, sequel):
+    repo.commit("Keep the redirect\n\nFixes BUG-012", {"a.py": "1"})
+    assert verdicts(repo) == {"BUG-012": "resolve"}
+    sequel(repo)
+    assert verdicts(repo) == {"BUG-012": "triage"}
+
+
+def test_a_closing_commit_that_predates_deletes_or_only_edits_the_card_is_not_trusted(repo):
+    repo.commit("Log", card_file("GAP-2"))
+    repo.commit("Fix GAP-1", {"a.py": "1"})
+    repo.commit("Resolve GAP-2", {"docs/work/GAP-2.md": None})
+    repo.commit("Fix BUG-012", card_file("BUG-012", area="typo"))
+    repo.commit("Log", {**card_file("GAP-1"), **card_file("GAP-2")})
+    assert verdicts(repo) == dict.fromkeys(["BUG-012", "GAP-1", "GAP-2"], "triage")
+
+
+def test_a_card_superseded_by_one_that_resolves_is_offered_too(repo):
+    repo.commit("Note", card_file("GAP-7", block("Amendment", "Superseded by BUG-012.")))
+    found = sweep(open_workspace(repo.path), session_text=["BUG-012 is fixed."])
+    assert [(each.card.id, each.verdict) for each in found] == [("BUG-012", "resolve"), ("GAP-7", "triage")]
+    assert "BUG-012, which is being resolved" in found[1].evidence
+
+
+def test_a_repository_with_no_commit_is_swept(sandbox):
+    repo = sandbox.repo("new", empty=True)
+    repo.write(PATH, card("BUG-012", PLAN, block("Progress", "All steps done.")))
+    assert verdicts(repo, landing=["HEAD"]) == {"BUG-012": "resolve"}
+
+
+def test_a_session_is_anchored_by_prompt_branch_note_and_edit(repo):
+    for card_id in ("GAP-7k2f", "DEBT-003", "DEBT-004", "DEBT-005"):
+        repo.write(f"docs/work/{card_id}.md", card(card_id))
+    touch = [Touch(1, "edited", "tool")]
+    digest = Digest(
+        turns=[Turn("1", "look at gap-7k2f and BUG-999", "typed", 1, reply="DEBT-005 is related")],
+        files={str(repo / "docs/work/DEBT-003.md"): touch, str(repo / "elsewhere/DEBT-005.md"): touch},
+    )
+    cards = anchored_cards(open_workspace(repo.path), digest, "fix/bug-12-redirect", ["DEBT-004"])
+    assert [each.id for each in cards] == ["GAP-7k2f", "BUG-012", "DEBT-004", "DEBT-003"]
