@@ -1,0 +1,1 @@
+"""Closing a session: detect moves, plan, run, and undo."""

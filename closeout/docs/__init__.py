@@ -1,0 +1,1 @@
+"""What a change leaves wrong in the docs."""

@@ -1,0 +1,163 @@
+"""The processes that a session started, less the close itself and the client's own helpers."""
+
+import os
+import re
+import signal
+import time
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
+from functools import cache
+
+from sess.agents.background import HELPER_VARIABLES, MARK_ONLY_COMMANDS, unwrapped
+from sess.agents.client import Session
+from sess.agents.clients import client
+from sess.agents.digest import Job
+from sess.base import processes
+from sess.base.processes import Process
+
+_GRACE_SECONDS = 5
+_CLOCK_SLACK = 2
+# Whoever first needs one of these starts it, and all that it serves then inherits that session's id.
+_SHARED_DAEMON = re.compile(
+    r"(?:\S*/)?(?:tmux|screen|zellij|gpg-agent|keyboxd|scdaemon|dirmngr|ssh-agent|dbus-\w+|watchman|sccache"
+    r"|code|cursor|emacs|firefox|chrome|chromium"
+    r"|git[ -](?:fsmonitor--daemon|credential-cache--daemon|gc|maintenance))(?![\w./-])"
+    r"|ssh: .*\[mux\]|.*\.(?:Gradle|KotlinCompile)Daemon\b",
+    re.IGNORECASE,
+)
+
+
+def command_of(pid: int) -> str:
+    return " ".join(unwrapped(processes.command_line(pid)))
+
+
+def _runs_sess(pid: int) -> bool:
+    return "sess" in map(os.path.basename, processes.command_line(pid)[:2])
+
+
+class ProcessTable:
+    """One look at the machine."""
+
+    def __init__(self) -> None:
+        self.by_pid = {each.pid: each for each in processes.all_processes()}
+        self.streams = cache(processes.standard_streams)
+        self._children: dict[int, list[int]] = {}
+        for each in self.by_pid.values():
+            self._children.setdefault(each.parent, []).append(each.pid)
+
+    def below(self, pids: Iterable[int]) -> set[int]:
+        """These and their descendants."""
+        found = [pid for pid in pids if pid in self.by_pid]
+        for pid in found:
+            found += self._children.get(pid, ())
+        return set(found)
+
+    def above(self, pid: int | None) -> set[int]:
+        """This one and its ancestors."""
+        chain: set[int] = set()
+        while pid in self.by_pid and pid not in chain:
+            chain.add(pid)
+            pid = self.by_pid[pid].parent
+        return chain
+
+    def roots(self, pids: Collection[int]) -> list[Process]:
+        return [self.by_pid[pid] for pid in sorted(pids) if self.by_pid[pid].parent not in pids]
+
+    def pipeline(self, pid: int, among: Collection[int]) -> set[int]:
+        """`pid`, its ancestors and children, and whatever is piped to or from them."""
+        joined = [pid, *(self.above(pid) & set(among))]
+        for one in joined:
+            joined += [other for other in among if other not in joined and self._are_piped(one, other)]
+        return self.above(pid) | self.below({pid, *joined} - (self.above(pid) - {pid}))
+
+    def _are_piped(self, one: int, other: int) -> bool:
+        if not processes.HAS_PROC:  # Pipes cannot be seen there, but a pipeline starts all at once.
+            first, second = self.by_pid[one], self.by_pid[other]
+            return first.parent == second.parent and abs(first.started - second.started) < 1
+        return any(
+            self.streams(reader)[0].startswith("pipe:")
+            and self.streams(reader)[0] in self.streams(writer)[1:]
+            for reader, writer in ((one, other), (other, one))
+        )
+
+
+class SessionProcesses:
+    """Hands each of a session's processes out once: to the job that it belongs to, or as a stray."""
+
+    def __init__(self, session: Session) -> None:
+        self.table = table = ProcessTable()
+        self._has_helpers = session.agent not in MARK_ONLY_COMMANDS
+        self.client = table.by_pid.get(session.live.pid or 0) if session.live else None
+        client_chain = table.above(self.client.pid if self.client else None)
+        marked = set(processes.carrying(client(session.agent).session_variables, session.id))
+        marked = (marked & table.by_pid.keys()) - client_chain
+        # Another `sess` may be a close that waits for this one.
+        closes = {os.getpid(), *filter(_runs_sess, marked)}
+        self._spared = client_chain.union(*(table.pipeline(pid, marked) for pid in closes))
+        shared = (pid for pid in marked if _SHARED_DAEMON.match(command_of(pid)))
+        self._unclaimed = table.below(marked - self._spared) - self._spared - table.below(shared)
+
+    def claim(self, job: Job) -> set[int] | None:
+        """The processes proven to be this job's. None where the job is the close itself."""
+        found = self.table.below(self._writing_to(job.output) or self._recorded(job) or self._running(job))
+        if os.getpid() in found:
+            return None
+        self._unclaimed -= found
+        return found - self._spared
+
+    def _writing_to(self, output: str | None) -> list[int]:
+        real = output and os.path.realpath(output)
+        return [pid for pid in self.table.by_pid if real in self.table.streams(pid)[1:]] if real else []
+
+    def _recorded(self, job: Job) -> list[int]:
+        """A process that began after the record was written has only reused the number."""
+        found = self.table.by_pid.get(job.pid or 0)
+        return [found.pid] if found and found.started <= job.started + _CLOCK_SLACK else []
+
+    def _running(self, job: Job) -> list[int]:
+        """A client's shell has the job's command somewhere on its own line."""
+        wanted = _letters(job.command or "")
+        roots = self.table.roots(self._unclaimed) if wanted and not job.pid else []
+        return [root.pid for root in roots if wanted in _letters(command_of(root.pid))][:1]
+
+    def strays(self) -> list[set[int]]:
+        """What no record explains, such as a `nohup` child, as one set for each process tree."""
+        roots = (
+            root
+            for root in self.table.roots(self._unclaimed)
+            if not (self._has_helpers and self._is_helper(root))
+        )
+        return [self.table.below([root.pid]) & self._unclaimed for root in roots]
+
+    def _is_helper(self, root: Process) -> bool:
+        """An MCP server, a hook, or a daemon that one of them left behind."""
+        if not (self.client and root.parent == self.client.pid):
+            # A variable that this process has too was exported by the user, and so tells nothing.
+            return bool(processes.variables(root.pid, HELPER_VARIABLES).keys() - os.environ.keys())
+        # A client reads a helper's output itself, and sends a job's to a file.
+        stdout = self.table.streams(root.pid)[1]
+        return not stdout or stdout.startswith(("pipe:", "socket:"))
+
+
+def _letters(command: str) -> str:
+    """What survives quoting."""
+    return re.sub(r"\W", "", command)
+
+
+def stop_processes(roots: Sequence[tuple[int, str]]) -> bool:
+    """End these processes, each known by pid and birth, and their descendants. False if one lives on."""
+    table = ProcessTable()
+    pids = table.below(pid for pid, birth in roots if processes.is_running(pid, birth)) - table.above(
+        os.getpid()
+    )
+    living = [table.by_pid[pid] for pid in sorted(pids)]
+    for how in (signal.SIGTERM, signal.SIGKILL):
+        for each in living:
+            with suppress(OSError):
+                os.kill(each.pid, how)
+        deadline = time.monotonic() + _GRACE_SECONDS
+        while (
+            living := [each for each in living if processes.is_running(each.pid, each.birth)]
+        ) and time.monotonic() < deadline:
+            time.sleep(0.05)
+    return not living

@@ -1,0 +1,357 @@
+"""What a close commits, and every way in which git can get in the way."""
+
+import os
+import shutil
+
+import pytest
+
+from tests.support.claude_log import ClaudeLog
+from tests.support.closing import CALC, add_notes, bug_fixed, forked_sess, results, rows, standing
+from tests.support.sandbox import missing
+
+TOKEN = "ghp_" + "a1B2c3D4" * 4 + "e5F6"
+
+
+def close(log, *flags, code=0):
+    result = forked_sess(log, "close", "--json", *flags)
+    assert result.code == code, result
+    return result.json
+
+
+def test_only_my_file_is_committed_while_anothers_stays_staged_and_a_shared_one_is_unticked(repo):
+    repo.commit("Add files", {"a": "a\n", "b": "b\n", "c": "one\ntwo\n"})
+    first, second = ClaudeLog(repo).prompt("Change a and c"), ClaudeLog(repo).prompt("Change b and c")
+    second.edit("b", "b", "B").bash("git add b", run=True).edit("c", "one", "1").reply("Done.").go_live()
+    first.edit("a", "a", "A").edit("c", "two", "2").reply("Done.")
+
+    report = first.sess("close", "--yes", "--json").json
+
+    assert repo.committed_paths() == ["a"]
+    assert repo.status() == ["M  b", " M c"]
+    shared = rows(report)["commit:shared"]
+    assert (shared["paths"], shared["default"], shared["result"]) == (["c"], False, "declined")
+    assert report["left_dirty"] == ["b", "c"]
+
+
+def test_a_plan_stays_valid_while_the_agent_shows_it_and_hears_yes(repo):
+    log = bug_fixed(repo).prompt("close the session")
+    plan = log.sess("close", "--json", code=3).json
+    log.reply("It would commit calc.py. Shall I run it?").prompt("yes")
+
+    report = log.sess("close", "--plan", plan["plan"], "--yes", "--json").json
+
+    assert (report["shape"], report["plan"], results(report)) == ("done", plan["plan"], {"commit": "done"})
+    assert repo.git("log", "-1", "--format=%B") == rows(plan)["commit"]["draft"] == "Fix the sign in add"
+
+
+def test_a_change_begun_before_a_clear_is_committed_whole(repo):
+    before = ClaudeLog(repo).go_live().prompt("Add the importer").write("a", "a\n").reply("Half is written.")
+    before.sess("handover")
+    after = before.reply("Handed over.").clear().prompt("sess resume")
+    after.sess("resume", after.sess("resume", "--peek", "--json", code=None).json["candidates"][0]["label"])
+    after.reply("Ready.").prompt("Finish the importer").write("b", "b\n").reply("Done.")
+
+    after.sess("close", "--done", "--anyway", "--yes")
+
+    assert (repo.committed_paths(), repo.status()) == (["a", "b"], [])
+    assert repo.git("rev-list", "--count", "HEAD") == "2"
+
+
+def test_work_done_in_the_resuming_turn_is_named_for_what_was_left_open(repo):
+    before = ClaudeLog(repo).prompt("Add the importer").write("a", "a\n").reply("Added.")
+    before.sess("note", "pending", "Validate the rows")
+    before.sess("close", "--park", "--yes")
+    after = ClaudeLog(repo).go_live().prompt("Start by running sess resume")
+    after.sess("resume")
+    after.write("b", "b\n").reply("Done.").sess("commit", "--yes")
+    assert repo.git("log", "-1", "--format=%s") == "Validate the rows"
+
+
+def test_showing_a_plan_leaves_the_index_and_every_other_byte(repo):
+    log = bug_fixed(repo)
+    repo.add_remote()
+    os.utime(repo / "README.md", (1, 1))
+    before = repo.snapshot()
+    for arguments, code in ((["close", "--dry-run"], 0), (["close"], 3), (["commit"], 3), (["undo"], 0)):
+        log.sess(*arguments, code=code, stdin="\n")
+    assert repo.snapshot() == before
+
+
+def test_odd_names_renames_and_deletions_are_committed_literally(repo):
+    repo.commit("Add files", {"I.tsx": "i\n", "old": "old\n", "gone": "gone\n"})
+    names = ["[ID].tsx", ":x", "-n", "two\nlines", os.fsdecode(b"caf\xe9"), "a,b *"]
+    for name in [*names, "I.tsx"]:
+        repo.write(name, "new\n")
+    repo.git("mv", "old", "new")
+    repo.git("rm", "-q", "gone")
+
+    repo.sess("commit", "--yes", "--exclude", "I.tsx", *(f"--include={name}" for name in names))
+
+    assert repo.committed_paths() == sorted([*names, "old", "new", "gone"])
+    assert repo.status() == [" M I.tsx"]
+
+
+def test_include_and_exclude_overrule_from_a_subfolder(repo):
+    log = bug_fixed(repo).write("src/mine.py", "1\n").reply("Done.")
+    ClaudeLog(repo).prompt("Add theirs").write("src/theirs.py", "2\n").reply("Done.")
+
+    log.sess("close", "--yes", "--exclude", ".", "--include", "theirs.py", cwd=repo / "src")
+
+    assert repo.committed_paths() == ["calc.py", "src/theirs.py"]
+    assert "names no file" in log.sess("close", "--yes", "--exclude", "typo.py", code=2).err
+
+
+def test_what_a_commit_by_path_cannot_take_is_left_and_named(repo, sandbox):
+    repo.commit("Add files", {"a": "a\n", "cached": "c\n"})
+    repo.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", sandbox.repo("lib").path, "lib")
+    repo.commit("Add the library")
+    repo.write("a", "A\n")
+    repo.write("lib/README.md", "changed inside\n")
+    repo.git("rm", "-q", "--cached", "cached")
+
+    report = repo.sess("commit", "--yes", "--include", ".", "--json").json
+
+    assert repo.committed_paths() == ["a"]
+    assert repo.status() == ["D  cached", " M lib", "?? cached"]
+    assert len([each for each in report["warnings"] if "left out of the commit" in each]) == 2
+
+
+def test_commit_notes_split_the_commit_and_are_used_once(repo):
+    log = bug_fixed(repo).write("docs/a.md", "# A\n").write("other.py", "1\n").reply("Done.")
+    add_notes(
+        log,
+        {"kind": "commit", "text": "Fix add", "paths": ["calc.py"]},
+        {"kind": "commit", "text": f"Describe A\n\nWith {TOKEN}", "paths": ["docs"]},
+    )
+    assert "splits into 3 commits" in rows(close(log, "--dry-run"))["commit"]["summary"]
+
+    close(log, "--yes")
+
+    assert [repo.committed_paths(f"HEAD~{n}") for n in (2, 1, 0)] == [
+        ["calc.py"],
+        ["docs/a.md"],
+        ["other.py"],
+    ]
+    assert repo.git("log", "-1", "--format=%B", "HEAD~") == "Describe A\n\nWith [redacted]"
+    log.reply("Closed.").prompt("Add subtraction").edit("calc.py", "b\n", "b\n# sub\n").reply("Added.")
+    assert rows(close(log, "--dry-run"))["commit"]["draft"] == "Add subtraction"
+
+
+def test_a_secret_stops_the_commit_and_is_never_printed(repo):
+    repo.commit("Add an old key", {"old.py": f"KEY = '{TOKEN}x'\n"})
+    log = (
+        bug_fixed(repo)
+        .edit("old.py", "\n", "\nMORE = 1\n")
+        .write("k.py", f"\nKEY = '{TOKEN}'\n")
+        .reply("Done.")
+    )
+    remote, head = repo.add_remote(), repo.head()
+
+    stopped = log.sess("close", "--yes", "--json", code=1)
+
+    assert "k.py:2" in stopped.json["error"] and "old.py" not in stopped.json["error"]
+    assert TOKEN not in stopped.out + stopped.err
+    assert (results(stopped.json), repo.head()) == ({"commit": "failed", "push": "not-run"}, head)
+    close(log, "--continue", "--allow-secrets")
+    assert remote.head() == repo.head() != head
+
+
+def test_a_failing_hook_loses_nothing_and_the_close_continues_once_it_passes(repo):
+    log = bug_fixed(repo).write("new.py", "1\n").reply("Done.")
+    remote = repo.add_remote()
+    repo.hook("pre-commit", "echo 'lint: bad style' >&2; exit 7")
+    before = standing(repo)
+
+    failed = log.sess("close", "--yes", code=1)
+
+    assert "lint: bad style" in failed.err and "sess close --continue" in failed.err
+    assert "not-run" in failed.out and standing(repo) == before
+    repo.hook("pre-commit", "true")
+    assert results(close(log, "--continue")) == {"commit": "done", "push": "done"}
+    assert remote.committed_paths() == ["calc.py", "new.py"]
+
+
+def test_hooks_see_globs_and_the_locale_and_may_rewrite_files(repo):
+    log = bug_fixed(repo)
+    seen = repo.sandbox.root / "seen"
+    script = f"echo $(git diff --cached --name-only -- '*.py') \"[$LC_ALL]\" > {seen}"
+    repo.hook("pre-commit", f"{script}; echo '# formatted' >> calc.py; git add calc.py")
+
+    close(log, "--yes")
+
+    assert seen.read_text() == "calc.py []\n"
+    assert repo.git("show", "HEAD:calc.py").endswith("# formatted") and repo.status() == []
+
+
+def test_a_hook_that_adds_unpicked_files_stops_the_push_and_undo_gives_them_back(repo):
+    log = bug_fixed(repo)
+    remote = repo.add_remote()
+    repo.write("README.md", "someone's draft\n")
+    repo.hook("pre-commit", "git add -u")
+    before, published = standing(repo), remote.head()
+
+    report = close(log, "--yes", code=1)
+
+    assert "README.md" in report["error"] and rows(report)["push"]["result"] == "not-run"
+    assert (remote.head(), repo.status()) == (published, [])
+    log.sess("undo", "--yes")
+    assert standing(repo) == before
+
+
+@pytest.mark.parametrize(
+    ("settings", "said"),
+    [
+        ({"commit.gpgsign": "true", "gpg.program": "false"}, "could not sign"),
+        ({"commit.gpgsign": "true", "gpg.format": "ssh"}, "could not sign"),
+        ({"user.useConfigOnly": "true", "user.name": ""}, "who you are"),
+    ],
+)
+def test_a_commit_that_git_cannot_sign_or_attribute_is_not_made(repo, settings, said):
+    log = bug_fixed(repo).write("new.py", "1\n").reply("Done.")
+    for name, value in settings.items():
+        repo.git("config", name, value)
+    before = standing(repo)
+    assert said in close(log, "--yes", code=1)["error"]
+    assert standing(repo) == before
+
+
+def test_a_commit_and_a_merge_are_signed_with_the_users_ssh_key(repo, sandbox):
+    if not shutil.which("ssh-keygen"):
+        missing("ssh-keygen")
+    key, signers = sandbox.home / "key", sandbox.home / "signers"
+    assert sandbox.run("ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", key).code == 0
+    signers.write_text(f"dev@example.com {key.with_suffix('.pub').read_text()}")
+    repo.git("switch", "-qc", "feature")
+    log = bug_fixed(repo)
+    settings = {"gpg.format": "ssh", "user.signingkey": key, "gpg.ssh.allowedSignersFile": signers}
+    for name, value in {**settings, "commit.gpgsign": "true", "merge.ff": "false"}.items():
+        repo.git("config", name, value)
+    close(log, "--yes", "--pick", "merge")
+    assert repo.git("show", "-s", "--format=%G?", "main", "feature").split() == ["G", "G"]
+
+
+def test_a_staged_copy_does_not_take_its_source_along(repo):
+    repo.commit("Add a list", {"list": "one\ntwo\nthree\n"})
+    repo.git("config", "diff.renames", "copies")
+    log = ClaudeLog(repo).prompt("Copy the list").write("copy", repo.read("list")).reply("Copied.")
+    repo.write("list", "one\ntwo\nthree\nfour\n")
+    repo.git("add", "list", "copy")
+    close(log, "--yes")
+    assert (repo.committed_paths(), repo.status()) == (["copy"], ["M  list"])
+
+
+def test_the_push_row_knows_a_commit_that_another_live_sessions_close_made(repo):
+    other = bug_fixed(repo, name="busy-bee").go_live()
+    repo.add_remote()
+    close(other, "--pick", "commit")
+    log = ClaudeLog(repo).prompt("Add b").write("b", "b\n").reply("Added.")
+    push = rows(close(log, "--dry-run"))["push"]
+    assert not push["default"] and "busy-bee" in push["evidence"]
+
+
+def test_a_rejected_push_keeps_the_commit_and_can_be_continued(repo):
+    log = bug_fixed(repo)
+    remote = repo.add_remote()
+    hook = remote.write("hooks/pre-receive", "#!/bin/sh\necho frozen >&2; exit 1\n")
+    hook.chmod(0o755)
+
+    report = close(log, "--yes", code=1)
+
+    assert (results(report), report["ahead"]) == ({"commit": "done", "push": "failed"}, 1)
+    hook.unlink()
+    assert close(log, "--continue")["ahead"] == 0
+
+
+def test_the_first_commit_of_a_repository_can_be_made_and_undone(sandbox):
+    repo = sandbox.repo("fresh", empty=True)
+    log = ClaudeLog(repo).prompt("Add the calculator").write("calc.py", CALC).reply("Added.")
+    close(log, "--yes")
+    assert repo.committed_paths() == ["calc.py"]
+    log.sess("undo", "--yes")
+    assert (repo.status(), repo.git("for-each-ref")) == (["?? calc.py"], "")
+
+
+def test_a_commit_on_a_detached_head_must_be_picked_on_purpose(repo):
+    log = bug_fixed(repo)
+    repo.git("switch", "-q", "--detach")
+    assert "detached" in log.sess("close", "--yes").out and repo.status() == [" M calc.py"]
+    assert results(close(log, "--pick", "commit")) == {"commit": "done"}
+
+
+@pytest.mark.parametrize("operation", ["rebase", "merge", "cherry-pick"])
+def test_nothing_is_closed_in_the_middle_of_an_operation(repo, operation):
+    repo.git("switch", "-qc", "side")
+    repo.commit("Side", {"README.md": "side\n"})
+    repo.git("switch", "-q", "main")
+    repo.commit("Main", {"README.md": "main\n"})
+    repo.git(operation, "side", check=False)
+    log = ClaudeLog(repo).prompt("Add a file").write("a", "a\n").reply("Added.")
+    before = repo.snapshot()
+
+    assert f"A {operation} is under way" in close(log, "--yes", code=1)["error"]
+    assert close(log, "--dry-run")["moves"] == []
+    assert repo.snapshot() == before
+
+
+def test_another_writers_index_lock_is_waited_for_and_never_deleted(repo, monkeypatch):
+    log = bug_fixed(repo)
+    lock = repo.write(".git/index.lock", "")
+    monkeypatch.setattr("sess.repo.commit._LOCK_PATIENCE", 0.1)
+    assert "index.lock" in close(log, "--yes", code=1)["error"] and lock.exists()
+    lock.unlink()
+    assert results(close(log, "--continue")) == {"commit": "done"}
+
+
+def test_the_row_says_when_the_environment_has_switched_hooks_off(repo):
+    log = bug_fixed(repo)
+    blanked = {"GIT_CONFIG_COUNT": "1", "GIT_CONFIG_KEY_0": "core.hooksPath", "GIT_CONFIG_VALUE_0": ""}
+    row = rows(log.sess("close", "--dry-run", "--json", env=blanked).json)["commit"]
+    assert "hooks will not run" in row["evidence"] and row["default"]
+    assert rows(close(log, "--dry-run"))["commit"]["evidence"] is None
+
+
+def test_a_read_only_git_folder_is_seen_before_the_pick_and_the_plan_runs_outside(repo, sandbox):
+    log = bug_fixed(repo)
+    script = 'mount --bind .git .git && mount -o remount,ro,bind .git || exit 99; exec sess "$@"'
+
+    def sandboxed(*arguments):
+        return sandbox.run("unshare", "-rm", "sh", "-c", script, "sh", *arguments, cwd=repo.path, env=log.env)
+
+    if (
+        sandbox.run("unshare", "-rm", "true").code
+        or (shown := sandboxed("close", "--park", "--json")).code == 99
+    ):
+        pytest.skip("this machine cannot make a read-only mount")
+    before = repo.snapshot()
+    assert shown.code == 3 and "approval" in shown.json["obstacle"]
+    refused = sandboxed("close", "--park", "--yes")
+    assert refused.code == 3 and "approval" in refused.err and repo.snapshot() == before
+    assert results(close(log, "--plan", shown.json["plan"], "--yes"))["commit"] == "done"
+
+
+def test_a_plan_that_could_not_be_saved_is_not_named_for_the_next_call(repo, sandbox):
+    log = bug_fixed(repo)
+    script = (
+        'for d in "$SESS_STATE_DIR" "$PWD"; do mkdir -p "$d"; mount --bind -o ro "$d" "$d" || exit 99; done'
+    )
+    command = ("unshare", "-rm", "sh", "-c", f'{script}; cd "$PWD"; exec sess commit')
+    if (
+        sandbox.run("unshare", "-rm", "true").code
+        or (shown := sandbox.run(*command, cwd=repo.path, env=log.env)).code == 99
+    ):
+        pytest.skip("this machine cannot make a read-only mount")
+    assert shown.code == 3 and "repeat this command with --yes" in shown.err
+
+
+def test_continue_takes_a_fix_by_hand_but_not_another_sessions_new_work(repo):
+    log = bug_fixed(repo)
+    repo.hook("pre-commit", "grep -q tidy calc.py")
+    close(log, "--yes", code=1)
+    ClaudeLog(repo).prompt("Tidy up").edit("calc.py", "def", "# tidy\ndef").reply("Done.")
+    assert "has changed calc.py" in close(log, "--continue", code=1)["error"]
+
+    close(log, "--pick", "commit:shared")
+    log.prompt("Add a helper").write("calc.py", "pass\n").reply("Done.")
+    close(log, "--yes", code=1)
+    repo.write("calc.py", "pass  # tidy\n")
+    assert results(close(log, "--continue")) == {"commit": "done"}

@@ -1,0 +1,247 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from sess.closeout.docs.document import Document, heading_slug
+from sess.closeout.docs.findings import doc_findings
+from sess.closeout.docs.model import Finding
+from sess.closeout.docs.splices import splices, with_fixes
+from sess.closeout.moves import Move
+from sess.ledger.edits import Edit, apply_edit, edited
+from sess.ledger.notes import Note
+from tests.support.integration import every_byte, situation_of
+
+CARD = "docs/work/BUG-012.md"
+FACT = "The scheduler retries a failed job three times and then moves it to the dead letter queue."
+FILES = {
+    "README.md": "# app\n\nSee the [guide](docs/guide.md#install-it) and `src/engine.py`.\n",
+    "docs/guide.md": f"# Guide\n\n## Install it\n\nSee [readme](../README.md).\n\n## Retries\n\n{FACT}\n",
+    "docs/old.md": "# Old\n\n[Long broken](nowhere.md), `src/vanished.py`, BUG-012.\n",
+    CARD: "# BUG-012 — Login fails\n\n**Logged:** 2026-01-01\n",
+    "src/engine.py": "def run():\n    return 1\n",
+}
+
+
+@pytest.fixture
+def repo(sandbox):
+    return sandbox.repo(files=FILES)
+
+
+def report(repo, drafts=(), notes=()):
+    situation = situation_of(repo)._replace(notes=notes)
+    return doc_findings(situation, [file.path for file in situation.files], drafts)
+
+
+def rows(repo, drafts=()):
+    return {move.id: move for move in report(repo, drafts).moves}
+
+
+def mend(repo, *expected):
+    """Apply the rows, which must be just these and must leave nothing more to find."""
+    found = rows(repo)
+    assert list(found) == list(expected)
+    for edit in (edit for move in found.values() for edit in move.edits):
+        apply_edit(repo.path, edit)
+    assert rows(repo) == {}
+
+
+def append(repo, name, text):
+    repo.write(name, repo.read(name) + text)
+
+
+def test_old_faults_are_no_business_of_a_change_that_did_not_cause_them(repo):
+    assert report(repo) == ([], 0, [])
+    append(repo, "src/engine.py", "# faster\n")
+    repo.write("docs/old.md", repo.read("docs/old.md").replace("[Long", "Reworded: [Long") + "\nMore.\n")
+    before = every_byte(repo)
+    assert report(repo) == ([], 3, [{"path": "README.md", "why": "names src/engine.py, which changed"}])
+    assert every_byte(repo) == before
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "```\n[x](gone.md) BUG-012\n```",
+        "- item\n\n  ~~~\n  [x](gone.md)\n  ~~~",
+        "    [x](gone.md)",
+        "`[x](gone.md)` and ``[x](gone.md)``",
+        "<!-- [x](gone.md) -->",
+        r"\[x](gone.md)",
+        "[x](https://example.com/a.md) [y](mailto:a@example.com) [z](../../issues) [w](/site/page)",
+        "[x](guide) [y](guide.html#retries) [z](../src/) [w](../src/engine.py#L1) [v](..) [u](#top)",
+        '[x](guide.md#Install-It "Title") [y](<guide.md>) [z](guide.md?plain=1#L3)',
+        '<a id="here"></a> [x](#here)\n\n## Twice\n\n## Twice\n\n[y](#twice-1)',
+        "Über `uns` & *co*\n---\n\n[x](#%C3%BCber-uns--co)",
+        "[^1]: footnote\n\n[x]({page}.md), a GAP-card and BUG-xxxx",
+    ],
+)
+def test_sound_or_quoted_text_gets_no_row(repo, text):
+    repo.write("docs/new.md", f"# New\n\n{text}\n")
+    assert rows(repo) == {}
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "[x](gone.md)",
+        "[x](guide.md#gone)",
+        "[![x](gone.png)](guide.md)",
+        "[x]: gone.md",
+        '<img src="gone.png">',
+        "[`x`\ny](#gone)",
+    ],
+)
+def test_new_broken_link_with_no_obvious_target_logs_a_card_once(repo, text):
+    repo.write("docs/new.md", f"# New\n\n{text}\n")
+    assert "docs/new.md:" in rows(repo)["log:doc-update:docs/new.md"].evidence
+    mend(repo, "log:doc-update:docs/new.md")
+
+
+@pytest.mark.parametrize("staged", [True, False])
+def test_renamed_doc_has_links_to_it_and_from_it_mended(repo, staged):
+    (repo / "docs/user").mkdir()
+    (repo / "docs/guide.md").rename(repo / "docs/user/manual.md")
+    if staged:
+        repo.git("add", "-A")
+    mend(repo, "doc-update:README.md", "doc-update:docs/user/manual.md")
+    assert "[guide](docs/user/manual.md#install-it)" in repo.read("README.md")
+    assert "[readme](../../README.md)" in repo.read("docs/user/manual.md")
+
+
+def test_reworded_heading_takes_its_links_along_and_other_bytes_stay(repo):
+    saved = b"\xef\xbb\xbf" + FILES["README.md"].replace("\n", "\r\n").encode() * 2
+    repo.commit("Save on Windows", {"README.md": saved})
+    repo.write("docs/guide.md", FILES["docs/guide.md"].replace("Install it", "Setting up"))
+    mend(repo, "doc-update:README.md")
+    assert (repo / "README.md").read_bytes() == saved.replace(b"install-it", b"setting-up")
+
+
+def test_mention_of_a_moved_path_is_mended_and_of_a_deleted_one_logged(repo):
+    repo.commit("Add history", {"docs/log.md": "---\ndimension: history\n---\nAdded `src/engine.py`.\n"})
+    (repo / "src/engine.py").unlink()
+    assert "README.md:3: src/engine.py is removed" in rows(repo)["log:doc-update:README.md"].evidence
+    repo.write("lib/engine.py", FILES["src/engine.py"])
+    mend(repo, "doc-update:README.md")
+    assert "`lib/engine.py`" in repo.read("README.md")
+
+
+def test_link_that_a_resolve_will_break_goes_with_the_resolve_and_cards_are_exempt(repo):
+    repo.commit(
+        "Link",
+        {"docs/old.md": "See [the bug](work/BUG-012.md).\n", "docs/work/GAP-001.md": "[x](BUG-012.md)\n"},
+    )
+    resolve = Move("resolve:BUG-012", "resolve", "", edits=(Edit(CARD, delete=True),))
+    (row,) = rows(repo, [resolve]).values()
+    assert (row.kind, row.requires) == ("doc-update", ("resolve:BUG-012",))
+    assert edited(row.edits[0], (repo / "docs/old.md").read_bytes()) == b"See the bug.\n"
+
+
+def test_drafted_text_is_checked_too(repo):
+    draft = Move("fix-now:1", "fix-now", "", edits=(Edit("README.md", append="[x](gone.md)"),))
+    (row,) = rows(repo, [draft]).values()
+    assert (row.kind, row.requires) == ("log", ("fix-now:1",))
+
+
+def test_pin_goes_stale_when_the_agents_model_changes(repo):
+    agent = "---\nmodel: {}\n---\n"
+    pins = "The `reviewer` runs on Sonnet.\n\n`reviewer` and `scout` use sonnet.\n\n`scout` is on opus.\n"
+    files = {"agents/reviewer.md": agent.format("sonnet"), "agents/scout.md": agent.format("haiku")}
+    repo.commit("Add agents", files | {"docs/agents.md": pins})
+    repo.write("agents/reviewer.md", agent.format("opus"))
+    mend(repo, "doc-update:docs/agents.md")
+    assert repo.read("docs/agents.md") == pins.replace("Sonnet", "Opus")
+
+
+def test_card_id_in_a_durable_doc_is_dropped_or_replaced_by_a_commit(repo):
+    repo.write("docs/new.md", "Login retries (see BUG-012).\n\nBUG-012 has the details.\n")
+    repo.write("docs/log.md", "---\ndimension: history\n---\nFixed BUG-012.\n")
+    repo.write("docs/decisions.md", "Kept the lock (BUG-012).\n")
+    mend(repo, "volatile-id:docs/new.md")
+    assert (
+        repo.read("docs/new.md")
+        == f'Login retries.\n\n"Login fails" (logged in {repo.head()[:7]}) has the details.\n'
+    )
+
+
+def test_terminology_is_off_without_a_glossary_and_keeps_to_whole_words(repo):
+    repo.write("docs/new.md", "Open a ticket. Ticketing and `ticket` stay. Each Ledger has one.\n")
+    assert rows(repo) == {}
+    glossary = "**Card**: a unit of work.\n_Avoid_: ticket, issue\n\n**Ledger**: a list.\n"
+    repo.commit("Add a glossary", {"docs/terminology.md": glossary})
+    mend(repo, "terminology:docs/new.md")
+    expected = "Open a card. Ticketing and `ticket` stay. Each [Ledger](terminology.md) has one.\n"
+    assert repo.read("docs/new.md") == expected
+
+
+def test_verbatim_copy_gets_a_link_home_but_moved_text_does_not(repo):
+    repo.write("docs/new.md", f"# New\n\n{FACT.replace(' and ', chr(10) + 'and ')}\n")
+    mend(repo, "restatement:docs/new.md")
+    assert repo.read("docs/new.md").endswith("queue. (See [docs/guide.md](guide.md).)\n")
+    repo.write("docs/new.md", f"# New\n\n{FACT}\n")
+    repo.write("docs/guide.md", FILES["docs/guide.md"].replace(FACT, ""))
+    assert rows(repo) == {}
+
+
+def test_two_new_copies_have_no_home(repo):
+    for name in "ab":
+        repo.write(f"docs/{name}.md", FACT.replace("three", "nine").replace("dead", "lost"))
+    mend(repo, "log:restatement:docs/b.md")
+
+
+def test_scope_grows_by_setting_and_by_surface_file(repo):
+    for name in ("notes/a.md", "guides/b.md", "other/c.md"):
+        repo.write(name, "[x](gone.md)\n")
+    repo.write(".sess.toml", '[docs]\npaths = ["notes"]\n')
+    repo.write(".claude/doc-surface", "\ufeff# more docs\r\nguides/**/*.md\r\n")
+    found = rows(repo)
+    assert list(found) == ["log:doc-update:guides/b.md", "log:doc-update:notes/a.md"]
+    assert len({row.paths for row in found.values()}) == 2
+
+
+def test_note_becomes_its_row_and_spares_the_rule_its_own(repo):
+    (repo / "src/engine.py").unlink()
+    edit = Edit("README.md", old=" and `src/engine.py`", new="")
+    (row,) = report(repo, notes=(Note("doc", "Drop it", row="park-doc", edit=edit, number=1),)).moves
+    assert (row.kind, row.edits) == ("park-doc", (edit,))
+
+
+def test_changed_premise_puts_docs_and_gap_cards_on_the_reading_list(repo):
+    repo.commit(
+        "Add", {"docs/overview.md": "## Problem\n\nSlow.\n", "docs/work/GAP-001.md": "# GAP-001 — x\n"}
+    )
+    repo.write("docs/overview.md", "## Problem\n\nCostly.\n")
+    assert {"docs/work/GAP-001.md", "README.md"} <= {entry["path"] for entry in report(repo).reading_list}
+
+
+def test_binary_and_linked_docs_are_passed_over(repo, sandbox):
+    repo.write("docs/blob.md", b"\0[x](gone.md)")
+    (sandbox.home / "outside.md").write_text("[x](gone.md)\n")
+    (repo / "docs/link.md").symlink_to(sandbox.home / "outside.md")
+    assert rows(repo) == {}
+
+
+@pytest.mark.parametrize(
+    ("heading", "slug"),
+    [
+        ("What's *new*?", "whats-new"),
+        ("`a_b` — [c](d)", "a_b--c"),
+        ("安装 指南", "安装-指南"),
+        ("🚀 Go &amp; run", "-go--run"),
+    ],
+)
+def test_slugs_are_githubs(heading, slug):
+    assert heading_slug(heading) == slug
+
+
+@given(st.text("ab \n", min_size=1, max_size=40).map("x{}".format), st.data())
+def test_edits_apply_one_after_another_and_give_the_mended_text(text, data):
+    doc = Document("a.md", text)
+    starts = data.draw(st.sets(st.integers(0, len(text) - 1), min_size=1, max_size=4))
+    found = [
+        Finding("doc-update", doc, (start, start + 1), "", data.draw(st.text("ab", max_size=3)))
+        for start in starts
+    ]
+    content = text.encode()
+    for edit in splices(found, text):
+        content = edited(edit, content)
+    assert content.decode() == with_fixes(found, (0, len(text)))

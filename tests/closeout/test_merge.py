@@ -1,0 +1,172 @@
+import pytest
+
+from sess.base.errors import SessError
+from sess.closeout import merge
+from sess.ledger.workspace import open_workspace
+from tests.support.claude_log import ClaudeLog
+from tests.support.integration import every_byte, rows_of, run, squash, undo
+
+
+@pytest.fixture
+def repo(sandbox):
+    return sandbox.repo(files={"app.txt": "one\n", "other.txt": "other\n", ".gitignore": ".env\n.hooks\n"})
+
+
+@pytest.fixture
+def feature(repo):
+    """A worktree with a commit, while main is checked out in `repo`."""
+    worktree = repo.worktree("feat")
+    worktree.commit("Add a feature", {"app.txt": "two\n"})
+    return worktree
+
+
+@pytest.fixture
+def diverged(repo, feature):
+    return repo.commit("Move on", {"main.txt": "main\n"})
+
+
+def test_merge_is_unticked_and_only_for_a_feature_branch_with_work_that_main_lacks(repo, feature):
+    row = rows_of(feature)["merge"]
+    assert (row.default, row.summary, row.evidence) == (
+        False,
+        "Merge feat into main (1 commit)",
+        "merges cleanly",
+    )
+    assert rows_of(feature, "park") == {}
+    assert "unfinished" in rows_of(feature, "park", commits=1)["merge"].evidence
+    assert rows_of(repo, commits=1, code=True) == {}
+    squash(repo, "feat")
+    assert rows_of(feature) == {}
+
+
+@pytest.mark.parametrize("fast_forward", [True, False])
+@pytest.mark.parametrize("checked_out", [True, False])
+def test_merge_moves_main_and_undo_moves_it_back(repo, feature, checked_out, fast_forward):
+    start = repo.head() if fast_forward else repo.commit("Move on", {"main.txt": "main\n"})
+    if not checked_out:
+        repo.git("checkout", "-q", "--detach")
+    repo.write("other.txt", "staged by someone else\n")
+    repo.git("add", "other.txt")
+    worktrees, row = repo.git("worktree", "list").count("\n"), rows_of(feature)["merge"]
+    outcome = run(feature, row)
+    assert repo.head("main" if fast_forward else "main^2") == feature.head()
+    assert repo.read("app.txt") == ("two\n" if checked_out else "one\n")
+    assert repo.status() == ["M  other.txt"]
+    assert repo.git("worktree", "list").count("\n") == worktrees
+    assert run(feature, row) == outcome
+    assert undo(feature, row)[0]
+    assert (repo.head("main"), repo.read("app.txt"), repo.status()) == (start, "one\n", ["M  other.txt"])
+
+
+def test_conflict_is_predicted_without_a_write_and_the_merge_aborts_with_the_files(repo, feature):
+    start = repo.commit("Disagree", {"app.txt": "three\n"})
+    before = every_byte(repo)
+    row = rows_of(feature)["merge"]
+    assert row.evidence == "will conflict in app.txt"
+    assert every_byte(repo) == before
+    with pytest.raises(SessError, match=r"aborted, with conflicts in app\.txt"):
+        run(feature, row)
+    assert (repo.head(), repo.status(), feature.status()) == (start, [], [])
+    assert not list((repo / ".git").rglob("MERGE_HEAD"))
+
+
+def test_prediction_covers_what_the_close_is_about_to_commit(repo, feature):
+    repo.commit("Disagree", {"other.txt": "theirs\n"})
+    feature.write("other.txt", "mine\n")
+    repo.git("config", "core.splitIndex", "true")
+    before = every_byte(repo)
+    assert rows_of(feature, commits=1, code=True)["merge"].evidence == "will conflict in other.txt"
+    assert every_byte(repo) == before
+
+
+def test_unrelated_history_reads_unknown(repo):
+    repo.git("checkout", "-q", "--orphan", "feat")
+    repo.commit("Start afresh", {"new.txt": "x\n"})
+    assert "unknown" in rows_of(repo)["merge"].evidence
+
+
+def test_after_a_declined_commit_there_is_nothing_to_merge(repo):
+    repo.git("checkout", "-q", "-b", "feat")
+    repo.write("app.txt", "two\n")
+    row = rows_of(repo, commits=1, code=True)["merge"]
+    assert run(repo, row).message.startswith("Nothing to merge")
+    assert undo(repo, row) == (True, "")
+
+
+def test_failing_hook_in_an_ignored_folder_stops_the_merge(repo, feature, diverged):
+    feature.write(".hooks/pre-merge-commit", "#!/bin/sh\necho not today >&2\nexit 1\n").chmod(0o755)
+    repo.git("config", "core.hooksPath", ".hooks")
+    with pytest.raises(SessError, match="not today"):
+        run(feature, rows_of(feature)["merge"])
+    assert repo.head() == diverged
+    assert not list((repo / ".git").rglob("MERGE_HEAD"))
+
+
+def test_merge_that_cannot_be_signed_is_not_made_unsigned(repo, feature, diverged):
+    repo.git("config", "commit.gpgsign", "true")
+    repo.git("config", "gpg.program", "false")
+    with pytest.raises(SessError, match="sign"):
+        run(feature, rows_of(feature)["merge"])
+    assert repo.head() == diverged
+
+
+def test_merge_ff_false_is_honoured(repo, feature):
+    repo.git("config", "merge.ff", "false")
+    run(feature, rows_of(feature)["merge"])
+    assert repo.head("main^2") == feature.head()
+
+
+@pytest.mark.parametrize("name", [".env", "app.txt"])
+def test_ignored_or_dirty_file_in_mains_worktree_is_never_overwritten(repo, feature, diverged, name):
+    feature.write(".env", "tracked\n")
+    feature.git("add", "-f", ".env")
+    feature.commit("Track it")
+    repo.git("config", "merge.autostash", "true")
+    repo.write(name, "precious\n")
+    with pytest.raises(SessError, match="main has not changed"):
+        run(feature, rows_of(feature)["merge"])
+    assert (repo.head(), repo.read(name)) == (diverged, "precious\n")
+
+
+def test_live_session_in_mains_worktree_holds_the_merge_off(repo, feature, diverged):
+    ClaudeLog(repo, name="busy-bee").prompt("Tidy up").go_live("busy")
+    row = rows_of(feature)["merge"]
+    assert "busy-bee" in row.evidence
+    with pytest.raises(SessError, match="busy-bee"):
+        run(feature, row)
+    assert repo.head() == diverged
+
+
+def test_run_that_died_before_main_moved_is_finished_by_the_next(repo, feature, diverged):
+    row = rows_of(feature)["merge"]
+    leftover = merge._scratch_folder(open_workspace(feature.path))
+    repo.git("worktree", "add", "-q", "--detach", "--lock", leftover)
+    assert run(feature, row).undo == {"before": diverged, "after": repo.head()}
+    assert not leftover.exists()
+
+
+def edit_merged_file(repo):
+    repo.write("app.txt", "three\n")
+
+
+def publish(repo):
+    repo.add_remote()
+
+
+@pytest.mark.parametrize(
+    ("since", "reason"),
+    [
+        (lambda repo: repo.commit("Build on it", {"new.txt": "x\n"}), "main has moved"),
+        (publish, "pushed"),
+        (edit_merged_file, "have changed"),
+    ],
+)
+def test_undo_leaves_a_merge_that_has_been_used(repo, feature, diverged, since, reason):
+    row = rows_of(feature)["merge"]
+    outcome = run(feature, row)
+    since(repo)
+    tip, content = repo.head(), repo.read("app.txt")
+    undone, message = undo(feature, row, outcome)
+    assert not undone
+    assert reason in message
+    assert (repo.head(), repo.read("app.txt")) == (tip, content)

@@ -1,0 +1,263 @@
+import http.server
+import socket
+import threading
+
+import pytest
+
+from sess.base.errors import SessError
+from sess.repo.github.model import Lookup, PullRequest
+from tests.support.claude_log import ClaudeLog
+from tests.support.closing import forked_sess, rows
+from tests.support.integration import rows_of, run, undo
+from tests.support.repo import Repo
+
+
+@pytest.fixture
+def remote(repo):
+    return repo.add_remote()
+
+
+@pytest.fixture
+def published(repo, remote):
+    """On `feat`, one commit ahead of origin/feat."""
+    repo.git("checkout", "-q", "-b", "feat")
+    repo.commit("Begin", {"feat.txt": "one\n"})
+    repo.git("push", "-q", "-u", "origin", "feat")
+    return repo.commit("Go on", {"feat.txt": "two\n"})
+
+
+def found(state="OPEN", **facts):
+    return Lookup(
+        "found", PullRequest("https://example.com/7", 7, "Feat", state, "feat", "0" * 40, "main", "", **facts)
+    )
+
+
+def test_no_row_without_a_remote_a_branch_or_anything_to_send(repo):
+    assert rows_of(repo, commits=1) == {}
+    repo.add_remote()
+    assert rows_of(repo) == {}
+    repo.git("checkout", "-q", "--detach")
+    assert rows_of(repo, commits=1) == {}
+
+
+@pytest.mark.parametrize(
+    ("rule", "ticked"),
+    [
+        ("Don't push yet.", False),
+        ("Never push to main.", False),
+        ("Do not commit or push.", False),
+        ("Ask me before pushing.", False),
+        ("Never push directly to release.", True),
+        ("Never force-push.", True),
+        ("Never push --force.", True),
+        ("Always run the tests before pushing.", True),
+        ("Don't push yet. » You can push now.", True),
+    ],
+)
+def test_a_standing_instruction_against_a_push_unticks_it(repo, remote, rule, ticked):
+    log = ClaudeLog(repo).prompt("Add a file").write("a", "1\n").reply("Added.")
+    for prompt in rule.split(" » "):
+        log.prompt(prompt).reply("OK.")
+    row = rows(forked_sess(log, "close", "--dry-run", "--json").json)["push"]
+    assert (row["default"], row["evidence"]) == (ticked, None if ticked else f'you said "{rule}"')
+
+
+def test_row_names_remote_branch_count_and_commits(repo, remote, published):
+    row = rows_of(repo)["push"]
+    assert (row.default, row.summary) == (True, "Push feat, and main if merged, to origin (1 commit)")
+    assert row.draft == f"{published[:7]} Go on\nWith main:\n{repo.head('HEAD^')[:7]} Begin"
+    assert "3 commits" in rows_of(repo, commits=2)["push"].summary
+    assert undo(repo, row) == (True, "")
+    outcome = run(repo, row)
+    assert (outcome.message, remote.head("feat")) == ("Pushed feat to origin (1 commit).", published)
+    assert not undo(repo, row, outcome)[0]
+    assert not undo(repo, row)[0]
+
+
+def test_after_a_declined_commit_there_is_nothing_to_push(repo, remote):
+    assert run(repo, rows_of(repo, commits=1)["push"]).message.startswith("Nothing to push")
+
+
+def test_branch_cut_from_the_remote_main_line_goes_to_its_own_name_without_tags(repo, remote):
+    start = repo.head()
+    repo.git("config", "push.default", "upstream")
+    repo.git("config", "push.followTags", "true")
+    repo.git("checkout", "-q", "-b", "feat", "origin/main")
+    tip = repo.commit("Work", {"feat.txt": "x\n"})
+    repo.git("tag", "-a", "-m", "private", "feat")
+    run(repo, rows_of(repo)["push"])
+    assert (remote.head("main"), remote.head("feat"), remote.git("tag")) == (start, tip, "")
+    assert repo.git("config", "branch.feat.merge") == "refs/heads/feat"
+
+
+def test_diverged_branch_is_unticked_and_config_cannot_force_it(repo, remote, published):
+    repo.git("push", "-q")
+    repo.git("commit", "-q", "--amend", "-m", "Rewritten")
+    repo.git("config", "remote.origin.push", "+refs/heads/*:refs/heads/*")
+    row = rows_of(repo)["push"]
+    assert not row.default
+    assert "diverged" in row.evidence
+    with pytest.raises(SessError, match="non-fast-forward"):
+        run(repo, row)
+    assert remote.head("feat") == published
+
+
+def test_remote_hook_refusal_is_reported(repo, remote, published):
+    remote.write("hooks/pre-receive", "#!/bin/sh\necho frozen\nexit 1\n").chmod(0o755)
+    with pytest.raises(SessError, match=r"(?s)pre-receive hook declined.*frozen"):
+        run(repo, rows_of(repo)["push"])
+
+
+def test_push_remote_is_honoured_and_counted_against(repo, remote, published):
+    fork = repo.add_remote("fork")
+    repo.git("branch", "-u", "origin/feat")
+    repo.git("config", "branch.feat.pushRemote", "fork")
+    assert "push" not in rows_of(repo)
+    tip = repo.commit("More", {"feat.txt": "three\n"})
+    run(repo, rows_of(repo)["push"])
+    assert fork.head("feat") == tip != remote.head("feat")
+    assert repo.git("config", "branch.feat.remote") == "origin"
+
+
+def test_remote_that_is_only_a_guess_is_unticked(repo):
+    repo.add_remote("one")
+    repo.git("checkout", "-q", "-b", "feat")
+    assert rows_of(repo)["push"].default
+    repo.git("remote", "add", "two", repo.path)
+    assert not rows_of(repo)["push"].default
+
+
+def test_deleted_remote_branch_is_not_recreated_by_default_fetched_or_not(repo, remote, published):
+    remote.git("branch", "-D", "feat")
+    with pytest.raises(SessError, match="re-create"):
+        run(repo, rows_of(repo)["push"])
+    assert remote.git("branch", "--list", "feat") == ""
+    repo.git("fetch", "-q", "--prune")
+    row = rows_of(repo)["push"]
+    assert not row.default
+    assert "re-create" in row.evidence
+    run(repo, row)
+    assert remote.head("feat") == published
+
+
+def test_first_commit_in_the_clone_of_an_empty_repository_is_pushed(sandbox):
+    remote = Repo(sandbox, sandbox.home / "empty.git")
+    sandbox.run("git", "init", "-q", "--bare", remote.path)
+    clone = remote.clone("clone")
+    row = rows_of(clone, commits=1, code=True)["push"]
+    assert row.default
+    tip = clone.commit("Start", {"a.txt": "a\n"})
+    run(clone, row)
+    assert remote.head("main") == tip
+
+
+def test_single_branch_clone_reads_unknown_and_not_gone(repo, remote, sandbox):
+    repo.git("clone", "-q", "--single-branch", remote.path, sandbox.home / "narrow")
+    narrow = Repo(sandbox, sandbox.home / "narrow")
+    narrow.git("checkout", "-q", "-b", "feat")
+    narrow.commit("Work", {"feat.txt": "x\n"})
+    narrow.git("push", "-q", "-u", "origin", "feat")
+    row = rows_of(narrow)["push"]
+    assert "(count unknown, at most 1 commit)" in row.summary and row.evidence is None
+
+
+def test_another_live_sessions_commit_unticks_the_push(repo, remote):
+    other = ClaudeLog(repo, name="busy-bee").prompt("Add b").write("b.txt", "b\n")
+    other.bash("git add b.txt && git commit -m 'Add b'", run=True).reply("Added.").go_live()
+    row = rows_of(repo)["push"]
+    assert not row.default
+    assert "busy-bee" in row.evidence
+
+
+@pytest.mark.parametrize(
+    ("lookup", "shape", "reason"),
+    [
+        (found(), "done", None),
+        (found(queue="Removed from Trunk Queue"), "done", None),
+        (found("CLOSED"), "done", None),
+        (found(draft=True), "park", None),
+        (Lookup("none"), "park", None),
+        (found(), "park", "unfinished code to PR #7"),
+        (found(queue="Testing in Trunk Queue"), "done", "remove it from the queue"),
+        (found(queue="unknown"), "done", "unknown"),
+        (found("MERGED"), "done", "PR #7 is merged"),
+        (Lookup("none", outgrown=found("MERGED").pr), "done", "PR #7 is merged"),
+        (Lookup("unknown", reason="no network"), "done", "unknown"),
+    ],
+)
+def test_pr_state_decides_the_tick(repo, published, lookup, shape, reason):
+    row = rows_of(repo, shape, pr=lookup)["push"]
+    assert row.default == (reason is None)
+    assert reason is None or reason in row.evidence
+
+
+def test_park_on_the_main_line_publishes_ledgers_but_not_code(repo, remote):
+    repo.commit("Park", {"SESSION-STATE/x-12345678.md": "carry\n", "docs/work/BUG-001.md": "# BUG-001 — x\n"})
+    assert rows_of(repo, "park", commits=1)["push"].default
+    assert not rows_of(repo, "park", commits=1, code=True)["push"].default
+    repo.commit("Half done", {"app.py": "pass\n"})
+    assert "main line" in rows_of(repo, "park")["push"].evidence
+
+
+@pytest.mark.parametrize("merges", [False, True])
+def test_the_main_line_goes_out_with_the_branch_only_when_the_merge_is_picked(
+    repo, remote, published, merges
+):
+    start = remote.head("main")
+    said = repo.sess("close", "--pick", "merge,push" if merges else "push").out
+    assert (remote.head("feat"), remote.head("main")) == (published, published if merges else start)
+    assert ("Pushed main" in said) == merges
+
+
+def test_a_main_line_that_should_not_go_out_unread_has_a_row_of_its_own(repo, remote, published):
+    elsewhere = remote.clone("elsewhere")
+    theirs = elsewhere.commit("Meanwhile", {"theirs": "1\n"})
+    elsewhere.git("push", "-q")
+    repo.git("fetch", "-q")
+    row = rows_of(repo)["push:main"]
+    assert (row.default, row.requires) == (False, ("merge",)) and "diverged" in row.evidence
+    repo.sess("close", "--yes", "--pick", "merge")
+    assert (remote.head("feat"), remote.head("main")) == (published, theirs)
+
+
+def test_a_push_with_nothing_left_to_send_is_not_run(repo, remote):
+    repo.write("README.md", "more\n")
+    report = repo.sess("close", "--yes", "--skip", "commit", "--json").json
+    assert [move["result"] for move in report["moves"]] == ["declined", "not-run"]
+
+
+def test_a_pre_push_hook_runs_in_the_users_locale_and_is_heard(repo, published):
+    repo.hook("pre-push", 'echo "tests failed in [$LC_ALL]"; exit 1')
+    with pytest.raises(SessError, match=r"tests failed in \[\]"):
+        run(repo, rows_of(repo)["push"])
+
+
+def test_remote_that_wants_a_password_fails_at_once(repo, remote):
+    class Refusing(http.server.BaseHTTPRequestHandler):
+        def do_GET(self):
+            self.send_response(401)
+            self.send_header("WWW-Authenticate", "Basic")
+            self.end_headers()
+
+    with http.server.HTTPServer(("127.0.0.1", 0), Refusing) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        repo.git("remote", "set-url", "origin", f"http://127.0.0.1:{server.server_port}/app.git")
+        repo.commit("Work", {"a.txt": "a\n"})
+        with pytest.raises(SessError, match="could not read Username"):
+            run(repo, rows_of(repo)["push"])
+        server.shutdown()
+
+
+@pytest.mark.parametrize("scheme", ["http", "git"])
+def test_an_unattended_push_gives_up_on_a_remote_that_never_answers(repo, remote, monkeypatch, scheme):
+    monkeypatch.setattr("sess.repo.push._UNATTENDED_SECONDS", 0.5)
+    tip = repo.commit("Go on", {"more.txt": "two\n"})
+    move = rows_of(repo)["push"]
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        repo.git("remote", "set-url", "origin", f"{scheme}://127.0.0.1:{silent.getsockname()[1]}/app.git")
+        with pytest.raises(SessError, match="main was not pushed: origin did not answer within"):
+            run(repo, move)
+    monkeypatch.undo()
+    repo.git("remote", "set-url", "origin", remote.path)
+    run(repo, move)
+    assert remote.head() == tip
