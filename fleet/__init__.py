@@ -1,0 +1,1 @@
+"""All live sessions at once: what each needs, and how to reach it."""

@@ -1,0 +1,137 @@
+"""Talking to tmux. A pane is always named by its server's socket and its id, never by a name or the focus."""
+
+import os
+import subprocess
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sess.agents.terminal import Capture
+from sess.base.errors import SessError
+from sess.base.text import one_line, plain
+
+_TIMEOUT = 10
+_PANES_PER_CALL = 100  # tmux limits the length of a command.
+_FIELDS = ("id", "pid", "dead", "in_mode", "synchronized", "input_off")
+_FORMAT = " ".join(f"#{{pane_{field}}}" for field in _FIELDS) + "\t#{session_name}\t#{pane_title}"
+_OBSTACLES = (
+    "is in copy mode or another tmux mode",
+    "shares its keys with other panes (synchronize-panes)",
+    "has its input turned off",
+)
+
+
+class Pane(NamedTuple):
+    socket: str
+    id: str
+    pid: int
+    session: str
+    title: str
+    obstacle: str | None = None  # Why keys would not reach it, or not it alone.
+
+
+def _run(socket: str, *arguments: str, stdin: str = "", check: bool = True) -> str:
+    command = ["tmux", "-u", "-S", socket, *arguments]
+    try:
+        done = subprocess.run(command, input=stdin.encode(), capture_output=True, timeout=_TIMEOUT)
+    except (OSError, subprocess.TimeoutExpired) as error:
+        if not check:
+            return ""
+        raise SessError(f"tmux did not answer at {socket}.", "Check that it runs.") from error
+    if check and done.returncode:
+        raise SessError(f"tmux failed: {one_line(done.stderr.decode(errors='replace'), 200)}.")
+    return done.stdout.decode(errors="replace")
+
+
+def socket_in(variable: str | None) -> str | None:
+    """The socket that a value of `TMUX` names."""
+    return variable.rsplit(",", 2)[0] if variable else None
+
+
+def default_socket() -> str:
+    folder = os.environ.get("TMUX_TMPDIR") or "/tmp"
+    return os.path.realpath(f"{folder}/tmux-{os.getuid()}/default")
+
+
+def list_panes(socket: str) -> list[Pane]:
+    """The live panes of one server; none where it has gone."""
+    if not os.path.exists(socket):
+        return []
+    panes = {}
+    for line in _run(socket, "list-panes", "-a", "-F", _FORMAT, check=False).split("\n"):
+        flags, _, names = line.partition("\t")
+        session, _, title = names.partition("\t")
+        match flags.split(" "):
+            case [pane_id, pid, "0", *blocked] if pid.isdecimal():
+                why = (text for text, flag in zip(_OBSTACLES, blocked, strict=False) if flag not in ("", "0"))
+                panes[pane_id] = Pane(socket, pane_id, int(pid), session, title, next(why, None))
+    return list(panes.values())
+
+
+def capture(panes: Sequence[Pane]) -> dict[Pane, Capture]:
+    """What the panes show, in one call to each server. A pane that has just closed is left out."""
+    captures: dict[Pane, Capture] = {}
+    for socket in {pane.socket for pane in panes}:
+        served = [pane for pane in panes if pane.socket == socket]
+        for start in range(0, len(served), _PANES_PER_CALL):
+            captures |= _capture(socket, served[start : start + _PANES_PER_CALL])
+    return captures
+
+
+def _capture(socket: str, panes: Sequence[Pane]) -> dict[Pane, Capture]:
+    divider = os.urandom(8).hex()
+    commands = [
+        word
+        for pane in panes
+        for word in ("capture-pane", "-ep", "-t", pane.id, ";", "display", "-p", divider, ";")
+    ]
+    screens = _run(socket, *commands[:-1], check=False).split(f"{divider}\n")[:-1]
+    captures = {
+        pane: Capture(pane.title, plain(screen).split("\n"), screen.split("\n"))
+        for pane, screen in zip(panes, screens, strict=False)
+    }
+    if unread := panes[len(screens) + 1 :]:  # tmux gives up at the first pane that has gone.
+        alive = {pane.id for pane in list_panes(socket)}
+        captures |= capture([pane for pane in unread if pane.id in alive])
+    return captures
+
+
+def press(pane: Pane, key: str) -> None:
+    _run(pane.socket, "send-keys", "-t", pane.id, key)
+
+
+def paste(pane: Pane, text: str) -> None:
+    """As one bracketed paste. The text goes by stdin, so tmux never reads it as a key name or an option."""
+    buffer = f"sess-{os.urandom(6).hex()}"
+    # Without -r each line feed becomes a carriage return: Enter, to a program that asked for no brackets.
+    load, put = ("load-buffer", "-b", buffer, "-"), ("paste-buffer", "-dpr", "-b", buffer, "-t", pane.id)
+    try:
+        _run(pane.socket, *load, ";", *put, stdin=text)
+    except SessError:
+        _run(pane.socket, "delete-buffer", "-b", buffer, check=False)
+        raise
+
+
+def select(pane: Pane) -> None:
+    _run(pane.socket, "select-window", "-t", pane.id, ";", "select-pane", "-t", pane.id)
+
+
+def switch_client(pane: Pane) -> bool:
+    """Bring this terminal to the pane, if it is attached to the same server."""
+    here = socket_in(os.environ.get("TMUX"))
+    if not here or os.path.realpath(here) != os.path.realpath(pane.socket):
+        return False
+    try:
+        _run(pane.socket, "switch-client", "-t", pane.id)
+    except SessError:  # No terminal is attached.
+        return False
+    return True
+
+
+def attach_command(pane: Pane) -> list[str]:
+    server = [] if pane.socket == default_socket() else ["-S", pane.socket]
+    return ["tmux", *server, "attach", "-t", pane.id]
+
+
+def attach(pane: Pane) -> int:
+    """Hand this terminal to tmux until the person detaches."""
+    return 1 if subprocess.call(attach_command(pane)) else 0
