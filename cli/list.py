@@ -1,0 +1,75 @@
+"""`sess list`."""
+
+from collections.abc import Sequence
+from typing import Annotated, Literal
+
+import typer
+
+from sess.agents.clients import calling_session
+from sess.base.config import Settings
+from sess.base.errors import UsageError
+from sess.cli.list_formats import line_json, markdown_table, show_table
+from sess.cli.options import Common
+from sess.cli.output import show, show_json
+from sess.cli.watching import watch as keep_showing
+from sess.fleet.census import read_rows
+from sess.fleet.chains import Group, arrange
+from sess.fleet.state import fleet_settings
+from sess.repo.github.lookup import CACHE_SECONDS
+
+Format = Literal["table", "markdown", "json"]
+
+_WATCH_SECONDS = 3
+_WATCH_CACHE_SECONDS = 120  # GitHub's hourly allowance is shared with the agents' own calls.
+
+
+def command(
+    common: Common,
+    act: Annotated[
+        bool, typer.Option("--act", help="Offer to send on the sessions that proposed a next step.")
+    ] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", help="With --act, send all of them on without asking.")
+    ] = False,
+    watch: Annotated[bool, typer.Option("--watch", help="Stay open and keep the table current.")] = False,
+    form: Annotated[Format, typer.Option("--format", help="How to print the list.")] = "table",
+) -> int:
+    """Show every live session, grouped by what it needs next.
+
+    Example: sess list --act
+    """
+    if act and watch:
+        raise UsageError("--act cannot be combined with --watch.", "Drop either.")
+    if yes and not act:
+        raise UsageError("--yes answers the pick of --act.", "Add --act.")
+    common = common._replace(json=common.json or form == "json")
+    settings = fleet_settings(common.folder, offline=common.offline)
+    if watch:
+        keep_showing(common, lambda: _show(_groups(settings, _WATCH_CACHE_SECONDS), form), _WATCH_SECONDS)
+    groups = _groups(settings, CACHE_SECONDS)
+    lines = [line for group in groups for line in group.lines]
+    if not common.json:
+        _show(groups, form)
+    if act:
+        from sess.cli.list_act import tell_to_continue
+
+        return tell_to_continue(common, lines, settings, yes=yes)
+    if common.json:
+        show_json([line_json(line) for line in lines])
+    return 0
+
+
+def _groups(settings: Settings, max_age: float) -> list[Group]:
+    caller = calling_session()
+    left_out = caller and (caller.agent, caller.id)
+    rows = read_rows(settings, max_age)
+    return arrange([row for row in rows if (row.session.agent, row.session.id) != left_out])
+
+
+def _show(groups: Sequence[Group], form: Format) -> None:
+    if not groups:
+        show("No sessions are live.")
+    elif form == "markdown":
+        show("\n".join(markdown_table(groups)))
+    else:
+        show_table(groups)

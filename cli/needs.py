@@ -1,0 +1,81 @@
+"""`sess needs`."""
+
+from typing import Annotated
+
+import typer
+
+from sess.base.config import Settings
+from sess.base.errors import UsageError
+from sess.cli.needs_panel import panel
+from sess.cli.options import Common
+from sess.cli.output import show, show_json, tell
+from sess.cli.watching import watch
+from sess.cli.wrapping import show_folded
+from sess.fleet.needs import Arrivals, Need, find_needs, need_json
+from sess.fleet.state import fleet_settings, read_states
+from sess.fleet.suggestions import load_suggestions
+
+_WATCH_SECONDS = 1
+
+
+def command(
+    common: Common,
+    idle_min: Annotated[
+        float | None,
+        typer.Option(metavar="N", min=0, help="Minutes before a finished turn counts as idle. 5 unless set."),
+    ] = None,
+    no_enrich: Annotated[
+        bool, typer.Option("--no-enrich", help="Mark no need as lacking a suggestion.")
+    ] = False,
+    answer: Annotated[bool, typer.Option("--answer", help="Go through the needs and answer each.")] = False,
+    count: Annotated[bool, typer.Option("--count", help="Print only how many there are.")] = False,
+    keep_open: Annotated[
+        bool, typer.Option("--watch", help="Stay open, and ring once for each new need.")
+    ] = False,
+) -> int:
+    """Show every session that waits on you.
+
+    That is a question or a permission prompt, an error, an idle turn or a WAITING: marker.
+
+    Example: sess needs --answer
+    """
+    if answer and (count or keep_open):
+        raise UsageError("--answer cannot be combined with --count or --watch.", "Run them separately.")
+    settings = fleet_settings(common.folder)
+    settings = settings._replace(
+        idle_min=settings.idle_min if idle_min is None else idle_min, enrich=settings.enrich and not no_enrich
+    )
+    if keep_open:
+        arrivals = Arrivals()
+        watch(common, lambda: arrivals.count_new(_report(common, settings, count)), _WATCH_SECONDS)
+    needs = _report(common, settings, count)
+    if answer and needs:
+        from sess.cli.needs_walk import walk
+
+        return walk(common, needs, settings)
+    return 0
+
+
+def _current_needs(common: Common, settings: Settings) -> list[Need]:
+    if common.session is None:
+        return find_needs(read_states(settings), settings)
+    from sess.cli.addressing import live_state
+
+    return find_needs([live_state(common, common.session, settings)], settings)
+
+
+def _report(common: Common, settings: Settings, count_only: bool) -> list[Need]:
+    needs = _current_needs(common, settings)
+    if count_only:
+        show(str(len(needs)))
+        return needs
+    suggestions = load_suggestions()
+    if not common.json:
+        for line in panel(needs, suggestions):
+            show_folded(line, indent=5)
+        return needs
+    rows = [need_json(need, suggestions.get(need.key), settings) for need in needs]
+    show_json(rows)
+    if (lacking := sum(bool(row["need_enrich"]) for row in rows)) > settings.enrich_inline_max:
+        tell(f"{lacking} needs have no suggestion: draft them in one batch, not one by one.")
+    return needs

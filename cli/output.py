@@ -1,0 +1,94 @@
+"""Printing. Results go to stdout, all else to stderr, and no foreign escape code reaches either."""
+
+import json
+import os
+import sys
+import time
+from collections.abc import Mapping, Sequence
+from typing import Literal, NamedTuple, TextIO
+
+from sess.base.notices import take_warnings
+from sess.base.text import plain
+
+SCHEMA = 1
+
+Style = Literal["bold", "dim", "red", "green", "yellow", "blue", "cyan"]
+_CODES: dict[Style, int] = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
+
+
+class Styled(NamedTuple):
+    text: str
+    style: Style
+
+
+def uses_colour(stream: TextIO) -> bool:
+    return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
+
+
+def _write(stream: TextIO, pieces: Sequence[str | Styled]) -> None:
+    progress_line.clear()
+    colour = uses_colour(stream)
+    for piece in pieces:
+        if isinstance(piece, str):
+            stream.write(plain(piece))
+        else:
+            stream.write(
+                f"\x1b[{_CODES[piece.style]}m{plain(piece.text)}\x1b[0m" if colour else plain(piece.text)
+            )
+    stream.write("\n")
+
+
+def show(*pieces: str | Styled) -> None:
+    """One line of the result."""
+    _write(sys.stdout, pieces)
+
+
+def tell(*pieces: str | Styled) -> None:
+    """One line of commentary."""
+    sys.stdout.flush()
+    try:
+        _write(sys.stderr, pieces)
+    except OSError:  # Losing commentary is no reason to stop the work.
+        silence(sys.stderr)
+
+
+def silence(stream: TextIO) -> None:
+    """Discard what it still holds. Python flushes it again at exit, and would complain there."""
+    os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
+
+
+def show_json(value: Mapping[str, object] | Sequence[object]) -> None:
+    """An object gains `schema` and `warnings`. With an array, the warnings go to stderr."""
+    if isinstance(value, Mapping):
+        value = {"schema": SCHEMA, **value, "warnings": [plain(each) for each in take_warnings()]}
+    progress_line.clear()
+    sys.stdout.write(json.dumps(value, indent=2 if sys.stdout.isatty() else None) + "\n")
+
+
+def tell_warnings() -> None:
+    for message in take_warnings():
+        tell(Styled("warning: ", "yellow"), message)
+
+
+class _ProgressLine:
+    """One line on a terminal's stderr that appears once a command has taken a second."""
+
+    def __init__(self) -> None:
+        self._next_draw = time.monotonic() + 1
+        self._visible = False
+
+    def __call__(self, doing: str, fraction: float | None) -> None:
+        if time.monotonic() >= self._next_draw and sys.stderr.isatty():
+            share = "" if fraction is None else f" {fraction:.0%}"
+            sys.stderr.write(f"\r\x1b[K{plain(doing)[:70]}…{share}")
+            sys.stderr.flush()
+            self._next_draw, self._visible = time.monotonic() + 0.1, True
+
+    def clear(self) -> None:
+        if self._visible:
+            sys.stderr.write("\r\x1b[K")
+            sys.stderr.flush()
+            self._visible = False
+
+
+progress_line = _ProgressLine()

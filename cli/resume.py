@@ -1,0 +1,211 @@
+"""`sess resume`."""
+
+import os
+import sys
+import time
+from collections.abc import Sequence
+from typing import Annotated, NamedTuple
+
+import typer
+
+from sess.agents import clients
+from sess.agents.client import Session
+from sess.base.errors import DecisionNeededError, SessError, UsageError
+from sess.base.text import age, one_line
+from sess.cli.interrupts import finishing
+from sess.cli.options import Common
+from sess.cli.output import Styled, show, show_json, tell, tell_warnings
+from sess.cli.prompts import Choice, can_prompt, choose_one
+from sess.cli.wrapping import show_folded
+from sess.ledger.model import NO_AGENT, Subject
+from sess.ledger.resume.briefing import Briefing, brief
+from sess.ledger.resume.candidates import Candidate, find_candidates, matching
+from sess.ledger.resume.launch import check_client, prepare_launch, start
+from sess.ledger.resume.take import holder_of, take
+from sess.ledger.subject import choose_subject, own_subject
+from sess.ledger.workspace import Workspace, open_workspace
+
+_CLIENT_NAMES = f"{', '.join(clients.NAMES[:-1])} or {clients.NAMES[-1]}"
+
+
+class _Row(NamedTuple):
+    candidate: Candidate
+    holder: Subject | None
+
+    @property
+    def obstacle(self) -> str | None:
+        if self.holder:
+            return f"in use by {self.holder.name}"
+        return self.candidate.problem.message if self.candidate.problem else None
+
+    @property
+    def title(self) -> str:
+        candidate = self.candidate
+        when = f"{age(time.time() - candidate.written)} ago" if candidate.written else ""
+        return " · ".join(
+            filter(None, (one_line(candidate.name), candidate.kind, when, candidate.header.branch))
+        )
+
+
+def command(
+    common: Common,
+    label: Annotated[
+        str | None, typer.Argument(metavar="[LABEL]", help="A label, card ID, session id or file name.")
+    ] = None,
+    peek: Annotated[bool, typer.Option("--peek", help="List or brief, and take nothing.")] = False,
+    launch: Annotated[
+        str | None,
+        typer.Option("--launch", metavar="CLIENT", help=f"Start {_CLIENT_NAMES} on the briefing."),
+    ] = None,
+) -> int:
+    """Take over parked, handed-over or crashed work, with a briefing.
+
+    Example: sess resume fix-login
+    """
+    if launch is not None:
+        check_client(launch)
+        if peek or common.session:
+            raise UsageError("--launch makes the new session the taker.", "Leave out --peek and --session.")
+    here, live = open_workspace(common.folder, offline=common.offline), clients.live_sessions()
+    agent = None if launch else _agent_taking(common, here, live)
+    rows = [_Row(each, holder_of(each, live, agent)) for each in find_candidates(here, live)]
+    chosen = _choose(common, here, rows, label, peek)
+    if chosen is None:
+        if launch:
+            raise SessError(
+                "There is nothing to resume, so no client was started.", "See `sess resume --peek`."
+            )
+        return _show_list(common, here, rows)
+    briefing = brief(chosen, here)
+    if peek:
+        return _show_briefing(common, rows, briefing, None)
+    starting = prepare_launch(launch, briefing.text) if launch else None
+    taker = starting.taker if starting else agent or own_subject(chosen.workspace)
+    with finishing():
+        path = take(chosen, briefing.summary, taker, by_prompt=bool(starting and starting.by_prompt))
+    taken = {**_row_json(_Row(chosen, None)), "path": path, "by": {"id": taker.id, "agent": taker.agent}}
+    if common.json or not starting:
+        _show_briefing(common, rows, briefing, taken)
+    if not common.json:
+        renamed = f"; it is now {path}" if path != chosen.path else ""
+        tell(f"Took {chosen.name} {'as' if taker.agent == NO_AGENT else 'for'} {taker.name}{renamed}.")
+    if starting:
+        _hand_over_streams(common)
+        start(starting, chosen.workspace.root)
+    return 0
+
+
+def _agent_taking(common: Common, here: Workspace, live: Sequence[Session]) -> Subject | None:
+    """Only the caller or a named session: one that merely runs here has not read the briefing."""
+    if common.session is None and clients.calling_session() is None:
+        return None
+    subject = choose_subject(here, common.session, live)
+    return None if subject.agent == NO_AGENT else subject
+
+
+def _choose(
+    common: Common, here: Workspace, rows: list[_Row], label: str | None, peek: bool
+) -> Candidate | None:
+    if label is None:
+        free = [row for row in rows if not row.obstacle]
+        # Work that someone chose to leave outranks a session that merely ended.
+        options = [row for row in free if row.candidate.kind != "session"] or free
+        if not options and not peek and (broken := [row for row in rows if row.candidate.problem]):
+            options = broken[:1]  # With nothing else to take, its fault is the answer.
+    else:
+        found = matching([row.candidate for row in rows], label)
+        named = [row for row in rows if row.candidate in found]
+        if not named:
+            raise SessError(
+                f"Nothing to resume matches `{one_line(label, 80)}`.",
+                "`sess resume --peek` lists what there is.",
+                _result(rows),
+            )
+        options = free = [row for row in named if not row.obstacle] or named[:1]
+    if len(options) > 1 and not peek:
+        return _ask(common, here, rows, free)
+    if len(options) != 1:
+        return None
+    if problem := options[0].candidate.problem:
+        problem.details |= _result(rows)
+        raise problem
+    return options[0].candidate
+
+
+def _ask(common: Common, here: Workspace, rows: Sequence[_Row], free: Sequence[_Row]) -> Candidate:
+    if can_prompt(common):
+        choices = [Choice(one_line(f"{row.title} · {row.candidate.summary.topic}", 110), row) for row in free]
+        return choose_one("Resume which?", choices).candidate
+    if not common.json:
+        _show_list(common, here, rows)
+    example = f"Name one, as in `sess resume {free[0].candidate.name}`."
+    raise DecisionNeededError(f"{len(free)} can be resumed.", example, _result(rows))
+
+
+def _row_json(row: _Row) -> dict[str, object]:
+    candidate, header = row.candidate, row.candidate.header
+    return {
+        "label": candidate.label,
+        "name": candidate.name,
+        "kind": candidate.kind,
+        "path": candidate.path,
+        "also": [each.path for each in candidate.older if each.path],
+        "worktree": str(candidate.workspace.root),
+        "session": header.session or candidate.short_id or None,
+        "agent": header.agent or None,
+        "branch": header.branch,
+        "age": int(time.time() - candidate.written) if candidate.written else None,
+        "topic": candidate.summary.topic,
+        "next_action": candidate.summary.next_action,
+        "held_by": row.holder and row.holder.id,
+        "problem": candidate.problem and str(candidate.problem),
+    }
+
+
+def _result(rows: Sequence[_Row]) -> dict[str, object]:
+    return {
+        "candidates": list(map(_row_json, rows)),
+        "taken": None,
+        "briefing": None,
+        "drift": [],
+        "inbox": [],
+    }
+
+
+def _show_list(common: Common, here: Workspace, rows: Sequence[_Row]) -> int:
+    if common.json:
+        show_json(_result(rows))
+        return 0
+    for row in rows:
+        candidate, summary = row.candidate, row.candidate.summary
+        show(Styled(row.title, "dim" if row.obstacle else "bold"))
+        for line in filter(None, (summary.topic, summary.next_action and f"Next: {summary.next_action}")):
+            show("  ", one_line(line, 78))
+        if candidate.workspace.root != here.root:
+            show(f"  In {candidate.workspace.root}")
+        if row.obstacle:
+            show("  ", Styled(f"Not offered: {row.obstacle}", "yellow"))
+    if not rows:
+        show("Nothing to resume: no carry, handover or crashed session in any worktree.")
+    return 0
+
+
+def _show_briefing(common: Common, rows: Sequence[_Row], briefing: Briefing, taken: object) -> int:
+    if common.json:
+        inbox = [{"path": path, **message._asdict()} for path, message in briefing.inbox]
+        drift = [each._asdict() for each in briefing.drift]
+        show_json(
+            {**_result(rows), "taken": taken, "briefing": briefing.text, "drift": drift, "inbox": inbox}
+        )
+    else:
+        for line in briefing.text.split("\n"):
+            show_folded(line, indent=len(line) - len(line.lstrip(" -")))
+    return 0
+
+
+def _hand_over_streams(common: Common) -> None:
+    tell_warnings()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    if common.json:  # Standard output holds one JSON value, so the client's goes elsewhere.
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())

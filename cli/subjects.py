@@ -1,0 +1,18 @@
+"""Naming the session that an output is about."""
+
+from sess.agents.clients import client
+from sess.ledger.model import Subject
+
+
+def subject_json(subject: Subject) -> dict[str, object] | None:
+    if subject.session is None:
+        return None
+    return {"id": subject.id, "agent": subject.agent, "name": subject.name, "live": subject.live}
+
+
+def subject_line(subject: Subject, unless_named: str = "") -> str:
+    if subject.session is None:
+        return "your own work (no session)"
+    name = "" if subject.name in (subject.short_id, unless_named) else f" {subject.name}"
+    state = "live" if subject.live else "ended"
+    return f"{client(subject.agent).title} session{name} ({subject.short_id}, {state})"

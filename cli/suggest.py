@@ -1,0 +1,26 @@
+"""`sess suggest`."""
+
+from typing import Annotated
+
+import typer
+
+from sess.cli.options import Common
+from sess.cli.output import show, show_json
+from sess.fleet.suggestions import save_suggestion
+
+
+def command(
+    common: Common,
+    key: Annotated[str, typer.Argument(metavar="KEY", help="An `enrich_key` from `sess needs --json`.")],
+    text: Annotated[str, typer.Argument(metavar="TEXT", help="The suggested answer or next step.")],
+) -> int:
+    """Store a suggested answer or next step, to show with a need. It is never sent by itself.
+
+    Example: sess suggest 9f2c1a7e5b3d8046 "Postgres: the schema needs JSONB"
+    """
+    suggestion = save_suggestion(key, text)
+    if common.json:
+        show_json({"key": key, "suggestion": suggestion})
+    else:
+        show("Suggestion stored.")
+    return 0

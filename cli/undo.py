@@ -1,0 +1,89 @@
+"""`sess undo`."""
+
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from sess.base.errors import DecisionNeededError, SessError
+from sess.base.text import safe
+from sess.cli.interrupts import if_interrupted
+from sess.cli.options import Common
+from sess.cli.output import Styled, show, show_json, tell
+from sess.cli.prompts import can_prompt, confirm
+from sess.cli.selection import open_subject
+from sess.cli.wrapping import wrapped
+from sess.closeout.journal import Journal, last_journal, one_close_at_a_time
+from sess.closeout.undo import Reversal, preview_undo, undo_close
+from sess.ledger.workspace import Workspace
+
+_WAY_ON = "Another `sess undo` reverses the rest."
+
+
+def command(
+    common: Common, yes: Annotated[bool, typer.Option("--yes", "-y", help="Undo without asking.")] = False
+) -> int:
+    """Reverse the last close as far as is safe, and say what stays.
+
+    Example: sess undo --yes
+    """
+    workspace, subject, _ = open_subject(common)
+    named = common.session is not None
+    journal = last_journal(workspace, subject, named=named)
+    if journal is None or journal.state == "undone":
+        _report(common, f"Nothing to undo for {subject.name}.", None, [], "undone")
+        return 0
+    if not yes:
+        preview = preview_undo(journal)
+        _report(common, f"The last close of {journal.closer.name}:", journal, preview, "to undo")
+        if not can_prompt(common):
+            tell("Nothing has been undone. Confirm with `sess undo --yes`.")
+            return DecisionNeededError.exit_code
+        if preview and all(row.stays for row in preview):
+            tell("None of it can be undone.")
+            return 0
+        if not confirm("Undo it?"):
+            return 0
+    with one_close_at_a_time(workspace, tell):
+        current = last_journal(workspace, subject, named=named)
+        if current is None or current.started != journal.started:
+            raise SessError(
+                "Another close has run meanwhile, so nothing was undone.", "Run `sess undo` again."
+            )
+        reversals = _undo(workspace, current)
+    _report(common, f"Undo of the last close of {journal.closer.name}:", journal, reversals, "undone")
+    if current.replaced:
+        tell("An unfinished close came before it. Another `sess undo` reverses that.")
+    return 0
+
+
+def _undo(workspace: Workspace, journal: Journal) -> list[Reversal]:
+    try:
+        with if_interrupted(lambda: _WAY_ON):
+            return undo_close(workspace, journal)
+    except DecisionNeededError:
+        raise
+    except SessError as error:
+        raise SessError(error.message, f"{error.hint} {_WAY_ON}".strip()) from error
+
+
+def _report(
+    common: Common, heading: str, journal: Journal | None, rows: Sequence[Reversal], label: str
+) -> None:
+    if common.json:
+        reversed_rows = [{"id": row.id, "what": row.what} for row in rows if not row.stays]
+        show_json(
+            {
+                "session": journal and journal.closer._asdict(),
+                "undone": [],
+                label.replace(" ", "_"): reversed_rows,
+                "stays": [{"id": row.id, "what": row.what, "why": row.stays} for row in rows if row.stays],
+            }
+        )
+        return
+    show(Styled(heading, "bold"))
+    for row in rows:
+        first, *rest = wrapped(safe(row.what), 9)
+        show(Styled(f"{'stays':<9}", "yellow") if row.stays else Styled(f"{label:<9}", "green"), first)
+        for line in [*rest, *(wrapped(row.stays, 9) if row.stays else ())]:
+            show(" " * 9, line)

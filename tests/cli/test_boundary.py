@@ -1,0 +1,97 @@
+import os
+import subprocess
+
+import pytest
+
+from sess import __version__
+from tests.support.claude_log import ClaudeLog
+from tests.support.sandbox import SESS
+
+DAILY = [["status"], ["handover"], ["close", "--dry-run"]]
+
+
+@pytest.mark.parametrize("command", DAILY)
+def test_outside_a_repository(sandbox, command):
+    failure = sandbox.sess(*command, "--json", code=1).json
+    assert set(failure) == {"schema", "error", "warnings"}
+    assert "not a git repository" in failure["error"]
+
+
+@pytest.mark.parametrize("command", DAILY)
+def test_without_git(repo, command):
+    assert repo.sess(*command, env={"PATH": "/nowhere"}, code=1).err == (
+        "error: git was not found.\nInstall git and put it on PATH.\n"
+    )
+
+
+def test_no_commits_a_detached_head_and_a_rebase_are_reported(sandbox, repo):
+    unborn = sandbox.repo("new", empty=True)
+    assert "no commits yet" in unborn.sess("status").out
+    unborn.sess("handover")
+    first = repo.head()
+    repo.commit("Ours", {"README.md": "ours\n"})
+    repo.git("checkout", "-q", "--detach", first)
+    assert "Detached HEAD" in repo.sess("status").out
+    repo.commit("Theirs", {"README.md": "theirs\n"})
+    repo.git("rebase", "main", check=False)
+    assert repo.sess("handover", "--json").json["next_action"].startswith("Finish or abort the rebase")
+
+
+def test_a_damaged_transcript_and_cache_cost_only_the_damaged_lines(repo, sandbox):
+    log = ClaudeLog(repo).prompt("Fix the parser").interrupt()
+    repo.sess("status")
+    for entry in filter(os.path.isfile, (sandbox.state / "cache").rglob("*")):
+        entry.write_bytes(b"junk")
+    with log.path.open("ab") as file:
+        file.write(b'{"type": "user", "mess\xff\n')
+    status = log.prompt("Write the docs").interrupt().repo.sess("status", "--json").json
+    assert [item["text"] for item in status["items"]] == ["Fix the parser", "Write the docs"]
+    assert len(status["warnings"]) == 1
+
+
+def test_wrong_usage_is_exit_2(repo):
+    assert "--help" in repo.sess("status", "--view", "sideways", "--json", code=2).json["error"]
+
+
+def test_an_inherited_git_dir_does_not_redirect_it(sandbox, repo):
+    other = sandbox.repo("other")
+    other.git("checkout", "-q", "-b", "elsewhere")
+    status = sandbox.sess("status", "--json", "-C", repo.path, env={"GIT_DIR": other / ".git"}).json
+    assert status["repo"]["branch"] == "main"
+
+
+def test_a_closed_pipe_is_silent(sandbox, repo):
+    reading, writing = os.pipe()
+    os.close(reading)
+    child = sandbox.spawn(SESS, "status", cwd=repo.path, stdout=writing, stderr=subprocess.PIPE)
+    os.close(writing)
+    assert (child.communicate()[1], child.returncode) == (b"", 141)
+
+
+def test_an_ascii_locale_and_odd_file_names(repo):
+    repo.write(os.fsdecode(b"caf\xe9 \x1b[2J\n\xe4\xb8\xad.txt"), "x")
+    ascii_only = {"LANG": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    repo.sess("note", "pending", "Größe 中", env=ascii_only)
+    out = repo.sess("status", env=ascii_only).out
+    assert "1 dirty file" in out
+    assert "Größe 中" in out
+    assert "\x1b" not in out
+
+
+def test_a_folder_with_an_odd_name(sandbox):
+    repo = sandbox.repo("my $app\n中")
+    repo.write("README.md", "changed\n")
+    repo.sess("commit", "--yes")
+    assert repo.status() == []
+
+
+def test_version(sandbox):
+    assert sandbox.sess("--version").out == f"sess {__version__}\n"
+
+
+def test_text_may_start_with_a_dash_and_a_value_may_touch_its_flag(repo):
+    repo.sess("note", "decision", "-n is dropped", "--why", "- nobody used it")
+    assert "-n is dropped" in repo.sess("note", "--list").out
+    repo.write("README.md", "changed\n")
+    repo.sess("commit", "-mReword the title", "--yes")
+    assert repo.git("log", "-1", "--format=%s") == "Reword the title"

@@ -1,0 +1,161 @@
+import re
+
+import pytest
+
+from tests.support.claude_log import ClaudeLog
+
+TOKEN = "ghp_" + "a1B2" * 9
+COMMIT = "9fceb02d0ae598e95dc970b74767f19372d61af8"
+
+
+@pytest.fixture
+def log(repo):
+    repo.commit("Add calc", {"calc.py": "def add(a, b):\n    return a - b\n"})
+    return ClaudeLog(repo)
+
+
+def sentence_count(opener):
+    return len(re.findall(r"[.!?](?:\s|$)", opener))
+
+
+def test_every_section_comes_from_evidence(log):
+    log.prompt("Fix the add bug. Never touch the migrations.").ask(
+        "Which rounding?", ["Half up", "Banker's"], "Half up"
+    )
+    log.edit("calc.py", "a - b", "a + b").reply("Fixed.")
+    log.prompt("Add discount codes").write("codes.py", "x = 1\n").bash("pytest -q", "1 failed", 1).interrupt()
+    log.repo.sess("note", "lesson", "Floats lose cents")
+    handover = log.repo.sess("handover", "--json").json
+    assert handover["completed"] == ["Fix the add bug"]
+    assert "Last failing check: `pytest -q`." in handover["current_state"]
+    assert handover["open_items"][0].startswith(
+        "[in-progress] Add discount codes (Interrupted at: running `pytest -q`"
+    )
+    assert handover["open_items"][1] == "Commit 2 uncommitted files: `calc.py` and `codes.py`"
+    assert handover["decisions"] == [
+        {"text": "Which rounding? → Half up", "why": "", "rejected": ["Banker's"]}
+    ]
+    assert handover["instructions"] == ["Never touch the migrations."]
+    assert [each["path"] for each in handover["files"]] == ["calc.py", "codes.py"]
+    assert handover["next_action"] == "Run `pytest -q` and fix what fails, to finish: Add discount codes."
+    written = log.repo.read("HANDOVER.md")
+    assert all(
+        each in written for each in (handover["opener"], "Floats lose cents", "Never touch the migrations.")
+    )
+
+
+@pytest.mark.parametrize("next_action", [None, "Look. Think! Why? Then act. Rest."])
+def test_the_opener_is_three_to_five_sentences_that_say_where(log, next_action):
+    log.prompt("Fix it. Now. Really.").edit("calc.py", "a - b", "a + b").reply("Fixed.")
+    log.prompt("Add a cache").reply("Should it be Redis or memory?")
+    opener = log.repo.sess("handover", *(["--next", next_action] if next_action else [])).out
+    assert 3 <= sentence_count(opener) <= 5
+    assert all(each in opener for each in ("`app`", "`main`", str(log.repo.path), "`sess resume fix-"))
+
+
+def test_secrets_are_masked_and_tool_output_is_not_copied(log):
+    log.prompt(f"Fix {COMMIT} with {TOKEN} on postgres://u:pw@h/db").bash(
+        f"TOKEN={TOKEN} pytest", "private output", 1
+    )
+    log.interrupt().repo.sess("handover", "--next", f"Use {TOKEN}")
+    written = log.repo.read("HANDOVER.md")
+    assert COMMIT in written
+    assert not any(each in written for each in ("ghp_", ":pw@", "private output"))
+
+
+def test_a_long_session_fits_and_keeps_its_first_instruction(log):
+    log.prompt("Never force-push.").reply("Understood.")
+    for number in range(250):
+        log.prompt(f"Write the module called part{number} for area{number}").write(f"p{number}.py", "").reply(
+            "Written."
+        )
+    log.repo.sess("handover")
+    written = log.repo.read("HANDOVER.md")
+    assert len(written) <= 8000
+    assert all(each in written for each in ("Never force-push.", "part249", "left out"))
+
+
+def test_a_given_next_action_holds_until_the_person_speaks_again(log):
+    log.prompt("Fix the add bug").interrupt().repo.sess("handover", "--next", "Flip the sign")
+    assert log.repo.sess("status", "--json").json["next_move"] == "Flip the sign."
+    log.prompt("Write the docs").interrupt()
+    assert "docs" in log.repo.sess("handover", "--json").json["next_action"]
+
+
+def test_lessons_that_the_session_wrote_down_are_included(log):
+    log.repo.commit("Keep lessons", {"LESSONS.md": "# Lessons\n\n- Old\n"})
+    log.prompt("Write down the lesson").edit("LESSONS.md", "- Old\n", "- Old\n- Floats lose cents\n").reply(
+        "Added."
+    )
+    assert log.repo.sess("handover", "--json").json["lessons"] == ["Floats lose cents"]
+    assert log.repo.read("LESSONS.md").count("Floats") == 1
+
+
+def many_calls(log):
+    for _ in range(41):
+        log.bash("ls")
+
+
+def fills_context(log):
+    log.tokens = 194_000
+    log.reply("Going on.")
+
+
+@pytest.mark.parametrize(
+    ("name", "cause"),
+    [
+        ("wrap-up", lambda log: log.prompt("this is getting long")),
+        ("wrap-up", lambda log: log.prompt("Let's pick this up later")),
+        ("summary-request", lambda log: log.prompt("Summarize where we are")),
+        (
+            "task-list",
+            lambda log: log.todos([(f"t{n}", "completed" if n < 6 else "pending") for n in range(10)]),
+        ),
+        ("tool-calls", many_calls),
+        ("context", fills_context),
+        ("compaction", lambda log: log.compact()),
+    ],
+)
+def test_each_trigger(log, name, cause):
+    log.prompt("Wrap the long lines").repo.sess("handover", "--check")
+    cause(log)
+    (trigger,) = log.repo.sess("handover", "--check", "--json", code=3).json["triggers"]
+    assert trigger["name"] == name
+    assert "%" not in trigger["detail"]
+    assert not (log.repo / "HANDOVER.md").exists()
+
+
+def test_a_person_alone_gets_a_useful_handover(repo):
+    repo.write("README.md", "changed")
+    repo.sess("note", "in-progress", "Rewrite the intro")
+    handover = repo.sess("handover", "--json").json
+    assert handover["open_items"] == [
+        "[in-progress] Rewrite the intro",
+        "Commit 1 uncommitted file: `README.md`",
+    ]
+    assert 3 <= sentence_count(handover["opener"]) <= 5
+
+
+def test_inherited_work_outlives_a_turn_that_only_hands_it_on(log):
+    log.prompt("Add jitter to the backoff").interrupt()
+    log.repo.sess("note", "blocked", "Raise the quota", "--owner", "platform")
+    log.repo.sess("handover")
+    for hop in range(2):
+        taker = ClaudeLog(log.repo).go_live("busy").prompt("sess resume")
+        taker.sess("resume", "add-jitter-backoff")
+        handover = taker.write(f"other{hop}.py", "").sess("handover", "--json").json
+        assert handover["completed"] == []
+        assert [each.split(" (")[0] for each in handover["open_items"][:2]] == [
+            "[in-progress] Add jitter to the backoff",
+            "[blocked] Raise the quota",
+        ]
+        taker.crash()
+
+
+def test_a_handover_relays_once_and_a_preview_not_at_all(log):
+    log.repo.commit("Add a route", {".sess.toml": '[[relay.routes]]\nowner = "maths"\npaths = ["calc.py"]\n'})
+    log.prompt("Fix add").edit("calc.py", "a - b", "a + b").reply("Fixed.")
+    assert log.sess("handover", "--stdout", "--json").json["relayed"] == []
+    [sent] = log.sess("handover", "--json").json["relayed"]
+    assert "calc.py" in log.repo.read(sent["path"])
+    assert log.sess("handover", "--json").json["relayed"] == []

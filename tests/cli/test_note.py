@@ -1,0 +1,125 @@
+import json
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from tests.support.claude_log import ClaudeLog
+
+
+def items(repo):
+    return {item["id"]: item for item in repo.sess("status", "--json").json["items"]}
+
+
+def texts(repo, **options):
+    return [note["text"] for note in repo.sess("note", "--list", "--json", **options).json["notes"]]
+
+
+def test_a_status_adds_an_item_and_an_id_updates_it(repo):
+    assert "R01" in repo.sess("note", "pending", "Write the docs", "--stream", "Docs", "--owner", "ops").out
+    repo.sess("note", "deferred", "--id", "r1", "--why", "the API is stable")
+    assert items(repo)["R01"] == {
+        "id": "R01",
+        "status": "deferred",
+        "text": "Write the docs",
+        "workstream": "Docs",
+        "detail": "Resume when: the API is stable",
+        "owner": "ops",
+        "card": None,
+    }
+
+
+def test_an_id_given_as_the_text_means_that_item(repo):
+    repo.sess("note", "pending", "Write the docs")
+    repo.sess("note", "done", "R01")
+    assert [(item["text"], item["status"]) for item in items(repo).values()] == [("Write the docs", "done")]
+
+
+def test_a_note_overrules_inference_but_not_the_persons_later_word(repo):
+    log = ClaudeLog(repo).prompt("Add a retry loop").interrupt()
+    repo.sess("note", "done", "--id", "R01")
+    repo.sess("note", "pending", "Benchmark the uploader")
+    assert items(repo)["R01"]["status"] == "done"
+    log.prompt("Actually, forget the retry loop").reply("Fine.").prompt(
+        "Leave the benchmark for later"
+    ).reply("Fine.")
+    assert [item["status"] for item in items(repo).values()] == ["cancelled", "deferred"]
+
+
+@pytest.mark.parametrize(
+    "batch",
+    [
+        b'[{"kind": "goal", "text": "no"}, {"kind": "watch-out", "text": "1.10"}]',
+        b"- kind: goal\n  text: no\n- {kind: watch-out, text: 1.10}\n",
+        b"\xef\xbb\xbf# Notes\r\n- Kind: Goal\r\n  Text: no\r\n- kind: Watch out\r\n  text: 1.10\r\n",
+        "- {kind: goal, text: no}\n- {kind: watch_out, text: 1.10}\n".encode("utf-16"),
+    ],
+)
+def test_a_batch_reads_the_same_however_it_was_saved(repo, batch):
+    repo.sess("note", "--from", "-", stdin=batch)
+    assert texts(repo) == ["no", "1.10"]
+
+
+@pytest.mark.parametrize(
+    ("bad", "cause"),
+    [
+        ({"kind": "wish", "text": "x"}, "not a kind of note"),
+        ({"kind": "next"}, "needs text"),
+        ({"kind": "next", "txt": "x"}, "no key `txt`"),
+        ({"kind": "next", "text": ["x"]}, "must be text"),
+        ({"kind": "next", "text": "x" * 70_000}, "limit of 64 KB"),
+        ({"kind": "done", "id": "R09"}, "no item R09"),
+        ({"kind": "relay", "text": "x"}, "needs `to`"),
+        ({"kind": "finding", "text": "x", "type": "BUG"}, "`why`"),
+        ({"kind": "outcome", "card": "BUG-001", "stated_at": "README.md:1"}, "no card BUG-001"),
+        ({"kind": "doc", "edit": {"path": "README.md", "old": "p", "new": "q"}}, "more than once"),
+        ({"kind": "doc", "edit": {"path": "../x", "append": "q"}}, "outside the repository"),
+        ({"kind": "doc", "edit": {"path": ".git/config", "append": "q"}}, "outside the repository"),
+    ],
+)
+def test_one_bad_note_stores_none(repo, bad, cause):
+    batch = json.dumps([{"kind": "goal", "text": "fine"}, bad])
+    assert cause in repo.sess("note", "--from", "-", stdin=batch, code=1).err
+    assert texts(repo) == []
+
+
+@pytest.mark.parametrize(
+    ("batch", "cause"),
+    [
+        ("- a: &x 1\n- b: *x", "alias"),
+        ("- text: a: b", "input:1"),
+        ("hi", "not a list"),
+        pytest.param(" " * 2**20 + "[]", "limit of 1 MB", id="huge"),
+    ],
+)
+def test_an_unreadable_batch_says_where(repo, batch, cause):
+    assert cause in repo.sess("note", "--from", "-", stdin=batch, code=1).err
+
+
+def test_dropping_keeps_the_other_numbers(repo):
+    repo.sess("note", "--from", "-", stdin=json.dumps([{"kind": "lesson", "text": each} for each in "abc"]))
+    repo.sess("note", "--drop", "1")
+    repo.sess("note", "--drop", "3")
+    repo.sess("note", "--drop", "3", code=2)
+    assert texts(repo) == ["b"]
+
+
+def test_writers_at_once_lose_nothing(repo):
+    with ThreadPoolExecutor(8) as pool:
+        list(pool.map(lambda n: repo.sess("note", "lesson", f"n{n}"), range(8)))
+    assert sorted(texts(repo)) == [f"n{n}" for n in range(8)]
+
+
+def test_an_unwritable_state_folder_falls_back_to_the_worktree_and_both_are_read(repo):
+    ClaudeLog(repo).prompt("Fix a").reply("Noted.")
+    repo.sess("note", "lesson", "outside")
+    repo.sess("note", "lesson", "inside", env={"SESS_STATE_DIR": repo / "README.md/state"})
+    assert repo.status() == []
+    assert texts(repo) == ["outside", "inside"]
+    repo.git("add", "-f", ".sess")
+    assert texts(repo) == ["outside"]
+
+
+@pytest.mark.parametrize("batch", ['[{"kind": "next", "text": "Go"}]', "- kind:\xa0next\n  text: Go"])
+def test_a_batch_copied_from_a_chat(repo, batch):
+    (note,) = repo.sess("note", "--from", "-", "--json", stdin=f"```yaml\n{batch}\n```\n").json["notes"]
+    assert (note["kind"], note["text"]) == ("next", "Go")

@@ -1,0 +1,345 @@
+import json
+import os
+import uuid
+from concurrent.futures import ThreadPoolExecutor
+
+import frontmatter
+import pytest
+
+from sess.ledger.gather import gather
+from sess.ledger.inheritance import launch_line
+from sess.ledger.model import Subject
+from sess.ledger.resume.candidates import find_candidates
+from sess.ledger.resume.take import take
+from sess.ledger.snapshots import save_snapshot
+from sess.ledger.subject import choose_subject
+from sess.ledger.summary import summarise
+from sess.ledger.workspace import open_workspace
+from tests.support.claude_log import ClaudeLog
+from tests.support.resuming import BY_HAND, RULE, carries, handed_over, open_items, parked, taker, working
+
+
+def finish(log):
+    notes = [{"kind": "done", "id": item["id"]} for item in open_items(log).values()]
+    log.sess("note", "--from", "-", stdin=json.dumps(notes))
+
+
+def drift(repo, *arguments):
+    return {
+        each["kind"]: each["text"]
+        for each in repo.sess("resume", "--peek", "--json", *arguments).json["drift"]
+    }
+
+
+def test_with_nothing_left_behind_it_says_so(repo):
+    ClaudeLog(repo).prompt("Add a licence file").write("LICENSE", "MIT\n").reply("Added the licence.")
+    result = repo.sess("resume", "--json").json
+    assert (result["candidates"], result["taken"], result["briefing"], result["drift"]) == (
+        [],
+        None,
+        None,
+        [],
+    )
+    assert "Nothing to resume matches `login`" in repo.sess("resume", "login", code=1).err
+
+
+def test_work_parked_in_one_clone_is_finished_in_another_with_nothing_retyped(repo, sandbox):
+    remote = repo.add_remote()
+    other = remote.clone("other")
+    parked(repo).crash().path.unlink()
+    repo.git("push", "-q")
+    other.git("pull", "-q")
+    sandbox.env["SESS_STATE_DIR"] = str(sandbox.root / "other-state")
+
+    log = taker(other)
+    result = log.sess("resume", "--json").json
+    assert result["drift"] == []
+    assert carries(other) == [f"add-retries-uploader-{log.id[:8]}.md"]
+    assert frontmatter.load(other / result["taken"]["path"])["session"] == log.id
+    items = open_items(log)
+    assert items["Add jitter to the backoff"]["status"] == "pending"
+    assert (items["Raise the proxy timeout"]["status"], items["Raise the proxy timeout"]["owner"]) == (
+        "blocked",
+        "platform",
+    )
+    inherited = log.sess("handover", "--stdout").out
+    for text in (
+        RULE,
+        "Retry in the client",
+        "The queue cannot see timeouts",
+        "The staging bucket is shared",
+    ):
+        assert text in result["briefing"]
+        assert text in inherited
+
+    log.edit("upload.py", "3", "5")
+    finish(log)
+    assert log.sess("close", "--yes", "--json").json["shape"] == "done"
+    assert (other.status(), other.git("ls-files", "SESSION-STATE")) == ([], "")
+    assert remote.head() == other.head()
+
+
+def test_a_change_begun_before_a_clear_is_committed_whole(repo):
+    first = ClaudeLog(repo).go_live().prompt("Write the two modules").write("a.py", "a\n")
+    label = first.sess("handover", "--json").json["label"]
+    second = first.reply("Handed over.").clear().prompt(f"sess resume {label}")
+    second.sess("resume", label)
+    second.write("b.py", "b\n").reply("Wrote b.py.").prompt("close the session")
+    second.sess("close", "--done", "--anyway", "--yes")
+    assert (repo.committed_paths(), repo.status()) == (["a.py", "b.py"], [])
+
+
+def test_claims_and_instructions_pass_down_a_chain_and_each_handover_replaces_the_last(repo):
+    log = handed_over(repo)
+    for name in ("b.py", "c.py"):
+        log = log.clear().prompt("sess resume")
+        log.sess("resume")
+        log.reply("Read the briefing.").prompt(f"Write {name}").write(name, "x\n").sess("handover")
+    text = repo.read("HANDOVER.md")
+    for once in ("sess:begin", "- **pending:** Add jitter", f"- {RULE}"):
+        assert text.count(once) == 1, text
+    dirty = log.sess("status", "--json").json["repo"]["dirty"]
+    assert {each["path"] for each in dirty if each["owner"] == "mine"} == {"upload.py", "b.py", "c.py"}
+
+
+def test_two_handovers_in_one_checkout_both_survive_and_it_asks_which(repo, sandbox):
+    first, second = handed_over(repo), handed_over(repo, request="Translate the help", path="help.txt")
+    before = repo.snapshot()
+    asked = repo.sess("resume", "--json", code=3, stdin="\n").json
+    assert {each["session"] for each in asked["candidates"]} == {first.id, second.id}
+    assert asked["taken"] is None
+    assert len(repo.sess("resume", "--peek", "--json").json["candidates"]) == 2
+    assert repo.snapshot() == before
+
+    pane = sandbox.tmux.open(cwd=repo.path, height=100)
+    pane.run("sess resume")
+    listed = pane.wait_for("Resume which?")
+    assert "Took" not in listed
+    pane.wait_for(first.label)
+    pane.press("Enter")
+    pane.wait_for("as your own work")
+
+
+def test_peeking_changes_nothing_and_inherits_nothing(repo):
+    parked(repo)
+    log = taker(repo)
+    os.utime(repo / "README.md")
+    before = repo.snapshot()
+    assert log.sess("resume", "--peek").out.startswith("# Resuming add-retries-uploader\n\n**Next action:**")
+    assert (repo.snapshot(), open_items(log)) == (before, {})
+
+
+def test_of_several_takers_at_once_one_gets_the_carry(repo):
+    parked(repo)
+    logs = [taker(repo) for _ in range(3)]
+    with ThreadPoolExecutor(3) as pool:
+        results = list(pool.map(lambda log: log.sess("resume", "add-retries-uploader", code=None), logs))
+    assert sorted(result.code for result in results) == [0, 1, 1]
+    (winner,) = (log for log, result in zip(logs, results, strict=True) if result.code == 0)
+    assert carries(repo) == [f"add-retries-uploader-{winner.id[:8]}.md"]
+    assert [bool(open_items(log)) for log in logs] == [log is winner for log in logs]
+
+
+def test_what_a_live_session_works_on_is_free_only_once_it_lets_go_or_ends(repo):
+    author, log = handed_over(repo), taker(repo)
+    author.prompt("One more thing: log each retry").edit("upload.py", "3", "4").reply("Logged.")
+    assert "still works on it" in log.sess("resume", author.label, code=1).err
+    author.sess("handover")
+    label = log.sess("resume", "--json").json["taken"]["label"]
+    assert "still works on it" in repo.sess("resume", label, code=1).err
+    assert "Not offered: in use by" in repo.sess("resume").out
+    log.crash()
+    assert "Took" in repo.sess("resume", author.id[:8]).err
+
+
+def test_a_region_that_its_session_wrote_again_is_not_replaced_by_the_taker(repo):
+    author, log = handed_over(repo), taker(repo)
+    log.sess("resume")
+    author.sess("handover", "--next", "Something newer")
+    log.sess("handover")
+    assert repo.read("HANDOVER.md").count("sess:begin") == 2
+
+
+def test_the_person_takes_it_even_while_a_session_runs_here(repo):
+    handed_over(repo)
+    assert repo.sess("resume", "--json").json["taken"]["by"]["agent"] == "none"
+    assert "Add jitter to the backoff" in repo.sess("status", "--session", "none").out
+
+
+def test_a_persons_uncommitted_files_pass_to_an_agent(repo):
+    repo.write("README.md", "# app\n\nMore.\n")
+    repo.sess("handover", "--next", "Finish the README")
+    log = taker(repo)
+    log.sess("resume")
+    assert log.sess("status", "--json").json["repo"]["dirty"][0]["owner"] == "mine"
+
+
+def test_it_says_what_has_drifted(repo):
+    parked(repo)
+    repo.sess("resume")
+    assert drift(repo) == {}
+    repo.git("switch", "-q", "-c", "other")
+    repo.commit("Drop the uploader", {"upload.py": None})
+    assert drift(repo) == {
+        "branch": "It was written on `main`; the worktree is on `other`.",
+        "commits": f"1 commit since: {repo.head()[:7]} Drop the uploader",
+        "missing-file": "Missing now: `upload.py`.",
+    }
+    repo.commit("Keep the renamed carry")
+    repo.git("switch", "-q", "--orphan", "rewritten")
+    repo.git("checkout", "main", "--", ".")
+    repo.commit("Squash")
+    assert "history" in drift(repo)
+
+
+def test_uncommitted_changes_that_are_gone_are_drift(repo):
+    handed_over(repo, path="README.md")
+    assert drift(repo) == {}
+    repo.git("checkout", "README.md")
+    assert drift(repo) == {"uncommitted": "The uncommitted changes to `README.md` are not in this worktree."}
+
+
+@pytest.mark.parametrize(
+    "name", ["SESSION-STATE/login-01TN4iop.md", "SESSION-STATE/login.md", "SESSION-STATE.md"]
+)
+def test_a_hand_written_carry_is_renamed_with_its_bytes_unchanged(repo, name):
+    content = BY_HAND.replace("\n", "\r\n").encode("utf-8-sig")
+    repo.commit("Park", {name: content})
+    log = taker(repo)
+    result = log.sess("resume", "--json").json
+    assert result["taken"]["path"].endswith(f"-{log.id[:8]}.md")
+    assert ((repo / result["taken"]["path"]).read_bytes(), (repo / name).exists()) == (content, False)
+    assert [each["text"] for each in result["drift"]] == [
+        "Missing now: `src/login.py`.",
+        "Resolved, with no card left: BUG-007.",
+    ]
+    assert list(open_items(log)) == ["Validate the email field"]
+    log.sess("close", "--done", "--anyway", "--yes")
+    assert (repo.git("ls-files"), repo.status()) == ("README.md", [])
+
+
+def test_a_hand_written_handover_is_briefed_and_never_changed(repo):
+    manual = "# Project manual\n\n## Next steps\n\n1. Ship \x1b[31mit\n\nDB: postgres://u:hunter2@h/db\n"
+    repo.write("HANDOVER.md", manual)
+    briefing = repo.sess("resume", "--json").json["briefing"]
+    assert "**Next action:** Ship it" in briefing
+    assert "hunter2" not in briefing
+    repo.sess("close", "--done", "--anyway", "--yes")
+    assert repo.read("HANDOVER.md") == manual
+
+
+def test_broken_carries_are_named_and_hide_no_other(repo):
+    repo.write("SESSION-STATE/empty-11111111.md", "# Carry\n\n")
+    repo.write("SESSION-STATE/torn-22222222.md", f"<<<<<<< HEAD\n{BY_HAND}=======\n>>>>>>> other\n")
+    repo.write("SESSION-STATE/typo-33333333.md", f"---\nsess: 1\nbranch: a: b\n---\n{BY_HAND}")
+    repo.write("SESSION-STATE/login-44444444.md", BY_HAND)
+    assert "torn-22222222.md:1: it holds merge conflict markers" in repo.sess("resume", "torn", code=1).err
+    result = repo.sess("resume", "--json").json
+    assert result["taken"]["label"] == "login"
+    assert sorted(each["label"] for each in result["candidates"] if each["problem"]) == [
+        "empty",
+        "torn",
+        "typo",
+    ]
+
+
+def test_a_second_carry_with_the_same_label_overwrites_nothing(repo):
+    repo.write("SESSION-STATE/login-11111111.md", BY_HAND)
+    repo.write("SESSION-STATE/login-22222222.md", BY_HAND.replace("email", "name"))
+    repo.sess("resume", "login", code=3)
+    log = taker(repo)
+    log.sess("resume", "11111111")
+    log.sess("resume", "login-22222222")
+    assert len(carries(repo)) == 2
+    assert set(open_items(log)) == {"Validate the email field", "Validate the name field"}
+
+
+def test_every_worktree_is_searched_and_a_tracked_carry_counts_once(repo):
+    repo.commit("Park", {"SESSION-STATE/login-11111111.md": BY_HAND})
+    feature = repo.worktree("feature")
+    author = handed_over(feature)
+    listed = repo.sess("resume", "--peek", "--json").json["candidates"]
+    assert {each["label"]: each["worktree"] for each in listed} == {
+        "login": str(repo.path),
+        author.label: str(feature.path),
+    }
+    assert f"another worktree:** `{feature.path}`" in repo.sess("resume", author.label).out
+    taker(repo).sess("resume", "login")
+    assert "still works on it" in taker(feature).sess("resume", "login", code=1).err
+
+
+def test_the_card_and_the_inbox_are_in_the_briefing(repo):
+    card = "# BUG-007 — Uploads time out\n\n## Plan — 2026-01-02\n\n1. Reproduce it\n2. Fix the retry loop\n"
+    inbox = "- 🔴 Rotate the key\n- ~~🔴 Old news~~\n"
+    routes = '[[relay.routes]]\nowner = "ops"\npaths = ["ops/"]\n'
+    repo.commit("Plan", {"docs/work/BUG-007.md": card, "ops/INBOX.md": inbox, ".sess.toml": routes})
+    working(repo, request="Fix BUG-007").sess("close", "--park", "--yes")
+    log = taker(repo)
+    result = log.sess("resume", "bug-007", "--json").json
+    for text in ("2. Fix the retry loop", "## Progress", "🔴 Rotate the key"):
+        assert text in result["briefing"]
+    assert ("Old news" in result["briefing"], result["drift"]) == (False, [])
+    assert open_items(log)["Raise the proxy timeout"]["status"] == "blocked"
+    assert "The staging bucket is shared" in log.sess("handover", "--stdout").out
+
+
+@pytest.mark.parametrize("kind", ["snapshot", "session"])
+def test_a_crashed_session_is_offered_once_with_or_without_a_snapshot(repo, kind):
+    crashed = working(repo)
+    if kind == "snapshot":
+        workspace = open_workspace(repo.path)
+        situation = gather(workspace, choose_subject(workspace, crashed.id, []), [])
+        save_snapshot(situation, summarise(situation))
+        crashed.path.unlink()
+    assert repo.sess("resume", "--peek", "--json").json["candidates"] == []
+    crashed.crash()
+    log = taker(repo)
+    result = log.sess("resume", "--json").json
+    assert (result["taken"]["kind"], RULE in result["briefing"]) == (kind, True)
+    assert "Add jitter to the backoff" in open_items(log)
+    assert log.sess("status", "--json").json["repo"]["dirty"][0]["owner"] == "mine"
+    assert repo.sess("resume", "--peek", "--json").json["candidates"] == []
+
+
+def test_a_launch_that_cannot_start_takes_nothing(repo):
+    repo.write("SESSION-STATE/login-11111111.md", BY_HAND)
+    assert "not on PATH, so nothing was taken" in repo.sess("resume", "--launch", "claude", code=1).err
+    repo.sess("resume", "--launch", "vim", code=2)
+    repo.sess("resume", "--launch", "claude", "--peek", code=2)
+    assert carries(repo) == ["login-11111111.md"]
+
+
+def test_a_session_launched_without_an_id_inherits_by_its_first_prompt(repo):
+    parked(repo).crash()
+    workspace, stand_in = open_workspace(repo.path), str(uuid.uuid4())
+    (carry,) = find_candidates(workspace, [])
+    take(carry, carry.summary, Subject("claude", stand_in, stand_in[:8], ""), by_prompt=True)
+
+    log = ClaudeLog(repo).go_live().prompt(f"{launch_line(stand_in)}\n\n{carry.body}")
+    assert "still works on it" in repo.sess("resume", carry.label, code=1).err
+    assert "Add jitter to the backoff" in open_items(log)
+    log.sess("handover")
+    log = log.clear().prompt("sess resume")
+    assert len(log.sess("resume", carry.label, "--json").json["candidates"]) == 1
+    log.sess("close", "--done", "--anyway", "--yes")
+    assert (carries(repo), (repo / "HANDOVER.md").exists(), repo.status()) == ([], False, [])
+
+
+def test_a_park_replaces_the_handover_that_it_took_and_a_second_has_nothing_to_do(repo):
+    log = handed_over(repo).clear().prompt("sess resume")
+    log.sess("resume")
+    log.sess("close", "--park", "--yes")
+    assert (len(carries(repo)), (repo / "HANDOVER.md").exists(), repo.status()) == (1, False, [])
+    assert log.sess("close", "--park", "--dry-run", "--json").json["moves"] == []
+    assert drift(repo) == {}
+
+
+def test_the_turn_that_resumes_continues_the_carried_work_whatever_its_words(repo):
+    first = ClaudeLog(repo).prompt("Write the refund test").write("t.py", "").bash("pytest", code=1)
+    first.reply("It fails.").sess("handover")
+    second = ClaudeLog(repo).prompt("pick up the earlier work")
+    second.sess("resume")
+    second.write("t.py", "pass").bash("pytest").reply("The refund test passes now.")
+    items = second.sess("status", "--json").json["items"]
+    work = [(item["status"], item["text"]) for item in items if item["workstream"] != "Repository"]
+    assert work == [("done", "Write the refund test")]

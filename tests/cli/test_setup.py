@@ -1,0 +1,116 @@
+import json
+import re
+import shlex
+
+import pytest
+import typer
+import yaml
+
+from sess.agents.install.skills import skill_pages
+from sess.cli.app import build_app
+from tests.support.sandbox import SESS
+
+CLAUDE = ("--agent", "claude")
+PAGES = {name: page.decode() for name, page in skill_pages("/bin/sess").items()}
+
+
+@pytest.fixture
+def settings(sandbox):
+    path = sandbox.home / ".claude/settings.json"
+    path.parent.mkdir()
+    path.write_text('{"model": "x"}\n')
+    return path
+
+
+def checks(sandbox, code=0, **options):
+    return {
+        each["name"]: each for each in sandbox.sess("doctor", "--json", code=code, **options).json["checks"]
+    }
+
+
+def test_without_a_yes_it_only_shows_the_changes(sandbox, settings):
+    assert "edit   ~/.claude/settings.json" in sandbox.sess("setup", "--dry-run", "--yes").out
+    assert "--yes" in sandbox.sess("setup", code=3, stdin="y\n").err
+    asked = sandbox.sess("setup", *CLAUDE, "--json", code=3).json
+    assert [each["action"] for each in asked["changes"]] == ["edit", *["create"] * 6]
+    assert list(settings.parent.iterdir()) == [settings] and settings.read_text() == '{"model": "x"}\n'
+
+
+@pytest.mark.parametrize(("key", "outcome"), [("y", "Done."), ("n", "Nothing was changed.")])
+def test_on_a_terminal_it_asks_once(sandbox, settings, key, outcome):
+    pane = sandbox.tmux.open()
+    pane.run("sess setup --agent claude")
+    pane.wait_for("Make these changes?")
+    pane.press(key, "Enter")
+    pane.wait_for(outcome)
+    assert ("hook claude" in settings.read_text()) == (key == "y")
+
+
+def test_the_installed_hook_runs_without_a_path_and_doctor_sees_its_event(sandbox, settings):
+    assert checks(sandbox)["Claude Code hooks"]["fix"] == "Run `sess setup --agent claude`."
+    sandbox.sess("setup", "--yes")
+    assert "Already set up" in sandbox.run("sess", "setup").out  # The same program, through a link.
+    command = json.loads(settings.read_text())["hooks"]["Stop"][0]["hooks"][0]["command"]
+    assert command == f"{SESS} hook claude"
+    event = json.dumps({"session_id": "s", "hook_event_name": "Stop"})
+    assert sandbox.run("/bin/sh", "-c", command, stdin=event, env={"PATH": ""}) == (0, "", "")
+    found = checks(sandbox)
+    assert "last event" in found["Claude Code hooks"]["detail"]
+    assert found["Claude Code skills"]["status"] == "ok"
+    sandbox.sess("setup", "--remove", "--yes")
+    assert settings.read_text() == '{"model": "x"}\n'
+    assert sandbox.sess("setup", "--remove").out == "Nothing to remove.\n"
+
+
+def test_invalid_settings_are_named_with_their_line(sandbox, settings):
+    settings.write_text('{\n"a": oops}')
+    error = sandbox.sess("setup", "--yes", code=1).err
+    assert str(settings) in error and "line 2" in error
+    assert checks(sandbox, code=1)["Claude Code settings"]["status"] == "broken"
+
+
+def test_an_unknown_or_absent_client_is_explained(sandbox):
+    assert "claude" in sandbox.sess("setup", "--agent", "clod", code=2).err
+    none = {**dict.fromkeys(("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME")), "PATH": sandbox.bin}
+    assert "--agent" in sandbox.sess("setup", "--yes", env=none, code=1).err
+    assert checks(sandbox, env=none)["Claude Code"]["status"] == "absent"
+
+
+def test_doctor_gives_the_version_of_a_client(sandbox):
+    (sandbox.bin / "claude").write_text("#!/bin/sh\necho '2.1.7 (Claude Code)'\n")
+    (sandbox.bin / "claude").chmod(0o755)
+    assert checks(sandbox)["Claude Code"]["detail"].startswith("2.1.7; ")
+
+
+def test_doctor_reports_every_broken_thing_at_once_and_never_the_token(sandbox, repo):
+    repo.write(".sess.toml", "[cards\n")
+    sandbox.state.write_text("")
+    found = checks(sandbox, code=1, cwd=repo.path, env={"PATH": ""})
+    assert [name for name, each in found.items() if each["status"] == "broken"] == [
+        "git",
+        "State folder",
+        "Settings",
+    ]
+    shown = sandbox.sess("doctor", env={"GH_TOKEN": "hunter2"}, code=1).out
+    assert "a token for github.com" in shown and "hunter2" not in shown
+
+
+@pytest.mark.parametrize("name", PAGES)
+def test_a_skill_names_itself_and_only_commands_and_flags_that_exist(name):
+    header = yaml.safe_load(PAGES[name].split("---\n")[1])
+    assert header["name"] == name and header["description"]
+    lines = re.findall(r"/bin/sess ([^`\n<]+)", PAGES[name])
+    assert lines
+    for subcommand, *words in map(shlex.split, lines):
+        command = typer.main.get_command(build_app([subcommand])).commands[subcommand]
+        flags = {flag for parameter in command.params for flag in parameter.opts}
+        assert {word for word in words if word.startswith("--")} <= flags
+
+
+@pytest.mark.parametrize("name", [name for name, page in PAGES.items() if "NOTES" in page])
+def test_the_notes_that_a_skill_shows_are_accepted(repo, name):
+    batch = re.search(r"<<'NOTES'\n(.*?)NOTES", PAGES[name], re.DOTALL)[1]
+    repo.sess("note", "pending", "Move to the new API")
+    repo.sess("status")
+    repo.sess("note", "--from", "-", stdin=batch)
+    assert json.loads(batch)[0]["text"][:20] in repo.sess("note", "--list").out

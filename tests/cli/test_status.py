@@ -1,0 +1,283 @@
+import pytest
+
+from tests.support import cards
+from tests.support.claude_log import ClaudeLog
+
+
+@pytest.fixture
+def log(repo):
+    repo.commit("Add calc", {"calc.py": "def add(a, b):\n    return a - b\n"})
+    return ClaudeLog(repo)
+
+
+def report(log, *flags):
+    return log.repo.sess("status", "--json", "--session", log.id, *flags).json
+
+
+def work(log, *flags):
+    items = report(log, *flags)["items"]
+    return [(item["status"], item["text"]) for item in items if item["workstream"] != "Repository"]
+
+
+def fixed(log, reply="Fixed the sign."):
+    return log.prompt("Fix the add bug").edit("calc.py", "a - b", "a + b").reply(reply)
+
+
+def test_text_has_the_shape_of_the_ledger(log):
+    fixed(log).prompt("Add a subtract function").write("sub.py", "").interrupt()
+    assert log.repo.sess("status").out.split("\n", 2)[2] == (
+        "\nOutcome so far\n1 done and 1 in progress; last finished: fix the add bug.\n"
+        "\nWork\n✅ [done] R01 Fix the add bug\n🔄 [in-progress] R02 Add a subtract function\n"
+        "  Interrupted at: writing sub.py\n"
+        "\nRepository\n⏳ [pending] R03 Commit 2 uncommitted files: `calc.py` and `sub.py`\n"
+        "On main, 2 dirty files\n  mine    calc.py (modified)\n  mine    sub.py (new)\n"
+        "\nNext move\nResume R02 where it was interrupted.\n"
+    )
+
+
+def test_assents_and_answered_questions_are_not_items(log):
+    log.prompt("What does add do?").reply("It subtracts.").prompt("ok").reply("Noted.")
+    fixed(log).prompt("thanks").reply("Welcome.")
+    assert work(log) == [("done", "Fix the add bug")]
+
+
+def test_a_change_with_no_evidence_is_not_done(log):
+    log.prompt("Fix the add bug").reply("Done.")
+    assert work(log) == [("in-progress", "Fix the add bug")]
+
+
+def test_a_failing_check_holds_a_request_until_it_passes(log):
+    log.prompt("Fix the add bug").edit("calc.py", "a - b", "a * b").bash("pytest -q", "1 failed", 1).reply(
+        "Changed."
+    )
+    assert report(log)["items"][0]["detail"] == "Last check failed: `pytest -q`"
+    log.prompt("Run the suite").bash("make test", "3 passed").reply("All green.")
+    assert work(log) == [("done", "Fix the add bug"), ("done", "Run the suite")]
+
+
+@pytest.mark.parametrize(
+    ("answer", "status", "detail"),
+    [
+        ("no", "cancelled", "Reason: declined"),
+        ("later", "deferred", None),
+        ("not now, after the release", "deferred", "Resume when: the release"),
+    ],
+)
+def test_an_offer_follows_the_answer(log, answer, status, detail):
+    fixed(log, "Fixed. Want me to add a regression test?")
+    assert work(log)[1] == ("proposed", "Add a regression test")
+    log.prompt(answer).reply("Understood.")
+    offer = report(log)["items"][1]
+    assert (offer["id"], offer["status"], offer["detail"]) == ("R02", status, detail)
+
+
+def test_assent_makes_the_offer_the_request(log):
+    fixed(log, "Fixed. Want me to add a regression test?").prompt("yes").write("test_calc.py", "").reply(
+        "Added."
+    )
+    assert work(log) == [("done", "Fix the add bug"), ("done", "Add a regression test")]
+
+
+def test_an_answer_continues_the_request_and_is_a_decision(log):
+    log.prompt("Add storage").reply(
+        "Two ways:\n\n1. Postgres with a pool\n2. SQLite on disk\n\nWhich store do you want?"
+    )
+    assert work(log, "--view", "decisions") == [("discussing", "Which store do you want?")]
+    log.prompt("2").write("db.py", "").reply("Added.")
+    assert work(log, "--view", "open") == []
+    assert report(log)["decisions"] == [
+        {"text": "Which store do you want? → SQLite on disk", "why": "", "rejected": ["Postgres with a pool"]}
+    ]
+
+
+def test_turning_a_request_around_cancels_it(log):
+    log.prompt("Add a Redis cache").write("cache.py", "").interrupt()
+    log.prompt("Actually, scrap the cache and add an index on orders instead").write("ix.sql", "").reply(
+        "Added."
+    )
+    assert work(log) == [("cancelled", "Add a Redis cache"), ("done", "Add an index on orders instead")]
+
+
+def test_promises_and_leftovers_are_pending(log):
+    fixed(
+        log,
+        "Fixed.\n\nWhat's left:\n- Update the docs\n- You need to rotate the key\n\nI'll tag the release.",
+    )
+    items = report(log)["items"][1:4]
+    assert [(item["status"], item["text"], item["owner"]) for item in items] == [
+        ("pending", "Update the docs", None),
+        ("pending", "Rotate the key", "you"),
+        ("pending", "Tag the release", None),
+    ]
+
+
+def test_a_current_task_list_keeps_its_request_open(log):
+    log.prompt("Build the importer").write("parse.py", "")
+    log.todos([("Parse rows", "completed"), ("Store rows", "in_progress"), ("Report", "pending")]).reply(
+        "Parsing works."
+    )
+    assert [status for status, _ in work(log)] == ["in-progress", "done", "in-progress", "pending"]
+    assert report(log)["next_move"] == "Continue with R03: store rows."
+
+
+def test_steps_of_a_stale_list_finish_with_their_request(log):
+    log.prompt("Build the importer").todos([("Parse rows", "in_progress"), ("Store rows", "pending")])
+    log.write("importer.py", "").reply("The importer parses and stores rows.")
+    assert work(log) == [("done", "Build the importer")]
+
+
+def test_a_plan_is_proposed_until_approved(log):
+    plan = "# Safer add\n1. Fix the sign\n2. Test it\n"
+    log.prompt("Plan the fix").plan(plan, approved=False).interrupt()
+    assert ("proposed", "Carry out the plan: Safer add") in work(log)
+    log.prompt("go ahead").plan(plan, approved=True).reply("Starting.")
+    assert work(log, "--view", "open") == [
+        ("in-progress", "Plan the fix"),
+        ("pending", "Fix the sign"),
+        ("pending", "Test it"),
+    ]
+
+
+def test_what_blocks(log):
+    fixed(log, "Pushed.\nWAITING: the security review")
+    assert work(log)[-1] == ("blocked", "Wait for the security review")
+    log.prompt("Add logging").fail(429)
+    assert work(log)[-1] == ("blocked", "Add logging")
+    log.prompt("try again").call("Bash", command="rm -r build")
+    log.go_live("waiting", "permission prompt")
+    assert work(log)[-2:] == [
+        ("in-progress", "Add logging"),
+        ("blocked", "Answer the permission prompt for Bash `rm -r build`"),
+    ]
+
+
+def test_a_crash_reads_as_an_interruption(log):
+    log.prompt("Fix the add bug").edit("calc.py", "a - b", "a + b").go_live("busy")
+    assert report(log)["items"][0]["detail"] == "Now editing calc.py"
+    log.crash()
+    assert report(log)["items"][0]["detail"] == "Interrupted at: editing calc.py"
+
+
+def test_the_calling_turn_is_judged_as_if_it_had_ended(log):
+    log.prompt("Fix the add bug").edit("calc.py", "a - b", "a + b").go_live("busy")
+    assert log.sess("status", "--json").json["items"][0]["status"] == "done"
+
+
+def test_running_sess_and_answering_its_pick_leave_no_trace(log):
+    fixed(log, "Fixed. Want me to add a regression test?").prompt("close the session").sess("status")
+    log.reply("The plan commits calc.py. Shall I run it?").prompt("yes").sess("status")
+    log.reply("Closed.")
+    assert work(log) == [("done", "Fix the add bug"), ("proposed", "Add a regression test")]
+
+
+def test_a_prompt_typed_mid_turn_is_a_request_and_a_rewound_one_is_not(log):
+    log.prompt("Delete the tests").reply("Which ones?").rewind()
+    log.prompt("Fix the add bug").edit("calc.py", "a - b", "a + b").mid_turn("also add a changelog entry")
+    log.write("CHANGES.md", "").reply("Both are done.")
+    assert work(log) == [("done", "Fix the add bug"), ("done", "Add a changelog entry")]
+
+
+def test_ids_survive_new_turns_compaction_and_a_lost_cache(log, sandbox):
+    fixed(log)
+    seen = {item["text"]: item["id"] for item in report(log)["items"][:1]}
+    for number in range(7):
+        log.prompt(f"Write part{number} of module{number}").write(f"p{number}.py", "").reply("Written.")
+        if number % 3 == 0:
+            log.compact()
+            for item in report(log)["items"]:
+                assert seen.setdefault(item["text"], item["id"]) == item["id"]
+    warm = report(log)["items"]
+    sandbox.run("rm", "-r", sandbox.state / "cache")
+    assert report(log)["items"] == warm
+    assert len({item["id"] for item in warm}) == len(warm) == 9
+
+
+def test_delta_is_what_changed_since_a_printed_status(log):
+    log.prompt("Fix the add bug").interrupt()
+    assert work(log, "--view", "delta") == [("in-progress", "Fix the add bug")]
+    assert work(log, "--view", "delta") == []
+    log.prompt("continue").edit("calc.py", "a - b", "a + b").reply("Fixed.")
+    log.repo.sess("handover", "--stdout")
+    assert work(log, "--view", "delta") == [("done", "Fix the add bug")]
+
+
+def test_a_card_lends_its_plan_and_its_name(log):
+    card = "# BUG-012 — Sums are wrong\n## Plan\n1. Flip the sign\n2. Test it\n## Progress\nStep 1 landed."
+    log.repo.commit("Log a card", {"docs/work/BUG-012.md": card})
+    log.prompt("Work on BUG-012").interrupt()
+    assert work(log)[1:] == [("done", "Flip the sign"), ("pending", "Test it")]
+    assert {item["workstream"] for item in report(log)["items"]} == {"BUG-012 Sums are wrong"}
+
+
+def test_with_no_session_it_reports_the_repository(repo):
+    repo.add_remote()
+    repo.commit("Unpushed", {"a.txt": "a"})
+    repo.write("README.md", "changed")
+    side = repo.worktree("side")
+    status = repo.sess("status", "--json").json
+    assert status["session"] is None
+    assert [item["text"] for item in status["items"]] == [
+        "Commit 1 uncommitted file: `README.md`",
+        "Push 1 commit to `origin/main`",
+    ]
+    assert (status["repo"]["ahead"], status["repo"]["pr_lookup"]) == (1, "not-applicable")
+    assert [each["path"] for each in status["repo"]["worktrees"]] == [str(repo.path), str(side.path)]
+
+
+@pytest.mark.parametrize(
+    "command", [["status"], ["handover", "--stdout"], ["handover", "--check"], ["note", "--list"]]
+)
+def test_reading_leaves_every_byte_as_found(log, command):
+    fixed(log)
+    (log.repo / "README.md").touch()
+    before = log.repo.snapshot()
+    log.repo.sess(*command)
+    assert log.repo.snapshot() == before
+
+
+def test_escape_codes_in_a_prompt_stay_off_the_terminal(log):
+    log.prompt("Fix \x1b]0;owned\x07the \x1b[31mred\x1b[0m \u202ebug").interrupt()
+    assert "R01 Fix the red bug\n" in log.repo.sess("status").out
+
+
+def test_talk_does_not_finish_interrupted_work(log):
+    log.prompt("Fix the add bug").edit("calc.py", "a - b", "a + b").interrupt()
+    log.prompt("back from lunch").reply("Welcome back.")
+    assert work(log) == [("in-progress", "Fix the add bug")]
+
+
+def test_a_promise_is_kept_under_another_verb(log):
+    fixed(log, "Fixed. Next I'll write the docs.").prompt("Finish the docs").write("docs.md", "").reply(
+        "Finished."
+    )
+    assert work(log) == [("done", "Fix the add bug"), ("done", "Write the docs")]
+
+
+def test_other_work_on_the_same_thing_leaves_a_request_open(log):
+    log.prompt("Fix the parser").interrupt().prompt("Document the parser").write("parser.md", "").reply(
+        "Written."
+    )
+    assert work(log) == [("in-progress", "Fix the parser"), ("done", "Document the parser")]
+
+
+def test_a_terminal_gets_whole_words_and_a_pipe_gets_whole_lines(sandbox, repo):
+    text = "Rename the configuration loader and `make test` after moving everything around"
+    repo.sess("note", "pending", text)
+    assert text in repo.sess("status").out
+    pane = sandbox.tmux.open("sh", "-c", "sess status; cat", cwd=repo.path, width=58)
+    assert "configuration loader and\n   `make test` after" in pane.wait_for("Next move")
+
+
+def test_a_cards_next_step_is_advised_only_until_it_is_taken(log):
+    progress = cards.block("Progress", "Step 1 done. Next: wire it in.")
+    log.repo.commit("Log a card", cards.card_file("BUG-012", cards.PLAN, progress))
+    log.prompt("What is left on BUG-012?").reply("Two steps.")
+    assert report(log)["next_move"] == "Wire it in (BUG-012)."
+    log.prompt("Wire it in").write("wiring.py", "").reply("Wired.")
+    assert "update the docs" in report(log)["next_move"]
+
+
+def test_taking_back_ones_own_carry_brings_back_its_next_step(repo):
+    repo.sess("close", "--park", "--next", "Write the redirect test", "--yes")
+    repo.sess("resume")
+    assert repo.sess("status", "--json").json["next_move"] == "Write the redirect test."
