@@ -1,0 +1,26 @@
+import pytest
+
+from tests.support.claude_rig import ClaudeRig
+from tests.support.codex_rig import CodexRig
+from tests.support.gemini_rig import GeminiRig
+
+
+@pytest.fixture
+def claude(sandbox):
+    rig = ClaudeRig(sandbox)
+    yield rig
+    rig.close()
+
+
+@pytest.fixture
+def codex(sandbox):
+    rig = CodexRig(sandbox)
+    yield rig
+    rig.close()
+
+
+@pytest.fixture
+def gemini(sandbox):
+    rig = GeminiRig(sandbox)
+    yield rig
+    rig.close()

@@ -1,0 +1,41 @@
+import os
+import signal
+
+import pytest
+
+from sess.agents.claude.client import CLIENT
+from tests.support.claude_rig import bash, edit, read, write
+from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.agents
+
+
+def owners(repo):
+    return {each["path"]: each["owner"] for each in repo.sess("status", "--json").json["repo"]["dirty"]}
+
+
+def test_a_real_session_owns_its_files_before_and_after_a_crash(claude, sandbox):
+    big = "def head():\n\treturn 1\n" + "\t# $filler & more\n" * 1000
+    repo = sandbox.repo(files={"big.py": big, "dos.txt": "a\r\nb\r\nc\r\n", "mixed.py": big, "log": ""})
+    repo.write("mixed.py", big + "by hand\n")
+    names = ("big.py", "dos.txt", "mixed.py")
+    pane = claude.start(repo)
+    pane.turn(
+        "Change them",
+        [read(repo / name) for name in names],
+        edit(repo / "big.py", "return 1", "return '$1 & 2'"),
+        edit(repo / "mixed.py", "return 1", "return 2"),
+        edit(repo / "dos.txt", "b", ""),
+        write(repo / "new.txt", "new"),
+        bash("echo ran >> log"),
+        "Changed.",
+    )
+    [session] = CLIENT.live_sessions()
+    assert (session.id, session.live.pid, session.transcript) == (pane.session_id, pane.pid, pane.transcript)
+    expected = dict.fromkeys(["big.py", "dos.txt", "new.txt", "log"], "mine") | {"mixed.py": "shared"}
+    assert owners(repo) == expected
+
+    os.kill(pane.pid, signal.SIGKILL)
+    wait_for(lambda: not CLIENT.live_sessions(), "the session end")
+    assert pane.registry
+    assert owners(repo) == expected

@@ -1,0 +1,106 @@
+"""Each kind of prompt, listed and answered on the real Codex, with no hooks installed."""
+
+import pytest
+
+from tests.support.codex_rig import ask, ask_and_wait, bash, escalated, question, write
+from tests.support.model_server import Hold
+from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.agents
+
+STORE, PORT = question("Which store?", "Redis", "Disk"), question("Which port?", "80", "8080")
+PLAN = "<proposed_plan>\n# Cache\n1. Add a store\n2. Test it\n</proposed_plan>"
+
+
+def needs(repo):
+    return repo.sess("needs", "--json").json
+
+
+def decisions(repo):
+    return repo.sess("status").out
+
+
+def test_an_approval_is_told_from_a_running_command_and_takes_only_a_ruling(codex, repo):
+    pane = codex.start(repo, width=60)
+    command = "git commit --allow-empty -m 'A subject that is long enough to wrap on a narrow screen'"
+    codex.on("Commit it", bash("touch began; until [ -e ../go ]; do sleep 0.1; done"), escalated(command))
+    pane.submit("Commit it")
+    wait_for((repo / "began").exists, "the command begin", explain=pane.screen)
+    assert needs(repo) == []
+
+    (repo.sandbox.home / "go").touch()
+    pane.wait_for("1. Yes, proceed")
+    (need,) = needs(repo)
+    assert need["context"]["permission"] is True
+    assert command in need["context"]["question"]
+    head = repo.head()
+    repo.sess("send", "no, do not commit", "--to", pane.session_id, code=1)
+    repo.sess("answer", pane.session_id, "--text", "no, do not commit", code=1)
+    assert repo.head() == head
+
+    repo.sess("answer", pane.session_id, "--approve", "--key", need["enrich_key"])
+    pane.wait_turn_end()
+    assert repo.head("HEAD~") == head
+    assert not list(codex.folder.glob("rules/*"))
+
+
+def test_a_denied_edit_is_not_made_and_the_reason_follows_as_a_message(codex, repo):
+    pane, outside = codex.start(repo), repo.sandbox.home / "outside.txt"
+    pane.until_prompt("Write it", write(outside, "x\n"), showing="1. Yes, proceed")
+    assert str(outside) in needs(repo)[0]["context"]["question"]
+    repo.sess("answer", pane.session_id, "--deny", "--text", "!touch ran", code=1)
+    repo.sess("answer", pane.session_id, "--deny", "--text", "Keep it inside the project")
+    codex.server.wait_for("Keep it inside the project")
+    assert not outside.exists() and not (repo / "ran").exists()
+
+
+def test_blocking_questions_and_the_plan_after_them(codex, repo):
+    pane = codex.start(repo)
+    pane.plan_mode()
+    pane.until_prompt("Plan a cache", ask_and_wait(STORE, PORT), PLAN, showing="Question 1/2")
+    repo.sess("answer", pane.session_id, "--text", "Memcached", "--option", "8080")
+    pane.wait_for("Implement this plan?")
+    assert "Which store? → Memcached" in decisions(repo) and "Which port? → 8080" in decisions(repo)
+
+    codex.on("Implement the plan", write(repo / "store.py", "SIZE = 1\n"), "Built it.")
+    repo.sess("answer", pane.session_id, "--approve", "--key", needs(repo)[0]["enrich_key"])
+    pane.wait_turn_end(1)
+    items = repo.sess("status", "--json").json["items"]
+    assert {item["status"] for item in items if "cache" in item["text"].lower()} == {"done"}
+
+
+def test_a_question_in_passing_is_a_need_while_the_turn_goes_on(codex, repo):
+    pane, hold = codex.start(repo), Hold()
+    pane.until_prompt("Serve it", ask(PORT, STORE), [hold, "Served."], showing="to answer")
+    assert needs(repo)[0]["context"]["question"] == "Which port?"
+    pane.press("S-Left")
+    pane.wait_for("3. Other")
+    repo.sess("answer", pane.session_id, "--option", "8080", "--text", "Memcached")
+    hold.release()
+    assert "Which port? → 8080" in decisions(repo) and "Which store? → Memcached" in decisions(repo)
+
+
+def test_messages_arrive_whole_and_never_as_commands_or_over_a_draft(codex, repo):
+    pane = codex.start(repo)
+    tall = "\n".join(f"line {number}" for number in range(60))
+    for ended, text in enumerate(
+        ["one\ntwo\nthree", "-n return x;", "long " * 300 + "end", tall, "use $sess"]
+    ):
+        repo.sess("send", "--to", pane.session_id, "--", text)
+        codex.server.wait_for(text, explain=pane.screen)
+        pane.wait_turn_end(ended)
+    for text in ("!touch ran", "/quit", "logo.png"):
+        repo.sess("send", text, "--to", pane.session_id, code=1)
+
+    hold = Hold()
+    codex.on("Think", [hold, "Thought."])
+    pane.submit("Think")
+    hold.wait_until_reached()
+    repo.sess("send", "Also the docs", "--to", pane.session_id)
+    hold.release()
+    codex.server.wait_for("Also the docs", explain=pane.screen)
+
+    pane.type("half a thou")
+    pane.wait_for("› half a thou")
+    repo.sess("send", "hello", "--to", pane.session_id, code=1)
+    assert "› half a thou\n" in pane.screen() and not (repo / "ran").exists()

@@ -1,0 +1,72 @@
+"""What `sess setup` installs, on the real Gemini CLI."""
+
+import json
+
+import pytest
+
+from sess.agents.hooks.state import hook_states
+from sess.base.state import Store
+from sess.ledger.snapshots import load_snapshots
+from tests.support.gemini_rig import bash, write
+from tests.support.waiting import wait_for
+
+pytestmark = pytest.mark.agents
+
+
+@pytest.fixture(autouse=True)
+def set_up(sandbox):
+    sandbox.sess("setup", "--agent", "gemini", "--yes")
+
+
+def last_request(gemini):
+    return json.dumps(next(each.body for each in reversed(gemini.server.requests) if each.body.get("tools")))
+
+
+def test_two_sessions_in_one_folder_are_told_apart(gemini, repo):
+    gemini.allow = []
+    first, second = gemini.start(repo), gemini.start(repo)
+    command = "touch began; until test -e ../go; do sleep 0.1; done"
+    second.until_prompt("run it", bash(command), showing="Allow once")
+    state = hook_states()["gemini", second.session_id]
+    assert (state.state, state.text, state.pid, state.pane) == ("ASK", command, second.inner_pid, second.id)
+    assert "permission prompt" in repo.sess("status", "--session", second.session_id).out
+
+    repo.sess("send", "hello first", "--to", first.session_id)
+    assert "hello first" in str(first.records())
+    (need,) = repo.sess("needs", "--json").json
+    assert (need["session"]["id"], need["session"]["tmux_pane"]) == (second.session_id, second.id)
+    repo.sess("answer", second.session_id, "--approve", "--key", need["enrich_key"])
+    wait_for((repo / "began").exists, "the command begin", explain=second.screen)
+    assert "permission prompt" not in repo.sess("status", "--session", second.session_id).out
+
+    first.wait_turn_end()
+    first.clear()
+    wait_for(lambda: ("gemini", first.session_id) in hook_states(), "the new session's hook")
+    listed = repo.sess("list", "--json", "--offline").json
+    assert {row["id"]: row["status"] for row in listed} == {
+        first.session_id: "idle",
+        second.session_id: "busy",
+    }
+
+
+def test_it_hears_of_a_carry_and_a_compression_once_and_leaves_a_snapshot(gemini, repo, sandbox):
+    repo.write("SESSION-STATE/login-0123abcd.md", "## Next step\n\nFinish the form.\n")
+    pane = gemini.start(repo)
+    note = bash("sess note pending 'Cover the timeout case'")
+    pane.turn("Add retries. Never touch the migrations.", write(repo / "a.txt", "a\n"), note, "Started.")
+    assert last_request(gemini).count("carry `login`") == 1
+    assert "sess-handover" in last_request(gemini)
+    assert "Gemini CLI" in sandbox.sess("doctor", cwd=repo.path, code=None).out
+
+    pane.compact()
+    pane.turn("go on", write(repo / "b.txt", "b\n"), "Going on.")
+    pane.turn("how is it going?", "Well.")
+    (briefing,) = last_request(gemini).split("The context was compacted.")[1:]
+    assert "Cover the timeout case" in briefing and "Never touch the migrations." in briefing
+    assert "hook_context" not in repo.sess("handover", "--stdout").out
+    assert "Hook(s)" not in pane.screen()  # As in its warning of one that failed.
+
+    pane.paste("/quit")
+    pane.enter_until(lambda: not repo.sess("list", "--json", "--offline").json)
+    (snapshot,) = load_snapshots(Store(), repo.path)
+    assert {file.path for file in snapshot.summary.files} == {"a.txt", "b.txt"}

@@ -1,0 +1,72 @@
+"""Installing from a wheel and from a git URL, away from the checkout and with no network."""
+
+import sys
+import zipfile
+
+import pytest
+
+from sess import __version__
+from tests.support.project import LAYERS, offline_index, published
+
+
+def succeeded(result):
+    assert result.code == 0, result.out + result.err
+    return result.out
+
+
+def install_and_try(sandbox, source, requirement):
+    """`uv tool install`, then use what it put on the PATH from a project that has a `cli/` of its own."""
+    (sandbox.bin / "sess").unlink()
+    env = {**offline_index(), "UV_TOOL_BIN_DIR": sandbox.bin}
+    succeeded(sandbox.run(sys.executable, "-m", "uv", "tool", "install", "--no-index", requirement, env=env))
+    source.path.rename(sandbox.home / "gone")
+    project = sandbox.repo("other", {"cli/__init__.py": "raise SystemExit('the wrong cli')\n"})
+
+    def sess(*arguments):
+        return succeeded(sandbox.run("sess", *arguments, cwd=project.path, env={"PYTHONPATH": "."}))
+
+    assert sess("--version") == f"sess {__version__}\n"
+    assert "Still dirty: notes.txt" in sess("demo")
+    sess("setup", "--agent", "claude", "--yes")
+    assert (sandbox.home / ".claude/skills/sess-close/SKILL.md").is_file()
+
+
+def test_the_wheel_holds_the_whole_tree_and_runs(sandbox):
+    source, dist = published(sandbox), sandbox.home / "dist"
+    # By way of the source distribution, so that must be whole too.
+    succeeded(sandbox.run(sys.executable, "-m", "build", "--no-isolation", "--outdir", dist, source.path))
+    (wheel,) = dist.glob("*.whl")
+    packed = {name for name in zipfile.ZipFile(wheel).namelist() if ".dist-info/" not in name}
+    tracked = source.git("ls-files", "sess", *LAYERS).splitlines()
+    files = [name for name in tracked if not (source / name).is_symlink()]
+    assert packed == {f"sess/{name.removeprefix('sess/')}" for name in files}
+    install_and_try(sandbox, source, wheel)
+
+
+def test_it_installs_from_a_git_url(sandbox):
+    source = published(sandbox)
+    install_and_try(sandbox, source, f"git+{source.path.as_uri()}")
+
+
+@pytest.mark.parametrize(
+    ("typed", "offered"),
+    [
+        ("sess ha", ["handover"]),
+        ("sess card re", ["resolve"]),
+        ("sess close --dr", ["--dry-run"]),
+        ("sess status --view de", ["decisions", "delta"]),
+    ],
+)
+def test_bash_completes(sandbox, typed, offered):
+    script = f"""
+        source <(sess --show-completion)
+        COMP_WORDS=({typed}); COMP_CWORD={typed.count(" ")}
+        "$(complete -p sess | cut -d' ' -f5)" sess
+        printf '%s\\n' "${{COMPREPLY[@]}}"
+    """
+    assert succeeded(sandbox.run("bash", "-c", script)).split() == offered
+
+
+def test_the_version_is_told_without_loading_any_command(sandbox):
+    imported = sandbox.sess("--version", env={"PYTHONPROFILEIMPORTTIME": 1}).err.split()
+    assert "sess.cli.app" in imported and "git" not in imported
