@@ -1,0 +1,1 @@
+"""The benchmark: each speed target beside its baseline, measured in the test sandbox."""
