@@ -1,0 +1,67 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+CLIENTS := tests/clients/node_modules/.installed
+WHEELHOUSE := $(VENV)/wheelhouse/.filled
+PIP := $(BIN)/pip --quiet --disable-pip-version-check
+
+.PHONY: demo test lint test-agents test-oldest wheelhouse docs fixtures fuzz bench shell
+
+demo: $(VENV)/.installed  ## Run the daily loop in a throwaway repository
+	@$(BIN)/sess demo
+
+test: lint $(WHEELHOUSE)  ## Lint, type-check and test
+	$(BIN)/pytest -q -n auto
+
+lint: $(VENV)/.installed-dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+test-agents: $(VENV)/.installed-dev $(CLIENTS)  ## Test against the real clients
+	$(BIN)/pytest -q -n 2 -m agents
+
+test-oldest:  ## Test with the oldest dependencies that pyproject.toml allows
+	$(PYTHON) -m venv --clear $(VENV)/oldest
+	$(PYTHON) -m scripts.requirements --oldest > $(VENV)/oldest/pins.txt
+	PIP_CONSTRAINT=$(abspath $(VENV))/oldest/pins.txt $(MAKE) VENV=$(VENV)/oldest wheelhouse
+	$(VENV)/oldest/bin/pytest -q -n auto $(ARGS)
+
+wheelhouse: $(WHEELHOUSE)  ## Fetch the wheels that the install tests use, as they have no network
+
+docs: $(VENV)/.installed-dev  ## Write the command reference, the picture and the examples' output again
+	UPDATE_DOCS=1 $(BIN)/pytest -q tests/test_docs.py
+
+fixtures: $(VENV)/.installed-dev $(CLIENTS)  ## Record the fixtures again from the real clients
+	npm install --prefix tests/clients/older --no-audit --no-fund --no-package-lock --ignore-scripts
+	$(BIN)/python -m tests.record
+
+fuzz: $(VENV)/.installed-dev  ## Fuzz each parser; try ARGS="--seconds 300 card"
+	$(PIP) install atheris
+	$(BIN)/python -m tests.fuzz $(ARGS)
+
+bench: $(VENV)/.installed-dev  ## Measure the speed targets
+	$(BIN)/python -m bench $(or $(ARGS),--scale 10 --peers)
+
+shell: $(VENV)/.installed-dev  ## Open a shell in the sandbox
+	@$(BIN)/python -m tests.shell
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.installed: pyproject.toml | $(BIN)/python
+	$(PIP) install -e .
+	@touch $@
+
+$(VENV)/.installed-dev: pyproject.toml | $(BIN)/python
+	$(PIP) install -e '.[dev]'
+	@touch $@ $(VENV)/.installed
+
+$(WHEELHOUSE): $(VENV)/.installed-dev
+	$(BIN)/python -m scripts.requirements | $(PIP) wheel --wheel-dir $(@D) --requirement /dev/stdin
+	@touch $@
+
+$(CLIENTS): tests/clients/package.json
+	npm install --prefix tests/clients --no-audit --no-fund --no-package-lock --ignore-scripts
+	@touch $@

@@ -1,0 +1,1 @@
+"""Upkeep of the project. Each is run by a make target."""

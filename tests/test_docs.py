@@ -1,0 +1,161 @@
+"""The docs say what the program does. `make docs` sets UPDATE_DOCS, which rewrites what is stale."""
+
+import os
+import pty
+import re
+import shlex
+import termios
+from contextlib import suppress
+from itertools import groupby, takewhile
+from urllib.parse import unquote
+from xml.etree import ElementTree
+
+import pytest
+from markdown_it import MarkdownIt
+
+from scripts.picture import picture
+from scripts.reference import contexts, reference
+from sess.cli.demo import build_playground
+from tests.support.sandbox import PROJECT, SESS
+
+UPDATE = bool(os.environ.get("UPDATE_DOCS"))
+PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in PROJECT.glob("docs/*.md"))]
+SKILLS = sorted(str(path.relative_to(PROJECT)) for path in PROJECT.glob("agents/skills/*/SKILL.md"))
+CONTEXTS = {context.command_path: context for context in contexts()}
+
+
+def assert_current(name, fresh):
+    if UPDATE:
+        (PROJECT / name).write_text(fresh)
+    assert (PROJECT / name).read_text() == fresh, f"{name} is stale: run `make docs`"
+
+
+@pytest.fixture
+def playground(sandbox):
+    """Where to run a command so that it finds the session of `sess demo`."""
+    project = build_playground(sandbox.home)
+    return {"cwd": project, "env": dict(os.environ)}
+
+
+def test_the_command_reference_is_current():
+    assert_current("docs/commands.md", reference())
+
+
+@pytest.mark.parametrize("name", CONTEXTS)
+def test_help_fits_80_columns_and_has_an_example_that_parses(name):
+    context = CONTEXTS[name]
+    text = context.get_help()
+    assert max(map(len, text.splitlines())) <= 80
+    assert not re.search(r"[a-z,]\.\.\.$|<str>", text, re.M), (
+        "a purpose is cut short, or a metavar is missing"
+    )
+    assert all(each.help for each in context.command.params)
+    if not hasattr(context.command, "commands"):
+        examples = re.findall(rf"^ *(?:Example: )?({name}\b.*)", text, re.M)
+        assert [parse(words).command_path for words in calls("\n".join(examples))][:1] == [name]
+
+
+def test_the_picture_shows_what_status_prints(sandbox, playground):
+    screen, terminal = pty.openpty()
+    termios.tcsetwinsize(terminal, (50, 80))
+    child = sandbox.spawn(SESS, "status", stdout=terminal, **playground)
+    os.close(terminal)
+    output = b""
+    with open(screen, "rb", buffering=0) as file, suppress(OSError):  # Linux ends a terminal with EIO.
+        while chunk := file.read(4096):
+            output += chunk
+    assert child.wait() == 0 and os.fsencode(sandbox.root) not in output
+    drawn = picture("sess status", output.decode())
+    assert "[in-progress] R02" in "".join(ElementTree.fromstring(drawn).itertext())
+    assert_current("docs/status.svg", drawn)
+
+
+def fits(shown, output):
+    """`…` stands for any text, and alone on a line for any number of lines."""
+    parts = re.split(r"^…\n|…", shown, flags=re.M)
+    return re.fullmatch(".*".join(map(re.escape, parts)), output, re.S)
+
+
+@pytest.mark.parametrize("page", ["README.md", "docs/daily-loop.md"])
+def test_the_sessions_shown_are_real(sandbox, playground, page):
+    ran = []
+
+    def run(match):
+        command, shown = match.groups()
+        result = sandbox.run("bash", "-c", f"exec 2>&1; {command}", **playground)
+        assert result.code == 0, result.out
+        ran.append(command)
+        output = result.out.replace(str(sandbox.home), "~")
+        return f"$ {command}\n{shown if fits(shown, output) else output}"
+
+    def replay(block):
+        return re.sub(r"^\$ (.*)\n((?:(?!\$ |```).*\n)*)", run, block[0], flags=re.M)
+
+    assert_current(page, re.sub(r"```console\n.*?```", replay, (PROJECT / page).read_text(), flags=re.S))
+    assert ran
+
+
+def tokens(page):
+    for token in MarkdownIt().enable("table").parse((PROJECT / page).read_text()):
+        yield token
+        yield from token.children or ()
+
+
+def calls(script):
+    """The words of each `sess` command in a piece of shell."""
+    lexer = shlex.shlex(
+        re.sub(r" +# .*|^# .*", "", script, flags=re.M), posix=True, punctuation_chars="|&;<>\n"
+    )
+    lexer.whitespace, lexer.whitespace_split, lexer.commenters = " ", True, ""
+    commands = (list(words) for _, words in groupby(lexer, lambda word: not word.strip("|&;<>\n")))
+    return [words for words in commands if words[0] == "sess"]
+
+
+def command_of(words):
+    names = [" ".join(words[:length]) for length in (3, 2)]
+    name = next(filter(CONTEXTS.__contains__, names), "sess")
+    return CONTEXTS[name], words[len(name.split()) :]
+
+
+def parse(words):
+    context, arguments = command_of(words)
+    assert not hasattr(context.command, "commands"), f"no such command: {words}"
+    return context.command.make_context(context.info_name, arguments, context.parent)
+
+
+def typed_in(block):
+    """A console block without its output. A command goes on for as long as a quote is open."""
+    return "\n".join(re.findall(r'^\$ ((?:[^"\n]|"[^"]*")*)', block, re.M))
+
+
+@pytest.mark.parametrize("page", [*PAGES, *SKILLS])
+def test_every_command_shown_exists_with_its_options(page):
+    for token in tokens(page):
+        if token.type == "fence" and token.info in ("sh", "console"):
+            script = token.content if token.info == "sh" else typed_in(token.content)
+            for words in calls(re.sub(r"<<'(\w+)'\n.*?\n\1$", "", script, flags=re.S | re.M)):
+                parse(words)
+        elif token.type == "code_inline" and token.content.startswith("sess "):
+            context, arguments = command_of(re.sub(r'"[^"]*"', "TEXT", token.content).split())
+            known = {name for each in context.command.get_params(context) for name in each.opts}
+            flags = re.findall(r"(?<![\w-])--[a-z-]+", " ".join(takewhile("|".__ne__, arguments)))
+            assert set(flags) <= known, token.content
+            assert context.parent or not arguments[0].islower() or flags, token.content
+
+
+def anchors(path):
+    headings = re.findall(r"^#+ (.*)", path.read_text(), re.M)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+@pytest.mark.parametrize("page", PAGES)
+def test_every_link_leads_somewhere(page):
+    broken = []
+    for token in tokens(page):
+        link = token.attrs.get("href") or token.attrs.get("src")
+        if link and ":" not in link:
+            name, _, anchor = unquote(link).partition("#")
+            target = (PROJECT / page).parent / name if name else PROJECT / page
+            if not target.exists() or (anchor and anchor not in anchors(target)):
+                broken.append(link)
+    assert broken == []
