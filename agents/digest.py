@@ -64,6 +64,7 @@ class Touch(NamedTuple):
     shift: int | None = None
     began: float | None = None
     merged_from: float | None = None  # Where it stands for several, the time of the first.
+    origin: str | None = None  # For a move, the absolute path that the file or folder had.
 
 
 class Task(NamedTuple):

@@ -100,6 +100,7 @@ class FileChanged(NamedTuple):
     near: str = ""  # The function or heading that the edit lies in.
     shift: int | None = None  # `line_sum` of the added lines less that of the removed ones.
     began: float | None = None  # When its call started.
+    origin: str | None = None  # For a move, the absolute path that it had.
 
 
 class TaskListed(NamedTuple):

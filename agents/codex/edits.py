@@ -41,7 +41,7 @@ def _changed(at: float, path: str, change: Record, cwd: str) -> Iterator[FileCha
     elif destination := text(change, "move_path"):
         yield FileChanged(at, path, "deleted")
         moved = _updated(at, _absolute(destination, cwd), text(change, "unified_diff"))
-        yield moved._replace(change="created", shift=None)
+        yield moved._replace(change="created", origin=path)
     else:
         yield _updated(at, path, text(change, "unified_diff"))
 

@@ -145,9 +145,9 @@ class Fold:
             turn.feedback += (excerpt(event.feedback, limits.PROMPT),)
 
     def _file_changed(self, event: e.FileChanged) -> None:
-        at, path, change, before, after, added, removed, near, shift, began = event
+        at, path, change, before, after, added, removed, near, shift, began, origin = event
         near = near and line(near, 80)
-        touch = Touch(at, change, "tool", before, after, added, removed, near, shift, began)
+        touch = Touch(at, change, "tool", before, after, added, removed, near, shift, began, None, origin)
         self._work.touch(path, touch, self._by_subagent)
 
     def _turn_id(self) -> str:

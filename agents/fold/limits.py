@@ -118,6 +118,7 @@ def merge_oldest(touches: list[Touch]) -> None:
             None if first.shift is None or second.shift is None else first.shift + second.shift,
             second.began,
             first.merged_from or first.at,
+            second.origin or first.origin,
         )
     ]
 

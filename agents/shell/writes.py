@@ -12,6 +12,7 @@ class Write(NamedTuple):
     path: str
     change: Change
     empty: bool = False  # It explains the file only while the file has no content.
+    origin: str | None = None  # Where a move took it from.
 
 
 def resolve(name: str, cwd: str) -> str:
@@ -84,7 +85,7 @@ def _move(arguments: Sequence[str], cwd: str) -> list[Write]:
     return [
         write
         for source, target in _transfers(arguments, cwd)
-        for write in (Write(source, "deleted"), Write(target, "created"))
+        for write in (Write(source, "deleted"), Write(target, "created", origin=source))
     ]
 
 
