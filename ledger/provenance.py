@@ -8,7 +8,8 @@ from sess.agents.digest import Commit, Run, Touch
 
 DIRTY_BEFORE = "it had uncommitted changes before this session changed it"
 CHANGED_AFTERWARDS = "it was changed afterwards by another hand"
-CLOCK_GRAIN = 0.02  # File times come from a clock that lags the real one.
+MOVED_DIRTY = "it had uncommitted changes before this session moved it"
+_CLOCK_GRAIN = 0.02  # File times come from a clock that lags the real one.
 
 
 class Version(NamedTuple):
@@ -34,7 +35,7 @@ def _is_in(fingerprint: str | None, version: Version | None) -> bool:
 
 
 def ran_during(run: Run, at: float) -> bool:
-    return run.started - CLOCK_GRAIN <= at <= run.ended + _slack(run.ended)
+    return run.started - _CLOCK_GRAIN <= at <= run.ended + _slack(run.ended)
 
 
 def _left_as_is(touch: Touch, file: FileState) -> bool:
@@ -95,7 +96,7 @@ def _explain_it(touches: Sequence[Touch], file: FileState) -> bool:
 
 def _rewritten_in_call(touch: Touch, file: FileState) -> bool:
     """As by a hook that formats each file that the agent edits."""
-    return touch.began is not None and touch.began <= file.modified <= touch.at - CLOCK_GRAIN
+    return touch.began is not None and touch.began <= file.modified <= touch.at - _CLOCK_GRAIN
 
 
 def _has_gap(touches: Sequence[Touch], formatters: Sequence[Run]) -> bool:
@@ -128,3 +129,13 @@ def other_hand(touches: Sequence[Touch], file: FileState, runs: Sequence[Run]) -
         return "another hand changed it between this session's edits"
     is_chain_whole = last.after and all(touch.before or touch.change == "created" for touch in touches)
     return DIRTY_BEFORE if adds_up is False and not formatters and not is_chain_whole else None
+
+
+def other_hand_in_moved(move: Touch, file: FileState, runs: Sequence[Run]) -> str | None:
+    """The same for a file that was only moved. `file.head` is what HEAD has under its old name."""
+    head, now = (each.fingerprints if each else frozenset() for each in (file.head, file.now))
+    if head & now:
+        return None
+    if file.modified >= (move.began or move.at):  # A move keeps the file's time, and a write does not.
+        return other_hand([move], file, runs)
+    return None if file.head and not (head and now) else MOVED_DIRTY

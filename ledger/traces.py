@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import suppress
+from functools import cached_property
 from typing import NamedTuple
 
 from sess.agents import clients
@@ -23,7 +24,8 @@ _MOST_ENDED = 30
 class Trace(NamedTuple):
     subject: Subject
     digests: tuple[Digest, ...]  # Its own first, then those that it inherited.
-    touches: dict[str, list[Touch]]  # By relative path, which may be a folder's. Oldest first.
+    # Oldest first, by path, which may be a folder's. These paths and the touches' origins are relative.
+    touches: dict[str, list[Touch]]
 
 
 def digest_of_other(session: Session) -> Digest:
@@ -46,15 +48,38 @@ class Tracer:
         self._names = {name for path in paths for name in path.split("/")}
 
     def _touches(self, agent: str, session_id: str, digest: Digest) -> Iterator[tuple[str, Touch]]:
+        self._learn_earlier_names(digest)
         claims = load_marks(self._workspace.store, agent, session_id).claims
         written = {
             path: [Touch(at, "deleted" if content is None else "edited", "tool", after=content)]
             for path, (at, content) in claims.items()
         }
         for path, touches in (*digest.files.items(), *written.items()):
+            if touches[-1].at + 1 >= self._oldest_change and os.path.islink(path):
+                yield from self._through_link(path, touches)
             # Resolving links is slow, so the name is tried first.
             if path.rpartition("/")[2] in self._names and (relative := self._workspace.relative(path)):
-                yield from ((relative, touch) for touch in touches)
+                yield from ((relative, self._with_relative_origin(touch)) for touch in touches)
+
+    def _through_link(self, link: str, touches: Sequence[Touch]) -> Iterator[tuple[str, Touch]]:
+        """An edit of a link, such as `CLAUDE.md` to `AGENTS.md`, changes its target."""
+        if target := self._workspace.relative(os.path.realpath(link)):
+            made = max((touch.at for touch in touches if touch.change != "edited"), default=0)
+            yield from ((target, touch) for touch in touches if touch.at > made)
+
+    def _with_relative_origin(self, touch: Touch) -> Touch:
+        return touch._replace(origin=self._workspace.relative(touch.origin)) if touch.origin else touch
+
+    def _learn_earlier_names(self, digest: Digest) -> None:
+        """A file that was moved has touches under names that are no longer dirty."""
+        while fresh := {
+            name
+            for path, touches in digest.files.items()
+            if path.rpartition("/")[2] in self._names
+            for touch in touches
+            if touch.origin and (name := touch.origin.rpartition("/")[2]) not in self._names
+        }:
+            self._names |= fresh
 
     def trace(self, subject: Subject, digest: Digest, inheritance: Inheritance) -> Trace:
         digests, found = [digest], list(self._touches(subject.agent, subject.id, digest))
@@ -69,6 +94,7 @@ class Tracer:
             touches.setdefault(path, []).append(touch)
         return Trace(subject, tuple(digests), touches)
 
+    @cached_property
     def _oldest_change(self) -> float:
         times = [time.time()]
         for path in self._paths:
@@ -78,7 +104,7 @@ class Tracer:
 
     def others(self, mine: Trace, live: Sequence[Session], inheritance: Inheritance) -> list[Trace]:
         """The live sessions and those that ended here lately, less what they handed to `mine`."""
-        stored = clients.stored_sessions(self._workspace.root, self._oldest_change() - _LOOK_BACK)
+        stored = clients.stored_sessions(self._workspace.root, self._oldest_change - _LOOK_BACK)
         stored = sorted(stored, key=lambda session: session.updated)[-_MOST_ENDED:]
         sessions = {(each.agent, each.id): each for each in (*stored, *live)}
         sessions.pop((mine.subject.agent, mine.subject.id), None)

@@ -47,6 +47,10 @@ class Dirty(NamedTuple):
         return self.staged == "?"
 
     @property
+    def path_in_head(self) -> str:
+        return self.renamed_from or self.path
+
+    @property
     def partly_staged(self) -> bool:
         return self.staged not in ".?" and self.unstaged != "."
 

@@ -85,18 +85,94 @@ def test_a_file_that_the_session_renames_and_then_edits_is_its_own(repo, log, pa
     assert owners(repo, log) == {"moved": "mine"}
 
 
-@pytest.mark.parametrize("move", ["git mv lib/x z", "mv lib/x z", "git mv lib pkg", "mv lib pkg"])
+MOVES = {
+    "git mv lib/x z": "z",
+    "mv lib/x z": "z",
+    "git mv lib pkg": "pkg/x",
+    "mv lib pkg": "pkg/x",
+    "mv lib/x tmp && mv a b2 && mv tmp z": "z",
+}
+
+
+@pytest.mark.parametrize("move", MOVES)
 @pytest.mark.parametrize("changer", ["nobody", "itself", "the person", "another session"])
-def test_moving_a_file_claims_nobody_elses_changes_to_it(repo, log, move, changer):
+@pytest.mark.parametrize("then_edits", [False, True])
+def test_moving_a_file_claims_nobody_elses_changes_to_it(repo, log, move, changer, then_edits):
     if changer == "the person":
         by_hand(repo, "lib/x")
     elif changer != "nobody":
         (log if changer == "itself" else ClaudeLog(repo).prompt("Work")).edit("lib/x", "one", "1")
     os.utime(repo / "lib/x", (time.time() - 5,) * 2)
-    found = owners(repo, log.bash(move, run=True))
-    moved = {owner for path, owner in found.items() if not path.endswith("y")}
+    log.at = time.time() + 60  # Long after the files were made: moving their folder leaves their ctime.
+    log.bash(move, run=True).at += 1
+    if then_edits:
+        log.edit(MOVES[move], "two", "2")
+    found = owners(repo, log)
+    moved = {found.pop(MOVES[move]), found.pop("lib/x", None)} - {None}
     assert moved == ({"mine"} if changer in ("nobody", "itself") else {"shared"})
-    assert {owner for path, owner in found.items() if path.endswith("y")} <= {"mine"}
+    assert set(found.values()) <= {"mine"}
+
+
+@pytest.mark.parametrize(("other_hand", "owner"), [(False, "mine"), (True, "shared")])
+def test_patches_alone_vouch_for_a_large_file_that_was_moved(repo, log, other_hand, owner):
+    if other_hand:
+        by_hand(repo, "big")
+    log.bash("mv big moved", run=True).edit("moved", "head", "top")
+    assert owners(repo, log) == {"big": owner, "moved": owner}
+
+
+def test_an_untracked_file_keeps_its_owner_when_it_is_moved(repo, log):
+    for path in ("draft", "lib/draft"):
+        os.utime(repo.write(path, "the person's\n"), (time.time() - 5,) * 2)
+    log.write("own", "1\n").write("lib/own", "2\n").write("kept", "3\n")
+    log.bash("mv draft notes; mv own ours; mv lib pkg; mv kept kept.bak; mv kept.bak kept", run=True)
+    assert {path: owner for path, owner in owners(repo, log).items() if owner != "mine"} == {
+        "notes": "shared",
+        "pkg/draft": "unknown",
+    }
+
+
+def test_another_sessions_move_is_its_own(repo, log):
+    ClaudeLog(repo).prompt("Work").bash("mv lib pkg", run=True)
+    found = owners(repo, log.edit("pkg/x", "one", "1"))
+    assert found == {"lib/x": "other", "lib/y": "other", "pkg/x": "shared", "pkg/y": "other"}
+
+
+@pytest.mark.parametrize(
+    ("person", "session", "owner"),
+    [
+        ("git mv big z", "sed -i s/head/top/ z && git add z", "shared"),
+        ("git rm -q big", "git show HEAD:big > z && git add z", "shared"),
+        ("cp big z && git add -N z", "rm big", "shared"),
+        ("true", "cat big > z && rm big && git add -A", "mine"),
+    ],
+)
+def test_what_git_calls_a_rename_is_mine_only_if_both_ends_are(repo, log, person, session, owner):
+    repo.sandbox.run("sh", "-c", person, cwd=repo.path)
+    assert owners(repo, log.bash(session, run=True)) == {"z": owner}
+
+
+def test_an_edit_through_a_link_claims_the_target_and_making_the_link_does_not(repo, log):
+    (repo / "CLAUDE.md").symlink_to("a")
+    repo.commit("Link the instructions")
+    by_hand(repo, "b")
+    log.edit("CLAUDE.md", "one", "1").bash("ln -s b link", run=True)
+    assert owners(repo, log) == {"a": "mine", "b": "unknown", "link": "mine"}
+
+
+@pytest.mark.parametrize("attribute", ["filter=cipher", "ident", "text eol=crlf"])
+@pytest.mark.parametrize(("other_hand", "owner"), [(False, "mine"), (True, "shared")])
+def test_a_file_that_git_stores_in_another_form_is_compared_as_checked_out(
+    repo, log, attribute, other_hand, owner
+):
+    for direction in ("clean", "smudge"):
+        repo.git("config", f"filter.cipher.{direction}", "tr a-z n-za-m")
+    repo.commit("Add a key", {".gitattributes": f"key {attribute}\n", "key": "$Id$\none\n"})
+    (repo / "key").unlink()
+    repo.git("checkout", "key")
+    if other_hand:
+        by_hand(repo, "key")
+    assert owners(repo, log.edit("key", "one", "uno")) == {"key": owner}
 
 
 @pytest.mark.parametrize(("path", "old", "other"), [("a", "one", "two"), ("big", "head", "middle")])
