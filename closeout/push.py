@@ -227,7 +227,7 @@ def _push(workspace: Workspace, move: Move, target: Target, *, interactive: bool
         went_out = (to.tip or "") != target.before
         return Outcome(f"Nothing to push: {to.remote} has all of {branch}.", acted=went_out)
     is_expected = bool(to.tip) and branch != main and not move.evidence
-    # A push may rightly take any time, so an unattended one first finds out that the remote answers.
+    # A push is given long to make progress, so an unattended one first finds out that the remote answers.
     is_absent = (is_expected or not interactive) and absent_from_remote(git, to, interactive=interactive)
     if is_expected and is_absent:
         raise SessError(

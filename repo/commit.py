@@ -1,21 +1,19 @@
 """Committing exactly the given paths in a checkout that others share, and taking such a commit back."""
 
 import os
-import select
-import signal
 import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
 from tempfile import NamedTemporaryFile
-from typing import Any
 
 from sess.base.errors import SessError
 from sess.base.progress import report_progress
 from sess.base.text import plain
 from sess.repo.branches import commit_of
 from sess.repo.checkout import Dirty
-from sess.repo.git import Git, GitError, Result, hook_locale, literal
+from sess.repo.git import Git, GitError, Result, literal
+from sess.repo.watched import run_watched
 
 Echo = Callable[[str], None]  # Shows a line to the person at the terminal.
 IndexEntries = Mapping[str, str]  # `mode blob` by path.
@@ -186,32 +184,11 @@ def _patiently(attempt: Callable[[], Result]) -> Result:
 
 
 def _run_with_hooks(git: Git, arguments: Sequence[str], echo: Echo | None) -> Result:
-    """With nobody at the terminal git gets its own session: it cannot prompt, nor die with us mid-write."""
-    handle = git.start(*arguments, env=hook_locale(), with_stdout=False, start_new_session=echo is None)
-    process = handle.proc
-    try:
-        said = _follow(process, echo)
-    except BaseException:
-        with suppress(ProcessLookupError):  # On SIGTERM git removes its locks.
-            (os.kill if echo else os.killpg)(process.pid, signal.SIGTERM)
-        process.wait()
-        raise
-    return Result(process.wait(), b"", said)
+    def watch(news: str) -> None:
+        if news and echo:
+            echo(news.rstrip("\n"))
 
-
-def _follow(process: Any, echo: Echo | None) -> str:
-    """Its stderr until it exits: a hook's background child may keep the pipe open for much longer."""
-    said = b""
-    while True:
-        over = process.poll() is not None
-        if select.select([process.stderr], [], [], 0 if over else 0.1)[0]:
-            chunk = os.read(process.stderr.fileno(), 1 << 16)
-            said = (said + chunk)[-(1 << 16) :]
-            if chunk and echo:
-                echo(chunk.decode(errors="replace").rstrip("\n"))
-            over = over or not chunk
-        if over:
-            return said.decode(errors="replace")
+    return run_watched(git, arguments, watch, attended=echo is not None)
 
 
 def _refusal(result: Result, *, shown: bool) -> SessError:

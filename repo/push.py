@@ -1,18 +1,21 @@
 """Where a branch is pushed, what would go out, and the push itself."""
 
 import os
-import signal
-import subprocess
-from contextlib import suppress
+import re
+import time
 from typing import NamedTuple
 
 from sess.base.errors import SessError
+from sess.base.progress import report_progress
 from sess.repo.branches import HEADS, read_config, read_refs
-from sess.repo.git import Git, GitError, Result, hook_locale
+from sess.repo.git import Git, GitError, Result
+from sess.repo.watched import Watch, run_watched
 
 _PROBE_SECONDS = 10
 _UNATTENDED_SECONDS = 30
+_STALL_SECONDS = 120
 _HOOK_LINES = 20
+_PROGRESS = r"\d% \(\d+/\d+\)|Enumerating objects|Delta compression|Total \d+ \(delta"
 
 
 class Destination(NamedTuple):
@@ -74,17 +77,24 @@ def commits_behind(git: Git, to: Destination, tip: str) -> int:
     return int(git.out("rev-list", "--count", f"{tip}..{to.tip}", "--")) if to.tip else 0
 
 
-def _run_remote(git: Git, *arguments: str, interactive: bool, timeout: float | None = None) -> Result:
-    """Without a terminal of its own, nothing that git starts can wait for a password."""
-    env = hook_locale() | ({} if interactive else {"GIT_TERMINAL_PROMPT": "0"})
-    handle = git.start(*arguments, env=env, start_new_session=not interactive)
-    try:
-        data, error = handle.proc.communicate(timeout=timeout)
-    finally:
-        if not interactive and handle.proc.poll() is None:
-            with suppress(OSError):
-                os.killpg(handle.proc.pid, signal.SIGTERM)  # SIGKILL would leave git's locks behind.
-    return Result(handle.proc.returncode, data, error.decode(errors="replace"))
+class _SilenceError(Exception):
+    pass
+
+
+def _silence_watch(seconds: float, *, from_start: bool) -> Watch:
+    """Counts from git's last word, and unless `from_start` only once git has begun to send."""
+    heard = time.monotonic() if from_start else None
+
+    def watch(news: str) -> None:
+        nonlocal heard
+        if lines := news.strip().splitlines():
+            report_progress(lines[-1].strip())
+        if news and (heard or re.search(_PROGRESS, news)):
+            heard = time.monotonic()
+        if heard and time.monotonic() > heard + seconds:
+            raise _SilenceError
+
+    return watch
 
 
 def absent_from_remote(git: Git, to: Destination, *, interactive: bool) -> bool:
@@ -96,8 +106,8 @@ def absent_from_remote(git: Git, to: Destination, *, interactive: bool) -> bool:
     probe = ("ls-remote", "--exit-code", "--", url, HEADS + to.branch)
     seconds = _PROBE_SECONDS if interactive else _UNATTENDED_SECONDS
     try:
-        return _run_remote(git, *probe, interactive=False, timeout=seconds).code == 2
-    except subprocess.TimeoutExpired:
+        return run_watched(git, probe, _silence_watch(seconds, from_start=True), attended=False).code == 2
+    except _SilenceError:
         if interactive:
             return False
         raise SessError(
@@ -109,14 +119,28 @@ def absent_from_remote(git: Git, to: Destination, *, interactive: bool) -> bool:
 def push_branch(git: Git, to: Destination, *, interactive: bool) -> None:
     """The refspec is whole because config can turn a short one into a force, or a push to the main line."""
     ref = HEADS + to.branch
-    options = ["--porcelain", "--no-follow-tags", *(["--set-upstream"] if to.sets_upstream else [])]
-    result = _run_remote(git, "push", *options, "--", to.remote, f"{ref}:{ref}", interactive=interactive)
-    if result.ok:
-        return
+    options = ["--porcelain", "--progress", "--no-follow-tags", *["--set-upstream"] * to.sets_upstream]
+    # A password prompt or a hook's tests may rightly be silent for any time.
+    hook = git.out("rev-parse", "--path-format=absolute", "--git-path", "hooks/pre-push")
+    watch = _silence_watch(_STALL_SECONDS, from_start=not (interactive or os.access(hook, os.X_OK)))
+    try:
+        result = run_watched(
+            git, ("push", *options, "--", to.remote, f"{ref}:{ref}"), watch, attended=interactive
+        )
+    except _SilenceError:
+        raise SessError(
+            f"The push of {to.branch} to {to.remote} was stopped after {_STALL_SECONDS:g} s without progress.",
+            "It may have arrived all the same; pushing again is safe.",
+        ) from None
+    if not result.ok:
+        raise _refusal(to, result)
+
+
+def _refusal(to: Destination, result: Result) -> GitError:
     report = result.text.split("\n")
     refusal = next((line.split("\t")[-1] for line in report if line.startswith("!")), "")
     # A pre-push hook writes to the same stdout as git's own report, which then never begins.
     said = [refusal] if refusal else report[-_HOOK_LINES:]
-    said += [line.rstrip() for line in result.error.split("\n") if not line.startswith("hint:")]
+    said += [line.rstrip() for line in result.error.split("\n") if not re.search(f"^hint:|{_PROGRESS}", line)]
     fix = f" Pull {to.remote}/{to.branch} first." if refusal.startswith("[rejected]") else ""
-    raise GitError("push", result._replace(error="\n".join(said)), f"{to.branch} was not pushed.{fix}")
+    return GitError("push", result._replace(error="\n".join(said)), f"{to.branch} was not pushed.{fix}")

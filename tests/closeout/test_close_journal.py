@@ -134,10 +134,13 @@ def test_a_kill_while_a_hook_runs_makes_one_commit(repo, sandbox):
     assert repo.status() == [" M calc.py", "?? new.py"]
 
 
-def test_ctrl_c_during_a_hook_leaves_no_lock_and_no_staged_file(repo, sandbox):
+def test_ctrl_c_during_a_hook_lets_it_tidy_up_and_leaves_no_lock_or_staged_file(repo, sandbox):
     log = bug_fixed(repo).write("new.py", "1\n").reply("Done.")
+    repo.write("README.md", "someone's draft\n")
     entered, before = sandbox.root / "entered", standing(repo)
-    repo.hook("pre-commit", f"touch {entered}; exec sleep 600")
+    # As pre-commit and lint-staged do, it sets unstaged changes aside and restores them on SIGINT.
+    aside = "trap 'sleep 0.3; mv ~/aside README.md; exit 1' INT; mv README.md ~/aside"
+    repo.hook("pre-commit", f"{aside}; touch {entered}; while :; do sleep 0.1; done")
     close = sandbox.spawn(
         *(SESS, "close", "--yes"),
         cwd=repo.path,

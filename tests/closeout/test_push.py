@@ -261,3 +261,31 @@ def test_an_unattended_push_gives_up_on_a_remote_that_never_answers(repo, remote
     repo.git("remote", "set-url", "origin", remote.path)
     run(repo, move)
     assert remote.head() == tip
+
+
+@pytest.mark.parametrize("stall", ["receiving", "connecting"])
+def test_a_push_that_stalls_is_stopped_and_can_be_run_again(repo, remote, monkeypatch, stall):
+    monkeypatch.setattr("sess.repo.push._STALL_SECONDS", 1)
+    tip = repo.commit("Go on", {"more.txt": "two\n"})
+    move = rows_of(repo)["push"]
+    hook = remote.write("hooks/pre-receive", "#!/bin/sh\nexec sleep 600\n")
+    hook.chmod(0o755)
+    if stall == "connecting":
+        repo.git("config", "remote.origin.receivepack", hook)
+    else:
+        repo.hook("pre-push", "true")
+    with pytest.raises(SessError, match="stopped after 1 s without progress"):
+        run(repo, move)
+    monkeypatch.undo()
+    hook.unlink()
+    repo.git("config", "remote.origin.receivepack", "git-receive-pack")
+    run(repo, move)
+    assert remote.head() == tip
+
+
+def test_a_quiet_pre_push_hook_is_no_stall_and_its_background_child_is_not_awaited(repo, remote, monkeypatch):
+    monkeypatch.setattr("sess.repo.push._STALL_SECONDS", 2)
+    tip = repo.commit("Go on", {"more.txt": "two\n"})
+    repo.hook("pre-push", "echo testing >&2; sleep 2.5; sleep 600 &")
+    run(repo, rows_of(repo)["push"])
+    assert remote.head() == tip
