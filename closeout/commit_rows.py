@@ -51,9 +51,18 @@ def _specificity(names: Sequence[str], path: str) -> int:
     return max((len(name) for name in names if covers([name], path)), default=-1)
 
 
-def paths_of_files(files: Sequence[OwnedFile]) -> tuple[str, ...]:
-    """A rename needs both of its paths."""
-    return tuple(path for file in files for path in (file.path, file.dirty.renamed_from) if path)
+def _paths_of(situation: Situation, files: Sequence[OwnedFile]) -> tuple[str, ...]:
+    """A rename needs both of its paths, unless a new file has the old one: that has an owner of its own."""
+    taken = {file.path for file in situation.files}
+    ends = (
+        (file.path, None if file.dirty.renamed_from in taken else file.dirty.renamed_from) for file in files
+    )
+    return tuple(path for pair in ends for path in pair if path)
+
+
+def _removals(offered: Sequence[OwnedFile]) -> tuple[str, ...]:
+    gone = {end.path for file in offered for end in file.dirty.ends() if end.staged == "D"}
+    return tuple(sorted(gone - {file.path for file in offered if file.dirty.untracked}))
 
 
 def commit_basis(situation: Situation, plan: Plan, offered: Sequence[OwnedFile]) -> CommitBasis:
@@ -69,12 +78,13 @@ def commit_basis(situation: Situation, plan: Plan, offered: Sequence[OwnedFile])
     work = [file for file in mine if file.path not in resolved]
     return CommitBasis(
         style=style,
-        work=paths_of_files(mine),
+        work=_paths_of(situation, mine),
         work_message=_message(situation, plan, style, work) if work else "",
         noted=tuple(_as_commit(note) for note in notes if note.at > committed and note not in reasons),
         resolved=tuple(map(_as_commit, resolved.values())),
         left_out=tuple(sorted(_left_out(situation, plan))),
         riders=_riders(situation, plan),
+        removals=_removals(offered),
     )
 
 
@@ -139,7 +149,7 @@ def commit_rows(situation: Situation, plan: Plan, offered: Sequence[OwnedFile]) 
                 "commit",
                 f"Commit {count(len(files), 'file')} {whose}",
                 default=False,
-                paths=paths_of_files(files),
+                paths=_paths_of(situation, files),
                 evidence="; ".join(reasons[:5] + ["…"] * (len(reasons) > 5)) or None,
                 draft=plan.wishes.message or _message(situation, plan, plan.basis.style, files),
             )

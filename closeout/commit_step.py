@@ -1,19 +1,21 @@
 """Running and undoing one commit."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from typing import NamedTuple
 
 from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.base.text import count, listing
-from sess.closeout.journal import Closer, Journal, Step
+from sess.closeout.journal import Journal, Step
 from sess.closeout.leaks import find_leaks
+from sess.closeout.rewrites import claiming_rewrites
 from sess.ledger.authors import record_commit
 from sess.ledger.model import Subject
 from sess.ledger.workspace import Workspace
 from sess.repo import commit as commits
 from sess.repo.branches import commit_of
-from sess.repo.checkout import Dirty
+from sess.repo.checkout import Checkout, Dirty
+from sess.repo.index import index_entries, reset_paths, restore_index, wait_for_index
 from sess.repo.recency import authored
 
 
@@ -25,33 +27,25 @@ class Conditions(NamedTuple):
 
 
 def make_commit(
-    workspace: Workspace, closer: Closer, step: Step, conditions: Conditions, save: Callable[[], None]
+    workspace: Workspace, journal: Journal, step: Step, conditions: Conditions, save: Callable[[], None]
 ) -> str | None:
     """Says what was committed; None where no change was left."""
-    git, facts = workspace.git, step.facts
-    commits.wait_for_index(workspace.git_dir)
+    git, facts, closer = workspace.git, step.facts, journal.closer
+    wait_for_index(workspace.git_dir)
     if not _landed(workspace, step):
-        checkout = workspace.checkout()
-        files = _committable(workspace, checkout.dirty, facts["paths"])
-        if all(file.path in facts["riders"] for file in files):
+        content = _prepare(workspace, step, conditions)
+        if content is None:
             return None
-        if not conditions.allow_secrets:
-            _stop_on_secrets(workspace, files)
-        paths = [path for file in files for path in (file.path, file.renamed_from) if path]
-        staged = [each.path for each in checkout.dirty if each.staged not in ".?"]
-        facts["attempt"] = {
-            "parent": checkout.head,
-            "paths": paths,
-            "new": [file.path for file in files if file.untracked],
-            "index": commits.index_entries(git, paths, files),
-            "staged_by_others": sorted(set(staged) - set(paths)),
-        }
         save()
         try:
-            commits.commit_only(git, paths, facts["attempt"]["new"], facts["message"], conditions.echo)
+            with claiming_rewrites(workspace, journal, content.paths):
+                made = commits.commit_only(git, content, facts["message"], conditions.echo)
         except SessError:
             del facts["attempt"]
             raise
+        if not made:
+            del facts["attempt"]
+            return None
         facts["commit"] = _find(workspace, step) or commit_of(git, "HEAD")
         save()
     author = Subject(closer.agent, closer.id, closer.id, closer.name)
@@ -59,10 +53,31 @@ def make_commit(
     return _tidy(workspace, step)
 
 
+def _prepare(workspace: Workspace, step: Step, conditions: Conditions) -> commits.Content | None:
+    """What there is to commit by now. The step's facts get all that undoing the attempt needs."""
+    facts, checkout = step.facts, workspace.checkout()
+    files = _committable(workspace, checkout.dirty, facts["paths"], facts.get("removals", ()))
+    if all(file.path in facts["riders"] for file in files):
+        return None
+    if not conditions.allow_secrets:
+        _stop_on_secrets(workspace, files)
+    paths = sorted({path for file in files for path in (file.path, file.path_in_head)})
+    new = [file.path for file in files if file.untracked]
+    facts["attempt"] = {
+        "parent": checkout.head,
+        "paths": paths,
+        "new": new,
+        "index": index_entries(workspace.git, paths, files),
+        "staged_by_others": sorted(_staged(checkout) - set(paths)),
+    }
+    present = {file.path for file in files if file.change != "deleted"}
+    return commits.Content(paths, new, [path for path in paths if path not in present])
+
+
 def take_back_commit(workspace: Workspace, journal: Journal, step: Step) -> str | None:
     """None once the commit is gone, with its changes back in the worktree; else why it stays."""
     git = workspace.git
-    commits.wait_for_index(workspace.git_dir)
+    wait_for_index(workspace.git_dir)
     if not _landed(workspace, step):
         return None
     commit, attempt, checkout = step.facts["commit"], step.facts["attempt"], workspace.checkout()
@@ -79,7 +94,7 @@ def take_back_commit(workspace: Workspace, journal: Journal, step: Step) -> str 
         return "it has been built upon"
     # An empty entry stages a removal again, such as the old name of a `git mv`.
     absent = dict.fromkeys(attempt["paths"], f"0 {'0' * len(commit)}")
-    commits.restore_index(git, commit, absent | attempt["index"], attempt["paths"])
+    restore_index(git, commit, commits.paths_of(git, commit), absent | attempt["index"])
     return None
 
 
@@ -95,23 +110,43 @@ def _landed(workspace: Workspace, step: Step) -> bool:
         if found := _find(workspace, step):
             facts["commit"] = found
         else:
-            marked = {each.path for each in workspace.checkout().dirty if each.unstaged == "A"}
-            commits.reset_paths(workspace.git, sorted(marked & set(facts.pop("attempt")["new"])))
+            marked = {each.path for each in workspace.checkout().dirty if each.unstaged in "AR"}
+            reset_paths(workspace.git, sorted(marked & set(facts.pop("attempt")["new"])))
     return "commit" in facts
 
 
-def _committable(workspace: Workspace, dirty: Sequence[Dirty], wanted: Sequence[str]) -> list[Dirty]:
+def _committable(
+    workspace: Workspace, dirty: Sequence[Dirty], wanted: Sequence[str], removals: Sequence[str]
+) -> list[Dirty]:
     """Read after the writes: by now a path may be ignored, back to how it was, or gone altogether."""
-    paths = set(wanted)
-    files = [each for each in dirty if each.path in paths]
+    paths, gone = set(wanted), set(removals)
+    # A staged removal with a file in its place is listed twice. The plan says which of the two is meant.
+    twice = {each.path for each in dirty if each.untracked} & {
+        each.path_in_head for each in dirty if not each.untracked
+    }
+    files = [
+        each
+        for each in _with_old_names(dirty, paths)
+        if each.path in paths and (each.path not in twice or each.untracked != (each.path in gone))
+    ]
     refused = {each.path: why for each in files if (why := commits.why_uncommittable(workspace.git, each))}
     for path, why in refused.items():
         warn(f"{path} is left out of the commit: {why}.")
-    return [
-        each if each.renamed_from in paths else each._replace(renamed_from=None)
-        for each in files
-        if each.path not in refused
-    ]
+    return [each for each in files if each.path not in refused]
+
+
+def _with_old_names(dirty: Sequence[Dirty], paths: Container[str]) -> Iterator[Dirty]:
+    """A rename of which only one end is wanted, as its two ends."""
+    for each in dirty:
+        if (each.path in paths) == (each.path_in_head in paths):
+            yield each
+        else:
+            yield from each.ends()
+
+
+def _staged(checkout: Checkout) -> set[str]:
+    staged = (each for each in checkout.dirty if each.staged not in ".?")
+    return {path for each in staged for path in (each.path, each.path_in_head)}
 
 
 def _stop_on_secrets(workspace: Workspace, files: Sequence[Dirty]) -> None:
@@ -131,9 +166,6 @@ def _tidy(workspace: Workspace, step: Step) -> str:
         sorted(committed - set(facts["attempt"]["paths"])),
     )
     ours = committed - set(facts["attempt"]["staged_by_others"])
-    behind = [
-        each.path for each in workspace.checkout().dirty if each.path in ours and each.staged not in ".?"
-    ]
-    commits.reset_paths(git, behind)
+    reset_paths(git, sorted(ours & _staged(workspace.checkout())))
     subject = facts["message"].split("\n")[0]
     return f"Committed {count(len(committed), 'file')} as {facts['commit'][:7]}: {subject}"

@@ -29,7 +29,7 @@ class Leak(NamedTuple):
 def find_leaks(git: Git, files: Iterable[Dirty]) -> list[Leak]:
     """A secret that the file's last commit already had is not news."""
     leaks = []
-    for file in files:
+    for file in (each for each in files if each.change != "deleted"):
         found = list(_secrets_in(git.root / file.path))
         before = read_blob(git, file.head_blob).decode(errors="replace") if found and file.head_blob else ""
         leaks += [

@@ -44,6 +44,7 @@ class CommitBasis(NamedTuple):
     left_out: tuple[str, ...] = ()  # Written by some row, yet ignored, excluded or holding another's changes.
     riders: tuple[str, ...] = ()  # Join a commit, but never cause one.
     resolved: tuple[Commit, ...] = ()  # The reason for each card that `sess card resolve` deleted.
+    removals: tuple[str, ...] = ()  # To be committed as gone, even where a file is on disk.
 
 
 class Undelivered(NamedTuple):

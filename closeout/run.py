@@ -74,7 +74,8 @@ def _commit_steps(plan: Plan, picked: Sequence[Move]) -> list[Step]:
     ids = [move.id for move in picked if move.kind == "commit"]
     written = {edit.path for move in picked for edit in move.edits}
     riders = [path for path in plan.basis.riders if path not in written]
-    steps = [Step(ids, facts={**each._asdict(), "riders": riders}) for each in compose_commits(plan, picked)]
+    shared = {"riders": riders, "removals": plan.basis.removals}
+    steps = [Step(ids, facts={**each._asdict(), **shared}) for each in compose_commits(plan, picked)]
     return steps or [Step(ids, "empty")]
 
 
@@ -147,7 +148,7 @@ def perform(workspace: Workspace, journal: Journal, step: Step, conditions: Cond
         step.facts = dict(outcome.undo)
         return outcome
     if move.kind == "commit":
-        said = make_commit(workspace, journal.closer, step, conditions, save)
+        said = make_commit(workspace, journal, step, conditions, save)
         return Outcome(said or "", acted=said is not None)
     write_files(workspace, journal, step, save)
     return Outcome(move.summary)

@@ -51,21 +51,13 @@ def _claim_on_moved(renames: Sequence[Rename], trace: Trace, *, is_tracked: bool
     return _Claim(trace, edits_along(renames, trace), next(own, None))
 
 
-def _unpaired(dirty: Sequence[Dirty]) -> list[Dirty]:
-    """git pairs a removal and a new file by their likeness, whoever made them, so each is judged alone."""
-    old_names = {each.renamed_from: each.head_blob for each in dirty if each.renamed_from}
-    files = {path: Dirty(path, "D", ".", head_blob=blob) for path, blob in old_names.items()}
-    for each in dirty:
-        files[each.path] = each._replace(renamed_from=None, head_blob=None) if each.renamed_from else each
-    return list(files.values())
-
-
 class _Judge:
     def __init__(
         self, workspace: Workspace, dirty: Sequence[Dirty], mine: Trace, others: Sequence[Trace]
     ) -> None:
         self._root, self._mine, self._others = workspace.root, mine, others
-        self._dirty = _unpaired(dirty)
+        # A new file at a rename's old name comes later in the list, and takes that end's place.
+        self._dirty = list({end.path: end for each in dirty for end in each.ends()}.values())
         self._runs = [run for digest in mine.digests for run in digest.runs]
         self._cleared = predecessors(mine, others)
         self._traces = [trace for trace in (mine, *others) if trace.touches]

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sess.base.errors import SessError
-from sess.repo.git import Git
+from sess.repo.git import PLAIN_LOG, Git
 
 HEADS = "refs/heads/"
 PRUNED = "refs/sess/pruned/"
@@ -63,7 +63,7 @@ def read_reflogs(git: Git, branches: Sequence[str]) -> dict[str, list[ReflogEntr
     """Newest entry first."""
     reflogs: dict[str, list[ReflogEntry]] = {branch: [] for branch in branches}
     if branches:
-        arguments = ("log", "-g", "--stdin", "--no-show-signature", "--format=%gD %H %T %gs")
+        arguments = (*PLAIN_LOG, "-g", "--stdin", "--format=%gD %H %T %gs")
         listing = git.run(*arguments, stdin=as_lines(HEADS + branch for branch in branches)).text
         for line in filter(None, listing.split("\n")):
             selector, *entry = line.split(" ", 3)

@@ -64,6 +64,13 @@ class Dirty(NamedTuple):
             return "renamed"
         return "modified" if self.head_blob else "new"
 
+    def ends(self) -> tuple["Dirty", ...]:
+        """A rename as a removal and a new file. git pairs the two by their likeness, whoever made them."""
+        if not self.renamed_from:
+            return (self,)
+        old = Dirty(self.renamed_from, "D", ".", head_blob=self.head_blob)
+        return old, self._replace(renamed_from=None, head_blob=None)
+
 
 class Checkout(NamedTuple):
     branch: str | None  # None when HEAD is detached.

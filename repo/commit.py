@@ -1,30 +1,36 @@
 """Committing exactly the given paths in a checkout that others share, and taking such a commit back."""
 
 import os
-import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
-from pathlib import Path
 from tempfile import NamedTemporaryFile
+from typing import NamedTuple
 
 from sess.base.errors import SessError
-from sess.base.progress import report_progress
 from sess.base.text import plain
 from sess.repo.branches import commit_of
 from sess.repo.checkout import Dirty
-from sess.repo.git import Git, GitError, Result, literal
+from sess.repo.git import PLAIN_LOG, Git, Result, as_fields, literal
+from sess.repo.index import intend_to_add, patiently, private_index, reset_paths
 from sess.repo.watched import run_watched
 
 Echo = Callable[[str], None]  # Shows a line to the person at the terminal.
-IndexEntries = Mapping[str, str]  # `mode blob` by path.
 
-_LOCK_PATIENCE = 10
-_INTENT_TO_ADD = "intent-to-add"
-_FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
+
+class Content(NamedTuple):
+    """What a commit takes."""
+
+    paths: Sequence[str]
+    new: Sequence[str]  # Those that are untracked.
+    removed: Sequence[str]  # Those to record as gone, whatever is on disk in their place.
+
+
+class HookRefusedError(SessError):
+    pass
 
 
 def recent_subjects(git: Git) -> list[str]:
-    return (git.maybe("log", "-n40", "--no-merges", "--no-show-signature", "--format=%s") or "").splitlines()
+    return (git.maybe(*PLAIN_LOG, "-n40", "--no-merges", "--format=%s") or "").splitlines()
 
 
 def has_remote(git: Git) -> bool:
@@ -37,7 +43,7 @@ def read_blob(git: Git, blob: str) -> bytes:
 
 def ignored_among(git: Git, paths: Iterable[str]) -> set[str]:
     """Tracked files are never among them."""
-    names = _joined(f"./{path}" for path in paths)
+    names = as_fields(f"./{path}" for path in paths)
     found = git.run("check-ignore", "-z", "--stdin", stdin=names).text if names else ""
     return {path.removeprefix("./") for path in found.split("\0") if path}
 
@@ -54,7 +60,7 @@ def hooks_switched_off() -> bool:
 
 
 def why_uncommittable(git: Git, dirty: Dirty) -> str | None:
-    """A commit by path takes what is on disk, so some changes cannot go in one."""
+    """A commit takes each file as it is on disk, so some changes cannot go in one."""
     if dirty.conflicted:
         return "it has conflicts"
     if dirty.submodule and dirty.untracked:
@@ -64,61 +70,69 @@ def why_uncommittable(git: Git, dirty: Dirty) -> str | None:
         return None if moved else "its changes are inside the submodule"
     if dirty.staged == "A" and dirty.unstaged == "D":
         return "it exists only in the index"
-    on_disk = git.root / dirty.path
-    if dirty.staged == "D" and (on_disk.is_symlink() or on_disk.is_file()):
-        return "its removal is staged while it is still on disk"
     return None
 
 
-def index_entries(git: Git, paths: Iterable[str], dirty: Sequence[Dirty] = ()) -> dict[str, str]:
-    """What the index holds for each path. `dirty` tells which are only marked as to be added."""
-    wanted = set(paths)
-    rows = (row.partition("\t") for row in git.out("ls-files", "-s", "-z").split("\0"))
-    entries = {path: facts.rpartition(" ")[0] for facts, _, path in rows if path in wanted}
-    return entries | {
-        each.path: _INTENT_TO_ADD for each in dirty if each.unstaged == "A" and each.path in wanted
-    }
-
-
-def wait_for_index(git_dir: Path) -> None:
-    """git does not wait for another writer, and its lock is never ours to delete."""
-    lock, deadline = git_dir / "index.lock", time.monotonic() + _LOCK_PATIENCE
-    while lock.exists():
-        if time.monotonic() > deadline:
-            raise SessError(f"{lock} exists: git is busy here.", "If no git is running, delete that file.")
-        report_progress("Waiting for another git command")
-        time.sleep(0.05)
-
-
-def commit_only(git: Git, paths: Sequence[str], new: Sequence[str], message: str, echo: Echo | None) -> None:
-    """Commit `paths`, of which `new` are untracked. Hooks and signing run; a failure changes nothing."""
+def commit_only(git: Git, content: Content, message: str, echo: Echo | None) -> bool:
+    """False where it would be empty. Hooks and signing run; a failure leaves the index as it was."""
+    commit = _commit_by_path if _suits_only(git, content) else _commit_by_index
+    made = False
     try:
-        _change_index(git, ("add", "-N"), new)
-        with NamedTemporaryFile() as names, NamedTemporaryFile() as text:
-            names.write(_joined(map(literal, paths)))
-            text.write(message.encode(errors="replace") + b"\n")
-            names.flush()
-            text.flush()
-            command = ("commit", "-q", "--only", "--cleanup=whitespace", "-F", text.name)
-            source = (f"--pathspec-from-file={names.name}", "--pathspec-file-nul")
-            result = _patiently(lambda: _run_with_hooks(git, (*command, *source), echo))
-        if not result.ok:
-            raise _refusal(result, shown=echo is not None)
-    except BaseException:
-        with suppress(SessError):
-            reset_paths(git, new)
-        raise
+        result = patiently(lambda: commit(git, content, message, echo))
+        made = result.ok
+    finally:
+        if not made:
+            with suppress(SessError):
+                reset_paths(git, content.new)
+    is_empty = result.code == 1 and result.data  # A hook's refusal is 1 too, but is all on stderr.
+    if not (made or is_empty):
+        raise _refusal(result, shown=echo is not None)
+    return made
 
 
-def reset_paths(git: Git, paths: Sequence[str]) -> None:
-    """Make the index agree with HEAD on these paths."""
-    _change_index(git, ("reset", "-q"), paths)
+def _suits_only(git: Git, content: Content) -> bool:
+    """`--only` takes what is on disk: a file after `git rm --cached`, or after a rename of case alone.
+
+    It also needs `add -N`, which is refused outside a sparse checkout, and with `--sparse` crashes git 2.39.
+    """
+    if any(os.path.lexists(git.root / path) for path in content.removed):
+        return False
+    return not (content.new and git.maybe("config", "--type=bool", "core.sparseCheckout") == "true")
+
+
+def _commit_by_path(git: Git, content: Content, message: str, echo: Echo | None) -> Result:
+    intend_to_add(git, content.new)
+    with NamedTemporaryFile() as names:
+        names.write(as_fields(map(literal, content.paths)))
+        names.flush()
+        return _commit(
+            git, ("--only", f"--pathspec-from-file={names.name}", "--pathspec-file-nul"), message, echo
+        )
+
+
+def _commit_by_index(git: Git, content: Content, message: str, echo: Echo | None) -> Result:
+    with private_index(git, content.paths, content.removed) as env:
+        return _commit(git, (), message, echo, env)
+
+
+def _commit(
+    git: Git, options: Sequence[str], message: str, echo: Echo | None, env: Mapping[str, str] | None = None
+) -> Result:
+    def watch(news: str) -> None:
+        if news and echo:
+            echo(news.rstrip("\n"))
+
+    with NamedTemporaryFile() as text:
+        text.write(message.encode(errors="replace") + b"\n")
+        text.flush()
+        command = ("-c", "i18n.commitEncoding=UTF-8", "commit", "-q", "--cleanup=whitespace", "-F", text.name)
+        return run_watched(git, (*command, *options), watch, attended=echo is not None, env=env)
 
 
 def find_commit(git: Git, after: str | None, paths: Iterable[str], subject: str) -> str | None:
     """The first commit since `after` that has this subject and touches one of the paths."""
     span = f"{after}..HEAD" if after else "HEAD"
-    log = git.maybe("log", "-z", "--reverse", "--first-parent", "--no-show-signature", "--format=%H %B", span)
+    log = git.maybe(*PLAIN_LOG, "-z", "--reverse", "--first-parent", "--format=%H %B", span)
     for commit, _, message in (entry.partition(" ") for entry in (log or "").split("\0")):
         if commit and subject in message and set(paths) & set(paths_of(git, commit)):
             return commit
@@ -130,6 +144,15 @@ def paths_of(git: Git, commit: str) -> list[str]:
         "diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-only", "--no-renames", commit
     )
     return [name for name in names.split("\0") if name]
+
+
+def differing_from_head(git: Git, paths: Iterable[str]) -> set[str]:
+    """Those whose content on disk is not the committed one, whatever the index holds."""
+    return {
+        path
+        for path in paths
+        if git.maybe("hash-object", "--", path) != git.maybe("rev-parse", "-q", "--verify", f"HEAD:{path}")
+    }
 
 
 def refs_holding(git: Git, commit: str) -> list[str]:
@@ -144,59 +167,11 @@ def uncommit(git: Git, commit: str) -> None:
     git.out("update-ref", "-m", "sess undo", *target)
 
 
-def restore_index(git: Git, commit: str, before: IndexEntries, known: Iterable[str]) -> None:
-    """After `uncommit`, put back the entries that `commit` replaced, unless they have been staged anew.
-
-    `before` covers the `known` paths. Any other path of the commit, which a hook added, was as in HEAD.
-    """
-    touched = set(paths_of(git, commit))
-    staged_anew = git.out("diff-index", "--cached", "--name-only", "--no-renames", "-z", commit).split("\0")
-    paths = sorted(touched - set(staged_anew))
-    reset_paths(git, paths)
-    restored = [path for path in paths if path in set(known) & set(before)]
-    rows = [f"{before[path]}\t{path}" for path in restored if before[path] != _INTENT_TO_ADD]
-    if rows:
-        git.out("update-index", "-z", "--index-info", stdin=_joined(rows))
-    intended = [path for path in restored if before[path] == _INTENT_TO_ADD]
-    _change_index(git, ("add", "-N"), [path for path in intended if os.path.lexists(git.root / path)])
-
-
-def _joined(names: Iterable[str]) -> bytes:
-    return b"".join(os.fsencode(name) + b"\0" for name in names)
-
-
-def _change_index(git: Git, command: Sequence[str], paths: Sequence[str]) -> None:
-    if paths:  # An empty list would mean every path.
-        names = _joined(map(literal, paths))
-        result = _patiently(lambda: git.run(*command, *_FROM_STDIN, stdin=names))
-        if not result.ok:
-            raise GitError(command[0], result)
-
-
-def _patiently(attempt: Callable[[], Result]) -> Result:
-    deadline = time.monotonic() + _LOCK_PATIENCE
-    while True:
-        result = attempt()
-        lost_race = result.code == 128 and ("index.lock" in result.error or "cannot lock ref" in result.error)
-        if not lost_race or time.monotonic() > deadline:
-            return result
-        time.sleep(0.1)
-
-
-def _run_with_hooks(git: Git, arguments: Sequence[str], echo: Echo | None) -> Result:
-    def watch(news: str) -> None:
-        if news and echo:
-            echo(news.rstrip("\n"))
-
-    return run_watched(git, arguments, watch, attended=echo is not None)
-
-
 def _refusal(result: Result, *, shown: bool) -> SessError:
     lines = plain(result.error).strip().splitlines()[-20:]
     said = "" if shown else "".join(f"\n  {line}" for line in lines)
-    if result.code == 1:  # With nothing to commit, git exits 1 too, but says so only on stdout.
-        doubt = "" if lines else ", or it would have been empty"
-        return SessError(f"A git hook refused the commit{doubt}.{said}")
+    if result.code == 1:
+        return HookRefusedError(f"A git hook refused the commit.{said}")
     if "Author identity unknown" in result.error or "Committer identity unknown" in result.error:
         return SessError("git does not know who you are.", "Set user.name and user.email with `git config`.")
     signing = ("failed to sign", "failed to write commit", "signingkey")

@@ -1,7 +1,7 @@
 """The one place that runs git."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import IO, Any, NamedTuple
 
@@ -13,6 +13,8 @@ _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "G
 _READ_ONLY = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
 # Into a pipe git flushes after every record, which doubles the cost of a long log.
 _BUFFERED = {"GIT_FLUSH": "0"}
+# A user's config could add signature lines, or recode the output.
+PLAIN_LOG = ("log", "--no-show-signature", "--encoding=UTF-8")
 # git has no exit code for these, and often leaves the system's reason out.
 _CANNOT_WRITE = (
     "No space left",
@@ -99,6 +101,11 @@ class Git:
 def hook_locale() -> dict[str, str]:
     """For a command that runs the user's hooks: GitPython would force the C locale on them."""
     return {name: os.environ.get(name, "") for name in ("LC_ALL", "LANGUAGE")}
+
+
+def as_fields(names: Iterable[str]) -> bytes:
+    """Input for a git command that takes `-z --stdin`."""
+    return b"".join(os.fsencode(name) + b"\0" for name in names)
 
 
 def literal(path: str) -> str:

@@ -5,10 +5,10 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sess.base.cache import recall, remember
-from sess.repo.git import Git, literal
+from sess.repo.git import PLAIN_LOG, Git, literal
 
-# A user's config could add signature lines, hide root commits or recode messages.
-_LOG = ("-c", "log.showRoot=true", "-c", "log.follow=false", "log", "--no-show-signature", "--encoding=UTF-8")
+# A user's config could hide root commits, or follow a path to its earlier names.
+_LOG = ("-c", "log.showRoot=true", "-c", "log.follow=false", *PLAIN_LOG)
 
 
 class Commit(NamedTuple):

@@ -12,7 +12,7 @@ from typing import NamedTuple
 from sess.base.errors import SessError
 from sess.base.text import listing
 from sess.repo.branches import HEADS, is_ancestor
-from sess.repo.git import Git, GitError, hook_locale
+from sess.repo.git import Git, GitError, as_fields, hook_locale
 from sess.repo.patches import BULK
 
 _NOBODY = {f"GIT_{role}_{part}": "sess" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
@@ -45,7 +45,7 @@ def _with_files(git: Git, tip: str, paths: Sequence[str], env: Mapping[str, str]
     """A throwaway commit on `tip` that holds these files as they are in the worktree."""
     env = {**env, **_NOBODY, "GIT_INDEX_FILE": f"{env['GIT_OBJECT_DIRECTORY']}/index"}
     plain = ("-c", "core.splitIndex=false", "-c", f"core.hooksPath={os.devnull}")
-    names = os.fsencode("".join(f"{path}\0" for path in paths))
+    names = as_fields(paths)
     if not (
         git.run(*plain, "read-tree", tip, env=env).ok
         and git.run(*plain, "update-index", "--add", "--remove", "-z", "--stdin", stdin=names, env=env).ok

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sess.base.lazy import regex
 from sess.repo.branches import as_lines
-from sess.repo.git import Git, literal
+from sess.repo.git import PLAIN_LOG, Git, literal
 
 # Otherwise a partial clone downloads each blob that it lacks, and git flushes after every record.
 BULK = {"GIT_NO_LAZY_FETCH": "1", "GIT_FLUSH": "0"}
@@ -104,5 +104,5 @@ def read_blobs(git: Git, names: Sequence[str]) -> dict[str, bytes]:
 
 def adding_commit(git: Git, path: str) -> str | None:
     """The short id of the newest commit that created `path`."""
-    options = ("-1", "--format=%h", "--diff-filter=A", "--no-renames", "--no-show-signature")
-    return git.maybe("log", *options, "--", literal(path)) or None
+    options = ("-1", "--format=%h", "--diff-filter=A", "--no-renames")
+    return git.maybe(*PLAIN_LOG, *options, "--", literal(path)) or None

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sess.base.errors import SessError
 from sess.base.progress import report_progress
 from sess.repo.branches import HEADS, read_config, read_refs
-from sess.repo.git import Git, GitError, Result
+from sess.repo.git import PLAIN_LOG, Git, GitError, Result
 from sess.repo.watched import Watch, run_watched
 
 _PROBE_SECONDS = 10
@@ -64,13 +64,13 @@ def _unpublished(to: Destination, *tips: str) -> list[str]:
 
 def outgoing_commits(git: Git, to: Destination, *tips: str) -> list[Commit]:
     """Newest first."""
-    listing = git.out("rev-list", "--no-commit-header", "--format=%H %s", *_unpublished(to, *tips))
+    listing = git.out(*PLAIN_LOG, "--format=%H %s", *_unpublished(to, *tips))
     return [Commit(*line.partition(" ")[::2]) for line in listing.split("\n") if line]
 
 
 def outgoing_paths(git: Git, to: Destination, tip: str) -> set[str]:
-    options = ("--format=", "--name-only", "--no-renames", "--no-show-signature", "-z")
-    return set(filter(None, git.out("log", *options, *_unpublished(to, tip)).split("\0")))
+    options = ("--format=", "--name-only", "--no-renames", "-z")
+    return set(filter(None, git.out(*PLAIN_LOG, *options, *_unpublished(to, tip)).split("\0")))
 
 
 def commits_behind(git: Git, to: Destination, tip: str) -> int:
@@ -129,7 +129,7 @@ def push_branch(git: Git, to: Destination, *, interactive: bool) -> None:
         )
     except _SilenceError:
         raise SessError(
-            f"The push of {to.branch} to {to.remote} was stopped after {_STALL_SECONDS:g} s without progress.",
+            f"The push of {to.branch} was stopped after {_STALL_SECONDS:g} s without progress.",
             "It may have arrived all the same; pushing again is safe.",
         ) from None
     if not result.ok:

@@ -3,10 +3,9 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sess.repo.git import Git, literal
+from sess.repo.git import PLAIN_LOG, Git, literal
 
 _MOST_PATHSPECS = 100
-_PLAIN_LOG = ("log", "-z", "--no-show-signature")
 
 
 class Authored(NamedTuple):
@@ -21,7 +20,7 @@ def last_commit_times(git: Git, paths: Collection[str], since: float) -> dict[st
     options = (f"--max-age={max(int(since) - 1, 0)}", "--format=/%ct", "--name-only", "--no-renames")
     times: dict[str, int] = {}
     at = 0
-    for field in (git.maybe(*_PLAIN_LOG, *options, "--", *pathspecs) or "").split("\0"):
+    for field in (git.maybe(*PLAIN_LOG, "-z", *options, "--", *pathspecs) or "").split("\0"):
         if field.startswith("/"):  # As no path does.
             at = int(field[1:])
         elif (path := field.removeprefix("\n")) in paths:
@@ -31,6 +30,6 @@ def last_commit_times(git: Git, paths: Collection[str], since: float) -> dict[st
 
 def authored(git: Git, commits: Sequence[str]) -> list[Authored]:
     wanted = "".join(f"{commit}\n" for commit in commits).encode()
-    listing = git.out(*_PLAIN_LOG, "--no-walk=unsorted", "--stdin", "--format=%H %at %s", stdin=wanted)
+    listing = git.out(*PLAIN_LOG, "-z", "--no-walk=unsorted", "--stdin", "--format=%H %at %s", stdin=wanted)
     rows = (row.split(" ", 2) for row in listing.split("\0") if row)
     return [Authored(commit, int(at or 0), subject) for commit, at, subject in rows]

@@ -102,18 +102,109 @@ def test_include_and_exclude_overrule_from_a_subfolder(repo):
 
 
 def test_what_a_commit_by_path_cannot_take_is_left_and_named(repo, sandbox):
-    repo.commit("Add files", {"a": "a\n", "cached": "c\n"})
+    repo.commit("Add files", {"a": "a\n"})
     repo.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", sandbox.repo("lib").path, "lib")
     repo.commit("Add the library")
     repo.write("a", "A\n")
     repo.write("lib/README.md", "changed inside\n")
-    repo.git("rm", "-q", "--cached", "cached")
+    repo.write("vanished", "v\n")
+    repo.git("add", "vanished")
+    (repo / "vanished").unlink()
 
     report = repo.sess("commit", "--yes", "--include", ".", "--json").json
 
     assert repo.committed_paths() == ["a"]
-    assert repo.status() == ["D  cached", " M lib", "?? cached"]
+    assert repo.status() == [" M lib", "AD vanished"]
     assert len([each for each in report["warnings"] if "left out of the commit" in each]) == 2
+
+
+@pytest.mark.parametrize("ignored", [True, False])
+def test_a_file_that_is_no_longer_to_be_tracked_is_removed_from_git_and_stays_on_disk(repo, ignored):
+    repo.commit("Add files", {".env": "A=1\n", ".gitignore": "", "theirs": "1\n"})
+    for name, text in ((".env", f"KEY={TOKEN}\n"), (".gitignore", ".env\n" * ignored), ("theirs", "2\n")):
+        repo.write(name, text)
+    repo.git("rm", "-q", "--cached", ".env")
+    repo.git("add", "theirs")
+    repo.write("new", "n\n")
+    repo.hook("pre-commit", "git diff --cached --quiet -- theirs")
+    before = standing(repo)
+
+    repo.sess("commit", "--yes", "--exclude", "theirs", "--include", "new")
+
+    assert repo.git("ls-tree", "--name-only", "HEAD").split() == [".gitignore", "README.md", "new", "theirs"]
+    assert repo.status() == ["M  theirs", *["?? .env"] * (not ignored)] and TOKEN in repo.read(".env")
+    repo.sess("undo", "--yes")
+    assert standing(repo) == before
+
+
+@pytest.mark.parametrize(
+    ("command", "tree"),
+    [
+        ("git rm -q a && echo fresh > a", "a lib/x"),
+        ("git mv a z && echo shim > a", "a lib/x z"),
+        ("rm a && mkdir a && echo x > a/x", "a/x lib/x"),
+        ("rm -r lib && echo x > lib", "a lib"),
+        ("mv lib pkg && ln -s pkg lib", "a lib pkg/x"),
+    ],
+)
+def test_a_path_that_is_removed_and_used_again_is_committed_as_it_now_is(sandbox, command, tree):
+    repo = sandbox.repo(files={"a": "a\n", "lib/x": "one\n"})
+    log = ClaudeLog(repo).prompt("Rearrange the files").bash(command, run=True).reply("Done.")
+    before = standing(repo)
+    close(log, "--yes")
+    assert (repo.git("ls-tree", "-r", "--name-only", "HEAD").split(), repo.status()) == (tree.split(), [])
+    log.sess("undo", "--yes")
+    assert standing(repo) == before
+
+
+def test_someones_new_file_at_a_renames_old_name_is_not_committed(repo):
+    log = ClaudeLog(repo).prompt("Rename it").bash("git mv README.md intro.md", run=True).reply("Done.")
+    repo.write("README.md", "someone's draft\n")
+    close(log, "--yes")
+    assert (repo.committed_paths(), repo.status()) == (["intro.md"], ["D  README.md", "?? README.md"])
+
+
+def test_a_rename_that_changes_only_case_is_committed_where_case_is_ignored(repo):
+    repo.git("config", "core.ignorecase", "true")
+    log = ClaudeLog(repo).prompt("Rename it").bash("git mv README.md Readme.md", run=True).reply("Done.")
+    if not (repo / "README.md").exists():  # As it does on such a file system.
+        os.link(repo / "Readme.md", repo / "README.md")
+    close(log, "--yes")
+    assert (repo.git("ls-tree", "--name-only", "HEAD"), repo.status()) == ("Readme.md", [])
+
+
+@pytest.mark.parametrize("index", ["--sparse-index", "--no-sparse-index"])
+@pytest.mark.parametrize("command", ["true", "rm a && mkdir a"])
+def test_a_sparse_checkout_commits_a_file_outside_it_and_loses_none_that_it_hides(sandbox, index, command):
+    repo = sandbox.repo(files={"a": "a\n", "lib/x": "x\n", "far/y": "y\n"})
+    repo.git("sparse-checkout", "set", index, "src")
+    log = ClaudeLog(repo).prompt("Add it").bash(command, run=True).write("lib/new", "n\n").reply("Done.")
+    before = repo.status()
+    close(log, "--yes")
+    assert (set(repo.committed_paths()) - {"a"}, repo.status()) == ({"lib/new"}, [])
+    log.sess("undo", "--yes")
+    assert repo.status() == before
+
+
+def test_a_change_that_git_normalises_away_is_no_failure(repo):
+    repo.git("config", "core.autocrlf", "input")
+    repo.write("README.md", "# app\r\n")
+    assert results(repo.sess("commit", "--yes", "--json").json) == {"commit": "not-run"}
+
+
+def test_settings_that_change_what_git_prints_or_asks_change_nothing(repo):
+    repo.add_remote()
+    repo.git("switch", "-qc", "feature")
+    log = bug_fixed(repo).write("new.py", "1\n").reply("Done.")
+    settings = (
+        f"commit.template={repo / 'README.md'} commit.cleanup=strip commit.verbose=true color.ui=always "
+        "status.showUntrackedFiles=no status.showStash=true log.decorate=full format.pretty=oneline "
+        "i18n.commitEncoding=KOI8-R i18n.logOutputEncoding=UTF-16 core.splitIndex=true diff.noprefix=true"
+    )
+    for setting in settings.split():
+        repo.git("config", *setting.split("="))
+    assert set(results(close(log, "--yes", "--pick", "merge", "-m", "#12 café")).values()) == {"done"}
+    assert repo.git("log", "-1", "--encoding=UTF-8", "--format=%B", "origin/main") == "#12 café"
 
 
 def test_commit_notes_split_the_commit_and_are_used_once(repo):
@@ -169,6 +260,21 @@ def test_a_failing_hook_loses_nothing_and_the_close_continues_once_it_passes(rep
     repo.hook("pre-commit", "true")
     assert results(close(log, "--continue")) == {"commit": "done", "push": "done"}
     assert remote.committed_paths() == ["calc.py", "new.py"]
+
+
+@pytest.mark.parametrize("ending", ["exit 1", "git add calc.py new.py"])
+def test_what_the_closes_own_hook_reformats_stays_the_sessions(repo, ending):
+    log = bug_fixed(repo).write("new.py", "1\n").edit("README.md", "app", "App").reply("Done.")
+    repo.write("README.md", "# App\nsomeone's line\n")
+    repo.hook("pre-commit", f"echo '# formatted' | tee -a calc.py new.py README.md; {ending}")
+    if forked_sess(log, "close", "--yes", "--pick", "commit:shared").code == 0:
+        log.sess("undo", "--yes")
+
+    plan = rows(close(log, "--dry-run"))
+
+    assert (plan["commit"]["paths"], plan["commit:shared"]["paths"]) == (["calc.py", "new.py"], ["README.md"])
+    repo.write("new.py", "by hand\n")
+    assert rows(close(log, "--dry-run"))["commit"]["paths"] == ["calc.py"]
 
 
 def test_hooks_see_globs_and_the_locale_and_may_rewrite_files(repo):
@@ -296,7 +402,7 @@ def test_nothing_is_closed_in_the_middle_of_an_operation(repo, operation):
 def test_another_writers_index_lock_is_waited_for_and_never_deleted(repo, monkeypatch):
     log = bug_fixed(repo)
     lock = repo.write(".git/index.lock", "")
-    monkeypatch.setattr("sess.repo.commit._LOCK_PATIENCE", 0.1)
+    monkeypatch.setattr("sess.repo.index._LOCK_PATIENCE", 0.1)
     assert "index.lock" in close(log, "--yes", code=1)["error"] and lock.exists()
     lock.unlink()
     assert results(close(log, "--continue")) == {"commit": "done"}
