@@ -8,11 +8,10 @@ from sess.agents.client import Session
 from sess.base.config import Settings
 from sess.base.text import one_line
 from sess.repo.checkout import worktree_root
-from sess.repo.mainline import MainLine
 
 
-def is_long_lived(branch: str, main: MainLine, settings: Settings) -> bool:
-    return branch == main.name or any(fnmatchcase(branch, pattern) for pattern in settings.long_lived)
+def is_long_lived(branch: str, main: str | None, settings: Settings) -> bool:
+    return branch == main or any(fnmatchcase(branch, pattern) for pattern in settings.long_lived)
 
 
 def sessions_in(worktree: Path, live: Iterable[Session], besides: str | None = None) -> list[str]:

@@ -23,7 +23,7 @@ def merge_move(situation: Situation, shape: Shape, main: MainLine, *, commits_co
     workspace, checkout = situation.workspace, situation.checkout
     git, branch, tip = workspace.git, checkout.branch, checkout.head
     target = commit_of(git, main.local) if main.local else None
-    if not (branch and tip and target) or is_long_lived(branch, main, workspace.settings):
+    if not (branch and tip and target) or is_long_lived(branch, main.name, workspace.settings):
         return None
     if not commits_code and _has_landed(situation, tip, main):
         return None

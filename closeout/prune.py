@@ -47,7 +47,7 @@ def prune_moves(situation: Situation, main: MainLine) -> list[Move]:
         for ref, tip in refs.items()
         if (name := ref.removeprefix(HEADS)) != ref
         and name not in in_use
-        and not is_long_lived(name, main, workspace.settings)
+        and not is_long_lived(name, main.name, workspace.settings)
     }
     proofs = _find_proofs(workspace, main, tips, refs) if tips else {}
     if not proofs:
@@ -119,7 +119,7 @@ def _merged_prs(workspace: Workspace, main: MainLine, branches: list[str]) -> It
     lookups = lookup_branches(workspace.git, branches, workspace.settings)
     for name, lookup in lookups.items():
         pr = lookup.pr
-        if pr and pr.state == "MERGED" and is_long_lived(pr.base, main, workspace.settings):
+        if pr and pr.state == "MERGED" and is_long_lived(pr.base, main.name, workspace.settings):
             yield name, f"PR #{pr.number} was merged into {pr.base} with all of its commits"
 
 

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sess.base.errors import SessError
 from sess.base.sentences import find
 from sess.base.text import count, listing, one_line
+from sess.closeout.integration_model import is_long_lived
 from sess.closeout.moves import Move, Outcome, Shape
 from sess.ledger.authors import commit_authors
 from sess.ledger.situation import Situation
@@ -79,9 +80,10 @@ def _branch_push(
     if to is None:
         return None
     commits = outgoing_commits(git, to, tip) if tip else []
-    if not (commits or will_commit or (tip and not to.tip)):
+    if not (commits or will_commit or (tip and not (to.tip or to.untracked))):
         return None
     reasons = [*_remote_reasons(situation, to, tip, commits), *_pr_reasons(situation.pr, to, main)]
+    reasons += _name_reasons(situation.workspace, to, main)
     audience = _audience(situation.pr, to, main) if shape == "park" else None
     if audience and (commits_code or (tip and _holds_code(situation.workspace, to, tip))):
         reasons.append(f"this park would publish unfinished code to {audience}")
@@ -129,12 +131,14 @@ def _listed(commits: Sequence[Commit]) -> list[str]:
     return lines + [f"and {len(commits) - len(lines):,} more"] * (len(commits) > len(lines))
 
 
-def pr_news(situation: Situation, move: Move) -> str | None:
-    """What the PR now says against this push, and its row did not."""
-    arguments = dict(move.arguments)
+def push_news(situation: Situation, move: Move) -> str | None:
+    """What the PR or the outgoing commits now say against this push, and its row did not."""
+    arguments, git = dict(move.arguments), situation.workspace.git
     branch, main = arguments["branch"], arguments["main"]
-    to = find_destination(situation.workspace.git, branch, main)
-    reasons = _pr_reasons(situation.pr, to, main) if to and branch == situation.checkout.branch else ()
+    to, tip = find_destination(git, branch, main), commit_of(git, HEADS + branch)
+    reasons = [*_pr_reasons(situation.pr, to, main)] if to and branch == situation.checkout.branch else []
+    if to and tip and situation.live:
+        reasons += _author_reasons(situation, outgoing_commits(git, to, tip))
     return next((reason for reason in reasons if reason not in (move.evidence or "")), None)
 
 
@@ -158,10 +162,22 @@ def _remote_reasons(
         yield f"{name} is gone, and a push would re-create it"
     if tip and (behind := commits_behind(workspace.git, to, tip)):
         yield f"diverged: {name} has {count(behind, 'commit')} that {to.branch} lacks"
+    yield from _author_reasons(situation, commits)
+
+
+def _author_reasons(situation: Situation, commits: Sequence[Commit]) -> Iterator[str]:
     ids = [commit.id for commit in commits]
-    if ids and (authors := commit_authors(workspace, situation.subject, situation.live, ids)):
+    if ids and (authors := commit_authors(situation.workspace, situation.subject, situation.live, ids)):
         names = sorted({one_line(session.name, 40) for session in authors.values()})
         yield f"it would publish {listing([each[:7] for each in authors])}, by live session {listing(names)}"
+
+
+def _name_reasons(workspace: Workspace, to: Destination, main: str | None) -> Iterator[str]:
+    """Only a feature branch that was cut from a long-lived one is sure to be meant for its own name."""
+    if to.follows and not to.tip:
+        theirs, own = (is_long_lived(name, main, workspace.settings) for name in (to.follows, to.branch))
+        if own or not theirs:
+            yield f"{to.branch} pulls from {to.remote}/{to.follows}, which this would not update"
 
 
 def _pr_reasons(lookup: Lookup, to: Destination, main: str | None) -> Iterator[str]:
@@ -235,7 +251,8 @@ def _push(workspace: Workspace, move: Move, target: Target, *, interactive: bool
             "Run `git fetch --prune`, then close again.",
         )
     push_branch(git, to, interactive=interactive)
-    return Outcome(f"Pushed {branch} to {to.remote} ({count(len(commits), 'commit')}).", {branch: tip})
+    amount = "" if to.untracked else f" ({count(len(commits), 'commit')})"
+    return Outcome(f"Pushed {branch} to {to.remote}{amount}.", {branch: tip})
 
 
 def undo_push(workspace: Workspace, move: Move, undo: dict[str, str]) -> tuple[bool, str]:

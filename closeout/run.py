@@ -16,7 +16,7 @@ from sess.closeout.journal import Closer, Journal, Step, load_journal, save_jour
 from sess.closeout.moves import Move, Outcome
 from sess.closeout.obstacles import check_git_writable, check_no_operation
 from sess.closeout.plan import Plan, content_id
-from sess.closeout.push import pr_news
+from sess.closeout.push import push_news
 from sess.closeout.settled import settle
 from sess.ledger.marks import set_mark
 from sess.ledger.model import NO_AGENT, Subject
@@ -39,11 +39,11 @@ def what_moved(situation: Situation, plan: Plan, picked: Sequence[Move]) -> str 
         *plan.basis.riders
     }
     changed = [path for path in sorted(paths) if content_id(workspace.root / path) != plan.contents.get(path)]
-    return f"{listing(changed)} changed" if changed else _pr_news(situation, picked)
+    return f"{listing(changed)} changed" if changed else _push_news(situation, picked)
 
 
-def _pr_news(situation: Situation, moves: Sequence[Move]) -> str | None:
-    return next(filter(None, (pr_news(situation, move) for move in moves if move.kind == "push")), None)
+def _push_news(situation: Situation, moves: Sequence[Move]) -> str | None:
+    return next(filter(None, (push_news(situation, move) for move in moves if move.kind == "push")), None)
 
 
 def begin(workspace: Workspace, subject: Subject, plan: Plan, picked: Sequence[Move]) -> Journal:
@@ -158,7 +158,7 @@ def check_can_continue(situation: Situation, journal: Journal) -> None:
     workspace, checkout = situation.workspace, situation.checkout
     left = [journal.move_of(step) for step in journal.steps if step.state not in ("done", "empty")]
     check_git_writable(workspace, left)
-    if news := _pr_news(situation, left):
+    if news := _push_news(situation, left):
         raise SessError(f"Since that close was planned: {news}.", "Run `sess close` afresh.")
     if any(move.edits or move.kind == "commit" for move in left):
         check_no_operation(checkout)

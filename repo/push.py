@@ -28,6 +28,7 @@ class Destination(NamedTuple):
     gone: bool  # It was there and has been deleted.
     untracked: bool  # It may be there, but this clone does not fetch it.
     sets_upstream: bool
+    follows: str | None  # The branch of another name that it pulls from there.
 
 
 class Commit(NamedTuple):
@@ -53,9 +54,12 @@ def find_destination(git: Git, branch: str, main: str | None) -> Destination | N
     by_accident = branch != main and (pulls_from, pulls) == (remote, f"{HEADS}{main}")
     # The clone of an empty repository has an upstream that never existed.
     gone = absent and not untracked and bool(fetched)
-    return Destination(
-        remote, branch, tip, guessed, gone, untracked and bool(fetched), not pulls or by_accident
+    # A bare clone, the usual home of a set of worktrees, fetches no branch at all.
+    untracked = (untracked and bool(fetched)) or not (tip or f"remote.{remote}.fetch" in config)
+    follows = (
+        pulls.removeprefix(HEADS) if pulls and pulls_from == remote and pulls != HEADS + branch else None
     )
+    return Destination(remote, branch, tip, guessed, gone, untracked, not pulls or by_accident, follows)
 
 
 def _unpublished(to: Destination, *tips: str) -> list[str]:

@@ -368,6 +368,19 @@ def test_a_rejected_push_keeps_the_commit_and_can_be_continued(repo):
     assert close(log, "--continue")["ahead"] == 0
 
 
+def test_continue_does_not_publish_what_another_live_session_has_committed_meanwhile(repo):
+    log = bug_fixed(repo)
+    remote = repo.add_remote()
+    published = remote.head()
+    repo.hook("pre-push", "exit 1")
+    close(log, "--yes", code=1)
+    repo.hook("pre-push", "true")
+    ClaudeLog(repo, name="busy-bee").prompt("Go").bash(
+        "git commit --allow-empty -m Draft", run=True
+    ).go_live()
+    assert "busy-bee" in close(log, "--continue", code=1)["error"] and remote.head() == published
+
+
 def test_the_first_commit_of_a_repository_can_be_made_and_undone(sandbox):
     repo = sandbox.repo("fresh", empty=True)
     log = ClaudeLog(repo).prompt("Add the calculator").write("calc.py", CALC).reply("Added.")

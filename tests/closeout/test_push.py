@@ -289,3 +289,25 @@ def test_a_quiet_pre_push_hook_is_no_stall_and_its_background_child_is_not_await
     repo.hook("pre-push", "echo testing >&2; sleep 2.5; sleep 600 &")
     run(repo, rows_of(repo)["push"])
     assert remote.head() == tip
+
+
+@pytest.mark.parametrize(
+    ("local", "upstream", "ticked"),
+    [("fix", "team/fix", False), ("master", "main", False), ("fix", "develop", True), ("fix", "main", True)],
+)
+def test_a_branch_that_pulls_from_another_name_is_not_published_unread(repo, remote, local, upstream, ticked):
+    repo.git("push", "-q", "origin", f"main:{upstream}")
+    repo.git("switch", "-qc", local, f"origin/{upstream}")
+    repo.commit("Go on", {"more.txt": "two\n"})
+    row = rows_of(repo)["push"]
+    assert row.default == ticked and (ticked or f"origin/{upstream}" in row.evidence)
+
+
+def test_a_worktree_of_a_bare_clone_does_not_claim_to_know_what_the_remote_lacks(repo, remote, sandbox):
+    bare, worktree = Repo(sandbox, sandbox.home / "bare.git"), Repo(sandbox, sandbox.home / "work")
+    repo.git("clone", "-q", "--bare", remote.path, bare.path)
+    bare.git("worktree", "add", "-q", worktree.path, "main")
+    tip = worktree.commit("Go on", {"more.txt": "two\n"})
+    row = rows_of(worktree)["push"]
+    assert "count unknown" in row.summary and row.blast.startswith("updates origin/main")
+    assert (run(worktree, row).message, remote.head()) == ("Pushed main to origin.", tip)
