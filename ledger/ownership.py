@@ -14,7 +14,7 @@ from sess.ledger.renames import Rename, edits_along, folders_above, renames_behi
 from sess.ledger.traces import Trace, Tracer, predecessors
 from sess.ledger.versions import Versions, details_of
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
-from sess.repo.checkout import Checkout, Dirty
+from sess.repo.checkout import Checkout, Dirty, is_out_of_date
 
 
 class _Claim(NamedTuple):
@@ -55,7 +55,7 @@ class _Judge:
     def __init__(
         self, workspace: Workspace, dirty: Sequence[Dirty], mine: Trace, others: Sequence[Trace]
     ) -> None:
-        self._root, self._mine, self._others = workspace.root, mine, others
+        self._root, self._git, self._mine, self._others = workspace.root, workspace.git, mine, others
         # A new file at a rename's old name comes later in the list, and takes that end's place.
         self._dirty = list({end.path: end for each in dirty for end in each.ends()}.values())
         self._runs = [run for digest in mine.digests for run in digest.runs]
@@ -132,6 +132,8 @@ class _Judge:
         names = tuple(rival.name for rival in rivals)
         if carry := self._carry(dirty):
             return carry
+        if is_out_of_date(self._git, dirty):
+            return OwnedFile(dirty, "unknown", "it may only need `git submodule update`")
         if (
             self._mine.subject.agent == NO_AGENT
             and not dirty.untracked

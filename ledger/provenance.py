@@ -128,7 +128,8 @@ def other_hand(touches: Sequence[Touch], file: FileState, runs: Sequence[Run]) -
     if _has_gap(touches, formatters):
         return "another hand changed it between this session's edits"
     is_chain_whole = last.after and all(touch.before or touch.change == "created" for touch in touches)
-    return DIRTY_BEFORE if adds_up is False and not formatters and not is_chain_whole else None
+    is_formatted = any(run.ended <= last.at or ran_during(run, file.modified) for run in formatters)
+    return DIRTY_BEFORE if adds_up is False and not is_formatted and not is_chain_whole else None
 
 
 def other_hand_in_moved(move: Touch, file: FileState, runs: Sequence[Run]) -> str | None:

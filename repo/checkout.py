@@ -145,5 +145,12 @@ def read_checkout(git: Git, git_dir: Path | None = None) -> Checkout:
     )
 
 
+def is_out_of_date(git: Git, dirty: Dirty) -> bool:
+    """Whether it is a submodule that lacks the commit which HEAD records, as after a pull."""
+    if not (dirty.submodule and dirty.head_blob and (dirty.staged, dirty.unstaged) == (".", "M")):
+        return False
+    return not Git(git.root / dirty.path).run("merge-base", "--is-ancestor", dirty.head_blob, "HEAD").ok
+
+
 def operation_in(git_dir: Path) -> str | None:
     return next((name for marker, name in _OPERATIONS.items() if (git_dir / marker).exists()), None)

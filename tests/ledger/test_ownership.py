@@ -4,7 +4,8 @@ import time
 import pytest
 
 from sess.agents.claude.client import CLIENT
-from sess.agents.digest import Digest
+from sess.agents.codex.edits import file_changes as codex_changes
+from sess.agents.digest import Digest, Touch
 from sess.agents.reading import read_digest
 from sess.base.files import fingerprint
 from sess.ledger.authors import commit_authors, record_commit
@@ -308,3 +309,36 @@ def test_many_edits_after_a_commit_of_an_earlier_one(repo, log, other_hand, owne
     for number in range(10):
         log.edit("a", str(number), str(number + 1))
     assert owners(repo, log) == {"a": owner}
+
+
+def test_a_formatter_that_left_a_large_file_alone_does_not_excuse_what_it_held_before(repo, log):
+    by_hand(repo, "big")
+    log.edit("big", "head", "top").at = time.time() + 5
+    assert owners(repo, log.bash("black .")) == {"big": "shared"}
+
+
+@pytest.mark.parametrize(("other_hand", "owner"), [(False, "mine"), (True, "shared")])
+def test_a_patch_that_moves_and_edits_a_file_is_checked_against_its_old_content(repo, log, other_hand, owner):
+    if other_hand:
+        by_hand(repo, "a")
+    repo.write("z", repo.read("a").replace("one", "1"))
+    (repo / "a").unlink()
+    patch = {"a": {"type": "update", "move_path": "z", "unified_diff": "@@ -1 +1 @@\n-one\n+1\n"}}
+    files = {
+        each.path: [Touch(each.at, each.change, "tool", shift=each.shift, origin=each.origin)]
+        for each in codex_changes(time.time(), None, patch, str(repo.path))
+    }
+    workspace = open_workspace(repo.path)
+    found = own_files(workspace, subject(log), Digest(files=files), workspace.checkout(), [], NOTHING)
+    assert {file.path: file.owner for file in found} == {"a": owner, "z": owner}
+
+
+def test_a_submodule_that_is_behind_is_nobodys_work_and_one_that_is_ahead_is(repo, sandbox):
+    library = sandbox.repo("library")
+    library.commit("Go on")
+    repo.git("-c", "protocol.file.allow=always", "submodule", "-q", "add", library.path, "sub")
+    repo.commit("Add the library")
+    repo.git("-C", "sub", "commit", "-q", "--allow-empty", "-m", "Go further")
+    assert owners(repo) == {"sub": "mine"}
+    repo.git("-C", "sub", "checkout", "-q", "HEAD~2")
+    assert owners(repo) == {"sub": "unknown"}
