@@ -214,7 +214,8 @@ class _Close:
         return self._drive(journal)
 
     def _drive(self, journal: Journal) -> int:
-        conditions = Conditions(tell if can_prompt(self.common) else None, self.answers.allow_secrets)
+        echo = tell if can_prompt(self.common) else None
+        conditions = Conditions(echo, self.answers.allow_secrets, self.answers.resume)
         with if_interrupted(lambda: _ways_on(journal)):
             failure = run_journal(self.workspace, journal, conditions)
         return self._report(journal, failure)

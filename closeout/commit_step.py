@@ -8,12 +8,13 @@ from sess.base.notices import warn
 from sess.base.text import count, listing
 from sess.closeout.journal import Journal, Step
 from sess.closeout.leaks import find_leaks
+from sess.closeout.plan import changed_since
 from sess.closeout.rewrites import claiming_rewrites
 from sess.ledger.authors import record_commit
 from sess.ledger.model import Subject
 from sess.ledger.workspace import Workspace
 from sess.repo import commit as commits
-from sess.repo.branches import commit_of
+from sess.repo.branches import commit_of, is_ancestor
 from sess.repo.checkout import Checkout, Dirty
 from sess.repo.index import index_entries, reset_paths, restore_index, wait_for_index
 from sess.repo.recency import authored
@@ -24,6 +25,9 @@ class Conditions(NamedTuple):
 
     echo: commits.Echo | None = None  # Set when a person is at the terminal.
     allow_secrets: bool = False
+    continues: bool = (
+        False  # Then files are taken as they are: the person may have fixed what a hook refused.
+    )
 
 
 def make_commit(
@@ -33,6 +37,8 @@ def make_commit(
     git, facts, closer = workspace.git, step.facts, journal.closer
     wait_for_index(workspace.git_dir)
     if not _landed(workspace, step):
+        if not conditions.continues:
+            _check_as_picked(workspace, journal, step)
         content = _prepare(workspace, step, conditions)
         if content is None:
             return None
@@ -51,6 +57,14 @@ def make_commit(
     author = Subject(closer.agent, closer.id, closer.id, closer.name)
     record_commit(workspace.store, author, authored(git, [facts["commit"]])[0])
     return _tidy(workspace, step)
+
+
+def _check_as_picked(workspace: Workspace, journal: Journal, step: Step) -> None:
+    """The steps before it, such as another commit's hooks, may have taken long."""
+    written = {edit.path for move in journal.picked for edit in move.edits}
+    paths = set(step.facts["paths"]) - written - set(step.facts["riders"])
+    if changed := changed_since(journal.plan, paths):
+        raise SessError(f"{listing(changed)} changed while the close ran.", "Look at what changed first.")
 
 
 def _prepare(workspace: Workspace, step: Step, conditions: Conditions) -> commits.Content | None:
@@ -91,7 +105,9 @@ def take_back_commit(workspace: Workspace, journal: Journal, step: Step) -> str 
     if checkout.head == commit:
         commits.uncommit(git, commit)
     elif checkout.head != commit_of(git, f"{commit}^"):
-        return "it has been built upon"
+        return (
+            "it has been built upon" if is_ancestor(git, commit, "HEAD") else "its branch has been rewritten"
+        )
     # An empty entry stages a removal again, such as the old name of a `git mv`.
     absent = dict.fromkeys(attempt["paths"], f"0 {'0' * len(commit)}")
     restore_index(git, commit, commits.paths_of(git, commit), absent | attempt["index"])

@@ -4,7 +4,7 @@ import hashlib
 import json
 import os
 import stat
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -90,6 +90,10 @@ def content_id(path: Path) -> str | None:
         return None
     except PermissionError:
         return "unreadable"
+
+
+def changed_since(plan: Plan, paths: Iterable[str]) -> list[str]:
+    return [path for path in sorted(paths) if content_id(Path(plan.root, path)) != plan.contents.get(path)]
 
 
 def _frozen(value: Any) -> Any:

@@ -15,7 +15,7 @@ from sess.closeout.integration import pinned_refs, record_integration, run_integ
 from sess.closeout.journal import Closer, Journal, Step, load_journal, save_journal, trim_journals
 from sess.closeout.moves import Move, Outcome
 from sess.closeout.obstacles import check_git_writable, check_no_operation
-from sess.closeout.plan import Plan, content_id
+from sess.closeout.plan import Plan, changed_since
 from sess.closeout.push import push_news
 from sess.closeout.settled import settle
 from sess.ledger.marks import set_mark
@@ -38,7 +38,7 @@ def what_moved(situation: Situation, plan: Plan, picked: Sequence[Move]) -> str 
     paths |= {path for commit in compose_commits(plan, picked) for path in commit.paths} - {
         *plan.basis.riders
     }
-    changed = [path for path in sorted(paths) if content_id(workspace.root / path) != plan.contents.get(path)]
+    changed = changed_since(plan, paths)
     return f"{listing(changed)} changed" if changed else _push_news(situation, picked)
 
 
@@ -172,6 +172,6 @@ def check_can_continue(situation: Situation, journal: Journal) -> None:
     paths = {path for step in waiting for path in step.facts.get("paths", ())}
     files = situation.files if journal.closer.id == situation.subject.id else ()
     for file in (each for each in files if each.sessions and each.path in paths):
-        if content_id(workspace.root / file.path) != journal.plan.contents.get(file.path):
+        if changed_since(journal.plan, [file.path]):
             changed = f"{listing(file.sessions)} has changed {file.path} since that close was planned."
             raise SessError(changed, "Run `sess close` afresh.")

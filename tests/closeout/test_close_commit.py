@@ -228,6 +228,23 @@ def test_commit_notes_split_the_commit_and_are_used_once(repo):
     assert rows(close(log, "--dry-run"))["commit"]["draft"] == "Add subtraction"
 
 
+def test_a_file_that_changes_during_an_earlier_commit_is_not_committed_unseen(repo):
+    log = bug_fixed(repo).write("later.py", "1\n").reply("Done.")
+    add_notes(log, {"kind": "commit", "text": "Fix add", "paths": ["calc.py"]})
+    repo.hook("post-commit", "echo 'by another hand' >> later.py; rm $0")
+    assert "later.py changed while the close ran" in close(log, "--yes", code=1)["error"]
+    assert (repo.committed_paths(), repo.status()) == (["calc.py"], ["?? later.py"])
+    assert results(close(log, "--continue")) == {"commit": "done"}
+
+
+def test_undo_leaves_a_commit_that_was_amended(repo):
+    log = bug_fixed(repo)
+    close(log, "--yes")
+    repo.git("commit", "-q", "--amend", "-m", "Say it better")
+    head = repo.head()
+    assert "rewritten" in log.sess("undo", "--yes").out and repo.head() == head
+
+
 def test_a_secret_stops_the_commit_and_is_never_printed(repo):
     repo.commit("Add an old key", {"old.py": f"KEY = '{TOKEN}x'\n"})
     log = (
