@@ -82,6 +82,8 @@ def _report(
         )
         return
     show(Styled(heading, "bold"))
+    if journal and not rows:
+        show("It had changed nothing.")
     for row in rows:
         first, *rest = wrapped(safe(row.what), 9)
         show(Styled(f"{'stays':<9}", "yellow") if row.stays else Styled(f"{label:<9}", "green"), first)

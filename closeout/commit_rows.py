@@ -39,6 +39,8 @@ def offered_files(situation: Situation, wishes: Wishes) -> list[OwnedFile]:
             path == HANDOVER_FILE and file.dirty.untracked and path not in wishes.include
         ):
             continue
+        if file.dirty.submodule and file.dirty.untracked and owner != "mine":
+            continue  # Such as the worktrees that clients keep inside the checkout.
         if why := why_uncommittable(situation.workspace.git, file.dirty):
             warn(f"{path} is left out of the commit: {why}.")
         else:

@@ -25,9 +25,7 @@ class Conditions(NamedTuple):
 
     echo: commits.Echo | None = None  # Set when a person is at the terminal.
     allow_secrets: bool = False
-    continues: bool = (
-        False  # Then files are taken as they are: the person may have fixed what a hook refused.
-    )
+    continues: bool = False  # Then files go as they are: the person may have fixed what a hook refused.
 
 
 def make_commit(

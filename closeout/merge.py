@@ -37,13 +37,15 @@ def merge_move(situation: Situation, shape: Shape, main: MainLine, *, commits_co
     own = int(git.out("rev-list", "--count", f"{target}..{tip}", "--"))
     amount = [count(own, "commit")] * bool(own) + ["this close's commit"] * commits_code
     home = _checked_out_in(workspace, main.name)
-    unfinished = ["the session is unfinished"] if shape == "park" else []
+    cautions = ["the session is unfinished"] if shape == "park" else []
+    if not is_ancestor(git, target, tip) and git.maybe("config", "merge.ff") == "only":
+        cautions.append(f"will fail: merge.ff is `only`, so rebase onto {main.name} first")
     return Move(
         "merge",
         "merge",
         f"Merge {branch} into {main.name} ({listing(amount)})",
         default=False,
-        evidence="; ".join(_findings(situation, main.name, home, conflicts) + unfinished),
+        evidence="; ".join(_findings(situation, main.name, home, conflicts) + cautions),
         blast=f"moves {main.name}" + (f" and updates its files in {home}" if home else ""),
         arguments=(
             ("branch", branch),

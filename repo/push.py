@@ -56,9 +56,8 @@ def find_destination(git: Git, branch: str, main: str | None) -> Destination | N
     gone = absent and not untracked and bool(fetched)
     # A bare clone, the usual home of a set of worktrees, fetches no branch at all.
     untracked = (untracked and bool(fetched)) or not (tip or f"remote.{remote}.fetch" in config)
-    follows = (
-        pulls.removeprefix(HEADS) if pulls and pulls_from == remote and pulls != HEADS + branch else None
-    )
+    pulled = pulls.removeprefix(HEADS) if pulls and pulls_from == remote else branch
+    follows = None if pulled == branch else pulled
     return Destination(remote, branch, tip, guessed, gone, untracked, not pulls or by_accident, follows)
 
 

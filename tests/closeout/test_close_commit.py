@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.claude_log import ClaudeLog
 from tests.support.closing import CALC, add_notes, bug_fixed, forked_sess, results, rows, standing
+from tests.support.repo import Repo
 from tests.support.sandbox import missing
 
 TOKEN = "ghp_" + "a1B2c3D4" * 4 + "e5F6"
@@ -245,6 +246,35 @@ def test_undo_leaves_a_commit_that_was_amended(repo):
     assert "rewritten" in log.sess("undo", "--yes").out and repo.head() == head
 
 
+def test_a_worktree_inside_the_checkout_is_left_without_a_warning(repo):
+    repo.git("worktree", "add", "-q", "-b", "side", ".claude/worktrees/side")
+    report = close(bug_fixed(repo), "--yes")
+    assert (results(report), report["warnings"]) == ({"commit": "done"}, [])
+
+
+@pytest.mark.parametrize("kind", ["sha256", "index v4", "split index", "linked worktree"])
+def test_every_kind_of_repository_runs_its_hooks_and_keeps_what_others_staged(sandbox, kind):
+    repo = Repo(sandbox, sandbox.home / "odd $HOME")
+    sandbox.run("git", "init", "-q", f"--object-format={'sha256' if kind == 'sha256' else 'sha1'}", repo.path)
+    repo.commit("Start", {"partly": "1\n"})
+    repo.hook("commit-msg", "echo 'Hooked: yes' >> $1")
+    index_option = {"index v4": "--index-version=4", "split index": "--split-index"}.get(kind, "-q")
+    repo.git("update-index", index_option)
+    repo = repo.worktree("side") if kind == "linked worktree" else repo
+    log = bug_fixed(repo).write("new.py", "1\n").write("brief", "1\n")
+    log.bash("rm brief", run=True).reply("Done.")
+    staging = "echo 2 > partly; git add partly; echo 3 | tee partly > meant; git add -N meant"
+    sandbox.run("sh", "-c", staging, cwd=repo.path)
+    before = repo.status(), repo.git("ls-files", "-s")
+
+    close(log, "--yes")
+
+    assert (repo.committed_paths(), repo.status()) == (["calc.py", "new.py"], [" A meant", "MM partly"])
+    assert repo.git("log", "-1", "--format=%B").endswith("Hooked: yes")
+    log.sess("undo", "--yes")
+    assert (repo.status(), repo.git("ls-files", "-s")) == before
+
+
 def test_a_secret_stops_the_commit_and_is_never_printed(repo):
     repo.commit("Add an old key", {"old.py": f"KEY = '{TOKEN}x'\n"})
     log = (
@@ -414,13 +444,13 @@ def test_a_commit_on_a_detached_head_must_be_picked_on_purpose(repo):
     assert results(close(log, "--pick", "commit")) == {"commit": "done"}
 
 
-@pytest.mark.parametrize("operation", ["rebase", "merge", "cherry-pick"])
+@pytest.mark.parametrize("operation", ["rebase", "merge", "cherry-pick", "revert", "bisect"])
 def test_nothing_is_closed_in_the_middle_of_an_operation(repo, operation):
     repo.git("switch", "-qc", "side")
     repo.commit("Side", {"README.md": "side\n"})
     repo.git("switch", "-q", "main")
     repo.commit("Main", {"README.md": "main\n"})
-    repo.git(operation, "side", check=False)
+    repo.git(operation, "start" if operation == "bisect" else "side", check=False)
     log = ClaudeLog(repo).prompt("Add a file").write("a", "a\n").reply("Added.")
     before = repo.snapshot()
 

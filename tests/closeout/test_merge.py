@@ -4,7 +4,7 @@ from sess.base.errors import SessError
 from sess.closeout import merge
 from sess.ledger.workspace import open_workspace
 from tests.support.claude_log import ClaudeLog
-from tests.support.integration import every_byte, rows_of, run, squash, undo
+from tests.support.integration import branch, every_byte, rows_of, run, squash, undo
 
 
 @pytest.fixture
@@ -108,6 +108,14 @@ def test_merge_that_cannot_be_signed_is_not_made_unsigned(repo, feature, diverge
     with pytest.raises(SessError, match="sign"):
         run(feature, rows_of(feature)["merge"])
     assert repo.head() == diverged
+
+
+def test_the_row_foresees_that_merge_ff_only_refuses(repo):
+    branch(repo, "side", {"side.txt": "1\n"})
+    repo.git("config", "merge.ff", "only")
+    repo.commit("Move on", {"main.txt": "1\n"})
+    repo.git("switch", "-q", "side")
+    assert "will fail: merge.ff" in rows_of(repo)["merge"].evidence
 
 
 def test_merge_ff_false_is_honoured(repo, feature):
