@@ -45,10 +45,11 @@ def _touches_on(dirty: Dirty, trace: Trace, root: Path) -> list[Touch]:
     return sorted(found, key=lambda touch: touch.at)
 
 
-def _claim_on_moved(renames: Sequence[Rename], trace: Trace, *, is_tracked: bool) -> _Claim:
-    """An untracked file in a moved folder may have come later, so that move says nothing of it."""
-    own = (each.touch for each in renames if each.trace is trace and (is_tracked or each.by_name))
-    return _Claim(trace, edits_along(renames, trace), next(own, None))
+def _claim_on_moved(renames: Sequence[Rename], trace: Trace, moved: Dirty) -> _Claim:
+    """A move there and back is none. Nor is a folder's, for an untracked file that may have come later."""
+    own = [each for each in renames if each.trace is trace and (moved.head_blob or each.by_name)]
+    move = own[0].touch if own and moved.renamed_from != moved.path else None
+    return _Claim(trace, edits_along(renames, trace), move)
 
 
 class _Judge:
@@ -71,12 +72,10 @@ class _Judge:
         self._versions = Versions(workspace, [history.dirty for history in self._touched.values()], since)
 
     def _history(self, dirty: Dirty) -> _History:
-        if renames := renames_behind(dirty.path, self._traces, self._blobs):
+        if dirty.change != "deleted" and (renames := renames_behind(dirty.path, self._traces, self._blobs)):
             origin = renames[-1].old
             dirty = dirty._replace(renamed_from=origin, head_blob=self._blobs.get(origin))
-            claims = [
-                _claim_on_moved(renames, each, is_tracked=origin in self._blobs) for each in self._traces
-            ]
+            claims = [_claim_on_moved(renames, each, dirty) for each in self._traces]
         else:
             claims = [_Claim(each, _touches_on(dirty, each, self._root)) for each in self._traces]
         return _History(dirty, [claim for claim in claims if claim.touches or claim.move])
@@ -122,7 +121,7 @@ class _Judge:
 
     def _doubt(self, dirty: Dirty, own: _Claim, state: FileState) -> str | None:
         # `git mv` stages a path, and none of its changes.
-        if dirty.partly_staged and not (own.move and dirty.staged == "R"):
+        if dirty.partly_staged and not (own.move and dirty.staged in "RA"):
             return "it is partly staged"
         if own.move and not own.touches:
             return other_hand_in_moved(own.move, state, self._runs)

@@ -34,10 +34,15 @@ def _is_made_anew(rename: Rename, until: float, traces: Sequence[Trace]) -> bool
 
 
 def renames_behind(path: str, traces: Sequence[Trace], tracked: Container[str]) -> list[Rename]:
-    """Newest first, back to the name that HEAD knows."""
+    """Newest first, back to the name that HEAD knows. A move onto such a name counts only as a move back."""
+    found = _walk_back(path, traces, tracked)
+    return [] if found and path in tracked and found[-1].old != path else found
+
+
+def _walk_back(path: str, traces: Sequence[Trace], tracked: Container[str]) -> list[Rename]:
     found: list[Rename] = []
     until = float("inf")
-    while path not in tracked:
+    while not (found and path in tracked):
         used = [each.touch for each in found]
         earlier = (each for each in _renames_to(path, traces) if each.touch.at <= until)
         rename = max((each for each in earlier if each.touch not in used), key=_time, default=None)

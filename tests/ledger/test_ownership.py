@@ -133,6 +133,21 @@ def test_an_untracked_file_keeps_its_owner_when_it_is_moved(repo, log):
     }
 
 
+@pytest.mark.parametrize("name", ["lib", "lib/x"])
+@pytest.mark.parametrize("owner", ["mine", "unknown"])
+def test_a_file_that_is_moved_aside_and_back_keeps_its_owner(repo, log, name, owner):
+    if owner == "mine":
+        log.edit("lib/x", "one", "1")
+    else:
+        repo.write("lib/x", "by hand\n")
+    log.bash(f"mv {name} aside", run=True).bash(f"mv aside {name}", run=True)
+    assert owners(repo, log) == {"lib/x": owner}
+
+
+def test_a_file_that_is_replaced_by_moving_another_onto_it_is_mine(repo, log):
+    assert owners(repo, log.bash("sort -r a > tmp && mv tmp a", run=True)) == {"a": "mine"}
+
+
 def test_another_sessions_move_is_its_own(repo, log):
     ClaudeLog(repo).prompt("Work").bash("mv lib pkg", run=True)
     found = owners(repo, log.edit("pkg/x", "one", "1"))
