@@ -123,10 +123,10 @@ def test_a_reason_that_was_not_kept_is_not_promised(log):
 
 def test_a_full_disk_under_git_is_not_blamed_on_the_signing_key(log):
     words = "error: unable to write loose object file\nfatal: failed to write commit object"
-    git = log.sandbox.bin / "git"
+    git, fails = log.sandbox.bin / "git", f'echo "{words}" >&2; exit 128'
     real = git.resolve()
     git.unlink()
-    git.write_text(f'#!/bin/sh\n[ "$3" = commit ] && echo "{words}" >&2 && exit 128\nexec {real} "$@"\n')
+    git.write_text(f'#!/bin/sh\ncase "$*" in *" commit "*) {fails};; esac\nexec {real} "$@"\n')
     git.chmod(0o755)
     said = log.sess("commit", "--yes", code=1).err
     assert "Check the free space" in said and "sign" not in said
