@@ -9,26 +9,45 @@ from sess.cards.ids import is_plausible, mentions
 from sess.cards.wording import LINKING, is_hedged, names_remainder, sentences
 
 _VERB = r"(?i)(?<![\w-])(?:(?:resolve|close|supersede)[sd]?|fix(?:e[sd])?|(?:resolve|close|fixe)[sd]:)"
-_VERB_BEFORE = rf"{_VERB}(?: cards?)? \Z"
+_VERB_BEFORE = rf"{_VERB}(?: cards?)? #?\Z"
+# What may stand before the verb where the commit speaks of itself.
+_OWN_CLAUSE = (
+    r"(?i)(?:^[^\w#']*|^\d+\. |[:;,—–)] |\(| - |\band |, which )"
+    r"(?:(?:this(?: commit| change| patch| PR| fix)?|it|that|I|we|also|now|so|thus|thereby"
+    r"|(?:final|ful|proper|real|actual|complete)ly) )*\Z"
+)
+_CONVENTIONAL = r"^\w+\([^()]*\)!?: "
 # A session also says "Finished BUG-012", which in a commit would be only a mention.
 _REPORT_BEFORE = r"(?i)(?<![\w-])(?:fixed|resolved|closed|finished|completed|done with)(?: cards?)? \Z"
 _REPORT_AFTER = (
     rf"(?i)(?: \([^()]*\))?(?::| [—–-])?(?: {LINKING})*"
     r" (?:done|fixed|resolved|closed|finished|complete[d]?|(?P<moved>superseded|obsolete))"
-    r"(?:[.!,;:]|$| [—–(-]| (?:and|now|by|in|with)\b)"
+    r"(?:[.!,;:]|$| [—–(-]| (?:and|now|by|in (?:commit|PR|#?\w*\d\w*|\S+[/.]\w+))\b)"
 )
-_WHOLE_AFTER = r"(?i)(?:[.!,;:)]|\Z| [—–(-]| (?:and|with|by|as|via|in [0-9a-f]{7})\b)"
+_WHOLE_AFTER = r"(?i)(?:[!,;:)]|\.(?!\w)|\W*\Z| [—–(-]| (?:and|with|by|as|via|in [0-9a-f]{7})\b)"
 _PART = (
     r"(?i)\b(?:(?:steps?|phases?|stages?|parts?|items?) (?:\d|[a-z]\b|one|two|of\b)|\d+ ?(?:/|of) ?\d+\b"
-    r"|first (?:half|step|part)|partly|partial\w*|in part|mostly|wip|for now|remain\w*|except"
+    r"|(?:first|1st) (?:step|part|pass|try)|half|pt\b|partly|partial\w*|in part|mostly|wip|for now|except"
+    r"|attempt \d|first attempt|so far|still to|workaround|stopgap"
     r"|(?:next|later|future|follow-?up|another|separate) (?:commit|change|patch|PR))"
 )
-_LIMIT = r"(?i)\?|\b(?:[a-z]\d|only|later|will|once|if|pending|but|however|not|still)\b"
-_PURPOSE = r"(?i)\b(?:to|helps?|a|the|for|of|about|says?|said|like|e\.g\.|asked|let's|please)\s*$|[\"“]"
-_TASK_LABEL = (
-    r"(?i)\b(?:to-?do|next(?: steps?)?|later|left|follow-?ups?|plan|goal|not done|still open):|\[ \]"
+_LIMIT = r"(?i)\b(?:[a-z]\d|only|later|pending|but|however|still)\b"
+_CONDITION = r"(?i)^\W*(?:if|when|once|after|assuming|provided|unless|until)\b[^;—–(]*\Z"
+_PURPOSE = (
+    r"(?i)\b(?:to|helps?|a|the|for|of|about|says?|said|like|e\.g\.|asked|let's|please|that|nothing)\s*$|[\"“]"
 )
+_TASKS = r"to-?do|next(?: steps?)?|later|left|follow-?ups?|plan|goal|still open|future work|out of scope"
+_TASK_LABEL = rf"(?i)\b(?:{_TASKS}|not \w+(?: \w+){{0,2}}|example|remember|said|tomorrow|when):|\[ \]"
+_TASK_HEADING = rf"(?i)[#*\s]*(?:{_TASKS})[*:]*"
+_TAKES_BACK = r"(?i)\W*(?:revert|wip|fixup|squash|amend!|undo|roll ?back|back ?out|draft:)(?!\w)"
 _KEPT_OPEN = r"(?i)\b(?:(?:stays?|remains?|still|keeps?|leaves?)(?: \S+){0,2} open|partial\w*|partly|wip)\b"
+# Said anywhere in a message, and of no other card.
+_UNFINISHED = (
+    r"(?i)\b(?:(?:card|issue|ticket) (?:stays|remains|is still) open|(?:partial|temporary) fix|part \d+ of"
+    r"|(?:keep|leav)\w* (?:it|this|the card) open|work in progress|more to come"
+    r"|still (?:needs|fails|to do|broken)|not (?:\w+ ){0,2}yet(?=\W*$))\b"
+    r"|^\W*(?:to-?do|remaining):(?! ?(?:none|nothing))"
+)
 _LIST_JOINT = r"(?:,|,? and| [+&/]) ?"
 _HANDED_TO = (
     r"(?i)\b(?:(?:superseded|replaced|absorbed|subsumed|obsoleted) by"
@@ -39,6 +58,7 @@ _TAKES_OVER = r"(?i)\b(?:supersedes|successor (?:to|of)):?(?: card)? \Z"
 # Splitting a card into sentences is slow, and few have an ID after the last word of such a phrase.
 _HANDOFF_END = r"(?i)\b(?:by|to|into|of|supersedes):?(?:\s+card)?\s+[`*\[]*\Z"
 _NEGATION = r"(?i)\b(?:not|no|never|nor)\b|n['’]t\b"
+_FAILURE = r"(?i)\b(?<!no )(?:tests?|checks?|builds?|CI) (?:fail|failed|is red)\b"
 _REACH = 200
 
 
@@ -57,7 +77,8 @@ class _Run(NamedTuple):
 
 
 def _runs(sentence: str) -> Iterator[_Run]:
-    text = re.sub(r"\]\([^()\s]*\)|[`*]|\[(?! \])|(?<!\[ )\]", "", sentence)
+    text = re.sub(r"\[([^\[\]]*)\]\([^()\s]*\)|\[(\w+-\w+)\]|[`*]", r"\1\2", sentence)
+    text = re.sub(r"\[(?! \])([^\[\]]*)\]", r"(\1)", text)
     spans: list[tuple[int, int, list[str]]] = []
     for (start, end), group in groupby(mentions(text), key=lambda each: (each.start, each.end)):
         ids = [each.id for each in group]
@@ -76,37 +97,45 @@ def _is_unqualified(before: str, after: str) -> bool:
     # What follows a colon or a dash describes the change, and may use any word.
     tail = re.split(r": | [—–-] ", after)[0]
     return not (
-        is_hedged(lead)
+        is_hedged(f"{lead} {tail}")
         or re.search(_PURPOSE, lead)
         or re.search(_PART, f"{before} {after}")
+        or re.search(r"(?i)\bremain", after)
         or re.search(_LIMIT, tail)
+        or re.search(_CONDITION, before)
         or re.search(_TASK_LABEL, before)
     )
 
 
-def _closes(run: _Run) -> bool:
+def _closes(run: _Run, is_subject: bool) -> bool:
     verb = re.search(_VERB_BEFORE, run.before)
     if not verb or not re.match(_WHOLE_AFTER, run.after):
         return False
-    before = run.before[: verb.start()]
+    before = re.sub(_CONVENTIONAL, "", run.before[: verb.start()])
+    is_trailer = verb[0].lower().rstrip(": #").endswith("es")
+    # A subject often runs on without a comma: "Keep the redirect fixes BUG-012".
+    runs_on = is_subject and is_trailer and not before.endswith("which ")
+    if not runs_on and not re.search(_OWN_CLAUSE, before):
+        return False
     # In "Do not drop it, fixes BUG-012" the verb starts a clause of its own.
-    if before.endswith(", ") and verb[0].lower().rstrip(": ").endswith("es"):
+    if before.endswith(", ") and is_trailer and not re.search(_CONDITION, before):
         before = f"{before[:-2]}; "
     return _is_unqualified(before, run.after)
 
 
 def _sentence_claims(message: str) -> Iterator[Claim]:
-    subject, _, body = message.partition("\n")
-    takes_back = (
-        bool(re.match(r"(?i)\W*(?:revert|wip|fixup|squash)\b", subject))
-        or "\nwork in progress" in message.lower()
+    first, _, body = message.partition("\n")
+    subject, rest = " ".join(first.split()), list(sentences(body))
+    takes_back = bool(re.match(_TAKES_BACK, subject)) or any(
+        re.search(_UNFINISHED, each) and not any(mentions(each)) for each in rest
     )
     lists_tasks = False
-    for sentence in (subject, *sentences(body)):
-        if not re.match(r"[-*+] |\d+[.)] ", sentence):
-            lists_tasks = sentence.endswith(":") and names_remainder(sentence)
+    for sentence in (subject, *rest):
+        if not re.match(r"[-*+] |\d+[.)] |[a-z]", sentence):
+            is_heading = sentence.endswith(":") and names_remainder(sentence)
+            lists_tasks = is_heading or bool(re.fullmatch(_TASK_HEADING, sentence))
         for run in _runs(sentence):
-            closes = not takes_back and not lists_tasks and _closes(run)
+            closes = not takes_back and not lists_tasks and _closes(run, sentence is subject)
             yield from (Claim(each, "closed" if closes else "named", sentence) for each in run.ids)
 
 
@@ -118,7 +147,8 @@ def commit_claims(message: str) -> dict[str, Claim]:
         found.setdefault(claim.card, claim)
     closing = {claim.card: claim for claim in claims if claim.strength == "closed"}
     named = [claim for claim in claims if claim.strength != "closed"]
-    keeping = {each for each in {claim.sentence for claim in named} if re.search(_KEPT_OPEN, each)}
+    said = {claim.sentence for claim in named}
+    keeping = {each for each in said if re.search(_KEPT_OPEN, each) or re.match(_TAKES_BACK, each)}
     kept_open = {claim.card for claim in named if claim.sentence in keeping}
     return found | {
         card: claim._replace(strength="named") if card in kept_open else claim
@@ -148,7 +178,8 @@ def session_claims(text: str) -> Iterator[Claim]:
 
 def has_doubts(text: str) -> bool:
     """Whether a text that calls a card done also speaks of work left, other than on another card."""
-    return any(names_remainder(each) and not any(mentions(each)) for each in sentences(text))
+    others = (each for each in sentences(text) if not any(mentions(each)))
+    return any(names_remainder(each) or re.search(_FAILURE, each) for each in others)
 
 
 def handoffs(card_id: str, text: str) -> Iterator[tuple[str, str, str]]:

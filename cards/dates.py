@@ -26,11 +26,13 @@ def _iso(year: str, month: str, day: str) -> str | None:
 
 
 def find_date(text: str) -> str | None:
-    """The date in `text`, as ISO. None where there is none, or where it reads two ways, like 01/02/2026."""
-    for spelling in _SPELLINGS:
-        if match := re.search(spelling, text):
-            return _iso(match["year"], match["month"], match["day"])
-    if match := re.search(_EITHER_ORDER, text):
-        readings = {_iso(match[3], match[1], match[2]), _iso(match[3], match[2], match[1])} - {None}
-        return readings.pop() if len(readings) == 1 else None
-    return None
+    """The first date in `text`, as ISO. None where there is none, or it reads two ways: 01/02/2026."""
+    text = " ".join(text.split())
+    if (match := re.search(_SPELLINGS[0], text)) and not any(map(str.isdigit, text[: match.start()])):
+        return _iso(match["year"], match["month"], match["day"])
+    matches = (re.search(spelling, text) for spelling in (*_SPELLINGS, _EITHER_ORDER))
+    first = min(filter(None, matches), key=lambda match: match.start(), default=None)
+    if first is None or first.re.groupindex:
+        return first and _iso(first["year"], first["month"], first["day"])
+    readings = {_iso(first[3], first[1], first[2]), _iso(first[3], first[2], first[1])} - {None}
+    return readings.pop() if len(readings) == 1 else None

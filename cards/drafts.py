@@ -3,7 +3,7 @@
 import re
 
 from sess.base.text import one_line, safe
-from sess.cards.grammar import FIELD
+from sess.cards.grammar import ends_a_field
 from sess.cards.markup import heading_of, is_underline, quoted_spans, unquoted_lines
 
 UNSTATED = "not stated"
@@ -39,7 +39,7 @@ def _contained(text: str) -> str:
 def _field(name: str, value: str) -> str:
     lines = _contained(value.strip()).split("\n")
     for index, line in enumerate(unquoted_lines("\n".join(lines))):
-        if index and FIELD.match(line):
+        if index and ends_a_field(line):
             lines[index] = f"> {line}"
     opens_a_quote = any(span.first == 0 for span in quoted_spans(lines))
     return f"**{name}:**" + ("\n" if opens_a_quote else " ") + ("\n".join(lines) or UNSTATED)

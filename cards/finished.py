@@ -3,6 +3,7 @@
 A wrong `resolve` deletes live work and a wrong `triage` costs a glance, so every doubt goes down a tier.
 """
 
+import re
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
@@ -11,10 +12,14 @@ from sess.base.text import count, one_line
 from sess.cards.closings import Claim, handoffs, has_doubts, session_claims
 from sess.cards.ids import mentions
 from sess.cards.model import Block, Card, Verdict
-from sess.cards.plan import plan_steps, progress_after_plan, reports
-from sess.cards.wording import names_remainder
+from sess.cards.plan import plan_steps, progress_after_plan, reports, unlisted_step
+from sess.cards.wording import DONE, hints_at_trouble, names_remainder, sentences
 
 _QUOTE_LIMIT = 160
+_COMPLETED = "**Completed**"  # A park lists finished requests under it, in the person's words.
+_NESTED_CHANGE = r"(?im)^(?:#{3,6} |\*\*)((?:amendment|plan|design|verdict)\b[^*\n]*)"
+# It may mean only that the Plan has been written.
+_PLAN_ITSELF = rf"(?i)\W*(?:the )?plan:? (?:is |was )?(?:{DONE})\b"
 
 
 class Landing(NamedTuple):
@@ -37,6 +42,33 @@ def _leaves_work(block: Block) -> bool:
     return block.kind == "plan" or names_remainder(f"{block.heading}\n{block.body}")
 
 
+def _doubt_about_plan(card: Card, plan: Block, said: Sequence[str], labels: Sequence[str]) -> str | None:
+    """Why a card may be open although its Plan is covered. `said` are the sentences that cover it."""
+    progress = progress_after_plan(card)
+    # Whatever else was added since the Plan may have widened the aim beyond it.
+    if others := [block for block in card.blocks if block.line > plan.line and block.kind != "progress"]:
+        return f"{_quoted(others[-1].heading)} follows the Plan"
+    if nested := re.search(_NESTED_CHANGE, "\n".join(block.body for block in progress)):
+        return f"{_quoted(nested[1])} follows the Plan"
+    if step := unlisted_step(plan, progress[-1], labels):
+        return f"it also has {_quoted(step)}"
+    for sentence in said:
+        if re.match(_PLAN_ITSELF, sentence) or any(each.id != card.id for each in mentions(sentence)):
+            return "that may be about something else"
+    # The blocks after the one that finished the Plan, and any that is dated later, speak of what is left.
+    last = next((each for each in reversed(progress) if set(said) & set(sentences(each.body))), progress[-1])
+    for block in (
+        each for each in progress if each.line >= last.line or (each.date or "") > (last.date or "~")
+    ):
+        account = block.body.partition(_COMPLETED)[0]
+        if _leaves_work(block) or hints_at_trouble(account):
+            doubts = (
+                each for each in sentences(block.body) if names_remainder(each) or hints_at_trouble(each)
+            )
+            return f"it adds {_quoted(next(doubts, block.heading))}"
+    return None
+
+
 def plan_verdict(card: Card) -> Verdict | None:
     """(a) Progress reports every step of the latest Plan done."""
     progress, plan = progress_after_plan(card), card.latest("plan")
@@ -45,13 +77,13 @@ def plan_verdict(card: Card) -> Verdict | None:
     steps = plan_steps(card)
     if not steps or not all(step.done for step in steps) or _leaves_work(progress[-1]):
         return None
-    said = reports(card, [step.label for step in steps])
-    quotes = " ".join(dict.fromkeys(report.sentence for report in said.values())) or progress[-1].body
-    evidence = f"Progress covers the Plan's {count(len(steps), 'step')}: {_quoted(quotes)}"
-    # Whatever else was added since the Plan may have widened the aim beyond it.
-    others = [block for block in card.blocks if block.line > plan.line and block.kind != "progress"]
-    if others:
-        return Verdict(card, "triage", f"{evidence}, but {_quoted(others[-1].heading)} follows the Plan")
+    labels = [step.label for step in steps]
+    said = reports(card, labels)
+    quotes = list(dict.fromkeys(report.sentence for report in said.values()))
+    covers = f"Progress covers the Plan's {count(len(steps), 'step')}"
+    evidence = f"{covers}: {_quoted(' '.join(quotes) or progress[-1].body)}"
+    if doubt := _doubt_about_plan(card, plan, quotes, labels):
+        return Verdict(card, "triage", f"{evidence}, but {doubt}")
     return Verdict(card, "resolve" if len(said) == len(steps) else "triage", evidence)
 
 

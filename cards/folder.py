@@ -10,7 +10,7 @@ from sess.base.errors import SessError
 from sess.base.files import inside, read_text
 from sess.base.notices import warn
 from sess.cards.grammar import parse_card
-from sess.cards.ids import id_of_file
+from sess.cards.ids import id_of_file, intended_name
 from sess.cards.model import Card
 
 Parser = Callable[[str, str, str], Card]
@@ -43,6 +43,13 @@ def card_files(root: Path, cards_dir: str) -> list[CardFile]:
         for entry in _entries(root, cards_dir)
         if (card_id := id_of_file(entry.name))
     ]
+
+
+def warn_of_misnamed(root: Path, cards_dir: str) -> None:
+    names = {entry.name for entry in _entries(root, cards_dir) if entry.is_file()}
+    for name in sorted(names):
+        if (intended := intended_name(name)) and intended not in names:
+            warn(f"{card_path(cards_dir, name)} is not read as a card. Rename it to {intended}.")
 
 
 def readme_path(root: Path, cards_dir: str) -> str | None:

@@ -1,6 +1,7 @@
 """Reading a card's text: a title, bold fields, then blocks. It never fails; lint says what is amiss."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from math import inf
 from typing import NamedTuple
 
 from sess.base.lazy import regex
@@ -10,12 +11,20 @@ from sess.cards.ids import is_plausible, type_of
 from sess.cards.markup import heading_of, is_underline, unquoted_lines
 from sess.cards.model import BLOCK_KINDS, Block, Card
 
-_NAMES = "(?i:Logged|Source|Problem|Area|Prior)"
+_USUAL_FIELDS = ("Logged", "Source", "Problem", "Area", "Prior")
+_NAMES = f"(?i:{'|'.join(_USUAL_FIELDS)})"
 _BOLD_LABEL = r"(?:\*\*|__)(\w[\w -]{0,30})(?:[:：] ?(?:\*\*|__)|(?:\*\*|__)\s?[:：])"
-FIELD = regex(rf"\s*+(?:[-*+]\s++)?(?:{_BOLD_LABEL}|({_NAMES})\s?[:：])")
-_SECOND_FIELD = regex(rf"{_BOLD_LABEL}|(?<=[·•|]\s)({_NAMES})\s?[:：]")
-_TITLE = regex(r"(?i)[\s*_`\[]*+(BUG|DEBT|GAP)[-‐‑–]([0-9a-z]++)[*_`\]]*+(?:\s*+(?:[—–:·|]|-{1,3}))?(.*)")
+# The usual names are known with less markup: `Area:`, `*Area:*`, `**Area** —`.
+_KNOWN_LABEL = rf"[*_]{{0,2}}({_NAMES})(?:[*_]?\s?[:：][*_]?|(?<=\w)(?:\*\*|__)(?:\s[—–-])?(?=\s|$))"
+_FIELD = regex(rf"\s*+(?:[-*+]\s++)?(?:{_BOLD_LABEL}|{_KNOWN_LABEL})")
+_TABLE_ROW = regex(rf"\s*+\|[\s*_]*+({_NAMES})[\s*_:]*+\|(.*)")
+_SECOND_FIELD = regex(rf"{_BOLD_LABEL}|(?<=[·•|]\s){_KNOWN_LABEL}")
+_TITLE = regex(
+    r"(?i)[\W_]*+(?:card:?\s+)?(BUG|DEBT|GAP)(?:[-‐‑–]|[\s_](?=\d+\b))([0-9a-z]++)[*_`\])]*+"
+    r"(?:\s*+(?:[—–:：·|]|-{1,3}))?(.*)"
+)
 _FIRST_WORD = regex(r"[^\W\d_]+")
+_BOLD_LINE = 7  # The level of a line that is bold from end to end.
 _KEY = regex(r"[\w-]+\s*:")
 
 
@@ -44,8 +53,15 @@ class _Heading(NamedTuple):
 
 
 def _kind(heading: str) -> str:
-    word = _FIRST_WORD.search(heading)
-    return word[0].lower() if word else ""
+    """Its first word, or the first after a date that leads it."""
+    words: list[str] = [word.lower() for word in _FIRST_WORD.findall(heading[:80])[:3]] or [""]
+    is_dated_first = words[0] not in BLOCK_KINDS and any(map(str.isdigit, heading[:12]))
+    kinds = (word for word in words if word in BLOCK_KINDS and find_date(heading.lower().partition(word)[0]))
+    return next(kinds, words[0]) if is_dated_first else words[0]
+
+
+def _is_dated_block(heading: str) -> bool:
+    return _kind(heading) in BLOCK_KINDS and find_date(heading) is not None
 
 
 def _frontmatter_length(lines: Sequence[str]) -> int:
@@ -66,36 +82,54 @@ def _headings(lines: Sequence[str]) -> Iterator[_Heading]:
             # A rule straight under a paragraph is far more common than an underlined heading.
             above = lines[index - 1].strip()
             stands_alone = index == 1 or not lines[index - 2].strip()
-            if stands_alone and (_TITLE.match(above) or (_kind(above) in BLOCK_KINDS and find_date(above))):
+            if stands_alone and (_TITLE.match(above) or _is_dated_block(above)):
                 yield _Heading(index - 1, 1 if "=" in line else 2, above, index + 1)
+        elif start[:2] == "**" and line.count("**") == 2 and line.rstrip().endswith("**"):
+            yield _Heading(index, _BOLD_LINE, line.strip("* "), index + 1)
 
 
-def _title(headings: Sequence[_Heading], lines: Sequence[str]) -> Title | None:
+def _openers(headings: Sequence[_Heading]) -> list[_Heading]:
+    """H2 headings, and above the first such block also dated blocks of a lower rank."""
+    first = _first_block(headings)
+    return [each for each in headings if each.level <= 2 or (each.at < first and _is_dated_block(each.text))]
+
+
+def _first_block(headings: Sequence[_Heading]) -> float:
+    return next((each.at for each in headings if each.level == 2 and _kind(each.text) in BLOCK_KINDS), inf)
+
+
+def _title(headings: Sequence[_Heading]) -> Title | None:
     """The first heading to begin with an ID, so that another title may stand above it."""
-    end = next(
-        (each.at for each in headings if each.level == 2 and _kind(each.text) in BLOCK_KINDS), len(lines)
-    )
-    above = [each for each in headings if each.at < end]
+    end = _first_block(headings)
+    above = sorted((each for each in headings if each.at < end), key=lambda each: each.level == _BOLD_LINE)
     for heading in above:
         if match := _TITLE.match(heading.text):
             card_id = f"{match[1].upper()}-{match[2].lower()}"
-            if is_plausible(card_id) or match[0].lstrip("*_`[").startswith(card_id):
+            if is_plausible(card_id) or card_id in match[0]:
                 return Title(heading.at + 1, card_id, match[3].strip())
     return next((Title(each.at + 1, None, each.text) for each in above if each.level == 1), None)
 
 
 def _labelled(line: str) -> list[tuple[str, str]]:
-    match = FIELD.match(line)
+    """The fields that begin on a line, each with its value."""
+    match = _FIELD.match(line)
     if not match:
-        return []
+        row = _TABLE_ROW.match(line) if "|" in line[:4] else None
+        return [(row[1].capitalize(), row[2].strip().removesuffix("|"))] if row else []
     name, value = (match[1] or match[2]).strip().capitalize(), line[match.end() :]
-    if name == "Logged" and (second := _SECOND_FIELD.search(value)):
+    is_shared = name == "Logged" or (name == "Source" and "Logged" in value)
+    if is_shared and (second := _SECOND_FIELD.search(value)):
         second_name = (second[1] or second[2]).strip().capitalize()
         return [
             (name, value[: second.start()].rstrip().rstrip("·•|,;—–-")),
             (second_name, value[second.end() :]),
         ]
     return [(name, value)]
+
+
+def ends_a_field(line: str) -> bool:
+    """Whether the line would be read as another field, or as a block of a lower rank."""
+    return bool(_labelled(line)) or any(_is_dated_block(each.text) for each in _headings([line]))
 
 
 def _fields(lines: Sequence[str], raw: Sequence[str], span: range) -> dict[str, Field]:
@@ -112,15 +146,24 @@ def _fields(lines: Sequence[str], raw: Sequence[str], span: range) -> dict[str, 
     return {name: Field(line, "\n".join(value).strip()) for name, (line, value) in found.items()}
 
 
+def _fields_elsewhere(frontmatter: Sequence[str], blocks: Sequence[Block]) -> list[tuple[str, Field]]:
+    """A usual field may also be a section of its own, or a key of the frontmatter."""
+    found = [(block.heading.strip("*: "), Field(block.line, block.body.strip())) for block in blocks]
+    for number, line in enumerate(frontmatter, 1):
+        key, _, value = line.partition(":")
+        found.append((key, Field(number, value.strip(" \"'"))))
+    return [(name.capitalize(), field) for name, field in found if name.capitalize() in _USUAL_FIELDS]
+
+
 def outline(text: str) -> Outline:
     text = plain(text) if "\x1b" in text else text
     raw, lines = text.split("\n"), unquoted_lines(text)
     skipped = _frontmatter_length(raw)
     lines[:skipped] = [""] * skipped
     headings = list(_headings(lines))
-    title = _title(headings, lines)
+    title = _title(headings)
     start = title.line if title else 0
-    openers = [each for each in headings if each.at >= start and each.level <= 2]
+    openers = _openers([each for each in headings if each.at >= start])
     ends = [*(each.at for each in openers), len(lines)]
     blocks = tuple(
         Block(
@@ -132,7 +175,10 @@ def outline(text: str) -> Outline:
         )
         for each, end in zip(openers, ends[1:], strict=True)
     )
-    return Outline(title, _fields(lines, raw, range(start, ends[0])), blocks)
+    fields = _fields(lines, raw, range(start, ends[0]))
+    for name, field in _fields_elsewhere(raw[:skipped], blocks):
+        fields.setdefault(name, field)
+    return Outline(title, fields, blocks)
 
 
 def card_from(parts: Outline, card_id: str, path: str) -> Card:

@@ -15,6 +15,7 @@ _ID = regex(
     r"([0-9a-z]++)((?:/\d++(?![0-9a-z]))*+)"
 )
 _FILE_NAME = regex(r"(?ai)(BUG|DEBT|GAP)-([0-9a-z]++)(?:[-_ .].*)?\.md")
+_NEAR_NAME = regex(r"(?i)(BUG|DEBT|GAP)[\W_]?((?=[a-z]*\d)[0-9a-z]{1,6})(?:\.md)?(?:\.markdown|\.txt)?")
 _IN_NAME = regex(r"(?<![a-z0-9])(bug|debt|gap)[-_/]?([0-9a-z]+)")
 
 
@@ -58,6 +59,12 @@ def id_of_file(name: str) -> str | None:
         return None
     card_id = f"{match[1].upper()}-{match[2].lower()}"
     return card_id if name == f"{card_id}.md" or is_plausible(card_id) else None
+
+
+def intended_name(name: str) -> str | None:
+    """For a file that is no card but was surely meant as one: `BUG_012.md`, `BUG-012.md.txt`."""
+    match = _NEAR_NAME.fullmatch(name)
+    return f"{match[1].upper()}-{match[2].lower()}.md" if match and not id_of_file(name) else None
 
 
 def type_of(card_id: str) -> str:

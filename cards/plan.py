@@ -9,14 +9,14 @@ from sess.cards.markup import unquoted_lines
 from sess.cards.model import Block, Card, Step
 from sess.cards.wording import DONE, LINKING, is_hedged, names_remainder, sentences
 
-_NUMBERED = r"(?:\*\*)?(\d{1,3})[.)](?:\*\*)?\s+(.*)"
+_NUMBERED = r"(?:#{3,6} )?(?:\*\*)?\(?(\d{1,3}[a-z]?)(?:[.)](?:\*\*)?(?:\s+|(?=[^\W\d_]))|:\s+)(.*)"
 _NAMED = r"(?:[-*+] |#{3,6} )?(?:\*\*)?(?i:step|phase) (\d{1,3}[a-z]?|[A-Z])\b(.*)"
 _LETTERED = r"(?:[-*+] )?(?:\*\*([A-Z])\b(?=\*\*|[.):]| [—–-])|([A-Z])[.)] )(.*)"
 _BULLET = r"[-*+]\s+(.*)"
 _CHECKBOX = r"\[([ xX])\]\s*"
 
 _LABEL = r"(?:\d{1,3}[a-z]?|[A-Z])\b(?!\.\d)"
-_JOINT = r"(?:,? (?:and|&|\+) |, ?| ?[-–—/] ?| to | through )"
+_JOINT = r"(?:,? (?:and|&|\+) |, ?| ?[-–—/] ?| to | through | thru |\.\.)"
 _STEPS = rf"\b(?i:steps?|phases?) #?({_LABEL}(?:{_JOINT}(?:(?i:step|phase) )?{_LABEL})*+)"
 _LEADING_LABEL = rf"^(?:[-*+] )?({_LABEL})(?:[.):]| [—–-]) "
 _EVERY_STEP = (
@@ -26,8 +26,10 @@ _EVERY_STEP = (
     rf":?(?: {LINKING})* (?:{DONE})\b"
 )
 _COUNTS = ("two", "three", "four", "five", "six", "seven", "eight", "nine", "ten")
-_DONE_AFTER = rf"(?i)(?: of the plan)?[ :—–-]*+(?:{LINKING} )*+(?:{DONE})\b"
-_DONE_BEFORE = rf"(?i)^(?:[-*+] )?(?:(?:I|we|also|have|now) )*+(?:{DONE}):?(?: plan)? $"
+_DONE_AFTER = rf"(?i)(?: of the plan)?[ :|—–-]*+(?:{LINKING} )*+(?:(?:{DONE})\b(?!-| into (?:one|$))|[✅✓✔])"
+_DONE_BEFORE = rf"(?i)^(?:[-*+] )?(?:(?:I|we|also|have|now) )*+(?:{DONE}|\[x\]|[✅✓✔]):?(?: plan)? $"
+# "The tests for step 2 are done" is not about the step.
+_OWNED = r"(?i)(?<!all )(?<!both )\b(?:for|of) $|\b(?:goal|aim|target)\b"
 _DONE_AT_END = rf"(?i)[:—–,-] (?:{DONE})\.?$"
 _CLAUSE_BREAK = r"; |,? (?:but|while|then) |(?:, | [—–] )(?=(?i:next|remaining)\b)"
 _NEXT = r"(?i)(?:^(?:[-*+] )?|(?<=[.;] ))\**+next(?: step| action| up)?s?\**+(?::| [—–-])\**+(.*)"
@@ -67,6 +69,10 @@ def _entries(body: str) -> list[tuple[str, list[str]]]:
     return entries
 
 
+def _step_text(written: str) -> str:
+    return one_line(unmarkdown(written.replace("**", "")))
+
+
 def _written_steps(plan: Block) -> list[Step]:
     entries = _entries(plan.body)
     entries = [entry for entry in entries if entry[0]] or entries
@@ -78,7 +84,7 @@ def _written_steps(plan: Block) -> list[Step]:
         seen[label] = seen.get(label, 0) + 1
         text = " ".join(lines)
         box = re.match(_CHECKBOX, text)
-        text = one_line(unmarkdown(text[box.end() if box else 0 :].replace("**", "")))
+        text = _step_text(text[box.end() if box else 0 :])
         # A label used twice gets one that no report can name: "step 2" would be ambiguous.
         unique = label if seen[label] == 1 else f"{label}.{seen[label]}"
         steps.append(Step(unique, text, bool(box and box[1] != " ")))
@@ -88,7 +94,9 @@ def _written_steps(plan: Block) -> list[Step]:
 def _listed(listing: str, labels: Sequence[str]) -> list[str]:
     """Those of `labels` that a list such as `1, 3–5` names."""
     named = set(re.findall(rf"\b{_LABEL}", listing))
-    for first, last in re.findall(rf"\b({_LABEL})(?: ?[-–—] ?| to | through )({_LABEL})", listing):
+    for first, last in re.findall(
+        rf"\b({_LABEL})(?: ?[-–—] ?| to | through | thru |\.\.)({_LABEL})", listing
+    ):
         if first in labels and last in labels:
             named.update(
                 label for label in labels[labels.index(first) : labels.index(last)] if "." not in label
@@ -97,8 +105,9 @@ def _listed(listing: str, labels: Sequence[str]) -> list[str]:
 
 
 def _covers_all(clause: str, labels: Sequence[str]) -> bool:
+    clause = re.sub(rf"(?i)^({DONE}) (all .{{0,12}}steps)\.?$", r"\2 \1", clause)
     match = re.search(_EVERY_STEP, clause)
-    if not match or is_hedged(clause):
+    if not match or is_hedged(clause) or re.search(_OWNED, clause[: match.start()]):
         return False
     stated = (match["count"] or ("two" if match[0].lower().startswith("both") else str(len(labels)))).lower()
     return len(labels) == (int(stated) if stated.isdecimal() else _COUNTS.index(stated) + 2)
@@ -112,7 +121,7 @@ def _claims(clause: str, labels: Sequence[str]) -> Iterator[tuple[str, bool]]:
     for match, following in zip(found, [*found[1:], None], strict=False):
         before = clause[: match.start()] if match is found[0] else ""
         after = clause[match.end() : following.start() if following else None]
-        verb = re.match(_DONE_AFTER, after)
+        verb = not re.search(_OWNED, before) and re.match(_DONE_AFTER, after)
         is_open = is_hedged(before + after) or names_remainder(before + after)
         if verb or re.search(_DONE_BEFORE, before) or re.search(_DONE_AT_END, after) or is_open:
             yield from ((label, not is_open) for label in _listed(match[1], labels))
@@ -121,6 +130,7 @@ def _claims(clause: str, labels: Sequence[str]) -> Iterator[tuple[str, bool]]:
 def _without_asides(sentence: str) -> str:
     """Drops emphasis, code, and brackets that only hold a commit or a step's name."""
     text = re.sub(r"`[^`]*`|\*\*|__", "", sentence)
+    text = re.sub(r"(?i)\bstep \d+ ?/ ?\d+", "a step", text)  # "Step 2/3" counts, and lists nothing.
     text = re.sub(r"\([^()]*\)", lambda aside: aside[0] if is_hedged(aside[0]) else "", text)
     return " ".join(text.split()).replace(" ,", ",")
 
@@ -152,6 +162,19 @@ def plan_steps(card: Card) -> list[Step]:
     steps = _written_steps(plan) if plan else []
     said = reports(card, [step.label for step in steps])
     return [step._replace(done=said[step.label].done) if step.label in said else step for step in steps]
+
+
+def unlisted_step(plan: Block, progress: Block, labels: Sequence[str]) -> str | None:
+    """A step that the Plan or its Progress seems to have, and that was not read as one of `labels`."""
+    written = "\n".join(unquoted_lines(plan.body))
+    numbers = re.findall(r"(?<!\S)\(?(\d{1,2})[.)] ", written)
+    numbers += re.findall(r"(?i)\bstep (\d{1,3})\b", progress.body)
+    following = str(len(labels) + 1)
+    if following in numbers and following not in labels:
+        return f"step {following}"
+    boxes = re.findall(r"(?m)^\s*[-*+] \[ \] +(.+)", written)
+    texts = [step.text for step in _written_steps(plan)]
+    return next((box for box in boxes if not any(text.startswith(_step_text(box)) for text in texts)), None)
 
 
 def next_step(card: Card) -> str | None:

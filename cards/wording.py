@@ -15,7 +15,10 @@ _HEDGE = (
     r"|most(?:ly)?|almost|nearly|half(?:way)?|part(?:s|ly|ial|ially)?|some of|wip|draft"
     r"|will|would|should|could|can|may|might|must|maybe|perhaps|probably|hopefully|going to|to be|being"
     r"|needs?|once|when|until|unless|if|whether|before|after|tr(?:y|ies|ied|ying)|attempt\w*|towards?"
-    r"|revert\w*|rolled back|backed out|reopen\w*|redo\w*|wrong\w*|thought|claim\w*)\b"
+    r"|revert\w*|rolled back|backed out|reopen\w*|redo\w*|wrong\w*|thought|claim\w*"
+    r"|(?:do|does|did|ca|wo|is)nt|i think|hope|assum\w+|expect|in theory|(?:sort|kind) of|tomorrow"
+    r"|(?:possib|like|supposed|alleged|apparent|temporari|hard|accidental|mistaken)ly|by mistake"
+    r"|by (?:mon|tues|wednes|thurs|fri)day)\b"
 )
 _REMAINDER = (
     r"(?i)\b(?:remain(?:s|ing|der)?|next|still|owe[sd]|outstanding|pending|block(?:ed|ers?|s on)|to-?do"
@@ -24,6 +27,14 @@ _REMAINDER = (
     r"|however|needs?|must|reopen\w*|revert\w*|regress\w*|fail(?:s|ing)|broken|interrupted|proposed"
     r"|discussing|(?:stays?|keep\w*|is|are)(?: \w+){0,2} open|open(?: \w+)?(?=:))\b|n['’]t\b|\[ \]"
 )
+# Weaker than a remainder, since an account of finished work may use them too.
+_TROUBLE = (
+    r"(?i)\b(?:will|should|going to|ha(?:ve|s) to|to (?:verify|test|review)|tomorrow|later|start(?:s|ing)"
+    r"|on hold|paused|un(?:resolved|merged|pushed|released)|tbd|fixme|missing(?=:)|leav\w+(?: \w+){0,2} open"
+    r"|persists|came back|rolled back|fail(?:ed)?|crashes|is red|no luck|(?:does|did|do|is)nt|thrown away"
+    r"|(?:for|in|under) review|review requested|one more|another|only|though)\b|[❌🚧⏳]"
+    r"|(?![\x00-\u024f])[^\W\d]"  # Another script, which these rules cannot read.
+)
 _NOTHING_LEFT = (
     r"(?im)\b(?:remaining|next(?: steps?)?|left|open(?: items)?|to-?do|blockers?|follow-?ups?)"
     r"[*_]{0,2}:[\s*_]{0,9}"
@@ -31,7 +42,7 @@ _NOTHING_LEFT = (
     r"|\b(?:nothing|no (?:\w+ )?(?:work|steps?))(?: else)?(?: is| are)?"
     r" (?:left(?: to do)?|remain\w*|outstanding|pending)"
     r"|\bno (?:remaining|next|outstanding) \w+|\bno (?:follow-?ups?|blockers?|regressions?)\b"
-    r"|\bstill (?:pass\w*|green)"
+    r"|\bstill (?:pass\w*|green)|\b(?:no|0)(?: tests?)?(?: are)? fail\w*"
 )
 
 
@@ -40,14 +51,22 @@ def is_hedged(text: str) -> bool:
     return bool(re.search(_HEDGE, text))
 
 
+def _statements(text: str) -> str:
+    return re.sub(_NOTHING_LEFT, "", re.sub(r"`[^`\n]*`", "", text))
+
+
 def names_remainder(text: str) -> bool:
     """Whether `text` may speak of work that is left. It errs towards yes."""
-    return bool(re.search(_REMAINDER, re.sub(_NOTHING_LEFT, "", re.sub(r"`[^`\n]*`", "", text))))
+    return bool(re.search(_REMAINDER, _statements(text)))
+
+
+def hints_at_trouble(text: str) -> bool:
+    return bool(re.search(_TROUBLE, _statements(text)))
 
 
 def sentences(text: str) -> Iterator[str]:
     """The sentences and list entries of some Markdown, unwrapped, without what it quotes."""
     lines = (" ".join(line.split()) for line in unquoted_lines(text))
     prose = "\n".join(line for line in lines if not line.startswith(">"))
-    unwrapped = re.sub(r"(?<=[^\n.:!?])\n(?=[a-z(`])", " ", prose)
+    unwrapped = re.sub(r"(?<=[^\n.:!?])\n(?=[a-z(`])", " ", re.sub(r"~~[^~\n]{1,400}~~", "", prose))
     return filter(None, re.split(r"(?<=[.!?])(?<!^\d\.)(?<!^\d\d\.) |\n", unwrapped, flags=re.M))

@@ -11,7 +11,7 @@ from sess.base.errors import SessError, UsageError
 from sess.base.files import LEDGER_LIMIT, TextFile, decode, inside, read_text
 from sess.base.notices import warn
 from sess.base.text import clip, listing, one_line, safe
-from sess.cards.folder import card_files, load_card, read_cards
+from sess.cards.folder import card_files, load_card, read_cards, warn_of_misnamed
 from sess.cards.grammar import parse_card, skim_card
 from sess.cards.ids import id_of_file, named_ids
 from sess.cards.model import BLOCK_KINDS, Card, Verdict
@@ -98,6 +98,7 @@ def list_cards(
     """
     workspace = open_workspace(common.folder)
     cards = read_cards(workspace.root, workspace.settings.cards_dir, parse_card if finished else skim_card)
+    warn_of_misnamed(workspace.root, workspace.settings.cards_dir)
     verdicts = {}
     if finished:
         from sess.ledger.sweep import sweep

@@ -36,7 +36,7 @@ class TextFile(NamedTuple):
     @property
     def text(self) -> str:
         """For reading: every line ends in a line feed."""
-        return self.raw.replace("\r\n", "\n").replace("\r", "\n")
+        return self.raw.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
     @property
     def newline(self) -> str:

@@ -17,6 +17,7 @@ from tests.support.cards import PLAN, block, card, counter_readme, parsed
 CLEAN = card("BUG-012", PLAN)
 PIECES = ["\n", "\n\n", " ", "# ", "## Plan", "```", "~~~", "````", "<!--", "-->", "---", "===", "- ", "é"]
 PIECES += ["<<<<<<< a", ">>>>>>> b", "**Area:** x", "Logged: ", "BUG-1", "Plan 2026-01-01", "\r", "\x1b[0m"]
+PIECES += ["\n## Plan 2026-01-01", "\n**Plan 2026-01-01**", "\n| Area | x |"]
 awkward = st.lists(st.sampled_from(PIECES) | st.text(max_size=4), max_size=14).map("".join)
 
 
@@ -30,7 +31,7 @@ def meaning(text):
         found.summary,
         found.logged,
         {**found.fields, "Logged": ""},
-        [(b.kind, b.date) for b in found.blocks],
+        [(b.kind, b.date) for b in found.blocks if b.kind in BLOCK_KINDS],
     )
 
 
@@ -55,6 +56,15 @@ def test_a_clean_card():
         ("**Problem:**", "- **PROBLEM :**"),
         ("**Area:**", "Area:"),
         ("2026-03-01", "1 March 2026"),
+        ("2026-03-01", "March\N{NO-BREAK SPACE}1, 2026 (seen since 2025-12-01)"),
+        *(("# BUG-012 — ", each) for each in ("# 🐛 BUG-012 — ", "# Card BUG-012: ", "# BUG 012: ")),
+        ("# BUG-012 — Login drops the redirect", "**BUG-012 — Login drops the redirect**"),
+        ("**Logged:** 2026-03-01 · **Source:** review", "**Source:** review · **Logged:** 2026-03-01"),
+        ("**Logged:** 2026-03-01 · **Source:** review", "| Logged | 2026-03-01 |\n| **Source** | review |"),
+        *(("**Area:**", each) for each in ("*Area:*", "**Area** —")),
+        ("**Prior:** ", "\n## Prior\n\n"),
+        *(("## Plan — 2026-03-02", each) for each in ("### Plan — 2026-03-02", "**Plan — 2026-03-02**")),
+        ("## Plan — 2026-03-02", "## 2 March 2026 — Plan"),
         ("## Plan — 2026-03-02", "##  PLAN · parser first · 2026/3/2 ##"),
         ("## Plan — 2026-03-02", "Plan — 2026-03-02\n---"),
         ("1. Write", "### Detail\n```\n## Progress — 2026-01-01\n```\n1. Write"),
@@ -75,6 +85,11 @@ def test_unknown_fields_and_blocks_are_kept_and_the_last_block_is_the_latest():
     assert found.fields["Blocked on"] == "the vendor,\n\nwho is away"
     assert [each.kind for each in found.blocks] == ["progress", "probe", "progress"]
     assert (found.latest("progress").body, found.latest("design")) == ("two", None)
+
+
+def test_a_block_of_a_lower_rank_outlasts_an_append():
+    found = parsed(f"#{PLAN}", block("Progress", "### Plan — 2026-03-04"))
+    assert [each.kind for each in found.blocks] == ["plan", "progress"]
 
 
 def test_a_fence_that_is_never_closed_hides_no_block():

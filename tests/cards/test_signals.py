@@ -27,6 +27,7 @@ def done(card):
         ("- a\n  - nested\n- [ ] b", [("1", "a"), ("2", "b")]),
         ("### Step 1: a\n\n### Step 2: b", [("1", "a"), ("2", "b")]),
         ("**Phase 1 — setup**\n\n1. a\n2. b", [("1", "setup"), ("1.2", "a"), ("2", "b")]),
+        ("1. a\n2a. b\n3.c\n(4) d", [("1", "a"), ("2a", "b"), ("3", "c"), ("4", "d")]),
         ("Just do it.", []),
     ],
 )
@@ -51,6 +52,13 @@ def test_the_steps_of_a_plan(plan, expected):
         ("Step 1 done, step 2 not started", "1"),
         ("Step 1 (Write the parser): done", "1"),
         ("All three steps are done.", "123"),
+        ("- [x] Step 1\n- ✅ Step 2\n- [ ] Step 3", "12"),
+        ("| Step 1 | done |", "1"),
+        ("Completed all steps.", "123"),
+        ("The tests for steps 1-3 are done. Estimates for all steps done.", ""),
+        ("~~Steps 1-3 done~~", ""),
+        ("Goal for Friday: steps 1-3 done", ""),
+        ("Step 2/3 done. Step 3 merged into step 1.", ""),
         ("Both steps done.", ""),
         ("Not all steps are done.", ""),
         ("All steps done except step 3.", "12"),
@@ -89,7 +97,7 @@ def test_the_next_step(progress, expected):
 
 
 @pytest.mark.parametrize(
-    "rest", ["", "Remaining: none.", "Nothing left to do.", "Next step: resolve the card."]
+    "rest", ["", "Remaining: none.", "Nothing left to do.", "Next step: resolve the card.", "No tests fail."]
 )
 def test_a_covered_plan_resolves_and_quotes_its_progress(rest):
     found = plan_verdict(after("Step 1 done. Remaining: the rest.", f"Steps 2 and 3 landed. {rest}"))
@@ -114,6 +122,33 @@ def test_a_card_that_outlives_its_plan_is_only_triaged():
     assert plan_verdict(parsed(block("Progress", "All steps done."))) is None
 
 
+@pytest.mark.parametrize(
+    "rest",
+    [
+        *("Safari crashes on load.", "The bug came back.", "Two tests failed.", "QA to verify.", "On hold."),
+        *("Rollout is tomorrow.", "Leave open.", "Step 4 added: migrate.", "TBD: docs", "还没测试。"),
+        "\n\n### Amendment — 2026-03-04\n\nLogout too.",
+    ],
+)
+def test_trouble_after_a_covered_plan_is_triaged(rest):
+    assert plan_verdict(after(f"Steps 1-3 done. {rest}")).verdict == "triage"
+
+
+@pytest.mark.parametrize(
+    "blocks",
+    [
+        (PLAN, block("Progress", "Plan done.")),
+        (PLAN, block("Progress", "Steps 1-3 done in BUG-013.")),
+        (PLAN, block("Progress", "Steps 1-3 done. Remaining: the rollout."), block("Progress", "Met ops.")),
+        (PLAN, block("Progress", "Reopened.", "2026-03-09"), block("Progress", "Steps 1-3 done.")),
+        (block("Plan", "1. a 2. b"), block("Progress", "Step 1 done.")),
+        (block("Plan", "1. a\n\n- [ ] b"), block("Progress", "Step 1 done.")),
+    ],
+)
+def test_a_plan_that_only_seems_covered_is_triaged(blocks):
+    assert plan_verdict(parsed(*blocks)).verdict == "triage"
+
+
 def closed_by(message):
     return [claim.card for claim in commit_claims(message).values() if claim.strength == "closed"]
 
@@ -125,6 +160,17 @@ def closed_by(message):
         *("chore: resolve BUG-012 — it no longer happens", "Keep it\n\nIt was lost. This fixes BUG-012."),
         *("Don't retry the first request (fixes BUG-012)", "Fix BUG-012: retry only if the token expired"),
         *("Do not drop the redirect, fixes BUG-012", "Tidy\n\n- closes [BUG-012](docs/work/BUG-012.md)"),
+        *(
+            "Fixes #BUG-012",
+            "Closes\N{NO-BREAK SPACE}BUG-012 🎉",
+            "[auth] fix BUG-012",
+            "Tidy [closes BUG-012]",
+        ),
+        *("Keep the redirect fixes BUG-012", "Add the remaining cases, closes BUG-012"),
+        *(
+            "Tidy\n\nIt keeps the query, which fixes BUG-012.",
+            "Fix BUG-012\n\nPartial reads were not handled.",
+        ),
     ],
 )
 def test_commits_that_close(message):
@@ -147,6 +193,18 @@ def test_lists_of_closed_cards():
         *("Prepare to fix BUG-012", "Will close BUG-012", "WIP: fix BUG-012", 'Revert "Fixes BUG-012"'),
         *("Tidy\n\nThis does not\nfix BUG-012.", "Tidy\n\nLeft to do:\n- fix BUG-012", "Fixes BUG-012?"),
         *("Fix BUG-012\n\nWork in progress.", "Fix BUG-012\n\nBUG-012 stays open for Safari."),
+        *(
+            "Fix BUG-012 (attempt 2)",
+            "Fix BUG-012 (workaround)",
+            "Fixes BUG-012 (hopefully)",
+            "Fix BUG-012.md",
+        ),
+        *("Temp fix BUG-012", "Possibly fixes BUG-012", "Accidentally closed BUG-012", "doesnt fix BUG-012"),
+        *("Draft: fix BUG-012", "Undo: Fix BUG-012", "Prep for the change that fixes BUG-012"),
+        *("Fix BUG-012: backend half", "If CI is green, closes BUG-012", "Closes BUG-012, when deployed"),
+        *(f"Fix BUG-012\n\n{each}" for each in ("This is part 1 of 3.", "TODO: Windows", "It still fails.")),
+        *(f"Tidy\n\n{each}\n- fix BUG-012" for each in ("Out of scope:", "## Follow-up", "Next steps")),
+        *("Tidy\n\nUpstream 2.0 fixes BUG-012.", 'Tidy\n\n* Fix BUG-012\n* Revert "Fix BUG-012"'),
         *("prefix BUG-012", "Fix BUG-012 on Linux only", "Tidy\n\nTODO: fix BUG-012", "Next: fix BUG-012"),
         *(
             "Fixes BUG-012, part 1",
@@ -174,6 +232,11 @@ def test_commits_that_only_name(message):
         (["The test for BUG-012 is finished."], None),
         (["I have not fixed BUG-012."], None),
         (["Fix BUG-012"], None),
+        (["BUG-012 is fixed in a1b2c3d."], "resolve"),
+        (["BUG-012 is fixed. Two tests failed."], "triage"),
+        (["BUG-012 is fixed in the backend."], None),
+        (["Assuming CI passes, BUG-012 is fixed."], None),
+        (["BUG-012: done with the investigation."], None),
         (["BUG-012 is done, except on Safari."], None),
     ],
 )

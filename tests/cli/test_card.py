@@ -56,6 +56,15 @@ def test_the_list_is_oldest_first_and_survives_a_broken_file(repo):
     }
 
 
+def test_a_misnamed_card_is_pointed_out(repo):
+    repo.write("docs/work/BUG_012.md", card("BUG-012"))
+    repo.write("docs/work/gap-analysis.md", "Notes")
+    for command in (["card", "list"], ["lint"]):
+        said = repo.sess(*command).err
+        assert "docs/work/BUG_012.md is not read as a card. Rename it to BUG-012.md." in said
+        assert "analysis" not in said
+
+
 def test_an_append_keeps_every_byte_and_the_line_ends(repo):
     before = ("\ufeff---\nid: 00123456\n---\n" + card("BUG-012", PLAN).rstrip()).replace("\n", "\r\n")
     repo.write(PATH, before)
