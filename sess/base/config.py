@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -12,6 +13,13 @@ from sess.base.notices import warn
 from sess.base.paths import user_config_file
 
 REPOSITORY_CONFIG = ".sess.toml"
+_SLIPS = (
+    (r"[“”‘’„]", 'Use straight quotes (") on that line.'),
+    (r"\\", "Write `/` between folders."),
+    (r"=\s*(?:True|TRUE|False|FALSE)\b", "Write `true` and `false` in lower case."),
+    (r"=[\s\[]*[^\s\"'\[\d]", 'Put text in quotes, as in `dir = "backlog"`.'),
+    (r"^[^=\[]+$", "Write `key = value`, or begin a comment with `#`."),
+)
 
 
 class Route(NamedTuple):
@@ -47,7 +55,7 @@ def _text(value: object) -> str:
 
 
 def _texts(value: object) -> tuple[str, ...]:
-    return tuple(map(_text, value if isinstance(value, list) else [value]))
+    return tuple(map(_text, value if isinstance(value, list) else _text(value).split(", ")))
 
 
 def _flag(value: object) -> bool:
@@ -79,6 +87,8 @@ def _one_of(*words: str) -> Callable[[object], str]:
 
 def _relative_path(value: object) -> str:
     path = posixpath.normpath(_text(value).replace("\\", "/"))
+    if min(path) < " ":  # TOML has read the `\t` of "docs\todo" as a tab.
+        raise ValueError("a path with `/` between its folders")
     if path.startswith(("/", "~")) or path[1:3] == ":/" or {"..", ".git"} & set(path.split("/")):
         raise ValueError("a path inside the repository")
     return path
@@ -88,7 +98,9 @@ def _route(value: object) -> Route:
     table = {_spelling(key): item for key, item in value.items()} if isinstance(value, dict) else {}
     paths = table.get("paths", table.get("path"))
     if "owner" not in table or paths is None:
-        raise ValueError("tables that each have `owner`, `paths` and optionally `inbox`")
+        raise ValueError("[[relay.routes]] tables that each have `owner`, `paths` and optionally `inbox`")
+    for key in sorted(table.keys() - {"owner", "paths", "path", "inbox"}):
+        warn(f"`{key}` under [[relay.routes]] is not a setting. A route has `owner`, `paths` and `inbox`.")
     owner = _text(table["owner"])
     return Route(owner, _texts(paths), _relative_path(table.get("inbox", f"{owner}/INBOX.md")))
 
@@ -97,10 +109,15 @@ def _routes(value: object) -> tuple[Route, ...]:
     return tuple(map(_route, value if isinstance(value, list) else [value]))
 
 
+def _level(value: object) -> str:
+    word = str(value).strip().lower()
+    return _one_of("error", "warning", "off")({"warn": "warning", "false": "off"}.get(word, word))
+
+
 def _rule_levels(value: object) -> tuple[tuple[str, str], ...]:
     if not isinstance(value, dict):
         raise ValueError("a table of rule codes")
-    return tuple((code.strip(), _one_of("error", "warning", "off")(level)) for code, level in value.items())
+    return tuple((code.strip(), _level(level)) for code, level in value.items())
 
 
 class _Key(NamedTuple):
@@ -130,16 +147,23 @@ KEYS = {
 
 
 def _spelling(key: str) -> str:
-    return "_".join(key.lower().replace("-", " ").split())
+    """The same for `lint.stale_days`, `Lint.Stale-Days` and `lint.staleDays`."""
+    return "".join(filter(str.isalnum, key.lower()))
 
 
 def _flatten(table: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
     for key, value in table.items():
-        name = prefix + _spelling(key)
+        name = next((each for each in KEYS if _spelling(each) == _spelling(prefix + key)), prefix + key)
         if isinstance(value, dict) and name not in KEYS:
             yield from _flatten(value, name + ".")
         else:
             yield name, value
+
+
+def _toml_hint(text: str, error: Exception) -> str:
+    place = re.search(r"at line (\d+)", str(error))
+    line = "".join(text.split("\n")[int(place[1]) - 1 :][:1]) if place else ""
+    return next((hint for slip, hint in _SLIPS if re.search(slip, line)), "Correct that line.")
 
 
 def _parse_toml(path: Path) -> Mapping[str, object]:
@@ -151,13 +175,13 @@ def _parse_toml(path: Path) -> Mapping[str, object]:
     try:
         return tomllib.loads(file.text.replace("\N{NO-BREAK SPACE}", " "))
     except (ValueError, RecursionError) as error:
-        raise SessError(f"{path} is not valid TOML: {error}.", "Correct that line.") from error
+        raise SessError(f"{path} is not valid TOML: {error}.", _toml_hint(file.text, error)) from error
 
 
 def _unknown_key(path: Path, name: str) -> str:
     from difflib import get_close_matches
 
-    similar = get_close_matches(name, KEYS, n=1, cutoff=0.5)
+    similar = get_close_matches(name.lower(), KEYS, n=1, cutoff=0.5)
     return f"{path}: `{name}` is not a setting." + (f" Did you mean `{similar[0]}`?" if similar else "")
 
 

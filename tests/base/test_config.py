@@ -35,6 +35,11 @@ def test_a_file_as_windows_saves_it(repo):
         ("cards.dir = '../elsewhere'", "inside the repository"),
         ("[[relay.routes]]\nowner = 'a'\npaths = ['x']\ninbox = '/tmp/x'", "inside the repository"),
         ("offline = 'perhaps'", "true or false"),
+        ("offline = True", "lower case"),
+        ("cards.dir = “backlog”", "straight quotes"),
+        ("cards.dir = backlog", "in quotes"),
+        ('cards.dir = "docs\\work"', "between folders"),
+        ('cards.dir = "docs\\todo"', "between its folders"),
     ],
 )
 def test_a_bad_file_is_named_with_the_cause(repo, text, cause):
@@ -49,6 +54,15 @@ def test_a_repository_cannot_name_a_host_and_a_typo_is_pointed_out(repo):
     ignored, typo = take_warnings()
     assert "is ignored" in ignored
     assert "Did you mean `cards.dir`?" in typo
+
+
+def test_other_spellings_of_keys_and_values(repo):
+    text = "cards_dir = 'x'\nbranches.longLived = 'dev, qa/*'\nlint.rules = {S003 = 'warn', S004 = false}\n"
+    repo.write(".sess.toml", text + "[[relay.routes]]\nowner = 'a'\npaths = 'x'\ninbx = 'a.md'")
+    settings = load_settings(repo.path)
+    assert (settings.cards_dir, settings.long_lived) == ("x", ("dev", "qa/*"))
+    assert settings.lint_rules == (("S003", "warning"), ("S004", "off"))
+    assert "`inbx` under [[relay.routes]]" in take_warnings()[0]
 
 
 def test_the_docs_list_every_setting():
