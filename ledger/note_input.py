@@ -5,11 +5,11 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import Any
+from typing import Any, cast
 
 from sess.base.errors import SessError, UsageError
 from sess.base.files import SMALL_LIMIT, inside, read_bytes, size_label
-from sess.base.plain_yaml import YamlError, load_yaml
+from sess.base.plain_yaml import YamlError, load_yaml, refuse_losses
 from sess.base.text import listing, one_line, safe
 from sess.cards.folder import card_ids
 from sess.ledger.edits import Edit, edited
@@ -98,6 +98,8 @@ def _lack(note: Note) -> str | None:
 
 def make_note(workspace: Workspace, given: Mapping[str, object]) -> Note:
     fields = {_spelled(key, "_"): value for key, value in given.items() if value not in (None, "", [])}
+    # YAML's words for nothing arrive as text.
+    fields = {key: value for key, value in fields.items() if key == "text" or value not in ("null", "~")}
     if len(json.dumps(fields, ensure_ascii=False, default=str).encode(errors="replace")) > SMALL_LIMIT + 64:
         raise SessError(f"The note is larger than the limit of {size_label(SMALL_LIMIT)}.", "Shorten it.")
     if strangers := [f"`{one_line(key, 30)}`" for key in fields if key not in _KEYS]:
@@ -123,17 +125,32 @@ def make_note(workspace: Workspace, given: Mapping[str, object]) -> Note:
     return note
 
 
+def _as_json(text: str) -> object | None:
+    """Also with the curly quotes of a word processor, or as one object to a line."""
+    straight = text if '"' in text else re.sub("[“”]", '"', text)
+    lines = ",".join(filter(str.strip, straight.split("\n")))
+    for spelling in (straight, f"[{lines}]"):
+        with suppress(ValueError, RecursionError):
+            return cast(object, json.loads(spelling))
+    return None
+
+
+def _as_yaml(text: str, name: str) -> object:
+    spaced = re.sub(r"(?m)^[ \xa0-]+|:\xa0", lambda gap: gap[0].replace("\xa0", " "), text)
+    try:
+        loaded = load_yaml(spaced)
+        refuse_losses(spaced)
+    except YamlError as error:
+        raise SessError(f"{name}:{error.line}: it is not JSON, and {error.problem}.", error.hint) from error
+    return loaded
+
+
 def _loaded(text: str, name: str) -> object:
-    """A batch may come as it was copied from a chat: in a code fence, with no-break spaces after keys."""
+    """A batch may come as it was copied from a chat: in a code fence, and with no-break spaces."""
     opening, _, rest = text.strip().partition("\n")
     if opening.startswith("```") and rest.endswith("\n```"):
         text = "\n" + rest.removesuffix("```")
-    with suppress(ValueError, RecursionError):
-        return json.loads(text)
-    try:
-        return load_yaml(text.replace(":\N{NO-BREAK SPACE}", ": "))
-    except YamlError as error:
-        raise SessError(f"{name}:{error.line}: it is not JSON, and {error.problem}.", error.hint) from error
+    return _as_json(text) or _as_yaml(text, name)
 
 
 def parse_batch(workspace: Workspace, text: str, name: str) -> list[Note]:

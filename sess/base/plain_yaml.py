@@ -30,3 +30,27 @@ def load_yaml(text: str) -> object:
         problem = _TOO_DEEP if "nesting depth" in cause else f"is not valid YAML ({cause})"
         hint = "Correct that line: indent with spaces, and quote text that holds `: ` or `#`."
         raise YamlError(problem, getattr(error, "problem_mark", None), hint) from error
+
+
+def refuse_losses(text: str) -> None:
+    """For text that has loaded: YAML drops words without a sign where a key repeats, or at `#12` or `!x`."""
+    import yaml
+
+    try:
+        nodes = [yaml.compose(text, Loader=yaml.BaseLoader)]  # Only this loader gives positions in `text`.
+    except yaml.YAMLError:
+        return
+    for node in nodes:
+        if isinstance(node, yaml.SequenceNode):
+            nodes += node.value
+        elif isinstance(node, yaml.MappingNode):
+            seen = set()
+            for key, value in node.value:
+                if key.value in seen:
+                    raise YamlError("gives a key twice", key.start_mark, "Begin each entry with `- `.")
+                seen.add(key.value)
+                nodes.append(value)
+        elif node is not None and node.style is None:
+            start, after = node.start_mark, text[node.end_mark.index :][:40].lstrip(" ")
+            if text.startswith(("!", "&"), start.index) or (after[:1] == "#" and after[1:2].isalnum()):
+                raise YamlError("would lose words as YAML", start, "Put that text in quotes.")

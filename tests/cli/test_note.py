@@ -52,6 +52,9 @@ def test_a_note_overrules_inference_but_not_the_persons_later_word(repo):
         b"- kind: goal\n  text: no\n- {kind: watch-out, text: 1.10}\n",
         b"\xef\xbb\xbf# Notes\r\n- Kind: Goal\r\n  Text: no\r\n- kind: Watch out\r\n  text: 1.10\r\n",
         "- {kind: goal, text: no}\n- {kind: watch_out, text: 1.10}\n".encode("utf-16"),
+        b'{"kind": "goal", "text": "no"}\n{"kind": "watch-out", "text": "1.10"}\n',
+        "[{“kind”: “goal”, “text”: “no”}, {“kind”: “watch-out”, “text”: “1.10”}]".encode(),
+        "- kind: goal\n\xa0\xa0text: no # why\n  card: null\n- {kind: watch-out, text: 1.10, id: ~}".encode(),
     ],
 )
 def test_a_batch_reads_the_same_however_it_was_saved(repo, batch):
@@ -88,6 +91,9 @@ def test_one_bad_note_stores_none(repo, bad, cause):
         ("- a: &x 1\n- b: *x", "alias"),
         ("- text: a: b", "input:1"),
         ("hi", "not a list"),
+        ("- kind: next\n  text: Fix issue #12 today", "input:2: it is not JSON, and would lose words"),
+        ("- kind: next\n  text: !important fix", "would lose words"),
+        ("kind: next\ntext: a\nkind: lesson\ntext: b", "input:3: it is not JSON, and gives a key twice"),
         pytest.param(" " * 2**20 + "[]", "limit of 1 MB", id="huge"),
     ],
 )
