@@ -3,5 +3,5 @@
   description: Check cards, carries and handovers
   entry: sess lint
   language: python
-  files: (?i)(^|/)(SESSION-STATE(/[^/]+)?|HANDOVER|(BUG|DEBT|GAP)-[^/]+|README)\.md$
+  files: (?i)(^|/)(SESSION-STATE(/[^/]+)?|HANDOVER|HANDOFF|(BUG|DEBT|GAP)-[^/]+|README)\.md$
   require_serial: true

@@ -135,13 +135,16 @@ def _as_json(text: str) -> object | None:
     return None
 
 
-def _as_yaml(text: str, name: str) -> object:
-    spaced = re.sub(r"(?m)^[ \xa0-]+|:\xa0", lambda gap: gap[0].replace("\xa0", " "), text)
+def _as_yaml(text: str) -> object:
+    """Indents are repaired only where YAML refuses them, since an edit's own text may have tabs."""
     try:
-        loaded = load_yaml(spaced)
-        refuse_losses(spaced)
-    except YamlError as error:
-        raise SessError(f"{name}:{error.line}: it is not JSON, and {error.problem}.", error.hint) from error
+        loaded = load_yaml(text)
+    except YamlError:
+        text = re.sub(
+            r"(?m)^[ \t\xa0-]++(?=\w+:)", lambda gap: gap[0].expandtabs(2).replace("\xa0", " "), text
+        )
+        loaded = load_yaml(text)
+    refuse_losses(text)
     return loaded
 
 
@@ -150,7 +153,10 @@ def _loaded(text: str, name: str) -> object:
     opening, _, rest = text.strip().partition("\n")
     if opening.startswith("```") and rest.endswith("\n```"):
         text = "\n" + rest.removesuffix("```")
-    return _as_json(text) or _as_yaml(text, name)
+    try:
+        return _as_json(text) or _as_yaml(re.sub(r"(:|^-)\xa0", r"\1 ", text, flags=re.MULTILINE))
+    except YamlError as error:
+        raise SessError(f"{name}:{error.line}: it is not JSON, and {error.problem}.", error.hint) from error
 
 
 def parse_batch(workspace: Workspace, text: str, name: str) -> list[Note]:

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 from sess.base.config import Route
 from sess.base.errors import SessError
@@ -31,6 +32,7 @@ class _Outgoing(NamedTuple):
 
 def covers(pattern: str, path: str) -> bool:
     """A glob or a folder. As in .gitignore, a pattern with no slash matches at any depth."""
+    pattern, path = (normalize("NFC", each) for each in (pattern.replace("\\", "/"), path))
     anchored = "/" in pattern.rstrip("/")
     stem = pattern.removeprefix("./").strip("/")
     stems = {stem, stem.replace("**/", ""), *([] if anchored else [f"*/{stem}"])}

@@ -46,7 +46,7 @@ def keys(fields: Mapping[str, object], kind: str, lines: Mapping[str, int], star
         for key in _SINGLE_VALUES
         if isinstance(fields.get(key), list | dict)
     }
-    if str(fields.get("sess", "")).strip() != str(FORMAT):
+    if not re.fullmatch(rf"[“‘]?{FORMAT}(?:\.0)?[”’]?", str(fields.get("sess", ""))):
         faults.setdefault("sess", f"`sess` must give the format's version. Write `sess: {FORMAT}`.")
     if header.kind != kind:
         faults.setdefault("kind", f"`kind` must say what this file is. Write `kind: {kind}`.")

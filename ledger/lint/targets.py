@@ -10,10 +10,10 @@ from sess.base.config import Settings, load_settings
 from sess.base.errors import SessError, UsageError
 from sess.base.files import TextFile, inside, read_text
 from sess.base.notices import warn
-from sess.cards.folder import card_files, readme_path
+from sess.cards.folder import card_files, readme_path, warn_of_misnamed
 from sess.cards.ids import id_of_file
 from sess.ledger.stored.header import find_frontmatter
-from sess.ledger.stored.index import LEGACY_CARRY, list_carries
+from sess.ledger.stored.index import LEGACY_CARRY, list_carries, list_handovers
 from sess.ledger.stored.parse import split_sections
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE
 from sess.repo.checkout import NotARepositoryError, locate
@@ -66,8 +66,8 @@ def _standard_targets(project: Project) -> Iterator[Target]:
     if not inside(root, cards_dir).is_dir() and cards_dir != Settings().cards_dir:
         warn(f"The cards folder is set to {cards_dir}, which does not exist.")
     yield from (Target(path, "handover" if path == LEGACY_CARRY else "carry") for path in list_carries(root))
-    if os.path.lexists(root / HANDOVER_FILE):
-        yield Target(HANDOVER_FILE, "handover")
+    yield from (Target(name, "handover") for name in list_handovers(root))
+    warn_of_misnamed(root, cards_dir)
     if readme := readme_path(root, cards_dir):
         yield Target(readme, "readme")
     yield from (Target(file.path, "card") for file in card_files(root, cards_dir))
@@ -91,7 +91,10 @@ def _kind(project: Project, path: str) -> Kind | None:
         return "readme" if in_cards_folder and lowered == "readme.md" else None
     if name == f"{card_id}.md" and folder != CARRY_FOLDER:
         return "card"
-    if name.endswith((HANDOVER_FILE, "HANDOFF.md", LEGACY_CARRY)):
+    if name.endswith((HANDOVER_FILE, "HANDOFF.md", LEGACY_CARRY)) or path.lower() in (
+        "handover.md",
+        "handoff.md",
+    ):
         return "handover"
     if os.path.basename(folder).startswith(CARRY_FOLDER):
         return "carry"

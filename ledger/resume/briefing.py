@@ -104,9 +104,7 @@ def brief(candidate: Candidate, here: Workspace) -> Briefing:
     summary, drift = with_cards(candidate.summary, cards), find_drift(candidate, [card.id for card in cards])
     messages = sorted(_open_messages(workspace), key=lambda pair: pair[1].priority != "todo")
     changes = "\n".join(f"- {each.text}" for each in drift)
-    unchanged = (
-        "Nothing has drifted since." if candidate.header.head else "No drift found; it names no commit."
-    )
+    unchanged = "Nothing has drifted since." if candidate.header.head else "No drift was found."
     blocks = [
         *_opening(candidate, summary, here),
         f"**Changed since:**\n\n{safe(changes)}" if drift else unchanged,

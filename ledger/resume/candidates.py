@@ -20,9 +20,9 @@ from sess.ledger.snapshots import recall_whole
 from sess.ledger.stored import regions
 from sess.ledger.stored.carry import carry_stamp
 from sess.ledger.stored.header import Header, header_from
-from sess.ledger.stored.index import LEGACY_CARRY, list_carries, named_for, split_name
+from sess.ledger.stored.index import LEGACY_CARRY, list_carries, list_handovers, named_for, split_name
 from sess.ledger.stored.parse import Section, conflict_line, parse_body, parse_document
-from sess.ledger.workspace import HANDOVER_FILE, Workspace, open_workspace
+from sess.ledger.workspace import Workspace, open_workspace
 from sess.repo.history import last_committed
 from sess.repo.worktrees import list_worktrees
 
@@ -137,8 +137,7 @@ def _in_files(workspace: Workspace) -> Iterator[Candidate]:
     ]
     blanks += [
         Candidate("handover", workspace, name, name[:-3].lower(), "")
-        for name in sorted(os.listdir(workspace.root))
-        if name.upper() in (HANDOVER_FILE.upper(), "HANDOFF.MD")
+        for name in list_handovers(workspace.root)
     ]
     for blank in blanks:
         try:

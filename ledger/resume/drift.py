@@ -130,7 +130,7 @@ def find_drift(candidate: Candidate, present_cards: Sequence[str]) -> list[Drift
         drift.append(Drift("branch", f"It was written on {code(header.branch)}; the worktree is {now}."))
     written_at = header.head or (candidate.path and last_commit_of(workspace.git, candidate.path))
     base = written_at and shared_base(workspace.git, written_at)
-    if written_at and not (base or "").startswith(written_at):
+    if written_at and not (base or "").startswith(written_at.lower()):
         drift.append(Drift("history", f"Its commit {written_at[:7]} is not in this branch's history."))
     if base:
         commits = commits_since(workspace.git, base)

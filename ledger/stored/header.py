@@ -3,6 +3,7 @@
 import re
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from datetime import UTC, datetime
 from typing import Any, Literal, NamedTuple
 
@@ -10,6 +11,8 @@ from sess.base.errors import NewerFormatError, SessError
 from sess.base.files import SMALL_LIMIT, size_label
 from sess.base.plain_yaml import YamlError, load_yaml
 from sess.base.text import one_line
+from sess.cards.dates import find_date
+from sess.cards.ids import mentions
 
 FORMAT = 1
 Kind = Literal["carry", "handover", "snapshot"]
@@ -17,6 +20,7 @@ Kind = Literal["carry", "handover", "snapshot"]
 _LINE = r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+"
 _KEY = r"""[ \t]*["']?([A-Za-z_][\w-]*)["']?[ \t]*:"""
 _SEQUENCE = "tag:yaml.org,2002:seq"
+_CURLY_QUOTES = "“”‘’"
 _TITLE_LINES = 8  # How far down a title or a date may have pushed the frontmatter.
 
 
@@ -41,12 +45,16 @@ class Header(NamedTuple):
 
     @property
     def written_at(self) -> float | None:
-        """`updated` as a time, or None where it is not ISO 8601."""
-        try:
-            moment = datetime.fromisoformat(self.updated.upper().removesuffix("UTC").strip())
-            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
-        except (ValueError, OverflowError):
-            return None
+        """`updated` as a time, which is UTC unless it says otherwise. None where it names no clear date."""
+        spellings = [self.updated.upper().removesuffix("UTC").strip()]
+        if not re.match(r"\d{4}-\d\d-\d\dT", self.updated) and (day := find_date(self.updated)):
+            clocks = re.findall(r"\b\d\d?:\d\d", self.updated)
+            spellings += [*(f"{day}T{clock.zfill(5)}" for clock in clocks), day]
+        for spelling in spellings:
+            with suppress(ValueError, OverflowError):
+                moment = datetime.fromisoformat(spelling)
+                return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        return None
 
     def keys(self) -> dict[str, object]:
         return {"sess": FORMAT, **self._asdict(), "cards": list(self.cards)}
@@ -63,7 +71,7 @@ class Frontmatter(NamedTuple):
     def scalar(self, key: str) -> str:
         """One plain value without loading YAML, which is slow to import."""
         values = (line.partition(":")[2] for line in self.lines if _key_of(line) == key)
-        return next(values, "").partition(" #")[0].strip().strip("\"'")
+        return next(values, "").partition(" #")[0].strip().strip(f"\"'{_CURLY_QUOTES}")
 
 
 def timestamp() -> str:
@@ -105,6 +113,7 @@ def load_fields(block: Frontmatter, name: object) -> dict[str, Any]:
     """Keys in lower case."""
     refuse_newer(block.scalar("sess"), name)
     text = "".join(block.lines).replace("\N{NO-BREAK SPACE}", " ").expandtabs(2)
+    text = re.sub(r"(?m)^(\w+):(?=[^\s/])", r"\1: ", text)  # YAML reads `kind:carry` as one word.
     if len(text.encode()) > SMALL_LIMIT:
         problem = f"the frontmatter is larger than the limit of {size_label(SMALL_LIMIT)}"
         raise FormatError(name, block.line, problem, "Move the text below it.")
@@ -120,7 +129,7 @@ def load_fields(block: Frontmatter, name: object) -> dict[str, Any]:
 
 
 def _value(value: object) -> str:
-    text = one_line(str(value)) if isinstance(value, str | int) else ""
+    text = one_line(str(value)).strip(_CURLY_QUOTES) if isinstance(value, str | int) else ""
     return "" if text.lower() in ("null", "~") else text
 
 
@@ -136,7 +145,7 @@ def header_from(fields: Mapping[str, object], name: object) -> Header:
         updated=text["updated"],
         branch=text["branch"] or None,
         head=text["head"] or None,
-        cards=tuple(filter(None, listed)),
+        cards=tuple(next((each.id for each in mentions(card)), card) for card in listed if card),
         pr=text["pr"] or None,
         label=text["label"],
     )

@@ -25,6 +25,13 @@ def list_carries(root: Path) -> list[str]:
     return [path for path in (*paths, LEGACY_CARRY) if os.path.isfile(root / path)]
 
 
+def list_handovers(root: Path) -> list[str]:
+    """`HANDOVER.md`, and the other names that people give it."""
+    return [
+        name for name in sorted(os.listdir(root)) if name.upper() in (HANDOVER_FILE.upper(), "HANDOFF.MD")
+    ]
+
+
 def is_ledger(path: str) -> bool:
     return path in (HANDOVER_FILE, LEGACY_CARRY) or path.startswith(f"{CARRY_FOLDER}/")
 

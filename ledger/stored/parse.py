@@ -1,10 +1,13 @@
 """Reading a carry or a handover back into a summary, whether `sess` or a person wrote it."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial
+from itertools import zip_longest
 from typing import NamedTuple
 
 from sess.base.text import one_line, plain, unmarkdown
+from sess.cards.markup import unquoted_lines
 from sess.ledger.model import STATUSES, Decision, FileNote, OpenItem, Status, Summary
 from sess.ledger.stored.header import Header, find_frontmatter, header_from, load_fields
 from sess.ledger.stored.regions import fence_after
@@ -21,6 +24,9 @@ HANDOVER_SLOTS = (
     "Next Action",
     "Session Opener",
 )
+_SLOT_NAMES = {
+    "".join(filter(str.isalpha, it.lower())).removesuffix("s") for it in CARRY_SLOTS + HANDOVER_SLOTS
+}
 # What a section holds, by the words of its heading. The first that fits decides.
 _ROLES = {
     "anchor": r"^(?:anchor|goal)\b",
@@ -39,6 +45,11 @@ _ROLES = {
 _LINES_READ = 5000  # Of one section, into the summary. The text itself is never cut.
 _BULLET = r"([ \t]*+)(?:[-*+•]|\d{1,4}[.)])[ \t]+(.*)"
 _LABELLED = r"\*\*([^*]{1,40})\*\*:?[ \t]*(.*)"
+# A slot's name in any dress: `- **State:** x`, `_State_ — x`, `#State`, or alone on its line.
+_LOOSE_LABEL = (
+    r" {0,3}(?:[-*+•] +|\d[.)] +|#)?"
+    r"[*_]{0,2}([A-Za-z][A-Za-z ‑-]{3,24}?)[*_]{0,2} ?(?:[:：]|[—–-] |$)[*_]{0,2}(.*)"
+)
 _CODE = r"(`++)((?:[^`]++|(?!\1(?!`))`++)++)\1(?!`)"
 LEFT_OUT = " more left out; see "
 _OWN_REMARK = rf"_(?:None\.|[\d,]+{LEFT_OUT}.*)_"
@@ -59,26 +70,35 @@ class Document(NamedTuple):
     summary: Summary
 
 
+_Opening = tuple[str, int, str]  # A section's title, its level and the rest of its first line.
+
+
 class _Entry(NamedTuple):
     text: str
     details: list[str]
 
 
+def _words(title: str) -> str:
+    return " ".join(re.findall(r"[^\W\d_]+", title[:200].lower()))
+
+
 def role_of(title: str) -> str | None:
-    words = " ".join(re.findall(r"[^\W\d_]+", title[:200].lower()))
+    words = _words(title)
     return next((role for role, pattern in _ROLES.items() if re.search(pattern, words)), None)
 
 
 def conflict_line(text: str) -> int | None:
-    """The first line of a merge conflict, if there is one."""
+    """The first line of a merge conflict, if there is one. Markers in a code fence are an example."""
+    text = "\n".join(unquoted_lines(text))
     opening = re.search(r"^<{7}(?: |$)", text, re.MULTILINE)
     if opening and re.search(r"^(?:={7}$|>{7}(?: |$))", text[opening.end() :], re.MULTILINE):
         return text.count("\n", 0, opening.start()) + 1
     return None
 
 
-def _opening(line: str, following: str, has_headings: bool) -> tuple[str, int, str] | None:
-    """The title, the level and the rest of a line that starts a section."""
+def _opening(line: str, following: str, has_headings: bool) -> _Opening | None:
+    if line[:2] in ("", "- "):
+        return None
     if match := re.match(r" {0,3}(#{1,6})(?:[ \t]|(?<=##)(?=\w))(.*)", line):
         return match[2].strip().removesuffix(" #"), len(match[1]), ""
     if (match := re.match(_LABELLED, line)) and role_of(match[1]) and len(match[1].split()) <= 3:
@@ -86,18 +106,23 @@ def _opening(line: str, following: str, has_headings: bool) -> tuple[str, int, s
     if re.fullmatch(r"(?:={3,}|-{3,})\s*", following) and line[:1].isalpha() and role_of(line):
         return line.strip(), 2, ""
     title, colon, rest = line.partition(":")
-    if colon and not has_headings and _is_slot(title):
+    if colon and not has_headings and title[:1].isalpha() and _is_slot(title):
         return title, 7, rest.strip()
     return None
 
 
-def split_sections(body: str, first_line: int = 1) -> list[Section]:
-    """Each heading or known label with the lines up to the next. Nothing in a code fence is a heading."""
+def _loose_opening(line: str, following: str) -> _Opening | None:
+    if (match := re.match(_LOOSE_LABEL, line)) and _is_slot(match[1]):
+        return match[1], 7, match[2].strip()
+    return _opening(line, following, has_headings=False)
+
+
+def _split(
+    lines: Sequence[str], first_line: int, opens: Callable[[str, str], _Opening | None]
+) -> list[Section]:
     sections, fence = [Section("", None, first_line, 0, [])], ""
-    lines = [line.rstrip() for line in plain(body).replace("\N{NO-BREAK SPACE}", " ").split("\n")]
-    has_headings = sum(line.startswith("## ") for line in lines) >= len(CARRY_SLOTS)
     for number, (line, following) in enumerate(zip(lines, [*lines[1:], ""], strict=True), first_line):
-        opening = None if fence or line[:2] in ("", "- ") else _opening(line, following, has_headings)
+        opening = None if fence else opens(line, following)
         fence = fence_after(fence, line)
         if opening is None:
             sections[-1].lines.append(line)
@@ -105,11 +130,29 @@ def split_sections(body: str, first_line: int = 1) -> list[Section]:
         title, level, rest = opening
         is_title = level == 1 and len(sections) == 1 and len(title.split()) > 1 and not _is_slot(title)
         sections.append(Section(title, None if is_title else role_of(title), number, level, [rest]))
+    for section, after in zip_longest(sections, sections[1:]):
+        # In `## Next step: ship it`, with nothing below, the heading holds the text.
+        if section.role and not any(section.lines) and (after is None or after.level <= section.level):
+            section.lines[0] = section.title.partition(": ")[2]
     return sections
 
 
+def _role_count(sections: Sequence[Section]) -> int:
+    return len({section.role for section in sections if section.role})
+
+
+def split_sections(body: str, first_line: int = 1) -> list[Section]:
+    """Each heading or known label with the lines up to the next. Nothing in a code fence is a heading."""
+    lines = [line.rstrip() for line in plain(body).replace("\N{NO-BREAK SPACE}", " ").split("\n")]
+    has_headings = sum(line.startswith("## ") for line in lines) >= len(CARRY_SLOTS)
+    sections = _split(lines, first_line, partial(_opening, has_headings=has_headings))
+    # Only as a last resort, since a list item under a slot may well begin with "State:".
+    loose = _split(lines, first_line, _loose_opening) if _role_count(sections) < 2 else []
+    return loose if _role_count(loose) > 2 else sections
+
+
 def _is_slot(title: str) -> bool:
-    return title.lower() in map(str.lower, (*CARRY_SLOTS, *HANDOVER_SLOTS))
+    return len(title) < 30 and _words(title).replace(" ", "").removesuffix("s") in _SLOT_NAMES
 
 
 def slot_text(sections: Sequence[Section], slot: str) -> tuple[Section, str] | None:
@@ -226,9 +269,12 @@ def _by_role(sections: Sequence[Section]) -> dict[str, list[_Entry]]:
     found: dict[str, list[_Entry]] = {role: [] for role in _ROLES}
     current = None
     for section in sections:
-        if section.role == "next":  # Of stacked updates, the last says what is next.
+        is_nested = bool(current and current.role and current.level < section.level < 7)
+        # Of stacked updates the last says what is next, but a subheading that speaks of it does not.
+        role = None if section.role == "next" and is_nested and found["next"] else section.role
+        if role == "next":
             found["next"].clear()
-        if section.role or not current or section.level <= current.level:
+        if role or not current or section.level <= current.level:
             current = section
         if current.role and len(found[current.role]) < _LINES_READ:
             found[current.role] += _entries(section.lines[:_LINES_READ])
@@ -241,8 +287,8 @@ def summary_from(sections: Sequence[Section], header: Header | None) -> Summary:
     repository = [entry for entry in found["items"] if _label(entry.text)[0] == "repository"]
     steps = [item for item in map(_open_item, found["next"]) if item.status != "done"]
     items = [_open_item(entry) for entry in found["items"] if _label(entry.text)[0] != "repository"]
-    title = next((_plain(section.title) for section in sections if section.level == 1), "")
-    title = re.sub(r"(?i)^(?:carry|handover|handoff)(?:: | [—–-] )", "", title)
+    title = next((_plain(it.title) for it in sections if it.level == 1 and not _is_slot(it.title)), "")
+    title = re.sub(r"(?i)^(?:carry|handover|handoff)(?:: | [—–-] |$)", "", title)
     opener = " ".join(line for section in sections if section.role == "opener" for line in section.lines)
     by_sess = bool(header and header.label)
     work = tuple(item for item in items or ([] if by_sess else steps) if item.status != "done")

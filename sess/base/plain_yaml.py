@@ -50,7 +50,7 @@ def refuse_losses(text: str) -> None:
                     raise YamlError("gives a key twice", key.start_mark, "Begin each entry with `- `.")
                 seen.add(key.value)
                 nodes.append(value)
-        elif node is not None and node.style is None:
+        elif isinstance(node, yaml.ScalarNode) and node.style is None:
             start, after = node.start_mark, text[node.end_mark.index :][:40].lstrip(" ")
             if text.startswith(("!", "&"), start.index) or (after[:1] == "#" and after[1:2].isalnum()):
                 raise YamlError("would lose words as YAML", start, "Put that text in quotes.")

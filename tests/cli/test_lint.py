@@ -109,6 +109,11 @@ def test_carries(repo, text, expected):
     assert found(repo) == expected
 
 
+def test_every_handover_that_resume_reads_is_linted(repo):
+    repo.write("Handoff.md", "<<<<<<< a\n=======\n>>>>>>> b\n")
+    assert found(repo) == found(repo, "Handoff.md") == [("S002", 1)]
+
+
 def test_a_card_may_cite_cards_that_are_gone(repo):
     repo.write(CARD, card("BUG-012", "Found under [BUG-001](BUG-001.md). `[x](quoted.md)`"))
     assert found(repo) == []

@@ -52,6 +52,7 @@ def test_a_note_overrules_inference_but_not_the_persons_later_word(repo):
         b"- kind: goal\n  text: no\n- {kind: watch-out, text: 1.10}\n",
         b"\xef\xbb\xbf# Notes\r\n- Kind: Goal\r\n  Text: no\r\n- kind: Watch out\r\n  text: 1.10\r\n",
         "- {kind: goal, text: no}\n- {kind: watch_out, text: 1.10}\n".encode("utf-16"),
+        b"- kind: goal\n\ttext: no\n-\tkind: watch-out\n\ttext: 1.10\n",
         b'{"kind": "goal", "text": "no"}\n{"kind": "watch-out", "text": "1.10"}\n',
         "[{“kind”: “goal”, “text”: “no”}, {“kind”: “watch-out”, “text”: “1.10”}]".encode(),
         "- kind: goal\n\xa0\xa0text: no # why\n  card: null\n- {kind: watch-out, text: 1.10, id: ~}".encode(),

@@ -88,6 +88,23 @@ def test_an_inbox_keeps_its_bytes_and_shows_only_what_is_open(routed, encoding):
     assert (len(read), read[0]) == (4, Message("todo", "Typed"))
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("Legend: 🔴 = todo, 🟡 = note", []),
+        ("- 🔴 Raise the\n  timeout\n  - a detail", [("todo", "Raise the timeout")]),
+        ("-\xa0🔴\xa0Raise it", [("todo", "Raise it")]),
+        ("- 🟡 About the 🔴 items", [("note", "About the 🔴 items")]),
+        ("## 🔴 Todo\n- 3 hosts\n- ~~Old~~\n## Archive\n- Older", [("todo", "3 hosts")]),
+        ("### 🔴 Rotate keys\n- a detail", [("todo", "Rotate keys")]),
+        ("- 🔴 2026-03-01 ~~Old~~\n- 🔴 [x] Ticked\n- <del>🔴 Gone</del>\n- 🔴\ufe0f ~~Old~~", []),
+        ("- 🔴 Move it to ~~May~~ June", [("todo", "Move it to ~~May~~ June")]),
+    ],
+)
+def test_an_inbox_as_people_type_it(text, expected):
+    assert open_messages(text, "") == expected
+
+
 def test_an_inbox_that_links_out_of_the_repository_is_not_written(routed, sandbox):
     (routed / "platform").symlink_to(sandbox.home)
     assert sent(routed) == []
@@ -109,6 +126,7 @@ def test_lessons_join_an_existing_lessons_file_once(repo):
     ("pattern", "path", "expected"),
     [
         ("lib", "lib/a/b.py", True),
+        ("src\\cafe\u0301", "src/café/a.py", True),
         ("lib/", "library/a.py", False),
         ("_lib_*.py", "bots/_lib_io.py", True),
         ("./docs/**/*.md", "docs/a.md", True),
