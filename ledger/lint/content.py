@@ -12,7 +12,9 @@ from sess.cards.markup import unquoted_lines
 from sess.ledger.lint.rules import Problem, Rule
 
 _MARKER = re.compile(r"(?:<{7}|>{7})(?: |$)")
-_LINK = re.compile(r"`[^`]*+`|\\.|(?<=\])\(<?([^()<>\s]{1,1000}+)>?(?: \"[^\"]{0,200}\")?\)")
+_LINK = re.compile(
+    r"`[^`]*+`|\\.|(?<=[^\\]\])\((?=[^()\s]{0,200}[./])<?([^()<>\s]{1,1000}+)>?(?: \"[^\"]{0,200}\")?\)"
+)
 _NOT_A_PATH = re.compile(r"[/~#]|[A-Za-z][\w+.-]*+:(?!\d)|.*[*{}<>$|…]")
 
 

@@ -12,6 +12,7 @@ from sess.base.errors import SessError
 from sess.base.files import TextFile, fingerprint, inside, read_text
 from sess.base.notices import warn
 from sess.base.text import one_line
+from sess.cards.ids import mentions
 from sess.ledger.inheritance import Inheritance, load_inheritance
 from sess.ledger.marks import load_marks
 from sess.ledger.model import Subject, Summary
@@ -233,6 +234,12 @@ def find_candidates(here: Workspace, live: Sequence[Session]) -> list[Candidate]
     )
 
 
+def _cards_in_anchor(candidate: Candidate) -> list[str]:
+    """A hand-written carry has no key for its cards."""
+    anchors = (line for section in candidate.sections if section.role == "anchor" for line in section.lines)
+    return [each.id for each in mentions("\n".join(anchors))]
+
+
 def matching(candidates: Sequence[Candidate], wanted: str) -> list[Candidate]:
     """By full name or path, else by label, card or session, else by the start of a name or id."""
     word = one_line(wanted).casefold().removeprefix("./")
@@ -241,6 +248,7 @@ def matching(candidates: Sequence[Candidate], wanted: str) -> list[Candidate]:
         lambda it: (it.label, it.short_id, it.header.session),
         lambda it: (*it.summary.cards, it.name[: len(word)], it.header.session[: len(word)]),
         lambda it: (it.header.branch,),
+        _cards_in_anchor,
     ]
     for names in tests if word else ():
         if found := [

@@ -95,6 +95,7 @@ def test_a_broken_file_gives_its_path_line_and_fix_and_lint_goes_on(sandbox, rep
         (carry(read_first="src/gone.py, then docs/work/BUG-011.md"), [("S005", 15), ("S006", 15)]),
         (carry(keys="cards: [BUG-012, GAP-7k2f]\n"), [("S006", 5)]),
         (carry(state="```\n<<<<<<< a\n=======\n>>>>>>> b\n```\n\nTitle\n======="), []),
+        (carry(state="See \\[it\\](gone.md), and handlers[0](event)."), []),
         (carry(keys="kind: carry\n"), [("S101", 5)]),
         (carry(keys="updated: last week\n"), [("S101", 5)]),
         (carry(keys="a: &x [1]\nb: *x\n"), [("S101", 6)]),

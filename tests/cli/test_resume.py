@@ -218,6 +218,11 @@ def test_a_hand_written_carry_is_renamed_with_its_bytes_unchanged(repo, name):
     assert (repo.git("ls-files"), repo.status()) == ("README.md", [])
 
 
+def test_a_hand_written_carry_is_found_by_the_card_in_its_anchor(repo):
+    repo.write("SESSION-STATE/login-90cbabd7.md", BY_HAND.replace("the login form", "finish BUG-007"))
+    assert "Validate the email field" in repo.sess("resume", "--peek", "bug-007").out
+
+
 def test_a_hand_written_handover_is_briefed_and_never_changed(repo):
     manual = "# Project manual\n\n## Next steps\n\n1. Ship \x1b[31mit\n\nDB: postgres://u:hunter2@h/db\n"
     repo.write("HANDOVER.md", manual)
