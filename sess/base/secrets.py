@@ -129,10 +129,12 @@ _QUALIFIERS = {
 }
 _OPENS, _CLOSES = "\"'“‘„«", "\"'”’“»"
 _GAP = r"[^\S\n]{0,20}"
+_IS = r" (?:is|are|was)(?: now)?:? "
+_COMMIT_ID = r"(?:[0-9a-f]{40}|[0-9a-f]{7,12})\b"
 _JOINT = (
     rf"(?:\\?[{_CLOSES}`]\]?|\*\*)?"
     rf"(?:(?:: str)?{_GAP}(?::=|=>|->|[:：是]|=(?=\s|\\?[{_OPENS}`]))(?:\*\*)?{_GAP}"
-    r"|(?: (?:for|of|on|to)(?: [\w.@-]{1,40}){1,4}?)?(?: (?:is|are|was)(?: now)?:?|:) )"
+    rf"|{_IS}| (?:for|of|on|to)(?: [\w.@-]{{1,40}}){{1,4}}?(?:{_IS}|: )(?!`?{_COMMIT_ID}))"
 )
 _QUOTED = rf"\\?[{_OPENS}]([^{_CLOSES}\n]{{6,200}}?)\\?[{_CLOSES}]"
 _BARE = (

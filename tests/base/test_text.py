@@ -107,6 +107,8 @@ def test_secrets_are_masked_once(parts):
         "Use Bearer authentication",
         "Fix the token: BUG-7k2f",
         "password: required",
+        "Rotated the secret on main: 9fceb02d0ae598e95dc970b74767f19372d61af8",
+        "Fixed the password for guests: `9fceb02`",
         "the --password option",
         "http://localhost:3000?email=a@example.com",
         "A key begins with -----BEGIN PRIVATE KEY----- something like that.",
