@@ -20,7 +20,7 @@ Row = Callable[[Sandbox, int], Iterator[Figure]]
 
 _ROWS: dict[str, Row] = {
     row.__name__: row
-    for row in (rows.hook, rows.warm, rows.cold, rows.huge, rows.fleet, rows.cards, rows.close)
+    for row in (rows.hook, rows.warm, rows.cold, rows.clients, rows.huge, rows.fleet, rows.cards, rows.close)
 }
 # On a larger input these may cost more in proportion. The others keep their targets.
 _GROWING = (rows.fleet, rows.cards, rows.close)

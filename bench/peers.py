@@ -10,8 +10,8 @@ from pathlib import Path
 from bench.measure import Command, side_by_side
 from bench.projects import cards
 from bench.rows import LAST_REQUEST, card_list, cold_status, long_session
+from bench.sessions.workload import MB
 from bench.table import Figure
-from bench.transcripts import MB
 from tests.support.sandbox import Sandbox
 
 _FOLDER = Path(__file__).with_name(".peers")

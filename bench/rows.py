@@ -8,8 +8,11 @@ from typing import Any
 
 from bench.measure import Command, python, side_by_side
 from bench.projects import card_id, old_project, project
+from bench.sessions.claude import ClaudeSession
+from bench.sessions.codex import CodexSession
+from bench.sessions.gemini import GeminiSession
+from bench.sessions.workload import MB, Workload
 from bench.table import MIB, Figure
-from bench.transcripts import MB, Session
 from tests.support.sandbox import SESS, Sandbox
 
 FLOOR = python("import typer, git")
@@ -35,25 +38,26 @@ def _runs(scale: int) -> int:
     return _RUNS if scale == 1 else 3
 
 
-def status(session: Session, prepare: Callable[[], object] = lambda: None) -> Command:
-    """As the session's own shell call."""
+def status(session: Workload, prepare: Callable[[], object] = lambda: None) -> Command:
+    """As a live session's own shell call, or else by the path of its transcript."""
+    is_live = isinstance(session, ClaudeSession)
     return sess(
-        "status --offline",
+        "status --offline" if is_live else f"status --offline --session {session.path}",
         lambda output: session.last_request in output and f"mine    {session.sources[0]}" in output,
         cwd=session.repo.path,
-        env=session.env,
+        env=session.env if is_live else None,
         prepare=prepare,
     )
 
 
-def cold_status(session: Session) -> Command:
-    return _from_nothing(session.sandbox, status(session))
+def cold_status(session: Workload) -> Command:
+    return _from_nothing(session.repo.sandbox, status(session))
 
 
 def long_session(
-    sandbox: Sandbox, size: int, turn: Callable[[Session], None] = Session.usual_turn
-) -> Session:
-    session = Session(project(sandbox, f"{turn.__name__}-{size}"))
+    sandbox: Sandbox, size: int, turn: Callable[[ClaudeSession], None] = ClaudeSession.usual_turn
+) -> ClaudeSession:
+    session = ClaudeSession(project(sandbox, f"{turn.__name__}-{size}"))
     return session.fill(size, turn).request(LAST_REQUEST).go_live("busy")
 
 
@@ -79,7 +83,7 @@ def warm(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
     sessions = {size: long_session(sandbox, size * MB) for size in (1, 100 * scale)}
     serial = count()
 
-    def another_turn(session: Session) -> Command:
+    def another_turn(session: ClaudeSession) -> Command:
         return status(session, lambda: session.request(f"{LAST_REQUEST} number {next(serial)}"))
 
     for work, command in (("`status`, warm", status), ("`status`, warm, after a turn", another_turn)):
@@ -90,9 +94,9 @@ def warm(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
         yield Figure(work, f"{100 * scale:,} MB", large, "1 MB", small.wall, 1.15)
 
 
-def _cold_figure(session: Session, size: str, runs: int) -> Figure:
+def _cold_figure(session: Workload, size: str, runs: int) -> Figure:
     commands = [FLOOR, python(_JSON_LOOP, session.path), cold_status(session)]
-    floor, loop, cost = side_by_side(session.sandbox, commands, runs)
+    floor, loop, cost = side_by_side(session.repo.sandbox, commands, runs)
     session.path.unlink()
     return Figure(
         "`status`, cold", size, cost, "floor + 1.5 loops", floor.wall + 1.5 * loop.wall, 1, 100 * MIB
@@ -100,17 +104,29 @@ def _cold_figure(session: Session, size: str, runs: int) -> Figure:
 
 
 def cold(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
-    shapes = {"usual": Session.usual_turn, "short": Session.short_turn, "screenshot": Session.screenshot_turn}
+    shapes = {
+        "usual": ClaudeSession.usual_turn,
+        "short": ClaudeSession.short_turn,
+        "screenshot": ClaudeSession.screenshot_turn,
+    }
     for name, turn in shapes.items():
         session = long_session(sandbox, 100 * scale * MB, turn)
         size = f"{100 * scale:,} MB, {session.turns:,} {name} turns"
         yield _cold_figure(session, size, _SLOW_RUNS if scale == 1 else 1)
 
 
+def clients(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
+    """The usual turns of `cold`, as the other clients record them."""
+    for title, kind in (("Codex", CodexSession), ("Gemini CLI", GeminiSession)):
+        session = kind(project(sandbox, kind.__name__)).fill(100 * scale * MB).request(LAST_REQUEST)
+        size = f"{100 * scale:,} MB, {session.turns:,} turns of {title}"
+        yield _cold_figure(session, size, _SLOW_RUNS if scale == 1 else 1)
+
+
 def huge(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
     """Measured at its one size."""
     if scale == 1:
-        session = Session(project(sandbox, "huge")).fill(580 * MB)
+        session = ClaudeSession(project(sandbox, "huge")).fill(580 * MB)
         session.screenshot_turn(20 * MB)
         yield _cold_figure(session.request(LAST_REQUEST).go_live("busy"), "600 MB, with a line of 20 MB", 1)
 
@@ -119,7 +135,7 @@ def _fleet(sandbox: Sandbox, size: int) -> None:
     """Live sessions, each in a worktree with a commit of its own. They ask, work, offer and wait in turn."""
     repo = project(sandbox, "fleet")
     for number in range(size):
-        session = Session(repo.worktree(f"topic-{number}"), seed=number, name=f"topic-{number}")
+        session = ClaudeSession(repo.worktree(f"topic-{number}"), seed=number, name=f"topic-{number}")
         session.fill(MB // 2).request(LAST_REQUEST, "Done. Want me to update the docs too?")
         if number % 4 == 0:
             session.prompt("Now speed it up").ask("Which cache?", ["Redis", "SQLite"])
@@ -163,7 +179,7 @@ def cards(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
 def close(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
     commits, branches, total = 50_000 * scale, 200 * scale, 1000 * scale
     repo = old_project(sandbox, commits=commits, branches=branches, open_cards=total)
-    session = Session(repo).fill(MB).request(LAST_REQUEST).go_live("busy")
+    session = ClaudeSession(repo).fill(MB).request(LAST_REQUEST).go_live("busy")
     landed = {f"prune:topic-{number}" for number in range(branches) if number % 4 < 2}
 
     def is_right(output: str) -> bool:

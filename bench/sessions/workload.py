@@ -1,15 +1,16 @@
-"""Long Claude Code sessions, in the shapes that the client records."""
+"""The work that fills a long session, whichever client records it."""
 
 import time
-import uuid
-from collections.abc import Callable
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
+from difflib import unified_diff
+from pathlib import Path
 from typing import Any, Self
 
 import msgspec
 
 from bench.words import Words
-from tests.support.claude_log import VERSION, ClaudeLog
 from tests.support.repo import Repo
 
 MB = 1_000_000
@@ -26,21 +27,46 @@ _LOOKS = (
 _ENDINGS = ("", "", "", "Want me to add a test for it too?", "Should the limit apply to admins as well?")
 
 
-class Session(ClaudeLog):
-    """A log with all the fields that real records carry, and work to fill it."""
+class Workload(ABC):
+    """A subclass writes each step as its client's records."""
 
-    def __init__(self, repo: Repo, seed: int = 0, name: str | None = None) -> None:
-        self.words, self.turns, self.size = Words(seed), 0, 0
+    path: Path
+
+    def __init__(self, repo: Repo, seed: int = 0) -> None:
+        self.repo, self.words, self.sources = repo, Words(seed), repo.git("ls-files", "src").splitlines()
+        self.turns, self.size, self.tokens = 0, 0, 21_000
+        self.at: float | None = None
         self._lines: list[bytes] = []
-        self.sources = repo.git("ls-files", "src").splitlines()
-        super().__init__(repo, name=name)
-        self._origin = {
-            "userType": "external",
-            "entrypoint": "cli",
-            "cwd": str(repo.path),
-            "version": VERSION,
-        }
-        self._origin |= {"sessionId": self.id, "gitBranch": repo.git("branch", "--show-current")}
+
+    @abstractmethod
+    def prompt(self, text: str) -> Self: ...
+
+    @abstractmethod
+    def inject(self, context: str) -> Self: ...
+
+    @abstractmethod
+    def think(self, sealed: str) -> Self: ...
+
+    @abstractmethod
+    def say(self, text: str) -> Self: ...
+
+    @abstractmethod
+    def reply(self, text: str) -> Self: ...
+
+    @abstractmethod
+    def read(self, path: str) -> Self: ...
+
+    @abstractmethod
+    def edit(self, path: str, old: str, new: str) -> Self: ...
+
+    @abstractmethod
+    def bash(self, command: str, output: str = "", code: int = 0) -> Self: ...
+
+    @abstractmethod
+    def todos(self, todos: Sequence[tuple[str, str]]) -> Self: ...
+
+    @abstractmethod
+    def compact(self, summary: str) -> Self: ...
 
     def append(self, record: dict[str, Any]) -> Self:
         line = msgspec.json.encode(record) + b"\n"
@@ -55,41 +81,22 @@ class Session(ClaudeLog):
         self._lines.clear()
         return self
 
+    @property
+    def now(self) -> float:
+        return self.at or time.time()
+
     def _stamp(self) -> str:
-        moment = datetime.fromtimestamp(self.at or time.time(), UTC)
+        moment = datetime.fromtimestamp(self.now, UTC)
         return moment.isoformat(timespec="milliseconds").replace("+00:00", "Z")
 
-    def record(self, kind: str, **fields: Any) -> Self:
-        parent, self.last = self.last, str(uuid.uuid4())
-        links = {"parentUuid": parent, "isSidechain": False, "type": kind}
-        return self.append({**links, **fields, "uuid": self.last, "timestamp": self._stamp(), **self._origin})
+    def _replace(self, path: str, old: str, new: str) -> tuple[str, str, str]:
+        """Edit the file. Gives its content before and after, and the hunks between them."""
+        before = self.repo.read(path)
+        self.repo.write(path, after := before.replace(old, new, 1))
+        return before, after, "".join([*unified_diff(before.splitlines(True), after.splitlines(True))][2:])
 
-    def _assistant(self, block: dict[str, Any], stop: str) -> Self:
-        self.tokens += 40
-        usage = {
-            "input_tokens": 6,
-            "cache_creation_input_tokens": 40,
-            "cache_read_input_tokens": self.tokens,
-            "output_tokens": 40,
-            "server_tool_use": {"web_search_requests": 0, "web_fetch_requests": 0},
-            "service_tier": "standard",
-            "cache_creation": {"ephemeral_1h_input_tokens": 40, "ephemeral_5m_input_tokens": 0},
-        }
-        serial = self.words.randbytes(12).hex()
-        message = {"id": f"msg_{serial}", "type": "message", "role": "assistant", "model": "claude-opus-4-6"}
-        message |= {"content": [block], "usage": usage, "stop_reason": stop}
-        return self.record("assistant", message=message, requestId=f"req_{serial}", session_id=self.id)
-
-    def _think(self) -> None:
-        signature = self.words.encoded(self.words.size(900))
-        self._assistant({"type": "thinking", "thinking": "", "signature": signature}, "tool_use")
-
-    def _read(self) -> None:
-        path = self.words.choice(self.sources)
-        content = self.repo.read(path)
-        numbered = "\n".join(f"{n}\t{line}" for n, line in enumerate(content.split("\n"), 1))
-        file = {"filePath": str(self.repo / path), "content": content, "startLine": 1}
-        self.result(self.call("Read", file_path=file["filePath"]), numbered, {"type": "text", "file": file})
+    def _read_file(self) -> None:
+        self.read(self.words.choice(self.sources))
 
     def _look(self, lines: int = 20) -> None:
         words = self.words
@@ -125,15 +132,13 @@ class Session(ClaudeLog):
         """Sized after real sessions, which average 3 KB a line, 14 KB a call and 100 KB a turn."""
         words = self.words
         self._begin()
-        self.record(
-            "attachment", attachment={"type": "skill_listing", "content": words.prose(words.size(40))}
-        )
+        self.inject(words.prose(words.size(40)))
         steps = [words.subject() for _ in range(3 if words.random() < 0.2 else 0)]
         if steps:
             self.todos([(step, "pending") for step in steps])
-        for work in words.choices((self._read, self._look, self._edit), (2, 1, 1), k=words.size(6)):
+        for work in words.choices((self._read_file, self._look, self._edit), (2, 1, 1), k=words.size(6)):
             if words.random() < 0.4:
-                self._think()
+                self.think(words.encoded(words.size(900)))
             if words.random() < 0.4:
                 self.say(words.prose(words.size(2)))
             work()
@@ -152,16 +157,6 @@ class Session(ClaudeLog):
         self._begin()
         self.words.choice((self._test, self._commit, lambda: self._look(2)))()
         self._end(2)
-
-    def screenshot_turn(self, size: int | None = None) -> None:
-        self._begin()
-        source = {"type": "base64", "media_type": "image/png"}
-        source["data"] = self.words.encoded(size or self.words.size(MB // 2))
-        call = self.call("Read", file_path=str(self.repo / "screenshot.png"))
-        self.result(call, [{"type": "image", "source": source}], {"type": "image"})
-        self._edit()
-        self._look(1000)
-        self._end(4)
 
     def fill(self, size: int, turn: Callable[[Self], None] = usual_turn) -> Self:
         """Yesterday's work, all committed."""

@@ -1,0 +1,1 @@
+"""Long sessions of each client, in the shapes that it records."""
