@@ -15,7 +15,7 @@ from sess.base.files import read_bytes
 
 _SAMPLE = 4096
 _LINE_FEED = ord("\n")
-_BATCH_BYTES = 512 * 1024
+_BATCH_BYTES = 1024 * 1024
 
 Stamp = tuple[int, int, int]  # A file's inode, size and time.
 NEVER_READ: Stamp = (0, 0, 0)

@@ -13,6 +13,7 @@ Record = Mapping[str, Any]
 WRONG_SHAPE = (TypeError, AttributeError, LookupError, ValueError, ArithmeticError, RecursionError)
 # Stands where the middle of an enormous string was left out.
 ELISION = " […left out by sess…] "
+_OUTPUT_END = 3000
 
 
 def text(record: Record, key: str) -> str:
@@ -44,7 +45,7 @@ def rows(record: Record, key: str) -> list[Any]:
 
 def number(record: Record, key: str) -> int:
     value = record.get(key)
-    if isinstance(value, int | float):
+    if isinstance(value, (int, float)):
         return int(value)
     if value is None:
         return 0
@@ -54,6 +55,13 @@ def number(record: Record, key: str) -> int:
 def moment(stamp: str) -> float:
     """An ISO 8601 time as epoch seconds."""
     return datetime.fromisoformat(stamp).timestamp()
+
+
+def output_ends(output: str) -> str:
+    """As much of a command's output as is searched for a verdict."""
+    return (
+        output if len(output) <= 2 * _OUTPUT_END + 1 else f"{output[:_OUTPUT_END]}\n{output[-_OUTPUT_END:]}"
+    )
 
 
 def whole_fingerprint(content: object) -> str | None:

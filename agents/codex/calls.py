@@ -8,13 +8,14 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 from urllib.parse import unquote
 
 from sess.agents import events as e
 from sess.agents.codex.edits import file_changes, patched_paths, summarised_changes
 from sess.agents.codex.scripts import PATCH_START, nested_calls
-from sess.agents.records import Record, number, rows, table, text
+from sess.agents.records import Record, number, output_ends, rows, table, text
 from sess.base.lazy import regex
 
 _SHELL_TOOLS = frozenset({"exec_command", "shell", "shell_command", "local_shell", "container.exec"})
@@ -66,9 +67,8 @@ class Calls:
         self._plans: dict[str, Record] = {}  # By call, until it is known to have succeeded.
         self._unsettled: list[str] = []  # Commands whose script is over: running on, or never reached.
         self._jobs: set[str] = set()
-        self._interrupted: str | None = (
-            None  # Esc leaves it running, and it gets an id only in the next turn.
-        )
+        # Esc leaves a command running, and it gets an id only in the next turn.
+        self._interrupted: str | None = None
 
     def start_script(self, at: float, call: str, source: str) -> Iterator[e.Event]:
         for index, (tool, arguments) in enumerate(nested_calls(source) or [("exec", {})]):
@@ -95,6 +95,11 @@ class Calls:
             call, tool, at, command, given.get("sandbox_permissions") == "require_escalated"
         )
         yield e.CallStarted(at, own_id, tool, about, command, cwd or None)
+
+    def awaits(self, call: str) -> bool:
+        """Whether the output of this call could say anything new."""
+        is_open = any(each.call == call for each in self._open.values())
+        return is_open or call in self._plans or bool(self._unsettled)
 
     def end(self, at: float, call: str, output: object) -> Iterator[e.Event]:
         body, code = _result(output)
@@ -165,7 +170,7 @@ class Calls:
                 yield from self._became_job(at, job)
 
     def command_ended(self, at: float, record: Record, *, in_turn: bool) -> Iterator[e.Event]:
-        code, output = record.get("exit_code"), text(record, "aggregated_output")
+        code, output = record.get("exit_code"), output_ends(text(record, "aggregated_output"))
         code = None if code is None else number(record, "exit_code")
         if (job := str(record.get("process_id"))) in self._jobs:
             yield from self._end_job(at, job, code, output)
@@ -197,7 +202,7 @@ class Calls:
         is_applied = record.get("success", True) and record.get("status", "completed") == "completed"
         if is_applied:
             began = call.began if call else record.get("began")
-            yield from file_changes(at, began, table(record, "changes"), self.cwd)
+            yield e.Deferred(partial(file_changes, at, began, table(record, "changes"), self.cwd))
         if call and call.tool == _PATCH_TOOL:
             del self._open[own_id]
             yield e.CallEnded(at, own_id, "ok" if is_applied else "failed")

@@ -11,9 +11,11 @@ from sess.agents.records import Record, moment, number, table, text
 from sess.base.lazy import regex
 
 # Each message is recorded twice, and only its item or event tells a prompt from injected context.
-_UNWANTED = regex(
-    rb'"type":"(?:response_item","payload":\{"type":"(?:message|reasoning|additional_tools)"|token_usage_record"'
-    rb'|event_msg","payload":\{"type":"(?:agent_reasoning|thread_settings_applied)")'
+# A command's output is too, and the model's copy matters only while its call is open.
+_REDUNDANT = regex(
+    rb'"type":"(?:token_usage_record"|event_msg","payload":\{"type":"(?:agent_reasoning|thread_settings_applied)"'
+    rb'|response_item","payload":\{"type":"(?:(?:message|reasoning|additional_tools)"'
+    rb'|(?:function|custom_tool)_call_output",(?:"id":"[\w-]{1,80}",)?"call_id":"(?P<call>[\w-]{1,80})"))'
 )
 _AS_ITEM = {
     "user_message": "UserMessage",
@@ -40,7 +42,10 @@ class RolloutReader:
         self._prompt_count = 0
 
     def skim(self, line: bytes) -> Sequence[e.Event] | None:
-        return () if _UNWANTED.search(line, 0, 160) else None
+        if not (found := _REDUNDANT.search(line, 0, 280)):
+            return None
+        call = found["call"] and found["call"].decode()
+        return None if call and (self._calls.awaits(call) or self._questions.awaits(call)) else ()
 
     def read(self, record: Record) -> Iterable[e.Event]:
         kind, payload = record.get("type"), record.get("payload")

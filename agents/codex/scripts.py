@@ -7,7 +7,7 @@ from typing import Any
 from sess.agents.records import Record
 from sess.base.lazy import regex
 
-_STRING = r""""(?:[^"\\\n]|\\.)*+"|'(?:[^'\\\n]|\\.)*+'|`(?:[^`\\]|\\.)*+`"""
+_STRING = r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|`(?:[^`\\]++|\\.)*+`"""
 _TOKEN = regex(
     rf"""\btools\.(?P<tool>\w+)\(|(?P<key>\b\w++|"\w++"|'\w++')\s*+:\s*+(?P<value>{_STRING})"""
     rf"""|(?P<string>{_STRING})|//[^\n]*|["'`][^\n]*""",
@@ -18,6 +18,8 @@ PATCH_START = "*** Begin Patch"
 
 
 def _value_of(literal: str) -> str:
+    if "\\" not in literal:
+        return literal[1:-1]
     try:
         return str(json.loads(literal))
     except ValueError:

@@ -90,6 +90,9 @@ class Questions:
         self._answers[asked.id] = [""] * len(asked.questions)
         return asked
 
+    def awaits(self, call: str) -> bool:
+        return call in self._keys
+
     def returned(self, at: float, call: str, output: object) -> Iterator[e.Answered]:
         if (keys := self._keys.pop(call, None)) is None:
             return

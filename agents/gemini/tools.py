@@ -4,13 +4,14 @@ import json
 import os
 import re
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 from sess.agents import events as e
+from sess.agents.gemini.edits import file_changes
 from sess.agents.gemini.hooks import PLAN_TOOL, QUESTION_TOOL, SHELL_TOOL
 from sess.agents.gemini.storage import projects_folder
-from sess.agents.records import Record, line_sum, moment, rows, table, text, whole_fingerprint
-from sess.agents.surroundings import enclosing_name
+from sess.agents.records import Record, moment, rows, table, text
 
 _REMEMBERED = 500
 _FILE_TOOLS = ("write_file", "replace")
@@ -23,14 +24,15 @@ _TASK_STATUSES: dict[str, e.TaskStatus] = {
 }
 _REFUSALS = ("User denied", "User did not allow", "denied by policy")
 _PLAN_FEEDBACK = "Plan rejected. User feedback: "
-_CREATED = "Successfully created and wrote to new file: "
+_CREATED = ("Successfully created and wrote to new file: ", "Created new file")
 _BACKGROUNDED = re.compile(r"Command (?:moved to background \(|is running in background\. )PID: (\d{1,9})")
-# The fields that follow a command's output, which could itself say anything.
-_TRAILER = re.compile(
-    r"(?:\nExit Code: (?P<code>-?\d{1,9}|\(none\)))?(?:\nSignal: (?P<signal>.{1,20}))?"
-    r"(?:\nBackground PIDs: (?P<pids>.{1,400}))?(?:\nProcess Group PGID: .{1,20})?\Z"
-)
-_TRAILER_REACH = 600
+# The lines that may follow a command's output, which could itself say anything. The last comes first.
+_TRAILER = {
+    "Process Group PGID": r".{1,20}",
+    "Background PIDs": r".{1,400}",
+    "Signal": r".{1,20}",
+    "Exit Code": r"-?\d{1,9}|\(none\)",
+}
 
 
 def remember(seen: dict[str, Any], key: str, value: object = None) -> None:
@@ -61,25 +63,15 @@ def _answers(given: Record, output: str) -> tuple[str, ...]:
     return tuple(text(answers, str(n)) for n in range(len(rows(given, "questions")))) if answers else ()
 
 
-def _file_change(at: float, began: float, path: str, call: Record, output: str) -> e.FileChanged:
-    shown = found if isinstance(found := call.get("resultDisplay"), dict) else {}
-    before, after = shown.get("originalContent"), shown.get("newContent", table(call, "args").get("content"))
-    if isinstance(after, str) and (
-        shown.get("isNewFile") or output.startswith((_CREATED, "Created new file"))
-    ):
-        size, total = len(after.splitlines()), line_sum([after])
-        return e.FileChanged(at, path, "created", None, whole_fingerprint(after), size, 0, "", total, began)
-    head, *hunks = text(shown, "fileDiff").partition("\n@@ -")[2].split("\n")
-    new, old = ([line[1:] for line in hunks if line[:1] == sign] for sign in "+-")
-    first = next((n for n, line in enumerate(hunks) if line[:1] != " "), 0)
-    start = int(number) - 1 if (number := head.partition(",")[0]).isdecimal() else 0
-    above = before.split("\n", max(start, 0))[:-1][-200:] if isinstance(before, str) else []
-    near = enclosing_name(
-        path, "".join(f"\n{line}" for line in [*above, *(h[1:] for h in hunks[: first + 1])])
-    )
-    shift = line_sum(new) - line_sum(old) if hunks else None
-    prints = whole_fingerprint(before), whole_fingerprint(after)
-    return e.FileChanged(at, path, "edited", *prints, len(new), len(old), near, shift, began)
+def _split_trailer(output: str) -> tuple[str, dict[str, str]]:
+    fields = {}
+    for label, shape in _TRAILER.items():
+        start = output.rfind("\n")
+        if start >= 0 and output.startswith(f"{label}: ", start + 1):
+            value = output[start + len(label) + 3 :]
+            if re.fullmatch(shape, value):
+                output, fields[label] = output[:start], value
+    return output, {label: value for label, value in fields.items() if value != "(none)"}
 
 
 def _shell_ended(at: float, call_id: str, given: Record, output: str) -> Iterator[e.Event]:
@@ -93,13 +85,12 @@ def _shell_ended(at: float, call_id: str, given: Record, output: str) -> Iterato
     if output.startswith(("Command was cancelled", "Command was automatically cancelled")):
         yield e.CallEnded(at, call_id, "interrupted")
         return
-    trailer = _TRAILER.search(output, max(len(output) - _TRAILER_REACH, 0))
-    assert trailer  # At the least it matches the end.
-    for pid in re.findall(r"\d{1,9}", trailer["pids"] or ""):
+    output, trailer = _split_trailer(output)
+    for pid in re.findall(r"\d{1,9}", trailer.get("Background PIDs", "")):
         yield e.JobStarted(at, pid, "shell", what, text(given, "command"), pid=int(pid))
-    code = 0 if trailer["code"] in (None, "(none)") else int(trailer["code"])
-    is_ok = not code and trailer["signal"] in (None, "0", "(none)")
-    printed = output[: trailer.start()].partition("Output: ")[2].removesuffix("\nError: (none)")
+    code = int(trailer.get("Exit Code", 0))
+    is_ok = not code and trailer.get("Signal", "0") == "0"
+    printed = output.partition("Output: ")[2].removesuffix("\nError: (none)")
     yield e.CallEnded(at, call_id, "ok" if is_ok else "failed", code if code or is_ok else None, printed)
 
 
@@ -195,6 +186,7 @@ class Tools:
         shown = found if isinstance(found := call.get("resultDisplay"), dict) else {}
         path = self._absolute(text(shown, "filePath") or text(table(call, "args"), "file_path"))
         if "/.gemini/tmp/" not in path:
-            yield _file_change(at, began, path, call, output)
+            is_new = bool(shown.get("isNewFile")) or output.startswith(_CREATED)
+            yield e.Deferred(partial(file_changes, at, began, path, table(call, "args"), shown, is_new))
         elif "/plans/" in path:
             self._plan = text(shown, "newContent")

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from sess.agents.events import UNKNOWN_EXIT
+from sess.agents.records import output_ends
 from sess.agents.shell.checks import check_name, formats, runs_tests, shows_tests, verdict
 from sess.agents.shell.syntax import UNKNOWN, Script, Simple
 from sess.agents.shell.writes import WRITERS, Write, operands, option, resolve
@@ -54,7 +55,6 @@ _ASSIGNMENT = regex(r"[A-Za-z_]\w*=")
 _COMMIT_LINE = regex(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
 _GIT_REFUSED = regex(r"^(?:fatal|error):|nothing (?:added )?to commit|no changes added|\[rejected\]", re.M)
 _CANNOT_SIGN = ("failed to sign the data", "signing failed", "failed to write commit object")
-_OUTPUT_END = 3000
 
 
 class Step(NamedTuple):
@@ -275,9 +275,7 @@ def _worked(deed: Deed, code: int, output: str) -> bool:
 
 def read_effects(intent: Intent, code: int, output: str) -> Effects:
     """What the line did, given how it ended."""
-    if len(output) > 2 * _OUTPUT_END:
-        output = f"{output[:_OUTPUT_END]}\n{output[-_OUTPUT_END:]}"
-    commits, signing_failed = [], None
+    output, commits, signing_failed = output_ends(output), [], None
     if intent.commits:
         commits = _COMMIT_LINE.findall(output) or [
             ("", commit.name) for commit in intent.commits if _worked(commit, code, output)

@@ -10,6 +10,7 @@ import pytest
 from sess.agents import following, lines, reading
 from sess.agents.claude import transcript
 from sess.agents.clients import client
+from sess.agents.codex.rollout import RolloutReader
 from sess.base import forks
 from sess.base.notices import take_warnings
 from sess.ledger.story import exchanges
@@ -22,7 +23,7 @@ RECORDED = [
     for agent in ("claude", "codex", "gemini")
     for path in sorted((FIXTURES / agent).glob("*.jsonl"))
     if path.stem != "screens"
-]
+] + sorted((FIXTURES / "codex/edits").glob("*.jsonl"))[:1]
 
 
 @pytest.fixture
@@ -38,7 +39,9 @@ def read(sandbox, monkeypatch):
         forked.clear()
         with monkeypatch.context() as patch:
             patch.setattr(transcript, "_WORTH_SKIMMING", 0 if as_long else 1 << 30)
-            if as_long:
+            if not as_long:
+                patch.setattr(RolloutReader, "skim", lambda self, line: None)
+            else:
                 patch.setattr(reading, "_LONG_READ", 0)
                 patch.setattr(lines, "_WORTH_MSGSPEC", 0)
                 patch.setattr(following, "_BATCH_BYTES", 1000)
@@ -53,7 +56,8 @@ def read(sandbox, monkeypatch):
 
 @pytest.mark.parametrize("path", RECORDED, ids=lambda path: f"{path.parent.name}/{path.stem}")
 def test_a_recording_reads_the_same_either_way(read, path):
-    assert read(path, path.parent.name, as_long=True) == read(path, path.parent.name)
+    agent = path.relative_to(FIXTURES).parts[0]
+    assert read(path, agent, as_long=True) == read(path, agent)
 
 
 @pytest.fixture
