@@ -10,7 +10,7 @@ from sess.agents.events import UNKNOWN_EXIT
 from sess.agents.records import output_ends
 from sess.agents.shell.checks import check_name, formats, runs_tests, shows_tests, verdict
 from sess.agents.shell.syntax import UNKNOWN, Script, Simple
-from sess.agents.shell.writes import WRITERS, Write, operands, option, resolve
+from sess.agents.shell.writes import PATCHERS, WRITERS, Write, operands, option, patched, resolve
 from sess.base.lazy import regex
 from sess.base.text import plain
 
@@ -188,12 +188,18 @@ def _known(writes: list[Write]) -> list[Write]:
     return [write for write in writes if UNKNOWN not in write.path and not write.path.startswith("/dev/")]
 
 
+def _named_by(step: Step) -> list[Write]:
+    if step.program in PATCHERS:
+        return patched(step.arguments, step.cwd, step.stdin)
+    return WRITERS[step.program](step.arguments, step.cwd) if step.program in WRITERS else []
+
+
 def _add_writes(intent: Intent, steps: list[Step]) -> None:
     reached = True
     for step in steps:
         reached = reached or step.joiner == ";"
         redirected = _known([Write(path, "edited") for path in step.outputs])
-        named = _known(WRITERS[step.program](step.arguments, step.cwd)) if step.program in WRITERS else []
+        named = _known(_named_by(step))
         if step.joiner != "||":
             intent.writes += redirected + named
             # When the line fails, its last step is the likeliest cause. `tee` writes all the same.
@@ -223,7 +229,7 @@ def read_intent(line: str, cwd: str | None) -> Intent:
     steps = _steps(line, cwd if cwd and os.path.isabs(cwd) else f"/{UNKNOWN}")
     intent = Intent()
     redirects = any(step.outputs for step in steps)
-    if redirects or any(step.program in WRITERS for step in steps):
+    if redirects or any(step.program in WRITERS or step.program in PATCHERS for step in steps):
         _add_writes(intent, steps)
     others = [step for step in steps if step.program != "sess" and step.program not in _PLUMBING]
     for step, decisive in zip(steps, _decisive(steps, "pipefail" in line), strict=True):

@@ -11,6 +11,8 @@ UNKNOWN = "\0"
 _LONGEST_LINE = 100_000  # Without its here-documents.
 _MOST_HEREDOCS = 100
 _MOST_COMMANDS = 1000
+_LONGEST_NAME = 1000
+_MOST_WORDS = 200  # From one word with braces.
 _HEREDOC = regex(r"""(?<!<)<<-?[ \t]{0,9}\\?(['"]?)([A-Za-z_][\w.-]{0,60})\1""")
 _HEREDOC_MARK = regex(r"<<\x01(\d+)")
 # Every closing mark is optional, so that an unclosed one costs one pass and no backtracking.
@@ -25,6 +27,7 @@ _TOKEN = regex(
 _NEEDS_EXPANSION = regex(r"""['"\\$`*?\[{]""")
 _EXPANSION = rf"{_SUBSTITUTION}|\$\{{[^}}]*\}}?|\$[\w?@*#!$]\w*"
 _WORD_PART = regex(rf"""'[^']*'?|{_DOUBLE_QUOTED}|\\.|{_EXPANSION}|[*?\[{{]""", re.DOTALL)
+_ALTERNATIVES = regex(r"""([^{}'"\\$`]*+)\{([^{}'"\\$`,]*+,[^{}'"\\$`]*+)\}""")  # With what leads up to them.
 _QUOTED_PART = regex(rf"""\\["\\$`]|{_EXPANSION}""", re.DOTALL)
 
 
@@ -74,6 +77,19 @@ def _unrolled(commands: list[Simple]) -> list[Simple]:
             opened = None
         result.append(command)
     return result
+
+
+def _spelled_out(word: str) -> list[str]:
+    """`src/{a,b}.py` as two words. Past the limit, braces stay, and make their word unknown."""
+    words = [word]
+    while len(word) <= _LONGEST_NAME and all(found := [*map(_ALTERNATIVES.match, words)]):
+        longer = [
+            f"{m[1]}{each}{m.string[m.end() :]}" for m in filter(None, found) for each in m[2].split(",")
+        ]
+        if len(longer) > _MOST_WORDS:
+            break
+        words = longer
+    return words
 
 
 class Script:
@@ -133,7 +149,10 @@ class Script:
         return UNKNOWN if part[0] == "`" else part + UNKNOWN
 
     def expand_all(self, words: list[str]) -> list[str]:
-        return list(map(self.expand, words)) if _NEEDS_EXPANSION.search("".join(words)) else words
+        joined = "".join(words)
+        if "{" in joined:
+            words = [each for word in words for each in _spelled_out(word)]
+        return list(map(self.expand, words)) if _NEEDS_EXPANSION.search(joined) else words
 
     def expand(self, word: str) -> str:
         """`word` without its quotes. Globs and unknown variables leave `UNKNOWN` in it."""

@@ -6,6 +6,13 @@ from typing import NamedTuple
 
 from sess.agents.events import Change
 from sess.agents.shell.syntax import UNKNOWN
+from sess.base.lazy import regex
+
+PATCHERS = frozenset({"git apply", "patch"})
+# Any other option may reverse the patch, only check it, or send it elsewhere.
+_PLAIN_PATCH_OPTIONS = frozenset({"-", "-p0", "-p1", "-s", "-v", "-3", "--3way", "--index", "--recount"})
+_PATCH_HEADER = regex(r"(?m)^--- ([^\t\n]++).*\n\+\+\+ ([^\t\n]++).*\n@@")
+_NO_FILE = "/dev/null"
 
 
 class Write(NamedTuple):
@@ -104,6 +111,30 @@ def _ends_in_e(flag: str) -> bool:
     return flag.endswith("e") and flag[1:].isalnum()
 
 
+def _edit_given_flag(*flags: str) -> Callable[[Sequence[str], str], list[Write]]:
+    """awk and yq: the flag means in place, and the first operand is the script."""
+
+    def writes(arguments: Sequence[str], cwd: str) -> list[Write]:
+        names = [name for name in operands(arguments, ("-v", "-F")) if name not in ("inplace", "e", "eval")]
+        return _each(names[1:] if {*flags} & {*arguments} else [], cwd, "edited")
+
+    return writes
+
+
+def patched(arguments: Sequence[str], cwd: str, patch: str) -> list[Write]:
+    """What `git apply` or `patch` does with a patch that stands in the command line."""
+    if not _PLAIN_PATCH_OPTIONS.issuperset(arguments):
+        return []
+    writes = []
+    for old, new in _PATCH_HEADER.findall(patch):
+        change: Change = "created" if old == _NO_FILE else "deleted" if new == _NO_FILE else "edited"
+        name = old if change == "deleted" else new
+        writes.append(
+            Write(resolve(name if "-p0" in arguments else name.partition("/")[2] or name, cwd), change)
+        )
+    return writes
+
+
 def _touch(arguments: Sequence[str], cwd: str) -> list[Write]:
     return [Write(resolve(name, cwd), "created", True) for name in operands(arguments, ("-d", "-t", "-r"))]
 
@@ -132,6 +163,9 @@ WRITERS: dict[str, Callable[[Sequence[str], str], list[Write]]] = {
     "sed": _edit_in_place,
     "gsed": _edit_in_place,
     "perl": _edit_in_place,
+    "awk": _edit_given_flag("inplace"),
+    "gawk": _edit_given_flag("inplace"),
+    "yq": _edit_given_flag("-i", "--inplace"),
     "touch": _touch,
     "tee": _overwrite,
     "sponge": _overwrite,

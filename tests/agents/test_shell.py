@@ -6,6 +6,12 @@ from hypothesis import strategies as st
 
 from sess.agents.shell.intent import read_effects, read_intent
 
+PATCH = (
+    "--- a/src/a.py\n+++ b/src/a.py\n@@ -1 +1 @@\n-a\n+b\n"
+    "--- /dev/null\n+++ b/b.py\t2026-01-01\n@@ -0,0 +1 @@\n+b\n"
+    "--- a/c.py\n+++ /dev/null\n@@ -1 +0,0 @@\n-c\n"
+)
+
 
 def effects(line, code=0, output="", cwd="/r"):
     return read_effects(read_intent(line, cwd), code, output)
@@ -39,7 +45,14 @@ def writes(line, code=0, cwd="/r"):
         ("cd $WHERE && rm a /r/b", "-b"),
         ('F=a.txt; echo > "$F"; echo > ${F}.bak; echo > $G; echo > $(mktemp)', "~a.txt ~a.txt.bak"),
         ("for f in a b; do sed -i s/x/y/ $f; done", "~a ~b"),
-        ("rm *.pyc {a,b}; rm 'x[1].txt' app/[id]/page.tsx", "-x[1].txt"),
+        ("touch src/{a,b}.py; mv {old,new}.py; cp c{,.bak}", "+src/a.py +src/b.py -old.py +new.py +c.bak"),
+        ("rm {a,b}/{c,d} '{e,f}' ${G,,}", "-a/c -a/d -b/c -b/d -{e,f}"),
+        ("rm " + "{a,b}" * 40, ""),
+        ("awk -i inplace -v n=1 '{print}' a; awk '{print}' b; yq e -i '.x=1' c; yq .x d", "~a ~c"),
+        (f"git apply <<'EOF'\n{PATCH}EOF", "~src/a.py +b.py -c.py"),
+        (f"patch -p1 <<'EOF'\n{PATCH}EOF", "~src/a.py +b.py -c.py"),
+        (f"git apply --check <<'EOF'\n{PATCH}EOF\ngit apply fix.diff", ""),
+        ("rm *.pyc {1..3}; rm 'x[1].txt' app/[id]/page.tsx", "-x[1].txt"),
         ("sudo env A=1 timeout 5 rm a", "-a"),
         ("bash -lc 'cd sub && rm a'", "-sub/a"),
         ("if true; then rm a; fi", "-a"),
