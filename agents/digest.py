@@ -144,6 +144,7 @@ class Digest:
 
     turns: list[Turn] = field(default_factory=list)
     dropped_turns: int = 0  # A very long session keeps only the notable ones among its older turns.
+    turns_once_thinned: int = 0  # How many that left, the last time.
     dropped_rules: dict[Rule, float] = field(default_factory=dict)  # From the others, with when last said.
     tasks: dict[str, Task] = field(default_factory=dict)
     tasks_at: float = 0  # When the task list last changed.

@@ -22,8 +22,10 @@ TOUCHES_PER_FILE = 6
 RUNS = 200
 RECENT_TURNS = 100
 _NOTABLE_OF_A_KIND = 21
+_MOST_POSTPONED = 10
+_POSTPONES = ("remind me to", "at some point", "eventually", "someday", "some day", "can wait", "for later")
 _MOST_TURNS = 300
-_MOST_TURNS_ONCE_THINNED = 200  # Above the recent and notable ones together, so that thinning is rare.
+_TURNS_PER_THINNING = 70
 _MOST_DROPPED_RULES = 80
 _LONGEST_ASSENT = 10  # Turns in a row that only say "go on".
 FULL_TURNS = 20
@@ -165,7 +167,12 @@ def _notable(turns: list[Turn], old: int, planners: set[str]) -> set[int]:
         if turn.id in planners or (_stops_short(turn) and not _is_made_good(turn, sequel, last_pass))
     ]
     answered = [n for n, (turn, sequel) in pairs if _is_answer(turn, sequel)]
-    loose_ends = (*unfinished[-_NOTABLE_OF_A_KIND:], *_spread(answered, _NOTABLE_OF_A_KIND))
+    postponed = [n for n, (turn, _) in pairs if any(map(turn.prompt.lower().__contains__, _POSTPONES))]
+    loose_ends = (
+        *unfinished[-_NOTABLE_OF_A_KIND:],
+        *_spread(answered, _NOTABLE_OF_A_KIND),
+        *_spread(postponed, _MOST_POSTPONED),
+    )
     with_sequels = (range(_origin(turns, n), n + 2) for n in loose_ends)
     return {0, *chain.from_iterable(with_sequels), *range(_origin(turns, old), old)}
 
@@ -192,6 +199,7 @@ def thin_turns(digest: Digest) -> None:
     _keep_rules(digest, [turn for n, turn in enumerate(old) if n not in kept])
     digest.turns = [turn for n, turn in enumerate(old) if n in kept] + recent
     digest.dropped_turns += len(old) + len(recent) - len(digest.turns)
+    digest.turns_once_thinned = len(digest.turns)
     alive = {turn.id for turn in digest.turns}
     digest.tasks = {
         key: task for key, task in digest.tasks.items() if task.turn in alive or task.turn in planners
@@ -202,4 +210,5 @@ def thin_turns(digest: Digest) -> None:
 
 
 def has_too_many_turns(digest: Digest) -> bool:
-    return len(digest.turns) > (_MOST_TURNS_ONCE_THINNED if digest.dropped_turns else _MOST_TURNS)
+    thinned = digest.turns_once_thinned
+    return len(digest.turns) > (thinned + _TURNS_PER_THINNING if thinned else _MOST_TURNS)

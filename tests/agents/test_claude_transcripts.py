@@ -7,6 +7,7 @@ from hypothesis import strategies as st
 
 from sess.agents import lines
 from sess.agents.claude.client import CLIENT
+from sess.agents.fold import limits
 from sess.agents.reading import UnsupportedTranscriptError, read_digest
 from sess.base.notices import take_warnings
 from tests.support.claude_log import ClaudeLog
@@ -114,6 +115,16 @@ def test_a_long_session_keeps_its_rules_its_loose_ends_and_its_last_request(log)
     assert kept[:2] == ["Start", "Port it"] and kept[-1] == "The one that matters"
     assert [rule.text for rule in found.dropped_rules] == ["Never touch the migrations"]
     assert len(kept) <= 300 and len(kept) + found.dropped_turns == 704
+
+
+def test_thinning_stays_rare_when_every_old_turn_is_a_loose_end(log, monkeypatch):
+    thinnings, thin = [], limits.thin_turns
+    monkeypatch.setattr(limits, "thin_turns", lambda digest: thinnings.append(thin(digest)))
+    for number in range(100):
+        for _ in range(9):
+            log.prompt("yes").reply("Done.")
+        log.prompt("ok").reply("Which one?").prompt(f"Number {number}").reply("Done.")
+    assert digest(log).dropped_turns and len(thinnings) < 15
 
 
 @pytest.mark.parametrize("filler", ["x", "é\n", "\\", '"', "😀"])

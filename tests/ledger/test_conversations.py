@@ -65,6 +65,7 @@ def test_what_matters_outlives_the_turns_that_a_long_session_drops(repo, shift):
     player.play(
         "U: Port the billing module", "edit", "interrupt", "U: Update the footer", "edit", "A: Updated."
     )
+    player.play("U: Remind me to rotate the staging keys.", "A: Will do.")
     before = kept(player.situation().ledger)
     player.play("U: Never touch the migrations.", "A: OK.", "U: Don't push to main.", "A: OK.")
     player.play(*["U: Which field is the key?", "A: The first."] * shift)
@@ -84,3 +85,4 @@ def test_what_matters_outlives_the_turns_that_a_long_session_drops(repo, shift):
     lasting = {text: was for text, was in before.items() if was[1] != "done" or text in after}
     assert {text: after.get(text) for text in lasting} == lasting
     assert after["Port the billing module"][1] == "in-progress" and after["Time a run"][1] == "deferred"
+    assert after["Rotate the staging keys"][1] == "deferred"
