@@ -3,6 +3,7 @@
 import re
 from collections.abc import Sequence
 
+from sess.agents.shell.scopes import runner_of, scoped, without_reach
 from sess.agents.shell.writes import operands
 from sess.base.lazy import regex
 
@@ -72,6 +73,10 @@ _PASSED = regex(
     r"|^(?i:exit(?: code| status)?|rc)[=: ]{1,2}0"
 )
 _BROKE = regex(r"(?m)^Traceback \(most recent|command not found|No module named")
+_NEVER_BEGAN = regex(
+    r"command not found|: not found|No module named '?pytest|[Nn]o tests? (?:ran|found|files found)"
+    r"|Missing script|unrecognized arguments|No rule to make target|directory not found"
+)
 _TESTS_RAN = regex(
     r"(?m)\b\d{1,7} (?:passed|passing|failed|failing)\b|^Ran \d|^(?:ok|FAIL|--- FAIL)\s|test result:"
 )
@@ -99,16 +104,25 @@ def formats(program: str, arguments: Sequence[str]) -> bool:
     return program in _FORMATTERS or (fixes and (program in _ANALYSERS or program in _TASK_RUNNERS))
 
 
+def _task_limits(program: str, task: str, arguments: Sequence[str]) -> list[str]:
+    """`test:unit` runs a part of the tests. What follows a target of `make` is another target."""
+    part = re.findall(r"^tests?[:_-](.+)", task)
+    if program == "make" or not task:
+        return part
+    rest = arguments[arguments.index(task) + 1 :]
+    return [*part, *("--package" if (program, each) == ("cargo", "-p") else each for each in rest)]
+
+
 def check_name(program: str, arguments: Sequence[str]) -> str | None:
-    """Such as `pytest` or `npm test`, if this is a check."""
+    """Such as `pytest` or `npm test`, with its scope, if this is a check."""
     if _NO_RUN.intersection(arguments):
         return None
     if program in _TEST_RUNNERS or program in _ANALYSERS:
-        return program
+        return scoped(program, arguments)
     if program in _TASK_RUNNERS:
         task = _task(arguments)
         if task in _TASK_RUNNERS[program] or _words(task) & _CHECK_TASKS or "--check" in arguments:
-            return f"{program} {task}".strip()
+            return scoped(f"{program} {task}".strip(), _task_limits(program, task, arguments))
     elif program in _FORMATTERS or program in _FORMATTERS_ON_REQUEST:
         return program if "--check" in arguments else None
     elif program == "node":
@@ -119,7 +133,15 @@ def check_name(program: str, arguments: Sequence[str]) -> str | None:
 
 
 def runs_tests(name: str) -> bool:
-    return name in _TEST_RUNNERS or "test" in name
+    runner = runner_of(name)
+    return runner in _TEST_RUNNERS or "test" in runner
+
+
+def as_run(verdicts: dict[str, bool | None], output: str) -> dict[str, bool | None]:
+    """A missing runner or a mistyped path says nothing about the tests that were meant."""
+    if False not in verdicts.values() or not _NEVER_BEGAN.search(output[-1000:]):
+        return verdicts
+    return {without_reach(name) if passed is False else name: passed for name, passed in verdicts.items()}
 
 
 def verdict(output: str) -> bool | None:

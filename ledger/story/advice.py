@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sess.agents.digest import Digest
+from sess.agents.digest import Check, Digest
 from sess.base.sentences import find
 from sess.base.text import code
 from sess.cards.model import Card
@@ -12,9 +12,10 @@ from sess.ledger.inheritance import Inheritance
 from sess.ledger.model import PERSON, Item, Status
 from sess.ledger.story import repository
 from sess.ledger.story.conversation import Conversation
+from sess.ledger.story.failing import command_of, passed_in_part
 from sess.ledger.story.intent import is_imperative
 from sess.ledger.story.prose import coverage, keywords, lowered, sentences, title
-from sess.ledger.story.work import INTERRUPTED, command_of
+from sess.ledger.story.work import INTERRUPTED
 
 _URGENCY: tuple[Status, ...] = ("discussing", "in-progress", "blocked", "pending", "proposed", "deferred")
 _NOTHING_NEXT = r"no (?:further|next|pending|remaining)|nothing|none\b|is complete|are complete|n/a"
@@ -46,6 +47,26 @@ def _doing(item: Item) -> str:
     return lowered(item.text) if is_imperative(item.text) else f'the work on "{item.text}"'
 
 
+def _mending(failure: Check, story: Conversation) -> str:
+    if part := passed_in_part(failure, story.last_work.checks if story.last_work else ()):
+        return f"Run {command_of(failure)} again (only {command_of(part)} has passed since it failed)"
+    return f"Run {command_of(failure)} and fix what fails"
+
+
+def _for_failure(failure: Check, story: Conversation) -> Advice:
+    """A test that was asked to fail must not be mended, and its bug only on the person's word."""
+    request = next((each for each in story.requests.values() if each.shown_by == failure), None)
+    if request is None:
+        return Advice(_mending(failure, story))
+    check = command_of(failure)
+    return Advice(
+        f"Ask the user whether to write the change that makes {check} pass: it fails on purpose, "
+        f'for "{request.item.text}"',
+        request.item,
+        f"Decide whether to go on from {{}} to the change that makes {check} pass",
+    )
+
+
 def _for_request(item: Item, items: Sequence[Item], story: Conversation) -> Advice:
     request, detail = story.requests.get(item.key), item.detail or ""
     if request and request.halted_by and not item.noted:
@@ -55,11 +76,11 @@ def _for_request(item: Item, items: Sequence[Item], story: Conversation) -> Advi
             "Decide whether to go on with {}",
         )
     if request and request.failing and not item.noted:
-        check = command_of([*request.failing.values()][-1])
+        check = request.failing[-1]
         return Advice(
-            f"Run {check} and fix what fails, to finish: {item.text}",
+            f"{_mending(check, story)}, to finish: {item.text}",
             item,
-            f"Get {check} passing to finish {{}}",
+            f"Get {command_of(check)} passing to finish {{}}",
         )
     plans = (each for each in items if each.parent == item.key and each.key.startswith("plan:"))
     if plan := next((each for each in plans if each.status == "proposed"), None):
@@ -167,7 +188,7 @@ def _candidates(
     yield from _from_the_cards(cards, items)
     yield from (_for_item(item, items, story) for item in work if item.status == "pending")
     if story.failing:
-        yield Advice(f"Run {command_of([*story.failing.values()][-1])} and fix what fails")
+        yield _for_failure(story.failing[-1], story)
     yield from _from_the_client(story, digest)
     if repository.PR in chores and chores[repository.PR].text.startswith("Address"):
         yield _for_repository(chores[repository.PR])

@@ -50,7 +50,7 @@ class Conversation:
     instructions: list[str] = field(default_factory=list)
     rulings: list[Ruling] = field(default_factory=list)
     lessons: list[str] = field(default_factory=list)
-    failing: dict[str, Check] = field(default_factory=dict)
+    failing: list[Check] = field(default_factory=list)
     current: Request | None = None
     asked: Item | None = None  # The question, offer or promise that ended the last reply.
     alternatives: list[Alternative] = field(default_factory=list)

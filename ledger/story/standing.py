@@ -11,8 +11,8 @@ from sess.cards.model import Card
 from sess.ledger.model import PERSON, STATUSES, UNDER_WAY, Item
 from sess.ledger.story import replies
 from sess.ledger.story.conversation import Conversation
+from sess.ledger.story.failing import command_of
 from sess.ledger.story.prose import as_sentence, lowered, sentences, title
-from sess.ledger.story.work import command_of
 
 
 def open_prompt(digest: Digest, live: Live | None, items: Sequence[Item]) -> list[Item]:
@@ -98,7 +98,7 @@ def current_state(
     items: Sequence[Item], story: Conversation, digest: Digest, cards: Sequence[Card], last_edit: str | None
 ) -> list[str]:
     state = [*_focus(items, story), *([f"Last edit: {last_edit}."] if last_edit else [])]
-    state += [f"Last failing check: {command_of(check)}." for check in [*story.failing.values()][-2:]]
+    state += [f"Last failing check: {command_of(check)}." for check in story.failing[-2:]]
     checks = story.last_work.checks if story.last_work and not story.failing else ()
     if passed := [command_of(check) for check in checks if check.passed]:
         state.append(f"Last passing: {listing(passed[-3:])}.")

@@ -17,11 +17,12 @@ from sess.ledger.model import INHERITED, UNDER_WAY, Item
 from sess.ledger.story import replies
 from sess.ledger.story.conversation import Conversation
 from sess.ledger.story.exchanges import Exchange, exchanges, grouped, is_briefing
+from sess.ledger.story.failing import still_failing
 from sess.ledger.story.hearing import hear
 from sess.ledger.story.intent import Intent
 from sess.ledger.story.listening import lapse_loose_ends, record_dialogs, record_reply
 from sess.ledger.story.prose import title
-from sess.ledger.story.work import Request, judge, update_failing
+from sess.ledger.story.work import Request, judge
 
 _WORTH_CACHING = 4  # Exchanges. Fewer are read faster than they are stored.
 # Exchanges from the end. The second lies beyond the turns whose replies a new turn may shorten.
@@ -94,7 +95,8 @@ def _heal(story: Conversation, exchange: Exchange, served: Sequence[Request]) ->
     for item in story.recent_items():
         request = story.requests.get(item.key)
         if request and request.failing and (item.detail or "").startswith("Last check"):
-            update_failing(request.failing, [check for check in exchange.work.checks if check.passed])
+            passes = [check for check in exchange.work.checks if check.passed]
+            request.failing = still_failing(request.failing, passes)
             if not request.failing and item.status == "in-progress":
                 item.status, item.detail = "done", None
         elif all_done and item.key.startswith(INHERITED) and item.status in UNDER_WAY and not item.owner:
@@ -107,7 +109,7 @@ def _read(story: Conversation, exchange: Exchange) -> None:
     for words in (*(each for each in spoken if not is_briefing(each)), *work.feedback):
         for rule in rules_in(words):
             story.instruct(rule)
-    update_failing(story.failing, work.checks)
+    story.failing = still_failing(story.failing, work.checks)
     if all(_is_about_sess(story, exchange, intent) for intent in intents):
         story.aside = exchange.ending
         return

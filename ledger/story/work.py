@@ -1,27 +1,19 @@
 """The work that followed a prompt, and what it means for the request behind it."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 from sess.agents.digest import Check, Turn
 from sess.agents.endings import Ending
 from sess.agents.events import Failed
-from sess.base.sentences import find, pattern
-from sess.base.text import clip, code, one_line
+from sess.base.text import clip
 from sess.ledger.model import API_ERROR, INHERITED, Item, Status
 from sess.ledger.story import replies
 from sess.ledger.story.exchanges import Exchange
+from sess.ledger.story.failing import asks_for_a_failure, command_of, is_test, still_failing
 
 INTERRUPTED = "Interrupted at: "
 _MOST_CLAIMS = 12
-_TESTS = "tests:"
-_LANGUAGES = {
-    "python": r"pytest|unittest|tox",
-    "javascript": r"\b(?:npm|pnpm|yarn|bun|jest|vitest)\b",
-    "go": r"\bgo test",
-    "rust": r"cargo",
-}
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -33,7 +25,8 @@ class Request:
     grew_from: Literal["request", "remark", "question"] = "request"
     wants_change: bool = False  # An answer alone does not finish it.
     has_result: bool = False
-    failing: dict[str, Check] = field(default_factory=dict)
+    failing: list[Check] = field(default_factory=list)
+    shown_by: Check | None = None  # The test that fails because it was asked to.
     files: frozenset[str] = frozenset()
     plan: tuple[str, ...] = ()  # The steps of its approved plan.
     orders: tuple[str, ...] = ()  # What the person asked for, where that was several things.
@@ -49,39 +42,8 @@ class Request:
         return (self.item.detail or "").startswith(INTERRUPTED)
 
 
-def _family(check: Check) -> str:
-    """One suite is run in many ways, but `pytest` says nothing about `npm test`."""
-    if not find(r"test|spec|jest|tox", check.name):
-        return check.name
-    return _TESTS + next((name for name, runners in _LANGUAGES.items() if find(runners, check.name)), "")
-
-
-def _supersedes(later: str, earlier: str) -> bool:
-    """`make test` may run the tests of any language."""
-    are_tests = later.startswith(_TESTS) and earlier.startswith(_TESTS)
-    return later == earlier or (are_tests and _TESTS in (later, earlier))
-
-
-def update_failing(failing: dict[str, Check], checks: Sequence[Check]) -> None:
-    for check in sorted(checks, key=lambda each: each.at):
-        if check.passed is None or (check.passed and not failing):
-            continue
-        family = _family(check)
-        for earlier in [each for each in failing if _supersedes(family, each)]:
-            del failing[earlier]
-        if not check.passed:
-            failing[family] = check
-
-
-def command_of(check: Check) -> str:
-    """As one would type it again: without the plumbing that only trimmed its output."""
-    return code(
-        one_line(pattern(r"(?: 2>&1)?(?: *\| *(?:tail|head)\b[^|;&]*)?$").sub("", check.command), 100)
-    )
-
-
 def failure_detail(request: Request) -> str | None:
-    return f"Last check failed: {command_of([*request.failing.values()][-1])}" if request.failing else None
+    return f"Last check failed: {command_of(request.failing[-1])}" if request.failing else None
 
 
 def _lacks_result(request: Request, work: Turn) -> bool:
@@ -127,14 +89,14 @@ def _verdict(request: Request, work: Turn, ending: Ending) -> tuple[Status, str 
             "in-progress",
             None if ending.kind == "offer" or work.plans else "No change is recorded for it yet",
         )
-    return "done", None
+    return "done", request.shown_by and f"Fails, as asked: {command_of(request.shown_by)}"
 
 
 def _shortfall(request: Request, work: Turn) -> str | None:
     """In a review or an explanation, "X is not implemented" is the answer that was asked for."""
     if work.state != "ended":
         return None
-    is_change = request.wants_change or request.has_result
+    is_change = (request.wants_change or request.has_result) and not request.shown_by
     failed = replies.gave_up(work.reply) or replies.failed_step(work.reply, request.item.text)
     return failed or (replies.shortfall(work.reply) if is_change else None)
 
@@ -148,6 +110,14 @@ def _was_only_talk(request: Request, work: Turn, ending: Ending) -> bool:
     )
 
 
+def _note_checks(request: Request, exchange: Exchange) -> None:
+    failing = still_failing(request.failing, exchange.work.checks)
+    asked = [request.item.text, *(turn.prompt for turn in exchange.prompts)]
+    is_wanted = failing and asks_for_a_failure("\n".join(asked))
+    request.shown_by = next(filter(is_test, reversed(failing)), None) if is_wanted else None
+    request.failing = [each for each in failing if not (is_wanted and is_test(each))]
+
+
 def judge(request: Request, exchange: Exchange, ending: Ending) -> None:
     work, item = exchange.work, request.item
     request.has_result |= exchange.has_result
@@ -155,10 +125,10 @@ def judge(request: Request, exchange: Exchange, ending: Ending) -> None:
     request.reply, request.confirmed = work.reply[:600], False
     request.halted_by = request.halted_by if exchange.is_only_talk() else ""
     request.last_call = work.last_call or request.last_call
-    request.shortfall = _shortfall(request, work)
     if exchange.has_result:
         request.claims = (*request.claims, *replies.claims_in(work.reply))[-_MOST_CLAIMS:]
-    update_failing(request.failing, work.checks)
+    _note_checks(request, exchange)
+    request.shortfall = _shortfall(request, work)
     item.status, item.detail = _verdict(request, work, ending)
     item.folded = item.folded and _was_only_talk(request, work, ending)
     if item.folded:
