@@ -44,7 +44,7 @@ class Commit(NamedTuple):
 class Check(NamedTuple):
     """A run of tests, a linter, a type checker or a build."""
 
-    name: str  # The runner, such as `pytest` or `npm test`. A later run of it supersedes this one.
+    name: str  # The runner, such as `pytest` or `npm test`, and what it was narrowed to.
     command: str
     passed: bool | None  # None where a pipe hid the exit code and the output gave no verdict.
     at: float

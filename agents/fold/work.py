@@ -12,6 +12,7 @@ from sess.agents.shell.intent import Effects, Intent, read_effects, read_intent
 from sess.base.files import fingerprint, is_path
 
 _FILES_PER_TURN = 200
+_CHECKS_PER_TURN = 30
 _TIME = attrgetter("at")
 _VERBS = {"edit": "editing", "replace": "editing", "patch": "editing", "write": "writing", "read": "reading"}
 
@@ -137,7 +138,7 @@ class Work:
             turn.pushed |= effects.pushed
             for name, passed in effects.checks.items():
                 checks = sorted((*turn.checks, Check(name, shell.command, passed, at)), key=_TIME)
-                turn.checks = tuple({each.name: each for each in checks}.values())
+                turn.checks = tuple({each.name: each for each in checks}.values())[-_CHECKS_PER_TURN:]
 
     def touch(self, path: str, touch: Touch, by_subagent: bool) -> None:
         if not path.startswith("/") or (path not in self.digest.files and not is_path(path)):

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sess.agents.events import UNKNOWN_EXIT
 from sess.agents.records import output_ends
-from sess.agents.shell.checks import check_name, formats, runs_tests, shows_tests, verdict
+from sess.agents.shell.checks import as_run, check_name, formats, runs_tests, shows_tests, verdict
 from sess.agents.shell.syntax import UNKNOWN, Script, Simple
 from sess.agents.shell.writes import PATCHERS, WRITERS, Write, operands, option, patched, resolve
 from sess.base.lazy import regex
@@ -289,7 +289,7 @@ def read_effects(intent: Intent, code: int, output: str) -> Effects:
         signing_failed = not commits and any(phrase in output for phrase in _CANNOT_SIGN)
     return Effects(
         writes=intent.writes if code <= 0 else intent.sure_writes,
-        checks=_verdicts(intent.checks, code, output) if intent.checks else {},
+        checks=as_run(_verdicts(intent.checks, code, output), output) if intent.checks else {},
         commits=commits,
         pushed=intent.push is not None and _worked(intent.push, code, output),
         signing_failed=signing_failed,
