@@ -23,7 +23,7 @@ _NEVER_ELSEWHERE = (
 _CUES = ("never", "always", "n't", "n’t", "dont", "not", "avoid", "only", "now on", "forward", "keep", "must",
          "remember", "no ", "alone", "rule", "important", "stick", "without", "prefer", "before", "whenever",
          "every", "each", "untouched", "stay", "off", "stop", "should", "future", "rest of", "constraint",
-         "convention", "frozen", "under ", *_NEVER_ELSEWHERE)  # fmt: skip
+         "convention", "frozen", "under ", "w/o", "leaving", *_NEVER_ELSEWHERE)  # fmt: skip
 
 _FORBIDS = (
     r"(?:never(?! ?mind| (?:seen|heard|had|got|works|worked)\b)|always(?! (?:fails|returns|gets|the)\b)|"
@@ -58,6 +58,18 @@ _ALSO_A_RULE = (
     r"\bwithout (?:asking|checking with|my )|\b(?:from now on|going forward)\W*$|, ever\W*$|, always\W*$|"
     rf"{'|'.join(_NEVER_ELSEWHERE)}"
 )
+# "Fix X without touching Y" is kept whole, since the limit means little apart from its order.
+_LIMIT = (
+    r"\b(?:without (?:ever )?(?:touch|chang|modify|edit|alter|break|add|us|remov|delet|renam|introduc|"
+    r"rewrit|install|upgrad|bump|committ|push|affect|pull)ing (?!anything\W*$)|"
+    r"without (?:any )?(?:new|changes to) |"
+    r"w/o (?:touch|chang|break)ing |(?:while |but |, )(?:keeping|leaving) \S+(?: \S+){0,4} "
+    r"(?:alone|untouched|unchanged|intact|as (?:it )?is|the same))"
+)
+_REPORTS = (
+    r"(?:it|this|that|the|my|our|they|he|she|there|when|if|even|how|why|what|is|does|did|do|"
+    r"(?:i|we)(?!(?:['’]d| would)? (?:want|need|like|should|have to)\b)|\w+(?<![sua])s|\w+(?<!e)ed)\b"
+)
 _LEAD_IN = (
     r"(?:(?:ok(?:ay)?|and|but|also|oh|please|pls|btw|just|remember(?: to)?|important|note|rule|reminder|"
     r"one (?:more )?(?:rule|thing)|whatever you do|by the way|"
@@ -91,12 +103,21 @@ class Split(NamedTuple):
     rest: str
 
 
+def _limited_order(sentence: str) -> str | None:
+    """In "it crashes without changing the config" the same words report a fault."""
+    limit = find(_LIMIT, sentence)
+    if limit is None:
+        return None
+    clause = pattern(r"[,;:] | - ").split(sentence[: limit.start()].rstrip(", "))[-1]
+    return None if pattern(rf"{_LEAD_IN}(?:{_REPORTS})").match(clause) else sentence
+
+
 def _split_sentence(sentence: str) -> tuple[str | None, str]:
     if len(sentence) > _LONGEST:
         return None, sentence
     if sentence.endswith(("?", "？")):
         asked = find(_ASKED_RULE, sentence)
-        return asked[1] or asked[2] if asked else None, sentence
+        return asked[1] or asked[2] if asked else _limited_order(sentence), sentence
     if pattern(_OPENS_A_RULE).match(sentence.replace("*", "")):
         return sentence, ""
     joint = find(_RULE_CLAUSE, sentence) and pattern(_JOINT).search(sentence)
@@ -107,7 +128,7 @@ def _split_sentence(sentence: str) -> tuple[str | None, str]:
         clause = sentence[joint.end() :]
         return clause.rstrip(").") if "(" in joint[0] else clause, sentence[: joint.start()] + "."
     is_also_one = pattern(_ALSO_OPENS_A_RULE).match(sentence) or find(_ALSO_A_RULE, sentence)
-    return sentence if is_also_one else None, sentence
+    return sentence if is_also_one else _limited_order(sentence), sentence
 
 
 @lru_cache(maxsize=64)
@@ -127,6 +148,17 @@ def split_instructions(prompt: str) -> Split:
             if remainder := " ".join(each for _, each in pieces if each):
                 rest.append(f"- {remainder}" if bullet else remainder)
     return Split(tuple(filter(None, found)), "\n".join(rest))
+
+
+def is_rule(order: str) -> bool:
+    """Whether an order only lays down a rule, as opposed to naming work within a limit."""
+    return bool(split_instructions(order).instructions) and not find(_LIMIT, order)
+
+
+def gist_of(instruction: str) -> str:
+    """The part that a later "you can" has to name in order to lift it."""
+    limit = find(_LIMIT, instruction)
+    return instruction[limit.start() :] if limit else instruction
 
 
 def rules_in(prompt: str) -> list[Rule]:

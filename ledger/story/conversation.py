@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from sess.agents.digest import Check, Rule, Turn
 from sess.agents.endings import Ending
+from sess.agents.instructions import gist_of
 from sess.base.sentences import pattern
 from sess.base.text import code, listing
 from sess.ledger.model import INHERITED, UNDER_WAY, Decision, Item, ItemKind, Status
@@ -20,7 +21,7 @@ _SEARCHED = 60  # How many items back a later word can reach.
 
 
 def _gist(instruction: str) -> frozenset[str]:
-    return keywords(instruction) - keywords("never always ever yet")
+    return keywords(gist_of(instruction)) - keywords("never always ever yet without")
 
 
 @cache

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 
 from sess.agents.digest import Turn
-from sess.agents.instructions import split_instructions
+from sess.agents.instructions import is_rule
 from sess.base.sentences import find, pattern
 from sess.ledger.model import PERSON, Decision, Item
 from sess.ledger.story import decisions, mentions, reactions, replies
@@ -100,6 +100,8 @@ def _response(heard: Heard) -> list[Request] | None:
 def _request(heard: Heard) -> list[Request]:
     if (served := _response(heard)) is not None:
         return served
+    if not heard.intent.orders and reactions.undo_named(heard):
+        return []
     story, text = heard.story, heard.intent.text
     open_items = [each for each in story.recent_items() if each.is_open and each.kind != "question"]
     restated = story.best_match(heard.turn.prompt[:400], open_items, least=0.6)
@@ -113,7 +115,7 @@ def _request(heard: Heard) -> list[Request]:
         return [story.take_up(request.item)]
     if heard.intent.orders:
         return from_orders(heard)
-    if heard.exchange.is_only_talk() and split_instructions(text).instructions:
+    if heard.exchange.is_only_talk() and is_rule(text):
         return []
     changes = (story.files_of(each) for each in reversed(story.requests.values()))
     if is_vague(text) and (earlier := next(filter(None, changes), None)):

@@ -3,10 +3,11 @@
 from collections.abc import Collection, Sequence
 from typing import Literal, NamedTuple
 
-from sess.agents.instructions import split_instructions
+from sess.agents.instructions import is_rule, split_instructions
 from sess.base.sentences import find, pattern
 from sess.ledger.story.pasted import part_from_output
 from sess.ledger.story.prose import bare, is_question, keywords, sentences, title
+from sess.ledger.story.reversals import calls_off, is_reversal
 
 Kind = Literal[
     "request",  # Names something to do.
@@ -92,17 +93,6 @@ SOMEDAY = r"\b(?:at some point|eventually|some ?day)\b"
 _PUTS_OFF = (
     r"(?:let'?s |we can |we'll |i'll |maybe )?"
     r"(?:do|leave|save|handle|skip|park|defer|postpone|hold|put|come back to|revisit|after|once)\b"
-)
-_REVERSAL = (
-    r"(?:(?:actually|no|wait|oh|ok(?:ay)?|hmm+|sorry|stop|on second thought)[\s,.!—-]+)*(?:let'?s |please |"
-    r"just )?(?:never ?mind|nvm|forget(?! to| what i said)|scrap|scratch that|abandon|ditch|"
-    r"i changed my mind|not (?:do|bother)|don'?t bother with|"
-    r"(?:cancel|drop|revert|undo|roll back) (?:that|it|this|all (?:of )?that)|"
-    r"(?:we|i) (?:don'?t|do not|no longer|won'?t) need)\b"
-)
-_TURNABOUT = (
-    r"(?:(?:actually|no|wait|stop|on second thought)\b[\s,.!—-]+)+(?:let'?s |please )?"
-    r"(?:(?:don'?t|do not|not|drop|cancel|skip|revert|undo)\b|[^\n]{0,200}\binstead\b)"
 )
 _SESS = (
     r"^/?sess[ :-]|^/(?:session[-:])?(?:status|hand-?over|close|resume|list|needs)\b|"
@@ -251,14 +241,13 @@ def _repeats(order: str, earlier: str) -> bool:
     return order.lower().partition(",")[0] == earlier.lower().partition(",")[0]
 
 
+def is_manner(order: str) -> bool:
+    """Like "use SQLite" or "make sure it is fast": it says how, not what."""
+    return bool(pattern(_MANNER).match(without_filler(order)))
+
+
 def _request(parts: Sequence[str], found: Sequence[int], error: str) -> Intent:
-    # "Use SQLite" and "Make sure it is fast" say how, not what.
-    what = [
-        n
-        for n in found
-        if not pattern(_MANNER).match(without_filler(parts[n]))
-        and not split_instructions(parts[n]).instructions
-    ] or found[:1]
+    what = [n for n in found if not (is_manner(parts[n]) or is_rule(parts[n]))] or found[:1]
     orders = [without_filler(parts[n]).removesuffix("?").removesuffix(" please") for n in what]
     orders = [split_instructions(each).rest or each for each in orders]  # A question kept its rule.
     orders = [each for n, each in enumerate(orders) if not any(_repeats(each, one) for one in orders[:n])]
@@ -318,14 +307,17 @@ def _reaction(kind: Kind, text: str, rest: str) -> Intent:
 
 
 def _reversal(prompt: str) -> Intent | None:
-    if not (pattern(_REVERSAL).match(prompt) or pattern(_TURNABOUT).match(prompt)):
+    if not is_reversal(prompt):
         return None
     clauses = [
         each for each in pattern(r"[,;.!—](?:\s+|$)|\n| - | and ").split(prompt[:1500]) if each.strip()
     ]
-    is_undoing = [bool(pattern(_REVERSAL).match(each)) for each in clauses]
     start = next(
-        (n for n, each in enumerate(clauses) if " " in each and is_imperative(each) and not is_undoing[n]),
+        (
+            n
+            for n, each in enumerate(clauses)
+            if " " in each and is_imperative(each) and not calls_off(f"no, {each}")
+        ),
         len(clauses),
     )
     return _reaction(

@@ -6,10 +6,18 @@ Each rule returns the requests that the coming work serves, or None to leave tha
 from sess.agents.instructions import split_instructions
 from sess.base.sentences import find, pattern
 from sess.ledger.model import FINISHED, UNDER_WAY, Item, Status
-from sess.ledger.story import decisions, mentions
+from sess.ledger.story import decisions, mentions, reversals
 from sess.ledger.story.conversation import Conversation, Ruling
 from sess.ledger.story.heard import Heard, carry_on, from_talk, new_request
-from sess.ledger.story.intent import APPROVES, CONFIRMS, THANKS, Intent, called_done, is_imperative, is_vague
+from sess.ledger.story.intent import (
+    APPROVES,
+    CONFIRMS,
+    THANKS,
+    Intent,
+    called_done,
+    is_imperative,
+    is_vague,
+)
 from sess.ledger.story.prose import coverage, keywords, title
 from sess.ledger.story.work import Request
 
@@ -161,14 +169,45 @@ def deferral(heard: Heard) -> list[Request] | None:
     return None
 
 
+def _last_change(story: Conversation) -> Item | None:
+    """A question or a test run may have come between the work and the word that takes it back."""
+    changes = (
+        story.requests.get(each.key) for each in story.recent_items()[:5] if each.status != "cancelled"
+    )
+    request = story.current if story.current and story.current.files else None
+    request = request or next((each for each in changes if each and each.files), story.current)
+    return request.item if request else None
+
+
 def reversal(heard: Heard) -> list[Request] | None:
-    story, asked, reason = heard.story, heard.asked, f'Reason: "{heard.intent.text}"'
-    named = mentions.dropped(heard.intent.text)
-    if split_instructions(heard.turn.prompt).instructions and not find(_UNDOES, heard.intent.text):
+    story, asked, text = heard.story, heard.asked, heard.intent.text
+    reason, takes_back = f'Reason: "{text}"', reversals.takes_back(heard.turn.prompt)
+    if split_instructions(heard.turn.prompt).instructions and not (takes_back or find(_UNDOES, text)):
         return None  # "Actually, don't touch the tests" sets a rule; it turns no work around.
+    named = None if takes_back else mentions.dropped(text)
     item = _find(story, named, "cancelled", reason) if named else None
+    if takes_back and (item := _last_change(story)) and asked:
+        story.settle(asked, "cancelled", reason, fold=True)
     if item is None and asked and (asked.kind != "question" or "instead" in heard.turn.prompt):
         return refusal(heard)
     if item := item or (story.current.item if story.current and not named else None):
         story.close(item, "cancelled", reason)
-    return None
+        return None
+    # With nothing here to take back, it is about work from before the session.
+    return new_request(heard, text) if not heard.intent.rest and heard.exchange.has_result else None
+
+
+def _head(order: str) -> frozenset[str]:
+    """To drop the tests of "add a parser with tests" is not to drop the parser."""
+    return keywords(pattern(r" (?:with|and) |; ").split(order)[0])
+
+
+def undo_named(heard: Heard) -> bool:
+    """Cancel the request that "revert the dark mode change" names, if there is one."""
+    named = reversals.undone(heard.turn.prompt)
+    made = [each for each in heard.story.recent_items() if each.key in heard.story.requests]
+    fits = (each for each in made if named and coverage(named, _head(each.text)) > 0.6)
+    item = next((each for each in fits if each.status != "cancelled"), None)
+    if item:
+        heard.story.close(item, "cancelled", f'Reason: "{heard.intent.text}"')
+    return item is not None

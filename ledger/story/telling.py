@@ -21,6 +21,7 @@ from sess.ledger.story.failing import still_failing
 from sess.ledger.story.hearing import hear
 from sess.ledger.story.intent import Intent
 from sess.ledger.story.listening import lapse_loose_ends, record_dialogs, record_reply
+from sess.ledger.story.overlooked import reopen_overlooked
 from sess.ledger.story.prose import title
 from sess.ledger.story.work import Request, judge
 
@@ -73,19 +74,6 @@ def _hear_all(story: Conversation, exchange: Exchange) -> list[Request]:
     return [request for request in served.values() if request.item.status == "in-progress"]
 
 
-def _spare_unreported(exchange: Exchange, served: Sequence[Request]) -> None:
-    """A "continue" takes up all that was left, and the work may have got to only some of it."""
-    finished = [
-        each.item for each in served if each.item.key.startswith("left:") and each.item.status == "done"
-    ]
-    unreported = (
-        replies.passes_over(exchange.work.reply, [each.text for each in finished]) if finished[1:] else []
-    )
-    for item in finished:
-        if item.text in unreported:
-            item.status, item.result = "pending", ""
-
-
 def _heal(story: Conversation, exchange: Exchange, served: Sequence[Request]) -> None:
     """Later work can finish earlier work: its check passes, or the reply says that all of it is done."""
     if not (exchange.work.checks or exchange.has_result):
@@ -126,7 +114,7 @@ def _read(story: Conversation, exchange: Exchange) -> None:
     ends_on_sess = work.state == "ended" and bool(_REPORTING_COMMANDS.intersection(work.sess_calls))
     for request in served:
         judge(request, exchange, Ending("none") if ends_on_sess else ending)
-    _spare_unreported(exchange, served)
+    reopen_overlooked(exchange, served)
     _heal(story, exchange, served)
     if ends_on_sess:
         story.aside = ending
