@@ -45,6 +45,7 @@ _IF_WANTED = (
     r"|if (?:that's |it's |that would be )?(?:helpful|useful|needed|desired)"
     r"|if (?:that|this|it|the plan) (?:helps|works(?: for you)?|(?:sounds|looks) (?:good|right|ok|fine))"
     r"|if you(?:'re| are) (?:happy|ok|good) with (?:that|this|it)"
+    r"|should you (?:want|wish|like)(?: it| that)?|if you think (?:it|that)(?:'s| is) [\w ]{1,20}"
     r"|(?:if|when|whenever|once) you(?:(?:'re| are)(?: ready)?|(?:'d)? (?:want|like)(?: to \w+)?)"
     r"(?=\W*$|,| I)|(?:just )?(?:say the word|say so|let me know(?=\W*$))|on your go(?:-ahead)?)"
 )
@@ -57,6 +58,11 @@ _ASKED_OFFER = (
     r"|(?:(?:do|would) you )?(?:want|like) to(?= (?:proceed|continue|go ahead|commit|push|move on)\b)"
     r"|(?=(?:proceed|continue|go ahead)\b|(?:commit|push)(?: and push| it| this| these| now)*\?))"
     r" ?\b(?P<step>.+)"
+)
+# "Want a PR for this?" names a thing to make, where "Do you want the old flag?" asks for a preference.
+_OFFERED_THING = (
+    r"^(?:want|would you like) (?P<thing>(?:an? (?:\w+ )?(?:PR|pull request|test|patch|summary|diff|commit)"
+    r"|tests|docs)\b[^,]*)\?"
 )
 _INVITATIONS = (
     rf"(?:let me know|tell me|say|shout) (?:if|when|whenever) you(?:'d| would)? {_WISH} me to (?P<step>.+)",
@@ -71,9 +77,11 @@ _INVITATIONS = (
     r"^(?:next,? I can|I can(?= also| now| go ahead|.* next\W*$)) (?P<step>(?!.{0,5}(?:see|confirm)\b).+)",
 )
 _PROMISES = (
-    r"(?:^|[,;—–] ?|\band )(?:next(?: up)?|now|then|after that)[,:]? (?:I'll|I will|I'm going to|let me) "
+    r"(?:^|[,;—–] ?|\band )(?:next(?: up)?|now|then|after that)[,:]? (?:I'll|I will|I'm going to|let me|"
+    r"(?<=that )I can) "
     r"(?P<step>.+)",
     r"(?:^|[;—–] ?)(?:I'll|I will|I'm going to) (?P<step>(?:now|next) .+|.+ (?:next|now)\W*$)",
+    r"^(?:I'll|I will|let me) (?P<step>(?:start|begin) (?:with|by|on) .+)",
     r"^(?:(?:the|my|a) (?:\w+ )?)?next(?: (?:\w+ )?(?:step|move)| up)?"
     r"(?: is to| would be to| will be to|:) (?P<step>.+)",
 )
@@ -82,7 +90,7 @@ _THEIR_PART = (
     r"\byou(?:'ll| will)? (?:first |still )?(?:need to|have to|must)\b|\b(?:once|after) you\b|^please\b"
     r"|^(?:add|set|run|start|restart|install|log in|sign in|create|enable|approve|merge|plug|connect) "
 )
-_NOT_A_STEP = r"(?:not|never|be|stop(?: here)?\W*$|wait|hold|leave (?:it|that|this)|stand by|know|you)\b"
+_NOT_A_STEP = r"(?:not|never|be|need|stop(?: here)?\W*$|wait|hold|leave (?:it|that|this)|stand by|know|you)\b"
 # "Should I assume UTC?" asks for a fact or a preference, however much it sounds like an offer.
 _ASKS_A_PREFERENCE = (
     r"\b(?:should|shall|can) (?:I|we) (?:\w+ly |still |just )?(?:prefer|be|worry"
@@ -91,19 +99,68 @@ _ASKS_A_PREFERENCE = (
     r"|\b(?:(?:should|shall|can) (?:I|we)|me to) (?:\w+ly |still |just )?"
     r"(?:assume|use|treat|keep(?! (?:on |\w+ing\b|an eye)))\b"
 )
-_OPEN_QUESTION = r"(?:^|[,;:—–] ?|\b(?:and|but|so) )(?:what|which|where|who|whose|why|how)\b"
+# After "should I", most verbs ask how the code is to behave. These, or a "next", only ask for a go-ahead.
+_ASKS_HOW = (
+    r"\b(?:(?:should|can|may) I|(?:shall|can) we) (?!(?:\w+ly |just |still )?(?:proceed|continue|go|keep|"
+    r"carry on"
+    r"|start|begin|commit|push|open|(?:re-?)?run|retry|add|fix|apply|update|write|implement|create|merge|"
+    r"deploy"
+    r"|remove|delete|clean|refactor|investigate|look|dig|check|try|do|move on|revert|rebase|squash|amend|"
+    r"finish"
+    r"|draft|generate|migrate|tackle|address|wire|convert|install|tag|publish|backport|file|submit|test|"
+    r"verify"
+    r"|restart|rebuild|document|take a|set up|kick|"
+    r"make (?:the|that|this|these|those) (?:\w+ )?(?:change|edit|fix)\w*"
+    r"|also|now)\b)(?!.*\b(?:next|now|too|as well)\?)"
+)
+_OPEN_QUESTION = (
+    r"(?:^|[,;:—–] ?|\b(?:and|but|so) )(?:(?:to|in|on|for) )?(?:what|which|where|who|whose|why|how)\b"
+    r"|\b(?:and|but) (?:do|did|are|is|does) (?:you|it|that|there)\b"
+)
+# A yes does not settle an offer that has one of these beside it.
+_UNPICKED = (
+    r"\b(?:whichever|either|any of(?! these changes)|one of|the one you|"
+    r"your (?:\w+ )?(?:choice|pick|preference))\b|^\w+ one$"
+    r"|\boption \w\b.*\boption \w\b|^start with .+, .+, "
+)
+_CHOICE = (
+    r"\b(?:two|three|four|[2-4]|a few|several|a couple of) (?:\w+ )?(?:options|ways|approaches|choices"
+    r"|alternatives|paths)\b|\boption [a-c1-3]\b|\boptions:"
+)
+_RECOMMENDS = r"recommend|suggest|\bI(?:'d| would)? (?:go|lean|pick|prefer|went|chose)|\b(?:best|simplest)\b"
+_OTHER_COURSE = r"^(?:or|alternatively|(?:otherwise|if not),? (?:I|we) (?:can|could))\b"
+_MISGIVING = (
+    r"\byou (?:may|might) prefer|(?:not|n't) sure (?:whether|if|which|what)"
+    r"|\b(?:assuming|given that|even though)\b"
+)
 _ANY_ALTERNATIVE = r"\bor\b(?! (?:not|so|two|more|later)\b)"
 _OTHER_ACTION = (
     r", or\b|\beither\b|\bone of\b|\bor (?:I|we|you|if|just|else|instead|leave|keep|wait|skip|go|do|start"
     r"|move|revert|drop|add|open|make|run|write)\b"
 )
 _REQUESTS = (
+    r"\b(?:let me know|tell me) (?:your|the|if (?:I|we) should|"
+    r"if (?:that|this)(?:'s| is) (?:right|correct|what))\b",
+    r"\b(?:once|when|after|as soon as) you(?:'ve| have)? (?:pick|cho[os]+e|decide|confirm|grant|approve|"
+    r"provide)",
+    r"^to (?:continue|proceed|go on),? I(?:'ll)? need\b|^confirm,? and I\b|"
+    r"\bI (?:could|can) [^.]+, or (?:I|we) c",
+    r"^(?:say|reply|type) … .{0,60}?\bor …|^before I [^,]{1,60}, (?:please )?(?:confirm|check|tell)\b",
+    r"(?:^|, |\b(?:and|please|just) )(?:send|drop|paste|share|post|copy) [^.]{1,40}?\b(?:here|"
+    r"over)\b(?:\W*$|,? and I)",
+    r"\bI can(?:'t|not) (?:continue|proceed|go (?:on|further)|finish\b[^.]{0,30}) ?(?:without|until)\b",
+    r"^(?:once|when|as soon as) I (?:have|get|know) (?:the|your|"
+    r"an?) (?![^,]*(?:result|output|report|finding))",
+    r"\b(?:wait\w*|hold\w*(?: off)?|blocked|paus\w+)(?: here)? (?:until|on|for|to hear from) your?\b",
+    r"^next(?: steps?)?\W+(?:you|I'll need)\b|^open questions?:$|\bin your court\b|^your move\b|"
+    r"\bthen tell me\b",
     r"\b(?:let me know|tell me|say|confirm|decide|specify|clarify) (?:which|whether|what|where|who|how)\b"
     r"(?! (?:it|that|this) (?:goes|went|works|looks)| you (?:think|find|see))",
     r"(?:^|\bplease |[—–;:] ?)(?:pick|choose) (?:one|an? |between|which|from)",
     r"\bplease (?:confirm|provide|share|paste|send|clarify|specify|advise|approve|tell me)\b",
     r"^(?:reply|answer|respond) with\b|^(?:paste|send me|tell me|give me|point me)\b(?! (?:if|when|this)\b)",
-    r"^(?:please )?(?:run|try|check|review|test|take a look)\b.{0,120}? (?:and|then) "
+    r"^(?:please )?(?:run|try|check|review|test|take a look|restart|reload|refresh|open)\b.{0,120}? (?:and|"
+    r"then) "
     r"(?:paste|share|send me|tell me|let me know)\b",
     r"\bI(?:'ll| still| just)? need (?:you to|your|to know|from you)\b|\bneeds? an? (?:\w+ )?decision\b",
     r"\bI need [^.]{1,60} (?:to (?:continue|proceed|go (?:on|further))|before I can)\b",
@@ -113,7 +170,7 @@ _REQUESTS = (
     r"^(?:once|when|after) you(?:'ve| have|'re done| are done)\b[^.]{0,80}? (?:let me know|tell me)\b",
     r"\b(?:waiting (?:on|for)|awaiting|blocked on|needs?) (?:you\b|your (?:\w+ )?"
     r"(?:answer|approval|call|choice|confirmation|decision|direction|go|input|ok|reply|sign))",
-    r"^(?:if|once) you (?:can )?(?:tell|give|send|paste|share|point|provide|confirm|pick|choose)\b",
+    r"^(?:if|once) you (?:can )?(?:tell|give|get me|send|paste|share|point|provide|confirm|pick|choose)\b",
 )
 _COURTESY = (
     r"(?:is there )?anything else(?: (?:I can|you(?:'d| would)? (?:like|need|want))(?: me to)?"
@@ -138,23 +195,27 @@ _WAITS = (
     r"(?P<thing>(?:the|it|CI|PR|#\d+)\b.*)",
     r"\b(?:I'll|I will|let me|let's|(?:nothing|left|have|need) to(?: do but)?|is to) (?:now |just )?"
     r"(?:wait|hold off) (?:on|for|until) (?P<thing>.+)",
-    r"\b(?:I'll|I will|^will) (?:be notified|get notified|report|check|update you|let you know|follow up"
+    r"\b(?:I'll|I will|^will|and will) (?:be notified|get notified|report|check|update you|let you know|"
+    r"follow up"
     r"|pick (?:\w+ )?up|continue|resume|circle back|ping you|come back|share|summari[sz]e)"
     rf"[^.]{{0,80}}? {_UNTIL} (?P<thing>(?!you\b).+)",
     r"\bnothing (?:\w+ ){0,3}to do (?:here )?until (?P<thing>(?!you\b).+)",
-    rf"^{_UNTIL} (?P<thing>(?!you\b)[^,]{{2,80}}?),? (?:I'll|I will|I can|we can)\b",
+    rf"^{_UNTIL} (?P<thing>(?!you\b|that,? (?:I|we)\b)[^,]{{2,80}}?),? (?:I'll|I will|I can|we can)\b",
     rf"\b(?:I'll|I will) [^.]{{1,80}}? {_UNTIL} "
-    rf"(?P<thing>(?!you\b).*(?:{_OUTSIDE}|#\d|finish|complete|\b(?:back|done|returns?|reports?)\b).*)",
+    rf"(?P<thing>(?!you\b).*(?:{_OUTSIDE}|#\d|finish|complete|"
+    r"\b(?:back|done|returns?|reports?|live|come in)\b).*)",
+    r"^(?P<thing>(?!.*\b(?:server|app|daemon|watcher)\b)(?:[\w-]+ ){0,3}[\w-]+) (?:is|"
+    r"are) (?:still )?running in the background\W*$",
     r"(?:^|[,;—–] ?|\b(?:and|but) )(?P<thing>(?:[\w#'-]+ ){0,4}?"
     r"(?:CI|checks?|pipeline|workflow|build|deploy\w*|review"
-    r"|(?:sub)?agents?|reviewers?|jobs?|runs?|tests|suite|tasks?)(?: on \S+| for \S+)?) "
+    r"|(?:sub)?agents?|reviewers?|jobs?|runs?|tests|suite|tasks?|migration)(?: on \S+| for \S+)?) "
     r"(?:(?:is|are) (?:still |now |currently )?|still )"
-    r"(?:(?:re-?)?running|pending|in progress|in flight|outstanding|queued|under ?way)\b"
+    r"(?:(?:re-?)?running|going(?! to)|pending|in progress|in flight|outstanding|queued|under ?way)\b"
     r"(?! (?:fine|well|ok|green|clean|\w+ly|without|on port)\b)",
     rf"\b(?:it|PR|#\d+)(?:'ll| will) (?:auto-?)?(?:merge|land) {_UNTIL} (?P<thing>(?!you\b).+)",
     r"\bneeds (?P<thing>(?:[\w']+ ){0,3}(?:approval|review)) before\b",
     r"\b(?:just|only) needs (?P<thing>(?:an? )?(?:approval|review))\b",
-    r"\b(?:is|it's|and|now|still) (?:pending|in|out for|awaiting|waiting (?:on|for)) "
+    r"(?:\b(?:is|it's|and|now|still|(?:en)?queued)|,) (?:pending|in|out for|awaiting|waiting (?:on|for)) "
     r"(?P<thing>(?:code )?review|approval|CI|the merge queue)\b",
 )
 _OUTCOME = (
@@ -175,7 +236,7 @@ _CUE = (
     r"(?-i:[?？]|:$|\b(?:(?:i|me|we|your?|ll|will|ci)\b|say|confirm|deci[ds]|specify|clarify|pick|choose"
     r"|please|reply|answer|respond|paste|one of|happy|glad|ready|next|await|wait|blocked|hold|standing"
     r"|watching|monitoring|polling|until|rerunning|running|pending|in (?:progress|flight)|outstanding|queue"
-    r"|under ?way|review|approval))"
+    r"|under ?way|still going|open question|review|approval))"
 )
 
 
@@ -233,7 +294,9 @@ def _asks(sentence: Sentence, following: Sequence[Sentence]) -> bool:
     text = _spoken(sentence.text)
     if not find(r"[?？](?:\W*| ?[(\[].*)$", text) or re.fullmatch(_COURTESY, text, re.IGNORECASE):
         return False
-    answers_itself = following and find(r"^(?:because|yes|no|it turn(?:s|ed) out)\b", following[0].text)
+    answers_itself = following and find(
+        r"^(?:because|yes|no|a(?=:)|it turn(?:s|ed) out)\b", following[0].text
+    )
     rhetorical = following and find(r"^(?:why|the \w+\?$|what (?:changed|happened|went wrong))", text)
     return not (answers_itself or rhetorical) or bool(find(r"\b(?:you|your|I|me|we)\b", text))
 
@@ -288,12 +351,13 @@ def _asked(before: Sequence[Sentence], sentence: Sentence, following: Sequence[S
     if before and find(r"^(?:or|and)\b", sentence.text) and _asks(before[-1], ()):
         return _question(sentence._replace(text=f"{before[-1].text} {sentence.text}"), following)
     text, offered = _spoken(sentence.text), find(_ASKED_OFFER, sentence.text)
-    if not offered or introduces_list or _first((_ANY_ALTERNATIVE, _ASKS_A_PREFERENCE), text):
+    if introduces_list or _first((_ANY_ALTERNATIVE, _ASKS_A_PREFERENCE, _ASKS_HOW), text):
         return _question(sentence, following)
-    has_alternative = any(find(r"^(?:or|alternatively)\b", each.text) for each in following)
-    if has_alternative or find(_OPEN_QUESTION, text):
+    thing = None if offered else find(_OFFERED_THING, sentence.text)
+    step = offered["step"] if offered else thing and f"make {thing['thing']}"
+    if not step or find(_OPEN_QUESTION, text):
         return _question(sentence, following)
-    return _offer(offered["step"], before, following) or _question(sentence, following)
+    return _offer(step, before, following) or _question(sentence, following)
 
 
 def _requested(_: Sequence[Sentence], sentence: Sentence, following: Sequence[Sentence]) -> Ending | None:
@@ -308,7 +372,7 @@ def _invited(before: Sequence[Sentence], sentence: Sentence, following: Sequence
     if not (found := _first(_INVITATIONS, sentence.text)):
         return None
     rest = " ".join([found["step"], *_items_after(following)])
-    if find(_OTHER_ACTION, _spoken(rest)) or any(find(r"^or\b", each.text) for each in following):
+    if find(_OTHER_ACTION, _spoken(rest)):
         return _question(sentence, following)
     return _offer(found["step"], before, following)
 
@@ -319,7 +383,7 @@ def _awaited(before: Sequence[Sentence], sentence: Sentence, following: Sequence
     thing = re.split(r" [—–-] |[;(]|,? (?:before|then|so|and then|and I|and will)\b|, I", found["thing"])[0]
     thing = re.sub(_OUTCOME, "", thing.strip(" .…!:,)"))
     if find(r"^(?:$|(?:it|he|she|they|their|that|this|them|those|both|each|all)\b)", thing):
-        named = (find(rf"#\d+|{_OUTSIDE}|{_OWN_WORK}", each.text) for each in (*before[-2:], sentence))
+        named = (find(rf"#\d+|{_OUTSIDE}|{_OWN_WORK}", each.text) for each in (sentence, *before[:-3:-1]))
         earlier = _awaited(before[:-1], before[-1], ()) if before else None
         outside = next((each[0] for each in named if each and not find(_OWN_WORK, each[0])), None)
         thing = earlier.text if earlier else outside or "its background work"
@@ -345,14 +409,26 @@ _Rule = Callable[[Sequence[Sentence], Sentence, Sequence[Sentence]], Ending | No
 _RULES: tuple[_Rule, ...] = (_asked, _requested, _invited, _awaited, _promised)
 
 
+def _needs_more_than_a_yes(step: str, sentences: Sequence[Sentence], at: int) -> bool:
+    if find(_UNPICKED, _spoken(step)) or any(find(_MISGIVING, _spoken(each.text)) for each in sentences[at:]):
+        return True
+    if any(find(_OTHER_COURSE, each.text) for each in sentences[at + 1 :]):
+        return True
+    said = "\n".join(each.text for each in sentences)
+    is_unnamed = re.fullmatch(_VAGUE_STEP, step, re.IGNORECASE) or find(_CHOICE, step)
+    return bool(is_unnamed and find(_CHOICE, said) and not find(_RECOMMENDS, said))
+
+
+def _read(rule: _Rule, sentences: Sequence[Sentence], at: int) -> Ending | None:
+    ending = rule(sentences[:at], sentences[at], sentences[at + 1 :])
+    if ending and ending.kind == "offer" and _needs_more_than_a_yes(ending.text, sentences, at):
+        return _question(sentences[at], sentences[at + 1 :])
+    return ending
+
+
 def read_ending(text: str) -> Ending:
     """Any question wins. Otherwise the first rule that fits does, on the last sentence that it fits."""
     sentences = closing_sentences(text)
     cued = [at for at, each in enumerate(sentences) if pattern(_CUE).search(each.text.lower())]
-    found = [
-        ending
-        for rule in _RULES
-        for at in reversed(cued)
-        if (ending := rule(sentences[:at], sentences[at], sentences[at + 1 :]))
-    ]
+    found = [ending for rule in _RULES for at in reversed(cued) if (ending := _read(rule, sentences, at))]
     return next((each for each in found if each.kind == "question"), found[0] if found else Ending("none"))

@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -81,6 +83,7 @@ WAITS = {
     "This is blocked on #118050 merging.": ("#118050", False),
     "Auto-merge is on, so it will land once the checks pass.": ("the checks", True),
     "Re-ran it. Watching the build now.": ("the build", True),
+    "Opened #42. CI is running; I'll check back when it finishes.": ("CI", True),
     "Two agents still running. Standing by.": ("Two agents", False),
 }
 NEITHER = [
@@ -103,6 +106,16 @@ NEITHER = [
     "See https://example.com/search?q=1 for the list.",
     "What changed?\n\n- The parser\n- The tests",
 ]
+
+
+def labelled():
+    for block in Path(__file__).with_name("endings.txt").read_text().split("\n## ")[1:]:
+        kind, *replies = block.strip().split("\n")
+        yield from ((kind, reply.replace("\\n", "\n")) for reply in replies)
+
+
+def test_each_labelled_ending_is_of_its_kind():
+    assert [(kind, reply) for kind, reply in labelled() if read_ending(reply).kind != kind] == []
 
 
 @pytest.mark.parametrize(("reply", "step"), OFFERS.items())
