@@ -23,16 +23,16 @@ _NEVER_ELSEWHERE = (
 _CUES = ("never", "always", "n't", "n’t", "dont", "not", "avoid", "only", "now on", "forward", "keep", "must",
          "remember", "no ", "alone", "rule", "important", "stick", "without", "prefer", "before", "whenever",
          "every", "each", "untouched", "stay", "off", "stop", "should", "future", "rest of", "constraint",
-         "convention", "frozen", "under ", "w/o", "leaving", *_NEVER_ELSEWHERE)  # fmt: skip
+         "convention", "frozen", "under ", "here on", "w/o", "leaving", *_NEVER_ELSEWHERE)  # fmt: skip
 
 _FORBIDS = (
-    r"(?:never(?! ?mind| (?:seen|heard|had|got|works|worked)\b)|always(?! (?:fails|returns|gets|the)\b)|"
+    r"(?:(?:never|always)(?! ?mind| (?:seen|heard|had|got|worked|the|\w+[^\Wsua]s)\b)|"
     r"(?:do not|don't|don’t|dont)(?! (?:know|think|worry|understand|see|get|bother|care|mind|have|need|you|"
-    r"we|like|remember|forget to|do (?:it|that))\b)|under no circumstances,?|avoid|"
+    r"we|like|remember|forget|really|even|do (?:it|that))\b)|under no circumstances,?|avoid|"
     r"(?:try|be careful|take care) not to) \S"
 )
 _RULE = (
-    rf"{_FORBIDS}|from now on|going forward|in (?:the )?future|for the rest of|as a rule|"
+    rf"{_FORBIDS}|from (?:now|here) on|going forward|in (?:the )?future|for the rest of|as a rule|"
     r"(?:whenever|every time|each time) you|(?:before|after) (?:every|each|any)\b|"
     r"(?:make|be) sure (?:to |you |that you )?(?:never|always|not|don)|"
     r"only (?:ever |use|touch|edit|change|modify|work)|use only|stick (?:to|with)|hands off|"
@@ -40,7 +40,9 @@ _RULE = (
     r"(?:you|we) (?:must|should|can|may) ?(?:not|never|always|n['’]t)|you(?:['’]re| are) not allowed|"
     r"(?:we|you) (?:never|always) (?:use|commit|push)|i (?:don['’]?t|do not|never) want (?:you to|to|any)|"
     r"(?:ask|check with)(?: me)?(?: first)? before|"
-    r"no (?:new|more(?! errors| failures)|extra|force|breaking|emojis?|comments|\w+ing (?:to|on|of))\b|"
+    r"no (?:new|more(?! errors| failures)|extra|force|breaking|emojis?|comments|"
+    r"(?:commits?|pushes|edits|(?:code )?changes)(?= until| yet| please| without|\W*$)|"
+    r"\w+ing (?:to|on|of))\b|"
     r"leave \S+(?: \S+){0,4} (?:alone|untouched)|keep \S+(?: \S+){0,5} (?:unchanged|as (?:it )?is|"
     r"compatible|stable|intact|the same|under|out of|short|small|minimal)|"
     r"\S+(?: \S+){0,4} (?:must (?:not|never|always|stay|remain)|(?:is|are) (?:off[ -]limits|not to be))"
@@ -55,7 +57,10 @@ _ALSO_OPENS_A_RULE = (
 )
 _ALSO_A_RULE = (
     r"\bshould (?:always|never)\b|\b(?:before e|after e)(?:very|ach) (?:commit|change|edit|push|step)|"
-    r"\bwithout (?:asking|checking with|my )|\b(?:from now on|going forward)\W*$|, ever\W*$|, always\W*$|"
+    r"\bwithout (?:asking|checking with|my )|\b(?:from (?:now|here) on|going forward)(?:\W*$|,)|"
+    r", only (?:in|under|inside) \S+\W*$|"
+    r"^(?:make|be) sure (?:to|you) .{1,80} before (?:you )?(?:commit|push)|^read[ -]only\b|"
+    r", ever\W*$|, always\W*$|"
     rf"{'|'.join(_NEVER_ELSEWHERE)}"
 )
 # "Fix X without touching Y" is kept whole, since the limit means little apart from its order.

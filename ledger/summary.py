@@ -59,7 +59,8 @@ def _repository_state(situation: Situation) -> list[str]:
 def _clause(text: str, limit: int) -> str:
     """Text that cannot end the sentence which it is put into."""
     joined = "; ".join(each.rstrip(".!?") for each in split_sentences(text))
-    return pattern(r"[.!?]+(?=[\s)\"]|$)").sub("", clip(joined, limit)).removesuffix("…")
+    whole_clauses = pattern(r"^(.{12,})[,;] [^,;`]*…$").sub(r"\1", clip(joined, limit))
+    return pattern(r"[.!?]+(?=[\s)\"]|$)").sub("", whole_clauses).removesuffix("…")
 
 
 def _opener(situation: Situation, label: str, open_items: Sequence[Item], chores: Sequence[str]) -> str:
@@ -74,10 +75,11 @@ def _opener(situation: Situation, label: str, open_items: Sequence[Item], chores
     if active and active is not open_items[0]:
         parts.append(f"Currently working on: {lowered(_clause(active.text, 110))}")
     first = next(iter([each.text for each in open_items] or chores), "")
-    parts.append(
-        f"The most important open item is: {lowered(_clause(first, 240))}" if first else "No item is open"
-    )
-    action = ledger.next_action.replace(f'"{first}"', "that") if len(first) > 60 else ledger.next_action
+    is_question = bool(open_items) and open_items[0].kind == "question"
+    shown = f'the question "{_clause(first, 240)}"' if is_question else lowered(_clause(first, 240))
+    parts.append(f"The most important open item is: {shown}" if first else "No item is open")
+    pointer = "that question" if is_question else "that item"
+    action = ledger.next_action.replace(f'"{first}"', pointer) if len(first) > 60 else ledger.next_action
     parts.append(f"Start by running `sess resume {label}`, then {lowered(_clause(action, 320))}")
     return " ".join(map(as_sentence, parts))
 

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from sess.agents.digest import Check, Rule, Turn
 from sess.agents.endings import Ending
 from sess.agents.instructions import gist_of
-from sess.base.sentences import pattern
+from sess.base.sentences import find, pattern
 from sess.base.text import code, listing
 from sess.ledger.model import INHERITED, UNDER_WAY, Decision, Item, ItemKind, Status
 from sess.ledger.story.decisions import Alternative
@@ -18,6 +18,17 @@ from sess.ledger.story.prose import coverage, keywords
 from sess.ledger.story.work import Request
 
 _SEARCHED = 60  # How many items back a later word can reach.
+_FOR_NOW = (
+    r"^(?:please )?(?:don['’]?t|do not|no) (?:{})(?: it| this| anything)? "
+    r"(?:(?:just )?yet|until I say so)\W*$"
+)
+_ON_HOLD = {
+    "commit": _FOR_NOW.format("commits?"),
+    "push": _FOR_NOW.format("push(?:es)?"),
+    "change": _FOR_NOW.format(
+        "(?:code |make any )?changes?|edits?|fix|implement|touch|(?:write (?:any )?)?code"
+    ),
+}
 
 
 def _gist(instruction: str) -> frozenset[str]:
@@ -28,6 +39,13 @@ def _gist(instruction: str) -> frozenset[str]:
 def _wording(instruction: str) -> frozenset[str]:
     """The same for "use pnpm, not npm" and its reversal."""
     return frozenset(pattern(r"\w+").findall(instruction.casefold()))
+
+
+def _overturns(later: str, earlier: str) -> bool:
+    """As "use pnpm, not npm" does "always use npm"."""
+    ousted = find(r"\b(?:not|instead of) (\S+)\W*$", later)
+    used = ousted and find(r"^(?:always |only )?use (\S+)\W*$", earlier)
+    return bool(ousted and used and keywords(used[1]) and keywords(used[1]) == keywords(ousted[1]))
 
 
 class Ruling(NamedTuple):
@@ -101,7 +119,13 @@ class Conversation:
             self.instructions = [each for each in self.instructions if coverage(_gist(each), allowed) < 0.75]
         else:
             words = _wording(rule.text)
-            self.instructions = [*(each for each in self.instructions if _wording(each) != words), rule.text]
+            kept = (each for each in self.instructions if _wording(each) != words)
+            self.instructions = [*(each for each in kept if not _overturns(rule.text, each)), rule.text]
+
+    def release(self, deed: str) -> None:
+        """A "don't commit yet" ends once the person has asked for the commit."""
+        ended = _ON_HOLD[deed]
+        self.instructions = [each for each in self.instructions if not find(ended, each)]
 
     def decide(self, decisions: Iterable[Decision]) -> None:
         for decision in decisions:
@@ -124,6 +148,9 @@ class Conversation:
     def recent_items(self) -> list[Item]:
         """Newest first."""
         return [item for item in self.items[: -_SEARCHED - 1 : -1] if not item.folded]
+
+    def open_work(self) -> list[Item]:
+        return [item for item in self.recent_items() if item.is_open and item.kind != "question"]
 
     def best_match(self, text: str, candidates: Iterable[Item], least: float) -> Item | None:
         """The candidate whose words `text` repeats most, if it repeats at least the share `least`."""

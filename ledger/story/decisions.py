@@ -15,6 +15,11 @@ _PICK = (
     rf"the)[ ,]+)*((?:(?:option |number |#)?{_MARK}\b(?: one|"
     r" option)?(?:\s*(?:,|and|&|\+)\s*)?)+)\s*(?:$|[.,)!:—-]|please|but |because|since )"
 )
+_TAKES_ALL = (
+    r"(?:(?:yes|ok(?:ay)?|let'?s|do)[ ,]+)*(?:both|all(?: (?:of them|three|four|\d))?)(?: please)?\W*$"
+)
+_TAKES_ADVICE = r"^[^,.?]{0,30}\b(?:your (?:rec\w*|pick|suggestion)|(?:the|you) recommend\w*)(?: \w+)?\W*$"
+_ADVISES = r"\b(?:recommend|go with|suggest|lean towards?) \**(?:option )?\(?((?-i:[A-H])|\d)\b"
 _ORDINALS = ("first", "second", "third", "fourth")
 _STATED = (
     r"(?:let['’]?s go with|let['’]?s use|(?:i['’]m |we['’]re )?going with|we['’]ll use|we['’]ll go with|"
@@ -25,6 +30,7 @@ _STATED = (
 class Alternative(NamedTuple):
     mark: str
     label: str
+    is_recommended: bool = False
 
 
 def _label(text: str) -> str:
@@ -46,7 +52,15 @@ def alternatives_in(reply: str, question: str = "") -> list[Alternative]:
             mark = match[1].lower()
             listed = [*([] if mark in "a1" else listed), (mark, match[2])]
     if len(listed) > 1:
-        return [Alternative(mark, _label(text)) for mark, text in listed]
+        advised = find(_ADVISES, reply)
+        return [
+            Alternative(
+                mark,
+                _label(text),
+                "recommended" in text.lower() or bool(advised and advised[1].lower() == mark),
+            )
+            for mark, text in listed
+        ]
     if not question:
         return []
     marked = pattern(r"\(([a-h1-9])\) ([^()?]{1,100}?)(?=,? (?:or )?\([a-h1-9]\)|\?|\.?$)").findall(question)
@@ -62,6 +76,10 @@ def alternatives_in(reply: str, question: str = "") -> list[Alternative]:
 
 def picked(answer: str, alternatives: Sequence[Alternative]) -> list[Alternative]:
     """The alternatives that `answer` names by mark, by position or by a word of their own."""
+    if pattern(_TAKES_ALL).match(answer):
+        return list(alternatives)
+    if find(_TAKES_ADVICE, answer):
+        return [each for each in alternatives if each.is_recommended]
     if match := pattern(_PICK).match(answer.strip()):
         last = str(len(alternatives))
         by_place = {"former": "1", "latter": last, "last": last}
@@ -99,6 +117,18 @@ def choice(
 
 def free_answer(question: str, answer: str) -> Decision:
     return Decision(_answer_to(question, phrase(" ".join(sentences(answer)[:2]), 160)))
+
+
+def are_questions(listed: Sequence[Alternative]) -> bool:
+    """Each entry of such a list wants an answer of its own; none is to be picked."""
+    return sum(each.label.endswith("?") for each in listed) * 2 > len(listed)
+
+
+def numbered_answers(questions: Sequence[Alternative], answer: str) -> list[Decision]:
+    """For "1. yes 2. email and name"."""
+    parts = pattern(r"(?:^|(?<=\s))([1-9a-h])(?:[.):]| -) +").split(answer[:1500])
+    said = {mark.lower(): text for mark, text in zip(parts[1::2], parts[2::2], strict=True)}
+    return [free_answer(each.label, said[each.mark]) for each in questions if said.get(each.mark)]
 
 
 def from_picker(ask: Ask) -> list[Decision]:

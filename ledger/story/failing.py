@@ -20,7 +20,8 @@ _ASKS_FOR_A_FAILURE = (
     r"(?:(?:failing|red) (?:\w+ )?(?:tests?|specs?|cases?)|(?:tests?|specs?|cases?) (?:\S+ ){0,5}?"
     r"(?:(?:that|which|should|must|to) (?:currently )?fails?\b(?! (?:if|when|unless))|"
     r"(?:reproduc|demonstrat|expos)\w+|(?:shows?|showing|proves?|proving) (?:the|this|that) (?:bug|crash)))|"
-    r"(?:^|\n|[,.:] |\b(?:you|to|and|just|first|please) )repro(?:duce)?\b|\btests? first\b|\bred phase\b|"
+    r"(?:^|\n|[,.:] |\b(?:you|you to|try to|and|just|first|please) )repro(?:duce)?\b|\btests? first\b|"
+    r"\bred phase\b|"
     r"\b(?:confirm|verify|check|show|prove|see|make sure) (?:that )?(?:it|they|the (?:new )?tests?) fails?\b"
 )
 _ASKS_FOR_THE_CURE = (

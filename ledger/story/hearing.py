@@ -5,10 +5,11 @@ from collections.abc import Callable
 from sess.agents.digest import Turn
 from sess.agents.instructions import is_rule
 from sess.base.sentences import find, pattern
-from sess.ledger.model import PERSON, Decision, Item
-from sess.ledger.story import decisions, mentions, reactions, replies
+from sess.ledger.model import INHERITED, PERSON, Decision, Item
+from sess.ledger.story import decisions, mentions, reactions
 from sess.ledger.story.conversation import Conversation
 from sess.ledger.story.exchanges import Exchange
+from sess.ledger.story.failing import still_failing
 from sess.ledger.story.heard import Heard, carry_on, from_orders, from_talk, new_request
 from sess.ledger.story.intent import (
     VERBS,
@@ -40,9 +41,9 @@ def _resumes_unfinished(heard: Heard) -> Request | None:
     request, text = heard.story.unfinished_request(), heard.intent.text
     if request and request.shortfall and coverage(subject_words(text), keywords(request.shortfall)) > 0.6:
         return request
-    if request is None or not (request.item.status == "blocked" or request.was_interrupted):
-        return None
     steers = first_word(text) in ("use", "try") or "instead" in text
+    if request is None or not (request.item.status == "blocked" or request.was_interrupted):
+        return request if request and request.failing and steers else None
     shared = subject_words(text) & subject_words(request.item.text)
     same_files = request.files & set(heard.exchange.work.files)
     return request if steers or len(shared) > 1 or (shared and same_files) else None
@@ -54,6 +55,16 @@ def _restates(order: str, item: Item) -> bool:
     if verb == first_word(item.text) or verb in ("finish", "complete", "continue", "resume", "retry", "do"):
         return True
     return item.kind != "request" and len(subject_words(order) - keywords(item.text)) < 2
+
+
+def _is_retyped(request: Request, order: str) -> bool:
+    """People stop a prompt that they sent too soon, and send it again in full or corrected."""
+    earlier = request.item.text
+    is_untouched = request.was_interrupted and not (
+        request.last_call or request.item.key.startswith(INHERITED)
+    )
+    is_alike = order.startswith(earlier) or coverage(keywords(earlier), keywords(order)) > 0.6
+    return is_untouched and is_alike and order != earlier
 
 
 def _takes_the_offer(heard: Heard, offer: Item) -> bool:
@@ -84,7 +95,10 @@ def _response(heard: Heard) -> list[Request] | None:
         if first_word(text) in ("see", "show", "explain", "compare") and not heard.exchange.has_result:
             return _question(heard)
         on_the_table = keywords(" ".join([asked.text, *(each.label for each in story.alternatives)]))
-        if pattern(r"use\b|\w+ (?:it|them)\b").match(text) or subject_words(text) & on_the_table:
+        if (
+            pattern(r"use\b|neither\b|none\b|\w+ (?:it|them)\b").match(text)
+            or subject_words(text) & on_the_table
+        ):
             return reactions.answer(heard, asked)
     if first_word(text) in ("skip", "drop", "cancel") and not heard.exchange.work.calls:
         return reactions.reversal(heard) or []
@@ -103,8 +117,9 @@ def _request(heard: Heard) -> list[Request]:
     if not heard.intent.orders and reactions.undo_named(heard):
         return []
     story, text = heard.story, heard.intent.text
-    open_items = [each for each in story.recent_items() if each.is_open and each.kind != "question"]
-    restated = story.best_match(heard.turn.prompt[:400], open_items, least=0.6)
+    if (retyped := story.unfinished_request()) and _is_retyped(retyped, text):
+        story.settle(retyped.item, "cancelled", "Reason: asked again in other words", fold=True)
+    restated = story.best_match(heard.turn.prompt[:400], story.open_work(), least=0.6)
     if restated and not heard.intent.orders and _restates(text, restated):
         if first_word(text) == first_word(restated.text) and keywords(text) > keywords(restated.text):
             restated.text = text
@@ -113,6 +128,7 @@ def _request(heard: Heard) -> list[Request]:
         if first_word(text) == "use":  # The request's title may name what this replaces.
             story.decide([Decision(text)])
         return [story.take_up(request.item)]
+    reactions.approve_by_moving_on(heard)
     if heard.intent.orders:
         return from_orders(heard)
     if heard.exchange.is_only_talk() and is_rule(text):
@@ -129,6 +145,9 @@ def _remark(heard: Heard) -> list[Request]:
         return reactions.answer(heard, heard.asked)
     if heard.asked and _takes_the_offer(heard, heard.asked):
         return reactions.accept(heard, heard.asked)
+    back_to = find(r"^(?:\w+ )?back to (.+)", heard.intent.text)
+    if back_to and (item := story.best_match(back_to[1], story.open_work(), least=0.3)):
+        return [story.take_up(item)]
     is_brief = len(heard.turn.prompt) < 200
     complains = find(_COMPLAINT, heard.intent.text) or is_rejection(heard.intent.text)
     if current and is_adjustment(heard.turn.prompt, current.files, heard.exchange.work.files):
@@ -140,15 +159,26 @@ def _remark(heard: Heard) -> list[Request]:
     return from_talk(heard, "remark")
 
 
+def _finds_fault(heard: Heard) -> Request | None:
+    """The work just done, where "did you run the tests?" leads to a run that fails."""
+    request, work = heard.story.current, heard.exchange.work
+    is_fresh = request and request.files and request.item.status == "done" and not work.files
+    return request if is_fresh and still_failing([], work.checks) else None
+
+
 def _question(heard: Heard) -> list[Request]:
     if heard.turn.mid_turn:
         return []
+    if checked := _finds_fault(heard):
+        return [heard.story.take_up(checked.item)]
     request = heard.story.unfinished_request()
     if request and (heard.exchange.has_result or heard.exchange.ending.kind == "question"):
         return [heard.story.take_up(request.item)]
     if request and heard.exchange.work.state == "ended":  # An aside must not take the focus from open work.
         heard.story.asked = heard.asked
         return []
+    if heard.asked and heard.asked.kind == "offer" and heard.exchange.is_only_talk():
+        heard.story.asked = heard.asked  # A question about an offer leaves it on the table.
     return from_talk(heard, "question")
 
 
@@ -239,11 +269,12 @@ def _hear_in_passing(heard: Heard) -> None:
 def hear(story: Conversation, turn: Turn, exchange: Exchange, intent: Intent) -> list[Request]:
     story.spoken_at = turn.started
     asked, story.asked = story.asked, None
-    if asked and (not asked.is_open or replies.is_open_invitation(asked.text)):
+    if asked and not asked.is_open:
         asked = None
     heard = Heard(story, turn, exchange, intent, asked)
     may_pick = intent.kind in ("remark", "assent") or (heard.asked and heard.asked.kind == "question")
-    chosen = decisions.picked(turn.prompt, story.alternatives) if may_pick and story.alternatives else None
+    has_options = story.alternatives and not decisions.are_questions(story.alternatives)
+    chosen = decisions.picked(turn.prompt, story.alternatives) if may_pick and has_options else None
     if chosen and (heard.asked or not keywords(turn.prompt) - {"option"}):
         return reactions.choose(heard, chosen)
     _hear_rejection(heard)

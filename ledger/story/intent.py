@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 
 from sess.agents.instructions import is_rule, split_instructions
 from sess.base.sentences import find, pattern
-from sess.ledger.story.pasted import part_from_output
+from sess.ledger.story.pasted import part_from_output, without_recipe
 from sess.ledger.story.prose import bare, is_question, keywords, sentences, title
 from sess.ledger.story.reversals import calls_off, is_reversal
 
@@ -27,21 +27,29 @@ _CHANGE_VERBS = (
     "bump extract rewrite patch edit wire introduce split optimize optimise simplify support handle"
 )
 CHANGE_VERBS = frozenset(_CHANGE_VERBS.split())
-_OTHER_VERBS = (
-    "accept address adjust allow analyse analyze append apply audit benchmark bring build cache call "
-    "check checkout clean clear clone close commit compare complete configure continue copy cover create "
-    "debug declare define deploy describe design disable document draft drop emit enable ensure expand "
-    "explain export expose "
-    "fetch figure fill find finish format generate get give guard harden help hide hook "
-    "import improve include increase inline insert inspect install integrate investigate kick kill land "
-    "launch lint list load log look lower make mark measure merge mock modify open parse pick plan polish "
-    "prepare print profile publish pull push put raise read rebase redo reduce reject release render "
-    "reorder repair reproduce rerun research reset resolve restart restore resume retry return revert "
-    "review rework run save scan search send set setup ship show sort speed squash stage start stash stop "
-    "store strip stub summarise summarize switch sync tackle tag take teach test throw tidy tighten trace "
-    "translate trim try turn tweak undo unify use validate verify wipe work wrap write "
+_DEED_VERBS = (
+    "build clone commit deploy fetch force force-push install launch merge open publish pull push rebase "
+    "release restart run ship start sync tag upload"
 )
-VERBS = CHANGE_VERBS | frozenset(_OTHER_VERBS.split())
+DEED_VERBS = CHANGE_VERBS | frozenset(
+    _DEED_VERBS.split()
+)  # A report of what went wrong does not fulfil them.
+_OTHER_VERBS = (
+    "accept address adjust align allow analyse analyze append apply audit backport benchmark bring bundle "
+    "cache call center centre check checkout clean clear close combine compare complete compress configure "
+    "consolidate continue copy cover create debug declare decouple dedupe define deprecate describe design "
+    "diagnose disable document downgrade draft drop emit enable encrypt enforce ensure expand explain "
+    "export expose figure fill finalize find finish format generate get give guard harden help hide hook "
+    "import improve include increase inline insert inspect integrate investigate kick kill land limit lint "
+    "list load log look lower make mark measure mock modify parse pick pin plan polish prepare prevent "
+    "print profile put raise read redesign redo reduce reformat regenerate register reimplement reinstall "
+    "reject render reorder repair reproduce rerun research reset resolve restore restructure resume retry "
+    "return revert review reword rework rollback sanitize save scaffold scan search send set setup shorten "
+    "show sort speed squash stage stash stop store strip stub summarise summarize swap switch tackle take "
+    "teach test throw tidy tighten trace translate trim try turn tweak undo unify uninstall unpin use "
+    "validate verify wipe work wrap write "
+)
+VERBS = DEED_VERBS | frozenset(_OTHER_VERBS.split())
 
 _ARTICLES = frozenset(("a", "an", "the", "all", "every", "each", "my", "our", "these", "those", "any"))
 _REPORTS = r"is|are|was|fails|failed|broke|has|doesn't|isn't|\w+ (?:must|should)"
@@ -71,7 +79,8 @@ APPROVES = r"perfect|lgtm|all good|(?:(?:that|it|this|all) )?looks? (?:good|grea
 CONFIRMS = (
     r"(?:(?:that|it|this|all|everything) )?(?:work(?:s|ed)(?: now| great| fine)?|(?:fixed|did) it)|"
     r"(?:that|it)(?:'s| is) (?:it|done|fixed|finished|fine|right|working)(?: now)?|"
-    r"(?:all )?done(?! for)"
+    r"(?:all )?done(?! for)|good enough|i (?:fixed|did|solved) (?:it|that)(?: myself)?|"
+    r"(?:that|it) did the trick"
 )
 _PRAISE = rf"{THANKS}|{APPROVES}|{CONFIRMS}|(?:great|nice|good)(?: work| job)?|awesome|excellent"
 _CALLS_IT_DONE = (
@@ -80,11 +89,14 @@ _CALLS_IT_DONE = (
     r"(?:^|[,.!] | and )(?:it|that|this) works(?: now| fine)?\s*(?:[.!]|$)"
 )
 _NO = (
-    r"no+(?: thanks| thank you| need)?|nope|nah?|n|don'?t(?: bother| do (?:it|that))?|skip (?:it|that)|"
+    r"no+(?: thanks| thank you| need)?|nope|nah?|n|don'?t(?: bother| do (?:it|that))?|skip(?: it| that|$)|"
+    r"i'?m (?:good|fine)|not in this \w+|"
+    r"i(?:'ll| will| can) (?:do|handle|take care of) (?:it|that|this)(?: myself)?(?=\W*$)|"
     r"leave it(?: as is)?|(?:i'd )?rather not|not (?:necessary|needed|really)|nein|non|нет|いいえ|不用了?"
 )
 _LATER = (
-    r"\b(?:later|not (?:right )?now|not yet|not today|tomorrow|next (?:week|time|sprint|session)|"
+    r"\b(?:later|not (?:right )?now|not yet|not today|tomorrow|tmrw|down the (?:road|line)|"
+    r"next (?:week|time|sprint|session)|"
     r"(?:another|a (?:separate|later|follow-?up)) (?:time|day|pr|session|ticket)|follow-?up pr|hold off|"
     r"postpone|defer|park (?:it|that|this)|on hold|can wait|"
     r"(?:only |not |wait |maybe |do (?:it|that) |^)(?:after|once|until) \w)"
@@ -109,6 +121,7 @@ _SESS = (
 _FILLER = (
     r"^(?:(?:ok(?:ay)?|so|now|and|also|then|next|well|hey|hi|oh|hmm+|alright|btw|please|pls|just|actually|"
     r"but|for now|first|finally|instead|anyway|basically|after that|what i (?:need|want) is (?:for you )?to|"
+    r"your (?:task|job|goal) is to|(?:task|goal|title):(?= )|i was wondering if you could|"
     r"(?:don'?t forget|remember) to|go ahead and|let'?s|(?:can|could|would|will) (?:you|u|we)|"
     r"i(?:'d| would)? (?:like|want|need) (?:you )?to|(?:we|you) (?:need to|should|have to))[\s,:]+)+"
 )
@@ -126,7 +139,10 @@ _MANNER = r"(?:use|keep|make sure|ensure|be|see|note|try to|look at|read)\b"
 _DOUBT = r"\b(?:but|not|no|none|nothing|still|if|when|once|until|except|though|think|said|says?)\b|n't"
 _REJECTS = (
     r"^(?:(?:no|nope|hmm+)\W+)?(?:(?:it|that|this|the fix)(?:['’]s| is)? )?"
-    r"(?:still (?:broken|fail\w*|wrong|crash\w*|happen\w*|not|does\w*)|wrong|same (?:error|problem|issue)|"
+    r"(?:(?:i'?m |i )?still (?:broken|fail\w*|wrong|crash\w*|happen\w*|not?|does\w*|get\w*|see\w*|there|"
+    r"red)|wrong|"
+    r"(?:looks |exactly )?(?:the )?same (?:error|problem|issue|thing|result)|nothing (?:changed|happen\w+)|"
+    r"no (?:change|difference|luck|dice)(?=\W*$)|(?:even )?worse|"
     r"(?:(?:did|does|is)(?: not|n['’]?t)|not) (?:work\w*|fix\w*|help))\b|"
     r"^(?:\w+[,.!] )?(?:(?:that|it|this|you) (?:just )?broke\b|"
     r"(?:(?:it|that) )?works\b[^.?]{0,40}\bbut (?:not|fails|breaks|crashes)\b|"
@@ -181,9 +197,13 @@ def as_order(advice: str) -> str | None:
 def is_put_off(sentence: str) -> bool:
     """Like "not now" or "we'll do the docs later"; unlike "delete the file after the upload"."""
     head = pattern(r"[,;.](?:\s+|$)").split(sentence, maxsplit=1)[0]
-    if "?" in sentence or not find(_LATER, head):
+    if "?" in sentence or "later:" in sentence or not find(_LATER, head):
         return False
-    return bool(pattern(_PUTS_OFF).match(head)) or len(head.split()) < 4 or head.endswith(("later", "wait"))
+    return (
+        bool(pattern(_PUTS_OFF).match(head))
+        or len(head.split()) < 4
+        or head.endswith(("later", "wait", "road"))
+    )
 
 
 def called_done(prompt: str) -> str | None:
@@ -257,9 +277,17 @@ def _request(parts: Sequence[str], found: Sequence[int], error: str) -> Intent:
     return Intent("request", title(orders[0]), orders=tuple(map(title, orders)) if orders[1:] else ())
 
 
+def _gist(words: str, parts: Sequence[str]) -> str:
+    """A short first sentence only introduces the next one, or a list."""
+    if len(parts[0]) >= 20:
+        return title(without_filler(parts[0]))
+    is_list = parts[2:] and pattern(r"[^\n]*\n+(?:[-*•]|1[.)]) ").match(words)
+    return title("; ".join(parts[1:]) if is_list else without_filler(" ".join(parts[:2])))
+
+
 def _substance(prompt: str) -> Intent:
     """For a prompt that does not begin with a reaction."""
-    words, error = part_from_output(prompt)
+    words, error = part_from_output(without_recipe(prompt))
     parts = sentences(pattern(r"\[image #\d+\] *").sub("", split_instructions(words).rest[:1500]))
     if error and not parts:
         return Intent("remark", title(error))
@@ -281,7 +309,7 @@ def _substance(prompt: str) -> Intent:
     only_to_answer = ("explain", "read", "check", "look") if found[:1] != [0] else ("explain",)
     if found and not (asks and first_word(without_filler(parts[found[0]])) in only_to_answer):
         return _request(parts, found, error)
-    text = title(without_filler(" ".join(parts[:2]) if len(parts[0]) < 20 else parts[0]))
+    text = _gist(words, parts)
     if error and len(text) < 40:
         text = title(f"{text}: {error}")
     if asks or is_question(parts[-1]):
@@ -297,7 +325,7 @@ def _after(reaction: str, prompt: str) -> str | None:
     rest = prompt[match.end() :]
     # "No tests are run" and "Good morning" only look like reactions.
     unpunctuated = rest and match[0].endswith(" ") and match[0].rstrip()[-1].isalnum()
-    is_plain = match[0].lower().startswith(("yes", "yeah", "ok", "sure", "thanks"))
+    is_plain = match[0].lower().startswith(("yes", "yeah", "yep", "ok", "sure", "thanks", "nah", "nope"))
     return None if unpunctuated and not (is_plain or is_imperative(rest)) else rest
 
 
@@ -316,7 +344,7 @@ def _reversal(prompt: str) -> Intent | None:
         (
             n
             for n, each in enumerate(clauses)
-            if " " in each and is_imperative(each) and not calls_off(f"no, {each}")
+            if " " in without_filler(each) and is_imperative(each) and not calls_off(f"no, {each}")
         ),
         len(clauses),
     )
@@ -325,6 +353,21 @@ def _reversal(prompt: str) -> Intent | None:
         " ".join(sentences(prompt)[:2]),
         prompt[prompt.find(clauses[start]) :] if clauses[start:] else "",
     )
+
+
+def _agreement(prompt: str, rest: str) -> Intent:
+    """For a prompt that opens with a yes, an "ok" or praise, which `rest` follows."""
+    said = prompt[: len(prompt) - len(rest)]
+    if is_rejection(prompt):
+        return _substance(prompt)
+    says_yes = pattern(r"(?:y|yes+|yeah|yep|sure|approved?)\b").match(said) and not find(CONFIRMS, said)
+    if says_yes or find(rf"\b(?:{_GO_ON})", said):
+        return _reaction("assent", said, rest)
+    if find(rf"\b(?:{_PRAISE})\b(?! idea)", said):
+        return _reaction("praise", said, rest)
+    if pattern(rf"(?:{_NO})\W*").fullmatch(rest):
+        return Intent("refusal", title(rest))
+    return _substance(rest) if rest else Intent("assent")
 
 
 def read_intent(prompt: str) -> Intent:
@@ -345,15 +388,7 @@ def read_intent(prompt: str) -> Intent:
     if reversal := _reversal(prompt):
         return reversal
     if (rest := _after(f"{_GO_ON}|{_YES}|{_PRAISE}|now|then", prompt)) is not None:
-        said = prompt[: len(prompt) - len(rest)]
-        if is_rejection(prompt):
-            return _substance(prompt)
-        says_yes = pattern(r"(?:y|yes+|yeah|yep|sure|approved?)\b").match(said) and not find(CONFIRMS, said)
-        if says_yes or find(rf"\b(?:{_GO_ON})", said):
-            return _reaction("assent", said, rest)
-        if find(rf"\b(?:{_PRAISE})\b(?! idea)", said):
-            return _reaction("praise", said, rest)
-        return _substance(rest) if rest else Intent("assent")
+        return _agreement(prompt, rest)
     if (rest := _after(f"{_NO}|thanks", prompt)) is not None:
         if find(r"\bdon'?t $", prompt[: len(prompt) - len(rest)]):  # The clause is what not to do.
             rest = "".join(pattern(r"[.;!]\s+|\n|, (?=just |only |but |instead)").split(rest, maxsplit=1)[1:])

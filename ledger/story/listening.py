@@ -65,8 +65,6 @@ def record_dialogs(story: Conversation, work: Turn) -> None:
 
 def _lapses(story: Conversation, item: Item, requests_then: int, ending: Ending) -> str | None:
     """Why a loose end is no longer worth listing."""
-    if item.kind == "question" and replies.is_open_invitation(item.text):
-        return "Reason: the talk moved on"
     if item.kind == "question" == ending.kind and story.current and item.parent == story.current.item.key:
         return "Reason: asked again"
     return "Reason: not taken up" if len(story.requests) - requests_then > _PATIENCE else None
@@ -123,10 +121,14 @@ def _record_leftovers(story: Conversation, work: Turn) -> None:
 def _record_ending(story: Conversation, work: Turn, ending: Ending) -> None:
     key, promised = f"ending:{work.id}", replies.promise(work.reply)
     awaited = replies.awaited(work.reply) or (ending.text if ending.awaits_outside else None)
+    if ending.kind == "question" and replies.is_open_invitation(ending.text):
+        return
     if ending.kind == "question":
         story.asked = story.add_loose_end(key, "question", "discussing", _question_text(work.reply, ending))
         story.alternatives = decisions.alternatives_in(work.reply, ending.text)
-        if story.alternatives:
+        if decisions.are_questions(story.alternatives):
+            story.asked.text = title(" ".join(each.label for each in story.alternatives), _QUESTION_LIMIT)
+        elif story.alternatives:
             story.asked.detail = "Options: " + " · ".join(
                 phrase(each.label, 40) for each in story.alternatives
             )

@@ -16,14 +16,15 @@ _PUT_OFF = (
 )
 _CONDITION = r"\b(?:after|once|until|when) (.+)|\b(tomorrow|next (?:week|sprint|session))"
 _DROPPED = (
-    r"\b(?:never ?mind|forget|scrap|abandon|ditch|cancel|drop|skip|revert|undo|need|don't(?: bother)?|"
+    r"\b(?:never ?mind|forget|scrap|abandon|ditch|give up on|cancel|drop|skip|revert|undo|need|"
+    r"don't(?: bother)?|"
     r"do not) "
     r"(?!need\b|bother\b)(?:about |with )?(?!i\b|we\b|use\b)([^,.;!—]+?)(?: anymore| after all|"
     r" then)?(?:[,.;!—]| - | and |$)"
 )
 _REMINDER = (
     r"(?:(?:and|also|oh|btw|please),? )*(?:"
-    r"remind me to (?!wh(?:ich|at|om)\b)(.+?)"
+    r"(?:(?:a )?(?:note|todo|idea|one) )?for later: (.+)|remind me to (?!wh(?:ich|at|om)\b)(.+?)"
     r"(?: (?:later|(?:before|after|once|when) .+|tomorrow|next week))?\W*$|"
     rf"(?:we|i)(?:'ll| will)? (?:also |still )?(?:need|want|should)(?: to)? "
     rf"(?:{SOMEDAY} (?!but)(.+)|(.+?) {SOMEDAY}))"
@@ -55,7 +56,7 @@ def dropped(text: str) -> str | None:
 
 def reminders(prompt: str) -> list[Postponement]:
     """Work that is named only so that it is not forgotten."""
-    if not find(rf"remind me to|{SOMEDAY}", prompt):
+    if not find(rf"remind me to|for later:|{SOMEDAY}", prompt):
         return []
     found = filter(None, map(pattern(_REMINDER).match, sentences(prompt)))
     return [Postponement(each[each.lastindex or 0], postponement(each.string).detail) for each in found]

@@ -6,10 +6,11 @@ from sess.agents.digest import Turn
 from sess.base.sentences import find
 from sess.ledger.story import replies
 from sess.ledger.story.exchanges import Exchange
-from sess.ledger.story.intent import first_word, is_manner, names_nothing, subject_words
-from sess.ledger.story.prose import keywords
+from sess.ledger.story.intent import CHANGE_VERBS, first_word, is_manner, names_nothing, subject_words
+from sess.ledger.story.prose import keywords, lowered
 from sess.ledger.story.work import Request
 
+_BRIEF = 300  # Characters.
 _UNHEEDED = "Typed while the agent worked; neither its reply nor its changes show it"
 _TAKES_IT_IN = r"\b(?:both|as (?:you )?(?:asked|requested)|your (?:\w+ )?(?:message|note|request))\b"
 
@@ -43,9 +44,23 @@ def _is_heeded(ask: str, others: str, since: Sequence[Turn], reply: str) -> bool
     return is_steering or is_general or replies.claims_everything(reply) or bool(find(_TAKES_IT_IN, reply))
 
 
+def _reopen_half_done(exchange: Exchange, request: Request) -> None:
+    """Of several changes asked at once, a brief reply names some, and nothing shows the others."""
+    orders, reply = exchange.intents[0].orders, exchange.work.reply
+    if len(reply) > _BRIEF or len(exchange.work.files) >= len(orders):
+        return
+    for order in (each for each in orders[1:] if first_word(each) in CHANGE_VERBS):
+        others = " ".join(each for each in orders if each != order)
+        if keywords(reply) & keywords(others) and not _is_heeded(order, others, exchange.prompts, reply):
+            request.shortfall = f"Neither the reply nor the changes show this part: {lowered(order)}"
+            request.item.status, request.item.detail = "in-progress", request.shortfall
+
+
 def reopen_overlooked(exchange: Exchange, served: Sequence[Request]) -> None:
     finished = [each for each in served if each.item.status == "done" and not each.item.folded]
     _reopen_leftovers(exchange, finished)
+    if finished and exchange.intents[0].orders:
+        _reopen_half_done(exchange, finished[0])
     for number, turn in enumerate(exchange.prompts[1:], 1):
         for item in (each.item for each in finished if each.item.key == f"request:{turn.id}"):
             others = " ".join(each.item.text for each in served if each.item is not item)

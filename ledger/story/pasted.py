@@ -11,6 +11,10 @@ _OUTPUT = (
     r"\[…\]$|(?:uncaught )?[\w.]*(?-i:Error|Exception): |"
     r"(?-i:error|fatal|warning|hint|panic|remote)(?:\[\w+\])?: )"
 )
+_RECIPE = (
+    r"(?m)^[#* ]*(?:steps to |to |how to )?repro(?:duce|duction)?(?: steps)?[:* ]*\n+"
+    r"(?: *(?:[-*]|\d+[.)]) .*\n?)+"
+)
 _ERROR = r"\w(?:error|exception):|\b(?:error|err!|fatal|failed|panic)"
 
 
@@ -45,3 +49,8 @@ def part_from_output(prompt: str) -> Parted:
         output += lines[start:end]
     errors = [line for line in output if _is_output(line) and find(_ERROR, line[:300])]
     return Parted("\n".join(words), (errors or output)[0].strip())
+
+
+def without_recipe(prompt: str) -> str:
+    """The steps that reproduce a bug are phrased as orders, but ask for nothing."""
+    return pattern(_RECIPE).sub("", prompt) if find(_RECIPE, prompt) else prompt

@@ -25,6 +25,10 @@ _SEEKS_APPROVAL = (
     r"\b(?:looks?|sounds?|seems?) (?:good|right|ok)|\b(?:good|ok(?:ay)?|agree\w*|right|tweak|"
     r"sense)\b[^?]{0,20}\?"
 )
+_SEEKS_CHANGES = r"\bany(?:thing)? (?:\w+ ){0,3}(?:adjust|change|tweak)\w*\?"
+_SHOWS_ITS_WORK = r"^(?:how )?(?:does|is) (?:that|this|it) (?:look|better|what you)"
+_DOUBTS_THE_REQUEST = r"\b(?:still want|are you sure|anyway\?)"
+_SEEKS_A_REPORT = r"(?:^|\b(?:you|please|and) )(?:paste|share|send|attach|run|try|restart|log in)\b"
 _UNDOES = (
     r"\b(?:never ?mind|forget|scrap|cancel|drop|revert|undo|after all|don't (?:add|do|build|implement))\b"
 )
@@ -41,15 +45,42 @@ def accept(heard: Heard, offer: Item) -> list[Request]:
     return [story.take_up(offer)]
 
 
+def _decides(heard: Heard, question: str) -> bool:
+    """A go-ahead, a pasted log and a report on a test are answers, but nothing to hold on to."""
+    if find(_SEEKS_A_REPORT, question) or pattern(r"i don['’]?t know|no idea|idk").match(heard.turn.prompt):
+        return False
+    if find(_SEEKS_CHANGES, question) and heard.intent.kind == "refusal" and not heard.intent.rest:
+        return False
+    is_bare_yes = heard.intent.kind in ("assent", "praise")
+    return not (
+        is_bare_yes and (find(_SEEKS_APPROVAL, question) or " or " in question or "?" not in question)
+    )
+
+
 def answer(heard: Heard, question: Item) -> list[Request]:
     story, prompt = heard.story, heard.turn.prompt
     story.settle(question, "done", fold=True)
-    only_approves = heard.intent.kind in ("assent", "praise") and (
-        find(_SEEKS_APPROVAL, question.text) or " or " in question.text
-    )
-    if not only_approves and not pattern(r"i don['’]t know").match(prompt):
+    if decisions.are_questions(story.alternatives) and (
+        each := decisions.numbered_answers(story.alternatives, prompt)
+    ):
+        story.decide(each)
+    elif _decides(heard, question.text):
         story.decide([decisions.free_answer(question.text, prompt)])
+    backs_down = find(_DOUBTS_THE_REQUEST, question.text) and find(r"\b(?:no|nah|keep|leave)\b", prompt[:40])
+    if backs_down and heard.exchange.is_only_talk() and (request := story.unfinished_request()):
+        story.close(request.item, "cancelled", f'Reason: "{title(prompt)}"')
+        return []
     return [story.take_up(story.current.item)] if story.current else []
+
+
+def approve_by_moving_on(heard: Heard) -> None:
+    """New work is answer enough to "Does that look right?"."""
+    asked, request = heard.asked, heard.story.unfinished_request()
+    if not (asked and request and request.has_result) or request.failing or request.shortfall:
+        return
+    if asked.kind == "question" and (find(_SHOWS_ITS_WORK, asked.text) or find(_SEEKS_CHANGES, asked.text)):
+        heard.story.settle(asked, "done", fold=True)
+        heard.story.settle(request.item, "done")
 
 
 def choose(heard: Heard, chosen: list[decisions.Alternative]) -> list[Request]:

@@ -20,14 +20,16 @@ _LEFT = (
     r"remaining(?: work| steps| tasks| items)?|still (?:to do|open|needed|outstanding|left|missing|pending)|"
     r"left(?: to do)?|to-?dos?|to do|next steps?|follow-?ups?|outstanding|"
     r"not (?:yet )?(?:done|implemented|started|finished)(?: yet)?|what i didn['’]t (?:get to|finish)|"
-    r"open items|(?:what )?you(?:['’]ll| will)? (?:still )?need to(?: do)?)(?: (?:for you|"
+    r"before you (?:deploy|merge|ship|release)|actions? (?:needed|required) from you|open items|"
+    r"(?:what )?you(?:['’]ll| will)? (?:still )?need to(?: do)?)(?: (?:for you|"
     r"on your (?:side|end)|when ready|to do|\([^)]{0,30}\)))*"
 )
 _TRY_IT = r"\bto (?:try|see) (?:it|them|the)\b|^try it\b|^(?:open|visit|go to)\b.*\blocalhost\b"
 _PROMISE = (
-    r"(?:(?:next|then|now|after that|afterwards|later),? )?i(?:['’]ll| will| still (?:need|have) to|"
-    r"['’]m going to) (?!wait|leave|let|keep|be |stop|hold|stand|need (?:you|your|more)|not|never|report|"
-    r"check back|remember|avoid)(?:now |then |next |also )?(.{6,}?)(?: next| now| later| afterwards)?[.!]?$"
+    r"(?:(?:next|then|now|after that|afterwards|later),? )?(?:i(?:['’]ll| will| still (?:need|have) to|"
+    r"['’]m going to)|let me) (?!know|wait|leave|let|keep|be |stop|hold|stand|need (?:you|your|more)|not|"
+    r"never|report|"
+    r"check back|remember|avoid)(?:now |then |next |also )?(.{6,}?)(?: next| now| later| afterwards)?[.!:]?$"
 )
 _INVITES = (
     r"(?:what(?:['’]s| is) next|how can i help[\w ]{0,20}|"
@@ -69,6 +71,10 @@ _SHORTFALLS = (
     r"\b(?:half|part(?:ly|ially))[ -](?:done|complete|implemented|fixed)|"
     r"\b(?:halfway|partway) (?:through|there|done)",
     r"^(?:i['’]ve |i have |i )?(?:started|begun|began) (?:on|with|work|\w+ing|the (?!(?:dev )?server))",
+    r"^(?:still )?no luck\b|\bleft (?:\w+ ){0,3}as a todo\b|\b(?:cause|reason) (?:is|remains) (?:still )?"
+    r"(?:unknown|unclear)|\bas a (?:stopgap|temporary workaround)|\b(?:low on|out of) context\b",
+    r"^(?:about |only )?(?:half|some|most) of .{1,60} so far\W*$",
+    r"^i (?:skipped|left out|held off on) (?!(?:running |the )*(?:\w+ )?(?:tests?|lint|build))",
     r"^(?:still )?working on\b|^(?:i['’]m |i['’]ll )?(?:stop(?:ping|ped)?|paus(?:e|ing|ed)) here\b",
     r"\bfirst (?:part|half|step)\b[^.]{0,30}\b(?:done|in place|complete)|"
     r"^(?:i )?(?:did|finished|completed) the first\b",
@@ -95,7 +101,20 @@ _STEP_FAILED = (
     r"\b(push|pull|deploy|commit|merge|rebase|install|publish|release)(?:ment)? "
     r"(?:failed|was (?:rejected|refused|denied|blocked))\b"
 )
-_RECOVERED = r"\b(?:at first|retr\w+|again|succe\w+|went through|now|so i)\b"
+_OBSTACLE = (
+    r"\b(?:(?:is|was|am|got|i['’]m) (?:blocked|refused|rejected)|(?:access|permission) ?denied|timed out|"
+    r"(?:stopped on|hit|has) (?:an? |\w+ )?conflicts?|(?:rejected|refused|blocked) (?:the|it)|"
+    r"(?:has|is) expired|is(?:n['’]t| not) (?:installed|available|reachable|running)|"
+    r"(?:exit(?:s|ed)|fail(?:s|ed)|abort(?:s|ed)|errored) (?:with|because|at|on)(?! (?:code |status )?0)|"
+    r"(?:no|n['’]t have|not have) (?:network|access|permission|credentials)|i won['’]t do)\b"
+)
+_ACTED = (
+    r"^(?:i(?:['’]ve| have)? )?(?!tried|stopped|aborted|failed|checked|blocked|timed)(?:\w{3,}ed|set|done)\b"
+)
+_RECOVERED = (
+    r"\b(?:at first|retr\w+|again|succe\w+|went through|now|"
+    r"so i(?! (?:left|stopped|did|have|can))|instead|anyway)\b"
+)
 
 
 class Leftover(NamedTuple):
@@ -162,7 +181,8 @@ def promise(reply: str) -> str | None:
     """What the agent says, without condition, that it will do next."""
     for sentence in reversed(_closing(reply)[-2:]):
         match = pattern(_PROMISE).match(sentence)
-        if match and not sentence.endswith(("?", ":")) and not find(_CONDITIONAL, sentence):
+        introduces = sentence.endswith(":") and not reply.rstrip().endswith(":")
+        if match and not (introduces or sentence.endswith("?") or find(_CONDITIONAL, sentence)):
             return title(match[1])
     return None
 
@@ -216,6 +236,21 @@ def failed_step(reply: str, asked: str) -> str | None:
                 find(_RECOVERED, each) or find(rf"\b{match[1]}e?d\b", each) for each in opening[number:]
             )
             return None if recovered else title(sentence, 160)
+    return None
+
+
+def obstacle(reply: str) -> str | None:
+    """The sentence which says what stood in the way, unless the reply goes on to a success."""
+    opening = _opening(reply)[:4]
+    for number, sentence in enumerate(opening[:2]):
+        match = find(_OBSTACLE, sentence)
+        if match and not find(_SUBORDINATE, sentence[: match.start()]):
+            acted = any(find(_ACTED, each) for each in opening)
+            return (
+                None
+                if acted or any(find(_RECOVERED, each) for each in opening[number:])
+                else title(sentence, 160)
+            )
     return None
 
 

@@ -4,7 +4,8 @@ from sess.base.sentences import find, pattern
 from sess.ledger.story.prose import keywords
 
 _SECOND_THOUGHT = (
-    r"(?:actually|no+(?:pe)?|nah|wait|hmm+|ugh|meh|sorry|stop|on second thoughts?|you know what)[\s,.!—-]+"
+    r"(?:actually|no+(?:pe)?|nah|wait|hm+|u[ghm]+|m?eh|ah|oops|sorry|stop|on second thoughts?|"
+    r"you know what)[\s,.!—-]+"
 )
 _POLITE = r"(?:ok(?:ay)?|oh|yeah|so|let'?s|please|pls|just|(?:can|could) (?:you|u|we))[\s,.!]+"
 _WORK = (
@@ -19,19 +20,22 @@ _TAKES_BACK = (
     rf"(?:take|rip|pull|put|change|switch|set|roll|move) (?:{_WORK}|{_LAST_WORK}) back(?: out)?|"
     rf"back (?:{_WORK}|{_LAST_WORK}) out|throw (?:{_WORK}) (?:away|out)|"
     rf"(?:remove|delete|take) (?:{_WORK}) (?:out )?again)(?=\s*(?:$|[,.;!?—-]|please|pls|and |then|for now))|"
-    r"(?:go|put \w+|change \w+|revert(?: \w+)?) (?:back |to )+(?:how|the way|what|like) (?:it|we|things|"
-    r"they) "
-    rf"(?:was|were|had)|(?:{_SECOND_THOUGHT})+(?:{_POLITE})*(?:(?:remove|delete|kill|bin|"
-    rf"get rid of) (?:{_WORK})|(?:take|rip) (?:{_WORK}) out)\W*(?:please\W*)?$|"
+    r"leave (?:it|that|things) (?:as|how|the way) (?:it was|they were)|"
+    r"(?:go|put \w+|change \w+|revert(?: \w+)?) (?:back |to )+(?:how|the way|what|like) \w+ (?:was|were|had)|"
+    rf"(?:{_SECOND_THOUGHT})+(?:{_POLITE})*"
+    rf"(?:(?:remove|delete|kill|bin|get rid of) (?:{_WORK})|(?:take|rip) (?:{_WORK}) out)\W*(?:please\W*)?$|"
     r"(?:remove|delete|revert|undo|take out) (?:what(?:ever)?|everything) you (?:just )?\w+"
 )
 _REVERSAL = (
-    rf"(?:{_SECOND_THOUGHT}|{_POLITE})*(?:never ?mind|nvm|forget(?! to| what i said)|scrap|scratch that|"
-    r"abandon|ditch|(?:i(?:'ve)? )?changed my mind|not (?:do|bother)|don'?t bother with|"
+    rf"(?:{_SECOND_THOUGHT}|{_POLITE})*(?:never ?mind|nvm|"
+    r"(?:ignore|disregard) (?:that|this|my last \w+)(?=\W*$|[,.])|"
+    r"wrong (?:window|chat|tab|terminal|session)|forget(?! to| what i said)|scrap|scratch that|"
+    r"abandon|ditch|give up(?= on |\W*$)|(?:i(?:'ve)? )?changed my mind|not (?:do|bother)|don'?t bother with|"
     rf"(?:cancel|drop|revert|undo|roll back) (?:{_WORK})|{_TAKES_BACK}|"
     r"(?:we|i) (?:(?:don'?t|do not|won'?t) need|no longer (?:need|want)|"
     r"(?:don'?t|do not) want(?=.{1,40} (?:anymore|after all))))\b|"
-    rf"(?!if |when |on ).{{1,100}}?(?:[,.;!—]| -) *(?:{_POLITE})*(?:{_TAKES_BACK})"
+    rf"(?!if |when |on ).{{1,100}}?(?:[,.;!—]| -) *(?:{_POLITE})*(?:{_TAKES_BACK}|let'?s give up\b|"
+    rf"abandon (?:{_WORK}))"
 )
 _TURNABOUT = (
     r"(?:(?:actually|no|wait|stop|on second thought)\b[\s,.!—-]+)+(?:let'?s |please )?"

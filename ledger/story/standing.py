@@ -76,7 +76,7 @@ def _last_words(story: Conversation, digest: Digest) -> Iterator[str]:
     elif (
         last
         and last.state == "ended"
-        and not (story.current and story.current.item.folded)
+        and (story.asked or not (story.current and story.current.item.folded))
         and (said := replies.result_of(last.reply))
     ):
         closing = said if story.asked else title(sentences(last.reply)[-1], 200)  # A question is an item.

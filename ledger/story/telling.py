@@ -22,7 +22,7 @@ from sess.ledger.story.hearing import hear
 from sess.ledger.story.intent import Intent
 from sess.ledger.story.listening import lapse_loose_ends, record_dialogs, record_reply
 from sess.ledger.story.overlooked import reopen_overlooked
-from sess.ledger.story.prose import title
+from sess.ledger.story.prose import keywords, title
 from sess.ledger.story.work import Request, judge
 
 _WORTH_CACHING = 4  # Exchanges. Fewer are read faster than they are stored.
@@ -91,17 +91,30 @@ def _heal(story: Conversation, exchange: Exchange, served: Sequence[Request]) ->
             item.status, item.detail = "done", None
 
 
-def _read(story: Conversation, exchange: Exchange) -> None:
-    work, intents = exchange.work, exchange.intents
-    spoken = [turn.prompt for turn in exchange.prompts if turn.kind != "shell"]
-    for words in (*(each for each in spoken if not is_briefing(each)), *work.feedback):
+def _follow_rules(story: Conversation, exchange: Exchange) -> None:
+    work, first = exchange.work, exchange.intents[0]
+    if story.instructions and first.kind in ("assent", "request", "praise"):
+        for deed, happened in (("commit", work.commits), ("push", work.pushed), ("change", work.files)):
+            if happened and (
+                deed in ("change", *keywords(exchange.prompts[0].prompt)) or first.kind == "assent"
+            ):
+                story.release(deed)
+    spoken = (
+        turn.prompt for turn in exchange.prompts if turn.kind != "shell" and not is_briefing(turn.prompt)
+    )
+    for words in (*spoken, *work.feedback):
         for rule in rules_in(words):
             story.instruct(rule)
+
+
+def _read(story: Conversation, exchange: Exchange) -> None:
+    work, intents = exchange.work, exchange.intents
+    _follow_rules(story, exchange)
     story.failing = still_failing(story.failing, work.checks)
     if all(_is_about_sess(story, exchange, intent) for intent in intents):
         story.aside = exchange.ending
         return
-    if not spoken:
+    if all(turn.kind == "shell" for turn in exchange.prompts):
         return
     if story.aside and story.aside.kind == "offer" and not story.asked and intents[0].kind == "assent":
         story.asked = story.add_loose_end(f"offer:{work.id}", "offer", "proposed", title(story.aside.text))

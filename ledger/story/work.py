@@ -11,6 +11,7 @@ from sess.ledger.model import API_ERROR, INHERITED, Item, Status
 from sess.ledger.story import replies
 from sess.ledger.story.exchanges import Exchange
 from sess.ledger.story.failing import asks_for_a_failure, command_of, is_test, still_failing
+from sess.ledger.story.intent import DEED_VERBS, first_word
 
 INTERRUPTED = "Interrupted at: "
 _MOST_CLAIMS = 12
@@ -98,6 +99,8 @@ def _shortfall(request: Request, work: Turn) -> str | None:
         return None
     is_change = (request.wants_change or request.has_result) and not request.shown_by
     failed = replies.gave_up(work.reply) or replies.failed_step(work.reply, request.item.text)
+    if not (failed or request.has_result) and first_word(request.item.text) in DEED_VERBS:
+        failed = replies.obstacle(work.reply)
     return failed or (replies.shortfall(work.reply) if is_change else None)
 
 
