@@ -77,7 +77,7 @@ _REPORTS = (
 )
 _LEAD_IN = (
     r"(?:(?:ok(?:ay)?|and|but|also|oh|please|pls|btw|just|remember(?: to)?|important|note|rule|reminder|"
-    r"one (?:more )?(?:rule|thing)|whatever you do|by the way|"
+    r"one (?:more )?(?:rule|thing)|whatever you do|next time|by the way|"
     r"(?:in|for) this (?:repo|project|session|task))[\s,:!—-]+)*"
 )
 _OPENS_A_RULE = rf"{_LEAD_IN}(?:{_RULE})"

@@ -138,11 +138,11 @@ _VAGUE = (
 _MANNER = r"(?:use|keep|make sure|ensure|be|see|note|try to|look at|read)\b"
 _DOUBT = r"\b(?:but|not|no|none|nothing|still|if|when|once|until|except|though|think|said|says?)\b|n't"
 _REJECTS = (
-    r"^(?:(?:no|nope|hmm+)\W+)?(?:(?:it|that|this|the fix)(?:['’]s| is)? )?"
+    r"^(?:(?:no|nope|hmm+)\W+)?(?:(?:it|that|this|the fix)(?:['’]?s| is)? )?"
     r"(?:(?:i'?m |i )?still (?:broken|fail\w*|wrong|crash\w*|happen\w*|not?|does\w*|get\w*|see\w*|there|"
     r"red)|wrong|"
     r"(?:looks |exactly )?(?:the )?same (?:error|problem|issue|thing|result)|nothing (?:changed|happen\w+)|"
-    r"no (?:change|difference|luck|dice)(?=\W*$)|(?:even )?worse|"
+    r"no (?:change|difference|luck|dice)(?=\W*$)|(?:even )?worse|not what i (?:asked|wanted|meant)|"
     r"(?:(?:did|does|is)(?: not|n['’]?t)|not) (?:work\w*|fix\w*|help))\b|"
     r"^(?:\w+[,.!] )?(?:(?:that|it|this|you) (?:just )?broke\b|"
     r"(?:(?:it|that) )?works\b[^.?]{0,40}\bbut (?:not|fails|breaks|crashes)\b|"

@@ -34,8 +34,28 @@ _UNDOES = (
 )
 
 
+def _last_change(story: Conversation) -> Item | None:
+    """A question or a test run may have come between the work and the word that takes it back."""
+    changes = (
+        story.requests.get(each.key) for each in story.recent_items()[:5] if each.status != "cancelled"
+    )
+    request = story.current if story.current and story.current.files else None
+    request = request or next((each for each in changes if each and each.files), story.current)
+    return request.item if request else None
+
+
+def _unfinished_undo(heard: Heard, item: Item) -> list[Request]:
+    """An undo that was cut short leaves the changes in place, though their request is cancelled."""
+    is_cut_short = heard.exchange.work.state in ("interrupted", "failed")
+    return new_request(heard, title(f"Undo the changes for: {item.text}")) if is_cut_short else []
+
+
 def accept(heard: Heard, offer: Item) -> list[Request]:
     story = heard.story
+    if reversals.takes_back(offer.text) and (item := _last_change(story)):
+        story.settle(offer, "done", fold=True)
+        story.close(item, "cancelled", "Reason: taken back, as the agent offered")
+        return _unfinished_undo(heard, item)
     if story.unfinished_request() or (story.current and is_vague(offer.text)):
         story.settle(offer, "done", fold=True)
         return [story.take_up(story.current.item)] if story.current else []
@@ -101,7 +121,7 @@ def choose(heard: Heard, chosen: list[decisions.Alternative]) -> list[Request]:
 def _with_rest(heard: Heard, served: list[Request]) -> list[Request]:
     """Two things are asked for by "yes, and add a test", but one by "yes, push it"."""
     rest = heard.intent.rest
-    if rest is None or rest.kind != "request":
+    if rest is None or rest.kind != "request" or reversals.calls_off(rest.text):
         return served
     known = keywords(" ".join(item.text for item in (heard.asked, *(each.item for each in served)) if item))
     return (
@@ -200,16 +220,6 @@ def deferral(heard: Heard) -> list[Request] | None:
     return None
 
 
-def _last_change(story: Conversation) -> Item | None:
-    """A question or a test run may have come between the work and the word that takes it back."""
-    changes = (
-        story.requests.get(each.key) for each in story.recent_items()[:5] if each.status != "cancelled"
-    )
-    request = story.current if story.current and story.current.files else None
-    request = request or next((each for each in changes if each and each.files), story.current)
-    return request.item if request else None
-
-
 def reversal(heard: Heard) -> list[Request] | None:
     story, asked, text = heard.story, heard.asked, heard.intent.text
     reason, takes_back = f'Reason: "{text}"', reversals.takes_back(heard.turn.prompt)
@@ -223,7 +233,7 @@ def reversal(heard: Heard) -> list[Request] | None:
         return refusal(heard)
     if item := item or (story.current.item if story.current and not named else None):
         story.close(item, "cancelled", reason)
-        return None
+        return _unfinished_undo(heard, item) if takes_back and not heard.intent.rest else None
     # With nothing here to take back, it is about work from before the session.
     return new_request(heard, text) if not heard.intent.rest and heard.exchange.has_result else None
 

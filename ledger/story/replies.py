@@ -74,6 +74,7 @@ _SHORTFALLS = (
     r"^(?:still )?no luck\b|\bleft (?:\w+ ){0,3}as a todo\b|\b(?:cause|reason) (?:is|remains) (?:still )?"
     r"(?:unknown|unclear)|\bas a (?:stopgap|temporary workaround)|\b(?:low on|out of) context\b",
     r"^(?:about |only )?(?:half|some|most) of .{1,60} so far\W*$",
+    r"\b(?:i['’]m|i am|i seem to be) stuck\b|\bi(?:['’]ve| have)? (?:reverted|undid|undone) (?:all )?my\b",
     r"^i (?:skipped|left out|held off on) (?!(?:running |the )*(?:\w+ )?(?:tests?|lint|build))",
     r"^(?:still )?working on\b|^(?:i['’]m |i['’]ll )?(?:stop(?:ping|ped)?|paus(?:e|ing|ed)) here\b",
     r"\bfirst (?:part|half|step)\b[^.]{0,30}\b(?:done|in place|complete)|"

@@ -3,6 +3,7 @@
 from sess.base.sentences import find, pattern
 from sess.ledger.story.prose import keywords
 
+_READ = 200  # Characters. A change of mind is said at once.
 _SECOND_THOUGHT = (
     r"(?:actually|no+(?:pe)?|nah|wait|hm+|u[ghm]+|m?eh|ah|oops|sorry|stop|on second thoughts?|"
     r"you know what)[\s,.!—-]+"
@@ -19,10 +20,11 @@ _TAKES_BACK = (
     rf"(?:(?:revert|undo|roll ?back|back out|discard)(?: (?:{_WORK}|{_LAST_WORK}))?|"
     rf"(?:take|rip|pull|put|change|switch|set|roll|move) (?:{_WORK}|{_LAST_WORK}) back(?: out)?|"
     rf"back (?:{_WORK}|{_LAST_WORK}) out|throw (?:{_WORK}) (?:away|out)|"
-    rf"(?:remove|delete|take) (?:{_WORK}) (?:out )?again)(?=\s*(?:$|[,.;!?—-]|please|pls|and |then|for now))|"
+    rf"(?:remove|delete|take) (?:{_WORK}) (?:out )?again)(?=\s*(?:$|[,.;!?(—-]|please|pls|and |then|"
+    r"for now))|"
     r"leave (?:it|that|things) (?:as|how|the way) (?:it was|they were)|"
     r"(?:go|put \w+|change \w+|revert(?: \w+)?) (?:back |to )+(?:how|the way|what|like) \w+ (?:was|were|had)|"
-    rf"(?:{_SECOND_THOUGHT})+(?:{_POLITE})*"
+    rf"{_SECOND_THOUGHT}(?:{_POLITE}){{0,3}}"
     rf"(?:(?:remove|delete|kill|bin|get rid of) (?:{_WORK})|(?:take|rip) (?:{_WORK}) out)\W*(?:please\W*)?$|"
     r"(?:remove|delete|revert|undo|take out) (?:what(?:ever)?|everything) you (?:just )?\w+"
 )
@@ -53,7 +55,7 @@ _UNDONE = (
 
 def calls_off(words: str) -> bool:
     """Like "never mind" or "take it back out"."""
-    return bool(pattern(_REVERSAL).match(words))
+    return bool(pattern(_REVERSAL).match(words[:_READ]))
 
 
 def is_reversal(prompt: str) -> bool:
@@ -63,10 +65,10 @@ def is_reversal(prompt: str) -> bool:
 
 def takes_back(prompt: str) -> bool:
     """Whether it has the last changes undone, as opposed to dropping what was only planned."""
-    return bool(find(rf"\b(?:{_TAKES_BACK})", prompt[:200]))
+    return bool(find(rf"\b(?:{_TAKES_BACK})", prompt[:_READ]))
 
 
 def undone(prompt: str) -> frozenset[str]:
     """The words for the work that the prompt has taken out again."""
-    match = find(_UNDONE, prompt[:200])
+    match = find(_UNDONE, prompt[:_READ])
     return keywords(match[match.lastindex or 0] if match else "") - keywords("change edit thing stuff work")
