@@ -76,6 +76,8 @@ _INVITATIONS = (
     rf"^(?:I'm )?ready (?:to (?!go\b)|(?=for ))(?P<step>.+?)[ ,—–-]+{_IF_WANTED}",
     r"^(?:next,? I can|I can(?= also| now| go ahead|.* next\W*$)) (?P<step>(?!.{0,5}(?:see|confirm)\b).+)",
 )
+# Each of those needs one of these. "I'll" alone is far more common, and the patterns are slow to rule it out.
+_INVITES = r"if |when|once you|say |let me know|should you|on your go|happy to|ready |I can"
 _PROMISES = (
     r"(?:^|[,;—–] ?|\band )(?:next(?: up)?|now|then|after that)[,:]? (?:I'll|I will|I'm going to|let me|"
     r"(?<=that )I can) "
@@ -287,7 +289,7 @@ def closing_sentences(reply: str) -> list[Sentence]:
 
 def _spoken(text: str) -> str:
     """Without code and quotations, whose words are not addressed to the reader."""
-    return re.sub(r"`[^`]*`|\"[^\"]*\"|“[^”]*”", "…", text)
+    return pattern(r"`[^`]*`|\"[^\"]*\"|“[^”]*”").sub("…", text)
 
 
 def _asks(sentence: Sentence, following: Sequence[Sentence]) -> bool:
@@ -343,6 +345,8 @@ def _question(sentence: Sentence, following: Sequence[Sentence]) -> Ending:
 
 def _asked(before: Sequence[Sentence], sentence: Sentence, following: Sequence[Sentence]) -> Ending | None:
     """A direct question is an offer only where a bare yes would settle it."""
+    if not sentence.text.endswith(":") and "?" not in sentence.text and "？" not in sentence.text:
+        return None
     introduces_list = find(r"^(?:which|(?:do|would) you|want me|sh(?:ould|all) I)\b.*:$", sentence.text)
     if introduces_list and any(not each.listed and _asks(each, ()) for each in following):
         return None
@@ -369,7 +373,7 @@ def _requested(_: Sequence[Sentence], sentence: Sentence, following: Sequence[Se
 
 def _invited(before: Sequence[Sentence], sentence: Sentence, following: Sequence[Sentence]) -> Ending | None:
     """An offer without a question mark: "If you want, I can add tests."."""
-    if not (found := _first(_INVITATIONS, sentence.text)):
+    if not (found := find(_INVITES, sentence.text) and _first(_INVITATIONS, sentence.text)):
         return None
     rest = " ".join([found["step"], *_items_after(following)])
     if find(_OTHER_ACTION, _spoken(rest)):
