@@ -55,6 +55,10 @@ _TASK_RUNNERS: dict[str, tuple[str, ...]] = {
     "golangci-lint": ("",),
     "pre-commit": ("",),
 }
+# Programs that run another in a container or an environment, and the words after which it may stand.
+HOSTS = frozenset({"docker", "docker-compose", "podman", "conda", "micromamba", "pixi", "nix", "dotenv"})
+_HOSTS_FROM = ("run", "exec", "develop", "--")
+_NAME_A_PROGRAM = ("install", "add", "show", "which", "grep")
 _VALUED = ("-C", "-f", "-j", "--prefix", "--filter", "--cwd", "--dir", "-w", "--workspace", "--config")
 _CHECK_TASKS = frozenset({"test", "tests", "spec", "e2e", "check", "lint", "typecheck", "build", "verify"})
 _FORMAT_TASKS = frozenset({"fmt", "format", "fix", "prettier", "tidy"})
@@ -84,6 +88,7 @@ _TESTS_RAN = regex(
 
 def _task(arguments: Sequence[str]) -> str:
     names = [name for name in operands(arguments, _VALUED) if "=" not in name and name != "run"]
+    names = [name for name in names[2 if names[:1] == ["workspace"] else 0 :] if name[0] != "+"]
     return names[0] if names else ""
 
 
@@ -113,10 +118,23 @@ def _task_limits(program: str, task: str, arguments: Sequence[str]) -> list[str]
     return [*part, *("--package" if (program, each) == ("cargo", "-p") else each for each in rest)]
 
 
+def _hosted_check(arguments: Sequence[str]) -> str | None:
+    """As in `docker compose run --rm web pytest`. Its files may be elsewhere, but its verdict holds."""
+    start = next((n for n, each in enumerate(arguments[:12]) if each in _HOSTS_FROM), len(arguments))
+    for position, word in enumerate(arguments[start + 1 : start + 20], start + 1):
+        if word in _NAME_A_PROGRAM:
+            break
+        if word in _TEST_RUNNERS or word in _ANALYSERS or word in _TASK_RUNNERS:
+            return check_name(word, arguments[position + 1 :])
+    return None
+
+
 def check_name(program: str, arguments: Sequence[str]) -> str | None:
     """Such as `pytest` or `npm test`, with its scope, if this is a check."""
     if _NO_RUN.intersection(arguments):
         return None
+    if program in HOSTS:
+        return _hosted_check(arguments)
     if program in _TEST_RUNNERS or program in _ANALYSERS:
         return scoped(program, arguments)
     if program in _TASK_RUNNERS:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from sess.agents.events import UNKNOWN_EXIT
 from sess.agents.records import output_ends
-from sess.agents.shell.checks import as_run, check_name, formats, runs_tests, shows_tests, verdict
+from sess.agents.shell.checks import HOSTS, as_run, check_name, formats, runs_tests, shows_tests, verdict
 from sess.agents.shell.syntax import UNKNOWN, Script, Simple
 from sess.agents.shell.writes import PATCHERS, WRITERS, Write, operands, option, patched, resolve
 from sess.base.lazy import regex
@@ -50,7 +50,7 @@ _GIT_READERS = frozenset(
     {"git status", "git diff", "git log", "git show", "git branch", "git add", "git push"}
 )
 _NO_DEED = _PLUMBING | _READERS | _GIT_READERS - {"git push"}
-_WRAPS_NOTHING = (_PLUMBING | _READERS | {"git"}) - {""}
+_WRAPS_NOTHING = (_PLUMBING | _READERS | HOSTS | {"git"}) - {""}
 _ASSIGNMENT = regex(r"[A-Za-z_]\w*=")
 _COMMIT_LINE = regex(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
 _GIT_REFUSED = regex(r"^(?:fatal|error):|nothing (?:added )?to commit|no changes added|\[rejected\]", re.M)

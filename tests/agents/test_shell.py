@@ -104,6 +104,11 @@ def test_a_failed_line_claims_only_what_it_must_have_reached(line, expected):
         ("npm run lint:ci && npx tsc", 0, "", {"npm lint:ci": True, "tsc": True}),
         ("python3 test_calc.py", 1, "AssertionError", {"test_calc.py": False}),
         ("./scripts/test.sh", 0, "", {"test.sh": True}),
+        ("docker compose run --rm web python -m pytest -q", 1, "", {"pytest": False}),
+        ("docker exec -it web npm test", 0, "", {"npm test": True}),
+        ("dotenv -- cargo +nightly test", 0, "", {"cargo test": True}),
+        ("yarn workspace api lint", 1, "", {"yarn lint": False}),
+        ("docker run image pip install pytest; docker logs pytest", 1, "", {}),
         ("grep -r pytest .; echo npm test; pip install pytest; pytest --version", 1, "", {}),
     ],
 )
