@@ -4,9 +4,7 @@ from sess.agents.client import Session
 from sess.agents.clients import live_sessions
 from sess.cli.options import Common
 from sess.cli.prompts import Choice, can_prompt, choose_one
-from sess.ledger.gather import gather
 from sess.ledger.model import Subject
-from sess.ledger.situation import Situation
 from sess.ledger.subject import SeveralSessionsError, choose_subject, own_subject
 from sess.ledger.workspace import Workspace, open_workspace
 
@@ -24,7 +22,3 @@ def open_subject(common: Common) -> tuple[Workspace, Subject, list[Session]]:
             "Which session?", [*choices, Choice("None: my own work", own_subject(workspace))]
         )
     return workspace, subject, live
-
-
-def open_situation(common: Common, next_action: str | None = None) -> Situation:
-    return gather(*open_subject(common), next_action=next_action)

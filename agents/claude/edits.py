@@ -3,12 +3,11 @@
 import os
 from collections.abc import Iterator
 
+from sess.agents import diffs
 from sess.agents.events import FileChanged
-from sess.agents.records import Record, line_sum, number, rows, text, whole_fingerprint
-from sess.agents.surroundings import enclosing_name
+from sess.agents.records import Record, number, rows, text
 
 FILE_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
-_LOOK_BACK = 6000
 
 
 def _edited(original: str, edits: list[Record]) -> str | None:
@@ -21,17 +20,6 @@ def _edited(original: str, edits: list[Record]) -> str | None:
             old += "\n"
         original = original.replace(old, new, -1 if edit.get("replace_all") else 1)
     return original
-
-
-def _near(path: str, original: object, hunk: Record) -> str:
-    """The last definition or heading that opens at or before the hunk's first change."""
-    lines = rows(hunk, "lines")
-    first = next((n for n, line in enumerate(lines) if line[:1] != " "), 0)
-    above = "".join(f"\n{line[1:]}" for line in lines[: first + 1])
-    if isinstance(original, str) and (start := number(hunk, "oldStart") - 1) > 0:
-        end = len(original) - len(original.split("\n", start)[-1])
-        above = f"\n{original[max(end - _LOOK_BACK, 0) : end]}{above}"
-    return enclosing_name(path, above)
 
 
 def _content_after(given: Record, result: Record, original: object) -> object:
@@ -59,21 +47,9 @@ def file_changes(
     original = result.get("originalFile", result.get("original_file"))
     after = _content_after(given, result, original)
     if isinstance(after, str) and (created or result.get("type") == "create"):
-        added, shift = len(after.splitlines()), line_sum([after])
-        yield FileChanged(at, path, "created", None, whole_fingerprint(after), added, 0, "", shift, began)
+        yield diffs.created(at, began, path, after)
         return
     hunks = rows(result, "structuredPatch")
-    lines = [line for hunk in hunks for line in rows(hunk, "lines")]
-    new, old = ([line[1:] for line in lines if line[:1] == sign] for sign in "+-")
-    yield FileChanged(
-        at,
-        path,
-        "edited",
-        before=whole_fingerprint(original),
-        after=whole_fingerprint(after),
-        added=len(new),
-        removed=len(old),
-        near=_near(path, original, hunks[0]) if hunks else "",
-        shift=line_sum(new) - line_sum(old) if hunks else None,
-        began=began,
-    )
+    lines = [line for hunk in hunks for line in rows(hunk, "lines")] if hunks else None
+    start = number(hunks[0], "oldStart") if hunks else 0
+    yield diffs.edited(at, began, path, lines, start=start, before=original, after=after)

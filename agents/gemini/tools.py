@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
+from sess.agents import diffs
 from sess.agents import events as e
-from sess.agents.gemini.edits import file_changes
 from sess.agents.gemini.hooks import PLAN_TOOL, QUESTION_TOOL, SHELL_TOOL
 from sess.agents.gemini.storage import projects_folder
 from sess.agents.records import Record, moment, rows, table, text
@@ -61,6 +61,17 @@ def _question(given: Record) -> e.Question:
 def _answers(given: Record, output: str) -> tuple[str, ...]:
     answers = table(json.loads(output), "answers") if output.startswith("{") else {}
     return tuple(text(answers, str(n)) for n in range(len(rows(given, "questions")))) if answers else ()
+
+
+def _file_changes(
+    at: float, began: float, path: str, given: Record, shown: Record, is_new: bool
+) -> list[e.FileChanged]:
+    before, after = shown.get("originalContent"), shown.get("newContent", given.get("content"))
+    if isinstance(after, str) and is_new:
+        return [diffs.created(at, began, path, after)]
+    header, *lines = text(shown, "fileDiff").partition("\n@@ -")[2].split("\n")
+    start = int(number) if (number := header.partition(",")[0]).isdecimal() else 0
+    return [diffs.edited(at, began, path, lines or None, start=start, before=before, after=after)]
 
 
 def _split_trailer(output: str) -> tuple[str, dict[str, str]]:
@@ -187,6 +198,6 @@ class Tools:
         path = self._absolute(text(shown, "filePath") or text(table(call, "args"), "file_path"))
         if "/.gemini/tmp/" not in path:
             is_new = bool(shown.get("isNewFile")) or output.startswith(_CREATED)
-            yield e.Deferred(partial(file_changes, at, began, path, table(call, "args"), shown, is_new))
+            yield e.Deferred(partial(_file_changes, at, began, path, table(call, "args"), shown, is_new))
         elif "/plans/" in path:
             self._plan = text(shown, "newContent")
