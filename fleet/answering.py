@@ -1,14 +1,15 @@
 """Answering what a session waits for."""
 
+import re
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from sess.agents.client import Session
 from sess.agents.digest import GAP
-from sess.agents.terminal import SCROLLED, Answer, Keyboard, Menu, Prompt, Terminal, squash, terminal
+from sess.agents.terminal import SCROLLED, Answer, Keyboard, Prompt, Terminal, squash, terminal
 from sess.base.config import Settings
 from sess.base.errors import SessError
-from sess.base.secrets import MASK
+from sess.base.secrets import MASK, find_secrets
 from sess.base.text import one_line, safe
 from sess.fleet.choices import fit
 from sess.fleet.delivery import (
@@ -25,7 +26,7 @@ from sess.fleet.needs import Need, asked, need_of, route_of
 from sess.fleet.state import SessionState, read_again
 
 _LOOK_AGAIN = f"{NOTHING_SENT} See `sess needs`."
-_SHELL_MARKS = "$`;|&<>()'\""
+_PLAIN_WORD = r"[\w+/=.:@%,!^-]+"  # Nothing in it means anything to a shell, however often it is read.
 
 
 class Reply(NamedTuple):
@@ -110,20 +111,21 @@ def _as_message(state: SessionState, reply: Reply) -> str:
     return "\n".join(reply.texts)
 
 
-def _masks_code(prompt: Prompt, menu: Menu) -> bool:
-    """Whether what was masked as a secret may be more than a value: `TOKEN="x$(rm y)"`."""
-    shown = safe(prompt.about)
-    if prompt.kind != "permission" or MASK not in shown:
+def may_mask_code(shown: str, on_screen: str) -> bool:
+    """False only where the screen, which masks nothing, proves each mask to stand for one plain word."""
+    if MASK not in shown:
         return False
-    is_unchecked = menu.subject.startswith(SCROLLED) or "PRIVATEKEY" in squash(menu.subject)
-    return is_unchecked or any(shown.count(mark) != menu.subject.count(mark) for mark in _SHELL_MARKS)
+    hidden = (on_screen[each.start : each.end] for each in find_secrets(on_screen))
+    is_same = squash(safe(on_screen)) == squash(shown)
+    return not (is_same and all(re.fullmatch(_PLAIN_WORD, word) for word in hidden))
 
 
 def _approve(client: Terminal, keyboard: Keyboard, prompt: Prompt) -> None:
-    if prompt.kind == "permission" and (GAP in prompt.about or prompt.about.startswith(SCROLLED)):
-        raise SessError("It is too long to be shown whole here, so it must be read there.")
-    if _masks_code(prompt, keyboard.see(lambda menu: menu.kind == prompt.kind)):
-        raise SessError(f"The part shown as {MASK} may hold commands, so it must be read there.")
+    if prompt.kind == "permission":
+        if GAP in prompt.about or prompt.about.startswith(SCROLLED):
+            raise SessError("It is too long to be shown whole here, so it must be read there.")
+        if may_mask_code(safe(prompt.about), keyboard.see(lambda menu: menu.kind == prompt.kind).subject):
+            raise SessError(f"The part shown as {MASK} may hold commands, so it must be read there.")
     client.approve(keyboard, prompt)
 
 

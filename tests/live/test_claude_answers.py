@@ -117,11 +117,11 @@ def test_an_approval_is_for_one_call_and_only_the_one_that_was_shown(claude, rep
 def test_a_mask_that_may_hide_a_command_stops_an_approval(claude, repo):
     claude.allow = []
     pane = claude.start(repo)
-    for value, code in (("hunter2hunter2", 0), ("x$(touch hidden)", 1)):
-        command = bash(f'API_TOKEN="{value}" touch made{code}')
+    for value, code in (("hunter2hunter2", 0), ("x touch hidden", 1)):
+        command = bash(f'eval API_TOKEN="{value}" touch made{code}')
         pane.until_prompt(f"job{code}", command, showing="Do you want to proceed?")
         need = only_need(repo)
-        assert need["context"]["input"] == f'API_TOKEN="[redacted]" touch made{code}'
+        assert need["context"]["input"] == f'eval API_TOKEN="[redacted]" touch made{code}'
         done = repo.sess("answer", pane.session_id, "--approve", "--key", need["enrich_key"], code=code)
         if code == 0:
             pane.wait_turn_end()
