@@ -85,6 +85,7 @@ def _stream_of(step):
 
 
 class MessagesApi(ModelServer):
+    tool_results = staticmethod(tool_results)
     context_tokens = 20_000
     title = TITLE
 
@@ -143,7 +144,7 @@ class ClaudeRig:
         if not self.binary.is_symlink():
             self.binary.symlink_to(binaries[0])
         self.server = MessagesApi()
-        self.on = self.server.on
+        self.on, self.results = self.server.on, self.server.results
         self.allow = ["Bash", "Edit", "Write", "Read", "NotebookEdit", "Monitor"]
         self.settings = {}
         self.env = {
@@ -190,10 +191,6 @@ class ClaudeRig:
 
     def transcripts(self):
         return sorted(self.folder.glob("projects/*/*.jsonl"), key=lambda path: path.stat().st_mtime)
-
-    def results(self):
-        """What the model was told by its tools in the newest request that holds a tool result."""
-        return next(filter(None, map(tool_results, reversed(self.server.requests))), [])
 
     def close(self):
         self.server.close()

@@ -137,6 +137,7 @@ def _wants_title(request):
 
 
 class ResponsesApi(ModelServer):
+    tool_results = staticmethod(tool_results)
     context_tokens = 20_000
     title = "Scripted title"
 
@@ -188,7 +189,7 @@ class CodexRig:
         if not self.binary.is_symlink():
             self.binary.symlink_to(binaries[0])
         self.server = ResponsesApi()
-        self.on = self.server.on
+        self.on, self.results = self.server.on, self.server.results
         self.daemon = False
         self.env = {"SCRIPTED_KEY": DUMMY_KEY}
         provider = {"name": "scripted", "base_url": f"{self.server.url}/v1", "env_key": "SCRIPTED_KEY"}
@@ -235,10 +236,6 @@ class CodexRig:
 
     def transcripts(self):
         return sorted(self.folder.glob("sessions/*/*/*/*.jsonl"), key=lambda path: path.name[-42:])
-
-    def results(self):
-        """What the model was told by its tools in the newest request that holds a tool result."""
-        return next(filter(None, map(tool_results, reversed(self.server.requests))), [])
 
     def close(self):
         """The daemon and background commands outlive their panes. Only this rig's have its home."""

@@ -82,6 +82,7 @@ def _part(step):
 
 
 class GeminiApi(ModelServer):
+    tool_results = staticmethod(tool_results)
     context_tokens = 20_000
 
     def respond(self, request, exchange):
@@ -123,7 +124,7 @@ class GeminiRig:
         if not self.binary.is_symlink():
             self.binary.symlink_to(program)
         self.server = GeminiApi()
-        self.on = self.server.on
+        self.on, self.results = self.server.on, self.server.results
         self.allow = ["run_shell_command", "write_file", "replace"]
         self.settings = {}
         self.env = {"GOOGLE_GEMINI_BASE_URL": self.server.url}
@@ -163,10 +164,6 @@ class GeminiRig:
 
     def transcripts(self):
         return sorted(self.folder.glob("tmp/*/chats/*.jsonl"), key=lambda path: path.stat().st_mtime)
-
-    def results(self):
-        """What the model was told by its tools in the newest request that holds a tool result."""
-        return next(filter(None, map(tool_results, reversed(self.server.requests))), [])
 
     def close(self):
         self.server.close()

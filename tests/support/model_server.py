@@ -120,6 +120,13 @@ class ModelServer(ThreadingHTTPServer):
     def respond(self, request, exchange):
         raise NotImplementedError
 
+    def tool_results(self, request):
+        raise NotImplementedError
+
+    def results(self):
+        """What the model was told by its tools in the newest request that holds a tool result."""
+        return next(filter(None, map(self.tool_results, reversed(self.requests))), [])
+
     def on(self, phrase, *replies):
         self._script[phrase] = replies
 
