@@ -97,8 +97,21 @@ def _distinct(changes: Sequence[Change]) -> list[Change]:
     ]
 
 
+def _check_place(path: Path) -> None:
+    """A link into a folder that is gone may be one into a disk that is not mounted, so none is made there."""
+    nearest = next(each for each in (path, *path.parents) if os.path.lexists(each))
+    target = Path(os.path.realpath(nearest))
+    if (target.parent if nearest == path else target).is_dir():
+        return
+    what = "is not a folder" if target.exists() else f"is a link to {target}, which does not exist"
+    raise SessError(f"{nearest} {what}.", "Nothing was written. Mend or remove it, then run `sess setup`.")
+
+
 def plan_install(installers: Sequence[Installer], program: str) -> list[Change]:
-    return _distinct([change for each in installers for change in _installing(each, program)])
+    changes = _distinct([change for each in installers for change in _installing(each, program)])
+    for change in changes:
+        _check_place(change.path)
+    return changes
 
 
 def plan_removal(installers: Sequence[Installer], staying: Sequence[Installer]) -> list[Change]:

@@ -178,6 +178,33 @@ def test_a_linked_file_stays_a_link_and_keeps_its_mode(sandbox):
     assert target.stat().st_mode & 0o777 == 0o600
 
 
+@pytest.mark.parametrize(
+    "link", [".claude", ".claude/settings.json", ".claude/skills", ".agents", ".agents/skills/sess-list"]
+)
+def test_a_link_into_a_folder_that_is_gone_stops_set_up_before_any_write(sandbox, link):
+    (sandbox.home / link).parent.mkdir(parents=True, exist_ok=True)
+    (sandbox.home / link).symlink_to(sandbox.home / "disk/dotfiles/gone")
+    before = sorted(sandbox.home.rglob("*"))
+    assert f"{link} is a link to" in sandbox.sess("setup", "--yes", code=1).err
+    assert sorted(sandbox.home.rglob("*")) == before
+
+
+def test_a_file_in_a_folders_place_stops_set_up_before_any_write(sandbox):
+    (sandbox.home / ".agents").touch()
+    assert ".agents is not a folder" in sandbox.sess("setup", "--yes", code=1).err
+    assert not CLAUDE.home().exists()
+
+
+def test_a_link_to_a_file_yet_to_be_made_is_filled_and_emptied_again(sandbox):
+    target = sandbox.home / "dotfiles.json"
+    CLAUDE.home().mkdir()
+    CLAUDE.hooks_file.symlink_to(target)
+    install(CLAUDE)
+    assert "hook claude" in target.read_text()
+    remove(CLAUDE)
+    assert CLAUDE.hooks_file.is_symlink() and not target.exists()
+
+
 def test_a_file_that_changes_after_the_plan_is_not_overwritten():
     save(CLAUDE, "{}")
     changes = plan_install([CLAUDE], str(SESS))
