@@ -31,6 +31,10 @@ class Session(NamedTuple):
     updated: float
     live: Live | None = None
 
+    @property
+    def key(self) -> tuple[str, str]:
+        return self.agent, self.id
+
 
 class Reader(Protocol):
     """Turns one transcript's records into events, in order. It is cached by pickle between calls.

@@ -1,13 +1,28 @@
 """From a session's name on the command line to its live state."""
 
+from sess.agents.clients import calling_session, live_sessions
 from sess.base.config import Settings
 from sess.base.errors import DecisionNeededError, SessError
 from sess.cli.options import Common
+from sess.cli.output import tell
 from sess.cli.prompts import Choice, can_prompt, choose_one
 from sess.fleet.state import SessionState, read_states
+from sess.ledger.model import NO_AGENT
 from sess.ledger.subject import SeveralSessionsError, find_session, subject_of
 
 SESSION_HELP = "An id or its prefix, or a name."
+
+
+def left_out(common: Common) -> tuple[str, str] | None:
+    """The agent and id of the session that calls, or of the one that `--session` puts in its place."""
+    if common.session is None:
+        caller = calling_session()
+        return caller and caller.key
+    if common.session.strip().lower() == NO_AGENT:
+        return None
+    named = subject_of(find_session(common.session, live_sessions()))
+    tell(f"{named.name} is left out, as the session that calls.")
+    return named.agent, named.id
 
 
 def live_state(common: Common, selector: str, settings: Settings) -> SessionState:
@@ -15,7 +30,7 @@ def live_state(common: Common, selector: str, settings: Settings) -> SessionStat
 
 
 def state_among(common: Common, selector: str, states: list[SessionState]) -> SessionState:
-    running = {(state.session.agent, state.session.id): state for state in states}
+    running = {state.session.key: state for state in states}
     try:
         fits = [subject_of(find_session(selector, [state.session for state in states]))]
     except SeveralSessionsError as error:

@@ -5,9 +5,8 @@ from typing import Annotated, Literal
 
 import typer
 
-from sess.agents.clients import calling_session
-from sess.base.config import Settings
 from sess.base.errors import UsageError
+from sess.cli.addressing import left_out
 from sess.cli.list_formats import line_json, markdown_table, show_table
 from sess.cli.options import Common
 from sess.cli.output import show, show_json
@@ -44,9 +43,14 @@ def command(
         raise UsageError("--yes answers the pick of --act.", "Add --act.")
     common = common._replace(json=common.json or form == "json")
     settings = fleet_settings(common.folder, offline=common.offline)
+    caller = left_out(common)
+
+    def read_groups(max_age: float) -> list[Group]:
+        return arrange([row for row in read_rows(settings, max_age) if row.session.key != caller])
+
     if watch:
-        keep_showing(common, lambda: _show(_groups(settings, _WATCH_CACHE_SECONDS), form), _WATCH_SECONDS)
-    groups = _groups(settings, CACHE_SECONDS)
+        keep_showing(common, lambda: _show(read_groups(_WATCH_CACHE_SECONDS), form), _WATCH_SECONDS)
+    groups = read_groups(CACHE_SECONDS)
     lines = [line for group in groups for line in group.lines]
     if not common.json:
         _show(groups, form)
@@ -57,13 +61,6 @@ def command(
     if common.json:
         show_json([line_json(line) for line in lines])
     return 0
-
-
-def _groups(settings: Settings, max_age: float) -> list[Group]:
-    caller = calling_session()
-    left_out = caller and (caller.agent, caller.id)
-    rows = read_rows(settings, max_age)
-    return arrange([row for row in rows if (row.session.agent, row.session.id) != left_out])
 
 
 def _show(groups: Sequence[Group], form: Format) -> None:

@@ -6,6 +6,7 @@ import typer
 
 from sess.base.config import Settings
 from sess.base.errors import UsageError
+from sess.cli.addressing import left_out
 from sess.cli.needs_panel import panel
 from sess.cli.options import Common
 from sess.cli.output import show, show_json, tell
@@ -45,10 +46,18 @@ def command(
     settings = settings._replace(
         idle_min=settings.idle_min if idle_min is None else idle_min, enrich=settings.enrich and not no_enrich
     )
+    # A tmux status line may have inherited some session's id, so only the flag hides a need.
+    caller = None if common.session is None else left_out(common)
+
+    def report() -> list[Need]:
+        needs = find_needs((each for each in read_states(settings) if each.session.key != caller), settings)
+        _show(common, needs, settings, count)
+        return needs
+
     if keep_open:
         arrivals = Arrivals()
-        watch(common, lambda: arrivals.count_new(_report(common, settings, count)), _WATCH_SECONDS)
-    needs = _report(common, settings, count)
+        watch(common, lambda: arrivals.count_new(report()), _WATCH_SECONDS)
+    needs = report()
     if answer and needs:
         from sess.cli.needs_walk import walk
 
@@ -56,26 +65,16 @@ def command(
     return 0
 
 
-def _current_needs(common: Common, settings: Settings) -> list[Need]:
-    if common.session is None:
-        return find_needs(read_states(settings), settings)
-    from sess.cli.addressing import live_state
-
-    return find_needs([live_state(common, common.session, settings)], settings)
-
-
-def _report(common: Common, settings: Settings, count_only: bool) -> list[Need]:
-    needs = _current_needs(common, settings)
+def _show(common: Common, needs: list[Need], settings: Settings, count_only: bool) -> None:
     if count_only:
         show(str(len(needs)))
-        return needs
+        return
     suggestions = load_suggestions()
     if not common.json:
         for line in panel(needs, suggestions):
             show_folded(line, indent=5)
-        return needs
+        return
     rows = [need_json(need, suggestions.get(need.key), settings) for need in needs]
     show_json(rows)
     if (lacking := sum(bool(row["need_enrich"]) for row in rows)) > settings.enrich_inline_max:
         tell(f"{lacking} needs have no suggestion: draft them in one batch, not one by one.")
-    return needs

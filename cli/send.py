@@ -9,12 +9,12 @@ import typer
 
 from sess.base.errors import SessError, UsageError
 from sess.base.text import listing, one_line
-from sess.cli.addressing import SESSION_HELP, identity_json, state_among
+from sess.cli.addressing import SESSION_HELP, identity_json, left_out, state_among
 from sess.cli.interrupts import if_interrupted
 from sess.cli.options import Common
 from sess.cli.output import Styled, show_json
 from sess.cli.wrapping import show_folded
-from sess.fleet.delivery import Delivery, is_caller, message_text, send_prompt
+from sess.fleet.delivery import Delivery, message_text, send_prompt
 from sess.fleet.state import SessionState, fleet_settings, read_states
 
 
@@ -37,12 +37,14 @@ def command(
 
     Example: sess send "Rebase onto main" --to api-3f --to web-9c
     """
-    named = [*(to or ()), *filter(None, [common.session])]
-    if bool(named) == bool(pattern):
+    if bool(to) == bool(pattern):
         raise UsageError("Name the sessions in one way.", "Pass --to SESSION, or else --filter PATTERN.")
     message, settings = message_text(text), fleet_settings(common.folder)
     states = read_states(settings)
-    chosen = _matching(pattern, states) if pattern else [state_among(common, name, states) for name in named]
+    chosen = [state_among(common, name, states) for name in to or ()]
+    if pattern:
+        caller = left_out(common)
+        chosen = _matching(pattern, [state for state in states if state.session.key != caller])
     recipients = list({each.session: each for each in chosen}.values())
     deliveries = send_each(
         common,
@@ -95,10 +97,10 @@ def show_delivery(name: str, delivery: Delivery) -> None:
 def _matching(pattern: str, states: list[SessionState]) -> list[SessionState]:
     """A pattern that is a whole name means that name alone, so `build` does not reach `build-2`."""
     wanted = pattern.casefold()
-    others = [(state, _names(state)) for state in states if not is_caller(state.session)]
+    named = [(state, _names(state)) for state in states]
     fits = _expression(pattern).search
-    found = [state for state, names in others if wanted in names] or [
-        state for state, names in others if any(map(fits, names))
+    found = [state for state, names in named if wanted in names] or [
+        state for state, names in named if any(map(fits, names))
     ]
     if not found:
         raise SessError(f"No live session matches `{one_line(pattern, 80)}`.", "`sess list` shows them.")

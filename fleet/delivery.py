@@ -43,7 +43,7 @@ def for_pasting(text: str) -> str:
 
 def is_caller(session: Session) -> bool:
     caller = calling_session()
-    return caller is not None and (caller.agent, caller.id) == (session.agent, session.id)
+    return caller is not None and caller.key == session.key
 
 
 def by_hand(state: SessionState) -> str:

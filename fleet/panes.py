@@ -34,7 +34,7 @@ def find_panes(
 
     found = {}
     for session in filter(_has_a_terminal, sessions):
-        client, hook = terminal(session.agent), hooks.get((session.agent, session.id))
+        client, hook = terminal(session.agent), hooks.get(session.key)
         shown = {
             pane
             for pid in client.processes(session)

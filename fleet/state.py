@@ -112,11 +112,7 @@ def _read(sessions: Sequence[Session], everyone: Sequence[Session], settings: Se
     captures = tmux.capture([panes[session] for session in sessions if session in panes])
     states = []
     for session, digest, (let_go, noted) in zip(sessions, digests, marked, strict=True):
-        live, pane, hook = (
-            session.live or _UNREPORTED,
-            panes.get(session),
-            hooks.get((session.agent, session.id)),
-        )
+        live, pane, hook = session.live or _UNREPORTED, panes.get(session), hooks.get(session.key)
         screen = terminal(session.agent).read(captures[pane]) if pane in captures else Screen()
         verdict = weigh(live, digest, hook, screen)
         state = SessionState(session, digest, verdict, screen, hook, pane, peers.get(live.pid))

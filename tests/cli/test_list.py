@@ -65,6 +65,15 @@ def test_the_caller_and_the_dead_are_left_out(repo):
     assert list(listed(session(repo, "caller"))) == ["other"]
 
 
+def test_the_session_flag_names_the_caller(repo):
+    one, two = session(repo, "one"), session(repo, "two")
+    for selector in ("two", two.id[:8], two.path):
+        assert list(listed(one, "--session", selector)) == ["one"]
+    assert sorted(listed(one, "--session", "none")) == ["one", "two"]
+    assert "two is left out" in repo.sess("list", "--session", "two").err
+    assert "No session matches" in repo.sess("list", "--session", "three", code=1).err
+
+
 def test_a_step_that_was_announced_and_then_cut_short_is_no_offer(repo):
     log = ClaudeLog(repo, name="one").prompt("Fix it").say("Now I'll push to main.")
     log.deny(log.call("Bash", command="git push")).go_live()

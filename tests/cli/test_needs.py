@@ -69,6 +69,12 @@ def test_the_idle_threshold_comes_from_the_flag_then_the_environment(repo, fleet
     assert repo.sess("needs", "--count", "--idle-min", "0.5", env={"SESS_IDLE_MIN": "20"}).out == "5\n"
 
 
+def test_only_the_session_flag_leaves_a_need_out(repo):
+    api, _ = asking(repo, "api"), asking(repo, "web")
+    assert [need["session"]["name"] for need in needs(repo, "--session", "api")] == ["web"]
+    assert len(needs(repo, "--session", "none")) == len(needs(repo, env=api.env)) == 2
+
+
 def test_an_empty_panel_needs_no_repository_and_no_git(sandbox):
     result = sandbox.sess("needs", env={"PATH": "/nowhere"})
     assert "0 NEED YOU" in result.out

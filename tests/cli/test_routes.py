@@ -144,6 +144,15 @@ def test_each_delivery_is_reported_and_a_whole_name_means_only_itself(repo, brok
     assert broker.messages()[-2:] == [("peer-build-2", "three"), ("peer-build-2", "-n hello")]
 
 
+def test_the_session_flag_names_the_sender_and_never_a_recipient(repo, broker):
+    for name in ("api", "api-2"):
+        broker.register(idle(repo, name))
+    repo.sess("send", "one", "--session", "api", env=broker.env, code=2)
+    repo.sess("send", "two", "--to", "api-2", "--session", "api", env=broker.env)
+    repo.sess("send", "three", "--filter", "api*", "--session", "api", env=broker.env)
+    assert broker.messages() == [("peer-api-2", "two"), ("peer-api-2", "three")]
+
+
 def test_nothing_is_sent_until_every_name_is_clear(repo, broker):
     broker.register(idle(repo, "api"))
     idle(repo, "twin")
