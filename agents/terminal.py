@@ -5,6 +5,7 @@ Each client's package has a `terminal` module that defines `TERMINAL`.
 
 import json
 import re
+import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from functools import cache
@@ -18,6 +19,10 @@ from sess.base.secrets import MASK
 # A `dialog` is any other menu. It takes keys, so nothing is sent while one is open.
 PromptKind = Literal["question", "permission", "plan", "dialog"]
 SCROLLED = "…"  # Starts a draft or a subject whose first lines are out of sight.
+_INVISIBLE = (  # What Unicode calls ignorable.
+    r"[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164"
+    r"\ufe00-\ufe0f\ufeff\uffa0\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+)
 
 
 class Capture(NamedTuple):
@@ -124,8 +129,8 @@ class Terminal(ABC):
 
     def recorded(self, appended: bytes, text: str) -> bool:
         """Whether these new bytes of a transcript hold the message `text`."""
-        words = (json.dumps(word, ensure_ascii=False)[1:-1].encode() for word in text.split()[:20])
-        return all(word in appended for word in words)
+        kept, words = visible(appended.decode(errors="replace")), visible(text).split()[:20]
+        return all(json.dumps(word, ensure_ascii=False)[1:-1] in kept for word in words)
 
     def processes(self, session: Session) -> list[int]:
         """Those that may be showing the session. Its pane is the only one of theirs that `shows` it."""
@@ -150,9 +155,18 @@ def last_lines(lines: Sequence[str], count: int) -> list[str]:
     return [line for line in lines if line][-count:]
 
 
+def without_invisibles(text: str, keep: str = "") -> str:
+    return re.sub(_INVISIBLE, lambda found: found[0] if found[0] in keep else "", text)
+
+
+def visible(text: str) -> str:
+    """As a client may keep it: accents joined to their letters, and invisible characters dropped."""
+    return text if text.isascii() else unicodedata.normalize("NFC", without_invisibles(text))
+
+
 def squash(text: str) -> str:
-    """Without white space, which a screen adds and drops as it wraps."""
-    return "".join(text.split())
+    """What is visible, without white space, which a screen adds and drops as it wraps."""
+    return "".join(visible(text).split())
 
 
 def begins_with(shown: str, known: str) -> bool:

@@ -19,6 +19,7 @@ from sess.fleet.delivery import (
     for_pasting,
     is_caller,
     message_text,
+    refuse_commands,
     send_prompt,
 )
 from sess.fleet.keyboard import PromptKeyboard, await_state, typing_alone
@@ -78,8 +79,7 @@ def _takes_reason(state: SessionState, settings: Settings) -> bool:
 
 def _refuse_then_explain(need: Need, prompt: Prompt, reason: str, settings: Settings) -> Delivery:
     state = need.state
-    if terminal(state.session.agent).runs_as_command(reason):
-        raise SessError("The client would run that as a command.", f"{NOTHING_SENT} Start it with a word.")
+    refuse_commands(state.session.agent, reason)
     refusal = _answer_prompt(need, prompt, Reply(ruling="deny"), settings)
     await_state(state, settings, lambda now: now.verdict.activity != "working" and not now.is_blocked)
     if not (delivery := send_prompt(state.session, reason, settings)).ok:

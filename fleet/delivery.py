@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sess.agents.client import Session
 from sess.agents.clients import calling_session
-from sess.agents.terminal import terminal
+from sess.agents.terminal import terminal, visible, without_invisibles
 from sess.base.config import Settings
 from sess.base.errors import SessError, UsageError
 from sess.base.files import SMALL_LIMIT, size_label
@@ -18,6 +18,9 @@ from sess.fleet.needs import route_of
 from sess.fleet.state import SessionState, read_again
 
 NOTHING_SENT = "No key was sent."
+_JOINERS = (
+    "\u200c\u200d\ufe0f"  # Emoji and some scripts need these. Any other makes a client hold Enter back.
+)
 
 
 class Delivery(NamedTuple):
@@ -31,14 +34,20 @@ def message_text(text: str) -> str:
     if len(text.encode(errors="replace")) > SMALL_LIMIT:
         hint = "Put it in a file, and send the file's name."
         raise UsageError(f"The message is over the limit of {size_label(SMALL_LIMIT)}.", hint)
-    if not (message := plain(text).strip()):
+    message = without_invisibles(plain(text), keep=_JOINERS).strip()
+    if not visible(message).strip():
         raise UsageError("The message is empty.", "Give some text.")
     return message
 
 
 def for_pasting(text: str) -> str:
-    """After a backslash Enter would start a new line, and after `@name` it may pick a completion."""
-    return f"{text} " if text.endswith("\\") or text.split()[-1].startswith(("@", "$")) else text
+    """After a backslash Enter would start a new line, and after `@name` or `:smile` pick a completion."""
+    return f"{text} " if text.endswith("\\") or text.split()[-1].startswith(("@", "$", ":")) else text
+
+
+def refuse_commands(agent: str, message: str) -> None:
+    if terminal(agent).runs_as_command(visible(message).strip()):
+        raise SessError("The client would run that as a command.", f"{NOTHING_SENT} Start it with a word.")
 
 
 def is_caller(session: Session) -> bool:
@@ -75,8 +84,7 @@ def send_prompt(session: Session, text: str, settings: Settings) -> Delivery:
 def _check_sendable(state: SessionState, message: str) -> None:
     if is_caller(state.session):
         raise SessError("A session cannot send to itself.")
-    if terminal(state.session.agent).runs_as_command(message):
-        raise SessError("The client would run that as a command.", f"{NOTHING_SENT} Start it with a word.")
+    refuse_commands(state.session.agent, message)
     if state.is_blocked:
         raise SessError("A prompt is open there.", f"{NOTHING_SENT} See `sess needs`, then `sess answer`.")
 

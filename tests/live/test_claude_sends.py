@@ -29,6 +29,8 @@ def test_awkward_texts_arrive_whole(claude, repo):
         "Enter",
         "ends with a backslash \\",
         "look at @README",
+        "well done :smile",
+        "👩\u200d💻 ⚠\ufe0f می\u200cشود",
         "naïve 日本語 #{pane_id} $(id)",
         "word " * 140 + "end",
         "\n".join(f"row {number}" for number in range(3000)),
@@ -37,12 +39,14 @@ def test_awkward_texts_arrive_whole(claude, repo):
         send(repo, pane, text)
         claude.server.wait_for(text)
         pane.wait_turn_end(ended)
+    send(repo, pane, "\u200ecafe\u0301 soft\xadly")
+    claude.server.wait_for("café softly")
 
 
 def test_text_never_runs_as_a_command_or_reaches_a_dialog(claude, repo):
     repo.write("x", "")
     pane = claude.start(repo)
-    for text in ("!rm x", " \n!rm x", "\u200b!rm x", "/exit", "exit", ":wq"):
+    for text in ("!rm x", " \n!rm x", "\u200b!rm x", "\u2060!rm x", "\u200d /exit", "/exit", "exit", ":wq"):
         assert "command" in send(repo, pane, text, code=1).out
     send(repo, pane, "hello\x1b[201~\r!rm x\r")
     claude.server.wait_for("hello\n!rm x")
