@@ -13,6 +13,8 @@ _MENU_FOOTER = re.compile(
     r"enter(?:/esc)? (?:to )?(?:confirm|submit|select|continue)|esc (?:to )?(?:cancel|back|close)"
 )
 _ROW = re.compile(r" {0,2}([› ]) (\d{1,2})\. (.*)")
+# Only the box's mark has a style to itself. That of an earlier prompt or a row covers the space after it.
+_BOX_MARK = re.compile(r"(?:\x1b\[[\d;:]*m)*[›!]\x1b")
 _WORKING = re.compile(r"(?:[•◦] )?\S.* \(\d[\dhms ]* • esc to ")
 _QUESTION_TOP = re.compile(r"  Question \d+/\d+|• Queued follow-up inputs")
 _APPROVAL_TOP = re.compile(r"  (?:Would you like to|Do you want to) ")
@@ -23,7 +25,7 @@ _QUEUED = ("• Queued follow-up inputs", "• Messages to be submitted")
 
 def read_screen(capture: Capture) -> Screen:
     lines = [line.rstrip(" ") for line in capture.lines]
-    box = _find_box(lines)
+    box = _find_box(lines, capture.styled)
     if box is None:
         ending = last_lines(lines, 2)
         is_menu = _MENU_FOOTER.search(" ".join(" ".join(ending).split())) or _NEEDS_ACTION.match(
@@ -39,7 +41,7 @@ def read_screen(capture: Capture) -> Screen:
     busy = _spins(capture.title) or any(map(_WORKING.match, above))
     return Screen(
         activity="busy" if busy else "idle",
-        draft=_read_draft(lines[top + 1 : bottom], capture.styled[top + 1]),
+        draft=_read_draft(lines[top:bottom], capture.styled[top]),
         error=None if busy else _read_error(lines[:top]),
         queued=any(line.startswith(_QUEUED) for line in above) and any("↳" in line for line in above),
     )
@@ -49,15 +51,27 @@ def _spins(title: str) -> bool:
     return "\u2801" <= title[:1] <= "\u28ff"
 
 
-def _find_box(lines: Sequence[str]) -> tuple[int, int] | None:
-    """The two rules around the input box, with no more than a footer below them."""
-    rules = [index for index, line in enumerate(lines) if line.startswith("───")]
-    if len(rules) < 2 or rules[-1] - rules[-2] < 2:
+def _field_end(lines: Sequence[str], top: int) -> int:
+    """A field ends at its rule or, where it is shaded instead, at the blank line above the footer."""
+    written = max(index for index, line in enumerate(lines) if line)
+    rule = lines[top][: -len(lines[top].lstrip())] + "───"
+    rules = [index for index in range(top, written + 1) if lines[index].startswith(rule)]
+    return max(rules or (index for index in range(top, written) if not lines[index]), default=written + 1)
+
+
+def _find_box(lines: Sequence[str], styled: Sequence[str]) -> tuple[int, int] | None:
+    """The lines of the input box, with no more than a footer below them.
+
+    It has rules only in a terminal that does not report its colours.
+    """
+    top = max((index for index, line in enumerate(lines) if line[:1].strip(" ─")), default=0)
+    if not top or not lines[top].startswith(("›", "!")):
         return None
-    top, bottom = rules[-2:]
+    if not (lines[top - 1].startswith("───") or _BOX_MARK.match(styled[top])):
+        return None
+    bottom = _field_end(lines, top)
     below = list(filter(None, lines[bottom + 1 :]))
-    is_box = lines[top + 1].startswith(("›", "!")) and len(below) <= _FOOTER_LINES
-    return (top, bottom) if is_box and not any(map(_ROW.fullmatch, below)) else None
+    return (top, bottom) if len(below) <= _FOOTER_LINES and not any(map(_ROW.fullmatch, below)) else None
 
 
 def _read_draft(inside: Sequence[str], styled: str) -> str:
@@ -119,9 +133,9 @@ def _question_menu(head: Sequence[str], rows: tuple[Row, ...], rest: Sequence[st
     """The field for notes is given as a row with no number."""
     text = _prose([line for line in head if not re.fullmatch(r"  \d+ of \d+", line)])
     options = tuple(Option(row.label, row.more) for row in rows if row.label not in (OWN_WORDS, "Other"))
-    rules = [index for index, line in enumerate(rest) if line.startswith("  ───")]
-    if len(rules) == 2:
-        rows = (*rows, Row(None, _prose(rest[rules[0] + 1 : rules[1]]).removeprefix("› ")))
+    marked = [index for index, line in enumerate(rest) if line.startswith("  › ")]
+    for top in marked[1:2]:  # The first mark is the focus.
+        rows = (*rows, Row(None, _prose(rest[top : _field_end(rest, top)]).removeprefix("› ")))
     return Menu("question", rows, subject=text, body=text, question=Question(text, options=options))
 
 

@@ -12,6 +12,12 @@ STORE, PORT = question("Which store?", "Redis", "Disk"), question("Which port?",
 PLAN = "<proposed_plan>\n# Cache\n1. Add a store\n2. Test it\n</proposed_plan>"
 
 
+@pytest.fixture(params=["ruled", "shaded"])
+def codex(codex, request):
+    codex.shaded = request.param == "shaded"
+    return codex
+
+
 def needs(repo):
     return repo.sess("needs", "--json").json
 
@@ -84,7 +90,7 @@ def test_messages_arrive_whole_and_never_as_commands_or_over_a_draft(codex, repo
     pane = codex.start(repo)
     tall = "\n".join(f"line {number}" for number in range(60))
     for ended, text in enumerate(
-        ["one\ntwo\nthree", "-n return x;", "long " * 300 + "end", tall, "use $sess"]
+        ["one\ntwo\nthree", "-n return x;", "1. one\n\n2. two", "long " * 300 + "end", tall, "use $sess"]
     ):
         repo.sess("send", "--to", pane.session_id, "--", text)
         codex.server.wait_for(text, explain=pane.screen)

@@ -176,7 +176,7 @@ class ResponsesApi(ModelServer):
 
 
 class CodexRig:
-    """`daemon`, `settings` and `env` may be changed until a client starts.
+    """`daemon`, `shaded`, `settings` and `env` may be changed until a client starts.
 
     The shared daemon copies the whole client into its home, so it is off unless a test is about it.
     """
@@ -191,6 +191,7 @@ class CodexRig:
         self.server = ResponsesApi()
         self.on, self.results = self.server.on, self.server.results
         self.daemon = False
+        self.shaded = False  # As in a terminal that reports its colours, where fields have no rules.
         self.env = {"SCRIPTED_KEY": DUMMY_KEY}
         provider = {"name": "scripted", "base_url": f"{self.server.url}/v1", "env_key": "SCRIPTED_KEY"}
         self.settings = {
@@ -213,6 +214,9 @@ class CodexRig:
         self.prepare(repo)
         command = (self.binary, *(() if self.daemon else ("--no-daemon",)), *arguments)
         known = self.loaded_threads()
+        if self.shaded:
+            self.sandbox.tmux.open("cat")
+            self.sandbox.tmux("set", "-g", "window-style", "fg=#dddddd,bg=#101820")
         opened = self.sandbox.tmux.open(*command, cwd=repo.path, env=self.env, **window)
         pane = CodexPane(self, opened, known)
         pane.wait_for(ready)
