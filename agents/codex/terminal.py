@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 from collections.abc import Sequence
+from functools import partial
 
 from sess.agents.client import Session
 from sess.agents.codex import windows
@@ -30,6 +31,7 @@ from sess.base.text import one_line
 _COLLAPSED_PASTE = r"\[Pasted Content (\d+) chars\]"
 _IMAGE_PATH = r"(?i)(?:\S+|['\"].+)\.(?:png|jpe?g|gif|webp)['\"]?"  # Pasted alone, it is attached instead.
 _QUEUE_SECONDS = 30
+_LAST_DIGIT = 9  # Typing 12 would pick the first row.
 # Every other "Yes" adds a rule, or starts a new thread.
 _ALLOW_ONCE = ("Yes, proceed (y)", "Yes, just this once (y)", "Yes, implement this plan")
 
@@ -106,19 +108,28 @@ def _shows(menu: Menu, question: Question) -> bool:
 
 
 def _pick(keyboard: Keyboard, question: Question, number: int) -> None:
-    keyboard.press(str(number), lambda menu: _shows(menu, question))
+    if number <= _LAST_DIGIT:
+        keyboard.press(str(number), lambda menu: _shows(menu, question))
+    else:
+        _move_to(keyboard, question, number)
+        keyboard.press("Enter", partial(_is_on, question, number))
 
 
-def _step_down(keyboard: Keyboard, question: Question, position: int) -> None:
-    keyboard.press("Down", lambda menu: _shows(menu, question) and _focus(menu) == position)
+def _is_on(question: Question, number: int, menu: Menu) -> bool:
+    return _shows(menu, question) and _focus(menu) == number
+
+
+def _move_to(keyboard: Keyboard, question: Question, number: int) -> None:
+    at = _focus(keyboard.see(lambda menu: _shows(menu, question))) or 1
+    for position in range(at, number, 1 if number > at else -1):
+        keyboard.press("Down" if number > at else "Up", partial(_is_on, question, position))
 
 
 def _write_own_words(keyboard: Keyboard, question: Question, text: str) -> None:
     own, menu = len(question.options) + 1, keyboard.see(lambda menu: _shows(menu, question))
-    for position in range(_focus(menu) or 1, own):
-        _step_down(keyboard, question, position)
+    _move_to(keyboard, question, own)
     if menu.rows[-1].label == OWN_WORDS:  # The picker that blocks keeps words in a field of their own.
-        keyboard.press("Tab", lambda menu: _shows(menu, question) and _focus(menu) == own)
+        keyboard.press("Tab", partial(_is_on, question, own))
     keyboard.paste(text, lambda menu: _focus(menu) == own and menu.rows[-1].label in (NOTES, "Other"))
     keyboard.press("Enter", lambda menu: _focus(menu) == own and _has_words(menu.rows[-1], text))
 

@@ -86,6 +86,17 @@ def test_a_question_in_passing_is_a_need_while_the_turn_goes_on(codex, repo):
     assert "Which port? → 8080" in decisions(repo) and "Which store? → Memcached" in decisions(repo)
 
 
+def test_an_option_past_the_ninth_is_not_picked_by_its_first_digit(codex, repo):
+    pane, hold = codex.start(repo), Hold()
+    regions = question("Which region?", *(f"zone-{letter}" for letter in "abcdefghijkl"))
+    pane.until_prompt("Serve it", ask(regions), [hold, "Served."], showing="to answer")
+    pane.press("S-Left")
+    pane.wait_for("13. Other")
+    repo.sess("answer", pane.session_id, "--option", "zone-k")
+    hold.release()
+    assert "Which region? → zone-k" in decisions(repo)
+
+
 def test_messages_arrive_whole_and_never_as_commands_or_over_a_draft(codex, repo):
     pane = codex.start(repo)
     tall = "\n".join(f"line {number}" for number in range(60))
