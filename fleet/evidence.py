@@ -154,6 +154,8 @@ def _with_hook(own: Verdict, hooked: Verdict, live: Live, digest: Digest) -> Ver
         return (own if is_fuller else hooked)._replace(since=max(own.since, hooked.since), source="hook")
     if own.activity == "idle" and hooked.activity == "failed":  # A client calls that idle too.
         return hooked
+    if own.activity == "working" and _went_on(digest, hooked):
+        return own
     if own.prompt and not own.prompt.blocking and hooked.activity == "working":  # It works on meanwhile.
         return own
     if hooked.activity == "idle" and (own.prompt or own.error or _delegates(live, digest)):
@@ -164,6 +166,15 @@ def _with_hook(own: Verdict, hooked: Verdict, live: Live, digest: Digest) -> Ver
 def _ended_after(turn: Turn, hooked: Verdict) -> bool:
     lead = HOOK_LEAD if hooked.activity in ("idle", "failed") else 0
     return turn.state != "running" and turn.updated > hooked.since + lead
+
+
+def _went_on(digest: Digest, hooked: Verdict) -> bool:
+    """Someone else's hook can refuse a stop or grant a permission, and no event tells of that."""
+    if (asked := hooked.prompt) and asked.about:
+        calls = [call for call in digest.open_calls.values() if begins_with(_asked_for(call), asked.about)]
+        return bool(calls) and all(call.permitted for call in calls)
+    turn = _last_turn(digest)
+    return hooked.activity == "idle" and bool(turn and turn.updated > hooked.since)
 
 
 def _delegates(live: Live, digest: Digest) -> bool:

@@ -23,6 +23,8 @@ ASKED = HookState("ASK", 150, "asked", (QUESTION,))
 RUNNING = HookState("RUNNING", 150, "working")
 STOPPED = HookState("IDLE", 150, "stopped", text="Done.")
 FAILED = HookState("ERR", 150, "failed", error="rate_limited", text="429")
+MAY_TEST = HookState("ASK", 150, "asked", tool="Bash", text="make test")
+TESTS = Call("c1", "Bash", "", "make test", None, 149)
 
 
 def digest(state, updated, *calls):
@@ -57,6 +59,15 @@ def live(status, since, waiting_for=None):
             ("asking", "agent"),
         ),
         (live("busy", 100), digest("running", 101), STOPPED, NO_SCREEN, ("idle", "hook")),
+        (live("busy", 100), digest("running", 150.1), STOPPED, NO_SCREEN, ("working", "agent")),
+        (live("busy", 100), digest("running", 149, TESTS), MAY_TEST, NO_SCREEN, ("asking", "hook")),
+        (
+            live("busy", 100),
+            digest("running", 149, TESTS._replace(permitted=True)),
+            MAY_TEST,
+            NO_SCREEN,
+            ("working", "agent"),
+        ),
         (live("busy", 160), digest("ended", 150), STOPPED, NO_SCREEN, ("working", "agent")),
         (live("idle", 151), digest("running", 101), FAILED, NO_SCREEN, ("failed", "hook")),
         (live("idle", 200), digest("ended", 200), FAILED, NO_SCREEN, ("idle", "agent")),
