@@ -14,6 +14,7 @@ _WITHHELD = "(value cannot be shown in full"  # Stands in for a very long comman
 _SCROLLED_BOX = "─── ↑ "
 _BEHIND_A_DRAFT = "Send or clear your message"
 _QUEUED = "Press up to edit queued messages"
+_TO_A_SUBAGENT = "Message @"  # The placeholder while the person views one, which then gets what is typed.
 _PLACEHOLDERS = ("Send a message to try again", "Once fixed, send a message", _QUEUED)
 _ROW = re.compile(r" {1,3}([❯ ]) (\d{1,2})\.(?: \[(.)\])?(?: (.*))?")
 _BARE_ROW = re.compile(r" ([❯ ]) ((?:Yes|No)(?:,.*)?)")  # Where no digit may approve, as in auto mode.
@@ -41,7 +42,7 @@ def read_screen(capture: Capture) -> Screen:
     draft = _read_draft(inside, capture.styled[top + 1], scrolled=lines[top].startswith(_SCROLLED_BOX))
     return Screen(
         activity="busy" if busy else "idle",
-        draft=draft,
+        draft=None if not draft and _TO_A_SUBAGENT in inside[0] else draft,
         menu=_read_menu(lines[:top]) if covered else None,
         error=None if busy else _read_error(lines[:top]),
         queued=_QUEUED in inside[0],

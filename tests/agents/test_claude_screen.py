@@ -26,6 +26,11 @@ def test_the_prompt_glyph_under_a_spinner_is_work():
     assert read(SCREENS["spinner"]) == Screen("busy", "")
 
 
+def test_the_box_of_a_subagents_view_is_not_the_sessions():
+    viewing = SCREENS["error"].replace("end a message to try again", "Message @general-purpose…")
+    assert read(viewing).draft is None
+
+
 def test_a_placeholder_is_no_draft_whatever_it_says():
     reworded = read(SCREENS["error"].replace("a message to try again", "the tests once more"))
     assert (reworded.draft, reworded.error[0]) == ("", "rate_limited")
