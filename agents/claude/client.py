@@ -32,7 +32,10 @@ class ClaudeCode:
 
     def _live(self, entry: Entry) -> Session:
         label = storage.Label(entry.session_id, entry.cwd, entry.name)
-        return self._session(label, storage.transcript_of(entry.session_id, entry.cwd), entry.live)
+        transcript = storage.transcript_of(entry.session_id, entry.cwd)
+        if entry.moved_from and not (transcript and self._stored(transcript).cwd):  # No message there yet.
+            transcript = storage.transcript_of(entry.moved_from, entry.cwd)
+        return self._session(label, transcript, entry.live)
 
     def _stored(self, path: Path) -> Session:
         label = storage.read_label(path) or storage.Label("", "", "")

@@ -19,8 +19,9 @@ class Entry(NamedTuple):
     session_id: str
     name: str
     cwd: str
-    tmux: str  # `session:@window.%pane`, on a server that is not recorded.
     live: Live
+    parked_job: str  # How its id in the background starts, if it moved there. This is then only a viewer.
+    moved_from: str = ""  # Of such a job, the id that it had before.
 
 
 def config_folder() -> Path:
@@ -57,7 +58,8 @@ def _kind(record: Record) -> Literal["interactive", "background", "headless"]:
 
 def _entry(record: Record) -> Entry | None:
     status, waiting_for = text(record, "status"), text(record, "waitingFor")
-    if not status or not text(record, "sessionId") or not (found := _find_process(record)):
+    is_session = status and text(record, "sessionId") and not record.get("spare")  # One that is kept warm.
+    if not is_session or not (found := _find_process(record)):
         return None
     since = number(record, "statusUpdatedAt") or number(record, "updatedAt") or number(record, "startedAt")
     if waiting_for and waiting_for not in get_args(WaitingFor):
@@ -70,14 +72,25 @@ def _entry(record: Record) -> Entry | None:
         kind=_kind(record),
         seen=found[1],
     )
-    session_id, name, cwd, tmux = (text(record, key) for key in ("sessionId", "name", "cwd", "tmux"))
-    return Entry(number(record, "pid"), session_id, name, cwd, tmux, live)
+    session_id, name, cwd, job = (text(record, key) for key in ("sessionId", "name", "cwd", "parkedJobId"))
+    return Entry(number(record, "pid"), session_id, name, cwd, live, job)
 
 
-def live_entries() -> Iterator[Entry]:
+def _entries() -> Iterator[Entry]:
     # The folder also holds keys, which are never opened.
     for path in sorted((config_folder() / "sessions").glob("*.json")):
         with suppress(SessError, TypeError, ValueError, OverflowError):
             record = parse_record(read_bytes(path, SMALL_LIMIT) or b"")
             if record and (entry := _entry(record)):
                 yield entry
+
+
+def live_entries() -> Iterator[Entry]:
+    """A session that was moved to the agents view still has its person, but no pane: that shows any job."""
+    entries = list(_entries())
+    viewers = {each.parked_job: each for each in entries}
+    for entry in (each for each in entries if not each.parked_job):
+        if viewer := viewers.get(entry.session_id[:8]):
+            yield entry._replace(live=entry.live._replace(kind="interactive"), moved_from=viewer.session_id)
+        else:
+            yield entry

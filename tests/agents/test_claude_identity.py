@@ -27,6 +27,7 @@ def test_an_entry_is_live_only_with_its_own_process_and_a_status(repo):
     ClaudeLog(repo).go_live().crash()
     ClaudeLog(repo).go_live(procStart="1")
     ClaudeLog(repo).go_live(status=None)
+    ClaudeLog(repo).go_live(kind="bg", spare=True)
     ClaudeLog(repo).go_live(pid="seven")
     ClaudeLog(repo).go_live().entry.write_text("{")
     unreaped = ClaudeLog(repo).go_live()

@@ -61,3 +61,32 @@ def test_a_background_agent_with_a_question_is_blocked(sandbox, claude, repo):
     finally:
         for session_id in listed(repo):
             sandbox.run(claude.binary, "stop", session_id[:8], cwd=repo.path, env=claude.env)
+
+
+def test_a_session_that_moves_to_the_agents_view_stays_one_row(sandbox, claude, repo):
+    pane = claude.start(repo)
+    pane.turn("Add storage", "Which database do you want?")
+    claude.on("Ask me", ask(question("Which port?", "80", "8080")))
+    claude.on("a second task", "Which name do you want?")
+
+    def steps_become(*wanted):
+        def steps():
+            return sorted(row["next_step"] for row in listed(repo).values())
+
+        wait_for(lambda: steps() == [f"answer: {each}" for each in wanted], "the rows", explain=steps)
+
+    try:
+        wait_for(lambda: "for a new session" in pane.screen() or pane.press("Left"), "the agents view")
+        wait_for(lambda: len(list(claude.folder.glob("sessions/*.json"))) == 3, "its job and a spare")
+        steps_become("Which database do you want?")
+        pane.press("Enter")
+        pane.wait_for("manual mode on")
+        pane.submit("Ask me")
+        steps_become("Which port?")
+        (need,) = repo.sess("needs", "--json").json
+        assert (need["context"]["question"], need["route_hint"]) == ("Which port?", "none")
+        sandbox.run(claude.binary, "--bg", "a second task", cwd=repo.path, env=claude.env)
+        steps_become("Which name do you want?", "Which port?")
+    finally:
+        for session_id in listed(repo):
+            sandbox.run(claude.binary, "stop", session_id[:8], cwd=repo.path, env=claude.env)
