@@ -18,7 +18,7 @@ from sess.base.secrets import MASK
 
 # A `dialog` is any other menu. It takes keys, so nothing is sent while one is open.
 PromptKind = Literal["question", "permission", "plan", "dialog"]
-SCROLLED = "…"  # Starts a draft or a subject whose first lines are out of sight.
+SCROLLED = "…"  # Starts a draft or a subject of which a part is out of sight.
 _INVISIBLE = (  # What Unicode calls ignorable.
     r"[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164"
     r"\ufe00-\ufe0f\ufeff\uffa0\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
@@ -45,7 +45,7 @@ class Menu(NamedTuple):
     kind: PromptKind
     rows: tuple[Row, ...] = ()
     title: str = ""  # A question's header, or the tool that wants permission.
-    subject: str = ""  # The question, the command or the file.
+    subject: str = ""  # The question, the file, or the command with its line breaks.
     body: str = ""  # All that shows apart from the rows. An approval is bound to it, so it must not blink.
     question: Question | None = None  # As far as the screen tells.
 

@@ -115,6 +115,7 @@ def may_mask_code(shown: str, on_screen: str) -> bool:
     """False only where the screen, which masks nothing, proves each mask to stand for one plain word."""
     if MASK not in shown:
         return False
+    on_screen = " ".join(on_screen.split())  # A name and its value may be on either side of a wrap.
     hidden = (on_screen[each.start : each.end] for each in find_secrets(on_screen))
     is_same = squash(safe(on_screen)) == squash(shown)
     return not (is_same and all(re.fullmatch(_PLAIN_WORD, word) for word in hidden))

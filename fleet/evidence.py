@@ -6,7 +6,7 @@ The screen shows the present, so it settles whatever it shows clearly. Otherwise
 from typing import Literal, NamedTuple
 
 from sess.agents.client import Live
-from sess.agents.digest import Call, Digest, Turn
+from sess.agents.digest import GAP, Call, Digest, Turn
 from sess.agents.hooks.state import HookState
 from sess.agents.terminal import SCROLLED, Menu, Prompt, PromptKind, Screen, begins_with, squash
 from sess.base.secrets import MASK
@@ -133,7 +133,8 @@ def _from_hook(hook: HookState) -> Verdict:
     verdict = Verdict(_HOOK_ACTIVITY[hook.state], hook.at, "hook")
     if hook.state == "ASK":
         kind: PromptKind = "question" if hook.questions else "plan" if hook.plan else "permission"
-        return verdict._replace(prompt=Prompt(kind, "", hook.questions, hook.tool, hook.text))
+        about = hook.text + GAP * hook.is_clipped
+        return verdict._replace(prompt=Prompt(kind, "", hook.questions, hook.tool, about))
     if hook.state == "ERR":
         return verdict._replace(error=(hook.error or "api_error", hook.text))
     return verdict._replace(reply=hook.text if hook.event in ("stopped", "interrupted") else None)
@@ -170,8 +171,8 @@ def _ended_after(turn: Turn, hooked: Verdict) -> bool:
 
 def _went_on(digest: Digest, hooked: Verdict) -> bool:
     """Someone else's hook can refuse a stop or grant a permission, and no event tells of that."""
-    if (asked := hooked.prompt) and asked.about:
-        calls = [call for call in digest.open_calls.values() if begins_with(_asked_for(call), asked.about)]
+    if hooked.prompt and (asked := hooked.prompt.about.removesuffix(GAP)):
+        calls = [call for call in digest.open_calls.values() if begins_with(_asked_for(call), asked)]
         return bool(calls) and all(call.permitted for call in calls)
     turn = _last_turn(digest)
     return hooked.activity == "idle" and bool(turn and turn.updated > hooked.since)
@@ -213,7 +214,7 @@ def _with_menu(verdict: Verdict, menu: Menu, digest: Digest) -> Verdict:
 def _agrees(prompt: Prompt, menu: Menu) -> bool:
     """What is shown to the person for approval must cover what the screen asks."""
     if prompt.kind == menu.kind == "permission":
-        return _covers(prompt.about, menu)
+        return GAP not in prompt.about and _covers(prompt.about, menu)
     return prompt.blocking and menu.kind in (prompt.kind, "dialog")
 
 

@@ -124,10 +124,10 @@ def _read_rows(lines: Sequence[str]) -> tuple[Row, ...]:
     return tuple(rows)
 
 
-def _prose(lines: Sequence[str]) -> str:
+def _prose(lines: Sequence[str], joint: str = " ") -> str:
     """Wrapped lines as one, without the bar that marks a long passage."""
     words = (line.strip().removeprefix("│").strip() for line in lines if not line.startswith("╌╌╌"))
-    return " ".join(filter(None, words))
+    return joint.join(filter(None, words))
 
 
 def _question_menu(head: Sequence[str], rows: tuple[Row, ...]) -> Menu:
@@ -143,11 +143,11 @@ def _permission_menu(head: Sequence[str], fences: Sequence[int], rows: tuple[Row
     """A title and a caption, then what is to be done between two fences, then the question."""
     start = fences[-2] if len(fences) > 1 else 0
     title, *caption = [line.strip() for line in head[:start] if line] or [""]
-    fenced = _prose(head[start : fences[-1]] if fences else head)
+    fenced = _prose(head[start : fences[-1]] if fences else head, "\n")
     if caption and title.endswith(" file"):
         subject = "".join(caption)
     elif title == "Read file":
-        subject = fenced.removeprefix("Read(").removesuffix(")")
+        subject = fenced.replace("\n", " ").removeprefix("Read(").removesuffix(")")
     else:
         subject = SCROLLED * (len(fences) == 1 or fenced.startswith(_WITHHELD)) + fenced
     return Menu("permission", rows, title.partition(" · ")[0], subject, _prose(head))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import takewhile
 
 from sess.agents.codex.talk import OWN_WORDS, error_kind
 from sess.agents.events import ErrorKind, Option, Question
@@ -18,6 +19,7 @@ _BOX_MARK = re.compile(r"(?:\x1b\[[\d;:]*m)*[›!]\x1b")
 _WORKING = re.compile(r"(?:[•◦] )?\S.* \(\d[\dhms ]* • esc to ")
 _QUESTION_TOP = re.compile(r"  Question \d+/\d+|• Queued follow-up inputs")
 _APPROVAL_TOP = re.compile(r"  (?:Would you like to|Do you want to) ")
+_LEFT_OUT = re.compile(r" *\[… \d+ lines?\]")
 _PLAN_TOP = "  Implement this plan?"
 _NEEDS_ACTION = re.compile(r"\[ . \] Action Required")
 _QUEUED = ("• Queued follow-up inputs", "• Messages to be submitted")
@@ -92,8 +94,8 @@ def _read_error(above: Sequence[str]) -> tuple[ErrorKind, str] | None:
     return error_kind(message), message
 
 
-def _prose(lines: Sequence[str]) -> str:
-    return " ".join(filter(None, map(str.strip, lines)))
+def _prose(lines: Sequence[str], joint: str = " ") -> str:
+    return joint.join(filter(None, map(str.strip, lines)))
 
 
 def _read_rows(lines: Sequence[str]) -> tuple[Row, ...]:
@@ -140,12 +142,13 @@ def _question_menu(head: Sequence[str], rows: tuple[Row, ...], rest: Sequence[st
 
 
 def _permission_menu(head: Sequence[str], rows: tuple[Row, ...]) -> Menu:
-    body = _prose(head)
-    start = next((index for index, line in enumerate(head) if line.startswith("  $ ")), None)
+    shown = list(takewhile(lambda line: not _LEFT_OUT.match(line), head))
+    body, mark = _prose(head), SCROLLED * (len(shown) < len(head))
+    start = next((index for index, line in enumerate(shown) if line.startswith("  $ ")), None)
     if start is not None:
-        return Menu("permission", rows, "exec_command", _prose(head[start:]).removeprefix("$ "), body)
-    if files := [each.strip() for each in body.split("Destination: ")[1:]]:
-        return Menu("permission", rows, "apply_patch", ", ".join(files), body)
-    return Menu(
-        "permission", rows, subject=body if _APPROVAL_TOP.match(head[0]) else SCROLLED + body, body=body
-    )
+        command = _prose(shown[start:], "\n").removeprefix("$ ")
+        return Menu("permission", rows, "exec_command", mark + command, body)
+    if files := [each.strip() for each in _prose(shown).split("Destination: ")[1:]]:
+        return Menu("permission", rows, "apply_patch", mark + ", ".join(files), body)
+    mark = mark if _APPROVAL_TOP.match(head[0]) else SCROLLED
+    return Menu("permission", rows, subject=mark + body, body=body)

@@ -18,7 +18,7 @@ _SHELL_HAS_KEYS = "Shift+Tab to unfocus"
 _MULTI_SELECT = "(Select all that apply)"
 _ROW = re.compile(r"([● ]) {1,2}(\d{1,2})\. +(?:\[(.)\] ?)?(.*)")
 _BUTTON = re.compile(r"([● ]) {2}(Done)")
-_HIDDEN = re.compile(r"\.\.\. (?:first )?\d+ (?:lines? )?hidden")
+_HIDDEN = re.compile(r"\.\.\. (?:first |last )?\d+ (?:lines? )?hidden")
 _KEY_HINT = re.compile(r"Enter to (?:select|submit)")
 
 
@@ -121,6 +121,7 @@ def _permission_menu(head: Sequence[str], rows: tuple[Row, ...]) -> Menu:
         path = about.strip().partition("  ")[0].removeprefix("Writing to ").partition(": ")[0]
         subject = path.rpartition("...")[2].removesuffix("…")
     else:
-        is_cut = not has_top or bool(framed and _HIDDEN.match(framed[0]))
-        subject = SCROLLED * is_cut + " ".join(framed[is_cut:]) if framed else about.strip()
+        shown = [line for line in framed if not _HIDDEN.match(line)]
+        is_cut = not has_top or len(shown) < len(framed)
+        subject = SCROLLED * is_cut + "\n".join(shown) if framed else about.strip()
     return Menu("permission", rows, tool, subject, _prose(head[has_top:]))

@@ -10,7 +10,7 @@ from sess.agents.events import Option, Question
 from sess.agents.hooks.db import Folded, Key, load_folded, save_folded
 from sess.agents.hooks.light_json import parse
 from sess.agents.hooks.log import FORMAT, RECORD_START, log_paths
-from sess.agents.hooks.model import Fields, number, tables, text
+from sess.agents.hooks.model import TEXT_LIMIT, Fields, number, tables, text
 from sess.base.files import fingerprint
 from sess.base.text import safe
 
@@ -50,6 +50,7 @@ class HookState(NamedTuple):
     pane: str | None = None
     # The hook's parent: the client, or a shell that has since ended. One that started after `at` reused it.
     pid: int | None = None
+    is_clipped: bool = False  # There may have been more of `text`.
 
 
 def _supersedes(record: Fields, last: Fields) -> bool:
@@ -110,6 +111,7 @@ def _hook_state(record: Fields) -> HookState:
         tmux_socket=text(record, "tmux_socket") or None,
         pane=text(record, "pane") or None,
         pid=number(record, "pid") or None,
+        is_clipped=len(text(record, "text")) >= TEXT_LIMIT,
     )
 
 

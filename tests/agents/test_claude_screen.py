@@ -43,7 +43,7 @@ def test_a_placeholder_is_no_draft_whatever_it_says():
     [
         ("choice", "question", "Do you want to proceed?"),
         ("multi", "question", "Which checks?"),
-        ("command", "permission", "touch one touch two"),
+        ("command", "permission", "touch one\ntouch two"),
         ("file", "permission", "note.txt"),
         ("dialog", "dialog", "Select model"),
     ],

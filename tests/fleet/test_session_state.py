@@ -5,10 +5,10 @@ import time
 import pytest
 
 from sess.agents.client import Live
-from sess.agents.digest import Call, Digest, Turn
+from sess.agents.digest import GAP, Call, Digest, Turn
 from sess.agents.events import Option, Question
 from sess.agents.hooks.state import HookState
-from sess.agents.terminal import Menu, Screen
+from sess.agents.terminal import SCROLLED, Menu, Screen
 from sess.base.config import Settings
 from sess.fleet.evidence import weigh
 from sess.fleet.needs import Arrivals, need_of
@@ -114,6 +114,20 @@ def test_a_question_that_the_transcript_lacks_has_the_hooks_options(repo, sandbo
     assert [option.label for option in verdict.prompt.questions[0].options] == ["Redis", "Disk"]
     assert verdict.source == "hook"
     assert state(state_stale_ms=1).verdict.source == "agent"
+
+
+def test_the_start_of_a_command_that_a_hook_kept_never_passes_for_the_whole(repo, sandbox):
+    log = ClaudeLog(repo).prompt("Tidy up").go_live("waiting", "permission prompt")
+    command, start = "true\n" * 200 + "touch last", Menu("permission", subject=f"{SCROLLED}true\ntrue")
+    fire(sandbox, "PermissionRequest", session_id=log.id, tool_name="Bash", tool_input={"command": command})
+    assert state().verdict.prompt.about.endswith(GAP)
+
+    def reported(*calls):
+        running = digest("running", 101, *calls)
+        return weigh(live("unknown", 0), running, state().hook, Screen(menu=start)).prompt.about
+
+    assert reported() == start.subject
+    assert reported(Call("c1", "Bash", "", command, None, 101)) == command
 
 
 def test_a_prompt_arrives_once_however_late_the_transcript_has_it(repo):

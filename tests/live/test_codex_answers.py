@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support.codex_rig import ask, ask_and_wait, bash, escalated, question, write
+from tests.support.codex_rig import ask, ask_and_wait, bash, escalated, question, script, write
 from tests.support.model_server import Hold
 from tests.support.waiting import wait_for
 
@@ -48,6 +48,22 @@ def test_an_approval_is_told_from_a_running_command_and_takes_only_a_ruling(code
     pane.wait_turn_end()
     assert repo.head("HEAD~") == head
     assert not list(codex.folder.glob("rules/*"))
+
+
+def test_a_command_taller_than_its_pane_is_shown_whole_or_not_approved(codex, repo):
+    pane, command = codex.start(repo, height=30), "true\n" * 60 + "touch last"
+    computed = 'cmd: "true\\n".repeat(60) + "touch unseen", sandbox_permissions: "require_escalated"'
+    pane.until_prompt("Run one", escalated(command), showing="view all")
+    (need,) = needs(repo)
+    assert need["context"]["input"] == command
+    repo.sess("answer", pane.session_id, "--approve", "--key", need["enrich_key"])
+    pane.wait_turn_end()
+
+    pane.until_prompt("Run two", script(f"await tools.exec_command({{{computed}}});"), showing="view all")
+    (need,) = needs(repo)
+    assert need["context"]["input"].startswith("…true\ntrue\n")
+    refusal = repo.sess("answer", pane.session_id, "--approve", "--key", need["enrich_key"], code=1)
+    assert "too long" in refusal.err and repo.status() == ["?? last"]
 
 
 def test_a_denied_edit_is_not_made_and_the_reason_follows_as_a_message(codex, repo):
