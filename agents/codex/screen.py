@@ -112,8 +112,11 @@ def _read_rows(lines: Sequence[str]) -> tuple[Row, ...]:
 
 
 def _read_menu(lines: Sequence[str]) -> Menu:
-    firsts = (index for index, line in enumerate(lines) if (row := _ROW.fullmatch(line)) and row[2] == "1")
-    first = max(firsts, default=None)
+    # Notes that are being written lie below the rows, and may be a numbered list themselves.
+    marks = [index for index, line in enumerate(lines) if line.startswith("  › ")]
+    notes = marks[-1] if marks and "to clear notes" in _prose(last_lines(lines, 3)) else None
+    numbers = (row and row[2] for row in map(_ROW.fullmatch, lines[:notes]))
+    first = max((index for index, number in enumerate(numbers) if number == "1"), default=None)
     if first is None:
         return Menu("dialog", subject=_prose(last_lines(lines, 1)))
     # The panel is indented, and the conversation's own entries start at the margin.
@@ -122,7 +125,8 @@ def _read_menu(lines: Sequence[str]) -> Menu:
     if rows[0].label.startswith("Yes, implement this plan") and _PLAN_TOP in panel:
         return Menu("plan", rows, subject=_PLAN_TOP.strip(), body=_PLAN_TOP.strip())
     if tops := [index for index, line in enumerate(panel) if _QUESTION_TOP.match(line)]:
-        return _question_menu(panel[tops[-1] + 1 :], rows, lines[first:])
+        written = _prose(lines[notes : _field_end(lines, notes)]).removeprefix("› ") if notes else None
+        return _question_menu(panel[tops[-1] + 1 :], rows, written)
     # The first of them: a command may hold a line that looks like the start of another request.
     top = next((index for index, line in enumerate(panel) if _APPROVAL_TOP.match(line)), None)
     if rows[0].label.startswith("Yes") and (top is not None or rows[0].label.startswith("Yes, proceed")):
@@ -131,13 +135,12 @@ def _read_menu(lines: Sequence[str]) -> Menu:
     return Menu("dialog", rows, subject=paragraph[0].strip(), body=_prose(paragraph))
 
 
-def _question_menu(head: Sequence[str], rows: tuple[Row, ...], rest: Sequence[str]) -> Menu:
+def _question_menu(head: Sequence[str], rows: tuple[Row, ...], notes: str | None) -> Menu:
     """The field for notes is given as a row with no number."""
     text = _prose([line for line in head if not re.fullmatch(r"  \d+ of \d+", line)])
     options = tuple(Option(row.label, row.more) for row in rows if row.label not in (OWN_WORDS, "Other"))
-    marked = [index for index, line in enumerate(rest) if line.startswith("  › ")]
-    for top in marked[1:2]:  # The first mark is the focus.
-        rows = (*rows, Row(None, _prose(rest[top : _field_end(rest, top)]).removeprefix("› ")))
+    if notes is not None:
+        rows = (*rows, Row(None, notes))
     return Menu("question", rows, subject=text, body=text, question=Question(text, options=options))
 
 

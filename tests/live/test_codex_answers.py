@@ -80,9 +80,9 @@ def test_blocking_questions_and_the_plan_after_them(codex, repo):
     pane = codex.start(repo)
     pane.plan_mode()
     pane.until_prompt("Plan a cache", ask_and_wait(STORE, PORT), PLAN, showing="Question 1/2")
-    repo.sess("answer", pane.session_id, "--text", "Memcached", "--option", "8080")
+    repo.sess("answer", pane.session_id, "--text", "1. Memcached\n2. Disk", "--option", "8080")
     pane.wait_for("Implement this plan?")
-    assert "Which store? → Memcached" in decisions(repo) and "Which port? → 8080" in decisions(repo)
+    assert "Memcached 2. Disk" in decisions(repo) and "Which port? → 8080" in decisions(repo)
 
     codex.on("Implement the plan", write(repo / "store.py", "SIZE = 1\n"), "Built it.")
     repo.sess("answer", pane.session_id, "--approve", "--key", needs(repo)[0]["enrich_key"])
