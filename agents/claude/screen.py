@@ -11,6 +11,7 @@ OWN_WORDS = "Type something else"
 _BOX_MARKS = ("❯\N{NO-BREAK SPACE}", "!")
 _PANEL_TOPS = ("───", "  ─────────", "▔▔▔")
 _WITHHELD = "(value cannot be shown in full"  # Stands in for a very long command.
+_ASKS_TO_EDIT = r"Do you want to (?:make this edit to|create|overwrite) (.+)\?"
 _SCROLLED_BOX = "─── ↑ "
 _BEHIND_A_DRAFT = "Send or clear your message"
 _QUEUED = "Press up to edit queued messages"
@@ -144,8 +145,13 @@ def _permission_menu(head: Sequence[str], fences: Sequence[int], rows: tuple[Row
     start = fences[-2] if len(fences) > 1 else 0
     title, *caption = [line.strip() for line in head[:start] if line] or [""]
     fenced = _prose(head[start : fences[-1]] if fences else head, "\n")
+    edited = re.fullmatch(_ASKS_TO_EDIT, _prose(head[fences[-1] :])) if fences else None
+    if title == "Tool use" and caption:
+        title = caption[0].removesuffix(": (MCP)")
     if caption and title.endswith(" file"):
         subject = "".join(caption)
+    elif edited:  # A tall change has pushed the caption out of sight, and only the file's name shows.
+        subject = SCROLLED + edited[1]
     elif title == "Read file":
         subject = fenced.replace("\n", " ").removeprefix("Read(").removesuffix(")")
     else:

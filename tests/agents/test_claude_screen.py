@@ -53,6 +53,13 @@ def test_each_menu_is_told_apart(name, kind, subject):
     assert (screen.menu.kind, screen.menu.subject, screen.draft) == (kind, subject, None)
 
 
+def test_a_servers_tool_is_named():
+    rule, fence = "─" * 40, "╌" * 40
+    panel = f"{rule}\n Tool use\n db — Query Tool: (MCP)\n{fence}\n sql: drop table users\n{fence}\n"
+    menu = read(f"{panel} Do you want to proceed?\n ❯ 1. Yes\n   2. No\n\n esc to cancel").menu
+    assert (menu.title, menu.subject) == ("db — Query Tool", "sql: drop table users")
+
+
 def test_a_command_that_is_partly_out_of_sight_says_so():
     subject = read(SCREENS["tall command"]).menu.subject
     assert subject.startswith("…touch file")

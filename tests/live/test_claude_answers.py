@@ -5,7 +5,7 @@ import re
 
 import pytest
 
-from tests.support.claude_rig import ask, bash, question, read, write
+from tests.support.claude_rig import ask, bash, edit, question, read, write
 from tests.support.model_server import Fail, call
 from tests.support.waiting import wait_for
 
@@ -137,6 +137,19 @@ def test_a_command_that_cannot_be_shown_whole_is_not_approved(claude, repo):
     assert "hidden" not in need["context"]["input"]
     done = repo.sess("answer", pane.session_id, "--approve", "--key", need["enrich_key"], code=1)
     assert "too long" in done.err and repo.status() == []
+
+
+def test_a_change_taller_than_its_pane_is_named_by_its_file_and_approved(claude, repo):
+    claude.allow, path, tall = ["Read"], repo / "README.md", "line\n" * 60
+    pane = claude.start(repo, height=24)
+    changes = (edit(path, "# app", tall), write(path, tall * 2), write(repo / "new.txt", tall))
+    pane.turn("look", read(path), "Seen.")
+    for number, change in enumerate(changes):
+        pane.until_prompt(f"job{number}", change, showing="more lines")
+        need = only_need(repo)
+        assert need["context"]["question"] == f"Allow {change.name}: {change.input['file_path']}?"
+        answered(claude, pane, repo, "--approve", "--key", need["enrich_key"])
+    assert (repo.read("README.md"), repo.read("new.txt")) == (tall * 2, tall)
 
 
 def test_a_prompt_without_digits_is_approved_and_denied(claude, repo):
