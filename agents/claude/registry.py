@@ -20,7 +20,8 @@ class Entry(NamedTuple):
     name: str
     cwd: str
     live: Live
-    parked_job: str  # How its id in the background starts, if it moved there. This is then only a viewer.
+    job: str  # Of one that runs in the background. It outlasts a `/clear`.
+    parked_job: str  # The job that its session became. This process is then only a viewer.
     moved_from: str = ""  # Of such a job, the id that it had before.
 
 
@@ -72,8 +73,9 @@ def _entry(record: Record) -> Entry | None:
         kind=_kind(record),
         seen=found[1],
     )
-    session_id, name, cwd, job = (text(record, key) for key in ("sessionId", "name", "cwd", "parkedJobId"))
-    return Entry(number(record, "pid"), session_id, name, cwd, live, job)
+    session_id, name, cwd = (text(record, key) for key in ("sessionId", "name", "cwd"))
+    jobs = text(record, "jobId"), text(record, "parkedJobId")
+    return Entry(number(record, "pid"), session_id, name, cwd, live, *jobs)
 
 
 def _entries() -> Iterator[Entry]:
@@ -88,9 +90,9 @@ def _entries() -> Iterator[Entry]:
 def live_entries() -> Iterator[Entry]:
     """A session that was moved to the agents view still has its person, but no pane: that shows any job."""
     entries = list(_entries())
-    viewers = {each.parked_job: each for each in entries}
+    viewers = {each.parked_job: each for each in entries if each.parked_job}
     for entry in (each for each in entries if not each.parked_job):
-        if viewer := viewers.get(entry.session_id[:8]):
+        if viewer := viewers.get(entry.job):
             yield entry._replace(live=entry.live._replace(kind="interactive"), moved_from=viewer.session_id)
         else:
             yield entry

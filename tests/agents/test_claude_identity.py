@@ -42,6 +42,16 @@ def test_an_entry_is_live_only_with_its_own_process_and_a_status(repo):
     )
 
 
+def test_a_moved_session_is_its_job_even_after_a_clear(repo):
+    viewer = ClaudeLog(repo).prompt("Add storage").go_live("busy", parkedJobId="fa9eac56")
+    job = ClaudeLog(repo, name="storage").go_live(kind="bg", jobId="fa9eac56")
+    [session] = CLIENT.live_sessions()
+    assert (session.id, session.live.kind, session.transcript) == (job.id, "interactive", viewer.path)
+    cleared = job.clear().go_live(kind="bg", jobId="fa9eac56")
+    [session] = CLIENT.live_sessions()
+    assert (session.id, session.live.kind, session.transcript) == (cleared.id, "interactive", cleared.path)
+
+
 def test_a_status_from_a_later_client_is_unknown_and_never_idle(repo):
     ClaudeLog(repo).go_live("dreaming")
     assert CLIENT.live_sessions()[0].live.status == "unknown"
