@@ -16,7 +16,10 @@ _STUCK_MINUTES = 60
 _STALE_MINUTES = 2880
 _REBASING = r"\bgit\b[^;&|\n]{0,80}? (?:rebase|merge|pull)(?![\w-])|^(?:rebas|merg)(?:e|ing)\b"
 _SLEEPS_ON_GITHUB = r"(?s)^(?=.*\bsleep\b)(?=.*(?:\bgh (?:pr|run|api)\b|api\.github\.com))"
-_POLLS_CI = r"\bgh (?:pr checks|run watch)\b|\bci[-_]check|\bwait\w*[-_ ](?:(?:for|on)[-_ ])?(?:ci|checks)\b"
+_POLLS_CI = (
+    r"\bgh (?:pr checks|run watch)\b|\bci[-_]checks?[-_]status"
+    r"|\bwait\w*[-_ ](?:(?:for|on)[-_ ])?(?:ci|checks)\b"
+)
 _POLLS_REVIEW = r"\bwait\w*[-_ ](?:(?:for|on|an?|the|pr)[-_ ]){0,3}review"
 _PAST_THE_DEPLOY = r"\b(?:(?:is|has|been|was|it's) (?:now )?(?:live|deployed)|deploy\w* (?:is done|finished))"
 _CANNOT_BE_UNDONE = (
@@ -24,6 +27,7 @@ _CANNOT_BE_UNDONE = (
     r"|\b(?:drop|delete|wipe|purge|destroy|truncate) (?:\S+ ){0,3}?"
     r"(?:table|database|db|data|backup|bucket|volume|cluster)s?\b"
 )
+_ON_THE_PERSON = r"\b(?:you|your|yours|(?:user|human)(?:['’]s| to| input| approval| decision))\b|\buser$|\?$"
 _WARNS = r"\b(?:can(?:['’]t|not) be undone|irreversibl[ey])\b"
 _ERRORS = {
     "rate_limited": "retry; it stopped on a rate limit",
@@ -160,6 +164,11 @@ def asks(row: Row) -> str | None:
     return f"answer: {row.ending.text}" if row.ending.kind == "question" else None
 
 
+def waits_on_the_person(row: Row) -> str | None:
+    is_theirs = row.declared_wait and re.search(_ON_THE_PERSON, row.declared_wait, re.IGNORECASE)
+    return f"answer: {row.declared_wait}" if is_theirs else None
+
+
 def offers(row: Row) -> str | None:
     is_free = row.status == "idle" and _queue(row) is None and not _busy_base(row)
     return row.ending.text if is_free and row.ending.kind == "offer" else None
@@ -241,6 +250,7 @@ AT_REST: Ladder = (
     ("needs-you", base_merged),
     ("needs-you", dependency_closed),
     ("needs-you", asks),
+    ("needs-you", waits_on_the_person),
     ("needs-you", offers_what_cannot_be_undone),
     ("can-continue", offers),
     ("waiting", queued),
