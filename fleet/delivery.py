@@ -5,6 +5,7 @@ import time
 from contextlib import suppress
 from typing import NamedTuple
 
+from sess.agents import broker
 from sess.agents.client import Session
 from sess.agents.clients import calling_session
 from sess.agents.terminal import terminal, visible, without_invisibles
@@ -12,7 +13,7 @@ from sess.base.config import Settings
 from sess.base.errors import SessError, UsageError
 from sess.base.files import SMALL_LIMIT, size_label
 from sess.base.text import plain
-from sess.fleet import broker, tmux
+from sess.fleet import tmux
 from sess.fleet.keyboard import await_state, proven_pane, typing_alone
 from sess.fleet.needs import route_of
 from sess.fleet.state import SessionState, read_again

@@ -6,6 +6,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
+from sess.agents import broker
 from sess.agents.client import Live, LiveStatus, Session, WaitingFor
 from sess.agents.clients import client, live_sessions
 from sess.agents.digest import Digest
@@ -17,7 +18,7 @@ from sess.base.config import Settings, load_settings
 from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.base.state import Store
-from sess.fleet import broker, tmux
+from sess.fleet import tmux
 from sess.fleet.evidence import Verdict, weigh
 from sess.fleet.panes import find_panes
 from sess.ledger.marks import load_marks, set_mark
