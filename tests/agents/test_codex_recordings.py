@@ -162,3 +162,18 @@ def test_screens_with_an_input_box(name, activity, draft, error):
 def test_screens_with_a_menu(name, kind, subject):
     shown = screen(name)
     assert (shown.menu.kind, shown.menu.subject, shown.draft) == (kind, subject, None)
+
+
+@pytest.mark.parametrize(
+    ("styled", "draft"),
+    [
+        ("\x1b[1m›\x1b[0m \x1b[2mAsk Codex to do anything\x1b[0m", ""),
+        ("\x1b[1m›\x1b[0m 1. one\n\n  2. two", "1. one\n\n  2. two"),
+        ("\x1b[1m!\x1b[0m ls", "! ls"),
+        ("\x1b[1;2m› \x1b[0man earlier prompt", None),
+        ("\x1b[1m› 1. Yes, proceed (y)\x1b[0m\n  2. No", None),
+    ],
+)
+def test_a_box_without_rules_is_known_by_its_mark(styled, draft):
+    shown = f"• Hi.\n\n{styled}\n\n  a model · ~/app\n\n"
+    assert TERMINAL.read(Capture("", plain(shown).split("\n"), shown.split("\n"))).draft == draft
