@@ -153,5 +153,5 @@ def _permission_menu(head: Sequence[str], rows: tuple[Row, ...]) -> Menu:
         return Menu("permission", rows, "exec_command", mark + command, body)
     if files := [each.strip() for each in _prose(shown).split("Destination: ")[1:]]:
         return Menu("permission", rows, "apply_patch", mark + ", ".join(files), body)
-    mark = mark if _APPROVAL_TOP.match(head[0]) else SCROLLED
+    mark = mark if head and _APPROVAL_TOP.match(head[0]) else SCROLLED
     return Menu("permission", rows, subject=mark + body, body=body)

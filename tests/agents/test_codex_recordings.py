@@ -177,3 +177,8 @@ def test_screens_with_a_menu(name, kind, subject):
 def test_a_box_without_rules_is_known_by_its_mark(styled, draft):
     shown = f"• Hi.\n\n{styled}\n\n  a model · ~/app\n\n"
     assert TERMINAL.read(Capture("", plain(shown).split("\n"), shown.split("\n"))).draft == draft
+
+
+def test_a_pane_so_short_that_only_the_rows_show_has_a_partial_subject():
+    lines = ["› 1. Yes, proceed (y)", "  2. No", "", "  Press enter to confirm or esc to cancel"]
+    assert TERMINAL.read(Capture("", lines, lines)).menu.subject == "…"
