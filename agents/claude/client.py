@@ -41,6 +41,13 @@ class ClaudeCode:
         label = storage.read_label(path) or storage.Label("", "", "")
         return self._session(label._replace(session_id=path.stem), path)
 
+    def _goes_on_elsewhere(self, path: Path) -> bool:
+        """Once moved to the agents view, its work is the new id's, which copies it at the next prompt."""
+        if not (new_id := storage.continued_in(path)):
+            return False
+        has_copy = self._stored(path.with_stem(new_id)).cwd is not None
+        return has_copy or any(entry.session_id == new_id for entry in live_entries())
+
     def live_sessions(self) -> list[Session]:
         # Two processes can resume one session. One with an open prompt speaks for it, or else the latest.
         entries = sorted(
@@ -50,7 +57,8 @@ class ClaudeCode:
 
     def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
         project = storage.slug(worktree)
-        recent = [self._stored(path) for path in storage.transcripts(project) if modified(path) >= since]
+        paths = (path for path in storage.transcripts(project) if modified(path) >= since)
+        recent = [self._stored(path) for path in paths if not self._goes_on_elsewhere(path)]
         return [
             session if session.cwd else session._replace(cwd=worktree)
             for session in recent
@@ -91,7 +99,7 @@ class ClaudeCode:
     def reader(self, session: Session, transcript: Path) -> Reader:
         from sess.agents.claude.transcript import TranscriptReader
 
-        return TranscriptReader(is_subagent=transcript != session.transcript)
+        return TranscriptReader(transcript.parent, is_subagent=transcript != session.transcript)
 
     def subagent_transcripts(self, session: Session) -> list[Path]:
         return storage.subagent_files(session.transcript, session.id) if session.transcript else []

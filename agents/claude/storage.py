@@ -18,6 +18,8 @@ _HEAD_LINES = 200
 _TAIL_BYTES = 128 * 1024
 _OLD_SUBAGENT_WINDOW = 2 * 86400
 _STATE_RECORD = regex(rb'^\{"type": ?"(?:custom-title|ai-title|relocated)".*', re.MULTILINE)
+_MOVE_RECORD = regex(rb'"continuedInSessionId": ?"([\w-]{1,80})"\}\s*\Z')
+_MOVE_BYTES = 200
 
 
 class Label(NamedTuple):
@@ -75,6 +77,15 @@ def read_label(path: Path) -> Label | None:
 
     label = Label(first("sessionId"), first("relocatedCwd", "cwd"), first("customTitle", "aiTitle"))
     return label if label.session_id else None
+
+
+def continued_in(path: Path) -> str:
+    """The id under which this session went on when it was moved to the agents view, if it was."""
+    with suppress(OSError, ValueError), open(path, "rb") as file:
+        file.seek(max(os.fstat(file.fileno()).st_size - _MOVE_BYTES, 0))
+        if found := _MOVE_RECORD.search(file.read(_MOVE_BYTES)):
+            return found[1].decode()
+    return ""
 
 
 def subagent_files(transcript: Path, session_id: str) -> list[Path]:

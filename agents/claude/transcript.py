@@ -1,10 +1,12 @@
 """Claude Code's transcript records, old and new, as events."""
 
+import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 from typing import Any
 
 from sess.agents import events as e
-from sess.agents.claude import prompts
+from sess.agents.claude import prompts, storage
 from sess.agents.claude.tools import Tools, content_text
 from sess.agents.records import Record, moment, number, rows, table, text
 from sess.base.lazy import regex
@@ -51,8 +53,8 @@ def _failure(at: float, record: Record, message: str) -> e.Failed:
 
 
 class TranscriptReader:
-    def __init__(self, *, is_subagent: bool = False) -> None:
-        self._is_subagent = is_subagent
+    def __init__(self, folder: Path, *, is_subagent: bool = False) -> None:
+        self._folder, self._is_subagent = folder, is_subagent
         self._tools = Tools()
         self._messages = self._bookkeeping = self._strange = 0
         self._at = 0.0
@@ -223,6 +225,9 @@ class TranscriptReader:
         if self._is_subagent or other in ("", record.get("sessionId")):
             self._has_own_reply = True
             return None
+        # A move to the agents view is such a copy too, but the session is the same.
+        origin = self._folder / f"{os.path.basename(text(record, 'requestSessionId') or other)}.jsonl"
+        self._has_requested = self._has_requested or storage.continued_in(origin) == record.get("sessionId")
         if not self._was_cleared and not self._has_requested:
             return e.Forked(self._at)
         self._has_own_reply, self._may_be_copy = True, not self._has_requested

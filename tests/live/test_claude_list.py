@@ -65,7 +65,7 @@ def test_a_background_agent_with_a_question_is_blocked(sandbox, claude, repo):
 
 def test_a_session_that_moves_to_the_agents_view_stays_one_row(sandbox, claude, repo):
     pane = claude.start(repo)
-    pane.turn("Add storage", "Which database do you want?")
+    pane.turn("Add storage", bash("echo a > a.txt"), "Which database do you want?")
     claude.on("Ask me", ask(question("Which port?", "80", "8080")))
     claude.on("a second task", "Which name do you want?")
 
@@ -75,14 +75,21 @@ def test_a_session_that_moves_to_the_agents_view_stays_one_row(sandbox, claude, 
 
         wait_for(lambda: steps() == [f"answer: {each}" for each in wanted], "the rows", explain=steps)
 
+    def has_its_work():
+        status = repo.sess("status", "--json").json
+        owners = {each["path"]: each["owner"] for each in status["repo"]["dirty"]}
+        return status["items"][0]["text"] == "Add storage" and owners == {"a.txt": "mine"}
+
     try:
         wait_for(lambda: "for a new session" in pane.screen() or pane.press("Left"), "the agents view")
         wait_for(lambda: len(list(claude.folder.glob("sessions/*.json"))) == 3, "its job and a spare")
         steps_become("Which database do you want?")
+        assert has_its_work()
         pane.press("Enter")
         pane.wait_for("manual mode on")
         pane.submit("Ask me")
         steps_become("Which port?")
+        assert has_its_work()
         (need,) = repo.sess("needs", "--json").json
         assert (need["context"]["question"], need["route_hint"]) == ("Which port?", "none")
         sandbox.run(claude.binary, "--bg", "a second task", cwd=repo.path, env=claude.env)
