@@ -26,9 +26,11 @@ _CANNOT_BE_UNDONE = (
     r"\bforce[- ]push|--force\b|reset --hard|\brm -\w*r|\b(?:to|on|in|against) prod(?:uction)?\b(?! code)"
     r"|\b(?:drop|delete|wipe|purge|destroy|truncate) (?:\S+ ){0,3}?"
     r"(?:table|database|db|data|backup|bucket|volume|cluster)s?\b"
+    r"|\b(?:overwrite|discard) (?:\S+ ){0,2}?(?:local|uncommitted) "
+    r"|\b(?:send|e-?mail|notify|charge|refund) (?:\S+ ){0,5}?(?:customers|users|subscribers)\b"
 )
 _ON_THE_PERSON = r"\b(?:you|your|yours|(?:user|human)(?:['’]s| to| input| approval| decision))\b|\buser$|\?$"
-_WARNS = r"\b(?:can(?:['’]t|not) be undone|irreversibl[ey])\b"
+_WARNS = r"\b(?:can(?:['’]t|not) be undone|irreversibl[ey]|no backups?)\b"
 _ERRORS = {
     "rate_limited": "retry; it stopped on a rate limit",
     "usage_limit": "retry once its usage limit resets",
