@@ -48,10 +48,6 @@ class Installer(NamedTuple):
         return bool(os.environ.get(self.home_variable) or self.home().is_dir() or shutil.which(self.name))
 
 
-def folder_from(variable: str, default: str) -> Path:
-    return Path(os.environ.get(variable) or default).expanduser().absolute()
-
-
 def all_installers() -> list[Installer]:
     return [import_module(f"sess.agents.{name}.install").INSTALLER for name in clients.NAMES]
 
