@@ -10,6 +10,7 @@ from sess.agents.digest import Call, Check, Commit, Digest, Job, Run, Touch, Tur
 from sess.agents.fold.limits import DOCUMENT, RUNS, TOUCHES_PER_FILE, excerpt, line, merge_oldest, rough
 from sess.agents.shell.intent import Effects, Intent, read_effects, read_intent
 from sess.base.files import fingerprint, is_path
+from sess.base.text import spelled_out
 
 _FILES_PER_TURN = 200
 _CHECKS_PER_TURN = 30
@@ -185,5 +186,5 @@ class Work:
 
 
 def _sealed(call: Call) -> Call:
-    command = call.command and excerpt(call.command, DOCUMENT)
+    command = call.command and excerpt(spelled_out(call.command), DOCUMENT)
     return call._replace(tool=line(call.tool), about=line(call.about), command=command)

@@ -12,7 +12,7 @@ from sess.agents.hooks.light_json import parse
 from sess.agents.hooks.log import FORMAT, RECORD_START, log_paths
 from sess.agents.hooks.model import TEXT_LIMIT, Fields, number, tables, text
 from sess.base.files import fingerprint
-from sess.base.text import safe
+from sess.base.text import safe, spelled_out
 
 State = Literal["ASK", "ERR", "WAIT", "IDLE", "RUNNING", "DONE"]
 
@@ -96,6 +96,7 @@ def _question(stored: Fields) -> Question:
 
 
 def _hook_state(record: Fields) -> HookState:
+    words, is_permission = text(record, "text"), record.get("tool") and not record.get("plan")
     return HookState(
         state=_state(record),
         at=_time(record),
@@ -104,7 +105,7 @@ def _hook_state(record: Fields) -> HookState:
         tool=safe(text(record, "tool")),
         plan=bool(record.get("plan")),
         error=text(record, "error"),
-        text=safe(text(record, "text")),
+        text=safe(spelled_out(words) if is_permission else words),
         cwd=text(record, "cwd") or None,
         transcript=text(record, "transcript") or None,
         window=number(record, "window") or None,

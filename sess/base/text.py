@@ -25,6 +25,11 @@ def plain(text: str) -> str:
     return _SURROGATE.sub("\ufffd", _CONTROL.sub("", text))
 
 
+def spelled_out(text: str) -> str:
+    """With each control character written as its escape, for a command that must be read whole."""
+    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+
+
 def safe(text: str) -> str:
     """Plain, and with secrets masked."""
     return mask_secrets(plain(text))

@@ -281,3 +281,8 @@ def test_the_hooks_json_agrees_with_the_standard_module(fields):
 def test_a_secret_that_reached_the_log_is_masked_as_it_is_read():
     log("stopped", text="The pwd: hunter22x works")
     assert hook_states()["claude", "s"].text == "The pwd: [redacted] works"
+
+
+def test_an_escape_sequence_hides_no_part_of_a_command():
+    log("asked", tool="Bash", text="touch a \x1b]; touch hidden \x07")
+    assert hook_states()["claude", "s"].text == r"touch a \x1b]; touch hidden \x07"

@@ -161,3 +161,10 @@ def test_the_walk_asks_nothing_off_a_terminal(repo):
     asking(repo, "api")
     assert "sess answer" in repo.sess("needs", "--answer", stdin="\n", code=3).err
     assert len(repo.sess("needs", "--answer", "--json", code=3).json) == 1
+
+
+def test_a_command_is_shown_whole_with_its_control_characters_spelled_out(repo):
+    log = session(repo, "api")
+    log.call("Bash", command="touch a \x1b]; touch hidden \x07")
+    log.go_live("waiting", "permission prompt")
+    assert needs(repo)[0]["context"]["input"] == r"touch a \x1b]; touch hidden \x07"
