@@ -11,7 +11,7 @@ from sess.base.text import plain
 from sess.repo.branches import commit_of
 from sess.repo.checkout import Dirty
 from sess.repo.git import PLAIN_LOG, Git, Result, as_fields, literal
-from sess.repo.index import intend_to_add, patiently, private_index, reset_paths
+from sess.repo.index import REF_MOVED, intend_to_add, patiently, private_index, reset_paths
 from sess.repo.watched import run_watched
 
 Echo = Callable[[str], None]  # Shows a line to the person at the terminal.
@@ -111,8 +111,17 @@ def _commit_by_path(git: Git, content: Content, message: str, echo: Echo | None)
 
 
 def _commit_by_index(git: Git, content: Content, message: str, echo: Echo | None) -> Result:
-    with private_index(git, content.paths, content.removed) as env:
-        return _commit(git, (), message, echo, env)
+    """On a newer HEAD than its index was built from, the commit would revert what came between.
+
+    git runs the editor once it has chosen the parent, so a check in its place leaves no gap.
+    """
+    base = git.out("rev-parse", "HEAD")
+    guard = {"GIT_EDITOR": f'test "$(git rev-parse HEAD)" = {base} #'}
+    with private_index(git, base, content.paths, content.removed) as env:
+        result = _commit(git, ("--edit", "--no-status"), message, echo, env | guard)
+    if result.ok or commit_of(git, "HEAD") == base:
+        return result
+    return Result(128, b"", f"{REF_MOVED} 'HEAD': another commit was made meanwhile")
 
 
 def _commit(

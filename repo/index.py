@@ -15,6 +15,7 @@ from sess.repo.git import Git, GitError, Result, as_fields, literal
 
 IndexEntries = Mapping[str, str]  # `mode blob` by path.
 
+REF_MOVED = "cannot lock ref"  # How git says that it lost the race for a branch.
 _LOCK_PATIENCE = 10
 _INTENT_TO_ADD = "intent-to-add"
 _FROM_STDIN = ("--pathspec-from-file=-", "--pathspec-file-nul")
@@ -35,7 +36,7 @@ def patiently(attempt: Callable[[], Result]) -> Result:
     deadline = time.monotonic() + _LOCK_PATIENCE
     while True:
         result = attempt()
-        lost_race = result.code == 128 and ("index.lock" in result.error or "cannot lock ref" in result.error)
+        lost_race = result.code == 128 and ("index.lock" in result.error or REF_MOVED in result.error)
         if not lost_race or time.monotonic() > deadline:
             return result
         time.sleep(0.1)
@@ -83,18 +84,16 @@ def restore_index(git: Git, commit: str, touched: Collection[str], before: Index
 
 
 @contextmanager
-def private_index(git: Git, paths: Sequence[str], removed: Collection[str]) -> Iterator[dict[str, str]]:
-    """An environment whose index is HEAD less `removed`, with the other `paths` as they are on disk."""
+def private_index(
+    git: Git, base: str, paths: Sequence[str], removed: Collection[str]
+) -> Iterator[dict[str, str]]:
+    """An environment whose index is `base` less `removed`, with the other `paths` as they are on disk."""
     with TemporaryDirectory(prefix="sess-") as folder:
         env = {"GIT_INDEX_FILE": f"{folder}/index"}
         real = git.out("rev-parse", "--path-format=absolute", "--git-path", "index")
         shutil.copy2(real, env["GIT_INDEX_FILE"])  # It knows what is sparse, and which files are unchanged.
         update, kept = ("update-index", "-z", "--add", "--remove"), sorted(set(paths) - set(removed))
-        built_on = None
-        # On an outdated HEAD, the commit would revert what was committed meanwhile.
-        while built_on != (head := git.out("rev-parse", "HEAD")):
-            git.out("read-tree", "--reset", head, env=env)
-            git.out(*update, "--force-remove", "--stdin", stdin=as_fields(removed), env=env)
-            git.out(*update, "--replace", "--stdin", stdin=as_fields(kept), env=env)
-            built_on = head
+        git.out("read-tree", "--reset", base, env=env)
+        git.out(*update, "--force-remove", "--stdin", stdin=as_fields(removed), env=env)
+        git.out(*update, "--replace", "--stdin", stdin=as_fields(kept), env=env)
         yield env

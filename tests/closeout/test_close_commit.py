@@ -158,6 +158,32 @@ def test_a_path_that_is_removed_and_used_again_is_committed_as_it_now_is(sandbox
     assert standing(repo) == before
 
 
+@pytest.mark.parametrize("command", ["echo more >> a", "rm a && mkdir a && echo x > a/x"])
+@pytest.mark.parametrize("moment", ["as git starts", "pre-commit", "commit-msg"])
+def test_a_commit_that_someone_makes_meanwhile_is_built_upon_and_never_reverted(sandbox, command, moment):
+    repo = sandbox.repo(files={"a": "a\n", "theirs": "1\n"})
+    log = ClaudeLog(repo).prompt("Change a").bash(command, run=True).reply("Done.")
+    git, real = sandbox.bin / "git", (sandbox.bin / "git").resolve()
+    # Plumbing, since a commit by path holds the index's lock while its hooks run.
+    meanwhile = f"""[ -e {sandbox.root}/raced ] || (
+        cd {repo.path}; export GIT_INDEX_FILE={sandbox.root}/raced; echo 2 > theirs
+        {real} read-tree HEAD; {real} add theirs
+        {real} update-ref HEAD $({real} commit-tree -p HEAD -m Theirs $({real} write-tree)))"""
+    if moment == "as git starts":
+        git.unlink()
+        git.write_text(f'#!/bin/sh\ncase "$*" in *" commit "*) {meanwhile};; esac\nexec {real} "$@"\n')
+        git.chmod(0o755)
+    else:
+        repo.hook(moment, meanwhile)
+
+    close(log, "--yes")
+
+    assert repo.git("log", "-2", "--format=%B").split("\n\n") == ["Change a", "Theirs"]
+    assert repo.git("show", "HEAD:theirs") == "2" and "a" in repo.committed_paths()
+    log.sess("undo", "--yes")
+    assert repo.git("log", "-1", "--format=%s") == "Theirs"
+
+
 def test_someones_new_file_at_a_renames_old_name_is_not_committed(repo):
     log = ClaudeLog(repo).prompt("Rename it").bash("git mv README.md intro.md", run=True).reply("Done.")
     repo.write("README.md", "someone's draft\n")
@@ -193,12 +219,13 @@ def test_a_change_that_git_normalises_away_is_no_failure(repo):
     assert results(repo.sess("commit", "--yes", "--json").json) == {"commit": "not-run"}
 
 
-def test_settings_that_change_what_git_prints_or_asks_change_nothing(repo):
+@pytest.mark.parametrize("command", ["true", "rm README.md && mkdir README.md"])
+def test_settings_that_change_what_git_prints_or_asks_change_nothing(repo, command):
     repo.add_remote()
     repo.git("switch", "-qc", "feature")
-    log = bug_fixed(repo).write("new.py", "1\n").reply("Done.")
+    log = bug_fixed(repo).write("new.py", "1\n").bash(command, run=True).reply("Done.")
     settings = (
-        f"commit.template={repo / 'README.md'} commit.cleanup=strip commit.verbose=true color.ui=always "
+        f"commit.template={repo / 'calc.py'} commit.cleanup=strip commit.verbose=true color.ui=always "
         "status.showUntrackedFiles=no status.showStash=true log.decorate=full format.pretty=oneline "
         "i18n.commitEncoding=KOI8-R i18n.logOutputEncoding=UTF-16 core.splitIndex=true diff.noprefix=true"
     )
