@@ -30,6 +30,7 @@ class Run(NamedTuple):
     started: float
     ended: float
     formats: bool  # A formatter or fixer, which rewrites files without naming them.
+    stashes: bool = False  # It may rewrite files too, but only with what they held.
 
 
 class Commit(NamedTuple):

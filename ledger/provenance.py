@@ -38,13 +38,14 @@ def ran_during(run: Run, at: float) -> bool:
     return run.started - _CLOCK_GRAIN <= at <= run.ended + _slack(run.ended)
 
 
-def _left_as_is(touch: Touch, file: FileState) -> bool:
+def _left_as_is(touch: Touch, file: FileState, runs: Sequence[Run] = ()) -> bool:
     """Whether the file is still as this touch left it."""
     if touch.change == "deleted" or file.now is None:
         return touch.change == "deleted" and file.now is None
     if touch.after and file.now.fingerprints:
         return _is_in(touch.after, file.now)
-    return file.modified <= touch.at + _slack(touch.at)
+    is_restored = any(run.stashes and ran_during(run, file.modified) for run in runs)
+    return is_restored or file.modified <= touch.at + _slack(touch.at)
 
 
 def _exact_time(commit_time: int, commits: Sequence[Commit]) -> float:
@@ -120,7 +121,7 @@ def other_hand(touches: Sequence[Touch], file: FileState, runs: Sequence[Run]) -
     if first.before and not _is_in(first.before, file.head):
         return DIRTY_BEFORE
     formatters = [run for run in runs if run.formats and run.ended >= first.at]
-    if not _left_as_is(last, file):
+    if not _left_as_is(last, file, runs):
         if _rewritten_in_call(last, file):
             return None
         if not any(run.ended >= last.at and ran_during(run, file.modified) for run in formatters):

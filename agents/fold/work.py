@@ -106,7 +106,7 @@ class Work:
         if intent.may_write:
             # A commit's hooks refuse it when they have reformatted something.
             formats = intent.formats or (bool(intent.commits) and outcome == "failed")
-            self.digest.runs.append(Run(shell.command, shell.started, at, formats))
+            self.digest.runs.append(Run(shell.command, shell.started, at, formats, intent.stashes))
             self._raw_runs += 1
             del self.digest.runs[:-RUNS]
         if not (intent.writes or intent.checks or intent.commits or intent.push):

@@ -88,6 +88,7 @@ class Intent:
     sess_calls: list[str] = field(default_factory=list)
     only_sess: bool = False
     formats: bool = False
+    stashes: bool = False
     may_write: bool = False
 
 
@@ -219,8 +220,8 @@ def _add_deed(intent: Intent, step: Step, decisive: bool, last: bool) -> None:
         intent.push = Deed("", decisive)
     elif name := check_name(step.program, step.arguments):
         intent.checks.append(Deed(name, decisive, last))
-    # A stash rewrites files with what they held.
-    intent.formats |= step.program == "git stash" or formats(step.program, step.arguments)
+    intent.formats |= formats(step.program, step.arguments)
+    intent.stashes |= step.program == "git stash" or "--autostash" in step.arguments
 
 
 @lru_cache(maxsize=256)

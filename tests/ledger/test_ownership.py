@@ -357,3 +357,17 @@ def test_a_submodule_that_is_behind_is_nobodys_work_and_one_that_is_ahead_is(rep
     assert owners(repo) == {"sub": "mine"}
     repo.git("-C", "sub", "checkout", "-q", "HEAD~2")
     assert owners(repo) == {"sub": "unknown"}
+
+
+@pytest.mark.parametrize("command", ["git stash -q; git stash pop", "git stash list"])
+@pytest.mark.parametrize("then_edits", [False, True])
+@pytest.mark.parametrize(("other_hand", "owner"), [(False, "mine"), (True, "shared")])
+def test_a_stash_that_comes_back_hides_no_other_hand(repo, log, command, then_edits, other_hand, owner):
+    log.edit("a", "one", "1").edit("big", "head", "top").bash("sed -i s/one/1/ b", run=True)
+    time.sleep(0.15)
+    for path in ("a", "big") if other_hand else ():
+        by_hand(repo, path)
+    log.bash(command, run=True)
+    if then_edits:
+        log.edit("a", "two", "2").edit("big", "middle", "centre")
+    assert owners(repo, log) == {"a": owner, "b": "mine", "big": owner}
