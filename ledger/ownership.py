@@ -9,7 +9,14 @@ from sess.agents.digest import Digest, Touch
 from sess.base.text import clip, listing
 from sess.ledger.inheritance import Inheritance
 from sess.ledger.model import NO_AGENT, OwnedFile, Subject
-from sess.ledger.provenance import FileState, other_hand, other_hand_in_moved, ran_during, uncommitted
+from sess.ledger.provenance import (
+    FileState,
+    is_superseded,
+    other_hand,
+    other_hand_in_moved,
+    ran_during,
+    uncommitted,
+)
 from sess.ledger.renames import Rename, edits_along, folders_above, renames_behind
 from sess.ledger.traces import Trace, Tracer, predecessors
 from sess.ledger.versions import Versions, details_of
@@ -50,6 +57,14 @@ def _claim_on_moved(renames: Sequence[Rename], trace: Trace, moved: Dirty) -> _C
     own = [each for each in renames if each.trace is trace and (moved.head_blob or each.by_name)]
     move = own[0].touch if own and moved.renamed_from != moved.path else None
     return _Claim(trace, edits_along(renames, trace), move)
+
+
+def _less_superseded(claims: Sequence[_Claim], state: FileState) -> list[_Claim]:
+    return [
+        claim
+        for claim in claims
+        if claim.move or not any(is_superseded(claim.touches, each.touches, state) for each in claims)
+    ]
 
 
 class _Judge:
@@ -107,7 +122,7 @@ class _Judge:
                 yield claim._replace(touches=left)
 
     def _weigh(self, dirty: Dirty, history: _History, state: FileState) -> OwnedFile:
-        claims = list(self._standing(history, state))
+        claims = _less_superseded(list(self._standing(history, state)), state)
         rivals = [claim.trace.subject for claim in claims if claim.trace is not self._mine]
         own = next((claim for claim in claims if claim.trace is self._mine), None)
         if own is None:

@@ -73,6 +73,9 @@ def uncommitted(
             return touches[position:]
     if file.head is None or not touches or _explain_it(touches, file):
         return touches
+    tails = (touches[position:] for position in range(1, len(touches)))
+    if tail := next((each for each in tails if _patches_add_up(each, file)), None):
+        return tail
     cutoff = _exact_time(last_commit(), commits)
     later = [_part_after(cutoff, touch) for touch in touches if (touch.began or touch.at) > cutoff]
     return later or [touch for touch in touches[-1:] if _explain_it([touch], file)]
@@ -93,6 +96,14 @@ def _explain_it(touches: Sequence[Touch], file: FileState) -> bool:
         return True
     only = touches[0]
     return len(touches) == 1 and bool(only.after or only.shift is None) and _left_as_is(only, file)
+
+
+def is_superseded(earlier: Sequence[Touch], later: Sequence[Touch], file: FileState) -> bool:
+    """Whether `later` began afresh from HEAD, as after `git restore` or on another branch."""
+    if not (earlier and later and earlier[-1].at < later[0].at and _patches_add_up(later, file)):
+        return False
+    # Patches add up just as well over lines that were only indented or reordered.
+    return _is_in(later[0].before, file.head) or sum(touch.shift or 0 for touch in earlier) != 0
 
 
 def _rewritten_in_call(touch: Touch, file: FileState) -> bool:
@@ -116,10 +127,12 @@ def other_hand(touches: Sequence[Touch], file: FileState, runs: Sequence[Run]) -
     if file.now is None:
         return None if last.change == "deleted" else "it was deleted afterwards by another hand"
     adds_up = _patches_add_up(touches, file)
+    if first.before and not _is_in(first.before, file.head):
+        # Where git has carried the edits onto another commit, it has rewritten the file.
+        is_rewritten = not last.after or _has_gap(touches, ()) or not _left_as_is(last, file)
+        return None if adds_up and is_rewritten else DIRTY_BEFORE
     if adds_up and (last.after is None or _left_as_is(last, file)):
         return None
-    if first.before and not _is_in(first.before, file.head):
-        return DIRTY_BEFORE
     formatters = [run for run in runs if run.formats and run.ended >= first.at]
     if not _left_as_is(last, file, runs):
         if _rewritten_in_call(last, file):

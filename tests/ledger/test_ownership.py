@@ -371,3 +371,41 @@ def test_a_stash_that_comes_back_hides_no_other_hand(repo, log, command, then_ed
     if then_edits:
         log.edit("a", "two", "2").edit("big", "middle", "centre")
     assert owners(repo, log) == {"a": owner, "b": "mine", "big": owner}
+
+
+@pytest.mark.parametrize(
+    "ending", ["git checkout -q .", "git stash -q", "git commit -qam Try; git switch -q main"]
+)
+@pytest.mark.parametrize("by_itself", [False, True])
+def test_earlier_edits_that_are_no_longer_in_a_file_do_not_share_it(repo, log, ending, by_itself):
+    earlier = log if by_itself else ClaudeLog(repo).prompt("Try")
+    earlier.bash("git switch -qc try", run=True).edit("a", "one", "1").edit("big", "head", "top")
+    earlier.bash(ending, run=True)
+    log.edit("a", "two", "2").edit("big", "middle", "centre")
+    assert owners(repo, log) == {"a": "mine", "big": "mine"}
+    assert set(owners(repo, earlier).values()) == {"mine" if by_itself else "other"}
+
+
+@pytest.mark.parametrize("new", ["    one\ntwo\n", "two\none\n"])
+def test_lines_that_someone_only_indented_or_reordered_are_their_change(repo, log, new):
+    repo.write("a", new)
+    ClaudeLog(repo).prompt("Work").edit("b", "one\ntwo\n", new).edit("big", "head", "    head")
+    log.edit("a", "two", "2").edit("b", "two", "2").edit("big", "middle", "centre")
+    assert owners(repo, log) == dict.fromkeys(["a", "b", "big"], "shared")
+
+
+@pytest.mark.parametrize("then_edits", [False, True])
+@pytest.mark.parametrize(("other_hand", "owner"), [(False, "mine"), (True, "shared")])
+def test_edits_that_are_carried_onto_newer_commits_keep_their_owner(repo, log, then_edits, other_hand, owner):
+    repo.commit("Lengthen it", {"a": BIG[:200]})
+    repo.git("switch", "-qc", "newer")
+    repo.commit("Go on", {"a": BIG[:200] + "more\n", "big": BIG + "more\n"})
+    repo.git("switch", "-q", "main")
+    for path in ("a", "big"):
+        log.edit(path, "head", "top")
+        if other_hand:
+            repo.write(path, "by hand\n" + repo.read(path))
+    log.bash("git rebase -q --autostash newer", run=True)
+    if then_edits:
+        log.edit("a", "middle", "centre").edit("big", "middle", "centre")
+    assert owners(repo, log) == {"a": owner, "big": owner}
