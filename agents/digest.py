@@ -66,6 +66,7 @@ class Touch(NamedTuple):
     began: float | None = None
     merged_from: float | None = None  # Where it stands for several, the time of the first.
     origin: str | None = None  # For a move, the absolute path that the file or folder had.
+    source: str | None = None  # For a copy, the absolute path of its original.
 
 
 class Task(NamedTuple):

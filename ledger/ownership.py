@@ -1,12 +1,13 @@
 """Whose each dirty file is."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from sess.agents.client import Session
 from sess.agents.digest import Digest, Touch
-from sess.base.text import clip, listing
+from sess.base.text import listing
 from sess.ledger.inheritance import Inheritance
 from sess.ledger.model import NO_AGENT, OwnedFile, Subject
 from sess.ledger.provenance import (
@@ -14,8 +15,8 @@ from sess.ledger.provenance import (
     is_superseded,
     other_hand,
     other_hand_in_moved,
-    ran_during,
     uncommitted,
+    what_ran,
 )
 from sess.ledger.renames import Rename, edits_along, folders_above, renames_behind
 from sess.ledger.traces import Trace, Tracer, predecessors
@@ -35,11 +36,13 @@ class _History(NamedTuple):
     claims: Sequence[_Claim]
 
 
-def _is_by_folder(dirty: Dirty, touch: Touch, root: Path) -> bool:
+def _is_by_folder(dirty: Dirty, folder: str, touch: Touch, root: Path) -> bool:
     """Whether a touch that removed or made a folder above the file did so while it was there."""
     if touch.change == "deleted":
         return dirty.change == "deleted"
     details = details_of(root, dirty) if touch.change == "created" and dirty.change == "new" else None
+    if details and touch.source and os.path.lexists(touch.source + dirty.path.removeprefix(folder)):
+        return True
     return details is not None and abs(details.st_ctime - touch.at) <= touch.at - (touch.began or 0) + 1
 
 
@@ -48,7 +51,7 @@ def _touches_on(dirty: Dirty, trace: Trace, root: Path) -> list[Touch]:
     if dirty.path == HANDOVER_FILE:  # Its regions change between edits, so only patches say anything.
         found = [each if each.shift is None else each._replace(before=None, after=None) for each in found]
     for folder in folders_above(dirty.path):
-        found += (each for each in trace.touches.get(folder, ()) if _is_by_folder(dirty, each, root))
+        found += (each for each in trace.touches.get(folder, ()) if _is_by_folder(dirty, folder, each, root))
     return sorted(found, key=lambda touch: touch.at)
 
 
@@ -165,10 +168,8 @@ class _Judge:
         if rivals:
             return OwnedFile(dirty, "other", f"changed by {listing(names)}", names)
         details = details_of(self._root, dirty)
-        run = next(
-            (each for each in reversed(self._runs) if details and ran_during(each, details.st_mtime)), None
-        )
-        return OwnedFile(dirty, "unknown", f"changed while `{clip(run.command, 60)}` ran" if run else "")
+        hint = details and what_ran(self._runs, details.st_mtime)
+        return OwnedFile(dirty, "unknown", f"changed {hint}" if hint else "")
 
     def _carry(self, dirty: Dirty) -> OwnedFile | None:
         """A carry's name says whose it is, even when it came from another machine."""

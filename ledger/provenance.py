@@ -5,6 +5,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from sess.agents.digest import Commit, Run, Touch
+from sess.base.text import clip
 
 DIRTY_BEFORE = "it had uncommitted changes before this session changed it"
 CHANGED_AFTERWARDS = "it was changed afterwards by another hand"
@@ -34,8 +35,14 @@ def _is_in(fingerprint: str | None, version: Version | None) -> bool:
     return version is not None and fingerprint in version.fingerprints
 
 
-def ran_during(run: Run, at: float) -> bool:
+def _ran_during(run: Run, at: float) -> bool:
     return run.started - _CLOCK_GRAIN <= at <= run.ended + _slack(run.ended)
+
+
+def what_ran(runs: Sequence[Run], at: float) -> str | None:
+    """Only a hint: an editor may have saved the file just then."""
+    run = next((each for each in reversed(runs) if _ran_during(each, at)), None)
+    return run and f"while `{clip(run.command, 60)}` ran"
 
 
 def _left_as_is(touch: Touch, file: FileState, runs: Sequence[Run] = ()) -> bool:
@@ -44,7 +51,7 @@ def _left_as_is(touch: Touch, file: FileState, runs: Sequence[Run] = ()) -> bool
         return touch.change == "deleted" and file.now is None
     if touch.after and file.now.fingerprints:
         return _is_in(touch.after, file.now)
-    is_restored = any(run.stashes and ran_during(run, file.modified) for run in runs)
+    is_restored = any(run.stashes and _ran_during(run, file.modified) for run in runs)
     return is_restored or file.modified <= touch.at + _slack(touch.at)
 
 
@@ -137,12 +144,15 @@ def other_hand(touches: Sequence[Touch], file: FileState, runs: Sequence[Run]) -
     if not _left_as_is(last, file, runs):
         if _rewritten_in_call(last, file):
             return None
-        if not any(run.ended >= last.at and ran_during(run, file.modified) for run in formatters):
-            return CHANGED_AFTERWARDS
+        if not any(run.ended >= last.at and _ran_during(run, file.modified) for run in formatters):
+            hint = what_ran(
+                [run for run in runs if run.started >= last.at and not run.stashes], file.modified
+            )
+            return f"changed again {hint}" if hint else CHANGED_AFTERWARDS
     if _has_gap(touches, formatters):
         return "another hand changed it between this session's edits"
     is_chain_whole = last.after and all(touch.before or touch.change == "created" for touch in touches)
-    is_formatted = any(run.ended <= last.at or ran_during(run, file.modified) for run in formatters)
+    is_formatted = any(run.ended <= last.at or _ran_during(run, file.modified) for run in formatters)
     return DIRTY_BEFORE if adds_up is False and not is_formatted and not is_chain_whole else None
 
 

@@ -122,7 +122,7 @@ class Work:
                 continue
             after = fingerprint("") if write.empty else None
             touch = Touch(at, write.change, "shell", after=after, began=shell.started, origin=write.origin)
-            self.touch(write.path, touch, shell.by_subagent)
+            self.touch(write.path, touch._replace(source=write.source), shell.by_subagent)
 
     def _record_results(self, shell: _Shell, at: float, effects: Effects) -> None:
         digest = self.digest

@@ -20,6 +20,7 @@ class Write(NamedTuple):
     change: Change
     empty: bool = False  # It explains the file only while the file has no content.
     origin: str | None = None  # Where a move took it from.
+    source: str | None = None  # What it is a copy of.
 
 
 def resolve(name: str, cwd: str) -> str:
@@ -85,7 +86,7 @@ def _transfers(arguments: Sequence[str], cwd: str) -> list[tuple[str, str]]:
 
 
 def _copy(arguments: Sequence[str], cwd: str) -> list[Write]:
-    return [Write(target, "created") for _, target in _transfers(arguments, cwd)]
+    return [Write(target, "created", source=source) for source, target in _transfers(arguments, cwd)]
 
 
 def _move(arguments: Sequence[str], cwd: str) -> list[Write]:
@@ -94,6 +95,17 @@ def _move(arguments: Sequence[str], cwd: str) -> list[Write]:
         for source, target in _transfers(arguments, cwd)
         for write in (Write(source, "deleted"), Write(target, "created", origin=source))
     ]
+
+
+def _check_out(arguments: Sequence[str], cwd: str) -> list[Write]:
+    """Files from another commit. Those from HEAD or the index are not changed, but put back."""
+    end = arguments.index("--") if "--" in arguments else 0
+    return _each(arguments[end + 1 :], cwd, "edited") if set(operands(arguments[:end])) - {"HEAD"} else []
+
+
+def _restore(arguments: Sequence[str], cwd: str) -> list[Write]:
+    is_from_elsewhere = option(arguments, "s", "--source") not in (None, "HEAD")
+    return _each(operands(arguments, ("-s", "--source")), cwd, "edited") if is_from_elsewhere else []
 
 
 def _edit_in_place(arguments: Sequence[str], cwd: str) -> list[Write]:
@@ -157,6 +169,8 @@ WRITERS: dict[str, Callable[[Sequence[str], str], list[Write]]] = {
     "git rm": _remove,
     "mv": _move,
     "git mv": _move,
+    "git checkout": _check_out,
+    "git restore": _restore,
     "cp": _copy,
     "ln": _copy,
     "install": _copy,

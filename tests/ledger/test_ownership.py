@@ -409,3 +409,29 @@ def test_edits_that_are_carried_onto_newer_commits_keep_their_owner(repo, log, t
     if then_edits:
         log.edit("a", "middle", "centre").edit("big", "middle", "centre")
     assert owners(repo, log) == {"a": owner, "big": owner}
+
+
+def test_a_copied_folder_is_mine_with_its_later_edits_but_not_with_what_others_put_there(repo, log):
+    log.at = time.time() - 60
+    log.bash("cp -r lib pkg", run=True).at = None
+    by_hand(repo, "pkg/y")
+    repo.write("pkg/draft", "the person's\n")
+    log.edit("pkg/x", "one", "1").edit("pkg/draft", "the", "a")
+    assert owners(repo, log) == {"pkg/x": "mine", "pkg/y": "shared", "pkg/draft": "shared"}
+
+
+def test_a_file_that_is_taken_from_another_commit_is_mine(repo, log):
+    repo.commit("Go on", dict.fromkeys("abc", "newer\n"))
+    log.bash("git checkout HEAD~ -- a && git restore --source=HEAD~ b && git restore c", run=True)
+    repo.write("c", "by hand\n")
+    assert owners(repo, log) == {"a": "mine", "b": "mine", "c": "unknown"}
+
+
+def test_a_file_that_changed_again_during_the_sessions_own_command_names_it(repo, log, sandbox):
+    (sandbox.bin / "uv").write_text("#!/bin/sh\nsleep 0.2; echo rich | tee -a a big b\n")
+    (sandbox.bin / "uv").chmod(0o755)
+    log.edit("a", "one", "1").edit("big", "head", "top").bash("rm b", run=True)
+    files = owned(repo, log.bash("uv add rich", run=True))
+    assert {(files[path].owner, files[path].reason) for path in ("a", "b", "big")} == {
+        ("shared", "changed again while `uv add rich` ran")
+    }
