@@ -5,6 +5,7 @@ from collections.abc import Collection
 from sess.agents.digest import Turn
 from sess.base.sentences import pattern
 from sess.ledger.marks import load_marks
+from sess.ledger.renames import folders_above
 from sess.ledger.situation import Situation
 from sess.ledger.story import replies
 from sess.ledger.story.intent import (
@@ -31,13 +32,14 @@ def purposes(situation: Situation, paths: Collection[str]) -> list[str]:
     asked: dict[str, list[tuple[int, str]]] = {}
     committed: set[str] = set()
     changed: Collection[str] = ()
+    within, relative = _by_place(wanted), situation.workspace.relative
     for number, turn in enumerate(digest.turns):
         if "resume" in turn.sess_calls:  # Its prompt only says to go on with what was left open.
             request = next((item.text for item in situation.inheritance.open_items), inherited)
         else:
             request = _purpose_of(turn, request, changed, digest.title)
         changed = turn.files or changed
-        for path in wanted.intersection(map(situation.workspace.relative, turn.files)):
+        for path in {path for name in turn.files for path in within.get(relative(name) or "", ())}:
             asked[path] = [*([] if path in committed else asked.get(path, [])), (number, request)]
             committed.discard(path)
         if turn.commits or "commit" in turn.sess_calls or turn.started < closed:
@@ -48,6 +50,15 @@ def purposes(situation: Situation, paths: Collection[str]) -> list[str]:
     noted = [note.text for note in situation.notes if note.kind in ("goal", "done")]
     from_before = [path for path in wanted - set(asked) if not situation.workspace.is_ledger(path)]
     return [inherited] * bool(inherited and from_before) + (requests or noted)
+
+
+def _by_place(paths: Collection[str]) -> dict[str, list[str]]:
+    """Each path under its own name and those of its folders, which a command may name instead."""
+    within: dict[str, list[str]] = {}
+    for path in paths:
+        for place in (path, *folders_above(path)):
+            within.setdefault(place, []).append(path)
+    return within
 
 
 def _purpose_of(turn: Turn, earlier: str, changed: Collection[str], title: str | None) -> str:

@@ -70,3 +70,10 @@ def test_a_prompt_that_names_no_change_is_no_subject(repo, turns, message):
     for prompt, reply in turns:
         log.prompt(prompt).write("a", prompt).reply(reply)
     assert draft(log) == message
+
+
+@pytest.mark.parametrize("command", ["rm -r lib", "mv lib pkg", "git mv lib pkg", "cp -r lib pkg"])
+def test_a_change_to_a_whole_folder_is_named_for_its_request(repo, command):
+    repo.commit("Add the library", {"lib/x": "x\n", "lib/y": "y\n"})
+    log = ClaudeLog(repo).prompt("Replace the old library").bash(command, run=True).reply("Done.")
+    assert draft(log) == "Replace the old library"
