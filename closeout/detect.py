@@ -8,6 +8,7 @@ from sess.closeout.commit_rows import commit_basis, commit_rows, offered_files
 from sess.closeout.commits import MAIN_ROW, compose_commits
 from sess.closeout.docs.findings import doc_findings
 from sess.closeout.drafts import follow_requirements, reconcile, without_orphans
+from sess.closeout.elsewhere import warn_of_work_elsewhere
 from sess.closeout.findings import drafted_cards, finding_moves
 from sess.closeout.integration import integration_moves, pinned_refs
 from sess.closeout.moves import KINDS, Move, Shape
@@ -43,6 +44,7 @@ def bare_plan(situation: Situation, wishes: Wishes) -> Plan:
 def detect(situation: Situation, wishes: Wishes, stop_moves: Sequence[Move] = ()) -> Plan:
     settled = load_settled(situation.workspace)
     situation = situation._replace(notes=tuple(note for note in situation.notes if note.key not in settled))
+    warn_of_work_elsewhere(situation)
     offered = offered_files(situation, wishes)
     plan = bare_plan(situation, wishes)._replace(foreign=_foreign(situation, offered))
     if not wishes.commit_only:

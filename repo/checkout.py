@@ -1,12 +1,12 @@
 """One worktree as it stands: branch, dirty files and any operation under way."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from sess.base.errors import SessError
-from sess.repo.git import Git, GitError
+from sess.repo.git import Git, GitError, literal
 
 _OPERATIONS = {
     "rebase-merge": "rebase",
@@ -143,6 +143,12 @@ def read_checkout(git: Git, git_dir: Path | None = None) -> Checkout:
         dirty=dirty,
         operation=operation_in(git_dir) if git_dir else None,
     )
+
+
+def dirty_among(git: Git, paths: Sequence[str]) -> list[str]:
+    """The dirty files at or under these paths; none where git cannot tell."""
+    status = git.maybe("status", "--porcelain=v2", "-z", "-uall", "--", *map(literal, paths))
+    return [each.path for each in _entries(iter((status or "").split("\0")), {})]
 
 
 def is_out_of_date(git: Git, dirty: Dirty) -> bool:

@@ -1,4 +1,4 @@
-"""When files were last committed, and when commits were first written."""
+"""When files were last committed, and when commits and stashes were first written."""
 
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
@@ -26,6 +26,12 @@ def last_commit_times(git: Git, paths: Collection[str], since: float) -> dict[st
         elif (path := field.removeprefix("\n")) in paths:
             times[path] = max(times.get(path, 0), at)
     return times
+
+
+def stash_times(git: Git) -> dict[str, int]:
+    """By name, newest first."""
+    times = (git.maybe(*PLAIN_LOG, "--walk-reflogs", "--format=%ct", "refs/stash", "--") or "").split()
+    return {f"stash@{{{number}}}": int(at) for number, at in enumerate(times)}
 
 
 def authored(git: Git, commits: Sequence[str]) -> list[Authored]:

@@ -548,3 +548,27 @@ def test_continue_takes_a_fix_by_hand_but_not_another_sessions_new_work(repo):
     close(log, "--yes", code=1)
     repo.write("calc.py", "pass  # tidy\n")
     assert results(close(log, "--continue")) == {"commit": "done"}
+
+
+def test_a_stash_that_the_session_left_is_named_and_an_older_one_is_not(repo):
+    repo.write("README.md", "the person's\n")
+    repo.git("stash", env={"GIT_COMMITTER_DATE": "2020-01-01T00:00:00"})
+    log = bug_fixed(repo).bash("git stash", run=True).reply("Done.")
+    (warning,) = close(log, "--dry-run")["warnings"]
+    assert "stash@{0}" in warning and "stash@{1}" not in warning
+    assert close(log.bash("git stash pop", run=True).reply("Done."), "--dry-run")["warnings"] == []
+
+
+@pytest.mark.parametrize("place", ["../side", ".claude/worktrees/side"])
+def test_the_sessions_work_in_another_worktree_is_named_with_the_way_to_commit_it(repo, place):
+    log = ClaudeLog(repo).prompt("Retitle it").bash(f"git worktree add -q {place}", run=True)
+    side = Repo(repo.sandbox, (repo / place).resolve())
+    side.write("draft", "the person's\n")
+    log.edit(f"{place}/README.md", "app", "App").reply("Done.")
+
+    (warning,) = close(log, "--yes")["warnings"]
+
+    assert "changed README.md in" in warning and warning.endswith(f"sess commit -C {side.path}")
+    log.sess("commit", "-C", side.path, "--yes")
+    assert (side.git("log", "-1", "--format=%s"), side.status()) == ("Retitle it", ["?? draft"])
+    assert close(log, "--dry-run")["warnings"] == []
