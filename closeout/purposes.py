@@ -1,10 +1,12 @@
 """What the uncommitted changes were made for, in words fit for a commit message."""
 
+from bisect import bisect
 from collections.abc import Collection
 
 from sess.agents.digest import Turn
 from sess.base.sentences import pattern
 from sess.ledger.marks import load_marks
+from sess.ledger.provenance import run_at
 from sess.ledger.renames import folders_above
 from sess.ledger.situation import Situation
 from sess.ledger.story import replies
@@ -17,6 +19,7 @@ from sess.ledger.story.intent import (
     names_nothing,
     read_intent,
 )
+from sess.ledger.versions import details_of
 
 _BY_NUMBER = r"\w+ \d(?:$|,| and \d)"
 _NOT_A_CHANGE = (
@@ -32,14 +35,14 @@ def purposes(situation: Situation, paths: Collection[str]) -> list[str]:
     asked: dict[str, list[tuple[int, str]]] = {}
     committed: set[str] = set()
     changed: Collection[str] = ()
-    within, relative = _by_place(wanted), situation.workspace.relative
+    changed_in = _changes_by_turn(situation, wanted)
     for number, turn in enumerate(digest.turns):
         if "resume" in turn.sess_calls:  # Its prompt only says to go on with what was left open.
             request = next((item.text for item in situation.inheritance.open_items), inherited)
         else:
             request = _purpose_of(turn, request, changed, digest.title)
         changed = turn.files or changed
-        for path in {path for name in turn.files for path in within.get(relative(name) or "", ())}:
+        for path in changed_in[number]:
             asked[path] = [*([] if path in committed else asked.get(path, [])), (number, request)]
             committed.discard(path)
         if turn.commits or "commit" in turn.sess_calls or turn.started < closed:
@@ -50,6 +53,24 @@ def purposes(situation: Situation, paths: Collection[str]) -> list[str]:
     noted = [note.text for note in situation.notes if note.kind in ("goal", "done")]
     from_before = [path for path in wanted - set(asked) if not situation.workspace.is_ledger(path)]
     return [inherited] * bool(inherited and from_before) + (requests or noted)
+
+
+def _changes_by_turn(situation: Situation, paths: set[str]) -> list[set[str]]:
+    """A file that no record explains goes with the command that was running, such as a codemod."""
+    workspace, digest = situation.workspace, situation.digest
+    unknown = [file for file in situation.files if file.owner == "unknown" and file.path in paths]
+    within = _by_place(paths - {file.path for file in unknown})
+    changes = [
+        {path for name in turn.files for path in within.get(workspace.relative(name) or "", ())}
+        for turn in digest.turns
+    ]
+    starts = [turn.started for turn in digest.turns]
+    for file in unknown:
+        details = details_of(workspace.root, file.dirty)
+        run = details and run_at(digest.runs, details.st_mtime)
+        if run and (begun := bisect(starts, run.started)):
+            changes[begun - 1].add(file.path)
+    return changes
 
 
 def _by_place(paths: Collection[str]) -> dict[str, list[str]]:

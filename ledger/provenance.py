@@ -39,9 +39,13 @@ def _ran_during(run: Run, at: float) -> bool:
     return run.started - _CLOCK_GRAIN <= at <= run.ended + _slack(run.ended)
 
 
+def run_at(runs: Sequence[Run], at: float) -> Run | None:
+    return next((each for each in reversed(runs) if _ran_during(each, at)), None)
+
+
 def what_ran(runs: Sequence[Run], at: float) -> str | None:
     """Only a hint: an editor may have saved the file just then."""
-    run = next((each for each in reversed(runs) if _ran_during(each, at)), None)
+    run = run_at(runs, at)
     return run and f"while `{clip(run.command, 60)}` ran"
 
 

@@ -1,3 +1,6 @@
+import os
+import time
+
 import pytest
 
 from sess.closeout.message import draft_message, style_of
@@ -77,3 +80,12 @@ def test_a_change_to_a_whole_folder_is_named_for_its_request(repo, command):
     repo.commit("Add the library", {"lib/x": "x\n", "lib/y": "y\n"})
     log = ClaudeLog(repo).prompt("Replace the old library").bash(command, run=True).reply("Done.")
     assert draft(log) == "Replace the old library"
+
+
+def test_a_codemod_is_named_for_its_request_and_a_persons_change_for_none(repo):
+    log = ClaudeLog(repo).prompt("Add the files").write("a", "x\n").write("b.py", "x\n")
+    log.bash("git add -A && git commit -m Files", run=True).reply("Added.")
+    log.prompt("Rename x to y").bash("sed -i s/x/y/ *.py", run=True).reply("Done.")
+    os.utime(repo.write("a", "by hand\n"), (time.time() + 5,) * 2)
+    plan = rows(log.sess("commit", "--dry-run", "--json", "--include", "b.py").json)
+    assert (plan["commit"]["draft"], plan["commit:unknown"]["draft"]) == ("Rename x to y", "Update a")
