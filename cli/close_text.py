@@ -9,6 +9,7 @@ from sess.cli.options import Common
 from sess.cli.output import Style, Styled, show, tell
 from sess.cli.wrapping import wrapped
 from sess.closeout.commit_rows import as_picked
+from sess.closeout.commits import MAIN_ROW
 from sess.closeout.gate import Jobs
 from sess.closeout.journal import Journal, MoveResult
 from sess.closeout.leftovers import left_by, left_now
@@ -69,6 +70,8 @@ def tell_how_to_answer(seen: Review, ticked: Sequence[Move], common: Common, *, 
     elif plan.moves:
         tell(f"No row is ticked. To run some: {again} --pick ID,…")
         tell(f"To finish without any: {command} --yes")
+    if any(move.kind == "commit" and move.id != MAIN_ROW and move.paths[1:] for move in plan.moves):
+        tell(f"To commit only some files of an unticked row: {command} --include PATH")
 
 
 def show_run(workspace: Workspace, journal: Journal) -> None:

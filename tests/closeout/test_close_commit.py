@@ -550,6 +550,13 @@ def test_continue_takes_a_fix_by_hand_but_not_another_sessions_new_work(repo):
     assert results(close(log, "--continue")) == {"commit": "done"}
 
 
+def test_an_unticked_row_of_several_files_says_how_to_take_only_some(repo):
+    log = bug_fixed(repo)
+    for name, is_told in (("uv.lock", False), ("draft", True)):
+        repo.write(name, "1\n")
+        assert ("sess close --include PATH" in forked_sess(log, "close").err) == is_told
+
+
 def test_a_stash_that_the_session_left_is_named_and_an_older_one_is_not(repo):
     repo.write("README.md", "the person's\n")
     repo.git("stash", env={"GIT_COMMITTER_DATE": "2020-01-01T00:00:00"})
