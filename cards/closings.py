@@ -1,12 +1,14 @@
 """Whether a sentence says that a card is closed, or that its aim has moved to another."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from functools import cache, partial
 from itertools import groupby
 from typing import Literal, NamedTuple
 
 from sess.cards.ids import is_plausible, mentions
-from sess.cards.wording import LINKING, is_hedged, names_remainder, sentences
+from sess.cards.plain import ends_plainly, explains_fix
+from sess.cards.wording import LINKING, hints_at_trouble, is_hedged, names_part, names_remainder, sentences
 
 _VERB = r"(?i)(?<![\w-])(?:(?:resolve|close|supersede)[sd]?|fix(?:e[sd])?|(?:resolve|close|fixe)[sd]:)"
 _VERB_BEFORE = rf"{_VERB}(?: cards?)? #?\Z"
@@ -21,30 +23,32 @@ _CONVENTIONAL = r"^\w+\([^()]*\)!?: "
 _REPORT_BEFORE = r"(?i)(?<![\w-])(?:fixed|resolved|closed|finished|completed|done with)(?: cards?)? \Z"
 _REPORT_AFTER = (
     rf"(?i)(?: \([^()]*\))?(?::| [—–-])?(?: {LINKING})*"
-    r" (?:done|fixed|resolved|closed|finished|complete[d]?|(?P<moved>superseded|obsolete))"
-    r"(?:[.!,;:]|$| [—–(-]| (?:and|now|by|in (?:commit|PR|#?\w*\d\w*|\S+[/.]\w+))\b)"
-)
-_WHOLE_AFTER = r"(?i)(?:[!,;:)]|\.(?!\w)|\W*\Z| [—–(-]| (?:and|with|by|as|via|in [0-9a-f]{7})\b)"
-_PART = (
-    r"(?i)\b(?:(?:steps?|phases?|stages?|parts?|items?) (?:\d|[a-z]\b|one|two|of\b)|\d+ ?(?:/|of) ?\d+\b"
-    r"|(?:first|1st) (?:step|part|pass|try)|half|pt\b|partly|partial\w*|in part|mostly|wip|for now|except"
-    r"|attempt \d|first attempt|so far|still to|workaround|stopgap"
-    r"|(?:next|later|future|follow-?up|another|separate) (?:commit|change|patch|PR))"
+    r" (?:done|fixed|resolved|closed|finished|complete[d]?|(?P<moved>superseded|obsolete))\b"
 )
 _LIMIT = r"(?i)\b(?:[a-z]\d|only|later|pending|but|however|still)\b"
 _CONDITION = r"(?i)^\W*(?:if|when|once|after|assuming|provided|unless|until)\b[^;—–(]*\Z"
 _PURPOSE = (
-    r"(?i)\b(?:to|helps?|a|the|for|of|about|says?|said|like|e\.g\.|asked|let's|please|that|nothing)\s*$|[\"“]"
+    r"(?i)\b(?:to|helps?|a|the|for|of|about|says?|said|like|e\.g\.|asked|let's|that|nothing)\s*$"
+    r"|[\"“]|\bplease\b"
 )
-_TASKS = r"to-?do|next(?: steps?)?|later|left|follow-?ups?|plan|goal|still open|future work|out of scope"
-_TASK_LABEL = rf"(?i)\b(?:{_TASKS}|not \w+(?: \w+){{0,2}}|example|remember|said|tomorrow|when):|\[ \]"
-_TASK_HEADING = rf"(?i)[#*\s]*(?:{_TASKS})[*:]*"
+_TASK_LABEL = (
+    r"(?i)\b(?:to-?do|next(?: steps?)?|later|left|follow-?ups?|plan|goal|still open|future work|out of scope"
+    r"|not \w+(?: \w+){0,2}|example|remember|said|tomorrow|when):|\[ \]"
+)
+# Under any other heading or label, such as "Roadmap", a closing may be only an aim.
+_OWN_HEADING = (
+    r"(?i)\W*(?:(?:what )?change[sd]|summary|done|fix(?:e[sd])?|results?|status|update|also|cards?|closes"
+    r"|(?:in )?this (?:commit|change|PR)|chore|feat|docs|refactor|(?:BUG|DEBT|GAP)-\w+)\W*"
+)
+_LABEL = r"[A-Z]\w*(?: \w+)?(?=: \Z)"
+_ENTRY = r"[-*+] |\d+[.)] |[a-z]"
 _TAKES_BACK = r"(?i)\W*(?:revert|wip|fixup|squash|amend!|undo|roll ?back|back ?out|draft:)(?!\w)"
 _KEPT_OPEN = r"(?i)\b(?:(?:stays?|remains?|still|keeps?|leaves?)(?: \S+){0,2} open|partial\w*|partly|wip)\b"
 # Said anywhere in a message, and of no other card.
 _UNFINISHED = (
     r"(?i)\b(?:(?:card|issue|ticket) (?:stays|remains|is still) open|(?:partial|temporary) fix|part \d+ of"
-    r"|(?:keep|leav)\w* (?:it|this|the card) open|work in progress|more to come"
+    r"|(?:keep|leav)\w* (?:it|this|the card) open|work in progress|to (?:come|follow)(?=\W*$)"
+    r"|(?:first|1st) (?:half|step)|in a (?:follow-?up|(?:later|separate|second) (?:commit|PR))"
     r"|still (?:needs|fails|to do|broken)|not (?:\w+ ){0,2}yet(?=\W*$))\b"
     r"|^\W*(?:to-?do|remaining):(?! ?(?:none|nothing))"
 )
@@ -58,7 +62,6 @@ _TAKES_OVER = r"(?i)\b(?:supersedes|successor (?:to|of)):?(?: card)? \Z"
 # Splitting a card into sentences is slow, and few have an ID after the last word of such a phrase.
 _HANDOFF_END = r"(?i)\b(?:by|to|into|of|supersedes):?(?:\s+card)?\s+[`*\[]*\Z"
 _NEGATION = r"(?i)\b(?:not|no|never|nor)\b|n['’]t\b"
-_FAILURE = r"(?i)\b(?<!no )(?:tests?|checks?|builds?|CI) (?:fail|failed|is red)\b"
 _REACH = 200
 
 
@@ -99,17 +102,18 @@ def _is_unqualified(before: str, after: str) -> bool:
     return not (
         is_hedged(f"{lead} {tail}")
         or re.search(_PURPOSE, lead)
-        or re.search(_PART, f"{before} {after}")
+        or names_part(f"{before} {after}")
         or re.search(r"(?i)\bremain", after)
         or re.search(_LIMIT, tail)
         or re.search(_CONDITION, before)
         or re.search(_TASK_LABEL, before)
+        or ((label := re.match(_LABEL, before)) and not re.fullmatch(_OWN_HEADING, label[0]))
     )
 
 
 def _closes(run: _Run, is_subject: bool) -> bool:
     verb = re.search(_VERB_BEFORE, run.before)
-    if not verb or not re.match(_WHOLE_AFTER, run.after):
+    if not verb or not ends_plainly(run.after):
         return False
     before = re.sub(_CONVENTIONAL, "", run.before[: verb.start()])
     is_trailer = verb[0].lower().rstrip(": #").endswith("es")
@@ -117,25 +121,43 @@ def _closes(run: _Run, is_subject: bool) -> bool:
     runs_on = is_subject and is_trailer and not before.endswith("which ")
     if not runs_on and not re.search(_OWN_CLAUSE, before):
         return False
+    # In a body, "Flip the flag and close BUG-012" may be an instruction.
+    if not is_subject and before.endswith(" and ") and re.match(r"(?i)(?:fix|close|resolve) ", verb[0]):
+        return False
     # In "Do not drop it, fixes BUG-012" the verb starts a clause of its own.
     if before.endswith(", ") and is_trailer and not re.search(_CONDITION, before):
         before = f"{before[:-2]}; "
     return _is_unqualified(before, run.after)
 
 
+def _with_standing(said: Iterable[str]) -> Iterator[tuple[str, bool]]:
+    """Each sentence, and whether it stands as a statement, which an entry in a list of aims does not."""
+    lists_aims = False
+    for sentence in said:
+        if not re.match(_ENTRY, sentence):
+            is_heading = not sentence.endswith((".", "!")) and not any(mentions(sentence))
+            lists_aims = is_heading and not re.fullmatch(_OWN_HEADING, sentence)
+            yield sentence, True
+        else:
+            yield sentence, not lists_aims
+
+
+def _last_doubt(said: Sequence[str]) -> int:
+    """What comes before a closing tells of the fault, in any words. What comes after it may limit it."""
+    doubts = (at for at, each in enumerate(said) if not any(mentions(each)) and not explains_fix(each))
+    return max(doubts, default=-1)
+
+
 def _sentence_claims(message: str) -> Iterator[Claim]:
     first, _, body = message.partition("\n")
     subject, rest = " ".join(first.split()), list(sentences(body))
-    takes_back = bool(re.match(_TAKES_BACK, subject)) or any(
-        re.search(_UNFINISHED, each) and not any(mentions(each)) for each in rest
+    takes_back = re.match(_TAKES_BACK, subject) or any(
+        re.search(_UNFINISHED, each) and not any(mentions(each)) for each in (subject, *rest)
     )
-    lists_tasks = False
-    for sentence in (subject, *rest):
-        if not re.match(r"[-*+] |\d+[.)] |[a-z]", sentence):
-            is_heading = sentence.endswith(":") and names_remainder(sentence)
-            lists_tasks = is_heading or bool(re.fullmatch(_TASK_HEADING, sentence))
+    last_doubt = cache(partial(_last_doubt, rest))
+    for at, (sentence, stands) in enumerate([(subject, True), *_with_standing(rest)]):
         for run in _runs(sentence):
-            closes = not takes_back and not lists_tasks and _closes(run, sentence is subject)
+            closes = stands and not takes_back and _closes(run, at == 0) and last_doubt() < at
             yield from (Claim(each, "closed" if closes else "named", sentence) for each in run.ids)
 
 
@@ -150,6 +172,11 @@ def commit_claims(message: str) -> dict[str, Claim]:
     said = {claim.sentence for claim in named}
     keeping = {each for each in said if re.search(_KEPT_OPEN, each) or re.match(_TAKES_BACK, each)}
     kept_open = {claim.card for claim in named if claim.sentence in keeping}
+    last_words = {claim.card: claim for claim in claims if claim.card in closing}.values()
+    is_plain = cache(explains_fix)  # One long sentence may name thousands of cards.
+    kept_open |= {
+        each.card for each in last_words if each.strength != "closed" and not is_plain(each.sentence)
+    }
     return found | {
         card: claim._replace(strength="named") if card in kept_open else claim
         for card, claim in closing.items()
@@ -158,9 +185,13 @@ def commit_claims(message: str) -> dict[str, Claim]:
 
 def _reported(run: _Run) -> Literal["closed", "moved", "named"]:
     verb, state = re.search(_REPORT_BEFORE, run.before), re.match(_REPORT_AFTER, run.after)
-    if verb and re.match(_WHOLE_AFTER, run.after):
+    if verb and ends_plainly(run.after):
         lead = run.before[: verb.start()]
-    elif state and re.search(r"(?i)(?:^|[,:;—–-] |\b(?:and|so|card|now) )\Z", run.before):
+    elif (
+        state
+        and (state["moved"] or ends_plainly(run.after[state.end() :]))
+        and re.search(r"(?i)(?:^|[,:;—–-] |\b(?:and|so|card|now) )\Z", run.before)
+    ):
         lead = run.before
     else:
         return "named"
@@ -171,15 +202,15 @@ def _reported(run: _Run) -> Literal["closed", "moved", "named"]:
 
 def session_claims(text: str) -> Iterator[Claim]:
     """What a session's own words say of the cards that they name."""
-    for sentence in sentences(text):
+    for sentence, stands in _with_standing(sentences(text)):
         for run in _runs(sentence):
-            yield from (Claim(each, _reported(run), sentence) for each in run.ids)
+            yield from (Claim(each, _reported(run) if stands else "named", sentence) for each in run.ids)
 
 
 def has_doubts(text: str) -> bool:
     """Whether a text that calls a card done also speaks of work left, other than on another card."""
     others = (each for each in sentences(text) if not any(mentions(each)))
-    return any(names_remainder(each) or re.search(_FAILURE, each) for each in others)
+    return any(names_remainder(each) or hints_at_trouble(each) for each in others)
 
 
 def handoffs(card_id: str, text: str) -> Iterator[tuple[str, str, str]]:

@@ -12,7 +12,15 @@ from sess.base.text import count, one_line
 from sess.cards.closings import Claim, handoffs, has_doubts, session_claims
 from sess.cards.ids import mentions
 from sess.cards.model import Block, Card, Verdict
-from sess.cards.plan import plan_steps, progress_after_plan, reports, unlisted_step
+from sess.cards.plain import is_plain_account
+from sess.cards.plan import (
+    is_plain_report,
+    plan_steps,
+    progress_after_plan,
+    reports,
+    steps_called_done,
+    unlisted_step,
+)
 from sess.cards.wording import DONE, hints_at_trouble, names_remainder, sentences
 
 _QUOTE_LIMIT = 160
@@ -42,6 +50,18 @@ def _leaves_work(block: Block) -> bool:
     return block.kind == "plan" or names_remainder(f"{block.heading}\n{block.body}")
 
 
+def _doubt_in(progress: Block, plan: Block, labels: Sequence[str]) -> str | None:
+    """The first thing that it says beyond a plain account of finished work."""
+    for sentence in sentences(progress.body.partition(_COMPLETED)[0]):
+        is_report = steps_called_done(sentence, labels)
+        is_plain = is_plain_report(sentence, plan) if is_report else is_plain_account(sentence)
+        if hints_at_trouble(sentence) or not is_plain:
+            return sentence
+    if _leaves_work(progress):
+        return next(filter(names_remainder, sentences(progress.body)), progress.heading)
+    return None
+
+
 def _doubt_about_plan(card: Card, plan: Block, said: Sequence[str], labels: Sequence[str]) -> str | None:
     """Why a card may be open although its Plan is covered. `said` are the sentences that cover it."""
     progress = progress_after_plan(card)
@@ -60,12 +80,8 @@ def _doubt_about_plan(card: Card, plan: Block, said: Sequence[str], labels: Sequ
     for block in (
         each for each in progress if each.line >= last.line or (each.date or "") > (last.date or "~")
     ):
-        account = block.body.partition(_COMPLETED)[0]
-        if _leaves_work(block) or hints_at_trouble(account):
-            doubts = (
-                each for each in sentences(block.body) if names_remainder(each) or hints_at_trouble(each)
-            )
-            return f"it adds {_quoted(next(doubts, block.heading))}"
+        if doubt := _doubt_in(block, plan, labels):
+            return f"it adds {_quoted(doubt)}"
     return None
 
 

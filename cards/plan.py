@@ -7,6 +7,7 @@ from typing import NamedTuple
 from sess.base.text import one_line, unmarkdown
 from sess.cards.markup import unquoted_lines
 from sess.cards.model import Block, Card, Step
+from sess.cards.plain import ends_plainly
 from sess.cards.wording import DONE, LINKING, is_hedged, names_remainder, sentences
 
 _NUMBERED = r"(?:#{3,6} )?(?:\*\*)?\(?(\d{1,3}[a-z]?)(?:[.)](?:\*\*)?(?:\s+|(?=[^\W\d_]))|:\s+)(.*)"
@@ -138,6 +139,21 @@ def _without_asides(sentence: str) -> str:
 def steps_called_done(sentence: str, labels: Sequence[str]) -> list[str]:
     clauses = re.split(_CLAUSE_BREAK, _without_asides(sentence))
     return [label for clause in clauses for label, done in _claims(clause, labels) if done]
+
+
+def is_plain_report(sentence: str, plan: Block) -> bool:
+    """Whether a sentence that calls steps done says no more than that, or than what they were."""
+    first, *others = re.split(rf"(?i)\b(?=(?:steps?|phases?) #?{_LABEL})", re.sub(r"[`*]", "", sentence))
+    for report in (first, *others):
+        verb = re.search(rf"(?i)\b(?:{DONE})\b", report)
+        after = re.sub(r"[,;]? (?:and )?$", "", report[verb.end() :]) if verb else ""
+        # A label in the Plan's own words names the step, and limits nothing.
+        label = re.match(r"(?:: | \(| [—–-] )(\w{3})", after)
+        is_named = label and re.search(rf"(?i)\b{label[1]}", plan.body)
+        is_object = re.match(r"(?i):? all .{0,12}steps\W*$", after)
+        if not (is_named or is_object or ends_plainly(after)):
+            return False
+    return not re.search(r"(?i)\b(?:says?|said|thinks?|according)\b", first)
 
 
 def progress_after_plan(card: Card) -> list[Block]:

@@ -32,8 +32,16 @@ _TROUBLE = (
     r"(?i)\b(?:will|should|going to|ha(?:ve|s) to|to (?:verify|test|review)|tomorrow|later|start(?:s|ing)"
     r"|on hold|paused|un(?:resolved|merged|pushed|released)|tbd|fixme|missing(?=:)|leav\w+(?: \w+){0,2} open"
     r"|persists|came back|rolled back|fail(?:ed)?|crashes|is red|no luck|(?:does|did|do|is)nt|thrown away"
-    r"|(?:for|in|under) review|review requested|one more|another|only|though)\b|[❌🚧⏳]"
+    r"|(?:for|in|under) review|review requested|one more|another|only|though|again|same)\b|[❌🚧⏳]"
     r"|(?![\x00-\u024f])[^\W\d]"  # Another script, which these rules cannot read.
+)
+_PART = (
+    r"(?i)\b(?:(?:steps?|phases?|stages?|parts?|items?|rounds?) (?:\d+|[a-z]\b|one|two|of\b)"
+    r"|\d+ ?(?:/|of) ?\d+\b"
+    r"|(?:one|two|three|some) of|(?:first|1st) (?:step|part|pass|try|cut)|half|pt\b|partly|partial(?:ly| fix)"
+    r"|in part|mostly|wip|for now|except|attempt \d|first attempt|so far|still to|to (?:follow|come)|follows"
+    r"|workaround|stopgap|hack|band-?aid|temp(?:orary)?|interim|speculative|experiment|disabling|skipp(?:ed|ing)"
+    r"|(?:next|later|future|follow-?up|another|separate|second) (?:commit|change|patch|PR))\b"
 )
 _NOTHING_LEFT = (
     r"(?im)\b(?:remaining|next(?: steps?)?|left|open(?: items)?|to-?do|blockers?|follow-?ups?)"
@@ -43,6 +51,7 @@ _NOTHING_LEFT = (
     r" (?:left(?: to do)?|remain\w*|outstanding|pending)"
     r"|\bno (?:remaining|next|outstanding) \w+|\bno (?:follow-?ups?|blockers?|regressions?)\b"
     r"|\bstill (?:pass\w*|green)|\b(?:no|0)(?: tests?)?(?: are)? fail\w*"
+    r"|\bregression (?:test|case)|\b(?:add|wr[io]te)\w* a failing"
 )
 
 
@@ -51,17 +60,23 @@ def is_hedged(text: str) -> bool:
     return bool(re.search(_HEDGE, text))
 
 
-def _statements(text: str) -> str:
+def names_part(text: str) -> bool:
+    """Whether `text` speaks of a share of the work, or of a stand-in for it."""
+    return bool(re.search(_PART, text))
+
+
+def statements(text: str) -> str:
+    """Without code, and without such phrases as "nothing left", whose words would mislead."""
     return re.sub(_NOTHING_LEFT, "", re.sub(r"`[^`\n]*`", "", text))
 
 
 def names_remainder(text: str) -> bool:
     """Whether `text` may speak of work that is left. It errs towards yes."""
-    return bool(re.search(_REMAINDER, _statements(text)))
+    return bool(re.search(_REMAINDER, statements(text)))
 
 
 def hints_at_trouble(text: str) -> bool:
-    return bool(re.search(_TROUBLE, _statements(text)))
+    return bool(re.search(_TROUBLE, statements(text)))
 
 
 def sentences(text: str) -> Iterator[str]:

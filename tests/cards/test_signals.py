@@ -169,7 +169,7 @@ def closed_by(message):
         *("Keep the redirect fixes BUG-012", "Add the remaining cases, closes BUG-012"),
         *(
             "Tidy\n\nIt keeps the query, which fixes BUG-012.",
-            "Fix BUG-012\n\nPartial reads were not handled.",
+            "Fix BUG-012\n\nShort reads were not handled.",
         ),
     ],
 )
