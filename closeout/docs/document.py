@@ -4,9 +4,9 @@ import posixpath
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cache, cached_property
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote, unquote
 
@@ -19,13 +19,16 @@ _FIELD = re.compile(r"""(?m)^([\w-]++)[ \t]*:[ \t]*["']?([^"'#\n]*)""")
 _CODE_SPAN = re.compile(r"(?<![`\\])(`{1,4}+)(?!`)(?:[^\n]|\n(?!\n)){1,600}?(?<!`)\1(?!`)")
 _TARGET = r"(?:<(?P<angled>[^<>\n]{1,500})>|(?P<bare>(?:[^\s()<>]|\([^\s()]{0,100}\)){1,500}+))"
 _LABEL = r"(?:[^\[\]]|\[[^\[\]]{0,300}\]){0,600}+"
-_TITLE = r"""(?:\s+(?:"[^"\n]{0,300}"|'[^'\n]{0,300}'))?"""
+_TITLE = r"""(?:\s+(?:"[^"\n]{0,300}"|'[^'\n]{0,300}'|\([^()\n]{0,300}\)))?"""
 # In a lookahead, so that an image inside a link is found too.
 _INLINE = re.compile(rf"(?<!\\)(?=(?P<whole>\[(?P<label>{_LABEL})\]\(\s?{_TARGET}{_TITLE}\s?\)))")
 _DEFINITION = re.compile(
-    rf"(?m)^ {{0,3}}(?P<whole>\[(?!\^)[^\[\]\n]{{1,300}}\]:[ \t]*+{_TARGET}){_TITLE}[ \t]*$"
+    r"(?m)^(?:[ >]|[-*+] ){0,20}"
+    rf"(?P<whole>\[(?!\^)[^\[\]\n]{{1,300}}\]:[ \t]*+(?:\n[ \t]*+)?{_TARGET}){_TITLE}[ \t]*$"
 )
-_ATTRIBUTE = re.compile(r"""(?P<whole>\s(?:href|src)=["'](?P<bare>[^"'\n]{1,500})["'])""")
+_ATTRIBUTE = re.compile(r"""(?P<whole>\s(?:href|src)=["'](?P<bare>[^"'\n]{1,500})["'])(?=[^<>]{0,600}+>)""")
+_HTML_HEADING = re.compile(r"(?is)<h[1-6]\b[^<>]{0,300}>(.{1,600}?)</h[1-6]>")
+_VERBATIM_HTML = re.compile(r"(?i) *<(?:pre|script|style|textarea)\b")
 _NAMED_ANCHOR = re.compile(r"""\s(?:id|name)=["']([^"'\n]{1,200})["']|\{:? ?#([\w-]{1,200}) ?\}""")
 _NOT_A_FILE = re.compile(r"^[A-Za-z][\w+.-]*:|^//|^www\.|[{}$*…]|\.\.\.$")
 
@@ -46,6 +49,11 @@ def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
     return MarkdownIt("commonmark").enable("table")
+
+
+def _is_code(token: "Token") -> bool:
+    is_verbatim = token.type == "html_block" and bool(_VERBATIM_HTML.match(token.content))
+    return is_verbatim or token.type in ("fence", "code_block")
 
 
 def _blank(text: str) -> str:
@@ -101,15 +109,15 @@ class Document:
         _parser().block.parse(body, _parser(), {}, tokens)
         return tokens
 
-    def _spans_of(self, *kinds: str) -> list[Span]:
+    def _spans_of(self, is_wanted: "Callable[[Token], bool]") -> list[Span]:
         starts = self.line_starts
-        return [(starts[t.map[0]], starts[t.map[1]] - 1) for t in self._blocks if t.type in kinds and t.map]
+        return [(starts[t.map[0]], starts[t.map[1]] - 1) for t in self._blocks if t.map and is_wanted(t)]
 
     @cached_property
     def unfenced(self) -> str:
         """The text with front matter, code blocks and comments blanked out."""
         pieces, position = [], 0
-        for start, end in [(0, len(self._head)), *self._spans_of("fence", "code_block")]:
+        for start, end in [(0, len(self._head)), *self._spans_of(_is_code)]:
             pieces += [self.text[position:start], _blank(self.text[start:end])]
             position = end
         return _without_comments("".join(pieces) + self.text[position:])
@@ -130,7 +138,7 @@ class Document:
 
     @cached_property
     def paragraphs(self) -> list[Span]:
-        return self._spans_of("paragraph_open")
+        return self._spans_of(lambda token: token.type == "paragraph_open")
 
     @cached_property
     def headings(self) -> list[tuple[int, str]]:
@@ -154,7 +162,15 @@ class Document:
     @cached_property
     def anchors(self) -> set[str]:
         named = (html or marked for html, marked in _NAMED_ANCHOR.findall(self.prose))
-        return {"", "top", *self.slugs, *map(str.lower, named)}
+        in_html = (heading_slug(each.strip()) for each in _HTML_HEADING.findall(self.prose))
+        return {"", "top", *self.slugs, *in_html, *map(str.lower, named)}
+
+    @cached_property
+    def sections(self) -> dict[str, frozenset[str]]:
+        """By slug, the words between that heading and the next."""
+        starts = [*(start for start, _ in self.headings), len(self.text)]
+        bodies = (self.text[start:end].partition("\n")[2].lower() for start, end in pairwise(starts))
+        return dict(zip(self.slugs, (frozenset(re.findall(r"\w+", body)) for body in bodies), strict=True))
 
     @cached_property
     def _link_matches(self) -> list[re.Match[str]]:
@@ -178,6 +194,5 @@ class Document:
             path = posixpath.normpath(posixpath.join(folder, name.lstrip("/"))) if name else self.path
             if not _NOT_A_FILE.search(match[group]) and path.split("/")[0] != ".." and "\0" not in path:
                 label = match.span("label") if match.re is _INLINE else None
-                yield Link(
-                    path, unquote(anchor).lower(), match[group], match.span(group), match.span("whole"), label
-                )
+                place = unquote(anchor).lower().partition(":~:")[0].removeprefix("user-content-")
+                yield Link(path, place, match[group], match.span(group), match.span("whole"), label)

@@ -2,12 +2,12 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
-from difflib import SequenceMatcher
+from collections.abc import Callable, Iterator
 from urllib.parse import unquote
 
 from sess.closeout.docs.change import Change, is_markdown
 from sess.closeout.docs.document import Document, Link, link_to
+from sess.closeout.docs.headings import is_renumbered, successor
 from sess.closeout.docs.model import Finding
 
 # How a site generator completes a link to a page.
@@ -35,51 +35,82 @@ def _is_loss(change: Change, path: str) -> bool:
     return bool(before.anchors - after.anchors)
 
 
+def _file_of(path: str, exists: Callable[[str], bool]) -> str | None:
+    page = path.removesuffix(".html")
+    return next(filter(exists, (path, *(page + ending for ending in _PAGE_ENDINGS))), None)
+
+
 def _resolves(change: Change, link: Link, *, before: bool) -> bool:
     exists, read = (change.existed, change.before) if before else (change.exists, change.after)
-    page = link.path.removesuffix(".html")
-    path = next(filter(exists, (link.path, *(page + ending for ending in _PAGE_ENDINGS))), None)
-    if path is None:
+    if (path := _file_of(link.path, exists)) is None:
         return False
     target = read(path) if link.anchor and is_markdown(path) else None
     return not target or link.anchor in target.anchors or bool(_LINE_ANCHOR.fullmatch(link.anchor))
 
 
+def _is_displaced(change: Change, doc: Document, link: Link) -> bool:
+    """Repeated headings are numbered, so when one goes, its anchor passes to the next."""
+    if not link.anchor or link.path not in change.paths or not is_markdown(link.path):
+        return False
+    before, after = change.before(link.path), change.after(link.path)
+    if not (before and after and is_renumbered(before, after, link.anchor)):
+        return False
+    # A line that the change writes is taken to mean the new numbers.
+    return not any(start <= link.target[0] < end for start, end in change.added_lines(doc))
+
+
+def _may_be_no_link(doc: Document, link: Link) -> bool:
+    """`handlers[name](event)` and `[Note]: important`, or a link for a site that is laid out otherwise."""
+    stands_apart = link.label and not doc.text[link.whole[0] - 1 : link.whole[0]].isalnum()
+    return link.written.startswith("/") or (link.written.isidentifier() and not stands_apart)
+
+
 def _broken_in(change: Change, doc: Document) -> Iterator[Finding]:
     for link in doc.links:
+        holds = _resolves(change, link, before=False)
         # A card may name another as its history.
-        if _resolves(change, link, before=False) or (
-            change.is_ledger(doc.path) and change.is_ledger(link.path)
-        ):
+        is_history = change.is_ledger(doc.path) and change.is_ledger(link.path)
+        if is_history or (holds and not _is_displaced(change, doc, link)):
             continue
         earlier = change.earlier(doc)
         was = (
             next((each for each in earlier.links if each.written == link.written), None) if earlier else None
         )
-        if was and not _resolves(change, was, before=True):
-            continue
-        # A new link from the root may be meant for a site that is laid out otherwise.
-        if was or not link.written.startswith("/"):
+        if _resolves(change, was, before=True) if was else not _may_be_no_link(doc, link):
             yield _finding(change, doc, link, was)
 
 
 def _finding(change: Change, doc: Document, link: Link, was: Link | None) -> Finding:
-    meant = was.path if was else link.path
+    named = was.path if was else link.path
+    meant = _file_of(named, change.existed) or named
     path = change.renames.get(meant) or (meant if change.exists(meant) else None)
     if path is None and not was and meant not in change.removed:
         path = _only_namesake(change, meant)
     problem = f"the link to {link.written} " + ("will break" if was else "is broken")
     anchor = _anchor_now(change, meant, path, link.anchor) if path else None
     if path and anchor is not None:
-        written = (
-            link_to("", path, anchor) if link.written.startswith("/") else link_to(doc.path, path, anchor)
-        )
-        return Finding(
-            "doc-update", doc, link.target, problem, "/" * link.written.startswith("/") + written, meant
-        )
+        if meant != named:
+            path = _as_page(path, named)
+        return Finding("doc-update", doc, link.target, problem, _rewritten(doc, link, path, anchor), meant)
     if link.label and meant in change.removed and change.is_ledger(meant):
         return Finding("doc-update", doc, link.whole, problem, doc.text[slice(*link.label)], meant)
     return Finding("doc-update", doc, link.target, problem, cause=meant)
+
+
+def _as_page(path: str, named: str) -> str:
+    """The file as a site names it, in the manner of `named`."""
+    return path.removesuffix(".md") + ".html" * named.endswith(".html")
+
+
+def _rewritten(doc: Document, link: Link, path: str, anchor: str) -> str:
+    """Only what has to change does: `./`, a last slash, a query and an anchor's case all stay."""
+    address, mark, written_anchor = link.written.partition("#")
+    name, asks, query = address.partition("?")
+    if path != link.path:
+        new = f"/{link_to('', path)}" if name.startswith("/") else link_to(doc.path, path)
+        lead = "./" * (name.startswith("./") and not new.startswith("../"))
+        name = lead + new + "/" * name.endswith("/")
+    return name + asks + query + mark + (written_anchor if anchor == link.anchor else anchor)
 
 
 def _only_namesake(change: Change, path: str) -> str | None:
@@ -89,16 +120,14 @@ def _only_namesake(change: Change, path: str) -> str | None:
 
 
 def _anchor_now(change: Change, old_path: str, path: str, anchor: str) -> str | None:
-    """The anchor itself if it holds, or that of the heading which took its place."""
+    """The anchor itself if it holds, or that of the heading which its section has now."""
     target = change.after(path) if anchor and is_markdown(path) else None
-    if not target or anchor in target.anchors:
+    if not target or _LINE_ANCHOR.fullmatch(anchor):
         return anchor
     earlier = change.before(old_path)
-    old, new = earlier.slugs if earlier else [], target.slugs
-    for action, start, end, new_start, new_end in SequenceMatcher(None, old, new).get_opcodes():
-        if action == "replace" and end - start == new_end - new_start and anchor in old[start:end]:
-            return new[new_start + old.index(anchor) - start]
-    return None
+    if anchor in target.anchors and not (earlier and is_renumbered(earlier, target, anchor)):
+        return anchor
+    return successor(earlier, target, anchor) if earlier else None
 
 
 def removed_mentions(change: Change) -> Iterator[Finding]:

@@ -40,10 +40,11 @@ def restatements(change: Change) -> Iterator[Finding]:
         for doc in (change.durable_docs if wanted else ())
         if doc.path in change.paths or not wanted.isdisjoint(_runs(doc.text))
     }
+    linked = {doc: {link.path for link in doc.links} for doc, _, _ in paragraphs}
     for doc, span, runs in paragraphs:
         others = [other for other, held in holders.items() if other is not doc and held & runs]
-        linked = {link.path for link in doc.links}
-        if 0 < len(others) < _BOILERPLATE and linked.isdisjoint(other.path for other in others):
+        if 0 < len(others) < _BOILERPLATE and linked[doc].isdisjoint(other.path for other in others):
+            linked[doc].update(other.path for other in others)  # One link answers for every paragraph.
             yield from _finding(change, doc, span, runs, others)
 
 

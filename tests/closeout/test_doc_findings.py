@@ -73,6 +73,9 @@ def test_old_faults_are_no_business_of_a_change_that_did_not_cause_them(repo):
         '<a id="here"></a> [x](#here)\n\n## Twice\n\n## Twice\n\n[y](#twice-1)',
         "Über `uns` & *co*\n---\n\n[x](#%C3%BCber-uns--co)",
         "[^1]: footnote\n\n[x]({page}.md), a GAP-card and BUG-xxxx",
+        'Call handlers[name](event) and set src="gone.js".\n\n[Note]: important',
+        "<pre>\n[x](gone.md)\n</pre>",
+        "<h2>In HTML</h2>\n\n[x](#in-html) [y](#user-content-new) [z](guide.md#:~:text=job)",
     ],
 )
 def test_sound_or_quoted_text_gets_no_row(repo, text):
@@ -86,7 +89,7 @@ def test_sound_or_quoted_text_gets_no_row(repo, text):
         "[x](gone.md)",
         "[x](guide.md#gone)",
         "[![x](gone.png)](guide.md)",
-        "[x]: gone.md",
+        *("[x]: gone.md", "> [x]: gone.md", "[x]:\n  gone.md", "[x](gone.md (title))", "[x](LICENSE)"),
         '<img src="gone.png">',
         "[`x`\ny](#gone)",
     ],
@@ -114,6 +117,41 @@ def test_reworded_heading_takes_its_links_along_and_other_bytes_stay(repo):
     repo.write("docs/guide.md", FILES["docs/guide.md"].replace("Install it", "Setting up"))
     mend(repo, "doc-update:README.md")
     assert (repo / "README.md").read_bytes() == saved.replace(b"install-it", b"setting-up")
+
+
+def test_mended_link_keeps_how_it_was_written(repo):
+    links = "[a](../{0}/engine.py#L1) [b](./{1}.md?plain=1#Retries) [c](../{0}/)\n"
+    links += "[d]({1}) [e]({1}.html#retries)\n"
+    repo.commit("Link", {"docs/old.md": links.format("src", "guide"), "README.md": "# app\n"})
+    repo.git("mv", "src", "lib")
+    repo.git("mv", "docs/guide.md", "docs/manual.md")
+    mend(repo, "doc-update:docs/old.md")
+    assert repo.read("docs/old.md") == links.format("lib", "manual")
+
+
+def test_link_follows_its_section_and_not_whatever_took_its_place(repo):
+    repo.write("docs/guide.md", f"# Guide\n\n## Licence\n\nMIT.\n\n## Retries\n\n{FACT}\n")
+    assert list(rows(repo)) == ["log:doc-update:README.md"]
+    repo.write("docs/guide.md", FILES["docs/guide.md"].replace("Install it", "Needs\n\nGit.\n\n## Setup"))
+    mend(repo, "doc-update:README.md")
+    assert "guide.md#setup" in repo.read("README.md")
+
+
+def test_links_to_repeated_headings_follow_their_sections(repo):
+    page = "# Page\n\n[a](#{}) [b](#{})\n\n## {}\n\nOf the server.\n\n## Options\n\nOf the client.\n"
+    repo.commit("Add", {"docs/page.md": page.format("options", "options-1", "Options")})
+    repo.write("docs/page.md", page.format("options", "options-1", "Flags"))
+    (row,) = rows(repo).values()
+    for edit in row.edits:
+        apply_edit(repo.path, edit)
+    assert repo.read("docs/page.md") == page.format("flags", "options", "Flags")
+    assert rows(repo) == {}
+
+
+def test_one_link_answers_for_every_copied_paragraph(repo):
+    repo.write("docs/new.md", f"# New\n\n{FACT}\n\nAgain: {FACT}\n")
+    mend(repo, "restatement:docs/new.md")
+    assert repo.read("docs/new.md").count("guide.md)") == 1
 
 
 def test_mention_of_a_moved_path_is_mended_and_of_a_deleted_one_logged(repo):
