@@ -1,6 +1,7 @@
 """Patterns that cost nothing to import."""
 
 import re
+from functools import cache
 from typing import Any, AnyStr, cast
 
 
@@ -18,3 +19,9 @@ class _LazyPattern:
 def regex(source: AnyStr, flags: int = 0) -> re.Pattern[AnyStr]:
     """`re.compile`, put off until a method is first used."""
     return cast(re.Pattern[AnyStr], _LazyPattern(source, flags))
+
+
+@cache
+def cached_regex(source: str) -> re.Pattern[str]:
+    """For a pattern that is kept as text, in a table or built from parts."""
+    return regex(source)

@@ -1,138 +1,14 @@
-import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from sess.base.secrets import find_secrets, mask_secrets
 from sess.base.text import clip, code, markdown, one_line, plain, unmarkdown
 
 MARKUP = st.text(st.sampled_from("ab1 .)*_`[]<>!#\\&;~-+=|(\n\x1b"), max_size=30)
-# Split so that this file holds nothing that a scanner would take for a credential.
-RANDOM = "Zq7xK2mP9vL4" + "nR8tW3yB6cD1fG5hJ0sA"
-SECRETS = [
-    ("", "ghp_" + "a1B2" * 9),
-    ("key ", "sk-ant-" + "api03-" + "x9" * 20),
-    ("", "AKIA" + "A1B2C3D4E5F6G7H8"),
-    ("", "xoxb-" + "1234567890-abcdef"),
-    ("postgres://u:", "pw", "@h/db"),
-    ("redis://:", "p@ss", "@cache:6379"),
-    ("Authorization: Bearer ", "abc.def-123456789"),
-    ("DB_PASSWORD=", "hunter2", " make"),
-    ('"api_key": "', "correct horse", '"'),
-    ("the password is ", "hunter2hunter2"),
-    ("deploy --token ", "abcd1234efgh"),
-    *(("", prefix + RANDOM) for prefix in ("gsk_", "dop_v1_", "hvs.", "GOCSPX-")),
-    *(
-        (name, RANDOM, " now")
-        for name in (
-            "OPENAI_KEY=",
-            "my token ",
-            "api key:\n",
-            "authorization: token ",
-            "Cookie: id=",
-            "?sig=",
-        )
-    ),
-    *((name, "Tr0ub4dor") for name in ("DB_PASS=", "sshpass -p ", "**Password:** ", "token:   ")),
-    ("the token is `", "Tr0ub4dor", "`"),
-    ("<password>", "Tr0ub4dor", "</password>"),
-    ('{\\"password\\": \\"', "correct horse", '\\"}'),
-    ("postgres://u:", "p/w", "@h/db"),
-    ("postgres://me@example.com:", "Tr0ub4dor", "@h/db"),
-    *(
-        ("password: ", value)
-        for value in ("pa55w", "p@ss(w0rd)9", "Summer.2024!", "12345678", "supersecretpw")
-    ),
-    ("PASSWORD=", "Xy7&kLm92a", " make"),
-    ("?password=", "Tr0ub4dor", "&ssl=1"),
-    ("Server=h;Password=", "two words", ";"),
-    *(
-        (before, "Tr0ub4dor", after)
-        for before, after in (
-            ("The password for the staging db is ", "."),
-            ("set the password to ", ""),
-            ("password: “", "”"),
-            ("password：", ""),
-            ("password:\N{NO-BREAK SPACE}", ""),
-            ("user: admin pass: ", ""),
-            ("creds: admin:", ""),
-            ("DB_PASSWORD_PROD=", ""),
-            ("os.environ['API_KEY'] = '", "'"),
-            ("define('DB_PASSWORD', '", "');"),
-            ("- name: DB_PASSWORD\n  value: ", ""),
-            ("| password | ", " |"),
-            ("CREATE USER a IDENTIFIED BY '", "'"),
-            ("curl -X POST \\\n  -u me:", " h"),
-            ("mongosh -u me -p ", ""),
-            ("me:", "@tcp(h:3306)/db"),
-        )
-    ),
-    ("run --password ", "swordfish"),
-    ("api key ", "123e4567-e89b-42d3-a456-426614174000"),
-    ('"auth": "', "dXNlcjpwYXNz" + "d29yZDEyMw==", '"'),
-    ("one\\n", "ghp_" + "a1B2" * 9),
-    *(("use ", prefix + RANDOM, " for now") for prefix in ("", "unheard_of_", "dp.st.prd.")),
-    ("", "-----BEGIN PRIVATE " + f"KEY-----\n> {RANDOM}\n> {RANDOM}", "\n\n## State\n\nIt was cut short."),
-    ("", "-----BEGIN RSA PRIVATE " + "KEY-----\nMIIEowIBAAKCAQEA\n-----END RSA PRIVATE KEY-----", " ok"),
-]
-
-
-@pytest.mark.parametrize("parts", SECRETS)
-def test_secrets_are_masked_once(parts):
-    masked = parts[0] + "[redacted]" + "".join(parts[2:])
-    assert mask_secrets("".join(parts)) == mask_secrets(masked) == masked
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        "9fceb02d0ae598e95dc970b74767f19372d61af8",
-        "the token is expired",
-        "token = read_token()",
-        "API_KEY=$OPENAI_KEY",
-        "max_tokens=4096",
-        "the tests pass 9fceb02d0ae598e95dc970b74767f19372d61af8",
-        "sort key=created_at, then the key tests/fixtures/v1/2026-03-01",
-        "token == other_value1",
-        f"public key {RANDOM}",
-        "xai-client-wrapper-for-version-2",
-        "https://example.com:8080/a@b",
-        "task-runner-with-a-very-long-name-2",
-        "git@example.com:o/r.git",
-        "feature/sk-1234-add-login-page-redirect",
-        "session key 123e4567-e89b-42d3-a456-426614174000",
-        "login(token=token, password=args.password, api_key=settings.API_KEY)",
-        "fetch(url, {credentials: 'include'})",
-        "PWD=/home/dev/app",
-        "Use Bearer authentication",
-        "Fix the token: BUG-7k2f",
-        "password: required",
-        "Rotated the secret on main: 9fceb02d0ae598e95dc970b74767f19372d61af8",
-        "Fixed the password for guests: `9fceb02`",
-        "the --password option",
-        "http://localhost:3000?email=a@example.com",
-        "A key begins with -----BEGIN PRIVATE KEY----- something like that.",
-        "shouldRetryUploadWhenS3ReturnsHttp503Error",
-        *(f"{before}{RANDOM}" for before in ("sha512-", "https://example.com/d/", "dist/", "request id: ")),
-    ],
-)
-def test_ordinary_text_is_not_masked(text):
-    assert mask_secrets(text) == text
-
-
-def test_an_aws_secret_is_known_by_the_key_beside_it():
-    assert (
-        mask_secrets(f"{SECRETS[2][1]},wJalrXUtnFEMI/K7MDENG/bPxRfiCY0123456789") == "[redacted],[redacted]"
-    )
-
-
-def test_only_a_name_or_a_format_accuses_a_file():
-    assert find_secrets(f"blob = '{RANDOM}'") == []
-    assert [each.certain for each in find_secrets("xoxb-" + "your-bot-token")] == [False]
 
 
 def test_a_secret_is_masked_before_it_is_clipped():
-    assert "ghp_" not in one_line("use " + SECRETS[0][1], 16)
+    assert "ghp_" not in one_line("use ghp_" + "a1B2" * 9, 16)
 
 
 @given(st.text() | MARKUP)

@@ -1,0 +1,106 @@
+"""Credentials that are known by the name that they are given to, such as `password`."""
+
+import re
+from collections.abc import Iterator
+
+from sess.base.lazy import cached_regex, regex
+
+_STEMS = ("pass", "pw", "secret", "token", "cred", "key", "auth", "密码", "contraseña")
+_NAME = regex(
+    r"(?:(?P<password>pass(?:word|wd|phrase|code|wort)|pwd|(?<![a-z])pw|密码|contraseña)|"
+    r"secret|token|cred(?:ential)?s|credential|(?P<vague>key(?:_base)?|pass|auth))"
+    r"(?:[_-]?(?:prod(?:uction)?|staging|dev|test|live|value|string|\d))?(?![a-z0-9])"
+)
+# A vague name means a credential only after one of its words; else its value must look random.
+_QUALIFIERS = {
+    "key": ("api", "access", "private", "secret", "auth", "signing", "encryption", "master"),
+    "key_base": ("secret",),
+    "pass": ("db", "smtp", "mail", "admin", "redis", "mysql", "pg", "store"),
+    "auth": (),
+}
+_OPENS, _CLOSES = "\"'“‘„«", "\"'”’“»"
+_GAP = r"[^\S\n]{0,20}"
+_IS = r" (?:is|are|was)(?: now)?:? "
+_COMMIT_ID = r"(?:[0-9a-f]{40}|[0-9a-f]{7,12})\b"
+_JOINT = (
+    rf"(?:\\?[{_CLOSES}`]\]?|\*\*)?"
+    rf"(?:(?:: str)?{_GAP}(?::=|=>|->|[:：是]|=(?=\s|\\?[{_OPENS}`]))(?:\*\*)?{_GAP}"
+    rf"|{_IS}| (?:for|of|on|to)(?: [\w.@-]{{1,40}}){{1,4}}?(?:{_IS}|: )(?!`?{_COMMIT_ID}))"
+)
+_QUOTED = rf"\\?[{_OPENS}]([^{_CLOSES}\n]{{6,200}}?)\\?[{_CLOSES}]"
+_BARE = (
+    r"(?=[^\s.]{0,80}\d)(?=\S{0,80}[A-Za-z])"
+    r"([\w+/!@#$%^&*~-]{7,}+=*+(?:\.[\w-]{6,})*+)(?![(\[]|\.\w|:\d\d)"
+)
+# What may follow a name such as `token`. Group 1 is the secret.
+_ASSIGNMENTS = (
+    _JOINT + _QUOTED,
+    r"=([^\s\"'`,;&(){}\[\]=]{4,}+)(?![(\[])",
+    rf"(?:{_JOINT}`?|>(?=[^<]{{1,200}}</))(?:[a-z]{{1,20}}:)?{_BARE}",
+)
+# A password may be short, and hold any character. Of plain letters, it has to end its line.
+_PASSWORDS = (
+    *_ASSIGNMENTS,
+    rf"(?:{_JOINT}|=)(?=[^\s\"'`]{{5,80}}+(?![^\s\"'`]))(?=\S{{0,80}}\d)"
+    r"(?![A-Za-z_][\w.]*[(\[]\S{0,80}[)\]'\"][,;]?(?!\S)|\S{0,80}&\w+=)"
+    rf"([^\s{_OPENS}`(\[][^\s\"'`]{{4,200}}?)[.,;)]?(?![^\s\"'`])",
+    r"(?m)(?::| =) ((?![a-z]*(?:ed|ing|al)$|pass(?:word|phrase)$)[a-z]{8,200})$",
+    r"=([^;\n\"'=]{4,80});",
+    rf"(?:[ \t]| to | +\| +|['\"], ?|\n *value: )[{_OPENS}`]?{_BARE}",
+    rf" {_QUOTED}(?=;|$)",
+)
+_OPTIONS = (f" {_BARE}", f" {_QUOTED}")
+_PASSWORD_OPTION = r" (?!option|argument|instead|without|switch)([^\s'\"`-][^\s'\"`]{5,})"
+_UUID = r" ([0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{12})"
+# Long, with a digit and an unbroken run that no name made of words has. A commit id is not one.
+_RANDOM = (
+    r"""[\s:="'`*\\]{1,8}(?:is:?\s["'`]?)?(?![0-9a-f]{40}\b)(?=[\w+/-]{0,40}[A-Za-z0-9]{16})"""
+    r"(?=(?:[A-Za-z_+/-]{0,20}\d){3})([\w+/-]{20,}+=*+)(?![(\[]|\.\w)"
+)
+# What people write beside such a name that is no credential: a variable, a path, a card, a length, a scheme.
+_ORDINARY = regex(
+    r"(?i)(?:access|refresh|auth|api|id|csrf|session|user|new|old|hashed)_(?:token|key|password)"
+    r"|/(?:home|Users|tmp|var|srv|usr|opt|root|work)\b.*|(?-i:[a-z]*(?:/[a-z][a-z_.-]*\d?){2,})"
+    r"|(?-i:BUG|DEBT|GAP|PR)-\w{1,6}|\d+-(?:char(?:acter)?|digit|bit|byte)s?"
+    r"|(?:jwt-)?(?:base(?:32|58|64)|(?:sha|aes|rsa|hs|rs|es|u?int)-?\d{1,4}|ed25519|argon2(?:id?|d)?|pbkdf2"
+    r"|oauth2|x509|utf-?8)(?:[_-][a-z]+)*"
+)
+# A person might choose one of these as a password, but no issuer would: a ticket, a version, a name.
+_ONLY_A_PASSWORD = regex(
+    r"[A-Z]{2,8}-\d{1,5}|(?:[~^v]|[>=]= ?)?\d{1,3}\.\d{1,3}\.(?:\d{1,3}|x)(?:-[a-z]+[.\d]*| .*)?"
+    r"|(?:[a-z]{2,15}[_-])+(?:v\d|2fa)"
+)
+
+
+def _value_patterns(name: re.Match[str], before: str) -> tuple[str, ...]:
+    """What counts as a secret after this name. `before` is the text that leads up to it."""
+    qualifier, vague = before.rstrip(" _-"), name["vague"]
+    is_login = vague == "pass" and ("user" in before or "login" in before) and "tests " not in before
+    if vague and not is_login and not qualifier.endswith(_QUALIFIERS[vague]):
+        return () if qualifier.endswith(("public", "pub", "cache", "idempotency")) else (_RANDOM,)
+    is_option = before.rpartition(" ")[2].startswith("--")
+    if name["password"] or vague == "pass":
+        return (*_PASSWORDS, _PASSWORD_OPTION) if is_option else _PASSWORDS
+    return (*_ASSIGNMENTS, *(_OPTIONS if is_option else (_RANDOM, _UUID)))
+
+
+def _is_ordinary(match: re.Match[str], name: re.Match[str]) -> bool:
+    value, is_password = match[1], name["password"] or name["vague"] == "pass"
+    return bool(
+        match.string.endswith(value, 0, name.end())  # In `secret=secret` the value is a variable.
+        or (name[0] == "token" and len(value) < 8 and value.isalpha() and value.islower())
+        or _ORDINARY.fullmatch(value)
+        or (not is_password and _ONLY_A_PASSWORD.fullmatch(value))
+    )
+
+
+def assigned(text: str, lowered: str) -> Iterator[re.Match[str]]:
+    for stem in _STEMS:
+        start = lowered.find(stem)
+        while start >= 0:
+            if name := _NAME.match(lowered, start):
+                for pattern in _value_patterns(name, lowered[max(start - 30, 0) : start]):
+                    match = cached_regex(pattern).match(text, name.end())
+                    if match and not _is_ordinary(match, name):
+                        yield match
+            start = lowered.find(stem, start + 1)

@@ -1,0 +1,45 @@
+"""Random words with no name and no known format. Source code is full of them, and prose is not."""
+
+from collections.abc import Iterator
+
+from sess.base.lazy import cached_regex
+
+_ALPHANUMERIC = bytes(b"a"[0] if bytes([each]).isalnum() else 0 for each in range(256))
+_LONG_RUN = b"a" * 20
+# A word that is no part of a path or a URL.
+_LONG_WORD = r"(?a)(?<![\w/.+\\@#%-])(?![a-z_.-]+/)([\w+][\w+/.-]{30,}[\w+/-]=*)"
+_PUBLIC_BEFORE = (
+    r"(?i)(?:(?:public|pub|cache|idempotency)[ _-]?key|ssh-\w+|nistp\d+|sha-?\d+|h1|hash|digest|checksum"
+    r"|fingerprint|nonce|;base64|(?<![a-z])id|(?-i:Id))(?: is)?\W{0,4}$"
+)
+_PUBLIC_WORD = r"(?:sha\d+|pk|(?:srv)?toolu|session|chatcmpl)[_-]|.*\.[a-z]{1,5}$"
+
+
+def _is_random(run: str) -> bool:
+    """Of both cases, and mostly not the syllables of a name such as `parseV2Header`."""
+    if run.islower() or run.isupper() or not run.strip("0123456789ABCDEFabcdefx"):
+        return False
+    syllables = sum(map(len, cached_regex("[a-z]{3,}").findall(run)))
+    # Acronyms are no syllables either, but they too are longer than the pieces of a random word.
+    pieces = len(cached_regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(run))
+    return syllables < len(run) * (0.35 if run.isalpha() else 0.45) and len(run) < pieces * 3
+
+
+def _has_random_run(text: str) -> bool:
+    """Without a pattern, which would take ten times as long over ordinary text."""
+    shape = f"{text} ".encode("ascii", "replace").translate(_ALPHANUMERIC)
+    start = shape.find(_LONG_RUN)
+    while start >= 0:
+        end = shape.index(0, start)
+        if _is_random(text[start:end]):
+            return True
+        start = shape.find(_LONG_RUN, end)
+    return False
+
+
+def random_words(text: str) -> Iterator[tuple[int, int]]:
+    for word in cached_regex(_LONG_WORD).finditer(text) if _has_random_run(text) else ():
+        before = text[max(word.start() - 30, 0) : word.start()]
+        is_public = cached_regex(_PUBLIC_BEFORE).search(before) or cached_regex(_PUBLIC_WORD).match(word[1])
+        if not is_public and _has_random_run(word[1]):
+            yield word.span(1)
