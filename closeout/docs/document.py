@@ -29,7 +29,9 @@ _DEFINITION = re.compile(
 _ATTRIBUTE = re.compile(r"""(?P<whole>\s(?:href|src)=["'](?P<bare>[^"'\n]{1,500})["'])(?=[^<>]{0,600}+>)""")
 _HTML_HEADING = re.compile(r"(?is)<h[1-6]\b[^<>]{0,300}>(.{1,600}?)</h[1-6]>")
 _VERBATIM_HTML = re.compile(r"(?i) *<(?:pre|script|style|textarea)\b")
-_NAMED_ANCHOR = re.compile(r"""\s(?:id|name)=["']([^"'\n]{1,200})["']|\{:? ?#([\w-]{1,200}) ?\}""")
+_NAMED_ANCHOR = re.compile(
+    r"""\s(?:id|name)=["']?((?<=["'])[^"'\n]{1,200}|[\w-]{1,200}(?=>))|\{:? ?#([\w-]{1,200}) ?\}"""
+)
 _NOT_A_FILE = re.compile(r"^[A-Za-z][\w+.-]*:|^//|^www\.|[{}$*…]|\.\.\.$")
 
 Span = tuple[int, int]

@@ -74,6 +74,7 @@ def test_old_faults_are_no_business_of_a_change_that_did_not_cause_them(repo):
         "Über `uns` & *co*\n---\n\n[x](#%C3%BCber-uns--co)",
         "[^1]: footnote\n\n[x]({page}.md), a GAP-card and BUG-xxxx",
         'Call handlers[name](event) and set src="gone.js".\n\n[Note]: important',
+        "<a name=here></a> [x](#here)",
         "<pre>\n[x](gone.md)\n</pre>",
         "<h2>In HTML</h2>\n\n[x](#in-html) [y](#user-content-new) [z](guide.md#:~:text=job)",
     ],
