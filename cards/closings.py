@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 
 from sess.cards.ids import is_plausible, mentions
 from sess.cards.plain import ends_plainly, explains_fix
-from sess.cards.wording import LINKING, hints_at_trouble, is_hedged, names_part, names_remainder, sentences
+from sess.cards.wording import LINKING, is_hedged, names_part, names_remainder, sentences
 
 _VERB = r"(?i)(?<![\w-])(?:(?:resolve|close|supersede)[sd]?|fix(?:e[sd])?|(?:resolve|close|fixe)[sd]:)"
 _VERB_BEFORE = rf"{_VERB}(?: cards?)? #?\Z"
@@ -208,9 +208,11 @@ def session_claims(text: str) -> Iterator[Claim]:
 
 
 def has_doubts(text: str) -> bool:
-    """Whether a text that calls a card done also speaks of work left, other than on another card."""
-    others = (each for each in sentences(text) if not any(mentions(each)))
-    return any(names_remainder(each) or hints_at_trouble(each) for each in others)
+    """Whether a text that calls a card done speaks of work left, or goes on beyond a plain account."""
+    said = list(sentences(text))
+    first_claim = next((at for at, each in enumerate(said) if any(mentions(each))), 0)
+    others = (each for each in said if not any(mentions(each)))
+    return _last_doubt(said) > first_claim or any(map(names_remainder, others))
 
 
 def handoffs(card_id: str, text: str) -> Iterator[tuple[str, str, str]]:

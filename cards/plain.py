@@ -19,39 +19,45 @@ _CHANGE = (  # Stems.
     r"(?:add|allow|appl|avoid|bump|call|chang|check|clean|clear|clos|convert|cop|correct|cover|creat|delet"
     r"|document|drop|escap|extract|fix|guard|handl|implement|keep|mak|merg|mov|pars|pass|preserv|prevent|push"
     r"|read|refactor|reject|remov|renam|replac|resolv|restor|retr|return|rewrit|send|set|simplif|stor|surviv"
-    r"|switch|updat|us|validat|wir|wrap|writ)"
+    r"|sort|switch|updat|us|validat|wir|wrap|writ)"
 )
 _SAYS_A_CHANGE = (
     r"(?i)\W*(?:\d+\. )?(?:(?:I|we|this|it|the \w+|also|now|and)(?:['’]ve| have)? )*"
     rf"(?:{_CHANGE}(?:e|e?s|p?ed|y|ie[sd])?|kept|made|(?:re)?wrote)\b(?!-)"
 )
 _OUTCOME = (
-    rf"(?i)\b(?:pass(?:es|ed|ing)?|green|verified|confirmed|ready to (?:close|resolve)|now|no longer)\b"
-    rf"|\b(?:{DONE})\b|\b(?:{_CHANGE}(?:p?ed|ied)|written)(?: in)?(?:[,.]|$)"
+    rf"(?i)\b(?:pass(?:es|ed|ing)?|green|tested|verified|confirmed|ready to (?:close|resolve)|now)\b"
+    rf"|\b(?:no longer|{DONE})\b|\b(?:{_CHANGE}(?:p?ed|ied)|written)(?: in)?(?:[,.]|$)"
 )
 _HISTORY = r"(?i)\b(?:was|were|did)\b|^(?:the \S+(?: \S+)?|it) (?<! is )(?<! are )\w{3,}ed "
 _NAMES_A_SCOPE = (
     r"(?i)^(?:at|behind|for|in|on|under|as|up|only|just|according|or|so|which|then|if)\b"
-    r"|\b(?:(?:while|until) we|to (?:find|debug|diagnose|investigate))\b"
+    r"|\b(?:(?:while|until) we|to (?:find|debug|diagnose|investigate)|side$)\b"
 )
 # "The query was not copied" tells of the fault, and "Safari was not tested" of the work.
 _PAST_FAULT = (
     r"(?i)\b(was|were|did)(?:n['’]t| not| only| never)"
     r"(?! (?:able|address|chang|check|cover|done|fix|get|have|help|reproduc|run|test|touch|tr[iy]|verif|yet))"
 )
-_SIGN_OFF = r"(?i)\W*(?:[a-z-]+-(?:by|id|on|session|checkpoint): |refs?:? |see \S+$|generated with |$)"
+_SIGN_OFF = (
+    r"(?i)\W*(?:[a-z-]+-(?:by|id|on|session|checkpoint): |refs?:? |see \S+$|generated with |$"
+    r"|(?:want me to|shall I|should I|would you like me to) (?:commit|push|close|resolve)\b)"
+)
 
 
 def _has_doubt(text: str) -> bool:
     return names_remainder(text) or hints_at_trouble(text) or names_part(text)
 
 
+def _tells(clause: str) -> bool:
+    return bool(re.match(_SAYS_A_CHANGE, clause) or re.search(_OUTCOME, clause))
+
+
 def is_plain_account(sentence: str) -> bool:
     """Whether it only tells what was changed, or that it works."""
     if re.match(_SIGN_OFF, statements(sentence)):
         return True
-    tells = re.match(_SAYS_A_CHANGE, sentence) or re.search(_OUTCOME, sentence)
-    return bool(tells) and not _has_doubt(sentence)
+    return all(map(_tells, sentence.split("; "))) and not _has_doubt(sentence)
 
 
 def explains_fix(sentence: str) -> bool:
@@ -62,10 +68,11 @@ def explains_fix(sentence: str) -> bool:
 
 def _describes(text: str, least_words: int) -> bool:
     """A clause describes the change. A label such as "backend" names the part that it covers."""
-    first = re.split(r"[,;()]", text)[0]
-    is_long = len(first.removeprefix("the ").split()) >= least_words
-    is_clause = is_long or re.match(_SAYS_A_CHANGE, first) or re.search(_OUTCOME, first)
-    return bool(is_clause) and not re.search(_NAMES_A_SCOPE, first) and not names_part(text)
+    first, *others = re.split(r"[,;] ", re.split(r"[()]", text)[0])
+    is_clause = len(first.removeprefix("the ").split()) >= least_words or _tells(first)
+    return (
+        is_clause and all(map(_tells, others)) and not (re.search(_NAMES_A_SCOPE, first) or names_part(text))
+    )
 
 
 def ends_plainly(after: str) -> bool:

@@ -22,6 +22,7 @@ def after_plan(progress):
         *(": API layer, UI to follow", ": the easy cases", ", I guess", " with a temporary hack"),
         *(" by disabling the test", ": add logging to find the cause", "\n\nMobile gets its own patch."),
         *("\n\nTwo of the three call sites are converted.", "\n\nSafari was not tested."),
+        *(": read side", ": retry more often, cause unknown", "\n\nCovers uploads; downloads are unchanged."),
         *("\n\nKnown-issue: Safari", "\n\nBUG-012 needs a second change in the client."),
     ],
 )
@@ -90,8 +91,14 @@ def test_progress_with_a_plain_account_resolves(progress):
             "BUG-012 is fixed, at least on Linux.",
             "You wrote: BUG-012 is done.",
         ),
+        "BUG-012 is done. One test is flaky.",
         *("Acceptance criteria:\n- BUG-012 is fixed", "BUG-012 is fixed. Safari crashes on load."),
     ],
 )
 def test_a_session_that_limits_its_claim_resolves_nothing(text):
     assert "resolve" not in [each.verdict for each in session_verdicts([parsed()], [text])]
+
+
+@pytest.mark.parametrize("rest", [" and tested.", ". I added a regression test.", ". Want me to commit it?"])
+def test_a_session_with_a_plain_account_resolves(rest):
+    assert [each.verdict for each in session_verdicts([parsed()], [f"BUG-012 is fixed{rest}"])] == ["resolve"]
