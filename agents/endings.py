@@ -43,7 +43,8 @@ _WISH = r"(?:want|like|wish|prefer|need|agree)"
 _IF_WANTED = (
     rf"(?:if you(?:'d| would)? {_WISH}(?: me to| to| that| it)?"
     r"|if (?:that's |it's |that would be )?(?:helpful|useful|needed|desired)"
-    r"|if (?:that|this|it|the plan) (?:helps|works(?: for you)?|(?:sounds|looks) (?:good|right|ok|fine))"
+    r"|if (?:that|this|it|the plan) (?:helps|would help|works(?: for you)?"
+    r"|(?:sounds|looks) (?:good|right|ok|fine))"
     r"|if you(?:'re| are) (?:happy|ok|good) with (?:that|this|it)"
     r"|should you (?:want|wish|like)(?: it| that)?|if you think (?:it|that)(?:'s| is) [\w ]{1,20}"
     r"|(?:if|when|whenever|once) you(?:(?:'re| are)(?: ready)?|(?:'d)? (?:want|like)(?: to \w+)?)"
@@ -88,9 +89,10 @@ _PROMISES = (
     r"(?: is to| would be to| will be to|:) (?P<step>.+)",
 )
 # What the person must do before a promised step: "Log in, then I'll retry."
+_CHORE = r"(?:add|set|run|start|restart|install|log in|sign in|create|enable|approve|merge|plug|connect)"
 _THEIR_PART = (
     r"\byou(?:'ll| will)? (?:first |still )?(?:need to|have to|must)\b|\b(?:once|after) you\b|^please\b"
-    r"|^(?:add|set|run|start|restart|install|log in|sign in|create|enable|approve|merge|plug|connect) "
+    rf"|^{_CHORE} "
 )
 _NOT_A_STEP = r"(?:not|never|be|need|stop(?: here)?\W*$|wait|hold|leave (?:it|that|this)|stand by|know|you)\b"
 # "Should I assume UTC?" asks for a fact or a preference, however much it sounds like an offer.
@@ -157,7 +159,7 @@ _REQUESTS = (
     r"^next(?: steps?)?\W+(?:you|I'll need)\b|^open questions?:$|\bin your court\b|^your move\b|"
     r"\bthen tell me\b",
     r"\b(?:let me know|tell me|say|confirm|decide|specify|clarify) (?:which|whether|what|where|who|how)\b"
-    r"(?! (?:it|that|this) (?:goes|went|works|looks)| you (?:think|find|see))",
+    r"(?! (?:it|that|this) (?:goes|went|works|looks)| you (?:think|find|see)| they say)",
     r"(?:^|\bplease |[—–;:] ?)(?:pick|choose) (?:one|an? |between|which|from)",
     r"\bplease (?:confirm|provide|share|paste|send|clarify|specify|advise|approve|tell me)\b",
     r"^(?:reply|answer|respond) with\b|^(?:paste|send me|tell me|give me|point me)\b(?! (?:if|when|this)\b)",
@@ -173,6 +175,7 @@ _REQUESTS = (
     r"\b(?:waiting (?:on|for)|awaiting|blocked on|needs?) (?:you\b|your (?:\w+ )?"
     r"(?:answer|approval|call|choice|confirmation|decision|direction|go|input|ok|reply|sign))",
     r"^(?:if|once) you (?:can )?(?:tell|give|get me|send|paste|share|point|provide|confirm|pick|choose)\b",
+    rf"^{_CHORE}\b[^.]{{0,80}}? and I(?:'ll| will| can)\b",
 )
 _COURTESY = (
     r"(?:is there )?anything else(?: (?:I can|you(?:'d| would)? (?:like|need|want))(?: me to)?"

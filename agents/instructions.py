@@ -52,15 +52,17 @@ _ALSO_OPENS_A_RULE = (
     r"(?:(?:and|also|oh|please|btw),? )*+(?:"
     r"(?:remember(?! to| when| how)|(?:one )?rule|important(?!\W+(?:fix|add|the)\b))\b[^?]{8}|"
     r"i prefer (?!the\b|option)\w+ \w|"
-    r"stop \w+ing (?!the\b|it\b)|(?:we )?use \S+(?: \S+){0,3}?,? (?:and )?(?:not|never) |"
+    r"keep (?:the )?(?:existing|current|public) \w|stop \w+ing (?!the\b|it\b)|"
+    r"(?:we )?use \S+(?: \S+){0,3}?,? (?:and )?(?:not|never) |"
     r"(?:all|every|each|everything|new|commit|code|comments)\b[^:]{0,50}? (?:must|should)\b|you must\b)"
 )
 _ALSO_A_RULE = (
     r"\bshould (?:always|never)\b|\b(?:before e|after e)(?:very|ach) (?:commit|change|edit|push|step)|"
+    r"^(?:commit|push|test) after e(?:very|ach) |"
     r"\bwithout (?:asking|checking with|my )|\b(?:from (?:now|here) on|going forward)(?:\W*$|,)|"
     r", only (?:in|under|inside) \S+\W*$|"
     r"^(?:make|be) sure (?:to|you) .{1,80} before (?:you )?(?:commit|push)|^read[ -]only\b|"
-    r", ever\W*$|, always\W*$|"
+    r"\bplease stop \w+ing (?!the\b|it\b)|, ever\W*$|, always\W*$|"
     rf"{'|'.join(_NEVER_ELSEWHERE)}"
 )
 # "Fix X without touching Y" is kept whole, since the limit means little apart from its order.

@@ -9,6 +9,7 @@ from sess.ledger.changes import changed_files
 from sess.ledger.model import Item, OpenItem, Summary
 from sess.ledger.situation import Situation
 from sess.ledger.story.advice import by_priority
+from sess.ledger.story.intent import is_delivery
 from sess.ledger.story.prose import as_sentence, keywords, lowered
 
 
@@ -34,7 +35,8 @@ def _finished(items: Sequence[Item]) -> list[Item]:
 
 def _highlights(items: Sequence[Item]) -> list[Item]:
     finished = _finished(items)
-    return ([each for each in finished if each.kind != "step"] or finished)[-3:]
+    requests = [each for each in finished if each.kind != "step"]
+    return ([each for each in requests if not is_delivery(each.text)] or requests or finished)[-3:]
 
 
 def _repository_state(situation: Situation) -> list[str]:

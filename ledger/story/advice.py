@@ -28,6 +28,13 @@ class Advice(NamedTuple):
     is_close: bool = False
 
 
+def _is_passed_by(item: Item, items: Sequence[Item]) -> bool:
+    """A question that the person left unanswered while they asked for other work."""
+    return item.kind == "question" and any(
+        each.kind == "request" and each.spoken_at > item.spoken_at for each in items
+    )
+
+
 def by_priority(items: Sequence[Item]) -> list[Item]:
     """The open work, most important first: within a status, the newest request leads its steps."""
     position = {
@@ -37,7 +44,7 @@ def by_priority(items: Sequence[Item]) -> list[Item]:
 
     def rank(item: Item) -> tuple[int, int]:
         waits_its_turn = item.status == "blocked" and item.kind == "step"
-        urgency = _URGENCY.index("pending" if waits_its_turn else item.status)
+        urgency = _URGENCY.index("pending" if waits_its_turn or _is_passed_by(item, items) else item.status)
         return urgency, -position.get(item.parent or item.key, -1)
 
     return sorted(open_items, key=rank)
@@ -99,13 +106,17 @@ def _for_request(item: Item, items: Sequence[Item], story: Conversation) -> Advi
             item,
             "Resume {} where it was interrupted",
         )
+    theirs = (each for each in items if each.parent == item.key and (each.kind == "question" or each.owner))
+    if holdup := next((each for each in theirs if each.status in ("discussing", "pending")), None):
+        return _for_item(holdup, items, story)
     return Advice(f'Finish "{item.text}"' + (f" ({lowered(detail)})" if detail else ""), item, "Finish {}")
 
 
 def _for_item(item: Item, items: Sequence[Item], story: Conversation) -> Advice:
     detail = f" ({lowered(item.detail)})" if item.detail else ""
     if item.status == "discussing":
-        return Advice(f'Get the user\'s answer to "{item.text}"{detail}', item, "Answer {}")
+        move = f"Answer {{}}, left open earlier: {item.text}" if _is_passed_by(item, items) else "Answer {}"
+        return Advice(f'Get the user\'s answer to "{item.text}"{detail}', item, move)
     if item.is_stalled:
         return Advice(f"Retry: {item.text}{detail}", item, "Retry {}, or hand it over to another client")
     if item.status == "blocked":
@@ -128,7 +139,7 @@ def _for_item(item: Item, items: Sequence[Item], story: Conversation) -> Advice:
     whose = (
         "" if not item.owner else "Have the user do this: " if item.owner == PERSON else f"Ask {item.owner}: "
     )
-    verb = "Continue with" if item.status == "in-progress" else "Start"
+    verb = "Continue with" if item.status == "in-progress" else "Do" if item.owner == PERSON else "Start"
     return Advice(whose + item.text, item, f"{verb} {{}}: {lowered(item.text)}")
 
 
@@ -187,8 +198,7 @@ def _candidates(
     )
     yield from _from_the_cards(cards, items)
     yield from (_for_item(item, items, story) for item in work if item.status == "pending")
-    if story.failing:
-        yield _for_failure(story.failing[-1], story)
+    yield from (_for_failure(each, story) for each in reversed(story.failing) if not story.is_excused(each))
     yield from _from_the_client(story, digest)
     if repository.PR in chores and chores[repository.PR].text.startswith("Address"):
         yield _for_repository(chores[repository.PR])

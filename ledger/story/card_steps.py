@@ -12,7 +12,7 @@ from sess.cards.model import Card
 from sess.cards.plan import plan_steps
 from sess.cards.wording import is_hedged
 from sess.ledger.model import INHERITED, UNDER_WAY, Item
-from sess.ledger.story import replies
+from sess.ledger.story import replies, shortfalls
 from sess.ledger.story.conversation import Conversation
 from sess.ledger.story.prose import coverage, keywords, sentences, title
 from sess.ledger.story.steps import apply_claims, apply_rulings, left_something
@@ -46,7 +46,7 @@ def _finishes(request: Request, card: Card, story: Conversation) -> bool:
     first, *later = (each.text for each in plan_steps(card))
     is_a_start = later and replies.passes_over(reply, [first, *later]) == later
     is_whole = replies.claims_everything(reply) or (
-        asks_for_all and not (replies.sounds_partial(reply) or is_a_start)
+        asks_for_all and not (shortfalls.sounds_partial(reply) or is_a_start)
     )
     return bool(is_whole or (asks_for_all and request.confirmed))
 

@@ -8,9 +8,11 @@ from sess.ledger.story.prose import bare
 _SIGNS = "[|✅"
 _BULLET = r"\s*(?:(?:[-*+]|\d{1,2}[.)]) +)?"
 _DONE = r"\[x\]|[✅✔✓☑]"
-_OPEN = r"\[ \]|[⏳⬜🔲🚧🔄☐]"
+_OPEN = r"\[ \]|[⏳⬜🔲🚧🔄☐⏸]"
 _DONE_WORDS = r"done|completed?|fixed|implemented"
 _OPEN_WORDS = r"not (?:yet )?(?:started|done|implemented|fixed)|to ?do|pending|in progress|blocked|partial"
+# A cross alone also marks bad input, or how things were before.
+_CROSSED = rf"❌(?=.*\b(?:{_OPEN_WORDS}|needs|could(?:n['’]t| not)|still)\b)"
 
 
 def _row(line: str) -> tuple[str, bool] | None:
@@ -22,8 +24,7 @@ def _row(line: str) -> tuple[str, bool] | None:
             if any(pattern(rf"{marks}|\W*(?:{words})\b(?! \w)").match(cell) for cell in cells):
                 return name, is_done
         return None
-    # A cross alone also marks bad input, or how things were before.
-    match = pattern(rf"{_BULLET}(?:({_DONE})|{_OPEN}|❌(?=.*\b(?:{_OPEN_WORDS})\b))\ufe0f? *(.+)").match(line)
+    match = pattern(rf"{_BULLET}(?:({_DONE})|{_OPEN}|{_CROSSED})\ufe0f? *(.+)").match(line)
     return (match[2], bool(match[1])) if match else None
 
 

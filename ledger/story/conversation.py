@@ -73,6 +73,7 @@ class Conversation:
     current: Request | None = None
     asked: Item | None = None  # The question, offer or promise that ended the last reply.
     alternatives: list[Alternative] = field(default_factory=list)
+    last_list: list[Alternative] = field(default_factory=list)  # A later "now do 3" still means this one.
     loose_ends: list[tuple[Item, int]] = field(default_factory=list)  # With the count of requests then.
     aside: Ending | None = None  # Set while the talk is about sess itself: how its last reply ended.
     last_work: Turn | None = None  # The last turn that was not about sess.
@@ -136,6 +137,9 @@ class Conversation:
             ]
             if decision not in self.decisions:
                 self.decisions.append(decision)
+
+    def is_excused(self, failure: Check) -> bool:
+        return any(failure in each.excused for each in self.requests.values())
 
     def unfinished_request(self) -> Request | None:
         return self.current if self.current and self.current.item.status in UNDER_WAY else None

@@ -21,6 +21,9 @@ _TAKES_ALL = (
 _TAKES_ADVICE = r"^[^,.?]{0,30}\b(?:your (?:rec\w*|pick|suggestion)|(?:the|you) recommend\w*)(?: \w+)?\W*$"
 _ADVISES = r"\b(?:recommend|go with|suggest|lean towards?) \**(?:option )?\(?((?-i:[A-H])|\d)\b"
 _ORDINALS = ("first", "second", "third", "fourth")
+_AGREES = r"^(?:(?:ok(?:ay)?|yes|yeah|alright|fine|so),? )+"
+_POINTS = r"(?:it|that|this|those|them|your|what)\b"
+_SWITCHES = r"(?<!n't )(?<!not )(?<!never )\b(?:switch|change|move) (?:it |over )?to ([\w -]{2,40})"
 _STATED = (
     r"(?:let['’]?s go with|let['’]?s use|(?:i['’]m |we['’]re )?going with|we['’]ll use|we['’]ll go with|"
     r"(?:i|we)(?:['’]ve)? (?:decided|chose|went with|opted)|decision:) "
@@ -144,6 +147,20 @@ def from_picker(ask: Ask) -> list[Decision]:
     return found
 
 
+def revised(earlier: Sequence[Decision], prompt: str) -> list[Decision]:
+    """For "switch to Redis", where Redis was the option passed over."""
+    match = find(_SWITCHES, prompt)
+    wanted = keywords(match[1]) if match else frozenset()
+    found = []
+    for each in earlier if wanted else ():
+        question, arrow, answer = each.text.partition(" → ")
+        taken = [option for option in each.rejected if keywords(option) and keywords(option) <= wanted]
+        if arrow and len(taken) == 1:
+            others = (option for option in each.rejected if option not in taken)
+            found.append(Decision(question + arrow + taken[0], reason_in(prompt), (answer, *others)))
+    return found
+
+
 def _stated(sentence: str) -> Decision:
     claim = pattern(r",? (?:because|since) ").split(sentence)[0]
     passed_over = find(r" (?:instead of|rather than|over) ([^,;]+)", claim)
@@ -158,7 +175,7 @@ def stated_in(text: str) -> list[Decision]:
         return []
     return [
         _stated(sentence)
-        for sentence in sentences(text)
-        if pattern(_STATED).match(sentence) and not sentence.endswith("?") and len(keywords(sentence)) > 1
-        if not pattern(_PICK).match(pattern(_STATED).sub("", sentence))
+        for sentence in (pattern(_AGREES).sub("", each) for each in sentences(text))
+        if (stated := pattern(_STATED).match(sentence)) and not sentence.endswith("?")
+        if not any(pattern(each).match(sentence, stated.end()) for each in (_PICK, _POINTS))
     ]

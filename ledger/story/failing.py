@@ -28,6 +28,11 @@ _ASKS_FOR_THE_CURE = (
     r"(?:^|[,.;:] |\n\W*\d?\W*|\b(?:and|then) )(?:fix|implement|patch|solve|(?:make|get) \S+(?: \S+)? "
     r"(?:to )?(?:pass|green))"
 )
+_CHECKS = r"(?:tests|suite|ci|build|lint\w*)"
+_ASKS_FOR_A_PASS = (
+    rf"\b(?:make|get) (?!sure)(?:\S+ ){{0,2}}(?:it|{_CHECKS}) (?:to )?(?:pass|green)|"
+    rf"\bfix (?:(?:all|the|failing|broken) )*{_CHECKS}\b"
+)
 
 
 def _family(check: Check) -> str:
@@ -69,6 +74,11 @@ def passed_in_part(failure: Check, checks: Sequence[Check]) -> Check | None:
 def asks_for_a_failure(prompt: str) -> bool:
     """Like "write a failing test" or "reproduce the bug", with no word of mending it."""
     return bool(find(_ASKS_FOR_A_FAILURE, prompt[:1500])) and not find(_ASKS_FOR_THE_CURE, prompt[:1500])
+
+
+def asks_for_a_pass(prompt: str) -> bool:
+    """Like "get CI green" or "fix the failing tests", where it is no excuse that they failed before."""
+    return bool(find(_ASKS_FOR_A_PASS, prompt[:1500]))
 
 
 def command_of(check: Check) -> str:

@@ -12,25 +12,32 @@ from sess.ledger.story.exchanges import Exchange
 from sess.ledger.story.failing import still_failing
 from sess.ledger.story.heard import Heard, carry_on, from_orders, from_talk, new_request
 from sess.ledger.story.intent import (
+    JOTS_DOWN,
     VERBS,
     Intent,
     Kind,
     first_word,
     is_adjustment,
+    is_delivery,
     is_put_off,
     is_rejection,
     is_vague,
+    read_intent,
     subject_words,
 )
 from sess.ledger.story.prose import coverage, keywords, phrase, sentences, title
 from sess.ledger.story.work import Request
 
 _COMPLAINT = r"\b(?:still|again|same (?:error|problem|issue))\b|^(?:it|that|this) (?:did|does|is)n['’]t"
+_PICKS_A_WAY = r"use\b|neither\b|none\b|\w+ (?:it|them)\b"
+_PUTS_OFF = ("later", "tomorrow", "can wait", "separate", "follow-up", "another")
+_WILL_FIND_OUT = r"\b(?:i['’]ll|let me|i have to) (?:ask|check|find out|think|get back)\b"
 _HALTS = r"(?:stop|wait|no+|hold on|whoa)\b"
 _NUMBERS = (
-    r"(\w+) ((?:#?\d\b(?:,? and |, ?| & | )?)+)(?:$|[,.;]|(?<=[, ])(?:please|only|but|leave|skip|not)\b)"
+    r"(?:([a-z]+) )?((?:#?\d\b(?:,? and |, ?| & | )?)+)"
+    r"(?:$|[,.;]|(?<=[, ])(?:please|only|but|leave|skip|not)\b)"
 )
-_ASKS_IF_IT_WORKS = r"^(?:does|did|is) (?:it|that|this) (?:work|fix|help|look)"
+_ASKS_IF_IT_WORKS = r"^(?:does|did|is) (?:it|that|this|ci) (?:work|fix|help|look|pass|green)"
 _DID_IT = r"(?:^|[,.] )(?:done\b|i(?:'ve| have| just| already)* (?:\w+ed|did|done|set|ran|put|made|sent)\b)"
 _NEGATES = r"\b(?:no|not|never|nicht|pas|nie)\b|n['’]t|[不没]"
 _FAULT = r"^the |\b(?:broke\w*|fail\w*|crash\w*|errors?|bugs?|wrong|missing|slow|hangs?)\b"
@@ -57,6 +64,13 @@ def _restates(order: str, item: Item) -> bool:
     return item.kind != "request" and len(subject_words(order) - keywords(item.text)) < 2
 
 
+def _abridges(order: str, item: Item) -> bool:
+    """As "commit and push" does a listed "Commit and push the workflow"."""
+    start = pattern(r" (?:it|this|that)$").sub("", order).lower()
+    is_specific = " " in start or is_delivery(start)
+    return item.kind == "promise" and is_specific and item.text.lower().startswith(f"{start} ")
+
+
 def _is_retyped(request: Request, order: str) -> bool:
     """People stop a prompt that they sent too soon, and send it again in full or corrected."""
     earlier = request.item.text
@@ -71,7 +85,7 @@ def _takes_the_offer(heard: Heard, offer: Item) -> bool:
     """In any language, a few words that deny nothing and set the agent to work are a yes."""
     prompt, work = heard.turn.prompt, heard.exchange.work
     if heard.intent.kind == "request":  # "Ship it" asks for something else, unless files changed.
-        return bool(work.files) or first_word(offer.text) == first_word(prompt)
+        return bool(work.files) or first_word(offer.text) == first_word(heard.intent.text)
     is_brief = len(prompt) < 40 and len(prompt.split()) < 6
     is_other_work = keywords(prompt) & keywords(work.reply[:300]) - keywords(offer.text)
     return (
@@ -82,10 +96,43 @@ def _takes_the_offer(heard: Heard, offer: Item) -> bool:
 
 
 def _by_number(heard: Heard) -> str | None:
-    """For "fix 1 and 2", the entries of the list that the last reply gave."""
+    """For "fix 1 and 2" or "now 3", the entries of the last list that a reply gave."""
     match = pattern(_NUMBERS).match(heard.intent.text)
-    named = match and [each.label for each in heard.story.alternatives if each.mark in match[2]]
-    return title(f"{match[1]}: {'; '.join(named)}") if match and named else None
+    named = match and "; ".join(each.label for each in heard.story.last_list if each.mark in match[2])
+    if not (match and named):
+        return None
+    return title(f"{match[1]}: {named}" if (match[1] or "").lower() in VERBS else named)
+
+
+def _on_the_table(story: Conversation, question: Item) -> frozenset[str]:
+    return keywords(" ".join([question.text, *(each.label for each in story.alternatives)]))
+
+
+def _order_answers(heard: Heard, question: Item) -> bool:
+    """While the work waits for the answer, one shared word shows it. After that, it may be chance."""
+    text, request = heard.intent.text, heard.story.unfinished_request()
+    named, table = subject_words(text), _on_the_table(heard.story, question)
+    if request is None or not request.has_result:
+        return bool(named & table or pattern(_PICKS_A_WAY).match(text))
+    if is_delivery(text):
+        return first_word(text) in question.text.lower()
+    is_new_thing = pattern(r"\w+ an? ").match(text) and coverage(named, table) < 0.5
+    return bool((named & table and not is_new_thing) or pattern(_PICKS_A_WAY).match(text))
+
+
+def _answers_first(heard: Heard) -> bool:
+    """As "50 is fine" does before an "also update the docs"."""
+    start, further = reactions.part_from_further_work(heard)
+    return bool(further) and read_intent(start).kind in ("remark", "assent", "refusal")
+
+
+def _changes_the_subject(heard: Heard, question: Item) -> bool:
+    """A report of some other fault, which leads to work on other files."""
+    request, files, text = heard.story.unfinished_request(), heard.exchange.work.files, heard.intent.text
+    if not (request and request.is_delivered and files and request.files.isdisjoint(files)):
+        return False
+    known = _on_the_table(heard.story, question) | keywords(request.item.text)
+    return len(keywords(text)) > 2 and keywords(text).isdisjoint(known) and bool(find(_FAULT, text))
 
 
 def _response(heard: Heard) -> list[Request] | None:
@@ -94,11 +141,7 @@ def _response(heard: Heard) -> list[Request] | None:
     if asked and asked.kind == "question":
         if first_word(text) in ("see", "show", "explain", "compare") and not heard.exchange.has_result:
             return _question(heard)
-        on_the_table = keywords(" ".join([asked.text, *(each.label for each in story.alternatives)]))
-        if (
-            pattern(r"use\b|neither\b|none\b|\w+ (?:it|them)\b").match(text)
-            or subject_words(text) & on_the_table
-        ):
+        if _order_answers(heard, asked) or _answers_first(heard):
             return reactions.answer(heard, asked)
     if first_word(text) in ("skip", "drop", "cancel") and not heard.exchange.work.calls:
         return reactions.reversal(heard) or []
@@ -120,6 +163,7 @@ def _request(heard: Heard) -> list[Request]:
     if (retyped := story.unfinished_request()) and _is_retyped(retyped, text):
         story.settle(retyped.item, "cancelled", "Reason: asked again in other words", fold=True)
     restated = story.best_match(heard.turn.prompt[:400], story.open_work(), least=0.6)
+    restated = restated or next((each for each in story.open_work() if _abridges(text, each)), None)
     if restated and not heard.intent.orders and _restates(text, restated):
         if first_word(text) == first_word(restated.text) and keywords(text) > keywords(restated.text):
             restated.text = text
@@ -134,7 +178,10 @@ def _request(heard: Heard) -> list[Request]:
     if heard.exchange.is_only_talk() and is_rule(text):
         return []
     changes = (story.files_of(each) for each in reversed(story.requests.values()))
-    if is_vague(text) and (earlier := next(filter(None, changes), None)):
+    talk = story.current.item if story.current and story.current.item.folded else None
+    if is_vague(text) and talk and not is_delivery(text):
+        text += f" (on: {title(talk.text, 70)})"
+    elif is_vague(text) and (earlier := next(filter(None, changes), None)):
         text += f": the changes to {earlier}"
     return new_request(heard, text)
 
@@ -142,9 +189,17 @@ def _request(heard: Heard) -> list[Request]:
 def _remark(heard: Heard) -> list[Request]:
     story, current = heard.story, heard.story.current
     if heard.asked and heard.asked.kind == "question":
-        return reactions.answer(heard, heard.asked)
+        if find(_WILL_FIND_OUT, heard.turn.prompt) and not heard.exchange.work.calls:
+            story.asked = heard.asked
+            return []
+        if not _changes_the_subject(heard, heard.asked):
+            return reactions.answer(heard, heard.asked)
+        reactions.approve_by_moving_on(heard)
+        return from_talk(heard, "remark")
     if heard.asked and _takes_the_offer(heard, heard.asked):
         return reactions.accept(heard, heard.asked)
+    if heard.exchange.work.calls and len(heard.turn.prompt) < 20 and (listed := _by_number(heard)):
+        return new_request(heard, listed)
     back_to = find(r"^(?:\w+ )?back to (.+)", heard.intent.text)
     if back_to and (item := story.best_match(back_to[1], story.open_work(), least=0.3)):
         return [story.take_up(item)]
@@ -154,6 +209,9 @@ def _remark(heard: Heard) -> list[Request]:
         return [story.take_up(current.item)]
     if story.unfinished_request() and heard.exchange.is_only_talk() and not complains:
         return []
+    further = reactions.part_from_further_work(heard)[1]
+    if further and not complains and len(keywords(heard.turn.prompt) - keywords(further)) < 2:
+        return new_request(heard, further)
     if current and (heard.turn.mid_turn or complains or (is_brief and story.unfinished_request())):
         return [story.take_up(current.item)]
     return from_talk(heard, "remark")
@@ -163,7 +221,8 @@ def _finds_fault(heard: Heard) -> Request | None:
     """The work just done, where "did you run the tests?" leads to a run that fails."""
     request, work = heard.story.current, heard.exchange.work
     is_fresh = request and request.files and request.item.status == "done" and not work.files
-    return request if is_fresh and still_failing([], work.checks) else None
+    is_denied = work.reply.startswith("Not yet.") and find(_ASKS_IF_IT_WORKS, heard.intent.text)
+    return request if is_fresh and (is_denied or still_failing([], work.checks)) else None
 
 
 def _question(heard: Heard) -> list[Request]:
@@ -253,10 +312,12 @@ def _hear_in_passing(heard: Heard) -> None:
     """What a prompt says besides its point: a decision, work put off, a chore that the person did."""
     story, prompt = heard.story, heard.turn.prompt[:1500]
     story.decide(decisions.stated_in(prompt))
-    if heard.intent.kind != "deferral" and any(cue in prompt for cue in ("later", "tomorrow", "can wait")):
-        for sentence in filter(is_put_off, sentences(prompt)[1:]):
+    story.decide(decisions.revised(story.decisions, prompt) if heard.exchange.has_result else [])
+    if heard.intent.kind != "deferral" and any(cue in prompt for cue in _PUTS_OFF):
+        clauses = sentences(pattern(r", (?=(?:i|we)'ll |we can )").sub(". ", prompt))
+        for sentence in filter(is_put_off, clauses[1:]):
             reactions.put_off(heard, sentence)
-    for what, detail in mentions.reminders(prompt):
+    for what, detail in mentions.reminders(prompt, was_acted_on=heard.exchange.has_result):
         reminder = story.add(f"deferred:{heard.turn.id}:{what}", "request", "deferred", title(what or ""))
         reminder.detail = detail
     chores = [each for each, _ in story.loose_ends if each.owner == PERSON and each.is_open]
@@ -277,7 +338,14 @@ def hear(story: Conversation, turn: Turn, exchange: Exchange, intent: Intent) ->
     chosen = decisions.picked(turn.prompt, story.alternatives) if may_pick and has_options else None
     if chosen and (heard.asked or not keywords(turn.prompt) - {"option"}):
         return reactions.choose(heard, chosen)
+    if asked and asked.key.startswith("plan:") and exchange.work.plans and story.unfinished_request():
+        return carry_on(heard)  # Whatever its words, it led to a revised plan.
+    if reactions.lets_the_rest_go(heard) or (intent.kind != "reversal" and reactions.goes_back(heard)):
+        return []
     _hear_rejection(heard)
     _hear_halt(heard)
     _hear_in_passing(heard)
+    if pattern(JOTS_DOWN).match(turn.prompt) and not exchange.has_result:
+        story.asked = asked
+        return []
     return _hear_intent(heard)

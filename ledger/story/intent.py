@@ -60,11 +60,11 @@ _NOT_A_VERB = (
     r"once|until|fyi|tell|either|neither|half|such|inside|under|over|through|per|via|made|ran|broke|"
     r"lost|than"
 )
-_BREAK = r"(?:[\s,.!:;—–-]+|$)"
+_BREAK = r"(?:[\s,.!:;—–🎉🙏🙌-]+|$)"
 _YES = (
     r"y|ya|yes+|yeah?|yep|yup|sure(?: thing)?|k|ok(?:ay)?|alright|all right|agreed?|approved?|correct|"
     r"exactly|absolutely|of course|fine|confirm(?:ed)?|please(?: do)?|sounds (?:good|great|right)|"
-    r"makes sense|sgtm|why not|(?:good|great) idea|\+1|👍|ja|oui|s[ií]|sim|да|はい|好的?"
+    r"makes sense|sgtm|why not|(?:good|great) idea|\+1|👍|👌|ja|oui|s[ií]|sim|да|はい|好的?"
 )
 _GO_ON = (
     r"(?:let'?s )?(?:go(?: ahead| on| for it| with (?:that|it))?|"
@@ -75,14 +75,22 @@ _GO_ON = (
     r"the plan))(?=\s*(?:[,.!;]|$|please|now|and |then|thanks|but ))"
 )
 THANKS = r"thanks?(?: you| a lot)?|thx|ty|cool|danke|merci|gracias|спасибо|谢谢|ありがとう"
-APPROVES = r"perfect|lgtm|all good|(?:(?:that|it|this|all) )?looks? (?:good|great|right)(?: to me)?"
+APPROVES = (
+    r"perfect|lgtm|all good|(?:(?:that|it|this|all) )?looks? (?:good|great|right)(?: to me)?|"
+    r"(?:that|it)(?:'s| is) (?:good|great|perfect)"
+)
+CHECKS_PASS = (
+    r"(?:(?:i )?(?:just )?ran (?:it|them|the tests)(?: locally)?(?:[,.:]| and) )?"
+    r"(?:all green|(?:all |the )*(?:tests|they|ci) (?:all |are |is )?(?:pass(?:es|ed|ing)?|green))"
+    r"(?: now| locally| here| for me)?"
+)
 CONFIRMS = (
     r"(?:(?:that|it|this|all|everything) )?(?:work(?:s|ed)(?: now| great| fine)?|(?:fixed|did) it)|"
-    r"(?:that|it)(?:'s| is) (?:it|done|fixed|finished|fine|right|working)(?: now)?|"
+    r"(?:that|it)(?:'s| is) (?:it|done|fixed|finished|fine|right|working)(?: (?:for )?now)?|"
     r"(?:all )?done(?! for)|good enough|i (?:fixed|did|solved) (?:it|that)(?: myself)?|"
-    r"(?:that|it) did the trick"
+    rf"(?:that|it) did the trick|{CHECKS_PASS}"
 )
-_PRAISE = rf"{THANKS}|{APPROVES}|{CONFIRMS}|(?:great|nice|good)(?: work| job)?|awesome|excellent"
+_PRAISE = rf"{THANKS}|{APPROVES}|{CONFIRMS}|(?:great|nice|good)(?: work| job| catch)?|awesome|excellent"
 _CALLS_IT_DONE = (
     r"(?:^|[,.!] )(?P<what>(?!we\b)[^,.!?]{1,60}?)(?:'s| is| are) (?:all |now |already )*"
     r"(?:done|finished|fixed|complete|resolved)(?: now)?\s*(?:[,.!]|$)|"
@@ -102,6 +110,7 @@ _LATER = (
     r"(?:only |not |wait |maybe |do (?:it|that) |^)(?:after|once|until) \w)"
 )
 SOMEDAY = r"\b(?:at some point|eventually|some ?day)\b"
+JOTS_DOWN = r"(?:to-?do|note to self): +"
 _PUTS_OFF = (
     r"(?:let'?s |we can |we'll |i'll |maybe )?"
     r"(?:do|leave|save|handle|skip|park|defer|postpone|hold|put|come back to|revisit|after|once)\b"
@@ -131,7 +140,8 @@ _ASKS = (
 )
 _ASKS_WHY = r"(?:can|could|would) (?:you|u) (?:please )?explain"
 _VAGUE = (
-    r"(?:proceed|continue|go ahead|carry on|keep going|move on|start|begin|"
+    r"(?:(?:proceed|continue|go ahead|carry on|keep going|move on|start|begin)"
+    r"(?: (?:with|on) (?:it|that|those|them))?|"
     r"\w+ (?:it|that|this|these|those|them|the \w+ one))(?: (?:now|then|up|too|changes?|"
     r"fix(?:es)?))*(?: \(on: |\W*$)"
 )
@@ -155,7 +165,9 @@ _ADJUSTS = (
     r"(?:even )?(?:bigg|small|larg|dark|light|wid|narrow|short|long|high|low|fast|slow|bold)er\b"
 )
 _POINTS = r"(?:it|that|this|these|those|them)\b"
-_ANYTHING = "bug issue error problem test build failure crash"
+_ANYTHING = "look bug issue error problem test build failure crash"
+_TRIMMINGS = r",? and (?:(?:add|write) (?:an? )?(?:\w+ )?tests?|let me know|tell me|explain|commit|push)\b.*"
+_HANDS_OVER_A_PASTE = r"[,;] (?:here(?:'s| is| are)|see) [\w ]{1,30}:$"
 _MOST_SENTENCES = 12
 _SMALL_TALK = r"(?:hi|hello|hey|good morning|exit|quit|bye|clear|wait|stop|hm+|ping|test)\W*$"
 
@@ -178,6 +190,8 @@ def first_word(sentence: str) -> str:
 def is_imperative(sentence: str) -> bool:
     words = without_filler(sentence).lower().split()
     verb, following = first_word(words[0]) if words else "", words[1] if words[1:] else ""
+    if words[:3] == ["do", "the", "same"]:
+        return True
     if verb in VERBS:
         # "Build fails on CI" begins with a noun.
         return not pattern(rf"(?:{_REPORTS})(?: |$)").match(" ".join(words[1:3]))
@@ -203,6 +217,7 @@ def is_put_off(sentence: str) -> bool:
         bool(pattern(_PUTS_OFF).match(head))
         or len(head.split()) < 4
         or head.endswith(("later", "wait", "road"))
+        or " can wait " in head
     )
 
 
@@ -222,7 +237,7 @@ def subject_words(text: str) -> frozenset[str]:
 
 def is_vague(order: str) -> bool:
     """Whether it names no work of its own, like "proceed" or "ship it"."""
-    return bool(pattern(_VAGUE).match(order))
+    return bool(pattern(_VAGUE).match(pattern(_TRIMMINGS).sub("", order)))
 
 
 def is_rejection(prompt: str) -> bool:
@@ -237,10 +252,16 @@ def is_adjustment(prompt: str, files_before: Collection[str], files: Collection[
 
 
 def names_nothing(order: str) -> bool:
-    """Like "fix it", "make it green" or "fix the bug"."""
+    """Like "fix it", "take a look" or "fix the bug and add a test"."""
+    order = pattern(_TRIMMINGS).sub("", order)
     words = order.partition(" ")[2]
     is_bare = words.endswith(":") or pattern(_POINTS).match(words) or keywords(words) <= keywords(_ANYTHING)
-    return len(order.split()) < 4 and bool(is_bare)
+    return len(order.split()) < 4 and bool(is_bare) and not is_delivery(order)
+
+
+def is_delivery(order: str) -> bool:
+    """Like "commit" or "push it": it passes on work that was asked for earlier."""
+    return first_word(order) in ("commit", "push", "ship") and not find(r"^push notif", order)
 
 
 def _plan_title(prompt: str) -> str | None:
@@ -273,7 +294,7 @@ def _request(parts: Sequence[str], found: Sequence[int], error: str) -> Intent:
     orders = [each for n, each in enumerate(orders) if not any(_repeats(each, one) for one in orders[:n])]
     if len(orders) == 1 and (error or parts[1:]) and names_nothing(orders[0]):
         neighbour = parts[what[0] - 1 if what[0] else 1] if parts[1:] else error
-        orders = [f"{orders[0].rstrip('.:!')}: {neighbour}"]
+        orders = [f"{orders[0].rstrip('.:!')}: {pattern(_HANDS_OVER_A_PASTE).sub('', neighbour)}"]
     return Intent("request", title(orders[0]), orders=tuple(map(title, orders)) if orders[1:] else ())
 
 
@@ -299,6 +320,7 @@ def _substance(prompt: str) -> Intent:
         n
         for n, part in enumerate(parts[:_MOST_SENTENCES])
         if _is_order(part) and not (parts[1:] and find(SOMEDAY, part))
+        if not (n and pattern(JOTS_DOWN).match(part))
         if not (n and (is_put_off(part) or find(_SESS, without_filler(part))))
     ]
     asks = (
@@ -384,7 +406,7 @@ def read_intent(prompt: str) -> Intent:
     opening = opening.removeprefix("but ")
     if len(prompt) < 160 and is_put_off(opening):
         tail = "".join(pattern(r"[,;.](?:\s+|$)").split(opening, maxsplit=1)[1:])
-        return _reaction("deferral", opening, tail if is_imperative(tail) else "")
+        return _reaction("deferral", opening, tail if is_imperative(tail) and first_word(tail) != "i" else "")
     if reversal := _reversal(prompt):
         return reversal
     if (rest := _after(f"{_GO_ON}|{_YES}|{_PRAISE}|now|then", prompt)) is not None:

@@ -6,7 +6,7 @@ from sess.agents.digest import Ask, Plan, Turn
 from sess.agents.endings import Ending
 from sess.base.sentences import find, pattern, without_code
 from sess.ledger.model import Decision, Item
-from sess.ledger.story import decisions, replies
+from sess.ledger.story import decisions, outlook, plans, replies
 from sess.ledger.story.conversation import Conversation
 from sess.ledger.story.exchanges import Exchange
 from sess.ledger.story.intent import is_vague, subject_words
@@ -15,6 +15,11 @@ from sess.ledger.story.work import Request
 
 _PATIENCE = 3  # A loose end lapses once this many later requests have passed it by.
 _QUESTION_LIMIT = 240
+_OFFERS_A_CHOICE = (
+    r"\b(?:which\w*|or|prefer\w*|options?|cho[oi]\w+|pick|approach|these|your call|proceed|"
+    r"you (?:like|want))\b"
+)
+_POINTS_BACK = r"(?:is|would) (?:that|this) something|should I \w+ (?:it|that|this), or"
 _PICK_QUESTION = r"\b(?:close|closeout|moves?|sess|park|rows?|plan|pick|commit|push)\b"
 
 
@@ -37,7 +42,7 @@ def _record_ask(story: Conversation, ask: Ask) -> None:
 
 
 def _record_plan(story: Conversation, plan: Plan) -> None:
-    name, steps = replies.plan_title(plan.text), replies.plan_steps(plan.text)
+    name, steps = plans.plan_title(plan.text), plans.plan_steps(plan.text)
     text = title(f"Carry out the plan: {name or ', '.join(steps)}")
     for earlier, _ in story.loose_ends:
         if earlier.key.startswith("plan:") and earlier.is_open:
@@ -97,6 +102,8 @@ def lapse_loose_ends(
 
 def _question_text(reply: str, ending: Ending) -> str:
     """A closing "Which one?" refers to an earlier question in the reply, which says what is at stake."""
+    if pattern(_POINTS_BACK).match(ending.text) and (said := sentences(reply[-600:]))[-1:] == [ending.text]:
+        return title(" ".join(said[-2:]), _QUESTION_LIMIT)
     if len(keywords(ending.text) - keywords("closest fits best way approach prefer option")) > 1:
         return title(ending.text, _QUESTION_LIMIT)
     asking = "\n".join(line for line in without_code(reply).split("\n") if "?" in line)
@@ -108,7 +115,7 @@ def _question_text(reply: str, ending: Ending) -> str:
 
 def _record_leftovers(story: Conversation, work: Turn) -> None:
     known = [each for each in story.recent_items() if each.parent or each.key.startswith("left:")]
-    for number, left in enumerate(replies.leftovers(work.reply, reports_work=bool(work.files))):
+    for number, left in enumerate(outlook.leftovers(work.reply, reports_work=bool(work.files))):
         same = story.best_match(left.text, known, least=1)
         if not (same and same.is_open):
             story.add_loose_end(
@@ -119,16 +126,16 @@ def _record_leftovers(story: Conversation, work: Turn) -> None:
 
 
 def _record_ending(story: Conversation, work: Turn, ending: Ending) -> None:
-    key, promised = f"ending:{work.id}", replies.promise(work.reply)
-    awaited = replies.awaited(work.reply) or (ending.text if ending.awaits_outside else None)
-    if ending.kind == "question" and replies.is_open_invitation(ending.text):
+    key, promised = f"ending:{work.id}", outlook.promise(work.reply)
+    awaited = outlook.awaited(work.reply) or (ending.text if ending.awaits_outside else None)
+    if ending.kind == "question" and outlook.is_open_invitation(ending.text):
         return
     if ending.kind == "question":
         story.asked = story.add_loose_end(key, "question", "discussing", _question_text(work.reply, ending))
         story.alternatives = decisions.alternatives_in(work.reply, ending.text)
         if decisions.are_questions(story.alternatives):
             story.asked.text = title(" ".join(each.label for each in story.alternatives), _QUESTION_LIMIT)
-        elif story.alternatives:
+        elif story.alternatives and find(_OFFERS_A_CHOICE, f"{ending.text} {story.asked.text}"):
             story.asked.detail = "Options: " + " · ".join(
                 phrase(each.label, 40) for each in story.alternatives
             )
@@ -137,8 +144,9 @@ def _record_ending(story: Conversation, work: Turn, ending: Ending) -> None:
             key, "obstacle", "blocked", title("Wait for " + pattern("^(?:for|on) ").sub("", awaited))
         )
     elif text := promised or (
-        title(ending.text) if ending.kind == "offer" else replies.recommendation(work.reply)
+        title(ending.text) if ending.kind == "offer" else outlook.recommendation(work.reply)
     ):
+        text = (is_vague(text) and outlook.proposal(work.reply)) or text
         if is_vague(text) and story.current:
             text += f" (on: {title(story.current.item.text, 70)})"
         listed = [item for item, _ in story.loose_ends if item.key.startswith(f"left:{work.id}")]
@@ -154,6 +162,7 @@ def record_reply(story: Conversation, work: Turn, ending: Ending) -> None:
     story.decide(decisions.stated_in(work.reply))
     if story.asked is None:
         story.alternatives = decisions.alternatives_in(work.reply)
+    story.last_list = story.alternatives or story.last_list
     if not (ending.kind == "question" and story.alternatives):  # There the list is what it asks about.
         _record_leftovers(story, work)
     _record_ending(story, work, ending)

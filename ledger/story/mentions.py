@@ -3,11 +3,12 @@
 from typing import NamedTuple
 
 from sess.base.sentences import find, pattern
-from sess.ledger.story.intent import SOMEDAY, without_filler
+from sess.ledger.story.intent import JOTS_DOWN, SOMEDAY, without_filler
 from sess.ledger.story.prose import keywords, sentences
 
 _WHEN = (
-    r"(?:for |in |to )?(?:later|until|after|once|tomorrow|next (?:week|time|sprint|session)|another|on hold)"
+    r"(?:for |in |to )?(?:later|until|after|once|tomorrow|next (?:week|time|sprint|session)|another|on hold|"
+    r"a (?:separate|follow-?up))"
 )
 _PUT_OFF = (
     r"\b(?:do|leave|save|handle|skip|park|defer|postpone|put|revisit|hold off on|"
@@ -24,7 +25,8 @@ _DROPPED = (
 )
 _REMINDER = (
     r"(?:(?:and|also|oh|btw|please),? )*(?:"
-    r"(?:(?:a )?(?:note|todo|idea|one) )?for later: (.+)|remind me to (?!wh(?:ich|at|om)\b)(.+?)"
+    rf"(?:(?:a )?(?:note|todo|idea|one) )?for later: (.+)|{JOTS_DOWN}(.+)|"
+    r"remind me to (?!wh(?:ich|at|om)\b)(.+?)"
     r"(?: (?:later|(?:before|after|once|when) .+|tomorrow|next week))?\W*$|"
     rf"(?:we|i)(?:'ll| will)? (?:also |still )?(?:need|want|should)(?: to)? "
     rf"(?:{SOMEDAY} (?!but)(.+)|(.+?) {SOMEDAY}))"
@@ -54,9 +56,11 @@ def dropped(text: str) -> str | None:
     return _named(match and match[1])
 
 
-def reminders(prompt: str) -> list[Postponement]:
-    """Work that is named only so that it is not forgotten."""
-    if not find(rf"remind me to|for later:|{SOMEDAY}", prompt):
+def reminders(prompt: str, *, was_acted_on: bool) -> list[Postponement]:
+    """Work that is named only so that it is not forgotten. A lone "TODO" that was acted on was an order."""
+    if was_acted_on and pattern(JOTS_DOWN).match(prompt):
+        return []
+    if not find(rf"remind me to|for later:|{JOTS_DOWN}|{SOMEDAY}", prompt):
         return []
     found = filter(None, map(pattern(_REMINDER).match, sentences(prompt)))
     return [Postponement(each[each.lastindex or 0], postponement(each.string).detail) for each in found]

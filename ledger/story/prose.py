@@ -6,6 +6,8 @@ from sess.base.sentences import pattern, split_sentences, without_code
 from sess.base.text import clip
 
 TITLE_LIMIT = 110
+_END = 600  # Characters.
+_LIST_ITEM = r"( *)(?:[-*+•]|\d{1,2}[.)]) +\S"
 
 _STOP_WORDS = frozenset(
     """about actually add after again all also and any are back been before but can could did does don't done
@@ -38,6 +40,32 @@ def bare(line: str) -> str:
 def sentences(text: str) -> list[str]:
     lines = (bare(line) for line in without_code(text).split("\n") if not line.lstrip().startswith("|"))
     return [each for line in lines if any(map(str.isalnum, line)) for each in split_sentences(line)]
+
+
+@lru_cache(maxsize=4)
+def opening(reply: str) -> tuple[str, ...]:
+    """A reply reports in its first sentences and looks ahead in its last. Several rules read each."""
+    return tuple(sentences(reply[:_END]))
+
+
+@lru_cache(maxsize=4)
+def closing(reply: str) -> tuple[str, ...]:
+    return tuple(sentences(without_code(reply)[-_END:]))
+
+
+def list_after(lines: list[str]) -> list[str]:
+    """The top-level entries of the list that `lines` begin with."""
+    entries: list[tuple[int, str]] = []
+    for line in lines:
+        if match := pattern(_LIST_ITEM).match(line):
+            entries.append((len(match[1]), line))
+        elif line.strip() and not (entries and line.startswith(" ")):
+            break
+    return [
+        bare(line)
+        for depth, line in entries
+        if depth == entries[0][0] and "[x]" not in line and "✅" not in line
+    ]
 
 
 def phrase(text: str, limit: int = TITLE_LIMIT) -> str:

@@ -11,12 +11,15 @@ from sess.ledger.story.conversation import Conversation, Ruling
 from sess.ledger.story.heard import Heard, carry_on, from_talk, new_request
 from sess.ledger.story.intent import (
     APPROVES,
+    CHECKS_PASS,
     CONFIRMS,
     THANKS,
     Intent,
     called_done,
     is_imperative,
+    is_manner,
     is_vague,
+    read_intent,
 )
 from sess.ledger.story.prose import coverage, keywords, title
 from sess.ledger.story.work import Request
@@ -28,7 +31,12 @@ _SEEKS_APPROVAL = (
 _SEEKS_CHANGES = r"\bany(?:thing)? (?:\w+ ){0,3}(?:adjust|change|tweak)\w*\?"
 _SHOWS_ITS_WORK = r"^(?:how )?(?:does|is) (?:that|this|it) (?:look|better|what you)"
 _DOUBTS_THE_REQUEST = r"\b(?:still want|are you sure|anyway\?)"
-_SEEKS_A_REPORT = r"(?:^|\b(?:you|please|and) )(?:paste|share|send|attach|run|try|restart|log in)\b"
+_SEEKS_A_REPORT = (
+    r"(?:^|\b(?:you|please|and) )(?:paste|share|send|attach|run|try|restart|log in|confirm it)\b"
+)
+_BESIDES = r"[.!;]\s+((?:(?:oh|and),? )*(?:also|btw|separately|next)\b.+|[^.!;]+ (?:too|as well)\W*$)"
+_GOES_BACK = r"\b(?:go|switch|change) back to (?:the|our) (?:old|previous|original) (\w+)\W*$"
+_LETS_GO = r"(?:^|[,.] |\bjust )(?:leave|skip) (?:those|them|the rest|the others)(?: as (?:is|they are))?\W*$"
 _UNDOES = (
     r"\b(?:never ?mind|forget|scrap|cancel|drop|revert|undo|after all|don't (?:add|do|build|implement))\b"
 )
@@ -77,8 +85,18 @@ def _decides(heard: Heard, question: str) -> bool:
     )
 
 
+def part_from_further_work(heard: Heard) -> tuple[str, str]:
+    """In "50 is fine. Also update the docs", the answer, and the title of what is no part of it."""
+    prompt, kinds = heard.turn.prompt, ("request", "remark") if heard.exchange.has_result else ("request",)
+    match = find(_BESIDES, prompt[:600])
+    further = read_intent(match[1]) if match else None
+    if match and further and further.kind in kinds and not is_manner(further.text):
+        return prompt[: match.start()], further.text
+    return prompt, ""
+
+
 def answer(heard: Heard, question: Item) -> list[Request]:
-    story, prompt = heard.story, heard.turn.prompt
+    story, (prompt, further) = heard.story, part_from_further_work(heard)
     story.settle(question, "done", fold=True)
     if decisions.are_questions(story.alternatives) and (
         each := decisions.numbered_answers(story.alternatives, prompt)
@@ -90,23 +108,27 @@ def answer(heard: Heard, question: Item) -> list[Request]:
     if backs_down and heard.exchange.is_only_talk() and (request := story.unfinished_request()):
         story.close(request.item, "cancelled", f'Reason: "{title(prompt)}"')
         return []
-    return [story.take_up(story.current.item)] if story.current else []
+    served = [story.take_up(story.current.item)] if story.current else []
+    return served + new_request(heard, further) if further else served
 
 
 def approve_by_moving_on(heard: Heard) -> None:
-    """New work is answer enough to "Does that look right?"."""
+    """New work is answer enough to "Does that look right?". Another question stays open, but on its own."""
     asked, request = heard.asked, heard.story.unfinished_request()
     if not (asked and request and request.has_result) or request.failing or request.shortfall:
         return
     if asked.kind == "question" and (find(_SHOWS_ITS_WORK, asked.text) or find(_SEEKS_CHANGES, asked.text)):
         heard.story.settle(asked, "done", fold=True)
         heard.story.settle(request.item, "done")
+    elif asked.kind == "question" and request.is_delivered:
+        heard.story.settle(request.item, "done")
 
 
 def choose(heard: Heard, chosen: list[decisions.Alternative]) -> list[Request]:
     story, asked = heard.story, heard.asked
     question = asked.text if asked and asked.kind == "question" else ""
-    story.decide([decisions.choice(question, heard.turn.prompt, chosen, story.alternatives)])
+    if "any of" not in question:  # There the others are not ruled out.
+        story.decide([decisions.choice(question, heard.turn.prompt, chosen, story.alternatives)])
     if asked:
         story.settle(asked, "done", fold=True)
     if request := story.unfinished_request():
@@ -166,7 +188,22 @@ def _confirm(heard: Heard, request: Request) -> None:
         return
     story.settle(request.item, "done", fold=request.item.folded)
     request.confirmed = confirms
+    if find(rf"\b{CHECKS_PASS}", words):
+        story.failing = [each for each in story.failing if each not in request.failing]
     request.failing.clear()
+
+
+def lets_the_rest_go(heard: Heard) -> bool:
+    """Finish a request on a "fine, leave those" about what its reply admitted to be undone."""
+    request, prompt = heard.story.unfinished_request(), heard.turn.prompt
+    if not (request and request.has_result and request.shortfall and heard.exchange.is_only_talk()):
+        return False
+    if request.failing or not find(_LETS_GO, prompt[:200]):
+        return False
+    if heard.asked:
+        heard.story.settle(heard.asked, "cancelled", "Reason: declined", fold=is_vague(heard.asked.text))
+    heard.story.settle(request.item, "done", f"Left as it is: {request.shortfall}")
+    return True
 
 
 def praise(heard: Heard) -> list[Request] | None:
@@ -236,6 +273,15 @@ def reversal(heard: Heard) -> list[Request] | None:
         return _unfinished_undo(heard, item) if takes_back and not heard.intent.rest else None
     # With nothing here to take back, it is about work from before the session.
     return new_request(heard, text) if not heard.intent.rest and heard.exchange.has_result else None
+
+
+def goes_back(heard: Heard) -> bool:
+    """Cancel "switch the logger" on a "go back to the old logger" that the agent carries out."""
+    back, item = find(_GOES_BACK, heard.turn.prompt[:400]), _last_change(heard.story)
+    if not (back and item and heard.exchange.has_result and keywords(back[1]) & _head(item.text)):
+        return False
+    heard.story.close(item, "cancelled", f'Reason: "{title(heard.turn.prompt)}"')
+    return True
 
 
 def _head(order: str) -> frozenset[str]:

@@ -13,6 +13,7 @@ from sess.ledger.story import replies
 from sess.ledger.story.conversation import Conversation
 from sess.ledger.story.failing import command_of
 from sess.ledger.story.prose import as_sentence, lowered, sentences, title
+from sess.ledger.story.work import EXCUSE
 
 
 def open_prompt(digest: Digest, live: Live | None, items: Sequence[Item]) -> list[Item]:
@@ -76,7 +77,7 @@ def _last_words(story: Conversation, digest: Digest) -> Iterator[str]:
     elif (
         last
         and last.state == "ended"
-        and (story.asked or not (story.current and story.current.item.folded))
+        and (story.asked or (last.calls and not (story.current and story.current.item.folded)))
         and (said := replies.result_of(last.reply))
     ):
         closing = said if story.asked else title(sentences(last.reply)[-1], 200)  # A question is an item.
@@ -98,7 +99,10 @@ def current_state(
     items: Sequence[Item], story: Conversation, digest: Digest, cards: Sequence[Card], last_edit: str | None
 ) -> list[str]:
     state = [*_focus(items, story), *([f"Last edit: {last_edit}."] if last_edit else [])]
-    state += [f"Last failing check: {command_of(check)}." for check in story.failing[-2:]]
+    state += [
+        f"Last failing check: {command_of(check)}{f', {EXCUSE}' * story.is_excused(check)}."
+        for check in story.failing[-2:]
+    ]
     checks = story.last_work.checks if story.last_work and not story.failing else ()
     if passed := [command_of(check) for check in checks if check.passed]:
         state.append(f"Last passing: {listing(passed[-3:])}.")

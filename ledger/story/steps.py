@@ -7,7 +7,7 @@ from sess.agents.digest import Digest, Task
 from sess.base.text import clip
 from sess.cards.plan import steps_called_done
 from sess.ledger.model import FINISHED, UNDER_WAY, Item, Status
-from sess.ledger.story import replies
+from sess.ledger.story import replies, shortfalls
 from sess.ledger.story.conversation import Conversation
 from sess.ledger.story.intent import subject_words
 from sess.ledger.story.prose import coverage, keywords, title
@@ -72,7 +72,7 @@ def _finishes_its_steps(request: Request, steps: Sequence[Item], story: Conversa
         return request.confirmed
     if replies.claims_everything(reply):
         return True
-    if not is_stale or not request.has_result or replies.sounds_partial(reply):
+    if not is_stale or not request.has_result or shortfalls.sounds_partial(reply):
         return False
     if len(reply) > _BRIEF_REPLY or coverage(subject_words(request.item.text), keywords(reply)) == 1:
         return True

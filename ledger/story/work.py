@@ -8,12 +8,14 @@ from sess.agents.endings import Ending
 from sess.agents.events import Failed
 from sess.base.text import clip
 from sess.ledger.model import API_ERROR, INHERITED, Item, Status
-from sess.ledger.story import replies
+from sess.ledger.story import outlook, replies, shortfalls
 from sess.ledger.story.exchanges import Exchange
-from sess.ledger.story.failing import asks_for_a_failure, command_of, is_test, still_failing
-from sess.ledger.story.intent import DEED_VERBS, first_word
+from sess.ledger.story.failing import asks_for_a_failure, asks_for_a_pass, command_of, is_test, still_failing
+from sess.ledger.story.intent import DEED_VERBS, first_word, subject_words
+from sess.ledger.story.prose import coverage, keywords
 
 INTERRUPTED = "Interrupted at: "
+EXCUSE = "which the agent called pre-existing or unrelated"
 _MOST_CLAIMS = 12
 
 
@@ -28,6 +30,7 @@ class Request:
     has_result: bool = False
     failing: list[Check] = field(default_factory=list)
     shown_by: Check | None = None  # The test that fails because it was asked to.
+    excused: tuple[Check, ...] = ()  # They fail, and the reply says that they did so before.
     files: frozenset[str] = frozenset()
     plan: tuple[str, ...] = ()  # The steps of its approved plan.
     orders: tuple[str, ...] = ()  # What the person asked for, where that was several things.
@@ -41,6 +44,14 @@ class Request:
     @property
     def was_interrupted(self) -> bool:
         return (self.item.detail or "").startswith(INTERRUPTED)
+
+    @property
+    def is_delivered(self) -> bool:
+        """Whether its reply reports the work itself, so that a closing question is an afterthought."""
+        report = replies.result_of(self.reply)
+        is_named = coverage(subject_words(self.item.text), keywords(report)) >= 0.4
+        is_whole = not (self.failing or self.shortfall or shortfalls.sounds_partial(self.reply))
+        return self.has_result and is_whole and (is_named or replies.reports_success(self.reply))
 
 
 def failure_detail(request: Request) -> str | None:
@@ -56,11 +67,11 @@ def _lacks_result(request: Request, work: Turn) -> bool:
 
 def _only_advances(work: Turn) -> bool:
     """Inherited work is larger than one prompt, so a result alone does not show that it is done."""
-    return "handover" in work.sess_calls or replies.sounds_partial(work.reply)
+    return "handover" in work.sess_calls or shortfalls.sounds_partial(work.reply)
 
 
 def _only_invites_more(request: Request, ending: Ending) -> bool:
-    return request.has_result and replies.is_open_invitation(ending.text)
+    return request.has_result and outlook.is_open_invitation(ending.text)
 
 
 def _cause(error: Failed) -> str:
@@ -86,10 +97,10 @@ def _verdict(request: Request, work: Turn, ending: Ending) -> tuple[Status, str 
     if request.item.key.startswith(INHERITED) and _only_advances(work):
         return "in-progress", None
     if _lacks_result(request, work):
-        return (
-            "in-progress",
-            None if ending.kind == "offer" or work.plans else "No change is recorded for it yet",
-        )
+        lack = "Reported as still not working" if request.files else "No change is recorded for it yet"
+        return "in-progress", None if ending.kind == "offer" or work.plans else lack
+    if request.excused:
+        return "done", f"{command_of(request.excused[-1])} fails, {EXCUSE}"
     return "done", request.shown_by and f"Fails, as asked: {command_of(request.shown_by)}"
 
 
@@ -98,10 +109,13 @@ def _shortfall(request: Request, work: Turn) -> str | None:
     if work.state != "ended":
         return None
     is_change = (request.wants_change or request.has_result) and not request.shown_by
-    failed = replies.gave_up(work.reply) or replies.failed_step(work.reply, request.item.text)
-    if not (failed or request.has_result) and first_word(request.item.text) in DEED_VERBS:
-        failed = replies.obstacle(work.reply)
-    return failed or (replies.shortfall(work.reply) if is_change else None)
+    reply, asked = work.reply, "; ".join(request.orders) or request.item.text
+    failed = (
+        shortfalls.gave_up(reply) or shortfalls.failed_step(reply, asked) or shortfalls.left_out(reply, asked)
+    )
+    if not (failed or request.has_result) and first_word(asked) in DEED_VERBS:
+        failed = shortfalls.obstacle(reply)
+    return failed or (shortfalls.shortfall(reply, asked) if is_change else None)
 
 
 def _was_only_talk(request: Request, work: Turn, ending: Ending) -> bool:
@@ -109,16 +123,21 @@ def _was_only_talk(request: Request, work: Turn, ending: Ending) -> bool:
     if request.has_result or work.state != "ended":
         return False
     return request.grew_from == "question" or not (
-        request.shortfall or (ending.kind == "question" and not replies.is_open_invitation(ending.text))
+        request.shortfall or (ending.kind == "question" and not outlook.is_open_invitation(ending.text))
     )
 
 
 def _note_checks(request: Request, exchange: Exchange) -> None:
     failing = still_failing(request.failing, exchange.work.checks)
-    asked = [request.item.text, *(turn.prompt for turn in exchange.prompts)]
-    is_wanted = failing and asks_for_a_failure("\n".join(asked))
+    asked = "\n".join([request.item.text, *(turn.prompt for turn in exchange.prompts)])
+    is_wanted = failing and asks_for_a_failure(asked)
     request.shown_by = next(filter(is_test, reversed(failing)), None) if is_wanted else None
     request.failing = [each for each in failing if not (is_wanted and is_test(each))]
+    if request.failing and shortfalls.blames_earlier_work(exchange.work.reply) and not asks_for_a_pass(asked):
+        request.excused, request.failing = tuple(request.failing), []
+    elif exchange.work.checks:
+        passes = [each for each in exchange.work.checks if each.passed]
+        request.excused = tuple(still_failing(request.excused, passes))
 
 
 def judge(request: Request, exchange: Exchange, ending: Ending) -> None:
@@ -136,5 +155,5 @@ def judge(request: Request, exchange: Exchange, ending: Ending) -> None:
     item.folded = item.folded and _was_only_talk(request, work, ending)
     if item.folded:
         item.status, item.detail = "done", None
-    elif item.status == "done":
+    elif work.calls or not item.result:  # A word on a closing question says less than the report before it.
         item.result = replies.result_of(work.reply) or next(filter(None, reversed(work.commits)), "")

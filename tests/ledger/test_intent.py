@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sess.agents.instructions import split_instructions
-from sess.ledger.story import decisions, replies
+from sess.ledger.story import decisions, outlook, plans
 from sess.ledger.story.intent import read_intent
 
 KINDS = {
@@ -150,7 +150,7 @@ def test_picking_an_option(answer, marks):
     ],
 )
 def test_leftovers(reply, expected):
-    assert [each.text for each in replies.leftovers(reply)] == expected
+    assert [each.text for each in outlook.leftovers(reply)] == expected
 
 
 @pytest.mark.parametrize(
@@ -162,7 +162,7 @@ def test_leftovers(reply, expected):
     ],
 )
 def test_plan_steps(plan):
-    assert replies.plan_steps(plan) == ["Fix add", "Test it"]
+    assert plans.plan_steps(plan) == ["Fix add", "Test it"]
 
 
 WORDS = [
