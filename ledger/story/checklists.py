@@ -13,6 +13,7 @@ _DONE_WORDS = r"done|completed?|fixed|implemented"
 _OPEN_WORDS = r"not (?:yet )?(?:started|done|implemented|fixed)|to ?do|pending|in progress|blocked|partial"
 # A cross alone also marks bad input, or how things were before.
 _CROSSED = rf"❌(?=.*\b(?:{_OPEN_WORDS}|needs|could(?:n['’]t| not)|still)\b)"
+_FAILED = r"❌\ufe0f? *(?:failed|skipped|not\b)"
 
 
 def _row(line: str) -> tuple[str, bool] | None:
@@ -23,7 +24,7 @@ def _row(line: str) -> tuple[str, bool] | None:
         for is_done, marks, words in ((False, _OPEN, _OPEN_WORDS), (True, _DONE, _DONE_WORDS)):
             if any(pattern(rf"{marks}|\W*(?:{words})\b(?! \w)").match(cell) for cell in cells):
                 return name, is_done
-        return None
+        return (name, False) if any(pattern(_FAILED).match(cell) for cell in cells) else None
     match = pattern(rf"{_BULLET}(?:({_DONE})|{_OPEN}|{_CROSSED})\ufe0f? *(.+)").match(line)
     return (match[2], bool(match[1])) if match else None
 

@@ -20,7 +20,7 @@ from sess.ledger.story.work import Request
 _SEARCHED = 60  # How many items back a later word can reach.
 _FOR_NOW = (
     r"^(?:please )?(?:don['’]?t|do not|no) (?:{})(?: it| this| anything)? "
-    r"(?:(?:just )?yet|until I say so)\W*$"
+    r"(?:(?:just )?yet|until I say so)\b(?!.*\b(?:never|not|don|always))"
 )
 _ON_HOLD = {
     "commit": _FOR_NOW.format("commits?"),

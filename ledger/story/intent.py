@@ -85,6 +85,7 @@ CHECKS_PASS = (
     r"(?: now| locally| here| for me)?"
 )
 CONFIRMS = (
+    r"(?:(?:i )?(?:just )?(?:tried|tested|checked) (?:it|that)(?:[,.:]| and) )?"
     r"(?:(?:that|it|this|all|everything) )?(?:work(?:s|ed)(?: now| great| fine)?|(?:fixed|did) it)|"
     r"(?:that|it)(?:'s| is) (?:it|done|fixed|finished|fine|right|working)(?: (?:for )?now)?|"
     r"(?:all )?done(?! for)|good enough|i (?:fixed|did|solved) (?:it|that)(?: myself)?|"
@@ -306,9 +307,16 @@ def _gist(words: str, parts: Sequence[str]) -> str:
     return title("; ".join(parts[1:]) if is_list else without_filler(" ".join(parts[:2])))
 
 
+def _with_list_on_lines(words: str) -> str:
+    """For "1. bump it 2. tag it", typed in one line."""
+    is_inline = "2" in words and find(r"(?<!\S)1[.)] [^\n]{3,300} 2[.)] \w", words[:1500])
+    return pattern(r" (?=[1-9][.)] \w)").sub("\n", words) if is_inline else words
+
+
 def _substance(prompt: str) -> Intent:
     """For a prompt that does not begin with a reaction."""
     words, error = part_from_output(without_recipe(prompt))
+    words = _with_list_on_lines(words)
     parts = sentences(pattern(r"\[image #\d+\] *").sub("", split_instructions(words).rest[:1500]))
     if error and not parts:
         return Intent("remark", title(error))

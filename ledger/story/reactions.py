@@ -16,6 +16,7 @@ from sess.ledger.story.intent import (
     THANKS,
     Intent,
     called_done,
+    first_word,
     is_imperative,
     is_manner,
     is_vague,
@@ -37,6 +38,7 @@ _SEEKS_A_REPORT = (
 _BESIDES = r"[.!;]\s+((?:(?:oh|and),? )*(?:also|btw|separately|next)\b.+|[^.!;]+ (?:too|as well)\W*$)"
 _GOES_BACK = r"\b(?:go|switch|change) back to (?:the|our) (?:old|previous|original) (\w+)\W*$"
 _LETS_GO = r"(?:^|[,.] |\bjust )(?:leave|skip) (?:those|them|the rest|the others)(?: as (?:is|they are))?\W*$"
+_SURVEYS = ("review", "audit", "analyse", "analyze", "inspect")
 _UNDOES = (
     r"\b(?:never ?mind|forget|scrap|cancel|drop|revert|undo|after all|don't (?:add|do|build|implement))\b"
 )
@@ -131,7 +133,10 @@ def choose(heard: Heard, chosen: list[decisions.Alternative]) -> list[Request]:
         story.decide([decisions.choice(question, heard.turn.prompt, chosen, story.alternatives)])
     if asked:
         story.settle(asked, "done", fold=True)
-    if request := story.unfinished_request():
+    request = story.unfinished_request()
+    if request and first_word(request.item.text) in _SURVEYS and heard.exchange.has_result:
+        story.settle(request.item, "done")  # Its findings were the result. To act on them is new work.
+    elif request:
         return [story.take_up(request.item)]
     for item, _ in story.loose_ends:  # The options may have been read as things left to do.
         if item.kind == "promise" and any(each.label[:20] == item.text[:20] for each in story.alternatives):

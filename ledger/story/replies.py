@@ -17,7 +17,8 @@ _CLAIM = (
 )
 _WHOLE = (
     r"\b(?:all|both|everything)\b(?: [\w`'-]+){0,6}? (?:done|completed?|finished|implemented|in place)\b|"
-    r"\b(?:implementation|work|plan|feature) is (?:now )?(?:complete|done|finished)"
+    r"\b(?:implementation|work|plan|feature) is (?:now )?(?:complete|done|finished)|"
+    r"\b(?:implemented|finished|completed) the (?:whole )?plan\b(?!['’])"
 )
 
 

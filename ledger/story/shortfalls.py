@@ -1,5 +1,6 @@
 """Where an agent's reply admits that it failed, or that part of the work is undone."""
 
+from collections.abc import Sequence
 from functools import lru_cache
 
 from sess.base.sentences import find, pattern
@@ -88,6 +89,7 @@ _OBSTACLE = (
 _ACTED = (
     r"^(?:i(?:['’]ve| have)? )?(?!tried|stopped|aborted|failed|checked|blocked|timed)(?:\w{3,}ed|set|done)\b"
 )
+_OFFERS = r"\?$|\b(?:(?:i|you) (?:can|could)(?! ?not|['’]t)|if you|once you)\b"
 _RECOVERED = (
     r"\b(?:at first|retr\w+|again|succe\w+|went through|now|"
     r"so i(?! (?:left|stopped|did|have|can))|instead|anyway)\b"
@@ -109,14 +111,19 @@ def _orders(asked: str, verb: str) -> bool:
     return bool(pattern(rf"(?:^|[,;] |\b(?:and|then) ){verb}\b").search(asked))
 
 
+def _facts(said: Sequence[str]) -> list[str]:
+    """An offer to try again is no second try."""
+    return [each for each in said if not find(_OFFERS, each)]
+
+
 def failed_step(reply: str, asked: str) -> str | None:
     """The sentence which says that the push, or a like step that was `asked` for, did not happen."""
     for number, sentence in enumerate(first := opening(reply)[:4]):
         match = find(_STEP_FAILED, sentence)
         if match and _orders(asked, match[1]):
-            recovered = any(
-                find(_RECOVERED, each) or find(rf"\b{match[1]}e?d\b", each) for each in first[number:]
-            )
+            own_clause = pattern(r"^.*\b(?:but|though)\b").sub("", sentence[: match.start()])
+            since = _facts([own_clause + sentence[match.start() :], *first[number + 1 :]])
+            recovered = any(find(_RECOVERED, each) or find(rf"\b{match[1]}e?d\b", each) for each in since)
             return None if recovered else title(sentence, 160)
     return None
 
@@ -143,11 +150,8 @@ def obstacle(reply: str) -> str | None:
         match = find(_OBSTACLE, sentence)
         if match and not find(_SUBORDINATE, sentence[: match.start()]):
             acted = any(find(_ACTED, each) for each in first)
-            return (
-                None
-                if acted or any(find(_RECOVERED, each) for each in first[number:])
-                else title(sentence, 160)
-            )
+            recovered = any(find(_RECOVERED, each) for each in _facts(first[number:]))
+            return None if acted or recovered else title(sentence, 160)
     return None
 
 
