@@ -2,9 +2,12 @@ import os
 import socket
 from pathlib import Path
 
+import psutil
 import pytest
 
-from tests.support.namespaces import MARKER
+from tests.support.namespaces import DAEMON_FOLDERS, MARKER
+from tests.support.sandbox import Sandbox
+from tests.support.waiting import wait_for
 
 ISOLATED = MARKER in os.environ
 
@@ -19,6 +22,7 @@ def test_nothing_is_inherited(sandbox):
 def test_only_loopback_and_our_own_processes_are_visible():
     assert b"namespaces.py" in Path("/proc/1/cmdline").read_bytes()
     assert Path("/proc/net/route").read_text().splitlines()[1:] == []
+    assert all(map(os.path.ismount, DAEMON_FOLDERS))
     with socket.create_server(("127.0.0.1", 0)) as server:
         socket.create_connection(server.getsockname()).close()
 
@@ -26,3 +30,11 @@ def test_only_loopback_and_our_own_processes_are_visible():
 def test_tmux_server_is_private(sandbox):
     sandbox.tmux.open()
     assert sandbox.tmux("display", "-p", "#{socket_path}").startswith(str(sandbox.root))
+
+
+def test_a_daemon_ends_with_its_sandbox(sandbox):
+    other, bystander = Sandbox(), sandbox.spawn("sleep", "600")
+    daemon = psutil.Process(int(other.run("sh", "-c", "sleep 600 >/dev/null 2>&1 & echo $!").out))
+    other.close()
+    wait_for(lambda: not daemon.is_running(), "the daemon to end")
+    assert bystander.poll() is None

@@ -12,6 +12,8 @@ import subprocess
 import sys
 
 MARKER = "SESS_TEST_ISOLATED"
+# The clients keep their sockets here, whatever TMPDIR says.
+DAEMON_FOLDERS = [f"/tmp/{client}-daemon-{os.getuid()}" for client in ("cc", "codex")]
 _UNSHARE = ["unshare", "--net", "--pid", "--fork", "--mount-proc", "--kill-child"]
 _SIOCSIFFLAGS, _UP_LOOPBACK_RUNNING = 0x8914, 0x49
 
@@ -34,7 +36,14 @@ def isolate():
         os.execvpe(command[0], [*command, *program], {**os.environ, MARKER: "1"})
 
 
+def _hide_daemon_sockets():
+    for folder in DAEMON_FOLDERS:
+        os.makedirs(folder, mode=0o700, exist_ok=True)
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "mode=700", "tmpfs", folder], check=True)
+
+
 def _run_as_init(command):
+    _hide_daemon_sockets()
     with socket.socket() as handle:
         fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _UP_LOOPBACK_RUNNING))
     child = os.spawnv(os.P_NOWAIT, command[0], command)

@@ -7,9 +7,11 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+import psutil
 import pytest
 
 from tests.support.repo import Repo
@@ -141,10 +143,18 @@ class Sandbox:
     def next_commit_time(self):
         return next(self._commit_times)
 
+    def _end_stragglers(self):
+        """A client's daemon outlives its pane, and a dying client writes its files again."""
+        for process in psutil.process_iter():
+            with suppress(psutil.Error):
+                if process.pid != os.getpid() and process.environ().get("HOME") == str(self.home):
+                    process.kill()
+
     def close(self, *, keep=False):
         self.tmux.stop()
         for child in self._children:
             child.kill()
             child.wait()
         if not keep:
+            self._end_stragglers()
             shutil.rmtree(self.root, ignore_errors=True)
