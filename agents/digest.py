@@ -130,6 +130,7 @@ class Turn:
     error: Failed | None = None
     calls: int = 0  # Tool calls, not counting those that only run `sess`.
     last_call: str = ""  # The newest of them, as "editing calc.py" or "running `pytest`".
+    ends_in_failure: bool = False  # That was a command, and it failed.
     sess_calls: tuple[str, ...] = ()  # The `sess` subcommands that it ran.
     files: tuple[str, ...] = ()  # Absolute.
     checks: tuple[Check, ...] = ()  # The last run of each.

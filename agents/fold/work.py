@@ -76,6 +76,7 @@ class Work:
             if turn:
                 turn.calls += 1
                 turn.last_call = _doing(call, self._shells.get(call.id))
+                turn.ends_in_failure = False
 
     def permit_call(self, call_id: str) -> None:
         digest = self.digest
@@ -91,6 +92,8 @@ class Work:
             digest.open_sess_call = None
         if (shell := self._shells.pop(event.id, None)) and event.outcome != "denied":
             self._finish(shell, event.at, event.outcome, event.exit_code, event.output)
+            if digest.turns and not shell.by_subagent:
+                digest.turns[-1].ends_in_failure = event.outcome == "failed" or bool(event.exit_code)
 
     def abandon_calls(self, at: float, *, by_subagent: bool = False) -> None:
         """Calls that will get no result. One that had begun may still have written something."""

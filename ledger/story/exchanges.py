@@ -45,6 +45,7 @@ def _pooled(turns: Sequence[Turn]) -> Turn:
         started=turns[0].started,
         calls=sum(turn.calls for turn in turns),
         last_call=next((turn.last_call for turn in reversed(turns) if turn.last_call), ""),
+        ends_in_failure=next((turn.ends_in_failure for turn in reversed(turns) if turn.last_call), False),
         sess_calls=tuple(each for turn in turns for each in turn.sess_calls),
         files=tuple(dict.fromkeys(each for turn in turns for each in turn.files)),
         checks=tuple(each for turn in turns for each in turn.checks),

@@ -31,7 +31,7 @@ from sess.ledger.story.work import Request
 _COMPLAINT = r"\b(?:still|again|same (?:error|problem|issue))\b|^(?:it|that|this) (?:did|does|is)n['’]t"
 _PICKS_A_WAY = r"use\b|neither\b|none\b|\w+ (?:it|them)\b"
 _PUTS_OFF = ("later", "tomorrow", "can wait", "separate", "follow-up", "another")
-_WILL_FIND_OUT = r"\b(?:i['’]ll|let me|i have to) (?:ask|check|find out|think|get back)\b"
+_WILL_FIND_OUT = r"\b(?:i['’]ll|let me|(?:have|need) to) (?:ask|check|find out|think|get back)\b"
 _HALTS = r"(?:stop|wait|no+|hold on|whoa)\b"
 _NUMBERS = (
     r"(?:([a-z]+) )?((?:#?\d\b(?:,? and |, ?| & | )?)+)"
@@ -138,7 +138,7 @@ def _changes_the_subject(heard: Heard, question: Item) -> bool:
 def _response(heard: Heard) -> list[Request] | None:
     """An order that responds to what the last reply asked, offered or listed."""
     story, asked, text = heard.story, heard.asked, heard.intent.text
-    if asked and asked.kind == "question":
+    if asked and asked.kind == "question" and not find(_WILL_FIND_OUT, heard.turn.prompt):
         if first_word(text) in ("see", "show", "explain", "compare") and not heard.exchange.has_result:
             return _question(heard)
         if _order_answers(heard, asked) or _answers_first(heard):

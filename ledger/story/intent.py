@@ -111,9 +111,10 @@ _LATER = (
     r"(?:only |not |wait |maybe |do (?:it|that) |^)(?:after|once|until) \w)"
 )
 SOMEDAY = r"\b(?:at some point|eventually|some ?day)\b"
+_WISHES_SOMEDAY = rf"^(?:we|i) .*{SOMEDAY}\W*$"
 JOTS_DOWN = r"(?:to-?do|note to self): +"
 _PUTS_OFF = (
-    r"(?:let'?s |we can |we'll |i'll |maybe )?"
+    r"(?:actually,? )?(?:let'?s |we can |we'll |i'll |maybe )?"
     r"(?:do|leave|save|handle|skip|park|defer|postpone|hold|put|come back to|revisit|after|once)\b"
 )
 _SESS = (
@@ -130,6 +131,7 @@ _SESS = (
 )
 _FILLER = (
     r"^(?:(?:ok(?:ay)?|so|now|and|also|then|next|well|hey|hi|oh|hmm+|alright|btw|please|pls|just|actually|"
+    r"(?:in the )?meantime|meanwhile|"
     r"but|for now|first|finally|instead|anyway|basically|after that|what i (?:need|want) is (?:for you )?to|"
     r"your (?:task|job|goal) is to|(?:task|goal|title):(?= )|i was wondering if you could|"
     r"(?:don'?t forget|remember) to|go ahead and|let'?s|(?:can|could|would|will) (?:you|u|we)|"
@@ -327,7 +329,7 @@ def _substance(prompt: str) -> Intent:
     found = [
         n
         for n, part in enumerate(parts[:_MOST_SENTENCES])
-        if _is_order(part) and not (parts[1:] and find(SOMEDAY, part))
+        if _is_order(part) and not find(SOMEDAY if parts[1:] else _WISHES_SOMEDAY, part)
         if not (n and pattern(JOTS_DOWN).match(part))
         if not (n and (is_put_off(part) or find(_SESS, without_filler(part))))
     ]

@@ -24,7 +24,8 @@ _DROPPED = (
     r" then)?(?:[,.;!—]| - | and |$)"
 )
 _REMINDER = (
-    r"(?:(?:and|also|oh|btw|please),? )*(?:"
+    r"(?:(?:and|also|oh|btw|please|not now|but),? )*(?:"
+    rf"{SOMEDAY},? (?:we|i)(?:'ll| will|'d)? (?:need|want|like|should)(?: to)? (.+)|"
     rf"(?:(?:a )?(?:note|todo|idea|one) )?for later: (.+)|{JOTS_DOWN}(.+)|"
     r"remind me to (?!wh(?:ich|at|om)\b)(.+?)"
     r"(?: (?:later|(?:before|after|once|when) .+|tomorrow|next week))?\W*$|"

@@ -21,6 +21,7 @@ from sess.ledger.story.intent import (
     is_manner,
     is_vague,
     read_intent,
+    subject_words,
 )
 from sess.ledger.story.prose import coverage, keywords, title
 from sess.ledger.story.work import Request
@@ -52,6 +53,19 @@ def _last_change(story: Conversation) -> Item | None:
     request = story.current if story.current and story.current.files else None
     request = request or next((each for each in changes if each and each.files), story.current)
     return request.item if request else None
+
+
+def _spoken_of(heard: Heard) -> Item | None:
+    """In "we don't want the word count, revert it": the request so named, if the undo touches its files."""
+    said, files = keywords(heard.turn.prompt[:200]), heard.exchange.work.files
+    made = (heard.story.requests.get(each.key) for each in heard.story.recent_items())
+    fits = [
+        each.item
+        for each in made
+        if each and each.item.status != "cancelled" and not each.files.isdisjoint(files)
+        if said & subject_words(each.item.text)
+    ]
+    return max(fits, key=lambda each: len(said & subject_words(each.text)), default=None)
 
 
 def _unfinished_undo(heard: Heard, item: Item) -> list[Request]:
@@ -141,6 +155,8 @@ def choose(heard: Heard, chosen: list[decisions.Alternative]) -> list[Request]:
     for item, _ in story.loose_ends:  # The options may have been read as things left to do.
         if item.kind == "promise" and any(each.label[:20] == item.text[:20] for each in story.alternatives):
             story.settle(item, "cancelled", fold=True)
+    if heard.intent.kind == "request" and not is_vague(heard.intent.text):
+        return new_request(heard, heard.intent.text)
     text = title(" + ".join(each.label for each in chosen))
     return from_talk(heard._replace(intent=Intent("remark", text)), "remark")
 
@@ -186,7 +202,7 @@ def _confirm(heard: Heard, request: Request) -> None:
     if not confirms and (
         request.shortfall
         or request.was_interrupted
-        or request.item.status == "blocked"
+        or request.item.status in ("blocked", "pending")
         or pattern(rf"(?:ok(?:ay)?\W+)?(?:{THANKS})\W*$").match(words)
         or (request.failing and not find(APPROVES, words))
     ):
@@ -269,7 +285,7 @@ def reversal(heard: Heard) -> list[Request] | None:
         return None  # "Actually, don't touch the tests" sets a rule; it turns no work around.
     named = None if takes_back else mentions.dropped(text)
     item = _find(story, named, "cancelled", reason) if named else None
-    if takes_back and (item := _last_change(story)) and asked:
+    if takes_back and (item := _spoken_of(heard) or _last_change(story)) and asked:
         story.settle(asked, "cancelled", reason, fold=True)
     if item is None and asked and (asked.kind != "question" or "instead" in heard.turn.prompt):
         return refusal(heard)

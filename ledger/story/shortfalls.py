@@ -89,10 +89,14 @@ _OBSTACLE = (
 _ACTED = (
     r"^(?:i(?:['’]ve| have)? )?(?!tried|stopped|aborted|failed|checked|blocked|timed)(?:\w{3,}ed|set|done)\b"
 )
+_WENT_WRONG = (
+    r"(?<!no longer )\b(?:fail(?:s|ed|ing)|crash(?:es|ed)|errors? out|errored|still|unable|"
+    r"(?:could|can|did|does|was|is)(?:n?['’]t| ?not) (?:able|work|run|start|connect|finish|complete))\b"
+)
 _OFFERS = r"\?$|\b(?:(?:i|you) (?:can|could)(?! ?not|['’]t)|if you|once you)\b"
 _RECOVERED = (
     r"\b(?:at first|retr\w+|again|succe\w+|went through|now|"
-    r"so i(?! (?:left|stopped|did|have|can))|instead|anyway)\b"
+    r"so i(?! (?:left|stopped|did|have|can|could|was))|instead|anyway)\b"
 )
 
 
@@ -125,6 +129,15 @@ def failed_step(reply: str, asked: str) -> str | None:
             since = _facts([own_clause + sentence[match.start() :], *first[number + 1 :]])
             recovered = any(find(_RECOVERED, each) or find(rf"\b{match[1]}e?d\b", each) for each in since)
             return None if recovered else title(sentence, 160)
+    return None
+
+
+def went_wrong(reply: str) -> str | None:
+    """The sentence which tells of a failure. It takes a failed command to show that the words mean one."""
+    first = opening(reply)[:3]
+    for number, sentence in enumerate(first):
+        if find(_WENT_WRONG, sentence) and not any(find(_RECOVERED, each) for each in _facts(first[number:])):
+            return title(sentence, 160)
     return None
 
 

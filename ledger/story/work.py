@@ -6,6 +6,7 @@ from typing import Literal
 from sess.agents.digest import Check, Turn
 from sess.agents.endings import Ending
 from sess.agents.events import Failed
+from sess.base.sentences import find
 from sess.base.text import clip
 from sess.ledger.model import API_ERROR, INHERITED, Item, Status
 from sess.ledger.story import outlook, replies, shortfalls
@@ -17,6 +18,8 @@ from sess.ledger.story.prose import coverage, keywords
 INTERRUPTED = "Interrupted at: "
 EXCUSE = "which the agent called pre-existing or unrelated"
 _MOST_CLAIMS = 12
+_SEARCH = r"(?:`|[|&;] )(?:git )?(?:grep|rg|diff|find|ls|cat|which|test|pgrep|pkill|lsof)\b"
+_LOOKS_INTO = ("check", "debug", "diagnose", "explain", "find", "investigate", "look", "review", "see")
 
 
 @dataclass(slots=True, repr=False, eq=False)
@@ -104,6 +107,14 @@ def _verdict(request: Request, work: Turn, ending: Ending) -> tuple[Status, str 
     return "done", request.shown_by and f"Fails, as asked: {command_of(request.shown_by)}"
 
 
+def _ends_on_its_failure(request: Request, work: Turn) -> bool:
+    """A search fails when it finds nothing, and to see a fault is the point of looking into it."""
+    if not work.ends_in_failure or find(_SEARCH, work.last_call) or request.grew_from == "question":
+        return False
+    is_wanted = first_word(request.item.text) in _LOOKS_INTO or asks_for_a_failure(request.item.text)
+    return not (is_wanted or request.shown_by or shortfalls.blames_earlier_work(work.reply))
+
+
 def _shortfall(request: Request, work: Turn) -> str | None:
     """In a review or an explanation, "X is not implemented" is the answer that was asked for."""
     if work.state != "ended":
@@ -113,6 +124,8 @@ def _shortfall(request: Request, work: Turn) -> str | None:
     failed = (
         shortfalls.gave_up(reply) or shortfalls.failed_step(reply, asked) or shortfalls.left_out(reply, asked)
     )
+    if not failed and _ends_on_its_failure(request, work):
+        failed = shortfalls.went_wrong(reply)
     if not (failed or request.has_result) and first_word(asked) in DEED_VERBS:
         failed = shortfalls.obstacle(reply)
     return failed or (shortfalls.shortfall(reply, asked) if is_change else None)
