@@ -8,7 +8,7 @@ from sess.base.notices import warn
 from sess.base.text import count, listing
 from sess.closeout.journal import Journal, Step
 from sess.closeout.leaks import find_leaks
-from sess.closeout.plan import changed_since
+from sess.closeout.plan import changed_since, content_id
 from sess.closeout.rewrites import claiming_rewrites
 from sess.ledger.authors import record_commit
 from sess.ledger.model import Subject
@@ -40,10 +40,11 @@ def make_commit(
         content = _prepare(workspace, step, conditions)
         if content is None:
             return None
+        check = _unchanged_check(workspace, content.paths)
         save()
         try:
             with claiming_rewrites(workspace, journal, content.paths):
-                made = commits.commit_only(git, content, facts["message"], conditions.echo)
+                made = commits.commit_only(git, content, facts["message"], conditions.echo, check)
         except SessError:
             del facts["attempt"]
             raise
@@ -57,12 +58,34 @@ def make_commit(
     return _tidy(workspace, step)
 
 
+def _changed_meanwhile(what: str) -> SessError:
+    return SessError(f"{what} changed while the close ran.", "Look at what changed first.")
+
+
 def _check_as_picked(workspace: Workspace, journal: Journal, step: Step) -> None:
     """The steps before it, such as another commit's hooks, may have taken long."""
     written = {edit.path for move in journal.picked for edit in move.edits}
     paths = set(step.facts["paths"]) - written - set(step.facts["riders"])
     if changed := changed_since(journal.plan, paths):
-        raise SessError(f"{listing(changed)} changed while the close ran.", "Look at what changed first.")
+        raise _changed_meanwhile(listing(changed))
+
+
+def _unchanged_check(workspace: Workspace, paths: Sequence[str]) -> Callable[[], None]:
+    """By the time that a lost race is tried again, someone may have saved a file or switched branch."""
+
+    def branch() -> str | None:
+        return workspace.git.maybe("symbolic-ref", "-q", "HEAD")
+
+    picked_on, contents = branch(), {path: content_id(workspace.root / path) for path in paths}
+
+    def check() -> None:
+        changed = [path for path in paths if content_id(workspace.root / path) != contents[path]]
+        if changed:
+            raise _changed_meanwhile(listing(changed))
+        if branch() != picked_on:
+            raise _changed_meanwhile("The branch")
+
+    return check
 
 
 def _prepare(workspace: Workspace, step: Step, conditions: Conditions) -> commits.Content | None:

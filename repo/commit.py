@@ -73,12 +73,22 @@ def why_uncommittable(git: Git, dirty: Dirty) -> str | None:
     return None
 
 
-def commit_only(git: Git, content: Content, message: str, echo: Echo | None) -> bool:
-    """False where it would be empty. Hooks and signing run; a failure leaves the index as it was."""
+def commit_only(
+    git: Git, content: Content, message: str, echo: Echo | None, check: Callable[[], None]
+) -> bool:
+    """False where it would be empty. Hooks and signing run; a failure leaves the index as it was.
+
+    Each attempt reads the files and HEAD anew, so `check` runs before each. It stops the commit by raising.
+    """
     commit = _commit_by_path if _suits_only(git, content) else _commit_by_index
     made = False
+
+    def attempt() -> Result:
+        check()
+        return commit(git, content, message, echo)
+
     try:
-        result = patiently(lambda: commit(git, content, message, echo))
+        result = patiently(attempt)
         made = result.ok
     finally:
         if not made:

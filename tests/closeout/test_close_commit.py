@@ -184,6 +184,20 @@ def test_a_commit_that_someone_makes_meanwhile_is_built_upon_and_never_reverted(
     assert repo.git("log", "-1", "--format=%s") == "Theirs"
 
 
+@pytest.mark.parametrize("command", ["echo more >> a", "echo more >> a && rm b && mkdir b && echo x > b/x"])
+@pytest.mark.parametrize("also", ["echo by hand >> a", "git symbolic-ref HEAD refs/heads/theirs"])
+def test_a_commit_is_not_tried_again_on_a_changed_file_or_another_branch(sandbox, command, also):
+    repo = sandbox.repo(files={"a": "a\n", "b": "b\n"})
+    log = ClaudeLog(repo).prompt("Change a").bash(command, run=True).reply("Done.")
+    race = (
+        f"git update-ref HEAD $(git commit-tree -p HEAD -m Theirs HEAD^{{tree}}); git branch theirs; {also}"
+    )
+    repo.hook("pre-commit", f"[ -e {sandbox.root}/raced ] || {{ touch {sandbox.root}/raced; {race}; }}")
+
+    assert "changed while the close ran" in log.sess("close", "--yes", code=1).err
+    assert "Change a" not in repo.git("log", "--all", "--format=%s")
+
+
 def test_someones_new_file_at_a_renames_old_name_is_not_committed(repo):
     log = ClaudeLog(repo).prompt("Rename it").bash("git mv README.md intro.md", run=True).reply("Done.")
     repo.write("README.md", "someone's draft\n")
