@@ -31,6 +31,7 @@ class Run(NamedTuple):
     ended: float
     formats: bool  # A formatter or fixer, which rewrites files without naming them.
     stashes: bool = False  # It may rewrite files too, but only with what they held.
+    restores: tuple[str, ...] = ()  # Absolute: the files and folders whose changes it discarded.
 
 
 class Commit(NamedTuple):
@@ -152,6 +153,7 @@ class Digest:
     tasks: dict[str, Task] = field(default_factory=dict)
     tasks_at: float = 0  # When the task list last changed.
     files: dict[str, list[Touch]] = field(default_factory=dict)  # By absolute path; subagents included.
+    seen_dirty: dict[str, list[float]] = field(default_factory=dict)  # When `git status` listed each path.
     runs: list[Run] = field(default_factory=list)  # The newest few hundred.
     commits: list[Commit] = field(default_factory=list)  # Likewise.
     jobs: dict[str, Job] = field(default_factory=dict)

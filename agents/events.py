@@ -103,6 +103,14 @@ class FileChanged(NamedTuple):
     origin: str | None = None  # For a move, the absolute path that it had.
 
 
+class StatusTaken(NamedTuple):
+    """The client ran `git status` by itself, as when a session starts."""
+
+    at: float
+    output: str  # Examined for paths, never stored.
+    cwd: str
+
+
 class TaskListed(NamedTuple):
     """The whole task list, replacing the last one."""
 
@@ -224,6 +232,7 @@ Event = (
     | CallPermitted
     | CallEnded
     | FileChanged
+    | StatusTaken
     | TaskListed
     | TaskChanged
     | Asked

@@ -11,14 +11,18 @@ from sess.base.text import listing
 from sess.ledger.inheritance import Inheritance
 from sess.ledger.model import NO_AGENT, OwnedFile, Subject
 from sess.ledger.provenance import (
+    DIRTY_BEFORE,
     FileState,
     is_superseded,
     other_hand,
     other_hand_in_moved,
+    patches_add_up,
+    rests_on_trust,
     uncommitted,
     what_ran,
 )
 from sess.ledger.renames import Rename, edits_along, folders_above, renames_behind
+from sess.ledger.side_evidence import SideEvidence
 from sess.ledger.traces import Trace, Tracer, predecessors
 from sess.ledger.versions import Versions, details_of
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
@@ -80,13 +84,15 @@ class _Judge:
         self._runs = [run for digest in mine.digests for run in digest.runs]
         self._cleared = predecessors(mine, others)
         self._traces = [trace for trace in (mine, *others) if trace.touches]
+        self._evidence = {id(trace): SideEvidence(workspace, trace) for trace in self._traces}
         self._blobs = {each.path_in_head: each.head_blob for each in dirty if each.head_blob}
         self._touched = {
             each.path: history for each in self._dirty if (history := self._history(each)).claims
         }
         claims = (claim for history in self._touched.values() for claim in history.claims)
         firsts = (claim.touches[0] for claim in claims if claim.touches)
-        since = min((touch.merged_from or touch.at for touch in firsts), default=0)
+        sightings = (times[0] for digest in mine.digests for times in digest.seen_dirty.values())
+        since = min((*sightings, *(touch.merged_from or touch.at for touch in firsts)), default=0)
         self._versions = Versions(workspace, [history.dirty for history in self._touched.values()], since)
 
     def _history(self, dirty: Dirty) -> _History:
@@ -121,6 +127,9 @@ class _Judge:
             left = uncommitted(
                 claim.touches, state, commits, lambda: self._versions.last_committed(history.dirty)
             )
+            if not patches_add_up(left, state):  # Those that do are in the file, however they came back.
+                evidence = self._evidence[id(claim.trace)]
+                left = [each for each in left if not evidence.is_discarded(history.dirty, each)]
             if left or claim.move:
                 yield claim._replace(touches=left)
 
@@ -135,6 +144,8 @@ class _Judge:
             reason = "also changed before /clear" if was_cleared else f"also changed by {listing(names)}"
             return OwnedFile(dirty, "shared", reason, names)
         doubt = self._doubt(dirty, own, state)
+        if not doubt and own.touches and rests_on_trust(own.touches, state) and self._was_seen_dirty(history):
+            doubt = DIRTY_BEFORE
         return OwnedFile(dirty, "shared" if doubt else "mine", doubt or "")
 
     def _doubt(self, dirty: Dirty, own: _Claim, state: FileState) -> str | None:
@@ -144,6 +155,12 @@ class _Judge:
         if own.move and not own.touches:
             return other_hand_in_moved(own.move, state, self._runs)
         return other_hand(own.touches, state, self._runs)
+
+    def _was_seen_dirty(self, history: _History) -> bool:
+        dirty, evidence = history.dirty, self._evidence[id(self._mine)]
+        own = next(claim for claim in history.claims if claim.trace is self._mine)
+        touches = [*own.touches, *filter(None, [own.move])]
+        return evidence.saw_other_hand(dirty, touches, lambda: self._versions.last_committed(dirty))
 
     def _not_mine(self, dirty: Dirty, rivals: Sequence[Subject]) -> OwnedFile:
         names = tuple(rival.name for rival in rivals)

@@ -19,6 +19,7 @@ _RESULT = regex(
     rb',"message":\{"role":"user","content":\[\{"tool_use_id":"([\w-]{1,80})","type":"tool_result",'
     rb'"content":(?!"The user )'
 )
+_USEFUL_ATTACHMENT = regex(rb'"(?:queued_command|session_cron_carry|session_context)"')
 _ANOTHER_RESULT = b'"type":"tool_result"'
 _TIMESTAMP = regex(rb',"timestamp":"([^"]{1,40})"')
 _WORTH_SKIMMING = 3000  # Bytes. A shorter line is parsed as quickly.
@@ -80,8 +81,7 @@ class TranscriptReader:
         if kind == b"message":
             is_noise = line.find(_THINKING, 0, 1000) > 0 and not _ANOTHER_BLOCK.search(line)
         elif kind == b"attachment" or line.endswith(b'"attachment":{', 0, first.start()):
-            head = line[:2000]
-            is_noise = b'"queued_command"' not in head and b'"session_cron_carry"' not in head
+            is_noise = not _USEFUL_ATTACHMENT.search(line, 0, 2000)
         else:
             is_noise = kind in _NOISE or (kind == b"api-request" and self._has_requested)
         if not is_noise:
@@ -261,6 +261,9 @@ class TranscriptReader:
                 yield e.JobEnded(
                     self._at, ended if isinstance(ended, str) else text(ended, "id"), "interrupted"
                 )
+        elif attachment.get("type") == "session_context":
+            if status := text(table(attachment, "context"), "gitStatus"):
+                yield e.StatusTaken(self._at, status, text(record, "cwd") or self._cwd)
         elif attachment.get("type") == "queued_command":
             words, origin = content_text(attachment.get("prompt")), text(table(attachment, "origin"), "kind")
             is_typed = attachment.get("commandMode", "prompt") == "prompt" and origin in ("", "human")

@@ -150,6 +150,9 @@ class Fold:
         touch = Touch(at, change, "tool", before, after, added, removed, near, shift, began, None, origin)
         self._work.touch(path, touch, self._by_subagent)
 
+    def _status_taken(self, event: e.StatusTaken) -> None:
+        self._work.see_status(event.at, event.output, event.cwd)
+
     def _turn_id(self) -> str:
         return self.digest.turns[-1].id if self.digest.turns else ""
 
@@ -267,6 +270,7 @@ _HANDLERS: dict[type, Callable[[Fold, Any], None]] = {
     e.CallPermitted: Fold._call_permitted,
     e.CallEnded: Fold._call_ended,
     e.FileChanged: Fold._file_changed,
+    e.StatusTaken: Fold._status_taken,
     e.TaskListed: Fold._task_listed,
     e.TaskChanged: Fold._task_changed,
     e.Asked: Fold._asked,

@@ -8,7 +8,9 @@ from typing import NamedTuple
 from sess.agents import events as e
 from sess.agents.digest import Call, Check, Commit, Digest, Job, Run, Touch, Turn
 from sess.agents.fold.limits import DOCUMENT, RUNS, TOUCHES_PER_FILE, excerpt, line, merge_oldest, rough
-from sess.agents.shell.intent import Effects, Intent, read_effects, read_intent
+from sess.agents.records import output_ends
+from sess.agents.shell.intent import Effects, Intent, read_effects, read_intent, restored_by
+from sess.agents.shell.status import listed_as_dirty
 from sess.base.files import fingerprint, is_path
 from sess.base.text import spelled_out
 
@@ -105,16 +107,20 @@ class Work:
     def _finish(
         self, shell: _Shell, at: float, outcome: e.CallOutcome, code: int | None, output: str
     ) -> None:
-        intent = shell.intent
+        intent, code = shell.intent, code or int(outcome != "ok")
         if intent.may_write:
             # A commit's hooks refuse it when they have reformatted something.
             formats = intent.formats or (bool(intent.commits) and outcome == "failed")
-            self.digest.runs.append(Run(shell.command, shell.started, at, formats, intent.stashes))
+            restores = restored_by(intent, code, output)
+            self.digest.runs.append(Run(shell.command, shell.started, at, formats, intent.stashes, restores))
             self._raw_runs += 1
             del self.digest.runs[:-RUNS]
+        if intent.status_in:
+            # What it lists may be what the same line goes on to commit.
+            self.see_status(shell.started if intent.commits else at, output, intent.status_in)
         if not (intent.writes or intent.checks or intent.commits or intent.push):
             return
-        effects = read_effects(intent, code or int(outcome != "ok"), output)
+        effects = read_effects(intent, code, output)
         self._record_writes(shell, at, effects)
         if outcome != "interrupted":
             self._record_results(shell, at, effects)
@@ -154,6 +160,15 @@ class Work:
         turn = self.turn_at(touch.at, by_subagent)
         if turn and len(turn.files) < _FILES_PER_TURN and path not in turn.files:
             turn.files += (path,)
+
+    def see_status(self, at: float, output: str, cwd: str) -> None:
+        """A path keeps its first sighting, and the last one before each touch."""
+        for path in filter(is_path, listed_as_dirty(output_ends(output), cwd)):
+            times = self.digest.seen_dirty.setdefault(path, [])
+            if len(times) > 1 and not any(times[-1] < each.at for each in self.digest.files.get(path, ())):
+                times.pop()
+            insort(times, at)
+            del times[1:-TOUCHES_PER_FILE]
 
     def start_job(self, event: e.JobStarted) -> None:
         digest, command = self.digest, event.command

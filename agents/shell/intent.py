@@ -10,7 +10,17 @@ from sess.agents.events import UNKNOWN_EXIT
 from sess.agents.records import output_ends
 from sess.agents.shell.checks import HOSTS, as_run, check_name, formats, runs_tests, shows_tests, verdict
 from sess.agents.shell.syntax import UNKNOWN, Script, Simple
-from sess.agents.shell.writes import PATCHERS, WRITERS, Write, operands, option, patched, resolve
+from sess.agents.shell.writes import (
+    PATCHERS,
+    WRITERS,
+    Write,
+    operands,
+    option,
+    patched,
+    put_back,
+    resolve,
+)
+from sess.base.files import is_path
 from sess.base.lazy import regex
 from sess.base.text import plain
 
@@ -51,6 +61,8 @@ _GIT_READERS = frozenset(
 )
 _NO_DEED = _PLUMBING | _READERS | _GIT_READERS - {"git push"}
 _WRAPS_NOTHING = (_PLUMBING | _READERS | HOSTS | {"git"}) - {""}
+_RESTORERS = frozenset({"git checkout", "git restore", "git reset"})
+_CHANGERS = frozenset({*WRITERS, *PATCHERS, *_RESTORERS})
 _ASSIGNMENT = regex(r"[A-Za-z_]\w*=")
 _COMMIT_LINE = regex(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
 _GIT_REFUSED = regex(r"^(?:fatal|error):|nothing (?:added )?to commit|no changes added|\[rejected\]", re.M)
@@ -82,10 +94,12 @@ class Intent:
 
     writes: list[Write] = field(default_factory=list)
     sure_writes: list[Write] = field(default_factory=list)  # Those that happen even if the line fails.
+    restores: list[str] = field(default_factory=list)  # Files and folders whose changes it discards.
     checks: list[Deed] = field(default_factory=list)
     commits: list[Deed] = field(default_factory=list)
     push: Deed | None = None
     sess_calls: list[str] = field(default_factory=list)
+    status_in: str | None = None  # The folder in which it runs `git status`.
     only_sess: bool = False
     formats: bool = False
     stashes: bool = False
@@ -202,6 +216,9 @@ def _add_writes(intent: Intent, steps: list[Step]) -> None:
         redirected = _known([Write(path, "edited") for path in step.outputs])
         named = _known(_named_by(step))
         if step.joiner != "||":
+            if step.program in _RESTORERS and (restored := put_back(step.program, step.arguments, step.cwd)):
+                intent.restores += restored
+                intent.writes = [write for write in intent.writes if write.path not in restored]
             intent.writes += redirected + named
             # When the line fails, its last step is the likeliest cause. `tee` writes all the same.
             finished = step is not steps[-1] or step.program == "tee"
@@ -230,12 +247,13 @@ def read_intent(line: str, cwd: str | None) -> Intent:
     steps = _steps(line, cwd if cwd and os.path.isabs(cwd) else f"/{UNKNOWN}")
     intent = Intent()
     redirects = any(step.outputs for step in steps)
-    if redirects or any(step.program in WRITERS or step.program in PATCHERS for step in steps):
+    if redirects or any(step.program in _CHANGERS for step in steps):
         _add_writes(intent, steps)
     others = [step for step in steps if step.program != "sess" and step.program not in _PLUMBING]
     for step, decisive in zip(steps, _decisive(steps, "pipefail" in line), strict=True):
         if step.program not in _NO_DEED:
             _add_deed(intent, step, decisive, last=bool(others) and step is others[-1])
+    intent.status_in = next((step.cwd for step in others if step.program == "git status"), None)
     intent.only_sess = bool(intent.sess_calls) and all(step.joiner == "|" for step in others)
     intent.may_write = redirects or any(map(_may_write, others))
     return intent
@@ -278,6 +296,11 @@ def _worked(deed: Deed, code: int, output: str) -> bool:
     if code == 0 and deed.decisive:
         return True
     return code in (0, UNKNOWN_EXIT) and not _GIT_REFUSED.search(output)
+
+
+def restored_by(intent: Intent, code: int, output: str) -> tuple[str, ...]:
+    worked = intent.restores and _worked(Deed("", decisive=False), code, output_ends(output))
+    return tuple(filter(is_path, intent.restores)) if worked else ()
 
 
 def read_effects(intent: Intent, code: int, output: str) -> Effects:

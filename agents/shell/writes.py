@@ -13,6 +13,25 @@ PATCHERS = frozenset({"git apply", "patch"})
 _PLAIN_PATCH_OPTIONS = frozenset({"-", "-p0", "-p1", "-s", "-v", "-3", "--3way", "--index", "--recount"})
 _PATCH_HEADER = regex(r"(?m)^--- ([^\t\n]++).*\n\+\+\+ ([^\t\n]++).*\n@@")
 _NO_FILE = "/dev/null"
+_HEAD = frozenset({"HEAD", "@"})
+# Any other option may make a branch, or keep some of the changes.
+_PLAIN_RESTORE_OPTIONS = frozenset(
+    {
+        "--",
+        "-q",
+        "-f",
+        "-s",
+        "-S",
+        "-W",
+        "-SW",
+        "-WS",
+        "--quiet",
+        "--force",
+        "--source",
+        "--staged",
+        "--worktree",
+    }
+)
 
 
 class Write(NamedTuple):
@@ -97,15 +116,51 @@ def _move(arguments: Sequence[str], cwd: str) -> list[Write]:
     ]
 
 
+def _is_another_commit(source: str | None) -> bool:
+    """HEAD and the index only put a file back, and a stash may hold anyone's changes."""
+    return source is not None and source not in _HEAD and not source.startswith(("stash", "refs/stash"))
+
+
 def _check_out(arguments: Sequence[str], cwd: str) -> list[Write]:
-    """Files from another commit. Those from HEAD or the index are not changed, but put back."""
     end = arguments.index("--") if "--" in arguments else 0
-    return _each(arguments[end + 1 :], cwd, "edited") if set(operands(arguments[:end])) - {"HEAD"} else []
+    is_taken = any(map(_is_another_commit, operands(arguments[:end])))
+    return _each(arguments[end + 1 :], cwd, "edited") if is_taken else []
+
+
+def _restored_names(arguments: Sequence[str]) -> list[str]:
+    """Empty where `git restore` writes only the index."""
+    flags = {"-S": "--staged", "-W": "--worktree"}
+    places = {flags.get(each, each) for each in arguments} & {*flags.values()}
+    return [] if places == {"--staged"} else operands(arguments, ("-s", "--source"))
 
 
 def _restore(arguments: Sequence[str], cwd: str) -> list[Write]:
-    is_from_elsewhere = option(arguments, "s", "--source") not in (None, "HEAD")
-    return _each(operands(arguments, ("-s", "--source")), cwd, "edited") if is_from_elsewhere else []
+    is_taken = _is_another_commit(option(arguments, "s", "--source"))
+    return _each(_restored_names(arguments), cwd, "edited") if is_taken else []
+
+
+def _checked_out_names(arguments: Sequence[str], cwd: str) -> list[str]:
+    names = [name for name in operands(arguments) if name not in _HEAD]
+    if "--" in arguments:
+        return names if _HEAD.issuperset(operands(arguments[: arguments.index("--")])) else []
+    # The first may be a branch instead. Only the disk can tell.
+    is_path = names and (names[0].endswith((".", "/")) or os.path.isfile(resolve(names[0], cwd)))
+    return names if is_path else []
+
+
+def put_back(program: str, arguments: Sequence[str], cwd: str) -> list[str]:
+    """The files and folders whose changes a git command discards."""
+    names: list[str] = []
+    is_plain = _PLAIN_RESTORE_OPTIONS.issuperset(
+        each.partition("=")[0] for each in arguments if each[:1] == "-"
+    )
+    if program == "git reset" and "--hard" in arguments:
+        names = ["."]
+    elif program == "git checkout" and is_plain:
+        names = _checked_out_names(arguments, cwd)
+    elif program == "git restore" and is_plain:
+        names = _restored_names(arguments) if (option(arguments, "s", "--source") or "HEAD") in _HEAD else []
+    return [resolve(name, cwd) for name in names]
 
 
 def _edit_in_place(arguments: Sequence[str], cwd: str) -> list[Write]:

@@ -435,3 +435,125 @@ def test_a_file_that_changed_again_during_the_sessions_own_command_names_it(repo
     assert {(files[path].owner, files[path].reason) for path in ("a", "b", "big")} == {
         ("shared", "changed again while `uv add rich` ran")
     }
+
+
+@pytest.mark.parametrize("when", ["between", "after"])
+def test_a_person_who_only_reorders_or_indents_twice_is_not_taken_for_a_rebase(repo, log, when):
+    repo.write("a", "two\none\n")
+    log.edit("a", "one", "1")
+    repo.write("a", "    two\n1\n")
+    if when == "between":
+        log.edit("a", "two", "2")
+    assert owners(repo, log) == {"a": "shared"}
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "git stash -q && git checkout stash@{0} -- a",
+        "git stash -q && git restore --source=stash a",
+        "git restore --staged --source=main a",
+        "git checkout @ -- b && git restore -S -s main a",
+    ],
+)
+def test_taking_a_file_from_a_stash_or_into_the_index_claims_nothing(repo, log, command):
+    repo.write("a", "by hand\n")
+    assert owners(repo, log.bash(command, run=True)) == {"a": "unknown"}
+
+
+RESTORES = [
+    *("git restore lib/x", "git checkout -- lib/x", "git checkout lib/x", "git checkout HEAD -- lib"),
+    *("git checkout .", "git -C lib restore -SW x", "git reset -q --hard"),
+]
+
+
+@pytest.mark.parametrize("restore", [*RESTORES, None])
+def test_a_restore_ends_the_claim_of_a_shell_write(repo, log, restore):
+    for command in ["echo x >> lib/x", restore] if restore else ["echo x >> lib/x; git restore lib/x"]:
+        log.bash(command, run=True)
+    repo.write("lib/x", "by hand\n")
+    assert owners(repo, log.bash("git stash -q; git stash pop", run=True)) == {"lib/x": "unknown"}
+
+
+@pytest.mark.parametrize(
+    "commands",
+    [
+        ["git restore a && echo y >> a"],
+        ["git status", "git restore a", "echo y >> a"],
+        ["git add a", "git restore a"],
+        ["git add a", "git restore --staged a"],
+        ["git stash -q", "git reset -q --hard", "git stash pop"],
+        ["git restore a no-such-file"],
+        ["git restore a no-such-file; true"],
+        ["git restore b || git restore a", "git checkout -q -b a"],
+    ],
+)
+def test_a_restore_leaves_the_claim_on_what_stays_or_is_written_later(repo, log, commands):
+    for command in ["echo x >> a", *commands]:
+        log.bash(command, run=True)
+    assert owners(repo, log) == {"a": "mine"}
+
+
+def test_restoring_a_folder_leaves_the_claim_on_its_untracked_files(repo, log):
+    log.bash("echo x > lib/new", run=True).bash("echo x > lib/newer; git checkout .", run=True)
+    assert owners(repo, log) == {"lib/new": "mine", "lib/newer": "mine"}
+
+
+def test_edits_that_come_back_after_a_restore_are_still_mine(repo, log):
+    log.edit("a", "one", "1").bash("git diff > ../patch; git restore a", run=True)
+    assert owners(repo, log.bash("git apply ../patch", run=True).edit("a", "two", "2")) == {"a": "mine"}
+
+
+def look(log, how):
+    log.at = (log.at or time.time()) + 2  # A commit's time is in whole seconds.
+    log.bash(how, run=True) if how else log.look_at_status()
+    log.at += 1
+    return log
+
+
+LOOKS = ["", "git status", "git status -sb", "git -c color.ui=always status", "cd lib && git status -s"]
+
+
+@pytest.mark.parametrize("how", LOOKS)
+def test_a_shell_write_to_a_file_that_was_seen_dirty_is_shared(repo, log, how):
+    theirs = ["a", "lib/x", "dé jà", "drafts/plan"]
+    for path in theirs:
+        repo.write(path, "by hand\n")
+    look(log, how).bash("sed -i s/^/+/ a b lib/x 'dé jà' && echo x >> drafts/plan", run=True)
+    for _ in range(8):
+        look(log, how).bash("echo x | tee -a a b", run=True)
+    assert owners(repo, log) == dict.fromkeys(theirs, "shared") | {"b": "mine"}
+
+
+def test_a_file_that_was_seen_dirty_is_shared_under_its_new_name_too(repo, log):
+    by_hand(repo, "a")
+    look(log, "").bash("mv a z && echo x >> z", run=True)
+    assert owners(repo, log) == {"a": "shared", "z": "shared"}
+
+
+def test_a_persons_change_that_is_seen_after_a_restore_is_shared(repo, log):
+    log.bash("echo x >> a", run=True).bash("git restore a", run=True)
+    repo.write("a", "by hand\n")
+    assert owners(repo, look(log, "git status").bash("echo y >> a", run=True)) == {"a": "shared"}
+
+
+def test_what_was_seen_dirty_and_then_committed_is_no_longer_held_against_a_file(repo, log):
+    by_hand(repo, "a")
+    look(log, "")
+    repo.commit("By the person", date=log.at)
+    log.at += 2
+    assert owners(repo, log.bash("echo x >> a", run=True)) == {"a": "mine"}
+
+
+def test_seeing_its_own_changes_costs_a_session_no_file(repo, log):
+    log.bash("echo x >> a && mkdir new && echo x > new/one && git mv b moved && git status", run=True)
+    look(log.bash("cp -r lib pkg", run=True), "git status -s")
+    log.bash("echo y | tee -a a new/two moved pkg/x && cp c new/one", run=True)
+    assert set(owners(repo, log).values()) == {"mine"}
+
+
+def test_inherited_changes_that_were_dirty_at_the_start_stay_mine(repo, log):
+    log.bash("echo x >> a", run=True)
+    taker = look(ClaudeLog(repo).prompt("Go on"), "").bash("echo y >> a", run=True)
+    taken = Inheritance(at=time.time(), sources=(Source("handover", "", "claude", log.id),))
+    assert owners(repo, taker, taken) == {"a": "mine"}

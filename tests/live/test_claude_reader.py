@@ -39,3 +39,12 @@ def test_a_real_session_owns_its_files_before_and_after_a_crash(claude, sandbox)
     wait_for(lambda: not CLIENT.live_sessions(), "the session end")
     assert pane.registry
     assert owners(repo) == expected
+
+
+def test_a_shell_write_to_a_file_that_was_dirty_at_the_start_is_shared(claude, repo):
+    repo.commit("Add files", {"a": "a\n", "b": "b\n"}, date=1_700_000_000)
+    repo.write("a", "by hand\n")
+    claude.on("Add a line", bash("echo x | tee -a a b"), "Added.")
+    claude.headless(repo, "Add a line")
+    files = repo.sess("status", "--session", claude.transcripts()[0].stem, "--json").json["repo"]["dirty"]
+    assert {each["path"]: each["owner"] for each in files} == {"a": "shared", "b": "mine"}
