@@ -52,6 +52,7 @@ _UNFINISHED = (
     r"|still (?:needs|fails|to do|broken)|not (?:\w+ ){0,2}yet(?=\W*$))\b"
     r"|^\W*(?:to-?do|remaining):(?! ?(?:none|nothing))"
 )
+_SHARE = r"(?i)\b(?:the (?:rest|remain\w+|same)|(?:other|second) (?:half|part))\b"
 _LIST_JOINT = r"(?:,|,? and| [+&/]) ?"
 _HANDED_TO = (
     r"(?i)\b(?:(?:superseded|replaced|absorbed|subsumed|obsoleted) by"
@@ -77,6 +78,11 @@ class _Run(NamedTuple):
     ids: tuple[str, ...]
     before: str
     after: str
+
+    @property
+    def is_cut(self) -> bool:
+        """Then a limit may stand in the words that were not read."""
+        return len(self.after) == _REACH
 
 
 def _runs(sentence: str) -> Iterator[_Run]:
@@ -113,7 +119,7 @@ def _is_unqualified(before: str, after: str) -> bool:
 
 def _closes(run: _Run, is_subject: bool) -> bool:
     verb = re.search(_VERB_BEFORE, run.before)
-    if not verb or not ends_plainly(run.after):
+    if not verb or run.is_cut or not ends_plainly(run.after, in_commit=True):
         return False
     before = re.sub(_CONVENTIONAL, "", run.before[: verb.start()])
     is_trailer = verb[0].lower().rstrip(": #").endswith("es")
@@ -142,10 +148,16 @@ def _with_standing(said: Iterable[str]) -> Iterator[tuple[str, bool]]:
             yield sentence, not lists_aims
 
 
-def _last_doubt(said: Sequence[str]) -> int:
+def _may_limit(sentence: str, in_commit: bool) -> bool:
+    """One that names a card speaks of that card, unless it hands it a share of this work."""
+    if any(mentions(sentence)):
+        return bool(re.search(_SHARE, sentence))
+    return not explains_fix(sentence, in_commit=in_commit)
+
+
+def _last_doubt(said: Sequence[str], in_commit: bool) -> int:
     """What comes before a closing tells of the fault, in any words. What comes after it may limit it."""
-    doubts = (at for at, each in enumerate(said) if not any(mentions(each)) and not explains_fix(each))
-    return max(doubts, default=-1)
+    return max((at for at, each in enumerate(said) if _may_limit(each, in_commit)), default=-1)
 
 
 def _sentence_claims(message: str) -> Iterator[Claim]:
@@ -154,7 +166,7 @@ def _sentence_claims(message: str) -> Iterator[Claim]:
     takes_back = re.match(_TAKES_BACK, subject) or any(
         re.search(_UNFINISHED, each) and not any(mentions(each)) for each in (subject, *rest)
     )
-    last_doubt = cache(partial(_last_doubt, rest))
+    last_doubt = cache(partial(_last_doubt, rest, in_commit=True))
     for at, (sentence, stands) in enumerate([(subject, True), *_with_standing(rest)]):
         for run in _runs(sentence):
             closes = stands and not takes_back and _closes(run, at == 0) and last_doubt() < at
@@ -173,7 +185,7 @@ def commit_claims(message: str) -> dict[str, Claim]:
     keeping = {each for each in said if re.search(_KEPT_OPEN, each) or re.match(_TAKES_BACK, each)}
     kept_open = {claim.card for claim in named if claim.sentence in keeping}
     last_words = {claim.card: claim for claim in claims if claim.card in closing}.values()
-    is_plain = cache(explains_fix)  # One long sentence may name thousands of cards.
+    is_plain = cache(partial(explains_fix, in_commit=True))  # One long sentence may name thousands of cards.
     kept_open |= {
         each.card for each in last_words if each.strength != "closed" and not is_plain(each.sentence)
     }
@@ -195,7 +207,7 @@ def _reported(run: _Run) -> Literal["closed", "moved", "named"]:
         lead = run.before
     else:
         return "named"
-    if not _is_unqualified(lead, run.after) or is_hedged(run.after) or is_hedged(lead):
+    if run.is_cut or not _is_unqualified(lead, run.after) or is_hedged(run.after) or is_hedged(lead):
         return "named"
     return "moved" if state and state["moved"] else "closed"
 
@@ -212,7 +224,7 @@ def has_doubts(text: str) -> bool:
     said = list(sentences(text))
     first_claim = next((at for at, each in enumerate(said) if any(mentions(each))), 0)
     others = (each for each in said if not any(mentions(each)))
-    return _last_doubt(said) > first_claim or any(map(names_remainder, others))
+    return _last_doubt(said, in_commit=False) > first_claim or any(map(names_remainder, others))
 
 
 def handoffs(card_id: str, text: str) -> Iterator[tuple[str, str, str]]:

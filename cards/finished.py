@@ -170,18 +170,28 @@ def _records_open_work(card: Card) -> bool:
     return bool(progress and _leaves_work(progress)) or not all(step.done for step in plan_steps(card))
 
 
+def _tells_of_trouble(text: str) -> bool:
+    return names_remainder(text) or hints_at_trouble(text)
+
+
 def session_verdicts(cards: Iterable[Card], texts: Sequence[str]) -> Iterator[Verdict]:
     """(d) The session's own words call it done. `texts` come oldest first, and the last word counts."""
     last: dict[str, tuple[Claim, bool]] = {}
-    leaves_work = cache(names_remainder)  # One long sentence may name thousands of cards.
+    # One long sentence may name thousands of cards.
+    leaves_work, is_plain = cache(names_remainder), cache(is_plain_account)
     for text in texts:
         claims = list(session_claims(text)) if any(mentions(text)) else []
+        # A later "that did not work after all" need not name the card.
+        if not claims and any(is_sure for _, is_sure in last.values()) and _tells_of_trouble(text):
+            last = {card: (claim, False) for card, (claim, _) in last.items()}
         is_doubted = any(claim.strength == "closed" for claim in claims) and has_doubts(text)
         for claim in claims:
             if claim.strength != "named":
                 last[claim.card] = (claim, claim.strength == "closed" and not is_doubted)
             elif leaves_work(claim.sentence):
                 last.pop(claim.card, None)
+            elif claim.card in last and not is_plain(claim.sentence):
+                last[claim.card] = (last[claim.card][0], False)
     for card in cards:
         if card.id in last:
             claim, is_sure = last[card.id]

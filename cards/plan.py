@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sess.base.text import one_line, unmarkdown
 from sess.cards.markup import unquoted_lines
 from sess.cards.model import Block, Card, Step
-from sess.cards.plain import ends_plainly
+from sess.cards.plain import ends_plainly, is_plain_account
 from sess.cards.wording import DONE, LINKING, is_hedged, names_remainder, sentences
 
 _NUMBERED = r"(?:#{3,6} )?(?:\*\*)?\(?(\d{1,3}[a-z]?)(?:[.)](?:\*\*)?(?:\s+|(?=[^\W\d_]))|:\s+)(.*)"
@@ -33,6 +33,7 @@ _DONE_BEFORE = rf"(?i)^(?:[-*+] )?(?:(?:I|we|also|have|now) )*+(?:{DONE}|\[x\]|[
 _OWNED = r"(?i)(?<!all )(?<!both )\b(?:for|of) $|\b(?:goal|aim|target)\b"
 _DONE_AT_END = rf"(?i)[:—–,-] (?:{DONE})\.?$"
 _CLAUSE_BREAK = r"; |,? (?:but|while|then) |(?:, | [—–] )(?=(?i:next|remaining)\b)"
+_REPORT_LABEL = r"(?i)^(?:status|update|progress|summary|results?|today)$"
 _NEXT = r"(?i)(?:^(?:[-*+] )?|(?<=[.;] ))\**+next(?: step| action| up)?s?\**+(?::| [—–-])\**+(.*)"
 
 
@@ -141,18 +142,27 @@ def steps_called_done(sentence: str, labels: Sequence[str]) -> list[str]:
     return [label for clause in clauses for label, done in _claims(clause, labels) if done]
 
 
+def _is_step_name(after: str, plan: Block) -> bool:
+    """A label in the Plan's own words names the step, and limits nothing."""
+    label = re.match(r"(?:: | \(| [—–-] )([^()]*)\)?(.*)", after)
+    if not label or not ends_plainly(label[2]):
+        return False
+    words = re.findall(r"\b(?!the\b|and\b)\w{3}", label[1])
+    return bool(words) and all(re.search(rf"(?i)\b{word}", plan.body) for word in words)
+
+
 def is_plain_report(sentence: str, plan: Block) -> bool:
     """Whether a sentence that calls steps done says no more than that, or than what they were."""
     first, *others = re.split(rf"(?i)\b(?=(?:steps?|phases?) #?{_LABEL})", re.sub(r"[`*]", "", sentence))
     for report in (first, *others):
         verb = re.search(rf"(?i)\b(?:{DONE})\b", report)
         after = re.sub(r"[,;]? (?:and )?$", "", report[verb.end() :]) if verb else ""
-        # A label in the Plan's own words names the step, and limits nothing.
-        label = re.match(r"(?:: | \(| [—–-] )(\w{3})", after)
-        is_named = label and re.search(rf"(?i)\b{label[1]}", plan.body)
         is_object = re.match(r"(?i):? all .{0,12}steps\W*$", after)
-        if not (is_named or is_object or ends_plainly(after)):
+        if not (is_object or ends_plainly(after) or _is_step_name(after, plan)):
             return False
+    # "Backend: steps 1-3 done" limits them as "(backend)" would.
+    if (lead := re.fullmatch(r"\W*([^\W\d].*)[:,] ", first)) and not re.search(_REPORT_LABEL, lead[1]):
+        return is_plain_account(lead[1])
     return not re.search(r"(?i)\b(?:says?|said|thinks?|according)\b", first)
 
 

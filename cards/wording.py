@@ -25,6 +25,7 @@ _REMAINDER = (
     r"|to do|left|await\w*|waiting|in[ -]progress|under ?way|wip|follow-?ups?|deferred|postponed|then steps?"
     r"|not|yet|unfinished|incomplete|untested|unverified|partly|partial(?:ly)?|most of|mostly|except|but"
     r"|however|needs?|must|reopen\w*|revert\w*|regress\w*|fail(?:s|ing)|broken|interrupted|proposed"
+    r"|unable|separately|out of scope|the rest"
     r"|discussing|(?:stays?|keep\w*|is|are)(?: \w+){0,2} open|open(?: \w+)?(?=:))\b|n['’]t\b|\[ \]"
 )
 # Weaker than a remainder, since an account of finished work may use them too.

@@ -24,6 +24,15 @@ def after_plan(progress):
         *("\n\nTwo of the three call sites are converted.", "\n\nSafari was not tested."),
         *(": read side", ": retry more often, cause unknown", "\n\nCovers uploads; downloads are unchanged."),
         *("\n\nKnown-issue: Safari", "\n\nBUG-012 needs a second change in the client."),
+        *(": keep the query (Chrome only)", " (login drops the redirect) on Linux", " in iOS/Safari"),
+        *(
+            ": keep the query. Safari is unchanged",
+            ": keep the query, mobile not done",
+            ": does not work yet",
+        ),
+        *(": keep the query but Safari is broken", ": add a failing test", "\n\nMobile was out of scope."),
+        f": {'keep the query string and ' * 9}the hash, on Linux",
+        *("\n\nSee BUG-013 for the rest.", "\n\nThe other half is in BUG-013.", "\n\nBlocked-by: legal"),
     ],
 )
 def test_a_closing_that_may_be_limited_only_names_the_card(rest):
@@ -48,6 +57,7 @@ def test_an_aim_or_a_share_only_names_the_card(message):
         *(" (#481)", ": handle nulls", " (login drops the redirect)", " by keeping the query", " as wontfix"),
         *(" and add a regression test", "\n\nThe cookie was only set on GET. Set it on POST too."),
         *("\n\n* Add a test\n* Escape commas", "\n\nCo-Authored-By: A <a@example.com>"),
+        *(": keep the query (#481)", ": guard parse() against nulls", ": keep the query, add a test"),
     ],
 )
 def test_a_closing_with_a_plain_account_closes(rest):
@@ -64,10 +74,17 @@ def test_any_words_may_come_before_a_closing():
     [
         *(" on my laptop.", " (backend).", ", minus the docs.", " for Postgres.", ". Ask legal."),
         *(". Memory use doubled.", ". The reviewer requested changes.", ". Noch offen: Safari."),
+        *(" (the easy cases).", " (wiring) for Postgres.", ": the backend side.", ". Now deploy it."),
+        *(". Update the mobile client.", ". Remove the flag after release."),
     ],
 )
 def test_progress_that_says_more_than_what_was_done_is_triaged(rest):
     assert after_plan(f"Steps 1-3 done{rest}") == "triage"
+
+
+@pytest.mark.parametrize("lead", ["Backend: ", "On Linux, "])
+def test_progress_that_opens_with_a_limit_is_triaged(lead):
+    assert after_plan(f"{lead}steps 1-3 done.") == "triage"
 
 
 @pytest.mark.parametrize(
@@ -92,6 +109,9 @@ def test_progress_with_a_plain_account_resolves(progress):
             "You wrote: BUG-012 is done.",
         ),
         "BUG-012 is done. One test is flaky.",
+        *("BUG-012 is fixed. Check it on your phone.", "BUG-012 is fixed. BUG-012 also affects Safari."),
+        "BUG-012 is fixed. I was unable to run the tests.",
+        "BUG-012 is fixed. Want me to commit it, or fix Safari first?",
         *("Acceptance criteria:\n- BUG-012 is fixed", "BUG-012 is fixed. Safari crashes on load."),
     ],
 )
@@ -102,3 +122,15 @@ def test_a_session_that_limits_its_claim_resolves_nothing(text):
 @pytest.mark.parametrize("rest", [" and tested.", ". I added a regression test.", ". Want me to commit it?"])
 def test_a_session_with_a_plain_account_resolves(rest):
     assert [each.verdict for each in session_verdicts([parsed()], [f"BUG-012 is fixed{rest}"])] == ["resolve"]
+
+
+@pytest.mark.parametrize(
+    ("later", "verdict"),
+    [
+        *((each, "triage") for each in ("BUG-012 came back.", "I was wrong about BUG-012.")),
+        ("That does not work after all, so I reverted it.", "triage"),
+        *((each, "resolve") for each in ("Renamed the helper.", "Added a test for BUG-012.")),
+    ],
+)
+def test_a_later_reply_can_take_a_claim_back(later, verdict):
+    assert [each.verdict for each in session_verdicts([parsed()], ["BUG-012 is fixed.", later])] == [verdict]
