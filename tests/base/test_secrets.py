@@ -40,6 +40,7 @@ SECRETS = [
         ("password: ", value)
         for value in ("pa55w", "p@ss(w0rd)9", "Summer.2024!", "12345678", "supersecretpw")
     ),
+    *(("password: ", value) for value in ("playstation", "minlength99", "validationhorse")),
     ("the password is ", "SUMMER-2024"),
     ("PASSWORD=", "Xy7&kLm92a", " make"),
     ("?password=", "Tr0ub4dor", "&ssl=1"),
@@ -104,7 +105,8 @@ def test_secrets_are_masked_once(parts):
         "PWD=/home/dev/app",
         "Use Bearer authentication",
         "Fix the token: BUG-7k2f",
-        "password: required",
+        *("password: required", "password: minlength", "password: min_length=8", "password=required"),
+        *("Password: mismatch", "Fix password: whitespace", "password: validation", "password: maxlength"),
         "Rotated the secret on main: 9fceb02d0ae598e95dc970b74767f19372d61af8",
         "Fixed the password for guests: `9fceb02`",
         "the --password option",

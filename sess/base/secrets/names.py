@@ -65,6 +65,13 @@ _ORDINARY = regex(
     r"|(?:jwt-)?(?:base(?:32|58|64)|(?:sha|aes|rsa|hs|rs|es|u?int)-?\d{1,4}|ed25519|argon2(?:id?|d)?|pbkdf2"
     r"|oauth2|x509|utf-?8)(?:[_-][a-z]+)*"
 )
+# A password of plain letters looks like any other word, so those that forms and validators use are listed.
+_ABOUT_PASSWORDS = regex(
+    r"(?i)(?:min|max)(?:imum)?(?:[_-]?(?:len|length|size|chars))?(?:[=:]\d{0,3})?|required|optional|nullable"
+    r"|(?:valid|confirm|verific|authentic|expir|rot)ation|validators?|encryption|complexity|strength|mismatch"
+    r"|incorrect|mandatory|sensitive|readonly|writeonly|autocomplete|placeholder|plaintext|whitespace|undefined"
+    r"|alphanumeric|(?:lower|upper)case|(?:character|argument|parameter|requirement)s?"
+)
 # A person might choose one of these as a password, but no issuer would: a ticket, a version, a name.
 _ONLY_A_PASSWORD = regex(
     r"[A-Z]{2,8}-\d{1,5}|(?:[~^v]|[>=]= ?)?\d{1,3}\.\d{1,3}\.(?:\d{1,3}|x)(?:-[a-z]+[.\d]*| .*)?"
@@ -90,7 +97,7 @@ def _is_ordinary(match: re.Match[str], name: re.Match[str]) -> bool:
         match.string.endswith(value, 0, name.end())  # In `secret=secret` the value is a variable.
         or (name[0] == "token" and len(value) < 8 and value.isalpha() and value.islower())
         or _ORDINARY.fullmatch(value)
-        or (not is_password and _ONLY_A_PASSWORD.fullmatch(value))
+        or (_ABOUT_PASSWORDS if is_password else _ONLY_A_PASSWORD).fullmatch(value)
     )
 
 
