@@ -10,6 +10,8 @@ from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote, unquote
 
+from sess.closeout.docs.admonitions import admonition
+
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
@@ -50,7 +52,9 @@ class Link(NamedTuple):
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
 
-    return MarkdownIt("commonmark").enable("table")
+    parser = MarkdownIt("commonmark").enable("table")
+    parser.block.ruler.after("code", "admonition", admonition, {"alt": ["paragraph"]})
+    return parser
 
 
 def _is_code(token: "Token") -> bool:

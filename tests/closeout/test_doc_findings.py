@@ -75,6 +75,8 @@ def test_old_faults_are_no_business_of_a_change_that_did_not_cause_them(repo):
         "[^1]: footnote\n\n[x]({page}.md), a GAP-card and BUG-xxxx",
         'Call handlers[name](event) and set src="gone.js".\n\n[Note]: important',
         "<a name=here></a> [x](#here)",
+        *("!!! note\n\n        [x](gone.md)", "!!! note\n\n    ```\n    [x](gone.md)\n    ```"),
+        *("!!! note\n    Text.\n\nMore.\n\n    [x](gone.md)", "```\n!!! note\n    [x](gone.md)\n```"),
         "<pre>\n[x](gone.md)\n</pre>",
         "<h2>In HTML</h2>\n\n[x](#in-html) [y](#user-content-new) [z](guide.md#:~:text=job)",
     ],
@@ -92,6 +94,11 @@ def test_sound_or_quoted_text_gets_no_row(repo, text):
         "[![x](gone.png)](guide.md)",
         *("[x]: gone.md", "> [x]: gone.md", "[x]:\n  gone.md", "[x](gone.md (title))", "[x](LICENSE)"),
         '<img src="gone.png">',
+        *('!!! note "Title"\n\n    [x](gone.md)', "Text.\n???+ tip\n    One.\n\n    [x](gone.md)"),
+        *(
+            '=== "Tab"\n\n    !!! note\n\n        [x](gone.md)',
+            "- item\n\n    !!! note\n\n        [x](gone.md)",
+        ),
         "[`x`\ny](#gone)",
     ],
 )

@@ -1,0 +1,24 @@
+"""A block rule for MkDocs' admonitions and tabs, whose indented text CommonMark takes for code."""
+
+import re
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from markdown_it.rules_block import StateBlock
+
+_OPENING = re.compile(r'(?:!!!|\?\?\?\+?) ?\w|===[!+]{0,2} "')
+
+
+def admonition(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
+    if not _OPENING.match(state.src, state.bMarks[start] + state.tShift[start], state.eMarks[start]):
+        return False
+    if silent:
+        return True
+    indent, outer = state.sCount[start] + 4, (state.blkIndent, state.lineMax, state.level)
+    lines = range(start + 1, end)
+    stop = next((line for line in lines if not state.isEmpty(line) and state.sCount[line] < indent), end)
+    state.blkIndent, state.lineMax, state.level = indent, stop, state.level + 1
+    state.md.block.tokenize(state, start + 1, stop)
+    state.blkIndent, state.lineMax, state.level = outer
+    state.line = stop
+    return True
