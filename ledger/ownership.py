@@ -16,7 +16,6 @@ from sess.ledger.provenance import (
     is_superseded,
     other_hand,
     other_hand_in_moved,
-    patches_add_up,
     rests_on_trust,
     uncommitted,
     what_ran,
@@ -127,9 +126,7 @@ class _Judge:
             left = uncommitted(
                 claim.touches, state, commits, lambda: self._versions.last_committed(history.dirty)
             )
-            if not patches_add_up(left, state):  # Those that do are in the file, however they came back.
-                evidence = self._evidence[id(claim.trace)]
-                left = [each for each in left if not evidence.is_discarded(history.dirty, each)]
+            left = self._evidence[id(claim.trace)].less_restored(history.dirty, left)
             if left or claim.move:
                 yield claim._replace(touches=left)
 

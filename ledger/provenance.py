@@ -85,14 +85,14 @@ def uncommitted(
     if file.head is None or not touches or _explain_it(touches, file):
         return touches
     tails = (touches[position:] for position in range(1, len(touches)))
-    if tail := next((each for each in tails if patches_add_up(each, file)), None):
+    if tail := next((each for each in tails if _patches_add_up(each, file)), None):
         return tail
     cutoff = _exact_time(last_commit(), commits)
     later = [_part_after(cutoff, touch) for touch in touches if (touch.began or touch.at) > cutoff]
     return later or [touch for touch in touches[-1:] if _explain_it([touch], file)]
 
 
-def patches_add_up(touches: Sequence[Touch], file: FileState) -> bool | None:
+def _patches_add_up(touches: Sequence[Touch], file: FileState) -> bool | None:
     """Whether the patches alone lead from HEAD to the file. None where there are not patches enough."""
     shifts = [touch.shift for touch in touches if touch.shift is not None]
     start = file.head.line_sum if file.head else 0
@@ -106,12 +106,12 @@ def rests_on_trust(touches: Sequence[Touch], file: FileState) -> bool:
     first = touches[0]
     # What `sess` writes or takes over is no call, and answers for the whole file.
     is_call = first.by == "shell" or first.began is not None
-    return is_call and first.before is None and file.now is not None and not patches_add_up(touches, file)
+    return is_call and first.before is None and file.now is not None and not _patches_add_up(touches, file)
 
 
 def _explain_it(touches: Sequence[Touch], file: FileState) -> bool:
     """Whether the file's difference from HEAD is plainly the work of just these."""
-    if patches_add_up(touches, file):
+    if _patches_add_up(touches, file):
         return True
     only = touches[0]
     return len(touches) == 1 and bool(only.after or only.shift is None) and _left_as_is(only, file)
@@ -119,7 +119,7 @@ def _explain_it(touches: Sequence[Touch], file: FileState) -> bool:
 
 def is_superseded(earlier: Sequence[Touch], later: Sequence[Touch], file: FileState) -> bool:
     """Whether `later` began afresh from HEAD, as after `git restore` or on another branch."""
-    if not (earlier and later and earlier[-1].at < later[0].at and patches_add_up(later, file)):
+    if not (earlier and later and earlier[-1].at < later[0].at and _patches_add_up(later, file)):
         return False
     # Patches add up just as well over lines that were only indented or reordered.
     return _is_in(later[0].before, file.head) or sum(touch.shift or 0 for touch in earlier) != 0
@@ -145,7 +145,7 @@ def other_hand(touches: Sequence[Touch], file: FileState, runs: Sequence[Run]) -
     first, last = touches[0], touches[-1]
     if file.now is None:
         return None if last.change == "deleted" else "it was deleted afterwards by another hand"
-    adds_up = patches_add_up(touches, file)
+    adds_up = _patches_add_up(touches, file)
     if first.before and not _is_in(first.before, file.head):
         # Where git has carried the edits onto another commit, it has rewritten the file.
         is_rewritten = not last.after or _has_gap(touches, ()) or not _left_as_is(last, file)

@@ -53,7 +53,7 @@ class SideEvidence:
                 found.setdefault(place, []).extend(touches)
         return found
 
-    def is_discarded(self, dirty: Dirty, touch: Touch, by: float = inf) -> bool:
+    def _is_discarded(self, dirty: Dirty, touch: Touch, by: float = inf) -> bool:
         """A restore spares what is staged or untracked, and a stash before it may bring the change back."""
         return dirty.staged == "." and any(
             touch.at <= restore.started <= by
@@ -62,12 +62,20 @@ class SideEvidence:
             for restore in self._restores.get(place, ())
         )
 
+    def less_restored(self, dirty: Dirty, touches: Sequence[Touch]) -> list[Touch]:
+        """Those with content stay, to be judged by it: a backup may have brought them back."""
+        return [
+            each
+            for each in touches
+            if each.before or each.shift is not None or not self._is_discarded(dirty, each)
+        ]
+
     def saw_other_hand(self, dirty: Dirty, touches: Sequence[Touch], last_commit: Callable[[], int]) -> bool:
         """Whether it was seen dirty since its last commit, at a time when it held none of `touches`."""
 
         def explains(touch: Touch, at: float) -> bool:
             was_made = last_commit() <= touch.at and (touch.merged_from or touch.at) <= at
-            return was_made and not self.is_discarded(dirty, touch, at)
+            return was_made and not self._is_discarded(dirty, touch, at)
 
         return any(
             last_commit() < int(at)  # git keeps whole seconds.

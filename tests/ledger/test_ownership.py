@@ -504,6 +504,12 @@ def test_edits_that_come_back_after_a_restore_are_still_mine(repo, log):
     assert owners(repo, log.bash("git apply ../patch", run=True).edit("a", "two", "2")) == {"a": "mine"}
 
 
+def test_a_backup_that_comes_back_after_a_restore_hides_no_other_hand(repo, log):
+    repo.write("a", "one\nby hand\n")
+    log.edit("a", "one", "1").bash("cp a ../kept && git restore a", run=True)
+    assert owners(repo, log.bash("cp ../kept a", run=True)) == {"a": "shared"}
+
+
 def look(log, how):
     log.at = (log.at or time.time()) + 2  # A commit's time is in whole seconds.
     log.bash(how, run=True) if how else log.look_at_status()
