@@ -16,21 +16,8 @@ _NO_FILE = "/dev/null"
 _HEAD = frozenset({"HEAD", "@"})
 # Any other option may make a branch, or keep some of the changes.
 _PLAIN_RESTORE_OPTIONS = frozenset(
-    {
-        "--",
-        "-q",
-        "-f",
-        "-s",
-        "-S",
-        "-W",
-        "-SW",
-        "-WS",
-        "--quiet",
-        "--force",
-        "--source",
-        "--staged",
-        "--worktree",
-    }
+    {"--", "-q", "-f", "-s", "-S", "-W", "-SW", "-WS"}
+    | {"--quiet", "--force", "--source", "--staged", "--worktree"}
 )
 
 
