@@ -167,7 +167,7 @@ _REQUESTS = (
     r"then) "
     r"(?:paste|share|send me|tell me|let me know)\b",
     r"\bI(?:'ll| still| just)? need (?:you to|your|to know|from you)\b|\bneeds? an? (?:\w+ )?decision\b",
-    r"\bI need [^.]{1,60} (?:to (?:continue|proceed|go (?:on|further))|before I can)\b",
+    r"\bI(?:'d| would)? need [^.]{1,60} (?:to (?:continue|proceed|finish|go (?:on|further))|before I can)\b",
     r"\b(?:your call|up to you)\b|\bI'd like your\b|\bone of (?:two|three|these) \w+:",
     r"\b(?:let me know|tell me) (?:once|when) (?:you've|you have|(?:that|it)(?:'s| is) (?:done|set|there))",
     r"\b(?:let me know|tell me) (?:once|when) (?!you\b)[^.]{1,60}? and I(?:'ll| will| can)\b",

@@ -100,7 +100,7 @@ _HEADING = (
 )
 _LIFTS = (
     r"\b(?:you (?:can|may)(?! ?not|['’]t| never)|(?<!not )(?<!n't )(?<!never )(?:ok(?:ay)?|fine) to|"
-    r"feel free to|"
+    r"feel free to|you (?:don['’]?t|do not|no longer) (?:need|have) to|"
     r"forget what i said about)\b"
 )
 

@@ -32,13 +32,21 @@ _ON_HOLD = {
 
 
 def _gist(instruction: str) -> frozenset[str]:
-    return keywords(gist_of(instruction)) - keywords("never always ever yet without")
+    return keywords(gist_of(instruction)) - keywords("never always ever yet without adding")
 
 
 @cache
 def _wording(instruction: str) -> frozenset[str]:
     """The same for "use pnpm, not npm" and its reversal."""
     return frozenset(pattern(r"\w+").findall(instruction.casefold()))
+
+
+def _lifts(leave: str, instruction: str) -> bool:
+    """A "you can touch the schema" is short for the database schema, but "push" is not for "force-push"."""
+    allowed, gist = keywords(leave), _gist(instruction)
+    deed = find(r"(?:n['’]?t|not|never) (\w+) the ", instruction)
+    is_short_for_it = bool(deed and keywords(deed[1]) < allowed <= gist)
+    return is_short_for_it or coverage(gist, allowed) >= 0.75
 
 
 def _overturns(later: str, earlier: str) -> bool:
@@ -116,8 +124,7 @@ class Conversation:
     def instruct(self, rule: Rule) -> None:
         """Drop the instructions that it lifts or restates."""
         if rule.lifts:
-            allowed = keywords(rule.text)
-            self.instructions = [each for each in self.instructions if coverage(_gist(each), allowed) < 0.75]
+            self.instructions = [each for each in self.instructions if not _lifts(rule.text, each)]
         else:
             words = _wording(rule.text)
             kept = (each for each in self.instructions if _wording(each) != words)

@@ -58,7 +58,7 @@ _NOT_A_VERB = (
     r"while|if|since|because|only|not|no|yes|are|were|do|did|can|could|should|would|will|have|had|got|saw|"
     r"found|what|why|how|where|which|who|maybe|both|all|like|or|today|yesterday|here|there|even|still|again|"
     r"once|until|fyi|tell|either|neither|half|such|inside|under|over|through|per|via|made|ran|broke|"
-    r"lost|than"
+    r"lost|than|is|am|as"
 )
 _BREAK = r"(?:[\s,.!:;—–🎉🙏🙌-]+|$)"
 _YES = (
@@ -111,7 +111,7 @@ _LATER = (
     r"(?:only |not |wait |maybe |do (?:it|that) |^)(?:after|once|until) \w)"
 )
 SOMEDAY = r"\b(?:at some point|eventually|some ?day)\b"
-_WISHES_SOMEDAY = rf"^(?:we|i) .*{SOMEDAY}\W*$"
+_WISHES_SOMEDAY = rf"^(?:we|i) .*{SOMEDAY}(?:\W*$|,? (?:so|because|since) )"
 JOTS_DOWN = r"(?:to-?do|note to self): +"
 _PUTS_OFF = (
     r"(?:actually,? )?(?:let'?s |we can |we'll |i'll |maybe )?"
@@ -160,10 +160,11 @@ _REJECTS = (
     r"^(?:\w+[,.!] )?(?:(?:that|it|this|you) (?:just )?broke\b|"
     r"(?:(?:it|that) )?works\b[^.?]{0,40}\bbut (?:not|fails|breaks|crashes)\b|"
     r"(?:but |and )?now (?:the|it|i|my|nothing|everything)\b[^.?]{0,50}"
-    r"\b(?:broken|blank|fails|failing|crashes|(?:does|wo)n['’]?t (?:work|load|start|build|compile))\W*$)"
+    r"\b(?:broken|blank|fails|failing|crashes|(?:does|wo)n['’]?t (?:work|load|start|build|compile))"
+    r"(?: (?:in|on) \w+)?\W*$)"
 )
 _ADJUSTS = (
-    r"(?P<plainly>no(?:pe)?[,.]|no (?:the|that|not)\b|wrong (?:file|one|place)|i meant|i said)|"
+    r"(?P<plainly>no(?:pe)?[,.]|no (?:the|that|not)\b|wrong (?:file|one|place)|(?:no )?i (?:meant|said))|"
     r"(?:not|(?:the )?other|too|more|less|a (?:bit|little)|slightly)(?: \S+){1,3}$|"
     r"(?:even )?(?:bigg|small|larg|dark|light|wid|narrow|short|long|high|low|fast|slow|bold)er\b"
 )

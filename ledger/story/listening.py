@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from sess.agents.digest import Ask, Plan, Turn
 from sess.agents.endings import Ending
+from sess.agents.instructions import split_instructions
 from sess.base.sentences import find, pattern, without_code
 from sess.ledger.model import Decision, Item
 from sess.ledger.story import decisions, outlook, plans, replies
@@ -127,6 +128,8 @@ def _record_leftovers(story: Conversation, work: Turn) -> None:
 
 def _record_ending(story: Conversation, work: Turn, ending: Ending) -> None:
     key, promised = f"ending:{work.id}", outlook.promise(work.reply)
+    if promised and not work.calls and not split_instructions(work.prompt).rest:
+        return  # To promise that it will follow a rule is no work to do.
     awaited = outlook.awaited(work.reply) or (ending.text if ending.awaits_outside else None)
     if ending.kind == "question" and outlook.is_open_invitation(ending.text):
         return

@@ -12,7 +12,8 @@ _OUTPUT = (
     r"(?-i:error|fatal|warning|hint|panic|remote)(?:\[\w+\])?: )"
 )
 _RECIPE = (
-    r"(?m)^[#* ]*(?:steps to |to |how to )?repro(?:duce|duction)?(?: steps)?[:* ]*\n+"
+    r"(?m)^[#* ]*(?:(?:steps to |to |how to )?repro(?:duce|duction)?(?: steps)?|"
+    r"steps(?=[\s\S]{1,1500}?\bactual(?: \w+)?\**:))[:* ]*\n+"
     r"(?: *(?:[-*]|\d+[.)]) .*\n?)+"
 )
 _ERROR = r"\w(?:error|exception):|\b(?:error|err!|fatal|failed|panic)"

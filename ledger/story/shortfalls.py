@@ -29,6 +29,7 @@ _SHORTFALLS = (
     rf"(?:^|\bbut |, )(?:{_NUMBER}|some|several|a few) (?:\w+ ){{0,2}}tests? (?:are |is )?(?:now )?"
     r"fail(?:s|ing)?\b",
     r"\b(?:is|are) (?:\w+ )?(?:stubbed|a stub|a placeholder)\b[^.]{0,40}\b(?:for now|todo)\b",
+    r"\b(?:is|are) still (?:just |only )?(?:stubbed|a stub|a placeholder)\b",
     r"\b(?:half|part(?:ly|ially))[ -](?:done|complete|implemented|fixed)|"
     r"\b(?:halfway|partway) (?:through|there|done)",
     r"^(?:i['’]ve |i have |i )?(?:started|begun|began) (?:on|with|work|\w+ing|the (?!(?:dev )?server))",
@@ -70,7 +71,7 @@ _LEFT_OUT = (
 _STAGE = r"\b(?:phase|step|part|stage|milestone|task) (\d+)\b"
 _SUBORDINATE = r"\b(?:if|whether|when|unless|until|while|no|nothing)\b[^,;]*$|\w (?:that|which) $"
 _GAVE_UP = (
-    r"\b(?:i|we) (?:couldn['’]t|could not|can['’]t|cannot|(?:was|am|were) (?:not able|unable) to|"
+    r"\b(?:i|we) (?:still )?(?:couldn['’]t|could not|can['’]t|cannot|(?:was|am|were) (?:not able|unable) to|"
     r"wasn['’]t able to|failed to|didn['’]t manage to) (?!(?:find|see|reproduce) any|run\b|test|verify|"
     r"check)|"
     r"^(?:couldn['’]t|could not|unable to)\b|^i tried\b.*\bso i (?:reverted|undid|backed)\b[^,;]*$"

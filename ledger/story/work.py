@@ -52,7 +52,8 @@ class Request:
     def is_delivered(self) -> bool:
         """Whether its reply reports the work itself, so that a closing question is an afterthought."""
         report = replies.result_of(self.reply)
-        is_named = coverage(subject_words(self.item.text), keywords(report)) >= 0.4
+        has_its_verb = keywords(first_word(report)) == keywords(f"{first_word(self.item.text)}ed")
+        is_named = coverage(subject_words(self.item.text), keywords(report)) >= (0.2 if has_its_verb else 0.4)
         is_whole = not (self.failing or self.shortfall or shortfalls.sounds_partial(self.reply))
         return self.has_result and is_whole and (is_named or replies.reports_success(self.reply))
 
