@@ -31,8 +31,12 @@ _ON_HOLD = {
 }
 
 
+def _terms(text: str) -> frozenset[str]:
+    return keywords(pattern(r"\b(?:edit|change|modify)\b").sub("touch", text))
+
+
 def _gist(instruction: str) -> frozenset[str]:
-    return keywords(gist_of(instruction)) - keywords("never always ever yet without adding")
+    return _terms(gist_of(instruction)) - keywords("never always ever yet without adding project repo")
 
 
 @cache
@@ -43,9 +47,9 @@ def _wording(instruction: str) -> frozenset[str]:
 
 def _lifts(leave: str, instruction: str) -> bool:
     """A "you can touch the schema" is short for the database schema, but "push" is not for "force-push"."""
-    allowed, gist = keywords(leave), _gist(instruction)
+    allowed, gist = _terms(leave), _gist(instruction)
     deed = find(r"(?:n['’]?t|not|never) (\w+) the ", instruction)
-    is_short_for_it = bool(deed and keywords(deed[1]) < allowed <= gist)
+    is_short_for_it = bool(deed and _terms(deed[1]) < allowed <= gist)
     return is_short_for_it or coverage(gist, allowed) >= 0.75
 
 

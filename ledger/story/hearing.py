@@ -48,6 +48,8 @@ def _resumes_unfinished(heard: Heard) -> Request | None:
     request, text = heard.story.unfinished_request(), heard.intent.text
     if request and request.shortfall and coverage(subject_words(text), keywords(request.shortfall)) > 0.6:
         return request
+    if first_word(text) in ("finish", "complete") and is_vague(text):
+        return request
     steers = first_word(text) in ("use", "try") or "instead" in text
     if request is None or not (request.item.status == "blocked" or request.was_interrupted):
         return request if request and request.failing and steers else None
@@ -143,6 +145,8 @@ def _response(heard: Heard) -> list[Request] | None:
             return _question(heard)
         if _order_answers(heard, asked) or _answers_first(heard):
             return reactions.answer(heard, asked)
+        if decisions.stated_in(heard.turn.prompt):
+            story.settle(asked, "done", fold=True)
     if first_word(text) in ("skip", "drop", "cancel") and not heard.exchange.work.calls:
         return reactions.reversal(heard) or []
     if listed := _by_number(heard):

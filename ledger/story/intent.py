@@ -76,7 +76,7 @@ _GO_ON = (
 )
 THANKS = r"thanks?(?: you| a lot)?|thx|ty|cool|danke|merci|gracias|спасибо|谢谢|ありがとう"
 APPROVES = (
-    r"perfect|lgtm|all good|(?:(?:that|it|this|all) )?looks? (?:good|great|right)(?: to me)?|"
+    r"perfect|lgtm|all good|(?:(?:that|it|this|all) )?looks? (?:good|great|right|fine)(?: to me)?|"
     r"(?:that|it)(?:'s| is) (?:good|great|perfect)"
 )
 CHECKS_PASS = (
@@ -111,7 +111,7 @@ _LATER = (
     r"(?:only |not |wait |maybe |do (?:it|that) |^)(?:after|once|until) \w)"
 )
 SOMEDAY = r"\b(?:at some point|eventually|some ?day)\b"
-_WISHES_SOMEDAY = rf"^(?:we|i) .*{SOMEDAY}(?:\W*$|,? (?:so|because|since) )"
+_WISHES_SOMEDAY = rf"^(?:we|i) .*{SOMEDAY}(?!.*\bbut\b)"
 JOTS_DOWN = r"(?:to-?do|note to self): +"
 _PUTS_OFF = (
     r"(?:actually,? )?(?:let'?s |we can |we'll |i'll |maybe )?"
@@ -278,8 +278,8 @@ def _plan_title(prompt: str) -> str | None:
 def _is_order(sentence: str) -> bool:
     """In "the login is broken, fix it" the order comes last."""
     tail = without_filler(pattern(r"^.*(?:[,;:] | - )").sub("", sentence))
-    is_late = first_word(tail) in (*CHANGE_VERBS, "make") and not is_question(sentence)
-    return is_imperative(sentence) or (is_late and is_imperative(tail))
+    is_late = first_word(tail) in (*CHANGE_VERBS, "make") or sentence.endswith(f" first: {tail}")
+    return is_imperative(sentence) or (is_late and not is_question(sentence) and is_imperative(tail))
 
 
 def _repeats(order: str, earlier: str) -> bool:

@@ -7,7 +7,7 @@ from sess.base.sentences import find
 from sess.ledger.story import replies
 from sess.ledger.story.exchanges import Exchange
 from sess.ledger.story.intent import CHANGE_VERBS, first_word, is_manner, names_nothing, subject_words
-from sess.ledger.story.prose import keywords, lowered
+from sess.ledger.story.prose import coverage, keywords, lowered
 from sess.ledger.story.work import Request
 
 _BRIEF = 300  # Characters.
@@ -56,7 +56,18 @@ def _reopen_half_done(exchange: Exchange, request: Request) -> None:
             request.item.status, request.item.detail = "in-progress", request.shortfall
 
 
+def _confine_shortfall(served: Sequence[Request]) -> None:
+    """A reply that admits to one request being undone says no such thing of the others."""
+    short = [each for each in served if each.shortfall and each.item.detail == each.shortfall]
+    shares = [coverage(subject_words(each.item.text), keywords(each.shortfall or "")) for each in short]
+    for request, share in zip(short, shares, strict=True):
+        if request.has_result and share == 0 and max(shares) > 0.6:
+            request.shortfall, request.item.status, request.item.detail = None, "done", None
+
+
 def reopen_overlooked(exchange: Exchange, served: Sequence[Request]) -> None:
+    if served[1:]:
+        _confine_shortfall(served)
     finished = [each for each in served if each.item.status == "done" and not each.item.folded]
     _reopen_leftovers(exchange, finished)
     if finished and exchange.intents[0].orders:

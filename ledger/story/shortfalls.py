@@ -5,12 +5,12 @@ from functools import lru_cache
 
 from sess.base.sentences import find, pattern
 from sess.ledger.story.intent import as_order, first_word
-from sess.ledger.story.prose import closing, opening, title
+from sess.ledger.story.prose import closing, coverage, keywords, opening, title
 
 _PARTIAL = (
     r"\b(?:so far|first (?:part|step|half|one)|part of|partial\w*|halfway|for now|started|"
     r"step (?:\d|one|two)|not yet|"
-    r"the rest|remain\w*)\b"
+    r"the rest(?! of the (?:suite|tests|code|file|app))|remain\w*)\b"
 )
 _NUMBER = r"(?:\d+|one|two|three|four|five|six|seven|eight|nine|ten)"
 _SHORTFALLS = (
@@ -68,12 +68,17 @@ _LEFT_OUT = (
     r"(?:could|have|did)(?:n['’]t| not)(?: yet)?) (?P<deed>(?:verif|test|run|check|appl|push|commit|deploy|"
     r"merg|tag|publish|releas|restart|execut|open)\w*)(?: (?:it|them|this|that|the|yet)\b|\W*$|,)"
 )
+_SKIPPED = (
+    r"^i (?:did|have|could)(?:n['’]t| not) (?:implement|add|buil|writ|do|convert|migrat|port|fix|remov)\w* "
+    r"([^,;:]+?)(?: yet| because .*| since .*)?(?:[,;:]|\W*$)"
+)
 _STAGE = r"\b(?:phase|step|part|stage|milestone|task) (\d+)\b"
 _SUBORDINATE = r"\b(?:if|whether|when|unless|until|while|no|nothing)\b[^,;]*$|\w (?:that|which) $"
 _GAVE_UP = (
     r"\b(?:i|we) (?:still )?(?:couldn['’]t|could not|can['’]t|cannot|(?:was|am|were) (?:not able|unable) to|"
     r"wasn['’]t able to|failed to|didn['’]t manage to) (?!(?:find|see|reproduce) any|run\b|test|verify|"
     r"check)|"
+    r"\b(?:it|that|this)(?:['’]s not| is not| isn['’]t) (?:fixed|resolved|solved) yet\b|"
     r"^(?:couldn['’]t|could not|unable to)\b|^i tried\b.*\bso i (?:reverted|undid|backed)\b[^,;]*$"
 )
 _STEP_FAILED = (
@@ -96,7 +101,7 @@ _WENT_WRONG = (
 )
 _OFFERS = r"\?$|\b(?:(?:i|you) (?:can|could)(?! ?not|['’]t)|if you|once you)\b"
 _RECOVERED = (
-    r"\b(?:at first|retr\w+|again|succe\w+|went through|now|"
+    r"\b(?:at first|retr\w+|again|succe\w+|went through|now(?! fail| crash| error| break)|"
     r"so i(?! (?:left|stopped|did|have|can|could|was))|instead|anyway)\b"
 )
 
@@ -185,7 +190,22 @@ def _looks_beyond(sentence: str, asked: str) -> bool:
     return len(wanted) == 1 and bool(named) and not any(each in asked for each in named)
 
 
+def _roots(text: str) -> frozenset[str]:
+    """The same for "delete" and "deletion"."""
+    return frozenset(word[:5] for word in keywords(text))
+
+
+def _skips(sentence: str, asked: str) -> bool:
+    """Most things that a reply "didn't add" were never asked for."""
+    match = find(_SKIPPED, sentence)
+    wanted = pattern(r"\b(?:without|don['’]?t|not)\b").split(asked)[0]
+    return match is not None and coverage(_roots(match[1]), _roots(wanted)) > 0.6
+
+
 def shortfall(reply: str, asked: str) -> str | None:
     """The sentence in which the agent says that part of what was `asked` is still undone."""
     said = reversed(dict.fromkeys((*opening(reply)[:4], *closing(reply)[-3:])))
-    return next((title(each, 160) for each in said if admits(each) and not _looks_beyond(each, asked)), None)
+    found = (
+        each for each in said if _skips(each, asked) or (admits(each) and not _looks_beyond(each, asked))
+    )
+    return next((title(each, 160) for each in found), None)

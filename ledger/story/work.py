@@ -126,7 +126,7 @@ def _shortfall(request: Request, work: Turn) -> str | None:
         shortfalls.gave_up(reply) or shortfalls.failed_step(reply, asked) or shortfalls.left_out(reply, asked)
     )
     if not failed and _ends_on_its_failure(request, work):
-        failed = shortfalls.went_wrong(reply)
+        failed = shortfalls.went_wrong(reply) or shortfalls.shortfall(reply, asked)
     if not (failed or request.has_result) and first_word(asked) in DEED_VERBS:
         failed = shortfalls.obstacle(reply)
     return failed or (shortfalls.shortfall(reply, asked) if is_change else None)
