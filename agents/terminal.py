@@ -15,6 +15,7 @@ from typing import Literal, NamedTuple, Protocol
 from sess.agents.client import Session
 from sess.agents.events import ErrorKind, Question
 from sess.base.secrets import MASK
+from sess.base.text import plain
 
 # A `dialog` is any other menu. It takes keys, so nothing is sent while one is open.
 PromptKind = Literal["question", "permission", "plan", "dialog"]
@@ -31,6 +32,12 @@ class Capture(NamedTuple):
     title: str
     lines: Sequence[str]
     styled: Sequence[str]  # The same lines with their escape codes, which tell a placeholder from a draft.
+
+    @classmethod
+    def of(cls, title: str, screen: str) -> "Capture":
+        """A carriage return would make a plain line that has no styled one."""
+        screen = screen.replace("\r", "")
+        return cls(title, plain(screen).split("\n"), screen.split("\n"))
 
 
 class Row(NamedTuple):

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sess.agents.terminal import Capture
 from sess.base.errors import SessError
-from sess.base.text import one_line, plain
+from sess.base.text import one_line
 
 _TIMEOUT = 10
 _PANES_PER_CALL = 100  # tmux limits the length of a command.
@@ -85,10 +85,7 @@ def _capture(socket: str, panes: Sequence[Pane]) -> dict[Pane, Capture]:
         for word in ("capture-pane", "-ep", "-t", pane.id, ";", "display", "-p", divider, ";")
     ]
     screens = _run(socket, *commands[:-1], check=False).split(f"{divider}\n")[:-1]
-    captures = {
-        pane: Capture(pane.title, plain(screen).split("\n"), screen.split("\n"))
-        for pane, screen in zip(panes, screens, strict=False)
-    }
+    captures = {pane: Capture.of(pane.title, screen) for pane, screen in zip(panes, screens, strict=False)}
     if unread := panes[len(screens) + 1 :]:  # tmux gives up at the first pane that has gone.
         alive = {pane.id for pane in list_panes(socket)}
         captures |= capture([pane for pane in unread if pane.id in alive])

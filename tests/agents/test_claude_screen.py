@@ -15,7 +15,7 @@ LINES = sorted({line for screen in SCREENS.values() for line in screen.split("\n
 
 
 def read(screen):
-    return TERMINAL.read(Capture("", plain(screen).split("\n"), screen.split("\n")))
+    return TERMINAL.read(Capture.of("", screen))
 
 
 def test_a_reply_that_quotes_a_prompt_an_error_and_a_spinner_is_none_of_them():

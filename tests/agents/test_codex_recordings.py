@@ -10,7 +10,6 @@ from sess.agents.reading import read_digest
 from sess.agents.terminal import Capture
 from sess.base.files import fingerprint
 from sess.base.notices import take_warnings
-from sess.base.text import plain
 from tests.support.sandbox import PROJECT
 
 FIXTURES = PROJECT / "tests/fixtures/codex"
@@ -124,9 +123,7 @@ def test_reading_a_line_at_a_time_gives_the_same_digest(name, sandbox):
 def screen(name):
     records = map(json.loads, (FIXTURES / "screens.jsonl").read_text().splitlines())
     [found] = [record for record in records if record["name"] == name]
-    return TERMINAL.read(
-        Capture(found["title"], plain(found["screen"]).split("\n"), found["screen"].split("\n"))
-    )
+    return TERMINAL.read(Capture.of(found["title"], found["screen"]))
 
 
 @pytest.mark.parametrize(
@@ -176,7 +173,7 @@ def test_screens_with_a_menu(name, kind, subject):
 )
 def test_a_box_without_rules_is_known_by_its_mark(styled, draft):
     shown = f"• Hi.\n\n{styled}\n\n  a model · ~/app\n\n"
-    assert TERMINAL.read(Capture("", plain(shown).split("\n"), shown.split("\n"))).draft == draft
+    assert TERMINAL.read(Capture.of("", shown)).draft == draft
 
 
 def test_a_pane_so_short_that_only_the_rows_show_has_a_partial_subject():

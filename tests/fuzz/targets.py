@@ -180,7 +180,7 @@ def prose(repo, text):
 
 
 def pane(repo, text, agent):
-    terminal(agent).read(Capture(text[:20], plain(text).split("\n"), text.split("\n")))
+    terminal(agent).read(Capture.of(text[:20], text))
 
 
 def hook(repo, text, agent):

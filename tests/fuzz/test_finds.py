@@ -28,3 +28,8 @@ def test_a_file_name_that_no_file_can_have_is_passed_over(repo):
 @pytest.mark.parametrize("step", ["~~~", "a <<b>", "a <<<b>"])
 def test_a_step_opens_no_code_fence_or_html(repo, step):
     assert run("conversation", repo, STEP.join(["Ubut fix", f"Y# Plan\n1. {step}", "Uok, it b. step: ["]))
+
+
+@pytest.mark.parametrize("target", ["pane-claude", "pane-codex"])
+def test_a_carriage_return_adds_no_line_to_a_pane(repo, target):
+    assert all(run(target, repo, "\r" * 99 + seed) for seed in seeds(target))
