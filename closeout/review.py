@@ -35,7 +35,7 @@ def look(workspace: Workspace, subject: Subject, next_action: str | None = None)
     """Afresh, since waiting for a job, a person or another close may have taken long."""
     live = live_sessions()
     if session := subject.session:
-        running = next((each for each in live if (each.agent, each.id) == (session.agent, session.id)), None)
+        running = next((each for each in live if each.key == session.key), None)
         subject = subject._replace(session=session._replace(live=running and running.live))
     return gather(workspace, subject, live, next_action=next_action, pr_max_age=0)
 

@@ -37,7 +37,7 @@ def commit_authors(
     workspace: Workspace, subject: Subject, live: Sequence[Session], commits: Sequence[str]
 ) -> dict[str, Session]:
     """Those of `commits` that another live session made."""
-    others = [session for session in live if (session.agent, session.id) != (subject.agent, subject.id)]
+    others = [session for session in live if session.key != (subject.agent, subject.id)]
     made = [(each, session) for session in others for each in _commits_of(workspace.store, session)]
     if not made or not commits:
         return {}

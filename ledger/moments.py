@@ -35,7 +35,7 @@ _CLIENT_LIMIT = 10_000  # UTF-16 units. Past it, a client hands the model a file
 def _session(event: Fields, live: Sequence[Session]) -> Session:
     agent, session_id = text(event, "agent"), text(event, "session")
     transcript = Path(text(event, "transcript")) if event.get("transcript") else None
-    known = next((each for each in live if (each.agent, each.id) == (agent, session_id)), None)
+    known = next((each for each in live if each.key == (agent, session_id)), None)
     if known is None and transcript and transcript.is_file():
         known = clients.client(agent).from_transcript(transcript)
     known = known or Session(agent, session_id, "", None, None, 0)

@@ -65,14 +65,14 @@ def retire_own_id(workspace: Workspace) -> None:
 
 
 def _the_one(candidates: Sequence[Session]) -> Session:
-    distinct = list({(each.agent, each.id): each for each in candidates}.values())
+    distinct = list({each.key: each for each in candidates}.values())
     if len(distinct) > 1:
         raise SeveralSessionsError(distinct)
     return distinct[0]
 
 
 def _with_liveness(session: Session, live: Sequence[Session]) -> Session:
-    running = next((each for each in live if (each.agent, each.id) == (session.agent, session.id)), None)
+    running = next((each for each in live if each.key == session.key), None)
     return running._replace(transcript=session.transcript or running.transcript) if running else session
 
 
@@ -137,7 +137,7 @@ def _named_subject(workspace: Workspace, selector: str, live: Sequence[Session])
     elsewhere = worktree_root(session.cwd) if session.cwd else None
     if elsewhere and elsewhere != workspace.root:
         warn(f"That session works in {elsewhere}; pass `-C {elsewhere}` to see its files there.")
-    return subject_of(session, bool(caller and (caller.agent, caller.id) == (session.agent, session.id)))
+    return subject_of(session, bool(caller and caller.key == session.key))
 
 
 def choose_subject(workspace: Workspace, selector: str | None, live: Sequence[Session]) -> Subject:

@@ -106,7 +106,7 @@ class Tracer:
         """The live sessions and those that ended here lately, less what they handed to `mine`."""
         stored = clients.stored_sessions(self._workspace.root, self._oldest_change - _LOOK_BACK)
         stored = sorted(stored, key=lambda session: session.updated)[-_MOST_ENDED:]
-        sessions = {(each.agent, each.id): each for each in (*stored, *live)}
+        sessions = {each.key: each for each in (*stored, *live)}
         sessions.pop((mine.subject.agent, mine.subject.id), None)
         givers = {source.session for source in inheritance.sources}
         return [self._other(each, inheritance.at if each.id in givers else 0) for each in sessions.values()]

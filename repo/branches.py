@@ -2,13 +2,13 @@
 
 import re
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from typing import NamedTuple
 
 from sess.base.errors import SessError
-from sess.repo.git import PLAIN_LOG, Git
+from sess.repo.git import PLAIN_LOG, Git, as_lines
 
 HEADS = "refs/heads/"
 PRUNED = "refs/sess/pruned/"
@@ -25,11 +25,6 @@ class ReflogEntry(NamedTuple):
     commit: str
     tree: str
     action: str
-
-
-def as_lines(items: Iterable[str]) -> bytes:
-    """Input for a git command that takes `--stdin`."""
-    return "".join(f"{item}\n" for item in items).encode(errors="surrogateescape")
 
 
 def read_refs(git: Git, *prefixes: str) -> dict[str, str]:

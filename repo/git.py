@@ -92,6 +92,10 @@ class Git:
             raise GitError(arguments[0], result)
         return result.text
 
+    def own_path(self, name: str) -> str:
+        """Where git keeps `name`, such as `index` or `hooks`. A worktree or a setting may have moved it."""
+        return self.out("rev-parse", "--path-format=absolute", "--git-path", name)
+
     def maybe(self, *arguments: str) -> str | None:
         """The output, or None where the command fails."""
         result = self.run(*arguments)
@@ -101,6 +105,11 @@ class Git:
 def hook_locale() -> dict[str, str]:
     """For a command that runs the user's hooks: GitPython would force the C locale on them."""
     return {name: os.environ.get(name, "") for name in ("LC_ALL", "LANGUAGE")}
+
+
+def as_lines(items: Iterable[str]) -> bytes:
+    """Input for a git command that takes `--stdin`."""
+    return "".join(f"{item}\n" for item in items).encode(errors="surrogateescape")
 
 
 def as_fields(names: Iterable[str]) -> bytes:

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from sess.base.cache import recall, remember
-from sess.repo.git import PLAIN_LOG, Git, literal
+from sess.repo.git import PLAIN_LOG, Git, as_lines, literal
 
 # A user's config could hide root commits, or follow a path to its earlier names.
 _LOG = ("-c", "log.showRoot=true", "-c", "log.follow=false", *PLAIN_LOG)
@@ -54,7 +54,7 @@ def commits_containing(git: Git, revisions: Sequence[str], words: Sequence[str])
 
 def changes(git: Git, commits: Iterable[str]) -> dict[str, dict[str, str]]:
     """For each commit, the status letter of each path that differs from its first parent."""
-    stdin = "".join(f"{commit}\n" for commit in commits).encode()
+    stdin = as_lines(commits)
     if not stdin:
         return {}
     options = ("--no-walk=unsorted", "--stdin", "-z", "--format=%H", "--name-status", "--no-renames")

@@ -90,7 +90,7 @@ def private_index(
     """An environment whose index is `base` less `removed`, with the other `paths` as they are on disk."""
     with TemporaryDirectory(prefix="sess-") as folder:
         env = {"GIT_INDEX_FILE": f"{folder}/index"}
-        real = git.out("rev-parse", "--path-format=absolute", "--git-path", "index")
+        real = git.own_path("index")
         shutil.copy2(real, env["GIT_INDEX_FILE"])  # It knows what is sparse, and which files are unchanged.
         update, kept = ("update-index", "-z", "--add", "--remove"), sorted(set(paths) - set(removed))
         git.out("read-tree", "--reset", base, env=env)

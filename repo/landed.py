@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 
 from sess.base.cache import recall, remember
 from sess.base.progress import report_progress
-from sess.repo.branches import as_lines, is_ancestor
-from sess.repo.git import Git
+from sess.repo.branches import is_ancestor
+from sess.repo.git import Git, as_lines
 from sess.repo.merge import scratch_objects, trial_merge
 from sess.repo.patches import BULK, Entry, Patch, read_blobs, read_entries, read_patches, read_tree
 

@@ -75,7 +75,7 @@ def build_merge(git: Git, folder: Path, target: str, tip: str, message: str) -> 
     if is_ancestor(git, target, tip) and git.maybe("config", "--type=bool", "merge.ff") != "false":
         return tip
     # A relative hooks path often names an ignored folder, which a fresh worktree would lack.
-    hooks = git.out("rev-parse", "--path-format=absolute", "--git-path", "hooks")
+    hooks = git.own_path("hooks")
     drop_scratch_worktree(git, folder)
     try:
         add = ("worktree", "add", "-q", "--detach", str(folder), target)

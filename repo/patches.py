@@ -5,8 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sess.base.lazy import regex
-from sess.repo.branches import as_lines
-from sess.repo.git import PLAIN_LOG, Git, literal
+from sess.repo.git import PLAIN_LOG, Git, as_lines, literal
 
 # Otherwise a partial clone downloads each blob that it lacks, and git flushes after every record.
 BULK = {"GIT_NO_LAZY_FETCH": "1", "GIT_FLUSH": "0"}

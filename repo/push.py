@@ -124,7 +124,7 @@ def push_branch(git: Git, to: Destination, *, interactive: bool) -> None:
     ref = HEADS + to.branch
     options = ["--porcelain", "--progress", "--no-follow-tags", *["--set-upstream"] * to.sets_upstream]
     # A password prompt or a hook's tests may rightly be silent for any time.
-    hook = git.out("rev-parse", "--path-format=absolute", "--git-path", "hooks/pre-push")
+    hook = git.own_path("hooks/pre-push")
     watch = _silence_watch(_STALL_SECONDS, from_start=not (interactive or os.access(hook, os.X_OK)))
     try:
         result = run_watched(

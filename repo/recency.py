@@ -3,7 +3,7 @@
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from sess.repo.git import PLAIN_LOG, Git, literal
+from sess.repo.git import PLAIN_LOG, Git, as_lines, literal
 
 _MOST_PATHSPECS = 100
 
@@ -35,7 +35,7 @@ def stash_times(git: Git) -> dict[str, int]:
 
 
 def authored(git: Git, commits: Sequence[str]) -> list[Authored]:
-    wanted = "".join(f"{commit}\n" for commit in commits).encode()
+    wanted = as_lines(commits)
     listing = git.out(*PLAIN_LOG, "-z", "--no-walk=unsorted", "--stdin", "--format=%H %at %s", stdin=wanted)
     rows = (row.split(" ", 2) for row in listing.split("\0") if row)
     return [Authored(commit, int(at or 0), subject) for commit, at, subject in rows]

@@ -130,8 +130,16 @@ class Work:
             if write.empty and write.path in self.digest.files:
                 continue
             after = fingerprint("") if write.empty else None
-            touch = Touch(at, write.change, "shell", after=after, began=shell.started, origin=write.origin)
-            self.touch(write.path, touch._replace(source=write.source), shell.by_subagent)
+            touch = Touch(
+                at,
+                write.change,
+                "shell",
+                after=after,
+                began=shell.started,
+                origin=write.origin,
+                source=write.source,
+            )
+            self.touch(write.path, touch, shell.by_subagent)
 
     def _record_results(self, shell: _Shell, at: float, effects: Effects) -> None:
         digest = self.digest

@@ -112,7 +112,7 @@ def _hook_state(record: Fields) -> HookState:
         tmux_socket=text(record, "tmux_socket") or None,
         pane=text(record, "pane") or None,
         pid=number(record, "pid") or None,
-        is_clipped=len(text(record, "text")) >= TEXT_LIMIT,
+        is_clipped=len(words) >= TEXT_LIMIT,
     )
 
 

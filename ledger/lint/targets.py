@@ -13,7 +13,7 @@ from sess.base.notices import warn
 from sess.cards.folder import card_files, readme_path, warn_of_misnamed
 from sess.cards.ids import id_of_file
 from sess.ledger.stored.header import find_frontmatter
-from sess.ledger.stored.index import LEGACY_CARRY, list_carries, list_handovers
+from sess.ledger.stored.index import LEGACY_CARRY, is_handover_name, list_carries, list_handovers
 from sess.ledger.stored.parse import split_sections
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE
 from sess.repo.checkout import NotARepositoryError, locate
@@ -91,10 +91,7 @@ def _kind(project: Project, path: str) -> Kind | None:
         return "readme" if in_cards_folder and lowered == "readme.md" else None
     if name == f"{card_id}.md" and folder != CARRY_FOLDER:
         return "card"
-    if name.endswith((HANDOVER_FILE, "HANDOFF.md", LEGACY_CARRY)) or path.lower() in (
-        "handover.md",
-        "handoff.md",
-    ):
+    if name.endswith((HANDOVER_FILE, "HANDOFF.md", LEGACY_CARRY)) or is_handover_name(path):
         return "handover"
     if os.path.basename(folder).startswith(CARRY_FOLDER):
         return "carry"

@@ -25,11 +25,13 @@ def list_carries(root: Path) -> list[str]:
     return [path for path in (*paths, LEGACY_CARRY) if os.path.isfile(root / path)]
 
 
-def list_handovers(root: Path) -> list[str]:
+def is_handover_name(name: str) -> bool:
     """`HANDOVER.md`, and the other names that people give it."""
-    return [
-        name for name in sorted(os.listdir(root)) if name.upper() in (HANDOVER_FILE.upper(), "HANDOFF.MD")
-    ]
+    return name.upper() in (HANDOVER_FILE.upper(), "HANDOFF.MD")
+
+
+def list_handovers(root: Path) -> list[str]:
+    return sorted(filter(is_handover_name, os.listdir(root)))
 
 
 def is_ledger(path: str) -> bool:

@@ -63,6 +63,11 @@ def still_failing(failing: Sequence[Check], checks: Sequence[Check]) -> list[Che
     return left[-_MOST:]
 
 
+def not_mended(failing: Sequence[Check], checks: Sequence[Check]) -> list[Check]:
+    """Those that no pass among `checks` covers. New failures are other work's."""
+    return still_failing(failing, [each for each in checks if each.passed])
+
+
 def passed_in_part(failure: Check, checks: Sequence[Check]) -> Check | None:
     """The narrower run that has passed since, so that the failure may be mended already."""
     later = (each for each in reversed(checks) if each.passed and each.at >= failure.at)

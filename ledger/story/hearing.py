@@ -166,8 +166,9 @@ def _request(heard: Heard) -> list[Request]:
     story, text = heard.story, heard.intent.text
     if (retyped := story.unfinished_request()) and _is_retyped(retyped, text):
         story.settle(retyped.item, "cancelled", "Reason: asked again in other words", fold=True)
-    restated = story.best_match(heard.turn.prompt[:400], story.open_work(), least=0.6)
-    restated = restated or next((each for each in story.open_work() if _abridges(text, each)), None)
+    open_work = story.open_work()
+    restated = story.best_match(heard.turn.prompt[:400], open_work, least=0.6)
+    restated = restated or next((each for each in open_work if _abridges(text, each)), None)
     if restated and not heard.intent.orders and _restates(text, restated):
         if first_word(text) == first_word(restated.text) and keywords(text) > keywords(restated.text):
             restated.text = text

@@ -298,7 +298,8 @@ def reversal(heard: Heard) -> list[Request] | None:
 
 def goes_back(heard: Heard) -> bool:
     """Cancel "switch the logger" on a "go back to the old logger" that the agent carries out."""
-    back, item = find(_GOES_BACK, heard.turn.prompt[:400]), _last_change(heard.story)
+    back = find(_GOES_BACK, heard.turn.prompt[:400])
+    item = _last_change(heard.story) if back else None
     if not (back and item and heard.exchange.has_result and keywords(back[1]) & _head(item.text)):
         return False
     heard.story.close(item, "cancelled", f'Reason: "{title(heard.turn.prompt)}"')
@@ -312,9 +313,10 @@ def _head(order: str) -> frozenset[str]:
 
 def undo_named(heard: Heard) -> bool:
     """Cancel the request that "revert the dark mode change" names, if there is one."""
-    named = reversals.undone(heard.turn.prompt)
+    if not (named := reversals.undone(heard.turn.prompt)):
+        return False
     made = [each for each in heard.story.recent_items() if each.key in heard.story.requests]
-    fits = (each for each in made if named and coverage(named, _head(each.text)) > 0.6)
+    fits = (each for each in made if coverage(named, _head(each.text)) > 0.6)
     item = next((each for each in fits if each.status != "cancelled"), None)
     if item:
         heard.story.close(item, "cancelled", f'Reason: "{heard.intent.text}"')

@@ -126,6 +126,10 @@ def _facts(said: Sequence[str]) -> list[str]:
     return [each for each in said if not find(_OFFERS, each)]
 
 
+def _recovers(said: Sequence[str]) -> bool:
+    return any(find(_RECOVERED, each) for each in _facts(said))
+
+
 def failed_step(reply: str, asked: str) -> str | None:
     """The sentence which says that the push, or a like step that was `asked` for, did not happen."""
     for number, sentence in enumerate(first := opening(reply)[:4]):
@@ -142,7 +146,7 @@ def went_wrong(reply: str) -> str | None:
     """The sentence which tells of a failure. It takes a failed command to show that the words mean one."""
     first = opening(reply)[:3]
     for number, sentence in enumerate(first):
-        if find(_WENT_WRONG, sentence) and not any(find(_RECOVERED, each) for each in _facts(first[number:])):
+        if find(_WENT_WRONG, sentence) and not _recovers(first[number:]):
             return title(sentence, 160)
     return None
 
@@ -169,8 +173,7 @@ def obstacle(reply: str) -> str | None:
         match = find(_OBSTACLE, sentence)
         if match and not find(_SUBORDINATE, sentence[: match.start()]):
             acted = any(find(_ACTED, each) for each in first)
-            recovered = any(find(_RECOVERED, each) for each in _facts(first[number:]))
-            return None if acted or recovered else title(sentence, 160)
+            return None if acted or _recovers(first[number:]) else title(sentence, 160)
     return None
 
 
@@ -197,9 +200,10 @@ def _roots(text: str) -> frozenset[str]:
 
 def _skips(sentence: str, asked: str) -> bool:
     """Most things that a reply "didn't add" were never asked for."""
-    match = find(_SKIPPED, sentence)
+    if not (match := find(_SKIPPED, sentence)):
+        return False
     wanted = pattern(r"\b(?:without|don['’]?t|not)\b").split(asked)[0]
-    return match is not None and coverage(_roots(match[1]), _roots(wanted)) > 0.6
+    return coverage(_roots(match[1]), _roots(wanted)) > 0.6
 
 
 def shortfall(reply: str, asked: str) -> str | None:

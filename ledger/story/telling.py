@@ -17,7 +17,7 @@ from sess.ledger.model import INHERITED, UNDER_WAY, Item
 from sess.ledger.story import replies
 from sess.ledger.story.conversation import Conversation
 from sess.ledger.story.exchanges import Exchange, exchanges, grouped, is_briefing
-from sess.ledger.story.failing import still_failing
+from sess.ledger.story.failing import not_mended, still_failing
 from sess.ledger.story.hearing import hear
 from sess.ledger.story.intent import Intent
 from sess.ledger.story.listening import lapse_loose_ends, record_dialogs, record_reply
@@ -83,8 +83,7 @@ def _heal(story: Conversation, exchange: Exchange, served: Sequence[Request]) ->
     for item in story.recent_items():
         request = story.requests.get(item.key)
         if request and request.failing and (item.detail or "").startswith("Last check"):
-            passes = [check for check in exchange.work.checks if check.passed]
-            request.failing = still_failing(request.failing, passes)
+            request.failing = not_mended(request.failing, exchange.work.checks)
             if not request.failing and item.status == "in-progress":
                 item.status, item.detail = "done", None
         elif all_done and item.key.startswith(INHERITED) and item.status in UNDER_WAY and not item.owner:

@@ -11,7 +11,14 @@ from sess.base.text import clip
 from sess.ledger.model import API_ERROR, INHERITED, Item, Status
 from sess.ledger.story import outlook, replies, shortfalls
 from sess.ledger.story.exchanges import Exchange
-from sess.ledger.story.failing import asks_for_a_failure, asks_for_a_pass, command_of, is_test, still_failing
+from sess.ledger.story.failing import (
+    asks_for_a_failure,
+    asks_for_a_pass,
+    command_of,
+    is_test,
+    not_mended,
+    still_failing,
+)
 from sess.ledger.story.intent import DEED_VERBS, first_word, subject_words
 from sess.ledger.story.prose import coverage, keywords
 
@@ -150,8 +157,7 @@ def _note_checks(request: Request, exchange: Exchange) -> None:
     if request.failing and shortfalls.blames_earlier_work(exchange.work.reply) and not asks_for_a_pass(asked):
         request.excused, request.failing = tuple(request.failing), []
     elif exchange.work.checks:
-        passes = [each for each in exchange.work.checks if each.passed]
-        request.excused = tuple(still_failing(request.excused, passes))
+        request.excused = tuple(not_mended(request.excused, exchange.work.checks))
 
 
 def judge(request: Request, exchange: Exchange, ending: Ending) -> None:
