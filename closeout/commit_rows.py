@@ -18,7 +18,7 @@ from sess.ledger.marks import Marks, load_marks
 from sess.ledger.model import OwnedFile
 from sess.ledger.notes import Note
 from sess.ledger.situation import Situation
-from sess.ledger.story.intent import is_imperative
+from sess.ledger.story.orders import is_imperative
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
 from sess.repo.commit import hooks_switched_off, ignored_among, recent_subjects, why_uncommittable
 

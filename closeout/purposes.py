@@ -10,15 +10,8 @@ from sess.ledger.provenance import run_at
 from sess.ledger.renames import folders_above
 from sess.ledger.situation import Situation
 from sess.ledger.story import replies
-from sess.ledger.story.intent import (
-    Intent,
-    as_order,
-    is_adjustment,
-    is_imperative,
-    is_rejection,
-    names_nothing,
-    read_intent,
-)
+from sess.ledger.story.intent import Intent, is_adjustment, is_rejection, read_intent
+from sess.ledger.story.orders import as_order, is_imperative, names_nothing
 from sess.ledger.versions import details_of
 
 _BY_NUMBER = r"\w+ \d(?:$|,| and \d)"

@@ -9,7 +9,7 @@ from sess.ledger.changes import changed_files
 from sess.ledger.model import Item, OpenItem, Summary
 from sess.ledger.situation import Situation
 from sess.ledger.story.advice import by_priority
-from sess.ledger.story.intent import is_delivery
+from sess.ledger.story.orders import is_delivery
 from sess.ledger.story.prose import as_sentence, keywords, lowered
 
 

@@ -13,7 +13,7 @@ from sess.ledger.model import PERSON, Item, Status
 from sess.ledger.story import repository
 from sess.ledger.story.conversation import Conversation
 from sess.ledger.story.failing import command_of, passed_in_part
-from sess.ledger.story.intent import is_imperative
+from sess.ledger.story.orders import is_imperative
 from sess.ledger.story.prose import coverage, keywords, lowered, sentences, title
 from sess.ledger.story.work import INTERRUPTED
 

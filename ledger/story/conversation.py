@@ -13,7 +13,7 @@ from sess.base.sentences import find, pattern
 from sess.base.text import code, listing
 from sess.ledger.model import INHERITED, UNDER_WAY, Decision, Item, ItemKind, Status
 from sess.ledger.story.decisions import Alternative
-from sess.ledger.story.intent import CHANGE_VERBS, first_word, subject_words
+from sess.ledger.story.orders import CHANGE_VERBS, first_word, subject_words
 from sess.ledger.story.prose import coverage, keywords
 from sess.ledger.story.work import Request
 

@@ -9,7 +9,8 @@ from sess.agents.digest import Turn, TurnState
 from sess.agents.endings import Ending, read_ending
 from sess.base.patterns import keep_patterns
 from sess.ledger.inheritance import launch_id_in
-from sess.ledger.story.intent import CHANGE_VERBS, Intent, first_word, read_intent
+from sess.ledger.story.intent import Intent, read_intent
+from sess.ledger.story.orders import CHANGE_VERBS, first_word
 
 _WORTH_A_PROCESS = 50  # Exchanges.
 _Wording = tuple[tuple[Intent, ...], Ending]

@@ -7,11 +7,8 @@ from sess.ledger.model import INHERITED, PERSON, UNDER_WAY, Item
 from sess.ledger.story import replies
 from sess.ledger.story.conversation import Conversation
 from sess.ledger.story.exchanges import Exchange
-from sess.ledger.story.intent import (
-    CHANGE_VERBS,
-    Intent,
-    first_word,
-)
+from sess.ledger.story.intent import Intent
+from sess.ledger.story.orders import CHANGE_VERBS, first_word
 from sess.ledger.story.prose import TITLE_LIMIT, lowered, title
 from sess.ledger.story.work import Request
 

@@ -13,18 +13,14 @@ from sess.ledger.story.failing import still_failing
 from sess.ledger.story.heard import Heard, carry_on, from_orders, from_talk, new_request
 from sess.ledger.story.intent import (
     JOTS_DOWN,
-    VERBS,
     Intent,
     Kind,
-    first_word,
     is_adjustment,
-    is_delivery,
     is_put_off,
     is_rejection,
-    is_vague,
     read_intent,
-    subject_words,
 )
+from sess.ledger.story.orders import VERBS, first_word, is_delivery, is_vague, subject_words
 from sess.ledger.story.prose import coverage, keywords, phrase, sentences, title
 from sess.ledger.story.work import Request
 

@@ -5,6 +5,14 @@ from typing import Literal, NamedTuple
 
 from sess.agents.instructions import is_rule, split_instructions
 from sess.base.sentences import find, pattern
+from sess.ledger.story.orders import (
+    CHANGE_VERBS,
+    first_word,
+    is_imperative,
+    is_manner,
+    names_nothing,
+    without_filler,
+)
 from sess.ledger.story.pasted import part_from_output, without_recipe
 from sess.ledger.story.prose import bare, is_question, keywords, sentences, title
 from sess.ledger.story.reversals import calls_off, is_reversal
@@ -22,44 +30,7 @@ Kind = Literal[
     "sess",  # Asks for what sess does.
 ]
 
-_CHANGE_VERBS = (
-    "fix add implement refactor rename remove delete update migrate change replace move convert port upgrade "
-    "bump extract rewrite patch edit wire introduce split optimize optimise simplify support handle"
-)
-CHANGE_VERBS = frozenset(_CHANGE_VERBS.split())
-_DEED_VERBS = (
-    "build clone commit deploy fetch force force-push install launch merge open publish pull push rebase "
-    "release restart run ship start sync tag upload"
-)
-DEED_VERBS = CHANGE_VERBS | frozenset(
-    _DEED_VERBS.split()
-)  # A report of what went wrong does not fulfil them.
-_OTHER_VERBS = (
-    "accept address adjust align allow analyse analyze append apply audit backport benchmark bring bundle "
-    "cache call center centre check checkout clean clear close combine compare complete compress configure "
-    "consolidate continue copy cover create debug declare decouple dedupe define deprecate describe design "
-    "diagnose disable document downgrade draft drop emit enable encrypt enforce ensure expand explain "
-    "export expose figure fill finalize find finish format generate get give guard harden help hide hook "
-    "import improve include increase inline insert inspect integrate investigate kick kill land limit lint "
-    "list load log look lower make mark measure mock modify parse pick pin plan polish prepare prevent "
-    "print profile put raise read redesign redo reduce reformat regenerate register reimplement reinstall "
-    "reject render reorder repair reproduce rerun research reset resolve restore restructure resume retry "
-    "return revert review reword rework rollback sanitize save scaffold scan search send set setup shorten "
-    "show sort speed squash stage stash stop store strip stub summarise summarize swap switch tackle take "
-    "teach test throw tidy tighten trace translate trim try turn tweak undo unify uninstall unpin use "
-    "validate verify wipe work wrap write "
-)
-VERBS = DEED_VERBS | frozenset(_OTHER_VERBS.split())
 
-_ARTICLES = frozenset(("a", "an", "the", "all", "every", "each", "my", "our", "these", "those", "any"))
-_REPORTS = r"is|are|was|fails|failed|broke|has|doesn't|isn't|\w+ (?:must|should)"
-_NOT_A_VERB = (
-    r"\w+(?:ed|ing|ly|[^s]s)|i|we|you|it|in|on|at|for|with|without|from|to|of|by|about|after|before|when|"
-    r"while|if|since|because|only|not|no|yes|are|were|do|did|can|could|should|would|will|have|had|got|saw|"
-    r"found|what|why|how|where|which|who|maybe|both|all|like|or|today|yesterday|here|there|even|still|again|"
-    r"once|until|fyi|tell|either|neither|half|such|inside|under|over|through|per|via|made|ran|broke|"
-    r"lost|than|is|am|as"
-)
 _BREAK = r"(?:[\s,.!:;—–🎉🙏🙌-]+|$)"
 _YES = (
     r"y|ya|yes+|yeah?|yep|yup|sure(?: thing)?|k|ok(?:ay)?|alright|all right|agreed?|approved?|correct|"
@@ -129,26 +100,11 @@ _SESS = (
     r"(?:pick (?:this|it) up|(?:continue|finish|resume)(?: this| it)?) (?:later|tomorrow)|"
     r"call it a day)(?: (?:for (?:today|now)|here|now|please))*\W*$"
 )
-_FILLER = (
-    r"^(?:(?:ok(?:ay)?|so|now|and|also|then|next|well|hey|hi|oh|hmm+|alright|btw|please|pls|just|actually|"
-    r"(?:in the )?meantime|meanwhile|"
-    r"but|for now|first|finally|instead|anyway|basically|after that|what i (?:need|want) is (?:for you )?to|"
-    r"your (?:task|job|goal) is to|(?:task|goal|title):(?= )|i was wondering if you could|"
-    r"(?:don'?t forget|remember) to|go ahead and|let'?s|(?:can|could|would|will) (?:you|u|we)|"
-    r"i(?:'d| would)? (?:like|want|need) (?:you )?to|(?:we|you) (?:need to|should|have to))[\s,:]+)+"
-)
 _ASKS = (
     r"(?:what|why|how|where|when|which|who|whats|is|are|was|were|does|did|should|has|"
     r"(?:do|have|can|could|would|will) (?:i|we|you|they|it|this|that|the)|tell me|remind me)\b"
 )
 _ASKS_WHY = r"(?:can|could|would) (?:you|u) (?:please )?explain"
-_VAGUE = (
-    r"(?:(?:proceed|continue|go ahead|carry on|keep going|move on|start|begin)"
-    r"(?: (?:with|on) (?:it|that|those|them))?|"
-    r"\w+ (?:it|that|this|these|those|them|the \w+ one))(?: (?:now|then|up|too|changes?|"
-    r"fix(?:es)?))*(?: \(on: |\W*$)"
-)
-_MANNER = r"(?:use|keep|make sure|ensure|be|see|note|try to|look at|read)\b"
 _DOUBT = r"\b(?:but|not|no|none|nothing|still|if|when|once|until|except|though|think|said|says?)\b|n't"
 _REJECTS = (
     r"^(?:(?:no|nope|hmm+)\W+)?(?:(?:it|that|this|the fix)(?:['’]?s| is)? )?"
@@ -168,9 +124,6 @@ _ADJUSTS = (
     r"(?:not|(?:the )?other|too|more|less|a (?:bit|little)|slightly)(?: \S+){1,3}$|"
     r"(?:even )?(?:bigg|small|larg|dark|light|wid|narrow|short|long|high|low|fast|slow|bold)er\b"
 )
-_POINTS = r"(?:it|that|this|these|those|them)\b"
-_ANYTHING = "look bug issue error problem test build failure crash"
-_TRIMMINGS = r",? and (?:(?:add|write) (?:an? )?(?:\w+ )?tests?|let me know|tell me|explain|commit|push)\b.*"
 _HANDS_OVER_A_PASTE = r"[,;] (?:here(?:'s| is| are)|see) [\w ]{1,30}:$"
 _MOST_SENTENCES = 12
 _SMALL_TALK = r"(?:hi|hello|hey|good morning|exit|quit|bye|clear|wait|stop|hm+|ping|test)\W*$"
@@ -181,35 +134,6 @@ class Intent(NamedTuple):
     text: str = ""  # A title for what it asks or says.
     rest: "Intent | None" = None  # What follows an assent, a refusal or a reversal.
     orders: tuple[str, ...] = ()  # Each thing that a request names, where it names several.
-
-
-def without_filler(sentence: str) -> str:
-    return pattern(_FILLER).sub("", sentence)
-
-
-def first_word(sentence: str) -> str:
-    return sentence.partition(" ")[0].strip(",.:!?").lower()
-
-
-def is_imperative(sentence: str) -> bool:
-    words = without_filler(sentence).lower().split()
-    verb, following = first_word(words[0]) if words else "", words[1] if words[1:] else ""
-    if words[:3] == ["do", "the", "same"]:
-        return True
-    if verb in VERBS:
-        # "Build fails on CI" begins with a noun.
-        return not pattern(rf"(?:{_REPORTS})(?: |$)").match(" ".join(words[1:3]))
-    # No list has every verb, but little else stands alone before an article.
-    is_word = bool(words) and words[0].isalpha() and not pattern(_NOT_A_VERB).fullmatch(verb)
-    return is_word and (following in _ARTICLES or (bool(following) and verb.endswith(("ize", "ify"))))
-
-
-def as_order(advice: str) -> str | None:
-    """For "adding an index" or "added an index", "Add an index". None where it names nothing to do."""
-    word, _, rest = advice.partition(" ")
-    stem = pattern(r"(?:ing|ed)$").sub("", pattern(r"ied$").sub("y", word.lower()))
-    verb = next((each for each in (word.lower(), stem, f"{stem}e", stem[:-1]) if each in VERBS), None)
-    return title(f"{verb} {rest}") if verb and rest else None
 
 
 def is_put_off(sentence: str) -> bool:
@@ -233,17 +157,6 @@ def called_done(prompt: str) -> str | None:
     return match["what"] if keywords(match["what"] or "") - keywords("everything work") else ""
 
 
-def subject_words(text: str) -> frozenset[str]:
-    """What it is about, whichever verb it uses: "write the docs" and "finish the docs" agree."""
-    first = first_word(text)
-    return (keywords(text.partition(" ")[2]) if first in VERBS else None) or keywords(text)
-
-
-def is_vague(order: str) -> bool:
-    """Whether it names no work of its own, like "proceed" or "ship it"."""
-    return bool(pattern(_VAGUE).match(pattern(_TRIMMINGS).sub("", order)))
-
-
 def is_rejection(prompt: str) -> bool:
     """Like "still broken" or "great, now the page is blank"."""
     return bool(find(_REJECTS, prompt[:80]))
@@ -253,19 +166,6 @@ def is_adjustment(prompt: str, files_before: Collection[str], files: Collection[
     """Like "no, the other button" or "darker": it means nothing apart from the request before it."""
     match = files_before and files and len(prompt) < 80 and pattern(_ADJUSTS).match(prompt)
     return bool(match and (match["plainly"] or not set(files).isdisjoint(files_before)))
-
-
-def names_nothing(order: str) -> bool:
-    """Like "fix it", "take a look" or "fix the bug and add a test"."""
-    order = pattern(_TRIMMINGS).sub("", order)
-    words = order.partition(" ")[2]
-    is_bare = words.endswith(":") or pattern(_POINTS).match(words) or keywords(words) <= keywords(_ANYTHING)
-    return len(order.split()) < 4 and bool(is_bare) and not is_delivery(order)
-
-
-def is_delivery(order: str) -> bool:
-    """Like "commit" or "push it": it passes on work that was asked for earlier."""
-    return first_word(order) in ("commit", "push", "ship") and not find(r"^push notif", order)
 
 
 def _plan_title(prompt: str) -> str | None:
@@ -284,11 +184,6 @@ def _is_order(sentence: str) -> bool:
 
 def _repeats(order: str, earlier: str) -> bool:
     return order.lower().partition(",")[0] == earlier.lower().partition(",")[0]
-
-
-def is_manner(order: str) -> bool:
-    """Like "use SQLite" or "make sure it is fast": it says how, not what."""
-    return bool(pattern(_MANNER).match(without_filler(order)))
 
 
 def _request(parts: Sequence[str], found: Sequence[int], error: str) -> Intent:

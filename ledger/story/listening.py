@@ -10,7 +10,7 @@ from sess.ledger.model import Decision, Item
 from sess.ledger.story import decisions, outlook, plans, replies
 from sess.ledger.story.conversation import Conversation
 from sess.ledger.story.exchanges import Exchange
-from sess.ledger.story.intent import is_vague, subject_words
+from sess.ledger.story.orders import is_vague, subject_words
 from sess.ledger.story.prose import coverage, keywords, phrase, sentences, title
 from sess.ledger.story.work import Request
 

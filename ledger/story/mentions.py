@@ -3,7 +3,8 @@
 from typing import NamedTuple
 
 from sess.base.sentences import find, pattern
-from sess.ledger.story.intent import JOTS_DOWN, SOMEDAY, without_filler
+from sess.ledger.story.intent import JOTS_DOWN, SOMEDAY
+from sess.ledger.story.orders import without_filler
 from sess.ledger.story.prose import keywords, sentences
 
 _WHEN = (

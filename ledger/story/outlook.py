@@ -5,7 +5,7 @@ from typing import Literal, NamedTuple
 from sess.base.sentences import find, pattern, split_sentences, without_code
 from sess.ledger.model import PERSON
 from sess.ledger.story.checklists import open_rows
-from sess.ledger.story.intent import as_order, is_imperative
+from sess.ledger.story.orders import as_order, is_imperative
 from sess.ledger.story.prose import bare, closing, list_after, sentences, title
 
 _MOST_LEFTOVERS = 8

@@ -6,7 +6,7 @@ from sess.agents.digest import Turn
 from sess.base.sentences import find
 from sess.ledger.story import replies
 from sess.ledger.story.exchanges import Exchange
-from sess.ledger.story.intent import CHANGE_VERBS, first_word, is_manner, names_nothing, subject_words
+from sess.ledger.story.orders import CHANGE_VERBS, first_word, is_manner, names_nothing, subject_words
 from sess.ledger.story.prose import coverage, keywords, lowered
 from sess.ledger.story.work import Request
 

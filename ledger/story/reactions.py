@@ -9,20 +9,8 @@ from sess.ledger.model import FINISHED, UNDER_WAY, Item, Status
 from sess.ledger.story import decisions, mentions, reversals
 from sess.ledger.story.conversation import Conversation, Ruling
 from sess.ledger.story.heard import Heard, carry_on, from_talk, new_request
-from sess.ledger.story.intent import (
-    APPROVES,
-    CHECKS_PASS,
-    CONFIRMS,
-    THANKS,
-    Intent,
-    called_done,
-    first_word,
-    is_imperative,
-    is_manner,
-    is_vague,
-    read_intent,
-    subject_words,
-)
+from sess.ledger.story.intent import APPROVES, CHECKS_PASS, CONFIRMS, THANKS, Intent, called_done, read_intent
+from sess.ledger.story.orders import first_word, is_imperative, is_manner, is_vague, subject_words
 from sess.ledger.story.prose import coverage, keywords, title
 from sess.ledger.story.work import Request
 

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from sess.base.sentences import find, pattern
-from sess.ledger.story.intent import subject_words
+from sess.ledger.story.orders import subject_words
 from sess.ledger.story.outlook import leftovers
 from sess.ledger.story.prose import bare, coverage, keywords, opening, sentences, title
 from sess.ledger.story.shortfalls import admits

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from functools import lru_cache
 
 from sess.base.sentences import find, pattern
-from sess.ledger.story.intent import as_order, first_word
+from sess.ledger.story.orders import as_order, first_word
 from sess.ledger.story.prose import closing, coverage, keywords, opening, title
 
 _PARTIAL = (

@@ -9,7 +9,7 @@ from sess.cards.plan import steps_called_done
 from sess.ledger.model import FINISHED, UNDER_WAY, Item, Status
 from sess.ledger.story import replies, shortfalls
 from sess.ledger.story.conversation import Conversation
-from sess.ledger.story.intent import subject_words
+from sess.ledger.story.orders import subject_words
 from sess.ledger.story.prose import coverage, keywords, title
 from sess.ledger.story.work import Request
 

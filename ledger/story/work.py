@@ -19,7 +19,7 @@ from sess.ledger.story.failing import (
     not_mended,
     still_failing,
 )
-from sess.ledger.story.intent import DEED_VERBS, first_word, subject_words
+from sess.ledger.story.orders import DEED_VERBS, first_word, subject_words
 from sess.ledger.story.prose import coverage, keywords
 
 INTERRUPTED = "Interrupted at: "
