@@ -20,7 +20,7 @@ from tests.support.sandbox import PROJECT, SESS
 
 UPDATE = bool(os.environ.get("UPDATE_DOCS"))
 PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in PROJECT.glob("docs/*.md"))]
-SKILLS = sorted(str(path.relative_to(PROJECT)) for path in PROJECT.glob("agents/skills/*/SKILL.md"))
+SKILLS = sorted(str(path.relative_to(PROJECT)) for path in PROJECT.glob("sess/agents/skills/*/SKILL.md"))
 CONTEXTS = {context.command_path: context for context in contexts()}
 
 

@@ -252,7 +252,7 @@ def demo(rig, sandbox):
     )
     pane.submit("Add discount codes")
     _interrupt(pane, hold)
-    return {"agents/claude/demo.jsonl": pane.transcript}
+    return {"sess/agents/claude/demo.jsonl": pane.transcript}
 
 
 SCENARIOS = (edits, todos, conversation, lifecycle, demo)
