@@ -8,7 +8,7 @@ from sess.cli.output import tell
 from sess.cli.prompts import Choice, can_prompt, choose_one
 from sess.fleet.state import SessionState, read_states
 from sess.ledger.model import NO_AGENT
-from sess.ledger.subject import SeveralSessionsError, find_session, subject_of
+from sess.ledger.select_session import SeveralSessionsError, find_session, subject_of
 
 SESSION_HELP = "An id or its prefix, or a name."
 

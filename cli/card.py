@@ -47,7 +47,7 @@ def _find(workspace: Workspace, name: str) -> Card:
 def _author(common: Common, workspace: Workspace) -> "Subject":
     """The named session, else the calling one, else the person. Never a session that merely works here."""
     from sess.agents.clients import calling_session, live_sessions
-    from sess.ledger.subject import choose_subject, own_subject, subject_of
+    from sess.ledger.select_session import choose_subject, own_subject, subject_of
 
     if common.session is not None:
         return choose_subject(workspace, common.session, live_sessions())
@@ -101,7 +101,7 @@ def list_cards(
     warn_of_misnamed(workspace.root, workspace.settings.cards_dir)
     verdicts = {}
     if finished:
-        from sess.ledger.sweep import sweep
+        from sess.ledger.backlog.sweep import sweep
 
         verdicts = {found.card.path: found for found in sweep(workspace, cards=cards)}
     shown = [card for card in cards if card.path in verdicts or not finished]
@@ -156,8 +156,8 @@ def log(
 
     Example: sess card log BUG "Login drops the redirect" --area src/login.py
     """
-    from sess.ledger.card_edits import likely_duplicates
-    from sess.ledger.card_writes import log_card
+    from sess.ledger.backlog.card_edits import likely_duplicates
+    from sess.ledger.backlog.card_writes import log_card
 
     workspace = open_workspace(common.folder)
     similar = likely_duplicates(read_cards(workspace.root, workspace.settings.cards_dir), summary, area)[:3]
@@ -185,7 +185,7 @@ def append(
 
     Example: sess card append BUG-7k2f progress "Step 1 done. Next step: 2"
     """
-    from sess.ledger.card_writes import append_block
+    from sess.ledger.backlog.card_writes import append_block
 
     kind, body = kind.strip().lower(), _text(text)
     if kind not in BLOCK_KINDS:
@@ -214,7 +214,7 @@ def resolve(
 
     Example: sess card resolve BUG-7k2f --why "The redirect is kept"
     """
-    from sess.ledger.card_writes import resolve_card
+    from sess.ledger.backlog.card_writes import resolve_card
 
     workspace = open_workspace(common.folder)
     card = _find(workspace, name)

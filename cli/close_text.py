@@ -16,8 +16,8 @@ from sess.closeout.leftovers import left_by, left_now
 from sess.closeout.moves import Move
 from sess.closeout.plan import Plan, Undelivered
 from sess.closeout.review import Review
+from sess.ledger.files.header import find_frontmatter
 from sess.ledger.model import OwnedFile
-from sess.ledger.stored.header import find_frontmatter
 from sess.ledger.workspace import Workspace
 from sess.repo.checkout import Checkout
 from sess.repo.commit import has_remote

@@ -74,7 +74,7 @@ def _handle(agent: str, payload: Fields) -> None:
     if record.get("subagent"):
         return
     if record["event"] in ("compacting", "ended"):
-        from sess.ledger.moments import take_snapshot
+        from sess.ledger.handover.on_hooks import take_snapshot
 
         take_snapshot(record)
     elif context := _context(hooks, payload, record):
@@ -113,7 +113,7 @@ def _context(hooks: Hooks, payload: Fields, record: Fields) -> str:
         return ""  # Unless it can be remembered, it would be said at every prompt.
     if not owed and not reason:
         return ""
-    from sess.ledger.moments import context_for
+    from sess.ledger.handover.on_hooks import context_for
 
     return context_for(record, owed, reason)
 
@@ -136,7 +136,7 @@ def _unreported_compaction(hooks: Hooks, record: Fields, memo: Fields) -> str:
 
 
 def _reason_to_hand_over(hooks: Hooks, prompt: str, record: Fields, memo: Fields) -> str:
-    from sess.ledger.pressure import asks_to_wrap_up, context_is_filling, context_use
+    from sess.ledger.handover.due import asks_to_wrap_up, context_is_filling, context_use
 
     if prompt.lstrip().startswith(("/", "$", "<")):  # A command, a skill or a notice from the client.
         return ""

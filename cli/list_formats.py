@@ -11,7 +11,7 @@ from sess.base.text import markdown, one_line, plain
 from sess.cli.output import progress_line, uses_colour
 from sess.fleet.chains import Group, Line
 from sess.fleet.row import Edge, Row
-from sess.ledger.subject import subject_of
+from sess.ledger.select_session import subject_of
 from sess.repo.github.model import PullRequest, pr_json
 
 _COLOURS = {"needs-you": "red", "can-continue": "green", "waiting": "yellow", "working": "cyan"}

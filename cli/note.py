@@ -18,8 +18,8 @@ from sess.cli.selection import open_subject
 from sess.cli.subjects import subject_json, subject_line
 from sess.ledger.gather import gather
 from sess.ledger.model import STATUSES, Item, Subject
-from sess.ledger.note_input import make_note, parse_batch
-from sess.ledger.notes import Note, add_notes, drop_notes, load_notes
+from sess.ledger.state.note_input import make_note, parse_batch
+from sess.ledger.state.notes import Note, add_notes, drop_notes, load_notes
 from sess.ledger.story.noted import note_key
 
 _BATCH_LIMIT = 1024 * 1024

@@ -22,7 +22,7 @@ from sess.ledger.resume.briefing import Briefing, brief
 from sess.ledger.resume.candidates import Candidate, find_candidates, matching
 from sess.ledger.resume.launch import check_client, prepare_launch, start
 from sess.ledger.resume.take import holder_of, take
-from sess.ledger.subject import choose_subject, own_subject
+from sess.ledger.select_session import choose_subject, own_subject
 from sess.ledger.workspace import Workspace, open_workspace
 
 _CLIENT_NAMES = f"{', '.join(clients.NAMES[:-1])} or {clients.NAMES[-1]}"

@@ -5,7 +5,7 @@ from sess.agents.clients import live_sessions
 from sess.cli.options import Common
 from sess.cli.prompts import Choice, can_prompt, choose_one
 from sess.ledger.model import Subject
-from sess.ledger.subject import SeveralSessionsError, choose_subject, own_subject
+from sess.ledger.select_session import SeveralSessionsError, choose_subject, own_subject
 from sess.ledger.workspace import Workspace, open_workspace
 
 

@@ -13,12 +13,12 @@ from sess.cli.output import show_json
 from sess.cli.selection import open_subject
 from sess.cli.status_text import Surroundings, show_status
 from sess.cli.subjects import subject_json
+from sess.ledger.files.index import list_carries
 from sess.ledger.gather import gather
 from sess.ledger.model import Item
-from sess.ledger.numbering import last_report, record_report
-from sess.ledger.retention import tidy_state
 from sess.ledger.situation import Situation
-from sess.ledger.stored.index import list_carries
+from sess.ledger.state.item_ids import last_report, record_report
+from sess.ledger.state.retention import tidy_state
 from sess.repo.github.model import pr_json
 from sess.repo.worktrees import Worktree, list_worktrees
 

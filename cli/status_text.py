@@ -8,9 +8,9 @@ from sess.cards.model import Card
 from sess.cli.output import Style, Styled, show
 from sess.cli.subjects import subject_line
 from sess.cli.wrapping import show_folded
+from sess.ledger.files.index import is_own_carry
 from sess.ledger.model import REPOSITORY_STREAM, Item, Status
 from sess.ledger.situation import Situation
-from sess.ledger.stored.index import is_own_carry
 from sess.repo.worktrees import Worktree
 
 _LOOKS: dict[Status, tuple[str, Style]] = {

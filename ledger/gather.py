@@ -13,15 +13,15 @@ from sess.base.text import one_line
 from sess.cards.folder import read_card
 from sess.cards.ids import id_of_file
 from sess.cards.model import Card
-from sess.ledger.anchors import anchored_cards
-from sess.ledger.changes import last_edit
-from sess.ledger.inheritance import Inheritance, load_inheritance
-from sess.ledger.marks import load_marks
+from sess.ledger.backlog.anchors import anchored_cards
+from sess.ledger.handover.changed_files import last_edit
 from sess.ledger.model import OwnedFile, Subject
-from sess.ledger.notes import Note, load_notes
-from sess.ledger.numbering import numbered
-from sess.ledger.ownership import own_files
+from sess.ledger.ownership.classify import own_files
 from sess.ledger.situation import Situation
+from sess.ledger.state.inheritance import Inheritance, load_inheritance
+from sess.ledger.state.item_ids import numbered
+from sess.ledger.state.notes import Note, load_notes
+from sess.ledger.state.session_flags import load_marks
 from sess.ledger.story.assemble import Evidence, assemble
 from sess.ledger.story.noted import NOTE_LIMIT, arrivals
 from sess.ledger.story.prose import bare

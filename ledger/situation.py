@@ -5,9 +5,9 @@ from typing import NamedTuple
 from sess.agents.client import Session
 from sess.agents.digest import Digest
 from sess.cards.model import Card
-from sess.ledger.inheritance import Inheritance
 from sess.ledger.model import Ledger, OwnedFile, Subject
-from sess.ledger.notes import Note
+from sess.ledger.state.inheritance import Inheritance
+from sess.ledger.state.notes import Note
 from sess.ledger.workspace import Workspace
 from sess.repo.checkout import Checkout
 from sess.repo.github.model import Lookup

@@ -9,13 +9,13 @@ from sess.base.files import TextFile, inside, locked, write_atomic
 from sess.base.notices import warn
 from sess.cards.counter import raised
 from sess.cards.folder import card_path, readme_path
+from sess.ledger.files.header import FORMAT, dump_frontmatter
+from sess.ledger.files.index import split_name
 from sess.ledger.lint.card_checks import file_id
 from sess.ledger.lint.content import conflicts
 from sess.ledger.lint.linter import last_touched
 from sess.ledger.lint.rules import Finding, Rule
 from sess.ledger.lint.targets import Project, read_target
-from sess.ledger.stored.header import FORMAT, dump_frontmatter
-from sess.ledger.stored.index import split_name
 
 
 def _rewrite(project: Project, path: str, file: TextFile, raw: str) -> bool:

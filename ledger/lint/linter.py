@@ -16,13 +16,13 @@ from sess.cards.counter import HighWater, find_high_water
 from sess.cards.folder import card_files, card_path, readme_path
 from sess.cards.grammar import Outline, card_from, outline
 from sess.cards.ids import mentions
+from sess.ledger.files.header import FormatError, Header, find_frontmatter, header_from
+from sess.ledger.files.index import split_name
+from sess.ledger.files.parse import HANDOVER_SLOTS, Document, parse_body
+from sess.ledger.files.regions import checked_scan
 from sess.ledger.lint import card_checks, content, pointers, stored_checks
 from sess.ledger.lint.rules import Finding, Problem, Rule
 from sess.ledger.lint.targets import Project, Target, read_target
-from sess.ledger.stored.header import FormatError, Header, find_frontmatter, header_from
-from sess.ledger.stored.index import split_name
-from sess.ledger.stored.parse import HANDOVER_SLOTS, Document, parse_body
-from sess.ledger.stored.regions import checked_scan
 from sess.ledger.workspace import CARRY_FOLDER
 from sess.repo.history import file_versions, fork_point, last_committed
 

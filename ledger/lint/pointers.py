@@ -7,9 +7,9 @@ from pathlib import Path
 
 from sess.cards.ids import id_of_file, is_plausible, mentions
 from sess.cards.model import Card
+from sess.ledger.files.parse import Document
 from sess.ledger.lint.content import is_gone, missing_file
 from sess.ledger.lint.rules import Problem, Rule
-from sess.ledger.stored.parse import Document
 
 _WORD = re.compile(r"\[[^\[\]]*+\]\([^()\s]*+\)|`([^`]++)`|([^\s`,;()\[\]*\"']++)")
 _FILE = re.compile(r"(?=[^\s\\]*\Z)(?:.*/|.*[\w\]-]{2}\.[a-z][a-z0-9]{0,4}(?::[\d:-]+|#.*)?)")

@@ -4,10 +4,10 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 
 from sess.cards.ids import mentions
+from sess.ledger.files.header import FORMAT, Frontmatter, find_frontmatter, header_from, load_fields
+from sess.ledger.files.index import carry_path, named_for, split_name
+from sess.ledger.files.parse import CARRY_SLOTS, Document, parse_body, slot_text
 from sess.ledger.lint.rules import Problem, Rule
-from sess.ledger.stored.header import FORMAT, Frontmatter, find_frontmatter, header_from, load_fields
-from sess.ledger.stored.index import carry_path, named_for, split_name
-from sess.ledger.stored.parse import CARRY_SLOTS, Document, parse_body, slot_text
 
 _STUB_SLOTS = ("Anchor", "Next step")
 _SINGLE_VALUES = ("sess", "kind", "session", "agent", "updated", "branch", "head", "pr")

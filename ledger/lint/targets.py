@@ -12,9 +12,9 @@ from sess.base.files import TextFile, inside, read_text
 from sess.base.notices import warn
 from sess.cards.folder import card_files, readme_path, warn_of_misnamed
 from sess.cards.ids import id_of_file
-from sess.ledger.stored.header import find_frontmatter
-from sess.ledger.stored.index import LEGACY_CARRY, is_handover_name, list_carries, list_handovers
-from sess.ledger.stored.parse import split_sections
+from sess.ledger.files.header import find_frontmatter
+from sess.ledger.files.index import LEGACY_CARRY, is_handover_name, list_carries, list_handovers
+from sess.ledger.files.parse import split_sections
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE
 from sess.repo.checkout import NotARepositoryError, locate
 from sess.repo.git import Git

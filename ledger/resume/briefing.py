@@ -11,12 +11,12 @@ from sess.base.notices import warn
 from sess.base.text import age, code, safe
 from sess.cards.folder import read_card
 from sess.cards.model import Card
+from sess.ledger.files import inbox
+from sess.ledger.files.handover import handover_body
 from sess.ledger.model import NO_AGENT, Summary
 from sess.ledger.resume.candidates import Candidate
 from sess.ledger.resume.drift import Drift, anchoring_ids, find_drift
 from sess.ledger.resume.take import with_cards
-from sess.ledger.stored import inbox
-from sess.ledger.stored.handover import handover_body
 from sess.ledger.workspace import Workspace
 
 # In bytes, which together must fit in one argument of a command.

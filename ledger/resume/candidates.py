@@ -13,16 +13,16 @@ from sess.base.files import TextFile, fingerprint, inside, read_text
 from sess.base.notices import warn
 from sess.base.text import one_line
 from sess.cards.ids import mentions
-from sess.ledger.inheritance import Inheritance, load_inheritance
-from sess.ledger.marks import load_marks
+from sess.ledger.files import regions
+from sess.ledger.files.carry import carry_stamp
+from sess.ledger.files.header import Header, header_from
+from sess.ledger.files.index import LEGACY_CARRY, list_carries, list_handovers, named_for, split_name
+from sess.ledger.files.parse import Section, conflict_line, parse_body, parse_document
+from sess.ledger.handover.snapshots import recall_whole
 from sess.ledger.model import Subject, Summary
 from sess.ledger.resume.ended import unclosed_sessions
-from sess.ledger.snapshots import recall_whole
-from sess.ledger.stored import regions
-from sess.ledger.stored.carry import carry_stamp
-from sess.ledger.stored.header import Header, header_from
-from sess.ledger.stored.index import LEGACY_CARRY, list_carries, list_handovers, named_for, split_name
-from sess.ledger.stored.parse import Section, conflict_line, parse_body, parse_document
+from sess.ledger.state.inheritance import Inheritance, load_inheritance
+from sess.ledger.state.session_flags import load_marks
 from sess.ledger.workspace import Workspace, open_workspace
 from sess.repo.history import last_committed
 from sess.repo.worktrees import list_worktrees

@@ -9,8 +9,8 @@ from typing import Literal, NamedTuple
 from sess.base.text import code, count, listing, one_line
 from sess.cards.folder import card_ids
 from sess.cards.ids import is_plausible, mentioned_ids, mentions, named_ids
+from sess.ledger.files.index import is_ledger, split_name
 from sess.ledger.resume.candidates import Candidate
-from sess.ledger.stored.index import is_ledger, split_name
 from sess.repo.checkout import Checkout
 from sess.repo.github.lookup import lookup_pr
 from sess.repo.github.model import Lookup

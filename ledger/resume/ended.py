@@ -9,10 +9,10 @@ from sess.agents.reading import read_digest
 from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.ledger.gather import gather
-from sess.ledger.marks import load_marks
-from sess.ledger.snapshots import Snapshot, header_for, load_snapshots
-from sess.ledger.subject import subject_of, works_in
-from sess.ledger.summary import summarise
+from sess.ledger.handover.snapshots import Snapshot, header_for, load_snapshots
+from sess.ledger.handover.summary import summarise
+from sess.ledger.select_session import subject_of, works_in
+from sess.ledger.state.session_flags import load_marks
 from sess.ledger.workspace import Workspace
 
 _DAY = 24 * 60 * 60

@@ -10,8 +10,8 @@ from typing import NamedTuple, NoReturn
 from sess.agents import clients
 from sess.base.errors import SessError, UsageError
 from sess.base.text import listing
-from sess.ledger.inheritance import launch_line
 from sess.ledger.model import Subject
+from sess.ledger.state.inheritance import launch_line
 
 
 class Launch(NamedTuple):

@@ -16,17 +16,17 @@ from sess.base.files import fingerprint, inside, locked, read_bytes, read_text, 
 from sess.base.state import Store
 from sess.cards.model import Card
 from sess.cards.plan import next_step
-from sess.ledger.inheritance import Inheritance, Source, load_inheritance, save_inheritance
-from sess.ledger.marks import claim_files, load_marks, set_mark
+from sess.ledger.files.carry import POINTER, carry_stamp
+from sess.ledger.files.header import find_frontmatter, with_values
+from sess.ledger.files.index import carry_path, is_own_carry
+from sess.ledger.files.parse import LEFT_OUT, parse_body
 from sess.ledger.model import NO_AGENT, Subject, Summary
-from sess.ledger.notes import CLOSE_KINDS, drop_notes, load_notes
 from sess.ledger.resume.candidates import Candidate, inherited_by_author, predates_last_take
 from sess.ledger.resume.ended import worked_since
-from sess.ledger.stored.carry import POINTER, carry_stamp
-from sess.ledger.stored.header import find_frontmatter, with_values
-from sess.ledger.stored.index import carry_path, is_own_carry
-from sess.ledger.stored.parse import LEFT_OUT, parse_body
-from sess.ledger.subject import own_subject, subject_of, works_in
+from sess.ledger.select_session import own_subject, subject_of, works_in
+from sess.ledger.state.inheritance import Inheritance, Source, load_inheritance, save_inheritance
+from sess.ledger.state.notes import CLOSE_KINDS, drop_notes, load_notes
+from sess.ledger.state.session_flags import claim_files, load_marks, set_mark
 from sess.ledger.workspace import Workspace
 
 T = TypeVar("T")

@@ -8,8 +8,8 @@ from sess.base.sentences import find
 from sess.base.text import code
 from sess.cards.model import Card
 from sess.cards.plan import next_step
-from sess.ledger.inheritance import Inheritance
 from sess.ledger.model import PERSON, Item, Status
+from sess.ledger.state.inheritance import Inheritance
 from sess.ledger.story import repository
 from sess.ledger.story.conversation import Conversation
 from sess.ledger.story.failing import command_of, passed_in_part

@@ -7,9 +7,9 @@ from sess.agents.digest import Digest
 from sess.base.text import one_line
 from sess.cards.ids import mentioned_ids
 from sess.cards.model import Card
-from sess.ledger.inheritance import Inheritance
 from sess.ledger.model import INHERITED, UNDER_WAY, Decision, Item, Ledger, Subject
-from sess.ledger.notes import Note
+from sess.ledger.state.inheritance import Inheritance
+from sess.ledger.state.notes import Note
 from sess.ledger.story import standing
 from sess.ledger.story.advice import Advice, advise, by_priority
 from sess.ledger.story.card_steps import card_steps

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from sess.agents.digest import Turn, TurnState
 from sess.agents.endings import Ending, read_ending
 from sess.base.patterns import keep_patterns
-from sess.ledger.inheritance import launch_id_in
+from sess.ledger.state.inheritance import launch_id_in
 from sess.ledger.story.intent import Intent, read_intent
 from sess.ledger.story.orders import CHANGE_VERBS, first_word
 

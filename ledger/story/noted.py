@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from sess.agents.digest import Turn
 from sess.base.sentences import pattern
 from sess.base.text import one_line
-from sess.ledger.inheritance import Inheritance
 from sess.ledger.model import FINISHED, INHERITED, STATUSES, Item, Status
-from sess.ledger.notes import Note
+from sess.ledger.state.inheritance import Inheritance
+from sess.ledger.state.notes import Note
 from sess.ledger.story.telling import Arrival
 
 NOTE_LIMIT = 500

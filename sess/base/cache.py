@@ -22,12 +22,12 @@ def _code_stamp() -> bytes:
     """Changes with the installed code, so that no release has to read another's cache."""
     package = Path(__file__).parent.parent
     stamps = []
-    for layer in ("base", "agents", "cards", "ledger", "repo"):
-        for folder, subfolders, names in os.walk(package / layer):
-            subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
-            stamps += [
-                os.stat(f"{folder}/{name}").st_mtime_ns for name in sorted(names) if name.endswith(".py")
-            ]
+    # In a checkout, some of the package's folders are links.
+    for folder, subfolders, names in os.walk(package, followlinks=True):
+        subfolders[:] = sorted(set(subfolders) - {"__pycache__"})
+        for name in sorted(names):
+            if name.endswith(".py"):
+                stamps.append(os.stat(f"{folder}/{name}").st_mtime_ns)
     return zlib.crc32(repr((str(package), stamps)).encode()).to_bytes(4)
 
 

@@ -14,10 +14,10 @@ from sess.cards.ids import mentioned_ids
 from sess.cards.model import Card, Verdict
 from sess.closeout.drafts import edit_text, masked, unticked, written_paths
 from sess.closeout.moves import Move, Shape
-from sess.ledger.edits import Edit
-from sess.ledger.notes import Note
+from sess.ledger.backlog.sweep import search_history, sweep
+from sess.ledger.files.edits import Edit
 from sess.ledger.situation import Situation
-from sess.ledger.sweep import search_history, sweep
+from sess.ledger.state.notes import Note
 
 
 def card_moves(situation: Situation, shape: Shape, settled: Collection[str]) -> list[Move]:

@@ -13,11 +13,11 @@ from sess.closeout.message import Style, describe_files, draft_message, style_of
 from sess.closeout.moves import Move
 from sess.closeout.plan import Commit, CommitBasis, Plan, Wishes
 from sess.closeout.purposes import purposes
-from sess.ledger.kept import committed_bytes
-from sess.ledger.marks import Marks, load_marks
+from sess.ledger.files.backups import committed_bytes
 from sess.ledger.model import OwnedFile
-from sess.ledger.notes import Note
 from sess.ledger.situation import Situation
+from sess.ledger.state.notes import Note
+from sess.ledger.state.session_flags import Marks, load_marks
 from sess.ledger.story.orders import is_imperative
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
 from sess.repo.commit import hooks_switched_off, ignored_among, recent_subjects, why_uncommittable

@@ -10,8 +10,8 @@ from sess.closeout.journal import Journal, Step
 from sess.closeout.leaks import find_leaks
 from sess.closeout.plan import changed_since, content_id
 from sess.closeout.rewrites import claiming_rewrites
-from sess.ledger.authors import record_commit
 from sess.ledger.model import Subject
+from sess.ledger.ownership.authors import record_commit
 from sess.ledger.workspace import Workspace
 from sess.repo import commit as commits
 from sess.repo.branches import commit_of, is_ancestor

@@ -5,7 +5,7 @@ from collections.abc import Collection
 from sess.cards.folder import read_cards
 from sess.closeout.drafts import unticked, written_paths
 from sess.closeout.moves import Move
-from sess.ledger.card_edits import draft_card
+from sess.ledger.backlog.card_edits import draft_card
 from sess.ledger.workspace import Workspace
 
 

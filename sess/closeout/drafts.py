@@ -11,7 +11,7 @@ from sess.base.notices import warn
 from sess.base.secrets import find_secrets, mask_secrets
 from sess.base.text import listing
 from sess.closeout.moves import KINDS, Move
-from sess.ledger.edits import Edit, edited
+from sess.ledger.files.edits import Edit, edited
 
 
 class Overlay:

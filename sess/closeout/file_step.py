@@ -17,8 +17,8 @@ from sess.closeout.drafts import Overlay
 from sess.closeout.journal import Journal, Step
 from sess.closeout.moves import Move
 from sess.closeout.plan import content_id
-from sess.ledger.kept import keep_if_uncommitted
-from sess.ledger.marks import claim_files
+from sess.ledger.files.backups import keep_if_uncommitted
+from sess.ledger.state.session_flags import claim_files
 from sess.ledger.workspace import CARRY_FOLDER, Workspace
 
 

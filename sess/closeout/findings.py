@@ -8,10 +8,10 @@ from sess.cards.folder import read_cards
 from sess.closeout.debt import log_move
 from sess.closeout.drafts import edit_text, masked, unticked, written_paths
 from sess.closeout.moves import Move
-from sess.ledger.card_edits import likely_duplicates
-from sess.ledger.edits import Edit
-from sess.ledger.notes import Note
+from sess.ledger.backlog.card_edits import likely_duplicates
+from sess.ledger.files.edits import Edit
 from sess.ledger.situation import Situation
+from sess.ledger.state.notes import Note
 from sess.ledger.story.prose import capitalised
 
 

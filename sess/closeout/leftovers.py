@@ -6,7 +6,7 @@ from sess.closeout.commits import compose_commits
 from sess.closeout.moves import Move
 from sess.closeout.plan import Plan
 from sess.ledger.model import OwnedFile
-from sess.ledger.ownership import real_dirt
+from sess.ledger.ownership.classify import real_dirt
 from sess.ledger.situation import Situation
 from sess.ledger.workspace import Workspace
 from sess.repo.checkout import Checkout

@@ -2,7 +2,7 @@
 
 from typing import Literal, NamedTuple, get_args
 
-from sess.ledger.edits import Edit
+from sess.ledger.files.edits import Edit
 
 # In running order.
 Kind = Literal[

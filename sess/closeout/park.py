@@ -9,14 +9,14 @@ from sess.cards.model import Card, Step
 from sess.cards.plan import plan_steps
 from sess.closeout.drafts import written_paths
 from sess.closeout.moves import Move
-from sess.ledger.edits import Edit
+from sess.ledger.files.carry import draft_carry, draft_clear
+from sess.ledger.files.edits import Edit
+from sess.ledger.files.sections import Entries
+from sess.ledger.handover.summary import summarise
 from sess.ledger.lint.pointers import copies
 from sess.ledger.model import INHERITED, Item, Summary
 from sess.ledger.situation import Situation
-from sess.ledger.stored.carry import draft_carry, draft_clear
-from sess.ledger.stored.sections import Entries
 from sess.ledger.story.prose import as_sentence, capitalised, coverage, keywords, title
-from sess.ledger.summary import summarise
 from sess.ledger.workspace import HANDOVER_FILE
 
 _COMPLETED_SHOWN = 8

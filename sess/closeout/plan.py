@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from sess.base.state import Document, Store, to_stored
 from sess.closeout.message import Style
 from sess.closeout.moves import Move, Shape
-from sess.ledger.edits import Edit
+from sess.ledger.files.edits import Edit
 from sess.ledger.model import Subject
 
 _PLANS_KEPT = 8

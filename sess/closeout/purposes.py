@@ -5,14 +5,14 @@ from collections.abc import Collection
 
 from sess.agents.digest import Turn
 from sess.base.sentences import pattern
-from sess.ledger.marks import load_marks
-from sess.ledger.provenance import run_at
-from sess.ledger.renames import folders_above
+from sess.ledger.ownership.provenance import run_at
+from sess.ledger.ownership.renames import folders_above
+from sess.ledger.ownership.versions import details_of
 from sess.ledger.situation import Situation
+from sess.ledger.state.session_flags import load_marks
 from sess.ledger.story import replies
 from sess.ledger.story.intent import Intent, is_adjustment, is_rejection, read_intent
 from sess.ledger.story.orders import as_order, is_imperative, names_nothing
-from sess.ledger.versions import details_of
 
 _BY_NUMBER = r"\w+ \d(?:$|,| and \d)"
 _NOT_A_CHANGE = (

@@ -8,7 +8,7 @@ from sess.base.sentences import find
 from sess.base.text import count, listing, one_line
 from sess.closeout.integration_model import is_long_lived
 from sess.closeout.moves import Move, Outcome, Shape
-from sess.ledger.authors import commit_authors
+from sess.ledger.ownership.authors import commit_authors
 from sess.ledger.situation import Situation
 from sess.ledger.workspace import Workspace
 from sess.repo.branches import HEADS, commit_of, is_ancestor

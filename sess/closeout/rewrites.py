@@ -7,7 +7,7 @@ from sess.base.files import fingerprint
 from sess.closeout.commits import covers
 from sess.closeout.journal import Journal
 from sess.closeout.plan import content_id
-from sess.ledger.marks import claim_files
+from sess.ledger.state.session_flags import claim_files
 from sess.ledger.workspace import Workspace
 from sess.repo.commit import HookRefusedError, differing_from_head
 

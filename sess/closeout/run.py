@@ -18,10 +18,10 @@ from sess.closeout.obstacles import check_git_writable, check_no_operation
 from sess.closeout.plan import Plan, changed_since
 from sess.closeout.push import push_news
 from sess.closeout.settled import settle
-from sess.ledger.marks import set_mark
 from sess.ledger.model import NO_AGENT, Subject
+from sess.ledger.select_session import retire_own_id
 from sess.ledger.situation import Situation
-from sess.ledger.subject import retire_own_id
+from sess.ledger.state.session_flags import set_mark
 from sess.ledger.workspace import Workspace
 
 

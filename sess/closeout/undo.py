@@ -10,9 +10,9 @@ from sess.closeout.obstacles import check_git_writable
 from sess.closeout.push import NEVER_UNDONE
 from sess.closeout.run import offered_once
 from sess.closeout.settled import settle
-from sess.ledger.marks import Mark, set_mark
 from sess.ledger.model import NO_AGENT
-from sess.ledger.subject import restore_own_id
+from sess.ledger.select_session import restore_own_id
+from sess.ledger.state.session_flags import Mark, set_mark
 from sess.ledger.workspace import Workspace
 
 _FINAL = {"stop": "a stopped job is not started again", "push": NEVER_UNDONE}

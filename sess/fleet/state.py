@@ -21,9 +21,9 @@ from sess.base.state import Store
 from sess.fleet import tmux
 from sess.fleet.evidence import Verdict, weigh
 from sess.fleet.panes import find_panes
-from sess.ledger.marks import load_marks, set_mark
-from sess.ledger.notes import load_notes
-from sess.ledger.subject import subject_of
+from sess.ledger.select_session import subject_of
+from sess.ledger.state.notes import load_notes
+from sess.ledger.state.session_flags import load_marks, set_mark
 from sess.ledger.workspace import store_for
 from sess.repo.checkout import worktree_root
 

@@ -10,7 +10,7 @@ from sess.cards.drafts import block_text, card_text
 from sess.cards.grammar import outline, parse_card
 from sess.cards.ids import id_of_file, mentioned_ids, named_ids, number_of, random_id
 from sess.cards.model import BLOCK_KINDS
-from sess.ledger.edits import Edit, edited
+from sess.ledger.files.edits import Edit, edited
 from sess.ledger.lint import card_checks, content
 from tests.support.cards import PLAN, block, card, counter_readme, parsed
 

@@ -6,10 +6,10 @@ from pathlib import Path
 import pytest
 
 from sess.base.files import fingerprint
-from sess.ledger import card_edits
-from sess.ledger.card_edits import draft_card, likely_duplicates
-from sess.ledger.edits import apply_edit
-from sess.ledger.marks import load_marks
+from sess.ledger.backlog import card_edits
+from sess.ledger.backlog.card_edits import draft_card, likely_duplicates
+from sess.ledger.files.edits import apply_edit
+from sess.ledger.state.session_flags import load_marks
 from sess.ledger.workspace import open_workspace
 from tests.support.cards import PLAN, card, card_file, counter_readme, parsed
 from tests.support.claude_log import ClaudeLog

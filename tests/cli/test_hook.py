@@ -6,11 +6,11 @@ import pytest
 
 from sess.agents.hooks.state import hook_states
 from sess.base.state import Store
-from sess.ledger.marks import set_mark
+from sess.ledger.files.header import Header
+from sess.ledger.handover.on_hooks import render_briefing
+from sess.ledger.handover.snapshots import load_snapshots
 from sess.ledger.model import OpenItem, Summary
-from sess.ledger.moments import render_briefing
-from sess.ledger.snapshots import load_snapshots
-from sess.ledger.stored.header import Header
+from sess.ledger.state.session_flags import set_mark
 from tests.support.claude_log import ClaudeLog
 from tests.support.hooks import fire
 from tests.support.sandbox import SESS

@@ -7,13 +7,13 @@ import frontmatter
 import pytest
 
 from sess.ledger.gather import gather
-from sess.ledger.inheritance import launch_line
+from sess.ledger.handover.snapshots import save_snapshot
+from sess.ledger.handover.summary import summarise
 from sess.ledger.model import Subject
 from sess.ledger.resume.candidates import find_candidates
 from sess.ledger.resume.take import take
-from sess.ledger.snapshots import save_snapshot
-from sess.ledger.subject import choose_subject
-from sess.ledger.summary import summarise
+from sess.ledger.select_session import choose_subject
+from sess.ledger.state.inheritance import launch_line
 from sess.ledger.workspace import open_workspace
 from tests.support.claude_log import ClaudeLog
 from tests.support.resuming import BY_HAND, RULE, carries, handed_over, open_items, parked, taker, working

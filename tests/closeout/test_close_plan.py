@@ -3,7 +3,7 @@
 import pytest
 
 from sess.base.state import Store
-from sess.ledger.marks import load_marks
+from sess.ledger.state.session_flags import load_marks
 from tests.support import cards
 from tests.support.claude_log import ClaudeLog
 from tests.support.closing import (

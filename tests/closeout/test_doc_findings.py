@@ -7,8 +7,8 @@ from sess.closeout.docs.findings import doc_findings
 from sess.closeout.docs.model import Finding
 from sess.closeout.docs.splices import splices, with_fixes
 from sess.closeout.moves import Move
-from sess.ledger.edits import Edit, apply_edit, edited
-from sess.ledger.notes import Note
+from sess.ledger.files.edits import Edit, apply_edit, edited
+from sess.ledger.state.notes import Note
 from tests.support.integration import every_byte, situation_of
 
 CARD = "docs/work/BUG-012.md"

@@ -25,19 +25,19 @@ from sess.cards.finished import handoff_verdicts, plan_verdict, session_verdicts
 from sess.cards.grammar import parse_card
 from sess.cards.plan import next_step
 from sess.closeout.docs.document import Document
+from sess.ledger.files import regions
+from sess.ledger.files.carry import render_carry
+from sess.ledger.files.handover import REGION_LIMIT, render_handover
+from sess.ledger.files.header import Header
+from sess.ledger.files.inbox import open_messages
+from sess.ledger.files.parse import parse_document
 from sess.ledger.gather import gather
+from sess.ledger.handover.due import asks_to_wrap_up
+from sess.ledger.handover.summary import summarise
 from sess.ledger.lint.linter import lint
 from sess.ledger.lint.targets import Project, Target
-from sess.ledger.note_input import parse_batch
-from sess.ledger.pressure import asks_to_wrap_up
-from sess.ledger.stored import regions
-from sess.ledger.stored.carry import render_carry
-from sess.ledger.stored.handover import REGION_LIMIT, render_handover
-from sess.ledger.stored.header import Header
-from sess.ledger.stored.inbox import open_messages
-from sess.ledger.stored.parse import parse_document
-from sess.ledger.subject import subject_of
-from sess.ledger.summary import summarise
+from sess.ledger.select_session import subject_of
+from sess.ledger.state.note_input import parse_batch
 from sess.ledger.workspace import open_workspace
 from sess.repo.git import Git
 from sess.repo.github.references import declared_dependencies, find_references

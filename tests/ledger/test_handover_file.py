@@ -9,13 +9,13 @@ from hypothesis import strategies as st
 
 from sess.base.errors import SessError
 from sess.base.files import decode
-from sess.ledger.edits import apply_edit
+from sess.ledger.files.carry import draft_clear
+from sess.ledger.files.edits import apply_edit
+from sess.ledger.files.handover import REGION_LIMIT, render_handover, write_handover
+from sess.ledger.files.header import Header
+from sess.ledger.files.parse import HANDOVER_SLOTS, parse_body
+from sess.ledger.files.regions import marked, scan, with_region, without_regions
 from sess.ledger.model import FileNote, OpenItem
-from sess.ledger.stored.carry import draft_clear
-from sess.ledger.stored.handover import REGION_LIMIT, render_handover, write_handover
-from sess.ledger.stored.header import Header
-from sess.ledger.stored.parse import HANDOVER_SLOTS, parse_body
-from sess.ledger.stored.regions import marked, scan, with_region, without_regions
 from tests.support.summaries import SUMMARY, situation
 
 MANUAL = "# Manual\n\n* Set-up: run `make`, café\n"

@@ -8,11 +8,11 @@ from sess.agents.codex.edits import file_changes as codex_changes
 from sess.agents.digest import Digest, Touch
 from sess.agents.reading import read_digest
 from sess.base.files import fingerprint
-from sess.ledger.authors import commit_authors, record_commit
-from sess.ledger.inheritance import Inheritance, Source
-from sess.ledger.marks import claim_files
-from sess.ledger.ownership import own_files
-from sess.ledger.subject import own_subject, subject_of
+from sess.ledger.ownership.authors import commit_authors, record_commit
+from sess.ledger.ownership.classify import own_files
+from sess.ledger.select_session import own_subject, subject_of
+from sess.ledger.state.inheritance import Inheritance, Source
+from sess.ledger.state.session_flags import claim_files
 from sess.ledger.workspace import open_workspace
 from sess.repo.recency import authored
 from tests.support.claude_log import ClaudeLog

@@ -1,6 +1,6 @@
 import pytest
 
-from sess.ledger.pressure import asks_to_wrap_up
+from sess.ledger.handover.due import asks_to_wrap_up
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,11 @@
 import pytest
 
 from sess.base.notices import take_warnings
-from sess.ledger.marks import load_marks
+from sess.ledger.files.inbox import Message, open_messages
+from sess.ledger.files.relay import covers, relay
 from sess.ledger.model import FileNote, OpenItem, Summary
-from sess.ledger.notes import Note
-from sess.ledger.relay import covers, relay
-from sess.ledger.stored.inbox import Message, open_messages
+from sess.ledger.state.notes import Note
+from sess.ledger.state.session_flags import load_marks
 from tests.support.summaries import situation
 
 ROUTES = """\

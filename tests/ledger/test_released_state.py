@@ -14,9 +14,9 @@ from sess.agents.hooks.state import hook_states
 from sess.base.errors import NewerFormatError
 from sess.base.notices import take_warnings
 from sess.base.state import Store
-from sess.ledger.inheritance import load_inheritance
-from sess.ledger.marks import load_marks
-from sess.ledger.subject import own_subject
+from sess.ledger.select_session import own_subject
+from sess.ledger.state.inheritance import load_inheritance
+from sess.ledger.state.session_flags import load_marks
 from sess.ledger.workspace import open_workspace
 from tests.support.frozen_state import DIRTY, RECORDED_IN, V1, made_newer, thaw
 from tests.support.summaries import SUMMARY

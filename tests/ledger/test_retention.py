@@ -5,7 +5,7 @@ import pytest
 
 from sess.agents.hooks.log import load_memo, save_memo
 from sess.base.state import Store
-from sess.ledger.retention import tidy_state
+from sess.ledger.state.retention import tidy_state
 
 
 def aged(path, days):

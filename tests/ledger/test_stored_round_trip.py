@@ -3,13 +3,13 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from sess.ledger.edits import Edit, apply_edit
+from sess.ledger.files.carry import draft_carry, render_carry
+from sess.ledger.files.edits import Edit, apply_edit
+from sess.ledger.files.handover import render_handover
+from sess.ledger.files.header import FormatError, Header, dump_frontmatter, header_from
+from sess.ledger.files.parse import CARRY_SLOTS, parse_body, parse_document, slot_text
+from sess.ledger.files.regions import marked, scan
 from sess.ledger.model import STATUSES, Decision, FileNote, OpenItem, Summary
-from sess.ledger.stored.carry import draft_carry, render_carry
-from sess.ledger.stored.handover import render_handover
-from sess.ledger.stored.header import FormatError, Header, dump_frontmatter, header_from
-from sess.ledger.stored.parse import CARRY_SLOTS, parse_body, parse_document, slot_text
-from sess.ledger.stored.regions import marked, scan
 from tests.support.summaries import SUMMARY, situation
 
 AWKWARD_IDS = ["00123456", "12e45678", "010203", "0b101010", "093015", "12:30", "no", "1.10", "#12", "0x1f"]

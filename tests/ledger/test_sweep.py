@@ -1,8 +1,8 @@
 import pytest
 
 from sess.agents.digest import Digest, Touch, Turn
-from sess.ledger.anchors import anchored_cards
-from sess.ledger.sweep import search_history, sweep
+from sess.ledger.backlog.anchors import anchored_cards
+from sess.ledger.backlog.sweep import search_history, sweep
 from sess.ledger.workspace import open_workspace
 from tests.support.cards import PLAN, block, card, card_file
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from sess.ledger.stored.parse import CARRY_SLOTS, conflict_line, parse_document
+from sess.ledger.files.parse import CARRY_SLOTS, conflict_line, parse_document
 from tests.support.cards import carry
 
 TEXTS = ("the login form", "README.md", "half built", "Validate the email", "sessions expire")

@@ -6,7 +6,7 @@ import pytest
 
 from sess.agents.hooks.state import hook_states
 from sess.base.state import Store
-from sess.ledger.snapshots import load_snapshots
+from sess.ledger.handover.snapshots import load_snapshots
 from tests.support.claude_rig import ask, bash, question, write
 from tests.support.model_server import Fail
 from tests.support.waiting import wait_for

@@ -8,7 +8,7 @@ import pytest
 from sess.agents.codex.client import CLIENT
 from sess.agents.hooks.state import hook_states
 from sess.base.state import Store
-from sess.ledger.snapshots import load_snapshots
+from sess.ledger.handover.snapshots import load_snapshots
 from tests.support.codex_rig import ask, bash, escalated, question, write
 from tests.support.model_server import Hold, call
 from tests.support.waiting import wait_for

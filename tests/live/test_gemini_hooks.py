@@ -6,7 +6,7 @@ import pytest
 
 from sess.agents.hooks.state import hook_states
 from sess.base.state import Store
-from sess.ledger.snapshots import load_snapshots
+from sess.ledger.handover.snapshots import load_snapshots
 from tests.support.gemini_rig import bash, write
 from tests.support.waiting import wait_for
 

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from sess.agents.hooks.state import hook_states
 from sess.agents.install.skills import skill_pages
-from sess.ledger.stored.regions import scan
+from sess.ledger.files.regions import scan
 from sess.repo.github.transport import Account, pause
 from tests.support.claude_log import ClaudeLog
 from tests.support.closing import add_notes

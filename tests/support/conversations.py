@@ -5,7 +5,7 @@ from itertools import count
 
 from sess.agents.client import Live
 from sess.ledger.gather import gather
-from sess.ledger.subject import choose_subject
+from sess.ledger.select_session import choose_subject
 from sess.ledger.workspace import open_workspace
 from tests.support.cards import card_file
 from tests.support.claude_log import ClaudeLog

@@ -3,7 +3,7 @@
 from sess.agents.clients import live_sessions
 from sess.closeout.integration import integration_moves, run_integration, undo_integration
 from sess.ledger.gather import gather
-from sess.ledger.subject import own_subject
+from sess.ledger.select_session import own_subject
 from sess.ledger.workspace import open_workspace
 
 

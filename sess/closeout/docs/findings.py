@@ -19,8 +19,8 @@ from sess.closeout.docs.wording import stale_pins, terminology, volatile_ids
 from sess.closeout.drafts import Overlay, edit_text, masked
 from sess.closeout.findings import drafted_cards
 from sess.closeout.moves import KINDS, Kind, Move
-from sess.ledger.notes import Note
 from sess.ledger.situation import Situation
+from sess.ledger.state.notes import Note
 from sess.ledger.workspace import Workspace
 
 _RULES = (broken_links, removed_mentions, stale_pins, volatile_ids, terminology, restatements)

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 
 from sess.closeout.docs.document import Span
 from sess.closeout.docs.model import Finding
-from sess.ledger.edits import Edit
+from sess.ledger.files.edits import Edit
 
 
 def _is_unique(quote: str, text: str) -> bool:

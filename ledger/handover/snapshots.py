@@ -8,9 +8,9 @@ from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.base.state import Document, Store, file_key, to_stored
 from sess.base.text import one_line
+from sess.ledger.files.header import Header, Kind, header_from, timestamp
 from sess.ledger.model import Decision, FileNote, OpenItem, Summary, session_document
 from sess.ledger.situation import Situation
-from sess.ledger.stored.header import Header, Kind, header_from, timestamp
 
 
 class Snapshot(NamedTuple):

@@ -8,9 +8,8 @@ from typing import NamedTuple
 from sess.agents.client import Session
 from sess.agents.digest import Digest, Touch
 from sess.base.text import listing
-from sess.ledger.inheritance import Inheritance
 from sess.ledger.model import NO_AGENT, OwnedFile, Subject
-from sess.ledger.provenance import (
+from sess.ledger.ownership.provenance import (
     DIRTY_BEFORE,
     FileState,
     is_superseded,
@@ -20,10 +19,11 @@ from sess.ledger.provenance import (
     uncommitted,
     what_ran,
 )
-from sess.ledger.renames import Rename, edits_along, folders_above, renames_behind
-from sess.ledger.side_evidence import SideEvidence
-from sess.ledger.traces import Trace, Tracer, predecessors
-from sess.ledger.versions import Versions, details_of
+from sess.ledger.ownership.renames import Rename, edits_along, folders_above, renames_behind
+from sess.ledger.ownership.side_evidence import SideEvidence
+from sess.ledger.ownership.traces import Trace, Tracer, predecessors
+from sess.ledger.ownership.versions import Versions, details_of
+from sess.ledger.state.inheritance import Inheritance
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
 from sess.repo.checkout import Checkout, Dirty, is_out_of_date
 
@@ -189,7 +189,7 @@ class _Judge:
         """A carry's name says whose it is, even when it came from another machine."""
         if not dirty.path.startswith(f"{CARRY_FOLDER}/"):
             return None
-        from sess.ledger.stored.index import is_own_carry, named_for, split_name
+        from sess.ledger.files.index import is_own_carry, named_for, split_name
 
         if is_own_carry(dirty.path, self._mine.subject):
             return OwnedFile(dirty, "mine")

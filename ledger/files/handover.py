@@ -9,16 +9,16 @@ from sess.base.errors import SessError
 from sess.base.files import TextFile, decode, inside, locked, read_text, write_atomic
 from sess.base.notices import warn
 from sess.base.text import one_line
-from sess.ledger.edits import Edit
-from sess.ledger.kept import keep_if_uncommitted
-from sess.ledger.marks import set_mark
+from sess.ledger.files import regions
+from sess.ledger.files.backups import keep_if_uncommitted
+from sess.ledger.files.edits import Edit
+from sess.ledger.files.header import Header, dump_frontmatter, header_from
+from sess.ledger.files.regions import Region
+from sess.ledger.files.sections import Entries, Part, commands_that_show, fenced, fit
+from sess.ledger.handover.snapshots import header_for, keep_whole, recall_whole
 from sess.ledger.model import Summary
 from sess.ledger.situation import Situation
-from sess.ledger.snapshots import header_for, keep_whole, recall_whole
-from sess.ledger.stored import regions
-from sess.ledger.stored.header import Header, dump_frontmatter, header_from
-from sess.ledger.stored.regions import Region
-from sess.ledger.stored.sections import Entries, Part, commands_that_show, fenced, fit
+from sess.ledger.state.session_flags import set_mark
 from sess.ledger.workspace import HANDOVER_FILE, Workspace
 
 REGION_LIMIT = 8000

@@ -7,7 +7,7 @@ from typing import Literal, NamedTuple
 from sess.base.files import TextFile
 from sess.base.text import markdown, one_line, plain, unmarkdown
 from sess.cards.markup import unquoted_lines
-from sess.ledger.stored.header import FORMAT, refuse_newer
+from sess.ledger.files.header import FORMAT, refuse_newer
 
 Priority = Literal["todo", "note"]
 

@@ -11,12 +11,12 @@ from sess.base.text import one_line
 from sess.cards.drafts import block_text
 from sess.cards.grammar import parse_card
 from sess.cards.model import Card
-from sess.ledger.card_edits import draft_card
-from sess.ledger.edits import Edit, apply_edit, edited
-from sess.ledger.kept import committed_bytes, keep_if_uncommitted
-from sess.ledger.marks import claim_files
+from sess.ledger.backlog.card_edits import draft_card
+from sess.ledger.files.backups import committed_bytes, keep_if_uncommitted
+from sess.ledger.files.edits import Edit, apply_edit, edited
 from sess.ledger.model import Subject
-from sess.ledger.notes import Note, add_notes
+from sess.ledger.state.notes import Note, add_notes
+from sess.ledger.state.session_flags import claim_files
 from sess.ledger.workspace import Workspace
 
 

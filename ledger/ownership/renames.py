@@ -4,7 +4,7 @@ from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from sess.agents.digest import Touch
-from sess.ledger.traces import Trace
+from sess.ledger.ownership.traces import Trace
 
 
 class Rename(NamedTuple):

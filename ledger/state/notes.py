@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from sess.base.errors import UsageError
 from sess.base.state import Document, Store, to_stored
-from sess.ledger.edits import Edit
+from sess.ledger.files.edits import Edit
 from sess.ledger.model import STATUSES, Subject
 
 LEDGER_KINDS = ("goal", "decision", "next", "watch-out", "lesson", "waiting", "relay")

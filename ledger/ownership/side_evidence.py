@@ -10,8 +10,8 @@ from itertools import chain
 from math import inf
 
 from sess.agents.digest import Run, Touch
-from sess.ledger.renames import folders_above
-from sess.ledger.traces import Trace
+from sess.ledger.ownership.renames import folders_above
+from sess.ledger.ownership.traces import Trace
 from sess.ledger.workspace import Workspace
 from sess.repo.checkout import Dirty
 

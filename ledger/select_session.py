@@ -13,8 +13,8 @@ from sess.base.files import fingerprint
 from sess.base.notices import warn
 from sess.base.state import file_key
 from sess.base.text import count, listing, one_line
-from sess.ledger.marks import load_marks
 from sess.ledger.model import NO_AGENT, Subject
+from sess.ledger.state.session_flags import load_marks
 from sess.ledger.workspace import Workspace
 from sess.repo.checkout import worktree_root
 

@@ -10,15 +10,15 @@ from sess.base.files import fingerprint, inside, read_text
 from sess.base.notices import warn
 from sess.base.text import code, listing, markdown
 from sess.cards.model import Card
-from sess.ledger.edits import Edit
+from sess.ledger.files.edits import Edit
+from sess.ledger.files.handover import draft_removal
+from sess.ledger.files.header import FormatError, Header, dump_frontmatter, find_frontmatter, refuse_newer
+from sess.ledger.files.index import carry_path, is_ledger, is_own_carry, list_carries, split_name
+from sess.ledger.files.parse import conflict_line, parse_document
+from sess.ledger.files.sections import Entries, Part, commands_that_show, fit
+from sess.ledger.handover.snapshots import header_for
 from sess.ledger.model import Summary
 from sess.ledger.situation import Situation
-from sess.ledger.snapshots import header_for
-from sess.ledger.stored.handover import draft_removal
-from sess.ledger.stored.header import FormatError, Header, dump_frontmatter, find_frontmatter, refuse_newer
-from sess.ledger.stored.index import carry_path, is_ledger, is_own_carry, list_carries, split_name
-from sess.ledger.stored.parse import conflict_line, parse_document
-from sess.ledger.stored.sections import Entries, Part, commands_that_show, fit
 
 POINTER = "Follow the latest Progress block of "
 _CARRY_LIMIT = 40_000

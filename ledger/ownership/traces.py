@@ -12,9 +12,9 @@ from sess.agents.client import Session
 from sess.agents.digest import Digest, Touch
 from sess.agents.reading import read_digest
 from sess.base.errors import SessError
-from sess.ledger.inheritance import Inheritance, load_inheritance
-from sess.ledger.marks import load_marks
 from sess.ledger.model import Subject
+from sess.ledger.state.inheritance import Inheritance, load_inheritance
+from sess.ledger.state.session_flags import load_marks
 from sess.ledger.workspace import Workspace
 
 _LOOK_BACK = 3 * 86400  # How long before a file's last change an ended session may have changed it too.

@@ -14,7 +14,7 @@ from sess.cards.drafts import README, UNSTATED, card_text
 from sess.cards.folder import card_ids, card_path, readme_path
 from sess.cards.ids import TYPES, random_id
 from sess.cards.model import Card
-from sess.ledger.edits import Edit
+from sess.ledger.files.edits import Edit
 from sess.ledger.workspace import Workspace
 from sess.repo.history import ever_used
 

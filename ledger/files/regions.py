@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from sess.base.errors import SessError
 from sess.base.files import TextFile, decode, fingerprint
-from sess.ledger.stored.header import (
+from sess.ledger.files.header import (
     Frontmatter,
     Header,
     dump_frontmatter,

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sess.agents.records import line_sum
 from sess.base.files import fingerprint
-from sess.ledger.provenance import FileState, Version
+from sess.ledger.ownership.provenance import FileState, Version
 from sess.ledger.workspace import HANDOVER_FILE, Workspace
 from sess.repo.checkout import Dirty
 from sess.repo.recency import last_commit_times
@@ -18,7 +18,7 @@ _UNREAD = Version(frozenset(), None)
 
 
 def _hand_written(data: bytes) -> bytes:
-    from sess.ledger.stored.regions import without_regions
+    from sess.ledger.files.regions import without_regions
 
     return without_regions(data)
 

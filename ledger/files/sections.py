@@ -5,8 +5,8 @@ from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from sess.base.text import code, markdown, one_line
+from sess.ledger.files.header import Header
 from sess.ledger.model import NO_AGENT, Decision, FileNote, OpenItem, Summary
-from sess.ledger.stored.header import Header
 
 NOTHING = "_None._"
 UNCOMMITTED = "uncommitted"

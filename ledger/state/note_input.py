@@ -12,10 +12,10 @@ from sess.base.files import SMALL_LIMIT, inside, read_bytes, size_label
 from sess.base.plain_yaml import YamlError, load_yaml, refuse_losses
 from sess.base.text import listing, one_line, safe
 from sess.cards.folder import card_ids
-from sess.ledger.edits import Edit, edited
+from sess.ledger.files.edits import Edit, edited
 from sess.ledger.model import STATUSES
-from sess.ledger.notes import KINDS, Note
-from sess.ledger.numbering import item_id
+from sess.ledger.state.item_ids import item_id
+from sess.ledger.state.notes import KINDS, Note
 from sess.ledger.workspace import Workspace
 
 _TEXT_KEYS = ("text", "id", "why", "stream", "card", "owner", "to", "type", "row", "stated_at")

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sess.agents.digest import Digest
 from sess.base.sentences import pattern
 from sess.base.text import count, one_line
-from sess.ledger.pressure import asks_to_wrap_up, context_is_filling, context_use
+from sess.ledger.handover.due import asks_to_wrap_up, context_is_filling, context_use
 
 _MANY_CALLS = 40
 _ASKS_FOR_SUMMARY = (

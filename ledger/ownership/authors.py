@@ -6,7 +6,7 @@ from sess.agents.client import Session
 from sess.agents.digest import Commit
 from sess.base.state import Store
 from sess.ledger.model import Subject, session_document
-from sess.ledger.traces import digest_of_other
+from sess.ledger.ownership.traces import digest_of_other
 from sess.ledger.workspace import Workspace
 from sess.repo.recency import Authored, authored
 

@@ -8,10 +8,10 @@ from typing import NamedTuple
 
 from sess.base.text import one_line, plain, unmarkdown
 from sess.cards.markup import unquoted_lines
+from sess.ledger.files.header import Header, find_frontmatter, header_from, load_fields
+from sess.ledger.files.regions import fence_after
+from sess.ledger.files.sections import UNCOMMITTED
 from sess.ledger.model import STATUSES, Decision, FileNote, OpenItem, Status, Summary
-from sess.ledger.stored.header import Header, find_frontmatter, header_from, load_fields
-from sess.ledger.stored.regions import fence_after
-from sess.ledger.stored.sections import UNCOMMITTED
 
 CARRY_SLOTS = ("Anchor", "Read first", "State", "Next step", "Watch-outs")
 HANDOVER_SLOTS = (

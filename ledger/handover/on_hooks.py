@@ -14,18 +14,18 @@ from sess.base.errors import SessError
 from sess.base.files import inside, read_text
 from sess.base.state import Store
 from sess.base.text import code, listing, one_line
+from sess.ledger.files.header import Header
+from sess.ledger.files.index import list_carries, split_name
+from sess.ledger.files.regions import scan
+from sess.ledger.files.sections import Entries, Part, commands_that_show, fit
 from sess.ledger.gather import gather
-from sess.ledger.marks import load_marks
+from sess.ledger.handover.snapshots import header_for, save_snapshot
+from sess.ledger.handover.summary import summarise
 from sess.ledger.model import Summary
-from sess.ledger.retention import tidy_state
+from sess.ledger.select_session import subject_of
 from sess.ledger.situation import Situation
-from sess.ledger.snapshots import header_for, save_snapshot
-from sess.ledger.stored.header import Header
-from sess.ledger.stored.index import list_carries, split_name
-from sess.ledger.stored.regions import scan
-from sess.ledger.stored.sections import Entries, Part, commands_that_show, fit
-from sess.ledger.subject import subject_of
-from sess.ledger.summary import summarise
+from sess.ledger.state.retention import tidy_state
+from sess.ledger.state.session_flags import load_marks
 from sess.ledger.workspace import HANDOVER_FILE, Workspace, open_workspace
 
 _BRIEFING_LIMIT = 8000

@@ -14,12 +14,12 @@ from sess.base.errors import SessError
 from sess.base.files import TextFile, fingerprint, inside, locked, read_text, write_atomic
 from sess.base.notices import warn
 from sess.base.text import code, listing, markdown, one_line, unmarkdown
-from sess.ledger.marks import claim_files
+from sess.ledger.files import inbox
+from sess.ledger.files.inbox import Message
+from sess.ledger.files.index import is_ledger
 from sess.ledger.model import Summary, session_document
 from sess.ledger.situation import Situation
-from sess.ledger.stored import inbox
-from sess.ledger.stored.inbox import Message
-from sess.ledger.stored.index import is_ledger
+from sess.ledger.state.session_flags import claim_files
 
 LESSONS_FILE = "LESSONS.md"
 Relayed = dict[str, str]

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from sess.agents.clients import client
 from sess.base.sentences import pattern, split_sentences
 from sess.base.text import clip, code, listing, one_line, slug
-from sess.ledger.changes import changed_files
+from sess.ledger.handover.changed_files import changed_files
 from sess.ledger.model import Item, OpenItem, Summary
 from sess.ledger.situation import Situation
 from sess.ledger.story.advice import by_priority

@@ -1,0 +1,1 @@
+"""What a session hands over, and when a handover is due."""

@@ -1,0 +1,1 @@
+"""What `sess` stores privately about each session."""

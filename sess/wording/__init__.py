@@ -1,0 +1,1 @@
+"""Every English pattern, as pure functions from text to a label or a phrase."""
