@@ -1,10 +1,10 @@
 """Reading a card's text: a title, bold fields, then blocks. It never fails; lint says what is amiss."""
 
+import re
 from collections.abc import Iterator, Mapping, Sequence
 from math import inf
 from typing import NamedTuple
 
-from sess.base.lazy import regex
 from sess.base.text import one_line, plain
 from sess.cards.dates import find_date
 from sess.cards.ids import is_plausible, type_of
@@ -16,16 +16,16 @@ _NAMES = f"(?i:{'|'.join(_USUAL_FIELDS)})"
 _BOLD_LABEL = r"(?:\*\*|__)(\w[\w -]{0,30})(?:[:：] ?(?:\*\*|__)|(?:\*\*|__)\s?[:：])"
 # The usual names are known with less markup: `Area:`, `*Area:*`, `**Area** —`.
 _KNOWN_LABEL = rf"[*_]{{0,2}}({_NAMES})(?:[*_]?\s?[:：][*_]?|(?<=\w)(?:\*\*|__)(?:\s[—–-])?(?=\s|$))"
-_FIELD = regex(rf"\s*+(?:[-*+]\s++)?(?:{_BOLD_LABEL}|{_KNOWN_LABEL})")
-_TABLE_ROW = regex(rf"\s*+\|[\s*_]*+({_NAMES})[\s*_:]*+\|(.*)")
-_SECOND_FIELD = regex(rf"{_BOLD_LABEL}|(?<=[·•|]\s){_KNOWN_LABEL}")
-_TITLE = regex(
+_FIELD = re.compile(rf"\s*+(?:[-*+]\s++)?(?:{_BOLD_LABEL}|{_KNOWN_LABEL})")
+_TABLE_ROW = re.compile(rf"\s*+\|[\s*_]*+({_NAMES})[\s*_:]*+\|(.*)")
+_SECOND_FIELD = re.compile(rf"{_BOLD_LABEL}|(?<=[·•|]\s){_KNOWN_LABEL}")
+_TITLE = re.compile(
     r"(?i)[\W_]*+(?:card:?\s+)?(BUG|DEBT|GAP)(?:[-‐‑–]|[\s_](?=\d+\b))([0-9a-z]++)[*_`\])]*+"
     r"(?:\s*+(?:[—–:：·|]|-{1,3}))?(.*)"
 )
-_FIRST_WORD = regex(r"[^\W\d_]+")
+_FIRST_WORD = re.compile(r"[^\W\d_]+")
 _BOLD_LINE = 7  # The level of a line that is bold from end to end.
-_KEY = regex(r"[\w-]+\s*:")
+_KEY = re.compile(r"[\w-]+\s*:")
 
 
 class Title(NamedTuple):

@@ -1,22 +1,22 @@
 """Card IDs: finding them in text and file names, and drawing new ones."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterator
 from typing import NamedTuple, get_args
 
-from sess.base.lazy import regex
 from sess.cards.model import CardType
 
 TYPES: tuple[CardType, ...] = get_args(CardType)
 _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"
 # It begins at the hyphen and looks back for the type, because a search for a literal is many times faster.
-_ID = regex(
+_ID = re.compile(
     r"(?ai)-(?<=[gtp]-)(?:(?<=(?<![a-z0-9])(BUG|GAP)-)|(?<=(?<![a-z0-9])DEBT-))"
     r"([0-9a-z]++)((?:/\d++(?![0-9a-z]))*+)"
 )
-_FILE_NAME = regex(r"(?ai)(BUG|DEBT|GAP)-([0-9a-z]++)(?:[-_ .].*)?\.md")
-_NEAR_NAME = regex(r"(?i)(BUG|DEBT|GAP)[\W_]?((?=[a-z]*\d)[0-9a-z]{1,6})(?:\.md)?(?:\.markdown|\.txt)?")
-_IN_NAME = regex(r"(?<![a-z0-9])(bug|debt|gap)[-_/]?([0-9a-z]+)")
+_FILE_NAME = re.compile(r"(?ai)(BUG|DEBT|GAP)-([0-9a-z]++)(?:[-_ .].*)?\.md")
+_NEAR_NAME = re.compile(r"(?i)(BUG|DEBT|GAP)[\W_]?((?=[a-z]*\d)[0-9a-z]{1,6})(?:\.md)?(?:\.markdown|\.txt)?")
+_IN_NAME = re.compile(r"(?<![a-z0-9])(bug|debt|gap)[-_/]?([0-9a-z]+)")
 
 
 class Mention(NamedTuple):

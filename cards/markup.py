@@ -1,13 +1,14 @@
 """Just enough Markdown to tell a file's own structure from what it quotes."""
 
+import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
-from sess.base.lazy import regex
-
-_OPENING = regex(r"[ \t]*+(?:(`{3,}+)[^`]*$|(~{3,})|(<!--))")
-_HEADING = regex(r" {0,3}(#{1,6}+)(?:\s+|$|(?=(?i:BUG|DEBT|GAP|Plan|Progress|Amendment|Design|Verdict)\b))")
-_UNDERLINE = regex(r" {0,3}(?:={3,}|-{3,})\s*")
+_OPENING = re.compile(r"[ \t]*+(?:(`{3,}+)[^`]*$|(~{3,})|(<!--))")
+_HEADING = re.compile(
+    r" {0,3}(#{1,6}+)(?:\s+|$|(?=(?i:BUG|DEBT|GAP|Plan|Progress|Amendment|Design|Verdict)\b))"
+)
+_UNDERLINE = re.compile(r" {0,3}(?:={3,}|-{3,})\s*")
 
 
 class Quoted(NamedTuple):

@@ -8,7 +8,6 @@ from sess.agents.client import Session
 from sess.agents.digest import Digest, TurnState
 from sess.agents.reading import read_digest
 from sess.base.files import inside, read_text
-from sess.base.patterns import keep_patterns
 from sess.base.text import one_line
 from sess.cards.folder import read_card
 from sess.cards.ids import id_of_file
@@ -106,7 +105,6 @@ def gather(
         written_lessons=_written_lessons(workspace, digest, files),
     )
     ledger = assemble(evidence, partial(numbered, store, subject, keep=keep_ids), next_action)
-    keep_patterns()
     return Situation(
         workspace, subject, checkout, digest, tuple(live), notes, inheritance, files, cards, pr, ledger
     )

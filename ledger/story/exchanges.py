@@ -7,7 +7,6 @@ from typing import NamedTuple
 
 from sess.agents.digest import Turn, TurnState
 from sess.agents.endings import Ending, read_ending
-from sess.base.patterns import keep_patterns
 from sess.ledger.state.inheritance import launch_id_in
 from sess.ledger.story.intent import Intent, read_intent
 from sess.ledger.story.orders import CHANGE_VERBS, first_word
@@ -90,7 +89,6 @@ def _wordings_ahead(groups: Sequence[tuple[Turn, ...]], works: Sequence[Turn]) -
 
     def wordings() -> Iterator[_Wording]:
         yield from map(_wording, groups, works[:-1])
-        keep_patterns()
         yield _wording(groups[-1], works[-1])
 
     return ahead(wordings())

@@ -1,16 +1,16 @@
 """A client's record of a write, as a `FileChanged`."""
 
+import re
 from collections.abc import Sequence
 
 from sess.agents.events import FileChanged
 from sess.agents.records import line_sum, whole_fingerprint
-from sess.base.lazy import regex
 
-_DEFINITION = regex(
+_DEFINITION = re.compile(
     r"(?s:.*)\n[ \t]{0,12}+(?:(?:export|default|async|pub|public|private|static) ){0,4}"
     r"(?:def|class|fn|function|func(?: \([^)]{0,80}\))?|interface|struct|impl) (\w{1,60})"
 )
-_HEADING = regex(r"(?s:.*)\n#{1,6} (.{1,60})")
+_HEADING = re.compile(r"(?s:.*)\n#{1,6} (.{1,60})")
 _LOOK_BACK = 6000
 
 

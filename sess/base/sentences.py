@@ -4,8 +4,6 @@ import re
 from functools import cache
 from operator import add
 
-from sess.base.patterns import compiled, cues
-
 # It opens with the marks, so that `re` skips to them. Group 1 is the mark, which stays with its sentence.
 _BOUNDARY = r"([.!?。！？])(?:(?<=[。！？]) *|(?<!\be\.g\.)(?<!\bi\.e\.)(?<!\bvs\.)(?<!\.\.\.) +(?![)\]]))"
 
@@ -13,16 +11,11 @@ _BOUNDARY = r"([.!?。！？])(?:(?<=[。！？]) *|(?<!\be\.g\.)(?<!\bi\.e\.)(?
 @cache
 def pattern(source: str) -> re.Pattern[str]:
     """Compiled on first use, since most runs need few. Case is ignored unless a pattern says otherwise."""
-    return compiled(source, re.IGNORECASE)
+    return re.compile(source, re.IGNORECASE)
 
 
 def find(source: str, text: str) -> re.Match[str] | None:
-    """The first match in `text`. A text without the words that the pattern needs is spared the search."""
-    lowered = text.lower()
-    for cue in cues(source):
-        if cue in lowered:
-            return pattern(source).search(text)
-    return None
+    return pattern(source).search(text)
 
 
 def without_code(text: str) -> str:

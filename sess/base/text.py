@@ -4,17 +4,16 @@ import re
 import string
 from collections.abc import Sequence
 
-from sess.base.lazy import regex
 from sess.base.secrets import mask_secrets
 
-_ESCAPE_SEQUENCE = regex(r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)")
+_ESCAPE_SEQUENCE = re.compile(r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)")
 # Control characters, and the invisible ones that reorder or hide what a reader sees.
-_CONTROL = regex(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
-_SURROGATE = regex(r"[\ud800-\udfff]")
-_CODE_SPAN = regex(r"(?<![`\\])(`[^`\n]+`)(?!`)")
-_INLINE_MARKUP = regex(r"[\\`*\[\]<~]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|&(?=#?\w+;)")
-_BLOCK_MARKUP = regex(r"^(?:(\d+)(?=[.)](?: |$))|(?=[#>+=|-]))")
-_MARKDOWN_ESCAPE = regex(rf"\\([{re.escape(string.punctuation)}])|(?<!`)(`+)(?!`).+?(?<!`)\2(?!`)")
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
+_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_CODE_SPAN = re.compile(r"(?<![`\\])(`[^`\n]+`)(?!`)")
+_INLINE_MARKUP = re.compile(r"[\\`*\[\]<~]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|&(?=#?\w+;)")
+_BLOCK_MARKUP = re.compile(r"^(?:(\d+)(?=[.)](?: |$))|(?=[#>+=|-]))")
+_MARKDOWN_ESCAPE = re.compile(rf"\\([{re.escape(string.punctuation)}])|(?<!`)(`+)(?!`).+?(?<!`)\2(?!`)")
 
 
 def plain(text: str) -> str:

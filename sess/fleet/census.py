@@ -10,7 +10,6 @@ from sess.agents.terminal import Prompt
 from sess.base.config import Settings, load_settings
 from sess.base.errors import SessError
 from sess.base.notices import warn
-from sess.base.patterns import keep_patterns
 from sess.base.text import code, one_line, safe
 from sess.fleet.edges import link
 from sess.fleet.row import Row, Running
@@ -127,7 +126,6 @@ def read_rows(settings: Settings, max_age: float = CACHE_SECONDS) -> list[Row]:
     """Every live session, the caller included, since others may wait on its PR."""
     now = time.time()
     rows = [_row(state, now) for state in read_states(settings)]
-    keep_patterns()
     checkouts = read_checkouts({row.worktree for row in rows if row.worktree})
     rows = _with_pull_requests([_with_checkout(row, checkouts) for row in rows], settings, max_age)
     return link(rows, now)

@@ -4,13 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sess.base.lazy import regex
 from sess.repo.git import PLAIN_LOG, Git, as_lines, literal
 
 # Otherwise a partial clone downloads each blob that it lacks, and git flushes after every record.
 BULK = {"GIT_NO_LAZY_FETCH": "1", "GIT_FLUSH": "0"}
 _DIFF = ("diff-tree", "--stdin", "--always", "-r", "--root", "--no-renames")
-_COMMIT_LINE = regex(rb"^[0-9a-f]{40,64}\n", re.MULTILINE)
+_COMMIT_LINE = re.compile(rb"^[0-9a-f]{40,64}\n", re.MULTILINE)
 
 
 class Entry(NamedTuple):

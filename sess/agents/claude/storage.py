@@ -11,14 +11,13 @@ from typing import NamedTuple
 from sess.agents.claude.registry import config_folder
 from sess.agents.folders import modified, names_in
 from sess.agents.lines import parse_record, read_lines
-from sess.base.lazy import regex
 
 _SLUG_LIMIT = 200
 _HEAD_LINES = 200
 _TAIL_BYTES = 128 * 1024
 _OLD_SUBAGENT_WINDOW = 2 * 86400
-_STATE_RECORD = regex(rb'^\{"type": ?"(?:custom-title|ai-title|relocated)".*', re.MULTILINE)
-_MOVE_RECORD = regex(rb'"continuedInSessionId": ?"([\w-]{1,80})"\}\s*\Z')
+_STATE_RECORD = re.compile(rb'^\{"type": ?"(?:custom-title|ai-title|relocated)".*', re.MULTILINE)
+_MOVE_RECORD = re.compile(rb'"continuedInSessionId": ?"([\w-]{1,80})"\}\s*\Z')
 _MOVE_BYTES = 200
 
 

@@ -1,6 +1,7 @@
 """Claude Code's transcript records, old and new, as events."""
 
 import os
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -9,19 +10,18 @@ from sess.agents import events as e
 from sess.agents.claude import prompts, storage
 from sess.agents.claude.tools import Tools, content_text
 from sess.agents.records import Record, moment, number, rows, table, text
-from sess.base.lazy import regex
 
-_FIRST_TYPE = regex(rb'"type": ?"([\w-]{1,40})"')
+_FIRST_TYPE = re.compile(rb'"type": ?"([\w-]{1,40})"')
 _THINKING = b'"content":[{"type":"thinking"'
-_ANOTHER_BLOCK = regex(rb'"type":"(?:text|tool_use)"')
+_ANOTHER_BLOCK = re.compile(rb'"type":"(?:text|tool_use)"')
 # A refusal has to be read, for what the person said.
-_RESULT = regex(
+_RESULT = re.compile(
     rb',"message":\{"role":"user","content":\[\{"tool_use_id":"([\w-]{1,80})","type":"tool_result",'
     rb'"content":(?!"The user )'
 )
-_USEFUL_ATTACHMENT = regex(rb'"(?:queued_command|session_cron_carry|session_context)"')
+_USEFUL_ATTACHMENT = re.compile(rb'"(?:queued_command|session_cron_carry|session_context)"')
 _ANOTHER_RESULT = b'"type":"tool_result"'
-_TIMESTAMP = regex(rb',"timestamp":"([^"]{1,40})"')
+_TIMESTAMP = re.compile(rb',"timestamp":"([^"]{1,40})"')
 _WORTH_SKIMMING = 3000  # Bytes. A shorter line is parsed as quickly.
 _NOISE = frozenset(
     b"progress api-request-shape api-request-blob api-request-route atis-latch file-history-snapshot "

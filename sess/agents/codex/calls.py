@@ -16,15 +16,14 @@ from sess.agents import events as e
 from sess.agents.codex.edits import file_changes, patched_paths, summarised_changes
 from sess.agents.codex.scripts import PATCH_START, nested_calls
 from sess.agents.records import Record, number, output_ends, rows, table, text
-from sess.base.lazy import regex
 
 _SHELL_TOOLS = frozenset({"exec_command", "shell", "shell_command", "local_shell", "container.exec"})
 _PATCH_TOOL = "apply_patch"
 _POLLS = frozenset({"write_stdin", "wait"})
 _TASK_STATUSES: dict[str, e.TaskStatus] = {"completed": "done", "in_progress": "in-progress"}
-_EXIT_CODE = regex(r"^(?:Process exited with code|Exit code:) (-?\d+)", re.MULTILINE)
-_STILL_RUNS = regex(r'(?:^Process running with session ID |"session_id":)(\d+)', re.MULTILINE)
-_REFUSED = regex(r"rejected by user|Rejected\(|approval policy is")
+_EXIT_CODE = re.compile(r"^(?:Process exited with code|Exit code:) (-?\d+)", re.MULTILINE)
+_STILL_RUNS = re.compile(r'(?:^Process running with session ID |"session_id":)(\d+)', re.MULTILINE)
+_REFUSED = re.compile(r"rejected by user|Rejected\(|approval policy is")
 _ABORTED = "aborted by user"
 _HEADER = 400  # Past this, an output is the command's own.
 

@@ -7,9 +7,8 @@ from collections.abc import Iterator
 from sess.agents import diffs
 from sess.agents.events import Change, FileChanged
 from sess.agents.records import Record, text, whole_fingerprint
-from sess.base.lazy import regex
 
-_HEADER = regex(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
+_HEADER = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
 _SUMMARY = "Success. Updated the following files:\n"
 _CHANGES: dict[str, Change] = {"A ": "created", "M ": "edited", "D ": "deleted"}
 

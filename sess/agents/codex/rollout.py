@@ -1,6 +1,7 @@
 """A Codex rollout as events. Current versions record items; older ones record events of the same content."""
 
 import json
+import re
 from collections.abc import Iterable, Iterator, Sequence
 
 from sess.agents import events as e
@@ -8,11 +9,10 @@ from sess.agents.codex import storage, talk
 from sess.agents.codex.calls import Calls
 from sess.agents.codex.hooks import QUESTION_TOOL
 from sess.agents.records import Record, moment, number, table, text
-from sess.base.lazy import regex
 
 # Each message is recorded twice, and only its item or event tells a prompt from injected context.
 # A command's output is too, and the model's copy matters only while its call is open.
-_REDUNDANT = regex(
+_REDUNDANT = re.compile(
     rb'"type":"(?:token_usage_record"|event_msg","payload":\{"type":"(?:agent_reasoning|thread_settings_applied)"'
     rb'|response_item","payload":\{"type":"(?:(?:message|reasoning|additional_tools)"'
     rb'|(?:function|custom_tool)_call_output",(?:"id":"[\w-]{1,80}",)?"call_id":"(?P<call>[\w-]{1,80})"))'

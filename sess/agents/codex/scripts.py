@@ -5,10 +5,9 @@ import re
 from typing import Any
 
 from sess.agents.records import Record
-from sess.base.lazy import regex
 
 _STRING = r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|`(?:[^`\\]++|\\.)*+`"""
-_TOKEN = regex(
+_TOKEN = re.compile(
     rf"""\btools\.(?P<tool>\w+)\(|(?P<key>\b\w++|"\w++"|'\w++')\s*+:\s*+(?P<value>{_STRING})"""
     rf"""|(?P<string>{_STRING})|//[^\n]*|["'`][^\n]*""",
     re.DOTALL,

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from sess.agents.shell.scopes import runner_of, scoped, without_reach
 from sess.agents.shell.writes import operands
-from sess.base.lazy import regex
 
 _TEST_RUNNERS = frozenset(
     {
@@ -65,23 +64,23 @@ _FORMAT_TASKS = frozenset({"fmt", "format", "fix", "prettier", "tidy"})
 _ONLY_LOOKS = frozenset({"--check", "--diff", "--check-only", "--dry-run"})
 _NO_RUN = frozenset({"--version", "--help", "-h", "--collect-only", "--co", "--list", "--watch"})
 
-_FAILED = regex(
+_FAILED = re.compile(
     r"(?m)\b[1-9]\d{0,6} (?:failed|failing|failures?|errors?)\b|^(?:FAILED|FAIL|--- FAIL|not ok|panic:)\b"
     r"|^error(?:\[\w{1,9}\])?:|\berror TS\d|: error\b|test result: FAILED|BUILD FAIL|npm (?:ERR!|error)"
     r"|^make(?:\[\d{1,3}\])?: \*\*\*|^# fail [1-9]|\.Failed$|^[\w./-]{1,200}\.go:\d{1,7}:\d{1,5}: "
     r"|^(?i:exit(?: code| status)?|rc)[=: ]{1,2}[1-9]|^[1-9]\d{0,6} issues?\b"
 )
-_PASSED = regex(
+_PASSED = re.compile(
     r"(?m)\b[1-9]\d{0,6} (?:passed|passing)\b|^OK\b|^ok\s|^PASS\b|test result: ok|BUILD SUCCESS|^# fail 0"
     r"|All checks passed|Success: no issues|\b0 (?:errors|failures|issues)\b|\.Passed$|^ {0,8}Finished "
     r"|^(?i:exit(?: code| status)?|rc)[=: ]{1,2}0"
 )
-_BROKE = regex(r"(?m)^Traceback \(most recent|command not found|No module named")
-_NEVER_BEGAN = regex(
+_BROKE = re.compile(r"(?m)^Traceback \(most recent|command not found|No module named")
+_NEVER_BEGAN = re.compile(
     r"command not found|: not found|No module named '?pytest|[Nn]o tests? (?:ran|found|files found)"
     r"|Missing script|unrecognized arguments|No rule to make target|directory not found"
 )
-_TESTS_RAN = regex(
+_TESTS_RAN = re.compile(
     r"(?m)\b\d{1,7} (?:passed|passing|failed|failing)\b|^Ran \d|^(?:ok|FAIL|--- FAIL)\s|test result:"
 )
 

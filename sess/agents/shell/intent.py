@@ -21,7 +21,6 @@ from sess.agents.shell.writes import (
     resolve,
 )
 from sess.base.files import is_path
-from sess.base.lazy import regex
 from sess.base.text import plain
 
 _KEYWORDS = frozenset({"if", "then", "elif", "else", "while", "until", "do", "!", "{"})
@@ -63,9 +62,11 @@ _NO_DEED = _PLUMBING | _READERS | _GIT_READERS - {"git push"}
 _WRAPS_NOTHING = (_PLUMBING | _READERS | HOSTS | {"git"}) - {""}
 _RESTORERS = frozenset({"git checkout", "git restore", "git reset"})
 _CHANGERS = frozenset({*WRITERS, *PATCHERS, *_RESTORERS})
-_ASSIGNMENT = regex(r"[A-Za-z_]\w*=")
-_COMMIT_LINE = regex(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
-_GIT_REFUSED = regex(r"^(?:fatal|error):|nothing (?:added )?to commit|no changes added|\[rejected\]", re.M)
+_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_COMMIT_LINE = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
+_GIT_REFUSED = re.compile(
+    r"^(?:fatal|error):|nothing (?:added )?to commit|no changes added|\[rejected\]", re.M
+)
 _CANNOT_SIGN = ("failed to sign the data", "signing failed", "failed to write commit object")
 
 

@@ -1,15 +1,16 @@
 """Which files the output of `git status` lists as changed, in its long form or its short one."""
 
+import re
+
 from sess.agents.shell.writes import resolve
-from sess.base.lazy import regex
 from sess.base.text import plain
 
 # A deleted file is left out: nothing of it can be in a later write.
-_CHANGED = regex(
+_CHANGED = re.compile(
     r"(?m)^(?:(?:[MARU][ MU]| [MA]|\?\?|M(?= \S)) |\t(?:modified|new file|renamed|both \w+): ++)"
     r"(?:[^\n]{1,500}? -> )?([^\n]{1,500})$"
 )
-_UNTRACKED = regex(r"(?m)^Untracked files:\n(?:  \(.*\n)?((?:\t.+\n?)+)")
+_UNTRACKED = re.compile(r"(?m)^Untracked files:\n(?:  \(.*\n)?((?:\t.+\n?)+)")
 
 
 def _unquoted(name: str) -> str:

@@ -3,8 +3,6 @@
 import re
 from dataclasses import dataclass, field
 
-from sess.base.lazy import regex
-
 # Stands for a part of a word whose value only the shell knew.
 UNKNOWN = "\0"
 
@@ -13,22 +11,24 @@ _MOST_HEREDOCS = 100
 _MOST_COMMANDS = 1000
 _LONGEST_NAME = 1000
 _MOST_WORDS = 200  # From one word with braces.
-_HEREDOC = regex(r"""(?<!<)<<-?[ \t]{0,9}\\?(['"]?)([A-Za-z_][\w.-]{0,60})\1""")
-_HEREDOC_MARK = regex(r"<<\x01(\d+)")
+_HEREDOC = re.compile(r"""(?<!<)<<-?[ \t]{0,9}\\?(['"]?)([A-Za-z_][\w.-]{0,60})\1""")
+_HEREDOC_MARK = re.compile(r"<<\x01(\d+)")
 # Every closing mark is optional, so that an unclosed one costs one pass and no backtracking.
 _SUBSTITUTION = r"\$\((?:[^()]+|\((?:[^()]+|\([^()]*\)?)*\)?)*\)?|`[^`]*`?"
 _DOUBLE_QUOTED = rf'"(?:[^"\\$`]+|\\.|{_SUBSTITUTION}|\$)*"?'
 _COMPARISON = r"\[\[ [^\]\n]{0,200}\]\]|\(\([^()\n]{0,200}\)\)"  # Here `>` redirects nothing.
-_TOKEN = regex(
+_TOKEN = re.compile(
     rf"(\d?>>|&>>?|\d?>[&|]?|<<<|<<|\d?<&?)|(?!{_COMPARISON})(&&|\|[|&]?|;;?|[&\n()])|#[^\n]*|\\\n"
     rf"""|({_COMPARISON}|(?:[^\s'"\\;&|<>()`$]+|'[^']*'?|{_DOUBLE_QUOTED}|\\[^\n]|{_SUBSTITUTION}|\$)+)""",
     re.DOTALL,
 )
-_NEEDS_EXPANSION = regex(r"""['"\\$`*?\[{]""")
+_NEEDS_EXPANSION = re.compile(r"""['"\\$`*?\[{]""")
 _EXPANSION = rf"{_SUBSTITUTION}|\$\{{[^}}]*\}}?|\$[\w?@*#!$]\w*"
-_WORD_PART = regex(rf"""'[^']*'?|{_DOUBLE_QUOTED}|\\.|{_EXPANSION}|[*?\[{{]""", re.DOTALL)
-_ALTERNATIVES = regex(r"""([^{}'"\\$`]*+)\{([^{}'"\\$`,]*+,[^{}'"\\$`]*+)\}""")  # With what leads up to them.
-_QUOTED_PART = regex(rf"""\\["\\$`]|{_EXPANSION}""", re.DOTALL)
+_WORD_PART = re.compile(rf"""'[^']*'?|{_DOUBLE_QUOTED}|\\.|{_EXPANSION}|[*?\[{{]""", re.DOTALL)
+_ALTERNATIVES = re.compile(
+    r"""([^{}'"\\$`]*+)\{([^{}'"\\$`,]*+,[^{}'"\\$`]*+)\}"""
+)  # With what leads up to them.
+_QUOTED_PART = re.compile(rf"""\\["\\$`]|{_EXPANSION}""", re.DOTALL)
 
 
 @dataclass(slots=True, repr=False, eq=False)

@@ -1,17 +1,17 @@
 """Which files a program writes by name, going by its arguments."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Sequence
 from typing import NamedTuple
 
 from sess.agents.events import Change
 from sess.agents.shell.syntax import UNKNOWN
-from sess.base.lazy import regex
 
 PATCHERS = frozenset({"git apply", "patch"})
 # Any other option may reverse the patch, only check it, or send it elsewhere.
 _PLAIN_PATCH_OPTIONS = frozenset({"-", "-p0", "-p1", "-s", "-v", "-3", "--3way", "--index", "--recount"})
-_PATCH_HEADER = regex(r"(?m)^--- ([^\t\n]++).*\n\+\+\+ ([^\t\n]++).*\n@@")
+_PATCH_HEADER = re.compile(r"(?m)^--- ([^\t\n]++).*\n\+\+\+ ([^\t\n]++).*\n@@")
 _NO_FILE = "/dev/null"
 _HEAD = frozenset({"HEAD", "@"})
 # Any other option may make a branch, or keep some of the changes.

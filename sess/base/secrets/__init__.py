@@ -4,20 +4,19 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from sess.base.lazy import regex
 from sess.base.secrets.formats import formatted
 from sess.base.secrets.names import assigned
 from sess.base.secrets.random_words import random_words
 
 MASK = "[redacted]"
-_PLACEHOLDER = regex(
+_PLACEHOLDER = re.compile(
     r"(?i)(?:\$[{(a-z_]|[<{%]|\*\*).*|\[redacted\]?|x{3,}|\.{3}|…|none|null|true|false|include|same-origin"
     r"|(?:self|this|args|opts|options|settings|config|process|os|env|req|request|user)\.[\w.]+"
     r"|(?-i:(?:[A-Z]{2,15}_)+(?:TOKEN|KEY|PASSWORD|SECRET|HERE))"
 )
-_WORDS = regex(r"(?:[a-z]{1,15}[_-]){3,}[a-z]{1,15}")
+_WORDS = re.compile(r"(?:[a-z]{1,15}[_-]){3,}[a-z]{1,15}")
 # Among the thousands of digests in a lock file, one will hold a token's prefix.
-_OPEN_DIGEST = regex(r"\b(?:sha\d+[=-]|h1:)[\w+/-]*+\Z")
+_OPEN_DIGEST = re.compile(r"\b(?:sha\d+[=-]|h1:)[\w+/-]*+\Z")
 
 
 class Secret(NamedTuple):

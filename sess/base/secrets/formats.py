@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from functools import cache
 from typing import NamedTuple
 
-from sess.base.lazy import cached_regex, regex
-
 
 class Rule(NamedTuple):
     kind: str
@@ -106,7 +104,7 @@ _RULES = (
     Rule("AWS key", ("secret_access_key ",), r"secret_access_key ([A-Za-z0-9+/]{40})\b", False),
     Rule("password", ("identified ",), r"(?i)\bidentified (?:with \w+ )?by ['\"]([^'\"\n]{1,200})", False),
 )
-_JOINS = regex(r"[_-](?<=(..))")  # The pairs such as `p_` in `ghp_`.
+_JOINS = re.compile(r"[_-](?<=(..))")  # The pairs such as `p_` in `ghp_`.
 
 
 @cache
@@ -127,4 +125,4 @@ def formatted(text: str, lowered: str) -> Iterator[tuple[Rule, re.Match[str]]]:
     cues = _cues_in(lowered)
     for rule in _RULES if cues else ():
         if cues.intersection(rule.cues):
-            yield from ((rule, match) for match in cached_regex(rule.pattern).finditer(text))
+            yield from ((rule, match) for match in re.compile(rule.pattern).finditer(text))

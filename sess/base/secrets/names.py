@@ -3,10 +3,8 @@
 import re
 from collections.abc import Iterator
 
-from sess.base.lazy import cached_regex, regex
-
 _STEMS = ("pass", "pw", "secret", "token", "cred", "key", "auth", "密码", "contraseña")
-_NAME = regex(
+_NAME = re.compile(
     r"(?:(?P<password>pass(?:word|wd|phrase|code|wort)|pwd|(?<![a-z])pw|密码|contraseña)|"
     r"secret|token|cred(?:ential)?s|credential|(?P<vague>key(?:_base)?|pass|auth))"
     r"(?:[_-]?(?:prod(?:uction)?|staging|dev|test|live|value|string|\d))?(?![a-z0-9])"
@@ -58,7 +56,7 @@ _RANDOM = (
     r"(?=(?:[A-Za-z_+/-]{0,20}\d){3})([\w+/-]{20,}+=*+)(?![(\[]|\.\w)"
 )
 # What people write beside such a name that is no credential: a variable, a path, a card, a length, a scheme.
-_ORDINARY = regex(
+_ORDINARY = re.compile(
     r"(?i)(?:access|refresh|auth|api|id|csrf|session|user|new|old|hashed)_(?:token|key|password)"
     r"|/(?:home|Users|tmp|var|srv|usr|opt|root|work)\b.*|(?-i:[a-z]*(?:/[a-z][a-z_.-]*\d?){2,})"
     r"|(?-i:BUG|DEBT|GAP|PR)-\w{1,6}|\d+-(?:char(?:acter)?|digit|bit|byte)s?"
@@ -66,14 +64,14 @@ _ORDINARY = regex(
     r"|oauth2|x509|utf-?8)(?:[_-][a-z]+)*"
 )
 # A password of plain letters looks like any other word, so those that forms and validators use are listed.
-_ABOUT_PASSWORDS = regex(
+_ABOUT_PASSWORDS = re.compile(
     r"(?i)(?:min|max)(?:imum)?(?:[_-]?(?:len|length|size|chars))?(?:[=:]\d{0,3})?|required|optional|nullable"
     r"|(?:valid|confirm|verific|authentic|expir|rot)ation|validators?|encryption|complexity|strength|mismatch"
     r"|incorrect|mandatory|sensitive|readonly|writeonly|autocomplete|placeholder|plaintext|whitespace|undefined"
     r"|alphanumeric|(?:lower|upper)case|(?:character|argument|parameter|requirement)s?"
 )
 # A person might choose one of these as a password, but no issuer would: a ticket, a version, a name.
-_ONLY_A_PASSWORD = regex(
+_ONLY_A_PASSWORD = re.compile(
     r"[A-Z]{2,8}-\d{1,5}|(?:[~^v]|[>=]= ?)?\d{1,3}\.\d{1,3}\.(?:\d{1,3}|x)(?:-[a-z]+[.\d]*| .*)?"
     r"|(?:[a-z]{2,15}[_-])+(?:v\d|2fa)"
 )
@@ -107,7 +105,7 @@ def assigned(text: str, lowered: str) -> Iterator[re.Match[str]]:
         while start >= 0:
             if name := _NAME.match(lowered, start):
                 for pattern in _value_patterns(name, lowered[max(start - 30, 0) : start]):
-                    match = cached_regex(pattern).match(text, name.end())
+                    match = re.compile(pattern).match(text, name.end())
                     if match and not _is_ordinary(match, name):
                         yield match
             start = lowered.find(stem, start + 1)

@@ -1,8 +1,7 @@
 """Random words with no name and no known format. Source code is full of them, and prose is not."""
 
+import re
 from collections.abc import Iterator
-
-from sess.base.lazy import cached_regex
 
 _ALPHANUMERIC = bytes(b"a"[0] if bytes([each]).isalnum() else 0 for each in range(256))
 _LONG_RUN = b"a" * 20
@@ -19,9 +18,9 @@ def _is_random(run: str) -> bool:
     """Of both cases, and mostly not the syllables of a name such as `parseV2Header`."""
     if run.islower() or run.isupper() or not run.strip("0123456789ABCDEFabcdefx"):
         return False
-    syllables = sum(map(len, cached_regex("[a-z]{3,}").findall(run)))
+    syllables = sum(map(len, re.compile("[a-z]{3,}").findall(run)))
     # Acronyms are no syllables either, but they too are longer than the pieces of a random word.
-    pieces = len(cached_regex(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(run))
+    pieces = len(re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+").findall(run))
     return syllables < len(run) * (0.35 if run.isalpha() else 0.45) and len(run) < pieces * 3
 
 
@@ -38,8 +37,8 @@ def _has_random_run(text: str) -> bool:
 
 
 def random_words(text: str) -> Iterator[tuple[int, int]]:
-    for word in cached_regex(_LONG_WORD).finditer(text) if _has_random_run(text) else ():
+    for word in re.compile(_LONG_WORD).finditer(text) if _has_random_run(text) else ():
         before = text[max(word.start() - 30, 0) : word.start()]
-        is_public = cached_regex(_PUBLIC_BEFORE).search(before) or cached_regex(_PUBLIC_WORD).match(word[1])
+        is_public = re.compile(_PUBLIC_BEFORE).search(before) or re.compile(_PUBLIC_WORD).match(word[1])
         if not is_public and _has_random_run(word[1]):
             yield word.span(1)
