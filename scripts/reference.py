@@ -1,4 +1,4 @@
-"""docs/commands.md, from `--help`. `make docs` writes it."""
+"""docs/reference/commands.md, from `--help`. `make docs` writes it."""
 
 from collections.abc import Iterator
 from typing import Any
@@ -11,8 +11,8 @@ _OPENING = """\
 # Commands
 
 This page is generated from `--help` by `make docs`. Each `--json` output has a JSON Schema in
-[schemas/](../schemas), named after its command; `commit` shares that of `close`. A command that fails with
-no result prints [a failure](../schemas/failure.json). Later releases may add keys, and rename none.
+[schemas/](../../schemas), named after its command; `commit` shares that of `close`. A command that fails with
+no result prints [a failure](../../schemas/failure.json). Later releases may add keys, and rename none.
 """
 
 

@@ -19,7 +19,7 @@ from sess.cli.demo import build_playground
 from tests.support.sandbox import PROJECT, SESS
 
 UPDATE = bool(os.environ.get("UPDATE_DOCS"))
-PAGES = ["README.md", *sorted(f"docs/{path.name}" for path in PROJECT.glob("docs/*.md"))]
+PAGES = ["README.md", *sorted(str(path.relative_to(PROJECT)) for path in PROJECT.glob("docs/**/*.md"))]
 SKILLS = sorted(str(path.relative_to(PROJECT)) for path in PROJECT.glob("sess/agents/skills/*/SKILL.md"))
 CONTEXTS = {context.command_path: context for context in contexts()}
 
@@ -38,7 +38,7 @@ def playground(sandbox):
 
 
 def test_the_command_reference_is_current():
-    assert_current("docs/commands.md", reference())
+    assert_current("docs/reference/commands.md", reference())
 
 
 @pytest.mark.parametrize("name", CONTEXTS)
@@ -76,7 +76,7 @@ def fits(shown, output):
     return re.fullmatch(".*".join(map(re.escape, parts)), output, re.S)
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/daily-loop.md"])
+@pytest.mark.parametrize("page", ["README.md", "docs/guide/first-day.md"])
 def test_the_sessions_shown_are_real(sandbox, playground, page):
     ran = []
 

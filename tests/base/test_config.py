@@ -66,6 +66,6 @@ def test_other_spellings_of_keys_and_values(repo):
 
 
 def test_the_docs_list_every_setting():
-    page = (PROJECT / "docs/configuration.md").read_text()
+    page = (PROJECT / "docs/reference/settings.md").read_text()
     assert set(re.findall(r"(?m)^\| `([a-z_.]+)`", page)) == set(KEYS)
     assert all(f"`{key.variable}`" in page for key in KEYS.values() if key.variable)

@@ -22,7 +22,7 @@ from tests.support.sandbox import PROJECT, SESS
 
 CARD, CARRY, README = "docs/work/BUG-012.md", "SESSION-STATE/login-90cbabd7.md", "docs/work/README.md"
 PROGRESS = block("Progress", "The failing test is in, and the form is half converted.")
-MANUAL = (PROJECT / "docs/lint.md").read_text()
+MANUAL = (PROJECT / "docs/reference/lint.md").read_text()
 EXAMPLES = re.findall(r"(?ms)^### (S\d+) (\S+) \((\w+)\)$.*?^```diff (\S+)\n(.*?)^```$", MANUAL)
 
 
