@@ -17,9 +17,10 @@ from sess.ledger.files.relay import relay
 from sess.ledger.gather import gather
 from sess.ledger.handover.summary import summarise
 from sess.ledger.handover.triggers import triggers
-from sess.ledger.model import OpenItem, Subject, Summary
+from sess.ledger.model import OpenItem, Subject
 from sess.ledger.state.note_input import make_note
 from sess.ledger.state.notes import add_notes
+from sess.ledger.state.summary import Summary
 from sess.ledger.workspace import HANDOVER_FILE
 
 

@@ -54,7 +54,7 @@ def _cards(
     # Logging a card or passing a verdict on it is not working on it.
     worked_on = [card.id for card in cards if card.blocks and card.blocks[-1].kind in _WORK_BLOCKS]
     noted = [note.card for note in notes if note.card and note.kind != "outcome"]
-    return anchored_cards(workspace, digest, branch, [*taken.cards, *noted, *worked_on])
+    return anchored_cards(workspace, digest, branch, [*taken.summary.cards, *noted, *worked_on])
 
 
 def _written_lessons(workspace: Workspace, digest: Digest, files: Sequence[OwnedFile]) -> list[str]:
@@ -90,7 +90,7 @@ def gather(
         digest,
         _state_of_open_turn(subject),
         arrivals(notes, inheritance, digest.turns),
-        inheritance.instructions,
+        inheritance.summary.instructions,
     )
     evidence = Evidence(
         subject=subject,

@@ -119,28 +119,3 @@ class OpenItem(NamedTuple):
     detail: str | None = None
     owner: str | None = None
     card: str | None = None
-
-
-class FileNote(NamedTuple):
-    path: str
-    change: str  # Such as "edited (+3 -1), in `add`".
-    uncommitted: bool = False
-
-
-class Summary(NamedTuple):
-    """What a handover or a carry says, whole. Its writer fits it to size."""
-
-    label: str  # A card ID or a slug: names the carry, and is what `sess resume` takes.
-    topic: str
-    completed: tuple[str, ...] = ()
-    current_state: tuple[str, ...] = ()
-    open_items: tuple[OpenItem, ...] = ()  # Most important first, without the repository's.
-    repository_items: tuple[str, ...] = ()  # Uncommitted files, unpushed commits, the PR.
-    decisions: tuple[Decision, ...] = ()
-    instructions: tuple[str, ...] = ()
-    watch_outs: tuple[str, ...] = ()
-    lessons: tuple[str, ...] = ()
-    files: tuple[FileNote, ...] = ()
-    cards: tuple[str, ...] = ()
-    next_action: str = ""
-    opener: str = ""

@@ -17,8 +17,8 @@ from sess.ledger.files.index import carry_path, is_ledger, is_own_carry, list_ca
 from sess.ledger.files.parse import conflict_line, parse_document
 from sess.ledger.files.sections import Entries, Part, commands_that_show, fit
 from sess.ledger.handover.snapshots import header_for
-from sess.ledger.model import Summary
 from sess.ledger.situation import Situation
+from sess.ledger.state.summary import Summary
 
 POINTER = "Follow the latest Progress block of "
 _CARRY_LIMIT = 40_000

@@ -16,9 +16,9 @@ from sess.ledger.files.header import Header, dump_frontmatter, header_from
 from sess.ledger.files.regions import Region
 from sess.ledger.files.sections import Entries, Part, commands_that_show, fenced, fit
 from sess.ledger.handover.snapshots import header_for, keep_whole, recall_whole
-from sess.ledger.model import Summary
 from sess.ledger.situation import Situation
 from sess.ledger.state.session_flags import set_mark
+from sess.ledger.state.summary import Summary
 from sess.ledger.workspace import HANDOVER_FILE, Workspace
 
 REGION_LIMIT = 8000

@@ -11,7 +11,8 @@ from sess.cards.markup import unquoted_lines
 from sess.ledger.files.header import Header, find_frontmatter, header_from, load_fields
 from sess.ledger.files.regions import fence_after
 from sess.ledger.files.sections import UNCOMMITTED
-from sess.ledger.model import STATUSES, Decision, FileNote, OpenItem, Status, Summary
+from sess.ledger.model import STATUSES, Decision, OpenItem, Status
+from sess.ledger.state.summary import FileNote, Summary
 
 CARRY_SLOTS = ("Anchor", "Read first", "State", "Next step", "Watch-outs")
 HANDOVER_SLOTS = (

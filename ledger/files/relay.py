@@ -17,9 +17,10 @@ from sess.base.text import code, listing, markdown, one_line, unmarkdown
 from sess.ledger.files import inbox
 from sess.ledger.files.inbox import Message
 from sess.ledger.files.index import is_ledger
-from sess.ledger.model import Summary, session_document
+from sess.ledger.model import session_document
 from sess.ledger.situation import Situation
 from sess.ledger.state.session_flags import claim_files
+from sess.ledger.state.summary import Summary
 
 LESSONS_FILE = "LESSONS.md"
 Relayed = dict[str, str]

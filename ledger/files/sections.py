@@ -6,7 +6,8 @@ from typing import NamedTuple
 
 from sess.base.text import code, markdown, one_line
 from sess.ledger.files.header import Header
-from sess.ledger.model import NO_AGENT, Decision, FileNote, OpenItem, Summary
+from sess.ledger.model import NO_AGENT, Decision, OpenItem
+from sess.ledger.state.summary import FileNote, Summary
 
 NOTHING = "_None._"
 UNCOMMITTED = "uncommitted"

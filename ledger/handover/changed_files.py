@@ -5,7 +5,8 @@ from collections.abc import Sequence
 
 from sess.agents.digest import Digest, Touch
 from sess.base.text import code, one_line
-from sess.ledger.model import FileNote, OwnedFile
+from sess.ledger.model import OwnedFile
+from sess.ledger.state.summary import FileNote
 from sess.ledger.workspace import HANDOVER_FILE, Workspace
 
 _VERBS = {"new": "created", "modified": "edited"}

@@ -21,11 +21,11 @@ from sess.ledger.files.sections import Entries, Part, commands_that_show, fit
 from sess.ledger.gather import gather
 from sess.ledger.handover.snapshots import header_for, save_snapshot
 from sess.ledger.handover.summary import summarise
-from sess.ledger.model import Summary
 from sess.ledger.select_session import subject_of
 from sess.ledger.situation import Situation
 from sess.ledger.state.retention import tidy_state
 from sess.ledger.state.session_flags import load_marks
+from sess.ledger.state.summary import Summary
 from sess.ledger.workspace import HANDOVER_FILE, Workspace, open_workspace
 
 _BRIEFING_LIMIT = 8000

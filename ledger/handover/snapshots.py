@@ -2,15 +2,16 @@
 
 import time
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from sess.base.errors import SessError
 from sess.base.notices import warn
-from sess.base.state import Document, Store, file_key, to_stored
+from sess.base.state import Store, file_key, to_stored
 from sess.base.text import one_line
 from sess.ledger.files.header import Header, Kind, header_from, timestamp
-from sess.ledger.model import Decision, FileNote, OpenItem, Summary, session_document
+from sess.ledger.model import session_document
 from sess.ledger.situation import Situation
+from sess.ledger.state.summary import Summary, summary_from_stored
 
 
 class Snapshot(NamedTuple):
@@ -31,19 +32,6 @@ def header_for(kind: Kind, situation: Situation, summary: Summary) -> Header:
         cards=summary.cards[:20],
         pr=one_line(pr.url, 300) if pr else None,
         label=one_line(summary.label, 80) or "work",
-    )
-
-
-def _from_stored(stored: Document) -> Summary:
-    fields: dict[str, Any] = {
-        name: tuple(value) if isinstance(value, list) else value
-        for name, value in stored.items()
-        if name in Summary._fields
-    }
-    return Summary(**fields)._replace(
-        open_items=tuple(OpenItem(**item) for item in stored["open_items"]),
-        decisions=tuple(Decision(it["text"], it["why"], tuple(it["rejected"])) for it in stored["decisions"]),
-        files=tuple(FileNote(**file) for file in stored["files"]),
     )
 
 
@@ -70,7 +58,9 @@ def load_snapshots(store: Store, root: Path) -> list[Snapshot]:
         try:
             if data := store.load(name):
                 header = header_from(data["header"], name)
-                snapshots.append(Snapshot(header, _from_stored(data["summary"]), float(data["written"])))
+                snapshots.append(
+                    Snapshot(header, summary_from_stored(data["summary"]), float(data["written"]))
+                )
         except SessError as error:
             warn(str(error))
         except (KeyError, TypeError, ValueError, AttributeError):
@@ -86,4 +76,4 @@ def keep_whole(situation: Situation, summary: Summary, stamp: str) -> None:
 
 def recall_whole(store: Store, header: Header, stamp: str) -> Summary | None:
     data = store.load(session_document(header.agent, header.session, "handover"))
-    return _from_stored(data["summary"]) if data.get("stamp") == stamp else None
+    return summary_from_stored(data["summary"]) if data.get("stamp") == stamp else None

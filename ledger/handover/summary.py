@@ -6,8 +6,9 @@ from sess.agents.clients import client
 from sess.base.sentences import pattern, split_sentences
 from sess.base.text import clip, code, listing, one_line, slug
 from sess.ledger.handover.changed_files import changed_files
-from sess.ledger.model import Item, OpenItem, Summary
+from sess.ledger.model import Item, OpenItem
 from sess.ledger.situation import Situation
+from sess.ledger.state.summary import Summary
 from sess.ledger.story.advice import by_priority
 from sess.ledger.story.orders import is_delivery
 from sess.ledger.story.prose import as_sentence, keywords, lowered
@@ -20,7 +21,10 @@ def _label(situation: Situation) -> str:
         " ", situation.ledger.topic
     )
     return (
-        situation.inheritance.label or slug(words, 28) or slug(situation.checkout.branch or "") or "session"
+        situation.inheritance.summary.label
+        or slug(words, 28)
+        or slug(situation.checkout.branch or "")
+        or "session"
     )
 
 

@@ -13,10 +13,11 @@ from sess.cards.folder import read_card
 from sess.cards.model import Card
 from sess.ledger.files import inbox
 from sess.ledger.files.handover import handover_body
-from sess.ledger.model import NO_AGENT, Summary
+from sess.ledger.model import NO_AGENT
 from sess.ledger.resume.candidates import Candidate
 from sess.ledger.resume.drift import Drift, anchoring_ids, find_drift
 from sess.ledger.resume.take import with_cards
+from sess.ledger.state.summary import Summary
 from sess.ledger.workspace import Workspace
 
 # In bytes, which together must fit in one argument of a command.

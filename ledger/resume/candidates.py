@@ -19,10 +19,11 @@ from sess.ledger.files.header import Header, header_from
 from sess.ledger.files.index import LEGACY_CARRY, list_carries, list_handovers, named_for, split_name
 from sess.ledger.files.parse import Section, conflict_line, parse_body, parse_document
 from sess.ledger.handover.snapshots import recall_whole
-from sess.ledger.model import Subject, Summary
+from sess.ledger.model import Subject
 from sess.ledger.resume.ended import unclosed_sessions
 from sess.ledger.state.inheritance import Inheritance, load_inheritance
 from sess.ledger.state.session_flags import load_marks
+from sess.ledger.state.summary import Summary
 from sess.ledger.workspace import Workspace, open_workspace
 from sess.repo.history import last_committed
 from sess.repo.worktrees import list_worktrees

@@ -20,13 +20,14 @@ from sess.ledger.files.carry import POINTER, carry_stamp
 from sess.ledger.files.header import find_frontmatter, with_values
 from sess.ledger.files.index import carry_path, is_own_carry
 from sess.ledger.files.parse import LEFT_OUT, parse_body
-from sess.ledger.model import NO_AGENT, Subject, Summary
+from sess.ledger.model import NO_AGENT, Subject
 from sess.ledger.resume.candidates import Candidate, inherited_by_author, predates_last_take
 from sess.ledger.resume.ended import worked_since
 from sess.ledger.select_session import own_subject, subject_of, works_in
 from sess.ledger.state.inheritance import Inheritance, Source, load_inheritance, save_inheritance
 from sess.ledger.state.notes import CLOSE_KINDS, drop_notes, load_notes
 from sess.ledger.state.session_flags import claim_files, load_marks, set_mark
+from sess.ledger.state.summary import Summary
 from sess.ledger.workspace import Workspace
 
 T = TypeVar("T")
@@ -155,7 +156,7 @@ def with_cards(summary: Summary, cards: Sequence[Card]) -> Summary:
     return summary._replace(next_action=next(filter(None, map(next_step, cards)), summary.next_action))
 
 
-def _merged(before: Inheritance, label: str, summary: Summary) -> Inheritance:
+def _merged(before: Summary, label: str, summary: Summary) -> Summary:
     known = {item.text for item in summary.open_items}
     return before._replace(
         label=before.label or label,
@@ -223,10 +224,12 @@ def take(candidate: Candidate, summary: Summary, taker: Subject, *, by_prompt: b
         if by_prompt:
             sources.append(Source("launch", "", taker.agent, taker.id))
         if is_new:
-            inheritance = _merged(inheritance, candidate.label if candidate.short_id else "", summary)
+            merged = _merged(inheritance.summary, candidate.label if candidate.short_id else "", summary)
+            inheritance = inheritance._replace(summary=merged)
             _claim_listed_files(candidate, taker)
         elif header.session == taker.id:  # It still has its own items, but a `--next` is only in the file.
-            inheritance = inheritance._replace(next_action=summary.next_action)
+            merged = inheritance.summary._replace(next_action=summary.next_action)
+            inheritance = inheritance._replace(summary=merged)
         inheritance = inheritance._replace(at=time.time(), sources=_joined(inheritance.sources, sources))
         _pass_on(workspace.store, taker, inheritance, renamings)
         if is_new and header.session:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from sess.agents.digest import Digest
 from sess.base.errors import SessError
 from sess.base.state import Store, to_stored
-from sess.ledger.model import Decision, OpenItem, Subject, session_document
+from sess.ledger.model import Subject, session_document
+from sess.ledger.state.summary import Summary, summary_from_stored
 
 _LAUNCH_OPENING = "Carry on the work below, which `sess resume` has handed to you (launch "
 
@@ -23,17 +24,9 @@ class Source(NamedTuple):
 
 
 class Inheritance(NamedTuple):
-    at: float = 0
-    label: str = ""
-    topic: str = ""
-    next_action: str = ""
-    open_items: tuple[OpenItem, ...] = ()
-    decisions: tuple[Decision, ...] = ()
-    instructions: tuple[str, ...] = ()
-    watch_outs: tuple[str, ...] = ()
-    cards: tuple[str, ...] = ()
+    at: float = 0  # When the session last took work over.
+    summary: Summary = Summary()
     sources: tuple[Source, ...] = ()  # Their sessions' file claims are now the taker's.
-    lessons: tuple[str, ...] = ()
 
 
 def launch_line(launch_id: str) -> str:
@@ -55,22 +48,10 @@ def load_inheritance(store: Store, subject: Subject, digest: Digest | None = Non
         if data:
             with suppress(SessError):  # From now on it is found by the session's own id.
                 store.save(subject.document("inheritance"), data)
-    return Inheritance(
-        at=data.get("at", 0),
-        label=data.get("label", ""),
-        topic=data.get("topic", ""),
-        next_action=data.get("next_action", ""),
-        open_items=tuple(OpenItem(**item) for item in data.get("open_items", ())),
-        decisions=tuple(
-            Decision(it["text"], it["why"], tuple(it["rejected"])) for it in data.get("decisions", ())
-        ),
-        instructions=tuple(data.get("instructions", ())),
-        watch_outs=tuple(data.get("watch_outs", ())),
-        cards=tuple(data.get("cards", ())),
-        sources=tuple(Source(**source) for source in data.get("sources", ())),
-        lessons=tuple(data.get("lessons", ())),
-    )
+    sources = tuple(Source(**source) for source in data.get("sources", ()))
+    return Inheritance(data.get("at", 0), summary_from_stored(data), sources)
 
 
 def save_inheritance(store: Store, subject: Subject, inheritance: Inheritance) -> None:
-    store.save(subject.document("inheritance"), to_stored(inheritance))
+    data = {"at": inheritance.at, **to_stored(inheritance.summary), "sources": to_stored(inheritance.sources)}
+    store.save(subject.document("inheritance"), data)

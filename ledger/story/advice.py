@@ -189,8 +189,8 @@ def _candidates(
     untouched = not story.changed_at > inheritance.at and not any(
         item.noted or item.spoken_at > inheritance.at for item in items
     )
-    if inheritance.next_action and untouched:
-        yield Advice(inheritance.next_action)
+    if inheritance.summary.next_action and untouched:
+        yield Advice(inheritance.summary.next_action)
     yield from (
         _for_item(item, items, story)
         for item in work

@@ -65,7 +65,7 @@ def _topic(evidence: Evidence, items: Sequence[Item]) -> tuple[str, str | None]:
     candidates = [
         (next(reversed(_noted(evidence.notes, "goal")), None), None),
         (digest.name, None),
-        (evidence.inheritance.topic, None),
+        (evidence.inheritance.summary.topic, None),
         (digest.title, "the client's title"),
         (standing.recap_goal(digest), "the client's recap"),
         (first or next((item.text for item in evidence.story.items), None), None),
@@ -104,7 +104,7 @@ def _decisions(evidence: Evidence) -> list[Decision]:
         for note in evidence.notes
         if note.kind == "decision"
     ]
-    return list(dict.fromkeys([*evidence.inheritance.decisions, *evidence.story.decisions, *noted]))
+    return list(dict.fromkeys([*evidence.inheritance.summary.decisions, *evidence.story.decisions, *noted]))
 
 
 def assemble(
@@ -137,9 +137,12 @@ def assemble(
         state=standing.current_state(items, story, digest, cards, evidence.last_edit),
         decisions=_decisions(evidence),
         instructions=story.instructions,
-        watch_outs=_distinct(evidence.inheritance.watch_outs, _noted(notes, "watch-out")),
+        watch_outs=_distinct(evidence.inheritance.summary.watch_outs, _noted(notes, "watch-out")),
         lessons=_distinct(
-            evidence.inheritance.lessons, _noted(notes, "lesson"), story.lessons, evidence.written_lessons
+            evidence.inheritance.summary.lessons,
+            _noted(notes, "lesson"),
+            story.lessons,
+            evidence.written_lessons,
         ),
         unfinished=unfinished,
         park_reason=standing.park_reason(unfinished, story, items)

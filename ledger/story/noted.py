@@ -55,7 +55,7 @@ def arrivals(notes: Sequence[Note], inheritance: Inheritance, turns: Sequence[Tu
             each.owner,
             card=each.card,
         )
-        for each in inheritance.open_items
+        for each in inheritance.summary.open_items
     }
     return [
         *(Arrival(taken_at, item) for item in inherited.values()),

@@ -14,8 +14,9 @@ from sess.ledger.files.edits import Edit
 from sess.ledger.files.sections import Entries
 from sess.ledger.handover.summary import summarise
 from sess.ledger.lint.pointers import copies
-from sess.ledger.model import INHERITED, Item, Summary
+from sess.ledger.model import INHERITED, Item
 from sess.ledger.situation import Situation
+from sess.ledger.state.summary import Summary
 from sess.ledger.story.prose import as_sentence, capitalised, coverage, keywords, title
 from sess.ledger.workspace import HANDOVER_FILE
 

@@ -22,7 +22,7 @@ _NOT_A_CHANGE = (
 
 def purposes(situation: Situation, paths: Collection[str]) -> list[str]:
     """What was asked for in the turns that changed these files, since the session last committed them."""
-    digest, inherited = situation.digest, situation.inheritance.topic
+    digest, inherited = situation.digest, situation.inheritance.summary.topic
     marks = load_marks(situation.workspace.store, situation.subject.agent, situation.subject.id)
     wanted, request, closed = set(paths), inherited, marks.last("closed", "parked")
     asked: dict[str, list[tuple[int, str]]] = {}
@@ -31,7 +31,7 @@ def purposes(situation: Situation, paths: Collection[str]) -> list[str]:
     changed_in = _changes_by_turn(situation, wanted)
     for number, turn in enumerate(digest.turns):
         if "resume" in turn.sess_calls:  # Its prompt only says to go on with what was left open.
-            request = next((item.text for item in situation.inheritance.open_items), inherited)
+            request = next((item.text for item in situation.inheritance.summary.open_items), inherited)
         else:
             request = _purpose_of(turn, request, changed, digest.title)
         changed = turn.files or changed

@@ -9,8 +9,9 @@ from sess.base.state import Store
 from sess.ledger.files.header import Header
 from sess.ledger.handover.on_hooks import render_briefing
 from sess.ledger.handover.snapshots import load_snapshots
-from sess.ledger.model import OpenItem, Summary
+from sess.ledger.model import OpenItem
 from sess.ledger.state.session_flags import set_mark
+from sess.ledger.state.summary import Summary
 from tests.support.claude_log import ClaudeLog
 from tests.support.hooks import fire
 from tests.support.sandbox import SESS

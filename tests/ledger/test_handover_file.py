@@ -15,7 +15,8 @@ from sess.ledger.files.handover import REGION_LIMIT, render_handover, write_hand
 from sess.ledger.files.header import Header
 from sess.ledger.files.parse import HANDOVER_SLOTS, parse_body
 from sess.ledger.files.regions import marked, scan, with_region, without_regions
-from sess.ledger.model import FileNote, OpenItem
+from sess.ledger.model import OpenItem
+from sess.ledger.state.summary import FileNote
 from tests.support.summaries import SUMMARY, situation
 
 MANUAL = "# Manual\n\n* Set-up: run `make`, café\n"

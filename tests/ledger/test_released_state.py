@@ -76,7 +76,7 @@ def test_items_keep_their_ids_and_their_baseline(repo):
 def test_an_inheritance_and_marks_open_whole(repo):
     workspace = open_workspace(repo.path)
     person = own_subject(workspace)
-    inherited = load_inheritance(workspace.store, person)
+    inherited = load_inheritance(workspace.store, person).summary
     for part in ("label", "topic", "next_action", "open_items", "decisions", "instructions", "watch_outs"):
         assert getattr(inherited, part) == getattr(SUMMARY, part)
     assert inherited.lessons == SUMMARY.lessons

@@ -9,7 +9,8 @@ from sess.ledger.files.handover import render_handover
 from sess.ledger.files.header import FormatError, Header, dump_frontmatter, header_from
 from sess.ledger.files.parse import CARRY_SLOTS, parse_body, parse_document, slot_text
 from sess.ledger.files.regions import marked, scan
-from sess.ledger.model import STATUSES, Decision, FileNote, OpenItem, Summary
+from sess.ledger.model import STATUSES, Decision, OpenItem
+from sess.ledger.state.summary import FileNote, Summary
 from tests.support.summaries import SUMMARY, situation
 
 AWKWARD_IDS = ["00123456", "12e45678", "010203", "0b101010", "093015", "12:30", "no", "1.10", "#12", "0x1f"]

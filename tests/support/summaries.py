@@ -1,9 +1,10 @@
 """A summary with every part filled, and a situation to write it in, with no transcript behind them."""
 
 from sess.agents.digest import Digest
-from sess.ledger.model import Decision, FileNote, Ledger, OpenItem, Subject, Summary
+from sess.ledger.model import Decision, Ledger, OpenItem, Subject
 from sess.ledger.situation import Situation
 from sess.ledger.state.inheritance import load_inheritance
+from sess.ledger.state.summary import FileNote, Summary
 from sess.ledger.workspace import open_workspace
 from sess.repo.github.model import Lookup
 
