@@ -1,5 +1,7 @@
 """YAML as people type it. Every scalar stays text: `no`, `1.10` and the id `00123456` mean what they say."""
 
+from collections.abc import Callable
+
 _DEEPEST = 8
 _TOO_DEEP = "is nested too deeply"
 
@@ -13,7 +15,7 @@ class YamlError(ValueError):
         self.line: int = getattr(mark, "line", 0) + 1
 
 
-def load_yaml(text: str) -> object:
+def load_yaml(text: str, load: Callable[..., object] | None = None) -> object:
     """Aliases and deep nesting are refused before anything is built, since both can exhaust memory."""
     import yaml
 
@@ -24,7 +26,7 @@ def load_yaml(text: str) -> object:
             if isinstance(event, yaml.AliasEvent) or depth > _DEEPEST:
                 problem = _TOO_DEEP if depth > _DEEPEST else "uses a YAML alias"
                 raise YamlError(problem, event.start_mark, "Write plain values.")
-        return yaml.load(text, Loader=loader)
+        return (load or yaml.load)(text, Loader=loader)
     except (yaml.YAMLError, UnicodeError) as error:
         cause = str(getattr(error, "problem", "a bad character"))
         problem = _TOO_DEEP if "nesting depth" in cause else f"is not valid YAML ({cause})"
