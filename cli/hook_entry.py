@@ -42,7 +42,7 @@ def _log_failure(error: BaseException) -> None:
         from sess.base.errors import SessError
 
         if isinstance(error, Exception) and not isinstance(error, OSError | SessError):
-            from sess.cli.boundary import log_bug
+            from sess.cli.bug_report import log_bug
 
             log_bug(error)
     except BaseException:

@@ -1,54 +1,58 @@
-"""The options that every command takes."""
+"""The options that every command takes: `--json`, `-C`, `--offline` and `--session`."""
 
-import inspect
-from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, NamedTuple
+from typing import Any
 
 import typer
+from typer.core import TyperCommand, TyperOption
 
 from sess.base.errors import SessError
 
 
-class Common(NamedTuple):
-    json: bool
-    folder: Path
-    offline: bool
-    session: str | None
+class Common(typer.Context):
+    """The values of the common options. typer passes it to a command's parameter of this type."""
+
+    json: bool = False
+    offline: bool = False
+    session: str | None = None
+    directory: str | None = None  # As given to `-C`.
+
+    @property
+    def folder(self) -> Path:
+        """The absolute path of the folder to work in."""
+        try:
+            return Path(self.directory or "").absolute()
+        except FileNotFoundError as error:
+            raise SessError(
+                "The current folder no longer exists.", "Change to another, or pass -C DIR."
+            ) from error
 
 
-def _common(
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON value.")] = False,
-    folder: Annotated[
-        Path | None, typer.Option("-C", metavar="DIR", help="Run as if started in DIR.")
-    ] = None,
-    offline: Annotated[bool, typer.Option("--offline", help="Do not ask GitHub.")] = False,
-    selector: Annotated[
-        str | None,
-        typer.Option(
-            "--session", metavar="X", help="A session's id, id prefix, name or transcript, or `none`."
-        ),
-    ] = None,
-) -> Common:
-    try:
-        return Common(as_json, (folder or Path()).absolute(), offline, selector)
-    except FileNotFoundError as error:
-        raise SessError(
-            "The current folder no longer exists.", "Change to another, or pass -C DIR."
-        ) from error
+def _store(common: Common, option: TyperOption, value: object) -> None:
+    if option.name and value is not None:
+        setattr(common, option.name, value)
 
 
-def with_common_options(command: Callable[..., int]) -> Callable[..., int]:
-    """Adapt `command(common, ...) -> exit code` for typer, which reads options from a signature."""
-    shared = inspect.signature(_common).parameters
-    own = list(inspect.signature(command, eval_str=True).parameters.values())[1:]
-    parameters = [each.replace(kind=inspect.Parameter.KEYWORD_ONLY) for each in (*own, *shared.values())]
+def _option(flag: str, attribute: str, help: str, metavar: str | None = None) -> TyperOption:
+    """Return an option that sets an attribute of `Common`. Without a `metavar` it takes no value."""
+    return TyperOption(
+        param_decls=[flag, attribute],
+        help=help,
+        metavar=metavar,
+        is_flag=metavar is None,
+        expose_value=False,
+        callback=_store,
+    )
 
-    def run(**values: Any) -> int:
-        common = _common(**{name: values.pop(name) for name in shared})
-        return command(common, **values)
 
-    run.__doc__ = command.__doc__
-    run.__annotations__ = {each.name: each.annotation for each in parameters}
-    run.__dict__["__signature__"] = inspect.Signature(parameters)
-    return run
+class CommandWithCommonOptions(TyperCommand):
+    context_class = Common
+
+    def __init__(self, name: str | None, **settings: Any) -> None:
+        super().__init__(name, **settings)
+        self.params += [
+            _option("--json", "json", "Print one JSON value."),
+            _option("-C", "directory", "Run as if started in DIR.", "DIR"),
+            _option("--offline", "offline", "Do not ask GitHub."),
+            _option("--session", "session", "A session's id, id prefix, name or transcript, or `none`.", "X"),
+        ]

@@ -22,8 +22,9 @@ def contexts(command: Any = None, name: str = "sess", parent: Any = None) -> Ite
     settings = {**command.context_settings, "terminal_width": 78}
     context = command.context_class(command, parent, name, **settings)
     yield context
-    for subname, subcommand in getattr(command, "commands", {}).items():
-        yield from contexts(subcommand, subname, context)
+    if isinstance(command, typer.core.TyperGroup):
+        for subname in command.list_commands(context):
+            yield from contexts(command.get_command(context, subname), subname, context)
 
 
 def _options(context: Any) -> list[tuple[str, str]]:

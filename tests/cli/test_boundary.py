@@ -70,7 +70,7 @@ def test_a_closed_pipe_is_silent(sandbox, repo):
 
 def test_an_ascii_locale_and_odd_file_names(repo):
     repo.write(os.fsdecode(b"caf\xe9 \x1b[2J\n\xe4\xb8\xad.txt"), "x")
-    ascii_only = {"LANG": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    ascii_only = {"LC_ALL": "C"}
     repo.sess("note", "pending", "Größe 中", env=ascii_only)
     out = repo.sess("status", env=ascii_only).out
     assert "1 dirty file" in out
@@ -89,8 +89,13 @@ def test_version(sandbox):
     assert sandbox.sess("--version").out == f"sess {__version__}\n"
 
 
+def test_a_mistyped_command_gets_a_suggestion(sandbox):
+    assert "Did you mean 'status'" in sandbox.sess("statsu", code=2).err
+
+
 def test_text_may_start_with_a_dash_and_a_value_may_touch_its_flag(repo):
-    repo.sess("note", "decision", "-n is dropped", "--why", "- nobody used it")
+    assert "Put `--` before text" in repo.sess("note", "decision", "-n is dropped", code=2).err
+    repo.sess("note", "decision", "--why", "- nobody used it", "--", "-n is dropped")
     assert "-n is dropped" in repo.sess("note", "--list").out
     repo.write("README.md", "changed\n")
     repo.sess("commit", "-mReword the title", "--yes")

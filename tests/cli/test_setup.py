@@ -102,7 +102,7 @@ def test_a_skill_names_itself_and_only_commands_and_flags_that_exist(name):
     lines = re.findall(r"/bin/sess ([^`\n<]+)", PAGES[name])
     assert lines
     for subcommand, *words in map(shlex.split, lines):
-        command = typer.main.get_command(build_app([subcommand])).commands[subcommand]
+        command = typer.main.get_command(build_app()).get_command(None, subcommand)
         flags = {flag for parameter in command.params for flag in parameter.opts}
         assert {word for word in words if word.startswith("--")} <= flags
 
