@@ -140,7 +140,7 @@ def test_each_delivery_is_reported_and_a_whole_name_means_only_itself(repo, brok
         "build-3": False,
     }
     repo.sess("send", "three", "--filter", "build-*", env=broker.env | sender.env)
-    repo.sess("send", "-n hello", "--filter", "^b.*-2$", env=broker.env)
+    repo.sess("send", "--filter", "^b.*-2$", "--", "-n hello", env=broker.env)
     assert broker.messages()[-2:] == [("peer-build-2", "three"), ("peer-build-2", "-n hello")]
 
 
