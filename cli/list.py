@@ -41,7 +41,8 @@ def command(
         raise UsageError("--act cannot be combined with --watch.", "Drop either.")
     if yes and not act:
         raise UsageError("--yes answers the pick of --act.", "Add --act.")
-    common = common._replace(json=common.json or form == "json")
+    if form == "json":
+        common.json = True
     settings = fleet_settings(common.folder, offline=common.offline)
     caller = left_out(common)
 
