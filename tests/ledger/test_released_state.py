@@ -76,11 +76,12 @@ def test_items_keep_their_ids_and_their_baseline(repo):
 def test_an_inheritance_and_marks_open_whole(repo):
     workspace = open_workspace(repo.path)
     person = own_subject(workspace)
-    inherited = load_inheritance(workspace.store, person).summary
+    inheritance = load_inheritance(workspace.store, person)
+    inherited = inheritance.summary
     for part in ("label", "topic", "next_action", "open_items", "decisions", "instructions", "watch_outs"):
         assert getattr(inherited, part) == getattr(SUMMARY, part)
     assert inherited.lessons == SUMMARY.lessons
-    assert [(each.kind, each.agent) for each in inherited.sources] == [("carry", "claude")]
+    assert [(each.kind, each.agent) for each in inheritance.sources] == [("carry", "claude")]
     marks, written = load_marks(workspace.store, person.agent, person.id), stored("marks")
     claim = marks.claims[str(repo / "limits.py")]
     assert marks.last("parked") == written["times"]["parked"]
