@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 from typing import Literal
 
-from sess.agents.endings import read_ending
 from sess.agents.events import Question
 from sess.agents.terminal import Answer, Prompt
 from sess.base.config import Settings
@@ -21,6 +20,7 @@ from sess.fleet.delivery import Delivery, by_hand
 from sess.fleet.needs import Need, asked, idle_minutes, reply_ending, route_of
 from sess.fleet.state import WAIT_MARKER, dismiss
 from sess.fleet.suggestions import load_suggestions
+from sess.wording.endings import read_ending
 
 Action = Reply | Literal["skip", "investigate", "dismiss", "words"]
 

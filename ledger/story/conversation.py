@@ -7,7 +7,6 @@ from os.path import basename
 from typing import NamedTuple
 
 from sess.agents.digest import Check, Rule, Turn
-from sess.agents.endings import Ending
 from sess.agents.instructions import gist_of
 from sess.base.sentences import find, pattern
 from sess.base.text import code, listing
@@ -16,6 +15,7 @@ from sess.ledger.story.decisions import Alternative
 from sess.ledger.story.orders import CHANGE_VERBS, first_word, subject_words
 from sess.ledger.story.prose import coverage, keywords
 from sess.ledger.story.work import Request
+from sess.wording.endings import Ending
 
 _SEARCHED = 60  # How many items back a later word can reach.
 _FOR_NOW = (

@@ -6,10 +6,10 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from sess.agents.digest import Turn, TurnState
-from sess.agents.endings import Ending, read_ending
 from sess.ledger.state.inheritance import launch_id_in
 from sess.ledger.story.intent import Intent, read_intent
 from sess.ledger.story.orders import CHANGE_VERBS, first_word
+from sess.wording.endings import Ending, read_ending
 
 _WORTH_A_PROCESS = 50  # Exchanges.
 _Wording = tuple[tuple[Intent, ...], Ending]

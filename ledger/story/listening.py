@@ -3,7 +3,6 @@
 from collections.abc import Sequence
 
 from sess.agents.digest import Ask, Plan, Turn
-from sess.agents.endings import Ending
 from sess.agents.instructions import split_instructions
 from sess.base.sentences import find, pattern, without_code
 from sess.ledger.model import Decision, Item
@@ -13,6 +12,7 @@ from sess.ledger.story.exchanges import Exchange
 from sess.ledger.story.orders import is_vague, subject_words
 from sess.ledger.story.prose import coverage, keywords, phrase, sentences, title
 from sess.ledger.story.work import Request
+from sess.wording.endings import Ending
 
 _PATIENCE = 3  # A loose end lapses once this many later requests have passed it by.
 _QUESTION_LIMIT = 240

@@ -9,7 +9,6 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from sess.agents.digest import Digest, Turn, TurnState
-from sess.agents.endings import Ending
 from sess.agents.fold.limits import FULL_TURNS
 from sess.agents.instructions import rules_in
 from sess.base.cache import recall, remember
@@ -24,6 +23,7 @@ from sess.ledger.story.listening import lapse_loose_ends, record_dialogs, record
 from sess.ledger.story.overlooked import reopen_overlooked
 from sess.ledger.story.prose import keywords, title
 from sess.ledger.story.work import Request, judge
+from sess.wording.endings import Ending
 
 _WORTH_CACHING = 4  # Exchanges. Fewer are read faster than they are stored.
 # Exchanges from the end. The second lies beyond the turns whose replies a new turn may shorten.

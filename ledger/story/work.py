@@ -4,7 +4,6 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 from sess.agents.digest import Check, Turn
-from sess.agents.endings import Ending
 from sess.agents.events import Failed
 from sess.base.sentences import find
 from sess.base.text import clip
@@ -21,6 +20,7 @@ from sess.ledger.story.failing import (
 )
 from sess.ledger.story.orders import DEED_VERBS, first_word, subject_words
 from sess.ledger.story.prose import coverage, keywords
+from sess.wording.endings import Ending
 
 INTERRUPTED = "Interrupted at: "
 EXCUSE = "which the agent called pre-existing or unrelated"

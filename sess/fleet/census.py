@@ -5,7 +5,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from sess.agents.digest import Digest
-from sess.agents.endings import Ending, read_ending
 from sess.agents.terminal import Prompt
 from sess.base.config import Settings, load_settings
 from sess.base.errors import SessError
@@ -18,6 +17,7 @@ from sess.repo.checkout import Checkout, worktree_root
 from sess.repo.git import Git
 from sess.repo.github.lookup import CACHE_SECONDS, Clone, lookup_clones
 from sess.repo.survey import clone_of, read_checkouts
+from sess.wording.endings import Ending, read_ending
 
 _DEADLINE = 8
 _TAIL = 1000

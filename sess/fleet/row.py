@@ -4,8 +4,8 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sess.agents.client import LiveStatus, Session, WaitingFor
-from sess.agents.endings import Ending
 from sess.repo.github.model import Lookup, PullRequest, State
+from sess.wording.endings import Ending
 
 
 class Running(NamedTuple):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sess.agents.endings import Ending, read_ending
+from sess.wording.endings import Ending, read_ending
 
 OFFERS = {
     "Two migrations pass. Next I'll run the remaining migration tests.": "run the remaining migration tests",

@@ -7,12 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sess.agents.client import Session
-from sess.agents.endings import read_ending
 from sess.cli.list_formats import markdown_table, pr_words
 from sess.fleet.chains import arrange
 from sess.fleet.edges import link
 from sess.fleet.row import Row, Running
 from sess.repo.github.model import QUEUE_REMOVED, Dependency, Lookup, PullRequest
+from sess.wording.endings import read_ending
 
 NOW = 1_800_000_000
 URL = "https://github.com/acme/app/pull/"

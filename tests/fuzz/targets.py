@@ -9,7 +9,6 @@ from markdown_it import MarkdownIt
 
 from sess.agents import clients
 from sess.agents.client import Session
-from sess.agents.endings import read_ending
 from sess.agents.hooks.light_json import dump, parse
 from sess.agents.shell.intent import read_effects, read_intent
 from sess.agents.terminal import Capture, terminal
@@ -42,6 +41,7 @@ from sess.ledger.workspace import open_workspace
 from sess.repo.git import Git
 from sess.repo.github.references import declared_dependencies, find_references
 from sess.repo.github.remotes import parse_url
+from sess.wording.endings import read_ending
 from tests.support import cards
 from tests.support.claude_log import ClaudeLog
 

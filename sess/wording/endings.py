@@ -8,9 +8,9 @@ import re
 from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
-from sess.agents.last_words import Sentence, closing_sentences
 from sess.base.sentences import find, pattern
 from sess.base.text import clip
+from sess.wording.last_words import Sentence, closing_sentences
 
 EndingKind = Literal["question", "offer", "waiting", "none"]
 

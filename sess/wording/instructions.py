@@ -1,0 +1,130 @@
+"""Standing instructions: the sentences in which a person sets a rule, lifts one, or speaks of pushing.
+
+A false instruction does more harm than a missed one, because a handover quotes the messages anyway.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from sess.wording.phrases import coverage, keywords
+from sess.wording.sentences import is_list_item, prose_lines, split_sentences, without_markup
+
+_LEAD_IN = r"(?:(?:ok(?:ay)?|and|but|also|oh|please|btw|just|remember)\W+)*"
+# "Don't worry" and "don't know" forbid nothing.
+_FORBIDS = (
+    r"(?:never(?! ?mind)|do not|don'?t) "
+    r"(?!(?:know|think|worry|understand|see|bother|care|have|need|like|forget|you|we|do (?:it|that))\b)"
+    r"(?!\w+(?<![sua])s\b|\w+(?<!e)ed\b)\w"
+)
+_OPENS_A_RULE = re.compile(
+    rf"(?:[\w ]{{1,24}}: )?{_LEAD_IN}(?:{_FORBIDS}|(?:always|avoid) \w|only (?:use|touch|edit|change) "
+    r"|(?:can|could) (?:you|we) (?:not|never|always) |leave \S+(?: \S+){0,4} (?:alone|untouched))"
+)
+_HOLDS_A_RULE = re.compile(
+    rf"(?:[,;] | and | but ){_FORBIDS}"
+    r"|\b(?:from now on|going forward|for the rest of th\w+ session|as you go)\b[^?]*$"
+    r"|\b(?:should|must) (?:never|always|avoid|not\b.* ever\b)|\bwe stick to\b"
+    r"|\b(?:ask|check with|come back to) me (?:first )?before\b"
+    r"|\b(?:rule|standing (?:order|item|instruction)|standard|convention)s?: \w"
+    r"|\bwithout (?:touching|changing|asking)\b"
+)
+_RULES_HEADING = re.compile(r"(?:\w+ )?(?:rules|constraints):?")
+_LIFTS = re.compile(
+    rf"{_LEAD_IN}(?:now )?(?:you (?:can|may)(?! ?not|'t)|it's (?:ok|okay|fine) to|feel free to) "
+)
+# Most prompts hold none of these, and are spared the patterns above.
+_CUES = re.compile(
+    r"never|not|n't|dont|always|avoid|only|leave|now on|forward|rest of|you go|stick|before|rule|standing"
+    r"|standard|convention|constraint|without|you can|you may|ok to|okay to|fine to|feel free"
+)
+_FORBIDS_COMMIT = re.compile(
+    r"\b(?:never|not|don'?t|no|without)(?: \w+){0,3}? commit(?:s|ting)?\b"
+    r"(?! (?:\w+ )?(?:to|on|the|a|any|secrets)\b| messages?\b)"
+)
+_ASKS_TO_PUSH = re.compile(
+    r"(?:(?:ok(?:ay)?|yes|yeah|great|thanks|now|then|and|also|please|go ahead|(?:can|could) you|let'?s)\W+)*"
+    r"(?:(?:commit|fix|add|update)\b.*?(?:,| and| then) )?push"
+    r"(?: (?:it|this|that|them|all|everything|up|now|please|the|your|changes|branch|commits?|fix(?:es)?"
+    r"|directly|to (?:the )?[\w/.-]+))*[.!?]*"
+)
+_HOLDS_BACK = re.compile(r"\b(?:not|never|no|if|when|once|after|before|until|unless|later|i|i'll)\b|n't")
+
+
+class Rule(NamedTuple):
+    """A sentence that sets a standing instruction, or that may lift one."""
+
+    text: str
+    lifts: bool = False
+
+
+def _normalised(text: str) -> str:
+    return text.lower().replace("’", "'")
+
+
+def _is_document(lines: Sequence[str]) -> bool:
+    """Return whether the lines are a pasted plan or review, which has headings as no message does."""
+    return sum(line.startswith(("# ", "## ", "### ")) for line in lines) > 1
+
+
+def _rule_in(sentence: str) -> Rule | None:
+    said = _normalised(sentence)
+    if _OPENS_A_RULE.match(said) or _HOLDS_A_RULE.search(said):
+        return Rule(sentence)
+    if _LIFTS.match(said):
+        return Rule(sentence, lifts=True)
+    return None
+
+
+def rules_in(prompt: str) -> tuple[Rule, ...]:
+    """Return the sentences of a prompt that set or lift a standing instruction, word for word."""
+    if not _CUES.search(_normalised(prompt)):
+        return ()
+    lines = prose_lines(prompt)
+    if _is_document(lines):
+        return ()
+    rules = []
+    is_under_heading = False
+    for line in lines:
+        text = without_markup(line)
+        if is_under_heading and is_list_item(line):
+            rules.append(Rule(text))
+            continue
+        is_under_heading = bool(_RULES_HEADING.fullmatch(text.lower()))
+        for sentence in split_sentences(text):
+            if rule := _rule_in(sentence):
+                rules.append(rule)
+    return tuple(rules)
+
+
+def lifts(leave: str, instruction: str) -> bool:
+    """Return whether a sentence such as "you can touch the schema now" ends that instruction."""
+    forbidden = keywords(instruction) - keywords("never always ever yet anything")
+    return coverage(forbidden, keywords(leave)) >= 0.75
+
+
+def is_for_now(instruction: str) -> bool:
+    """Return whether an instruction only holds until the person asks otherwise: "don't commit yet"."""
+    return bool(re.search(r"\b(?:yet|until|unless)\b", instruction.lower()))
+
+
+def forbids_commit(instruction: str) -> bool:
+    """Return whether an instruction forbids committing as such, and not one file or one branch."""
+    return bool(_FORBIDS_COMMIT.search(_normalised(instruction)))
+
+
+def last_push_sentence(prompt: str) -> str:
+    """Return the last sentence of a prompt that holds the word "push", whatever its language."""
+    if "push" not in prompt.lower():
+        return ""
+    for line in reversed(prose_lines(prompt)):
+        for sentence in reversed(split_sentences(without_markup(line))):
+            if "push" in sentence.lower():
+                return sentence
+    return ""
+
+
+def is_plain_push_request(sentence: str) -> bool:
+    """Return whether a sentence asks for a push and nothing holds it back. In doubt, it does not."""
+    said = _normalised(sentence)
+    return bool(_ASKS_TO_PUSH.fullmatch(said)) and not _HOLDS_BACK.search(said)

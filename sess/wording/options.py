@@ -1,0 +1,52 @@
+"""The options that a reply lists, and which of them a short answer picks."""
+
+import re
+from typing import NamedTuple
+
+from sess.wording.phrases import title
+from sess.wording.sentences import prose_lines, split_sentences, without_markup
+
+_OPTION = re.compile(
+    r"(?i) {0,3}(?:[-*] +|#+ +)?\**(?:option )?\(?([a-h]|\d{1,2})\**(?:[.):]| [—–-])\**\s+(.+)"
+)
+_MARK = r"(?:[a-h]|\d{1,2}|first|second|third)"
+_PICK = re.compile(
+    r"(?:(?:yes|yeah|ok(?:ay)?|let'?s|go with|do|use|take|pick|i (?:prefer|like|think)|just|the)[ ,]+)*"
+    rf"(?P<marks>(?:(?:option |#)?{_MARK}\b(?: one| option)?(?: ?(?:,|and|&|\+) ?)?)+)"
+    r" ?(?:$|[.,)!:—-]|please|because |since )"
+)
+_ORDINALS = {"first": 0, "second": 1, "third": 2}
+
+
+class Option(NamedTuple):
+    mark: str  # Its number or letter, in lower case.
+    label: str
+
+
+def options_in(reply: str) -> list[Option]:
+    """Return the entries of the last numbered or lettered list in a reply."""
+    options: list[Option] = []
+    for line in prose_lines(reply):
+        match = _OPTION.match(line)
+        if match is None:
+            continue
+        mark = match[1].lower()
+        if mark in ("a", "1"):
+            options = []
+        for first_sentence in split_sentences(without_markup(match[2]))[:1]:
+            options.append(Option(mark, title(first_sentence)))
+    return options
+
+
+def marks_in(answer: str) -> list[str]:
+    """Return the numbers, letters or ordinals that an answer such as "do 1 and 3" opens with."""
+    match = _PICK.match(answer.lower().replace("’", "'"))
+    if match is None:
+        return []
+    return re.findall(rf"\b{_MARK}\b", match["marks"])
+
+
+def picked_by(marks: list[str], options: list[Option]) -> list[Option]:
+    """Return the options that these marks name."""
+    places = {_ORDINALS[mark] for mark in marks if mark in _ORDINALS}
+    return [option for place, option in enumerate(options) if option.mark in marks or place in places]

@@ -1,0 +1,111 @@
+"""What a person's message is: its opening words, whether it only reacts, and what it lays down."""
+
+import re
+from typing import Literal, NamedTuple
+
+from sess.base.text import clip, one_line
+from sess.wording.endings import Ending, read_ending
+from sess.wording.instructions import Rule, last_push_sentence, rules_in
+from sess.wording.options import marks_in, options_in, picked_by
+from sess.wording.phrases import keywords
+from sess.wording.sentences import sentences
+
+PromptKind = Literal["request", "question", "yes", "no", "pick", "never-mind", "later", "thanks", "sess"]
+
+OPENING_LIMIT = 200
+_SHORT = 120  # Characters. A longer message says something of its own, however it opens.
+
+_FILLER = r"(?:(?:ok(?:ay)?|oh|so|now|and|also|but|actually|hm+|please|let'?s|just)\W+)*"
+_YES = (
+    r"(?:y|yes|yeah|yep|sure|ok(?:ay)?|approved?|lgtm|sounds (?:good|great)|go(?: ahead| on)?|proceed|continue"
+    r"|carry on|keep going|resume|try again|retry|(?:let'?s )?do (?:it|that|this)|please(?: do)?|now|then)"
+)
+_KINDS: tuple[tuple[PromptKind, re.Pattern[str]], ...] = (
+    ("sess", re.compile(r"[/$]sess[-:]|(?:(?:please )?run )?`?sess \w")),
+    ("yes", re.compile(rf"(?:{_YES}\W*)+$|(?:yes|yeah|yep)\b(?!.*\bbut\b)|{_FILLER}continue\b")),
+    ("thanks", re.compile(r"(?:(?:thanks?(?: you)?|thx|great|perfect|nice|ok|looks good|that works)\W*)+$")),
+    (
+        "never-mind",
+        re.compile(rf"{_FILLER}(?:no\W+)?(?:never ?mind|nvm|(?:forget|scratch|cancel) (?:it|that))\b"),
+    ),
+    ("later", re.compile(rf"{_FILLER}(?:no\W+)?(?:(?:maybe |do (?:it|that) )?later|not (?:now|yet))\b")),
+    ("no", re.compile(r"(?:(?:no|nope|thanks|thank you|don'?t|leave it|skip it|need)\W*)+$")),
+)
+_ASKS_FOR_WORK = re.compile(rf"{_FILLER}(?:can|could|would|will) (?:you|we)\b")
+_ASKS_TO_KNOW = re.compile(rf"{_FILLER}(?:what|why|how|where|which|who)\b")
+_REMINDER = re.compile(
+    r"(?i)(?:(?:and|also|oh|btw|please),? )*(?:(?:todo|for later): *(?P<jotted>.+)"
+    r"|remind me to (?P<asked>.+?)(?: (?P<when>later|(?:before|after|once|when) .+|tomorrow|next week))?\W*$)"
+)
+
+
+class Reminder(NamedTuple):
+    """Work that the person names only so that it is not forgotten."""
+
+    text: str
+    when: str = ""
+
+
+class PromptReading(NamedTuple):
+    """The little that the ledger needs of a message, so that its text can stay in the transcript."""
+
+    opening: str = ""
+    kind: PromptKind = "request"
+    rules: tuple[Rule, ...] = ()
+    push_sentence: str = ""
+    reminders: tuple[Reminder, ...] = ()
+    answers: Ending | None = None  # How the reply before it ended. It is read only for a short message.
+    picked: tuple[str, ...] = ()  # The options of that reply which it chose,
+    passed_over: tuple[str, ...] = ()  # and the others.
+
+    @property
+    def names_nothing(self) -> bool:
+        """Whether its words mean little without the reply that they answer, as with "fix it"."""
+        return self.kind in ("yes", "pick") or len(keywords(self.opening)) < 2
+
+
+def _kind_of(opening: str) -> PromptKind:
+    said = opening.lower().replace("’", "'")
+    if len(said) <= _SHORT:
+        for kind, pattern in _KINDS:
+            if pattern.match(said):
+                return kind
+    if _ASKS_FOR_WORK.match(said):
+        return "request"
+    if said.endswith(("?", "？")) or _ASKS_TO_KNOW.match(said):
+        return "question"
+    return "request"
+
+
+def _reminders_in(prompt: str) -> tuple[Reminder, ...]:
+    said = prompt.lower()
+    if "todo:" not in said and "remind me to" not in said and "for later:" not in said:
+        return ()
+    reminders = []
+    for sentence in sentences(prompt):
+        if match := _REMINDER.match(sentence):
+            reminders.append(Reminder(match["jotted"] or match["asked"], match["when"] or ""))
+    return tuple(reminders)
+
+
+def read_prompt(prompt: str, previous_reply: str = "") -> PromptReading:
+    """Return the reading of a masked prompt. What it takes from `previous_reply` it masks itself."""
+    opening = clip(" ".join(prompt[: OPENING_LIMIT * 20].split()), OPENING_LIMIT)
+    reading = PromptReading(
+        opening, _kind_of(opening), rules_in(prompt), last_push_sentence(prompt), _reminders_in(prompt)
+    )
+    if len(opening) > _SHORT or not previous_reply:
+        return reading
+    reading = reading._replace(answers=read_ending(previous_reply))
+    marks = marks_in(opening)
+    if not marks:
+        return reading
+    options = options_in(previous_reply)
+    picked = picked_by(marks, options)
+    if not picked:
+        return reading
+    return reading._replace(
+        kind="pick",
+        picked=tuple(one_line(option.label) for option in picked),
+        passed_over=tuple(one_line(option.label) for option in options if option not in picked),
+    )
