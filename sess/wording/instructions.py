@@ -10,7 +10,7 @@ from typing import NamedTuple
 from sess.wording.phrases import coverage, keywords
 from sess.wording.sentences import is_list_item, prose_lines, split_sentences, without_markup
 
-_LEAD_IN = r"(?:(?:ok(?:ay)?|and|but|also|oh|please|btw|just|remember)\W+)*"
+_LEAD_IN = r"(?:(?:ok(?:ay)?|and|but|also|oh|please|btw|just|now|remember)\W+)*"
 # "Don't worry" and "don't know" forbid nothing.
 _FORBIDS = (
     r"(?:never(?! ?mind)|do not|don'?t) "
@@ -30,9 +30,7 @@ _HOLDS_A_RULE = re.compile(
     r"|\bwithout (?:touching|changing|asking)\b"
 )
 _RULES_HEADING = re.compile(r"(?:\w+ )?(?:rules|constraints):?")
-_LIFTS = re.compile(
-    rf"{_LEAD_IN}(?:now )?(?:you (?:can|may)(?! ?not|'t)|it's (?:ok|okay|fine) to|feel free to) "
-)
+_LIFTS = re.compile(rf"{_LEAD_IN}(?:you (?:can|may)(?! not)|it's (?:ok|okay|fine) to|feel free to) ")
 # Most prompts hold none of these, and are spared the patterns above.
 _CUES = re.compile(
     r"never|not|n't|dont|always|avoid|only|leave|now on|forward|rest of|you go|stick|before|rule|standing"

@@ -15,10 +15,11 @@ PromptKind = Literal["request", "question", "yes", "no", "pick", "never-mind", "
 OPENING_LIMIT = 200
 _SHORT = 120  # Characters. A longer message says something of its own, however it opens.
 
-_FILLER = r"(?:(?:ok(?:ay)?|oh|so|now|and|also|but|actually|hm+|please|let'?s|just)\W+)*"
+_FILLER = r"(?:(?:ok(?:ay)?|no|oh|so|now|and|also|but|actually|hm+|please|let'?s|just)\W+)*"
 _YES = (
-    r"(?:y|yes|yeah|yep|sure|ok(?:ay)?|approved?|lgtm|sounds (?:good|great)|go(?: ahead| on)?|proceed|continue"
-    r"|carry on|keep going|resume|try again|retry|(?:let'?s )?do (?:it|that|this)|please(?: do)?|now|then)"
+    r"(?:y|yes|yeah|yep|sure|ok(?:ay)?|approved?|lgtm|sounds (?:good|great)|go(?: ahead| on)?|proceed"
+    r"|continue|carry on|keep going|resume|try again|retry|(?:let'?s )?do (?:it|that|this)"
+    r"|please(?: do)?|now|then)"
 )
 _KINDS: tuple[tuple[PromptKind, re.Pattern[str]], ...] = (
     ("sess", re.compile(r"[/$]sess[-:]|(?:(?:please )?run )?`?sess \w")),
@@ -26,9 +27,9 @@ _KINDS: tuple[tuple[PromptKind, re.Pattern[str]], ...] = (
     ("thanks", re.compile(r"(?:(?:thanks?(?: you)?|thx|great|perfect|nice|ok|looks good|that works)\W*)+$")),
     (
         "never-mind",
-        re.compile(rf"{_FILLER}(?:no\W+)?(?:never ?mind|nvm|(?:forget|scratch|cancel) (?:it|that))\b"),
+        re.compile(rf"{_FILLER}(?:never ?mind|nvm|(?:forget|scratch|cancel) (?:it|that))\b"),
     ),
-    ("later", re.compile(rf"{_FILLER}(?:no\W+)?(?:(?:maybe |do (?:it|that) )?later|not (?:now|yet))\b")),
+    ("later", re.compile(rf"{_FILLER}(?:(?:maybe |do (?:it|that) )?later|not (?:now|yet))\b")),
     ("no", re.compile(r"(?:(?:no|nope|thanks|thank you|don'?t|leave it|skip it|need)\W*)+$")),
 )
 _ASKS_FOR_WORK = re.compile(rf"{_FILLER}(?:can|could|would|will) (?:you|we)\b")

@@ -2,7 +2,7 @@
 
 import re
 
-from sess.base.markdown import without_code
+from sess.base.markdown import blank_code
 
 _LINE_MARKS = re.compile(r"^(?:#{1,6} +|[-*+•] +(?:\[[ xX]\] +)?|\d{1,2}[.)] +)+")
 _LIST_ITEM = re.compile(r"\s*(?:[-*+•]|\d{1,2}[.)]) +\S")
@@ -32,7 +32,7 @@ def without_markup(line: str) -> str:
 def prose_lines(text: str) -> list[str]:
     """Return the lines in the writer's own voice: no code blocks, quotations, tables or rules."""
     lines = []
-    for line in without_code(text).split("\n"):
+    for line in blank_code(text.split("\n"), keep_unclosed=True):
         if not line.lstrip().startswith((">", "|")) and any(map(str.isalnum, line)):
             lines.append(line)
     return lines

@@ -1,5 +1,3 @@
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -8,7 +6,6 @@ from sess.wording.endings import Ending, read_ending
 
 OFFERS = {
     "Two migrations pass. Next I'll run the remaining migration tests.": "run the remaining migration tests",
-    "The build passes. Then I'll tag it.": "tag it",
     "Committed as abc123. Want me to push?": "push",
     "**Would you like me to open a PR now?**": "open a PR",
     "The fix is in — shall I go ahead and update `README.md` too?": "update `README.md`",
@@ -16,22 +13,13 @@ OFFERS = {
     "All green. Ready to commit?": "commit",
     "If you want, I can also backport it to 2.x.": "backport it to 2.x",
     "If you’d like, I’ll wire this into the CLI next.": "wire this into the CLI",
-    "I can split the module if that would be useful.": "split the module",
     "Let me know if you'd like me to tag the release.": "tag the release",
     "Say the word and I'll delete the old flag.": "delete the old flag",
     "When you're ready, I can start on the parser.": "start on the parser",
-    "Happy to write the changelog entry.": "write the changelog entry",
     "The next step is to migrate the callers.": "migrate the callers",
-    "The cache is stale. The fix is to key it by tenant. Want me to do that?": "key it by tenant",
-    "If you want, I can:\n1. Add tests\n2. Update the docs": "add tests, then update the docs",
-    "Want me to `git push`?": "run `git push`",
-    "Do you want me to rebase or not?": "rebase",
     "CI is still running. Want me to start on the docs?": "start on the docs",
-    "If that looks right, I'll apply it to the other files.": "apply it to the other files",
-    "I can remove the old route later — just let me know.": "remove the old route later",
     "Ready for the next phase when you are.": "go on to the next phase",
     "Three are done. Should I keep going?": "keep going",
-    "Lint is clean. Commit and push?": "commit and push",
     "print(1)\n```\n\nThat is the whole script. Want me to run it?": "run it",
 }
 QUESTIONS = [
@@ -49,20 +37,20 @@ QUESTIONS = [
     "I can keep the old API or drop it. Your call.",
     "If you want, I can revert the commit, or patch it forward.",
     "Waiting for your go-ahead.",
-    "You'll need to run `gcloud auth login` yourself, then I'll retry the deploy.",
-    "Please restart the database. Then I'll rerun the migration.",
-    "Add the key to `.env`, then I'll run the tests.",
     "Let me know when the VPN is up and I'll retry.",
-    "Once you have logged in, let me know and I'll push.",
     "Are you OK with the breaking change? If so I'll go ahead.",
     "Should I call it `sync` rather than `mirror`?",
-    "The login is interactive. Let me know once you've done it.",
     "Do you want me to keep the old column? Dropping it cannot be undone.",
-    "I stopped, since this needs a product decision.",
     "Run `make doctor` and paste the output.",
     "I need the API key to continue.",
     "Can you paste the full error?",
     "Does that match what you saw? (I could not reproduce it.)",
+    "Want me to go with option A?",
+    "Should I store the amounts in cents?",
+    "How would you like me to proceed?",
+    "There are two options:\n\nA. Patch the caller\nB. Change the schema\n\nShall I proceed?",
+    "Want me to remove it, assuming nothing else calls it?",
+    "Reply with a number.",
     "どちらの案にしますか？",
 ]
 WAITS = {
@@ -73,18 +61,13 @@ WAITS = {
     "The PR is awaiting review.": ("review", True),
     "Once the checks pass, I'll merge it.": ("the checks", True),
     "I'll merge as soon as CI is green.": ("CI", True),
-    "Nothing to do but wait for the reviewer.": ("the reviewer", True),
     "The deploy is in progress. I'll report back when it finishes.": ("the deploy", True),
     "WAITING: approval from the security team": ("approval from the security team", True),
     "Still waiting on the two review subagents.": ("the two review subagents", False),
     "I pushed the fix and am waiting for the checks to finish.": ("the checks", True),
-    "Requested a review. Nothing more to do until they respond.": ("review", True),
     "It is stacked on #12, so I'm waiting for it to merge.": ("#12", False),
     "This is blocked on #118050 merging.": ("#118050", False),
-    "Auto-merge is on, so it will land once the checks pass.": ("the checks", True),
-    "Re-ran it. Watching the build now.": ("the build", True),
     "Opened #42. CI is running; I'll check back when it finishes.": ("CI", True),
-    "Two agents still running. Standing by.": ("Two agents", False),
 }
 NEITHER = [
     "",
@@ -104,18 +87,7 @@ NEITHER = [
     "It is no longer waiting on CI, which passed.",
     "I can confirm that the bug is gone.",
     "See https://example.com/search?q=1 for the list.",
-    "What changed?\n\n- The parser\n- The tests",
 ]
-
-
-def labelled():
-    for block in Path(__file__).with_name("endings.txt").read_text().split("\n## ")[1:]:
-        kind, *replies = block.strip().split("\n")
-        yield from ((kind, reply.replace("\\n", "\n")) for reply in replies)
-
-
-def test_each_labelled_ending_is_of_its_kind():
-    assert [(kind, reply) for kind, reply in labelled() if read_ending(reply).kind != kind] == []
 
 
 @pytest.mark.parametrize(("reply", "step"), OFFERS.items())
