@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
+from subprocess import PIPE
 from typing import IO, Any, NamedTuple
 
 from sess.base.errors import SessError
@@ -41,15 +42,17 @@ class Result(NamedTuple):
 
     @property
     def disk_hint(self) -> str:
-        """Empty unless it failed to write a file."""
+        """Return advice if git failed to write a file, or else an empty string."""
         cannot_write = any(cue in self.error for cue in _CANNOT_WRITE)
         return "Check the free space and the repository's permissions." if cannot_write else ""
 
 
 class GitError(SessError):
     def __init__(self, command: str, result: Result, hint: str = "") -> None:
-        said = (result.error or result.text).strip().removeprefix("fatal: ") or f"exit code {result.code}"
-        super().__init__(f"git {command} failed: {said}", hint or result.disk_hint)
+        reason = (result.error or result.text).strip().removeprefix("fatal: ")
+        if not reason:
+            reason = f"exit code {result.code}"
+        super().__init__(f"git {command} failed: {reason}", hint or result.disk_hint)
         self.result = result
 
 
@@ -66,27 +69,27 @@ class Git:
         env: Mapping[str, str] | None = None,
         **popen: Any,
     ) -> Any:
-        """The running process, for a caller that streams its output or needs to signal it."""
-        from sess.repo.gitpython import runner
-
+        """Start git and return the process, for a caller that streams its output or signals it."""
         for name in _INHERITED:
             os.environ.pop(name, None)
+        try:
+            import git  # Slow to import, and it fails where git is not installed.
+        except ImportError as error:
+            raise SessError("git was not found.", "Install git and put it on PATH.") from error
         command = ["git", "-C", str(self.root), *arguments]
-        return runner().execute(command, istream=stdin, env=env, as_process=True, **popen)
+        return git.Git().execute(command, istream=stdin, env=env, as_process=True, **popen)
 
     def run(
         self, *arguments: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None
     ) -> Result:
-        """Any outcome. It takes no optional lock and asks for no password unless `env` says so."""
-        from subprocess import PIPE
-
+        """Run git, whether or not it succeeds. It asks for no password unless `env` says so."""
         pipe: Any = None if stdin is None else PIPE
         handle = self.start(*arguments, stdin=pipe, env={**_READ_ONLY, **_BUFFERED, **(env or {})})
         data, error = handle.proc.communicate(stdin)
         return Result(handle.proc.returncode, data, error.decode(errors="replace"))
 
     def out(self, *arguments: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None) -> str:
-        """The output of a command that must succeed."""
+        """Return the output of a git command, or raise `GitError` if the command fails."""
         result = self.run(*arguments, stdin=stdin, env=env)
         if not result.ok:
             raise GitError(arguments[0], result)
@@ -97,13 +100,13 @@ class Git:
         return self.out("rev-parse", "--path-format=absolute", "--git-path", name)
 
     def maybe(self, *arguments: str) -> str | None:
-        """The output, or None where the command fails."""
+        """Return the output of a git command, or None if the command fails."""
         result = self.run(*arguments)
         return result.text if result.ok else None
 
 
 def hook_locale() -> dict[str, str]:
-    """For a command that runs the user's hooks: GitPython would force the C locale on them."""
+    """Return the user's locale for a command that runs their hooks. GitPython would force the C locale."""
     return {name: os.environ.get(name, "") for name in ("LC_ALL", "LANGUAGE")}
 
 
