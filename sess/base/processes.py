@@ -1,20 +1,26 @@
-"""Looking at other processes: through /proc on Linux, and psutil elsewhere.
+"""Looking at other processes, through psutil. Linux's /proc adds what psutil lacks, such as locks.
 
-A process that has gone, or that may not be read, gives None or nothing. It never raises.
+A process that has gone, or that may not be read, gives None or an empty result. Nothing here raises.
 """
 
 import fcntl
 import os
+import subprocess
 import sys
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
-HAS_PROC = sys.platform == "linux"
+import psutil
+
+IS_LINUX = sys.platform == "linux"
 _PS = "/bin/ps"
 _HOST_NAMESPACE = "pid:[4026531836]"  # The kernel gives the first PID namespace this fixed number.
+_CLOCK_SLACK_SECONDS = 2
+# On macOS a refused system call can surface as RuntimeError, or in psutil 7.2.2 as SystemError.
+_UNREADABLE = (psutil.Error, OSError, ValueError, OverflowError, RuntimeError, SystemError)
 
 
 class Process(NamedTuple):
@@ -22,91 +28,58 @@ class Process(NamedTuple):
     parent: int
     name: str
     started: float  # Epoch seconds, good to about a second.
-    birth: str  # Exact, and so tells it from a later process with its pid. On Linux, its start in ticks.
+    birth: str  # Exact, and so tells this process from a later one with the same pid.
     session: int  # The pid of its session's leader.
     group: int
 
 
-def _read(path: str) -> bytes:
-    try:
-        with open(path, "rb") as file:
-            return file.read()
-    except OSError:
-        return b""
-
-
-def _link(path: str) -> str | None:
-    try:
-        return os.readlink(path)
-    except OSError:
-        return None
-
-
-def _ask_psutil(pid: int | None, question: str) -> Any:
-    """With no pid, it asks about the machine."""
-    import psutil
-
-    # On macOS a refused system call can surface as RuntimeError, or in psutil 7.2.2 as SystemError.
-    try:
-        return getattr(psutil if pid is None else psutil.Process(pid), question)()
-    except (psutil.Error, OSError, ValueError, OverflowError, RuntimeError, SystemError):
-        return None
-
-
-@cache
 def boot_time() -> float:
-    if HAS_PROC:
-        return float(_read("/proc/stat").partition(b"\nbtime ")[2].partition(b"\n")[0] or 0)
-    return float(_ask_psutil(None, "boot_time") or 0)
+    with suppress(*_UNREADABLE):
+        return psutil.boot_time()
+    return 0
 
 
-def _from_proc(pid: int) -> Process | None:
-    head, _, tail = _read(f"/proc/{pid}/stat").rpartition(b") ")
-    fields = tail.split()
-    if len(fields) < 20 or fields[0] in (b"Z", b"X"):
-        return None
-    started = boot_time() + int(fields[19]) / os.sysconf("SC_CLK_TCK")
-    name = os.fsdecode(head.partition(b"(")[2])
-    return Process(pid, int(fields[1]), name, started, fields[19].decode(), int(fields[3]), int(fields[2]))
-
-
-def _from_psutil(pid: int) -> Process | None:
-    started = _ask_psutil(pid, "create_time")
-    if started is None or _ask_psutil(pid, "status") == "zombie":
-        return None
-    with suppress(OSError):
-        parent, name = _ask_psutil(pid, "ppid") or 0, _ask_psutil(pid, "name") or ""
-        return Process(pid, parent, name, started, repr(started), os.getsid(pid), os.getpgid(pid))
-    return None
+def _birth(started: float) -> str:
+    """On Linux, return the ticks since boot, which Claude Code records and a clock change leaves alone."""
+    if IS_LINUX:
+        return str(round((started - boot_time()) * os.sysconf("SC_CLK_TCK")))
+    return repr(started)
 
 
 def process(pid: int) -> Process | None:
-    """None for one that has exited, even if it is not yet reaped."""
+    """Describe a running process. Return None for one that has exited, even if it is not yet reaped."""
     if pid <= 0:
         return None
-    return _from_proc(pid) if HAS_PROC else _from_psutil(pid)
+    with suppress(*_UNREADABLE):
+        handle = psutil.Process(pid)
+        with handle.oneshot():
+            if handle.status() in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD):
+                return None
+            parent, name, started = handle.ppid(), handle.name(), handle.create_time()
+        return Process(pid, parent, name, started, _birth(started), os.getsid(pid), os.getpgid(pid))
+    return None
 
 
 def is_running(pid: int, birth: str | None = None, *, started_by: float | None = None) -> bool:
-    """Whether `pid` is still the process with that `birth`, or one that existed at `started_by`."""
+    """Return whether `pid` is still the process with that `birth`, or one that existed at `started_by`."""
     found = process(pid)
     if found is None or birth not in (None, found.birth):
         return False
-    return started_by is None or found.started <= started_by + 2
+    return started_by is None or found.started <= started_by + _CLOCK_SLACK_SECONDS
 
 
 def all_pids() -> list[int]:
-    if HAS_PROC:
-        return [int(name) for name in os.listdir("/proc") if name.isdecimal()]
-    return list(_ask_psutil(None, "pids") or ())
+    with suppress(*_UNREADABLE):
+        return psutil.pids()
+    return []
 
 
 def all_processes() -> list[Process]:
-    return [found for pid in all_pids() if (found := process(pid))]
+    return [found for found in map(process, all_pids()) if found]
 
 
 def ancestors(pid: int | None = None) -> list[int]:
-    """The parent of `pid` (by default, of this process), then its parent, and so on."""
+    """Return the parent of `pid` (by default, of this process), then its parent, and so on."""
     chain: list[int] = []
     found = process(os.getpid() if pid is None else pid)
     while found and found.parent > 0 and found.parent not in chain:
@@ -116,103 +89,85 @@ def ancestors(pid: int | None = None) -> list[int]:
 
 
 def children(pid: int, *, recursive: bool = False) -> list[int]:
-    """Parents come before their own children."""
-    by_parent: dict[int, list[int]] = {}
-    for each in all_processes():
-        by_parent.setdefault(each.parent, []).append(each.pid)
-    found = by_parent.pop(pid, [])
-    if recursive:
-        for child in found:
-            found.extend(by_parent.pop(child, ()))
-    return found
-
-
-def foreground_group(pid: int) -> int | None:
-    """The process group that keys typed at this process's terminal would reach."""
-    if HAS_PROC:
-        fields = _read(f"/proc/{pid}/stat").rpartition(b") ")[2].split()[5:6]
-    else:
-        import subprocess
-
-        try:
-            fields = subprocess.check_output(
-                [_PS, "-o", "tpgid=", "-p", str(pid)], stderr=subprocess.DEVNULL
-            ).split()
-        except (OSError, subprocess.CalledProcessError):  # A sandbox may refuse to run it.
-            return None
-    return int(fields[0]) if fields and int(fields[0]) > 0 else None
-
-
-def working_folder(pid: int) -> Path | None:
-    folder = _link(f"/proc/{pid}/cwd") if HAS_PROC else _ask_psutil(pid, "cwd")
-    if folder and not os.path.exists(folder):
-        folder = folder.removesuffix(" (deleted)")  # The kernel's remark is no part of the name.
-    return Path(folder) if folder else None
-
-
-def command_line(pid: int) -> list[str]:
-    if not HAS_PROC:
-        return list(_ask_psutil(pid, "cmdline") or ())
-    data = _read(f"/proc/{pid}/cmdline").rstrip(b"\0")
-    return os.fsdecode(data).split("\0") if data else []
-
-
-def variables(pid: int, names: Collection[str]) -> dict[str, str]:
-    """Only these, from the environment that it started with. The rest may be credentials.
-
-    macOS hides the environment of its own programs, such as /bin/zsh.
-    """
-    pairs: Iterable[tuple[str, str]]
-    if HAS_PROC:
-        pairs = (
-            entry.partition("=")[::2] for entry in os.fsdecode(_read(f"/proc/{pid}/environ")).split("\0")
-        )
-    else:
-        pairs = (_ask_psutil(pid, "environ") or {}).items()
-    return {name: value for name, value in pairs if name in names}
-
-
-def carrying(names: Collection[str], value: str) -> list[int]:
-    """The processes in which one of these variables has this value."""
-    return [pid for pid in all_pids() if value in variables(pid, names).values()]
-
-
-def open_files(pid: int) -> list[str]:
-    if not HAS_PROC:
-        return [file.path for file in _ask_psutil(pid, "open_files") or ()]
-    with suppress(OSError):
-        links = (_link(f"/proc/{pid}/fd/{number}") for number in os.listdir(f"/proc/{pid}/fd"))
-        return [link for link in links if link and link.startswith("/")]
+    """Return the running children of `pid`. Parents come before their own children."""
+    with suppress(*_UNREADABLE):
+        return [child.pid for child in psutil.Process(pid).children(recursive) if process(child.pid)]
     return []
 
 
-def _openers(paths: Iterable[Path]) -> dict[Path, int]:
-    """psutil sees no locks, only who has a file open. Of several, the oldest is taken for the holder."""
-    wanted = {os.path.realpath(path): path for path in paths}
-    newest_first = sorted(all_processes() if wanted else (), key=lambda each: -each.started)
-    return {
-        wanted[file]: each.pid for each in newest_first for file in open_files(each.pid) if file in wanted
-    }
+def foreground_group(pid: int) -> int | None:
+    """Return the process group that keys typed at this process's terminal would reach.
+
+    psutil does not report it, and a slim Linux image has no `ps`.
+    """
+    try:
+        if IS_LINUX:
+            group = int(Path(f"/proc/{pid}/stat").read_bytes().rpartition(b") ")[2].split()[5])
+        else:
+            command = [_PS, "-o", "tpgid=", "-p", str(pid)]
+            group = int(subprocess.check_output(command, stderr=subprocess.DEVNULL))
+    except (OSError, ValueError, IndexError, subprocess.CalledProcessError):
+        return None
+    return group if group > 0 else None
 
 
-def lock_holders(paths: Iterable[Path]) -> dict[Path, int]:
-    """The pid that holds a lock on each of these files. A sandbox hides holders: see `is_locked`."""
-    if not HAS_PROC:
-        return _openers(filter(is_locked, paths))
-    rows = (line.split() for line in _read("/proc/locks").decode().splitlines() if "->" not in line)
-    # The device in a row is not always the one that stat gives, so the holder's own files confirm it.
-    locks = [(int(row[5].rpartition(":")[2]), int(row[4])) for row in rows if len(row) > 5 and ":" in row[5]]
-    holders: dict[Path, int] = {}
-    files_of = cache(open_files)
-    for path in paths:
-        with suppress(OSError):
-            inode, real = path.stat().st_ino, os.path.realpath(path)
-            holders.update((path, pid) for held, pid in locks if held == inode and real in files_of(pid))
-    return holders
+def working_folder(pid: int) -> Path | None:
+    with suppress(*_UNREADABLE):
+        folder = psutil.Process(pid).cwd()
+        if folder:
+            return Path(folder)
+    return None
+
+
+def command_line(pid: int) -> list[str]:
+    words: list[str] = []
+    with suppress(*_UNREADABLE):
+        words = psutil.Process(pid).cmdline()
+    while words and not words[-1]:  # A program that renames itself pads the rest with empty words.
+        words.pop()
+    return words
+
+
+def variables(pid: int, names: Collection[str]) -> dict[str, str]:
+    """Return these variables from the environment that a process started with. The rest may be credentials.
+
+    macOS hides the environment of its own programs, such as /bin/zsh.
+    """
+    with suppress(*_UNREADABLE):
+        environment = psutil.Process(pid).environ()
+        return {name: environment[name] for name in names if name in environment}
+    return {}
+
+
+def carrying(names: Collection[str], value: str) -> list[int]:
+    """Return the processes in which one of these variables has this value."""
+    return [pid for pid in all_pids() if value in variables(pid, names).values()]
+
+
+def _files_by_descriptor(pid: int) -> dict[int, str]:
+    with suppress(*_UNREADABLE):
+        return {file.fd: file.path for file in psutil.Process(pid).open_files()}
+    return {}
+
+
+def open_files(pid: int) -> list[str]:
+    return list(_files_by_descriptor(pid).values())
+
+
+def standard_streams(pid: int) -> tuple[str, ...]:
+    """Return the files behind descriptors 0, 1 and 2. A pipe or a terminal gives an empty string."""
+    files = _files_by_descriptor(pid)
+    return tuple(files.get(descriptor, "") for descriptor in range(3))
+
+
+def is_listening(pid: int) -> bool:
+    with suppress(*_UNREADABLE):
+        return any(socket.status == psutil.CONN_LISTEN for socket in psutil.Process(pid).net_connections())
+    return False
 
 
 def is_locked(path: Path) -> bool:
-    """Whether anyone holds an exclusive `flock`. It takes a shared one for an instant to find out."""
+    """Return whether anyone holds an exclusive `flock`. To find out, briefly take a shared one."""
     try:
         with open(path, "rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
@@ -221,32 +176,63 @@ def is_locked(path: Path) -> bool:
     return False
 
 
+def _pids_locking(paths: Iterable[Path]) -> list[int]:
+    """Return the processes that /proc/locks shows with a lock on an inode of these files."""
+    inodes = set()
+    for path in paths:
+        with suppress(OSError):
+            inodes.add(str(path.stat().st_ino))
+    pids = []
+    with suppress(OSError):
+        for line in Path("/proc/locks").read_text().splitlines():
+            fields = line.split()
+            is_waiting = "->" in fields
+            if len(fields) > 5 and not is_waiting and fields[5].rpartition(":")[2] in inodes:
+                pids.append(int(fields[4]))
+    return pids
+
+
+def lock_holders(paths: Collection[Path], program: str) -> dict[Path, int]:
+    """Return the pid that holds a lock on each of these files. A sandbox hides holders: see `is_locked`.
+
+    Without /proc, the holder is taken to be the oldest process of `program` that has a locked file open.
+    """
+    if IS_LINUX:
+        suspects = _pids_locking(paths)
+    else:
+        paths = [path for path in paths if is_locked(path)]
+        oldest_first = sorted(all_processes() if paths else [], key=lambda found: found.started)
+        suspects = [found.pid for found in oldest_first if found.name.startswith(program)]
+    # The device in /proc/locks is not always the one that stat gives, so the open files decide there too.
+    wanted = {os.path.realpath(path): path for path in paths}
+    holders: dict[Path, int] = {}
+    for pid in dict.fromkeys(suspects):
+        for file in open_files(pid):
+            if file in wanted:
+                holders.setdefault(wanted[file], pid)
+    return holders
+
+
 def pid_namespace(pid: int | None = None) -> str | None:
-    """Such as `pid:[4026531836]`. A pid means something only within its namespace."""
-    return _link(f"/proc/{pid or 'self'}/ns/pid") if HAS_PROC else None
+    """Return a name such as `pid:[4026531836]`. A pid means something only within its namespace."""
+    with suppress(OSError):
+        return os.readlink(f"/proc/{pid or 'self'}/ns/pid")
+    return None
 
 
 def in_private_namespace() -> bool:
-    """Whether this machine may run processes that cannot be seen from here."""
+    """Return whether this machine may run processes that cannot be seen from here."""
     return pid_namespace() not in (None, _HOST_NAMESPACE)
 
 
 @cache
 def machine_id() -> str:
-    return _read("/etc/machine-id").decode(errors="replace").strip()
-
-
-def standard_streams(pid: int) -> tuple[str, ...]:
-    """Where descriptors 0, 1 and 2 lead: a path, `pipe:[N]` or `socket:[N]`. Elsewhere, only files show."""
-    if HAS_PROC:
-        return tuple(_link(f"/proc/{pid}/fd/{number}") or "" for number in range(3))
-    files = {file.fd: file.path for file in _ask_psutil(pid, "open_files") or ()}
-    return tuple(files.get(number, "") for number in range(3))
-
-
-def is_listening(pid: int) -> bool:
-    return any(each.status == "LISTEN" for each in _ask_psutil(pid, "net_connections") or ())
+    with suppress(OSError):
+        return Path("/etc/machine-id").read_text(errors="replace").strip()
+    return ""
 
 
 def usable_cores() -> int:
-    return len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
+    if sys.platform == "linux":
+        return len(os.sched_getaffinity(0))
+    return os.cpu_count() or 1

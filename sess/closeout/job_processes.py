@@ -64,21 +64,26 @@ class ProcessTable:
         return [self.by_pid[pid] for pid in sorted(pids) if self.by_pid[pid].parent not in pids]
 
     def pipeline(self, pid: int, among: Collection[int]) -> set[int]:
-        """`pid`, its ancestors and children, and whatever is piped to or from them."""
-        joined = [pid, *(self.above(pid) & set(among))]
-        for one in joined:
-            joined += [other for other in among if other not in joined and self._are_piped(one, other)]
-        return self.above(pid) | self.below({pid, *joined} - (self.above(pid) - {pid}))
+        """Return `pid`, its ancestors and children, and the commands of `among` that it is piped to."""
+        lineage = self.above(pid)
+        stages = [self.by_pid[stage] for stage in lineage if stage == pid or stage in among]
+        piped = {pid}
+        for other in among:
+            if other not in lineage and any(_shares_pipeline(stage, self.by_pid[other]) for stage in stages):
+                piped.add(other)
+        return lineage | self.below(piped)
 
-    def _are_piped(self, one: int, other: int) -> bool:
-        if not processes.HAS_PROC:  # Pipes cannot be seen there, but a pipeline starts all at once.
-            first, second = self.by_pid[one], self.by_pid[other]
-            return first.parent == second.parent and abs(first.started - second.started) < 1
-        return any(
-            self.streams(reader)[0].startswith("pipe:")
-            and self.streams(reader)[0] in self.streams(writer)[1:]
-            for reader, writer in ((one, other), (other, one))
-        )
+
+def _shares_pipeline(stage: Process, other: Process) -> bool:
+    """psutil shows no pipes, but a shell starts a pipeline all at once, from left to right.
+
+    An earlier sibling is a background job, as in `job & sess close`. Only `yes` feeds a pipe for ever.
+    """
+    if (stage.parent, stage.group) != (other.parent, other.group):
+        return False
+    if abs(other.started - stage.started) > _CLOCK_SLACK:
+        return False
+    return (other.started, other.pid) > (stage.started, stage.pid) or other.name == "yes"
 
 
 class SessionProcesses:
@@ -135,8 +140,7 @@ class SessionProcesses:
             # A variable that this process has too was exported by the user, and so tells nothing.
             return bool(processes.variables(root.pid, HELPER_VARIABLES).keys() - os.environ.keys())
         # A client reads a helper's output itself, and sends a job's to a file.
-        stdout = self.table.streams(root.pid)[1]
-        return not stdout or stdout.startswith(("pipe:", "socket:"))
+        return not self.table.streams(root.pid)[1]
 
 
 def _letters(command: str) -> str:

@@ -10,9 +10,9 @@ from sess.base import processes
 from tests.support.waiting import wait_for
 
 
-@pytest.fixture(autouse=True, params=["proc", "psutil"] if processes.HAS_PROC else ["psutil"])
-def route(request, monkeypatch):
-    monkeypatch.setattr(processes, "HAS_PROC", request.param == "proc")
+@pytest.fixture(params=[True, False] if processes.IS_LINUX else [False], ids=["proc", "no proc"])
+def either_system(request, monkeypatch):
+    monkeypatch.setattr(processes, "IS_LINUX", request.param)
 
 
 def test_a_process_is_described_while_it_runs_and_not_after(sandbox):
@@ -32,17 +32,36 @@ def test_a_process_is_described_while_it_runs_and_not_after(sandbox):
     wait_for(lambda: processes.process(child.pid) is None, "the unreaped process count as gone")
 
 
-def test_a_lock_has_a_holder_until_its_file_is_closed(sandbox):
+def test_a_lock_has_a_holder_until_its_file_is_closed(sandbox, either_system):
     path = sandbox.home / "a.lock"
+    program = psutil.Process().name()
     with path.open("w") as file:
         assert not processes.is_locked(path)
         fcntl.flock(file, fcntl.LOCK_EX)
         assert processes.is_locked(path)
-        assert processes.lock_holders([path]) == {path: os.getpid()}
-    assert processes.lock_holders([path]) == {}
+        assert processes.lock_holders([path], program) == {path: os.getpid()}
+    assert processes.lock_holders([path], program) == {}
 
 
-def test_a_server_is_seen_alike_by_either_route(sandbox):
+def test_without_proc_only_the_programs_processes_are_asked_for_their_files(sandbox, monkeypatch):
+    asked = []
+    monkeypatch.setattr(processes, "IS_LINUX", False)
+    monkeypatch.setattr(processes, "open_files", lambda pid: asked.append(pid) or [])
+    child = sandbox.spawn("sleep", "600")
+    wait_for(lambda: processes.process(child.pid).name == "sleep", "the command start")
+    with (sandbox.home / "a.lock").open("w") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        processes.lock_holders([sandbox.home / "a.lock"], "sleep")
+    assert child.pid in asked and os.getpid() not in asked
+
+
+@pytest.mark.skipif(not processes.IS_LINUX, reason="reads /proc")
+def test_a_birth_on_linux_is_the_start_in_ticks_as_claude_code_records_it():
+    with open("/proc/self/stat") as file:
+        assert processes.process(os.getpid()).birth == file.read().rpartition(") ")[2].split()[19]
+
+
+def test_a_server_is_described(sandbox):
     folder, output = sandbox.home / "gone é", sandbox.home / "server.log"
     folder.mkdir()
     script = "import socket; kept = socket.create_server(('127.0.0.1', 0)); print('up', flush=True); input()"
@@ -62,7 +81,7 @@ def test_a_server_is_seen_alike_by_either_route(sandbox):
         assert processes.is_listening(child.pid) and processes.foreground_group(child.pid) is None
 
 
-def test_the_keys_go_to_the_job_in_the_foreground(sandbox):
+def test_the_keys_go_to_the_job_in_the_foreground(sandbox, either_system):
     pane = sandbox.tmux.open()
     pane.run("sleep 600")
     (job,) = wait_for(lambda: processes.children(pane.pid), "the job")
@@ -74,7 +93,7 @@ def test_a_system_that_refuses_gives_nothing(monkeypatch, error):
     def refuse(*_):
         raise error
 
-    monkeypatch.setattr(processes, "HAS_PROC", False)
+    monkeypatch.setattr(processes, "IS_LINUX", False)
     monkeypatch.setattr(processes, "_PS", os.devnull)
     for name in ("Process", "pids"):
         monkeypatch.setattr(psutil, name, refuse)

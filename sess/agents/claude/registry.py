@@ -31,7 +31,7 @@ def config_folder() -> Path:
 
 def _is_same_process(pid: int, record: Record) -> bool:
     birth = str(record.get("procStart") or "")
-    if processes.HAS_PROC and birth.isdecimal():
+    if processes.IS_LINUX and birth.isdecimal():
         return processes.is_running(pid, birth)
     return processes.is_running(pid, started_by=number(record, "startedAt") / 1000 or None)
 

@@ -35,7 +35,7 @@ def _holders() -> dict[str, int | None]:
     if not folder.is_dir():
         return _writers()
     locks = [folder / name for name in names_in(folder) if name.endswith(".lock") and name[0] != "."]
-    seen = processes.lock_holders(locks) if locks else {}
+    seen = processes.lock_holders(locks, PROGRAM) if locks else {}
     may_be_hidden = processes.in_private_namespace()
     return {
         lock.stem: seen.get(lock)
