@@ -5,8 +5,9 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sess.base.config import Settings, load_settings
+from sess.base.files import is_same_folder
 from sess.base.notices import warn
-from sess.base.state import STAND_IN, Store
+from sess.base.state import FALLBACK_FOLDER, Store
 from sess.repo.checkout import Checkout, locate, read_checkout
 from sess.repo.git import Git, literal
 
@@ -24,30 +25,34 @@ class Workspace(NamedTuple):
     store: Store
 
     def checkout(self) -> Checkout:
-        """Read afresh on every call."""
+        """Ask git for the branch and the dirty files as they are now."""
         return read_checkout(self.git, self.git_dir)
 
     def relative(self, path: str | Path) -> str | None:
-        """An absolute path as git names it, or None where it lies outside this worktree."""
-        prefix = f"{self.root}/"
+        """Return an absolute path as git names it, or None if it lies outside this worktree."""
         folder, name = os.path.split(path)
-        real = os.path.join(os.path.realpath(folder), name)
-        return real.removeprefix(prefix) if real.startswith(prefix) else None
+        parts = Path(os.path.realpath(folder), name).parts
+        depth = len(self.root.parts)
+        if len(parts) <= depth:
+            return None
+        if parts[:depth] == self.root.parts or is_same_folder(Path(*parts[:depth]), self.root):
+            return "/".join(parts[depth:])
+        return None
 
     def is_ledger(self, path: str) -> bool:
-        """A handover, a carry or a card, as opposed to the project's own files."""
+        """Return whether `path` is a handover, a carry or a card, and not one of the project's own files."""
         return path == HANDOVER_FILE or path.startswith((f"{CARRY_FOLDER}/", f"{self.settings.cards_dir}/"))
 
 
 def store_for(root: Path) -> Store:
-    """The private state as seen from a worktree. A stand-in that git delivered is someone else's."""
-    stand_in = root / STAND_IN
-    if os.path.lexists(stand_in) and (
-        stand_in.is_symlink() or Git(root).maybe("ls-files", literal(STAND_IN))
-    ):
-        warn(f"{stand_in} is tracked by git or is a link, so it is not trusted.")
+    """Return the private state as a worktree sees it. A `.sess` folder that git delivered is not trusted."""
+    fallback = root / FALLBACK_FOLDER
+    if not os.path.lexists(fallback):
+        return Store(fallback)
+    if fallback.is_symlink() or Git(root).maybe("ls-files", literal(FALLBACK_FOLDER)):
+        warn(f"{fallback} is tracked by git or is a link, so it is not trusted.")
         return Store()
-    return Store(stand_in)
+    return Store(fallback)
 
 
 def open_workspace(folder: Path, *, offline: bool = False) -> Workspace:

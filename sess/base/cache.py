@@ -14,12 +14,12 @@ from sess.base.paths import state_folder
 from sess.base.state import Store, file_key
 
 T = TypeVar("T")
-_ENTRIES_PER_SHELF = 500
+_ENTRIES_PER_SECTION = 500
 
 
 @cache
 def _code_stamp() -> bytes:
-    """Changes with the installed code, so that no release has to read another's cache."""
+    """Return a stamp that changes with the installed code, so that no release reads another's cache."""
     package = Path(__file__).parent.parent
     stamps = []
     # In a checkout, some of the package's folders are links.
@@ -31,33 +31,43 @@ def _code_stamp() -> bytes:
     return zlib.crc32(repr((str(package), stamps)).encode()).to_bytes(4)
 
 
-def _path(shelf: str, key: str) -> Path:
-    # Never the stand-in: loading a pickle from a repository would run whatever it holds.
-    return Path(state_folder(), "cache", shelf, file_key(key))
+def _path(section: str, key: str) -> Path:
+    # Never the fallback folder in a worktree: loading a pickle from a repository would run what it holds.
+    return Path(state_folder(), "cache", section, file_key(key))
 
 
-def recall(shelf: str, key: str, kind: type[T]) -> T | None:
-    with suppress(Exception), open(_path(shelf, key), "rb") as file:
-        if os.fstat(file.fileno()).st_uid == os.getuid() and file.read(4) == _code_stamp():
-            checksum, body = file.read(4), file.read()
-            if zlib.crc32(body).to_bytes(4) == checksum and isinstance(value := pickle.loads(body), kind):
-                return value
+def _checksum(body: bytes) -> bytes:
+    return zlib.crc32(body).to_bytes(4)
+
+
+def recall(section: str, key: str, kind: type[T]) -> T | None:
+    """Return the value that `remember` cached under this key, or None."""
+    with suppress(Exception), open(_path(section, key), "rb") as file:
+        if os.fstat(file.fileno()).st_uid != os.getuid() or file.read(4) != _code_stamp():
+            return None
+        checksum, body = file.read(4), file.read()
+        if checksum != _checksum(body):
+            return None
+        value = pickle.loads(body)
+        if isinstance(value, kind):
+            return value
     return None
 
 
-def remember(shelf: str, key: str, value: object) -> None:
-    path = _path(shelf, key)
+def remember(section: str, key: str, value: object) -> None:
+    """Cache `value`. Each section is a folder, which drops its oldest entries when it is full."""
+    path = _path(section, key)
     with suppress(OSError, SessError):
         Store().writable()
         is_new = not path.exists()
         body = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-        write_atomic(path, _code_stamp() + zlib.crc32(body).to_bytes(4) + body, mode=0o600, durable=False)
+        write_atomic(path, _code_stamp() + _checksum(body) + body, mode=0o600, durable=False)
         if is_new:
-            _trim(path.parent)
+            _drop_oldest(path.parent)
 
 
-def _trim(shelf: Path) -> None:
-    entries = list(shelf.iterdir())
-    if len(entries) > _ENTRIES_PER_SHELF:
-        for entry in sorted(entries, key=os.path.getmtime)[: _ENTRIES_PER_SHELF // 5]:
+def _drop_oldest(folder: Path) -> None:
+    entries = list(folder.iterdir())
+    if len(entries) > _ENTRIES_PER_SECTION:
+        for entry in sorted(entries, key=os.path.getmtime)[: _ENTRIES_PER_SECTION // 5]:
             entry.unlink()

@@ -1,25 +1,28 @@
 """Settings, from the environment, then the repository's `.sess.toml`, then the user's config."""
 
+import math
 import os
 import posixpath
 import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from sess.base.errors import SessError, UsageError
-from sess.base.files import SMALL_LIMIT, inside, read_text
+from sess.base.files import SMALL_LIMIT, inside, read_utf8
 from sess.base.notices import warn
 from sess.base.paths import user_config_file
 
 REPOSITORY_CONFIG = ".sess.toml"
-_SLIPS = (
+_COMMON_MISTAKES = (
     (r"[“”‘’„]", 'Use straight quotes (") on that line.'),
     (r"\\", "Write `/` between folders."),
     (r"=\s*(?:True|TRUE|False|FALSE)\b", "Write `true` and `false` in lower case."),
     (r"=[\s\[]*[^\s\"'\[\d]", 'Put text in quotes, as in `dir = "backlog"`.'),
     (r"^[^=\[]+$", "Write `key = value`, or begin a comment with `#`."),
 )
+_FLAG_WORDS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
+_LEVEL_WORDS = {"warn": "warning", "false": "off"}
 
 
 class Route(NamedTuple):
@@ -38,7 +41,7 @@ class Settings(NamedTuple):
     carries: str = "commit"  # Or "push", or "private".
     docs: tuple[str, ...] = ()
     routes: tuple[Route, ...] = ()
-    lint_rules: tuple[tuple[str, str], ...] = ()
+    lint_rules: tuple[tuple[str, Literal["error", "warning", "off"]], ...] = ()
     lint_stale_days: int = 14
     github_hosts: tuple[str, ...] = ()
     github_ignore: tuple[str, ...] = ()
@@ -46,7 +49,10 @@ class Settings(NamedTuple):
     state_stale_ms: int = 0
     enrich: bool = True
     enrich_inline_max: int = 6
-    transport: str = "auto"
+    transport: Literal["auto", "tmux", "broker"] = "auto"
+
+
+# Each of the next functions tidies what a person typed. msgspec then checks its type against `Settings`.
 
 
 def _text(value: object) -> str:
@@ -55,35 +61,18 @@ def _text(value: object) -> str:
     return value.strip()
 
 
-def _texts(value: object) -> tuple[str, ...]:
-    return tuple(map(_text, value if isinstance(value, list) else _text(value).split(", ")))
+def _texts(value: object) -> list[str]:
+    if not isinstance(value, list):
+        value = _text(value).split(", ")
+    return [_text(item) for item in value]
 
 
-def _flag(value: object) -> bool:
-    word = str(value).strip().lower()
-    if word not in ("1", "true", "yes", "on", "0", "false", "no", "off"):
-        raise ValueError("true or false")
-    return word in ("1", "true", "yes", "on")
+def _word(value: object) -> str:
+    return str(value).strip().lower()
 
 
-def _number(value: object) -> float:
-    digits = str(value).strip()
-    if not digits.replace(".", "", 1).isdecimal() or len(digits) > 18:
-        raise ValueError("a number, 0 or more")
-    return float(digits)
-
-
-def _whole_number(value: object) -> int:
-    return int(_number(value))
-
-
-def _one_of(*words: str) -> Callable[[object], str]:
-    def parse(value: object) -> str:
-        if (word := str(value).strip().lower()) not in words:
-            raise ValueError("one of " + ", ".join(words))
-        return word
-
-    return parse
+def _flag(value: object) -> str:
+    return _FLAG_WORDS.get(_word(value), _word(value))
 
 
 def _relative_path(value: object) -> str:
@@ -96,66 +85,84 @@ def _relative_path(value: object) -> str:
 
 
 def _route(value: object) -> Route:
-    table = {_spelling(key): item for key, item in value.items()} if isinstance(value, dict) else {}
+    table = {}
+    if isinstance(value, dict):
+        table = {_spelling(key): item for key, item in value.items()}
     paths = table.get("paths", table.get("path"))
     if "owner" not in table or paths is None:
         raise ValueError("[[relay.routes]] tables that each have `owner`, `paths` and optionally `inbox`")
     for key in sorted(table.keys() - {"owner", "paths", "path", "inbox"}):
         warn(f"`{key}` under [[relay.routes]] is not a setting. A route has `owner`, `paths` and `inbox`.")
     owner = _text(table["owner"])
-    return Route(owner, _texts(paths), _relative_path(table.get("inbox", f"{owner}/INBOX.md")))
+    return Route(owner, tuple(_texts(paths)), _relative_path(table.get("inbox", f"{owner}/INBOX.md")))
 
 
-def _routes(value: object) -> tuple[Route, ...]:
-    return tuple(map(_route, value if isinstance(value, list) else [value]))
+def _routes(value: object) -> list[Route]:
+    if isinstance(value, list):
+        return [_route(table) for table in value]
+    return [_route(value)]
 
 
-def _level(value: object) -> str:
-    word = str(value).strip().lower()
-    return _one_of("error", "warning", "off")({"warn": "warning", "false": "off"}.get(word, word))
-
-
-def _rule_levels(value: object) -> tuple[tuple[str, str], ...]:
+def _rule_levels(value: object) -> list[tuple[str, str]]:
     if not isinstance(value, dict):
         raise ValueError("a table of rule codes")
-    return tuple((code.strip(), _level(level)) for code, level in value.items())
+    return [(code.strip(), _LEVEL_WORDS.get(_word(level), _word(level))) for code, level in value.items()]
 
 
 class _Key(NamedTuple):
-    field: str
-    parse: Callable[[object], object]
+    field: str  # Of `Settings`.
+    tidy: Callable[[object], object]
+    takes: str = ""  # For the error when the type is wrong.
     variable: str | None = None
     user_only: bool = False  # A repository must not choose where a token or a keystroke goes.
 
 
+_FLAG, _NUMBER, _WHOLE_NUMBER = "true or false", "a number, 0 or more", "a whole number, 0 or more"
 KEYS = {
-    "offline": _Key("offline", _flag, "SESS_OFFLINE"),
+    "offline": _Key("offline", _flag, _FLAG, "SESS_OFFLINE"),
     "branches.main": _Key("main_branch", _text),
     "branches.long_lived": _Key("long_lived", _texts),
     "cards.dir": _Key("cards_dir", _relative_path),
     "ledger.carries": _Key("carries", _one_of("commit", "push", "private")),
     "docs.paths": _Key("docs", _texts),
     "relay.routes": _Key("routes", _routes),
-    "lint.rules": _Key("lint_rules", _rule_levels),
-    "lint.stale_days": _Key("lint_stale_days", _whole_number),
+    "lint.rules": _Key("lint_rules", _rule_levels, "one of error, warning, off for each rule"),
+    "lint.stale_days": _Key("lint_stale_days", _word, _WHOLE_NUMBER),
     "github.hosts": _Key("github_hosts", _texts, user_only=True),
     "github.ignore": _Key("github_ignore", _texts),
-    "needs.idle_min": _Key("idle_min", _number, "SESS_IDLE_MIN"),
-    "needs.state_stale_ms": _Key("state_stale_ms", _whole_number, "SESS_STATE_STALE_MS"),
-    "needs.enrich": _Key("enrich", _flag, "SESS_ENRICH"),
-    "needs.enrich_inline_max": _Key("enrich_inline_max", _whole_number, "SESS_ENRICH_INLINE_MAX"),
-    "needs.transport": _Key("transport", _one_of("auto", "tmux", "broker"), "SESS_TRANSPORT", user_only=True),
+    "needs.idle_min": _Key("idle_min", _word, _NUMBER, "SESS_IDLE_MIN"),
+    "needs.state_stale_ms": _Key("state_stale_ms", _word, _WHOLE_NUMBER, "SESS_STATE_STALE_MS"),
+    "needs.enrich": _Key("enrich", _flag, _FLAG, "SESS_ENRICH"),
+    "needs.enrich_inline_max": _Key("enrich_inline_max", _word, _WHOLE_NUMBER, "SESS_ENRICH_INLINE_MAX"),
+    "needs.transport": _Key(
+        "transport", _word, "one of auto, tmux, broker", "SESS_TRANSPORT", user_only=True
+    ),
 }
 
 
-def _spelling(key: str) -> str:
-    """The same for `lint.stale_days`, `Lint.Stale-Days` and `lint.staleDays`."""
-    return "".join(filter(str.isalnum, key.lower()))
+def _convert(key: _Key, typed: object) -> object:
+    """Return what a person typed as the type of its setting. A `ValueError` says what the key takes."""
+    import msgspec
+
+    try:
+        value = msgspec.convert(key.tidy(typed), Settings.__annotations__[key.field], strict=False)
+    except msgspec.ValidationError as error:
+        raise ValueError(key.takes) from error
+    if isinstance(value, int | float) and not 0 <= value < math.inf:
+        raise ValueError(key.takes)
+    return value
+
+
+def _spelling(name: str) -> str:
+    """Return one spelling for `lint.stale_days`, `Lint.Stale-Days` and `lint.staleDays`."""
+    return "".join(filter(str.isalnum, name.lower()))
 
 
 def _flatten(table: Mapping[str, object], prefix: str = "") -> Iterator[tuple[str, object]]:
+    """Yield each value of nested tables under its dotted name, spelled as in `KEYS` if it is known."""
+    known = {_spelling(name): name for name in KEYS}
     for key, value in table.items():
-        name = next((each for each in KEYS if _spelling(each) == _spelling(prefix + key)), prefix + key)
+        name = known.get(_spelling(prefix + key), prefix + key)
         if isinstance(value, dict) and name not in KEYS:
             yield from _flatten(value, name + ".")
         else:
@@ -164,12 +171,16 @@ def _flatten(table: Mapping[str, object], prefix: str = "") -> Iterator[tuple[st
 
 def _toml_hint(text: str, error: Exception) -> str:
     place = re.search(r"at line (\d+)", str(error))
-    line = "".join(text.split("\n")[int(place[1]) - 1 :][:1]) if place else ""
-    return next((hint for slip, hint in _SLIPS if re.search(slip, line)), "Correct that line.")
+    if place:
+        line = text.split("\n")[int(place[1]) - 1]
+        for mistake, hint in _COMMON_MISTAKES:
+            if re.search(mistake, line):
+                return hint
+    return "Correct that line."
 
 
 def _parse_toml(path: Path) -> Mapping[str, object]:
-    file = read_text(path, SMALL_LIMIT)
+    file = read_utf8(path, SMALL_LIMIT)
     if file is None:
         return {}
     import tomllib
@@ -183,8 +194,11 @@ def _parse_toml(path: Path) -> Mapping[str, object]:
 def _unknown_key(path: Path, name: str) -> str:
     from difflib import get_close_matches
 
+    message = f"{path}: `{name}` is not a setting."
     similar = get_close_matches(name.lower(), KEYS, n=1, cutoff=0.5)
-    return f"{path}: `{name}` is not a setting." + (f" Did you mean `{similar[0]}`?" if similar else "")
+    if similar:
+        message += f" Did you mean `{similar[0]}`?"
+    return message
 
 
 def _from_file(path: Path, *, trusted: bool) -> Iterator[tuple[str, object]]:
@@ -196,21 +210,24 @@ def _from_file(path: Path, *, trusted: bool) -> Iterator[tuple[str, object]]:
             warn(f"{path}: `{name}` is ignored; only {user_config_file()} can set it.")
         else:
             try:
-                yield key.field, key.parse(value)
+                yield key.field, _convert(key, value)
             except ValueError as error:
                 raise SessError(f"{path}: `{name}` cannot be {value!r}.", f"It takes {error}.") from error
 
 
 def _from_environment() -> Iterator[tuple[str, object]]:
     for key in KEYS.values():
-        if key.variable and (value := os.environ.get(key.variable)):
-            try:
-                yield key.field, key.parse(value)
-            except ValueError as error:
-                raise UsageError(f"{key.variable} cannot be {value!r}.", f"It takes {error}.") from error
+        if key.variable is None or not os.environ.get(key.variable):
+            continue
+        value = os.environ[key.variable]
+        try:
+            yield key.field, _convert(key, value)
+        except ValueError as error:
+            raise UsageError(f"{key.variable} cannot be {value!r}.", f"It takes {error}.") from error
 
 
 def load_settings(root: Path | None, *, offline: bool = False) -> Settings:
+    """Return the settings for the worktree at `root`, or only the user's own if `root` is None."""
     values: dict[str, Any] = dict(_from_file(Path(user_config_file()), trusted=True))
     if root:
         values.update(_from_file(inside(root, REPOSITORY_CONFIG), trusted=False))

@@ -16,62 +16,89 @@ LEDGER_LIMIT = 5 * 1024 * 1024
 SMALL_LIMIT = 64 * 1024
 _LONGEST_PATH = 4096
 
-# UTF-32 first: its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32-le"),
-    (codecs.BOM_UTF32_BE, "utf-32-be"),
-    (codecs.BOM_UTF8, "utf-8"),
-    (codecs.BOM_UTF16_LE, "utf-16-le"),
-    (codecs.BOM_UTF16_BE, "utf-16-be"),
+# Each further code page makes chardet misread more short Windows-1252 files.
+_ENCODINGS = (
+    "utf-8",
+    "utf-8-sig",
+    "utf-16",
+    "utf-16-le",
+    "utf-16-be",
+    "utf-32",
+    "cp1252",
+    "cp932",
+    "gb18030",
 )
+_BYTE_ORDER_MARK = "\ufeff"
 
 
 class TextFile(NamedTuple):
-    """Decoded text that encodes back to the very same bytes, so that an edit can be a splice."""
+    """Decoded text that encodes back to the same bytes, so that an edit changes nothing else."""
 
     raw: str = ""  # With the file's own line ends.
     encoding: str = "utf-8"
-    mark: bytes = b""
+    byte_order_mark: bytes = b""
 
     @property
     def text(self) -> str:
-        """For reading: every line ends in a line feed."""
-        return self.raw.lstrip("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
+        """Return the text with every line ending in a line feed."""
+        return self.raw.lstrip(_BYTE_ORDER_MARK).replace("\r\n", "\n").replace("\r", "\n")
 
     @property
     def newline(self) -> str:
-        feeds = self.raw.count("\n")
-        if not feeds:
-            return "\r" if "\r" in self.raw else "\n"
-        return "\r\n" if self.raw.count("\r\n") * 2 > feeds else "\n"
+        """Return the line end that most of the file uses."""
+        line_feeds = self.raw.count("\n")
+        if not line_feeds and "\r" in self.raw:
+            return "\r"
+        if self.raw.count("\r\n") * 2 > line_feeds:
+            return "\r\n"
+        return "\n"
 
     def localise(self, text: str) -> str:
-        """New text with this file's line ends."""
+        """Return new text with this file's line ends."""
         return text.replace("\n", self.newline)
 
     def encode(self, raw: str) -> bytes:
-        """`raw` as this file would store it. A legacy code page takes what it lacks as `&#N;`."""
-        return self.mark + raw.encode(self.encoding, "xmlcharrefreplace")
+        """Return `raw` as this file stores it. A character that its code page lacks becomes `&#N;`."""
+        return self.byte_order_mark + raw.encode(self.encoding, "xmlcharrefreplace")
 
     def appended(self, block: str) -> bytes:
-        """The file's bytes, then a blank line, then `block`."""
-        ending = self._replace(raw=self.raw[-4:]).text
-        gap = "\n" * max(2 - (len(ending) - len(ending.rstrip("\n"))), 0) if self.raw else ""
+        """Return the file's bytes, then a blank line, then `block`."""
+        text = self.text
+        if not self.raw or text.endswith("\n\n"):
+            gap = ""
+        elif text.endswith("\n"):
+            gap = "\n"
+        else:
+            gap = "\n\n"
         return self.encode(self.raw + self.localise(gap + block.rstrip("\n") + "\n"))
 
 
 def decode(data: bytes, name: object) -> TextFile:
-    mark, marked = next(((mark, codec) for mark, codec in _MARKS if data.startswith(mark)), (b"", None))
-    for encoding in [marked] if marked else ["utf-8", "cp1252", "latin-1"]:
-        with suppress(UnicodeDecodeError):
-            raw = data[len(mark) :].decode(encoding)
-            if "\0" not in raw:
-                return TextFile(raw, encoding, mark)
-    raise SessError(f"{name} is not a text file.", "Save it as UTF-8.")
+    """Decode Markdown that a person saved, in whichever common encoding. `name` is for the error."""
+    import chardet
+
+    guess = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False)
+    # chardet takes a short text with a few control characters for binary, and then names no encoding.
+    encoding = (guess["encoding"] or "utf-8").removesuffix("-sig")
+    if encoding in ("utf-16", "utf-32"):  # These codecs would write back in this machine's byte order.
+        encoding += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
+    return _decode_as(encoding, data, name)
+
+
+def _decode_as(encoding: str, data: bytes, name: object) -> TextFile:
+    try:
+        raw = data.decode(encoding)
+    except UnicodeDecodeError as error:
+        raise SessError(f"{name} is not a text file in a known encoding.", "Save it as UTF-8.") from error
+    if "\0" in raw:
+        raise SessError(f"{name} is not a text file.", "Save it as UTF-8.")
+    if raw.startswith(_BYTE_ORDER_MARK):
+        return TextFile(raw[1:], encoding, _BYTE_ORDER_MARK.encode(encoding))
+    return TextFile(raw, encoding)
 
 
 def read_bytes(path: Path, limit: int = LEDGER_LIMIT) -> bytes | None:
-    """The content of a regular file, or None where there is no file."""
+    """Read a regular file of at most `limit` bytes. Return None if there is no file."""
     try:
         # Without O_NONBLOCK, opening a named pipe would wait for a writer for ever.
         with open(path, "rb", opener=lambda name, flags: os.open(name, flags | os.O_NONBLOCK)) as file:
@@ -90,8 +117,15 @@ def read_bytes(path: Path, limit: int = LEDGER_LIMIT) -> bytes | None:
 
 
 def read_text(path: Path, limit: int = LEDGER_LIMIT) -> TextFile | None:
+    """Read a Markdown file in any common encoding. Return None if there is no file."""
     data = read_bytes(path, limit)
     return None if data is None else decode(data, path)
+
+
+def read_utf8(path: Path, limit: int = LEDGER_LIMIT) -> TextFile | None:
+    """Read a JSON or TOML file, which is always UTF-8. Return None if there is no file."""
+    data = read_bytes(path, limit)
+    return None if data is None else _decode_as("utf-8", data, path)
 
 
 def size_label(size: int) -> str:
@@ -132,7 +166,7 @@ def delete(path: Path) -> None:
 
 
 def is_path(text: str) -> bool:
-    """Whether the system can be asked about it. JSON can spell names that no file has."""
+    """Return whether `text` could name a file. JSON can hold strings that the system would reject."""
     try:
         return "\0" not in text and len(os.fsencode(text)) < _LONGEST_PATH
     except UnicodeEncodeError:
@@ -140,14 +174,23 @@ def is_path(text: str) -> bool:
 
 
 def inside(root: Path, relative: str | Path) -> Path:
-    """`root / relative`, provided that no `..` or link leads it out of `root` or into `.git`."""
+    """Return `root / relative`, provided that no `..` or link leads it out of `root` or into `.git`."""
     path = root / relative
     if not is_path(str(path)):
         raise SessError(f"{str(relative)[:200]!r} is not a path.", "Name a file in the repository.")
-    real, real_root = (os.path.join(os.path.realpath(each), "") for each in (path, root))
+    real = os.path.join(os.path.realpath(path), "")
+    real_root = os.path.join(os.path.realpath(root), "")
     if not real.startswith(real_root) or ".git" in real.removeprefix(real_root).lower().split("/"):
         raise SessError(f"{relative} leads outside the repository's files.", "Use a path or link inside it.")
     return path
+
+
+def is_same_folder(one: str | Path, other: str | Path) -> bool:
+    """Return whether two paths name one folder. macOS ignores case and how accents are composed."""
+    try:
+        return os.path.samefile(one, other)
+    except (OSError, ValueError):
+        return False
 
 
 @contextmanager
@@ -172,7 +215,7 @@ def locked(folder: Path, on_wait: Callable[[], None] | None = None) -> Iterator[
 
 
 def fingerprint(content: bytes | str) -> str:
-    """Identifies a file's content whatever its line ends, which clients and git both convert."""
+    """Return a short hash of `content` that ignores line ends, which clients and git both convert."""
     data = content.encode("utf-8", "replace") if isinstance(content, str) else content
     if b"\r" in data:  # Ten times quicker to rule out than the pair.
         data = data.replace(b"\r\n", b"\n")

@@ -8,7 +8,7 @@ import zlib
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from sess.base.errors import NewerFormatError, SessError
 from sess.base.files import fingerprint, locked, read_bytes, write_atomic
@@ -16,11 +16,12 @@ from sess.base.notices import warn
 from sess.base.paths import state_folder
 
 FORMAT = 1
-STAND_IN = ".sess"
+FALLBACK_FOLDER = ".sess"
 _DOCUMENT_LIMIT = 64 * 1024 * 1024
 
 Document = dict[str, Any]
 Merge = Callable[[Sequence[Document]], Document]
+Record = TypeVar("Record")
 
 
 def newest(copies: Sequence[Document]) -> Document:
@@ -28,24 +29,41 @@ def newest(copies: Sequence[Document]) -> Document:
 
 
 def to_stored(value: Any) -> Any:
-    """Named tuples as objects, so that a later release can add a field anywhere."""
+    """Return `value` as JSON data. Records become objects, so that a later release can add a field."""
+    import msgspec
+
     if hasattr(value, "_asdict"):
         return {name: to_stored(field) for name, field in value._asdict().items()}
-    return [to_stored(each) for each in value] if isinstance(value, list | tuple) else value
+    if isinstance(value, list | tuple):
+        return [to_stored(item) for item in value]
+    return msgspec.to_builtins(value)
+
+
+def from_stored(data: object, kind: type[Record]) -> Record:
+    """Build a dataclass, or a collection of them, from JSON data. Keys that it lacks are ignored."""
+    import msgspec
+
+    try:
+        return msgspec.convert(data, kind)
+    except msgspec.ValidationError as error:
+        hint = f"Upgrade sess, or move that record out of {state_folder()}."
+        raise SessError(f"A stored {kind.__name__} cannot be read: {error}.", hint) from error
 
 
 def file_key(text: str) -> str:
-    """`text` as one path component: itself where it is harmless, else its fingerprint."""
-    return text if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}", text) else fingerprint(os.fsencode(text))
+    """Return `text` as one path component: itself where it is harmless, else its fingerprint."""
+    if re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9_-]{0,99}", text):
+        return text
+    return fingerprint(os.fsencode(text))
 
 
 def _checksum(data: Document) -> int:
-    """Proves that `sess` wrote `data`, so that no reader has to doubt its shape."""
+    """Return the number that proves that `sess` wrote `data`, and that nobody has changed it since."""
     return zlib.crc32(json.dumps(data).encode())
 
 
-def _read(path: Path) -> Document | None:
-    """The stored envelope. A damaged one is kept beside its place, since it may hold someone's notes."""
+def _read_envelope(path: Path) -> Document | None:
+    """Read a document with its format and date. A damaged file is set aside, since it may hold notes."""
     if not os.access(path, os.R_OK):
         return None
     with suppress(ValueError, RecursionError):
@@ -55,34 +73,39 @@ def _read(path: Path) -> Document | None:
             case {"written": float() | int(), "data": dict(data)} as envelope:
                 if envelope.get("checksum") == _checksum(data):
                     return dict(envelope)
-    kept = path.with_suffix(f".damaged-{os.urandom(3).hex()}")
     with suppress(OSError):
-        path = path.rename(kept)
+        path = path.rename(path.with_suffix(f".damaged-{os.urandom(3).hex()}"))
     warn(f"A state file is damaged and was not used: {path}")
     return None
 
 
-class Store:
-    """The state folder, plus a stand-in inside the worktree for sandboxes that forbid writing there."""
+def _has_no_links(path: Path) -> bool:
+    return os.path.realpath(path) == str(path)
 
-    def __init__(self, stand_in: Path | None = None) -> None:
+
+class Store:
+    """The state folder, plus a fallback folder in the worktree for sandboxes that forbid writing there."""
+
+    def __init__(self, fallback: Path | None = None) -> None:
         self.home = Path(state_folder())
-        self.stand_in = stand_in
+        self.fallback = fallback
 
     def locations(self, name: str) -> list[Path]:
-        """Each place where `name` exists."""
-        found = [self.home / name]
-        if self.stand_in and os.path.realpath(self.stand_in / name) == str(self.stand_in / name):
-            found.append(self.stand_in / name)
-        return [path for path in found if os.path.exists(path)]
+        """Return each place where the file or folder `name` exists."""
+        paths = [self.home / name]
+        if self.fallback and _has_no_links(self.fallback / name):
+            paths.append(self.fallback / name)
+        return [path for path in paths if os.path.exists(path)]
 
     def writable(self) -> Path:
-        """The folder that takes writes, created if need be."""
-        for folder in filter(None, (self.home, self.stand_in)):
+        """Return the folder that takes writes, and create it if need be."""
+        for folder in (self.home, self.fallback):
+            if folder is None:
+                continue
             with suppress(OSError, SessError):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 if os.access(folder, os.W_OK):
-                    if folder == self.stand_in and not os.path.lexists(folder / ".gitignore"):
+                    if folder == self.fallback and not os.path.lexists(folder / ".gitignore"):
                         write_atomic(folder / ".gitignore", "*\n")
                     return folder
         raise SessError(
@@ -90,22 +113,38 @@ class Store:
         )
 
     def load(self, name: str, merge: Merge = newest) -> Document:
-        """The document `name`, empty if there is none. `merge` gets every copy, oldest first."""
-        envelopes = filter(None, map(_read, self.locations(f"{name}.json")))
-        return merge([each["data"] for each in sorted(envelopes, key=lambda each: each["written"])])
+        """Return the document `name`, empty if there is none. `merge` gets every copy, oldest first."""
+        envelopes = []
+        for path in self.locations(f"{name}.json"):
+            envelope = _read_envelope(path)
+            if envelope:
+                envelopes.append(envelope)
+        envelopes.sort(key=lambda envelope: envelope["written"])
+        return merge([envelope["data"] for envelope in envelopes])
 
     def save(self, name: str, data: Document) -> None:
         envelope = {"format": FORMAT, "written": time.time(), "checksum": _checksum(data), "data": data}
         folder = self.writable()
         path = folder / f"{name}.json"
-        if folder == self.stand_in and os.path.realpath(path) != str(path):
+        if folder == self.fallback and not _has_no_links(path):
             raise SessError(f"{path} leads through a link.", f"Delete {folder}.")
-        _read(path)  # Refuses a newer one, and keeps a damaged one.
+        _read_envelope(path)  # Refuses a newer file, and sets a damaged one aside.
         write_atomic(path, json.dumps(envelope), mode=0o600)
+
+    def load_record(self, name: str, kind: type[Record], merge: Merge = newest) -> Record | None:
+        """Return the document `name` as the dataclass `kind`, or None if there is no such document."""
+        data = self.load(name, merge)
+        return from_stored(data, kind) if data else None
+
+    def save_record(self, name: str, record: object) -> None:
+        self.save(name, to_stored(record))
 
     @contextmanager
     def editing(self, name: str, merge: Merge = newest) -> Iterator[Document]:
-        """Load, let the caller change it, and save, with other writers held off. Never nest two."""
+        """Load a document, let the caller change it, and save it, with other writers held off.
+
+        Never nest two of these: the second would wait for the first for ever.
+        """
         with ExitStack() as locks:
             for folder in dict.fromkeys((self.home, self.writable())):
                 if os.path.isdir(folder) and os.access(folder, os.R_OK):

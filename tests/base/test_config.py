@@ -35,6 +35,9 @@ def test_a_file_as_windows_saves_it(repo):
         ("cards.dir = '../elsewhere'", "inside the repository"),
         ("[[relay.routes]]\nowner = 'a'\npaths = ['x']\ninbox = '/tmp/x'", "inside the repository"),
         ("offline = 'perhaps'", "true or false"),
+        ("needs.idle_min = -1", "0 or more"),
+        ("needs.idle_min = nan", "0 or more"),
+        ("lint.rules.S003 = 'loud'", "error, warning, off"),
         ("offline = True", "lower case"),
         ("cards.dir = “backlog”", "straight quotes"),
         ("cards.dir = backlog", "in quotes"),
@@ -57,10 +60,12 @@ def test_a_repository_cannot_name_a_host_and_a_typo_is_pointed_out(repo):
 
 
 def test_other_spellings_of_keys_and_values(repo):
-    text = "cards_dir = 'x'\nbranches.longLived = 'dev, qa/*'\nlint.rules = {S003 = 'warn', S004 = false}\n"
+    text = "offline = 'Yes'\ncards_dir = 'x'\nbranches.longLived = 'dev, qa/*'\n"
+    text += "lint.rules = {S003 = 'warn', S004 = false}\n"
     repo.write(".sess.toml", text + "[[relay.routes]]\nowner = 'a'\npaths = 'x'\ninbx = 'a.md'")
     settings = load_settings(repo.path)
     assert (settings.cards_dir, settings.long_lived) == ("x", ("dev", "qa/*"))
+    assert settings.offline is True
     assert settings.lint_rules == (("S003", "warning"), ("S004", "off"))
     assert "`inbx` under [[relay.routes]]" in take_warnings()[0]
 

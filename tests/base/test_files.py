@@ -1,5 +1,6 @@
 import json
 import os
+from dataclasses import dataclass
 
 import pytest
 from hypothesis import given
@@ -7,18 +8,64 @@ from hypothesis import strategies as st
 
 from sess.base.cache import recall, remember
 from sess.base.errors import NewerFormatError, SessError
-from sess.base.files import decode, inside, read_bytes, write_atomic
+from sess.base.files import decode, inside, read_bytes, read_utf8, write_atomic
 from sess.base.notices import take_warnings
 from sess.base.state import Store
 
 
-@given(st.text("aé\r\n #"), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "cp1252"]))
+@given(st.text("aé\r\n #\x1b"), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]))
 def test_an_append_keeps_every_byte(text, encoding):
     data = text.encode(encoding)
     file = decode(data, "f")
     assert file.raw == text
     assert file.appended("## New").startswith(data)
     assert decode(file.appended("## New"), "f").text.endswith("## New\n")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "title"),
+    [
+        ("shift_jis", "ログインに失敗する"),
+        ("gbk", "登录失败"),
+        ("cp1252", "Café crash"),
+        ("cp1252", "It’s broken — again"),
+        ("cp1252", "Größe ändern"),
+        ("utf-16-be", "登录失败"),
+        ("utf-16-le", "Café crash"),
+    ],
+)
+def test_a_card_reads_correctly_and_an_edit_keeps_its_encoding(encoding, title):
+    text = f"# BUG-012: {title}\r\n\r\n- **Logged:** 2026-03-21\r\n"
+    mark = "\ufeff" if encoding.startswith("utf") else ""
+    file = decode((mark + text).encode(encoding), "card")
+    assert file.raw == text
+    assert file.appended(title) == f"{mark}{text}\r\n{title}\r\n".encode(encoding)
+
+
+def test_binary_data_and_settings_that_are_not_utf8_are_refused(sandbox):
+    with pytest.raises(SessError, match="card is not a text file"):
+        decode(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "card")
+    write_atomic(sandbox.home / "a.toml", "dir = 'é'".encode("cp1252"))
+    with pytest.raises(SessError, match="Save it as UTF-8"):
+        read_utf8(sandbox.home / "a.toml")
+
+
+@dataclass(frozen=True)
+class Entry:
+    paths: tuple[str, ...]
+    added_later: int = 0
+
+
+def test_a_record_loads_whatever_keys_another_release_stored(sandbox):
+    store = Store()
+    assert store.load_record("entry", Entry) is None
+    store.save_record("entry", Entry(("a",), 2))
+    assert store.load_record("entry", Entry) == Entry(("a",), 2)
+    store.save("entry", {"paths": ["a"], "since_removed": True})
+    assert store.load_record("entry", Entry) == Entry(("a",))
+    store.save("entry", {"paths": 7})
+    with pytest.raises(SessError, match=r"A stored Entry cannot be read.*paths"):
+        store.load_record("entry", Entry)
 
 
 def test_a_write_keeps_the_mode_and_the_link(sandbox):
@@ -70,8 +117,8 @@ def test_a_damaged_state_file_is_set_aside_not_overwritten(sandbox, damage):
 
 
 def test_a_damaged_cache_entry_is_a_miss(sandbox):
-    remember("shelf", "key", ["value"])
-    assert recall("shelf", "key", list) == ["value"]
-    entry = sandbox.state / "cache/shelf/key"
+    remember("section", "key", ["value"])
+    assert recall("section", "key", list) == ["value"]
+    entry = sandbox.state / "cache/section/key"
     entry.write_bytes(entry.read_bytes().replace(b"value", b"vAlue"))
-    assert recall("shelf", "key", list) is None
+    assert recall("section", "key", list) is None
