@@ -38,7 +38,7 @@ class Settings(NamedTuple):
     main_branch: str | None = None
     long_lived: tuple[str, ...] = ("main", "master", "trunk", "develop", "release/*", "gh-pages")
     cards_dir: str = "docs/work"
-    carries: str = "commit"  # Or "push", or "private".
+    carries: Literal["commit", "push", "private"] = "commit"  # Or "push", or "private".
     docs: tuple[str, ...] = ()
     routes: tuple[Route, ...] = ()
     lint_rules: tuple[tuple[str, Literal["error", "warning", "off"]], ...] = ()
@@ -123,7 +123,7 @@ KEYS = {
     "branches.main": _Key("main_branch", _text),
     "branches.long_lived": _Key("long_lived", _texts),
     "cards.dir": _Key("cards_dir", _relative_path),
-    "ledger.carries": _Key("carries", _one_of("commit", "push", "private")),
+    "ledger.carries": _Key("carries", _word, "one of commit, push, private"),
     "docs.paths": _Key("docs", _texts),
     "relay.routes": _Key("routes", _routes),
     "lint.rules": _Key("lint_rules", _rule_levels, "one of error, warning, off for each rule"),

@@ -1,7 +1,7 @@
 """One worktree as it stands: branch, dirty files and any operation under way."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -18,6 +18,8 @@ _OPERATIONS = {
     "sequencer": "cherry-pick",
     "BISECT_LOG": "bisect",
 }
+# How many fields precede the path in each kind of `git status --porcelain=v2` entry.
+_FIELDS_BEFORE_PATH = {"1": 7, "2": 8, "u": 9}
 
 
 class NotARepositoryError(SessError):
@@ -65,7 +67,7 @@ class Dirty(NamedTuple):
         return "modified" if self.head_blob else "new"
 
     def ends(self) -> tuple["Dirty", ...]:
-        """A rename as a removal and a new file. git pairs the two by their likeness, whoever made them."""
+        """Split a rename into a removal and a new file. git pairs the two by likeness, whoever made them."""
         if not self.renamed_from:
             return (self,)
         old = Dirty(self.renamed_from, "D", ".", head_blob=self.head_blob)
@@ -83,10 +85,11 @@ class Checkout(NamedTuple):
 
 
 def locate(folder: Path) -> Location:
-    """The worktree that holds `folder`."""
+    """Ask git for the worktree that holds `folder`."""
     if not os.path.isdir(folder):
         raise SessError(f"{folder} is not a folder.", "Check the path.")
-    git, ask = Git(folder), ("rev-parse", "--path-format=absolute")
+    git = Git(folder)
+    ask = ("rev-parse", "--path-format=absolute")
     places = ("--show-toplevel", "--git-dir", "--git-common-dir")
     result = git.run(*ask, *places)
     if result.ok:
@@ -100,63 +103,86 @@ def locate(folder: Path) -> Location:
 
 
 def worktree_root(folder: Path) -> Path | None:
-    """The same root without running git, for when many folders must be placed."""
+    """Return the root of the worktree that holds `folder`. Unlike `locate`, this does not run git."""
     if not os.path.isdir(folder):
         return None
     real = Path(os.path.realpath(folder))
-    return next((each for each in (real, *real.parents) if os.path.exists(each / ".git")), None)
+    for candidate in (real, *real.parents):
+        if os.path.exists(candidate / ".git"):
+            return candidate
+    return None
 
 
-def _entries(fields: Iterator[str], headers: dict[str, str]) -> Iterator[Dirty]:
-    for entry in fields:
-        kind, _, rest = entry.partition(" ")
+def _tracked_entry(kind: str, entry: str, old_path: str | None) -> Dirty:
+    fields = entry.split(" ", _FIELDS_BEFORE_PATH[kind])
+    letters, path = fields[0], fields[-1]
+    is_conflicted = kind == "u"
+    head_blob = None
+    if not is_conflicted and fields[5].strip("0"):
+        head_blob = fields[5]
+    if "C" in letters:  # Under `diff.renames=copies`, a new file comes with the one that it resembles.
+        letters, old_path, head_blob = letters.replace("C", "A"), None, None
+    return Dirty(path, letters[0], letters[1], old_path, is_conflicted, fields[1][0] == "S", head_blob)
+
+
+def _parse_status(output: str) -> tuple[dict[str, str], list[Dirty]]:
+    """Return the headers and the dirty files in the output of `git status --porcelain=v2 -z`."""
+    headers = {}
+    files = []
+    records = iter(output.split("\0"))
+    for record in records:
+        kind, _, entry = record.partition(" ")
         if kind == "#":
-            name, _, value = rest.partition(" ")
+            name, _, value = entry.partition(" ")
             headers[name] = value
         elif kind == "?":
-            yield Dirty(rest.removesuffix("/"), "?", "?", submodule=rest.endswith("/"))
-        elif kind in ("1", "2", "u"):
-            parts = rest.split(" ", {"1": 7, "2": 8, "u": 9}[kind])
-            blob = parts[5] if kind != "u" and parts[5].strip("0") else None
-            old_path = next(fields) if kind == "2" else None
-            if (
-                "C" in parts[0]
-            ):  # Under `diff.renames=copies`, a new file comes with the one that it resembles.
-                parts[0], old_path, blob = parts[0].replace("C", "A"), None, None
-            yield Dirty(parts[-1], parts[0][0], parts[0][1], old_path, kind == "u", parts[1][0] == "S", blob)
+            files.append(Dirty(entry.removesuffix("/"), "?", "?", submodule=entry.endswith("/")))
+        elif kind in _FIELDS_BEFORE_PATH:
+            old_path = next(records) if kind == "2" else None
+            files.append(_tracked_entry(kind, entry, old_path))
+    return headers, files
 
 
 def read_checkout(git: Git, git_dir: Path | None = None) -> Checkout:
-    """`git_dir` is needed to tell the operation, which porcelain status does not name."""
-    headers: dict[str, str] = {}
-    fields = git.out("status", "--porcelain=v2", "-z", "--branch", "--ahead-behind", "-uall").split("\0")
-    dirty = tuple(_entries(iter(fields), headers))
-    ahead, behind = (
-        [abs(int(n)) for n in headers["branch.ab"].split()] if "branch.ab" in headers else (None, None)
-    )
+    """Ask git for a worktree's state. The operation under way is known only if `git_dir` is given."""
+    output = git.out("status", "--porcelain=v2", "-z", "--branch", "--ahead-behind", "-uall")
+    headers, files = _parse_status(output)
+    ahead = behind = None
+    if "branch.ab" in headers:
+        ahead, behind = (abs(int(number)) for number in headers["branch.ab"].split())
     return Checkout(
         branch=None if headers["branch.head"] == "(detached)" else headers["branch.head"],
         head=None if headers["branch.oid"] == "(initial)" else headers["branch.oid"],
         upstream=headers.get("branch.upstream"),
         ahead=ahead,
         behind=behind,
-        dirty=dirty,
+        dirty=tuple(files),
         operation=operation_in(git_dir) if git_dir else None,
     )
 
 
 def dirty_among(git: Git, paths: Sequence[str]) -> list[str]:
-    """The dirty files at or under these paths; none where git cannot tell."""
-    status = git.maybe("status", "--porcelain=v2", "-z", "-uall", "--", *map(literal, paths))
-    return [each.path for each in _entries(iter((status or "").split("\0")), {})]
+    """Return the dirty files at or under these paths, or none if git cannot tell."""
+    output = git.maybe("status", "--porcelain=v2", "-z", "-uall", "--", *map(literal, paths))
+    _, files = _parse_status(output or "")
+    return [file.path for file in files]
 
 
-def is_out_of_date(git: Git, dirty: Dirty) -> bool:
-    """Whether it is a submodule that lacks the commit which HEAD records, as after a pull."""
-    if not (dirty.submodule and dirty.head_blob and (dirty.staged, dirty.unstaged) == (".", "M")):
+def is_out_of_date(git: Git, file: Dirty) -> bool:
+    """Return whether `file` is a submodule that lacks the commit which HEAD records, as after a pull."""
+    if not file.submodule or not file.head_blob or (file.staged, file.unstaged) != (".", "M"):
         return False
-    return not Git(git.root / dirty.path).run("merge-base", "--is-ancestor", dirty.head_blob, "HEAD").ok
+    return not Git(git.root / file.path).run("merge-base", "--is-ancestor", file.head_blob, "HEAD").ok
 
 
 def operation_in(git_dir: Path) -> str | None:
-    return next((name for marker, name in _OPERATIONS.items() if (git_dir / marker).exists()), None)
+    """Return the name of the merge, rebase or other operation that is under way, if there is one."""
+    has_reftable = (git_dir / "reftable").is_dir()
+    for marker, operation in _OPERATIONS.items():
+        if (git_dir / marker).exists():
+            return operation
+        # With a reftable these two are refs, and no file shows them.
+        is_ref = has_reftable and marker in ("CHERRY_PICK_HEAD", "REVERT_HEAD")
+        if is_ref and Git(git_dir).run("--git-dir=.", "rev-parse", "-q", "--verify", marker).ok:
+            return operation
+    return None

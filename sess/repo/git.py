@@ -1,10 +1,12 @@
 """The one place that runs git."""
 
 import os
+import tempfile
 from collections.abc import Iterable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from subprocess import PIPE
-from typing import IO, Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 from sess.base.errors import SessError
 
@@ -56,6 +58,21 @@ class GitError(SessError):
         self.result = result
 
 
+def _input_file(content: bytes, cleanup: ExitStack) -> BinaryIO | None:
+    """Return a temporary file that holds `content`, or None where a sandbox or a full disk allows none.
+
+    Through a pipe, killing `sess` would cut git's input short, and `git reset` takes no paths to mean all.
+    """
+    try:
+        file = cleanup.enter_context(tempfile.TemporaryFile(buffering=0))  # noqa: SIM115
+        if file.write(content) < len(content):
+            return None
+    except OSError:
+        return None
+    file.seek(0)
+    return file
+
+
 class Git:
     """Runs git in one folder. GitPython's object layer is not used: it skips hooks and signing."""
 
@@ -65,7 +82,7 @@ class Git:
     def start(
         self,
         *arguments: str,
-        stdin: IO[bytes] | None = None,
+        stdin: BinaryIO | None = None,
         env: Mapping[str, str] | None = None,
         **popen: Any,
     ) -> Any:
@@ -83,9 +100,13 @@ class Git:
         self, *arguments: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None
     ) -> Result:
         """Run git, whether or not it succeeds. It asks for no password unless `env` says so."""
-        pipe: Any = None if stdin is None else PIPE
-        handle = self.start(*arguments, stdin=pipe, env={**_READ_ONLY, **_BUFFERED, **(env or {})})
-        data, error = handle.proc.communicate(stdin)
+        env = {**_READ_ONLY, **_BUFFERED, **(env or {})}
+        with ExitStack() as cleanup:
+            source: Any = None
+            if stdin is not None:
+                source = _input_file(stdin, cleanup) or PIPE
+            handle = self.start(*arguments, stdin=source, env=env)
+            data, error = handle.proc.communicate(stdin if source == PIPE else None)
         return Result(handle.proc.returncode, data, error.decode(errors="replace"))
 
     def out(self, *arguments: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None) -> str:

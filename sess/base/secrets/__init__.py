@@ -14,6 +14,7 @@ _PLACEHOLDER = re.compile(
     r"|(?:self|this|args|opts|options|settings|config|process|os|env|req|request|user)\.[\w.]+"
     r"|(?-i:(?:[A-Z]{2,15}_)+(?:TOKEN|KEY|PASSWORD|SECRET|HERE))"
 )
+_STOCK_PASSWORDS = ("password", "postgres", "secret", "changeme", "example", "testing", "minioadmin")
 _WORDS = re.compile(r"(?:[a-z]{1,15}[_-]){3,}[a-z]{1,15}")
 # Among the thousands of digests in a lock file, one will hold a token's prefix.
 _OPEN_DIGEST = re.compile(r"\b(?:sha\d+[=-]|h1:)[\w+/-]*+\Z")
@@ -66,3 +67,19 @@ def mask_secrets(text: str) -> str:
         pieces += [text[position : secret.start], MASK]
         position = secret.end
     return "".join(pieces) + text[position:]
+
+
+def secret_values(text: str) -> set[str]:
+    """Return the credentials in `text` that should also be masked wherever else they appear.
+
+    A short value, or a stock password such as `postgres`, is left out: elsewhere it is an ordinary word.
+    """
+    values = {text[secret.start : secret.end] for secret in find_secrets(text)}
+    return {value for value in values if len(value) >= 6 and value.lower() not in _STOCK_PASSWORDS}
+
+
+def mask_values(text: str, values: Iterable[str]) -> str:
+    """Return `text` with each of these known credentials masked."""
+    for value in sorted(values, key=len, reverse=True):
+        text = text.replace(value, MASK)
+    return text
