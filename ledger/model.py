@@ -119,3 +119,4 @@ class OpenItem(NamedTuple):
     detail: str | None = None
     owner: str | None = None
     card: str | None = None
+    words: str = ""  # The whole request, or the passage of a reply, that `text` opens. It is Markdown.
