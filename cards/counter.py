@@ -4,8 +4,9 @@ import re
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-from sess.cards.ids import Mention, mentions, number_of, type_of
+from sess.cards.ids import mentions, number_of, type_of
 from sess.cards.markup import unquoted_lines
+from sess.wording.card_ids import Mention
 
 _LABEL = r"(?i)[\s*_>+-]*+ID\s+high[\s-]?water[\s-]?marks?[\s*_]*+[:：][*_]*"
 _WIDTH = 3

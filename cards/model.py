@@ -8,15 +8,17 @@ BLOCK_KINDS = ("plan", "progress", "amendment", "design", "verdict")
 
 
 class Block(NamedTuple):
+    """A section below a card's fields, such as `## Plan — 2026-03-02`."""
+
     kind: str  # The first word of its heading, in lower case.
     heading: str
-    date: str | None  # ISO.
+    date: str | None  # YYYY-MM-DD.
     body: str
     line: int
 
 
 class Step(NamedTuple):
-    """One step of the latest Plan."""
+    """One step of a card's latest Plan."""
 
     label: str
     text: str
@@ -28,13 +30,16 @@ class Card(NamedTuple):
     type: str
     summary: str
     path: str  # Relative to the repository's root.
-    logged: str | None  # ISO.
+    logged: str | None  # YYYY-MM-DD.
     fields: Mapping[str, str]
     blocks: tuple[Block, ...]
 
     def latest(self, kind: str) -> Block | None:
-        """The last in the file: dates repeat, so they cannot order blocks."""
-        return next((block for block in reversed(self.blocks) if block.kind == kind), None)
+        """Return the last block of this kind in the file. Dates repeat, so they cannot order blocks."""
+        for block in reversed(self.blocks):
+            if block.kind == kind:
+                return block
+        return None
 
 
 class Verdict(NamedTuple):

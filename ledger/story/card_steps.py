@@ -10,13 +10,13 @@ from sess.base.sentences import find, pattern
 from sess.cards.ids import mentioned_ids
 from sess.cards.model import Card
 from sess.cards.plan import plan_steps
-from sess.cards.wording import is_hedged
 from sess.ledger.model import INHERITED, UNDER_WAY, Item
 from sess.ledger.story import replies, shortfalls
 from sess.ledger.story.conversation import Conversation
 from sess.ledger.story.prose import coverage, keywords, sentences, title
 from sess.ledger.story.steps import apply_claims, apply_rulings, left_something
 from sess.ledger.story.work import Request
+from sess.wording.cards import is_hedged
 
 _ASKS_FOR_ALL = (
     r"(?:fix|finish|complete|implement|resolve|do|close)(?: up| out| off| the rest of)?(?: the)?(?: card)? "

@@ -5,13 +5,13 @@ from collections.abc import Sequence
 
 from sess.agents.digest import Digest, Task
 from sess.base.text import clip
-from sess.cards.plan import steps_called_done
 from sess.ledger.model import FINISHED, UNDER_WAY, Item, Status
 from sess.ledger.story import replies, shortfalls
 from sess.ledger.story.conversation import Conversation
 from sess.ledger.story.orders import subject_words
 from sess.ledger.story.prose import coverage, keywords, title
 from sess.ledger.story.work import Request
+from sess.wording.cards import steps_called_done
 
 _BRIEF_REPLY = 200
 _FINISHED_SHOWN = 6  # Of a request that is still open.

@@ -1,4 +1,4 @@
-"""Code fences and frontmatter: the parts of a Markdown file that are not prose.
+"""Just enough Markdown to find code fences and frontmatter, and to see past a formatter's choices.
 
 Hooks import this module on every prompt, so YAML is imported only by the functions that need it.
 """
@@ -15,6 +15,10 @@ _TITLE_LINES = 8  # How far down a title or a date may have pushed the frontmatt
 _LINE = r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+"
 # https://spec.commonmark.org/0.31.2/#fenced-code-blocks, at any depth of a list.
 _FENCE = r"(?P<indent>[ \t]*+(?:(?:[-*+]|\d{1,9}[.)]) ++)?)(?P<marker>`{3,}+(?!.*`)|~{3,}+)"
+CODE_SPAN = r"(?<![`\\])(?P<ticks>`++)(?:(?!\n\n)[\s\S]){1,2000}?(?<!`)(?P=ticks)(?!`)"
+_ESCAPE = (
+    r"\\(?P<escaped>[!-/:-@\[-`{-~])|<(?P<address>https?://[^\s<>]+|[\w.+-]+@[\w.-]+)>|(?P<entity>&#?\w+;)"
+)
 _KEY = r"""[ \t]*["']?([A-Za-z_][\w-]*)["']?[ \t]*:"""
 
 
@@ -100,6 +104,49 @@ def without_code(text: str) -> str:
     if "```" not in text and "~~~" not in text:
         return text
     return "\n".join(blank_code(text.split("\n")))
+
+
+def prose_lines(text: str) -> list[str]:
+    """Return the lines of a file, with fenced code and HTML comments emptied.
+
+    A fence or a comment that is never closed hides nothing, so that one slip cannot hide the rest.
+    """
+    lines = text.split("\n")
+    if "```" in text or "~~~" in text:
+        lines = blank_code(lines, keep_unclosed=True)
+    if "<!--" not in text:
+        return lines
+    comment_start = None
+    for index, line in enumerate(lines):
+        if comment_start is None and line.lstrip().startswith("<!--"):
+            comment_start = index
+        if comment_start is not None and "-->" in line:
+            lines[comment_start : index + 1] = [""] * (index + 1 - comment_start)
+            comment_start = None
+    return lines
+
+
+def without_escapes(text: str) -> str:
+    """Return a paragraph with its backslash escapes, entities and autolinks as a reader sees them."""
+
+    def shown(match: re.Match[str]) -> str:
+        if match["entity"]:
+            from html import unescape
+
+            return unescape(match["entity"])
+        return match["escaped"] or match["address"] or match[0]
+
+    if "\\" not in text and "<" not in text and "&" not in text:
+        return text
+    return re.sub(f"{CODE_SPAN}|{_ESCAPE}", shown, text)
+
+
+def without_bold(text: str) -> str:
+    """Return a paragraph without its `**` and `__` marks. Code spans and `__init__.py` keep theirs."""
+    if "**" not in text and "__" not in text:
+        return text
+    kept = rf"(?P<kept>{CODE_SPAN}|__\w+__\.\w)"
+    return re.sub(rf"{kept}|\*\*|(?<!\w)__|__(?!\w)", r"\g<kept>", text)
 
 
 def fenced(text: str, language: str = "text") -> str:

@@ -9,12 +9,12 @@ from sess.base.notices import warn
 from sess.base.text import markdown, one_line, unmarkdown
 from sess.cards.drafts import block_text
 from sess.cards.finished import strongest
-from sess.cards.folder import card_files, read_cards
+from sess.cards.folder import read_cards
 from sess.cards.ids import mentioned_ids
 from sess.cards.model import Card, Verdict
 from sess.closeout.drafts import edit_text, masked, unticked, written_paths
 from sess.closeout.moves import Move, Shape
-from sess.ledger.backlog.sweep import search_history, sweep
+from sess.ledger.backlog.sweep import sweep
 from sess.ledger.files.edits import Edit
 from sess.ledger.situation import Situation
 from sess.ledger.state.notes import Note
@@ -22,13 +22,9 @@ from sess.ledger.state.notes import Note
 
 def card_moves(situation: Situation, shape: Shape, settled: Collection[str]) -> list[Move]:
     workspace = situation.workspace
-    has_cards = card_files(workspace.root, workspace.settings.cards_dir)
-    search = search_history(workspace) if has_cards else None
     cards = read_cards(workspace.root, workspace.settings.cards_dir)
     outcomes = _outcomes(situation.notes, cards)
-    swept = sweep(
-        workspace, session_text=_own_words(situation), resolving=outcomes, cards=cards, search=search
-    )
+    swept = sweep(workspace, session_text=_own_words(situation), resolving=outcomes, cards=cards)
     noted = [
         Verdict(card, "resolve", "The session noted its outcome") for card in cards if card.id in outcomes
     ]
@@ -55,7 +51,7 @@ def _finished_by_merge(
         return []
     if not (others := [card for card in cards if card.id not in known]):
         return []
-    swept = sweep(workspace, search=search_history(workspace, [checkout.head]), cards=others)
+    swept = sweep(workspace, landing=[checkout.head], cards=others)
     return [each for each in swept if each.verdict == "resolve"]
 
 

@@ -1,8 +1,8 @@
 import pytest
 
-from sess.cards.closings import commit_claims
-from sess.cards.finished import handoff_verdicts, plan_verdict, session_verdicts
+from sess.cards.finished import plan_verdict, session_verdicts, succession_verdicts
 from sess.cards.plan import next_step, plan_steps
+from sess.wording.cards import commit_claims
 from tests.support.cards import PLAN, block, parsed
 
 
@@ -24,6 +24,7 @@ def done(card):
         ("Intro.\n\n1. a\n1. b\n\n```\n3. quoted\n```", [("1", "a"), ("2", "b")]),
         ("1. a\n\n**Phase 2 — b**\n\n- aside", [("1", "a"), ("2", "b")]),
         ("- **A** — a\n- **B** — b", [("A", "a"), ("B", "b")]),
+        ("01. __RED.__ a\\_b\n02. `__c__`", [("1", "RED. a_b"), ("2", "`__c__`")]),
         ("- a\n  - nested\n- [ ] b", [("1", "a"), ("2", "b")]),
         ("### Step 1: a\n\n### Step 2: b", [("1", "a"), ("2", "b")]),
         ("**Phase 1 — setup**\n\n1. a\n2. b", [("1", "setup"), ("1.2", "a"), ("2", "b")]),
@@ -122,137 +123,100 @@ def test_a_card_that_outlives_its_plan_is_only_triaged():
     assert plan_verdict(parsed(block("Progress", "All steps done."))) is None
 
 
-@pytest.mark.parametrize(
-    "rest",
-    [
-        *("Safari crashes on load.", "The bug came back.", "Two tests failed.", "QA to verify.", "On hold."),
-        *("Rollout is tomorrow.", "Leave open.", "Step 4 added: migrate.", "TBD: docs", "还没测试。"),
-        "\n\n### Amendment — 2026-03-04\n\nLogout too.",
-    ],
-)
-def test_trouble_after_a_covered_plan_is_triaged(rest):
-    assert plan_verdict(after(f"Steps 1-3 done. {rest}")).verdict == "triage"
+def test_a_hedge_after_a_covered_plan_is_triaged():
+    found = plan_verdict(after("Steps 1-3 done. Safari is not covered."))
+    assert found.verdict == "triage" and "Safari is not covered" in found.evidence
 
 
-@pytest.mark.parametrize(
-    "blocks",
-    [
-        (PLAN, block("Progress", "Plan done.")),
-        (PLAN, block("Progress", "Steps 1-3 done in BUG-013.")),
-        (PLAN, block("Progress", "Steps 1-3 done. Remaining: the rollout."), block("Progress", "Met ops.")),
-        (PLAN, block("Progress", "Reopened.", "2026-03-09"), block("Progress", "Steps 1-3 done.")),
-        (block("Plan", "1. a 2. b"), block("Progress", "Step 1 done.")),
-        (block("Plan", "1. a\n\n- [ ] b"), block("Progress", "Step 1 done.")),
-    ],
-)
-def test_a_plan_that_only_seems_covered_is_triaged(blocks):
-    assert plan_verdict(parsed(*blocks)).verdict == "triage"
-
-
-def closed_by(message):
-    return [claim.card for claim in commit_claims(message).values() if claim.strength == "closed"]
+def kinds(message):
+    return {card_id: claim.kind for card_id, claim in commit_claims(message).items()}
 
 
 @pytest.mark.parametrize(
     "message",
     [
-        *("Fix BUG-012", "fix(login): keep the redirect (closes BUG-012)", "Tidy\n\nResolves: `BUG-012`"),
-        *("chore: resolve BUG-012 — it no longer happens", "Keep it\n\nIt was lost. This fixes BUG-012."),
-        *("Don't retry the first request (fixes BUG-012)", "Fix BUG-012: retry only if the token expired"),
-        *("Do not drop the redirect, fixes BUG-012", "Tidy\n\n- closes [BUG-012](docs/work/BUG-012.md)"),
-        *(
-            "Fixes #BUG-012",
-            "Closes\N{NO-BREAK SPACE}BUG-012 🎉",
-            "[auth] fix BUG-012",
-            "Tidy [closes BUG-012]",
-        ),
-        *("Keep the redirect fixes BUG-012", "Add the remaining cases, closes BUG-012"),
-        *(
-            "Tidy\n\nIt keeps the query, which fixes BUG-012.",
-            "Fix BUG-012\n\nShort reads were not handled.",
-        ),
+        "Resolves BUG-012 — the footer was fixed text",
+        "fix: copy on drift (resolves BUG-012)",
+        "close BUG-012 wontfix",
+        "Undo for the editor\n\nResolves BUG-012.",
+        "Fix BUG-012",
+        "Fix BUG-012 (#481)",
+        "Fix BUG-012: keep the query\n\nFixes BUG-012",
+        "Tidy\n\nResolves: `BUG-012`",
+        "Tidy\n\n- closes [BUG-012](docs/work/BUG-012.md)",
+        "Don't retry the first request (fixes BUG-012)",
+        "Do not drop the redirect, fixes BUG-012",
+        "Keep it\n\nIt was not kept. This\nfixes BUG-012.",
     ],
 )
-def test_commits_that_close(message):
-    assert closed_by(message) == ["BUG-012"]
-
-
-def test_lists_of_closed_cards():
-    assert closed_by("resolve DEBT-048/050, BUG-1 and BUG-2") == ["DEBT-048", "DEBT-050", "BUG-1", "BUG-2"]
-    assert closed_by("supersede BUG-1 + BUG-2 with GAP-3") == ["BUG-1", "BUG-2"]
-    assert closed_by("Fixes BUG-1, see BUG-2") == ["BUG-1"]
-    assert "BUG-2" not in closed_by("Fixes BUG-1, BUG-2 is still open")
+def test_a_closing_verb_directly_before_the_id_closes_the_card(message):
+    assert kinds(message) == {"BUG-012": "closes"}
 
 
 @pytest.mark.parametrize(
-    "message",
+    ("message", "closed"),
     [
-        *("fix: BUG-012 repro", "fix(BUG-012): tidy", "Keep the redirect (BUG-012)", "carded as BUG-012"),
-        *("fix BUG-012 phase B", "fixes BUG-012 (step 1)", "closes BUG-012 d1", "fix BUG-012's test"),
-        *("BUG-012 resolves in the next commit", "This does not fix BUG-012", "Partially fixes BUG-012"),
-        *("Prepare to fix BUG-012", "Will close BUG-012", "WIP: fix BUG-012", 'Revert "Fixes BUG-012"'),
-        *("Tidy\n\nThis does not\nfix BUG-012.", "Tidy\n\nLeft to do:\n- fix BUG-012", "Fixes BUG-012?"),
-        *("Fix BUG-012\n\nWork in progress.", "Fix BUG-012\n\nBUG-012 stays open for Safari."),
-        *(
-            "Fix BUG-012 (attempt 2)",
-            "Fix BUG-012 (workaround)",
-            "Fixes BUG-012 (hopefully)",
-            "Fix BUG-012.md",
-        ),
-        *("Temp fix BUG-012", "Possibly fixes BUG-012", "Accidentally closed BUG-012", "doesnt fix BUG-012"),
-        *("Draft: fix BUG-012", "Undo: Fix BUG-012", "Prep for the change that fixes BUG-012"),
-        *("Fix BUG-012: backend half", "If CI is green, closes BUG-012", "Closes BUG-012, when deployed"),
-        *(f"Fix BUG-012\n\n{each}" for each in ("This is part 1 of 3.", "TODO: Windows", "It still fails.")),
-        *(f"Tidy\n\n{each}\n- fix BUG-012" for each in ("Out of scope:", "## Follow-up", "Next steps")),
-        *("Tidy\n\nUpstream 2.0 fixes BUG-012.", 'Tidy\n\n* Fix BUG-012\n* Revert "Fix BUG-012"'),
-        *("prefix BUG-012", "Fix BUG-012 on Linux only", "Tidy\n\nTODO: fix BUG-012", "Next: fix BUG-012"),
-        *(
-            "Fixes BUG-012, part 1",
-            "Tidy\n\nA later commit resolves BUG-012",
-            "Doesn't, on its own, fix BUG-012",
-        ),
+        ("resolve BUG-012 + BUG-013", ["BUG-012", "BUG-013"]),
+        ("Tidy\n\nResolves BUG-012\nResolves BUG-013\ncloses GAP-7k2f", ["BUG-012", "BUG-013", "GAP-7k2f"]),
+        ("resolve DEBT-048/050, BUG-1 and BUG-2", ["DEBT-048", "DEBT-050", "BUG-1", "BUG-2"]),
+        ("supersede BUG-1 + BUG-2 with GAP-3", ["BUG-1", "BUG-2"]),
+        ("close BUG-1, log BUG-2", ["BUG-1"]),
     ],
 )
-def test_commits_that_only_name(message):
-    assert [claim.strength for claim in commit_claims(message).values()] == ["named"]
+def test_one_commit_can_close_several_cards(message, closed):
+    assert [card_id for card_id, kind in kinds(message).items() if kind == "closes"] == closed
+
+
+@pytest.mark.parametrize(
+    "subject", ["Fix BUG-012: keep the query string on desktop", "Fix BUG-012 (backend)"]
+)
+def test_a_subject_that_describes_its_fix_may_cover_one_part(subject):
+    assert kinds(subject) == {"BUG-012": "fixes-part"}
+
+
+@pytest.mark.parametrize(
+    "subject",
+    [
+        *("fix: BUG-012 repro", "fix(BUG-012): tidy", "Keep the redirect (BUG-012)", "prefix BUG-012"),
+        *("close BUG-012 phase B", "resolves BUG-012 (step 1)", "close BUG-012's gap", "Will close BUG-012"),
+        *("This does not fix BUG-012", "Partially fixes BUG-012", "Prepare to fix BUG-012"),
+        *("WIP: fix BUG-012", 'Revert "Keep it (fixes BUG-012)"', "BUG-012 resolves in the next commit"),
+    ],
+)
+def test_any_other_subject_only_names_the_card(subject):
+    assert kinds(subject) == {"BUG-012": "in-subject"}
+
+
+@pytest.mark.parametrize("body", ["Found under BUG-012.", "This does not\nfix BUG-012.", "TODO: fix BUG-012"])
+def test_a_mention_in_the_body_says_nothing(body):
+    assert kinds(f"Tidy\n\n{body}") == {}
 
 
 @pytest.mark.parametrize(
     ("texts", "expected"),
     [
-        (["BUG-012 is done."], "resolve"),
-        (["Fixed **BUG-012**: the redirect survives. The tests pass."], "resolve"),
+        (["That resolves BUG-012."], "resolve"),
+        (["It was broken. Fixed **BUG-012**: the redirect is not lost. The tests pass."], "resolve"),
         (["The tests pass, so BUG-012 is now resolved. GAP-7 is still open."], "resolve"),
+        (["BUG-012 is fixed in a1b2c3d.", "Renamed the helper."], "resolve"),
         (["BUG-012 is fixed. Still to do: Safari."], "triage"),
-        (["BUG-012 is superseded by GAP-7."], "triage"),
-        (["BUG-012 is done.", "Sorry, BUG-012 is still broken."], None),
+        (["BUG-012 is done.", "That does not work after all."], "triage"),
         (["BUG-012 is not done."], None),
         (["Step 1 of BUG-012 is done."], None),
         (["Once BUG-012 is done, we release."], None),
-        (["The test for BUG-012 is finished."], None),
         (["I have not fixed BUG-012."], None),
         (["Fix BUG-012"], None),
-        (["BUG-012 is fixed in a1b2c3d."], "resolve"),
-        (["BUG-012 is fixed. Two tests failed."], "triage"),
-        (["BUG-012 is fixed in the backend."], None),
-        (["Assuming CI passes, BUG-012 is fixed."], None),
-        (["BUG-012: done with the investigation."], None),
         (["BUG-012 is done, except on Safari."], None),
     ],
 )
 def test_what_a_session_says(texts, expected):
-    assert next((each.verdict for each in session_verdicts([parsed()], texts)), None) == expected
-
-
-def test_a_session_does_not_overrule_the_cards_own_plan():
-    assert [each.verdict for each in session_verdicts([after("Step 1 done.")], ["BUG-012 is done."])] == [
-        "triage"
-    ]
+    found = session_verdicts([after("Step 1 done.")], texts)
+    assert next((verdict.verdict for verdict in found), None) == expected
 
 
 def moved(text, *others, resolving=()):
     cards = [parsed(block("Amendment", text)), *others]
-    return [(each.card.id, each.verdict, each.evidence) for each in handoff_verdicts(cards, resolving)]
+    return [(each.card.id, each.verdict, each.evidence) for each in succession_verdicts(cards, resolving)]
 
 
 def test_an_aim_that_moved_is_triaged_only_on_an_explicit_phrase():

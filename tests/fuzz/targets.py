@@ -18,9 +18,8 @@ from sess.base.files import TextFile, decode
 from sess.base.notices import take_warnings
 from sess.base.secrets import mask_secrets
 from sess.base.text import markdown, plain
-from sess.cards.closings import commit_claims
 from sess.cards.drafts import block_text
-from sess.cards.finished import handoff_verdicts, plan_verdict, session_verdicts
+from sess.cards.finished import plan_verdict, session_verdicts, succession_verdicts
 from sess.cards.grammar import parse_card
 from sess.cards.plan import next_step
 from sess.closeout.docs.document import Document
@@ -41,6 +40,7 @@ from sess.ledger.workspace import open_workspace
 from sess.repo.git import Git
 from sess.repo.github.references import declared_dependencies, find_references
 from sess.repo.github.remotes import parse_url
+from sess.wording.cards import commit_claims
 from sess.wording.endings import read_ending
 from tests.support import cards
 from tests.support.claude_log import ClaudeLog
@@ -129,7 +129,7 @@ def shell(repo, text):
 def card(repo, text):
     file = _lint(repo, "docs/work/BUG-012.md", "card", text)
     parsed = parse_card(file.text, "BUG-012", "")
-    next_step(parsed), plan_verdict(parsed), list(handoff_verdicts([parsed], ["BUG-012"]))
+    next_step(parsed), plan_verdict(parsed), list(succession_verdicts([parsed], ["BUG-012"]))
     appended = cards.parsed(block_text("progress", text, "2026-03-03"), cards.PLAN)
     assert [block.kind for block in appended.blocks] == ["progress", "plan"]
 

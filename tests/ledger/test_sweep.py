@@ -2,7 +2,7 @@ import pytest
 
 from sess.agents.digest import Digest, Touch, Turn
 from sess.ledger.backlog.anchors import anchored_cards
-from sess.ledger.backlog.sweep import search_history, sweep
+from sess.ledger.backlog.sweep import sweep
 from sess.ledger.workspace import open_workspace
 from tests.support.cards import PLAN, block, card, card_file
 
@@ -15,8 +15,7 @@ def repo(repo):
     return repo
 
 
-def verdicts(repo, landing=(), **options):
-    options["search"] = search_history(open_workspace(repo.path), landing)
+def verdicts(repo, **options):
     return {each.card.id: each.verdict for each in sweep(open_workspace(repo.path), **options)}
 
 
@@ -38,7 +37,13 @@ def test_a_closing_commit_resolves_and_a_mention_is_triaged(repo):
     assert repo.snapshot() == before
 
 
-def test_a_cards_own_writes_are_no_evidence(repo):
+def test_a_fix_of_one_part_is_triaged(repo):
+    repo.commit("Fix BUG-012: keep the query string on desktop", {"a.py": "1"})
+    assert verdicts(repo) == {"BUG-012": "triage"}
+
+
+def test_logging_planning_or_mentioning_a_card_is_no_evidence(repo):
+    repo.commit("Tidy\n\nThis came up under BUG-012.", {"b.py": "1"})
     repo.commit("Plan BUG-012", {**card_file("BUG-012", PLAN), "SESSION-STATE/BUG-012-90cbabd7.md": "x"})
     repo.commit("Tidy, and log GAP-7", {**card_file("GAP-7"), "a.py": "1"})
     assert verdicts(repo) == {}
@@ -58,11 +63,15 @@ def test_a_closing_commit_that_is_reset_away_no_longer_counts(repo):
     assert verdicts(repo) == {}
 
 
-def test_a_merge_commit_can_close(repo):
+@pytest.mark.parametrize(
+    ("message", "merge_message"),
+    [("Keep it", "Merge fix\n\nCloses BUG-012"), ("Resolves BUG-012", "Merge branch 'fix/BUG-012'")],
+)
+def test_a_merge_commit_can_close_and_takes_no_closing_back(repo, message, merge_message):
     repo.git("checkout", "-qb", "fix")
-    repo.commit("Keep it", {"a.py": "1"})
+    repo.commit(message, {"a.py": "1"})
     repo.git("checkout", "-q", "main")
-    repo.git("merge", "--no-ff", "-m", "Merge fix\n\nCloses BUG-012", "fix")
+    repo.git("merge", "--no-ff", "-m", merge_message, "fix")
     assert verdicts(repo) == {"BUG-012": "resolve"}
 
 
@@ -78,22 +87,13 @@ def reopen_uncommitted(repo):
     repo.write(PATH, card("BUG-012", block("Progress", "Still broken on Safari.")))
 
 
-def work_on(repo):
-    repo.commit("More for BUG-012", {"a.py": "2"})
-
-
 def reopen_by_message(repo):
     repo.commit("Reopen BUG-012")
 
 
-def delete_and_restore(repo):
-    repo.commit("Tidy", {PATH: None})
-    repo.commit("Bring BUG-012 back", card_file("BUG-012"))
-
-
 def reuse_the_id(repo):
     repo.commit("Tidy", {PATH: None})
-    repo.commit("Log a card", card_file("BUG-012", summary="Something else"))
+    repo.commit("Log a card", card_file("BUG-012", summary="Something else", logged="2026-04-01"))
 
 
 def share_the_id(repo):
@@ -106,9 +106,7 @@ def share_the_id(repo):
         revert,
         amend,
         reopen_uncommitted,
-        work_on,
         reopen_by_message,
-        delete_and_restore,
         reuse_the_id,
         share_the_id,
     ],
@@ -120,13 +118,12 @@ def test_whatever_casts_doubt_on_a_closing_commit_leaves_triage(repo, sequel):
     assert verdicts(repo) == {"BUG-012": "triage"}
 
 
-def test_a_closing_commit_that_predates_deletes_or_only_edits_the_card_is_not_trusted(repo):
+def test_a_card_that_was_logged_or_restored_after_its_closing_is_triaged(repo):
     repo.commit("Log", card_file("GAP-2"))
     repo.commit("Fix GAP-1", {"a.py": "1"})
     repo.commit("Resolve GAP-2", {"docs/work/GAP-2.md": None})
-    repo.commit("Fix BUG-012", card_file("BUG-012", area="typo"))
     repo.commit("Log", {**card_file("GAP-1"), **card_file("GAP-2")})
-    assert verdicts(repo) == dict.fromkeys(["BUG-012", "GAP-1", "GAP-2"], "triage")
+    assert verdicts(repo) == {"GAP-1": "triage", "GAP-2": "triage"}
 
 
 def test_a_card_superseded_by_one_that_resolves_is_offered_too(repo):

@@ -7,11 +7,12 @@ from typing import NamedTuple
 
 from sess.base.text import markdown
 from sess.cards.folder import read_card
-from sess.cards.ids import Mention, is_plausible, mentions
+from sess.cards.ids import is_plausible, mentions
 from sess.closeout.docs.change import Change
 from sess.closeout.docs.document import Document, link_to
 from sess.closeout.docs.model import Finding
 from sess.repo.patches import adding_commit
+from sess.wording.card_ids import Mention
 
 GLOSSARY = "docs/terminology.md"
 _TIER = re.compile(r"(?i)(?<![\w-])(haiku|sonnet|opus)(?![\w-])")

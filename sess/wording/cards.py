@@ -1,0 +1,312 @@
+"""What English prose says about cards: that one is closed or has moved, and which Plan steps are done.
+
+The patterns are kept as text, so that a command that meets no card compiles none of them.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import Literal, NamedTuple
+
+from sess.base.markdown import prose_lines, without_bold, without_escapes
+from sess.wording.card_ids import mentions
+
+_DONE = r"(?:done|completed?|finished|landed|shipped|committed|merged|implemented)"
+_LINKING = r"(?:is|are|was|were|has|have|been|now|also|all|both|fully)"
+_HEDGE = (
+    r"(?i)\?|n['’]t\b|\b(?:not|no|never|nor|none|cannot|yet|most(?:ly)?|almost|nearly|half"
+    r"|part(?:ly|ial|ially)?|wip|will|would|should|could|may|might|must|maybe|probably|possibly|hopefully"
+    r"|to be|needs?|once|when|until|unless|if|whether|assuming|tr(?:y|ies|ied|ying)|attempts?"
+    r"|revert\w*|reopen\w*|tomorrow)\b"
+)
+_REMAINDER = (
+    r"(?i)\b(?:remain(?:s|ing|der)?|next|still|owe[sd]|outstanding|pending|blocked|to-?do|left|waiting"
+    r"|in progress|on hold|wip|follow-?ups?|deferred|then steps?|not (?:started|done|yet|tested)|unfinished"
+    r"|untested|partly|partial(?:ly)?|most of|except|reopen\w*|revert\w*|fail(?:s|ing|ed)|broken|crashes"
+    r"|(?:not|\w+n['’]t) work|(?:stays?|keep|leave)(?: \w+){0,2} open|open items)\b|\[ \]"
+)
+_NOTHING = r"(?:none|nothing(?: left)?|n/a|[-—]|(?:resolve|close|delete) (?:it|(?:this|the) card))"
+_NOTHING_LEFT = (
+    rf"(?i)\b(?:remaining|next(?: steps?)?|left|open items|to-?do|follow-?ups?): {_NOTHING}\.?$"
+    r"|\b(?:nothing|no|0)(?: \w+){0,3} (?:left|remain\w*|outstanding|pending|fail\w*|follow-?ups?)\b"
+    r"|\bstill (?:pass\w*|green)"
+)
+# A line that is no continuation of the one above: a list entry, a label or a trailer.
+_STARTS_STATEMENT = r"(?:[-*+]|\d+[.)]) |[*_]*[A-Z][\w -]{0,20}[*_]*:|(?:Fixes|Closes|Resolves|Steps?) "
+
+# Closing a card. The `_BEFORE` patterns end where an ID begins, and the `_AFTER` patterns begin after it.
+_REACH = 200  # How many characters are read on each side of an ID.
+_LIST_JOINT = r"(?:,|,? and| [+&/]) ?"
+_CARD = r":?(?: cards?)? #?\Z"
+_COMMIT_VERB_BEFORE = rf"(?i)(?<![\w-])(?:(?:resolve|close|supersede)[sd]?|fixe[sd]|fix(?!:)){_CARD}"
+_REPLY_VERB_BEFORE = rf"(?i)(?<![\w-])(?:(?:resolve|close|fixe|complete|finishe)[sd]|done with){_CARD}"
+_REPLY_STATE_AFTER = (
+    rf"(?i)(?: \([^()]*\))?:?(?: {_LINKING})* (?:done|fixed|resolved|closed|finished|completed?)\b(?! with)"
+)
+_CLAUSE_BREAK = r"[:;,—–] | - |\(|\b(?:so|and|but) "
+_NOT_A_STATEMENT_BEFORE = r"(?i)\b(?:to|the|for|of|helps?) $|[\"“]|\b(?:to-?do|next(?: steps?)?|later): $"
+_ONE_PART_AFTER = r"(?i)^(?:['’]s|\.md)|\b(?:phases?|steps?|part|only|except|but|[a-z]\d)\b"
+_NO_DESCRIPTION_AFTER = r"(?i)\W*(?:#\d+\W*)?$| (?:by|and) "
+_UNFINISHED_SUBJECT = r"(?i)\W*(?:revert|reapply|wip|fixup!|squash!|amend!)(?!\w)"
+_MOVED_BEFORE = (
+    r"(?i)\b(?:(?:superseded|replaced|absorbed) by|(?:move[sd]|transfer(?:s|red)) to"
+    rf"|(?:folded|merged) into|duplicate of){_CARD}"
+)
+_TAKES_OVER_BEFORE = rf"(?i)\b(?:supersedes|successor (?:to|of)){_CARD}"
+
+# Reporting the steps of a Plan.
+_LABEL = r"(?:\d{1,3}[a-z]?|[A-Z])\b(?!\.\d)"
+_RANGE = r"(?: ?[-–—] ?| to | through |\.\.)"
+_STEP_LIST = (
+    rf"\b(?i:steps?|phases?) #?({_LABEL}(?:(?:{_LIST_JOINT}|{_RANGE})(?:(?i:step|phase) )?{_LABEL})*+)(?!/)"
+    rf"|^(?:[-*+] )?({_LABEL})(?:[.):]| [—–-]) (?!(?i:steps?) )"
+)
+_EVERY_STEP = (
+    r"(?i)\b(?:all|every|(?P<count>both))(?: of)?(?: the)?(?: (?P<number>\d+|two|three|four|five|six))?"
+    r"(?: plan(?:ned)?)? (?:steps?|phases?)\b"
+)
+_COUNTS = {"both": "2", "two": "2", "three": "3", "four": "4", "five": "5", "six": "6"}
+_DONE_AFTER = rf"(?i)(?: (?:of|in) the plan)?[ :|—–-]*+(?:{_LINKING} )*+(?:{_DONE}\b(?!-| into)|[✅✓✔])"
+_DONE_BEFORE = rf"(?i)(?:[-*+] )?(?:(?:I|we|I['’]ve|also|have|now) )*+(?:{_DONE}|\[x\]|[✅✓✔]):?(?: plan)? "
+_DONE_AT_END = rf"(?i)[:—–,-] {_DONE}\.?$"
+_REPORT_BREAK = r"; |,? (?:but|while|then) |(?:, | [—–] )(?=(?i:next|remaining)\b)| (?=except (?:for )?step)"
+_NEXT_STEP = r"(?i)(?:^(?:[-*+] )?|(?<=[.;] ))next(?: step| action| up)?s?(?::| [—–-])(.*)"
+
+_FILLER = r"\b(?:an?|and|are|as|at|be|by|do|does|for|from|has|if|in|is|its?|not?|of|on|or|the|to|when|with)\b"
+
+
+class Claim(NamedTuple):
+    """What a commit message says of a card, and the sentence that says it."""
+
+    kind: Literal["closes", "fixes-part", "reopens", "in-subject"]
+    sentence: str
+
+
+class StepReport(NamedTuple):
+    """Whether a step is reported done or open, and the sentence that reports it."""
+
+    done: bool
+    sentence: str
+
+
+class _IdList(NamedTuple):
+    """IDs that are listed together, with the words on either side."""
+
+    ids: list[str]
+    before: str
+    after: str
+
+
+def sentences(text: str) -> list[str]:
+    """Return the sentences and list entries of some Markdown, without bold, code blocks or quotations."""
+    blocks = [""]
+    for line in prose_lines(text):
+        line = " ".join(line.split())
+        if not line or line.startswith(">"):
+            blocks.append("")
+        elif line.startswith(("#", "|")):
+            blocks += [line, ""]
+        elif re.match(_STARTS_STATEMENT, line):
+            blocks.append(line)
+        else:
+            blocks[-1] += f" {line}"
+    found = []
+    for block in blocks:
+        block = without_bold(re.sub(r"~~[^~]{1,400}~~", "", block.strip()))
+        found += re.split(r"(?<=[.!?])(?<!^\d\.)(?<!^\d\d\.) ", without_escapes(block))
+    return [sentence for sentence in found if sentence]
+
+
+def _statements(text: str) -> str:
+    """Return `text` without code and without phrases such as "nothing left", whose words would mislead."""
+    return re.sub(_NOTHING_LEFT, "", re.sub(r"`[^`\n]*`", "", text))
+
+
+def is_hedged(sentence: str) -> bool:
+    """Return whether a sentence negates, limits, postpones or doubts what it says."""
+    return bool(re.search(_HEDGE, _statements(sentence)))
+
+
+def names_remainder(sentence: str) -> bool:
+    """Return whether a sentence speaks of work that is left."""
+    return bool(re.search(_REMAINDER, _statements(sentence)))
+
+
+def _id_lists(sentence: str) -> Iterator[_IdList]:
+    text = re.sub(r"\[([^\[\]]*)\](?:\([^()\s]*\))?|[`*]", r"\1", sentence)
+    ids: list[str] = []
+    start = end = 0
+    for mention in mentions(text):
+        continues_list = mention.end == end or re.fullmatch(_LIST_JOINT, text[end : mention.start])
+        if ids and not continues_list:
+            yield _IdList(ids, text[max(start - _REACH, 0) : start], text[end : end + _REACH])
+            ids = []
+        if not ids:
+            start = mention.start
+        ids.append(mention.id)
+        end = mention.end
+    if ids:
+        yield _IdList(ids, text[max(start - _REACH, 0) : start], text[end : end + _REACH])
+
+
+def _is_plain_statement(before: str, after: str) -> bool:
+    """Return whether the clause around a closing states a fact about the whole card."""
+    lead = re.split(_CLAUSE_BREAK, before)[-1]
+    # What follows a colon, a dash or "by" describes the change, and may use any word.
+    tail = re.split(r"[:;)]| [—–-] | by | and ", after)[0]
+    if re.search(_NOT_A_STATEMENT_BEFORE, lead) or re.search(_NOT_A_STATEMENT_BEFORE, before[-12:]):
+        return False
+    if re.match(r"(?i)\W*(?:if|once|when|assuming)\b", before):
+        return False
+    return not (is_hedged(f"{lead} {tail}") or names_remainder(tail) or re.search(_ONE_PART_AFTER, tail))
+
+
+def _commit_claim(listed: _IdList, sentence: str, is_subject: bool) -> Claim | None:
+    if re.search(rf"(?i)\breopen(?:s|ed)?{_CARD}", listed.before):
+        return Claim("reopens", sentence)
+    verb = re.search(_COMMIT_VERB_BEFORE, listed.before)
+    if verb and _is_plain_statement(listed.before[: verb.start()], listed.after):
+        opens_subject = is_subject and re.fullmatch(r"\W*(?:\S+: )?", listed.before[: verb.start()])
+        is_described = not re.match(_NO_DESCRIPTION_AFTER, listed.after)
+        if opens_subject and is_described and verb[0].lower().startswith("fix"):
+            return Claim("fixes-part", sentence)
+        return Claim("closes", sentence)
+    return Claim("in-subject", sentence) if is_subject else None
+
+
+def commit_claims(message: str) -> dict[str, Claim]:
+    """Return what a commit message says of each card. A passing mention in the body says nothing.
+
+    A closing verb directly before the ID closes the card. The subject `Fix ID: …` may cover only a part.
+    """
+    subject, _, body = message.partition("\n")
+    subject = " ".join(subject.split())
+    if re.match(_UNFINISHED_SUBJECT, subject):
+        return {mention.id: Claim("in-subject", subject) for mention in mentions(subject)}
+    claims: dict[str, Claim] = {}
+    for index, sentence in enumerate([subject, *sentences(body)]):
+        for listed in _id_lists(sentence):
+            claim = _commit_claim(listed, sentence, is_subject=index == 0)
+            for card_id in listed.ids:
+                if claim and (card_id not in claims or claim.kind == "closes"):
+                    claims[card_id] = claim
+    return claims
+
+
+def _is_called_closed(before: str, after: str) -> bool:
+    if verb := re.search(_REPLY_VERB_BEFORE, before):
+        return _is_plain_statement(before[: verb.start()], after)
+    if state := re.match(_REPLY_STATE_AFTER, after):
+        return _is_plain_statement(before, after[state.end() :])
+    return False
+
+
+def closed_cards(text: str) -> list[str]:
+    """Return the IDs that a reply plainly says are resolved: "That resolves BUG-020", "BUG-020 is done"."""
+    if not any(mentions(text)):
+        return []
+    closed = []
+    for sentence in sentences(text):
+        for listed in _id_lists(sentence):
+            if _is_called_closed(listed.before, listed.after):
+                closed += listed.ids
+    return list(dict.fromkeys(closed))
+
+
+def successions(card_id: str, text: str) -> Iterator[tuple[str, str, str]]:
+    """Yield (the old card, the card that took over its aim, the sentence) from the text of a card."""
+    # Splitting a card into sentences is slow, and few cards have such a phrase.
+    leads = (text[max(mention.start - 40, 0) : mention.start] for mention in mentions(text))
+    if not any(re.search(r"\b(?:by|to|into|of|[Ss]upersedes)\W*(?:card\W*)?\Z", lead) for lead in leads):
+        return
+    for sentence in sentences(text):
+        for ids, before, _ in _id_lists(sentence):
+            if is_hedged(re.split(_CLAUSE_BREAK, before)[-1]):
+                continue
+            if re.search(_MOVED_BEFORE, before):
+                yield from ((card_id, other_id, sentence) for other_id in ids)
+            elif re.search(_TAKES_OVER_BEFORE, before):
+                yield from ((other_id, card_id, sentence) for other_id in ids)
+
+
+def _listed_labels(listing: str, labels: Sequence[str]) -> list[str]:
+    """Return those of `labels` that a list such as `1, 3–5` names."""
+    named = set(re.findall(rf"\b{_LABEL}", listing))
+    for first, last in re.findall(rf"\b({_LABEL}){_RANGE}({_LABEL})", listing):
+        if first in labels and last in labels:
+            named.update(labels[labels.index(first) : labels.index(last)])
+    # A label with a dot stands for a number that the Plan uses twice, so no report can mean it.
+    return [label for label in labels if label in named and "." not in label]
+
+
+def _step_mentions(clause: str, labels: Sequence[str]) -> list[tuple[int, int, Sequence[str]]]:
+    """Return the start, the end and the labels of each phrase that names steps, in order."""
+    found: list[tuple[int, int, Sequence[str]]] = []
+    for match in re.finditer(_STEP_LIST, clause):
+        found.append((match.start(), match.end(), _listed_labels(match[1] or match[2], labels)))
+    if every := re.search(_EVERY_STEP, clause):
+        stated = (every["number"] or every["count"] or str(len(labels))).lower()
+        if _COUNTS.get(stated, stated) == str(len(labels)):
+            found.append((every.start(), every.end(), labels))
+    return sorted(found, key=lambda mention: mention[0])
+
+
+def _is_called_done(before: str, after: str) -> bool:
+    if re.search(r"(?i)\b(?:for|of) $|\bgoal\b", before):
+        return False  # "The tests for step 2 are done" is not about the step.
+    if re.fullmatch(_DONE_BEFORE, before):
+        return True
+    return bool(re.match(_DONE_AFTER, after) or re.search(_DONE_AT_END, after))
+
+
+def _clause_reports(clause: str, labels: Sequence[str]) -> dict[str, bool]:
+    """Return whether each step that a clause reports is done. A bare mention reports nothing."""
+    reports = {}
+    found = _step_mentions(clause, labels)
+    for index, (start, end, named) in enumerate(found):
+        before = clause[:start] if index == 0 else ""
+        after = clause[end : found[index + 1][0]] if index + 1 < len(found) else clause[end:]
+        if is_hedged(before + after) or names_remainder(before + after):
+            reports.update(dict.fromkeys(named, False))
+        elif _is_called_done(before, after):
+            reports.update(dict.fromkeys(named, True))
+    return reports
+
+
+def step_reports(text: str, labels: Sequence[str]) -> dict[str, StepReport]:
+    """Return the last thing that `text` reports of each of the Plan steps with these labels."""
+    reports = {}
+    for sentence in sentences(text):
+        # Code and brackets hold a commit or a step's name, unless they hedge.
+        bare = re.sub(r" ?`[^`]*`", "", sentence)
+        bare = re.sub(r" ?\([^()]*\)", lambda aside: aside[0] if is_hedged(aside[0]) else "", bare)
+        for clause in re.split(_REPORT_BREAK, bare):
+            for label, done in _clause_reports(clause, labels).items():
+                reports[label] = StepReport(done, sentence)
+    return reports
+
+
+def steps_called_done(text: str, labels: Sequence[str]) -> list[str]:
+    """Return the labels of the steps that `text` reports done, as in "Steps 1–3 landed"."""
+    reports = step_reports(text, labels)
+    return [label for label in labels if label in reports and reports[label].done]
+
+
+def named_next_step(text: str) -> str | None:
+    """Return what follows the last "Next step:" of a Progress block, or None if that is nothing."""
+    said = sentences(text)
+    for index in reversed(range(len(said))):
+        if match := re.search(_NEXT_STEP, said[index]):
+            below = "".join(said[index + 1 : index + 2])
+            step = match[1].strip() or re.sub(r"^(?:[-*+]|\d+[.)]) ", "", below)
+            return None if re.fullmatch(r"(?i)(?:none|nothing(?: left)?|n/a|[-—])?\.?", step) else step
+    return None
+
+
+def significant_words(text: str) -> list[str]:
+    """Return the words and paths of a title or an Area, in lower case, without "the", "of" and the like."""
+    return re.findall(r"\w+(?:[./-]\w+)*", re.sub(_FILLER, "", text.lower()))
+
+
+def stem(word: str) -> str:
+    """Return a word without its English ending, so that "drops" and "drop" compare equal."""
+    return re.sub(r"(?<=\w{3})(?:ing|ed|es|e|s)$", "", word)
