@@ -1,10 +1,11 @@
 """What a session is, and what `sess` asks of each client."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Protocol
 
 from sess.agents.events import Event
+from sess.agents.positions import Position
 
 # `shell`: the turn is over and a background job still runs.
 LiveStatus = Literal["busy", "idle", "waiting", "shell", "unknown"]
@@ -36,20 +37,31 @@ class Session(NamedTuple):
         return self.agent, self.id
 
 
-class Reader(Protocol):
-    """Turns one transcript's records into events, in order. It is cached by pickle between calls.
+class Transcript(NamedTuple):
+    """One stream of a session's records: its own, or a subagent's."""
 
-    A record is a line, or the whole of a `.json` file. One that makes `read` raise is skipped and counted.
-    """
+    file: str  # A file of JSON lines, a JSON document or a database.
+    by_subagent: bool = False
+    key: str = ""  # Which stream, where one file holds several.
 
-    @property
-    def understood(self) -> int:
-        """How many records so far had a shape that it knows."""
 
-    def skim(self, line: bytes) -> Sequence[Event] | None:
-        """The line's events, mostly none, where a glance tells them. None has it parsed and read."""
+class Follower(Protocol):
+    """Reads one transcript in order, and remembers how far it has come. It is cached between calls."""
 
-    def read(self, record: Mapping[str, Any]) -> Iterable[Event]: ...
+    damaged: int  # How many records were skipped because they could not be read.
+    oversized: int  # How many were skipped for their size.
+
+    def is_unsupported(self) -> bool:
+        """Return whether there were records, and none of them had a known shape."""
+
+    def was_rewritten(self) -> bool:
+        """Return whether records that were already read have changed, so that all must be read again."""
+
+    def unread_size(self) -> int:
+        """Return roughly how many bytes are still to be read."""
+
+    def read_new(self) -> Iterator[tuple[Position, Sequence[Event]]]:
+        """Yield the position and the events of each new record. This may raise `OSError`."""
 
 
 class Client(Protocol):
@@ -78,9 +90,17 @@ class Client(Protocol):
     def caller(self, environment: Mapping[str, str]) -> Session | None:
         """The session whose shell tool runs this process."""
 
-    def reader(self, session: Session, transcript: Path) -> Reader: ...
+    def transcripts(self, session: Session) -> list[Transcript]:
+        """Return the session's own transcript, and then those of its subagents."""
 
-    def subagent_transcripts(self, session: Session) -> list[Path]: ...
+    def follower(self, session: Session, transcript: Transcript) -> Follower:
+        """Return a follower that has read nothing yet."""
+
+    def record_at(self, position: Position) -> Mapping[str, Any]:
+        """Return the record that a follower yielded at this position. This may raise `OSError`."""
+
+    def text_in(self, record: Mapping[str, Any], position: Position) -> str:
+        """Return the text that the position's part and key name within its record."""
 
     def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
         """The command that starts it on `prompt`, and whether the new session will have that id."""

@@ -1,9 +1,16 @@
-"""All that `sess` keeps of a session: its events, folded. Text in it is clipped and safe."""
+"""What `sess` keeps of a session: its facts, and the positions of its texts.
+
+`sess.agents.texts` fetches a text by its position. The few texts that are kept here are masked.
+"""
 
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from sess.agents.events import CallOutcome, Change, Failed, JobKind, Question, TaskStatus
+from sess.agents.changes import Run as Run
+from sess.agents.changes import Touch as Touch
+from sess.agents.events import CallOutcome, Failed, JobKind, PromptKind, Question, TaskStatus
+from sess.agents.positions import Position
+from sess.wording.prompts import PromptReading
 
 GAP = "\n[…]\n"  # Stands for the middle of a text that was clipped.
 
@@ -23,17 +30,6 @@ class Call(NamedTuple):
     by_subagent: bool = False
 
 
-class Run(NamedTuple):
-    """A finished shell command that could have changed files."""
-
-    command: str
-    started: float
-    ended: float
-    formats: bool  # A formatter or fixer, which rewrites files without naming them.
-    stashes: bool = False  # It may rewrite files too, but only with what they held.
-    restores: tuple[str, ...] = ()  # Absolute: the files and folders whose changes it discarded.
-
-
 class Commit(NamedTuple):
     """A commit that a shell command made."""
 
@@ -47,35 +43,21 @@ class Check(NamedTuple):
     """A run of tests, a linter, a type checker or a build."""
 
     name: str  # The runner, such as `pytest` or `npm test`, and what it was narrowed to.
-    command: str
+    command: str  # Shortened to serve as a label.
     passed: bool | None  # None where a pipe hid the exit code and the output gave no verdict.
     at: float
-
-
-class Touch(NamedTuple):
-    """One change to one file."""
-
-    at: float
-    change: Change
-    by: Literal["tool", "shell"]
-    before: str | None = None
-    after: str | None = None
-    added: int = 0
-    removed: int = 0
-    near: str = ""
-    shift: int | None = None
-    began: float | None = None
-    merged_from: float | None = None  # Where it stands for several, the time of the first.
-    origin: str | None = None  # For a move, the absolute path that the file or folder had.
-    source: str | None = None  # For a copy, the absolute path of its original.
+    output_at: Position | None = None
 
 
 class Task(NamedTuple):
+    """An entry of the agent's own task list."""
+
     id: str  # Stable while the task exists, also where the client numbers none.
     text: str
     status: TaskStatus
     turn: str  # The turn that created it.
     blocked_by: tuple[str, ...] = ()
+    changed_in: str = ""  # The turn that last changed it.
 
     @property
     def is_open(self) -> bool:
@@ -83,6 +65,8 @@ class Task(NamedTuple):
 
 
 class Ask(NamedTuple):
+    """Questions that the agent put in a picker."""
+
     id: str
     at: float
     questions: tuple[Question, ...]
@@ -91,22 +75,47 @@ class Ask(NamedTuple):
 
 
 class Plan(NamedTuple):
+    """A plan that the agent proposed for approval."""
+
     id: str
     at: float
     text: str
     approved: bool | None = None
     feedback: str = ""
+    title: str = ""  # Its first heading, or else its first line.
+    path: str | None = None  # The file that holds it, where the client keeps one.
+    text_at: Position | None = None
+
+
+class Denial(NamedTuple):
+    """What the person said when they denied a call or rejected a plan."""
+
+    at: float
+    text_at: Position
+    reading: PromptReading
+    plan: str | None = None  # The id of the plan, if it was one.
+
+
+class Compaction(NamedTuple):
+    """The client replaced the conversation so far with a summary."""
+
+    at: float
+    summary_at: Position | None  # None where the client records no readable summary.
+    before_first_prompt: bool  # The summary is then all that remains of the earlier requests.
 
 
 class Job(NamedTuple):
+    """Work that goes on in the background: a shell, a subagent, a monitor or a schedule."""
+
     id: str
     kind: JobKind
     what: str
     started: float
     command: str | None = None
-    output: str | None = None
+    output: str | None = None  # The file that takes its output.
     pid: int | None = None
     outcome: CallOutcome | None = None  # None until it reports back.
+    turn: str = ""  # The turn that started it.
 
 
 class Rule(NamedTuple):
@@ -122,24 +131,32 @@ class Turn:
 
     id: str
     prompt: str
-    kind: Literal["typed", "skill", "shell"]
+    kind: PromptKind
     started: float
     mid_turn: bool = False
     state: TurnState = "running"
     updated: float = 0
-    reply: str = ""  # The last thing that the agent said.
+    reading: PromptReading = field(default_factory=PromptReading)
+    pasted: bool = False  # The prompt is only pasted text or a plan, with no sentence that the person typed.
+    prompt_at: Position | None = None
+    reply: str = ""
+    reply_at: Position | None = None  # The last thing that the agent said.
+    remarks_at: list[Position] = field(default_factory=list)  # What it said before that.
+    asides_at: tuple[Position, ...] = ()  # Those of its messages that it addressed to the person mid-turn.
     error: Failed | None = None
     calls: int = 0  # Tool calls, not counting those that only run `sess`.
     last_call: str = ""  # The newest of them, as "editing calc.py" or "running `pytest`".
     ends_in_failure: bool = False  # That was a command, and it failed.
     sess_calls: tuple[str, ...] = ()  # The `sess` subcommands that it ran.
     files: tuple[str, ...] = ()  # Absolute.
-    checks: tuple[Check, ...] = ()  # The last run of each.
+    edited_at: float = 0  # When it last changed a file; 0 if it changed none.
+    checks: tuple[Check, ...] = ()  # The last run of each, oldest first.
     commits: tuple[str, ...] = ()  # Subjects; empty text where it cannot be read.
     pushed: bool = False
     asks: tuple[Ask, ...] = ()
     plans: tuple[Plan, ...] = ()
-    feedback: tuple[str, ...] = ()  # What the person said when denying calls.
+    denials: tuple[Denial, ...] = ()
+    feedback: tuple[str, ...] = ()
 
 
 @dataclass(slots=True)
@@ -147,15 +164,14 @@ class Digest:
     """A session so far."""
 
     turns: list[Turn] = field(default_factory=list)
-    dropped_turns: int = 0  # A very long session keeps only the notable ones among its older turns.
-    turns_once_thinned: int = 0  # How many that left, the last time.
-    dropped_rules: dict[Rule, float] = field(default_factory=dict)  # From the others, with when last said.
+    dropped_turns: int = 0
+    dropped_rules: dict[Rule, float] = field(default_factory=dict)
     tasks: dict[str, Task] = field(default_factory=dict)
     tasks_at: float = 0  # When the task list last changed.
     files: dict[str, list[Touch]] = field(default_factory=dict)  # By absolute path; subagents included.
     seen_dirty: dict[str, list[float]] = field(default_factory=dict)  # When `git status` listed each path.
-    runs: list[Run] = field(default_factory=list)  # The newest few hundred.
-    commits: list[Commit] = field(default_factory=list)  # Likewise.
+    runs: list[Run] = field(default_factory=list)
+    commits: list[Commit] = field(default_factory=list)
     jobs: dict[str, Job] = field(default_factory=dict)
     open_calls: dict[str, Call] = field(default_factory=dict)
     open_sess_call: Call | None = None  # Kept apart: it is not work, though it may await permission.
@@ -165,18 +181,34 @@ class Digest:
     cwd: str | None = None  # Where it started, or the worktree that it moved to.
     branch: str | None = None
     version: str | None = None
-    title: str | None = None
-    name: str | None = None
+    headless: bool = False  # It was started by a script, with no terminal for a person.
+    title: str | None = None  # Written by the client's model.
+    name: str | None = None  # Chosen by the person.
     recap: str | None = None
     recap_at: float = 0
-    summary: str | None = None  # Of the last compaction.
-    compacted_at: float = 0
-    compactions: int = 0
+    summary: str | None = None
+    summaries: list[Compaction] = field(default_factory=list)  # One for each compaction.
     pr_url: str | None = None
     tokens: int | None = None
     window: int | None = None
     context_warning: bool = False  # Since the last compaction.
-    predecessor: str | None = None
+    predecessor: str | None = None  # The session that this one replaced by a clear.
+    forked_from: str | None = None  # The session whose history this one began with.
     cleared_at: float | None = None
     exited_at: float | None = None
     signing_failed: bool = False  # The last attempt to commit could not sign.
+
+    @property
+    def compactions(self) -> int:
+        return len(self.summaries)
+
+    @property
+    def compacted_at(self) -> float:
+        return self.summaries[-1].at if self.summaries else 0
+
+    def turn_at(self, at: float) -> Turn | None:
+        """Return the turn that was under way at that time."""
+        for turn in reversed(self.turns):
+            if turn.started <= at:
+                return turn
+        return None

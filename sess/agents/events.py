@@ -1,12 +1,15 @@
 """What can happen in a session, whichever client runs it. A reader turns a transcript into these.
 
-Times are epoch seconds. Text is raw: the fold clips it and makes it safe.
+Times are epoch seconds. Text is raw: the fold masks it, or keeps only its position. That position is the
+record which gave the event, with the event's `id` as its key.
 """
 
-from collections.abc import Callable, Iterable
 from typing import Literal, NamedTuple
 
-Change = Literal["created", "edited", "deleted"]
+from sess.agents.changes import Change as Change
+from sess.agents.changes import FileChanged as FileChanged
+
+PromptKind = Literal["typed", "skill", "shell"]
 TaskStatus = Literal["pending", "in-progress", "done", "cancelled"]
 CallOutcome = Literal["ok", "failed", "denied", "interrupted"]
 JobKind = Literal["shell", "subagent", "monitor", "cron", "wakeup"]
@@ -35,8 +38,9 @@ class Prompted(NamedTuple):
     at: float
     id: str
     text: str  # A skill is `/name arguments`; a shell escape is the bare command.
-    kind: Literal["typed", "skill", "shell"] = "typed"
+    kind: PromptKind = "typed"
     mid_turn: bool = False  # Typed while a turn ran, and taken into that turn.
+    typed: str | None = None  # The text without what was pasted into it, where the record tells them apart.
 
 
 class Woke(NamedTuple):
@@ -49,6 +53,8 @@ class Replied(NamedTuple):
     at: float
     text: str
     final: bool | None = None  # Whether this ends the turn. None: it does, unless more work follows.
+    id: str = ""
+    aside: bool = False  # A message for the person in mid-turn, which the closing words must not hide.
 
 
 class TurnEnded(NamedTuple):
@@ -87,22 +93,6 @@ class CallEnded(NamedTuple):
     feedback: str = ""  # What the person said when denying it.
 
 
-class FileChanged(NamedTuple):
-    """A file tool wrote a file. The fold itself finds what shell commands write."""
-
-    at: float
-    path: str  # Absolute.
-    change: Change
-    before: str | None = None  # Content fingerprints, where the client records enough to take them.
-    after: str | None = None
-    added: int = 0
-    removed: int = 0
-    near: str = ""  # The function or heading that the edit lies in.
-    shift: int | None = None  # `line_sum` of the added lines less that of the removed ones.
-    began: float | None = None  # When its call started.
-    origin: str | None = None  # For a move, the absolute path that it had.
-
-
 class StatusTaken(NamedTuple):
     """The client ran `git status` by itself, as when a session starts."""
 
@@ -139,10 +129,20 @@ class Answered(NamedTuple):
     answers: tuple[str, ...]  # One for each question, as text. Empty when the picker was dismissed.
 
 
-class PlanProposed(NamedTuple):
+class PlanDrafted(NamedTuple):
+    """The agent wrote its plan to a file, which a later call proposes without repeating it."""
+
     at: float
     id: str
     text: str
+    path: str
+
+
+class PlanProposed(NamedTuple):
+    at: float
+    id: str
+    text: str = ""  # Empty where it proposes the last draft.
+    path: str | None = None
 
 
 class PlanSettled(NamedTuple):
@@ -172,6 +172,7 @@ class JobEnded(NamedTuple):
 class Compacted(NamedTuple):
     at: float
     summary: str = ""
+    id: str = ""
 
 
 class Rewound(NamedTuple):
@@ -203,6 +204,8 @@ class Observed(NamedTuple):
     cwd: str | None = None
     branch: str | None = None
     version: str | None = None
+    headless: bool | None = None
+    forked_from: str | None = None
     title: str | None = None  # Written by the client's model.
     name: str | None = None  # Chosen by the person.
     recap: str | None = None
@@ -211,15 +214,6 @@ class Observed(NamedTuple):
     predecessor: str | None = None  # The session that this one replaced by a clear.
     cleared_at: float | None = None  # When that was, which a client may record without saying whom.
     exited_at: float | None = None  # When the person last told it to exit.
-
-
-class Deferred(NamedTuple):
-    """File changes that take long to work out and need no reader's state.
-
-    On a long read the fold has a process of its own, with time to spare. `make` must survive pickling.
-    """
-
-    make: Callable[[], Iterable[FileChanged]]
 
 
 Event = (
@@ -237,6 +231,7 @@ Event = (
     | TaskChanged
     | Asked
     | Answered
+    | PlanDrafted
     | PlanProposed
     | PlanSettled
     | JobStarted
@@ -246,5 +241,4 @@ Event = (
     | Forked
     | Measured
     | Observed
-    | Deferred
 )

@@ -1,131 +1,131 @@
-"""Following one transcript file as it grows: how far it has been read, and the events past that."""
+"""Following a transcript that is a file: how far it has been read, and the events past that."""
 
 import os
 import zlib
-from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import NamedTuple, Protocol
 
-from sess.agents.client import Reader
 from sess.agents.events import Event
-from sess.agents.lines import LINE_LIMIT, Parser, read_lines
-from sess.agents.records import WRONG_SHAPE
+from sess.agents.lines import DOCUMENT_LIMIT, is_document, open_lines, parse_record, read_lines
+from sess.agents.positions import Position
+from sess.agents.records import WRONG_SHAPE, Record
 from sess.base.files import read_bytes
 
 _SAMPLE = 4096
 _LINE_FEED = ord("\n")
-_BATCH_BYTES = 1024 * 1024
-
-Stamp = tuple[int, int, int]  # A file's inode, size and time.
-NEVER_READ: Stamp = (0, 0, 0)
 
 
-@dataclass(slots=True, repr=False, eq=False)
-class Place:
-    """How far one file has been read."""
+class Reader(Protocol):
+    """Turns one client's records into events, in order. It is cached between calls.
 
-    path: str
-    reader: Reader
-    by_subagent: bool
-    offset: int = 0
-    stamp: Stamp = NEVER_READ  # When it was last read to its end.
-    sample: int = 0
-    has_content: bool = False
-    damaged: int = 0
-    oversized: int = 0
+    A record is a line, or the whole of a `.json` file. One that makes it raise is skipped and counted.
+    """
 
+    @property
+    def understood(self) -> int:
+        """How many records so far had a shape that it knows."""
 
-@dataclass(slots=True, repr=False, eq=False)
-class Batch:
-    """The events of some lines."""
+    def skim(self, line: bytes) -> Sequence[Event] | None:
+        """Return the line's events if they can be told without parsing it, and otherwise None."""
 
-    events: list[Event]
-    place: Place  # After those events. Reading can go on from any batch.
-
-    def __reduce__(self) -> tuple[Callable[..., "Batch"], tuple[object, ...]]:
-        """Plain tuples cross between processes several times faster than named ones."""
-        return _restored, (list(map(type, self.events)), list(map(tuple, self.events)), self.place)
+    def read(self, record: Record) -> Iterable[Event]:
+        """Return the record's events."""
 
 
-def _restored(kinds: list[type[Event]], fields: list[tuple[Any, ...]], place: Place) -> Batch:
-    return Batch(list(map(tuple.__new__, kinds, fields)), place)
+class _Stamp(NamedTuple):
+    inode: int
+    size: int
+    modified: int
 
 
-def _stamp(path: str) -> Stamp:
+def _stamp(path: str) -> _Stamp:
     details = os.stat(path)
-    return details.st_ino, details.st_size, details.st_mtime_ns
+    return _Stamp(details.st_ino, details.st_size, details.st_mtime_ns)
 
 
-def _sample(file: BinaryIO, offset: int) -> int:
-    """A checksum of both ends of what was read, which tells a file that grew from one that was rewritten."""
+def _checksum(path: str, offset: int) -> int:
+    """Return a checksum of both ends of what lies before the offset."""
     size = min(_SAMPLE, offset)
-    return zlib.crc32(os.pread(file.fileno(), size, 0) + os.pread(file.fileno(), size, offset - size))
+    with open(path, "rb") as file:
+        return zlib.crc32(os.pread(file.fileno(), size, 0) + os.pread(file.fileno(), size, offset - size))
 
 
-def has_only_grown(place: Place) -> bool:
-    try:
-        stamp = _stamp(place.path)
-        if stamp == place.stamp:
+class FileFollower:
+    """The `Follower` of a file of JSON lines, or of one JSON document."""
+
+    def __init__(self, client: str, path: str, reader: Reader) -> None:
+        self.damaged = 0
+        self.oversized = 0
+        self._client = client
+        self._path = path
+        self._reader = reader
+        self._offset = 0
+        self._stamp: _Stamp | None = None  # As of the last time that the file was read to its end.
+        self._checksum = 0
+        self._has_content = False
+
+    def is_unsupported(self) -> bool:
+        return self._has_content and not self._reader.understood
+
+    def was_rewritten(self) -> bool:
+        if self._stamp is None:
+            return self._has_content
+        try:
+            stamp = _stamp(self._path)
+            if stamp == self._stamp:
+                return False
+            if is_document(self._path) or stamp.inode != self._stamp.inode or stamp.size <= self._stamp.size:
+                return True
+            return _checksum(self._path, self._offset) != self._checksum
+        except OSError:
             return True
-        if place.path.endswith(".json") or stamp[0] != place.stamp[0] or stamp[1] <= place.stamp[1]:
-            return False
-        with open(place.path, "rb") as file:
-            return _sample(file, place.offset) == place.sample
-    except OSError:
-        return False
 
+    def unread_size(self) -> int:
+        try:
+            return max(os.path.getsize(self._path) - self._offset, 0)
+        except OSError:
+            return 0
 
-def unread_size(place: Place) -> int:
-    try:
-        return max(os.path.getsize(place.path) - place.offset, 0)
-    except OSError:
-        return 0
+    def read_new(self) -> Iterator[tuple[Position, Sequence[Event]]]:
+        stamp = _stamp(self._path)
+        if stamp == self._stamp:
+            return
+        self._stamp = None
+        if is_document(self._path):
+            document = read_bytes(Path(self._path), DOCUMENT_LIMIT) or b""
+            self._offset = len(document)
+            if document.strip():
+                yield Position(self._client, self._path, 0), self._events_of(document)
+        else:
+            yield from self._read_lines()
+        self._checksum = _checksum(self._path, self._offset)
+        self._stamp = stamp
 
+    def _read_lines(self) -> Iterator[tuple[Position, Sequence[Event]]]:
+        with open_lines(self._path) as file:
+            file.seek(self._offset)
+            for line, size in read_lines(file):
+                if line is None:
+                    self.oversized += 1
+                elif line[-1] != _LINE_FEED and line.startswith(b"{") and parse_record(line) is None:
+                    break  # The client is still writing this line.
+                elif not line.isspace():
+                    events = self._events_of(line)
+                    if events:
+                        yield Position(self._client, self._path, self._offset), events
+                self._offset += size
 
-def _events_of(data: bytes, place: Place, parse: Parser) -> Sequence[Event]:
-    try:
-        if (events := place.reader.skim(data)) is not None:
-            return events
-        if (record := parse(data)) is not None:
-            return [*place.reader.read(record)]
-    except WRONG_SHAPE:
-        pass
-    place.damaged += 1
-    return ()
-
-
-def _lines_from(file: BinaryIO, place: Place, parse: Parser) -> Iterator[list[Event]]:
-    """The last list comes with `place` at the end of the last whole line."""
-    full = file.seek(place.offset) + _BATCH_BYTES
-    events: list[Event] = []
-    for line, size in read_lines(file):
-        if line is None:
-            place.oversized += 1
-        elif line[-1] != _LINE_FEED and line.startswith(b"{") and parse(line) is None:
-            break  # Still being written.
-        elif not line.isspace():
-            place.has_content = True
-            events += _events_of(line, place, parse)
-        place.offset += size
-        if place.offset > full:
-            yield events
-            events, full = [], place.offset + _BATCH_BYTES
-    yield events
-
-
-def new_batches(place: Place, parse: Parser) -> Iterator[Batch]:
-    """What is new in the file, if it changed. This moves `place` along."""
-    stamp = _stamp(place.path)
-    if stamp == place.stamp:
-        return
-    if place.path.endswith(".json"):
-        document = read_bytes(Path(place.path), 4 * LINE_LIMIT) or b""
-        place.has_content, place.stamp = bool(document.strip()), stamp
-        yield Batch([*_events_of(document, place, parse)] if place.has_content else [], place)
-        return
-    with open(place.path, "rb", buffering=256 * 1024) as file:
-        for events in _lines_from(file, place, parse):
-            yield Batch(events, place)
-        place.sample, place.stamp = _sample(file, place.offset), stamp
-    yield Batch([], place)
+    def _events_of(self, data: bytes) -> Sequence[Event]:
+        self._has_content = True
+        try:
+            events = self._reader.skim(data)
+            if events is not None:
+                return events
+            record = parse_record(data)
+            if record is not None:
+                return list(self._reader.read(record))
+        except WRONG_SHAPE:
+            pass
+        self.damaged += 1
+        return ()

@@ -1,17 +1,14 @@
 """A session's digest, from the cache and whatever its transcripts have gained since."""
 
-import gc
 from collections import Counter
-from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from sess.agents.client import Session
+from sess.agents.client import Follower, Session, Transcript
 from sess.agents.clients import client
-from sess.agents.digest import Digest
+from sess.agents.digest import Digest, Job
 from sess.agents.fold.conversation import Fold
-from sess.agents.following import NEVER_READ, Batch, Place, has_only_grown, new_batches, unread_size
-from sess.agents.lines import LINE_LIMIT, Parser, parser_for
+from sess.agents.lines import LINE_LIMIT
 from sess.base import processes
 from sess.base.cache import recall, remember
 from sess.base.errors import SessError
@@ -20,9 +17,10 @@ from sess.base.notices import warn
 from sess.base.progress import report_progress
 from sess.base.text import count
 
-_SHELF = "digests"
-_LONG_READ = 8 * 1024 * 1024  # From here on it shows progress, and repays a second process.
-_BYTES_PER_SAVED_TURN = 500  # Saving a turn takes longer than reading this much again.
+_CACHE = "digests"
+_LONG_READ = 8 * 1024 * 1024  # A read of more bytes than this shows its progress.
+_RECORDS_PER_REPORT = 500
+_BYTES_PER_SAVED_TURN = 500  # Saving a turn takes longer than reading this many bytes again.
 
 
 class UnsupportedTranscriptError(SessError):
@@ -36,107 +34,89 @@ class UnsupportedTranscriptError(SessError):
 
 @dataclass(slots=True, repr=False, eq=False)
 class _Reading:
-    """What is cached between calls."""
+    """How far a session has been read. This is what the cache holds."""
 
     fold: Fold = field(default_factory=Fold)
-    places: dict[str, Place] = field(default_factory=dict)
-    rejected: Counter[str] = field(default_factory=Counter)  # Events that the fold could not take, by file.
+    followers: dict[Transcript, Follower] = field(default_factory=dict)
+    rejected: Counter[Transcript] = field(default_factory=Counter)  # Events that the fold could not take.
+
+    def unread_size(self) -> int:
+        return sum(follower.unread_size() for follower in self.followers.values())
+
+    def can_go_on(self, transcripts: list[Transcript]) -> bool:
+        """Return whether all that was read is still there, unchanged."""
+        if not self.followers.keys() <= set(transcripts):
+            return False
+        return not any(follower.was_rewritten() for follower in self.followers.values())
 
 
-def _batches_of(place: Place, parse: Parser) -> Iterator[Batch]:
-    try:
-        yield from new_batches(place, parse)
-    except OSError as error:
-        if not place.by_subagent:
-            raise SessError(
-                f"Cannot read the transcript {place.path}: {error.strerror}.",
-                "Check the file, or pass --session none to work without the session.",
-            ) from error
-        place.stamp = NEVER_READ
-        warn(f"Cannot read the subagent transcript {place.path}: {error.strerror}.")
+def _follow(reading: _Reading, transcript: Transcript, backlog: int) -> None:
+    """Fold the new records of one transcript."""
+    for number, (position, events) in enumerate(reading.followers[transcript].read_new()):
+        rejected = reading.fold.apply(position, events, transcript.by_subagent)
+        if rejected:
+            reading.rejected[transcript] += rejected
+        if backlog > _LONG_READ and number % _RECORDS_PER_REPORT == 0:
+            report_progress("Reading the transcript", max(1 - reading.unread_size() / backlog, 0))
 
 
-def _batches(places: dict[str, Place], backlog: int) -> Iterator[Batch]:
-    """On a long read, a second process makes the events while this one folds them."""
-    parse, stamps = parser_for(backlog), {path: place.stamp for path, place in places.items()}
-    if backlog > _LONG_READ:
-        from sess.base.forks import ahead
-
-        for batch in ahead(each for place in places.values() for each in new_batches(place, parse)):
-            places[batch.place.path] = batch.place
-            yield batch
-    for path, place in places.items():
-        if place.stamp == stamps[path]:  # One that was read to its end may since have been replaced.
-            yield from _batches_of(place, parse)
-
-
-def _catch_up(session: Session, transcript: Path, reading: _Reading) -> bool:
-    """Whether enough was new to be worth saving."""
-    owner, places, changed = client(session.agent), reading.places, False
-    cost_of_saving = _BYTES_PER_SAVED_TURN * len(reading.fold.digest.turns)
-    for path in (transcript, *owner.subagent_transcripts(session)):
-        if str(path) not in places:
-            places[str(path)] = Place(str(path), owner.reader(session, path), path is not transcript)
-    left = {path: unread_size(place) for path, place in places.items()}
-    backlog = sum(left.values())
-    for batch in _batches(places, backlog):
-        place, changed = batch.place, True
-        reading.rejected[place.path] += reading.fold.apply(batch.events, place.by_subagent)
-        if backlog > _LONG_READ:
-            left[place.path] = unread_size(place)
-            report_progress("Reading the transcript", max(1 - sum(left.values()) / backlog, 0))
-    if changed:
-        reading.fold.finish()
-    return changed and backlog >= cost_of_saving
+def _catch_up(reading: _Reading, session: Session, transcripts: list[Transcript]) -> int:
+    """Fold all that is new in the transcripts, and return how many bytes that was."""
+    for transcript in transcripts:
+        if transcript not in reading.followers:
+            reading.followers[transcript] = client(session.agent).follower(session, transcript)
+    backlog = reading.unread_size()
+    for transcript in transcripts:
+        try:
+            _follow(reading, transcript, backlog)
+        except OSError as error:
+            if not transcript.by_subagent:
+                raise SessError(
+                    f"Cannot read the transcript {transcript.file}: {error.strerror or error}.",
+                    "Check the file, or pass --session none to work without the session.",
+                ) from error
+            warn(f"Cannot read the subagent transcript {transcript.file}: {error.strerror or error}.")
+    reading.fold.finish()
+    return backlog
 
 
 def _report_losses(reading: _Reading) -> None:
-    for path, place in reading.places.items():
-        if damaged := place.damaged + reading.rejected[path]:
-            warn(f"Skipped {count(damaged, 'damaged line')} in {path}.")
-        if place.oversized:
-            warn(f"Skipped {count(place.oversized, 'line')} over {size_label(LINE_LIMIT)} in {path}.")
+    for transcript, follower in reading.followers.items():
+        damaged = follower.damaged + reading.rejected[transcript]
+        if damaged:
+            warn(f"Skipped {count(damaged, 'damaged line')} in {transcript.file}.")
+        if follower.oversized:
+            lines = count(follower.oversized, "line")
+            warn(f"Skipped {lines} over {size_label(LINE_LIMIT)} in {transcript.file}.")
 
 
-def _without_exited_jobs(digest: Digest) -> Digest:
-    """A client that records a job's pid may never record its end."""
-    digest.jobs = {
-        key: job
-        for key, job in digest.jobs.items()
-        if job.outcome or not job.pid or processes.is_running(job.pid, started_by=job.started)
-    }
-    return digest
-
-
-def _cached(key: str) -> _Reading:
-    """A file that gave nothing, as when it is unreadable, is no reason to read the others again."""
-    reading = recall(_SHELF, key, _Reading) or _Reading()
-    reading.places = {
-        path: place
-        for path, place in reading.places.items()
-        if place.stamp != NEVER_READ or place.offset or place.has_content
-    }
-    return reading if all(map(has_only_grown, reading.places.values())) else _Reading()
+def _has_vanished(job: Job) -> bool:
+    """Return whether a job's process is gone. A client that records a pid may never record the job's end."""
+    if job.outcome or not job.pid:
+        return False
+    return not processes.is_running(job.pid, started_by=job.started)
 
 
 def read_digest(session: Session, *, quiet: bool = False) -> Digest:
-    """Empty before the first prompt. `quiet` drops the warnings, for a session that is not the subject."""
-    transcript = session.transcript
-    if transcript is None:
+    """Return the session's digest, which is empty before its first prompt.
+
+    `quiet` leaves out the warnings about skipped lines, for a session that the command is not about.
+    """
+    if session.transcript is None:
         return Digest()
-    key = f"{session.agent}:{session.id}:{transcript}"
-    was_collecting = gc.isenabled()
-    gc.disable()  # Nothing here makes cycles, and looking for them slows a long read.
-    try:
-        reading = _cached(key)
-        if _catch_up(session, transcript, reading):
-            remember(_SHELF, key, reading)
-    finally:
-        if was_collecting:
-            gc.enable()
-    main = reading.places[str(transcript)]
-    if main.has_content and not main.reader.understood:
-        raise UnsupportedTranscriptError(transcript, client(session.agent).title)
+    owner = client(session.agent)
+    transcripts = owner.transcripts(session)
+    key = f"{session.agent}:{session.id}:{session.transcript}"
+    reading = recall(_CACHE, key, _Reading)
+    if reading is None or not reading.can_go_on(transcripts):
+        reading = _Reading()
+    cost_of_saving = _BYTES_PER_SAVED_TURN * len(reading.fold.digest.turns)
+    if _catch_up(reading, session, transcripts) > cost_of_saving:
+        remember(_CACHE, key, reading)
+    if reading.followers[transcripts[0]].is_unsupported():
+        raise UnsupportedTranscriptError(session.transcript, owner.title)
     if not quiet:
         _report_losses(reading)
-    return _without_exited_jobs(reading.fold.digest)
+    digest = reading.fold.digest
+    digest.jobs = {job.id: job for job in digest.jobs.values() if not _has_vanished(job)}
+    return digest

@@ -11,8 +11,6 @@ Record = Mapping[str, Any]
 
 # What a record of an unexpected shape makes the code that reads it raise.
 WRONG_SHAPE = (TypeError, AttributeError, LookupError, ValueError, ArithmeticError, RecursionError)
-# Stands where the middle of an enormous string was left out.
-ELISION = " […left out by sess…] "
 _OUTPUT_END = 3000
 
 
@@ -65,8 +63,8 @@ def output_ends(output: str) -> str:
 
 
 def whole_fingerprint(content: object) -> str | None:
-    """The fingerprint of a file's recorded content, if all of it is there."""
-    return fingerprint(content) if isinstance(content, str) and ELISION not in content else None
+    """The fingerprint of a file's recorded content, if it was recorded."""
+    return fingerprint(content) if isinstance(content, str) else None
 
 
 def line_sum(lines: Iterable[str]) -> int:

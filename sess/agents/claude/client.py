@@ -6,7 +6,11 @@ from pathlib import Path
 
 from sess.agents.claude import storage
 from sess.agents.claude.registry import Entry, live_entries
-from sess.agents.client import Client, Live, Reader, Session
+from sess.agents.client import Client, Live, Follower, Session, Transcript
+from sess.agents.following import FileFollower
+from sess.agents.lines import read_record
+from sess.agents.positions import Position
+from sess.agents.records import Record
 from sess.agents.folders import modified
 from sess.base import processes
 from sess.base.text import one_line, plain
@@ -96,13 +100,25 @@ class ClaudeCode:
             return self._stored(transcript)
         return self._session(storage.Label(session_id, "", ""), None) if session_id else None
 
-    def reader(self, session: Session, transcript: Path) -> Reader:
+    def transcripts(self, session: Session) -> list[Transcript]:
+        if session.transcript is None:
+            return []
+        subagents = storage.subagent_files(session.transcript, session.id)
+        return [Transcript(str(session.transcript)), *(Transcript(str(path), True) for path in subagents)]
+
+    def follower(self, session: Session, transcript: Transcript) -> Follower:
         from sess.agents.claude.transcript import TranscriptReader
 
-        return TranscriptReader(transcript.parent, is_subagent=transcript != session.transcript)
+        reader = TranscriptReader(Path(transcript.file).parent, is_subagent=transcript.by_subagent)
+        return FileFollower(self.name, transcript.file, reader)
 
-    def subagent_transcripts(self, session: Session) -> list[Path]:
-        return storage.subagent_files(session.transcript, session.id) if session.transcript else []
+    def record_at(self, position: Position) -> Record:
+        return read_record(position.file, position.offset)
+
+    def text_in(self, record: Record, position: Position) -> str:
+        from sess.agents.claude.texts import text_in
+
+        return text_in(record, position.part, position.key)
 
     def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
         return ["claude", "--session-id", session_id, "--", prompt], True

@@ -1,7 +1,6 @@
 """Claude Code's tool calls and their results, as events. They are paired by id, never by order."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 
 from sess.agents import events as e
@@ -38,6 +37,10 @@ def content_text(content: object) -> str:
     if content is None or isinstance(content, str):
         return content or ""
     raise TypeError("content")
+
+
+def feedback_in(record: Record, output: str) -> str:
+    return text(record, "userFeedback") or output.partition(_FEEDBACK_MARK)[2].strip()
 
 
 def _about(given: Record) -> str:
@@ -169,7 +172,7 @@ class Tools:
         if name == "AskUserQuestion":
             events.append(e.Asked(at, call_id, tuple(map(_question, rows(given, "questions")))))
         elif name == "ExitPlanMode":
-            events.append(e.PlanProposed(at, call_id, text(given, "plan")))
+            events.append(e.PlanProposed(at, call_id, text(given, "plan"), text(given, "planFilePath") or None))
         return events
 
     def returned(self, at: float, block: Record, record: Record) -> list[e.Event]:
@@ -182,14 +185,15 @@ class Tools:
         result = found if isinstance(found := record.get("toolUseResult"), dict) else {}
         outcome, feedback = _outcome(block, record, result, output), ""
         if outcome == "denied":
-            feedback = text(record, "userFeedback") or output.partition(_FEEDBACK_MARK)[2].strip()
+            feedback = feedback_in(record, output)
         if use.name == "Bash":
             outcome, code = _shell_ending(outcome, output)
             ended = e.CallEnded(at, use.id, outcome, code, output, feedback)
             job = _job_started(at, use, result) if outcome == "ok" and "backgroundTaskId" in result else None
             return [job, ended] if job else [ended]
         if use.name == "ExitPlanMode":
-            plan = [e.PlanProposed(use.at, use.id, text(result, "plan"))] if result.get("plan") else []
+            path = text(result, "filePath") or None
+            plan = [e.PlanProposed(use.at, use.id, text(result, "plan"), path)] if result.get("plan") else []
             return [
                 *plan,
                 e.PlanSettled(at, use.id, outcome == "ok", feedback),
@@ -203,7 +207,8 @@ class Tools:
     def _effects(self, at: float, use: _Use, result: Record, output: str) -> Iterator[e.Event]:
         if use.name in FILE_TOOLS:
             is_new = output.startswith("File created")
-            yield e.Deferred(partial(file_changes, at, use.at, use.given, result, use.cwd, is_new))
+            for change in file_changes(at, use.at, use.given, result, use.cwd, is_new):
+                yield change._replace(call=use.id)
         elif use.name in ("TodoWrite", "TaskCreate", "TaskUpdate"):
             yield from _task_events(at, use, result, output)
         elif job := _job_started(at, use, result):

@@ -128,7 +128,7 @@ class TranscriptReader:
         events = self._user(record, message) if kind == "user" else self._assistant(record, message)
         self._messages += 1
         if record.get("isSidechain") and not self._is_subagent:  # Early versions kept subagents inline.
-            return [each for each in events if isinstance(each, e.CallStarted | e.CallEnded | e.Deferred)]
+            return [each for each in events if isinstance(each, e.CallStarted | e.CallEnded | e.FileChanged)]
         if record.get("forkedFrom"):
             return [e.Forked(self._at)]
         if not self._cwd or (record.get("gitBranch") or "") != self._branch:
@@ -205,13 +205,13 @@ class TranscriptReader:
         if isinstance(lineage, e.Forked):
             return events
         self._is_chained = self._is_chained or bool(record.get("parentUuid"))
-        for block in [{"type": "text", "text": content}] if isinstance(content, str) else content:
+        for index, block in enumerate([{"type": "text", "text": content}] if isinstance(content, str) else content):
             if block["type"] == "tool_use":
                 events += self._tools.used(at, block, text(record, "cwd") or self._cwd)
             elif block["type"] == "text" and (words := text(block, "text").strip()):
                 stop = message.get("stop_reason")
                 is_final = None if stop is None else stop not in ("tool_use", "pause_turn")
-                events.append(e.Replied(at, words, is_final))
+                events.append(e.Replied(at, words, is_final, str(index)))
         used = (message.get("usage") or {}).get
         tokens = int((used("input_tokens") or 0) + (used(_CACHE_WRITE) or 0) + (used(_CACHE_READ) or 0))
         if tokens and tokens != self._tokens:

@@ -8,7 +8,6 @@ import os
 import re
 import shlex
 from collections.abc import Iterator
-from functools import partial
 from typing import NamedTuple
 from urllib.parse import unquote
 
@@ -37,7 +36,7 @@ class _Open(NamedTuple):
     job: str = ""  # The one that it polls.
 
 
-def _shell_line(command: object) -> str:
+def shell_line(command: object) -> str:
     if not isinstance(command, list):
         return str(command or "")
     return str(command[2]) if len(command) == 3 and command[1] in ("-c", "-lc") else shlex.join(command)
@@ -47,7 +46,7 @@ def _outcome(code: int | None) -> e.CallOutcome:
     return "ok" if code == 0 else "interrupted" if code == -1 else "failed"
 
 
-def _result(output: object) -> tuple[str, int | None]:
+def result_of(output: object) -> tuple[str, int | None]:
     """The text of a call's output, and the exit code that it states."""
     if isinstance(output, list):
         return "".join(text(part, "text") for part in output), None
@@ -84,7 +83,7 @@ class Calls:
             self._open[own_id] = _Open(call, tool, at, job=str(given.get("session_id", "")))
             return
         if tool in _SHELL_TOOLS:
-            command = _shell_line(given.get("cmd") or given.get("command"))
+            command = shell_line(given.get("cmd") or given.get("command"))
             if not command:  # A script computes it, so its own record will be the first to tell.
                 return
         if tool == _PATCH_TOOL or (command and command.startswith(_PATCH_TOOL) and PATCH_START in command):
@@ -101,7 +100,7 @@ class Calls:
         return is_open or call in self._plans or bool(self._unsettled)
 
     def end(self, at: float, call: str, output: object) -> Iterator[e.Event]:
-        body, code = _result(output)
+        body, code = result_of(output)
         plan = self._plans.pop(call, {})
         if "plan" in plan and not body.startswith(("Script failed", "failed to", "unsupported", _ABORTED)):
             steps = (
@@ -131,7 +130,7 @@ class Calls:
             yield e.CallEnded(at, own_id, "denied" if is_refused else "interrupted")
         elif call.tool == _PATCH_TOOL:
             changes = list(summarised_changes(at, call.began, body, self.cwd))
-            yield from changes
+            yield from (change._replace(call=own_id) for change in changes)
             yield e.CallEnded(at, own_id, "ok" if changes else "failed")
         else:
             yield e.CallEnded(at, own_id, _outcome(code or 0), code, body)
@@ -174,7 +173,7 @@ class Calls:
         if (job := str(record.get("process_id"))) in self._jobs:
             yield from self._end_job(at, job, code, output)
             return
-        own_id, command = text(record, "call_id") or text(record, "id"), _shell_line(record.get("command"))
+        own_id, command = text(record, "call_id") or text(record, "id"), shell_line(record.get("command"))
         if own_id not in self._open:
             own_id = next((key for key, each in self._open.items() if each.command == command), own_id)
         if self._open.pop(own_id, None) is None:
@@ -201,7 +200,8 @@ class Calls:
         is_applied = record.get("success", True) and record.get("status", "completed") == "completed"
         if is_applied:
             began = call.began if call else record.get("began")
-            yield e.Deferred(partial(file_changes, at, began, table(record, "changes"), self.cwd))
+            for change in file_changes(at, began, table(record, "changes"), self.cwd):
+                yield change._replace(call=own_id)
         if call and call.tool == _PATCH_TOOL:
             del self._open[own_id]
             yield e.CallEnded(at, own_id, "ok" if is_applied else "failed")

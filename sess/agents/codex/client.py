@@ -4,7 +4,11 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from sess.agents.client import Client, Live, Reader, Session
+from sess.agents.client import Client, Live, Follower, Session, Transcript
+from sess.agents.following import FileFollower
+from sess.agents.lines import read_record
+from sess.agents.positions import Position
+from sess.agents.records import Record
 from sess.agents.codex import storage
 from sess.agents.codex.liveness import PROGRAM, loaded_threads
 from sess.agents.codex.storage import Label
@@ -77,13 +81,24 @@ class Codex:
         live = next((each.live for each in loaded_threads() if each.label.id == label.id), None)
         return self._session(label, rollout, live)
 
-    def reader(self, session: Session, transcript: Path) -> Reader:
+    def transcripts(self, session: Session) -> list[Transcript]:
+        if session.transcript is None:
+            return []
+        subagents = storage.subagent_rollouts(session.transcript, session.id)
+        return [Transcript(str(session.transcript)), *(Transcript(str(path), True) for path in subagents)]
+
+    def follower(self, session: Session, transcript: Transcript) -> Follower:
         from sess.agents.codex.rollout import RolloutReader
 
-        return RolloutReader()
+        return FileFollower(self.name, transcript.file, RolloutReader())
 
-    def subagent_transcripts(self, session: Session) -> list[Path]:
-        return storage.subagent_rollouts(session.transcript, session.id) if session.transcript else []
+    def record_at(self, position: Position) -> Record:
+        return read_record(position.file, position.offset)
+
+    def text_in(self, record: Record, position: Position) -> str:
+        from sess.agents.codex.texts import text_in
+
+        return text_in(record, position.part, position.key)
 
     def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
         return [PROGRAM, "--", prompt], False

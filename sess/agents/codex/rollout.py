@@ -34,7 +34,7 @@ class RolloutReader:
     def __init__(self) -> None:
         self.understood = 0
         self._calls, self._questions = Calls(), talk.Questions()
-        self._thread = self._plan = self._aside = ""
+        self._thread = self._plan = ""
         self._own_from = 0  # The ordinal of the first record that was not copied from a parent.
         self._is_fork = self._in_copy = self._records_errors = False
         self._in_turn = self._is_prompted = self._has_worked = self._has_concluded = False
@@ -68,12 +68,7 @@ class RolloutReader:
                 terminals = table(table(table(payload, "state"), "command_sessions"), "sessions")
                 return self._calls.terminals_changed(at, terminals)
             case "compacted":
-                summary = text(payload, "message")
-                return [
-                    e.Compacted(
-                        at, summary.partition("\n")[2] if summary.startswith(_SUMMARY_PREFACE) else summary
-                    )
-                ]
+                return [e.Compacted(at, summary_of(payload))]
         return ()
 
     def _begin(self, at: float, meta: Record) -> Iterator[e.Event]:
@@ -103,7 +98,7 @@ class RolloutReader:
                 tokens = number(table(info, "last_token_usage"), "total_tokens")
                 yield e.Measured(at, tokens, number(info, "model_context_window"))
             case "task_started":
-                self._in_turn, self._aside = True, ""
+                self._in_turn = True
                 self._is_prompted = self._has_worked = self._has_concluded = False
             case "task_complete" | "turn_aborted":
                 yield from self._end_turn(at, event)
@@ -180,13 +175,12 @@ class RolloutReader:
         if item.get("questions"):
             yield self._questions.ask_in_passing(at, item)
         elif item.get("delivery") == "async":  # Meant for the person, so the closing words must not hide it.
-            self._aside = f"{words}\n\n"
-            yield e.Replied(at, words, final=False)
+            yield e.Replied(at, words, final=False, aside=True)
         elif phase == "commentary":
             yield e.Replied(at, words, final=False)
         else:
             self._has_concluded = bool(phase)
-            yield e.Replied(at, self._aside + words, final=False if self._in_turn else None)
+            yield e.Replied(at, words, final=False if self._in_turn else None)
 
     def _shell_escape(self, at: float, item: Record) -> Iterator[e.Event]:
         events = list(self._calls.command_ended(at, item, in_turn=True))
@@ -207,12 +201,12 @@ class RolloutReader:
             if kind == "custom_tool_call" and tool == "exec":
                 yield from self._calls.start_script(at, call, text(item, "input"))
             elif tool == QUESTION_TOOL:
-                yield self._questions.ask_and_wait(at, call, _arguments(item))
+                yield self._questions.ask_and_wait(at, call, arguments_of(item))
             else:
-                yield from self._calls.start(at, call, tool or "local_shell", _arguments(item))
+                yield from self._calls.start(at, call, tool or "local_shell", arguments_of(item))
 
 
-def _arguments(call: Record) -> Record:
+def arguments_of(call: Record) -> Record:
     """A model may write broken JSON, which is no damage to the file."""
     if "arguments" not in call:
         return table(call, "action") or call
@@ -221,6 +215,11 @@ def _arguments(call: Record) -> Record:
     except ValueError:
         return {}
     return given if isinstance(given, dict) else {}
+
+
+def summary_of(compaction: Record) -> str:
+    summary = text(compaction, "message")
+    return summary.partition("\n")[2] if summary.startswith(_SUMMARY_PREFACE) else summary
 
 
 def _delegated(at: float, activity: Record) -> Iterator[e.Event]:

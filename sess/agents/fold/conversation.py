@@ -1,266 +1,251 @@
-"""Events in, digest out. It knows no client, and can stop and go on after any event."""
+"""Folding events into a digest. The fold knows no client, and can stop and go on after any record."""
 
 from collections.abc import Callable, Iterable
 from typing import Any
 
 from sess.agents import events as e
-from sess.agents.digest import Ask, Digest, Plan, Task, Touch, Turn, TurnState
-from sess.agents.fold import limits
-from sess.agents.fold.limits import excerpt, line, rough
+from sess.agents.digest import Compaction, Denial, Digest, Plan, Turn, TurnState
+from sess.agents.fold import approvals, files, tasks
+from sess.agents.fold.limits import label
 from sess.agents.fold.work import Work
+from sess.agents.positions import Position
 from sess.agents.records import WRONG_SHAPE
-from sess.base.files import fingerprint
-from sess.base.text import plain
+from sess.agents.texts import unmasked_text_at
+from sess.base.text import one_line, plain, safe
+from sess.wording.prompts import read_prompt
 
-# A subagent adds work to its parent's digest, but none of its talk.
-_DELEGATED = (
-    e.CallStarted,
-    e.CallPermitted,
-    e.CallEnded,
-    e.FileChanged,
-    e.JobStarted,
-    e.JobEnded,
-    e.Deferred,
-)
+# A subagent adds its work to its parent's digest, but none of its conversation.
+_SUBAGENT_WORK = (e.CallStarted, e.CallPermitted, e.CallEnded, e.FileChanged, e.JobStarted, e.JobEnded)
 
 
 class Fold:
     def __init__(self) -> None:
         self.digest = Digest()
         self._work = Work(self.digest)
-        self._by_subagent = self._is_summary_raw = False
+        self._by_subagent = False
+        self._drafted_plan: Plan | None = None
+        self._last_reply: str | None = None  # Not masked, so `finish` forgets it.
 
-    def apply(self, events: Iterable[e.Event], by_subagent: bool) -> int:
-        """How many of them held values of the wrong type, and were passed over."""
-        self._by_subagent, rejected = by_subagent, 0
-        for event in [each for each in events if isinstance(each, _DELEGATED)] if by_subagent else events:
+    def apply(self, position: Position, events: Iterable[e.Event], by_subagent: bool) -> int:
+        """Fold the events of one record. Return how many were skipped for values of the wrong type."""
+        self._by_subagent = by_subagent
+        rejected = 0
+        for event in events:
+            if by_subagent and not isinstance(event, _SUBAGENT_WORK):
+                continue
             try:
-                _HANDLERS[type(event)](self, event)
+                _HANDLERS[type(event)](self, event, position)
             except WRONG_SHAPE:
                 rejected += 1
         return rejected
 
-    def finish(self) -> Digest:
-        """The digest as of now, safe to show and to store."""
+    def finish(self) -> None:
+        """Make the digest fit to show and the fold fit to store, at the end of a read."""
         digest = self.digest
-        delegating = any(job.kind == "subagent" and not job.outcome for job in digest.jobs.values())
-        if not delegating and digest.turns and digest.turns[-1].state != "running":
+        has_subagent = any(job.kind == "subagent" and not job.outcome for job in digest.jobs.values())
+        if not has_subagent and self._state() not in (None, "running"):
             self._work.abandon_calls(digest.updated, by_subagent=True)
-        if digest.summary and self._is_summary_raw:
-            digest.summary, self._is_summary_raw = excerpt(digest.summary, limits.DOCUMENT), False
-        self._work.seal()
-        limits.seal_turns(digest.turns, self._work.unsealed)
-        self._work.unsealed.clear()
-        return digest
+        self._work.finish()
+        self._last_reply = None
 
-    def _current(self) -> list[Turn]:
-        """The last turn and, if it was typed mid-turn, those back to its host."""
+    def _state(self) -> TurnState | None:
+        return self.digest.turns[-1].state if self.digest.turns else None
+
+    def _current_turns(self) -> list[Turn]:
+        """Return the last turn and, if it was typed mid-turn, the turns back to its host."""
         turns = self.digest.turns
         start = len(turns) - 1
         while start > 0 and turns[start].mid_turn:
             start -= 1
         return turns[start:]
 
-    def _advance(self, at: float, state: TurnState, error: e.Failed | None = None) -> list[Turn]:
-        digest, current = self.digest, self.digest.turns[-1:]
-        if at > digest.updated:
-            digest.updated = at
-        if current and current[0].mid_turn:
-            current = self._current()
-        for turn in current:
-            turn.state, turn.updated, turn.error = state, at, error
-        return current
+    def _set_state(self, at: float, state: TurnState, error: e.Failed | None = None) -> None:
+        if at > self.digest.updated:
+            self.digest.updated = at
+        for turn in self._current_turns():
+            turn.state = state
+            turn.updated = at
+            turn.error = error
 
-    def _state(self) -> TurnState | None:
-        return self.digest.turns[-1].state if self.digest.turns else None
+    def _previous_reply(self) -> str:
+        """Return the masked reply that the next prompt answers."""
+        reply_at = self.digest.turns[-1].reply_at if self.digest.turns else None
+        if reply_at is None:
+            return ""
+        return safe(self._last_reply or unmasked_text_at(reply_at))
 
-    def _prompted(self, event: e.Prompted) -> None:
+    def _prompted(self, event: e.Prompted, position: Position) -> None:
         digest = self.digest
         mid_turn = event.mid_turn and bool(digest.turns)
         if not mid_turn:
             self._close_turn(event.at)
-        prompt = rough(event.text, limits.PROMPT)
-        digest.turns.append(Turn(event.id, prompt, event.kind, event.at, mid_turn))
+        prompt = safe(event.text).strip()
+        reading = read_prompt(prompt, self._previous_reply())
+        if event.typed is not None:  # Only what the person typed can give orders.
+            typed = read_prompt(safe(event.typed), "")
+            reading = reading._replace(rules=typed.rules, push_sentence=typed.push_sentence)
+        turn = Turn(event.id, prompt, event.kind, event.at, mid_turn, reading=reading)
+        turn.pasted = event.typed == ""
+        turn.prompt_at = position.of("prompt", event.id)
+        digest.turns.append(turn)
         digest.started = digest.started or event.at
-        self._work.unsealed.add(event.id)
-        self._advance(event.at, "running")
-        if limits.has_too_many_turns(digest):
-            limits.thin_turns(digest)
-            self._work.unsealed &= {turn.id for turn in digest.turns}
+        self._set_state(event.at, "running")
 
     def _close_turn(self, at: float) -> None:
         """A new prompt shows that the turn before it is over, even if nothing recorded its end."""
-        for turn in self._current():
+        for turn in self._current_turns():
             if turn.state == "running":
                 turn.state = "interrupted"
             if turn.asks:
-                turn.asks = tuple(
-                    ask._replace(answers=()) if ask.blocking and ask.answers is None else ask
-                    for ask in turn.asks
-                )
-        if self.digest.open_calls or self.digest.open_sess_call:
-            self._work.abandon_calls(min(at, self.digest.updated))
+                approvals.dismiss_open_asks(turn)
+        self._work.abandon_calls(min(at, self.digest.updated))
 
-    def _woke(self, event: e.Woke) -> None:
-        self._advance(event.at, "running")
+    def _woke(self, event: e.Woke, _: Position) -> None:
+        self._set_state(event.at, "running")
 
-    def _replied(self, event: e.Replied) -> None:
-        waits = event.final is False or (event.final is None and self._has_own_call())
-        reply = rough(event.text, limits.REPLY)
-        state: TurnState = "running" if waits else "ended"
+    def _state_after(self, reply: e.Replied) -> TurnState:
         if self._state() == "interrupted":  # A remark on a job's notice does not finish what was stopped.
-            state = "interrupted"
-        for turn in self._advance(event.at, state):
-            turn.reply = reply or turn.reply
-            self._work.unsealed.add(turn.id)
+            return "interrupted"
+        if reply.final is not None:
+            return "ended" if reply.final else "running"
+        has_open_call = any(not call.by_subagent for call in self.digest.open_calls.values())
+        return "running" if has_open_call else "ended"
 
-    def _has_own_call(self) -> bool:
-        return any(not call.by_subagent for call in self.digest.open_calls.values())
+    def _replied(self, event: e.Replied, position: Position) -> None:
+        self._set_state(event.at, self._state_after(event))
+        if not event.text.strip():
+            return
+        self._last_reply = event.text
+        reply_at = position.of("reply", event.id)
+        for turn in self._current_turns():
+            if turn.reply_at:
+                turn.remarks_at.append(turn.reply_at)
+            turn.reply_at = reply_at
+            turn.reply = safe(event.text).strip()
+            if event.aside:
+                turn.asides_at += (reply_at,)
 
-    def _turn_ended(self, event: e.TurnEnded) -> None:
+    def _turn_ended(self, event: e.TurnEnded, _: Position) -> None:
         if event.interrupted:
-            self._advance(event.at, "interrupted")
+            self._set_state(event.at, "interrupted")
         elif self._state() in ("running", "ended"):
-            self._advance(event.at, "ended")
+            self._set_state(event.at, "ended")
 
-    def _failed(self, event: e.Failed) -> None:
-        self._advance(event.at, "failed", event._replace(message=line(event.message)))
+    def _failed(self, event: e.Failed, _: Position) -> None:
+        self._set_state(event.at, "failed", event._replace(message=label(event.message)))
 
-    def _call_started(self, event: e.CallStarted) -> None:
+    def _call_started(self, event: e.CallStarted, position: Position) -> None:
         if not self._by_subagent:
-            self._advance(event.at, "running")
-        self._work.start_call(event, self._by_subagent)
+            self._set_state(event.at, "running")
+        self._work.start_call(event, position, self._by_subagent)
 
-    def _call_permitted(self, event: e.CallPermitted) -> None:
+    def _call_permitted(self, event: e.CallPermitted, _: Position) -> None:
         self._work.permit_call(event.id)
 
-    def _call_ended(self, event: e.CallEnded) -> None:
-        self._work.end_call(event)
-        if self._by_subagent or not self.digest.turns:
+    def _call_ended(self, event: e.CallEnded, position: Position) -> None:
+        self._work.end_call(event, position)
+        if self._by_subagent:
             return
-        turn = self.digest.turns[-1]
-        if turn.state == "running":
-            self._advance(event.at, "running")
-        if event.feedback:
-            turn.feedback += (excerpt(event.feedback, limits.PROMPT),)
+        if self._state() == "running":
+            self._set_state(event.at, "running")
+        if event.feedback and self.digest.turns:
+            self.digest.turns[-1].feedback += (safe(event.feedback),)
+            self._add_denial(event, position, plan=None)
 
-    def _file_changed(self, event: e.FileChanged) -> None:
-        at, path, change, before, after, added, removed, near, shift, began, origin = event
-        near = near and line(near, 80)
-        touch = Touch(at, change, "tool", before, after, added, removed, near, shift, began, None, origin)
-        self._work.touch(path, touch, self._by_subagent)
+    def _add_denial(self, event: e.CallEnded | e.PlanSettled, position: Position, plan: str | None) -> None:
+        reading = read_prompt(safe(event.feedback), "")
+        self.digest.turns[-1].denials += (Denial(event.at, position.of("feedback", event.id), reading, plan),)
 
-    def _status_taken(self, event: e.StatusTaken) -> None:
-        self._work.see_status(event.at, event.output, event.cwd)
+    def _file_changed(self, event: e.FileChanged, position: Position) -> None:
+        self._work.change_file(event, position, self._by_subagent)
 
-    def _turn_id(self) -> str:
-        return self.digest.turns[-1].id if self.digest.turns else ""
+    def _status_taken(self, event: e.StatusTaken, _: Position) -> None:
+        files.record_status(self.digest, event.at, event.output, event.cwd)
 
-    def _task_listed(self, event: e.TaskListed) -> None:
-        tasks, listed = self.digest.tasks, {}
-        self.digest.tasks_at = event.at
-        for text, status in event.tasks:
-            key = fingerprint(text)
-            known = tasks.get(key)
-            if known and (known.is_open or known.status == status):
-                listed[key] = known._replace(status=status)
-            else:
-                listed[key] = Task(key, line(text), status, self._turn_id())
-        for key in listed:
-            tasks.pop(key, None)
-        for task in [each for each in tasks.values() if each.is_open]:
-            tasks[task.id] = task._replace(status="cancelled")
-        tasks.update(listed)
+    def _task_listed(self, event: e.TaskListed, _: Position) -> None:
+        tasks.replace_tasks(self.digest, event)
 
-    def _task_changed(self, event: e.TaskChanged) -> None:
-        tasks, self.digest.tasks_at = self.digest.tasks, event.at
-        task = tasks.get(event.id) or Task(event.id, "", "pending", self._turn_id())
-        if text := line(event.text) if event.text else task.text:
-            blockers = tuple(dict.fromkeys(task.blocked_by + event.blocked_by))
-            tasks[event.id] = Task(task.id, text, event.status or task.status, task.turn, blockers)
+    def _task_changed(self, event: e.TaskChanged, _: Position) -> None:
+        tasks.change_task(self.digest, event)
 
-    def _asked(self, event: e.Asked) -> None:
-        if turn := self._work.turn_at(event.at, False):
-            turn.asks += (Ask(event.id, event.at, event.questions, event.blocking),)
+    def _asked(self, event: e.Asked, _: Position) -> None:
+        if self.digest.turns:
+            approvals.add_ask(self.digest.turns[-1], event)
 
-    def _answered(self, event: e.Answered) -> None:
-        answers = tuple(map(rough, event.answers))
-        for turn in reversed(self.digest.turns):
-            if any(ask.id == event.id for ask in turn.asks):
-                self._work.unsealed.add(turn.id)
-                turn.asks = tuple(
-                    ask._replace(answers=answers) if ask.id == event.id else ask for ask in turn.asks
-                )
-                return
+    def _answered(self, event: e.Answered, _: Position) -> None:
+        approvals.answer_ask(self.digest, event)
 
-    def _plan_proposed(self, event: e.PlanProposed) -> None:
-        if turn := self._work.turn_at(event.at, False):
-            plan = Plan(event.id, event.at, rough(event.text, limits.DOCUMENT))
-            # A plan that is proposed again under its id was revised, or only now has its text.
-            turn.plans = (*(each for each in turn.plans if each.id != event.id), plan)
+    def _plan_drafted(self, event: e.PlanDrafted, position: Position) -> None:
+        self._drafted_plan = approvals.read_plan(event, position)
 
-    def _plan_settled(self, event: e.PlanSettled) -> None:
-        verdict: dict[str, Any] = {"approved": event.approved, "feedback": rough(event.feedback)}
-        for turn in reversed(self.digest.turns):
-            if any(plan.id == event.id for plan in turn.plans):
-                self._work.unsealed.add(turn.id)
-                turn.plans = tuple(
-                    plan._replace(**verdict) if plan.id == event.id else plan for plan in turn.plans
-                )
-                return
+    def _plan_proposed(self, event: e.PlanProposed, position: Position) -> None:
+        plan = approvals.read_plan(event, position)
+        if not event.text and self._drafted_plan:
+            plan = self._drafted_plan._replace(id=event.id, at=event.at)
+        if self.digest.turns:
+            approvals.add_plan(self.digest.turns[-1], plan)
 
-    def _job_started(self, event: e.JobStarted) -> None:
-        self._work.start_job(event)
+    def _plan_settled(self, event: e.PlanSettled, position: Position) -> None:
+        approvals.settle_plan(self.digest, event)
+        if event.feedback and self.digest.turns:
+            self._add_denial(event, position, plan=event.id)
 
-    def _job_ended(self, event: e.JobEnded) -> None:
+    def _job_started(self, event: e.JobStarted, _: Position) -> None:
+        self._work.start_job(event, self._by_subagent)
+
+    def _job_ended(self, event: e.JobEnded, _: Position) -> None:
         self._work.end_job(event)
 
-    def _compacted(self, event: e.Compacted) -> None:
+    def _compacted(self, event: e.Compacted, position: Position) -> None:
         digest = self.digest
-        digest.compactions += 1
-        digest.compacted_at, digest.context_warning, digest.tokens = event.at, False, None
-        digest.summary, self._is_summary_raw = rough(event.summary, limits.DOCUMENT) or None, True
+        summary_at = position.of("summary", event.id) if event.summary else None
+        digest.summaries.append(Compaction(event.at, summary_at, before_first_prompt=not digest.turns))
+        digest.summary = safe(event.summary).strip() or None
+        digest.context_warning = False
+        digest.tokens = None
 
-    def _rewound(self, event: e.Rewound) -> None:
+    def _rewound(self, event: e.Rewound, _: Position) -> None:
         digest = self.digest
-        ids = [turn.id for turn in digest.turns]
-        if event.id in ids:
-            start = ids.index(event.id)
-            if digest.recap_at >= digest.turns[start].started:
-                digest.recap, digest.recap_at = None, 0
-            self._close_turn(event.at)
-            del digest.turns[start:]
-            digest.tasks = {key: task for key, task in digest.tasks.items() if task.turn not in ids[start:]}
+        turn_ids = [turn.id for turn in digest.turns]
+        if event.id not in turn_ids:
+            return
+        start = turn_ids.index(event.id)
+        if digest.recap_at >= digest.turns[start].started:
+            digest.recap, digest.recap_at = None, 0
+        self._close_turn(event.at)
+        del digest.turns[start:]
+        taken_back = set(turn_ids[start:])
+        digest.tasks = {task.id: task for task in digest.tasks.values() if task.turn not in taken_back}
+        self._last_reply = None
 
-    def _forked(self, event: e.Forked) -> None:
+    def _forked(self, event: e.Forked, _: Position) -> None:
         old = self.digest
         self.digest = Digest(
             cwd=old.cwd, branch=old.branch, version=old.version, title=old.title, name=old.name
         )
         self._work = Work(self.digest)
         for turn in old.turns[-1:] if event.keep_prompt else ():
-            self._prompted(e.Prompted(turn.started, turn.id, turn.prompt, turn.kind))
+            if turn.prompt_at:
+                self._prompted(e.Prompted(turn.started, turn.id, turn.prompt, turn.kind), turn.prompt_at)
 
-    def _deferred(self, event: e.Deferred) -> None:
-        for each in event.make():
-            self._file_changed(each)
-
-    def _measured(self, event: e.Measured) -> None:
+    def _measured(self, event: e.Measured, _: Position) -> None:
         digest = self.digest
-        digest.tokens, digest.window = event.tokens or digest.tokens, event.window or digest.window
+        digest.tokens = event.tokens or digest.tokens
+        digest.window = event.window or digest.window
 
-    def _observed(self, event: e.Observed) -> None:
+    def _observed(self, event: e.Observed, _: Position) -> None:
         digest = self.digest
         for name, value in zip(event._fields, event, strict=True):
-            if value is not None and name != "at" and value != getattr(digest, name):
-                if isinstance(value, str):
-                    value = plain(value) if name == "cwd" else line(value, 1000)
-                setattr(digest, name, value)
+            if value is None or name == "at" or value == getattr(digest, name):
+                continue
+            if isinstance(value, str):
+                value = plain(value) if name == "cwd" else one_line(value)
+            setattr(digest, name, value)
         if event.recap:
             digest.recap_at = event.at
 
 
-_HANDLERS: dict[type, Callable[[Fold, Any], None]] = {
+_HANDLERS: dict[type, Callable[[Fold, Any, Position], None]] = {
     e.Prompted: Fold._prompted,
     e.Woke: Fold._woke,
     e.Replied: Fold._replied,
@@ -275,6 +260,7 @@ _HANDLERS: dict[type, Callable[[Fold, Any], None]] = {
     e.TaskChanged: Fold._task_changed,
     e.Asked: Fold._asked,
     e.Answered: Fold._answered,
+    e.PlanDrafted: Fold._plan_drafted,
     e.PlanProposed: Fold._plan_proposed,
     e.PlanSettled: Fold._plan_settled,
     e.JobStarted: Fold._job_started,
@@ -282,7 +268,6 @@ _HANDLERS: dict[type, Callable[[Fold, Any], None]] = {
     e.Compacted: Fold._compacted,
     e.Rewound: Fold._rewound,
     e.Forked: Fold._forked,
-    e.Deferred: Fold._deferred,
     e.Measured: Fold._measured,
     e.Observed: Fold._observed,
 }

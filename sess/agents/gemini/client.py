@@ -4,7 +4,11 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sess.agents.client import Client, Reader, Session
+from sess.agents.client import Client, Follower, Session, Transcript
+from sess.agents.following import FileFollower
+from sess.agents.lines import read_record
+from sess.agents.positions import Position
+from sess.agents.records import Record
 from sess.agents.gemini import storage
 from sess.base.text import one_line
 
@@ -73,15 +77,27 @@ class GeminiCli:
         running = calling_session()
         return running and self._live(running)
 
-    def reader(self, session: Session, transcript: Path) -> Reader:
+    def transcripts(self, session: Session) -> list[Transcript]:
+        if session.transcript is None:
+            return []
+        subagents = storage.subagent_files(session.transcript, session.id)
+        return [Transcript(str(session.transcript)), *(Transcript(str(path), True) for path in subagents)]
+
+    def follower(self, session: Session, transcript: Transcript) -> Follower:
         from sess.agents.gemini.transcript import ChatReader
 
-        chat = storage.read_chat(transcript)
-        cleared = chat and storage.cleared_at(chat, storage.input_history(transcript.parent.parent))
-        return ChatReader(str(session.cwd or ""), cleared)
+        path = Path(transcript.file)
+        chat = storage.read_chat(path)
+        cleared = chat and storage.cleared_at(chat, storage.input_history(path.parent.parent))
+        return FileFollower(self.name, transcript.file, ChatReader(str(session.cwd or ""), cleared))
 
-    def subagent_transcripts(self, session: Session) -> list[Path]:
-        return storage.subagent_files(session.transcript, session.id) if session.transcript else []
+    def record_at(self, position: Position) -> Record:
+        return read_record(position.file, position.offset)
+
+    def text_in(self, record: Record, position: Position) -> str:
+        from sess.agents.gemini.texts import text_in
+
+        return text_in(record, position.part, position.key)
 
     def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
         return ["gemini", "--session-id", session_id, f"--prompt-interactive={prompt}"], True

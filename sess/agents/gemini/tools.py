@@ -4,7 +4,6 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from functools import partial
 from typing import Any
 
 from sess.agents import diffs
@@ -110,7 +109,6 @@ class Tools:
         self.cwd = cwd
         self._open: dict[str, float] = {}  # When each began.
         self._ended: dict[str, None] = {}
-        self._plan = ""  # A plan is written as a file, and then proposed by name.
 
     @property
     def has_open_calls(self) -> bool:
@@ -165,7 +163,7 @@ class Tools:
         if name == QUESTION_TOOL:
             yield e.Asked(at, call_id, tuple(map(_question, rows(given, "questions"))))
         elif name == PLAN_TOOL:
-            yield e.PlanProposed(at, call_id, self._plan)
+            yield e.PlanProposed(at, call_id)
 
     def _returned(self, at: float, began: float, call: Record, outcome: e.CallOutcome) -> Iterator[e.Event]:
         call_id, name, given, output = (
@@ -198,6 +196,7 @@ class Tools:
         path = self._absolute(text(shown, "filePath") or text(table(call, "args"), "file_path"))
         if "/.gemini/tmp/" not in path:
             is_new = bool(shown.get("isNewFile")) or output.startswith(_CREATED)
-            yield e.Deferred(partial(_file_changes, at, began, path, table(call, "args"), shown, is_new))
+            for change in _file_changes(at, began, path, table(call, "args"), shown, is_new):
+                yield change._replace(call=text(call, "id"))
         elif "/plans/" in path:
-            self._plan = text(shown, "newContent")
+            yield e.PlanDrafted(at, text(call, "id"), text(shown, "newContent"), path)

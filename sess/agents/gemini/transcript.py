@@ -144,7 +144,7 @@ class ChatReader:
         calls = rows(record, "toolCalls")
         if words and not words.startswith("[The previous response was interrupted"):
             self._is_answered = True
-            yield e.Replied(at, words, False if calls else None)
+            yield e.Replied(at, words, False if calls else None, text(record, "id"))
         for call in calls:
             self._is_answered = False
             yield from self._tools.read(at, call)
@@ -158,7 +158,7 @@ class ChatReader:
         opening = f"<{_SNAPSHOT}>"
         if words.startswith(opening) or (was_reopened and opening in words):
             self._is_copying, self._size = True, (0, self._size[1])
-            yield e.Compacted(at, words.rpartition(opening)[2].partition(f"</{_SNAPSHOT}>")[0].strip())
+            yield e.Compacted(at, words.rpartition(opening)[2].partition(f"</{_SNAPSHOT}>")[0].strip(), text(record, "id"))
             return
         content = record.get("content")
         if isinstance(content, list) and any(

@@ -1,0 +1,46 @@
+"""Fetching what was said from a client's own records, by the positions that a digest holds."""
+
+from sess.agents.clients import client
+from sess.agents.digest import Turn
+from sess.agents.positions import Position
+from sess.agents.records import WRONG_SHAPE, Record
+from sess.base.text import safe
+
+
+def record_at(position: Position) -> Record:
+    """Return the client's record, with no secret masked. It is empty if the record is gone."""
+    try:
+        return client(position.client).record_at(position)
+    except OSError:
+        return {}
+
+
+def unmasked_text_at(position: Position | None) -> str:
+    """Return the text exactly as it was recorded. It must never be shown or stored."""
+    if position is None:
+        return ""
+    try:
+        return client(position.client).text_in(record_at(position), position)
+    except WRONG_SHAPE:
+        return ""
+
+
+def text_at(position: Position | None) -> str:
+    """Return the whole text with its secrets masked. It is empty for None, or if the record is gone."""
+    return safe(unmasked_text_at(position)).strip()
+
+
+def prompt_of(turn: Turn) -> str:
+    """Return the person's message, without the wrappers that the client put around it."""
+    return text_at(turn.prompt_at)
+
+
+def reply_of(turn: Turn) -> str:
+    """Return the last thing that the agent said, after any message that it sent the person meanwhile."""
+    positions = [position for position in turn.asides_at if position != turn.reply_at]
+    return "\n\n".join(text_at(position) for position in [*positions, turn.reply_at]).strip()
+
+
+def remarks_of(turn: Turn) -> list[str]:
+    """Return what the agent said before its last reply, oldest first."""
+    return [text_at(position) for position in turn.remarks_at]
