@@ -6,12 +6,12 @@ from pathlib import Path
 
 from sess.agents.claude import storage
 from sess.agents.claude.registry import Entry, live_entries
-from sess.agents.client import Client, Live, Follower, Session, Transcript
+from sess.agents.client import Client, Follower, Live, Session, Transcript
+from sess.agents.folders import modified
 from sess.agents.following import FileFollower
 from sess.agents.lines import read_record
 from sess.agents.positions import Position
 from sess.agents.records import Record
-from sess.agents.folders import modified
 from sess.base import processes
 from sess.base.text import one_line, plain
 

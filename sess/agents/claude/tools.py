@@ -172,7 +172,9 @@ class Tools:
         if name == "AskUserQuestion":
             events.append(e.Asked(at, call_id, tuple(map(_question, rows(given, "questions")))))
         elif name == "ExitPlanMode":
-            events.append(e.PlanProposed(at, call_id, text(given, "plan"), text(given, "planFilePath") or None))
+            events.append(
+                e.PlanProposed(at, call_id, text(given, "plan"), text(given, "planFilePath") or None)
+            )
         return events
 
     def returned(self, at: float, block: Record, record: Record) -> list[e.Event]:

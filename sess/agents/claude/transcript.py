@@ -205,7 +205,9 @@ class TranscriptReader:
         if isinstance(lineage, e.Forked):
             return events
         self._is_chained = self._is_chained or bool(record.get("parentUuid"))
-        for index, block in enumerate([{"type": "text", "text": content}] if isinstance(content, str) else content):
+        for index, block in enumerate(
+            [{"type": "text", "text": content}] if isinstance(content, str) else content
+        ):
             if block["type"] == "tool_use":
                 events += self._tools.used(at, block, text(record, "cwd") or self._cwd)
             elif block["type"] == "text" and (words := text(block, "text").strip()):

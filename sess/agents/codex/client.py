@@ -4,15 +4,15 @@ import os
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
-from sess.agents.client import Client, Live, Follower, Session, Transcript
-from sess.agents.following import FileFollower
-from sess.agents.lines import read_record
-from sess.agents.positions import Position
-from sess.agents.records import Record
+from sess.agents.client import Client, Follower, Live, Session, Transcript
 from sess.agents.codex import storage
 from sess.agents.codex.liveness import PROGRAM, loaded_threads
 from sess.agents.codex.storage import Label
 from sess.agents.folders import modified
+from sess.agents.following import FileFollower
+from sess.agents.lines import read_record
+from sess.agents.positions import Position
+from sess.agents.records import Record
 from sess.base.text import one_line, plain
 
 _NAME_LIMIT = 80

@@ -46,7 +46,9 @@ def read_plan(event: e.PlanDrafted | e.PlanProposed, position: Position) -> Plan
     heading = _HEADING.search(event.text)
     title = heading[1] if heading else event.text.strip().partition("\n")[0]
     text_at = position.of("plan", event.id) if event.text else None
-    return Plan(event.id, event.at, safe(event.text).strip(), title=label(title), path=event.path, text_at=text_at)
+    return Plan(
+        event.id, event.at, safe(event.text).strip(), title=label(title), path=event.path, text_at=text_at
+    )
 
 
 def add_plan(turn: Turn, plan: Plan) -> None:

@@ -10,9 +10,9 @@ from sess.agents.fold.limits import label
 from sess.agents.fold.work import Work
 from sess.agents.positions import Position
 from sess.agents.records import WRONG_SHAPE
-from sess.agents.texts import unmasked_text_at
+from sess.agents.texts import text_at, unmasked_text_at
 from sess.base.text import one_line, plain, safe
-from sess.wording.prompts import read_prompt
+from sess.wording.prompts import PromptReading, read_prompt
 
 # A subagent adds its work to its parent's digest, but none of its conversation.
 _SUBAGENT_WORK = (e.CallStarted, e.CallPermitted, e.CallEnded, e.FileChanged, e.JobStarted, e.JobEnded)
@@ -68,11 +68,11 @@ class Fold:
             turn.error = error
 
     def _previous_reply(self) -> str:
-        """Return the masked reply that the next prompt answers."""
+        """Return the reply that the next prompt answers, unmasked."""
         reply_at = self.digest.turns[-1].reply_at if self.digest.turns else None
         if reply_at is None:
             return ""
-        return safe(self._last_reply or unmasked_text_at(reply_at))
+        return self._last_reply or unmasked_text_at(reply_at)
 
     def _prompted(self, event: e.Prompted, position: Position) -> None:
         digest = self.digest
@@ -83,13 +83,26 @@ class Fold:
         reading = read_prompt(prompt, self._previous_reply())
         if event.typed is not None:  # Only what the person typed can give orders.
             typed = read_prompt(safe(event.typed), "")
-            reading = reading._replace(rules=typed.rules, push_sentence=typed.push_sentence)
+            reading = reading._replace(
+                rules=typed.rules, push_sentence=typed.push_sentence, reminders=typed.reminders
+            )
         turn = Turn(event.id, prompt, event.kind, event.at, mid_turn, reading=reading)
         turn.pasted = event.typed == ""
         turn.prompt_at = position.of("prompt", event.id)
         digest.turns.append(turn)
         digest.started = digest.started or event.at
         self._set_state(event.at, "running")
+
+    def _open_summary_turn(self) -> None:
+        """Give a turn to work that follows a compaction summary, where no prompt came before either."""
+        digest = self.digest
+        if not digest.summaries:
+            return
+        compaction = digest.summaries[-1]
+        reading = PromptReading(read_prompt(text_at(compaction.summary_at)).opening)
+        turn = Turn("summary", "", "summary", compaction.at, reading=reading, prompt_at=compaction.summary_at)
+        digest.turns.append(turn)
+        digest.started = compaction.at
 
     def _close_turn(self, at: float) -> None:
         """A new prompt shows that the turn before it is over, even if nothing recorded its end."""
@@ -112,6 +125,8 @@ class Fold:
         return "running" if has_open_call else "ended"
 
     def _replied(self, event: e.Replied, position: Position) -> None:
+        if not self.digest.turns:
+            self._open_summary_turn()
         self._set_state(event.at, self._state_after(event))
         if not event.text.strip():
             return
@@ -136,6 +151,8 @@ class Fold:
 
     def _call_started(self, event: e.CallStarted, position: Position) -> None:
         if not self._by_subagent:
+            if not self.digest.turns:
+                self._open_summary_turn()
             self._set_state(event.at, "running")
         self._work.start_call(event, position, self._by_subagent)
 
@@ -225,7 +242,7 @@ class Fold:
         )
         self._work = Work(self.digest)
         for turn in old.turns[-1:] if event.keep_prompt else ():
-            if turn.prompt_at:
+            if turn.prompt_at and turn.kind != "summary":
                 self._prompted(e.Prompted(turn.started, turn.id, turn.prompt, turn.kind), turn.prompt_at)
 
     def _measured(self, event: e.Measured, _: Position) -> None:

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING
 
 from sess.agents.client import Client, Follower, Session, Transcript
 from sess.agents.following import FileFollower
+from sess.agents.gemini import storage
 from sess.agents.lines import read_record
 from sess.agents.positions import Position
 from sess.agents.records import Record
-from sess.agents.gemini import storage
 from sess.base.text import one_line
 
 if TYPE_CHECKING:

@@ -5,19 +5,20 @@ from sess.agents.gemini.transcript import ChatReader
 from sess.agents.positions import TextPart
 from sess.agents.records import Record
 
+_FIELDS: dict[tuple[TextPart | None, type], str] = {
+    ("prompt", e.Prompted): "text",
+    ("reply", e.Replied): "text",
+    ("summary", e.Compacted): "summary",
+    ("plan", e.PlanDrafted): "text",
+    ("feedback", e.PlanSettled): "feedback",
+    ("command", e.CallStarted): "command",
+    ("output", e.CallEnded): "output",
+}
+
 
 def text_in(record: Record, part: TextPart | None, key: str) -> str:
     """Return the text that a position's part and key name."""
     for event in ChatReader("/", None).read(record):
-        match part, event:
-            case ("prompt", e.Prompted()) | ("reply", e.Replied()) | ("plan", e.PlanDrafted()) if event.id == key:
-                return event.text
-            case "summary", e.Compacted() if event.id == key:
-                return event.summary
-            case "command", e.CallStarted() if event.id == key:
-                return event.command or ""
-            case "output", e.CallEnded() if event.id == key:
-                return event.output
-            case "feedback", e.PlanSettled() if event.id == key:
-                return event.feedback
+        if getattr(event, "id", None) == key and (part, type(event)) in _FIELDS:
+            return str(getattr(event, _FIELDS[part, type(event)]))
     return ""

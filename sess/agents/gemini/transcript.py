@@ -158,7 +158,9 @@ class ChatReader:
         opening = f"<{_SNAPSHOT}>"
         if words.startswith(opening) or (was_reopened and opening in words):
             self._is_copying, self._size = True, (0, self._size[1])
-            yield e.Compacted(at, words.rpartition(opening)[2].partition(f"</{_SNAPSHOT}>")[0].strip(), text(record, "id"))
+            yield e.Compacted(
+                at, words.rpartition(opening)[2].partition(f"</{_SNAPSHOT}>")[0].strip(), text(record, "id")
+            )
             return
         content = record.get("content")
         if isinstance(content, list) and any(
