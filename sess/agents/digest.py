@@ -131,9 +131,7 @@ class Turn:
 
     id: str
     prompt: str
-    kind: (
-        PromptKind | Literal["summary"]
-    )  # `summary`: only a compaction summary is left of its prompt.
+    kind: PromptKind | Literal["summary"]  # `summary`: only a compaction summary is left of its prompt.
     started: float
     mid_turn: bool = False
     state: TurnState = "running"

@@ -110,7 +110,7 @@ def test_reading_as_it_grows_equals_reading_at_once(path, tmp_path):
         with growing.open("ab") as file:
             file.write(data[start : start + 1777])
         digest = read_digest(found._replace(transcript=growing))
-    assert digest == read_digest(found)
+    assert repr(digest).replace(str(growing), str(whole)) == repr(read_digest(found))
     assert take_warnings() == []
 
 

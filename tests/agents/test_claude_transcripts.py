@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 
 from sess.agents import lines
 from sess.agents.claude.client import CLIENT
-from sess.agents.fold import limits
 from sess.agents.reading import UnsupportedTranscriptError, read_digest
+from sess.agents.texts import prompt_of
 from sess.base.notices import take_warnings
 from tests.support.claude_log import ClaudeLog
 
@@ -100,7 +100,7 @@ def test_secrets_are_masked_before_any_clip_and_never_cached(log, sandbox):
     log.bash(f"git commit -m {TOKEN}").background(f"serve {TOKEN}")
     found = digest(log.reply(TOKEN))
     assert "ghp_" not in repr(found)
-    assert found.turns[0].prompt.endswith("last words") and len(found.turns[0].prompt) < 8100
+    assert prompt_of(found.turns[0]) == f"{'x' * 5990} [redacted] {'y' * 30_000} last words"
     assert not any(TOKEN.encode() in path.read_bytes() for path in sandbox.state.rglob("*") if path.is_file())
 
 
@@ -111,20 +111,8 @@ def test_a_long_session_keeps_its_rules_its_loose_ends_and_its_last_request(log)
     for number in range(700):
         log.prompt(f"Step {number}").reply("Done.")
     found = digest(log.prompt("The one that matters"))
-    kept = [turn.prompt for turn in found.turns]
-    assert kept[:2] == ["Start", "Port it"] and kept[-1] == "The one that matters"
-    assert [rule.text for rule in found.dropped_rules] == ["Never touch the migrations"]
-    assert len(kept) <= 300 and len(kept) + found.dropped_turns == 704
-
-
-def test_thinning_stays_rare_when_every_old_turn_is_a_loose_end(log, monkeypatch):
-    thinnings, thin = [], limits.thin_turns
-    monkeypatch.setattr(limits, "thin_turns", lambda digest: thinnings.append(thin(digest)))
-    for number in range(100):
-        for _ in range(9):
-            log.prompt("yes").reply("Done.")
-        log.prompt("ok").reply("Which one?").prompt(f"Number {number}").reply("Done.")
-    assert digest(log).dropped_turns and len(thinnings) < 15
+    assert len(found.turns) == 704 and prompt_of(found.turns[-1]) == "The one that matters"
+    assert [rule.text for rule in found.turns[1].reading.rules] == ["Never touch the migrations"]
 
 
 @pytest.mark.parametrize("filler", ["x", "é\n", "\\", '"', "😀"])

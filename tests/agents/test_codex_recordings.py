@@ -117,7 +117,7 @@ def test_reading_a_line_at_a_time_gives_the_same_digest(name, sandbox):
         with growing.open("ab") as file:
             file.write(line)
         digest = digest_of(growing)
-    assert digest == digest_of(source)
+    assert repr(digest).replace(str(growing), str(source)) == repr(digest_of(source))
 
 
 def screen(name):

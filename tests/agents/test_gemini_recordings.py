@@ -132,7 +132,8 @@ def test_reading_in_two_goes_changes_nothing(tmp_path_factory, cut):
     digest_of(path)
     with path.open("a") as file:
         file.writelines(lines[cut:])
-    assert digest_of(path) == digest_of(FIXTURES / "conversation.jsonl")
+    whole = FIXTURES / "conversation.jsonl"
+    assert repr(digest_of(path)).replace(str(path), str(whole)) == repr(digest_of(whole))
 
 
 def test_the_older_whole_file_is_found_by_its_folders_hash_and_reads_alike(sandbox, repo):
