@@ -32,6 +32,7 @@ _RULES = (
         r"[\w+/=]{9})(?:(?!-----BEGIN).)*?-----END [A-Z ]{0,50}-----|"
         rf"(?:{_PEM_GAP}(?:{_PEM_HEADER}|(?![A-Za-z][a-z]*+(?![\w+/=]))[\w+/=]{{9,}}+))++))",
     ),
+    Rule("private key", ("client-key-data",), r"client-key-data\W{1,4}([A-Za-z0-9+/]{40,}=*)"),  # kubeconfig
     Rule("GitHub token", ("ghp_", "gho_", "ghu_", "ghs_", "ghr_"), rf"{_START}(gh[pousr]_\w{{16,}})"),
     Rule("GitHub token", ("github_pat_",), r"(github_pat_\w{20,})"),
     Rule("GitLab token", ("glpat-",), r"(glpat-[\w-]{16,})"),
@@ -104,25 +105,34 @@ _RULES = (
     Rule("AWS key", ("secret_access_key ",), r"secret_access_key ([A-Za-z0-9+/]{40})\b", False),
     Rule("password", ("identified ",), r"(?i)\bidentified (?:with \w+ )?by ['\"]([^'\"\n]{1,200})", False),
 )
-_JOINS = re.compile(r"[_-](?<=(..))")  # The pairs such as `p_` in `ghp_`.
+_SEPARATOR_PAIRS = re.compile(r"[_-](?<=(..))")  # Such as `p_` in `ghp_`.
 
 
 @cache
-def _cues_by_join() -> dict[str, list[str]]:
-    """Most cues hold a join, so one pass over a text rules most of them out."""
+def _cues_by_pair() -> dict[str, list[str]]:
+    """Group the cues by their first `_` or `-` and the letter before it. Those without one go under ""."""
     groups: dict[str, list[str]] = {}
-    for cue in {cue for rule in _RULES for cue in rule.cues}:
-        groups.setdefault(next(iter(_JOINS.findall(cue)), ""), []).append(cue)
+    for rule in _RULES:
+        for cue in rule.cues:
+            pairs = _SEPARATOR_PAIRS.findall(cue)
+            groups.setdefault(pairs[0] if pairs else "", []).append(cue)
     return groups
 
 
 def _cues_in(lowered: str) -> set[str]:
-    groups, joins = _cues_by_join(), {"", *_JOINS.findall(lowered)}
-    return {cue for join in joins for cue in groups.get(join, ()) if cue in lowered}
+    """Return the cues that occur in a text. One pass for its pairs rules most of them out."""
+    cues: set[str] = set()
+    for pair in {"", *_SEPARATOR_PAIRS.findall(lowered)}:
+        cues.update(cue for cue in _cues_by_pair().get(pair, ()) if cue in lowered)
+    return cues
 
 
-def formatted(text: str, lowered: str) -> Iterator[tuple[Rule, re.Match[str]]]:
+def find_by_format(text: str, lowered: str) -> Iterator[tuple[Rule, re.Match[str]]]:
+    """Yield each match of a known format, with its rule. `lowered` is `text` in lower case."""
     cues = _cues_in(lowered)
-    for rule in _RULES if cues else ():
-        if cues.intersection(rule.cues):
-            yield from ((rule, match) for match in re.compile(rule.pattern).finditer(text))
+    if not cues:
+        return
+    for rule in _RULES:
+        if not cues.isdisjoint(rule.cues):
+            for match in re.finditer(rule.pattern, text):
+                yield rule, match

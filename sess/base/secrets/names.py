@@ -3,10 +3,11 @@
 import re
 from collections.abc import Iterator
 
+# Searching for these is several times quicker than searching with `_NAME`.
 _STEMS = ("pass", "pw", "secret", "token", "cred", "key", "auth", "密码", "contraseña")
 _NAME = re.compile(
     r"(?:(?P<password>pass(?:word|wd|phrase|code|wort)|pwd|(?<![a-z])pw|密码|contraseña)|"
-    r"secret|token|cred(?:ential)?s|credential|(?P<vague>key(?:_base)?|pass|auth))"
+    r"secret|token|cred(?:ential)?s|credential|(?P<vague>key(?:_base)?|(?<!by)pass|auth))"
     r"(?:[_-]?(?:prod(?:uction)?|staging|dev|test|live|value|string|\d))?(?![a-z0-9])"
 )
 # A vague name means a credential only after one of its words; else its value must look random.
@@ -20,12 +21,14 @@ _OPENS, _CLOSES = "\"'“‘„«", "\"'”’“»"
 _GAP = r"[^\S\n]{0,20}"
 _IS = r" (?:is|are|was)(?: now)?:? "
 _COMMIT_ID = r"(?:[0-9a-f]{40}|[0-9a-f]{7,12})\b"
+# What joins a name to its value: `": `, ` = `, ` is ` or ` for the database is `.
 _JOINT = (
     rf"(?:\\?[{_CLOSES}`]\]?|\*\*)?"
     rf"(?:(?:: str)?{_GAP}(?::=|=>|->|[:：是]|=(?=\s|\\?[{_OPENS}`]))(?:\*\*)?{_GAP}"
     rf"|{_IS}| (?:for|of|on|to)(?: [\w.@-]{{1,40}}){{1,4}}?(?:{_IS}|: )(?!`?{_COMMIT_ID}))"
 )
 _QUOTED = rf"\\?[{_OPENS}]([^{_CLOSES}\n]{{6,200}}?)\\?[{_CLOSES}]"
+# A value without quotes needs a letter and a digit, and is no call, attribute or time of day.
 _BARE = (
     r"(?=[^\s.]{0,80}\d)(?=\S{0,80}[A-Za-z])"
     r"([\w+/!@#$%^&*~-]{7,}+=*+(?:\.[\w-]{6,})*+)(?![(\[]|\.\w|:\d\d)"
@@ -33,8 +36,8 @@ _BARE = (
 # What may follow a name such as `token`. Group 1 is the secret.
 _ASSIGNMENTS = (
     _JOINT + _QUOTED,
-    r"=([^\s\"'`,;&(){}\[\]=]{4,}+)(?![(\[])",
-    rf"(?:{_JOINT}`?|>(?=[^<]{{1,200}}</))(?:[a-z]{{1,20}}:)?{_BARE}",
+    r"=([^\s\"'`,;&(){}\[\]=]{4,}+)(?![(\[])",  # TOKEN=value
+    rf"(?:{_JOINT}`?|>(?=[^<]{{1,200}}</))(?:[a-z]{{1,20}}:)?{_BARE}",  # Also <token>value</token>
 )
 # A password may be short, and hold any character. Of plain letters, it has to end its line.
 _PASSWORDS = (
@@ -43,7 +46,8 @@ _PASSWORDS = (
     r"(?![A-Za-z_][\w.]*[(\[]\S{0,80}[)\]'\"][,;]?(?!\S)|\S{0,80}&\w+=)"
     rf"([^\s{_OPENS}`(\[][^\s\"'`]{{4,200}}?)[.,;)]?(?![^\s\"'`])",
     r"(?m)(?::| =) ((?![a-z]*(?:ed|ing|al)$|pass(?:word|phrase)$)[a-z]{8,200})$",
-    r"=([^;\n\"'=]{4,80});",
+    r"=([^;\n\"'=]{4,80});",  # In a connection string.
+    # In .netrc, a table, a call with two strings, or a Kubernetes variable.
     rf"(?:[ \t]| to | +\| +|['\"], ?|\n *value: )[{_OPENS}`]?{_BARE}",
     rf" {_QUOTED}(?=;|$)",
 )
@@ -61,7 +65,7 @@ _ORDINARY = re.compile(
     r"|/(?:home|Users|tmp|var|srv|usr|opt|root|work)\b.*|(?-i:[a-z]*(?:/[a-z][a-z_.-]*\d?){2,})"
     r"|(?-i:BUG|DEBT|GAP|PR)-\w{1,6}|\d+-(?:char(?:acter)?|digit|bit|byte)s?"
     r"|(?:jwt-)?(?:base(?:32|58|64)|(?:sha|aes|rsa|hs|rs|es|u?int)-?\d{1,4}|ed25519|argon2(?:id?|d)?|pbkdf2"
-    r"|oauth2|x509|utf-?8)(?:[_-][a-z]+)*"
+    r"|oauth2|x509|utf-?8)(?:[_-][a-z]+|array)*"
 )
 # A password of plain letters looks like any other word, so those that forms and validators use are listed.
 _ABOUT_PASSWORDS = re.compile(
@@ -71,41 +75,61 @@ _ABOUT_PASSWORDS = re.compile(
     r"|alphanumeric|(?:lower|upper)case|(?:character|argument|parameter|requirement)s?"
 )
 # A person might choose one of these as a password, but no issuer would: a ticket, a version, a name.
-_ONLY_A_PASSWORD = re.compile(
+_NEVER_A_TOKEN = re.compile(
     r"[A-Z]{2,8}-\d{1,5}|(?:[~^v]|[>=]= ?)?\d{1,3}\.\d{1,3}\.(?:\d{1,3}|x)(?:-[a-z]+[.\d]*| .*)?"
     r"|(?:[a-z]{2,15}[_-])+(?:v\d|2fa)"
 )
 
 
+def _names_a_password(name: re.Match[str]) -> bool:
+    return bool(name["password"]) or name["vague"] == "pass"
+
+
 def _value_patterns(name: re.Match[str], before: str) -> tuple[str, ...]:
-    """What counts as a secret after this name. `before` is the text that leads up to it."""
-    qualifier, vague = before.rstrip(" _-"), name["vague"]
-    is_login = vague == "pass" and ("user" in before or "login" in before) and "tests " not in before
-    if vague and not is_login and not qualifier.endswith(_QUALIFIERS[vague]):
+    """Return the patterns of what counts as a secret after `name`. `before` is the text that leads to it."""
+    qualifier = before.rstrip(" _-")
+    vague = name["vague"]
+    follows_login = ("user" in before or "login" in before) and "tests " not in before
+    is_clear = not vague or qualifier.endswith(_QUALIFIERS[vague]) or (vague == "pass" and follows_login)
+    if not is_clear:
         return () if qualifier.endswith(("public", "pub", "cache", "idempotency")) else (_RANDOM,)
     is_option = before.rpartition(" ")[2].startswith("--")
-    if name["password"] or vague == "pass":
+    if _names_a_password(name):
         return (*_PASSWORDS, _PASSWORD_OPTION) if is_option else _PASSWORDS
-    return (*_ASSIGNMENTS, *(_OPTIONS if is_option else (_RANDOM, _UUID)))
+    if is_option:
+        return (*_ASSIGNMENTS, *_OPTIONS)
+    return (*_ASSIGNMENTS, _RANDOM, _UUID)
 
 
-def _is_ordinary(match: re.Match[str], name: re.Match[str]) -> bool:
-    value, is_password = match[1], name["password"] or name["vague"] == "pass"
-    return bool(
-        match.string.endswith(value, 0, name.end())  # In `secret=secret` the value is a variable.
-        or (name[0] == "token" and len(value) < 8 and value.isalpha() and value.islower())
-        or _ORDINARY.fullmatch(value)
-        or (_ABOUT_PASSWORDS if is_password else _ONLY_A_PASSWORD).fullmatch(value)
-    )
+def _is_ordinary(value: str, name: re.Match[str], text: str) -> bool:
+    """Return whether `value` is something that people often write after such a name, and no credential."""
+    if text.endswith(value, 0, name.end()):  # In `secret=secret` the value is a variable.
+        return True
+    if _ORDINARY.fullmatch(value):
+        return True
+    if _names_a_password(name):
+        return bool(_ABOUT_PASSWORDS.fullmatch(value))
+    if name[0] == "token" and re.fullmatch(r"[a-z]{1,7}|\d{1,6}", value):  # A parser's token, or a count.
+        return True
+    return bool(_NEVER_A_TOKEN.fullmatch(value))
 
 
-def assigned(text: str, lowered: str) -> Iterator[re.Match[str]]:
+def _names_in(lowered: str) -> Iterator[re.Match[str]]:
     for stem in _STEMS:
         start = lowered.find(stem)
         while start >= 0:
-            if name := _NAME.match(lowered, start):
-                for pattern in _value_patterns(name, lowered[max(start - 30, 0) : start]):
-                    match = re.compile(pattern).match(text, name.end())
-                    if match and not _is_ordinary(match, name):
-                        yield match
+            name = _NAME.match(lowered, start)
+            if name:
+                yield name
             start = lowered.find(stem, start + 1)
+
+
+def find_by_name(text: str, lowered: str) -> Iterator[tuple[str, re.Match[str]]]:
+    """Yield the kind and the match of each value given to a telling name. Group 1 is the value."""
+    for name in _names_in(lowered):
+        kind = "password" if _names_a_password(name) else "credential"
+        before = lowered[max(name.start() - 30, 0) : name.start()]
+        for pattern in _value_patterns(name, before):
+            match = re.compile(pattern).match(text, name.end())
+            if match and not _is_ordinary(match[1], name, text):
+                yield kind, match
