@@ -140,6 +140,12 @@ def removed_from_the_queue(row: Row) -> str | None:
     return "find out why Trunk removed the PR" if _queue(row) == QUEUE_REMOVED else None
 
 
+def checks_failing(row: Row) -> str | None:
+    if row.pr is None or row.pr.checks != "failing" or row.pr.draft:
+        return None
+    return f"fix the failing checks: {listing(row.pr.failing_checks, 2)}".removesuffix(": ")
+
+
 def approved(row: Row) -> str | None:
     if not row.pr or row.pr.review != "Approved" or row.pr.queued or row.dependencies:
         return None
@@ -248,6 +254,7 @@ AT_REST: Ladder = (
     ("needs-you", conflicts),
     ("needs-you", changes_requested),
     ("needs-you", removed_from_the_queue),
+    ("needs-you", checks_failing),
     ("needs-you", approved),
     ("needs-you", base_merged),
     ("needs-you", dependency_closed),

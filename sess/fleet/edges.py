@@ -1,20 +1,10 @@
 """Which PRs each session waits on, and which sessions work on those."""
 
-import re
 from collections.abc import Iterator, Sequence
 
 from sess.fleet.row import Edge, Row
 from sess.repo.github.model import Dependency
-from sess.repo.github.references import REFERENCE, Reference, find_references
-
-_FOLLOWS = (
-    r"\b(?:(?:wait(?:s|ing)?|blocked|stack(?:s|ed)?|depend(?:s|ent|ing)?|based) (?:on top of|on|for|by)"
-    r"|on top of|must follow|(?:merge|land|go in|ship) after) (?:the )?(?:PR |pull request )?$"
-)
-_ONCE = r"\b(?:once|after|until|when|as soon as|needs?) (?:the )?(?:PR |pull request )?$"
-_LANDS = r"\)? (?:merges|lands|ships|deploys|is in|to (?:merge|land|deploy)|(?:is|gets|has|goes|to be) \w+)"
-_DEPLOYS = r"\)? (?:(?:is|gets|has|goes|to|to be|to go) )?(?:live|deploy)"
-_NOT_ITS_OWN = r"\b(?:not|no longer|was|were|session)\b|n't\b"
+from sess.wording.pull_requests import awaited_in_reply
 
 
 def _owner(rows: Sequence[Row]) -> Row | None:
@@ -30,35 +20,13 @@ def _stated(row: Row, dependency: Dependency, others: Sequence[Row], now: float)
     return Edge(via, number, url, state, base, merged, deploy, _owner(owners or on_branch))
 
 
-def _followed(row: Row, others: Sequence[Row]) -> Iterator[tuple[Reference, bool]]:
-    """The PRs that the last reply says its own work follows, and whether it awaits their deploy."""
-    text = re.sub(r"\[[^\[\]]{0,200}\]\((?=http)|\*\*", "", row.replied)
-    for sentence in re.split(r"\n|(?<=[.!?]) ", text):
-        follows = False
-        for found in re.finditer(REFERENCE, "" if sentence.lstrip()[:1] in "|>" else sentence):
-            before, after = sentence[: found.start()], sentence[found.end() :]
-            cue = re.search(_FOLLOWS, before, re.I) or (
-                re.match(_LANDS, after) and re.search(_ONCE, before, re.I)
-            )
-            if cue:
-                follows = _is_about_itself(before[: cue.start()], row, others)
-            elif not re.search(r"\d\)?(?:,| and|, and) $", before):
-                follows = False
-            if follows:
-                yield Reference.of(found), bool(re.match(_DEPLOYS, after))
-
-
-def _is_about_itself(lead: str, row: Row, others: Sequence[Row]) -> bool:
-    subject = re.split("[;,]", lead)[-1]
-    own = row.pr.number if row.pr else None
-    about_another_pr = any(each.number != own for each in find_references(subject))
-    about_another = {each.name for each in others} & set(re.findall(r"[\w.-]+", lead))
-    return not (about_another_pr or about_another or re.search(_NOT_ITS_OWN, subject, re.I))
-
-
 def _inferred(row: Row, others: Sequence[Row]) -> Iterator[Edge]:
-    for reference, deploy in _followed(row, others):
-        named = [each for each in (row, *others) if each.pr and reference.names(each.pr.number, each.pr.url)]
+    for reference, deploy in awaited_in_reply(
+        row.replied, row.pr and row.pr.number, {other.name for other in others}
+    ):
+        named = [
+            each for each in (row, *others) if each.pr and reference.matches(each.pr.number, each.pr.url)
+        ]
         is_clear = len(named) == 1 or reference.slug
         if named and is_clear and named[0] is not row and (owner := _owner(named)) and (pr := owner.pr):
             yield Edge("reply", pr.number, pr.url, pr.state, deploy=deploy, owner=owner)

@@ -38,10 +38,10 @@ from sess.ledger.select_session import subject_of
 from sess.ledger.state.note_input import parse_batch
 from sess.ledger.workspace import open_workspace
 from sess.repo.git import Git
-from sess.repo.github.references import declared_dependencies, find_references
 from sess.repo.github.remotes import parse_url
 from sess.wording.cards import commit_claims
 from sess.wording.endings import read_ending
+from sess.wording.pull_requests import declared_dependencies, find_references
 from tests.support import cards
 from tests.support.claude_log import ClaudeLog
 

@@ -1,10 +1,16 @@
 """Hosts, tokens, the cache and every way in which GitHub fails to answer."""
 
 import os
+import select
+import socket
+import socketserver
+import threading
+import tomllib
 
 import pytest
 from graphql import parse, validate
 from graphql.utilities import find_breaking_changes
+from packaging.requirements import Requirement
 
 from sess.base.config import Settings
 from sess.base.notices import take_warnings
@@ -12,11 +18,11 @@ from sess.repo.git import Git
 from sess.repo.github.hosts import endpoint
 from sess.repo.github.lookup import lookup_branches, lookup_pr
 from sess.repo.github.model import Lookup, Repository
-from sess.repo.github.query import OPTIONAL, Question, build_query
+from sess.repo.github.query import OPTIONAL_FIELDS, Query, build_request
 from sess.repo.github.remotes import parse_url
 from sess.repo.github.transport import rate_limit_pause
 from tests.support.github_server import PUBLISHED_SCHEMA, TOKEN, excerpt_schema, published_schema, refusing
-from tests.support.sandbox import missing
+from tests.support.sandbox import PROJECT, missing
 
 
 @pytest.fixture
@@ -45,10 +51,17 @@ def no_logins(sandbox):
 def test_every_query_and_the_excerpt_fit_the_published_schema():
     if not PUBLISHED_SCHEMA.exists():
         missing("@octokit/graphql-schema")
-    subjects = {"branch": "x", "heads": "x", "based": "x", "pull": 1, "state": 1}
+    subjects = {
+        "pulls_from": "x",
+        "many_pulls_from": "x",
+        "count_pulls_into": "x",
+        "pull": 1,
+        "pull_state": 1,
+    }
+    optional = set(OPTIONAL_FIELDS.values())
     for kind, subject in subjects.items():
-        for without in ((), OPTIONAL, *([part] for part in OPTIONAL)):
-            query = build_query([Question(kind, Repository("h", "o", "n"), subject)], without)["query"]
+        for without in ((), optional, *([fragment] for fragment in optional)):
+            query = build_request([Query(kind, Repository("h", "o", "n"), subject)], without)["query"]
             assert (
                 validate(published_schema(), parse(query)) == validate(excerpt_schema(), parse(query)) == []
             )
@@ -164,15 +177,83 @@ def test_the_pause_that_a_rate_limit_asks_for(headers, pause):
     assert rate_limit_pause(headers, now=1000) == pause
 
 
-@pytest.mark.parametrize(("heaviest", "requests"), [(None, 3), (5, 7)])
-def test_branches_share_requests_and_a_heavy_one_is_halved(repo, github, look, heaviest, requests):
-    github.most_repositories = heaviest
-    names = [f'topic-{number}"{{' for number in range(25)]
+@pytest.fixture
+def look_at_ten(repo, github, look):
+    """Looks up ten branches whose names would break a query, and returns how many were found."""
+    names = [f'topic-{number}"{{' for number in range(10)]
     for number, name in enumerate(names, 100):
         github.pull(number, name)
-    found = lookup_branches(Git(repo.path), names, Settings(), deadline=60)
-    assert [found[name].pr.number for name in names] == list(range(100, 125))
-    assert len(github.requests) == requests
+
+    def look_at_ten(deadline=60):
+        github.requests.clear()
+        found = lookup_branches(Git(repo.path), names, Settings(), deadline=deadline, max_age=0)
+        return sum(lookup.pr is not None and lookup.pr.head == name for name, lookup in found.items())
+
+    return look_at_ten
+
+
+@pytest.mark.parametrize("failure", ["bad gateway", "resource limits"])
+def test_a_heavy_request_is_halved_now_and_next_time(github, look_at_ten, failure):
+    assert (look_at_ten(), len(github.requests)) == (10, 1)
+    github.most_repositories, github.when_too_heavy = 5, failure
+    assert (look_at_ten(), len(github.requests)) == (10, 3)
+    assert (look_at_ten(), len(github.requests)) == (10, 2)
+
+
+def test_a_request_that_outlasts_the_deadline_is_halved_next_time(github, look_at_ten):
+    github.most_repositories, github.when_too_heavy = 5, "silent"
+    assert look_at_ten(deadline=1) == 0
+    assert (look_at_ten(), len(github.requests)) == (10, 2)
+
+
+def test_a_slow_gh_is_not_a_missing_token(sandbox, repo, github, look, monkeypatch):
+    monkeypatch.setattr("sess.repo.github.client._TOKEN_SECONDS", 0.1)
+    monkeypatch.setattr("sess.repo.github.hosts._COMMAND_SECONDS", 0.1)
+    del os.environ["GH_TOKEN"]
+    tool(sandbox, "gh", "exec sleep 60")
+    assert "`gh auth token` did not answer in time for github.com" in look().reason
+    repo.git("remote", "set-url", "origin", "https://ghe.example/acme/app")
+    assert "`gh auth token` did not answer in time for ghe.example" in look().reason
+
+
+class SocksRelay(socketserver.StreamRequestHandler):
+    """A SOCKS5 proxy that notes the host asked for, and always connects to the mock GitHub."""
+
+    def handle(self):
+        _, method_count = self.rfile.read(2)
+        self.rfile.read(method_count)
+        self.wfile.write(b"\x05\x00")
+        name_length = self.rfile.read(5)[4]
+        self.server.hosts.append(self.rfile.read(name_length + 2)[:-2].decode())
+        self.wfile.write(b"\x05\x00\x00\x01" + bytes(6))
+        with socket.create_connection(self.server.target) as github:
+            other_end = {self.connection: github, github: self.connection}
+            while True:
+                source = select.select(list(other_end), [], [])[0][0]
+                data = source.recv(65536)
+                if not data:
+                    return
+                other_end[source].sendall(data)
+
+
+def test_github_is_reached_through_a_socks_proxy(github, look, capsys):
+    with socketserver.TCPServer(("127.0.0.1", 0), SocksRelay) as proxy:
+        proxy.hosts, proxy.target = [], github.address
+        threading.Thread(target=proxy.handle_request, daemon=True).start()
+        for name in [name for name in os.environ if name.lower().endswith("_proxy")]:
+            del os.environ[name]
+        os.environ["ALL_PROXY"] = f"socks5://127.0.0.1:{proxy.server_address[1]}"
+        os.environ["SESS_GITHUB_API"] = github.url.replace("127.0.0.1", "localhost")
+        os.environ["GHAPI_DEBUG"] = "1"
+        assert (look().outcome, proxy.hosts, capsys.readouterr().out) == ("found", ["localhost"], "")
+
+
+def test_the_declared_floors_exclude_a_transport_without_retries():
+    project = tomllib.loads((PROJECT / "pyproject.toml").read_text())["project"]
+    allowed = {
+        requirement.name: requirement.specifier for requirement in map(Requirement, project["dependencies"])
+    }
+    assert "0.0.2" not in allowed["fasttransport"]
 
 
 def test_one_failed_branch_leaves_the_rest_of_its_request(repo, github, look):

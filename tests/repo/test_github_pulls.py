@@ -7,8 +7,9 @@ from sess.base.notices import take_warnings
 from sess.repo.git import Git
 from sess.repo.github.lookup import Clone, lookup_clones, lookup_pr, open_pr_bases
 from sess.repo.github.model import Lookup
-from sess.repo.github.references import Reference, declared_dependencies
-from tests.support.github_server import comment, refusing, review, thread, trunk
+from sess.repo.github.trunk import trunk_status
+from sess.wording.pull_requests import Reference, declared_dependencies
+from tests.support.github_server import check_run, comment, refusing, review, thread, trunk
 
 
 @pytest.fixture
@@ -59,6 +60,48 @@ def test_reviewers_and_failing_checks_are_named(github, look):
     pr = look().pr
     assert (pr.approvers, pr.changes_requested_by) == (("stamp", "ghost"), ("lead",))
     assert (pr.checks, pr.failing_checks, pr.mergeable) == ("failing", ("unit", "ci/deploy"), "CONFLICTING")
+
+
+@pytest.mark.parametrize(
+    ("runs", "state", "failing"),
+    [
+        ([check_run("unit", "SUCCESS", 1), check_run("unit", "CANCELLED", 9)], "passing", ()),
+        ([check_run("unit", "SUCCESS", 9), check_run("unit", "FAILURE", 1)], "failing", ("unit",)),
+        ([check_run("unit", None, None), check_run("unit", "FAILURE", 9)], "pending", ()),
+        (
+            [check_run("unit", "FAILURE", 9, workflow="Nightly"), check_run("unit", "SUCCESS", 1)],
+            "failing",
+            ("unit",),
+        ),
+        (
+            [check_run("unit", "FAILURE", 9, event="push"), check_run("unit", "SUCCESS", 1)],
+            "failing",
+            ("unit",),
+        ),
+        ([*(check_run(f"n{n}", "SUCCESS") for n in range(100)), check_run("last", "FAILURE")], "failing", ()),
+    ],
+)
+def test_only_the_newest_run_of_each_check_counts(github, look, runs, state, failing):
+    github.pull(7, "fix", checks=runs)
+    pr = look().pr
+    assert (pr.checks, pr.failing_checks) == (state, failing)
+
+
+@pytest.mark.parametrize(("forbidden", "failing"), [("contexts", ()), ("runs", ("ci/deploy",))])
+def test_a_token_that_may_not_read_check_runs_gets_the_overall_state(github, look, forbidden, failing):
+    github.forbidden = {forbidden, "defaultBranchRef", "parent"}
+    github.pull(7, "fix", decision="APPROVED", checks={"unit": "FAILURE", "ci/deploy": "ERROR"})
+    pr = look().pr
+    assert (pr.status, pr.checks, pr.failing_checks, pr.depends) == ("Approved", "failing", failing, ())
+    github.pull(7, "fix", checks={"unit": "FAILURE", "ci/deploy": "SUCCESS"})
+    assert (look().pr.checks, take_warnings()) == ("failing", [])
+
+
+def test_the_default_repository_of_gh_is_where_the_pr_is_looked_for(repo, github, look):
+    github.pull(7, "fix", slug="big/mono", fork="acme")
+    assert look() == Lookup("none")
+    repo.git("config", "remote.origin.gh-resolved", "Big/Mono")
+    assert look().pr.url == "https://github.com/big/mono/pull/7"
 
 
 def test_commenters_are_the_other_people_whose_words_still_show(github, look):
@@ -113,13 +156,16 @@ def reply(text):
         ([reply("This PR is queued for merge as part of #9")], "In Trunk Queue"),
         ([trunk("Running tests"), reply("Stacked PR #9 failed testing")], "Removed from Trunk Queue"),
         ([trunk("Running tests", edited=1), reply("Stacked PR #9 was cancelled")], "Testing in Trunk Queue"),
-        ([trunk("Running tests"), *(comment("ci[bot]") for _ in range(90))], "Testing in Trunk Queue"),
         ([comment("trunk-io", "Running tests", edited=1)], None),
     ],
 )
-def test_the_trunk_queue(github, look, comments, queue):
-    github.pull(7, "fix", comments=comments)
-    assert look().pr.queue == queue
+def test_the_trunk_queue(comments, queue):
+    assert trunk_status(comments, drafted_at=None) == queue
+
+
+def test_trunks_comment_is_found_under_many_later_ones(github, look):
+    github.pull(7, "fix", comments=[trunk("Running tests"), *(comment("ci[bot]") for _ in range(90))])
+    assert look().pr.queue == "Testing in Trunk Queue"
 
 
 @pytest.mark.parametrize(("drafted", "queued"), [(1, False), (30, True)])

@@ -1,4 +1,4 @@
-"""A loopback stand-in for GitHub, which validates and executes each query against GitHub's schema.
+"""A loopback mock of GitHub, which validates and executes each query against GitHub's schema.
 
 github.host(repo)                          # origin is now github.com/acme/app; pushes stay local
 github.pull(12, "fix-login", repo=repo)    # an open PR at that branch's tip
@@ -23,6 +23,7 @@ from tests.support.sandbox import CLIENT_PACKAGES
 PUBLISHED_SCHEMA = CLIENT_PACKAGES / "@octokit/graphql-schema/schema.json"
 TOKEN = "dummy-token-for-a-loopback-github"
 VIEWER = "me"
+_NO_ACCESS = "Resource not accessible by personal access token"
 _ids = itertools.count(1)
 
 
@@ -82,16 +83,38 @@ def _connection(items):
     return page
 
 
-def _rollup(checks):
+def check_run(name, conclusion, minutes_ago=5, *, workflow="CI", event="pull_request"):
+    """With no conclusion it is still running, and with no `minutes_ago` it has not started."""
+    return {
+        "__typename": "CheckRun",
+        "name": name,
+        "conclusion": conclusion,
+        "startedAt": minutes_ago and stamp(minutes_ago),
+        "checkSuite": {"workflowRun": {"event": event, "workflow": {"name": workflow}}},
+    }
+
+
+def _check(name, state):
     """A name with a slash is a commit status, and any other a check run."""
-    contexts = [
-        {"__typename": "StatusContext", "context": name, "state": state}
-        if "/" in name
-        else {"__typename": "CheckRun", "name": name, "conclusion": None if state == "PENDING" else state}
-        for name, state in checks.items()
-    ]
-    state = next((each for each in ("FAILURE", "ERROR", "PENDING") if each in checks.values()), "SUCCESS")
-    return {"state": state, "contexts": _connection(contexts)} if checks else None
+    if "/" in name:
+        return {"__typename": "StatusContext", "context": name, "state": state}
+    return check_run(name, None if state == "PENDING" else state)
+
+
+def _rollup(checks, forbidden):
+    """`checks` is a list of runs, or states by name. As on GitHub, a replaced run counts in the state."""
+    if not checks:
+        return None
+    runs = [_check(*item) for item in checks.items()] if isinstance(checks, dict) else checks
+    outcomes = {run.get("conclusion") or run.get("state") or "PENDING" for run in runs}
+    state = "PENDING" if "PENDING" in outcomes else "SUCCESS"
+    if outcomes & {"FAILURE", "ERROR", "CANCELLED"}:
+        state = "FAILURE"
+    if "runs" in forbidden:
+        error = GraphQLError(_NO_ACCESS, extensions={"type": "FORBIDDEN"})
+        runs = [error if run["__typename"] == "CheckRun" else run for run in runs]
+    contexts = refusing("FORBIDDEN", _NO_ACCESS) if "contexts" in forbidden else _connection(runs)
+    return {"state": state, "contexts": contexts}
 
 
 def refusing(kind, message):
@@ -105,12 +128,14 @@ def refusing(kind, message):
 
 def _canned(failure):
     limited = {"errors": [{"type": "RATE_LIMITED", "message": "API rate limit exceeded"}]}
+    too_heavy = {"type": "RESOURCE_LIMITS_EXCEEDED", "message": "Resource limits for this query exceeded."}
     exhausted = {"x-ratelimit-remaining": "0", "x-ratelimit-reset": str(int(time.time()) + 900)}
     return {
         "unauthorized": (401, {}, '{"message": "Bad credentials"}'),
         "primary limit": (200, exhausted, json.dumps(limited)),
         "secondary limit": (403, {"retry-after": "120"}, '{"message": "A secondary rate limit was hit"}'),
         "bad gateway": (502, {}, "<html>Bad gateway</html>"),
+        "resource limits": (200, {}, json.dumps({"data": None, "errors": [too_heavy]})),
         "redirect": (307, {"location": "/elsewhere"}, ""),
         "html": (200, {}, "<html>Sign in to the network</html>"),
         "cut off": (200, {}, '{"data": {"viewer": {"lo'),
@@ -127,13 +152,16 @@ class GitHubServer:
         self.repositories = {}
         self.requests = []  # Each is {query, variables, authorization}.
         self.invalid = []  # What the schema had against any query.
-        self.most_repositories = None  # A heavier query gets a 502.
+        self.most_repositories = None  # A request with more is too heavy.
+        self.when_too_heavy = "bad gateway"
+        self.forbidden = set()  # What the token may not read: `runs`, `contexts`, or a repository's fields.
         self.lacks = None  # A field that this server is too old to have.
         self._failure = None
         self._closed = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
         self._server.github = self
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
+        self.address = self._server.server_address
         self.url = f"http://127.0.0.1:{self._server.server_port}/graphql"
         for environment in (sandbox.env, os.environ):
             environment.update(SESS_GITHUB_API=self.url, GH_TOKEN=TOKEN)
@@ -175,7 +203,8 @@ class GitHubServer:
         """Declare a PR. `fields` are GitHub's own, such as `isDraft`, `body`, `mergeable`, `headRefOid`."""
         oid = fields.get("headRefOid") or (repo.head(head) if repo else "f" * 40)
         history = [
-            {"commit": {"oid": each, "statusCheckRollup": _rollup(checks or {})}} for each in (*commits, oid)
+            {"commit": {"oid": each, "statusCheckRollup": _rollup(checks, self.forbidden)}}
+            for each in (*commits, oid)
         ]
         verdicts = {
             str(each["author"]): each for each in reviews if each["state"] not in ("COMMENTED", "PENDING")
@@ -251,6 +280,7 @@ class GitHubServer:
             "parent": parent and {"nameWithOwner": parent},
             "pullRequests": matching,
             "pullRequest": numbered,
+            **dict.fromkeys(self.forbidden, refusing("FORBIDDEN", _NO_ACCESS)),
         }
 
     def _execute(self, query, variables):
@@ -271,10 +301,14 @@ class GitHubServer:
 
     def _respond(self, request):
         self.requests.append(request)
-        if self._failure not in (None, "silent", "dripping"):
-            return _canned(self._failure)
+        failure = self._failure
         if request["query"].count("repository(") > (self.most_repositories or 1000):
-            return _canned("bad gateway")
+            failure = self.when_too_heavy
+        if failure == "silent":
+            self._closed.wait()
+            return None
+        if failure not in (None, "dripping"):
+            return _canned(failure)
         return 200, {}, json.dumps(self._execute(request["query"], request["variables"]))
 
 
@@ -282,10 +316,10 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         github = self.server.github
         request = json.loads(self.rfile.read(int(self.headers["content-length"])))
-        status, headers, text = github._respond({**request, "authorization": self.headers["authorization"]})
-        if github._failure == "silent":
-            github._closed.wait()
+        response = github._respond({**request, "authorization": self.headers["authorization"]})
+        if response is None:
             return
+        status, headers, text = response
         self.send_response(status)
         for name, value in {"content-type": "application/json", **headers}.items():
             self.send_header(name, value)

@@ -2,7 +2,6 @@
 
 import os
 import re
-import shutil
 import subprocess
 import time
 from collections.abc import Mapping, Sequence
@@ -11,77 +10,108 @@ from sess.base.cache import recall, remember
 
 _CLOUD_VARIABLES = ("GH_TOKEN", "GITHUB_TOKEN")
 _SERVER_VARIABLES = ("GH_ENTERPRISE_TOKEN", "GITHUB_ENTERPRISE_TOKEN")
-_TOOL_SECONDS = 2.5
-_RECOGNISED_FOR = 60
+_COMMAND_SECONDS = 2.5
+_HOST_CACHE_SECONDS = 60
+
+
+def endpoint(host: str, environment: Mapping[str, str]) -> str:
+    """Return the URL of the host's GraphQL API."""
+    override = environment.get("SESS_GITHUB_API", "").strip()
+    if override:
+        return override
+    return f"https://api.{host}/graphql" if _is_cloud(host) else f"https://{host}/api/graphql"
+
+
+def find_token(host: str, configured: Sequence[str], seconds: float) -> str | None:
+    """Return the host's token: empty if there is none, and None if `gh` did not answer in time."""
+    for variable in _token_variables(host, configured):
+        token = os.environ.get(variable, "").strip()
+        if token:
+            return token
+    return _output(["gh", "auth", "token", "--hostname", host], seconds)
+
+
+def token_problem(host: str, configured: Sequence[str], token: str | None) -> str | None:
+    """Return why the result of `find_token` cannot be sent, or None if it can."""
+    variables = _token_variables(host, configured)
+    set_variable = f"set {variables[0]} or " if variables else ""
+    if token is None:
+        return f"`gh auth token` did not answer in time for {host}; {set_variable}unlock your keychain"
+    if not token:
+        return f"there is no token for {host}; {set_variable}run `gh auth login`"
+    if not (token.isascii() and token.isprintable()):
+        return f"the token for {host} holds characters that no token has"
+    return None
+
+
+def github_host(host: str, configured: Sequence[str], *, over_ssh: bool) -> str | None:
+    """Return the GitHub host behind a remote's host: a known name, an ssh alias, or a login of `gh`."""
+    known = _known_host(host, configured)
+    if known:
+        return known
+    key = f"{host} {over_ssh}"
+    checked_at, real_host, has_login = recall("github-hosts", key, tuple) or (0, host, False)
+    if not 0 <= time.time() - checked_at < _HOST_CACHE_SECONDS:
+        real_host = _ssh_hostname(host) if over_ssh else host
+        has_login = False
+        if not _known_host(real_host, configured):
+            # If gh is slow the host may be GitHub, so its PRs must read as unknown and not as absent.
+            has_login = find_token(real_host, configured, _COMMAND_SECONDS) != ""
+        remember("github-hosts", key, (time.time(), real_host, has_login))
+    if has_login:
+        return str(real_host)
+    return _known_host(real_host, configured)
 
 
 def _is_cloud(host: str) -> bool:
     return host == "github.com" or host.endswith(".ghe.com")
 
 
-def bare_host(text: str) -> str:
-    """The host name alone, from a name or a URL."""
-    return re.split("[/:]", text.strip().lower().rpartition("://")[2])[0]
+def _enterprise_servers(configured: Sequence[str]) -> list[str]:
+    """Return the Enterprise Servers that the user has named, by host or by URL, with GH_HOST first."""
+    servers = []
+    for name in (os.environ.get("GH_HOST", ""), *configured):
+        without_scheme = name.strip().lower().rpartition("://")[2]
+        host = re.split("[/:]", without_scheme)[0]
+        if host and not _is_cloud(host):
+            servers.append(host)
+    return servers
 
 
-def endpoint(host: str, environment: Mapping[str, str]) -> str:
-    usual = f"https://api.{host}/graphql" if _is_cloud(host) else f"https://{host}/api/graphql"
-    return environment.get("SESS_GITHUB_API", "").strip() or usual
+def _known_host(host: str, configured: Sequence[str]) -> str | None:
+    if host in ("ssh.github.com", "www.github.com"):
+        return "github.com"
+    if _is_cloud(host) or host in _enterprise_servers(configured):
+        return host
+    return None
 
 
-def _named_servers(configured: Sequence[str], environment: Mapping[str, str]) -> list[str]:
-    """The Enterprise servers that the user has named, GH_HOST first."""
-    hosts = map(bare_host, (environment.get("GH_HOST", ""), *configured))
-    return [host for host in hosts if host and not _is_cloud(host)]
-
-
-def token_variables(host: str, configured: Sequence[str], environment: Mapping[str, str]) -> tuple[str, ...]:
-    """The variables that may hold this host's token. The Enterprise ones belong to one server only."""
+def _token_variables(host: str, configured: Sequence[str]) -> tuple[str, ...]:
+    """Return the variables that may hold the host's token. The Enterprise ones serve one server only."""
     if _is_cloud(host):
         return _CLOUD_VARIABLES
-    return _SERVER_VARIABLES if [host] == _named_servers(configured, environment)[:1] else ()
+    if host in _enterprise_servers(configured)[:1]:
+        return _SERVER_VARIABLES
+    return ()
 
 
-def _output(*command: str, seconds: float = _TOOL_SECONDS) -> str:
+def _ssh_hostname(alias: str) -> str:
+    ssh_config = _output(["ssh", "-G", alias], _COMMAND_SECONDS) or ""
+    match = re.search(r"^hostname (\w[\w.-]*)$", ssh_config, re.MULTILINE)
+    return match[1].lower() if match else alias
+
+
+def _output(command: list[str], seconds: float) -> str | None:
+    """Return what the command prints: empty if it fails, and None if it takes too long."""
     # Asked about any host at all, gh would hand back an Enterprise token from the environment.
-    tokens = (*_CLOUD_VARIABLES, *_SERVER_VARIABLES)
-    environment = {name: value for name, value in os.environ.items() if name not in tokens}
+    hidden = (*_CLOUD_VARIABLES, *_SERVER_VARIABLES)
+    environment = {name: value for name, value in os.environ.items() if name not in hidden}
     try:
         done = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, env=environment, timeout=seconds
         )
-    except (OSError, subprocess.TimeoutExpired):
+    except subprocess.TimeoutExpired:
+        return None
+    except OSError:
         return ""
     return "" if done.returncode else done.stdout.decode(errors="replace").strip()
-
-
-def find_token(host: str, configured: Sequence[str], seconds: float) -> str:
-    """Empty where there is none."""
-    values = (os.environ.get(name, "").strip() for name in token_variables(host, configured, os.environ))
-    return next(filter(None, values), "") or _output(
-        "gh", "auth", "token", "--hostname", host, seconds=seconds
-    )
-
-
-def _by_name(host: str, configured: Sequence[str]) -> str | None:
-    host = re.sub(r"^(?:ssh|www)\.(?=github\.com$)", "", host)
-    return host if _is_cloud(host) or host in _named_servers(configured, os.environ) else None
-
-
-def _ssh_hostname(alias: str) -> str:
-    found = re.search(r"^hostname (\w[\w.-]*)$", _output("ssh", "-G", alias), re.MULTILINE)
-    return found[1].lower() if found else alias
-
-
-def github_host(host: str, configured: Sequence[str], *, over_ssh: bool) -> str | None:
-    """The GitHub host that a remote's `host` stands for: a known name, an ssh alias, or a login of gh's."""
-    if known := _by_name(host, configured):
-        return known
-    key = f"{host} {over_ssh}"
-    at, real, logged_in = recall("github-hosts", key, tuple) or (0, host, False)
-    if not 0 <= time.time() - at < _RECOGNISED_FOR:
-        real = _ssh_hostname(host) if over_ssh else host
-        worth_asking = not _by_name(real, configured) and shutil.which("gh")
-        logged_in = bool(worth_asking and _output("gh", "auth", "token", "--hostname", real))
-        remember("github-hosts", key, (time.time(), real, logged_in))
-    return _by_name(real, configured) or (real if logged_in else None)

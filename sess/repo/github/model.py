@@ -3,13 +3,14 @@
 from typing import Literal, NamedTuple
 
 State = Literal["OPEN", "MERGED", "CLOSED"]
+ChecksState = Literal["passing", "pending", "failing"]
 
 QUEUE_UNKNOWN = "unknown"
 QUEUE_REMOVED = "Removed from Trunk Queue"
 
 
 class Repository(NamedTuple):
-    """In lower case, since GitHub compares names without it."""
+    """A repository's address, in lower case because GitHub ignores case."""
 
     host: str
     owner: str
@@ -45,14 +46,14 @@ class PullRequest(NamedTuple):
     mergeable: str | None = None
     approvers: tuple[str, ...] = ()
     commenters: tuple[str, ...] | None = None
-    checks: Literal["passing", "pending", "failing"] | None = None
+    checks: ChecksState | None = None
     failing_checks: tuple[str, ...] = ()
     changes_requested_by: tuple[str, ...] = ()
     depends: tuple[Dependency, ...] = ()  # Looked up only on request.
 
     @property
     def review(self) -> str:
-        """The status without the queue's."""
+        """The review status alone, such as `Approved`, without the queue's status."""
         return self.status.partition(", ")[0]
 
     @property
@@ -60,12 +61,13 @@ class PullRequest(NamedTuple):
         return self.queue not in (None, QUEUE_UNKNOWN, QUEUE_REMOVED)
 
     def with_queue(self, queue: str | None) -> "PullRequest":
-        shown = queue not in (None, QUEUE_UNKNOWN)
-        return self._replace(queue=queue, status=f"{self.review}, {queue}" if shown else self.review)
+        if queue in (None, QUEUE_UNKNOWN):
+            return self._replace(queue=queue, status=self.review)
+        return self._replace(queue=queue, status=f"{self.review}, {queue}")
 
 
 class Lookup(NamedTuple):
-    """Having no PR and getting no answer from GitHub are different results."""
+    """The outcome of looking for a branch's PR. No PR and no answer from GitHub are different outcomes."""
 
     outcome: Literal["found", "none", "unknown", "not-applicable"]
     pr: PullRequest | None = None  # A merged or closed one holds every commit of the branch.

@@ -7,61 +7,72 @@ from typing import Any, Literal, NamedTuple
 from sess.repo.github.model import Repository
 
 Node = dict[str, Any]
-Kind = Literal["branch", "heads", "pull", "state", "based"]
+QueryKind = Literal["pulls_from", "many_pulls_from", "count_pulls_into", "pull", "pull_state"]
 
 
-class Question(NamedTuple):
-    """One thing asked of one repository."""
+class Query(NamedTuple):
+    """One thing asked of one repository. A request holds several, each under its own alias."""
 
-    kind: Kind
+    kind: QueryKind
     repository: Repository
     subject: str | int  # A branch name or a PR number.
 
 
-def _pulls(alias: str, states: str, first: int, fragments: str) -> str:
+def _pulls_from(alias: str, states: str, first: int, fragments: str) -> str:
     order = "orderBy: {field: CREATED_AT, direction: DESC}"
     arguments = f"headRefName: $subject, states: {states}, first: {first}, {order}"
     return f"{alias}: pullRequests({arguments}) {{ totalCount nodes {{ {fragments} }} }} "
 
 
-_SELECTIONS: dict[Kind, str] = {
-    "branch": _pulls("open", "OPEN", 3, "...Core ...Live")
-    + _pulls("past", "[MERGED, CLOSED]", 5, "...Core ...History"),
+_SELECTIONS: dict[QueryKind, str] = {
+    "pulls_from": _pulls_from("open", "OPEN", 3, "...Basics ...Status")
+    + _pulls_from("past", "[MERGED, CLOSED]", 5, "...Basics ...History"),
     # A branch name matches in every fork, so a common one needs a longer and lighter page.
-    "heads": _pulls("open", "OPEN", 100, "...Core") + _pulls("past", "[MERGED, CLOSED]", 100, "...Core"),
-    "pull": "pullRequest(number: $subject) { ...Core ...Live }",
-    "state": "pullRequest(number: $subject) { ...Core }",
-    "based": "based: pullRequests(baseRefName: $subject, states: OPEN, first: 1) { totalCount }",
+    "many_pulls_from": _pulls_from("open", "OPEN", 100, "...Basics")
+    + _pulls_from("past", "[MERGED, CLOSED]", 100, "...Basics"),
+    "count_pulls_into": "into: pullRequests(baseRefName: $subject, states: OPEN, first: 1) { totalCount }",
+    "pull": "pullRequest(number: $subject) { ...Basics ...Status }",
+    "pull_state": "pullRequest(number: $subject) { ...Basics }",
 }
 
+# Each fragment is listed before those that it spreads.
 _FRAGMENTS = {
-    "Core": """PullRequest { number url title state isDraft mergedAt mergeCommit { oid } author { ...Who }
+    "Basics": """PullRequest { number url title state isDraft mergedAt mergeCommit { oid } author { ...Login }
       baseRefName headRefName headRefOid isCrossRepository headRepositoryOwner { login } }""",
     "History": "PullRequest { recent: commits(last: 20) { nodes { commit { oid } } } }",
-    "Live": """PullRequest { body reviewDecision mergeable ...Queue ...Talk ...Checks
-      latestOpinionatedReviews(first: 50) { nodes { state author { ...Who } } } }""",
+    "Status": """PullRequest { body reviewDecision mergeable ...Queue ...Discussion ...Rollup
+      latestOpinionatedReviews(first: 50) { nodes { state author { ...Login } } } }""",
     "Queue": "PullRequest { isInMergeQueue mergeQueueEntry { state } }",
-    "Talk": """PullRequest {
-      reviews(last: 30) { totalCount nodes { state body isMinimized author { ...Who } } }
-      firstComments: comments(first: 10) { nodes { ...Note } }
-      comments(last: 40) { totalCount nodes { ...Note } }
+    "Discussion": """PullRequest {
+      reviews(last: 30) { totalCount nodes { state body isMinimized author { ...Login } } }
+      firstComments: comments(first: 10) { nodes { ...Comment } }
+      comments(last: 40) { totalCount nodes { ...Comment } }
       reviewThreads(last: 30) { totalCount nodes { isResolved
-        comments(first: 10) { totalCount nodes { state isMinimized author { ...Who } } } } }
+        comments(first: 10) { totalCount nodes { state isMinimized author { ...Login } } } } }
       drafted: timelineItems(last: 1, itemTypes: [CONVERT_TO_DRAFT_EVENT]) {
         nodes { ... on ConvertToDraftEvent { createdAt } } } }""",
-    "Checks": """PullRequest { commits(last: 1) { nodes { commit { statusCheckRollup { state
-      contexts(first: 100) { nodes {
-        ... on CheckRun { name conclusion } ... on StatusContext { context state } } } } } } } }""",
-    "Note": "IssueComment { id body isMinimized createdAt lastEditedAt author { ...Who } }",
-    "Who": "Actor { __typename login }",
+    "Rollup": "PullRequest { commits(last: 1) { nodes { commit { statusCheckRollup { state ...Runs } } } } }",
+    "Runs": """StatusCheckRollup { contexts(first: 100) { totalCount nodes {
+      ... on CheckRun { name conclusion startedAt ...Workflow }
+      ... on StatusContext { context state } } } }""",
+    "Workflow": "CheckRun { checkSuite { workflowRun { event workflow { name } } } }",
+    "Comment": "IssueComment { id body isMinimized createdAt lastEditedAt author { ...Login } }",
+    "Login": "Actor { __typename login }",
 }
 
-# The fragments that a PR can be reported without, by the fields that they select.
-OPTIONAL = {
-    "Talk": {"reviews", "firstComments", "comments", "reviewThreads", "drafted"},
-    "Checks": {"commits"},
-    "History": {"recent"},
-    "Queue": {"isInMergeQueue", "mergeQueueEntry"},
+# A PR can be reported without these fields. Each is given with the fragment that selects it.
+OPTIONAL_FIELDS = {
+    "reviews": "Discussion",
+    "firstComments": "Discussion",
+    "comments": "Discussion",
+    "reviewThreads": "Discussion",
+    "drafted": "Discussion",
+    "commits": "Rollup",
+    "contexts": "Runs",
+    "checkSuite": "Workflow",
+    "recent": "History",
+    "isInMergeQueue": "Queue",
+    "mergeQueueEntry": "Queue",
 }
 
 
@@ -69,33 +80,46 @@ def alias(index: int) -> str:
     return f"q{index}"
 
 
-def build_query(questions: Sequence[Question], without: Collection[str] = ()) -> Node:
-    """The request's body."""
-    declared, fields = [], ["viewer { login }"]
+def build_request(queries: Sequence[Query], omitted: Collection[str] = ()) -> Node:
+    """Return the body of one request for all the queries, without the `omitted` fragments."""
+    declarations = []
+    fields = ["viewer { login }"]
     variables: dict[str, str | int] = {}
-    for index, (kind, repository, subject) in enumerate(questions):
+    for index, (kind, repository, subject) in enumerate(queries):
         subject_type = "Int" if isinstance(subject, int) else "String"
-        declared.append(f"$o{index}: String!, $n{index}: String!, $s{index}: {subject_type}!")
+        declarations.append(f"$o{index}: String!, $n{index}: String!, $s{index}: {subject_type}!")
         variables |= {f"o{index}": repository.owner, f"n{index}": repository.name, f"s{index}": subject}
+        selection = _SELECTIONS[kind].replace("$subject", f"$s{index}")
         fields.append(
-            f"{alias(index)}: repository(owner: $o{index}, name: $n{index}) {{ defaultBranchRef {{ name }} "
-            f"parent {{ nameWithOwner }} {_SELECTIONS[kind].replace('$subject', f'$s{index}')} }}"
+            f"{alias(index)}: repository(owner: $o{index}, name: $n{index}) "
+            f"{{ defaultBranchRef {{ name }} parent {{ nameWithOwner }} {selection} }}"
         )
-    text = f"query({', '.join(declared)}) {{ {' '.join(fields)} }}"
-    # An unused fragment fails validation. Each is listed before those that it spreads.
+    text = f"query({', '.join(declarations)}) {{ {' '.join(fields)} }}"
     for name, body in _FRAGMENTS.items():
-        if name in without:
+        if name in omitted:
             text = re.sub(rf"\.\.\.{name}\b", "", text)
-        elif f"...{name}" in text:
+        elif f"...{name}" in text:  # An unused fragment fails validation.
             text += f" fragment {name} on {body}"
     return {"query": " ".join(text.split()), "variables": variables}
 
 
-def nodes(parent: Node | None, field: str) -> list[Node]:
-    """The nodes of a connection that loaded."""
-    return [each for each in ((parent or {}).get(field) or {}).get("nodes") or () if each]
+def nested(node: Node | None, *path: str) -> Any:
+    """Return the value at a path of fields, or None if any field on the way is null."""
+    value: Any = node
+    for field in path:
+        if value is None:
+            return None
+        value = value.get(field)
+    return value
 
 
-def is_whole(parent: Node, field: str) -> bool:
-    """Whether the page holds every node of its connection."""
-    return bool(parent.get(field)) and len(nodes(parent, field)) >= parent[field]["totalCount"]
+def nodes(parent: Node | None, connection: str) -> list[Node]:
+    """Return those nodes of a connection that loaded."""
+    page = nested(parent, connection, "nodes") or []
+    return [node for node in page if node]
+
+
+def is_complete(parent: Node | None, connection: str) -> bool:
+    """Return whether every node of a connection loaded."""
+    total = nested(parent, connection, "totalCount")
+    return total is not None and len(nodes(parent, connection)) >= total

@@ -1,7 +1,7 @@
-"""Where on GitHub a clone's branches live, from its git config."""
+"""Where on GitHub a clone's branches live, according to its git config."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sess.repo.git import Git
@@ -13,72 +13,95 @@ _URL = rf"(?P<scheme>[a-z+]+)://(?:[^/]*@)?(?P<host>\w[\w.-]*)(?::\d*)?/{_PATH}"
 _SCP_LIKE = rf"(?P<scheme>)(?:[^/@:]+@)?(?P<host>\w[\w.-]*):/?{_PATH}"
 
 
-class Head(NamedTuple):
-    """A branch on GitHub."""
-
+class RemoteBranch(NamedTuple):
     repository: Repository
     name: str
 
 
 def parse_url(url: str) -> tuple[Repository, bool] | None:
-    """The repository that a remote's URL names, and whether it is reached over ssh."""
-    found = re.fullmatch(_URL, url.lower()) or re.fullmatch(_SCP_LIKE, url.lower())
-    if not found or found["scheme"] == "file":
+    """Return the repository that a remote's URL names, and whether it is reached over ssh."""
+    match = re.fullmatch(_URL, url.lower()) or re.fullmatch(_SCP_LIKE, url.lower())
+    if not match or match["scheme"] == "file":
         return None
-    over_ssh = not found["scheme"] or "ssh" in found["scheme"]
-    return Repository(found["host"], found["owner"], found["name"]), over_ssh
+    over_ssh = not match["scheme"] or "ssh" in match["scheme"]
+    return Repository(match["host"], match["owner"], match["name"]), over_ssh
 
 
 class Remotes:
-    def __init__(self, git: Git, hosts: Sequence[str]) -> None:
+    """The remotes of one clone that are on GitHub."""
+
+    def __init__(self, git: Git, configured_hosts: Sequence[str]) -> None:
         listing = git.maybe("config", "-z", "--get-regexp", r"^(remote|branch|url)\.") or ""
         self._entries = [entry.partition("\n")[::2] for entry in listing.split("\0") if entry]
-        self._config = dict(self._entries)
-        self._hosts = hosts
-        names = dict.fromkeys(key[7:-4] for key in self._config if re.fullmatch(r"remote\..+\.url", key))
-        self.named = {name: found for name in names if (found := self._repository(name))}
-
-    def _spellings(self, url: str) -> Iterator[str]:
-        """As written and as rewritten, since either may be the one that names GitHub and not a mirror."""
-        rules = [(len(old), key) for key, old in self._entries if _is_rewrite(key) and url.startswith(old)]
-        if rules:
-            length, key = max(rules)
-            yield key.removeprefix("url.").removesuffix(".insteadof") + url[length:]
-        yield url
-
-    def _repository(self, remote: str) -> Repository | None:
-        """`remote` is a name or, as `gh pr checkout` leaves it, a URL."""
-        keys = (f"remote.{remote}.url", f"remote.{remote}.pushurl")
-        urls = [value for key, value in self._entries if key in keys] or [remote]
-        for parsed in filter(None, (parse_url(each) for url in urls for each in self._spellings(url))):
-            repository, over_ssh = parsed
-            if host := github_host(repository.host, self._hosts, over_ssh=over_ssh):
-                return repository._replace(host=host)
-        return None
-
-    def _resolve(self, remote: str | None) -> Repository | None:
-        return (self.named.get(remote) or self._repository(remote)) if remote else None
+        self._config = dict(self._entries)  # The last value of each key.
+        self._configured_hosts = configured_hosts
+        self.by_name: dict[str, Repository] = {}
+        for key in self._config:
+            match = re.fullmatch(r"remote\.(.+)\.url", key)
+            repository = self._resolve(match[1]) if match else None
+            if match and repository:
+                self.by_name[match[1]] = repository
 
     @property
     def bases(self) -> list[Repository]:
-        """Where pull requests are opened, the likeliest first."""
-        chosen = [name for name in self.named if self._config.get(f"remote.{name}.gh-resolved") == "base"]
-        usual = [self.named[name] for name in (*chosen, "upstream", "origin") if name in self.named]
-        return list(dict.fromkeys(usual or self.named.values()))
+        """The repositories in which pull requests are opened, the likeliest first."""
+        bases = []
+        for name, repository in self.by_name.items():
+            # `gh repo set-default` writes "base", or the name of a repository that has no remote.
+            default = self._config.get(f"remote.{name}.gh-resolved", "").lower()
+            named = re.fullmatch(rf"(?:[^/]+/)?{_PATH}", default)
+            if default == "base":
+                bases.append(repository)
+            elif named:
+                bases.append(Repository(repository.host, named["owner"], named["name"]))
+        usual = [self.by_name[name] for name in ("upstream", "origin") if name in self.by_name]
+        return list(dict.fromkeys(bases + usual or self.by_name.values()))
 
-    def upstream(self, branch: str) -> Head | None:
-        """What the branch tracks. That may be its own copy, or only the branch that it was cut from."""
+    def upstream(self, branch: str) -> RemoteBranch | None:
+        """Return what the branch tracks: its own copy, or only the branch that it was cut from."""
         repository = self._resolve(self._config.get(f"branch.{branch}.remote"))
         merge = self._config.get(f"branch.{branch}.merge")
-        return Head(repository, merge.removeprefix("refs/heads/")) if repository and merge else None
+        if not repository or not merge:
+            return None
+        return RemoteBranch(repository, merge.removeprefix("refs/heads/"))
 
-    def own_head(self, branch: str) -> Head:
-        """Where a push under its own name goes."""
-        chosen = self._config.get(f"branch.{branch}.pushremote") or self._config.get("remote.pushdefault")
+    def push_target(self, branch: str) -> RemoteBranch:
+        """Return where a push of the branch under its own name goes."""
+        remote = self._config.get(f"branch.{branch}.pushremote") or self._config.get("remote.pushdefault")
+        repository = self._resolve(remote)
+        if repository:
+            return RemoteBranch(repository, branch)
         upstream = self.upstream(branch)
-        tracked = upstream.repository if upstream and upstream.name == branch else None
-        return Head(self._resolve(chosen) or tracked or self.named.get("origin") or self.bases[0], branch)
+        if upstream and upstream.name == branch:
+            return upstream
+        return RemoteBranch(self.by_name.get("origin") or self.bases[0], branch)
 
+    def _resolve(self, remote: str | None) -> Repository | None:
+        """Return the GitHub repository of a remote, given by name or, after `gh pr checkout`, by URL."""
+        if not remote:
+            return None
+        keys = (f"remote.{remote}.url", f"remote.{remote}.pushurl")
+        urls = [value for key, value in self._entries if key in keys] or [remote]
+        for url in urls:
+            # Either spelling may be the one that names GitHub and not a mirror.
+            repository = self._on_github(self._rewritten(url)) or self._on_github(url)
+            if repository:
+                return repository
+        return None
 
-def _is_rewrite(key: str) -> bool:
-    return key.startswith("url.") and key.endswith(".insteadof")
+    def _rewritten(self, url: str) -> str:
+        """Return the URL after the longest `insteadOf` rule that fits it."""
+        old_prefix, new_prefix = "", ""
+        for key, value in self._entries:
+            rule = re.fullmatch(r"url\.(.*)\.insteadof", key)
+            if rule and url.startswith(value) and len(value) > len(old_prefix):
+                old_prefix, new_prefix = value, rule[1]
+        return new_prefix + url.removeprefix(old_prefix)
+
+    def _on_github(self, url: str) -> Repository | None:
+        parsed = parse_url(url)
+        if parsed is None:
+            return None
+        repository, over_ssh = parsed
+        host = github_host(repository.host, self._configured_hosts, over_ssh=over_ssh)
+        return repository._replace(host=host) if host else None

@@ -1,185 +1,231 @@
-"""Finding which pull request is a branch's own, among forks and earlier uses of its name."""
+"""Finding which pull request is a branch's own, among forks and earlier uses of the branch's name."""
 
 import re
-from collections.abc import Generator, Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from sess.base.config import Settings
 from sess.repo.git import Git
-from sess.repo.github.batches import GitHub
-from sess.repo.github.depends import read_dependencies, unanswered_edges
-from sess.repo.github.model import Lookup, Repository
+from sess.repo.github.client import GitHubClient
+from sess.repo.github.dependencies import stated_dependencies, with_states
+from sess.repo.github.model import Dependency, Lookup, Repository
 from sess.repo.github.pulls import read_pull
-from sess.repo.github.query import Node, Question, is_whole, nodes
-from sess.repo.github.remotes import Head, Remotes
-
-# A search yields what it needs to know next, so that each round of every search shares its requests.
-Questions = Sequence[Question]
+from sess.repo.github.query import Node, Query, is_complete, nested, nodes
+from sess.repo.github.remotes import RemoteBranch, Remotes
 
 
-class Place(NamedTuple):
-    """A question whose answer may list the PR of `head`."""
+class _Candidate(NamedTuple):
+    """A query whose result may list the PR that was opened from `head`."""
 
-    question: Question
-    head: Head
-
-
-def _is_from(node: Node, place: Place) -> bool:
-    if place.question.repository == place.head.repository:
-        return not node["isCrossRepository"]  # Holds even after the repository was renamed.
-    owner = (node.get("headRepositoryOwner") or {}).get("login", "")
-    return bool(node["isCrossRepository"] and owner.lower() == place.head.repository.owner)
+    query: Query
+    head: RemoteBranch
 
 
 class BranchSearch:
+    """The search for one branch's PR. Each `ask_` method is a round, and returns the queries it needs."""
+
     def __init__(
         self,
-        github: GitHub,
+        github: GitHubClient,
         git: Git,
         settings: Settings,
         remotes: Remotes,
-        refs: Mapping[str, str],
+        tips: Mapping[str, str],
         branch: str,
     ) -> None:
-        self._github, self._git, self._settings, self._remotes = github, git, settings, remotes
-        self.branch, self._refs, self._tip = branch, refs, refs.get(f"refs/heads/{branch}")
-        self._defaults = {settings.main_branch}
-        self._pushed = [refs.get(f"refs/remotes/{name}/{branch}") for name in remotes.named]
+        self._github = github
+        self._git = git
+        self._settings = settings
+        self._remotes = remotes
+        self._tips = tips  # The commit of each ref.
+        self.branch = branch
+        self.pushed_tips = [tips.get(f"refs/remotes/{remote}/{branch}") for remote in remotes.by_name]
+        self._default_branches = {settings.main_branch}
+        self._candidates: list[_Candidate] = []
+        self._dependencies: dict[Query, Dependency] = {}
 
-    @property
-    def version(self) -> str:
-        """Changes when the branch is pushed."""
-        return repr(self._pushed)
+    def ask_remotes(self) -> list[Query]:
+        heads = [self._remotes.push_target(self.branch)]
+        upstream = self._remotes.upstream(self.branch)
+        if upstream:
+            checked_out = re.fullmatch(r"refs/pull/(\d{1,9})/head", upstream.name)
+            if checked_out:
+                query = Query("pull", upstream.repository, int(checked_out[1]))
+                self._candidates = [_Candidate(query, upstream)]
+                return [query]
+            if not any(self.pushed_tips) and not self._was_only_cut_from(upstream.name):
+                heads.append(upstream)
+        for head in heads:
+            bases = [base for base in self._remotes.bases if base.host == head.repository.host]
+            for repository in (*bases, head.repository):
+                self._candidates.append(_Candidate(Query("pulls_from", repository, head.name), head))
+        return self._queries()
+
+    def ask_parents(self) -> list[Query]:
+        """A fork's pull requests live in the repository that it was forked from."""
+        self._learn_default_branches()
+        self._candidates = [
+            candidate for candidate in self._candidates if not self._was_only_cut_from(candidate.head.name)
+        ]
+        if self._open_pull():
+            return []
+        parents = []
+        for candidate in self._candidates:
+            slug = nested(self._repository(candidate), "parent", "nameWithOwner")
+            if slug and candidate.query.kind == "pulls_from":
+                owner, name = slug.lower().split("/")
+                parent = Repository(candidate.head.repository.host, owner, name)
+                parents.append(_Candidate(candidate.query._replace(repository=parent), candidate.head))
+        self._candidates = parents + self._candidates
+        return self._queries()
+
+    def ask_longer_pages(self) -> list[Query]:
+        """Where other forks' PRs filled the first page, ask for a longer one."""
+        if self._open_pull():
+            return []
+        for index, (query, head) in enumerate(self._candidates):
+            if self._is_cut_short(self._candidates[index]):
+                self._candidates[index] = _Candidate(query._replace(kind="many_pulls_from"), head)
+        return self._queries()
+
+    def ask_details(self) -> list[Query]:
+        """A longer page leaves out reviews and checks, so a PR that was found there is asked for alone."""
+        found = self._open_pull()
+        if found is None or found[0].query.kind != "many_pulls_from":
+            return []
+        candidate, pull = found
+        query = Query("pull", candidate.query.repository, pull["number"])
+        self._candidates = [_Candidate(query, candidate.head)]
+        return [query]
+
+    def ask_dependencies(self) -> list[Query]:
+        found = self._open_pull()
+        if found is None:
+            return []
+        candidate, pull = found
+        repository = candidate.query.repository
+        self._learn_default_branches()
+        is_stacked = not self._is_long_lived(pull["baseRefName"])
+        self._dependencies = stated_dependencies(pull, repository, is_stacked=is_stacked)
+        # A PR's body is anyone's text, and must not choose a host to speak to.
+        return [query for query in self._dependencies if query.repository.host == repository.host]
+
+    def lookup(self) -> Lookup:
+        """Return the outcome, once every round has been answered."""
+        found = self._open_pull()
+        if found:
+            candidate, pull = found
+            viewer = self._github.result(candidate.query).viewer
+            pr = read_pull(pull, (viewer, *self._settings.github_ignore))
+            return Lookup("found", pr._replace(depends=with_states(self._dependencies, self._github)))
+        past = []
+        for candidate in self._candidates:
+            reason = self._github.result(candidate.query).reason
+            if reason:
+                return Lookup("unknown", reason=reason)
+            if self._is_cut_short(candidate):
+                return Lookup("unknown", reason=f"too many forks have a branch named {candidate.head.name}")
+            past += self._own_pulls(candidate, "past")
+        return _finished_pull(self._git, self._tips.get(f"refs/heads/{self.branch}"), past)
+
+    def _queries(self) -> list[Query]:
+        return [candidate.query for candidate in self._candidates]
+
+    def _repository(self, candidate: _Candidate) -> Node | None:
+        return self._github.result(candidate.query).repository
+
+    def _learn_default_branches(self) -> None:
+        for candidate in self._candidates:
+            self._default_branches.add(nested(self._repository(candidate), "defaultBranchRef", "name"))
 
     def _is_long_lived(self, name: str) -> bool:
-        return name in self._defaults or any(fnmatchcase(name, each) for each in self._settings.long_lived)
+        if name in self._default_branches:
+            return True
+        return any(fnmatchcase(name, pattern) for pattern in self._settings.long_lived)
 
-    def _first_places(self) -> Iterator[Place]:
-        heads = [self._remotes.own_head(self.branch)]
-        upstream = self._remotes.upstream(self.branch)
-        if upstream and (checked_out := re.fullmatch(r"refs/pull/(\d{1,9})/head", upstream.name)):
-            yield Place(Question("pull", upstream.repository, int(checked_out[1])), upstream)
-            return
-        if upstream and not any(self._pushed) and not self._was_only_cut_from(upstream.name):
-            heads.append(upstream)
-        for head in dict.fromkeys(heads):
-            bases = [each for each in self._remotes.bases if each.host == head.repository.host]
-            for repository in dict.fromkeys((*bases, head.repository)):
-                yield Place(Question("branch", repository, head.name), head)
-
-    def _was_only_cut_from(self, name: str) -> bool:
-        return name != self.branch and (self._is_long_lived(name) or f"refs/heads/{name}" in self._refs)
-
-    def _answer(self, place: Place) -> Node:
-        return self._github[place.question].repository or {}
-
-    def _own(self, place: Place, page: str) -> list[Node]:
-        answer = self._answer(place)
-        if place.question.kind == "pull":
-            node = answer.get("pullRequest")
-            return [node] if node and (node["state"] == "OPEN") == (page == "open") else []
-        if page == "past" and self._is_long_lived(place.head.name):
-            return []
-        return [node for node in nodes(answer, page) if _is_from(node, place)]
-
-    def _is_cut_short(self, place: Place) -> bool:
-        """Whether the PR could be on a page that was not read."""
-        pages = ["open"] if self._is_long_lived(place.head.name) else ["open", "past"]
-        listed = place.question.kind != "pull" and self._answer(place)
-        return bool(listed) and any(
-            not is_whole(self._answer(place), page) and not self._own(place, page) for page in pages
-        )
-
-    def _first_open(self, places: Sequence[Place]) -> tuple[Place, Node] | None:
-        return next(((place, node) for place in places for node in self._own(place, "open")), None)
-
-    def _parents(self, places: Sequence[Place]) -> Iterator[Place]:
-        """A fork's pull requests live on the repository that it was forked from."""
-        for place in places:
-            if place.question.kind == "branch" and (parent := self._answer(place).get("parent")):
-                owner, _, name = parent["nameWithOwner"].lower().partition("/")
-                repository = Repository(place.head.repository.host, owner, name)
-                yield Place(place.question._replace(repository=repository), place.head)
-
-    def _places(self) -> Generator[Questions, None, list[Place]]:
-        places = list(self._first_places())
-        yield [place.question for place in places]
-        self._defaults |= {(self._answer(each).get("defaultBranchRef") or {}).get("name") for each in places}
-        places = [each for each in places if not self._was_only_cut_from(each.head.name)]
-        if not self._first_open(places):
-            places = list(dict.fromkeys((*self._parents(places), *places)))
-            yield [place.question for place in places]
-        if not self._first_open(places):
-            places = [
-                Place(each.question._replace(kind="heads"), each.head) if self._is_cut_short(each) else each
-                for each in places
-            ]
-            yield [place.question for place in places]
-        return places
-
-    def run(self, *, with_depends: bool) -> Generator[Questions, None, Lookup]:
-        places = yield from self._places()
-        if found := self._first_open(places):
-            return (yield from self._open(*found, with_depends=with_depends))
-        for place in places:
-            if reason := self._github[place.question].reason:
-                return Lookup("unknown", reason=reason)
-            if self._is_cut_short(place):
-                return Lookup("unknown", reason=f"too many forks have a branch named {place.head.name}")
-        return self._finished([node for place in places for node in self._own(place, "past")])
-
-    def _open(self, place: Place, node: Node, *, with_depends: bool) -> Generator[Questions, None, Lookup]:
-        question = place.question
-        if question.kind == "heads":
-            question = Question("pull", question.repository, node["number"])
-            yield [question]
-            if not (node := (self._github[question].repository or {}).get("pullRequest") or {}):
-                return Lookup("unknown", reason=self._github[question].reason or "the PR has disappeared")
-        pr = read_pull(node, (self._github[question].viewer, *self._settings.github_ignore))
-        if with_depends:
-            self._defaults.add((self._answer(place).get("defaultBranchRef") or {}).get("name"))
-            edges = unanswered_edges(node, question.repository, self._is_long_lived)
-            # A PR's body is anyone's text, and must not choose a host to speak to.
-            yield [each for each in edges if each.repository.host == question.repository.host]
-            pr = pr._replace(depends=read_dependencies(edges, self._github))
-        return Lookup("found", pr)
-
-    def _contains(self, descendant: str | None, ancestor: str | None) -> bool:
-        if not (descendant and ancestor and (descendant + ancestor).isalnum()):
+    def _was_only_cut_from(self, tracked: str) -> bool:
+        """Return whether the branch tracks `tracked` as its starting point, and not as its own copy."""
+        if tracked == self.branch:
             return False
-        return descendant == ancestor or self._git.run("merge-base", "--is-ancestor", ancestor, descendant).ok
+        return self._is_long_lived(tracked) or f"refs/heads/{tracked}" in self._tips
 
-    def _finished(self, past: Sequence[Node]) -> Lookup:
-        """A merged or closed PR is the branch's only if it holds the branch's tip."""
-        for node in past:
-            commits = [each["commit"]["oid"] for each in nodes(node, "recent")]
-            if self._tip in commits or self._contains(node["headRefOid"], self._tip):
-                return Lookup("found", read_pull(node))
-        for node in past[:1]:
-            cut_afresh = self._contains(self._tip, (node.get("mergeCommit") or {}).get("oid"))
-            if not cut_afresh and self._contains(self._tip, node["headRefOid"]):
-                return Lookup("none", outgrown=read_pull(node))
-        return Lookup("none")
+    def _open_pull(self) -> tuple[_Candidate, Node] | None:
+        for candidate in self._candidates:
+            for pull in self._own_pulls(candidate, "open"):
+                return candidate, pull
+        return None
+
+    def _own_pulls(self, candidate: _Candidate, page: str) -> list[Node]:
+        """Return the PRs on the `open` or `past` page that come from the candidate's head."""
+        repository = self._repository(candidate)
+        if candidate.query.kind == "pull":
+            pull = nested(repository, "pullRequest")
+            if pull and (pull["state"] == "OPEN") == (page == "open"):
+                return [pull]
+            return []
+        if page == "past" and self._is_long_lived(candidate.head.name):
+            return []
+        return [pull for pull in nodes(repository, page) if _comes_from(pull, candidate)]
+
+    def _is_cut_short(self, candidate: _Candidate) -> bool:
+        """Return whether the PR could be on a page that was not read."""
+        repository = self._repository(candidate)
+        if repository is None or candidate.query.kind == "pull":
+            return False
+        pages = ["open"] if self._is_long_lived(candidate.head.name) else ["open", "past"]
+        return not all(is_complete(repository, page) or self._own_pulls(candidate, page) for page in pages)
 
 
-def run_searches(github: GitHub, searches: Sequence[BranchSearch], *, with_depends: bool) -> list[Lookup]:
-    """Advance every search by one round at a time, and send each round's questions together."""
-    running = {search: search.run(with_depends=with_depends) for search in searches}
-    found: dict[BranchSearch, Lookup] = {}
-    while running:
-        questions: list[Question] = []
-        versions: dict[Question, str] = {}
-        for search, steps in running.items():
-            try:
-                wanted = next(steps)
-            except StopIteration as stop:
-                found[search] = stop.value
-            except (AttributeError, KeyError, TypeError, ValueError):
-                found[search] = Lookup("unknown", reason="GitHub sent a malformed reply")
-            else:
-                questions += wanted
-                versions |= {each: search.version for each in wanted if each.subject == search.branch}
-        github.ask(questions, versions)
-        running = {search: steps for search, steps in running.items() if search not in found}
-    return [found[search] for search in searches]
+def run_searches(
+    github: GitHubClient, searches: Sequence[BranchSearch], *, with_depends: bool
+) -> list[Lookup]:
+    """Return each search's outcome. The searches advance together, so that they share requests."""
+    rounds = [
+        BranchSearch.ask_remotes,
+        BranchSearch.ask_parents,
+        BranchSearch.ask_longer_pages,
+        BranchSearch.ask_details,
+    ]
+    if with_depends:
+        rounds.append(BranchSearch.ask_dependencies)
+    try:
+        for ask in rounds:
+            queries = []
+            versions = {}
+            for search in searches:
+                for query in ask(search):
+                    queries.append(query)
+                    if query.subject == search.branch:  # A push makes a cached result stale.
+                        versions[query] = repr(search.pushed_tips)
+            github.fetch(queries, versions)
+        return [search.lookup() for search in searches]
+    except (AttributeError, KeyError, TypeError, ValueError):
+        return [Lookup("unknown", reason="GitHub sent a malformed reply")] * len(searches)
+
+
+def _comes_from(pull: Node, candidate: _Candidate) -> bool:
+    if candidate.query.repository == candidate.head.repository:
+        return not pull["isCrossRepository"]  # This holds even after the repository was renamed.
+    owner = nested(pull, "headRepositoryOwner", "login") or ""
+    return bool(pull["isCrossRepository"]) and owner.lower() == candidate.head.repository.owner
+
+
+def _finished_pull(git: Git, tip: str | None, past: Sequence[Node]) -> Lookup:
+    """Return the merged or closed PR that holds the branch's tip, if one does."""
+    for pull in past:
+        commits = [entry["commit"]["oid"] for entry in nodes(pull, "recent")]
+        if tip in commits or _is_ancestor(git, tip, pull["headRefOid"]):
+            return Lookup("found", read_pull(pull))
+    if past:
+        newest = past[0]
+        was_cut_afresh = _is_ancestor(git, nested(newest, "mergeCommit", "oid"), tip)
+        if not was_cut_afresh and _is_ancestor(git, newest["headRefOid"], tip):
+            return Lookup("none", outgrown=read_pull(newest))
+    return Lookup("none")
+
+
+def _is_ancestor(git: Git, ancestor: str | None, descendant: str | None) -> bool:
+    if not ancestor or not descendant or not (ancestor + descendant).isalnum():
+        return False
+    return ancestor == descendant or git.run("merge-base", "--is-ancestor", ancestor, descendant).ok

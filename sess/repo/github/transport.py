@@ -1,18 +1,21 @@
-"""One request to GitHub through ghapi, and the memory of when not to send one."""
+"""One request to GitHub through ghapi, and the stored pauses during which none is sent."""
 
-import os
 import time
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from sess.base.errors import NewerFormatError, SessError
 from sess.base.files import fingerprint
 from sess.base.state import Store
 from sess.repo.github.query import Node
 
+if TYPE_CHECKING:
+    from httpx2 import Response
+
 _PAUSES = "github-pauses"
 _DEFAULT_PAUSE = 60
+_BAD_GATEWAY_PAUSE = 30
 _LONGEST_PAUSE = 3600
 
 
@@ -22,66 +25,81 @@ class Account(NamedTuple):
     token: str
 
 
-class NoAnswerError(Exception):
-    """`reason` is always our own wording: a library's message may quote the token."""
+class RequestError(Exception):
+    """A request got no answer. `reason` is our own wording, as a library's message may quote the token."""
 
     def __init__(self, reason: str, *, pause: float = 0, too_heavy: bool = False) -> None:
         super().__init__(reason)
-        self.reason, self.pause, self.too_heavy = reason, pause, too_heavy
-
-
-def load_transport() -> Any:
-    """ghapi's transport alone: its API classes take a third of a second to build, and read other tokens."""
-    os.environ.pop("GHAPI_DEBUG", None)  # It would print each request to stdout.
-    from ghapi.core import GhSyncTransport
-
-    return GhSyncTransport
-
-
-def rate_limit_pause(headers: Mapping[str, str], now: float) -> float:
-    pause: float = _DEFAULT_PAUSE
-    with suppress(KeyError, ValueError):
-        if "retry-after" in headers:
-            pause = int(headers["retry-after"])
-        elif headers["x-ratelimit-remaining"] == "0":
-            pause = int(headers["x-ratelimit-reset"]) - now
-    return min(max(pause, 1), _LONGEST_PAUSE)
-
-
-def _refusal(host: str, response: Any, body: Node) -> NoAnswerError | None:
-    status, headers = response.status_code, response.headers
-    said = f"{body.get('message')} {body.get('errors')}".lower()
-    exhausted = "retry-after" in headers or headers.get("x-ratelimit-remaining") == "0"
-    failed = status in (403, 429) or (status == 200 and body.get("errors"))
-    if status == 429 or (failed and (exhausted or "rate limit" in said or "rate_limit" in said)):
-        pause = rate_limit_pause(headers, time.time())
-        until = time.strftime("%H:%M", time.localtime(time.time() + pause + 59))
-        return NoAnswerError(f"{host}'s rate limit is reached; sess waits until {until}", pause=pause)
-    if status == 401:
-        advice = "renew it, or run `gh auth login`"
-        return NoAnswerError(f"{host} rejected the token (HTTP 401); {advice}", pause=_DEFAULT_PAUSE)
-    if status != 200:
-        return NoAnswerError(f"{host} answered HTTP {status}", too_heavy=status in (502, 504))
-    if not isinstance(body.get("data"), dict) and not body.get("errors"):
-        return NoAnswerError(f"{host} sent a reply that is not GraphQL")
-    return None
+        self.reason = reason
+        self.pause = pause  # Seconds to wait before the next request.
+        self.too_heavy = too_heavy
 
 
 def post(account: Account, request: Node, seconds: float) -> Node:
-    """The reply, which may hold both `data` and `errors`."""
-    headers = {"Authorization": f"bearer {account.token}", "User-Agent": "sess"}
-    transport = load_transport()(timeout=seconds, retries=0, follow_redirects=False, base_headers=headers)
+    """Return the body of GitHub's response, which may hold both `data` and `errors`."""
+    # Not `GhApi`, which takes a third of a second to build and prefers a token from its own variables.
+    from ghapi.core import GhSyncTransport
+    from httpx2 import HTTPStatusError
+
+    transport: Any = GhSyncTransport(  # type: ignore[no-untyped-call]
+        timeout=seconds,
+        retries=0,
+        follow_redirects=False,
+        base_headers={"Authorization": f"bearer {account.token}", "User-Agent": "sess"},
+        debug=lambda *_: None,  # Otherwise GHAPI_DEBUG would print each request to stdout.
+    )
     try:
         response = transport.request("POST", account.endpoint, json=request, raw=True)
-    except Exception as error:  # Of whichever HTTP library this release of ghapi uses.
-        if (response := getattr(error, "response", None)) is None:
-            raise NoAnswerError(f"{account.host} cannot be reached ({type(error).__name__})") from None
+    except HTTPStatusError as error:
+        response = error.response
+    except Exception as error:  # A bad proxy or certificate setting raises errors of other libraries.
+        raise RequestError(f"{account.host} cannot be reached ({type(error).__name__})") from None
     body: Node = {}
     with suppress(ValueError, TypeError, RecursionError):
         body = {**response.json()}
-    if refusal := _refusal(account.host, response, body):
-        raise refusal
+    _raise_for_failure(account.host, response, body)
     return body
+
+
+def _raise_for_failure(host: str, response: "Response", body: Node) -> None:
+    status = response.status_code
+    if _is_rate_limited(response, body):
+        seconds = rate_limit_pause(response.headers, time.time())
+        until = time.strftime("%H:%M", time.localtime(time.time() + seconds + 59))
+        raise RequestError(f"{host}'s rate limit is reached; sess waits until {until}", pause=seconds)
+    if status == 401:
+        advice = "renew it, or run `gh auth login`"
+        raise RequestError(f"{host} rejected the token (HTTP 401); {advice}", pause=_DEFAULT_PAUSE)
+    if status in (502, 504):
+        raise RequestError(f"{host} answered HTTP {status}", pause=_BAD_GATEWAY_PAUSE, too_heavy=True)
+    if status != 200:
+        raise RequestError(f"{host} answered HTTP {status}")
+    if not isinstance(body.get("data"), dict) and not body.get("errors"):
+        raise RequestError(f"{host} sent a reply that is not GraphQL")
+
+
+def _is_rate_limited(response: "Response", body: Node) -> bool:
+    """Return whether a rate limit refused the request. GitHub reports the primary one with HTTP 200."""
+    if response.status_code == 429:
+        return True
+    has_errors = response.status_code == 200 and body.get("errors")
+    if response.status_code != 403 and not has_errors:
+        return False
+    if "retry-after" in response.headers or response.headers.get("x-ratelimit-remaining") == "0":
+        return True
+    message = f"{body.get('message')} {body.get('errors')}".lower()
+    return "rate limit" in message.replace("_", " ")
+
+
+def rate_limit_pause(headers: Mapping[str, str], now: float) -> float:
+    """Return the seconds that the headers of a rate-limited response ask a client to wait."""
+    seconds: float = _DEFAULT_PAUSE
+    with suppress(KeyError, ValueError):
+        if "retry-after" in headers:
+            seconds = int(headers["retry-after"])
+        elif headers["x-ratelimit-remaining"] == "0":
+            seconds = int(headers["x-ratelimit-reset"]) - now
+    return min(max(seconds, 1), _LONGEST_PAUSE)
 
 
 def _pause_key(account: Account) -> str:
@@ -89,21 +107,25 @@ def _pause_key(account: Account) -> str:
 
 
 def pause(account: Account, reason: str, seconds: float, *, waited: float | None = None) -> None:
-    """Keep every `sess` process from asking. After a timeout, one that would wait longer may still try."""
+    """Keep every `sess` process from sending requests for a while. `waited` is set after a timeout."""
     now = time.time()
+    key = _pause_key(account)
     with suppress(SessError, OSError), Store().editing(_PAUSES) as pauses:
-        for key in [key for key, each in pauses.items() if each["until"] < now]:
-            del pauses[key]
-        if pauses.get(_pause_key(account), {}).get("until", 0) < now + seconds:
-            pauses[_pause_key(account)] = {"until": now + seconds, "reason": reason, "waited": waited}
+        for other_key, entry in list(pauses.items()):
+            if entry["until"] < now:
+                del pauses[other_key]
+        if key not in pauses or pauses[key]["until"] < now + seconds:
+            pauses[key] = {"until": now + seconds, "reason": reason, "waited": waited}
 
 
-def paused(account: Account, would_wait: float) -> str | None:
-    """The reason not to ask now, if there is one."""
+def paused(account: Account, deadline: float) -> str | None:
+    """Return the reason to send no request now. A longer deadline than the one that timed out may try."""
     try:
-        found = Store().load(_PAUSES).get(_pause_key(account))
+        entry = Store().load(_PAUSES).get(_pause_key(account))
     except NewerFormatError:
         return None
-    if found and 0 < found["until"] - time.time() <= _LONGEST_PAUSE:
-        return str(found["reason"]) if would_wait <= (found["waited"] or would_wait) else None
-    return None
+    if not entry or not 0 < entry["until"] - time.time() <= _LONGEST_PAUSE:
+        return None
+    if entry["waited"] and deadline > entry["waited"]:
+        return None
+    return str(entry["reason"])
