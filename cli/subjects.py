@@ -11,6 +11,7 @@ def subject_json(subject: Subject) -> dict[str, object] | None:
 
 
 def subject_line(subject: Subject, unless_named: str = "") -> str:
+    """Return words such as `Codex session api (1f3a9c2e, live)`, less a name that is `unless_named`."""
     if subject.session is None:
         return "your own work (no session)"
     name = "" if subject.name in (subject.short_id, unless_named) else f" {subject.name}"

@@ -60,3 +60,11 @@ def open_workspace(folder: Path, *, offline: bool = False) -> Workspace:
     return Workspace(
         root, git_dir, common_dir, Git(root), load_settings(root, offline=offline), store_for(root)
     )
+
+
+def empty_worktree() -> Path:
+    """Return an empty repository in the cache, in which to read a session whose own folder is not here."""
+    root = Store().writable() / "cache" / "no-folder"
+    root.mkdir(parents=True, exist_ok=True)
+    Git(root).out("init", "--quiet", "--template=")
+    return root

@@ -23,10 +23,7 @@ _FIELDS_BEFORE_PATH = {"1": 7, "2": 8, "u": 9}
 
 
 class NotARepositoryError(SessError):
-    def __init__(self, folder: Path) -> None:
-        super().__init__(
-            f"{folder} is not a git repository.", "Run sess in one, pass -C DIR, or run `git init`."
-        )
+    """The folder is in no worktree."""
 
 
 class Location(NamedTuple):
@@ -97,8 +94,12 @@ def locate(folder: Path) -> Location:
         if len(paths) > len(places):  # A folder's name holds a line break, and git has no -z for this.
             paths = [git.out(*ask, place) for place in places]
         return Location(*map(Path, paths))
-    if "not a git repository" in result.error or "must be run in a work tree" in result.error:
-        raise NotARepositoryError(folder)
+    if "not a git repository" in result.error:
+        hint = "Run sess in one, pass -C DIR, or run `git init`."
+        raise NotARepositoryError(f"{folder} is not a git repository.", hint)
+    if "must be run in a work tree" in result.error:
+        hint = "Run sess in one of its worktrees, or pass -C DIR."
+        raise NotARepositoryError(f"{folder} belongs to a repository, but is not in a worktree.", hint)
     raise GitError("rev-parse", result)
 
 
@@ -111,6 +112,11 @@ def worktree_root(folder: Path) -> Path | None:
         if os.path.exists(candidate / ".git"):
             return candidate
     return None
+
+
+def is_worktree(root: Path) -> bool:
+    """Return whether git agrees with `worktree_root`. A bare repository's folder may hold a `.git` too."""
+    return Git(root).maybe("rev-parse", "--is-inside-work-tree") == "true"
 
 
 def _tracked_entry(kind: str, entry: str, old_path: str | None) -> Dirty:

@@ -1,6 +1,12 @@
+import os
+
 import pytest
 
+from sess.agents.client import Session
+from sess.ledger.select_session import works_in
+from sess.ledger.workspace import open_workspace
 from tests.support.claude_log import ClaudeLog
+from tests.support.sandbox import SESS
 
 
 def session(repo, prompt, name=None):
@@ -56,6 +62,52 @@ def test_every_way_to_name_a_session(repo):
 )
 def test_an_unknown_session_is_one_message(repo, selector, message):
     assert message in repo.sess("status", "--json", "--session", selector, code=1).json["error"]
+
+
+def test_a_named_session_is_followed_to_its_own_worktree_unless_another_is_named(repo):
+    side = repo.worktree("side")
+    log = ClaudeLog(side).prompt("Add a").write("a.py", "").write("b.py", "").reply("Added.")
+    before = repo.snapshot()
+    repo.sess("handover", "--session", log.id)
+    repo.sess("card", "log", "bug", "Totals are wrong", "--session", log.id)
+    assert (side / "HANDOVER.md").exists() and (side / "docs/work").is_dir()
+    assert repo.snapshot() == before
+    repo.sess("commit", "--yes", "--session", log.id, "--exclude", "b.py")
+    assert "a.py" in side.committed_paths() and "b.py" not in side.committed_paths()
+    repo.sess("handover", "--session", log.id, "-C", ".")
+    assert (repo / "HANDOVER.md").exists()
+
+
+def test_a_session_that_started_above_a_repository_is_followed_to_the_one_that_it_changed(repo, sandbox):
+    log = ClaudeLog(repo).prompt("Add a").write("a.py", "").reply("Added.")
+    above = log.path.read_text().replace(f'"{repo.path}"', f'"{repo.path.parent}"')
+    log.path.write_text(above)
+    sandbox.run(SESS, "commit", "--yes", "--session", log.path, cwd=sandbox.home)
+    assert repo.committed_paths() == ["a.py"]
+
+
+def test_a_session_whose_folder_is_not_here_is_read_anywhere_and_written_nowhere(repo, sandbox):
+    log = ClaudeLog(repo).prompt("Add the parser").write("a.py", "").interrupt()
+    copy = sandbox.home / "copy.jsonl"
+    copy.write_text(log.path.read_text().replace(str(repo.path), "/on/another/machine"))
+    before = repo.snapshot()
+    for command in (["status"], ["handover", "--stdout"], ["close", "--dry-run"]):
+        for folder in (repo.path, sandbox.home):
+            assert "parser" in sandbox.run(SESS, *command, "--session", copy, cwd=folder).out
+    for command in (["handover"], ["close", "--yes"], ["card", "log", "bug", "Totals are wrong"]):
+        assert "-C DIR" in repo.sess(*command, "--session", copy, code=1).err
+    assert repo.snapshot() == before
+
+
+def test_a_folder_is_the_same_in_any_spelling_that_the_file_system_accepts(repo, monkeypatch):
+    """As on macOS, which finds `café` whatever its case, and whether or not its accent is composed."""
+    root = repo.worktree("cafe\u0301").path
+    recorded = root.with_name(root.name.replace("cafe\u0301", "CAF\u00c9"))
+    workspace, log = open_workspace(root), Session("claude", "id", "", recorded, None, 0)
+    assert (workspace.relative(recorded / "a.py"), works_in(log, root)) == (None, False)
+    stat = os.stat
+    monkeypatch.setattr(os, "stat", lambda path, **how: stat(str(path).replace(str(recorded), str(root)), **how))
+    assert (workspace.relative(recorded / "a.py"), works_in(log, root)) == ("a.py", True)
 
 
 def test_on_a_terminal_it_asks_which(repo, sandbox):
