@@ -44,6 +44,14 @@ def _find(workspace: Workspace, name: str) -> Card:
     return card
 
 
+def _open(common: Common, *, writes: bool) -> Workspace:
+    if common.session is not None:
+        from sess.cli.selection import follow_named_session
+
+        follow_named_session(common, writes=writes)
+    return open_workspace(common.folder)
+
+
 def _author(common: Common, workspace: Workspace) -> "Subject":
     """The named session, else the calling one, else the person. Never a session that merely works here."""
     from sess.agents.clients import calling_session, live_sessions
@@ -96,7 +104,7 @@ def list_cards(
 
     Example: sess card list --finished
     """
-    workspace = open_workspace(common.folder)
+    workspace = _open(common, writes=False)
     cards = read_cards(workspace.root, workspace.settings.cards_dir, parse_card if finished else skim_card)
     warn_of_misnamed(workspace.root, workspace.settings.cards_dir)
     verdicts = {}
@@ -119,7 +127,7 @@ def show_card(common: Common, name: CardId) -> int:
 
     Example: sess card show BUG-7k2f
     """
-    workspace = open_workspace(common.folder)
+    workspace = _open(common, writes=False)
     card = _find(workspace, name)
     text = safe((read_text(inside(workspace.root, card.path)) or TextFile()).text)
     if not common.json:
@@ -159,7 +167,7 @@ def log(
     from sess.ledger.backlog.card_edits import likely_duplicates
     from sess.ledger.backlog.card_writes import log_card
 
-    workspace = open_workspace(common.folder)
+    workspace = _open(common, writes=True)
     similar = likely_duplicates(read_cards(workspace.root, workspace.settings.cards_dir), summary, area)[:3]
     fields = {"problem": _text(problem), "area": area, "source": source, "prior": prior}
     with finishing():
@@ -192,7 +200,7 @@ def append(
         raise UsageError(f"{kind!r} is not a kind of block.", f"The kinds are {listing(BLOCK_KINDS, 5)}.")
     if not one_line(body):
         raise UsageError("The text is empty.", "Say what the block should hold.")
-    workspace = open_workspace(common.folder)
+    workspace = _open(common, writes=True)
     card = _find(workspace, name)
     with finishing():
         append_block(workspace, _author(common, workspace), card, kind, body)
@@ -216,7 +224,7 @@ def resolve(
     """
     from sess.ledger.backlog.card_writes import resolve_card
 
-    workspace = open_workspace(common.folder)
+    workspace = _open(common, writes=True)
     card = _find(workspace, name)
     with finishing():
         message, copy = resolve_card(workspace, _author(common, workspace), card, why)

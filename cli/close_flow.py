@@ -32,7 +32,7 @@ _DECISION_NEEDED = DecisionNeededError.exit_code
 
 def close_out(common: Common, wishes: Wishes, answers: Answers) -> int:
     _check_flags(wishes, answers)
-    workspace, subject, _ = open_subject(common)
+    workspace, subject, _ = open_subject(common, writes=not answers.dry_run)
     wishes = wishes._replace(
         include=repository_paths(workspace, common.folder, wishes.include),
         exclude=repository_paths(workspace, common.folder, wishes.exclude),

@@ -79,7 +79,7 @@ def command(
 
     Example: sess handover --next "Run the migration on staging"
     """
-    workspace, subject, live = open_subject(common)
+    workspace, subject, live = open_subject(common, writes=not (to_stdout or check))
     if check:
         return _check(common, subject)
     told = (

@@ -81,6 +81,10 @@ def command(
     if rules:
         _show_rules(as_json)
         return 0
+    if common.session is not None:
+        from sess.cli.selection import follow_named_session
+
+        follow_named_session(common, writes=repair)
     project = open_project(common.folder)
     targets = find_targets(project, [common.folder / path for path in paths or ()])
     findings, fixed = lint(project, targets, base), []

@@ -113,7 +113,7 @@ def command(
     """
     if sum(map(bool, (kind, source, listed, drop))) != 1:
         raise UsageError("Give one of: a KIND, --from, --list or --drop.", "See `sess note --help`.")
-    workspace, subject, live = open_subject(common)
+    workspace, subject, live = open_subject(common, writes=False)
     if listed:
         notes = list(load_notes(workspace.store, subject))
         return _report(common, subject, count(len(notes), "note"), notes)

@@ -16,6 +16,7 @@ from sess.cli.interrupts import finishing
 from sess.cli.options import Common
 from sess.cli.output import Styled, show, show_json, tell, tell_warnings
 from sess.cli.prompts import Choice, can_prompt, choose_one
+from sess.cli.selection import follow_named_session
 from sess.cli.wrapping import show_folded
 from sess.ledger.model import NO_AGENT, Subject
 from sess.ledger.resume.briefing import Briefing, brief
@@ -66,6 +67,7 @@ def command(
         check_client(launch)
         if peek or common.session:
             raise UsageError("--launch makes the new session the taker.", "Leave out --peek and --session.")
+    follow_named_session(common, writes=not peek)
     here, live = open_workspace(common.folder, offline=common.offline), clients.live_sessions()
     agent = None if launch else _agent_taking(common, here, live)
     rows = [_Row(each, holder_of(each, live, agent)) for each in find_candidates(here, live)]

@@ -114,7 +114,7 @@ def command(
 
     Example: sess status --view open
     """
-    workspace, subject, live = open_subject(common)
+    workspace, subject, live = open_subject(common, writes=False)
     situation = gather(workspace, subject, live, keep_ids=True)
     previous = last_report(workspace.store, subject)
     items, around = _in_view(situation.ledger.items, view, previous), _surroundings(situation)

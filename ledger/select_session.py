@@ -27,7 +27,9 @@ class SeveralSessionsError(DecisionNeededError):
         listed = []
         for subject in self.candidates:
             lines.append(f"  {subject.short_id}  {subject.name} ({subject.agent})")
-            listed.append({"id": subject.id, "agent": subject.agent, "name": subject.name, "live": subject.live})
+            listed.append(
+                {"id": subject.id, "agent": subject.agent, "name": subject.name, "live": subject.live}
+            )
         hint = "Choose one with --session ID, or your own work with --session none."
         super().__init__("\n".join(lines), hint, {"candidates": listed})
 

@@ -106,7 +106,9 @@ def test_a_folder_is_the_same_in_any_spelling_that_the_file_system_accepts(repo,
     workspace, log = open_workspace(root), Session("claude", "id", "", recorded, None, 0)
     assert (workspace.relative(recorded / "a.py"), works_in(log, root)) == (None, False)
     stat = os.stat
-    monkeypatch.setattr(os, "stat", lambda path, **how: stat(str(path).replace(str(recorded), str(root)), **how))
+    monkeypatch.setattr(
+        os, "stat", lambda path, **how: stat(str(path).replace(str(recorded), str(root)), **how)
+    )
     assert (workspace.relative(recorded / "a.py"), works_in(log, root)) == ("a.py", True)
 
 
