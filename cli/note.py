@@ -17,10 +17,10 @@ from sess.cli.output import Styled, show, show_json
 from sess.cli.selection import open_subject
 from sess.cli.subjects import subject_json, subject_line
 from sess.ledger.gather import gather
+from sess.ledger.items.from_notes import note_key
 from sess.ledger.model import STATUSES, Item, Subject
 from sess.ledger.state.note_input import make_note, parse_batch
 from sess.ledger.state.notes import Note, add_notes, drop_notes, load_notes
-from sess.ledger.story.noted import note_key
 
 _BATCH_LIMIT = 1024 * 1024
 

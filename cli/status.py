@@ -21,6 +21,7 @@ from sess.ledger.state.item_ids import last_report, record_report
 from sess.ledger.state.retention import tidy_state
 from sess.repo.github.model import pr_json
 from sess.repo.worktrees import Worktree, list_worktrees
+from sess.wording.phrases import as_sentence
 
 
 class View(StrEnum):
@@ -76,14 +77,29 @@ def _repo_json(situation: Situation, around: Surroundings) -> dict[str, object]:
     }
 
 
+def _item_json(item: Item) -> dict[str, object]:
+    detail = item.detail
+    if item.is_open and item.rest:
+        detail = f"{as_sentence(detail)} {item.rest}" if detail else item.rest
+    return {
+        "id": item.id,
+        "status": item.status,
+        "text": item.text,
+        "workstream": item.workstream,
+        "detail": detail,
+        "owner": item.owner,
+        "card": item.card,
+    }
+
+
 def _status_json(situation: Situation, items: Sequence[Item], around: Surroundings) -> dict[str, object]:
-    ledger, keys = situation.ledger, ("id", "status", "text", "workstream", "detail", "owner", "card")
+    ledger = situation.ledger
     return {
         "session": subject_json(situation.subject),
         "topic": ledger.topic,
         "outcome": ledger.outcome,
         "next_move": ledger.next_move,
-        "items": [{key: getattr(item, key) for key in keys} for item in items],
+        "items": [_item_json(item) for item in items],
         "decisions": [each._asdict() for each in ledger.decisions],
         "instructions": ledger.instructions,
         "repo": _repo_json(situation, around),

@@ -2,42 +2,45 @@
 
 import os
 from collections.abc import Sequence
-from functools import partial
 
 from sess.agents.client import Session
-from sess.agents.digest import Digest, TurnState
+from sess.agents.digest import Digest
 from sess.agents.reading import read_digest
+from sess.agents.texts import prompt_of, reply_of
 from sess.base.files import inside, read_text
 from sess.base.text import one_line
 from sess.cards.folder import read_card
 from sess.cards.ids import id_of_file
 from sess.cards.model import Card
 from sess.ledger.backlog.anchors import anchored_cards
-from sess.ledger.handover.changed_files import last_edit
-from sess.ledger.model import OwnedFile, Subject
+from sess.ledger.items.build import build_ledger
+from sess.ledger.items.evidence import Evidence
+from sess.ledger.items.from_repository import repository_items
+from sess.ledger.model import Ledger, OwnedFile, Subject
 from sess.ledger.ownership.classify import own_files
 from sess.ledger.situation import Situation
 from sess.ledger.state.inheritance import Inheritance, load_inheritance
-from sess.ledger.state.item_ids import numbered
+from sess.ledger.state.item_ids import keep_item_ids, load_item_ids
 from sess.ledger.state.notes import Note, load_notes
 from sess.ledger.state.session_flags import load_marks
-from sess.ledger.story.assemble import Evidence, assemble
-from sess.ledger.story.noted import NOTE_LIMIT, arrivals
-from sess.ledger.story.prose import bare
-from sess.ledger.story.repository import repository_items
-from sess.ledger.story.telling import tell
 from sess.ledger.workspace import LESSONS_FILE, Workspace
 from sess.repo.github.lookup import CACHE_SECONDS, lookup_pr
 from sess.repo.unpushed import committed_text, unpublished_commits
+from sess.wording.sentences import without_markup
 
+# Logging a card or passing a verdict on it is not working on it.
 _WORK_BLOCKS = ("plan", "progress", "design", "amendment")
 
 
-def _state_of_open_turn(subject: Subject) -> TurnState:
-    if subject.is_caller:
-        return "ended"
-    live = subject.session.live if subject.session else None
-    return "running" if live and live.status not in ("idle", "shell") else "interrupted"
+def _cards_written_to(workspace: Workspace, subject: Subject) -> list[str]:
+    """Return the IDs of the cards to which the session added work with `sess card`."""
+    card_ids = []
+    for path in load_marks(workspace.store, subject.agent, subject.id).claims:
+        card_id = id_of_file(os.path.basename(path))
+        card = read_card(workspace.root, workspace.settings.cards_dir, card_id) if card_id else None
+        if card and card.blocks and card.blocks[-1].kind in _WORK_BLOCKS:
+            card_ids.append(card.id)
+    return card_ids
 
 
 def _cards(
@@ -46,27 +49,44 @@ def _cards(
     digest: Digest,
     branch: str | None,
     notes: Sequence[Note],
-    taken: Inheritance,
+    inheritance: Inheritance,
 ) -> tuple[Card, ...]:
-    claimed = load_marks(workspace.store, subject.agent, subject.id).claims
-    written = filter(None, (id_of_file(os.path.basename(path)) for path in claimed))
-    cards = filter(None, (read_card(workspace.root, workspace.settings.cards_dir, each) for each in written))
-    # Logging a card or passing a verdict on it is not working on it.
-    worked_on = [card.id for card in cards if card.blocks and card.blocks[-1].kind in _WORK_BLOCKS]
     noted = [note.card for note in notes if note.card and note.kind != "outcome"]
-    return anchored_cards(workspace, digest, branch, [*taken.summary.cards, *noted, *worked_on])
+    named = [*inheritance.summary.cards, *noted, *_cards_written_to(workspace, subject)]
+    return anchored_cards(workspace, digest, branch, named)
 
 
 def _written_lessons(workspace: Workspace, digest: Digest, files: Sequence[OwnedFile]) -> list[str]:
-    """The entries that the session itself added to the lessons file."""
-    if str(workspace.root / LESSONS_FILE) not in digest.files or LESSONS_FILE not in (
-        each.path for each in files
-    ):
+    """Return the entries that the session itself added to the lessons file."""
+    is_dirty = any(file.path == LESSONS_FILE for file in files)
+    if not is_dirty or str(workspace.root / LESSONS_FILE) not in digest.files:
         return []
-    file = read_text(inside(workspace.root, LESSONS_FILE))
-    before = set(committed_text(workspace.git, LESSONS_FILE).splitlines())
-    added = [line for line in (file.text if file else "").split("\n") if line not in before]
-    return [one_line(bare(line), NOTE_LIMIT) for line in added if bare(line) and not line.startswith("#")]
+    lessons = read_text(inside(workspace.root, LESSONS_FILE))
+    if lessons is None:
+        return []
+    committed = set(committed_text(workspace.git, LESSONS_FILE).splitlines())
+    added = [line for line in lessons.text.split("\n") if line not in committed and not line.startswith("#")]
+    return [one_line(without_markup(line)) for line in added if line.strip()]
+
+
+def _uncommitted(workspace: Workspace, digest: Digest, files: Sequence[OwnedFile]) -> frozenset[str] | None:
+    """Return the dirty paths as the transcript spells them, or None if the session worked elsewhere."""
+    if digest.cwd is None or workspace.relative(f"{digest.cwd}/.") is None:
+        return None
+    dirty = {file.path for file in files}
+    cut_short = [path for turn in digest.turns if turn.state != "ended" for path in turn.files]
+    return frozenset(path for path in cut_short if workspace.relative(path) in dirty)
+
+
+def _ledger_with_lasting_ids(workspace: Workspace, subject: Subject, evidence: Evidence) -> Ledger:
+    ledger = build_ledger(evidence)
+    new_keys = [item.key for item in ledger.items if item.key not in evidence.ids]
+    if not new_keys:
+        return ledger
+    ids = keep_item_ids(workspace.store, subject, new_keys)
+    if ids is None or list(ids) == [*evidence.ids, *new_keys]:
+        return ledger
+    return build_ledger(evidence._replace(ids=ids))  # Another process gave out IDs meanwhile.
 
 
 def gather(
@@ -78,33 +98,31 @@ def gather(
     keep_ids: bool = False,
     pr_max_age: float = CACHE_SECONDS,
 ) -> Situation:
-    """A command that shows item IDs sets `keep_ids`, which makes new ones permanent."""
-    store, checkout = workspace.store, workspace.checkout()
-    digest = read_digest(subject.session) if subject.session else Digest()
+    """Return all that is known of a session. A command that shows item IDs sets `keep_ids` to store them."""
+    store, checkout, session = workspace.store, workspace.checkout(), subject.session
+    digest = read_digest(session) if session else Digest()
     notes, inheritance = load_notes(store, subject), load_inheritance(store, subject, digest)
     files = own_files(workspace, subject, digest, checkout, live, inheritance)
     cards = _cards(workspace, subject, digest, checkout.branch, notes, inheritance)
     pr = lookup_pr(workspace.git, checkout.branch, workspace.settings, max_age=pr_max_age)
-    story = tell(
-        subject.document("story"),
-        digest,
-        _state_of_open_turn(subject),
-        arrivals(notes, inheritance, digest.turns),
-        inheritance.summary.instructions,
-    )
     evidence = Evidence(
-        subject=subject,
         digest=digest,
-        story=story,
+        prompt_of=prompt_of,
+        reply_of=reply_of,
+        has_session=session is not None,
+        live=session.live if session else None,
+        is_caller=subject.is_caller,
         notes=notes,
         inheritance=inheritance,
         cards=cards,
-        chores=repository_items(checkout, files, unpublished_commits(workspace.git, checkout), pr),
+        ids=load_item_ids(store, subject),
+        uncommitted=_uncommitted(workspace, digest, files),
+        repository_items=repository_items(checkout, files, unpublished_commits(workspace.git, checkout), pr),
         branch=checkout.branch,
-        last_edit=last_edit(workspace, digest),
         written_lessons=_written_lessons(workspace, digest, files),
+        next_action=next_action,
     )
-    ledger = assemble(evidence, partial(numbered, store, subject, keep=keep_ids), next_action)
+    ledger = _ledger_with_lasting_ids(workspace, subject, evidence) if keep_ids else build_ledger(evidence)
     return Situation(
         workspace, subject, checkout, digest, tuple(live), notes, inheritance, files, cards, pr, ledger
     )

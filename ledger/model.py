@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
 
 from sess.agents.client import Session
+from sess.agents.digest import Check, Turn
 from sess.base.state import file_key
 from sess.repo.checkout import Dirty
 
@@ -14,12 +15,16 @@ STATUSES: tuple[Status, ...] = get_args(Status)
 FINISHED: tuple[Status, ...] = ("done", "cancelled")
 UNDER_WAY: tuple[Status, ...] = ("in-progress", "pending", "blocked")
 
-ItemKind = Literal["request", "step", "question", "offer", "promise", "obstacle", "repository", "note"]
+ItemKind = Literal[
+    "request", "step", "question", "offer", "remainder", "plan", "job", "obstacle", "repository", "note"
+]
 Owner = Literal["mine", "shared", "unknown", "other"]
 
 NO_AGENT = "none"
 PERSON = "you"
 INHERITED = "inherited:"  # Begins the key of an item from a carry or a handover.
+INTERRUPTED = "Interrupted at: "
+CHECK_FAILED = "Last check failed: "
 API_ERROR = "Stopped by an API error"
 REPOSITORY_STREAM = "Repository"
 
@@ -47,8 +52,7 @@ def session_document(agent: str, session_id: str, name: str) -> str:
     return f"sessions/{file_key(f'{agent}-{session_id}')}/{name}"
 
 
-@dataclass(slots=True)
-class Item:
+class Item(NamedTuple):
     """One line of a status."""
 
     key: str  # Names its evidence, so that the item keeps its ID from call to call.
@@ -56,12 +60,13 @@ class Item:
     status: Status
     text: str
     workstream: str = ""
-    detail: str | None = None
+    detail: str | None = None  # What the record says of it, in one line.
+    words: str = ""  # For an open item, the whole passage that `text` comes from. It may be long Markdown.
     owner: str | None = None
     parent: str | None = None  # The key of the request that it belongs to.
     card: str | None = None
+    turns: tuple[str, ...] = ()  # The IDs of the turns behind it.
     spoken_at: float = 0  # When the person last had a say in it.
-    result: str = ""  # What came of it, in the agent's words.
     folded: bool = False  # Not worth a line of its own, unless an earlier report already gave it an ID.
     noted: bool = False  # Its status comes from a note.
     id: str = ""
@@ -74,6 +79,14 @@ class Item:
     def is_stalled(self) -> bool:
         """Blocked only by an API error, so that trying again is all it takes."""
         return self.status == "blocked" and (self.detail or "").startswith(API_ERROR)
+
+    @property
+    def rest(self) -> str:
+        """What `words` says beyond `text`, on one line."""
+        words, opening = " ".join(self.words.split()), self.text.removesuffix("…")
+        if words.casefold().startswith(opening.casefold()):
+            return words[len(opening) :].lstrip(" .,;:!")
+        return words
 
 
 class Decision(NamedTuple):
@@ -109,6 +122,8 @@ class Ledger:
     instructions: list[str] = field(default_factory=list)  # Word for word.
     watch_outs: list[str] = field(default_factory=list)
     lessons: list[str] = field(default_factory=list)
+    last_turn: Turn | None = None  # The last turn that is about the work, and not about `sess`.
+    failures: list[Check] = field(default_factory=list)  # The checks that failed after the last edit.
     unfinished: list[Item] = field(default_factory=list)  # What stands in the way of a done-close.
     park_reason: str | None = None  # Why a close would park. None when the work is done.
 

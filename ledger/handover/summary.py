@@ -6,12 +6,12 @@ from sess.agents.clients import client
 from sess.base.sentences import pattern, split_sentences
 from sess.base.text import clip, code, listing, one_line, slug
 from sess.ledger.handover.changed_files import changed_files
+from sess.ledger.items.priority import by_priority
 from sess.ledger.model import Item, OpenItem
 from sess.ledger.situation import Situation
 from sess.ledger.state.summary import Summary
-from sess.ledger.story.advice import by_priority
 from sess.ledger.story.orders import is_delivery
-from sess.ledger.story.prose import as_sentence, keywords, lowered
+from sess.ledger.story.prose import as_sentence, lowered
 
 
 def _label(situation: Situation) -> str:
@@ -29,8 +29,7 @@ def _label(situation: Situation) -> str:
 
 
 def _completed(item: Item) -> str:
-    adds_something = len(keywords(item.result) - keywords(item.text)) > 1
-    return f"{item.text} — {lowered(item.result)}" if adds_something else item.text
+    return item.text
 
 
 def _finished(items: Sequence[Item]) -> list[Item]:

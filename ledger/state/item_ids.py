@@ -19,34 +19,32 @@ def _merge(copies: Sequence[Document]) -> Document:
 
 
 def item_id(number: int) -> str:
+    """Return the ID that people see for an item's number, such as `R03`."""
     return f"R{number:02d}"
 
 
-def _assign(items: Sequence[Item], ids: dict[str, int]) -> list[Item]:
-    last = max(ids.values(), default=0)
-    shown = [item for item in items if not item.folded or item.key in ids]
-    for item in shown:
-        if item.key not in ids:
-            ids[item.key] = last = last + 1
-        item.id = item_id(ids[item.key])
-    return shown
+def load_item_ids(store: Store, subject: Subject) -> dict[str, int]:
+    """Return the number of each item that a report has shown, by the item's key."""
+    ids: dict[str, int] = store.load(subject.document("items"), _merge)["ids"]
+    return ids
 
 
-def numbered(store: Store, subject: Subject, items: Sequence[Item], *, keep: bool) -> list[Item]:
-    """The items to show, with their IDs. Unless `keep` is set, new IDs are provisional."""
-    name = subject.document("items")
-    ids = store.load(name, _merge)["ids"]
-    known = len(ids)
-    shown = _assign(items, ids)
-    if keep and len(ids) > known:
-        try:
-            with store.editing(name, _merge) as data:
-                shown = _assign(items, data["ids"])
-        except NewerFormatError:
-            raise
-        except SessError as error:
-            warn(f"ID continuity cannot be guaranteed. {error}")
-    return shown
+def keep_item_ids(store: Store, subject: Subject, keys: Sequence[str]) -> dict[str, int] | None:
+    """Give each new key the next number for good. Return all the numbers, or None if none can be stored."""
+    try:
+        with store.editing(subject.document("items"), _merge) as data:
+            ids: dict[str, int] = data["ids"]
+            last = max(ids.values(), default=0)
+            for key in keys:
+                if key not in ids:
+                    last += 1
+                    ids[key] = last
+    except NewerFormatError:
+        raise
+    except SessError as error:
+        warn(f"ID continuity cannot be guaranteed. {error}")
+        return None
+    return ids
 
 
 def last_report(store: Store, subject: Subject) -> Mapping[str, str] | None:

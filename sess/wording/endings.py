@@ -162,7 +162,7 @@ def _wait(sentence: _Sentence, passage: str) -> Ending | None:
     if _search(
         thing, r"^(?:$|(?:it|they|that|this|them|all|each)\b)"
     ):  # The passage has to say what "it" is.
-        outside = _search(passage, r"#\d+", _OUTSIDE)
+        outside = _search(passage, _OUTSIDE, r"#\d+")
         thing = outside[0] if outside else "its background work"
     awaits_outside = bool(_search(thing, _OUTSIDE)) and not _search(thing, _OWN_WORK)
     return Ending("waiting", clip(re.sub(r"^The ", "the ", thing), _TEXT_LIMIT), awaits_outside)

@@ -5,10 +5,12 @@ A false instruction does more harm than a missed one, because a handover quotes 
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from sess.wording.phrases import coverage, keywords
 from sess.wording.sentences import is_list_item, prose_lines, split_sentences, without_markup
+
+Step = Literal["edit", "commit", "push"]
 
 _LEAD_IN = r"(?:(?:ok(?:ay)?|and|but|also|oh|please|btw|just|now|remember)\W+)*"
 # "Don't worry" and "don't know" forbid nothing.
@@ -39,6 +41,10 @@ _CUES = re.compile(
 _FORBIDS_COMMIT = re.compile(
     r"\b(?:never|not|don'?t|no|without)(?: \w+){0,3}? commit(?:s|ting)?\b"
     r"(?! (?:\w+ )?(?:to|on|the|a|any|secrets)\b| messages?\b)"
+)
+_HOLDS_A_STEP = re.compile(
+    r"\b(?:do not|don'?t) (?:(?P<commit>commit)|(?P<push>push)|edit|implement|change|make (?:any )?changes)"
+    r"(?: it| this| anything| (?:any )?(?:files|code))?(?: (?:just )?yet\b| until\b|\W*$)"
 )
 _ASKS_TO_PUSH = re.compile(
     r"(?:(?:ok(?:ay)?|yes|yeah|great|thanks|now|then|and|also|please|go ahead|(?:can|could) you|let'?s)\W+)*"
@@ -101,9 +107,14 @@ def lifts(leave: str, instruction: str) -> bool:
     return coverage(forbidden, keywords(leave)) >= 0.75
 
 
-def is_for_now(instruction: str) -> bool:
-    """Return whether an instruction only holds until the person asks otherwise: "don't commit yet"."""
-    return bool(re.search(r"\b(?:yet|until|unless)\b", instruction.lower()))
+def step_held_back(instruction: str) -> Step | None:
+    """Return the step that an instruction such as "don't commit yet" holds back until the person asks."""
+    match = _HOLDS_A_STEP.search(_normalised(instruction))
+    if match is None:
+        return None
+    if match["commit"]:
+        return "commit"
+    return "push" if match["push"] else "edit"
 
 
 def forbids_commit(instruction: str) -> bool:

@@ -13,7 +13,7 @@ _MARK = r"(?:[a-h]|\d{1,2}|first|second|third)"
 _PICK = re.compile(
     r"(?:(?:yes|yeah|ok(?:ay)?|let'?s|go with|do|use|take|pick|i (?:prefer|like|think)|just|the)[ ,]+)*"
     rf"(?P<marks>(?:(?:option |#)?{_MARK}\b(?: one| option)?(?: ?(?:,|and|&|\+) ?)?)+)"
-    r" ?(?:$|[.,)!:—-]|please|because |since )"
+    r" ?(?:\.?$|[,)!:—-]|please|because |since )"
 )
 _ORDINALS = {"first": 0, "second": 1, "third": 2}
 
@@ -21,6 +21,7 @@ _ORDINALS = {"first": 0, "second": 1, "third": 2}
 class Option(NamedTuple):
     mark: str  # Its number or letter, in lower case.
     label: str
+    line: str  # As the reply has it.
 
 
 def options_in(reply: str) -> list[Option]:
@@ -34,8 +35,19 @@ def options_in(reply: str) -> list[Option]:
         if mark in ("a", "1"):
             options = []
         for first_sentence in split_sentences(without_markup(match[2]))[:1]:
-            options.append(Option(mark, title(first_sentence)))
+            options.append(Option(mark, title(first_sentence), line))
     return options
+
+
+def first_option_line(reply: str) -> str:
+    """Return the line that opens the last list of two or more options in a reply, or an empty string."""
+    options = options_in(reply)
+    return options[0].line if len(options) > 1 else ""
+
+
+def asks_for_one(question: str) -> bool:
+    """Return whether a question lets only one option stand, as opposed to asking where to begin."""
+    return bool(re.search(r"(?i)\b(?:prefer|option|approach|correct|or)\b", question))
 
 
 def marks_in(answer: str) -> list[str]:

@@ -3,12 +3,12 @@
 import re
 from typing import Literal, NamedTuple
 
-from sess.base.text import clip, one_line
+from sess.base.text import clip, safe
 from sess.wording.endings import Ending, read_ending
 from sess.wording.instructions import Rule, last_push_sentence, rules_in
-from sess.wording.options import marks_in, options_in, picked_by
+from sess.wording.options import asks_for_one, marks_in, options_in, picked_by
 from sess.wording.phrases import keywords
-from sess.wording.sentences import sentences
+from sess.wording.sentences import sentences, without_markup
 
 PromptKind = Literal["request", "question", "yes", "no", "pick", "never-mind", "later", "thanks", "sess"]
 
@@ -34,6 +34,7 @@ _KINDS: tuple[tuple[PromptKind, re.Pattern[str]], ...] = (
 )
 _ASKS_FOR_WORK = re.compile(rf"{_FILLER}(?:can|could|would|will) (?:you|we)\b")
 _ASKS_TO_KNOW = re.compile(rf"{_FILLER}(?:what|why|how|where|which|who)\b")
+_VAGUE = keywords("fix implement apply patch address handle finish work try start issue problem changes")
 _REMINDER = re.compile(
     r"(?i)(?:(?:and|also|oh|btw|please),? )*(?:(?:todo|for later): *(?P<jotted>.+)"
     r"|remind me to (?P<asked>.+?)(?: (?P<when>later|(?:before|after|once|when) .+|tomorrow|next week))?\W*$)"
@@ -57,12 +58,14 @@ class PromptReading(NamedTuple):
     reminders: tuple[Reminder, ...] = ()
     answers: Ending | None = None  # How the reply before it ended. It is read only for a short message.
     picked: tuple[str, ...] = ()  # The options of that reply which it chose,
-    passed_over: tuple[str, ...] = ()  # and the others.
+    rejected: tuple[str, ...] = ()  # and the others, where choosing one excludes them.
 
     @property
     def names_nothing(self) -> bool:
         """Whether its words mean little without the reply that they answer, as with "fix it"."""
-        return self.kind in ("yes", "pick") or len(keywords(self.opening)) < 2
+        return self.kind in ("yes", "pick") or (
+            len(self.opening) < _SHORT and keywords(self.opening) <= _VAGUE
+        )
 
 
 def _kind_of(opening: str) -> PromptKind:
@@ -89,24 +92,35 @@ def _reminders_in(prompt: str) -> tuple[Reminder, ...]:
     return tuple(reminders)
 
 
+def _opening(prompt: str) -> str:
+    """Return the opening words on one line. Of a pasted plan, they end with its title."""
+    lines = []
+    for line in prompt[: OPENING_LIMIT * 20].split("\n"):
+        if not line.startswith("```"):
+            lines.append(without_markup(line) if line.startswith("# ") else line)
+        if line.startswith("# "):
+            break
+    return clip(" ".join(" ".join(lines).split()), OPENING_LIMIT)
+
+
 def read_prompt(prompt: str, previous_reply: str = "") -> PromptReading:
     """Return the reading of a masked prompt. What it takes from `previous_reply` it masks itself."""
-    opening = clip(" ".join(prompt[: OPENING_LIMIT * 20].split()), OPENING_LIMIT)
+    opening = _opening(prompt)
     reading = PromptReading(
         opening, _kind_of(opening), rules_in(prompt), last_push_sentence(prompt), _reminders_in(prompt)
     )
-    if len(opening) > _SHORT or not previous_reply:
+    if len(opening) > _SHORT:
         return reading
-    reading = reading._replace(answers=read_ending(previous_reply))
+    ending = read_ending(previous_reply)
+    reading = reading._replace(answers=ending)
     marks = marks_in(opening)
     if not marks:
         return reading
-    options = options_in(previous_reply)
+    options = options_in(safe(previous_reply))
     picked = picked_by(marks, options)
-    if not picked:
-        return reading
+    rejected = []
+    if len(picked) == 1 and ending.kind == "question" and asks_for_one(ending.text):
+        rejected = [option.label for option in options if option not in picked]
     return reading._replace(
-        kind="pick",
-        picked=tuple(one_line(option.label) for option in picked),
-        passed_over=tuple(one_line(option.label) for option in options if option not in picked),
+        kind="pick", picked=tuple(option.label for option in picked), rejected=tuple(rejected)
     )

@@ -1,4 +1,4 @@
-"""The Repository workstream: close moves rather than unfinished work."""
+"""The Repository workstream: what a close can do, as opposed to unfinished work."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,28 +7,30 @@ from sess.ledger.model import PERSON, REPOSITORY_STREAM, Item, OwnedFile, Status
 from sess.repo.checkout import Checkout
 from sess.repo.github.model import Lookup, PullRequest
 
-OPERATION, COMMIT, UNEXPLAINED, PUSH, PR = (
-    f"repo:{name}" for name in ("operation", "commit", "unexplained", "push", "pr")
-)
+OPERATION = "repo:operation"
+COMMIT = "repo:commit"
+UNEXPLAINED = "repo:unexplained"
+PUSH = "repo:push"
+PR = "repo:pr"
 
 
 def _item(key: str, status: Status, text: str, detail: str | None = None, owner: str | None = None) -> Item:
-    return Item(key, "repository", status, text, REPOSITORY_STREAM, detail, owner)
+    return Item(key, "repository", status, text, REPOSITORY_STREAM, detail, owner=owner)
 
 
 def _settled(key: str, text: str) -> Item:
-    """Shown only where an earlier report listed it as open."""
+    """Return a finished item, which is shown only where an earlier report listed it as open."""
     return Item(key, "repository", "done", text, REPOSITORY_STREAM, folded=True)
 
 
 def _paths(files: Sequence[OwnedFile]) -> str:
-    return listing([code(each.path) for each in files], 4)
+    return listing([code(file.path) for file in files], 4)
 
 
 def _uncommitted(files: Sequence[OwnedFile]) -> Iterator[Item]:
-    own = [each for each in files if each.owner in ("mine", "shared")]
-    shared = [each for each in own if each.owner == "shared"]
-    unknown = [each for each in files if each.owner == "unknown"]
+    own = [file for file in files if file.owner in ("mine", "shared")]
+    shared = [file for file in own if file.owner == "shared"]
+    unknown = [file for file in files if file.owner == "unknown"]
     if own:
         detail = f"Shared with other work: {_paths(shared)}" if shared else None
         yield _item(COMMIT, "pending", f"Commit {count(len(own), 'uncommitted file')}: {_paths(own)}", detail)
@@ -59,42 +61,48 @@ def _unpushed(checkout: Checkout, unpublished: int) -> Item:
     return _settled(PUSH, "Push the branch")
 
 
-def pr_problems(pr: PullRequest) -> list[str]:
+def _pr_problems(pr: PullRequest) -> list[str]:
     problems = []
-    if pr.checks == "failing":
-        problems.append(
-            "failing checks"
-            + (f" ({one_line(listing(pr.failing_checks), 100)})" if pr.failing_checks else "")
-        )
+    if pr.checks == "failing" and pr.failing_checks:
+        problems.append(f"failing checks ({one_line(listing(pr.failing_checks), 100)})")
+    elif pr.checks == "failing":
+        problems.append("failing checks")
     if pr.changes_requested_by:
         problems.append(f"changes requested by {one_line(listing(pr.changes_requested_by))}")
     elif pr.status.startswith("Changes requested"):
         problems.append("changes requested")
     if pr.mergeable == "CONFLICTING":
         problems.append(f"conflicts with {code(pr.base)}")
-    return problems if pr.state == "OPEN" else []
+    return problems
 
 
 def _pull_request(pr: PullRequest) -> Item:
-    name = f"PR #{pr.number}"
-    if problems := pr_problems(pr):
-        return _item(PR, "pending", f"Address {name}: {'; '.join(problems)}", one_line(pr.url))
-    statuses: dict[str, Status] = {"MERGED": "done", "CLOSED": "cancelled"}
-    waits = pr.queued or not (pr.draft or pr.status.startswith("Approved"))
-    status = statuses.get(pr.state, "blocked" if waits else "pending")
-    return _item(PR, status, f"Land {name}: {one_line(pr.title, 70)} ({pr.status})", one_line(pr.url))
+    name, url = f"PR #{pr.number}", one_line(pr.url)
+    status: Status
+    if pr.state != "OPEN":
+        status = "done" if pr.state == "MERGED" else "cancelled"
+    elif problems := _pr_problems(pr):
+        return _item(PR, "pending", f"Address {name}: {'; '.join(problems)}", url)
+    elif not pr.queued and (pr.draft or pr.status.startswith("Approved")):
+        status = "pending"
+    else:
+        status = "blocked"
+    return _item(PR, status, f"Land {name}: {one_line(pr.title, 70)} ({pr.status})", url)
+
+
+def _operation(checkout: Checkout) -> Item:
+    if not checkout.operation:
+        return _settled(OPERATION, "Finish the git operation that was under way")
+    conflicted = [code(dirty.path) for dirty in checkout.dirty if dirty.conflicted]
+    detail = f"Conflicts in {listing(conflicted)}" if conflicted else None
+    return _item(OPERATION, "blocked", f"Finish or abort the {checkout.operation} that is under way", detail)
 
 
 def repository_items(
     checkout: Checkout, files: Sequence[OwnedFile], unpublished: int, lookup: Lookup
 ) -> list[Item]:
-    conflicted = [each.path for each in checkout.dirty if each.conflicted]
-    detail = f"Conflicts in {listing([code(path) for path in conflicted])}" if conflicted else None
-    return [
-        _item(OPERATION, "blocked", f"Finish or abort the {checkout.operation} that is under way", detail)
-        if checkout.operation
-        else _settled(OPERATION, "Finish the git operation that was under way"),
-        *_uncommitted(files),
-        _unpushed(checkout, unpublished),
-        *([_pull_request(lookup.pr)] if lookup.pr else []),
-    ]
+    """Return the items for a git operation under way, uncommitted files, unpushed commits and the PR."""
+    items = [_operation(checkout), *_uncommitted(files), _unpushed(checkout, unpublished)]
+    if lookup.pr:
+        items.append(_pull_request(lookup.pr))
+    return items
