@@ -6,28 +6,23 @@ import textwrap
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from sess.base.text import clip, count, listing
-from sess.ledger.story.prose import capitalised, lowered
+from sess.base.privacy import scrub
+from sess.base.text import count, listing, one_line
 from sess.repo.checkout import Dirty
+from sess.wording.commits import change_type, shortened
+from sess.wording.phrases import capitalised, lowered
 
-_SUBJECT_LIMIT = 72
+_LINE_LIMIT = 72
 _LISTED_CHANGES = 8
 _TYPES = "feat|fix|docs|style|refactor|perf|tests?|build|ci|chore|revert"
-_CONVENTIONAL = rf"(?i)(?:{_TYPES})(?:\(([^()]+)\))?!?: +(.+)"
-_AREA = r"([\w./-]+): +(.+)"
-_TICKET = r"[A-Z][A-Z0-9]{1,9}-\d+"
-# What a prompt adds for the agent's sake, and a log has no use for.
-_ERRAND = (
-    r"(?i)(?:[,;]|,? and|,? then) (?:then |please )?(?:(?:commit|push)(?: it| that| this| and push)?$"
-    r"|(?:run the tests|make sure|let me know|tell me|close the session)\b.*)|,? (?:please|thanks)\W*$"
-)
-_VERB_TYPES = {
-    "fix": "fix repair correct resolve handle prevent stop debug patch",
-    "feat": "add implement create build support introduce allow enable make write show",
-    "refactor": "refactor rename move extract simplify split clean restructure rewrite replace inline",
-    "perf": "speed optimise optimize cache",
-    "docs": "document",
+# In both, group 1 is the scope and group 2 is the rest of the subject.
+_PREFIXES = {
+    "type": re.compile(rf"(?i)(?:{_TYPES})(?:\(([^()]+)\))?!?: +(.+)"),
+    "area": re.compile(r"([\w./-]+): +(.+)"),
 }
+_TICKET = r"[A-Z][A-Z0-9]{1,9}-\d+"
+_OPENING_TICKET = re.compile(rf"(\[?){_TICKET}(\]?:? +)")
+_WRITTEN_BY_GIT = re.compile(r'(?i)initial commit|init$|revert "|fixup!')
 
 
 class Style(NamedTuple):
@@ -38,101 +33,133 @@ class Style(NamedTuple):
     ticket: str = ""  # Such as "[SHOP-12] ", where subjects open with the ticket that the branch names.
 
 
-def style_of(subjects: Sequence[str], branch: str | None) -> Style:
-    """What most of these subjects do."""
+def _is_majority(some: Sequence[object], whole: Sequence[object]) -> bool:
+    return len(some) * 2 > len(whole)
 
-    def most(matches: Sequence[object]) -> bool:
-        return sum(map(bool, matches)) * 2 > len(subjects)
 
-    subjects = [each for each in subjects if not re.match(r'(?i)initial commit|init$|revert "|fixup!', each)]
-    tickets = [re.match(rf"(\[?){_TICKET}(\]?:? +)", each) for each in subjects]
-    subjects = [
-        each[ticket.end() :] if ticket else each for each, ticket in zip(subjects, tickets, strict=True)
-    ]
-    style, texts = Style(), subjects
-    for prefix, pattern in (("area", _AREA), ("type", _CONVENTIONAL)):
-        if most(found := [re.match(pattern, each) for each in subjects]):
-            style = Style(prefix, tuple(dict.fromkeys(match[1] for match in found if match and match[1])))
-            texts = [match[2] for match in found if match]
+def _ticket_for(branch: str | None, subjects: Sequence[str]) -> str:
+    """Return the branch's ticket as the log writes one, if most subjects open with a ticket."""
+    tickets = [match for match in map(_OPENING_TICKET.match, subjects) if match]
     named = re.search(rf"\b{_TICKET}", (branch or "").upper())
-    if named and most(tickets) and (sample := next(filter(None, tickets))):
-        style = style._replace(ticket=f"{sample[1]}{named[0]}{sample[2]}")
-    return style._replace(
-        lower_case=sum(each[:1].islower() for each in texts) * 2 > len(texts),
-        full_stop=most([each.endswith(".") for each in texts]),
+    if named and _is_majority(tickets, subjects):
+        return f"{tickets[0][1]}{named[0]}{tickets[0][2]}"
+    return ""
+
+
+def style_of(subjects: Sequence[str], branch: str | None) -> Style:
+    """Return the style that most of these commit subjects follow."""
+    subjects = [subject for subject in subjects if not _WRITTEN_BY_GIT.match(subject)]
+    ticket = _ticket_for(branch, subjects)
+    texts = [re.sub(f"^{_OPENING_TICKET.pattern}", "", subject) for subject in subjects]
+    prefix = "none"
+    scopes: list[str] = []
+    for name, pattern in _PREFIXES.items():
+        matches = [match for match in map(pattern.match, texts) if match]
+        if _is_majority(matches, texts):
+            prefix = name
+            scopes = [match[1] for match in matches if match[1]]
+            texts = [match[2] for match in matches]
+            break
+    return Style(
+        prefix,
+        tuple(dict.fromkeys(scopes)),
+        lower_case=_is_majority([text for text in texts if text[:1].islower()], texts),
+        full_stop=_is_majority([text for text in texts if text.endswith(".")], texts),
+        ticket=ticket,
     )
 
 
 def draft_message(style: Style, changes: Sequence[str], paths: Sequence[str], kind: str | None = None) -> str:
-    """The subject holds as many of `changes` as fit, and the body whatever it could not say."""
-    changes = list(dict.fromkeys(re.sub(_ERRAND, "", each).rstrip(" .") or each for each in changes))
-    opening = style.ticket + _opening(style, kind or _type_of(changes[0], paths), paths)
-    room = _SUBJECT_LIMIT - len(opening) - style.full_stop
-    text = _shortened(changes[0], room)
-    rest = changes[1:] if text == changes[0] else changes
-    while rest and len(text) + 2 + len(rest[0]) <= room:
-        text += f"; {lowered(rest.pop(0))}"
-    subject = opening + (lowered if style.lower_case else capitalised)(text) + "." * style.full_stop
+    """Return a message whose subject holds as many of `changes` as fit, and whose body has the rest.
+
+    `kind` is the Conventional Commits type, where the caller knows it.
+    """
+    changes = list(dict.fromkeys(scrub(one_line(change)).rstrip(" .") for change in changes))
+    opening = style.ticket + _prefix(style, kind or _type_of(changes[0], paths), paths)
+    ending = "." if style.full_stop else ""
+    room = _LINE_LIMIT - len(opening) - len(ending)
+    first = _in_case_of(style, changes[0])
+    subject = shortened(first, room)
+    rest = changes
+    if subject == first:
+        rest = changes[1:]
+        while rest and len(f"{subject}; {rest[0]}") <= room:
+            subject += f"; {lowered(rest.pop(0))}"
     bullet = "- " if len(changes) > 1 else ""
-    body = "\n".join(wrapped(each, bullet) for each in rest[:_LISTED_CHANGES])
-    return f"{subject}\n\n{body}".strip()
+    body = [wrapped(change, bullet) for change in rest[:_LISTED_CHANGES]]
+    if len(rest) > _LISTED_CHANGES:
+        body.append(f"{bullet}And {count(len(rest) - _LISTED_CHANGES, 'more change')}")
+    return "\n".join([opening + subject + ending, "", *body]).strip()
+
+
+def _in_case_of(style: Style, change: str) -> str:
+    """Return `change` with the first letter that the log's subjects have after their prefix."""
+    if style.prefix != "none":
+        change = change.removeprefix("Fix: ")
+    if not style.lower_case:
+        return capitalised(change)
+    text = lowered(change)
+    # An acronym keeps its capitals, and commitlint refuses those at the start.
+    if text.lstrip("\"'`")[:1].isupper():
+        return f"work on {text}"
+    return text
 
 
 def wrapped(text: str, bullet: str = "") -> str:
-    indent = " " * len(bullet)
+    """Return `text` as a paragraph or a list entry for a commit's body, without personal details."""
     return textwrap.fill(
-        bullet + text,
-        _SUBJECT_LIMIT,
-        subsequent_indent=indent,
+        bullet + scrub(text),
+        _LINE_LIMIT,
+        subsequent_indent=" " * len(bullet),
         break_long_words=False,
         break_on_hyphens=False,
     )
 
 
 def describe_files(files: Sequence[Dirty]) -> str:
-    """All that can be said where nobody has said what the change is for."""
+    """Return a subject that names the files, for a change whose purpose nobody has stated."""
     if len(files) == 1 and files[0].renamed_from:
         return f"Rename {files[0].renamed_from} to {files[0].path}"
     changes = {file.change for file in files}
-    verb = "Add" if changes == {"new"} else "Remove" if changes == {"deleted"} else "Update"
+    verb = "Update"
+    if changes == {"new"}:
+        verb = "Add"
+    elif changes == {"deleted"}:
+        verb = "Remove"
     names = list(dict.fromkeys(posixpath.basename(file.path) for file in files))
-    if len(names) == len(files) <= 3 and len(listing(names)) < 50:
+    if len(files) == 1 or (len(names) == len(files) <= 3 and len(listing(names)) < 50):
         return f"{verb} {listing(names)}"
     folder = posixpath.commonpath([posixpath.dirname(file.path) for file in files])
     if folder:
         return f"{verb} {count(len(files), 'file')} in {folder}"
-    return (
-        f"{verb} {names[0]} and {count(len(files) - 1, 'other file')}" if files[1:] else f"{verb} {names[0]}"
-    )
+    return f"{verb} {names[0]} and {count(len(files) - 1, 'other file')}"
 
 
-def _shortened(text: str, room: int) -> str:
-    """Cut at the end of a clause where there is one."""
-    if len(text) <= room:
-        return text
-    breaks = [
-        match.start() for match in re.finditer(r"[,;:] | \(| — | (?:and|so|because|but) ", text[: room + 9])
-    ]
-    fitting = [each for each in breaks if room // 3 <= each <= room and text[:each].count("`") % 2 == 0]
-    return text[: fitting[-1]] if fitting else clip(text, room)
+def _scope_of(style: Style, paths: Sequence[str]) -> str | None:
+    """Return the first of the log's scopes that is part of every path."""
+    parts_of_paths = [set(re.split(r"[/.]", path)) for path in paths]
+    for scope in style.scopes:
+        if all(parts.issuperset(scope.split("/")) for parts in parts_of_paths):
+            return scope
+    return None
 
 
-def _opening(style: Style, kind: str, paths: Sequence[str]) -> str:
-    parts = [set(re.split(r"[/.]", path)) for path in paths]
-    scope = next((each for each in style.scopes if all(set(each.split("/")) <= part for part in parts)), None)
+def _prefix(style: Style, kind: str, paths: Sequence[str]) -> str:
+    scope = _scope_of(style, paths)
     if style.prefix == "type":
-        return f"{kind}({scope}): " if scope else f"{kind}: "
+        return f"{kind}({scope}): " if scope and scope != kind else f"{kind}: "
     if style.prefix == "area":
-        return f"{scope or re.split(r'[/.]', paths[0].lstrip('.'))[0]}: "
+        top_folder = re.split(r"[/.]", paths[0].lstrip("."))[0]
+        return f"{scope or top_folder}: "
     return ""
 
 
 def _type_of(change: str, paths: Sequence[str]) -> str:
-    if all(path.endswith((".md", ".rst", ".adoc")) or path.startswith("docs/") for path in paths):
+    """Return the Conventional Commits type, from the kind of the files or else from the change's verb."""
+    if all(path.endswith((".md", ".mdx", ".rst", ".adoc")) or path.startswith("docs/") for path in paths):
         return "docs"
     if all(re.search(r"(?:^|[/_.])(?:tests?|specs?)(?:$|[/_.])", path) for path in paths):
         return "test"
     if all(path.startswith((".github/workflows/", ".gitlab-ci", ".circleci/")) for path in paths):
         return "ci"
-    verb = change.partition(" ")[0].lower()
-    return next((kind for kind, verbs in _VERB_TYPES.items() if verb in verbs.split()), "chore")
+    return change_type(change)

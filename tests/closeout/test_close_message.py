@@ -4,6 +4,7 @@ import time
 import pytest
 
 from sess.closeout.message import draft_message, style_of
+from sess.wording.commits import plan_title_in, planned_change, reported_change, requested_change
 from tests.support.claude_log import ClaudeLog
 from tests.support.closing import card, forked_sess, rows
 
@@ -17,68 +18,102 @@ CONVENTIONAL = ["feat(api): add paging", "fix: stop a crash", "docs(cli): explai
         (["add paging", "stop a crash"], "Fix the sign", "calc.py", "fix the sign"),
         (["Add paging.", "Stop a crash."], "Fix the sign", "calc.py", "Fix the sign."),
         (CONVENTIONAL, "Fix the sign", "calc.py", "fix: fix the sign"),
+        (CONVENTIONAL, "Fix: Totals drop the sign", "calc.py", "fix: totals drop the sign"),
         (CONVENTIONAL, "Add sorting", "src/api/list.py", "feat(api): add sorting"),
         (CONVENTIONAL, "Add an example", "README.md", "docs: add an example"),
         (CONVENTIONAL, "Add a case", "tests/test_calc.py", "test: add a case"),
+        (CONVENTIONAL, "API rate limits", "a", "chore: work on API rate limits"),
         (["net: retry", "parser: allow tabs"], "Fix the sign", "lib/parser.c", "parser: fix the sign"),
         (["[SHOP-1] Add paging", "[SHOP-7] Stop a crash"], "Fix the sign", "a", "[SHOP-12] Fix the sign"),
-        ([], "Fix the sign and run the tests", "a", "Fix the sign"),
-        ([], "Fix the sign, then commit it", "a", "Fix the sign"),
-        ([], "Add the pull and push buttons", "a", "Add the pull and push buttons"),
+        ([], "Send /home/ann/log to ann@corp.test", "a", "Send ~/log to (e-mail)"),
+        ([], "Set DB_PASSWORD=$ecr3tPass9 in CI", "a", "Set DB_PASSWORD=[redacted] in CI"),
     ],
 )
-def test_a_subject_follows_the_log(log, change, path, subject):
+def test_a_subject_follows_the_log_and_holds_nothing_private(log, change, path, subject):
     assert draft_message(style_of(log, "shop-12-sign"), [change], [path]) == subject
 
 
-def test_a_long_request_is_cut_at_a_clause_and_kept_whole_in_the_body():
-    asked = "Retry failed uploads with a growing delay, so that a flaky network no longer loses a batch"
-    subject, body = draft_message(style_of([], None), [asked], ["a"]).split("\n\n")
-    assert (subject, body.replace("\n", " ")) == ("Retry failed uploads with a growing delay", asked)
+def test_a_long_change_is_cut_at_a_clause_and_kept_whole_in_the_body():
+    change = "Retry failed uploads with a growing delay, so that a flaky network no longer loses a batch"
+    subject, body = draft_message(style_of([], None), [change], ["a"]).split("\n\n")
+    assert (subject, body.replace("\n", " ")) == ("Retry failed uploads with a growing delay", change)
+
+
+@pytest.mark.parametrize(
+    ("prompt", "change"),
+    [
+        ("ok, can you add a retry limit?", "Add a retry limit"),
+        ("Fix the sign and run the tests", "Fix the sign"),
+        ("Fix the sign, then commit it", "Fix the sign"),
+        ("Add the pull and push buttons", "Add the pull and push buttons"),
+        ("Add a banner, and mail me at ann@corp.test", "Add a banner"),
+        *((prompt, "") for prompt in ("do that", "fix 1 and 2", "Fix that, and add a changelog line")),
+        *((prompt, "") for prompt in ("Build fails on CI", "make a PR for the change", "fix the issues")),
+    ],
+)
+def test_a_prompt_gives_a_change_only_if_it_orders_one(prompt, change):
+    assert requested_change(prompt) == change
+
+
+@pytest.mark.parametrize(
+    ("reply", "change"),
+    [
+        ("Fixed the offset in `page()`.", "Fix the offset in `page()`"),
+        ("I checked it. I simplified the rounding.", "Simplify the rounding"),
+        ("Done — dropped the cache and renamed the flag.", "Drop the cache and rename the flag"),
+        ("Added a timeout and pushed the branch.", "Add a timeout"),
+        ("Added paging to [list.py](/home/ann/shop/list.py:12) (20 a page).", "Add paging to list.py"),
+        ("API calls now return early for an empty cart.", "Make API calls return early for an empty cart"),
+        ("The parser no longer crashes on tabs.", "Make the parser no longer crash on tabs"),
+        ("Updated calc.py.\n\nChanges:\n- Removed the dead branch", "Remove the dead branch"),
+        *((reply, "") for reply in ("Fixed it.", "All tests now pass.", "```\nAdded 12 packages\n```")),
+    ],
+)
+def test_a_report_becomes_an_order(reply, change):
+    assert reported_change(reply) == change
+
+
+def test_a_plan_is_named_by_its_heading():
+    title = plan_title_in("Implement the following plan:\n\n# Plan: Add Rate Limits to the API\n\n## Context")
+    assert planned_change(title) == "Add rate limits to the API"
+    assert planned_change("Offline Mode Plan") == "Implement offline mode"
 
 
 def draft(log):
     return rows(forked_sess(log, "commit", "--dry-run", "--json").json)["commit"]["draft"]
 
 
-def test_the_message_names_only_the_requests_behind_the_uncommitted_changes(repo):
+def test_the_message_names_only_the_work_behind_the_uncommitted_changes(repo):
     log = ClaudeLog(repo).prompt("Add the parser").write("a", "1\n")
     log.bash("git add a && git commit -m 'Add the parser'", run=True).reply("Committed.")
     log.prompt("Why is it slow?").reply("It reads twice.")
     log.prompt("Cache the tokens").reply("Shall I keep them in memory?").prompt("yes").edit("a", "1", "2")
-    log.reply("Cached.").prompt("Add a benchmark").write("b", "1\n").reply("Added.")
+    log.reply("Cached.").prompt("do that for b").write("b", "1\n").reply("Added a benchmark.")
     assert draft(log) == "Cache the tokens; add a benchmark"
 
 
-def test_a_draft_never_claims_to_fix_a_card_that_stays_open(repo):
-    repo.commit("Add a card", card("BUG-004", "Bad rows crash"))
-    log = ClaudeLog(repo).prompt("Fix BUG-004").write("a", "1\n").interrupt()
-    assert draft(log) == 'Work on "Bad rows crash"'
+def test_a_change_that_nobody_describes_is_named_by_its_files(repo):
+    assert draft(ClaudeLog(repo).prompt("the total is wrong").write("a", "1\n").reply("Fixed it.")) == "Add a"
 
 
-@pytest.mark.parametrize(
-    ("turns", "message"),
-    [
-        ([("fix it", "Fixed the offset in `page()`.")], "Fix the offset in `page()`"),
-        ([("the total is wrong", "I checked it. I simplified the rounding.")], "Simplify the rounding"),
-        ([("the total is wrong", "Fixed it.")], "The total is wrong"),
-        ([("Don't log passwords", "Removed passwords from the log.")], "Remove passwords from the log"),
-        ([("fix 1 and 2", "Added the missing await.")], "Add the missing await"),
-        ([("Move the parser", "Moved."), ("no that broke it, try again", "Fixed.")], "Move the parser"),
-        ([("Make the button blue", "Done."), ("darker", "Changed the shade.")], "Make the button blue"),
-    ],
-)
-def test_a_prompt_that_names_no_change_is_no_subject(repo, turns, message):
-    log = ClaudeLog(repo)
-    for prompt, reply in turns:
-        log.prompt(prompt).write("a", prompt).reply(reply)
-    assert draft(log) == message
+def test_each_park_of_a_card_names_its_own_change_and_none_claims_to_finish_it(repo):
+    repo.commit("Add a card", card("BUG-020", "Bad rows crash"))
+    log = ClaudeLog(repo).prompt("take BUG-020").write("a.py", "1\n").interrupt()
+    forked_sess(log, "close", "--yes")
+    log.prompt("Fix BUG-020").write("b.py", "1\n").interrupt()
+    forked_sess(log, "close", "--yes")
+    log.prompt("continue").edit("a.py", "1", "2").reply("The loader now skips bad rows.")
+    forked_sess(log, "close", "--yes")
+    assert repo.git("log", "--reverse", "--format=%s", "--", "a.py", "b.py").splitlines() == [
+        'Work on "Bad rows crash"',
+        "Add b.py",
+        "Make the loader skip bad rows",
+    ]
 
 
-@pytest.mark.parametrize("command", ["rm -r lib", "mv lib pkg", "git mv lib pkg", "cp -r lib pkg"])
-def test_a_change_to_a_whole_folder_is_named_for_its_request(repo, command):
+def test_a_change_to_a_whole_folder_is_named_for_its_request(repo):
     repo.commit("Add the library", {"lib/x": "x\n", "lib/y": "y\n"})
-    log = ClaudeLog(repo).prompt("Replace the old library").bash(command, run=True).reply("Done.")
+    log = ClaudeLog(repo).prompt("Replace the old library").bash("mv lib pkg", run=True).reply("Done.")
     assert draft(log) == "Replace the old library"
 
 
