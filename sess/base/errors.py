@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 
 class SessError(Exception):
-    """What went wrong and on what, with the way out in `hint`. `details` joins the JSON failure."""
+    """A failure with a message for the person, a `hint` at the fix, and `details` for the JSON output."""
 
     exit_code = 1
 

@@ -8,7 +8,7 @@ def warn(message: str) -> None:
 
 
 def take_warnings() -> list[str]:
-    """Each distinct warning since the last call, oldest first."""
+    """Return each distinct warning since the last call, oldest first."""
     messages = list(_pending)
     _pending.clear()
     return messages

@@ -5,6 +5,7 @@ import sys
 
 
 def _base(variable: str, on_linux: str) -> str:
+    """Return the folder that an XDG variable names, or else this platform's default."""
     configured = os.environ.get(variable, "")
     if os.path.isabs(configured):
         return configured

@@ -17,7 +17,7 @@ _MARKDOWN_ESCAPE = re.compile(rf"\\([{re.escape(string.punctuation)}])|(?<!`)(`+
 
 
 def plain(text: str) -> str:
-    """`text` with nothing that a terminal would act on. Newlines and tabs stay."""
+    """Return `text` with nothing that a terminal would act on. Newlines and tabs stay."""
     if text.isprintable():
         return text
     text = _ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
@@ -25,46 +25,48 @@ def plain(text: str) -> str:
 
 
 def spelled_out(text: str) -> str:
-    """With each control character written as its escape, for a command that must be read whole."""
+    """Return `text` with each control character written as an escape, for a command that is read whole."""
     return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
 
 
 def safe(text: str) -> str:
-    """Plain, and with secrets masked."""
+    """Return `text` with no control characters, and with its secrets masked."""
     return mask_secrets(plain(text))
 
 
 def clip(text: str, limit: int) -> str:
-    """At most `limit` characters, cut between words where that costs little."""
+    """Return at most `limit` characters of `text`, cut between words where that costs little."""
     if len(text) <= limit:
         return text
     cut = text.rfind(" ", limit * 2 // 3, limit)
-    kept = text[: cut if cut > 0 else max(limit - 1, 0)].rstrip(" ,;:-—(")
+    if cut <= 0:
+        cut = max(limit - 1, 0)
+    kept = text[:cut].rstrip(" ,;:-—(")
     if kept.count("`") % 2 and kept.rfind("`") > limit // 3:
         kept = kept[: kept.rfind("`")].rstrip(" ,;:-—(")
     return kept + "…"
 
 
 def one_line(text: str, limit: int | None = None) -> str:
-    """Safe text on a single line. Masking comes first, since a clipped secret is no longer recognised."""
+    """Return safe text on one line. Masking comes first, since a clipped secret is no longer recognised."""
     line = " ".join(safe(text).split())
     return line if limit is None else clip(line, limit)
 
 
 def markdown(text: str) -> str:
-    """One safe line that Markdown shows as it is. Code spans stay code; nothing else is markup."""
+    """Return one safe line that Markdown shows as it is. Code spans stay code; nothing else is markup."""
     pieces = _CODE_SPAN.split(one_line(text))
     pieces[::2] = [_INLINE_MARKUP.sub(r"\\\g<0>", prose) for prose in pieces[::2]]
     return _BLOCK_MARKUP.sub(r"\1\\", "".join(pieces), count=1)
 
 
 def unmarkdown(text: str) -> str:
-    """The inverse of `markdown`: drops backslash escapes outside code spans."""
+    """Return the text that `markdown` was given, by dropping backslash escapes outside code spans."""
     return _MARKDOWN_ESCAPE.sub(lambda match: match[1] or match[0], text)
 
 
 def code(text: str) -> str:
-    """`text` as one Markdown code span, whatever backticks it holds."""
+    """Return `text` as one Markdown code span, whatever backticks it holds."""
     body = safe(text).replace("\n", " ")
     fence = "`" * (max(map(len, re.findall("`+", body)), default=0) + 1)
     padding = " " if body.startswith("`") or body.endswith("`") else ""
@@ -72,24 +74,32 @@ def code(text: str) -> str:
 
 
 def slug(text: str, limit: int = 32) -> str:
-    """Lower-case ASCII words joined by hyphens, for a file name. May be empty."""
+    """Return the ASCII words of `text` in lower case, joined by hyphens. The result may be empty."""
     joined = "-".join(re.findall(r"[a-z0-9]+", safe(text).lower()))
-    return joined if len(joined) <= limit else joined[: limit + 1].rsplit("-", 1)[0][:limit]
+    if len(joined) <= limit:
+        return joined
+    return joined[: limit + 1].rsplit("-", 1)[0][:limit]
 
 
 def count(number: int, noun: str, plural: str = "") -> str:
-    """`1 file`, `2 files`."""
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
+    """Return a number with its noun, as in `1 file` or `2 files`."""
+    if number != 1:
+        noun = plural or f"{noun}s"
+    return f"{number:,} {noun}"
 
 
 def listing(names: Sequence[str], limit: int = 3) -> str:
-    """`a, b and c`, or `a, b, c and 4 more`."""
-    shown = [*names[:limit], f"{len(names) - limit} more"] if len(names) > limit else list(names)
-    return f"{', '.join(shown[:-1])} and {shown[-1]}" if len(shown) > 1 else "".join(shown)
+    """Return names as `a, b and c`, or past `limit` as `a, b, c and 4 more`."""
+    shown = list(names[:limit])
+    if len(names) > limit:
+        shown.append(f"{len(names) - limit} more")
+    if len(shown) < 2:
+        return "".join(shown)
+    return f"{', '.join(shown[:-1])} and {shown[-1]}"
 
 
 def age(seconds: float) -> str:
-    """A duration in its largest unit: `45s`, `12m`, `3h`, `2d`."""
+    """Return a duration in its largest unit: `45s`, `12m`, `3h`, `2d`."""
     for unit, size in (("d", 86400), ("h", 3600), ("m", 60)):
         if seconds >= size:
             return f"{int(seconds // size)}{unit}"

@@ -117,7 +117,7 @@ class Git:
         return result.text
 
     def own_path(self, name: str) -> str:
-        """Where git keeps `name`, such as `index` or `hooks`. A worktree or a setting may have moved it."""
+        """Return where git keeps `name`, such as `index` or `hooks`. A worktree or a setting may move it."""
         return self.out("rev-parse", "--path-format=absolute", "--git-path", name)
 
     def maybe(self, *arguments: str) -> str | None:
@@ -132,15 +132,15 @@ def hook_locale() -> dict[str, str]:
 
 
 def as_lines(items: Iterable[str]) -> bytes:
-    """Input for a git command that takes `--stdin`."""
+    """Return the input for a git command that takes `--stdin`."""
     return "".join(f"{item}\n" for item in items).encode(errors="surrogateescape")
 
 
 def as_fields(names: Iterable[str]) -> bytes:
-    """Input for a git command that takes `-z --stdin`."""
+    """Return the input for a git command that takes `-z --stdin`."""
     return b"".join(os.fsencode(name) + b"\0" for name in names)
 
 
 def literal(path: str) -> str:
-    """A pathspec for exactly this path. Unlike `--literal-pathspecs`, it does not leak into hooks."""
+    """Return a pathspec for exactly this path. Unlike `--literal-pathspecs`, it does not leak into hooks."""
     return f":(literal,top){path}"

@@ -112,7 +112,7 @@ def test_a_damaged_state_file_is_set_aside_not_overwritten(sandbox, damage):
     with Store().editing("doc") as data:
         data["x"] = 1
     assert Store().load("doc") == {"x": 1}
-    assert [each.read_text() for each in sandbox.state.glob("doc.damaged-*")] == [damaged]
+    assert [file.read_text() for file in sandbox.state.glob("doc.damaged-*")] == [damaged]
     assert "damaged" in take_warnings()[0]
 
 

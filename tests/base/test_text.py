@@ -1,3 +1,5 @@
+import re
+
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
@@ -13,13 +15,13 @@ def test_a_secret_is_masked_before_it_is_clipped():
 
 @given(st.text() | MARKUP)
 def test_plain_text_has_no_control_characters(text):
-    assert not any(ord(each) < 32 and each not in "\n\t" or 127 <= ord(each) < 160 for each in plain(text))  # noqa: RUF021
+    assert not re.search(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]", plain(text))
 
 
 @given(MARKUP)
 def test_markdown_renders_as_text_and_reads_back(text):
     tokens = MarkdownIt().parse(f"- {markdown(text)}")
-    assert {each.type for token in tokens for each in token.children or ()} <= {"text", "code_inline"}
+    assert {child.type for token in tokens for child in token.children or ()} <= {"text", "code_inline"}
     assert {token.tag for token in tokens} <= {"ul", "li", "p", ""}
     assert unmarkdown(markdown(text)) == one_line(text)
 

@@ -21,7 +21,7 @@ def chosen(runner, *flags):
 def test_two_live_sessions_need_a_choice_unless_one_of_them_calls(repo):
     first, second = session(repo, "Fix a").go_live(), session(repo, "Fix b").go_live()
     refused = repo.sess("status", "--json", code=3)
-    assert {each["id"] for each in refused.json["candidates"]} == {first.id, second.id}
+    assert {candidate["id"] for candidate in refused.json["candidates"]} == {first.id, second.id}
     assert "--session" in refused.err
     assert chosen(first) == first.id
     cleared = first.clear()

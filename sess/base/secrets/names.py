@@ -1,4 +1,7 @@
-"""Credentials that are known by the name that they are given to, such as `password`."""
+"""Credentials that are known by the name that they are given to, such as `password`.
+
+Most patterns here stay strings, since few texts need them and `re` compiles each on first use.
+"""
 
 import re
 from collections.abc import Iterator
@@ -60,7 +63,7 @@ _RANDOM = (
     r"(?=(?:[A-Za-z_+/-]{0,20}\d){3})([\w+/-]{20,}+=*+)(?![(\[]|\.\w)"
 )
 # What people write beside such a name that is no credential: a variable, a path, a card, a length, a scheme.
-_ORDINARY = re.compile(
+_ORDINARY = (
     r"(?i)(?:access|refresh|auth|api|id|csrf|session|user|new|old|hashed)_(?:token|key|password)"
     r"|/(?:home|Users|tmp|var|srv|usr|opt|root|work)\b.*|(?-i:[a-z]*(?:/[a-z][a-z_.-]*\d?){2,})"
     r"|(?-i:BUG|DEBT|GAP|PR)-\w{1,6}|\d+-(?:char(?:acter)?|digit|bit|byte)s?"
@@ -68,14 +71,14 @@ _ORDINARY = re.compile(
     r"|oauth2|x509|utf-?8)(?:[_-][a-z]+|array)*"
 )
 # A password of plain letters looks like any other word, so those that forms and validators use are listed.
-_ABOUT_PASSWORDS = re.compile(
+_ABOUT_PASSWORDS = (
     r"(?i)(?:min|max)(?:imum)?(?:[_-]?(?:len|length|size|chars))?(?:[=:]\d{0,3})?|required|optional|nullable"
     r"|(?:valid|confirm|verific|authentic|expir|rot)ation|validators?|encryption|complexity|strength|mismatch"
     r"|incorrect|mandatory|sensitive|readonly|writeonly|autocomplete|placeholder|plaintext|whitespace|undefined"
     r"|alphanumeric|(?:lower|upper)case|(?:character|argument|parameter|requirement)s?"
 )
 # A person might choose one of these as a password, but no issuer would: a ticket, a version, a name.
-_NEVER_A_TOKEN = re.compile(
+_NEVER_A_TOKEN = (
     r"[A-Z]{2,8}-\d{1,5}|(?:[~^v]|[>=]= ?)?\d{1,3}\.\d{1,3}\.(?:\d{1,3}|x)(?:-[a-z]+[.\d]*| .*)?"
     r"|(?:[a-z]{2,15}[_-])+(?:v\d|2fa)"
 )
@@ -105,13 +108,13 @@ def _is_ordinary(value: str, name: re.Match[str], text: str) -> bool:
     """Return whether `value` is something that people often write after such a name, and no credential."""
     if text.endswith(value, 0, name.end()):  # In `secret=secret` the value is a variable.
         return True
-    if _ORDINARY.fullmatch(value):
+    if re.fullmatch(_ORDINARY, value):
         return True
     if _names_a_password(name):
-        return bool(_ABOUT_PASSWORDS.fullmatch(value))
+        return bool(re.fullmatch(_ABOUT_PASSWORDS, value))
     if name[0] == "token" and re.fullmatch(r"[a-z]{1,7}|\d{1,6}", value):  # A parser's token, or a count.
         return True
-    return bool(_NEVER_A_TOKEN.fullmatch(value))
+    return bool(re.fullmatch(_NEVER_A_TOKEN, value))
 
 
 def _names_in(lowered: str) -> Iterator[re.Match[str]]:
