@@ -24,6 +24,7 @@ _SET_UP = "Get started"
 # Each command, with its heading in `sess --help`.
 COMMANDS = {
     "status": _FOLLOW,
+    "show": _FOLLOW,
     "note": _FOLLOW,
     "handover": _FINISH,
     "resume": _FINISH,

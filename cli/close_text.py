@@ -4,6 +4,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 
+from sess.base.markdown import find_frontmatter
 from sess.base.text import count, listing, one_line, safe
 from sess.cli.options import Common
 from sess.cli.output import Style, Styled, show, tell
@@ -16,7 +17,6 @@ from sess.closeout.leftovers import left_by, left_now
 from sess.closeout.moves import Move
 from sess.closeout.plan import Plan, Undelivered
 from sess.closeout.review import Review
-from sess.ledger.files.header import find_frontmatter
 from sess.ledger.model import OwnedFile
 from sess.ledger.workspace import Workspace
 from sess.repo.checkout import Checkout

@@ -15,6 +15,7 @@ from sess.cli.subjects import subject_json, subject_line
 from sess.ledger.files.handover import render_handover, write_handover
 from sess.ledger.files.relay import relay
 from sess.ledger.gather import gather
+from sess.ledger.handover.snapshots import header_for
 from sess.ledger.handover.summary import summarise
 from sess.ledger.handover.triggers import triggers
 from sess.ledger.model import OpenItem, Subject
@@ -27,7 +28,7 @@ from sess.ledger.workspace import HANDOVER_FILE
 def _check(common: Common, subject: Subject) -> int:
     found = triggers(read_digest(subject.session) if subject.session else Digest())
     if common.json:
-        show_json({"session": subject_json(subject), "triggers": [each._asdict() for each in found]})
+        show_json({"session": subject_json(subject), "triggers": [trigger._asdict() for trigger in found]})
     else:
         show(f"{'A' if found else 'No'} handover is due for {subject_line(subject)}{':' if found else '.'}")
         for trigger in found:
@@ -36,13 +37,17 @@ def _check(common: Common, subject: Subject) -> int:
 
 
 def _item_line(item: OpenItem) -> str:
-    remarks = "; ".join(filter(None, [item.detail, item.owner and f"Owner: {item.owner}"]))
-    return f"[{item.status}] {item.text}" + (f" ({remarks})" if remarks else "")
+    remarks = [item.detail] if item.detail else []
+    if item.owner:
+        remarks.append(f"Owner: {item.owner}")
+    line = f"[{item.status}] {item.text}"
+    return f"{line} ({'; '.join(remarks)})" if remarks else line
 
 
 def _handover_json(
     subject: Subject, summary: Summary, path: str | None, relayed: Sequence[Mapping[str, object]]
 ) -> dict[str, object]:
+    spoken = [message for message in summary.conversation.in_order() if message.role != "check"]
     return {
         "session": subject_json(subject),
         "path": path,
@@ -51,11 +56,13 @@ def _handover_json(
         "completed": summary.completed,
         "current_state": "\n".join(summary.current_state),
         "open_items": [*map(_item_line, summary.open_items), *summary.repository_items],
-        "decisions": [each._asdict() for each in summary.decisions],
+        "decisions": [decision._asdict() for decision in summary.decisions],
         "instructions": summary.instructions,
         "watch_outs": summary.watch_outs,
         "lessons": summary.lessons,
-        "files": [each._asdict() for each in summary.files],
+        "files": [file._asdict() for file in summary.files],
+        "conversation": [{"role": message.role, "text": message.text} for message in spoken],
+        "transcript": summary.conversation.transcript,
         "next_action": summary.next_action,
         "relayed": relayed,
     }
@@ -82,24 +89,30 @@ def command(
     workspace, subject, live = open_subject(common, writes=not (to_stdout or check))
     if check:
         return _check(common, subject)
-    told = (
-        [make_note(workspace, {"kind": "next", "text": next_action})] if (next_action or "").strip() else []
-    )
-    situation = gather(workspace, subject, live, next_action=next_action if told else None)
-    summary, relayed = summarise(situation), []
-    if not to_stdout:
-        write_handover(situation, summary)
-        relayed = relay(situation, summary)
-        if told and subject.session:  # For the person alone, a stored next step would park the close.
-            add_notes(workspace.store, subject, told)
+    if next_action is not None and not next_action.strip():
+        next_action = None
+    notes = [make_note(workspace, {"kind": "next", "text": next_action})] if next_action else []
+    situation = gather(workspace, subject, live, next_action=next_action)
+    summary = summarise(situation)
+    if to_stdout:
+        if common.json:
+            show_json(_handover_json(subject, summary, None, []))
+        else:
+            show(render_handover(header_for("handover", situation, summary), summary).rstrip("\n"))
+        return 0
+    is_in_file = write_handover(situation, summary) is not None
+    relayed = relay(situation, summary)
+    if notes and subject.session:  # For the person alone, a stored next step would park the close.
+        add_notes(workspace.store, subject, notes)
     if common.json:
-        show_json(_handover_json(subject, summary, None if to_stdout else HANDOVER_FILE, relayed))
-    elif to_stdout:
-        show(render_handover(situation, summary).rstrip("\n"))
-    else:
+        show_json(_handover_json(subject, summary, HANDOVER_FILE if is_in_file else None, relayed))
+        return 0
+    if is_in_file:
         tell(f"Wrote {HANDOVER_FILE} for {subject_line(subject)}.")
-        for each in relayed:
-            tell(f"Relayed to {each['path']}: {each['text']}")
-        tell(Styled("Paste this at the start of the next session:", "dim"), "\n")
-        show(summary.opener)
+    else:
+        tell(f"Git tracks {HANDOVER_FILE}, so the private handover is kept in the state folder instead.")
+    for message in relayed:
+        tell(f"Relayed to {message['path']}: {message['text']}")
+    tell(Styled("Paste this at the start of the next session:", "dim"), "\n")
+    show(summary.opener)
     return 0

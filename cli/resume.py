@@ -20,7 +20,8 @@ from sess.cli.selection import follow_named_session
 from sess.cli.wrapping import show_folded
 from sess.ledger.model import NO_AGENT, Subject
 from sess.ledger.resume.briefing import Briefing, brief
-from sess.ledger.resume.candidates import Candidate, find_candidates, matching
+from sess.ledger.resume.candidate import Candidate, matching
+from sess.ledger.resume.candidates import find_candidates
 from sess.ledger.resume.launch import check_client, prepare_launch, start
 from sess.ledger.resume.take import holder_of, take
 from sess.ledger.select_session import choose_subject, own_subject
@@ -42,10 +43,12 @@ class _Row(NamedTuple):
     @property
     def title(self) -> str:
         candidate = self.candidate
-        when = f"{age(time.time() - candidate.written)} ago" if candidate.written else ""
-        return " · ".join(
-            filter(None, (one_line(candidate.name), candidate.kind, when, candidate.header.branch))
-        )
+        parts = [one_line(candidate.name), candidate.kind]
+        if candidate.written:
+            parts.append(f"{age(time.time() - candidate.written)} ago")
+        if candidate.header.branch:
+            parts.append(candidate.header.branch)
+        return " · ".join(parts)
 
 
 def command(
@@ -70,7 +73,7 @@ def command(
     follow_named_session(common, writes=not peek)
     here, live = open_workspace(common.folder, offline=common.offline), clients.live_sessions()
     agent = None if launch else _agent_taking(common, here, live)
-    rows = [_Row(each, holder_of(each, live, agent)) for each in find_candidates(here, live)]
+    rows = [_Row(candidate, holder_of(candidate, live, agent)) for candidate in find_candidates(here, live)]
     chosen = _choose(common, here, rows, label, peek)
     if chosen is None:
         if launch:
@@ -78,7 +81,7 @@ def command(
                 "There is nothing to resume, so no client was started.", "See `sess resume --peek`."
             )
         return _show_list(common, here, rows)
-    briefing = brief(chosen, here)
+    briefing = brief(chosen, here, live)
     if peek:
         return _show_briefing(common, rows, briefing, None)
     starting = prepare_launch(launch, briefing.text) if launch else None
@@ -105,33 +108,48 @@ def _agent_taking(common: Common, here: Workspace, live: Sequence[Session]) -> S
     return None if subject.agent == NO_AGENT else subject
 
 
+def _rows_named(rows: Sequence[_Row], label: str) -> list[_Row]:
+    """Return the free rows that `label` names. If none of them is free, the first will say why."""
+    found = matching([row.candidate for row in rows], label)
+    named = [row for row in rows if row.candidate in found]
+    if not named:
+        raise SessError(
+            f"Nothing to resume matches `{one_line(label, 80)}`.",
+            "`sess resume --peek` lists what there is.",
+            _result(rows),
+        )
+    return [row for row in named if not row.obstacle] or named[:1]
+
+
+def _default_rows(free: Sequence[_Row]) -> list[_Row]:
+    """Work that someone chose to leave outranks a session that merely ended, and that outranks a reminder."""
+    for kinds in (("carry", "handover", "snapshot"), ("session",), ("deferred",)):
+        rows = [row for row in free if row.candidate.kind in kinds]
+        if rows:
+            return rows
+    return []
+
+
 def _choose(
     common: Common, here: Workspace, rows: list[_Row], label: str | None, peek: bool
 ) -> Candidate | None:
+    """Return the candidate to take or to peek at, or None to list them all."""
     if label is None:
         free = [row for row in rows if not row.obstacle]
-        # Work that someone chose to leave outranks a session that merely ended.
-        options = [row for row in free if row.candidate.kind != "session"] or free
-        if not options and not peek and (broken := [row for row in rows if row.candidate.problem]):
-            options = broken[:1]  # With nothing else to take, its fault is the answer.
+        options = _default_rows(free)
+        if not options and not peek:  # With nothing else to take, a broken file's fault is the answer.
+            options = [row for row in rows if row.candidate.problem][:1]
     else:
-        found = matching([row.candidate for row in rows], label)
-        named = [row for row in rows if row.candidate in found]
-        if not named:
-            raise SessError(
-                f"Nothing to resume matches `{one_line(label, 80)}`.",
-                "`sess resume --peek` lists what there is.",
-                _result(rows),
-            )
-        options = free = [row for row in named if not row.obstacle] or named[:1]
+        options = free = _rows_named(rows, label)
     if len(options) > 1 and not peek:
         return _ask(common, here, rows, free)
     if len(options) != 1:
         return None
-    if problem := options[0].candidate.problem:
-        problem.details |= _result(rows)
-        raise problem
-    return options[0].candidate
+    candidate = options[0].candidate
+    if candidate.problem:
+        candidate.problem.details |= _result(rows)
+        raise candidate.problem
+    return candidate
 
 
 def _ask(common: Common, here: Workspace, rows: Sequence[_Row], free: Sequence[_Row]) -> Candidate:
@@ -151,7 +169,7 @@ def _row_json(row: _Row) -> dict[str, object]:
         "name": candidate.name,
         "kind": candidate.kind,
         "path": candidate.path,
-        "also": [each.path for each in candidate.older if each.path],
+        "also": [older.path for older in candidate.older if older.path],
         "worktree": str(candidate.workspace.root),
         "session": header.session or candidate.short_id or None,
         "agent": header.agent or None,
@@ -181,8 +199,13 @@ def _show_list(common: Common, here: Workspace, rows: Sequence[_Row]) -> int:
     for row in rows:
         candidate, summary = row.candidate, row.candidate.summary
         show(Styled(row.title, "dim" if row.obstacle else "bold"))
-        for line in filter(None, (summary.topic, summary.next_action and f"Next: {summary.next_action}")):
-            show("  ", one_line(line, 78))
+        if candidate.kind == "deferred":
+            for item in summary.open_items:
+                show(f"  {item.text}")
+        elif summary.topic:
+            show("  ", one_line(summary.topic, 78))
+        if summary.next_action and candidate.kind != "deferred":
+            show("  ", one_line(f"Next: {summary.next_action}", 78))
         if candidate.workspace.root != here.root:
             show(f"  In {candidate.workspace.root}")
         if row.obstacle:
@@ -195,7 +218,7 @@ def _show_list(common: Common, here: Workspace, rows: Sequence[_Row]) -> int:
 def _show_briefing(common: Common, rows: Sequence[_Row], briefing: Briefing, taken: object) -> int:
     if common.json:
         inbox = [{"path": path, **message._asdict()} for path, message in briefing.inbox]
-        drift = [each._asdict() for each in briefing.drift]
+        drift = [change._asdict() for change in briefing.drift]
         show_json(
             {**_result(rows), "taken": taken, "briefing": briefing.text, "drift": drift, "inbox": inbox}
         )

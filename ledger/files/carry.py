@@ -1,38 +1,40 @@
-"""Drafting a session's carry for a park, and the clearing of it for a done-close."""
+"""Drafting a session's carry for a park, and its removal for a done-close."""
 
 from collections.abc import Collection, Sequence
-from contextlib import suppress
-from functools import partial
-from math import inf
 
 from sess.base.errors import SessError
 from sess.base.files import fingerprint, inside, read_text
+from sess.base.markdown import dump_frontmatter
 from sess.base.notices import warn
-from sess.base.text import code, listing, markdown
+from sess.base.privacy import scrub
+from sess.base.text import code, listing
 from sess.cards.model import Card
+from sess.ledger.files import write_lists
 from sess.ledger.files.edits import Edit
 from sess.ledger.files.handover import draft_removal
-from sess.ledger.files.header import FormatError, Header, dump_frontmatter, find_frontmatter, refuse_newer
+from sess.ledger.files.header import FormatError, Header, find_header, raw_value, refuse_newer
 from sess.ledger.files.index import carry_path, is_ledger, is_own_carry, list_carries, split_name
+from sess.ledger.files.markup import inline
 from sess.ledger.files.parse import conflict_line, parse_document
-from sess.ledger.files.sections import Entries, Part, commands_that_show, fit
+from sess.ledger.files.privacy import for_commit
+from sess.ledger.files.write_lists import bullets, section, shortened
+from sess.ledger.handover.layout import sess_command
 from sess.ledger.handover.snapshots import header_for
 from sess.ledger.situation import Situation
 from sess.ledger.state.summary import Summary
 
 POINTER = "Follow the latest Progress block of "
-_CARRY_LIMIT = 40_000
+_COMPLETED_ROOM, _FILES_ROOM = 2000, 20_000  # Characters.
 
 
 def carry_stamp(path: str, text: str) -> str:
-    """Identifies a carry's text through a take, which changes only its id."""
-    block = find_frontmatter(text)
-    content = block.scalar("updated") + text[block.end :] if block else text
+    """Return a fingerprint of a carry that stays the same when a take changes the carry's session."""
+    block = find_header(text)
+    content = raw_value(block, "updated") + text[block.end :] if block else text
     return fingerprint(split_name(path)[0] + content)
 
 
-def _beyond_cards(summary: Summary, on_cards: Sequence[str]) -> Summary:
-    """Without what the cards' Progress blocks hold."""
+def _without_what_cards_hold(summary: Summary, on_cards: Sequence[str]) -> Summary:
     return summary._replace(
         completed=(),
         open_items=tuple(item for item in summary.open_items if item.card and item.card not in on_cards),
@@ -41,35 +43,8 @@ def _beyond_cards(summary: Summary, on_cards: Sequence[str]) -> Summary:
     )
 
 
-def _read_first(summary: Summary, cards: Sequence[Card]) -> list[str]:
-    pointers = [f"- {code(card.path)}: the latest Plan and Progress of {card.id}" for card in cards]
-    present = [file.path for file in summary.files if not file.change.startswith(("deleted", "removed"))]
-    return pointers or [f"- {code(path)}" for path in present[:3]] or ["- This file; nothing else is needed."]
-
-
-def _arrange(header: Header, summary: Summary, cards: Sequence[Card], entries: Entries) -> list[Part | str]:
-    status, whole = commands_that_show(header)
-    topic = entries.text(summary.topic) or markdown(summary.label)
-    anchors = [f"- {card.id}: {entries.text(card.summary)}" for card in cards]
-    return [
-        f"# Carry: {topic}",
-        Part("## Anchor", anchors or [topic], 2, shown_by=status),
-        Part("## Read first", _read_first(summary, cards), 2, shown_by=status),
-        Part("## State", entries.state, 2, shown_by=whole),
-        Part("**Open items**", entries.items, 3, shown_by=status),
-        Part("**Completed**", entries.completed, 1, newest_last=True, shown_by=status),
-        Part("**Decisions**", entries.decisions, 2, newest_last=True, shown_by=whole),
-        Part("**Files changed**", entries.files, 1, shown_by=whole),
-        "## Next step",
-        entries.text(summary.next_action, lines=10),
-        Part("## Watch-outs", entries.watch_outs, 2, shown_by=whole),
-        Part("**Standing instructions**", entries.instructions, inf, shown_by=whole),
-        Part("**Lessons**", entries.lessons, 1, shown_by=whole),
-    ]
-
-
 def _without_ledgers(summary: Summary) -> Summary:
-    """Its slots already point at the cards, and the carries that it replaces are not work."""
+    """A carry's slots already point at the cards, and the carries that it replaces are not work."""
     about_cards = tuple(f"Card {card_id} " for card_id in summary.cards)
     return summary._replace(
         current_state=tuple(line for line in summary.current_state if not line.startswith(about_cards)),
@@ -77,60 +52,105 @@ def _without_ledgers(summary: Summary) -> Summary:
     )
 
 
-def render_carry(situation: Situation, summary: Summary) -> str:
-    summary = _without_ledgers(summary)
-    header, cards = header_for("carry", situation, summary), situation.cards
-    body = fit(summary, partial(_arrange, header, summary, cards), _CARRY_LIMIT)
-    body = body.replace(" _(uncommitted)_\n", " _(uncommitted before the park)_\n")
+def _read_first(summary: Summary, cards: Sequence[Card]) -> list[str]:
+    if cards:
+        return [f"- {code(card.path)}: the latest Plan and Progress of {card.id}" for card in cards]
+    paths = [file.path for file in summary.files if not file.is_deleted and not file.is_outside]
+    if paths:
+        return [f"- {code(path)}" for path in paths[:3]]
+    return ["- This file; nothing else is needed."]
+
+
+def render_carry(header: Header, summary: Summary, cards: Sequence[Card] = ()) -> str:
+    """Return the whole text of a carry."""
+    summary = for_commit(_without_ledgers(summary))
+    topic = summary.topic or summary.label
+    anchors = bullets([f"{card.id}: {scrub(card.summary)}" for card in cards])
+    completed = shortened(
+        bullets(summary.completed), _COMPLETED_ROOM, sess_command(header, "status"), keep_last=True
+    )
+    files = shortened(
+        write_lists.file_entries(summary.files, "uncommitted before the park"),
+        _FILES_ROOM,
+        sess_command(header, "handover --stdout --json"),
+    )
+    body = write_lists.document(
+        write_lists.title("Carry", topic),
+        section("## Anchor", anchors or inline(topic)),
+        section("## Read first", _read_first(summary, cards)),
+        section("## State", bullets(summary.current_state)),
+        section("### Open items", list(map(write_lists.item_entry, summary.open_items))),
+        section("### Completed", completed),
+        section("### Decisions", list(map(write_lists.decision_entry, summary.decisions))),
+        section("### Files changed", files),
+        section("## Next step", inline(summary.next_action)),
+        section("## Watch-outs", bullets(summary.watch_outs)),
+        section("### Standing instructions", write_lists.instruction_entries(summary.instructions)),
+        section("### Lessons", bullets(summary.lessons)),
+    )
     return f"{dump_frontmatter(header.keys())}\n{body}"
 
 
 def _own_carries(situation: Situation) -> dict[str, str]:
-    """The text of each carry that is named for the session, or was taken for it at its launch."""
-    root, taken = situation.workspace.root, {each.path: each.stamp for each in situation.inheritance.sources}
-    found = {}
+    """Return the text, by path, of each carry that is named for the session or was taken for it at launch."""
+    root = situation.workspace.root
+    taken_stamps = {source.path: source.stamp for source in situation.inheritance.sources}
+    carries = {}
     for path in list_carries(root):
-        own = is_own_carry(path, situation.subject)
-        if (own or str(root / path) in taken) and (file := read_text(inside(root, path))):
-            if block := find_frontmatter(file.text):
-                refuse_newer(block.scalar("sess"), path)
-            if own or taken[str(root / path)] == carry_stamp(path, file.text):
-                found[path] = file.text
-    return found
+        is_own = is_own_carry(path, situation.subject)
+        taken_stamp = taken_stamps.get(str(root / path))
+        file = read_text(inside(root, path)) if is_own or taken_stamp else None
+        if file is None:
+            continue
+        block = find_header(file.text)
+        if block:
+            refuse_newer(raw_value(block, "sess"), path)
+        if is_own or taken_stamp == carry_stamp(path, file.text):
+            carries[path] = file.text
+    return carries
 
 
-def _adds_nothing(path: str, old_text: str, new_text: str) -> bool:
-    """The close's own commit changes the head and what is uncommitted, and that is no news."""
-    with suppress(FormatError):
+def _has_news(path: str, old_text: str, new_text: str) -> bool:
+    """Whether the new carry says more. A close's own commit changes HEAD and what is uncommitted: no news."""
+    try:
         before, after = parse_document(old_text, path), parse_document(new_text, path)
-        old, new = before.summary, after.summary
-        return (
-            conflict_line(old_text) is None
-            and bool(before.header and after.header and before.header.branch == after.header.branch)
-            and new._replace(files=(), current_state=()) == old._replace(files=(), current_state=())
-            and set(new.current_state) <= set(old.current_state)
-            and {file.path for file in new.files} <= {file.path for file in old.files}
-            and {file for file in new.files if file.uncommitted} <= set(old.files)
-        )
-    return False
+    except FormatError:
+        return True
+    if conflict_line(old_text) or not (before.header and after.header):
+        return True
+    old, new = before.summary, after.summary
+    return (
+        before.header.branch != after.header.branch
+        or new._replace(files=(), current_state=()) != old._replace(files=(), current_state=())
+        or not set(new.current_state) <= set(old.current_state)
+        or not {file.path for file in new.files} <= {file.path for file in old.files}
+        or not {file for file in new.files if file.uncommitted} <= set(old.files)
+    )
 
 
 def draft_carry(
     situation: Situation, summary: Summary, *, on_cards: Collection[str] = ()
 ) -> tuple[Edit, ...]:
-    """The carry, in place of all that the session wrote or took before. Empty when nothing is new."""
-    path, existing = carry_path(summary.label, situation.subject.short_id), _own_carries(situation)
-    text = render_carry(situation, _beyond_cards(summary, list(on_cards)) if on_cards else summary)
-    is_current = path in existing and _adds_nothing(path, existing[path], text)
-    return (
-        *([] if is_current else [Edit(path, content=text)]),
-        *(Edit(earlier, delete=True) for earlier in existing if earlier != path),
-        *draft_removal(situation, own=False),
-    )
+    """Return the edits that put a carry in place of all that the session wrote or took before.
+
+    `on_cards` are the cards whose Progress blocks will hold the open items. With nothing new to say, the
+    carry is left as it is.
+    """
+    header = header_for("carry", situation, summary)
+    path = carry_path(summary.label, situation.subject.short_id)
+    existing = _own_carries(situation)
+    if on_cards:
+        summary = _without_what_cards_hold(summary, list(on_cards))
+    text = render_carry(header, summary, situation.cards)
+    edits = []
+    if path not in existing or _has_news(path, existing[path], text):
+        edits.append(Edit(path, content=text))
+    edits += [Edit(earlier, delete=True) for earlier in existing if earlier != path]
+    return (*edits, *draft_removal(situation, own=False))
 
 
 def draft_clear(situation: Situation) -> tuple[Edit, ...]:
-    """Removes all that the session wrote or took. A file that cannot be read stays, with a warning."""
+    """Return the edits that remove all that the session wrote or took. An unreadable carry stays."""
     try:
         carries = [Edit(path, delete=True) for path in _own_carries(situation)]
     except SessError as error:

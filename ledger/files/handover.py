@@ -1,97 +1,100 @@
 """Writing a session's region of HANDOVER.md, and drafting its removal."""
 
 from collections.abc import Sequence
-from functools import partial
-from math import inf
 from pathlib import Path
 
 from sess.base.errors import SessError
 from sess.base.files import TextFile, decode, inside, locked, read_text, write_atomic
 from sess.base.notices import warn
-from sess.base.text import one_line
 from sess.ledger.files import regions
 from sess.ledger.files.backups import keep_if_uncommitted
 from sess.ledger.files.edits import Edit
-from sess.ledger.files.header import Header, dump_frontmatter, header_from
+from sess.ledger.files.header import Header, header_from
+from sess.ledger.files.privacy import for_commit, hide_ledgers
 from sess.ledger.files.regions import Region
-from sess.ledger.files.sections import Entries, Part, commands_that_show, fenced, fit
+from sess.ledger.handover.layout import CHARACTER_LIMIT, handover_body
+from sess.ledger.handover.offers import save_offer
 from sess.ledger.handover.snapshots import header_for, keep_whole, recall_whole
 from sess.ledger.situation import Situation
 from sess.ledger.state.session_flags import set_mark
 from sess.ledger.state.summary import Summary
 from sess.ledger.workspace import HANDOVER_FILE, Workspace
-
-REGION_LIMIT = 8000
-_LINE_ENDS_AND_FENCE = 60
+from sess.repo.git import literal
 
 
-def _arrange(summary: Summary, header: Header, entries: Entries) -> list[Part | str]:
-    status, whole = commands_that_show(header)
-    return [
-        f"# Handover: {entries.text(one_line(summary.topic, 200) or summary.label)}",
-        Part("## Completed This Session", entries.completed, 1, newest_last=True, shown_by=status),
-        Part("## Current State", entries.state, 2, shown_by=whole),
-        Part("**Watch-outs**", entries.watch_outs, 2, newest_last=True, shown_by=whole),
-        Part("## Open Items", entries.items, 3, shown_by=status),
-        Part("", entries.repository, 3, shown_by=status),
-        Part("## Key Decisions", entries.decisions, 2, newest_last=True, shown_by=whole),
-        Part("**Lessons**", entries.lessons, 1, newest_last=True, shown_by=whole),
-        Part("## Standing Instructions", entries.instructions, inf, shown_by=whole),
-        Part("## Files Modified", entries.files, 2, shown_by=whole),
-        "## Next Action",
-        entries.text(summary.next_action, lines=3),
-        "## Session Opener",
-        fenced(entries.plain(summary.opener, lines=4)),
-    ]
+def _region_body(header: Header, summary: Summary) -> str:
+    """Return a body that leaves room within the limit for the frontmatter and the markers."""
+    wrapping = regions.with_region(None, header, "", ())
+    return handover_body(header, summary, CHARACTER_LIMIT - len(wrapping))
 
 
-def handover_body(header: Header, summary: Summary) -> str:
-    """Sized so that the frontmatter and the markers fit in the limit too."""
-    wrapping = len(dump_frontmatter(header.keys()) + regions.marked(header, "")) + _LINE_ENDS_AND_FENCE
-    return fit(summary, partial(_arrange, summary, header), REGION_LIMIT - wrapping)
-
-
-def render_handover(situation: Situation, summary: Summary) -> str:
-    """The file as it would be with only this session's region in it."""
-    header = header_for("handover", situation, summary)
-    return regions.with_region(None, header, handover_body(header, summary), ()).decode()
+def render_handover(header: Header, summary: Summary) -> str:
+    """Return HANDOVER.md as it would be with only this session's region in it."""
+    return regions.with_region(None, header, _region_body(header, summary), ()).decode()
 
 
 def _superseded(situation: Situation, found: Sequence[Region], *, own: bool = True) -> list[Region]:
-    """The session's own region, and those that it took and that have not changed since."""
+    """Return the regions that the session took and that have not changed since, and with `own` its own."""
     taken = {source.stamp for source in situation.inheritance.sources if source.kind == "handover"}
-    return [each for each in found if each.stamp in taken or (own and each.session == situation.subject.id)]
+    superseded = []
+    for region in found:
+        is_own = region.session == situation.subject.id
+        if (own and is_own) or (taken and region.stamp in taken):
+            superseded.append(region)
+    return superseded
 
 
-def _keep_edits(workspace: Workspace, file: TextFile, replaced: Sequence[Region]) -> None:
-    """A region that is not as `sess` wrote it here may hold a person's words."""
+def _back_up_if_edited(workspace: Workspace, file: TextFile, replaced: Sequence[Region]) -> None:
+    """A region that is not as `sess` wrote it on this machine may hold a person's words."""
+    store = workspace.store
     try:
-        if all(recall_whole(workspace.store, header_from(it.fields, ""), it.stamp) for it in replaced):
+        if all(recall_whole(store, header_from(region.fields, ""), region.stamp) for region in replaced):
             return
-        if copy := keep_if_uncommitted(workspace, HANDOVER_FILE, file.encode(file.raw)):
-            warn(f"A region that this replaces may have been edited. The earlier file is kept as {copy}")
+        copy = keep_if_uncommitted(workspace, HANDOVER_FILE, file.encode(file.raw))
     except SessError as error:
         warn(f"No copy of the earlier {HANDOVER_FILE} was kept. {error.message}")
+        return
+    if copy:
+        warn(f"A region that this replaces may have been edited. The earlier file is kept as {copy}")
 
 
-def write_handover(situation: Situation, summary: Summary) -> Path:
-    workspace, subject = situation.workspace, situation.subject
-    header = header_for("handover", situation, summary)
-    body, path = handover_body(header, summary), inside(workspace.root, HANDOVER_FILE)
-    with locked(workspace.root):
+def _write_region(situation: Situation, header: Header, body: str, path: Path) -> list[Region]:
+    """Write the session's region, and return the regions that the file then has."""
+    with locked(situation.workspace.root):
         file = read_text(path)
         layout = regions.checked_scan(file.raw if file else "", path)
         replaced = _superseded(situation, layout.regions)
         data = regions.with_region(file, header, body, replaced)
         if file:
-            _keep_edits(workspace, file, replaced)
+            _back_up_if_edited(situation.workspace, file, replaced)
         write_atomic(path, data)
-    for line in layout.damaged[:1]:
-        warn(f"{HANDOVER_FILE}:{line}: a sess marker is damaged, so the text around it was kept as it is.")
+    if layout.damaged:
+        place = f"{HANDOVER_FILE}:{layout.damaged[0]}"
+        warn(f"{place}: a sess marker is damaged, so the text around it was kept as it is.")
+    return list(regions.scan(decode(data, path).raw).regions)
+
+
+def write_handover(situation: Situation, summary: Summary) -> Path | None:
+    """Write the session's region of HANDOVER.md, and return the file's path.
+
+    If handovers are private and git tracks the file, the handover goes to the state folder instead, and the
+    result is None.
+    """
+    workspace, subject = situation.workspace, situation.subject
+    header = header_for("handover", situation, summary)
+    is_tracked = bool(workspace.git.maybe("ls-files", literal(HANDOVER_FILE)))
+    if is_tracked and workspace.settings.carries == "private":
+        save_offer(workspace, header, summary)
+        set_mark(workspace.store, subject.agent, subject.id, "handed_over")
+        return None
+    hide_ledgers(workspace)
+    path = inside(workspace.root, HANDOVER_FILE)
+    body = _region_body(header, for_commit(summary) if is_tracked else summary)
+    written = _write_region(situation, header, body, path)
     try:
-        for region in regions.scan(decode(data, path).raw).regions:
+        for region in written:
             if region.session == subject.id:
-                keep_whole(situation, summary, region.stamp)
+                keep_whole(workspace.store, header, summary, region.stamp)
         set_mark(workspace.store, subject.agent, subject.id, "handed_over")
     except SessError as error:
         warn(f"{HANDOVER_FILE} is written, but cannot be taken while this session lives. {error.message}")
@@ -99,13 +102,15 @@ def write_handover(situation: Situation, summary: Summary) -> Path:
 
 
 def _splices(file: TextFile, found: Sequence[Region], gone: Sequence[Region]) -> list[Edit]:
-    raw, block = file.raw, regions.own_frontmatter(file.raw, found)
-    pieces = [(raw[regions.cut_start(raw, region) : region.end], "") for region in gone]
+    """Return the edits that take out the regions in `gone`, and bring the frontmatter up to date."""
+    raw = file.raw
+    replacements = [(raw[regions.cut_start(raw, region) : region.end], "") for region in gone]
+    block = regions.own_frontmatter(raw, found)
     if block:
         remaining = [region for region in found if region not in gone]
-        pieces.append((raw[block.start : block.end], regions.frontmatter_after(file, block, remaining)))
+        replacements.append((raw[block.start : block.end], regions.frontmatter_after(file, block, remaining)))
     edits = []
-    for old, new in pieces:
+    for old, new in replacements:
         if raw.count(old) > 1:
             warn(f"{HANDOVER_FILE} holds the same region twice. Delete both by hand.")
         elif old != new:
@@ -114,7 +119,7 @@ def _splices(file: TextFile, found: Sequence[Region], gone: Sequence[Region]) ->
 
 
 def draft_removal(situation: Situation, *, own: bool) -> tuple[Edit, ...]:
-    """Take out the regions that the session took and, with `own`, its own."""
+    """Return the edits that take out the regions that the session took, and with `own` its own."""
     try:
         file = read_text(inside(situation.workspace.root, HANDOVER_FILE)) or TextFile()
         found = regions.checked_scan(file.raw, HANDOVER_FILE).regions

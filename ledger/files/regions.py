@@ -1,35 +1,40 @@
 """The marked regions of HANDOVER.md. Whatever is not a whole region is a person's, and is never changed."""
 
 import json
-import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
+from itertools import accumulate
 from typing import Any, NamedTuple
 
 from sess.base.errors import SessError
 from sess.base.files import TextFile, decode, fingerprint
+from sess.base.markdown import Frontmatter, dump_frontmatter, fence_after, split_lines
 from sess.ledger.files.header import (
-    Frontmatter,
     Header,
-    dump_frontmatter,
-    find_frontmatter,
+    find_header,
     header_from,
     other_lines,
+    raw_value,
     refuse_newer,
-    split_lines,
     with_values,
 )
+from sess.ledger.files.markup import formatted
 
 _BEGIN, _END = "<!-- sess:begin ", "<!-- sess:end -->"
+_ANY_MARKER = ("<!-- sess:begin", "<!-- sess:end")
 _MARKER_LIMIT = 8000
+_FORMATTING_LIMIT = 50_000  # mdformat takes about a second for every 100,000 characters.
+# Each region has its own title and the same headings as the others.
+# https://github.com/DavidAnson/markdownlint#configuration
+_ALLOW_REPEATED_HEADINGS = "<!-- markdownlint-disable-file MD024 MD025 -->"
 
 
 class Region(NamedTuple):
     fields: dict[str, Any]  # The keys in its opening marker.
-    body: str  # Between the markers, with line feeds.
+    body: str  # The text between its markers, with line feeds.
     start: int
     end: int
-    line: int  # Of its opening marker.
+    line: int  # The line of its opening marker.
 
     @property
     def session(self) -> str:
@@ -37,24 +42,17 @@ class Region(NamedTuple):
 
     @property
     def stamp(self) -> str:
-        """Changes when its session writes it again."""
-        return fingerprint(json.dumps(self.fields) + self.body)
+        """A fingerprint that changes when the region is written again or edited, but not when reformatted."""
+        body = self.body
+        if len(body) < _FORMATTING_LIMIT:
+            body = f"\n{formatted(body)}\n"
+        return fingerprint(json.dumps(self.fields) + body)
 
 
 class Layout(NamedTuple):
     regions: tuple[Region, ...]
     damaged: tuple[int, ...]  # The lines of markers that are unreadable or have lost their partner.
     open_fence: str  # A code fence that is still open at the end of the file.
-
-
-def fence_after(fence: str, line: str) -> str:
-    """The code fence that is open after `line`, given the one that was open before it."""
-    match = ("```" in line or "~~~" in line) and re.match(r" {0,3}(`{3,}+(?!.*`)|~{3,}+)(.*)", line)
-    if not match:
-        return fence
-    if not fence:
-        return match[1]
-    return "" if match[1].startswith(fence) and not match[2].strip() else fence
 
 
 def _marker_fields(line: str) -> dict[str, Any] | None:
@@ -65,128 +63,151 @@ def _marker_fields(line: str) -> dict[str, Any] | None:
     return None
 
 
-def _pairs(lines: Sequence[str]) -> dict[int, int]:
-    """Opening to closing line, for each readable marker that the very next marker closes."""
-    pairs, opened = {}, None
-    for number, line in enumerate(lines):
+def _marker_pairs(lines: Sequence[str]) -> dict[int, int]:
+    """Return the closing line of each readable opening marker that the very next marker closes."""
+    pairs = {}
+    opened = None
+    for index, line in enumerate(lines):
         if line.startswith(_BEGIN):
-            opened = number if _marker_fields(line) else None
+            opened = index if _marker_fields(line) else None
         elif line.rstrip() == _END and opened is not None:
-            pairs[opened], opened = number, None
+            pairs[opened] = index
+            opened = None
     return pairs
 
 
-def _spans(lines: Sequence[str], damaged: list[int]) -> Iterator[tuple[int, int]]:
-    """A pair that a code fence wholly encloses is an example, and not a region."""
-    pairs, fence, inside_until = _pairs(lines), "", -1
-    quoted: list[tuple[int, int]] = []
-    for number, line in enumerate(lines):
-        if number in pairs:
-            inside_until = pairs[number]
-            quoted.append((number, inside_until))
-        elif number > inside_until and not fence and line.startswith((_BEGIN.rstrip(), _END[:-4])):
-            damaged.append(number + 1)
+def _region_spans(lines: Sequence[str]) -> tuple[list[tuple[int, int]], list[int]]:
+    """Return the first and last line of each region, and the line numbers of damaged markers.
+
+    A pair of markers is only an example if a code fence opens before it and closes after it.
+    """
+    pairs = _marker_pairs(lines)
+    spans: list[tuple[int, int]] = []
+    undecided: list[tuple[int, int]] = []  # Pairs that began since the open fence did.
+    damaged = []
+    fence, pair_end = "", -1
+    for index, line in enumerate(lines):
+        if index in pairs:
+            pair_end = pairs[index]
+            undecided.append((index, pair_end))
+        elif index > pair_end and not fence and line.startswith(_ANY_MARKER):
+            damaged.append(index + 1)
         was_open, fence = fence, fence_after(fence, line)
         if not fence:
-            yield from quoted if number <= inside_until or not was_open else ()
-            quoted.clear()
-        if number == inside_until and not quoted:
-            fence = ""
-    yield from quoted
+            closes_an_example = was_open and index > pair_end
+            if not closes_an_example:
+                spans += undecided
+            undecided = []
+        if index == pair_end and not undecided:
+            fence = ""  # A fence that a region leaves open ends with the region.
+    return spans + undecided, damaged
 
 
 def scan(raw: str) -> Layout:
-    lines, offsets, fence = split_lines(raw), [0], ""
+    lines = split_lines(raw)
+    offsets = [0, *accumulate(map(len, lines))]
+    spans, damaged = _region_spans(lines)
+    regions = []
+    for first, last in spans:
+        body = TextFile("".join(lines[first + 1 : last])).text
+        fields = _marker_fields(lines[first]) or {}
+        regions.append(Region(fields, body, offsets[first], offsets[last + 1], first + 1))
+    fence = ""
     for line in lines:
-        offsets.append(offsets[-1] + len(line))
         fence = fence_after(fence, line)
-    damaged: list[int] = []
-    regions = tuple(
-        Region(
-            _marker_fields(lines[first]) or {},
-            TextFile("".join(lines[first + 1 : last])).text,
-            offsets[first],
-            offsets[last + 1],
-            first + 1,
-        )
-        for first, last in _spans(lines, damaged)
-    )
-    return Layout(regions, tuple(damaged), fence)
+    return Layout(tuple(regions), tuple(damaged), fence)
 
 
 def checked_scan(raw: str, name: object) -> Layout:
-    """Refuses a file of which any part is in a newer format."""
-    layout, block = scan(raw), find_frontmatter(raw)
-    for version in [block and block.scalar("sess"), *(region.fields["sess"] for region in layout.regions)]:
-        refuse_newer(version, name)
+    """Scan a file, and refuse it if any part of it is in a newer format."""
+    layout, block = scan(raw), find_header(raw)
+    if block:
+        refuse_newer(raw_value(block, "sess"), name)
+    for region in layout.regions:
+        refuse_newer(region.fields["sess"], name)
     return layout
 
 
 def marked(header: Header, body: str) -> str:
+    """Return `body` between a region's two markers."""
     # `--` and `>` are escaped so that no branch name can end the comment.
     keys = json.dumps(header.keys()).replace("--", "-\\u002d").replace(">", "\\u003e")
     return f"{_BEGIN}{keys} -->\n\n{body}\n{_END}\n"
 
 
 def cut_start(raw: str, region: Region) -> int:
-    """Where a removal begins: at the line end that was written before the region, unless lines would join."""
-    before, after = raw[max(region.start - 4, 0) : region.start], raw[region.end : region.end + 1]
-    if after not in ("", "\r", "\n") and not TextFile(before).text.endswith("\n\n"):
+    """Return where a region's removal begins: at the line end written before it, unless lines would join."""
+    before = raw[max(region.start - 4, 0) : region.start]
+    has_text_directly_below = raw[region.end : region.end + 1] not in ("", "\r", "\n")
+    if has_text_directly_below and not TextFile(before).text.endswith("\n\n"):
         return region.start
-    return region.start - (2 if before.endswith("\r\n") else len(before[-1:]))
+    line_end = "\r\n" if before.endswith("\r\n") else before[-1:]
+    return region.start - len(line_end)
 
 
-def _cut(raw: str, regions: Sequence[Region]) -> str:
+def _without(raw: str, regions: Sequence[Region]) -> str:
     for region in reversed(regions):
         raw = raw[: cut_start(raw, region)] + raw[region.end :]
     return raw
 
 
 def own_frontmatter(raw: str, regions: Sequence[Region]) -> Frontmatter | None:
-    """The frontmatter, if `sess` wrote it: it names a region's session, or there is no other text."""
-    block = find_frontmatter(raw)
-    if block is None or block.scalar("kind").lower() != "handover" or not block.scalar("sess"):
+    """Return the frontmatter if `sess` wrote it: it names a region's session, or there is no other text."""
+    block = find_header(raw)
+    if block is None or raw_value(block, "kind").lower() != "handover" or not raw_value(block, "sess"):
         return None
-    names_region = block.scalar("session") in {region.session for region in regions}
-    return block if names_region or not _cut(raw, regions)[block.end :].strip() else None
+    names_a_region = raw_value(block, "session") in {region.session for region in regions}
+    has_other_text = _without(raw, regions)[block.end :].strip()
+    return block if names_a_region or not has_other_text else None
 
 
 def frontmatter_after(file: TextFile, block: Frontmatter, remaining: Sequence[Region]) -> str:
-    """It describes the newest region. With none left, only a person's own keys stay."""
+    """Return frontmatter that describes the newest remaining region. With none, only a person's keys stay."""
     if remaining:
         newest = max(reversed(remaining), key=lambda region: str(region.fields.get("updated")))
         return with_values(block, header_from(newest.fields, "").keys(), file.newline)
-    others, rule = other_lines(block, Header().keys()), file.localise("---\n")
-    return "".join([rule, *others, rule]) if others else ""
+    others = other_lines(block, Header().keys())
+    if not others:
+        return ""
+    rule = file.localise("---\n")
+    return "".join([rule, *others, rule])
 
 
 def with_region(file: TextFile | None, header: Header, body: str, replacing: Collection[Region]) -> bytes:
-    """The file with a new region where the first of `replacing` stood, or else at its end."""
+    """Return the file with a new region where the first of `replacing` stood, or else at its end."""
     if file is None:
         return f"{dump_frontmatter(header.keys())}\n{marked(header, body)}".encode()
     layout = scan(file.raw)
     block = own_frontmatter(file.raw, layout.regions)
     old = [region for region in layout.regions if region in replacing]
-    raw = _cut(file.raw, old[1:])
+    raw = _without(file.raw, old[1:])
     start, end = (old[0].start, old[0].end) if old else (len(raw), len(raw))
+    if "# " in raw[:start] + raw[end:]:
+        body = f"{_ALLOW_REPEATED_HEADINGS}\n\n{body}"
     fence = scan(raw[:start]).open_fence
-    # An unclosed fence above would swallow the region, so the region's first line closes it.
-    text = marked(header, f"{fence}\n\n{body}" if fence else body)
-    raw = raw[:start] + file.localise(text if old or not raw else f"\n{text}") + raw[end:]
+    if fence:  # It would swallow the region, so the region's first line closes it.
+        body = f"{fence}\n\n{body}"
+    text = marked(header, body)
+    if raw and not old:
+        text = f"\n{text}"
+    raw = raw[:start] + file.localise(text) + raw[end:]
     if block:
         raw = raw[: block.start] + with_values(block, header.keys(), file.newline) + raw[block.end :]
     return file.encode(raw)
 
 
 def hand_written(file: TextFile) -> str:
-    """The text that is left without the regions and their frontmatter."""
+    """Return the text that is left without the regions and their frontmatter."""
     regions = scan(file.raw).regions
-    raw, block = _cut(file.raw, regions), own_frontmatter(file.raw, regions)
-    return raw[: block.start] + frontmatter_after(file, block, ()) + raw[block.end :] if block else raw
+    raw = _without(file.raw, regions)
+    block = own_frontmatter(file.raw, regions)
+    if block is None:
+        return raw
+    return raw[: block.start] + frontmatter_after(file, block, ()) + raw[block.end :]
 
 
 def without_regions(data: bytes) -> bytes:
-    """The bytes that a person wrote; empty for a file that holds nothing but what `sess` wrote."""
+    """Return the bytes that a person wrote, which are none in a file that only `sess` has written."""
     try:
         file = decode(data, "")
     except SessError:

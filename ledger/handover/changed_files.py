@@ -1,54 +1,85 @@
-"""The files that a session changed, each in a phrase."""
+"""The files that a session changed, each described in a phrase."""
 
 import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from sess.agents.digest import Digest, Touch
 from sess.base.text import code, one_line
 from sess.ledger.model import OwnedFile
 from sess.ledger.state.summary import FileNote
 from sess.ledger.workspace import HANDOVER_FILE, Workspace
+from sess.repo.checkout import worktree_root
 
 _VERBS = {"new": "created", "modified": "edited"}
 
 
-def _project_path(workspace: Workspace, digest: Digest, path: str) -> str | None:
-    """None for a plan or scratch file outside the project. A transcript from elsewhere has its own root."""
+def _shown_path(workspace: Workspace, digest: Digest, path: str) -> str:
+    """Return `path` relative to the worktree, or as it is if it lies outside."""
     home = digest.cwd
     if home and path.startswith(f"{home}/") and not os.path.isdir(home):
-        return path[len(home) + 1 :]
-    relative = workspace.relative(path)
-    return None if relative is None or relative.startswith(".git/") else relative
+        return path.removeprefix(f"{home}/")  # The transcript comes from another machine.
+    return workspace.relative(path) or path
 
 
 def _describe(touches: Sequence[Touch]) -> str:
-    first, last = touches[0], touches[-1]
-    verb = "deleted" if last.change == "deleted" else "created" if first.change == "created" else "edited"
-    added, removed = sum(each.added for each in touches), sum(each.removed for each in touches)
-    near = next((each.near for each in reversed(touches) if each.near), "")
-    size = f" (+{added} -{removed})" if verb == "edited" and (added or removed) else ""
-    by = " by a shell command" if all(each.by == "shell" for each in touches) else ""
-    return verb + by + size + (f", in {code(one_line(near, 60))}" if near and verb == "edited" else "")
+    if touches[-1].change == "deleted":
+        phrase = "deleted"
+    elif touches[0].change == "created":
+        phrase = "created"
+    else:
+        phrase = "edited"
+    is_edit = phrase == "edited"
+    if all(touch.by == "shell" for touch in touches):
+        phrase += " by a shell command"
+    added, removed = sum(touch.added for touch in touches), sum(touch.removed for touch in touches)
+    if is_edit and (added or removed):
+        phrase += f" (+{added} -{removed})"
+    return phrase
+
+
+def _newest_first(digest: Digest) -> list[tuple[str, list[Touch]]]:
+    return sorted(digest.files.items(), key=lambda pair: pair[1][-1].at, reverse=True)
 
 
 def last_edit(workspace: Workspace, digest: Digest) -> str | None:
-    for path, touches in sorted(digest.files.items(), key=lambda pair: -pair[1][-1].at):
-        if relative := _project_path(workspace, digest, path):
-            near = touches[-1].near
-            return code(relative) + (f", in {code(one_line(near, 60))}" if near else "")
+    """Return the file in this worktree that was changed last, and the function if it is known."""
+    for path, touches in _newest_first(digest):
+        file = FileNote(_shown_path(workspace, digest, path), "")
+        if file.is_outside:
+            continue
+        if touches[-1].near:
+            return f"{code(file.path)}, in {code(one_line(touches[-1].near, 60))}"
+        return code(file.path)
     return None
 
 
 def changed_files(workspace: Workspace, digest: Digest, files: Sequence[OwnedFile]) -> list[FileNote]:
-    """Uncommitted ones first."""
-    own = {each.path: each for each in files if each.owner in ("mine", "shared")}
-    notes = {
-        path: FileNote(path, _VERBS.get(each.dirty.change, each.dirty.change), uncommitted=True)
-        for path, each in own.items()
-    }
-    for path, touches in digest.files.items():
-        relative = _project_path(workspace, digest, path)
+    """Return the uncommitted files, then the others in this worktree, then those outside it."""
+    notes = {}
+    for file in files:
+        if file.owner in ("mine", "shared"):
+            change = _VERBS.get(file.dirty.change, file.dirty.change)
+            notes[file.path] = FileNote(file.path, change, uncommitted=True)
+    plan_files = {plan.path for turn in digest.turns for plan in turn.plans}
+    for absolute, touches in _newest_first(digest):
+        path = _shown_path(workspace, digest, absolute)
         was_scratch = touches[0].change == "created" and touches[-1].change == "deleted"
-        if relative and relative != HANDOVER_FILE and (relative in own or not was_scratch):
-            notes[relative] = FileNote(relative, _describe(touches), uncommitted=relative in own)
-    return list(notes.values())
+        is_work = not (was_scratch or absolute in plan_files or "/.git/" in absolute)
+        if path != HANDOVER_FILE and (is_work or path in notes):
+            notes[path] = FileNote(path, _describe(touches), uncommitted=path in notes)
+    return sorted(notes.values(), key=lambda note: note.is_outside)
+
+
+def outside_folders(files: Sequence[FileNote]) -> list[str]:
+    """Return the other worktrees that hold any of `files`, then the folders of those that are in none."""
+    worktrees, folders = [], []
+    for file in files:
+        if file.is_outside:
+            folder = Path(file.path).parent
+            root = worktree_root(folder)
+            if root:
+                worktrees.append(str(root))
+            else:
+                folders.append(str(folder))
+    return list(dict.fromkeys(worktrees + folders))

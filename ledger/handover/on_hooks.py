@@ -14,22 +14,17 @@ from sess.base.errors import SessError
 from sess.base.files import inside, read_text
 from sess.base.state import Store
 from sess.base.text import code, listing, one_line
-from sess.ledger.files.header import Header
 from sess.ledger.files.index import list_carries, split_name
 from sess.ledger.files.regions import scan
-from sess.ledger.files.sections import Entries, Part, commands_that_show, fit
 from sess.ledger.gather import gather
+from sess.ledger.handover.layout import compaction_briefing
 from sess.ledger.handover.snapshots import header_for, save_snapshot
 from sess.ledger.handover.summary import summarise
 from sess.ledger.select_session import subject_of
 from sess.ledger.situation import Situation
 from sess.ledger.state.retention import tidy_state
 from sess.ledger.state.session_flags import load_marks
-from sess.ledger.state.summary import Summary
 from sess.ledger.workspace import HANDOVER_FILE, Workspace, open_workspace
-
-_BRIEFING_LIMIT = 8000
-_CLIENT_LIMIT = 10_000  # UTF-16 units. Past it, a client hands the model a file's name instead.
 
 
 def _session(event: Fields, live: Sequence[Session]) -> Session:
@@ -80,26 +75,6 @@ def take_snapshot(event: Fields) -> None:
         tidy_state()
 
 
-def render_briefing(summary: Summary, header: Header) -> str:
-    """What a compaction's summary loses first."""
-    items, rest = commands_that_show(header)
-
-    def arrange(entries: Entries) -> list[Part | str]:
-        return [
-            f"**Next action:** {entries.text(summary.next_action, 3)}" if summary.next_action else "",
-            "The context was compacted. `sess` kept this record of the session; newer messages overrule it.",
-            Part("**Standing instructions, in the user's words**", entries.instructions, 4, shown_by=rest),
-            Part("**Open items**", [*entries.items, *entries.repository], 3, shown_by=items),
-            Part("**Decisions**", entries.decisions, 2, newest_last=True, shown_by=rest),
-            Part("**Watch-outs**", entries.watch_outs, shown_by=rest),
-            Part("**Current state**", entries.state, shown_by=rest),
-        ]
-
-    briefing = fit(summary, arrange, _BRIEFING_LIMIT)
-    fits = len(briefing.encode("utf-16-le")) // 2 < _CLIENT_LIMIT
-    return briefing if fits else fit(summary, arrange, _BRIEFING_LIMIT // 2)
-
-
 def _briefing(event: Fields, *, confirmed: bool) -> str:
     situation = _situation(event)
     if situation is None or not (confirmed or situation.digest.compactions):
@@ -108,7 +83,7 @@ def _briefing(event: Fields, *, confirmed: bool) -> str:
     if not confirmed:  # No event came before this compaction either.
         with suppress(SessError):
             save_snapshot(situation, summary)
-    return render_briefing(summary, header_for("snapshot", situation, summary))
+    return compaction_briefing(header_for("snapshot", situation, summary), summary)
 
 
 def _handover_labels(root: Path) -> list[str]:

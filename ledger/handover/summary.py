@@ -1,128 +1,122 @@
-"""What a handover or a carry says about a session."""
+"""Summarising a session for its successor."""
 
 from collections.abc import Sequence
 
 from sess.agents.clients import client
-from sess.base.sentences import pattern, split_sentences
-from sess.base.text import clip, code, listing, one_line, slug
-from sess.ledger.handover.changed_files import changed_files
+from sess.base.privacy import scrub
+from sess.base.text import code, listing, one_line, slug
+from sess.ledger.handover.changed_files import changed_files, last_edit, outside_folders
+from sess.ledger.handover.conversation import quote_conversation
+from sess.ledger.handover.opener import write_opener
 from sess.ledger.items.priority import by_priority
 from sess.ledger.model import Item, OpenItem
 from sess.ledger.situation import Situation
-from sess.ledger.state.summary import Summary
-from sess.ledger.story.orders import is_delivery
-from sess.ledger.story.prose import as_sentence, lowered
+from sess.ledger.state.summary import FileNote, Quotations, Summary
+from sess.wording.phrases import lowered
+
+_LEFT_OUT_OF_LABELS = ("a", "an", "and", "for", "in", "of", "on", "the", "to")
+
+
+def label_for(topic: str) -> str:
+    """Return a slug of `topic` that can name a committed file. It is empty if the topic has no ASCII."""
+    words = [word for word in scrub(topic).split() if word.lower() not in _LEFT_OUT_OF_LABELS]
+    return slug(" ".join(words), 28)
 
 
 def _label(situation: Situation) -> str:
     if situation.cards:
         return situation.cards[0].id
-    words = pattern(r"^implement the plan:|\b(?:the|an?|to|for|of|in|on|and)\b").sub(
-        " ", situation.ledger.topic
-    )
+    inherited = situation.inheritance.summary.label
     return (
-        situation.inheritance.summary.label
-        or slug(words, 28)
-        or slug(situation.checkout.branch or "")
-        or "session"
+        inherited or label_for(situation.ledger.topic) or slug(situation.checkout.branch or "") or "session"
     )
 
 
-def _completed(item: Item) -> str:
-    return item.text
-
-
-def _finished(items: Sequence[Item]) -> list[Item]:
-    return [each for each in items if each.status == "done" and not each.folded and each.kind != "repository"]
-
-
-def _highlights(items: Sequence[Item]) -> list[Item]:
-    finished = _finished(items)
-    requests = [each for each in finished if each.kind != "step"]
-    return ([each for each in requests if not is_delivery(each.text)] or requests or finished)[-3:]
-
-
-def _repository_state(situation: Situation) -> list[str]:
-    checkout, lookup = situation.checkout, situation.pr
-    state = [f"On branch {code(checkout.branch)}." if checkout.branch else "HEAD is detached."]
-    digest = situation.digest
+def _repository_state(situation: Situation, files: Sequence[FileNote]) -> list[str]:
+    branch, digest, lookup = situation.checkout.branch, situation.digest, situation.pr
+    edit = last_edit(situation.workspace, digest)
+    state = [f"Last edit: {edit}."] if edit else []
+    state.append(f"On branch {code(branch)}." if branch else "HEAD is detached.")
     if digest.cwd and situation.workspace.relative(f"{digest.cwd}/.") is None:
         state.append(f"The session worked elsewhere, in {code(digest.cwd)}; git was not read there.")
-    if digest.branch not in (None, "", "HEAD", checkout.branch):
-        state.append(f"Its last recorded branch was {code(digest.branch or '')}.")
+    if digest.branch and digest.branch not in ("HEAD", branch):
+        state.append(f"Its last recorded branch was {code(digest.branch)}.")
+    elsewhere = [code(folder) for folder in outside_folders(files)]
+    if elsewhere:
+        state.append(f"It also changed files outside this worktree, in {listing(elsewhere)}.")
     if lookup.pr:
         state.append(f"PR #{lookup.pr.number} ({lookup.pr.status}): {one_line(lookup.pr.url)}")
     elif digest.pr_url:
         state.append(f"The session opened {one_line(digest.pr_url)}; its state is unknown.")
     elif lookup.outcome == "unknown":
         state.append("Whether the branch has a PR is unknown.")
-    if others := [code(each.path) for each in situation.files if each.owner == "other"]:
-        state.append(f"Another session's uncommitted work, to be left alone: {listing(others)}.")
+    foreign = [code(file.path) for file in situation.files if file.owner == "other"]
+    if foreign:
+        state.append(f"Another session's uncommitted work, to be left alone: {listing(foreign)}.")
     return state
 
 
-def _clause(text: str, limit: int) -> str:
-    """Text that cannot end the sentence which it is put into."""
-    joined = "; ".join(each.rstrip(".!?") for each in split_sentences(text))
-    whole_clauses = pattern(r"^(.{12,})[,;] [^,;`]*…$").sub(r"\1", clip(joined, limit))
-    return pattern(r"[.!?]+(?=[\s)\"]|$)").sub("", whole_clauses).removesuffix("…")
+def _texts_with_status(items: Sequence[Item], status: str) -> list[str]:
+    return [
+        item.text for item in items if item.status == status and item.kind != "repository" and not item.folded
+    ]
 
 
-def _opener(situation: Situation, label: str, open_items: Sequence[Item], chores: Sequence[str]) -> str:
-    workspace, subject, ledger = situation.workspace, situation.subject, situation.ledger
+def _dropped(items: Sequence[Item]) -> list[str]:
+    texts = _texts_with_status([item for item in items if item.kind != "step"], "cancelled")
+    if not texts:
+        return []
+    return [f"Dropped, and not to be taken up again: {listing(texts[::-1])}."]
+
+
+def _repository_item(item: Item) -> str:
+    return f"{item.text} ({lowered(item.detail)})" if item.detail else item.text
+
+
+def open_item(item: Item) -> OpenItem:
+    """Return what a successor inherits of an item."""
+    return OpenItem(item.status, item.text, item.detail, item.owner, item.card, item.words)
+
+
+def conversation_of(situation: Situation) -> Quotations:
+    """Return what is worth quoting from the session's transcript."""
+    ledger, session = situation.ledger, situation.subject.session
+    open_words = [item.words for item in ledger.items if item.is_open]
+    inherited = situation.inheritance.summary.conversation
+    conversation = quote_conversation(
+        situation.digest, ledger.last_turn, ledger.failures, open_words, inherited
+    )
+    if session and session.transcript:
+        return conversation._replace(transcript=str(session.transcript))
+    return conversation
+
+
+def _opener(situation: Situation, summary: Summary) -> str:
+    workspace, subject = situation.workspace, situation.subject
     who = f"a {client(subject.agent).title} session" if subject.session else "work"
-    project = (workspace.common_dir.parent if workspace.common_dir.name == ".git" else workspace.root).name
-    branch = f"branch {code(situation.checkout.branch)}" if situation.checkout.branch else "a detached HEAD"
-    parts = [f"Continuing {who} for project {code(project)} on {branch}, in {code(str(workspace.root))}"]
-    if done := [lowered(_clause(each.text, 110)) for each in _highlights(ledger.items)]:
-        parts.append(f"Last session completed: {'; '.join(done)}")
-    active = next((each for each in open_items if each.status == "in-progress"), None)
-    if active and active is not open_items[0]:
-        parts.append(f"Currently working on: {lowered(_clause(active.text, 110))}")
-    first = next(iter([each.text for each in open_items] or chores), "")
-    is_question = bool(open_items) and open_items[0].kind == "question"
-    shown = f'the question "{_clause(first, 240)}"' if is_question else lowered(_clause(first, 240))
-    parts.append(f"The most important open item is: {shown}" if first else "No item is open")
-    pointer = "that question" if is_question else "that item"
-    action = ledger.next_action.replace(f'"{first}"', pointer) if len(first) > 60 else ledger.next_action
-    parts.append(f"Start by running `sess resume {label}`, then {lowered(_clause(action, 320))}")
-    return " ".join(map(as_sentence, parts))
+    main_worktree = workspace.common_dir.parent if workspace.common_dir.name == ".git" else workspace.root
+    return write_opener(summary, who, main_worktree.name, situation.checkout.branch, str(workspace.root))
 
 
 def summarise(situation: Situation) -> Summary:
-    ledger, label = situation.ledger, _label(situation)
-    open_items = by_priority(ledger.items)
-    chores = [each for each in ledger.items if each.kind == "repository" and each.is_open]
-    dropped = [
-        each
-        for each in ledger.items
-        if each.status == "cancelled" and not each.folded and each.kind != "step"
-    ]
-    return Summary(
-        label=label,
+    """Return all that a handover, a carry or a snapshot may say about the session."""
+    ledger = situation.ledger
+    files = changed_files(situation.workspace, situation.digest, situation.files)
+    chores = [item for item in ledger.items if item.kind == "repository" and item.is_open]
+    summary = Summary(
+        label=_label(situation),
         topic=ledger.topic,
-        completed=tuple(map(_completed, _finished(ledger.items))),
-        current_state=(
-            *ledger.state,
-            *(
-                [f"Dropped, and not to be taken up again: {'; '.join(each.text for each in dropped[-3:])}."]
-                if dropped
-                else []
-            ),
-            *_repository_state(situation),
-        ),
-        open_items=tuple(
-            OpenItem(each.status, each.text, each.detail, each.owner, each.card) for each in open_items
-        ),
-        repository_items=tuple(
-            f"{each.text} ({lowered(each.detail)})" if each.detail else each.text for each in chores
-        ),
+        completed=tuple(_texts_with_status(ledger.items, "done")),
+        current_state=(*ledger.state, *_dropped(ledger.items), *_repository_state(situation, files)),
+        open_items=tuple(map(open_item, by_priority(ledger.items))),
+        repository_items=tuple(map(_repository_item, chores)),
         decisions=tuple(ledger.decisions),
         instructions=tuple(ledger.instructions),
         watch_outs=tuple(ledger.watch_outs),
         lessons=tuple(ledger.lessons),
-        files=tuple(changed_files(situation.workspace, situation.digest, situation.files)),
+        files=tuple(files),
         cards=tuple(card.id for card in situation.cards),
         next_action=ledger.next_action,
-        opener=_opener(situation, label, open_items, [each.text for each in chores]),
+        conversation=conversation_of(situation),
     )
+    return summary._replace(opener=_opener(situation, summary))

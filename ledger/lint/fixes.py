@@ -6,10 +6,11 @@ from datetime import UTC, datetime
 
 from sess.base.errors import SessError
 from sess.base.files import TextFile, inside, locked, write_atomic
+from sess.base.markdown import dump_frontmatter
 from sess.base.notices import warn
 from sess.cards.counter import raised
 from sess.cards.folder import card_path, readme_path
-from sess.ledger.files.header import FORMAT, dump_frontmatter
+from sess.ledger.files.header import FORMAT
 from sess.ledger.files.index import split_name
 from sess.ledger.lint.card_checks import file_id
 from sess.ledger.lint.content import conflicts

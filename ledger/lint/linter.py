@@ -16,7 +16,7 @@ from sess.cards.counter import HighWater, find_high_water
 from sess.cards.folder import card_files, card_path, readme_path
 from sess.cards.grammar import Outline, card_from, outline
 from sess.cards.ids import mentions
-from sess.ledger.files.header import FormatError, Header, find_frontmatter, header_from
+from sess.ledger.files.header import FormatError, Header, find_header, header_from, raw_value
 from sess.ledger.files.index import split_name
 from sess.ledger.files.parse import HANDOVER_SLOTS, Document, parse_body
 from sess.ledger.files.regions import checked_scan
@@ -179,9 +179,9 @@ class _Linter:
             )
             yield Problem(Rule.BAD_FRONTMATTER, line, message)
         documents = []
-        block = find_frontmatter(text)
+        block = find_header(text)
         if (
-            (block.scalar("sess") or block.scalar("kind") == "handover")
+            (raw_value(block, "sess") or raw_value(block, "kind") == "handover")
             if block
             else re.match(r"---\s+sess:", text)
         ):

@@ -3,8 +3,9 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 
+from sess.base.markdown import Frontmatter
 from sess.cards.ids import mentions
-from sess.ledger.files.header import FORMAT, Frontmatter, find_frontmatter, header_from, load_fields
+from sess.ledger.files.header import FORMAT, find_header, header_from, load_fields
 from sess.ledger.files.index import carry_path, named_for, split_name
 from sess.ledger.files.parse import CARRY_SLOTS, Document, parse_body, slot_text
 from sess.ledger.lint.rules import Problem, Rule
@@ -60,7 +61,7 @@ def keys(fields: Mapping[str, object], kind: str, lines: Mapping[str, int], star
 
 def frontmatter(text: str, path: str, kind: str) -> tuple[Document, dict[str, int], list[Problem]]:
     """The parsed file, the line of each key, and what is wrong with them."""
-    block = find_frontmatter(text)
+    block = find_header(text)
     if block is None:
         return parse_body(text, None), {}, list(_unrecognised(text))
     fields, lines = load_fields(block, path), dict(_key_lines(block))

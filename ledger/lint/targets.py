@@ -12,7 +12,7 @@ from sess.base.files import TextFile, inside, read_text
 from sess.base.notices import warn
 from sess.cards.folder import card_files, readme_path, warn_of_misnamed
 from sess.cards.ids import id_of_file
-from sess.ledger.files.header import find_frontmatter
+from sess.ledger.files.header import find_header, raw_value
 from sess.ledger.files.index import LEGACY_CARRY, is_handover_name, list_carries, list_handovers
 from sess.ledger.files.parse import split_sections
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE
@@ -76,8 +76,8 @@ def _standard_targets(project: Project) -> Iterator[Target]:
 def _kind_by_content(project: Project, path: str) -> Kind | None:
     with suppress(SessError):
         text = (read_target(project, path) or TextFile()).text
-        if (block := find_frontmatter(text)) and block.scalar("sess"):
-            return "handover" if block.scalar("kind").lower() == "handover" else "carry"
+        if (block := find_header(text)) and raw_value(block, "sess"):
+            return "handover" if raw_value(block, "kind").lower() == "handover" else "carry"
         if {"anchor", "next"} <= {section.role for section in split_sections(text)}:
             return "carry"
     return None

@@ -10,13 +10,15 @@ from sess.base.text import code, count, listing, one_line
 from sess.cards.folder import card_ids
 from sess.cards.ids import is_plausible, mentioned_ids, mentions, named_ids
 from sess.ledger.files.index import is_ledger, split_name
-from sess.ledger.resume.candidates import Candidate
+from sess.ledger.resume.candidate import Candidate
 from sess.repo.checkout import Checkout
 from sess.repo.github.lookup import lookup_pr
 from sess.repo.github.model import Lookup
 from sess.repo.since import MOST_COMMITS, Change, commits_since, last_commit_of, shared_base
 
 _COMMITS_SHOWN = 8
+# These slots say what the work is about. The others name cards and files in passing.
+_POINTING_ROLES = ("anchor", "read_first")
 
 
 class Drift(NamedTuple):
@@ -24,121 +26,136 @@ class Drift(NamedTuple):
     text: str
 
 
-def _pointing_text(candidate: Candidate) -> str:
-    """The slots that say what the work is about. Other slots name cards and files in passing."""
-    return "\n".join(
-        line
-        for section in candidate.sections
-        if section.role in ("anchor", "read_first")
-        for line in section.lines
-    )
-
-
 def anchoring_ids(candidate: Candidate) -> list[str]:
-    """The cards that it is about, whether or not they still exist."""
+    """Return the IDs of the cards that the work is about, whether or not they still exist."""
     if candidate.summary.cards:
         return list(candidate.summary.cards)
     known = card_ids(candidate.workspace.root, candidate.workspace.settings.cards_dir)
-    text = f"{candidate.label}\n{_pointing_text(candidate)}"
-    gone = [] if candidate.header.label else [each.id for each in mentions(text) if is_plausible(each.id)]
-    return list(dict.fromkeys([*named_ids(candidate.label, known), *mentioned_ids(text, known), *gone]))
+    text = f"{candidate.label}\n{candidate.text_of(*_POINTING_ROLES)}"
+    ids = [*named_ids(candidate.label, known), *mentioned_ids(text, known)]
+    if not candidate.header.label:  # A hand-written carry has no key that lists its cards.
+        ids += [mention.id for mention in mentions(text) if is_plausible(mention.id)]
+    return list(dict.fromkeys(ids))
+
+
+def _parking_commit(candidate: Candidate, commits: Sequence[Change]) -> Change | None:
+    """Return the commit that added the carry. It is found by label, since a take renames the carry."""
+    labels = {
+        version.label for version in candidate.with_older if version.kind == "carry" and version.header.head
+    }
+    for commit in commits:
+        if any(is_ledger(path) and split_name(path)[0] in labels for path in commit.paths):
+            return commit
+    return None
 
 
 def _not_by_the_close(candidate: Candidate, commits: Sequence[Change]) -> list[Change]:
-    """A close commits the carry with the session's files, in one commit or several, each file once."""
-    labels = {each.label for each in candidate.with_older if each.kind == "carry" and each.header.head}
-    # By label, since a take may have renamed the carry.
-    with_carry = (it for it in commits if any(is_ledger(p) and split_name(p)[0] in labels for p in it.paths))
-    parked = next(with_carry, None)
-    waiting = {file.path for file in candidate.summary.files if file.uncommitted} if parked else set()
+    """A close commits the carry with the session's files, in one commit or several, and each file once."""
+    parking = _parking_commit(candidate, commits)
+    waiting = {file.path for file in candidate.summary.files if file.uncommitted} if parking else set()
     others = []
     for commit in commits:
-        if commit is parked or (commit.paths and all(is_ledger(it) or it in waiting for it in commit.paths)):
+        has_only_its_files = all(is_ledger(path) or path in waiting for path in commit.paths)
+        if commit is parking or (commit.paths and has_only_its_files):
             waiting -= commit.paths
         else:
             others.append(commit)
     return others
 
 
-def _commits(candidate: Candidate, commits: Sequence[Change]) -> Iterator[Drift]:
-    if others := _not_by_the_close(candidate, commits):
-        named = [f"{each.commit[:7]} {one_line(each.subject, 72)}" for each in reversed(others)]
-        more = [f"and {len(named) - _COMMITS_SHOWN} more"] if len(named) > _COMMITS_SHOWN else []
-        shown = "; ".join([*named[:_COMMITS_SHOWN], *more])
-        at_least = "At least " if len(commits) == MOST_COMMITS else ""
-        yield Drift("commits", f"{at_least}{count(len(others), 'commit')} since: {shown}")
+def _commit_drift(candidate: Candidate, commits: Sequence[Change]) -> Iterator[Drift]:
+    others = _not_by_the_close(candidate, commits)
+    if not others:
+        return
+    shown = [f"{other.commit[:7]} {one_line(other.subject, 72)}" for other in others[::-1][:_COMMITS_SHOWN]]
+    if len(others) > _COMMITS_SHOWN:
+        shown.append(f"and {len(others) - _COMMITS_SHOWN} more")
+    at_least = "At least " if len(commits) == MOST_COMMITS else ""
+    yield Drift("commits", f"{at_least}{count(len(others), 'commit')} since: {'; '.join(shown)}")
 
 
 def pr_drift(noted: str | None, lookup: Lookup) -> Iterator[Drift]:
-    if (pr := lookup.pr) is None:
-        if noted:
-            state = (
-                "is no longer found for its branch" if lookup.outcome == "none" else "is in an unknown state"
-            )
-            yield Drift("pr", f"Its pull request {noted} {state}.")
+    """Yield what a taker should know about the pull request, given the one that the header `noted`."""
+    pr = lookup.pr
+    if pr is None:
+        if noted and lookup.outcome == "none":
+            yield Drift("pr", f"Its pull request {noted} is no longer found for its branch.")
+        elif noted:
+            yield Drift("pr", f"Its pull request {noted} is in an unknown state.")
     elif pr.state != "OPEN":
         yield Drift("pr", f"Pull request #{pr.number} is {pr.state.lower()}: {pr.url}")
     elif noted not in (pr.url, str(pr.number), f"#{pr.number}"):
         yield Drift("pr", f"Pull request #{pr.number} is open, which it does not mention: {pr.url}")
-    elif pr.checks == "failing" or pr.changes_requested_by:
-        trouble = "has failing checks" if pr.checks == "failing" else "has changes requested"
-        yield Drift("pr", f"Pull request #{pr.number} {trouble}: {pr.url}")
+    elif pr.checks == "failing":
+        yield Drift("pr", f"Pull request #{pr.number} has failing checks: {pr.url}")
+    elif pr.changes_requested_by:
+        yield Drift("pr", f"Pull request #{pr.number} has changes requested: {pr.url}")
+
+
+def _paths_in(text: str) -> list[str]:
+    """Return the files that a person names. A bare name counts only as code, or alone in a list item."""
+    text = re.sub(r"://\S+", "", text)
+    paths = []
+    for word in re.findall(r"(?<!~)[\w./@+-]++(?![*<{])", text):
+        word = word.rstrip(".").removeprefix("../")
+        if re.fullmatch(r"[^/].*/[^/]+\.[A-Za-z]\w{0,7}", word[:300]):
+            paths.append(word)
+    basenames = set(map(posixpath.basename, paths))
+    bare_names = re.findall(r"(?m)(?:`|^[-*] )([\w-]+\.[A-Za-z]\w{0,3})(?:`|$)", text)
+    return paths + [name for name in bare_names if name not in basenames]
 
 
 def _named_files(candidate: Candidate) -> list[str]:
-    kept = [
-        file.path for file in candidate.summary.files if not file.change.startswith(("deleted", "removed"))
-    ]
-    text = re.sub(r"://\S+", "", _pointing_text(candidate)[:20_000])
-    words = [word.rstrip(".").removeprefix("../") for word in re.findall(r"(?<!~)[\w./@+-]++(?![*<{])", text)]
-    paths = [word for word in words if re.fullmatch(r"[^/].*/[^/]+\.[A-Za-z]\w{0,7}", word[:300])]
-    # A bare name is a file only where it is set as code, or is a list item by itself.
-    bare = re.findall(r"(?m)(?:`|^[-*] )([\w-]+\.[A-Za-z]\w{0,3})(?:`|$)", text)
-    named = [*kept, *paths, *(name for name in bare if name not in map(posixpath.basename, paths))]
-    return kept if candidate.header.label else list(dict.fromkeys(map(posixpath.normpath, named)))
+    paths = [file.path for file in candidate.summary.files if not file.is_deleted and not file.is_outside]
+    if not candidate.header.label:
+        paths += _paths_in(candidate.text_of(*_POINTING_ROLES))
+    return [path for path in dict.fromkeys(map(posixpath.normpath, paths)) if not is_ledger(path)]
 
 
-def _files(
-    candidate: Candidate, checkout: Checkout, commits: Sequence[Change], gone: Sequence[str]
+def _file_drift(
+    candidate: Candidate, checkout: Checkout, commits: Sequence[Change], gone_cards: Sequence[str]
 ) -> Iterator[Drift]:
-    root, changed = candidate.workspace.root, {path for commit in commits for path in commit.paths}
-    changed |= {each.path for each in checkout.dirty}
-    missing = [
-        path
-        for path in _named_files(candidate)
-        if not is_ledger(path)
-        and not os.path.lexists(root / path)
-        and posixpath.basename(path).removesuffix(".md") not in gone
-    ]
-    lost = [
-        it.path
-        for it in candidate.summary.files
-        if it.uncommitted and it.path not in {*changed, *missing} and not is_ledger(it.path)
-    ]
+    missing = []
+    for path in _named_files(candidate):
+        is_gone_card = posixpath.basename(path).removesuffix(".md") in gone_cards
+        if not is_gone_card and not os.path.lexists(candidate.workspace.root / path):
+            missing.append(path)
     if missing:
         yield Drift("missing-file", f"Missing now: {listing([code(path) for path in missing], 10)}.")
+    accounted_for = {file.path for file in checkout.dirty}.union(
+        missing, *(commit.paths for commit in commits)
+    )
+    uncommitted = [file.path for file in candidate.summary.files if file.uncommitted]
+    lost = [code(path) for path in uncommitted if path not in accounted_for and not is_ledger(path)]
     if lost:
-        names = listing([code(path) for path in lost], 10)
-        yield Drift("uncommitted", f"The uncommitted changes to {names} are not in this worktree.")
+        yield Drift(
+            "uncommitted", f"The uncommitted changes to {listing(lost, 10)} are not in this worktree."
+        )
 
 
 def find_drift(candidate: Candidate, present_cards: Sequence[str]) -> list[Drift]:
+    """Return each way in which the repository has changed since the candidate was written."""
+    if candidate.kind == "deferred":  # It makes no claim about the repository.
+        return []
     workspace, header = candidate.workspace, candidate.header
-    checkout, drift, commits = workspace.checkout(), [], []
+    checkout = workspace.checkout()
+    drift = []
     if header.branch and header.branch != checkout.branch:
-        now = f"on {code(checkout.branch)}" if checkout.branch else "on a detached HEAD"
-        drift.append(Drift("branch", f"It was written on {code(header.branch)}; the worktree is {now}."))
-    written_at = header.head or (candidate.path and last_commit_of(workspace.git, candidate.path))
-    base = written_at and shared_base(workspace.git, written_at)
-    if written_at and not (base or "").startswith(written_at.lower()):
-        drift.append(Drift("history", f"Its commit {written_at[:7]} is not in this branch's history."))
-    if base:
-        commits = commits_since(workspace.git, base)
-    gone = [card_id for card_id in anchoring_ids(candidate) if card_id not in present_cards]
-    return [
-        *drift,
-        *_commits(candidate, commits),
-        *pr_drift(header.pr, lookup_pr(workspace.git, header.branch or checkout.branch, workspace.settings)),
-        *_files(candidate, checkout, commits, gone),
-        *([Drift("resolved-card", f"Resolved, with no card left: {listing(gone, 20)}.")] if gone else []),
-    ]
+        now = code(checkout.branch) if checkout.branch else "a detached HEAD"
+        drift.append(Drift("branch", f"It was written on {code(header.branch)}; the worktree is on {now}."))
+    written_on = header.head
+    if not written_on and candidate.path:
+        written_on = last_commit_of(workspace.git, candidate.path)
+    base = shared_base(workspace.git, written_on) if written_on else None
+    if written_on and not (base or "").startswith(written_on.lower()):
+        drift.append(Drift("history", f"Its commit {written_on[:7]} is not in this branch's history."))
+    commits = commits_since(workspace.git, base) if base else []
+    gone_cards = [card_id for card_id in anchoring_ids(candidate) if card_id not in present_cards]
+    drift += _commit_drift(candidate, commits)
+    drift += pr_drift(
+        header.pr, lookup_pr(workspace.git, header.branch or checkout.branch, workspace.settings)
+    )
+    drift += _file_drift(candidate, checkout, commits, gone_cards)
+    if gone_cards:
+        drift.append(Drift("resolved-card", f"Resolved, with no card left: {listing(gone_cards, 20)}."))
+    return drift

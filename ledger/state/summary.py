@@ -1,19 +1,50 @@
 """The summary of a session: what a handover, a carry, a snapshot and an inheritance each hold."""
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import Any, Literal, NamedTuple, TypeVar
 
 from sess.base.state import Document
 from sess.ledger.model import Decision, OpenItem
 
+Entry = TypeVar("Entry")
+
 
 class FileNote(NamedTuple):
-    path: str
+    path: str  # Relative to the worktree, or absolute for a file outside it.
     change: str  # Such as "edited (+3 -1), in `add`".
     uncommitted: bool = False
 
     @property
+    def is_outside(self) -> bool:
+        return self.path.startswith(("/", "~/")) or self.path[1:3] == ":/"
+
+    @property
     def is_deleted(self) -> bool:
         return self.change.startswith(("deleted", "removed"))
+
+
+class Message(NamedTuple):
+    """Quoted text: what the person or the agent said, or what a failing check printed."""
+
+    role: Literal["person", "agent", "check"]
+    turn: int  # Counted from 1, as `sess show` counts. 0 for a message of an earlier session.
+    text: str
+    allowance: int = 0  # How many characters it gets before the next message gets any.
+    about: str = ""  # Such as "before it was interrupted", or the command of a check.
+
+
+class Quotations(NamedTuple):
+    """The parts of a transcript that are worth quoting. None of this is ever committed."""
+
+    messages: tuple[Message, ...] = ()  # Most important first.
+    turn_count: int = 0
+    transcript: str | None = None
+    plan_file: str | None = None
+
+    def in_order(self) -> list[Message]:
+        """Return the messages in the order of the turns."""
+        roles = ("person", "check", "agent")
+        return sorted(self.messages, key=lambda message: (message.turn, roles.index(message.role)))
 
 
 class Summary(NamedTuple):
@@ -33,6 +64,12 @@ class Summary(NamedTuple):
     cards: tuple[str, ...] = ()
     next_action: str = ""
     opener: str = ""
+    conversation: Quotations = Quotations()
+
+
+def joined(first: Sequence[Entry], second: Sequence[Entry]) -> tuple[Entry, ...]:
+    """Return the entries of both lists, each once."""
+    return tuple(dict.fromkeys([*first, *second]))
 
 
 def summary_from_stored(stored: Document) -> Summary:
@@ -47,4 +84,7 @@ def summary_from_stored(stored: Document) -> Summary:
         Decision(decision["text"], decision["why"], tuple(decision["rejected"]))
         for decision in stored.get("decisions", ())
     )
+    conversation = stored.get("conversation", {})
+    messages = tuple(Message(**message) for message in conversation.get("messages", ()))
+    fields["conversation"] = Quotations(**{**conversation, "messages": messages})
     return Summary(**fields)

@@ -11,14 +11,16 @@ from sess.closeout.drafts import written_paths
 from sess.closeout.moves import Move
 from sess.ledger.files.carry import draft_carry, draft_clear
 from sess.ledger.files.edits import Edit
-from sess.ledger.files.sections import Entries
+from sess.ledger.files.markup import inline
+from sess.ledger.files.privacy import for_commit
+from sess.ledger.files.write_lists import bullets, item_entry
 from sess.ledger.handover.summary import summarise
 from sess.ledger.lint.pointers import copies
 from sess.ledger.model import INHERITED, Item
 from sess.ledger.situation import Situation
 from sess.ledger.state.summary import Summary
-from sess.ledger.story.prose import as_sentence, capitalised, coverage, keywords, title
 from sess.ledger.workspace import HANDOVER_FILE
+from sess.wording.phrases import as_sentence, capitalised, coverage, keywords, title
 
 _COMPLETED_SHOWN = 8
 _AFTER_THE_CLOSE = "Review the branch's last commit and anything uncommitted, then choose how to go on."
@@ -132,12 +134,16 @@ def _progress_body(steps: Sequence[Step], share: Summary) -> str:
         labels = [step.label for step in steps if step.done == done]
         return f"step{'s' * (len(labels) > 1)} {listing(labels, len(labels))}" if labels else ""
 
-    entries = Entries(share, None)
-    lists = {"Completed": entries.completed, "Open items": entries.items, "Watch-outs": entries.watch_outs}
+    share = for_commit(share)
+    lists = {
+        "Completed": bullets(share.completed),
+        "Open items": [item_entry(item) for item in share.open_items],
+        "Watch-outs": bullets(share.watch_outs),
+    }
     paragraphs = [
         named(True) and f"{capitalised(named(True))} done.",
         named(False) and f"Remaining: {named(False)}.",
-        share.next_action and f"Next step: {entries.text(as_sentence(share.next_action))}",
-        *("\n".join([f"**{label}**", "", *lines]) for label, lines in lists.items() if lines),
+        share.next_action and f"Next step: {inline(as_sentence(share.next_action))}",
+        *("\n".join([f"**{label}:**", "", *lines]) for label, lines in lists.items() if lines),
     ]
     return "\n\n".join(filter(None, paragraphs))

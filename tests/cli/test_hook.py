@@ -6,12 +6,8 @@ import pytest
 
 from sess.agents.hooks.state import hook_states
 from sess.base.state import Store
-from sess.ledger.files.header import Header
-from sess.ledger.handover.on_hooks import render_briefing
 from sess.ledger.handover.snapshots import load_snapshots
-from sess.ledger.model import OpenItem
 from sess.ledger.state.session_flags import set_mark
-from sess.ledger.state.summary import Summary
 from tests.support.claude_log import ClaudeLog
 from tests.support.hooks import fire
 from tests.support.sandbox import SESS
@@ -133,16 +129,6 @@ def test_after_compaction_the_agent_gets_back_what_is_open_once(log, send):
     assert briefing.startswith("**Next action:**")
     assert all(part in briefing for part in ("Cover the timeout case", "Exponential", INSTRUCTION))
     assert send("UserPromptSubmit", prompt="Go on") == ""
-
-
-@pytest.mark.parametrize("word", ["word ", "🧪🧪🧪🧪 "])
-def test_a_long_briefing_is_cut_to_size_with_the_next_action_first(word):
-    items = tuple(OpenItem("pending", f"Step {number} {word * 60}") for number in range(100))
-    summary = Summary("work", "", open_items=items, instructions=(INSTRUCTION,), next_action="Run the tests")
-    briefing = render_briefing(summary, Header(session="s", agent="claude"))
-    assert 3000 < len(briefing.encode("utf-16-le")) // 2 < 10_000
-    assert briefing.startswith("**Next action:** Run the tests")
-    assert INSTRUCTION in briefing and "Step 0 " in briefing and "sess status --session s" in briefing
 
 
 def test_a_fresh_start_mentions_waiting_work_in_two_lines(repo, log, send):

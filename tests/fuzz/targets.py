@@ -25,12 +25,13 @@ from sess.cards.plan import next_step
 from sess.closeout.docs.document import Document
 from sess.ledger.files import regions
 from sess.ledger.files.carry import render_carry
-from sess.ledger.files.handover import REGION_LIMIT, render_handover
+from sess.ledger.files.handover import render_handover
 from sess.ledger.files.header import Header
 from sess.ledger.files.inbox import open_messages
 from sess.ledger.files.parse import parse_document
 from sess.ledger.gather import gather
 from sess.ledger.handover.due import asks_to_wrap_up
+from sess.ledger.handover.snapshots import header_for
 from sess.ledger.handover.summary import summarise
 from sess.ledger.lint.linter import lint
 from sess.ledger.lint.targets import Project, Target
@@ -87,15 +88,19 @@ def _ledger(repo, agent, path):
         for cached in repo.sandbox.state.glob("cache/*/*"):
             cached.unlink()
     summary = summarise(situation)
-    handover, carry = render_handover(situation, summary), render_carry(situation, summary)
+    header = header_for("carry", situation, summary)
+    handover, carry = render_handover(header, summary), render_carry(header, summary)
     layout = regions.scan(handover)
     assert len(layout.regions) == 1 and not layout.damaged and not layout.open_fence
-    assert len(handover) <= REGION_LIMIT
     assert plain(handover + carry) == handover + carry
     assert parse_document(carry, "carry").header.session == session.id
     tokens = _PARSER.parse(layout.regions[0].body)
-    assert [token.tag for token in tokens if token.type == "heading_open"] == ["h1", *["h2"] * 8]
-    kinds = {each.type for token in tokens for each in (token, *(token.children or ()))}
+    assert [token.tag for token in tokens if token.type == "heading_open" and token.tag != "h3"] == [
+        "h1",
+        *["h2"] * 9,
+    ]
+    nodes = [node for token in tokens for node in (token, *(token.children or ()))]
+    kinds = {node.type for node in nodes if node.markup != "autolink"}
     assert not kinds & {"html_block", "html_inline", "link_open", "image"}
 
 

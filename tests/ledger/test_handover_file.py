@@ -11,10 +11,11 @@ from sess.base.errors import SessError
 from sess.base.files import decode
 from sess.ledger.files.carry import draft_clear
 from sess.ledger.files.edits import apply_edit
-from sess.ledger.files.handover import REGION_LIMIT, render_handover, write_handover
+from sess.ledger.files.handover import render_handover, write_handover
 from sess.ledger.files.header import Header
 from sess.ledger.files.parse import HANDOVER_SLOTS, parse_body
 from sess.ledger.files.regions import marked, scan, with_region, without_regions
+from sess.ledger.handover.layout import CHARACTER_LIMIT
 from sess.ledger.model import OpenItem
 from sess.ledger.state.summary import FileNote
 from tests.support.summaries import SUMMARY, situation
@@ -50,7 +51,7 @@ def clear(repo, session):
         apply_edit(repo.path, edit)
 
 
-def test_a_new_file_has_the_frontmatter_and_the_eight_sections(repo):
+def test_a_new_file_has_the_frontmatter_and_its_sections(repo):
     post = frontmatter.loads(write_handover(situation(repo, "00123456"), SUMMARY).read_text())
     assert list(post.keys())[:9] == [
         "sess",
@@ -69,7 +70,11 @@ def test_a_new_file_has_the_frontmatter_and_the_eight_sections(repo):
         "00123456",
         repo.head(),
     )
-    assert re.findall("^## (.*)", post.content, re.MULTILINE) == list(HANDOVER_SLOTS)
+    assert re.findall("^## (.*)", post.content, re.MULTILINE) == [
+        *HANDOVER_SLOTS[:6],
+        "Conversation",
+        *HANDOVER_SLOTS[6:],
+    ]
     assert "Never touch db/migrations/*.sql" in post.content
 
 
@@ -132,34 +137,31 @@ def test_handovers_at_the_same_moment_all_survive(repo):
     assert sorted(region.session for region in regions_in(repo)) == [each.subject.id for each in situations]
 
 
-def test_a_long_session_fits_and_says_what_it_left_out(repo):
-    rules = tuple(
-        f"Never touch the_{number}/* folder, whatever the reason given for it" for number in range(40)
-    )
+def written_and_read(summary):
+    text = render_handover(Header("handover", "1234abcd-0000", "claude", label="x"), summary)
+    return text, parse_body(scan(text).regions[0].body, Header(label="x")).summary
+
+
+def test_long_lists_of_files_and_finished_work_are_shortened_and_say_so():
+    completed = tuple(f"Finish part {number}" for number in range(500))
+    files = tuple(FileNote(f"src/file{number}.py", "edited") for number in range(900))
+    text, read = written_and_read(SUMMARY._replace(completed=completed, files=files))
+    assert CHARACTER_LIMIT - 200 < len(text) <= CHARACTER_LIMIT
+    assert (read.completed[-1], read.files[0]) == (completed[-1], files[0])
+    assert f"_{500 - len(read.completed)} more left out; see `sess status --session 1234abcd-0000`._" in text
+
+
+def test_instructions_notes_and_open_items_are_never_cut():
     long = SUMMARY._replace(
-        completed=tuple(f"Finish part {number} " * 30 for number in range(500)),
-        open_items=tuple(OpenItem("pending", f"Item {number} *&*", "why " * 200) for number in range(300)),
-        files=tuple(FileNote(f"src/file{number}.py", "edited") for number in range(900)),
-        instructions=rules,
-        next_action="Do this. " * 3000,
+        label="x",
+        instructions=tuple(f"Never touch the_{number}/* folder" for number in range(200)),
+        open_items=tuple(
+            OpenItem("pending", f"Item {number} *&*", "why " * 50 + "so") for number in range(60)
+        ),
+        watch_outs=("Mind " + "it " * 3000 + "well",),
+        next_action="Do this. " * 1000 + "Then stop.",
     )
-    text = render_handover(situation(repo, "1234abcd-0000", "claude"), long)
-    assert REGION_LIMIT - 800 < len(text.replace("\n", "\r\n")) <= REGION_LIMIT
-    read = parse_body(scan(text).regions[0].body, Header(label="x")).summary
-    assert read.instructions == rules
-    assert read.open_items[0].text == "Item 0 *&*"
-    assert "part 499" in read.completed[-1]
-    assert f"_{300 - len(read.open_items)} more left out; see `sess status --session 1234abcd-0000`._" in text
-
-
-def test_instructions_are_whole_or_counted_but_never_clipped(repo):
-    rules = ("Keep this one", "Never " + "ever " * 3000, *(f"Rule {n} " + "x" * 200 for n in range(100)))
-    text = render_handover(situation(repo), SUMMARY._replace(instructions=rules))
-    read = parse_body(scan(text).regions[0].body, Header(label="x")).summary
-    assert len(text) <= REGION_LIMIT
-    assert {"Keep this one"} < set(read.instructions) < set(rules)
-    assert f"_{len(rules) - len(read.instructions)} more left out" in text
-    assert read.next_action == SUMMARY.next_action
+    assert written_and_read(long)[1] == long
 
 
 def test_foreign_text_forges_no_marker_and_carries_no_secret(repo):

@@ -3,14 +3,15 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+from sess.base.markdown import dump_frontmatter
 from sess.ledger.files.carry import draft_carry, render_carry
 from sess.ledger.files.edits import Edit, apply_edit
 from sess.ledger.files.handover import render_handover
-from sess.ledger.files.header import FormatError, Header, dump_frontmatter, header_from
+from sess.ledger.files.header import FormatError, Header, header_from
 from sess.ledger.files.parse import CARRY_SLOTS, parse_body, parse_document, slot_text
 from sess.ledger.files.regions import marked, scan
 from sess.ledger.model import STATUSES, Decision, OpenItem
-from sess.ledger.state.summary import FileNote, Summary
+from sess.ledger.state.summary import FileNote, Quotations, Summary
 from tests.support.summaries import SUMMARY, situation
 
 AWKWARD_IDS = ["00123456", "12e45678", "010203", "0b101010", "093015", "12:30", "no", "1.10", "#12", "0x1f"]
@@ -25,14 +26,15 @@ def some(strategy):
 
 
 optional = st.none() | lines
+words = st.sampled_from(["", "Option A: keep `a|b`\n2. Option B\nWhich one?"])
 open_statuses = st.sampled_from([status for status in STATUSES if status != "done"])
 summaries = st.builds(
     Summary,
     label=st.just("work"),
-    topic=lines,
+    topic=lines.map("{} now".format),
     completed=some(lines),
     current_state=some(lines),
-    open_items=some(st.builds(OpenItem, open_statuses, lines, optional, optional, optional)),
+    open_items=some(st.builds(OpenItem, open_statuses, lines, optional, optional, optional, words)),
     repository_items=some(lines),
     decisions=some(st.builds(Decision, lines, st.just("") | lines, some(lines))),
     instructions=some(lines),
@@ -42,6 +44,7 @@ summaries = st.builds(
     cards=st.just(()),
     next_action=lines,
     opener=lines,
+    conversation=st.just(Quotations()),
 )
 
 
@@ -54,18 +57,14 @@ def test_ids_are_read_back_as_written(session, branch, cards):
     assert header_from(scan(marked(header, "")).regions[0].fields, "") == header
 
 
-def test_a_handover_and_a_carry_are_read_back_as_written(repo):
-    here = situation(repo)
-
-    @given(summaries)
-    @example(SUMMARY)
-    def check(summary):
-        (region,) = scan(render_handover(here, summary)).regions
-        assert parse_body(region.body, header_from(region.fields, "")).summary == summary
-        carried = summary._replace(repository_items=(), opener="")
-        assert parse_document(render_carry(here, summary), "").summary == carried
-
-    check()
+@given(summaries)
+@example(SUMMARY)
+def test_a_handover_and_a_carry_are_read_back_as_written(summary):
+    header = Header("carry", "aaaa1111", label=summary.label)
+    (region,) = scan(render_handover(header, summary)).regions
+    assert parse_body(region.body, header).summary == summary
+    carried = summary._replace(repository_items=(), opener="")
+    assert parse_document(render_carry(header, summary), "").summary == carried
 
 
 CARRY = """\
@@ -175,11 +174,11 @@ def test_a_carry_leaves_out_what_the_cards_progress_holds(repo):
     assert read.next_action == "Follow the latest Progress block of BUG-012."
 
 
-def test_a_carry_restates_no_card_and_lists_no_other_carry(repo):
+def test_a_carry_restates_no_card_and_lists_no_other_carry():
     summary = SUMMARY._replace(
         cards=("BUG-012",),
         current_state=("Card BUG-012 (`docs/work/BUG-012.md`): Slow. Latest Progress: Step 1 done.",),
         files=(FileNote("SESSION-STATE/earlier-aaaa1111.md", "created", True),),
     )
-    text = render_carry(situation(repo), summary)
+    text = render_carry(Header(), summary)
     assert ("Step 1 done" in text, "earlier" in text) == (False, False)

@@ -1,0 +1,116 @@
+"""Between plain text and Markdown: markdown-it reads it, and mdformat writes it."""
+
+import re
+from functools import cache
+from typing import TYPE_CHECKING
+
+from sess.base.markdown import fenced
+from sess.base.text import code, markdown, one_line, unmarkdown
+
+if TYPE_CHECKING:
+    from markdown_it import MarkdownIt
+    from markdown_it.tree import SyntaxTreeNode
+
+_CODE_SPAN = r"(?<![`\\])(`[^`]+`)(?!`)"
+_URL = r"https?://(?:[\w./:?=&#%+@-]|\\[_~])*[A-Za-z0-9/=]"
+_EMAIL = r"(?<![\w.+\\-])[A-Za-z0-9][\w.+-]*@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}"
+_WWW = r"(?<![\w/.<@-])www\.[\w./-]*\w"
+# mdformat drops these escapes. Without them the text can open HTML or a fence, or markdownlint takes
+# it for a broken link or broken emphasis. Each is swapped for a Unicode noncharacter meanwhile.
+_FRAGILE_ESCAPES = {
+    r"\<\<": "\ufdd0",
+    r"\~\~": "\ufdd1",
+    r"\]\[": "\ufdd2",
+    r")\[": "\ufdd3",
+    r" \* ": "\ufdd4",
+    r" \_ ": "\ufdd5",
+}
+
+
+@cache
+def parser() -> "MarkdownIt":
+    """Return a parser for files that people type: indentation is not code, and `<name>` is not HTML."""
+    from markdown_it import MarkdownIt
+
+    return MarkdownIt("commonmark", {"html": False}).enable("strikethrough").disable("code")
+
+
+def parse_blocks(text: str) -> list["SyntaxTreeNode"]:
+    """Return the top-level blocks of `text`."""
+    from markdown_it.tree import SyntaxTreeNode
+
+    return SyntaxTreeNode(parser().parse(text)).children
+
+
+def _is_inside_word(emphasis: "SyntaxTreeNode") -> bool:
+    """Whether the marks are really part of a name, as in `__init__.py` or `db/*.sql and lib/*.py`."""
+    before, after = emphasis.previous_sibling, emphasis.next_sibling
+    if before and re.search(r"[\w/]$", before.content, re.ASCII):
+        return True
+    return bool(after and after.type == "text" and re.match(r"\.\w", after.content, re.ASCII))
+
+
+def plain_text(node: "SyntaxTreeNode") -> str:
+    """Return what an inline node says, without emphasis or escapes. Code spans keep their backticks."""
+    if node.type == "code_inline":
+        return code(node.content)
+    if node.type in ("softbreak", "hardbreak"):
+        return " "
+    if not node.children:
+        return node.content
+    text = "".join(plain_text(child) for child in node.children)
+    if node.type == "link":
+        target = str(node.attrs["href"])
+        if node.markup == "autolink":
+            return target.removeprefix("mailto:")
+        return text if text.startswith("`") else f"{text} ({target})"
+    if node.type == "s" or (node.type in ("em", "strong") and _is_inside_word(node)):
+        return f"{node.markup}{text}{node.markup}"
+    return text
+
+
+def without_markup(line: str) -> str:
+    """Return one line of Markdown as plain text."""
+    from markdown_it.tree import SyntaxTreeNode
+
+    return one_line(plain_text(SyntaxTreeNode(parser().parseInline(line))))
+
+
+def inline(text: str) -> str:
+    """Return one line of Markdown that shows `text` as it is, and that markdownlint accepts."""
+    pieces = []
+    for index, piece in enumerate(re.split(_CODE_SPAN, markdown(text))):
+        if index % 2:
+            pieces.append(f"`{piece[1:-1].strip() or ' '}`")
+        else:
+            linked = re.sub(f"{_URL}|{_EMAIL}", lambda link: f"<{unmarkdown(link[0])}>", piece, flags=re.A)
+            pieces.append(re.sub(_WWW, r"`\g<0>`", linked, flags=re.A))
+    return "".join(pieces)
+
+
+def verbatim(text: str) -> str:
+    """Return `text` as Markdown with no escapes, so that the raw file has it word for word."""
+    line = one_line(text)
+    if inline(line) == line and not line.startswith("`"):
+        return line
+    return code(line)
+
+
+def quotation(text: str) -> str:
+    """Return `text` as a block quote. Anything but one plain line is fenced, so that none of it is markup."""
+    if inline(text) == text:
+        return f"> {text}"
+    lines = fenced(text.expandtabs(4)).split("\n")
+    return "\n".join(f"> {line}".rstrip() for line in lines)
+
+
+def formatted(text: str) -> str:
+    """Return Markdown in mdformat's style, with each paragraph on one line."""
+    import mdformat
+
+    for escape, placeholder in _FRAGILE_ESCAPES.items():
+        text = text.replace(placeholder, "").replace(escape, placeholder)
+    text = mdformat.text(text, options={"wrap": "no"})
+    for escape, placeholder in _FRAGILE_ESCAPES.items():
+        text = text.replace(placeholder, escape)
+    return text

@@ -1,0 +1,48 @@
+"""Keeping what is private out of the files that git carries."""
+
+from pathlib import Path
+from typing import Any
+
+from sess.base.files import read_bytes, write_atomic
+from sess.base.privacy import scrub
+from sess.ledger.handover.excerpts import cut, without_code_blocks
+from sess.ledger.state.summary import Quotations, Summary
+from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
+
+_WORDS_LIMIT = 3000  # For the quoted words of one open item.
+_EXCLUDED = (f"/{HANDOVER_FILE}", f"/{CARRY_FOLDER}/")
+
+
+def _scrubbed(value: Any) -> Any:
+    """Return a copy of a string, a tuple or a named tuple with every string in it scrubbed."""
+    if isinstance(value, str):
+        return scrub(value)
+    if not isinstance(value, tuple):
+        return value
+    parts = [_scrubbed(part) for part in value]
+    return value._make(parts) if hasattr(value, "_make") else tuple(parts)
+
+
+def for_commit(summary: Summary) -> Summary:
+    """Return the summary as a committed file may hold it.
+
+    It has no conversation, e-mail address or home path. It has no code blocks either, since those are
+    where people and agents paste the output of tools.
+    """
+    items = []
+    for item in summary.open_items:
+        items.append(item._replace(words=cut(without_code_blocks(item.words), _WORDS_LIMIT, 0.6)))
+    public: Summary = _scrubbed(summary._replace(conversation=Quotations(), open_items=tuple(items)))
+    return public
+
+
+def hide_ledgers(workspace: Workspace) -> None:
+    """Keep carries and HANDOVER.md out of `git status`, if `ledger.carries` says that they are private."""
+    if workspace.settings.carries != "private":
+        return
+    path = Path(workspace.common_dir, "info", "exclude")
+    content = read_bytes(path) or b""
+    missing = [pattern for pattern in _EXCLUDED if pattern.encode() not in content.splitlines()]
+    if missing:
+        added = "\n".join(["", '# Added by sess for ledger.carries = "private".', *missing, ""])
+        write_atomic(path, content + added.encode())

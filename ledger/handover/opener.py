@@ -1,0 +1,32 @@
+"""The opener: a few sentences for the person to paste at the start of the next session."""
+
+import re
+
+from sess.base.text import clip, code
+from sess.ledger.state.summary import Summary
+from sess.wording.phrases import as_sentence, lowered
+from sess.wording.sentences import split_sentences
+
+
+def _clause(text: str, limit: int) -> str:
+    """Return the start of `text`, with nothing that would end the sentence that it is put into."""
+    joined = "; ".join(sentence.rstrip(".!?") for sentence in split_sentences(text))
+    return lowered(re.sub(r"[.!?]+(?=[\s)\"]|$)", "", clip(joined, limit)))
+
+
+def write_opener(summary: Summary, who: str, project: str, branch: str | None, root: str) -> str:
+    """Return the opener. It only points at the work, since `sess resume` then gives all of it."""
+    place = f"branch {code(branch)}" if branch else "a detached HEAD"
+    sentences = [f"Continuing {who} for project {code(project)} on {place}, in {code(root)}"]
+    if summary.completed:
+        sentences.append(f"Last session completed: {_clause(summary.completed[-1], 70)}")
+    open_texts = [*(item.text for item in summary.open_items), *summary.repository_items]
+    if open_texts:
+        sentences.append(f"The most important open item is: {_clause(open_texts[0], 90)}")
+    else:
+        sentences.append("No item is open")
+    action = summary.next_action
+    for text in open_texts[:1]:
+        action = re.sub(f'"?{re.escape(text)}"?', "that item", action)
+    sentences.append(f"Start by running `sess resume {summary.label}`, then {_clause(action, 110)}")
+    return " ".join(map(as_sentence, sentences))

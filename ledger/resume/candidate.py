@@ -1,0 +1,87 @@
+"""A candidate: one piece of work that `sess resume` can offer, and finding one by name."""
+
+from collections.abc import Callable, Sequence
+from typing import Literal, NamedTuple
+
+from sess.agents import clients
+from sess.base.errors import SessError
+from sess.base.text import one_line
+from sess.cards.ids import mentions
+from sess.ledger.files.header import Header
+from sess.ledger.files.parse import Section
+from sess.ledger.state.summary import Summary
+from sess.ledger.workspace import Workspace
+
+# A `session` ended with open work and left only its transcript. `deferred` items outlived a done-close.
+CandidateKind = Literal["carry", "handover", "snapshot", "session", "deferred"]
+
+
+class Candidate(NamedTuple):
+    kind: CandidateKind
+    workspace: Workspace
+    path: str | None  # Relative to its worktree. None for what is kept in the state folder.
+    label: str
+    short_id: str
+    header: Header = Header()
+    summary: Summary = Summary()
+    body: str = ""  # The file's Markdown, without frontmatter or markers.
+    sections: Sequence[Section] = ()
+    stamp: str = ""  # A fingerprint of its content.
+    written: float = 0
+    problem: SessError | None = None  # Why it cannot be read or trusted.
+    shares_file: bool = False  # It is a region of a file that also has hand-written text.
+    older: tuple["Candidate", ...] = ()  # What the same session left before. It is taken along.
+
+    @property
+    def name(self) -> str:
+        return f"{self.label}-{self.short_id}" if self.short_id else self.label
+
+    @property
+    def with_older(self) -> tuple["Candidate", ...]:
+        return (self, *self.older)
+
+    @property
+    def is_offer(self) -> bool:
+        """Whether it comes from `sess.ledger.handover.offers`."""
+        return self.path is None and self.kind in ("handover", "deferred")
+
+    def text_of(self, *roles: str) -> str:
+        """Return the text of the sections that have one of these roles."""
+        return "\n".join("\n".join(section.lines) for section in self.sections if section.role in roles)
+
+
+def short_id_of(header: Header) -> str:
+    if header.agent in clients.NAMES:
+        return clients.client(header.agent).short_id(header.session)
+    return header.session[:8]
+
+
+def _full_names(candidate: Candidate) -> list[str]:
+    names = [candidate.name, f"{candidate.name}.md"]
+    if candidate.path:
+        names += [candidate.path, str(candidate.workspace.root / candidate.path)]
+    return names
+
+
+def matching(candidates: Sequence[Candidate], wanted: str) -> list[Candidate]:
+    """Return the candidates that `wanted` names, in the most exact way that names any."""
+    word = one_line(wanted).casefold().removeprefix("./")
+    if not word:
+        return []
+    size = len(word)
+    ways_to_name: list[Callable[[Candidate], Sequence[str]]] = [
+        _full_names,
+        lambda candidate: [candidate.label, candidate.short_id, candidate.header.session],
+        lambda candidate: [*candidate.summary.cards, candidate.name[:size], candidate.header.session[:size]],
+        lambda candidate: [candidate.header.branch or ""],
+        lambda candidate: [mention.id for mention in mentions(candidate.text_of("anchor"))],
+    ]
+    for names_of in ways_to_name:
+        found = []
+        for candidate in candidates:
+            names = [name.casefold() for version in candidate.with_older for name in names_of(version)]
+            if word in names:
+                found.append(candidate)
+        if found:
+            return found
+    return []
