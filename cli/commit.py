@@ -1,7 +1,7 @@
 """`sess commit`."""
 
-from sess.cli import close_options as options
-from sess.cli.close_flow import close_out
+from sess.cli.close import options
+from sess.cli.close.flow import close_out
 from sess.cli.options import Common
 from sess.closeout.plan import Wishes
 

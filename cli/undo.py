@@ -1,6 +1,7 @@
 """`sess undo`."""
 
 from collections.abc import Sequence
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -74,7 +75,7 @@ def _report(
         reversed_rows = [{"id": row.id, "what": row.what} for row in rows if not row.stays]
         show_json(
             {
-                "session": journal and journal.closer._asdict(),
+                "session": asdict(journal.closer) if journal else None,
                 "undone": [],
                 label.replace(" ", "_"): reversed_rows,
                 "stays": [{"id": row.id, "what": row.what, "why": row.stays} for row in rows if row.stays],

@@ -6,7 +6,6 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from sess.cli.app import COMMANDS
-from sess.closeout.moves import KINDS
 from sess.ledger.model import STATUSES
 from tests.support.sandbox import Result
 from tests.support.schemas import FOLDER, SHARED, check_output
@@ -23,7 +22,6 @@ def test_every_command_that_prints_json_has_a_valid_schema():
 
 
 def test_the_vocabularies_are_whole():
-    assert SCHEMAS["close"]["$defs"]["move"]["properties"]["kind"]["enum"] == list(KINDS)
     assert SCHEMAS["status"]["properties"]["items"]["items"]["properties"]["status"]["enum"] == list(STATUSES)
 
 

@@ -22,9 +22,9 @@ from sess.cards.grammar import parse_card
 from sess.cards.ids import TYPES, mentioned_ids
 from sess.cards.model import Card, Verdict
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
+from sess.repo.default_branch import find_default_branch
 from sess.repo.git import Git, GitError
 from sess.repo.history import Commit, changes, commits_containing, file_versions
-from sess.repo.mainline import find_main_line
 from sess.wording.cards import Claim, commit_claims
 
 _REVERTS = "this reverts commit "  # What `git revert` writes.
@@ -100,7 +100,7 @@ def _subject_verdicts(
 def _history_verdicts(
     workspace: Workspace, cards: Mapping[str, Card], landing: Sequence[str]
 ) -> list[Verdict]:
-    default_branch = find_main_line(workspace.git, workspace.settings.main_branch)
+    default_branch = find_default_branch(workspace.git, workspace.settings.main_branch)
     revisions = [*default_branch.refs, *landing] if default_branch else landing
     words = [*(f"{card_type.lower()}-" for card_type in TYPES), _REVERTS]
     commits = commits_containing(workspace.git, revisions, words)

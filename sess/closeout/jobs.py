@@ -14,6 +14,7 @@ from sess.base import processes
 from sess.base.text import one_line
 from sess.closeout.job_processes import SessionProcesses, command_of
 
+ENDED_JOBS = "ended-jobs"  # A session's document of the jobs that `sess` saw end.
 _LONGEST_COMMAND = 2000
 # Whatever words follow these, they end by themselves.
 _REPORTS_BACK = re.compile(rf"(?:^|[\s/])(?:gh (?:pr|run)|timeout|{'|'.join(NAMES)}) ")

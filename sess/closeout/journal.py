@@ -2,34 +2,56 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple
+from functools import cached_property
+from typing import Literal, TypeVar
 
 from sess.base.files import fingerprint, locked
-from sess.base.state import Document, file_key, to_stored
+from sess.base.state import file_key, from_stored, to_stored
+from sess.closeout.actions import AnyAction
+from sess.closeout.actions.base import Action
+from sess.closeout.actions.commit import Commit
+from sess.closeout.actions.files import WriteFiles
+from sess.closeout.actions.push import Push
+from sess.closeout.migration import upgrade_journal
 from sess.closeout.moves import Move
-from sess.closeout.plan import Plan, plan_from_stored
+from sess.closeout.plan import Plan
 from sess.ledger.model import NO_AGENT, Subject
 from sess.ledger.workspace import Workspace
 
 MoveResult = Literal["done", "declined", "failed", "not-run"]
-_JOURNALS_KEPT = 50
+ActionT = TypeVar("ActionT", bound=Action)
 
 
 @dataclass
 class Step:
-    """One picked move, or one of the commits that the commit rows come to."""
+    """One action of a close. Most carry out one move, but a commit may take the files of several."""
 
     moves: list[str]
-    # `started` outlives a run only when that was killed. `empty` had nothing that it could do.
+    action: AnyAction
+    settles: tuple[str, ...] = ()
+    # `started` outlives a run only when that was killed. `empty` had nothing left to do.
     state: Literal["waiting", "started", "done", "empty", "failed", "undone"] = "waiting"
     said: str = ""  # What came of it.
-    facts: Document = field(default_factory=dict)  # What finishing or undoing it needs.
+
+    @property
+    def has_run(self) -> bool:
+        return self.state in ("done", "empty")
+
+    @property
+    def is_reversible(self) -> bool:
+        """A step that failed or was killed may have got part of the way."""
+        if self.state == "failed":
+            return self.action.has_begun()
+        return self.state in ("done", "started")
 
 
-class Closer(NamedTuple):
+@dataclass(frozen=True)
+class Closer:
+    """The session that a close is for."""
+
     agent: str
     id: str
     name: str
@@ -43,110 +65,118 @@ class Journal:
     started: float = field(default_factory=time.time)
     state: Literal["open", "finished", "undoing", "undone"] = "open"
     replaced: "Journal | None" = None  # An unfinished close before this one, which a second undo reaches.
+    stays_open: bool = False  # None of the session's work could be committed, so it is not marked as closed.
+
+    def save(self, workspace: Workspace) -> None:
+        workspace.store.save(_document(workspace, self.closer), to_stored(self))
+
+    @cached_property
+    def _moves_by_id(self) -> dict[str, Move]:
+        return {move.id: move for move in self.plan.moves}
+
+    @cached_property
+    def _steps_by_move(self) -> dict[str, list[Step]]:
+        steps: dict[str, list[Step]] = {}
+        for step in self.steps:
+            for move_id in step.moves:
+                steps.setdefault(move_id, []).append(step)
+        return steps
 
     def move_of(self, step: Step) -> Move:
-        return next(move for move in self.plan.moves if move.id == step.moves[0])
+        return self._moves_by_id[step.moves[0]]
 
     @property
     def picked(self) -> list[Move]:
-        ids = {each for step in self.steps for each in step.moves}
-        return [move for move in self.plan.moves if move.id in ids]
+        return [move for move in self.plan.moves if move.id in self._steps_by_move]
+
+    def actions(self, action_type: type[ActionT]) -> list[ActionT]:
+        """Return the actions of that type, whether or not they have run, less those that were undone."""
+        actions = [step.action for step in self.steps if step.state != "undone"]
+        return [action for action in actions if isinstance(action, action_type)]
 
     @property
     def has_pushed(self) -> bool:
-        return any(self.move_of(step).kind == "push" and step.state == "done" for step in self.steps)
+        return any(push.went_out for push in self.actions(Push))
 
-    def commits(self) -> list[Step]:
-        """The steps whose commit exists."""
-        steps = [step for step in self.steps if self.move_of(step).kind == "commit"]
-        return [step for step in steps if "commit" in step.facts and step.state != "undone"]
-
-    def reversible_steps(self) -> list[Step]:
-        """Last first. A step that failed or was killed may have got part of the way."""
-
-        def left_traces(step: Step) -> bool:
-            return "commit" in step.facts if self.move_of(step).kind == "commit" else bool(step.facts)
-
-        return [
-            step
-            for step in reversed(self.steps)
-            if step.state in ("done", "started") or (step.state == "failed" and left_traces(step))
-        ]
+    def commits(self) -> list[str]:
+        """Return the ids of the commits that the close has made and not taken back."""
+        return [action.commit for action in self.actions(Commit) if action.commit]
 
     def paths_committed(self) -> set[str]:
-        return {path for step in self.commits() for path in step.facts["paths"]}
+        return {path for action in self.actions(Commit) if action.commit for path in action.paths}
+
+    def paths_written(self) -> set[str]:
+        return {path for action in self.actions(WriteFiles) for path in action.backups}
+
+    def reversible_steps(self) -> list[Step]:
+        """Return the steps that `sess undo` looks at, last first."""
+        return [step for step in reversed(self.steps) if step.is_reversible]
 
     def said(self, move: Move) -> str | None:
-        steps = [step for step in self.steps if move.id in step.moves and step.state in ("done", "empty")]
-        return " ".join(step.said for step in steps if step.said) or None
-
-    def settled_by(self, step: Step) -> Sequence[str]:
-        is_commit = self.move_of(step).kind == "commit"
-        return list(step.facts["notes"]) if is_commit else self.plan.settles.get(step.moves[0], ())
+        steps = self._steps_by_move.get(move.id, [])
+        return " ".join(step.said for step in steps if step.has_run and step.said) or None
 
     def result(self, move: Move) -> MoveResult:
-        states = {step.state for step in self.steps if move.id in step.moves}
+        states = {step.state for step in self._steps_by_move.get(move.id, [])}
         if not states:
             return "declined"
         if "failed" in states:
             return "failed"
         return "done" if states - {"empty"} == {"done"} else "not-run"
 
+    @property
+    def has_ended_session(self) -> bool:
+        """Return whether the session is now marked as closed or parked."""
+        return self.state == "finished" and not self.plan.wishes.commit_only and not self.stays_open
+
+
+def batches(steps: Iterable[Step]) -> list[list[Step]]:
+    """Return the steps in groups that run at once. Only neighbours with a batched action share a group."""
+    groups: list[list[Step]] = []
+    for step in steps:
+        if step.action.is_batched and groups and type(groups[-1][0].action) is type(step.action):
+            groups[-1].append(step)
+        else:
+            groups.append([step])
+    return groups
+
 
 def one_close_at_a_time(workspace: Workspace, on_wait: Callable[[str], None]) -> AbstractContextManager[None]:
     return locked(workspace.git_dir, lambda: on_wait("Waiting for another close in this worktree…"))
 
 
-def _folder(workspace: Workspace) -> str:
-    return f"closes/{fingerprint(os.fsencode(workspace.root))}"
+def _worktree_key(workspace: Workspace) -> str:
+    return fingerprint(os.fsencode(workspace.root))
 
 
-def _name(workspace: Workspace, who: Closer | Subject) -> str:
+def _document(workspace: Workspace, session: Closer | Subject) -> str:
     # The person's own id is retired by a done-close, and their journal must outlast it.
-    return f"{_folder(workspace)}/{file_key(who.agent if who.agent == NO_AGENT else f'{who.agent}-{who.id}')}"
+    name = NO_AGENT if session.agent == NO_AGENT else f"{session.agent}-{session.id}"
+    return f"closes/{_worktree_key(workspace)}/{file_key(name)}"
 
 
-def _stored(journal: Journal) -> Document:
-    fields = {name: to_stored(value) for name, value in vars(journal).items()}
-    replaced = journal.replaced and _stored(journal.replaced)
-    return {**fields, "steps": [vars(step) for step in journal.steps], "replaced": replaced}
-
-
-def _from_stored(stored: Document | None) -> Journal | None:
+def _load(workspace: Workspace, document: str) -> Journal | None:
+    stored = workspace.store.load(document)
     if not stored:
         return None
-    closer, plan = Closer(**stored["closer"]), plan_from_stored(stored["plan"])
-    steps = [Step(**step) for step in stored["steps"]]
-    return Journal(
-        closer, plan, steps, stored["started"], stored["state"], _from_stored(stored.get("replaced"))
-    )
-
-
-def save_journal(workspace: Workspace, journal: Journal) -> None:
-    workspace.store.save(_name(workspace, journal.closer), _stored(journal))
+    upgraded = upgrade_journal(stored, lambda: workspace.store.load(f"merges/{_worktree_key(workspace)}"))
+    return from_stored(upgraded, Journal)
 
 
 def load_journal(workspace: Workspace, subject: Subject) -> Journal | None:
-    """That of the subject's last close in this worktree."""
-    return _from_stored(workspace.store.load(_name(workspace, subject)))
+    """Load the journal of this session's last close in this worktree."""
+    return _load(workspace, _document(workspace, subject))
 
 
 def last_journal(workspace: Workspace, subject: Subject, *, named: bool) -> Journal | None:
-    """The close that `--continue` and `undo` mean.
+    """Load the journal of the close that `--continue` and `undo` mean.
 
-    Closing an ended session makes someone else the default subject, so from a terminal with no session
+    Closing an ended session makes someone else the default subject. So from a terminal, with no session
     named or running here, it is the newest close in this worktree.
     """
     if named or subject.is_caller or subject.live:
         return load_journal(workspace, subject)
-    folder = _folder(workspace)
+    folder = f"closes/{_worktree_key(workspace)}"
     names = {path.stem for place in workspace.store.locations(folder) for path in place.glob("*.json")}
-    journals = filter(None, (_from_stored(workspace.store.load(f"{folder}/{name}")) for name in names))
-    return max(journals, key=lambda journal: journal.started, default=None)
-
-
-def trim_journals(workspace: Workspace) -> None:
-    for place in workspace.store.locations(_folder(workspace)):
-        with suppress(OSError):
-            for old in sorted(place.glob("*.json"), key=os.path.getmtime)[:-_JOURNALS_KEPT]:
-                old.unlink()
+    journals = [_load(workspace, f"{folder}/{name}") for name in names]
+    return max((journal for journal in journals if journal), key=lambda found: found.started, default=None)

@@ -1,4 +1,4 @@
-"""What earlier closes have dealt with, so that no row comes back: used notes and evidence already offered."""
+"""What earlier closes in this repository leave for later ones to know."""
 
 import os
 from collections.abc import Collection, Sequence
@@ -7,24 +7,32 @@ from sess.base.files import fingerprint
 from sess.base.state import Document
 from sess.ledger.workspace import Workspace
 
-_KEYS_KEPT = 5000
 
-
-def _document(workspace: Workspace) -> str:
-    return f"closes/settled-{fingerprint(os.fsencode(workspace.common_dir))}"
+def _document(workspace: Workspace, name: str) -> str:
+    return f"closes/{name}-{fingerprint(os.fsencode(workspace.common_dir))}"
 
 
 def _merge(copies: Sequence[Document]) -> Document:
-    return {key: settled for copy in copies for key, settled in copy.items()}
+    return {key: value for copy in copies for key, value in copy.items()}
 
 
 def load_settled(workspace: Workspace) -> set[str]:
-    return {key for key, settled in workspace.store.load(_document(workspace), _merge).items() if settled}
+    """Return the keys of the notes and the evidence that have had their move, and get no other."""
+    stored = workspace.store.load(_document(workspace, "settled"), _merge)
+    return {key for key, is_settled in stored.items() if is_settled}
 
 
 def settle(workspace: Workspace, keys: Collection[str], *, undo: bool = False) -> None:
     if keys:
-        with workspace.store.editing(_document(workspace), _merge) as data:
-            data.update(dict.fromkeys(keys, not undo))
-            for old in list(data)[:-_KEYS_KEPT]:
-                del data[old]
+        with workspace.store.editing(_document(workspace, "settled"), _merge) as stored:
+            stored.update(dict.fromkeys(keys, not undo))
+
+
+def load_held_back(workspace: Workspace) -> dict[str, str]:
+    """Return, by commit id, the reason why no ticked push may publish that commit."""
+    return workspace.store.load(_document(workspace, "held-back"), _merge)
+
+
+def hold_back(workspace: Workspace, commit: str, reason: str) -> None:
+    with workspace.store.editing(_document(workspace, "held-back"), _merge) as stored:
+        stored[commit] = reason

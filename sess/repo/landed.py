@@ -14,7 +14,7 @@ from sess.repo.git import Git, as_lines
 from sess.repo.merge import scratch_objects, trial_merge
 from sess.repo.patches import BULK, Entry, Patch, read_blobs, read_entries, read_patches, read_tree
 
-_SEARCHED_COMMITS = 2000
+SEARCHED_COMMITS = 2000
 
 
 class Landing(NamedTuple):
@@ -118,7 +118,7 @@ def _contained(git: Git, common_dir: Path, forks: Sequence[_Fork], main: str) ->
 
 def _recent_patches(git: Git, forks: Sequence[_Fork], main: str) -> dict[str, Patch]:
     """The main line's newest commits that touch only files of one of the forks, newest first."""
-    recent = git.out("rev-list", "--no-merges", f"-n{_SEARCHED_COMMITS}", main, "--").split()
+    recent = git.out("rev-list", "--no-merges", f"-n{SEARCHED_COMMITS}", main, "--").split()
     return read_patches(
         git,
         [

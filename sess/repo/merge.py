@@ -5,7 +5,7 @@ import re
 import shutil
 import tempfile
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,72 +25,64 @@ class Trial(NamedTuple):
 
 @contextmanager
 def scratch_objects(common_dir: Path) -> Iterator[dict[str, str]]:
-    """An environment in which git reads the repository's objects, but writes new ones elsewhere."""
+    """Yield an environment in which git reads the repository's objects, but writes new ones elsewhere."""
     quoted = re.sub(r'["\\]', r"\\\g<0>", str(common_dir / "objects"))
     with tempfile.TemporaryDirectory(prefix="sess-") as folder:
         yield {**BULK, "GIT_OBJECT_DIRECTORY": folder, "GIT_ALTERNATE_OBJECT_DIRECTORIES": f'"{quoted}"'}
 
 
 def trial_merge(git: Git, ours: str, theirs: str, env: Mapping[str, str]) -> Trial | None:
-    """None where git cannot tell: unrelated or shallow histories, or a git older than 2.38."""
-    result = git.run(
-        "merge-tree", "--write-tree", "--name-only", "--no-messages", "-z", ours, theirs, env=env
-    )
-    tree, *conflicts = result.text.split("\0")
-    # A bad revision exits 1, as a conflict does.
-    return Trial(tree, tuple(filter(None, conflicts))) if re.fullmatch("[0-9a-f]{40,64}", tree) else None
-
-
-def _with_files(git: Git, tip: str, paths: Sequence[str], env: Mapping[str, str]) -> str | None:
-    """A throwaway commit on `tip` that holds these files as they are in the worktree."""
-    env = {**env, **_NOBODY, "GIT_INDEX_FILE": f"{env['GIT_OBJECT_DIRECTORY']}/index"}
-    plain = ("-c", "core.splitIndex=false", "-c", f"core.hooksPath={os.devnull}")
-    names = as_fields(paths)
-    if not (
-        git.run(*plain, "read-tree", tip, env=env).ok
-        and git.run(*plain, "update-index", "--add", "--remove", "-z", "--stdin", stdin=names, env=env).ok
-    ):
+    """Merge in memory. Return None for unrelated or shallow histories, and with a git older than 2.38."""
+    options = ("--write-tree", "--name-only", "--no-messages", "-z")
+    tree, *conflicts = git.run("merge-tree", *options, ours, theirs, env=env).text.split("\0")
+    if not re.fullmatch("[0-9a-f]{40,64}", tree):  # A bad revision exits 1, as a conflict does.
         return None
-    tree = git.run(*plain, "write-tree", env=env).text
-    return git.run("commit-tree", "--no-gpg-sign", "-m", "trial", "-p", tip, tree, env=env).text or None
+    return Trial(tree, tuple(path for path in conflicts if path))
 
 
 def predict_conflicts(
     git: Git, common_dir: Path, target: str, tip: str, uncommitted: Sequence[str]
 ) -> tuple[str, ...] | None:
-    """The files that would conflict once `uncommitted` is committed on `tip`. None for unknown."""
-    with scratch_objects(common_dir) as env:
-        theirs = _with_files(git, tip, uncommitted, env) if uncommitted else tip
-        trial = trial_merge(git, target, theirs, env) if theirs else None
-    return trial.conflicts if trial else None
+    """Return the files that would conflict once `uncommitted` is committed on `tip`, or None for unknown."""
+    with scratch_objects(common_dir) as env, suppress(GitError):
+        if uncommitted:
+            tip = _trial_commit(git, tip, uncommitted, env)
+        if trial := trial_merge(git, target, tip, env):
+            return trial.conflicts
+    return None
 
 
-def drop_scratch_worktree(git: Git, folder: Path) -> None:
-    shutil.rmtree(folder, ignore_errors=True)
-    git.run("worktree", "remove", "--force", "--force", str(folder))
+def _trial_commit(git: Git, parent: str, paths: Sequence[str], env: Mapping[str, str]) -> str:
+    """Return a throwaway commit that holds these files as they are in the worktree."""
+    env = {**env, **_NOBODY, "GIT_INDEX_FILE": f"{env['GIT_OBJECT_DIRECTORY']}/index"}
+    plain = ("-c", "core.splitIndex=false", "-c", f"core.hooksPath={os.devnull}")
+    git.out(*plain, "read-tree", parent, env=env)
+    git.out(*plain, "update-index", "--add", "--remove", "-z", "--stdin", stdin=as_fields(paths), env=env)
+    tree = git.out(*plain, "write-tree", env=env)
+    return git.out("commit-tree", "--no-gpg-sign", "-m", "trial", "-p", parent, tree, env=env)
 
 
-def build_merge(git: Git, folder: Path, target: str, tip: str, message: str) -> str:
-    """The commit that merging `tip` into `target` gives, hooks and signing included. No ref moves."""
+def build_merge(git: Git, folder: Path, target: str, tip: str, branch: str) -> str:
+    """Return the commit that merging `tip` into `target` gives, with hooks and signing. No ref moves."""
     if is_ancestor(git, target, tip) and git.maybe("config", "--type=bool", "merge.ff") != "false":
         return tip
-    # A relative hooks path often names an ignored folder, which a fresh worktree would lack.
-    hooks = git.own_path("hooks")
     drop_scratch_worktree(git, folder)
     try:
-        add = ("worktree", "add", "-q", "--detach", str(folder), target)
-        if not (added := git.run("-c", f"core.hooksPath={os.devnull}", *add)).ok:
-            raise GitError("worktree add", added)
-        aside = Git(folder)
-        merge = ("merge", "--no-edit", "-m", message, tip)
-        result = aside.run("-c", f"core.hooksPath={hooks}", *merge, env=hook_locale())
+        # A checkout would run `post-checkout`, and no option silences a hook that git's config defines.
+        git.out("worktree", "add", "-q", "--detach", "--no-checkout", str(folder), target)
+        scratch = Git(folder)
+        scratch.out("reset", "-q", "--hard", "--no-recurse-submodules")
+        _link_ignored_files(git, folder)
+        hooks = ("-c", f"core.hooksPath={git.own_path('hooks')}")
+        result = scratch.run(
+            *hooks, "merge", "--no-edit", "-m", f"Merge branch '{branch}'", tip, env=hook_locale()
+        )
         if result.ok:
-            return aside.out("rev-parse", "HEAD")
-        unmerged = aside.out("diff", "--name-only", "--diff-filter=U", "-z")
-        if conflicts := [path for path in unmerged.split("\0") if path]:
+            return scratch.out("rev-parse", "HEAD")
+        if conflicts := _names(scratch.out("diff", "--name-only", "--diff-filter=U", "-z")):
             raise SessError(
                 f"The merge was aborted, with conflicts in {listing(conflicts, 50)}.",
-                "Merge the main line into the branch, settle them there, and close again.",
+                "Merge the default branch into this one, settle them there, and close again.",
                 {"conflicts": conflicts},
             )
         raise GitError("merge", result, "The merge was aborted and nothing has changed.")
@@ -98,29 +90,60 @@ def build_merge(git: Git, folder: Path, target: str, tip: str, message: str) -> 
         drop_scratch_worktree(git, folder)
 
 
-def fast_forward(git: Git, branch: str, commit: str, checked_out_in: Path | None) -> None:
-    """Moving the ref alone would leave the branch's worktree with the merge staged in reverse."""
-    if checked_out_in:
+def _link_ignored_files(git: Git, folder: Path) -> None:
+    """Make the worktree's ignored files appear in `folder`, as hooks need tools such as `node_modules`.
+
+    An ignored folder becomes a real folder of links. It then still matches a pattern that ends in a slash,
+    and a hook that empties it removes only links.
+    """
+    for name in _names(
+        git.out("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    ):
+        source, copy = git.root / name, folder / name
+        with suppress(OSError):  # Such as where the merge's target has a file of that name.
+            if name.endswith("/"):
+                copy.mkdir()
+                for entry in source.iterdir():
+                    (copy / entry.name).symlink_to(entry)
+            else:
+                copy.symlink_to(source)
+
+
+def drop_scratch_worktree(git: Git, folder: Path) -> None:
+    shutil.rmtree(folder, ignore_errors=True)
+    git.run("worktree", "remove", "--force", "--force", str(folder))
+
+
+def fast_forward(git: Git, branch: str, commit: str, worktree: Path | None, merged: str) -> None:
+    """Move `branch` to `commit`, with its files if it is checked out in `worktree`."""
+    env = {"GIT_REFLOG_ACTION": f"merge {merged}"}
+    if worktree:
         only_forward = ("--ff-only", "--no-squash", "--no-autostash", "--no-overwrite-ignore")
-        result = Git(checked_out_in).run("merge", "-q", *only_forward, commit)
+        result = Git(worktree).run("merge", "-q", *only_forward, commit, env=env)
     else:
         quiet = ("--no-write-fetch-head", "--no-tags", "--no-recurse-submodules", "--no-auto-maintenance")
-        result = git.run("fetch", *quiet, ".", f"{commit}:{HEADS}{branch}")
+        result = git.run("fetch", *quiet, ".", f"{commit}:{HEADS}{branch}", env=env)
     if not result.ok:
         raise GitError("merge", result, f"{branch} has not changed.")
 
 
-def rewind(git: Git, branch: str, current: str, earlier: str, checked_out_in: Path | None) -> bool:
-    """Take a fast-forward back, unless that would touch a file which has changed since."""
-    if checked_out_in:
-        there = Git(checked_out_in)
-        returning = there.out("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", current, earlier)
-        tracked = set(there.out("ls-files", "-z").split("\0"))
+def rewind(git: Git, branch: str, current: str, earlier: str, worktree: Path | None) -> bool:
+    """Take a fast-forward back. Return false where that would touch a file which has changed since."""
+    if worktree:
+        there = Git(worktree)
+        returning = _names(
+            there.out("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", current, earlier)
+        )
+        untracked = set(returning) - set(_names(there.out("ls-files", "-z")))
         # `read-tree` would overwrite an ignored file.
-        if any(os.path.lexists(checked_out_in / path) for path in set(returning.split("\0")) - tracked):
+        if any(os.path.lexists(worktree / path) for path in untracked):
             return False
         there.run("update-index", "-q", "--refresh")
         # Unlike `reset --keep`, this leaves other staged changes staged.
         if not there.run("read-tree", "-m", "-u", current, earlier).ok:
             return False
     return git.run("update-ref", "-m", "sess: undo merge", HEADS + branch, earlier, current).ok
+
+
+def _names(output: str) -> list[str]:
+    return [name for name in output.split("\0") if name]

@@ -1,14 +1,16 @@
 """Where a branch is pushed, what would go out, and the push itself."""
 
-import os
 import re
 import time
+from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import NamedTuple
 
 from sess.base.errors import SessError
 from sess.base.progress import report_progress
-from sess.repo.branches import HEADS, read_config, read_refs
-from sess.repo.git import PLAIN_LOG, Git, GitError, Result
+from sess.repo.branches import HEADS, REMOTES, read_config, read_refs
+from sess.repo.git import PLAIN_LOG, Git, GitError, Result, as_lines
+from sess.repo.hooks import has_hook
 from sess.repo.watched import Watch, run_watched
 
 _PROBE_SECONDS = 10
@@ -30,54 +32,91 @@ class Destination(NamedTuple):
     sets_upstream: bool
     follows: str | None  # The branch of another name that it pulls from there.
 
+    @property
+    def name(self) -> str:
+        return f"{self.remote}/{self.branch}"
 
-class Commit(NamedTuple):
+    @property
+    def may_exist(self) -> bool:
+        return self.tip is not None or self.untracked
+
+
+class OutgoingCommit(NamedTuple):
     id: str
-    subject: str
+    message: str
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
 
 
-def find_destination(git: Git, branch: str, main: str | None) -> Destination | None:
-    """None where there is no remote."""
+def find_destination(git: Git, branch: str, default: str | None) -> Destination | None:
+    """Return where the branch would be pushed, or None where there is no remote."""
     config = read_config(git)
-    remotes = [key[7:-4] for key in config if key.startswith("remote.") and key.endswith(".url")]
-    if not remotes:
+    remote, guessed = _push_remote(config, branch)
+    if remote is None:
         return None
-    pulls_from, pulls = config.get(f"branch.{branch}.remote", "."), config.get(f"branch.{branch}.merge")
-    named = config.get(f"branch.{branch}.pushremote") or config.get("remote.pushdefault") or pulls_from
-    remote = next(name for name in (named, "origin", remotes[0]) if name in remotes)
-    guessed = remote != named and (named != "." or (remote != "origin" and len(remotes) > 1))
-    fetched = read_refs(git, f"refs/remotes/{remote}/")
-    tip = fetched.get(f"refs/remotes/{remote}/{branch}")
-    absent = not tip and (pulls_from, pulls) == (remote, HEADS + branch)
-    untracked = absent and git.maybe("for-each-ref", "--format=%(upstream)", HEADS + branch) == ""
-    # A branch that was cut from the remote main line tracks it by accident.
-    by_accident = branch != main and (pulls_from, pulls) == (remote, f"{HEADS}{main}")
-    # The clone of an empty repository has an upstream that never existed.
-    gone = absent and not untracked and bool(fetched)
+    fetched = read_refs(git, f"{REMOTES}{remote}/")
+    tip = fetched.get(f"{REMOTES}{remote}/{branch}")
+    upstream = config.get(f"branch.{branch}.merge", "").removeprefix(HEADS)
+    pulled = upstream if config.get(f"branch.{branch}.remote") == remote else ""
+
     # A bare clone, the usual home of a set of worktrees, fetches no branch at all.
-    untracked = (untracked and bool(fetched)) or not (tip or f"remote.{remote}.fetch" in config)
-    pulled = pulls.removeprefix(HEADS) if pulls and pulls_from == remote else branch
-    follows = None if pulled == branch else pulled
-    return Destination(remote, branch, tip, guessed, gone, untracked, not pulls or by_accident, follows)
+    untracked = tip is None and f"remote.{remote}.fetch" not in config
+    gone = False
+    # With nothing fetched, this is the clone of an empty repository, whose upstream never existed.
+    if tip is None and pulled == branch and fetched:
+        gone = git.maybe("for-each-ref", "--format=%(upstream)", HEADS + branch) != ""
+        untracked = not gone
+    follows = pulled if pulled not in ("", branch) else None
+    # A branch that was cut from the remote's default branch tracks it by accident.
+    sets_upstream = not upstream or (follows is not None and follows == default)
+    return Destination(remote, branch, tip, guessed, gone, untracked, sets_upstream, follows)
 
 
-def _unpublished(to: Destination, *tips: str) -> list[str]:
-    return [*tips, "--not", to.tip or f"--remotes={to.remote}", "--"]
+def _push_remote(config: Mapping[str, str], branch: str) -> tuple[str | None, bool]:
+    """Return the remote that the branch pushes to, and whether that is only a guess."""
+    remotes = [match[1] for key in config if (match := re.fullmatch(r"remote\.(.+)\.url", key))]
+    if not remotes:
+        return None, False
+    keys = (f"branch.{branch}.pushremote", "remote.pushdefault", f"branch.{branch}.remote")
+    named = next((config[key] for key in keys if config.get(key)), ".")
+    if named in remotes:
+        return named, False
+    if "origin" in remotes:
+        return "origin", named != "."
+    return remotes[0], named != "." or len(remotes) > 1
 
 
-def outgoing_commits(git: Git, to: Destination, *tips: str) -> list[Commit]:
-    """Newest first."""
-    listing = git.out(*PLAIN_LOG, "--format=%H %s", *_unpublished(to, *tips))
-    return [Commit(*line.partition(" ")[::2]) for line in listing.split("\n") if line]
+def outgoing_commits(git: Git, destination: Destination, *revisions: str) -> list[OutgoingCommit]:
+    """Return the commits of `revisions` that the destination lacks, newest first."""
+    published = destination.tip or f"--remotes={destination.remote}"
+    log = git.out(
+        *PLAIN_LOG, "-z", "--format=%H %B", "--stdin", "--not", published, stdin=as_lines(revisions)
+    )
+    return [OutgoingCommit(*entry.split(" ", 1)) for entry in log.split("\0") if entry]
 
 
-def outgoing_paths(git: Git, to: Destination, tip: str) -> set[str]:
-    options = ("--format=", "--name-only", "--no-renames", "-z")
-    return set(filter(None, git.out(*PLAIN_LOG, *options, *_unpublished(to, tip)).split("\0")))
+def new_to_remote(git: Git, remote: str, commits: Sequence[str]) -> list[str]:
+    """Return those of the commits that no fetched branch of the remote has."""
+    listed = git.out("rev-list", "--stdin", "--not", f"--remotes={remote}", stdin=as_lines(commits))
+    unpublished = set(listed.split())
+    return [commit for commit in commits if commit in unpublished]
 
 
-def commits_behind(git: Git, to: Destination, tip: str) -> int:
-    return int(git.out("rev-list", "--count", f"{tip}..{to.tip}", "--")) if to.tip else 0
+def is_on_a_remote(repository: Path, commit: str) -> bool | None:
+    """Return whether a fetched branch of that repository has the commit, or None where it cannot tell."""
+    if not (repository / ".git").exists():
+        return None
+    unpublished = Git(repository).maybe("rev-list", "-n1", commit, "--not", "--remotes", "--")
+    return None if unpublished is None else not unpublished
+
+
+def commits_behind(git: Git, destination: Destination) -> int:
+    """Return how many commits the destination has that the local branch lacks."""
+    if destination.tip is None:
+        return 0
+    return int(git.maybe("rev-list", "--count", f"{HEADS}{destination.branch}..{destination.tip}", "--") or 0)
 
 
 class _SilenceError(Exception):
@@ -85,7 +124,7 @@ class _SilenceError(Exception):
 
 
 def _silence_watch(seconds: float, *, from_start: bool) -> Watch:
-    """Counts from git's last word, and unless `from_start` only once git has begun to send."""
+    """Return a watch that stops git after so long a silence: at any time, or once it has begun to send."""
     heard = time.monotonic() if from_start else None
 
     def watch(news: str) -> None:
@@ -100,13 +139,13 @@ def _silence_watch(seconds: float, *, from_start: bool) -> Watch:
     return watch
 
 
-def absent_from_remote(git: Git, to: Destination, *, interactive: bool) -> bool:
-    """Asks the remote: a clone learns of a deletion only from a pruning fetch. False where it cannot ask.
+def absent_from_remote(git: Git, destination: Destination, *, interactive: bool) -> bool:
+    """Ask the remote whether it lacks the branch, since a clone only learns that from a pruning fetch.
 
     git waits for ever on a silent remote, so that is an error where nobody could press Ctrl-C.
     """
-    url = git.maybe("remote", "get-url", "--push", "--", to.remote) or to.remote
-    probe = ("ls-remote", "--exit-code", "--", url, HEADS + to.branch)
+    url = git.maybe("remote", "get-url", "--push", "--", destination.remote) or destination.remote
+    probe = ("ls-remote", "--exit-code", "--", url, HEADS + destination.branch)
     seconds = _PROBE_SECONDS if interactive else _UNATTENDED_SECONDS
     try:
         return run_watched(git, probe, _silence_watch(seconds, from_start=True), attended=False).code == 2
@@ -114,36 +153,40 @@ def absent_from_remote(git: Git, to: Destination, *, interactive: bool) -> bool:
         if interactive:
             return False
         raise SessError(
-            f"{to.branch} was not pushed: {to.remote} did not answer within {seconds:g} s.",
+            f"{destination.branch} was not pushed: {destination.remote} did not answer within {seconds:g} s.",
             "Check the network and the remote's address.",
         ) from None
 
 
-def push_branch(git: Git, to: Destination, *, interactive: bool) -> None:
-    """The refspec is whole because config can turn a short one into a force, or a push to the main line."""
-    ref = HEADS + to.branch
-    options = ["--porcelain", "--progress", "--no-follow-tags", *["--set-upstream"] * to.sets_upstream]
+def push_branch(git: Git, destination: Destination, *, interactive: bool) -> None:
+    """Push with a full refspec, because config can make a short one a force, or aim it at another branch."""
+    ref = HEADS + destination.branch
+    options = ["--porcelain", "--progress", "--no-follow-tags"]
+    if destination.sets_upstream:
+        options.append("--set-upstream")
     # A password prompt or a hook's tests may rightly be silent for any time.
-    hook = git.own_path("hooks/pre-push")
-    watch = _silence_watch(_STALL_SECONDS, from_start=not (interactive or os.access(hook, os.X_OK)))
+    may_be_silent = interactive or has_hook(git, "pre-push")
+    watch = _silence_watch(_STALL_SECONDS, from_start=not may_be_silent)
     try:
         result = run_watched(
-            git, ("push", *options, "--", to.remote, f"{ref}:{ref}"), watch, attended=interactive
+            git, ("push", *options, "--", destination.remote, f"{ref}:{ref}"), watch, attended=interactive
         )
     except _SilenceError:
         raise SessError(
-            f"The push of {to.branch} was stopped after {_STALL_SECONDS:g} s without progress.",
+            f"The push of {destination.branch} was stopped after {_STALL_SECONDS:g} s without progress.",
             "It may have arrived all the same; pushing again is safe.",
         ) from None
     if not result.ok:
-        raise _refusal(to, result)
+        raise _refusal(destination, result)
 
 
-def _refusal(to: Destination, result: Result) -> GitError:
+def _refusal(destination: Destination, result: Result) -> GitError:
     report = result.text.split("\n")
     refusal = next((line.split("\t")[-1] for line in report if line.startswith("!")), "")
     # A pre-push hook writes to the same stdout as git's own report, which then never begins.
     said = [refusal] if refusal else report[-_HOOK_LINES:]
     said += [line.rstrip() for line in result.error.split("\n") if not re.search(f"^hint:|{_PROGRESS}", line)]
-    fix = f" Pull {to.remote}/{to.branch} first." if refusal.startswith("[rejected]") else ""
-    return GitError("push", result._replace(error="\n".join(said)), f"{to.branch} was not pushed.{fix}")
+    fix = f" Pull {destination.name} first." if refusal.startswith("[rejected]") else ""
+    return GitError(
+        "push", result._replace(error="\n".join(said)), f"{destination.branch} was not pushed.{fix}"
+    )

@@ -43,5 +43,5 @@ def remove_worktree(git: Git, folder: Path) -> None:
     git.out("worktree", "remove", "--", str(folder))
 
 
-def add_worktree(git: Git, folder: Path, branch: str) -> bool:
-    return git.run("worktree", "add", "-q", "--no-guess-remote", "--", str(folder), branch).ok
+def add_worktree(git: Git, folder: str, branch: str) -> bool:
+    return git.run("worktree", "add", "-q", "--no-guess-remote", "--", folder, branch).ok

@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
+from sess.repo.branches import HEADS
 from sess.repo.git import Git
 
 
@@ -15,14 +16,26 @@ class Worktree(NamedTuple):
 
 
 def list_worktrees(git: Git) -> list[Worktree]:
-    """The main one first. A bare repository's own entry is left out."""
-    found = []
+    """Return the worktrees, the main one first. A bare repository's own entry is left out."""
+    worktrees = []
     for block in git.out("worktree", "list", "--porcelain", "-z").split("\0\0"):
-        facts = dict(line.partition(" ")[::2] for line in block.split("\0") if line)
-        if "worktree" in facts and "bare" not in facts:
-            branch = facts.get("branch", "").removeprefix("refs/heads/") or None
-            head = facts["HEAD"] if facts.get("HEAD", "").strip("0") else None
-            found.append(
-                Worktree(Path(facts["worktree"]), branch, head, "locked" in facts, "prunable" in facts)
+        fields = {}
+        for line in block.split("\0"):
+            name, _, value = line.partition(" ")
+            fields[name] = value
+        if "worktree" in fields and "bare" not in fields:
+            head = fields.get("HEAD", "")
+            worktree = Worktree(
+                path=Path(fields["worktree"]),
+                branch=fields.get("branch", "").removeprefix(HEADS) or None,
+                head=head if head.strip("0") else None,
+                locked="locked" in fields,
+                missing="prunable" in fields,
             )
-    return found
+            worktrees.append(worktree)
+    return worktrees
+
+
+def checked_out_in(git: Git, branch: str) -> Path | None:
+    """Return the worktree that has this branch checked out, if any has."""
+    return next((worktree.path for worktree in list_worktrees(git) if worktree.branch == branch), None)

@@ -1,6 +1,5 @@
 """The whole pick, and the journal under failures, kills and company."""
 
-import itertools
 import random
 import signal
 import subprocess
@@ -17,19 +16,15 @@ from tests.support.closing import (
     card,
     finished_card,
     forked_sess,
+    killed_after_journal_write,
     results,
     rows,
     standing,
+    succeed,
     worktree_files,
 )
 from tests.support.sandbox import SESS
 from tests.support.waiting import wait_for
-
-
-def succeed(log, *arguments):
-    result = forked_sess(log, *arguments, "--json")
-    assert result.code == 0, result
-    return result.json
 
 
 def with_server(log):
@@ -72,7 +67,8 @@ def test_each_row_declined_in_turn_writes_nothing(repo, sandbox):
         "commit:unknown": lambda: "M  notes.txt" in repo.status(),
         "merge": lambda: repo.head("main") == remote.head("main") == main,
         "prune:landed": lambda: repo.git("branch", "--list", "landed"),
-        "push": lambda: not remote.git("branch", "--list", "feature") and remote.head("main") == main,
+        "push": lambda: not remote.git("branch", "--list", "feature"),
+        "push:main": lambda: remote.head("main") == main,
     }
     for name, row in rows(plan).items():
         start.restore()
@@ -88,34 +84,6 @@ def test_each_row_declined_in_turn_writes_nothing(repo, sandbox):
                 worktree_files(repo).get(path) == files.get(path) for path in row["paths"]
             )
             assert set(row["paths"]).isdisjoint([*repo.committed_paths(), *rows(report)["commit"]["paths"]])
-
-
-def test_after_a_kill_at_any_point_continue_reaches_the_end_and_undo_the_start(repo, sandbox):
-    log, remote = busy_close(repo)
-    server = with_server(log.go_live("shell"))
-    log.sess("note", "next", "Validate every column", "--card", "GAP-003")
-    plan = succeed(log, "close", "--park", "--dry-run")
-    assert {"stop", "progress", "ledger-write"} <= {row["kind"] for row in plan["moves"] if row["default"]}
-    command = ("close", "--plan", plan["plan"], "--yes", "--pick", "merge")
-    start, before = Checkpoint(sandbox), standing(repo)
-    succeed(log, *command)
-    assert server.wait() < 0
-    end = standing(repo), remote.git("for-each-ref", "--format=%(refname) %(tree)")
-
-    for point in itertools.count(1):
-        start.restore()
-        if forked_sess(log, *command, killed_at=point).code != -signal.SIGKILL:
-            break
-        killed, was_pushed = Checkpoint(sandbox), remote.git("branch", "--list", "feature")
-        succeed(log, "close", "--continue")
-        assert (standing(repo), remote.git("for-each-ref", "--format=%(refname) %(tree)")) == end, point
-        killed.restore()
-        stays = [row["id"] for row in succeed(log, "undo", "--yes")["stays"]]
-        if was_pushed:
-            assert {"push", "commit"} <= set(stays) and repo.status() == ["M  notes.txt"], point
-        else:
-            assert standing(repo) == before, point
-    assert point > 35
 
 
 def test_a_kill_while_a_hook_runs_makes_one_commit(repo, sandbox):
@@ -213,7 +181,7 @@ def test_undo_means_this_sessions_close_or_from_a_terminal_the_ended_one_just_cl
 def test_continue_does_not_delete_a_card_that_gained_text_meanwhile(repo):
     repo.commit("Add a card", finished_card("DEBT-002", "Imports are unchecked"))
     log = bug_fixed(repo)
-    forked_sess(log, "close", "--yes", killed_at=1)
+    forked_sess(log, "close", "--yes", prepare=killed_after_journal_write(1))
     text = repo.read("docs/work/DEBT-002.md") + "\nOne more thing.\n"
     repo.write("docs/work/DEBT-002.md", text)
     assert "has changed" in log.sess("close", "--continue", code=1).err

@@ -6,7 +6,7 @@ from sess.closeout.docs.document import Document, heading_slug
 from sess.closeout.docs.findings import doc_findings
 from sess.closeout.docs.model import Finding
 from sess.closeout.docs.splices import splices, with_fixes
-from sess.closeout.moves import Move
+from sess.closeout.moves import edit_move
 from sess.ledger.files.edits import Edit, apply_edit, edited
 from sess.ledger.state.notes import Note
 from tests.support.integration import every_byte, situation_of
@@ -176,14 +176,14 @@ def test_link_that_a_resolve_will_break_goes_with_the_resolve_and_cards_are_exem
         "Link",
         {"docs/old.md": "See [the bug](work/BUG-012.md).\n", "docs/work/GAP-001.md": "[x](BUG-012.md)\n"},
     )
-    resolve = Move("resolve:BUG-012", "resolve", "", edits=(Edit(CARD, delete=True),))
+    resolve = edit_move("resolve:BUG-012", "", [Edit(CARD, delete=True)])
     (row,) = rows(repo, [resolve]).values()
     assert (row.kind, row.requires) == ("doc-update", ("resolve:BUG-012",))
     assert edited(row.edits[0], (repo / "docs/old.md").read_bytes()) == b"See the bug.\n"
 
 
 def test_drafted_text_is_checked_too(repo):
-    draft = Move("fix-now:1", "fix-now", "", edits=(Edit("README.md", append="[x](gone.md)"),))
+    draft = edit_move("fix-now:1", "", [Edit("README.md", append="[x](gone.md)")])
     (row,) = rows(repo, [draft]).values()
     assert (row.kind, row.requires) == ("log", ("fix-now:1",))
 

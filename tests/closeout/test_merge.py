@@ -1,7 +1,7 @@
 import pytest
 
 from sess.base.errors import SessError
-from sess.closeout import merge
+from sess.closeout.actions.refs import scratch_folder
 from sess.ledger.workspace import open_workspace
 from tests.support.claude_log import ClaudeLog
 from tests.support.integration import branch, every_byte, rows_of, run, squash, undo
@@ -32,9 +32,8 @@ def test_merge_is_unticked_and_only_for_a_feature_branch_with_work_that_main_lac
         "Merge feat into main (1 commit)",
         "merges cleanly",
     )
-    assert rows_of(feature, "park") == {}
-    assert "unfinished" in rows_of(feature, "park", commits=1)["merge"].evidence
-    assert rows_of(repo, commits=1, code=True) == {}
+    assert "unfinished" in rows_of(feature, "park")["merge"].evidence
+    assert rows_of(repo) == {}
     squash(repo, "feat")
     assert rows_of(feature) == {}
 
@@ -54,7 +53,7 @@ def test_merge_moves_main_and_undo_moves_it_back(repo, feature, checked_out, fas
     assert repo.status() == ["M  other.txt"]
     assert repo.git("worktree", "list").count("\n") == worktrees
     assert run(feature, row) == outcome
-    assert undo(feature, row)[0]
+    assert undo(feature, row) is None
     assert (repo.head("main"), repo.read("app.txt"), repo.status()) == (start, "one\n", ["M  other.txt"])
 
 
@@ -75,7 +74,7 @@ def test_prediction_covers_what_the_close_is_about_to_commit(repo, feature):
     feature.write("other.txt", "mine\n")
     repo.git("config", "core.splitIndex", "true")
     before = every_byte(repo)
-    assert rows_of(feature, commits=1, code=True)["merge"].evidence == "will conflict in other.txt"
+    assert rows_of(feature)["merge"].evidence == "will conflict in other.txt"
     assert every_byte(repo) == before
 
 
@@ -88,9 +87,9 @@ def test_unrelated_history_reads_unknown(repo):
 def test_after_a_declined_commit_there_is_nothing_to_merge(repo):
     repo.git("checkout", "-q", "-b", "feat")
     repo.write("app.txt", "two\n")
-    row = rows_of(repo, commits=1, code=True)["merge"]
-    assert run(repo, row).message.startswith("Nothing to merge")
-    assert undo(repo, row) == (True, "")
+    row = rows_of(repo)["merge"]
+    assert run(repo, row).said.startswith("Nothing to merge")
+    assert undo(repo, row) is None
 
 
 def test_failing_hook_in_an_ignored_folder_stops_the_merge(repo, feature, diverged):
@@ -147,9 +146,10 @@ def test_live_session_in_mains_worktree_holds_the_merge_off(repo, feature, diver
 
 def test_run_that_died_before_main_moved_is_finished_by_the_next(repo, feature, diverged):
     row = rows_of(feature)["merge"]
-    leftover = merge._scratch_folder(open_workspace(feature.path))
+    leftover = scratch_folder(open_workspace(feature.path))
     repo.git("worktree", "add", "-q", "--detach", "--lock", leftover)
-    assert run(feature, row).undo == {"before": diverged, "after": repo.head()}
+    run(feature, row)
+    assert (repo.head("main^"), repo.head("main^2")) == (diverged, feature.head())
     assert not leftover.exists()
 
 
@@ -171,10 +171,8 @@ def publish(repo):
 )
 def test_undo_leaves_a_merge_that_has_been_used(repo, feature, diverged, since, reason):
     row = rows_of(feature)["merge"]
-    outcome = run(feature, row)
+    run(feature, row)
     since(repo)
     tip, content = repo.head(), repo.read("app.txt")
-    undone, message = undo(feature, row, outcome)
-    assert not undone
-    assert reason in message
+    assert reason in undo(feature, row)
     assert (repo.head(), repo.read("app.txt")) == (tip, content)

@@ -4,9 +4,9 @@ import pytest
 
 from sess.base.errors import SessError
 from sess.base.notices import take_warnings
-from sess.closeout.integration import pinned_refs, record_integration
+from sess.closeout.moves.prune import after_close
 from sess.ledger.workspace import open_workspace
-from tests.support.integration import branch, every_byte, rows_of, run, squash, undo
+from tests.support.integration import branch, every_byte, plan_of, rows_of, run, squash, undo
 
 
 def text(**lines):
@@ -249,14 +249,14 @@ def test_prune_works_where_branch_d_refuses_and_spares_a_tag_of_the_same_name(re
     assert run(repo, row) == outcome
 
 
-def test_undo_restores_the_branch_and_its_upstream_even_with_no_record(repo):
+def test_undo_restores_the_branch_and_its_upstream(repo):
     repo.add_remote()
     tip = merged(repo)
     repo.git("push", "-q", "-u", "origin", "fix")
     row = prunes(repo)["prune:fix"]
-    assert undo(repo, row) == (True, "")
+    assert undo(repo, row) is None
     run(repo, row)
-    assert undo(repo, row)[0]
+    assert undo(repo, row) is None
     assert (repo.head("fix"), repo.head("fix@{u}")) == (tip, tip)
     assert repo.git("for-each-ref", "refs/sess") == ""
     assert list(prunes(repo)) == ["prune:fix"]
@@ -265,16 +265,15 @@ def test_undo_restores_the_branch_and_its_upstream_even_with_no_record(repo):
 def test_undo_leaves_a_new_branch_of_that_name_alone(repo):
     merged(repo)
     row = prunes(repo)["prune:fix"]
-    outcome = run(repo, row)
+    run(repo, row)
     newer = branch(repo, "fix", {"again.txt": "x\n"})
-    assert not undo(repo, row, outcome)[0]
+    assert "in use again" in undo(repo, row)
     assert repo.head("fix") == newer
 
 
 def test_branch_that_moved_or_was_checked_out_after_the_plan_survives(repo):
     merged(repo)
-    row, workspace = prunes(repo)["prune:fix"], open_workspace(repo.path)
-    pinned = pinned_refs(workspace, [row])
+    row = prunes(repo)["prune:fix"]
     repo.git("checkout", "-q", "fix")
     with pytest.raises(SessError, match="fix"):
         run(repo, row)
@@ -283,15 +282,15 @@ def test_branch_that_moved_or_was_checked_out_after_the_plan_survives(repo):
     with pytest.raises(SessError, match="has moved"):
         run(repo, row)
     assert repo.head("fix") == tip
-    assert pinned_refs(workspace, [row]) != pinned
 
 
 def test_kept_tips_expire_after_thirty_days(repo):
     merged(repo)
-    kept = run(repo, prunes(repo)["prune:fix"]).undo["kept"]
+    row = prunes(repo)["prune:fix"]
+    run(repo, row)
     repo.git("update-ref", "refs/sess/pruned/20200101T000000Z/old", "HEAD")
-    record_integration(open_workspace(repo.path), [])
-    assert repo.git("for-each-ref", "--format=%(refname)", "refs/sess") == kept
+    after_close(open_workspace(repo.path), plan_of(repo))
+    assert repo.git("for-each-ref", "--format=%(refname)", "refs/sess") == row.action.kept
 
 
 def test_third_close_in_a_row_with_a_landed_branch_offers_a_card_once(repo):
@@ -299,10 +298,11 @@ def test_third_close_in_a_row_with_a_landed_branch_offers_a_card_once(repo):
     offered = []
     for name in "abcd":
         merged(repo, name)
-        rows = rows_of(repo)
+        plan = plan_of(repo)
+        rows = {move.id: move for move in plan.moves}
         offered.append("log:prune" in rows)
         run(repo, rows[f"prune:{name}"])
-        record_integration(open_workspace(repo.path), list(rows.values()))
+        after_close(open_workspace(repo.path), plan)
     assert offered == [False, False, True, False]
 
 
@@ -321,7 +321,7 @@ def test_finished_worktree_is_an_unticked_row_that_can_be_undone(repo, finished)
     run(repo, row)
     assert not finished.path.exists()
     assert list(prunes(repo)) == ["prune:fix"]
-    assert undo(repo, row)[0]
+    assert undo(repo, row) is None
     assert finished.read("fix.txt") == "work\n"
 
 

@@ -7,7 +7,6 @@ import pytest
 from sess.base.errors import SessError
 from sess.repo.github.model import Lookup, PullRequest
 from tests.support.claude_log import ClaudeLog
-from tests.support.closing import forked_sess, rows
 from tests.support.integration import rows_of, run, undo
 from tests.support.repo import Repo
 
@@ -33,49 +32,26 @@ def found(state="OPEN", **facts):
 
 
 def test_no_row_without_a_remote_a_branch_or_anything_to_send(repo):
-    assert rows_of(repo, commits=1) == {}
+    repo.write("README.md", "more\n")
+    assert rows_of(repo) == {}
+    repo.commit("Go on")
     repo.add_remote()
     assert rows_of(repo) == {}
     repo.git("checkout", "-q", "--detach")
-    assert rows_of(repo, commits=1) == {}
-
-
-@pytest.mark.parametrize(
-    ("rule", "ticked"),
-    [
-        ("Don't push yet.", False),
-        ("Never push to main.", False),
-        ("Do not commit or push.", False),
-        ("Ask me before pushing.", False),
-        ("Never push directly to release.", True),
-        ("Never force-push.", True),
-        ("Never push --force.", True),
-        ("Always run the tests before pushing.", True),
-        ("Don't push yet. » You can push now.", True),
-    ],
-)
-def test_a_standing_instruction_against_a_push_unticks_it(repo, remote, rule, ticked):
-    log = ClaudeLog(repo).prompt("Add a file").write("a", "1\n").reply("Added.")
-    for prompt in rule.split(" » "):
-        log.prompt(prompt).reply("OK.")
-    row = rows(forked_sess(log, "close", "--dry-run", "--json").json)["push"]
-    assert (row["default"], row["evidence"]) == (ticked, None if ticked else f'you said "{rule}"')
+    repo.write("README.md", "yet more\n")
+    assert rows_of(repo) == {}
 
 
 def test_row_names_remote_branch_count_and_commits(repo, remote, published):
     row = rows_of(repo)["push"]
     assert (row.default, row.summary) == (True, "Push feat, and main if merged, to origin (1 commit)")
     assert row.draft == f"{published[:7]} Go on\nWith main:\n{repo.head('HEAD^')[:7]} Begin"
-    assert "3 commits" in rows_of(repo, commits=2)["push"].summary
-    assert undo(repo, row) == (True, "")
+    repo.write("feat.txt", "three\n")
+    assert "2 commits, 1 from this close" in rows_of(repo)["push"].summary
+    assert undo(repo, row) is None
     outcome = run(repo, row)
-    assert (outcome.message, remote.head("feat")) == ("Pushed feat to origin (1 commit).", published)
-    assert not undo(repo, row, outcome)[0]
-    assert not undo(repo, row)[0]
-
-
-def test_after_a_declined_commit_there_is_nothing_to_push(repo, remote):
-    assert run(repo, rows_of(repo, commits=1)["push"]).message.startswith("Nothing to push")
+    assert (outcome.said, remote.head("feat")) == ("Pushed feat to origin (1 commit).", published)
+    assert undo(repo, row) == "a push is never taken back"
 
 
 def test_branch_cut_from_the_remote_main_line_goes_to_its_own_name_without_tags(repo, remote):
@@ -122,6 +98,7 @@ def test_push_remote_is_honoured_and_counted_against(repo, remote, published):
 def test_remote_that_is_only_a_guess_is_unticked(repo):
     repo.add_remote("one")
     repo.git("checkout", "-q", "-b", "feat")
+    repo.commit("Work", {"feat.txt": "x\n"})
     assert rows_of(repo)["push"].default
     repo.git("remote", "add", "two", repo.path)
     assert not rows_of(repo)["push"].default
@@ -144,9 +121,11 @@ def test_first_commit_in_the_clone_of_an_empty_repository_is_pushed(sandbox):
     remote = Repo(sandbox, sandbox.home / "empty.git")
     sandbox.run("git", "init", "-q", "--bare", remote.path)
     clone = remote.clone("clone")
-    row = rows_of(clone, commits=1, code=True)["push"]
+    clone.write("a.txt", "a\n")
+    clone.git("add", "a.txt")
+    row = rows_of(clone)["push"]
     assert row.default
-    tip = clone.commit("Start", {"a.txt": "a\n"})
+    tip = clone.commit("Start")
     run(clone, row)
     assert remote.head("main") == tip
 
@@ -186,17 +165,10 @@ def test_another_live_sessions_commit_unticks_the_push(repo, remote):
     ],
 )
 def test_pr_state_decides_the_tick(repo, published, lookup, shape, reason):
+    repo.commit("Share carries", {".sess.toml": 'ledger.carries = "push"\n'})
     row = rows_of(repo, shape, pr=lookup)["push"]
     assert row.default == (reason is None)
     assert reason is None or reason in row.evidence
-
-
-def test_park_on_the_main_line_publishes_ledgers_but_not_code(repo, remote):
-    repo.commit("Park", {"SESSION-STATE/x-12345678.md": "carry\n", "docs/work/BUG-001.md": "# BUG-001 — x\n"})
-    assert rows_of(repo, "park", commits=1)["push"].default
-    assert not rows_of(repo, "park", commits=1, code=True)["push"].default
-    repo.commit("Half done", {"app.py": "pass\n"})
-    assert "main line" in rows_of(repo, "park")["push"].evidence
 
 
 @pytest.mark.parametrize("merges", [False, True])
@@ -310,4 +282,4 @@ def test_a_worktree_of_a_bare_clone_does_not_claim_to_know_what_the_remote_lacks
     tip = worktree.commit("Go on", {"more.txt": "two\n"})
     row = rows_of(worktree)["push"]
     assert "count unknown" in row.summary and row.blast.startswith("updates origin/main")
-    assert (run(worktree, row).message, remote.head()) == ("Pushed main to origin.", tip)
+    assert (run(worktree, row).said, remote.head()) == ("Pushed main to origin.", tip)

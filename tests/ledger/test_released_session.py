@@ -5,19 +5,15 @@ import time
 
 import pytest
 
-from sess.base.errors import NewerFormatError
-from sess.closeout.journal import load_journal
-from sess.closeout.merge import undo_merge
-from sess.closeout.prune_recurrence import record_prunes
+from sess.closeout.moves.prune import after_close
 from sess.fleet.suggestions import load_suggestions
-from sess.ledger.model import Subject
 from sess.ledger.resume.candidates import find_candidates
 from sess.ledger.workspace import open_workspace
 from sess.repo.github.transport import Account, pause, paused
 from tests.support.claude_log import ClaudeLog
 from tests.support.frozen_state import ACCOUNT, INSTALLED, KEY, LONG_ITEMS, SESSION, V1, made_newer, thaw
 from tests.support.hooks import fire
-from tests.support.integration import branch, rows_of
+from tests.support.integration import branch, plan_of
 
 SCENE = V1 / "session"
 
@@ -41,11 +37,6 @@ def data_in(repo, pattern):
     return json.loads(only(repo, pattern).read_text())["data"]
 
 
-def merge_row(workspace):
-    journal = load_journal(workspace, Subject("claude", SESSION, "", ""))
-    return next(move for move in journal.picked if move.kind == "merge")
-
-
 def install(repo):
     for name, path in INSTALLED.items():
         repo.write(repo.sandbox.home / path, (SCENE / name).read_bytes())
@@ -58,18 +49,12 @@ def test_a_merge_and_a_prune_can_still_be_undone(repo, log):
     assert repo.git("log", "-1", "--format=%s", "landed") == "Step 1 of landed"
 
 
-def test_a_merge_that_was_killed_is_undone_from_its_own_record(repo):
-    workspace = open_workspace(repo.path)
-    assert undo_merge(workspace, merge_row(workspace), {})[0]
-    assert repo.git("log", "-1", "--format=%s", "main") == "Merge landed"
-
-
 def test_a_run_of_prunes_goes_on(repo):
     (earlier,) = data_in(repo, "prunes/*")["streak"]
     repo.git("switch", "-q", "main")
     tip = branch(repo, "next", {"next.py": "pass\n"})
     repo.git("merge", "-q", "--no-ff", "-m", "Merge next", "next")
-    record_prunes(open_workspace(repo.path), [rows_of(repo)["prune:next"]])
+    after_close(open_workspace(repo.path), plan_of(repo))
     assert data_in(repo, "prunes/*")["streak"] == [earlier, [tip]]
 
 
@@ -136,13 +121,6 @@ def test_a_command_that_needs_a_newer_document_refuses(repo, log, document, comm
     before = made_newer(path), repo.snapshot(), settings.read_bytes()
     assert "is in format 2, newer than" in log.sess(*command, code=1).err
     assert (path.read_bytes(), repo.snapshot(), settings.read_bytes()) == before
-
-
-def test_a_newer_merge_record_moves_no_branch(repo):
-    before, workspace = (made_newer(only(repo, "merges/*")), repo.snapshot()), open_workspace(repo.path)
-    with pytest.raises(NewerFormatError):
-        undo_merge(workspace, merge_row(workspace), {})
-    assert (only(repo, "merges/*").read_bytes(), repo.snapshot()) == before
 
 
 def test_newer_files_that_a_command_can_do_without_are_passed_over_untouched(repo, log):

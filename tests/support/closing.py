@@ -1,5 +1,6 @@
 """Scenes and drivers for the tests of `close`, `commit` and `undo`."""
 
+import itertools
 import json
 import os
 import shutil
@@ -7,9 +8,11 @@ import signal
 import sys
 import tempfile
 
+import git as _gitpython  # noqa: F401 - so that no forked run imports it again
+
 from sess.cli import boundary
 from sess.cli import close as _preloaded  # noqa: F401 - so that no forked run imports it again
-from sess.closeout import run as runner
+from sess.closeout.journal import Journal
 from tests.support.claude_log import ClaudeLog
 from tests.support.sandbox import Result
 
@@ -87,18 +90,18 @@ def busy_close(repo):
     return log.reply("Noted."), remote
 
 
-def forked_sess(log, *arguments, killed_at=None):
+def forked_sess(log, *arguments, prepare=None):
     """`sess` in a fork of this process, for tests that need many runs. It is the session's own call.
 
-    With `killed_at`, it gets SIGKILL just before its nth step or journal write, counted from 0.
+    `prepare` is called in the fork first, to arrange a kill or the like.
     """
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         if (pid := os.fork()) == 0:
             try:
                 os.environ.update(log.env)
                 sys.stdout, sys.stderr = out, err
-                if killed_at is not None:
-                    _arm(killed_at)
+                if prepare:
+                    prepare()
                 code = boundary.run([*arguments, "-C", str(log.repo.path)])
                 err.flush()
                 os._exit(code)
@@ -112,18 +115,27 @@ def forked_sess(log, *arguments, killed_at=None):
     return result
 
 
-def _arm(killed_at):
-    points = iter(range(killed_at, -1, -1))
+def succeed(log, *arguments):
+    """The JSON of a forked run that must exit 0."""
+    result = forked_sess(log, *arguments, "--json")
+    assert result.code == 0, result
+    return result.json
 
-    def guarded(function):
-        def call(*arguments):
-            if next(points) == 0:
+
+def killed_after_journal_write(number):
+    """For `prepare`: SIGKILL just after the journal has been saved that many times."""
+
+    def prepare():
+        save, saves = Journal.save, itertools.count(1)
+
+        def save_then_die(*arguments):
+            save(*arguments)
+            if next(saves) == number:
                 os.kill(os.getpid(), signal.SIGKILL)
-            return function(*arguments)
 
-        return call
+        Journal.save = save_then_die
 
-    runner.save_journal, runner.perform = guarded(runner.save_journal), guarded(runner.perform)
+    return prepare
 
 
 class Checkpoint:

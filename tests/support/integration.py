@@ -1,7 +1,10 @@
-"""Detecting and running the merge, prune and push rows directly, on real histories."""
+"""Proposing and running the merge, prune and push moves directly, on real histories."""
 
 from sess.agents.clients import live_sessions
-from sess.closeout.integration import integration_moves, run_integration, undo_integration
+from sess.closeout.actions.base import Context
+from sess.closeout.journal import Closer, Journal, Step
+from sess.closeout.plan import Plan, Wishes
+from sess.closeout.planning import make_plan
 from sess.ledger.gather import gather
 from sess.ledger.select_session import own_subject
 from sess.ledger.workspace import open_workspace
@@ -12,20 +15,31 @@ def situation_of(repo):
     return gather(workspace, own_subject(workspace), live_sessions())
 
 
-def rows_of(repo, shape="done", *, commits=0, code=False, **facts):
-    """By id. `facts` replace those of the situation."""
-    situation = situation_of(repo)._replace(**facts)
-    return {
-        move.id: move for move in integration_moves(situation, shape, will_commit=commits, commits_code=code)
-    }
+def plan_of(repo, shape="done", **facts):
+    """The plan for the person's own work. `facts` replace those of the situation."""
+    return make_plan(situation_of(repo)._replace(**facts), Wishes(shape=shape))
+
+
+def rows_of(repo, shape="done", **facts):
+    """The moves of that plan that change refs, by id."""
+    moves = plan_of(repo, shape, **facts).moves
+    return {move.id: move for move in moves if move.kind in ("merge", "prune", "push")}
+
+
+def _context(repo, move):
+    plan = Plan(str(repo.path), Wishes(), "done", moves=(move,))
+    journal = Journal(Closer("claude", "direct", "direct"), plan, [Step([move.id], move.action)])
+    return Context(open_workspace(repo.path), journal)
 
 
 def run(repo, move):
-    return run_integration(open_workspace(repo.path), move, interactive=False)
+    """The move's action records its progress in itself, so that `undo` can follow."""
+    return move.action.run(_context(repo, move))
 
 
-def undo(repo, move, outcome=None):
-    return undo_integration(open_workspace(repo.path), move, outcome.undo if outcome else {})
+def undo(repo, move):
+    """Why the move stays, or None once it is undone."""
+    return move.action.undo(_context(repo, move))
 
 
 def branch(repo, name, *changes):

@@ -3,12 +3,12 @@
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from typing import NamedTuple
 
 from sess.base.errors import SessError
 from sess.base.files import decode
 from sess.base.text import clip, listing, one_line, safe
-from sess.closeout.debt import debt_move
 from sess.closeout.docs.change import Change
 from sess.closeout.docs.links import broken_links, removed_mentions
 from sess.closeout.docs.model import Finding
@@ -17,8 +17,8 @@ from sess.closeout.docs.restatement import restatements
 from sess.closeout.docs.splices import can_splice, splices, with_fixes
 from sess.closeout.docs.wording import stale_pins, terminology, volatile_ids
 from sess.closeout.drafts import Overlay, edit_text, masked
-from sess.closeout.findings import drafted_cards
-from sess.closeout.moves import KINDS, Kind, Move
+from sess.closeout.moves import Move, edit_move
+from sess.closeout.moves.log import debt_move, drafted_cards
 from sess.ledger.situation import Situation
 from sess.ledger.state.notes import Note
 from sess.ledger.workspace import Workspace
@@ -36,7 +36,7 @@ class DocReport(NamedTuple):
 class _Group(NamedTuple):
     """The findings that share a row."""
 
-    kind: Kind
+    kind: str
     path: str
     mechanical: bool
     requires: tuple[str, ...]
@@ -61,27 +61,25 @@ def doc_findings(situation: Situation, changed: Sequence[str], drafts: Sequence[
             else _log_row(workspace, group, found, [*drafts, *moves])
         )
         if row:
-            moves.append(row._replace(requires=group.requires))
+            moves.append(replace(row, requires=group.requires))
     return DocReport(moves, len(change.docs), reading_list(change))
 
 
 def _noted_row(workspace: Workspace, note: Note, others: Sequence[Move]) -> Move | None:
-    kind: Kind = next((each for each in KINDS if each == note.row), "doc-update")
-    text, origin = one_line(note.text, 100), (("note", note.key),)
+    kind = note.row or "doc-update"
+    text = one_line(note.text, 100)
     if note.edit is None:
         problem, taken = one_line(note.why or note.text), drafted_cards(others)
         row = debt_move(workspace, f"log:{note.number}", text, problem=problem, area="docs", taken=taken)
-        return row and row._replace(arguments=origin)
+        return row and replace(row, settles=(note.key,))
     edit = masked(note.edit)
-    return Move(
+    return edit_move(
         f"{kind}:{note.number}",
-        kind,
         f"Edit {edit.path}" + (f": {text}" if text else ""),
-        paths=(edit.path,),
+        [edit],
         evidence=one_line(note.why) if note.why else None,
         draft=edit_text(edit),
-        edits=(edit,),
-        arguments=origin,
+        settles=(note.key,),
     )
 
 
@@ -132,14 +130,12 @@ def _edit_row(change: Change, group: _Group, findings: Sequence[Finding]) -> Mov
     lines = sorted({(each.line - 1, each.line + doc.text.count("\n", *each.span)) for each in findings})
     windows = [(doc.line_starts[first], doc.line_starts[last] - 1) for first, last in lines]
     shown = [f"- {doc.text[slice(*each)]}\n+ {with_fixes(findings, each)}" for each in windows]
-    return Move(
+    return edit_move(
         f"{group.kind}:{group.path}",
-        group.kind,
         f"Edit {group.path}: {_summary(findings)}",
-        paths=(group.path,),
+        splices(findings, _text_with(change, group.path, group.requires)),
         evidence=_evidence(findings),
         draft=clip(safe("\n".join(shown)), 20_000),
-        edits=splices(findings, _text_with(change, group.path, group.requires)),
     )
 
 

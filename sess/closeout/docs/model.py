@@ -3,11 +3,10 @@
 from typing import NamedTuple
 
 from sess.closeout.docs.document import Document, Span
-from sess.closeout.moves import Kind
 
 
 class Finding(NamedTuple):
-    kind: Kind
+    kind: str
     doc: Document
     span: Span
     problem: str

@@ -1,0 +1,72 @@
+"""What all actions have in common."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
+
+import msgspec
+
+from sess.base.errors import SessError
+from sess.ledger.workspace import Workspace
+
+if TYPE_CHECKING:
+    from sess.closeout.journal import Journal
+
+
+@dataclass(frozen=True)
+class Context:
+    """The close that an action is part of, and how this run of it may behave."""
+
+    workspace: Workspace
+    journal: "Journal"
+    echo: Callable[[str], None] | None = None  # Shows a line. It is set when a person is at the terminal.
+    allow_secrets: bool = False
+    continues: bool = False  # Files then go as they are, since the person may have fixed what a hook refused.
+
+    def save(self) -> None:
+        """Write the journal, and with it all that the actions have recorded so far."""
+        self.journal.save(self.workspace)
+
+
+class Outcome(NamedTuple):
+    said: str
+    acted: bool = True  # False where there was nothing left to do.
+    halt: SessError | None = None  # Why the close must stop, although the action succeeded.
+
+
+class Action(msgspec.Struct, tag_field="action"):
+    """One change, as data that the journal stores.
+
+    The process may be killed at any moment. So `run` records in the action's own fields what `undo` will
+    need, and saves the journal before it changes anything. Both methods are safe to call again.
+    """
+
+    needs_git: ClassVar[bool] = True  # Whether it writes to `.git`.
+    is_batched: ClassVar[bool] = False  # Whether neighbouring steps of this type run in one `run_batch`.
+
+    def run(self, context: Context) -> Outcome:
+        raise NotImplementedError
+
+    def undo(self, context: Context) -> str | None:
+        """Reverse the action and return None, or leave it and return the reason."""
+        raise NotImplementedError
+
+    @classmethod
+    def run_batch(cls, actions: Sequence[Self], context: Context) -> list[Outcome]:
+        return [action.run(context) for action in actions]
+
+    @classmethod
+    def undo_batch(cls, actions: Sequence[Self], context: Context) -> list[str | None]:
+        return [action.undo(context) for action in actions]
+
+    def has_begun(self) -> bool:
+        """Return whether a run that failed may have left something to undo."""
+        return False
+
+    def planned_files(self) -> Collection[str]:
+        """Return the files that must still be as they were when the plan was shown."""
+        return ()
+
+    def why_it_stays(self, journal: "Journal") -> str | None:
+        """Return why `undo` will leave the action, as far as the journal alone can tell."""
+        return None

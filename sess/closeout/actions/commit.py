@@ -1,0 +1,248 @@
+"""The action that makes one commit."""
+
+from collections.abc import Callable, Collection, Container, Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from sess.base.errors import SessError
+from sess.base.notices import warn
+from sess.base.text import count, listing
+from sess.closeout.actions.base import Action, Context, Outcome
+from sess.closeout.actions.hook_rewrites import claiming_rewrites
+from sess.closeout.leaks import find_leaks
+from sess.closeout.paths import changed_files, content_id
+from sess.closeout.settled import hold_back
+from sess.ledger.model import Subject
+from sess.ledger.ownership.authors import record_commit
+from sess.ledger.workspace import Workspace
+from sess.repo import commit as commits
+from sess.repo.branches import commit_of, is_ancestor
+from sess.repo.checkout import Checkout, Dirty
+from sess.repo.index import index_entries, reset_paths, restore_index, wait_for_index
+from sess.repo.recency import authored
+
+if TYPE_CHECKING:
+    from sess.closeout.journal import Journal
+
+_PUSHED = "it has been pushed"
+
+
+@dataclass(frozen=True)
+class Attempt:
+    """The repository just before `git commit` ran: all that is needed to find the commit and to undo it."""
+
+    parent: str | None
+    paths: tuple[str, ...]
+    new: tuple[str, ...]  # The paths that were untracked.
+    index: dict[str, str]
+    staged_by_others: tuple[str, ...]
+
+
+class Commit(Action, tag="commit"):
+    message: str
+    paths: tuple[str, ...]
+    riders: tuple[str, ...] = ()  # Paths that join a commit, but never cause one.
+    removals: tuple[str, ...] = ()  # Paths to commit as gone, even where a file is on disk.
+    attempt: Attempt | None = None
+    commit: str | None = None  # Its id, once it exists.
+
+    def run(self, context: Context) -> Outcome:
+        workspace, closer = context.workspace, context.journal.closer
+        wait_for_index(workspace.git_dir)
+        self._recover(workspace)
+        if self.commit is None:
+            self._make(context)
+        if self.commit is None or self.attempt is None:
+            return Outcome("", acted=False)
+        author = Subject(closer.agent, closer.id, closer.id, closer.name)
+        record_commit(workspace.store, author, authored(workspace.git, [self.commit])[0])
+        return self._tidy(workspace, self.commit, self.attempt)
+
+    def undo(self, context: Context) -> str | None:
+        """Take the commit back, and leave its changes in the worktree."""
+        workspace, git = context.workspace, context.workspace.git
+        wait_for_index(workspace.git_dir)
+        self._recover(workspace)
+        commit, attempt = self.commit, self.attempt
+        if commit is None or attempt is None:
+            return None
+        context.save()  # Once HEAD has moved back, a commit that was only just found cannot be found again.
+        checkout = workspace.checkout()
+        if reason := _why_kept(context, checkout, commit):
+            return reason
+        if checkout.head == commit:
+            commits.uncommit(git, commit)
+        # An empty entry stages a removal again, such as the old name of a `git mv`.
+        absent = dict.fromkeys(attempt.paths, f"0 {'0' * len(commit)}")
+        restore_index(git, commit, commits.paths_of(git, commit), absent | attempt.index)
+        return None
+
+    def has_begun(self) -> bool:
+        return self.commit is not None
+
+    def planned_files(self) -> Collection[str]:
+        return set(self.paths) - set(self.riders)
+
+    def why_it_stays(self, journal: "Journal") -> str | None:
+        return _PUSHED if journal.has_pushed else None
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0].strip()
+
+    def _make(self, context: Context) -> None:
+        workspace, journal = context.workspace, context.journal
+        if not context.continues:
+            # The steps before this one, such as another commit's hooks, may have taken long.
+            untouched = set(self.planned_files()) - journal.paths_written()
+            if changed := changed_files(workspace.root, journal.plan.contents, untouched):
+                raise _changed_meanwhile(listing(changed))
+        content = self._prepare(context)
+        if content is None:
+            return
+        check = _unchanged_check(workspace, content.paths)
+        context.save()
+        try:
+            with claiming_rewrites(context, content.paths):
+                made = commits.commit_only(workspace.git, content, self.message, context.echo, check)
+        except SessError:
+            self.attempt = None
+            raise
+        if made:
+            self.commit = self._find(workspace) or commit_of(workspace.git, "HEAD")
+            context.save()
+        else:
+            self.attempt = None
+
+    def _prepare(self, context: Context) -> commits.Content | None:
+        """Record the attempt and return what there is to commit by now, or None where nothing is left."""
+        workspace = context.workspace
+        checkout = workspace.checkout()
+        files = _committable(workspace, checkout.dirty, self.paths, self.removals)
+        if all(file.path in self.riders for file in files):
+            return None
+        if not context.allow_secrets:
+            _stop_on_secrets(workspace, files)
+        paths = tuple(sorted({path for file in files for path in (file.path, file.path_in_head)}))
+        self.attempt = Attempt(
+            parent=checkout.head,
+            paths=paths,
+            new=tuple(file.path for file in files if file.untracked),
+            index=index_entries(workspace.git, paths, files),
+            staged_by_others=tuple(sorted(_staged(checkout) - set(paths))),
+        )
+        present = {file.path for file in files if file.change != "deleted"}
+        return commits.Content(paths, self.attempt.new, [path for path in paths if path not in present])
+
+    def _find(self, workspace: Workspace) -> str | None:
+        if self.attempt is None:
+            return None
+        return commits.find_commit(workspace.git, self.attempt.parent, self.attempt.paths, self.subject)
+
+    def _recover(self, workspace: Workspace) -> None:
+        """After a run that was killed, find the commit that it made, or clear away what it had begun."""
+        if self.attempt is None or self.commit is not None:
+            return
+        self.commit = self._find(workspace)
+        if self.commit is None:
+            marked = {file.path for file in workspace.checkout().dirty if file.unstaged in "AR"}
+            reset_paths(workspace.git, sorted(marked & set(self.attempt.new)))
+            self.attempt = None
+
+    def _tidy(self, workspace: Workspace, commit: str, attempt: Attempt) -> Outcome:
+        """A hook that rewrites or adds files does so in a temporary index, and leaves the real one behind."""
+        committed = set(commits.paths_of(workspace.git, commit))
+        ours = committed - set(attempt.staged_by_others)
+        reset_paths(workspace.git, sorted(ours & _staged(workspace.checkout())))
+        said = f"Committed {count(len(committed), 'file')} as {commit[:7]}: {self.subject}"
+        extras = listing(sorted(committed - set(attempt.paths)), 5)
+        if not extras:
+            return Outcome(said)
+        hold_back(workspace, commit, f"a git hook added {extras} to {commit[:7]}")
+        halt = SessError(
+            f"A git hook added {extras} to the commit, which you did not pick.",
+            "`sess undo` takes the commit back. If you keep it, it is pushed only with `--pick push`.",
+        )
+        return Outcome(said, halt=halt)
+
+
+def _why_kept(context: Context, checkout: Checkout, commit: str) -> str | None:
+    """Return why the commit cannot be taken back, or None where it can."""
+    git, journal = context.workspace.git, context.journal
+    holders = set(commits.refs_holding(git, commit)) - {f"refs/heads/{journal.plan.branch}"}
+    if journal.has_pushed or any(ref.startswith("refs/remotes/") for ref in holders):
+        return _PUSHED
+    if holders:
+        return f"{min(holders).split('/', 2)[2]} holds it"
+    if checkout.operation or checkout.branch != journal.plan.branch:
+        return "its branch is no longer checked out as it was"
+    if checkout.head in (commit, commit_of(git, f"{commit}^")):
+        return None
+    if is_ancestor(git, commit, "HEAD"):
+        return "it has been built upon"
+    return "its branch has been rewritten"
+
+
+def _changed_meanwhile(what: str) -> SessError:
+    return SessError(f"{what} changed while the close ran.", "Look at what changed first.")
+
+
+def _unchanged_check(workspace: Workspace, paths: Sequence[str]) -> Callable[[], None]:
+    """By the time that a lost race is tried again, someone may have saved a file or switched branch."""
+
+    def branch() -> str | None:
+        return workspace.git.maybe("symbolic-ref", "-q", "HEAD")
+
+    picked_on = branch()
+    content_ids = {path: content_id(workspace.root / path) for path in paths}
+
+    def check() -> None:
+        if changed := changed_files(workspace.root, content_ids, paths):
+            raise _changed_meanwhile(listing(changed))
+        if branch() != picked_on:
+            raise _changed_meanwhile("The branch")
+
+    return check
+
+
+def _committable(
+    workspace: Workspace, dirty: Sequence[Dirty], wanted: Sequence[str], removals: Sequence[str]
+) -> list[Dirty]:
+    """Read after the writes: by now a path may be ignored, back to how it was, or gone altogether."""
+    paths = set(wanted)
+    # A staged removal with a file in its place is listed twice. The plan says which of the two is meant.
+    untracked = {file.path for file in dirty if file.untracked}
+    listed_twice = untracked & {file.path_in_head for file in dirty if not file.untracked}
+    files = []
+    for file in _with_old_names(dirty, paths):
+        if file.path not in paths:
+            continue
+        if file.path in listed_twice and file.untracked == (file.path in removals):
+            continue
+        if reason := commits.why_uncommittable(workspace.git, file):
+            warn(f"{file.path} is left out of the commit: {reason}.")
+        else:
+            files.append(file)
+    return files
+
+
+def _with_old_names(dirty: Sequence[Dirty], paths: Container[str]) -> Iterator[Dirty]:
+    """Yield the files, and a rename of which only one end is wanted as its two ends."""
+    for file in dirty:
+        if (file.path in paths) == (file.path_in_head in paths):
+            yield file
+        else:
+            yield from file.ends()
+
+
+def _staged(checkout: Checkout) -> set[str]:
+    staged = [file for file in checkout.dirty if file.staged not in ".?"]
+    return {path for file in staged for path in (file.path, file.path_in_head)}
+
+
+def _stop_on_secrets(workspace: Workspace, files: Sequence[Dirty]) -> None:
+    if leaks := [str(leak) for leak in find_leaks(workspace.git, files) if leak.stops]:
+        raise SessError(
+            f"The commit would add a secret: {listing(leaks, 5)}.",
+            "Remove it, or pass --allow-secrets if it is a dummy.",
+        )

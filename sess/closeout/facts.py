@@ -1,0 +1,34 @@
+"""What the proposers know. It is gathered once for each plan, and gathering it writes nothing."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sess.closeout.jobs import Running
+from sess.closeout.moves.commit_files import offered_files
+from sess.closeout.plan import Wishes
+from sess.closeout.settled import load_settled
+from sess.ledger.model import OwnedFile
+from sess.ledger.situation import Situation
+from sess.repo.default_branch import DefaultBranch, find_default_branch
+
+
+@dataclass(frozen=True)
+class Facts:
+    situation: Situation  # Without the notes that earlier closes have used up.
+    offered: Sequence[OwnedFile]  # The dirty files that some move may commit.
+    settled: set[str]
+    standing_jobs: Sequence[Running]
+    default_branch: DefaultBranch | None
+
+
+def gather_facts(situation: Situation, wishes: Wishes, standing_jobs: Sequence[Running] = ()) -> Facts:
+    workspace = situation.workspace
+    settled = load_settled(workspace)
+    unused_notes = tuple(note for note in situation.notes if note.key not in settled)
+    return Facts(
+        situation=situation._replace(notes=unused_notes),
+        offered=offered_files(situation, wishes),
+        settled=settled,
+        standing_jobs=standing_jobs,
+        default_branch=find_default_branch(workspace.git, workspace.settings.main_branch),
+    )

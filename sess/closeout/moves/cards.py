@@ -1,0 +1,145 @@
+"""The `resolve` and `triage` moves, from the sweep of every open card and from `outcome` notes."""
+
+import re
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import replace
+from datetime import date
+
+from sess.agents.texts import reply_of
+from sess.base.files import fingerprint
+from sess.base.notices import warn
+from sess.base.text import markdown, one_line, unmarkdown
+from sess.cards.drafts import block_text
+from sess.cards.finished import strongest
+from sess.cards.folder import read_cards
+from sess.cards.ids import mentioned_ids
+from sess.cards.model import Card, Verdict
+from sess.closeout.drafts import edit_text, masked
+from sess.closeout.facts import Facts
+from sess.closeout.moves import Move, edit_move, unticked
+from sess.closeout.plan import Plan
+from sess.ledger.backlog.sweep import sweep
+from sess.ledger.files.edits import Edit
+from sess.ledger.situation import Situation
+from sess.ledger.state.notes import Note
+
+
+def propose(facts: Facts, plan: Plan) -> Iterator[Move]:
+    situation, workspace = facts.situation, facts.situation.workspace
+    cards = read_cards(workspace.root, workspace.settings.cards_dir)
+    outcomes = _outcomes(situation.notes, cards)
+    if not cards:
+        return
+    found = list(sweep(workspace, session_text=_own_words(situation), resolving=outcomes, cards=cards))
+    found += [
+        Verdict(card, "resolve", "The session noted its outcome") for card in cards if card.id in outcomes
+    ]
+    if plan.shape == "done":
+        found += _worked_on(situation)
+    verdicts = strongest(found)
+    if plan.shape == "done":
+        yield from _resolved_by_merge(situation, [card for card in cards if card.id not in verdicts])
+    # A parked card is known to be unfinished, and gets a Progress block instead.
+    parked = {card.id for card in situation.cards} if plan.shape == "park" else set()
+    for card, verdict, evidence in verdicts.values():
+        if verdict == "resolve":
+            yield _resolve(situation, card, evidence, outcomes.get(card.id, ()))
+        elif card.id not in parked and _is_news(card, evidence, facts.settled):
+            yield _triage(card, evidence)
+
+
+def _resolved_by_merge(situation: Situation, cards: Sequence[Card]) -> Iterator[Move]:
+    """Offer to resolve the cards that this branch's commits close, once they are on the default branch."""
+    workspace, checkout = situation.workspace, situation.checkout
+    if not cards or not checkout.head or checkout.branch in workspace.settings.long_lived:
+        return
+    for card, verdict, evidence in sweep(workspace, landing=[checkout.head], cards=cards):
+        if verdict == "resolve":
+            yield replace(_resolve(situation, card, evidence, ()), default=False, requires=("merge",))
+
+
+def _outcomes(notes: Sequence[Note], cards: Sequence[Card]) -> dict[str, list[Note]]:
+    """Return the `outcome` notes by the ID of their card."""
+    open_ids = {card.id for card in cards}
+    outcomes: dict[str, list[Note]] = {}
+    for note in notes:
+        if note.kind != "outcome":
+            continue
+        if named := mentioned_ids(note.card or "", open_ids):
+            outcomes.setdefault(named[0], []).append(note)
+        else:
+            warn(f"Note {note.number} is the outcome of {note.card}, which is not an open card.")
+    return outcomes
+
+
+def _own_words(situation: Situation) -> list[str]:
+    """Return the agent's replies and notes about its work, oldest first."""
+    # A reply that only presents a close's plan repeats what the sweep found, and proves nothing.
+    turns = [turn for turn in situation.digest.turns if turn.calls or not turn.sess_calls]
+    said = [(turn.updated, reply_of(turn)) for turn in turns]
+    said += [(note.at, note.text) for note in situation.notes if note.kind in ("done", "decision")]
+    return [text for _, text in sorted(said) if text]
+
+
+def _worked_on(situation: Situation) -> Iterator[Verdict]:
+    """Having done what was asked about a card suggests, but does not prove, that nothing is left of it."""
+    if not situation.digest.files:
+        return
+    requests = [item for item in situation.ledger.items if item.kind == "request" and item.status == "done"]
+    for card in situation.cards:
+        if about_it := [item for item in requests if mentioned_ids(item.text, [card.id])]:
+            yield Verdict(card, "triage", f'The session finished "{about_it[-1].text}"')
+
+
+def _resolve(situation: Situation, card: Card, evidence: str, notes: Sequence[Note]) -> Move:
+    edits = [masked(note.edit) for note in notes if note.edit]
+    outcomes = [_outcome_line(note) for note in notes if note.text or note.stated_at]
+    diffs = [f"{edit.path}:\n{edit_text(edit)}" for edit in edits]
+    move = edit_move(
+        f"resolve:{card.id}",
+        f"Resolve {card.id}: {one_line(card.summary, 100)}",
+        [*edits, Edit(card.path, delete=True)],
+        evidence=evidence,
+        draft="\n".join(outcomes + diffs) or None,
+        settles=tuple(note.key for note in notes),
+        reason=" ".join(outcomes) or evidence,
+    )
+    if any(file.path == card.path for file in situation.checkout.dirty):
+        return unticked(move, "the card has uncommitted text, which history would not keep")
+    return move
+
+
+def _outcome_line(note: Note) -> str:
+    place = f"(stated at {note.stated_at})" if note.stated_at else ""
+    return one_line(f"Outcome: {note.text} {place}")
+
+
+def _quotation(evidence: str) -> str:
+    """Return the part of the evidence that stays the same while the remarks around it change."""
+    quoted = re.search(r'(?:\b[0-9a-f]{7} )?"[^"]*"', evidence)
+    return quoted[0] if quoted else evidence
+
+
+def _evidence_key(card: Card, evidence: str) -> str:
+    return fingerprint(f"{card.id} {_quotation(evidence)}")
+
+
+def _is_news(card: Card, evidence: str, settled: Collection[str]) -> bool:
+    """Return whether no close has offered this evidence, and the card does not record it."""
+    recorded = " ".join(unmarkdown(block.body) for block in card.blocks if block.kind == "verdict")
+    return _evidence_key(card, evidence) not in settled and _quotation(evidence) not in recorded
+
+
+def _triage(card: Card, evidence: str) -> Move:
+    # As a quotation, the evidence is not read back as the card's own words.
+    body = f"Surface: this card may be finished or superseded. Check what is left.\n\n> {markdown(evidence)}"
+    block = block_text("verdict", body, date.today().isoformat())
+    return edit_move(
+        f"triage:{card.id}",
+        f"Note on {card.id} that it may be finished: {one_line(card.summary, 80)}",
+        [Edit(card.path, append=block)],
+        default=False,
+        evidence=evidence,
+        draft=block,
+        settles=(_evidence_key(card, evidence),),
+    )

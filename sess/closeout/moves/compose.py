@@ -1,0 +1,187 @@
+"""From the picked moves to the commits that they come to. It is pure, so a saved plan gives the same ones."""
+
+import posixpath
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from sess.base.text import count, listing, safe
+from sess.cards.ids import id_of_file
+from sess.closeout.actions.commit import Commit
+from sess.closeout.journal import Step
+from sess.closeout.message import draft_message, wrapped
+from sess.closeout.moves import Move
+from sess.closeout.paths import covers
+from sess.closeout.plan import CommitDraft, Plan
+
+MAIN_COMMIT = "commit"  # The id of the move that commits the session's own files.
+PARKED_TRAILER = "Session-State: parked"
+
+
+def commit_moves(moves: Sequence[Move]) -> list[Move]:
+    return [move for move in moves if move.kind == "commit"]
+
+
+def commit_steps(plan: Plan, picked: Sequence[Move]) -> list[Step]:
+    """Return a step for each commit that the picked moves come to."""
+    ids = [move.id for move in commit_moves(picked)]
+    written = {edit.path for move in picked for edit in move.edits}
+    riders = tuple(path for path in plan.basis.riders if path not in written)
+    steps = []
+    for draft in compose_commits(plan, picked):
+        steps.append(Step(ids, Commit(draft.message, draft.paths, riders, plan.basis.removals), draft.notes))
+    return steps or [Step(ids, Commit("", ()), state="empty")]
+
+
+def committed_paths(plan: Plan, picked: Sequence[Move]) -> set[str]:
+    return {path for commit in compose_commits(plan, picked) for path in commit.paths}
+
+
+def expected_commits(plan: Plan) -> list[CommitDraft]:
+    """Return the commits of the ticked moves together with the `commit` move, ticked or not."""
+    return compose_commits(plan, [move for move in plan.moves if move.default or move.id == MAIN_COMMIT])
+
+
+def as_picked(plan: Plan, picked: Sequence[Move]) -> list[Move]:
+    """Return the plan's moves, with the `commit` move describing what it would commit beside `picked`."""
+    return [
+        describe_main_commit(plan, move, picked) if move.id == MAIN_COMMIT else move for move in plan.moves
+    ]
+
+
+def describe_main_commit(plan: Plan, move: Move, beside: Sequence[Move]) -> Move:
+    """Return the `commit` move as it is when these moves are picked with it."""
+    commits = compose_commits(plan, [*(other for other in beside if other.edits), move])
+    if not commits:
+        return replace(move, paths=(), draft=None)
+    paths = tuple(path for commit in commits for path in commit.paths)
+    summary = f"Commit {count(len(paths), 'file')}"
+    if len(commits) > 1:
+        summary += f" (splits into {len(commits)} commits)"
+    return replace(
+        move, summary=summary, paths=paths, draft="\n\n".join(commit.message for commit in commits)
+    )
+
+
+def with_message(plan: Plan, message: str | None) -> Plan:
+    """Return a saved plan with the message of `-m` in place of its drafts."""
+    if message == plan.wishes.message:
+        return plan
+    moves = [replace(move, draft=message) if move.kind == "commit" else move for move in plan.moves]
+    return replace(plan, wishes=replace(plan.wishes, message=message), moves=tuple(moves))
+
+
+def compose_commits(plan: Plan, picked: Sequence[Move]) -> list[CommitDraft]:
+    """Return one commit, unless `commit` notes split it. A declined move's paths and words are in none."""
+    basis = plan.basis
+    has_main = any(move.id == MAIN_COMMIT for move in picked)
+    writers = [move for move in picked if move.edits] if has_main else []
+    edits = [edit for move in writers for edit in move.edits]
+    written = [edit.path for edit in edits]
+    never_committed = {edit.path for edit in edits if edit.delete} & set(basis.left_out)
+    work, work_message = _work(plan, picked)
+    work = [path for path in work if path not in never_committed]
+    paths = list(dict.fromkeys(work + [path for path in written if path not in basis.left_out]))
+    if not paths:
+        return []
+
+    reasons = _card_reasons(plan, writers, paths)
+    if plan.wishes.message:
+        commits = [CommitDraft(plan.wishes.message, tuple(paths))]
+    else:
+        message = work_message or _message_for_moves(plan, writers, paths, reasons)
+        commits = _split_by_notes(basis.noted, paths, work, message)
+    if has_main:
+        riders = [path for path in basis.riders if path not in paths and path not in written]
+        commits[-1] = replace(commits[-1], paths=(*commits[-1].paths, *riders))
+    return [_finished(plan, commit, reasons) for commit in commits]
+
+
+def _work(plan: Plan, picked: Sequence[Move]) -> tuple[list[str], str]:
+    """Return the dirty files that the picked moves commit, and the first message drafted for them."""
+    paths: list[str] = []
+    message = ""
+    for move in commit_moves(picked):
+        if move.id == MAIN_COMMIT:
+            paths += plan.basis.work
+            message = message or plan.basis.work_message
+        else:
+            paths += move.paths
+            message = message or move.draft or ""
+    return paths, message
+
+
+def _split_by_notes(
+    noted: Sequence[CommitDraft], paths: Sequence[str], work: Sequence[str], drafted: str
+) -> list[CommitDraft]:
+    """A later note takes a path from an earlier one, and one that names no path takes the rest."""
+    owners = {path: note for note in noted for path in paths if covers(note.paths, path)}
+    commits = []
+    for note in noted:
+        if taken := tuple(path for path in paths if owners.get(path) is note):
+            commits.append(CommitDraft(note.message, taken))
+    rest = tuple(path for path in paths if path not in owners)
+    if not rest:
+        return commits
+    general = [note.message for note in noted if not note.paths]
+    if general:
+        return [*commits, CommitDraft(general[-1], rest)]
+    if commits and set(rest).isdisjoint(work):  # What the close itself writes needs no commit of its own.
+        return [*commits[:-1], replace(commits[-1], paths=commits[-1].paths + rest)]
+    return [*commits, CommitDraft(drafted, rest)]
+
+
+def _message_for_moves(
+    plan: Plan, writers: Sequence[Move], paths: Sequence[str], reasons: Mapping[str, str]
+) -> str:
+    """Return the message of a commit that holds only what the close itself writes."""
+    phrases = [move.summary for move in writers if move.kind == "fix-now"]
+    commit_type = None if phrases else "chore"
+    resolved = [card for path in reasons if (card := card_of(path))]
+    if resolved:
+        phrases.append(f"Resolve {listing(resolved)}")
+    kinds = {move.kind for move in writers}
+    if kinds & {"progress", "ledger-write"}:
+        # Beside changes to other files, a card's ID would read as work on that card.
+        only_ledgers = kinds <= {"progress", "ledger-write", "log", "triage"} and not resolved
+        phrases.append(f"Park {plan.label}" if only_ledgers else "Park the session")
+    for move in writers:
+        if move.kind == "triage":
+            phrases.append("Add evidence to a card")
+        elif move.kind not in ("fix-now", "resolve", "progress", "ledger-write"):
+            phrases.append(move.summary)
+    return draft_message(plan.basis.style, phrases, paths, commit_type)
+
+
+def card_of(path: str) -> str | None:
+    return id_of_file(posixpath.basename(path))
+
+
+def _card_reasons(plan: Plan, writers: Sequence[Move], paths: Sequence[str]) -> dict[str, str]:
+    """Return why each card was resolved, by its path: earlier by command, or by one of these moves."""
+    earlier = {draft.paths[0]: draft.message for draft in plan.basis.resolved if draft.paths[0] in paths}
+    return earlier | {move.edits[-1].path: move.reason for move in writers if move.kind == "resolve"}
+
+
+def _finished(plan: Plan, commit: CommitDraft, reasons: Mapping[str, str]) -> CommitDraft:
+    """Return the commit with the notes that it uses up, and with what even `-m` must not displace."""
+    paragraphs = [commit.message.strip()]
+    for path, reason in reasons.items():
+        if path in commit.paths:  # A resolved card leaves nothing behind but this reason.
+            paragraphs.append(wrapped(f"Resolves {card_of(path)}. {reason}"))
+    message = safe("\n\n".join(paragraphs))
+    if plan.shape == "park" and not plan.wishes.commit_only:
+        message = _with_trailer(message, PARKED_TRAILER)
+    used_notes: list[str] = []
+    for note in (*plan.basis.noted, *plan.basis.resolved):
+        if not note.paths or any(covers(note.paths, path) for path in commit.paths):
+            used_notes += note.notes
+    return CommitDraft(message, commit.paths, tuple(used_notes))
+
+
+def _with_trailer(message: str, trailer: str) -> str:
+    """git reads trailers only from the last paragraph, so the trailer joins those that are there."""
+    if trailer in message.split("\n"):
+        return message
+    has_trailers = re.search(r"\n(?:\n[\w-]+: .+)+\Z", message)
+    return f"{message}\n{trailer}" if has_trailers else f"{message}\n\n{trailer}"

@@ -1,0 +1,87 @@
+"""The `merge` move: the current branch into the default branch."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from sess.base.text import count, listing
+from sess.closeout.actions.refs import Merge, sessions_in
+from sess.closeout.facts import Facts
+from sess.closeout.moves import Move
+from sess.closeout.moves.compose import expected_commits
+from sess.closeout.plan import Plan
+from sess.ledger.situation import Situation
+from sess.repo.branches import HEADS, is_ancestor, read_refs
+from sess.repo.default_branch import DefaultBranch, is_long_lived
+from sess.repo.landed import find_landings
+from sess.repo.merge import predict_conflicts
+from sess.repo.worktrees import checked_out_in
+
+
+def propose(facts: Facts, plan: Plan) -> list[Move]:
+    """Offer the merge of a feature branch that has work which the default branch lacks."""
+    situation, default = facts.situation, facts.default_branch
+    workspace, branch, tip = situation.workspace, plan.branch, plan.head
+    if not (default and default.local and branch and tip):
+        return []
+    if is_long_lived(branch, default.name, workspace.settings.long_lived):
+        return []
+    paths = [path for commit in expected_commits(plan) for path in commit.paths]
+    commits_code = not all(workspace.is_ledger(path) for path in paths)
+    if plan.shape == "park" and not paths:
+        return []
+    if not commits_code and _has_landed(situation, tip, default):
+        return []
+
+    amount = []
+    if ahead := int(workspace.git.out("rev-list", "--count", f"{default.local}..{tip}", "--")):
+        amount.append(count(ahead, "commit"))
+    if commits_code:
+        amount.append("this close's commit")
+    worktree = checked_out_in(workspace.git, default.name)
+    blast = f"moves {default.name}"
+    if worktree:
+        blast += f" and updates its files in {worktree}"
+    remarks = [_prediction(situation, default.local, tip, plan.basis.work)]
+    remarks += _cautions(situation, plan, default.name, worktree)
+    move = Move(
+        "merge",
+        f"Merge {branch} into {default.name} ({listing(amount)})",
+        Merge(branch, default.name),
+        default=False,
+        evidence="; ".join(remarks),
+        blast=blast,
+        refs=(HEADS + branch, *default.refs),
+    )
+    return [move]
+
+
+def _has_landed(situation: Situation, tip: str, default: DefaultBranch) -> bool:
+    workspace, pr = situation.workspace, situation.pr.pr
+    if pr and pr.state == "MERGED":
+        return True
+    for commit in read_refs(workspace.git, *default.refs).values():
+        if find_landings(workspace.git, workspace.common_dir, [tip], commit)[tip].how != "unproven":
+            return True
+    return False
+
+
+def _prediction(situation: Situation, target: str, tip: str, uncommitted: Sequence[str]) -> str:
+    workspace = situation.workspace
+    conflicts = predict_conflicts(workspace.git, workspace.common_dir, target, tip, uncommitted)
+    if conflicts is None:
+        return "conflicts unknown: git finds no common history, or is older than 2.38"
+    return f"will conflict in {listing(conflicts, 10)}" if conflicts else "merges cleanly"
+
+
+def _cautions(situation: Situation, plan: Plan, into: str, worktree: Path | None) -> list[str]:
+    git, pr = situation.workspace.git, situation.pr.pr
+    cautions = []
+    if worktree and (sessions := sessions_in(worktree, situation.live, besides=situation.subject.id)):
+        cautions.append(f"cannot run while {listing(sessions)} works in {into}'s worktree")
+    if pr and pr.state == "OPEN":
+        cautions.append(f"bypasses the open PR #{pr.number}")
+    if plan.shape == "park":
+        cautions.append("the session is unfinished")
+    if git.maybe("config", "merge.ff") == "only" and not is_ancestor(git, HEADS + into, "HEAD"):
+        cautions.append(f"will fail: merge.ff is `only`, so rebase onto {into} first")
+    return cautions

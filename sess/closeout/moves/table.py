@@ -1,0 +1,96 @@
+"""The kinds of move. To add one, write a module with a proposer, and add its row to `KINDS`."""
+
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
+from typing import NamedTuple
+
+from sess.closeout.facts import Facts
+from sess.closeout.journal import Journal, Step
+from sess.closeout.moves import (
+    Move,
+    cards,
+    commit,
+    compose,
+    docs,
+    findings,
+    log,
+    merge,
+    park,
+    prune,
+    push,
+    stop,
+)
+from sess.closeout.plan import Plan
+from sess.ledger.situation import Situation
+from sess.ledger.workspace import Workspace
+
+# It finds the moves that were proposed before its own in `plan.moves`.
+Proposer = Callable[[Facts, Plan], Iterable[Move]]
+
+
+class Round(IntEnum):
+    """When a proposer is asked. One that looks at other moves comes in a later round than they do."""
+
+    FIRST = 1
+    LEDGER = 2  # A card that is resolved is not parked.
+    DOCS = 3  # The doc rules also read what other moves would write.
+    COMMIT = 4
+    PUBLISH = 5
+
+
+class Kind(NamedTuple):
+    propose: Proposer
+    round: Round = Round.FIRST
+    in_sess_commit: bool = False  # `sess commit` offers it too.
+    exact_id_only: bool = False  # `--pick KIND` does not stand for its other moves.
+    essential: bool = False  # If its edits cannot be made, there is no plan.
+    own_text_only: bool = False  # It stays ticked in a file that has someone else's uncommitted changes.
+    offered_once: bool = False  # What it settles counts as dealt with even when it is declined.
+    echoed: bool = False  # Its draft is printed after the run.
+    # Turns all the picked moves of this kind into steps together, in place of one step for each.
+    combine: Callable[[Plan, Sequence[Move]], list[Step]] | None = None
+    # Says what has come up against a picked move since its plan was shown.
+    recheck: Callable[[Situation, Journal, Move], str | None] | None = None
+    after_close: Callable[[Workspace, Plan], None] | None = None
+
+
+# In running order. Kinds that share a proposer have it asked once.
+KINDS = {
+    "stop": Kind(stop.propose),
+    "fix-now": Kind(findings.propose),
+    "park-doc": Kind(docs.propose, Round.DOCS),
+    "doc-update": Kind(docs.propose, Round.DOCS),
+    "register": Kind(docs.propose, Round.DOCS),
+    "terminology": Kind(docs.propose, Round.DOCS),
+    "restatement": Kind(docs.propose, Round.DOCS),
+    "volatile-id": Kind(docs.propose, Round.DOCS),
+    "log": Kind(log.propose),
+    "triage": Kind(cards.propose, offered_once=True),
+    "progress": Kind(park.propose, Round.LEDGER, echoed=True),
+    "ledger-write": Kind(park.propose, Round.LEDGER, essential=True, own_text_only=True, echoed=True),
+    "ledger-clear": Kind(park.propose, Round.LEDGER, own_text_only=True),
+    "resolve": Kind(cards.propose),
+    "commit": Kind(
+        commit.propose, Round.COMMIT, in_sess_commit=True, exact_id_only=True, combine=compose.commit_steps
+    ),
+    "merge": Kind(merge.propose, Round.PUBLISH),
+    "prune": Kind(prune.propose, after_close=prune.after_close),
+    "push": Kind(push.propose, Round.PUBLISH, recheck=push.recheck),
+}
+_RANKS = {name: rank for rank, name in enumerate(KINDS)}
+
+
+def kind_of(move: Move) -> Kind:
+    return KINDS[move.kind]
+
+
+def rank_of(move: Move) -> int:
+    """Return the place of the move's kind in the running order."""
+    return _RANKS[move.kind]
+
+
+def proposers(*, commit_only: bool) -> list[Proposer]:
+    """Return the proposers, each once, in the order in which they are asked."""
+    kinds = [kind for kind in KINDS.values() if kind.in_sess_commit or not commit_only]
+    kinds.sort(key=lambda kind: kind.round)
+    return list(dict.fromkeys(kind.propose for kind in kinds))

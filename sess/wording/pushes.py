@@ -1,0 +1,31 @@
+"""What a sentence or a commit message says against a push."""
+
+import re
+from collections.abc import Collection
+
+# A ban on forcing or on pushing tags is no ban on an ordinary push.
+_BAN = re.compile(
+    r"\b(?:never|not|don['’]?t|no|(?:ask|me)(?: first)? before)(?: ever| you|(?: \w+,?){1,2} or)? "
+    r"push(?:ing)?\b(?! +(?:-|with\b|tags))"
+    r"(?: (?:\w+ )?(?:to|on|onto) (?:the )?`?(?P<place>[\w./-]+))?",
+    re.IGNORECASE,
+)
+_UNFINISHED_SUBJECT = re.compile(
+    r"^(?:fixup|squash|amend)!|\bwip\b|\bwork in progress\b|\b(?:do not|don['’]?t) (?:push|merge)\W*$",
+    re.IGNORECASE,
+)
+_PARKED_BY_FIRST_RELEASE = "Work in progress."
+
+
+def forbids_push(sentence: str, places: Collection[str]) -> bool:
+    """Return whether the sentence forbids every push, or a push to one of these branches or remotes."""
+    ban = _BAN.search(sentence)
+    if ban is None:
+        return False
+    return not ban["place"] or ban["place"].rstrip(".") in (*places, "remote")
+
+
+def marks_unfinished(message: str) -> bool:
+    """Return whether a commit message marks its commit as unfinished, as "WIP" and "fixup!" do."""
+    subject, *body = message.split("\n")
+    return bool(_UNFINISHED_SUBJECT.search(subject)) or _PARKED_BY_FIRST_RELEASE in body
