@@ -53,8 +53,11 @@ def follow_named_session(common: Common, *, writes: bool) -> None:
         problem = f"The folder of {subject_of(session).name} ({folder}) is not a worktree on this machine."
         if writes:
             raise SessError(problem, "Nothing was changed. Pass -C DIR to say which repository to write to.")
+        if current:
+            warn(f"{problem} The branch and the uncommitted files shown are those of {current}.")
+        else:
+            warn(f"{problem} Its branch and its uncommitted files are unknown.")
         root = current or empty_worktree()
-        warn(f"{problem} The branch and the uncommitted files shown are those of {root}.")
     if root != current:
         common.directory = str(root)
         if common.session.strip().casefold() == session.name.casefold():

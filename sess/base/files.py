@@ -16,18 +16,9 @@ LEDGER_LIMIT = 5 * 1024 * 1024
 SMALL_LIMIT = 64 * 1024
 _LONGEST_PATH = 4096
 
+_UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # Each further code page makes chardet misread more short Windows-1252 files.
-_ENCODINGS = (
-    "utf-8",
-    "utf-8-sig",
-    "utf-16",
-    "utf-16-le",
-    "utf-16-be",
-    "utf-32",
-    "cp1252",
-    "cp932",
-    "gb18030",
-)
+_CODE_PAGES = ("cp1252", "cp932", "gb18030")
 _BYTE_ORDER_MARK = "\ufeff"
 
 
@@ -77,9 +68,12 @@ def decode(data: bytes, name: object) -> TextFile:
     """Decode Markdown that a person saved, in whichever common encoding. `name` is for the error."""
     import chardet
 
-    guess = chardet.detect(data, include_encodings=_ENCODINGS, max_bytes=len(data) + 1, compat_names=False)
-    # chardet takes a short text with a few control characters for binary, and then names no encoding.
-    encoding = (guess["encoding"] or "utf-8").removesuffix("-sig")
+    encoding = chardet.detect(
+        data, include_encodings=_UNICODE + _CODE_PAGES, max_bytes=len(data) + 1, compat_names=False
+    )["encoding"]
+    # An edit to plain ASCII is written as UTF-8. chardet names no encoding if control characters abound.
+    if encoding is None or encoding in ("ascii", "utf-8-sig"):
+        encoding = "utf-8"
     if encoding in ("utf-16", "utf-32"):  # These codecs would write back in this machine's byte order.
         encoding += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
     return _decode_as(encoding, data, name)

@@ -17,14 +17,14 @@ _VERBS_BY_TYPE = {
     "fix": "fix repair correct resolve handle prevent stop patch guard restore ensure avoid escape harden",
     "feat": "add implement create build support introduce allow enable make write show expose wire register "
     "validate reject retry include display hide send store export import print render limit return "
-    "block filter propagate",
+    "block filter propagate save serve",
     "refactor": "refactor rename move extract simplify split clean restructure rewrite replace inline "
     "convert consolidate unify migrate port swap switch reorder rework redesign tidy",
     "perf": "speed optimise optimize cache",
     "docs": "document clarify reword",
     "chore": "update change remove delete drop bump upgrade downgrade pin set disable deprecate adjust align "
     "configure extend expand improve increase reduce raise lower shorten tighten trim strip sort translate "
-    "generate regenerate revert draft parse log wrap format use",
+    "generate regenerate revert draft parse log wrap format use put annotate copy finish",
 }
 _TYPE_OF_VERB = {verb: kind for kind, verbs in _VERBS_BY_TYPE.items() for verb in verbs.split()}
 _IRREGULAR_PAST = {"made": "make", "wrote": "write", "rewrote": "rewrite", "built": "build", "hid": "hide"}

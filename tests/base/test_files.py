@@ -42,6 +42,11 @@ def test_a_card_reads_correctly_and_an_edit_keeps_its_encoding(encoding, title):
     assert file.appended(title) == f"{mark}{text}\r\n{title}\r\n".encode(encoding)
 
 
+@pytest.mark.parametrize("text", ["# Our manual\n", "line of x\n" * 300, "+AGE- ~{\n", "\x1b[0m\n"])
+def test_an_edit_to_plain_ascii_is_utf8(text):
+    assert decode(text.encode(), "card").appended("—") == f"{text}\n—\n".encode()
+
+
 def test_binary_data_and_settings_that_are_not_utf8_are_refused(sandbox):
     with pytest.raises(SessError, match="card is not a text file"):
         decode(b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR", "card")
