@@ -6,15 +6,16 @@ from datetime import date
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th|\.)?"
-# Compiled on first use: nearly every date matches the first.
+_YEAR_FIRST = r"(?<!\d)(?P<year>\d{4}) ?[-/.年‐‑–] ?(?P<month>\d{1,2}) ?[-/.月‐‑–] ?(?P<day>\d{1,2})(?!\d)"
+_EITHER_ORDER = r"(?<!\d)(?P<day>\d{1,2})[-/](?P<month>\d{1,2})[-/](?P<year>\d{4})(?!\d)"
 _SPELLINGS = (
-    r"(?<!\d)(?P<year>\d{4}) ?[-/.年‐‑–] ?(?P<month>\d{1,2}) ?[-/.月‐‑–] ?(?P<day>\d{1,2})(?!\d)",
+    _YEAR_FIRST,
     rf"(?i)(?<!\d){_DAY}[ -](?:of )?{_MONTH},?[ -](?P<year>\d{{4}})(?!\d)",
     rf"(?i)\b{_MONTH} {_DAY},? (?P<year>\d{{4}})(?!\d)",
     r"(?<![\d.])(?P<day>\d{1,2})\. ?(?P<month>\d{1,2})\. ?(?P<year>\d{4})(?!\d)",
     r"(?<!\w)(?P<year>20\d\d)(?P<month>\d\d)(?P<day>\d\d)(?!\w)",
+    _EITHER_ORDER,
 )
-_EITHER_ORDER = r"(?<!\d)(\d{1,2})[-/](\d{1,2})[-/](\d{4})(?!\d)"
 
 
 def _iso(year: str, month: str, day: str) -> str | None:
@@ -26,13 +27,19 @@ def _iso(year: str, month: str, day: str) -> str | None:
 
 
 def find_date(text: str) -> str | None:
-    """The first date in `text`, as ISO. None where there is none, or it reads two ways: 01/02/2026."""
+    """Return the first date in `text` as YYYY-MM-DD. None if there is none, or it reads two ways."""
     text = " ".join(text.split())
-    if (match := re.search(_SPELLINGS[0], text)) and not any(map(str.isdigit, text[: match.start()])):
-        return _iso(match["year"], match["month"], match["day"])
-    matches = (re.search(spelling, text) for spelling in (*_SPELLINGS, _EITHER_ORDER))
-    first = min(filter(None, matches), key=lambda match: match.start(), default=None)
-    if first is None or first.re.groupindex:
-        return first and _iso(first["year"], first["month"], first["day"])
-    readings = {_iso(first[3], first[1], first[2]), _iso(first[3], first[2], first[1])} - {None}
+    first = None
+    for spelling in _SPELLINGS:
+        match = re.search(spelling, text)
+        if match and (first is None or match.start() < first.start()):
+            first = match
+        if first and not re.search(r"\d", text[: first.start()]):
+            break  # No date can come earlier. Nearly every call ends here, with one pattern compiled.
+    if first is None:
+        return None
+    readings = {_iso(first["year"], first["month"], first["day"])}
+    if first.re.pattern == _EITHER_ORDER:
+        readings.add(_iso(first["year"], first["day"], first["month"]))
+    readings.discard(None)
     return readings.pop() if len(readings) == 1 else None

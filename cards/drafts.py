@@ -1,10 +1,18 @@
-"""New text for the cards folder. What is typed stays Markdown, but cannot become structure."""
+"""New text for the cards folder.
+
+What is typed stays Markdown, but it cannot become a field or a block, and it is tidied to pass
+markdownlint's default rules. mdformat would do more than tidy: it renumbers steps and escapes `- [ ]`.
+"""
 
 import re
+import textwrap
+from collections.abc import Callable
 
+from sess.base.markdown import CODE_SPAN, fence_after, prose_lines, without_escapes
 from sess.base.text import one_line, safe
-from sess.cards.grammar import ends_a_field
-from sess.cards.markup import heading_of, is_underline, quoted_spans, unquoted_lines
+from sess.cards.fields import LABEL
+from sess.cards.grammar import HEADING, UNDERLINE, is_bold_block_heading
+from sess.cards.model import Card
 
 UNSTATED = "not stated"
 README = """\
@@ -19,45 +27,122 @@ Each file here is one piece of work that outlives a session: a `BUG` is broken, 
 - `sess card resolve` deletes a card that is finished or dropped. Give the reason in the commit message.
 """
 _CONFLICT_MARKER = r"(?m)^(?=(?:<{7}|={7}|>{7}|\|{7})(?: |$))"
+_LIST_ENTRY = r" *(?:[-*+]|\d{1,9}[.)]) "
+_BULLET = r"^( *)[-*+] +(?![-*] )"
+_CODE_OR_LINK = rf"{CODE_SPAN}|\[[^\[\]]*\]\([^()\s]+\)|<https?://[^\s<>]+>|<[\w.+-]+@[\w.-]+>"
+_ADDRESS = r"https?://[^\s<>`]*[^\s<>`.,;:!?*)\]'\"\\]|(?<![\w.+/:-])[\w.+-]++@[\w-]+(?:\.[\w-]+)+"
+# Text that Markdown would take for markup: `<div>`, a lone backtick, `a[0][1]`, `__init__`, `src/*.py`.
+_ACCIDENTAL_MARKUP = r"<(?=[A-Za-z/!?])|`|(?<=[\])])\[|__[a-z]+(?:_[a-z]+)*__|(?<=/)\*+|\*+(?=/|\.\w)"
+_HEADING_END = ".,;:!。，；：！ "
 
 
-def _contained(text: str) -> str:
-    """`text` with no heading of a block's rank, no conflict marker, and nothing left open."""
-    text = re.sub(_CONFLICT_MARKER, " ", safe(text).strip("\n").rstrip())
-    lines = text.split("\n")
-    for span in list(quoted_spans(lines)):
-        if span.last is None:
-            lines[span.first] = "\\" + lines[span.first].lstrip()
-    for index, line in enumerate(unquoted_lines("\n".join(lines))):
-        if (heading := heading_of(line)) and heading[0] < 3:
-            lines[index] = f"### {heading[1]}"
-        elif is_underline(line) and index and lines[index - 1].strip():
-            lines[index] = f"\n{line}"
-    return "\n".join(lines)
+def _escaped(markup: str) -> str:
+    return re.sub(r"[\\`*_<\[&:|]", r"\\\g<0>", markup).replace("：", "&#xFF1A;")
+
+
+def _inline(line: str, markup: str = _ACCIDENTAL_MARKUP) -> str:
+    """Return a line with `markup` escaped and bare addresses made links. Code and links stay as they are."""
+
+    def rewritten(match: re.Match[str]) -> str:
+        if match["address"]:
+            return f"<{without_escapes(match[0])}>"
+        return _escaped(match[0]) if match["markup"] else match[0]
+
+    return re.sub(rf"{_CODE_OR_LINK}|(?P<address>{_ADDRESS})|(?P<markup>{markup})|\\\W|\\_", rewritten, line)
+
+
+def _field_line(line: str) -> str:
+    """Return a line that reads back as it was typed, and that opens no field or block."""
+    label = LABEL.pattern.removeprefix("(?m)")
+    line = _inline(line, rf"\\(?=\W|_|$)|&(?=#?\w+;)|{label}|{_ACCIDENTAL_MARKUP}")
+    if HEADING.match(line) or is_bold_block_heading(line):
+        return f"\\{line.lstrip()}"
+    return line
+
+
+def _tidy(text: str, rewrite_line: Callable[[str], str], bullet: str = "-") -> str:
+    """Return `text` with one blank line around code, lists and headings, and with its last fence closed."""
+    tidied: list[str] = []
+
+    def add_blank_line() -> None:
+        if tidied and tidied[-1]:
+            tidied.append("")
+
+    open_fence, in_list = "", False
+    text = re.sub(_CONFLICT_MARKER, " ", textwrap.dedent(safe(text)))
+    for line in text.rstrip().split("\n"):
+        was_open, open_fence = open_fence, fence_after(open_fence, line)
+        if was_open:
+            tidied.append(line)
+            if not open_fence:
+                add_blank_line()
+            continue
+        line = line.expandtabs(4).rstrip()
+        if open_fence:
+            add_blank_line()
+            tidied.append(f"{line}text" if line.endswith(("```", "~~~")) else line)
+            continue
+        line = rewrite_line(re.sub(_BULLET, rf"\1{bullet} ", line))
+        is_entry = bool(re.match(_LIST_ENTRY, line))
+        stands_apart = bool(HEADING.match(line) or UNDERLINE.fullmatch(line))
+        if not line or stands_apart or (is_entry and not in_list):
+            add_blank_line()
+            in_list = False
+        in_list = in_list or is_entry
+        if line:
+            tidied.append(line)
+        if stands_apart:
+            add_blank_line()
+    return "\n".join([*tidied, open_fence]).rstrip()
 
 
 def _field(name: str, value: str) -> str:
-    lines = _contained(value.strip()).split("\n")
-    for index, line in enumerate(unquoted_lines("\n".join(lines))):
-        if index and ends_a_field(line):
-            lines[index] = f"> {line}"
-    opens_a_quote = any(span.first == 0 for span in quoted_spans(lines))
-    return f"**{name}:**" + ("\n" if opens_a_quote else " ") + ("\n".join(lines) or UNSTATED)
+    written = _tidy(value.strip(), _field_line) or UNSTATED
+    starts_own_block = fence_after("", written.partition("\n")[0]) or re.match(_LIST_ENTRY, written)
+    if starts_own_block and "\n" in written:
+        return f"**{name}:**\n\n{written}"
+    return f"**{name}:** {written}"
 
 
 def card_text(
     card_id: str, summary: str, date: str, *, problem: str, area: str, source: str, prior: str
 ) -> str:
-    lines = (
-        f"# {card_id} — {one_line(summary)}",
-        "",
-        f"**Logged:** {date} · **Source:** {one_line(source) or UNSTATED}",
+    """Return the whole text of a new card. With no `problem`, the summary states it."""
+    summary = one_line(summary)
+    title = _field_line(summary.rstrip(_HEADING_END) or summary)
+    title = re.sub(r"(?<= )#+$", r"\\\g<0>", title)
+    fields = [
+        f"**Logged:** {date} · **Source:** {_field_line(one_line(source)) or UNSTATED}",
         _field("Problem", problem if one_line(problem) else summary),
         _field("Area", area),
         _field("Prior", prior),
-    )
-    return "\n".join(lines) + "\n"
+    ]
+    # Without a blank line, a field would continue the list or the code of the field above it.
+    separator = "\n\n" if any("\n" in field for field in fields) else "\n"
+    return f"# {card_id} — {title}\n\n{separator.join(fields)}\n"
 
 
-def block_text(kind: str, body: str, date: str) -> str:
-    return f"## {kind.capitalize()} — {date}\n\n{_contained(body)}\n"
+def _block_line(line: str) -> str:
+    heading = HEADING.match(line)
+    if heading is None:
+        return _inline(line)
+    level = max(len(heading["marks"]), 3)  # A higher heading would open a block.
+    return f"{'#' * level} {_inline(heading['text'].rstrip(_HEADING_END))}".rstrip()
+
+
+def _bullet_of(card: Card) -> str:
+    for text in [*card.fields.values(), *(block.body for block in card.blocks)]:
+        for line in prose_lines(text):
+            if re.match(_BULLET, line):
+                return line.lstrip()[0]
+    return "-"
+
+
+def block_text(kind: str, body: str, date: str, card: Card | None = None) -> str:
+    """Return a dated block. Given its card, it takes the card's bullet and a heading that is not yet used."""
+    used = {block.heading for block in card.blocks} if card else set()
+    heading, number = f"{kind.capitalize()} — {date}", 1
+    while heading in used:
+        number += 1
+        heading = f"{kind.capitalize()} — {date} ({number})"
+    return f"## {heading}\n\n{_tidy(body, _block_line, _bullet_of(card) if card else '-')}\n"

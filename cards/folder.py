@@ -1,19 +1,18 @@
-"""The cards folder."""
+"""Finding and reading the files of the cards folder."""
 
 import os
 import posixpath
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
+from sess.base.config import Settings
 from sess.base.errors import SessError
 from sess.base.files import inside, read_text
 from sess.base.notices import warn
 from sess.cards.grammar import parse_card
 from sess.cards.ids import id_of_file, intended_name
 from sess.cards.model import Card
-
-Parser = Callable[[str, str, str], Card]
 
 
 class CardFile(NamedTuple):
@@ -23,6 +22,7 @@ class CardFile(NamedTuple):
 
 
 def card_path(cards_dir: str, name: str) -> str:
+    """Return the path of a file in the cards folder, relative to the repository's root."""
     return name if cards_dir == "." else posixpath.join(cards_dir, name)
 
 
@@ -31,60 +31,73 @@ def _entries(root: Path, cards_dir: str) -> list[os.DirEntry[str]]:
         with os.scandir(inside(root, cards_dir)) as entries:
             return sorted(entries, key=lambda entry: entry.name)
     except (FileNotFoundError, NotADirectoryError):
-        return []
+        if cards_dir not in (".", Settings().cards_dir):
+            warn(
+                f"`cards.dir` is set to {cards_dir}, which does not exist. Correct it, or create the folder."
+            )
     except (OSError, SessError) as error:
         warn(f"The cards in {cards_dir} were not read: {error}")
-        return []
+    return []
 
 
 def card_files(root: Path, cards_dir: str) -> list[CardFile]:
-    return [
-        CardFile(card_id, card_path(cards_dir, entry.name), entry.is_symlink())
-        for entry in _entries(root, cards_dir)
-        if (card_id := id_of_file(entry.name))
-    ]
+    """Return the files that are named as cards, in order of name."""
+    files = []
+    for entry in _entries(root, cards_dir):
+        if card_id := id_of_file(entry.name):
+            files.append(CardFile(card_id, card_path(cards_dir, entry.name), entry.is_symlink()))
+    return files
+
+
+def card_ids(root: Path, cards_dir: str) -> list[str]:
+    """Return the IDs of the open cards, without reading their files."""
+    return list(dict.fromkeys(file.id for file in card_files(root, cards_dir)))
 
 
 def warn_of_misnamed(root: Path, cards_dir: str) -> None:
+    """Warn of each file that was meant as a card but is not named as one."""
     names = {entry.name for entry in _entries(root, cards_dir) if entry.is_file()}
     for name in sorted(names):
-        if (intended := intended_name(name)) and intended not in names:
+        intended = intended_name(name)
+        if intended and intended not in names:
             warn(f"{card_path(cards_dir, name)} is not read as a card. Rename it to {intended}.")
 
 
 def readme_path(root: Path, cards_dir: str) -> str | None:
-    names = (entry.name for entry in _entries(root, cards_dir) if entry.name.lower() == "readme.md")
-    return next((card_path(cards_dir, name) for name in names), None)
+    """Return the path of the folder's README, in whatever case its name is written."""
+    for entry in _entries(root, cards_dir):
+        if entry.name.lower() == "readme.md":
+            return card_path(cards_dir, entry.name)
+    return None
 
 
-def card_ids(root: Path, cards_dir: str) -> list[str]:
-    """From file names alone."""
-    return list(dict.fromkeys(file.id for file in card_files(root, cards_dir)))
-
-
-def load_card(root: Path, file: CardFile, parse: Parser = parse_card) -> Card | None:
+def load_card(root: Path, file: CardFile) -> Card | None:
+    """Return the card in a file, or None if the file has just been deleted."""
     content = read_text(inside(root, file.path) if file.is_link else root / file.path)
-    return None if content is None else parse(content.text, file.id, file.path)
+    return None if content is None else parse_card(content.text, file.id, file.path)
 
 
-def load_cards(root: Path, files: Iterable[CardFile], parse: Parser = parse_card) -> list[Card]:
-    """A file that cannot be read is a warning, so that it does not hide the others."""
+def load_cards(root: Path, files: Iterable[CardFile]) -> list[Card]:
+    """Return the cards in these files. One that cannot be read is a warning, and hides no other."""
     cards = []
     for file in files:
         try:
-            cards.append(load_card(root, file, parse))
+            if card := load_card(root, file):
+                cards.append(card)
         except SessError as error:
             warn(str(error))
-    return [card for card in cards if card]
+    return cards
 
 
 def read_card(root: Path, cards_dir: str, card_id: str) -> Card | None:
+    """Return the open card with this ID. Of two files, the one named for the ID alone is the card."""
     files = [file for file in card_files(root, cards_dir) if file.id.lower() == card_id.lower()]
     files.sort(key=lambda file: len(file.path))
-    return next(iter(load_cards(root, files[:1])), None)
+    cards = load_cards(root, files[:1])
+    return cards[0] if cards else None
 
 
-def read_cards(root: Path, cards_dir: str, parse: Parser = parse_card) -> list[Card]:
-    """Oldest first, and the undated last."""
-    cards = load_cards(root, card_files(root, cards_dir), parse)
+def read_cards(root: Path, cards_dir: str) -> list[Card]:
+    """Return every open card: the oldest first, and the undated last."""
+    cards = load_cards(root, card_files(root, cards_dir))
     return sorted(cards, key=lambda card: (card.logged is None, card.logged or "", card.id))

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Collection
 from typing import get_args
 
+from sess.base.errors import UsageError
 from sess.cards.model import CardType
 from sess.wording.card_ids import mentions as mentions
 
@@ -13,6 +14,14 @@ _ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"  # Crockford's base 32, which has
 _FILE_NAME = re.compile(r"(?ai)(BUG|DEBT|GAP)-([0-9a-z]++)(?:[-_ .].*)?\.md")
 _MISSPELLED_FILE_NAME = r"(?i)(BUG|DEBT|GAP)[\W_]?((?=[a-z]*\d)[0-9a-z]{1,6})(?:\.md)?(?:\.markdown|\.txt)?"
 _LOOSE_ID = r"(?<![a-z0-9])(bug|debt|gap)[-_/]?([0-9a-z]+)"
+
+
+def parse_type(typed: str) -> CardType:
+    """Return the type of card that a person typed, in any case."""
+    for card_type in TYPES:
+        if card_type == typed.strip().upper():
+            return card_type
+    raise UsageError(f"{typed!r} is not a type of card.", "The types are BUG, DEBT and GAP.")
 
 
 def type_of(card_id: str) -> str:

@@ -1,8 +1,7 @@
 """Keep cards: bugs, debts and gaps that outlive a session."""
 
-import shutil
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -11,15 +10,13 @@ from sess.base.errors import SessError, UsageError
 from sess.base.files import LEDGER_LIMIT, TextFile, decode, inside, read_text
 from sess.base.notices import warn
 from sess.base.text import clip, listing, one_line, safe
-from sess.cards.folder import card_files, load_card, read_cards, warn_of_misnamed
-from sess.cards.grammar import parse_card, skim_card
-from sess.cards.ids import id_of_file, named_ids
-from sess.cards.model import BLOCK_KINDS, Card, Verdict
-from sess.cards.plan import next_step, plan_steps
+from sess.cards.folder import CardFile, card_files, card_ids, load_card, read_cards, warn_of_misnamed
+from sess.cards.ids import id_of_file, named_ids, parse_type
+from sess.cards.model import BLOCK_KINDS, Card
+from sess.cli.card_output import card_json, full_card_json, show_resolved, show_table
 from sess.cli.interrupts import finishing
 from sess.cli.options import Common
-from sess.cli.output import Style, Styled, show, show_json, tell
-from sess.cli.wrapping import wrapped
+from sess.cli.output import Styled, show, show_json, tell
 from sess.ledger.workspace import Workspace, open_workspace
 
 if TYPE_CHECKING:
@@ -28,20 +25,30 @@ if TYPE_CHECKING:
 CardId = Annotated[str, typer.Argument(metavar="ID", help="The card's ID, such as BUG-7k2f.")]
 
 
-def _find(workspace: Workspace, name: str) -> Card:
+def _id_in(name: str) -> str:
+    """Return the ID in an argument, which may also be the path of a card."""
+    return id_of_file(name.rpartition("/")[2]) or id_of_file(f"{name.strip()}.md") or name.strip()
+
+
+def _matching_files(workspace: Workspace, name: str) -> list[CardFile]:
     files = card_files(workspace.root, workspace.settings.cards_dir)
-    wanted = id_of_file(name.rpartition("/")[2]) or name.strip()
-    exact = [file for file in files if file.id.lower() == wanted.lower()]
-    close = named_ids(wanted, [file.id for file in files])
-    found = [file for file in files if file.path == name] or exact
-    if len(found) > 1:
-        paths = listing([file.path for file in found])
-        raise SessError(f"{paths} have the same ID.", "Name one by its path, and give the other a new ID.")
-    card = load_card(workspace.root, found[0]) if found else None
-    if card is None:
-        hint = f"Did you mean {close[0]}?" if close else "`sess card list` shows those that are open."
-        raise SessError(f"There is no card {one_line(name, 60)} in {workspace.settings.cards_dir}.", hint)
-    return card
+    by_path = [file for file in files if file.path == name]
+    return by_path or [file for file in files if file.id.lower() == _id_in(name).lower()]
+
+
+def _find(workspace: Workspace, name: str) -> Card:
+    """Return the open card that an argument names."""
+    files = _matching_files(workspace, name)
+    if len(files) > 1:
+        paths = listing([file.path for file in files])
+        hint = "Name one by its path. `sess card renumber PATH` gives it an ID of its own."
+        raise SessError(f"{paths} have the same ID.", hint)
+    if files and (card := load_card(workspace.root, files[0])):
+        return card
+    cards_dir = workspace.settings.cards_dir
+    similar = named_ids(_id_in(name), card_ids(workspace.root, cards_dir))
+    hint = f"Did you mean {similar[0]}?" if similar else "`sess card list` shows those that are open."
+    raise SessError(f"There is no card {one_line(name, 60)} in {cards_dir}.", hint)
 
 
 def _open(common: Common, *, writes: bool) -> Workspace:
@@ -53,7 +60,7 @@ def _open(common: Common, *, writes: bool) -> Workspace:
 
 
 def _author(common: Common, workspace: Workspace) -> "Subject":
-    """The named session, else the calling one, else the person. Never a session that merely works here."""
+    """Return the named session, or the calling one, or the person. Never one that merely works here."""
     from sess.agents.clients import calling_session, live_sessions
     from sess.ledger.select_session import choose_subject, own_subject, subject_of
 
@@ -64,86 +71,81 @@ def _author(common: Common, workspace: Workspace) -> "Subject":
 
 
 def _text(argument: str) -> str:
+    """Return the argument, or standard input if it is `-`."""
     if argument != "-":
         return argument
     return decode(sys.stdin.buffer.read(LEDGER_LIMIT + 1), "The input").text
 
 
-def _row(card: Card, verdict: Verdict | None = None) -> dict[str, object]:
-    return {
-        "id": card.id,
-        "type": card.type,
-        "summary": card.summary,
-        "logged": card.logged,
-        "path": card.path,
-        "verdict": verdict.verdict if verdict else None,
-        "evidence": verdict.evidence if verdict else None,
-    }
-
-
-def _show_table(cards: Sequence[Card], verdicts: Mapping[str, Verdict]) -> None:
-    width = max(len(card.id) for card in cards)
-    room = max(shutil.get_terminal_size().columns - width - 14, 20) if sys.stdout.isatty() else sys.maxsize
-    for card in cards:
-        logged = Styled(f"  {card.logged or 'undated':10}  ", "dim")
-        show(Styled(card.id.ljust(width), "bold"), logged, clip(card.summary, room))
-        if found := verdicts.get(card.path):
-            label = f"  {found.verdict}: "
-            lines = wrapped(found.evidence, len(label)) if sys.stdout.isatty() else [found.evidence]
-            style: Style = "green" if found.verdict == "resolve" else "yellow"
-            show(Styled(label, style), f"\n{' ' * len(label)}".join(lines))
+def _has_words(card: Card, words: Sequence[str]) -> bool:
+    parts = [card.id, card.summary, *card.fields.values(), *(block.body for block in card.blocks)]
+    text = " ".join(" ".join(parts).casefold().split())
+    return all(word.casefold() in text for word in words)
 
 
 def list_cards(
     common: Common,
+    words: Annotated[
+        list[str] | None,
+        typer.Argument(metavar="[WORDS]...", help="Keep the cards that hold all of these, in any case."),
+    ] = None,
+    card_type: Annotated[
+        str | None, typer.Option("--type", metavar="TYPE", help="Keep one type: BUG, DEBT or GAP.")
+    ] = None,
     finished: Annotated[
         bool, typer.Option("--finished", help="Sweep for cards that look finished, and give the evidence.")
     ] = False,
 ) -> int:
-    """List the open cards, oldest first.
+    """List the open cards, oldest first, with how many Plan steps are done.
 
-    Example: sess card list --finished
+    Example: sess card list login --type BUG
     """
     workspace = _open(common, writes=False)
-    cards = read_cards(workspace.root, workspace.settings.cards_dir, parse_card if finished else skim_card)
-    warn_of_misnamed(workspace.root, workspace.settings.cards_dir)
+    cards_dir = workspace.settings.cards_dir
+    cards = open_cards = read_cards(workspace.root, cards_dir)
+    warn_of_misnamed(workspace.root, cards_dir)
+    if card_type is not None:
+        wanted_type = parse_type(card_type)
+        cards = [card for card in cards if card.type == wanted_type]
+    if words:
+        cards = [card for card in cards if _has_words(card, words)]
     verdicts = {}
     if finished:
         from sess.ledger.backlog.sweep import sweep
 
-        verdicts = {found.card.path: found for found in sweep(workspace, cards=cards)}
-    shown = [card for card in cards if card.path in verdicts or not finished]
+        verdicts = {verdict.card.path: verdict for verdict in sweep(workspace, cards=open_cards)}
+    shown = [card for card in cards if card.path in verdicts] if finished else cards
     if common.json:
-        show_json([_row(card, verdicts.get(card.path)) for card in cards])
+        show_json([card_json(card, verdicts.get(card.path)) for card in cards])
     elif shown:
-        _show_table(shown, verdicts)
+        show_table(shown, verdicts)
+    elif cards:
+        show("No card looks finished.")
+    elif open_cards:
+        show("No open card matches.")
     else:
-        show("No card looks finished." if cards else f"No open cards in {workspace.settings.cards_dir}.")
+        show(f"No open cards in {cards_dir}.")
     return 0
 
 
 def show_card(common: Common, name: CardId) -> int:
-    """Print a card.
+    """Print a card. A resolved one is found in git history.
 
     Example: sess card show BUG-7k2f
     """
     workspace = _open(common, writes=False)
+    if not _matching_files(workspace, name) and id_of_file(f"{_id_in(name)}.md"):
+        from sess.ledger.backlog.resolved import find_resolved
+
+        if resolved := find_resolved(workspace.git, workspace.settings.cards_dir, _id_in(name)):
+            show_resolved(resolved, common.json)
+            return 0
     card = _find(workspace, name)
-    text = safe((read_text(inside(workspace.root, card.path)) or TextFile()).text)
-    if not common.json:
-        show(text.rstrip("\n"))
-        return 0
-    blocks = [block._replace(heading=safe(block.heading), body=safe(block.body)) for block in card.blocks]
-    show_json(
-        {
-            **_row(card),
-            "fields": {label: safe(value) for label, value in card.fields.items()},
-            "blocks": [block._asdict() for block in blocks],
-            "steps": [step._asdict() for step in plan_steps(card)],
-            "next_step": next_step(card),
-            "text": text,
-        }
-    )
+    text = (read_text(inside(workspace.root, card.path)) or TextFile()).text
+    if common.json:
+        show_json({**full_card_json(card, text), "resolved": None})
+    else:
+        show(safe(text).rstrip("\n"))
     return 0
 
 
@@ -175,7 +177,7 @@ def log(
     for other in similar:
         warn(f"{card.id} may be a duplicate of {other.id}: {clip(other.summary, 80)}")
     if common.json:
-        show_json({**_row(card), "duplicates": [other.id for other in similar]})
+        show_json({**card_json(card), "duplicates": [other.id for other in similar]})
     else:
         show("Logged ", Styled(card.id, "bold"), f" in {card.path}")
     return 0
@@ -205,7 +207,7 @@ def append(
     with finishing():
         append_block(workspace, _author(common, workspace), card, kind, body)
     if common.json:
-        show_json({**_row(card), "appended": kind})
+        show_json({**card_json(_find(workspace, card.path)), "appended": kind})
     else:
         show(f"Added {kind.capitalize()} to {card.path}")
     return 0
@@ -231,7 +233,7 @@ def resolve(
     if copy:
         warn(f"{card.id} had text that was never committed. A copy is in {copy}")
     if common.json:
-        show_json({**_row(card), "message": message, "copy": copy and str(copy)})
+        show_json({**card_json(card), "message": message, "copy": str(copy) if copy else None})
     else:
         show(f"Resolved {card.id}: deleted {card.path}")
         if message:
@@ -239,4 +241,34 @@ def resolve(
     return 0
 
 
-SUBCOMMANDS = {"list": list_cards, "show": show_card, "log": log, "append": append, "resolve": resolve}
+def renumber(common: Common, name: CardId) -> int:
+    """Give a card a fresh ID, and update the files that refer to it.
+
+    Example: sess card renumber BUG-013
+    """
+    from sess.ledger.backlog.card_writes import renumber_card
+
+    workspace = _open(common, writes=True)
+    card = _find(workspace, name)
+    with finishing():
+        result = renumber_card(workspace, _author(common, workspace), card)
+    updated = [path for path, content in result.contents.items() if content and path != result.path]
+    if common.json:
+        show_json({**card_json(_find(workspace, result.path)), "old_id": card.id, "updated": updated})
+        return 0
+    show(f"Renumbered {card.id} to ", Styled(result.id, "bold"), f" in {result.path}")
+    for path in updated:
+        show(f"Updated {path}")
+    if result.was_conflicted:
+        tell(f"{card.path} now holds the other card. `git add` these files, then finish the merge or rebase.")
+    return 0
+
+
+SUBCOMMANDS = {
+    "list": list_cards,
+    "show": show_card,
+    "log": log,
+    "append": append,
+    "resolve": resolve,
+    "renumber": renumber,
+}

@@ -1,6 +1,7 @@
-"""`sess lint`."""
+"""`sess lint`: check cards, carries and handovers."""
 
 import json
+import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
@@ -8,12 +9,12 @@ from typing import Annotated, Literal
 import typer
 
 from sess.base.errors import UsageError
-from sess.base.text import count
+from sess.base.notices import warn
 from sess.cli.options import Common
 from sess.cli.output import Styled, show, show_json, tell
 from sess.ledger.lint import formats
 from sess.ledger.lint.linter import lint
-from sess.ledger.lint.rules import Finding, Rule
+from sess.ledger.lint.rules import RULES, Finding
 from sess.ledger.lint.targets import find_targets, open_project
 
 Format = Literal["text", "json", "github", "sarif"]
@@ -22,11 +23,14 @@ Format = Literal["text", "json", "github", "sarif"]
 def _show_rules(as_json: bool) -> None:
     if as_json:
         show_json(
-            [{"code": r.code, "rule": r.label, "severity": r.level, "purpose": r.purpose} for r in Rule]
+            [
+                {"code": rule.code, "rule": rule.name, "severity": rule.level, "purpose": rule.purpose}
+                for rule in RULES
+            ]
         )
         return
-    for rule in Rule:
-        show(Styled(rule.code, "bold"), f" {rule.label:16} {rule.level:7} {rule.purpose}")
+    for rule in RULES:
+        show(Styled(rule.code, "bold"), f" {rule.name:16} {rule.level:7} {rule.purpose}")
 
 
 def _show_findings(findings: Sequence[Finding], style: Format) -> None:
@@ -43,14 +47,15 @@ def _show_findings(findings: Sequence[Finding], style: Format) -> None:
             show(Styled(formats.location(finding), "bold"), " ", code, f" {finding.message}", suffix)
 
 
-def _tally(findings: Sequence[Finding], files: int) -> str:
-    errors = sum(finding.severity == "error" for finding in findings)
-    found = (
-        f"{count(errors, 'error')}, {count(len(findings) - errors, 'warning')}" if findings else "no findings"
-    )
-    return (
-        f"Checked {count(files, 'file')}: {found}." if files else "No cards, carries or handovers to check."
-    )
+def _write_step_summary(summary: str) -> None:
+    path = os.environ.get("GITHUB_STEP_SUMMARY")
+    if not path:
+        return
+    try:
+        with open(path, "a", encoding="utf-8") as file:
+            file.write(summary)
+    except OSError as error:
+        warn(f"The step summary was not written to {path}: {error.strerror}.")
 
 
 def command(
@@ -66,8 +71,14 @@ def command(
     ] = False,
     strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
     base: Annotated[
-        str | None, typer.Option(metavar="REF", help="Also report cards whose text was changed since REF.")
+        str | None,
+        typer.Option(
+            metavar="REF", help="Also report cards rewritten since REF, and IDs that REF has taken."
+        ),
     ] = None,
+    no_carries: Annotated[
+        bool, typer.Option("--no-carries", help="Fail on any carry, to keep them off the default branch.")
+    ] = False,
     style: Annotated[Format, typer.Option("--format", help="How to print the findings.")] = "text",
     rules: Annotated[bool, typer.Option("--rules", help="List the rules and their default levels.")] = False,
 ) -> int:
@@ -87,17 +98,22 @@ def command(
         follow_named_session(common, writes=repair)
     project = open_project(common.folder)
     targets = find_targets(project, [common.folder / path for path in paths or ()])
-    findings, fixed = lint(project, targets, base), []
+    findings = lint(project, targets, base, no_carries=no_carries)
+    fixed = []
     if repair:
         from sess.ledger.lint.fixes import fix
 
-        if fixed := fix(project, findings):
-            findings = lint(project, targets, base)
+        fixed = fix(project, findings)
+    if fixed:
+        findings = lint(project, targets, base, no_carries=no_carries)
+    if style == "github":
+        _write_step_summary(formats.step_summary(findings, len(targets)))
     if as_json:
         show_json({"findings": list(map(formats.as_json, findings)), "checked": len(targets), "fixed": fixed})
     else:
         _show_findings(findings, style)
         for path in fixed:
             tell(f"Fixed {path}")
-        tell(_tally(findings, len(targets)))
-    return int(any(strict or finding.severity == "error" for finding in findings))
+        tell(formats.tally(findings, len(targets)))
+    failures = findings if strict else [finding for finding in findings if finding.severity == "error"]
+    return 1 if failures else 0

@@ -10,51 +10,55 @@ from sess.base.markdown import dump_frontmatter
 from sess.base.notices import warn
 from sess.cards.counter import raised
 from sess.cards.folder import card_path, readme_path
+from sess.cards.ids import id_of_file
 from sess.ledger.files.header import FORMAT
 from sess.ledger.files.index import split_name
-from sess.ledger.lint.card_checks import file_id
-from sess.ledger.lint.content import conflicts
-from sess.ledger.lint.linter import last_touched
-from sess.ledger.lint.rules import Finding, Rule
-from sess.ledger.lint.targets import Project, read_target
+from sess.ledger.lint.checks.content import conflict_lines
+from sess.ledger.lint.rules import Finding
+from sess.ledger.lint.targets import Project, last_touched, read_target
 
 
-def _rewrite(project: Project, path: str, file: TextFile, raw: str) -> bool:
-    if raw == file.raw or any(conflicts(file.text)):
-        return False
+def _rewrite(project: Project, path: str, file: TextFile, raw: str) -> str | None:
+    """Write the file's new text and return its path. Return None if it is unchanged or has a conflict."""
+    if raw == file.raw or conflict_lines(file.text):
+        return None
     write_atomic(inside(project.root, path), file.encode(raw))
-    return True
+    return path
 
 
 def _raise_mark(project: Project, card: str) -> str | None:
-    folder = os.path.dirname(card) or "."
-    path = card_path(folder, readme_path(project.root / folder, ".") or "README.md")
-    file = read_target(project, path)
-    return path if file and _rewrite(project, path, file, raised(file.raw, file_id(card))) else None
+    folder, name = os.path.split(card)
+    path = card_path(folder or ".", readme_path(project.root / folder, ".") or "README.md")
+    file, card_id = read_target(project, path), id_of_file(name)
+    if file is None or card_id is None:
+        return None
+    return _rewrite(project, path, file, raised(file.raw, card_id))
 
 
 def _add_frontmatter(project: Project, path: str) -> str | None:
-    """It is dated as the carry was, so that a stale one stays stale."""
-    file, session = read_target(project, path), split_name(path)[1]
+    file = read_target(project, path)
+    _, session = split_name(path)
     if not file or not session or not file.text.strip():
         return None
+    # It is dated as the carry was, so that a stale one stays stale.
     updated = datetime.fromtimestamp(last_touched(project, path), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
     block = dump_frontmatter({"sess": FORMAT, "kind": "carry", "session": session, "updated": updated})
-    return path if _rewrite(project, path, file, file.localise(f"{block}\n") + file.raw) else None
+    return _rewrite(project, path, file, file.localise(f"{block}\n") + file.raw)
 
 
-_REPAIRS = {Rule.ABOVE_HIGH_WATER: _raise_mark, Rule.NO_FRONTMATTER: _add_frontmatter}
+_REPAIRS = {"above-high-water": _raise_mark, "no-frontmatter": _add_frontmatter}
 
 
 def fix(project: Project, findings: Sequence[Finding]) -> list[str]:
-    """The paths that were changed."""
+    """Repair the findings that can be repaired, and return the paths that changed."""
     changed = set()
     with locked(project.root):
-        # The highest number first, which leaves the other cards of its type nothing to write.
+        # The highest number comes first, which leaves the other cards of its type nothing to write.
         for finding in reversed(findings):
+            repair = _REPAIRS.get(finding.rule.name)
             try:
-                if repair := _REPAIRS.get(finding.rule):
-                    changed.add(repair(project, finding.path))
+                if repair and (path := repair(project, finding.path)):
+                    changed.add(path)
             except SessError as error:
                 warn(f"{finding.path} was not fixed. {error}")
-    return sorted(filter(None, changed))
+    return sorted(changed)

@@ -1,48 +1,40 @@
-"""The rules. A code is never reused or given another meaning."""
+"""The table of lint rules. A code is never reused or given another meaning.
 
-from enum import Enum
+To add a rule, write its check in `checks/` and give it a row here.
+"""
+
+from collections.abc import Callable, Collection, Iterable
 from typing import Literal, NamedTuple
 
-Level = Literal["error", "warning", "off"]
+from sess.ledger.lint.checks import (
+    card_form,
+    card_history,
+    card_ids,
+    carries,
+    content,
+    frontmatter,
+    references,
+)
+from sess.ledger.lint.files import LintedFile
+from sess.ledger.lint.model import Problem
+from sess.ledger.lint.targets import Kind
+
+# A rule for every file also runs on one with a merge conflict. The others wait until that is resolved.
+EVERY_FILE: tuple[Kind, ...] = ("card", "carry", "handover", "readme")
+LEDGERS: tuple[Kind, ...] = ("card", "carry", "handover")
+STORED: tuple[Kind, ...] = ("carry", "handover")
+CARRIES: tuple[Kind, ...] = ("carry",)
+CARDS: tuple[Kind, ...] = ("card",)
 
 
-class Rule(Enum):
-    UNREADABLE = "S001", "error", "A file cannot be read"
-    CONFLICT_MARKER = "S002", "error", "A merge conflict is unresolved"
-    SECRET = "S003", "error", "A file holds a credential"
-    POSSIBLE_SECRET = "S004", "warning", "A file may hold a credential"
-    MISSING_FILE = "S005", "warning", "A reference names a file that is gone"
-    MISSING_CARD = "S006", "warning", "A carry or handover points at a card that is gone"
-    BAD_FRONTMATTER = "S101", "error", "Frontmatter or a region marker is malformed"
-    NO_FRONTMATTER = "S102", "warning", "A carry has no frontmatter"
-    MISSING_SLOT = "S103", "error", "A carry or handover lacks a slot"
-    EMPTY_SLOT = "S104", "warning", "A slot is empty"
-    SESSION_MISMATCH = "S105", "error", "A carry's file name and session disagree"
-    STALE_CARRY = "S106", "warning", "A carry has not been touched for a long time"
-    RESTATED_CARD = "S107", "warning", "A carry repeats its card's Progress"
-    CARD_TITLE = "S201", "error", "A card lacks its title, ID or summary"
-    CARD_FIELD = "S202", "error", "A card lacks Logged or Problem"
-    CARD_FORM = "S203", "warning", "A card departs from the usual form"
-    ID_MISMATCH = "S204", "error", "A card's title and file name disagree"
-    DUPLICATE_ID = "S205", "error", "Two cards have the same ID"
-    ABOVE_HIGH_WATER = "S206", "error", "A card's number is above the high-water mark"
-    REWRITTEN_CARD = "S207", "warning", "A card's existing text was changed"
-
-    def __init__(self, code: str, level: Level, purpose: str) -> None:
-        self.code, self.level, self.purpose = code, level, purpose
-
-    @property
-    def label(self) -> str:
-        return self.name.lower().replace("_", "-")
-
-
-class Problem(NamedTuple):
-    """What a check finds in the file that it was given."""
-
-    rule: Rule
-    line: int
-    message: str  # The cause, then the fix.
-    column: int = 1
+class Rule(NamedTuple):
+    code: str
+    name: str
+    level: Literal["error", "warning", "off"]  # The default, which `[lint.rules]` overrides.
+    kinds: Collection[Kind]
+    check: Callable[[LintedFile], Iterable[Problem]] | None
+    purpose: str
+    remedy: str
 
 
 class Finding(NamedTuple):
@@ -52,3 +44,55 @@ class Finding(NamedTuple):
     rule: Rule
     severity: str
     message: str
+
+
+# fmt: off
+# It has no check of its own: the linter reports it when any check cannot read the file.
+UNREADABLE = Rule("S001", "unreadable", "error", EVERY_FILE, None,
+    "A file cannot be read", "Save it as text of at most 5 MB, or upgrade sess if a newer release wrote it.")
+RULES = (
+    UNREADABLE,
+    Rule("S002", "conflict-marker", "error", EVERY_FILE, content.conflicts,
+        "A merge conflict is unresolved", "Resolve it, or for two cards run `sess card renumber`."),
+    Rule("S003", "secret", "error", EVERY_FILE, content.secrets,
+        "A file holds a credential", "Remove it, and revoke it if it was ever pushed."),
+    Rule("S004", "possible-secret", "warning", EVERY_FILE, content.possible_secrets,
+        "A file may hold a credential", "If it is one, remove it and revoke it."),
+    Rule("S005", "missing-file", "warning", LEDGERS, references.missing_files,
+        "A reference names a file that is gone", "Point at where the file went, or drop the reference."),
+    Rule("S006", "missing-card", "warning", STORED, references.missing_cards,
+        "A carry or handover points at a card that is gone", "Drop the reference, or the whole carry."),
+    Rule("S101", "bad-frontmatter", "error", LEDGERS, frontmatter.malformed,
+        "Frontmatter or a region marker is malformed", "Correct the line that the finding names."),
+    Rule("S102", "no-frontmatter", "warning", CARRIES, frontmatter.missing,
+        "A carry has no frontmatter", "`sess lint --fix` adds it."),
+    Rule("S103", "missing-slot", "error", STORED, carries.missing_slots,
+        "A carry or handover lacks a slot", "Add the section."),
+    Rule("S104", "empty-slot", "warning", STORED, carries.empty_slots,
+        "A slot is empty", "Fill it in, or write None."),
+    Rule("S105", "session-mismatch", "error", CARRIES, carries.session_mismatch,
+        "A carry's file name and session disagree", "Take a carry with `sess resume`, which changes both."),
+    Rule("S106", "stale-carry", "warning", CARRIES, carries.stale,
+        "A carry has not been touched for a long time", "Take it with `sess resume`, or delete it."),
+    Rule("S107", "restated-card", "warning", CARRIES, references.restated_progress,
+        "A carry repeats its card's Progress", "Leave that text to the card, or the two will drift apart."),
+    Rule("S108", "carry-present", "off", EVERY_FILE, carries.present,
+        "A carry is present, and --no-carries allows none", "Finish or drop the parked work before merging."),
+    Rule("S201", "card-title", "error", CARDS, card_form.title,
+        "A card lacks its title, ID or summary", "Begin the card with `# ID — summary`."),
+    Rule("S202", "card-field", "error", CARDS, card_form.required_fields,
+        "A card lacks Logged or Problem", "Add the field under the title."),
+    Rule("S203", "card-form", "warning", CARDS, card_form.departures,
+        "A card departs from the usual form", "Add or correct what the finding names."),
+    Rule("S204", "id-mismatch", "error", CARDS, card_ids.mismatch,
+        "A card's title and file name disagree", "Correct one of them."),
+    Rule("S205", "duplicate-id", "error", CARDS, card_ids.duplicate,
+        "Two cards have the same ID", "Give one of them a fresh ID with `sess card renumber`."),
+    Rule("S206", "above-high-water", "error", CARDS, card_ids.above_high_water,
+        "A card's number is above the high-water mark", "`sess lint --fix` raises the mark."),
+    Rule("S207", "rewritten-card", "warning", CARDS, card_history.rewritten,
+        "A card's existing text was changed", "Restore the text, and append an Amendment."),
+    Rule("S208", "id-taken", "error", CARDS, card_history.id_taken,
+        "The base has given a card's ID to another card", "Give it a fresh ID with `sess card renumber`."),
+)
+# fmt: on

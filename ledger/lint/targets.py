@@ -9,7 +9,6 @@ from typing import Literal, NamedTuple
 from sess.base.config import Settings, load_settings
 from sess.base.errors import SessError, UsageError
 from sess.base.files import TextFile, inside, read_text
-from sess.base.notices import warn
 from sess.cards.folder import card_files, readme_path, warn_of_misnamed
 from sess.cards.ids import id_of_file
 from sess.ledger.files.header import find_header, raw_value
@@ -18,6 +17,7 @@ from sess.ledger.files.parse import split_sections
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE
 from sess.repo.checkout import NotARepositoryError, locate
 from sess.repo.git import Git
+from sess.repo.history import last_committed
 
 # `readme` is the cards folder's, whose high-water line is where parallel counting conflicts.
 Kind = Literal["card", "carry", "handover", "readme"]
@@ -25,7 +25,7 @@ _STANDING_FILES = ("readme.md", "template.md")
 
 
 class Project(NamedTuple):
-    """Lint also runs on a plain folder, such as an unpacked archive."""
+    """A repository, or a plain folder such as an unpacked archive, for which `git` is None."""
 
     root: Path
     settings: Settings
@@ -55,28 +55,39 @@ def open_project(folder: Path) -> Project:
 
 
 def read_target(project: Project, path: str) -> TextFile | None:
-    """A link in the repository is not followed out of it, since a finding may quote what it reads."""
+    """Read a file. A link is not followed out of the repository, since a finding may quote what it reads."""
     file = project.root / path
-    return read_text(inside(project.root, path) if not os.path.isabs(path) and file.is_symlink() else file)
+    if not os.path.isabs(path) and file.is_symlink():
+        file = inside(project.root, path)
+    return read_text(file)
+
+
+def last_touched(project: Project, path: str) -> float:
+    """Return the time of a file's last commit, since a checkout resets file times, or else its own time."""
+    committed = last_committed(project.git, path) if project.git else None
+    return committed or (project.root / path).stat().st_mtime
 
 
 def _standard_targets(project: Project) -> Iterator[Target]:
     root, cards_dir = project.root, project.settings.cards_dir
     inside(root, CARRY_FOLDER)
-    if not inside(root, cards_dir).is_dir() and cards_dir != Settings().cards_dir:
-        warn(f"The cards folder is set to {cards_dir}, which does not exist.")
-    yield from (Target(path, "handover" if path == LEGACY_CARRY else "carry") for path in list_carries(root))
-    yield from (Target(name, "handover") for name in list_handovers(root))
+    inside(root, cards_dir)
+    for path in list_carries(root):
+        yield Target(path, "handover" if path == LEGACY_CARRY else "carry")
+    for path in list_handovers(root):
+        yield Target(path, "handover")
     warn_of_misnamed(root, cards_dir)
     if readme := readme_path(root, cards_dir):
         yield Target(readme, "readme")
-    yield from (Target(file.path, "card") for file in card_files(root, cards_dir))
+    for file in card_files(root, cards_dir):
+        yield Target(file.path, "card")
 
 
 def _kind_by_content(project: Project, path: str) -> Kind | None:
     with suppress(SessError):
         text = (read_target(project, path) or TextFile()).text
-        if (block := find_header(text)) and raw_value(block, "sess"):
+        block = find_header(text)
+        if block and raw_value(block, "sess"):
             return "handover" if raw_value(block, "kind").lower() == "handover" else "carry"
         if {"anchor", "next"} <= {section.role for section in split_sections(text)}:
             return "carry"
@@ -95,19 +106,28 @@ def _kind(project: Project, path: str) -> Kind | None:
         return "handover"
     if os.path.basename(folder).startswith(CARRY_FOLDER):
         return "carry"
-    return "card" if card_id and in_cards_folder else _kind_by_content(project, path)
+    if card_id and in_cards_folder:
+        return "card"
+    return _kind_by_content(project, path)
 
 
 def _files_under(path: Path) -> Iterator[str]:
     if not path.is_dir():
         yield str(path)
     for folder, subfolders, names in os.walk(path):
-        subfolders[:] = [each for each in subfolders if not each.startswith(".") and each != "node_modules"]
+        subfolders[:] = [name for name in subfolders if not name.startswith(".") and name != "node_modules"]
         yield from (os.path.join(folder, name) for name in names)
 
 
+def _targets_under(project: Project, path: Path) -> Iterator[Target]:
+    for file in _files_under(path):
+        relative = file.removeprefix(f"{project.root}/")
+        if kind := _kind(project, relative):
+            yield Target(relative, kind)
+
+
 def find_targets(project: Project, paths: Sequence[Path]) -> list[Target]:
-    """The ledgers among `paths`; with none, or for the root itself, those in their usual places."""
+    """Return the ledgers among `paths`. No path, or the root itself, means those in their usual places."""
     targets: set[Target] = set()
     for given in paths or [project.root]:
         if not os.path.lexists(given):
@@ -115,9 +135,8 @@ def find_targets(project: Project, paths: Sequence[Path]) -> list[Target]:
                 f"{given} does not exist.", "Name a card, a carry, a handover or a folder of them."
             )
         path = given.resolve() if given.is_dir() else given.parent.resolve() / given.name
-        if path == project.root and (standard := set(_standard_targets(project))):
-            targets |= standard
-        elif paths:
-            relative = (file.removeprefix(f"{project.root}/") for file in _files_under(path))
-            targets |= {Target(each, kind) for each in relative if (kind := _kind(project, each))}
+        standard = set(_standard_targets(project)) if path == project.root else set()
+        targets |= standard
+        if paths and not standard:
+            targets.update(_targets_under(project, path))
     return sorted(targets)

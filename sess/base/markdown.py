@@ -15,9 +15,11 @@ _TITLE_LINES = 8  # How far down a title or a date may have pushed the frontmatt
 _LINE = r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+"
 # https://spec.commonmark.org/0.31.2/#fenced-code-blocks, at any depth of a list.
 _FENCE = r"(?P<indent>[ \t]*+(?:(?:[-*+]|\d{1,9}[.)]) ++)?)(?P<marker>`{3,}+(?!.*`)|~{3,}+)"
-CODE_SPAN = r"(?<![`\\])(?P<ticks>`++)(?:(?!\n\n)[\s\S]){1,2000}?(?<!`)(?P=ticks)(?!`)"
+CODE_SPAN = r"(?<![`\\])(?P<ticks>`++).{1,2000}?(?<!`)(?P=ticks)(?!`)"
 _ESCAPE = (
-    r"\\(?P<escaped>[!-/:-@\[-`{-~])|<(?P<address>https?://[^\s<>]+|[\w.+-]+@[\w.-]+)>|(?P<entity>&#?\w+;)"
+    r"\\(?P<escaped>[!-/:-@\[-`{-~])"
+    r"|<(?P<address>https?://[^\s<>]+|[\w.+-]+@[\w.-]+)>"
+    r"|(?P<entity>&#?\w+;)"
 )
 _KEY = r"""[ \t]*["']?([A-Za-z_][\w-]*)["']?[ \t]*:"""
 

@@ -9,10 +9,20 @@ from sess.repo.git import PLAIN_LOG, Git, as_lines, literal
 
 # A user's config could hide root commits, or follow a path to its earlier names.
 _LOG = ("-c", "log.showRoot=true", "-c", "log.follow=false", *PLAIN_LOG)
+BRANCHES = ("--branches", "--remotes")  # As revisions: every local and every fetched branch.
 
 
 class Commit(NamedTuple):
     id: str
+    message: str
+
+
+class FileChange(NamedTuple):
+    """A commit that added or deleted a file."""
+
+    path: str
+    commit: str
+    date: str  # YYYY-MM-DD.
     message: str
 
 
@@ -22,29 +32,32 @@ class _Search(NamedTuple):
 
 
 def _search(git: Git, revisions: Sequence[str], words: Sequence[str]) -> list[Commit]:
-    patterns = ("-i", "-F", *(f"--grep={word}" for word in words))
-    log = git.out(*_LOG, "-z", "--format=%H %B", *patterns, *revisions, "--")
-    return [Commit(*record.partition(" ")[::2]) for record in log.split("\0") if record]
+    patterns = [f"--grep={word}" for word in words]
+    log = git.out(*_LOG, "-z", "--format=%H %B", "-i", "-F", *patterns, *revisions, "--")
+    commits = []
+    for record in log.split("\0"):
+        commit_id, _, message = record.partition(" ")
+        if commit_id:
+            commits.append(Commit(commit_id, message))
+    return commits
 
 
 def commits_containing(git: Git, revisions: Sequence[str], words: Sequence[str]) -> list[Commit]:
-    """Those reachable from `revisions` whose message has one of `words` in any case, newest first.
+    """Return the commits behind `revisions` whose message has one of `words` in any case, newest first.
 
-    While history only grows, a later call walks just the new commits.
+    The result is cached, so while history only grows, a later call walks just the new commits.
     """
-    tips = (
-        git.out("rev-list", "--no-walk", "--ignore-missing", "--end-of-options", *revisions, "--").split()
-        if revisions
-        else []
-    )
+    if not revisions:
+        return []
+    tips = git.out("rev-list", "--no-walk", "--ignore-missing", "--end-of-options", *revisions, "--").split()
     if not tips:
         return []
     key = repr((str(git.root), words))
     earlier = recall("history", key, _Search)
-    if not earlier or git.maybe("rev-list", "-1", *earlier.tips, "--not", *tips, "--") != "":
-        earlier = _Search((), [])
-    if earlier.tips == tips:
+    if earlier and earlier.tips == tips:
         return earlier.commits
+    if not earlier or git.maybe("rev-list", "-1", *earlier.tips, "--not", *tips, "--") != "":
+        earlier = _Search((), [])  # History was rewritten.
     commits = _search(git, [*tips, "--not", *earlier.tips], words) + earlier.commits
     # Deepening a shallow clone adds commits behind the same tips.
     if git.out("rev-parse", "--is-shallow-repository") == "false":
@@ -53,7 +66,7 @@ def commits_containing(git: Git, revisions: Sequence[str], words: Sequence[str])
 
 
 def changes(git: Git, commits: Iterable[str]) -> dict[str, dict[str, str]]:
-    """For each commit, the status letter of each path that differs from its first parent."""
+    """Return, for each commit, git's status letter for each path that differs from its first parent."""
     stdin = as_lines(commits)
     if not stdin:
         return {}
@@ -69,36 +82,75 @@ def changes(git: Git, commits: Iterable[str]) -> dict[str, dict[str, str]]:
     return found
 
 
+def folder_pathspec(folder: str) -> str:
+    """Return a pathspec for everything in a folder, which may be `.` for the root."""
+    return literal("" if folder == "." else folder)
+
+
+def file_changes(
+    git: Git, status: str, revisions: Sequence[str], pathspecs: Sequence[str]
+) -> list[FileChange]:
+    """Return each time that a commit added (`status` A) or deleted (D) a matching file, newest first."""
+    options = ("--ignore-missing", "--full-history", "--no-merges", "--no-renames", f"--diff-filter={status}")
+    layout = ("-z", "--name-only", "--format=%x00%H %cs %B")
+    log = git.out(*_LOG, *options, *layout, *revisions, "--", *pathspecs)
+    found = []
+    for record in log.strip("\0").split("\0\0"):
+        header, _, paths = record.partition("\0\n")
+        if paths:
+            commit, date, message = header.split(" ", 2)
+            found += [FileChange(path, commit, date, message) for path in paths.split("\0")]
+    return found
+
+
 def file_versions(git: Git, wanted: Sequence[tuple[str, str]]) -> dict[tuple[str, str], bytes]:
-    """The content of each (revision, path) that exists."""
-    askable = [pair for pair in wanted if "\n" not in pair[1]]
-    if not askable:
+    """Return the content of each (revision, path) that exists."""
+    # `cat-file` reads one name from each line.
+    wanted = [(revision, path) for revision, path in wanted if "\n" not in path]
+    if not wanted:
         return {}
-    stdin = "".join(f"{revision}:{path}\n" for revision, path in askable).encode(errors="surrogateescape")
-    stream = io.BytesIO(git.run("cat-file", "--batch", stdin=stdin).data)
+    names = as_lines(f"{revision}:{path}" for revision, path in wanted)
+    stream = io.BytesIO(git.run("cat-file", "--batch", stdin=names).data)
     found = {}
-    for pair in askable:
+    for version in wanted:
         header = stream.readline().split()
         if len(header) == 3 and header[2].isdigit():
             content = stream.read(int(header[2]) + 1)[:-1]
             if header[1] == b"blob":
-                found[pair] = content
+                found[version] = content
     return found
 
 
+def versions_on_branches(git: Git, path: str) -> set[bytes]:
+    """Return the distinct contents that a file has on the local and the fetched branches."""
+    tips = git.out("rev-list", "--no-walk", *BRANCHES).split()
+    return set(file_versions(git, [(tip, path) for tip in tips]).values())
+
+
+def files_containing(git: Git, word: str) -> list[str]:
+    """Return the worktree's text files that hold `word`, tracked or not. Ignored files are left out."""
+    listed = git.maybe("grep", "--untracked", "--no-recurse-submodules", "-zlIF", "-e", word) or ""
+    return list(dict.fromkeys(listed.split("\0")[:-1]))
+
+
 def ever_used(git: Git, word: str) -> bool:
-    """Whether `word` occurs in a tracked file, or in a commit message on any ref."""
-    return git.run("grep", "-qiIF", "-e", word).ok or bool(
-        git.maybe("rev-list", "--all", "-1", "-i", "-F", f"--grep={word}")
-    )
+    """Return whether `word` occurs in a tracked file, or in a commit message on any ref."""
+    if git.run("grep", "-qiIF", "-e", word).ok:
+        return True
+    return bool(git.maybe("rev-list", "--all", "-1", "-i", "-F", f"--grep={word}"))
 
 
-def fork_point(git: Git, base: str) -> str | None:
-    """Where HEAD left `base`, or `base` itself in a shallow clone. None for no such commit."""
-    commit = git.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{base}^{{commit}}")
-    return commit and (git.maybe("merge-base", commit, "HEAD") or commit)
+def commit_of(git: Git, revision: str) -> str | None:
+    """Return the ID of the commit that `revision` names, or None if there is no such commit."""
+    return git.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+
+
+def fork_point(git: Git, commit: str) -> str:
+    """Return where HEAD left `commit`. In a shallow clone that lacks that point, return `commit` itself."""
+    return git.maybe("merge-base", commit, "HEAD") or commit
 
 
 def last_committed(git: Git, path: str) -> float | None:
+    """Return the time of the last commit that changed a file."""
     stamp = git.maybe(*_LOG, "-1", "--format=%ct", "--", literal(path))
     return float(stamp) if stamp else None

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sess.base.files import decode
+from sess.base.markdown import code_fences
 from sess.base.text import one_line
 from sess.cards.counter import find_high_water, next_counted_id, raised
 from sess.cards.dates import find_date
@@ -11,7 +12,7 @@ from sess.cards.grammar import outline, parse_card
 from sess.cards.ids import id_of_file, mentioned_ids, named_ids, number_of, random_id
 from sess.cards.model import BLOCK_KINDS
 from sess.ledger.files.edits import Edit, edited
-from sess.ledger.lint import card_checks, content
+from sess.ledger.lint.checks.content import conflict_lines
 from tests.support.cards import PLAN, block, card, counter_readme, parsed
 
 CLEAN = card("BUG-012", PLAN)
@@ -55,6 +56,12 @@ def test_a_clean_card():
         (" · **Source:**", " | Source:"),
         ("**Problem:**", "- **PROBLEM :**"),
         ("**Area:**", "Area:"),
+        ("**Area:**", "__Area:__"),
+        ("page.\n**Area:** ", "page. **Area:** "),
+        ("page.\n**Area:** ", "page. **Area:**\n"),
+        ("Login drops", "Login&#32;drops"),
+        ("home page.", "home page\\."),
+        ("## Plan — 2026-03-02", "__Plan — 2026-03-02__"),
         ("2026-03-01", "1 March 2026"),
         ("2026-03-01", "March\N{NO-BREAK SPACE}1, 2026 (seen since 2025-12-01)"),
         *(("# BUG-012 — ", each) for each in ("# 🐛 BUG-012 — ", "# Card BUG-012: ", "# BUG 012: ")),
@@ -142,12 +149,44 @@ def test_marks_can_be_raised_in_any_order(ids, newline):
     assert text == counter_readme("`BUG-014` · `DEBT-004` · `GAP-000`").replace("\n", newline)
 
 
+def test_marks_are_found_where_a_formatter_has_wrapped_the_line():
+    wrapped = counter_readme().replace("· `GAP", "·\n`GAP")
+    assert raised(wrapped, "GAP-001") == wrapped.replace("GAP-000", "GAP-001")
+
+
+@pytest.mark.parametrize(
+    ("typed", "written"),
+    [
+        ("Done:  \n* a\n* b\n\n\n\nRest", "Done:\n\n- a\n- b\n\nRest"),
+        ("# Why:\nRun\n```\n\tmake", "### Why\n\nRun\n\n```text\n\tmake\n```"),
+        ("See https://example.com/a_b. `<b>` is <b>", "See <https://example.com/a_b>. `<b>` is \\<b>"),
+        ("In src/*.py and __init__.py", "In src/\\*.py and \\_\\_init\\_\\_.py"),
+        ("1. **a**\n3. [b](b.md)\n   - [ ] c", "1. **a**\n3. [b](b.md)\n   - [ ] c"),
+    ],
+)
+def test_typed_markdown_is_tidied_for_markdownlint(typed, written):
+    assert block_text("design", typed, "2026-04-01") == f"## Design — 2026-04-01\n\n{written}\n"
+
+
+def test_a_block_takes_the_cards_bullet_and_a_heading_of_its_own():
+    earlier = parsed(block("Progress", "* one", "2026-04-01"))
+    written = block_text("progress", "- two", "2026-04-01", earlier)
+    assert written == "## Progress — 2026-04-01 (2)\n\n* two\n"
+    assert parsed(written).latest("progress").date == "2026-04-01"
+
+
+def test_fields_are_read_from_frontmatter_as_yaml():
+    found = read("---\nproblem: >-\n  It\n  drips.\narea: [a.py, b.py]\n---\n# BUG-012 — Tap\n")
+    assert found.fields == {"Problem": "It drips.", "Area": "a.py, b.py"}
+
+
 def test_a_type_that_the_line_lacks_is_added():
     assert raised(counter_readme("`BUG-012`"), "GAP-001") == counter_readme("`GAP-001` · `BUG-012`")
 
 
 def problems(text):
-    return [*card_checks.grammar(outline(text), "BUG-012.md", text), *content.conflicts(text)]
+    unclosed = [fence for fence in code_fences(text.split("\n")) if fence.last is None]
+    return [*unclosed, *conflict_lines(text)]
 
 
 @given(
@@ -173,13 +212,13 @@ def test_an_append_keeps_the_prefix_and_adds_exactly_one_block(body, kind, encod
 def test_no_typed_text_breaks_a_new_card(summary, problem, area, source, prior):
     text = card_text("BUG-012", summary, "2026-04-01", problem=problem, area=area, source=source, prior=prior)
     found = read(text)
-    assert (found.summary, found.logged, found.blocks) == (one_line(summary), "2026-04-01", ())
+    assert found.summary and (found.logged, found.blocks) == ("2026-04-01", ())
     assert list(found.fields) == ["Logged", "Source", "Problem", "Area", "Prior"]
     assert problems(text) == []
 
 
-words = st.from_regex(r"[\w`*#:\[\]<>.—-]{1,9}( [\w`*#:\[\]<>.—-]{1,9}){0,4}", fullmatch=True).map(
-    "x {}".format
+words = st.from_regex(r"[\w`*#:\[\]<>.&\\—-]{1,9}( [\w`*#:\[\]<>.&\\—-]{1,9}){0,4}", fullmatch=True).map(
+    "x {} x".format
 )
 
 

@@ -6,12 +6,12 @@ from pathlib import Path
 import pytest
 
 from sess.base.files import fingerprint
-from sess.ledger.backlog import card_edits
+from sess.ledger.backlog import fresh_ids
 from sess.ledger.backlog.card_edits import draft_card, likely_duplicates
 from sess.ledger.files.edits import apply_edit
 from sess.ledger.state.session_flags import load_marks
 from sess.ledger.workspace import open_workspace
-from tests.support.cards import PLAN, card, card_file, counter_readme, parsed
+from tests.support.cards import PLAN, block, card, card_file, counter_readme, parsed
 from tests.support.claude_log import ClaudeLog
 from tests.support.sandbox import SESS
 
@@ -51,9 +51,53 @@ def test_the_list_is_oldest_first_and_survives_a_broken_file(repo):
         "summary": "Login drops the redirect",
         "logged": "2026-03-01",
         "path": PATH,
+        "progress": None,
         "verdict": None,
         "evidence": None,
     }
+
+
+def test_the_list_is_filtered_and_shows_progress(repo):
+    repo.write(PATH, card("BUG-012", PLAN, block("Progress", "Steps 1 and 2 done.")))
+    repo.write("docs/work/GAP-001.md", card("GAP-001", summary="No export"))
+    assert repo.sess("card", "list").out.splitlines() == [
+        "BUG-012  2026-03-01  2/3  Login drops the redirect",
+        "GAP-001  2026-03-01       No export",
+    ]
+    (row,) = repo.sess("card", "list", "PARSER", "home page", "--json").json
+    assert (row["id"], row["progress"]) == ("BUG-012", {"done": 2, "total": 3})
+    assert repo.sess("card", "list", "--type", "gap").out == "GAP-001  2026-03-01  No export\n"
+    assert repo.sess("card", "list", "parser", "--type", "GAP").out == "No open card matches.\n"
+
+
+def test_a_cards_folder_that_does_not_exist_is_a_warning(repo):
+    repo.write(".sess.toml", '[cards]\ndir = "backlgo"\n')
+    for command in (["card", "list"], ["lint"]):
+        assert "`cards.dir` is set to backlgo, which does not exist" in repo.sess(*command).err
+
+
+def test_broken_frontmatter_is_named_by_append_and_lint(repo):
+    before = '---\ncolour: "teal\n---\n' + card("BUG-012")
+    repo.write(PATH, before)
+    assert (
+        f"{PATH}:2: The frontmatter is not valid" in repo.sess("card", "append", "BUG-012", "plan", "x").err
+    )
+    assert repo.read(PATH).startswith(before)
+    assert repo.sess("lint", code=1).out.startswith(f"{PATH}:2:1: S101 ")
+
+
+@pytest.mark.parametrize(
+    ("encoding", "summary"),
+    [("shift_jis", "ログイン後にリダイレクトが失われる"), ("gbk", "登录之后跳转地址丢失了")],
+)
+def test_a_card_in_a_legacy_encoding_is_read_and_keeps_it(repo, encoding, summary):
+    before = card("BUG-012", PLAN, summary=summary).replace("—", "-").replace(" · ", "\n").encode(encoding)
+    repo.write(PATH, before)
+    repo.sess("card", "append", "BUG-012", "progress", f"Steps 1–2 done. {summary}")
+    after = (repo / PATH).read_bytes()
+    assert after.startswith(before) and after.decode(encoding).endswith(f"{summary}\n")
+    (row,) = repo.sess("card", "list", "--json").json
+    assert (row["summary"], row["progress"]["done"]) == (summary, 2)
 
 
 def test_a_misnamed_card_is_pointed_out(repo):
@@ -72,7 +116,7 @@ def test_an_append_keeps_every_byte_and_the_line_ends(repo):
     repo.sess("card", "append", "BUG-012", "amendment", "Logout too.\n## Why")
     days.add(datetime.now(UTC).date())
     assert repo.read(PATH) in {
-        f"{before}\r\n\r\n## Amendment — {day}\r\n\r\nLogout too.\r\n### Why\r\n" for day in days
+        f"{before}\r\n\r\n## Amendment — {day}\r\n\r\nLogout too.\r\n\r\n### Why\r\n" for day in days
     }
 
 
@@ -118,7 +162,7 @@ def test_an_id_that_was_ever_used_is_drawn_again(repo, monkeypatch):
     repo.git("checkout", "-q", "main")
     repo.write("docs/work/BUG-a003.md", "")
     draws = (f"BUG-a00{number}" for number in range(1, 9))
-    monkeypatch.setattr(card_edits, "random_id", lambda *_: next(draws))
+    monkeypatch.setattr(fresh_ids, "random_id", lambda *_: next(draws))
     assert draft_card(open_workspace(repo.path), "BUG", "New", taken=["BUG-a004"])[0] == "BUG-a005"
 
 

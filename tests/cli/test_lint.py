@@ -13,7 +13,7 @@ from hypothesis import strategies as st
 
 from sess.ledger.lint.fixes import fix
 from sess.ledger.lint.linter import lint
-from sess.ledger.lint.rules import Rule
+from sess.ledger.lint.rules import RULES
 from sess.ledger.lint.targets import find_targets, open_project
 from tests.support.cards import PLAN, block, card, card_file, carry, counter_readme
 from tests.support.claude_log import ClaudeLog
@@ -33,17 +33,17 @@ def repo(repo):
     return repo
 
 
-def findings(repo, *paths, base=None):
+def findings(repo, *paths, **options):
     project = open_project(repo.path)
-    return lint(project, find_targets(project, [repo / path for path in paths]), base)
+    return lint(project, find_targets(project, [repo / path for path in paths]), **options)
 
 
-def found(repo, *paths, base=None):
-    return [(each.rule.code, each.line) for each in findings(repo, *paths, base=base)]
+def found(repo, *paths, **options):
+    return [(each.rule.code, each.line) for each in findings(repo, *paths, **options)]
 
 
 def test_the_manual_has_every_rule_with_its_name_and_level():
-    assert [example[:3] for example in EXAMPLES] == [(rule.code, rule.label, rule.level) for rule in Rule]
+    assert [example[:3] for example in EXAMPLES] == [(rule.code, rule.name, rule.level) for rule in RULES]
 
 
 @pytest.mark.parametrize(
@@ -54,7 +54,8 @@ def test_each_example_in_the_manual_brings_its_finding_and_no_other(repo, code, 
     old, new = ("\n".join(line[1:] for line in diff.splitlines() if line[0] == sign) for sign in "-+")
     text = repo.read(path) if (repo / path).exists() else ""
     repo.write(path, text.replace(old, new) if old else f"{text}{new}\n")
-    assert {each for each, _ in found(repo, base="HEAD" if code == "S207" else None)} == {code}
+    options = {"S108": {"no_carries": True}, "S207": {"base": "HEAD"}, "S208": {"base": "HEAD"}}.get(code, {})
+    assert {each for each, _ in found(repo, **options)} == {code}
 
 
 def test_the_projects_example_folder_is_strictly_clean(sandbox):
@@ -132,6 +133,9 @@ def test_history_is_compared_from_where_the_branch_left_its_base(repo):
     repo.git("checkout", "-q", "work")
     grown = card("BUG-012", PLAN, PROGRESS, block("Amendment", "More."))
     repo.commit("Amend", {CARD: grown.replace("\n", "\r\n"), "docs/work/BUG-011.md": None})
+    assert found(repo, base="main") == []
+    formatted = grown.replace("**", "__").replace("\n2.", "\n1.").replace("page.\n", "page. ")
+    repo.write(CARD, formatted)
     assert found(repo, base="main") == []
     repo.write(CARD, grown.replace("Wire it in.", "Skip it."))
     assert found(repo, base="main") == [("S207", 11)]
@@ -216,12 +220,28 @@ def test_sarif_is_valid_and_annotations_are_escaped(repo):
         "artifactLocation": {"uri": "SESSION-STATE/a%2C%20b%3A%25%0A-90cbabd7.md"},
         "region": {"startLine": 19, "startColumn": 5},
     }
+    assert all(
+        rule["fullDescription"]["text"] for rule in json.loads(output)["runs"][0]["tool"]["driver"]["rules"]
+    )
     annotations = repo.sess("lint", "--format", "github", code=1).out
     assert [line.split("::")[1] for line in annotations.splitlines()] == [
         "warning file=SESSION-STATE/a%2C b%3A%25%0A-90cbabd7.md,line=15,col=13,title=S005 missing-file",
         "error file=SESSION-STATE/a%2C b%3A%25%0A-90cbabd7.md,line=19,col=5,title=S003 secret",
     ]
     assert token not in output + annotations
+
+
+def test_the_step_summary_lists_every_finding_with_errors_first(sandbox, repo):
+    repo.write(CARD, card("BUG-012", "\n".join(f"[x](gone{number}.md)" for number in range(12))))
+    repo.write("docs/work/BUG-011-a|b.md", "# BUG-011 — x\n")
+    summary = sandbox.home / "summary.md"
+    summary.write_text("Earlier.\n")
+    repo.sess("lint", "--format", "github", "--no-carries", code=1, env={"GITHUB_STEP_SUMMARY": summary})
+    lines = summary.read_text().splitlines()
+    rows = [re.split(r" \| ", line) for line in lines if re.search(r"\| S\d+ ", line)]
+    assert lines[0] == "Earlier." and "Checked 4 files: 3 errors, 15 warnings." in lines
+    assert [row[1] for row in rows] == ["error"] * 3 + ["warning"] * 15
+    assert rows[0][2] == "S108 carry-present" and rows[1][0] == r"| docs/work/BUG-011-a\|b.md:1:1"
 
 
 def test_the_actions_script_passes_its_inputs_as_data(sandbox, repo):
@@ -234,6 +254,7 @@ def test_the_actions_script_passes_its_inputs_as_data(sandbox, repo):
         return sandbox.run("bash", "-eo", "pipefail", "-c", step["run"], cwd=repo.path, env=env)
 
     assert run(LINT_STRICT="true", LINT_BASE="main")[:2] == (0, "")
+    assert "S108" in run(LINT_NO_CARRIES="true").out
     result = run(LINT_STRICT="true", LINT_PATHS="my $(notes)\ndocs/work\n")
     assert result.code == 1 and result.out.startswith("::warning file=my $(notes)/BUG-001.md,")
 

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping, Sequence
 from datetime import date
 
 from sess.base.text import listing, one_line, slug
+from sess.cards.copies import copies
 from sess.cards.drafts import block_text
 from sess.cards.model import Card, Step
 from sess.cards.plan import plan_steps
@@ -17,7 +18,6 @@ from sess.ledger.files.markup import inline
 from sess.ledger.files.privacy import for_commit
 from sess.ledger.files.write_lists import bullets, item_entry
 from sess.ledger.handover.summary import summarise
-from sess.ledger.lint.pointers import copies
 from sess.ledger.model import INHERITED, Item
 from sess.ledger.situation import Situation
 from sess.ledger.state.summary import Summary

@@ -1,0 +1,113 @@
+"""Cards in a repository with several branches and clones."""
+
+import pytest
+
+from sess.ledger.backlog.card_edits import draft_card
+from sess.ledger.lint.linter import lint
+from sess.ledger.lint.targets import find_targets, open_project
+from sess.ledger.workspace import open_workspace
+from tests.support.cards import PLAN, card, card_file, carry, counter_readme
+
+README, TAKEN, FRESH = "docs/work/README.md", "docs/work/BUG-013.md", "docs/work/BUG-014.md"
+
+
+def counted(last):
+    return {README: counter_readme(f"`{last}`")}
+
+
+@pytest.fixture
+def clone(repo):
+    """Each side logs its own BUG-013 offline, and then the clone fetches."""
+    repo.commit("Count", counted("BUG-012"))
+    clone = repo.clone("clone")
+    theirs = card_file("BUG-013", summary="Theirs")
+    repo.commit("Log theirs", {**theirs, **counted("BUG-013"), "theirs.py": "# BUG-013\n"})
+    ours = card_file("BUG-013", PLAN, summary="Ours")
+    clone.commit("Log ours", {**ours, **counted("BUG-013"), "ours.py": "# BUG-012/013, not BUG-0130\r\n"})
+    clone.git("fetch", "-q")
+    return clone
+
+
+def found(repo, base=None):
+    project = open_project(repo.path)
+    return [
+        (finding.rule.code, finding.message) for finding in lint(project, find_targets(project, []), base)
+    ]
+
+
+def summaries(repo):
+    return {row["id"]: row["summary"] for row in repo.sess("card", "list", "--json").json}
+
+
+def test_a_counted_id_skips_those_on_local_and_fetched_branches(repo):
+    def next_id():
+        return draft_card(open_workspace(clone.path), "BUG", "New")[0]
+
+    repo.commit("Count", counted("BUG-012"))
+    clone = repo.clone("clone")
+    repo.commit("Log and resolve", counted("BUG-015"))
+    assert next_id() == "BUG-013"
+    clone.git("fetch", "-q")
+    assert next_id() == "BUG-016"
+    clone.git("checkout", "-qb", "side")
+    clone.commit("Log without raising the mark", card_file("BUG-020"))
+    clone.git("checkout", "-q", "main")
+    assert next_id() == "BUG-021"
+
+
+def test_lint_finds_a_collision_with_the_base_and_renumber_ends_it(clone):
+    ((code, message),) = found(clone, "origin/main")
+    assert code == "S208" and '"Theirs". Run `sess card renumber BUG-013`' in message
+    clone.git("checkout", "-qb", "fix/BUG-013")
+    parked = carry(keys="branch: fix/BUG-013\ncards: [{}]\n")
+    clone.write("SESSION-STATE/BUG-013-90cbabd7.md", parked.format("BUG-013"))
+    result = clone.sess("card", "renumber", "BUG-013", "--json").json
+    assert (result["old_id"], result["id"], result["path"]) == ("BUG-013", "BUG-014", FRESH)
+    assert clone.read(FRESH) == card("BUG-014", PLAN, summary="Ours")
+    assert clone.read("ours.py") == "# BUG-012, BUG-014, not BUG-0130\r\n"
+    assert [path.name for path in (clone / "SESSION-STATE").iterdir()] == ["BUG-014-90cbabd7.md"]
+    assert clone.read("SESSION-STATE/BUG-014-90cbabd7.md") == parked.format("BUG-014")
+    assert clone.read(README) == counter_readme("`BUG-014`")
+    assert not (clone / TAKEN).exists() and found(clone, "origin/main") == []
+
+
+def test_a_card_that_the_base_has_resolved_still_collides_but_the_same_card_does_not(repo, clone):
+    repo.commit("Resolve BUG-013", {TAKEN: None})
+    clone.git("fetch", "-q")
+    assert [code for code, _ in found(clone, "origin/main")] == ["S208"]
+    clone.write(TAKEN, card("BUG-013", PLAN, summary="Theirs"))
+    assert found(clone, "origin/main") == []
+
+
+@pytest.mark.parametrize("operation", ["merge", "rebase"])
+def test_renumber_separates_two_cards_that_conflict_in_one_file(sandbox, clone, operation):
+    assert sandbox.run("git", operation, "origin/main", cwd=clone.path).code == 1
+    ((code, message),) = found(clone)
+    assert code == "S002" and "sess card renumber BUG-013" in message and "one side" not in message
+    clone.sess("card", "renumber", "BUG-013")
+    assert clone.read(TAKEN) == card("BUG-013", summary="Theirs")
+    assert clone.read(FRESH) == card("BUG-014", PLAN, summary="Ours")
+    assert "BUG-013" in clone.read("theirs.py") and "BUG-014" in clone.read("ours.py")
+    assert found(clone) == []
+
+
+def test_renumbering_one_of_two_files_leaves_unclear_references_to_a_person(repo):
+    second = "docs/work/BUG-013-export.md"
+    repo.commit(
+        "Log", {**card_file("BUG-013"), second: card("BUG-013", summary="Export"), "a.py": "# BUG-013"}
+    )
+    result = repo.sess("card", "renumber", second, "--json").json
+    assert summaries(repo) == {"BUG-013": "Login drops the redirect", result["id"]: "Export"}
+    assert repo.read("a.py") == "# BUG-013" and "either card in a.py" in result["warnings"][0]
+
+
+def test_show_finds_a_resolved_card_in_history(repo):
+    repo.commit("Log", {**card_file("BUG-013", PLAN), "docs/work/bug-014-export.md": card("BUG-014")})
+    (repo / TAKEN).unlink()
+    assert repo.sess("card", "show", "BUG-013", "--json").json["resolved"]["commit"] is None
+    (repo / "docs/work/bug-014-export.md").unlink()
+    commit = repo.commit("Resolve both\n\nThey are fixed.")
+    shown = repo.sess("card", "show", "bug-013").out
+    assert shown.startswith(card("BUG-013", PLAN)) and shown.endswith(f"in {commit[:7]}: Resolve both\n")
+    assert repo.sess("card", "show", "BUG-014", "--json").json["resolved"]["commit"] == commit
+    assert "There is no card BUG-01 " in repo.sess("card", "show", "BUG-01", code=1).err
