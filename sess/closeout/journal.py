@@ -56,6 +56,9 @@ class Closer:
     id: str
     name: str
 
+    def as_subject(self) -> Subject:
+        return Subject(self.agent, self.id, self.id, self.name)
+
 
 @dataclass
 class Journal:

@@ -4,7 +4,7 @@ import posixpath
 import re
 import textwrap
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 from sess.base.privacy import scrub
 from sess.base.text import count, listing, one_line
@@ -25,7 +25,8 @@ _OPENING_TICKET = re.compile(rf"(\[?){_TICKET}(\]?:? +)")
 _WRITTEN_BY_GIT = re.compile(r'(?i)initial commit|init$|revert "|fixup!')
 
 
-class Style(NamedTuple):
+@dataclass(frozen=True)
+class Style:
     prefix: str = "none"  # `type` for Conventional Commits, or `area` for "parser: subject".
     scopes: tuple[str, ...] = ()  # Those that the log has used.
     lower_case: bool = False

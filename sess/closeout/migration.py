@@ -8,7 +8,6 @@ import json
 from collections.abc import Callable
 
 from sess.base.state import Document
-from sess.closeout.message import Style
 from sess.ledger.files.edits import Edit
 
 
@@ -19,9 +18,7 @@ def _is_first_release(plan: Document) -> bool:
 def upgrade_plan(plan: Document) -> Document:
     if not _is_first_release(plan):
         return plan
-    moves = [_upgrade_move(move, plan) for move in plan["moves"]]
-    basis = plan["basis"] | {"style": Style(**plan["basis"]["style"])}
-    return plan | {"moves": moves, "basis": basis}
+    return plan | {"moves": [_upgrade_move(move, plan) for move in plan["moves"]]}
 
 
 def upgrade_journal(journal: Document, load_merge_record: Callable[[], Document]) -> Document:

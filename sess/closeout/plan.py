@@ -61,6 +61,7 @@ class Deferred:
 
     text: str
     detail: str | None
+    words: str  # The whole passage that `text` opens.
     move: str | None  # The id of the move that would put it on a card.
 
 

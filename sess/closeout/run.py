@@ -20,7 +20,8 @@ from sess.closeout.plan import Plan
 from sess.closeout.planning import current_tips
 from sess.closeout.reconcile import in_running_order
 from sess.closeout.settled import settle
-from sess.ledger.model import NO_AGENT, Subject
+from sess.ledger.handover.offers import keep_deferred
+from sess.ledger.model import NO_AGENT, OpenItem, Subject
 from sess.ledger.select_session import restore_own_id, retire_own_id
 from sess.ledger.situation import Situation
 from sess.ledger.state.session_flags import set_mark
@@ -122,6 +123,9 @@ def mark_session(workspace: Workspace, journal: Journal, *, undo: bool = False) 
     plan, closer = journal.plan, journal.closer
     offered_once = [key for move in plan.moves if kind_of(move).offered_once for key in move.settles]
     settle(workspace, offered_once, undo=undo)
+    deferred = [] if undo else plan.deferred_without_card(journal.picked)
+    items = [OpenItem("deferred", item.text, item.detail, words=item.words) for item in deferred]
+    keep_deferred(workspace, closer.as_subject(), items)
     if journal.stays_open:
         return
     is_done = plan.shape == "done"

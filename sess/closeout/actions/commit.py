@@ -12,7 +12,6 @@ from sess.closeout.actions.hook_rewrites import claiming_rewrites
 from sess.closeout.leaks import find_leaks
 from sess.closeout.paths import changed_files, content_id
 from sess.closeout.settled import hold_back
-from sess.ledger.model import Subject
 from sess.ledger.ownership.authors import record_commit
 from sess.ledger.workspace import Workspace
 from sess.repo import commit as commits
@@ -54,8 +53,7 @@ class Commit(Action, tag="commit"):
             self._make(context)
         if self.commit is None or self.attempt is None:
             return Outcome("", acted=False)
-        author = Subject(closer.agent, closer.id, closer.id, closer.name)
-        record_commit(workspace.store, author, authored(workspace.git, [self.commit])[0])
+        record_commit(workspace.store, closer.as_subject(), authored(workspace.git, [self.commit])[0])
         return self._tidy(workspace, self.commit, self.attempt)
 
     def undo(self, context: Context) -> str | None:

@@ -15,9 +15,10 @@ from sess.base.notices import warn
 from sess.base.text import listing
 from sess.closeout.actions.base import Action, Context, Outcome
 from sess.closeout.drafts import Overlay, written_paths
-from sess.closeout.paths import changed_files
+from sess.closeout.paths import changed_files, covers
 from sess.ledger.files.backups import keep_if_uncommitted
 from sess.ledger.files.edits import Edit
+from sess.ledger.files.privacy import hide_ledgers
 from sess.ledger.state.session_flags import claim_files
 from sess.ledger.workspace import CARRY_FOLDER
 
@@ -55,6 +56,8 @@ class WriteFiles(Action, tag="files"):
             if changed := self._changed_by_others(root):
                 raise SessError(f"{listing(changed)} has changed since the close stopped.", _CLOSE_AFRESH)
             _claim(context, contents)
+            if any(covers([CARRY_FOLDER], path) for path in contents):
+                hide_ledgers(context.workspace)
             for path, content in contents.items():
                 _write(root, path, content)
         return Outcome("")

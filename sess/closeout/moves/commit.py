@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 from sess.base.text import count, listing, one_line
-from sess.cards.folder import card_ids
-from sess.cards.ids import mentions
 from sess.closeout.actions.commit import Commit
 from sess.closeout.drafts import Overlay
 from sess.closeout.facts import Facts
@@ -21,7 +19,6 @@ from sess.ledger.model import OwnedFile
 from sess.ledger.situation import Situation
 from sess.ledger.state.notes import Note
 from sess.ledger.state.session_flags import Marks, load_marks
-from sess.ledger.story.orders import is_imperative
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
 from sess.repo.commit import hooks_switched_off, ignored_among, recent_subjects
 from sess.repo.hooks import has_hook
@@ -182,7 +179,7 @@ def _marks(situation: Situation) -> Marks:
 
 def _message(situation: Situation, plan: Plan, style: Style, files: Sequence[OwnedFile]) -> str:
     paths = [file.path for file in files]
-    asked = [_without_card_ids(situation, text) for text in purposes(situation, paths)]
+    asked = purposes(situation, paths)
     changes = [text for text in asked if text] or [_described(situation, files)]
     message = draft_message(style, changes, paths)
     unfinished = plan.shape == "park" and not plan.wishes.commit_only and situation.ledger.unfinished
@@ -198,13 +195,3 @@ def _described(situation: Situation, files: Sequence[OwnedFile]) -> str:
     if all(file.path.startswith(f"{CARRY_FOLDER}/") for file in files):
         return "Update the carry"
     return one_line(describe_files([file.dirty for file in files]))
-
-
-def _without_card_ids(situation: Situation, text: str) -> str:
-    """On the main line, "Fix BUG-012" would say that the card is finished. Only its resolve row may."""
-    named = [mention.id for mention in mentions(text)]
-    workspace = situation.workspace
-    if not named or set(named).isdisjoint(card_ids(workspace.root, workspace.settings.cards_dir)):
-        return text
-    summary = next((card.summary for card in situation.cards if card.id in named), "")
-    return summary and one_line(summary if is_imperative(summary) else f'Work on "{summary}"')

@@ -4,6 +4,7 @@ import posixpath
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
+from sess.base.privacy import scrub
 from sess.base.text import listing, one_line
 from sess.cards.folder import read_cards
 from sess.closeout.facts import Facts
@@ -29,7 +30,7 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
             move = _log_deferred(workspace, item, drafted_cards([*plan.moves, *moves]))
             move = replace(move, settles=(_settling_key(facts, item),))
             moves.append(move)
-        plan.deferred += (Deferred(item.text, item.detail, move.id if move else None),)
+        plan.deferred += (Deferred(item.text, item.detail, item.words, move.id if move else None),)
     return moves
 
 
@@ -63,10 +64,14 @@ def _deferred_items(facts: Facts, plan: Plan) -> list[Item]:
     logged = {card.summary for card in read_cards(workspace.root, workspace.settings.cards_dir)}
     dropped = []
     for item in items:
-        is_on_a_card = item.key.startswith("card:") or one_line(item.text, _SUMMARY_LIMIT) in logged
+        is_on_a_card = item.key.startswith("card:") or _summary_of(item) in logged
         if not is_on_a_card and _settling_key(facts, item) not in facts.settled:
             dropped.append(item)
     return dropped
+
+
+def _summary_of(item: Item) -> str:
+    return one_line(scrub(item.text), _SUMMARY_LIMIT)
 
 
 def _settling_key(facts: Facts, item: Item) -> str:
@@ -78,9 +83,9 @@ def _log_deferred(workspace: Workspace, item: Item, taken: Collection[str]) -> M
         workspace,
         f"log:{item.id}",
         "DEBT",
-        one_line(item.text, _SUMMARY_LIMIT),
+        _summary_of(item),
         taken,
-        problem=f"{item.text} ({item.detail})" if item.detail else item.text,
+        problem=scrub(" ".join([item.words or item.text, item.detail or ""])),
         source="deferred during a session",
         evidence="it was deferred, and this close ends the session",
     )
