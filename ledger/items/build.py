@@ -43,7 +43,7 @@ def _not_carried(from_reply: Sequence[Item], evidence: Evidence) -> list[Item]:
 
 
 def _reason_to_stay_open(request: Request, item: Item, parts: Sequence[Item]) -> str | None:
-    """Return why a request whose turn ended is not done: it has open tasks, or has yet to deliver."""
+    """Return why the last request, whose turn ended, is not done: it has open tasks, or has yet to deliver."""
     if item.status != "done" or request.inherited:
         return None
     tasks = [part for part in parts if part.kind == "step"]
@@ -69,7 +69,8 @@ def _conversation_items(evidence: Evidence, conversation: Conversation) -> list[
             item = request_item(request, evidence, conversation)
         parts = [task for turn in request.turns for task in tasks_by_turn.pop(turn.id, ())]
         parts += _parts_of(request, item, evidence, conversation)
-        if reason := _reason_to_stay_open(request, item, parts):
+        is_last = bool(request.turns) and request.turns[-1] is conversation.turns[-1]
+        if is_last and (reason := _reason_to_stay_open(request, item, parts)):
             words = whole_request(request, evidence)
             item = item._replace(status="in-progress", detail=reason, words=words, folded=False)
         items.append(item)

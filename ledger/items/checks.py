@@ -63,6 +63,9 @@ def fresh_failures(all_turns: Sequence[Turn], work_turns: Sequence[Turn]) -> lis
     working = next((turn for turn in reversed(work_turns) if turn.calls), None)
     if working is None:
         return []
+    # A session that changed nothing, such as a review, only observes failures, unless it stopped on one.
+    if not working.ends_in_failure and not any(turn.files for turn in work_turns):
+        return []
     # The person may have run the check again themselves, in a turn that is not about the work.
     since = [turn for turn in all_turns if turn.updated >= working.started]
     edited_at = max((turn.edited_at for turn in since), default=0)

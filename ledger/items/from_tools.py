@@ -7,7 +7,7 @@ from sess.agents.events import Question
 from sess.base.text import code, count, one_line
 from sess.ledger.items.evidence import Evidence
 from sess.ledger.items.turns import Conversation
-from sess.ledger.model import PERSON, Item, Status
+from sess.ledger.model import PERSON, Item, ItemKind, Status
 from sess.wording.phrases import title
 from sess.wording.prompts import OPENING_LIMIT
 
@@ -105,7 +105,9 @@ def job_items(evidence: Evidence, conversation: Conversation) -> list[Item]:
         key, text = f"job:{job.id}", title(job.what, OPENING_LIMIT)
         if is_open:
             detail = f"A background {job.kind} that has not reported"
-            items.append(Item(key, "job", "in-progress", text, detail=detail, turns=(job.turn,)))
+            # A subagent's report is work still to come. A server or a watcher never reports.
+            kind: ItemKind = "obstacle" if job.kind == "subagent" else "job"
+            items.append(Item(key, kind, "in-progress", text, detail=detail, turns=(job.turn,)))
         elif key in evidence.ids:
             items.append(Item(key, "job", "done" if job.outcome == "ok" else "cancelled", text))
     return items

@@ -12,14 +12,33 @@ from sess.ledger.items.priority import by_priority
 from sess.ledger.items.turns import Conversation, has_result
 from sess.ledger.model import CHECK_FAILED, INTERRUPTED, PERSON, Item
 from sess.wording.phrases import as_sentence, coverage, keywords, lowered, title
+from sess.wording.sentences import sentences
 
 _ACTION_LIMIT = 400
+_QUOTE_LIMIT = 260
 
 
 class NextStep(NamedTuple):
     action: str  # For a stranger who starts cold, so it stands on its own.
     move: str  # For the reader of a status, who has the items and their IDs in front of them.
     is_close: bool = False
+
+
+def _last_words(reply: str) -> str:
+    """Return the last sentences of a reply that fit in a next action."""
+    said = ""
+    for sentence in reversed(sentences(reply)):
+        if said and len(said) + len(sentence) > _QUOTE_LIMIT:
+            break
+        said = f"{sentence} {said}".rstrip()
+    return clip(said, _QUOTE_LIMIT)
+
+
+def _context_of(item: Item) -> str:
+    """Return what led up to a question or offer such as "Which one?", which means little alone."""
+    if not item.words or len(keywords(item.text)) > 2:
+        return ""
+    return f'. The reply ended: "{_last_words(item.words)}"'
 
 
 def _for_request(item: Item, open_items: Sequence[Item]) -> NextStep:
@@ -42,7 +61,8 @@ def _for_request(item: Item, open_items: Sequence[Item]) -> NextStep:
 def _for_item(item: Item, open_items: Sequence[Item]) -> NextStep:
     detail = f" ({lowered(item.detail)})" if item.detail else ""
     if item.status == "discussing":
-        return NextStep(f'Get the user\'s answer to "{item.text}"{detail}', f"Answer {item.id}")
+        action = f'Get the user\'s answer to "{item.text}"{detail}{_context_of(item)}'
+        return NextStep(action, f"Answer {item.id}")
     if item.is_stalled:
         return NextStep(f"Retry: {item.text}{detail}", f"Retry {item.id}, or hand it over to another client")
     if item.status == "blocked":
@@ -50,12 +70,12 @@ def _for_item(item: Item, open_items: Sequence[Item]) -> NextStep:
         return NextStep(action + detail, f"Unblock {item.id}: {lowered(item.text)}")
     if item.status == "proposed":
         return NextStep(
-            f"Ask the user whether to go ahead: {item.text}{detail}", f"Accept or decline {item.id}"
+            f"Ask the user whether to go ahead: {item.text}{detail}{_context_of(item)}", f"Accept or decline {item.id}"
         )
     if item.status == "deferred":
         action = f"Take up the deferred item when it is due: {item.text}{detail}"
         return NextStep(action, f"Take up {item.id} when it is due")
-    if item.kind == "job":
+    if item.key.startswith("job:"):
         return NextStep(
             f"Get the result of the background work: {item.text}", f"Wait for {item.id} to report"
         )
@@ -85,17 +105,19 @@ def _from_cards(evidence: Evidence, items: Sequence[Item]) -> NextStep | None:
     return None
 
 
-def _for_finished_work(items: Sequence[Item], branch: str | None) -> NextStep:
+def _for_finished_work(items: Sequence[Item], last_reply: str, branch: str | None) -> NextStep:
+    """Return the advice when nothing is open. A reply's last words often name what its reader has to do."""
     place = f" on {code(branch)}" if branch else ""
-    for item in reversed(items):
-        if item.kind == "request" and item.status == "done":
-            action = f'Review the result of "{item.text}"{place}, then run `sess close`'
-            return NextStep(action, "Nothing is open: `sess close` ends the session", is_close=True)
-    action = f"Nothing is open{place}: choose the next piece of work"
-    return NextStep(action, action, is_close=True)
+    if not any(item.kind == "request" for item in items) and not last_reply:
+        action = f"Nothing is open{place}: choose the next piece of work"
+        return NextStep(action, action, is_close=True)
+    action = f"Nothing is open{place}: review the result, then run `sess close`"
+    if last_words := _last_words(last_reply):
+        action += f'. The last reply ended: "{last_words}"'
+    return NextStep(action, "Nothing is open: `sess close` ends the session", is_close=True)
 
 
-def _inferred(evidence: Evidence, items: Sequence[Item]) -> NextStep:
+def _inferred(evidence: Evidence, last_reply: str, items: Sequence[Item]) -> NextStep:
     open_items = by_priority(items)
     chores = {item.key: item for item in items if item.kind == "repository" and item.is_open}
     if operation := chores.get(from_repository.OPERATION):
@@ -115,7 +137,7 @@ def _inferred(evidence: Evidence, items: Sequence[Item]) -> NextStep:
         return _for_item(open_items[0], open_items)
     if chores:
         return _for_repository(next(iter(chores.values())))
-    return _for_finished_work(items, evidence.branch)
+    return _for_finished_work(items, last_reply, evidence.branch)
 
 
 def told_next_action(evidence: Evidence, conversation: Conversation) -> str | None:
@@ -143,5 +165,5 @@ def choose_next_step(evidence: Evidence, conversation: Conversation, items: Sequ
     told = told_next_action(evidence, conversation) or _inherited_next_action(evidence, conversation, items)
     if told:
         return NextStep(told, as_sentence(told))
-    step = _inferred(evidence, items)
+    step = _inferred(evidence, conversation.last_reply, items)
     return NextStep(as_sentence(clip(step.action, _ACTION_LIMIT - 1)), as_sentence(step.move), step.is_close)

@@ -141,7 +141,8 @@ def _question_or_offer(sentence: _Sentence, following: Sequence[_Sentence]) -> E
     offer = _search(sentence.text, *_OFFERS)
     if offer and _search(spoken, *_OFFERS):
         has_other_course = any(_search(later.text, _OTHER_COURSE) for later in following)
-        if has_other_course or spoken.endswith(":") or _search(spoken, _NEEDS_A_CHOICE, _ASKS_HOW):
+        main_clause = re.sub(r"\((?!and if so)[^()]*\)", "", spoken)
+        if has_other_course or spoken.endswith(":") or _search(main_clause, _NEEDS_A_CHOICE, _ASKS_HOW):
             return question
         step = clip(_as_imperative(offer["step"]), _TEXT_LIMIT)
         return Ending("offer", step) if step else question
