@@ -81,7 +81,8 @@ def _unfinished_turn(request: Request, conversation: Conversation) -> Standing:
 def _passed_by(request: Request, evidence: Evidence, conversation: Conversation) -> Standing:
     """Return the standing of a request that was cut short, and that other turns have followed."""
     later = [turn for turn in conversation.turns if turn.started > request.turns[-1].started]
-    files = request.files
+    # A scratch file elsewhere is no part of the work.
+    files = {path for path in request.files if path.startswith(evidence.digest.cwd or "")}
     if not files:
         if not request.is_only_a_question and not any(turn.calls for turn in later):
             return "in-progress", _interruption(request)

@@ -4,9 +4,9 @@ from collections.abc import Collection
 
 from sess.agents.digest import Turn
 from sess.ledger.items.evidence import Evidence
-from sess.ledger.items.turns import Conversation
+from sess.ledger.items.turns import Conversation, has_result
 from sess.ledger.model import Item
-from sess.wording.endings import read_ending
+from sess.wording.endings import only_invites_more, read_ending
 from sess.wording.phrases import title
 from sess.wording.prompts import OPENING_LIMIT
 from sess.wording.replies import closing_passage, remaining_work
@@ -15,6 +15,8 @@ from sess.wording.replies import closing_passage, remaining_work
 def _ending_item(turn: Turn, reply: str) -> Item | None:
     ending = read_ending(reply)
     key, text = f"ending:{turn.id}", title(ending.text, OPENING_LIMIT)
+    if ending.kind == "question" and has_result(turn) and only_invites_more(ending.text):
+        return None
     if ending.kind == "question":
         item = Item(key, "question", "discussing", text)
     elif ending.kind == "offer":

@@ -70,7 +70,8 @@ def _for_item(item: Item, open_items: Sequence[Item]) -> NextStep:
         return NextStep(action + detail, f"Unblock {item.id}: {lowered(item.text)}")
     if item.status == "proposed":
         return NextStep(
-            f"Ask the user whether to go ahead: {item.text}{detail}{_context_of(item)}", f"Accept or decline {item.id}"
+            f"Ask the user whether to go ahead: {item.text}{detail}{_context_of(item)}",
+            f"Accept or decline {item.id}",
         )
     if item.status == "deferred":
         action = f"Take up the deferred item when it is due: {item.text}{detail}"

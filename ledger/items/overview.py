@@ -12,18 +12,25 @@ from sess.ledger.items.priority import by_priority
 from sess.ledger.items.turns import Conversation, is_resume
 from sess.ledger.model import STATUSES, UNDER_WAY, Item
 from sess.wording.phrases import as_sentence, keywords, lowered, title
+from sess.wording.prompts import subject_of
 
 _TOPIC_LIMIT = 100
-_ENOUGH_KEYWORDS = 3  # "What's next?" and "commit this" would fit any session.
+_ENOUGH_KEYWORDS = 2  # "What's next?" and "ship it" would fit any session.
 
 
 def _first_request(conversation: Conversation) -> str:
+    """Return the first request that says what it is about, or else what the work was called when committed."""
     turns = [turn for turn in conversation.turns if not is_resume(turn)]
     for turn in turns:
-        is_telling = len(keywords(turn.reading.opening)) >= _ENOUGH_KEYWORDS
-        if (is_telling and turn.calls) or turn.files:
-            return turn.reading.opening
-    return turns[0].reading.opening if turns else ""
+        subject = subject_of(turn.reading.opening)
+        if turn.calls and len(keywords(subject)) >= _ENOUGH_KEYWORDS:
+            return subject
+    for turn in turns:
+        if turn.files and not turn.reading.names_nothing:
+            return subject_of(turn.reading.opening)
+        if any(turn.commits):
+            return max(turn.commits, key=len)
+    return subject_of(turns[0].reading.opening) if turns else ""
 
 
 def topic_of(evidence: Evidence, conversation: Conversation, items: Sequence[Item]) -> tuple[str, str | None]:

@@ -51,6 +51,7 @@ _ASKS_HOW = (
 _OTHER_COURSE = r"^(?:or|alternatively|otherwise|if not)\b|you may prefer|n't sure"
 _QUESTION_MARK = r"[?？](?:\W*| ?\(.*)$"
 _COURTESY = r"^(?:is there )?anything else\b|^why\b(?!.*\byou)|^the \w+\?$|^Q: "
+_INVITES_MORE = r"^what(?:'s| is| would you like to (?:do|work on))? next\?|^(?:does )?everything look \w+\?"
 _ASKS_WITHOUT_A_MARK = (
     r"\b(?:let me know|tell me) (?:which|whether|what|how (?:you|to)|your|the|if I should)\b(?! you think)",
     r"^(?:please )?(?:reply with|confirm|tell me|paste)\b|\bplease (?:confirm|provide|share|paste|clarify)\b",
@@ -91,6 +92,11 @@ class _Sentence(NamedTuple):
     is_listed: bool
 
 
+def only_invites_more(question: str) -> bool:
+    """Return whether a question that follows finished work asks for nothing that the work needs."""
+    return bool(_search(question, _INVITES_MORE))
+
+
 def _search(text: str, *patterns: str) -> re.Match[str] | None:
     """Return the match of the first pattern that fits. `re` compiles each on first use, and keeps it."""
     for pattern in patterns:
@@ -102,6 +108,8 @@ def _search(text: str, *patterns: str) -> re.Match[str] | None:
 def _closing_sentences(reply: str) -> list[_Sentence]:
     """Return the sentences that a reader takes as the last word. A list of options costs little room."""
     closing: list[_Sentence] = []
+    if reply.rstrip().endswith("?\n```"):  # A skill may have the agent print its whole report as a block.
+        reply = reply.rstrip().splitlines()[-2]
     room = _CLOSING
     for line in reversed(prose_lines(reply)):
         is_listed = is_list_item(line)

@@ -29,6 +29,8 @@ _HOLDS_A_RULE = re.compile(
     r"|\b(?:should|must) (?:never|always|avoid|not\b.* ever\b)|\bwe stick to\b"
     r"|\b(?:ask|check with|come back to) me (?:first )?before\b"
     r"|\b(?:rule|standing (?:order|item|instruction)|standard|convention)s?: \w"
+    r"|\byou (?:must|should) not\b|\bi don'?t want you to\b|\bsure (?:to|you) (?:always|never)\b"
+    r"|^use \S+, not \S+$"
     r"|\bwithout (?:touching|changing|asking)\b"
 )
 _RULES_HEADING = re.compile(r"(?:\w+ )?(?:rules|constraints):?")

@@ -8,14 +8,14 @@ from sess.wording.endings import Ending, read_ending
 from sess.wording.instructions import Rule, last_push_sentence, rules_in
 from sess.wording.options import asks_for_one, marks_in, options_in, picked_by
 from sess.wording.phrases import keywords
-from sess.wording.sentences import sentences, without_markup
+from sess.wording.sentences import sentences, without_links, without_markup
 
 PromptKind = Literal["request", "question", "yes", "no", "pick", "never-mind", "later", "thanks", "sess"]
 
 OPENING_LIMIT = 200
 _SHORT = 120  # Characters. A longer message says something of its own, however it opens.
 
-_FILLER = r"(?:(?:ok(?:ay)?|no|oh|so|now|and|also|but|actually|hm+|please|let'?s|just)\W+)*"
+_FILLER = r"(?:(?:ok(?:ay)?|no|oh|so|now|and|also|but|actually|hm+|please|let'?s|just)[ ,.!]+)*"
 _YES = (
     r"(?:y|yes|yeah|yep|sure|ok(?:ay)?|approved?|lgtm|sounds (?:good|great)|go(?: ahead| on)?|proceed"
     r"|continue|carry on|keep going|resume|try again|retry|(?:let'?s )?do (?:it|that|this)"
@@ -24,7 +24,12 @@ _YES = (
 _KINDS: tuple[tuple[PromptKind, re.Pattern[str]], ...] = (
     ("sess", re.compile(r"[/$]sess[-:]|(?:(?:please )?run )?`?sess \w")),
     ("yes", re.compile(rf"(?:{_YES}\W*)+$|(?:yes|yeah|yep)\b(?!.*\bbut\b)|{_FILLER}continue\b")),
-    ("thanks", re.compile(r"(?:(?:thanks?(?: you)?|thx|great|perfect|nice|ok|looks good|that works)\W*)+$")),
+    (
+        "thanks",
+        re.compile(
+            r"(?:(?:thanks?(?: you)?|thx|great|perfect|nice|ok|looks good|that works|exit|quit)\W*)+$"
+        ),
+    ),
     (
         "never-mind",
         re.compile(rf"{_FILLER}(?:never ?mind|nvm|(?:forget|scratch|cancel) (?:it|that))\b"),
@@ -34,6 +39,7 @@ _KINDS: tuple[tuple[PromptKind, re.Pattern[str]], ...] = (
 )
 _ASKS_FOR_WORK = re.compile(rf"{_FILLER}(?:can|could|would|will) (?:you|we)\b")
 _ASKS_TO_KNOW = re.compile(rf"{_FILLER}(?:what|why|how|where|which|who)\b")
+_LEAD_IN = re.compile(rf"(?i)Implement the following plan: |{_FILLER}(?:can you (?:please )?)?")
 _VAGUE = keywords("fix implement apply patch address handle finish work try start issue problem changes")
 _REMINDER = re.compile(
     r"(?i)(?:(?:and|also|oh|btw|please),? )*(?:(?:todo|for later): *(?P<jotted>.+)"
@@ -96,11 +102,18 @@ def _opening(prompt: str) -> str:
     """Return the opening words on one line. Of a pasted plan, they end with its title."""
     lines = []
     for line in prompt[: OPENING_LIMIT * 20].split("\n"):
-        if not line.startswith("```"):
-            lines.append(without_markup(line) if line.startswith("# ") else line)
         if line.startswith("# "):
+            lines.append(without_markup(line).removeprefix("Plan: "))
             break
+        if not line.startswith("```"):
+            lines.append(without_links(line))
     return clip(" ".join(" ".join(lines).split()), OPENING_LIMIT)
+
+
+def subject_of(opening: str) -> str:
+    """Return a message's opening words without the politeness or the client's phrase that leads them in."""
+    lead_in = _LEAD_IN.match(opening)
+    return opening[lead_in.end() :] if lead_in and lead_in.end() < len(opening) else opening
 
 
 def read_prompt(prompt: str, previous_reply: str = "") -> PromptReading:

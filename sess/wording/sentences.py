@@ -19,11 +19,14 @@ def is_list_item(line: str) -> bool:
     return _LIST_ITEM.match(line) is not None
 
 
+def without_links(line: str) -> str:
+    """Return a line with each Markdown link reduced to its text."""
+    return _LINK.sub(r"\1", line) if "](" in line else line
+
+
 def without_markup(line: str) -> str:
     """Return one line without its heading or list mark, its bold and its link targets. Code spans stay."""
-    line = _LINE_MARKS.sub("", line.strip())
-    if "](" in line:
-        line = _LINK.sub(r"\1", line)
+    line = without_links(_LINE_MARKS.sub("", line.strip()))
     if "**" in line:
         line = _BOLD_OUTSIDE_CODE.sub(r"\1", line)
     return " ".join(line.split())
