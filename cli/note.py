@@ -7,9 +7,11 @@ from typing import Annotated
 
 import typer
 
+from sess.agents.client import Session
 from sess.base.errors import SessError, UsageError
 from sess.base.files import decode, read_text, size_label
 from sess.base.secrets import mask_secrets
+from sess.base.state import to_stored
 from sess.base.text import count, one_line
 from sess.cli.interrupts import finishing, if_interrupted
 from sess.cli.options import Common
@@ -18,9 +20,11 @@ from sess.cli.selection import open_subject
 from sess.cli.subjects import subject_json, subject_line
 from sess.ledger.gather import gather
 from sess.ledger.items.from_notes import note_key
-from sess.ledger.model import STATUSES, Item, Subject
-from sess.ledger.state.note_input import make_note, parse_batch
-from sess.ledger.state.notes import Note, add_notes, drop_notes, load_notes
+from sess.ledger.model import Item, Subject
+from sess.ledger.state.note_batch import parse_batch
+from sess.ledger.state.note_input import notes_for_items
+from sess.ledger.state.notes import ITEM_KINDS, Note, add_notes, drop_notes, load_notes
+from sess.ledger.workspace import Workspace
 
 _BATCH_LIMIT = 1024 * 1024
 
@@ -39,16 +43,44 @@ def _read_batch(source: str) -> tuple[str, str]:
 
 def _check_ids(notes: Sequence[Note], items: Sequence[Item]) -> None:
     known = {item.id for item in items}
-    if stray := next((note.id for note in notes if note.id and note.id not in known), None):
-        raise SessError(f"There is no item {stray}.", "`sess status` shows the IDs. No note was stored.")
+    for note in notes:
+        if note.id and note.id not in known:
+            raise SessError(
+                f"There is no item {note.id}.", "`sess status` shows the IDs. No note was stored."
+            )
+
+
+def _store(workspace: Workspace, subject: Subject, live: Sequence[Session], notes: list[Note]) -> list[Note]:
+    """Store the notes, and return them with the ID of each item that they add."""
+    if any(note.id for note in notes):
+        _check_ids(notes, gather(workspace, subject, live, keep_ids=True).ledger.items)
+    with finishing():
+        notes = add_notes(workspace.store, subject, notes)
+    if not any(note.kind in ITEM_KINDS and not note.id for note in notes):
+        return notes
+    offline = workspace._replace(settings=workspace.settings._replace(offline=True))
+    with if_interrupted(lambda: "The notes are stored."):
+        ids = {item.key: item.id for item in gather(offline, subject, live, keep_ids=True).ledger.items}
+    return [note._replace(id=note.id or ids.get(note_key(note))) for note in notes]
 
 
 def _note_json(note: Note) -> dict[str, object]:
-    fields = {name: value for name, value in note._asdict().items() if name != "key"}
-    edit = note.edit and {
-        name: mask_secrets(value) for name, value in note.edit._asdict().items() if isinstance(value, str)
-    }
-    return {**fields, "edit": edit}
+    fields = note._asdict()
+    del fields["key"]
+    if note.edit:
+        edit = to_stored(note.edit)
+        fields["edit"] = {name: mask_secrets(value) for name, value in edit.items() if isinstance(value, str)}
+    return fields
+
+
+def _note_line(note: Note) -> str:
+    text = note.text
+    if not text:
+        text = note.edit.path if note.edit else note.stated_at or ""
+    words = [word for word in (f"[{note.kind}]", note.id, note.card, one_line(text)) if word]
+    if note.why:
+        words.append(f"(why: {one_line(note.why)})")
+    return " ".join(words)
 
 
 def _report(common: Common, subject: Subject, heading: str, notes: Sequence[Note]) -> int:
@@ -57,13 +89,7 @@ def _report(common: Common, subject: Subject, heading: str, notes: Sequence[Note
         return 0
     show(f"{heading} for {subject_line(subject)}")
     for note in notes:
-        text = one_line(note.text or (note.edit.path if note.edit else note.stated_at) or "", 200)
-        why = f" (why: {one_line(note.why, 200)})" if note.why else ""
-        show(
-            Styled(f"{note.number:>3}  ", "dim"),
-            " ".join(filter(None, [f"[{note.kind}]", note.id, note.card, text])),
-            why,
-        )
+        show(Styled(f"{note.number:>3}  ", "dim"), _note_line(note))
     return 0
 
 
@@ -73,8 +99,9 @@ def command(
         str | None, typer.Argument(metavar="[KIND]", help="A status, or one of the kinds above.")
     ] = None,
     text: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="What to note.")] = None,
-    item: Annotated[
-        str | None, typer.Option("--id", metavar="ID", help="Update this item, such as R03.")
+    item_ids: Annotated[
+        list[str] | None,
+        typer.Option("--id", metavar="ID", help="Update this item, such as R03. Repeatable."),
     ] = None,
     why: Annotated[
         str | None, typer.Option(metavar="TEXT", help="The reason, or when a deferred item resumes.")
@@ -119,28 +146,17 @@ def command(
         return _report(common, subject, count(len(notes), "note"), notes)
     if drop:
         return _report(common, subject, "Dropped", drop_notes(workspace.store, subject, drop))
-    given = {
+    given: dict[str, object] = {
         "kind": kind,
         "text": text,
-        "id": item,
         "why": why,
         "stream": stream,
         "card": card,
         "owner": owner,
     }
-    extras = {"to": to, "type": card_type, "stated_at": stated_at, "paths": paths}
-    notes = (
-        parse_batch(workspace, *_read_batch(source))
-        if source
-        else [make_note(workspace, {**given, **extras})]
-    )
-    offline = workspace._replace(settings=workspace.settings._replace(offline=True))
-    if any(note.id for note in notes):
-        _check_ids(notes, gather(workspace, subject, live, keep_ids=True).ledger.items)
-    with finishing():
-        notes = add_notes(workspace.store, subject, notes)
-    if any(note.kind in (*STATUSES, "waiting") and not note.id for note in notes):
-        with if_interrupted(lambda: "The notes are stored."):
-            ids = {each.key: each.id for each in gather(offline, subject, live, keep_ids=True).ledger.items}
-        notes = [note._replace(id=note.id or ids.get(note_key(note))) for note in notes]
-    return _report(common, subject, "Noted", notes)
+    given |= {"to": to, "type": card_type, "stated_at": stated_at, "paths": paths}
+    if source:
+        notes = parse_batch(workspace, *_read_batch(source))
+    else:
+        notes = notes_for_items(workspace, given, item_ids or [])
+    return _report(common, subject, "Noted", _store(workspace, subject, live, notes))

@@ -58,16 +58,16 @@ def _repo_json(situation: Situation, around: Surroundings) -> dict[str, object]:
         "operation": checkout.operation,
         "dirty": [
             {
-                "path": each.path,
-                "owner": each.owner,
-                "change": each.dirty.change,
-                "reason": each.reason or None,
+                "path": file.path,
+                "owner": file.owner,
+                "change": file.dirty.change,
+                "reason": file.reason or None,
             }
-            for each in situation.files
+            for file in situation.files
         ],
         "worktrees": [
-            {"path": str(each.path), "branch": each.branch, "current": each.path == situation.workspace.root}
-            for each in around.worktrees
+            {"path": str(tree.path), "branch": tree.branch, "current": tree.path == situation.workspace.root}
+            for tree in around.worktrees
         ],
         "cards": [{"id": card.id, "summary": card.summary, "path": card.path} for card in around.cards],
         "open_cards": around.open_cards,
@@ -100,7 +100,7 @@ def _status_json(situation: Situation, items: Sequence[Item], around: Surroundin
         "outcome": ledger.outcome,
         "next_move": ledger.next_move,
         "items": [_item_json(item) for item in items],
-        "decisions": [each._asdict() for each in ledger.decisions],
+        "decisions": [decision._asdict() for decision in ledger.decisions],
         "instructions": ledger.instructions,
         "repo": _repo_json(situation, around),
     }

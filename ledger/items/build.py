@@ -24,7 +24,7 @@ def _parts_of(request: Request, item: Item, evidence: Evidence, conversation: Co
     parts = []
     for turn in request.turns:
         is_current = turn.started >= conversation.current[0].started
-        parts += [from_tools.plan_item(plan, turn, item, is_current) for plan in turn.plans]
+        parts += from_tools.plan_items(turn, item, request.has_result, is_current)
         for ask in turn.asks:
             parts += from_tools.picker_items(ask, turn, is_current)
         if turn is conversation.turns[-1] and not request.verdict:
@@ -43,7 +43,7 @@ def _not_carried(from_reply: Sequence[Item], evidence: Evidence) -> list[Item]:
 
 
 def _reason_to_stay_open(request: Request, item: Item, parts: Sequence[Item]) -> str | None:
-    """Return why the last request, whose turn ended, is not done: it has open tasks, or has yet to deliver."""
+    """Return why the last request, whose turn ended, has open tasks or has yet to deliver."""
     if item.status != "done" or request.inherited:
         return None
     tasks = [part for part in parts if part.kind == "step"]
@@ -51,7 +51,9 @@ def _reason_to_stay_open(request: Request, item: Item, parts: Sequence[Item]) ->
         return f"{sum(not task.is_open for task in tasks)} of {len(tasks)} tasks done"
     if request.has_result or request.is_only_a_question:
         return None
-    if any(part.status == "discussing" or (part.kind == "plan" and part.is_open) for part in parts):
+    if any(part.kind == "plan" and part.is_open for part in parts):
+        return "Its plan has not been carried out"
+    if any(part.status == "discussing" for part in parts):
         return "The agent asked something before changing anything"
     return None
 
@@ -76,7 +78,7 @@ def _conversation_items(evidence: Evidence, conversation: Conversation) -> list[
         items.append(item)
         for part in parts:
             if request.verdict and part.is_open:
-                part = part._replace(status=request.verdict, folded=True)
+                part = part._replace(status=item.status, folded=True)
             items.append(part._replace(parent=item.key))
         for turn in request.turns:
             items += reminder_items(turn)
@@ -86,7 +88,7 @@ def _conversation_items(evidence: Evidence, conversation: Conversation) -> list[
 
 
 def _without_twins(items: Sequence[Item], steps: Sequence[Item]) -> list[Item]:
-    """Return `items` and `steps`, where inherited work that a step repeats takes that step's place."""
+    """Return `items` and `steps`, where a request or a task that repeats a step takes its place."""
     merged = list(items)
     for step in steps:
         said = keywords(step.text)
@@ -101,9 +103,10 @@ def _without_twins(items: Sequence[Item], steps: Sequence[Item]) -> list[Item]:
 
 
 def _repeats(item: Item, step: Item, said: frozenset[str]) -> bool:
-    if item.key.startswith(INHERITED) or item.key.startswith("task:"):
-        return item.text == step.text or coverage(said, keywords(item.text)) > 0.8
-    return False
+    if item.folded or item.kind not in ("request", "step") or item.key.startswith("card:"):
+        return False
+    own = keywords(item.text)
+    return item.text == step.text or (coverage(said, own) > 0.8 and coverage(own, said) >= 0.5)
 
 
 def _settled_by_tasks(items: Sequence[Item]) -> list[Item]:

@@ -8,6 +8,7 @@ from sess.ledger.model import FINISHED, STATUSES, Item, Status
 from sess.ledger.state.item_ids import item_id
 from sess.ledger.state.notes import Note
 from sess.wording.phrases import coverage, keywords
+from sess.wording.prompts import named_by_verdict
 
 _DETAIL_LABELS = {"cancelled": "Reason: ", "deferred": "Resume when: "}
 _STATUS_OF_KIND: dict[str, Status] = {**{status: status for status in STATUSES}, "waiting": "blocked"}
@@ -48,7 +49,7 @@ def _with_later_word(item: Item, note: Note, turns: Sequence[Turn]) -> Item:
         kind = turn.reading.kind
         if kind not in ("never-mind", "later") or turn.started < note.at:
             continue
-        if coverage(keywords(item.text), keywords(turn.reading.opening)) >= 0.5:
+        if coverage(keywords(named_by_verdict(turn.reading.opening)), keywords(item.text)) >= 0.5:
             status: Status = "cancelled" if kind == "never-mind" else "deferred"
             item = item._replace(status=status, spoken_at=turn.started, noted=False)
     return item

@@ -12,7 +12,7 @@ from sess.ledger.items.requests import Request
 from sess.ledger.items.turns import Conversation, is_briefing
 from sess.ledger.model import API_ERROR, CHECK_FAILED, INTERRUPTED, Item, Status
 from sess.wording.phrases import title
-from sess.wording.prompts import OPENING_LIMIT
+from sess.wording.prompts import OPENING_LIMIT, condition_in
 
 Standing = tuple[Status, str | None]  # A status, and the detail that explains it.
 
@@ -98,12 +98,21 @@ def _passed_by(request: Request, evidence: Evidence, conversation: Conversation)
     return "done", f"Interrupted, and later work took over its files. {_evidence_of(request.turns)}"
 
 
+def _persons_verdict(turn: Turn) -> Standing:
+    reading = turn.reading
+    if reading.kind == "later":
+        condition = condition_in(reading.opening)
+        return "deferred", f"Resume when: {condition}" if condition else None
+    if reading.kind == "no":
+        return "cancelled", "Reason: declined"
+    return "cancelled", f'Reason: you said "{reading.opening}"'
+
+
 def standing_of(request: Request, evidence: Evidence, conversation: Conversation) -> Standing:
     """Return the status that the record gives a request with at least one turn."""
     turn = request.turns[-1]
     if request.verdict:
-        reason = f'you said "{clip(turn.reading.opening, 80)}"'
-        return request.verdict, f"Reason: {reason}"
+        return _persons_verdict(request.verdict)
     is_current = turn.started >= conversation.current[0].started
     if is_current and conversation.state != "ended":
         return _unfinished_turn(request, conversation)
@@ -118,7 +127,7 @@ def standing_of(request: Request, evidence: Evidence, conversation: Conversation
 def whole_request(request: Request, evidence: Evidence) -> str:
     """Return the message that opened a request, unless its name already says more than that does."""
     first = request.turns[0]
-    if first.reading.names_nothing or is_briefing(first):
+    if first.reading.names_nothing or is_briefing(first) or request.key.startswith("ending:"):
         return ""
     return evidence.prompt_of(first)
 
@@ -134,7 +143,7 @@ def request_item(request: Request, evidence: Evidence, conversation: Conversatio
         request.name,
         detail=detail,
         turns=tuple(turn.id for turn in request.turns),
-        spoken_at=request.turns[-1].started,
+        spoken_at=(request.verdict or request.turns[-1]).started,
     )
     if item.is_open:
         return item._replace(words=whole_request(request, evidence))

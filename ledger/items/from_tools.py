@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sess.agents.digest import Ask, Digest, Plan, Task, Turn
+from sess.agents.digest import Ask, Digest, Task, Turn
 from sess.agents.events import Question
 from sess.base.text import code, count, one_line
 from sess.ledger.items.evidence import Evidence
@@ -60,17 +60,24 @@ def task_items(digest: Digest, conversation: Conversation) -> list[Item]:
     return [*folded, proposal]
 
 
-def plan_item(plan: Plan, turn: Turn, request: Item, is_current: bool) -> Item:
-    """Return the item for a plan. Once approved, it stands as its request does."""
-    status: Status = "cancelled"
-    if plan.approved:
-        status = request.status
-    elif plan.approved is None and is_current:
-        status = "proposed"
-    where = f"The plan is in {code(plan.path)}" if plan.path else None
-    text = title(f"Carry out the plan: {plan.title}", OPENING_LIMIT)
-    item = Item(f"plan:{plan.id}", "plan", status, text, detail=where, parent=request.key, turns=(turn.id,))
-    return item._replace(folded=status == "cancelled")
+def plan_items(turn: Turn, request: Item, has_result: bool, is_current: bool) -> list[Item]:
+    """Return an item for each plan of a turn. Once approved, a plan stands as its request does."""
+    items = []
+    for plan in turn.plans:
+        # Esc at the approval rejects the plan and stops the turn, and yet decides nothing.
+        is_undecided = plan is turn.plans[-1] and (plan.approved is None or turn.state != "ended")
+        status: Status = "cancelled"
+        if plan.approved and is_current and request.status == "done" and not has_result:
+            status = "pending"
+        elif plan.approved:
+            status = request.status
+        elif is_current and is_undecided:
+            status = "proposed"
+        where = f"The plan is in {code(plan.path)}" if plan.path else None
+        text = title(f"Carry out the plan: {plan.title.removeprefix('Plan: ')}", OPENING_LIMIT)
+        item = Item(f"plan:{plan.id}", "plan", status, text, detail=where, turns=(turn.id,))
+        items.append(item._replace(folded=status == "cancelled"))
+    return items
 
 
 def _with_options(question: Question) -> str:

@@ -19,7 +19,7 @@ _ENOUGH_KEYWORDS = 2  # "What's next?" and "ship it" would fit any session.
 
 
 def _first_request(conversation: Conversation) -> str:
-    """Return the first request that says what it is about, or else what the work was called when committed."""
+    """Return the first request that says what it is about, or else the subject of a commit."""
     turns = [turn for turn in conversation.turns if not is_resume(turn)]
     for turn in turns:
         subject = subject_of(turn.reading.opening)

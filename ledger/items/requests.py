@@ -4,12 +4,10 @@ from dataclasses import dataclass, field
 
 from sess.agents.digest import Turn
 from sess.ledger.items.turns import has_result, is_resume
-from sess.ledger.model import INHERITED, OpenItem, Status
+from sess.ledger.model import INHERITED, OpenItem
 from sess.ledger.state.inheritance import Inheritance
 from sess.wording.phrases import coverage, keywords, lowered, title
-from sess.wording.prompts import OPENING_LIMIT
-
-_PERSONS_VERDICTS: dict[str, Status] = {"never-mind": "cancelled", "no": "cancelled", "later": "deferred"}
+from sess.wording.prompts import OPENING_LIMIT, named_by_verdict
 
 
 @dataclass(slots=True)
@@ -20,7 +18,7 @@ class Request:
     name: str
     turns: list[Turn] = field(default_factory=list)
     inherited: OpenItem | None = None
-    verdict: Status | None = None  # The person cancelled it or put it off.
+    verdict: Turn | None = None  # The message in which the person cancelled it or put it off.
 
     @property
     def has_result(self) -> bool:
@@ -121,19 +119,28 @@ class _Sorter:
             return None
         return self._open(f"ending:{self._previous.turns[-1].id}", title(ending.text, OPENING_LIMIT))
 
+    def _object_of_verdict(self, turn: Turn) -> Request | None:
+        """Return the request that a "no", a "never mind" or a "later" is about."""
+        kind, previous = turn.reading.kind, self._previous
+        if named := keywords(named_by_verdict(turn.reading.opening)):
+            fitting = [request for request in self.requests if coverage(named, keywords(request.name)) >= 0.5]
+            return fitting[-1] if fitting else None
+        if offer := self._offer_before(turn):
+            return offer
+        if previous is None or is_resume(previous.turns[-1]):
+            return self._next_inherited() if kind != "no" else None
+        if kind == "never-mind" or previous.is_cut_short or (kind == "later" and _is_unsettled(previous)):
+            return previous
+        return None
+
     def _ruled_on(self, turn: Turn) -> Request | None:
         """Return the request that the turn cancels or puts off, with that verdict set."""
-        kind, previous = turn.reading.kind, self._previous
-        if kind not in _PERSONS_VERDICTS:
+        if turn.reading.kind not in ("no", "never-mind", "later"):
             return None
-        request = self._inherited_named(turn.reading.opening) or self._offer_before(turn)
-        if request is None and previous:
-            is_unfinished = previous.is_cut_short or (kind != "no" and _is_unsettled(previous))
-            if kind == "never-mind" or is_unfinished:
-                request = previous
+        request = self._object_of_verdict(turn)
         if request is None:
             return None
-        request.verdict = _PERSONS_VERDICTS[kind]
+        request.verdict = turn
         # "Never mind, fix the footer" goes on to other work.
         if not request.turns or request.files.issuperset(turn.files):
             return request

@@ -23,8 +23,9 @@ class Conversation(NamedTuple):
 
 
 def has_result(turn: Turn) -> bool:
-    """Return whether the turn changed the repository."""
-    return bool(turn.files or turn.commits or turn.pushed)
+    """Return whether the turn changed something. Writing its own plan file does not count."""
+    plan_files = [plan.path for plan in turn.plans]
+    return turn.pushed or bool(turn.commits) or any(path not in plan_files for path in turn.files)
 
 
 def is_briefing(turn: Turn) -> bool:

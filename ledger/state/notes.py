@@ -12,10 +12,13 @@ from sess.ledger.model import STATUSES, Subject
 
 LEDGER_KINDS = ("goal", "decision", "next", "watch-out", "lesson", "waiting", "relay")
 CLOSE_KINDS = ("finding", "outcome", "doc", "commit")
+ITEM_KINDS = (*STATUSES, "waiting")  # These add an item, or with an ID update one.
 KINDS = (*STATUSES, *LEDGER_KINDS, *CLOSE_KINDS)
 
 
 class Note(NamedTuple):
+    """One note. Which fields it uses depends on its kind."""
+
     kind: str
     text: str = ""
     id: str | None = None  # The item that it updates, as it was shown.
@@ -35,6 +38,7 @@ class Note(NamedTuple):
 
 
 def _merge(copies: Sequence[Document]) -> Document:
+    """Join the notes in the state folder with those that a sandboxed command stored in the worktree."""
     dropped = sorted({key for copy in copies for key in copy.get("dropped", ())})
     notes = {note["key"]: note for copy in copies for note in copy.get("notes", ())}
     kept = sorted((note for key, note in notes.items() if key not in dropped), key=lambda note: note["at"])
@@ -57,11 +61,12 @@ def _to_stored(note: Note) -> Document:
 
 
 def load_notes(store: Store, subject: Subject) -> tuple[Note, ...]:
+    """Return the session's notes, oldest first."""
     return tuple(map(_from_stored, store.load(subject.document("notes"), _merge)["notes"]))
 
 
 def add_notes(store: Store, subject: Subject, notes: Sequence[Note]) -> list[Note]:
-    """Store all of them or none."""
+    """Store all of the notes or none, and return them with their numbers."""
     with store.editing(subject.document("notes"), _merge) as data:
         now = time.time()
         stamped = [
@@ -74,6 +79,7 @@ def add_notes(store: Store, subject: Subject, notes: Sequence[Note]) -> list[Not
 
 
 def drop_notes(store: Store, subject: Subject, numbers: Sequence[int]) -> list[Note]:
+    """Remove the notes with these numbers, and return them."""
     with store.editing(subject.document("notes"), _merge) as data:
         by_number = {note["number"]: note for note in data["notes"]}
         if absent := [number for number in numbers if number not in by_number]:

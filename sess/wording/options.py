@@ -47,7 +47,10 @@ def first_option_line(reply: str) -> str:
 
 def asks_for_one(question: str) -> bool:
     """Return whether a question lets only one option stand, as opposed to asking where to begin."""
-    return bool(re.search(r"(?i)\b(?:prefer|option|approach|correct|or)\b", question))
+    said = question.lower()
+    return bool(re.search(r"\b(?:which|prefer|or)\b", said)) and not re.search(
+        r"\b(?:first|start|next)\b", said
+    )
 
 
 def marks_in(answer: str) -> list[str]:

@@ -4,6 +4,7 @@ import re
 from typing import Literal, NamedTuple
 
 from sess.base.text import clip, safe
+from sess.wording.card_ids import mentions
 from sess.wording.endings import Ending, read_ending
 from sess.wording.instructions import Rule, last_push_sentence, rules_in
 from sess.wording.options import asks_for_one, marks_in, options_in, picked_by
@@ -21,6 +22,8 @@ _YES = (
     r"|continue|carry on|keep going|resume|try again|retry|(?:let'?s )?do (?:it|that|this)"
     r"|please(?: do)?|now|then)"
 )
+_NEVER_MIND = re.compile(rf"{_FILLER}(?:never ?mind|nvm|forget|scratch|scrap)\b(?P<about>[^,.;]*)")
+_LATER = re.compile(rf"{_FILLER}(?:(?:maybe |(?:do|leave) (?P<about>.+?) (?:for )?)?later|not (?:now|yet))\b")
 _KINDS: tuple[tuple[PromptKind, re.Pattern[str]], ...] = (
     ("sess", re.compile(r"[/$]sess[-:]|(?:(?:please )?run )?`?sess \w")),
     ("yes", re.compile(rf"(?:{_YES}\W*)+$|(?:yes|yeah|yep)\b(?!.*\bbut\b)|{_FILLER}continue\b")),
@@ -30,11 +33,8 @@ _KINDS: tuple[tuple[PromptKind, re.Pattern[str]], ...] = (
             r"(?:(?:thanks?(?: you)?|thx|great|perfect|nice|ok|looks good|that works|exit|quit)\W*)+$"
         ),
     ),
-    (
-        "never-mind",
-        re.compile(rf"{_FILLER}(?:never ?mind|nvm|(?:forget|scratch|cancel) (?:it|that))\b"),
-    ),
-    ("later", re.compile(rf"{_FILLER}(?:(?:maybe |do (?:it|that) )?later|not (?:now|yet))\b")),
+    ("never-mind", _NEVER_MIND),
+    ("later", _LATER),
     ("no", re.compile(r"(?:(?:no|nope|thanks|thank you|don'?t|leave it|skip it|need)\W*)+$")),
 )
 _ASKS_FOR_WORK = re.compile(rf"{_FILLER}(?:can|could|would|will) (?:you|we)\b")
@@ -62,6 +62,7 @@ class PromptReading(NamedTuple):
     rules: tuple[Rule, ...] = ()
     push_sentence: str = ""
     reminders: tuple[Reminder, ...] = ()
+    card_ids: tuple[str, ...] = ()
     answers: Ending | None = None  # How the reply before it ended. It is read only for a short message.
     picked: tuple[str, ...] = ()  # The options of that reply which it chose,
     rejected: tuple[str, ...] = ()  # and the others, where choosing one excludes them.
@@ -85,6 +86,26 @@ def _kind_of(opening: str) -> PromptKind:
     if said.endswith(("?", "？")) or _ASKS_TO_KNOW.match(said):
         return "question"
     return "request"
+
+
+def named_by_verdict(opening: str) -> str:
+    """Return the words by which a "never mind" or a "later" names its work, as in "forget the cache"."""
+    match = _NEVER_MIND.match(opening.lower()) or _LATER.match(opening.lower())
+    return match["about"] or "" if match else ""
+
+
+def condition_in(opening: str) -> str:
+    """Return what a "later" waits for, as in "not now, after the release", or an empty string."""
+    match = re.search(r"(?i)\b(?:after|once|when) (.+?)\W*$", opening)
+    return match[1] if match else ""
+
+
+def asked_to_finish(opening: str) -> str:
+    """Return what a message such as "do step 2" or "fix BUG-012" asks to have finished."""
+    match = re.fullmatch(
+        r"(?i)(?:do|fix|finish|complete|implement|resolve) (.{1,30}?)\W*", subject_of(opening)
+    )
+    return match[1] if match else ""
 
 
 def _reminders_in(prompt: str) -> tuple[Reminder, ...]:
@@ -119,8 +140,14 @@ def subject_of(opening: str) -> str:
 def read_prompt(prompt: str, previous_reply: str = "") -> PromptReading:
     """Return the reading of a masked prompt. What it takes from `previous_reply` it masks itself."""
     opening = _opening(prompt)
+    card_ids = tuple(dict.fromkeys(mention.id for mention in mentions(prompt)))
     reading = PromptReading(
-        opening, _kind_of(opening), rules_in(prompt), last_push_sentence(prompt), _reminders_in(prompt)
+        opening,
+        _kind_of(opening),
+        rules_in(prompt),
+        last_push_sentence(prompt),
+        _reminders_in(prompt),
+        card_ids,
     )
     if len(opening) > _SHORT:
         return reading

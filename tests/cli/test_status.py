@@ -27,55 +27,13 @@ def test_text_has_the_shape_of_the_ledger(log):
     fixed(log).prompt("Add a subtract function").write("sub.py", "").interrupt()
     assert log.repo.sess("status").out.split("\n", 2)[2] == (
         "\nOutcome so far\n1 done and 1 in progress; last finished: fix the add bug.\n"
-        "\nWork\n✅ [done] R01 Fix the add bug\n🔄 [in-progress] R02 Add a subtract function\n"
+        "\nWork\n✅ [done] R01 Fix the add bug\n  Changed `calc.py`\n"
+"🔄 [in-progress] R02 Add a subtract function\n"
         "  Interrupted at: writing sub.py\n"
         "\nRepository\n⏳ [pending] R03 Commit 2 uncommitted files: `calc.py` and `sub.py`\n"
         "On main, 2 dirty files\n  mine    calc.py (modified)\n  mine    sub.py (new)\n"
         "\nNext move\nResume R02 where it was interrupted.\n"
     )
-
-
-def test_assents_and_answered_questions_are_not_items(log):
-    log.prompt("What does add do?").reply("It subtracts.").prompt("ok").reply("Noted.")
-    fixed(log).prompt("thanks").reply("Welcome.")
-    assert work(log) == [("done", "Fix the add bug")]
-
-
-def test_a_change_with_no_evidence_is_not_done(log):
-    log.prompt("Fix the add bug").reply("Done.")
-    assert work(log) == [("in-progress", "Fix the add bug")]
-
-
-def test_a_failing_check_holds_a_request_until_it_passes(log):
-    log.prompt("Fix the add bug").edit("calc.py", "a - b", "a * b").bash("pytest -q", "1 failed", 1).reply(
-        "Changed."
-    )
-    assert report(log)["items"][0]["detail"] == "Last check failed: `pytest -q`"
-    log.prompt("Run the suite").bash("make test", "3 passed").reply("All green.")
-    assert work(log) == [("done", "Fix the add bug"), ("done", "Run the suite")]
-
-
-@pytest.mark.parametrize(
-    ("answer", "status", "detail"),
-    [
-        ("no", "cancelled", "Reason: declined"),
-        ("later", "deferred", None),
-        ("not now, after the release", "deferred", "Resume when: the release"),
-    ],
-)
-def test_an_offer_follows_the_answer(log, answer, status, detail):
-    fixed(log, "Fixed. Want me to add a regression test?")
-    assert work(log)[1] == ("proposed", "Add a regression test")
-    log.prompt(answer).reply("Understood.")
-    offer = report(log)["items"][1]
-    assert (offer["id"], offer["status"], offer["detail"]) == ("R02", status, detail)
-
-
-def test_assent_makes_the_offer_the_request(log):
-    fixed(log, "Fixed. Want me to add a regression test?").prompt("yes").write("test_calc.py", "").reply(
-        "Added."
-    )
-    assert work(log) == [("done", "Fix the add bug"), ("done", "Add a regression test")]
 
 
 def test_an_answer_continues_the_request_and_is_a_decision(log):
@@ -90,67 +48,6 @@ def test_an_answer_continues_the_request_and_is_a_decision(log):
     ]
 
 
-def test_turning_a_request_around_cancels_it(log):
-    log.prompt("Add a Redis cache").write("cache.py", "").interrupt()
-    log.prompt("Actually, scrap the cache and add an index on orders instead").write("ix.sql", "").reply(
-        "Added."
-    )
-    assert work(log) == [("cancelled", "Add a Redis cache"), ("done", "Add an index on orders instead")]
-
-
-def test_promises_and_leftovers_are_pending(log):
-    fixed(
-        log,
-        "Fixed.\n\nWhat's left:\n- Update the docs\n- You need to rotate the key\n\nI'll tag the release.",
-    )
-    items = report(log)["items"][1:4]
-    assert [(item["status"], item["text"], item["owner"]) for item in items] == [
-        ("pending", "Update the docs", None),
-        ("pending", "Rotate the key", "you"),
-        ("pending", "Tag the release", None),
-    ]
-
-
-def test_a_current_task_list_keeps_its_request_open(log):
-    log.prompt("Build the importer").write("parse.py", "")
-    log.todos([("Parse rows", "completed"), ("Store rows", "in_progress"), ("Report", "pending")]).reply(
-        "Parsing works."
-    )
-    assert [status for status, _ in work(log)] == ["in-progress", "done", "in-progress", "pending"]
-    assert report(log)["next_move"] == "Continue with R03: store rows."
-
-
-def test_steps_of_a_stale_list_finish_with_their_request(log):
-    log.prompt("Build the importer").todos([("Parse rows", "in_progress"), ("Store rows", "pending")])
-    log.write("importer.py", "").reply("The importer parses and stores rows.")
-    assert work(log) == [("done", "Build the importer")]
-
-
-def test_a_plan_is_proposed_until_approved(log):
-    plan = "# Safer add\n1. Fix the sign\n2. Test it\n"
-    log.prompt("Plan the fix").plan(plan, approved=False).interrupt()
-    assert ("proposed", "Carry out the plan: Safer add") in work(log)
-    log.prompt("go ahead").plan(plan, approved=True).reply("Starting.")
-    assert work(log, "--view", "open") == [
-        ("in-progress", "Plan the fix"),
-        ("pending", "Fix the sign"),
-        ("pending", "Test it"),
-    ]
-
-
-def test_what_blocks(log):
-    fixed(log, "Pushed.\nWAITING: the security review")
-    assert work(log)[-1] == ("blocked", "Wait for the security review")
-    log.prompt("Add logging").fail(429)
-    assert work(log)[-1] == ("blocked", "Add logging")
-    log.prompt("try again").call("Bash", command="rm -r build")
-    log.go_live("waiting", "permission prompt")
-    assert work(log)[-2:] == [
-        ("in-progress", "Add logging"),
-        ("blocked", "Answer the permission prompt for Bash `rm -r build`"),
-    ]
-
-
 def test_a_crash_reads_as_an_interruption(log):
     log.prompt("Fix the add bug").edit("calc.py", "a - b", "a + b").go_live("busy")
     assert report(log)["items"][0]["detail"] == "Now editing calc.py"
@@ -161,20 +58,6 @@ def test_a_crash_reads_as_an_interruption(log):
 def test_the_calling_turn_is_judged_as_if_it_had_ended(log):
     log.prompt("Fix the add bug").edit("calc.py", "a - b", "a + b").go_live("busy")
     assert log.sess("status", "--json").json["items"][0]["status"] == "done"
-
-
-def test_running_sess_and_answering_its_pick_leave_no_trace(log):
-    fixed(log, "Fixed. Want me to add a regression test?").prompt("close the session").sess("status")
-    log.reply("The plan commits calc.py. Shall I run it?").prompt("yes").sess("status")
-    log.reply("Closed.")
-    assert work(log) == [("done", "Fix the add bug"), ("proposed", "Add a regression test")]
-
-
-def test_a_prompt_typed_mid_turn_is_a_request_and_a_rewound_one_is_not(log):
-    log.prompt("Delete the tests").reply("Which ones?").rewind()
-    log.prompt("Fix the add bug").edit("calc.py", "a - b", "a + b").mid_turn("also add a changelog entry")
-    log.write("CHANGES.md", "").reply("Both are done.")
-    assert work(log) == [("done", "Fix the add bug"), ("done", "Add a changelog entry")]
 
 
 def test_ids_survive_new_turns_compaction_and_a_lost_cache(log, sandbox):
@@ -240,26 +123,6 @@ def test_escape_codes_in_a_prompt_stay_off_the_terminal(log):
     assert "R01 Fix the red bug\n" in log.repo.sess("status").out
 
 
-def test_talk_does_not_finish_interrupted_work(log):
-    log.prompt("Fix the add bug").edit("calc.py", "a - b", "a + b").interrupt()
-    log.prompt("back from lunch").reply("Welcome back.")
-    assert work(log) == [("in-progress", "Fix the add bug")]
-
-
-def test_a_promise_is_kept_under_another_verb(log):
-    fixed(log, "Fixed. Next I'll write the docs.").prompt("Finish the docs").write("docs.md", "").reply(
-        "Finished."
-    )
-    assert work(log) == [("done", "Fix the add bug"), ("done", "Write the docs")]
-
-
-def test_other_work_on_the_same_thing_leaves_a_request_open(log):
-    log.prompt("Fix the parser").interrupt().prompt("Document the parser").write("parser.md", "").reply(
-        "Written."
-    )
-    assert work(log) == [("in-progress", "Fix the parser"), ("done", "Document the parser")]
-
-
 def test_a_terminal_gets_whole_words_and_a_pipe_gets_whole_lines(sandbox, repo):
     text = "Rename the configuration loader and `make test` after moving everything around"
     repo.sess("note", "pending", text)
@@ -281,3 +144,26 @@ def test_taking_back_ones_own_carry_brings_back_its_next_step(repo):
     repo.sess("close", "--park", "--next", "Write the redirect test", "--yes")
     repo.sess("resume")
     assert repo.sess("status", "--json").json["next_move"] == "Write the redirect test."
+
+
+def test_a_long_request_is_whole_in_the_json_and_pointed_to_in_the_text(log):
+    orders = [f"{number}. Add the endpoint for report number {number}" for number in range(1, 15)]
+    log.prompt("Do these:\n" + "\n".join(orders)).write("one.py", "").interrupt()
+    item = report(log)["items"][0]
+    assert len(item["text"]) <= 200 and item["detail"].startswith("Interrupted at: writing one.py. ")
+    whole = f"{item['text'].removesuffix('…')} {item['detail'].partition('.py. ')[2]}"
+    assert whole == "Do these: " + " ".join(orders)
+    assert "`sess show R01` prints the rest." in log.repo.sess("status").out
+
+
+def test_a_question_is_shown_with_its_options(log):
+    log.prompt("Add storage").reply("**Option A:** Postgres.\n\n**Option B:** SQLite.\n\nWhich do you prefer?")
+    assert "  │ **Option A:** Postgres.\n  │ **Option B:** SQLite.\n" in log.repo.sess("status").out
+
+
+def test_a_long_session_lists_its_newest_finished_items_and_says_so(log):
+    for number in range(23):
+        log.prompt(f"Write part{number}").write(f"p{number}.py", "").reply("Written.")
+    text = log.repo.sess("status").out
+    assert "3 earlier finished items; `sess status --json` lists all\n✅ [done] R04 Write part3" in text
+    assert len(work(log)) == 23

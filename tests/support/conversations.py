@@ -1,11 +1,17 @@
 """Conversations written as short scripts, played into a Claude Code transcript and read back in process."""
 
 import re
+import time
 from itertools import count
 
 from sess.agents.client import Live
 from sess.ledger.gather import gather
-from sess.ledger.select_session import choose_subject
+from sess.ledger.select_session import subject_of
+from sess.agents.clients import client
+from sess.ledger.model import OpenItem
+from sess.ledger.state.inheritance import Inheritance, save_inheritance
+from sess.ledger.state.notes import Note, add_notes
+from sess.ledger.state.summary import Summary
 from sess.ledger.workspace import open_workspace
 from tests.support.cards import card_file
 from tests.support.claude_log import ClaudeLog
@@ -59,6 +65,12 @@ class Player:
             "waiting": lambda: self._be("waiting"),
             "running": lambda: self._be("busy"),
             "caller": lambda: self._call(text),
+            "job": lambda: log.background(text),
+            "commit": lambda: (self.repo.git("add", "-A"), self.repo.git("commit", "-qm", "Save the work")),
+            "sess": lambda: log.bash(f"sess {text}"),
+            "look": self.situation,
+            "note": lambda: self._note(*text.split(" ", 1)),
+            "carry": lambda: self._carry(text),
             "card": lambda: self.repo.commit("Log a card", card_file(text, _PLAN, summary="Totals are off")),
         }
         steps[step]()
@@ -73,9 +85,24 @@ class Player:
         self.log.call("Bash", permitted=True, command=command)
         self.is_caller = True
 
-    def situation(self):
+    def _subject(self):
         workspace = open_workspace(self.repo.path, offline=True)
-        subject = choose_subject(workspace, str(self.log.path), ())
+        return workspace, subject_of(client("claude").from_transcript(self.log.path))
+
+    def _note(self, kind, text):
+        workspace, subject = self._subject()
+        note = Note(kind, id=text) if re.fullmatch(r"R\d+", text) else Note(kind, text)
+        add_notes(workspace.store, subject, [note])
+
+    def _carry(self, text):
+        """`status/text/detail; …` are the items that the running turn takes over."""
+        self.log.bash("sess resume")
+        workspace, subject = self._subject()
+        items = tuple(OpenItem(*entry.split("/")) for entry in text.split("; "))
+        save_inheritance(workspace.store, subject, Inheritance(time.time(), Summary(open_items=items)))
+
+    def situation(self):
+        workspace, subject = self._subject()
         subject = subject._replace(session=subject.session._replace(live=self.live), is_caller=self.is_caller)
         return gather(workspace, subject, (), keep_ids=True)
 
@@ -104,6 +131,10 @@ def holds(claim, ledger):
         "parks": lambda: ledger.park_reason is not None,
         "next": lambda: text in ledger.next_action,
         "shows": lambda: any(text in (item.detail or "") for item in items),
+        "quotes": lambda: any(text in item.words for item in items),
+        "topic": lambda: ledger.topic == text,
+        "id": lambda: any(text == f"{item.id} {item.status}" for item in items),
+        "norejected": lambda: not any(each.rejected for each in ledger.decisions),
         "owner": lambda: any(item.owner == text for item in items),
         "rule": lambda: any(text in each for each in ledger.instructions),
         "norule": lambda: not any(text in each for each in ledger.instructions),
