@@ -71,7 +71,7 @@ def _written_lessons(workspace: Workspace, digest: Digest, files: Sequence[Owned
 
 def _uncommitted(workspace: Workspace, digest: Digest, files: Sequence[OwnedFile]) -> frozenset[str] | None:
     """Return the dirty paths as the transcript spells them, or None if the session worked elsewhere."""
-    if digest.cwd is None or workspace.relative(f"{digest.cwd}/.") is None:
+    if digest.cwd is None or workspace.relative(f"{digest.cwd}/any-file") is None:
         return None
     dirty = {file.path for file in files}
     cut_short = [path for turn in digest.turns if turn.state != "ended" for path in turn.files]

@@ -13,6 +13,7 @@ from sess.ledger.items.turns import Conversation, is_briefing
 from sess.ledger.model import API_ERROR, CHECK_FAILED, INTERRUPTED, Item, Status
 from sess.wording.phrases import title
 from sess.wording.prompts import OPENING_LIMIT, condition_in
+from sess.wording.sentences import split_sentences
 
 Standing = tuple[Status, str | None]  # A status, and the detail that explains it.
 
@@ -155,8 +156,8 @@ def request_item(request: Request, evidence: Evidence, conversation: Conversatio
 def reminder_items(turn: Turn) -> list[Item]:
     """Return a deferred item for each "TODO:" or "remind me" in a message."""
     reading = turn.reading
-    if has_only_a_reminder(turn) and turn.files:
-        return []  # The agent took it as an order.
+    if turn.files and len(reading.reminders) == 1 and len(split_sentences(reading.opening)) == 1:
+        return []  # The message says nothing else, and the agent took it as an order.
     items = []
     for reminder in reading.reminders:
         item = Item(
@@ -171,9 +172,3 @@ def reminder_items(turn: Turn) -> list[Item]:
         )
         items.append(item)
     return items
-
-
-def has_only_a_reminder(turn: Turn) -> bool:
-    """Return whether the message is one "TODO: …" and nothing else."""
-    reminders, opening = turn.reading.reminders, turn.reading.opening
-    return len(reminders) == 1 and opening.partition(":")[2].strip() == reminders[0].text

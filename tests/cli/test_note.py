@@ -38,7 +38,10 @@ def test_an_id_given_as_the_text_means_that_item(repo):
 def test_several_ids_are_all_marked_and_none_is_renamed(repo, ids):
     repo.sess("note", "--from", "-", stdin="[{kind: pending, text: One}, {kind: pending, text: Two}]")
     repo.sess("note", "done", *ids)
-    assert [(item["text"], item["status"]) for item in items(repo).values()] == [("One", "done"), ("Two", "done")]
+    assert [(item["text"], item["status"]) for item in items(repo).values()] == [
+        ("One", "done"),
+        ("Two", "done"),
+    ]
 
 
 def test_a_note_overrules_inference_but_not_the_persons_later_word(repo):

@@ -28,7 +28,7 @@ def test_text_has_the_shape_of_the_ledger(log):
     assert log.repo.sess("status").out.split("\n", 2)[2] == (
         "\nOutcome so far\n1 done and 1 in progress; last finished: fix the add bug.\n"
         "\nWork\n✅ [done] R01 Fix the add bug\n  Changed `calc.py`\n"
-"🔄 [in-progress] R02 Add a subtract function\n"
+        "🔄 [in-progress] R02 Add a subtract function\n"
         "  Interrupted at: writing sub.py\n"
         "\nRepository\n⏳ [pending] R03 Commit 2 uncommitted files: `calc.py` and `sub.py`\n"
         "On main, 2 dirty files\n  mine    calc.py (modified)\n  mine    sub.py (new)\n"
@@ -157,7 +157,9 @@ def test_a_long_request_is_whole_in_the_json_and_pointed_to_in_the_text(log):
 
 
 def test_a_question_is_shown_with_its_options(log):
-    log.prompt("Add storage").reply("**Option A:** Postgres.\n\n**Option B:** SQLite.\n\nWhich do you prefer?")
+    log.prompt("Add storage").reply(
+        "**Option A:** Postgres.\n\n**Option B:** SQLite.\n\nWhich do you prefer?"
+    )
     assert "  │ **Option A:** Postgres.\n  │ **Option B:** SQLite.\n" in log.repo.sess("status").out
 
 

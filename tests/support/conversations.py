@@ -5,10 +5,10 @@ import time
 from itertools import count
 
 from sess.agents.client import Live
-from sess.ledger.gather import gather
-from sess.ledger.select_session import subject_of
 from sess.agents.clients import client
+from sess.ledger.gather import gather
 from sess.ledger.model import OpenItem
+from sess.ledger.select_session import subject_of
 from sess.ledger.state.inheritance import Inheritance, save_inheritance
 from sess.ledger.state.notes import Note, add_notes
 from sess.ledger.state.summary import Summary

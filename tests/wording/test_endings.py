@@ -80,7 +80,7 @@ NEITHER = [
     "Why did it fail? Because the lock was never released. It is released now.",
     'The dialog now reads "Want me to save?" as specified.',
     "Use `value?.name` and `ready?` there.",
-    "Added:\n```\nShould I continue?\n```",
+    "Added:\n```\nShould I continue?\n```\nThat is the new prompt.",
     "> Can you fix the build?\n\nFixed the build.",
     "| Test | Passed? |\n| --- | --- |\n| unit | yes |",
     "The worker now waits for the lock before it writes.",

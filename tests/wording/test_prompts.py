@@ -46,7 +46,13 @@ def test_a_report_sets_no_rule():
 
 def test_only_a_plain_request_asks_for_a_push():
     plain = ["push", "Please commit and push.", "ok, push it to origin"]
-    held = ["Hold off on pushing", "I'll push it myself", "不要 push", "Commit but don't push", "add push alerts"]
+    held = [
+        "Hold off on pushing",
+        "I'll push it myself",
+        "不要 push",
+        "Commit but don't push",
+        "add push alerts",
+    ]
     assert [sentence for sentence in plain + held if is_plain_push_request(sentence)] == plain
     assert last_push_sentence("Push it. Wait.\n不要 push。Fix the typo.") == "不要 push。"
 
