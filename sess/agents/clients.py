@@ -22,18 +22,19 @@ def all_clients() -> list[Client]:
 
 
 def live_sessions() -> list[Session]:
-    return [session for each in all_clients() for session in each.live_sessions()]
+    return [session for agent in all_clients() for session in agent.live_sessions()]
 
 
 def stored_sessions(worktree: Path, since: float) -> list[Session]:
-    return [session for each in all_clients() for session in each.stored_sessions(worktree, since)]
+    return [session for agent in all_clients() for session in agent.stored_sessions(worktree, since)]
 
 
 def in_agent_shell() -> bool:
-    return any(each.in_shell(os.environ) for each in all_clients())
+    return any(agent.in_shell(os.environ) for agent in all_clients())
 
 
 def calling_session() -> Session | None:
-    """The session that runs this command. Where one agent started another, that is the newer process."""
-    found = [session for each in all_clients() if (session := each.caller(os.environ))]
+    """Return the session that runs this command. Where one agent started another, it is the newer one."""
+    callers = [agent.caller(os.environ) for agent in all_clients()]
+    found = [session for session in callers if session]
     return max(found, key=lambda session: session.updated, default=None)

@@ -194,6 +194,8 @@ class Digest:
     context_warning: bool = False  # Since the last compaction.
     predecessor: str | None = None  # The session that this one replaced by a clear.
     forked_from: str | None = None  # The session whose history this one began with.
+    forked_at: float = 0  # The time of the last record that it took over.
+    secrets_at: list[Position] = field(default_factory=list)  # The messages that give away a secret.
     cleared_at: float | None = None
     exited_at: float | None = None
     signing_failed: bool = False  # The last attempt to commit could not sign.

@@ -1,7 +1,7 @@
-"""What can happen in a session, whichever client runs it. A reader turns a transcript into these.
+"""What can happen in a session, whichever client runs it. A reader turns records into these events.
 
-Times are epoch seconds. Text is raw: the fold masks it, or keeps only its position. That position is the
-record which gave the event, with the event's `id` as its key.
+Times are epoch seconds. Text is raw: the fold masks it, or keeps only its position. That position is
+the record which gave the event, with the event's `id` as its key.
 """
 
 from typing import Literal, NamedTuple
@@ -9,7 +9,8 @@ from typing import Literal, NamedTuple
 from sess.agents.changes import Change as Change
 from sess.agents.changes import FileChanged as FileChanged
 
-PromptKind = Literal["typed", "skill", "shell"]
+# A `skill` is any slash command that sets work going. A `relayed` message is another agent's or a program's.
+PromptKind = Literal["typed", "skill", "shell", "relayed"]
 TaskStatus = Literal["pending", "in-progress", "done", "cancelled"]
 CallOutcome = Literal["ok", "failed", "denied", "interrupted"]
 JobKind = Literal["shell", "subagent", "monitor", "cron", "wakeup"]
@@ -33,7 +34,7 @@ class Question(NamedTuple):
 
 
 class Prompted(NamedTuple):
-    """The person spoke. Never injected context, and never a client's built-in command."""
+    """A message came in. A relayed one becomes a turn only where the session has no other."""
 
     at: float
     id: str
@@ -41,6 +42,7 @@ class Prompted(NamedTuple):
     kind: PromptKind = "typed"
     mid_turn: bool = False  # Typed while a turn ran, and taken into that turn.
     typed: str | None = None  # The text without what was pasted into it, where the record tells them apart.
+    tentative: bool = False  # A client's own command, which is a request only if the agent goes to work.
 
 
 class Woke(NamedTuple):
@@ -50,6 +52,8 @@ class Woke(NamedTuple):
 
 
 class Replied(NamedTuple):
+    """The agent said something."""
+
     at: float
     text: str
     final: bool | None = None  # Whether this ends the turn. None: it does, unless more work follows.
@@ -80,6 +84,8 @@ class CallStarted(NamedTuple):
 
 
 class CallPermitted(NamedTuple):
+    """The call needed no approval, or got it."""
+
     at: float
     id: str
 
@@ -109,6 +115,8 @@ class TaskListed(NamedTuple):
 
 
 class TaskChanged(NamedTuple):
+    """One task was created or updated. A field that is None stays as it was."""
+
     at: float
     id: str
     text: str | None = None
@@ -117,6 +125,8 @@ class TaskChanged(NamedTuple):
 
 
 class Asked(NamedTuple):
+    """The agent put questions in a picker."""
+
     at: float
     id: str
     questions: tuple[Question, ...]
@@ -153,6 +163,8 @@ class PlanSettled(NamedTuple):
 
 
 class JobStarted(NamedTuple):
+    """Work goes on in the background."""
+
     at: float
     id: str
     kind: JobKind
@@ -170,6 +182,8 @@ class JobEnded(NamedTuple):
 
 
 class Compacted(NamedTuple):
+    """The client replaced the conversation so far with a summary."""
+
     at: float
     summary: str = ""
     id: str = ""
@@ -183,10 +197,10 @@ class Rewound(NamedTuple):
 
 
 class Forked(NamedTuple):
-    """All so far was copied from another session, but for the last prompt if `keep_prompt`."""
+    """All so far was copied from the session `parent`. The fork keeps all of it but the running jobs."""
 
     at: float
-    keep_prompt: bool = False
+    parent: str
 
 
 class Measured(NamedTuple):
@@ -205,7 +219,6 @@ class Observed(NamedTuple):
     branch: str | None = None
     version: str | None = None
     headless: bool | None = None
-    forked_from: str | None = None
     title: str | None = None  # Written by the client's model.
     name: str | None = None  # Chosen by the person.
     recap: str | None = None
@@ -214,6 +227,12 @@ class Observed(NamedTuple):
     predecessor: str | None = None  # The session that this one replaced by a clear.
     cleared_at: float | None = None  # When that was, which a client may record without saying whom.
     exited_at: float | None = None  # When the person last told it to exit.
+
+
+class Damaged(NamedTuple):
+    """One part of a record could not be read, and the others could."""
+
+    at: float
 
 
 Event = (
@@ -241,4 +260,5 @@ Event = (
     | Forked
     | Measured
     | Observed
+    | Damaged
 )

@@ -1,13 +1,14 @@
 """Following a transcript that is a file: how far it has been read, and the events past that."""
 
 import os
+import sys
 import zlib
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
 from sess.agents.events import Event
-from sess.agents.lines import DOCUMENT_LIMIT, is_document, open_lines, parse_record, read_lines
+from sess.agents.lines import DOCUMENT_LIMIT, is_compressed, is_document, open_lines, parse_record, read_lines
 from sess.agents.positions import Position
 from sess.agents.records import WRONG_SHAPE, Record
 from sess.base.files import read_bytes
@@ -33,6 +34,13 @@ class Reader(Protocol):
         """Return the record's events."""
 
 
+class Page(NamedTuple):
+    """The start of another file, which holds the history that a transcript goes on from."""
+
+    path: str
+    end: int  # In bytes.
+
+
 class _Stamp(NamedTuple):
     inode: int
     size: int
@@ -54,12 +62,13 @@ def _checksum(path: str, offset: int) -> int:
 class FileFollower:
     """The `Follower` of a file of JSON lines, or of one JSON document."""
 
-    def __init__(self, client: str, path: str, reader: Reader) -> None:
+    def __init__(self, client: str, path: str, reader: Reader, history: Sequence[Page] = ()) -> None:
         self.damaged = 0
         self.oversized = 0
         self._client = client
         self._path = path
         self._reader = reader
+        self._unread_history = list(history)
         self._offset = 0
         self._stamp: _Stamp | None = None  # As of the last time that the file was read to its end.
         self._checksum = 0
@@ -75,7 +84,9 @@ class FileFollower:
             stamp = _stamp(self._path)
             if stamp == self._stamp:
                 return False
-            if is_document(self._path) or stamp.inode != self._stamp.inode or stamp.size <= self._stamp.size:
+            if is_document(self._path) or is_compressed(self._path):
+                return True
+            if stamp.inode != self._stamp.inode or stamp.size <= self._stamp.size:
                 return True
             return _checksum(self._path, self._offset) != self._checksum
         except OSError:
@@ -83,7 +94,8 @@ class FileFollower:
 
     def unread_size(self) -> int:
         try:
-            return max(os.path.getsize(self._path) - self._offset, 0)
+            history = sum(page.end for page in self._unread_history)
+            return max(history + os.path.getsize(self._path) - self._offset, 0)
         except OSError:
             return 0
 
@@ -92,20 +104,26 @@ class FileFollower:
         if stamp == self._stamp:
             return
         self._stamp = None
+        while self._unread_history:
+            page = self._unread_history.pop(0)
+            yield from self._read_lines(page.path, page.end)
+            self._offset = 0
         if is_document(self._path):
             document = read_bytes(Path(self._path), DOCUMENT_LIMIT) or b""
             self._offset = len(document)
             if document.strip():
                 yield Position(self._client, self._path, 0), self._events_of(document)
         else:
-            yield from self._read_lines()
+            yield from self._read_lines(self._path, sys.maxsize)
         self._checksum = _checksum(self._path, self._offset)
         self._stamp = stamp
 
-    def _read_lines(self) -> Iterator[tuple[Position, Sequence[Event]]]:
-        with open_lines(self._path) as file:
+    def _read_lines(self, path: str, end: int) -> Iterator[tuple[Position, Sequence[Event]]]:
+        with open_lines(path) as file:
             file.seek(self._offset)
             for line, size in read_lines(file):
+                if self._offset >= end:
+                    break
                 if line is None:
                     self.oversized += 1
                 elif line[-1] != _LINE_FEED and line.startswith(b"{") and parse_record(line) is None:
@@ -113,7 +131,7 @@ class FileFollower:
                 elif not line.isspace():
                     events = self._events_of(line)
                     if events:
-                        yield Position(self._client, self._path, self._offset), events
+                        yield Position(self._client, path, self._offset), events
                 self._offset += size
 
     def _events_of(self, data: bytes) -> Sequence[Event]:

@@ -1,8 +1,11 @@
 """Reading records from a file of JSON lines that may still be being written."""
 
+import errno
+import io
 import json
 import os
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from typing import IO, Any
 
@@ -11,6 +14,8 @@ from msgspec.json import Decoder
 
 LINE_LIMIT = 64 * 1024 * 1024
 DOCUMENT_LIMIT = 4 * LINE_LIMIT
+COMPRESSED = ".zst"
+_UNPACKED_IN_MEMORY = 16 * 1024 * 1024
 _PIECE = 1024 * 1024
 _BUFFER = 256 * 1024
 _decode = Decoder(dict).decode
@@ -22,8 +27,24 @@ def is_document(path: str) -> bool:
     return path.endswith(".json")
 
 
-def open_lines(path: str) -> IO[bytes]:
-    return open(path, "rb", buffering=_BUFFER)
+def is_compressed(path: str) -> bool:
+    return path.endswith(COMPRESSED)
+
+
+@contextmanager
+def open_lines(path: str) -> Iterator[IO[bytes]]:
+    """Open a file of lines, compressed or not. A damaged one raises `OSError` when it is read."""
+    if not is_compressed(path):
+        with open(path, "rb", buffering=_BUFFER) as file:
+            yield file
+        return
+    from pyzstd import ZstdError, ZstdFile
+
+    try:
+        with io.BufferedReader(ZstdFile(path), _BUFFER) as unpacked:
+            yield unpacked
+    except (ZstdError, EOFError) as error:
+        raise OSError(errno.EIO, "its compressed data is damaged") from error
 
 
 def _long_line(file: IO[bytes]) -> tuple[bytes | None, int]:
@@ -49,6 +70,12 @@ def read_lines(file: IO[bytes]) -> Iterator[tuple[bytes | None, int]]:
             yield _long_line(file)
 
 
+def read_tail(file: IO[bytes], size: int) -> bytes:
+    """Return the last bytes of a file."""
+    file.seek(max(os.fstat(file.fileno()).st_size - size, 0))
+    return file.read(size)
+
+
 def parse_record(line: bytes) -> dict[str, Any] | None:
     """Return the JSON object on a line, or None if it holds anything else."""
     try:
@@ -64,16 +91,35 @@ def parse_record(line: bytes) -> dict[str, Any] | None:
 
 
 @lru_cache(maxsize=1)
-def _read_document(path: str, _size: int, _modified: int) -> dict[str, Any]:
+def _read_document(path: str, _modified: int) -> dict[str, Any]:
     with open(path, "rb") as file:
         return parse_record(file.read(DOCUMENT_LIMIT)) or {}
 
 
+@lru_cache(maxsize=4)
+def _unpack(path: str, _modified: int) -> IO[bytes]:
+    """Return a nameless copy to seek in. Each seek in the compressed file would start from its beginning."""
+    from tempfile import SpooledTemporaryFile
+
+    copy = SpooledTemporaryFile(_UNPACKED_IN_MEMORY)  # noqa: SIM115  # It stays open for the next text.
+    with open_lines(path) as file:
+        while piece := file.read(_PIECE):
+            copy.write(piece)
+    return copy
+
+
+def _record_in(file: IO[bytes], offset: int) -> dict[str, Any]:
+    file.seek(offset)
+    return parse_record(file.readline(LINE_LIMIT)) or {}
+
+
 def read_record(path: str, offset: int) -> dict[str, Any]:
     """Return the record that starts at a byte offset. It is empty if none does."""
+    if not os.path.exists(path):
+        path += COMPRESSED  # Codex compresses a rollout once it is a week old.
     if is_document(path):
-        details = os.stat(path)
-        return _read_document(path, details.st_size, details.st_mtime_ns)
+        return _read_document(path, os.stat(path).st_mtime_ns)
+    if is_compressed(path):
+        return _record_in(_unpack(path, os.stat(path).st_mtime_ns), offset)
     with open(path, "rb") as file:
-        file.seek(offset)
-        return parse_record(file.readline(LINE_LIMIT)) or {}
+        return _record_in(file, offset)

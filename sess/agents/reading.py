@@ -9,6 +9,8 @@ from sess.agents.clients import client
 from sess.agents.digest import Digest, Job
 from sess.agents.fold.conversation import Fold
 from sess.agents.lines import LINE_LIMIT
+from sess.agents.masking import holds_known_secret, holds_secret, learn_secrets
+from sess.agents.texts import unmasked_text_at
 from sess.base import processes
 from sess.base.cache import recall, remember
 from sess.base.errors import SessError
@@ -43,11 +45,24 @@ class _Reading:
     def unread_size(self) -> int:
         return sum(follower.unread_size() for follower in self.followers.values())
 
+    def holds_secret(self) -> bool:
+        """Return whether a secret would be stored with it, as when a call that is still open holds one."""
+        return holds_known_secret(self) or holds_secret([self.followers, self.fold.unmasked_state()])
+
     def can_go_on(self, transcripts: list[Transcript]) -> bool:
         """Return whether all that was read is still there, unchanged."""
         if not self.followers.keys() <= set(transcripts):
             return False
         return not any(follower.was_rewritten() for follower in self.followers.values())
+
+
+def _cached_reading(key: str, transcripts: list[Transcript]) -> _Reading:
+    reading = recall(_CACHE, key, _Reading)
+    if reading is None or not reading.can_go_on(transcripts):
+        return _Reading()
+    for position in reading.fold.digest.secrets_at:
+        learn_secrets(unmasked_text_at(position))
+    return reading
 
 
 def _follow(reading: _Reading, transcript: Transcript, backlog: int) -> None:
@@ -107,11 +122,15 @@ def read_digest(session: Session, *, quiet: bool = False) -> Digest:
     owner = client(session.agent)
     transcripts = owner.transcripts(session)
     key = f"{session.agent}:{session.id}:{session.transcript}"
-    reading = recall(_CACHE, key, _Reading)
-    if reading is None or not reading.can_go_on(transcripts):
-        reading = _Reading()
+    reading = _cached_reading(key, transcripts)
     cost_of_saving = _BYTES_PER_SAVED_TURN * len(reading.fold.digest.turns)
-    if _catch_up(reading, session, transcripts) > cost_of_saving:
+    secrets_before = len(reading.fold.digest.secrets_at)
+    backlog = _catch_up(reading, session, transcripts)
+    if len(reading.fold.digest.secrets_at) > secrets_before and holds_known_secret(reading.fold):
+        # The secret was used before a prompt gave it away. A second read masks it from the start.
+        reading = _Reading()
+        backlog = _catch_up(reading, session, transcripts)
+    if backlog > cost_of_saving and not reading.holds_secret():
         remember(_CACHE, key, reading)
     if reading.followers[transcripts[0]].is_unsupported():
         raise UnsupportedTranscriptError(session.transcript, owner.title)

@@ -23,6 +23,15 @@ def text(record: Record, key: str) -> str:
     raise TypeError(key)
 
 
+def first_text(record: Record, keys: Iterable[str]) -> str:
+    """Return the first of these keys' values that is text and not empty."""
+    for key in keys:
+        value = record.get(key)
+        if value and isinstance(value, str):
+            return value
+    return ""
+
+
 def table(record: Record, key: str) -> Record:
     value = record.get(key)
     if isinstance(value, dict):
@@ -51,15 +60,22 @@ def number(record: Record, key: str) -> int:
 
 
 def moment(stamp: str) -> float:
-    """An ISO 8601 time as epoch seconds."""
+    """Return an ISO 8601 time as epoch seconds."""
     return datetime.fromisoformat(stamp).timestamp()
 
 
+def posix_path(path: str) -> str:
+    """Return a path from Windows as Git Bash spells it, so `C:\\app` is `/c/app`. Others stay as they are."""
+    if path[1:3] not in (":\\", ":/"):
+        return path
+    return f"/{path[0].lower()}{path[2:]}".replace("\\", "/")
+
+
 def output_ends(output: str) -> str:
-    """As much of a command's output as is searched for a verdict."""
-    return (
-        output if len(output) <= 2 * _OUTPUT_END + 1 else f"{output[:_OUTPUT_END]}\n{output[-_OUTPUT_END:]}"
-    )
+    """Return as much of a command's output as is searched for a verdict."""
+    if len(output) <= 2 * _OUTPUT_END + 1:
+        return output
+    return f"{output[:_OUTPUT_END]}\n{output[-_OUTPUT_END:]}"
 
 
 def whole_fingerprint(content: object) -> str | None:

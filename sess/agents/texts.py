@@ -2,9 +2,9 @@
 
 from sess.agents.clients import client
 from sess.agents.digest import Turn
+from sess.agents.masking import masked
 from sess.agents.positions import Position
 from sess.agents.records import WRONG_SHAPE, Record
-from sess.base.text import safe
 
 
 def record_at(position: Position) -> Record:
@@ -27,7 +27,7 @@ def unmasked_text_at(position: Position | None) -> str:
 
 def text_at(position: Position | None) -> str:
     """Return the whole text with its secrets masked. It is empty for None, or if the record is gone."""
-    return safe(unmasked_text_at(position)).strip()
+    return masked(unmasked_text_at(position))
 
 
 def prompt_of(turn: Turn) -> str:

@@ -90,15 +90,17 @@ def test_a_cleared_session_names_the_first_of_its_row(name):
     assert (prompts(digest), digest.predecessor) == ([f"Now {name}"], session("parent").id)
 
 
-@pytest.mark.parametrize("name", ["fork", "fork-of-cleared"])
-def test_a_fork_has_none_of_its_parents_history(name):
-    digest = read_digest(session(name))
-    assert (prompts(digest), digest.files, digest.predecessor, digest.summary) == (
-        ["After the fork"],
-        {},
-        None,
-        None,
-    )
+def test_a_fork_keeps_its_parents_conversation_and_files():
+    digest = read_digest(session("fork"))
+    assert prompts(digest)[-3:] == ["Second request", "Right turn", "After the fork"]
+    assert (digest.forked_from, digest.predecessor) == (session("parent").id, None)
+    assert digest.files and digest.files.keys() <= read_digest(session("parent")).files.keys()
+
+
+def test_a_fork_of_a_cleared_session_was_not_itself_cleared():
+    digest = read_digest(session("fork-of-cleared"))
+    assert prompts(digest) == ["Now cleared", "After the fork"]
+    assert (digest.forked_from, digest.predecessor, digest.cleared_at) == (session("cleared").id, None, None)
 
 
 @pytest.mark.parametrize("path", sorted(FIXTURES.glob("*.jsonl")), ids=lambda path: path.stem)

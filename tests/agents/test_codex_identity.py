@@ -89,10 +89,11 @@ def test_a_subagent_calls_as_its_root_whose_work_it_does(rollout, repo):
     assert [each.prompt for each in digest.turns] == ["Delegate"]
 
 
-def test_an_older_fork_skips_its_copied_turns_and_a_rollback_drops_its_own(rollout):
+def test_an_older_fork_keeps_its_copied_turns_and_a_rollback_drops_its_own(rollout):
     records = *turn("Parent's", turn_id=EARLIER_TURN), *turn("Kept"), *turn("Taken back")
     path = rollout(TWIN, *records, event("thread_rolled_back", num_turns=1), forked_from_id=ROOT)
-    assert [each.prompt for each in digest_of(path).turns] == ["Kept"]
+    turns = [(turn.id, turn.prompt) for turn in digest_of(path).turns]
+    assert turns == [("11111111-1", "Parent's"), ("22222222-1", "Kept")]
 
 
 @pytest.mark.parametrize(

@@ -8,11 +8,11 @@ from sess.agents.client import Client, Follower, Live, Session, Transcript
 from sess.agents.codex import storage
 from sess.agents.codex.liveness import PROGRAM, loaded_threads
 from sess.agents.codex.storage import Label
-from sess.agents.folders import modified
+from sess.agents.folders import is_within, modified
 from sess.agents.following import FileFollower
 from sess.agents.lines import read_record
 from sess.agents.positions import Position
-from sess.agents.records import Record
+from sess.agents.records import Record, first_text
 from sess.base.text import one_line, plain
 
 _NAME_LIMIT = 80
@@ -38,48 +38,54 @@ class Codex:
         return Session(self.name, thread, name, Path(cwd) if cwd else None, transcript, updated, live)
 
     def _stored(self, rollouts: Iterable[str]) -> list[Session]:
-        labels = ((storage.read_label(path) or Label(storage.thread_of(path), ""), path) for path in rollouts)
-        return [self._session(label, path) for label, path in labels if not label.is_subagent]
+        sessions = []
+        for rollout in rollouts:
+            label = storage.read_label(rollout) or Label(storage.thread_of(rollout), "")
+            if not label.is_subagent:
+                sessions.append(self._session(label, rollout))
+        return sessions
 
     def live_sessions(self) -> list[Session]:
-        return [self._session(each.label, each.rollout, each.live) for each in loaded_threads()]
+        return [self._session(thread.label, thread.rollout, thread.live) for thread in loaded_threads()]
 
     def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
         # A resumed thread goes on in its old file, so a folder's date says nothing.
-        recent = self._stored(path for path in storage.rollouts() if modified(path) >= since)
-        return [
-            each for each in recent if each.cwd and Path(os.path.realpath(each.cwd)).is_relative_to(worktree)
-        ]
+        recent = self._stored(rollout for rollout in storage.rollouts() if modified(rollout) >= since)
+        return [session for session in recent if session.cwd and is_within(session.cwd, worktree)]
 
     def find(self, wanted: str) -> list[Session]:
-        threads = (
-            {storage.thread_of(path): path for path in storage.rollouts(archived=True)} if wanted else {}
-        )
-        return self._stored(
-            path
-            for thread, path in threads.items()
-            if thread.startswith(wanted) or self.short_id(thread) == wanted
-        )
+        matches = []
+        for rollout in storage.rollouts(archived=True):
+            thread = storage.thread_of(rollout)
+            if wanted and (thread.startswith(wanted) or self.short_id(thread) == wanted):
+                matches.append(rollout)
+        return self._stored(matches)
 
     def from_transcript(self, path: Path) -> Session | None:
         if not path.is_file():
             return None
-        if label := storage.read_label(str(path)):
+        label = storage.read_label(str(path))
+        if label:
             return self._session(*storage.root_of(label, str(path)))
-        return self._stored([str(path)])[0] if path.is_relative_to(storage.home() / "sessions") else None
+        if path.is_relative_to(storage.home() / "sessions"):  # It is damaged, which reading it will say.
+            return self._stored([str(path)])[0]
+        return None
 
     def in_shell(self, environment: Mapping[str, str]) -> bool:
         return any(map(environment.get, (*self.session_variables, "CODEX_SANDBOX")))
 
     def caller(self, environment: Mapping[str, str]) -> Session | None:
-        thread = next(filter(None, map(environment.get, self.session_variables)), None)
+        thread = first_text(environment, self.session_variables)
         if not thread:
             return None
-        label, rollout = Label(thread, ""), storage.rollouts_of({thread}).get(thread)
+        label = Label(thread, "")
+        rollout = storage.rollouts_of({thread}).get(thread)
         if rollout:
             label, rollout = storage.root_of(storage.read_label(rollout) or label, rollout)
-        live = next((each.live for each in loaded_threads() if each.label.id == label.id), None)
-        return self._session(label, rollout, live)
+        for loaded in loaded_threads():
+            if loaded.label.id == label.id:
+                return self._session(label, rollout, loaded.live)
+        return self._session(label, rollout)
 
     def transcripts(self, session: Session) -> list[Transcript]:
         if session.transcript is None:
@@ -90,7 +96,7 @@ class Codex:
     def follower(self, session: Session, transcript: Transcript) -> Follower:
         from sess.agents.codex.rollout import RolloutReader
 
-        return FileFollower(self.name, transcript.file, RolloutReader())
+        return FileFollower(self.name, transcript.file, RolloutReader(), storage.history_of(transcript.file))
 
     def record_at(self, position: Position) -> Record:
         return read_record(position.file, position.offset)

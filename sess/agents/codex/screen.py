@@ -4,7 +4,8 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from sess.agents.codex.talk import OWN_WORDS, error_kind
+from sess.agents.codex.messages import error_kind
+from sess.agents.codex.questions import OWN_WORDS
 from sess.agents.events import ErrorKind, Option, Question
 from sess.agents.terminal import SCROLLED, Capture, Menu, Row, Screen, last_lines, undimmed
 

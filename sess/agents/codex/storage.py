@@ -1,4 +1,9 @@
-"""Where Codex keeps rollouts, and what can be learnt of one from its first line."""
+"""Where Codex keeps rollouts, and what can be learnt of one from its first line.
+
+A rollout is named `rollout-TIME-THREAD.jsonl`. After a rewind the thread goes on in a new page,
+`rollout-TIME-THREAD_PAGE.jsonl`, whose first line says how much of an earlier page still counts.
+A fork starts from its parent's page in the same way.
+"""
 
 import os
 from collections.abc import Collection, Iterator
@@ -8,116 +13,193 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sess.agents.folders import names_in
-from sess.agents.lines import parse_record, read_lines
-from sess.agents.records import Record, table, text
+from sess.agents.following import Page
+from sess.agents.lines import COMPRESSED, open_lines, parse_record, read_lines
+from sess.agents.records import WRONG_SHAPE, Record, number, posix_path, table, text
 
 _ID_LENGTH = 36
 _SUFFIX = ".jsonl"
-_labels: dict[str, "Label"] = {}  # A first line never changes.
+_labels: dict[str, "Label"] = {}  # By path. A first line never changes.
 
 
 class Label(NamedTuple):
+    """What the first line of a rollout says."""
+
     id: str
     cwd: str
     is_subagent: bool = False
-    parent: str = ""
+    parent: str = ""  # The thread that started this subagent.
+    base_page: str = ""  # The page that holds its history,
+    base_size: int = 0  # and how many bytes of it count.
 
 
 def home() -> Path:
     return Path(os.path.abspath(os.path.expanduser(os.environ.get("CODEX_HOME") or "~/.codex")))
 
 
+def _stem(rollout: str) -> str:
+    return rollout.removesuffix(COMPRESSED).removesuffix(_SUFFIX)
+
+
+def _page_of(rollout: str) -> str:
+    """Return the id of a page. A thread's first page has the thread's own."""
+    return _stem(rollout)[-_ID_LENGTH:]
+
+
 def thread_of(rollout: str) -> str:
-    return rollout.removesuffix(_SUFFIX)[-_ID_LENGTH:]
+    stem = _stem(rollout)
+    if stem[:-_ID_LENGTH].endswith("_"):
+        stem = stem[: -_ID_LENGTH - 1]
+    return stem[-_ID_LENGTH:]
 
 
-def _below(folder: str, depth: int) -> Iterator[str]:
-    for name in reversed(names_in(folder)):
+def _pages_below(folder: str, depth: int) -> Iterator[str]:
+    names = names_in(folder)
+    for name in reversed(names):
         if name.endswith(_SUFFIX):
             yield f"{folder}/{name}"
+        elif name.endswith(_SUFFIX + COMPRESSED):
+            if not os.path.exists(f"{folder}/{name.removesuffix(COMPRESSED)}"):
+                yield f"{folder}/{name}"
         elif depth:
-            yield from _below(f"{folder}/{name}", depth - 1)
+            yield from _pages_below(f"{folder}/{name}", depth - 1)
+
+
+def _pages(*, archived: bool) -> Iterator[str]:
+    """Yield every page, the newest first. They lie in a folder for each year, month and day."""
+    yield from _pages_below(f"{home()}/sessions", 3)
+    if archived:
+        yield from _pages_below(f"{home()}/archived_sessions", 0)
+
+
+def _is_filed(rollout: Path) -> bool:
+    return rollout.is_relative_to(home() / "sessions")
+
+
+def _pages_around(rollout: Path) -> Iterator[str]:
+    """Yield the pages among which a rollout's relatives lie: beside it, if it was archived or copied away."""
+    if _is_filed(rollout):
+        return _pages(archived=False)
+    return _pages_below(str(rollout.parent), 0)
 
 
 def rollouts(*, archived: bool = False) -> Iterator[str]:
-    """The newest first. They lie in a folder for each year, month and day."""
-    yield from _below(f"{home()}/sessions", 3)
-    if archived:
-        yield from _below(f"{home()}/archived_sessions", 0)
+    """Yield the newest page of each thread, the newest first."""
+    threads = set()
+    for page in _pages(archived=archived):
+        thread = thread_of(page)
+        if thread not in threads:
+            threads.add(thread)
+            yield page
 
 
 def rollouts_of(threads: Collection[str]) -> dict[str, str]:
+    """Return the newest page of each of these threads that has one."""
     found: dict[str, str] = {}
-    for path in rollouts() if threads else ():
-        if (thread := thread_of(path)) in threads:
-            found.setdefault(thread, path)
-            if len(found) == len(threads):
-                break
+    for rollout in rollouts():
+        if len(found) == len(threads):
+            break
+        if thread_of(rollout) in threads:
+            found[thread_of(rollout)] = rollout
     return found
 
 
 def _label_in(meta: Record) -> Label:
     source = meta.get("source")
-    origin = source.get("subagent") if isinstance(source, dict) else None
-    spawn = table(origin, "thread_spawn") if isinstance(origin, dict) else {}
+    subagent = source.get("subagent") if isinstance(source, dict) else None
+    spawn = table(subagent, "thread_spawn") if isinstance(subagent, dict) else {}
     parent = text(meta, "parent_thread_id") or text(spawn, "parent_thread_id")
-    return Label(text(meta, "id"), text(meta, "cwd"), bool(origin or parent), parent)
+    base = table(meta, "history_base")
+    return Label(
+        id=text(meta, "id"),
+        cwd=posix_path(text(meta, "cwd")),
+        is_subagent=bool(subagent or parent),
+        parent=parent,
+        base_page=text(base, "thread_id"),
+        base_size=number(base, "end_byte_offset"),
+    )
 
 
 def read_label(path: str) -> Label | None:
-    """None for a file that does not begin as a rollout does."""
+    """Return None for a file that does not begin as a rollout does."""
     if path not in _labels:
-        with suppress(OSError, TypeError), open(path, "rb") as file:
-            record = parse_record(next(read_lines(file), (None, 0))[0] or b"") or {}
-            if record.get("type") == "session_meta" and (label := _label_in(table(record, "payload"))).id:
-                _labels[path] = label
+        with suppress(OSError, *WRONG_SHAPE), open_lines(path) as file:
+            first_line, _ = next(read_lines(file), (None, 0))
+            record = parse_record(first_line or b"") or {}
+            if record.get("type") == "session_meta" and record["payload"]["id"]:
+                _labels[path] = _label_in(record["payload"])
     return _labels.get(path)
 
 
-def _around(transcript: Path) -> Iterator[str]:
-    """Where its relatives lie: among all the rollouts, or beside it if it was archived or copied away."""
-    is_filed = transcript.is_relative_to(home() / "sessions")
-    return rollouts() if is_filed else _below(str(transcript.parent), 0)
+def history_of(rollout: str) -> list[Page]:
+    """Return the earlier pages that a rollout goes on from, the oldest first."""
+    label = read_label(rollout)
+    if label is None or not label.base_page or label.is_subagent:
+        return []
+    pages = {_page_of(path): path for path in (*_pages(archived=True), *_pages_around(Path(rollout)))}
+    history: list[Page] = []
+    while label and label.base_page in pages:
+        history.insert(0, Page(pages.pop(label.base_page), label.base_size))
+        label = read_label(history[0].path)
+    return history
 
 
 def root_of(label: Label, rollout: str) -> tuple[Label, str]:
-    """A subagent's work belongs to the session that started it."""
-    for path in sorted(_around(Path(rollout)), key=thread_of, reverse=True) if label.parent else ():
-        if thread_of(path) == label.parent and (parent := read_label(path)):
-            label, rollout = parent, path
+    """Return the newest page of the session that a rollout belongs to. A subagent's is its parent's."""
+    newest: dict[str, str] = {}
+    for page in _pages_around(Path(rollout)):
+        newest.setdefault(thread_of(page), page)
+    if _is_filed(Path(rollout)):
+        rollout = newest.get(label.id, rollout)
+    while label.parent in newest:
+        page = newest.pop(label.parent)
+        parent = read_label(page)
+        if parent is None:
+            break
+        label, rollout = parent, page
     return label, rollout
 
 
 def subagent_rollouts(transcript: Path, thread: str) -> list[Path]:
-    """Of its subagents and theirs. They began later, but a change of clock can put them on the day before."""
-    day, later, days_before = str(transcript.parent), [], set()
-    for path in _around(transcript):
-        if (folder := path.rpartition("/")[0]) < day:
+    """Return the rollouts of a thread's subagents, and of theirs."""
+    later = []
+    first_day = None  # The folder of the thread's first page.
+    days_before: set[str] = set()
+    for page in _pages_around(transcript):
+        folder = page.rpartition("/")[0]
+        if first_day and folder != first_day:
             days_before.add(folder)
-            if len(days_before) > 1:
-                break
-        if thread_of(path) > thread:
-            later.append(path)
+        if len(days_before) > 1:  # Subagents began later, but a change of clock can put them a day earlier.
+            break
+        if _page_of(page) == thread:
+            first_day = folder
+        elif thread_of(page) > thread:  # Ids sort by time.
+            later.append(page)
     family, found = {thread}, []
-    for path in sorted(later, key=thread_of):
-        if (label := read_label(path)) and label.parent in family:
+    for page in sorted(later, key=thread_of):
+        label = read_label(page)
+        if label and label.parent in family:
             family.add(label.id)
-            found.append(Path(path))
+            found.append(Path(page))
     return found
 
 
 def thread_names() -> dict[str, str]:
-    """What the client's model, or the person, has called each thread."""
+    """Return what the client's model, or the person, has called each thread."""
     path = f"{home()}/session_index.jsonl"
     try:
         details = os.stat(path)
-        return _names_at(path, details.st_size, details.st_mtime_ns)
+        return _read_names(path, details.st_size, details.st_mtime_ns)
     except OSError:
         return {}
 
 
 @lru_cache(maxsize=1)
-def _names_at(path: str, _size: int, _time: int) -> dict[str, str]:
-    with open(path, "rb") as file:
-        entries = [parse_record(line or b"") or {} for line, _ in read_lines(file)]
-    return {str(each.get("id")): name for each in entries if isinstance(name := each.get("thread_name"), str)}
+def _read_names(path: str, _size: int, _modified: int) -> dict[str, str]:
+    names = {}
+    with open_lines(path) as file:
+        for line, _ in read_lines(file):
+            entry = parse_record(line or b"") or {}
+            if isinstance(entry.get("thread_name"), str):
+                names[str(entry.get("id"))] = entry["thread_name"]
+    return names

@@ -9,8 +9,8 @@ from functools import partial
 from sess.agents.client import Session
 from sess.agents.codex import windows
 from sess.agents.codex.liveness import PROGRAM
+from sess.agents.codex.questions import OWN_WORDS
 from sess.agents.codex.screen import NOTES, read_screen
-from sess.agents.codex.talk import OWN_WORDS
 from sess.agents.events import Question
 from sess.agents.terminal import (
     SCROLLED,

@@ -4,27 +4,28 @@ import re
 
 from sess.agents import events as e
 from sess.agents.digest import Ask, Digest, Plan, Turn
-from sess.agents.fold.limits import label
+from sess.agents.masking import label, masked, masked_line
 from sess.agents.positions import Position
-from sess.base.text import one_line, safe
 
 _HEADING = re.compile(r"^#{1,6} +(\S.*)", re.MULTILINE)
 
 
-def _masked(question: e.Question) -> e.Question:
-    options = [e.Option(one_line(option.label), one_line(option.description)) for option in question.options]
+def _masked_question(question: e.Question) -> e.Question:
+    options = [
+        e.Option(masked_line(option.label), masked_line(option.description)) for option in question.options
+    ]
     return e.Question(
-        one_line(question.text), one_line(question.header), tuple(options), question.multi_select
+        masked_line(question.text), masked_line(question.header), tuple(options), question.multi_select
     )
 
 
 def add_ask(turn: Turn, event: e.Asked) -> None:
-    questions = tuple(_masked(question) for question in event.questions)
+    questions = tuple(_masked_question(question) for question in event.questions)
     turn.asks += (Ask(event.id, event.at, questions, event.blocking),)
 
 
 def answer_ask(digest: Digest, event: e.Answered) -> None:
-    answers = tuple(one_line(answer) for answer in event.answers)
+    answers = tuple(masked_line(answer) for answer in event.answers)
     for turn in reversed(digest.turns):
         for index, ask in enumerate(turn.asks):
             if ask.id == event.id:
@@ -46,9 +47,7 @@ def read_plan(event: e.PlanDrafted | e.PlanProposed, position: Position) -> Plan
     heading = _HEADING.search(event.text)
     title = heading[1] if heading else event.text.strip().partition("\n")[0]
     text_at = position.of("plan", event.id) if event.text else None
-    return Plan(
-        event.id, event.at, safe(event.text).strip(), title=label(title), path=event.path, text_at=text_at
-    )
+    return Plan(event.id, event.at, masked(event.text), title=label(title), path=event.path, text_at=text_at)
 
 
 def add_plan(turn: Turn, plan: Plan) -> None:
@@ -61,6 +60,6 @@ def settle_plan(digest: Digest, event: e.PlanSettled) -> None:
     for turn in reversed(digest.turns):
         for index, plan in enumerate(turn.plans):
             if plan.id == event.id:
-                settled = plan._replace(approved=event.approved, feedback=one_line(event.feedback))
+                settled = plan._replace(approved=event.approved, feedback=masked_line(event.feedback))
                 turn.plans = (*turn.plans[:index], settled, *turn.plans[index + 1 :])
                 return

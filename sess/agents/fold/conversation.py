@@ -6,12 +6,12 @@ from typing import Any
 from sess.agents import events as e
 from sess.agents.digest import Compaction, Denial, Digest, Plan, Turn, TurnState
 from sess.agents.fold import approvals, files, tasks
-from sess.agents.fold.limits import label
 from sess.agents.fold.work import Work
+from sess.agents.masking import label, learn_secrets, masked, masked_line, may_teach, without_known_secrets
 from sess.agents.positions import Position
 from sess.agents.records import WRONG_SHAPE
-from sess.agents.texts import text_at, unmasked_text_at
-from sess.base.text import one_line, plain, safe
+from sess.agents.texts import unmasked_text_at
+from sess.base.text import plain
 from sess.wording.prompts import PromptReading, read_prompt
 
 # A subagent adds its work to its parent's digest, but none of its conversation.
@@ -23,6 +23,7 @@ class Fold:
         self.digest = Digest()
         self._work = Work(self.digest)
         self._by_subagent = False
+        self._pending_turn: Turn | None = None  # It opens only if the agent goes to work on it.
         self._drafted_plan: Plan | None = None
         self._last_reply: str | None = None  # Not masked, so `finish` forgets it.
 
@@ -48,6 +49,10 @@ class Fold:
         self._work.finish()
         self._last_reply = None
 
+    def unmasked_state(self) -> object:
+        """Return what the fold holds that `finish` cannot mask."""
+        return self._work.open_intents()
+
     def _state(self) -> TurnState | None:
         return self.digest.turns[-1].state if self.digest.turns else None
 
@@ -68,41 +73,60 @@ class Fold:
             turn.error = error
 
     def _previous_reply(self) -> str:
-        """Return the reply that the next prompt answers, unmasked."""
+        """Return the reply that the next prompt answers. `read_prompt` masks what it takes from it."""
         reply_at = self.digest.turns[-1].reply_at if self.digest.turns else None
-        if reply_at is None:
-            return ""
-        return self._last_reply or unmasked_text_at(reply_at)
+        return without_known_secrets(self._last_reply or unmasked_text_at(reply_at)) if reply_at else ""
 
-    def _prompted(self, event: e.Prompted, position: Position) -> None:
-        digest = self.digest
-        mid_turn = event.mid_turn and bool(digest.turns)
-        if not mid_turn:
-            self._close_turn(event.at)
-        prompt = safe(event.text).strip()
+    def _mask_message(self, text: str, text_at: Position) -> str:
+        """Return a person's message masked, and note where it is if it gives away a secret."""
+        message = masked(text)
+        if may_teach(message) and learn_secrets(text):
+            self.digest.secrets_at.append(text_at)
+            return masked(text)
+        return message
+
+    def _new_turn(self, event: e.Prompted, position: Position) -> Turn:
+        prompt_at = position.of("prompt", event.id)
+        prompt = self._mask_message(event.text, prompt_at)
         reading = read_prompt(prompt, self._previous_reply())
         if event.typed is not None:  # Only what the person typed can give orders.
-            typed = read_prompt(safe(event.typed), "")
+            typed = read_prompt(masked(event.typed))
             reading = reading._replace(
                 rules=typed.rules, push_sentence=typed.push_sentence, reminders=typed.reminders
             )
-        turn = Turn(event.id, prompt, event.kind, event.at, mid_turn, reading=reading)
-        turn.pasted = event.typed == ""
-        turn.prompt_at = position.of("prompt", event.id)
-        digest.turns.append(turn)
-        digest.started = digest.started or event.at
-        self._set_state(event.at, "running")
+        return Turn(
+            id=event.id,
+            prompt=prompt,
+            kind=event.kind,
+            started=event.at,
+            mid_turn=event.mid_turn and bool(self.digest.turns),
+            reading=reading,
+            pasted=event.typed == "",
+            prompt_at=prompt_at,
+        )
 
-    def _open_summary_turn(self) -> None:
-        """Give a turn to work that follows a compaction summary, where no prompt came before either."""
-        digest = self.digest
-        if not digest.summaries:
+    def _prompted(self, event: e.Prompted, position: Position) -> None:
+        self._pending_turn = None
+        if event.kind == "relayed" and self.digest.turns:
             return
-        compaction = digest.summaries[-1]
-        reading = PromptReading(read_prompt(text_at(compaction.summary_at)).opening)
-        turn = Turn("summary", "", "summary", compaction.at, reading=reading, prompt_at=compaction.summary_at)
-        digest.turns.append(turn)
-        digest.started = compaction.at
+        turn = self._new_turn(event, position)
+        if event.tentative or event.kind == "relayed":
+            self._pending_turn = turn
+        else:
+            self._open_turn(turn)
+
+    def _open_turn(self, turn: Turn) -> None:
+        if not turn.mid_turn:
+            self._close_turn(turn.started)
+        self._pending_turn = None
+        self.digest.turns.append(turn)
+        self.digest.started = self.digest.started or turn.started
+        self._set_state(turn.started, "running")
+
+    def _open_pending_turn(self) -> None:
+        """The agent has gone to work, so what was waiting for that was a request after all."""
+        if self._pending_turn:
+            self._open_turn(self._pending_turn)
 
     def _close_turn(self, at: float) -> None:
         """A new prompt shows that the turn before it is over, even if nothing recorded its end."""
@@ -125,8 +149,7 @@ class Fold:
         return "running" if has_open_call else "ended"
 
     def _replied(self, event: e.Replied, position: Position) -> None:
-        if not self.digest.turns:
-            self._open_summary_turn()
+        self._open_pending_turn()
         self._set_state(event.at, self._state_after(event))
         if not event.text.strip():
             return
@@ -136,23 +159,24 @@ class Fold:
             if turn.reply_at:
                 turn.remarks_at.append(turn.reply_at)
             turn.reply_at = reply_at
-            turn.reply = safe(event.text).strip()
+            turn.reply = masked(event.text)
             if event.aside:
                 turn.asides_at += (reply_at,)
 
     def _turn_ended(self, event: e.TurnEnded, _: Position) -> None:
         if event.interrupted:
+            self._open_pending_turn()
             self._set_state(event.at, "interrupted")
         elif self._state() in ("running", "ended"):
             self._set_state(event.at, "ended")
 
     def _failed(self, event: e.Failed, _: Position) -> None:
+        self._open_pending_turn()
         self._set_state(event.at, "failed", event._replace(message=label(event.message)))
 
     def _call_started(self, event: e.CallStarted, position: Position) -> None:
         if not self._by_subagent:
-            if not self.digest.turns:
-                self._open_summary_turn()
+            self._open_pending_turn()
             self._set_state(event.at, "running")
         self._work.start_call(event, position, self._by_subagent)
 
@@ -163,15 +187,17 @@ class Fold:
         self._work.end_call(event, position)
         if self._by_subagent:
             return
+        self._pending_turn = None
         if self._state() == "running":
             self._set_state(event.at, "running")
         if event.feedback and self.digest.turns:
-            self.digest.turns[-1].feedback += (safe(event.feedback),)
+            self.digest.turns[-1].feedback += (masked(event.feedback),)
             self._add_denial(event, position, plan=None)
 
     def _add_denial(self, event: e.CallEnded | e.PlanSettled, position: Position, plan: str | None) -> None:
-        reading = read_prompt(safe(event.feedback), "")
-        self.digest.turns[-1].denials += (Denial(event.at, position.of("feedback", event.id), reading, plan),)
+        text_at = position.of("feedback", event.id)
+        reading = read_prompt(self._mask_message(event.feedback, text_at))
+        self.digest.turns[-1].denials += (Denial(event.at, text_at, reading, plan),)
 
     def _file_changed(self, event: e.FileChanged, position: Position) -> None:
         self._work.change_file(event, position, self._by_subagent)
@@ -217,9 +243,20 @@ class Fold:
         digest = self.digest
         summary_at = position.of("summary", event.id) if event.summary else None
         digest.summaries.append(Compaction(event.at, summary_at, before_first_prompt=not digest.turns))
-        digest.summary = safe(event.summary).strip() or None
+        digest.summary = masked(event.summary) or None
         digest.context_warning = False
         digest.tokens = None
+        self._pending_turn = None
+        if not digest.turns:  # The summary is all that is left of the request.
+            reading = PromptReading(read_prompt(masked(event.summary)).opening)
+            self._pending_turn = Turn(
+                id="summary",
+                prompt="",
+                kind="summary",
+                started=event.at,
+                reading=reading,
+                prompt_at=summary_at,
+            )
 
     def _rewound(self, event: e.Rewound, _: Position) -> None:
         digest = self.digest
@@ -236,14 +273,11 @@ class Fold:
         self._last_reply = None
 
     def _forked(self, event: e.Forked, _: Position) -> None:
-        old = self.digest
-        self.digest = Digest(
-            cwd=old.cwd, branch=old.branch, version=old.version, title=old.title, name=old.name
-        )
-        self._work = Work(self.digest)
-        for turn in old.turns[-1:] if event.keep_prompt else ():
-            if turn.prompt_at and turn.kind != "summary":
-                self._prompted(e.Prompted(turn.started, turn.id, turn.prompt, turn.kind), turn.prompt_at)
+        digest = self.digest
+        digest.forked_from = plain(event.parent)
+        digest.forked_at = event.at
+        digest.jobs = {job.id: job for job in digest.jobs.values() if job.outcome}
+        digest.predecessor = digest.cleared_at = digest.exited_at = None  # These were the parent's.
 
     def _measured(self, event: e.Measured, _: Position) -> None:
         digest = self.digest
@@ -256,10 +290,13 @@ class Fold:
             if value is None or name == "at" or value == getattr(digest, name):
                 continue
             if isinstance(value, str):
-                value = plain(value) if name == "cwd" else one_line(value)
+                value = plain(value) if name == "cwd" else masked_line(value)
             setattr(digest, name, value)
         if event.recap:
             digest.recap_at = event.at
+
+    def _damaged(self, event: e.Damaged, _: Position) -> None:
+        raise ValueError(event)  # `apply` counts it with the events that it cannot take.
 
 
 _HANDLERS: dict[type, Callable[[Fold, Any, Position], None]] = {
@@ -287,4 +324,5 @@ _HANDLERS: dict[type, Callable[[Fold, Any, Position], None]] = {
     e.Forked: Fold._forked,
     e.Measured: Fold._measured,
     e.Observed: Fold._observed,
+    e.Damaged: Fold._damaged,
 }

@@ -2,8 +2,8 @@
 
 from sess.agents.digest import Digest, Task
 from sess.agents.events import TaskChanged, TaskListed
+from sess.agents.masking import masked_line
 from sess.base.files import fingerprint
-from sess.base.text import one_line
 
 
 def _last_turn_id(digest: Digest) -> str:
@@ -22,7 +22,7 @@ def replace_tasks(digest: Digest, event: TaskListed) -> None:
         elif known and known.is_open:
             listed[task_id] = known._replace(status=status, changed_in=turn_id)
         else:
-            listed[task_id] = Task(task_id, one_line(text), status, turn_id, changed_in=turn_id)
+            listed[task_id] = Task(task_id, masked_line(text), status, turn_id, changed_in=turn_id)
     for task in list(digest.tasks.values()):
         if task.id in listed:
             del digest.tasks[task.id]  # It is put back below, in the order of the new list.
@@ -37,7 +37,7 @@ def change_task(digest: Digest, event: TaskChanged) -> None:
     turn_id = _last_turn_id(digest)
     digest.tasks_at = event.at
     task = digest.tasks.get(event.id) or Task(event.id, "", "pending", turn_id)
-    text = one_line(event.text) if event.text else task.text
+    text = masked_line(event.text) if event.text else task.text
     if text:
         blockers = tuple(dict.fromkeys(task.blocked_by + event.blocked_by))
         digest.tasks[task.id] = Task(task.id, text, event.status or task.status, task.turn, blockers, turn_id)

@@ -7,10 +7,10 @@ from sess.agents import events as e
 from sess.agents.digest import Call, Check, Commit, Digest, Job, Turn
 from sess.agents.fold import files
 from sess.agents.fold.files import ShellCall, ShellResult
-from sess.agents.fold.limits import label
+from sess.agents.masking import label, masked, masked_line
 from sess.agents.positions import Position
-from sess.agents.shell.intent import read_effects, read_intent
-from sess.base.text import one_line, safe, spelled_out
+from sess.agents.shell.intent import Intent, read_effects, read_intent
+from sess.base.text import spelled_out
 
 _VERBS = {"edit": "editing", "replace": "editing", "patch": "editing", "write": "writing", "read": "reading"}
 
@@ -39,8 +39,8 @@ def _describe(call: e.CallStarted, shell: ShellCall | None) -> str:
     return label(f"using {call.tool} ({call.about})")
 
 
-def _masked(call: Call) -> Call:
-    command = call.command and safe(spelled_out(call.command)).strip()
+def _masked_call(call: Call) -> Call:
+    command = call.command and masked(spelled_out(call.command))
     return call._replace(tool=label(call.tool), about=label(call.about), command=command)
 
 
@@ -142,7 +142,7 @@ class Work:
             return
         if effects.signing_failed is not None:
             digest.signing_failed = effects.signing_failed
-        commits = [Commit(sha, one_line(title), shell.started, event.at) for sha, title in effects.commits]
+        commits = [Commit(sha, masked_line(title), shell.started, event.at) for sha, title in effects.commits]
         digest.commits += commits
         turn = digest.turn_at(shell.started) or self._turn_of(event.at, False)
         if turn is None:
@@ -185,12 +185,15 @@ class Work:
         if shell:
             self._end_shell(shell, e.CallEnded(event.at, event.id, event.outcome), None)
 
+    def open_intents(self) -> list[Intent]:
+        return [shell.intent for shell in self._shells.values()]
+
     def finish(self) -> None:
         """Mask the text of the calls that are still open."""
         digest = self._digest
         self._describe_last_call()
-        digest.open_calls = {call.id: _masked(call) for call in digest.open_calls.values()}
+        digest.open_calls = {call.id: _masked_call(call) for call in digest.open_calls.values()}
         if digest.open_sess_call:
-            digest.open_sess_call = _masked(digest.open_sess_call)
+            digest.open_sess_call = _masked_call(digest.open_sess_call)
         for key, shell in self._shells.items():
             self._shells[key] = shell._replace(command=label(shell.command))

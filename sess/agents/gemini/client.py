@@ -41,30 +41,32 @@ class GeminiCli:
         return self._session(chat.id, storage.root_of(chat.path.parent.parent), chat.path)
 
     def live_sessions(self) -> list[Session]:
-        if not storage.projects_folder().is_dir():
+        if not storage.all_projects():
             return []
         from sess.agents.gemini.liveness import running_sessions
 
         return list(map(self._live, running_sessions()))
 
     def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
-        sessions = [
-            self._session(chat.id, root, chat.path)
-            for project, root in storage.projects_in(worktree)
-            for chat in storage.chats_since([project], since).values()
-        ]
+        sessions = []
+        for project, root in storage.projects_in(worktree):
+            for chat in storage.chats_since([project], since).values():
+                sessions.append(self._session(chat.id, root, chat.path))
         return [session for session in sessions if session.updated >= since]
 
     def find(self, wanted: str) -> list[Session]:
-        paths = [path for path in storage.chat_files() if storage.named_id(path).startswith(wanted[:8])]
-        chats = storage.read_chats(paths).values() if wanted else ()
-        return [self._stored(chat) for chat in chats if chat.id.startswith(wanted)]
+        if not wanted:
+            return []
+        files = storage.chat_files(storage.all_projects())
+        chats = storage.read_chats([path for path in files if storage.named_id(path).startswith(wanted[:8])])
+        return [self._stored(chat) for chat in chats.values() if chat.id.startswith(wanted)]
 
     def from_transcript(self, path: Path) -> Session | None:
-        parent_id = path.parent.name if path.parent.parent.name == "chats" else ""
-        parents = storage.read_chats(sorted(path.parent.parent.glob("*.jsonl"))) if parent_id else {}
-        chat = parents.get(parent_id) or storage.read_chat(path)
-        return chat and self._stored(chat)
+        chat = None
+        if path.parent.parent.name == "chats":  # A subagent's chat lies in a folder named for its parent.
+            chat = storage.read_chats(sorted(path.parent.parent.glob("*.jsonl"))).get(path.parent.name)
+        chat = chat or storage.read_chat(path)
+        return self._stored(chat) if chat else None
 
     def in_shell(self, environment: Mapping[str, str]) -> bool:
         return environment.get("GEMINI_CLI") == "1"
@@ -75,7 +77,7 @@ class GeminiCli:
         from sess.agents.gemini.liveness import calling_session
 
         running = calling_session()
-        return running and self._live(running)
+        return self._live(running) if running else None
 
     def transcripts(self, session: Session) -> list[Transcript]:
         if session.transcript is None:
@@ -88,7 +90,7 @@ class GeminiCli:
 
         path = Path(transcript.file)
         chat = storage.read_chat(path)
-        cleared = chat and storage.cleared_at(chat, storage.input_history(path.parent.parent))
+        cleared = storage.cleared_at(chat, storage.input_history(path.parent.parent)) if chat else None
         return FileFollower(self.name, transcript.file, ChatReader(str(session.cwd or ""), cleared))
 
     def record_at(self, position: Position) -> Record:

@@ -5,16 +5,17 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from sess.agents.folders import modified
+from sess.agents.folders import modified, names_in
 from sess.agents.lines import parse_record, read_lines
-from sess.agents.records import Record, moment
+from sess.agents.records import WRONG_SHAPE, Record, moment
 from sess.base.text import plain
 
 CLEARS = ("/clear", "/new")
-_CLEAR_SECONDS = 5
+_CLEAR_SECONDS = 5  # A chat that a clear began starts within this time of the command.
 _HEAD_BYTES = 4096
 _TAIL_BYTES = 1024 * 1024
 _HASH_LENGTH = 64
@@ -33,7 +34,9 @@ class Chat(NamedTuple):
 
 
 class Tail(NamedTuple):
-    at: float  # Of the last message. The file is younger: the next launch adds a title to it.
+    """What the end of a transcript says."""
+
+    at: float  # The time of the last message. The file is younger: the next launch adds a title to it.
     title: str = ""
     scheduled: tuple[Record, ...] = ()  # The last message's calls that have no result.
 
@@ -55,10 +58,12 @@ def projects_folder() -> Path:
 
 
 def _entries(folder: Path) -> list[Path]:
-    try:
-        return [folder / name for name in sorted(os.listdir(folder))]
-    except OSError:
-        return []
+    return [folder / name for name in names_in(folder)]
+
+
+def all_projects() -> list[Path]:
+    """Return the folder of each project. `gemini --sandbox` on macOS uses the second root."""
+    return _entries(projects_folder()) + _entries(user_folder() / ".cache/.gemini/tmp")
 
 
 def _time(stamp: object) -> float:
@@ -69,99 +74,111 @@ def _time(stamp: object) -> float:
 
 
 def root_of(project: Path) -> Path | None:
-    """The folder that the project's sessions work in. Older versions kept only its hash."""
+    """Return the folder that the project's sessions work in. Older versions kept only its hash."""
     with suppress(OSError), open(project / ".project_root", "rb") as file:
-        named = os.fsdecode(file.read(_HEAD_BYTES)).strip()
-        return Path(named) if os.path.isabs(named) and "\0" not in named else None
+        folder = os.fsdecode(file.read(_HEAD_BYTES)).strip()
+        if os.path.isabs(folder) and "\0" not in folder:
+            return Path(folder)
     return None
 
 
 def projects_in(folder: Path) -> Iterator[tuple[Path, Path]]:
-    """Each project that works in or below `folder`, with where it works."""
-    for project in _entries(projects_folder()):
-        if root := root_of(project):
-            if root.is_relative_to(folder):
-                yield project, root
-        elif len(project.name) == _HASH_LENGTH:
+    """Yield each project that works in or below a folder, with where it works."""
+    for project in all_projects():
+        root = root_of(project)
+        if root and root.is_relative_to(folder):
+            yield project, root
+        elif root is None and len(project.name) == _HASH_LENGTH:
             from hashlib import sha256
 
             if project.name == sha256(os.fsencode(folder)).hexdigest():
                 yield project, folder
 
 
-def chat_files(project: Path | None = None) -> list[Path]:
-    """Of one project, or of all. Resuming a file of the older format copies it to one of the newer."""
-    projects = [project] if project else _entries(projects_folder())
-    paths = {path for each in projects for path in _entries(each / "chats")}
-    return sorted(
-        path
-        for path in paths
-        if path.suffix == ".jsonl" or (path.suffix == ".json" and path.with_suffix(".jsonl") not in paths)
-    )
+def chat_files(projects: Sequence[Path]) -> list[Path]:
+    """Return the chats of these projects. Resuming a `.json` file copies it to a `.jsonl` one, which wins."""
+    files = []
+    for project in projects:
+        paths = set(_entries(project / "chats"))
+        for path in paths:
+            if path.suffix == ".jsonl" or (
+                path.suffix == ".json" and path.with_suffix(".jsonl") not in paths
+            ):
+                files.append(path)
+    return sorted(files)
 
 
 def named_id(path: Path) -> str:
-    """The start of the session's id, with which its file's name ends."""
+    """Return the start of the session's id, with which its file's name ends."""
     return path.stem[-8:]
 
 
+def _whole_id(path: Path) -> str:
+    """Return the id of a chat that has no header, from the input history or the hooks."""
+    from sess.agents.hooks.state import hook_states
+
+    known_ids = [line.launch_id for line in input_history(path.parent.parent)]
+    known_ids += [session_id for _, session_id in hook_states()]
+    for session_id in known_ids:
+        if session_id.startswith(named_id(path)):
+            return session_id
+    return named_id(path)
+
+
 def read_chat(path: Path) -> Chat | None:
+    """Return None for a file that does not begin as a chat does."""
     with suppress(OSError), open(path, "rb") as file:
         head = file.read(_HEAD_BYTES)
         fields = dict(reversed(re.findall(_HEADER_FIELD, head)))
         if b"sessionId" in fields and len(fields) > 1:
             return Chat(path, fields[b"sessionId"].decode(), _time(fields.get(b"startTime")))
+        # Each launch deletes the folder's empty chats. One that was live then goes on without its header.
         if re.fullmatch(_CHAT_NAME, path.name) and re.search(_MESSAGE_TIME, b"\n" + head):
             return Chat(path, _whole_id(path), 0)
     return None
 
 
-def _whole_id(path: Path) -> str:
-    """Each launch deletes the folder's empty chats. One that was live then goes on without its header."""
-    from sess.agents.hooks.state import hook_states
-
-    known = [
-        *(each.launch_id for each in input_history(path.parent.parent)),
-        *(key for _, key in hook_states()),
-    ]
-    return next((key for key in known if key.startswith(named_id(path))), named_id(path))
-
-
 def read_chats(paths: list[Path]) -> dict[str, Chat]:
-    """By session id. A resume leaves an empty file beside the real one, and starts when that does."""
+    """Return the chats by session id. A resume sets the start, by an empty file beside the real one."""
+    found = [chat for chat in map(read_chat, paths) if chat]
     chats: dict[str, Chat] = {}
-    for chat in sorted(filter(None, map(read_chat, paths)), key=lambda each: each.started):
+    for chat in sorted(found, key=attrgetter("started")):
         chats[chat.id] = chats.get(chat.id, chat)._replace(started=chat.started)
     return chats
 
 
 def chats_since(projects: Sequence[Path], since: float) -> dict[str, Chat]:
-    paths = [path for project in projects for path in chat_files(project)]
+    paths = chat_files(projects)
     recent = {named_id(path) for path in paths if modified(path) >= since}
     return read_chats([path for path in paths if named_id(path) in recent])
+
+
+def _title(line: bytes) -> str:
+    record = parse_record(line) or {}
+    return str(record.get("$set", {}).get("summary") or "")
+
+
+def _scheduled_calls(line: bytes) -> tuple[Record, ...]:
+    if b'"scheduled"' not in line:
+        return ()
+    calls = (parse_record(line) or {}).get("toolCalls")
+    if not isinstance(calls, list):
+        return ()
+    return tuple(call for call in calls if isinstance(call, dict) and call.get("status") == "scheduled")
 
 
 def read_tail(path: Path) -> Tail:
     with suppress(OSError), open(path, "rb") as file:
         start = file.seek(max(os.fstat(file.fileno()).st_size - _TAIL_BYTES, 0))
         data = file.read(_TAIL_BYTES) if path.suffix == ".jsonl" else b""
-        position = data.rfind(b'\n{"id":')
-        if found := re.compile(_MESSAGE_TIME).match(data, position):
-            titles = re.compile(_TITLE).findall(data, position)
-            file.seek(start + position + 1)
-            line = next(read_lines(file))[0] or b""
-            return Tail(_time(found[1]), _title(titles[-1]) if titles else "", _scheduled(line))
+        last_message = data.rfind(b'\n{"id":')
+        stamp = re.compile(_MESSAGE_TIME).match(data, last_message)
+        if stamp:
+            titles = re.compile(_TITLE).findall(data, last_message)
+            file.seek(start + last_message + 1)
+            line, _ = next(read_lines(file))
+            return Tail(_time(stamp[1]), _title(titles[-1]) if titles else "", _scheduled_calls(line or b""))
     return Tail(modified(path))
-
-
-def _title(line: bytes) -> str:
-    return str((parse_record(line) or {}).get("$set", {}).get("summary") or "")
-
-
-def _scheduled(line: bytes) -> tuple[Record, ...]:
-    calls = (parse_record(line) or {}).get("toolCalls") if b'"scheduled"' in line else None
-    listed = calls if isinstance(calls, list) else []
-    return tuple(call for call in listed if isinstance(call, dict) and call.get("status") == "scheduled")
 
 
 def subagent_files(transcript: Path, session_id: str) -> list[Path]:
@@ -169,8 +186,8 @@ def subagent_files(transcript: Path, session_id: str) -> list[Path]:
 
 
 def input_history(project: Path) -> list[Typed]:
-    """What was typed there, oldest first. No chat records the slash commands among it."""
-    with suppress(OSError, ValueError, TypeError, LookupError, AttributeError, RecursionError):
+    """Return what was typed in a project, oldest first. No chat records the slash commands among it."""
+    with suppress(OSError, *WRONG_SHAPE):
         return [
             Typed(_time(entry["timestamp"]), plain(entry["sessionId"]), entry["message"].strip())
             for entry in json.loads((project / "logs.json").read_bytes())
@@ -179,6 +196,8 @@ def input_history(project: Path) -> list[Typed]:
 
 
 def cleared_at(chat: Chat, history: Sequence[Typed]) -> float | None:
-    """When the `/clear` that began this chat was typed."""
-    times = (each.at for each in history if each.text in CLEARS)
-    return next((at for at in times if 0 <= chat.started - at < _CLEAR_SECONDS), None)
+    """Return when the `/clear` that began this chat was typed, if one did."""
+    for line in history:
+        if line.text in CLEARS and 0 <= chat.started - line.at < _CLEAR_SECONDS:
+            return line.at
+    return None

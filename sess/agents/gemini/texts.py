@@ -1,24 +1,37 @@
 """Finding one text within a record of Gemini CLI."""
 
-from sess.agents import events as e
-from sess.agents.gemini.transcript import ChatReader
+from sess.agents.gemini import messages, tools
 from sess.agents.positions import TextPart
-from sess.agents.records import Record
+from sess.agents.records import Record, rows, table, text
 
-_FIELDS: dict[tuple[TextPart | None, type], str] = {
-    ("prompt", e.Prompted): "text",
-    ("reply", e.Replied): "text",
-    ("summary", e.Compacted): "summary",
-    ("plan", e.PlanDrafted): "text",
-    ("feedback", e.PlanSettled): "feedback",
-    ("command", e.CallStarted): "command",
-    ("output", e.CallEnded): "output",
-}
+
+def _text_of_message(message: Record, part: TextPart | None) -> str:
+    if part == "reply":
+        return messages.content_text(message.get("content"))
+    if part == "summary":
+        return messages.summary_in(messages.content_text(message.get("content")))
+    if part == "output":
+        return messages.shell_output(message)
+    return messages.read_user_message(message).text
+
+
+def _text_of_call(call: Record, part: TextPart | None) -> str:
+    if part == "command":
+        return text(table(call, "args"), "command")
+    if part == "plan":
+        return text(table(call, "resultDisplay"), "newContent")
+    if part == "feedback":
+        return tools.plan_feedback(tools.output_of(call))
+    return tools.read_shell_output(tools.output_of(call)).printed
 
 
 def text_in(record: Record, part: TextPart | None, key: str) -> str:
-    """Return the text that a position's part and key name."""
-    for event in ChatReader("/", None).read(record):
-        if getattr(event, "id", None) == key and (part, type(event)) in _FIELDS:
-            return str(getattr(event, _FIELDS[part, type(event)]))
+    """Return the text that a position's part and key name. A record is one message, or holds many."""
+    is_message = "type" in record
+    for message in [record] if is_message else rows(table(record, "$set") or record, "messages"):
+        for call in rows(message, "toolCalls"):
+            if call.get("id") == key:
+                return _text_of_call(call, part)
+        if is_message or message.get("id") == key:
+            return _text_of_message(message, part)
     return ""

@@ -4,17 +4,17 @@ import json
 import os
 import re
 from collections.abc import Iterator
-from typing import Any
+from typing import NamedTuple
 
 from sess.agents import diffs
 from sess.agents import events as e
 from sess.agents.gemini.hooks import PLAN_TOOL, QUESTION_TOOL, SHELL_TOOL
 from sess.agents.gemini.storage import projects_folder
-from sess.agents.records import Record, moment, rows, table, text
+from sess.agents.records import Record, first_text, moment, posix_path, rows, table, text
 
-_REMEMBERED = 500
 _FILE_TOOLS = ("write_file", "replace")
-_ABOUT = ("description", "dir_path", "pattern", "query", "name", "agent_name", "prompt")
+# The arguments that say what a call is about, the best first.
+_SUBJECT_KEYS = ("description", "dir_path", "pattern", "query", "name", "agent_name", "prompt")
 _OUTCOMES: dict[str, e.CallOutcome] = {"success": "ok", "error": "failed", "cancelled": "interrupted"}
 _TASK_STATUSES: dict[str, e.TaskStatus] = {
     "in_progress": "in-progress",
@@ -22,44 +22,74 @@ _TASK_STATUSES: dict[str, e.TaskStatus] = {
     "cancelled": "cancelled",
 }
 _REFUSALS = ("User denied", "User did not allow", "denied by policy")
-_PLAN_FEEDBACK = "Plan rejected. User feedback: "
 _CREATED = ("Successfully created and wrote to new file: ", "Created new file")
 _BACKGROUNDED = re.compile(r"Command (?:moved to background \(|is running in background\. )PID: (\d{1,9})")
 # The lines that may follow a command's output, which could itself say anything. The last comes first.
 _TRAILER = {
-    "Process Group PGID": r".{1,20}",
-    "Background PIDs": r".{1,400}",
-    "Signal": r".{1,20}",
-    "Exit Code": r"-?\d{1,9}|\(none\)",
+    "Process Group PGID": re.compile(r".{1,20}"),
+    "Background PIDs": re.compile(r".{1,400}"),
+    "Signal": re.compile(r".{1,20}"),
+    "Exit Code": re.compile(r"-?\d{1,9}|\(none\)"),
 }
 
 
-def remember(seen: dict[str, Any], key: str, value: object = None) -> None:
-    """Only recent records are ever written again."""
-    seen[key] = value
-    if len(seen) > _REMEMBERED:
-        del seen[next(iter(seen))]
+class ShellOutput(NamedTuple):
+    printed: str
+    trailer: dict[str, str]  # What the client added below it, such as `Exit Code`.
 
 
-def _output(call: Record) -> str:
-    result = call.get("result")
-    parts = [each for each in result if isinstance(each, dict)] if isinstance(result, list) else []
-    answers = [table(table(part, "functionResponse"), "response") for part in parts]
-    words = next((str(each[key]) for each in answers for key in ("output", "error") if each.get(key)), "")
-    return words.removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
+def output_of(call: Record) -> str:
+    """Return what the model was told of a call's result."""
+    parts = call.get("result")
+    for part in parts if isinstance(parts, list) else ():
+        response = table(table(part, "functionResponse"), "response") if isinstance(part, dict) else {}
+        output = response.get("output") or response.get("error")
+        if output:
+            return str(output).removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
+    return ""
 
 
-def _question(given: Record) -> e.Question:
-    options = [e.Option(text(each, "label"), text(each, "description")) for each in rows(given, "options")]
-    fixed = {"yesno": [e.Option("Yes"), e.Option("No")], "text": []}.get(text(given, "type"), options)
-    return e.Question(
-        text(given, "question"), text(given, "header"), tuple(fixed), bool(given.get("multiSelect"))
-    )
+def read_shell_output(output: str) -> ShellOutput:
+    trailer = {}
+    for name, shape in _TRAILER.items():
+        above, _, last_line = output.rpartition("\n")
+        value = last_line.removeprefix(f"{name}: ")
+        if above and value != last_line and shape.fullmatch(value):
+            output = above
+            if value != "(none)":
+                trailer[name] = value
+    return ShellOutput(output.partition("Output: ")[2].removesuffix("\nError: (none)"), trailer)
 
 
-def _answers(given: Record, output: str) -> tuple[str, ...]:
+def plan_feedback(output: str) -> str:
+    """Return what the person said when they rejected a plan."""
+    return output.partition("Plan rejected. User feedback: ")[2].partition("\n\nThe plan is stored at")[0]
+
+
+def _question(question: Record) -> e.Question:
+    options = [
+        e.Option(text(option, "label"), text(option, "description")) for option in rows(question, "options")
+    ]
+    if question.get("type") == "yesno":
+        options = [e.Option("Yes"), e.Option("No")]
+    elif question.get("type") == "text":
+        options = []
+    is_multiple = bool(question.get("multiSelect"))
+    return e.Question(text(question, "question"), text(question, "header"), tuple(options), is_multiple)
+
+
+def _answers(arguments: Record, output: str) -> tuple[str, ...]:
     answers = table(json.loads(output), "answers") if output.startswith("{") else {}
-    return tuple(text(answers, str(n)) for n in range(len(rows(given, "questions")))) if answers else ()
+    if not answers:
+        return ()
+    return tuple(text(answers, str(index)) for index in range(len(rows(arguments, "questions"))))
+
+
+def _task_list(at: float, arguments: Record) -> e.TaskListed:
+    tasks = []
+    for todo in rows(arguments, "todos"):
+        tasks.append((text(todo, "description"), _TASK_STATUSES.get(text(todo, "status"), "pending")))
+    return e.TaskListed(at, tuple(tasks))
 
 
 def _file_changes(
@@ -73,126 +103,118 @@ def _file_changes(
     return [diffs.edited(at, began, path, lines or None, start=start, before=before, after=after)]
 
 
-def _split_trailer(output: str) -> tuple[str, dict[str, str]]:
-    fields = {}
-    for label, shape in _TRAILER.items():
-        start = output.rfind("\n")
-        if start >= 0 and output.startswith(f"{label}: ", start + 1):
-            value = output[start + len(label) + 3 :]
-            if re.fullmatch(shape, value):
-                output, fields[label] = output[:start], value
-    return output, {label: value for label, value in fields.items() if value != "(none)"}
-
-
-def _shell_ended(at: float, call_id: str, given: Record, output: str) -> Iterator[e.Event]:
-    """A command that fails is a call that succeeded."""
-    what = text(given, "description")
-    if job := _BACKGROUNDED.match(output):
-        log = str(projects_folder() / f"background-processes/background-{job[1]}.log")
-        yield e.JobStarted(at, job[1], "shell", what, output=log, pid=int(job[1]), call=call_id)
+def _shell_ended(at: float, call_id: str, arguments: Record, output: str) -> Iterator[e.Event]:
+    """Yield the end of a shell call that the client counts as a success, as it does a failed command."""
+    description = text(arguments, "description")
+    backgrounded = _BACKGROUNDED.match(output)
+    if backgrounded:
+        pid = backgrounded[1]
+        log = str(projects_folder() / f"background-processes/background-{pid}.log")
+        yield e.JobStarted(at, pid, "shell", description, output=log, pid=int(pid), call=call_id)
         yield e.CallEnded(at, call_id)
         return
     if output.startswith(("Command was cancelled", "Command was automatically cancelled")):
         yield e.CallEnded(at, call_id, "interrupted")
         return
-    output, trailer = _split_trailer(output)
+    printed, trailer = read_shell_output(output)
     for pid in re.findall(r"\d{1,9}", trailer.get("Background PIDs", "")):
-        yield e.JobStarted(at, pid, "shell", what, text(given, "command"), pid=int(pid))
+        yield e.JobStarted(at, pid, "shell", description, text(arguments, "command"), pid=int(pid))
     code = int(trailer.get("Exit Code", 0))
-    is_ok = not code and trailer.get("Signal", "0") == "0"
-    printed = output.partition("Output: ")[2].removesuffix("\nError: (none)")
-    yield e.CallEnded(at, call_id, "ok" if is_ok else "failed", code if code or is_ok else None, printed)
+    if code or trailer.get("Signal", "0") != "0":
+        yield e.CallEnded(at, call_id, "failed", code or None, printed)
+    else:
+        yield e.CallEnded(at, call_id, "ok", 0, printed)
+
+
+def _display(call: Record) -> Record:
+    """Return what the client showed of a file tool's result."""
+    shown = call.get("resultDisplay")
+    return shown if isinstance(shown, dict) else {}
 
 
 class Tools:
     def __init__(self, cwd: str) -> None:
         self.cwd = cwd
-        self._open: dict[str, float] = {}  # When each began.
-        self._ended: dict[str, None] = {}
+        self._open: dict[str, float] = {}  # When each open call began.
+        self._ended: set[str] = set()
 
     @property
     def has_open_calls(self) -> bool:
         return bool(self._open)
 
-    def abandon(self, at: float) -> list[e.Event]:
-        calls, self._open = self._open, {}
-        return [event for key in calls for event in (e.Answered(at, key, ()), e.CallEnded(at, key, "denied"))]
+    def abandon(self, at: float) -> Iterator[e.Event]:
+        for call_id in self._open:
+            yield e.Answered(at, call_id, ())
+            yield e.CallEnded(at, call_id, "denied")
+        self._open.clear()
 
     def read(self, at: float, call: Record) -> Iterator[e.Event]:
-        call_id, name, given = text(call, "id"), text(call, "name"), table(call, "args")
+        """Yield what is new in a call's record."""
+        call_id, tool = text(call, "id"), text(call, "name")
         if call_id in self._ended:
             return
-        if name in _FILE_TOOLS and not self.cwd:
-            yield from self._locate(at, call)
+        if tool in _FILE_TOOLS and not self.cwd:
+            yield from self._find_cwd(at, call)
         if call_id not in self._open:
-            remember(self._open, call_id, at)
-            yield from self._started(at, call_id, name, given)
-        if outcome := _OUTCOMES.get(text(call, "status")):
-            remember(self._ended, call_id)
-            ended = max(moment(call["timestamp"]), at) if call.get("timestamp") else at
-            yield from self._returned(ended, self._open.pop(call_id), call, outcome)
+            self._open[call_id] = at
+            yield from self._start(at, call_id, tool, table(call, "args"))
+        outcome = _OUTCOMES.get(text(call, "status"))
+        if outcome:
+            self._ended.add(call_id)
+            ended_at = max(moment(call["timestamp"]), at) if call.get("timestamp") else at
+            yield from self._end(ended_at, self._open.pop(call_id), call, outcome)
 
-    def _locate(self, at: float, call: Record) -> Iterator[e.Event]:
+    def _find_cwd(self, at: float, call: Record) -> Iterator[e.Event]:
         """A chat that was moved out of its project tells its folder only by where a relative path led."""
-        shown, named = call.get("resultDisplay"), "/" + text(table(call, "args"), "file_path")
-        whole = text(shown, "filePath") if isinstance(shown, dict) else ""
-        for path in (whole, _output(call).partition(": ")[2]):
-            if path.startswith("/") and named in path:
-                self.cwd = path.partition(named)[0]
+        relative = "/" + text(table(call, "args"), "file_path").replace("\\", "/")
+        for recorded in (text(_display(call), "filePath"), output_of(call).partition(": ")[2]):
+            path = posix_path(recorded)
+            if path.startswith("/") and relative in path:
+                self.cwd = path.partition(relative)[0]
                 yield e.Observed(at, self.cwd)
                 return
 
     def _absolute(self, path: str) -> str:
-        return os.path.normpath(os.path.join(self.cwd, path))
+        return os.path.normpath(os.path.join(self.cwd, posix_path(path)))
 
-    def _started(self, at: float, call_id: str, name: str, given: Record) -> Iterator[e.Event]:
-        if name == "update_topic":  # The model's heading for its work, which is no work itself.
-            yield e.Observed(at, title=text(given, "title") or None)
+    def _start(self, at: float, call_id: str, tool: str, arguments: Record) -> Iterator[e.Event]:
+        if tool == "update_topic":  # The model's heading for its work, which is no work itself.
+            yield e.Observed(at, title=text(arguments, "title") or None)
             return
-        if isinstance(path := given.get("file_path"), str):
-            about = self._absolute(path)
-        else:
-            about = next((value for key in _ABOUT if isinstance(value := given.get(key), str)), "")
-        if name == SHELL_TOOL:
-            folder = self._absolute(text(given, "dir_path") or text(given, "directory"))
-            yield e.CallStarted(
-                at, call_id, name, about, text(given, "command"), folder if self.cwd else None
-            )
+        path = first_text(arguments, ["file_path"])
+        about = self._absolute(path) if path else first_text(arguments, _SUBJECT_KEYS)
+        if tool == SHELL_TOOL:
+            folder = self._absolute(first_text(arguments, ["dir_path", "directory"])) if self.cwd else None
+            yield e.CallStarted(at, call_id, tool, about, text(arguments, "command"), folder)
             return
-        yield e.CallStarted(at, call_id, name, about)
-        if name == QUESTION_TOOL:
-            yield e.Asked(at, call_id, tuple(map(_question, rows(given, "questions"))))
-        elif name == PLAN_TOOL:
+        yield e.CallStarted(at, call_id, tool, about)
+        if tool == QUESTION_TOOL:
+            yield e.Asked(at, call_id, tuple(map(_question, rows(arguments, "questions"))))
+        elif tool == PLAN_TOOL:
             yield e.PlanProposed(at, call_id)
 
-    def _returned(self, at: float, began: float, call: Record, outcome: e.CallOutcome) -> Iterator[e.Event]:
-        call_id, name, given, output = (
-            text(call, "id"),
-            text(call, "name"),
-            table(call, "args"),
-            _output(call),
-        )
+    def _end(self, at: float, began: float, call: Record, outcome: e.CallOutcome) -> Iterator[e.Event]:
+        call_id, tool, arguments = text(call, "id"), text(call, "name"), table(call, "args")
+        output = output_of(call)
         if outcome != "ok" and any(refusal in output[:200] for refusal in _REFUSALS):
             outcome = "denied"
-        if name == SHELL_TOOL and outcome == "ok":
-            yield from _shell_ended(at, call_id, given, output)
+        if tool == SHELL_TOOL and outcome == "ok":
+            yield from _shell_ended(at, call_id, arguments, output)
             return
-        if name == SHELL_TOOL and outcome == "failed":  # It never ran.
+        if tool == SHELL_TOOL and outcome == "failed":  # It never ran.
             outcome = "denied"
-        elif name == QUESTION_TOOL:
-            yield e.Answered(at, call_id, _answers(given, output))
-        elif name == PLAN_TOOL:
-            feedback = output.partition(_PLAN_FEEDBACK)[2].partition("\n\nThe plan is stored at")[0]
-            yield e.PlanSettled(at, call_id, output.startswith("Plan approved"), feedback)
-        elif name in _FILE_TOOLS and outcome == "ok":
-            yield from self._wrote(at, began, call, output)
-        elif name == "write_todos" and outcome == "ok":
-            todos = [(text(each, "description"), text(each, "status")) for each in rows(given, "todos")]
-            yield e.TaskListed(at, tuple((what, _TASK_STATUSES.get(how, "pending")) for what, how in todos))
+        elif tool == QUESTION_TOOL:
+            yield e.Answered(at, call_id, _answers(arguments, output))
+        elif tool == PLAN_TOOL:
+            yield e.PlanSettled(at, call_id, output.startswith("Plan approved"), plan_feedback(output))
+        elif tool in _FILE_TOOLS and outcome == "ok":
+            yield from self._file_written(at, began, call, output)
+        elif tool == "write_todos" and outcome == "ok":
+            yield _task_list(at, arguments)
         yield e.CallEnded(at, call_id, outcome)
 
-    def _wrote(self, at: float, began: float, call: Record, output: str) -> Iterator[e.Event]:
-        shown = found if isinstance(found := call.get("resultDisplay"), dict) else {}
+    def _file_written(self, at: float, began: float, call: Record, output: str) -> Iterator[e.Event]:
+        shown = _display(call)
         path = self._absolute(text(shown, "filePath") or text(table(call, "args"), "file_path"))
         if "/.gemini/tmp/" not in path:
             is_new = bool(shown.get("isNewFile")) or output.startswith(_CREATED)
