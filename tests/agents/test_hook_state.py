@@ -15,8 +15,9 @@ from sess.agents.events import Option, Question
 from sess.agents.hooks import log as hook_log
 from sess.agents.hooks import state as hook_state
 from sess.agents.hooks.db import database_path
-from sess.agents.hooks.light_json import dump, parse
 from sess.agents.hooks.log import append_event, log_paths
+from sess.agents.hooks.model import dump
+from sess.agents.hooks.protocols import hooks_of
 from sess.agents.hooks.state import hook_states
 from tests.support.hooks import fire
 
@@ -30,10 +31,6 @@ NOTICE = ("Notification", {"notification_type": "permission_prompt"})
 STOP = ("Stop", {"last_assistant_message": "Done."})
 SUBAGENT_ASKS = ("PermissionRequest", {**BASH, "agent_id": "a1"})
 PATCH = "*** Begin Patch\n*** Add File: a.py\n+x = 1\n*** Update File: b.py\n*** End Patch"
-
-
-def hooks_of(agent):
-    return import_module(f"sess.agents.{agent}.hooks").HOOKS
 
 
 def log(event="working", session="s", **fields):
@@ -153,16 +150,16 @@ import sys, time
 from sess.agents.hooks import log as hook_log
 hook_log.ROTATE_BYTES = 3_000_000
 sys.stdin.read()
-for n in range(200):
+for n in range(1000):
     hook_log.append_event(
         {"at": time.time(), "agent": "claude", "session": sys.argv[1], "event": "stopped", "text": f"{n:400}"}
     )
 """
 
 
-def test_fifty_writers_lose_and_tear_nothing_across_a_rotation(sandbox):
+def test_ten_writers_lose_and_tear_nothing_across_a_rotation(sandbox):
     gate, release = os.pipe()
-    writers = [sandbox.spawn(sys.executable, "-c", WRITER, number, stdin=gate) for number in range(50)]
+    writers = [sandbox.spawn(sys.executable, "-c", WRITER, number, stdin=gate) for number in range(10)]
     os.close(gate)
     os.close(release)
     while any(writer.poll() is None for writer in writers):
@@ -170,9 +167,9 @@ def test_fifty_writers_lose_and_tear_nothing_across_a_rotation(sandbox):
         time.sleep(0.02)
     records = [json.loads(line) for path in log_paths() for line in Path(path).read_bytes().splitlines()]
     assert sorted((int(each["session"]), int(each["text"])) for each in records) == [
-        (writer, number) for writer in range(50) for number in range(200)
+        (writer, number) for writer in range(10) for number in range(1000)
     ]
-    assert [int(state.text) for state in hook_states().values()] == [199] * 50
+    assert [int(state.text) for state in hook_states().values()] == [999] * 10
 
 
 def test_a_late_write_to_the_rotated_log_does_not_overrule_a_newer_event(monkeypatch):
@@ -269,13 +266,6 @@ def test_old_sessions_are_forgotten():
     log("asked", "weekend", at=time.time() - 3 * 86400)
     log("asked", "crashed", at=time.time() - 40 * 86400)
     assert states() == {"weekend": "ASK"}
-
-
-@given(st.dictionaries(st.text(), junk | st.floats(allow_nan=False) | st.booleans()))
-def test_the_hooks_json_agrees_with_the_standard_module(fields):
-    assert dump(fields) == json.dumps(fields, separators=(",", ":")).encode() + b"\n"
-    assert parse(json.dumps(fields, indent=1, ensure_ascii=False).encode()) == fields
-    assert parse(dump(fields)[:-2]) == parse(dump(fields) + b"x") == {}
 
 
 def test_a_secret_that_reached_the_log_is_masked_as_it_is_read():

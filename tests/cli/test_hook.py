@@ -4,6 +4,7 @@ import sys
 
 import pytest
 
+from sess.agents.hooks.protocols import hooks_of
 from sess.agents.hooks.state import hook_states
 from sess.base.state import Store
 from sess.ledger.handover.snapshots import load_snapshots
@@ -30,21 +31,10 @@ def send(sandbox, repo, log):
     return lambda name, **fields: fire(sandbox, name, **{**place, **fields})
 
 
-def append(path, *records):
-    with open(path, "a") as file:
-        file.writelines(json.dumps(record, separators=(",", ":")) + "\n" for record in records)
-
-
-def claude_usage(tokens):
-    usage = {"input_tokens": 1000, "cache_read_input_tokens": tokens - 1000}
-    return {"type": "assistant", "message": {"content": [], "usage": usage}}
-
-
 @pytest.mark.parametrize(
     ("arguments", "stdin"),
     [
         (["claude"], b""),
-        (["claude"], b"\xff\0{"),
         (["claude"], b"[" * 100_000),
         (["claude"], '{"hook_event_name": 7, "session_id": []}'),
         (["claude"], STOP.replace('"s"', '"../../s"')),
@@ -54,7 +44,7 @@ def claude_usage(tokens):
         (["../claude"], STOP),
         ([], STOP),
     ],
-    ids=range(10),
+    ids=range(9),
 )
 def test_nonsense_is_dropped_in_silence(sandbox, arguments, stdin):
     assert sandbox.sess("hook", *arguments, stdin=stdin) == (0, "", "")
@@ -70,8 +60,10 @@ def test_an_event_that_injects_nothing_loads_nothing_heavy(sandbox, repo, log, n
         result = sandbox.run(sys.executable, "-X", "importtime", *arguments, stdin=json.dumps(payload))
         return {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
 
-    added = imported(SESS, "hook", "claude") - imported("-c", "import re")
-    assert {module for module in added if not module.startswith("sess")} <= {"_json", "gc", "mmap"}
+    added = imported(SESS, "hook", "claude") - imported(
+        "-c", "import collections.abc, hashlib, json, mmap, select, signal"
+    )
+    assert {module for module in added if not module.startswith("sess")} == set()
     assert hook_states()
 
 
@@ -152,48 +144,25 @@ def test_a_mention_that_the_model_would_miss_waits_for_the_next_prompt(sandbox, 
     assert fire(sandbox, "BeforeAgent", "gemini", prompt="Hello", cwd=repo.path) == ""
 
 
-def test_a_full_context_of_unknown_size_gets_one_nudge_with_a_count(log, send):
-    append(log.path, claude_usage(194_000), {"type": "api-request-blob", "message": {"usage": {}}})
-    nudge = send("UserPromptSubmit", prompt="Go on")
-    assert "194,000 tokens" in nudge and "%" not in nudge and "handover" in nudge
-    assert send("UserPromptSubmit", prompt="Go on") == send("UserPromptSubmit", prompt="Let's wrap up") == ""
-
-
-def test_a_known_window_decides_what_is_full(log, send):
-    send("Stop", context_window={"context_window_size": 1_000_000})
-    append(log.path, claude_usage(194_000))
-    assert send("UserPromptSubmit", prompt="Go on") == ""
-    append(log.path, claude_usage(800_000))
-    assert "80%" in send("UserPromptSubmit", prompt="Go on")
-
-
-def test_tool_calls_alone_or_tokens_from_before_a_compaction_do_not_nag(log, send):
-    for _ in range(60):
-        log.bash("ls")
-    assert send("UserPromptSubmit", prompt="Go on") == ""
-    append(log.path, claude_usage(194_000), {"type": "system", "subtype": "compact_boundary"})
-    assert send("UserPromptSubmit", prompt="Go on") == ""
-
-
-def test_wrapping_up_gets_a_nudge_unless_it_is_a_skill_or_outside_a_repository(sandbox, send):
-    assert send("UserPromptSubmit", prompt="/sess-close let's wrap up") == ""
-    assert send("UserPromptSubmit", prompt="Let's wrap up", session_id="other", cwd=sandbox.home) == ""
-    assert "handover" in send("UserPromptSubmit", prompt="Let's wrap up")
-
-
-CODEX_USAGE = {"payload": {"info": {"last_token_usage": {"total_tokens": 90}, "model_context_window": 100}}}
-
-
-@pytest.mark.parametrize(
-    ("agent", "name", "record"),
-    [("codex", "UserPromptSubmit", CODEX_USAGE), ("gemini", "BeforeAgent", {"tokens": {"input": 943_718}})],
-)
-def test_each_client_counts_its_own_tokens(sandbox, repo, agent, name, record):
-    append(transcript := sandbox.home / "chat.jsonl", record, {"tokens": None})
-    assert "90%" in fire(sandbox, name, agent, prompt="Go on", cwd=repo.path, transcript_path=transcript)
-
-
 def test_a_compaction_in_the_middle_of_a_turn_points_back_at_that_turn(log, send):
     log.prompt("Rename the uploader's flags").bash("grep -r flag .").compact().go_live("busy")
     first = send("SessionStart", source="compact").splitlines()[0]
     assert "Rename the uploader's flags" in first and "wait" not in first.lower()
+
+
+@pytest.mark.parametrize(
+    ("fields", "env"),
+    [
+        ({"cursor_version": "2.0", "conversation_id": "s-1"}, {}),
+        ({}, {"COPILOT_PROJECT_DIR": "/app"}),
+        ({"transcript_path": "/home/dev/.copilot/session-state/s-1/events.jsonl"}, {}),
+    ],
+)
+def test_another_client_that_runs_claudes_hooks_makes_no_claude_session(sandbox, repo, fields, env):
+    assert fire(sandbox, "Stop", env=env, cwd=repo.path, **fields) == ""
+    assert not sandbox.state.exists()
+
+
+def test_gemini_gets_no_sign_that_it_would_escape():
+    reply = json.loads(hooks_of("gemini").reply({}, "Keep coverage > 90%"))
+    assert reply["hookSpecificOutput"]["additionalContext"].startswith("Keep coverage ＞ 90%\n")

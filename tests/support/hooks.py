@@ -1,6 +1,10 @@
 """Sending hook events as a client does."""
 
 import json
+from contextlib import contextmanager
+
+from sess.agents.hooks.observing import observe
+from sess.repo.quick_status import find_worktree, head_and_dirty_paths
 
 
 def fire(sandbox, name, agent="claude", env=None, **fields):
@@ -14,3 +18,19 @@ def fire(sandbox, name, agent="claude", env=None, **fields):
         return ""
     assert result.json["hookSpecificOutput"]["hookEventName"] == name
     return result.json["hookSpecificOutput"]["additionalContext"]
+
+
+def _observe(agent, session_id, folder, **occasion):
+    observe(agent, session_id, find_worktree(str(folder)), occasion, head_and_dirty_paths)
+
+
+@contextmanager
+def observing(sandbox, session_id, folder, command, agent="claude", call_id=""):
+    """Observe the worktree before and after the block, as the hooks do around a shell call."""
+    _observe(agent, session_id, folder, moment="before_command", call=call_id, command=command)
+    yield
+    _observe(agent, session_id, folder, moment="after_command", call=call_id, command=command)
+
+
+def observe_turn(sandbox, session_id, folder, moment, agent="claude"):
+    _observe(agent, session_id, folder, moment=moment)

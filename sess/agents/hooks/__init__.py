@@ -1,1 +1,5 @@
-"""Hook events: what they say, the log that keeps them, and each session's state by them."""
+"""Hook events: what they say, the files that keep them, and each session's state by them.
+
+A hook runs on every tool call of an agent. So the modules that it always needs (`model`, `excerpts`, `log`,
+`observing`, `usage` and each client's `hooks`) import no library, nor `typing`, `pathlib` or `subprocess`.
+"""

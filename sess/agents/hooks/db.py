@@ -9,8 +9,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from typing import TYPE_CHECKING, NamedTuple
 
-from sess.agents.hooks.light_json import parse
-from sess.agents.hooks.model import Fields
+from sess.agents.hooks.model import Fields, parse
 from sess.base.paths import state_folder
 
 if TYPE_CHECKING:
@@ -39,7 +38,7 @@ def database_path() -> str:
 
 @contextmanager
 def _database() -> Iterator["Connection"]:
-    """Swallows every failure of the block that uses it."""
+    """Open the database. A failure in the block is swallowed, and one that shows damage deletes the file."""
     import sqlite3
 
     path = database_path()
@@ -62,9 +61,10 @@ def _format(database: "Connection") -> int:
 
 
 def _record(stored: str) -> Fields:
-    if record := parse(stored.encode()):
-        return record
-    raise ValueError("a damaged row")
+    record = parse(stored.encode())
+    if not record:
+        raise ValueError("a damaged row")
+    return record
 
 
 def load_folded() -> Folded:
@@ -85,8 +85,9 @@ def save_folded(before: Folded, after: Folded, states: Mapping[Key, str]) -> Non
         found = _format(database)
         if found > FORMAT or (found < FORMAT and before.cursors):  # Newer, or deleted since it was read.
             return
-        for statement in () if found == FORMAT else _TABLES:
-            database.execute(statement)
+        if found < FORMAT:
+            for statement in _TABLES:
+                database.execute(statement)
         changed = [
             (*key, states[key], json.dumps(record))
             for key, record in after.records.items()

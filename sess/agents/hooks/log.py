@@ -1,29 +1,43 @@
-"""The hook's files in the state folder: the event log, and a memo for each session.
+"""The hook's files in the state folder: the event log, and a few small files for each session.
 
-Writers never wait for each other. One `write` to a file opened for appending lands whole.
+Writers never wait for each other. One `write` to a file that is opened for appending lands whole.
 """
 
 import os
 
-from sess.agents.hooks.light_json import dump, parse
-from sess.agents.hooks.model import Fields, number
+from sess.agents.hooks.model import Fields, dump, number, parse
 from sess.base.paths import state_folder
 
 FORMAT = 1
 ROTATE_BYTES = 8 * 1024 * 1024
-RECORD_START = b'{"format":'
-MEMO_FOLDER = "hooks"
+MEMO_FOLDER = "hooks"  # Its files expire by age. Each starts with a record, by which it is known as ours.
+_RECORD_START = b'{"format":'
 
 
 def log_paths() -> tuple[str, str]:
-    """The current log and the one before it."""
+    """Return the paths of the current event log and of the one before it."""
     folder = state_folder()
     return f"{folder}/events.jsonl", f"{folder}/events.1.jsonl"
 
 
-def _open_private(path: str, flags: int) -> int:
-    # O_NONBLOCK: a named pipe in the file's place must fail, not wait.
-    flags |= os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK
+def session_file(agent: str, session_id: str, suffix: str) -> str:
+    return f"{state_folder()}/{MEMO_FOLDER}/{agent}-{session_id}.{suffix}"
+
+
+def record_line(record: Fields) -> bytes:
+    return dump({"format": FORMAT, **record})
+
+
+def parse_line(line: bytes) -> Fields:
+    """Return the record in a line of a log, or an empty one if it is damaged or of another format."""
+    # A full disk leaves half a record, and the next one is written straight after it.
+    record = parse(line[max(line.rfind(_RECORD_START), 0) :])
+    return record if record.get("format") == FORMAT else {}
+
+
+def open_private(path: str, flags: int) -> int:
+    """Open a file for writing that only the user can read, and return its descriptor."""
+    flags |= os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK  # A named pipe in its place must fail, not wait.
     try:
         return os.open(path, flags, 0o600)
     except FileNotFoundError:
@@ -32,11 +46,34 @@ def _open_private(path: str, flags: int) -> int:
         return os.open(path, flags, 0o600)
 
 
-def append_event(record: Fields) -> bool:
-    """Whether this also rotated the log."""
-    descriptor = _open_private(log_paths()[0], os.O_APPEND)
+def read_file(path: str) -> bytes:
+    """Return a file's content, or nothing if it cannot be read."""
     try:
-        os.write(descriptor, dump({"format": FORMAT, **record}))
+        with open(os.open(path, os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
+            return file.read() or b""
+    except OSError:
+        return b""
+
+
+def replace_file(path: str, content: bytes) -> bool:
+    """Write a private file atomically, and return whether that worked."""
+    temporary = f"{path}.{os.getpid()}.tmp"
+    try:
+        with open(open_private(temporary, os.O_TRUNC), "wb") as file:
+            file.write(content)
+        os.replace(temporary, path)
+    except OSError:
+        if os.path.exists(temporary):
+            os.unlink(temporary)
+        return False
+    return True
+
+
+def append_event(record: Fields) -> bool:
+    """Add a record to the event log, and return whether this also rotated the log."""
+    descriptor = open_private(log_paths()[0], os.O_APPEND)
+    try:
+        os.write(descriptor, record_line(record))
         return os.fstat(descriptor).st_size > ROTATE_BYTES and _rotate(descriptor)
     finally:
         os.close(descriptor)
@@ -57,33 +94,26 @@ def _rotate(descriptor: int) -> bool:
     return True
 
 
-def _memo_path(agent: str, session_id: str) -> str:
-    return f"{state_folder()}/{MEMO_FOLDER}/{agent}-{session_id}.json"
-
-
 def load_memo(agent: str, session_id: str) -> Fields:
-    """What the hook has told this session, and still owes it."""
-    try:
-        with open(os.open(_memo_path(agent, session_id), os.O_RDONLY | os.O_NONBLOCK), "rb") as file:
-            memo = parse(file.read())
-    except OSError:
-        return {}
-    # Of a newer one only the number is kept, for `save_memo` to refuse.
-    return {"format": memo["format"]} if number(memo, "format") > FORMAT else memo
+    """Return what the hook remembers about a session, such as a briefing that it still owes."""
+    memo = parse(read_file(session_file(agent, session_id, "json")))
+    if number(memo, "format") > FORMAT:
+        return {"format": memo["format"]}  # Only enough for `save_memo` to refuse it.
+    return memo
 
 
 def save_memo(agent: str, session_id: str, memo: Fields) -> bool:
-    """Whether it was kept."""
+    """Store a session's memo, and return whether that worked."""
     if number(memo, "format") > FORMAT:
         return False
-    path = _memo_path(agent, session_id)
-    temporary = f"{path}.{os.getpid()}.tmp"
+    return replace_file(session_file(agent, session_id, "json"), record_line(memo))
+
+
+def claim_once(agent: str, session_id: str, name: str) -> bool:
+    """Return True for only one call in a session, even when hooks for parallel tool calls run at once."""
     try:
-        with open(_open_private(temporary, os.O_TRUNC), "wb") as file:
-            file.write(dump({"format": FORMAT, **memo}))
-        os.replace(temporary, path)
+        with open(open_private(session_file(agent, session_id, name), os.O_EXCL), "wb") as file:
+            file.write(record_line({"claimed": name}))
     except OSError:
-        if os.path.exists(temporary):
-            os.unlink(temporary)
         return False
     return True

@@ -8,15 +8,15 @@ from typing import BinaryIO, Literal, NamedTuple
 
 from sess.agents.events import Option, Question
 from sess.agents.hooks.db import Folded, Key, load_folded, save_folded
-from sess.agents.hooks.light_json import parse
-from sess.agents.hooks.log import FORMAT, RECORD_START, log_paths
-from sess.agents.hooks.model import TEXT_LIMIT, Fields, number, tables, text
+from sess.agents.hooks.excerpts import TEXT_LIMIT
+from sess.agents.hooks.log import log_paths, parse_line
+from sess.agents.hooks.model import Fields, number, real_number, tables, text
 from sess.base.files import fingerprint
 from sess.base.text import safe, spelled_out
 
 State = Literal["ASK", "ERR", "WAIT", "IDLE", "RUNNING", "DONE"]
 
-_STATES: dict[str, State] = {
+_STATE_AFTER: dict[str, State] = {
     "started": "IDLE",
     "resumed": "IDLE",
     "prompted": "RUNNING",
@@ -27,9 +27,11 @@ _STATES: dict[str, State] = {
     "failed": "ERR",
     "ended": "DONE",
 }
-_PLACE = ("cwd", "transcript", "window")
+_LASTING_FIELDS = ("cwd", "transcript", "window")  # They hold until a later event says otherwise.
 _WAIT_MARKER = "WAITING:"
-_KEPT_SECONDS, _ENDED_KEPT_SECONDS = 30 * 86400, 86400
+_DAY = 24 * 60 * 60
+KEPT_SECONDS = 30 * _DAY
+ENDED_KEPT_SECONDS = _DAY
 
 
 class HookState(NamedTuple):
@@ -54,39 +56,42 @@ class HookState(NamedTuple):
 
 
 def _supersedes(record: Fields, last: Fields) -> bool:
-    """A subagent's work says nothing of its parent, nor the parent's of a prompt that a subagent opened."""
-    event, same_actor = record["event"], record.get("subagent") == last.get("subagent")
-    if event == "asked":
-        return bool(record.get("questions") or record.get("tool")) or last.get("event") != "asked"
-    if last.get("event") == "asked" and last.get("subagent"):
-        return same_actor or event not in ("working", "stopped")
+    """Whether `record` replaces `last` as the event that sets the session's state."""
+    was_asking = last.get("event") == "asked"
+    if record["event"] == "asked":
+        # A bare notice that the client waits must not replace the question itself.
+        has_details = bool(record.get("questions") or record.get("tool"))
+        return has_details or not was_asking
+    if was_asking and last.get("subagent"):
+        # The parent can go on working while a subagent's prompt stays open.
+        is_same_subagent = record.get("subagent") == last["subagent"]
+        return is_same_subagent or record["event"] not in ("working", "stopped")
     return not record.get("subagent")
 
 
 def fold(last: Fields, record: Fields) -> Fields:
-    """The record that sets the session's state, with what earlier ones said of where it runs."""
-    if text(record, "event") not in _STATES or not _supersedes(record, last):
+    """Return the record that now sets the session's state, with what earlier ones said of where it runs."""
+    if text(record, "event") not in _STATE_AFTER or not _supersedes(record, last):
         return last
-    earlier = {key: last[key] for key in _PLACE if key in last}
-    return {**record, **earlier} if record.get("subagent") else {**earlier, **record}
+    lasting = {key: last[key] for key in _LASTING_FIELDS if key in last}
+    if record.get("subagent"):
+        return {**record, **lasting}
+    return {**lasting, **record}
 
 
 def _state(record: Fields) -> State:
-    lines = text(record, "text").splitlines() if record["event"] == "stopped" else ()
-    waits = any(line.lstrip(" *_>-").startswith(_WAIT_MARKER) for line in lines)
-    return "WAIT" if waits else _STATES[text(record, "event")]
-
-
-def _time(record: Fields) -> float:
-    value = record.get("at")
-    return value if isinstance(value, int | float) else 0
+    if record["event"] == "stopped":
+        for line in text(record, "text").splitlines():
+            if line.lstrip(" *_>-").startswith(_WAIT_MARKER):
+                return "WAIT"
+    return _STATE_AFTER[text(record, "event")]
 
 
 def _question(stored: Fields) -> Question:
-    options = (
+    options = [
         Option(safe(text(option, "label")), safe(text(option, "description")))
         for option in tables(stored, "options")
-    )
+    ]
     return Question(
         safe(text(stored, "text")),
         safe(text(stored, "header")),
@@ -96,42 +101,47 @@ def _question(stored: Fields) -> Question:
 
 
 def _hook_state(record: Fields) -> HookState:
-    words, is_permission = text(record, "text"), record.get("tool") and not record.get("plan")
+    words = text(record, "text")
+    is_clipped = len(words) >= TEXT_LIMIT
+    if record.get("tool") and not record.get("plan"):
+        words = spelled_out(words)  # An escape code must hide no part of a command that awaits approval.
     return HookState(
         state=_state(record),
-        at=_time(record),
+        at=real_number(record, "at"),
         event=text(record, "event"),
-        questions=tuple(map(_question, tables(record, "questions"))),
+        questions=tuple(_question(question) for question in tables(record, "questions")),
         tool=safe(text(record, "tool")),
         plan=bool(record.get("plan")),
         error=text(record, "error"),
-        text=safe(spelled_out(words) if is_permission else words),
+        text=safe(words),
         cwd=text(record, "cwd") or None,
         transcript=text(record, "transcript") or None,
         window=number(record, "window") or None,
         tmux_socket=text(record, "tmux_socket") or None,
         pane=text(record, "pane") or None,
         pid=number(record, "pid") or None,
-        is_clipped=len(words) >= TEXT_LIMIT,
+        is_clipped=is_clipped,
     )
 
 
 def _unread(log: BinaryIO, size: int, before: Mapping[str, int], cursors: dict[str, int]) -> Iterator[Fields]:
-    """Records past the cursor, which moves. A log is known by its first line, as it is renamed when full."""
-    identity = fingerprint(log.readline(1 << 16))
+    """Yield the records past the log's cursor, and move that cursor in `cursors`."""
+    identity = fingerprint(log.readline(1 << 16))  # Its first line, since a full log is renamed.
     position = cursors.get(identity, before.get(identity, 0))
     cursors[identity] = log.seek(position if position <= size else 0)
-    while cursors[identity] < size and (line := log.readline()).endswith(b"\n"):
+    while cursors[identity] < size:
+        line = log.readline()
+        if not line.endswith(b"\n"):
+            return
         cursors[identity] += len(line)
-        # A full disk leaves half a record, and the next one is written straight after it.
-        record = parse(line[max(line.rfind(RECORD_START), 0) :])
-        if record.get("format") == FORMAT and text(record, "agent") and text(record, "session"):
+        record = parse_line(line)
+        if text(record, "agent") and text(record, "session"):
             yield record
 
 
 def _is_current(record: Fields, now: float) -> bool:
-    kept = _ENDED_KEPT_SECONDS if record.get("event") == "ended" else _KEPT_SECONDS
-    return text(record, "event") in _STATES and now - _time(record) < kept
+    kept = ENDED_KEPT_SECONDS if record.get("event") == "ended" else KEPT_SECONDS
+    return text(record, "event") in _STATE_AFTER and now - real_number(record, "at") < kept
 
 
 def _caught_up(before: Folded) -> Folded:
@@ -153,12 +163,12 @@ def _caught_up(before: Folded) -> Folded:
 
 
 def hook_states() -> dict[Key, HookState]:
-    """By agent and session id. A session that crashed keeps its last state: check that it is live."""
-    if not any(map(os.path.isfile, log_paths())):
+    """Return each session's state, by agent and session ID. One that crashed keeps its last state."""
+    if not any(os.path.isfile(path) for path in log_paths()):
         return {}
     before = load_folded()
     after = _caught_up(before)
     states = {key: _hook_state(record) for key, record in after.records.items()}
     if after != before:
-        save_folded(before, after, {key: each.state for key, each in states.items()})
+        save_folded(before, after, {key: hook_state.state for key, hook_state in states.items()})
     return states

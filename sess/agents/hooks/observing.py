@@ -1,0 +1,156 @@
+"""Recording which files are dirty, and with what content, around each shell call and each turn.
+
+A session has a log of observations, which `observations` reads. Each line holds only what differs from an
+earlier line, its `base`. The newest observation is also kept whole in a file of its own, so that the next
+hook neither reads the log nor hashes an unchanged file again.
+"""
+
+import os
+import stat
+import time
+from collections.abc import Callable
+
+from sess.agents.hooks.excerpts import opening
+from sess.agents.hooks.log import open_private, parse_line, read_file, record_line, replace_file, session_file
+from sess.agents.hooks.model import Fields, real_number, table, text
+
+# Given a worktree and a time limit, it returns HEAD and the dirty paths.
+StatusRunner = Callable[[str, float], tuple[str, list[str]] | None]
+
+LOG_SUFFIX = "observations.jsonl"
+NEWEST_SUFFIX = "observed.json"
+SECONDS_LIMIT = 3
+FILE_COUNT_LIMIT = 10_000
+PAUSE_SECONDS = 600
+_HASHED_BYTES_LIMIT = 10 * 1024 * 1024
+_COPIED_BYTES_LIMIT = 1024 * 1024
+_COPIED_FILES_LIMIT = 200
+_COMMAND_LIMIT = 2000
+_TIMESTAMP_SECONDS = 2  # The coarsest file times in use. See https://git-scm.com/docs/racy-git
+
+
+def blob_id(data: bytes) -> str:
+    """Return the SHA-1 that `git hash-object --no-filters` gives `data`."""
+    import hashlib
+
+    return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
+
+
+def content_file(blob: str) -> str:
+    """Return the path of the private copy of the content with this blob ID."""
+    return session_file("content", blob, "copy")
+
+
+def _content(path: str, status: os.stat_result, limit: int) -> bytes | None:
+    try:
+        if stat.S_ISLNK(status.st_mode):
+            return os.fsencode(os.readlink(path))
+        if stat.S_ISREG(status.st_mode) and status.st_size <= limit:
+            with open(path, "rb") as file:
+                return file.read()
+    except OSError:
+        pass
+    return None
+
+
+def identify(path: str, known: object = None, known_at: float = 0) -> Fields:
+    """Return a file's `blob` ID (None if it is missing), when it was `modified`, and its `stat` signature.
+
+    `known` is what this returned at the time `known_at`. It is reused if the file cannot have changed since.
+    """
+    try:
+        status = os.lstat(path)
+    except (FileNotFoundError, NotADirectoryError):
+        return {"blob": None}
+    signature = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
+    is_settled = status.st_ctime < known_at - _TIMESTAMP_SECONDS
+    if is_settled and isinstance(known, dict) and known.get("stat") == signature:
+        return known
+    content = _content(path, status, _HASHED_BYTES_LIMIT)
+    blob = f"stat:{status.st_size}:{status.st_mtime_ns}" if content is None else blob_id(content)
+    return {"blob": blob, "modified": status.st_mtime, "stat": signature}
+
+
+def _scan(root: str, run_status: StatusRunner, previous: Fields) -> tuple[str, Fields] | None:
+    """Return HEAD and the identity of each dirty file. Raises `TimeoutError` past a limit."""
+    deadline = time.monotonic() + SECONDS_LIMIT
+    status = run_status(root, SECONDS_LIMIT)
+    if status is None:
+        return None
+    head, paths = status
+    known, known_at = table(previous, "files"), real_number(previous, "at")
+    files: Fields = {}
+    for path in paths:
+        if len(paths) > FILE_COUNT_LIMIT or time.monotonic() > deadline:
+            raise TimeoutError
+        files[path] = identify(os.path.join(root, path), known.get(path), known_at)
+    return head, files
+
+
+def _copy_contents(root: str, paths: list[str]) -> None:
+    """Keep what a command left in these files, so that a later change to one can be told from it."""
+    for path in paths[:_COPIED_FILES_LIMIT]:
+        full_path = os.path.join(root, path)
+        if os.path.lexists(full_path):
+            content = _content(full_path, os.lstat(full_path), _COPIED_BYTES_LIMIT)
+            if content is not None:
+                replace_file(content_file(blob_id(content)), record_line({"size": len(content)}) + content)
+
+
+def _call_fields(occasion: Fields) -> Fields:
+    command = text(occasion, "command")
+    fields = {"call": occasion.get("call"), "duration": occasion.get("duration")}
+    if command and not occasion.get("call"):
+        fields["key"] = blob_id(command.encode(errors="replace"))  # It pairs the two events of this call.
+    if occasion["moment"] == "before_command":
+        fields["command"] = opening(command, _COMMAND_LIMIT)
+    return {name: value for name, value in fields.items() if value}
+
+
+def _load_previous(agent: str, session_id: str, root: str) -> Fields:
+    """Return the newest observation if it is of this worktree and its log still exists."""
+    previous = parse_line(read_file(session_file(agent, session_id, NEWEST_SUFFIX)))
+    has_log = os.path.exists(session_file(agent, session_id, LOG_SUFFIX))
+    if previous.get("root") == root and (has_log or "paused_until" in previous):
+        return previous
+    return {}
+
+
+def observe(agent: str, session_id: str, root: str, occasion: Fields, run_status: StatusRunner) -> None:
+    """Record the state of the worktree `root`. `occasion` has the `moment`, as from `Hooks.shell_call`.
+
+    It records all of the state or nothing. Past a limit it pauses, so that the agent is not held up again.
+    """
+    now, newest_path = time.time(), session_file(agent, session_id, NEWEST_SUFFIX)
+    previous = _load_previous(agent, session_id, root)
+    if now < real_number(previous, "paused_until"):
+        return
+    try:
+        scanned = _scan(root, run_status, previous)
+    except TimeoutError:
+        replace_file(newest_path, record_line({"root": root, "paused_until": now + PAUSE_SECONDS}))
+        return
+    if scanned is None:
+        return
+    head, files = scanned
+    known = table(previous, "files")
+    changed = {path: state for path, state in files.items() if state != known.get(path)}
+    if occasion["moment"] == "after_command" and "files" in previous:
+        _copy_contents(root, list(changed))
+    line = record_line(
+        {
+            "at": now,
+            "moment": occasion["moment"],
+            **_call_fields(occasion),
+            "root": root,
+            "head": head,
+            "base": previous.get("at"),
+            "changed": changed,
+            "cleaned": [path for path in known if path not in files],
+        }
+    )
+    descriptor = open_private(session_file(agent, session_id, LOG_SUFFIX), os.O_APPEND)
+    with open(descriptor, "wb", buffering=0) as log:
+        is_whole = log.write(line) == len(line)
+    if is_whole:
+        replace_file(newest_path, record_line({"at": now, "root": root, "files": files}))
