@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import time
-from collections.abc import Iterator
 from pathlib import Path
 
 from sess import __version__
@@ -16,12 +15,14 @@ from sess.base.config import load_settings
 from sess.base.errors import SessError
 from sess.base.paths import state_folder
 from sess.base.text import age
+from sess.cli.bug_report import ERROR_LOG
 from sess.cli.options import Common
 from sess.cli.output import Style, Styled, show, show_json
 from sess.cli.wrapping import wrapped
 from sess.repo.checkout import worktree_root
 from sess.repo.git import Git
 from sess.repo.github.hosts import find_token
+from sess.repo.quick_status import find_worktree
 
 _GIT_FOR_EVERYTHING = (2, 38)  # `merge-tree --write-tree`
 _LOW_SPACE = 1024 * 1024
@@ -34,87 +35,101 @@ _STATUS_WIDTH = 9
 def command(common: Common) -> int:
     """Say what was found, what is missing and how to fix it.
 
-    It exits 1 only when something is broken: sess works without hooks, tmux or GitHub.
+    It also checks that the newest session of each client has really run the hooks. It exits 1 only when
+    something is broken: sess works without hooks, tmux or GitHub.
 
     Example: sess doctor
     """
     program, states = own_program(), hook_states()
-    findings = [Finding("sess", "ok", f"{__version__} at {program}"), _git(), _tmux()]
-    findings += [*_state(), *_settings(common)]
+    project = Path(find_worktree(str(common.folder)) or common.folder)
+    findings = [Finding("sess", "ok", f"{__version__} at {program}"), _check_git(), _check_tmux()]
+    findings += [_check_state_folder(), *_check_for_bugs(), *_check_settings(common)]
     for installer in all_installers():
-        findings += check_client(installer, program, states)
-    broken = any(each.status == "broken" for each in findings)
+        findings += check_client(installer, program, project, states)
+    is_broken = any(finding.status == "broken" for finding in findings)
     if common.json:
-        show_json({"ok": not broken, "checks": [each._asdict() for each in findings]})
+        show_json({"ok": not is_broken, "checks": [finding._asdict() for finding in findings]})
     else:
         _show(findings)
-    return int(broken)
+    return int(is_broken)
 
 
-def _git() -> Finding:
+def _check_git() -> Finding:
     try:
         version = Git(Path("/")).out("version").removeprefix("git version ")
     except SessError as error:
         return Finding("git", "broken", error.message, error.hint or "Reinstall git.")
-    if tuple(map(int, re.findall(r"\d+", version)[:2])) < _GIT_FOR_EVERYTHING:
+    major_and_minor = tuple(int(part) for part in re.findall(r"\d+", version)[:2])
+    if major_and_minor < _GIT_FOR_EVERYTHING:
         return Finding("git", "missing", f"{version} cannot preview a merge", "Upgrade to 2.38 or later.")
     return Finding("git", "ok", version)
 
 
-def _tmux() -> Finding:
-    if version := version_of("tmux", "-V"):
+def _check_tmux() -> Finding:
+    version = version_of("tmux", "-V")
+    if version:
         return Finding("tmux", "ok", version)
     return Finding("tmux", "missing", "not found", "Run sessions in tmux to answer them from `sess needs`.")
 
 
-def _state_problem(folder: Path) -> str | None:
-    nearest = next(each for each in (folder, *folder.parents) if os.path.exists(each))
-    log = log_paths()[0]
+def _check_state_folder() -> Finding:
+    folder, log = Path(state_folder()), log_paths()[0]
+    nearest = next(place for place in (folder, *folder.parents) if os.path.exists(place))
     if not nearest.is_dir():
-        return f"{nearest} is not a folder"
-    if not os.access(nearest, os.W_OK):
-        return f"{nearest} is not writable"
-    if os.path.exists(log) and not (os.path.isfile(log) and os.access(log, os.W_OK)):
-        return f"{log} is not a writable file"
-    return f"the disk of {folder} is full" if shutil.disk_usage(nearest).free < _LOW_SPACE else None
-
-
-def _state() -> Iterator[Finding]:
-    folder = Path(state_folder())
-    if problem := _state_problem(folder):
-        yield Finding("State folder", "broken", problem, "Correct that, or set SESS_STATE_DIR to another.")
+        problem = f"{nearest} is not a folder"
+    elif not os.access(nearest, os.W_OK):
+        problem = f"{nearest} is not writable"
+    elif os.path.exists(log) and not (os.path.isfile(log) and os.access(log, os.W_OK)):
+        problem = f"{log} is not a writable file"
+    elif shutil.disk_usage(nearest).free < _LOW_SPACE:
+        problem = f"the disk of {folder} is full"
     else:
-        yield Finding("State folder", "ok", str(folder))
-    report = folder / "error.log"
-    if os.path.isfile(report) and (since := time.time() - report.stat().st_mtime) < _RECENT_SECONDS:
-        fix = f"Please report it with {report}, then delete that."
-        yield Finding("Last error", "missing", f"sess hit a bug {age(since)} ago", fix)
+        return Finding("State folder", "ok", str(folder))
+    return Finding("State folder", "broken", problem, "Correct that, or set SESS_STATE_DIR to another.")
 
 
-def _settings(common: Common) -> Iterator[Finding]:
+def _check_for_bugs() -> list[Finding]:
+    report = Path(state_folder(), ERROR_LOG)
+    if not os.path.isfile(report):
+        return []
+    seconds = time.time() - report.stat().st_mtime
+    if seconds > _RECENT_SECONDS:
+        return []
+    fix = f"Please report it with {report}, then delete that."
+    return [Finding("Last error", "missing", f"sess hit a bug {age(seconds)} ago", fix)]
+
+
+def _check_settings(common: Common) -> list[Finding]:
     try:
         settings = load_settings(worktree_root(common.folder), offline=common.offline)
     except SessError as error:
-        yield Finding("Settings", "broken", error.message, error.hint)
-        return
-    yield Finding("Settings", "ok", "valid")
+        return [Finding("Settings", "broken", error.message, error.hint)]
+    findings = [Finding("Settings", "ok", "valid")]
     if settings.offline:
-        yield Finding("GitHub", "absent", "offline")
-        return
+        return [*findings, Finding("GitHub", "absent", "offline")]
     for host in dict.fromkeys(("github.com", *settings.github_hosts)):
-        if find_token(host, settings.github_hosts, _TOKEN_SECONDS):
-            yield Finding("GitHub", "ok", f"a token for {host}")
-        else:
-            fix = f"To see pull requests, run `gh auth login --hostname {host}`."
-            yield Finding("GitHub", "missing", f"no token for {host}", fix)
+        findings.append(_token_finding(host, find_token(host, settings.github_hosts, _TOKEN_SECONDS)))
+    return findings
+
+
+def _token_finding(host: str, token: str | None) -> Finding:
+    if token is None:
+        fix = "Unlock your keychain, or put the token in the environment."
+        return Finding("GitHub", "missing", f"`gh auth token` did not answer in time for {host}", fix)
+    if not token:
+        fix = f"To see pull requests, run `gh auth login --hostname {host}`."
+        return Finding("GitHub", "missing", f"no token for {host}", fix)
+    return Finding("GitHub", "ok", f"a token for {host}")
 
 
 def _show(findings: list[Finding]) -> None:
-    name_width = max(len(each.name) for each in findings) + 2
+    name_width = max(len(finding.name) for finding in findings) + 2
     indent = _STATUS_WIDTH + name_width
-    for each in findings:
-        first, *rest = wrapped(each.detail, indent)
-        status = Styled(each.status.ljust(_STATUS_WIDTH), _STYLES[each.status])
-        show(status, each.name.ljust(name_width), first)
-        for line in rest + (wrapped(each.fix, indent) if each.fix else []):
+    for finding in findings:
+        lines = wrapped(finding.detail, indent)
+        if finding.fix:
+            lines += wrapped(finding.fix, indent)
+        status = Styled(finding.status.ljust(_STATUS_WIDTH), _STYLES[finding.status])
+        show(status, finding.name.ljust(name_width), lines[0])
+        for line in lines[1:]:
             show(" " * indent, line)

@@ -26,7 +26,7 @@ from sess.ledger.workspace import HANDOVER_FILE
 
 
 def _check(common: Common, subject: Subject) -> int:
-    found = triggers(read_digest(subject.session) if subject.session else Digest())
+    found = triggers(read_digest(subject.session) if subject.session else Digest(), subject.session)
     if common.json:
         show_json({"session": subject_json(subject), "triggers": [trigger._asdict() for trigger in found]})
     else:

@@ -29,12 +29,12 @@ def context_to_add(hooks: Hooks, payload: Fields, event: Fields) -> str:
         return advice
     from sess.ledger.handover.on_hooks import context_for
 
-    return f"{context_for(event, owed, '')}\n\n{advice}".strip()
+    return f"{context_for(event, owed)}\n\n{advice}".strip()
 
 
 def _news(event: Fields) -> Fields:
     """Return what this event adds to the session's memo."""
-    news = {key: event[key] for key in ("window", "model") if key in event}
+    news: Fields = {key: event[key] for key in ("window", "model") if key in event}
     if event["event"] == "compacted":
         news["owed"] = "briefing"
     elif event["event"] == "started" and _may_hold_waiting_work(text(event, "cwd")):

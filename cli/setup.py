@@ -1,6 +1,8 @@
 """`sess setup`: hooks and skills for each client."""
 
 from collections.abc import Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -8,6 +10,7 @@ import typer
 from sess.agents.install.model import Installer, all_installers, own_program
 from sess.agents.install.plan import Change, apply_changes, plan_install, plan_removal
 from sess.base.errors import DecisionNeededError, SessError, UsageError
+from sess.base.notices import warn
 from sess.base.text import count, listing
 from sess.cli.interrupts import finishing
 from sess.cli.options import Common
@@ -35,36 +38,61 @@ def command(
     Example: sess setup --dry-run
     """
     known = all_installers()
-    chosen = _chosen(known, agents or [], remove=remove)
-    staying = [each for each in known if each not in chosen]
-    changes = plan_removal(chosen, staying) if remove else plan_install(chosen, own_program())
-    report: dict[str, object] = {"changes": list(map(_as_json, changes)), "applied": False}
+    chosen = _choose(known, agents or [], remove=remove)
+    if remove:
+        changes = plan_removal(chosen, staying=[installer for installer in known if installer not in chosen])
+        set_up = []
+    else:
+        changes = plan_install(chosen, own_program())
+        set_up = [installer for installer in chosen if _changes_of(installer, changes)]
+        _warn_if_switched_off(chosen, common.folder)
+
+    report: dict[str, object] = {"changes": [_as_json(change) for change in changes], "applied": False}
     if not common.json:
         _show_plan(chosen, changes, remove=remove)
-    applied = bool(changes) and not dry_run and (yes or _agreed(common, report))
+    applied = False
+    if changes and not dry_run:
+        applied = yes or _ask(common, report)
     if applied:
         with finishing():
             apply_changes(changes)
-    changed = [each for each in chosen if not remove and any(one.agent == each.name for one in changes)]
+
     if common.json:
-        show_json({**report, "applied": applied, "by_hand": {each.name: each.afterwards for each in changed}})
+        by_hand = {installer.name: installer.afterwards for installer in set_up}
+        show_json({**report, "applied": applied, "by_hand": by_hand})
     elif changes:
-        _show_outcome(changed, applied=applied, remove=remove)
+        _show_outcome(set_up, applied=applied, remove=remove)
     return 0
 
 
-def _chosen(known: Sequence[Installer], names: Sequence[str], *, remove: bool) -> list[Installer]:
+def _choose(known: Sequence[Installer], names: Sequence[str], *, remove: bool) -> list[Installer]:
+    """Return the named clients. With no names, it is those that are found, or all of them for a removal."""
     wanted = {name.strip().lower() for name in names}
-    choices = ", ".join(each.name for each in known)
-    if unknown := sorted(wanted - {each.name for each in known}):
+    choices = ", ".join(installer.name for installer in known)
+    unknown = sorted(wanted - {installer.name for installer in known})
+    if unknown:
         raise UsageError(f"There is no client called {unknown[0]!r}.", f"--agent takes one of: {choices}.")
-    chosen = [each for each in known if (each.name in wanted if wanted else remove or each.is_present())]
-    if not chosen:
+    if wanted:
+        return [installer for installer in known if installer.name in wanted]
+    found = [installer for installer in known if remove or installer.is_present()]
+    if not found:
         raise SessError("No agent client was found.", f"Install one, or pass --agent with one of: {choices}.")
-    return chosen
+    return found
 
 
-def _agreed(common: Common, report: dict[str, object]) -> bool:
+def _changes_of(installer: Installer, changes: Sequence[Change]) -> list[Change]:
+    return [change for change in changes if change.agent == installer.name]
+
+
+def _warn_if_switched_off(installers: Sequence[Installer], project: Path) -> None:
+    for installer in installers:
+        with suppress(SessError):  # An invalid file that set-up does not change is for `sess doctor`.
+            obstacle = installer.switched_off(project)
+            if obstacle:
+                warn(f"{installer.title} will run no hook: {obstacle.what}. {obstacle.fix}")
+
+
+def _ask(common: Common, report: dict[str, object]) -> bool:
     if not can_prompt(common):
         raise DecisionNeededError("Nothing was changed.", "Pass --yes to make these changes.", report)
     tell_warnings()
@@ -77,19 +105,26 @@ def _as_json(change: Change) -> dict[str, str]:
 
 def _show_plan(chosen: Sequence[Installer], changes: Sequence[Change], *, remove: bool) -> None:
     if not changes:
-        titles = listing([each.title for each in chosen])
+        titles = listing([installer.title for installer in chosen])
         show("Nothing to remove." if remove else f"Already set up for {titles}.")
     for installer in chosen:
-        if own := [change for change in changes if change.agent == installer.name]:
-            show(Styled(installer.title, "bold"))
-            for change in (each for each in own if each.kind == "hooks"):
-                _show_change(change.action, from_home(change.path), _hooks_summary(installer, remove=remove))
-            skills = [each for each in own if each.kind == "skill"]
-            for action in dict.fromkeys(each.action for each in skills):
-                names = [each.path.parent.name for each in skills if each.action == action]
-                place = f"{count(len(names), 'skill')} in {from_home(installer.skills_folder())}"
-                _show_change(action, place, ", ".join(names))
-            show()
+        own_changes = _changes_of(installer, changes)
+        if own_changes:
+            _show_client(installer, own_changes, remove=remove)
+
+
+def _show_client(installer: Installer, changes: Sequence[Change], *, remove: bool) -> None:
+    show(Styled(installer.title, "bold"))
+    skills_by_action: dict[str, list[str]] = {}
+    for change in changes:
+        if change.kind == "hooks":
+            _show_change(change.action, from_home(change.path), _hooks_summary(installer, remove=remove))
+        else:
+            skills_by_action.setdefault(change.action, []).append(change.path.parent.name)
+    for action, names in skills_by_action.items():
+        place = f"{count(len(names), 'skill')} in {from_home(installer.skills_folder())}"
+        _show_change(action, place, ", ".join(names))
+    show()
 
 
 def _show_change(action: str, place: str, detail: str) -> None:
@@ -101,15 +136,15 @@ def _show_change(action: str, place: str, detail: str) -> None:
 def _hooks_summary(installer: Installer, *, remove: bool) -> str:
     if remove:
         return f"Takes out the hooks that run `sess hook {installer.name}`."
-    events = [each.event for each in installer.subscriptions]
+    events = installer.hooks.events
     command = f"{own_program()} hook {installer.name}"
     return f"Runs `{command}` on {count(len(events), 'event')}: {', '.join(events)}."
 
 
-def _show_outcome(changed: Sequence[Installer], *, applied: bool, remove: bool) -> None:
+def _show_outcome(set_up: Sequence[Installer], *, applied: bool, remove: bool) -> None:
     if not applied:
         show("Nothing was changed.")
         return
     show("Removed." if remove else "Done. `sess doctor` checks it, and `sess setup --remove` takes it out.")
-    for installer in changed:
+    for installer in set_up:
         show("\n".join(wrapped(f"{installer.title}: {' '.join(installer.afterwards)}")))

@@ -110,19 +110,8 @@ def _mention(event: Fields) -> str:
     )
 
 
-def _nudge(event: Fields, reason: str) -> str:
-    _workspace(event)  # Outside a repository there is nowhere to hand over.
-    return (
-        f"{reason}. After this request, suggest a handover in one sentence: the sess-handover skill, or "
-        f"{_run('handover')}, saves the open items for a new session. Do not bring it up again."
-    )
-
-
-def context_for(event: Fields, owed: str, reason: str) -> str:
-    """The text that is `owed` to the agent, and a nudge if there is a `reason` to hand over."""
-    parts = []
-    if owed:
-        parts.append(_mention(event) if owed == "mention" else _briefing(event, confirmed=owed == "briefing"))
-    if reason:
-        parts.append(_nudge(event, reason))
-    return "\n\n".join(filter(None, parts))
+def context_for(event: Fields, owed: str) -> str:
+    """Return the text that is `owed` to the agent: a mention of waiting work, or a briefing."""
+    if owed == "mention":
+        return _mention(event)
+    return _briefing(event, confirmed=owed == "briefing")

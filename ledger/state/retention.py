@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from sess.agents.hooks.log import MEMO_FOLDER
+from sess.agents.hooks.log import MEMO_FOLDER, OBSERVATIONS_FOLDER
 from sess.base.errors import SessError
 from sess.base.files import locked
 from sess.base.state import FORMAT, Store
@@ -16,6 +16,7 @@ _UNCLOSED_DAYS = 365
 _IRREPLACEABLE = ("notes", "inheritance", "marks", "handover")  # No transcript can give these back.
 _SHELF_DAYS = {
     f"{MEMO_FOLDER}/*": _SESSION_DAYS,
+    f"{OBSERVATIONS_FOLDER}/*": _SESSION_DAYS,
     "worktrees/*/snapshots/*": 30,
     "closes/*/*": _SESSION_DAYS,
     "closes/*.json": _UNCLOSED_DAYS,

@@ -35,7 +35,7 @@ def find_worktree(folder: str) -> str | None:
 
 
 def _read_until(descriptor: int, deadline: float) -> bytes:
-    chunks = []
+    chunks: list[bytes] = []
     while select.select([descriptor], [], [], max(deadline - time.monotonic(), 0))[0]:
         chunk = os.read(descriptor, 1 << 16)
         if not chunk:

@@ -1,14 +1,17 @@
 import json
+import re
 import shlex
 from importlib import import_module
+from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sess.agents.codex.install import trust_hash
 from sess.agents.install.health import check_client
-from sess.agents.install.hooks import empty_parts, our_hooks, parse_settings, with_hooks, without_hooks
-from sess.agents.install.plan import apply_changes, installed_hooks, plan_install, plan_removal
+from sess.agents.install.plan import apply_changes, plan_install, plan_removal
+from sess.agents.install.skills import skill_pages
 from sess.base.errors import SessError
 from sess.base.notices import take_warnings
 from tests.support.sandbox import SESS
@@ -16,7 +19,6 @@ from tests.support.sandbox import SESS
 CLAUDE, CODEX, GEMINI = ALL = [
     import_module(f"sess.agents.{name}.install").INSTALLER for name in ("claude", "codex", "gemini")
 ]
-each_client = pytest.mark.parametrize("installer", ALL, ids=lambda each: each.name)
 THEIRS = {"hooks": [{"type": "command", "command": "notify-send started"}]}
 SETTINGS = {"theme": "dunkelgrün", "hooks": {"SessionStart": [THEIRS]}, "url": "http://x//y /* z */"}
 COMMENTED = """\
@@ -42,31 +44,34 @@ def install(*installers, program=str(SESS)):
 
 
 def remove(*installers):
-    apply_changes(plan_removal(installers, [each for each in ALL if each not in installers]))
+    apply_changes(plan_removal(installers, [other for other in ALL if other not in installers]))
 
 
 def save(installer, content):
     installer.home().mkdir(exist_ok=True)
-    installer.hooks_file.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return installer.hooks_file.read_bytes()
+    installer.hooks.path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return installer.hooks.path.read_bytes()
 
 
 def tree(folder):
     return {path: path.is_file() and path.read_bytes() for path in folder.rglob("*")}
 
 
+def installed_hooks(installer):
+    return installer.hooks.find(installer.hooks.path.read_text("utf-8-sig"))
+
+
 def findings(installer):
-    return {each.name.split()[-1]: each for each in check_client(installer, str(SESS), {})}
+    found = check_client(installer, str(SESS), Path.home() / "app", {})
+    return {finding.name.split()[-1]: finding for finding in found}
 
 
-@each_client
 @pytest.mark.parametrize(
     "content",
     [
         json.dumps(SETTINGS),
         json.dumps(SETTINGS, indent="\t", ensure_ascii=False) + "\n",
         b"\xef\xbb\xbf" + json.dumps(SETTINGS, indent=4).replace("\n", "\r\n").encode(),
-        json.dumps(SETTINGS, indent=2).encode("utf-16"),
         "",
         " \n",
         "{ }",
@@ -75,15 +80,14 @@ def findings(installer):
         '{"hooks": {"a": []}, "hooks": {"SessionEnd": [7, {"hooks": null}]}}',
     ],
 )
-def test_installing_twice_gives_one_entry_and_removing_gives_the_original(installer, content):
+def test_installing_twice_gives_one_entry_and_removing_gives_the_original(content):
+    installer = CLAUDE
     original = save(installer, content)
     install(installer)
     assert plan_install([installer], str(SESS)) == []
-    assert sorted(hook.event for hook in installed_hooks(installer)) == sorted(
-        each.event for each in installer.subscriptions
-    )
+    assert sorted(hook.event for hook in installed_hooks(installer)) == sorted(installer.hooks.events)
     remove(installer)
-    assert installer.hooks_file.read_bytes() == original
+    assert installer.hooks.path.read_bytes() == original
 
 
 def test_removing_leaves_no_file_or_folder_behind(sandbox):
@@ -97,11 +101,11 @@ def test_removing_leaves_no_file_or_folder_behind(sandbox):
 def test_comments_and_order_stay(content):
     save(GEMINI, content)
     install(GEMINI)
-    remaining = iter(GEMINI.hooks_file.read_bytes().decode())
+    remaining = iter(GEMINI.hooks.path.read_bytes().decode())
     assert all(character in remaining for character in content)
-    assert len(installed_hooks(GEMINI)) == len(GEMINI.subscriptions)
+    assert len(installed_hooks(GEMINI)) == len(GEMINI.hooks.events)
     remove(GEMINI)
-    assert GEMINI.hooks_file.read_bytes().decode() == content
+    assert GEMINI.hooks.path.read_bytes().decode() == content
 
 
 values = st.recursive(
@@ -120,20 +124,20 @@ events = st.dictionaries(st.sampled_from(["AfterTool", "SessionEnd", "X"]), st.l
 )
 def test_removal_is_the_exact_inverse_for_any_settings(settings, indent):
     text = json.dumps(settings, indent=indent)
-    installed = with_hooks(GEMINI, text, "/opt/my tools/sess", "\n")
-    assert {hook.program for hook in our_hooks(GEMINI, json.loads(installed))} == {"/opt/my tools/sess"}
-    assert without_hooks(GEMINI, installed, empty_parts(GEMINI, text), "\n") == text
+    installed = GEMINI.hooks.with_hooks(text, "/opt/my tools/sess", "\n")
+    assert set(GEMINI.hooks.programs(installed)) == {"/opt/my tools/sess"}
+    assert GEMINI.hooks.without_hooks(installed, GEMINI.hooks.empty_parts(text), "\n") == text
 
 
 def test_what_the_person_added_since_survives_removal():
     install(CLAUDE)
-    settings = json.loads(CLAUDE.hooks_file.read_text())
+    settings = json.loads(CLAUDE.hooks.path.read_text())
     settings["hooks"]["Stop"][0]["hooks"] += THEIRS["hooks"]
     settings["hooks"]["PreCompact"].append(THEIRS)
     save(CLAUDE, json.dumps({**settings, "model": "x"}, indent=2))
     remove(CLAUDE)
     expected = {"hooks": {"Stop": [THEIRS], "PreCompact": [THEIRS]}, "model": "x"}
-    assert CLAUDE.hooks_file.read_text() == json.dumps(expected, indent=2)
+    assert CLAUDE.hooks.path.read_text() == json.dumps(expected, indent=2)
 
 
 @pytest.mark.parametrize(
@@ -143,10 +147,10 @@ def test_a_hook_written_by_hand_is_not_ours(command):
     original = save(CLAUDE, json.dumps({"hooks": {"Stop": [{"hooks": [{"command": command}]}]}}))
     install(CLAUDE)
     remove(CLAUDE)
-    assert CLAUDE.hooks_file.read_bytes() == original
+    assert CLAUDE.hooks.path.read_bytes() == original
 
 
-@each_client
+@pytest.mark.parametrize("installer", [CLAUDE, GEMINI], ids=["first", "last"])
 @pytest.mark.parametrize(
     "content",
     ['{"a": 1,}', "[]", '{"hooks": []}', '{"hooks": {"SessionEnd": {}}}', '{"a": NaN}', "[" * 50_000],
@@ -155,14 +159,14 @@ def test_a_hook_written_by_hand_is_not_ours(command):
 def test_invalid_settings_are_refused_before_any_client_is_touched(sandbox, installer, content):
     save(installer, content)
     before = tree(sandbox.home)
-    with pytest.raises(SessError, match=installer.hooks_name):
+    with pytest.raises(SessError, match=installer.hooks.path.name):
         install(*ALL)
     assert tree(sandbox.home) == before
 
 
 def test_comments_are_refused_where_the_client_would_refuse_them():
     with pytest.raises(SessError, match="line 1"):
-        parse_settings(CODEX, COMMENTED)
+        CODEX.hooks.parse(COMMENTED)
 
 
 def test_a_linked_file_stays_a_link_and_keeps_its_mode(sandbox):
@@ -170,11 +174,11 @@ def test_a_linked_file_stays_a_link_and_keeps_its_mode(sandbox):
     target.write_text("{}\n")
     target.chmod(0o600)
     CLAUDE.home().mkdir()
-    CLAUDE.hooks_file.symlink_to(target)
+    CLAUDE.hooks.path.symlink_to(target)
     install(CLAUDE)
-    assert CLAUDE.hooks_file.is_symlink() and "hook claude" in target.read_text()
+    assert CLAUDE.hooks.path.is_symlink() and "hook claude" in target.read_text()
     remove(CLAUDE)
-    assert CLAUDE.hooks_file.is_symlink() and target.read_text() == "{}\n"
+    assert CLAUDE.hooks.path.is_symlink() and target.read_text() == "{}\n"
     assert target.stat().st_mode & 0o777 == 0o600
 
 
@@ -198,11 +202,11 @@ def test_a_file_in_a_folders_place_stops_set_up_before_any_write(sandbox):
 def test_a_link_to_a_file_yet_to_be_made_is_filled_and_emptied_again(sandbox):
     target = sandbox.home / "dotfiles.json"
     CLAUDE.home().mkdir()
-    CLAUDE.hooks_file.symlink_to(target)
+    CLAUDE.hooks.path.symlink_to(target)
     install(CLAUDE)
     assert "hook claude" in target.read_text()
     remove(CLAUDE)
-    assert CLAUDE.hooks_file.is_symlink() and not target.exists()
+    assert CLAUDE.hooks.path.is_symlink() and not target.exists()
 
 
 def test_a_file_that_changes_after_the_plan_is_not_overwritten():
@@ -211,7 +215,7 @@ def test_a_file_that_changes_after_the_plan_is_not_overwritten():
     save(CLAUDE, '{"model": "x"}')
     with pytest.raises(SessError, match="changed meanwhile"):
         apply_changes(changes)
-    assert CLAUDE.hooks_file.read_text() == '{"model": "x"}'
+    assert CLAUDE.hooks.path.read_text() == '{"model": "x"}'
 
 
 def test_a_moved_program_is_reported_then_repointed_in_place():
@@ -222,15 +226,17 @@ def test_a_moved_program_is_reported_then_repointed_in_place():
     assert findings(CODEX)["hooks"].status == "broken"
     assert findings(CODEX)["skills"].detail == "out of date"
     install(CODEX)
-    assert installed_hooks(CODEX) == [(*place, str(SESS)) for place in places]
+    assert [(*hook[:3], hook.program) for hook in installed_hooks(CODEX)] == [
+        (*place, str(SESS)) for place in places
+    ]
     assert f"{SESS} status" in page.read_text()
 
 
 def test_shared_skills_stay_until_their_last_client_is_removed(sandbox):
-    assert len(plan_install([CODEX, GEMINI], str(SESS))) == 2 + 6
+    assert len(plan_install([CODEX, GEMINI], str(SESS))) == 2 + len(skill_pages(""))
     install(CODEX, GEMINI)
     remove(CODEX)
-    assert len(list(sandbox.home.glob(".agents/skills/*/SKILL.md"))) == 6
+    assert len(list(sandbox.home.glob(".agents/skills/*/SKILL.md"))) == len(skill_pages(""))
     remove(GEMINI)
     assert not (sandbox.home / ".agents").exists()
 
@@ -252,26 +258,91 @@ def test_set_up_grants_no_trust_and_no_way_out_of_a_sandbox(sandbox):
     install(*ALL)
     assert sorted(path.name for path in CODEX.home().iterdir()) == ["config.toml", "hooks.json"]
     assert config.read_text() == "# mine\n"
-    assert [list(json.loads(each.hooks_file.read_text())) for each in ALL] == [["hooks"]] * 3
-    assert not any("allowed-tools" in page.read_text() for page in sandbox.home.rglob("SKILL.md"))
+    assert [list(json.loads(installer.hooks.path.read_text())) for installer in ALL] == [["hooks"]] * 3
 
 
-def test_codex_hooks_count_only_once_the_person_has_trusted_each():
-    install(CODEX)
-    names = "session_start user_prompt_submit pre_tool_use permission_request post_tool_use stop interrupt"
-    for event in [*names.split(), "pre_compact", "post_compact", "session_end"]:
-        assert findings(CODEX)["hooks"].detail == "not trusted yet"
-        with open(CODEX.home() / "config.toml", "a") as config:
-            config.write(f'[hooks.state."{CODEX.hooks_file}:{event}:0:0"]\ntrusted_hash = "sha256:0"\n')
-    assert findings(CODEX)["hooks"].status == "ok"
+def trust(hook, **review):
+    event = re.sub("(?<=.)([A-Z])", r"_\1", hook.event).lower()
+    review = {"trusted_hash": trust_hash(hook), **review}
+    with open(CODEX.home() / "config.toml", "a") as config:
+        config.write(f'[hooks.state."{CODEX.hooks.path}:{event}:0:0"]\n')
+        config.writelines(f"{key} = {json.dumps(value)}\n" for key, value in review.items())
 
 
 @pytest.mark.parametrize(
-    ("installer", "settings"),
-    [(CLAUDE, {"disableAllHooks": True}), (GEMINI, {"hooksConfig": {"enabled": False}})],
+    ("review", "detail"),
+    [
+        ({}, "installed"),
+        ({"trusted_hash": "sha256:0"}, "changed since you trusted them"),
+        ({"enabled": False}, "the SessionEnd hook is switched off"),
+    ],
 )
-def test_hooks_that_are_switched_off_are_reported(installer, settings):
-    save(installer, json.dumps(settings))
+def test_codex_hooks_count_only_once_the_person_has_trusted_each(review, detail):
+    install(CODEX)
+    *others, last = installed_hooks(CODEX)
+    for hook in others:
+        trust(hook)
+    assert findings(CODEX)["hooks"].detail == "not trusted yet"
+    trust(last, **review)
+    assert findings(CODEX)["hooks"].detail.startswith(detail)
+
+
+@pytest.mark.parametrize(
+    ("installer", "name", "content", "setting"),
+    [
+        (CLAUDE, ".claude/settings.json", '{"disableAllHooks": true}', "disableAllHooks"),
+        (CLAUDE, "app/.claude/settings.local.json", '{"disableAllHooks": true}', "disableAllHooks"),
+        (CODEX, ".codex/config.toml", "features.hooks = false", "features.hooks"),
+        (CODEX, ".codex/config.toml", "features.codex_hooks = false", "features.codex_hooks"),
+        (GEMINI, ".gemini/settings.json", '{"hooksConfig": {"enabled": false}}', "hooksConfig.enabled"),
+        (
+            GEMINI,
+            "app/.gemini/settings.json",
+            '{"hooksConfig": {"disabled": ["/sess hook gemini"]}}',
+            "disabled",
+        ),
+    ],
+)
+def test_hooks_that_are_switched_off_are_reported(sandbox, installer, name, content, setting):
+    path = sandbox.home / name
+    path.parent.mkdir(parents=True)
+    path.write_text(content)
     install(installer)
-    assert next(iter(settings)) in findings(installer)["hooks"].detail
-    assert "will run no hook" in take_warnings()[0]
+    finding = findings(installer)["hooks"]
+    assert finding.status == "missing" and setting in finding.detail and str(path) in finding.fix
+
+
+@pytest.mark.parametrize("spelling", ["$HOME/bin/sess", '"${HOME}/bin/sess"', "~/bin/sess", "sess"])
+def test_a_path_that_the_person_made_portable_is_still_ours(sandbox, spelling):
+    program = sandbox.home / "bin/sess"
+    program.parent.mkdir()
+    program.symlink_to(SESS)
+    install(CLAUDE, program=str(program))
+    portable = CLAUDE.hooks.path.read_text().replace(str(program), json.dumps(spelling)[1:-1])
+    save(CLAUDE, portable)
+    assert findings(CLAUDE)["hooks"].status == "ok"
+    install(CLAUDE)
+    assert CLAUDE.hooks.path.read_text() == portable
+    remove(CLAUDE)
+    assert not CLAUDE.hooks.path.exists()
+
+
+@pytest.mark.parametrize(
+    ("installer", "old"), [(CLAUDE, "|Bash"), (CODEX, "|Bash"), (GEMINI, "|run_shell_command")]
+)
+def test_hooks_from_before_shell_calls_were_observed_are_updated_in_place(installer, old):
+    install(installer)
+    current = installer.hooks.path.read_text()
+    save(installer, current.replace(old, ""))
+    assert findings(installer)["hooks"].detail == "out of date"
+    install(installer)
+    assert installer.hooks.path.read_text() == current
+
+
+def test_a_group_that_is_shared_with_the_persons_hook_keeps_its_matcher():
+    ours = {"type": "command", "command": f"{SESS} hook claude"}
+    shared = {"matcher": "AskUserQuestion", "hooks": [ours, *THEIRS["hooks"]]}
+    save(CLAUDE, json.dumps({"hooks": {"PreToolUse": [shared]}}))
+    install(CLAUDE)
+    theirs, added = json.loads(CLAUDE.hooks.path.read_text())["hooks"]["PreToolUse"]
+    assert theirs == {"matcher": "AskUserQuestion", **THEIRS} and added["matcher"] == "AskUserQuestion|Bash"

@@ -6,7 +6,6 @@ from pathlib import Path
 import pytest
 
 from sess.agents.hooks import observing as recorder
-from sess.agents.hooks.log import session_file
 from sess.agents.hooks.observations import (
     blob_id,
     file_state,
@@ -14,6 +13,7 @@ from sess.agents.hooks.observations import (
     observed_commands,
     saved_content,
 )
+from sess.ledger.state.retention import tidy_state
 from tests.support.hooks import fire, observe_turn, observing
 
 SHELL_EVENTS = {
@@ -57,7 +57,7 @@ def test_each_clients_hooks_observe_a_turn_and_its_shell_call(sandbox, repo, age
     assert saved_content(blobs(seen[-1])["made.py"]) == b"x = 1\n"
     assert saved_content(blobs(seen[-1])["docs/mine.md"]) is None
     assert (repo / ".git/index").stat().st_ino == index.st_ino
-    assert token not in Path(session_file(agent, "s-1", recorder.LOG_SUFFIX)).read_text()
+    assert token not in Path(recorder.log_file(agent, "s-1")).read_text()
 
 
 def test_every_kind_of_dirty_path_is_identified(sandbox):
@@ -118,7 +118,7 @@ def test_a_damaged_line_never_yields_a_partial_observation(sandbox, repo):
     for name in "abc":
         repo.write(name, "")
         observe_turn(sandbox, "s-1", repo.path, "turn_end")
-    log = Path(session_file("claude", "s-1", recorder.LOG_SUFFIX))
+    log = Path(recorder.log_file("claude", "s-1"))
     first, second, third = log.read_bytes().splitlines(keepends=True)
     log.write_bytes(first + second[:30] + third)
     assert [sorted(one.dirty) for one in observations()] == [["a"]]
@@ -141,3 +141,12 @@ def test_a_slow_git_is_stopped_and_not_waited_for_again_at_once(sandbox, repo, m
     monkeypatch.setattr(time, "time", lambda: later)
     observe_turn(sandbox, "s-1", repo.path, "turn_end")
     assert len(observations()) == 1
+
+
+def test_observations_and_copies_expire(sandbox, repo):
+    with observing(sandbox, "s-1", repo.path, "generate"):
+        repo.write("made.py", "x = 1\n")
+    for path in (sandbox.state / "observations").iterdir():
+        os.utime(path, (1, 1))
+    tidy_state()
+    assert not (sandbox.state / "observations").exists()

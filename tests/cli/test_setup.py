@@ -1,4 +1,5 @@
 import json
+import os
 import re
 import shlex
 
@@ -8,6 +9,8 @@ import yaml
 
 from sess.agents.install.skills import skill_pages
 from sess.cli.app import build_app
+from tests.support.claude_log import ClaudeLog
+from tests.support.hooks import fire
 from tests.support.sandbox import SESS
 
 CLAUDE = ("--agent", "claude")
@@ -23,16 +26,15 @@ def settings(sandbox):
 
 
 def checks(sandbox, code=0, **options):
-    return {
-        each["name"]: each for each in sandbox.sess("doctor", "--json", code=code, **options).json["checks"]
-    }
+    found = sandbox.sess("doctor", "--json", code=code, **options).json["checks"]
+    return {check["name"]: check for check in found}
 
 
 def test_without_a_yes_it_only_shows_the_changes(sandbox, settings):
     assert "edit   ~/.claude/settings.json" in sandbox.sess("setup", "--dry-run", "--yes").out
     assert "--yes" in sandbox.sess("setup", code=3, stdin="y\n").err
     asked = sandbox.sess("setup", *CLAUDE, "--json", code=3).json
-    assert [each["action"] for each in asked["changes"]] == ["edit", *["create"] * 6]
+    assert [each["action"] for each in asked["changes"]] == ["edit", *["create"] * len(PAGES)]
     assert list(settings.parent.iterdir()) == [settings] and settings.read_text() == '{"model": "x"}\n'
 
 
@@ -60,6 +62,34 @@ def test_the_installed_hook_runs_without_a_path_and_doctor_sees_its_event(sandbo
     sandbox.sess("setup", "--remove", "--yes")
     assert settings.read_text() == '{"model": "x"}\n'
     assert sandbox.sess("setup", "--remove").out == "Nothing to remove.\n"
+
+
+def test_doctor_wants_an_event_from_the_newest_session(sandbox, settings, repo):
+    sandbox.sess("setup", *CLAUDE, "--yes")
+    os.utime(settings, (1, 1))
+    fire(sandbox, "Stop", session_id="an-older-session")
+    log = ClaudeLog(repo).prompt("Fix the parser").reply("Fixed.")
+    silent = checks(sandbox, cwd=repo.path)["Claude Code hooks"]
+    assert silent["status"] == "missing" and log.id in silent["detail"]
+    fire(sandbox, "Stop", session_id=log.id)
+    assert checks(sandbox, cwd=repo.path)["Claude Code hooks"]["status"] == "ok"
+
+
+def test_set_up_warns_of_a_setting_that_stops_the_hooks(sandbox, settings):
+    settings.write_text('{"disableAllHooks": true}')
+    assert "will run no hook" in sandbox.sess("setup", *CLAUDE, "--yes").err
+
+
+def test_skills_allow_only_commands_that_read_whatever_the_path():
+    program = '/my "odd" tools/sess'
+    allowed = set()
+    for page in skill_pages(program).values():
+        for rule in yaml.safe_load(page.split(b"---\n")[1]).get("allowed-tools", []):
+            allowed.add(rule.removeprefix(f"Bash({shlex.quote(program)} ").removesuffix(")"))
+    with_any_arguments = {"status:*", "show:*", "card list:*", "card show:*"}
+    listings = {"list --json", "list --format markdown", "needs", "needs --json", "resume --peek"}
+    plans = {f"close --dry-run --json{shape}" for shape in ("", " --done", " --park")}
+    assert allowed == with_any_arguments | listings | plans
 
 
 def test_invalid_settings_are_named_with_their_line(sandbox, settings):
@@ -99,10 +129,12 @@ def test_doctor_reports_every_broken_thing_at_once_and_never_the_token(sandbox, 
 def test_a_skill_names_itself_and_only_commands_and_flags_that_exist(name):
     header = yaml.safe_load(PAGES[name].split("---\n")[1])
     assert header["name"] == name and header["description"]
-    lines = re.findall(r"/bin/sess ([^`\n<]+)", PAGES[name])
+    lines = re.findall(r"/bin/sess ([^`\n<]+)", PAGES[name].split("---\n", 2)[2])
     assert lines
     for subcommand, *words in map(shlex.split, lines):
         command = typer.main.get_command(build_app()).get_command(None, subcommand)
+        if subcommand == "card":
+            command = command.commands[words[0]]
         flags = {flag for parameter in command.params for flag in parameter.opts}
         assert {word for word in words if word.startswith("--")} <= flags
 
@@ -113,4 +145,4 @@ def test_the_notes_that_a_skill_shows_are_accepted(repo, name):
     repo.sess("note", "pending", "Move to the new API")
     repo.sess("status")
     repo.sess("note", "--from", "-", stdin=batch)
-    assert json.loads(batch)[0]["text"][:20] in repo.sess("note", "--list").out
+    assert yaml.safe_load(batch)[0]["text"][:20] in repo.sess("note", "--list").out

@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from sess.agents import clients
 from sess.agents.client import Session
-from sess.agents.hooks.light_json import dump, parse
+from sess.agents.hooks.model import dump, parse
 from sess.agents.shell.intent import read_effects, read_intent
 from sess.agents.terminal import Capture, terminal
 from sess.base.config import load_settings
@@ -30,7 +30,6 @@ from sess.ledger.files.header import Header
 from sess.ledger.files.inbox import open_messages
 from sess.ledger.files.parse import parse_document
 from sess.ledger.gather import gather
-from sess.ledger.handover.due import asks_to_wrap_up
 from sess.ledger.handover.snapshots import header_for
 from sess.ledger.handover.summary import summarise
 from sess.ledger.lint.linter import lint
@@ -43,6 +42,7 @@ from sess.repo.github.remotes import parse_url
 from sess.wording.cards import commit_claims
 from sess.wording.endings import read_ending
 from sess.wording.pull_requests import declared_dependencies, find_references
+from sess.wording.wrap_up import asks_to_wrap_up
 from tests.support import cards
 from tests.support.claude_log import ClaudeLog
 

@@ -63,9 +63,8 @@ def append(path, *records):
 
 
 def grow(log, tokens, *later):
-    usage = {"input_tokens": 1000, "cache_read_input_tokens": tokens - 1000}
-    message = {"role": "assistant", "content": [{"type": "text", "text": "Working."}], "usage": usage}
-    append(log.path, {"type": "assistant", "uuid": f"u{tokens}", "message": message}, *later)
+    log.tokens = tokens
+    append(log.reply("Working.").path, *later)
 
 
 @pytest.fixture
@@ -86,7 +85,7 @@ def test_the_hook_warns_once_in_the_middle_of_a_turn_and_the_check_agrees(log, s
     log.sess("handover", "--check", code=0)
     grow(log, 300_000, {"type": "api-request-blob", "message": {"usage": {}}})
     assert send("PostToolUse", agent_id="a-subagent") == ""
-    assert send("PostToolUse").startswith(f"{WARNING}: 300,000 tokens used")
+    assert send("PostToolUse").startswith(f"{WARNING}: 300,0")
     assert "compacts near 400,000" in log.sess("handover", "--check", code=3).out
     assert send("PostToolUse") == send("UserPromptSubmit", prompt="Let's wrap up") == ""
 

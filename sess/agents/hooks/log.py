@@ -10,7 +10,9 @@ from sess.base.paths import state_folder
 
 FORMAT = 1
 ROTATE_BYTES = 8 * 1024 * 1024
-MEMO_FOLDER = "hooks"  # Its files expire by age. Each starts with a record, by which it is known as ours.
+# The files in these two expire by age. Each starts with a record, by which it is known as ours.
+MEMO_FOLDER = "hooks"
+OBSERVATIONS_FOLDER = "observations"
 _RECORD_START = b'{"format":'
 
 
@@ -20,7 +22,7 @@ def log_paths() -> tuple[str, str]:
     return f"{folder}/events.jsonl", f"{folder}/events.1.jsonl"
 
 
-def session_file(agent: str, session_id: str, suffix: str) -> str:
+def _session_file(agent: str, session_id: str, suffix: str) -> str:
     return f"{state_folder()}/{MEMO_FOLDER}/{agent}-{session_id}.{suffix}"
 
 
@@ -96,7 +98,7 @@ def _rotate(descriptor: int) -> bool:
 
 def load_memo(agent: str, session_id: str) -> Fields:
     """Return what the hook remembers about a session, such as a briefing that it still owes."""
-    memo = parse(read_file(session_file(agent, session_id, "json")))
+    memo = parse(read_file(_session_file(agent, session_id, "json")))
     if number(memo, "format") > FORMAT:
         return {"format": memo["format"]}  # Only enough for `save_memo` to refuse it.
     return memo
@@ -106,13 +108,13 @@ def save_memo(agent: str, session_id: str, memo: Fields) -> bool:
     """Store a session's memo, and return whether that worked."""
     if number(memo, "format") > FORMAT:
         return False
-    return replace_file(session_file(agent, session_id, "json"), record_line(memo))
+    return replace_file(_session_file(agent, session_id, "json"), record_line(memo))
 
 
 def claim_once(agent: str, session_id: str, name: str) -> bool:
     """Return True for only one call in a session, even when hooks for parallel tool calls run at once."""
     try:
-        with open(open_private(session_file(agent, session_id, name), os.O_EXCL), "wb") as file:
+        with open(open_private(_session_file(agent, session_id, name), os.O_EXCL), "wb") as file:
             file.write(record_line({"claimed": name}))
     except OSError:
         return False

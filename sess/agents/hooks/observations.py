@@ -6,8 +6,8 @@ from typing import Literal, NamedTuple
 
 import msgspec
 
-from sess.agents.hooks.log import parse_line, read_file, session_file
-from sess.agents.hooks.observing import LOG_SUFFIX, blob_id, content_file, identify
+from sess.agents.hooks.log import parse_line, read_file
+from sess.agents.hooks.observing import blob_id, content_file, identify, log_file
 from sess.base.secrets import mask_secrets
 
 __all__ = [
@@ -97,7 +97,7 @@ def load_observations(agent: str, session_id: str) -> list[Observation]:
     """Return a session's observations, oldest first. One that cannot be read whole is left out."""
     observations = []
     states: dict[float | None, Mapping[str, FileState]] = {None: {}}
-    for raw in read_file(session_file(agent, session_id, LOG_SUFFIX)).splitlines():
+    for raw in read_file(log_file(agent, session_id)).splitlines():
         try:
             line = msgspec.convert(parse_line(raw), _Line)
         except msgspec.ValidationError:

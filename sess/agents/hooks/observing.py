@@ -11,14 +11,20 @@ import time
 from collections.abc import Callable
 
 from sess.agents.hooks.excerpts import opening
-from sess.agents.hooks.log import open_private, parse_line, read_file, record_line, replace_file, session_file
+from sess.agents.hooks.log import (
+    OBSERVATIONS_FOLDER,
+    open_private,
+    parse_line,
+    read_file,
+    record_line,
+    replace_file,
+)
 from sess.agents.hooks.model import Fields, real_number, table, text
+from sess.base.paths import state_folder
 
 # Given a worktree and a time limit, it returns HEAD and the dirty paths.
 StatusRunner = Callable[[str, float], tuple[str, list[str]] | None]
 
-LOG_SUFFIX = "observations.jsonl"
-NEWEST_SUFFIX = "observed.json"
 SECONDS_LIMIT = 3
 FILE_COUNT_LIMIT = 10_000
 PAUSE_SECONDS = 600
@@ -38,7 +44,15 @@ def blob_id(data: bytes) -> str:
 
 def content_file(blob: str) -> str:
     """Return the path of the private copy of the content with this blob ID."""
-    return session_file("content", blob, "copy")
+    return f"{state_folder()}/{OBSERVATIONS_FOLDER}/{blob}.copy"
+
+
+def log_file(agent: str, session_id: str) -> str:
+    return f"{state_folder()}/{OBSERVATIONS_FOLDER}/{agent}-{session_id}.jsonl"
+
+
+def _newest_file(agent: str, session_id: str) -> str:
+    return f"{state_folder()}/{OBSERVATIONS_FOLDER}/{agent}-{session_id}.newest.json"
 
 
 def _content(path: str, status: os.stat_result, limit: int) -> bytes | None:
@@ -109,11 +123,17 @@ def _call_fields(occasion: Fields) -> Fields:
 
 def _load_previous(agent: str, session_id: str, root: str) -> Fields:
     """Return the newest observation if it is of this worktree and its log still exists."""
-    previous = parse_line(read_file(session_file(agent, session_id, NEWEST_SUFFIX)))
-    has_log = os.path.exists(session_file(agent, session_id, LOG_SUFFIX))
+    previous = parse_line(read_file(_newest_file(agent, session_id)))
+    has_log = os.path.exists(log_file(agent, session_id))
     if previous.get("root") == root and (has_log or "paused_until" in previous):
         return previous
     return {}
+
+
+def paused_worktree(agent: str, session_id: str) -> str:
+    """Return the worktree that passed a limit at the session's last observation, or an empty string."""
+    newest = parse_line(read_file(_newest_file(agent, session_id)))
+    return text(newest, "root") if "paused_until" in newest else ""
 
 
 def observe(agent: str, session_id: str, root: str, occasion: Fields, run_status: StatusRunner) -> None:
@@ -121,7 +141,7 @@ def observe(agent: str, session_id: str, root: str, occasion: Fields, run_status
 
     It records all of the state or nothing. Past a limit it pauses, so that the agent is not held up again.
     """
-    now, newest_path = time.time(), session_file(agent, session_id, NEWEST_SUFFIX)
+    now, newest_path = time.time(), _newest_file(agent, session_id)
     previous = _load_previous(agent, session_id, root)
     if now < real_number(previous, "paused_until"):
         return
@@ -149,7 +169,7 @@ def observe(agent: str, session_id: str, root: str, occasion: Fields, run_status
             "cleaned": [path for path in known if path not in files],
         }
     )
-    descriptor = open_private(session_file(agent, session_id, LOG_SUFFIX), os.O_APPEND)
+    descriptor = open_private(log_file(agent, session_id), os.O_APPEND)
     with open(descriptor, "wb", buffering=0) as log:
         is_whole = log.write(line) == len(line)
     if is_whole:

@@ -1,25 +1,30 @@
-"""Whether each client is set up, and if not, what would fix it."""
+"""Whether each client is set up and really runs its hooks, and if not, what would fix it."""
 
 import os
 import re
 import shutil
 import subprocess
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
+from pathlib import Path
 from typing import Literal, NamedTuple
 
+from sess.agents import clients
+from sess.agents.client import Session
 from sess.agents.hooks.db import Key
-from sess.agents.hooks.state import HookState
-from sess.agents.install.hooks import our_hooks, parse_settings
-from sess.agents.install.model import Installer
-from sess.agents.install.plan import as_installed, installed_hooks
+from sess.agents.hooks.observing import FILE_COUNT_LIMIT, SECONDS_LIMIT, paused_worktree
+from sess.agents.hooks.state import ENDED_KEPT_SECONDS, HookState
+from sess.agents.install.model import Installer, Obstacle
+from sess.agents.install.plan import as_installed, hooks_change, installed_programs
 from sess.agents.install.skills import PAGE, is_untouched, skill_pages
+from sess.agents.reading import read_digest
 from sess.base.errors import SessError
-from sess.base.files import TextFile, read_bytes, read_text
-from sess.base.text import age, count, listing
+from sess.base.files import read_bytes
+from sess.base.text import age, count, listing, safe
 
 _VERSION_SECONDS = 10
+_EVENT_DELAY_SECONDS = 60  # A prompt's event and its record in the transcript are never further apart.
 
 
 class Finding(NamedTuple):
@@ -32,61 +37,112 @@ class Finding(NamedTuple):
 
 
 def version_of(*command: str) -> str | None:
-    """None where the program is not installed."""
+    """Return the version that a command prints, or None if its program is not installed."""
     if not shutil.which(command[0]):
         return None
     with suppress(OSError, subprocess.TimeoutExpired):
         done = subprocess.run(
             command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_VERSION_SECONDS
         )
-        if found := re.search(rb"\d+\.\d[\w.-]*", done.stdout[:200]):
-            return found[0].decode()
+        version = re.search(rb"\d+\.\d[\w.-]*", done.stdout[:200])
+        if version:
+            return version[0].decode()
     return "version unknown"
 
 
-def _setup(installer: Installer) -> str:
+def _run_setup(installer: Installer) -> str:
     return f"Run `sess setup --agent {installer.name}`."
 
 
-def _hooks(installer: Installer, states: Mapping[Key, HookState]) -> Finding:
+def _newest_prompt(agent: str, project: Path, since: float) -> tuple[Session, float] | None:
+    """Return the newest session, live or in `project`, that was prompted after `since`, and when."""
+    client = clients.client(agent)
+    sessions = [*client.live_sessions(), *client.stored_sessions(project, since)]
+    for session in sorted(sessions, key=lambda session: session.updated, reverse=True):
+        with suppress(SessError):
+            turns = read_digest(session).turns
+            if turns and turns[-1].started > since:
+                return session, turns[-1].started
+    return None
+
+
+def _obstacle_in_practice(
+    installer: Installer, project: Path, states: Mapping[Key, HookState]
+) -> Obstacle | None:
+    """Look at the newest session, which also shows a cause that no known setting does."""
+    since = max(installer.hooks.path.stat().st_mtime, time.time() - ENDED_KEPT_SECONDS)
+    newest = _newest_prompt(installer.name, project, since)
+    if newest is None:
+        return None
+    session, prompted_at = newest
+    state = states.get(session.key)
+    if state is None or state.at < prompted_at - _EVENT_DELAY_SECONDS:
+        return Obstacle(
+            f"no event came from the newest session, {safe(session.id)}",
+            "Start a new session. If it sends none either, open `/hooks` in it to see why.",
+        )
+    worktree = paused_worktree(*session.key)
+    if worktree:
+        return Obstacle(
+            f"{safe(worktree)} takes over {SECONDS_LIMIT} s to observe, "
+            f"or has over {FILE_COUNT_LIMIT:,} dirty files",
+            "Add its generated folders to .gitignore.",
+        )
+    return None
+
+
+def _check_hooks(installer: Installer, project: Path, states: Mapping[Key, HookState]) -> Finding:
     name = f"{installer.title} hooks"
-    settings = parse_settings(installer, (read_text(installer.hooks_file) or TextFile()).raw)
-    hooks = our_hooks(installer, settings)
-    if not hooks:
-        return Finding(name, "missing", "not installed", _setup(installer))
-    if gone := [hook.program for hook in hooks if not os.access(hook.program, os.X_OK)]:
-        return Finding(name, "broken", f"they run {gone[0]}, which is gone", _setup(installer))
-    events = {hook.event for hook in hooks}
-    if lacking := [each.event for each in installer.subscriptions if each.event not in events]:
-        return Finding(name, "missing", f"none for {listing(lacking)}", _setup(installer))
-    if obstacle := installer.obstacle(settings, [(hook.event, hook.group, hook.handler) for hook in hooks]):
+    programs = installed_programs(installer)
+    if not programs:
+        return Finding(name, "missing", "not installed", _run_setup(installer))
+    for program in programs:
+        if not os.access(program, os.X_OK):
+            return Finding(name, "broken", f"they run {program}, which is gone", _run_setup(installer))
+    change = hooks_change(installer, programs[0])
+    if change.before != change.after:
+        return Finding(name, "missing", "out of date", _run_setup(installer))
+    obstacle = installer.switched_off(project) or installer.unreviewed()
+    obstacle = obstacle or _obstacle_in_practice(installer, project, states)
+    if obstacle:
         return Finding(name, "missing", obstacle.what, obstacle.fix)
-    last = max((state.at for (agent, _), state in states.items() if agent == installer.name), default=None)
-    seen = f"last event {age(time.time() - last)} ago" if last else "no recent event"
-    return Finding(name, "ok", f"installed; {seen}")
+    times = [state.at for (agent, _), state in states.items() if agent == installer.name]
+    if not times:
+        return Finding(name, "ok", "installed; no recent event, so run this again after a session")
+    return Finding(name, "ok", f"installed; last event {age(time.time() - max(times))} ago")
 
 
-def _skills(installer: Installer, program: str) -> Finding:
-    name, pages = f"{installer.title} skills", skill_pages(as_installed(program, installed_hooks(installer)))
-    found = {skill: read_bytes(installer.skills_folder() / skill / PAGE) for skill in pages}
-    if lacking := [skill for skill, page in found.items() if page is None]:
-        detail = "not installed" if len(lacking) == len(pages) else f"no {listing(lacking)}"
-        return Finding(name, "missing", detail, _setup(installer))
-    edited = [skill for skill, page in found.items() if page and not is_untouched(page)]
-    if any(found[skill] != page for skill, page in pages.items() if skill not in edited):
-        return Finding(name, "missing", "out of date", _setup(installer))
+def _check_skills(installer: Installer, program: str) -> Finding:
+    name = f"{installer.title} skills"
+    pages = skill_pages(as_installed(installer, program))
+    lacking, edited, outdated = [], [], []
+    for skill, page in pages.items():
+        found = read_bytes(installer.skills_folder() / skill / PAGE)
+        if found is None:
+            lacking.append(skill)
+        elif not is_untouched(found):
+            edited.append(skill)
+        elif found != page:
+            outdated.append(skill)
+    if len(lacking) == len(pages):
+        return Finding(name, "missing", "not installed", _run_setup(installer))
+    if outdated or lacking:
+        detail = "out of date" if outdated else f"no {listing(lacking)}"
+        return Finding(name, "missing", detail, _run_setup(installer))
     own = f"; your own {listing(edited)}" if edited else ""
     return Finding(name, "ok", f"{count(len(pages), 'skill')}{own}")
 
 
-def check_client(installer: Installer, program: str, states: Mapping[Key, HookState]) -> Iterator[Finding]:
+def check_client(
+    installer: Installer, program: str, project: Path, states: Mapping[Key, HookState]
+) -> list[Finding]:
     if not installer.is_present():
-        yield Finding(installer.title, "absent", "not found")
-        return
+        return [Finding(installer.title, "absent", "not found")]
     version = version_of(installer.name, "--version") or "not on the PATH"
-    yield Finding(installer.title, "ok", f"{version}; settings in {installer.home()}")
+    findings = [Finding(installer.title, "ok", f"{version}; settings in {installer.home()}")]
     try:
-        yield _hooks(installer, states)
-        yield _skills(installer, program)
+        findings.append(_check_hooks(installer, project, states))
+        findings.append(_check_skills(installer, program))
     except SessError as error:
-        yield Finding(f"{installer.title} settings", "broken", error.message, error.hint)
+        findings.append(Finding(f"{installer.title} settings", "broken", error.message, error.hint))
+    return findings

@@ -3,10 +3,10 @@
 import os
 import shutil
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, Protocol
 
 from sess.agents import clients
 from sess.base.errors import SessError
@@ -14,10 +14,31 @@ from sess.base.errors import SessError
 HOOK_SECONDS = 30
 
 
-class Subscription(NamedTuple):
-    event: str
-    timeout: int  # In the client's own unit.
-    matcher: str | None = None
+class HookFile(Protocol):
+    """The file through which a client runs `sess hook`, and how to edit its text.
+
+    `SettingsHooks` is the implementation for a JSON file that also holds the person's own settings. A client
+    that takes a file or a plugin of our own implements this in its folder.
+    """
+
+    @property
+    def path(self) -> Path: ...
+
+    @property
+    def events(self) -> list[str]:
+        """The client's names for the events that run the hook."""
+
+    def programs(self, text: str) -> list[str]:
+        """Return the path of `sess` that each of our hooks runs. Raises `SessError` if `text` is invalid."""
+
+    def with_hooks(self, text: str, program: str, newline: str) -> str:
+        """Return `text` with our hooks, up to date and running `program`."""
+
+    def empty_parts(self, text: str) -> dict[str, str]:
+        """Return what `without_hooks` will need to know in order to restore `text` exactly."""
+
+    def without_hooks(self, text: str, empty_parts: Mapping[str, str], newline: str) -> str:
+        """Return `text` without our hooks."""
 
 
 class Obstacle(NamedTuple):
@@ -32,17 +53,11 @@ class Installer(NamedTuple):
     title: str
     home_variable: str
     home: Callable[[], Path]
-    hooks_name: str  # A JSON file in its home.
-    subscriptions: tuple[Subscription, ...]
+    hooks: HookFile
     skills_folder: Callable[[], Path]
-    # Given that file's content and each of our hooks as (event, group, handler).
-    obstacle: Callable[[Mapping[str, Any], Sequence[tuple[str, int, int]]], Obstacle | None]
     afterwards: tuple[str, ...]  # What the person must know or do once it is set up.
-    allows_comments: bool = False
-
-    @property
-    def hooks_file(self) -> Path:
-        return self.home() / self.hooks_name
+    switched_off: Callable[[Path], Obstacle | None]  # A setting that stops hooks in the given project.
+    unreviewed: Callable[[], Obstacle | None] = lambda: None  # For a client that asks to trust each hook.
 
     def is_present(self) -> bool:
         return bool(os.environ.get(self.home_variable) or self.home().is_dir() or shutil.which(self.name))
@@ -53,8 +68,12 @@ def all_installers() -> list[Installer]:
 
 
 def own_program() -> str:
-    """Absolute, since a client has its own PATH. A link is kept, since it outlives upgrades."""
+    """Return the absolute path of `sess`. A link is not resolved, since it outlives an upgrade."""
     for path in (sys.argv[0], Path(sys.executable).with_name("sess"), shutil.which("sess")):
         if path and Path(path).name == "sess" and os.path.isfile(path) and os.access(path, os.X_OK):
             return os.path.abspath(path)
     raise SessError("Cannot find the `sess` program itself.", "Install it, and run it by that name.")
+
+
+def is_same_program(one: str, other: str) -> bool:
+    return os.path.realpath(one) == os.path.realpath(other)

@@ -21,20 +21,29 @@ class Node(NamedTuple):
     children: list["Node"]
 
 
+def _blanked(match: re.Match[str]) -> str:
+    is_string = match[1] is not None
+    return match[0] if is_string else re.sub(r"[^\r\n]", " ", match[0])
+
+
 def without_comments(text: str) -> str:
-    """Comments become spaces, so that positions and line numbers hold."""
-    return _STRING_OR_COMMENT.sub(lambda match: match[1] or re.sub(r"[^\r\n]", " ", match[0]), text)
+    """Return `text` with spaces in place of its comments, so that positions and line numbers hold."""
+    return _STRING_OR_COMMENT.sub(_blanked, text)
 
 
 def _node(first: re.Match[str], tokens: Iterator[re.Match[str]], head: int, key: str | int) -> Node:
+    """Parse the value that starts with the token `first`, taking the rest of it from `tokens`."""
+    if first[0] not in ("{", "["):
+        return Node(head, first.start(), first.end(), key, [])
     children: list[Node] = []
-    last = first
-    while first[0] in "{[" and (last := next(tokens))[0] not in "]}":
+    token = next(tokens)
+    while token[0] not in ("}", "]"):
         if first[0] == "{":
-            children.append(_node(next(tokens), tokens, last.start(), json.loads(last[0])))
+            children.append(_node(next(tokens), tokens, token.start(), json.loads(token[0])))
         else:
-            children.append(_node(last, tokens, last.start(), len(children)))
-    return Node(head, first.start(), last.end(), key, children)
+            children.append(_node(token, tokens, token.start(), len(children)))
+        token = next(tokens)
+    return Node(head, first.start(), token.end(), key, children)
 
 
 def _find(text: str, route: Route) -> Node:
@@ -51,6 +60,13 @@ def _indent_at(text: str, position: int) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
+def _indent_step(text: str) -> str:
+    """Return the white space by which the file indents one level."""
+    top_level = _find(text, ()).children
+    indent = _indent_at(text, top_level[0].head) if top_level else ""
+    return indent or "  "
+
+
 def source(text: str, route: Route) -> str:
     node = _find(text, route)
     return text[node.start : node.end]
@@ -63,8 +79,7 @@ def replace(text: str, route: Route, new_source: str) -> str:
 
 def append(text: str, route: Route, key: str | None, value: object, newline: str) -> str:
     """Add `value` at the end of an array, or under `key` at the end of an object, in the file's layout."""
-    node, top = _find(text, route), _find(text, ()).children
-    step = (_indent_at(text, top[0].head) if top else "") or "  "
+    node, step = _find(text, route), _indent_step(text)
     outer = _indent_at(text, node.start)
     end = len(text[: node.end - 1].rstrip(_SPACE))
     label = "" if key is None else f"{json.dumps(key)}: "
@@ -77,12 +92,13 @@ def append(text: str, route: Route, key: str | None, value: object, newline: str
     if node.children:
         comma = node.children[-1].end
         return f"{text[:comma]},{text[comma:end]}{addition}{text[end:]}"
-    closing = "" if end > node.start + 1 or "\n" in text[end : node.end] else newline + outer
+    is_laid_out = end > node.start + 1 or "\n" in text[end : node.end]  # It holds a comment or a line break.
+    closing = "" if is_laid_out else newline + outer
     return text[:end] + addition + closing + text[end:]
 
 
 def remove(text: str, route: Route) -> str:
-    """The inverse of `append`. Comments around the value stay."""
+    """Return `text` without the value at `route`, undoing `append`. Comments around the value stay."""
     node, siblings, bare = _find(text, route), _find(text, route[:-1]).children, without_comments(text)
     start = len(text[: node.head].rstrip(_SPACE))
     follows_line_comment = without_comments(f"{text[:start]}x").endswith(" ")
