@@ -42,7 +42,10 @@ def purposes(situation: Situation, paths: Collection[str]) -> list[str]:
     phrases = []
     for number in numbers[:_TURNS_READ]:
         previous = turns[number - 1] if number > first_uncommitted else None
-        phrases.append(_first_unused(situation, _candidates(turns[number], previous), used))
+        candidates = _candidates(turns[number], previous)
+        if "resume" in turns[number].sess_calls:  # Its prompt only says to go on with what was left open.
+            candidates += [requested_change(item.text) for item in situation.inheritance.summary.open_items]
+        phrases.append(_first_unused(situation, candidates, used))
     if not any(phrases) and (numbers or _has_own_work(situation, paths)):
         phrases = [_first_unused(situation, _background(situation, first_uncommitted), used)]
     return [phrase for phrase in dict.fromkeys(phrases) if phrase]

@@ -582,7 +582,7 @@ def test_a_stash_that_the_session_left_is_named_and_an_older_one_is_not(repo):
 
 @pytest.mark.parametrize("place", ["../side", ".claude/worktrees/side"])
 def test_the_sessions_work_in_another_worktree_is_named_with_the_way_to_commit_it(repo, place):
-    log = ClaudeLog(repo).prompt("Retitle it").bash(f"git worktree add -q {place}", run=True)
+    log = ClaudeLog(repo).prompt("Change the title").bash(f"git worktree add -q {place}", run=True)
     side = Repo(repo.sandbox, (repo / place).resolve())
     side.write("draft", "the person's\n")
     log.edit(f"{place}/README.md", "app", "App").reply("Done.")
@@ -591,5 +591,5 @@ def test_the_sessions_work_in_another_worktree_is_named_with_the_way_to_commit_i
 
     assert "changed README.md in" in warning and warning.endswith(f"sess commit -C {side.path}")
     log.sess("commit", "-C", side.path, "--yes")
-    assert (side.git("log", "-1", "--format=%s"), side.status()) == ("Retitle it", ["?? draft"])
+    assert (side.git("log", "-1", "--format=%s"), side.status()) == ("Change the title", ["?? draft"])
     assert close(log, "--dry-run")["warnings"] == []

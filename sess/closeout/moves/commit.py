@@ -180,7 +180,7 @@ def _marks(situation: Situation) -> Marks:
 def _message(situation: Situation, plan: Plan, style: Style, files: Sequence[OwnedFile]) -> str:
     paths = [file.path for file in files]
     asked = purposes(situation, paths)
-    changes = [text for text in asked if text] or [_described(situation, files)]
+    changes = asked or [_described(situation, files)]
     message = draft_message(style, changes, paths)
     unfinished = plan.shape == "park" and not plan.wishes.commit_only and situation.ledger.unfinished
     return f"{message}\n\nWork in progress." if unfinished and any(asked) else message
@@ -194,4 +194,5 @@ def _described(situation: Situation, files: Sequence[OwnedFile]) -> str:
         return f"Log {listing(cards)}"
     if all(file.path.startswith(f"{CARRY_FOLDER}/") for file in files):
         return "Update the carry"
-    return one_line(describe_files([file.dirty for file in files]))
+    work = [file for file in files if not situation.workspace.is_ledger(file.path)]
+    return one_line(describe_files([file.dirty for file in work or files]))
