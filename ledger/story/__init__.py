@@ -1,1 +1,0 @@
-"""Reading a conversation as work items."""
