@@ -1,7 +1,7 @@
 """Finding one text within a record of Codex."""
 
 from sess.agents.codex import messages
-from sess.agents.codex.commands import arguments_of, command_in, read_output
+from sess.agents.codex.commands import HEADER_LENGTH, arguments_of, command_in, read_output
 from sess.agents.codex.scripts import nested_calls
 from sess.agents.positions import TextPart
 from sess.agents.records import Record, table, text
@@ -14,6 +14,13 @@ def _command(item: Record, key: str) -> str:
     return command_in(arguments_of(item))
 
 
+def _printed(item: Record) -> str:
+    """Return a call's output without the header that the client puts above it for the model."""
+    output, _ = read_output(item.get("output"))
+    header, mark, printed = output.partition("\nOutput:\n")
+    return printed if mark and len(header) < HEADER_LENGTH else output
+
+
 def text_in(record: Record, part: TextPart | None, key: str) -> str:
     """Return the text that a position's part and key name."""
     item = table(record["payload"], "item") or record["payload"]
@@ -24,7 +31,7 @@ def text_in(record: Record, part: TextPart | None, key: str) -> str:
     if part == "reply":
         return messages.reply_in(item)
     if part == "output":
-        return text(item, "aggregated_output") or read_output(item.get("output"))[0]
+        return text(item, "aggregated_output") or _printed(item)
     if part == "command" or "command" in item:
         return _command(item, key)
     if "goal" in item:

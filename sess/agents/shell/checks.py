@@ -1,40 +1,20 @@
-"""Recognising tests, linters, builds and formatters, and reading a verdict from their output."""
+"""Recognising tests, linters, builds and formatters by their command lines."""
 
+# ruff: noqa: SIM905
 import re
 from collections.abc import Sequence
 
 from sess.agents.shell.scopes import runner_of, scoped, without_reach
+from sess.agents.shell.verdicts import never_began
+from sess.agents.shell.verdicts import shows_tests as shows_tests
+from sess.agents.shell.verdicts import verdict as verdict
 from sess.agents.shell.writes import operands
 
 _TEST_RUNNERS = frozenset(
-    {
-        "pytest",
-        "py.test",
-        "unittest",
-        "tox",
-        "nox",
-        "jest",
-        "vitest",
-        "mocha",
-        "rspec",
-        "phpunit",
-        "ctest",
-        "bats",
-    }
+    "pytest py.test unittest tox nox jest vitest mocha rspec phpunit ctest bats".split()
 )
 _ANALYSERS = frozenset(
-    {
-        "mypy",
-        "pyright",
-        "flake8",
-        "pylint",
-        "tsc",
-        "eslint",
-        "rubocop",
-        "shellcheck",
-        "staticcheck",
-        "stylelint",
-    }
+    "mypy pyright flake8 pylint tsc eslint rubocop shellcheck staticcheck stylelint markdownlint".split()
 )
 _FORMATTERS = frozenset({"black", "isort", "rustfmt", "autopep8", "yapf", "mdformat", "lint-staged"})
 _FORMATTERS_ON_REQUEST = frozenset({"prettier", "gofmt", "gofumpt", "goimports", "shfmt", "clang-format"})
@@ -60,114 +40,123 @@ _HOSTS_FROM = ("run", "exec", "develop", "--")
 _NAME_A_PROGRAM = ("install", "add", "show", "which", "grep")
 _VALUED = ("-C", "-f", "-j", "--prefix", "--filter", "--cwd", "--dir", "-w", "--workspace", "--config")
 _CHECK_TASKS = frozenset({"test", "tests", "spec", "e2e", "check", "lint", "typecheck", "build", "verify"})
+_CHECK_SCRIPTS = frozenset({"test", "tests", "runtests", "check", "lint"})
 _FORMAT_TASKS = frozenset({"fmt", "format", "fix", "prettier", "tidy"})
 _ONLY_LOOKS = frozenset({"--check", "--diff", "--check-only", "--dry-run"})
 _NO_RUN = frozenset({"--version", "--help", "-h", "--collect-only", "--co", "--list", "--watch"})
-
-_FAILED = re.compile(
-    r"(?m)\b[1-9]\d{0,6} (?:failed|failing|failures?|errors?)\b|^(?:FAILED|FAIL|--- FAIL|not ok|panic:)\b"
-    r"|^error(?:\[\w{1,9}\])?:|\berror TS\d|: error\b|test result: FAILED|BUILD FAIL|npm (?:ERR!|error)"
-    r"|^make(?:\[\d{1,3}\])?: \*\*\*|^# fail [1-9]|\.Failed$|^[\w./-]{1,200}\.go:\d{1,7}:\d{1,5}: "
-    r"|^(?i:exit(?: code| status)?|rc)[=: ]{1,2}[1-9]|^[1-9]\d{0,6} issues?\b"
-)
-_PASSED = re.compile(
-    r"(?m)\b[1-9]\d{0,6} (?:passed|passing)\b|^OK\b|^ok\s|^PASS\b|test result: ok|BUILD SUCCESS|^# fail 0"
-    r"|All checks passed|Success: no issues|\b0 (?:errors|failures|issues)\b|\.Passed$|^ {0,8}Finished "
-    r"|^(?i:exit(?: code| status)?|rc)[=: ]{1,2}0"
-)
-_BROKE = re.compile(r"(?m)^Traceback \(most recent|command not found|No module named")
-_NEVER_BEGAN = re.compile(
-    r"command not found|: not found|No module named '?pytest|[Nn]o tests? (?:ran|found|files found)"
-    r"|Missing script|unrecognized arguments|No rule to make target|directory not found"
-)
-_TESTS_RAN = re.compile(
-    r"(?m)\b\d{1,7} (?:passed|passing|failed|failing)\b|^Ran \d|^(?:ok|FAIL|--- FAIL)\s|test result:"
-)
+_XCODE_ACTIONS = ("test", "test-without-building", "build", "build-for-testing", "analyze")
 
 
 def _task(arguments: Sequence[str]) -> str:
+    """Return the task that a task runner is given, as in `yarn workspace api run test`."""
     names = [name for name in operands(arguments, _VALUED) if "=" not in name and name != "run"]
-    names = [name for name in names[2 if names[:1] == ["workspace"] else 0 :] if name[0] != "+"]
-    return names[0] if names else ""
+    if names[:1] == ["workspace"]:
+        names = names[2:]
+    for name in names:
+        if not name.startswith("+"):  # `cargo +nightly test` names a toolchain first.
+            return name
+    return ""
 
 
-def _words(task: str) -> set[str]:
-    return set(re.split(r"[:_.-]", task))
+def _words(name: str) -> set[str]:
+    return set(re.split(r"[:_.-]", name))
+
+
+def _is_checker(program: str) -> bool:
+    return program in _TEST_RUNNERS or program in _ANALYSERS
 
 
 def formats(program: str, arguments: Sequence[str]) -> bool:
+    """Return whether a command is a formatter or a fixer, which rewrites files without naming them."""
     if _ONLY_LOOKS.intersection(arguments):
         return False
+    if program in _FORMATTERS or program == "pre-commit":
+        return True
     if program in _FORMATTERS_ON_REQUEST:
         return not {"-w", "--write", "-i"}.isdisjoint(arguments)
     if program in _TASK_RUNNERS:
         words = _words(_task(arguments))
-        if program == "pre-commit" or (words & _FORMAT_TASKS and "check" not in words):
+        if words & _FORMAT_TASKS and "check" not in words:
             return True
-    fixes = not {"--fix", "--write", "--autocorrect"}.isdisjoint(arguments)
-    return program in _FORMATTERS or (fixes and (program in _ANALYSERS or program in _TASK_RUNNERS))
+    elif program not in _ANALYSERS:
+        return False
+    return not {"--fix", "--write", "--autocorrect"}.isdisjoint(arguments)
 
 
-def _task_limits(program: str, task: str, arguments: Sequence[str]) -> list[str]:
-    """`test:unit` runs a part of the tests. What follows a target of `make` is another target."""
-    part = re.findall(r"^tests?[:_-](.+)", task)
-    if program == "make" or not task:
-        return part
-    rest = arguments[arguments.index(task) + 1 :]
-    return [*part, *("--package" if (program, each) == ("cargo", "-p") else each for each in rest)]
+def _task_check(program: str, arguments: Sequence[str]) -> str | None:
+    """Return the name of the check that a task runner runs, if its task is one."""
+    task = _task(arguments)
+    rest = list(arguments[arguments.index(task) + 1 :]) if task else []
+    if _is_checker(task):  # `pnpm vitest`
+        return scoped(task, rest)
+    if not (task in _TASK_RUNNERS[program] or _words(task) & _CHECK_TASKS or "--check" in arguments):
+        return None
+    if program == "make":  # What follows a target is another target.
+        rest = []
+    elif program == "cargo":
+        rest = ["--package" if argument == "-p" else argument for argument in rest]
+    part = re.findall(r"^tests?[:_-](.+)", task)  # `test:unit` runs a part of the tests.
+    return scoped(f"{program} {task}".strip(), [*part, *rest])
 
 
 def _hosted_check(arguments: Sequence[str]) -> str | None:
-    """As in `docker compose run --rm web pytest`. Its files may be elsewhere, but its verdict holds."""
-    start = next((n for n, each in enumerate(arguments[:12]) if each in _HOSTS_FROM), len(arguments))
-    for position, word in enumerate(arguments[start + 1 : start + 20], start + 1):
-        if word in _NAME_A_PROGRAM:
+    """Return the check in a line such as `docker compose run --rm web pytest`."""
+    has_started = False
+    for index, word in enumerate(arguments[:32]):
+        if not has_started:
+            has_started = word in _HOSTS_FROM
+        elif word in _NAME_A_PROGRAM:
             break
-        if word in _TEST_RUNNERS or word in _ANALYSERS or word in _TASK_RUNNERS:
-            return check_name(word, arguments[position + 1 :])
+        elif _is_checker(word) or word in _TASK_RUNNERS:
+            return check_name(word, arguments[index + 1 :])
+    return None
+
+
+def _xcode_check(arguments: Sequence[str]) -> str | None:
+    """Return the check that `xcodebuild` runs. Its actions stand anywhere among its options."""
+    targets = [word.partition(":")[2] for word in arguments if word.startswith("-only-testing:")]
+    for action in _XCODE_ACTIONS:
+        if action in arguments:
+            return scoped(f"xcodebuild {action}", targets)
+    return None
+
+
+def _node_check(arguments: Sequence[str]) -> str | None:
+    if "--test" in arguments:
+        return "node --test"
+    if "--run" in arguments[:1] and _words(_task(arguments)) & _CHECK_TASKS:
+        return f"node --run {_task(arguments)}"
     return None
 
 
 def check_name(program: str, arguments: Sequence[str]) -> str | None:
-    """Such as `pytest` or `npm test`, with its scope, if this is a check."""
+    """Return the name of the check that a command runs, such as `npm test`, with its scope."""
     if _NO_RUN.intersection(arguments):
         return None
-    if program in HOSTS:
-        return _hosted_check(arguments)
-    if program in _TEST_RUNNERS or program in _ANALYSERS:
+    if _is_checker(program):
         return scoped(program, arguments)
     if program in _TASK_RUNNERS:
-        task = _task(arguments)
-        if task in _TASK_RUNNERS[program] or _words(task) & _CHECK_TASKS or "--check" in arguments:
-            return scoped(f"{program} {task}".strip(), _task_limits(program, task, arguments))
-    elif program in _FORMATTERS or program in _FORMATTERS_ON_REQUEST:
+        return _task_check(program, arguments)
+    if program in HOSTS:
+        return _hosted_check(arguments)
+    if program == "xcodebuild":
+        return _xcode_check(arguments)
+    if program == "node":
+        return _node_check(arguments)
+    if program in _FORMATTERS or program in _FORMATTERS_ON_REQUEST:
         return program if "--check" in arguments else None
-    elif program == "node":
-        return "node --test" if "--test" in arguments else None
-    elif "." in program and _words(program) & {"test", "tests", "runtests", "check", "lint"}:
-        return program
-    return None
+    is_script = "." in program
+    return program if is_script and _words(program) & _CHECK_SCRIPTS else None
 
 
 def runs_tests(name: str) -> bool:
+    """Return whether a check runs tests, and is not a linter or a build."""
     runner = runner_of(name)
     return runner in _TEST_RUNNERS or "test" in runner
 
 
 def as_run(verdicts: dict[str, bool | None], output: str) -> dict[str, bool | None]:
-    """A missing runner or a mistyped path says nothing about the tests that were meant."""
-    if False not in verdicts.values() or not _NEVER_BEGAN.search(output[-1000:]):
+    """Return the verdicts, with the scope of a check that never began narrowed to nothing."""
+    if False not in verdicts.values() or not never_began(output):
         return verdicts
     return {without_reach(name) if passed is False else name: passed for name, passed in verdicts.items()}
-
-
-def verdict(output: str) -> bool | None:
-    """Whether the output says that the checks passed. None where it does not say."""
-    for pattern, passed in ((_FAILED, False), (_PASSED, True), (_BROKE, False)):
-        if pattern.search(output):
-            return passed
-    return None
-
-
-def shows_tests(output: str) -> bool:
-    return bool(_TESTS_RAN.search(output))

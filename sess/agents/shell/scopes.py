@@ -5,7 +5,7 @@ some of their tests were picked.
 """
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from itertools import pairwise
 
 _NARROWED = " -- "
@@ -21,31 +21,38 @@ _EVERYTHING = frozenset(
 
 
 def _target(argument: str) -> str:
-    """One spelling for `./tests/test_a.py` and `tests.test_a`."""
-    return "/".join(re.findall(r"[\w-]+", re.sub(r"\.[a-z]{1,3}$", "", argument.partition("::")[0])))
+    """Return one spelling for `./tests/test_a.py` and `tests.test_a`."""
+    path = re.sub(r"\.[a-z]{1,3}$", "", argument.partition("::")[0])
+    return "/".join(re.findall(r"[\w-]+", path))
 
 
 def _is_target(argument: str, before: str) -> bool:
-    """After an option that is not known here, only what looks like a path is more than its value."""
+    """Return whether an argument names what to check, given the argument before it."""
     if before in _PICKS or "=" in argument:
         return False
     if before in _BEFORE_A_TARGET or not before.startswith("-"):
         return True
+    # After an option that is not known here, only what looks like a path is more than its value.
     return bool(re.search(r"/|\.[a-z]", argument)) and not re.match(_TAKES_A_PATH, before)
 
 
-def _limits(arguments: Sequence[str]) -> Iterator[str]:
+def _scope(arguments: Sequence[str]) -> set[str]:
+    scope = set()
     for before, argument in pairwise(["", *arguments]):
         if argument.startswith("-"):
-            yield _SOME if argument.partition("=")[0] in _PICKS or argument.startswith("-Dtest=") else ""
+            if argument.partition("=")[0] in _PICKS or argument.startswith("-Dtest="):
+                scope.add(_SOME)
         elif _is_target(argument, before):
-            yield from (_target(argument), _SOME if "::" in argument else "")
+            scope.add(_target(argument))
+            if "::" in argument:
+                scope.add(_SOME)
+    return scope - _EVERYTHING - {""}
 
 
 def scoped(runner: str, arguments: Sequence[str]) -> str:
-    """The name of a run of `runner` with these arguments."""
-    limits = sorted({each for each in _limits(arguments) if each and each not in _EVERYTHING})
-    return f"{runner}{_NARROWED}{' '.join(limits)}" if limits else runner
+    """Return the name of a run of `runner` with these arguments."""
+    scope = sorted(_scope(arguments))
+    return f"{runner}{_NARROWED}{' '.join(scope)}" if scope else runner
 
 
 def runner_of(name: str) -> str:
@@ -53,20 +60,26 @@ def runner_of(name: str) -> str:
 
 
 def without_reach(name: str) -> str:
-    """For a run that never got to its tests, which any later run makes up for."""
+    """Return the name for a run that never got to its tests, which any later run makes up for."""
     return f"{runner_of(name)}{_NARROWED}{_SOME}"
 
 
-def _holds(wider: str, target: str) -> bool:
-    """Either may have been given from a folder further in."""
+def _scope_of(name: str) -> set[str]:
+    return set(name.partition(_NARROWED)[2].split())
+
+
+def _includes(wider: str, target: str) -> bool:
+    """Return whether one target includes another. Either may have been given from a folder further in."""
     return f"/{wider}/" in f"/{target}/" or wider.endswith(f"/{target}")
 
 
 def covers(later: str, earlier: str) -> bool:
-    """Whether the check named `later` ran what `earlier` did, going by their scopes alone."""
-    new, old = (set(name.partition(_NARROWED)[2].split()) for name in (later, earlier))
+    """Return whether the check named `later` ran what `earlier` did, going by their scopes alone."""
+    new, old = _scope_of(later), _scope_of(earlier)
     if not new or old == {_SOME}:
         return True
     if not old or _SOME in new - old:
         return False
-    return new == {_SOME} or all(any(_holds(each, target) for each in new) for target in old - {_SOME})
+    if new == {_SOME}:
+        return True
+    return all(any(_includes(wider, target) for wider in new) for target in old - {_SOME})
