@@ -19,11 +19,11 @@ _FORBIDS = (
     r"(?!(?:know|think|worry|understand|see|bother|care|have|need|like|forget|you|we|do (?:it|that))\b)"
     r"(?!\w+(?<![sua])s\b|\w+(?<!e)ed\b)\w"
 )
-_OPENS_A_RULE = re.compile(
+_OPENS_A_RULE = (
     rf"(?:[\w ]{{1,24}}: )?{_LEAD_IN}(?:{_FORBIDS}|(?:always|avoid) \w|only (?:use|touch|edit|change) "
     r"|(?:can|could) (?:you|we) (?:not|never|always) |leave \S+(?: \S+){0,4} (?:alone|untouched))"
 )
-_HOLDS_A_RULE = re.compile(
+_HOLDS_A_RULE = (
     rf"(?:[,;] | and | but ){_FORBIDS}"
     r"|\b(?:from now on|going forward|for the rest of th\w+ session|as you go)\b[^?]*$"
     r"|\b(?:should|must) (?:never|always|avoid|not\b.* ever\b)|\bwe stick to\b"
@@ -33,28 +33,28 @@ _HOLDS_A_RULE = re.compile(
     r"|^use \S+, not \S+$"
     r"|\bwithout (?:touching|changing|asking)\b"
 )
-_RULES_HEADING = re.compile(r"(?:\w+ )?(?:rules|constraints):?")
-_LIFTS = re.compile(rf"{_LEAD_IN}(?:you (?:can|may)(?! not)|it's (?:ok|okay|fine) to|feel free to) ")
+_RULES_HEADING = r"(?:\w+ )?(?:rules|constraints):?"
+_LIFTS = rf"{_LEAD_IN}(?:you (?:can|may)(?! not)|it's (?:ok|okay|fine) to|feel free to) "
 # Most prompts hold none of these, and are spared the patterns above.
-_CUES = re.compile(
+_CUES = (
     r"never|not|n't|dont|always|avoid|only|leave|now on|forward|rest of|you go|stick|before|rule|standing"
     r"|standard|convention|constraint|without|you can|you may|ok to|okay to|fine to|feel free"
 )
-_FORBIDS_COMMIT = re.compile(
+_FORBIDS_COMMIT = (
     r"\b(?:never|not|don'?t|no|without)(?: \w+){0,3}? commit(?:s|ting)?\b"
     r"(?! (?:\w+ )?(?:to|on|the|a|any|secrets)\b| messages?\b)"
 )
-_HOLDS_A_STEP = re.compile(
+_HOLDS_A_STEP = (
     r"\b(?:do not|don'?t) (?:(?P<commit>commit)|(?P<push>push)|edit|implement|change|make (?:any )?changes)"
     r"(?: it| this| anything| (?:any )?(?:files|code))?(?: (?:just )?yet\b| until\b|\W*$)"
 )
-_ASKS_TO_PUSH = re.compile(
+_ASKS_TO_PUSH = (
     r"(?:(?:ok(?:ay)?|yes|yeah|great|thanks|now|then|and|also|please|go ahead|(?:can|could) you|let'?s)\W+)*"
     r"(?:(?:commit|fix|add|update)\b.*?(?:,| and| then) )?push"
     r"(?: (?:it|this|that|them|all|everything|up|now|please|the|your|changes|branch|commits?|fix(?:es)?"
     r"|directly|to (?:the )?[\w/.-]+))*[.!?]*"
 )
-_HOLDS_BACK = re.compile(r"\b(?:not|never|no|if|when|once|after|before|until|unless|later|i|i'll)\b|n't")
+_HOLDS_BACK = r"\b(?:not|never|no|if|when|once|after|before|until|unless|later|i|i'll)\b|n't"
 
 
 class Rule(NamedTuple):
@@ -75,16 +75,16 @@ def _is_document(lines: Sequence[str]) -> bool:
 
 def _rule_in(sentence: str) -> Rule | None:
     said = _normalised(sentence)
-    if _OPENS_A_RULE.match(said) or _HOLDS_A_RULE.search(said):
+    if re.match(_OPENS_A_RULE, said) or re.search(_HOLDS_A_RULE, said):
         return Rule(sentence)
-    if _LIFTS.match(said):
+    if re.match(_LIFTS, said):
         return Rule(sentence, lifts=True)
     return None
 
 
 def rules_in(prompt: str) -> tuple[Rule, ...]:
     """Return the sentences of a prompt that set or lift a standing instruction, word for word."""
-    if not _CUES.search(_normalised(prompt)):
+    if not re.search(_CUES, _normalised(prompt)):
         return ()
     lines = prose_lines(prompt)
     if _is_document(lines):
@@ -96,7 +96,7 @@ def rules_in(prompt: str) -> tuple[Rule, ...]:
         if is_under_heading and is_list_item(line):
             rules.append(Rule(text))
             continue
-        is_under_heading = bool(_RULES_HEADING.fullmatch(text.lower()))
+        is_under_heading = bool(re.fullmatch(_RULES_HEADING, text.lower()))
         for sentence in split_sentences(text):
             if rule := _rule_in(sentence):
                 rules.append(rule)
@@ -111,7 +111,7 @@ def lifts(leave: str, instruction: str) -> bool:
 
 def step_held_back(instruction: str) -> Step | None:
     """Return the step that an instruction such as "don't commit yet" holds back until the person asks."""
-    match = _HOLDS_A_STEP.search(_normalised(instruction))
+    match = re.search(_HOLDS_A_STEP, _normalised(instruction))
     if match is None:
         return None
     if match["commit"]:
@@ -121,7 +121,7 @@ def step_held_back(instruction: str) -> Step | None:
 
 def forbids_commit(instruction: str) -> bool:
     """Return whether an instruction forbids committing as such, and not one file or one branch."""
-    return bool(_FORBIDS_COMMIT.search(_normalised(instruction)))
+    return bool(re.search(_FORBIDS_COMMIT, _normalised(instruction)))
 
 
 def last_push_sentence(prompt: str) -> str:
@@ -138,4 +138,4 @@ def last_push_sentence(prompt: str) -> str:
 def is_plain_push_request(sentence: str) -> bool:
     """Return whether a sentence asks for a push and nothing holds it back. In doubt, it does not."""
     said = _normalised(sentence)
-    return bool(_ASKS_TO_PUSH.fullmatch(said)) and not _HOLDS_BACK.search(said)
+    return bool(re.fullmatch(_ASKS_TO_PUSH, said)) and not re.search(_HOLDS_BACK, said)

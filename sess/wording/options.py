@@ -6,11 +6,9 @@ from typing import NamedTuple
 from sess.wording.phrases import title
 from sess.wording.sentences import prose_lines, split_sentences, without_markup
 
-_OPTION = re.compile(
-    r"(?i) {0,3}(?:[-*] +|#+ +)?\**(?:option )?\(?([a-h]|\d{1,2})\**(?:[.):]| [—–-])\**\s+(.+)"
-)
+_OPTION = r"(?i) {0,3}(?:[-*] +|#+ +)?\**(?:option )?\(?([a-h]|\d{1,2})\**(?:[.):]| [—–-])\**\s+(.+)"
 _MARK = r"(?:[a-h]|\d{1,2}|first|second|third)"
-_PICK = re.compile(
+_PICK = (
     r"(?:(?:yes|yeah|ok(?:ay)?|let'?s|go with|do|use|take|pick|i (?:prefer|like|think)|just|the)[ ,]+)*"
     rf"(?P<marks>(?:(?:option |#)?{_MARK}\b(?: one| option)?(?: ?(?:,|and|&|\+) ?)?)+)"
     r" ?(?:\.?$|[,)!:—-]|please|because |since )"
@@ -28,7 +26,7 @@ def options_in(reply: str) -> list[Option]:
     """Return the entries of the last numbered or lettered list in a reply."""
     options: list[Option] = []
     for line in prose_lines(reply):
-        match = _OPTION.match(line)
+        match = re.match(_OPTION, line)
         if match is None:
             continue
         mark = match[1].lower()
@@ -55,7 +53,7 @@ def asks_for_one(question: str) -> bool:
 
 def marks_in(answer: str) -> list[str]:
     """Return the numbers, letters or ordinals that an answer such as "do 1 and 3" opens with."""
-    match = _PICK.match(answer.lower().replace("’", "'"))
+    match = re.match(_PICK, answer.lower().replace("’", "'"))
     if match is None:
         return []
     return re.findall(rf"\b{_MARK}\b", match["marks"])

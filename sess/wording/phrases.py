@@ -5,9 +5,9 @@ import re
 from sess.base.text import clip
 
 TITLE_LIMIT = 110
-_LONG_PATH = re.compile(r"(?<![\w:/])(?:/[^\s/'\"`]+){3,}/(?=[^\s/])")
+_LONG_PATH = r"(?<![\w:/])(?:/[^\s/'\"`]+){3,}/(?=[^\s/])"
 # Chinese and Japanese have no spaces, so there each pair of characters stands for a word.
-_WORD = re.compile(r"(?=([\u3040-\u9fff]{2}))|([^\W_\u3040-\u9fff]{3,})")
+_WORD = r"(?=([\u3040-\u9fff]{2}))|([^\W_\u3040-\u9fff]{3,})"
 _COMMON_WORDS = """
 about actually add after again all also and any are back been before but can could did does don done each
 file files first for from get has have here how instead into its just let like make more need new next not
@@ -21,7 +21,7 @@ def title(text: str, limit: int = TITLE_LIMIT) -> str:
     """Return `text` as one capitalised line, with no closing stop and no long path."""
     line = " ".join(text.split()).rstrip(" .,;:!。！")
     if len(line) > limit:
-        line = _LONG_PATH.sub("…/", line[: limit * 8])
+        line = re.sub(_LONG_PATH, "…/", line[: limit * 8])
     return capitalised(clip(line, limit))
 
 
@@ -57,7 +57,7 @@ def _stem(word: str) -> str:
 
 def keywords(text: str) -> frozenset[str]:
     """Return the stems of the words that say what `text` is about."""
-    words = {pair or word for pair, word in _WORD.findall(text.lower())}
+    words = {pair or word for pair, word in re.findall(_WORD, text.lower())}
     return frozenset(_stem(word) for word in words - _STOP_WORDS)
 
 

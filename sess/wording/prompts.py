@@ -22,26 +22,24 @@ _YES = (
     r"|continue|carry on|keep going|resume|try again|retry|(?:let'?s )?do (?:it|that|this)"
     r"|please(?: do)?|now|then)"
 )
-_NEVER_MIND = re.compile(rf"{_FILLER}(?:never ?mind|nvm|forget|scratch|scrap)\b(?P<about>[^,.;]*)")
-_LATER = re.compile(rf"{_FILLER}(?:(?:maybe |(?:do|leave) (?P<about>.+?) (?:for )?)?later|not (?:now|yet))\b")
-_KINDS: tuple[tuple[PromptKind, re.Pattern[str]], ...] = (
-    ("sess", re.compile(r"[/$]sess[-:]|(?:(?:please )?run )?`?sess \w")),
-    ("yes", re.compile(rf"(?:{_YES}\W*)+$|(?:yes|yeah|yep)\b(?!.*\bbut\b)|{_FILLER}continue\b")),
+_NEVER_MIND = rf"{_FILLER}(?:never ?mind|nvm|forget|scratch|scrap)\b(?P<about>[^,.;]*)"
+_LATER = rf"{_FILLER}(?:(?:maybe |(?:do|leave) (?P<about>.+?) (?:for )?)?later|not (?:now|yet))\b"
+_KINDS: tuple[tuple[PromptKind, str], ...] = (
+    ("sess", r"[/$]sess[-:]|(?:(?:please )?run )?`?sess \w"),
+    ("yes", rf"(?:{_YES}\W*)+$|(?:yes|yeah|yep)\b(?!.*\bbut\b)|{_FILLER}continue\b"),
     (
         "thanks",
-        re.compile(
-            r"(?:(?:thanks?(?: you)?|thx|great|perfect|nice|ok|looks good|that works|exit|quit)\W*)+$"
-        ),
+        r"(?:(?:thanks?(?: you)?|thx|great|perfect|nice|ok|looks good|that works|exit|quit)\W*)+$",
     ),
     ("never-mind", _NEVER_MIND),
     ("later", _LATER),
-    ("no", re.compile(r"(?:(?:no|nope|thanks|thank you|don'?t|leave it|skip it|need)\W*)+$")),
+    ("no", r"(?:(?:no|nope|thanks|thank you|don'?t|leave it|skip it|need)\W*)+$"),
 )
-_ASKS_FOR_WORK = re.compile(rf"{_FILLER}(?:can|could|would|will) (?:you|we)\b")
-_ASKS_TO_KNOW = re.compile(rf"{_FILLER}(?:what|why|how|where|which|who)\b")
-_LEAD_IN = re.compile(rf"(?i)Implement the following plan: |{_FILLER}(?:can you (?:please )?)?")
+_ASKS_FOR_WORK = rf"{_FILLER}(?:can|could|would|will) (?:you|we)\b"
+_ASKS_TO_KNOW = rf"{_FILLER}(?:what|why|how|where|which|who)\b"
+_LEAD_IN = rf"(?i)Implement the following plan: |{_FILLER}(?:can you (?:please )?)?"
 _VAGUE = keywords("fix implement apply patch address handle finish work try start issue problem changes")
-_REMINDER = re.compile(
+_REMINDER = (
     r"(?i)(?:(?:and|also|oh|btw|please),? )*(?:(?:todo|for later): *(?P<jotted>.+)"
     r"|remind me to (?P<asked>.+?)(?: (?P<when>later|(?:before|after|once|when) .+|tomorrow|next week))?\W*$)"
 )
@@ -79,18 +77,18 @@ def _kind_of(opening: str) -> PromptKind:
     said = opening.lower().replace("’", "'")
     if len(said) <= _SHORT:
         for kind, pattern in _KINDS:
-            if pattern.match(said):
+            if re.match(pattern, said):
                 return kind
-    if _ASKS_FOR_WORK.match(said):
+    if re.match(_ASKS_FOR_WORK, said):
         return "request"
-    if said.endswith(("?", "？")) or _ASKS_TO_KNOW.match(said):
+    if said.endswith(("?", "？")) or re.match(_ASKS_TO_KNOW, said):
         return "question"
     return "request"
 
 
 def named_by_verdict(opening: str) -> str:
     """Return the words by which a "never mind" or a "later" names its work, as in "forget the cache"."""
-    match = _NEVER_MIND.match(opening.lower()) or _LATER.match(opening.lower())
+    match = re.match(_NEVER_MIND, opening.lower()) or re.match(_LATER, opening.lower())
     return match["about"] or "" if match else ""
 
 
@@ -114,7 +112,7 @@ def _reminders_in(prompt: str) -> tuple[Reminder, ...]:
         return ()
     reminders = []
     for sentence in sentences(prompt):
-        if match := _REMINDER.match(sentence):
+        if match := re.match(_REMINDER, sentence):
             reminders.append(Reminder(match["jotted"] or match["asked"], match["when"] or ""))
     return tuple(reminders)
 
@@ -133,7 +131,7 @@ def _opening(prompt: str) -> str:
 
 def subject_of(opening: str) -> str:
     """Return a message's opening words without the politeness or the client's phrase that leads them in."""
-    lead_in = _LEAD_IN.match(opening)
+    lead_in = re.match(_LEAD_IN, opening)
     return opening[lead_in.end() :] if lead_in and lead_in.end() < len(opening) else opening
 
 
