@@ -53,8 +53,7 @@ def _inline(line: str, markup: str = _ACCIDENTAL_MARKUP) -> str:
 
 def _field_line(line: str) -> str:
     """Return a line that reads back as it was typed, and that opens no field or block."""
-    label = LABEL.pattern.removeprefix("(?m)")
-    line = _inline(line, rf"\\(?=\W|_|$)|&(?=#?\w+;)|{label}|{_ACCIDENTAL_MARKUP}")
+    line = _inline(line, rf"\\(?=\W|_|$)|&(?=#?\w+;)|{LABEL}|{_ACCIDENTAL_MARKUP}")
     if HEADING.match(line) or is_bold_block_heading(line):
         return f"\\{line.lstrip()}"
     return line

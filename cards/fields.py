@@ -18,7 +18,8 @@ _PLAIN_LABEL = (
     rf"(?:[*_]?\s?[:：](?:[*_](?!\S))?|{_BOLD}(?:\s[—–-])?(?!\S))"
 )
 _TABLE_LABEL = rf"^[ \t]*+\|[ *_]*+(?P<row>{_USUAL})[ *_:]*+\|"
-LABEL = re.compile(rf"(?m)(?:{_LINE_START})?{_BOLD_LABEL}|{_TABLE_LABEL}|{_PLAIN_LABEL}")
+# The opening group only saves time: it rules out most places in a line at once.
+LABEL = rf"(?:^|(?=[*_·•|]))(?:(?:{_LINE_START})?{_BOLD_LABEL}|{_TABLE_LABEL}|{_PLAIN_LABEL})"
 
 
 class Field(NamedTuple):
@@ -41,7 +42,7 @@ def read_fields(lines: Sequence[str], prose: Sequence[str], first_line: int) -> 
     `prose` is `lines` with fenced code and comments emptied.
     """
     text = "\n".join(lines)
-    labels = list(LABEL.finditer("\n".join(map(_searchable, lines, prose))))
+    labels = list(re.finditer(LABEL, "\n".join(map(_searchable, lines, prose)), re.MULTILINE))
     ends = [label.start() for label in labels[1:]] + [len(text)]
     fields: dict[str, Field] = {}
     index, counted_to = 0, 0

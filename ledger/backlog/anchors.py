@@ -12,7 +12,7 @@ from sess.ledger.workspace import Workspace
 
 def _asked_about(digest: Digest, known: Collection[str]) -> Iterator[str]:
     for turn in digest.turns:
-        yield from mentioned_ids(turn.prompt, known)
+        yield from (card_id for card_id in turn.reading.card_ids if card_id in known)
         for ask in turn.asks:
             yield from mentioned_ids("\n".join(ask.answers or ()), known)
 

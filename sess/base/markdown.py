@@ -10,7 +10,6 @@ from typing import NamedTuple
 from sess.base.plain_yaml import YamlError, load_yaml
 
 FRONTMATTER_LIMIT = 64 * 1024
-_TITLE_LINES = 8  # How far down a title or a date may have pushed the frontmatter.
 
 _LINE = r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+"
 # https://spec.commonmark.org/0.31.2/#fenced-code-blocks, at any depth of a list.
@@ -21,6 +20,8 @@ _ESCAPE = (
     r"|<(?P<address>https?://[^\s<>]+|[\w.+-]+@[\w.-]+)>"
     r"|(?P<entity>&#?\w+;)"
 )
+# A title or a date may have pushed the frontmatter down by up to eight lines.
+_DOWN_TO_OPENING_RULE = r"(?:[^\r\n]*+(?>\r\n|\r|\n)){0,8}?[^\S\r\n]*+---[^\S\r\n]*+[\r\n]"
 _KEY = r"""[ \t]*["']?([A-Za-z_][\w-]*)["']?[ \t]*:"""
 
 
@@ -169,11 +170,11 @@ def find_frontmatter(raw: str) -> Frontmatter | None:
 
     Frontmatter opens the file. A block with the key `sess` is also found below a title that someone added.
     """
-    if "---" not in raw[:FRONTMATTER_LIMIT]:
+    if not re.match(_DOWN_TO_OPENING_RULE, raw):
         return None
     lines = split_lines(raw)
     rules = [index for index, line in enumerate(lines) if line.strip() == "---"]
-    if len(rules) < 2 or rules[0] > _TITLE_LINES:
+    if len(rules) < 2:
         return None
     opening, closing = rules[:2]
     above = "".join(lines[:opening])

@@ -32,6 +32,7 @@ _NOTHING_LEFT = (
 )
 # A line that is no continuation of the one above: a list entry, a label or a trailer.
 _STARTS_STATEMENT = r"(?:[-*+]|\d+[.)]) |[*_]*[A-Z][\w -]{0,20}[*_]*:|(?:Fixes|Closes|Resolves|Steps?) "
+_SENTENCE_BREAK = r" (?<=[.!?] )(?<!^\d\. )(?<!^\d\d\. )"
 
 # Closing a card. The `_BEFORE` patterns end where an ID begins, and the `_AFTER` patterns begin after it.
 _REACH = 200  # How many characters are read on each side of an ID.
@@ -56,9 +57,10 @@ _TAKES_OVER_BEFORE = rf"(?i)\b(?:supersedes|successor (?:to|of)){_CARD}"
 # Reporting the steps of a Plan.
 _LABEL = r"(?:\d{1,3}[a-z]?|[A-Z])\b(?!\.\d)"
 _RANGE = r"(?: ?[-–—] ?| to | through |\.\.)"
+_LEADING_LABEL = rf"^(?:[-*+] )?({_LABEL})(?: \([^()]*\))?(?:[.):]| [—–-]) (?!(?i:steps?) )"
 _STEP_LIST = (
     rf"\b(?i:steps?|phases?) #?({_LABEL}(?:(?:{_LIST_JOINT}|{_RANGE})(?:(?i:step|phase) )?{_LABEL})*+)(?!/)"
-    rf"|^(?:[-*+] )?({_LABEL})(?:[.):]| [—–-]) (?!(?i:steps?) )"
+    rf"|{_LEADING_LABEL}"
 )
 _EVERY_STEP = (
     r"(?i)\b(?:all|every|(?P<count>both))(?: of)?(?: the)?(?: (?P<number>\d+|two|three|four|five|six))?"
@@ -111,8 +113,10 @@ def sentences(text: str) -> list[str]:
             blocks[-1] += f" {line}"
     found = []
     for block in blocks:
-        block = without_bold(re.sub(r"~~[^~]{1,400}~~", "", block.strip()))
-        found += re.split(r"(?<=[.!?])(?<!^\d\.)(?<!^\d\d\.) ", without_escapes(block))
+        if "~~" in block:
+            block = re.sub(r"~~[^~]{1,400}~~", "", block)
+        if block:
+            found += re.split(_SENTENCE_BREAK, without_escapes(without_bold(block.strip())))
     return [sentence for sentence in found if sentence]
 
 
@@ -276,6 +280,9 @@ def step_reports(text: str, labels: Sequence[str]) -> dict[str, StepReport]:
     """Return the last thing that `text` reports of each of the Plan steps with these labels."""
     reports = {}
     for sentence in sentences(text):
+        lowered = sentence.lower()
+        if "step" not in lowered and "phase" not in lowered and not re.match(_LEADING_LABEL, sentence):
+            continue  # Most sentences end here, which keeps a list of a thousand cards quick.
         # Code and brackets hold a commit or a step's name, unless they hedge.
         bare = re.sub(r" ?`[^`]*`", "", sentence)
         bare = re.sub(r" ?\([^()]*\)", lambda aside: aside[0] if is_hedged(aside[0]) else "", bare)

@@ -219,6 +219,23 @@ def test_terminology_is_off_without_a_glossary_and_keeps_to_whole_words(repo):
     assert repo.read("docs/new.md") == expected
 
 
+def test_a_rule_that_would_reword_prose_is_unticked_and_a_mended_link_is_not(repo):
+    files = {
+        "docs/terminology.md": "**Card**: a unit of work.\n_Avoid_: ticket\n",
+        "agents/scout.md": "---\ndescription: Use when: lost\nmodel: haiku\n---\n",
+    }
+    repo.commit("Add a glossary and an agent", files)
+    lines = ["A Kerberos ticket (see BUG-012).", "[Run it](engine.py).", "The `scout` runs on Opus.", FACT]
+    repo.write("docs/new.md", "\n\n".join(lines))
+    assert {move_id: move.default for move_id, move in rows(repo).items()} == {
+        "doc-update:docs/new.md": True,
+        "doc-update:docs/new.md:wording": False,
+        "volatile-id:docs/new.md": False,
+        "terminology:docs/new.md": False,
+        "restatement:docs/new.md": False,
+    }
+
+
 def test_verbatim_copy_gets_a_link_home_but_moved_text_does_not(repo):
     repo.write("docs/new.md", f"# New\n\n{FACT.replace(' and ', chr(10) + 'and ')}\n")
     mend(repo, "restatement:docs/new.md")
@@ -248,7 +265,7 @@ def test_note_becomes_its_row_and_spares_the_rule_its_own(repo):
     (repo / "src/engine.py").unlink()
     edit = Edit("README.md", old=" and `src/engine.py`", new="")
     (row,) = report(repo, notes=(Note("doc", "Drop it", row="park-doc", edit=edit, number=1),)).moves
-    assert (row.kind, row.edits) == ("park-doc", (edit,))
+    assert (row.kind, row.edits, row.default) == ("park-doc", (edit,), True)
 
 
 def test_changed_premise_puts_docs_and_gap_cards_on_the_reading_list(repo):

@@ -161,7 +161,13 @@ def inbox(repo, text):
 
 def doc(repo, text):
     document = Document("doc.md", TextFile(text).text)
-    return document.links, document.anchors, document.words, document.paragraphs, document.front_matter
+    return (
+        document.links,
+        document.anchors,
+        document.words,
+        document.paragraphs,
+        document.frontmatter_value("model"),
+    )
 
 
 def notes(repo, text):

@@ -1,9 +1,12 @@
+from types import SimpleNamespace
+
 import pytest
 
 from sess.agents.digest import Digest, Touch, Turn
 from sess.ledger.backlog.anchors import anchored_cards
 from sess.ledger.backlog.sweep import sweep
 from sess.ledger.workspace import open_workspace
+from sess.wording.prompts import read_prompt
 from tests.support.cards import PLAN, block, card, card_file
 
 PATH = "docs/work/BUG-012.md"
@@ -144,7 +147,7 @@ def test_a_session_is_anchored_by_prompt_branch_note_and_edit(repo):
         repo.write(f"docs/work/{card_id}.md", card(card_id))
     touch = [Touch(1, "edited", "tool")]
     digest = Digest(
-        turns=[Turn("1", "look at gap-7k2f and BUG-999", "typed", 1, reply="DEBT-005 is related")],
+        turns=[SimpleNamespace(reading=read_prompt("look at gap-7k2f and BUG-999"), asks=())],
         files={str(repo / "docs/work/DEBT-003.md"): touch, str(repo / "elsewhere/DEBT-005.md"): touch},
     )
     cards = anchored_cards(open_workspace(repo.path), digest, "fix/bug-12-redirect", ["DEBT-004"])

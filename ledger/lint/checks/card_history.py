@@ -11,13 +11,15 @@ from sess.ledger.lint.base import Base
 from sess.ledger.lint.files import LintedFile
 from sess.ledger.lint.model import Problem
 
-# What formatters rewrite: list markers, rules, fences, table borders, quotes in frontmatter, and emphasis.
-_MARKUP = r"^[\s>]*(?:[-+]|\d+[.)])\s|^[-=_:|~\s]+$|^\s*~~~+|[*_`#|\\\"'<>]"
+# What formatters rewrite: list markers, rules, table borders and fences, then emphasis, escapes and quotes.
+_BLOCK_MARKUP = r"^[\s>]*(?:[-+]|\d+[.)])\s|^[-=_:|~\s]+$|^\s*~~~+"
+_INLINE_MARKUP = r"[*_`#|\\\"'<>]"
 
 
 def _words_by_line(text: str) -> Iterator[tuple[int, str]]:
     for number, line in enumerate(text.split("\n"), 1):
-        for word in re.sub(_MARKUP, " ", without_escapes(line)).split():
+        shown = without_escapes(re.sub(_BLOCK_MARKUP, "", line))
+        for word in re.sub(_INLINE_MARKUP, " ", shown).split():
             yield number, word
 
 

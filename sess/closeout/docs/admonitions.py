@@ -10,13 +10,16 @@ _OPENING = re.compile(r'(?:!!!|\?\?\?\+?) ?\w|===[!+]{0,2} "')
 
 
 def admonition(state: "StateBlock", start: int, end: int, silent: bool) -> bool:
+    """Parse the text under `!!! note` as ordinary blocks. The signature is markdown-it's for a block rule."""
     if not _OPENING.match(state.src, state.bMarks[start] + state.tShift[start], state.eMarks[start]):
         return False
     if silent:
         return True
-    indent, outer = state.sCount[start] + 4, (state.blkIndent, state.lineMax, state.level)
-    lines = range(start + 1, end)
-    stop = next((line for line in lines if not state.isEmpty(line) and state.sCount[line] < indent), end)
+    indent = state.sCount[start] + 4
+    stop = start + 1
+    while stop < end and (state.isEmpty(stop) or state.sCount[stop] >= indent):
+        stop += 1
+    outer = (state.blkIndent, state.lineMax, state.level)
     state.blkIndent, state.lineMax, state.level = indent, stop, state.level + 1
     state.md.block.tokenize(state, start + 1, stop)
     state.blkIndent, state.lineMax, state.level = outer

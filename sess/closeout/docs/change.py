@@ -4,7 +4,7 @@ import os
 import posixpath
 import re
 from collections import Counter
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 from functools import cached_property
@@ -12,6 +12,7 @@ from functools import cached_property
 from sess.base.errors import SessError
 from sess.base.files import decode, inside, read_bytes, read_text
 from sess.closeout.docs.document import Document, Span
+from sess.closeout.docs.renames import renamed_files, renamed_folders
 from sess.closeout.drafts import Overlay
 from sess.closeout.moves import Move
 from sess.ledger.workspace import Workspace
@@ -24,7 +25,6 @@ _HISTORY_NAME = re.compile(
     r"(?i)(?:^|/)(?:change-?log|changes|history|release[-_]?notes|decisions|decision[-_]log|adrs?)(?:\.\w+$|/)"
 )
 _SIZE_LIMIT = 1024 * 1024
-_RENAME_CANDIDATES = 100
 
 
 def is_markdown(path: str) -> bool:
@@ -33,10 +33,11 @@ def is_markdown(path: str) -> bool:
 
 def _matches(path: str, pattern: str) -> bool:
     pattern = pattern.strip("/").removeprefix("./")
-    return any(fnmatchcase(path, each) for each in (pattern, pattern.replace("**/", ""), f"{pattern}/*"))
+    return any(fnmatchcase(path, glob) for glob in (pattern, pattern.replace("**/", ""), f"{pattern}/*"))
 
 
 def _folders(paths: set[str]) -> set[str]:
+    """Return every folder above these paths."""
     folders: set[str] = set()
     while paths := {posixpath.dirname(path) for path in paths} - folders - {""}:
         folders |= paths
@@ -51,6 +52,10 @@ def _document(path: str, data: bytes | None) -> Document | None:
 
 
 class Change:
+    """`paths` are those that the close changes, `files` all that exist after it, and `removed` the files and
+    folders that it takes away. `drafted_by` gives the moves that edit each path.
+    """
+
     def __init__(
         self, workspace: Workspace, checkout: Checkout, dirty: Sequence[str], drafts: Sequence[Move]
     ):
@@ -61,14 +66,20 @@ class Change:
             with suppress(SessError):
                 for path in self._overlay.try_out(move):
                     self.drafted_by.setdefault(path, []).append(move)
-        self._moved = {d.renamed_from: d.path for d in checkout.dirty if d.renamed_from and d.path in dirty}
-        self.dirty = {*dirty, *self._moved}
+        self._staged_renames = {
+            file.renamed_from: file.path
+            for file in checkout.dirty
+            if file.renamed_from and file.path in dirty
+        }
+        self.dirty = {*dirty, *self._staged_renames}
         self.paths = self.dirty | self.drafted_by.keys()
         self._head = read_tree(workspace.git, checkout.head) if checkout.head and self.paths else {}
         gone = {path for path in self.paths if not self._is_present(path)}
         self.files = (self._head.keys() | self.paths) - gone
         self._folders, self._old_folders = _folders(self.files), _folders(set(self._head))
-        vanished = {each for each in self._old_folders - self._folders if not self._keeps_files(each, gone)}
+        vanished = {
+            folder for folder in self._old_folders - self._folders if not self._keeps_files(folder, gone)
+        }
         self.removed = (gone & self._head.keys()) | vanished
         self._after: dict[str, Document | None] = {}
         self._before: dict[str, Document | None] = {}
@@ -78,19 +89,24 @@ class Change:
         return drafted[path] is not None if path in drafted else os.path.lexists(self.workspace.root / path)
 
     def _keeps_files(self, folder: str, gone: set[str]) -> bool:
-        """Untracked and ignored files keep a folder alive."""
+        """Return whether a folder lives on through untracked or ignored files."""
         root = self.workspace.root
-        found = (os.path.join(where, name) for where, _, names in os.walk(root / folder) for name in names)
-        return any(os.path.relpath(path, root) not in gone for path in found)
+        for parent, _, names in os.walk(root / folder):
+            if any(os.path.relpath(os.path.join(parent, name), root) not in gone for name in names):
+                return True
+        return False
 
     def exists(self, path: str) -> bool:
-        known = path in self.files or path in self._folders
-        return known or (path not in self.removed and self._is_present(path))
+        """Return whether a file or a folder is there after the change."""
+        if path in self.files or path in self._folders:
+            return True
+        return path not in self.removed and self._is_present(path)
 
     def existed(self, path: str) -> bool:
-        return (
-            path in self._head or path in self._old_folders or (path not in self.paths and self.exists(path))
-        )
+        """Return whether a file or a folder is there without the change."""
+        if path in self._head or path in self._old_folders:
+            return True
+        return path not in self.paths and self.exists(path)
 
     def _bytes_after(self, path: str) -> bytes | None:
         if path in self._overlay.contents:
@@ -109,12 +125,13 @@ class Change:
         return self._bytes_before([path for path in self.paths if is_markdown(path)])
 
     def after(self, path: str) -> Document | None:
-        """None for what is absent, too large or not text."""
+        """Return a doc as the close leaves it, or None if it is absent, too large or not text."""
         if path not in self._after:
             self._after[path] = _document(path, self._bytes_after(path))
         return self._after[path]
 
     def before(self, path: str) -> Document | None:
+        """Return a doc as it is without the change."""
         if path not in self.paths:
             return self.after(path)
         if path not in self._before:
@@ -122,66 +139,49 @@ class Change:
         return self._before[path]
 
     def earlier(self, doc: Document) -> Document | None:
-        """The same doc before the change, under the name that it had then."""
-        return self.before(next((old for old, new in self.renames.items() if new == doc.path), doc.path))
+        """Return the same doc before the change, under the name that it had then."""
+        for old_path, new_path in self.renames.items():
+            if new_path == doc.path:
+                return self.before(old_path)
+        return self.before(doc.path)
 
     @cached_property
     def renames(self) -> Mapping[str, str]:
-        """New names by old, for files and for folders that moved whole."""
-        moved = {**dict(self._unstaged_renames()), **self._moved}
-        for folder in self.removed - self._head.keys():
-            inner = {old: new for old, new in moved.items() if old.startswith(f"{folder}/")}
-            homes = {new.removesuffix(old.removeprefix(folder)) for old, new in inner.items()}
-            if len(homes) == 1 and homes <= self._folders:
-                moved[folder] = homes.pop()
-        return moved
+        """New paths by old ones, for files and for folders that moved whole."""
+        renames = dict(self._staged_renames)
+        removed = sorted(path for path in self.removed - renames.keys() if not self.is_ledger(path))
+        added = sorted((self.paths & self.files) - self._head.keys() - set(renames.values()))
+        if removed and added:
+            contents = {path: self._bytes_after(path) or b"" for path in added}
+            renames |= renamed_files(self._bytes_before(removed), contents)
+        return renames | renamed_folders(self.removed - self._head.keys(), self._folders, renames)
 
-    def _unstaged_renames(self) -> Iterator[tuple[str, str]]:
-        """As git would pair them: at least half of the lines are the same."""
-        gone = sorted(path for path in self.removed - self._moved.keys() if not self.is_ledger(path))
-        new = sorted((self.paths & self.files) - self._head.keys() - set(self._moved.values()))
-        if not gone or not new:
-            return
-        arrivals = {path: set((self._bytes_after(path) or b"").splitlines()) - {b""} for path in new}
-        for old, data in self._bytes_before(gone).items():
-            lines, name = set(data.splitlines()) - {b""}, posixpath.basename(old)
-            namesakes = [path for path in arrivals if posixpath.basename(path) == name]
-            scores = {
-                path: len(lines & arrivals[path]) / max(len(lines), len(arrivals[path]), 1)
-                for path in (namesakes if len(new) > _RENAME_CANDIDATES else [*namesakes, *arrivals])
-            }
-            if scores and scores[best := max(scores, key=scores.__getitem__)] >= 0.5:
-                del arrivals[best]
-                yield old, best
-
-    @cached_property
-    def _scope(self) -> list[str]:
-        listed = ""
+    def _doc_patterns(self) -> list[str]:
+        patterns = [*_SCOPE, *self.workspace.settings.docs]
         with suppress(SessError):
-            surface = read_text(inside(self.workspace.root, _SURFACE_FILE))
-            listed = surface.text if surface else ""
-        extra = [pattern for line in listed.split("\n") if (pattern := line.partition("#")[0].strip())]
-        patterns = [each.lower() for each in (*_SCOPE, *self.workspace.settings.docs, *extra)]
-        wanted = (path for path in self.files if is_markdown(path) and not self.is_ledger(path))
-        return sorted(path for path in wanted if any(_matches(path.lower(), each) for each in patterns))
+            if surface := read_text(inside(self.workspace.root, _SURFACE_FILE)):
+                patterns += [line.partition("#")[0].strip() for line in surface.text.split("\n")]
+        return [pattern.lower() for pattern in patterns if pattern]
 
     def _read(self, paths: Sequence[str]) -> list[Document]:
         # A link's text belongs to its target, and its relative links start from there.
-        real = (path for path in paths if not os.path.islink(self.workspace.root / path))
-        return [doc for path in real if (doc := self.after(path))]
+        docs = [self.after(path) for path in paths if not os.path.islink(self.workspace.root / path)]
+        return [doc for doc in docs if doc]
 
     @cached_property
     def docs(self) -> list[Document]:
-        return self._read(self._scope)
+        """Every doc that the rules check, as the close leaves it."""
+        patterns = self._doc_patterns()
+        paths = sorted(path for path in self.files if is_markdown(path) and not self.is_ledger(path))
+        return self._read([path for path in paths if any(_matches(path.lower(), glob) for glob in patterns)])
 
     @cached_property
     def durable_docs(self) -> list[Document]:
-        """Those that describe the present. History's links are checked, and its claims are not."""
+        """The docs that describe the present. In the others, such as a changelog, only links are checked."""
         return [
             doc
             for doc in self.docs
-            if doc.front_matter.get("dimension", "").lower() != "history"
-            and not _HISTORY_NAME.search(doc.path)
+            if doc.frontmatter_value("dimension").lower() != "history" and not _HISTORY_NAME.search(doc.path)
         ]
 
     def cards(self, *, changed_only: bool) -> list[Document]:
@@ -190,7 +190,7 @@ class Change:
         return self._read(sorted(path for path in paths if path.startswith(folder) and is_markdown(path)))
 
     def added_lines(self, doc: Document) -> list[Span]:
-        """A line that only moved within its doc is not new."""
+        """Return the span of each new line. A line that only moved within its doc is not new."""
         if doc.path not in self.paths:
             return []
         earlier = self.earlier(doc)

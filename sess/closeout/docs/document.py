@@ -4,20 +4,20 @@ import posixpath
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import cache, cached_property
 from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote, unquote
 
+from sess.base.markdown import Frontmatter, find_frontmatter, key_of, load_frontmatter
+from sess.base.plain_yaml import YamlError
 from sess.closeout.docs.admonitions import admonition
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.token import Token
 
-_FRONT_MATTER = re.compile(r"\A---[ \t]*\n(?:.*\n){0,200}?---[ \t]*(?:\n|\Z)")
-_FIELD = re.compile(r"""(?m)^([\w-]++)[ \t]*:[ \t]*["']?([^"'#\n]*)""")
 _CODE_SPAN = re.compile(r"(?<![`\\])(`{1,4}+)(?!`)(?:[^\n]|\n(?!\n)){1,600}?(?<!`)\1(?!`)")
 _TARGET = r"(?:<(?P<angled>[^<>\n]{1,500})>|(?P<bare>(?:[^\s()<>]|\([^\s()]{0,100}\)){1,500}+))"
 _LABEL = r"(?:[^\[\]]|\[[^\[\]]{0,300}\]){0,600}+"
@@ -48,6 +48,11 @@ class Link(NamedTuple):
     label: Span | None  # Only an inline link has one.
 
 
+def covers(spans: Iterable[Span], offset: int) -> bool:
+    """Return whether an offset lies in one of the spans."""
+    return any(start <= offset < end for start, end in spans)
+
+
 @cache
 def _parser() -> "MarkdownIt":
     from markdown_it import MarkdownIt
@@ -67,63 +72,79 @@ def _blank(text: str) -> str:
 
 
 def _without_comments(text: str) -> str:
-    first, *others = text.split("<!--")
-    pieces = (piece.partition("-->") for piece in others)
-    return first + "".join(
-        _blank(f"<!--{body}{end}") + rest if end else f"<!--{body}" for body, end, rest in pieces
-    )
+    kept, *rest = text.split("<!--")
+    pieces = [kept]
+    for piece in rest:
+        comment, closing, after = f"<!--{piece}".partition("-->")
+        pieces.append(_blank(comment + closing) + after if closing else comment)
+    return "".join(pieces)
 
 
 def heading_slug(heading: str) -> str:
-    """The anchor that GitHub gives a heading."""
+    """Return the anchor that GitHub gives a heading."""
     inline = _parser().parseInline(heading[:1000])[0].children or ()
     shown = "".join(token.content for token in inline if token.type in ("text", "code_inline")).lower()
     kept = (char for char in shown if char in " -_" or unicodedata.category(char)[0] in "LMN")
     return "".join(kept).replace(" ", "-")
 
 
-def link_to(source: str, path: str, anchor: str = "") -> str:
-    """How the doc `source` writes a link to `path`."""
-    relative = (
-        "" if path == source and anchor else posixpath.relpath(f"/{path}", f"/{posixpath.dirname(source)}")
-    )
-    return re.sub(r"[\s()<>#?%]", lambda match: quote(match[0]), relative) + (f"#{anchor}" if anchor else "")
+def link_to(source: str, path: str) -> str:
+    """Return the target that the doc `source` would write to link to `path`."""
+    relative = posixpath.relpath(f"/{path}", f"/{posixpath.dirname(source)}")
+    return re.sub(r"[\s()<>#?%]", lambda match: quote(match[0]), relative)
 
 
 class Document:
+    """A doc, parsed only as far as a rule asks. Its blanked copies keep every offset."""
+
     def __init__(self, path: str, text: str) -> None:
         self.path, self.text = path, text
 
     @cached_property
-    def _head(self) -> str:
-        match = _FRONT_MATTER.match(self.text)
-        return match[0] if match else ""
+    def _frontmatter(self) -> Frontmatter | None:
+        block = find_frontmatter(self.text)
+        return block if block and block.start == 0 else None
 
-    @cached_property
-    def front_matter(self) -> dict[str, str]:
-        return {key.lower(): value.strip() for key, value in _FIELD.findall(self._head)}
+    @property
+    def _body_start(self) -> int:
+        return self._frontmatter.end if self._frontmatter else 0
+
+    def frontmatter_value(self, key: str) -> str:
+        """Return the text under a key of the frontmatter, or the empty string."""
+        if self._frontmatter is None or key not in self._frontmatter.keys:
+            return ""
+        # Agent files are often not valid YAML as a whole, so only this key's line is loaded.
+        lines = tuple(line for line in self._frontmatter.lines if key_of(line) == key)
+        try:
+            return str(load_frontmatter(self._frontmatter._replace(lines=lines[:1])).get(key, ""))
+        except YamlError:
+            return ""
 
     @cached_property
     def line_starts(self) -> list[int]:
-        """With one more for the end of the text."""
+        """The offset of each line, and one more for the end of the text."""
         return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
 
     @cached_property
     def _blocks(self) -> "list[Token]":
         tokens: list[Token] = []
-        body = "\n" * self._head.count("\n") + self.text[len(self._head) :]
+        body = "\n" * self.text.count("\n", 0, self._body_start) + self.text[self._body_start :]
         _parser().block.parse(body, _parser(), {}, tokens)
         return tokens
 
     def _spans_of(self, is_wanted: "Callable[[Token], bool]") -> list[Span]:
-        starts = self.line_starts
-        return [(starts[t.map[0]], starts[t.map[1]] - 1) for t in self._blocks if t.map and is_wanted(t)]
+        spans = []
+        for token in self._blocks:
+            if token.map and is_wanted(token):
+                first_line, end_line = token.map
+                spans.append((self.line_starts[first_line], self.line_starts[end_line] - 1))
+        return spans
 
     @cached_property
     def unfenced(self) -> str:
-        """The text with front matter, code blocks and comments blanked out."""
+        """The text with frontmatter, code blocks and comments blanked out."""
         pieces, position = [], 0
-        for start, end in [(0, len(self._head)), *self._spans_of(_is_code)]:
+        for start, end in [(0, self._body_start), *self._spans_of(_is_code)]:
             pieces += [self.text[position:start], _blank(self.text[start:end])]
             position = end
         return _without_comments("".join(pieces) + self.text[position:])
@@ -148,7 +169,7 @@ class Document:
 
     @cached_property
     def headings(self) -> list[tuple[int, str]]:
-        """The offset and source of each."""
+        """The offset and the Markdown of each heading."""
         pairs = zip(self._blocks, self._blocks[1:], strict=False)
         return [
             (self.line_starts[opening.map[0]], inline.content)
@@ -158,37 +179,44 @@ class Document:
 
     @cached_property
     def slugs(self) -> list[str]:
+        """The anchor of each heading. GitHub numbers a repeated one."""
         seen: Counter[str] = Counter()
         slugs = []
-        for slug in (heading_slug(heading) for _, heading in self.headings):
+        for _, heading in self.headings:
+            slug = heading_slug(heading)
             slugs.append(f"{slug}-{seen[slug]}" if seen[slug] else slug)
             seen[slug] += 1
         return slugs
 
     @cached_property
     def anchors(self) -> set[str]:
+        """Every anchor that a link to this doc may name."""
         named = (html or marked for html, marked in _NAMED_ANCHOR.findall(self.prose))
-        in_html = (heading_slug(each.strip()) for each in _HTML_HEADING.findall(self.prose))
+        in_html = (heading_slug(heading.strip()) for heading in _HTML_HEADING.findall(self.prose))
         return {"", "top", *self.slugs, *in_html, *map(str.lower, named)}
 
     @cached_property
     def sections(self) -> dict[str, frozenset[str]]:
         """By slug, the words between that heading and the next."""
-        starts = [*(start for start, _ in self.headings), len(self.text)]
-        bodies = (self.text[start:end].partition("\n")[2].lower() for start, end in pairwise(starts))
-        return dict(zip(self.slugs, (frozenset(re.findall(r"\w+", body)) for body in bodies), strict=True))
+        starts = [start for start, _ in self.headings] + [len(self.text)]
+        sections = {}
+        for slug, (start, end) in zip(self.slugs, pairwise(starts), strict=True):
+            body = self.text[start:end].partition("\n")[2]
+            sections[slug] = frozenset(re.findall(r"\w+", body.lower()))
+        return sections
 
     @cached_property
     def _link_matches(self) -> list[re.Match[str]]:
         if not any(mark in self.text for mark in ("](", "]:", "href=", "src=")):
-            return []  # Without parsing it.
-        return [
-            match for pattern in (_INLINE, _DEFINITION, _ATTRIBUTE) for match in pattern.finditer(self.prose)
-        ]
+            return []  # This spares the doc from being parsed.
+        matches: list[re.Match[str]] = []
+        for pattern in (_INLINE, _DEFINITION, _ATTRIBUTE):
+            matches += pattern.finditer(self.prose)
+        return matches
 
     @cached_property
     def links(self) -> list[Link]:
-        """Those that lead to a place in the repository."""
+        """The links that lead to a place in the repository, in order."""
         return sorted(self._read_links(), key=lambda link: link.target)
 
     def _read_links(self) -> Iterator[Link]:
@@ -196,9 +224,15 @@ class Document:
             group = "bare" if match["bare"] else "angled"
             address, _, anchor = re.sub(r"\\(?=\W|_)", "", match[group]).partition("#")
             name = unquote(address.partition("?")[0])
-            folder = "" if name.startswith("/") else posixpath.dirname(self.path)
-            path = posixpath.normpath(posixpath.join(folder, name.lstrip("/"))) if name else self.path
-            if not _NOT_A_FILE.search(match[group]) and path.split("/")[0] != ".." and "\0" not in path:
-                label = match.span("label") if match.re is _INLINE else None
-                place = unquote(anchor).lower().partition(":~:")[0].removeprefix("user-content-")
-                yield Link(path, place, match[group], match.span(group), match.span("whole"), label)
+            path = self._path_from_root(name)
+            if _NOT_A_FILE.search(match[group]) or path.split("/")[0] == ".." or "\0" in path:
+                continue
+            label = match.span("label") if match.re is _INLINE else None
+            anchor = unquote(anchor).lower().partition(":~:")[0].removeprefix("user-content-")
+            yield Link(path, anchor, match[group], match.span(group), match.span("whole"), label)
+
+    def _path_from_root(self, name: str) -> str:
+        if not name:
+            return self.path
+        folder = "" if name.startswith("/") else posixpath.dirname(self.path)
+        return posixpath.normpath(posixpath.join(folder, name.lstrip("/")))

@@ -8,7 +8,7 @@ from sess.closeout.docs.document import Document
 
 
 def _repeats(slugs: Collection[str], anchor: str) -> list[str]:
-    """`options`, `options-1` and so on."""
+    """Return the slugs of all headings that read like this one: `options`, `options-1` and so on."""
     stem = re.sub(r"-\d+$", "", anchor)
     return [slug for slug in slugs if re.sub(r"-\d+$", "", slug) == stem] if stem in slugs else []
 
@@ -22,25 +22,26 @@ def _in_its_place(before: Document, after: Document, anchor: str) -> str | None:
 
 
 def successor(before: Document, after: Document, anchor: str) -> str | None:
-    """The slug of the one section that shares half of its words with what `anchor` led to."""
-    if (words := before.sections.get(anchor)) is None:
+    """Return the slug of the one section that shares half of its words with what `anchor` led to."""
+    words = before.sections.get(anchor)
+    if words is None:
         return None
     if not words:  # A heading straight above another has only its place to go by.
         return _in_its_place(before, after, anchor)
     repeats = _repeats(before.sections, anchor)
     shares = {
-        slug: len(words & held) / max(len(words), len(held))
-        for slug, held in after.sections.items()
+        slug: len(words & new_words) / max(len(words), len(new_words))
+        for slug, new_words in after.sections.items()
         if slug not in before.sections or slug in repeats
     }
     best = max([0.5, *shares.values()])
-    heirs = [slug for slug, share in shares.items() if share == best]
-    return heirs[0] if len(heirs) == 1 else None
+    closest = [slug for slug, share in shares.items() if share == best]
+    return closest[0] if len(closest) == 1 else None
 
 
 def is_renumbered(before: Document, after: Document, anchor: str) -> bool:
-    """Whether `anchor` now leads to what was another section with the same heading."""
-    held = after.sections.get(anchor)
-    if not held or held == before.sections.get(anchor):
+    """Return whether `anchor` now leads to what was another section with the same heading."""
+    new_words = after.sections.get(anchor)
+    if not new_words or new_words == before.sections.get(anchor):
         return False
-    return any(before.sections[slug] == held for slug in _repeats(before.sections, anchor))
+    return any(before.sections[slug] == new_words for slug in _repeats(before.sections, anchor))

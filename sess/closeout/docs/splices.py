@@ -1,6 +1,6 @@
 """Turning the fixes for one doc into edits, each of which quotes text that occurs exactly once.
 
-`base` is the doc with only the drafts that the row requires: the others may be declined.
+`base` is the doc with only the drafts that the move requires, since the others may be declined.
 """
 
 from collections.abc import Sequence
@@ -16,7 +16,10 @@ def _is_unique(quote: str, text: str) -> bool:
 
 
 def _unique_window(span: Span, text: str, base: str) -> Span | None:
-    """The least that will do, so that another row can edit the same line. It occurs once in `base` too."""
+    """Return the smallest stretch around `span` that occurs once in both texts.
+
+    It is kept small so that another move can edit the same line.
+    """
     for margin in (0, *(2**power for power in range(22))):
         for start, end in (
             (span[0] - margin, span[1]),
@@ -30,13 +33,15 @@ def _unique_window(span: Span, text: str, base: str) -> Span | None:
 
 
 def can_splice(finding: Finding, base: str) -> bool:
+    """Return whether a finding has a fix that can be written as an edit."""
     return finding.fix is not None and _unique_window(finding.span, finding.doc.text, base) is not None
 
 
 def with_fixes(findings: Sequence[Finding], window: Span) -> str:
-    """That stretch of the doc, mended. Of two fixes that overlap, the first holds."""
-    text, pieces, position = findings[0].doc.text, [], window[0]
-    for finding in sorted(findings, key=lambda each: each.span):
+    """Return a stretch of the doc with the fixes made. Of two fixes that overlap, the first holds."""
+    text, position = findings[0].doc.text, window[0]
+    pieces = []
+    for finding in sorted(findings, key=lambda finding: finding.span):
         start, end = finding.span
         if position <= start and end <= window[1]:
             pieces += [text[position:start], finding.fix or ""]
@@ -44,16 +49,22 @@ def with_fixes(findings: Sequence[Finding], window: Span) -> str:
     return "".join(pieces) + text[position : window[1]]
 
 
-def splices(findings: Sequence[Finding], base: str) -> tuple[Edit, ...]:
-    """For findings of one doc, each of which `can_splice`."""
-    doc = findings[0].doc
-    windows = sorted(filter(None, (_unique_window(each.span, doc.text, base) for each in findings)))
-    pairs = [(doc.text[slice(*window)], with_fixes(findings, window)) for window in windows]
-    result: str | None = doc.text
+def _replaced_in_turn(text: str, pairs: Sequence[tuple[str, str]]) -> str | None:
     for old, new in pairs:
-        result = result.replace(old, new) if result and _is_unique(old, result) else None
-    if result != with_fixes(findings, (0, len(doc.text))):
-        # They get in each other's way, so one edit spans them all.
-        whole = (windows[0][0], max(end for _, end in windows))
-        pairs = [(doc.text[slice(*whole)], with_fixes(findings, whole))]
+        if not _is_unique(old, text):
+            return None
+        text = text.replace(old, new)
+    return text
+
+
+def splices(findings: Sequence[Finding], base: str) -> tuple[Edit, ...]:
+    """Return the edits that fix the findings of one doc, each of which `can_splice`."""
+    doc = findings[0].doc
+    found = [_unique_window(finding.span, doc.text, base) for finding in findings]
+    windows = sorted(window for window in found if window)
+    pairs = [(doc.text[start:end], with_fixes(findings, (start, end))) for start, end in windows]
+    if _replaced_in_turn(doc.text, pairs) != with_fixes(findings, (0, len(doc.text))):
+        # The edits get in each other's way, so one edit spans them all.
+        start, end = windows[0][0], max(end for _, end in windows)
+        pairs = [(doc.text[start:end], with_fixes(findings, (start, end)))]
     return tuple(Edit(doc.path, old=old, new=new) for old, new in pairs)
