@@ -2,6 +2,7 @@
 
 import re
 from datetime import date
+from functools import lru_cache
 
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
@@ -26,6 +27,7 @@ def _iso(year: str, month: str, day: str) -> str | None:
         return None
 
 
+@lru_cache(maxsize=1024)  # Cards share their dates and the headings of their blocks.
 def find_date(text: str) -> str | None:
     """Return the first date in `text` as YYYY-MM-DD. None if there is none, or it reads two ways."""
     text = " ".join(text.split())

@@ -82,10 +82,12 @@ def is_bold_block_heading(line: str) -> bool:
 
 def _headings(lines: Sequence[str]) -> Iterator[_Heading]:
     for index, line in enumerate(lines):
-        if not line.lstrip(" ").startswith(("#", "**", "__", "---", "===")):
+        if not line or not line.lstrip(" ").startswith(("#", "**", "__", "---", "===")):
             continue
         if heading := HEADING.match(line):
-            text = re.sub(r"\s#+$", "", heading["text"].strip()).strip()
+            text = heading["text"].strip()
+            if text.endswith("#"):
+                text = re.sub(r"\s+#+$", "", text)
             yield _Heading(index, len(heading["marks"]), text, index + 1)
         elif bold := _BOLD_LINE.fullmatch(line):
             yield _Heading(index, _BOLD_LEVEL, bold["text"].strip(), index + 1)

@@ -74,9 +74,8 @@ def _written_steps(plan: Block) -> list[Step]:
         entries = [entry for entry in entries if entry.label]
     steps = []
     for label, entry in zip(_labels([entry.label for entry in entries]), entries, strict=True):
-        text = one_line(without_escapes(without_bold(" ".join(entry.lines))))
-        is_ticked = text.startswith(("[x] ", "[X] "))
-        steps.append(Step(label, re.sub(r"^\[[ xX]\] ", "", text), is_ticked))
+        text = " ".join(entry.lines)
+        steps.append(Step(label, text, done=text.startswith(("[x] ", "[X] "))))
     return steps
 
 
@@ -97,14 +96,28 @@ def reported_steps(card: Card, labels: Sequence[str]) -> dict[str, StepReport]:
     return reports
 
 
-def plan_steps(card: Card) -> list[Step]:
-    """Return the steps of the card's latest Plan, each marked done or not."""
+def _marked_steps(card: Card) -> list[Step]:
     plan = card.latest("plan")
     if plan is None:
         return []
     steps = _written_steps(plan)
     reports = reported_steps(card, [step.label for step in steps])
     return [step._replace(done=reports[step.label].done) if step.label in reports else step for step in steps]
+
+
+def plan_progress(card: Card) -> tuple[int, int]:
+    """Return how many steps of the card's latest Plan are done, and how many it has."""
+    steps = _marked_steps(card)
+    return sum(step.done for step in steps), len(steps)
+
+
+def plan_steps(card: Card) -> list[Step]:
+    """Return the steps of the card's latest Plan as plain text, each marked done or not."""
+    steps = []
+    for step in _marked_steps(card):
+        text = one_line(without_escapes(without_bold(step.text)))
+        steps.append(step._replace(text=re.sub(r"^\[[ xX]\] ", "", text)))
+    return steps
 
 
 def next_step(card: Card) -> str | None:

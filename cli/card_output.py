@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from sess.base.text import clip, one_line, safe
 from sess.cards.model import Card, Verdict
-from sess.cards.plan import next_step, plan_steps
+from sess.cards.plan import next_step, plan_progress, plan_steps
 from sess.cli.output import Style, Styled, show, show_json
 from sess.cli.wrapping import wrapped
 
@@ -17,22 +17,22 @@ if TYPE_CHECKING:
 
 def card_json(card: Card, verdict: Verdict | None = None) -> dict[str, object]:
     """Return the keys that every card has in JSON."""
-    steps = plan_steps(card)
+    done, total = plan_progress(card)
     return {
         "id": card.id,
         "type": card.type,
         "summary": card.summary,
         "logged": card.logged,
         "path": card.path,
-        "progress": {"done": sum(step.done for step in steps), "total": len(steps)} if steps else None,
+        "progress": {"done": done, "total": total} if total else None,
         "verdict": verdict.verdict if verdict else None,
         "evidence": verdict.evidence if verdict else None,
     }
 
 
 def _progress(card: Card) -> str:
-    steps = plan_steps(card)
-    return f"{sum(step.done for step in steps)}/{len(steps)}  " if steps else ""
+    done, total = plan_progress(card)
+    return f"{done}/{total}  " if total else ""
 
 
 def _show_verdict(verdict: Verdict) -> None:

@@ -227,13 +227,13 @@ def test_a_rule_that_would_reword_prose_is_unticked_and_a_mended_link_is_not(rep
     repo.commit("Add a glossary and an agent", files)
     lines = ["A Kerberos ticket (see BUG-012).", "[Run it](engine.py).", "The `scout` runs on Opus.", FACT]
     repo.write("docs/new.md", "\n\n".join(lines))
-    assert {move_id: move.default for move_id, move in rows(repo).items()} == {
-        "doc-update:docs/new.md": True,
-        "doc-update:docs/new.md:wording": False,
-        "volatile-id:docs/new.md": False,
-        "terminology:docs/new.md": False,
-        "restatement:docs/new.md": False,
-    }
+    assert [(move.kind, move.default) for move in report(repo).moves] == [
+        ("doc-update", True),
+        ("doc-update", False),
+        ("volatile-id", False),
+        ("terminology", False),
+        ("restatement", False),
+    ]
 
 
 def test_verbatim_copy_gets_a_link_home_but_moved_text_does_not(repo):

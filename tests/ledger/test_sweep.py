@@ -2,7 +2,7 @@ from types import SimpleNamespace
 
 import pytest
 
-from sess.agents.digest import Digest, Touch, Turn
+from sess.agents.digest import Digest, Touch
 from sess.ledger.backlog.anchors import anchored_cards
 from sess.ledger.backlog.sweep import sweep
 from sess.ledger.workspace import open_workspace

@@ -64,7 +64,7 @@ def doc_findings(situation: Situation, changed: Sequence[str], drafts: Sequence[
         if group.action == "log":
             move = _log_move(workspace, group, findings, [*drafts, *moves])
         else:
-            move = _edit_move(change, group, findings, {earlier.id for earlier in moves})
+            move = _edit_move(change, group, findings)
         if move:
             moves.append(replace(move, requires=group.requires))
     return DocReport(moves, len(change.docs), reading_list(change))
@@ -154,12 +154,9 @@ def _diff(findings: Sequence[Finding]) -> str:
     return clip(safe("\n".join(pairs)), _DRAFT_LIMIT)
 
 
-def _edit_move(change: Change, group: _Group, findings: Sequence[Finding], used_ids: Collection[str]) -> Move:
-    move_id = f"{group.kind}:{group.path}"
-    if group.action == "reword" and move_id in used_ids:
-        move_id += ":wording"
+def _edit_move(change: Change, group: _Group, findings: Sequence[Finding]) -> Move:
     move = edit_move(
-        move_id,
+        f"{group.kind}:{group.path}",
         f"Edit {group.path}: {_summary(findings)}",
         splices(findings, _text_after(change, group.path, group.requires)),
         evidence=_evidence(findings),

@@ -7,8 +7,9 @@ from datetime import date
 
 from sess.agents.texts import reply_of
 from sess.base.files import fingerprint
+from sess.base.markdown import without_escapes
 from sess.base.notices import warn
-from sess.base.text import markdown, one_line, unmarkdown
+from sess.base.text import markdown, one_line
 from sess.cards.drafts import block_text
 from sess.cards.finished import strongest
 from sess.cards.folder import read_cards
@@ -126,14 +127,14 @@ def _evidence_key(card: Card, evidence: str) -> str:
 
 def _is_news(card: Card, evidence: str, settled: Collection[str]) -> bool:
     """Return whether no close has offered this evidence, and the card does not record it."""
-    recorded = " ".join(unmarkdown(block.body) for block in card.blocks if block.kind == "verdict")
+    recorded = " ".join(without_escapes(block.body) for block in card.blocks if block.kind == "verdict")
     return _evidence_key(card, evidence) not in settled and _quotation(evidence) not in recorded
 
 
 def _triage(card: Card, evidence: str) -> Move:
     # As a quotation, the evidence is not read back as the card's own words.
     body = f"Surface: this card may be finished or superseded. Check what is left.\n\n> {markdown(evidence)}"
-    block = block_text("verdict", body, date.today().isoformat())
+    block = block_text("verdict", body, date.today().isoformat(), card)
     return edit_move(
         f"triage:{card.id}",
         f"Note on {card.id} that it may be finished: {one_line(card.summary, 80)}",

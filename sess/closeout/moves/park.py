@@ -113,7 +113,7 @@ def _progress(card: Card, summary: Summary, items: Sequence[Item], is_first: boo
         next_action=summary.next_action if is_first else "".join(upcoming[:1]),
     )
     body = _progress_body(steps, share)
-    block = block_text("progress", body, date.today().isoformat())
+    block = block_text("progress", body, date.today().isoformat(), card)
     latest = card.latest("progress")
     if not body or (latest and set(block.split("\n")[1:]) <= {"", *latest.body.split("\n")}):
         return None
