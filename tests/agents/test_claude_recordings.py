@@ -3,8 +3,10 @@
 import pytest
 
 from sess.agents.claude.client import CLIENT
+from sess.agents.claude.transcript import TranscriptReader
 from sess.agents.demo import STARTING_FILES, replay_demo
 from sess.agents.reading import read_digest
+from sess.agents.texts import prompt_of, text_at
 from sess.base.files import fingerprint
 from sess.base.notices import take_warnings
 from tests.support.sandbox import PROJECT
@@ -18,7 +20,7 @@ def session(name):
 
 
 def prompts(digest):
-    return [turn.prompt for turn in digest.turns]
+    return [prompt_of(turn) for turn in digest.turns]
 
 
 def test_files_from_tools_the_shell_and_a_subagent():
@@ -66,7 +68,7 @@ def test_a_todo_that_is_dropped_is_cancelled_and_a_final_error_fails_the_turn():
 
 def test_a_mid_turn_prompt_an_interrupt_questions_and_a_job():
     digest = read_digest(session("conversation"))
-    assert [(turn.prompt, turn.state, turn.mid_turn) for turn in digest.turns] == [
+    assert [(prompt_of(turn), turn.state, turn.mid_turn) for turn in digest.turns] == [
         ("Build in the background", "ended", False),
         ("Run the suite", "ended", False),
         ("Also update the docs", "ended", True),
@@ -81,7 +83,10 @@ def test_a_mid_turn_prompt_an_interrupt_questions_and_a_job():
 def test_compaction_keeps_history_and_a_rewind_drops_its_turn():
     digest = read_digest(session("parent"))
     assert prompts(digest) == ["First request", "Second request", "Right turn"]
-    assert (digest.compactions, digest.summary) == (1, "1. Primary request: a scripted summary.")
+    assert (digest.compactions, text_at(digest.summaries[0].summary_at)) == (
+        1,
+        "1. Primary request: a scripted summary.",
+    )
 
 
 @pytest.mark.parametrize("name", ["cleared", "cleared-again"])
@@ -129,3 +134,10 @@ def test_the_demo_replays_as_a_session_that_just_ended(sandbox):
         ("ended", True),
         ("interrupted", False),
     ]
+
+
+@pytest.mark.parametrize("name", ["conversation", "edits", "parent"])
+def test_skimming_skips_nothing_that_matters(name, monkeypatch):
+    skimmed, copy = read_digest(session(name)._replace(id="skimmed")), session(name)._replace(id="parsed")
+    monkeypatch.setattr(TranscriptReader, "skim", lambda self, line: None)
+    assert read_digest(copy) == skimmed

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 from sess.agents import lines
 from sess.agents.claude.client import CLIENT
 from sess.agents.reading import UnsupportedTranscriptError, read_digest
-from sess.agents.texts import prompt_of
+from sess.agents.texts import prompt_of, remarks_of, reply_of, text_at
 from sess.base.notices import take_warnings
 from tests.support.claude_log import ClaudeLog
 
@@ -25,7 +25,7 @@ def digest(log):
 
 
 def prompts(log):
-    return [turn.prompt for turn in digest(log).turns]
+    return [prompt_of(turn) for turn in digest(log).turns]
 
 
 def add_bytes(log, data):
@@ -58,18 +58,22 @@ def test_an_old_client_marks_neither_prompts_nor_turn_ends(log):
     log.bash("ls")
     assert digest(log).turns[0].state == "running"
     log.record("assistant", message={"content": [{"type": "text", "text": "Tidy."}]})
-    assert [(turn.state, turn.reply) for turn in digest(log).turns] == [("ended", "Tidy.")]
+    assert [(turn.state, reply_of(turn)) for turn in digest(log).turns] == [("ended", "Tidy.")]
 
 
 def test_plans_and_denials_keep_what_the_person_said(log):
     log.prompt("Plan it").plan("1. Drop", False, "keep a backup").plan("1. Back up\n2. Drop", True)
-    log.deny(log.call("Bash", command="rm data.db"), "not yet").reply("Waiting.")
+    log.deny(log.call("Bash", command="rm data.db"), "Never delete data.db.").reply("Waiting.")
     found = digest(log)
-    assert [(plan.approved, plan.feedback) for plan in found.turns[0].plans] == [
-        (False, "keep a backup"),
-        (True, ""),
+    [turn] = found.turns
+    assert [(plan.title, plan.approved) for plan in turn.plans] == [("1. Drop", False), ("1. Back up", True)]
+    assert text_at(turn.plans[1].text_at) == "1. Back up\n2. Drop"
+    assert [(text_at(denial.text_at), denial.plan) for denial in turn.denials] == [
+        ("keep a backup", turn.plans[0].id),
+        ("Never delete data.db.", None),
     ]
-    assert (found.turns[0].feedback, found.files) == (("not yet",), {})
+    assert [rule.text for rule in turn.denials[1].reading.rules] == ["Never delete data.db."]
+    assert found.files == {}
 
 
 def test_a_background_check_gets_its_verdict_when_it_reports(log):
@@ -101,7 +105,7 @@ def test_secrets_are_masked_before_any_clip_and_never_cached(log, sandbox):
     found = digest(log.reply(TOKEN))
     assert "ghp_" not in repr(found)
     assert prompt_of(found.turns[0]) == f"{'x' * 5990} [redacted] {'y' * 30_000} last words"
-    assert not any(TOKEN.encode() in path.read_bytes() for path in sandbox.state.rglob("*") if path.is_file())
+    assert not is_cached(sandbox, TOKEN)
 
 
 def test_a_long_session_keeps_its_rules_its_loose_ends_and_its_last_request(log):
@@ -115,12 +119,152 @@ def test_a_long_session_keeps_its_rules_its_loose_ends_and_its_last_request(log)
     assert [rule.text for rule in found.turns[1].reading.rules] == ["Never touch the migrations"]
 
 
-@pytest.mark.parametrize("filler", ["x", "é\n", "\\", '"', "😀"])
-def test_an_enormous_line_keeps_both_ends(log, filler):
-    log.prompt(f"First words {filler * 2_200_000} last words").prompt("Next")
-    first, second = prompts(log)
-    assert first.startswith("First words") and first.endswith("last words") and second == "Next"
-    assert take_warnings() == []
+def test_an_enormous_prompt_is_whole_and_its_rule_is_found(log):
+    filler = "Some words. " * 50_000
+    log.prompt(f"{filler}\nNever touch the migrations.\n{filler}Last words")
+    [turn] = digest(log).turns
+    assert len(prompt_of(turn)) > 2 * len(filler)
+    assert [rule.text for rule in turn.reading.rules] == ["Never touch the migrations."]
+
+
+def test_a_turn_keeps_all_its_files_checks_and_remarks(log):
+    log.prompt("Generate them").say("Starting.").bash(f"touch {' '.join(f'f{n}.py' for n in range(250))}")
+    for number in range(40):
+        log.bash(f"pytest tests/test_{number}.py", f"output {number}", 1)
+    [turn] = digest(log.say("Nearly there.").reply("Done.")).turns
+    assert (len(turn.files), len(turn.checks), text_at(turn.checks[0].output_at)[-8:]) == (
+        250,
+        40,
+        "output 0",
+    )
+    assert (remarks_of(turn), reply_of(turn)) == (["Starting.", "Nearly there."], "Done.")
+
+
+def test_a_rewind_reaches_the_first_of_many_turns(log):
+    start = log.prompt("Keep this").reply("Kept.").last
+    for number in range(250):
+        log.prompt(f"Step {number}").reply("Done.")
+    log.last = start
+    assert prompts(log.prompt("Start over")) == ["Keep this", "Start over"]
+
+
+def test_history_that_is_written_again_is_read_once(log):
+    log.prompt("One").write("a.py", "a\n").reply("First.").prompt("Two").reply("Second.")
+    add_bytes(log, b"".join(log.path.read_bytes().splitlines(keepends=True)[:5]))
+    found = digest(log)
+    assert [(prompt_of(turn), reply_of(turn)) for turn in found.turns] == [
+        ("One", "First."),
+        ("Two", "Second."),
+    ]
+    assert [len(touches) for touches in found.files.values()] == [1]
+
+
+def test_a_teammate_gives_no_request_and_no_rule(log):
+    message = '<teammate-message teammate_id="qa">\nNever run the linter.\n</teammate-message>'
+    log.prompt("Build it").reply("Built.").user(f"A session wrote:\n{message}\n\nYour user did not type it.")
+    [turn] = digest(log.write("a.py", "").reply("Noted.")).turns
+    assert (prompt_of(turn), turn.reading.rules) == ("Build it", ())
+
+
+def test_work_with_no_prompt_belongs_to_what_set_it_going(repo):
+    delegated = ClaudeLog(repo).user('<agent-note from="lead">Port the parser. Never push.</agent-note>')
+    [turn] = digest(delegated.write("a.py", "")).turns
+    assert (turn.kind, prompt_of(turn), turn.reading.rules) == ("relayed", "Port the parser. Never push.", ())
+    found = digest(ClaudeLog(repo).compact("We are porting the parser.").write("b.py", ""))
+    assert [(turn.kind, prompt_of(turn)) for turn in found.turns] == [
+        ("summary", "We are porting the parser.")
+    ]
+    assert found.summaries[0].before_first_prompt
+
+
+def test_a_rule_comes_from_typed_words_and_not_from_a_paste(log):
+    paste = '<pasted_content id="8e">\nNever use tabs.\n</pasted_content id="8e">'
+    log.prompt(f"Never touch vendor/.\n\n{paste}\n").reply("Ok.").prompt(f"\n\n{paste}\n")
+    mixed, pasted = digest(log).turns
+    assert ([rule.text for rule in mixed.reading.rules], mixed.pasted) == (["Never touch vendor/."], False)
+    assert (prompt_of(pasted), pasted.reading.rules, pasted.pasted) == ("Never use tabs.", (), True)
+
+
+def built_in(log, name, arguments):
+    log.user(f"<command-name>/{name}</command-name>\n<command-args>{arguments}</command-args>")
+    return log.user("<local-command-stdout>Set</local-command-stdout>")
+
+
+def test_a_built_in_command_is_a_request_only_if_it_sets_work_going(log):
+    built_in(log, "model", "opus").prompt("Look around").reply("Seen.")
+    assert prompts(built_in(log, "effort", "high")) == ["Look around"]
+    built_in(log, "goal", "make the tests pass").user("A hook is active.", isMeta=True)
+    log.write("a.py", "a\n").interrupt()
+    assert prompts(log) == ["Look around", "/goal make the tests pass"]
+    assert "Park-close" in log.repo.sess("close", "--dry-run", "--session", log.id).out
+
+
+def test_a_branch_keeps_its_parents_rules_and_files_but_not_its_jobs(log):
+    log.prompt("Add a table. Never push to main.").write("a.py", "a\n").background("sleep 600")
+    fork = ClaudeLog(log.repo)
+    for record in map(json.loads, log.reply("Added.").path.read_text().splitlines()):
+        fork.append({**record, "sessionId": fork.id, "forkedFrom": {"sessionId": log.id}})
+    fork.last = log.last
+    found = digest(fork.prompt("Add a list"))
+    assert [rule.text for turn in found.turns for rule in turn.reading.rules] == ["Never push to main."]
+    assert (found.forked_from, list(found.files), found.jobs) == (log.id, [str(log.repo / "a.py")], {})
+
+
+def test_a_workflow_is_a_job_until_it_reports(log):
+    launch = {"status": "async_launched", "taskId": "w1", "summary": "Build the parts"}
+    log.prompt("Build it").result(log.call("Workflow", script="x"), "Started.", launch).reply("Under way.")
+    assert [(job.what, job.outcome) for job in digest(log).jobs.values()] == [("Build the parts", None)]
+    assert digest(log.finish_job("w1")).jobs["w1"].outcome == "ok"
+
+
+def test_a_transcript_from_windows_lists_its_files(log):
+    path = r"C:\Users\dev\app\src\cart.py"
+    call = log.prompt("Add a cart").call("Write", file_path=path, content="x\n")
+    log.result(call, "File created", {"type": "create", "filePath": path, "content": "x\n"}).reply("Added.")
+    copy = log.sandbox.root / "windows.jsonl"
+    copy.write_text(log.path.read_text().replace(str(log.repo.path), r"C:\\Users\\dev\\app"))
+    found = read_digest(CLIENT.from_transcript(copy))
+    assert (found.cwd, list(found.files)) == ("/c/Users/dev/app", ["/c/Users/dev/app/src/cart.py"])
+    assert "src/cart.py" in log.repo.sess("handover", "--stdout", "--session", copy).out
+
+
+def test_a_headless_run_is_known(log):
+    assert not digest(log.prompt("One")).headless
+    assert digest(log.user("Two", entrypoint="sdk-cli")).headless
+
+
+def is_cached(sandbox, secret):
+    return any(secret.encode() in path.read_bytes() for path in sandbox.state.rglob("*") if path.is_file())
+
+
+@pytest.mark.parametrize("is_used_first", [False, True])
+def test_a_secret_that_a_prompt_gives_away_is_masked_in_a_command(log, sandbox, is_used_first):
+    password = "Xk9plum42tree"
+    steps = [
+        lambda: log.prompt(f"Use DB_PASSWORD={password} for it").reply("Ok."),
+        lambda: (
+            log.prompt("Test it")
+            .bash(f"pytest --dsn '{password}'", "1 failed", 1)
+            .reply(f"{password} fails.")
+        ),
+    ]
+    for step in reversed(steps) if is_used_first else steps:
+        step()
+        shown = log.repo.sess("handover", "--stdout", "--session", log.id).out
+    assert "pytest" in shown and password not in shown
+    assert is_cached(sandbox, "pytest") and not is_cached(sandbox, password)
+
+
+def test_a_secret_in_a_call_that_is_still_open_is_not_cached(log, sandbox):
+    call = log.prompt("Store it").call("Write", file_path=str(log.repo / ".env"), content=f"T={TOKEN}\n")
+    assert list(digest(log).open_calls) == [call] and not is_cached(sandbox, TOKEN)
+
+
+def test_an_unreadable_subagent_costs_only_a_warning(log):
+    helper = log.prompt("One").subagent()
+    helper.path.parent.mkdir(parents=True)
+    helper.path.symlink_to("nowhere")
+    assert prompts(log) == ["One"] and "Cannot read the subagent" in take_warnings()[0]
 
 
 def test_a_line_past_the_limit_is_skipped_with_a_warning(log, monkeypatch):

@@ -6,12 +6,15 @@ import shutil
 import time
 
 import pytest
+import pyzstd
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sess.agents.codex.client import CLIENT
 from sess.agents.codex.scripts import nested_calls
 from sess.agents.reading import UnsupportedTranscriptError, read_digest
+from sess.agents.texts import prompt_of, reply_of
+from sess.base.errors import SessError
 
 ROOT, TWIN, CHILD = (f"01a2aba7-{tail}-7000-8000-0000{tail * 2}" for tail in ("1111", "2222", "3333"))
 EARLIER_TURN, LATER_TURN = "01a2aba6-0000-7000-8000-000000000000", "01a2aba8-0000-7000-8000-000000000000"
@@ -28,8 +31,8 @@ def turn(prompt, *records, turn_id=LATER_TURN):
 
 @pytest.fixture
 def rollout(sandbox, repo):
-    def write(thread, *records, day="2024/01/02", **meta):
-        path = sandbox.home / f".codex/sessions/{day}/rollout-2024-01-02T03-04-05-{thread}.jsonl"
+    def write(thread, *records, day="2024/01/02", page="", **meta):
+        path = sandbox.home / f".codex/sessions/{day}/rollout-2024-01-02T03-04-05-{thread}{page}.jsonl"
         path.parent.mkdir(parents=True, exist_ok=True)
         records = [("session_meta", {"id": thread, "cwd": str(repo.path), **meta}), *records]
         lines = (
@@ -86,13 +89,13 @@ def test_a_subagent_calls_as_its_root_whose_work_it_does(rollout, repo):
     caller = CLIENT.caller({"CODEX_THREAD_ID": CHILD})
     digest = read_digest(caller)
     assert (caller.id, list(digest.files)) == (ROOT, [str(repo / "a.py")])
-    assert [each.prompt for each in digest.turns] == ["Delegate"]
+    assert [prompt_of(turn) for turn in digest.turns] == ["Delegate"]
 
 
 def test_an_older_fork_keeps_its_copied_turns_and_a_rollback_drops_its_own(rollout):
     records = *turn("Parent's", turn_id=EARLIER_TURN), *turn("Kept"), *turn("Taken back")
     path = rollout(TWIN, *records, event("thread_rolled_back", num_turns=1), forked_from_id=ROOT)
-    turns = [(turn.id, turn.prompt) for turn in digest_of(path).turns]
+    turns = [(turn.id, prompt_of(turn)) for turn in digest_of(path).turns]
     assert turns == [("11111111-1", "Parent's"), ("22222222-1", "Kept")]
 
 
@@ -109,7 +112,93 @@ def test_an_older_fork_keeps_its_copied_turns_and_a_rollback_drops_its_own(rollo
     ],
 )
 def test_a_prompt_is_only_what_the_person_said(message, prompts, rollout):
-    assert [each.prompt for each in digest_of(rollout(ROOT, *turn(message))).turns] == prompts
+    assert [prompt_of(turn) for turn in digest_of(rollout(ROOT, *turn(message))).turns] == prompts
+
+
+def base(path, page, line_count):
+    """The `history_base` that keeps the first lines of a page."""
+    kept = path.read_bytes().splitlines(keepends=True)[:line_count]
+    return {"thread_id": page, "end_ordinal_exclusive": line_count, "end_byte_offset": len(b"".join(kept))}
+
+
+def compress(path):
+    packed = path.with_name(f"{path.name}.zst")
+    packed.write_bytes(pyzstd.compress(path.read_bytes()))
+    path.unlink()
+    return packed
+
+
+def test_the_pages_of_a_rewound_thread_are_one_session(rollout, repo):
+    first = rollout(ROOT, *turn("One"), *turn("Taken back"))
+    second = rollout(ROOT, *turn("Two"), *turn("Gone"), page=f"_{TWIN}", history_base=base(first, ROOT, 4))
+    rollout(
+        ROOT,
+        *turn("Three"),
+        page=f"_{CHILD}",
+        history_base=base(second, TWIN, 4) | {"end_ordinal_exclusive": 8},
+    )
+    [session] = CLIENT.stored_sessions(repo.path, 0)
+    assert CLIENT.caller({"CODEX_THREAD_ID": ROOT}) == CLIENT.from_transcript(first) == session
+    digest = read_digest(session)
+    compress(first)
+    assert [prompt_of(turn) for turn in digest.turns] == ["One", "Two", "Three"]
+    assert (len({turn.id for turn in digest.turns}), digest.forked_from) == (3, None)
+
+
+def test_a_fork_begins_with_its_parents_page(rollout):
+    parent = rollout(ROOT, *turn("Shared"), *turn("The parent's own"))
+    digest = digest_of(rollout(TWIN, *turn("Mine"), forked_from_id=ROOT, history_base=base(parent, ROOT, 4)))
+    assert [(turn.id, prompt_of(turn)) for turn in digest.turns] == [
+        ("11111111-1", "Shared"),
+        ("22222222-1", "Mine"),
+    ]
+    assert digest.forked_from == ROOT
+
+
+def test_a_compressed_rollout_is_read_and_a_damaged_one_is_named(rollout):
+    packed = compress(rollout(ROOT, *turn("One"), *turn("Two")))
+    [session] = CLIENT.find(ROOT)
+    assert [prompt_of(turn) for turn in reversed(read_digest(session).turns)] == ["Two", "One"]
+    packed.write_bytes(packed.read_bytes()[:-20])
+    with pytest.raises(SessError, match="compressed data is damaged"):
+        read_digest(session)
+
+
+def test_a_goal_is_a_request_until_it_is_paused(rollout):
+    goal = {"objective": "make the tests pass", "status": "active", "createdAt": 1}
+    records = [
+        event("thread_goal_updated", goal=goal),
+        event("task_started"),
+        event("thread_goal_updated", goal=goal | {"status": "paused"}),
+        event("turn_aborted"),
+    ]
+    [request] = digest_of(rollout(ROOT, *records)).turns
+    assert (prompt_of(request), request.state) == ("/goal make the tests pass", "interrupted")
+
+
+def test_a_final_answer_ends_the_turn_and_hides_the_apps_buttons(rollout):
+    answer = event(
+        "agent_message", message='Shall I merge it?\n\n::git-push{branch="a"}', phase="final_answer"
+    )
+    digest = digest_of(rollout(ROOT, *turn("Push it", answer)[:-1], source="exec"))
+    assert [(turn.state, reply_of(turn)) for turn in digest.turns] == [("ended", "Shall I merge it?")]
+    assert digest.headless
+
+
+def test_a_review_in_json_reads_as_text(rollout):
+    place = {"absolute_file_path": "/app/a.py", "line_range": {"start": 7}}
+    finding = {"title": "[P1] Close the file", "body": "It leaks.", "code_location": place}
+    review = {
+        "findings": [finding],
+        "overall_correctness": "patch is incorrect",
+        "overall_explanation": "A leak.",
+    }
+    answer = event("agent_message", message=json.dumps(review), phase="final_answer")
+    [request] = digest_of(rollout(ROOT, *turn("Review it", answer))).turns
+    assert (
+        reply_of(request)
+        == "Review: patch is incorrect. A leak.\n\n- [P1] Close the file (`/app/a.py:7`). It leaks."
+    )
 
 
 def test_a_rollout_of_an_unknown_shape_is_not_an_empty_session(rollout):

@@ -8,6 +8,7 @@ from sess.agents.codex.client import CLIENT
 from sess.agents.codex.terminal import TERMINAL
 from sess.agents.reading import read_digest
 from sess.agents.terminal import Capture
+from sess.agents.texts import prompt_of, reply_of, text_at
 from sess.base.files import fingerprint
 from sess.base.notices import take_warnings
 from tests.support.sandbox import PROJECT
@@ -40,14 +41,14 @@ def tasks(digest):
 
 @pytest.fixture
 def turns():
-    return {turn.prompt: turn for turn in digest_of(FIXTURES / "conversation.jsonl").turns}
+    return {prompt_of(turn): turn for turn in digest_of(FIXTURES / "conversation.jsonl").turns}
 
 
 @pytest.mark.parametrize("which", [0, 1], ids=["by its own file", "by its subagent's"])
 def test_patches_scripts_and_a_subagent(which):
     digest = digest_of(sorted((FIXTURES / "edits").iterdir())[which])
     [turn] = digest.turns
-    assert (turn.prompt, turn.state, turn.reply) == ("Repair the calculator", "ended", "Fixed.")
+    assert (prompt_of(turn), turn.state, reply_of(turn)) == ("Repair the calculator", "ended", "Fixed.")
     assert changes(digest) == PATCHED | {"audit.md": "created"}
     [calc], [test] = digest.files[f"{APP}/calc.py"], digest.files[f"{APP}/test_calc.py"]
     assert (calc.added, calc.removed, calc.near) == (1, 1, "add")
@@ -60,15 +61,15 @@ def test_patches_scripts_and_a_subagent(which):
     assert (digest.tokens, digest.window, digest.open_calls) == (20_040, 258_400, {})
 
 
-def test_a_fork_has_none_of_its_parents_work():
+def test_a_fork_whose_parent_is_gone_has_its_own_turns():
     digest = digest_of(FIXTURES / "fork.jsonl")
-    assert ([turn.prompt for turn in digest.turns], digest.files) == (["After the fork"], {})
+    assert ([prompt_of(turn) for turn in digest.turns], digest.files) == (["After the fork"], {})
 
 
 def test_the_older_format():
     digest = digest_of(FIXTURES / "older.jsonl")
     repair, limited = digest.turns
-    assert (repair.prompt, repair.state, repair.reply) == ("Repair the calculator", "ended", "Fixed.")
+    assert (prompt_of(repair), repair.state, reply_of(repair)) == ("Repair the calculator", "ended", "Fixed.")
     assert changes(digest) == PATCHED
     assert tasks(digest) == [("Fix add", "done"), ("Write docs", "pending")]
     assert [check.passed for check in repair.checks] == [False]
@@ -95,7 +96,10 @@ def test_errors_outlast_a_compaction(turns):
         "Hit the usage limit": "usage_limit",
     }
     digest = digest_of(FIXTURES / "conversation.jsonl")
-    assert (digest.compactions, digest.summary) == (1, "Progress so far: a scripted summary.")
+    assert (digest.compactions, text_at(digest.summaries[0].summary_at)) == (
+        1,
+        "Progress so far: a scripted summary.",
+    )
 
 
 def test_a_refused_command_changed_nothing(turns):

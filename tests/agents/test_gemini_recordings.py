@@ -12,6 +12,7 @@ from sess.agents.gemini.client import CLIENT
 from sess.agents.gemini.screen import read_screen
 from sess.agents.reading import UnsupportedTranscriptError, read_digest
 from sess.agents.terminal import SCROLLED, Capture
+from sess.agents.texts import prompt_of, reply_of, text_at
 from sess.base.files import fingerprint
 from sess.base.notices import take_warnings
 from tests.support.sandbox import PROJECT
@@ -78,7 +79,7 @@ def test_files_from_tools_the_shell_and_a_subagent(chats):
 def test_checks_commits_todos_and_context_use(chats):
     digest = digest_of(place(chats, "edits"))
     [turn] = digest.turns
-    assert (turn.prompt, turn.state, turn.reply) == ("Repair the calculator", "ended", "Fixed.")
+    assert (prompt_of(turn), turn.state, reply_of(turn)) == ("Repair the calculator", "ended", "Fixed.")
     assert ([check.passed for check in turn.checks], turn.commits) == ([False], ("Fix add",))
     tasks = {task.text: task.status for task in digest.tasks.values()}
     assert tasks == {"Fix": "done", "Cache": "cancelled", "Ship": "pending"}
@@ -88,7 +89,7 @@ def test_checks_commits_todos_and_context_use(chats):
 
 def test_a_conversation_outlives_cancels_a_compression_and_an_error_but_not_a_rewind(chats):
     digest = digest_of(place(chats, "conversation"))
-    assert [(turn.prompt, turn.state) for turn in digest.turns] == [
+    assert [(prompt_of(turn), turn.state) for turn in digest.turns] == [
         ("Pick a store", "ended"),
         ("Write the notes", "ended"),
         ("Start the server", "ended"),
@@ -99,7 +100,7 @@ def test_a_conversation_outlives_cancels_a_compression_and_an_error_but_not_a_re
     ]
     assert digest.turns[0].asks[0].answers == ("Disk",)
     assert digest.turns[-1].error.kind == "rate_limited"
-    assert (digest.compactions, digest.summary) == (1, "A scripted summary.")
+    assert (digest.compactions, text_at(digest.summaries[0].summary_at)) == (1, "A scripted summary.")
     assert "notes.md" in changes(digest) and "f0" not in changes(digest)
 
 
@@ -139,13 +140,14 @@ def test_reading_in_two_goes_changes_nothing(tmp_path_factory, cut):
 def test_the_older_whole_file_is_found_by_its_folders_hash_and_reads_alike(sandbox, repo):
     records = [json.loads(line.replace(APP, str(repo.path))) for line in lines_of("edits")]
     messages = {record["id"]: record for record in records if "type" in record}
+    messages = {"damaged": {"id": "damaged", "type": "user", "timestamp": 7}, **messages}
     project = sandbox.home / ".gemini/tmp" / hashlib.sha256(bytes(repo.path)).hexdigest()
     (project / "chats").mkdir(parents=True)
     whole = {**records[0], "messages": list(messages.values())}
     (project / "chats/session-2026-01-01T00-00-0123abcd.json").write_text(json.dumps(whole, indent=2))
     [session] = CLIENT.stored_sessions(repo.path, 0)
     digest = read_digest(session)
-    assert [(turn.prompt, turn.state) for turn in digest.turns] == [("Repair the calculator", "ended")]
+    assert [(prompt_of(turn), turn.state) for turn in digest.turns] == [("Repair the calculator", "ended")]
     assert set(digest.files) == {str(repo / name) for name in ("calc.py", "test_calc.py", "note.md")}
 
 
@@ -173,7 +175,7 @@ def test_injected_context_and_built_in_commands_are_not_prompts(chats):
     digest = digest_of(
         place(chats, "edits", [lines_of("edits")[0], *(json.dumps(r) + "\n" for r in records)])
     )
-    assert [turn.prompt for turn in digest.turns] == ["Fix the form", "/etc/hosts is wrong", "rm a.txt"]
+    assert [prompt_of(turn) for turn in digest.turns] == ["Fix the form", "/etc/hosts is wrong", "rm a.txt"]
     assert changes(digest) == {"a.txt": [("deleted", "shell")]}
 
 
