@@ -58,7 +58,7 @@ def project(sandbox: Sandbox, name: str, *, sources: int = 200, open_cards: int 
 
 def _commit(ref: str, mark: int, parent: str, at: float, message: str, path: str, content: str) -> str:
     """In the language of `git fast-import`."""
-    message_data, content_data = (f"data {len(each.encode())}\n{each}\n" for each in (message, content))
+    message_data, content_data = (f"data {len(data.encode())}\n{data}\n" for data in (message, content))
     return (
         f"commit refs/heads/{ref}\nmark :{mark}\ncommitter Dev <dev@example.com> {int(at)} +0000\n"
         f"{message_data}from {parent}\nM 100644 inline {path}\n{content_data}"

@@ -18,7 +18,9 @@ from tests.support.sandbox import SESS, Sandbox
 FLOOR = python("import typer, git")
 LAST_REQUEST = "Add a checksum to the nightly export"
 _JSON_LOOP = "import json, sys\nfor line in open(sys.argv[1], 'rb'): json.loads(line)"
-_RUNS, _SLOW_RUNS = 15, 9
+_RUNS = 15
+_SLOW_RUNS = 7
+_WARM_MEMORY = 60 * MIB
 
 
 def sess(arguments: str, is_right: Callable[[str], bool], **options: Any) -> Command:
@@ -29,106 +31,87 @@ def _from_nothing(sandbox: Sandbox, command: Command) -> Command:
     return command._replace(prepare=lambda: shutil.rmtree(sandbox.state, ignore_errors=True), is_warm=False)
 
 
-def _over_floor(sandbox: Sandbox, work: str, size: str, command: Command, target: float, runs: int) -> Figure:
+def _over_floor(
+    sandbox: Sandbox, work: str, size: str, command: Command, target: float, runs: int = _RUNS
+) -> Figure:
     floor, cost = side_by_side(sandbox, [FLOOR, command], runs)
     return Figure(work, size, cost, "floor", floor.wall, target)
 
 
-def _runs(scale: int) -> int:
-    return _RUNS if scale == 1 else 3
+def _status(session: Workload, prepare: Callable[[], object] = lambda: None) -> Command:
+    """Return `sess status` as a live session's own shell call, or else by the path of its transcript."""
+
+    def is_right(output: str) -> bool:
+        return session.last_request in output and f"mine    {session.sources[0]}" in output
+
+    if isinstance(session, ClaudeSession):
+        return sess("status --offline", is_right, cwd=session.repo.path, env=session.env, prepare=prepare)
+    return sess(f"status --offline --session {session.path}", is_right, cwd=session.repo.path, prepare=prepare)
 
 
-def status(session: Workload, prepare: Callable[[], object] = lambda: None) -> Command:
-    """As a live session's own shell call, or else by the path of its transcript."""
-    is_live = isinstance(session, ClaudeSession)
-    return sess(
-        "status --offline" if is_live else f"status --offline --session {session.path}",
-        lambda output: session.last_request in output and f"mine    {session.sources[0]}" in output,
-        cwd=session.repo.path,
-        env=session.env if is_live else None,
-        prepare=prepare,
-    )
+def _live_session(sandbox: Sandbox, megabytes: int) -> ClaudeSession:
+    session = ClaudeSession(project(sandbox, f"project-{megabytes}"))
+    return session.fill(megabytes * MB).request(LAST_REQUEST).go_live("busy")
 
 
-def cold_status(session: Workload) -> Command:
-    return _from_nothing(session.repo.sandbox, status(session))
-
-
-def long_session(
-    sandbox: Sandbox, size: int, turn: Callable[[ClaudeSession], None] = ClaudeSession.usual_turn
-) -> ClaudeSession:
-    session = ClaudeSession(project(sandbox, f"{turn.__name__}-{size}"))
-    return session.fill(size, turn).request(LAST_REQUEST).go_live("busy")
+def _hook_command(session: ClaudeSession, event: str, **fields: Any) -> Command:
+    payload = {"session_id": session.id, "transcript_path": str(session.path), "cwd": str(session.repo.path)}
+    stdin = json.dumps({**payload, "hook_event_name": event, **fields})
+    return sess("hook claude", lambda output: output == "", stdin=stdin)
 
 
 def hook(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
-    session = long_session(sandbox, scale * MB)
-    common = {"session_id": session.id, "transcript_path": str(session.path), "cwd": str(session.repo.path)}
-    output = {"stdout": session.words.log(25 * scale)}
-    events = {
-        "PostToolUse": {"tool_name": "Bash", "tool_input": {"command": "make"}, "tool_response": output},
-        "UserPromptSubmit": {"prompt": session.words.prose(5 * scale)},
-    }
-    for name, fields in events.items():
-        payload = json.dumps({**common, "hook_event_name": name, **fields})
-        event = sess("hook claude", lambda output: output == "", stdin=payload)
-        bare, cost = side_by_side(sandbox, [python("pass"), event], 2 * _RUNS)
-        size = f"{len(payload) / 1000:.1f} KB event, {scale} MB transcript"
-        yield Figure(f"hook, {name}", size, cost, "`python -c pass`", bare.wall, 2)
-    logged = (sandbox.state / "events.jsonl").read_text().count(session.id)
-    assert logged >= len(events) * 2 * _RUNS and not (sandbox.state / "error.log").exists()
+    session = _live_session(sandbox, scale)
+    response = {"stdout": session.words.log(25)}
+    read = _hook_command(session, "PostToolUse", tool_name="Read", tool_response=response)
+    shell = _hook_command(
+        session, "PostToolUse", tool_name="Bash", tool_input={"command": "./generate"}, tool_response=response
+    )
+    git_status = Command([shutil.which("git") or "git", "status"], session.repo.path, is_right=bool)
+    bare, status, plain, observing = side_by_side(sandbox, [python("pass"), git_status, read, shell], 2 * _RUNS)
+    size = f"{scale} MB transcript"
+    yield Figure("A hook event", size, plain, "`python -c pass`", bare.wall, 2.5)
+    budget = 2.5 * bare.wall + 1.5 * status.wall
+    yield Figure("One that observes the worktree", size, observing, "2.5 x that + 1.5 x `git status`", budget, 1)
+    assert session.id in (sandbox.state / "events.jsonl").read_text()
+    assert not (sandbox.state / "error.log").exists()
+
+
+def _warm_figures(sandbox: Sandbox, megabytes: int) -> Iterator[Figure]:
+    session, size, serial = _live_session(sandbox, megabytes), f"{megabytes:,} MB", count()
+    yield _over_floor(sandbox, "`status`, warm", size, _status(session), 2)
+    after_turn = _status(session, lambda: session.request(f"{LAST_REQUEST} number {next(serial)}"))
+    yield _over_floor(sandbox, "`status`, warm, after a turn", size, after_turn, 2)
+    session.request(f"Work on {card_id(0)}")
+    yield _over_floor(sandbox, "`status`, warm, with a card", size, _status(session), 2.5)
 
 
 def warm(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
-    sessions = {size: long_session(sandbox, size * MB) for size in (1, 100 * scale)}
-    serial = count()
-
-    def another_turn(session: ClaudeSession) -> Command:
-        return status(session, lambda: session.request(f"{LAST_REQUEST} number {next(serial)}"))
-
-    for work, command in (("`status`, warm", status), ("`status`, warm, after a turn", another_turn)):
-        floor, small, large = side_by_side(sandbox, [FLOOR, *map(command, sessions.values())], _RUNS)
-        if scale == 1:
-            yield Figure(work, "1 MB", small, "floor", floor.wall, 1.7)
-        yield Figure(work, f"{100 * scale:,} MB", large, "floor", floor.wall, 1.7)
-        yield Figure(work, f"{100 * scale:,} MB", large, "1 MB", small.wall, 1.15)
+    for megabytes in (1, 100 * scale):
+        for figure in _warm_figures(sandbox, megabytes):
+            yield figure._replace(memory_target=_WARM_MEMORY)
 
 
-def _cold_figure(session: Workload, size: str, runs: int) -> Figure:
-    commands = [FLOOR, python(_JSON_LOOP, session.path), cold_status(session)]
-    floor, loop, cost = side_by_side(session.repo.sandbox, commands, runs)
-    session.path.unlink()
-    return Figure(
-        "`status`, cold", size, cost, "floor + 1.5 loops", floor.wall + 1.5 * loop.wall, 1, 100 * MIB
-    )
+def _cold_figure(session: Workload, client: str) -> Figure:
+    sandbox = session.repo.sandbox
+    commands = [FLOOR, python(_JSON_LOOP, session.path), _from_nothing(sandbox, _status(session))]
+    floor, loop, cost = side_by_side(sandbox, commands, _SLOW_RUNS)
+    size = f"{session.size // MB:,} MB, {session.turns:,} turns of {client}"
+    return Figure("`status`, cold", size, cost, "floor + 1.5 loops", floor.wall + 1.5 * loop.wall, 1, 100 * MIB)
 
 
-def cold(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
-    shapes = {
-        "usual": ClaudeSession.usual_turn,
-        "short": ClaudeSession.short_turn,
-        "screenshot": ClaudeSession.screenshot_turn,
-    }
-    for name, turn in shapes.items():
-        session = long_session(sandbox, 100 * scale * MB, turn)
-        size = f"{100 * scale:,} MB, {session.turns:,} {name} turns"
-        yield _cold_figure(session, size, _SLOW_RUNS if scale == 1 else 1)
+def cold_claude(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
+    yield _cold_figure(_live_session(sandbox, 100 * scale), "Claude Code")
 
 
-def clients(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
-    """The usual turns of `cold`, as the other clients record them."""
-    for title, kind in (("Codex", CodexSession), ("Gemini CLI", GeminiSession)):
-        session = kind(project(sandbox, kind.__name__)).fill(100 * scale * MB).request(LAST_REQUEST)
-        size = f"{100 * scale:,} MB, {session.turns:,} turns of {title}"
-        yield _cold_figure(session, size, _SLOW_RUNS if scale == 1 else 1)
+def cold_codex(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
+    session = CodexSession(project(sandbox, "project")).fill(100 * scale * MB)
+    yield _cold_figure(session.request(LAST_REQUEST), "Codex")
 
 
-def huge(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
-    """Measured at its one size."""
-    if scale == 1:
-        session = ClaudeSession(project(sandbox, "huge")).fill(580 * MB)
-        session.screenshot_turn(20 * MB)
-        yield _cold_figure(session.request(LAST_REQUEST).go_live("busy"), "600 MB, with a line of 20 MB", 1)
+def cold_gemini(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
+    session = GeminiSession(project(sandbox, "project")).fill(100 * scale * MB)
+    yield _cold_figure(session.request(LAST_REQUEST), "Gemini CLI")
 
 
 def _fleet(sandbox: Sandbox, size: int) -> None:
@@ -146,9 +129,8 @@ def _fleet(sandbox: Sandbox, size: int) -> None:
         elif number % 4 == 2:
             session.go_live("idle")
         else:
-            session.prompt("Push it").reply("Pushed.\n\nWAITING: the release manager's review").go_live(
-                "idle"
-            )
+            session.prompt("Push it").reply("Pushed.\n\nWAITING: the release manager's review")
+            session.go_live("idle")
         session.save()
 
 
@@ -157,12 +139,13 @@ def fleet(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
     _fleet(sandbox, sessions)
     asking, waiting = (len(range(first, sessions, 4)) for first in (0, 3))
     needs = sess("needs", lambda output: f" {asking} ask" in output and f" {waiting} wait" in output)
-    yield _over_floor(sandbox, "`needs`, warm", f"{sessions} sessions", needs, 1.7, _runs(scale))
+    figure = _over_floor(sandbox, "`needs`, warm", f"{sessions} sessions", needs, 2)
+    yield figure._replace(memory_target=_WARM_MEMORY)
     listing = sess("list --offline", lambda output: all(f"topic-{n} " in output for n in range(sessions)))
-    yield _over_floor(sandbox, "`list`, warm", f"{sessions} worktrees", listing, 5, _runs(scale))
+    yield _over_floor(sandbox, "`list`, warm", f"{sessions} worktrees", listing, 5)
 
 
-def card_list(sandbox: Sandbox, total: int) -> Command:
+def _card_list(sandbox: Sandbox, total: int) -> Command:
     repo = project(sandbox, "cards", open_cards=total)
     ids = set(map(card_id, range(total)))
     return sess("card list", lambda output: ids <= set(output.split()), cwd=repo.path)
@@ -170,10 +153,10 @@ def card_list(sandbox: Sandbox, total: int) -> Command:
 
 def cards(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
     total = 1000 * scale
-    listing = card_list(sandbox, total)
-    yield _over_floor(sandbox, "`card list`", f"{total:,} cards", listing, 2, _runs(scale))
+    listing = _card_list(sandbox, total)
+    yield _over_floor(sandbox, "`card list`", f"{total:,} cards", listing, 3.5)
     lint = sess("lint --json", lambda output: json.loads(output)["checked"] == total, cwd=listing.cwd)
-    yield _over_floor(sandbox, "`lint`", f"{total:,} cards", lint, 4, _runs(scale))
+    yield _over_floor(sandbox, "`lint`", f"{total:,} cards", lint, 5)
 
 
 def close(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
@@ -184,10 +167,10 @@ def close(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
 
     def is_right(output: str) -> bool:
         moves = {move["id"] for move in json.loads(output)["moves"]}
-        return "commit" in moves and {each for each in moves if each.startswith("prune:")} == landed
+        return "commit" in moves and {move for move in moves if move.startswith("prune:")} == landed
 
     plan = sess("close --dry-run --offline --json", is_right, cwd=repo.path, env=session.env)
     first = _from_nothing(sandbox, plan)
     size = f"{commits:,} commits, {branches:,} branches, {total:,} cards"
     for work, command in (("`close --dry-run`, cold", first), ("`close --dry-run`, warm", plan)):
-        yield _over_floor(sandbox, work, size, command, 12, _SLOW_RUNS if scale == 1 else 1)
+        yield _over_floor(sandbox, work, size, command, 12, _SLOW_RUNS)

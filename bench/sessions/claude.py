@@ -57,13 +57,3 @@ class ClaudeSession(ClaudeLog, Workload):
         file = {"filePath": str(self.repo / path), "content": content, "startLine": 1}
         call = self.call("Read", file_path=file["filePath"])
         return self.result(call, numbered, {"type": "text", "file": file})
-
-    def screenshot_turn(self, size: int | None = None) -> None:
-        self._begin()
-        source = {"type": "base64", "media_type": "image/png"}
-        source["data"] = self.words.encoded(size or self.words.size(MB // 2))
-        call = self.call("Read", file_path=str(self.repo / "screenshot.png"))
-        self.result(call, [{"type": "image", "source": source}], {"type": "image"})
-        self._edit()
-        self._look(1000)
-        self._end(4)

@@ -128,7 +128,7 @@ class Workload(ABC):
         body = self.words.prose(self.words.size(sentences))
         self.reply(f"Done. {body}\n\n{self.words.choice(_ENDINGS)}".strip())
 
-    def usual_turn(self) -> None:
+    def _usual_turn(self) -> None:
         """Sized after real sessions, which average 3 KB a line, 14 KB a call and 100 KB a turn."""
         words = self.words
         self._begin()
@@ -152,18 +152,12 @@ class Workload(ABC):
             self._commit()
         self._end(6)
 
-    def short_turn(self) -> None:
-        """One small call, so that there are as many turns and lines as can be."""
-        self._begin()
-        self.words.choice((self._test, self._commit, lambda: self._look(2)))()
-        self._end(2)
-
-    def fill(self, size: int, turn: Callable[[Self], None] = usual_turn) -> Self:
+    def fill(self, size: int) -> Self:
         """Yesterday's work, all committed."""
         start = time.time() - _DAY
         while self.size < size:
             self.at = start + 0.99 * _DAY * self.size / size
-            turn(self)
+            self._usual_turn()
             self.save()
         self.repo.commit("Keep the day's work", date=self.at + 60)
         self.at = None

@@ -290,7 +290,7 @@ def test_a_second_read_takes_only_the_new_bytes(log):
     with log.path.open("r+b") as file:
         file.seek(log.path.read_bytes().index(b"Middle"))
         file.write(b"Unread")
-    assert prompts(log.prompt("New"))[1::2] == ["Middle", "New"]
+    assert [turn.reading.opening for turn in digest(log.prompt("New")).turns][1::2] == ["Middle", "New"]
 
 
 @pytest.mark.parametrize("replacement", ["B", "Bbbb", "B" * 900])
