@@ -1,6 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
+BENCH := $(VENV)/bench
 CLIENTS := tests/clients/node_modules/.installed
 WHEELHOUSE := $(VENV)/wheelhouse/.filled
 PIP := $(BIN)/pip --quiet --disable-pip-version-check
@@ -41,8 +42,14 @@ fuzz: $(VENV)/.installed-dev  ## Fuzz each parser; try ARGS="--seconds 300 card"
 	$(PIP) install atheris
 	$(BIN)/python -m tests.fuzz $(ARGS)
 
-bench: $(VENV)/.installed-dev  ## Measure the speed targets
-	$(BIN)/python -m bench $(or $(ARGS),--scale 10 --peers)
+bench: $(BENCH)/bin/pytest  ## Measure the speed targets from an installed wheel; try ARGS="warm cold-codex"
+	rm -rf build
+	$(BENCH)/bin/pip --quiet --disable-pip-version-check install .
+	$(BENCH)/bin/python -m bench $(ARGS)
+
+$(BENCH)/bin/pytest:
+	$(PYTHON) -m venv $(BENCH)
+	$(BENCH)/bin/pip --quiet --disable-pip-version-check install jsonschema pytest
 
 shell: $(VENV)/.installed-dev  ## Open a shell in the sandbox
 	@$(BIN)/python -m tests.shell

@@ -46,7 +46,9 @@ def _status(session: Workload, prepare: Callable[[], object] = lambda: None) -> 
 
     if isinstance(session, ClaudeSession):
         return sess("status --offline", is_right, cwd=session.repo.path, env=session.env, prepare=prepare)
-    return sess(f"status --offline --session {session.path}", is_right, cwd=session.repo.path, prepare=prepare)
+    return sess(
+        f"status --offline --session {session.path}", is_right, cwd=session.repo.path, prepare=prepare
+    )
 
 
 def _live_session(sandbox: Sandbox, megabytes: int) -> ClaudeSession:
@@ -68,11 +70,15 @@ def hook(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
         session, "PostToolUse", tool_name="Bash", tool_input={"command": "./generate"}, tool_response=response
     )
     git_status = Command([shutil.which("git") or "git", "status"], session.repo.path, is_right=bool)
-    bare, status, plain, observing = side_by_side(sandbox, [python("pass"), git_status, read, shell], 2 * _RUNS)
+    bare, status, plain, observing = side_by_side(
+        sandbox, [python("pass"), git_status, read, shell], 2 * _RUNS
+    )
     size = f"{scale} MB transcript"
     yield Figure("A hook event", size, plain, "`python -c pass`", bare.wall, 2.5)
     budget = 2.5 * bare.wall + 1.5 * status.wall
-    yield Figure("One that observes the worktree", size, observing, "2.5 x that + 1.5 x `git status`", budget, 1)
+    yield Figure(
+        "One that observes the worktree", size, observing, "2.5 x that + 1.5 x `git status`", budget, 1
+    )
     assert session.id in (sandbox.state / "events.jsonl").read_text()
     assert not (sandbox.state / "error.log").exists()
 
@@ -97,7 +103,9 @@ def _cold_figure(session: Workload, client: str) -> Figure:
     commands = [FLOOR, python(_JSON_LOOP, session.path), _from_nothing(sandbox, _status(session))]
     floor, loop, cost = side_by_side(sandbox, commands, _SLOW_RUNS)
     size = f"{session.size // MB:,} MB, {session.turns:,} turns of {client}"
-    return Figure("`status`, cold", size, cost, "floor + 1.5 loops", floor.wall + 1.5 * loop.wall, 1, 100 * MIB)
+    return Figure(
+        "`status`, cold", size, cost, "floor + 1.5 loops", floor.wall + 1.5 * loop.wall, 1, 100 * MIB
+    )
 
 
 def cold_claude(sandbox: Sandbox, scale: int) -> Iterator[Figure]:

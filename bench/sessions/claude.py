@@ -3,7 +3,7 @@
 import uuid
 from typing import Any, Self
 
-from bench.sessions.workload import MB, Workload
+from bench.sessions.workload import Workload
 from tests.support.claude_log import VERSION, ClaudeLog
 from tests.support.repo import Repo
 
