@@ -2,22 +2,24 @@
 
 from collections.abc import Sequence
 from dataclasses import asdict
-from typing import Annotated
+from typing import Annotated, Literal
 
 import typer
 
 from sess.base.errors import DecisionNeededError, SessError
 from sess.base.text import safe
+from sess.cli.close.last_close import open_closer
 from sess.cli.interrupts import if_interrupted
 from sess.cli.options import Common
 from sess.cli.output import Styled, show, show_json, tell
 from sess.cli.prompts import can_prompt, confirm
-from sess.cli.selection import open_subject
 from sess.cli.wrapping import wrapped
 from sess.closeout.journal import Journal, last_journal, one_close_at_a_time
 from sess.closeout.undo import Reversal, preview_undo, undo_close
 from sess.ledger.workspace import Workspace
 
+Label = Literal["to undo", "undone"]
+_LABEL_WIDTH = 9
 _WAY_ON = "Another `sess undo` reverses the rest."
 
 
@@ -28,9 +30,9 @@ def command(
 
     Example: sess undo --yes
     """
-    workspace, subject, _ = open_subject(common)
-    named = common.session is not None
-    journal = last_journal(workspace, subject, named=named)
+    workspace, subject = open_closer(common)
+    is_named = common.session is not None
+    journal = last_journal(workspace, subject, named=is_named)
     if journal is None or journal.state == "undone":
         _report(common, f"Nothing to undo for {subject.name}.", None, [], "undone")
         return 0
@@ -40,17 +42,15 @@ def command(
         if not can_prompt(common):
             tell("Nothing has been undone. Confirm with `sess undo --yes`.")
             return DecisionNeededError.exit_code
-        if preview and all(row.stays for row in preview):
+        if preview and all(reversal.stays for reversal in preview):
             tell("None of it can be undone.")
             return 0
         if not confirm("Undo it?"):
             return 0
     with one_close_at_a_time(workspace, tell):
-        current = last_journal(workspace, subject, named=named)
+        current = last_journal(workspace, subject, named=is_named)
         if current is None or current.started != journal.started:
-            raise SessError(
-                "Another close has run meanwhile, so nothing was undone.", "Run `sess undo` again."
-            )
+            raise SessError("Another close has run meanwhile, so nothing was undone.", "Run it again.")
         reversals = _undo(workspace, current)
     _report(common, f"Undo of the last close of {journal.closer.name}:", journal, reversals, "undone")
     if current.replaced:
@@ -69,24 +69,35 @@ def _undo(workspace: Workspace, journal: Journal) -> list[Reversal]:
 
 
 def _report(
-    common: Common, heading: str, journal: Journal | None, rows: Sequence[Reversal], label: str
+    common: Common, heading: str, journal: Journal | None, reversals: Sequence[Reversal], label: Label
 ) -> None:
     if common.json:
-        reversed_rows = [{"id": row.id, "what": row.what} for row in rows if not row.stays]
-        show_json(
-            {
-                "session": asdict(journal.closer) if journal else None,
-                "undone": [],
-                label.replace(" ", "_"): reversed_rows,
-                "stays": [{"id": row.id, "what": row.what, "why": row.stays} for row in rows if row.stays],
-            }
-        )
+        show_json(_as_json(journal, reversals, label))
         return
     show(Styled(heading, "bold"))
-    if journal and not rows:
+    if journal and not reversals:
         show("It had changed nothing.")
-    for row in rows:
-        first, *rest = wrapped(safe(row.what), 9)
-        show(Styled(f"{'stays':<9}", "yellow") if row.stays else Styled(f"{label:<9}", "green"), first)
-        for line in [*rest, *(wrapped(row.stays, 9) if row.stays else ())]:
-            show(" " * 9, line)
+    for reversal in reversals:
+        first, *rest = wrapped(safe(reversal.what), _LABEL_WIDTH)
+        if reversal.stays:
+            show(Styled("stays".ljust(_LABEL_WIDTH), "yellow"), first)
+            rest += wrapped(safe(reversal.stays), _LABEL_WIDTH)
+        else:
+            show(Styled(label.ljust(_LABEL_WIDTH), "green"), first)
+        for line in rest:
+            show(" " * _LABEL_WIDTH, line)
+
+
+def _as_json(journal: Journal | None, reversals: Sequence[Reversal], label: Label) -> dict[str, object]:
+    reversible, staying = [], []
+    for move_id, what, stays in reversals:
+        if stays:
+            staying.append({"id": move_id, "what": what, "why": stays})
+        else:
+            reversible.append({"id": move_id, "what": what})
+    return {
+        "session": asdict(journal.closer) if journal else None,
+        "undone": [],
+        label.replace(" ", "_"): reversible,
+        "stays": staying,
+    }

@@ -8,6 +8,7 @@ from sess.base.notices import warn
 from sess.base.text import safe
 from sess.cli.close import pick
 from sess.cli.close.json_output import plan_json, run_json
+from sess.cli.close.last_close import open_closer
 from sess.cli.close.options import Answers, repository_paths
 from sess.cli.close.text import show_plan, show_run, tell_how_to_answer
 from sess.cli.interrupts import if_interrupted
@@ -35,7 +36,10 @@ _DECISION_NEEDED = DecisionNeededError.exit_code
 def close_out(common: Common, wishes: Wishes, answers: Answers) -> int:
     """Carry out `sess close` or `sess commit`, and return the exit code."""
     _check_flags(wishes, answers)
-    workspace, subject, _ = open_subject(common, writes=not answers.dry_run)
+    if answers.resume:
+        workspace, subject = open_closer(common)
+    else:
+        workspace, subject, _ = open_subject(common, writes=not answers.dry_run)
     wishes = replace(
         wishes,
         include=repository_paths(workspace, common.folder, wishes.include),

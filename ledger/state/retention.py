@@ -1,5 +1,6 @@
-"""Keeping the state folder bounded. The event log and the caches bound themselves."""
+"""Expiring the state folder's files, by age and never by count. The event log and caches bound themselves."""
 
+import re
 import time
 from collections.abc import Iterator
 from contextlib import suppress
@@ -14,23 +15,27 @@ _DAY = 24 * 60 * 60
 _SESSION_DAYS = 60
 _UNCLOSED_DAYS = 365
 _IRREPLACEABLE = ("notes", "inheritance", "marks", "handover")  # No transcript can give these back.
-_SHELF_DAYS = {
+_DAYS_KEPT = {
     f"{MEMO_FOLDER}/*": _SESSION_DAYS,
     f"{OBSERVATIONS_FOLDER}/*": _SESSION_DAYS,
     "worktrees/*/snapshots/*": 30,
     "closes/*/*": _SESSION_DAYS,
     "closes/*.json": _UNCLOSED_DAYS,
-    "merges/*": _SESSION_DAYS,
+    "merges/*": _SESSION_DAYS,  # Only the first release wrote these.
+    "repositories/*/offers/*": _UNCLOSED_DAYS,
+    "kept/**/*.md": _UNCLOSED_DAYS,
     "prunes/*": _UNCLOSED_DAYS,
 }
 _STAMP = "tidied"
 
 
 def _is_ours(path: Path) -> bool:
-    """SESS_STATE_DIR may name a folder with other things in it, and a later release's files stay too."""
+    """Return whether this release wrote the file. SESS_STATE_DIR may name a folder that holds others too."""
     if path.is_symlink() or not path.is_file():
         return False
     if path.suffix.startswith(".damaged-") or (path.name.startswith(".sess-") and path.suffix == ".tmp"):
+        return True
+    if re.fullmatch(r".+-[0-9a-f]{8}\.md", path.name):  # A copy of a ledger file.
         return True
     with path.open("rb") as file:
         return file.read(32).replace(b" ", b"").startswith(b'{"format":%d,' % FORMAT)
@@ -41,16 +46,17 @@ def _days_old(path: Path) -> float:
 
 
 def _was_closed(store: Store, folder: Path) -> bool:
-    """With nothing noted since."""
-    closed = store.load(f"sessions/{folder.name}/marks").get("times", {}).get("closed", 0)
+    """Return whether the session was closed as done, with nothing noted since."""
+    closed: float = store.load(f"sessions/{folder.name}/marks").get("times", {}).get("closed", 0)
     notes = folder / "notes.json"
-    return bool(closed) and not (notes.exists() and notes.stat().st_mtime > closed + 1)
+    noted = notes.stat().st_mtime if notes.exists() else 0
+    return closed > 0 and noted <= closed + 1
 
 
 def _expired_in_session(store: Store, folder: Path) -> list[Path]:
-    """A session is as old as the last thing that `sess` did for it."""
+    """Return a session's expired files. It is as old as the last thing that `sess` did for it."""
     files = list(folder.iterdir())
-    age = min(map(_days_old, files), default=0)
+    age = min((_days_old(path) for path in files), default=0)
     if age < _SESSION_DAYS:
         return []
     if age > _UNCLOSED_DAYS or _was_closed(store, folder):
@@ -62,7 +68,7 @@ def _expired(store: Store) -> Iterator[Path]:
     for folder in store.home.glob("sessions/*"):
         with suppress(OSError, SessError):
             yield from _expired_in_session(store, folder)
-    for pattern, days in _SHELF_DAYS.items():
+    for pattern, days in _DAYS_KEPT.items():
         for path in store.home.glob(pattern):
             with suppress(OSError):
                 if _days_old(path) > days:
@@ -70,7 +76,7 @@ def _expired(store: Store) -> Iterator[Path]:
 
 
 def tidy_state() -> None:
-    """At most once a day. Every other call costs one `stat`, and none fails."""
+    """Delete what has expired, at most once a day. Every other call costs one `stat`, and none fails."""
     store = Store()
     stamp = store.home / _STAMP
     with suppress(OSError):

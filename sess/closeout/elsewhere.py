@@ -1,8 +1,9 @@
-"""A session's uncommitted work that no row can show: it is in a stash, or in another worktree."""
+"""A session's uncommitted work that no move can show, as it is in a stash or in another worktree."""
 
 import os
 import shlex
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Iterable
 from pathlib import Path
 
 from sess.base.notices import warn
@@ -12,32 +13,43 @@ from sess.repo.checkout import dirty_among, worktree_root
 from sess.repo.git import Git
 from sess.repo.recency import stash_times
 
-_MOST_PATHS = 500  # They go on a command line.
+_PATHS_PER_COMMAND = 500
 
 
 def warn_of_work_elsewhere(situation: Situation) -> None:
     if stashes := _own_stashes(situation):
         warn(f"This session left changes in {listing(stashes)}. `git stash list` shows what is stashed.")
-    for root, paths in _dirty_elsewhere(situation):
-        command = f"sess commit -C {shlex.quote(str(root))}"
-        warn(f"This session also changed {listing(paths)} in another worktree. To commit there: {command}")
+    for root, paths in _by_worktree(situation.digest.files).items():
+        if root != situation.workspace.root and (dirty := _dirty(root, paths)):
+            command = f"sess commit -C {shlex.quote(str(root))}"
+            warn(
+                f"This session also changed {listing(dirty)} in another worktree. To commit there: {command}"
+            )
 
 
 def _own_stashes(situation: Situation) -> list[str]:
+    """Return the stashes that were made while one of the session's `git stash` commands ran."""
     runs = [run for run in situation.digest.runs if run.stashes]
     times = stash_times(situation.workspace.git) if runs else {}
     return [name for name, at in times.items() if any(int(run.started) <= at <= run.ended for run in runs)]
 
 
-def _dirty_elsewhere(situation: Situation) -> Iterator[tuple[Path, list[str]]]:
-    names: dict[str, list[str]] = {}
-    for folder, name in map(os.path.split, situation.digest.files):
-        names.setdefault(folder, []).append(name)
-    paths: dict[Path, list[str]] = {}
-    for folder in names:
-        if (root := worktree_root(Path(folder))) and root != situation.workspace.root:
-            inside = Path(os.path.realpath(folder)).relative_to(root)
-            paths.setdefault(root, []).extend(str(inside / name) for name in names[folder])
-    for root in paths:
-        if dirty := dirty_among(Git(root), paths[root][-_MOST_PATHS:]):
-            yield root, [one_line(path) for path in dirty]
+def _by_worktree(files: Iterable[str]) -> dict[Path, list[str]]:
+    """Return absolute paths by the root of their worktree, and relative to it."""
+    names_by_folder = defaultdict(list)
+    for file in files:
+        folder, name = os.path.split(file)
+        names_by_folder[folder].append(name)
+    paths: dict[Path, list[str]] = defaultdict(list)
+    for folder, names in names_by_folder.items():
+        if root := worktree_root(Path(folder)):
+            relative = Path(os.path.realpath(folder)).relative_to(root)
+            paths[root] += [str(relative / name) for name in names]
+    return paths
+
+
+def _dirty(root: Path, paths: list[str]) -> list[str]:
+    dirty = []
+    for start in range(0, len(paths), _PATHS_PER_COMMAND):
+        dirty += dirty_among(Git(root), paths[start : start + _PATHS_PER_COMMAND])
+    return [one_line(path) for path in dirty]

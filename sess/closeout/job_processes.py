@@ -36,24 +36,24 @@ def _runs_sess(pid: int) -> bool:
 
 
 class ProcessTable:
-    """One look at the machine."""
+    """The machine's processes at one moment."""
 
     def __init__(self) -> None:
-        self.by_pid = {each.pid: each for each in processes.all_processes()}
+        self.by_pid = {process.pid: process for process in processes.all_processes()}
         self.streams = cache(processes.standard_streams)
         self._children: dict[int, list[int]] = {}
-        for each in self.by_pid.values():
-            self._children.setdefault(each.parent, []).append(each.pid)
+        for process in self.by_pid.values():
+            self._children.setdefault(process.parent, []).append(process.pid)
 
     def below(self, pids: Iterable[int]) -> set[int]:
-        """These and their descendants."""
+        """Return these processes and their descendants."""
         found = [pid for pid in pids if pid in self.by_pid]
         for pid in found:
             found += self._children.get(pid, ())
         return set(found)
 
     def above(self, pid: int | None) -> set[int]:
-        """This one and its ancestors."""
+        """Return this process and its ancestors."""
         chain: set[int] = set()
         while pid in self.by_pid and pid not in chain:
             chain.add(pid)
@@ -103,7 +103,7 @@ class SessionProcesses:
         self._unclaimed = table.below(marked - self._spared) - self._spared - table.below(shared)
 
     def claim(self, job: Job) -> set[int] | None:
-        """The processes proven to be this job's. None where the job is the close itself."""
+        """Return the processes proven to be this job's, or None where the job is the close itself."""
         found = self.table.below(self._writing_to(job.output) or self._recorded(job) or self._running(job))
         if os.getpid() in found:
             return None
@@ -111,31 +111,31 @@ class SessionProcesses:
         return found - self._spared
 
     def _writing_to(self, output: str | None) -> list[int]:
-        real = output and os.path.realpath(output)
-        return [pid for pid in self.table.by_pid if real in self.table.streams(pid)[1:]] if real else []
+        if not output:
+            return []
+        file = os.path.realpath(output)
+        return [pid for pid in self.table.by_pid if file in self.table.streams(pid)[1:]]
 
     def _recorded(self, job: Job) -> list[int]:
-        """A process that began after the record was written has only reused the number."""
+        """Return the pid in the job's record, unless a later process has reused the number."""
         found = self.table.by_pid.get(job.pid or 0)
         return [found.pid] if found and found.started <= job.started + _CLOCK_SLACK else []
 
     def _running(self, job: Job) -> list[int]:
-        """A client's shell has the job's command somewhere on its own line."""
+        """Return the client's shell that has the job's command on its own command line."""
         wanted = _letters(job.command or "")
         roots = self.table.roots(self._unclaimed) if wanted and not job.pid else []
         return [root.pid for root in roots if wanted in _letters(command_of(root.pid))][:1]
 
     def strays(self) -> list[set[int]]:
-        """What no record explains, such as a `nohup` child, as one set for each process tree."""
-        roots = (
-            root
-            for root in self.table.roots(self._unclaimed)
-            if not (self._has_helpers and self._is_helper(root))
-        )
+        """Return each process tree that no record explains, such as that of a `nohup` child."""
+        roots = self.table.roots(self._unclaimed)
+        if self._has_helpers:
+            roots = [root for root in roots if not self._is_helper(root)]
         return [self.table.below([root.pid]) & self._unclaimed for root in roots]
 
     def _is_helper(self, root: Process) -> bool:
-        """An MCP server, a hook, or a daemon that one of them left behind."""
+        """Return whether it is an MCP server, a hook, or a daemon that one of them left behind."""
         if not (self.client and root.parent == self.client.pid):
             # A variable that this process has too was exported by the user, and so tells nothing.
             return bool(processes.variables(root.pid, HELPER_VARIABLES).keys() - os.environ.keys())
@@ -144,24 +144,21 @@ class SessionProcesses:
 
 
 def _letters(command: str) -> str:
-    """What survives quoting."""
+    """Return the part of a command that no quoting changes."""
     return re.sub(r"\W", "", command)
 
 
 def stop_processes(roots: Sequence[tuple[int, str]]) -> bool:
-    """End these processes, each known by pid and birth, and their descendants. False if one lives on."""
+    """End these processes, each known by pid and birth, and their descendants. Return whether all ended."""
     table = ProcessTable()
-    pids = table.below(pid for pid, birth in roots if processes.is_running(pid, birth)) - table.above(
-        os.getpid()
-    )
-    living = [table.by_pid[pid] for pid in sorted(pids)]
-    for how in (signal.SIGTERM, signal.SIGKILL):
-        for each in living:
+    pids = table.below(pid for pid, birth in roots if processes.is_running(pid, birth))
+    living = [table.by_pid[pid] for pid in sorted(pids - table.above(os.getpid()))]
+    for signal_number in (signal.SIGTERM, signal.SIGKILL):
+        for process in living:
             with suppress(OSError):
-                os.kill(each.pid, how)
+                os.kill(process.pid, signal_number)
         deadline = time.monotonic() + _GRACE_SECONDS
-        while (
-            living := [each for each in living if processes.is_running(each.pid, each.birth)]
-        ) and time.monotonic() < deadline:
+        while living and time.monotonic() < deadline:
             time.sleep(0.05)
+            living = [process for process in living if processes.is_running(process.pid, process.birth)]
     return not living

@@ -1,4 +1,4 @@
-"""What a session has left running: finite jobs, and standing items that never report back."""
+"""What a session has left running: finite jobs, and standing ones such as servers, which never end."""
 
 import os
 import re
@@ -49,22 +49,22 @@ class Running(NamedTuple):
 
 
 def is_standing(command: str, pids: Collection[int] = ()) -> bool:
-    """Whether it runs until someone stops it. In doubt it is finite, so that it is waited for, not killed."""
+    """Return whether a command runs until it is stopped. In doubt it does not, so it is waited for."""
     command = command[:_LONGEST_COMMAND]
     if _REPORTS_BACK.search(command):
         return False
     if _WATCHES.search(command):
         return True
-    last = re.split(r"&&|;", command.rstrip("; "))[-1]
-    return not _FINISHES.search(last) and (
-        bool(_SERVES.search(last)) or any(map(processes.is_listening, pids))
-    )
+    last_command = re.split(r"&&|;", command.rstrip("; "))[-1]
+    if _FINISHES.search(last_command):
+        return False
+    return bool(_SERVES.search(last_command)) or any(processes.is_listening(pid) for pid in pids)
 
 
 def running_jobs(
     session: Session, digest: Digest, *, is_caller: bool, ended: Collection[str]
 ) -> list[Running]:
-    """`ended` holds the jobs that `sess` saw end, whatever the transcript says."""
+    """Return the session's running jobs, less those in `ended`, which `sess` itself saw end."""
     found = SessionProcesses(session)
     unreported = [job for job in digest.jobs.values() if job.outcome is None and job.id not in ended]
     subagents = [job for job in unreported if job.kind == "subagent"]
@@ -73,15 +73,17 @@ def running_jobs(
     running = []
     for job in unreported:
         pids = found.claim(job) if job.kind in ("shell", "monitor") else set()
-        if pids or (pids is not None and _client_still_has(job, session, digest, found, is_caller=is_caller)):
-            running.append(_recorded(job, pids or set(), session, digest, found))
+        if pids is None:
+            continue
+        if pids or _client_still_has(job, session, digest, found, is_caller=is_caller):
+            running.append(_recorded(job, pids, session, digest, found))
     return [*running, *_strays(found)]
 
 
 def _client_still_has(
     job: Job, session: Session, digest: Digest, found: SessionProcesses, *, is_caller: bool
 ) -> bool:
-    """With no process to see, a job runs until its client reports it or dies. A crash leaves no notice."""
+    """Return whether a job with no process to see still runs: until its client reports it, or dies."""
     if not (session.live or is_caller):
         return False
     if session.live and not session.live.seen:
@@ -92,14 +94,19 @@ def _client_still_has(
 
 def _recorded(job: Job, pids: set[int], session: Session, digest: Digest, found: SessionProcesses) -> Running:
     command = job.command or ""
-    about = [f"`{command}`"] * bool(command) + [job.what] * (job.what not in command)
+    about = [f"`{command}`"] if command else []
+    if job.what not in command:
+        about.append(job.what)
     label = {"shell": "background shell", "wakeup": "wake-up"}.get(job.kind, job.kind)
-    named = [write.path for write in read_intent(command, digest.cwd).writes]
+    writes = [write.path for write in read_intent(command, digest.cwd).writes]
+    writes += _outputs(pids, found)
+    if job.output:
+        writes.append(job.output)
     return Running(
         job.id,
         one_line(f"{label}: {', '.join(about) or job.id}", 200),
         standing=is_standing(command, pids) if job.kind == "shell" else job.kind != "subagent",
-        writes=tuple(dict.fromkeys([*named, *_outputs(pids, found), *filter(None, [job.output])])),
+        writes=tuple(dict.fromkeys(writes)),
         roots=tuple((root.pid, root.birth) for root in found.table.roots(pids)),
         advice=how_to_stop(session.agent, job),
     )
@@ -116,7 +123,7 @@ def _strays(found: SessionProcesses) -> Iterator[Running]:
 
 
 def _outputs(pids: Collection[int], found: SessionProcesses) -> tuple[str, ...]:
-    streams = (stream for pid in sorted(pids) for stream in found.table.streams(pid)[1:])
-    return tuple(
-        dict.fromkeys(stream for stream in streams if os.path.isabs(stream) and os.path.isfile(stream))
-    )
+    """Return the files that the standard output and error of these processes go to."""
+    streams = [stream for pid in sorted(pids) for stream in found.table.streams(pid)[1:]]
+    files = [stream for stream in streams if os.path.isabs(stream) and os.path.isfile(stream)]
+    return tuple(dict.fromkeys(files))

@@ -181,12 +181,15 @@ def push_branch(git: Git, destination: Destination, *, interactive: bool) -> Non
 
 
 def _refusal(destination: Destination, result: Result) -> GitError:
+    """Return the error for a failed push, with git's reason and without its progress and hints."""
     report = result.text.split("\n")
-    refusal = next((line.split("\t")[-1] for line in report if line.startswith("!")), "")
+    refusals = [line.split("\t")[-1] for line in report if line.startswith("!")]
     # A pre-push hook writes to the same stdout as git's own report, which then never begins.
-    said = [refusal] if refusal else report[-_HOOK_LINES:]
-    said += [line.rstrip() for line in result.error.split("\n") if not re.search(f"^hint:|{_PROGRESS}", line)]
-    fix = f" Pull {destination.name} first." if refusal.startswith("[rejected]") else ""
-    return GitError(
-        "push", result._replace(error="\n".join(said)), f"{destination.branch} was not pushed.{fix}"
-    )
+    lines = refusals[:1] or report[-_HOOK_LINES:]
+    hint = f"{destination.branch} was not pushed."
+    if lines[0].startswith("[rejected]"):
+        hint += f" Pull {destination.name} first."
+    lines += [
+        line.rstrip() for line in result.error.split("\n") if not re.search(f"^hint:|{_PROGRESS}", line)
+    ]
+    return GitError("push", result._replace(error="\n".join(lines)), hint)

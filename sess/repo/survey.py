@@ -15,7 +15,7 @@ _AT_ONCE = 8
 
 
 def clone_of(root: Path) -> Path:
-    """The git folder that the worktrees of one clone share, found without running git."""
+    """Return the git folder that the worktrees of one clone share, found without running git."""
     try:
         git_dir = root / os.fsdecode((root / ".git").read_bytes()).removeprefix("gitdir:").strip()
         return (git_dir / os.fsdecode((git_dir / "commondir").read_bytes()).strip()).resolve()
@@ -32,7 +32,7 @@ def _checkout(root: Path) -> Checkout | None:
 
 
 def read_checkouts(roots: Collection[Path]) -> dict[Path, Checkout]:
-    """A worktree that git cannot read is left out, with a warning."""
+    """Return each worktree's checkout. One that git cannot read is left out, with a warning."""
     found = {}
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         for done, (root, checkout) in enumerate(zip(roots, pool.map(_checkout, roots), strict=True)):

@@ -5,12 +5,14 @@ from sess.repo.git import Git
 
 
 def unpublished_commits(git: Git, checkout: Checkout) -> int:
-    """How many commits of a branch with no upstream are on no remote; 0 where there is no remote."""
-    if checkout.upstream or not (checkout.branch and checkout.head) or not git.maybe("remote"):
+    """Return how many commits of a branch with no upstream are on no remote, or 0 without a remote."""
+    if checkout.upstream or checkout.branch is None or checkout.head is None:
+        return 0
+    if not git.maybe("remote"):
         return 0
     return int(git.maybe("rev-list", "--count", "HEAD", "--not", "--remotes") or 0)
 
 
 def committed_text(git: Git, path: str) -> str:
-    """The file as HEAD has it; empty where it has none."""
+    """Return the file as HEAD has it, or empty text where it has none."""
     return git.maybe("cat-file", "blob", f"HEAD:{path}") or ""

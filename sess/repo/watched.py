@@ -10,17 +10,17 @@ from typing import Any
 
 from sess.repo.git import Git, Result, hook_locale
 
-# Hears what is new on stderr, or nothing ten times a second. It stops the command by raising.
+# It is called with what is new on stderr, or with empty text ten times a second. Raising stops the command.
 Watch = Callable[[str], None]
 
-_KEPT = 1 << 16
+_KEPT_BYTES = 64 * 1024
 _TIDY_SECONDS = 5
 
 
 def run_watched(
     git: Git, arguments: Sequence[str], watch: Watch, *, attended: bool, env: Mapping[str, str] | None = None
 ) -> Result:
-    """With nobody at the terminal git gets its own session: it cannot prompt, nor die with us mid-write."""
+    """Run git under `watch`. Unattended, it gets its own session, so it neither prompts nor dies with us."""
     prompts = {} if attended else {"GIT_TERMINAL_PROMPT": "0"}
     env = {**hook_locale(), **prompts, **(env or {})}
     handle = git.start(*arguments, env=env, start_new_session=not attended)
@@ -32,24 +32,33 @@ def run_watched(
 
 
 def _follow(process: Any, watch: Watch) -> Result:
-    """Until it exits: a hook's background child may keep the pipes open for much longer."""
-    said = {process.stdout: b"", process.stderr: b""}
-    pipes, over = list(said), False
-    while not over:
-        over = process.poll() is not None
-        ready = select.select(pipes, [], [], 0 if over else 0.1 if pipes else 0.005)[0]
-        chunks = {pipe: os.read(pipe.fileno(), _KEPT) for pipe in ready}
-        said |= {pipe: (said[pipe] + chunk)[-_KEPT:] for pipe, chunk in chunks.items()}
-        pipes = [pipe for pipe in pipes if chunks.get(pipe) != b""]
-        if (news := chunks.get(process.stderr, b"")) or not over:
+    """Read its output until it exits. A hook's background child may keep the pipes open for much longer."""
+    output = {process.stdout: b"", process.stderr: b""}
+    open_pipes = list(output)
+    while True:
+        has_exited = process.poll() is not None
+        timeout = 0.1 if open_pipes else 0.005
+        news = b""
+        for pipe in select.select(open_pipes, [], [], 0 if has_exited else timeout)[0]:
+            chunk = os.read(pipe.fileno(), _KEPT_BYTES)
+            output[pipe] = (output[pipe] + chunk)[-_KEPT_BYTES:]
+            if not chunk:
+                open_pipes.remove(pipe)
+            if pipe is process.stderr:
+                news = chunk
+        if news or not has_exited:
             watch(news.decode(errors="replace"))
-    return Result(process.returncode, said[process.stdout], said[process.stderr].decode(errors="replace"))
+        if has_exited:
+            return Result(
+                process.returncode, output[process.stdout], output[process.stderr].decode(errors="replace")
+            )
 
 
 def _stop(process: Any, send: Callable[[int, int], None]) -> None:
-    """Hook runners set other people's unstaged changes aside, and only on SIGINT do they put them back.
+    """Stop git with SIGINT, and failing that with SIGTERM.
 
-    Never SIGKILL, which would leave git's locks behind.
+    Hook runners set other people's unstaged changes aside, and only on SIGINT do they put them back.
+    SIGKILL would leave git's locks behind.
     """
     for number in (signal.SIGINT, signal.SIGTERM):
         with suppress(subprocess.TimeoutExpired):

@@ -10,7 +10,7 @@ from sess.repo.worktrees import Worktree
 
 
 def removal_obstacle(worktree: Worktree) -> str | None:
-    """What removing it would lose or disturb, as a phrase that follows "it"."""
+    """Return what removing the worktree would lose or disturb, as a phrase that follows "it"."""
     if worktree.locked:
         return "is locked"
     if not os.path.lexists(worktree.path):
@@ -26,15 +26,17 @@ def removal_obstacle(worktree: Worktree) -> str | None:
         return f"is dirty ({listing(dirty)})"
     if entries:
         return f"holds ignored files ({listing([entry[3:] for entry in entries])})"
-    return _overlooked(worktree.path)
+    return _unseen_by_status(worktree.path)
 
 
-def _overlooked(folder: Path) -> str | None:
-    for entry in filter(None, Git(folder).out("ls-files", "-z", "-v", "--stage").split("\0")):
-        path = entry.partition("\t")[2]
-        if entry[2:8] == "160000" and os.path.lexists(folder / path / ".git"):
+def _unseen_by_status(folder: Path) -> str | None:
+    """Name a submodule, or a file that is marked assume-unchanged or skip-worktree."""
+    for entry in Git(folder).out("ls-files", "-z", "-v", "--stage").split("\0")[:-1]:
+        details, _, path = entry.partition("\t")
+        tag, mode, *_ = details.split()
+        if mode == "160000" and os.path.lexists(folder / path / ".git"):
             return f"holds a submodule ({path})"
-        if entry[0] != "H" and os.path.lexists(folder / path):
+        if tag != "H" and os.path.lexists(folder / path):
             return f"holds a file whose changes git is told to overlook ({path})"
     return None
 

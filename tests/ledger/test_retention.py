@@ -59,6 +59,17 @@ def test_old_journals_snapshots_and_memos_go_but_identities_stay(sandbox):
     assert Store().load("setup")
 
 
+def test_copies_and_journals_expire_by_age_however_many_there_are(sandbox):
+    (sandbox.state / "kept/work").mkdir(parents=True)
+    for number in range(103):
+        keep(f"closes/w/claude-{number}", 30)
+        (copy := sandbox.state / f"kept/work/BUG-{number:03}-0123abcd.md").write_text("# A card\n")
+        aged(copy, 400 if number == 0 else 300)
+    tidy_state()
+    assert len(left("closes/w")) == 103
+    assert len(left("kept/work")) == 102 and "BUG-000-0123abcd" not in left("kept/work")
+
+
 @pytest.mark.parametrize("content", ['{"format": 2, "data": {}}', "someone else's file"])
 def test_what_this_release_did_not_write_stays(sandbox, content):
     keep("sessions/claude-s/notes", 400)

@@ -148,6 +148,9 @@ class Checkpoint:
             sandbox.run("cp", "-a", folder, self.copy)
         self.sandbox = sandbox
 
+    def discard(self):
+        shutil.rmtree(self.copy)
+
     def restore(self):
         for folder in self.folders:
             shutil.rmtree(folder, ignore_errors=True)
