@@ -24,7 +24,7 @@ from sess.ledger.situation import Situation
 from sess.ledger.state.summary import Summary
 
 POINTER = "Follow the latest Progress block of "
-_COMPLETED_ROOM, _FILES_ROOM = 2000, 20_000  # Characters.
+_FILES_ROOM = 20_000  # Characters.
 
 
 def carry_stamp(path: str, text: str) -> str:
@@ -66,9 +66,6 @@ def render_carry(header: Header, summary: Summary, cards: Sequence[Card] = ()) -
     summary = for_commit(_without_ledgers(summary))
     topic = summary.topic or summary.label
     anchors = bullets([f"{card.id}: {scrub(card.summary)}" for card in cards])
-    completed = shortened(
-        bullets(summary.completed), _COMPLETED_ROOM, sess_command(header, "status"), keep_last=True
-    )
     files = shortened(
         write_lists.file_entries(summary.files, "uncommitted before the park"),
         _FILES_ROOM,
@@ -80,7 +77,7 @@ def render_carry(header: Header, summary: Summary, cards: Sequence[Card] = ()) -
         section("## Read first", _read_first(summary, cards)),
         section("## State", bullets(summary.current_state)),
         section("### Open items", list(map(write_lists.item_entry, summary.open_items))),
-        section("### Completed", completed),
+        section("### Completed", bullets(summary.completed)),
         section("### Decisions", list(map(write_lists.decision_entry, summary.decisions))),
         section("### Files changed", files),
         section("## Next step", inline(summary.next_action)),

@@ -10,6 +10,7 @@ from sess.ledger.state.summary import Quotations, Summary
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
 
 _WORDS_LIMIT = 3000  # For the quoted words of one open item.
+_COMPLETED_KEPT = 8
 _EXCLUDED = (f"/{HANDOVER_FILE}", f"/{CARRY_FOLDER}/")
 
 
@@ -26,13 +27,15 @@ def _scrubbed(value: Any) -> Any:
 def for_commit(summary: Summary) -> Summary:
     """Return the summary as a committed file may hold it.
 
-    It has no conversation, e-mail address or home path. It has no code blocks either, since those are
-    where people and agents paste the output of tools.
+    It has no conversation, e-mail address or home path, and only the latest of the finished work. It has no
+    code blocks either, since those are where people and agents paste the output of tools.
     """
     items = []
     for item in summary.open_items:
         items.append(item._replace(words=cut(without_code_blocks(item.words), _WORDS_LIMIT, 0.6)))
-    public: Summary = _scrubbed(summary._replace(conversation=Quotations(), open_items=tuple(items)))
+    completed = summary.completed[-_COMPLETED_KEPT:]
+    summary = summary._replace(completed=completed, open_items=tuple(items), conversation=Quotations())
+    public: Summary = _scrubbed(summary)
     return public
 
 

@@ -84,7 +84,7 @@ def shortened(entries: Sequence[str], room: int, command: str, *, keep_last: boo
     if keep_last:
         kept.reverse()
     remark = f"_{len(entries) - len(kept):,}{LEFT_OUT}{code(command)}._"
-    return min("\n".join([*kept, "", remark]).lstrip(), whole, key=len)
+    return min("\n".join([*kept, "", remark]), whole, key=len)
 
 
 def title(kind: str, topic: str) -> str:
@@ -95,7 +95,7 @@ def title(kind: str, topic: str) -> str:
 def section(heading: str, *blocks: str | Sequence[str]) -> str:
     """Return a heading with its text or lists below it. An empty subsection (`###`) is left out."""
     texts = [block if isinstance(block, str) else "\n".join(block) for block in blocks]
-    body = "\n\n".join(text for text in texts if text)
+    body = "\n\n".join(text.strip() for text in texts if text)
     if not body and heading.startswith("###"):
         return ""
     return f"{heading}\n\n{body or NOTHING}"

@@ -17,8 +17,10 @@ _VERBS = {"new": "created", "modified": "edited"}
 def _shown_path(workspace: Workspace, digest: Digest, path: str) -> str:
     """Return `path` relative to the worktree, or as it is if it lies outside."""
     home = digest.cwd
-    if home and path.startswith(f"{home}/") and not os.path.isdir(home):
-        return path.removeprefix(f"{home}/")  # The transcript comes from another machine.
+    if home and not os.path.isdir(home):  # The transcript comes from another machine, perhaps Windows.
+        prefix, path = home.replace("\\", "/") + "/", path.replace("\\", "/")
+        if path.startswith(prefix) or not os.path.isabs(path):
+            return path.removeprefix(prefix)
     return workspace.relative(path) or path
 
 
@@ -71,15 +73,19 @@ def changed_files(workspace: Workspace, digest: Digest, files: Sequence[OwnedFil
     return sorted(notes.values(), key=lambda note: note.is_outside)
 
 
-def outside_folders(files: Sequence[FileNote]) -> list[str]:
-    """Return the other worktrees that hold any of `files`, then the folders of those that are in none."""
+def outside_folders(files: Sequence[FileNote], home: str) -> list[str]:
+    """Return where the files outside the worktree are: their own worktrees, or else folders near `home`."""
     worktrees, folders = [], []
     for file in files:
-        if file.is_outside:
-            folder = Path(file.path).parent
-            root = worktree_root(folder)
-            if root:
-                worktrees.append(str(root))
-            else:
-                folders.append(str(folder))
+        if not file.is_outside:
+            continue
+        folder = Path(file.path).parent
+        root = worktree_root(folder)
+        if root:
+            worktrees.append(str(root))
+            continue
+        # The top of the branch that leaves the path to `home`.
+        while folder != folder.parent and not Path(home.replace("\\", "/")).is_relative_to(folder.parent):
+            folder = folder.parent
+        folders.append(str(folder))
     return list(dict.fromkeys(worktrees + folders))

@@ -11,15 +11,16 @@ from sess.ledger.state.summary import Message, Quotations
 from sess.wording.failures import failure_lines
 
 _ROOM = 9000  # No view has room for more, so no more is read or stored.
-_PROMPTS_READ, _REPLIES_READ, _REMARKS_READ = 60, 20, 12
+_PROMPTS_READ, _REPLIES_READ, _REMARKS_READ = 60, 20, 40
 # Allowances, in characters.
 _LAST_REPLY, _LAST_REQUEST, _FAILURE, _FIRST_REQUEST, _EARLIER_REPLY = 2400, 1400, 800, 600, 500
-_OTHER_PROMPTS = 1600  # They share it.
-_LEAST_PROMPT, _MOST_PROMPT = 120, 400
+_OTHER_PROMPTS = 2400  # They share it.
+_LEAST_PROMPT, _MOST_PROMPT = 120, 700
 
 
 def _tidy(text: str) -> str:
-    """Return `text` without the padding of tables and rules, which would only use up room."""
+    """Return `text` without padding, long rules and the targets of links to files, which only use room."""
+    text = re.sub(r"\[([^\[\]]{1,200})\]\(/[^()\s]{1,400}\)", r"\1", text)
     text = re.sub(r"([-=_─━])\1{3,}", r"\1\1\1", text.expandtabs(4))
     lines = [" ".join(line.split()) if line.startswith("|") else line.rstrip() for line in text.split("\n")]
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
@@ -79,9 +80,9 @@ def _by_importance(
         yield _failure(last_number, check)
     if not earlier:
         return
-    if last.reading.names_nothing:  # The request is then in the reply that it answers.
-        yield _last_words(*earlier[-1], _LAST_REQUEST)
-    requests = [(number, turn) for number, turn in earlier if turn.reading.kind not in ("thanks", "sess")]
+    # A prompt such as "do that" has its request in the reply that it answers.
+    yield _last_words(*earlier[-1], _LAST_REQUEST if last.reading.names_nothing else _EARLIER_REPLY)
+    requests = [(number, turn) for number, turn in earlier if turn.reading.kind not in ("thanks", "sess", "yes")]
     for number, turn in requests[:1]:
         yield _prompt(number, turn, _FIRST_REQUEST)
     others = requests[1:][-_PROMPTS_READ:]
@@ -91,6 +92,8 @@ def _by_importance(
         yield from _corrections(number, turn, allowance)
     for number, turn in reversed(earlier[-_REPLIES_READ:]):
         yield _last_words(number, turn, _EARLIER_REPLY)
+        if turn.reading.kind == "yes":
+            yield _prompt(number, turn, _LEAST_PROMPT)
 
 
 def _letters(text: str) -> str:

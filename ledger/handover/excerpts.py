@@ -6,12 +6,14 @@ from collections.abc import Sequence
 from sess.base.markdown import code_fences, fence_after
 from sess.base.text import clip
 from sess.ledger.state.summary import Message
-from sess.wording.sentences import split_sentences
 
 GAP = "[…]"
 _SHORT_CODE = 300  # A code block up to this size is usually a command, and is worth as much as prose.
 _LABEL_AND_FENCE = 44  # What a quotation costs besides its text.
 _SMALLEST_EXCERPT = 100
+_BEFORE_LIST_ITEM = r"(?<=\n)(?= *(?:[-*+] |[|#]|\d+[.)] ))"
+_AFTER_SENTENCE = r"(?<=[^\d\s][.!?][ \n])|(?<=[。！？])"
+_AFTER_LINE = r"(?<=\n)"
 _GROWTH = (1, 2, 4, 1000)  # Each round of `fit_messages` allows this multiple of a message's allowance.
 
 
@@ -42,20 +44,19 @@ def _blocks(text: str) -> list[str]:
     return blocks
 
 
+def _split_large(pieces: Sequence[str], boundary: str, largest: int) -> list[str]:
+    smaller = []
+    for piece in pieces:
+        smaller += re.split(boundary, piece) if _size(piece) > largest else [piece]
+    return smaller
+
+
 def _pieces(text: str, largest: int) -> list[str]:
-    """Return the blocks of `text`. One above `largest` is split into lines, or even sentences."""
-    pieces = []
-    for block in _blocks(text):
-        if _size(block) <= largest:
-            pieces.append(block)
-            continue
-        for line in re.findall(r"[^\n]+\n*", block):
-            if len(line) <= largest:
-                pieces.append(line)
-                continue
-            pieces += [f"{sentence} " for sentence in split_sentences(line)]
-            pieces.append("\n")
-    return pieces
+    """Return the blocks of `text`. A block above `largest` is split at the best boundary that is enough."""
+    pieces = _blocks(text)
+    for boundary in (_BEFORE_LIST_ITEM, _AFTER_SENTENCE, _AFTER_LINE):
+        pieces = _split_large(pieces, boundary, largest)
+    return [piece for piece in pieces if piece]
 
 
 def _leading(pieces: Sequence[str], room: int) -> list[str]:
@@ -79,7 +80,7 @@ def cut(text: str, limit: int, tail_share: float = 0.4) -> str:
     if _size(text) <= limit:
         return text
     room = limit - _size(f"\n{GAP}\n")
-    pieces = _pieces(text, room // 4)
+    pieces = _pieces(text, room // 3)
     head = _leading(pieces, int(room * (1 - tail_share)))
     if not head:  # It opens with one very long sentence.
         head = [clip(pieces[0], int(room * (1 - tail_share)))]
@@ -87,7 +88,7 @@ def cut(text: str, limit: int, tail_share: float = 0.4) -> str:
     middle = pieces[len(head) : len(pieces) - len(tail)]
     head += _leading(middle, room - _size("".join(head + tail)))
     start = "".join(head).rstrip().removesuffix(GAP).rstrip()
-    end = "".join(tail).strip("\n").removeprefix(GAP).strip("\n")
+    end = "".join(tail).strip().removeprefix(GAP).strip()
     return f"{start}\n{GAP}\n{end}".strip()
 
 

@@ -26,6 +26,8 @@ _WORDS_LIMIT = 3000  # For the quoted words of one open item.
 _ROOM_FOR_AN_EXCHANGE = 1000  # With less, the last request and reply may not be quoted at all.
 _ROOM_PAST_THE_LIMIT = 3000
 _FILES_SHARE, _COMPLETED_SHARE = 0.1, 0.05  # Of the room, if the conversation could use it all.
+_ANSWERS_ROOM = 1500
+_EVERYTHING = "handover --stdout --json"
 _SPEAKERS = {"person": "the user", "agent": "the agent"}
 _AFTER_COMPACTION = (
     "The context was compacted. `sess` kept this record of the session; newer messages overrule it."
@@ -73,7 +75,7 @@ def conversation_text(conversation: Quotations, header: Header, room: int) -> st
 def _extras(summary: Summary, header: Header, room: int) -> _Extras:
     def files(room: int) -> str:
         entries = write_lists.file_entries(summary.files)
-        return shortened(entries, room, sess_command(header, "handover --stdout --json"))
+        return shortened(entries, room, sess_command(header, _EVERYTHING))
 
     def completed(room: int) -> str:
         return shortened(bullets(summary.completed), room, sess_command(header, "status"), keep_last=True)
@@ -99,6 +101,19 @@ def _open_items(summary: Summary, room: int) -> list[str]:
     return entries + write_lists.repository_entries(summary.repository_items)
 
 
+def _decisions(summary: Summary, header: Header) -> list[str]:
+    """Return the entries of every noted decision, and of as many of the newest answers as fit their room."""
+    noted = [decision for decision in summary.decisions if decision not in summary.answers]
+    entries = [write_lists.decision_entry(decision) for decision in noted]
+    answers = [write_lists.decision_entry(answer) for answer in summary.answers]
+    if len("\n".join(answers)) > _ANSWERS_ROOM:
+        answers = bullets([answer.text for answer in summary.answers])
+    if answers:
+        command = sess_command(header, _EVERYTHING)
+        entries.append(shortened(answers, _ANSWERS_ROOM, command, keep_last=True))
+    return entries
+
+
 def _fitted(render: Callable[[int], str], room: int, excess: Callable[[str], int]) -> str:
     """Return `render(room)`, with less room each time until there is no excess or no room."""
     while True:
@@ -118,7 +133,7 @@ def handover_body(header: Header, summary: Summary, limit: int = CHARACTER_LIMIT
             section("## Current State", bullets(summary.current_state)),
             section("### Watch-outs", bullets(summary.watch_outs)),
             section("## Open Items", open_items),
-            section("## Key Decisions", list(map(write_lists.decision_entry, summary.decisions))),
+            section("## Key Decisions", _decisions(summary, header)),
             section("### Lessons", bullets(summary.lessons)),
             section("## Standing Instructions", write_lists.instruction_entries(summary.instructions)),
             section("## Files Modified", extras.files),
@@ -141,12 +156,12 @@ def compaction_briefing(header: Header, summary: Summary) -> str:
 
     A client would cut a long briefing blindly, so here even the essential lists are shortened if need be.
     """
-    everything = sess_command(header, "handover --stdout --json")
+    everything = sess_command(header, _EVERYTHING)
     essentials = {
         "Standing instructions, in the user's words": write_lists.instruction_entries(summary.instructions),
         "Open items": _open_items(summary, CHARACTER_LIMIT),
         "Watch-outs": bullets(summary.watch_outs),
-        "Decisions": list(map(write_lists.decision_entry, summary.decisions)),
+        "Decisions": _decisions(summary, header),
         "Lessons": bullets(summary.lessons),
         "Current state": bullets(summary.current_state),
     }

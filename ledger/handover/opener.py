@@ -4,14 +4,13 @@ import re
 
 from sess.base.text import clip, code
 from sess.ledger.state.summary import Summary
-from sess.wording.phrases import as_sentence, lowered
-from sess.wording.sentences import split_sentences
+from sess.wording.phrases import lowered
 
 
 def _clause(text: str, limit: int) -> str:
     """Return the start of `text`, with nothing that would end the sentence that it is put into."""
-    joined = "; ".join(sentence.rstrip(".!?") for sentence in split_sentences(text))
-    return lowered(re.sub(r"[.!?]+(?=[\s)\"]|$)", "", clip(joined, limit)))
+    joined = re.sub(r"(?<=\D)[.!?]+ ", "; ", clip(text, limit))
+    return lowered(re.sub(r"[.!?]+(?=[\s)\"]|$)", "", joined))
 
 
 def write_opener(summary: Summary, who: str, project: str, branch: str | None, root: str) -> str:
@@ -29,4 +28,4 @@ def write_opener(summary: Summary, who: str, project: str, branch: str | None, r
     for text in open_texts[:1]:
         action = re.sub(f'"?{re.escape(text)}"?', "that item", action)
     sentences.append(f"Start by running `sess resume {summary.label}`, then {_clause(action, 110)}")
-    return " ".join(map(as_sentence, sentences))
+    return " ".join(f"{sentence}." for sentence in sentences).replace("….", "...")

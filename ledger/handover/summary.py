@@ -3,17 +3,19 @@
 from collections.abc import Sequence
 
 from sess.agents.clients import client
+from sess.agents.digest import Turn
 from sess.base.privacy import scrub
-from sess.base.text import code, listing, one_line, slug
+from sess.base.text import clip, code, listing, one_line, slug
 from sess.ledger.handover.changed_files import changed_files, last_edit, outside_folders
 from sess.ledger.handover.conversation import quote_conversation
 from sess.ledger.handover.opener import write_opener
 from sess.ledger.items.priority import by_priority
-from sess.ledger.model import Item, OpenItem
+from sess.ledger.model import Decision, Item, OpenItem
 from sess.ledger.situation import Situation
 from sess.ledger.state.summary import FileNote, Quotations, Summary
 from sess.wording.phrases import lowered
 
+_NAME_LIMIT = 90
 _LEFT_OUT_OF_LABELS = ("a", "an", "and", "for", "in", "of", "on", "the", "to")
 
 
@@ -41,7 +43,7 @@ def _repository_state(situation: Situation, files: Sequence[FileNote]) -> list[s
         state.append(f"The session worked elsewhere, in {code(digest.cwd)}; git was not read there.")
     if digest.branch and digest.branch not in ("HEAD", branch):
         state.append(f"Its last recorded branch was {code(digest.branch)}.")
-    elsewhere = [code(folder) for folder in outside_folders(files)]
+    elsewhere = [code(folder) for folder in outside_folders(files, digest.cwd or str(situation.workspace.root))]
     if elsewhere:
         state.append(f"It also changed files outside this worktree, in {listing(elsewhere)}.")
     if lookup.pr:
@@ -56,17 +58,36 @@ def _repository_state(situation: Situation, files: Sequence[FileNote]) -> list[s
     return state
 
 
-def _texts_with_status(items: Sequence[Item], status: str) -> list[str]:
-    return [
-        item.text for item in items if item.status == status and item.kind != "repository" and not item.folded
-    ]
+def _completed(items: Sequence[Item], turns: Sequence[Turn]) -> list[str]:
+    """Return the finished work. A request needs only a short name, since the conversation quotes it."""
+    pasted = {turn.id: number for number, turn in enumerate(turns, 1) if turn.pasted}
+    names = []
+    for item in items:
+        if item.status != "done" or item.kind == "repository" or item.folded:
+            continue
+        if item.kind != "request":
+            names.append(item.text)
+        elif item.turns and item.turns[0] in pasted:
+            names.append(f"The request that was pasted in turn {pasted[item.turns[0]]}")
+        else:
+            names.append(clip(item.text, _NAME_LIMIT))
+    return names
 
 
 def _dropped(items: Sequence[Item]) -> list[str]:
-    texts = _texts_with_status([item for item in items if item.kind != "step"], "cancelled")
-    if not texts:
+    cancelled = [item for item in items if item.status == "cancelled" and not item.folded]
+    names = [f'"{clip(item.text, _NAME_LIMIT)}"' for item in reversed(cancelled) if item.kind != "step"]
+    if not names:
         return []
-    return [f"Dropped, and not to be taken up again: {listing(texts[::-1])}."]
+    return [f"Dropped, and not to be taken up again: {listing(names)}."]
+
+
+def _answers(situation: Situation) -> list[Decision]:
+    """Return the decisions that were read from a transcript, as opposed to noted by someone."""
+    inherited = situation.inheritance.summary
+    noted = {one_line(note.text) for note in situation.notes if note.kind == "decision"}
+    noted |= {decision.text for decision in inherited.decisions if decision not in inherited.answers}
+    return [decision for decision in situation.ledger.decisions if decision.text not in noted]
 
 
 def _repository_item(item: Item) -> str:
@@ -106,11 +127,12 @@ def summarise(situation: Situation) -> Summary:
     summary = Summary(
         label=_label(situation),
         topic=ledger.topic,
-        completed=tuple(_texts_with_status(ledger.items, "done")),
+        completed=tuple(_completed(ledger.items, situation.digest.turns)),
         current_state=(*ledger.state, *_dropped(ledger.items), *_repository_state(situation, files)),
         open_items=tuple(map(open_item, by_priority(ledger.items))),
         repository_items=tuple(map(_repository_item, chores)),
         decisions=tuple(ledger.decisions),
+        answers=tuple(_answers(situation)),
         instructions=tuple(ledger.instructions),
         watch_outs=tuple(ledger.watch_outs),
         lessons=tuple(ledger.lessons),

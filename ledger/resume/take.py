@@ -155,6 +155,7 @@ def _merged(earlier: Summary, taken: Summary) -> Summary:
         topic=earlier.topic or taken.topic,
         open_items=joined([item for item in earlier.open_items if item.text not in texts], taken.open_items),
         decisions=joined(earlier.decisions, taken.decisions),
+        answers=joined(earlier.answers, taken.answers),
         instructions=joined(earlier.instructions, taken.instructions),
         watch_outs=joined(earlier.watch_outs, taken.watch_outs),
         lessons=joined(earlier.lessons, taken.lessons),

@@ -65,6 +65,7 @@ class Summary(NamedTuple):
     next_action: str = ""
     opener: str = ""
     conversation: Quotations = Quotations()
+    answers: tuple[Decision, ...] = ()  # Those of `decisions` that nobody noted, such as answers to a picker.
 
 
 def joined(first: Sequence[Entry], second: Sequence[Entry]) -> tuple[Entry, ...]:
@@ -80,10 +81,11 @@ def summary_from_stored(stored: Document) -> Summary:
             fields[name] = tuple(value) if isinstance(value, list) else value
     fields["open_items"] = tuple(OpenItem(**item) for item in stored.get("open_items", ()))
     fields["files"] = tuple(FileNote(**file) for file in stored.get("files", ()))
-    fields["decisions"] = tuple(
-        Decision(decision["text"], decision["why"], tuple(decision["rejected"]))
-        for decision in stored.get("decisions", ())
-    )
+    for name in ("decisions", "answers"):
+        fields[name] = tuple(
+            Decision(decision["text"], decision["why"], tuple(decision["rejected"]))
+            for decision in stored.get(name, ())
+        )
     conversation = stored.get("conversation", {})
     messages = tuple(Message(**message) for message in conversation.get("messages", ()))
     fields["conversation"] = Quotations(**{**conversation, "messages": messages})
