@@ -36,11 +36,12 @@ def _prompt(number: int, turn: Turn, allowance: int) -> Message:
 
 
 def _last_words(number: int, turn: Turn, allowance: int) -> Message:
-    """Return a turn's reply, or the agent's last remarks if the turn stopped before it had one."""
+    """Return a turn's reply, or the agent's last remarks if there is none or it is only about `sess`."""
     if turn.state == "ended" and not turn.sess_calls:
         return Message("agent", number, _tidy(reply_of(turn)), allowance)
     remarks = [*remarks_of(turn)[-_REMARKS_READ:], text_at(turn.reply_at)]
-    return Message("agent", number, _tidy("\n\n".join(remarks)), allowance, "while working")
+    about = "" if turn.state == "ended" else "while working"
+    return Message("agent", number, _tidy("\n\n".join(remarks)), allowance, about)
 
 
 def _failure(number: int, check: Check) -> Message:
@@ -82,7 +83,9 @@ def _by_importance(
         return
     # A prompt such as "do that" has its request in the reply that it answers.
     yield _last_words(*earlier[-1], _LAST_REQUEST if last.reading.names_nothing else _EARLIER_REPLY)
-    requests = [(number, turn) for number, turn in earlier if turn.reading.kind not in ("thanks", "sess", "yes")]
+    requests = [
+        (number, turn) for number, turn in earlier if turn.reading.kind not in ("thanks", "sess", "yes")
+    ]
     for number, turn in requests[:1]:
         yield _prompt(number, turn, _FIRST_REQUEST)
     others = requests[1:][-_PROMPTS_READ:]

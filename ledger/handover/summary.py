@@ -14,6 +14,7 @@ from sess.ledger.model import Decision, Item, OpenItem
 from sess.ledger.situation import Situation
 from sess.ledger.state.summary import FileNote, Quotations, Summary
 from sess.wording.phrases import lowered
+from sess.wording.sentences import split_sentences
 
 _NAME_LIMIT = 90
 _LEFT_OUT_OF_LABELS = ("a", "an", "and", "for", "in", "of", "on", "the", "to")
@@ -21,7 +22,8 @@ _LEFT_OUT_OF_LABELS = ("a", "an", "and", "for", "in", "of", "on", "the", "to")
 
 def label_for(topic: str) -> str:
     """Return a slug of `topic` that can name a committed file. It is empty if the topic has no ASCII."""
-    words = [word for word in scrub(topic).split() if word.lower() not in _LEFT_OUT_OF_LABELS]
+    first_sentence = "".join(split_sentences(scrub(topic))[:1])
+    words = [word for word in first_sentence.split() if word.lower() not in _LEFT_OUT_OF_LABELS]
     return slug(" ".join(words), 28)
 
 
@@ -43,7 +45,9 @@ def _repository_state(situation: Situation, files: Sequence[FileNote]) -> list[s
         state.append(f"The session worked elsewhere, in {code(digest.cwd)}; git was not read there.")
     if digest.branch and digest.branch not in ("HEAD", branch):
         state.append(f"Its last recorded branch was {code(digest.branch)}.")
-    elsewhere = [code(folder) for folder in outside_folders(files, digest.cwd or str(situation.workspace.root))]
+    elsewhere = [
+        code(folder) for folder in outside_folders(files, digest.cwd or str(situation.workspace.root))
+    ]
     if elsewhere:
         state.append(f"It also changed files outside this worktree, in {listing(elsewhere)}.")
     if lookup.pr:
