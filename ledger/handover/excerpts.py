@@ -45,7 +45,7 @@ def _blocks(text: str) -> list[str]:
 
 
 def _split_large(pieces: Sequence[str], boundary: str, largest: int) -> list[str]:
-    smaller = []
+    smaller: list[str] = []
     for piece in pieces:
         smaller += re.split(boundary, piece) if _size(piece) > largest else [piece]
     return smaller
