@@ -12,16 +12,16 @@ from sess.cli.options import Common
 from sess.cli.output import Styled, show, show_json, tell
 from sess.cli.selection import open_subject
 from sess.cli.subjects import subject_json, subject_line
-from sess.ledger.files.handover import render_handover, write_handover
-from sess.ledger.files.relay import relay
 from sess.ledger.gather import gather
+from sess.ledger.handover.relay import relay
 from sess.ledger.handover.snapshots import header_for
 from sess.ledger.handover.summary import summarise
 from sess.ledger.handover.triggers import triggers
+from sess.ledger.handover.write import render_handover, write_handover
 from sess.ledger.model import OpenItem, Subject
 from sess.ledger.state.note_input import make_note
 from sess.ledger.state.notes import add_notes
-from sess.ledger.state.summary import Summary
+from sess.ledger.summary import Summary
 from sess.ledger.workspace import HANDOVER_FILE
 
 

@@ -9,7 +9,7 @@ from sess.base.text import plain
 from sess.ledger.files.header import Header, find_header, header_from, load_fields
 from sess.ledger.files.markup import parser, without_markup
 from sess.ledger.files.read_lists import read_summary
-from sess.ledger.state.summary import Summary
+from sess.ledger.summary import Summary
 from sess.wording.headings import role_of
 
 CARRY_SLOTS = ("Anchor", "Read first", "State", "Next step", "Watch-outs")

@@ -8,7 +8,7 @@ from sess.base.text import code, one_line
 from sess.ledger.files.header import Header
 from sess.ledger.files.markup import parse_blocks, plain_text
 from sess.ledger.model import STATUSES, Decision, OpenItem, Status
-from sess.ledger.state.summary import FileNote, Summary
+from sess.ledger.summary import FileNote, Summary
 
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode

@@ -7,7 +7,7 @@ from sess.base.text import code, one_line
 from sess.ledger.files.markup import formatted, inline, verbatim, without_markup
 from sess.ledger.files.read_lists import LEFT_OUT
 from sess.ledger.model import Decision, OpenItem
-from sess.ledger.state.summary import FileNote
+from sess.ledger.summary import FileNote
 
 NOTHING = "_None._"
 

@@ -7,7 +7,7 @@ from pathlib import Path
 from sess.agents.digest import Digest, Touch
 from sess.base.text import code, one_line
 from sess.ledger.model import OwnedFile
-from sess.ledger.state.summary import FileNote
+from sess.ledger.summary import FileNote
 from sess.ledger.workspace import HANDOVER_FILE, Workspace
 from sess.repo.checkout import worktree_root
 

@@ -7,7 +7,7 @@ from sess.agents.digest import Check, Digest, Turn
 from sess.agents.texts import prompt_of, remarks_of, reply_of, text_at
 from sess.ledger.handover.excerpts import GAP, fit_messages
 from sess.ledger.state.inheritance import launch_id_in
-from sess.ledger.state.summary import Message, Quotations
+from sess.ledger.summary import Message, Quotations
 from sess.wording.failures import failure_lines
 
 _ROOM = 9000  # No view has room for more, so no more is read or stored.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sess.base.markdown import code_fences, fence_after
 from sess.base.text import clip
-from sess.ledger.state.summary import Message
+from sess.ledger.summary import Message
 
 GAP = "[…]"
 _SHORT_CODE = 300  # A code block up to this size is usually a command, and is worth as much as prose.

@@ -16,7 +16,7 @@ from sess.ledger.files.write_lists import bullets, document, section, shortened
 from sess.ledger.handover.conversation import is_quoted_in
 from sess.ledger.handover.excerpts import GAP, cut, fit_messages
 from sess.ledger.model import NO_AGENT
-from sess.ledger.state.summary import Message, Quotations, Summary
+from sess.ledger.summary import Message, Quotations, Summary
 
 CHARACTER_LIMIT = 8000
 # Codex cuts a hook's context at about 10,000 bytes, and Claude Code at 10,000 characters. A warning that

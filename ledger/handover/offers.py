@@ -14,7 +14,7 @@ from sess.ledger.files.header import Header, timestamp
 from sess.ledger.handover.snapshots import Snapshot, as_stored, read_snapshots, snapshot_name
 from sess.ledger.model import OpenItem, Subject
 from sess.ledger.state.session_flags import load_marks
-from sess.ledger.state.summary import Summary
+from sess.ledger.summary import Summary
 from sess.ledger.workspace import Workspace
 
 

@@ -3,7 +3,7 @@
 import re
 
 from sess.base.text import clip, code
-from sess.ledger.state.summary import Summary
+from sess.ledger.summary import Summary
 from sess.wording.phrases import lowered
 
 

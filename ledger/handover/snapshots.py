@@ -12,7 +12,7 @@ from sess.base.text import one_line
 from sess.ledger.files.header import Header, Kind, header_from, timestamp
 from sess.ledger.model import session_document
 from sess.ledger.situation import Situation
-from sess.ledger.state.summary import Summary, summary_from_stored
+from sess.ledger.summary import Summary, summary_from_stored
 
 
 class Snapshot(NamedTuple):

@@ -12,7 +12,7 @@ from sess.ledger.handover.opener import write_opener
 from sess.ledger.items.priority import by_priority
 from sess.ledger.model import Decision, Item, OpenItem
 from sess.ledger.situation import Situation
-from sess.ledger.state.summary import FileNote, Quotations, Summary
+from sess.ledger.summary import FileNote, Quotations, Summary
 from sess.wording.phrases import lowered
 from sess.wording.sentences import split_sentences
 

@@ -14,16 +14,16 @@ from sess.cards.folder import read_card
 from sess.cards.model import Card
 from sess.cards.plan import next_step
 from sess.ledger.files import inbox
-from sess.ledger.files.carry import POINTER
 from sess.ledger.files.parse import parse_body, split_sections
 from sess.ledger.files.write_lists import NOTHING, section
+from sess.ledger.handover.carry import POINTER
 from sess.ledger.handover.layout import CHARACTER_LIMIT, conversation_text, handover_body
 from sess.ledger.handover.summary import conversation_of
 from sess.ledger.model import NO_AGENT
 from sess.ledger.resume.candidate import Candidate
 from sess.ledger.resume.drift import Drift, anchoring_ids, find_drift
 from sess.ledger.resume.from_state import gather_offline
-from sess.ledger.state.summary import Quotations, Summary, joined
+from sess.ledger.summary import Quotations, Summary, joined
 from sess.ledger.workspace import Workspace
 
 # In bytes. With `--launch`, the whole briefing must fit in one argument of a command, which is 128 KiB.

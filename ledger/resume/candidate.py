@@ -9,7 +9,7 @@ from sess.base.text import one_line
 from sess.cards.ids import mentions
 from sess.ledger.files.header import Header
 from sess.ledger.files.parse import Section
-from sess.ledger.state.summary import Summary
+from sess.ledger.summary import Summary
 from sess.ledger.workspace import Workspace
 
 # A `session` ended with open work and left only its transcript. `deferred` items outlived a done-close.

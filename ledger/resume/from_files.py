@@ -9,10 +9,10 @@ from sess.base.errors import SessError
 from sess.base.files import TextFile, fingerprint, inside, read_text
 from sess.base.notices import warn
 from sess.ledger.files import regions
-from sess.ledger.files.carry import carry_stamp
 from sess.ledger.files.header import Header, header_from
 from sess.ledger.files.index import LEGACY_CARRY, list_carries, list_handovers, named_for, split_name
 from sess.ledger.files.parse import conflict_line, parse_body, parse_document
+from sess.ledger.handover.carry import carry_stamp
 from sess.ledger.handover.snapshots import recall_whole
 from sess.ledger.resume.candidate import Candidate, short_id_of
 from sess.ledger.workspace import Workspace

@@ -13,10 +13,10 @@ from sess.agents.reading import read_digest
 from sess.base.errors import SessError
 from sess.base.files import fingerprint, inside, locked, read_bytes, read_text, write_atomic
 from sess.base.state import Store
-from sess.ledger.files.carry import carry_stamp
 from sess.ledger.files.header import find_header, with_values
 from sess.ledger.files.index import carry_path, is_own_carry
 from sess.ledger.files.read_lists import LEFT_OUT
+from sess.ledger.handover.carry import carry_stamp
 from sess.ledger.handover.offers import record_taker
 from sess.ledger.model import NO_AGENT, Subject
 from sess.ledger.resume.candidate import Candidate
@@ -26,7 +26,7 @@ from sess.ledger.select_session import own_subject, subject_of, works_in
 from sess.ledger.state.inheritance import Inheritance, Source, load_inheritance, save_inheritance
 from sess.ledger.state.notes import CLOSE_KINDS, drop_notes, load_notes
 from sess.ledger.state.session_flags import claim_files, load_marks, set_mark
-from sess.ledger.state.summary import Summary, joined
+from sess.ledger.summary import Summary, joined
 from sess.ledger.workspace import Workspace
 
 

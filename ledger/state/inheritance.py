@@ -8,7 +8,7 @@ from sess.agents.digest import Digest
 from sess.base.errors import SessError
 from sess.base.state import Store, to_stored
 from sess.ledger.model import Subject, session_document
-from sess.ledger.state.summary import Summary, summary_from_stored
+from sess.ledger.summary import Summary, summary_from_stored
 
 _LAUNCH_OPENING = "Carry on the work below, which `sess resume` has handed to you (launch "
 

@@ -24,14 +24,14 @@ from sess.cards.grammar import parse_card
 from sess.cards.plan import next_step
 from sess.closeout.docs.document import Document
 from sess.ledger.files import regions
-from sess.ledger.files.carry import render_carry
-from sess.ledger.files.handover import render_handover
 from sess.ledger.files.header import Header
 from sess.ledger.files.inbox import open_messages
 from sess.ledger.files.parse import parse_document
 from sess.ledger.gather import gather
+from sess.ledger.handover.carry import render_carry
 from sess.ledger.handover.snapshots import header_for
 from sess.ledger.handover.summary import summarise
+from sess.ledger.handover.write import render_handover
 from sess.ledger.lint.linter import lint
 from sess.ledger.lint.targets import Project, Target
 from sess.ledger.select_session import subject_of

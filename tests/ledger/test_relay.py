@@ -2,11 +2,11 @@ import pytest
 
 from sess.base.notices import take_warnings
 from sess.ledger.files.inbox import Message, open_messages
-from sess.ledger.files.relay import covers, relay
+from sess.ledger.handover.relay import covers, relay
 from sess.ledger.model import OpenItem
 from sess.ledger.state.notes import Note
 from sess.ledger.state.session_flags import load_marks
-from sess.ledger.state.summary import FileNote, Summary
+from sess.ledger.summary import FileNote, Summary
 from tests.support.summaries import situation
 
 ROUTES = """\

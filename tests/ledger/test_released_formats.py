@@ -9,11 +9,11 @@ from sess.base.notices import take_warnings
 from sess.base.state import file_key
 from sess.cards.grammar import parse_card
 from sess.cards.plan import plan_steps
-from sess.ledger.files.carry import draft_carry, draft_clear
-from sess.ledger.files.handover import write_handover
 from sess.ledger.files.inbox import open_messages
 from sess.ledger.files.regions import without_regions
-from sess.ledger.files.relay import relay
+from sess.ledger.handover.carry import draft_carry, draft_clear
+from sess.ledger.handover.relay import relay
+from sess.ledger.handover.write import write_handover
 from sess.ledger.resume.candidates import find_candidates
 from sess.ledger.workspace import open_workspace
 from tests.support.sandbox import PROJECT

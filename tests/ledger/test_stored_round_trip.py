@@ -4,14 +4,14 @@ from hypothesis import example, given
 from hypothesis import strategies as st
 
 from sess.base.markdown import dump_frontmatter
-from sess.ledger.files.carry import draft_carry, render_carry
 from sess.ledger.files.edits import Edit, apply_edit
-from sess.ledger.files.handover import render_handover
 from sess.ledger.files.header import FormatError, Header, header_from
 from sess.ledger.files.parse import CARRY_SLOTS, parse_body, parse_document, slot_text
 from sess.ledger.files.regions import marked, scan
+from sess.ledger.handover.carry import draft_carry, render_carry
+from sess.ledger.handover.write import render_handover
 from sess.ledger.model import STATUSES, Decision, OpenItem
-from sess.ledger.state.summary import FileNote, Quotations, Summary
+from sess.ledger.summary import FileNote, Quotations, Summary
 from tests.support.summaries import SUMMARY, situation
 
 AWKWARD_IDS = ["00123456", "12e45678", "010203", "0b101010", "093015", "12:30", "no", "1.10", "#12", "0x1f"]

@@ -11,7 +11,7 @@ from sess.ledger.model import OpenItem
 from sess.ledger.select_session import subject_of
 from sess.ledger.state.inheritance import Inheritance, save_inheritance
 from sess.ledger.state.notes import Note, add_notes
-from sess.ledger.state.summary import Summary
+from sess.ledger.summary import Summary
 from sess.ledger.workspace import open_workspace
 from tests.support.cards import card_file
 from tests.support.claude_log import ClaudeLog

@@ -4,7 +4,7 @@ from sess.agents.digest import Digest
 from sess.ledger.model import Decision, Ledger, OpenItem, Subject
 from sess.ledger.situation import Situation
 from sess.ledger.state.inheritance import load_inheritance
-from sess.ledger.state.summary import FileNote, Summary
+from sess.ledger.summary import FileNote, Summary
 from sess.ledger.workspace import open_workspace
 from sess.repo.github.model import Lookup
 

@@ -12,15 +12,15 @@ from sess.closeout.drafts import written_paths
 from sess.closeout.facts import Facts
 from sess.closeout.moves import Move, edit_move
 from sess.closeout.plan import Plan
-from sess.ledger.files.carry import draft_carry, draft_clear
 from sess.ledger.files.edits import Edit
 from sess.ledger.files.markup import inline
-from sess.ledger.files.privacy import for_commit
 from sess.ledger.files.write_lists import bullets, item_entry
+from sess.ledger.handover.carry import draft_carry, draft_clear
+from sess.ledger.handover.privacy import for_commit
 from sess.ledger.handover.summary import summarise
 from sess.ledger.model import INHERITED, Item
 from sess.ledger.situation import Situation
-from sess.ledger.state.summary import Summary
+from sess.ledger.summary import Summary
 from sess.ledger.workspace import HANDOVER_FILE
 from sess.wording.phrases import as_sentence, capitalised, coverage, keywords, title
 

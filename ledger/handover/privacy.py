@@ -6,7 +6,7 @@ from typing import Any
 from sess.base.files import read_bytes, write_atomic
 from sess.base.privacy import scrub
 from sess.ledger.handover.excerpts import cut, without_code_blocks
-from sess.ledger.state.summary import Quotations, Summary
+from sess.ledger.summary import Quotations, Summary
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
 
 _WORDS_LIMIT = 3000  # For the quoted words of one open item.

@@ -11,17 +11,17 @@ from sess.base.text import code, listing
 from sess.cards.model import Card
 from sess.ledger.files import write_lists
 from sess.ledger.files.edits import Edit
-from sess.ledger.files.handover import draft_removal
 from sess.ledger.files.header import FormatError, Header, find_header, raw_value, refuse_newer
 from sess.ledger.files.index import carry_path, is_ledger, is_own_carry, list_carries, split_name
 from sess.ledger.files.markup import inline
 from sess.ledger.files.parse import conflict_line, parse_document
-from sess.ledger.files.privacy import for_commit
 from sess.ledger.files.write_lists import bullets, section, shortened
 from sess.ledger.handover.layout import sess_command
+from sess.ledger.handover.privacy import for_commit
 from sess.ledger.handover.snapshots import header_for
+from sess.ledger.handover.write import draft_removal
 from sess.ledger.situation import Situation
-from sess.ledger.state.summary import Summary
+from sess.ledger.summary import Summary
 
 POINTER = "Follow the latest Progress block of "
 _FILES_ROOM = 20_000  # Characters.

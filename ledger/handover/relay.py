@@ -20,7 +20,7 @@ from sess.ledger.files.index import is_ledger
 from sess.ledger.model import session_document
 from sess.ledger.situation import Situation
 from sess.ledger.state.session_flags import claim_files
-from sess.ledger.state.summary import Summary
+from sess.ledger.summary import Summary
 
 LESSONS_FILE = "LESSONS.md"
 Relayed = dict[str, str]

@@ -10,14 +10,14 @@ from sess.ledger.files import regions
 from sess.ledger.files.backups import keep_if_uncommitted
 from sess.ledger.files.edits import Edit
 from sess.ledger.files.header import Header, header_from
-from sess.ledger.files.privacy import for_commit, hide_ledgers
 from sess.ledger.files.regions import Region
 from sess.ledger.handover.layout import CHARACTER_LIMIT, handover_body
 from sess.ledger.handover.offers import save_offer
+from sess.ledger.handover.privacy import for_commit, hide_ledgers
 from sess.ledger.handover.snapshots import header_for, keep_whole, recall_whole
 from sess.ledger.situation import Situation
 from sess.ledger.state.session_flags import set_mark
-from sess.ledger.state.summary import Summary
+from sess.ledger.summary import Summary
 from sess.ledger.workspace import HANDOVER_FILE, Workspace
 from sess.repo.git import literal
 
