@@ -9,6 +9,7 @@ from sess.base.state import Store
 from sess.ledger.handover.snapshots import load_snapshots
 from tests.support.claude_rig import ask, bash, question, write
 from tests.support.model_server import Fail
+from tests.support.sandbox import SESS
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.agents
@@ -25,6 +26,11 @@ def reaches(pane, state):
         return found and found.state == state and found
 
     return wait_for(probe, f"the hook state {state}", explain=lambda: f"{hook_states()}\n{pane.screen()}")
+
+
+def commands_of(claude, skill):
+    page = (claude.folder / f"skills/{skill}/SKILL.md").read_text()
+    return [textwrap.dedent(block) for block in re.findall(r"```sh\n(.*?\n) *```", page, re.DOTALL)]
 
 
 def last_request(claude):
@@ -79,8 +85,9 @@ def test_a_headless_run_hears_of_a_carry_is_nudged_and_leaves_a_snapshot(claude,
 
 
 def test_the_close_skills_commands_run_through_to_a_commit(claude, repo):
-    page = (claude.folder / "skills/sess-close/SKILL.md").read_text()
-    note, plan, run = map(textwrap.dedent, re.findall(r"```sh\n(.*?\n) *```", page, re.DOTALL))
+    """With only `sess` allowed, the batch of notes raises no permission prompt."""
+    claude.allow = ["Write", f"Bash({SESS}:*)"]
+    note, plan, run = commands_of(claude, "sess-close")
     pane = claude.start(repo)
     pane.turn("Round the totals", write(repo / "cart.py", "CENTS = 100\n"), "Rounded them.")
     repo.write("stray.txt", "not this session's\n")
@@ -93,3 +100,16 @@ def test_the_close_skills_commands_run_through_to_a_commit(claude, repo):
     pane.turn("yes", bash(run.replace("HASH", shown["plan"]).replace("ID,ID", "commit")), "Closed.")
     assert repo.git("log", "-1", "--format=%s") == "Round cart totals to whole cents", claude.results()[-1]
     assert repo.committed_paths() == ["cart.py"] and repo.status() == ["?? stray.txt"]
+
+
+def test_in_manual_mode_a_skill_reads_unasked_but_does_not_write_unasked(claude, repo):
+    claude.allow = []
+    status, note = commands_of(claude, "sess-status")
+    pane = claude.start(repo)
+    claude.on("# Session status", bash(status), bash(f"{SESS} show --last 1"), "Here it is.")
+    pane.turn("/sess-status")
+    assert "Next move" in claude.results()[-2]
+
+    claude.on("# Close the session", bash(commands_of(claude, "sess-close")[1]), bash(note))
+    pane.until_prompt("/sess-close", showing="Do you want to proceed?")
+    assert '"moves"' in claude.results()[-1]

@@ -1,0 +1,84 @@
+"""Observations and the context warning, on the real clients."""
+
+import json
+import re
+
+import pytest
+
+from sess.agents.codex.install import INSTALLER as CODEX
+from sess.agents.codex.install import trust_hash
+from sess.agents.hooks.observations import load_observations, observed_commands
+from sess.agents.hooks.state import hook_states
+from tests.support import claude_rig, codex_rig, gemini_rig
+
+pytestmark = pytest.mark.agents
+
+TOOLS = {"claude": claude_rig, "codex": codex_rig, "gemini": gemini_rig}
+WARNING = "The context is filling"
+
+
+@pytest.fixture
+def client(agent, request, sandbox):
+    rig = request.getfixturevalue(agent)
+    sandbox.sess("setup", "--agent", agent, "--yes")
+    if agent == "codex":  # It runs a hook only if its own hash of it equals ours.
+        reviews = {}
+        for hook in CODEX.hooks.find(CODEX.hooks.path.read_text()):
+            event = re.sub("(?<=.)([A-Z])", r"_\1", hook.event).lower()
+            reviews[f"{CODEX.hooks.path}:{event}:0:0"] = {"trusted_hash": trust_hash(hook)}
+        rig.settings["hooks"] = {"state": reviews}
+    return rig
+
+
+@pytest.mark.parametrize("agent", TOOLS)
+def test_each_shell_call_is_observed_at_both_ends(agent, client, repo):
+    commands = ["cp README.md made.md", "cp README.md failed.md && exit 3"]
+    client.on("make files", *map(TOOLS[agent].bash, commands), "Made them.")
+    repo.write("mine.txt", "the person's\n")
+    assert client.headless(repo, "make files").code == 0
+
+    ((_, session_id),) = hook_states()
+    seen = load_observations(agent, session_id)
+    calls = [(call.command, call.changed) for call in observed_commands(seen)]
+    assert calls == [(commands[0], ["made.md"]), (commands[1], ["failed.md"])]
+    assert (seen[0].moment, list(seen[0].dirty)) == ("turn_start", ["mine.txt"])
+    assert (seen[-1].moment, len(seen[-1].dirty)) == ("turn_end", 3)
+    checks = repo.sess("doctor", "--json", "--offline").json["checks"]
+    assert any(check["status"] == "ok" and "last event" in check["detail"] for check in checks)
+
+
+@pytest.mark.parametrize(
+    ("agent", "settings", "thousands"),
+    [
+        ("claude", {}, [290, 290, 310, 320, 450, 990]),
+        ("claude", {"autoCompactWindow": 200_000}, [145, 145, 155, 160, 165, 175]),
+        ("codex", {}, [180, 180, 190, 220, 230, 246]),
+        ("gemini", {}, [385, 385, 400, 450, 520, 530]),
+    ],
+    ids=["claude", "claude-200k", "codex", "gemini"],
+)
+def test_the_warning_comes_once_in_a_long_turn_before_the_first_compaction(
+    agent, client, repo, settings, thousands
+):
+    """The third size is the first that is past the threshold, and only the last makes the client compact."""
+    sizes, warnings_seen = iter(thousands), []
+
+    def next_step(request):
+        size = next(sizes, None)
+        client.server.context_tokens = 1000 * (size or 20)
+        if size is None:
+            return "Finished."
+        warnings_seen.append(json.dumps(request.body).count(WARNING))
+        return TOOLS[agent].bash(f"echo {len(warnings_seen)}")
+
+    client.settings |= settings
+    client.on("keep working", *[next_step] * (len(thousands) + 1))
+    arguments = []
+    if agent == "gemini":  # It compresses only whole turns that came before, and only large ones.
+        client.headless(repo, "some history " * 5000)
+        arguments = ["--resume", "latest"]
+    assert client.headless(repo, "keep working", *arguments).code == 0
+
+    assert warnings_seen[:3] == [0, 0, 0] and warnings_seen[-2:] == [1, 1]
+    assert max(json.dumps(request.body).count(WARNING) for request in client.server.requests) == 1
+    assert client.server.received(TOOLS[agent].SUMMARY)
