@@ -69,16 +69,16 @@ def hook(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
     shell = _hook_command(
         session, "PostToolUse", tool_name="Bash", tool_input={"command": "./generate"}, tool_response=response
     )
+    rewriting = shell._replace(prepare=lambda: session.repo.write("generated.txt", session.words.prose(50)))
     git_status = Command([shutil.which("git") or "git", "status"], session.repo.path, is_right=bool)
-    bare, status, plain, observing = side_by_side(
-        sandbox, [python("pass"), git_status, read, shell], 2 * _RUNS
-    )
+    commands = [python("pass"), git_status, read, shell, rewriting]
+    bare, status, plain, observing, hashing = side_by_side(sandbox, commands, 2 * _RUNS)
     size = f"{scale} MB transcript"
     yield Figure("A hook event", size, plain, "`python -c pass`", bare.wall, 2.5)
     budget = 2.5 * bare.wall + 1.5 * status.wall
-    yield Figure(
-        "One that observes the worktree", size, observing, "2.5 x that + 1.5 x `git status`", budget, 1
-    )
+    baseline = "2.5 x that + 1.5 x `git status`"
+    yield Figure("One that observes the worktree", size, observing, baseline, budget, 1)
+    yield Figure("One that finds a changed file", size, hashing, baseline, budget, 1)
     assert session.id in (sandbox.state / "events.jsonl").read_text()
     assert not (sandbox.state / "error.log").exists()
 

@@ -61,7 +61,7 @@ def test_an_event_that_injects_nothing_loads_nothing_heavy(sandbox, repo, log, n
         return {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
 
     added = imported(SESS, "hook", "claude") - imported(
-        "-c", "import collections.abc, hashlib, json, mmap, select, signal"
+        "-c", "import collections.abc, hashlib, json, mmap, select, signal, zlib"
     )
     assert {module for module in added if not module.startswith("sess")} == set()
     assert hook_states()

@@ -8,6 +8,7 @@ hook neither reads the log nor hashes an unchanged file again.
 import os
 import stat
 import time
+import zlib
 from collections.abc import Callable
 
 from sess.agents.hooks.excerpts import opening
@@ -32,12 +33,14 @@ _HASHED_BYTES_LIMIT = 10 * 1024 * 1024
 _COPIED_BYTES_LIMIT = 1024 * 1024
 _COPIED_FILES_LIMIT = 200
 _COMMAND_LIMIT = 2000
-_TIMESTAMP_SECONDS = 2  # The coarsest file times in use. See https://git-scm.com/docs/racy-git
+# A file can change again within one tick of its timestamp. See https://git-scm.com/docs/racy-git
+_FINE_TICK_SECONDS = 0.05
+_COARSE_TICK_SECONDS = 2
 
 
 def blob_id(data: bytes) -> str:
     """Return the SHA-1 that `git hash-object --no-filters` gives `data`."""
-    import hashlib
+    import hashlib  # Only now: it loads OpenSSL, and most events find no changed file.
 
     return hashlib.sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()
 
@@ -77,7 +80,8 @@ def identify(path: str, known: object = None, known_at: float = 0) -> Fields:
     except (FileNotFoundError, NotADirectoryError):
         return {"blob": None}
     signature = f"{status.st_size}:{status.st_mtime_ns}:{status.st_ctime_ns}:{status.st_ino}"
-    is_settled = status.st_ctime < known_at - _TIMESTAMP_SECONDS
+    tick = _COARSE_TICK_SECONDS if status.st_ctime.is_integer() else _FINE_TICK_SECONDS
+    is_settled = status.st_ctime < known_at - tick
     if is_settled and isinstance(known, dict) and known.get("stat") == signature:
         return known
     content = _content(path, status, _HASHED_BYTES_LIMIT)
@@ -115,7 +119,7 @@ def _call_fields(occasion: Fields) -> Fields:
     command = text(occasion, "command")
     fields = {"call": occasion.get("call"), "duration": occasion.get("duration")}
     if command and not occasion.get("call"):
-        fields["key"] = blob_id(command.encode(errors="replace"))  # It pairs the two events of this call.
+        fields["key"] = str(zlib.crc32(command.encode(errors="replace")))  # It pairs the call's two events.
     if occasion["moment"] == "before_command":
         fields["command"] = opening(command, _COMMAND_LIMIT)
     return {name: value for name, value in fields.items() if value}
