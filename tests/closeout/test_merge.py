@@ -101,6 +101,16 @@ def test_failing_hook_in_an_ignored_folder_stops_the_merge(repo, feature, diverg
     assert not list((repo / ".git").rglob("MERGE_HEAD"))
 
 
+def test_a_hook_finds_ignored_tools_and_cannot_delete_them(repo, feature, diverged):
+    (repo / ".git/info/exclude").write_text("node_modules/\n")
+    tool = feature.write("node_modules/.bin/check", '#!/bin/sh\necho "Checked: yes" >> "$1"\n')
+    tool.chmod(0o755)
+    repo.hook("commit-msg", 'test -z "$(git ls-files -o --exclude-standard)" && node_modules/.bin/check "$1"')
+    repo.hook("post-merge", "rm -rf node_modules/.bin")
+    run(feature, rows_of(feature)["merge"])
+    assert "Checked: yes" in repo.git("log", "-1", "--format=%B") and tool.exists()
+
+
 def test_merge_that_cannot_be_signed_is_not_made_unsigned(repo, feature, diverged):
     repo.git("config", "commit.gpgsign", "true")
     repo.git("config", "gpg.program", "false")

@@ -194,6 +194,46 @@ def test_long_lived_and_current_branches_are_not_offered(repo):
     assert prunes(repo) == {}
 
 
+@pytest.mark.parametrize("how", ["--ff-only", "--no-ff"])
+def test_branch_that_was_merged_more_than_once_is_unticked(repo, how):
+    repo.git("branch", "staging")
+    for number, ticked in ((1, True), (2, False)):
+        repo.git("switch", "-q", "staging")
+        repo.commit(f"Stage {number}", {"staged.txt": f"{number}\n"})
+        repo.git("switch", "-q", "main")
+        repo.git("merge", "-q", how, "--no-edit", "staging")
+        if how == "--no-ff":  # As in a clone that only fetched the merges.
+            (repo / ".git/logs/refs/heads/main").unlink()
+        row = prunes(repo)["prune:staging"]
+        assert row.default == ticked
+    assert "merged 2 times" in row.evidence
+
+
+def test_branch_is_unticked_while_it_is_still_on_the_remote(repo):
+    repo.add_remote()
+    merged(repo, "staging")
+    repo.git("push", "-q", "-u", "origin", "staging")
+    row = prunes(repo)["prune:staging"]
+    assert not row.default and "still on the remote" in row.evidence
+    repo.git("push", "-q", "origin", ":staging")
+    assert prunes(repo)["prune:staging"].default
+
+
+def test_one_undo_restores_every_branch_whose_name_is_free_with_its_settings(repo):
+    description = 'Say "hi" \\ twice;\n# and again'
+    for name in ("a", 'b"c', "d"):
+        merged(repo, name)
+        repo.git("config", f"branch.{name}.description", description)
+    repo.sess("close", "--yes")
+    repo.git("branch", "d/newer")
+
+    report = repo.sess("undo", "--yes", "--json").json
+
+    assert [move["id"] for move in report["stays"]] == ["prune:d"]
+    assert repo.git("branch", "--format=%(refname:short)").split() == ["a", 'b"c', "d/newer", "main"]
+    assert repo.git("config", 'branch.b"c.description') == description
+
+
 def test_branch_that_another_worktree_is_rebasing_is_not_offered(repo):
     other = repo.worktree("fix")
     other.commit("Work", {"fix.txt": "work\n"})
