@@ -24,8 +24,8 @@ _GIT_CONFIG = "[user]\n\tname = Demo\n\temail = demo@example.com\n[init]\n\tdefa
 _RUN_SESS = [sys.executable, "-P", "-c", "import sys; from sess.cli.main import main; sys.exit(main())"]
 
 
-def _seal(home: Path) -> None:
-    """From here on this process and its children know nothing of the user's sessions or settings."""
+def _isolate(home: Path) -> None:
+    """Replace the environment, so that the demo sees none of the user's sessions or settings."""
     kept = {name: os.environ[name] for name in _PASSED_ON if name in os.environ}
     os.environ.clear()
     os.environ.update(kept, HOME=str(home), GIT_CONFIG_NOSYSTEM="1", SESS_OFFLINE="1")
@@ -33,6 +33,7 @@ def _seal(home: Path) -> None:
 
 
 def build_playground(home: Path) -> Path:
+    """Create a repository with a remote and a recorded session, and return its path."""
     project, remote = home / "shop", home / "origin.git"
     for name, content in STARTING_FILES.items():
         write_atomic(project / name, content)
@@ -73,7 +74,7 @@ def command(common: Common) -> int:
     steps: list[dict[str, str]] = []
     with tempfile.TemporaryDirectory(prefix="sess-demo-") as folder:
         home = Path(folder).resolve()
-        _seal(home)
+        _isolate(home)
         project = build_playground(home)
         for remark, arguments in _TOUR:
             line = f"sess {shlex.join(arguments)}"

@@ -12,9 +12,9 @@ def command(
     common: Common,
     agent: Annotated[str, typer.Argument(metavar="AGENT", help="The client that sends the event.")],
 ) -> int:
-    """Take one event from a client on stdin. It always exits 0.
+    """Take one event from a client on stdin.
 
-    `sess setup` makes each client call this; you need not.
+    `sess setup` makes each client call this; you need not. It always exits 0.
 
     Example: sess hook AGENT < event.json
     """

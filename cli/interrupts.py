@@ -10,27 +10,27 @@ from sess.cli.output import tell
 
 @contextmanager
 def finishing() -> Iterator[None]:
-    """For a few quick writes that belong together: only a second Ctrl-C comes between them."""
-    before = signal.getsignal(signal.SIGINT)
+    """Let a few quick writes that belong together finish. Only a second Ctrl-C stops the block."""
+    previous_handler = signal.getsignal(signal.SIGINT)
 
     def hold_off(*_: object) -> None:
-        signal.signal(signal.SIGINT, before)
+        signal.signal(signal.SIGINT, previous_handler)
         with suppress(OSError):  # Not through the stream, which may be in the middle of a write.
             os.write(2, b"Finishing this change. Another Ctrl-C stops at once.\n")
 
-    if callable(before):
+    if callable(previous_handler):
         signal.signal(signal.SIGINT, hold_off)
     try:
         yield
     finally:
-        signal.signal(signal.SIGINT, before)
+        signal.signal(signal.SIGINT, previous_handler)
 
 
 @contextmanager
-def if_interrupted(way_on: Callable[[], str]) -> Iterator[None]:
-    """For work that may take long: Ctrl-C stops it, and the person learns where that leaves things."""
+def if_interrupted(advice: Callable[[], str]) -> Iterator[None]:
+    """Let Ctrl-C stop slow work at once, and then print `advice()` on how to go on."""
     try:
         yield
     except KeyboardInterrupt:
-        tell(f"Interrupted. {way_on()}")
+        tell(f"Interrupted. {advice()}")
         raise

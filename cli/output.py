@@ -31,20 +31,20 @@ def _write(stream: TextIO, pieces: Sequence[str | Styled]) -> None:
     for piece in pieces:
         if isinstance(piece, str):
             stream.write(plain(piece))
+        elif colour:
+            stream.write(f"\x1b[{_CODES[piece.style]}m{plain(piece.text)}\x1b[0m")
         else:
-            stream.write(
-                f"\x1b[{_CODES[piece.style]}m{plain(piece.text)}\x1b[0m" if colour else plain(piece.text)
-            )
+            stream.write(plain(piece.text))
     stream.write("\n")
 
 
 def show(*pieces: str | Styled) -> None:
-    """One line of the result."""
+    """Print one line of the result, on stdout."""
     _write(sys.stdout, pieces)
 
 
 def tell(*pieces: str | Styled) -> None:
-    """One line of commentary."""
+    """Print one line of commentary, on stderr."""
     sys.stdout.flush()
     try:
         _write(sys.stderr, pieces)
@@ -53,14 +53,15 @@ def tell(*pieces: str | Styled) -> None:
 
 
 def silence(stream: TextIO) -> None:
-    """Discard what it still holds. Python flushes it again at exit, and would complain there."""
+    """Send a broken stream to /dev/null, or Python would complain when it flushes the stream at exit."""
     os.dup2(os.open(os.devnull, os.O_WRONLY), stream.fileno())
 
 
 def show_json(value: Mapping[str, object] | Sequence[object]) -> None:
-    """An object gains `schema` and `warnings`. With an array, the warnings go to stderr."""
+    """Print the result as JSON. An object gains `schema` and `warnings`; an array's warnings go to stderr."""
     if isinstance(value, Mapping):
-        value = {"schema": SCHEMA, **value, "warnings": [plain(each) for each in take_warnings()]}
+        warnings = [plain(warning) for warning in take_warnings()]
+        value = {"schema": SCHEMA, **value, "warnings": warnings}
     progress_line.clear()
     sys.stdout.write(json.dumps(value, indent=2 if sys.stdout.isatty() else None) + "\n")
 
@@ -82,7 +83,8 @@ class _ProgressLine:
             share = "" if fraction is None else f" {fraction:.0%}"
             sys.stderr.write(f"\r\x1b[K{plain(doing)[:70]}…{share}")
             sys.stderr.flush()
-            self._next_draw, self._visible = time.monotonic() + 0.1, True
+            self._next_draw = time.monotonic() + 0.1
+            self._visible = True
 
     def clear(self) -> None:
         if self._visible:

@@ -25,16 +25,17 @@ class Choice(NamedTuple, Generic[T]):
 
 
 def can_prompt(common: Common) -> bool:
-    """Off a terminal a piped newline would accept the defaults; an agent's terminal has no person at it.
+    """Whether a person is there to answer a prompt.
 
-    questionary draws with cursor movements whatever TERM says, which a dumb terminal would print.
+    Off a terminal, a piped newline would accept the defaults. An agent's terminal has nobody at it. A dumb
+    terminal would print questionary's cursor movements as text.
     """
     at_terminal = sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
     return not common.json and at_terminal and not in_agent_shell()
 
 
 def _answer(question: "Question") -> Any:
-    """An Enter that was pressed before the question showed would accept its defaults unread."""
+    """Ask a question. Keys that were typed earlier are dropped, as an Enter would accept it unread."""
     import termios
 
     from prompt_toolkit.input.typeahead import clear_typeahead
@@ -73,8 +74,8 @@ def choose_many(question: str, choices: Sequence[Choice[T]]) -> list[T]:
     import questionary
 
     rows = [
-        questionary.Choice(plain(each.title), index, checked=each.ticked)
-        for index, each in enumerate(choices)
+        questionary.Choice(plain(choice.title), index, checked=choice.ticked)
+        for index, choice in enumerate(choices)
     ]
     keys = "(space toggles, enter confirms, ctrl-c cancels)"
     picked = _answer(questionary.checkbox(_fitted(question), rows, instruction=keys))

@@ -10,54 +10,77 @@ from pathlib import Path
 
 from sess.cli.output import Styled, show, tell
 
-_WIDEST = 100
+_WIDEST, _NARROWEST = 100, 20
+_ZERO_WIDTH_CATEGORIES = ("Mn", "Me", "Cf")  # Combining marks and format characters.
+_CODE_SPAN = re.compile(r"`[^`]*`")
+_GAP_AND_WORD = re.compile(r"( *)((?:`[^`]{0,70}`|[^ ])*)")  # A short code span counts as one word.
 
 
 def cells(text: str) -> int:
-    """How many columns a terminal gives it."""
-    visible = (char for char in text if unicodedata.category(char) not in ("Mn", "Me", "Cf"))
-    return sum(2 if unicodedata.east_asian_width(char) in "WF" else 1 for char in visible)
+    """Return how many columns a terminal gives `text`."""
+    width = 0
+    for character in text:
+        if unicodedata.category(character) not in _ZERO_WIDTH_CATEGORIES:
+            width += 2 if unicodedata.east_asian_width(character) in ("W", "F") else 1
+    return width
 
 
 def wrapped(text: str, indent: int = 0) -> list[str]:
-    """Lines that fit after `indent` columns. A path, or a command in backticks, is never split."""
-    width = max(min(shutil.get_terminal_size().columns, _WIDEST) - indent, 20)
-    glued = re.sub(r"`[^`]*`", lambda span: span[0].replace(" ", "\0"), text)
+    """Return lines that fit after `indent` columns. A path, or a command in backticks, is never split."""
+    width = max(min(shutil.get_terminal_size().columns, _WIDEST) - indent, _NARROWEST)
+    glued = _CODE_SPAN.sub(lambda span: span[0].replace(" ", "\0"), text)
     lines = textwrap.wrap(glued, width, break_long_words=False, break_on_hyphens=False)
     return [line.replace("\0", " ") for line in lines] or [""]
 
 
 def folded(text: str, indent: int, column: int = 0) -> str:
-    """`text`, begun at `column`, broken between words to fit the terminal. It goes on after `indent`."""
-    width, result = shutil.get_terminal_size().columns, ""
-    for gap, word in re.findall(r"( *)((?:`[^`]{0,70}`|[^ ])*)", text):
+    """Return `text`, which starts at `column`, with line breaks between words. Later lines get `indent`."""
+    width = shutil.get_terminal_size().columns
+    result = ""
+    for gap, word in _GAP_AND_WORD.findall(text):
         column += len(gap) + cells(word)
-        if gap and column > width >= indent + cells(word):
-            gap, column = "\n" + " " * indent, indent + cells(word)
-        result += gap + word
+        fits_on_next_line = indent + cells(word) <= width
+        if gap and column > width and fits_on_next_line:
+            result += "\n" + " " * indent + word
+            column = indent + cells(word)
+        else:
+            result += gap + word
     return result
 
 
-def _fitted(pieces: Sequence[str | Styled], indent: int) -> list[str | Styled]:
-    fitted: list[str | Styled] = []
+def _text_of(piece: str | Styled) -> str:
+    return piece if isinstance(piece, str) else piece.text
+
+
+def _folded_pieces(pieces: Sequence[str | Styled], indent: int) -> list[str | Styled]:
+    result: list[str | Styled] = []
     drawn = ""
     for piece in pieces:
-        column = cells(drawn.rpartition("\n")[2])
-        text = folded(piece if isinstance(piece, str) else piece.text, indent, column)
-        fitted.append(text if isinstance(piece, str) else piece._replace(text=text))
+        text = folded(_text_of(piece), indent, column=cells(drawn.rpartition("\n")[2]))
+        result.append(Styled(text, piece.style) if isinstance(piece, Styled) else text)
         drawn += text
-    return fitted
+    return result
 
 
 def show_folded(*pieces: str | Styled, indent: int = 0) -> None:
-    """One line of the result. A pipe gets it whole."""
-    show(*(_fitted(pieces, indent) if sys.stdout.isatty() else pieces))
+    """Print one line of the result, folded for a terminal. A pipe gets it whole."""
+    if sys.stdout.isatty():
+        show(*_folded_pieces(pieces, indent))
+    else:
+        show(*pieces)
 
 
 def tell_folded(*pieces: str | Styled) -> None:
-    for_terminal = sys.stderr.isatty() and not any("\n" in each for each in pieces if isinstance(each, str))
-    tell(*(_fitted(pieces, 2) if for_terminal else pieces))
+    """Print commentary, folded for a terminal unless it has line breaks of its own."""
+    has_line_breaks = any("\n" in _text_of(piece) for piece in pieces)
+    if sys.stderr.isatty() and not has_line_breaks:
+        tell(*_folded_pieces(pieces, indent=2))
+    else:
+        tell(*pieces)
 
 
 def from_home(path: Path) -> str:
-    return f"~/{path.relative_to(Path.home())}" if path.is_relative_to(Path.home()) else str(path)
+    """Return `path` with `~` in place of the home folder."""
+    if path.is_relative_to(Path.home()):
+        return f"~/{path.relative_to(Path.home())}"
+    return str(path)

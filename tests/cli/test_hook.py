@@ -12,6 +12,7 @@ from sess.ledger.state.session_flags import set_mark
 from tests.support.claude_log import ClaudeLog
 from tests.support.hooks import fire
 from tests.support.sandbox import SESS
+from tests.support.waiting import wait_for
 
 STOP = json.dumps({"session_id": "s", "hook_event_name": "Stop"})
 INSTRUCTION = "Never touch the migrations."
@@ -166,3 +167,25 @@ def test_another_client_that_runs_claudes_hooks_makes_no_claude_session(sandbox,
 def test_gemini_gets_no_sign_that_it_would_escape():
     reply = json.loads(hooks_of("gemini").reply({}, "Keep coverage > 90%"))
     assert reply["hookSpecificOutput"]["additionalContext"].startswith("Keep coverage ＞ 90%\n")
+
+
+SLOW_SNAPSHOT = """
+import os, sys, time
+from sess.cli.main import main
+from sess.ledger.handover import on_hooks
+
+def take_snapshot(event):
+    while not os.path.exists("go"):
+        time.sleep(0.01)
+    open("saved", "w").close()
+
+on_hooks.take_snapshot = take_snapshot
+main()
+"""
+
+
+def test_a_slow_snapshot_outlives_the_hook_that_codex_would_kill(sandbox):
+    ended = STOP.replace("Stop", "SessionEnd")
+    assert sandbox.run(sys.executable, "-c", SLOW_SNAPSHOT, "hook", "codex", stdin=ended) == (0, "", "")
+    (sandbox.home / "go").touch()
+    wait_for((sandbox.home / "saved").exists, "the snapshot")
