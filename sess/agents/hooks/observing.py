@@ -30,7 +30,7 @@ SECONDS_LIMIT = 3
 FILE_COUNT_LIMIT = 10_000
 PAUSE_SECONDS = 600
 _HASHED_BYTES_LIMIT = 10 * 1024 * 1024
-_COPIED_BYTES_LIMIT = 1024 * 1024
+_COPIED_BYTES_LIMIT = 256 * 1024  # Or a growing log file would fill the disk, one copy for each command.
 _COPIED_FILES_LIMIT = 200
 _COMMAND_LIMIT = 2000
 # A file can change again within one tick of its timestamp. See https://git-scm.com/docs/racy-git
