@@ -102,8 +102,8 @@ def gather(
     store, checkout, session = workspace.store, workspace.checkout(), subject.session
     digest = read_digest(session) if session else Digest()
     notes, inheritance = load_notes(store, subject), load_inheritance(store, subject, digest)
-    files = own_files(workspace, subject, digest, checkout, live, inheritance)
     cards = _cards(workspace, subject, digest, checkout.branch, notes, inheritance)
+    files = own_files(workspace, subject, digest, checkout, live, inheritance, [card.id for card in cards])
     pr = lookup_pr(workspace.git, checkout.branch, workspace.settings, max_age=pr_max_age)
     evidence = Evidence(
         digest=digest,

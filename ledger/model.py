@@ -7,6 +7,7 @@ from sess.agents.client import Session
 from sess.agents.digest import Check, Turn
 from sess.base.state import file_key
 from sess.repo.checkout import Dirty
+from sess.repo.hunks import Hunk
 
 Status = Literal[
     "done", "in-progress", "pending", "discussing", "blocked", "deferred", "proposed", "cancelled"
@@ -100,6 +101,7 @@ class OwnedFile(NamedTuple):
     owner: Owner
     reason: str = ""  # Why it is shared, the hint for an unknown one, or whose it is.
     sessions: tuple[str, ...] = ()  # Names of the other sessions that changed it.
+    hunks: tuple[Hunk, ...] = ()  # Of a shared file, those that are the subject's and can be committed alone.
 
     @property
     def path(self) -> str:

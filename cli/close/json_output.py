@@ -68,6 +68,7 @@ def _move(move: Move) -> dict[str, object]:
         "default": move.default,
         "summary": safe(move.summary),
         "paths": move.paths,
+        "partial": move.partial,
         "evidence": move.evidence and safe(move.evidence),
         "blast": move.blast,
         "draft": move.draft and safe(move.draft),

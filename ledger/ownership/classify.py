@@ -1,233 +1,236 @@
 """Whose each dirty file is."""
 
-import os
-from collections.abc import Iterator, Mapping, Sequence
-from pathlib import Path
-from typing import NamedTuple
+import posixpath
+import time
+from collections.abc import Collection, Mapping, Sequence
+from functools import cached_property, partial
 
+from sess.agents import clients
 from sess.agents.client import Session
-from sess.agents.digest import Digest, Touch
-from sess.base.text import listing
+from sess.agents.digest import Digest
+from sess.agents.shell.packages import manifest_for
+from sess.cards.ids import id_of_file
 from sess.ledger.model import NO_AGENT, OwnedFile, Subject
-from sess.ledger.ownership.provenance import (
-    DIRTY_BEFORE,
-    FileState,
-    is_superseded,
-    other_hand,
-    other_hand_in_moved,
-    rests_on_trust,
-    uncommitted,
-    what_ran,
-)
-from sess.ledger.ownership.renames import Rename, edits_along, folders_above, renames_behind
-from sess.ledger.ownership.side_evidence import SideEvidence
-from sess.ledger.ownership.traces import Trace, Tracer, predecessors
-from sess.ledger.ownership.versions import Versions, details_of
+from sess.ledger.ownership.clears import cleared_sessions
+from sess.ledger.ownership.contents import Contents, as_lines
+from sess.ledger.ownership.dependencies import changed_lines, keys_of, mentions_any
+from sess.ledger.ownership.evidence import Author, load_author, load_others
+from sess.ledger.ownership.history import Historian
+from sess.ledger.ownership.shares import Share
+from sess.ledger.ownership.verdicts import judge_for_person, judge_for_session, not_own
+from sess.ledger.select_session import own_subject
 from sess.ledger.state.inheritance import Inheritance
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
 from sess.repo.checkout import Checkout, Dirty, is_out_of_date
+from sess.repo.hunks import apply_hunks
 
-
-class _Claim(NamedTuple):
-    trace: Trace
-    touches: Sequence[Touch]
-    move: Touch | None = None  # Its last move of the file.
-
-
-class _History(NamedTuple):
-    dirty: Dirty  # For a moved file, with the name and the blob that HEAD has.
-    claims: Sequence[_Claim]
-
-
-def _is_by_folder(dirty: Dirty, folder: str, touch: Touch, root: Path) -> bool:
-    """Whether a touch that removed or made a folder above the file did so while it was there."""
-    if touch.change == "deleted":
-        return dirty.change == "deleted"
-    details = details_of(root, dirty) if touch.change == "created" and dirty.change == "new" else None
-    if details and touch.source and os.path.lexists(touch.source + dirty.path.removeprefix(folder)):
-        return True
-    return details is not None and abs(details.st_ctime - touch.at) <= touch.at - (touch.began or 0) + 1
-
-
-def _touches_on(dirty: Dirty, trace: Trace, root: Path) -> list[Touch]:
-    found = list(trace.touches.get(dirty.path, ()))
-    if dirty.path == HANDOVER_FILE:  # Its regions change between edits, so only patches say anything.
-        found = [each if each.shift is None else each._replace(before=None, after=None) for each in found]
-    for folder in folders_above(dirty.path):
-        found += (each for each in trace.touches.get(folder, ()) if _is_by_folder(dirty, folder, each, root))
-    return sorted(found, key=lambda touch: touch.at)
-
-
-def _claim_on_moved(renames: Sequence[Rename], trace: Trace, moved: Dirty) -> _Claim:
-    """A move there and back is none. Nor is a folder's, for an untracked file that may have come later."""
-    own = [each for each in renames if each.trace is trace and (moved.head_blob or each.by_name)]
-    move = own[0].touch if own and moved.renamed_from != moved.path else None
-    return _Claim(trace, edits_along(renames, trace), move)
-
-
-def _less_superseded(claims: Sequence[_Claim], state: FileState) -> list[_Claim]:
-    return [
-        claim
-        for claim in claims
-        if claim.move or not any(is_superseded(claim.touches, each.touches, state) for each in claims)
-    ]
+# For a session, the ended ones only put a name to changes that are left out anyway. So few are read.
+_LOOK_BACK = 3 * 86400
+_MOST_ENDED = 30
 
 
 class _Judge:
-    def __init__(
-        self, workspace: Workspace, dirty: Sequence[Dirty], mine: Trace, others: Sequence[Trace]
-    ) -> None:
-        self._root, self._git, self._mine, self._others = workspace.root, workspace.git, mine, others
-        # A new file at a rename's old name comes later in the list, and takes that end's place.
-        self._dirty = list({end.path: end for each in dirty for end in each.ends()}.values())
-        self._runs = [run for digest in mine.digests for run in digest.runs]
-        self._cleared = predecessors(mine, others)
-        self._traces = [trace for trace in (mine, *others) if trace.touches]
-        self._evidence = {id(trace): SideEvidence(workspace, trace) for trace in self._traces}
-        self._blobs = {each.path_in_head: each.head_blob for each in dirty if each.head_blob}
-        self._touched = {
-            each.path: history for each in self._dirty if (history := self._history(each)).claims
-        }
-        claims = (claim for history in self._touched.values() for claim in history.claims)
-        firsts = (claim.touches[0] for claim in claims if claim.touches)
-        sightings = (times[0] for digest in mine.digests for times in digest.seen_dirty.values())
-        since = min((*sightings, *(touch.merged_from or touch.at for touch in firsts)), default=0)
-        self._versions = Versions(workspace, [history.dirty for history in self._touched.values()], since)
+    """Gathers the evidence on the dirty files, and reads other sessions only once a verdict needs them."""
 
-    def _history(self, dirty: Dirty) -> _History:
-        if dirty.change != "deleted" and (renames := renames_behind(dirty.path, self._traces, self._blobs)):
-            origin = renames[-1].old
-            dirty = dirty._replace(renamed_from=origin, head_blob=self._blobs.get(origin))
-            claims = [_claim_on_moved(renames, each, dirty) for each in self._traces]
-        else:
-            claims = [_Claim(each, _touches_on(dirty, each, self._root)) for each in self._traces]
-        return _History(dirty, [claim for claim in claims if claim.touches or claim.move])
+    def __init__(
+        self,
+        workspace: Workspace,
+        checkout: Checkout,
+        files: Sequence[Dirty],
+        author: Author,
+        live: Sequence[Session],
+    ) -> None:
+        self._workspace, self._author, self._live = workspace, author, live
+        self._is_person = author.subject.agent == NO_AGENT
+        # A new file at a rename's old name comes later in the list, and takes that end's place.
+        self._files = {end.path: end for file in files for end in file.ends()}
+        self._contents = Contents(workspace, checkout, self._files.values())
+        self._own = Historian(workspace.root, author, self._contents)
+        self._shares: dict[str, list[Share]] = {}
+        self._moved_from: dict[str, list[str]] = {}
+
+    def _prepare(self, historians: Sequence[Historian]) -> None:
+        paths: set[str] = set()
+        origins: set[str] = set()
+        since = time.time()
+        for historian in historians:
+            for path in filter(historian.has_evidence, self._files):
+                paths.add(path)
+                origins.update(entry.origin for entry in historian.author.touches_of(path) if entry.origin)
+                since = min(since, historian.author.since)
+        self._contents.prepare(paths, origins, since)
+
+    def _ended_sessions(self) -> list[Session]:
+        root = self._workspace.root
+        if self._is_person and not all(file.untracked for file in self._files.values()):
+            return clients.stored_sessions(root, 0)  # However old, what a session left is not the person's.
+        changed = [details.st_mtime for details in map(self._contents.details, self._files) if details]
+        sessions = clients.stored_sessions(root, min(changed, default=time.time()) - _LOOK_BACK)
+        return sorted(sessions, key=lambda session: session.updated)[-_MOST_ENDED:]
+
+    @cached_property
+    def _others(self) -> list[Historian]:
+        authors = load_others(self._workspace, self._author, [*self._ended_sessions(), *self._live])
+        others = [Historian(self._workspace.root, author, self._contents) for author in authors]
+        self._prepare(others)
+        return others
+
+    def _share(self, historian: Historian, path: str) -> Share:
+        return Share(historian.author.subject, path, historian.history(path), self._contents)
+
+    def _other_shares(self, path: str) -> list[Share]:
+        if path not in self._shares:
+            self._shares[path] = [
+                self._share(other, path) for other in self._others if other.has_evidence(path)
+            ]
+        return self._shares[path]
+
+    def take_cards(self, card_ids: Collection[str]) -> None:
+        """Count as the session's what `sess card` wrote to its cards, and resolved from a terminal."""
+        folder = f"{self._workspace.settings.cards_dir}/"
+        paths = [path for path in self._files if path.startswith(folder)]
+        if not paths or self._is_person:
+            return
+        terminal = load_author(self._workspace, own_subject(self._workspace), Digest(), Inheritance()).claims
+        taken = []
+        for path in paths:
+            if id_of_file(posixpath.basename(path)) in card_ids:
+                for other in self._others:
+                    self._author.add_claims(path, other.author.claims.get(path, ()))
+                taken.append(path)
+            elif self._files[path].change == "deleted":
+                taken.append(path)
+        if any(path in terminal for path in taken):
+            # The file that counts the IDs goes with any card.
+            taken += [path for path in paths if not id_of_file(posixpath.basename(path))]
+        for path in terminal.keys() & taken:
+            self._author.add_claims(path, terminal[path])
 
     def verdicts(self) -> dict[str, OwnedFile]:
-        """A moved file's old name is committed only with its new one."""
-        files = {each.path: self._judge(each) for each in self._dirty}
-        for path, history in self._touched.items():
-            old, new = files.get(history.dirty.renamed_from or ""), files[path]
-            if old and old.dirty.change == "deleted" and old.owner == "mine" != new.owner:
-                files[old.path] = old._replace(owner="shared", reason=new.reason, sessions=new.sessions)
+        self._prepare([self._own])
+        files = {path: self._judge(file) for path, file in self._files.items()}
+        self._hold_back_moves(files)
+        self._hold_back_locks(files)
         return files
 
-    def _judge(self, dirty: Dirty) -> OwnedFile:
-        if not (history := self._touched.get(dirty.path)):
-            return self._not_mine(dirty, [])
-        file = self._weigh(dirty, history, self._versions.state(history.dirty))
-        if file.owner == "shared" and (state := self._versions.unfiltered_state(history.dirty)):
-            return self._weigh(dirty, history, state)
-        return file
-
-    def _standing(self, history: _History, state: FileState) -> Iterator[_Claim]:
-        for claim in history.claims:
-            commits = [commit for digest in claim.trace.digests for commit in digest.commits]
-            left = uncommitted(
-                claim.touches, state, commits, lambda: self._versions.last_committed(history.dirty)
+    def _judge(self, file: Dirty) -> OwnedFile:
+        path = file.path
+        verdict = None
+        if self._own.has_evidence(path):
+            own = self._share(self._own, path)
+            self._moved_from[path] = own.history.moved_from
+            changed_mode = any(entry.touch.shown == "mode" for entry in self._author.touches_of(path))
+            verdict = judge_for_session(
+                file, self._contents, own, partial(self._other_shares, path), changed_mode
             )
-            left = self._evidence[id(claim.trace)].less_restored(history.dirty, left)
-            if left or claim.move:
-                yield claim._replace(touches=left)
-
-    def _weigh(self, dirty: Dirty, history: _History, state: FileState) -> OwnedFile:
-        claims = _less_superseded(list(self._standing(history, state)), state)
-        rivals = [claim.trace.subject for claim in claims if claim.trace is not self._mine]
-        own = next((claim for claim in claims if claim.trace is self._mine), None)
-        if own is None:
-            return self._not_mine(dirty, rivals)
-        if names := tuple(rival.name for rival in rivals):
-            was_cleared = all(rival.id in self._cleared for rival in rivals)
-            reason = "also changed before /clear" if was_cleared else f"also changed by {listing(names)}"
-            return OwnedFile(dirty, "shared", reason, names)
-        doubt = self._doubt(dirty, own, state)
-        if not doubt and own.touches and rests_on_trust(own.touches, state) and self._was_seen_dirty(history):
-            doubt = DIRTY_BEFORE
-        return OwnedFile(dirty, "shared" if doubt else "mine", doubt or "")
-
-    def _doubt(self, dirty: Dirty, own: _Claim, state: FileState) -> str | None:
-        # `git mv` stages a path, and none of its changes.
-        if dirty.partly_staged and not (own.move and dirty.staged in "RA"):
-            return "it is partly staged"
-        if own.move and not own.touches:
-            return other_hand_in_moved(own.move, state, self._runs)
-        return other_hand(own.touches, state, self._runs)
-
-    def _was_seen_dirty(self, history: _History) -> bool:
-        dirty, evidence = history.dirty, self._evidence[id(self._mine)]
-        own = next(claim for claim in history.claims if claim.trace is self._mine)
-        touches = [*own.touches, *filter(None, [own.move])]
-        return evidence.saw_other_hand(dirty, touches, lambda: self._versions.last_committed(dirty))
-
-    def _not_mine(self, dirty: Dirty, rivals: Sequence[Subject]) -> OwnedFile:
-        names = tuple(rival.name for rival in rivals)
-        if carry := self._carry(dirty):
+            if verdict.owner == "mine":
+                return verdict
+        carry = self._carry(file)
+        if carry:
             return carry
-        if is_out_of_date(self._git, dirty):
-            return OwnedFile(dirty, "unknown", "it may only need `git submodule update`")
-        if (
-            self._mine.subject.agent == NO_AGENT
-            and not dirty.untracked
-            and not any(each.live for each in rivals)
-        ):
-            return (
-                OwnedFile(dirty, "shared", "it is partly staged")
-                if dirty.partly_staged
-                else OwnedFile(dirty, "mine")
-            )
-        if rivals and all(rival.id in self._cleared for rival in rivals):
-            return OwnedFile(
-                dirty, "shared", "changed before /clear; `sess resume` takes that work over", names
-            )
-        if rivals:
-            return OwnedFile(dirty, "other", f"changed by {listing(names)}", names)
-        details = details_of(self._root, dirty)
-        hint = details and what_ran(self._runs, details.st_mtime)
-        return OwnedFile(dirty, "unknown", f"changed {hint}" if hint else "")
+        if is_out_of_date(self._workspace.git, file):
+            return OwnedFile(file, "unknown", "it may only need `git submodule update`")
+        if self._is_person and not file.untracked:
+            return judge_for_person(file, self._contents, self._other_shares(path))
+        return self._after_clear(verdict or not_own(file, self._contents, self._other_shares(path), ""))
 
-    def _carry(self, dirty: Dirty) -> OwnedFile | None:
+    def _after_clear(self, verdict: OwnedFile) -> OwnedFile:
+        """What the session's predecessor in the same client changed is offered, though not ticked."""
+        if not verdict.sessions:
+            return verdict
+        cleared = cleared_sessions(self._author, [other.author for other in self._others])
+        shares = [
+            share for share in self._other_shares(verdict.path) if share.subject.name in verdict.sessions
+        ]
+        if not all(share.subject.id in cleared for share in shares):
+            return verdict
+        if verdict.owner == "shared":
+            return verdict._replace(reason="also changed before /clear")
+        return verdict._replace(
+            owner="shared", reason="changed before /clear; `sess resume` takes that work over"
+        )
+
+    def _carry(self, file: Dirty) -> OwnedFile | None:
         """A carry's name says whose it is, even when it came from another machine."""
-        if not dirty.path.startswith(f"{CARRY_FOLDER}/"):
+        if not file.path.startswith(f"{CARRY_FOLDER}/"):
             return None
         from sess.ledger.files.index import is_own_carry, named_for, split_name
 
-        if is_own_carry(dirty.path, self._mine.subject):
-            return OwnedFile(dirty, "mine")
-        if not (short_id := split_name(dirty.path)[1]) or dirty.change == "deleted":
+        if is_own_carry(file.path, self._author.subject):
+            return OwnedFile(file, "mine")
+        name = split_name(file.path)[1]
+        if not name or file.change == "deleted":
             return None
-        owners = (each.subject for each in self._others if named_for(dirty.path, each.subject.short_id))
-        name = next((owner.name for owner in owners), short_id)
-        return OwnedFile(dirty, "other", f"the carry of {name}", (name,))
+        for other in self._others:
+            if named_for(file.path, other.author.subject.short_id):
+                name = other.author.subject.name
+        return OwnedFile(file, "other", f"the carry of {name}", (name,))
+
+    def _hold_back_moves(self, files: dict[str, OwnedFile]) -> None:
+        """A moved file's old name is committed only with its new one."""
+        for path, old_paths in self._moved_from.items():
+            new = files[path]
+            for old in (files[old_path] for old_path in old_paths if old_path in files):
+                if new.owner != "mine" and old.owner == "mine" and old.dirty.change == "deleted":
+                    files[old.path] = OwnedFile(old.dirty, "shared", new.reason, new.sessions)
+
+    def _hold_back_locks(self, files: dict[str, OwnedFile]) -> None:
+        """A lock file also holds the dependencies that others have added to a manifest."""
+        contents = self._contents
+        for lock in list(files.values()):
+            manifest_name = manifest_for(posixpath.basename(lock.path))
+            if manifest_name is None or lock.owner != "mine" or self._is_person:
+                continue
+            for manifest in list(files.values()):
+                if manifest.owner == "mine" or posixpath.basename(manifest.path) != manifest_name:
+                    continue
+                committed = apply_hunks(contents.base(manifest.path), manifest.hunks)
+                left_out = keys_of(changed_lines(committed, contents.now(manifest.path)))
+                if mentions_any(changed_lines(contents.base(lock.path), contents.now(lock.path)), left_out):
+                    files[lock.path] = OwnedFile(
+                        lock.dirty, "shared", f"it holds others' changes to {manifest.path}"
+                    )
+
+
+def _has_only_new_regions(workspace: Workspace, checkout: Checkout, handover: Dirty) -> bool:
+    contents = Contents(workspace, checkout, [handover])
+    now = contents.bytes_now(handover.path)
+    if now is None or (not handover.head_blob and b"sess" not in now):
+        return False
+    committed = as_lines(handover.path, contents.bytes_in_head(handover.path) or b"")
+    return "".join(contents.now(handover.path)).strip() == "".join(committed).strip()
 
 
 def real_dirt(workspace: Workspace, checkout: Checkout) -> list[Dirty]:
-    """Every dirty file, but for a handover in which only the regions differ."""
+    """Return every dirty file, but for a handover in which only the sessions' regions differ."""
     return [
-        each
-        for each in checkout.dirty
-        if each.path != HANDOVER_FILE or not Versions(workspace, [each]).is_only_regions(each)
+        file
+        for file in checkout.dirty
+        if file.path != HANDOVER_FILE or not _has_only_new_regions(workspace, checkout, file)
     ]
 
 
-def _one_per_path(dirty: Sequence[Dirty], mine: Trace) -> list[Dirty]:
+def _one_per_path(files: Sequence[Dirty], author: Author) -> list[Dirty]:
     """git lists a staged removal again as untracked while a file is there.
 
     That file is the change if the session removed the old one. Otherwise it is `git rm --cached`.
     """
-    removed = {each.path for each in dirty if each.staged == "D"}
-    twice = removed.intersection(each.path for each in dirty if each.untracked)
-    anew = {path for path in twice if any(each.change == "deleted" for each in mine.touches.get(path, ()))}
-    return [each for each in dirty if each.path not in twice or each.untracked == (each.path in anew)]
+    removed = {file.path for file in files if file.staged == "D"}
+    twice = removed.intersection(file.path for file in files if file.untracked)
+    recreated = {
+        path for path in twice if any(entry.touch.change == "deleted" for entry in author.touches_of(path))
+    }
+    return [file for file in files if file.path not in twice or file.untracked == (file.path in recreated)]
 
 
-def _paired(dirty: Dirty, files: Mapping[str, OwnedFile]) -> OwnedFile:
+def _with_both_ends(file: Dirty, verdicts: Mapping[str, OwnedFile]) -> OwnedFile:
     """A commit of a rename takes both of its paths."""
-    new, old = files[dirty.path]._replace(dirty=dirty), files[dirty.path_in_head]
+    new, old = verdicts[file.path]._replace(dirty=file), verdicts[file.path_in_head]
     is_split = old.dirty.change == "deleted" and (new.owner == "mine") != (old.owner == "mine")
     if not is_split or new.owner == "shared":
         return new
     reason = f"git takes it for a rename of {old.path}, and only one of the two is this session's"
-    return new._replace(owner="shared", reason=reason, sessions=new.sessions or old.sessions)
+    return OwnedFile(file, "shared", reason, new.sessions or old.sessions)
 
 
 def own_files(
@@ -237,12 +240,15 @@ def own_files(
     checkout: Checkout,
     live: Sequence[Session],
     inheritance: Inheritance,
+    card_ids: Collection[str] = (),
 ) -> tuple[OwnedFile, ...]:
-    dirty = real_dirt(workspace, checkout)
-    if not dirty:
+    """Return each dirty file with its owner. `card_ids` are the cards that the subject works on."""
+    files = real_dirt(workspace, checkout)
+    if not files:
         return ()
-    tracer = Tracer(workspace, {path for each in dirty for path in (each.path, each.path_in_head)})
-    mine = tracer.trace(subject, digest, inheritance)
-    dirty = _one_per_path(dirty, mine)
-    files = _Judge(workspace, dirty, mine, tracer.others(mine, live, inheritance)).verdicts()
-    return tuple(_paired(each, files) for each in dirty)
+    author = load_author(workspace, subject, digest, inheritance)
+    files = _one_per_path(files, author)
+    judge = _Judge(workspace, checkout, files, author, live)
+    judge.take_cards(card_ids)
+    verdicts = judge.verdicts()
+    return tuple(_with_both_ends(file, verdicts) for file in files)

@@ -20,22 +20,26 @@ class Claim(NamedTuple):
 class Marks(NamedTuple):
     times: Mapping[str, float]
     claims: Mapping[str, Claim]  # By absolute path.
+    hook_rewrites: Sequence[float]  # When files changed under the git hooks of a commit made for the session.
 
     def last(self, *marks: Mark) -> float:
-        """When the newest of `marks` was set; 0 if none was."""
+        """Return when the newest of `marks` was set, or 0 if none was."""
         return max(self.times.get(mark, 0) for mark in marks)
 
 
 def _merge(copies: Sequence[Document]) -> Document:
-    return {
-        part: {key: value for copy in copies for key, value in copy.get(part, {}).items()}
-        for part in ("times", "claims")
-    }
+    merged: Document = {"times": {}, "claims": {}, "hook_rewrites": []}
+    for copy in copies:
+        merged["times"].update(copy.get("times", {}))
+        merged["claims"].update(copy.get("claims", {}))
+        merged["hook_rewrites"] = sorted({*merged["hook_rewrites"], *copy.get("hook_rewrites", ())})
+    return merged
 
 
 def load_marks(store: Store, agent: str, session_id: str) -> Marks:
     data = store.load(session_document(agent, session_id, "marks"), _merge)
-    return Marks(data["times"], {path: Claim(**claim) for path, claim in data["claims"].items()})
+    claims = {path: Claim(**claim) for path, claim in data["claims"].items()}
+    return Marks(data["times"], claims, data["hook_rewrites"])
 
 
 def set_mark(store: Store, agent: str, session_id: str, mark: Mark, *, clear: bool = False) -> None:
@@ -46,6 +50,11 @@ def set_mark(store: Store, agent: str, session_id: str, mark: Mark, *, clear: bo
 def claim_files(store: Store, agent: str, session_id: str, contents: Mapping[str, str | None]) -> None:
     """Record that these absolute paths, with these fingerprints, are the session's as of now."""
     with store.editing(session_document(agent, session_id, "marks"), _merge) as data:
-        data["claims"].update(
-            {path: Claim(time.time(), content)._asdict() for path, content in contents.items()}
-        )
+        for path, content in contents.items():
+            data["claims"][path] = Claim(time.time(), content)._asdict()
+
+
+def record_hook_rewrite(store: Store, agent: str, session_id: str) -> None:
+    """Record that a commit's hooks have just changed files. They count as the session's formatter."""
+    with store.editing(session_document(agent, session_id, "marks"), _merge) as data:
+        data["hook_rewrites"].append(time.time())

@@ -1,4 +1,4 @@
-"""How a change to a file is described: as a reader's event, and as the digest keeps it."""
+"""How a change to a file is described: as a reader's event, in the digest, and in full."""
 
 from typing import Literal, NamedTuple
 
@@ -6,51 +6,82 @@ from sess.agents.positions import Position
 
 Change = Literal["created", "edited", "deleted"]
 
+# How much the text of a shell command shows of a write:
+#   content  all that the file now holds, as a here-document does
+#   touch    that the file exists, and is empty if it did not
+#   mode     that only its permissions changed
+#   name     no more than which file it was, or where it came from
+Shown = Literal["content", "touch", "mode", "name"]
+
 
 class FileChanged(NamedTuple):
-    """A file tool wrote a file. The fold itself finds what shell commands write."""
+    """The client recorded that a call changed a file. The fold itself reads the text of shell commands."""
 
     at: float
     path: str  # Absolute.
     change: Change
-    before: str | None = None  # Content fingerprints, where the client records enough to take them.
-    after: str | None = None
     added: int = 0
     removed: int = 0
     near: str = ""  # The function or heading that the edit lies in.
-    shift: int | None = None  # `line_sum` of the added lines less that of the removed ones.
-    began: float | None = None  # When its call started.
-    origin: str | None = None  # For a move, the absolute path that it had.
+    origin: str | None = None  # For a move, the absolute path that the file had.
     call: str = ""  # The id of its call, which must not have ended yet.
 
 
 class Touch(NamedTuple):
-    """One change to one file."""
+    """One change to one file. Its content stays in the client's record."""
 
     at: float
     change: Change
-    by: Literal["tool", "shell"]
-    before: str | None = None
-    after: str | None = None
+    by: Literal["tool", "shell", "observed"]  # `observed`: the client saw a shell command make it.
     added: int = 0
     removed: int = 0
     near: str = ""
-    shift: int | None = None
-    began: float | None = None
-    merged_from: float | None = None  # Where it stands for several, the time of the first.
-    origin: str | None = None  # For a move, the absolute path that the file or folder had.
-    source: str | None = None  # For a copy, the absolute path of its original.
+    origin: str | None = None  # For a move or a copy, the absolute path of the original file or folder.
+    is_copy: bool = False
+    shown: Shown = "name"
+    step: int = 0  # Which simple command of a shell call made it.
     call_at: Position | None = None  # The record of the call. For a shell call, its text is the command.
-    result_at: Position | None = None  # The record of a file tool's result.
+    result_at: Position | None = None  # The record of the result, where that holds the edit.
+
+
+class Install(NamedTuple):
+    """A package manager's command that changes the project's dependencies."""
+
+    manifest: str  # A file name, such as `package.json`.
+    locks: tuple[str, ...]
+    packages: tuple[str, ...]  # Those that the command names.
 
 
 class Run(NamedTuple):
     """A finished shell command that could have changed files."""
 
-    command: str  # Masked, and shortened to serve as a label.
     started: float
     ended: float
-    formats: bool  # A formatter or fixer, which rewrites files without naming them.
-    stashes: bool = False  # It may rewrite files too, but only with what they held.
-    restores: tuple[str, ...] = ()  # Absolute: the files and folders whose changes it discarded.
-    command_at: Position | None = None
+    command_at: Position
+    formats: tuple[str, ...] = ()  # Absolute: the folder that a formatter ran in, and then its operands.
+    installs: tuple[Install, ...] = ()
+    stashes: bool = False
+    only_checks: bool = False
+
+
+class PatchHunk(NamedTuple):
+    """One hunk of a unified diff."""
+
+    start: int  # The index of its first line in the old version.
+    lines: tuple[str, ...]  # Each begins with " ", "-" or "+", and ends as it does in the file.
+
+
+class Replacement(NamedTuple):
+    old: str
+    new: str
+    everywhere: bool = False
+
+
+class Edit(NamedTuple):
+    """What a client recorded of the content of an edit. Any part may be missing."""
+
+    before: str | None = None
+    after: str | None = None
+    patch: tuple[PatchHunk, ...] = ()
+    replacements: tuple[Replacement, ...] = ()
+    tabs_as_spaces: bool = False  # The patch shows each leading tab as two spaces.

@@ -1,56 +1,100 @@
-"""A client's record of a write, as a `FileChanged`."""
+"""The content of edits: reading the clients' diffs, and fetching an edit from the record."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from importlib import import_module
 
-from sess.agents.events import FileChanged
-from sess.agents.records import line_sum, whole_fingerprint
+from sess.agents.changes import Edit, FileChanged, PatchHunk, Replacement, Touch
+from sess.agents.records import WRONG_SHAPE
 
+# The greedy start makes each pattern find the last match.
 _DEFINITION = re.compile(
     r"(?s:.*)\n[ \t]{0,12}+(?:(?:export|default|async|pub|public|private|static) ){0,4}"
     r"(?:def|class|fn|function|func(?: \([^)]{0,80}\))?|interface|struct|impl) (\w{1,60})"
 )
 _HEADING = re.compile(r"(?s:.*)\n#{1,6} (.{1,60})")
 _LOOK_BACK = 6000
+_HUNK_HEADER = re.compile(r"^@@ -(\d+)\S* \+\S+ @@.*\n", re.MULTILINE)
 
 
 def _near(path: str, lines: Sequence[str], before: object, start: int) -> str:
-    """The last definition or heading that opens at or before the first change."""
-    first = next((n for n, line in enumerate(lines) if line[:1] in ("+", "-")), 0)
-    above = "".join(f"\n{line[1:]}" for line in lines[: first + 1])
+    """Return the last definition or heading that opens at or before the first changed line."""
+    above = ""
     if isinstance(before, str) and start > 1:
         end = len(before) - len(before.split("\n", start - 1)[-1])
-        above = f"\n{before[max(end - _LOOK_BACK, 0) : end]}{above}"
-    found = (_HEADING if path.endswith((".md", ".mdx")) else _DEFINITION).match(above)
+        above = f"\n{before[max(end - _LOOK_BACK, 0) : end]}"
+    for line in lines:
+        above += f"\n{line[1:]}"
+        if line.startswith(("+", "-")):
+            break
+    pattern = _HEADING if path.endswith((".md", ".mdx")) else _DEFINITION
+    found = pattern.match(above)
     return found[1] if found else ""
 
 
-def created(at: float, began: float | None, path: str, content: str) -> FileChanged:
-    after, size = whole_fingerprint(content), len(content.splitlines())
-    return FileChanged(at, path, "created", after=after, added=size, shift=line_sum([content]), began=began)
+def created(at: float, path: str, content: str) -> FileChanged:
+    """Return the event for a new file."""
+    return FileChanged(at, path, "created", added=len(content.splitlines()))
 
 
 def edited(
-    at: float,
-    began: float | None,
-    path: str,
-    lines: Sequence[str] | None,
-    *,
-    start: int = 0,
-    before: object = None,
-    after: object = None,
+    at: float, path: str, lines: Sequence[str], *, start: int = 0, before: object = None
 ) -> FileChanged:
-    """`lines` are the hunks', with their signs, if any were recorded. The first begins at line `start`."""
-    new, old = ([line[1:] for line in lines or () if line[:1] == sign] for sign in "+-")
-    return FileChanged(
-        at,
-        path,
-        "edited",
-        before=whole_fingerprint(before),
-        after=whole_fingerprint(after),
-        added=len(new),
-        removed=len(old),
-        near=_near(path, lines, before, start) if lines else "",
-        shift=None if lines is None else line_sum(new) - line_sum(old),
-        began=began,
-    )
+    """Return the event for an edit. `lines` are those of its diff, which begins at line `start`."""
+    signs = [line[:1] for line in lines]
+    near = _near(path, lines, before, start) if lines else ""
+    return FileChanged(at, path, "edited", signs.count("+"), signs.count("-"), near)
+
+
+def whole_text(content: object) -> str | None:
+    """Return a file's recorded content, or None where the record has none."""
+    return content if isinstance(content, str) else None
+
+
+def patch_hunk(first_line: int, lines: Iterable[str]) -> PatchHunk:
+    """Return the hunk with these diff lines, which come without their line ends."""
+    ended: list[str] = []
+    for line in lines:
+        if not line.startswith("\\"):
+            ended.append((line.removesuffix("\r") or " ") + "\n")
+        elif ended:  # "\ No newline at end of file"
+            ended[-1] = ended[-1].removesuffix("\n")
+    has_old_lines = any(not line.startswith("+") for line in ended)
+    return PatchHunk(first_line - 1 if has_old_lines else first_line, tuple(ended))
+
+
+def parse_patch(unified_diff: str) -> tuple[PatchHunk, ...]:
+    """Return the hunks of one file's unified diff."""
+    _, *parts = _HUNK_HEADER.split(unified_diff)
+    hunks = []
+    for first_line, body in zip(parts[::2], parts[1::2], strict=True):
+        hunks.append(patch_hunk(int(first_line), body.removesuffix("\n").split("\n")))
+    return tuple(hunks)
+
+
+def replaced(text: str, replacements: Iterable[Replacement]) -> str | None:
+    """Return the text after the replacements, or None if one of them finds nothing to replace."""
+    text = text.replace("\r\n", "\n")
+    for replacement in replacements:
+        old, new = replacement.old.replace("\r\n", "\n"), replacement.new
+        if old not in text:
+            return None
+        # When Claude Code deletes text, it takes the line end after it too.
+        if not new and not old.endswith("\n") and old + "\n" in text:
+            old += "\n"
+        text = text.replace(old, new, -1 if replacement.everywhere else 1)
+    return text
+
+
+def edit_of(touch: Touch, path: str) -> Edit:
+    """Fetch the content of an edit to the absolute `path`. It is empty if the record does not hold it.
+
+    Each client's `edits` module has the `read_edit` function that this calls.
+    """
+    if touch.result_at is None:
+        return Edit()
+    try:
+        edit: Edit = import_module(f"sess.agents.{touch.result_at.client}.edits").read_edit(touch, path)
+    except WRONG_SHAPE:
+        return Edit()
+    return edit

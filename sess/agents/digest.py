@@ -169,7 +169,6 @@ class Digest:
     tasks: dict[str, Task] = field(default_factory=dict)
     tasks_at: float = 0  # When the task list last changed.
     files: dict[str, list[Touch]] = field(default_factory=dict)  # By absolute path; subagents included.
-    seen_dirty: dict[str, list[float]] = field(default_factory=dict)  # When `git status` listed each path.
     runs: list[Run] = field(default_factory=list)
     commits: list[Commit] = field(default_factory=list)
     jobs: dict[str, Job] = field(default_factory=dict)

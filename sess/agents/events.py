@@ -99,14 +99,6 @@ class CallEnded(NamedTuple):
     feedback: str = ""  # What the person said when denying it.
 
 
-class StatusTaken(NamedTuple):
-    """The client ran `git status` by itself, as when a session starts."""
-
-    at: float
-    output: str  # Examined for paths, never stored.
-    cwd: str
-
-
 class TaskListed(NamedTuple):
     """The whole task list, replacing the last one."""
 
@@ -245,7 +237,6 @@ Event = (
     | CallPermitted
     | CallEnded
     | FileChanged
-    | StatusTaken
     | TaskListed
     | TaskChanged
     | Asked

@@ -3,9 +3,6 @@
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
-from zlib import crc32
-
-from sess.base.files import fingerprint
 
 Record = Mapping[str, Any]
 
@@ -76,16 +73,3 @@ def output_ends(output: str) -> str:
     if len(output) <= 2 * _OUTPUT_END + 1:
         return output
     return f"{output[:_OUTPUT_END]}\n{output[-_OUTPUT_END:]}"
-
-
-def whole_fingerprint(content: object) -> str | None:
-    """The fingerprint of a file's recorded content, if it was recorded."""
-    return fingerprint(content) if isinstance(content, str) else None
-
-
-def line_sum(lines: Iterable[str]) -> int:
-    """A hash that adds up over lines, so that patches alone can prove that they explain a whole file.
-
-    Indentation is left out, because clients redraw it in their patches.
-    """
-    return sum(map(crc32, map(bytes.strip, "\n".join(lines).encode(errors="replace").split(b"\n"))))

@@ -10,6 +10,7 @@ import msgspec
 
 from sess.closeout.message import Style
 from sess.closeout.moves import Move
+from sess.repo.partial import Part
 
 Shape = Literal["done", "park"]
 
@@ -45,6 +46,8 @@ class CommitBasis:
     riders: tuple[str, ...] = ()  # They join a commit, but never cause one.
     resolved: tuple[CommitDraft, ...] = ()  # The reason for each card that `sess card resolve` deleted.
     removals: tuple[str, ...] = ()  # To be committed as gone, even where a file is on disk.
+    parts: tuple[Part, ...] = ()  # For the files of `work` that go in by hunk.
+    new_cards: tuple[str, ...] = ()  # The session's cards that git lacks. A carry goes in only with them.
 
 
 @dataclass(frozen=True)

@@ -40,6 +40,8 @@ class Dirty(NamedTuple):
     conflicted: bool = False
     submodule: bool = False
     head_blob: str | None = None
+    index_blob: str | None = None
+    mode_changed: bool = False  # The file is in HEAD and on disk, with different modes.
 
     @property
     def untracked(self) -> bool:
@@ -128,7 +130,12 @@ def _tracked_entry(kind: str, entry: str, old_path: str | None) -> Dirty:
         head_blob = fields[5]
     if "C" in letters:  # Under `diff.renames=copies`, a new file comes with the one that it resembles.
         letters, old_path, head_blob = letters.replace("C", "A"), None, None
-    return Dirty(path, letters[0], letters[1], old_path, is_conflicted, fields[1][0] == "S", head_blob)
+    file = Dirty(path, letters[0], letters[1], old_path, is_conflicted, fields[1][0] == "S", head_blob)
+    if is_conflicted:
+        return file
+    modes = {fields[2], fields[4]}
+    index_blob = fields[6] if fields[6].strip("0") else None
+    return file._replace(index_blob=index_blob, mode_changed=len(modes) == 2 and "000000" not in modes)
 
 
 def _parse_status(output: str) -> tuple[dict[str, str], list[Dirty]]:

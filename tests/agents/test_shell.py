@@ -48,7 +48,6 @@ def writes(line, code=0, cwd="/r"):
         ("touch src/{a,b}.py; mv {old,new}.py; cp c{,.bak}", "+src/a.py +src/b.py -old.py +new.py +c.bak"),
         ("rm {a,b}/{c,d} '{e,f}' ${G,,}", "-a/c -a/d -b/c -b/d -{e,f}"),
         ("rm " + "{a,b}" * 40, ""),
-        ("awk -i inplace -v n=1 '{print}' a; awk '{print}' b; yq e -i '.x=1' c; yq .x d", "~a ~c"),
         (f"git apply <<'EOF'\n{PATCH}EOF", "~src/a.py +b.py -c.py"),
         (f"patch -p1 <<'EOF'\n{PATCH}EOF", "~src/a.py +b.py -c.py"),
         (f"git apply --check <<'EOF'\n{PATCH}EOF\ngit apply fix.diff", ""),

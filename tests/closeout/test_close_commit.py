@@ -354,7 +354,7 @@ def test_a_failing_hook_loses_nothing_and_the_close_continues_once_it_passes(rep
 def test_what_the_closes_own_hook_reformats_stays_the_sessions(repo, ending):
     log = bug_fixed(repo).write("new.py", "1\n").edit("README.md", "app", "App").reply("Done.")
     repo.write("README.md", "# App\nsomeone's line\n")
-    repo.hook("pre-commit", f"echo '# formatted' | tee -a calc.py new.py README.md; {ending}")
+    repo.hook("pre-commit", f"echo | tee -a calc.py new.py README.md; {ending}")
     if forked_sess(log, "close", "--yes", "--pick", "commit:shared").code == 0:
         log.sess("undo", "--yes")
 
@@ -387,6 +387,7 @@ def test_a_hook_that_adds_unpicked_files_stops_the_push_and_undo_gives_them_back
     report = close(log, "--yes", code=1)
 
     assert "README.md" in report["error"] and rows(report)["push"]["result"] == "not-run"
+    forked_sess(log, "close", "--continue")
     assert (remote.head(), repo.status()) == (published, [])
     log.sess("undo", "--yes")
     assert standing(repo) == before

@@ -87,12 +87,6 @@ class ClaudeLog:
         self._parents_of_prompts.append(self.last)
         return self.user(text, origin={"kind": "human"}, promptSource="typed")
 
-    def look_at_status(self):
-        """As the client does with a session's first prompt."""
-        short = self.sandbox.run("git", "status", "--short", cwd=self.repo.path).out
-        context = {"gitStatus": f"Current branch: main\n\nStatus:\n{short}\nRecent commits:\n"}
-        return self.record("attachment", attachment={"type": "session_context", "context": context})
-
     def mid_turn(self, text):
         attachment = {"type": "queued_command", "prompt": text, "commandMode": "prompt"}
         return self.record("attachment", attachment=attachment)

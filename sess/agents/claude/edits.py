@@ -1,55 +1,90 @@
-"""What a successful call to one of Claude Code's file tools did."""
+"""What Claude Code's file tools did, and what it saw a shell command do to files."""
 
 import os
 from collections.abc import Iterator
 
 from sess.agents import diffs
-from sess.agents.events import FileChanged
-from sess.agents.records import Record, number, rows, text
+from sess.agents.changes import Edit, FileChanged, PatchHunk, Replacement, Touch
+from sess.agents.records import Record, number, rows, table, text
 
 FILE_TOOLS = frozenset({"Edit", "MultiEdit", "Write", "NotebookEdit"})
 
 
-def _edited(original: str, edits: list[Record]) -> str | None:
-    for edit in edits:
-        old, new = text(edit, "old_string"), text(edit, "new_string")
-        if old not in original:
-            return None
-        # Deleting text takes the line end after it too.
-        if not new and not old.endswith("\n") and old + "\n" in original:
-            old += "\n"
-        original = original.replace(old, new, -1 if edit.get("replace_all") else 1)
-    return original
+def _diff_lines(hunks: list[Record]) -> list[str]:
+    lines = []
+    for hunk in hunks:
+        lines += rows(hunk, "lines")
+    return lines
 
 
-def _content_after(given: Record, result: Record, original: object) -> object:
-    if "content" in given or "updated_file" in result:
-        return result.get("updated_file", result.get("content", given.get("content")))
-    if not isinstance(original, str):
-        return None
+def file_changes(at: float, given: Record, result: Record, cwd: str, created: bool) -> Iterator[FileChanged]:
+    """Yield the change that a file tool made. `result` is empty for a foreground subagent's call."""
+    named = text(result, "filePath") or text(given, "file_path") or text(given, "notebook_path")
+    path = os.path.normpath(os.path.join(cwd, named))
+    if not named or result.get("staged") or result.get("error") or "/.claude/plans/" in path:
+        return
+    if created or result.get("type") == "create":
+        yield diffs.created(at, path, text(given, "content") or text(given, "new_string"))
+        return
+    hunks = rows(result, "structuredPatch")
+    start = number(hunks[0], "oldStart") if hunks else 0
+    yield diffs.edited(at, path, _diff_lines(hunks), start=start, before=result.get("originalFile"))
+
+
+def shell_changes(at: float, call: str, result: Record) -> Iterator[FileChanged]:
+    """Yield the files that differed after a shell command. Another process may have written them."""
+    for file in rows(table(result, "bashEditDiff"), "files"):
+        change = diffs.edited(at, text(file, "filePath"), _diff_lines(rows(file, "hunks")))
+        if file.get("created"):
+            change = change._replace(change="created")
+        elif file.get("deleted"):
+            change = change._replace(change="deleted")
+        yield change._replace(call=call)
+
+
+def _patch(hunks: list[Record]) -> tuple[PatchHunk, ...]:
+    return tuple(diffs.patch_hunk(number(hunk, "oldStart"), rows(hunk, "lines")) for hunk in hunks)
+
+
+def _input_of(record: Record, call: str) -> Record:
+    for block in rows(table(record, "message"), "content"):
+        if block.get("id") == call:
+            return table(block, "input")
+    return {}
+
+
+def _replacements(given: Record, result: Record) -> tuple[Replacement, ...]:
     if "oldString" in result:  # It differs from the call's when the person amended the edit.
-        given = {**given, "old_string": result["oldString"], "new_string": result.get("newString")}
-    return (
-        _edited(original, rows(given, "edits") or [given])
-        if "old_string" in given or "edits" in given
-        else None
+        everywhere = bool(result.get("replaceAll") or given.get("replace_all"))
+        return (Replacement(text(result, "oldString"), text(result, "newString"), everywhere),)
+    return tuple(
+        Replacement(text(edit, "old_string"), text(edit, "new_string"), bool(edit.get("replace_all")))
+        for edit in rows(given, "edits") or [given]
+        if "old_string" in edit
     )
 
 
-def file_changes(
-    at: float, began: float, given: Record, result: Record, cwd: str, created: bool
-) -> Iterator[FileChanged]:
-    """`result` is empty for a subagent's call, and lacks the original of a large file."""
-    named = text(result, "filePath") or text(given, "file_path") or text(given, "notebook_path")
-    path = os.path.normpath(named if named.startswith("/") else os.path.join(cwd, named))
-    if not named or result.get("staged") or result.get("error") or "/.claude/plans/" in path:
-        return
-    original = result.get("originalFile", result.get("original_file"))
-    after = _content_after(given, result, original)
-    if isinstance(after, str) and (created or result.get("type") == "create"):
-        yield diffs.created(at, began, path, after)
-        return
-    hunks = rows(result, "structuredPatch")
-    lines = [line for hunk in hunks for line in rows(hunk, "lines")] if hunks else None
-    start = number(hunks[0], "oldStart") if hunks else 0
-    yield diffs.edited(at, began, path, lines, start=start, before=original, after=after)
+def edit_in(given: Record, result: Record) -> Edit:
+    """Return the content of a file tool's edit. The original is recorded only up to 10,000 characters."""
+    before = diffs.whole_text(result.get("originalFile", result.get("original_file")))
+    after = diffs.whole_text(result.get("updated_file", result.get("content", given.get("content"))))
+    replacements = _replacements(given, result)
+    if replacements and before is not None:
+        after = diffs.replaced(before, replacements)
+    elif replacements and not replacements[0].old:  # This is how the Edit tool creates a file.
+        after = diffs.replaced("", replacements)
+    return Edit(before, after, _patch(rows(result, "structuredPatch")), replacements, tabs_as_spaces=True)
+
+
+def read_edit(touch: Touch, path: str) -> Edit:
+    """Fetch the content of an edit from the transcript."""
+    from sess.agents.texts import record_at  # It imports the clients.
+
+    result = record_at(touch.result_at).get("toolUseResult") if touch.result_at else None
+    if not isinstance(result, dict):
+        result = {}
+    for file in rows(table(result, "bashEditDiff"), "files"):
+        if text(file, "filePath") == path:
+            return Edit(patch=_patch(rows(file, "hunks")), tabs_as_spaces=True)
+    given = _input_of(record_at(touch.call_at), touch.call_at.key) if touch.call_at else {}
+    return edit_in(given, result)

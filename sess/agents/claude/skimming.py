@@ -9,7 +9,7 @@ import re
 _FIRST_TYPE = re.compile(rb'"type": ?"([\w-]{1,40})"')
 _THINKING = b'"content":[{"type":"thinking"'
 _SPOKEN_BLOCK = re.compile(rb'"type":"(?:text|tool_use)"')
-_USEFUL_ATTACHMENT = re.compile(rb'"(?:queued_command|session_cron_carry|session_context)"')
+_USEFUL_ATTACHMENT = re.compile(rb'"(?:queued_command|session_cron_carry)"')
 _BOOKKEEPING = frozenset(
     b"progress api-request-shape api-request-blob api-request-route atis-latch file-history-snapshot "
     b"file-history-delta last-prompt mode permission-mode tools-used cost-state worktree-state agent-name "

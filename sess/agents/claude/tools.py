@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from sess.agents import events as e
-from sess.agents.claude.edits import FILE_TOOLS, file_changes
+from sess.agents.claude.edits import FILE_TOOLS, file_changes, shell_changes
 from sess.agents.claude.jobs import Jobs, background_shell
 from sess.agents.claude.prompts import INTERRUPTION, content_text
 from sess.agents.records import Record, first_text, posix_path, rows, table, text
@@ -163,7 +163,7 @@ class Tools:
         if call.tool == "Bash":
             job = background_shell(at, call.id, text(call.arguments, "description"), result)
             ended = _shell_ended(ended, output)
-            return [job, ended] if job and outcome == "ok" else [ended]
+            return [job, ended] if job and outcome == "ok" else [*shell_changes(at, call.id, result), ended]
         if call.tool == "ExitPlanMode":
             return list(_plan_events(call, ended, result))
         if call.tool == "AskUserQuestion":
@@ -178,7 +178,7 @@ class Tools:
         if call.tool in FILE_TOOLS:
             is_new = output.startswith("File created")
             arguments, result = _with_posix_paths(call.arguments), _with_posix_paths(result)
-            for change in file_changes(at, call.at, arguments, result, call.cwd, is_new):
+            for change in file_changes(at, arguments, result, call.cwd, is_new):
                 yield change._replace(call=call.id)
         elif call.tool in _TASK_TOOLS:
             yield from _task_events(at, call, result, output)

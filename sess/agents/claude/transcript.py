@@ -241,9 +241,6 @@ class TranscriptReader:
         if kind == "session_cron_carry":
             for job in rows(attachment, "ended"):
                 yield e.JobEnded(at, job if isinstance(job, str) else text(job, "id"), "interrupted")
-        elif kind == "session_context":
-            status = text(table(attachment, "context"), "gitStatus")
-            yield e.StatusTaken(at, status, posix_path(text(record, "cwd")) or self._cwd)
         elif kind == "queued_command":
             words = prompts.words_in(attachment)
             message = prompts.read_user_message(attachment, words)

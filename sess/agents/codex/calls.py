@@ -131,7 +131,7 @@ class Calls:
             self._interrupted_command = call.command
             yield e.CallEnded(at, call_id, "interrupted")
         elif call.tool == _PATCH_TOOL:
-            changes = list(summarised_changes(at, call.began, body, self.cwd))
+            changes = list(summarised_changes(at, body, self.cwd))
             for change in changes:
                 yield change._replace(call=call_id)
             yield e.CallEnded(at, call_id, "ok" if changes else "failed")
@@ -208,14 +208,14 @@ class Calls:
         is_refused = code is None or record.get("status") == "declined"
         yield e.CallEnded(at, call_id, "denied" if is_refused else _outcome(code), code, output)
 
-    def end_patch(self, at: float, record: Record, began: float) -> Iterator[e.Event]:
+    def end_patch(self, at: float, record: Record) -> Iterator[e.Event]:
         """Yield the events of a patch's own record."""
         call_id = self._find_call(record, None)
         call = self._open.get(call_id)
         is_applied = record.get("success", True) and record.get("status", "completed") == "completed"
         if is_applied:
             changes = {posix_path(path): change for path, change in table(record, "changes").items()}
-            for change in file_changes(at, call.began if call else began or None, changes, self.cwd):
+            for change in file_changes(at, changes, self.cwd):
                 yield change._replace(call=call_id)
         if call and call.tool == _PATCH_TOOL:
             del self._open[call_id]

@@ -1,12 +1,12 @@
-"""What one of Codex's patches did."""
+"""What Codex's patches did."""
 
 import os
 import re
 from collections.abc import Iterator
 
 from sess.agents import diffs
-from sess.agents.events import Change, FileChanged
-from sess.agents.records import Record, text, whole_fingerprint
+from sess.agents.changes import Change, Edit, FileChanged, Touch
+from sess.agents.records import Record, posix_path, table, text
 
 _HEADER = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
 _SUMMARY = "Success. Updated the following files:\n"
@@ -18,32 +18,47 @@ def _absolute(path: str, cwd: str) -> str:
 
 
 def patched_paths(patch: str, cwd: str) -> list[str]:
+    """Return the absolute paths that a patch names."""
     return sorted({_absolute(path, cwd) for path in _HEADER.findall(patch)})
 
 
-def _changed(at: float, began: float | None, path: str, change: Record, cwd: str) -> Iterator[FileChanged]:
-    content, kind, diff = text(change, "content"), text(change, "type"), text(change, "unified_diff")
-    lines = diff[max(diff.find("@@"), 0) :].split("\n")[1:]
-    if kind == "add":
-        yield diffs.created(at, began, path, content)
-    elif kind == "delete":
-        before, size = whole_fingerprint(change.get("content")), len(content.splitlines())
-        yield FileChanged(at, path, "deleted", before, removed=size, began=began)
-    elif destination := text(change, "move_path"):
-        yield FileChanged(at, path, "deleted", began=began)
-        moved = diffs.edited(at, began, _absolute(destination, cwd), lines)
-        yield moved._replace(change="created", origin=path)
-    else:
-        yield diffs.edited(at, began, path, lines)
+def file_changes(at: float, changes: Record, cwd: str) -> Iterator[FileChanged]:
+    """Yield the changes of an applied patch. `changes` is Codex's record of them, by path."""
+    for name, change in sorted(changes.items()):
+        path = _absolute(name, cwd)
+        diff = text(change, "unified_diff")
+        lines = diff[max(diff.find("@@"), 0) :].split("\n")[1:]
+        if change.get("type") == "add":
+            yield diffs.created(at, path, text(change, "content"))
+        elif change.get("type") == "delete":
+            yield FileChanged(at, path, "deleted", removed=len(text(change, "content").splitlines()))
+        elif change.get("move_path"):
+            yield FileChanged(at, path, "deleted")
+            moved = diffs.edited(at, _absolute(text(change, "move_path"), cwd), lines)
+            yield moved._replace(change="created", origin=path)
+        else:
+            yield diffs.edited(at, path, lines)
 
 
-def file_changes(at: float, began: float | None, changes: Record, cwd: str) -> Iterator[FileChanged]:
-    for path in sorted(changes):
-        yield from _changed(at, began, _absolute(path, cwd), changes[path], cwd)
-
-
-def summarised_changes(at: float, began: float, output: str, cwd: str) -> Iterator[FileChanged]:
-    """For versions that record only what the model was told."""
+def summarised_changes(at: float, output: str, cwd: str) -> Iterator[FileChanged]:
+    """Yield the changes that a patch's output lists. Old versions of Codex record nothing else."""
     for line in output.partition(_SUMMARY)[2].split("\n"):
-        if change := _CHANGES.get(line[:2]):
-            yield FileChanged(at, _absolute(line[2:], cwd), change, began=began)
+        if line[:2] in _CHANGES:
+            yield FileChanged(at, _absolute(line[2:], cwd), _CHANGES[line[:2]])
+
+
+def read_edit(touch: Touch, path: str) -> Edit:
+    """Fetch the content of an edit from the rollout."""
+    from sess.agents.texts import record_at  # It imports the clients.
+
+    payload = table(record_at(touch.result_at), "payload") if touch.result_at else {}
+    changes = table(table(payload, "item") or payload, "changes")
+    wanted = touch.origin or path
+    for name, change in changes.items():
+        if wanted != os.path.normpath(posix_path(name)) and not wanted.endswith(f"/{name}"):
+            continue
+        if change.get("type") == "add":
+            return Edit(after=diffs.whole_text(change.get("content")))
+        unified_diff = text(change, "unified_diff").partition("\n\nMoved to: ")[0]
+        return Edit(patch=diffs.parse_patch(unified_diff))
+    return Edit()

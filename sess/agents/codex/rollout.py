@@ -200,7 +200,7 @@ class RolloutReader:
             case "CommandExecution":
                 return self._calls.end_command(at, item, began, in_turn=self._in_turn)
             case "FileChange":
-                return self._calls.end_patch(at, item, began)
+                return self._calls.end_patch(at, item)
             case "Plan":
                 self._open_plan, self._has_concluded = text(item, "id"), True
                 return [e.PlanProposed(at, self._open_plan, text(item, "text"))]

@@ -5,7 +5,7 @@ from typing import Any
 
 from sess.agents import events as e
 from sess.agents.digest import Compaction, Denial, Digest, Plan, Turn, TurnState
-from sess.agents.fold import approvals, files, tasks
+from sess.agents.fold import approvals, tasks
 from sess.agents.fold.work import Work
 from sess.agents.masking import label, learn_secrets, masked, masked_line, may_teach, without_known_secrets
 from sess.agents.positions import Position
@@ -202,9 +202,6 @@ class Fold:
     def _file_changed(self, event: e.FileChanged, position: Position) -> None:
         self._work.change_file(event, position, self._by_subagent)
 
-    def _status_taken(self, event: e.StatusTaken, _: Position) -> None:
-        files.record_status(self.digest, event.at, event.output, event.cwd)
-
     def _task_listed(self, event: e.TaskListed, _: Position) -> None:
         tasks.replace_tasks(self.digest, event)
 
@@ -309,7 +306,6 @@ _HANDLERS: dict[type, Callable[[Fold, Any, Position], None]] = {
     e.CallPermitted: Fold._call_permitted,
     e.CallEnded: Fold._call_ended,
     e.FileChanged: Fold._file_changed,
-    e.StatusTaken: Fold._status_taken,
     e.TaskListed: Fold._task_listed,
     e.TaskChanged: Fold._task_changed,
     e.Asked: Fold._asked,

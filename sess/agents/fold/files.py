@@ -1,4 +1,4 @@
-"""The part of the fold that records which files a session changed, and which it saw dirty."""
+"""The part of the fold that records which files a session changed."""
 
 from bisect import insort
 from operator import attrgetter
@@ -7,12 +7,11 @@ from typing import NamedTuple
 from sess.agents.changes import FileChanged, Run, Touch
 from sess.agents.digest import Digest
 from sess.agents.events import CallOutcome
-from sess.agents.fold.limits import label
+from sess.agents.masking import label
 from sess.agents.positions import Position
-from sess.agents.records import output_ends
-from sess.agents.shell.intent import Effects, Intent, restored_by
-from sess.agents.shell.status import listed_as_dirty
-from sess.base.files import fingerprint, is_path
+from sess.agents.shell.intent import Effects, Intent, made_change
+from sess.agents.shell.writes import Write
+from sess.base.files import is_path
 
 
 class ShellCall(NamedTuple):
@@ -53,66 +52,77 @@ def record_edit(
     digest: Digest, edit: FileChanged, call_at: Position | None, result_at: Position, by_subagent: bool
 ) -> None:
     """Record what a file tool did."""
+    near = label(edit.near, 80) if edit.near else ""
     touch = Touch(
         edit.at,
         edit.change,
         "tool",
-        before=edit.before,
-        after=edit.after,
-        added=edit.added,
-        removed=edit.removed,
-        near=label(edit.near, 80),
-        shift=edit.shift,
-        began=edit.began,
-        origin=edit.origin,
+        edit.added,
+        edit.removed,
+        near,
+        edit.origin,
         call_at=call_at,
         result_at=result_at,
     )
     _add_touch(digest, edit.path, touch, by_subagent)
 
 
-def record_status(digest: Digest, at: float, output: str, cwd: str) -> None:
-    """Record the paths that `git status` listed: the first time for each, and the last before each touch."""
-    for path in filter(is_path, listed_as_dirty(output_ends(output), cwd)):
-        times = digest.seen_dirty.setdefault(path, [])
-        touches = digest.files.get(path)
-        if len(times) > 1 and not (touches and touches[-1].at > times[-1]):
-            times.pop()
-        insort(times, at)
+def record_observed(digest: Digest, shell: ShellCall, edit: FileChanged, result_at: Position) -> None:
+    """Record a change that the client saw after a shell command, if it is likely to be the command's."""
+    intent = shell.intent
+    if intent.formats:  # A formatter accounts only for formatting.
+        return
+    if made_change(intent, edit.path, edit.change == "created", edit.at - shell.started):
+        touch = Touch(
+            edit.at,
+            edit.change,
+            "observed",
+            edit.added,
+            edit.removed,
+            call_at=shell.command_at,
+            result_at=result_at,
+        )
+        _add_touch(digest, edit.path, touch, shell.by_subagent)
+
+
+def _record_writes(digest: Digest, shell: ShellCall, writes: list[Write], at: float) -> None:
+    for write in writes:
+        touch = Touch(
+            at,
+            write.change,
+            "shell",
+            origin=write.origin,
+            is_copy=write.is_copy,
+            shown=write.shown,
+            step=write.step,
+            call_at=shell.command_at,
+        )
+        _add_touch(digest, write.path, touch, shell.by_subagent)
 
 
 def record_backgrounded(digest: Digest, shell: ShellCall, at: float) -> None:
     """Record what a command that goes on as a job is sure to write."""
-    for write in shell.intent.sure_writes:
-        touch = Touch(at, write.change, "shell", call_at=shell.command_at)
-        _add_touch(digest, write.path, touch, shell.by_subagent)
+    _record_writes(digest, shell, shell.intent.sure_writes, at)
 
 
 def record_shell(digest: Digest, shell: ShellCall, result: ShellResult) -> None:
-    """Record what a finished shell command did to files, and what it showed of them."""
+    """Record what a finished shell command did to files."""
     intent = shell.intent
-    if intent.may_write:
-        # A commit's hooks refuse it when they have reformatted something.
-        formats = intent.formats or (bool(intent.commits) and result.outcome == "failed")
-        restores = restored_by(intent, result.code, result.output)
-        command = label(shell.command, 120)
-        digest.runs.append(
-            Run(command, shell.started, result.at, formats, intent.stashes, restores, shell.command_at)
-        )
-    if intent.status_in:
-        # What it lists may be what the same line goes on to commit.
-        record_status(digest, shell.started if intent.commits else result.at, result.output, intent.status_in)
-    for write in result.effects.writes:
-        if write.empty and write.path in digest.files:
-            continue
-        touch = Touch(
+    if not intent.may_write:
+        return
+    formats = tuple(filter(is_path, intent.formats))
+    if intent.commits and not result.effects.commits:
+        formats = ("/",)  # A commit's hooks refuse it when they have reformatted something.
+    only_checks = not intent.writers and not intent.commits
+    digest.runs.append(
+        Run(
+            shell.started,
             result.at,
-            write.change,
-            "shell",
-            after=fingerprint("") if write.empty else None,
-            began=shell.started,
-            origin=write.origin,
-            source=write.source,
-            call_at=shell.command_at,
+            shell.command_at,
+            formats,
+            tuple(intent.installs),
+            intent.stashes,
+            only_checks,
         )
-        _add_touch(digest, write.path, touch, shell.by_subagent)
+    )
+    _record_writes(digest, shell, result.effects.writes, result.at)

@@ -107,6 +107,9 @@ class Work:
             digest.open_sess_call = digest.open_sess_call._replace(permitted=True)
 
     def change_file(self, event: e.FileChanged, position: Position, by_subagent: bool) -> None:
+        if event.call in self._shells:
+            files.record_observed(self._digest, self._shells[event.call], event, position)
+            return
         call_at = self._positions.get(event.call)
         if call_at:
             call_at = call_at.of(None, event.call)

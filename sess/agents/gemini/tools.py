@@ -6,8 +6,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from sess.agents import diffs
 from sess.agents import events as e
+from sess.agents.gemini.edits import file_change
 from sess.agents.gemini.hooks import PLAN_TOOL, QUESTION_TOOL, SHELL_TOOL
 from sess.agents.gemini.storage import projects_folder
 from sess.agents.records import Record, first_text, moment, posix_path, rows, table, text
@@ -92,17 +92,6 @@ def _task_list(at: float, arguments: Record) -> e.TaskListed:
     return e.TaskListed(at, tuple(tasks))
 
 
-def _file_changes(
-    at: float, began: float, path: str, given: Record, shown: Record, is_new: bool
-) -> list[e.FileChanged]:
-    before, after = shown.get("originalContent"), shown.get("newContent", given.get("content"))
-    if isinstance(after, str) and is_new:
-        return [diffs.created(at, began, path, after)]
-    header, *lines = text(shown, "fileDiff").partition("\n@@ -")[2].split("\n")
-    start = int(number) if (number := header.partition(",")[0]).isdecimal() else 0
-    return [diffs.edited(at, began, path, lines or None, start=start, before=before, after=after)]
-
-
 def _shell_ended(at: float, call_id: str, arguments: Record, output: str) -> Iterator[e.Event]:
     """Yield the end of a shell call that the client counts as a success, as it does a failed command."""
     description = text(arguments, "description")
@@ -162,7 +151,8 @@ class Tools:
         if outcome:
             self._ended.add(call_id)
             ended_at = max(moment(call["timestamp"]), at) if call.get("timestamp") else at
-            yield from self._end(ended_at, self._open.pop(call_id), call, outcome)
+            del self._open[call_id]
+            yield from self._end(ended_at, call, outcome)
 
     def _find_cwd(self, at: float, call: Record) -> Iterator[e.Event]:
         """A chat that was moved out of its project tells its folder only by where a relative path led."""
@@ -193,7 +183,7 @@ class Tools:
         elif tool == PLAN_TOOL:
             yield e.PlanProposed(at, call_id)
 
-    def _end(self, at: float, began: float, call: Record, outcome: e.CallOutcome) -> Iterator[e.Event]:
+    def _end(self, at: float, call: Record, outcome: e.CallOutcome) -> Iterator[e.Event]:
         call_id, tool, arguments = text(call, "id"), text(call, "name"), table(call, "args")
         output = output_of(call)
         if outcome != "ok" and any(refusal in output[:200] for refusal in _REFUSALS):
@@ -208,17 +198,16 @@ class Tools:
         elif tool == PLAN_TOOL:
             yield e.PlanSettled(at, call_id, output.startswith("Plan approved"), plan_feedback(output))
         elif tool in _FILE_TOOLS and outcome == "ok":
-            yield from self._file_written(at, began, call, output)
+            yield from self._file_written(at, call, output)
         elif tool == "write_todos" and outcome == "ok":
             yield _task_list(at, arguments)
         yield e.CallEnded(at, call_id, outcome)
 
-    def _file_written(self, at: float, began: float, call: Record, output: str) -> Iterator[e.Event]:
+    def _file_written(self, at: float, call: Record, output: str) -> Iterator[e.Event]:
         shown = _display(call)
         path = self._absolute(text(shown, "filePath") or text(table(call, "args"), "file_path"))
         if "/.gemini/tmp/" not in path:
             is_new = bool(shown.get("isNewFile")) or output.startswith(_CREATED)
-            for change in _file_changes(at, began, path, table(call, "args"), shown, is_new):
-                yield change._replace(call=text(call, "id"))
+            yield file_change(at, path, table(call, "args"), shown, is_new)._replace(call=text(call, "id"))
         elif "/plans/" in path:
             yield e.PlanDrafted(at, text(call, "id"), text(shown, "newContent"), path)

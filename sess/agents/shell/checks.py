@@ -6,9 +6,7 @@ from collections.abc import Sequence
 
 from sess.agents.shell.scopes import runner_of, scoped, without_reach
 from sess.agents.shell.verdicts import never_began
-from sess.agents.shell.verdicts import shows_tests as shows_tests
-from sess.agents.shell.verdicts import verdict as verdict
-from sess.agents.shell.writes import operands
+from sess.agents.shell.steps import operands
 
 _TEST_RUNNERS = frozenset(
     "pytest py.test unittest tox nox jest vitest mocha rspec phpunit ctest bats".split()

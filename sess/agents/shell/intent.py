@@ -6,83 +6,41 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import NamedTuple
 
+from sess.agents.changes import Install
 from sess.agents.events import UNKNOWN_EXIT
 from sess.agents.records import output_ends
-from sess.agents.shell.checks import HOSTS, as_run, check_name, formats, runs_tests, shows_tests, verdict
-from sess.agents.shell.syntax import UNKNOWN, Script, Simple
-from sess.agents.shell.writes import (
-    PATCHERS,
-    WRITERS,
-    Write,
-    operands,
-    option,
-    patched,
-    put_back,
-    resolve,
-)
-from sess.base.files import is_path
+from sess.agents.shell.checks import as_run, check_name, formats, runs_tests
+from sess.agents.shell.verdicts import shows_tests, verdict
+from sess.agents.shell.packages import install_by
+from sess.agents.shell.steps import Step, operands, option, resolve, steps_of
+from sess.agents.shell.syntax import UNKNOWN
+from sess.agents.shell.writes import WRITERS, Write, named_by, redirected_by
 from sess.base.text import plain
 
-_KEYWORDS = frozenset({"if", "then", "elif", "else", "while", "until", "do", "!", "{"})
-_WRAPPERS = frozenset(
-    {"env", "time", "sudo", "nohup", "nice", "command", "exec", "timeout", "npx", "uvx", "bunx"}
-)
-_RUN_WRAPPERS = frozenset({"uv", "poetry", "pipenv", "pdm", "pipx", "bundle", "coverage"})
-_WRAPPER_VALUED = frozenset(
-    {"-u", "-n", "-k", "--with", "--from", "--python", "--extra", "--group", "--project"}
-)
-_SHELLS = frozenset({"sh", "bash", "zsh"})
 # These change nothing, and seldom fail.
 _PLUMBING = frozenset(
-    {
-        "",
-        "cd",
-        "pushd",
-        "popd",
-        "echo",
-        "printf",
-        "cat",
-        "head",
-        "tail",
-        "jq",
-        "true",
-        "export",
-        "set",
-        "fi",
-        "done",
-    }
+    {"", "cd", "pushd", "popd", "echo", "printf", "cat", "head", "tail", "jq", "true", "export", "set"}
+    | {"fi", "done"}
 )
+# These write no file, unless their output is redirected or `WRITERS` finds one in their arguments.
 _READERS = frozenset(
-    {"ls", "grep", "rg", "wc", "pwd", "which", "diff", "sleep", "test", "sed", "sort", "tree"}
+    {"ls", "grep", "rg", "wc", "pwd", "which", "diff", "sleep", "test", "sort", "tree", "nl", "ps", "gh"}
+    | {"sed", "curl", "find", "mkdir", "uniq", "cut", "tr", "date", "stat", "kill", f"[{UNKNOWN}"}
+    | {"git status", "git diff", "git log", "git show", "git branch", "git add", "git fetch", "git remote"}
+    | {"git rev-parse", "git config", "git ls-files", "git grep", "git blame", "git tag", "git worktree"}
 )
-_GIT_READERS = frozenset(
-    {"git status", "git diff", "git log", "git show", "git branch", "git add", "git push"}
-)
-_NO_DEED = _PLUMBING | _READERS | _GIT_READERS - {"git push"}
-_WRAPS_NOTHING = (_PLUMBING | _READERS | HOSTS | {"git"}) - {""}
-_RESTORERS = frozenset({"git checkout", "git restore", "git reset"})
-_CHANGERS = frozenset({*WRITERS, *PATCHERS, *_RESTORERS})
-_ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
+_FIND_ACTIONS = frozenset({"-exec", "-execdir", "-delete"})
 _COMMIT_LINE = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
 _GIT_REFUSED = re.compile(
-    r"^(?:fatal|error):|nothing (?:added )?to commit|no changes added|\[rejected\]", re.M
+    r"^(?:fatal|error):|nothing (?:added )?to commit|no changes added|\[rejected\]", re.MULTILINE
 )
 _CANNOT_SIGN = ("failed to sign the data", "signing failed", "failed to write commit object")
-
-
-class Step(NamedTuple):
-    """One simple command, without its wrappers. git's subcommand is part of `program`."""
-
-    joiner: str
-    program: str
-    arguments: list[str]
-    cwd: str
-    outputs: list[str]
-    stdin: str
+# A person is unlikely to save a file during a command that is over this soon.
+_QUICK_SECONDS = 2
 
 
 class Deed(NamedTuple):
-    """Something that a step sets out to do."""
+    """A check, a commit or a push that a step sets out to make."""
 
     name: str  # A check's name, or a commit's subject.
     decisive: bool  # Its failure would be the whole line's.
@@ -95,16 +53,20 @@ class Intent:
 
     writes: list[Write] = field(default_factory=list)
     sure_writes: list[Write] = field(default_factory=list)  # Those that happen even if the line fails.
-    restores: list[str] = field(default_factory=list)  # Files and folders whose changes it discards.
     checks: list[Deed] = field(default_factory=list)
     commits: list[Deed] = field(default_factory=list)
     push: Deed | None = None
     sess_calls: list[str] = field(default_factory=list)
-    status_in: str | None = None  # The folder in which it runs `git status`.
     only_sess: bool = False
-    formats: bool = False
+    formats: list[str] = field(default_factory=list)  # A formatter's folder, and then its operands.
+    installs: list[Install] = field(default_factory=list)
     stashes: bool = False
-    may_write: bool = False
+    # The steps that may write files, apart from checks, commits, pushes and `sess`.
+    writers: list[Step] = field(default_factory=list)
+
+    @property
+    def may_write(self) -> bool:
+        return bool(self.writers or self.checks or self.commits)
 
 
 class Effects(NamedTuple):
@@ -115,154 +77,121 @@ class Effects(NamedTuple):
     signing_failed: bool | None  # None where it tried no commit.
 
 
-def _after_options(words: list[str], valued: frozenset[str]) -> list[str]:
-    start = 0
-    while start < len(words) and (words[start][:1] == "-" or words[start][:1].isdigit()):
-        if words[start] == "-m":
-            return words[start + 1 :]
-        start += 2 if words[start] in valued else 1
-    return words[start:]
-
-
-def _unwrap(words: list[str]) -> list[str]:
-    """Drops what only leads up to the program: `FOO=1 timeout 60 uv run python -m pytest`."""
-    for _ in range(40):
-        if not words or words[0] in _WRAPS_NOTHING:
-            break
-        name, rest = words[0].rpartition("/")[2], words[1:]
-        if name.rstrip(UNKNOWN) in _KEYWORDS or ("=" in words[0] and _ASSIGNMENT.match(words[0])):
-            words = rest
-        elif name in _WRAPPERS and rest[:1] != ["-v"]:
-            words = _after_options(rest, _WRAPPER_VALUED)
-        elif rest[:1] == ["exec"] or (name in _RUN_WRAPPERS and rest[:1] == ["run"]):
-            words = _after_options(rest[1:], _WRAPPER_VALUED)
-        elif (
-            (name.startswith("python") or name in _SHELLS) and rest and not {"-c", "-lc", "-"} & set(rest[:2])
-        ):
-            words = _after_options(rest, frozenset({"-W", "-X"}))
-        else:
-            break
-    return words
-
-
-def _git(arguments: list[str], cwd: str) -> tuple[str, list[str], str]:
-    position = 0
-    while position < len(arguments) - 1 and arguments[position].startswith("-"):
-        if arguments[position] == "-C":
-            cwd = resolve(arguments[position + 1], cwd)
-        position += 2 if arguments[position] in ("-C", "-c") else 1
-    return " ".join(["git", *arguments[position : position + 1]]), arguments[position + 1 :], cwd
-
-
-def _step(script: Script, command: Simple, cwd: str) -> Step:
-    words = script.expand_all(command.words)
-    outputs = command.outputs and [resolve(word, cwd) for word in script.expand_all(command.outputs)]
-    first, *arguments = _unwrap(words) or [""]
-    program = first.rpartition("/")[2]
-    if program in ("", "export"):
-        script.variables.update(word.partition("=")[::2] for word in words if "=" in word)
-    elif program == "git":
-        program, arguments, cwd = _git(arguments, cwd)
-    return Step(command.joiner, program, arguments, cwd, outputs, command.stdin)
-
-
-def _steps(line: str, cwd: str, depth: int = 0) -> list[Step]:
-    script, steps, outer = Script(line), [], []
-    for command in script.commands:
-        script.variables["PWD"] = cwd
-        step = _step(script, command, cwd)
-        if step.program in ("(", "pushd"):
-            outer.append(cwd)
-        if step.program in ("cd", "pushd"):
-            cwd = resolve(next(iter(operands(step.arguments)), f"/{UNKNOWN}"), cwd)
-        elif step.program in (")", "popd") and outer:
-            cwd = outer.pop()
-        if step.program in _SHELLS and depth < 3 and (inner := option(step.arguments, "c", "--command")):
-            first, *rest = _steps(inner, cwd, depth + 1) or [step]
-            steps += [first._replace(joiner=step.joiner, outputs=first.outputs + step.outputs), *rest]
-        elif step.program not in ("(", ")"):
-            steps.append(step)
-    return steps
-
-
 def _decisive(steps: list[Step], pipefail: bool) -> list[bool]:
-    """For each step, whether only `&&` stands between it and the end."""
-    flags, reaches = [], True
+    """Return for each step whether only `&&` stands between it and the end of the line."""
+    flags = []
+    reaches_end = True
     for step in reversed(steps):
-        flags.append(reaches)
-        reaches = reaches and (step.joiner == "&&" or (pipefail and step.joiner == "|"))
+        flags.append(reaches_end)
+        if step.joiner != "&&" and not (pipefail and step.joiner == "|"):
+            reaches_end = False
     return flags[::-1]
 
 
-def _subject(step: Step) -> str:
-    message = option(step.arguments, "m", "--message") or step.stdin
+def _commit_subject(step: Step) -> str:
+    message = option(step.arguments, "m", "--message") or step.stdin or ""
     subject = message.strip().partition("\n")[0]
     return "" if UNKNOWN in subject else subject
 
 
-def _known(writes: list[Write]) -> list[Write]:
-    return [write for write in writes if UNKNOWN not in write.path and not write.path.startswith("/dev/")]
-
-
-def _named_by(step: Step) -> list[Write]:
-    if step.program in PATCHERS:
-        return patched(step.arguments, step.cwd, step.stdin)
-    return WRITERS[step.program](step.arguments, step.cwd) if step.program in WRITERS else []
-
-
 def _add_writes(intent: Intent, steps: list[Step]) -> None:
-    reached = True
-    for step in steps:
-        reached = reached or step.joiner == ";"
-        redirected = _known([Write(path, "edited") for path in step.outputs])
-        named = _known(_named_by(step))
-        if step.joiner != "||":
-            if step.program in _RESTORERS and (restored := put_back(step.program, step.arguments, step.cwd)):
-                intent.restores += restored
-                intent.writes = [write for write in intent.writes if write.path not in restored]
+    is_reached = True
+    for index, step in enumerate(steps):
+        if step.joiner == ";":
+            is_reached = True
+        if step.joiner != "||" and (step.outputs or step.program in WRITERS):
+            redirected, named = redirected_by(steps, index), named_by(steps, index)
             intent.writes += redirected + named
+            if is_reached:
+                intent.sure_writes += redirected
             # When the line fails, its last step is the likeliest cause. `tee` writes all the same.
-            finished = step is not steps[-1] or step.program == "tee"
-            intent.sure_writes += (redirected + (named if finished else [])) if reached else []
-        reached = reached and (
-            step.program in _PLUMBING or step.program in WRITERS or step.program == "mkdir"
-        )
+            if is_reached and (step is not steps[-1] or step.program == "tee"):
+                intent.sure_writes += named
+        if step.program not in _PLUMBING and step.program not in WRITERS and step.program != "mkdir":
+            is_reached = False
 
 
-def _add_deed(intent: Intent, step: Step, decisive: bool, last: bool) -> None:
-    if step.program == "sess":
-        intent.sess_calls += operands(step.arguments)[:1] or ["help"]
-    elif step.program == "git commit" and "--dry-run" not in step.arguments:
-        intent.commits.append(Deed(_subject(step), decisive))
-    elif step.program == "git push" and not {"--dry-run", "-n"} & set(step.arguments):
-        intent.push = Deed("", decisive)
-    elif name := check_name(step.program, step.arguments):
-        intent.checks.append(Deed(name, decisive, last))
-    intent.formats |= formats(step.program, step.arguments)
-    intent.stashes |= step.program == "git stash" or "--autostash" in step.arguments
+def _only_reads(step: Step) -> bool:
+    if step.program not in _PLUMBING and step.program not in _READERS:
+        return False
+    if step.program == "sed":
+        return not any(argument.startswith(("-i", "-Ei", "--in-place")) for argument in step.arguments)
+    if step.program == "curl":
+        return not WRITERS["curl"](step)
+    return step.program != "find" or _FIND_ACTIONS.isdisjoint(step.arguments)
+
+
+def _add_step(intent: Intent, step: Step, decisive: bool, is_last: bool) -> None:
+    """Record what a step that does more than read sets out to do."""
+    program, arguments = step.program, step.arguments
+    if program.startswith("git ") and (program == "git stash" or any("stash" in word for word in arguments)):
+        intent.stashes = intent.stashes or program != "git commit"
+    if program == "sess":
+        intent.sess_calls += operands(arguments)[:1] or ["help"]
+        return
+    if program == "git commit":
+        if "--dry-run" not in arguments:
+            intent.commits.append(Deed(_commit_subject(step), decisive))
+        return
+    if program == "git push":
+        if {"--dry-run", "-n"}.isdisjoint(arguments):
+            intent.push = Deed("", decisive)
+        return
+    check = check_name(program, arguments)
+    if check:
+        intent.checks.append(Deed(check, decisive, is_last))
+    install = install_by(program, arguments)
+    is_formatter = not install and formats(program, arguments)
+    if install:
+        intent.installs.append(install)
+    if is_formatter:
+        intent.formats = intent.formats or [step.cwd]
+        # Where only the shell knew which files were meant, they may be any in the folder.
+        for name in operands(arguments):
+            intent.formats.append(step.cwd if UNKNOWN in name else resolve(name, step.cwd))
+    if is_formatter or not check:
+        intent.writers.append(step)
 
 
 @lru_cache(maxsize=256)
 def read_intent(line: str, cwd: str | None) -> Intent:
-    """What `line` would do if it succeeded. With no `cwd`, relative names are passed over."""
-    steps = _steps(line, cwd if cwd and os.path.isabs(cwd) else f"/{UNKNOWN}")
+    """Return what `line` would do if it succeeded. With no `cwd`, relative names are passed over."""
+    steps = steps_of(line, cwd)
     intent = Intent()
-    redirects = any(step.outputs for step in steps)
-    if redirects or any(step.program in _CHANGERS for step in steps):
-        _add_writes(intent, steps)
-    others = [step for step in steps if step.program != "sess" and step.program not in _PLUMBING]
+    _add_writes(intent, steps)
+    working = [step for step in steps if step.program != "sess" and step.program not in _PLUMBING]
     for step, decisive in zip(steps, _decisive(steps, "pipefail" in line), strict=True):
-        if step.program not in _NO_DEED:
-            _add_deed(intent, step, decisive, last=bool(others) and step is others[-1])
-    intent.status_in = next((step.cwd for step in others if step.program == "git status"), None)
-    intent.only_sess = bool(intent.sess_calls) and all(step.joiner == "|" for step in others)
-    intent.may_write = redirects or any(map(_may_write, others))
+        if not _only_reads(step):
+            _add_step(intent, step, decisive, is_last=bool(working) and step is working[-1])
+        elif step.outputs:
+            intent.writers.append(step)
+    intent.only_sess = bool(intent.sess_calls) and all(step.joiner == "|" for step in working)
     return intent
 
 
-def _may_write(step: Step) -> bool:
-    is_reader = step.program in _READERS or step.program in _GIT_READERS
-    return not is_reader or (step.program == "sed" and "-n" not in step.arguments)
+def _names_file(intent: Intent, path: str) -> bool:
+    name = os.path.basename(path)
+    if any(name == install.manifest or name in install.locks for install in intent.installs):
+        return True
+    mention = re.compile(rf"(?<![\w.-]){re.escape(name)}(?![\w/-]|\.\w)")
+    for step in intent.writers:
+        if any(map(mention.search, [*step.arguments, *step.outputs, step.stdin or ""])):
+            return True
+    return False
+
+
+def made_change(intent: Intent, path: str, is_new: bool, seconds: float) -> bool:
+    """Return whether a command, rather than a person meanwhile, made a change that was seen after it.
+
+    A stash brings back anyone's changes. Checks and the hooks of a commit leave files that nobody asked for.
+    """
+    if intent.stashes or not intent.writers:
+        return False
+    if _names_file(intent, path):
+        return True
+    if intent.commits or (intent.checks and not intent.formats):
+        return False
+    return is_new or seconds <= _QUICK_SECONDS
 
 
 def _likeliest(checks: list[Deed], output: str) -> Deed:
@@ -299,18 +228,14 @@ def _worked(deed: Deed, code: int, output: str) -> bool:
     return code in (0, UNKNOWN_EXIT) and not _GIT_REFUSED.search(output)
 
 
-def restored_by(intent: Intent, code: int, output: str) -> tuple[str, ...]:
-    worked = intent.restores and _worked(Deed("", decisive=False), code, output_ends(output))
-    return tuple(filter(is_path, intent.restores)) if worked else ()
-
-
 def read_effects(intent: Intent, code: int, output: str) -> Effects:
-    """What the line did, given how it ended."""
-    output, commits, signing_failed = output_ends(output), [], None
+    """Return what the line did, given how it ended."""
+    output = output_ends(output)
+    commits, signing_failed = [], None
     if intent.commits:
-        commits = _COMMIT_LINE.findall(output) or [
-            ("", commit.name) for commit in intent.commits if _worked(commit, code, output)
-        ]
+        commits = _COMMIT_LINE.findall(output)
+        if not commits:  # As with `git commit -q`.
+            commits = [("", commit.name) for commit in intent.commits if _worked(commit, code, output)]
         signing_failed = not commits and any(phrase in output for phrase in _CANNOT_SIGN)
     return Effects(
         writes=intent.writes if code <= 0 else intent.sure_writes,

@@ -32,37 +32,48 @@ _QUOTED_PART = re.compile(rf"""\\["\\$`]|{_EXPANSION}""", re.DOTALL)
 
 
 @dataclass(slots=True, repr=False, eq=False)
-class Simple:
+class SimpleCommand:
     """One command with its arguments, still quoted. A parenthesis is a command of its own."""
 
     joiner: str  # The operator before it: `;`, `&&`, `||`, `|` or `&`.
     words: list[str] = field(default_factory=list)
     outputs: list[str] = field(default_factory=list)  # Where it redirects to.
-    stdin: str = ""
+    appends: bool = False
+    stdin: str | None = None
+
+
+def _heredoc_text(opening: str, body: str) -> str:
+    """Return a here-document as the shell passes it on, but with its variables left as they are."""
+    if opening.startswith("<<-"):
+        body = re.sub(r"(?m)^\t+", "", body)
+    if not any(quote in opening for quote in "'\"\\"):
+        body = re.sub(r"\\([$`\\])", r"\1", body)
+    return body
 
 
 def _lift_heredocs(line: str) -> tuple[str, list[str]]:
-    """The line with a numbered mark for each here-document, and their bodies."""
+    """Return the line with a numbered mark in place of each here-document, and their bodies."""
     bodies: list[str] = []
     position = 0
     for _ in range(_MOST_HEREDOCS):
-        if not (opening := _HEREDOC.search(line, position)):
+        opening = _HEREDOC.search(line, position)
+        if not opening:
             break
         position = opening.end()
         start = line.find("\n", position)
         closing = re.compile(rf"\n[ \t]*{re.escape(opening[2])}(?=\)|\r?$)", re.MULTILINE)
-        if start >= 0 and (end := closing.search(line, start)):
-            bodies.append(line[start + 1 : end.start()])
-            line = (
-                f"{line[: opening.start()]}<<\x01{len(bodies) - 1}{line[position:start]}{line[end.end() :]}"
-            )
+        end = closing.search(line, start) if start >= 0 else None
+        if end:
+            bodies.append(_heredoc_text(opening[0], line[start + 1 : end.start() + 1]))
+            mark = f"<<\x01{len(bodies) - 1}"
+            line = line[: opening.start()] + mark + line[position:start] + line[end.end() :]
             position = opening.start() + 3
     return line, bodies
 
 
-def _unrolled(commands: list[Simple]) -> list[Simple]:
-    """Each innermost `for` loop written out once for each of its words."""
-    result: list[Simple] = []
+def _unrolled(commands: list[SimpleCommand]) -> list[SimpleCommand]:
+    """Return the commands with each innermost `for` loop written out once for each of its words."""
+    result: list[SimpleCommand] = []
     opened = None
     for command in commands:
         if len(result) > _MOST_COMMANDS:
@@ -73,31 +84,38 @@ def _unrolled(commands: list[Simple]) -> list[Simple]:
             (_, name, _, *values), body = result[opened].words, result[opened + 1 :]
             del result[opened:]
             for value in values[: _MOST_COMMANDS // (len(body) + 1)]:
-                result += [Simple(";", [f"{name}={value}"]), *body]
+                result += [SimpleCommand(";", [f"{name}={value}"]), *body]
             opened = None
         result.append(command)
     return result
 
 
-def _spelled_out(word: str) -> list[str]:
-    """`src/{a,b}.py` as two words. Past the limit, braces stay, and make their word unknown."""
+def _expand_braces(word: str) -> list[str]:
+    """Return `src/{a,b}.py` as two words. Past the limit the braces stay, and make their word unknown."""
     words = [word]
-    while len(word) <= _LONGEST_NAME and all(found := [*map(_ALTERNATIVES.match, words)]):
-        longer = [
-            f"{m[1]}{each}{m.string[m.end() :]}" for m in filter(None, found) for each in m[2].split(",")
-        ]
-        if len(longer) > _MOST_WORDS:
+    while len(word) <= _LONGEST_NAME:
+        expanded = []
+        for partial in words:
+            braces = _ALTERNATIVES.match(partial)
+            if not braces:
+                return words
+            expanded += [braces[1] + choice + partial[braces.end() :] for choice in braces[2].split(",")]
+        if len(expanded) > _MOST_WORDS:
             break
-        words = longer
+        words = expanded
     return words
 
 
 class Script:
+    """The simple commands of a line, and the variables that its words are expanded with."""
+
     def __init__(self, line: str) -> None:
         line = line.replace("\x01", "")
-        line, self._bodies = _lift_heredocs(line) if "<<" in line else (line, [])
+        self._bodies: list[str] = []
+        if "<<" in line:
+            line, self._bodies = _lift_heredocs(line)
         self.variables: dict[str, str] = {}
-        self.commands = [Simple(";")]
+        self.commands = [SimpleCommand(";")]
         redirect = ""
         for arrow, operator, word in _TOKEN.findall(line, 0, _LONGEST_LINE):
             if word and redirect:
@@ -112,21 +130,26 @@ class Script:
             self.commands = _unrolled(self.commands)
 
     def _redirect(self, arrow: str, word: str) -> None:
-        if arrow.startswith("<<"):
-            self.commands[-1].stdin = self._heredoc(arrow + word) or self.expand(word)
-        elif ">" in arrow and not (arrow.endswith("&") and word.strip("0123456789-") == ""):
-            self.commands[-1].outputs.append(word)
+        command = self.commands[-1]
+        joins_streams = arrow.endswith("&") and not word.strip("0123456789-")  # As in `2>&1`.
+        if arrow == "<<<":
+            command.stdin = self.expand(word) + "\n"
+        elif arrow == "<<":
+            command.stdin = self._heredoc(arrow + word)
+        elif ">" in arrow and not joins_streams:
+            command.outputs.append(word)
+            command.appends = command.appends or ">>" in arrow
 
     def _separate(self, operator: str) -> None:
         last = self.commands[-1]
         joiner = {"\n": ";", ";;": ";", "|&": "|"}.get(operator, operator)
         if operator in ("(", ")"):
             self.commands += [
-                Simple(last.joiner, [operator]),
-                Simple(last.joiner if operator == "(" else ";"),
+                SimpleCommand(last.joiner, [operator]),
+                SimpleCommand(last.joiner if operator == "(" else ";"),
             ]
         elif last.words or last.outputs:
-            self.commands.append(Simple(joiner))
+            self.commands.append(SimpleCommand(joiner))
         elif operator != "\n":
             last.joiner = joiner
 
@@ -143,17 +166,20 @@ class Script:
         if part[0] == "\\":
             return part[1]
         if part.startswith("$(cat"):
-            return self._heredoc(part) or UNKNOWN
+            return (self._heredoc(part) or UNKNOWN).rstrip("\n")
         if part[0] == "$":
             return self.variables.get(part[1:].strip("{}"), UNKNOWN)
         return UNKNOWN if part[0] == "`" else part + UNKNOWN
 
     def expand_all(self, words: list[str]) -> list[str]:
-        joined = "".join(words)
-        if "{" in joined:
-            words = [each for word in words for each in _spelled_out(word)]
-        return list(map(self.expand, words)) if _NEEDS_EXPANSION.search(joined) else words
+        """Return the words as the program receives them."""
+        if not _NEEDS_EXPANSION.search("".join(words)):
+            return words
+        expanded: list[str] = []
+        for word in words:
+            expanded += map(self.expand, _expand_braces(word) if "{" in word else [word])
+        return expanded
 
     def expand(self, word: str) -> str:
-        """`word` without its quotes. Globs and unknown variables leave `UNKNOWN` in it."""
+        """Return `word` without its quotes. Globs and unknown variables leave `UNKNOWN` in it."""
         return _WORD_PART.sub(self._part, word) if _NEEDS_EXPANSION.search(word) else word

@@ -1,6 +1,7 @@
 """The action that makes one commit."""
 
-from collections.abc import Callable, Collection, Container, Iterator, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
@@ -8,16 +9,18 @@ from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.base.text import count, listing
 from sess.closeout.actions.base import Action, Context, Outcome
-from sess.closeout.actions.hook_rewrites import claiming_rewrites
 from sess.closeout.leaks import find_leaks
 from sess.closeout.paths import changed_files, content_id
 from sess.closeout.settled import hold_back
 from sess.ledger.ownership.authors import record_commit
+from sess.ledger.state.session_flags import record_hook_rewrite
 from sess.ledger.workspace import Workspace
 from sess.repo import commit as commits
 from sess.repo.branches import commit_of, is_ancestor
 from sess.repo.checkout import Checkout, Dirty
-from sess.repo.index import index_entries, reset_paths, restore_index, wait_for_index
+from sess.repo.committing import Content, commit_only
+from sess.repo.index import index_entries, reset_paths, restore_index, update_partial_entries, wait_for_index
+from sess.repo.partial import Part, content_of, holds_changes, read_version
 from sess.repo.recency import authored
 
 if TYPE_CHECKING:
@@ -44,6 +47,7 @@ class Commit(Action, tag="commit"):
     removals: tuple[str, ...] = ()  # Paths to commit as gone, even where a file is on disk.
     attempt: Attempt | None = None
     commit: str | None = None  # Its id, once it exists.
+    parts: tuple[Part, ...] = ()  # For the paths of which only some hunks go in.
 
     def run(self, context: Context) -> Outcome:
         workspace, closer = context.workspace, context.journal.closer
@@ -66,17 +70,16 @@ class Commit(Action, tag="commit"):
             return None
         context.save()  # Once HEAD has moved back, a commit that was only just found cannot be found again.
         checkout = workspace.checkout()
-        if reason := _why_kept(context, checkout, commit):
+        reason = _why_kept(context, checkout, commit)
+        if reason:
             return reason
         if checkout.head == commit:
             commits.uncommit(git, commit)
-        # An empty entry stages a removal again, such as the old name of a `git mv`.
-        absent = dict.fromkeys(attempt.paths, f"0 {'0' * len(commit)}")
-        restore_index(git, commit, commits.paths_of(git, commit), absent | attempt.index)
+        restore_index(git, commit, attempt.paths, attempt.index, self._partial_paths)
         return None
 
     def has_begun(self) -> bool:
-        return self.commit is not None
+        return self.attempt is not None
 
     def planned_files(self) -> Collection[str]:
         return set(self.paths) - set(self.riders)
@@ -88,39 +91,51 @@ class Commit(Action, tag="commit"):
     def subject(self) -> str:
         return self.message.partition("\n")[0].strip()
 
+    @property
+    def _partial_paths(self) -> set[str]:
+        return {part.path for part in self.parts}
+
     def _make(self, context: Context) -> None:
         workspace, journal = context.workspace, context.journal
         if not context.continues:
             # The steps before this one, such as another commit's hooks, may have taken long.
             untouched = set(self.planned_files()) - journal.paths_written()
-            if changed := changed_files(workspace.root, journal.plan.contents, untouched):
+            changed = changed_files(workspace.root, journal.plan.contents, untouched)
+            if changed:
                 raise _changed_meanwhile(listing(changed))
         content = self._prepare(context)
         if content is None:
             return
-        check = _unchanged_check(workspace, content.paths)
+        paths = [*content.paths, *content.partial]
+        content_ids = {path: content_id(workspace.root / path) for path in paths}
+        check = _unchanged_check(workspace, content_ids, self.parts)
         context.save()
         try:
-            with claiming_rewrites(context, content.paths):
-                made = commits.commit_only(workspace.git, content, self.message, context.echo, check)
+            made = commit_only(workspace.git, content, self.message, context.echo, check)
         except SessError:
-            self.attempt = None
+            # On a full disk this fails too. The attempt then stays in the journal, for `undo` to clear away.
+            with suppress(SessError):
+                self._clear_attempt(workspace)
             raise
+        finally:
+            if changed_files(workspace.root, content_ids, paths):
+                record_hook_rewrite(workspace.store, journal.closer.agent, journal.closer.id)
         if made:
             self.commit = self._find(workspace) or commit_of(workspace.git, "HEAD")
             context.save()
         else:
             self.attempt = None
 
-    def _prepare(self, context: Context) -> commits.Content | None:
+    def _prepare(self, context: Context) -> Content | None:
         """Record the attempt and return what there is to commit by now, or None where nothing is left."""
         workspace = context.workspace
         checkout = workspace.checkout()
         files = _committable(workspace, checkout.dirty, self.paths, self.removals)
         if all(file.path in self.riders for file in files):
             return None
+        partial = self._partial_contents(context, files)
         if not context.allow_secrets:
-            _stop_on_secrets(workspace, files)
+            _stop_on_secrets(workspace, files, partial)
         paths = tuple(sorted({path for file in files for path in (file.path, file.path_in_head)}))
         self.attempt = Attempt(
             parent=checkout.head,
@@ -130,7 +145,28 @@ class Commit(Action, tag="commit"):
             staged_by_others=tuple(sorted(_staged(checkout) - set(paths))),
         )
         present = {file.path for file in files if file.change != "deleted"}
-        return commits.Content(paths, self.attempt.new, [path for path in paths if path not in present])
+        whole = [path for path in paths if path not in partial]
+        return Content(whole, self.attempt.new, [path for path in whole if path not in present], partial)
+
+    def _partial_contents(self, context: Context, files: Sequence[Dirty]) -> dict[str, bytes]:
+        """Return HEAD's version of each partly committed file, with the planned hunks."""
+        git = context.workspace.git
+        head_blobs = {file.path: file.head_blob for file in files if file.change != "deleted"}
+        contents = {}
+        for part in self.parts:
+            head_blob = head_blobs.get(part.path)
+            content = content_of(git, part, head_blob)
+            if content is not None and head_blob and context.continues:
+                head = read_version(git, part.path, head_blob)
+                if not holds_changes((git.root / part.path).read_bytes(), head, content):
+                    content = None
+            if content is None:
+                raise SessError(
+                    f"This session's hunks in {part.path} have changed since the close was planned.",
+                    "Run `sess close` afresh.",
+                )
+            contents[part.path] = content
+        return contents
 
     def _find(self, workspace: Workspace) -> str | None:
         if self.attempt is None:
@@ -143,14 +179,20 @@ class Commit(Action, tag="commit"):
             return
         self.commit = self._find(workspace)
         if self.commit is None:
+            self._clear_attempt(workspace)
+
+    def _clear_attempt(self, workspace: Workspace) -> None:
+        """Take out of the index the new files that a failed attempt had marked to be added."""
+        if self.attempt and self.attempt.new:
             marked = {file.path for file in workspace.checkout().dirty if file.unstaged in "AR"}
             reset_paths(workspace.git, sorted(marked & set(self.attempt.new)))
-            self.attempt = None
+        self.attempt = None
 
     def _tidy(self, workspace: Workspace, commit: str, attempt: Attempt) -> Outcome:
         """A hook that rewrites or adds files does so in a temporary index, and leaves the real one behind."""
         committed = set(commits.paths_of(workspace.git, commit))
-        ours = committed - set(attempt.staged_by_others)
+        update_partial_entries(workspace.git, commit, self._partial_paths)
+        ours = committed - set(attempt.staged_by_others) - self._partial_paths
         reset_paths(workspace.git, sorted(ours & _staged(workspace.checkout())))
         said = f"Committed {count(len(committed), 'file')} as {commit[:7]}: {self.subject}"
         extras = listing(sorted(committed - set(attempt.paths)), 5)
@@ -185,19 +227,23 @@ def _changed_meanwhile(what: str) -> SessError:
     return SessError(f"{what} changed while the close ran.", "Look at what changed first.")
 
 
-def _unchanged_check(workspace: Workspace, paths: Sequence[str]) -> Callable[[], None]:
-    """By the time that a lost race is tried again, someone may have saved a file or switched branch."""
+def _unchanged_check(
+    workspace: Workspace, content_ids: Mapping[str, str | None], parts: Sequence[Part]
+) -> Callable[[], None]:
+    """Return a check for when a lost race is tried again: someone may have saved, committed or switched."""
+    git = workspace.git
 
-    def branch() -> str | None:
-        return workspace.git.maybe("symbolic-ref", "-q", "HEAD")
+    def position() -> list[str | None]:
+        blobs = [git.maybe("rev-parse", f"HEAD:{part.path}") for part in parts]
+        return [git.maybe("symbolic-ref", "-q", "HEAD"), *blobs]
 
-    picked_on = branch()
-    content_ids = {path: content_id(workspace.root / path) for path in paths}
+    picked_at = position()
 
     def check() -> None:
-        if changed := changed_files(workspace.root, content_ids, paths):
+        changed = changed_files(workspace.root, content_ids, content_ids)
+        if changed:
             raise _changed_meanwhile(listing(changed))
-        if branch() != picked_on:
+        if position() != picked_at:
             raise _changed_meanwhile("The branch")
 
     return check
@@ -217,7 +263,8 @@ def _committable(
             continue
         if file.path in listed_twice and file.untracked == (file.path in removals):
             continue
-        if reason := commits.why_uncommittable(workspace.git, file):
+        reason = commits.why_uncommittable(workspace.git, file)
+        if reason:
             warn(f"{file.path} is left out of the commit: {reason}.")
         else:
             files.append(file)
@@ -238,8 +285,9 @@ def _staged(checkout: Checkout) -> set[str]:
     return {path for file in staged for path in (file.path, file.path_in_head)}
 
 
-def _stop_on_secrets(workspace: Workspace, files: Sequence[Dirty]) -> None:
-    if leaks := [str(leak) for leak in find_leaks(workspace.git, files) if leak.stops]:
+def _stop_on_secrets(workspace: Workspace, files: Sequence[Dirty], partial: Mapping[str, bytes]) -> None:
+    leaks = [str(leak) for leak in find_leaks(workspace.git, files, partial) if leak.stops]
+    if leaks:
         raise SessError(
             f"The commit would add a secret: {listing(leaks, 5)}.",
             "Remove it, or pass --allow-secrets if it is a dummy.",

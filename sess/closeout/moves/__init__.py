@@ -28,6 +28,7 @@ class Move:
     refs: tuple[str, ...] = ()  # The refs that must not move between the plan and the run.
     settles: tuple[str, ...] = ()  # The keys of the notes and evidence that it uses up.
     reason: str = ""  # What the commit message must say about it.
+    partial: tuple[str, ...] = ()  # The paths of which it commits only some hunks.
 
     @property
     def kind(self) -> str:

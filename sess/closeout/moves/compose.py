@@ -13,6 +13,8 @@ from sess.closeout.message import draft_message, wrapped
 from sess.closeout.moves import Move
 from sess.closeout.paths import covers
 from sess.closeout.plan import CommitDraft, Plan
+from sess.ledger.workspace import CARRY_FOLDER
+from sess.repo.partial import Part
 
 MAIN_COMMIT = "commit"  # The id of the move that commits the session's own files.
 PARKED_TRAILER = "Session-State: parked"
@@ -29,8 +31,16 @@ def commit_steps(plan: Plan, picked: Sequence[Move]) -> list[Step]:
     riders = tuple(path for path in plan.basis.riders if path not in written)
     steps = []
     for draft in compose_commits(plan, picked):
-        steps.append(Step(ids, Commit(draft.message, draft.paths, riders, plan.basis.removals), draft.notes))
+        parts = _parts_among(plan, picked, draft.paths)
+        commit = Commit(draft.message, draft.paths, riders, plan.basis.removals, parts=parts)
+        steps.append(Step(ids, commit, draft.notes))
     return steps or [Step(ids, Commit("", ()), state="empty")]
+
+
+def _parts_among(plan: Plan, picked: Sequence[Move], paths: Sequence[str]) -> tuple[Part, ...]:
+    """Return the parts of the files that go in by hunk. Any other commit move takes its files whole."""
+    whole = {path for move in commit_moves(picked) if move.id != MAIN_COMMIT for path in move.paths}
+    return tuple(part for part in plan.basis.parts if part.path in paths and part.path not in whole)
 
 
 def committed_paths(plan: Plan, picked: Sequence[Move]) -> set[str]:
@@ -53,14 +63,14 @@ def describe_main_commit(plan: Plan, move: Move, beside: Sequence[Move]) -> Move
     """Return the `commit` move as it is when these moves are picked with it."""
     commits = compose_commits(plan, [*(other for other in beside if other.edits), move])
     if not commits:
-        return replace(move, paths=(), draft=None)
+        return replace(move, paths=(), partial=(), draft=None)
     paths = tuple(path for commit in commits for path in commit.paths)
     summary = f"Commit {count(len(paths), 'file')}"
     if len(commits) > 1:
         summary += f" (splits into {len(commits)} commits)"
-    return replace(
-        move, summary=summary, paths=paths, draft="\n\n".join(commit.message for commit in commits)
-    )
+    partial = tuple(part.path for part in _parts_among(plan, beside, paths))
+    draft = "\n\n".join(commit.message for commit in commits)
+    return replace(move, summary=summary, paths=paths, partial=partial, draft=draft)
 
 
 def with_message(plan: Plan, message: str | None) -> Plan:
@@ -82,6 +92,9 @@ def compose_commits(plan: Plan, picked: Sequence[Move]) -> list[CommitDraft]:
     work, work_message = _work(plan, picked)
     work = [path for path in work if path not in never_committed]
     paths = list(dict.fromkeys(work + [path for path in written if path not in basis.left_out]))
+    if not set(basis.new_cards).issubset(paths):  # A carry would point to a card that nobody else has.
+        removed = {edit.path for edit in edits if edit.delete}
+        paths = [path for path in paths if path in removed or not path.startswith(f"{CARRY_FOLDER}/")]
     if not paths:
         return []
 
@@ -118,7 +131,8 @@ def _split_by_notes(
     owners = {path: note for note in noted for path in paths if covers(note.paths, path)}
     commits = []
     for note in noted:
-        if taken := tuple(path for path in paths if owners.get(path) is note):
+        taken = tuple(path for path in paths if owners.get(path) is note)
+        if taken:
             commits.append(CommitDraft(note.message, taken))
     rest = tuple(path for path in paths if path not in owners)
     if not rest:

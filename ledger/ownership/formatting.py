@@ -1,0 +1,190 @@
+"""Telling a formatter's changes from all others.
+
+A formatter may change white space that carries no meaning, quote style, trailing commas, semicolons,
+wrapping brackets and the order of imports. Two versions are compared by their tokens without those.
+"""
+
+import posixpath
+import re
+from collections.abc import Callable, Sequence
+from functools import cache, partial
+from typing import NamedTuple
+
+from sess.ledger.ownership.contents import is_text
+from sess.repo.hunks import Hunk, Lines, apply_hunks, diff
+
+# In every other kind of file, indentation and line breaks are taken to carry meaning.
+_FREE_FORM = re.compile(
+    r"\.(?:[cm]?[jt]sx?|jsonc?|go|rs|java|kts?|[ch](?:pp|xx)?|cc|cs|s?css|less|html|vue|svelte|astro|php"
+    r"|rb|sh|swift|dart|tf|toml|sql|lua|exs?|zig|scala|proto|graphql|xml)"
+)
+_LONG_STRING = r'"""(?s:.*?)"""' r"|'''(?s:.*?)'''|`[^`]*`"
+_STRING = r'"(?:[^"\\\n]|\\.)*"' r"|'(?:[^'\\\n]|\\.)*'"
+_CODE = rf"(?P<long>{_LONG_STRING})|(?P<string>{_STRING})|\w+|=>|[=!<>]==?|\S"
+_FREE_FORM_TOKEN = re.compile(rf"(?P<comment>//.*)|{_CODE}")
+_INDENTED_TOKEN = re.compile(rf"(?P<comment>#.*)|{_CODE}")
+_IMPORT = re.compile(r"^(?:from \S+ import|import|(?:pub )?use|#include) [^\n({]*(?:[({][^)}]*[)}])?.*", re.M)
+_IMPORTED_FROM = re.compile(r"""\bfrom ['"]?([^\s'";]+)""")
+_IMPORTED_NAME = re.compile(r"[\w.:/@*-]+(?: as \w+)?")
+
+_CLOSERS = (")", "]", "}")
+_BEFORE_A_TUPLE = ("=", "return", "import", "with", "yield")
+_BEFORE_AN_EXPRESSION = (*_BEFORE_A_TUPLE, "(", "[", ",", ":", "?", "=>", "if", "elif", "while", "assert")
+_AFTER_AN_EXPRESSION = (*_CLOSERS, ",", ":", ";", "=>")
+_MOST_HUNKS_TOGETHER = 20
+
+
+class _Token(NamedTuple):
+    text: str
+    line: int
+
+
+class _Form(NamedTuple):
+    """What each line of a file holds, apart from its formatting."""
+
+    tokens: list[list[str]]
+    imports: list[set[str]]
+
+    def of(self, start: int, end: int | None) -> tuple[list[str], set[str]]:
+        tokens = []
+        for line_tokens in self.tokens[start:end]:
+            tokens += line_tokens
+        return tokens, set().union(*self.imports[start:end])
+
+
+def _without_quote_style(literal: str) -> str:
+    if "$" in literal:  # A shell expands it in one kind of quotes only.
+        return literal
+    return '"' + literal[1:-1].replace("\\'", "'").replace('\\"', '"')
+
+
+def _tokenize(text: str, pattern: re.Pattern[str]) -> list[_Token]:
+    tokens = []
+    line = position = 0
+    for match in pattern.finditer(text):
+        line += text.count("\n", position, match.start())
+        position = match.start()
+        if match["long"]:
+            for offset, part in enumerate(match[0].split("\n")):
+                tokens.append(_Token(f"`{part}", line + offset))
+        elif match["string"]:
+            tokens.append(_Token(_without_quote_style(match[0]), line))
+        elif match["comment"]:
+            tokens.append(_Token("".join(match[0].split()), line))
+        else:
+            tokens.append(_Token(match[0], line))
+    return tokens
+
+
+def _ends_expression(tokens: Sequence[_Token], index: int) -> bool:
+    if index + 1 == len(tokens):
+        return True
+    following = tokens[index + 1]
+    starts_statement = following.line > tokens[index].line and following.text[0] not in "+-*/%&|^<>=.?(["
+    return starts_statement or following.text in _AFTER_AN_EXPRESSION
+
+
+def _optional_in_brackets(
+    tokens: Sequence[_Token], opening: int, closing: int, commas: list[int]
+) -> list[int]:
+    """Return the indexes of a trailing comma, and of parentheses that only wrap a whole expression."""
+    before = tokens[opening - 1].text if opening else ""
+    is_grouping = tokens[opening].text == "(" and before in _BEFORE_AN_EXPRESSION
+    optional = []
+    has_trailing_comma = bool(commas) and commas[-1] == closing - 1
+    if has_trailing_comma and not (is_grouping and len(commas) == 1):  # `(1,)` is a tuple.
+        optional.append(commas[-1])
+    may_go = is_grouping and closing > opening + 1 and (not commas or before in _BEFORE_A_TUPLE)
+    if may_go and _ends_expression(tokens, closing):
+        optional += [opening, closing]
+    return optional
+
+
+def _optional_punctuation(tokens: Sequence[_Token]) -> tuple[set[int], set[int]]:
+    """Return the indexes of the tokens that a formatter may drop, and of those inside brackets."""
+    optional: set[int] = set()
+    bracketed: set[int] = set()
+    open_brackets: list[tuple[int, list[int]]] = []  # Each with the commas directly inside it.
+    for index, token in enumerate(tokens):
+        if token.text in ("(", "[", "{"):
+            open_brackets.append((index, []))
+        elif token.text == "," and open_brackets:
+            open_brackets[-1][1].append(index)
+        elif token.text in _CLOSERS and open_brackets:
+            opening, commas = open_brackets.pop()
+            optional.update(_optional_in_brackets(tokens, opening, index, commas))
+            bracketed.update(range(opening + 1, index + 1))
+        elif token.text == ";":
+            optional.add(index)
+    return optional, bracketed
+
+
+def _take_imports(text: str, imports: list[set[str]]) -> str:
+    """Note what each import statement imports, and return the text with those statements blanked."""
+
+    def take(statement: re.Match[str]) -> str:
+        source = _IMPORTED_FROM.search(statement[0])
+        module = source[1] if source else ""
+        first_line = text.count("\n", 0, statement.start())
+        lines = statement[0].split("\n")
+        for offset, line in enumerate(lines):
+            imports[first_line + offset].update(f"{module} {name}" for name in _IMPORTED_NAME.findall(line))
+        return "\n" * (len(lines) - 1)
+
+    return _IMPORT.sub(take, text)
+
+
+def _form(path: str, lines: Lines) -> _Form:
+    suffix = posixpath.splitext(path)[1]
+    is_free_form = bool(_FREE_FORM.fullmatch(suffix))
+    form = _Form([[] for _ in lines], [set() for _ in lines])
+    text = "".join(lines)
+    if is_free_form or suffix in (".py", ".pyi"):
+        text = _take_imports(text, form.imports)
+    tokens = _tokenize(text, _FREE_FORM_TOKEN if is_free_form else _INDENTED_TOKEN)
+    optional, bracketed = _optional_punctuation(tokens)
+    indents = [0]
+    for index, token in enumerate(tokens):
+        starts_line = index == 0 or tokens[index - 1].line < token.line
+        if starts_line and not is_free_form and index not in bracketed:
+            # The depth carries the meaning, and the width of each level does not.
+            indent = len(lines[token.line]) - len(lines[token.line].lstrip())
+            indents = [*(outer for outer in indents if outer < indent), indent]
+            form.tokens[token.line].append(f"\n{len(indents)}")
+        if index not in optional:
+            form.tokens[token.line].append(token.text)
+    return form
+
+
+def _formatting_hunks(hunks: Sequence[Hunk], old: _Form, new: _Form) -> list[Hunk]:
+    """A moved import or a rewrapped statement spans several hunks, so runs of them are compared too."""
+    found: list[Hunk] = []
+    first = 0
+    while first < len(hunks):
+        for last in range(first, min(first + _MOST_HUNKS_TOGETHER, len(hunks))):
+            opening, closing = hunks[first], hunks[last]
+            if old.of(opening.start, closing.end) == new.of(opening.new_start, closing.new_end):
+                found += hunks[first : last + 1]
+                first = last
+                break
+        first += 1
+    return found
+
+
+def take_formatting(path: str, old: Lines, new: Lines) -> Lines:
+    """Return `old` with those of its differences from `new` that are only formatting."""
+    if old == new or not is_text(old) or not is_text(new):
+        return old
+    old_form, new_form = _form(path, old), _form(path, new)
+    meaning = old_form.of(0, None)
+    if meaning == new_form.of(0, None):
+        return new
+    formatted = apply_hunks(old, _formatting_hunks(diff(old, new), old_form, new_form))
+    # Half of a re-indented block, or one bracket of a pair, would change the meaning.
+    return formatted if _form(path, formatted).of(0, None) == meaning else old
+
+
+@cache
+def formatter_for(path: str) -> Callable[[Lines, Lines], Lines]:
+    """Return `take_formatting` for one file. It is always the same object, so that runs can be merged."""
+    return partial(take_formatting, path)

@@ -1,0 +1,216 @@
+"""Replaying one author's changes to a file on HEAD, to find which of its hunks are theirs."""
+
+from collections.abc import Callable, Sequence
+from typing import NamedTuple
+
+from sess.agents.changes import Replacement
+from sess.agents.diffs import replaced
+from sess.agents.hooks.observations import blob_id
+from sess.ledger.ownership.contents import ABSENT, as_bytes, is_text
+from sess.ledger.ownership.patching import Splice, apply_splices, undo_splices
+from sess.repo.hunks import Lines, apply_hunks, diff, keep_intact_changes, rebase_hunks, split_lines
+
+_MOST_RESTARTS = 4
+
+
+class Overwrite(NamedTuple):
+    """The file was given this content, whatever it held. A removal gives it `ABSENT`."""
+
+    after: Lines
+
+
+class Swap(NamedTuple):
+    """The file was given this content. That counts only if it held none but the author's changes."""
+
+    before: Lines
+    after: Lines
+    before_blob: str | None = None  # Its identity, where the content itself was not kept.
+
+
+class Restore(NamedTuple):
+    """The file was given content that was seen before. That counts only if it was the author's then."""
+
+    after: Lines
+
+
+class Rewrite(NamedTuple):
+    """An edit that was recorded with the whole file before and after it."""
+
+    before: Lines
+    after: Lines
+
+
+class Patch(NamedTuple):
+    splices: Sequence[Splice]
+
+
+class Replace(NamedTuple):
+    replacements: Sequence[Replacement]
+
+
+class ToolRun(NamedTuple):
+    """A formatter or a package manager ran. It accounts for one kind of difference."""
+
+    take: Callable[[Lines, Lines], Lines]  # Returns the first version with the second's such differences.
+    after: Lines | None = None  # Without hooks, only the next known version shows what it did.
+    is_recent: bool = True  # It ran after the file's last commit.
+
+
+Action = Overwrite | Swap | Restore | Rewrite | Patch | Replace | ToolRun
+
+
+class Entry(NamedTuple):
+    when: tuple[float, float]  # A time, and a place among the steps of the command that ended then.
+    action: Action
+    # Nothing shows that the author alone made it, so it gives way to another session's record.
+    is_inferred: bool = False
+
+
+class Doubt(NamedTuple):
+    """A change that the author made or may have made, and whose content nothing shows."""
+
+    at: float
+    command: str
+    is_named: bool  # The command names the file, rather than merely running while it changed.
+
+
+class History(NamedTuple):
+    """What one author did to one file."""
+
+    entries: list[Entry]
+    doubts: list[Doubt]
+    moved_from: list[str]  # The file's earlier paths.
+
+
+class Replay(NamedTuple):
+    versions: list[Lines]  # The first is where it started, and the last is the result.
+    failures: list[int]  # The indexes of the actions that did not apply in full.
+
+
+def _holds(lines: Lines, swap: Swap) -> bool:
+    if lines == swap.before:
+        return True
+    data = as_bytes(lines)
+    return swap.before_blob in (blob_id(data), blob_id(data.replace(b"\n", b"\r\n")))
+
+
+def _replace(lines: Lines, replacements: Sequence[Replacement]) -> Lines | None:
+    text = "".join(lines)
+    first = replacements[0]
+    if first.old in first.new and first.new in text:  # An insertion that is already there.
+        return None
+    result = replaced(text, replacements)
+    return None if result is None else split_lines(result)
+
+
+def _apply(action: Action, lines: Lines) -> tuple[Lines, bool]:
+    """Return the lines after as much of the action as applies, and whether all of it did."""
+    if isinstance(action, Overwrite):
+        return action.after, True
+    if isinstance(action, Swap):
+        return (action.after, True) if _holds(lines, action) else (lines, False)
+    if isinstance(action, Rewrite):
+        if lines == action.before:
+            return action.after, True
+        hunks = diff(action.before, action.after)
+        moved = rebase_hunks(hunks, action.before, lines)
+        return apply_hunks(lines, moved), len(moved) == len(hunks)
+    if isinstance(action, Patch) and lines == ABSENT and not any(splice.removed for splice in action.splices):
+        return apply_splices([], action.splices)
+    if not is_text(lines):
+        return lines, False
+    if isinstance(action, Patch):
+        return apply_splices(lines, action.splices)
+    result = _replace(lines, action.replacements) if isinstance(action, Replace) else None
+    return (lines, False) if result is None else (result, True)
+
+
+def version_before(actions: Sequence[Action], final: Lines) -> Lines:
+    """Work back from the final version to the one before the actions, as well as their records allow."""
+    lines = final
+    for action in reversed(actions):
+        if isinstance(action, (Rewrite, Swap)):
+            lines = action.before
+        elif isinstance(action, Patch):
+            lines = undo_splices(lines, action.splices)
+    return lines
+
+
+def _catch_up(lines: Lines, runs: Sequence[ToolRun], later_version: Lines) -> Lines:
+    for run in runs:
+        lines = run.take(lines, later_version)
+    return lines
+
+
+def replay(start: Lines, actions: Sequence[Action], final: Lines) -> Replay:
+    """Apply the actions in order, skipping whatever does not fit. `final` is the file as it is now."""
+    result = Replay([start], [])
+    unseen: dict[object, ToolRun] = {}  # The runs whose result no version has shown yet.
+    for index, action in enumerate(actions):
+        lines = result.versions[-1]
+        if isinstance(action, ToolRun):
+            if not action.is_recent and lines == start:
+                continue
+            if action.after is None:
+                unseen[action.take] = action
+            else:
+                result.versions.append(action.take(lines, action.after))
+            continue
+        if isinstance(action, Restore):
+            result.versions.append(action.after if action.after in result.versions else lines)
+            continue
+        changed, is_complete = _apply(action, lines)
+        if unseen and (isinstance(action, Rewrite) or not is_complete):
+            lines = _catch_up(lines, list(unseen.values()), version_before(actions[index:], final))
+            result.versions.append(lines)
+            changed, is_complete = _apply(action, lines)
+        if isinstance(action, (Rewrite, Overwrite)):
+            unseen.clear()
+        result.versions.append(changed)
+        if not is_complete:
+            result.failures.append(index)
+    result.versions.append(_catch_up(result.versions[-1], list(unseen.values()), final))
+    return result
+
+
+def _first_uncommitted(head: Lines, actions: Sequence[Action]) -> int:
+    """Return the index of the last edit that is known to have started from HEAD, or else 0."""
+    for index in reversed(range(len(actions))):
+        action = actions[index]
+        if isinstance(action, Rewrite) and action.before == head:
+            return index
+    return 0
+
+
+def own_version(head: Lines, actions: Sequence[Action], final: Lines) -> Lines:
+    """Return HEAD with the hunks that the actions account for, and that are intact in `final`."""
+    actions = actions[_first_uncommitted(head, actions) :]
+    first_try = replay(head, actions, final)
+    own = keep_intact_changes(head, first_try.versions[-1], final)
+    # An edit does not fit where the ones before it were committed or thrown away. Start again from there.
+    restarts = set()
+    for failure in first_try.failures[-_MOST_RESTARTS:]:
+        restarts |= {failure, failure + 1}
+    for restart in sorted(restarts - {0}):
+        if own != final:
+            own = keep_intact_changes(own, replay(own, actions[restart:], final).versions[-1], final)
+    return own
+
+
+def lines_changed_by(action: Action, head: Lines) -> tuple[set[str], set[str]]:
+    """Return the lines that an action wrote, and those that it removed."""
+    if isinstance(action, (Overwrite, Swap, Rewrite)):
+        before = set(head if isinstance(action, Overwrite) else action.before)
+        return set(action.after) - before, before - set(action.after)
+    written: set[str] = set()
+    removed: set[str] = set()
+    if isinstance(action, Patch):
+        for splice in action.splices:
+            written.update(splice.added)
+            removed.update(splice.removed)
+    elif isinstance(action, Replace):
+        for replacement in action.replacements:
+            old, new = set(split_lines(f"{replacement.old}\n")), set(split_lines(f"{replacement.new}\n"))
+            written |= new - old
+            removed |= old - new
+    return written, removed

@@ -1,0 +1,99 @@
+"""One author's share in the uncommitted changes to one file."""
+
+from collections.abc import Sequence
+from functools import cached_property
+
+from sess.base.text import clip, one_line
+from sess.ledger.model import Subject
+from sess.ledger.ownership.contents import Contents
+from sess.ledger.ownership.replay import Entry, History, lines_changed_by, own_version, replay
+from sess.repo.hunks import Hunk, Lines, diff, has_words
+
+_MOST_STAGED_VERSIONS = 20
+
+
+class Share:
+    def __init__(self, subject: Subject, path: str, history: History, contents: Contents) -> None:
+        self.subject = subject
+        self.history = history
+        self._path = path
+        self._contents = contents
+        self._head = contents.base(path)
+        self._now = contents.now(path)
+
+    @cached_property
+    def version(self) -> Lines:
+        """HEAD with the hunks that the author's record accounts for."""
+        return own_version(self._head, [entry.action for entry in self.history.entries], self._now)
+
+    @cached_property
+    def hunks(self) -> list[Hunk]:
+        return diff(self._head, self.version)
+
+    @property
+    def is_whole(self) -> bool:
+        return self.version == self._now
+
+    @property
+    def is_inferred(self) -> bool:
+        return any(entry.is_inferred for entry in self.history.entries)
+
+    def without_inferences(self) -> "Share":
+        entries = [entry for entry in self.history.entries if not entry.is_inferred]
+        return Share(self.subject, self._path, self.history._replace(entries=entries), self._contents)
+
+    @cached_property
+    def _written(self) -> set[str]:
+        written: set[str] = set()
+        for entry in self.history.entries:
+            written |= lines_changed_by(entry.action, self._head)[0]
+        return set(filter(has_words, written.difference(self._head)))
+
+    def _removed_by(self, entry: Entry) -> set[str]:
+        removed = lines_changed_by(entry.action, self._head)[1].intersection(self._head)
+        if removed and not self._contents.is_recent(self._path, entry.when[0]):
+            # Where HEAD has the line twice, the edit may have removed a third, and been committed.
+            return {line for line in removed if self._head.count(line) == 1}
+        return removed
+
+    @cached_property
+    def _removed(self) -> set[str]:
+        removed: set[str] = set()
+        for entry in self.history.entries:
+            removed |= self._removed_by(entry)
+        return set(filter(has_words, removed))
+
+    def wrote_in(self, hunks: Sequence[Hunk]) -> bool:
+        """Return whether one of the hunks holds something that the author wrote."""
+        for hunk in hunks:
+            if not self._written.isdisjoint(hunk.lines) or any(map(hunk.touches, self.hunks)):
+                return True
+        return False
+
+    def removed_in(self, hunks: Sequence[Hunk]) -> bool:
+        """Return whether one of the hunks removes a line that the author once removed."""
+        return any(not self._removed.isdisjoint(self._head[hunk.start : hunk.end]) for hunk in hunks)
+
+    @property
+    def has_unseen_write(self) -> bool:
+        """Whether a command of the author's wrote to the file by name, and nothing shows what."""
+        return any(doubt.is_named for doubt in self.history.doubts)
+
+    def hint(self) -> str:
+        """Return words such as "by `sed -i …`" or "while `make` ran", or none if no command is in doubt."""
+        doubts = [doubt for doubt in self.history.doubts if doubt.command]
+        if not doubts:
+            return ""
+        doubt = max(doubts, key=lambda doubt: (doubt.is_named, doubt.at))
+        command = clip(one_line(doubt.command), 60)
+        return f"by `{command}`" if doubt.is_named else f"while `{command}` ran"
+
+    def staged_by_others(self, staged: Lines) -> list[Hunk]:
+        """Return the staged hunks that are neither the author's nor an earlier state of the author's."""
+        versions = replay(self._head, [entry.action for entry in self.history.entries], self._now).versions
+        if staged in versions:
+            return []
+        own: set[tuple[int, int, tuple[str, ...]]] = set()
+        for version in (*versions[-_MOST_STAGED_VERSIONS:], self.version):
+            own.update((hunk.start, hunk.end, hunk.lines) for hunk in diff(self._head, version))
+        return [hunk for hunk in diff(self._head, staged) if (hunk.start, hunk.end, hunk.lines) not in own]

@@ -1,0 +1,98 @@
+"""The blobs and index entries for a file of which only some hunks are committed."""
+
+from codecs import BOM_UTF8
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from sess.repo.filters import as_checked_out, filtered_among
+from sess.repo.git import Git, GitError
+from sess.repo.hunks import (
+    Hunk,
+    Lines,
+    apart_from,
+    apply_hunks,
+    diff,
+    keep_intact_changes,
+    rebase_hunks,
+    split_lines,
+)
+
+
+@dataclass(frozen=True)
+class Part:
+    """The hunks of one file that go into a commit."""
+
+    path: str
+    base: str  # The blob that they apply to.
+    hunks: tuple[Hunk, ...]
+
+
+def lines_of(data: bytes) -> Lines:
+    return split_lines(data.decode(errors="surrogateescape"))
+
+
+def read_version(git: Git, path: str, blob: str) -> bytes:
+    """Return a blob as it is stored, or as it is checked out where a filter such as git-crypt applies."""
+    if filtered_among(git, [path]):
+        checked_out = as_checked_out(git, blob, path)
+        if checked_out is not None:
+            return checked_out
+    result = git.run("cat-file", "blob", blob)
+    if not result.ok:
+        raise GitError("cat-file", result)
+    return result.data
+
+
+def write_version(git: Git, path: str, data: bytes) -> str:
+    """Store content of the kind that `read_version` returns, and return its blob."""
+    conversion = f"--path={path}" if filtered_among(git, [path]) else "--no-filters"
+    return git.out("hash-object", "-w", "--stdin", conversion, stdin=data)
+
+
+def _patched(data: bytes, hunks: Sequence[Hunk]) -> bytes:
+    """Apply hunks, keeping the BOM and each line's end. A new line ends as most of the file's lines do."""
+    *ended, last = data.removeprefix(BOM_UTF8).decode(errors="surrogateescape").split("\n")
+    lines = [*(f"{line}\n" for line in ended), last]
+    if data.count(b"\r\n") * 2 > data.count(b"\n"):
+        hunks = [
+            hunk._replace(lines=tuple(line.replace("\n", "\r\n") for line in hunk.lines)) for hunk in hunks
+        ]
+    result = "".join(apply_hunks(lines, hunks)).encode(errors="surrogateescape")
+    return BOM_UTF8 + result if data.startswith(BOM_UTF8) else result
+
+
+def content_of(git: Git, part: Part, head_blob: str | None) -> bytes | None:
+    """Return HEAD's version with the hunks applied, or None if a commit has changed their place since."""
+    if head_blob is None:
+        return None
+    head = read_version(git, part.path, head_blob)
+    hunks = list(part.hunks)
+    if head_blob != part.base:
+        hunks = rebase_hunks(hunks, lines_of(read_version(git, part.path, part.base)), lines_of(head))
+    return _patched(head, hunks) if len(hunks) == len(part.hunks) else None
+
+
+def holds_changes(version: bytes, base: bytes, changed: bytes) -> bool:
+    """Return whether `version` has, untouched, every change that leads from `base` to `changed`."""
+    changed_lines = lines_of(changed)
+    return keep_intact_changes(lines_of(base), changed_lines, lines_of(version)) == changed_lines
+
+
+def staged_after_commit(git: Git, path: str, entry: str, parent_entry: str, committed_entry: str) -> str:
+    """Return the index entry that leaves staged just what was staged beside the committed hunks.
+
+    Each entry is a mode and a blob. A staged hunk at the place of a committed one is an earlier state of it.
+    """
+    mode, staged_blob = entry.split()
+    parent_blob, committed_blob = parent_entry.split()[1], committed_entry.split()[1]
+    if staged_blob in (parent_blob, committed_blob):
+        return f"{mode} {committed_blob}"
+    staged, parent, committed = (
+        read_version(git, path, blob) for blob in (staged_blob, parent_blob, committed_blob)
+    )
+    if holds_changes(staged, parent, committed):
+        return entry
+    base = lines_of(parent)
+    own = diff(base, lines_of(committed))
+    merged = apply_hunks(base, [*own, *apart_from(diff(base, lines_of(staged)), own)])
+    return f"{mode} {write_version(git, path, _patched(staged, diff(lines_of(staged), merged)))}"
