@@ -72,8 +72,9 @@ class Contents:
 
     def _name_in(self, commit: str | None, path: str) -> str:
         """Return git's name for a committed version, or an empty string where there is none."""
-        if commit == self._head and path in self._dirty:
-            return self._dirty[path].head_blob or ""
+        head_blob = self._dirty[path].head_blob if path in self._dirty else None
+        if head_blob and commit == self._head:
+            return head_blob
         return f"{commit}:{path}" if commit and "\n" not in path else ""
 
     def _fetch(self, paths_by_name: dict[str, str]) -> None:
@@ -145,9 +146,9 @@ class Contents:
     def base(self, path: str) -> Lines:
         """Return the version in HEAD that edits are replayed on. It is read only if lines can be compared."""
         head_blob = self._dirty[path].head_blob
-        if head_blob and not self._is_readable(path):
-            return _opaque(f"head {head_blob}")
-        return self.committed(path)
+        if head_blob is None:
+            return ABSENT
+        return self.committed(path) if self._is_readable(path) else _opaque(f"head {head_blob}")
 
     def staged(self, file: Dirty) -> Lines:
         data = self._blob(file.index_blob or "", file.path)

@@ -158,7 +158,7 @@ def test_a_path_that_is_removed_and_used_again_is_committed_as_it_now_is(sandbox
     assert standing(repo) == before
 
 
-@pytest.mark.parametrize("command", ["echo more >> a", "rm a && mkdir a && echo x > a/x"])
+@pytest.mark.parametrize("command", ["echo more > a", "rm a && mkdir a && echo x > a/x"])
 @pytest.mark.parametrize("moment", ["as git starts", "pre-commit", "commit-msg"])
 def test_a_commit_that_someone_makes_meanwhile_is_built_upon_and_never_reverted(sandbox, command, moment):
     repo = sandbox.repo(files={"a": "a\n", "theirs": "1\n"})
@@ -184,7 +184,7 @@ def test_a_commit_that_someone_makes_meanwhile_is_built_upon_and_never_reverted(
     assert repo.git("log", "-1", "--format=%s") == "Theirs"
 
 
-@pytest.mark.parametrize("command", ["echo more >> a", "echo more >> a && rm b && mkdir b && echo x > b/x"])
+@pytest.mark.parametrize("command", ["echo more > a", "echo more > a && rm b && mkdir b && echo x > b/x"])
 @pytest.mark.parametrize("also", ["echo by hand >> a", "git symbolic-ref HEAD refs/heads/theirs"])
 def test_a_commit_is_not_tried_again_on_a_changed_file_or_another_branch(sandbox, command, also):
     repo = sandbox.repo(files={"a": "a\n", "b": "b\n"})

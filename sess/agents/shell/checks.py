@@ -5,8 +5,8 @@ import re
 from collections.abc import Sequence
 
 from sess.agents.shell.scopes import runner_of, scoped, without_reach
-from sess.agents.shell.verdicts import never_began
 from sess.agents.shell.steps import operands
+from sess.agents.shell.verdicts import never_began
 
 _TEST_RUNNERS = frozenset(
     "pytest py.test unittest tox nox jest vitest mocha rspec phpunit ctest bats".split()

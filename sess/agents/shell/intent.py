@@ -10,10 +10,10 @@ from sess.agents.changes import Install
 from sess.agents.events import UNKNOWN_EXIT
 from sess.agents.records import output_ends
 from sess.agents.shell.checks import as_run, check_name, formats, runs_tests
-from sess.agents.shell.verdicts import shows_tests, verdict
 from sess.agents.shell.packages import install_by
 from sess.agents.shell.steps import Step, operands, option, resolve, steps_of
 from sess.agents.shell.syntax import UNKNOWN
+from sess.agents.shell.verdicts import shows_tests, verdict
 from sess.agents.shell.writes import WRITERS, Write, named_by, redirected_by
 from sess.base.text import plain
 

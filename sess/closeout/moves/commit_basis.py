@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 
 from sess.base.text import listing, one_line
-from sess.cards.folder import card_ids
-from sess.cards.ids import mentions
 from sess.closeout.drafts import Overlay
 from sess.closeout.facts import Facts
 from sess.closeout.message import Style, describe_files, draft_message, style_of
@@ -19,7 +17,6 @@ from sess.ledger.select_session import own_subject
 from sess.ledger.situation import Situation
 from sess.ledger.state.notes import Note, load_notes
 from sess.ledger.state.session_flags import load_marks
-from sess.ledger.story.orders import is_imperative
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
 from sess.repo.commit import ignored_among, recent_subjects
 from sess.repo.partial import Part
