@@ -148,7 +148,7 @@ def without_bold(text: str) -> str:
     """Return a paragraph without its `**` and `__` marks. Code spans and `__init__.py` keep theirs."""
     if "**" not in text and "__" not in text:
         return text
-    kept = rf"(?P<kept>{CODE_SPAN}|__\w+__\.\w)"
+    kept = rf"(?P<kept>{CODE_SPAN}|__\w{{1,40}}__\.\w)"
     return re.sub(rf"{kept}|\*\*|(?<!\w)__|__(?!\w)", r"\g<kept>", text)
 
 

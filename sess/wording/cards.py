@@ -100,19 +100,19 @@ class _IdList(NamedTuple):
 
 def sentences(text: str) -> list[str]:
     """Return the sentences and list entries of some Markdown, without bold, code blocks or quotations."""
-    blocks = [""]
+    blocks: list[list[str]] = [[]]
     for line in prose_lines(text):
         line = " ".join(line.split())
         if not line or line.startswith(">"):
-            blocks.append("")
+            blocks.append([])
         elif line.startswith(("#", "|")):
-            blocks += [line, ""]
+            blocks += [[line], []]
         elif re.match(_STARTS_STATEMENT, line):
-            blocks.append(line)
+            blocks.append([line])
         else:
-            blocks[-1] += f" {line}"
+            blocks[-1].append(line)
     found = []
-    for block in blocks:
+    for block in map(" ".join, blocks):
         if "~~" in block:
             block = re.sub(r"~~[^~]{1,400}~~", "", block)
         if block:

@@ -8,6 +8,7 @@ from sess.ledger.backlog.sweep import sweep
 from sess.ledger.workspace import open_workspace
 from sess.wording.prompts import read_prompt
 from tests.support.cards import PLAN, block, card, card_file
+from tests.support.claude_log import ClaudeLog
 
 PATH = "docs/work/BUG-012.md"
 
@@ -152,3 +153,12 @@ def test_a_session_is_anchored_by_prompt_branch_note_and_edit(repo):
     )
     cards = anchored_cards(open_workspace(repo.path), digest, "fix/bug-12-redirect", ["DEBT-004"])
     assert [each.id for each in cards] == ["GAP-7k2f", "BUG-012", "DEBT-004", "DEBT-003"]
+
+
+def test_a_close_resolves_the_card_that_its_session_took_and_finished(repo):
+    repo.commit("Plan it", card_file("BUG-012", PLAN))
+    session = ClaudeLog(repo).prompt("take BUG-012").write("a.py", "1\n")
+    session.reply("The form keeps its query string. That resolves BUG-012.").go_live()
+    plan = session.sess("close", "--dry-run", "--json").json
+    (move,) = [move for move in plan["plan"] if move["kind"] in ("resolve", "triage")]
+    assert (move["id"], move["default"]) == ("resolve:BUG-012", True)
