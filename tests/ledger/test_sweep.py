@@ -160,5 +160,5 @@ def test_a_close_resolves_the_card_that_its_session_took_and_finished(repo):
     session = ClaudeLog(repo).prompt("take BUG-012").write("a.py", "1\n")
     session.reply("The form keeps its query string. That resolves BUG-012.").go_live()
     plan = session.sess("close", "--dry-run", "--json").json
-    (move,) = [move for move in plan["plan"] if move["kind"] in ("resolve", "triage")]
+    (move,) = [move for move in plan["moves"] if move["kind"] in ("resolve", "triage")]
     assert (move["id"], move["default"]) == ("resolve:BUG-012", True)
