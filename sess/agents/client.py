@@ -37,6 +37,16 @@ class Session(NamedTuple):
         return self.agent, self.id
 
 
+class Stored(NamedTuple):
+    """Where a client keeps one session, as far as can be told without reading it."""
+
+    file: str
+    modified: float  # None of its records is newer than this.
+    version: str  # Changes whenever the session does.
+    key: str = ""  # Which session, where one file holds several.
+    title: str = ""  # Only where the client keeps the title outside the session's records.
+
+
 class Transcript(NamedTuple):
     """One stream of a session's records: its own, or a subagent's."""
 
@@ -69,6 +79,7 @@ class Client(Protocol):
     title: str  # As people call it.
     nickname: str  # As in "Claude can continue".
     session_variables: tuple[str, ...]  # The variables that carry its session id into child processes.
+    folder_variables: tuple[str, ...]  # The variables that tell it where to keep its sessions.
 
     def short_id(self, session_id: str) -> str:
         """Eight characters that tell its sessions apart."""
@@ -77,6 +88,12 @@ class Client(Protocol):
 
     def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
         """Those that worked in or below `worktree` after `since`, with `live` left unset."""
+
+    def all_stored(self) -> Iterator[Stored]:
+        """Yield every stored session, in every config folder. There may be thousands, so read none."""
+
+    def read_stored(self, stored: Stored) -> Session | None:
+        """Return that session, or None if it is only a part of another, as a subagent is."""
 
     def find(self, wanted: str) -> list[Session]:
         """Stored sessions whose id starts with `wanted` or whose short id is `wanted`."""
@@ -104,3 +121,9 @@ class Client(Protocol):
 
     def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
         """The command that starts it on `prompt`, and whether the new session will have that id."""
+
+    def reopen_command(self, session: Session) -> list[str]:
+        """Return the command that starts it on a stored session, when run in that session's folder."""
+
+    def was_cut_off(self, session: Session) -> bool | None:
+        """Return whether an ended session's process died without exiting, or None if nothing tells."""

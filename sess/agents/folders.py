@@ -1,8 +1,10 @@
 """Looking into a client's folders, where a file may come or go at any moment."""
 
 import os
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from sess.agents.client import Stored
 from sess.base.files import is_same_folder
 
 
@@ -20,6 +22,24 @@ def modified(path: str | Path) -> float:
         return os.stat(path).st_mtime
     except OSError:
         return 0
+
+
+def size_of(path: str) -> int:
+    """Return a file's size, or 0 if it is gone."""
+    try:
+        return os.stat(path).st_size
+    except OSError:
+        return 0
+
+
+def stored_files(paths: Iterable[str]) -> Iterator[Stored]:
+    """Yield what the file system says of transcripts that are files, leaving out any that is gone."""
+    for path in paths:
+        try:
+            details = os.stat(path)
+        except OSError:
+            continue
+        yield Stored(path, details.st_mtime, f"{details.st_size} {details.st_ctime_ns}")
 
 
 def is_within(folder: Path, worktree: Path) -> bool:

@@ -7,6 +7,8 @@ process. It is never stored: a digest keeps only the position of the prompt.
 
 import io
 import pickle
+from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 
 from sess.base.secrets import MASK, find_secrets, mask_values, secret_values
@@ -23,6 +25,16 @@ def learn_secrets(text: str) -> bool:
         _known_secrets.update(values)
         _cached_line.cache_clear()
     return bool(values)
+
+
+@contextmanager
+def secrets_of_one_session() -> Iterator[None]:
+    """Forget afterwards what the block learns. Thousands of sessions' secrets would slow all masking."""
+    known_before = set(_known_secrets)
+    try:
+        yield
+    finally:
+        _known_secrets.intersection_update(known_before)
 
 
 def without_known_secrets(text: str) -> str:

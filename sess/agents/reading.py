@@ -112,10 +112,11 @@ def _has_vanished(job: Job) -> bool:
     return not processes.is_running(job.pid, started_by=job.started)
 
 
-def read_digest(session: Session, *, quiet: bool = False) -> Digest:
+def read_digest(session: Session, *, quiet: bool = False, save: bool = True) -> Digest:
     """Return the session's digest, which is empty before its first prompt.
 
     `quiet` leaves out the warnings about skipped lines, for a session that the command is not about.
+    Without `save` the cache is left as it is, for a session that will hardly be read again.
     """
     if session.transcript is None:
         return Digest()
@@ -130,7 +131,7 @@ def read_digest(session: Session, *, quiet: bool = False) -> Digest:
         # The secret was used before a prompt gave it away. A second read masks it from the start.
         reading = _Reading()
         backlog = _catch_up(reading, session, transcripts)
-    if backlog > cost_of_saving and not reading.holds_secret():
+    if save and backlog > cost_of_saving and not reading.holds_secret():
         remember(_CACHE, key, reading)
     if reading.followers[transcripts[0]].is_unsupported():
         raise UnsupportedTranscriptError(session.transcript, owner.title)

@@ -18,7 +18,7 @@ _ENTRIES_PER_SECTION = 500
 
 
 @cache
-def _code_stamp() -> bytes:
+def code_stamp() -> bytes:
     """Return a stamp that changes with the installed code, so that no release reads another's cache."""
     package = Path(__file__).parent.parent
     stamps = []
@@ -43,7 +43,7 @@ def _checksum(body: bytes) -> bytes:
 def recall(section: str, key: str, kind: type[T]) -> T | None:
     """Return the value that `remember` cached under this key, or None."""
     with suppress(Exception), open(_path(section, key), "rb") as file:
-        if os.fstat(file.fileno()).st_uid != os.getuid() or file.read(4) != _code_stamp():
+        if os.fstat(file.fileno()).st_uid != os.getuid() or file.read(4) != code_stamp():
             return None
         checksum, body = file.read(4), file.read()
         if checksum != _checksum(body):
@@ -61,7 +61,7 @@ def remember(section: str, key: str, value: object) -> None:
         Store().writable()
         is_new = not path.exists()
         body = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-        write_atomic(path, _code_stamp() + _checksum(body) + body, mode=0o600, durable=False)
+        write_atomic(path, code_stamp() + _checksum(body) + body, mode=0o600, durable=False)
         if is_new:
             _drop_oldest(path.parent)
 

@@ -1,12 +1,13 @@
 """Claude Code: finding its sessions, live and stored."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from sess.agents.claude import storage
 from sess.agents.claude.registry import Entry, live_entries
-from sess.agents.client import Client, Follower, Live, Session, Transcript
-from sess.agents.folders import is_within, modified
+from sess.agents.client import Client, Follower, Live, Session, Stored, Transcript
+from sess.agents.config_folders import command_prefix
+from sess.agents.folders import is_within, modified, stored_files
 from sess.agents.following import FileFollower
 from sess.agents.lines import read_record
 from sess.agents.positions import Position
@@ -16,6 +17,7 @@ from sess.base.text import one_line, plain
 
 _SESSION_VARIABLE = "CLAUDE_CODE_SESSION_ID"
 _NAME_LIMIT = 80
+_REGISTRY_LAG = 60  # Seconds by which a session's last record may follow its last change of status.
 
 
 def _precedence(entry: Entry) -> tuple[bool, bool, float]:
@@ -43,6 +45,7 @@ class ClaudeCode:
     title = "Claude Code"
     nickname = "Claude"
     session_variables: tuple[str, ...] = (_SESSION_VARIABLE,)
+    folder_variables: tuple[str, ...] = ("CLAUDE_CONFIG_DIR",)
 
     def short_id(self, session_id: str) -> str:
         return session_id[:8]
@@ -79,7 +82,7 @@ class ClaudeCode:
     def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
         project = storage.slug(worktree)
         sessions = []
-        for path in storage.transcripts(project):
+        for path in map(Path, storage.transcripts(project)):
             if modified(path) < since or self._goes_on_elsewhere(path):
                 continue
             # `app/api` and `app-api` share a project name, so the recorded folder decides where there is one.
@@ -90,10 +93,18 @@ class ClaudeCode:
                 sessions.append(session._replace(cwd=worktree))
         return sessions
 
+    def all_stored(self) -> Iterator[Stored]:
+        return stored_files(storage.transcripts())
+
+    def read_stored(self, stored: Stored) -> Session | None:
+        path = Path(stored.file)
+        return None if self._goes_on_elsewhere(path) else self._stored(path)
+
     def find(self, wanted: str) -> list[Session]:
         if not wanted:
             return []
-        newest = {path.stem: path for path in sorted(storage.transcripts(id_prefix=wanted), key=modified)}
+        paths = map(Path, sorted(storage.transcripts(id_prefix=wanted), key=modified))
+        newest = {path.stem: path for path in paths}
         return [self._stored(path) for path in newest.values()]
 
     def from_transcript(self, path: Path) -> Session | None:
@@ -102,7 +113,7 @@ class ClaudeCode:
             path = parent
         if not path.is_file():
             return None
-        if path.is_relative_to(storage.projects_folder()):
+        if storage.config_folder_of(path):
             return self._stored(path)
         header = storage.read_header(path)
         return self._session(header, path) if header.session_id else None
@@ -144,6 +155,15 @@ class ClaudeCode:
 
     def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
         return ["claude", "--session-id", session_id, "--", prompt], True
+
+    def reopen_command(self, session: Session) -> list[str]:
+        folder = storage.config_folder_of(session.transcript)
+        prefix = command_prefix(*storage.CONFIG, folder) if folder else []
+        return [*prefix, "claude", "--resume", session.id]
+
+    def was_cut_off(self, session: Session) -> bool | None:
+        """An exit removes the registry entry. One from before the last turn is an earlier crash's."""
+        return storage.last_registered(session.id) > session.updated - _REGISTRY_LAG
 
 
 CLIENT: Client = ClaudeCode()

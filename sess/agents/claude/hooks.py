@@ -2,6 +2,7 @@
 
 import os
 
+from sess.agents.config_folders import remember_folder_in_use
 from sess.agents.hooks.excerpts import ending, opening, permission_record, question_record
 from sess.agents.hooks.log import read_file
 from sess.agents.hooks.model import Fields, Hooks, number, parse, table, text
@@ -101,6 +102,8 @@ class ClaudeHooks(Hooks):
     compaction_mark = b'"compact_boundary"'
 
     def translate(self, name: str, payload: Fields) -> Fields | None:
+        if name in ("SessionStart", "Stop"):
+            remember_folder_in_use("CLAUDE_CONFIG_DIR", ".claude")
         record = _record(name, payload)
         if record is None or _is_from_another_client(payload):
             return None

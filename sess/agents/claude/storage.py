@@ -5,15 +5,17 @@ import re
 import unicodedata
 from collections.abc import Iterator
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
 
-from sess.agents.claude.registry import config_folder
-from sess.agents.folders import modified, names_in
+from sess.agents.config_folders import config_folders
+from sess.agents.folders import modified, names_in, size_of
 from sess.agents.lines import parse_record, read_lines, read_tail
 from sess.agents.records import first_text, posix_path
 
+CONFIG = ("CLAUDE_CONFIG_DIR", ".claude")  # The variable that names the config folder, and the default.
 _SLUG_LIMIT = 200
 _HEAD_LINES = 200
 _TAIL_BYTES = 128 * 1024
@@ -31,8 +33,9 @@ class Header(NamedTuple):
     name: str = ""
 
 
-def projects_folder() -> Path:
-    return config_folder() / "projects"
+def projects_folders() -> list[str]:
+    """Return the folder of transcripts in each config folder, the one in use first."""
+    return [f"{folder}/projects" for folder in config_folders(*CONFIG)]
 
 
 def slug(folder: str | Path) -> str:
@@ -43,32 +46,52 @@ def slug(folder: str | Path) -> str:
     return dashed[:_SLUG_LIMIT]
 
 
-def transcripts(project_prefix: str = "", id_prefix: str = "") -> Iterator[Path]:
-    """Yield the sessions' own transcripts, in the projects whose names start with the prefix.
-
-    A project that `CLAUDE_CODE_PROJECT_DIR_NAME` named could be any folder's, so it is always included.
-    """
-    root = projects_folder()
+def _transcripts_in(root: str, project_prefix: str, id_prefix: str) -> Iterator[str]:
     for project in names_in(root):
         is_named_by_path = project.startswith("-")
         if is_named_by_path and not project.lower().startswith(project_prefix.lower()):
             continue
-        for name in names_in(root / project):
+        for name in names_in(f"{root}/{project}"):
             if name.startswith(id_prefix) and name.endswith(".jsonl") and not name.startswith("agent-"):
-                yield root / project / name
+                yield f"{project}/{name}"
+
+
+def transcripts(project_prefix: str = "", id_prefix: str = "") -> list[str]:
+    """Return the sessions' own transcripts, in the projects whose names start with the prefix.
+
+    A project that `CLAUDE_CODE_PROJECT_DIR_NAME` named could be any folder's, so it is always included.
+    Where two config folders hold one transcript, as a backup does, the longer counts.
+    """
+    paths: dict[str, str] = {}
+    for root in projects_folders():
+        for name in _transcripts_in(root, project_prefix, id_prefix):
+            path = f"{root}/{name}"
+            if name not in paths or size_of(path) > size_of(paths[name]):
+                paths[name] = path
+    return list(paths.values())
 
 
 def transcript_of(session_id: str, cwd: str = "") -> Path | None:
     """Return a session's transcript. It leaves its folder's project when the session enters a worktree."""
     if "/" in session_id:
         return None
-    root, name = projects_folder(), f"{session_id}.jsonl"
-    usual = f"{root}/{slug(cwd)}/{name}"
-    if os.path.isfile(usual):
-        return Path(usual)
-    candidates = [f"{root}/{project}/{name}" for project in names_in(root)]
+    name = f"{session_id}.jsonl"
+    roots = projects_folders()
+    usual = [f"{root}/{slug(cwd)}/{name}" for root in roots]
+    found = [path for path in usual if os.path.isfile(path)]
+    if found:
+        return Path(max(found, key=size_of))
+    candidates = [f"{root}/{project}/{name}" for root in roots for project in names_in(root)]
     found = [path for path in candidates if os.path.isfile(path)]
     return Path(max(found, key=modified)) if found else None
+
+
+def config_folder_of(transcript: Path | None) -> str | None:
+    """Return the config folder that holds a transcript, or None for one that was copied elsewhere."""
+    for folder in config_folders(*CONFIG):
+        if str(transcript).startswith(f"{folder}/projects/"):
+            return folder
+    return None
 
 
 def read_header(path: Path) -> Header:
@@ -99,6 +122,17 @@ def continued_in(path: Path) -> str:
     return ""
 
 
+def last_registered(session_id: str) -> float:
+    """Return when a process last updated a registry entry that still names this session, or else 0."""
+    times = [0.0]
+    for folder in config_folders(*CONFIG):
+        for path in Path(folder, "sessions").glob("*.json"):
+            with suppress(OSError):
+                if (parse_record(path.read_bytes()) or {}).get("sessionId") == session_id:
+                    times.append(modified(path))
+    return max(times)
+
+
 def subagent_files(transcript: Path, session_id: str) -> list[Path]:
     files = []
     for folder, subfolders, names in os.walk(transcript.with_suffix("") / "subagents"):
@@ -109,13 +143,18 @@ def subagent_files(transcript: Path, session_id: str) -> list[Path]:
     return files or _old_subagent_files(transcript, session_id)
 
 
+@lru_cache(maxsize=1)
+def _old_subagent_names(project: Path, _modified: float) -> list[str]:
+    """Cached, since the index asks once for each of a project's sessions."""
+    return [name for name in names_in(project) if name.startswith("agent-")]
+
+
 def _old_subagent_files(transcript: Path, session_id: str) -> list[Path]:
     """Before version 2.1, subagents' files lay beside the transcripts of every session in the project."""
     files = []
-    for name in names_in(transcript.parent):
-        if name.startswith("agent-"):
-            path = transcript.with_name(name)
-            is_near = abs(modified(path) - modified(transcript)) < _OLD_SUBAGENT_WINDOW
-            if is_near and read_header(path).session_id == session_id:
-                files.append(path)
+    for name in _old_subagent_names(transcript.parent, modified(transcript.parent)):
+        path = transcript.with_name(name)
+        is_near = abs(modified(path) - modified(transcript)) < _OLD_SUBAGENT_WINDOW
+        if is_near and read_header(path).session_id == session_id:
+            files.append(path)
     return files

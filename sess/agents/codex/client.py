@@ -1,14 +1,15 @@
 """Codex CLI: finding its sessions, live and stored."""
 
 import os
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from sess.agents.client import Client, Follower, Live, Session, Transcript
+from sess.agents.client import Client, Follower, Live, Session, Stored, Transcript
 from sess.agents.codex import storage
 from sess.agents.codex.liveness import PROGRAM, loaded_threads
 from sess.agents.codex.storage import Label
-from sess.agents.folders import is_within, modified
+from sess.agents.config_folders import command_prefix
+from sess.agents.folders import is_within, modified, stored_files
 from sess.agents.following import FileFollower
 from sess.agents.lines import read_record
 from sess.agents.positions import Position
@@ -24,6 +25,7 @@ class Codex:
     nickname = "Codex"
     # In a subagent the first names the root thread. Older versions set only the second.
     session_variables: tuple[str, ...] = ("CODEX_SESSION_ID", "CODEX_THREAD_ID")
+    folder_variables: tuple[str, ...] = ("CODEX_HOME",)
 
     def short_id(self, session_id: str) -> str:
         """An id starts with the time, which sessions of the same minute share."""
@@ -53,6 +55,14 @@ class Codex:
         recent = self._stored(rollout for rollout in storage.rollouts() if modified(rollout) >= since)
         return [session for session in recent if session.cwd and is_within(session.cwd, worktree)]
 
+    def all_stored(self) -> Iterator[Stored]:
+        names = storage.thread_names()
+        for stored in stored_files(storage.rollouts(archived=True)):
+            yield stored._replace(title=names.get(storage.thread_of(stored.file), ""))
+
+    def read_stored(self, stored: Stored) -> Session | None:
+        return next(iter(self._stored([stored.file])), None)
+
     def find(self, wanted: str) -> list[Session]:
         matches = []
         for rollout in storage.rollouts(archived=True):
@@ -67,7 +77,7 @@ class Codex:
         label = storage.read_label(str(path))
         if label:
             return self._session(*storage.root_of(label, str(path)))
-        if path.is_relative_to(storage.home() / "sessions"):  # It is damaged, which reading it will say.
+        if storage.home_of(path):  # It is damaged, which reading it will say.
             return self._stored([str(path)])[0]
         return None
 
@@ -108,6 +118,19 @@ class Codex:
 
     def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
         return [PROGRAM, "--", prompt], False
+
+    def reopen_command(self, session: Session) -> list[str]:
+        folder = storage.home_of(session.transcript or "")
+        prefix = command_prefix(*storage.CONFIG, folder) if folder else []
+        return [*prefix, PROGRAM, "resume", session.id]
+
+    def was_cut_off(self, session: Session) -> bool | None:
+        """The thread's lock file is removed when it is unloaded. Older versions take no lock."""
+        folder = storage.home_of(session.transcript or "")
+        if folder is None:
+            return False
+        locks = Path(folder, "thread-writer-locks")
+        return (locks / f"{session.id}.lock").exists() if locks.is_dir() else None
 
 
 CLIENT: Client = Codex()

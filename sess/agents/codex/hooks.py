@@ -2,6 +2,7 @@
 
 import os
 
+from sess.agents.config_folders import remember_folder_in_use
 from sess.agents.hooks.excerpts import ending, permission_record, question_record
 from sess.agents.hooks.log import read_file
 from sess.agents.hooks.model import Fields, Hooks, number, table, text
@@ -61,6 +62,8 @@ class CodexHooks(Hooks):
     compaction_mark = b'"compacted"'
 
     def translate(self, name: str, payload: Fields) -> Fields | None:
+        if name in ("SessionStart", "Stop"):
+            remember_folder_in_use("CODEX_HOME", ".codex")
         tool, arguments = text(payload, "tool_name"), table(payload, "tool_input")
         match name:
             case "PreToolUse" if tool == QUESTION_TOOL:

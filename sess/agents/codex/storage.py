@@ -6,17 +6,22 @@ A fork starts from its parent's page in the same way.
 """
 
 import os
-from collections.abc import Collection, Iterator
+import time
+from collections import ChainMap
+from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from sess.agents.folders import names_in
+from sess.agents.config_folders import config_folders, folder_in_use
+from sess.agents.folders import modified, names_in
 from sess.agents.following import Page
 from sess.agents.lines import COMPRESSED, open_lines, parse_record, read_lines
 from sess.agents.records import WRONG_SHAPE, Record, number, posix_path, table, text
 
+CONFIG = ("CODEX_HOME", ".codex")  # The variable that names the config folder, and the default.
+_DAY = 24 * 60 * 60
 _ID_LENGTH = 36
 _SUFFIX = ".jsonl"
 _labels: dict[str, "Label"] = {}  # By path. A first line never changes.
@@ -34,7 +39,20 @@ class Label(NamedTuple):
 
 
 def home() -> Path:
-    return Path(os.path.abspath(os.path.expanduser(os.environ.get("CODEX_HOME") or "~/.codex")))
+    return Path(folder_in_use(*CONFIG))
+
+
+def homes() -> list[str]:
+    """Return every config folder, the one in use first."""
+    return config_folders(*CONFIG)
+
+
+def home_of(rollout: str | Path) -> str | None:
+    """Return the config folder that holds a rollout, or None for one that was archived or copied away."""
+    for folder in homes():
+        if str(rollout).startswith(f"{folder}/sessions/"):
+            return folder
+    return None
 
 
 def _stem(rollout: str) -> str:
@@ -53,7 +71,7 @@ def thread_of(rollout: str) -> str:
     return stem[-_ID_LENGTH:]
 
 
-def _pages_below(folder: str, depth: int) -> Iterator[str]:
+def _pages_below(folder: str, depth: int, last_folder: str | None = None) -> Iterator[str]:
     names = names_in(folder)
     for name in reversed(names):
         if name.endswith(_SUFFIX):
@@ -61,26 +79,30 @@ def _pages_below(folder: str, depth: int) -> Iterator[str]:
         elif name.endswith(_SUFFIX + COMPRESSED):
             if not os.path.exists(f"{folder}/{name.removesuffix(COMPRESSED)}"):
                 yield f"{folder}/{name}"
-        elif depth:
-            yield from _pages_below(f"{folder}/{name}", depth - 1)
+        elif depth and (last_folder is None or f"{folder}/{name}" <= last_folder):
+            yield from _pages_below(f"{folder}/{name}", depth - 1, last_folder)
 
 
 def _pages(*, archived: bool) -> Iterator[str]:
     """Yield every page, the newest first. They lie in a folder for each year, month and day."""
-    yield from _pages_below(f"{home()}/sessions", 3)
-    if archived:
-        yield from _pages_below(f"{home()}/archived_sessions", 0)
+    for folder in homes():
+        yield from _pages_below(f"{folder}/sessions", 3)
+        if archived:
+            yield from _pages_below(f"{folder}/archived_sessions", 0)
 
 
-def _is_filed(rollout: Path) -> bool:
-    return rollout.is_relative_to(home() / "sessions")
+def _pages_around(rollout: Path, until: float | None = None) -> Iterator[str]:
+    """Yield the pages among which a rollout's relatives lie: beside it, if it was archived or copied away.
 
-
-def _pages_around(rollout: Path) -> Iterator[str]:
-    """Yield the pages among which a rollout's relatives lie: beside it, if it was archived or copied away."""
-    if _is_filed(rollout):
-        return _pages(archived=False)
-    return _pages_below(str(rollout.parent), 0)
+    Pages that were begun on a later day than `until` may be left out.
+    """
+    its_home = home_of(rollout)
+    if its_home is None:
+        return _pages_below(str(rollout.parent), 0)
+    last_folder = None
+    if until is not None:
+        last_folder = f"{its_home}/sessions/{time.strftime('%Y/%m/%d', time.gmtime(until))}"
+    return _pages_below(f"{its_home}/sessions", 3, last_folder)
 
 
 def rollouts(*, archived: bool = False) -> Iterator[str]:
@@ -149,7 +171,7 @@ def root_of(label: Label, rollout: str) -> tuple[Label, str]:
     newest: dict[str, str] = {}
     for page in _pages_around(Path(rollout)):
         newest.setdefault(thread_of(page), page)
-    if _is_filed(Path(rollout)):
+    if home_of(rollout):
         rollout = newest.get(label.id, rollout)
     while label.parent in newest:
         page = newest.pop(label.parent)
@@ -165,7 +187,7 @@ def subagent_rollouts(transcript: Path, thread: str) -> list[Path]:
     later = []
     first_day = None  # The folder of the thread's first page.
     days_before: set[str] = set()
-    for page in _pages_around(transcript):
+    for page in _pages_around(transcript, until=modified(transcript) + 2 * _DAY):
         folder = page.rpartition("/")[0]
         if first_day and folder != first_day:
             days_before.add(folder)
@@ -184,17 +206,18 @@ def subagent_rollouts(transcript: Path, thread: str) -> list[Path]:
     return found
 
 
-def thread_names() -> dict[str, str]:
+def thread_names() -> Mapping[str, str]:
     """Return what the client's model, or the person, has called each thread."""
-    path = f"{home()}/session_index.jsonl"
-    try:
-        details = os.stat(path)
-        return _read_names(path, details.st_size, details.st_mtime_ns)
-    except OSError:
-        return {}
+    names = []
+    for folder in homes():
+        path = f"{folder}/session_index.jsonl"
+        with suppress(OSError):
+            details = os.stat(path)
+            names.append(_read_names(path, details.st_size, details.st_mtime_ns))
+    return ChainMap(*names)
 
 
-@lru_cache(maxsize=1)
+@lru_cache(maxsize=8)
 def _read_names(path: str, _size: int, _modified: int) -> dict[str, str]:
     names = {}
     with open_lines(path) as file:

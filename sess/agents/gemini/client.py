@@ -1,10 +1,11 @@
 """Gemini CLI: finding its sessions, live and stored."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sess.agents.client import Client, Follower, Session, Transcript
+from sess.agents.client import Client, Follower, Session, Stored, Transcript
+from sess.agents.folders import stored_files
 from sess.agents.following import FileFollower
 from sess.agents.gemini import storage
 from sess.agents.lines import read_record
@@ -16,6 +17,7 @@ if TYPE_CHECKING:
     from sess.agents.gemini.liveness import Running
 
 _NAME_LIMIT = 80
+_EXITS = ("/quit", "/exit")
 
 
 class GeminiCli:
@@ -23,6 +25,7 @@ class GeminiCli:
     title = "Gemini CLI"
     nickname = "Gemini"
     session_variables: tuple[str, ...] = ("GEMINI_SESSION_ID",)  # Only its hooks get it.
+    folder_variables: tuple[str, ...] = ("GEMINI_CLI_HOME",)
 
     def short_id(self, session_id: str) -> str:
         return session_id[:8]
@@ -53,6 +56,13 @@ class GeminiCli:
             for chat in storage.chats_since([project], since).values():
                 sessions.append(self._session(chat.id, root, chat.path))
         return [session for session in sessions if session.updated >= since]
+
+    def all_stored(self) -> Iterator[Stored]:
+        return stored_files(map(str, storage.chat_files(storage.all_projects())))
+
+    def read_stored(self, stored: Stored) -> Session | None:
+        chat = storage.read_chat(Path(stored.file))
+        return self._stored(chat) if chat else None
 
     def find(self, wanted: str) -> list[Session]:
         if not wanted:
@@ -103,6 +113,17 @@ class GeminiCli:
 
     def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
         return ["gemini", "--session-id", session_id, f"--prompt-interactive={prompt}"], True
+
+    def reopen_command(self, session: Session) -> list[str]:
+        return ["gemini", "--resume", session.id]
+
+    def was_cut_off(self, session: Session) -> bool | None:
+        """Only a typed command shows an exit. Ctrl-C and a crash leave the same files."""
+        if session.transcript is None:
+            return None
+        history = storage.input_history(session.transcript.parent.parent)
+        typed = [line.text for line in history if line.launch_id == session.id]
+        return False if typed and typed[-1] in _EXITS else None
 
 
 CLIENT: Client = GeminiCli()

@@ -5,11 +5,12 @@ import os
 import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from functools import lru_cache
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
-from sess.agents.folders import modified, names_in
+from sess.agents.folders import modified, names_in, size_of
 from sess.agents.lines import parse_record, read_lines
 from sess.agents.records import WRONG_SHAPE, Record, moment
 from sess.base.text import plain
@@ -187,10 +188,16 @@ def subagent_files(transcript: Path, session_id: str) -> list[Path]:
 
 def input_history(project: Path) -> list[Typed]:
     """Return what was typed in a project, oldest first. No chat records the slash commands among it."""
+    path = project / "logs.json"
+    return _read_input_history(path, modified(path), size_of(str(path)))
+
+
+@lru_cache(maxsize=1)
+def _read_input_history(path: Path, _modified: float, _size: int) -> list[Typed]:
     with suppress(OSError, *WRONG_SHAPE):
         return [
             Typed(_time(entry["timestamp"]), plain(entry["sessionId"]), entry["message"].strip())
-            for entry in json.loads((project / "logs.json").read_bytes())
+            for entry in json.loads(path.read_bytes())
         ]
     return []
 
