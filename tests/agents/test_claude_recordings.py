@@ -5,9 +5,9 @@ import pytest
 from sess.agents.claude.client import CLIENT
 from sess.agents.claude.transcript import TranscriptReader
 from sess.agents.demo import STARTING_FILES, replay_demo
+from sess.agents.diffs import edit_of
 from sess.agents.reading import read_digest
 from sess.agents.texts import prompt_of, text_at
-from sess.base.files import fingerprint
 from sess.base.notices import take_warnings
 from tests.support.sandbox import PROJECT
 
@@ -40,13 +40,14 @@ def test_files_from_tools_the_shell_and_a_subagent():
     }
     assert set(digest.turns[0].files) == set(digest.files)
     [calc], [big] = digest.files[f"{APP}/calc.py"], digest.files[f"{APP}/big.txt"]
-    assert (calc.after, calc.added, calc.removed, calc.near) == (
-        fingerprint("def add(a, b):\n    return a + b\n"),
+    assert (edit_of(calc, f"{APP}/calc.py").after, calc.added, calc.removed, calc.near) == (
+        "def add(a, b):\n    return a + b\n",
         1,
         1,
         "add",
     )
-    assert (big.before, big.after) == (None, None) and big.shift
+    large = edit_of(big, f"{APP}/big.txt")
+    assert (large.before, large.after) == (None, None) and large.patch
 
 
 def test_checks_commits_tasks_and_tokens():

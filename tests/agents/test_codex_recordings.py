@@ -6,10 +6,10 @@ import pytest
 
 from sess.agents.codex.client import CLIENT
 from sess.agents.codex.terminal import TERMINAL
+from sess.agents.diffs import edit_of
 from sess.agents.reading import read_digest
 from sess.agents.terminal import Capture
 from sess.agents.texts import prompt_of, reply_of, text_at
-from sess.base.files import fingerprint
 from sess.base.notices import take_warnings
 from tests.support.sandbox import PROJECT
 
@@ -52,7 +52,8 @@ def test_patches_scripts_and_a_subagent(which):
     assert changes(digest) == PATCHED | {"audit.md": "created"}
     [calc], [test] = digest.files[f"{APP}/calc.py"], digest.files[f"{APP}/test_calc.py"]
     assert (calc.added, calc.removed, calc.near) == (1, 1, "add")
-    assert test.after == fingerprint("import unittest\n1 / 0\n")
+    assert edit_of(test, f"{APP}/test_calc.py").after == "import unittest\n1 / 0\n"
+    assert "+    return a + b\n" in edit_of(calc, f"{APP}/calc.py").patch[0].lines
     assert tasks(digest) == [("Fix add", "done"), ("Write docs", "pending")]
     assert [check.passed for check in turn.checks] == [False]
     assert [(job.kind, job.what, job.outcome) for job in digest.jobs.values()] == [

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sess.agents.diffs import edit_of
 from sess.agents.gemini.client import CLIENT
 from sess.agents.gemini.screen import read_screen
 from sess.agents.reading import UnsupportedTranscriptError, read_digest
 from sess.agents.terminal import SCROLLED, Capture
 from sess.agents.texts import prompt_of, reply_of, text_at
-from sess.base.files import fingerprint
 from sess.base.notices import take_warnings
 from tests.support.sandbox import PROJECT
 
@@ -71,7 +71,7 @@ def test_files_from_tools_the_shell_and_a_subagent(chats):
         "audit.md": [("created", "tool")],
     }
     [calc] = digest.files[f"{APP}/calc.py"]
-    assert calc.after == fingerprint("def add(a, b):\n    return a + b\n")
+    assert edit_of(calc, f"{APP}/calc.py").after == "def add(a, b):\n    return a + b\n"
     assert (calc.added, calc.removed, calc.near) == (1, 1, "add")
     assert CLIENT.from_transcript(helper).transcript == main
 
