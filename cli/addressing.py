@@ -13,11 +13,11 @@ from sess.ledger.select_session import SeveralSessionsError, find_session, subje
 SESSION_HELP = "An id or its prefix, or a name."
 
 
-def left_out(common: Common) -> tuple[str, str] | None:
-    """The agent and id of the session that calls, or of the one that `--session` puts in its place."""
+def caller_key(common: Common) -> tuple[str, str] | None:
+    """Return the agent and id of the calling session, or of the one that `--session` puts in its place."""
     if common.session is None:
         caller = calling_session()
-        return caller and caller.key
+        return caller.key if caller else None
     if common.session.strip().lower() == NO_AGENT:
         return None
     named = subject_of(find_session(common.session, live_sessions()))
@@ -30,20 +30,21 @@ def live_state(common: Common, selector: str, settings: Settings) -> SessionStat
 
 
 def state_among(common: Common, selector: str, states: list[SessionState]) -> SessionState:
+    """Return the live session that the selector names. If it names several, ask which."""
     running = {state.session.key: state for state in states}
     try:
-        fits = [subject_of(find_session(selector, [state.session for state in states]))]
+        subjects = [subject_of(find_session(selector, [state.session for state in states]))]
     except SeveralSessionsError as error:
-        fits = error.candidates
-    found = [running[each.agent, each.id] for each in fits if (each.agent, each.id) in running]
+        subjects = error.candidates
+    keys = [(subject.agent, subject.id) for subject in subjects]
+    found = [running[key] for key in keys if key in running]
     if not found:
-        raise SessError(f"{fits[0].name} is not running.", "`sess list` shows the live sessions.")
+        raise SessError(f"{subjects[0].name} is not running.", "`sess list` shows the live sessions.")
     if len(found) == 1:
         return found[0]
     if can_prompt(common):
-        return choose_one(
-            "Which session?", [Choice(f"{s.short_id}  {s.name}  {s.session.cwd}", s) for s in found]
-        )
+        choices = [Choice(f"{state.short_id}  {state.name}  {state.session.cwd}", state) for state in found]
+        return choose_one("Which session?", choices)
     several = SeveralSessionsError([state.session for state in found])
     raise DecisionNeededError(several.message, "Name one by its id.", several.details)
 

@@ -9,8 +9,8 @@ from sess.cli.addressing import SESSION_HELP, identity_json, live_state
 from sess.cli.interrupts import if_interrupted
 from sess.cli.options import Common
 from sess.cli.output import show, show_json
-from sess.cli.send import look_first
-from sess.fleet.answering import Reply, answer
+from sess.cli.send import may_have_arrived
+from sess.fleet.answering import Response, answer
 from sess.fleet.state import fleet_settings
 
 
@@ -40,19 +40,21 @@ def command(
 
     Example: sess answer api-3f --option Postgres
     """
-    reply = Reply(labels or (), texts or (), "approve" if approve else "deny" if deny else None)
     if approve and (deny or labels or texts):
         raise UsageError("--approve stands alone.", "Drop it, or drop --deny, --option and --text.")
     if deny and labels:
         raise UsageError("--deny cannot be combined with --option.", "Drop either.")
     if approve and not key:
         raise UsageError("--approve needs --key.", "Pass the prompt's `enrich_key` from `sess needs --json`.")
-    if reply == Reply():
+    if not (labels or texts or approve or deny):
         raise UsageError("There is no answer to give.", "Pass --option, --text, --approve or --deny.")
+    response = Response(labels or (), texts or ())
+    if approve or deny:
+        response = response._replace(decision="approve" if approve else "deny")
     settings = fleet_settings(common.folder)
     state = live_state(common, session, settings)
-    with if_interrupted(lambda: look_first(state.name)):
-        delivery = answer(state.session, reply, key, settings)
+    with if_interrupted(lambda: may_have_arrived(state.name)):
+        delivery = answer(state.session, response, key, settings)
     if common.json:
         show_json({"session": identity_json(state), **delivery._asdict()})
     else:

@@ -2,16 +2,16 @@
 
 import os
 import shlex
+import subprocess
 from typing import Annotated
 
 import typer
 
-from sess.base.errors import SessError
 from sess.cli.addressing import SESSION_HELP, identity_json, live_state
 from sess.cli.options import Common
 from sess.cli.output import show, show_json
 from sess.cli.prompts import can_prompt
-from sess.fleet import tmux
+from sess.fleet.jumping import jump_to
 from sess.fleet.state import SessionState, fleet_settings
 
 
@@ -26,19 +26,15 @@ def command(
 
 
 def jump(common: Common, state: SessionState) -> int:
-    if (pane := state.pane) is None:
-        place = f"It runs in {state.session.cwd or 'an unknown folder'}; find its terminal by hand."
-        raise SessError(f"No tmux pane can be proven to be {state.name}'s.", place)
-    tmux.select(pane)
-    switched, attach = tmux.switch_client(pane), tmux.attach_command(pane)
+    """Go to the session's pane. Outside tmux, this terminal attaches until the person detaches."""
+    pane, switched, attach_command = jump_to(state)
     if not switched and can_prompt(common) and not os.environ.get("TMUX"):
-        return tmux.attach(pane)
+        return 1 if subprocess.call(attach_command) else 0
     if common.json:
-        place_json = {"tmux_session": pane.session, "tmux_pane": pane.id, "attach": attach}
-        show_json({"session": identity_json(state), "switched": switched, **place_json})
+        place = {"tmux_session": pane.session, "tmux_pane": pane.id, "attach": attach_command}
+        show_json({"session": identity_json(state), "switched": switched, **place})
+    elif switched:
+        show(f"{state.name} is in pane {pane.id}.")
     else:
-        show(
-            f"{state.name} is in pane {pane.id}."
-            + ("" if switched else f" Attach with: {shlex.join(attach)}")
-        )
+        show(f"{state.name} is in pane {pane.id}. Attach with: {shlex.join(attach_command)}")
     return 0

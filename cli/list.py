@@ -6,15 +6,14 @@ from typing import Annotated, Literal
 import typer
 
 from sess.base.errors import UsageError
-from sess.cli.addressing import left_out
+from sess.cli.addressing import caller_key
 from sess.cli.list_formats import line_json, markdown_table, show_table
 from sess.cli.options import Common
 from sess.cli.output import show, show_json
 from sess.cli.watching import watch as keep_showing
-from sess.fleet.census import read_rows
-from sess.fleet.chains import Group, arrange
+from sess.fleet.groups import Group
+from sess.fleet.listing import read_groups
 from sess.fleet.state import fleet_settings
-from sess.repo.github.lookup import CACHE_SECONDS
 
 Format = Literal["table", "markdown", "json"]
 
@@ -25,11 +24,9 @@ _WATCH_CACHE_SECONDS = 120  # GitHub's hourly allowance is shared with the agent
 def command(
     common: Common,
     act: Annotated[
-        bool, typer.Option("--act", help="Offer to send on the sessions that proposed a next step.")
+        bool, typer.Option("--act", help="Pick which sessions to tell to take the step they offered.")
     ] = False,
-    yes: Annotated[
-        bool, typer.Option("--yes", help="With --act, send all of them on without asking.")
-    ] = False,
+    yes: Annotated[bool, typer.Option("--yes", help="With --act, tell all of them without asking.")] = False,
     watch: Annotated[bool, typer.Option("--watch", help="Stay open and keep the table current.")] = False,
     form: Annotated[Format, typer.Option("--format", help="How to print the list.")] = "table",
 ) -> int:
@@ -44,14 +41,14 @@ def command(
     if form == "json":
         common.json = True
     settings = fleet_settings(common.folder, offline=common.offline)
-    caller = left_out(common)
+    caller = caller_key(common)
 
-    def read_groups(max_age: float) -> list[Group]:
-        return arrange([row for row in read_rows(settings, max_age) if row.session.key != caller])
+    def show_current() -> None:
+        _show(read_groups(settings, caller=caller, max_age=_WATCH_CACHE_SECONDS), form)
 
     if watch:
-        keep_showing(common, lambda: _show(read_groups(_WATCH_CACHE_SECONDS), form), _WATCH_SECONDS)
-    groups = read_groups(CACHE_SECONDS)
+        keep_showing(common, show_current, _WATCH_SECONDS)
+    groups = read_groups(settings, caller=caller)
     lines = [line for group in groups for line in group.lines]
     if not common.json:
         _show(groups, form)

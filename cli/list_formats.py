@@ -9,26 +9,31 @@ from collections.abc import Iterator, Sequence
 from sess.agents.clients import client
 from sess.base.text import markdown, one_line, plain
 from sess.cli.output import progress_line, uses_colour
-from sess.fleet.chains import Group, Line
-from sess.fleet.row import Edge, Row
+from sess.cli.wrapping import cells
+from sess.fleet.groups import Group, Line
+from sess.fleet.row import Prerequisite, Row
 from sess.ledger.select_session import subject_of
 from sess.repo.github.model import PullRequest, pr_json
 
 _COLOURS = {"needs-you": "red", "can-continue": "green", "waiting": "yellow", "working": "cyan"}
 _BRAILLE_BLANK = "\u2800"  # A Markdown table drops the spaces that begin a cell.
-_GAP = 2
-_WIDE = 140  # From here on there is room to say which client it is, and on which branch.
-_SHARES = {"Session": 32, "Where": 18, "PR": 28}  # The most that each takes of the width, in percent.
+_PADDING = 2
+_WIDE = 140  # From this width on there is room to say which client it is, and on which branch.
+_MOST_PERCENT = {"Session": 32, "Where": 18, "PR": 28}  # The next step takes the rest of the width.
 
 
 def pr_words(pr: PullRequest) -> str:
+    """Return the PR's status. That of an approved PR names who approved it and who commented."""
     if pr.review != "Approved":
         return pr.status
-    approvers = f" by {' and '.join(pr.approvers)}" if pr.approvers else ""
-    words = pr.status.replace("Approved", f"Approved{approvers}", 1)
+    words = pr.status
+    if pr.approvers:
+        words = words.replace("Approved", f"Approved by {' and '.join(pr.approvers)}", 1)
     if pr.commenters is None:
         return f"{words}; comments did not load"
-    return f"{words}; comments from {' and '.join(pr.commenters)}" if pr.commenters else words
+    if pr.commenters:
+        return f"{words}; comments from {' and '.join(pr.commenters)}"
+    return words
 
 
 def _pr_cell(row: Row) -> str:
@@ -37,8 +42,8 @@ def _pr_cell(row: Row) -> str:
     return "unknown" if row.lookup.outcome == "unknown" else "-"
 
 
-def _cell(text: str) -> str:
-    """Nothing opens a block inside a cell, so the text is escaped as if it followed a word."""
+def _markdown_cell(text: str) -> str:
+    # Nothing opens a block inside a cell, so the text is escaped as if it followed a word.
     return markdown(f"a {text}")[2:].replace("|", "\\|")
 
 
@@ -47,114 +52,123 @@ def markdown_table(groups: Sequence[Group]) -> Iterator[str]:
     yield "| --- | --- | --- |"
     for group in groups:
         yield f"| **{group.title}** | | |"
-        for row, _, step, _, tree in group.lines:
-            indented = tree.lstrip().rjust(len(tree), _BRAILLE_BLANK)
-            pr = f"[#{row.pr.number}]({row.pr.url}) {_cell(pr_words(row.pr))}" if row.pr else _pr_cell(row)
-            yield f"| {indented}{_cell(row.name)} | {pr} | {_cell(step)} |"
+        for line in group.lines:
+            row = line.row
+            tree = line.tree.lstrip().rjust(len(line.tree), _BRAILLE_BLANK)
+            pr = _pr_cell(row)
+            if row.pr:
+                pr = f"[#{row.pr.number}]({row.pr.url}) {_markdown_cell(pr_words(row.pr))}"
+            yield f"| {tree}{_markdown_cell(row.name)} | {pr} | {_markdown_cell(line.step)} |"
 
 
 def labels(lines: Sequence[Line]) -> list[str]:
-    """Names repeat; one that does is followed by the id."""
+    """Return each session's name, followed by its id if another session has the same name."""
     uses = Counter(line.row.name for line in lines)
-    return [row.name + f" [{subject_of(row.session).short_id}]" * (uses[row.name] > 1) for row, *_ in lines]
+    names = []
+    for line in lines:
+        name = line.row.name
+        names.append(f"{name} [{subject_of(line.row.session).short_id}]" if uses[name] > 1 else name)
+    return names
 
 
-def _whereabouts(row: Row) -> str:
-    place = row.branch or (row.session.cwd.name if row.session.cwd else "")
-    return one_line(f"{client(row.session.agent).nickname} {place}")
+def _where_cell(row: Row) -> str:
+    folder = row.session.cwd.name if row.session.cwd else ""
+    return one_line(f"{client(row.session.agent).nickname} {row.branch or folder}")
 
 
 def _columns(lines: Sequence[Line], width: int) -> dict[str, list[str]]:
-    return {
-        "Session": [line.tree + label for line, label in zip(lines, labels(lines), strict=True)],
-        **({"Where": [_whereabouts(line.row) for line in lines]} if width >= _WIDE else {}),
-        "PR": [plain(_pr_cell(line.row)) for line in lines],
-        "Next step": [line.step for line in lines],
-    }
+    columns = {"Session": [line.tree + label for line, label in zip(lines, labels(lines), strict=True)]}
+    if width >= _WIDE:
+        columns["Where"] = [_where_cell(line.row) for line in lines]
+    columns["PR"] = [plain(_pr_cell(line.row)) for line in lines]
+    columns["Next step"] = [line.step for line in lines]
+    return columns
+
+
+def _column_widths(columns: dict[str, list[str]], width: int) -> list[int]:
+    widths = []
+    for title, texts in columns.items():
+        if title in _MOST_PERCENT:
+            widest = max(map(cells, [title, *texts]))
+            widths.append(min(widest, width * _MOST_PERCENT[title] // 100))
+    return [*widths, width - sum(widths) - _PADDING * len(widths)]
 
 
 def show_table(groups: Sequence[Group]) -> None:
-    from rich.cells import cell_len
     from rich.console import Console
     from rich.style import Style
     from rich.table import Column, Table
     from rich.text import Text
 
-    width, colour = max(shutil.get_terminal_size().columns, 40), uses_colour(sys.stdout)
-    # With stdout as its file, rich exits 1 on a closed pipe. Without a height, TERM can overrule the width.
+    width = max(shutil.get_terminal_size().columns, 40)
+    colour = uses_colour(sys.stdout)
+    drawn = io.StringIO()  # With stdout as its file, rich exits 1 on a closed pipe.
     console = Console(
-        file=io.StringIO(),
+        file=drawn,
         width=width,
-        height=1,
+        height=1,  # Without a height, TERM can overrule the width.
         force_terminal=colour,
         color_system="standard" if colour else None,
     )
     columns = _columns([line for group in groups for line in group.lines], width)
-    sizes = [
-        min(max(map(cell_len, [title, *texts])), width * _SHARES[title] // 100)
-        for title, texts in columns.items()
-        if title in _SHARES
-    ]
-    sizes.append(width - sum(sizes) - _GAP * len(sizes))
+    widths = _column_widths(columns, width)
+
+    def new_table() -> Table:
+        return Table.grid(*(Column(width=size, overflow="fold") for size in widths), padding=(0, _PADDING))
+
+    header = new_table()
+    header.add_row(*(Text.assemble((title, "dim")) for title in columns))
+    console.print(header)
     texts_by_line = zip(*columns.values(), strict=True)
-
-    def write(part: Table | Text) -> None:
-        with console.capture() as drawn:
-            console.print(part)
-        sys.stdout.writelines(line.rstrip(" ") + "\n" for line in drawn.get().splitlines())
-
-    def draw(rows: Sequence[Sequence[Text]]) -> None:
-        table = Table.grid(*(Column(width=size, overflow="fold") for size in sizes), padding=(0, _GAP))
-        for row in rows:
-            table.add_row(*row)
-        write(table)
-
-    def next_row(line: Line) -> list[Text]:
-        row = list(map(Text, next(texts_by_line)))
-        if pr := line.row.pr:
-            row[-2].stylize(Style(color="blue", link=pr.url), 0, len(str(pr.number)) + 1)
-        return row
-
-    progress_line.clear()
-    draw([[Text.assemble((title, "dim")) for title in columns]])
     for group in groups:
-        write(Text(f"\n{group.title}", f"bold {_COLOURS.get(group.bucket, 'dim')}"))
-        draw([next_row(line) for line in group.lines])
+        table = new_table()
+        for line in group.lines:
+            *first_cells, pr_cell, step_cell = map(Text, next(texts_by_line))
+            if line.row.pr:
+                pr_cell.stylize(Style(color="blue", link=line.row.pr.url), 0, len(f"#{line.row.pr.number}"))
+            table.add_row(*first_cells, pr_cell, step_cell)
+        console.print(Text(f"\n{group.title}", f"bold {_COLOURS.get(group.bucket, 'dim')}"), table)
+    progress_line.clear()
+    sys.stdout.writelines(text.rstrip(" ") + "\n" for text in drawn.getvalue().splitlines())
 
 
-def _edge_json(edge: Edge) -> dict[str, object]:
+def _prerequisite_json(prerequisite: Prerequisite) -> dict[str, object]:
     return {
-        "via": edge.via,
-        "pr": edge.number,
-        "url": edge.url,
-        "base": edge.base,
-        "state": edge.state,
-        "merged": edge.merged,
-        "deploy": edge.deploy,
-        "session": edge.owner.name if edge.owner else None,
+        "via": prerequisite.via,
+        "pr": prerequisite.number,
+        "url": prerequisite.url,
+        "base": prerequisite.base,
+        "state": prerequisite.state,
+        "merged": prerequisite.merged_minutes_ago,
+        "deploy": prerequisite.deploy,
+        "session": prerequisite.owner.name if prerequisite.owner else None,
     }
 
 
 def line_json(line: Line) -> dict[str, object]:
-    row, running = line.row, line.row.running
-    in_background = bool(row.session.live and row.session.live.kind == "background")
+    row = line.row
+    in_background = row.session.live is not None and row.session.live.kind == "background"
+    stated = [prerequisite for prerequisite in row.prerequisites if prerequisite.via != "reply"]
+    running = None
+    if row.running:
+        running = {"tool": row.running.tool, "input": row.running.input, "minutes": row.running.minutes}
     return {
         "id": row.session.id,
         "agent": row.session.agent,
         "name": row.name,
         "kind": "background" if in_background else "interactive",
-        "status": "blocked" if in_background and row.waiting else row.status,
-        "idle": row.idle,
-        "waiting": row.waiting,
+        "status": "blocked" if in_background and row.waiting_for else row.status,
+        "idle": row.minutes,
+        "waiting": row.waiting_for,
         "branch": row.branch,
         "dirty": row.dirty,
         "worktree": str(row.worktree) if row.worktree else None,
         "pr": pr_json(row.pr) if row.pr else None,
         "pr_lookup": row.lookup.outcome,
-        "depends": [_edge_json(edge) for edge in row.edges if edge.via != "reply"] or None,
+        "depends": list(map(_prerequisite_json, stated)) or None,
         "signing": "blocked" if row.signing_blocked else None,
-        "running": running and {"tool": running.tool, "input": running.input, "minutes": running.minutes},
-        "tail": {"user": row.asked or None, "assistant": row.replied or None},
+        "running": running,
+        "tail": {"user": row.last_prompt or None, "assistant": row.last_reply or None},
         "ending": row.ending.kind,
         "bucket": line.bucket,
         "next_step": line.step,

@@ -6,13 +6,14 @@ import typer
 
 from sess.base.config import Settings
 from sess.base.errors import UsageError
-from sess.cli.addressing import left_out
+from sess.cli.addressing import caller_key
+from sess.cli.needs_json import need_json
 from sess.cli.needs_panel import panel
 from sess.cli.options import Common
 from sess.cli.output import show, show_json, tell
 from sess.cli.watching import watch
 from sess.cli.wrapping import show_folded
-from sess.fleet.needs import Arrivals, Need, find_needs, need_json
+from sess.fleet.needs import Need, SeenNeeds, find_needs
 from sess.fleet.state import fleet_settings, read_states
 from sess.fleet.suggestions import load_suggestions
 
@@ -43,20 +44,22 @@ def command(
     if answer and (count or keep_open):
         raise UsageError("--answer cannot be combined with --count or --watch.", "Run them separately.")
     settings = fleet_settings(common.folder)
-    settings = settings._replace(
-        idle_min=settings.idle_min if idle_min is None else idle_min, enrich=settings.enrich and not no_enrich
-    )
+    if idle_min is not None:
+        settings = settings._replace(idle_min=idle_min)
+    if no_enrich:
+        settings = settings._replace(enrich=False)
     # A tmux status line may have inherited some session's id, so only the flag hides a need.
-    caller = None if common.session is None else left_out(common)
+    caller = None if common.session is None else caller_key(common)
 
     def report() -> list[Need]:
-        needs = find_needs((each for each in read_states(settings) if each.session.key != caller), settings)
+        states = [state for state in read_states(settings) if state.session.key != caller]
+        needs = find_needs(states, settings)
         _show(common, needs, settings, count)
         return needs
 
     if keep_open:
-        arrivals = Arrivals()
-        watch(common, lambda: arrivals.count_new(report()), _WATCH_SECONDS)
+        seen = SeenNeeds()
+        watch(common, lambda: seen.count_new(report()), _WATCH_SECONDS)
     needs = report()
     if answer and needs:
         from sess.cli.needs_walk import walk
@@ -76,5 +79,6 @@ def _show(common: Common, needs: list[Need], settings: Settings, count_only: boo
         return
     rows = [need_json(need, suggestions.get(need.key), settings) for need in needs]
     show_json(rows)
-    if (lacking := sum(bool(row["need_enrich"]) for row in rows)) > settings.enrich_inline_max:
+    lacking = sum(bool(row["need_enrich"]) for row in rows)
+    if lacking > settings.enrich_inline_max:
         tell(f"{lacking} needs have no suggestion: draft them in one batch, not one by one.")

@@ -4,39 +4,40 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
 from sess.agents.events import Question
-from sess.agents.terminal import Prompt
 from sess.base.text import clip, one_line
 from sess.cli.wrapping import cells
-from sess.fleet.needs import Kind, Need, asked, idle_minutes, reply_ending
-from sess.fleet.state import WAIT_MARKER
+from sess.fleet.needs import Need, NeedKind
+from sess.fleet.prompts import Prompt, describe
+from sess.wording.next_steps import WAIT_MARKER
 
-_CARDS = 10
+_MOST_SHOWN = 10
 _BANNER_WIDTH = 36
 _WIDTH = 80
 _INDENT = "    "
 _PLAN_LINES = 5
-_LIGHTS: dict[Kind, str] = {"ERR": "🔴", "ASK": "🟡", "IDLE": "⚪", "WAIT": "🟢"}
+_LIGHTS: dict[NeedKind, str] = {"ERR": "🔴", "ASK": "🟡", "IDLE": "⚪", "WAIT": "🟢"}
 _CIRCLED = "①②③④⑤⑥⑦⑧⑨⑩⑪⑫⑬⑭⑮⑯⑰⑱⑲⑳"
 
 
 def labels_of(needs: Sequence[Need]) -> dict[str, str]:
-    """What to call each need's session, by key. Names repeat; one that does is followed by the id."""
+    """Return, by key, each need's session name, followed by its id if another has the same name."""
     uses = Counter(need.state.name.casefold() for need in needs)
-    return {
-        need.key: clip(need.state.name, 40)
-        + f" [{need.state.short_id}]" * (uses[need.state.name.casefold()] > 1)
-        for need in needs
-    }
+    labels = {}
+    for need in needs:
+        labels[need.key] = clip(need.state.name, 40)
+        if uses[need.state.name.casefold()] > 1:
+            labels[need.key] += f" [{need.state.short_id}]"
+    return labels
 
 
 def panel(needs: Sequence[Need], suggestions: Mapping[str, str]) -> Iterator[str]:
     labels = labels_of(needs)
     yield from _banner(needs, labels)
-    for need in needs[:_CARDS]:
+    for need in needs[:_MOST_SHOWN]:
         yield ""
-        yield from card(need, labels[need.key], suggestions.get(need.key))
-    if len(needs) > _CARDS:
-        yield from ("", f"+ {len(needs) - _CARDS} more")
+        yield from _entry(need, labels[need.key], suggestions.get(need.key))
+    if len(needs) > _MOST_SHOWN:
+        yield from ("", f"+ {len(needs) - _MOST_SHOWN} more")
 
 
 def _banner(needs: Sequence[Need], labels: Mapping[str, str]) -> Iterator[str]:
@@ -45,25 +46,29 @@ def _banner(needs: Sequence[Need], labels: Mapping[str, str]) -> Iterator[str]:
     rows = [
         f"⚡ FLEET STATUS · {len(needs)} NEED YOU ⚡",
         "  ".join(f"{_LIGHTS[kind]} {kinds[kind]} {kind.lower()}" for kind in counted),
-        *(f"highest priority: {labels[need.key]} ({need.kind})" for need in needs[:1]),
     ]
+    if needs:
+        rows.append(f"highest priority: {labels[needs[0].key]} ({needs[0].kind})")
     width = max(_BANNER_WIDTH, *(cells(row) + 4 for row in rows))
     yield f"╔{'═' * width}╗"
     yield from (f"║  {row}{' ' * (width - 2 - cells(row))}║" for row in rows)
     yield f"╚{'═' * width}╝"
 
 
-def card(need: Need, label: str, suggestion: str | None) -> Iterator[str]:
-    state, start = need.state, f"▸ {_LIGHTS[need.kind]} {label} ─ "
-    if prompt := state.verdict.prompt:
-        yield from _prompt_lines(start, prompt)
-    elif error := state.verdict.error:
-        yield f"{start}{one_line(error[0])} ({one_line(error[1], 160)})"
+def _entry(need: Need, label: str, suggestion: str | None) -> Iterator[str]:
+    activity = need.state.activity
+    start = f"▸ {_LIGHTS[need.kind]} {label} ─ "
+    if activity.prompt:
+        yield from _prompt_lines(start, activity.prompt)
+    elif activity.error:
+        kind, message = activity.error
+        yield f"{start}{one_line(kind)} ({one_line(message, 160)})"
     elif need.kind == "WAIT":
-        yield f"{start}{WAIT_MARKER} {one_line(state.waiting or '', 300)}"
+        yield f"{start}{WAIT_MARKER} {one_line(need.state.stated_wait or '', 300)}"
     else:
-        yield f"{start}idle {idle_minutes(state)}m"
-        if ending := one_line(reply_ending(state, _WIDTH - len(_INDENT) - 2)):
+        yield f"{start}idle {need.minutes}m"
+        ending = one_line(need.end_of_reply(_WIDTH - len(_INDENT) - 2))
+        if ending:
             yield f"{_INDENT}'{ending}'"
     if suggestion:
         yield f"{_INDENT}↳ suggested: {one_line(suggestion, 300)}"
@@ -76,8 +81,8 @@ def _prompt_lines(start: str, prompt: Prompt) -> Iterator[str]:
         for question in others:
             yield from _question_lines("  ─ ", question)
         return
-    # A command keeps its line breaks, which matter to a shell. The bar keeps a line from posing as a card.
-    headline, *rest = asked(prompt).split("\n")
+    # A command keeps its line breaks, which matter to a shell. The bar keeps a line from posing as a need.
+    headline, *rest = describe(prompt).split("\n")
     yield start + headline
     yield from (f"{_INDENT}│ {line}" for line in rest)
     if prompt.kind == "plan":
@@ -88,6 +93,7 @@ def _prompt_lines(start: str, prompt: Prompt) -> Iterator[str]:
 
 
 def _question_lines(start: str, question: Question) -> Iterator[str]:
-    yield start + one_line(question.text, 300) + " (choose any)" * question.multi_select
+    text = one_line(question.text, 300)
+    yield f"{start}{text} (choose any)" if question.multi_select else start + text
     for number, option in zip(_CIRCLED, question.options, strict=False):
         yield f"{_INDENT}{number} {one_line(option.label, 200)}"

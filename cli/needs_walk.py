@@ -4,7 +4,6 @@ from collections.abc import Sequence
 from typing import Literal
 
 from sess.agents.events import Question
-from sess.agents.terminal import Answer, Prompt
 from sess.base.config import Settings
 from sess.base.errors import DecisionNeededError, SessError
 from sess.base.text import one_line, safe
@@ -14,21 +13,24 @@ from sess.cli.needs_panel import labels_of
 from sess.cli.options import Common
 from sess.cli.output import show, tell
 from sess.cli.prompts import Choice, ask_text, can_prompt, choose_many, choose_one
-from sess.cli.send import look_first, show_delivery
-from sess.fleet.answering import Reply, answer
-from sess.fleet.delivery import Delivery, by_hand
-from sess.fleet.needs import Need, asked, idle_minutes, reply_ending, route_of
-from sess.fleet.state import WAIT_MARKER, dismiss
+from sess.cli.send import may_have_arrived, show_delivery
+from sess.fleet.answering import CLOSE, RESUME, RETRY, Response, answer
+from sess.fleet.needs import Need
+from sess.fleet.options import Answer
+from sess.fleet.prompts import Prompt, describe
+from sess.fleet.sending import Delivery, by_hand, route_of
+from sess.fleet.state import dismiss
 from sess.fleet.suggestions import load_suggestions
 from sess.wording.endings import read_ending
+from sess.wording.next_steps import WAIT_MARKER
 
-Action = Reply | Literal["skip", "investigate", "dismiss", "words"]
+Action = Response | Literal["skip", "investigate", "dismiss", "write"]
 
-_RETRY = "Try again from where the error stopped you."
-_RESUME = "Continue."
-_CLOSE = "Close this session with `sess close`."
+_SKIP: Choice[Action] = Choice("Skip", "skip")
 _INVESTIGATE: Choice[Action] = Choice("Investigate (go to its pane)", "investigate")
-_OWN_WORDS, _SKIP = -1, -2
+# These stand among the indexes of a question's options.
+_OWN_ANSWER = -1
+_NO_ANSWER = -2
 _FLAGS = "Answer each with `sess answer SESSION` and --option, --text, --approve --key or --deny."
 
 
@@ -37,13 +39,13 @@ def walk(common: Common, needs: Sequence[Need], settings: Settings) -> int:
         tell(_FLAGS)
         return DecisionNeededError.exit_code
     if not can_prompt(common):
-        offers = (
-            f"\n  {need.state.short_id}  --key {need.key}  {_put(need, need.state.name)}" for need in needs
-        )
-        raise DecisionNeededError(
-            f"These need an answer, and there is no terminal to ask at:{''.join(offers)}", _FLAGS
-        )
-    labels, suggestions, failed = labels_of(needs), load_suggestions(), False
+        lines = ["These need an answer, and there is no terminal to ask at:"]
+        for need in needs:
+            lines.append(f"  {need.state.short_id}  --key {need.key}  {_headline(need, need.state.name)}")
+        raise DecisionNeededError("\n".join(lines), _FLAGS)
+    labels = labels_of(needs)
+    suggestions = load_suggestions()
+    exit_code = 0
     for need in needs:
         show()
         try:
@@ -51,13 +53,13 @@ def walk(common: Common, needs: Sequence[Need], settings: Settings) -> int:
             _act(common, need, action, settings)
         except SessError as error:
             show_delivery(need.state.name, Delivery(False, "none", safe(str(error))))
-            failed = True
-    return 1 if failed else 0
+            exit_code = 1
+    return exit_code
 
 
 def _act(common: Common, need: Need, action: Action, settings: Settings) -> None:
-    if isinstance(action, Reply):
-        with if_interrupted(lambda: look_first(need.state.name)):
+    if isinstance(action, Response):
+        with if_interrupted(lambda: may_have_arrived(need.state.name)):
             show_delivery(need.state.name, answer(need.state.session, action, need.key, settings))
     elif action == "investigate":
         jump(common, need.state)
@@ -65,77 +67,66 @@ def _act(common: Common, need: Need, action: Action, settings: Settings) -> None
         dismiss(need.state.session)
 
 
-def _put(need: Need, label: str) -> str:
-    """The need as a question to the person."""
-    state = need.state
-    if state.verdict.prompt:
-        return f"{label}: {one_line(asked(state.verdict.prompt), 200)}"
-    if state.verdict.error:
-        return f"{label} hit {one_line(state.verdict.error[0])} — retry? skip? investigate?"
+def _headline(need: Need, label: str) -> str:
+    """Return the need as a question to the person."""
+    activity = need.state.activity
+    if activity.prompt:
+        return f"{label}: {one_line(describe(activity.prompt), 200)}"
+    if activity.error:
+        return f"{label} hit {one_line(activity.error[0])} — retry? skip? investigate?"
     if need.kind == "WAIT":
-        return f"{label} says: {WAIT_MARKER} {one_line(state.waiting or '', 200)} — answer:"
-    ending = one_line(reply_ending(state, 120))
-    return f"{label} idle {idle_minutes(state)}m after: '{ending}' — resume? close? other?"
+        return f"{label} says: {WAIT_MARKER} {one_line(need.state.stated_wait or '', 200)} — answer:"
+    return f"{label} idle {need.minutes}m after: '{one_line(need.end_of_reply(120))}' — resume? close? other?"
 
 
 def _ask(need: Need, label: str, suggestion: str, settings: Settings) -> Action:
-    prompt, question = need.state.verdict.prompt, _put(need, label)
-    if need.state.is_blocked and route_of(need.state, settings) != "tmux":
-        show(f"{question}\n  {by_hand(need.state)}")
+    prompt = need.state.activity.prompt
+    headline = _headline(need, label)
+    if need.state.activity.is_blocked and route_of(need.state, settings) != "tmux":
+        show(f"{headline}\n  {by_hand(need.state)}")
         return "skip"
     if prompt and prompt.questions:
         return _ask_questions(label, prompt.questions)
     if prompt:
-        return _ask_decision(question, prompt)
+        return _ask_decision(headline, prompt)
     if need.kind == "WAIT":
-        return _in_words(question, suggestion)
-    action = choose_one(question, _error_choices() if need.kind == "ERR" else _idle_choices(need))
-    return _in_words("Your message:", suggestion) if action == "words" else action
-
-
-def _error_choices() -> list[Choice[Action]]:
-    return [
-        Choice("Retry", Reply(texts=[_RETRY])),
-        Choice("Skip", "skip"),
-        _INVESTIGATE,
-    ]
+        return _ask_message(headline, suggestion)
+    if need.kind == "ERR":
+        return choose_one(headline, [Choice("Retry", RETRY), _SKIP, _INVESTIGATE])
+    action = choose_one(headline, _idle_choices(need))
+    return _ask_message("Your message:", suggestion) if action == "write" else action
 
 
 def _idle_choices(need: Need) -> list[Choice[Action]]:
-    """A bare "Continue." is no answer to a question, so there Enter must not send it."""
-    asks = read_ending(need.state.verdict.reply or "").kind == "question"
-    choices: list[Choice[Action]] = [
-        Choice("Resume", Reply(texts=[_RESUME])),
-        Choice("Close (ask it to run its closeout)", Reply(texts=[_CLOSE])),
-        Choice("Other (write a message)", "words"),
-        Choice("Dismiss (count it as done)", "dismiss"),
-        Choice("Skip", "skip"),
-    ]
-    return sorted(choices, key=lambda choice: asks and choice.value != "words")
+    resume: Choice[Action] = Choice("Resume", RESUME)
+    close: Choice[Action] = Choice("Close (ask it to run its closeout)", CLOSE)
+    write: Choice[Action] = Choice("Other (write a message)", "write")
+    done: Choice[Action] = Choice("Dismiss (count it as done)", "dismiss")
+    if read_ending(need.state.activity.reply or "").kind == "question":
+        return [write, resume, close, done, _SKIP]  # "Continue." is no answer, so Enter must not send it.
+    return [resume, close, write, done, _SKIP]
 
 
-def _in_words(question: str, suggestion: str) -> Action:
-    text = ask_text(question, one_line(suggestion)).strip()
-    return Reply(texts=[text]) if text else "skip"
+def _ask_message(headline: str, suggestion: str) -> Action:
+    text = ask_text(headline, one_line(suggestion)).strip()
+    return Response(texts=[text]) if text else "skip"
 
 
-def _ask_decision(question: str, prompt: Prompt) -> Action:
-    """Skip comes first, so that an Enter too many approves nothing."""
-    choices: list[Choice[Action]] = [Choice("Skip", "skip")]
+def _ask_decision(headline: str, prompt: Prompt) -> Action:
+    choices = [_SKIP]  # It comes first, so that one Enter too many approves nothing.
     if prompt.kind != "dialog":
-        if safe(prompt.about) not in question:
+        if safe(prompt.about) not in headline:
             show("\n".join(f"  │ {line}" for line in safe(prompt.about).split("\n")))
         choices += [
-            Choice("Approve once", Reply(ruling="approve")),
-            Choice("Deny", Reply(ruling="deny")),
-            Choice("Deny, and say why", "words"),
+            Choice("Approve once", Response(decision="approve")),
+            Choice("Deny", Response(decision="deny")),
+            Choice("Deny, and say why", "write"),
         ]
-    choices.append(_INVESTIGATE)
-    action = choose_one(question, choices)
-    if action == "words":
-        reason = ask_text("Why?").strip()
-        return Reply(texts=[reason] if reason else [], ruling="deny")
-    return action
+    action = choose_one(headline, [*choices, _INVESTIGATE])
+    if action != "write":
+        return action
+    reason = ask_text("Why?").strip()
+    return Response(texts=[reason] if reason else [], decision="deny")
 
 
 def _ask_questions(label: str, questions: Sequence[Question]) -> Action:
@@ -145,18 +136,20 @@ def _ask_questions(label: str, questions: Sequence[Question]) -> Action:
         if given == Answer():
             return "skip"
         answers.append(given)
-    return Reply(answers=answers)
+    return Response(answers=answers)
 
 
-def _ask_question(title: str, question: Question) -> Answer:
-    choices = [
-        Choice(" — ".join(filter(None, (one_line(each.label), one_line(each.description, 60)))), index)
-        for index, each in enumerate(question.options)
-    ]
-    choices.append(Choice("Other (write an answer)", _OWN_WORDS))
+def _ask_question(headline: str, question: Question) -> Answer:
+    choices = []
+    for index, option in enumerate(question.options):
+        title = one_line(option.label)
+        if option.description:
+            title += f" — {one_line(option.description, 60)}"
+        choices.append(Choice(title, index))
+    choices.append(Choice("Other (write an answer)", _OWN_ANSWER))
     if question.multi_select:
-        picked = choose_many(title, choices)
+        picked = choose_many(headline, choices)
     else:
-        picked = [choose_one(title, [*choices, Choice("Skip", _SKIP)])]
-    text = ask_text("Your answer:").strip() if _OWN_WORDS in picked else ""
+        picked = [choose_one(headline, [*choices, Choice("Skip", _NO_ANSWER)])]
+    text = ask_text("Your answer:").strip() if _OWN_ANSWER in picked else ""
     return Answer(tuple(index for index in picked if index >= 0), text)

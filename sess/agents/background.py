@@ -8,9 +8,9 @@ from sess.agents.digest import Job
 
 # Set for a client's hooks and MCP servers, and not for its shell tool.
 HELPER_VARIABLES = ("CLAUDE_PROJECT_DIR",)
-# These give their session id to shell commands alone, and read those through pipes.
+# These clients give their session id only to shell commands, and read those commands through pipes.
 MARK_ONLY_COMMANDS = ("codex",)
-_WAYS = {
+_HOW_TO_STOP = {
     ("claude", "cron"): "have {title} call CronDelete with the id {id}",
     ("claude", "wakeup"): "have {title} call ScheduleWakeup with stop: true",
     ("claude", ""): "have {title} call TaskStop with the id {id}",
@@ -19,7 +19,7 @@ _WAYS = {
 
 
 def unwrapped(command_line: list[str]) -> list[str]:
-    """The command itself, where a client runs it in a sandbox after a preamble of its own."""
+    """Return the command itself, without the sandbox and the preamble that a client may run it in."""
     if command_line and command_line[0].endswith("/codex-linux-sandbox"):
         with suppress(ValueError):
             return shlex.split(command_line[-1].partition("\nexec ")[2])[-1:] or command_line[-1:]
@@ -27,6 +27,7 @@ def unwrapped(command_line: list[str]) -> list[str]:
 
 
 def how_to_stop(agent: str, job: Job) -> str:
-    """For work that lives inside the client, where no signal reaches it."""
-    way = _WAYS.get((agent, job.kind)) or _WAYS.get((agent, "")) or "have {title} stop {id}"
-    return way.format(title=client(agent).title, id=job.id)
+    """Return the advice for stopping a job that lives inside the client, where no signal reaches it."""
+    for_any_kind = _HOW_TO_STOP.get((agent, ""), "have {title} stop {id}")
+    advice = _HOW_TO_STOP.get((agent, job.kind), for_any_kind)
+    return advice.format(title=client(agent).title, id=job.id)

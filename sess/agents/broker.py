@@ -16,12 +16,12 @@ _REPLY_LIMIT = 4 * 1024 * 1024
 
 class Peer(NamedTuple):
     id: str
-    pid: int  # Of the server that registered it, which the agent started.
+    pid: int  # The MCP server that registered the peer. The agent started that server.
     summary: str
 
 
 def _port() -> int | None:
-    """None unless the broker is in use here: otherwise the port may be anyone's."""
+    """Return the broker's port, or None if no broker is set up here, as the port could then be anyone's."""
     chosen = os.environ.get("CLAUDE_PEERS_PORT", "").strip()
     database = os.environ.get("CLAUDE_PEERS_DB") or os.path.expanduser("~/.claude-peers.db")
     if not chosen and not os.path.exists(database):
@@ -34,8 +34,9 @@ def _port() -> int | None:
 
 
 def _post(path: str, body: dict[str, object]) -> object:
-    """The decoded reply, or None if there is none. This client uses no proxy and follows no redirect."""
-    if (port := _port()) is None:
+    """Return the decoded response, or None if there is none. No proxy is used and no redirect is followed."""
+    port = _port()
+    if port is None:
         return None
     from http.client import HTTPConnection, HTTPException
 
@@ -50,9 +51,11 @@ def _post(path: str, body: dict[str, object]) -> object:
 
 
 def list_peers() -> list[Peer]:
+    response = _post("/list-peers", {"scope": "machine", "cwd": "/", "git_root": None})
+    if not isinstance(response, list):
+        return []
     peers = []
-    reply = _post("/list-peers", {"scope": "machine", "cwd": "/", "git_root": None})
-    for entry in reply if isinstance(reply, list) else ():
+    for entry in response:
         match entry:
             case {"id": str(peer_id), "pid": int(pid)}:
                 peers.append(Peer(peer_id, pid, str(entry.get("summary") or "")))

@@ -1,33 +1,25 @@
-"""What `sess` asks of each client's terminal: what its screen shows, and which keys answer it.
+"""What a client tells `sess` about its terminal: how to read the screen, and which keys mean what.
 
-Each client's package has a `terminal` module that defines `TERMINAL`.
+Each client's package has a `terminal` module that defines `TERMINAL`. Nothing here sends a key:
+`sess.fleet.menus` and `sess.fleet.sending` do that, in the same way for every client.
 """
 
-import json
-import re
-import unicodedata
-from abc import ABC, abstractmethod
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 from importlib import import_module
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
 from sess.agents.client import Session
 from sess.agents.events import ErrorKind, Question
-from sess.base.secrets import MASK
 from sess.base.text import plain
 
-# A `dialog` is any other menu. It takes keys, so nothing is sent while one is open.
+# A `dialog` is any other menu. It takes keys, so no message is sent while one is open.
 PromptKind = Literal["question", "permission", "plan", "dialog"]
-SCROLLED = "…"  # Starts a draft or a subject of which a part is out of sight.
-_INVISIBLE = (  # What Unicode calls ignorable.
-    r"[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164"
-    r"\ufe00-\ufe0f\ufeff\uffa0\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
-)
+SCROLLED = "…"  # Marks a draft or a subject of which a part is out of sight.
 
 
 class Capture(NamedTuple):
-    """A pane at one moment."""
+    """What a pane shows at one moment."""
 
     title: str
     lines: Sequence[str]
@@ -35,29 +27,37 @@ class Capture(NamedTuple):
 
     @classmethod
     def of(cls, title: str, screen: str) -> "Capture":
-        """A carriage return would make a plain line that has no styled one."""
-        screen = screen.replace("\r", "")
+        screen = screen.replace("\r", "")  # It would make a plain line that has no styled one.
         return cls(title, plain(screen).split("\n"), screen.split("\n"))
 
 
-class Row(NamedTuple):
-    number: int | None  # The digit that picks it.
-    label: str  # Its first line.
+class MenuRow(NamedTuple):
+    number: int  # Its place in the menu, from 1, whether or not the client prints it.
+    label: str  # Its first line. For a text field, what is typed there or else the placeholder.
     more: str = ""  # The lines under that: the rest of the label, or a description.
     focused: bool = False
-    ticked: bool | None = None  # None where it has no box.
+    ticked: bool | None = None  # None where it has no checkbox.
+    is_button: bool = False  # It takes no text. Below a scrolled list, its number holds only in focus.
 
 
 class Menu(NamedTuple):
+    """A prompt as the screen shows it."""
+
     kind: PromptKind
-    rows: tuple[Row, ...] = ()
+    rows: tuple[MenuRow, ...] = ()
     title: str = ""  # A question's header, or the tool that wants permission.
     subject: str = ""  # The question, the file, or the command with its line breaks.
     body: str = ""  # All that shows apart from the rows. An approval is bound to it, so it must not blink.
     question: Question | None = None  # As far as the screen tells.
+    in_text_field: bool = False  # In a permission prompt or a plan, the cursor is where one writes a reason.
 
     @property
-    def focused(self) -> Row | None:
+    def choices(self) -> list[MenuRow]:
+        """The rows that are not buttons."""
+        return [row for row in self.rows if not row.is_button]
+
+    @property
+    def focused(self) -> MenuRow | None:
         return next((row for row in self.rows if row.focused), None)
 
 
@@ -69,131 +69,53 @@ class Screen(NamedTuple):
     queued: bool = False  # A message waits for the turn to end.
 
 
-class Prompt(NamedTuple):
-    """What a session has put to the person."""
+class Keys(NamedTuple):
+    """Keys by the names that tmux gives them."""
 
-    kind: PromptKind
-    id: str = ""  # The tool call, where the transcript has it yet.
-    questions: tuple[Question, ...] = ()
-    tool: str = ""
-    about: str = ""  # The command, the file or the plan.
-    blocking: bool = True  # False where no picker opens and an ordinary message answers.
-
-
-class Answer(NamedTuple):
-    """To one question: which options, counted from 0, and any words of the person's own."""
-
-    options: tuple[int, ...] = ()
-    text: str = ""
+    next_row: str = "Down"
+    previous_row: str = "Up"
+    confirm: str = "Enter"
+    toggle: str = "Enter"
+    open_field: str = "Tab"
+    cancel: str = "Escape"
+    submit_while_busy: str = "Enter"  # Best is one that a prompt, opening just then, would ignore.
 
 
-class Keyboard(Protocol):
-    """Types at an open prompt. Each call waits until the same prompt shows a menu that satisfies `when`.
-
-    It raises `SessError` if none comes, if another prompt opens, or if the pane is no longer the agent's.
-    """
-
-    def see(self, when: Callable[[Menu], object]) -> Menu: ...
-
-    def press(self, key: str, when: Callable[[Menu], object]) -> None:
-        """`key` is one of tmux's names, such as `2`, `Down` or `Enter`."""
-
-    def paste(self, text: str, when: Callable[[Menu], object]) -> None: ...
+def _row_after_options(question: Question) -> int:
+    return len(question.options) + 1
 
 
-class Terminal(ABC):
-    settle = 0.0  # Seconds that a prompt must have been open before it takes keys.
-    paste_pause = 0.0  # Seconds after a paste in which Enter would count as part of it.
-    busy_key = "Enter"  # Submits during a turn. Better one that a prompt, opening just then, would ignore.
+def own_process(session: Session) -> list[int]:
+    """Return the process that the person types into, if the client names one."""
+    if session.live and session.live.pid:
+        return [session.live.pid]
+    return []
 
-    @abstractmethod
-    def read(self, capture: Capture) -> Screen: ...
 
-    @abstractmethod
-    def runs_as_command(self, text: str) -> bool:
-        """Whether the client would act on this message itself, rather than pass it to the model."""
+class Terminal(NamedTuple):
+    """The description of one client's terminal. Labels are matched against a row's first line."""
 
-    @abstractmethod
-    def answer(
-        self, keyboard: Keyboard, questions: Sequence[Question], answers: Sequence[Answer]
-    ) -> None: ...
-
-    @abstractmethod
-    def approve(self, keyboard: Keyboard, prompt: Prompt) -> None:
-        """Allow this one call or plan, and nothing beyond it."""
-
-    @abstractmethod
-    def deny(self, keyboard: Keyboard, prompt: Prompt, reason: str) -> None:
-        """Refuse a call, a plan or a question. Raise before any key if `reason` cannot be given."""
-
-    def takes_reason(self, menu: Menu) -> bool:
-        """Where it does not, a refusal ends the turn, and its reason must follow as a message."""
-        return False
-
-    def holds(self, draft: str, text: str) -> bool:
-        """Whether an input box that shows `draft` holds `text` and nothing else."""
-        return squash(draft) == squash(text)
-
-    def recorded(self, appended: bytes, text: str) -> bool:
-        """Whether these new bytes of a transcript hold the message `text`."""
-        kept, words = visible(appended.decode(errors="replace")), visible(text).split()[:20]
-        return all(json.dumps(word, ensure_ascii=False)[1:-1] in kept for word in words)
-
-    def processes(self, session: Session) -> list[int]:
-        """Those that may be showing the session. Its pane is the only one of theirs that `shows` it."""
-        return [session.live.pid] if session.live and session.live.pid else []
-
-    def shows(self, session: Session, pid: int, title: str) -> bool:
-        """Whether that process, in a pane with that title, shows the session."""
-        return True
-
-    def queue(self, session: Session, text: str) -> bool:
-        """Hand over a message by a channel of the client's own. False where it has none for this session."""
-        return False
+    read: Callable[[Capture], Screen]
+    command: str  # A regex for the messages that the client would act on itself, such as `/exit`.
+    allow_once: Mapping[PromptKind, Sequence[str]]  # Labels of the rows that add no rule and change no mode.
+    empty_fields: Sequence[str] = ()  # Labels of the text fields that hold nothing yet.
+    closed_fields: Sequence[str] = ()  # Labels of the rows that become a text field on `Keys.open_field`.
+    deny_with_reason: Sequence[str] = ()  # Labels of the rows that refuse, and take the reason as text.
+    collapsed_paste: str | None = None  # A regex for what stands in for a long paste. It may capture `chars`.
+    text_row: Callable[[Question], int] = _row_after_options  # Where the person's own answer is written.
+    is_review_page: Callable[[Menu], bool] | None = None  # Set if such a page follows several questions.
+    keys: Keys = Keys()
+    settle_seconds: float = 0  # How long a prompt must have been open before it takes keys.
+    seconds_before_key: float = 0  # How long a menu must have shown its present state before it takes a key.
+    seconds_after_paste: float = 0  # How long Enter would still count as part of a paste.
+    # The processes that may be showing a session, and whether one with a given pane title does.
+    candidate_pids: Callable[[Session], list[int]] = own_process
+    shows_session: Callable[[Session, int, str], bool] | None = None
+    # Hands over a message without a pane, and returns whether the client has such a route to the session.
+    queue_message: Callable[[Session, str], bool] | None = None
 
 
 @cache
 def terminal(agent: str) -> Terminal:
     found: Terminal = import_module(f"sess.agents.{agent}.terminal").TERMINAL
     return found
-
-
-def last_lines(lines: Sequence[str], count: int) -> list[str]:
-    return [line for line in lines if line][-count:]
-
-
-def without_invisibles(text: str, keep: str = "") -> str:
-    return re.sub(_INVISIBLE, lambda found: found[0] if found[0] in keep else "", text)
-
-
-def visible(text: str) -> str:
-    """As a client may keep it: accents joined to their letters, and invisible characters dropped."""
-    return text if text.isascii() else unicodedata.normalize("NFC", without_invisibles(text))
-
-
-def squash(text: str) -> str:
-    """What is visible, without white space, which a screen adds and drops as it wraps."""
-    return "".join(visible(text).split())
-
-
-def begins_with(shown: str, known: str) -> bool:
-    """Whether text on a screen starts with `known`, which may have been masked and clipped since."""
-    first, *others = squash(known).removesuffix("…").split(MASK)
-    shown, position = squash(shown), len(first)
-    for piece in others:
-        if (position := shown.find(piece, position)) < 0:
-            return False
-        position += len(piece)
-    return shown.startswith(first)
-
-
-def undimmed(styled: str) -> str:
-    """The characters of a styled line that are not faint."""
-    kept, faint = [], False
-    for index, piece in enumerate(re.split(r"\x1b\[([\d;:]*)m", styled)):
-        if index % 2:
-            for code in re.sub(r"\b[345]8;(?:5;\d+|2;\d+;\d+;\d+)", "colour", piece).split(";"):
-                faint = code == "2" or (faint and code not in ("", "0", "22"))
-        elif not faint:
-            kept.append(piece)
-    return "".join(kept)

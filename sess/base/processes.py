@@ -17,7 +17,7 @@ import psutil
 
 IS_LINUX = sys.platform == "linux"
 _PS = "/bin/ps"
-_HOST_NAMESPACE = "pid:[4026531836]"  # The kernel gives the first PID namespace this fixed number.
+HOST_NAMESPACE = "pid:[4026531836]"  # The kernel gives the first PID namespace this fixed number.
 _CLOCK_SLACK_SECONDS = 2
 # On macOS a refused system call can surface as RuntimeError, or in psutil 7.2.2 as SystemError.
 _UNREADABLE = (psutil.Error, OSError, ValueError, OverflowError, RuntimeError, SystemError)
@@ -222,7 +222,7 @@ def pid_namespace(pid: int | None = None) -> str | None:
 
 def in_private_namespace() -> bool:
     """Return whether this machine may run processes that cannot be seen from here."""
-    return pid_namespace() not in (None, _HOST_NAMESPACE)
+    return pid_namespace() not in (None, HOST_NAMESPACE)
 
 
 @cache

@@ -1,1 +1,1 @@
-"""All live sessions at once: what each needs, and how to reach it."""
+"""Live sessions: what each is doing, which need a person, and how to answer them. Nothing here prints."""

@@ -1,37 +1,21 @@
-"""A session's bucket and next step. Each rule gives a step or None, and the first that fits decides."""
+"""A session's bucket and next step. Each rule returns a step or None, and the first step decides."""
 
 import re
 from collections.abc import Callable
 from typing import Literal
 
-from sess.base.sentences import find
 from sess.base.text import age, code, listing, one_line
-from sess.fleet.row import Edge, Row, Running
+from sess.fleet.row import Prerequisite, Row, RunningCall
 from sess.repo.github.model import QUEUE_REMOVED, QUEUE_UNKNOWN
+from sess.wording.next_steps import is_irreversible, is_rebasing, is_wait_on_person, polled_by, polled_pr
+from sess.wording.pull_requests import says_deployed
 
 Bucket = Literal["needs-you", "can-continue", "waiting", "working", "held", "done", "stale"]
-Ladder = tuple[tuple[Bucket, Callable[[Row], str | None]], ...]
+Rules = tuple[tuple[Bucket, Callable[[Row], str | None]], ...]
 
 _STUCK_MINUTES = 60
-_STALE_MINUTES = 2880
-_REBASING = r"\bgit\b[^;&|\n]{0,80}? (?:rebase|merge|pull)(?![\w-])|^(?:rebas|merg)(?:e|ing)\b"
-_SLEEPS_ON_GITHUB = r"(?s)^(?=.*\bsleep\b)(?=.*(?:\bgh (?:pr|run|api)\b|api\.github\.com))"
-_POLLS_CI = (
-    r"\bgh (?:pr checks|run watch)\b|\bci[-_]checks?[-_]status"
-    r"|\bwait\w*[-_ ](?:(?:for|on)[-_ ])?(?:ci|checks)\b"
-)
-_POLLS_REVIEW = r"\bwait\w*[-_ ](?:(?:for|on|an?|the|pr)[-_ ]){0,3}review"
-_PAST_THE_DEPLOY = r"\b(?:(?:is|has|been|was|it's) (?:now )?(?:live|deployed)|deploy\w* (?:is done|finished))"
-_CANNOT_BE_UNDONE = (
-    r"\bforce[- ]push|--force\b|reset --hard|\brm -\w*r|\b(?:to|on|in|against) prod(?:uction)?\b(?! code)"
-    r"|\b(?:drop|delete|wipe|purge|destroy|truncate) (?:\S+ ){0,3}?"
-    r"(?:table|database|db|data|backup|bucket|volume|cluster)s?\b"
-    r"|\b(?:overwrite|discard) (?:\S+ ){0,2}?(?:local|uncommitted) "
-    r"|\b(?:send|e-?mail|notify|charge|refund) (?:\S+ ){0,5}?(?:customers|users|subscribers)\b"
-)
-_ON_THE_PERSON = r"\b(?:you|your|yours|(?:user|human)(?:['’]s| to| input| approval| decision))\b|\buser$|\?$"
-_WARNS = r"\b(?:can(?:['’]t|not) be undone|irreversibl[ey]|no backups?)\b"
-_ERRORS = {
+_STALE_MINUTES = 2 * 24 * 60
+_STEPS_AFTER_ERROR = {
     "rate_limited": "retry; it stopped on a rate limit",
     "usage_limit": "retry once its usage limit resets",
     "auth": "log in again, then retry",
@@ -40,114 +24,140 @@ _ERRORS = {
 }
 
 
-def _finished(row: Row) -> str | None:
-    """`merged` or `closed`."""
-    return row.pr.state.lower() if row.pr and row.pr.state != "OPEN" else None
+def next_step(row: Row) -> tuple[Bucket, str]:
+    """Return the session's bucket and its next step."""
+    is_busy = row.status == "busy"
+    for bucket, rule in _WHILE_BUSY if is_busy else _AT_REST:
+        step = rule(row)
+        if step:
+            return bucket, step
+    if is_busy and row.running:
+        return "working", f"{_call_label(row.running)} ({row.running.minutes} min)"
+    if is_busy:
+        return "working", "working"
+    if row.is_new and not row.last_reply:
+        return "needs-you", "give it a task"
+    return "needs-you", "read its last reply and decide what's next"
 
 
-def _queue(row: Row) -> str | None:
-    return row.pr.queue if row.pr else None
+def _pr_is_finished(row: Row) -> bool:
+    return row.pr is not None and row.pr.state != "OPEN"
 
 
-def _conflicts(row: Row) -> bool:
-    return bool(row.pr and row.pr.mergeable == "CONFLICTING")
+def _pr_conflicts(row: Row) -> bool:
+    return row.pr is not None and row.pr.mergeable == "CONFLICTING"
 
 
-def _busy_base(row: Row) -> Edge | None:
-    """The base that the PR conflicts with, where it can still move."""
-    bases = (edge for edge in row.edges if edge.via == "stack" and edge.owner and edge.owner.status == "busy")
-    return next(bases, None) if _conflicts(row) else None
-
-
-def _runs(row: Row, pattern: str) -> bool:
-    return bool(row.running and re.search(pattern, row.running.input, re.IGNORECASE))
-
-
-def _shown(running: Running) -> str:
-    text = one_line(re.sub(r"^cd \S+ && ", "", running.input) or running.tool, 42)
-    return code(text) if running.is_command else text
-
-
-def dismissed(row: Row) -> str | None:
-    return "nothing; it was closed or dismissed" if row.dismissed else None
-
-
-def finished_while_busy(row: Row) -> str | None:
-    then = "check its uncommitted changes" if row.dirty else "archive the worktree"
-    return f"PR {_finished(row)}; {then} once it stops" if _finished(row) else None
-
-
-def exited(row: Row) -> str | None:
-    return "close its tab" if row.asked.strip() in ("/exit", "/quit") else None
-
-
-def conflicts_with_a_busy_base(row: Row) -> str | None:
-    return f"rebase onto {base.label} once it settles" if (base := _busy_base(row)) else None
-
-
-def conflicts(row: Row) -> str | None:
-    needs_rebase = _conflicts(row) and not _busy_base(row) and not _runs(row, _REBASING)
-    return "rebase; the PR conflicts with its base" if needs_rebase else None
-
-
-def stuck(row: Row) -> str | None:
-    if row.running and row.running.is_command and row.running.minutes > _STUCK_MINUTES:
-        return f"check whether {_shown(row.running)} is stuck"
+def _busy_base(row: Row) -> Prerequisite | None:
+    """Return the base that the PR conflicts with, if another session is still changing that base."""
+    if _pr_conflicts(row):
+        for base in row.prerequisites:
+            if base.via == "stack" and base.owner and base.owner.status == "busy":
+                return base
     return None
 
 
-def polls_ci_or_a_reviewer(row: Row) -> str | None:
-    if not row.running or not _runs(row, f"{_SLEEPS_ON_GITHUB}|{_POLLS_CI}|{_POLLS_REVIEW}"):
+def _call_label(call: RunningCall) -> str:
+    label = one_line(re.sub(r"^cd \S+ && ", "", call.input) or call.tool, 42)
+    return code(label) if call.is_command else label
+
+
+def _dismissed(row: Row) -> str | None:
+    return "nothing; it was closed or dismissed" if row.dismissed else None
+
+
+def _finished_while_busy(row: Row) -> str | None:
+    if row.pr is None or row.pr.state == "OPEN":
         return None
-    named = re.search(r"(?:\bpr (?:checks|view) |\.sh |#|/pulls?/)(\d+)\b", row.running.input)
-    number = named[1] if named else row.pr and row.pr.number
-    what = "review" if _runs(row, "review") and not _runs(row, _POLLS_CI) else "CI"
-    return f"{what} on #{number}" if number else what
+    then = "check its uncommitted changes" if row.dirty else "archive the worktree"
+    return f"PR {row.pr.state.lower()}; {then} once it stops"
 
 
-def working(row: Row) -> str:
-    return f"{_shown(row.running)} ({row.running.minutes} min)" if row.running else "working"
+def _exited(row: Row) -> str | None:
+    return "close its tab" if row.last_prompt.strip() in ("/exit", "/quit") else None
 
 
-def finished_and_clean(row: Row) -> str | None:
-    is_clear = row.dirty == 0 and not row.waiting and not row.signing_blocked
-    return "archive the worktree" if _finished(row) and is_clear else None
+def _conflicts_with_busy_base(row: Row) -> str | None:
+    base = _busy_base(row)
+    return f"rebase onto {base.label} once it settles" if base else None
 
 
-def prompt_open(row: Row) -> str | None:
-    return (row.prompt or f"answer its {row.waiting}") if row.waiting else None
+def _conflicts(row: Row) -> str | None:
+    if not _pr_conflicts(row) or _busy_base(row):
+        return None
+    if row.running and is_rebasing(row.running.input):
+        return None
+    return "rebase; the PR conflicts with its base"
 
 
-def signing_blocked(row: Row) -> str | None:
+def _stuck(row: Row) -> str | None:
+    if row.running and row.running.is_command and row.running.minutes > _STUCK_MINUTES:
+        return f"check whether {_call_label(row.running)} is stuck"
+    return None
+
+
+def _polls_github(row: Row) -> str | None:
+    call = row.running.input if row.running else ""
+    awaited = polled_by(call)
+    number = polled_pr(call)
+    if number is None and row.pr:
+        number = row.pr.number
+    return f"{awaited} on #{number}" if awaited and number else awaited
+
+
+def _finished_and_clean(row: Row) -> str | None:
+    if _pr_is_finished(row) and row.dirty == 0 and not row.prompt and not row.signing_blocked:
+        return "archive the worktree"
+    return None
+
+
+def _prompt_open(row: Row) -> str | None:
+    prompt = row.prompt
+    if prompt is None:
+        return None
+    if prompt.kind == "permission":
+        subject = one_line(prompt.about.replace(f"{row.session.cwd}/", "") or prompt.tool, 45)
+        return f"approve the {code(subject)} prompt" if subject else "answer its permission prompt"
+    if prompt.kind == "plan":
+        return "approve or reject its plan"
+    if prompt.kind == "dialog":
+        return "close its open dialog"
+    return f"answer: {prompt.questions[0].text}" if prompt.questions else "answer its question"
+
+
+def _signing_blocked(row: Row) -> str | None:
     return "unlock commit signing; its last commit failed to sign" if row.signing_blocked else None
 
 
-def finished_but_dirty(row: Row) -> str | None:
-    return "commit or discard the uncommitted changes" if _finished(row) and row.dirty else None
+def _finished_but_dirty(row: Row) -> str | None:
+    return "commit or discard the uncommitted changes" if _pr_is_finished(row) and row.dirty else None
 
 
-def stopped_on_an_error(row: Row) -> str | None:
-    return _ERRORS.get(row.error, "retry; it stopped on an API error") if row.error else None
+def _stopped_on_error(row: Row) -> str | None:
+    return _STEPS_AFTER_ERROR.get(row.error, "retry; it stopped on an API error") if row.error else None
 
 
-def changes_requested(row: Row) -> str | None:
-    if not row.pr or row.pr.review != "Changes requested" or row.ending.kind == "waiting":
+def _changes_requested(row: Row) -> str | None:
+    if row.pr is None or row.pr.review != "Changes requested" or row.ending.kind == "waiting":
         return None
     return f"address the changes requested by {listing(row.pr.changes_requested_by) or 'its reviewer'}"
 
 
-def removed_from_the_queue(row: Row) -> str | None:
-    return "find out why Trunk removed the PR" if _queue(row) == QUEUE_REMOVED else None
+def _removed_from_queue(row: Row) -> str | None:
+    return "find out why Trunk removed the PR" if row.pr and row.pr.queue == QUEUE_REMOVED else None
 
 
-def checks_failing(row: Row) -> str | None:
-    if row.pr is None or row.pr.checks != "failing" or row.pr.draft:
+def _checks_failing(row: Row) -> str | None:
+    if row.pr is None or row.pr.checks != "failing":
         return None
-    return f"fix the failing checks: {listing(row.pr.failing_checks, 2)}".removesuffix(": ")
+    names = row.pr.failing_checks
+    if not names:  # The token may not read them.
+        return "fix its failing checks"
+    return f"fix the failing {'check' if len(names) == 1 else 'checks'} {listing(names, 2)}"
 
 
-def approved(row: Row) -> str | None:
-    if not row.pr or row.pr.review != "Approved" or row.pr.queued or row.dependencies:
+def _approved(row: Row) -> str | None:
+    if row.pr is None or row.pr.review != "Approved" or row.pr.queued or row.blockers:
         return None
     if row.pr.queue == QUEUE_UNKNOWN:
         return "check whether Trunk queued it; its queue status did not load"
@@ -158,122 +168,113 @@ def approved(row: Row) -> str | None:
     return "enqueue or merge the approved PR"
 
 
-def base_merged(row: Row) -> str | None:
-    merged = (edge for edge in row.edges if (edge.via, edge.state) == ("stack", "MERGED"))
-    return next((f"retarget the PR; its base {edge.label} merged" for edge in merged), None)
+def _base_merged(row: Row) -> str | None:
+    for base in row.prerequisites:
+        if base.via == "stack" and base.state == "MERGED":
+            return f"retarget the PR; its base {base.label} merged"
+    return None
 
 
-def dependency_closed(row: Row) -> str | None:
-    closed = (edge for edge in row.edges if edge.state == "CLOSED")
-    return next((f"decide what replaces {edge.label}, which closed unmerged" for edge in closed), None)
+def _prerequisite_closed(row: Row) -> str | None:
+    for prerequisite in row.prerequisites:
+        if prerequisite.state == "CLOSED":
+            return f"decide what replaces {prerequisite.label}, which closed unmerged"
+    return None
 
 
-def asks(row: Row) -> str | None:
-    return f"answer: {row.ending.text}" if row.ending.kind == "question" else None
+def _asks(row: Row) -> str | None:
+    if row.ending.kind == "question":
+        return f"answer: {row.ending.text}"
+    if row.stated_wait and is_wait_on_person(row.stated_wait):
+        return f"answer: {row.stated_wait}"
+    return None
 
 
-def waits_on_the_person(row: Row) -> str | None:
-    is_theirs = row.declared_wait and re.search(_ON_THE_PERSON, row.declared_wait, re.IGNORECASE)
-    return f"answer: {row.declared_wait}" if is_theirs else None
-
-
-def offers(row: Row) -> str | None:
-    is_free = row.status == "idle" and _queue(row) is None and not _busy_base(row)
-    return row.ending.text if is_free and row.ending.kind == "offer" else None
-
-
-def offers_what_cannot_be_undone(row: Row) -> str | None:
-    """`--act` must not say yes to it along with the rest."""
-    if not (step := offers(row)):
+def _offers(row: Row) -> str | None:
+    if row.status != "idle" or row.ending.kind != "offer" or _busy_base(row):
         return None
-    is_final = find(_CANNOT_BE_UNDONE, step) or find(_WARNS, row.replied[-300:])
-    return f"decide whether to {step}" if is_final else None
+    if row.pr and row.pr.queue is not None:  # A push would take the PR out of the queue.
+        return None
+    return row.ending.text
 
 
-def queued(row: Row) -> str | None:
+def _offers_the_irreversible(row: Row) -> str | None:
+    step = _offers(row)
+    return f"decide whether to {step}" if step and is_irreversible(step, row.last_reply) else None
+
+
+def _queued(row: Row) -> str | None:
     return f"the merge queue ({row.pr.queue})" if row.pr and row.pr.queued else None
 
 
-def awaits_review(row: Row) -> str | None:
+def _awaits_review(row: Row) -> str | None:
     if row.pr and row.pr.review in ("Review required", "Not approved"):
         return f"review of #{row.pr.number}"
     return None
 
 
-def awaits_a_deploy(row: Row) -> str | None:
-    edge = next((edge for edge in row.edges if edge.deploy and edge.state == "MERGED"), None)
-    stated = re.sub(r"(?i)\b(?:once|when|until|after|if)\b[^,.;]*", "", row.replied)
-    if not edge or re.search(_PAST_THE_DEPLOY, stated, re.IGNORECASE):
-        return None
-    ago = "" if edge.merged is None else f" (merged {age(edge.merged * 60)} ago)"
-    return f"deploy of {edge.label}{ago}"
+def _awaits_deploy(row: Row) -> str | None:
+    for merged in row.prerequisites:
+        if merged.deploy and merged.state == "MERGED" and not says_deployed(row.last_reply):
+            if merged.merged_minutes_ago is None:
+                return f"deploy of {merged.label}"
+            return f"deploy of {merged.label} (merged {age(merged.merged_minutes_ago * 60)} ago)"
+    return None
 
 
-def says_it_waits(row: Row) -> str | None:
-    """A wait on its own background job counts while that job runs."""
+def _says_it_waits(row: Row) -> str | None:
+    # A wait on the session's own background job counts only while that job runs.
     if row.ending.kind == "waiting" and (row.ending.awaits_outside or row.status == "shell"):
-        return f"CI on #{row.pr.number}" if row.pr and row.ending.text == "CI" else row.ending.text
-    return None if row.dependencies else row.declared_wait
+        if row.pr and row.ending.text == "CI":
+            return f"CI on #{row.pr.number}"
+        return row.ending.text
+    return None if row.blockers else row.stated_wait
 
 
-def has_a_dependency(row: Row) -> str | None:
-    return next((f"waits on {edge.label}" for edge in row.dependencies), None)
+def _blocked(row: Row) -> str | None:
+    return f"waits on {row.blockers[0].label}" if row.blockers else None
 
 
-def state_unknown(row: Row) -> str | None:
+def _status_unknown(row: Row) -> str | None:
     return "look at it; its state cannot be read" if row.status == "unknown" else None
 
 
-def stale(row: Row) -> str | None:
-    return f"idle for {age(row.idle * 60)}; resume or close it" if row.idle > _STALE_MINUTES else None
+def _stale(row: Row) -> str | None:
+    return f"idle for {age(row.minutes * 60)}; resume or close it" if row.minutes > _STALE_MINUTES else None
 
 
-def awaits_direction(row: Row) -> str:
-    return (
-        "give it a task" if row.is_new and not row.replied else "read its last reply and decide what's next"
-    )
-
-
-BUSY: Ladder = (
-    ("done", finished_while_busy),
-    ("done", dismissed),
-    ("needs-you", exited),
-    ("held", conflicts_with_a_busy_base),
-    ("needs-you", conflicts),
-    ("needs-you", stuck),
-    ("waiting", polls_ci_or_a_reviewer),
-    ("working", working),
+_WHILE_BUSY: Rules = (
+    ("done", _finished_while_busy),
+    ("done", _dismissed),
+    ("needs-you", _exited),
+    ("held", _conflicts_with_busy_base),
+    ("needs-you", _conflicts),
+    ("needs-you", _stuck),
+    ("waiting", _polls_github),
 )
-AT_REST: Ladder = (
-    ("done", finished_and_clean),
-    ("done", dismissed),
-    ("needs-you", prompt_open),
-    ("needs-you", signing_blocked),
-    ("needs-you", finished_but_dirty),
-    ("needs-you", stopped_on_an_error),
-    ("needs-you", conflicts),
-    ("needs-you", changes_requested),
-    ("needs-you", removed_from_the_queue),
-    ("needs-you", checks_failing),
-    ("needs-you", approved),
-    ("needs-you", base_merged),
-    ("needs-you", dependency_closed),
-    ("needs-you", asks),
-    ("needs-you", waits_on_the_person),
-    ("needs-you", offers_what_cannot_be_undone),
-    ("can-continue", offers),
-    ("waiting", queued),
-    ("waiting", awaits_review),
-    ("waiting", awaits_a_deploy),
-    ("waiting", says_it_waits),
-    ("held", conflicts_with_a_busy_base),
-    ("held", has_a_dependency),
-    ("needs-you", state_unknown),
-    ("stale", stale),
-    ("needs-you", awaits_direction),
+_AT_REST: Rules = (
+    ("done", _finished_and_clean),
+    ("done", _dismissed),
+    ("needs-you", _prompt_open),
+    ("needs-you", _signing_blocked),
+    ("needs-you", _finished_but_dirty),
+    ("needs-you", _stopped_on_error),
+    ("needs-you", _conflicts),
+    ("needs-you", _changes_requested),
+    ("needs-you", _removed_from_queue),
+    ("needs-you", _checks_failing),
+    ("needs-you", _approved),
+    ("needs-you", _base_merged),
+    ("needs-you", _prerequisite_closed),
+    ("needs-you", _asks),
+    ("needs-you", _offers_the_irreversible),
+    ("can-continue", _offers),
+    ("waiting", _queued),
+    ("waiting", _awaits_review),
+    ("waiting", _awaits_deploy),
+    ("waiting", _says_it_waits),
+    ("held", _conflicts_with_busy_base),
+    ("held", _blocked),
+    ("needs-you", _status_unknown),
+    ("stale", _stale),
 )
-
-
-def judge(row: Row) -> tuple[Bucket, str]:
-    ladder = BUSY if row.status == "busy" else AT_REST
-    return next((bucket, step) for bucket, rule in ladder if (step := rule(row)))

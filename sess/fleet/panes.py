@@ -1,4 +1,4 @@
-"""Proving which tmux pane is whose.
+"""Proving which tmux pane is which session's.
 
 A recorded pane id proves nothing: ids repeat across servers, and variables are inherited. A pane is an
 agent's when the pane's process is the agent or its ancestor, and the agent has the terminal's foreground.
@@ -6,7 +6,7 @@ agent's when the pane's process is the agent or its ancestor, and the agent has 
 
 import os
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache
 
 from sess.agents.client import Session
@@ -19,45 +19,46 @@ from sess.fleet import tmux
 def find_panes(
     sessions: Sequence[Session], hooks: Mapping[tuple[str, str], HookState]
 ) -> dict[Session, tmux.Pane]:
-    """Each server is asked once. A session with two possible panes gets none, as do two with the same one."""
-
-    @cache
-    def panes_by_pid(socket: str) -> dict[int, tmux.Pane]:
-        return {pane.pid: pane for pane in tmux.list_panes(socket)}
-
-    def pane_of(pid: int, hook: HookState | None) -> tmux.Pane | None:
-        lineage = [pid, *processes.ancestors(pid)]
-        for socket in _sockets(pid, hook):
-            if pane := next(filter(None, map(panes_by_pid(socket).get, lineage)), None):
-                return pane if _has_the_keys(pid, pane) else None
-        return None
-
+    """Return each session's pane. A session with two possible panes gets none, as do two that share one."""
+    list_panes = cache(tmux.list_panes)  # Each server is asked once.
     found = {}
-    for session in filter(_has_a_terminal, sessions):
-        client, hook = terminal(session.agent), hooks.get(session.key)
-        shown = {
-            pane
-            for pid in client.processes(session)
-            if (pane := pane_of(pid, hook)) and client.shows(session, pid, pane.title)
-        }
-        if len(shown) == 1:
-            found[session] = shown.pop()
+    for session in sessions:
+        if not session.live or not session.live.seen or session.live.kind != "interactive":
+            continue
+        client = terminal(session.agent)
+        possible = set()
+        for pid in client.candidate_pids(session):
+            pane = _pane_of(pid, _sockets(pid, hooks.get(session.key)), list_panes)
+            if pane and (client.shows_session is None or client.shows_session(session, pid, pane.title)):
+                possible.add(pane)
+        if len(possible) == 1:
+            found[session] = possible.pop()
     claims = Counter(found.values())
     return {session: pane for session, pane in found.items() if claims[pane] == 1}
 
 
-def _has_a_terminal(session: Session) -> bool:
-    return bool(session.live and session.live.seen and session.live.kind == "interactive")
-
-
 def _sockets(pid: int, hook: HookState | None) -> list[str]:
-    """Where to look. Only a process that does not say is looked for on the usual servers."""
-    named = [tmux.socket_in(processes.variables(pid, ["TMUX"]).get("TMUX")), hook and hook.tmux_socket]
-    usual = [tmux.socket_in(os.environ.get("TMUX")), tmux.default_socket()]
-    return list(dict.fromkeys(filter(None, named if any(named) else usual)))
+    """Return the servers that the process or its hook events name, or else the usual ones."""
+    sockets = [tmux.socket_in(processes.variables(pid, ["TMUX"]).get("TMUX"))]
+    if hook:
+        sockets.append(hook.tmux_socket)
+    if not any(sockets):
+        sockets = [tmux.socket_in(os.environ.get("TMUX")), tmux.default_socket()]
+    return [socket for socket in sockets if socket]
 
 
-def _has_the_keys(pid: int, pane: tmux.Pane) -> bool:
-    """Not so for a suspended agent, or for one inside an editor or another agent that runs in the pane."""
+def _pane_of(pid: int, sockets: list[str], list_panes: Callable[[str], list[tmux.Pane]]) -> tmux.Pane | None:
+    for socket in sockets:
+        panes = {pane.pid: pane for pane in list_panes(socket)}
+        if not panes:
+            continue
+        for ancestor in [pid, *processes.ancestors(pid)]:
+            if ancestor in panes:
+                return panes[ancestor] if _is_in_foreground(pid, panes[ancestor]) else None
+    return None
+
+
+def _is_in_foreground(pid: int, pane: tmux.Pane) -> bool:
+    """Return False for a suspended agent, and for one inside an editor or another agent in the pane."""
     agent = processes.process(pid)
     return agent is not None and processes.foreground_group(pane.pid) == agent.group

@@ -1,4 +1,4 @@
-"""Suggested answers, kept under the key of the card that they were written for."""
+"""Suggested answers, kept under the key of the need that they were written for."""
 
 import re
 
@@ -21,12 +21,13 @@ def load_suggestions() -> dict[str, str]:
 
 
 def save_suggestion(key: str, text: str) -> str:
-    """Returns it as stored. The oldest are dropped to make room."""
+    """Store a suggestion and return it as stored. The oldest are dropped to make room."""
     if not re.fullmatch(r"[0-9a-f]{12,64}", key):
         raise UsageError("That is not a key.", "Use an `enrich_key` from `sess needs --json`.")
     if len(text.encode(errors="replace")) > SMALL_LIMIT:
         raise UsageError(f"The suggestion is over the limit of {size_label(SMALL_LIMIT)}.", "Shorten it.")
-    if not (suggestion := safe(text).strip()):
+    suggestion = safe(text).strip()
+    if not suggestion:
         raise UsageError("The suggestion is empty.", "Give its text after the key.")
     with Store().editing(_DOCUMENT) as data:
         data.pop(key, None)

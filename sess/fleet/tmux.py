@@ -11,13 +11,12 @@ from sess.base.text import one_line
 
 _TIMEOUT = 10
 _PANES_PER_CALL = 100  # tmux limits the length of a command.
-_FIELDS = ("id", "pid", "dead", "in_mode", "synchronized", "input_off")
-_FORMAT = " ".join(f"#{{pane_{field}}}" for field in _FIELDS) + "\t#{session_name}\t#{pane_title}"
-_OBSTACLES = (
-    "is in copy mode or another tmux mode",
-    "shares its keys with other panes (synchronize-panes)",
-    "has its input turned off",
-)
+_OBSTACLES = {
+    "#{pane_in_mode}": "is in copy mode or another tmux mode",
+    "#{pane_synchronized}": "shares its keys with other panes (synchronize-panes)",
+    "#{pane_input_off}": "has its input turned off",
+}
+_FORMAT = "#{pane_id} #{pane_pid} #{pane_dead} " + " ".join(_OBSTACLES) + "\t#{session_name}\t#{pane_title}"
 
 
 class Pane(NamedTuple):
@@ -43,7 +42,7 @@ def _run(socket: str, *arguments: str, stdin: str = "", check: bool = True) -> s
 
 
 def socket_in(variable: str | None) -> str | None:
-    """The socket that a value of `TMUX` names."""
+    """Return the socket that a value of the `TMUX` variable names."""
     return variable.rsplit(",", 2)[0] if variable else None
 
 
@@ -53,22 +52,28 @@ def default_socket() -> str:
 
 
 def list_panes(socket: str) -> list[Pane]:
-    """The live panes of one server; none where it has gone."""
+    """Return the live panes of one server, or none if the server has gone."""
     if not os.path.exists(socket):
         return []
-    panes = {}
+    panes = {}  # By id, since a linked window is listed once for each of its tmux sessions.
     for line in _run(socket, "list-panes", "-a", "-F", _FORMAT, check=False).split("\n"):
-        flags, _, names = line.partition("\t")
+        fields, _, names = line.partition("\t")
         session, _, title = names.partition("\t")
-        match flags.split(" "):
-            case [pane_id, pid, "0", *blocked] if pid.isdecimal():
-                why = (text for text, flag in zip(_OBSTACLES, blocked, strict=False) if flag not in ("", "0"))
-                panes[pane_id] = Pane(socket, pane_id, int(pid), session, title, next(why, None))
+        match fields.split(" "):
+            case [pane_id, pid, "0", *flags] if pid.isdecimal():
+                panes[pane_id] = Pane(socket, pane_id, int(pid), session, title, _obstacle(flags))
     return list(panes.values())
 
 
+def _obstacle(flags: Sequence[str]) -> str | None:
+    for obstacle, flag in zip(_OBSTACLES.values(), flags, strict=False):
+        if flag not in ("", "0"):
+            return obstacle
+    return None
+
+
 def capture(panes: Sequence[Pane]) -> dict[Pane, Capture]:
-    """What the panes show, in one call to each server. A pane that has just closed is left out."""
+    """Return what the panes show, with one call to each server. A pane that has just closed is left out."""
     captures: dict[Pane, Capture] = {}
     for socket in {pane.socket for pane in panes}:
         served = [pane for pane in panes if pane.socket == socket]
@@ -79,14 +84,13 @@ def capture(panes: Sequence[Pane]) -> dict[Pane, Capture]:
 
 def _capture(socket: str, panes: Sequence[Pane]) -> dict[Pane, Capture]:
     divider = os.urandom(8).hex()
-    commands = [
-        word
-        for pane in panes
-        for word in ("capture-pane", "-ep", "-t", pane.id, ";", "display", "-p", divider, ";")
-    ]
+    commands = []
+    for pane in panes:
+        commands += ["capture-pane", "-ep", "-t", pane.id, ";", "display", "-p", divider, ";"]
     screens = _run(socket, *commands[:-1], check=False).split(f"{divider}\n")[:-1]
     captures = {pane: Capture.of(pane.title, screen) for pane, screen in zip(panes, screens, strict=False)}
-    if unread := panes[len(screens) + 1 :]:  # tmux gives up at the first pane that has gone.
+    unread = panes[len(screens) + 1 :]  # tmux gives up at the first pane that has gone.
+    if unread:
         alive = {pane.id for pane in list_panes(socket)}
         captures |= capture([pane for pane in unread if pane.id in alive])
     return captures
@@ -97,10 +101,11 @@ def press(pane: Pane, key: str) -> None:
 
 
 def paste(pane: Pane, text: str) -> None:
-    """As one bracketed paste. The text goes by stdin, so tmux never reads it as a key name or an option."""
+    """Send one bracketed paste. The text goes by stdin, so tmux never reads it as a key name or an option."""
     buffer = f"sess-{os.urandom(6).hex()}"
-    # Without -r each line feed becomes a carriage return: Enter, to a program that asked for no brackets.
-    load, put = ("load-buffer", "-b", buffer, "-"), ("paste-buffer", "-dpr", "-b", buffer, "-t", pane.id)
+    load = ["load-buffer", "-b", buffer, "-"]
+    # Without -r each line feed becomes a carriage return, which is Enter to a program that takes no brackets.
+    put = ["paste-buffer", "-dpr", "-b", buffer, "-t", pane.id]
     try:
         _run(pane.socket, *load, ";", *put, stdin=text)
     except SessError:
@@ -113,7 +118,7 @@ def select(pane: Pane) -> None:
 
 
 def switch_client(pane: Pane) -> bool:
-    """Bring this terminal to the pane, if it is attached to the same server."""
+    """Bring this terminal to the pane. Return False if it is not attached to the pane's server."""
     here = socket_in(os.environ.get("TMUX"))
     if not here or os.path.realpath(here) != os.path.realpath(pane.socket):
         return False
@@ -127,8 +132,3 @@ def switch_client(pane: Pane) -> bool:
 def attach_command(pane: Pane) -> list[str]:
     server = [] if pane.socket == default_socket() else ["-S", pane.socket]
     return ["tmux", *server, "attach", "-t", pane.id]
-
-
-def attach(pane: Pane) -> int:
-    """Hand this terminal to tmux until the person detaches."""
-    return 1 if subprocess.call(attach_command(pane)) else 0

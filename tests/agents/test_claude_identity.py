@@ -23,10 +23,9 @@ def test_two_sessions_share_a_folder_and_one_clears(repo):
     assert CLIENT.caller(cleared.env).id == CLIENT.caller(old_shell).id == cleared.id
 
 
-def test_an_entry_is_live_only_with_its_own_process_and_a_status(repo):
+def test_an_entry_is_live_only_with_its_own_process(repo):
     ClaudeLog(repo).go_live().crash()
     ClaudeLog(repo).go_live(procStart="1")
-    ClaudeLog(repo).go_live(status=None)
     ClaudeLog(repo).go_live(kind="bg", spare=True)
     ClaudeLog(repo).go_live(pid="seven")
     ClaudeLog(repo).go_live().entry.write_text("{")

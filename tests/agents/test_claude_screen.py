@@ -5,7 +5,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sess.agents.claude.terminal import TERMINAL
-from sess.agents.terminal import Capture, Screen, begins_with, undimmed
+from sess.agents.screen_text import begins_with, undimmed
+from sess.agents.terminal import Capture, Screen
 from sess.base.text import plain
 from tests.support.sandbox import PROJECT
 
@@ -45,12 +46,24 @@ def test_a_placeholder_is_no_draft_whatever_it_says():
         ("multi", "question", "Which checks?"),
         ("command", "permission", "touch one\ntouch two"),
         ("file", "permission", "note.txt"),
+        ("plan mode question", "question", "Which database?"),
+        ("subagent command", "permission", "touch one\ntouch two"),
+        ("subagent file", "permission", "note.txt"),
         ("dialog", "dialog", "Select model"),
     ],
 )
 def test_each_menu_is_told_apart(name, kind, subject):
     screen = read(SCREENS[name])
     assert (screen.menu.kind, screen.menu.subject, screen.draft) == (kind, subject, None)
+
+
+def test_a_subagents_prompt_has_no_border_and_stays_the_same_while_others_queue():
+    menu = read(SCREENS["subagent command"]).menu
+    assert "general-purpose agent" in menu.body and not set(menu.body + menu.title) & set("│╌─")
+    assert (
+        read(plain(SCREENS["subagent command"]).replace("purpose agent", "purpose agent    1 of 2")).menu
+        == menu
+    )
 
 
 def test_a_servers_tool_is_named():

@@ -11,7 +11,7 @@ from sess.agents.clients import live_sessions
 from sess.base.config import Settings
 from sess.base.errors import SessError
 from sess.fleet import tmux
-from sess.fleet.delivery import send_prompt
+from sess.fleet.sending import send_message
 from tests.support.claude_log import ClaudeLog
 from tests.support.model_server import ModelServer
 from tests.support.sandbox import SESS
@@ -214,10 +214,10 @@ def test_a_recorded_pane_that_is_someone_elses_is_no_route(repo, sandbox):
 
 
 def test_a_screen_that_is_not_understood_gets_no_key(repo, sandbox, monkeypatch):
-    monkeypatch.setattr("sess.fleet.keyboard.PATIENCE", 0)
+    monkeypatch.setattr("sess.fleet.pane_input.TIMEOUT_SECONDS", 0)
     pane = sandbox.tmux.open("cat")
     in_process(ClaudeLog(repo), pane.pid)
-    delivery = send_prompt(live_sessions()[0], "hello", Settings())
+    delivery = send_message(live_sessions()[0], "hello", Settings())
     assert (delivery.ok, delivery.route) == (False, "tmux")
     assert pane.screen().strip() == ""
 

@@ -1,4 +1,4 @@
-"""Dependencies, both ladders and the table, from facts alone."""
+"""Dependencies, the rules for buckets and the table, from facts alone."""
 
 from pathlib import Path
 
@@ -7,10 +7,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sess.agents.client import Session
+from sess.agents.events import Question
 from sess.cli.list_formats import markdown_table, pr_words
-from sess.fleet.chains import arrange
-from sess.fleet.edges import link
-from sess.fleet.row import Row, Running
+from sess.fleet.groups import group_rows
+from sess.fleet.prerequisites import with_prerequisites
+from sess.fleet.prompts import Prompt
+from sess.fleet.row import Row, RunningCall
 from sess.repo.github.model import QUEUE_REMOVED, Dependency, Lookup, PullRequest
 from sess.wording.endings import read_ending
 
@@ -39,28 +41,31 @@ def row(name="x", pr=None, status="idle", reply="", agent="claude", **fields):
         "ending": read_ending(reply),
         **fields,
     }
-    return Row(Session(agent, name, name, None, Path("log"), 0), name, status, replied=reply, **facts)
+    return Row(Session(agent, name, name, None, Path("log"), 0), name, status, last_reply=reply, **facts)
 
 
 def busy(pr=None, command=None, minutes=3, **fields):
-    return row("x", pr, "busy", running=command and Running("Bash", command, minutes), **fields)
+    return row("x", pr, "busy", running=command and RunningCall("Bash", command, minutes), **fields)
 
 
 def lines(*rows):
-    return {line.row.name: line for group in arrange(link(rows, NOW)) for line in group.lines}
+    return {
+        line.row.name: line for group in group_rows(with_prerequisites(rows, NOW)) for line in group.lines
+    }
 
 
 def table(*rows):
-    return "\n".join(markdown_table(arrange(link(rows, NOW))))
+    return "\n".join(markdown_table(group_rows(with_prerequisites(rows, NOW))))
 
 
 CONFLICTING = pr(2, mergeable="CONFLICTING")
 ON_BUSY_BASE = CONFLICTING._replace(depends=on(1))
 DEPLOYING = pr(2, depends=on(9, "MERGED", "body", merged_at=NOW - 2400, deploy=True))
+FAILING = {"checks": "failing", "failing_checks": ("unit",)}
 RULES = [
     (busy(pr(2, "Merged")), "done", "PR merged; archive the worktree once it stops"),
     (busy(pr(2, "Closed"), dirty=1), "done", "PR closed; check its uncommitted changes once it stops"),
-    (busy(ON_BUSY_BASE, asked="/exit"), "needs-you", "close its tab"),
+    (busy(ON_BUSY_BASE, last_prompt="/exit"), "needs-you", "close its tab"),
     (busy(ON_BUSY_BASE), "held", "rebase onto #1 once it settles"),
     (busy(CONFLICTING, "git merge-base a b", 90), "needs-you", REBASE),
     (busy(CONFLICTING, "git rebase main"), "working", "`git rebase main` (3 min)"),
@@ -75,13 +80,17 @@ RULES = [
     (row(pr=pr(2, "Closed"), reply="Which one?"), "done", "archive the worktree"),
     (row(dismissed=True, reply=OFFER), "done", "nothing; it was closed or dismissed"),
     (row(pr=pr(2, "Closed"), dirty=2), "needs-you", "commit or discard the uncommitted changes"),
-    (row(pr=pr(2, "Merged"), waiting="input needed", prompt="answer: Why?"), "needs-you", "answer: Why?"),
+    (
+        row(pr=pr(2, "Merged"), prompt=Prompt("question", questions=(Question("Why?"),))),
+        "needs-you",
+        "answer: Why?",
+    ),
     (
         row(pr=pr(2, "Merged"), signing_blocked=True),
         "needs-you",
         "unlock commit signing; its last commit failed to sign",
     ),
-    (row(error="rate_limited", idle=9999), "needs-you", "retry; it stopped on a rate limit"),
+    (row(error="rate_limited", minutes=9999), "needs-you", "retry; it stopped on a rate limit"),
     (row(pr=CONFLICTING, reply=OFFER), "needs-you", REBASE),
     (row(pr=pr(2, mergeable="UNKNOWN")), "needs-you", DIRECTION),
     (
@@ -101,6 +110,9 @@ RULES = [
         "needs-you",
         "check for reviewer comments, then enqueue; they did not load",
     ),
+    (row(pr=pr(2, "Approved", **FAILING)), "needs-you", "fix the failing check unit"),
+    (row(pr=pr(2, "Review required", **FAILING), reply=OFFER), "needs-you", "fix the failing check unit"),
+    (row(pr=pr(2, "Not approved", checks="failing")), "needs-you", "fix its failing checks"),
     (row(pr=pr(2, "Approved"), reply=OFFER), "needs-you", "enqueue or merge the approved PR"),
     (row(pr=pr(2, "Approved", depends=on(1))), "held", "waits on #1"),
     (row(pr=pr(2, depends=on(9, "MERGED"))), "needs-you", "retarget the PR; its base #9 merged"),
@@ -118,24 +130,24 @@ RULES = [
     (row(reply="Want me to delete the unused import?"), "can-continue", "delete the unused import"),
     (row(status="shell", reply=OFFER), "needs-you", DIRECTION),
     (row(pr=pr(2, "Approved", TESTING), reply=OFFER), "waiting", f"the merge queue ({TESTING})"),
-    (row(pr=pr(2, "Not approved"), idle=9999), "waiting", "review of #2"),
+    (row(pr=pr(2, "Not approved"), minutes=9999), "waiting", "review of #2"),
     (row(pr=DEPLOYING, reply="It goes on once it is live."), "waiting", "deploy of #9 (merged 40m ago)"),
     (row(pr=DEPLOYING, reply="That change is now live."), "needs-you", DIRECTION),
     (row(reply="Pushed. Waiting on CI."), "waiting", "CI"),
     (row(pr=pr(2), reply="Pushed. Waiting on CI."), "waiting", "CI on #2"),
     (row(reply="Waiting on the monitor.", status="shell"), "waiting", "the monitor"),
     (row(reply="Waiting on the monitor."), "needs-you", DIRECTION),
-    (row(declared_wait="the vendor"), "waiting", "the vendor"),
-    (row(declared_wait="the user service"), "waiting", "the user service"),
-    (row(declared_wait="your pick of schema"), "needs-you", "answer: your pick of schema"),
-    (row(declared_wait="user to log in"), "needs-you", "answer: user to log in"),
-    (row(declared_wait="which region?"), "needs-you", "answer: which region?"),
+    (row(stated_wait="the vendor"), "waiting", "the vendor"),
+    (row(stated_wait="the user service"), "waiting", "the user service"),
+    (row(stated_wait="your pick of schema"), "needs-you", "answer: your pick of schema"),
+    (row(stated_wait="user to log in"), "needs-you", "answer: user to log in"),
+    (row(stated_wait="which region?"), "needs-you", "answer: which region?"),
     (row(pr=ON_BUSY_BASE, reply=OFFER), "held", "rebase onto #1 once it settles"),
-    (row(pr=pr(2, depends=on(9, None, "body")), idle=9999), "held", "waits on #9"),
+    (row(pr=pr(2, depends=on(9, None, "body")), minutes=9999), "held", "waits on #9"),
     (row(pr=pr(2, depends=(Dependency("stack", None, None, "groundwork"),))), "held", "waits on groundwork"),
-    (row(idle=2881), "stale", "idle for 2d; resume or close it"),
-    (row(idle=2880), "needs-you", DIRECTION),
-    (row(status="unknown", idle=9999), "needs-you", "look at it; its state cannot be read"),
+    (row(minutes=2881), "stale", "idle for 2d; resume or close it"),
+    (row(minutes=2880), "needs-you", DIRECTION),
+    (row(status="unknown", minutes=9999), "needs-you", "look at it; its state cannot be read"),
 ]
 
 
@@ -159,7 +171,7 @@ def test_the_first_rule_that_fits_decides(facts, bucket, step):
         ("The docs session waits on #1.", False),
     ],
 )
-def test_the_last_reply_gives_an_edge_only_for_its_own_work(reply, nested):
+def test_the_last_reply_gives_a_prerequisite_only_for_its_own_work(reply, nested):
     assert lines(row("base", pr(1)), row(reply=reply))["x"].tree == ("└? " if nested else "")
 
 
@@ -197,7 +209,7 @@ def test_whatever_the_loops_each_session_prints_once_below_its_parent(graph):
         row(f"s{number}", pr(number, depends=sum(map(on, targets), ())), reply="Why " + "so " * 40 + "?")
         for number, targets in enumerate(graph, 1)
     ]
-    printed = [line for group in arrange(link(rows, NOW)) for line in group.lines]
+    printed = [line for group in group_rows(with_prerequisites(rows, NOW)) for line in group.lines]
     names = [line.row.name for line in printed]
     assert sorted(names) == [each.name for each in rows]
     assert all(line.parent.name in names[:at] for at, line in enumerate(printed) if line.parent)
@@ -205,8 +217,8 @@ def test_whatever_the_loops_each_session_prints_once_below_its_parent(graph):
 
 
 def test_groups_print_in_order_and_name_no_client_when_mixed():
-    rows = [row("a", idle=9999), row("b", dismissed=True), busy(), row("c", declared_wait="CI"), row("d")]
-    groups = arrange([*rows, row("e", reply=OFFER, agent="codex")])
+    rows = [row("a", minutes=9999), row("b", dismissed=True), busy(), row("c", stated_wait="CI"), row("d")]
+    groups = group_rows([*rows, row("e", reply=OFFER, agent="codex")])
     titles = ["Needs you", "Agent can continue", "Waiting on something outside", "Working", "Done", "Stale"]
     assert [group.title for group in groups] == titles
 
@@ -237,7 +249,7 @@ def test_a_whole_table():
             "cache-warmup-12",
             pr(1190, "Review required"),
             "busy",
-            running=Running("Agent", "a review", 12, False),
+            running=RunningCall("Agent", "a review", 12, False),
         ),
     )
     assert drawn.split("\n") == [

@@ -1,17 +1,17 @@
-"""Which evidence wins: the client's files, hook events or the screen."""
+"""Which source wins: the client's files, hook events or the screen."""
 
 import time
 
 import pytest
 
 from sess.agents.client import Live
-from sess.agents.digest import GAP, Call, Digest, Turn
+from sess.agents.digest import Call, Digest, Turn
 from sess.agents.events import Option, Question
 from sess.agents.hooks.state import HookState
 from sess.agents.terminal import SCROLLED, Menu, Screen
 from sess.base.config import Settings
-from sess.fleet.evidence import weigh
-from sess.fleet.needs import Arrivals, need_of
+from sess.fleet.activity import resolve_activity
+from sess.fleet.needs import SeenNeeds, need_of
 from sess.fleet.state import read_states
 from tests.support.claude_log import ClaudeLog
 from tests.support.claude_rig import question
@@ -28,7 +28,7 @@ TESTS = Call("c1", "Bash", "", "make test", None, 149)
 
 
 def digest(state, updated, *calls):
-    turn = Turn("t1", "Fix it", "typed", 100, state=state, updated=updated)
+    turn = Turn(id="t1", prompt="", kind="typed", started=100, state=state, updated=updated)
     return Digest([turn], open_calls={call.id: call for call in calls})
 
 
@@ -75,9 +75,9 @@ def live(status, since, waiting_for=None):
         (live("busy", 100), digest("running", 101), RUNNING, Screen(menu=Menu("plan")), ("asking", "tmux")),
     ],
 )
-def test_the_newest_evidence_wins(client, transcript, hook, screen, expected):
-    verdict = weigh(client, transcript, hook, screen)
-    assert (verdict.activity, verdict.source) == expected
+def test_the_newest_source_wins(client, transcript, hook, screen, expected):
+    activity = resolve_activity(client, transcript, hook, screen)
+    assert (activity.kind, activity.source) == expected
 
 
 @pytest.mark.parametrize(
@@ -96,8 +96,10 @@ def test_the_permission_that_is_reported_is_the_one_on_the_screen(on_screen, rep
     ]
     hook = HookState("ASK", 150, "asked", tool="Bash", text="touch a")
     screen = Screen(menu=Menu("permission", subject=on_screen))
-    verdict = weigh(live("waiting", 150, "permission prompt"), digest("running", 101, *calls), hook, screen)
-    assert verdict.prompt.about == reported
+    activity = resolve_activity(
+        live("waiting", 150, "permission prompt"), digest("running", 101, *calls), hook, screen
+    )
+    assert activity.prompt.about == reported
 
 
 def state(**settings):
@@ -107,31 +109,31 @@ def state(**settings):
 
 def test_a_question_that_the_transcript_lacks_has_the_hooks_options(repo, sandbox):
     log = ClaudeLog(repo).prompt("Set up a store").go_live("waiting", "input needed")
-    assert (state().waiting_for, state().verdict.prompt.questions) == ("input needed", ())
+    assert (state().waiting_for, state().activity.prompt.questions) == ("input needed", ())
     asked = {"questions": [question("Which store?", "Redis", "Disk")]}
     fire(sandbox, "PreToolUse", session_id=log.id, tool_name="AskUserQuestion", tool_input=asked)
-    verdict = state().verdict
-    assert [option.label for option in verdict.prompt.questions[0].options] == ["Redis", "Disk"]
-    assert verdict.source == "hook"
-    assert state(state_stale_ms=1).verdict.source == "agent"
+    activity = state().activity
+    assert [option.label for option in activity.prompt.questions[0].options] == ["Redis", "Disk"]
+    assert activity.source == "hook"
+    assert state(state_stale_ms=1).activity.source == "agent"
 
 
 def test_the_start_of_a_command_that_a_hook_kept_never_passes_for_the_whole(repo, sandbox):
     log = ClaudeLog(repo).prompt("Tidy up").go_live("waiting", "permission prompt")
     command, start = "true\n" * 200 + "touch last", Menu("permission", subject=f"{SCROLLED}true\ntrue")
     fire(sandbox, "PermissionRequest", session_id=log.id, tool_name="Bash", tool_input={"command": command})
-    assert state().verdict.prompt.about.endswith(GAP)
+    assert state().activity.prompt.is_partial
 
     def reported(*calls):
         running = digest("running", 101, *calls)
-        return weigh(live("unknown", 0), running, state().hook, Screen(menu=start)).prompt.about
+        return resolve_activity(live("unknown", 0), running, state().hook, Screen(menu=start)).prompt.about
 
     assert reported() == start.subject
     assert reported(Call("c1", "Bash", "", command, None, 101)) == command
 
 
 def test_a_prompt_arrives_once_however_late_the_transcript_has_it(repo):
-    log, arrivals = ClaudeLog(repo).prompt("Set up a store").go_live("waiting", "input needed"), Arrivals()
+    log, arrivals = ClaudeLog(repo).prompt("Set up a store").go_live("waiting", "input needed"), SeenNeeds()
     assert arrivals.count_new([need_of(state())]) == 1
     log.ask("Which store?", ["Redis", "Disk"])
     assert arrivals.count_new([need_of(state())]) == 0
@@ -141,14 +143,14 @@ def test_a_prompt_arrives_once_however_late_the_transcript_has_it(repo):
 
 def test_a_question_left_open_by_a_crash_is_not_asked_after_a_resume(repo):
     ClaudeLog(repo).prompt("Set up a store").ask("Which store?", ["Redis", "Disk"]).go_live("idle")
-    assert state().verdict.activity == "idle"
+    assert state().activity.kind == "idle"
 
 
 def test_a_background_job_leaves_the_session_idle(repo):
     log = ClaudeLog(repo).prompt("Start the server")
     log.background("npm run dev")
     log.reply("It is up.").go_live("shell")
-    assert (state().verdict.activity, state().status) == ("idle", "shell")
+    assert (state().activity.kind, state().status) == ("idle", "shell")
 
 
 def test_a_session_that_two_processes_resume_is_one_row(repo):

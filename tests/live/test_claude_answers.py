@@ -65,6 +65,12 @@ def test_the_model_hears_each_shape_of_answer(claude, repo, questions, flags, he
     assert [each for each in heard if each not in result] == []
 
 
+def test_a_question_in_plan_mode_is_answered(claude, repo):
+    pane = claude.start(repo, "--permission-mode", "plan")
+    pane.until_prompt("pick", ask(DATABASE), showing="Planning:")
+    assert '"Which database?"="SQLite"' in answered(claude, pane, repo, "--option", "SQLite")
+
+
 def test_a_question_taller_than_its_pane_is_answered(claude, repo):
     tall = question("Which of these? " + "It matters. " * 60, "One", "Two", "Three", "Four", multi=True)
     for option in tall["options"]:

@@ -8,7 +8,7 @@ import pytest
 from sess.agents.clients import live_sessions
 from sess.base.config import Settings
 from sess.fleet import tmux
-from sess.fleet.delivery import send_prompt
+from sess.fleet.sending import send_message
 from tests.support.claude_rig import ask, bash, question
 from tests.support.model_server import Hold
 from tests.support.waiting import wait_for
@@ -154,7 +154,7 @@ def test_text_never_approves_a_permission_prompt_that_opens_during_a_send(claude
 
         with monkeypatch.context() as patch:
             calls = _interpose(patch, point, open_prompt)
-            delivery = send_prompt(session, "no, stop", Settings())
+            delivery = send_message(session, "no, stop", Settings())
         assert point in calls
         if round_number % 2 == 0 and point != "Enter":
             assert not delivery.ok

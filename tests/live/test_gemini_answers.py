@@ -77,7 +77,7 @@ def test_a_plan_is_approved_without_a_change_of_mode(gemini, repo):
     pane.until_prompt("Build a cart", *steps, showing="manually accept")
     repo.sess("answer", pane.session_id, "--approve", "--key", only_need(repo)["enrich_key"])
     pane.wait_for("Apply this change?")
-    assert "Test the total" in repo.sess("status").out
+    assert "Approved the plan: Cart" in repo.sess("status").out
 
 
 def test_messages_arrive_whole_and_follow_a_clear(gemini, repo):

@@ -1,9 +1,11 @@
 """Claude Code's screen in each state that `sess` must tell apart."""
 
 import json
+import time
 
+from sess.agents.claude.terminal import TERMINAL
 from tests.support.claude_rig import ClaudeRig, ask, bash, question, write
-from tests.support.model_server import Fail, Hold
+from tests.support.model_server import Fail, Hold, call
 
 Rig = ClaudeRig
 LOOKALIKE = "Do you want to proceed?\n❯ 1. Yes\n  2. No\nesc to cancel\nAPI Error: 429\nesc to interrupt"
@@ -50,6 +52,18 @@ def _at_prompts(pane, repo, keep):
     keep("dialog", "Select model")
 
 
+def _at_a_subagents_prompts(rig, pane, repo, keep):
+    rig.on("the delegated job", bash("touch one\ntouch two"), write(repo / "note.txt", "A note\n"))
+    delegate = call(
+        "Agent", description="Make it", prompt="the delegated job", subagent_type="general-purpose"
+    )
+    pane.until_prompt("Delegate", delegate, showing="4. No")
+    keep("subagent command", "4. No")
+    time.sleep(TERMINAL.settle_seconds)
+    pane.press("1")
+    keep("subagent file", "Create file")
+
+
 def screens(rig, sandbox):
     repo, target = sandbox.repo(), sandbox.root / "screens.jsonl"
     rig.allow = []
@@ -62,6 +76,13 @@ def screens(rig, sandbox):
 
     _at_the_box(rig, pane, keep)
     _at_prompts(pane, repo, keep)
+    pane = rig.start(repo, width=80, height=30)
+    _at_a_subagents_prompts(rig, pane, repo, keep)
+    pane = rig.start(repo, "--permission-mode", "plan", width=80, height=30)
+    pane.until_prompt(
+        "Plan a store", ask(question("Which database?", "Postgres", "SQLite")), showing="2. SQLite"
+    )
+    keep("plan mode question", "Planning:")
     return {"tests/fixtures/claude_screens/screens.jsonl": target}
 
 

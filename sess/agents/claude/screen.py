@@ -1,151 +1,168 @@
-"""Reading Claude Code's screen, from the bottom up: the conversation above may quote anything."""
+"""Reading Claude Code's screen. It is read from the bottom up, as the conversation may quote anything."""
 
 import re
 from collections.abc import Sequence
 from itertools import dropwhile
 
 from sess.agents.events import ErrorKind, Option, Question
-from sess.agents.terminal import SCROLLED, Capture, Menu, PromptKind, Row, Screen, last_lines, undimmed
+from sess.agents.screen_text import indexes, joined, last_lines, starting_with, undimmed, unframed
+from sess.agents.terminal import SCROLLED, Capture, Menu, MenuRow, Screen
 
-OWN_WORDS = "Type something else"
+OWN_ANSWER = "Type something else"
 _BOX_MARKS = ("❯\N{NO-BREAK SPACE}", "!")
+_SCROLLED_BOX = "─── ↑ "
 _PANEL_TOPS = ("───", "  ─────────", "▔▔▔")
+_QUESTION_TABS = "  Ask "
+_PLAN_MODE_BANNER = "  Planning:"  # The path of the plan follows, on this line or the next.
 _WITHHELD = "(value cannot be shown in full"  # Stands in for a very long command.
 _ASKS_TO_EDIT = r"Do you want to (?:make this edit to|create|overwrite) (.+)\?"
-_SCROLLED_BOX = "─── ↑ "
-_BEHIND_A_DRAFT = "Send or clear your message"
+_QUEUE_POSITION = r" {2,}\d+ of \d+$"  # It changes whenever another subagent asks for a permission.
+_BEHIND_A_DRAFT = "  Send or clear your message"
 _QUEUED = "Press up to edit queued messages"
-_TO_A_SUBAGENT = "Message @"  # The placeholder while the person views one, which then gets what is typed.
+_TO_A_SUBAGENT = "Message @"  # The placeholder while the person views a subagent, which then gets the text.
 _PLACEHOLDERS = ("Send a message to try again", "Once fixed, send a message", _QUEUED)
 _ROW = re.compile(r" {1,3}([❯ ]) (\d{1,2})\.(?: \[(.)\])?(?: (.*))?")
-_BARE_ROW = re.compile(r" ([❯ ]) ((?:Yes|No)(?:,.*)?)")  # Where no digit may approve, as in auto mode.
+_UNNUMBERED_ROW = re.compile(r" ([❯ ]) ((?:Yes|No)(?:,.*)?)")  # As in auto mode.
 _BUTTON = re.compile(r"  ([❯ ]) {4}(Submit|Next)")
 _SCROLL_HINT = re.compile(r" {1,4}[↑↓] \d+ more")
 _SPINNER = re.compile(r"[·*✢✳✶✻✽] (?:\S+…|.* · retrying in )")
-_ERROR_CUES: tuple[tuple[ErrorKind, str], ...] = (
+_ERROR_KINDS: tuple[tuple[ErrorKind, str], ...] = (
     ("rate_limited", r"\b429\b|rate.?limit"),
     ("overloaded", r"\b529\b|overloaded"),
     ("auth", r"\b401\b|/login"),
-    ("api_error", ""),
 )
 
 
 def read_screen(capture: Capture) -> Screen:
     lines = [line.rstrip(" ") for line in capture.lines]
-    box = _find_box(lines)
+    box = _find_input_box(lines)
     if box is None:
-        is_menu = "esc to cancel" in " ".join(" ".join(last_lines(lines, 3)).lower().split())
-        return Screen(menu=_read_menu(lines) if is_menu else None)
+        footer = joined(last_lines(lines, 3)).lower()
+        return Screen(menu=_read_menu(lines)) if "esc to cancel" in footer else Screen()
     top, bottom = box
-    above, inside = last_lines(lines[:top], 6), lines[top + 1 : bottom]
-    covered = any(line.startswith(f"  {_BEHIND_A_DRAFT}") for line in above)
-    busy = "esc to interrupt" in " ".join(lines[bottom:]) or any(map(_SPINNER.match, above))
-    draft = _read_draft(inside, capture.styled[top + 1], scrolled=lines[top].startswith(_SCROLLED_BOX))
+    above = last_lines(lines[:top], 6)
+    is_busy = "esc to interrupt" in " ".join(lines[bottom:]) or any(map(_SPINNER.match, above))
     return Screen(
-        activity="busy" if busy else "idle",
-        draft=None if not draft and _TO_A_SUBAGENT in inside[0] else draft,
-        menu=_read_menu(lines[:top]) if covered else None,
-        error=None if busy else _read_error(lines[:top]),
-        queued=_QUEUED in inside[0],
+        activity="busy" if is_busy else "idle",
+        draft=_read_draft(lines[top], lines[top + 1 : bottom], capture.styled[top + 1]),
+        menu=_read_menu(lines[:top]) if starting_with(above, _BEHIND_A_DRAFT) else None,
+        error=None if is_busy else _read_error(lines[:top]),
+        queued=_QUEUED in lines[top + 1],
     )
 
 
-def _find_box(lines: Sequence[str]) -> tuple[int, int] | None:
-    """The two rules around the input box."""
-    rules = [index for index, line in enumerate(lines) if line.startswith("───")]
+def _find_input_box(lines: Sequence[str]) -> tuple[int, int] | None:
+    """Return the indexes of the two rules around the input box."""
+    rules = starting_with(lines, "───")
     if len(rules) < 2 or rules[-1] - rules[-2] < 2:
         return None
     top, bottom = rules[-2:]
-    is_box = lines[top + 1].startswith(_BOX_MARKS) or lines[top].startswith(_SCROLLED_BOX)
-    return (top, bottom) if is_box and not any(map(_ROW.fullmatch, lines[bottom:])) else None
-
-
-def _read_draft(inside: Sequence[str], styled: str, *, scrolled: bool) -> str:
-    text = "\n".join(inside).removeprefix("❯").strip()
-    if scrolled:
-        return SCROLLED + text
-    # The cursor sits on a placeholder's first letter, and is not faint. Its column proves nothing: a
-    # draft's cursor can be moved there too.
-    is_faint = len(text) > 1 and len(inside) == 1 and len(undimmed(styled).removeprefix("❯").strip()) <= 1
-    return "" if is_faint or text in _PLACEHOLDERS else text
-
-
-def _read_error(above: Sequence[str]) -> tuple[ErrorKind, str] | None:
-    last = next((line for line in reversed(above) if line[:1].strip()), "")
-    if not last.startswith("∷ ") or "API Error" not in last:
+    if any(map(_ROW.fullmatch, lines[bottom:])):
         return None
-    return next(kind for kind, cue in _ERROR_CUES if re.search(cue, last, re.IGNORECASE)), last[2:]
-
-
-def _read_menu(lines: Sequence[str]) -> Menu:
-    # A rule that carries the session's name may follow the footer.
-    footer = max((index for index, line in enumerate(lines) if line.startswith(" ")), default=0)
-    tops = [index for index, line in enumerate(lines[:footer]) if line.startswith(_PANEL_TOPS)]
-    panel = [line for line in lines[tops[-1] + 1 if tops else 0 :] if not _SCROLL_HINT.match(line)]
-    fences = [index for index, line in enumerate(panel) if line.startswith("╌╌╌")]
-    search = range(fences[-1] if fences else 0, len(panel))
-    first_row = next((index for index in search if _ROW.fullmatch(panel[index])), len(panel))
-    head, rows = panel[:first_row], _read_rows(panel[first_row:])
-    if not rows and (bare := {index: row for index in search if (row := _BARE_ROW.fullmatch(panel[index]))}):
-        head = panel[: min(bare)]
-        rows = tuple(Row(None, row[2], focused=row[1] == "❯") for row in bare.values())
-    is_tall_question = not tops and (
-        first_row < len(panel) or "more option" in " ".join(last_lines(lines, 3))
-    )
-    kind = _kind_of(head) or ("question" if is_tall_question else "dialog")
-    if kind == "question":
-        return _question_menu(head, rows)
-    if kind == "permission":
-        return _permission_menu(head, fences, rows)
-    return Menu(kind, rows, subject=next(filter(None, head), "").strip(), body=_prose(head))
-
-
-def _kind_of(head: Sequence[str]) -> PromptKind | None:
-    if head and head[0].startswith("  Ask "):
-        return "question"
-    if any(line.startswith(" Do you want to ") for line in head):
-        return "permission"
-    if any(line.startswith("   Would you like to proceed?") for line in head):
-        return "plan"
+    if lines[top + 1].startswith(_BOX_MARKS) or lines[top].startswith(_SCROLLED_BOX):
+        return top, bottom
     return None
 
 
-def _read_rows(lines: Sequence[str]) -> tuple[Row, ...]:
-    rows: list[Row] = []
+def _read_draft(top_rule: str, box: Sequence[str], styled_first_line: str) -> str | None:
+    """Return what is typed in the input box, or None if the box belongs to a subagent."""
+    text = "\n".join(box).removeprefix("❯").strip()
+    if top_rule.startswith(_SCROLLED_BOX):
+        return SCROLLED + text
+    # A placeholder is faint, except for its first letter, which is under the cursor.
+    bright = undimmed(styled_first_line).removeprefix("❯").strip()
+    is_faint = len(box) == 1 and len(text) > 1 and len(bright) <= 1
+    if is_faint or text in _PLACEHOLDERS:
+        return None if _TO_A_SUBAGENT in text else ""
+    return text
+
+
+def _read_error(conversation: Sequence[str]) -> tuple[ErrorKind, str] | None:
+    entries = [line for line in conversation if line[:1].strip()]
+    if not entries or not entries[-1].startswith("∷ ") or "API Error" not in entries[-1]:
+        return None
+    message = entries[-1].removeprefix("∷ ")
+    for kind, pattern in _ERROR_KINDS:
+        if re.search(pattern, message, re.IGNORECASE):
+            return kind, message
+    return "api_error", message
+
+
+def _read_menu(lines: Sequence[str]) -> Menu:
+    footer = max(starting_with(lines, " "), default=0)  # A rule with the session's name may follow it.
+    tops = starting_with(lines[:footer], *_PANEL_TOPS)
+    panel = lines[tops[-1] + 1 :] if tops else lines
+    head, rows = _split_panel([line for line in panel if not _SCROLL_HINT.match(line)])
+    if head and head[0].startswith(_PLAN_MODE_BANNER):
+        head = head[min(starting_with(head, _QUESTION_TABS), default=0) :]
+    if head and head[0].startswith(_QUESTION_TABS):
+        text = _prose(list(dropwhile(bool, head)))  # The tabs end at an empty line.
+        return _question_menu(head[0].partition(" · ")[2], text, head, rows)
+    if starting_with(head, " Do you want to "):
+        return _permission_menu(head, rows)
+    first_line = joined(last_lines(head, len(head))[:1])
+    if starting_with(head, "   Would you like to proceed?"):
+        is_on_feedback = bool(rows) and rows[-1].focused
+        return Menu("plan", rows, subject=first_line, body=_prose(head), in_text_field=is_on_feedback)
+    if not tops and (rows or "more option" in joined(last_lines(lines, 3))):  # It is taller than the pane.
+        return _question_menu("", SCROLLED + _prose(head), head, rows)
+    return Menu("dialog", rows, subject=first_line, body=_prose(head))
+
+
+def _split_panel(panel: Sequence[str]) -> tuple[Sequence[str], tuple[MenuRow, ...]]:
+    """Return the lines above a menu's rows, and the rows. Fenced text that looks like rows is skipped."""
+    start = max(starting_with(panel, "╌╌╌"), default=0)
+    numbered = indexes(panel[start:], _ROW.fullmatch)
+    if numbered:
+        first = start + numbered[0]
+        return panel[:first], _read_rows(panel[first:])
+    head = panel
+    rows: list[MenuRow] = []
+    for index in range(start, len(panel)):
+        match = _UNNUMBERED_ROW.fullmatch(panel[index])
+        if match:
+            head = head[:index]
+            rows.append(MenuRow(len(rows) + 1, match[2], focused=match[1] == "❯", is_button=True))
+    return head, tuple(rows)
+
+
+def _read_rows(lines: Sequence[str]) -> tuple[MenuRow, ...]:
+    rows: list[MenuRow] = []
     for line in lines:
-        if match := _ROW.fullmatch(line):
-            ticked = None if match[3] is None else match[3] != " "
-            rows.append(Row(int(match[2]), match[4] or "", focused=match[1] == "❯", ticked=ticked))
-        elif rows[-1].ticked is not None and (match := _BUTTON.fullmatch(line)):
-            rows.append(Row(None, match[2], focused=match[1] == "❯"))
+        row, button = _ROW.fullmatch(line), _BUTTON.fullmatch(line)
+        if row:
+            ticked = None if row[3] is None else row[3] != " "
+            rows.append(MenuRow(int(row[2]), row[4] or "", focused=row[1] == "❯", ticked=ticked))
+        elif button and rows[-1].ticked is not None:
+            rows.append(MenuRow(rows[-1].number + 1, button[2], focused=button[1] == "❯", is_button=True))
         elif line.startswith(" " * 6):
-            rows[-1] = rows[-1]._replace(more=f"{rows[-1].more} {line.strip()}".lstrip())
+            rows[-1] = rows[-1]._replace(more=joined([rows[-1].more, line]))
         elif line:
             break
     return tuple(rows)
 
 
-def _prose(lines: Sequence[str], joint: str = " ") -> str:
-    """Wrapped lines as one, without the bar that marks a long passage."""
-    words = (line.strip().removeprefix("│").strip() for line in lines if not line.startswith("╌╌╌"))
-    return joint.join(filter(None, words))
+def _prose(lines: Sequence[str], separator: str = " ") -> str:
+    return joined(unframed(lines), separator)
 
 
-def _question_menu(head: Sequence[str], rows: tuple[Row, ...]) -> Menu:
-    has_tabs = bool(head) and head[0].startswith("  Ask ")
-    header = head[0].partition(" · ")[2] if has_tabs else ""
-    text = _prose(list(dropwhile(bool, head)) if has_tabs else head)  # The tabs end at a blank line.
-    options = tuple(Option(row.label, row.more) for row in rows if row.number and row.label != OWN_WORDS)
-    question = Question(text, header, options, any(row.ticked is not None for row in rows))
+def _question_menu(header: str, text: str, head: Sequence[str], rows: tuple[MenuRow, ...]) -> Menu:
+    options = [Option(row.label, row.more) for row in rows if not row.is_button and row.label != OWN_ANSWER]
+    multi_select = any(row.ticked is not None for row in rows)
+    question = Question(text, header, tuple(options), multi_select)
     return Menu("question", rows, header, text, _prose(head), question)
 
 
-def _permission_menu(head: Sequence[str], fences: Sequence[int], rows: tuple[Row, ...]) -> Menu:
-    """A title and a caption, then what is to be done between two fences, then the question."""
+def _permission_menu(head: Sequence[str], rows: tuple[MenuRow, ...]) -> Menu:
+    """The panel has a title and a caption, then what is to be done between two fences, then the question."""
+    head = [re.sub(_QUEUE_POSITION, "", head[0]), *head[1:]]
+    fences = starting_with(head, "╌╌╌")
     start = fences[-2] if len(fences) > 1 else 0
-    title, *caption = [line.strip() for line in head[:start] if line] or [""]
-    fenced = _prose(head[start : fences[-1]] if fences else head, "\n")
-    edited = re.fullmatch(_ASKS_TO_EDIT, _prose(head[fences[-1] :])) if fences else None
+    end = fences[-1] if fences else len(head)
+    title, *caption = _prose(head[:start], "\n").split("\n")
+    title = title.partition(" · ")[0]  # A subagent's name may follow.
+    fenced = _prose(head[start:end], "\n")
+    edited = re.fullmatch(_ASKS_TO_EDIT, _prose(head[end:]))
     if title == "Tool use" and caption:
         title = caption[0].removesuffix(": (MCP)")
     if caption and title.endswith(" file"):
@@ -154,6 +171,9 @@ def _permission_menu(head: Sequence[str], fences: Sequence[int], rows: tuple[Row
         subject = SCROLLED + edited[1]
     elif title == "Read file":
         subject = fenced.replace("\n", " ").removeprefix("Read(").removesuffix(")")
+    elif len(fences) == 1 or fenced.startswith(_WITHHELD):
+        subject = SCROLLED + fenced
     else:
-        subject = SCROLLED * (len(fences) == 1 or fenced.startswith(_WITHHELD)) + fenced
-    return Menu("permission", rows, title.partition(" · ")[0], subject, _prose(head))
+        subject = fenced
+    is_on_reason = any(row.focused and row.label.startswith("No,") for row in rows)
+    return Menu("permission", rows, title, subject, _prose(head), in_text_field=is_on_reason)

@@ -1,28 +1,25 @@
-"""Asking the shared daemon what its threads are doing: JSON-RPC in WebSocket frames on a Unix socket.
+"""Asking Codex's shared daemon what its threads are doing, by JSON-RPC over a WebSocket on a Unix socket.
 
-The client calls this interface experimental, so any surprise just means that there is no report.
+Codex calls this interface experimental, so any surprise only means that there is no report.
 """
 
 import json
 import os
-import socket
 import time
 from collections.abc import Iterable
 from contextlib import suppress
 from typing import NamedTuple
 
+from websockets.exceptions import WebSocketException
+from websockets.sync.client import ClientConnection, unix_connect
+
 from sess.agents.client import LiveStatus, WaitingFor
 from sess.agents.codex.storage import home
-from sess.agents.records import Record, rows, table, text
+from sess.agents.records import WRONG_SHAPE, Record, rows, table, text
 
-_DEADLINE = 1.0
-_TEXT_FRAME = 1
-_UPGRADE = (
-    b"GET / HTTP/1.1\r\nHost: localhost\r\nConnection: Upgrade\r\nUpgrade: websocket\r\n"
-    b"Sec-WebSocket-Version: 13\r\nSec-WebSocket-Key: c2VzcyBhc2tzIHN0YXR1cw==\r\n\r\n"
-)
+_SECONDS = 1.0
 _STATUSES: dict[str, LiveStatus] = {"active": "busy", "idle": "idle", "systemError": "idle"}
-_WAITS: dict[str, WaitingFor] = {
+_WAITS_FOR: dict[str, WaitingFor] = {
     "waitingOnApproval": "permission prompt",
     "waitingOnUserInput": "input needed",
 }
@@ -32,56 +29,43 @@ class Report(NamedTuple):
     status: LiveStatus
     waiting_for: WaitingFor | None
     cwd: str
-    is_helper: bool  # A subagent, or the hidden thread that names another.
+    is_helper: bool  # A subagent, or the hidden thread that writes another's title.
 
 
-class _Channel:
-    def __init__(self, connection: socket.socket) -> None:
-        self._connection, self._deadline = connection, time.monotonic() + _DEADLINE
-        self._incoming = connection.makefile("rb")
-        connection.sendall(_UPGRADE)
-        while self._incoming.readline(4096).strip():
-            continue
+def reports(thread_ids: Iterable[str]) -> dict[str, Report]:
+    """Return the report on each of these threads that the daemon describes within a second."""
+    found = {}
+    deadline = time.monotonic() + _SECONDS
+    # The link's own path can be too long for a socket address.
+    path = os.path.realpath(home() / "app-server-control/app-server-control.sock")
+    with (
+        suppress(OSError, WebSocketException, *WRONG_SHAPE),
+        unix_connect(path, compression=None, open_timeout=_SECONDS, close_timeout=0.1) as daemon,
+    ):
+        _call(daemon, "initialize", {"clientInfo": {"name": "sess", "version": "1"}}, deadline)
+        daemon.send(json.dumps({"method": "initialized"}))
+        for thread_id in thread_ids:
+            thread = table(_call(daemon, "thread/read", {"threadId": thread_id}, deadline), "thread")
+            if thread:
+                found[thread_id] = _report(thread)
+    return found
 
-    def send(self, **message: object) -> None:
-        data = json.dumps(message).encode()
-        size = bytes([0x80 | len(data)]) if len(data) < 126 else b"\xfe" + len(data).to_bytes(2)
-        # A client must mask its frames. A mask of zeros leaves the data as it is.
-        self._connection.sendall(bytes([0x80 | _TEXT_FRAME]) + size + bytes(4) + data)
 
-    def result(self, request: str) -> Record:
-        while time.monotonic() < self._deadline:
-            kind, size = self._incoming.read(2)
-            if size >= 126:
-                size = int.from_bytes(self._incoming.read(2 if size == 126 else 8))
-            data = self._incoming.read(size)
-            message = json.loads(data) if kind & 0xF == _TEXT_FRAME else {}
-            if message.get("id") == request and "method" not in message:
-                return table(message, "result")
-        raise TimeoutError
+def _call(daemon: ClientConnection, method: str, params: Record, deadline: float) -> Record:
+    """Return the result of one request. The daemon's own notifications and requests are skipped."""
+    daemon.send(json.dumps({"id": method, "method": method, "params": params}))
+    while time.monotonic() < deadline:
+        message = json.loads(daemon.recv(timeout=deadline - time.monotonic()))
+        if message.get("id") == method and "method" not in message:
+            return table(message, "result")
+    raise TimeoutError
 
 
 def _report(thread: Record) -> Report:
     status = table(thread, "status")
-    waits = next((_WAITS[flag] for flag in rows(status, "activeFlags") if flag in _WAITS), None)
-    doing = "waiting" if waits else _STATUSES.get(text(status, "type"), "unknown")
-    return Report(
-        doing, waits, text(thread, "cwd"), bool(thread.get("ephemeral") or thread.get("parentThreadId"))
-    )
-
-
-def reports(threads: Iterable[str]) -> dict[str, Report]:
-    found = {}
-    surprises = (OSError, ValueError, TypeError, AttributeError, OverflowError)
-    with suppress(*surprises), socket.socket(socket.AF_UNIX) as connection:
-        connection.settimeout(_DEADLINE)
-        connection.connect(os.path.realpath(home() / "app-server-control/app-server-control.sock"))
-        channel = _Channel(connection)
-        channel.send(id="hello", method="initialize", params={"clientInfo": {"name": "sess", "version": "1"}})
-        channel.result("hello")
-        channel.send(method="initialized")
-        for thread in threads:
-            channel.send(id=thread, method="thread/read", params={"threadId": thread})
-            if described := table(channel.result(thread), "thread"):
-                found[thread] = _report(described)
-    return found
+    cwd = text(thread, "cwd")
+    is_helper = bool(thread.get("ephemeral") or thread.get("parentThreadId"))
+    for flag in rows(status, "activeFlags"):
+        if flag in _WAITS_FOR:
+            return Report("waiting", _WAITS_FOR[flag], cwd, is_helper)
+    return Report(_STATUSES.get(text(status, "type"), "unknown"), None, cwd, is_helper)

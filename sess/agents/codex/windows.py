@@ -1,68 +1,77 @@
-"""Which terminal shows a thread.
+"""Which terminal shows a Codex thread.
 
 Under the shared daemon no process is tied to a thread, and every tool and hook inherits the first
-terminal's pane. Only the title can tell, by the thread's id or by a name that no other thread has.
+terminal's pane. Only the pane's title can tell, by the thread's id or by a name that no other thread has.
 """
 
 import os
 import re
 import time
 from functools import lru_cache
+from typing import NamedTuple
 
 from sess.agents.client import Session
 from sess.agents.codex import storage
 from sess.agents.codex.liveness import Thread, client_pids, is_server, loaded_threads
+from sess.agents.terminal import own_process
 from sess.base import processes
 
-_ID_START = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{4,12}")
-_ACTIVITY = re.compile(r"^(?:[\u2800-\u28ff] |\[ . \] Action Required \| )")
-_LOOKS_PER_SECOND = 10
+_ID_PREFIX = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{4,12}")
+_ACTIVITY_PREFIX = re.compile(r"^(?:[\u2800-\u28ff] |\[ . \] Action Required \| )")
+_SCANS_PER_SECOND = 10
+
+
+class _Scan(NamedTuple):
+    threads: list[Thread]
+    daemon_terminals: list[int]
+
+
+def candidate_pids(session: Session) -> list[int]:
+    """Return the processes that may be showing the session."""
+    return own_process(session) or _scan().daemon_terminals
+
+
+def shows_session(session: Session, pid: int, title: str) -> bool:
+    """Return whether the session is the only one that this process, with this pane title, can be showing."""
+    threads, names = _scan().threads, storage.thread_names()
+    held = [thread for thread in threads if thread.holder == pid]
+    possible = held or [thread for thread in threads if thread.live.pid is None]
+    shown_id = _ID_PREFIX.search(title)
+    if shown_id and not any(shown_id[0] in name for name in names.values()):
+        possible = [thread for thread in possible if thread.label.id.startswith(shown_id[0])]
+    elif len(held) != 1:
+        possible = [thread for thread in possible if _fits(title, names.get(thread.label.id, ""), thread)]
+    return [thread.label.id for thread in possible] == [session.id]
+
+
+def _fits(title: str, name: str, thread: Thread) -> bool:
+    """Return whether a title, which is `name | folder` with either part cut short, is the thread's."""
+    shown_name, _, shown_folder = _ACTIVITY_PREFIX.sub("", title).rpartition(" | ")
+    if not name or not shown_name or f"/{shown_folder.removesuffix('...')}" not in thread.label.cwd:
+        return False
+    if shown_name.endswith("..."):
+        return name.startswith(shown_name.removesuffix("..."))
+    return name == shown_name
+
+
+def _scan() -> _Scan:
+    """Return the threads and terminals. A scan is reused for a moment, since every session asks for one."""
+    return _scan_at(str(storage.home()), int(time.monotonic() * _SCANS_PER_SECOND))
 
 
 @lru_cache(maxsize=1)
-def _survey(_home: str, _moment: int) -> tuple[list[Thread], list[int]]:
-    """The threads, and the daemon's terminals. Every session of one scan gets the same answer."""
+def _scan_at(_home: str, _tick: int) -> _Scan:
     threads = loaded_threads()
-    holders = {each.holder for each in threads}
-    served = any(each.live.pid is None for each in threads)
-    return threads, [
-        pid for pid in (client_pids() if served else ()) if pid not in holders and _is_window(pid)
-    ]
+    if all(thread.live.pid for thread in threads):
+        return _Scan(threads, [])
+    holders = {thread.holder for thread in threads}
+    return _Scan(threads, [pid for pid in client_pids() if pid not in holders and _is_daemon_terminal(pid)])
 
 
-def _surveyed() -> tuple[list[Thread], list[int]]:
-    return _survey(str(storage.home()), int(time.monotonic() * _LOOKS_PER_SECOND))
-
-
-def _is_window(pid: int) -> bool:
-    found = processes.variables(pid, ("CODEX_HOME", "HOME", "CODEX_THREAD_ID"))
-    its_home = found.get("CODEX_HOME") or f"{found.get('HOME')}/.codex"
-    is_ours = os.path.realpath(its_home) == os.path.realpath(storage.home())
-    is_alone = not {"--no-daemon", "exec"}.isdisjoint(processes.command_line(pid))
-    return is_ours and "CODEX_THREAD_ID" not in found and not is_server(pid) and not is_alone
-
-
-def candidates(session: Session) -> list[int]:
-    return [session.live.pid] if session.live and session.live.pid else _surveyed()[1]
-
-
-def _is_titled(title: str, name: str) -> bool:
-    """A long name is cut short."""
-    shown = _ACTIVITY.sub("", title).rpartition(" | ")[0]
-    return bool(name and shown) and (shown == name or (shown.endswith("...") and name.startswith(shown[:-3])))
-
-
-def shows(session: Session, pid: int, title: str) -> bool:
-    threads, names = _surveyed()[0], storage.thread_names()
-    own = [each for each in threads if each.holder == pid]
-    rivals = own or [each for each in threads if each.live.pid is None]
-    shown_id = _ID_START.search(title)
-    if shown_id and not any(shown_id[0] in name for name in names.values()):
-        fitting = [each for each in rivals if each.label.id.startswith(shown_id[0])]
-    elif len(own) == 1:
-        fitting = own
-    else:
-        project = title.rpartition(" | ")[2].removesuffix("...")
-        named = [each for each in rivals if _is_titled(title, names.get(each.label.id, ""))]
-        fitting = [each for each in named if f"/{project}" in each.label.cwd]
-    return [each.label.id for each in fitting] == [session.id]
+def _is_daemon_terminal(pid: int) -> bool:
+    environment = processes.variables(pid, ("CODEX_HOME", "HOME", "CODEX_THREAD_ID"))
+    codex_home = environment.get("CODEX_HOME") or f"{environment.get('HOME')}/.codex"
+    if os.path.realpath(codex_home) != os.path.realpath(storage.home()) or "CODEX_THREAD_ID" in environment:
+        return False
+    runs_alone = any(word in ("--no-daemon", "exec") for word in processes.command_line(pid))
+    return not runs_alone and not is_server(pid)

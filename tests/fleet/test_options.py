@@ -3,9 +3,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sess.agents.events import Option, Question
-from sess.agents.terminal import Answer
 from sess.base.errors import UsageError
-from sess.fleet.choices import fit
+from sess.fleet.options import Answer, match_answers
 
 
 def question(header, *labels, multi=False):
@@ -35,7 +34,7 @@ PUSH, TAG = question("Push", "Yes", "No"), question("Tag", "Yes", "No")
     ],
 )
 def test_labels_and_texts_find_their_questions(questions, labels, texts, answers):
-    assert fit(questions, labels, texts) == answers
+    assert match_answers(questions, labels, texts) == answers
 
 
 @pytest.mark.parametrize(
@@ -52,7 +51,7 @@ def test_labels_and_texts_find_their_questions(questions, labels, texts, answers
 )
 def test_nothing_is_guessed(questions, labels, texts, complaint):
     with pytest.raises(UsageError, match=complaint):
-        fit(questions, labels, texts)
+        match_answers(questions, labels, texts)
 
 
 @given(
@@ -62,4 +61,4 @@ def test_one_label_for_each_question_in_order_always_fits(offered, data):
     questions = [question(f"Q{index}", *labels) for index, labels in enumerate(offered)]
     picks = [data.draw(st.sampled_from(labels)) for labels in offered]
     expected = [Answer((labels.index(pick),)) for labels, pick in zip(offered, picks, strict=True)]
-    assert fit(questions, picks, []) == expected
+    assert match_answers(questions, picks, []) == expected

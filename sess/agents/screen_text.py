@@ -1,0 +1,86 @@
+"""Finding text on a screen, and comparing it with text that is known from elsewhere."""
+
+import re
+import unicodedata
+from collections.abc import Callable, Iterable, Sequence
+
+from sess.base.secrets import MASK
+
+_INVISIBLE = (  # Unicode's default ignorable code points.
+    r"[\xad\u034f\u061c\u115f\u1160\u17b4\u17b5\u180b-\u180f\u200b-\u200f\u202a-\u202e\u2060-\u206f\u3164"
+    r"\ufe00-\ufe0f\ufeff\uffa0\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
+)
+_STYLE = r"\x1b\[([\d;:]*)m"
+_EXTENDED_COLOUR = r"\b[345]8;(?:5;\d+|2;\d+;\d+;\d+)"
+_FRAME_EDGE = r"^ *[│┃] ?| +[│┃]$"
+_FRAME_LINE = r"[ ╭╮╰╯┌┐└┘─━╌]*"
+
+
+def indexes(lines: Sequence[str], fits: Callable[[str], object]) -> list[int]:
+    """Return the indexes of the lines that fit."""
+    return [index for index, line in enumerate(lines) if fits(line)]
+
+
+def starting_with(lines: Sequence[str], *prefixes: str) -> list[int]:
+    """Return the indexes of the lines that start with one of the prefixes."""
+    return indexes(lines, lambda line: line.startswith(prefixes))
+
+
+def last_lines(lines: Sequence[str], count: int) -> list[str]:
+    """Return the last `count` lines that are not empty."""
+    return [line for line in lines if line][-count:]
+
+
+def joined(lines: Iterable[str], separator: str = " ") -> str:
+    """Return the lines as one text, without indentation and empty lines."""
+    return separator.join(line.strip() for line in lines if line.strip())
+
+
+def unframed(lines: Iterable[str]) -> list[str]:
+    """Return the lines without the frames and rules that a client draws around a passage."""
+    inner = [re.sub(_FRAME_EDGE, "", line) for line in lines]
+    return [line for line in inner if not re.fullmatch(_FRAME_LINE, line)]
+
+
+def undimmed(styled: str) -> str:
+    """Return the characters of a styled line that are not faint."""
+    text, *rest = re.split(_STYLE, styled)
+    is_faint = False
+    for style, piece in zip(rest[::2], rest[1::2], strict=True):
+        for code in re.sub(_EXTENDED_COLOUR, "colour", style).split(";"):
+            if code == "2":
+                is_faint = True
+            elif code in ("", "0", "22"):
+                is_faint = False
+        if not is_faint:
+            text += piece
+    return text
+
+
+def without_invisibles(text: str, keep: str = "") -> str:
+    return re.sub(_INVISIBLE, lambda match: match[0] if match[0] in keep else "", text)
+
+
+def visible(text: str) -> str:
+    """Return the text as a client may keep it: with accents composed and invisible characters dropped."""
+    if text.isascii():
+        return text
+    return unicodedata.normalize("NFC", without_invisibles(text))
+
+
+def squash(text: str) -> str:
+    """Return the visible text without white space, which a screen adds and drops as it wraps."""
+    return "".join(visible(text).split())
+
+
+def begins_with(shown: str, known: str) -> bool:
+    """Return whether text on a screen starts with `known`, which may have been masked and clipped."""
+    first, *others = squash(known).removesuffix("…").split(MASK)
+    shown = squash(shown)
+    position = len(first)
+    for piece in others:
+        position = shown.find(piece, position)
+        if position < 0:
+            return False
+        position += len(piece)
+    return shown.startswith(first)
