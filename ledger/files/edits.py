@@ -26,7 +26,7 @@ class Edit(NamedTuple):
 
 
 def edited(edit: Edit, current: bytes | None) -> bytes | None:
-    """The file's bytes after the edit, None for no file. Bytes that it does not concern stay as they are."""
+    """Return the file's bytes after the edit, or None for no file. All other bytes stay as they are."""
     if edit.delete:
         return None
     if edit.content is not None:
@@ -38,8 +38,13 @@ def edited(edit: Edit, current: bytes | None) -> bytes | None:
         raise SessError(f"{edit.path} does not exist.", "Name a file in the repository, or use `append`.")
     if edit.raise_mark:
         return file.encode(raised(file.raw, edit.raise_mark))
+    return _replaced(file, edit)
+
+
+def _replaced(file: TextFile, edit: Edit) -> bytes:
     old, new = edit.old or "", edit.new or ""
-    if "\r" not in old and ("\n" not in old or old not in file.raw):
+    has_the_files_line_ends = "\r" in old or ("\n" in old and old in file.raw)
+    if not has_the_files_line_ends:
         old, new = file.localise(old), file.localise(new.replace("\r\n", "\n"))
     first = file.raw.find(old)
     if first < 0 or file.raw.find(old, first + 1) >= 0:

@@ -12,21 +12,20 @@ _NOT_CARRIES = ("readme.md", "template.md")
 
 
 def list_carries(root: Path) -> list[str]:
-    """Relative paths, the single root file of the older convention included."""
+    """Return the relative path of each carry, including a single SESSION-STATE.md at the root."""
     try:
         names = sorted(os.listdir(root / CARRY_FOLDER))
     except OSError:
         names = []
-    paths = [
-        f"{CARRY_FOLDER}/{name}"
-        for name in names
-        if name.lower().endswith(".md") and name.lower() not in _NOT_CARRIES and not name.startswith(".")
-    ]
+    paths = []
+    for name in names:
+        if name.lower().endswith(".md") and name.lower() not in _NOT_CARRIES and not name.startswith("."):
+            paths.append(f"{CARRY_FOLDER}/{name}")
     return [path for path in (*paths, LEGACY_CARRY) if os.path.isfile(root / path)]
 
 
 def is_handover_name(name: str) -> bool:
-    """`HANDOVER.md`, and the other names that people give it."""
+    """Whether a file is called HANDOVER.md or HANDOFF.md, in any case."""
     return name.upper() in (HANDOVER_FILE.upper(), "HANDOFF.MD")
 
 
@@ -35,11 +34,12 @@ def list_handovers(root: Path) -> list[str]:
 
 
 def is_ledger(path: str) -> bool:
+    """Whether `path` is a carry or the handover file."""
     return path in (HANDOVER_FILE, LEGACY_CARRY) or path.startswith(f"{CARRY_FOLDER}/")
 
 
 def split_name(path: str) -> tuple[str, str]:
-    """The label and the short id. The id is empty where the name has none, as in `login-fix.md`."""
+    """Return the label and the short id in a carry's name. A name such as `login-fix.md` has no id."""
     stem = PurePosixPath(path).stem
     label, _, last = stem.rpartition("-")
     is_id = re.fullmatch(r"[0-9a-f]{8}|[0-9]{6}|(?=.*[0-9])\w{8}", last)
@@ -47,14 +47,14 @@ def split_name(path: str) -> tuple[str, str]:
 
 
 def carry_path(label: str, short_id: str) -> str:
-    name = re.sub(r"[^\w.]+", "-", f"{label[:60]}-{short_id}" if label else f"work-{short_id}")
+    name = re.sub(r"[^\w.]+", "-", f"{label[:60] or 'work'}-{short_id}")
     return f"{CARRY_FOLDER}/{name.strip('-.')}.md"
 
 
 def is_own_carry(path: str, subject: Subject) -> bool:
-    return (
-        bool(subject.short_id) and path.startswith(f"{CARRY_FOLDER}/") and named_for(path, subject.short_id)
-    )
+    if not subject.short_id or not path.startswith(f"{CARRY_FOLDER}/"):
+        return False
+    return named_for(path, subject.short_id)
 
 
 def named_for(path: str, short_id: str) -> bool:

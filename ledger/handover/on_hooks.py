@@ -1,4 +1,4 @@
-"""What `sess` does unasked, when a hook says that the moment has come. It writes nothing in the worktree."""
+"""The snapshots and briefings that the hooks ask for. Nothing here writes in the worktree."""
 
 import shlex
 from collections.abc import Sequence
@@ -28,27 +28,28 @@ from sess.ledger.workspace import HANDOVER_FILE, Workspace, open_workspace
 
 
 def _session(event: Fields, live: Sequence[Session]) -> Session:
+    """Return the event's session, with the event's own transcript if that file exists."""
     agent, session_id = text(event, "agent"), text(event, "session")
-    transcript = Path(text(event, "transcript")) if event.get("transcript") else None
-    known = next((each for each in live if each.key == (agent, session_id)), None)
-    if known is None and transcript and transcript.is_file():
-        known = clients.client(agent).from_transcript(transcript)
-    known = known or Session(agent, session_id, "", None, None, 0)
-    exists = transcript is not None and transcript.is_file()
-    return known._replace(id=session_id, transcript=transcript if exists else known.transcript)
+    session = next((running for running in live if running.key == (agent, session_id)), None)
+    unknown = Session(agent, session_id, "", None, None, 0)
+    transcript = Path(text(event, "transcript"))
+    if not transcript.is_file():
+        return session or unknown
+    session = session or clients.client(agent).from_transcript(transcript) or unknown
+    return session._replace(id=session_id, transcript=transcript)
 
 
-def _workspace(event: Fields, session: Session | None = None) -> Workspace:
-    """The event's own folder follows the agent's `cd`, even out of the repository."""
-    home = session and session.cwd
+def _workspace(event: Fields, home: Path | None = None) -> Workspace:
+    """Open the session's `home` if possible, since the event's folder follows every `cd` of the agent."""
+    folder = Path(text(event, "cwd"))
     try:
-        workspace = open_workspace(home or Path(text(event, "cwd")), offline=True)
+        workspace = open_workspace(home or folder, offline=True)
     except SessError:
-        workspace = open_workspace(Path(text(event, "cwd")), offline=True)
+        workspace = open_workspace(folder, offline=True)
     with suppress(SessError):
         Store().writable()
         return workspace
-    return workspace._replace(store=Store())  # Or the stand-in would appear in the worktree.
+    return workspace._replace(store=Store())  # The store's fallback folder would appear in the worktree.
 
 
 def _situation(event: Fields) -> Situation | None:
@@ -56,7 +57,7 @@ def _situation(event: Fields) -> Situation | None:
     session = _session(event, live)
     if not read_digest(session).turns:
         return None
-    return gather(_workspace(event, session), subject_of(session), live)
+    return gather(_workspace(event, session.cwd), subject_of(session), live)
 
 
 def _has_closed(situation: Situation) -> bool:
@@ -66,7 +67,7 @@ def _has_closed(situation: Situation) -> bool:
 
 
 def take_snapshot(event: Fields) -> None:
-    """Before a compaction and at the end of a session."""
+    """Save the session's state, before a compaction or at its end."""
     try:
         situation = _situation(event)
         if situation and not _has_closed(situation):
@@ -88,25 +89,23 @@ def _briefing(event: Fields, *, confirmed: bool) -> str:
 
 def _handover_labels(root: Path) -> list[str]:
     with suppress(SessError):
-        if file := read_text(inside(root, HANDOVER_FILE)):
+        file = read_text(inside(root, HANDOVER_FILE))
+        if file:
             return [str(region.fields.get("label", "work")) for region in scan(file.raw).regions]
     return []
 
 
-def _run(subcommand: str) -> str:
-    return code(f"{shlex.quote(own_program())} {subcommand}")
-
-
 def _mention(event: Fields) -> str:
-    """Names only: the content may be a stranger's, and the person may have other work in mind."""
+    """Return the names of the work that waits. Its content may be a stranger's, so none is given."""
     root = _workspace(event).root
     waiting = [f"handover {code(one_line(label, 40))}" for label in _handover_labels(root)]
     waiting += [f"carry {code(one_line(split_name(path)[0], 40))}" for path in list_carries(root)]
     if not waiting:
         return ""
+    resume = code(f"{shlex.quote(own_program())} resume")
     return (
         f"Work from an earlier session waits in this repository: {listing(waiting)}.\n"
-        f"If the user wants to continue it, run {_run('resume')}; otherwise leave it alone."
+        f"If the user wants to continue it, run {resume}; otherwise leave it alone."
     )
 
 

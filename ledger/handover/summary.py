@@ -1,6 +1,8 @@
 """Summarising a session for its successor."""
 
+import os
 from collections.abc import Sequence
+from pathlib import Path
 
 from sess.agents.clients import client
 from sess.agents.digest import Turn
@@ -41,7 +43,7 @@ def _repository_state(situation: Situation, files: Sequence[FileNote]) -> list[s
     edit = last_edit(situation.workspace, digest)
     state = [f"Last edit: {edit}."] if edit else []
     state.append(f"On branch {code(branch)}." if branch else "HEAD is detached.")
-    if digest.cwd and situation.workspace.relative(f"{digest.cwd}/.") is None:
+    if digest.cwd and not Path(os.path.realpath(digest.cwd)).is_relative_to(situation.workspace.root):
         state.append(f"The session worked elsewhere, in {code(digest.cwd)}; git was not read there.")
     if digest.branch and digest.branch not in ("HEAD", branch):
         state.append(f"Its last recorded branch was {code(digest.branch)}.")

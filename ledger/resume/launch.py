@@ -26,7 +26,7 @@ def check_client(name: str) -> None:
 
 
 def prepare_launch(name: str, briefing: str) -> Launch:
-    """Fails before anything is taken if the client is not installed."""
+    """Return the command that starts a client on the briefing. Fails if the client is not installed."""
     client, launch_id = clients.client(name), str(uuid.uuid4())
     command, has_id = client.launch_command(f"{launch_line(launch_id)}\n\n{briefing}", launch_id)
     program = shutil.which(command[0])
@@ -37,7 +37,7 @@ def prepare_launch(name: str, briefing: str) -> Launch:
 
 
 def start(launch: Launch, folder: Path) -> NoReturn:
-    """Become the client. It must not take itself for a session that started this command."""
+    """Replace this process with the client, which must not mistake itself for the calling session."""
     inherited = {variable for client in clients.all_clients() for variable in client.session_variables}
     environment = {name: value for name, value in os.environ.items() if name not in inherited}
     os.chdir(folder)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sess.agents.digest import Digest
 from sess.base.errors import SessError
-from sess.base.state import Store, to_stored
+from sess.base.state import Document, Store, to_stored
 from sess.ledger.model import Subject, session_document
 from sess.ledger.summary import Summary, summary_from_stored
 
@@ -30,24 +30,33 @@ class Inheritance(NamedTuple):
 
 
 def launch_line(launch_id: str) -> str:
-    """Opens the first prompt of a session that `sess resume --launch` starts."""
+    """Return the line that opens the first prompt of a session that `sess resume --launch` starts."""
     return f"{_LAUNCH_OPENING}{launch_id})."
 
 
 def launch_id_in(prompt: str) -> str | None:
-    """None for any prompt but such a briefing, which is no request of the person's."""
+    """Return the id in a prompt that `sess resume --launch` wrote, or None for any other prompt."""
     match = re.match(rf"{re.escape(_LAUNCH_OPENING)}([0-9a-f-]{{36}})\)", prompt)
     return match[1] if match else None
 
 
+def _left_at_launch(store: Store, subject: Subject, digest: Digest) -> Document:
+    """Return the inheritance of a launched session whose client chose its id, found by its first prompt."""
+    launch_id = launch_id_in(digest.turns[0].reading.opening) if digest.turns else None
+    if launch_id is None:
+        return {}
+    data = store.load(session_document(subject.agent, launch_id, "inheritance"))
+    if data:
+        with suppress(SessError):  # From now on it is found by the session's own id.
+            store.save(subject.document("inheritance"), data)
+    return data
+
+
 def load_inheritance(store: Store, subject: Subject, digest: Digest | None = None) -> Inheritance:
-    """A client that chose its own id at launch is known by its first prompt, so that needs `digest`."""
+    """Return what the session took over. Without its `digest`, a launched session may not be recognised."""
     data = store.load(subject.document("inheritance"))
-    if not data and digest and digest.turns and (launch_id := launch_id_in(digest.turns[0].prompt)):
-        data = store.load(session_document(subject.agent, launch_id, "inheritance"))
-        if data:
-            with suppress(SessError):  # From now on it is found by the session's own id.
-                store.save(subject.document("inheritance"), data)
+    if not data and digest:
+        data = _left_at_launch(store, subject, digest)
     sources = tuple(Source(**source) for source in data.get("sources", ()))
     return Inheritance(data.get("at", 0), summary_from_stored(data), sources)
 

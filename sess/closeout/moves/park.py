@@ -1,9 +1,13 @@
-"""The ledger rows. A park puts what a card owns on that card, and the rest in the carry."""
+"""The moves that write or clear the ledger's files.
 
-from collections.abc import Collection, Mapping, Sequence
+A park puts what belongs to a card in that card's Progress block, and the rest in the carry. A done-close
+removes the session's carry and handover.
+"""
+
+from collections.abc import Collection, Sequence
 from datetime import date
 
-from sess.base.text import listing, one_line, slug
+from sess.base.text import listing, one_line
 from sess.cards.copies import copies
 from sess.cards.drafts import block_text
 from sess.cards.model import Card, Step
@@ -17,135 +21,149 @@ from sess.ledger.files.markup import inline
 from sess.ledger.files.write_lists import bullets, item_entry
 from sess.ledger.handover.carry import draft_carry, draft_clear
 from sess.ledger.handover.privacy import for_commit
-from sess.ledger.handover.summary import summarise
+from sess.ledger.handover.summary import label_for, summarise
 from sess.ledger.model import INHERITED, Item
 from sess.ledger.situation import Situation
 from sess.ledger.summary import Summary
 from sess.ledger.workspace import HANDOVER_FILE
 from sess.wording.phrases import as_sentence, capitalised, coverage, keywords, title
 
-_COMPLETED_SHOWN = 8
 _AFTER_THE_CLOSE = "Review the branch's last commit and anything uncommitted, then choose how to go on."
-
-
-def propose(facts: Facts, plan: Plan) -> list[Move]:
-    if plan.shape == "done":
-        return _clear_moves(facts.situation)
-    resolving = [move.edits[-1].path for move in plan.moves if move.kind == "resolve"]
-    moves, plan.label = _park_moves(facts.situation, resolving, plan.foreign)
-    return moves
 
 
 def _clear_moves(situation: Situation) -> list[Move]:
     edits = draft_clear(situation)
     if not edits:
         return []
-    paths = written_paths(edits)
-    things = ["the carry"] * any(path != HANDOVER_FILE for path in paths) + ["the handover"] * (
-        HANDOVER_FILE in paths
-    )
-    work = (item for item in situation.ledger.items if item.is_open and item.kind != "repository")
-    dropped = [f'"{title(item.text, 50)}"' for item in work if item.key.startswith(INHERITED)]
+    paths = set(written_paths(edits))
+    cleared = []
+    if paths - {HANDOVER_FILE}:
+        cleared.append("the carry")
+    if HANDOVER_FILE in paths:
+        cleared.append("the handover")
+    # A deferred item outlives the close, on a card or as an offer.
+    inherited = [item for item in situation.ledger.items if item.key.startswith(INHERITED)]
+    dropped = [f'"{title(item.text, 50)}"' for item in inherited if item.is_open and item.status != "deferred"]
     evidence = f"still open in it: {listing(dropped)}; --park keeps that" if dropped else None
-    summary = f"Clear {listing(things)}"
-    return [edit_move("ledger-clear", summary, edits, evidence=evidence)]
-
-
-def _park_moves(
-    situation: Situation, resolving: Collection[str], foreign: Collection[str]
-) -> tuple[list[Move], str]:
-    """The rows, and the label to resume by. `resolving` and `foreign` are paths."""
-    summary = summarise(situation)
-    if situation.ledger.next_is_close:
-        summary = summary._replace(next_action=_AFTER_THE_CLOSE)
-    if gone := {card.id for card in situation.cards if card.path in resolving}:
-        situation = situation._replace(cards=tuple(card for card in situation.cards if card.id not in gone))
-        summary = _without_cards(summary, gone)
-    # A Progress row on another's dirty card is unticked, so the carry must not count on it.
-    cards = sorted(situation.cards, key=lambda card: card.path in foreign)
-    on_cards = [card.id for card in cards if card.path not in foreign]
-    rows = {card.id: _progress(card, summary, situation.ledger.items, card is cards[0]) for card in cards}
-    moves = [row for row in rows.values() if row]
-    if edits := draft_carry(situation, _without_repeats(summary, cards, rows), on_cards=on_cards):
-        carry = next((edit for edit in edits if edit.content is not None), None)
-        moves.append(
-            edit_move(
-                "ledger-write",
-                "Write the carry" if carry else "Remove what the carry replaces",
-                edits,
-                draft=carry and carry.content,
-                requires=tuple(row.id for each in on_cards if (row := rows[each])),
-            )
-        )
-    return moves, summary.label
-
-
-def _without_repeats(summary: Summary, cards: Sequence[Card], rows: Mapping[str, Move | None]) -> Summary:
-    """The carry points at the cards, so it does not restate the Progress that they will hold."""
-    drafts = [row.draft or "" for row in rows.values() if row]
-    written = [block.body for card in cards if (block := card.latest("progress"))]
-    fresh = (
-        line for line in summary.current_state if not any(copies(line, each) for each in (*drafts, *written))
-    )
-    return summary._replace(current_state=tuple(fresh))
-
-
-def _without_cards(summary: Summary, gone: Collection[str]) -> Summary:
-    """A carry that points at a deleted card would be stale from the start."""
-    cards = tuple(card for card in summary.cards if card not in gone)
-    label = summary.label
-    if label.upper() in map(str.upper, gone):
-        label = cards[0] if cards else slug(summary.topic) or "work"
-    items = tuple(item._replace(card=None) if item.card in gone else item for item in summary.open_items)
-    return summary._replace(cards=cards, label=label, open_items=items)
-
-
-def _progress(card: Card, summary: Summary, items: Sequence[Item], is_first: bool) -> Move | None:
-    """The first card also takes whatever belongs to no card. None where it already says all this."""
-    steps = [step._replace(done=step.done or _is_done(step, card, items)) for step in plan_steps(card)]
-    planned = tuple(title(step.text) for step in steps)
-    own = [item for item in summary.open_items if item.card == card.id or (is_first and not item.card)]
-    upcoming = [step.text for step in steps if not step.done] + [item.text for item in own]
-    completed = [text for text in summary.completed if is_first and not text.startswith(planned)]
-    share = summary._replace(
-        completed=tuple(completed[-_COMPLETED_SHOWN:]),
-        open_items=tuple(item._replace(card=None) for item in own if item.text not in planned or item.detail),
-        next_action=summary.next_action if is_first else "".join(upcoming[:1]),
-    )
-    body = _progress_body(steps, share)
-    block = block_text("progress", body, date.today().isoformat(), card)
-    latest = card.latest("progress")
-    if not body or (latest and set(block.split("\n")[1:]) <= {"", *latest.body.split("\n")}):
-        return None
-    heading = f"Add a Progress block to {card.id}: {one_line(card.summary, 80)}"
-    return edit_move(f"progress:{card.id}", heading, [Edit(card.path, append=block)], draft=block)
+    return [edit_move("ledger-clear", f"Clear {listing(cleared)}", edits, evidence=evidence)]
 
 
 def _is_done(step: Step, card: Card, items: Sequence[Item]) -> bool:
-    """Whether the ledger has it done, as itself or as an item of the session's that repeats it."""
-    key, words = f"card:{card.id}:{step.label}", keywords(step.text)
-    itself = [item for item in items if item.key == key]
-    twins = [item for item in items if item.card == card.id and coverage(words, keywords(item.text)) > 0.8]
-    return any(item.status == "done" for item in (itself or twins)[:1])
+    """Whether the ledger has a Plan step done, as itself or as an item of the session that repeats it."""
+    for item in items:
+        if item.key == f"card:{card.id}:{step.label}":
+            return item.status == "done"
+    for item in items:
+        if item.card == card.id and coverage(keywords(step.text), keywords(item.text)) > 0.8:
+            return item.status == "done"
+    return False
+
+
+def _share_of(card: Card, steps: Sequence[Step], summary: Summary, is_first: bool) -> Summary:
+    """Return the part of the summary that goes on a card. The first card also takes what belongs to none."""
+    planned = tuple(title(step.text) for step in steps)
+    own = [item for item in summary.open_items if item.card == card.id or (is_first and not item.card)]
+    beyond_the_plan = [item._replace(card=None) for item in own if item.text not in planned or item.detail]
+    share = summary._replace(open_items=tuple(beyond_the_plan))
+    if is_first:
+        return share._replace(completed=tuple(text for text in share.completed if not text.startswith(planned)))
+    upcoming = [step.text for step in steps if not step.done] + [item.text for item in own]
+    return share._replace(completed=(), next_action=upcoming[0] if upcoming else "")
+
+
+def _step_names(steps: Sequence[Step]) -> str:
+    labels = [step.label for step in steps]
+    return f"{'steps' if len(labels) > 1 else 'step'} {listing(labels, len(labels))}"
 
 
 def _progress_body(steps: Sequence[Step], share: Summary) -> str:
-    """Worded so that the card's reader and `sess resume` both read it back."""
-
-    def named(done: bool) -> str:
-        labels = [step.label for step in steps if step.done == done]
-        return f"step{'s' * (len(labels) > 1)} {listing(labels, len(labels))}" if labels else ""
-
-    share = for_commit(share)
+    """Return a Progress block's text, worded so that the card's reader and `sess resume` both read it back."""
+    done = [step for step in steps if step.done]
+    remaining = [step for step in steps if not step.done]
+    paragraphs = []
+    if done:
+        paragraphs.append(f"{capitalised(_step_names(done))} done.")
+    if remaining:
+        paragraphs.append(f"Remaining: {_step_names(remaining)}.")
+    if share.next_action:
+        paragraphs.append(f"Next step: {inline(as_sentence(share.next_action))}")
     lists = {
         "Completed": bullets(share.completed),
         "Open items": [item_entry(item) for item in share.open_items],
         "Watch-outs": bullets(share.watch_outs),
     }
-    paragraphs = [
-        named(True) and f"{capitalised(named(True))} done.",
-        named(False) and f"Remaining: {named(False)}.",
-        share.next_action and f"Next step: {inline(as_sentence(share.next_action))}",
-        *("\n".join([f"**{label}:**", "", *lines]) for label, lines in lists.items() if lines),
-    ]
-    return "\n\n".join(filter(None, paragraphs))
+    for label, entries in lists.items():
+        if entries:
+            paragraphs += [f"**{label}:**", "\n".join(entries)]
+    return "\n\n".join(paragraphs)
+
+
+def _progress_move(card: Card, summary: Summary, items: Sequence[Item], is_first: bool) -> Move | None:
+    """Return the move that adds a Progress block to a card, or None if its latest one says all the same."""
+    steps = [step._replace(done=step.done or _is_done(step, card, items)) for step in plan_steps(card)]
+    body = _progress_body(steps, for_commit(_share_of(card, steps, summary, is_first)))
+    if not body:
+        return None
+    block = block_text("progress", body, date.today().isoformat(), card)
+    latest = card.latest("progress")
+    if latest and set(block.split("\n")[1:]) <= {"", *latest.body.split("\n")}:
+        return None
+    heading = f"Add a Progress block to {card.id}: {one_line(card.summary, 80)}"
+    return edit_move(f"progress:{card.id}", heading, [Edit(card.path, append=block)], draft=block)
+
+
+def _without_cards(summary: Summary, gone: Collection[str]) -> Summary:
+    """A carry that pointed at a card which this close resolves would be stale from the start."""
+    cards = tuple(card_id for card_id in summary.cards if card_id not in gone)
+    label = summary.label
+    if label.upper() in map(str.upper, gone):
+        label = cards[0] if cards else label_for(summary.topic) or "work"
+    items = tuple(item._replace(card=None) if item.card in gone else item for item in summary.open_items)
+    return summary._replace(cards=cards, label=label, open_items=items)
+
+
+def _without_repeats(summary: Summary, cards: Sequence[Card], progress_moves: Sequence[Move]) -> Summary:
+    """The carry points at the cards, so it does not restate the Progress that they hold or will hold."""
+    blocks = [move.draft or "" for move in progress_moves]
+    for card in cards:
+        latest = card.latest("progress")
+        if latest:
+            blocks.append(latest.body)
+    state = [line for line in summary.current_state if not any(copies(line, block) for block in blocks)]
+    return summary._replace(current_state=tuple(state))
+
+
+def _park_moves(situation: Situation, summary: Summary, foreign_paths: Collection[str]) -> list[Move]:
+    # The Progress move of a card with someone else's changes is unticked, so the carry must not count on it.
+    cards = sorted(situation.cards, key=lambda card: card.path in foreign_paths)
+    on_cards = [card.id for card in cards if card.path not in foreign_paths]
+    moves, required = [], []
+    for card in cards:
+        move = _progress_move(card, summary, situation.ledger.items, is_first=card is cards[0])
+        if move:
+            moves.append(move)
+            if card.id in on_cards:
+                required.append(move.id)
+    edits = draft_carry(situation, _without_repeats(summary, cards, moves), on_cards=on_cards)
+    if edits:
+        draft = edits[0].content
+        heading = "Write the carry" if draft else "Remove what the carry replaces"
+        moves.append(edit_move("ledger-write", heading, edits, draft=draft, requires=tuple(required)))
+    return moves
+
+
+def propose(facts: Facts, plan: Plan) -> list[Move]:
+    """Return the ledger's moves. For a park, also set the label that the plan is resumed by."""
+    situation = facts.situation
+    if plan.shape == "done":
+        return _clear_moves(situation)
+    summary = summarise(situation)
+    if situation.ledger.next_is_close:
+        summary = summary._replace(next_action=_AFTER_THE_CLOSE)
+    resolved_paths = [move.edits[-1].path for move in plan.moves if move.kind == "resolve"]
+    gone = {card.id for card in situation.cards if card.path in resolved_paths}
+    if gone:
+        situation = situation._replace(cards=tuple(card for card in situation.cards if card.id not in gone))
+        summary = _without_cards(summary, gone)
+    plan.label = summary.label
+    return _park_moves(situation, summary, plan.foreign)
