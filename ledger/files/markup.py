@@ -22,8 +22,8 @@ _FRAGILE_ESCAPES = {
     r"\~\~": "\ufdd1",
     r"\]\[": "\ufdd2",
     r")\[": "\ufdd3",
-    r" \* ": "\ufdd4",
-    r" \_ ": "\ufdd5",
+    r" \* ": " \ufdd4 ",
+    r" \_ ": " \ufdd5 ",
 }
 
 
@@ -109,8 +109,8 @@ def formatted(text: str) -> str:
     import mdformat
 
     for escape, placeholder in _FRAGILE_ESCAPES.items():
-        text = text.replace(placeholder, "").replace(escape, placeholder)
+        text = text.replace(placeholder.strip(), "").replace(escape, placeholder)
     text = mdformat.text(text, options={"wrap": "no"})
     for escape, placeholder in _FRAGILE_ESCAPES.items():
-        text = text.replace(placeholder, escape)
+        text = text.replace(placeholder.strip(), escape.strip())
     return text

@@ -115,6 +115,13 @@ def from_earlier_session(inherited: Quotations) -> list[Message]:
     return [request._replace(turn=0, allowance=_FIRST_REQUEST) for request in requests[:1]]
 
 
+def _is_about_the_work(turn: Turn, last_turn: Turn | None) -> bool:
+    """A turn after the ledger's last one still matters if it worked, even if it only read."""
+    if last_turn and turn.id == last_turn.id:
+        return True
+    return turn.calls > 0 and turn.reading.kind in ("request", "question") and turn.kind == "typed"
+
+
 def quote_conversation(
     digest: Digest,
     last_turn: Turn | None,
@@ -122,11 +129,13 @@ def quote_conversation(
     open_words: Sequence[str],
     inherited: Quotations,
 ) -> Quotations:
-    """Return the messages worth quoting, up to `last_turn`. `open_words` are the words of the open items."""
+    """Return the messages worth quoting. `open_words` are the words of the open items."""
     messages: list[Message] = []
-    if last_turn:
-        ids = [turn.id for turn in digest.turns]
-        messages += _by_importance(digest.turns[: ids.index(last_turn.id) + 1], failures, open_words)
+    turns = list(digest.turns)
+    while turns and not _is_about_the_work(turns[-1], last_turn):
+        turns.pop()
+    if turns:
+        messages += _by_importance(turns, failures, open_words)
     messages += from_earlier_session(inherited)
     # A prompt typed mid-turn shares its reply with the turn that it interrupted.
     distinct: dict[str, Message] = {}

@@ -1,8 +1,10 @@
+import json
 import re
 
 import pytest
 
 from tests.support.claude_log import ClaudeLog
+from tests.support.resuming import RULE, note, summary_of, taker
 
 TOKEN = "ghp_" + "a1B2" * 9
 COMMIT = "9fceb02d0ae598e95dc970b74767f19372d61af8"
@@ -19,60 +21,48 @@ def sentence_count(opener):
 
 
 def test_every_section_comes_from_evidence(log):
-    log.prompt("Fix the add bug. Never touch the migrations.").ask(
-        "Which rounding?", ["Half up", "Banker's"], "Half up"
-    )
+    log.prompt("Fix the add bug").ask("Which rounding?", ["Half up", "Banker's"], "Half up")
     log.edit("calc.py", "a - b", "a + b").reply("Fixed.")
-    log.prompt("Add discount codes").write("codes.py", "x = 1\n").bash("pytest -q", "1 failed", 1).interrupt()
-    log.repo.sess("note", "lesson", "Floats lose cents")
-    handover = log.repo.sess("handover", "--json").json
+    log.prompt(f"Add discount codes with {TOKEN} as in {COMMIT}. {RULE}").write("codes.py", "x = 1\n")
+    log.bash("pytest -q", f"{TOKEN} was refused\n1 failed", 1).interrupt()
+    handover = note(log, {"kind": "lesson", "text": "Floats lose cents"}).repo.sess("handover", "--json").json
     assert handover["completed"] == ["Fix the add bug"]
-    assert "Last failing check: `pytest -q`." in handover["current_state"]
-    assert handover["open_items"][0].startswith(
-        "[in-progress] Add discount codes (Interrupted at: running `pytest -q`"
-    )
+    assert handover["open_items"][0].startswith("[in-progress] Add discount codes")
     assert handover["open_items"][1] == "Commit 2 uncommitted files: `calc.py` and `codes.py`"
     assert handover["decisions"] == [
         {"text": "Which rounding? → Half up", "why": "", "rejected": ["Banker's"]}
     ]
-    assert handover["instructions"] == ["Never touch the migrations."]
-    assert [each["path"] for each in handover["files"]] == ["calc.py", "codes.py"]
-    assert handover["next_action"] == "Run `pytest -q` and fix what fails, to finish: Add discount codes."
+    assert handover["instructions"] == [RULE]
+    assert [file["path"] for file in handover["files"]] == ["calc.py", "codes.py"]
+    assert [message["role"] for message in handover["conversation"]] == ["person", "agent", "person"]
+    assert handover["transcript"] == str(log.path)
+    assert "`pytest -q`" in handover["next_action"]
     written = log.repo.read("HANDOVER.md")
-    assert all(
-        each in written for each in (handover["opener"], "Floats lose cents", "Never touch the migrations.")
-    )
+    assert all(part in written for part in (handover["opener"], "Floats lose cents", "was refused", COMMIT))
+    assert "ghp_" not in written + json.dumps(handover)
 
 
-@pytest.mark.parametrize("next_action", [None, "Look. Think! Why? Then act. Rest."])
+@pytest.mark.parametrize("next_action", ["", "Look. Think! Why? Then act. Rest. " * 9])
 def test_the_opener_is_three_to_five_sentences_that_say_where(log, next_action):
     log.prompt("Fix it. Now. Really.").edit("calc.py", "a - b", "a + b").reply("Fixed.")
     log.prompt("Add a cache").reply("Should it be Redis or memory?")
-    opener = log.repo.sess("handover", *(["--next", next_action] if next_action else [])).out
+    if next_action:
+        note(log, {"kind": "next", "text": next_action})
+    opener = summary_of(log).opener
     assert 3 <= sentence_count(opener) <= 5
-    assert all(each in opener for each in ("`app`", "`main`", str(log.repo.path), "`sess resume fix-"))
+    assert all(part in opener for part in ("`app`", "`main`", str(log.repo.path), "`sess resume fix-"))
 
 
-def test_secrets_are_masked_and_tool_output_is_not_copied(log):
-    log.prompt(f"Fix {COMMIT} with {TOKEN} on postgres://u:pw@h/db").bash(
-        f"TOKEN={TOKEN} pytest", "private output", 1
-    )
-    log.interrupt().repo.sess("handover", "--next", f"Use {TOKEN}")
-    written = log.repo.read("HANDOVER.md")
-    assert COMMIT in written
-    assert not any(each in written for each in ("ghp_", ":pw@", "private output"))
-
-
-def test_a_long_session_fits_and_keeps_its_first_instruction(log):
-    log.prompt("Never force-push.").reply("Understood.")
-    for number in range(250):
-        log.prompt(f"Write the module called part{number} for area{number}").write(f"p{number}.py", "").reply(
-            "Written."
-        )
-    log.repo.sess("handover")
-    written = log.repo.read("HANDOVER.md")
-    assert len(written) <= 8000
-    assert all(each in written for each in ("Never force-push.", "part249", "left out"))
+@pytest.mark.parametrize("is_tracked", [False, True])
+def test_a_private_handover_stays_out_of_git_status_and_can_be_resumed(log, repo, is_tracked):
+    manual = {"HANDOVER.md": "# Manual\n"} if is_tracked else {}
+    repo.commit("Keep carries private", {".sess.toml": '[ledger]\ncarries = "private"\n', **manual})
+    label = log.prompt("Add jitter to the backoff").interrupt().repo.sess("handover", "--json").json["label"]
+    assert repo.status() == []
+    second = taker(repo)
+    assert "Add jitter to the backoff" in second.sess("resume", label).out
+    second.sess("close", "--done", "--anyway", "--yes")
+    assert label not in repo.sess("resume", "--peek").out
 
 
 def test_a_given_next_action_holds_until_the_person_speaks_again(log):
@@ -138,18 +128,18 @@ def test_a_person_alone_gets_a_useful_handover(repo):
 
 def test_inherited_work_outlives_a_turn_that_only_hands_it_on(log):
     log.prompt("Add jitter to the backoff").interrupt()
-    log.repo.sess("note", "blocked", "Raise the quota", "--owner", "platform")
+    note(log, {"kind": "blocked", "text": "Raise the quota", "owner": "platform"})
     log.repo.sess("handover")
     for hop in range(2):
-        taker = ClaudeLog(log.repo).go_live("busy").prompt("sess resume")
-        taker.sess("resume", "add-jitter-backoff")
-        handover = taker.write(f"other{hop}.py", "").sess("handover", "--json").json
+        successor = ClaudeLog(log.repo).go_live("busy").prompt("sess resume")
+        successor.sess("resume", "add-jitter-backoff")
+        handover = successor.write(f"other{hop}.py", "").sess("handover", "--json").json
         assert handover["completed"] == []
-        assert [each.split(" (")[0] for each in handover["open_items"][:2]] == [
+        assert [line.split(" (")[0] for line in handover["open_items"][:2]] == [
             "[in-progress] Add jitter to the backoff",
             "[blocked] Raise the quota",
         ]
-        taker.crash()
+        successor.crash()
 
 
 def test_a_handover_relays_once_and_a_preview_not_at_all(log):

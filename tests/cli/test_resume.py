@@ -1,4 +1,3 @@
-import json
 import os
 import uuid
 from concurrent.futures import ThreadPoolExecutor
@@ -16,18 +15,28 @@ from sess.ledger.select_session import choose_subject
 from sess.ledger.state.inheritance import launch_line
 from sess.ledger.workspace import open_workspace
 from tests.support.claude_log import ClaudeLog
-from tests.support.resuming import BY_HAND, RULE, carries, handed_over, open_items, parked, taker, working
+from tests.support.resuming import (
+    BY_HAND,
+    OPTIONS,
+    RULE,
+    carries,
+    handed_over,
+    note,
+    open_items,
+    parked,
+    taker,
+    working,
+)
 
 
 def finish(log):
-    notes = [{"kind": "done", "id": item["id"]} for item in open_items(log).values()]
-    log.sess("note", "--from", "-", stdin=json.dumps(notes))
+    note(log, *({"kind": "done", "id": item.id} for item in open_items(log).values()))
 
 
 def drift(repo, *arguments):
     return {
-        each["kind"]: each["text"]
-        for each in repo.sess("resume", "--peek", "--json", *arguments).json["drift"]
+        entry["kind"]: entry["text"]
+        for entry in repo.sess("resume", "--peek", "--json", *arguments).json["drift"]
     }
 
 
@@ -57,8 +66,8 @@ def test_work_parked_in_one_clone_is_finished_in_another_with_nothing_retyped(re
     assert carries(other) == [f"add-retries-uploader-{log.id[:8]}.md"]
     assert frontmatter.load(other / result["taken"]["path"])["session"] == log.id
     items = open_items(log)
-    assert items["Add jitter to the backoff"]["status"] == "pending"
-    assert (items["Raise the proxy timeout"]["status"], items["Raise the proxy timeout"]["owner"]) == (
+    assert items["Add jitter to the backoff"].status == "pending"
+    assert (items["Raise the proxy timeout"].status, items["Raise the proxy timeout"].owner) == (
         "blocked",
         "platform",
     )
@@ -99,14 +108,14 @@ def test_claims_and_instructions_pass_down_a_chain_and_each_handover_replaces_th
     for once in ("sess:begin", "- **pending:** Add jitter", f"- {RULE}"):
         assert text.count(once) == 1, text
     dirty = log.sess("status", "--json").json["repo"]["dirty"]
-    assert {each["path"] for each in dirty if each["owner"] == "mine"} == {"upload.py", "b.py", "c.py"}
+    assert {entry["path"] for entry in dirty if entry["owner"] == "mine"} == {"upload.py", "b.py", "c.py"}
 
 
 def test_two_handovers_in_one_checkout_both_survive_and_it_asks_which(repo, sandbox):
     first, second = handed_over(repo), handed_over(repo, request="Translate the help", path="help.txt")
     before = repo.snapshot()
     asked = repo.sess("resume", "--json", code=3, stdin="\n").json
-    assert {each["session"] for each in asked["candidates"]} == {first.id, second.id}
+    assert {entry["session"] for entry in asked["candidates"]} == {first.id, second.id}
     assert asked["taken"] is None
     assert len(repo.sess("resume", "--peek", "--json").json["candidates"]) == 2
     assert repo.snapshot() == before
@@ -209,7 +218,7 @@ def test_a_hand_written_carry_is_renamed_with_its_bytes_unchanged(repo, name):
     result = log.sess("resume", "--json").json
     assert result["taken"]["path"].endswith(f"-{log.id[:8]}.md")
     assert ((repo / result["taken"]["path"]).read_bytes(), (repo / name).exists()) == (content, False)
-    assert [each["text"] for each in result["drift"]] == [
+    assert [entry["text"] for entry in result["drift"]] == [
         "Missing now: `src/login.py`.",
         "Resolved, with no card left: BUG-007.",
     ]
@@ -241,7 +250,7 @@ def test_broken_carries_are_named_and_hide_no_other(repo):
     assert "torn-22222222.md:1: it holds merge conflict markers" in repo.sess("resume", "torn", code=1).err
     result = repo.sess("resume", "--json").json
     assert result["taken"]["label"] == "login"
-    assert sorted(each["label"] for each in result["candidates"] if each["problem"]) == [
+    assert sorted(entry["label"] for entry in result["candidates"] if entry["problem"]) == [
         "empty",
         "torn",
         "typo",
@@ -264,7 +273,7 @@ def test_every_worktree_is_searched_and_a_tracked_carry_counts_once(repo):
     feature = repo.worktree("feature")
     author = handed_over(feature)
     listed = repo.sess("resume", "--peek", "--json").json["candidates"]
-    assert {each["label"]: each["worktree"] for each in listed} == {
+    assert {entry["label"]: entry["worktree"] for entry in listed} == {
         "login": str(repo.path),
         author.label: str(feature.path),
     }
@@ -284,7 +293,7 @@ def test_the_card_and_the_inbox_are_in_the_briefing(repo):
     for text in ("2. Fix the retry loop", "## Progress", "🔴 Rotate the key"):
         assert text in result["briefing"]
     assert ("Old news" in result["briefing"], result["drift"]) == (False, [])
-    assert open_items(log)["Raise the proxy timeout"]["status"] == "blocked"
+    assert open_items(log)["Raise the proxy timeout"].status == "blocked"
     assert "The staging bucket is shared" in log.sess("handover", "--stdout").out
 
 
@@ -348,3 +357,32 @@ def test_the_turn_that_resumes_continues_the_carried_work_whatever_its_words(rep
     items = second.sess("status", "--json").json["items"]
     work = [(item["status"], item["text"]) for item in items if item["workstream"] != "Repository"]
     assert work == [("done", "Write the refund test")]
+
+
+@pytest.mark.parametrize("is_same_machine", [True, False])
+def test_a_carried_question_and_failure_end_with_an_answer_and_a_pass(repo, is_same_machine):
+    first = ClaudeLog(repo).prompt("Add retries to the uploader").write("upload.py", "x = 1\n")
+    first.bash("pytest", "E  sent twice\n1 failed", 1).reply(OPTIONS)
+    repo.sess("close", "--yes")
+    if not is_same_machine:
+        first.path.unlink()
+    second = taker(repo)
+    briefing = second.sess("resume").out
+    assert "serialises the uploads of one file" in briefing and "it keeps the speed" in briefing
+    assert ("sent twice" in briefing) == is_same_machine
+    second.reply("Which do you prefer, A or B?").prompt("Option B").edit("upload.py", "1", "2")
+    assert open_items(second.bash("pytest", "1 passed").reply("The test passes now.")) == {}
+
+
+def test_deferred_items_are_offered_after_a_done_close_until_they_are_done(repo):
+    first = ClaudeLog(repo).prompt("Add the report").write("report.py", "R = 1\n").reply("Added the report.")
+    note(
+        first, {"kind": "deferred", "text": "Rotate the key"}, {"kind": "deferred", "text": "Drop the v1 API"}
+    )
+    repo.sess("close", "--yes")
+    second = taker(repo)
+    assert second.sess("resume", "--json").json["taken"]["kind"] == "deferred"
+    note(second, {"kind": "done", "id": open_items(second)["Rotate the key"].id})
+    second.sess("close", "--yes")
+    (offer,) = find_candidates(open_workspace(repo.path), [])
+    assert [item.text for item in offer.summary.open_items] == ["Drop the v1 API"]

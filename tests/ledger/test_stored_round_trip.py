@@ -1,4 +1,7 @@
+import re
+
 import frontmatter
+import mdformat
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
@@ -44,6 +47,7 @@ summaries = st.builds(
     cards=st.just(()),
     next_action=lines,
     opener=lines,
+    answers=st.just(()),
     conversation=st.just(Quotations()),
 )
 
@@ -65,6 +69,36 @@ def test_a_handover_and_a_carry_are_read_back_as_written(summary):
     assert parse_body(region.body, header).summary == summary
     carried = summary._replace(repository_items=(), opener="")
     assert parse_document(render_carry(header, summary), "").summary == carried
+
+
+def with_subheadings_as_labels(text):
+    return re.sub(r"(?m)^### (.*)", r"__\1__", text)
+
+
+@pytest.mark.parametrize(
+    "reformat",
+    [
+        lambda text: text.replace("**", "__"),
+        lambda text: re.sub(r"_\((.*)\)_", r"*(\1)*", text),
+        lambda text: re.sub(r"(?m)^( *)- ", r"\1\1*   ", text),
+        lambda text: re.sub(r"(?m)^- ", "1. ", text).replace("\n  - ", "\n   - "),
+        lambda text: re.sub(r"(?m)^## (.*)", r"\1\n--------", text),
+        lambda text: text.replace("\n- ", "\n\n- "),
+        lambda text: mdformat.text(text, options={"wrap": 20}),
+        with_subheadings_as_labels,
+    ],
+)
+def test_a_formatter_does_not_change_what_a_carry_means(reformat):
+    header = Header(label=SUMMARY.label)
+    body = parse_document(render_carry(header, SUMMARY), "").body
+    assert parse_body(reformat(body), header).summary == SUMMARY._replace(repository_items=(), opener="")
+
+
+def test_names_that_look_like_emphasis_keep_their_marks():
+    text = "## Watch-outs\n\n- Keep __init__.py, db/*.sql and lib/*.py *as they are*\n"
+    assert parse_body(text, None).summary.watch_outs == (
+        "Keep __init__.py, db/*.sql and lib/*.py as they are",
+    )
 
 
 CARRY = """\

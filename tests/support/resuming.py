@@ -1,7 +1,11 @@
 """Sessions that leave work behind, and those that take it."""
 
-import json
-
+from sess.ledger.gather import gather
+from sess.ledger.handover.summary import summarise
+from sess.ledger.select_session import choose_subject
+from sess.ledger.state.note_input import make_note
+from sess.ledger.state.notes import add_notes
+from sess.ledger.workspace import open_workspace
 from tests.support.claude_log import ClaudeLog
 
 RULE = "Never touch the migrations."
@@ -24,12 +28,36 @@ BY_HAND = """\
 
 **Watch-outs:** sessions expire
 """
+OPTIONS = """\
+The test fails because two retries race.
+
+**Option A**: take a lock per file. It is simple, and it serialises the uploads of one file.
+
+**Option B**: make the upload idempotent. It needs a change on the server, and it keeps the speed.
+
+Which do you prefer?"""
+
+
+def situation_of(log):
+    """Return a session's situation without starting `sess`."""
+    workspace = open_workspace(log.repo.path)
+    return gather(workspace, choose_subject(workspace, str(log.path), []), [], keep_ids=True)
+
+
+def summary_of(log):
+    return summarise(situation_of(log))
+
+
+def note(log, *notes):
+    situation = situation_of(log)
+    workspace = situation.workspace
+    add_notes(workspace.store, situation.subject, [make_note(workspace, fields) for fields in notes])
+    return log
 
 
 def working(repo, request="Add retries to the uploader", path="upload.py"):
     log = ClaudeLog(repo).go_live().prompt(f"{request}. {RULE}").write(path, "retries = 3\n")
-    log.sess("note", "--from", "-", stdin=json.dumps(NOTES))
-    return log
+    return note(log, *NOTES)
 
 
 def handed_over(repo, **options):
@@ -53,5 +81,5 @@ def carries(repo):
 
 
 def open_items(log):
-    items = log.sess("status", "--view", "open", "--json").json["items"]
-    return {item["text"]: item for item in items if item["workstream"] != "Repository"}
+    items = situation_of(log).ledger.items
+    return {item.text: item for item in items if item.is_open and item.kind != "repository"}

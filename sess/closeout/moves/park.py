@@ -43,7 +43,9 @@ def _clear_moves(situation: Situation) -> list[Move]:
         cleared.append("the handover")
     # A deferred item outlives the close, on a card or as an offer.
     inherited = [item for item in situation.ledger.items if item.key.startswith(INHERITED)]
-    dropped = [f'"{title(item.text, 50)}"' for item in inherited if item.is_open and item.status != "deferred"]
+    dropped = [
+        f'"{title(item.text, 50)}"' for item in inherited if item.is_open and item.status != "deferred"
+    ]
     evidence = f"still open in it: {listing(dropped)}; --park keeps that" if dropped else None
     return [edit_move("ledger-clear", f"Clear {listing(cleared)}", edits, evidence=evidence)]
 
@@ -66,7 +68,9 @@ def _share_of(card: Card, steps: Sequence[Step], summary: Summary, is_first: boo
     beyond_the_plan = [item._replace(card=None) for item in own if item.text not in planned or item.detail]
     share = summary._replace(open_items=tuple(beyond_the_plan))
     if is_first:
-        return share._replace(completed=tuple(text for text in share.completed if not text.startswith(planned)))
+        return share._replace(
+            completed=tuple(text for text in share.completed if not text.startswith(planned))
+        )
     upcoming = [step.text for step in steps if not step.done] + [item.text for item in own]
     return share._replace(completed=(), next_action=upcoming[0] if upcoming else "")
 
@@ -77,7 +81,7 @@ def _step_names(steps: Sequence[Step]) -> str:
 
 
 def _progress_body(steps: Sequence[Step], share: Summary) -> str:
-    """Return a Progress block's text, worded so that the card's reader and `sess resume` both read it back."""
+    """Return a Progress block's text, worded so that both the card and `sess resume` read it back."""
     done = [step for step in steps if step.done]
     remaining = [step for step in steps if not step.done]
     paragraphs = []
