@@ -3,6 +3,7 @@
 import re
 from typing import Literal, NamedTuple
 
+from sess.base.markdown import without_code
 from sess.base.text import clip, safe
 from sess.wording.card_ids import mentions
 from sess.wording.endings import Ending, read_ending
@@ -120,7 +121,9 @@ def _reminders_in(prompt: str) -> tuple[Reminder, ...]:
 def _opening(prompt: str) -> str:
     """Return the opening words on one line. Of a pasted plan, they end with its title."""
     lines = []
-    for line in prompt[: OPENING_LIMIT * 20].split("\n"):
+    start = prompt[: OPENING_LIMIT * 20]
+    # A code block is usually pasted output, and these words may be committed.
+    for line in (without_code(start).strip() or start).split("\n"):
         if line.startswith("# "):
             lines.append(without_markup(line).removeprefix("Plan: "))
             break

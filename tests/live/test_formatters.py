@@ -2,10 +2,11 @@
 
 import pytest
 
-from sess.ledger.resume.candidates import find_candidates
+from sess.ledger.files.inbox import open_messages
+from sess.ledger.resume.from_files import candidates_in_files
 from sess.ledger.workspace import open_workspace
 from tests.support.claude_log import ClaudeLog
-from tests.support.resuming import NOTES, OPTIONS, RULE, note, taker
+from tests.support.resuming import NOTES, OPTIONS, RULE, note
 from tests.support.sandbox import CLIENT_PACKAGES
 
 pytestmark = pytest.mark.agents
@@ -37,10 +38,7 @@ def run(repo, program, *arguments):
 
 
 def summaries(repo):
-    found = find_candidates(open_workspace(repo.path), [])
-    return {
-        (version.path, version.name): version.summary for newest in found for version in newest.with_older
-    }
+    return [candidate.summary for candidate in candidates_in_files(open_workspace(repo.path))]
 
 
 def test_markdownlint_accepts_it(written):
@@ -50,17 +48,12 @@ def test_markdownlint_accepts_it(written):
 
 @pytest.mark.parametrize("wrap", ["preserve", "always"])
 def test_prettier_changes_nothing_that_it_means(written, wrap, monkeypatch):
-    before = summaries(written)
+    here, inbox = summaries(written), open_messages(written.read("platform/INBOX.md"), "")
     with monkeypatch.context() as another_machine:
         another_machine.setenv("SESS_STATE_DIR", str(written.sandbox.root / "other-state"))
-        parsed_before = summaries(written)
-        log = taker(written)
-        inbox = log.sess("resume", "--peek", "fix-upload", "--json").json["inbox"]
-        assert (
-            run(written, "prettier", "--write", "--prose-wrap", wrap, "--print-width", "50", "**/*.md").code
-            == 0
-        )
-        assert summaries(written) == parsed_before
-    assert summaries(written) == before
-    assert len(before) == 3 and inbox
-    assert log.sess("resume", "--peek", "fix-upload", "--json").json["inbox"] == inbox
+        elsewhere = summaries(written)
+        result = run(written, "prettier", "--write", "--prose-wrap", wrap, "--print-width", "50", "**/*.md")
+        assert result.code == 0 and "HANDOVER.md" in result.out
+        assert summaries(written) == elsewhere
+    assert len(here) == 3 and summaries(written) == here
+    assert inbox and open_messages(written.read("platform/INBOX.md"), "") == inbox
