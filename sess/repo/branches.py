@@ -51,13 +51,3 @@ def read_config(git: Git) -> dict[str, str]:
         if key:
             config[key] = value if has_value else "true"
     return config
-
-
-def branch_configs(git: Git) -> dict[str, dict[str, str]]:
-    """Return the `branch.NAME.*` settings of each branch that has any, under their full keys."""
-    configs: dict[str, dict[str, str]] = {}
-    for key, value in read_config(git).items():
-        section, _, branch = key.rpartition(".")[0].partition(".")
-        if section == "branch" and branch:
-            configs.setdefault(branch, {})[key] = value
-    return configs

@@ -1,8 +1,6 @@
 """Deleting branches so that they can be brought back. The number of git calls does not grow with theirs."""
 
-import os
 import re
-import shutil
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
@@ -11,14 +9,16 @@ from typing import NamedTuple
 
 from sess.base.errors import SessError
 from sess.base.text import listing
-from sess.repo.branches import HEADS, read_config, read_refs
+from sess.repo.branch_config import add_branch_configs, remove_branch_configs
+from sess.repo.branches import HEADS, branches_in_operation, read_refs
 from sess.repo.git import Git, as_lines
+from sess.repo.worktrees import list_worktrees
 
 PRUNED = "refs/sess/pruned/"
 KEPT_DAYS = 30
 RESTORED = "sess: restored"  # The first entry in the reflog of a branch that was brought back.
 _STAMP = "%Y%m%dT%H%M%SZ"
-_NAMES_PER_COMMAND = 1000
+_CLOSE_AGAIN = "Run `sess close` again."
 
 
 class Branch(NamedTuple):
@@ -32,18 +32,20 @@ def new_kept_ref(branch: str) -> str:
     return f"{PRUNED}{time.strftime(_STAMP, time.gmtime())}/{branch}"
 
 
-def delete_branches(git: Git, branches: Sequence[Branch]) -> None:
-    """Keep each tip, then delete the branches. If one has moved from its tip, none is deleted."""
+def delete_branches(git: Git, common_dir: Path, branches: Sequence[Branch]) -> None:
+    """Keep each tip and delete each branch, in one transaction. If one has moved or is in use, none goes."""
     tips = read_refs(git, HEADS)
     present = [branch for branch in branches if HEADS + branch.name in tips]
     if moved := [branch.name for branch in present if tips[HEADS + branch.name] != branch.tip]:
-        message = f"{listing(moved)} has moved since it was found to have landed."
-        raise SessError(message, "Run `sess close` again.")
-    _update_refs(git, [f"update {branch.kept} {branch.tip}" for branch in branches])
-    names = [branch.name for branch in present]
-    for start in range(0, len(names), _NAMES_PER_COMMAND):
-        # `-d` checks the wrong thing, and `update-ref` would delete a branch that is checked out.
-        git.out("branch", "-q", "-D", "--", *names[start : start + _NAMES_PER_COMMAND])
+        raise SessError(f"{listing(moved)} has moved since it was found to have landed.", _CLOSE_AGAIN)
+    # Unlike `git branch -D`, `update-ref` would delete a branch from under its worktree.
+    in_use = {worktree.branch for worktree in list_worktrees(git)} | branches_in_operation(common_dir)
+    if used := [branch.name for branch in present if branch.name in in_use]:
+        raise SessError(f"{listing(used)} is now checked out in a worktree.", _CLOSE_AGAIN)
+    commands = [f"update {branch.kept} {branch.tip}" for branch in branches]
+    commands += [f"delete {HEADS}{branch.name} {branch.tip}" for branch in present]
+    _update_refs(git, commands)
+    remove_branch_configs(git, [branch.name for branch in branches if branch.config])
 
 
 def restore_branches(git: Git, branches: Sequence[Branch]) -> set[str]:
@@ -64,7 +66,7 @@ def restore_branches(git: Git, branches: Sequence[Branch]) -> set[str]:
             deletions += [f"delete {ref} {branch.tip}" for ref in kept]
         elif kept or branch in absent:
             taken.add(branch.name)
-    _add_missing_config(git, config)
+    add_branch_configs(git, config)
     _update_refs(git, deletions)
     return taken
 
@@ -96,38 +98,3 @@ def _update_refs(git: Git, commands: Sequence[str]) -> None:
 def _create_branches(git: Git, branches: Sequence[Branch]) -> bool:
     commands = as_lines(f"create {HEADS}{branch.name} {branch.tip}" for branch in branches)
     return git.run("update-ref", "--create-reflog", "-m", RESTORED, "--stdin", stdin=commands).ok
-
-
-def _add_missing_config(git: Git, config: Mapping[str, str]) -> None:
-    """Append the `branch.NAME.*` settings that are not set, since `git config` takes only one in a call.
-
-    It follows git's own protocol, in which the new file is written as `config.lock` and then renamed:
-    https://github.com/git/git/blob/master/lockfile.h
-    """
-    present = read_config(git) if config else {}
-    sections: dict[str, str] = defaultdict(str)
-    for key, value in config.items():
-        if key not in present:
-            branch, _, name = key.removeprefix("branch.").rpartition(".")
-            sections[branch] += f"\t{name} = {_quoted(value)}\n"
-    if not sections:
-        return
-    text = "".join(f"[branch {_quoted(branch)}]\n{lines}" for branch, lines in sections.items())
-    path = Path(git.own_path("config")).resolve()
-    lock = path.with_name(f"{path.name}.lock")
-    try:
-        lock.touch(exist_ok=False)
-    except FileExistsError:
-        raise SessError(f"{lock} exists: git is busy here.", "If no git is running, delete it.") from None
-    try:
-        shutil.copymode(path, lock)
-        lock.write_bytes(path.read_bytes() + b"\n" + os.fsencode(text))
-        lock.replace(path)
-    except BaseException:
-        lock.unlink(missing_ok=True)
-        raise
-
-
-def _quoted(text: str) -> str:
-    escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
-    return f'"{escaped}"'

@@ -225,6 +225,7 @@ def test_one_undo_restores_every_branch_whose_name_is_free_with_its_settings(rep
         merged(repo, name)
         repo.git("config", f"branch.{name}.description", description)
     repo.sess("close", "--yes")
+    assert "[branch" not in repo.read(".git/config") and repo.git("config", "core.bare") == "false"
     repo.git("branch", "d/newer")
 
     report = repo.sess("undo", "--yes", "--json").json

@@ -119,7 +119,8 @@ class DeleteBranch(Action, tag="delete-branch"):
         for action in actions:
             action.kept = action.kept or new_kept_ref(action.branch)
         context.save()
-        delete_branches(context.workspace.git, [action._as_branch() for action in actions])
+        branches = [action._as_branch() for action in actions]
+        delete_branches(context.workspace.git, context.workspace.common_dir, branches)
         return [
             Outcome(f"Deleted {action.branch} ({action.tip[:7]}); its tip is kept as {action.kept}.")
             for action in actions

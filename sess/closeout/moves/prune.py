@@ -14,7 +14,8 @@ from sess.closeout.moves.log import debt_move, drafted_cards
 from sess.closeout.plan import Plan
 from sess.ledger.situation import Situation
 from sess.ledger.workspace import Workspace
-from sess.repo.branches import HEADS, REMOTES, branch_configs, branches_in_operation, read_refs
+from sess.repo.branch_config import branch_configs
+from sess.repo.branches import HEADS, REMOTES, branches_in_operation, read_refs
 from sess.repo.default_branch import DefaultBranch, is_long_lived
 from sess.repo.github.lookup import lookup_branches, open_pr_bases
 from sess.repo.github.model import PullRequest

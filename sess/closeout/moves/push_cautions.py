@@ -100,20 +100,29 @@ def about_commits(
         return
     if authors := commit_authors(workspace, situation.subject, situation.live, ids):
         names = sorted({one_line(session.name, 40) for session in authors.values()})
-        yield f"it would publish {_short_ids(list(authors))}, by live session {listing(names)}"
+        yield f"it would publish {listing([commit[:7] for commit in authors])}, by live session {listing(names)}"
     if _is_default(destination, default):
-        if parked := [commit.id for commit in commits if PARKED_TRAILER in commit.message.splitlines()]:
-            yield f"it would put parked work ({_short_ids(parked)}) on {destination.branch}"
+        yield from _about_unfinished(commits)
     else:
         # What a merge or a rebase has brought in from the remote is public already.
         ids = new_to_remote(workspace.git, destination.remote, ids)
-    for commit in commits:
-        is_unwelcome = _is_default(destination, default) or forbids_push(commit.subject, [destination.branch])
-        if is_unwelcome and marks_unfinished(commit.message):
-            yield f'{commit.id[:7]} is marked as unfinished ("{one_line(commit.subject, 60)}")'
-            break
+        # A feature branch is the place for unfinished work, unless the commit itself says otherwise.
+        yield from _about_unfinished([commit for commit in commits if forbids_push(commit.subject, ())])
     if ids:
         yield from _about_contents(workspace, destination, ids, default)
+
+
+def _about_unfinished(commits: Sequence[OutgoingCommit]) -> Iterator[str]:
+    parked, marked = [], []
+    for commit in commits:
+        if PARKED_TRAILER in commit.message.split("\n"):
+            parked.append(_named(commit))
+        elif marks_unfinished(commit.message):
+            marked.append(_named(commit))
+    if parked:
+        yield f"it would publish parked work: {listing(parked)}"
+    if marked:
+        yield f"it would publish work that is marked as unfinished: {listing(marked)}"
 
 
 def _about_contents(
@@ -202,5 +211,5 @@ def _is_default(destination: Destination, default: str | None) -> bool:
     return default is None or destination.branch == default
 
 
-def _short_ids(commits: Sequence[str]) -> str:
-    return listing([commit[:7] for commit in commits])
+def _named(commit: OutgoingCommit) -> str:
+    return f'{commit.id[:7]} "{one_line(commit.subject, 60)}"'
