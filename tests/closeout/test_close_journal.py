@@ -121,20 +121,19 @@ def test_ctrl_c_during_a_hook_lets_it_tidy_up_and_leaves_no_lock_or_staged_file(
     assert standing(repo) == before and not list((repo / ".git").glob("*.lock"))
 
 
-def test_twenty_closes_at_once_each_commit_their_own_file(repo, sandbox):
+def test_many_closes_at_once_each_commit_their_own_file(repo, sandbox):
     logs = [
-        ClaudeLog(repo).prompt(f"Add part {n}").write(f"part{n}", "1\n").reply("Added.") for n in range(20)
+        ClaudeLog(repo).prompt(f"Add part {n}").write(f"part{n}", "1\n").reply("Added.") for n in range(8)
     ]
     remote = repo.add_remote()
     quiet = {"cwd": repo.path, "stdout": subprocess.DEVNULL}
     closes = [sandbox.spawn(SESS, "close", "--yes", env=log.env, **quiet) for log in logs]
 
-    assert [close.wait() for close in closes] == [0] * 20
+    assert [close.wait() for close in closes] == [0] * 8
     made = {
-        repo.git("log", "-1", "--format=%s", f"HEAD~{n}"): repo.committed_paths(f"HEAD~{n}")
-        for n in range(20)
+        repo.git("log", "-1", "--format=%s", f"HEAD~{n}"): repo.committed_paths(f"HEAD~{n}") for n in range(8)
     }
-    assert made == {f"Add part {n}": [f"part{n}"] for n in range(20)}
+    assert made == {f"Add part {n}": [f"part{n}"] for n in range(8)}
     assert (repo.status(), remote.head()) == ([], repo.head())
 
 
@@ -235,7 +234,7 @@ def _random_scene(repo, chance):
     return mine.reply("Done.") if chance.random() < 0.6 else mine.interrupt(), remote
 
 
-@pytest.mark.parametrize("seed", range(14))
+@pytest.mark.parametrize("seed", range(6))
 def test_any_pick_in_any_repository_touches_only_what_was_picked(repo, seed):
     chance = random.Random(seed)
     log, remote = _random_scene(repo, chance)

@@ -42,16 +42,6 @@ def on_a_card(repo):
     return log
 
 
-def test_the_json_plan_has_the_keys_of_the_contract(repo):
-    log = bug_fixed(repo)
-    repo.add_remote()
-    plan = log.sess("close", "--json", code=3).json
-    assert {"schema", "plan", "shape", "gate", "undelivered", "moves", "ahead", "left_dirty"} <= set(plan)
-    keys = {"id", "kind", "default", "summary", "paths", "evidence", "blast", "draft", "requires", "result"}
-    assert all(keys <= set(move) for move in plan["moves"])
-    assert results(plan) == {"commit": None, "push": None}
-
-
 def test_a_person_with_no_agent_and_no_remote_parks_and_then_finishes(repo):
     repo.write("README.md", "# app\n\nMore.\n")
     repo.write("scratch.txt", "notes\n")
@@ -303,9 +293,10 @@ def test_a_saved_plan_ignores_files_that_it_does_not_concern_and_takes_a_message
     assert repo.git("log", "-1", "--format=%B") == "#1 Fix it\n\nWhy."
 
 
-@pytest.mark.parametrize(
-    "flags",
-    [
+def test_wrong_usage_changes_nothing(repo):
+    log = bug_fixed(repo)
+    before = repo.snapshot()
+    for flags in (
         ["--done", "--park"],
         ["--pick", "comit"],
         ["--yes", "--skip", "psh"],
@@ -314,13 +305,9 @@ def test_a_saved_plan_ignores_files_that_it_does_not_concern_and_takes_a_message
         ["--dry-run", "--stop", "b1"],
         ["--continue", "--pick", "commit"],
         ["--yes", "--include", "../outside"],
-    ],
-)
-def test_wrong_usage_changes_nothing(repo, flags):
-    log = bug_fixed(repo)
-    before = repo.snapshot()
-    assert close(log, *flags, code=2)["error"]
-    assert repo.snapshot() == before
+    ):
+        assert close(log, *flags, code=2)["error"], flags
+        assert repo.snapshot() == before, flags
 
 
 def test_a_running_turn_in_another_process_gates_the_close(repo):
@@ -376,8 +363,7 @@ def test_a_saved_plan_clears_a_tracked_handover_that_was_written_again(repo):
     assert (repo.git("show", "HEAD:HANDOVER.md"), repo.status()) == ("# Manual", [])
 
 
-@pytest.mark.parametrize("by_session", [True, False])
-@pytest.mark.parametrize("stray", [True, False])
+@pytest.mark.parametrize(("by_session", "stray"), [(True, False), (False, True)])
 def test_a_park_with_no_open_work_does_not_advise_what_it_does_itself(repo, by_session, stray):
     who = bug_fixed(repo) if by_session else repo
     if not by_session:

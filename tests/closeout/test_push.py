@@ -5,7 +5,9 @@ import threading
 import pytest
 
 from sess.base.errors import SessError
+from sess.closeout.moves.push_cautions import about_pull_request
 from sess.repo.github.model import Lookup, PullRequest
+from sess.repo.push import Destination
 from tests.support.claude_log import ClaudeLog
 from tests.support.integration import rows_of, run, undo
 from tests.support.repo import Repo
@@ -149,26 +151,30 @@ def test_another_live_sessions_commit_unticks_the_push(repo, remote):
 
 
 @pytest.mark.parametrize(
-    ("lookup", "shape", "reason"),
+    ("lookup", "reason"),
     [
-        (found(), "done", None),
-        (found(queue="Removed from Trunk Queue"), "done", None),
-        (found("CLOSED"), "done", None),
-        (found(draft=True), "park", None),
-        (Lookup("none"), "park", None),
-        (found(), "park", "unfinished code to PR #7"),
-        (found(queue="Testing in Trunk Queue"), "done", "remove it from the queue"),
-        (found(queue="unknown"), "done", "unknown"),
-        (found("MERGED"), "done", "PR #7 is merged"),
-        (Lookup("none", outgrown=found("MERGED").pr), "done", "PR #7 is merged"),
-        (Lookup("unknown", reason="no network"), "done", "unknown"),
+        (found(), None),
+        (found(queue="Removed from Trunk Queue"), None),
+        (found("CLOSED"), None),
+        (Lookup("none"), None),
+        (found(queue="Testing in Trunk Queue"), "remove it from the queue"),
+        (found(queue="unknown"), "unknown"),
+        (found("MERGED"), "PR #7 is merged"),
+        (Lookup("none", outgrown=found("MERGED").pr), "PR #7 is merged"),
+        (Lookup("unknown", reason="no network"), "unknown"),
     ],
 )
-def test_pr_state_decides_the_tick(repo, published, lookup, shape, reason):
+def test_the_prs_state_can_speak_against_the_push(lookup, reason):
+    destination = Destination("origin", "feat", "0" * 40, False, False, False, False, None)
+    cautions = about_pull_request(lookup, destination, "main")
+    assert cautions == [] if reason is None else reason in cautions[0]
+
+
+def test_a_park_publishes_code_to_a_pr_only_while_that_is_a_draft(repo, published):
     repo.commit("Share carries", {".sess.toml": 'ledger.carries = "push"\n'})
-    row = rows_of(repo, shape, pr=lookup)["push"]
-    assert row.default == (reason is None)
-    assert reason is None or reason in row.evidence
+    assert rows_of(repo, "park", pr=found(draft=True))["push"].default
+    row = rows_of(repo, "park", pr=found())["push"]
+    assert not row.default and "unfinished code to PR #7" in row.evidence
 
 
 @pytest.mark.parametrize("merges", [False, True])

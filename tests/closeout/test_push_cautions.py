@@ -177,6 +177,14 @@ def test_a_session_whose_every_hunk_is_shared_pushes_nothing_and_stays_open(repo
     assert succeed(log, "close", "--yes", "--anyway")["closed"]
 
 
+def test_a_change_does_not_go_out_without_a_file_that_the_sessions_command_altered(repo, remote):
+    repo.commit("Add the limits", {"limits.py": "TRIES = 1\n"})
+    log = bug_fixed(repo).prompt("Raise the limit").bash("sed -i.bak s/1/3/ limits.py && rm *.bak", run=True)
+    row = push_row(log.reply("Raised."))
+    assert not row["default"] and "without limits.py" in row["evidence"]
+    assert push_row(log, "--include", "limits.py")["default"]
+
+
 def test_someone_elses_dirty_file_does_not_hold_the_push_back(repo, remote):
     log = bug_fixed(repo)
     repo.write("README.md", "the person's draft\n")

@@ -100,7 +100,8 @@ def about_commits(
         return
     if authors := commit_authors(workspace, situation.subject, situation.live, ids):
         names = sorted({one_line(session.name, 40) for session in authors.values()})
-        yield f"it would publish {listing([commit[:7] for commit in authors])}, by live session {listing(names)}"
+        short_ids = [commit[:7] for commit in authors]
+        yield f"it would publish {listing(short_ids)}, by live session {listing(names)}"
     if _is_default(destination, default):
         yield from _about_unfinished(commits)
     else:
