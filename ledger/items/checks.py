@@ -60,7 +60,7 @@ def still_failing(checks: Sequence[Check]) -> list[Check]:
 
 def fresh_failures(all_turns: Sequence[Turn], work_turns: Sequence[Turn]) -> list[Check]:
     """Return the checks whose last run failed in the last working turn, after the last edit."""
-    working = next((turn for turn in reversed(work_turns) if turn.calls), None)
+    working = next((turn for turn in reversed(work_turns) if turn.files or turn.commits or turn.checks), None)
     if working is None:
         return []
     # A session that changed nothing, such as a review, only observes failures, unless it stopped on one.

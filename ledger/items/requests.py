@@ -73,7 +73,7 @@ def _continues(turn: Turn, previous: Request) -> bool:
     if reading.kind == "no":
         return True
     asked = reading.answers.kind if reading.answers else "none"
-    if asked == "question" and reading.kind != "question":
+    if asked == "question":
         return _is_unsettled(previous) or (is_reaction and reading.kind != "pick" and previous.has_result)
     return reading.kind == "yes" and _is_unsettled(previous)
 

@@ -9,6 +9,7 @@ from sess.ledger.items.evidence import Evidence
 from sess.ledger.state.inheritance import launch_id_in
 
 _REPORTS = frozenset(("status", "handover", "close", "commit", "show", "undo"))
+_CALLS_AROUND_SESS = 3  # An agent may load a skill and look at git before it runs `sess`.
 _REACTIONS = ("yes", "no", "pick", "never-mind", "later")
 
 
@@ -31,7 +32,7 @@ def has_result(turn: Turn) -> bool:
 def is_briefing(turn: Turn) -> bool:
     """Return whether `sess` wrote the prompt, as a handover's opener or for `sess resume --launch`."""
     opening = turn.reading.opening
-    if launch_id_in(opening):
+    if "`sess resume`" in opening and launch_id_in(opening):
         return True
     return opening.startswith("Continuing ") and " for project `" in opening
 
@@ -49,7 +50,7 @@ def _is_about_sess(turn: Turn, follows_sess: bool) -> bool:
     if turn.reading.kind in _REACTIONS and not follows_sess:
         return False  # It answers the agent, whatever the agent then ran.
     if not _REPORTS.isdisjoint(turn.sess_calls):
-        return not (turn.commits or turn.checks)
+        return turn.calls <= _CALLS_AROUND_SESS and not (turn.commits or turn.checks)
     if turn.calls:
         return False
     return bool(turn.sess_calls) or turn.reading.kind in _REACTIONS

@@ -15,6 +15,7 @@ from sess.wording.sentences import sentences, without_links, without_markup
 PromptKind = Literal["request", "question", "yes", "no", "pick", "never-mind", "later", "thanks", "sess"]
 
 OPENING_LIMIT = 200
+_QUESTION_REACH = 1500  # A question further than this from the end of a reply no longer stands.
 _SHORT = 120  # Characters. A longer message says something of its own, however it opens.
 
 _FILLER = r"(?:(?:ok(?:ay)?|no|oh|so|now|and|also|but|actually|hm+|please|let'?s|just)[ ,.!]+)*"
@@ -39,7 +40,7 @@ _KINDS: tuple[tuple[PromptKind, str], ...] = (
 _ASKS_FOR_WORK = rf"{_FILLER}(?:can|could|would|will) (?:you|we)\b"
 _ASKS_TO_KNOW = rf"{_FILLER}(?:what|why|how|where|which|who)\b"
 _LEAD_IN = rf"(?i)Implement the following plan: |{_FILLER}(?:can you (?:please )?)?"
-_VAGUE = keywords("fix implement apply patch address handle finish work try start issue problem changes")
+_VAGUE = "fix implement apply patch address handle finish work try start issue problem changes"
 _REMINDER = (
     r"(?i)(?:(?:and|also|oh|btw|please),? )*(?:(?:todo|for later): *(?P<jotted>.+)"
     r"|remind me to (?P<asked>.+?)(?: (?P<when>later|(?:before|after|once|when) .+|tomorrow|next week))?\W*$)"
@@ -65,13 +66,7 @@ class PromptReading(NamedTuple):
     answers: Ending | None = None  # How the reply before it ended. It is read only for a short message.
     picked: tuple[str, ...] = ()  # The options of that reply which it chose,
     rejected: tuple[str, ...] = ()  # and the others, where choosing one excludes them.
-
-    @property
-    def names_nothing(self) -> bool:
-        """Whether its words mean little without the reply that they answer, as with "fix it"."""
-        return self.kind in ("yes", "pick") or (
-            len(self.opening) < _SHORT and keywords(self.opening) <= _VAGUE
-        )
+    names_nothing: bool = False  # Its words mean little without the reply that they answer, as with "fix it".
 
 
 def _kind_of(opening: str) -> PromptKind:
@@ -152,9 +147,13 @@ def read_prompt(prompt: str, previous_reply: str = "") -> PromptReading:
     )
     if len(opening) > _SHORT:
         return reading
-    ending = read_ending(previous_reply)
-    reading = reading._replace(answers=ending)
     marks = marks_in(opening)
+    names_nothing = bool(marks) or reading.kind == "yes" or keywords(opening) <= keywords(_VAGUE)
+    follows_a_question = any(mark in previous_reply[-_QUESTION_REACH:] for mark in "?？")
+    if reading.kind in ("request", "question") and not (names_nothing or follows_a_question):
+        return reading
+    ending = read_ending(previous_reply)
+    reading = reading._replace(answers=ending, names_nothing=names_nothing)
     if not marks:
         return reading
     options = options_in(safe(previous_reply))
