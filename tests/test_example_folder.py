@@ -29,6 +29,7 @@ def half_finished_session(sandbox):
 
 def as_published(log, path):
     text = re.sub(r"\d{4}-\d\d-\d\dT[\d:]{8}Z", "2026-03-02T16:40:00Z", path.read_text())
+    text = text.replace(log.path.parent.name, "-home-dev-app")
     return text.replace(str(log.sandbox.home), "/home/dev")
 
 
