@@ -72,7 +72,8 @@ def _context_warning(hooks: Hooks, event: Fields, memo: Fields) -> str:
         memo["compaction_point"] = point
     if not context_is_filling(tokens, point):
         return ""
-    if not claim_once(text(event, "agent"), text(event, "session"), "warned"):
+    # Once for each point, so that a warning for a window that was guessed too small does not use it up.
+    if not claim_once(text(event, "agent"), text(event, "session"), f"warned-{point}"):
         return ""
     from sess.ledger.handover.warning import context_warning
 

@@ -90,6 +90,14 @@ def test_the_hook_warns_once_in_the_middle_of_a_turn_and_the_check_agrees(log, s
     assert send("PostToolUse") == send("UserPromptSubmit", prompt="Let's wrap up") == ""
 
 
+def test_a_warning_for_an_unknown_window_does_not_use_up_the_real_one(log, send):
+    grow(log, 160_000)
+    assert "near 200,000" in send("UserPromptSubmit", prompt="Go on", context_window=None)
+    assert send("PostToolUse") == ""
+    grow(log, 310_000)
+    assert "near 400,000" in send("PostToolUse")
+
+
 def test_tokens_from_before_a_compaction_do_not_count(log, send):
     grow(log, 390_000, {"type": "system", "subtype": "compact_boundary"})
     assert send("UserPromptSubmit", prompt="Go on") == ""

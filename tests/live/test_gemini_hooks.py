@@ -53,13 +53,16 @@ def test_it_hears_of_a_carry_and_a_compression_once_and_leaves_a_snapshot(gemini
     repo.write("SESSION-STATE/login-0123abcd.md", "## Next step\n\nFinish the form.\n")
     pane = gemini.start(repo)
     note = bash("sess note pending 'Cover the timeout case'")
-    pane.turn("Add retries. Never touch the migrations.", write(repo / "a.txt", "a\n"), note, "Started.")
+    request = "Add retries. Never touch the migrations."
+    pane.turn(request, write(repo / "a.txt", "a\n"), note, "Started.")
     assert last_request(gemini).count("carry `login`") == 1
     assert "sess-handover" in last_request(gemini)
     assert "Gemini CLI" in sandbox.sess("doctor", cwd=repo.path, code=None).out
 
     pane.compact()
-    pane.turn("go on", write(repo / "b.txt", "b\n"), "Going on.")
+    going_on = write(repo / "b.txt", "b\n"), "Going on."
+    gemini.on(request, *going_on)  # The briefing quotes it, so the scripted model hears it again.
+    pane.turn("go on", *going_on)
     pane.turn("how is it going?", "Well.")
     (briefing,) = last_request(gemini).split("The context was compacted.")[1:]
     assert "Cover the timeout case" in briefing and "Never touch the migrations." in briefing
@@ -68,5 +71,6 @@ def test_it_hears_of_a_carry_and_a_compression_once_and_leaves_a_snapshot(gemini
 
     pane.paste("/quit")
     pane.enter_until(lambda: not repo.sess("list", "--json", "--offline").json)
+    wait_for(lambda: "b.txt" in str(load_snapshots(Store(), repo.path)), "the snapshot at exit")
     (snapshot,) = load_snapshots(Store(), repo.path)
     assert {file.path for file in snapshot.summary.files} == {"a.txt", "b.txt"}
