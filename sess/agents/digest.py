@@ -6,13 +6,11 @@
 from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
-from sess.agents.changes import Run as Run
+from sess.agents.changes import Run
 from sess.agents.changes import Touch as Touch
 from sess.agents.events import CallOutcome, Failed, JobKind, PromptKind, Question, TaskStatus
 from sess.agents.positions import Position
 from sess.wording.prompts import PromptReading
-
-GAP = "\n[…]\n"  # Stands for the middle of a text that was clipped.
 
 TurnState = Literal["running", "ended", "interrupted", "failed"]
 
@@ -79,9 +77,7 @@ class Plan(NamedTuple):
 
     id: str
     at: float
-    text: str
     approved: bool | None = None
-    feedback: str = ""
     title: str = ""  # Its first heading, or else its first line.
     path: str | None = None  # The file that holds it, where the client keeps one.
     text_at: Position | None = None
@@ -118,19 +114,11 @@ class Job(NamedTuple):
     turn: str = ""  # The turn that started it.
 
 
-class Rule(NamedTuple):
-    """A standing instruction, or words that may lift one."""
-
-    text: str
-    lifts: bool = False
-
-
 @dataclass(slots=True)
 class Turn:
     """One prompt and the work that followed. A prompt typed mid-turn shares its host's ending and reply."""
 
     id: str
-    prompt: str
     kind: PromptKind | Literal["summary"]  # `summary`: only a compaction summary is left of its prompt.
     started: float
     mid_turn: bool = False
@@ -139,7 +127,6 @@ class Turn:
     reading: PromptReading = field(default_factory=PromptReading)
     pasted: bool = False  # The prompt is only pasted text or a plan, with no sentence that the person typed.
     prompt_at: Position | None = None
-    reply: str = ""
     reply_at: Position | None = None  # The last thing that the agent said.
     remarks_at: list[Position] = field(default_factory=list)  # What it said before that.
     asides_at: tuple[Position, ...] = ()  # Those of its messages that it addressed to the person mid-turn.
@@ -156,7 +143,6 @@ class Turn:
     asks: tuple[Ask, ...] = ()
     plans: tuple[Plan, ...] = ()
     denials: tuple[Denial, ...] = ()
-    feedback: tuple[str, ...] = ()
 
 
 @dataclass(slots=True)
@@ -164,8 +150,6 @@ class Digest:
     """A session so far."""
 
     turns: list[Turn] = field(default_factory=list)
-    dropped_turns: int = 0
-    dropped_rules: dict[Rule, float] = field(default_factory=dict)
     tasks: dict[str, Task] = field(default_factory=dict)
     tasks_at: float = 0  # When the task list last changed.
     files: dict[str, list[Touch]] = field(default_factory=dict)  # By absolute path; subagents included.
@@ -185,7 +169,6 @@ class Digest:
     name: str | None = None  # Chosen by the person.
     recap: str | None = None
     recap_at: float = 0
-    summary: str | None = None
     summaries: list[Compaction] = field(default_factory=list)  # One for each compaction.
     pr_url: str | None = None
     tokens: int | None = None

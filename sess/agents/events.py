@@ -6,7 +6,8 @@ the record which gave the event, with the event's `id` as its key.
 
 from typing import Literal, NamedTuple
 
-from sess.agents.changes import Change as Change
+from msgspec import Struct
+
 from sess.agents.changes import FileChanged as FileChanged
 
 # A `skill` is any slash command that sets work going. A `relayed` message is another agent's or a program's.
@@ -33,10 +34,15 @@ class Question(NamedTuple):
     multi_select: bool = False
 
 
-class Prompted(NamedTuple):
-    """A message came in. A relayed one becomes a turn only where the session has no other."""
+class _Event(Struct, gc=False):
+    """A long transcript has many events, and a struct is built several times faster than a named tuple."""
 
     at: float
+
+
+class Prompted(_Event):
+    """A message came in. A relayed one becomes a turn only where the session has no other."""
+
     id: str
     text: str  # A skill is `/name arguments`; a shell escape is the bare command.
     kind: PromptKind = "typed"
@@ -45,37 +51,31 @@ class Prompted(NamedTuple):
     tentative: bool = False  # A client's own command, which is a request only if the agent goes to work.
 
 
-class Woke(NamedTuple):
+class Woke(_Event):
     """The last turn goes on without a prompt, as when a background job reports."""
 
-    at: float
 
-
-class Replied(NamedTuple):
+class Replied(_Event):
     """The agent said something."""
 
-    at: float
     text: str
     final: bool | None = None  # Whether this ends the turn. None: it does, unless more work follows.
     id: str = ""
     aside: bool = False  # A message for the person in mid-turn, which the closing words must not hide.
 
 
-class TurnEnded(NamedTuple):
-    at: float
+class TurnEnded(_Event):
     interrupted: bool = False
 
 
-class Failed(NamedTuple):
+class Failed(_Event):
     """The turn ended on an API error that the client no longer retries."""
 
-    at: float
     kind: ErrorKind
     message: str
 
 
-class CallStarted(NamedTuple):
-    at: float
+class CallStarted(_Event):
     id: str
     tool: str
     about: str = ""  # A path or a description.
@@ -83,15 +83,13 @@ class CallStarted(NamedTuple):
     cwd: str | None = None
 
 
-class CallPermitted(NamedTuple):
+class CallPermitted(_Event):
     """The call needed no approval, or got it."""
 
-    at: float
     id: str
 
 
-class CallEnded(NamedTuple):
-    at: float
+class CallEnded(_Event):
     id: str
     outcome: CallOutcome = "ok"
     exit_code: int | None = None
@@ -99,65 +97,57 @@ class CallEnded(NamedTuple):
     feedback: str = ""  # What the person said when denying it.
 
 
-class TaskListed(NamedTuple):
+class TaskListed(_Event):
     """The whole task list, replacing the last one."""
 
-    at: float
     tasks: tuple[tuple[str, TaskStatus], ...]
 
 
-class TaskChanged(NamedTuple):
+class TaskChanged(_Event):
     """One task was created or updated. A field that is None stays as it was."""
 
-    at: float
     id: str
     text: str | None = None
     status: TaskStatus | None = None
     blocked_by: tuple[str, ...] = ()
 
 
-class Asked(NamedTuple):
+class Asked(_Event):
     """The agent put questions in a picker."""
 
-    at: float
     id: str
     questions: tuple[Question, ...]
     blocking: bool = True  # False where the turn goes on and a later prompt may answer.
 
 
-class Answered(NamedTuple):
-    at: float
+class Answered(_Event):
     id: str
     answers: tuple[str, ...]  # One for each question, as text. Empty when the picker was dismissed.
 
 
-class PlanDrafted(NamedTuple):
+class PlanDrafted(_Event):
     """The agent wrote its plan to a file, which a later call proposes without repeating it."""
 
-    at: float
     id: str
     text: str
     path: str
 
 
-class PlanProposed(NamedTuple):
-    at: float
+class PlanProposed(_Event):
     id: str
     text: str = ""  # Empty where it proposes the last draft.
     path: str | None = None
 
 
-class PlanSettled(NamedTuple):
-    at: float
+class PlanSettled(_Event):
     id: str
     approved: bool
     feedback: str = ""
 
 
-class JobStarted(NamedTuple):
+class JobStarted(_Event):
     """Work goes on in the background."""
 
-    at: float
     id: str
     kind: JobKind
     what: str
@@ -167,46 +157,40 @@ class JobStarted(NamedTuple):
     call: str | None = None  # The open shell call that goes on as this job, and ends when it does.
 
 
-class JobEnded(NamedTuple):
-    at: float
+class JobEnded(_Event):
     id: str
     outcome: CallOutcome = "ok"
 
 
-class Compacted(NamedTuple):
+class Compacted(_Event):
     """The client replaced the conversation so far with a summary."""
 
-    at: float
     summary: str = ""
     id: str = ""
 
 
-class Rewound(NamedTuple):
+class Rewound(_Event):
     """The prompt `id` and all after it were taken back. The files that they changed may still differ."""
 
-    at: float
     id: str
 
 
-class Forked(NamedTuple):
+class Forked(_Event):
     """All so far was copied from the session `parent`. The fork keeps all of it but the running jobs."""
 
-    at: float
     parent: str
 
 
-class Measured(NamedTuple):
+class Measured(_Event):
     """How many tokens the context holds, and has room for. 0 where the record does not say."""
 
-    at: float
     tokens: int
     window: int = 0
 
 
-class Observed(NamedTuple):
+class Observed(_Event):
     """Facts about the session as a whole. The last value given for each wins."""
 
-    at: float
     cwd: str | None = None
     branch: str | None = None
     version: str | None = None
@@ -221,10 +205,8 @@ class Observed(NamedTuple):
     exited_at: float | None = None  # When the person last told it to exit.
 
 
-class Damaged(NamedTuple):
+class Damaged(_Event):
     """One part of a record could not be read, and the others could."""
-
-    at: float
 
 
 Event = (

@@ -1,12 +1,14 @@
 """Where a text lies in a client's own records, so that a digest need not hold the text."""
 
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 # One record can hold several texts. A `command` and its `output` belong to a shell call.
 TextPart = Literal["prompt", "reply", "summary", "plan", "feedback", "command", "output"]
 
 
-class Position(NamedTuple):
+class Position(Struct, frozen=True, gc=False):
     """One record of one client. Only that client knows how to read it."""
 
     client: str

@@ -1,17 +1,22 @@
 """A session's digest, from the cache and whatever its transcripts have gained since."""
 
 from collections import Counter
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
+from typing import NamedTuple
 
 from sess.agents.client import Follower, Session, Transcript
 from sess.agents.clients import client
 from sess.agents.digest import Digest, Job
-from sess.agents.fold.conversation import Fold
+from sess.agents.events import Event
+from sess.agents.fold.session import Fold
 from sess.agents.lines import LINE_LIMIT
 from sess.agents.masking import holds_known_secret, holds_secret, learn_secrets
+from sess.agents.positions import Position
 from sess.agents.texts import unmasked_text_at
-from sess.base import processes
+from sess.base import forks, processes
 from sess.base.cache import recall, remember
 from sess.base.errors import SessError
 from sess.base.files import size_label
@@ -20,8 +25,10 @@ from sess.base.progress import report_progress
 from sess.base.text import count
 
 _CACHE = "digests"
-_LONG_READ = 8 * 1024 * 1024  # A read of more bytes than this shows its progress.
-_RECORDS_PER_REPORT = 500
+_LONG_READ = (
+    8 * 1024 * 1024
+)  # A read of more bytes than this shows its progress, and repays a second process.
+_RECORDS_PER_BATCH = 200
 _BYTES_PER_SAVED_TURN = 500  # Saving a turn takes longer than reading this many bytes again.
 
 
@@ -65,17 +72,37 @@ def _cached_reading(key: str, transcripts: list[Transcript]) -> _Reading:
     return reading
 
 
-def _follow(reading: _Reading, transcript: Transcript, backlog: int) -> None:
+class _Batch(NamedTuple):
+    records: list[tuple[Position, Sequence[Event]]]
+    unread_size: int  # Of this transcript, after these records.
+    follower: Follower | None  # The last batch has it, since a child process moves only its own copy along.
+
+
+def _batches(follower: Follower) -> Iterator[_Batch]:
+    new_records = follower.read_new()
+    while records := list(islice(new_records, _RECORDS_PER_BATCH)):
+        yield _Batch(records, follower.unread_size(), None)
+    yield _Batch([], 0, follower)
+
+
+def _follow(reading: _Reading, transcript: Transcript, may_fork: bool) -> None:
     """Fold the new records of one transcript."""
-    for number, (position, events) in enumerate(reading.followers[transcript].read_new()):
-        rejected = reading.fold.apply(position, events, transcript.by_subagent)
-        if rejected:
-            reading.rejected[transcript] += rejected
-        if backlog > _LONG_READ and number % _RECORDS_PER_REPORT == 0:
-            report_progress("Reading the transcript", max(1 - reading.unread_size() / backlog, 0))
+    size = reading.followers[transcript].unread_size()
+    batches = _batches(reading.followers[transcript])
+    if size > _LONG_READ and may_fork and forks.can_fork():
+        batches = forks.ahead(batches)
+    for batch in batches:
+        for position, events in batch.records:
+            rejected = reading.fold.apply(position, events, transcript.by_subagent)
+            if rejected:
+                reading.rejected[transcript] += rejected
+        if batch.follower:
+            reading.followers[transcript] = batch.follower
+        if size > _LONG_READ:
+            report_progress("Reading the transcript", max(1 - batch.unread_size / size, 0))
 
 
-def _catch_up(reading: _Reading, session: Session, transcripts: list[Transcript]) -> int:
+def _catch_up(reading: _Reading, session: Session, transcripts: list[Transcript], may_fork: bool) -> int:
     """Fold all that is new in the transcripts, and return how many bytes that was."""
     for transcript in transcripts:
         if transcript not in reading.followers:
@@ -83,7 +110,7 @@ def _catch_up(reading: _Reading, session: Session, transcripts: list[Transcript]
     backlog = reading.unread_size()
     for transcript in transcripts:
         try:
-            _follow(reading, transcript, backlog)
+            _follow(reading, transcript, may_fork)
         except OSError as error:
             if not transcript.by_subagent:
                 raise SessError(
@@ -93,6 +120,21 @@ def _catch_up(reading: _Reading, session: Session, transcripts: list[Transcript]
             warn(f"Cannot read the subagent transcript {transcript.file}: {error.strerror or error}.")
     reading.fold.finish()
     return backlog
+
+
+def _read_on(reading: _Reading, session: Session, transcripts: list[Transcript]) -> tuple[_Reading, int]:
+    """Return the reading brought up to date, and how many bytes that took."""
+    secrets_before = len(reading.fold.digest.secrets_at)
+    try:
+        backlog = _catch_up(reading, session, transcripts, may_fork=True)
+    except forks.ChildFailedError:  # A read in this process meets any error first hand.
+        reading, secrets_before = _Reading(), 0
+        backlog = _catch_up(reading, session, transcripts, may_fork=False)
+    if len(reading.fold.digest.secrets_at) > secrets_before and holds_known_secret(reading.fold):
+        # The secret was used before a prompt gave it away. A second read masks it from the start.
+        reading = _Reading()
+        backlog = _catch_up(reading, session, transcripts, may_fork=False)
+    return reading, backlog
 
 
 def _report_losses(reading: _Reading) -> None:
@@ -125,12 +167,7 @@ def read_digest(session: Session, *, quiet: bool = False, save: bool = True) -> 
     key = f"{session.agent}:{session.id}:{session.transcript}"
     reading = _cached_reading(key, transcripts)
     cost_of_saving = _BYTES_PER_SAVED_TURN * len(reading.fold.digest.turns)
-    secrets_before = len(reading.fold.digest.secrets_at)
-    backlog = _catch_up(reading, session, transcripts)
-    if len(reading.fold.digest.secrets_at) > secrets_before and holds_known_secret(reading.fold):
-        # The secret was used before a prompt gave it away. A second read masks it from the start.
-        reading = _Reading()
-        backlog = _catch_up(reading, session, transcripts)
+    reading, backlog = _read_on(reading, session, transcripts)
     if save and backlog > cost_of_saving and not reading.holds_secret():
         remember(_CACHE, key, reading)
     if reading.followers[transcripts[0]].is_unsupported():

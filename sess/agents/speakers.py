@@ -26,8 +26,10 @@ class Message(NamedTuple):
     kind: PromptKind = "typed"
     typed: str | None = None  # The text less its pastes and tagged blocks, if it has any.
 
-    def as_prompt(self, at: float, prompt_id: str, *, mid_turn: bool = False) -> Prompted:
-        return Prompted(at, prompt_id, self.text, self.kind, mid_turn, self.typed)
+    def as_prompt(
+        self, at: float, prompt_id: str, *, mid_turn: bool = False, tentative: bool = False
+    ) -> Prompted:
+        return Prompted(at, prompt_id, self.text, self.kind, mid_turn, self.typed, tentative)
 
 
 def _is_compound(tag: str) -> bool:

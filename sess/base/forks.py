@@ -1,4 +1,8 @@
-"""Using a second core for one long job."""
+"""Using a second core for one long job.
+
+This exists for one speed target. The first read of a long transcript spends about half of its time making
+events and half folding them, and meets its target only when two processes share that work.
+"""
 
 import fcntl
 import os
@@ -12,55 +16,50 @@ from typing import NoReturn, TypeVar
 from sess.base.processes import usable_cores
 
 T = TypeVar("T")
-_BUFFER = 1024 * 1024
+_PIPE_SIZE = 1024 * 1024
+
+
+class ChildFailedError(Exception):
+    """The child process could not start, or stopped before its last item."""
+
+
+def can_fork() -> bool:
+    """Return whether a second process is safe and of use. It would inherit any lock that a thread holds."""
+    return threading.active_count() == 1 and usable_cores() > 1
 
 
 def _produce(items: Iterable[object], source: int, sink: int) -> NoReturn:
+    """Write the items to the pipe and then None, in the child."""
     try:
         os.close(source)  # So that a write fails once the parent is gone.
         with open(sink, "wb") as pipe:
             for item in items:
-                pipe.write(pickle.dumps(item, pickle.HIGHEST_PROTOCOL))
-                pipe.flush()
+                pickle.dump(item, pipe, pickle.HIGHEST_PROTOCOL)
+            pickle.dump(None, pipe)
     finally:
         os._exit(0)  # Buffers and clean-up are the parent's.
 
 
-def _may_fork() -> bool:
-    """A child would inherit any lock that another thread holds."""
-    return threading.active_count() == 1 and usable_cores() > 1
-
-
-def _fork(items: Iterable[object]) -> tuple[int, int] | None:
-    """The child, and the pipe that it writes the items to."""
-    if not _may_fork():
-        return None
+def ahead(items: Iterable[T]) -> Iterator[T]:
+    """Yield items that a child process makes while the caller works on the earlier ones. None may be None."""
     source, sink = os.pipe()
     with suppress(AttributeError, OSError):  # Only Linux can widen a pipe.
-        fcntl.fcntl(sink, fcntl.F_SETPIPE_SZ, _BUFFER)
-    try:
-        return os.fork() or _produce(items, source, sink), source
-    except OSError:
-        os.close(source)
-        return None
-    finally:
-        os.close(sink)
-
-
-def ahead(items: Iterable[T]) -> Iterator[T]:
-    """The first of `items`, made in a child process while the caller works on those before.
-
-    Usually that is all of them. It stops short, without a word, where the child fails or cannot start:
-    the caller does the rest itself, and so meets any error first hand.
-    """
-    if not (forked := _fork(items)):
-        return
-    child, source = forked
-    try:
-        with open(source, "rb") as pipe, suppress(EOFError, pickle.UnpicklingError):
-            while True:
-                yield pickle.load(pipe)
-    finally:
-        with suppress(ProcessLookupError, ChildProcessError):
-            os.kill(child, signal.SIGKILL)
-            os.waitpid(child, 0)
+        fcntl.fcntl(sink, fcntl.F_SETPIPE_SZ, _PIPE_SIZE)
+    with open(source, "rb") as pipe:
+        try:
+            child = os.fork()
+            if child == 0:
+                _produce(items, source, sink)
+        except OSError as error:
+            raise ChildFailedError from error
+        finally:
+            os.close(sink)
+        try:
+            while (item := pickle.load(pipe)) is not None:
+                yield item
+        except (EOFError, pickle.UnpicklingError) as error:
+            raise ChildFailedError from error
+        finally:
+            with suppress(ProcessLookupError, ChildProcessError):
+                os.kill(child, signal.SIGKILL)
+                os.waitpid(child, 0)

@@ -28,7 +28,7 @@ TESTS = Call("c1", "Bash", "", "make test", None, 149)
 
 
 def digest(state, updated, *calls):
-    turn = Turn(id="t1", prompt="", kind="typed", started=100, state=state, updated=updated)
+    turn = Turn(id="t1", kind="typed", started=100, state=state, updated=updated)
     return Digest([turn], open_calls={call.id: call for call in calls})
 
 

@@ -111,7 +111,7 @@ def _plan_events(call: _Call, ended: e.CallEnded, result: Record) -> Iterator[e.
     if result.get("plan"):  # The person may have edited it.
         yield e.PlanProposed(call.at, call.id, text(result, "plan"), text(result, "filePath") or None)
     yield e.PlanSettled(ended.at, call.id, ended.outcome == "ok", ended.feedback)
-    yield ended._replace(feedback="")
+    yield e.CallEnded(ended.at, call.id, ended.outcome)
 
 
 class Tools:

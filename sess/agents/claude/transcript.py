@@ -132,7 +132,7 @@ class TranscriptReader:
         message = prompts.read_user_message(record, words)
         prompt_id = text(record, "uuid") or f"prompt-{self._messages}"
         if prompts.is_built_in(record, words) and message.text:
-            return [*self._notice(words), message.as_prompt(self._at, prompt_id)._replace(tentative=True)]
+            return [*self._notice(words), message.as_prompt(self._at, prompt_id, tentative=True)]
         if message.text and message.kind != "relayed":
             return self._prompt(record, prompt_id, message)
         relay = [message.as_prompt(self._at, prompt_id)] if message.text else []

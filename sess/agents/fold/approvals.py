@@ -4,7 +4,7 @@ import re
 
 from sess.agents import events as e
 from sess.agents.digest import Ask, Digest, Plan, Turn
-from sess.agents.masking import label, masked, masked_line
+from sess.agents.masking import label, masked_line
 from sess.agents.positions import Position
 
 _HEADING = re.compile(r"^#{1,6} +(\S.*)", re.MULTILINE)
@@ -47,7 +47,7 @@ def read_plan(event: e.PlanDrafted | e.PlanProposed, position: Position) -> Plan
     heading = _HEADING.search(event.text)
     title = heading[1] if heading else event.text.strip().partition("\n")[0]
     text_at = position.of("plan", event.id) if event.text else None
-    return Plan(event.id, event.at, masked(event.text), title=label(title), path=event.path, text_at=text_at)
+    return Plan(event.id, event.at, title=label(title), path=event.path, text_at=text_at)
 
 
 def add_plan(turn: Turn, plan: Plan) -> None:
@@ -60,6 +60,6 @@ def settle_plan(digest: Digest, event: e.PlanSettled) -> None:
     for turn in reversed(digest.turns):
         for index, plan in enumerate(turn.plans):
             if plan.id == event.id:
-                settled = plan._replace(approved=event.approved, feedback=masked_line(event.feedback))
+                settled = plan._replace(approved=event.approved)
                 turn.plans = (*turn.plans[:index], settled, *turn.plans[index + 1 :])
                 return
