@@ -1,10 +1,10 @@
-"""Which session made a commit. git knows only the person."""
+"""What git does not record of a commit: which session made it, and which files it took only in part."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Mapping, Sequence
 
 from sess.agents.client import Session
 from sess.agents.digest import Commit
-from sess.base.state import Store
+from sess.base.state import Store, file_key
 from sess.ledger.model import Subject, session_document
 from sess.ledger.ownership.evidence import digest_of_other
 from sess.ledger.workspace import Workspace
@@ -15,6 +15,22 @@ def record_commit(store: Store, subject: Subject, commit: Authored) -> None:
     """Remember a commit that `sess` made for a session, since its transcript will not show it."""
     with store.editing(subject.document("commits")) as data:
         data["made"] = [*data.get("made", ()), commit._asdict()]
+
+
+def _partial_commits_document(workspace: Workspace) -> str:
+    return f"worktrees/{file_key(str(workspace.root))}/partial-commits"
+
+
+def record_partial_commit(workspace: Workspace, commit: str, paths: Collection[str]) -> None:
+    """Remember that a commit left other authors' hunks of these files uncommitted."""
+    if paths:
+        with workspace.store.editing(_partial_commits_document(workspace)) as data:
+            data.setdefault("paths", {})[commit] = sorted(paths)
+
+
+def load_partial_commits(workspace: Workspace) -> Mapping[str, Sequence[str]]:
+    """Return the paths that each commit took only in part, by the commit's id."""
+    return dict(workspace.store.load(_partial_commits_document(workspace)).get("paths", {}))
 
 
 def _commits_of(store: Store, session: Session) -> list[Commit]:

@@ -3,17 +3,19 @@
 import os
 import stat
 from codecs import BOM_UTF8
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from functools import cached_property
 from math import inf
 
 from sess.agents.hooks.observations import blob_id, file_state, saved_content
 from sess.base.files import fingerprint
+from sess.ledger.ownership.authors import load_partial_commits
 from sess.ledger.workspace import HANDOVER_FILE, Workspace
 from sess.repo.checkout import Checkout, Dirty
 from sess.repo.filters import as_checked_out, converted_among, filtered_among
 from sess.repo.hunks import Lines, split_lines
 from sess.repo.patches import read_blobs
-from sess.repo.recency import last_commit_times
+from sess.repo.recency import commits_by_path
 
 # A missing file, and content that cannot be split, are each one line that no text holds. So the same
 # comparisons serve for them, and such a file can only ever have one author.
@@ -56,14 +58,14 @@ class Contents:
         self._now: dict[str, Lines] = {}
         self._blobs: dict[str, bytes | None] = {}
         self._converted: set[str] | None = None
-        self._commit_times: dict[str, int] | None = None
+        self._commits: dict[str, dict[str, int]] | None = None
         self._paths: set[str] = set()
         self._since = inf
 
     def prepare(self, paths: Collection[str], origins: Collection[str], since: float) -> None:
         """Name the files that will be asked about, those they came from, and the time of the first edit."""
         if not self._paths.issuperset(paths) or since < self._since:
-            self._commit_times = self._converted = None
+            self._commits = self._converted = None
         self._paths.update(paths, origins)
         self._since = min(self._since, since)
         names = {self._name_in(self._head, path): path for path in origins}
@@ -166,10 +168,23 @@ class Contents:
         return as_lines(path, data)
 
     def is_recent(self, path: str, at: float) -> bool:
-        """Return whether a time lies after the last commit that changed the file."""
-        if self._commit_times is None:
-            self._commit_times = last_commit_times(self._workspace.git, self._paths, self._since)
-        return at > self._commit_times.get(path, 0)
+        """Return whether a time lies after the last commit that may have taken all of the file's changes.
+
+        A commit that `sess` made by hunk did not. Nor did one that is newer than a file which still differs.
+        """
+        if self._commits is None:
+            self._commits = commits_by_path(self._workspace.git, self._paths, self._since)
+        later = {commit: time for commit, time in self._commits.get(path, {}).items() if time >= at}
+        details = self.details(path) if later and path in self._dirty else None
+        for commit, time in later.items():
+            is_partial = path in self._partial_commits.get(commit, ())
+            if not is_partial and (details is None or time <= details.st_mtime):
+                return False
+        return True
+
+    @cached_property
+    def _partial_commits(self) -> Mapping[str, Sequence[str]]:
+        return load_partial_commits(self._workspace)
 
     def has_other_line_ends(self, path: str) -> bool:
         """Return whether a commit of the file would change its kind of line ends, or its BOM."""

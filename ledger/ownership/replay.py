@@ -200,7 +200,8 @@ def own_version(head: Lines, actions: Sequence[Action], final: Lines) -> Lines:
 def lines_changed_by(action: Action, head: Lines) -> tuple[set[str], set[str]]:
     """Return the lines that an action wrote, and those that it removed."""
     if isinstance(action, (Overwrite, Swap, Rewrite)):
-        before = set(head if isinstance(action, Overwrite) else action.before)
+        # Where the earlier content is not known, any difference from HEAD may be the action's.
+        before = set(head if isinstance(action, Overwrite) or not is_text(action.before) else action.before)
         return set(action.after) - before, before - set(action.after)
     written: set[str] = set()
     removed: set[str] = set()

@@ -27,7 +27,7 @@ class Patch(NamedTuple):
     removed: tuple[bytes, ...]
 
     def undoes(self, other: "Patch") -> bool:
-        """Whether it takes back some of `other`, and does nothing else."""
+        """Return whether it takes back some of `other`, and does nothing else."""
         return (
             bool(self.added or self.removed)
             and set(self.added) <= set(other.removed)
@@ -40,7 +40,7 @@ def _state(mode: str, blob: str) -> str | None:
 
 
 def read_entries(git: Git, changes: Sequence[str]) -> list[dict[str, Entry]]:
-    """The paths of each change: a commit, or `TIP BASE` for all that lies between two."""
+    """Return the paths of each change, which is a commit, or `TIP BASE` for all that lies between two."""
     found: list[dict[str, Entry]] = []
     fields = iter(git.out(*_DIFF, "-z", "--no-abbrev", stdin=as_lines(changes), env=BULK).split("\0"))
     for field in fields:
@@ -71,7 +71,7 @@ def _patch(diff: bytes) -> Patch:
 
 
 def read_patches(git: Git, changes: Sequence[str]) -> dict[str, Patch]:
-    """Empty where git cannot produce them all."""
+    """Return the patch of each change, or nothing if git cannot produce them all."""
     options = ("-p", "--full-index", "--no-ext-diff", "--no-textconv")
     result = git.run(*_DIFF, *options, stdin=as_lines(changes), env=BULK)
     diffs = _COMMIT_LINE.split(result.data)[1:]
@@ -79,14 +79,14 @@ def read_patches(git: Git, changes: Sequence[str]) -> dict[str, Patch]:
 
 
 def read_tree(git: Git, commit: str) -> dict[str, str]:
-    """Each path's mode and blob, spelled as in an `Entry`."""
+    """Return each path's mode and blob, spelled as in an `Entry`."""
     listing = git.out("ls-tree", "-r", "-z", "--full-tree", commit)
     rows = (entry.partition("\t") for entry in listing.split("\0") if entry)
     return {path: f"{details[:6]} {details.rpartition(' ')[2]}" for details, _, path in rows}
 
 
 def read_blobs(git: Git, names: Sequence[str]) -> dict[str, bytes]:
-    """Those that git has."""
+    """Return the content of those of the named blobs that git has."""
     data = git.run("cat-file", "--batch", stdin=as_lines(names), env=BULK).data
     blobs, position = {}, 0
     for name in names:
@@ -101,6 +101,6 @@ def read_blobs(git: Git, names: Sequence[str]) -> dict[str, bytes]:
 
 
 def adding_commit(git: Git, path: str) -> str | None:
-    """The short id of the newest commit that created `path`."""
+    """Return the short id of the newest commit that created `path`."""
     options = ("-1", "--format=%h", "--diff-filter=A", "--no-renames")
     return git.maybe(*PLAIN_LOG, *options, "--", literal(path)) or None

@@ -14,28 +14,33 @@ class Authored(NamedTuple):
     subject: str
 
 
-def last_commit_times(git: Git, paths: Collection[str], since: float) -> dict[str, int]:
-    """For those of `paths` that a commit on HEAD has changed after `since`."""
-    pathspecs = map(literal, paths) if len(paths) <= _MOST_PATHSPECS else ()
-    options = (f"--max-age={max(int(since) - 1, 0)}", "--format=/%ct", "--name-only", "--no-renames")
-    times: dict[str, int] = {}
-    at = 0
+def commits_by_path(git: Git, paths: Collection[str], since: float) -> dict[str, dict[str, int]]:
+    """Return the commits on HEAD that changed each path after `since`, as their times by their ids."""
+    pathspecs = [literal(path) for path in paths] if len(paths) <= _MOST_PATHSPECS else []
+    options = (f"--max-age={max(int(since) - 1, 0)}", "--format=/%H %ct", "--name-only", "--no-renames")
+    commits: dict[str, dict[str, int]] = {}
+    commit, at = "", "0"
     for field in (git.maybe(*PLAIN_LOG, "-z", *options, "--", *pathspecs) or "").split("\0"):
-        if field.startswith("/"):  # As no path does.
-            at = int(field[1:])
-        elif (path := field.removeprefix("\n")) in paths:
-            times[path] = max(times.get(path, 0), at)
-    return times
+        path = field.removeprefix("\n")
+        if field.startswith("/"):  # No path does.
+            commit, at = field[1:].split()
+        elif path in paths:
+            commits.setdefault(path, {})[commit] = int(at)
+    return commits
 
 
 def stash_times(git: Git) -> dict[str, int]:
-    """By name, newest first."""
+    """Return when each stash was made, by its name and newest first."""
     times = (git.maybe(*PLAIN_LOG, "--walk-reflogs", "--format=%ct", "refs/stash", "--") or "").split()
     return {f"stash@{{{number}}}": int(at) for number, at in enumerate(times)}
 
 
 def authored(git: Git, commits: Sequence[str]) -> list[Authored]:
-    wanted = as_lines(commits)
-    listing = git.out(*PLAIN_LOG, "-z", "--no-walk=unsorted", "--stdin", "--format=%H %at %s", stdin=wanted)
-    rows = (row.split(" ", 2) for row in listing.split("\0") if row)
-    return [Authored(commit, int(at or 0), subject) for commit, at, subject in rows]
+    """Return the author time and the subject of each commit."""
+    options = ("-z", "--no-walk=unsorted", "--stdin", "--format=%H %at %s")
+    found = []
+    for row in git.out(*PLAIN_LOG, *options, stdin=as_lines(commits)).split("\0"):
+        if row:
+            commit, at, subject = row.split(" ", 2)
+            found.append(Authored(commit, int(at or 0), subject))
+    return found

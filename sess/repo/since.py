@@ -15,16 +15,21 @@ class Change(NamedTuple):
 
 
 def commits_since(git: Git, base: str) -> list[Change]:
-    """From `base` to HEAD, oldest first. Only the newest few hundred."""
+    """Return the commits from `base` to HEAD, oldest first. Only the newest `MOST_COMMITS` are read."""
     options = ("--no-commit-header", "--format=%H %s", "--topo-order", "--reverse", f"-{MOST_COMMITS}")
-    lines = (git.maybe("rev-list", *options, "--end-of-options", f"{base}..HEAD", "--") or "").split("\n")
-    subjects = dict(line.partition(" ")[::2] for line in lines if line)
+    subjects = {}
+    for line in (git.maybe("rev-list", *options, "--end-of-options", f"{base}..HEAD", "--") or "").split(
+        "\n"
+    ):
+        commit, _, subject = line.partition(" ")
+        if commit:
+            subjects[commit] = subject
     paths = changes(git, subjects)
     return [Change(commit, subject, frozenset(paths.get(commit, ()))) for commit, subject in subjects.items()]
 
 
 def shared_base(git: Git, commit: str) -> str | None:
-    """`commit` itself where HEAD contains it, else where the two parted. None if unknown or unrelated."""
+    """Return the newest commit that `commit` and HEAD share, or None if it is unknown or unrelated."""
     return git.maybe("merge-base", "--end-of-options", commit, "HEAD")
 
 

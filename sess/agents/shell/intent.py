@@ -28,6 +28,7 @@ _READERS = frozenset(
     | {"sed", "curl", "find", "mkdir", "uniq", "cut", "tr", "date", "stat", "kill", f"[{UNKNOWN}"}
     | {"git status", "git diff", "git log", "git show", "git branch", "git add", "git fetch", "git remote"}
     | {"git rev-parse", "git config", "git ls-files", "git grep", "git blame", "git tag", "git worktree"}
+    | {"git ls-remote", "git ls-tree", "git describe", "git check-ignore", "file", "case", "esac", "break"}
 )
 _FIND_ACTIONS = frozenset({"-exec", "-execdir", "-delete"})
 _COMMIT_LINE = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)

@@ -12,7 +12,7 @@ from sess.closeout.actions.base import Action, Context, Outcome
 from sess.closeout.leaks import find_leaks
 from sess.closeout.paths import changed_files, content_id
 from sess.closeout.settled import hold_back
-from sess.ledger.ownership.authors import record_commit
+from sess.ledger.ownership.authors import record_commit, record_partial_commit
 from sess.ledger.state.session_flags import record_hook_rewrite
 from sess.ledger.workspace import Workspace
 from sess.repo import commit as commits
@@ -58,6 +58,7 @@ class Commit(Action, tag="commit"):
         if self.commit is None or self.attempt is None:
             return Outcome("", acted=False)
         record_commit(workspace.store, closer.as_subject(), authored(workspace.git, [self.commit])[0])
+        record_partial_commit(workspace, self.commit, self._partial_paths)
         return self._tidy(workspace, self.commit, self.attempt)
 
     def undo(self, context: Context) -> str | None:
