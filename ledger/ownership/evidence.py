@@ -3,6 +3,7 @@
 import os
 from bisect import bisect_left, insort
 from collections.abc import Iterator, Sequence
+from functools import cache
 from math import inf
 from typing import NamedTuple
 
@@ -65,6 +66,7 @@ class Author:
 
     def __init__(self, workspace: Workspace, subject: Subject, digest: Digest) -> None:
         self._workspace = workspace
+        self._relative = cache(workspace.relative)  # A file has many touches under one path.
         self.subject = subject
         self.digest = digest
         self.runs: list[Run] = []
@@ -136,7 +138,7 @@ class Author:
     def _is_at(self, recorded_path: str, touch: Touch, place: str) -> bool:
         if touch.change == "edited" and os.path.islink(recorded_path):
             recorded_path = os.path.realpath(recorded_path)
-        return self._workspace.relative(recorded_path) == place
+        return self._relative(recorded_path) == place
 
     def touches_of(self, path: str) -> list[FileTouch]:
         """Return the changes to a file, and the moves, copies and removals of the folders above it."""

@@ -2,6 +2,8 @@
 
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from sess.agents.positions import Position
 
 Change = Literal["created", "edited", "deleted"]
@@ -27,7 +29,7 @@ class FileChanged(NamedTuple):
     call: str = ""  # The id of its call, which must not have ended yet.
 
 
-class Touch(NamedTuple):
+class Touch(Struct, frozen=True, gc=False):
     """One change to one file. Its content stays in the client's record."""
 
     at: float
@@ -52,7 +54,7 @@ class Install(NamedTuple):
     packages: tuple[str, ...]  # Those that the command names.
 
 
-class Run(NamedTuple):
+class Run(Struct, frozen=True, gc=False):
     """A finished shell command that could have changed files."""
 
     started: float

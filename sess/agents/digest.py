@@ -1,10 +1,12 @@
 """What `sess` keeps of a session: its facts, and the positions of its texts.
 
 `sess.agents.texts` fetches a text by its position. The few texts that are kept here are masked.
+What a long session has thousands of is a struct, which the cache loads much faster than a named tuple.
 """
 
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
+
+from msgspec import Struct, field
 
 from sess.agents.changes import Run
 from sess.agents.changes import Touch as Touch
@@ -37,7 +39,7 @@ class Commit(NamedTuple):
     ended: float
 
 
-class Check(NamedTuple):
+class Check(Struct, frozen=True, gc=False):
     """A run of tests, a linter, a type checker or a build."""
 
     name: str  # The runner, such as `pytest` or `npm test`, and what it was narrowed to.
@@ -114,8 +116,7 @@ class Job(NamedTuple):
     turn: str = ""  # The turn that started it.
 
 
-@dataclass(slots=True)
-class Turn:
+class Turn(Struct, gc=False):
     """One prompt and the work that followed. A prompt typed mid-turn shares its host's ending and reply."""
 
     id: str
@@ -145,8 +146,7 @@ class Turn:
     denials: tuple[Denial, ...] = ()
 
 
-@dataclass(slots=True)
-class Digest:
+class Digest(Struct):
     """A session so far."""
 
     turns: list[Turn] = field(default_factory=list)

@@ -1,11 +1,14 @@
 """A session's digest, from the cache and whatever its transcripts have gained since."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field
+from contextlib import contextmanager
 from itertools import islice
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from sess.agents.client import Follower, Session, Transcript
 from sess.agents.clients import client
@@ -41,8 +44,7 @@ class UnsupportedTranscriptError(SessError):
         )
 
 
-@dataclass(slots=True, repr=False, eq=False)
-class _Reading:
+class _Reading(Struct):
     """How far a session has been read. This is what the cache holds."""
 
     fold: Fold = field(default_factory=Fold)
@@ -154,6 +156,19 @@ def _has_vanished(job: Job) -> bool:
     return not processes.is_running(job.pid, started_by=job.started)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Reading makes many objects and no cycles, so looking for cycles meanwhile costs a tenth of its time."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
+
+
+@_collector_paused()
 def read_digest(session: Session, *, quiet: bool = False, save: bool = True) -> Digest:
     """Return the session's digest, which is empty before its first prompt.
 

@@ -13,7 +13,7 @@ from sess.agents import events as e
 from sess.agents.codex.commands import HEADER_LENGTH, command_in, read_output
 from sess.agents.codex.edits import file_changes, patched_paths, summarised_changes
 from sess.agents.codex.scripts import PATCH_START, nested_calls
-from sess.agents.records import Record, number, posix_path, rows, table, text
+from sess.agents.records import Record, number, output_ends, posix_path, rows, table, text
 
 _SHELL_TOOLS = frozenset({"exec_command", "shell", "shell_command", "local_shell", "container.exec"})
 _PATCH_TOOL = "apply_patch"
@@ -192,7 +192,8 @@ class Calls:
     def end_command(self, at: float, record: Record, began: float, *, in_turn: bool) -> Iterator[e.Event]:
         """Yield the events of a command's own record."""
         code = None if record.get("exit_code") is None else number(record, "exit_code")
-        output, job_id = text(record, "aggregated_output"), str(record.get("process_id"))
+        output = output_ends(text(record, "aggregated_output"))
+        job_id = str(record.get("process_id"))
         if job_id in self._jobs:
             yield from self._end_job(at, job_id, code, output)
             return
