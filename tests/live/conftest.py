@@ -3,6 +3,7 @@ import pytest
 from tests.support.claude_rig import ClaudeRig
 from tests.support.codex_rig import CodexRig
 from tests.support.gemini_rig import GeminiRig
+from tests.support.opencode_rig import OpenCodeRig
 
 
 @pytest.fixture
@@ -22,5 +23,12 @@ def codex(sandbox):
 @pytest.fixture
 def gemini(sandbox):
     rig = GeminiRig(sandbox)
+    yield rig
+    rig.close()
+
+
+@pytest.fixture
+def opencode(sandbox):
+    rig = OpenCodeRig(sandbox)
     yield rig
     rig.close()

@@ -85,9 +85,11 @@ class Exchange(BaseHTTPRequestHandler):
 
     do_HEAD = do_GET
 
-    def send_json(self, value, status=200):
+    def send_json(self, value, status=200, headers=None):
         data = json.dumps(value).encode()
-        self._begin(status, {"content-type": "application/json", "content-length": len(data)})
+        self._begin(
+            status, {"content-type": "application/json", "content-length": len(data), **(headers or {})}
+        )
         self.wfile.write(data)
 
     def begin_stream(self):

@@ -83,6 +83,12 @@ class Sandbox:
             "CLAUDE_CONFIG_DIR": str(self.home / ".claude"),
             "CODEX_HOME": str(self.home / ".codex"),
             "GEMINI_CLI_HOME": str(self.home),
+            # OpenCode's XDG folders lie under HOME, as no XDG variable is set.
+            "OPENCODE_DISABLE_AUTOUPDATE": "1",
+            "OPENCODE_DISABLE_MODELS_FETCH": "1",
+            "OPENCODE_DISABLE_LSP_DOWNLOAD": "1",
+            "OPENCODE_DISABLE_DEFAULT_PLUGINS": "1",
+            "npm_config_offline": "true",
             "ANTHROPIC_API_KEY": DUMMY_KEY,
             "GEMINI_API_KEY": DUMMY_KEY,
             "ANTHROPIC_BASE_URL": _NOWHERE,
