@@ -24,6 +24,8 @@ class Live(NamedTuple):
 
 
 class Session(NamedTuple):
+    """One conversation with one client, live or stored."""
+
     agent: str
     id: str
     name: str
@@ -75,6 +77,8 @@ class Follower(Protocol):
 
 
 class Client(Protocol):
+    """One coding agent's program. docs/contributing/adding-a-client.md says how to write another."""
+
     name: str  # As in `--launch NAME`.
     title: str  # As people call it.
     nickname: str  # As in "Claude can continue".
@@ -82,12 +86,13 @@ class Client(Protocol):
     folder_variables: tuple[str, ...]  # The variables that tell it where to keep its sessions.
 
     def short_id(self, session_id: str) -> str:
-        """Eight characters that tell its sessions apart."""
+        """Return eight characters that tell its sessions apart."""
 
-    def live_sessions(self) -> list[Session]: ...
+    def live_sessions(self) -> list[Session]:
+        """Return the sessions that are running now."""
 
     def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
-        """Those that worked in or below `worktree` after `since`, with `live` left unset."""
+        """Return the sessions that worked in or below `worktree` after `since`, with `live` left unset."""
 
     def all_stored(self) -> Iterator[Stored]:
         """Yield every stored session, in every config folder. There may be thousands, so read none."""
@@ -96,16 +101,16 @@ class Client(Protocol):
         """Return that session, or None if it is only a part of another, as a subagent is."""
 
     def find(self, wanted: str) -> list[Session]:
-        """Stored sessions whose id starts with `wanted` or whose short id is `wanted`."""
+        """Return the stored sessions whose id starts with `wanted` or whose short id is `wanted`."""
 
     def from_transcript(self, path: Path) -> Session | None:
-        """The session in that file, if this client wrote it."""
+        """Return the session in a file, if this client wrote it."""
 
     def in_shell(self, environment: Mapping[str, str]) -> bool:
-        """Whether this process runs in the client's shell tool."""
+        """Return whether this process runs in the client's shell tool."""
 
     def caller(self, environment: Mapping[str, str]) -> Session | None:
-        """The session whose shell tool runs this process."""
+        """Return the session whose shell tool runs this process."""
 
     def transcripts(self, session: Session) -> list[Transcript]:
         """Return the session's own transcript, and then those of its subagents."""
@@ -120,7 +125,7 @@ class Client(Protocol):
         """Return the text that the position's part and key name within its record."""
 
     def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
-        """The command that starts it on `prompt`, and whether the new session will have that id."""
+        """Return the command that starts the client on `prompt`, and whether its session gets that id."""
 
     def reopen_command(self, session: Session) -> list[str]:
         """Return the command that starts it on a stored session, when run in that session's folder."""

@@ -28,7 +28,7 @@ class Codex:
     folder_variables: tuple[str, ...] = ("CODEX_HOME",)
 
     def short_id(self, session_id: str) -> str:
-        """An id starts with the time, which sessions of the same minute share."""
+        """Return the end of the id. Its start is a time, which sessions of the same minute share."""
         return session_id[-8:]
 
     def _session(self, label: Label, rollout: str | None, live: Live | None = None) -> Session:
