@@ -157,26 +157,32 @@ def compaction_briefing(header: Header, summary: Summary) -> str:
     A client would cut a long briefing blindly, so here even the essential lists are shortened if need be.
     """
     everything = sess_command(header, _EVERYTHING)
-    essentials = {
-        "Standing instructions, in the user's words": write_lists.instruction_entries(summary.instructions),
-        "Open items": _open_items(summary, CHARACTER_LIMIT),
-        "Watch-outs": bullets(summary.watch_outs),
-        "Decisions": _decisions(summary, header),
-        "Lessons": bullets(summary.lessons),
-        "Current state": bullets(summary.current_state),
-    }
 
-    def render(room: int) -> str:
+    def essentials(room: int, room_for_exchange: int) -> list[str]:
+        lists = {
+            "Standing instructions, in the user's words": write_lists.instruction_entries(
+                summary.instructions
+            ),
+            "Open items": _open_items(summary, room_for_exchange),
+            "Watch-outs": bullets(summary.watch_outs),
+            "Decisions": _decisions(summary, header),
+            "Lessons": bullets(summary.lessons),
+            "Current state": bullets(summary.current_state),
+        }
         blocks = [f"**Next action:** {inline(cut(summary.next_action, room // 2))}", _AFTER_COMPACTION]
-        for heading, entries in essentials.items():
+        for heading, entries in lists.items():
             left = room - len("\n\n".join(blocks))
             blocks.append(section(f"### {heading}", shortened(entries, left, everything)))
-        extras = _extras(summary._replace(completed=()), header, room - len("\n\n".join(blocks)))
-        blocks += [
+        return blocks
+
+    def render(room: int) -> str:
+        left = room - len("\n\n".join(essentials(room, room)))
+        extras = _extras(summary._replace(completed=()), header, left)
+        return document(
+            *essentials(room, left),
             section("### Files changed", extras.files),
             section("### Conversation", extras.conversation),
-        ]
-        return document(*blocks)
+        )
 
     def excess(text: str) -> int:
         # A character takes up to four bytes.

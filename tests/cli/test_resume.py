@@ -10,6 +10,8 @@ from sess.ledger.handover.snapshots import save_snapshot
 from sess.ledger.handover.summary import summarise
 from sess.ledger.model import Subject
 from sess.ledger.resume.candidates import find_candidates
+from sess.ledger.resume.drift import find_drift
+from sess.ledger.resume.from_files import candidates_in_files
 from sess.ledger.resume.take import take
 from sess.ledger.select_session import choose_subject
 from sess.ledger.state.inheritance import launch_line
@@ -33,11 +35,9 @@ def finish(log):
     note(log, *({"kind": "done", "id": item.id} for item in open_items(log).values()))
 
 
-def drift(repo, *arguments):
-    return {
-        entry["kind"]: entry["text"]
-        for entry in repo.sess("resume", "--peek", "--json", *arguments).json["drift"]
-    }
+def drift(repo):
+    (candidate,) = candidates_in_files(open_workspace(repo.path))
+    return dict(find_drift(candidate, []))
 
 
 def test_with_nothing_left_behind_it_says_so(repo):
@@ -52,13 +52,14 @@ def test_with_nothing_left_behind_it_says_so(repo):
     assert "Nothing to resume matches `login`" in repo.sess("resume", "login", code=1).err
 
 
-def test_work_parked_in_one_clone_is_finished_in_another_with_nothing_retyped(repo, sandbox):
+def test_work_parked_in_one_clone_is_finished_in_another_with_nothing_retyped(repo, sandbox, monkeypatch):
     remote = repo.add_remote()
     other = remote.clone("other")
     parked(repo).crash().path.unlink()
     repo.git("push", "-q")
     other.git("pull", "-q")
     sandbox.env["SESS_STATE_DIR"] = str(sandbox.root / "other-state")
+    monkeypatch.setenv("SESS_STATE_DIR", sandbox.env["SESS_STATE_DIR"])
 
     log = taker(other)
     result = log.sess("resume", "--json").json
@@ -386,3 +387,16 @@ def test_deferred_items_are_offered_after_a_done_close_until_they_are_done(repo)
     second.sess("close", "--yes")
     (offer,) = find_candidates(open_workspace(repo.path), [])
     assert [item.text for item in offer.summary.open_items] == ["Drop the v1 API"]
+
+
+@pytest.mark.parametrize("is_tracked", [False, True])
+def test_a_handovers_conversation_reaches_the_taker_and_never_a_commit(repo, is_tracked):
+    repo.write("HANDOVER.md", "# Manual\n")
+    if is_tracked:
+        repo.commit("Add the manual", {"HANDOVER.md": "# Manual\n"})
+    log = ClaudeLog(repo).prompt("Add retries").write("upload.py", "x = 1\n").bash("pytest", "sent twice", 1)
+    log.interrupt().repo.sess("handover")
+    assert "sent twice" in repo.sess("resume", "--peek").out
+    repo.sess("close", "--park", "--yes")
+    assert "upload.py" in repo.committed_paths()
+    assert "sent twice" not in repo.git("log", "-p")

@@ -39,9 +39,10 @@ Which do you prefer?"""
 
 
 def situation_of(log):
-    """Return a session's situation without starting `sess`."""
+    """Return a session's situation as a `sess` that it ran would see it, without starting one."""
     workspace = open_workspace(log.repo.path)
-    return gather(workspace, choose_subject(workspace, str(log.path), []), [], keep_ids=True)
+    subject = choose_subject(workspace, str(log.path), [])._replace(is_caller=True)
+    return gather(workspace, subject, [], keep_ids=True)
 
 
 def summary_of(log):
