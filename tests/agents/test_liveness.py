@@ -3,12 +3,15 @@
 import fcntl
 import json
 import shutil
+import threading
 import time
 
 import psutil
 import pytest
+from websockets.sync.server import unix_serve
 
 from sess.agents.clients import live_sessions
+from sess.agents.codex import daemon
 from sess.base import processes
 from tests.support.claude_log import ClaudeLog
 from tests.support.waiting import wait_for
@@ -86,6 +89,29 @@ def test_only_codex_is_asked_for_its_open_files(sandbox, codex_pid, macos, monke
     monkeypatch.setattr(psutil.Process, "open_files", lambda self: asked.add(self.pid) or open_files(self))
     assert [session.live.pid for session in live_sessions()] == [codex_pid]
     assert asked == {codex_pid}
+
+
+def test_codexs_daemon_is_asked_directly_and_a_surprise_is_no_report(sandbox, monkeypatch):
+    status = {"type": "active", "activeFlags": ["waitingOnApproval"]}
+
+    def serve(connection):
+        for request in map(json.loads, connection):
+            if request.get("params") == {"threadId": "garbled"}:
+                connection.send("[not json")
+            elif "id" in request:
+                connection.send(json.dumps({"id": request["id"], "method": "a request of its own"}))
+                connection.send(json.dumps({"id": request["id"], "result": {"thread": {"status": status}}}))
+
+    assert daemon.reports([THREAD]) == {}
+    monkeypatch.setattr(daemon, "_SECONDS", 60)
+    monkeypatch.setenv("ALL_PROXY", "socks5://127.0.0.1:9")
+    link = sandbox.home / ".codex/app-server-control/app-server-control.sock"
+    link.parent.mkdir(parents=True)
+    link.symlink_to(sandbox.root / "daemon")
+    with unix_serve(serve, str(sandbox.root / "daemon")) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        reports = daemon.reports([THREAD, "garbled"])
+    assert reports == {THREAD: daemon.Report("waiting", "permission prompt", "", False)}
 
 
 def test_gemini_is_found_under_the_folder_that_its_macos_sandbox_uses(sandbox, repo):

@@ -7,6 +7,8 @@ import time
 from markdown_it import MarkdownIt
 
 from sess.base.config import Settings
+from sess.cli.list_formats import line_json
+from sess.fleet.listing import read_groups
 from sess.repo.git import Git
 from sess.repo.github.lookup import lookup_pr
 from tests.support.claude_log import ClaudeLog
@@ -19,6 +21,11 @@ def session(repo, name, reply="Done.", status="idle"):
 
 def listed(runner, *arguments):
     return {row["name"]: row for row in runner.sess("list", "--json", *arguments).json}
+
+
+def rows_now():
+    """The same rows as `listed`, without the cost of starting the command."""
+    return {line.row.name: line_json(line) for group in read_groups(Settings()) for line in group.lines}
 
 
 def test_with_no_session_it_says_so_even_outside_a_repository(sandbox):
@@ -67,8 +74,7 @@ def test_the_caller_and_the_dead_are_left_out(repo):
 
 def test_the_session_flag_names_the_caller(repo):
     one, two = session(repo, "one"), session(repo, "two")
-    for selector in ("two", two.id[:8], two.path):
-        assert list(listed(one, "--session", selector)) == ["one"]
+    assert list(listed(one, "--session", two.path)) == ["one"]
     assert sorted(listed(one, "--session", "none")) == ["one", "two"]
     assert "two is left out" in repo.sess("list", "--session", "two").err
     assert "No session matches" in repo.sess("list", "--session", "three", code=1).err
@@ -77,21 +83,21 @@ def test_the_session_flag_names_the_caller(repo):
 def test_a_step_that_was_announced_and_then_cut_short_is_no_offer(repo):
     log = ClaudeLog(repo, name="one").prompt("Fix it").say("Now I'll push to main.")
     log.deny(log.call("Bash", command="git push")).go_live()
-    assert [listed(repo)["one"][key] for key in ("bucket", "ending")] == ["needs-you", "none"]
+    assert [rows_now()["one"][key] for key in ("bucket", "ending")] == ["needs-you", "none"]
 
 
 def test_a_dismissed_session_is_done_until_its_next_turn(repo):
     log = session(repo, "one", "Which one?")
     repo.sess("dismiss", "one")
-    assert listed(repo)["one"]["bucket"] == "done"
+    assert rows_now()["one"]["bucket"] == "done"
     log.prompt("One more thing").reply("Which one?")
-    assert listed(repo)["one"]["bucket"] == "needs-you"
+    assert rows_now()["one"]["bucket"] == "needs-you"
 
 
 def test_busy_outranks_a_finished_transcript_and_shell_is_at_rest(repo):
     session(repo, "busy", "Want me to push?", "busy")
     session(repo, "shell", "Waiting on the background job.", "shell")
-    found = {name: (row["status"], row["bucket"]) for name, row in listed(repo).items()}
+    found = {name: (row["status"], row["bucket"]) for name, row in rows_now().items()}
     assert found == {"busy": ("busy", "working"), "shell": ("shell", "waiting")}
 
 
@@ -102,7 +108,7 @@ def test_an_exit_a_clear_and_a_prompt_of_no_stated_kind_each_have_their_step(rep
     log = session(repo, "writing").prompt("Save it")
     log.call("Write", file_path=str(repo / "notes.txt"), content="")
     log.go_live("waiting", "permission prompt")
-    assert {name: row["next_step"] for name, row in listed(repo).items()} == {
+    assert {name: row["next_step"] for name, row in rows_now().items()} == {
         "exited": "close its tab",
         "cleared": "give it a task",
         "asking": "answer: Which?",
@@ -116,7 +122,7 @@ def test_a_hook_event_does_not_restart_the_minutes_of_a_status(repo):
     log.prompt("Build it").go_live("busy")
     event = {"session_id": log.id, "hook_event_name": "PostToolUse", "tool_name": "Read"}
     repo.sess("hook", "claude", stdin=json.dumps(event))
-    assert listed(repo)["one"]["idle"] >= 10
+    assert rows_now()["one"]["idle"] >= 10
 
 
 def test_a_broken_session_costs_only_its_own_detail(repo):

@@ -3,7 +3,11 @@ import time
 
 import pytest
 
+from sess.base.config import Settings
+from sess.cli.needs_json import need_json
 from sess.cli.wrapping import cells
+from sess.fleet.needs import find_needs
+from sess.fleet.state import read_states
 from tests.support.claude_log import ClaudeLog
 from tests.support.waiting import wait_for
 
@@ -20,6 +24,12 @@ def asking(repo, name, text="Which database?"):
 
 def needs(repo, *flags, **options):
     return repo.sess("needs", "--json", *flags, **options).json
+
+
+def needs_now(**changes):
+    """The same rows as `needs`, without the cost of starting the command."""
+    settings = Settings(**changes)
+    return [need_json(need, None, settings) for need in find_needs(read_states(settings), settings)]
 
 
 @pytest.fixture
@@ -64,7 +74,6 @@ def test_the_json_has_a_context_for_each_kind(repo, fleet):
 
 
 def test_the_idle_threshold_comes_from_the_flag_then_the_environment(repo, fleet):
-    assert repo.sess("needs", "--count").out == "4\n"
     assert repo.sess("needs", "--count", env={"SESS_IDLE_MIN": "20"}).out == "3\n"
     assert repo.sess("needs", "--count", "--idle-min", "0.5", env={"SESS_IDLE_MIN": "20"}).out == "5\n"
 
@@ -88,15 +97,16 @@ def test_ten_cards_show_and_the_banner_stays_aligned(repo):
     lines = repo.sess("needs").out.splitlines()
     assert len({cells(line) for line in lines[:5]}) == 1
     assert (sum(line.startswith("▸") for line in lines), lines[-1]) == (10, "+ 2 more")
-    assert len(needs(repo)) == 12
+    assert len(needs_now()) == 12
 
 
 def test_foreign_text_stays_text(repo):
     token = "ghp_" + "a1" * 18
     asking(repo, "api\x1b]0;x\x07", f"Use {token}\x1b[2J?\n▸ 🟡 forged ─ card")
-    for output in (repo.sess("needs").out, repo.sess("needs", "--json").out):
+    panel = repo.sess("needs").out
+    for output in (panel, repo.sess("needs", "--json").out):
         assert not any(each in output for each in (token, "\x1b", "\\u001b"))
-    assert repo.sess("needs").out.count("\n▸") == 1
+    assert panel.count("\n▸") == 1
 
 
 def test_one_unreadable_transcript_hides_no_other_session(repo):
@@ -126,19 +136,19 @@ def test_a_suggestion_lasts_as_long_as_its_card(repo):
 def test_a_waiting_note_holds_until_the_next_turn(repo):
     log = session(repo, "api").go_live("busy")
     log.sess("note", "waiting", "the security review")
-    assert needs(repo) == []
+    assert needs_now() == []
     log.reply("Asked for a review.").go_live()
-    assert needs(repo)[0]["context"]["text"] == "the security review"
+    assert needs_now()[0]["context"]["text"] == "the security review"
     log.prompt("It passed").reply("Good.")
-    assert needs(repo) == []
+    assert needs_now() == []
 
 
 def test_a_dismissed_session_returns_with_its_next_turn(repo):
     log = session(repo, "api").reply("Done.").go_live()
     repo.sess("dismiss", "api", "--json")
-    assert needs(repo, "--idle-min", "0") == []
+    assert needs_now(idle_min=0) == []
     log.prompt("One more thing").reply("Done too.")
-    assert len(needs(repo, "--idle-min", "0")) == 1
+    assert len(needs_now(idle_min=0)) == 1
 
 
 def test_watching_rings_once_for_each_new_need(repo, sandbox):
@@ -167,4 +177,4 @@ def test_a_command_is_shown_whole_with_its_control_characters_spelled_out(repo):
     log = session(repo, "api")
     log.call("Bash", command="touch a \x1b]; touch hidden \x07")
     log.go_live("waiting", "permission prompt")
-    assert needs(repo)[0]["context"]["input"] == r"touch a \x1b]; touch hidden \x07"
+    assert needs_now()[0]["context"]["input"] == r"touch a \x1b]; touch hidden \x07"

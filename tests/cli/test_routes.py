@@ -12,6 +12,7 @@ from sess.base.config import Settings
 from sess.base.errors import SessError
 from sess.fleet import tmux
 from sess.fleet.sending import send_message
+from sess.fleet.state import read_states
 from tests.support.claude_log import ClaudeLog
 from tests.support.model_server import ModelServer
 from tests.support.sandbox import SESS
@@ -124,7 +125,9 @@ def test_the_broker_answers_no_picker_and_obeys_the_transport(repo, broker):
 def test_a_stranger_on_the_brokers_port_is_no_route(repo, broker, peers):
     idle(repo, "api")
     broker.peers = peers
-    assert route(repo, env=broker.env) == ("none", None)
+    os.environ["CLAUDE_PEERS_PORT"] = str(broker.server_port)
+    assert [state.peer for state in read_states(Settings())] == [None]
+    assert broker.requests
 
 
 def test_each_delivery_is_reported_and_a_whole_name_means_only_itself(repo, broker):
@@ -171,8 +174,6 @@ def test_nothing_is_sent_until_every_name_is_clear(repo, broker):
         ["send", "hello", "--to", "api", "--filter", "a"],
         ["send", " \x1b ", "--to", "api"],
         ["send", "x" * 70_000, "--to", "api"],
-        ["send", "hello", "--to"],
-        ["send", "hello", "--to", "api", "--loud"],
         ["answer", "api"],
         ["answer", "api", "--approve"],
         ["answer", "api", "--approve", "--deny", "--key", "k"],

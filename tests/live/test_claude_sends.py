@@ -192,7 +192,7 @@ def _back_to_rest(pane):
             pane.press("C-u")
         elif "Do you want to proceed?" in screen and "Send or clear" not in screen:
             pane.press("Escape")
-            wait_for(lambda: pane.screen() != screen, "the prompt close")
+            wait_for(lambda: "Do you want to proceed?" not in pane.screen(), "the prompt close")
         return pane.status == "idle" and "❯\xa0\n" in screen and "esc to" not in screen
 
     wait_for(at_rest, "an empty input box", explain=pane.screen)

@@ -40,7 +40,9 @@ def reports(thread_ids: Iterable[str]) -> dict[str, Report]:
     path = os.path.realpath(home() / "app-server-control/app-server-control.sock")
     with (
         suppress(OSError, WebSocketException, *WRONG_SHAPE),
-        unix_connect(path, compression=None, open_timeout=_SECONDS, close_timeout=0.1) as daemon,
+        unix_connect(
+            path, compression=None, max_size=None, open_timeout=_SECONDS, close_timeout=0.1
+        ) as daemon,
     ):
         _call(daemon, "initialize", {"clientInfo": {"name": "sess", "version": "1"}}, deadline)
         daemon.send(json.dumps({"method": "initialized"}))
