@@ -10,7 +10,7 @@ from sess.fleet.state import SessionState, read_states
 from sess.ledger.model import NO_AGENT
 from sess.ledger.select_session import SeveralSessionsError, find_session, subject_of
 
-SESSION_HELP = "An id or its prefix, or a name."
+SESSION_HELP = "An id or its prefix, a name, or words from a title."
 
 
 def caller_key(common: Common) -> tuple[str, str] | None:

@@ -18,6 +18,7 @@ from sess.cli.output import show
 _FOLLOW = "See where a session stands"
 _FINISH = "Hand work over, or finish it"
 _FLEET = "Run many sessions"
+_PAST = "Find a past session"
 _BACKLOG = "Keep a backlog"
 _SET_UP = "Get started"
 
@@ -38,6 +39,8 @@ COMMANDS = {
     "jump": _FLEET,
     "dismiss": _FLEET,
     "suggest": _FLEET,
+    "find": _PAST,
+    "reopen": _PAST,
     "card": _BACKLOG,
     "lint": _BACKLOG,
     "demo": _SET_UP,

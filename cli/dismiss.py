@@ -4,10 +4,12 @@ from typing import Annotated
 
 import typer
 
-from sess.cli.addressing import SESSION_HELP, identity_json, live_state
+from sess.agents.clients import live_sessions
+from sess.cli.addressing import SESSION_HELP
 from sess.cli.options import Common
 from sess.cli.output import show, show_json
-from sess.fleet.state import dismiss, fleet_settings
+from sess.cli.selection import named_session
+from sess.fleet.state import dismiss
 
 
 def command(
@@ -15,14 +17,17 @@ def command(
 ) -> int:
     """Count a session as done until its next turn.
 
-    This holds in `sess list` and `sess needs`. The session itself is not touched.
+    This holds in `sess list`, with or without --recent, and `sess needs`.
+    The session itself is not touched.
 
     Example: sess dismiss api-3f
     """
-    state = live_state(common, session, fleet_settings(common.folder))
-    dismiss(state.session)
+    chosen = named_session(common, session, live_sessions())
+    dismiss(chosen)
     if common.json:
-        show_json({"session": identity_json(state), "dismissed": True})
+        show_json(
+            {"session": {"id": chosen.id, "agent": chosen.agent, "name": chosen.name}, "dismissed": True}
+        )
     else:
-        show(f"{state.name} counts as done until its next turn.")
+        show(f"{chosen.name} counts as done until its next turn.")
     return 0

@@ -9,11 +9,13 @@ from collections.abc import Iterator, Sequence
 from sess.agents.clients import client
 from sess.base.text import markdown, one_line, plain
 from sess.cli.output import progress_line, uses_colour
+from sess.cli.past import whereabouts_json
 from sess.cli.wrapping import cells
 from sess.fleet.groups import Group, Line
 from sess.fleet.row import Prerequisite, Row
 from sess.ledger.select_session import subject_of
 from sess.repo.github.model import PullRequest, pr_json
+from sess.repo.survey import repository_name
 
 _COLOURS = {"needs-you": "red", "can-continue": "green", "waiting": "yellow", "working": "cyan"}
 _BRAILLE_BLANK = "\u2800"  # A Markdown table drops the spaces that begin a cell.
@@ -42,7 +44,7 @@ def _pr_cell(row: Row) -> str:
     return "unknown" if row.lookup.outcome == "unknown" else "-"
 
 
-def _markdown_cell(text: str) -> str:
+def markdown_cell(text: str) -> str:
     # Nothing opens a block inside a cell, so the text is escaped as if it followed a word.
     return markdown(f"a {text}")[2:].replace("|", "\\|")
 
@@ -57,8 +59,8 @@ def markdown_table(groups: Sequence[Group]) -> Iterator[str]:
             tree = line.tree.lstrip().rjust(len(line.tree), _BRAILLE_BLANK)
             pr = _pr_cell(row)
             if row.pr:
-                pr = f"[#{row.pr.number}]({row.pr.url}) {_markdown_cell(pr_words(row.pr))}"
-            yield f"| {tree}{_markdown_cell(row.name)} | {pr} | {_markdown_cell(line.step)} |"
+                pr = f"[#{row.pr.number}]({row.pr.url}) {markdown_cell(pr_words(row.pr))}"
+            yield f"| {tree}{markdown_cell(row.name)} | {pr} | {markdown_cell(line.step)} |"
 
 
 def labels(lines: Sequence[Line]) -> list[str]:
@@ -173,4 +175,5 @@ def line_json(line: Line) -> dict[str, object]:
         "bucket": line.bucket,
         "next_step": line.step,
         "parent": line.parent.name if line.parent else None,
+        **whereabouts_json(row.session, repository_name(row.worktree or row.session.cwd)),
     }

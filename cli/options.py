@@ -54,5 +54,7 @@ class CommandWithCommonOptions(TyperCommand):
             _option("--json", "json", "Print one JSON value."),
             _option("-C", "directory", "Run as if started in DIR.", "DIR"),
             _option("--offline", "offline", "Do not ask GitHub."),
-            _option("--session", "session", "A session's id, id prefix, name or transcript, or `none`.", "X"),
+            _option(
+                "--session", "session", "A session's id, name, title word or transcript, or `none`.", "X"
+            ),
         ]

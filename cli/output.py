@@ -11,6 +11,7 @@ from sess.base.notices import take_warnings
 from sess.base.text import plain
 
 SCHEMA = 1
+_BAR_CELLS = 20
 
 Style = Literal["bold", "dim", "red", "green", "yellow", "blue", "cyan"]
 _CODES: dict[Style, int] = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
@@ -71,6 +72,16 @@ def tell_warnings() -> None:
         tell(Styled("warning: ", "yellow"), message)
 
 
+def hand_over_streams(*, is_json: bool) -> None:
+    """Finish printing, before another program takes over the standard streams."""
+    progress_line.clear()
+    tell_warnings()
+    sys.stdout.flush()
+    sys.stderr.flush()
+    if is_json:  # Standard output holds one JSON value, so the program's goes elsewhere.
+        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
+
+
 class _ProgressLine:
     """One line on a terminal's stderr that appears once a command has taken a second."""
 
@@ -80,8 +91,12 @@ class _ProgressLine:
 
     def __call__(self, doing: str, fraction: float | None) -> None:
         if time.monotonic() >= self._next_draw and sys.stderr.isatty():
-            share = "" if fraction is None else f" {fraction:.0%}"
-            sys.stderr.write(f"\r\x1b[K{plain(doing)[:70]}…{share}")
+            share = (
+                ""
+                if fraction is None
+                else f" {'█' * int(fraction * _BAR_CELLS):░<{_BAR_CELLS}} {fraction:.0%}"
+            )
+            sys.stderr.write(f"\r\x1b[K{plain(doing)[:50]}…{share}")
             sys.stderr.flush()
             self._next_draw = time.monotonic() + 0.1
             self._visible = True

@@ -1,7 +1,5 @@
 """`sess resume`."""
 
-import os
-import sys
 import time
 from collections.abc import Sequence
 from typing import Annotated, NamedTuple
@@ -14,14 +12,17 @@ from sess.base.errors import DecisionNeededError, SessError, UsageError
 from sess.base.text import age, one_line
 from sess.cli.interrupts import finishing
 from sess.cli.options import Common
-from sess.cli.output import Styled, show, show_json, tell, tell_warnings
+from sess.cli.output import Styled, hand_over_streams, show, show_json, tell
 from sess.cli.prompts import Choice, can_prompt, choose_one
-from sess.cli.selection import follow_named_session
+from sess.cli.selection import follow_named_session, with_index
 from sess.cli.wrapping import show_folded
+from sess.history.index import RECENT_SECONDS
+from sess.history.recent import past_sessions
 from sess.ledger.model import NO_AGENT, Subject
 from sess.ledger.resume.briefing import Briefing, brief
-from sess.ledger.resume.candidate import Candidate, matching
+from sess.ledger.resume.candidate import Candidate, matching, may_name
 from sess.ledger.resume.candidates import find_candidates
+from sess.ledger.resume.from_state import read_in_full
 from sess.ledger.resume.launch import check_client, prepare_launch, start
 from sess.ledger.resume.take import holder_of, take
 from sess.ledger.select_session import choose_subject, own_subject
@@ -54,7 +55,10 @@ class _Row(NamedTuple):
 def command(
     common: Common,
     label: Annotated[
-        str | None, typer.Argument(metavar="[LABEL]", help="A label, card ID, session id or file name.")
+        str | None,
+        typer.Argument(
+            metavar="[LABEL]", help="A label, card ID, session id, file name or words from a title."
+        ),
     ] = None,
     peek: Annotated[bool, typer.Option("--peek", help="List or brief, and take nothing.")] = False,
     launch: Annotated[
@@ -71,9 +75,12 @@ def command(
         if peek or common.session:
             raise UsageError("--launch makes the new session the taker.", "Leave out --peek and --session.")
     follow_named_session(common, writes=not peek)
-    here, live = open_workspace(common.folder, offline=common.offline), clients.live_sessions()
+    live = clients.live_sessions()
+    here = with_index(open_workspace(common.folder, offline=common.offline), live)
     agent = None if launch else _agent_taking(common, here, live)
-    rows = [_Row(candidate, holder_of(candidate, live, agent)) for candidate in find_candidates(here, live)]
+    rows = [
+        _Row(candidate, holder_of(candidate, live, agent)) for candidate in _candidates(here, live, label)
+    ]
     chosen = _choose(common, here, rows, label, peek)
     if chosen is None:
         if launch:
@@ -81,6 +88,7 @@ def command(
                 "There is nothing to resume, so no client was started.", "See `sess resume --peek`."
             )
         return _show_list(common, here, rows)
+    chosen = read_in_full(chosen, live)
     briefing = brief(chosen, here, live)
     if peek:
         return _show_briefing(common, rows, briefing, None)
@@ -95,9 +103,23 @@ def command(
         renamed = f"; it is now {path}" if path != chosen.path else ""
         tell(f"Took {chosen.name} {'as' if taker.agent == NO_AGENT else 'for'} {taker.name}{renamed}.")
     if starting:
-        _hand_over_streams(common)
-        start(starting, chosen.workspace.root)
+        hand_over_streams(is_json=common.json)
+        start(starting.command, chosen.workspace.root)
     return 0
+
+
+def _candidates(here: Workspace, live: Sequence[Session], label: str | None) -> list[Candidate]:
+    """Return what can be resumed. A session that `label` names counts at any age, finished or not."""
+    recent = past_sessions(live, time.time() - RECENT_SECONDS, within=here.root)
+    candidates = find_candidates(here, live, recent)
+    if label is None or matching(candidates, label):
+        return candidates
+    named = past_sessions(
+        live, 0, within=here.root, keep=lambda entry: may_name(label, entry.session, entry.title)
+    )
+    keys = {past.session.key for past in named}
+    others = [past for past in recent if past.session.key not in keys]
+    return find_candidates(here, live, [*others, *named], named=keys)
 
 
 def _agent_taking(common: Common, here: Workspace, live: Sequence[Session]) -> Subject | None:
@@ -226,11 +248,3 @@ def _show_briefing(common: Common, rows: Sequence[_Row], briefing: Briefing, tak
         for line in briefing.text.split("\n"):
             show_folded(line, indent=len(line) - len(line.lstrip(" -")))
     return 0
-
-
-def _hand_over_streams(common: Common) -> None:
-    tell_warnings()
-    sys.stdout.flush()
-    sys.stderr.flush()
-    if common.json:  # Standard output holds one JSON value, so the client's goes elsewhere.
-        os.dup2(sys.stderr.fileno(), sys.stdout.fileno())

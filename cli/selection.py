@@ -1,7 +1,12 @@
 """From the common options to the worktree and the session that a command is about."""
 
+import os
+from collections.abc import Sequence
+from functools import partial
+from pathlib import Path
+
 from sess.agents.client import Session
-from sess.agents.clients import live_sessions
+from sess.agents.clients import calling_session, live_sessions
 from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.base.text import one_line
@@ -15,10 +20,10 @@ from sess.ledger.select_session import (
     names_own_work,
     own_subject,
     subject_of,
-    worktree_of,
 )
+from sess.ledger.session_place import current_folder, worktree_of
 from sess.ledger.workspace import Workspace, empty_worktree, open_workspace
-from sess.repo.checkout import worktree_root
+from sess.repo.checkout import NotARepositoryError, worktree_root
 
 
 def _ask_which(common: Common, several: SeveralSessionsError, *others: Choice[Subject]) -> Subject:
@@ -31,22 +36,49 @@ def _ask_which(common: Common, several: SeveralSessionsError, *others: Choice[Su
     return choose_one("Which session?", [*choices, *others])
 
 
+# The index is imported only when it is asked, since most commands are about a live session.
+def _sessions_titled(live: Sequence[Session], phrase: str) -> list[Session]:
+    from sess.history.lookup import sessions_titled
+
+    return sessions_titled(live, phrase)
+
+
+def _sessions_in(live: Sequence[Session], root: Path, since: float) -> list[Session]:
+    from sess.history.lookup import sessions_in
+
+    return sessions_in(live, root, since)
+
+
+def with_index(workspace: Workspace, live: Sequence[Session]) -> Workspace:
+    """Return the workspace, set to look up ended sessions in the index."""
+    return workspace._replace(stored_sessions=partial(_sessions_in, live))
+
+
+def named_session(common: Common, selector: str, live: Sequence[Session]) -> Session:
+    """Return the live or ended session that a selector names, from any folder. If it names several, ask."""
+    near = worktree_root(common.folder) or common.folder
+    try:
+        return find_session(selector, live, near, partial(_sessions_titled, live))
+    except SeveralSessionsError as several:
+        return find_session(_ask_which(common, several).id, live)
+
+
 def follow_named_session(common: Common, *, writes: bool) -> None:
     """Make `common.folder` the worktree of the session that `--session` names, unless `-C` was given.
 
     `writes` says whether the command may change the worktree. If so, the session's own must be here.
     """
-    if common.session is None or common.directory is not None:
+    if common.session is None:
         return
     current = worktree_root(common.folder)
     if names_own_work(common.session, current):
         return
-    try:
-        session = find_session(common.session, live_sessions(), current or common.folder)
-    except SeveralSessionsError as several:
-        chosen = _ask_which(common, several)
-        assert chosen.session is not None
-        session, common.session = chosen.session, chosen.id
+    session = named_session(common, common.session, live_sessions())
+    if not os.path.isfile(os.path.expanduser(common.session)):
+        common.session = session.id  # A name may mean another session in another folder.
+    if common.directory is not None:
+        current_folder(session, current)  # If it was renamed to this folder, its files are its own here.
+        return
     root = worktree_of(session, current)
     if root is None:
         folder = one_line(str(session.cwd or "unknown"))
@@ -60,15 +92,26 @@ def follow_named_session(common: Common, *, writes: bool) -> None:
         root = current or empty_worktree()
     if root != current:
         common.directory = str(root)
-        if common.session.strip().casefold() == session.name.casefold():
-            common.session = session.id  # A name may mean another session there.
+
+
+def _open_own_worktree(common: Common) -> Workspace:
+    """Open the current worktree. A session that calls from above its worktrees gets the one that it edits."""
+    try:
+        return open_workspace(common.folder, offline=common.offline)
+    except NotARepositoryError:
+        caller = calling_session() if common.directory is None else None
+        root = worktree_of(caller, None) if caller else None
+        if root is None or not root.is_relative_to(os.path.realpath(common.folder)):
+            raise
+        common.directory = str(root)
+        return open_workspace(root, offline=common.offline)
 
 
 def open_subject(common: Common, *, writes: bool = True) -> tuple[Workspace, Subject, list[Session]]:
     """Return the worktree and the subject that a command is about, and every live session."""
     follow_named_session(common, writes=writes)
-    workspace = open_workspace(common.folder, offline=common.offline)
     live = live_sessions()
+    workspace = with_index(_open_own_worktree(common), live)
     try:
         subject = choose_subject(workspace, common.session, live)
     except SeveralSessionsError as several:

@@ -2,31 +2,41 @@
 
 import os
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from sess.agents import clients
 from sess.agents.client import Session
+from sess.agents.digest import Digest
 from sess.agents.reading import read_digest
 from sess.base.errors import DecisionNeededError, SessError
-from sess.base.files import fingerprint, is_same_folder
-from sess.base.state import file_key
+from sess.base.files import fingerprint
+from sess.base.state import Store, file_key
 from sess.base.text import count, listing, one_line
-from sess.ledger.model import NO_AGENT, Subject
+from sess.ledger.model import NO_AGENT, Subject, session_document
+from sess.ledger.session_place import works_in, worktree_of
 from sess.ledger.state.session_flags import load_marks
+from sess.ledger.titles import title_matches, title_of
 from sess.ledger.workspace import Workspace, store_for
-from sess.repo.checkout import is_worktree, worktree_root
 
 _DAY = 24 * 60 * 60
+_SHORT_ID_LENGTH = 8
+_MOST_LISTED = 20
+
+SessionsTitled = Callable[[str], list[Session]]
 
 
 class SeveralSessionsError(DecisionNeededError):
     def __init__(self, sessions: Sequence[Session]) -> None:
         self.candidates = [subject_of(session) for session in sessions]
         lines = [f"{count(len(sessions), 'session')} fit:"]
+        for subject in self.candidates[:_MOST_LISTED]:
+            lines.append(f"  {subject.short_id}  {subject.name} ({subject.agent})")
+        if len(sessions) > _MOST_LISTED:
+            lines.append(f"  and {len(sessions) - _MOST_LISTED:,} older ones, which --json lists")
         listed = []
         for subject in self.candidates:
-            lines.append(f"  {subject.short_id}  {subject.name} ({subject.agent})")
             listed.append(
                 {"id": subject.id, "agent": subject.agent, "name": subject.name, "live": subject.live}
             )
@@ -40,7 +50,7 @@ class UnknownSessionError(SessError):
         if names:
             hint = f"Live now: {listing(names, 10)}."
         elif ended_allowed:
-            hint = "None is live; name an ended one by id."
+            hint = "None is live. `sess find WORDS` searches the ended ones."
         else:
             hint = "None is live."
         super().__init__(f"No session matches `{one_line(selector, 80)}`.", hint)
@@ -105,71 +115,90 @@ def _has_id(session: Session, wanted: str) -> bool:
     return session.id.startswith(wanted) or clients.client(session.agent).short_id(session.id) == wanted
 
 
-def find_session(selector: str, live: Sequence[Session], near: Path | None = None) -> Session:
-    """Return the session with this transcript path, name or id.
+def _by_id(wanted: str, live: Sequence[Session]) -> list[Session]:
+    stored = [session for client in clients.all_clients() for session in client.find(wanted)]
+    return [*stored, *(session for session in live if _has_id(session, wanted))]
 
-    An ended session is known by name only if it worked in the worktree `near`.
+
+def _by_title(phrase: str, live: Sequence[Session], titled: SessionsTitled | None) -> list[Session]:
+    """Return the sessions that have this very title, or else those whose title holds the phrase."""
+    found = []
+    for session in live:
+        with suppress(SessError):
+            for title in (session.name, title_of(read_digest(session, quiet=True))):
+                if title_matches(title, phrase):
+                    found.append(session._replace(name=title))
+    if titled:
+        found += titled(phrase)
+    return [session for session in found if session.name.casefold() == phrase] or found
+
+
+def find_session(
+    selector: str, live: Sequence[Session], near: Path | None = None, titled: SessionsTitled | None = None
+) -> Session:
+    """Return the session with this transcript path, name or id, or with these words in its title.
+
+    An ended session is known by its name if it worked in the worktree `near`, and by its title to `titled`.
     """
     wanted = selector.strip().casefold()
     found = [session for session in live if wanted in (session.name.casefold(), session.id)]
-    if not found and ("/" in selector or selector.endswith((".jsonl", ".json"))):
-        found = [_from_transcript(Path(os.path.expanduser(selector)).absolute())]
+    path = Path(os.path.expanduser(selector)).absolute()
+    is_path = selector.endswith((".jsonl", ".json")) or "/" in selector
+    if not found and is_path and os.path.lexists(path):
+        found = [_from_transcript(path)]
     if not found and wanted:
-        for client in clients.all_clients():
-            found += client.find(wanted)
-        found += [session for session in live if _has_id(session, wanted)]
+        found = _by_id(wanted, live)
+        if found and wanted.isalpha() and len(wanted) < _SHORT_ID_LENGTH:  # Such as "add" or "feed".
+            found += _by_title(wanted, live, titled)
     if not found and near:
         found = [session for session in clients.stored_sessions(near, 0) if session.name.casefold() == wanted]
+    if not found and wanted:
+        found = _by_title(wanted, live, titled)
+    if not found and is_path:
+        raise SessError(f"There is no transcript at {path}.", "Check the path.")
     if not found:
         raise UnknownSessionError(selector, live, ended_allowed=near is not None)
     return _with_liveness(_only_one(found), live)
 
 
-def works_in(session: Session, root: Path) -> bool:
-    """Return whether the session's folder is in the worktree at `root`."""
-    own_root = worktree_root(session.cwd) if session.cwd else None
-    return own_root is not None and is_same_folder(own_root, root)
-
-
-def worktree_of(session: Session, current: Path | None) -> Path | None:
-    """Return the root of the worktree that a session works in, or None if it has none on this machine.
-
-    A session that started outside any worktree works where it changed files. If that is in several,
-    `current` comes first, and then the one that it changed last.
-    """
-    if session.cwd is None:
-        return None
-    if current and works_in(session, current):
-        return current
-    if not os.path.isdir(session.cwd):
-        # A session that started in a subfolder since deleted is still this worktree's.
-        return current if current and session.cwd.is_relative_to(current) else None
-    own_root = worktree_root(session.cwd)
-    if own_root and is_worktree(own_root):
-        return own_root
-    changed = []
-    for turn in read_digest(session).turns:
-        changed += [worktree_root(Path(path).parent) for path in turn.files]
-    roots = [root for root in changed if root and root != own_root]
-    if current in roots:
-        return current
-    return roots[-1] if roots else None
-
-
-def _awaits_close(workspace: Workspace, session: Session) -> bool:
+def _awaits_close(workspace: Workspace, session: Session, digest: Digest) -> bool:
     """Return whether the session has had a prompt since it was last closed or taken over."""
     closed = load_marks(workspace.store, session.agent, session.id).last("closed", "parked", "taken")
-    turns = read_digest(session).turns
-    return bool(turns) and turns[-1].started > closed
+    return bool(digest.turns) and digest.turns[-1].started > closed
+
+
+def left_a_record(store: Store, session: Session) -> bool:
+    """Return whether a session made a note or a handover."""
+    has_handed_over = load_marks(store, session.agent, session.id).last("handed_over", "parked") > 0
+    return has_handed_over or bool(store.load(session_document(session.agent, session.id, "notes")))
 
 
 def _newest_unclosed(workspace: Workspace) -> Session | None:
-    stored = clients.stored_sessions(workspace.root, time.time() - _DAY)
+    """Return the last day's newest unclosed session. A script's helper run counts only if it is alone."""
+    stored = workspace.stored_sessions(workspace.root, time.time() - _DAY)
+    helpers = []
     for session in sorted(stored, key=lambda session: session.updated, reverse=True):
-        folder_is_gone = session.cwd is None or not session.cwd.is_dir()
-        if (folder_is_gone or works_in(session, workspace.root)) and _awaits_close(workspace, session):
+        if worktree_of(session, workspace.root) != workspace.root:
+            continue
+        digest = read_digest(session)
+        if not _awaits_close(workspace, session, digest):
+            continue
+        if not digest.headless or digest.files or left_a_record(workspace.store, session):
             return session
-    return None
+        helpers.append(session)
+    return helpers[0] if helpers else None
+
+
+def _is_working_here(session: Session, root: Path) -> bool:
+    """Return whether a live session runs in this worktree, or was started above it and changes its files."""
+    if works_in(session, root):
+        return True
+    if session.cwd is None or not root.is_relative_to(session.cwd):
+        return False
+    try:
+        return worktree_of(session, root) == root
+    except SessError:
+        return False
 
 
 def names_own_work(selector: str, root: Path | None) -> bool:
@@ -194,7 +223,7 @@ def choose_subject(workspace: Workspace, selector: str | None, live: Sequence[Se
         return subject_of(named, is_caller=caller is not None and caller.key == named.key)
     if caller:
         return subject_of(_with_liveness(caller, live), is_caller=True)
-    live_here = [session for session in live if works_in(session, workspace.root)]
+    live_here = [session for session in live if _is_working_here(session, workspace.root)]
     if live_here:
         return subject_of(_only_one(live_here))
     ended = _newest_unclosed(workspace)

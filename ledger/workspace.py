@@ -1,13 +1,17 @@
 """The worktree that a command acts on, with its settings and private state."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
+from sess.agents import clients
+from sess.agents.client import Session
 from sess.base.config import Settings, load_settings
 from sess.base.files import is_same_folder
 from sess.base.notices import warn
 from sess.base.state import FALLBACK_FOLDER, Store
+from sess.ledger.renamed_folders import after_renames, known_renames
 from sess.repo.checkout import Checkout, locate, read_checkout
 from sess.repo.git import Git, literal
 
@@ -23,6 +27,8 @@ class Workspace(NamedTuple):
     git: Git
     settings: Settings
     store: Store
+    # Given a worktree and a time, the sessions that have worked there since. `cli` puts the index here.
+    stored_sessions: Callable[[Path, float], list[Session]] = clients.stored_sessions
 
     def checkout(self) -> Checkout:
         """Ask git for the branch and the dirty files as they are now."""
@@ -30,7 +36,7 @@ class Workspace(NamedTuple):
 
     def relative(self, path: str | Path) -> str | None:
         """Return an absolute path as git names it, or None if it lies outside this worktree."""
-        folder, name = os.path.split(path)
+        folder, name = os.path.split(after_renames(str(path), known_renames()))
         parts = Path(os.path.realpath(folder), name).parts
         depth = len(self.root.parts)
         if len(parts) <= depth:

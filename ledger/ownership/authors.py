@@ -33,14 +33,15 @@ def load_partial_commits(workspace: Workspace) -> Mapping[str, Sequence[str]]:
     return dict(workspace.store.load(_partial_commits_document(workspace)).get("paths", {}))
 
 
-def _commits_of(store: Store, session: Session) -> list[Commit]:
-    commits = list(digest_of_other(session).commits)
+def recorded_commits(store: Store, session: Session) -> list[Commit]:
+    """Return the commits that `sess` made for a session."""
+    commits = []
     for made in store.load(session_document(session.agent, session.id, "commits")).get("made", ()):
         commits.append(Commit(made["id"], made["subject"], made["at"], made["at"]))
     return commits
 
 
-def _is_same(commit: Authored, made: Commit) -> bool:
+def is_same_commit(commit: Authored, made: Commit) -> bool:
     """After a rebase, or where git printed no id, a commit is known by its time and its subject."""
     if made.sha and commit.id.startswith(made.sha):
         return True
@@ -55,8 +56,8 @@ def commit_authors(
     details = authored(workspace.git, commits) if others and commits else []
     authors = {}
     for session in others if details else ():
-        made_by_it = _commits_of(workspace.store, session)
+        made_by_it = [*digest_of_other(session).commits, *recorded_commits(workspace.store, session)]
         for commit in details:
-            if any(_is_same(commit, made) for made in made_by_it):
+            if any(is_same_commit(commit, made) for made in made_by_it):
                 authors[commit.id] = session
     return authors

@@ -5,7 +5,6 @@ import time
 from collections.abc import Collection, Mapping, Sequence
 from functools import cached_property, partial
 
-from sess.agents import clients
 from sess.agents.client import Session
 from sess.agents.digest import Digest
 from sess.agents.shell.packages import manifest_for
@@ -63,9 +62,11 @@ class _Judge:
     def _ended_sessions(self) -> list[Session]:
         root = self._workspace.root
         if self._is_person and not all(file.untracked for file in self._files.values()):
-            return clients.stored_sessions(root, 0)  # However old, what a session left is not the person's.
+            return self._workspace.stored_sessions(
+                root, 0
+            )  # However old, what a session left is not the person's.
         changed = [details.st_mtime for details in map(self._contents.details, self._files) if details]
-        sessions = clients.stored_sessions(root, min(changed, default=time.time()) - _LOOK_BACK)
+        sessions = self._workspace.stored_sessions(root, min(changed, default=time.time()) - _LOOK_BACK)
         return sorted(sessions, key=lambda session: session.updated)[-_MOST_ENDED:]
 
     @cached_property

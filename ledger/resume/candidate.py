@@ -4,12 +4,15 @@ from collections.abc import Callable, Sequence
 from typing import Literal, NamedTuple
 
 from sess.agents import clients
+from sess.agents.client import Session
 from sess.base.errors import SessError
 from sess.base.text import one_line
 from sess.cards.ids import mentions
 from sess.ledger.files.header import Header
 from sess.ledger.files.parse import Section
+from sess.ledger.past_session import PastSession
 from sess.ledger.summary import Summary
+from sess.ledger.titles import title_matches
 from sess.ledger.workspace import Workspace
 
 # A `session` ended with open work and left only its transcript. `deferred` items outlived a done-close.
@@ -31,6 +34,7 @@ class Candidate(NamedTuple):
     problem: SessError | None = None  # Why it cannot be read or trusted.
     shares_file: bool = False  # It is a region of a file that also has hand-written text.
     older: tuple["Candidate", ...] = ()  # What the same session left before. It is taken along.
+    ended: PastSession | None = None  # The session, where `summary` is only a sketch until `read_in_full`.
 
     @property
     def name(self) -> str:
@@ -63,6 +67,19 @@ def _full_names(candidate: Candidate) -> list[str]:
     return names
 
 
+def _titles(candidate: Candidate) -> list[str]:
+    return [candidate.summary.topic, candidate.ended.title if candidate.ended else ""]
+
+
+def may_name(wanted: str, session: Session, title: str) -> bool:
+    """Return whether `wanted` may name an ended session, by its id, its title or a label made of that."""
+    word = one_line(wanted).casefold()
+    short_id = clients.client(session.agent).short_id(session.id).casefold()
+    if word and (session.id.casefold().startswith(word) or word.endswith(short_id)):
+        return True
+    return all(title_matches(title, part) for part in word.replace("-", " ").split() or [""])
+
+
 def matching(candidates: Sequence[Candidate], wanted: str) -> list[Candidate]:
     """Return the candidates that `wanted` names, in the most exact way that names any."""
     word = one_line(wanted).casefold().removeprefix("./")
@@ -75,6 +92,7 @@ def matching(candidates: Sequence[Candidate], wanted: str) -> list[Candidate]:
         lambda candidate: [*candidate.summary.cards, candidate.name[:size], candidate.header.session[:size]],
         lambda candidate: [candidate.header.branch or ""],
         lambda candidate: [mention.id for mention in mentions(candidate.text_of("anchor"))],
+        lambda candidate: [word for title in _titles(candidate) if title_matches(title, word)],
     ]
     for names_of in ways_to_name:
         found = []

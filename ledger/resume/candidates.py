@@ -1,13 +1,14 @@
 """Finding everything that can be resumed, in every worktree of the repository."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from pathlib import Path
 
 from sess.agents.client import Session
 from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.ledger.model import Subject
+from sess.ledger.past_session import PastSession
 from sess.ledger.resume.candidate import Candidate
 from sess.ledger.resume.from_files import candidates_in_files
 from sess.ledger.resume.from_state import offered, unclosed_sessions
@@ -24,7 +25,8 @@ def _worktrees(here: Workspace) -> Iterator[tuple[Workspace, str | None]]:
     for root, branch in branches.items():
         try:
             if os.path.exists(root / ".git"):
-                yield open_workspace(root, offline=here.settings.offline), branch
+                workspace = open_workspace(root, offline=here.settings.offline)
+                yield workspace._replace(stored_sessions=here.stored_sessions), branch
         except SessError as error:
             warn(f"The worktree {root} was not searched: {error}")
 
@@ -79,11 +81,19 @@ def _newest_of_each_author(found: Sequence[Candidate]) -> list[Candidate]:
     return [newest._replace(older=tuple(older)) for newest, *older in groups]
 
 
-def find_candidates(here: Workspace, live: Sequence[Session]) -> list[Candidate]:
-    """Return the candidates, newest first. A tracked file that several worktrees hold counts once."""
+def find_candidates(
+    here: Workspace,
+    live: Sequence[Session],
+    ended: Sequence[PastSession] = (),
+    named: Collection[tuple[str, str]] = (),
+) -> list[Candidate]:
+    """Return the candidates, newest first. A tracked file that several worktrees hold counts once.
+
+    Of the `ended` sessions, those count that are unfinished or whose key is among `named`.
+    """
     on_own_branch, elsewhere = list(offered(here)), []
     for workspace, branch in _worktrees(here):
-        for candidate in [*candidates_in_files(workspace), *unclosed_sessions(workspace, live)]:
+        for candidate in [*candidates_in_files(workspace), *unclosed_sessions(workspace, live, ended, named)]:
             if candidate.header.branch in (None, branch):
                 on_own_branch.append(candidate)
             else:

@@ -1,25 +1,23 @@
-"""The candidates that are in no file of the repository: offers, snapshots and sessions that just ended."""
+"""The candidates that are in no file of the repository: offers, snapshots and ended sessions."""
 
-import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
-from sess.agents import clients
 from sess.agents.client import Session
 from sess.agents.reading import read_digest
-from sess.base.errors import SessError
 from sess.base.files import fingerprint
-from sess.base.notices import warn
+from sess.base.text import slug
+from sess.ledger.files.header import Header
 from sess.ledger.gather import gather
 from sess.ledger.handover.offers import open_offers
 from sess.ledger.handover.snapshots import Snapshot, header_for, load_snapshots
-from sess.ledger.handover.summary import summarise
+from sess.ledger.handover.summary import label_for, summarise
+from sess.ledger.past_session import PastSession
 from sess.ledger.resume.candidate import Candidate, CandidateKind, short_id_of
-from sess.ledger.select_session import subject_of, works_in
+from sess.ledger.select_session import subject_of
 from sess.ledger.situation import Situation
 from sess.ledger.state.session_flags import load_marks
+from sess.ledger.summary import Summary
 from sess.ledger.workspace import Workspace
-
-_DAY = 24 * 60 * 60
 
 
 def worked_since(session: Session, moment: float) -> bool:
@@ -57,43 +55,55 @@ def _let_go_at(workspace: Workspace, agent: str, session_id: str) -> float:
     return load_marks(workspace.store, agent, session_id).last("closed", "parked", "handed_over", "taken")
 
 
-def _last_state(
-    workspace: Workspace, session: Session, saved: Snapshot | None, live: Sequence[Session]
-) -> Snapshot | None:
-    """Return the saved snapshot, or a fresh one if the transcript goes further. None if nothing is left."""
-    if not worked_since(session, _let_go_at(workspace, session.agent, session.id)):
-        return None
-    if saved and saved.written >= session.updated:
-        return saved
-    situation = gather_offline(workspace, session, live)
-    if not saved and not situation.ledger.unfinished:
-        return None
+def _sketch(workspace: Workspace, past: PastSession, saved: Snapshot | None) -> Candidate:
+    """Return a candidate with just enough to list it. There may be many, and a whole summary is slow."""
+    session, standing = past.session, past.standing
+    label = standing.inherited_label or label_for(standing.topic) or slug(past.branch or "") or "session"
+    # The worktree may have moved on since the session ended, so its head and branch are not the session's.
+    header = Header(kind="snapshot", session=session.id, agent=session.agent, label=label, branch=past.branch)
+    summary = Summary(label=label, topic=standing.topic, next_action=standing.next_action)
+    if saved:
+        header = saved.header._replace(branch=past.branch or saved.header.branch)
+        summary = summary._replace(cards=saved.summary.cards)
+    snapshot = Snapshot(header, summary, session.updated)
+    return _candidate("snapshot" if saved else "session", workspace, snapshot)._replace(ended=past)
+
+
+def read_in_full(candidate: Candidate, live: Sequence[Session]) -> Candidate:
+    """Return the candidate with the whole summary of its session, if it was only a sketch."""
+    if candidate.ended is None:
+        return candidate
+    situation = gather_offline(candidate.workspace, candidate.ended.session, live)
     summary = summarise(situation)
-    # The worktree may have moved on since the session ended.
-    head, branch = (saved.header.head, saved.header.branch) if saved else (None, None)
     header = header_for("snapshot", situation, summary)
-    return Snapshot(
-        header._replace(head=head, branch=situation.digest.branch or branch), summary, session.updated
-    )
+    header = header._replace(head=candidate.header.head, branch=candidate.header.branch)
+    return candidate._replace(header=header, summary=summary)
 
 
-def unclosed_sessions(workspace: Workspace, live: Sequence[Session]) -> Iterator[Candidate]:
-    """Yield the sessions that ended with no handover or close after their last work."""
+def unclosed_sessions(
+    workspace: Workspace,
+    live: Sequence[Session],
+    ended: Sequence[PastSession],
+    named: Collection[tuple[str, str]],
+) -> Iterator[Candidate]:
+    """Yield the worktree's sessions that ended with no handover or close after their last work."""
     running = {session.id for session in live}
     saved = {
         snapshot.header.session: snapshot for snapshot in load_snapshots(workspace.store, workspace.root)
     }
-    for session in clients.stored_sessions(workspace.root, time.time() - _DAY):
-        if session.id in running or not works_in(session, workspace.root):
+    for past in ended:
+        if past.worktree != workspace.root:
             continue
-        try:
-            state = _last_state(workspace, session, saved.get(session.id), live)
-        except SessError as error:
-            warn(str(error))
+        session = past.session
+        snapshot = saved.pop(session.id, None)
+        if not (snapshot or past.standing.open_work or session.key in named):
             continue
-        was_saved = saved.pop(session.id, None)
-        if state:
-            yield _candidate("snapshot" if was_saved else "session", workspace, state)
+        if not worked_since(session, _let_go_at(workspace, session.agent, session.id)):
+            continue
+        if snapshot and snapshot.written >= session.updated:
+            yield _candidate("snapshot", workspace, snapshot)
+        else:
+            yield _sketch(workspace, past, snapshot)
     for session_id, snapshot in saved.items():
         if session_id not in running and not _let_go_at(workspace, snapshot.header.agent, session_id):
             yield _candidate("snapshot", workspace, snapshot)

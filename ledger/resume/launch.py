@@ -36,9 +36,13 @@ def prepare_launch(name: str, briefing: str) -> Launch:
     return Launch(taker, [os.path.abspath(program), *command[1:]], not has_id)
 
 
-def start(launch: Launch, folder: Path) -> NoReturn:
-    """Replace this process with the client, which must not mistake itself for the calling session."""
+def client_environment() -> dict[str, str]:
+    """Return the environment for a new client, which must not take itself for the session that calls."""
     inherited = {variable for client in clients.all_clients() for variable in client.session_variables}
-    environment = {name: value for name, value in os.environ.items() if name not in inherited}
+    return {name: value for name, value in os.environ.items() if name not in inherited}
+
+
+def start(command: Sequence[str], folder: Path) -> NoReturn:
+    """Replace this process with a client that runs in `folder`."""
     os.chdir(folder)
-    os.execve(launch.command[0], list(launch.command), {**environment, "PWD": str(folder)})
+    os.execve(command[0], list(command), {**client_environment(), "PWD": str(folder)})

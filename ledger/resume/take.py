@@ -22,7 +22,8 @@ from sess.ledger.model import NO_AGENT, Subject
 from sess.ledger.resume.candidate import Candidate
 from sess.ledger.resume.candidates import inherited_by_author, predates_last_take
 from sess.ledger.resume.from_state import worked_since
-from sess.ledger.select_session import own_subject, subject_of, works_in
+from sess.ledger.select_session import own_subject, subject_of
+from sess.ledger.session_place import works_in
 from sess.ledger.state.inheritance import Inheritance, Source, load_inheritance, save_inheritance
 from sess.ledger.state.notes import CLOSE_KINDS, drop_notes, load_notes
 from sess.ledger.state.session_flags import claim_files, load_marks, set_mark

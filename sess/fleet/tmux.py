@@ -1,8 +1,9 @@
 """Talking to tmux. A pane is always named by its server's socket and its id, never by a name or the focus."""
 
 import os
+import shutil
 import subprocess
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sess.agents.terminal import Capture
@@ -28,10 +29,20 @@ class Pane(NamedTuple):
     obstacle: str | None = None  # Why keys would not reach it, or not it alone.
 
 
-def _run(socket: str, *arguments: str, stdin: str = "", check: bool = True) -> str:
+class Window(NamedTuple):
+    """A window to open."""
+
+    name: str
+    folder: str
+    command: Sequence[str]  # At least two words, so that tmux runs it without a shell.
+
+
+def _run(
+    socket: str, *arguments: str, stdin: str = "", check: bool = True, env: Mapping[str, str] | None = None
+) -> str:
     command = ["tmux", "-u", "-S", socket, *arguments]
     try:
-        done = subprocess.run(command, input=stdin.encode(), capture_output=True, timeout=_TIMEOUT)
+        done = subprocess.run(command, input=stdin.encode(), capture_output=True, timeout=_TIMEOUT, env=env)
     except (OSError, subprocess.TimeoutExpired) as error:
         if not check:
             return ""
@@ -132,3 +143,33 @@ def switch_client(pane: Pane) -> bool:
 def attach_command(pane: Pane) -> list[str]:
     server = [] if pane.socket == default_socket() else ["-S", pane.socket]
     return ["tmux", *server, "attach", "-t", pane.id]
+
+
+def _window_arguments(window: Window) -> list[str]:
+    """Return a window as arguments. tmux expands `#` in a name or folder, and splits at a final `;`."""
+    name, folder = window.name.replace("#", "##"), window.folder.replace("#", "##")
+    arguments = ["-n", name, "-c", folder, "--", *window.command]
+    return [f"{word[:-1]}\\;" if word.endswith(";") else word for word in arguments]
+
+
+def open_windows(windows: Sequence[Window], env: Mapping[str, str]) -> list[str] | None:
+    """Open windows in this terminal's tmux session. Outside tmux, make one and return how to attach to it.
+
+    `env` is the environment of the server, if one has to be started.
+    """
+    if shutil.which("tmux") is None:
+        raise SessError("tmux is not on PATH, so nothing was opened.", "Install it, or add --print.")
+    socket = socket_in(os.environ.get("TMUX"))
+    if socket:
+        for window in windows:
+            _run(socket, "new-window", "-d", *_window_arguments(window), env=env)
+        return None
+    socket = default_socket()
+    os.makedirs(os.path.dirname(socket), mode=0o700, exist_ok=True)  # With -S, tmux does not create it.
+    name = f"reopened-{os.urandom(2).hex()}"
+    for window in windows:
+        # The tmux session ends with its last window, which may happen at any moment.
+        exists = name in _run(socket, "list-sessions", "-F", "#{session_name}", check=False).split("\n")
+        where = ["new-window", "-t", f"={name}:"] if exists else ["new-session", "-s", name]
+        _run(socket, *where, "-d", *_window_arguments(window), env=env)
+    return ["tmux", "attach", "-t", name]

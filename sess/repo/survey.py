@@ -8,7 +8,7 @@ from pathlib import Path
 from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.base.progress import report_progress
-from sess.repo.checkout import Checkout, read_checkout
+from sess.repo.checkout import Checkout, read_checkout, worktree_root
 from sess.repo.git import Git
 
 _AT_ONCE = 8
@@ -21,6 +21,17 @@ def clone_of(root: Path) -> Path:
         return (git_dir / os.fsdecode((git_dir / "commondir").read_bytes()).strip()).resolve()
     except (OSError, ValueError):
         return root / ".git"
+
+
+def repository_name(folder: Path | None) -> str | None:
+    """Return the name of the repository that holds a folder, which all of its worktrees share."""
+    root = worktree_root(folder) if folder else None
+    if root is None:
+        return folder.name if folder else None
+    git_folder = clone_of(root)
+    if git_folder.name.startswith("."):
+        return git_folder.parent.name
+    return git_folder.name.removesuffix(".git")
 
 
 def _checkout(root: Path) -> Checkout | None:

@@ -2,6 +2,7 @@
 
 from sess.repo.checkout import Checkout
 from sess.repo.git import Git
+from sess.repo.recency import Authored, authored
 
 
 def unpublished_commits(git: Git, checkout: Checkout) -> int:
@@ -16,3 +17,11 @@ def unpublished_commits(git: Git, checkout: Checkout) -> int:
 def committed_text(git: Git, path: str) -> str:
     """Return the file as HEAD has it, or empty text where it has none."""
     return git.maybe("cat-file", "blob", f"HEAD:{path}") or ""
+
+
+def unpushed_commits(git: Git) -> list[Authored]:
+    """Return the commits of HEAD and the local branches that are on no remote, if there is any remote."""
+    commits = (
+        git.maybe("rev-list", "HEAD", "--branches", "--not", "--remotes") if git.maybe("remote") else None
+    )
+    return authored(git, commits.split()) if commits else []

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from sess.agents.client import Session
-from sess.ledger.select_session import works_in
+from sess.ledger.session_place import works_in
 from sess.ledger.workspace import open_workspace
 from tests.support.claude_log import ClaudeLog
 from tests.support.sandbox import SESS

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from sess.agents.claude import storage
-from sess.agents.claude.registry import Entry, live_entries
+from sess.agents.claude.registry import Entry, last_registered, live_entries
 from sess.agents.client import Client, Follower, Live, Session, Stored, Transcript
 from sess.agents.config_folders import command_prefix
 from sess.agents.folders import is_within, modified, stored_files
@@ -163,7 +163,7 @@ class ClaudeCode:
 
     def was_cut_off(self, session: Session) -> bool | None:
         """An exit removes the registry entry. One from before the last turn is an earlier crash's."""
-        return storage.last_registered(session.id) > session.updated - _REGISTRY_LAG
+        return last_registered(session.id) > session.updated - _REGISTRY_LAG
 
 
 CLIENT: Client = ClaudeCode()

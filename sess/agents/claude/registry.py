@@ -1,11 +1,14 @@
 """Claude Code's registry of its running processes. An entry outlives a crash, so each is checked."""
 
-import os
+from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple, cast, get_args
 
+from sess.agents.claude.storage import CONFIG
 from sess.agents.client import Live, LiveStatus, WaitingFor
+from sess.agents.config_folders import config_folders, folder_in_use
+from sess.agents.folders import modified
 from sess.agents.lines import parse_record
 from sess.agents.records import Record, number, text
 from sess.base import processes
@@ -28,15 +31,30 @@ class Entry(NamedTuple):
 
 
 def config_folder() -> Path:
-    return Path(os.path.abspath(os.path.expanduser(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude")))
+    return Path(folder_in_use(*CONFIG))
+
+
+def _records() -> Iterator[tuple[Path, Record]]:
+    """Yield each file of the registry with its record, in every config folder."""
+    for folder in config_folders(*CONFIG):
+        for path in sorted(Path(folder, "sessions").glob("*.json")):  # The folder also holds keys.
+            with suppress(SessError):
+                yield path, parse_record(read_bytes(path, SMALL_LIMIT) or b"") or {}
+
+
+def last_registered(session_id: str) -> float:
+    """Return when an entry that names this session was last written, or 0 if there is none."""
+    return max(
+        (modified(path) for path, record in _records() if record.get("sessionId") == session_id), default=0
+    )
 
 
 def live_entries() -> list[Entry]:
     """Return one entry for each process that runs a session."""
     entries = []
-    for path in sorted((config_folder() / "sessions").glob("*.json")):  # The folder also holds keys.
-        with suppress(SessError, TypeError, ValueError, OverflowError):
-            entry = _read_entry(parse_record(read_bytes(path, SMALL_LIMIT) or b"") or {})
+    for _, record in _records():
+        with suppress(TypeError, ValueError, OverflowError):
+            entry = _read_entry(record)
             if entry:
                 entries.append(entry)
     viewers = {entry.parked_job: entry for entry in entries if entry.parked_job}

@@ -122,17 +122,6 @@ def continued_in(path: Path) -> str:
     return ""
 
 
-def last_registered(session_id: str) -> float:
-    """Return when a process last updated a registry entry that still names this session, or else 0."""
-    times = [0.0]
-    for folder in config_folders(*CONFIG):
-        for path in Path(folder, "sessions").glob("*.json"):
-            with suppress(OSError):
-                if (parse_record(path.read_bytes()) or {}).get("sessionId") == session_id:
-                    times.append(modified(path))
-    return max(times)
-
-
 def subagent_files(transcript: Path, session_id: str) -> list[Path]:
     files = []
     for folder, subfolders, names in os.walk(transcript.with_suffix("") / "subagents"):

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sess.agents.client import Client, Follower, Live, Session, Stored, Transcript
 from sess.agents.codex import storage
-from sess.agents.codex.liveness import PROGRAM, loaded_threads
+from sess.agents.codex.liveness import PROGRAM, loaded_threads, locks_folder
 from sess.agents.codex.storage import Label
 from sess.agents.config_folders import command_prefix
 from sess.agents.folders import is_within, modified, stored_files
@@ -129,7 +129,7 @@ class Codex:
         folder = storage.home_of(session.transcript or "")
         if folder is None:
             return False
-        locks = Path(folder, "thread-writer-locks")
+        locks = locks_folder(folder)
         return (locks / f"{session.id}.lock").exists() if locks.is_dir() else None
 
 

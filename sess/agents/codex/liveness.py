@@ -38,7 +38,7 @@ def loaded_threads() -> list[Thread]:
         label = None
         if rollout:
             label = storage.read_label(rollout) or Label(thread_id, "")
-        since = modified(rollout or _locks_folder() / f"{thread_id}.lock")
+        since = modified(rollout or locks_folder(storage.home()) / f"{thread_id}.lock")
         if pid and pid not in servers:
             label = label or Label(thread_id, str(processes.working_folder(pid) or ""))
             threads.append(Thread(label, rollout, _live_without_daemon(pid, rollout), pid))
@@ -58,24 +58,29 @@ def is_server(pid: int) -> bool:
     return any(word in ("app-server", "mcp-server") for word in processes.command_line(pid))
 
 
-def _locks_folder() -> Path:
-    return storage.home() / "thread-writer-locks"
+def locks_folder(home: str | Path) -> Path:
+    return Path(home, "thread-writer-locks")
 
 
 def _holders() -> dict[str, int | None]:
     """Return the process that holds each loaded thread, or None where it cannot be seen."""
-    folder = _locks_folder()
-    if not folder.is_dir():
-        return _rollout_writers()
+    holders: dict[str, int | None] = {}
+    for home in storage.homes():
+        folder = locks_folder(home)
+        holders |= _lock_holders(folder) if folder.is_dir() else _rollout_writers(home)
+    return holders
+
+
+def _lock_holders(folder: Path) -> dict[str, int | None]:
     locks = [folder / name for name in names_in(folder) if name.endswith(".lock") and name[0] != "."]
     seen = processes.lock_holders(locks, PROGRAM) if locks else {}
     # Codex's sandbox hides other processes: by a PID namespace on Linux, and by Seatbelt on macOS.
     return {lock.stem: seen.get(lock) for lock in locks if lock in seen or processes.is_locked(lock)}
 
 
-def _rollout_writers() -> dict[str, int | None]:
+def _rollout_writers(home: str) -> dict[str, int | None]:
     """Return the process that has each thread's rollout open. Older versions of Codex take no lock."""
-    folder = os.path.realpath(storage.home() / "sessions")
+    folder = os.path.realpath(f"{home}/sessions")
     if not os.path.isdir(folder):
         return {}
     writers: dict[str, int | None] = {}

@@ -1,0 +1,1 @@
+"""Ended sessions and search, from an index of every session of every client."""
