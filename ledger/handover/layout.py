@@ -15,6 +15,7 @@ from sess.ledger.files.markup import inline, quotation
 from sess.ledger.files.write_lists import bullets, document, section, shortened
 from sess.ledger.handover.conversation import is_quoted_in
 from sess.ledger.handover.excerpts import GAP, cut, fit_messages
+from sess.ledger.handover.opener import without_quoted_reply
 from sess.ledger.model import NO_AGENT
 from sess.ledger.summary import Message, Quotations, Summary
 
@@ -127,6 +128,7 @@ def handover_body(header: Header, summary: Summary, limit: int = CHARACTER_LIMIT
     """Return a handover's sections in `limit` characters, or more if what is never cut needs more."""
 
     def arrange(extras: _Extras, open_items: list[str]) -> list[str]:
+        action = without_quoted_reply(summary.next_action) if extras.conversation else summary.next_action
         return [
             write_lists.title("Handover", summary.topic or summary.label),
             section("## Completed This Session", extras.completed),
@@ -138,7 +140,7 @@ def handover_body(header: Header, summary: Summary, limit: int = CHARACTER_LIMIT
             section("## Standing Instructions", write_lists.instruction_entries(summary.instructions)),
             section("## Files Modified", extras.files),
             section("## Conversation", extras.conversation),
-            section("## Next Action", inline(summary.next_action)),
+            section("## Next Action", inline(action)),
             section("## Session Opener", fenced(one_line(summary.opener))),
         ]
 

@@ -13,6 +13,11 @@ def _clause(text: str, limit: int) -> str:
     return lowered(re.sub(r"[.!?]+(?=[\s)\"]|$)", "", joined))
 
 
+def without_quoted_reply(next_action: str) -> str:
+    """Return a next action without the end of the last reply, which the ledger adds for context."""
+    return re.sub(r' The (?:last )?reply ended: ".*', "", next_action)
+
+
 def write_opener(summary: Summary, who: str, project: str, branch: str | None, root: str) -> str:
     """Return the opener. It only points at the work, since `sess resume` then gives all of it."""
     place = f"branch {code(branch)}" if branch else "a detached HEAD"
@@ -24,7 +29,7 @@ def write_opener(summary: Summary, who: str, project: str, branch: str | None, r
         sentences.append(f"The most important open item is: {_clause(open_texts[0], 90)}")
     else:
         sentences.append("No item is open")
-    action = summary.next_action
+    action = without_quoted_reply(summary.next_action)
     for text in open_texts[:1]:
         action = re.sub(f'"?{re.escape(text)}"?', "that item", action)
     sentences.append(f"Start by running `sess resume {summary.label}`, then {_clause(action, 110)}")

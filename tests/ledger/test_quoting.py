@@ -47,6 +47,11 @@ def test_a_failure_and_both_options_are_quoted_once(log):
     assert str(log.path) in text and "`sess show --turn N --session 1234abcd`" in text
 
 
+def test_the_last_reply_of_finished_work_is_quoted_once(log):
+    log.prompt("Which queue do uploads use?").reply("They use the slow lane.")
+    assert handover_of(log).count("slow lane") == 1
+
+
 def test_a_long_session_keeps_its_goal_its_last_exchange_and_all_that_is_open(log):
     filler = "It returns the usual value for the usual input. " * 40
     log.prompt(f"Build the monthly report.\n\n{filler * 3}\n\n{RULE}\n\n{filler}").reply("Built.")
