@@ -2,6 +2,7 @@ import pytest
 
 from tests.support.claude_rig import ClaudeRig
 from tests.support.codex_rig import CodexRig
+from tests.support.copilot_rig import CopilotRig
 from tests.support.gemini_rig import GeminiRig
 from tests.support.opencode_rig import OpenCodeRig
 
@@ -30,5 +31,12 @@ def gemini(sandbox):
 @pytest.fixture
 def opencode(sandbox):
     rig = OpenCodeRig(sandbox)
+    yield rig
+    rig.close()
+
+
+@pytest.fixture
+def copilot(sandbox):
+    rig = CopilotRig(sandbox)
     yield rig
     rig.close()

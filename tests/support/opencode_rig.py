@@ -70,7 +70,8 @@ def _spoken(message):
 def _delta(step, index):
     if isinstance(step, Call):
         function = {"name": step.name, "arguments": json.dumps(step.input)}
-        return {"tool_calls": [{"index": index, "id": f"call_{uuid.uuid4().hex[:12]}", "function": function}]}
+        call_id = f"call_{uuid.uuid4().hex[:12]}"
+        return {"tool_calls": [{"index": index, "id": call_id, "type": "function", "function": function}]}
     return {"reasoning_content" if isinstance(step, Think) else "content": step.text}
 
 

@@ -93,6 +93,12 @@ class Sandbox:
             "GEMINI_API_KEY": DUMMY_KEY,
             "ANTHROPIC_BASE_URL": _NOWHERE,
             "GOOGLE_GEMINI_BASE_URL": _NOWHERE,
+            "COPILOT_HOME": str(self.home / ".copilot"),
+            "COPILOT_OFFLINE": "true",
+            "COPILOT_AUTO_UPDATE": "false",
+            "COPILOT_MODEL": "scripted",
+            "COPILOT_PROVIDER_BASE_URL": f"{_NOWHERE}/v1",
+            "CURSOR_DATA_DIR": str(self.home / ".cursor"),
             "SESS_GITHUB_API": f"{_NOWHERE}/graphql",
         }
 
