@@ -191,7 +191,7 @@ def test_a_new_close_loses_nothing_of_the_unfinished_one_that_it_replaces(repo):
     path = "docs/work/DEBT-002.md"
     repo.commit("Add a card", finished_card("DEBT-002", "Imports are unchecked"))
     log = bug_fixed(repo)
-    text = repo.write(path, repo.read(path) + "\nNever committed.\n").read_text()
+    text = repo.write(path, repo.read(path).replace("none", "never committed")).read_text()
     before = standing(repo)
     repo.hook("pre-commit", "exit 1")
     failed = forked_sess(log, "close", "--yes", "--pick", "resolve:DEBT-002", "--json").json

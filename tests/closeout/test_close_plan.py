@@ -115,7 +115,7 @@ def test_a_fault_in_drafted_text_gets_a_row_that_mends_it_after_the_draft(repo, 
         {"kind": "finding", "text": "Link the guide", "edit": link},
         {"kind": "outcome", "card": "DEBT-002", "text": "Checked", "edit": cited},
     )
-    done = rows(close(log, "--yes", *(() if mend else ("--skip", "doc-update,volatile-id"))))
+    done = rows(close(log, "--yes", "--pick" if mend else "--skip", "doc-update,volatile-id"))
     assert done["doc-update:README.md"]["requires"] == ["fix-now:1"]
     assert done["volatile-id:README.md"]["requires"] == ["resolve:DEBT-002"]
     mended = ["Read the [guide](docs/guide.md).", "Imports are checked."]

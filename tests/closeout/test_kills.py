@@ -59,6 +59,7 @@ class Scene:
         self.picked = [move for move in self.plan.moves if move.id in wanted]
         assert [move.id for move in self.picked] == wanted
         assert {"calc.py", "new.py"} <= set(self.picked[1].paths)
+        assert self.picked[1].partial == ("shared.txt",)
 
     def close(self):
         journal = begin(self.workspace, self.subject, self.plan, self.picked)

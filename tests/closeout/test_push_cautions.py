@@ -154,6 +154,14 @@ def test_a_secret_anywhere_in_the_outgoing_history_unticks_it(repo, remote):
     assert "secret in key.py:1" in caution(repo) and TOKEN not in caution(repo)
 
 
+def test_more_commits_than_can_be_checked_untick_it(repo, remote, monkeypatch):
+    monkeypatch.setattr("sess.closeout.moves.push_cautions._MOST_COMMITS_READ", 1)
+    repo.commit("One", {"a": "1\n"})
+    assert caution(repo) is None
+    repo.commit("Two", {"a": "2\n"})
+    assert "too many to check" in caution(repo)
+
+
 def test_an_empty_branch_is_created_only_when_that_is_picked(repo, remote):
     repo.git("switch", "-qc", "empty")
     repo.write("README.md", "more\n")

@@ -1,5 +1,6 @@
 """Scenes and drivers for the tests of `close`, `commit` and `undo`."""
 
+import io
 import itertools
 import json
 import os
@@ -7,14 +8,14 @@ import shutil
 import signal
 import sys
 import tempfile
-
-import git as _gitpython  # noqa: F401 - so that no forked run imports it again
+from contextlib import closing, redirect_stderr, redirect_stdout
+from functools import cache
+from unittest.mock import patch
 
 from sess.cli import boundary
-from sess.cli import close as _preloaded  # noqa: F401 - so that no forked run imports it again
 from sess.closeout.journal import Journal
 from tests.support.claude_log import ClaudeLog
-from tests.support.sandbox import Result
+from tests.support.sandbox import Result, Sandbox
 
 CALC = "def add(a, b):\n    return a - b\n"
 PLAN = "## Plan — 2026-01-03\n\n1. Parse the header row\n2. Validate every column\n3. Report rejected lines\n"
@@ -90,11 +91,22 @@ def busy_close(repo):
     return log.reply("Noted."), remote
 
 
+@cache
+def _warm_up():
+    """Half of a close's time goes on lazy imports and patterns, which the forks can inherit."""
+    with closing(Sandbox()) as sandbox, patch.dict(os.environ, sandbox.env, clear=True):
+        repo = sandbox.repo(files=card("GAP-003", "No CSV import", PLAN) | {"README.md": "# app\n"})
+        ClaudeLog(repo).prompt("Work on GAP-003").write("csv.py", "pass\n").reply("Added.")
+        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
+            assert boundary.run(["close", "--park", "--yes", "-C", str(repo.path)]) == 0
+
+
 def forked_sess(log, *arguments, prepare=None):
     """`sess` in a fork of this process, for tests that need many runs. It is the session's own call.
 
     `prepare` is called in the fork first, to arrange a kill or the like.
     """
+    _warm_up()
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         if (pid := os.fork()) == 0:
             try:

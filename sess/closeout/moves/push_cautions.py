@@ -18,6 +18,7 @@ from sess.wording.instructions import is_plain_push_request, last_push_sentence
 from sess.wording.pushes import forbids_push, marks_unfinished
 
 _SUBMODULE_MODE = "160000"
+_MOST_COMMITS_READ = 1000
 
 
 def about_push(
@@ -28,6 +29,8 @@ def about_push(
     default: str | None,
 ) -> list[str]:
     """Return the cautions against pushing `commits`, and the plan's own commits, to `destination`."""
+    if len(commits) > _MOST_COMMITS_READ:
+        return [f"more than {_MOST_COMMITS_READ:,} commits may go out, which is too many to check"]
     cautions = [
         *_about_what_was_said(situation, destination),
         *_about_destination(situation.workspace, destination, default),
