@@ -5,6 +5,7 @@ from bisect import bisect_left, insort
 from collections.abc import Iterator, Sequence
 from functools import cache
 from math import inf
+from operator import attrgetter
 from typing import NamedTuple
 
 from sess.agents import clients
@@ -21,6 +22,7 @@ from sess.ledger.workspace import Workspace
 
 # File times come from a clock that lags the real one, and some clients record whole seconds.
 _CLOCK_SLACK = 0.05
+_MOST_PARALLEL_RUNS = 100
 
 
 class FileTouch(NamedTuple):
@@ -53,8 +55,9 @@ def folders_above(path: str) -> Iterator[str]:
 
 
 def run_at(runs: Sequence[Run], at: float) -> Run | None:
-    """Return the command that was running at this time."""
-    for run in reversed(runs):
+    """Return the command that was running at this time. `runs` are in the order in which they ended."""
+    first = bisect_left(runs, at - 1, key=attrgetter("ended"))
+    for run in runs[first : first + _MOST_PARALLEL_RUNS]:
         slack = 1 if run.ended == int(run.ended) else _CLOCK_SLACK
         if run.started - _CLOCK_SLACK <= at <= run.ended + slack:
             return run
@@ -84,6 +87,7 @@ class Author:
     def add_work(self, agent: str, session_id: str, digest: Digest, since: float, until: float) -> None:
         """Count what a session did between two times as this author's."""
         self.runs += [run for run in digest.runs if since < run.ended <= until]
+        self.runs.sort(key=attrgetter("ended"))
         self._runs_by_call.update((run.command_at.key, run) for run in digest.runs)
         for path, touches in digest.files.items():
             self._add_touches(path, [touch for touch in touches if since < touch.at <= until])

@@ -180,6 +180,8 @@ def take_formatting(path: str, old: Lines, new: Lines) -> Lines:
     if meaning == new_form.of(0, None):
         return new
     formatted = apply_hunks(old, _formatting_hunks(diff(old, new), old_form, new_form))
+    if formatted == old:
+        return old
     # Half of a re-indented block, or one bracket of a pair, would change the meaning.
     return formatted if _form(path, formatted).of(0, None) == meaning else old
 

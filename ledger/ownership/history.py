@@ -39,11 +39,11 @@ def _command_at(position: Position | None) -> str:
     return text_at(position) if position and position.part == "command" else ""
 
 
-def _was_pointed_at(formatted: Sequence[str], file: Path) -> bool:
-    """Return whether a formatter's operands cover the file. Where none is a path, its folder counts."""
-    folder, *operands = formatted
+def _formatted_places(formats: Sequence[str]) -> tuple[str, ...]:
+    """Return what a formatter was pointed at, each with a final slash. With no path, that is its folder."""
+    folder, *operands = formats
     places = [operand for operand in operands if os.path.exists(operand)] or [folder]
-    return any(file.is_relative_to(os.path.realpath(place)) for place in places)
+    return tuple(os.path.join(os.path.realpath(place), "") for place in places)
 
 
 class Historian:
@@ -53,6 +53,7 @@ class Historian:
         self._root = root
         self._contents = contents
         self.author = author
+        self._places: dict[tuple[str, ...], tuple[str, ...]] = {}
         tool_runs = [run for run in author.runs if run.formats or run.installs]
         self._unobserved_tool_runs = [run for run in tool_runs if not author.was_observed(run)]
 
@@ -96,9 +97,11 @@ class Historian:
             if entry.origin and self._contents.is_recent(path, touch.at):
                 history = self._recorded(entry.origin, touch, final_path)
                 start = Overwrite(self._contents.committed(entry.origin))
-                history.entries.insert(0, Entry((0, 0), start, is_inferred=True))
-                history.moved_from[:] = [] if touch.is_copy else [*history.moved_from, entry.origin]
+                # The origin's history happened before the move, but it reaches this path only now.
+                actions = [Entry((0, 0), start, is_inferred=True), *history.entries]
                 arrived = self._start_of(touch)
+                history.entries[:] = [earlier._replace(when=(arrived, 0)) for earlier in actions]
+                history.moved_from[:] = [] if touch.is_copy else [*history.moved_from, entry.origin]
                 origins.append(entry.origin)
             self._add_touch(history, entry, path, final_path)
         for command in self.author.observed.get(path, ()):
@@ -171,23 +174,24 @@ class Historian:
                 continue
             history.entries.append(Entry((claim.at, 0), Overwrite(claimed)))
 
+    def _was_pointed_at(self, formatter: Run, path: str) -> bool:
+        if formatter.formats not in self._places:
+            self._places[formatter.formats] = _formatted_places(formatter.formats)
+        return f"{self._root}/{path}/".startswith(self._places[formatter.formats])
+
     def _add_tool_runs(self, history: History, path: str) -> None:
         """Add the runs of formatters and package managers that no hook saw."""
         is_edited = bool(history.entries)
         last_writer = self._last_writer(path)
         format_times = list(self.author.hook_rewrites) if is_edited else []
         for run in self._unobserved_tool_runs:
-            if (
-                run.formats
-                and (is_edited or run is last_writer)
-                and _was_pointed_at(run.formats, self._root / path)
-            ):
+            if run.formats and (is_edited or run is last_writer) and self._was_pointed_at(run, path):
                 format_times.append(run.ended)
             if run.installs:
                 self._add_installs(history, path, run)
         for at in format_times:
-            formatter = ToolRun(formatter_for(path), is_recent=self._contents.is_recent(path, at))
-            history.entries.append(Entry((at, inf), formatter))
+            if self._contents.is_recent(path, at):
+                history.entries.append(Entry((at, inf), ToolRun(formatter_for(path))))
 
     def _add_installs(self, history: History, path: str, run: Run) -> None:
         name = posixpath.basename(path)

@@ -51,12 +51,12 @@ def _own_change(
     return Overwrite(result) if contents.is_recent(path, command.ended) else None
 
 
-def _tool_runs(path: str, result: Lines, intent: Intent, is_recent: bool) -> list[ToolRun]:
+def _tool_runs(path: str, result: Lines, intent: Intent) -> list[ToolRun]:
     runs = []
     if intent.formats or intent.commits:  # A commit's hooks may reformat.
-        runs.append(ToolRun(formatter_for(path), result, is_recent))
+        runs.append(ToolRun(formatter_for(path), result))
     for install in intent.installs:
-        if is_recent and install.manifest == posixpath.basename(path):
+        if install.manifest == posixpath.basename(path):
             runs.append(ToolRun(partial(take_packages, install.packages), result))
     return runs
 
@@ -89,5 +89,5 @@ def add_observed(
         history.entries.append(Entry(when, action, is_inferred=True))
     elif intent.writers and not intent.stashes:
         history.doubts.append(Doubt(command.ended, command.command, is_named=False))
-    for run in _tool_runs(path, result, intent, contents.is_recent(path, command.ended)):
-        history.entries.append(Entry(when, run))
+    if contents.is_recent(path, command.ended):
+        history.entries.extend(Entry(when, run) for run in _tool_runs(path, result, intent))

@@ -1,6 +1,7 @@
 """Replaying one author's changes to a file on HEAD, to find which of its hunks are theirs."""
 
-from collections.abc import Callable, Sequence
+import re
+from collections.abc import Callable, Iterable, Sequence
 from typing import NamedTuple
 
 from sess.agents.changes import Replacement
@@ -53,7 +54,6 @@ class ToolRun(NamedTuple):
 
     take: Callable[[Lines, Lines], Lines]  # Returns the first version with the second's such differences.
     after: Lines | None = None  # Without hooks, only the next known version shows what it did.
-    is_recent: bool = True  # It ran after the file's last commit.
 
 
 Action = Overwrite | Swap | Restore | Rewrite | Patch | Replace | ToolRun
@@ -103,10 +103,14 @@ def _replace(lines: Lines, replacements: Sequence[Replacement]) -> Lines | None:
     return None if result is None else split_lines(result)
 
 
-def _apply(action: Action, lines: Lines) -> tuple[Lines, bool]:
+def _apply(action: Action, lines: Lines, earlier: Sequence[Lines]) -> tuple[Lines, bool]:
     """Return the lines after as much of the action as applies, and whether all of it did."""
     if isinstance(action, Overwrite):
         return action.after, True
+    if isinstance(action, ToolRun):
+        return action.take(lines, action.after or lines), True
+    if isinstance(action, Restore):
+        return (action.after if action.after in earlier else lines), True
     if isinstance(action, Swap):
         return (action.after, True) if _holds(lines, action) else (lines, False)
     if isinstance(action, Rewrite):
@@ -136,63 +140,70 @@ def version_before(actions: Sequence[Action], final: Lines) -> Lines:
     return lines
 
 
-def _catch_up(lines: Lines, runs: Sequence[ToolRun], later_version: Lines) -> Lines:
-    for run in runs:
-        lines = run.take(lines, later_version)
+def _catch_up(lines: Lines, runs: Iterable[ToolRun], later_version: Lines) -> Lines:
+    for take in dict.fromkeys(run.take for run in runs):
+        lines = take(lines, later_version)
     return lines
 
 
 def replay(start: Lines, actions: Sequence[Action], final: Lines) -> Replay:
     """Apply the actions in order, skipping whatever does not fit. `final` is the file as it is now."""
     result = Replay([start], [])
-    unseen: dict[object, ToolRun] = {}  # The runs whose result no version has shown yet.
+    unseen: list[ToolRun] = []  # The runs whose result no whole version has shown yet.
+    is_behind = False
     for index, action in enumerate(actions):
         lines = result.versions[-1]
-        if isinstance(action, ToolRun):
-            if not action.is_recent and lines == start:
-                continue
-            if action.after is None:
-                unseen[action.take] = action
-            else:
-                result.versions.append(action.take(lines, action.after))
+        if isinstance(action, ToolRun) and action.after is None:
+            unseen.append(action)
+            is_behind = True
             continue
-        if isinstance(action, Restore):
-            result.versions.append(action.after if action.after in result.versions else lines)
-            continue
-        changed, is_complete = _apply(action, lines)
-        if unseen and (isinstance(action, Rewrite) or not is_complete):
-            lines = _catch_up(lines, list(unseen.values()), version_before(actions[index:], final))
+        changed, is_complete = _apply(action, lines, result.versions)
+        if is_behind and (isinstance(action, Rewrite) or not is_complete):
+            lines = _catch_up(lines, unseen, version_before(actions[index:], final))
             result.versions.append(lines)
-            changed, is_complete = _apply(action, lines)
+            changed, is_complete = _apply(action, lines, result.versions)
+            is_behind = False
         if isinstance(action, (Rewrite, Overwrite)):
             unseen.clear()
         result.versions.append(changed)
         if not is_complete:
             result.failures.append(index)
-    result.versions.append(_catch_up(result.versions[-1], list(unseen.values()), final))
+    result.versions.append(_catch_up(result.versions[-1], unseen, final))
     return result
 
 
-def _first_uncommitted(head: Lines, actions: Sequence[Action]) -> int:
-    """Return the index of the last edit that is known to have started from HEAD, or else 0."""
-    for index in reversed(range(len(actions))):
-        action = actions[index]
-        if isinstance(action, Rewrite) and action.before == head:
-            return index
-    return 0
+def _bare(lines: Iterable[str]) -> set[str]:
+    """Return the lines without anything that a formatter could change."""
+    return {re.sub(r"\W+", "", line) for line in lines} - {""}
 
 
-def own_version(head: Lines, actions: Sequence[Action], final: Lines) -> Lines:
-    """Return HEAD with the hunks that the actions account for, and that are intact in `final`."""
-    actions = actions[_first_uncommitted(head, actions) :]
-    first_try = replay(head, actions, final)
+def _may_explain_more(actions: Sequence[Action], own: Lines, final: Lines) -> bool:
+    """Return whether a line that is still unexplained is one that the actions wrote or removed."""
+    added: set[str] = set()
+    gone: set[str] = set()
+    for hunk in diff(own, final):
+        added |= _bare(hunk.lines)
+        gone |= _bare(own[hunk.start : hunk.end])
+    for action in actions if added or gone else ():
+        written, removed = lines_changed_by(action, own)
+        if added & _bare(written) or gone & _bare(removed):
+            return True
+    return False
+
+
+def own_version(head: Lines, actions: Sequence[Action], final: Lines, first_recent: int) -> Lines:
+    """Return HEAD with the hunks that the actions account for, and that are intact in `final`.
+
+    The actions before `first_recent` are older than the file's last commit, which has probably taken them.
+    """
+    first_try = replay(head, actions[first_recent:], final)
     own = keep_intact_changes(head, first_try.versions[-1], final)
-    # An edit does not fit where the ones before it were committed or thrown away. Start again from there.
-    restarts = set()
+    restarts = {0}
+    # An edit does not fit where the ones before it were thrown away, so start again from there.
     for failure in first_try.failures[-_MOST_RESTARTS:]:
-        restarts |= {failure, failure + 1}
-    for restart in sorted(restarts - {0}):
-        if own != final:
+        restarts |= {first_recent + failure, first_recent + failure + 1}
+    for restart in sorted(restarts - {first_recent}):
+        if _may_explain_more(actions[restart:], own, final):
             own = keep_intact_changes(own, replay(own, actions[restart:], final).versions[-1], final)
     return own
 

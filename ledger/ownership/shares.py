@@ -1,5 +1,6 @@
 """One author's share in the uncommitted changes to one file."""
 
+from bisect import bisect_left
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -24,7 +25,12 @@ class Share:
     @cached_property
     def version(self) -> Lines:
         """HEAD with the hunks that the author's record accounts for."""
-        return own_version(self._head, [entry.action for entry in self.history.entries], self._now)
+        entries = self.history.entries
+        first_recent = bisect_left(entries, True, key=self._is_recent)
+        return own_version(self._head, [entry.action for entry in entries], self._now, first_recent)
+
+    def _is_recent(self, entry: Entry) -> bool:
+        return self._contents.is_recent(self._path, entry.when[0])
 
     @cached_property
     def hunks(self) -> list[Hunk]:
@@ -51,7 +57,7 @@ class Share:
 
     def _removed_by(self, entry: Entry) -> set[str]:
         removed = lines_changed_by(entry.action, self._head)[1].intersection(self._head)
-        if removed and not self._contents.is_recent(self._path, entry.when[0]):
+        if removed and not self._is_recent(entry):
             # Where HEAD has the line twice, the edit may have removed a third, and been committed.
             return {line for line in removed if self._head.count(line) == 1}
         return removed

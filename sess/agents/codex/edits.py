@@ -1,11 +1,12 @@
 """What Codex's patches did."""
 
+import json
 import os
 import re
 from collections.abc import Iterator
 
 from sess.agents import diffs
-from sess.agents.changes import Change, Edit, FileChanged, Touch
+from sess.agents.changes import Change, Edit, FileChanged, Replacement, Touch
 from sess.agents.records import Record, posix_path, table, text
 
 _HEADER = re.compile(r"^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", re.MULTILINE)
@@ -47,12 +48,41 @@ def summarised_changes(at: float, output: str, cwd: str) -> Iterator[FileChanged
             yield FileChanged(at, _absolute(line[2:], cwd), _CHANGES[line[:2]])
 
 
+def _patch_in(arguments: str) -> str:
+    """Return the patch of a function call, which is its input or a part of its shell command."""
+    given = json.loads(arguments)
+    command = given.get("input") or given.get("cmd") or given.get("command")
+    return "\n".join(command) if isinstance(command, list) else str(command)
+
+
+def _requested_edit(patch: str, path: str) -> Edit:
+    """Return what the model's own patch asks of a file. It has no line numbers, and little context."""
+    _, *parts = _HEADER.split(patch.partition("\n*** End Patch")[0])
+    for name, body in zip(parts[::2], parts[1::2], strict=True):
+        if not f"/{path}".endswith(f"/{name.strip()}"):
+            continue
+        replacements = []
+        for chunk in re.split(r"(?m)^@@.*$", body):
+            lines = [line for line in chunk.split("\n") if line.startswith((" ", "-", "+"))]
+            old = "".join(f"{line[1:]}\n" for line in lines if line[0] != "+")
+            new = "".join(f"{line[1:]}\n" for line in lines if line[0] != "-")
+            if old != new:
+                replacements.append(Replacement(old, new))
+        if f"*** Add File: {name}" in patch:
+            return Edit(after="".join(replacement.new for replacement in replacements))
+        return Edit(replacements=tuple(replacements))
+    return Edit()
+
+
 def read_edit(touch: Touch, path: str) -> Edit:
     """Fetch the content of an edit from the rollout."""
     from sess.agents.texts import record_at  # It imports the clients.
 
     payload = table(record_at(touch.result_at), "payload") if touch.result_at else {}
     changes = table(table(payload, "item") or payload, "changes")
+    if not changes and touch.call_at:
+        call = table(record_at(touch.call_at), "payload")
+        return _requested_edit(text(call, "input") or _patch_in(text(call, "arguments")), path)
     wanted = touch.origin or path
     for name, change in changes.items():
         if wanted != os.path.normpath(posix_path(name)) and not wanted.endswith(f"/{name}"):

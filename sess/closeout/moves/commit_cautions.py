@@ -86,6 +86,7 @@ def _changed_after(situation: Situation, files: Sequence[OwnedFile], at: float) 
     workspace, digest = situation.workspace, situation.digest
     edited = {workspace.relative(path) for path, touches in digest.files.items() if touches[-1].at > at}
     later_runs = [run for run in digest.runs if run.started > at and not (run.formats or run.stashes)]
+    later_runs.sort(key=lambda run: run.ended)
     changed = []
     for file in files:
         place = workspace.root / file.path
