@@ -4,7 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sess.agents.shell.intent import read_effects, read_intent
+from sess.agents.shell.intent import made_change, read_effects, read_intent
+from sess.agents.shell.steps import steps_of
+from sess.agents.shell.writes import content_written
 
 PATCH = (
     "--- a/src/a.py\n+++ b/src/a.py\n@@ -1 +1 @@\n-a\n+b\n"
@@ -20,7 +22,8 @@ def effects(line, code=0, output="", cwd="/r"):
 def writes(line, code=0, cwd="/r"):
     marks = {"created": "+", "edited": "~", "deleted": "-"}
     return " ".join(
-        marks[each.change] + os.path.relpath(each.path, cwd) for each in effects(line, code, cwd=cwd).writes
+        marks[write.change] + os.path.relpath(write.path, cwd)
+        for write in effects(line, code, cwd=cwd).writes
     )
 
 
@@ -63,6 +66,56 @@ def writes(line, code=0, cwd="/r"):
 )
 def test_files_written_by_name(line, expected):
     assert writes(line) == expected
+
+
+@pytest.mark.parametrize(
+    ("line", "content"),
+    [
+        ("cat > a <<'EOF'\n\\$x\n\nEOF", "\\$x\n\n"),
+        ("cat > a <<-EOF\n\t\\$x\n\tEOF", "$x\n"),
+        ("printf '%s\\n' one two | tee a", "one\ntwo\n"),
+        ("echo -n one two > a", "one two"),
+        ("cat >> a <<EOF\nx\nEOF", None),
+        ("echo $(date) > a", None),
+        ("sort b > a", None),
+    ],
+)
+def test_the_content_that_a_commands_text_shows(line, content):
+    steps = steps_of(line, "/r")
+    assert content_written(steps, len(steps) - 1) == content
+
+
+@pytest.mark.parametrize(
+    ("line", "packages"),
+    [
+        ("corepack pnpm --filter web add -D @scope/a@^2 b", [("@scope/a", "b")]),
+        ("uv add 'rich[all]>=13' https://token@example.com/a.git", [("rich",)]),
+        ("cargo add serde --features derive; go mod tidy", [("serde",), ()]),
+        ("npm install -g a; npm test; uv pip install a", []),
+    ],
+)
+def test_the_packages_that_a_package_manager_is_given(line, packages):
+    assert [install.packages for install in read_intent(line, "/r").installs] == packages
+
+
+@pytest.mark.parametrize(
+    ("line", "is_new", "seconds", "expected"),
+    [
+        ("./gen", False, 1, True),
+        ("./gen", False, 9, False),
+        ("./gen", True, 9, True),
+        ("./gen --out=src/a.py", False, 9, True),
+        ("./gen data.py a.py.j2", False, 9, False),
+        ("python src/a.py", False, 9, False),
+        ("pytest src/a.py", True, 1, False),
+        ("./gen && pytest", True, 1, False),
+        ("git add src/a.py && git commit -m x", False, 1, False),
+        ("git checkout stash@{0} -- src/a.py", False, 1, False),
+        ("sed -n 1p src/a.py; gh pr view", False, 1, False),
+    ],
+)
+def test_which_commands_account_for_a_change_seen_after_them(line, is_new, seconds, expected):
+    assert made_change(read_intent(line, "/r"), "src/a.py", is_new, seconds) is expected
 
 
 def test_a_move_into_an_existing_folder_names_the_file_inside(tmp_path):
@@ -194,4 +247,4 @@ _PIECES = [
 
 @given(st.lists(st.sampled_from(_PIECES), max_size=30).map("".join))
 def test_any_text_gives_only_absolute_paths(line):
-    assert all(each.path.startswith("/") and "\0" not in each.path for each in effects(line).writes)
+    assert all(write.path.startswith("/") and "\0" not in write.path for write in effects(line).writes)

@@ -47,6 +47,18 @@ def test_each_shell_call_is_observed_at_both_ends(agent, client, repo):
     assert any(check["status"] == "ok" and "last event" in check["detail"] for check in checks)
 
 
+@pytest.mark.parametrize("agent", TOOLS)
+def test_what_an_observed_command_generates_is_the_sessions(agent, client, repo):
+    commands = ["seq 3 | split -l 9 - part-", "sed -i.bak s/app/App/ README.md; rm README.md.bak"]
+    client.on("make files", *map(TOOLS[agent].bash, commands), "Made them.")
+    repo.write("mine.txt", "the person's\n")
+    assert client.headless(repo, "make files").code == 0
+
+    dirty = repo.sess("status", "--json").json["repo"]["dirty"]
+    owners = {file["path"]: file["owner"] for file in dirty}
+    assert owners == {"part-aa": "mine", "README.md": "mine", "mine.txt": "unknown"}
+
+
 @pytest.mark.parametrize(
     ("agent", "settings", "thousands"),
     [
