@@ -28,7 +28,7 @@ from sess.ledger.files.backups import committed_bytes, keep_if_uncommitted
 from sess.ledger.files.edits import Edit, edited
 from sess.ledger.model import Subject
 from sess.ledger.state.notes import Note, add_notes
-from sess.ledger.state.session_flags import claim_files
+from sess.ledger.state.session_flags import claim_writes
 from sess.ledger.workspace import Workspace
 
 
@@ -51,14 +51,15 @@ def _write(
             raise SessError(f"{path} would be larger than the limit of {limit}.", "Shorten the text.")
     claims = {}
     for path, content in contents.items():
+        before = read_bytes(workspace.root / path)
         if content is None:
             delete(workspace.root / path)
         else:
             write_atomic(workspace.root / path, content)
         if path not in unclaimed:
-            claims[str(workspace.root / path)] = None if content is None else fingerprint(content)
+            claims[str(workspace.root / path)] = before, content
     try:
-        claim_files(workspace.store, author.agent, author.id, claims)
+        claim_writes(workspace.store, author.agent, author.id, claims)
     except SessError as error:
         warn(f"The change is written, but a close will not know whose it is. {error}")
 

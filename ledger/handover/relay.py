@@ -20,7 +20,7 @@ from sess.ledger.files.index import is_ledger
 from sess.ledger.files.markup import inline, without_markup
 from sess.ledger.model import session_document
 from sess.ledger.situation import Situation
-from sess.ledger.state.session_flags import claim_files
+from sess.ledger.state.session_flags import claim_writes
 from sess.ledger.summary import Summary
 from sess.ledger.workspace import LESSONS_FILE
 
@@ -99,9 +99,10 @@ def _record_name(situation: Situation) -> str:
 
 
 def _write_and_claim(situation: Situation, path: Path, data: bytes) -> None:
+    before = path.read_bytes() if path.is_file() else None
     write_atomic(path, data)
     subject = situation.subject
-    claim_files(situation.workspace.store, subject.agent, subject.id, {str(path): fingerprint(data)})
+    claim_writes(situation.workspace.store, subject.agent, subject.id, {str(path): (before, data)})
 
 
 def _deliver(route: Route, situation: Situation, summary: Summary) -> list[Relayed]:

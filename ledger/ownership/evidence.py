@@ -95,8 +95,9 @@ class Author:
         marks = load_marks(self._workspace.store, agent, session_id)
         for path, claim in marks.claims.items():
             relative = self._workspace.relative(path)
-            if relative and since < claim.at <= until:
-                self.add_claims(relative, [claim])
+            claims = [*marks.earlier_claims.get(path, ()), claim]
+            if relative:
+                self.add_claims(relative, [made for made in claims if since < made.at <= until])
         self.hook_rewrites += [at for at in marks.hook_rewrites if since < at <= until]
         if agent != NO_AGENT:
             self._add_observations(agent, session_id, since, until)

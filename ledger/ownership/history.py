@@ -5,6 +5,7 @@ import posixpath
 from collections.abc import Sequence
 from functools import partial
 from math import inf
+from operator import attrgetter
 from pathlib import Path
 
 from sess.agents.changes import Edit, Run, Touch
@@ -14,7 +15,7 @@ from sess.agents.shell.steps import steps_of
 from sess.agents.shell.writes import content_written
 from sess.agents.texts import text_at, unmasked_text_at
 from sess.base.files import fingerprint
-from sess.ledger.ownership.contents import ABSENT, Contents, as_bytes, as_lines
+from sess.ledger.ownership.contents import ABSENT, Contents, as_bytes, as_lines, is_text
 from sess.ledger.ownership.dependencies import changed_lines, mentions_any, take_packages
 from sess.ledger.ownership.evidence import Author, FileTouch, run_at
 from sess.ledger.ownership.formatting import formatter_for
@@ -77,7 +78,7 @@ class Historian:
         history = self._recorded(path, None, path)
         self._add_claims(history, path)
         self._add_tool_runs(history, path)
-        history.entries.sort(key=lambda entry: entry.when)
+        history.entries.sort(key=attrgetter("when"))
         run = self._last_writer(path)
         if run and not run.only_checks and not self.author.was_observed(run):
             history.doubts.append(Doubt(run.ended, _command_at(run.command_at), is_named=False))
@@ -107,7 +108,7 @@ class Historian:
         for command in self.author.observed.get(path, ()):
             if arrived <= command.ended < (self._start_of(move) if move else inf):
                 add_observed(history, self.author, self._contents, command, path, origins)
-        history.entries.sort(key=lambda entry: entry.when)
+        history.entries.sort(key=attrgetter("when"))
         return history
 
     def _run_of(self, touch: Touch) -> Run | None:
@@ -161,10 +162,10 @@ class Historian:
     def _add_claims(self, history: History, path: str) -> None:
         """A claim holds only a fingerprint. Its content is the file now, or what the next edit found."""
         now = self._contents.now(path)
-        for claim in self.author.claims.get(path, ()):
-            claimed = version_before(
-                [entry.action for entry in history.entries if entry.when[0] > claim.at], now
-            )
+        for claim in sorted(self.author.claims.get(path, ()), key=attrgetter("at"), reverse=True):
+            history.entries.sort(key=attrgetter("when"))
+            later = [entry.action for entry in history.entries if entry.when[0] > claim.at]
+            claimed = version_before(later, now)
             if claim.content is None:
                 claimed = ABSENT
             elif self._contents.has_fingerprint(path, claim.content):
@@ -172,7 +173,9 @@ class Historian:
             elif fingerprint(as_bytes(claimed)) != claim.content:
                 history.doubts.append(Doubt(claim.at, "", is_named=True))
                 continue
-            history.entries.append(Entry((claim.at, 0), Overwrite(claimed)))
+            is_append = claim.kept and is_text(claimed)
+            action = Rewrite(claimed[: claim.kept], claimed) if is_append else Overwrite(claimed)
+            history.entries.append(Entry((claim.at, 0), action))
 
     def _was_pointed_at(self, formatter: Run, path: str) -> bool:
         if formatter.formats not in self._places:

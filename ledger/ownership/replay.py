@@ -172,7 +172,7 @@ def replay(start: Lines, actions: Sequence[Action], final: Lines) -> Replay:
     return result
 
 
-def _bare(lines: Iterable[str]) -> set[str]:
+def bare_lines(lines: Iterable[str]) -> set[str]:
     """Return the lines without anything that a formatter could change."""
     return {re.sub(r"\W+", "", line) for line in lines} - {""}
 
@@ -182,11 +182,11 @@ def _may_explain_more(actions: Sequence[Action], own: Lines, final: Lines) -> bo
     added: set[str] = set()
     gone: set[str] = set()
     for hunk in diff(own, final):
-        added |= _bare(hunk.lines)
-        gone |= _bare(own[hunk.start : hunk.end])
+        added |= bare_lines(hunk.lines)
+        gone |= bare_lines(own[hunk.start : hunk.end])
     for action in actions if added or gone else ():
         written, removed = lines_changed_by(action, own)
-        if added & _bare(written) or gone & _bare(removed):
+        if added & bare_lines(written) or gone & bare_lines(removed):
             return True
     return False
 

@@ -1,13 +1,14 @@
 """One author's share in the uncommitted changes to one file."""
 
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Sequence
 from functools import cached_property
 
 from sess.base.text import clip, one_line
 from sess.ledger.model import Subject
 from sess.ledger.ownership.contents import Contents
-from sess.ledger.ownership.replay import Entry, History, lines_changed_by, own_version, replay
+from sess.ledger.ownership.replay import Entry, History, bare_lines, lines_changed_by, own_version, replay
 from sess.repo.hunks import Hunk, Lines, diff, has_words
 
 _MOST_STAGED_VERSIONS = 20
@@ -49,36 +50,38 @@ class Share:
         return Share(self.subject, self._path, self.history._replace(entries=entries), self._contents)
 
     @cached_property
-    def _written(self) -> set[str]:
-        written: set[str] = set()
-        for entry in self.history.entries:
-            written |= lines_changed_by(entry.action, self._head)[0]
-        return set(filter(has_words, written.difference(self._head)))
+    def _bare_head(self) -> Counter[str]:
+        return Counter(bare for line in self._head for bare in bare_lines([line]))
 
-    def _removed_by(self, entry: Entry) -> set[str]:
-        removed = lines_changed_by(entry.action, self._head)[1].intersection(self._head)
-        if removed and not self._is_recent(entry):
-            # Where HEAD has the line twice, the edit may have removed a third, and been committed.
-            return {line for line in removed if self._head.count(line) == 1}
-        return removed
+    @cached_property
+    def _written(self) -> set[str]:
+        """The author's new lines, each as it was written and as a formatter may have left it."""
+        lines: set[str] = set()
+        for entry in self.history.entries:
+            lines |= lines_changed_by(entry.action, self._head)[0]
+        lines = set(filter(has_words, lines.difference(self._head)))
+        return lines | {bare for bare in bare_lines(lines) if bare not in self._bare_head}
 
     @cached_property
     def _removed(self) -> set[str]:
-        removed: set[str] = set()
+        removed = set()
         for entry in self.history.entries:
-            removed |= self._removed_by(entry)
-        return set(filter(has_words, removed))
+            for bare in bare_lines(lines_changed_by(entry.action, self._head)[1]):
+                # Where HEAD has the line twice, an old edit may have removed a third, and been committed.
+                if self._bare_head[bare] == 1 or self._is_recent(entry):
+                    removed.add(bare)
+        return removed
 
     def wrote_in(self, hunks: Sequence[Hunk]) -> bool:
         """Return whether one of the hunks holds something that the author wrote."""
         for hunk in hunks:
-            if not self._written.isdisjoint(hunk.lines) or any(map(hunk.touches, self.hunks)):
+            if self._written & {*hunk.lines, *bare_lines(hunk.lines)} or any(map(hunk.touches, self.hunks)):
                 return True
         return False
 
     def removed_in(self, hunks: Sequence[Hunk]) -> bool:
         """Return whether one of the hunks removes a line that the author once removed."""
-        return any(not self._removed.isdisjoint(self._head[hunk.start : hunk.end]) for hunk in hunks)
+        return any(self._removed & bare_lines(self._head[hunk.start : hunk.end]) for hunk in hunks)
 
     @property
     def has_unseen_write(self) -> bool:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from sess.base.files import fingerprint
 from sess.base.state import Document, Store
 from sess.ledger.model import session_document
 
@@ -15,11 +16,13 @@ class Claim(NamedTuple):
 
     at: float
     content: str | None  # Its fingerprint then; None for a deleted file.
+    kept: int = 0  # Where text was appended, how many lines the file had. Those are not claimed.
 
 
 class Marks(NamedTuple):
     times: Mapping[str, float]
-    claims: Mapping[str, Claim]  # By absolute path.
+    claims: Mapping[str, Claim]  # The newest for each absolute path.
+    earlier_claims: Mapping[str, Sequence[Claim]]
     hook_rewrites: Sequence[float]  # When files changed under the git hooks of a commit made for the session.
 
     def last(self, *marks: Mark) -> float:
@@ -28,10 +31,11 @@ class Marks(NamedTuple):
 
 
 def _merge(copies: Sequence[Document]) -> Document:
-    merged: Document = {"times": {}, "claims": {}, "hook_rewrites": []}
+    merged: Document = {"times": {}, "claims": {}, "earlier_claims": {}, "hook_rewrites": []}
     for copy in copies:
         merged["times"].update(copy.get("times", {}))
         merged["claims"].update(copy.get("claims", {}))
+        merged["earlier_claims"].update(copy.get("earlier_claims", {}))
         merged["hook_rewrites"] = sorted({*merged["hook_rewrites"], *copy.get("hook_rewrites", ())})
     return merged
 
@@ -39,7 +43,8 @@ def _merge(copies: Sequence[Document]) -> Document:
 def load_marks(store: Store, agent: str, session_id: str) -> Marks:
     data = store.load(session_document(agent, session_id, "marks"), _merge)
     claims = {path: Claim(**claim) for path, claim in data["claims"].items()}
-    return Marks(data["times"], claims, data["hook_rewrites"])
+    earlier = {path: [Claim(**claim) for claim in row] for path, row in data["earlier_claims"].items()}
+    return Marks(data["times"], claims, earlier, data["hook_rewrites"])
 
 
 def set_mark(store: Store, agent: str, session_id: str, mark: Mark, *, clear: bool = False) -> None:
@@ -47,11 +52,32 @@ def set_mark(store: Store, agent: str, session_id: str, mark: Mark, *, clear: bo
         data["times"][mark] = 0 if clear else time.time()
 
 
-def claim_files(store: Store, agent: str, session_id: str, contents: Mapping[str, str | None]) -> None:
-    """Record that these absolute paths, with these fingerprints, are the session's as of now."""
+def _add_claims(store: Store, agent: str, session_id: str, claims: Mapping[str, Claim]) -> None:
     with store.editing(session_document(agent, session_id, "marks"), _merge) as data:
-        for path, content in contents.items():
-            data["claims"][path] = Claim(time.time(), content)._asdict()
+        for path, claim in claims.items():
+            if claim.kept and path in data["claims"]:
+                data["earlier_claims"].setdefault(path, []).append(data["claims"][path])
+            else:
+                data["earlier_claims"].pop(path, None)
+            data["claims"][path] = claim._asdict()
+
+
+def claim_files(store: Store, agent: str, session_id: str, contents: Mapping[str, str | None]) -> None:
+    """Record that these absolute paths, with these fingerprints, are wholly the session's as of now."""
+    _add_claims(
+        store, agent, session_id, {path: Claim(time.time(), content) for path, content in contents.items()}
+    )
+
+
+def claim_writes(
+    store: Store, agent: str, session_id: str, writes: Mapping[str, tuple[bytes | None, bytes | None]]
+) -> None:
+    """Record what was written for the session, as each absolute path's content before and after."""
+    claims = {}
+    for path, (before, after) in writes.items():
+        kept = before.count(b"\n") if before and after and after.startswith(before) else 0
+        claims[path] = Claim(time.time(), None if after is None else fingerprint(after), kept)
+    _add_claims(store, agent, session_id, claims)
 
 
 def record_hook_rewrite(store: Store, agent: str, session_id: str) -> None:

@@ -88,3 +88,14 @@ def test_a_carry_stays_out_of_the_commit_while_its_card_does(repo):
     assert row["paths"] == ["totals.py"] and "only with its card" in row["evidence"]
     assert forked_sess(log, "close", "--park", "--yes", "--pick", "commit:unknown").code == 0
     assert repo.status() == []
+
+
+def test_blocks_that_sess_card_appends_do_not_take_the_persons_edit_of_the_card_along(repo):
+    repo.commit("Log a card", card("BUG-012", "The sign is wrong", PLAN))
+    change(repo, "docs/work/BUG-012.md", "Source:** test", "Source:** a private call")
+    log = Agent(repo)
+    for text in ("It also fails on mobile.", "And on tablets."):
+        log.sess("card", "append", "BUG-012", "amendment", text)
+    assert forked_sess(log.reply("Noted."), "commit", "--yes").code == 0
+    committed = repo.git("show", "HEAD:docs/work/BUG-012.md")
+    assert "on mobile" in committed and "on tablets" in committed and "private" not in committed

@@ -110,6 +110,20 @@ class World:
     def tokens_in(self, *place):
         return tokens(self.repo.git("grep", "-h", "-e", "", *place))
 
+    def entangled_tokens(self, author):
+        """The tokens that share a hunk, or a new file, with another author's change."""
+        hunks = self.repo.git("diff-index", "-p", "-U0", "HEAD").split("\n@@")
+        hunks = [hunk.partition("\n")[2].partition("\ndiff --git")[0] for hunk in hunks[1:]]
+        for path in self.repo.git("ls-files", "--others").split():
+            hunks.append(re.sub("(?m)^", "+", self.repo.read(path)))
+        entangled = set()
+        for hunk in hunks:
+            added, removed = (tokens(" ".join(re.findall(rf"(?m)^[{sign}].*", hunk))) for sign in "+-")
+            authors = {token[0] for token in added - removed} | set(map(self.removers.get, removed - added))
+            if authors != {author}:
+                entangled |= added
+        return entangled
+
     def close(self, author, undo_chance=0.3):
         repo = self.repo
         log = self.sessions.get(author) or SimpleNamespace(repo=repo, sandbox=repo.sandbox, env={})
@@ -121,6 +135,8 @@ class World:
             self.tokens_in("--untracked"),
         )
 
+        entangled = self.entangled_tokens(author)
+
         result = forked_sess(log, "commit", *flags)
 
         assert result.code == 0, result
@@ -131,7 +147,8 @@ class World:
         assert {token[0] for token in index - head - self.tokens_in("--cached")} <= {author}
         for token in worktree - head:
             if token[0] == author != "P":
-                TALLY["hooks" if self.hooks else "no hooks", self.ways[token], token in committed] += 1
+                way = "beside another author's change" if token in entangled else self.ways[token]
+                TALLY["hooks" if self.hooks else "no hooks", way, token in committed] += 1
         if repo.head() != parent and self.random.random() < undo_chance:
             assert forked_sess(log, "undo", *flags).code == 0
             assert standing(repo) == before
