@@ -1,14 +1,15 @@
 """A drafted change to one file: data that can be shown, saved, checked and only then applied."""
 
+from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 from sess.base.errors import SessError
 from sess.base.files import TextFile, decode, delete, inside, read_bytes, write_atomic
 from sess.cards.counter import raised
 
 
-class Edit(NamedTuple):
+@dataclass(frozen=True)
+class Edit:
     """One of: replace `old` by `new`; `append` a block; write `content` whole; `delete`; `raise_mark`."""
 
     path: str  # Relative to the repository's root.

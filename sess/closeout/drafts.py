@@ -1,6 +1,7 @@
 """Drafted edits: trying them out in memory, masking them, and showing them."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
 
@@ -47,8 +48,8 @@ def masked(edit: Edit) -> Edit:
     if all(added[secret.start : secret.end] in replaced for secret in find_secrets(added)):
         return edit
     if edit.new:
-        return edit._replace(new=mask_secrets(added))
-    return edit._replace(append=mask_secrets(added))
+        return replace(edit, new=mask_secrets(added))
+    return replace(edit, append=mask_secrets(added))
 
 
 def edit_text(edit: Edit) -> str:

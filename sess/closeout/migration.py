@@ -8,7 +8,6 @@ import json
 from collections.abc import Callable
 
 from sess.base.state import Document
-from sess.ledger.files.edits import Edit
 
 
 def _is_first_release(plan: Document) -> bool:
@@ -71,7 +70,7 @@ def _action(move: Document) -> Document:
             if "main_remote" in given:
                 action["after_merge"] = _target(given["main"], given["main_remote"], given["main_before"])
             return action
-    return {"action": "files", "edits": [Edit(**edit) for edit in move["edits"]]}
+    return {"action": "files", "edits": move["edits"]}
 
 
 def _target(branch: str, remote: str, before: str) -> Document:

@@ -64,7 +64,7 @@ class Reconciler:
         edits = []
         for edit in move.edits:
             target = os.path.relpath(os.path.realpath(self._root / edit.path), self._root)
-            edits.append(edit if edit.delete else edit._replace(path=target))
+            edits.append(edit if edit.delete else replace(edit, path=target))
         return replace(move, action=WriteFiles(tuple(edits)), paths=written_paths(edits))
 
     def _mind_foreign_changes(self, move: Move) -> Move:
