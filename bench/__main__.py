@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
 
-from bench import prune, rows
+from bench import history, prune, rows
 from bench.table import HEADER, Figure, table_row
 from tests.support.namespaces import isolate
 from tests.support.sandbox import Sandbox
@@ -24,6 +24,7 @@ _ROWS: dict[str, Row] = {
     "cards": rows.cards,
     "close": rows.close,
     "prune": prune.prune,
+    "history": history.history,
 }
 
 

@@ -56,7 +56,7 @@ def project(sandbox: Sandbox, name: str, *, sources: int = 200, open_cards: int 
     return repo
 
 
-def _commit(ref: str, mark: int, parent: str, at: float, message: str, path: str, content: str) -> str:
+def import_commit(ref: str, mark: int, parent: str, at: float, message: str, path: str, content: str) -> str:
     """In the language of `git fast-import`."""
     message_data, content_data = (f"data {len(data.encode())}\n{data}\n" for data in (message, content))
     return (
@@ -76,18 +76,18 @@ def _history(root: str, commits: int, branches: int, open_cards: int) -> Iterato
         refers = f"\n\nRefs {card_id(words.randrange(10 * open_cards))}" if words.random() < 0.05 else ""
         message = f"{words.subject()}\n\n{words.prose(words.randrange(3))}{refers}"
         path = f"lib/{words.choice(NOUNS)}/{words.choice(NOUNS)}.py"
-        yield _commit("main", mark, tip, at, message, path, words.statement())
+        yield import_commit("main", mark, tip, at, message, path, words.statement())
         tip = f":{mark}"
         if (branch := forks.get(number)) is None:
             continue
         name, path, parent = f"topic-{branch}", f"topics/{branch % 40}/{branch}.py", tip
         for _ in range(_COMMITS_PER_BRANCH):
             mark, content = mark + 1, words.module(1)
-            yield _commit(name, mark, parent, at, words.subject(), path, content)
+            yield import_commit(name, mark, parent, at, words.subject(), path, content)
             parent = f":{mark}"
         if branch % 4 < 2:
             mark, parents = mark + 1, tip if branch % 4 else f"{tip}\nmerge {parent}"
-            yield _commit("main", mark, parents, at, f"{words.subject()} (#{branch})", path, content)
+            yield import_commit("main", mark, parents, at, f"{words.subject()} (#{branch})", path, content)
             tip = f":{mark}"
 
 

@@ -41,7 +41,7 @@ def command(
         since=time_ago(since) if since is not None else 0,
         limit=limit,
     )
-    more = f"More sessions match than these {limit}. Add a word, or raise --limit."
+    more = f"More sessions match than the {limit} shown. Add a word, or raise --limit."
     if common.json:
         if found.has_more:
             warn(more)

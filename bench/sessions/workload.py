@@ -128,7 +128,7 @@ class Workload(ABC):
         body = self.words.prose(self.words.size(sentences))
         self.reply(f"Done. {body}\n\n{self.words.choice(_ENDINGS)}".strip())
 
-    def _usual_turn(self) -> None:
+    def usual_turn(self) -> None:
         """Sized after real sessions, which average 3 KB a line, 14 KB a call and 100 KB a turn."""
         words = self.words
         self._begin()
@@ -157,7 +157,7 @@ class Workload(ABC):
         start = time.time() - _DAY
         while self.size < size:
             self.at = start + 0.99 * _DAY * self.size / size
-            self._usual_turn()
+            self.usual_turn()
             self.save()
         self.repo.commit("Keep the day's work", date=self.at + 60)
         self.at = None

@@ -81,6 +81,18 @@ def _newest_of_each_author(found: Sequence[Candidate]) -> list[Candidate]:
     return [newest._replace(older=tuple(older)) for newest, *older in groups]
 
 
+def _without_taken(candidates: Sequence[Candidate]) -> list[Candidate]:
+    """Leave out a handover if the session that took it is on offer too, since that offer holds its work."""
+    taken: set[str] = set()
+    for candidate in candidates:
+        if candidate.kind in ("snapshot", "session") and (
+            candidate.ended or not predates_last_take(candidate)
+        ):
+            sources = inherited_by_author(candidate).sources
+            taken.update(source.stamp for source in sources if source.kind == "handover" and source.stamp)
+    return [candidate for candidate in candidates if candidate.stamp not in taken]
+
+
 def find_candidates(
     here: Workspace,
     live: Sequence[Session],
@@ -104,4 +116,4 @@ def find_candidates(
         root = candidate.workspace.root
         if not candidate.stamp or homes.setdefault(candidate.stamp, root) == root:
             distinct.append(candidate)
-    return _newest_of_each_author(distinct)
+    return _without_taken(_newest_of_each_author(distinct))

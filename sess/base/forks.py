@@ -1,7 +1,7 @@
 """Using a second core for one long job.
 
-This exists for one speed target. The first read of a long transcript spends about half of its time making
-events and half folding them, and meets its target only when two processes share that work.
+This exists for two speed targets, which are met only when processes share the work: the first read of a long
+transcript, which spends half of its time making events and half folding them, and the first index.
 """
 
 import fcntl

@@ -4,6 +4,7 @@ import os
 import time
 import unicodedata
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from sqlite3 import Connection
 from typing import NamedTuple
 
@@ -14,13 +15,17 @@ from sess.agents.client import Session, Stored
 from sess.agents.masking import secrets_of_one_session
 from sess.agents.reading import read_digest
 from sess.base.errors import SessError
+from sess.base.forks import ChildFailedError, ahead, can_fork
 from sess.base.notices import warn
+from sess.base.processes import usable_cores
 from sess.base.progress import report_progress
 from sess.base.text import count, one_line, plain
 from sess.history.entry import Entry, entry_of, searchable_text
 
 RECENT_SECONDS = 7 * 24 * 60 * 60
 
+_WORTH_FORKING = 100  # Sessions.
+_MOST_WORKERS = 4
 _SESSIONS_PER_COMMIT = 200
 _BYTES_PER_COMMIT = 4 * 1024 * 1024
 _STILL_IN_USE_SECONDS = 60 * 60  # Such a session will be read again, so its digest is worth caching.
@@ -115,10 +120,23 @@ def _write(database: Connection, rows: Sequence[_Row], gone: Sequence[bytes] = (
     database.execute("COMMIT")
 
 
+def _rows(sources: Sequence[_Source]) -> Iterator[_Row]:
+    """Yield the row of each source. Many sources are shared out among several processes."""
+    done = 0
+    if len(sources) >= _WORTH_FORKING and can_fork():
+        workers = min(usable_cores(), _MOST_WORKERS)
+        shares = [ahead(map(_row_or_problem, sources[first::workers])) for first in range(workers)]
+        with suppress(ChildFailedError):
+            while done < len(sources):
+                yield next(shares[done % workers])
+                done += 1
+    yield from map(_row_or_problem, sources[done:])
+
+
 def _in_batches(sources: Sequence[_Source]) -> Iterator[list[_Row]]:
     batch: list[_Row] = []
     size = 0
-    for done, row in enumerate(map(_row_or_problem, sources), 1):
+    for done, row in enumerate(_rows(sources), 1):
         report_progress(f"Indexing {count(len(sources), 'session')}", done / len(sources))
         batch.append(row)
         size += len(row.text)

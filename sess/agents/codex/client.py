@@ -14,6 +14,7 @@ from sess.agents.following import FileFollower
 from sess.agents.lines import read_record
 from sess.agents.positions import Position
 from sess.agents.records import Record, first_text
+from sess.base import processes
 from sess.base.text import one_line, plain
 
 _NAME_LIMIT = 80
@@ -125,12 +126,16 @@ class Codex:
         return [*prefix, PROGRAM, "resume", session.id]
 
     def was_cut_off(self, session: Session) -> bool | None:
-        """The thread's lock file is removed when it is unloaded. Older versions take no lock."""
+        """An exit removes the thread's lock file, and a crash leaves it until Codex next starts."""
         folder = storage.home_of(session.transcript or "")
         if folder is None:
             return False
-        locks = locks_folder(folder)
-        return (locks / f"{session.id}.lock").exists() if locks.is_dir() else None
+        locks = list(locks_folder(folder).glob("*-*.lock"))
+        abandoned = [lock.stem for lock in locks if not processes.is_locked(lock)]
+        if abandoned:
+            return session.id in abandoned
+        has_started_since = bool(locks) or storage.thread_of(next(storage.rollouts(), "")) != session.id
+        return None if has_started_since else False
 
 
 CLIENT: Client = Codex()
