@@ -10,7 +10,6 @@ from sess.cli.past import show_session, whereabouts
 from sess.fleet.groups import Line
 from sess.fleet.row import Row, minutes_between
 from sess.ledger.past_session import PastSession
-from sess.repo.survey import repository_name
 
 
 def _groups(sessions: Sequence[PastSession]) -> Iterator[tuple[str, list[PastSession]]]:
@@ -20,16 +19,12 @@ def _groups(sessions: Sequence[PastSession]) -> Iterator[tuple[str, list[PastSes
             yield heading, members
 
 
-def _repository(past: PastSession) -> str | None:
-    return repository_name(past.worktree or past.session.cwd)
-
-
 def show_ended(sessions: Sequence[PastSession]) -> None:
     for heading, members in _groups(sessions):
         show("\n", Styled(heading, "red" if members[0].needs_person else "dim"))
         for past in members:
             show_session(
-                past.session, past.title, _repository(past), past.next_step if past.needs_person else ""
+                past.session, past.title, past.repository, past.next_step if past.needs_person else ""
             )
     if any(past.needs_person for past in sessions):
         tell("\nGo on with one with `sess reopen ID`, or put it aside with `sess dismiss ID`.")
@@ -40,7 +35,7 @@ def ended_markdown_rows(sessions: Sequence[PastSession]) -> Iterator[str]:
         yield f"| **{heading}** | | |"
         for past in members:
             short_id = client(past.session.agent).short_id(past.session.id)
-            name = f"{past.title} ({short_id} · {whereabouts(past.session, _repository(past))})"
+            name = f"{past.title} ({short_id} · {whereabouts(past.session, past.repository)})"
             yield f"| {markdown_cell(name)} | - | {markdown_cell(past.next_step)} |"
 
 

@@ -121,7 +121,7 @@ def _choose_recent(common: Common, live: Sequence[Session]) -> Session:
         )
     if not common.json:
         for past in recent:
-            show_session(past.session, past.title, repository_name(past.session.cwd))
+            show_session(past.session, past.title, past.repository)
     details = _sessions_json([past.session for past in recent])
     raise DecisionNeededError(
         f"{count(len(recent), 'session')} ended lately.", "Name one by its id.", details

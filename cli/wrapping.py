@@ -18,6 +18,8 @@ _GAP_AND_WORD = re.compile(r"( *)((?:`[^`]{0,70}`|[^ ])*)")  # A short code span
 
 def cells(text: str) -> int:
     """Return how many columns a terminal gives `text`."""
+    if text.isascii():
+        return len(text)
     width = 0
     for character in text:
         if unicodedata.category(character) not in _ZERO_WIDTH_CATEGORIES:

@@ -44,6 +44,7 @@ class PastSession(NamedTuple):
     session: Session
     title: str
     worktree: Path | None  # None if it worked in none, or that is gone.
+    repository: str | None  # The name of its folder.
     branch: str | None
     standing: Standing
     uncommitted: int = 0  # How many of the files that it changed are still uncommitted.

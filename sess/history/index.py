@@ -19,7 +19,7 @@ from sess.base.forks import ChildFailedError, ahead, can_fork
 from sess.base.notices import warn
 from sess.base.processes import usable_cores
 from sess.base.progress import report_progress
-from sess.base.text import count, one_line, plain
+from sess.base.text import count, one_line
 from sess.history.entry import Entry, entry_of, searchable_text
 
 RECENT_SECONDS = 7 * 24 * 60 * 60
@@ -160,7 +160,7 @@ def refresh(database: Connection, live: Sequence[Session], since: float, *, with
             indexed_version = versions.pop(location, None)
             is_live = stored.key in running_ids if stored.key else stored.file in running
             # A live session is read once more when it has ended, for what its subagents did meanwhile.
-            version = plain(f"{stored.version} {is_live} {stored.title}")
+            version = f"{stored.version} {is_live} {stored.title!a}"
             if version != indexed_version and stored.modified >= since and (with_live or not is_live):
                 outdated.append(_Source(client.name, stored, location, version))
     if versions:

@@ -60,8 +60,8 @@ def read_leftovers(works: Mapping[int, Work]) -> dict[int, Leftovers]:
     leftovers = {}
     for root, its_works in by_root.items():
         dirty = _dirty_files(root, checkouts.get(root), list(its_works.values()))
-        has_commits = any(work.commits for work in its_works.values())
-        unpushed = unpushed_commits(Git(root)) if has_commits else []
+        commit_times = [commit.started for work in its_works.values() for commit in work.commits]
+        unpushed = unpushed_commits(Git(root), min(commit_times)) if commit_times else []
         for key, work in its_works.items():
             own = [
                 commit for commit in unpushed if any(is_same_commit(commit, made) for made in work.commits)

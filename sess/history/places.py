@@ -14,7 +14,12 @@ from sess.ledger.select_session import left_a_record
 from sess.ledger.session_place import worktree_among
 from sess.ledger.workspace import store_for
 from sess.repo.checkout import is_worktree, worktree_root
-from sess.repo.survey import clone_of
+from sess.repo.survey import clone_of, repository_name
+
+
+def _is_worktree(root: Path) -> bool:
+    """Return `is_worktree`, without running git for an ordinary clone or a linked worktree."""
+    return os.path.isfile(root / ".git/index") or clone_of(root) != root / ".git" or is_worktree(root)
 
 
 def _session_folders(store: Store) -> dict[str, list[Path]]:
@@ -34,12 +39,13 @@ class Places:
         self._exists = cache(os.path.isdir)
         self._path = cache(Path)
         self._root_of = cache(worktree_root)
-        self._is_worktree = cache(is_worktree)
+        self._is_worktree = cache(_is_worktree)
         self._clone_of = cache(clone_of)
         self._is_within = cache(is_within)
         self._store_for = cache(store_for)
         self._session_folders = cache(_session_folders)
         self._home_store = Store()
+        self.repository_name = cache(repository_name)
 
     def notice_rename(self, entry: Entry) -> None:
         """If the session's folder is gone, look for it here and beside where it was."""

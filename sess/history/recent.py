@@ -77,6 +77,7 @@ def _past_sessions(database: Connection, entries: Mapping[int, Entry], places: P
                 session=places.session(entry),
                 title=entry.title,
                 worktree=roots[row_id],
+                repository=places.repository_name(roots[row_id] or places.folder(entry)),
                 branch=entry.branch,
                 standing=standing,
                 uncommitted=len(left.uncommitted),

@@ -19,9 +19,10 @@ def committed_text(git: Git, path: str) -> str:
     return git.maybe("cat-file", "blob", f"HEAD:{path}") or ""
 
 
-def unpushed_commits(git: Git) -> list[Authored]:
-    """Return the commits of HEAD and the local branches that are on no remote, if there is any remote."""
-    commits = (
-        git.maybe("rev-list", "HEAD", "--branches", "--not", "--remotes") if git.maybe("remote") else None
-    )
-    return authored(git, commits.split()) if commits else []
+def unpushed_commits(git: Git, since: float) -> list[Authored]:
+    """Return the local commits made after `since` that are on no remote, if there is any remote."""
+    revisions = ("HEAD", "--branches", "--not", "--remotes")
+    commits = git.maybe("rev-list", f"--max-age={max(int(since) - 1, 0)}", *revisions)
+    if not commits or not git.maybe("remote"):
+        return []
+    return authored(git, commits.split())

@@ -20,7 +20,7 @@ _SLUG_LIMIT = 200
 _HEAD_LINES = 200
 _TAIL_BYTES = 128 * 1024
 _OLD_SUBAGENT_WINDOW = 2 * 86400
-_TITLE_OR_MOVE = re.compile(rb'^\{"type": ?"(?:custom-title|ai-title|relocated)".*', re.MULTILINE)
+_TITLE_OR_MOVE = re.compile(rb'\n(\{"type": ?"(?:custom-title|ai-title|relocated)".*)')
 _CONTINUED_IN = re.compile(rb'"continuedInSessionId": ?"([\w-]{1,80})"\}\s*\Z')
 _CONTINUED_IN_BYTES = 200
 
@@ -104,7 +104,7 @@ def read_header(path: Path) -> Header:
                 fields = {**record, **fields}
             if "cwd" in fields and "sessionId" in fields:
                 break
-        for line in _TITLE_OR_MOVE.findall(read_tail(file, _TAIL_BYTES)):
+        for line in _TITLE_OR_MOVE.findall(b"\n" + read_tail(file, _TAIL_BYTES)):
             fields.update(parse_record(line or b"") or {})
     return Header(
         session_id=first_text(fields, ["sessionId"]),
