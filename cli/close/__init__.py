@@ -6,7 +6,8 @@ import typer
 
 from sess.base.errors import UsageError
 from sess.cli.close import options
-from sess.cli.close.flow import close_out
+from sess.cli.close.all_sessions import close_all
+from sess.cli.close.flow import check_flags, close_out
 from sess.cli.options import Common
 from sess.closeout.plan import Shape, Wishes
 
@@ -15,6 +16,7 @@ def command(
     common: Common,
     done: Annotated[bool, typer.Option("--done", help="Close as finished.")] = False,
     park: Annotated[bool, typer.Option("--park", help="Close as unfinished, leaving a carry.")] = False,
+    everything: Annotated[bool, typer.Option("--all", help="Close every live session, in one pick.")] = False,
     dry_run: options.DryRun = False,
     yes: options.Yes = False,
     pick: options.Pick = None,
@@ -24,6 +26,7 @@ def command(
     next_action: Annotated[
         str | None, typer.Option("--next", metavar="TEXT", help="Park, with this as the next step.")
     ] = None,
+    draft: Annotated[bool, typer.Option("--draft", help="Make the `pr` row open a draft.")] = False,
     include: options.Include = None,
     exclude: options.Exclude = None,
     wait: options.Wait = False,
@@ -39,6 +42,7 @@ def command(
     \b
     Examples:
       sess close
+      sess close --all
       sess close --plan 9f2c1a7e --yes --skip push
     """
     if done and park:
@@ -54,8 +58,12 @@ def command(
         include=tuple(include or ()),
         exclude=tuple(exclude or ()),
         message=options.joined_message(message),
+        draft=draft,
     )
     answers = options.Answers(
         dry_run, yes, pick or (), skip or (), plan, wait, stop or (), resume, allow_secrets, anyway
     )
+    if everything:
+        check_flags(wishes, answers)
+        return close_all(common, wishes, answers)
     return close_out(common, wishes, answers)

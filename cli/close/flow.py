@@ -35,7 +35,7 @@ _DECISION_NEEDED = DecisionNeededError.exit_code
 
 def close_out(common: Common, wishes: Wishes, answers: Answers) -> int:
     """Carry out `sess close` or `sess commit`, and return the exit code."""
-    _check_flags(wishes, answers)
+    check_flags(wishes, answers)
     if answers.resume:
         workspace, subject = open_closer(common)
     else:
@@ -61,7 +61,7 @@ def close_out(common: Common, wishes: Wishes, answers: Answers) -> int:
     return close.run_unconfirmed(wishes, saved)
 
 
-def _check_flags(wishes: Wishes, answers: Answers) -> None:
+def check_flags(wishes: Wishes, answers: Answers) -> None:
     if answers.dry_run and (answers.stop or answers.resume):
         flag = "--stop" if answers.stop else "--continue"
         raise UsageError(f"--dry-run changes nothing, so it cannot go with {flag}.", "Leave one out.")
@@ -82,11 +82,12 @@ def _saved_plan(
         return wishes, None
     given = {flag: value for flag, value in asdict(wishes).items() if value}
     wishes = replace(saved.wishes, **given)
-    # Naming the shape that the plan has anyway changes nothing, and a message fits any plan.
+    # Naming the shape that the plan has anyway changes nothing, and -m and --draft fit any plan.
     shape = saved.wishes.shape if wishes.shape == saved.shape else wishes.shape
-    if replace(wishes, shape=shape, message=saved.wishes.message) != saved.wishes:
+    if replace(wishes, shape=shape, message=saved.wishes.message, draft=saved.wishes.draft) != saved.wishes:
         warn(f"Plan {name} was made with other flags, so here is a new one.")
         return wishes, None
+    saved = replace(saved, wishes=replace(saved.wishes, draft=wishes.draft))
     return wishes, with_message(saved, wishes.message)
 
 

@@ -13,33 +13,36 @@ from sess.closeout.review import Review, dirty_paths
 from sess.ledger.workspace import Workspace
 
 
-def plan_json(seen: Review, ticked: Sequence[Move]) -> dict[str, object]:
+def plan_json(seen: Review, ticked: Sequence[Move], prefix: str = "") -> dict[str, object]:
     subject, plan, obstacle = seen.situation.subject, seen.plan, seen.obstacle
     undelivered = None
     if plan.undelivered:
         undelivered = asdict(plan.undelivered) | {"options": WAYS_OUT}
     return {
-        **_outline(plan, Closer(subject.agent, subject.id, subject.name)),
+        **_outline(plan, Closer.of(subject)),
         "gate": [job._asdict() for job in seen.jobs.gate],
         "compacted": seen.jobs.compacted,
         "obstacle": str(obstacle) if obstacle else None,
         "undelivered": undelivered,
-        "moves": [_move(move) for move in as_picked(plan, ticked)],
+        "moves": [_move(move, prefix) for move in as_picked(plan, ticked)],
         "deferred": [item.text for item in plan.deferred_without_card(ticked)],
         "ahead": seen.situation.checkout.ahead,
         "left_dirty": [file.path for file in seen.left_dirty(ticked)],
     }
 
 
-def run_json(workspace: Workspace, journal: Journal) -> dict[str, object]:
+def run_json(workspace: Workspace, journal: Journal, prefix: str = "") -> dict[str, object]:
     checkout, plan = workspace.checkout(), journal.plan
+    pr_url, compare_url = journal.links()
     moves = []
     for move in as_picked(plan, journal.picked):
-        moves.append(_move(move) | {"result": journal.result(move), "detail": journal.said(move)})
+        moves.append(_move(move, prefix) | {"result": journal.result(move), "detail": journal.said(move)})
     return {
         **_outline(plan, journal.closer),
         "moves": moves,
         "commits": journal.commits(),
+        "pr_url": pr_url,
+        "compare_url": compare_url,
         "closed": journal.has_ended_session,
         "deferred": [item.text for item in plan.deferred_without_card(journal.picked)],
         "ahead": checkout.ahead,
@@ -61,9 +64,9 @@ def _outline(plan: Plan, closer: Closer) -> dict[str, object]:
     }
 
 
-def _move(move: Move) -> dict[str, object]:
+def _move(move: Move, prefix: str) -> dict[str, object]:
     return {
-        "id": move.id,
+        "id": prefix + move.id,
         "kind": move.kind,
         "default": move.default,
         "summary": safe(move.summary),
@@ -72,7 +75,7 @@ def _move(move: Move) -> dict[str, object]:
         "evidence": move.evidence and safe(move.evidence),
         "blast": move.blast,
         "draft": move.draft and safe(move.draft),
-        "requires": move.requires,
-        "excludes": move.excludes,
+        "requires": [prefix + other for other in move.requires],
+        "excludes": [prefix + other for other in move.excludes],
         "result": None,
     }

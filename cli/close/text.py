@@ -27,10 +27,15 @@ _RESULT_WIDTH = 10
 _COLOURS: dict[MoveResult, Style] = {"done": "green", "declined": "dim", "failed": "red", "not-run": "yellow"}
 
 
-def show_plan(seen: Review, ticked: Sequence[Move]) -> None:
+def show_plan(seen: Review, ticked: Sequence[Move], prefix: str = "") -> None:
+    """`prefix` goes before each move's id, where the plan is one of several."""
     plan, name = seen.plan, seen.situation.subject.name
     heading = "Commit" if plan.wishes.commit_only else f"{plan.shape.capitalize()}-close"
-    show(Styled(heading, "bold"), f" for {name}", Styled(f"  plan {plan.hash}" if plan.moves else "", "dim"))
+    show(
+        Styled(heading, "bold"),
+        f" for {name}",
+        Styled(f"  plan {plan.hash}" if plan.moves and not prefix else "", "dim"),
+    )
     if plan.reason:
         _paragraph(f"Parks: {plan.reason}")
     if seen.jobs.gate:
@@ -42,7 +47,7 @@ def show_plan(seen: Review, ticked: Sequence[Move]) -> None:
         _section("Options", WAYS_OUT)
     ticked_ids = {move.id for move in ticked}
     for move in as_picked(plan, ticked):
-        _show_move(move, move.id in ticked_ids)
+        _show_move(move, prefix, move.id in ticked_ids)
     offered = {path for move in commit_moves(plan.moves) for path in move.paths}
     if left := [_with_owner(file) for file in seen.left_dirty(ticked) if file.path not in offered]:
         show()
@@ -80,7 +85,7 @@ def tell_how_to_answer(seen: Review, ticked: Sequence[Move], common: Common, *, 
         tell(f"To commit only some files of an unticked row: {command} --include PATH")
 
 
-def show_run(workspace: Workspace, journal: Journal, *, with_evidence: bool) -> None:
+def show_run(workspace: Workspace, journal: Journal, prefix: str = "", *, with_evidence: bool) -> None:
     """`with_evidence` repeats each move's proof and cautions, for a person who has seen no pick."""
     plan = journal.plan
     if with_evidence and plan.reason:
@@ -92,7 +97,9 @@ def show_run(workspace: Workspace, journal: Journal, *, with_evidence: bool) -> 
         for line in rest:
             show(" " * _RESULT_WIDTH, line)
         if with_evidence and move.evidence:
-            _paragraph(f"{move.id}: {move.evidence}", _RESULT_WIDTH, "dim" if move.default else "yellow")
+            _paragraph(
+                f"{prefix}{move.id}: {move.evidence}", _RESULT_WIDTH, "dim" if move.default else "yellow"
+            )
     for move in plan.moves:
         if kind_of(move).echoed and move.draft and journal.result(move) == "done":
             show()
@@ -104,6 +111,9 @@ def show_run(workspace: Workspace, journal: Journal, *, with_evidence: bool) -> 
     if plan.docs_checked:
         show(f"{count(plan.docs_checked, 'doc')} checked by rule.")
     _show_repository(workspace)
+    pr_url, compare_url = journal.links()
+    if pr_url or compare_url:
+        show(f"Pull request: {pr_url}" if pr_url else f"To open a pull request: {compare_url}")
     _show_verdict(journal)
 
 
@@ -163,10 +173,10 @@ def _section(title: str, lines: Sequence[str]) -> None:
         _paragraph(line, 2)
 
 
-def _show_move(move: Move, is_ticked: bool) -> None:
+def _show_move(move: Move, prefix: str, is_ticked: bool) -> None:
     show()
     box = Styled("[x] ", "green") if is_ticked else "[ ] "
-    _headed([box, Styled(move.id, "cyan")], move.summary, len(move.id) + 4)
+    _headed([box, Styled(prefix + move.id, "cyan")], move.summary, len(prefix + move.id) + 4)
     if move.paths:
         # What would be committed is named whole; a stray folder of thousands of files is not.
         limit = len(move.paths) if is_ticked else _UNTICKED_SHOWN

@@ -1,6 +1,6 @@
 """Turning `--yes`, `--pick` and `--skip` into the moves to run, and refusing a pick that cannot work."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 from sess.base.errors import UsageError
 from sess.closeout.moves import Move
@@ -9,7 +9,8 @@ from sess.closeout.moves.table import KINDS, kind_of
 
 def choose(moves: Sequence[Move], *, ticked: bool, pick: Sequence[str], skip: Sequence[str]) -> list[Move]:
     """Return the moves that the flags name, in the plan's order. `ticked` starts from the defaults."""
-    picks, skips = _split_names(moves, pick), _split_names(moves, skip)
+    ids = [move.id for move in moves]
+    picks, skips = _split_names(ids, pick), _split_names(ids, skip)
     if both := sorted(set(picks) & set(skips)):
         raise UsageError(f"{both[0]} is both picked and skipped.", "Name it once.")
     chosen = {move.id for move in moves if ticked and move.default}
@@ -17,16 +18,38 @@ def choose(moves: Sequence[Move], *, ticked: bool, pick: Sequence[str], skip: Se
         named = _moves_named(moves, name)
         # A script may skip a kind, such as `push`, that this plan happens not to have.
         if not named and name not in KINDS:
-            raise _no_such_move(moves, name)
+            raise _no_such_move(ids, name)
         chosen -= {move.id for move in named}
     for name in picks:
         named = _moves_named(moves, name)
         if len(named) > 1:
             named = [move for move in named if move.default and move.id not in skips]
         if not named:
-            raise _no_such_move(moves, name)
+            raise _no_such_move(ids, name)
         chosen |= {move.id for move in named}
     return [move for move in moves if move.id in chosen]
+
+
+def choose_for_all(
+    moves_by_prefix: Mapping[str, Sequence[Move]], *, ticked: bool, pick: Sequence[str], skip: Sequence[str]
+) -> list[list[Move]]:
+    """Return the moves of each session that the flags name. A name without a prefix holds for all of them."""
+    ids = [prefix + move.id for prefix, moves in moves_by_prefix.items() for move in moves]
+    picks, skips = _split_names(ids, pick), _split_names(ids, skip)
+    unused = {*picks, *(name for name in skips if name not in KINDS)}
+    chosen = []
+    for prefix, moves in moves_by_prefix.items():
+        known = {name for name in (*picks, *skips) if _moves_named(moves, name.removeprefix(prefix))}
+        unused -= known | {prefix + kind for kind in KINDS if prefix + kind in skips}
+        own_skips = [name.removeprefix(prefix) for name in skips if name in known]
+        own_picks = [name.removeprefix(prefix) for name in picks if name in known]
+        # `--skip push --pick 1a2b3c4d/push` and its reverse mean what they say.
+        own_picks = [name for name in own_picks if prefix + name in picks or prefix + name not in skips]
+        own_skips = [name for name in own_skips if prefix + name in skips or prefix + name not in picks]
+        chosen.append(choose(moves, ticked=ticked, pick=own_picks, skip=own_skips))
+    if unused:
+        raise _no_such_move(ids, min(unused))
+    return chosen
 
 
 def check_pick(picked: Sequence[Move]) -> None:
@@ -40,9 +63,8 @@ def check_pick(picked: Sequence[Move]) -> None:
                 raise UsageError(f"{move.id} excludes {other}.", "Pick one of them. Nothing was written.")
 
 
-def _split_names(moves: Sequence[Move], values: Sequence[str]) -> list[str]:
+def _split_names(ids: Sequence[str], values: Sequence[str]) -> list[str]:
     """Split the values at their commas, except one that is an id: a branch or a path may have a comma."""
-    ids = {move.id for move in moves}
     names = []
     for value in values:
         names += [value] if value in ids else value.split(",")
@@ -56,6 +78,6 @@ def _moves_named(moves: Sequence[Move], name: str) -> list[Move]:
     return [move for move in moves if move.kind == name and not kind_of(move).exact_id_only]
 
 
-def _no_such_move(moves: Sequence[Move], name: str) -> UsageError:
-    ids = ", ".join(move.id for move in moves)
-    return UsageError(f"The plan has no row `{name}`.", f"Its rows are: {ids}." if ids else "It has no rows.")
+def _no_such_move(ids: Sequence[str], name: str) -> UsageError:
+    hint = f"Its rows are: {', '.join(ids)}." if ids else "It has no rows."
+    return UsageError(f"The plan has no row `{name}`.", hint)

@@ -8,12 +8,14 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeVar
 
+from sess.agents.clients import client
 from sess.base.files import fingerprint, locked
 from sess.base.state import file_key, from_stored, to_stored
 from sess.closeout.actions import AnyAction
 from sess.closeout.actions.base import Action
 from sess.closeout.actions.commit import Commit
 from sess.closeout.actions.files import WriteFiles
+from sess.closeout.actions.pull_request import OpenPullRequest
 from sess.closeout.actions.push import Push
 from sess.closeout.migration import upgrade_journal
 from sess.closeout.moves import Move
@@ -56,6 +58,15 @@ class Closer:
     id: str
     name: str
 
+    @classmethod
+    def of(cls, subject: Subject) -> "Closer":
+        return cls(subject.agent, subject.id, subject.name)
+
+    @property
+    def prefix(self) -> str:
+        """Return what the ids of its moves begin with in `close --all`."""
+        return f"{client(self.agent).short_id(self.id)}/"
+
     def as_subject(self) -> Subject:
         return Subject(self.agent, self.id, self.id, self.name)
 
@@ -69,6 +80,7 @@ class Journal:
     state: Literal["open", "finished", "undoing", "undone"] = "open"
     replaced: "Journal | None" = None  # An unfinished close before this one, which a second undo reaches.
     stays_open: bool = False  # None of the session's work could be committed, so it is not marked as closed.
+    companions: list[Closer] = field(default_factory=list)  # Closed with it in this worktree, by `--all`.
 
     def save(self, workspace: Workspace) -> None:
         workspace.store.save(_document(workspace, self.closer), to_stored(self))
@@ -100,6 +112,17 @@ class Journal:
     @property
     def has_pushed(self) -> bool:
         return any(push.went_out for push in self.actions(Push))
+
+    def links(self) -> tuple[str | None, str | None]:
+        """Return the URL of a published branch's pull request, or else that of the page that opens one."""
+        requests = self.actions(OpenPullRequest)
+        pushed = [push.target.branch for push in self.actions(Push) if push.went_out]
+        if self.plan.branch not in pushed and not any(
+            step.has_run and step.action in requests for step in self.steps
+        ):
+            return None, None
+        pr_url = requests[0].url if requests else self.plan.pr_url
+        return pr_url, None if pr_url else self.plan.compare_url
 
     def commits(self) -> list[str]:
         """Return the ids of the commits that the close has made and not taken back."""

@@ -25,6 +25,7 @@ class Wishes:
     include: tuple[str, ...] = ()  # Files or folders, relative to the repository's root.
     exclude: tuple[str, ...] = ()
     message: str | None = None
+    draft: bool = False  # A pull request is opened as a draft.
 
 
 @dataclass(frozen=True)
@@ -83,6 +84,8 @@ class Plan:
     undelivered: Undelivered | None = None
     deferred: tuple[Deferred, ...] = ()
     label: str = ""  # What `sess resume` takes after a park.
+    pr_url: str | None = None  # Of the branch's open pull request.
+    compare_url: str | None = None  # Where a person could open one.
     docs_checked: int = 0
     reading_list: tuple[dict[str, str], ...] = ()
     own_work: tuple[str, ...] = ()  # The dirty files that the session's change would be incomplete without.

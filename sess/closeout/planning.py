@@ -5,7 +5,7 @@ from collections.abc import Collection, Sequence
 from sess.base.text import one_line
 from sess.closeout.drafts import written_paths
 from sess.closeout.elsewhere import warn_of_work_elsewhere
-from sess.closeout.facts import Facts, gather_facts
+from sess.closeout.facts import ALONE, Company, Facts, gather_facts
 from sess.closeout.jobs import Running
 from sess.closeout.moves.table import proposers
 from sess.closeout.paths import content_id
@@ -16,13 +16,15 @@ from sess.ledger.workspace import Workspace
 from sess.repo.branches import HEADS, REMOTES, read_refs
 
 
-def make_plan(situation: Situation, wishes: Wishes, standing_jobs: Sequence[Running] = ()) -> Plan:
+def make_plan(
+    situation: Situation, wishes: Wishes, standing_jobs: Sequence[Running] = (), company: Company = ALONE
+) -> Plan:
     warn_of_work_elsewhere(situation)
-    facts = gather_facts(situation, wishes, standing_jobs)
+    facts = gather_facts(situation, wishes, standing_jobs, company)
     plan = plan_without_moves(situation, wishes)
     plan.foreign = _foreign_files(facts)
-    reconciler = Reconciler(situation.workspace.root, plan.foreign)
-    for propose in proposers(commit_only=wishes.commit_only):
+    reconciler = Reconciler(situation.workspace.root, plan.foreign, [close.plan for close in company.earlier])
+    for propose in proposers(commit_only=wishes.commit_only, publishes=company.publishes):
         for move in propose(facts, plan):
             reconciler.add(move)
         plan.moves = reconciler.moves

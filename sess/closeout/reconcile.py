@@ -3,6 +3,7 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,15 +13,26 @@ from sess.base.text import listing
 from sess.closeout.actions.files import WriteFiles
 from sess.closeout.drafts import Overlay, written_paths
 from sess.closeout.moves import Move, unticked
+from sess.closeout.moves.compose import MAIN_COMMIT
 from sess.closeout.moves.table import kind_of, rank_of
+from sess.closeout.plan import Plan
+from sess.ledger.files.edits import Edit
 
 
 class Reconciler:
     """Takes the moves one at a time, and fits each to those that came before it."""
 
-    def __init__(self, root: Path, foreign: Collection[str]) -> None:
+    def __init__(self, root: Path, foreign: Collection[str], other_plans: Sequence[Plan] = ()) -> None:
+        """`other_plans` are those of other sessions in the repository, which will run before this one."""
         self._root = root
         self._foreign = set(foreign)
+        self._offered_by_others: dict[str, list[Move]] = defaultdict(list)
+        self._edits_by_others: list[Edit] = []
+        for plan in other_plans:
+            for move in plan.moves:
+                if plan.root == str(root) or not move.paths:
+                    self._offered_by_others[move.id].append(move)
+                    self._edits_by_others += move.edits if move.default else ()
         self._moves: dict[str, Move] = {}
         self._writers: dict[str, list[Move]] = defaultdict(list)
 
@@ -29,18 +41,39 @@ class Reconciler:
         return tuple(sorted(self._moves.values(), key=rank_of))
 
     def add(self, move: Move) -> None:
+        if self._is_offered_by_another_session(move):
+            return
         move = self._with_unused_id(move)
         if move.edits:
             if not self._applies(move):
                 return
             move = self._through_links(move)
             move = self._mind_foreign_changes(move)
+            move = self._mind_other_sessions(move)
             move = self._mind_rivals(move)
         if not all(other in self._moves and self._moves[other].default for other in move.requires):
             move = replace(move, default=False)
         self._moves[move.id] = move
         for path in written_paths(move.edits):
             self._writers[path].append(move)
+
+    def _is_offered_by_another_session(self, move: Move) -> bool:
+        """Each session finds the same landed branches, finished cards and stray files."""
+        twins = self._offered_by_others.get(move.id, ()) if move.id != MAIN_COMMIT else ()
+        return any((twin.action, twin.paths) == (move.action, move.paths) for twin in twins)
+
+    def _mind_other_sessions(self, move: Move) -> Move:
+        """Two sessions may both splice or append to a file if the edits fit, but neither may replace it."""
+        earlier = [edit for edit in self._edits_by_others if edit.path in move.paths]
+        if not earlier:
+            return move
+        shared = written_paths(earlier)
+        edits = [*earlier, *(edit for edit in move.edits if edit.path in shared)]
+        with suppress(SessError):
+            Overlay(self._root).try_out(WriteFiles(tuple(edits)))
+            if not any(edit.is_whole for edit in edits):
+                return move
+        return unticked(move, f"another session's close also writes {listing(shared)}")
 
     def _with_unused_id(self, move: Move) -> Move:
         separator = "-" if ":" in move.id else ":"

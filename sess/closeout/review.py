@@ -6,6 +6,7 @@ from typing import NamedTuple
 
 from sess.agents.clients import live_sessions
 from sess.base.errors import SessError
+from sess.closeout.facts import ALONE, Company
 from sess.closeout.gate import Jobs, find_jobs
 from sess.closeout.journal import Journal, load_journal
 from sess.closeout.moves import Move
@@ -57,7 +58,14 @@ def look(workspace: Workspace, subject: Subject, next_action: str | None = None)
     return gather(workspace, subject, live, next_action=next_action, pr_max_age=0)
 
 
-def review(situation: Situation, wishes: Wishes, saved: Plan | None = None, *, picks: bool = False) -> Review:
+def review(
+    situation: Situation,
+    wishes: Wishes,
+    saved: Plan | None = None,
+    *,
+    picks: bool = False,
+    company: Company = ALONE,
+) -> Review:
     """Look at the gate, and make a plan unless one is `saved`. `picks` says that moves were named by id."""
     jobs = find_jobs(situation)
     if jobs.gate or situation.checkout.operation:
@@ -68,7 +76,7 @@ def review(situation: Situation, wishes: Wishes, saved: Plan | None = None, *, p
     if last_park and not wishes.next_action and _next_action_still_holds(situation, last_park):
         wishes = replace(wishes, next_action=last_park.plan.wishes.next_action)
         situation = look(situation.workspace, situation.subject, wishes.next_action)
-    plan = make_plan(situation, wishes, jobs.standing)
+    plan = make_plan(situation, wishes, jobs.standing, company)
     if last_park and not picks and _offers_nothing_new(plan, last_park):
         plan = replace(plan, moves=())
     return Review(situation, jobs, plan)

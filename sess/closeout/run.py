@@ -61,7 +61,7 @@ def _new_journal(subject: Subject, plan: Plan, picked: Sequence[Move]) -> Journa
         elif combine not in combined:
             combined.add(combine)
             steps += combine(plan, picked)
-    return Journal(Closer(subject.agent, subject.id, subject.name), plan, steps)
+    return Journal(Closer.of(subject), plan, steps)
 
 
 def _commits_none_of_the_work(plan: Plan, picked: Sequence[Move]) -> bool:
@@ -75,9 +75,8 @@ def _commits_none_of_the_work(plan: Plan, picked: Sequence[Move]) -> bool:
 def run_journal(context: Context) -> SessError | None:
     """Run every step that has not run yet. The first failure stops the run, and is returned."""
     journal = context.journal
-    for batch in batches(step for step in journal.steps if not step.has_run):
-        if failure := _run_batch(context, batch):
-            return failure
+    if failure := run_steps(context, journal.steps):
+        return failure
     if not journal.plan.wishes.commit_only:
         for kind in KINDS.values():
             if kind.after_close:
@@ -86,6 +85,14 @@ def run_journal(context: Context) -> SessError | None:
     journal.state = "finished"
     if journal.steps:  # A close that does nothing must not displace the last one that can be undone.
         context.save()
+    return None
+
+
+def run_steps(context: Context, steps: Sequence[Step]) -> SessError | None:
+    """Run those of these steps that have not run yet, and return the failure that stopped them, if any."""
+    for batch in batches(step for step in steps if not step.has_run):
+        if failure := _run_batch(context, batch):
+            return failure
     return None
 
 

@@ -1,4 +1,4 @@
-"""What a sentence or a commit message says against a push."""
+"""What a sentence or a commit message says against a push, and where a pull request is described."""
 
 import re
 from collections.abc import Collection
@@ -13,6 +13,9 @@ _BAN = re.compile(
 _UNFINISHED_SUBJECT = re.compile(
     r"^(?:fixup|squash|amend)!|\bwip\b|\bwork in progress\b|\b(?:do not|don['’]?t) (?:push|merge)\W*$",
     re.IGNORECASE,
+)
+_DESCRIPTION_HEADING = re.compile(
+    r"^#{1,4} \W*(?:summary|descri|overview|what\b|(?:proposed )?changes\b).*$", re.IGNORECASE | re.MULTILINE
 )
 _PARKED_BY_FIRST_RELEASE = "Work in progress."
 
@@ -29,3 +32,9 @@ def marks_unfinished(message: str) -> bool:
     """Return whether a commit message marks its commit as unfinished, as "WIP" and "fixup!" do."""
     subject, *body = message.split("\n")
     return bool(_UNFINISHED_SUBJECT.search(subject)) or _PARKED_BY_FIRST_RELEASE in body
+
+
+def description_heading_end(template: str) -> int:
+    """Return where the heading ends under which a pull request template wants its description, or else 0."""
+    heading = _DESCRIPTION_HEADING.search(template)
+    return heading.end() if heading else 0

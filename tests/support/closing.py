@@ -17,6 +17,8 @@ from sess.closeout.journal import Journal
 from tests.support.claude_log import ClaudeLog
 from tests.support.sandbox import Result, Sandbox
 
+tempfile.gettempdir()  # Python remembers the first answer, which must not lie in a sandbox.
+
 CALC = "def add(a, b):\n    return a - b\n"
 PLAN = "## Plan — 2026-01-03\n\n1. Parse the header row\n2. Validate every column\n3. Report rejected lines\n"
 

@@ -156,6 +156,9 @@ class GitHubServer:
         self.when_too_heavy = "bad gateway"
         self.forbidden = set()  # What the token may not read: `runs`, `contexts`, or a repository's fields.
         self.lacks = None  # A field that this server is too old to have.
+        self.created = []  # The input of each `createPullRequest` that succeeded.
+        self.refusal = lambda fields: None  # Returns why such an input is refused.
+        self.after_creation = None  # A failure that sets in between a PR's creation and the reply.
         self._failure = None
         self._closed = threading.Event()
         self._server = ThreadingHTTPServer(("127.0.0.1", 0), _Handler)
@@ -224,6 +227,7 @@ class GitHubServer:
             "headRefOid": oid,
             "isCrossRepository": bool(fork),
             "headRepositoryOwner": _actor(fork or slug.split("/")[0]),
+            "headRepository": {"id": f"{fork}/{slug.split('/')[1]}" if fork else slug},
             "reviewDecision": decision,
             "mergeable": "MERGEABLE",
             "isInMergeQueue": bool(queue),
@@ -276,12 +280,28 @@ class GitHubServer:
             return found or refusing("NOT_FOUND", f"Could not resolve to a PullRequest {number}.")()
 
         return {
+            "id": slug,
             "defaultBranchRef": {"name": "main"},
             "parent": parent and {"nameWithOwner": parent},
             "pullRequests": matching,
             "pullRequest": numbered,
             **dict.fromkeys(self.forbidden, refusing("FORBIDDEN", _NO_ACCESS)),
         }
+
+    def _create_pull(self, _info, input):
+        slug, (fork, _, head) = input["repositoryId"], input["headRefName"].rpartition(":")
+        refusal, pulls = self.refusal(input), self.repositories[slug]["pulls"]
+        for pull in pulls:
+            if (pull["state"], pull["headRefName"], pull["isCrossRepository"]) == ("OPEN", head, bool(fork)):
+                refusal = f"A pull request already exists for {input['headRefName']}."
+        if refusal:
+            refusing("UNPROCESSABLE", refusal)()
+        self.created.append(input)
+        self._failure = self.after_creation
+        number = max((pull["number"] for pull in pulls), default=0) + 1
+        fields = {"title": input["title"], "body": input["body"], "isDraft": input["draft"]}
+        pull = self.pull(number, head, slug=slug, fork=fork or None, base=input["baseRefName"], **fields)
+        return {"pullRequest": pull}
 
     def _execute(self, query, variables):
         document = parse(query)
@@ -292,6 +312,7 @@ class GitHubServer:
             message = f"Field '{self.lacks}' doesn't exist on type 'PullRequest'"
             return {"errors": [{"message": message, "path": ["fragment", self.lacks]}]}
         root = {"viewer": _actor(VIEWER), "repository": self._resolve_repository}
+        root["createPullRequest"] = self._create_pull
         result = execute_sync(self.schema, document, root, variable_values=variables)
         self.invalid += [each.message for each in result.errors or () if not each.extensions]
         errors = [
@@ -309,7 +330,11 @@ class GitHubServer:
             return None
         if failure not in (None, "dripping"):
             return _canned(failure)
-        return 200, {}, json.dumps(self._execute(request["query"], request["variables"]))
+        reply = self._execute(request["query"], request["variables"])
+        if self._failure == "silent":
+            self._closed.wait()
+            return None
+        return 200, {}, json.dumps(reply)
 
 
 class _Handler(BaseHTTPRequestHandler):

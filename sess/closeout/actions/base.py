@@ -42,6 +42,7 @@ class Action(msgspec.Struct, tag_field="action"):
     """
 
     needs_git: ClassVar[bool] = True  # Whether it writes to `.git`.
+    publishes: ClassVar[bool] = False  # Whether it changes something beyond this machine.
     is_batched: ClassVar[bool] = False  # Whether neighbouring steps of this type run in one `run_batch`.
 
     def run(self, context: Context) -> Outcome:

@@ -1,7 +1,7 @@
 """The action that pushes a branch, and the default branch too once the close has merged into it."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, ClassVar
 
 from sess.base.errors import SessError
 from sess.base.text import count
@@ -28,6 +28,8 @@ class Target:
 
 
 class Push(Action, tag="push"):
+    publishes: ClassVar[bool] = True
+
     target: Target
     default_branch: str | None
     after_merge: Target | None = None  # Pushed as well, if the merge was picked.
@@ -35,15 +37,19 @@ class Push(Action, tag="push"):
     went_out: bool = False
 
     def run(self, context: Context) -> Outcome:
-        outcomes = [self._push(context, self.target)]
-        if self.after_merge and context.journal.actions(Merge):
-            outcomes.append(self._push(context, self.after_merge))
+        outcomes = [self._push(context, target) for target in self.targets(context.journal)]
         return Outcome(" ".join(outcome.said for outcome in outcomes), acted=self.went_out)
 
     def undo(self, context: Context) -> str | None:
         # A run that was killed may have pushed without recording it.
         has_moved = commit_of(context.workspace.git, self.target.tracking_ref) != self.target.before
         return _NEVER_UNDONE if self.went_out or has_moved else None
+
+    def targets(self, journal: "Journal") -> list[Target]:
+        """Return the branches that it pushes as part of this close."""
+        if self.after_merge and journal.actions(Merge):
+            return [self.target, self.after_merge]
+        return [self.target]
 
     def has_begun(self) -> bool:
         return self.went_out

@@ -20,14 +20,15 @@ _SUMMARY_LIMIT = 120
 
 def propose(facts: Facts, plan: Plan) -> list[Move]:
     workspace = facts.situation.workspace
+    earlier = [*facts.company.moves, *plan.moves]
     moves: list[Move] = []
     for note in facts.situation.notes:
         if note.kind == "finding" and not note.edit:
-            moves.append(_log_finding(workspace, note, drafted_cards([*plan.moves, *moves])))
+            moves.append(_log_finding(workspace, note, drafted_cards([*earlier, *moves])))
     for item in _deferred_items(facts, plan):
         move = None
         if _has_cards_folder(workspace):
-            move = _log_deferred(workspace, item, drafted_cards([*plan.moves, *moves]))
+            move = _log_deferred(workspace, item, drafted_cards([*earlier, *moves]))
             move = replace(move, settles=(_settling_key(facts, item),))
             moves.append(move)
         plan.deferred += (Deferred(item.text, item.detail, item.words, move.id if move else None),)

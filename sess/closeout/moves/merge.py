@@ -25,7 +25,8 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
         return []
     if is_long_lived(branch, default.name, workspace.settings.long_lived):
         return []
-    paths = [path for commit in expected_commits(plan) for path in commit.paths]
+    plans = [close.plan for close in facts.closes_here(plan)]
+    paths = [path for other in plans for commit in expected_commits(other) for path in commit.paths]
     commits_code = not all(workspace.is_ledger(path) for path in paths)
     if plan.shape == "park" and not paths:
         return []
@@ -41,8 +42,12 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
     blast = f"moves {default.name}"
     if worktree:
         blast += f" and updates its files in {worktree}"
-    remarks = [_prediction(situation, default.local, tip, plan.basis.work)]
-    remarks += _cautions(situation, plan, default.name, worktree)
+    remarks = [
+        _prediction(situation, default.local, tip, [path for other in plans for path in other.basis.work])
+    ]
+    remarks += _cautions(situation, default.name, worktree)
+    if any(other.shape == "park" for other in plans):
+        remarks.append("the session is unfinished")
     move = Move(
         "merge",
         f"Merge {branch} into {default.name} ({listing(amount)})",
@@ -73,15 +78,13 @@ def _prediction(situation: Situation, target: str, tip: str, uncommitted: Sequen
     return f"will conflict in {listing(conflicts, 10)}" if conflicts else "merges cleanly"
 
 
-def _cautions(situation: Situation, plan: Plan, into: str, worktree: Path | None) -> list[str]:
+def _cautions(situation: Situation, into: str, worktree: Path | None) -> list[str]:
     git, pr = situation.workspace.git, situation.pr.pr
     cautions = []
     if worktree and (sessions := sessions_in(worktree, situation.live, besides=situation.subject.id)):
         cautions.append(f"cannot run while {listing(sessions)} works in {into}'s worktree")
     if pr and pr.state == "OPEN":
         cautions.append(f"bypasses the open PR #{pr.number}")
-    if plan.shape == "park":
-        cautions.append("the session is unfinished")
     if git.maybe("config", "merge.ff") == "only" and not is_ancestor(git, HEADS + into, "HEAD"):
         cautions.append(f"will fail: merge.ff is `only`, so rebase onto {into} first")
     return cautions

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from sess.base.text import count, one_line
 from sess.closeout.actions.push import Push, Target
-from sess.closeout.facts import Facts
-from sess.closeout.journal import Journal
+from sess.closeout.facts import Facts, PlannedClose
+from sess.closeout.journal import Journal, load_journal
 from sess.closeout.moves import Move, push_cautions
 from sess.closeout.moves.compose import expected_commits
 from sess.closeout.plan import Plan
@@ -48,10 +48,11 @@ class _Outgoing(NamedTuple):
 def propose(facts: Facts, plan: Plan) -> list[Move]:
     """The default branch shares the branch's move where nothing speaks against it, or else has its own."""
     default = facts.default_branch.name if facts.default_branch else None
-    branch = _outgoing_branch(facts.situation, plan, default)
+    closes = facts.closes_here(plan)
+    branch = _outgoing_branch(closes, default)
     merged = None
     if default and any(move.kind == "merge" for move in plan.moves):
-        merged = _outgoing_merge(facts.situation, plan, default)
+        merged = _outgoing_merge(closes, default)
     if branch and merged and not merged.cautions:
         return [_push_move("push", branch, default, merged)]
     moves = []
@@ -63,30 +64,32 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
     return moves
 
 
-def _outgoing_branch(situation: Situation, plan: Plan, default: str | None) -> _Outgoing | None:
+def _outgoing_branch(closes: Sequence[PlannedClose], default: str | None) -> _Outgoing | None:
+    situation, plan = closes[-1]
     git = situation.workspace.git
     destination = find_destination(git, plan.branch, default) if plan.branch else None
     if destination is None:
         return None
     commits = outgoing_commits(git, destination, plan.head) if plan.head else []
-    coming = len(expected_commits(plan))
+    coming = sum(len(expected_commits(close.plan)) for close in closes)
     if not commits and not coming and (destination.may_exist or not plan.head):
         return None
-    cautions = push_cautions.about_push(situation, plan, destination, commits, default)
+    cautions = push_cautions.about_push(closes, destination, commits, default)
     cautions += push_cautions.about_pull_request(situation.pr, destination, default)
     return _Outgoing(destination, commits, coming, cautions)
 
 
-def _outgoing_merge(situation: Situation, plan: Plan, default: str) -> _Outgoing | None:
+def _outgoing_merge(closes: Sequence[PlannedClose], default: str) -> _Outgoing | None:
+    situation, plan = closes[-1]
     git = situation.workspace.git
     destination, tip = find_destination(git, default, default), commit_of(git, HEADS + default)
     if not (destination and tip and plan.head):
         return None
     commits = outgoing_commits(git, destination, tip, plan.head)
-    coming = len(expected_commits(plan))
+    coming = sum(len(expected_commits(close.plan)) for close in closes)
     if not is_ancestor(git, tip, plan.head):
         coming += 1  # The merge commit.
-    cautions = push_cautions.about_push(situation, plan, destination, commits, default)
+    cautions = push_cautions.about_push(closes, destination, commits, default)
     return _Outgoing(destination, commits, coming, cautions)
 
 
@@ -124,13 +127,14 @@ def recheck(situation: Situation, journal: Journal, move: Move) -> str | None:
     """Return what the PR or a commit now says against this push, and its move did not."""
     assert isinstance(move.action, Push)
     git, default = situation.workspace.git, move.action.default_branch
-    targets = [move.action.target]
-    if move.action.after_merge and any(other.kind == "merge" for other in journal.picked):
-        targets.append(move.action.after_merge)
     # The plan has spoken for the commits that it listed, and for those that it makes.
     planned_tips = [tip for tip in journal.plan.refs.values() if tip]
+    planned_commits = journal.commits()
+    for closer in journal.companions:
+        if companion := load_journal(situation.workspace, closer.as_subject()):
+            planned_commits += companion.commits() if journal.closer in companion.companions else []
     cautions = []
-    for target in targets:
+    for target in move.action.targets(journal):
         destination = find_destination(git, target.branch, default)
         tip = commit_of(git, HEADS + target.branch)
         if destination is None or tip is None:
@@ -138,7 +142,7 @@ def recheck(situation: Situation, journal: Journal, move: Move) -> str | None:
         if target.branch == situation.checkout.branch:
             cautions += push_cautions.about_pull_request(situation.pr, destination, default)
         newer = outgoing_commits(git, destination, tip, *(f"^{planned}" for planned in planned_tips))
-        unplanned = [commit for commit in newer if commit.id not in journal.commits()]
+        unplanned = [commit for commit in newer if commit.id not in planned_commits]
         cautions += push_cautions.about_held_back(situation.workspace, newer)
         cautions += push_cautions.about_commits(situation, destination, unplanned, default)
     return next((caution for caution in cautions if caution not in (move.evidence or "")), None)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from sess.base.text import count, listing, one_line
+from sess.closeout.facts import PlannedClose
 from sess.closeout.leaks import find_leaks_in_commits
 from sess.closeout.moves.compose import PARKED_TRAILER, committed_paths, expected_commits
 from sess.closeout.plan import Plan
@@ -22,22 +23,27 @@ _MOST_COMMITS_READ = 1000
 
 
 def about_push(
-    situation: Situation,
-    plan: Plan,
+    closes: Sequence[PlannedClose],
     destination: Destination,
     commits: Sequence[OutgoingCommit],
     default: str | None,
 ) -> list[str]:
-    """Return the cautions against pushing `commits`, and the plan's own commits, to `destination`."""
+    """Return the cautions against pushing `commits`, and those that `closes` will make, to `destination`."""
     if len(commits) > _MOST_COMMITS_READ:
         return [f"more than {_MOST_COMMITS_READ:,} commits may go out, which is too many to check"]
-    cautions = [
-        *_about_what_was_said(situation, destination),
-        *_about_destination(situation.workspace, destination, default),
-        *about_held_back(situation.workspace, commits),
-        *about_commits(situation, destination, commits, default),
-        *_about_this_close(situation, plan, destination, commits, default),
-    ]
+    cautions: list[str] = []
+    for situation, _ in closes:
+        cautions += _about_what_was_said(situation, destination)
+    situation = closes[-1].situation
+    closing = {close.situation.subject.id for close in closes}
+    others = tuple(session for session in situation.live if session.id not in closing)
+    cautions += _about_destination(situation.workspace, destination, default)
+    cautions += about_held_back(situation.workspace, commits)
+    cautions += about_commits(situation._replace(live=others), destination, commits, default)
+    if not commits and not any(committed_paths(plan, plan.ticked) for _, plan in closes):
+        cautions.append("there is no commit to publish, unless you pick one")
+    for situation, plan in closes:
+        cautions += _about_this_close(situation, plan, destination, commits, default)
     return list(dict.fromkeys(cautions))
 
 
@@ -157,9 +163,7 @@ def _about_this_close(
 ) -> Iterator[str]:
     workspace = situation.workspace
     ticked_paths = committed_paths(plan, plan.ticked)
-    if not commits and not ticked_paths:
-        yield "there is no commit to publish, unless you pick one"
-    elif missing := [path for path in plan.own_work if path not in ticked_paths]:
+    if missing := [path for path in plan.own_work if path not in ticked_paths]:
         yield f"it would go out without {listing(missing)}, which the session changed"
 
     paths = {path for commit in expected_commits(plan) for path in commit.paths}

@@ -16,6 +16,7 @@ from sess.closeout.moves import (
     log,
     merge,
     park,
+    pr,
     prune,
     push,
     stop,
@@ -76,6 +77,7 @@ KINDS = {
     "merge": Kind(merge.propose, Round.PUBLISH),
     "prune": Kind(prune.propose, after_close=prune.after_close),
     "push": Kind(push.propose, Round.PUBLISH, recheck=push.recheck),
+    "pr": Kind(pr.propose, Round.PUBLISH),
 }
 _RANKS = {name: rank for rank, name in enumerate(KINDS)}
 
@@ -89,8 +91,10 @@ def rank_of(move: Move) -> int:
     return _RANKS[move.kind]
 
 
-def proposers(*, commit_only: bool) -> list[Proposer]:
+def proposers(*, commit_only: bool, publishes: bool) -> list[Proposer]:
     """Return the proposers, each once, in the order in which they are asked."""
     kinds = [kind for kind in KINDS.values() if kind.in_sess_commit or not commit_only]
+    if not publishes:
+        kinds = [kind for kind in kinds if kind.round != Round.PUBLISH]
     kinds.sort(key=lambda kind: kind.round)
     return list(dict.fromkeys(kind.propose for kind in kinds))

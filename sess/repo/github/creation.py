@@ -1,0 +1,159 @@
+"""Opening a pull request. This is the only change that `sess` makes on GitHub."""
+
+import os
+from dataclasses import dataclass
+from urllib.parse import quote
+
+from sess.base.config import Settings
+from sess.base.errors import SessError
+from sess.base.text import one_line
+from sess.repo.git import Git
+from sess.repo.github import hosts, transport
+from sess.repo.github.lookup import CACHE_SECONDS
+from sess.repo.github.model import Repository
+from sess.repo.github.query import Node, Query, nested, nodes
+from sess.repo.github.remotes import Remotes
+from sess.repo.github.transport import Account, RequestError
+
+_REQUEST_SECONDS = 20
+_TOKEN_SECONDS = 5
+_PARENT_SECONDS = 3
+_FIND = """
+query($owner: String!, $name: String!, $headOwner: String!, $headName: String!, $branch: String!) {
+  head: repository(owner: $headOwner, name: $headName) { id }
+  base: repository(owner: $owner, name: $name) {
+    id
+    pullRequests(
+      headRefName: $branch, states: [OPEN, MERGED, CLOSED], first: 100,
+      orderBy: {field: CREATED_AT, direction: DESC}
+    ) { nodes { url state headRefOid headRepository { id } } }
+  }
+}"""
+_CREATE = (
+    "mutation($input: CreatePullRequestInput!) { createPullRequest(input: $input) { pullRequest { url } } }"
+)
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """The two branches of a pull request. The repositories are `owner/name`, and differ for a fork."""
+
+    host: str
+    base_repository: str
+    base: str
+    head_repository: str
+    branch: str
+
+    @property
+    def head(self) -> str:
+        """Return the branch as the base repository names it."""
+        if self.head_repository == self.base_repository:
+            return self.branch
+        return f"{self.head_repository.partition('/')[0]}:{self.branch}"
+
+    @property
+    def url(self) -> str:
+        """Return the page on which a person can open the pull request."""
+        branches = quote(f"{self.base}...{self.head}", safe="/:", errors="surrogateescape")
+        return f"https://{self.host}/{self.base_repository}/compare/{branches}?expand=1"
+
+
+class UnavailableError(Exception):
+    """GitHub cannot be asked, and nothing was sent that could have changed it."""
+
+
+def find_base_repository(
+    git: Git, remotes: Remotes, head: Repository, branch: str, settings: Settings
+) -> Repository:
+    """Return the repository in which a branch of `head` gets its pull request, as `gh` would choose it."""
+    base = next((repository for repository in remotes.bases if repository.host == head.host), head)
+    was_chosen = git.maybe("config", "--get-regexp", r"^remote\..*\.gh-resolved$")
+    if base != head or was_chosen or settings.offline:
+        return base
+    from sess.repo.github.client import GitHubClient
+
+    # Looking for the branch's PR has just put this query into the cache.
+    github, query = (
+        GitHubClient(settings.github_hosts, _PARENT_SECONDS, CACHE_SECONDS),
+        Query("pulls_from", head, branch),
+    )
+    github.fetch([query])
+    parent = nested(github.result(query).repository, "parent", "nameWithOwner")
+    return Repository(head.host, *parent.lower().split("/")) if parent else head
+
+
+class PullRequestOpener:
+    """Finds or creates the pull request of one comparison. It raises `UnavailableError` when it is made."""
+
+    def __init__(self, comparison: Comparison, settings: Settings) -> None:
+        host = comparison.host
+        if settings.offline:
+            raise UnavailableError("sess is offline")
+        token = hosts.find_token(host, settings.github_hosts, _TOKEN_SECONDS)
+        self._comparison = comparison
+        self._account = Account(host, hosts.endpoint(host, os.environ), token or "")
+        if problem := hosts.token_problem(host, settings.github_hosts, token):
+            raise UnavailableError(problem)
+        try:
+            self._found = self._look()
+        except RequestError as error:
+            raise UnavailableError(error.reason) from None
+
+    def existing(self, tip: str | None) -> str | None:
+        """Return the URL of the branch's open pull request, or of a finished one that ends at `tip`."""
+        for pull in nodes(self._found["base"], "pullRequests"):
+            is_ours = nested(pull, "headRepository", "id") == self._found["head"]["id"]
+            if is_ours and (pull["state"] == "OPEN" or pull["headRefOid"] == tip):
+                return str(pull["url"])
+        return None
+
+    def create(self, title: str, body: str, *, draft: bool) -> str:
+        """Open the pull request and return its URL."""
+        fields = {
+            "repositoryId": self._found["base"]["id"],
+            "baseRefName": self._comparison.base,
+            "headRefName": self._comparison.head,
+            "title": title,
+            "body": body,
+            "draft": draft,
+        }
+        if self._comparison.head_repository != self._comparison.base_repository:
+            fields["headRepositoryId"] = self._found["head"]["id"]
+        try:
+            response = self._post(_CREATE, {"input": fields})
+            # A fork that an organisation owns cannot let maintainers push.
+            if "fork collab" in self._errors(response).lower():
+                response = self._post(_CREATE, {"input": fields | {"maintainerCanModify": False}})
+            if url := nested(response, "data", "createPullRequest", "pullRequest", "url"):
+                return str(url)
+            problem = f"GitHub refused the pull request: {self._errors(response)}"
+        except RequestError as error:
+            problem = f"It is unknown whether the pull request was opened: {error.reason}"
+        # The answer may have been lost on its way back, or someone else may have been quicker.
+        if url := self._look_again():
+            return url
+        raise SessError(f"{problem.rstrip('.')}.", f"To open it by hand: {self._comparison.url}")
+
+    def _look(self) -> Node:
+        comparison = self._comparison
+        owner, name = comparison.base_repository.split("/")
+        head_owner, head_name = comparison.head_repository.split("/")
+        variables = {"owner": owner, "name": name, "headOwner": head_owner, "headName": head_name}
+        response = self._post(_FIND, variables | {"branch": comparison.branch})
+        if not (nested(response, "data", "base", "id") and nested(response, "data", "head", "id")):
+            raise RequestError(f"{comparison.host} did not show the repository ({self._errors(response)})")
+        return dict(response["data"])
+
+    def _look_again(self) -> str | None:
+        try:
+            self._found = self._look()
+        except RequestError:
+            return None
+        return self.existing(None)
+
+    def _post(self, query: str, variables: Node) -> Node:
+        return transport.post(self._account, {"query": query, "variables": variables}, _REQUEST_SECONDS)
+
+    def _errors(self, response: Node) -> str:
+        messages = [str(error.get("message")) for error in response.get("errors") or ()]
+        return one_line("; ".join(messages).replace(self._account.token, "[redacted]"), 300)
