@@ -1,9 +1,11 @@
 """Copies of ledger text that `sess` is about to delete or replace, and that git could not give back."""
 
+import re
 from pathlib import Path
 
 from sess.base.files import fingerprint, write_atomic
-from sess.ledger.workspace import Workspace
+from sess.ledger.files.index import LEGACY_CARRY, is_carry
+from sess.ledger.workspace import CARRY_FOLDER, Workspace
 from sess.repo.history import file_versions
 
 
@@ -12,12 +14,28 @@ def committed_bytes(workspace: Workspace, path: str) -> bytes | None:
     return file_versions(workspace.git, [("HEAD", path)]).get(("HEAD", path))
 
 
-def keep_if_uncommitted(workspace: Workspace, path: str, content: bytes) -> Path | None:
-    """Copy `content` to the state folder and return the copy's path, or None if HEAD has this content."""
-    committed = committed_bytes(workspace, path)
-    if committed is not None and fingerprint(committed) == fingerprint(content):
-        return None
+def keep_copy(workspace: Workspace, path: str, content: bytes) -> Path:
+    """Copy `content` to the state folder, and return the copy's path."""
     folder = workspace.store.writable() / "kept" / Path(path).parent.name
     copy = folder / f"{Path(path).stem}-{fingerprint(content)[:8]}.md"
     write_atomic(copy, content, mode=0o600)
     return copy
+
+
+def _without_taker(content: bytes) -> str:
+    return fingerprint(re.sub(rb"(?m)^(?:session|agent): .*", b"", content, count=2))
+
+
+def _is_committed(workspace: Workspace, path: str, content: bytes) -> bool:
+    if not is_carry(path):
+        committed = committed_bytes(workspace, path)
+        return committed is not None and fingerprint(committed) == fingerprint(content)
+    # A take gives a carry another name, session and agent, which are not worth a copy.
+    listed = workspace.git.maybe("ls-tree", "-rz", "--name-only", "HEAD", CARRY_FOLDER, LEGACY_CARRY) or ""
+    carries = file_versions(workspace.git, [("HEAD", name) for name in listed.split("\0")[:-1]])
+    return _without_taker(content) in map(_without_taker, carries.values())
+
+
+def keep_if_uncommitted(workspace: Workspace, path: str, content: bytes) -> Path | None:
+    """Keep a copy of `content` and return its path, or None if HEAD has this content."""
+    return None if _is_committed(workspace, path, content) else keep_copy(workspace, path, content)

@@ -11,17 +11,22 @@ LEGACY_CARRY = f"{CARRY_FOLDER}.md"
 _NOT_CARRIES = ("readme.md", "template.md")
 
 
+def is_carry(path: str) -> bool:
+    """Whether a file at this relative path is a carry. A single SESSION-STATE.md at the root is one."""
+    folder, _, name = path.rpartition("/")
+    if folder != CARRY_FOLDER:
+        return path == LEGACY_CARRY
+    return name.lower().endswith(".md") and name.lower() not in _NOT_CARRIES and not name.startswith(".")
+
+
 def list_carries(root: Path) -> list[str]:
-    """Return the relative path of each carry, including a single SESSION-STATE.md at the root."""
+    """Return the relative path of each carry in a worktree."""
     try:
         names = sorted(os.listdir(root / CARRY_FOLDER))
     except OSError:
         names = []
-    paths = []
-    for name in names:
-        if name.lower().endswith(".md") and name.lower() not in _NOT_CARRIES and not name.startswith("."):
-            paths.append(f"{CARRY_FOLDER}/{name}")
-    return [path for path in (*paths, LEGACY_CARRY) if os.path.isfile(root / path)]
+    paths = [*(f"{CARRY_FOLDER}/{name}" for name in names), LEGACY_CARRY]
+    return [path for path in paths if is_carry(path) and os.path.isfile(root / path)]
 
 
 def is_handover_name(name: str) -> bool:

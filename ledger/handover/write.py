@@ -126,7 +126,11 @@ def draft_removal(situation: Situation, *, own: bool) -> tuple[Edit, ...]:
     except SessError as error:
         warn(f"{error.message} It is left as it is.")
         return ()
-    gone = _superseded(situation, found, own=own)
+    return removal_of(file, found, _superseded(situation, found, own=own))
+
+
+def removal_of(file: TextFile, found: Sequence[Region], gone: Sequence[Region]) -> tuple[Edit, ...]:
+    """Return the edits that take `gone` out of the regions `found`, or delete a file with nothing else."""
     if not gone:
         return ()
     made_by_sess = regions.own_frontmatter(file.raw, found) is not None

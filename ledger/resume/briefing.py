@@ -7,13 +7,15 @@ from typing import NamedTuple
 from sess.agents import clients
 from sess.agents.client import Session
 from sess.base.errors import SessError
-from sess.base.files import inside, read_text
+from sess.base.files import decode, inside, read_text
 from sess.base.notices import warn
 from sess.base.text import age, code, one_line, safe
-from sess.cards.folder import read_card
+from sess.cards.folder import card_path, read_card
+from sess.cards.grammar import parse_card
 from sess.cards.model import Card
 from sess.cards.plan import next_step
 from sess.ledger.files import inbox
+from sess.ledger.files.markup import inline
 from sess.ledger.files.parse import parse_body, split_sections
 from sess.ledger.files.write_lists import NOTHING, section
 from sess.ledger.handover.carry import POINTER
@@ -25,6 +27,7 @@ from sess.ledger.resume.drift import Drift, anchoring_ids, find_drift
 from sess.ledger.resume.from_state import gather_offline
 from sess.ledger.summary import Quotations, Summary, joined
 from sess.ledger.workspace import Workspace
+from sess.repo.history import file_versions
 
 # In bytes. With `--launch`, the whole briefing must fit in one argument of a command, which is 128 KiB.
 _CONTENT_LIMIT, _BLOCK_LIMIT = 48_000, 6_000
@@ -51,6 +54,20 @@ def _within(text: str, limit: int, place: str) -> str:
     if len(data) <= limit:
         return data.decode()
     return f"{data[:limit].decode(errors='ignore')}…\n\n_The rest is in {code(place)}._"
+
+
+def _cards(candidate: Candidate) -> list[Card]:
+    """Return the open cards that the work is about, from its worktree or else from its branch."""
+    workspace, folder = candidate.workspace, candidate.workspace.settings.cards_dir
+    cards = []
+    for card_id in anchoring_ids(candidate):
+        if candidate.tip:
+            path = card_path(folder, f"{card_id}.md")
+            for content in file_versions(workspace.git, [(candidate.tip.commit, path)]).values():
+                cards.append(parse_card(decode(content, path).text, card_id, path))
+        elif card := read_card(workspace.root, folder, card_id):
+            cards.append(card)
+    return cards
 
 
 def _with_cards(summary: Summary, cards: Sequence[Card]) -> Summary:
@@ -104,16 +121,19 @@ def _open_messages(workspace: Workspace) -> list[tuple[str, inbox.Message]]:
 
 def _opening(candidate: Candidate, summary: Summary, here: Workspace) -> Iterator[str]:
     header = candidate.header
-    yield f"# Resuming {candidate.label}"
+    yield f"# Resuming {inline(candidate.label)}"
     if summary.next_action:
         action = _within(summary.next_action, _BLOCK_LIMIT * 2, candidate.path or "sess status")
         yield f"**Next action:** {action}"
     origin = _ORIGINS[candidate.kind]
     if header.agent not in ("", NO_AGENT):
-        origin += f" by {header.agent} session {candidate.short_id}"
+        origin += f" by {inline(f'{header.agent} session {candidate.short_id}')}"
     if header.branch:
         origin += f" on {code(header.branch)}"
-    yield f"{origin}, {age(time.time() - candidate.written)} ago."
+    origin += f", {age(time.time() - candidate.written)} ago."
+    yield f"{origin} Committed by {inline(candidate.author)}." if candidate.author else origin
+    if candidate.ref:
+        yield f"**The work is on {code(candidate.ref)}.** Take it with `--switch` or `--worktree`."
     if candidate.workspace.root != here.root:
         yield f"**The work is in another worktree:** {code(str(candidate.workspace.root))}. Continue there."
 
@@ -121,6 +141,8 @@ def _opening(candidate: Candidate, summary: Summary, here: Workspace) -> Iterato
 def _drift_text(candidate: Candidate, drift: Sequence[Drift]) -> str:
     if drift:
         return "\n".join(["**Changed since:**", "", *(f"- {change.text}" for change in drift)])
+    if candidate.tip:
+        return "Its branch has no commits since."
     return "Nothing has drifted since." if candidate.header.head else "No drift was found."
 
 
@@ -178,11 +200,7 @@ def _inbox_blocks(messages: Sequence[tuple[str, inbox.Message]]) -> Iterator[str
 def brief(candidate: Candidate, here: Workspace, live: Sequence[Session]) -> Briefing:
     """Return the briefing for whoever takes `candidate`. It changes nothing."""
     workspace = candidate.workspace
-    cards = []
-    for card_id in anchoring_ids(candidate):
-        card = read_card(workspace.root, workspace.settings.cards_dir, card_id)
-        if card:
-            cards.append(card)
+    cards = _cards(candidate)
     summary = _with_cards(candidate.summary, cards)._replace(conversation=_conversation(candidate, live))
     drift = find_drift(candidate, [card.id for card in cards])
     messages = _open_messages(workspace)

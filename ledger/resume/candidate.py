@@ -14,6 +14,7 @@ from sess.ledger.past_session import PastSession
 from sess.ledger.summary import Summary
 from sess.ledger.titles import title_matches
 from sess.ledger.workspace import Workspace
+from sess.repo.branch_files import Tip
 
 # A `session` ended with open work and left only its transcript. `deferred` items outlived a done-close.
 CandidateKind = Literal["carry", "handover", "snapshot", "session", "deferred"]
@@ -35,6 +36,13 @@ class Candidate(NamedTuple):
     shares_file: bool = False  # It is a region of a file that also has hand-written text.
     older: tuple["Candidate", ...] = ()  # What the same session left before. It is taken along.
     ended: PastSession | None = None  # The session, where `summary` is only a sketch until `read_in_full`.
+    tip: Tip | None = None  # The branch that holds it, if it is in no worktree.
+    author: str | None = None  # Who committed it.
+    news: str = ""  # A sentence that says who has taken or closed the work on another branch.
+
+    @property
+    def ref(self) -> str | None:
+        return one_line(self.tip.short_ref) if self.tip else None
 
     @property
     def name(self) -> str:
@@ -90,7 +98,8 @@ def matching(candidates: Sequence[Candidate], wanted: str) -> list[Candidate]:
         _full_names,
         lambda candidate: [candidate.label, candidate.short_id, candidate.header.session],
         lambda candidate: [*candidate.summary.cards, candidate.name[:size], candidate.header.session[:size]],
-        lambda candidate: [candidate.header.branch or ""],
+        lambda candidate: [candidate.header.label],
+        lambda candidate: [candidate.header.branch or "", candidate.ref or ""],
         lambda candidate: [mention.id for mention in mentions(candidate.text_of("anchor"))],
         lambda candidate: [word for title in _titles(candidate) if title_matches(title, word)],
     ]

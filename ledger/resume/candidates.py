@@ -1,4 +1,4 @@
-"""Finding everything that can be resumed, in every worktree of the repository."""
+"""Finding everything that can be resumed, in every worktree and on every branch of the repository."""
 
 import os
 from collections.abc import Collection, Iterator, Sequence
@@ -10,6 +10,8 @@ from sess.base.notices import warn
 from sess.ledger.model import Subject
 from sess.ledger.past_session import PastSession
 from sess.ledger.resume.candidate import Candidate
+from sess.ledger.resume.drop import drop_key, dropped_keys
+from sess.ledger.resume.from_branches import with_branches
 from sess.ledger.resume.from_files import candidates_in_files
 from sess.ledger.resume.from_state import offered, unclosed_sessions
 from sess.ledger.state.inheritance import Inheritance, load_inheritance
@@ -82,15 +84,21 @@ def _newest_of_each_author(found: Sequence[Candidate]) -> list[Candidate]:
 
 
 def _without_taken(candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Leave out a handover if the session that took it is on offer too, since that offer holds its work."""
+    """Fold a handover into the offer of the session that took it, since that offer holds its work."""
+    handovers = {candidate.stamp: candidate for candidate in candidates if candidate.kind == "handover"}
     taken: set[str] = set()
+    folded = []
     for candidate in candidates:
         if candidate.kind in ("snapshot", "session") and (
             candidate.ended or not predates_last_take(candidate)
         ):
             sources = inherited_by_author(candidate).sources
-            taken.update(source.stamp for source in sources if source.kind == "handover" and source.stamp)
-    return [candidate for candidate in candidates if candidate.stamp not in taken]
+            stamps = [source.stamp for source in sources if source.stamp and source.stamp in handovers]
+            taken.update(stamps)
+            its_handovers = [handovers[stamp] for stamp in stamps]
+            candidate = candidate._replace(older=(*candidate.older, *its_handovers))
+        folded.append(candidate)
+    return [candidate for candidate in folded if candidate.stamp not in taken]
 
 
 def find_candidates(
@@ -98,13 +106,17 @@ def find_candidates(
     live: Sequence[Session],
     ended: Sequence[PastSession] = (),
     named: Collection[tuple[str, str]] = (),
+    *,
+    with_dropped: bool = False,
 ) -> list[Candidate]:
     """Return the candidates, newest first. A tracked file that several worktrees hold counts once.
 
     Of the `ended` sessions, those count that are unfinished or whose key is among `named`.
     """
     on_own_branch, elsewhere = list(offered(here)), []
+    branch_of: dict[Path, str | None] = {}
     for workspace, branch in _worktrees(here):
+        branch_of[workspace.root] = branch
         for candidate in [*candidates_in_files(workspace), *unclosed_sessions(workspace, live, ended, named)]:
             if candidate.header.branch in (None, branch):
                 on_own_branch.append(candidate)
@@ -116,4 +128,7 @@ def find_candidates(
         root = candidate.workspace.root
         if not candidate.stamp or homes.setdefault(candidate.stamp, root) == root:
             distinct.append(candidate)
-    return _without_taken(_newest_of_each_author(distinct))
+    dropped = set() if with_dropped else dropped_keys(here)
+    candidates = with_branches(here, _without_taken(_newest_of_each_author(distinct)), branch_of)
+    candidates.sort(key=lambda candidate: candidate.written, reverse=True)
+    return [candidate for candidate in candidates if drop_key(candidate) not in dropped]

@@ -22,7 +22,9 @@ _POINTING_ROLES = ("anchor", "read_first")
 
 
 class Drift(NamedTuple):
-    kind: Literal["branch", "history", "commits", "pr", "missing-file", "uncommitted", "resolved-card"]
+    kind: Literal[
+        "taken", "branch", "history", "commits", "pr", "missing-file", "uncommitted", "resolved-card"
+    ]
     text: str
 
 
@@ -133,28 +135,37 @@ def _file_drift(
         )
 
 
+def _commits_since(candidate: Candidate) -> tuple[list[Change], list[Drift]]:
+    """Return the commits that the candidate's branch has gained, and the drift that they amount to."""
+    git, tip = candidate.workspace.git, candidate.tip.commit if candidate.tip else "HEAD"
+    written_on = candidate.header.head
+    if not written_on and candidate.path:
+        written_on = last_commit_of(git, candidate.path, tip)
+    base = shared_base(git, written_on, tip) if written_on else None
+    drift = []
+    if written_on and not (base or "").startswith(written_on.lower()):
+        drift.append(Drift("history", f"Its commit {written_on[:7]} is not in this branch's history."))
+    commits = commits_since(git, base, tip) if base else []
+    return commits, [*drift, *_commit_drift(candidate, commits)]
+
+
 def find_drift(candidate: Candidate, present_cards: Sequence[str]) -> list[Drift]:
     """Return each way in which the repository has changed since the candidate was written."""
     if candidate.kind == "deferred":  # It makes no claim about the repository.
         return []
     workspace, header = candidate.workspace, candidate.header
     checkout = workspace.checkout()
-    drift = []
-    if header.branch and header.branch != checkout.branch:
+    drift = [Drift("taken", candidate.news)] if candidate.news else []
+    if header.branch and header.branch != checkout.branch and not candidate.tip:
         now = code(checkout.branch) if checkout.branch else "a detached HEAD"
         drift.append(Drift("branch", f"It was written on {code(header.branch)}; the worktree is on {now}."))
-    written_on = header.head
-    if not written_on and candidate.path:
-        written_on = last_commit_of(workspace.git, candidate.path)
-    base = shared_base(workspace.git, written_on) if written_on else None
-    if written_on and not (base or "").startswith(written_on.lower()):
-        drift.append(Drift("history", f"Its commit {written_on[:7]} is not in this branch's history."))
-    commits = commits_since(workspace.git, base) if base else []
+    commits, commit_drift = _commits_since(candidate)
+    drift += commit_drift
+    lookup = lookup_pr(workspace.git, header.branch or checkout.branch, workspace.settings)
+    drift += pr_drift(header.pr, lookup)
+    if candidate.tip:  # Its files are checked once a worktree has them.
+        return drift
     gone_cards = [card_id for card_id in anchoring_ids(candidate) if card_id not in present_cards]
-    drift += _commit_drift(candidate, commits)
-    drift += pr_drift(
-        header.pr, lookup_pr(workspace.git, header.branch or checkout.branch, workspace.settings)
-    )
     drift += _file_drift(candidate, checkout, commits, gone_cards)
     if gone_cards:
         drift.append(Drift("resolved-card", f"Resolved, with no card left: {listing(gone_cards, 20)}."))

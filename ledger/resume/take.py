@@ -58,6 +58,8 @@ def holder_of(candidate: Candidate, live: Sequence[Session], taker: Subject | No
         if taker and session.id == taker.id:
             continue
         subject = subject_of(session)
+        if candidate.tip and not candidate.older and not _is_by(candidate, subject):
+            continue  # Only what is in a worktree can be taken, and there may be hundreds of branches.
         inheritance = _inheritance_of(workspace, subject)
         has_taken_it = any(source.stamp in stamps for source in inheritance.sources)
         if has_taken_it or _is_by(candidate, subject):
@@ -66,6 +68,15 @@ def holder_of(candidate: Candidate, live: Sequence[Session], taker: Subject | No
             if let_go < inheritance.at or worked_since(session, let_go):
                 return subject
     return None
+
+
+def check_free(candidate: Candidate, live: Sequence[Session], taker: Subject | None) -> None:
+    holder = holder_of(candidate, live, taker)
+    if holder:
+        raise SessError(
+            f"{candidate.name} is not free: the live session {holder.name} still works on it.",
+            "Run `sess handover` or `sess close` there first, or read it with --peek.",
+        )
 
 
 def _free_carry_path(root: Path, label: str, taker: Subject, planned: Sequence[_Renaming]) -> str:
@@ -204,12 +215,7 @@ def take(candidate: Candidate, summary: Summary, taker: Subject, *, by_prompt: b
     """
     workspace, header = candidate.workspace, candidate.header
     with locked(workspace.common_dir):
-        holder = holder_of(candidate, clients.live_sessions(), taker)
-        if holder:
-            raise SessError(
-                f"{candidate.name} is not free: the live session {holder.name} still works on it.",
-                "Run `sess handover` or `sess close` there first, or read it with --peek.",
-            )
+        check_free(candidate, clients.live_sessions(), taker)
         _, inherited, earlier_sources = _inheritance_of(workspace, taker)
         is_own = header.session == taker.id
         is_new = not is_own and candidate.stamp not in {source.stamp for source in earlier_sources}

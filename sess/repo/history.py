@@ -1,14 +1,15 @@
 """Reading commit messages and past file contents, each in one call however many are wanted."""
 
 import io
-from collections.abc import Iterable, Sequence
-from typing import NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from sess.base.cache import recall, remember
 from sess.repo.git import PLAIN_LOG, Git, as_lines, literal
 
+Found = TypeVar("Found")
 # A user's config could hide root commits, or follow a path to its earlier names.
-_LOG = ("-c", "log.showRoot=true", "-c", "log.follow=false", *PLAIN_LOG)
+LOG = ("-c", "log.showRoot=true", "-c", "log.follow=false", *PLAIN_LOG)
 BRANCHES = ("--branches", "--remotes")  # As revisions: every local and every fetched branch.
 
 
@@ -26,14 +27,14 @@ class FileChange(NamedTuple):
     message: str
 
 
-class _Search(NamedTuple):
+class _Walk(NamedTuple):
     tips: Sequence[str]
-    commits: list[Commit]
+    found: list[Any]
 
 
 def _search(git: Git, revisions: Sequence[str], words: Sequence[str]) -> list[Commit]:
     patterns = [f"--grep={word}" for word in words]
-    log = git.out(*_LOG, "-z", "--format=%H %B", "-i", "-F", *patterns, *revisions, "--")
+    log = git.out(*LOG, "-z", "--format=%H %B", "-i", "-F", *patterns, *revisions, "--")
     commits = []
     for record in log.split("\0"):
         commit_id, _, message = record.partition(" ")
@@ -42,27 +43,36 @@ def _search(git: Git, revisions: Sequence[str], words: Sequence[str]) -> list[Co
     return commits
 
 
-def commits_containing(git: Git, revisions: Sequence[str], words: Sequence[str]) -> list[Commit]:
-    """Return the commits behind `revisions` whose message has one of `words` in any case, newest first.
+def cached_walk(
+    git: Git, name: str, revisions: Sequence[str], walk: Callable[[Sequence[str]], list[Found]]
+) -> list[Found]:
+    """Return what `walk` finds in the history behind `revisions`, newest first.
 
-    The result is cached, so while history only grows, a later call walks just the new commits.
+    The result is cached under `name`, so while history only grows, a later call walks just the new commits.
     """
-    if not revisions:
-        return []
-    tips = git.out("rev-list", "--no-walk", "--ignore-missing", "--end-of-options", *revisions, "--").split()
+    tips = git.out("rev-list", "--no-walk", "--ignore-missing", *revisions, "--").split()
     if not tips:
         return []
-    key = repr((str(git.root), words))
-    earlier = recall("history", key, _Search)
+    key = repr((str(git.root), name))
+    earlier = recall("history", key, _Walk)
     if earlier and earlier.tips == tips:
-        return earlier.commits
+        return earlier.found
     if not earlier or git.maybe("rev-list", "-1", *earlier.tips, "--not", *tips, "--") != "":
-        earlier = _Search((), [])  # History was rewritten.
-    commits = _search(git, [*tips, "--not", *earlier.tips], words) + earlier.commits
+        earlier = _Walk((), [])  # History was rewritten.
+    found = walk([*tips, "--not", *earlier.tips]) + earlier.found
     # Deepening a shallow clone adds commits behind the same tips.
     if git.out("rev-parse", "--is-shallow-repository") == "false":
-        remember("history", key, _Search(tips, commits))
-    return commits
+        remember("history", key, _Walk(tips, found))
+    return found
+
+
+def commits_containing(git: Git, revisions: Sequence[str], words: Sequence[str]) -> list[Commit]:
+    """Return the commits behind `revisions` whose message has one of `words` in any case, newest first."""
+    if not revisions:
+        return []
+    return cached_walk(
+        git, repr(words), ["--end-of-options", *revisions], lambda span: _search(git, span, words)
+    )
 
 
 def changes(git: Git, commits: Iterable[str]) -> dict[str, dict[str, str]]:
@@ -71,7 +81,7 @@ def changes(git: Git, commits: Iterable[str]) -> dict[str, dict[str, str]]:
     if not stdin:
         return {}
     options = ("--no-walk=unsorted", "--stdin", "-z", "--format=%H", "--name-status", "--no-renames")
-    fields = iter(git.out(*_LOG, *options, "--diff-merges=first-parent", stdin=stdin).split("\0"))
+    fields = iter(git.out(*LOG, *options, "--diff-merges=first-parent", stdin=stdin).split("\0"))
     found: dict[str, dict[str, str]] = {}
     paths: dict[str, str] = {}
     for field in map(str.strip, fields):
@@ -93,7 +103,7 @@ def file_changes(
     """Return each time that a commit added (`status` A) or deleted (D) a matching file, newest first."""
     options = ("--ignore-missing", "--full-history", "--no-merges", "--no-renames", f"--diff-filter={status}")
     layout = ("-z", "--name-only", "--format=%x00%H %cs %B")
-    log = git.out(*_LOG, *options, *layout, *revisions, "--", *pathspecs)
+    log = git.out(*LOG, *options, *layout, *revisions, "--", *pathspecs)
     found = []
     for record in log.strip("\0").split("\0\0"):
         header, _, paths = record.partition("\0\n")
@@ -152,5 +162,5 @@ def fork_point(git: Git, commit: str) -> str:
 
 def last_committed(git: Git, path: str) -> float | None:
     """Return the time of the last commit that changed a file."""
-    stamp = git.maybe(*_LOG, "-1", "--format=%ct", "--", literal(path))
+    stamp = git.maybe(*LOG, "-1", "--format=%ct", "--", literal(path))
     return float(stamp) if stamp else None

@@ -14,11 +14,11 @@ class Change(NamedTuple):
     paths: frozenset[str]
 
 
-def commits_since(git: Git, base: str) -> list[Change]:
-    """Return the commits from `base` to HEAD, oldest first. Only the newest `MOST_COMMITS` are read."""
+def commits_since(git: Git, base: str, tip: str = "HEAD") -> list[Change]:
+    """Return the commits from `base` to `tip`, oldest first. Only the newest `MOST_COMMITS` are read."""
     options = ("--no-commit-header", "--format=%H %s", "--topo-order", "--reverse", f"-{MOST_COMMITS}")
     subjects = {}
-    for line in (git.maybe("rev-list", *options, "--end-of-options", f"{base}..HEAD", "--") or "").split(
+    for line in (git.maybe("rev-list", *options, "--end-of-options", f"{base}..{tip}", "--") or "").split(
         "\n"
     ):
         commit, _, subject = line.partition(" ")
@@ -28,10 +28,10 @@ def commits_since(git: Git, base: str) -> list[Change]:
     return [Change(commit, subject, frozenset(paths.get(commit, ()))) for commit, subject in subjects.items()]
 
 
-def shared_base(git: Git, commit: str) -> str | None:
-    """Return the newest commit that `commit` and HEAD share, or None if it is unknown or unrelated."""
-    return git.maybe("merge-base", "--end-of-options", commit, "HEAD")
+def shared_base(git: Git, commit: str, tip: str = "HEAD") -> str | None:
+    """Return the newest commit that `commit` and `tip` share, or None if it is unknown or unrelated."""
+    return git.maybe("merge-base", "--end-of-options", commit, tip)
 
 
-def last_commit_of(git: Git, path: str) -> str | None:
-    return git.maybe("rev-list", "-1", "HEAD", "--", literal(path)) or None
+def last_commit_of(git: Git, path: str, tip: str = "HEAD") -> str | None:
+    return git.maybe("rev-list", "-1", tip, "--", literal(path)) or None
