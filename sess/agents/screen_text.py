@@ -57,6 +57,24 @@ def undimmed(styled: str) -> str:
     return text
 
 
+def backgrounds(styled_lines: Iterable[str]) -> list[list[str]]:
+    """Return each character's background colour, line by line. A colour lasts from one line to the next."""
+    colour = ""
+    lines = []
+    for styled in styled_lines:
+        text, *rest = re.split(_STYLE, styled)
+        colours = [colour] * len(text)
+        for style, piece in zip(rest[::2], rest[1::2], strict=True):
+            for code in re.findall(rf"{_EXTENDED_COLOUR}|[\d:]+", style) or ["0"]:
+                if code in ("0", "49"):
+                    colour = ""
+                elif re.fullmatch(r"48[;:].*|4[0-7]|10[0-7]", code):
+                    colour = code
+            colours += [colour] * len(piece)
+        lines.append(colours)
+    return lines
+
+
 def without_invisibles(text: str, keep: str = "") -> str:
     return re.sub(_INVISIBLE, lambda match: match[0] if match[0] in keep else "", text)
 

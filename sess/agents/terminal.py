@@ -50,6 +50,7 @@ class Menu(NamedTuple):
     body: str = ""  # All that shows apart from the rows. An approval is bound to it, so it must not blink.
     question: Question | None = None  # As far as the screen tells.
     in_text_field: bool = False  # In a permission prompt or a plan, the cursor is where one writes a reason.
+    is_horizontal: bool = False  # The rows stand side by side.
 
     @property
     def choices(self) -> list[MenuRow]:
@@ -77,6 +78,7 @@ class Keys(NamedTuple):
     confirm: str = "Enter"
     toggle: str = "Enter"
     open_field: str = "Tab"
+    end_checklist: str = ""  # Leads on to the review page, where a checklist has no button below it.
     cancel: str = "Escape"
     submit_while_busy: str = "Enter"  # Best is one that a prompt, opening just then, would ignore.
 
@@ -104,6 +106,7 @@ class Terminal(NamedTuple):
     collapsed_paste: str | None = None  # A regex for what stands in for a long paste. It may capture `chars`.
     text_row: Callable[[Question], int] = _row_after_options  # Where the person's own answer is written.
     is_review_page: Callable[[Menu], bool] | None = None  # Set if such a page follows several questions.
+    is_denial_page: Callable[[Menu], bool] | None = None  # Set if a refusal may have to be confirmed.
     keys: Keys = Keys()
     settle_seconds: float = 0  # How long a prompt must have been open before it takes keys.
     seconds_before_key: float = 0  # How long a menu must have shown its present state before it takes a key.

@@ -169,6 +169,7 @@ def _type_response(need: Need, prompt: Prompt, response: Response, settings: Set
                 driver.approve(prompt.kind)
             elif response.decision == "deny":
                 driver.deny(prompt.kind, "\n".join(response.texts))
+                _confirm_denial(state, settings)
             else:
                 driver.answer(prompt.questions, response.answers)
         except SessError as error:
@@ -184,6 +185,17 @@ def _type_response(need: Need, prompt: Prompt, response: Response, settings: Set
 
     if not poll_state(state, settings, has_arrived):
         raise SessError(f"The keys were sent, but {state.name} has not recorded that answer.", by_hand(state))
+
+
+def _confirm_denial(before: SessionState, settings: Settings) -> None:
+    """Confirm a refusal, if the client has put up a page that asks for that."""
+    client = terminal(before.session.agent)
+    if client.is_denial_page is None:
+        return
+    after = poll_state(before, settings, lambda now: now if now.screen.menu != before.screen.menu else None)
+    need = need_of(after) if after else None
+    if need and need.state.screen.menu and client.is_denial_page(need.state.screen.menu):
+        PromptInput(need, settings).press(client.keys.confirm, client.is_denial_page)
 
 
 def _check_all_was_shown(prompt: Prompt, prompt_input: PromptInput) -> None:

@@ -54,7 +54,8 @@ class MenuDriver:
     def answer(self, questions: Sequence[Question], answers: Sequence[Answer]) -> None:
         for question, answer in zip(questions, answers, strict=True):
             self._answer_page(question, answer)
-        if len(questions) > 1 and self._terminal.is_review_page:
+        has_pages = len(questions) > 1 or (questions[0].multi_select and self._keys.end_checklist)
+        if has_pages and self._terminal.is_review_page:
             self._input.press(self._keys.confirm, self._terminal.is_review_page)
 
     def _answer_page(self, question: Question, answer: Answer) -> None:
@@ -79,6 +80,11 @@ class MenuDriver:
             is_ready = self._move_to(text_row, is_page)
         else:
             is_ready = self._move_to(answer.options[0] + 1, is_page)
+        if question.multi_select and self._keys.end_checklist:
+            if answer.text:
+                self._input.press(self._keys.confirm, is_ready)
+            self._input.press(self._keys.end_checklist, is_ready)
+            return
         if is_checklist:
             self._input.press(self._keys.next_row, is_ready)
             is_ready = _is_on_submit_button
@@ -86,11 +92,14 @@ class MenuDriver:
 
     def _move_to(self, number: int, is_page: MenuCheck) -> MenuCheck:
         """Move the cursor to a row, and return the check that it is there."""
-        start = _cursor(self._input.wait_for(lambda menu: is_page(menu) and menu.focused is not None))
-        for position in range(start, number):
-            self._input.press(self._keys.next_row, _is_on(position, is_page))
-        for position in range(start, number, -1):
-            self._input.press(self._keys.previous_row, _is_on(position, is_page))
+        menu = self._input.wait_for(lambda menu: is_page(menu) and menu.focused is not None)
+        forward, back = self._keys.next_row, self._keys.previous_row
+        if menu.is_horizontal:
+            forward, back = "Right", "Left"
+        for position in range(_cursor(menu), number):
+            self._input.press(forward, _is_on(position, is_page))
+        for position in range(_cursor(menu), number, -1):
+            self._input.press(back, _is_on(position, is_page))
         return _is_on(number, is_page)
 
     def _set_tick(self, number: int, wanted: bool, is_page: MenuCheck) -> None:
