@@ -4,12 +4,13 @@ import os
 import posixpath
 from collections.abc import Sequence
 from functools import partial
+from itertools import chain
 from math import inf
 from operator import attrgetter
 from pathlib import Path
 
 from sess.agents.changes import Edit, Run, Touch
-from sess.agents.diffs import edit_of
+from sess.agents.diffs import edit_of, with_indent_restored
 from sess.agents.positions import Position
 from sess.agents.shell.steps import steps_of
 from sess.agents.shell.writes import content_written
@@ -151,9 +152,11 @@ class Historian:
         if edit.before is not None and edit.after is not None:
             return Rewrite(as_lines(path, edit.before), as_lines(path, edit.after))
         if edit.patch:
-            splices = splices_of(edit.patch)
+            versions = [self._contents.base(path), self._contents.now(path)]
+            patch = with_indent_restored(edit.patch, chain(*versions)) if edit.is_dedented else edit.patch
+            splices = splices_of(patch)
             if edit.tabs_as_spaces:
-                splices = with_tabs_restored(splices, [self._contents.base(path), self._contents.now(path)])
+                splices = with_tabs_restored(splices, versions)
             return Patch(splices)
         if edit.after is not None:
             return Overwrite(as_lines(path, edit.after))

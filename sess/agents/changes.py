@@ -87,3 +87,4 @@ class Edit(NamedTuple):
     patch: tuple[PatchHunk, ...] = ()
     replacements: tuple[Replacement, ...] = ()
     tabs_as_spaces: bool = False  # The patch shows each leading tab as two spaces.
+    is_dedented: bool = False  # The patch lacks the indentation that all of its lines share.

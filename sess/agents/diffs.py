@@ -1,6 +1,7 @@
 """The content of edits: reading the clients' diffs, and fetching an edit from the record."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from importlib import import_module
 
@@ -70,6 +71,21 @@ def parse_patch(unified_diff: str) -> tuple[PatchHunk, ...]:
     for first_line, body in zip(parts[::2], parts[1::2], strict=True):
         hunks.append(patch_hunk(int(first_line), body.removesuffix("\n").split("\n")))
     return tuple(hunks)
+
+
+def with_indent_restored(patch: Sequence[PatchHunk], file_lines: Iterable[str]) -> tuple[PatchHunk, ...]:
+    """Return a dedented patch with the indentation that makes the most of its lines occur in the file."""
+    patch_lines = {line[1:].rstrip() for hunk in patch for line in hunk.lines} - {""}
+    votes: Counter[str] = Counter()
+    for line in {line.rstrip() for line in file_lines}:
+        depth = len(line) - len(line.lstrip())
+        votes.update(line[:cut] for cut in range(depth + 1) if line[cut:] in patch_lines)
+    indent = max(sorted(votes), key=votes.__getitem__, default="")
+    restored = []
+    for hunk in patch:
+        lines = [line[0] + indent + line[1:] if line[1:].strip("\r\n") else line for line in hunk.lines]
+        restored.append(hunk._replace(lines=tuple(lines)))
+    return tuple(restored)
 
 
 def replaced(text: str, replacements: Iterable[Replacement]) -> str | None:
