@@ -20,6 +20,7 @@ _ROWS: dict[str, Row] = {
     "cold-claude": rows.cold_claude,
     "cold-codex": rows.cold_codex,
     "cold-gemini": rows.cold_gemini,
+    "cold-opencode": rows.cold_opencode,
     "fleet": rows.fleet,
     "cards": rows.cards,
     "close": rows.close,

@@ -11,6 +11,7 @@ from bench.projects import card_id, old_project, project
 from bench.sessions.claude import ClaudeSession
 from bench.sessions.codex import CodexSession
 from bench.sessions.gemini import GeminiSession
+from bench.sessions.opencode import OpenCodeSession
 from bench.sessions.workload import MB, Workload
 from bench.table import MIB, Figure
 from tests.support.sandbox import SESS, Sandbox
@@ -39,16 +40,15 @@ def _over_floor(
 
 
 def _status(session: Workload, prepare: Callable[[], object] = lambda: None) -> Command:
-    """Return `sess status` as a live session's own shell call, or else by the path of its transcript."""
+    """Return `sess status` as a live session's own shell call, or else by its id or its transcript."""
 
     def is_right(output: str) -> bool:
         return session.last_request in output and f"mine    {session.sources[0]}" in output
 
     if isinstance(session, ClaudeSession):
         return sess("status --offline", is_right, cwd=session.repo.path, env=session.env, prepare=prepare)
-    return sess(
-        f"status --offline --session {session.path}", is_right, cwd=session.repo.path, prepare=prepare
-    )
+    name = session.id if isinstance(session, OpenCodeSession) else session.path
+    return sess(f"status --offline --session {name}", is_right, cwd=session.repo.path, prepare=prepare)
 
 
 def _live_session(sandbox: Sandbox, megabytes: int) -> ClaudeSession:
@@ -120,6 +120,11 @@ def cold_codex(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
 def cold_gemini(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
     session = GeminiSession(project(sandbox, "project")).fill(100 * scale * MB)
     yield _cold_figure(session.request(LAST_REQUEST), "Gemini CLI")
+
+
+def cold_opencode(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
+    session = OpenCodeSession(project(sandbox, "project")).fill(100 * scale * MB)
+    yield _cold_figure(session.request(LAST_REQUEST), "OpenCode")
 
 
 def _fleet(sandbox: Sandbox, size: int) -> None:

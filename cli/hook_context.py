@@ -62,15 +62,19 @@ def _unreported_compaction(hooks: Hooks, event: Fields, memo: Fields) -> str:
 
 def _context_warning(hooks: Hooks, event: Fields, memo: Fields) -> str:
     """Return the session's one warning if it is due. The memo keeps the point for `handover --check`."""
-    tokens, window = latest_usage(hooks, text(event, "transcript"))
+    tokens, window = number(event, "tokens"), 0
+    if event.get("transcript"):
+        tokens, window = latest_usage(hooks, text(event, "transcript"))
     root = find_worktree(text(event, "cwd"))
     if not tokens or root is None:  # Outside a repository there is nowhere to hand over.
         return ""
     window = window or number(memo, "window")
-    point = hooks.compaction_point(text(event, "cwd"), tokens, window, text(memo, "model"))
+    point = number(event, "compaction_point")
+    if not point:
+        point = hooks.compaction_point(text(event, "cwd"), tokens, window, text(memo, "model"))
     if window:
         memo["compaction_point"] = point
-    if not context_is_filling(tokens, point):
+    if not point or not context_is_filling(tokens, point):
         return ""
     # Once for each point, so that a warning for a window that was guessed too small does not use it up.
     if not claim_once(text(event, "agent"), text(event, "session"), f"warned-{point}"):

@@ -47,7 +47,8 @@ def split_name(path: str) -> tuple[str, str]:
     """Return the label and the short id in a carry's name. A name such as `login-fix.md` has no id."""
     stem = PurePosixPath(path).stem
     label, _, last = stem.rpartition("-")
-    is_id = re.fullmatch(r"[0-9a-f]{8}|[0-9]{6}|(?=.*[0-9])\w{8}", last)
+    # A word has no digit, and no capital past its first letter.
+    is_id = re.fullmatch(r"[0-9a-f]{8}|[0-9]{6}|(?=.*[0-9]|.+[A-Z])\w{8}", last)
     return (label, last) if label and is_id else (stem, "")
 
 

@@ -34,7 +34,7 @@ def _session(event: Fields, live: Sequence[Session]) -> Session:
     unknown = Session(agent, session_id, "", None, None, 0)
     transcript = Path(text(event, "transcript"))
     if not transcript.is_file():
-        return session or unknown
+        return session or next(iter(clients.client(agent).find(session_id)), unknown)
     session = session or clients.client(agent).from_transcript(transcript) or unknown
     return session._replace(id=session_id, transcript=transcript)
 

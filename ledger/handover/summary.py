@@ -4,7 +4,7 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
-from sess.agents.clients import client
+from sess.agents.clients import client, transcript_file
 from sess.agents.digest import Turn
 from sess.base.privacy import scrub
 from sess.base.text import clip, code, listing, one_line, slug
@@ -113,8 +113,9 @@ def conversation_of(situation: Situation) -> Quotations:
     conversation = quote_conversation(
         situation.digest, ledger.last_turn, ledger.failures, open_words, inherited
     )
-    if session and session.transcript:
-        return conversation._replace(transcript=str(session.transcript))
+    transcript = transcript_file(session) if session else None
+    if transcript:
+        return conversation._replace(transcript=str(transcript))
     return conversation
 
 

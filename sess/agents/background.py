@@ -10,6 +10,8 @@ from sess.agents.digest import Job
 HELPER_VARIABLES = ("CLAUDE_PROJECT_DIR",)
 # These clients give their session id only to shell commands, and read those commands through pipes.
 MARK_ONLY_COMMANDS = ("codex",)
+# Without hooks, these clients mark their commands only with their own pid, in this variable.
+PID_VARIABLES = {"opencode": "OPENCODE_PID"}
 _HOW_TO_STOP = {
     ("claude", "cron"): "have {title} call CronDelete with the id {id}",
     ("claude", "wakeup"): "have {title} call ScheduleWakeup with stop: true",

@@ -8,7 +8,7 @@ from pathlib import Path
 from sess.agents.client import Client, Session
 
 # Each names a package here whose `client` module defines `CLIENT`.
-NAMES = ("claude", "codex", "gemini")
+NAMES = ("claude", "codex", "gemini", "opencode")
 
 
 @cache
@@ -38,3 +38,11 @@ def calling_session() -> Session | None:
     callers = [agent.caller(os.environ) for agent in all_clients()]
     found = [session for session in callers if session]
     return max(found, key=lambda session: session.updated, default=None)
+
+
+def transcript_file(session: Session) -> Path | None:
+    """Return the file that holds this session alone. A database of many may hold credentials too."""
+    transcripts = client(session.agent).transcripts(session)
+    if not transcripts or transcripts[0].key:
+        return None
+    return session.transcript

@@ -143,7 +143,8 @@ def _report_losses(reading: _Reading) -> None:
     for transcript, follower in reading.followers.items():
         damaged = follower.damaged + reading.rejected[transcript]
         if damaged:
-            warn(f"Skipped {count(damaged, 'damaged line')} in {transcript.file}.")
+            what = "damaged or unknown record" if transcript.key else "damaged line"
+            warn(f"Skipped {count(damaged, what)} in {transcript.file}.")
         if follower.oversized:
             lines = count(follower.oversized, "line")
             warn(f"Skipped {lines} over {size_label(LINE_LIMIT)} in {transcript.file}.")

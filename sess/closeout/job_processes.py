@@ -8,7 +8,7 @@ from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from functools import cache
 
-from sess.agents.background import HELPER_VARIABLES, MARK_ONLY_COMMANDS, unwrapped
+from sess.agents.background import HELPER_VARIABLES, MARK_ONLY_COMMANDS, PID_VARIABLES, unwrapped
 from sess.agents.client import Session
 from sess.agents.clients import client
 from sess.agents.digest import Job
@@ -86,6 +86,17 @@ def _shares_pipeline(stage: Process, other: Process) -> bool:
     return (other.started, other.pid) > (stage.started, stage.pid) or other.name == "yes"
 
 
+def _marked_by(session: Session) -> set[int]:
+    """Return the processes whose environment names the session, or only the process of its client."""
+    session_variables = client(session.agent).session_variables
+    marked = set(processes.carrying(session_variables, session.id))
+    if session.agent in PID_VARIABLES and session.live and session.live.pid:
+        for pid in processes.carrying([PID_VARIABLES[session.agent]], str(session.live.pid)):
+            if not processes.variables(pid, session_variables):
+                marked.add(pid)
+    return marked
+
+
 class SessionProcesses:
     """Hands each of a session's processes out once: to the job that it belongs to, or as a stray."""
 
@@ -94,8 +105,7 @@ class SessionProcesses:
         self._has_helpers = session.agent not in MARK_ONLY_COMMANDS
         self.client = table.by_pid.get(session.live.pid or 0) if session.live else None
         client_chain = table.above(self.client.pid if self.client else None)
-        marked = set(processes.carrying(client(session.agent).session_variables, session.id))
-        marked = (marked & table.by_pid.keys()) - client_chain
+        marked = (_marked_by(session) & table.by_pid.keys()) - client_chain
         # Another `sess` may be a close that waits for this one.
         closes = {os.getpid(), *filter(_runs_sess, marked)}
         self._spared = client_chain.union(*(table.pipeline(pid, marked) for pid in closes))

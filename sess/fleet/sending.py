@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 
 from sess.agents import broker
 from sess.agents.client import Session
-from sess.agents.clients import calling_session
+from sess.agents.clients import calling_session, transcript_file
 from sess.agents.screen_text import squash, visible, without_invisibles
 from sess.agents.terminal import SCROLLED, Terminal, terminal
 from sess.agents.texts import unmasked_text_at
@@ -175,9 +175,10 @@ def _is_recorded(message: str, state: SessionState, before: SessionState, offset
     for turn in state.digest.turns[len(before.digest.turns) :]:
         if squash("".join(words)) in squash(unmasked_text_at(turn.prompt_at)):
             return True
-    if state.session.transcript is None:
+    transcript = transcript_file(state.session)
+    if transcript is None:
         return False
-    with suppress(OSError), open(state.session.transcript, "rb") as file:
+    with suppress(OSError), open(transcript, "rb") as file:
         file.seek(offset)
         appended = visible(file.read().decode(errors="replace"))
         return all(json.dumps(word, ensure_ascii=False)[1:-1] in appended for word in words)

@@ -9,11 +9,11 @@ from sess.agents.codex.install import INSTALLER as CODEX
 from sess.agents.codex.install import trust_hash
 from sess.agents.hooks.observations import load_observations, observed_commands
 from sess.agents.hooks.state import hook_states
-from tests.support import claude_rig, codex_rig, gemini_rig
+from tests.support import claude_rig, codex_rig, gemini_rig, opencode_rig
 
 pytestmark = pytest.mark.agents
 
-TOOLS = {"claude": claude_rig, "codex": codex_rig, "gemini": gemini_rig}
+TOOLS = {"claude": claude_rig, "codex": codex_rig, "gemini": gemini_rig, "opencode": opencode_rig}
 WARNING = "The context is filling"
 
 
@@ -66,8 +66,9 @@ def test_what_an_observed_command_generates_is_the_sessions(agent, client, repo)
         ("claude", {"autoCompactWindow": 200_000}, [145, 145, 155, 160, 165, 175]),
         ("codex", {}, [180, 180, 190, 220, 230, 246]),
         ("gemini", {}, [385, 385, 400, 450, 520, 530]),
+        ("opencode", {}, [140, 140, 150, 160, 170, 195]),
     ],
-    ids=["claude", "claude-200k", "codex", "gemini"],
+    ids=["claude", "claude-200k", "codex", "gemini", "opencode"],
 )
 def test_the_warning_comes_once_in_a_long_turn_before_the_first_compaction(
     agent, client, repo, settings, thousands

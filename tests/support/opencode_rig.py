@@ -40,6 +40,15 @@ def edit(path, old, new):
     return call("edit", filePath=str(path), oldString=old, newString=new)
 
 
+def patch(*lines):
+    """The client offers this tool in place of `edit` and `write` to the model `gpt-5`."""
+    return call("apply_patch", patchText="\n".join(["*** Begin Patch", *lines, "*** End Patch"]))
+
+
+def delegate(prompt, **options):
+    return call("task", description="Do a part", prompt=prompt, subagent_type="general", **options)
+
+
 def question(text, *labels, header="Choice", multi=False):
     options = [{"label": label, "description": f"Go with {label}"} for label in labels]
     return {"question": text, "header": header, "multiple": multi, "options": options}
@@ -83,8 +92,10 @@ class ChatApi(ModelServer):
         messages = request.body["messages"]
         if request.body.get("tools"):
             steps = self.steps_for([_spoken(message) for message in messages], request)
+        elif "title generator" in str(messages[0]):
+            steps = [Say(TITLE)]
         else:
-            steps = [Say(TITLE if "title generator" in str(messages[0]) else SUMMARY)]
+            steps, self.context_tokens = [Say(SUMMARY)], ChatApi.context_tokens
         failure = steps[0]
         if isinstance(failure, Fail):
             error = {"error": {"type": failure.kind, "message": failure.message}}
@@ -135,7 +146,7 @@ class OpenCodeRig:
         pane.wait_for("Scripted")
         return pane
 
-    def prepare(self, repo, model="model"):
+    def prepare(self, repo):
         provider = {
             "name": "Scripted",
             "npm": "@ai-sdk/openai-compatible",
@@ -146,7 +157,7 @@ class OpenCodeRig:
             "share": "disabled",
             "enabled_providers": ["scripted"],
             "provider": {"scripted": provider},
-            "model": f"scripted/{model}",
+            "model": "scripted/model",
         }
         (self.folder / "node_modules").mkdir(parents=True, exist_ok=True)
         (self.folder / "package-lock.json").write_text(json.dumps(_LOCK_FILE))

@@ -71,7 +71,8 @@ class Hooks:
         """Return the client's event `name` as a log record, or None where it says nothing.
 
         The record's `event` is one of: started, resumed, prompted, working, asked, stopped, interrupted,
-        failed, compacting, compacted, ended.
+        failed, compacting, compacted, ended. A client with no transcript file adds `tokens`, `window` and
+        `compaction_point`.
         """
         raise NotImplementedError
 

@@ -1,0 +1,1 @@
+"""OpenCode, which keeps all of its sessions in one SQLite database."""

@@ -1,0 +1,136 @@
+"""Reading OpenCode's database. It also holds credentials, so only the tables of sessions can be read."""
+
+import errno
+import os
+import sqlite3
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from sess.agents.folders import modified
+from sess.agents.lines import parse_record
+from sess.agents.opencode.storage import database_paths
+from sess.agents.records import Record
+from sess.base.notices import warn
+
+_READABLE_TABLES = ("session", "message", "part")
+_BUSY_SECONDS = 0.3
+_SESSIONS = """
+    SELECT id, directory, title, time_created, max(time_updated, coalesce((
+        SELECT time_updated FROM message WHERE session_id = session.id ORDER BY time_created DESC LIMIT 1
+    ), 0)) AS updated, permission FROM session WHERE parent_id IS NULL
+"""
+
+MessageKey = tuple[int, str]  # Its time and its id, by which a session's messages are ordered.
+
+
+class SessionRow(NamedTuple):
+    file: str
+    id: str
+    directory: str
+    title: str
+    created: float = 0
+    updated: float = 0
+    is_headless: bool = False
+
+
+class Message(NamedTuple):
+    """One prompt, or one response of the model. A part that cannot be parsed is empty."""
+
+    place: int  # Its row in the database, or its index in an export.
+    key: MessageKey
+    info: Record
+    parts: list[Record]
+
+
+def _authorize(action: int, table: str | None, *_: object) -> int:
+    is_forbidden = action == sqlite3.SQLITE_READ and table not in _READABLE_TABLES
+    return sqlite3.SQLITE_DENY if is_forbidden else sqlite3.SQLITE_OK
+
+
+@lru_cache(maxsize=4)
+def _connect(path: str, is_in_use: bool, _modified: float) -> sqlite3.Connection:
+    # Even a reader would leave log files beside a database that has none, or fail where it cannot write.
+    # See https://www.sqlite.org/wal.html#read_only_databases
+    options = "mode=ro" if is_in_use else "immutable=1"
+    uri = f"{Path(path).absolute().as_uri()}?{options}"
+    connection = sqlite3.connect(uri, _BUSY_SECONDS, uri=True, check_same_thread=False)
+    connection.set_authorizer(_authorize)
+    connection.text_factory = lambda data: data.decode(errors="replace")
+    return connection
+
+
+# See https://www.sqlite.org/howtocorrupt.html#_carrying_an_open_database_connection_across_a_fork_
+os.register_at_fork(before=_connect.cache_clear)
+
+
+def _open(path: str) -> sqlite3.Connection:
+    return _connect(path, os.path.exists(f"{path}-wal"), modified(path))
+
+
+def query(path: str, statement: str, *values: object) -> list[Any]:
+    """Return the rows of a query. Raise `OSError` if the database is locked or damaged."""
+    try:
+        return _open(path).execute(statement, values).fetchall()
+    except sqlite3.Error as error:
+        raise OSError(errno.EIO, str(error)) from error
+
+
+def forbids_questions(permission: object) -> bool:
+    """Return whether a session's rules are those of `opencode run`, which has nobody to ask."""
+    return "question" in str(permission)
+
+
+def sessions(condition: str = "TRUE", *values: object) -> list[SessionRow]:
+    """Return the sessions of every database that meet an SQL condition, without those of subagents."""
+    found = []
+    for path in database_paths():
+        try:
+            for row in query(path, f"{_SESSIONS} AND ({condition})", *values):
+                session_id, directory, title, created, updated, permission = row
+                times = created / 1000, updated / 1000
+                is_headless = forbids_questions(permission)
+                found.append(SessionRow(path, session_id, directory, title, *times, is_headless))
+        except OSError as error:
+            warn(f"OpenCode's sessions are left out, because {path} cannot be read: {error.strerror}.")
+    return found
+
+
+def subagent_ids(path: str, session_id: str) -> list[str]:
+    """Return the sessions of a session's subagents, and of theirs."""
+    family = [session_id]
+    for parent in family:
+        with suppress(OSError):  # Reading the session itself will say what is wrong.
+            children = query(path, "SELECT id FROM session WHERE parent_id = ? ORDER BY id", parent)
+            family += [child for (child,) in children if child not in family]
+    return family[1:]
+
+
+def _messages(path: str, clauses: str, *values: object) -> Iterator[Message]:
+    select = "SELECT rowid, time_created, id, CAST(data AS BLOB) FROM message"
+    select_parts = "SELECT CAST(data AS BLOB) FROM part WHERE message_id = ? ORDER BY id"
+    try:
+        connection = _open(path)
+        for row, created, message_id, info in connection.execute(f"{select} {clauses}", values):
+            parts: list[Record] = []
+            for (part,) in connection.execute(select_parts, [message_id]):
+                parts.append(parse_record(part) or {})
+            yield Message(row, (created, message_id), parse_record(info) or {}, parts)
+    except sqlite3.Error as error:
+        raise OSError(errno.EIO, str(error)) from error
+
+
+def messages_after(path: str, session_id: str, key: MessageKey) -> Iterator[Message]:
+    clauses = "WHERE session_id = ? AND (time_created, id) > (?, ?) ORDER BY time_created, id"
+    return _messages(path, clauses, session_id, *key)
+
+
+def last_response(path: str, session_id: str) -> Message | None:
+    newest_first = _messages(path, "WHERE session_id = ? ORDER BY time_created DESC, id DESC", session_id)
+    return next((message for message in newest_first if message.info.get("role") == "assistant"), None)
+
+
+def message_at(path: str, row: int) -> Message | None:
+    return next(_messages(path, "WHERE rowid = ?", row), None)
