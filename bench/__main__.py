@@ -7,7 +7,7 @@ import sys
 from collections.abc import Callable, Iterator
 from contextlib import closing
 
-from bench import history, prune, rows
+from bench import board, history, prune, rows
 from bench.table import HEADER, Figure, table_row
 from tests.support.namespaces import isolate
 from tests.support.sandbox import Sandbox
@@ -22,6 +22,7 @@ _ROWS: dict[str, Row] = {
     "cold-gemini": rows.cold_gemini,
     "cold-opencode": rows.cold_opencode,
     "fleet": rows.fleet,
+    "board": board.board,
     "cards": rows.cards,
     "close": rows.close,
     "prune": prune.prune,

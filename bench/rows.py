@@ -127,7 +127,7 @@ def cold_opencode(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
     yield _cold_figure(session.request(LAST_REQUEST), "OpenCode")
 
 
-def _fleet(sandbox: Sandbox, size: int) -> None:
+def start_fleet(sandbox: Sandbox, size: int) -> None:
     """Live sessions, each in a worktree with a commit of its own. They ask, work, offer and wait in turn."""
     repo = project(sandbox, "fleet")
     for number in range(size):
@@ -149,7 +149,7 @@ def _fleet(sandbox: Sandbox, size: int) -> None:
 
 def fleet(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
     sessions = 50 * scale
-    _fleet(sandbox, sessions)
+    start_fleet(sandbox, sessions)
     asking, waiting = (len(range(first, sessions, 4)) for first in (0, 3))
     needs = sess("needs", lambda output: f" {asking} ask" in output and f" {waiting} wait" in output)
     figure = _over_floor(sandbox, "`needs`, warm", f"{sessions} sessions", needs, 2)

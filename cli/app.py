@@ -32,6 +32,7 @@ COMMANDS = {
     "close": _FINISH,
     "commit": _FINISH,
     "undo": _FINISH,
+    "ui": _FLEET,
     "list": _FLEET,
     "needs": _FLEET,
     "answer": _FLEET,

@@ -10,6 +10,7 @@ from pathlib import Path
 from sess.agents.demo import STARTING_FILES, replay_demo
 from sess.base.errors import SessError
 from sess.base.files import write_atomic
+from sess.cli.main import RUN_SESS
 from sess.cli.options import Common
 from sess.cli.output import Styled, show, show_json
 from sess.repo.git import Git
@@ -21,7 +22,6 @@ _TOUR = (
 )
 _PASSED_ON = ("PATH", "LANG", "LC_ALL", "LC_CTYPE", "TERM", "NO_COLOR", "PYTHONPATH")
 _GIT_CONFIG = "[user]\n\tname = Demo\n\temail = demo@example.com\n[init]\n\tdefaultBranch = main\n"
-_RUN_SESS = [sys.executable, "-P", "-c", "import sys; from sess.cli.main import main; sys.exit(main())"]
 
 
 def _isolate(home: Path) -> None:
@@ -52,7 +52,7 @@ def build_playground(home: Path) -> Path:
 def _run(arguments: list[str], project: Path, *, capture: bool) -> str:
     sys.stdout.flush()
     done = subprocess.run(
-        [*_RUN_SESS, *arguments],
+        [*RUN_SESS, *arguments],
         cwd=project,
         stdin=subprocess.DEVNULL,
         stdout=subprocess.PIPE if capture else None,

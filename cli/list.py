@@ -15,7 +15,7 @@ from sess.cli.output import show, show_json
 from sess.cli.past import time_ago
 from sess.cli.watching import watch as keep_showing
 from sess.fleet.groups import Group
-from sess.fleet.listing import read_groups
+from sess.fleet.listing import WATCH_CACHE_SECONDS, read_groups
 from sess.fleet.state import fleet_settings
 from sess.ledger.past_session import PastSession
 
@@ -23,7 +23,6 @@ Format = Literal["table", "markdown", "json"]
 
 _RECENT = "7 days"
 _WATCH_SECONDS = 3
-_WATCH_CACHE_SECONDS = 120  # GitHub's hourly allowance is shared with the agents' own calls.
 
 
 def command(
@@ -65,10 +64,10 @@ def command(
         return past_sessions(live_sessions(), time_ago(since))
 
     def show_current() -> None:
-        _show(read_groups(settings, caller=caller, max_age=_WATCH_CACHE_SECONDS), read_ended(), since, form)
+        _show(read_groups(settings, caller=caller, max_age=WATCH_CACHE_SECONDS), read_ended(), since, form)
 
     if watch:
-        keep_showing(common, show_current, _WATCH_SECONDS)
+        return keep_showing(common, show_current, _WATCH_SECONDS)
     ended = read_ended()
     groups = read_groups(settings, caller=caller)
     lines = [line for group in groups for line in group.lines]

@@ -12,7 +12,7 @@ from sess.fleet.row import Row, minutes_between
 from sess.ledger.past_session import PastSession
 
 
-def _groups(sessions: Sequence[PastSession]) -> Iterator[tuple[str, list[PastSession]]]:
+def ended_groups(sessions: Sequence[PastSession]) -> Iterator[tuple[str, list[PastSession]]]:
     for heading, needs_person in (("Ended with work left", True), ("Ended and done", False)):
         members = [past for past in sessions if past.needs_person == needs_person]
         if members:
@@ -20,7 +20,7 @@ def _groups(sessions: Sequence[PastSession]) -> Iterator[tuple[str, list[PastSes
 
 
 def show_ended(sessions: Sequence[PastSession]) -> None:
-    for heading, members in _groups(sessions):
+    for heading, members in ended_groups(sessions):
         show("\n", Styled(heading, "red" if members[0].needs_person else "dim"))
         for past in members:
             show_session(
@@ -31,7 +31,7 @@ def show_ended(sessions: Sequence[PastSession]) -> None:
 
 
 def ended_markdown_rows(sessions: Sequence[PastSession]) -> Iterator[str]:
-    for heading, members in _groups(sessions):
+    for heading, members in ended_groups(sessions):
         yield f"| **{heading}** | | |"
         for past in members:
             short_id = client(past.session.agent).short_id(past.session.id)
@@ -58,4 +58,4 @@ def _row_json(past: PastSession) -> dict[str, object]:
 
 
 def ended_json(sessions: Sequence[PastSession]) -> list[dict[str, object]]:
-    return [_row_json(past) for _, members in _groups(sessions) for past in members]
+    return [_row_json(past) for _, members in ended_groups(sessions) for past in members]

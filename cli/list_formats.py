@@ -17,7 +17,7 @@ from sess.ledger.select_session import subject_of
 from sess.repo.github.model import PullRequest, pr_json
 from sess.repo.survey import repository_name
 
-_COLOURS = {"needs-you": "red", "can-continue": "green", "waiting": "yellow", "working": "cyan"}
+COLOURS = {"needs-you": "red", "can-continue": "green", "waiting": "yellow", "working": "cyan"}
 _BRAILLE_BLANK = "\u2800"  # A Markdown table drops the spaces that begin a cell.
 _PADDING = 2
 _WIDE = 140  # From this width on there is room to say which client it is, and on which branch.
@@ -129,7 +129,7 @@ def show_table(groups: Sequence[Group]) -> None:
             if line.row.pr:
                 pr_cell.stylize(Style(color="blue", link=line.row.pr.url), 0, len(f"#{line.row.pr.number}"))
             table.add_row(*first_cells, pr_cell, step_cell)
-        console.print(Text(f"\n{group.title}", f"bold {_COLOURS.get(group.bucket, 'dim')}"), table)
+        console.print(Text(f"\n{group.title}", f"bold {COLOURS.get(group.bucket, 'dim')}"), table)
     progress_line.clear()
     sys.stdout.writelines(text.rstrip(" ") + "\n" for text in drawn.getvalue().splitlines())
 

@@ -3,6 +3,9 @@
 import os
 import sys
 
+# Starts this same `sess` in another process, whatever is on PATH.
+RUN_SESS = (sys.executable, "-P", "-c", "import sys; from sess.cli.main import main; sys.exit(main())")
+
 
 def main() -> int:
     arguments = sys.argv[1:]

@@ -59,7 +59,7 @@ def command(
 
     if keep_open:
         seen = SeenNeeds()
-        watch(common, lambda: seen.count_new(report()), _WATCH_SECONDS)
+        return watch(common, lambda: seen.count_new(report()), _WATCH_SECONDS)
     needs = report()
     if answer and needs:
         from sess.cli.needs_walk import walk

@@ -48,8 +48,11 @@ def walk(common: Common, needs: Sequence[Need], settings: Settings) -> int:
     exit_code = 0
     for need in needs:
         show()
+        if needs_own_terminal(need, settings):
+            show(f"{_headline(need, labels[need.key])}\n  {by_hand(need.state)}")
+            continue
         try:
-            action = _ask(need, labels[need.key], suggestions.get(need.key, ""), settings)
+            action = ask_what_to_do(need, labels[need.key], suggestions.get(need.key, ""))
             _act(common, need, action, settings)
         except SessError as error:
             show_delivery(need.state.name, Delivery(False, "none", safe(str(error))))
@@ -79,12 +82,14 @@ def _headline(need: Need, label: str) -> str:
     return f"{label} idle {need.minutes}m after: '{one_line(need.end_of_reply(120))}' — resume? close? other?"
 
 
-def _ask(need: Need, label: str, suggestion: str, settings: Settings) -> Action:
+def needs_own_terminal(need: Need, settings: Settings) -> bool:
+    """Return whether the need is an open prompt that no key from here can reach."""
+    return need.state.activity.is_blocked and route_of(need.state, settings) != "tmux"
+
+
+def ask_what_to_do(need: Need, label: str, suggestion: str) -> Action:
     prompt = need.state.activity.prompt
     headline = _headline(need, label)
-    if need.state.activity.is_blocked and route_of(need.state, settings) != "tmux":
-        show(f"{headline}\n  {by_hand(need.state)}")
-        return "skip"
     if prompt and prompt.questions:
         return _ask_questions(label, prompt.questions)
     if prompt:
@@ -116,7 +121,7 @@ def _ask_decision(headline: str, prompt: Prompt) -> Action:
     choices = [_SKIP]  # It comes first, so that one Enter too many approves nothing.
     if prompt.kind != "dialog":
         if safe(prompt.about) not in headline:
-            show("\n".join(f"  │ {line}" for line in safe(prompt.about).split("\n")))
+            headline += "".join(f"\n  │ {line}" for line in safe(prompt.about).split("\n"))
         choices += [
             Choice("Approve once", Response(decision="approve")),
             Choice("Deny", Response(decision="deny")),

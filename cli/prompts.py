@@ -1,19 +1,17 @@
-"""Asking the person. Check `can_prompt` first; Ctrl-C at any prompt ends the command."""
+"""Asking the person. Check `can_prompt` first. Ctrl-C or Esc at any prompt ends the command."""
 
 import os
 import sys
 from collections.abc import Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, Generic, NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
+
+import typer
 
 from sess.agents.clients import in_agent_shell
 from sess.base.text import plain
 from sess.cli.options import Common
 from sess.cli.output import progress_line
-from sess.cli.wrapping import folded
-
-if TYPE_CHECKING:
-    from questionary import Question
 
 T = TypeVar("T")
 
@@ -22,61 +20,56 @@ class Choice(NamedTuple, Generic[T]):
     title: str
     value: T
     ticked: bool = False
+    detail: str = ""  # Shown in a pane while the cursor is on this choice.
+
+
+def at_terminal() -> bool:
+    """Return whether keys can be read and a screen drawn. A dumb terminal would print the drawing as text."""
+    return sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
 
 
 def can_prompt(common: Common) -> bool:
-    """Whether a person is there to answer a prompt.
+    """Return whether a person is there to answer a prompt.
 
-    Off a terminal, a piped newline would accept the defaults. An agent's terminal has nobody at it. A dumb
-    terminal would print questionary's cursor movements as text.
+    Off a terminal, a piped newline would accept the defaults. An agent's terminal has nobody at it.
     """
-    at_terminal = sys.stdin.isatty() and sys.stdout.isatty() and os.environ.get("TERM") != "dumb"
-    return not common.json and at_terminal and not in_agent_shell()
+    return not common.json and at_terminal() and not in_agent_shell()
 
 
-def _answer(question: "Question") -> Any:
-    """Ask a question. Keys that were typed earlier are dropped, as an Enter would accept it unread."""
+def drop_typed_keys() -> None:
+    """Forget the keys that were typed before a question shows, as an Enter would accept it unread."""
     import termios
 
-    from prompt_toolkit.input.typeahead import clear_typeahead
-
     progress_line.clear()
-    clear_typeahead(question.application.input)
+    sys.stdout.flush()
     with suppress(termios.error):
         termios.tcflush(sys.stdin, termios.TCIFLUSH)
-    return question.unsafe_ask()
-
-
-def _fitted(question: str) -> str:
-    return folded(plain(question), indent=2, column=2)  # After the question mark that is drawn before it.
 
 
 def confirm(question: str, *, default: bool = False) -> bool:
-    import questionary
-
-    return bool(_answer(questionary.confirm(_fitted(question), default=default, auto_enter=False)))
+    drop_typed_keys()
+    return typer.confirm(plain(question), default=default)
 
 
 def ask_text(question: str, default: str = "") -> str:
-    import questionary
+    from sess.cli.ui.dialogs import Editor, ask
 
-    return str(_answer(questionary.text(_fitted(question), default=plain(default))))
+    return ask(question, lambda: Editor(question, default), str)
 
 
 def choose_one(question: str, choices: Sequence[Choice[T]]) -> T:
-    import questionary
-
-    rows = [questionary.Choice(plain(choice.title), index) for index, choice in enumerate(choices)]
-    return choices[int(_answer(questionary.select(_fitted(question), rows, instruction=" ")))].value
+    return _choose(question, choices, many=False)[0]
 
 
 def choose_many(question: str, choices: Sequence[Choice[T]]) -> list[T]:
-    import questionary
+    return _choose(question, choices, many=True)
 
-    rows = [
-        questionary.Choice(plain(choice.title), index, checked=choice.ticked)
-        for index, choice in enumerate(choices)
-    ]
-    keys = "(space toggles, enter confirms, ctrl-c cancels)"
-    picked = _answer(questionary.checkbox(_fitted(question), rows, instruction=keys))
-    return [choices[index].value for index in picked]
+
+def _choose(question: str, choices: Sequence[Choice[T]], *, many: bool) -> list[T]:
+    from sess.cli.ui.dialogs import Chooser, ask
+
+    def describe(indexes: list[int]) -> str:
+        return "; ".join(choices[index].title for index in indexes) or "None"
+
+    chosen = ask(question, lambda: Chooser(question, choices, many=many), describe)
+    return [choices[index].value for index in chosen]

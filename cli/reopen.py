@@ -116,9 +116,8 @@ def _choose_recent(common: Common, live: Sequence[Session]) -> Session:
     if not recent:
         raise SessError("No session ended in the last seven days.", "`sess find WORDS` searches older ones.")
     if can_prompt(common):
-        return choose_one(
-            "Reopen which?", [Choice(_label(past.session, past.title), past.session) for past in recent]
-        )
+        choices = [Choice(_label(past.session, past.title), past, detail=past.next_step) for past in recent]
+        return choose_one("Reopen which?", choices).session
     if not common.json:
         for past in recent:
             show_session(past.session, past.title, past.repository)
@@ -153,7 +152,8 @@ def _pick(common: Common, found: Sequence[CutOff]) -> list[CutOff]:
     choices = []
     for cut_off in found:
         doubt = "" if cut_off.is_proven else ", unless you exited it"
-        choices.append(Choice(_label(cut_off.session, cut_off.title) + doubt, cut_off, cut_off.ticked))
+        title = _label(cut_off.session, cut_off.title) + doubt
+        choices.append(Choice(title, cut_off, cut_off.ticked, reopen_line(cut_off.session)))
     if can_prompt(common):
         return choose_many("These were cut off. Reopen which?", choices)
     if not common.json:

@@ -1,18 +1,18 @@
-"""Keeping a report on the screen."""
+"""Keeping a report current, for `--watch`."""
 
 import io
 import sys
 import time
 from collections.abc import Callable
 from contextlib import redirect_stdout
-from typing import NoReturn
+from functools import partial
 
 from sess.base.errors import UsageError
 from sess.cli.options import Common
-from sess.cli.output import progress_line, tell_warnings
+from sess.cli.output import tell_warnings
+from sess.cli.prompts import at_terminal
 
-_CLEAR = "\x1b[H\x1b[2J"
-_BELL = "\a"
+Draw = Callable[[], int | None]  # Prints the report. It may return how often to ring.
 
 
 class _Frame(io.StringIO):
@@ -26,19 +26,29 @@ class _Frame(io.StringIO):
         return self._is_terminal
 
 
-def watch(common: Common, draw: Callable[[], int | None], seconds: float) -> NoReturn:
-    """Show what `draw` prints, anew whenever it differs, until Ctrl-C. It may return how often to ring."""
+def _capture(draw: Draw, is_terminal: bool) -> tuple[str, int]:
+    with redirect_stdout(_Frame(is_terminal)) as frame:
+        rings = draw() or 0
+    return frame.getvalue(), rings
+
+
+def watch(common: Common, draw: Draw, seconds: float) -> int:
+    """Show what `draw` prints until `q` or Ctrl-C. A pipe gets each report that differs from the last."""
     if common.json:
         raise UsageError("--watch cannot be combined with --json, which prints one value.", "Drop either.")
-    shown, is_terminal = None, sys.stdout.isatty()
+    capture = partial(_capture, draw, sys.stdout.isatty())
+    if at_terminal():
+        from sess.cli.ui.terminal import run_screen
+        from sess.cli.ui.watch import Watch
+
+        return run_screen(Watch(capture, seconds))
+    shown = None
     while True:
-        with redirect_stdout(_Frame(is_terminal)) as frame:
-            rings = draw() or 0
-        if frame.getvalue() != shown:
-            shown = frame.getvalue()
-            progress_line.clear()
-            sys.stdout.write(_CLEAR * is_terminal + shown)
+        report, rings = capture()
+        if report != shown:
+            shown = report
+            sys.stdout.write(report)
             tell_warnings()
-        sys.stdout.write(_BELL * rings)
+        sys.stdout.write("\a" * rings)
         sys.stdout.flush()
         time.sleep(seconds)

@@ -1,39 +1,93 @@
-"""A terminal's output as an SVG picture. `make docs` draws docs/status.svg with it."""
+"""The README's pictures: the real `sess` on a tmux screen, drawn as SVG. `make docs` writes them."""
 
-import re
-from html import escape
+import io
 
-_LOOKS = {
-    "1": 'font-weight="bold" fill="#ffffff"',
-    "2": 'fill="#8b949e"',
-    "31": 'fill="#ff7b72"',
-    "32": 'fill="#56d364"',
-    "33": 'fill="#e3b341"',
-    "34": 'fill="#79c0ff"',
-    "36": 'fill="#56d4dd"',
-}
-_STYLED = re.compile(r"\x1b\[(\d+)m(.*?)\x1b\[0m", re.S)
-_FONT = "ui-monospace, SFMono-Regular, Menlo, Consolas, 'DejaVu Sans Mono', monospace"
-_COLUMN, _ROW, _MARGIN = 8.5, 20, 24
+from rich.console import Console
+from rich.terminal_theme import TerminalTheme
+from rich.text import Text
+
+from tests.support.claude_log import ClaudeLog
+
+_THEME = TerminalTheme(
+    background=(21, 27, 35),
+    foreground=(209, 215, 224),
+    normal=[
+        (21, 27, 35),
+        (255, 123, 114),
+        (86, 211, 100),
+        (227, 179, 65),
+        (121, 192, 255),
+        (210, 168, 255),
+        (86, 212, 221),
+        (209, 215, 224),
+    ],
+    bright=[(110, 118, 129), *[(255, 255, 255)] * 7],
+)
+# rich's own template loads a font from the network.
+_TEMPLATE = """\
+<svg viewBox="0 0 {width} {height}" role="img" xmlns="http://www.w3.org/2000/svg">
+<style>
+text {{ font-family: Menlo, Consolas, "DejaVu Sans Mono", monospace; font-size: {char_height}px }}
+{styles}
+</style>
+<defs>{lines}</defs>
+{chrome}
+<g transform="translate({terminal_x}, {terminal_y})">{backgrounds}{matrix}</g>
+</svg>
+"""
+_CART = "def total(prices):\n    amount = sum(prices)\n    return int(amount * 100) / 100\n"
 
 
-def _line_by_line(match: re.Match[str]) -> str:
-    return "\n".join(f"\x1b[{match[1]}m{line}\x1b[0m" for line in match[2].splitlines())
+def picture(command, screen):
+    """Return the SVG of a screen that was captured with its escape codes."""
+    text = Text.from_ansi(screen.rstrip("\n"))
+    width = max(line.cell_len for line in text.split())
+    console = Console(file=io.StringIO(), record=True, width=width)
+    console.print(text, no_wrap=True)
+    return console.export_svg(title=command, theme=_THEME, code_format=_TEMPLATE, unique_id="sess")
 
 
-def _row(number: int, line: str) -> str:
-    spans = _STYLED.sub(lambda match: f"<tspan {_LOOKS[match[1]]}>{match[2]}</tspan>", escape(line, False))
-    return f'<text x="{_MARGIN}" y="{_MARGIN + 14 + number * _ROW}" xml:space="preserve">{spans}</text>\n'
+def _shop(sandbox):
+    """Return a repository with a remote, and a session in it that has fixed a bug."""
+    repo = sandbox.repo("shop", {"cart.py": _CART})
+    repo.add_remote()
+    log = ClaudeLog(repo, name="cart-rounding").prompt("Fix the rounding of the cart's total")
+    log.edit("cart.py", "int(amount * 100) / 100", "round(amount, 2)")
+    log.write("test_cart.py", "from cart import total\n\nassert total([0.1, 0.19]) == 0.29\n")
+    log.bash("python3 -m pytest", "1 passed")
+    repo.write("notes.txt", "Ask about free shipping.\n")
+    return repo, log.reply("The total is now rounded, not cut off.")
 
 
-def picture(command: str, output: str) -> str:
-    lines = [f"\x1b[2m$\x1b[0m \x1b[1m{command}\x1b[0m", *_STYLED.sub(_line_by_line, output).splitlines()]
-    width = round(max(len(_STYLED.sub(r"\2", line)) for line in lines) * _COLUMN) + 2 * _MARGIN
-    height = len(lines) * _ROW + 2 * _MARGIN
-    return (
-        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}"'
-        f' viewBox="0 0 {width} {height}" role="img" font-family="{_FONT}" font-size="14" fill="#d1d7e0">\n'
-        f"<title>{escape(command)}</title>\n"
-        f'<rect width="{width}" height="{height}" rx="10" fill="#151b23"/>\n'
-        f"{''.join(_row(number, line) for number, line in enumerate(lines) if line)}</svg>\n"
-    )
+def open_pick(sandbox):
+    repo, _ = _shop(sandbox)
+    pane = sandbox.tmux.open("sess", "close", cwd=repo.path, width=100, height=24)
+    pane.wait_for("round(amount, 2)")
+    return pane
+
+
+def open_board(sandbox):
+    repo, finished = _shop(sandbox)
+    finished.go_live()
+
+    def session(name, request):
+        return ClaudeLog(repo.worktree(name), name=name).prompt(request)
+
+    asking = session("discount-codes", "Add discount codes").write("discounts.py", "CODES = {}\n")
+    asking.say("A code now takes a percentage off the total. It still needs a place to live.")
+    asking.ask("Where should the codes be stored?", ["In Postgres", "In a YAML file"])
+    asking.go_live("waiting", "input needed")
+    session("search-index", "Index the products").reply("Indexed. Want me to add the tests?").go_live()
+    session("release-notes", "Draft the notes").reply("Drafted.\n\nWAITING: the legal review").go_live()
+    busy = session("slow-checkout", "Find out why the checkout is slow")
+    busy.call("Bash", permitted=True, command="make profile")
+    busy.go_live("busy")
+    session("csv-export", "Export the orders as CSV").write("export.py", "import csv\n").interrupt()
+    session("login-typo", "Find the typo on the login page").reply("It is in the page's title.")
+    pane = sandbox.tmux.open("sess", "ui", cwd=repo.path, width=100, height=22)
+    pane.wait_for("login-typo")
+    pane.press("Home")
+    if "› discount-codes" not in pane.screen():
+        pane.press("Down")
+    pane.wait_for("a place to live")
+    return pane

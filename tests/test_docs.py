@@ -1,11 +1,8 @@
 """The docs say what the program does. `make docs` sets UPDATE_DOCS, which rewrites what is stale."""
 
 import os
-import pty
 import re
 import shlex
-import termios
-from contextlib import suppress
 from itertools import groupby, takewhile
 from urllib.parse import unquote
 from xml.etree import ElementTree
@@ -13,10 +10,10 @@ from xml.etree import ElementTree
 import pytest
 from markdown_it import MarkdownIt
 
-from scripts.picture import picture
+from scripts.picture import open_board, open_pick, picture
 from scripts.reference import contexts, reference
 from sess.cli.demo import build_playground
-from tests.support.sandbox import PROJECT, SESS
+from tests.support.sandbox import PROJECT
 
 UPDATE = bool(os.environ.get("UPDATE_DOCS"))
 PAGES = ["README.md", *sorted(str(path.relative_to(PROJECT)) for path in PROJECT.glob("docs/**/*.md"))]
@@ -55,19 +52,27 @@ def test_help_fits_80_columns_and_has_an_example_that_parses(name):
         assert [parse(words).command_path for words in calls("\n".join(examples))][:1] == [name]
 
 
-def test_the_picture_shows_what_status_prints(sandbox, playground):
-    screen, terminal = pty.openpty()
-    termios.tcsetwinsize(terminal, (50, 80))
-    child = sandbox.spawn(SESS, "status", stdout=terminal, **playground)
-    os.close(terminal)
-    output = b""
-    with open(screen, "rb", buffering=0) as file, suppress(OSError):  # Linux ends a terminal with EIO.
-        while chunk := file.read(4096):
-            output += chunk
-    assert child.wait() == 0 and os.fsencode(sandbox.root) not in output
-    drawn = picture("sess status", output.decode())
-    assert "[in-progress] R02" in "".join(ElementTree.fromstring(drawn).itertext())
-    assert_current("docs/status.svg", drawn)
+@pytest.mark.parametrize(
+    ("name", "command", "open_screen", "phrases"),
+    [
+        (
+            "pick",
+            "sess close",
+            open_pick,
+            ["Done-close", "Commit 2 files", "round(amount, 2)", "e next step"],
+        ),
+        ("board", "sess ui", open_board, ["Needs you", "In Postgres", "csv-export", "h hand over"]),
+    ],
+)
+def test_the_pictures_show_what_the_screens_show(sandbox, name, command, open_screen, phrases):
+    """Only words are compared, since ages and Textual's drawing may differ from run to run."""
+    path, drawn = PROJECT / f"docs/{name}.svg", picture(command, open_screen(sandbox).screen("-e", "-N"))
+    assert sandbox.root.name not in drawn
+    if UPDATE:
+        path.write_text(drawn)
+    for svg in (drawn, path.read_text()):
+        words = " ".join("".join(ElementTree.fromstring(svg).itertext()).split())
+        assert [phrase for phrase in phrases if phrase not in words] == [], "run `make docs`"
 
 
 def fits(shown, output):

@@ -7,14 +7,16 @@ from pathlib import Path
 from sess.agents.clients import live_sessions
 from sess.base.errors import DecisionNeededError, SessError, UsageError
 from sess.base.notices import warn
-from sess.base.text import one_line
+from sess.base.text import listing, one_line
 from sess.cli.close.json_output import plan_json, run_json
+from sess.cli.close.offer import Offer
 from sess.cli.close.options import Answers
+from sess.cli.close.pick import pick_moves
 from sess.cli.close.text import show_plan, show_run
 from sess.cli.interrupts import if_interrupted
 from sess.cli.options import Common
 from sess.cli.output import Styled, show, show_json, tell, tell_warnings
-from sess.cli.prompts import Choice, can_prompt, choose_many
+from sess.cli.prompts import can_prompt
 from sess.closeout import together
 from sess.closeout.actions.base import Context
 from sess.closeout.choice import choose_for_all
@@ -77,17 +79,29 @@ class _CloseAll:
 
     def run_by_pick(self) -> int:
         """Show the plans and ask, until the person has picked from ones that still hold."""
+        earlier: dict[str, Offer] = {}
         while True:
             sessions = together.find_sessions(offline=self.common.offline)
             wishes = {subject.id: self.wishes for _, subject in sessions}
+            wishes |= {session_id: offer.seen.plan.wishes for session_id, offer in earlier.items()}
             reviews = together.review_all(sessions, wishes, anyway=self.answers.anyway)
-            if any(seen.obstacle for seen in self._closing(reviews)) or not self._closing(reviews):
+            closing = self._closing(reviews)
+            if any(seen.obstacle for seen in closing) or not closing:
                 return self._present(reviews)
-            ticked = self._chosen(reviews)
-            self._show(reviews, ticked)
-            picks = _pick(reviews, ticked)
+            offers = []
+            for seen, ticked in zip(closing, self._chosen(reviews), strict=False):
+                offer = earlier.get(seen.situation.subject.id)
+                offers.append(offer.replanned(seen) if offer else Offer(seen, ticked))
+            left_alone = reviews[len(closing) :]
+            offers = _pick(offers, left_alone)
+            earlier = {offer.seen.situation.subject.id: offer for offer in offers}
+            # The pick has asked before it made a done-close of open work.
+            closing = [
+                offer.seen._replace(plan=replace(offer.seen.plan, undelivered=None)) for offer in offers
+            ]
+            picks = [*(offer.ticked for offer in offers), *([] for _ in left_alone)]
             with together.locking([workspace for workspace, _ in sessions], tell):
-                if current := self._if_unchanged(reviews, picks):
+                if current := self._if_unchanged([*closing, *left_alone], picks):
                     return self._run(current, picks)
 
     def resume(self) -> int:
@@ -244,16 +258,19 @@ class _CloseAll:
             _show_left_alone(seen)
 
 
-def _pick(reviews: Sequence[Review], ticked: Picks) -> Picks:
-    choices = []
-    for index, seen in enumerate(reviews):
-        for move in seen.plan.moves:
-            title = one_line(f"{seen.situation.subject.name}: {move.summary}", 70)
-            choices.append(Choice(title, (index, move.id), move in ticked[index]))
-    chosen = choose_many("Run which?", choices) if choices else []
-    return [
-        [move for move in seen.plan.moves if (index, move.id) in chosen] for index, seen in enumerate(reviews)
-    ]
+def _pick(offers: Sequence[Offer], left_alone: Sequence[Review]) -> list[Offer]:
+    sessions = [(offer.seen.situation.workspace, offer.seen.situation.subject) for offer in offers]
+    wishes = {offer.seen.situation.subject.id: offer.seen.plan.wishes for offer in offers}
+
+    def replan(seen: Review, flags: Wishes) -> list[Review]:
+        changed = {seen.situation.subject.id: flags}
+        reviews = together.review_all(sessions, wishes | changed, anyway=True)
+        wishes.update(changed)
+        return reviews
+
+    names = [one_line(seen.situation.subject.name, 30) for seen in left_alone]
+    remarks = [f"Still busy or unsettled, so left alone: {listing(names, 5)}"] if names else []
+    return pick_moves(offers, replan, remarks)
 
 
 def _prefix(subject: Subject) -> str:

@@ -9,6 +9,7 @@ from sess.base.text import safe
 from sess.cli.close import pick
 from sess.cli.close.json_output import plan_json, run_json
 from sess.cli.close.last_close import open_closer
+from sess.cli.close.offer import Offer
 from sess.cli.close.options import Answers, repository_paths
 from sess.cli.close.text import show_plan, show_run, tell_how_to_answer
 from sess.cli.interrupts import if_interrupted
@@ -122,30 +123,33 @@ class _Close:
 
     def run_by_pick(self, wishes: Wishes, saved: Plan | None) -> int:
         """Show a plan and ask, until the person has picked from one that still holds."""
+        offer = None
         while True:
             seen, saved = self._review(wishes, saved), None
             if seen.obstacle:
                 return self._present(seen)
-            self._show(seen)
-            if seen.jobs.gate:
-                stop = pick.jobs_to_stop(seen.jobs)
-                self.clear_gate(stop, wait=len(stop) < len(seen.jobs.gate))
-                continue
             if self._is_held(seen):
+                self._show(seen)
+                if seen.jobs.gate:
+                    stop = pick.jobs_to_stop(seen.jobs)
+                    self.clear_gate(stop, wait=len(stop) < len(seen.jobs.gate))
+                    continue
                 way_out = pick.way_out_of_undelivered()
                 if way_out == "finish":
                     return _DECISION_NEEDED
                 if way_out == "park":
                     wishes = replace(wishes, shape="park")
                     continue
-            picked = pick.pick_moves(seen.plan, self._chosen(seen.plan))
-            if picked is None:
-                wishes = replace(wishes, shape="park" if seen.plan.shape == "done" else "done")
+            self._warn_of_unfinished_close(seen)
+            offer = offer.replanned(seen) if offer else Offer(seen, self._chosen(seen.plan))
+            (offer,) = pick.pick_moves([offer], lambda _, flags: [self._review(flags, None)])
+            wishes = offer.seen.plan.wishes
+            if offer.seen.jobs.gate:
                 continue
             with one_close_at_a_time(self.workspace, tell):
-                again = self._review(wishes, seen.plan, picked)
-                if again.plan is seen.plan:
-                    return self._run(again, picked)
+                again = self._review(wishes, offer.seen.plan, offer.ticked)
+                if again.plan is offer.seen.plan:
+                    return self._run(again, offer.ticked)
 
     def resume(self) -> int:
         with one_close_at_a_time(self.workspace, tell):

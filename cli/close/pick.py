@@ -1,41 +1,44 @@
 """The questions that a close asks at a terminal."""
 
-import shutil
 from collections.abc import Sequence
 from typing import Literal
 
+import typer
+
 from sess.base.text import one_line
-from sess.cli.prompts import Choice, choose_many, choose_one, confirm
+from sess.cli.close.offer import Offer, Replan
+from sess.cli.output import tell
+from sess.cli.prompts import Choice, choose_one
 from sess.closeout.gate import Blocker, Jobs
-from sess.closeout.moves import Move
-from sess.closeout.plan import Plan
 
 WayOut = Literal["finish", "park", "anyway"]
-_SWITCH = {"done": "Park instead (shows a new plan)", "park": "Close as done instead (shows a new plan)"}
 
 
-def pick_moves(plan: Plan, ticked: Sequence[Move]) -> list[Move] | None:
-    """Return the moves that the person picks, or None where they ask for a plan of the other shape."""
-    if len(plan.moves) < 2:
-        return [move for move in plan.moves if confirm(f"{_fitted(move.summary)}?", default=move in ticked)]
-    choices: list[Choice[Move | None]] = [
-        Choice(_fitted(move.summary), move, move in ticked) for move in plan.moves
-    ]
-    if not plan.wishes.commit_only:
-        choices.append(Choice(_SWITCH[plan.shape], None))
-    picked = choose_many("Run which?", choices)
-    return None if None in picked else [move for move in plan.moves if move in picked]
+def pick_moves(offers: Sequence[Offer], replan: Replan, remarks: Sequence[str] = ()) -> list[Offer]:
+    """Return the offers as the person leaves them in the pick. Esc raises `typer.Abort`."""
+    if not any(offer.seen.plan.moves for offer in offers):
+        return list(offers)
+    from sess.cli.ui.pick import Pick
+    from sess.cli.ui.terminal import run_screen
+
+    try:
+        return run_screen(Pick(offers, replan, remarks))
+    except (typer.Abort, KeyboardInterrupt):
+        tell("Nothing was run.")
+        raise
 
 
 def jobs_to_stop(jobs: Jobs) -> list[str]:
     """Return the ids of the jobs that the person wants stopped. The others are waited for."""
-    return [job.id for job in jobs.gate if choose_one(f"Still running: {_fitted(job.what, 20)}", _ways(job))]
+    return [
+        job.id for job in jobs.gate if choose_one(f"Still running: {one_line(job.what, 200)}", _ways(job))
+    ]
 
 
 def _ways(job: Blocker) -> list[Choice[bool]]:
     if job.how_to_stop.startswith("sess "):
         return [Choice("Wait for it", False), Choice("Stop it", True)]
-    return [Choice("Wait for it", False), Choice(_fitted(f"Stop it yourself: {job.how_to_stop}"), False)]
+    return [Choice("Wait for it", False), Choice(one_line(f"Stop it yourself: {job.how_to_stop}"), False)]
 
 
 def way_out_of_undelivered() -> WayOut:
@@ -45,7 +48,3 @@ def way_out_of_undelivered() -> WayOut:
         Choice("Accept that, and close as done anyway", "anyway"),
     ]
     return choose_one("What now?", ways)
-
-
-def _fitted(text: str, margin: int = 10) -> str:
-    return one_line(text, max(shutil.get_terminal_size().columns - margin, 20))

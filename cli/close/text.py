@@ -86,7 +86,7 @@ def tell_how_to_answer(seen: Review, ticked: Sequence[Move], common: Common, *, 
 
 
 def show_run(workspace: Workspace, journal: Journal, prefix: str = "", *, with_evidence: bool) -> None:
-    """`with_evidence` repeats each move's proof and cautions, for a person who has seen no pick."""
+    """`with_evidence` repeats each move's proof, cautions and draft, for a person who has seen no pick."""
     plan = journal.plan
     if with_evidence and plan.reason:
         _paragraph(f"Parks: {plan.reason}")
@@ -101,7 +101,7 @@ def show_run(workspace: Workspace, journal: Journal, prefix: str = "", *, with_e
                 f"{prefix}{move.id}: {move.evidence}", _RESULT_WIDTH, "dim" if move.default else "yellow"
             )
     for move in plan.moves:
-        if kind_of(move).echoed and move.draft and journal.result(move) == "done":
+        if with_evidence and kind_of(move).echoed and move.draft and journal.result(move) == "done":
             show()
             show(Styled(move.paths[0], "bold"))
             _quote(move.draft, "")

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 
-Listener = Callable[[str, float | None], None]
+Listener = Callable[[str, float | None], object]
 _listeners: list[Listener] = []
 
 

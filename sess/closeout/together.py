@@ -82,7 +82,7 @@ def review_all(
     closing, left_alone = [], []
     for workspace, subject in sessions:
         try:
-            situation = look(workspace, subject)
+            situation = look(workspace, subject, wishes[subject.id].next_action)
         except SessError as error:
             warn(f"{subject.name} is left alone. {error.message}")
             continue

@@ -23,6 +23,7 @@ from sess.repo.github.lookup import CACHE_SECONDS, Clone, lookup_clones
 from sess.repo.survey import clone_of, read_checkouts
 from sess.wording.endings import Ending, read_ending
 
+WATCH_CACHE_SECONDS = 120  # GitHub's hourly allowance is shared with the agents' own calls.
 _GITHUB_SECONDS = 8
 _TEXT_LIMIT = 1000
 _INPUT_LIMIT = 500

@@ -165,13 +165,16 @@ def test_the_table_keeps_to_a_narrow_terminal_that_rich_does_not_know(sandbox, r
     assert max(len(line.rstrip().replace("\ufe0f", "")) for line in lines) <= 50
 
 
-def test_watch_follows_a_change_in_colour(sandbox, repo):
+def test_watch_follows_a_change_in_colour_until_q(sandbox, repo):
     log = session(repo, "one", "Want me to push?")
-    pane = sandbox.tmux.open("sess", "list", "--watch", cwd=repo.path, width=80)
+    pane = sandbox.tmux.open(cwd=repo.path, width=80)
+    pane.run('sess list --watch; echo "exit $?"')
     pane.wait_for("Claude can continue")
     assert "\x1b[32m" in pane.screen("-e")
     log.prompt("Yes").go_live("busy")
     assert "Claude can continue" not in pane.wait_for("Working")
+    pane.press("q")
+    pane.wait_for("exit 0")
 
 
 def test_act_sends_nothing_unasked_and_quotes_nothing(repo):

@@ -1,11 +1,16 @@
 """The pick, by real keys in tmux."""
 
+import re
+
+import pytest
+
 from tests.support.claude_log import ClaudeLog
 from tests.support.closing import bug_fixed
+from tests.support.waiting import wait_for
 
 
 def at_terminal(repo, command="sess close", **options):
-    pane = repo.sandbox.tmux.open(cwd=repo.path, width=80, height=120, **options)
+    pane = repo.sandbox.tmux.open(cwd=repo.path, width=80, height=24, **options)
     pane.run(f'{command}; echo "exit $?"')
     return pane
 
@@ -13,29 +18,30 @@ def at_terminal(repo, command="sess close", **options):
 def test_space_unticks_a_row_and_enter_runs_the_rest(repo):
     bug_fixed(repo)
     remote, before = repo.add_remote(), repo.snapshot()
-    published, pane = remote.head(), at_terminal(repo)
-    assert "Fix the sign in add" in pane.wait_for("space toggles") and repo.snapshot() == before
+    published, pane = remote.head(), at_terminal(repo, "sess close 2>../errors")
+    assert "Fix the sign in add" in pane.wait_for("+    return a + b") and repo.snapshot() == before
+    assert "\x1b[32m+" in pane.screen("-e")
     pane.press("Down", "Space", "Enter")
     assert "1 commit ahead of origin/main" in pane.wait_for("exit 0")
     assert (repo.committed_paths(), repo.status(), remote.head()) == (["calc.py"], [], published)
 
 
-def test_an_enter_before_a_question_shows_does_not_answer_it(repo):
+@pytest.mark.parametrize("key", ["Escape", "C-c"])
+def test_an_early_enter_runs_nothing_and_leaving_changes_nothing(repo, key):
     bug_fixed(repo)
     repo.add_remote()
     before, go = repo.snapshot(), repo.sandbox.root / "go"
     pane = at_terminal(repo, f"echo wait$?; until [ -e {go} ]; do sleep 0.05; done; sess close")
     pane.wait_for("wait0")
-    pane.type("early")
-    pane.press("Enter")
+    pane.run("early")
     pane.wait_for("early")
     go.touch()
-    pane.wait_for("space toggles")
-    pane.tmux("send-keys", "-t", pane.id, "Down", "Down", "Space", "Enter", "Enter")
-    pane.wait_for("Close as done instead")
-    pane.press("C-c")
-    pane.wait_for("exit 130")
-    assert repo.snapshot() == before
+    pane.wait_for("Done-close")
+    pane.tmux("send-keys", "-t", pane.id, "p", "Enter")
+    pane.wait_for("Park-close")
+    pane.press(key)
+    assert "Nothing was run" in pane.wait_for("exit 130")
+    assert repo.snapshot() == before and pane.is_restored()
 
 
 def test_a_dumb_terminal_gets_the_flags_in_place_of_the_pick(repo):
@@ -43,23 +49,51 @@ def test_a_dumb_terminal_gets_the_flags_in_place_of_the_pick(repo):
     assert "--yes" in at_terminal(repo, "TERM=dumb sess close").wait_for("exit 3")
 
 
-def test_the_pick_can_switch_the_shape(repo):
+def test_a_park_keeps_its_rows_in_view_and_takes_a_new_message_and_next_step(repo):
     bug_fixed(repo)
     repo.add_remote()
     pane = at_terminal(repo)
-    pane.wait_for("Park instead")
-    pane.press("Down", "Down", "Space", "Enter")
-    pane.wait_for("Close as done instead")
+    pane.wait_for("p park")
+    pane.tmux("send-keys", "-t", pane.id, "m", " today!", "BSpace", "Enter", "Enter", "It subtracted.", "C-s")
+    wait_for(lambda: "subtracted" in (seen := pane.screen()) and "ctrl+s" not in seen, "the new message")
+    pane.press("e")
+    pane.wait_for("with this next step")
+    pane.run("Tell the [b]team")
+    screen = pane.wait_for("Park-close")
+    assert all(row in screen for row in ("[x] Write the carry", "[x] Commit 2 files", "[ ] Push main"))
     pane.press("Enter")
-    assert "Next session: sess resume" in pane.wait_for("exit 0")
-    assert repo.committed_paths()[0].startswith("SESSION-STATE/")
+    screen = pane.wait_for("exit 0")
+    assert "Next session: sess resume" in screen and "$ sess close" in screen
+    message = repo.git("log", "-1", "--format=%B").strip()
+    assert message == "Fix the sign in add today\n\nIt subtracted.\n\nSession-State: parked"
+    assert "team" in (repo / repo.committed_paths()[0]).read_text()
+
+
+def test_files_are_toggled_and_a_shared_one_shows_only_the_hunk_that_goes_in(repo):
+    numbers = "".join(f"line {number}\n" for number in range(30))
+    repo.commit("Add the lines", {"a.txt": numbers})
+    log = ClaudeLog(repo).prompt("Reword a line").edit("a.txt", "line 2\n", "[red]mine\n")
+    log.write("b.txt", "b\n").reply("Done.")
+    repo.write("a.txt", (repo / "a.txt").read_text().replace("line 9\n", "theirs\n"))
+    repo.write("笔记.txt", "\x1b[2Jnote\n")
+    pane = at_terminal(repo, env={"NO_COLOR": "1"})
+    assert "theirs" not in pane.wait_for("+[red]mine")
+    assert not re.search(r"\x1b\[[\d;]*\b[39][0-8]m", pane.screen("-e"))
+    pane.press("f", "Space")
+    assert "+theirs" in pane.wait_for("[ ] a.txt")
+    pane.press("Space", "Down", "Space", "Down", "Space")
+    screen = pane.wait_for("[x] 笔记.txt")
+    assert "[~] a.txt" in screen and "[ ] b.txt" in screen and r"+\x1b[2Jnote" in screen
+    pane.press("Enter")
+    pane.wait_for("exit 0")
+    assert repo.status() == [" M a.txt", "?? b.txt"] and "theirs" not in repo.git("show")
 
 
 def test_a_single_move_is_a_yes_or_no_and_so_is_undo(repo):
     bug_fixed(repo)
     for command, question, key, status in (
-        ("sess commit", "Commit 1 file?", "n", [" M calc.py"]),
-        ("sess close", "Commit 1 file?", "y", []),
+        ("sess commit", "Commit 1 file", "n", [" M calc.py"]),
+        ("sess close", "Commit 1 file", "y", []),
         ("sess undo", "Undo it?", "y", [" M calc.py"]),
     ):
         pane = at_terminal(repo, command)
@@ -69,23 +103,38 @@ def test_a_single_move_is_a_yes_or_no_and_so_is_undo(repo):
         assert repo.status() == status
 
 
-def test_a_file_that_changes_during_the_pick_is_shown_again(repo):
-    log, pane = bug_fixed(repo), at_terminal(repo)
-    pane.wait_for("Commit 1 file?")
+def test_a_file_that_changes_during_the_pick_is_shown_again_and_the_push_stays_unticked(repo):
+    log = bug_fixed(repo)
+    repo.add_remote()
+    pane = at_terminal(repo)
+    pane.wait_for("Commit 1 file")
     log.edit("calc.py", "a + b", "b + a").write("more.py", "1\n").reply("Done.")
-    pane.press("Enter")
-    assert "calc.py changed" in pane.wait_for("Commit 2 files?")
+    pane.press("Down", "Space", "Enter")
+    screen = pane.wait_for("Commit 2 files")
+    assert "calc.py changed" in screen and "[ ] Push" in screen
     pane.press("C-c")
     pane.wait_for("exit 130")
     assert repo.status() == [" M calc.py", "?? more.py"]
 
 
+def test_switching_open_work_to_done_asks_first(repo):
+    ClaudeLog(repo).prompt("Add CSV import").write("csv.py", "pass\n").interrupt()
+    pane = at_terminal(repo)
+    pane.wait_for("Park-close")
+    pane.press("p")
+    pane.wait_for("Keep parking it")
+    pane.press("Down", "Enter")
+    pane.wait_for("with this still open")
+    pane.press("Enter")
+    assert "as done" in pane.wait_for("exit 0") and repo.committed_paths() == ["csv.py"]
+
+
 def test_the_undelivered_notice_offers_to_park(repo):
     ClaudeLog(repo).prompt("Add CSV import").write("csv.py", "pass\n").interrupt()
     pane = at_terminal(repo, "sess close --done")
-    assert "Whole delivery expected" in pane.wait_for("What now?")
+    assert "Whole delivery expected" in pane.wait_for("Park it for a later")
     pane.press("Down", "Enter")
-    pane.wait_for("space toggles")
+    pane.wait_for("Write the carry")
     pane.press("Enter")
     assert "Parked" in pane.wait_for("exit 0")
 
@@ -107,7 +156,7 @@ def test_a_running_job_is_stopped_at_the_gate_before_the_pick(repo, sandbox):
     pane = at_terminal(repo, "sess close --done --anyway")
     assert "Commit 1 file" not in pane.wait_for("Stop it")
     pane.press("Down", "Enter")
-    pane.wait_for("Commit 1 file?")
+    pane.wait_for("[x] Commit 1 file")
     assert job.wait() < 0
     pane.press("Enter")
     pane.wait_for("exit 0")

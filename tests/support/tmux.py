@@ -55,6 +55,13 @@ class Pane:
         self.tmux("load-buffer", "-b", "test", "-", stdin=text)
         self.tmux("paste-buffer", "-p", "-d", "-b", "test", "-t", self.id)
 
+    def resize(self, width, height):
+        self.tmux("resize-window", "-t", self.id, "-x", width, "-y", height)
+
+    def is_restored(self):
+        """Whether the shell has its own screen back, with its cursor."""
+        return self.tmux("display", "-p", "-t", self.id, "#{alternate_on}#{cursor_flag}").strip() == "01"
+
     def run(self, command):
         self.type(command)
         self.press("Enter")

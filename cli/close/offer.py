@@ -1,0 +1,91 @@
+"""One session's plan in the pick, and what each key makes of it. A change to the plan is one of the flags."""
+
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import replace
+from typing import NamedTuple
+
+from sess.closeout.moves import Move
+from sess.closeout.moves.compose import PARKED_TRAILER, committed_paths, compose_commits
+from sess.closeout.plan import Wishes
+from sess.closeout.review import Review
+
+# Plans afresh, with these flags for one session. It returns every session's review, as closes that run
+# together depend on each other.
+Replan = Callable[[Review, Wishes], Sequence[Review]]
+
+
+class Offer(NamedTuple):
+    seen: Review
+    ticked: list[Move]
+    declined_before: frozenset[str] = frozenset()  # The ids of moves that were unticked in earlier plans.
+
+    @property
+    def ticked_ids(self) -> set[str]:
+        return {move.id for move in self.ticked}
+
+    @property
+    def committed(self) -> set[str]:
+        return committed_paths(self.seen.plan, self.ticked)
+
+    def with_tick(self, move: Move, is_ticked: bool) -> "Offer":
+        """Return the offer with the move ticked or unticked. What it requires and excludes follows suit."""
+        moves = self.seen.plan.moves
+        if not is_ticked:
+            return self._replace(ticked=_consistent(moves, self.ticked_ids - {move.id}))
+        offer = self
+        for other in moves:
+            if other.id in move.requires:
+                offer = offer.with_tick(other, True)
+        rivals = {other.id for other in moves if other.id in move.excludes or move.id in other.excludes}
+        return self._replace(ticked=_consistent(moves, (offer.ticked_ids - rivals) | {move.id}))
+
+    def replanned(self, seen: Review) -> "Offer":
+        """Return the offer of a new plan. What was unticked stays so, and a new caution unticks its move."""
+        was_default = {move.id for move in self.seen.plan.ticked}
+        declined = (self.declined_before | was_default) - self.ticked_ids
+        accepted = {move.id: move for move in self.ticked if not move.default}
+        ids = {move.id for move in seen.plan.ticked} - declined
+        for move in seen.plan.moves:
+            earlier = accepted.get(move.id)
+            # The evidence of a commit names its files, so it also changes when one is left out.
+            if earlier and (move.evidence == earlier.evidence or set(move.paths) < set(earlier.paths)):
+                ids.add(move.id)
+        return Offer(seen, _consistent(seen.plan.moves, ids), declined)
+
+    def flags_for_file(self, path: str, is_wanted: bool) -> list[Wishes]:
+        """Return the flags to try in turn, to get the file into the commit or out of it.
+
+        Taking an earlier `--include` or `--exclude` back comes first, so that a file which went in by hunk
+        does so again.
+        """
+        wishes = self.seen.plan.wishes
+        include = tuple(name for name in wishes.include if name != path)
+        exclude = tuple(name for name in wishes.exclude if name != path)
+        unnamed = replace(wishes, include=include, exclude=exclude)
+        if is_wanted:
+            named = replace(unnamed, include=(*include, path))
+        else:
+            named = replace(unnamed, exclude=(*exclude, path))
+        return [named] if unnamed == wishes else [unnamed, named]
+
+    def message_to_edit(self) -> str:
+        """Return the commit message without the lines that the close adds to any message."""
+        plan = self.seen.plan
+        commits = compose_commits(plan, self.ticked) or compose_commits(plan, plan.moves)
+        if plan.wishes.message or not commits:
+            return plan.wishes.message or ""
+        paragraphs = commits[0].message.replace(f"\n{PARKED_TRAILER}", "").strip().split("\n\n")
+        return "\n\n".join(paragraph for paragraph in paragraphs if not paragraph.startswith("Resolves "))
+
+
+def _consistent(moves: Sequence[Move], ids: Collection[str]) -> list[Move]:
+    """Return the moves with these ids, less each that requires a move which is not among them."""
+    kept = [move for move in moves if move.id in ids and all(other in ids for other in move.requires)]
+    kept_ids = {move.id for move in kept}
+    return kept if len(kept_ids) == len(ids) else _consistent(moves, kept_ids)
+
+
+def replanned_all(offers: Sequence[Offer], reviews: Sequence[Review]) -> list[Offer]:
+    """Return each offer with the new review of its session, if there is one."""
+    by_session = {seen.situation.subject.id: seen for seen in reviews}
+    return [offer.replanned(by_session.get(offer.seen.situation.subject.id, offer.seen)) for offer in offers]

@@ -1,0 +1,214 @@
+"""The pick: the screen on which a person reads a close's plan and says which rows run."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
+from typing import Any, ClassVar
+
+from textual.app import ComposeResult
+from textual.binding import BindingType
+from textual.containers import Horizontal
+from textual.widgets import Label
+
+from sess.base.errors import SessError
+from sess.base.notices import take_warnings
+from sess.base.text import one_line, safe
+from sess.cli.close.offer import Offer, Replan, replanned_all
+from sess.cli.prompts import Choice
+from sess.cli.ui import pick_text
+from sess.cli.ui.dialogs import Chooser, Editor
+from sess.cli.ui.widgets import Pane, Row, Rows, View, key, lines, text
+from sess.closeout.moves.compose import MAIN_COMMIT, as_picked, commit_moves
+from sess.closeout.plan import Wishes
+
+_NO_MOVE = ""  # Stands for the one row of a plan that has no moves.
+
+
+class Pick(View[list[Offer]]):
+    """Shows one offer for each session. Enter dismisses it with the offers as they then are."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [
+        key("enter", "run"),
+        key("escape,q", "dismiss(None)"),
+        key("space", "tick"),
+        key("y", "tick(True)"),
+        key("n", "tick(False)"),
+        key("f,tab,left,right", "switch_list"),
+        key("p", "switch_shape"),
+        key("m", "edit_message"),
+        key("e", "edit_next_step"),
+    ]
+
+    def __init__(self, offers: Sequence[Offer], replan: Replan, remarks: Sequence[str]) -> None:
+        super().__init__()
+        self._offers, self._replan, self._remarks = list(offers), replan, remarks
+        self._index = 0  # Of the offer that the cursor is in.
+        self._moves: Rows[tuple[int, str]] = Rows(id="moves")
+        self._files: Rows[str] = Rows(id="files")
+        self._pane = Pane()
+        self._has_dialog = False
+        self.HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
+
+    @property
+    def _offer(self) -> Offer:
+        if self._moves.current:
+            self._index = self._moves.current[0]
+        return self._offers[self._index]
+
+    def compose(self) -> ComposeResult:
+        yield Label(id="heading")
+        yield self._moves
+        yield Horizontal(self._files, self._pane)
+        yield Label(id="notice")
+        yield Label(id="keys")
+
+    def on_mount(self) -> None:
+        self.set_focus(self._moves)
+        self._draw()
+
+    def _draw(self, notice: str = "") -> None:
+        rows: list[Row[tuple[int, str]]] = []
+        for index, offer in enumerate(self._offers):
+            if len(self._offers) > 1:
+                rows.append(Row(None, pick_text.heading(offer)))
+            ticked = offer.ticked_ids
+            for move in as_picked(offer.seen.plan, offer.ticked):
+                rows.append(Row((index, move.id), pick_text.move_label(move, move.id in ticked)))
+            if not offer.seen.plan.moves:
+                rows.append(Row((index, _NO_MOVE), text("Nothing to run", "dim")))
+        self._moves.show(rows)
+        if self._moves.current is None:  # Its move has left the plan. Stay with the same session.
+            self._moves.highlighted = [row.key and row.key[0] for row in rows].index(self._index)
+        total = sum(len(offer.seen.plan.moves) for offer in self._offers)
+        self._moves.border_title = f"{sum(len(offer.ticked) for offer in self._offers)} of {total} will run"
+        self.show_notice("\n".join([notice, *take_warnings(), *self._remarks]).strip())
+        self._draw_session()
+
+    def _draw_session(self) -> None:
+        offer = self._offer
+        remarks = [text(remark, "dim") for remark in pick_text.remarks_on(offer)]
+        self.query_one("#heading", Label).update(lines([pick_text.heading(offer), *remarks]))
+        self._files.show(pick_text.file_rows(offer))
+        self._files.select_something()
+        self._files.border_title = f"Files ({len(self._files.rows):,})"
+        keys = {"enter": "run", "space": "toggle", "f": "rows" if self.focused is self._files else "files"}
+        if commit_moves(offer.seen.plan.moves):
+            keys["m"] = "message"
+        if not offer.seen.plan.wishes.commit_only:
+            keys |= {"p": "park" if offer.seen.plan.shape == "done" else "done", "e": "next step"}
+        self.show_keys({**keys, "esc": "cancel"})
+        self._draw_pane()
+
+    def _draw_pane(self) -> None:
+        path, row = self._files.current, self._moves.current
+        if self.focused is self._files and path:
+            self._pane.show(pick_text.file_pane(self._offer, path), path)
+            self._pane.border_title = "Diff"
+        elif row:
+            self._pane.show(pick_text.move_pane(self._offer, row[1]) if row[1] else text(""), row)
+            self._pane.border_title = text(one_line(row[1]))
+
+    def on_option_list_option_highlighted(self, event: Rows.OptionHighlighted) -> None:
+        if event.option_index != event.option_list.highlighted or event.option_list is not self.focused:
+            return  # A key is held down, and the cursor has moved on.
+        with self.terminal.ending_on_error():
+            if event.option_list is self._moves and len(self._offers) > 1:
+                self._draw_session()
+            else:
+                self._draw_pane()
+
+    def action_run(self) -> None:
+        if not self._has_dialog:
+            self.dismiss(self._offers)
+
+    def action_switch_list(self) -> None:
+        to_files = self.focused is self._moves and bool(self._offer.seen.situation.files)
+        self._files.set_class(to_files, "open")
+        self.set_focus(self._files if to_files else self._moves)
+        self._draw_session()
+
+    async def action_tick(self, is_wanted: bool | None = None) -> None:
+        offer, path, row = self._offer, self._files.current, self._moves.current
+        if self.focused is self._files and path:
+            if is_wanted != (path in offer.committed):
+                await self._toggle_file(offer, path)
+            return
+        for move in offer.seen.plan.moves:
+            if row and move.id == row[1]:
+                is_ticked = move.id not in offer.ticked_ids if is_wanted is None else is_wanted
+                self._offers[self._index] = offer.with_tick(move, is_ticked)
+        self._draw()
+
+    async def _toggle_file(self, offer: Offer, path: str) -> None:
+        is_wanted = path not in offer.committed
+        has_main_commit = any(move.id == MAIN_COMMIT for move in offer.seen.plan.moves)
+        if is_wanted and has_main_commit and MAIN_COMMIT not in offer.ticked_ids:
+            self.show_notice("A file goes in with the first commit row, so tick that one first.")
+        else:
+            for wishes in offer.flags_for_file(path, is_wanted):
+                if (path in self._offer.committed) != is_wanted:
+                    await self._plan_with(wishes)
+
+    async def _plan_with(self, wishes: Wishes) -> None:
+        """Show a new plan in place of the current one. Later keys wait until it is there."""
+        self.show_notice("Planning…", "dim")
+        try:
+            reviews = await asyncio.to_thread(self._replan, self._offer.seen, wishes)
+        except SessError as error:
+            self._draw(safe(str(error)))
+        else:
+            self._offers = replanned_all(self._offers, reviews)
+            self._draw()
+        self.terminal.ignore_early_enter()
+
+    async def _change_flags(self, **flags: Any) -> None:
+        await self._plan_with(replace(self._offer.seen.plan.wishes, **flags))
+
+    async def action_switch_shape(self) -> None:
+        plan, unfinished = self._offer.seen.plan, self._offer.seen.situation.ledger.unfinished
+        if plan.wishes.commit_only:
+            return
+        if plan.shape == "done" or not unfinished:
+            await self._change_flags(shape="park" if plan.shape == "done" else "done")
+            return
+
+        async def decided(chosen: list[int] | None) -> None:
+            if chosen == [1]:
+                await self._change_flags(shape="done")
+
+        question = "\n".join(["Still open", *(f"{item.text} ({item.status})" for item in unfinished)])
+        ways = [Choice("Keep parking it", False), Choice("Accept that, and close as done anyway", True)]
+        await self._open(Chooser(question, ways), decided)
+
+    async def action_edit_message(self) -> None:
+        if commit_moves(self._offer.seen.plan.moves):
+            draft = self._offer.message_to_edit()
+            await self._edit("message", Editor("The commit message", draft, multiline=True), draft)
+
+    async def action_edit_next_step(self) -> None:
+        seen = self._offer.seen
+        if not seen.plan.wishes.commit_only:
+            ledger = seen.situation.ledger
+            draft = seen.plan.wishes.next_action or ("" if ledger.next_is_close else ledger.next_action)
+            await self._edit("next_action", Editor("Park, with this next step", draft), draft, shape="park")
+
+    async def _edit(self, flag: str, editor: Editor, draft: str, **flags: Any) -> None:
+        async def edited(words: str | None) -> None:
+            if words is None:
+                return
+            if words != draft.strip():
+                flags[flag] = safe(words) or None
+            await self._change_flags(**flags)
+
+        await self._open(editor, edited)
+
+    async def _open(self, dialog: View[Any], then: Callable[[Any], Awaitable[None]]) -> None:
+        """Open a dialog. `then` runs in the application's queue, and no Enter can overtake it."""
+
+        async def closed(answer: object) -> None:
+            with self.terminal.ending_on_error():
+                await then(answer)
+            self._has_dialog = False
+
+        self._has_dialog = True
+        await self.app.push_screen(dialog, lambda answer: self.app.call_next(closed, answer))

@@ -1,0 +1,123 @@
+"""What the pick shows: its heading, its rows, and the pane for a move or a file."""
+
+from collections.abc import Iterator, Sequence
+
+from textual.content import Content
+
+from sess.base.markdown import find_frontmatter
+from sess.base.text import count, listing, one_line, safe, spelled_out
+from sess.cli.close.offer import Offer
+from sess.cli.ui.widgets import CYAN, GREEN, RED, YELLOW, Row, checkbox, lines, paragraphs, text
+from sess.closeout.moves import Move
+from sess.closeout.moves.compose import as_picked, commit_steps
+from sess.ledger.model import OwnedFile
+from sess.repo.partial import Part
+from sess.repo.preview import diff_lines
+
+_MOST_DIFFS = 10
+_MOST_DIFF_LINES = 1000
+_LONGEST_DIFF_LINE = 1000
+_LINE_STYLES = {"+": GREEN, "-": RED, "@": CYAN}
+
+
+def heading(offer: Offer) -> Content:
+    plan = offer.seen.plan
+    shape = "Commit" if plan.wishes.commit_only else f"{plan.shape.capitalize()}-close"
+    name = one_line(offer.seen.situation.subject.name, 80)
+    place = one_line(f"in {offer.seen.situation.workspace.root.name} on {plan.branch or 'a detached HEAD'}")
+    colour = YELLOW if plan.shape == "park" and not plan.wishes.commit_only else GREEN
+    return text(shape, f"bold {colour}") + text(f" for {name} ", "bold") + text(place, "dim")
+
+
+def remarks_on(offer: Offer) -> Iterator[str]:
+    """Yield what the person should know about the plan, whichever row the cursor is on."""
+    plan = offer.seen.plan
+    if offer.seen.jobs.gate:
+        yield one_line(f"Still running, so there is nothing to pick yet: {offer.seen.jobs.gate[0].what}", 150)
+    if plan.reason:
+        yield one_line(f"Parks: {plan.reason}", 150)
+    if plan.undelivered:
+        yield one_line(f"Closes as done, with this still open: {listing(plan.undelivered.open)}", 150)
+    deferred = [item.text for item in plan.deferred_without_card(offer.ticked)]
+    if deferred:
+        yield one_line(f"Deferred, and still offered by `sess resume`: {listing(deferred)}", 150)
+    left = [file.path for file in offer.seen.left_dirty(offer.ticked)]
+    if left:
+        yield one_line(f"Left alone: {listing(left)}", 150)
+
+
+def move_label(move: Move, is_ticked: bool) -> Content:
+    label = checkbox(is_ticked) + text(one_line(move.summary))
+    if move.evidence:
+        label += text(f"  {one_line(move.evidence, 200)}", "dim" if move.default else YELLOW)
+    return label
+
+
+def _parts(offer: Offer, picked: Sequence[Move]) -> dict[str, Part]:
+    """Return, by path, the hunks of the files that these moves commit only in part."""
+    steps = commit_steps(offer.seen.plan, picked)
+    return {part.path: part for step in steps for part in getattr(step.action, "parts", ())}
+
+
+def file_rows(offer: Offer) -> list[Row[str]]:
+    committed, parts = offer.committed, _parts(offer, offer.ticked)
+    rows = []
+    for file in offer.seen.situation.files:
+        box = text("[~] ", GREEN) if file.path in parts else checkbox(file.path in committed)
+        folder, _, name = one_line(file.path).rstrip("/").rpartition("/")
+        rows.append(Row(file.path, box + text(name) + text(f" {folder}", "dim")))
+    return rows
+
+
+def _diff(offer: Offer, file: OwnedFile, part: Part | None) -> Content:
+    found = diff_lines(offer.seen.situation.workspace.git, file.dirty, part)
+    shown = [text(one_line(file.path), "bold") + text(f"  {file.dirty.change}", "dim")]
+    if part:
+        shown.append(text("Only these hunks go in. The rest stays in the worktree.", YELLOW))
+    for line in safe(spelled_out("\n".join(found[:_MOST_DIFF_LINES]))).split("\n"):
+        cut = "…" if len(line) > _LONGEST_DIFF_LINE else ""
+        shown.append(text(line[:_LONGEST_DIFF_LINE] + cut, _LINE_STYLES.get(line[:1], "")))
+    if len(found) > _MOST_DIFF_LINES:
+        shown.append(text(f"… and {count(len(found) - _MOST_DIFF_LINES, 'more line')}", "dim"))
+    return lines(shown).rstrip()
+
+
+def file_pane(offer: Offer, path: str) -> Content:
+    file = next(file for file in offer.seen.situation.files if file.path == path)
+    whose = "This session's" if file.owner == "mine" else file.owner.capitalize()
+    reason = text(one_line(f"{whose}: {file.reason}" if file.reason else whose), "dim")
+    return lines([reason, _diff(offer, file, _parts(offer, offer.ticked).get(path))])
+
+
+def _draft(move: Move) -> Content:
+    draft = move.draft or ""
+    frontmatter = find_frontmatter(draft)
+    if frontmatter:
+        draft = draft[frontmatter.end :]
+    draft_lines = safe(draft).strip("\n").split("\n")
+    if move.edits and all(line[:1] in "+-" for line in draft_lines):  # It shows a splice as a diff.
+        return lines(text(line, _LINE_STYLES.get(line[:1], "")) for line in draft_lines)
+    return lines(text(line, "bold" if line.startswith("#") else "") for line in draft_lines)
+
+
+def move_pane(offer: Offer, move_id: str) -> Content:
+    """Return the move's cautions, what it would write, and for a commit the diff."""
+    move = next(move for move in as_picked(offer.seen.plan, offer.ticked) if move.id == move_id)
+    facts = [text(one_line(move.summary), "bold")]
+    if move.paths:
+        facts[0] += text(one_line(f": {listing(move.paths, _MOST_DIFFS)}"))
+    if move.evidence:
+        facts.append(text(safe(move.evidence), "" if move.default else YELLOW))
+    if move.blast:
+        facts.append(text(safe(move.blast), "dim"))
+    for relation, others in (("requires", move.requires), ("excludes", move.excludes)):
+        if others:
+            facts.append(text(f"{relation} {listing(others, 5)}", "dim"))
+    sections = [lines(facts), _draft(move)]
+    if move.kind == "commit":
+        paths, parts = set(move.paths), _parts(offer, [move])
+        files = [file for file in offer.seen.situation.files if file.path in paths]
+        sections += [_diff(offer, file, parts.get(file.path)) for file in files[:_MOST_DIFFS]]
+        if len(files) > _MOST_DIFFS:
+            sections.append(text(f"… and {count(len(files) - _MOST_DIFFS, 'more file')}: press f.", "dim"))
+    return paragraphs(sections)
