@@ -12,6 +12,7 @@ import signal
 from pathlib import Path
 
 import psutil
+import pytest
 
 from sess.closeout.actions.base import Context
 from sess.closeout.journal import load_journal
@@ -27,6 +28,12 @@ from tests.support.integration import branch
 from tests.support.waiting import wait_for
 
 LINES = "".join(f"line {number}\n" for number in range(20))
+
+
+@pytest.fixture(autouse=True)
+def _no_fsync(monkeypatch):
+    """A kill, unlike a power cut, loses nothing that is in the page cache, and syncing is slow."""
+    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
 
 class Scene:
