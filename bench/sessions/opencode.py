@@ -85,8 +85,10 @@ class OpenCodeSession(Workload):
         return self.say(text)._respond("stop")
 
     def read(self, path: str) -> Self:
-        content = self.repo.read(path)
-        return self._call("read", {"filePath": str(self.repo / path)}, content, preview=content[:800])
+        lines, file = self.repo.read(path).splitlines(keepends=True), str(self.repo / path)
+        numbered = "".join(f"{number}: {line}" for number, line in enumerate(lines, 1))
+        shown = {"preview": "".join(lines[:20]), "display": {"path": file, "text": "".join(lines)}}
+        return self._call("read", {"filePath": file}, f"<content>\n{numbered}</content>", **shown)
 
     def edit(self, path: str, old: str, new: str) -> Self:
         diff = f"--- {path}\n+++ {path}\n{self._replace(path, old, new)[2]}"

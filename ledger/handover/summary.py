@@ -121,7 +121,11 @@ def conversation_of(situation: Situation) -> Quotations:
 
 def _opener(situation: Situation, summary: Summary) -> str:
     workspace, subject = situation.workspace, situation.subject
-    who = f"a {client(subject.agent).title} session" if subject.session else "work"
+    who = "work"
+    if subject.session:
+        title = client(subject.agent).title
+        article = "an" if title[0] in "AEIOU" else "a"
+        who = f"{article} {title} session"
     main_worktree = workspace.common_dir.parent if workspace.common_dir.name == ".git" else workspace.root
     return write_opener(summary, who, main_worktree.name, situation.checkout.branch, str(workspace.root))
 

@@ -184,7 +184,8 @@ def test_sessions_are_found_and_reopened_but_the_database_is_never_named_to_a_su
     (found,) = repo.sess("find", "tidied", "--json").json
     assert (found["agent"], found["id"]) == ("opencode", fork)
     assert f"opencode --session {parent}" in repo.sess("reopen", parent[-8:], "--print").out
-    assert "opencode.db" not in repo.sess("handover", "--stdout", "--session", parent).out
+    handover = repo.sess("handover", "--stdout", "--session", parent).out
+    assert "Continuing an OpenCode session" in handover and "opencode.db" not in handover
     assert CLIENT.find("ses") == []
 
 

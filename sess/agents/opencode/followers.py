@@ -47,14 +47,6 @@ def _session_facts(info: Record) -> e.Observed:
     )
 
 
-def _undo(revert: object) -> list[e.Event]:
-    """Return the event for an undo. Its messages stay in the record until the next prompt."""
-    match revert:
-        case {"messageID": str(message_id)}:
-            return [e.Rewound(0, message_id)]
-    return []
-
-
 class _Follower:
     def __init__(self, path: str) -> None:
         self.damaged = 0
@@ -72,6 +64,13 @@ class _Follower:
         events = self._reader.read(message, is_final)
         self.damaged = self._reader.unreadable
         return self._position(message.place), events
+
+    def _present_state(self, revert: object) -> tuple[Position, Sequence[e.Event]]:
+        """Return the size of the context, and an undo, whose messages stay until the next prompt."""
+        events: list[e.Event] = [e.Measured(0, self._reader.tokens)]
+        if isinstance(revert, dict):
+            events.append(e.Rewound(0, str(revert.get("messageID"))))
+        return self._position(0), events
 
 
 class ExportFollower(_Follower):
@@ -91,7 +90,7 @@ class ExportFollower(_Follower):
         yield self._position(0), [_session_facts(info)]
         for message, is_final in _with_finality(exports.messages(self._path)):
             yield self._read(message, is_final)
-        yield self._position(0), _undo(info.get("revert"))
+        yield self._present_state(info.get("revert"))
 
 
 class DatabaseFollower(_Follower):
@@ -139,7 +138,7 @@ class DatabaseFollower(_Follower):
                 self._last_final = message.key
             yield self._read(message, is_final)
         yield from self._end_of_copies()
-        yield self._position(0), _undo(parse_record(str(self._revert).encode()))
+        yield self._present_state(parse_record(str(self._revert).encode()))
 
     def _note_new(self, message: Message) -> Records:
         created = message.key[0]

@@ -90,7 +90,7 @@ def _reported_by(
     own = []
     for row in rows:
         hook = hooks.get(row.id)
-        if hook and hook.pid == client.pid and hook.at >= client.started and hook.state != "DONE":
+        if hook and hook.pid == client.pid and hook.at >= client.started:
             own.append(row)
     return own[:1] + [row for row in own[1:] if hooks[row.id].state in ("RUNNING", "ASK")]
 

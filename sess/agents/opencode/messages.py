@@ -90,6 +90,7 @@ class MessageReader:
     def __init__(self) -> None:
         self.unreadable = 0  # How many messages and parts were damaged, or of an unknown kind.
         self.has_understood = False
+        self.tokens = 0  # In the context, as of the last response.
         self._steps_taken: dict[str, set[object]] = {}  # For each message that is not final.
         self._taken: set[object] = set()
         self._busy_until = 0.0  # A prompt from before this time was typed in the middle of a turn.
@@ -144,6 +145,7 @@ class MessageReader:
         self._busy_until = completed if completed or is_final else math.inf
         if info.get("summary") is True:
             if completed and not info.get("error") and self._is_first("end"):
+                self.tokens = 0
                 yield e.Compacted(completed, _texts(message.parts), message.key[1])
             return
         if self._is_first("start") and self._ending:
@@ -162,7 +164,7 @@ class MessageReader:
             except WRONG_SHAPE:
                 self.unreadable += self._is_first("unreadable", index)
         if completed and self._is_first("end"):
-            yield e.Measured(completed, _tokens_in_context(table(info, "tokens")))
+            self.tokens = _tokens_in_context(table(info, "tokens")) or self.tokens
             self._ending = _ending_of(completed, message)
             if self._ending:
                 yield self._ending

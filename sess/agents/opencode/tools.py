@@ -115,7 +115,9 @@ def end_events(call: Call) -> Iterator[e.Event]:
         return
     if call.tool == "todowrite":
         todos = rows(call.metadata, "todos") or rows(call.arguments, "todos")
-        tasks = [(text(todo, "content"), _TASK_STATUSES.get(todo["status"], "pending")) for todo in todos]
+        tasks = [
+            (text(todo, "content"), _TASK_STATUSES.get(text(todo, "status"), "pending")) for todo in todos
+        ]
         yield e.TaskListed(at, tuple(tasks))
     elif call.tool == "task" and call.metadata.get("background"):
         what = text(call.arguments, "description")
