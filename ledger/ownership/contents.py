@@ -172,15 +172,26 @@ class Contents:
 
         A commit that `sess` made by hunk did not. Nor did one that is newer than a file which still differs.
         """
-        if self._commits is None:
-            self._commits = commits_by_path(self._workspace.git, self._paths, self._since)
-        later = {commit: time for commit, time in self._commits.get(path, {}).items() if time >= at}
+        later = {commit: time for commit, time in self._commits_of(path).items() if time >= at}
         details = self.details(path) if later and path in self._dirty else None
         for commit, time in later.items():
             is_partial = path in self._partial_commits.get(commit, ())
             if not is_partial and (details is None or time <= details.st_mtime):
                 return False
         return True
+
+    def recently_committed_lines(self, path: str) -> set[str]:
+        """Return the lines that HEAD has, and those that commits by hunk have replaced."""
+        lines = set(self.base(path))
+        for commit in self._commits_of(path):
+            if path in self._partial_commits.get(commit, ()):
+                lines.update(self.committed(path, f"{commit}^"))
+        return lines
+
+    def _commits_of(self, path: str) -> dict[str, int]:
+        if self._commits is None:
+            self._commits = commits_by_path(self._workspace.git, self._paths, self._since)
+        return self._commits.get(path, {})
 
     @cached_property
     def _partial_commits(self) -> Mapping[str, Sequence[str]]:

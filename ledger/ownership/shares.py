@@ -83,6 +83,21 @@ class Share:
         """Return whether one of the hunks removes a line that the author once removed."""
         return any(self._removed & bare_lines(self._head[hunk.start : hunk.end]) for hunk in hunks)
 
+    @cached_property
+    def has_reworked_lines(self) -> bool:
+        """Whether an uncommitted line has passed between this author and another.
+
+        Each then has a part in the result, which no longer shows where.
+        """
+        committed = bare_lines(self._contents.recently_committed_lines(self._path))
+        own: set[str] = set()
+        for entry in filter(self._is_recent, self.history.entries):
+            written, removed = map(bare_lines, lines_changed_by(entry.action, self._head))
+            if removed - written - own - committed:
+                return True
+            own = (own - removed) | written
+        return bool(own - bare_lines(self._now) - committed)
+
     @property
     def has_unseen_write(self) -> bool:
         """Whether a command of the author's wrote to the file by name, and nothing shows what."""

@@ -87,7 +87,8 @@ def judge_for_session(
 def judge_for_person(file: Dirty, contents: Contents, sessions: Sequence[Share]) -> OwnedFile:
     """With no session, a change to a tracked file is the person's unless some session may have made it."""
     free: list[Hunk] = []
-    involved = [session for session in sessions if session.history.doubts]
+    unplaced = [session for session in sessions if session.history.doubts or session.has_reworked_lines]
+    involved = list(unplaced)
     if sessions:
         for hunk in diff(contents.base(file.path), contents.now(file.path)):
             authors = [
@@ -99,7 +100,7 @@ def judge_for_person(file: Dirty, contents: Contents, sessions: Sequence[Share])
     if not involved:
         return OwnedFile(file, "shared", PARTLY_STAGED) if file.partly_staged else OwnedFile(file, "mine")
     names = _names(involved)
-    if free and not file.partly_staged and not any(session.history.doubts for session in involved):
+    if free and not file.partly_staged and not unplaced:
         return _in_part(file, contents, free, _also_changed_by(names), names)
     verdict = not_own(file, contents, involved, involved[0].hint())
     if verdict.owner == "unknown" and not verdict.reason:

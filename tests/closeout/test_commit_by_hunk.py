@@ -52,6 +52,8 @@ def test_two_sessions_each_commit_their_own_hunks_and_the_person_keeps_theirs(re
     close(other, "--yes")
     assert version(repo, "HEAD") == OWN.replace("= 10\n", "= 'second'\n")
     assert (repo.read("app.py"), repo.status()) == (worktree, [" M app.py"])
+    repo.sess("commit", "--yes", "--session", "none")
+    assert repo.status() == []
 
 
 @pytest.mark.parametrize("staged", ["nothing", "the person's", "both", "an earlier state"])

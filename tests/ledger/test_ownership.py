@@ -343,6 +343,14 @@ def test_what_a_session_left_is_never_the_persons_own_work_however_old(repo, log
     assert owners(repo) == {"a": "other", "c": "mine", "stray": "unknown"}
 
 
+@pytest.mark.parametrize(("old", "new"), [("+ person", "+ person + session"), ("line_2 = 2 + person\n", "")])
+def test_a_line_that_passed_between_the_person_and_a_session_is_not_the_persons_own_work(repo, log, old, new):
+    change(repo, "app.py", "= 2\n", "= 2 + person\n")
+    log.edit("app.py", old, new)
+    repo.write("app.py", repo.read("app.py").replace("session", "session + again"))
+    assert owners(repo) == {"app.py": "shared"}
+
+
 @both_records
 def test_what_sess_wrote_for_a_session_is_its_own_and_a_carry_goes_by_its_name(repo, patches):
     log = Agent(repo, patches=patches)
