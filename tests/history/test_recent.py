@@ -33,7 +33,7 @@ def owners(result):
 def test_eight_sessions_in_three_repositories_are_listed_three_days_after_a_reboot(sandbox):
     repos = [sandbox.repo(name) for name in ("api", "site", "docs")]
     logs = [past(repos[n % 3], f"Add part {n}", None, ago=3 * DAY + n).go_live().crash() for n in range(8)]
-    older, live = past(repos[0], "Explain it", ago=9 * DAY), past(repos[1], "Style the page").go_live()
+    older, live = past(repos[0], "Explain it", ago=8.5 * DAY), past(repos[1], "Style the page").go_live()
     first, *ended = sandbox.sess("list", "--recent", "--json").json
     assert (first["id"], first["live"], first["repo"]) == (live.id, True, "site")
     assert [(row["id"], row["repo"]) for row in ended] == [(log.id, log.repo.path.name) for log in logs]

@@ -66,7 +66,7 @@ def test_a_snippet_is_the_part_of_the_line_with_the_most_words():
 
 
 def test_the_command_from_any_folder_with_its_filters(repo, sandbox):
-    old = past(repo.worktree("side"), "Add a webhook", ago=9 * DAY)
+    old = past(repo.worktree("side"), "Add a webhook", ago=8.5 * DAY)
     live = past(sandbox.repo("site"), "Style the page", "The webhook is slow.").go_live()
     first, second = sandbox.sess("find", "webhook", "--json").json
     assert (first["id"], first["name"], first["repo"], first["live"]) == (
