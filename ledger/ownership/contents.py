@@ -180,6 +180,12 @@ class Contents:
                 return False
         return True
 
+    def may_overwrite(self, path: str, at: float) -> bool:
+        """Return whether content from this time can be replayed whole, without undoing a later commit."""
+        later = [commit for commit, time in self._commits_of(path).items() if time >= at]
+        is_split = any(path in self._partial_commits.get(commit, ()) for commit in later)
+        return not is_split and self.is_recent(path, at)
+
     def recently_committed_lines(self, path: str) -> set[str]:
         """Return the lines that HEAD has, and those that commits by hunk have replaced."""
         lines = set(self.base(path))

@@ -96,7 +96,7 @@ class Historian:
             touch = entry.touch
             if (touch.at, touch.step) >= until:
                 break
-            if entry.origin and self._contents.is_recent(path, touch.at):
+            if entry.origin and self._contents.may_overwrite(path, touch.at):
                 history = self._recorded(entry.origin, touch, final_path)
                 start = Overwrite(self._contents.committed(entry.origin))
                 # The origin's history happened before the move, but it reaches this path only now.
@@ -132,7 +132,7 @@ class Historian:
             history.doubts.append(Doubt(touch.at, _command_at(touch.call_at), is_named=True))
         elif not isinstance(action, Overwrite):
             history.entries.append(Entry((touch.at, touch.step), action, touch.by == "observed"))
-        elif self._contents.is_recent(path, touch.at):  # An older one would undo what was committed since.
+        elif self._contents.may_overwrite(path, touch.at):
             is_inferred = touch.change == "edited" or (touch.by == "shell" and touch.change == "created")
             history.entries.append(Entry((touch.at, touch.step), action, is_inferred))
 

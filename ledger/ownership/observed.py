@@ -48,7 +48,7 @@ def _own_change(
     committed = _committed_before(contents, command, path)
     if is_text(committed) and is_text(result):
         return Rewrite(committed, result)
-    return Overwrite(result) if contents.is_recent(path, command.ended) else None
+    return Overwrite(result) if contents.may_overwrite(path, command.ended) else None
 
 
 def _tool_runs(path: str, result: Lines, intent: Intent) -> list[ToolRun]:
