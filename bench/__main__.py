@@ -21,6 +21,7 @@ _ROWS: dict[str, Row] = {
     "cold-codex": rows.cold_codex,
     "cold-gemini": rows.cold_gemini,
     "cold-opencode": rows.cold_opencode,
+    "cold-copilot": rows.cold_copilot,
     "fleet": rows.fleet,
     "board": board.board,
     "cards": rows.cards,

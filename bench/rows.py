@@ -10,6 +10,7 @@ from bench.measure import Command, python, side_by_side
 from bench.projects import card_id, old_project, project
 from bench.sessions.claude import ClaudeSession
 from bench.sessions.codex import CodexSession
+from bench.sessions.copilot import CopilotSession
 from bench.sessions.gemini import GeminiSession
 from bench.sessions.opencode import OpenCodeSession
 from bench.sessions.workload import MB, Workload
@@ -120,6 +121,11 @@ def cold_codex(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
 def cold_gemini(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
     session = GeminiSession(project(sandbox, "project")).fill(100 * scale * MB)
     yield _cold_figure(session.request(LAST_REQUEST), "Gemini CLI")
+
+
+def cold_copilot(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
+    session = CopilotSession(project(sandbox, "project")).fill(100 * scale * MB)
+    yield _cold_figure(session.request(LAST_REQUEST), "Copilot CLI")
 
 
 def cold_opencode(sandbox: Sandbox, scale: int) -> Iterator[Figure]:

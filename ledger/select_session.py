@@ -116,7 +116,7 @@ def _has_id(session: Session, wanted: str) -> bool:
 
 
 def _by_id(wanted: str, live: Sequence[Session]) -> list[Session]:
-    stored = [session for client in clients.all_clients() for session in client.find(wanted)]
+    stored = [session for client in clients.clients_in_use() for session in client.find(wanted)]
     return [*stored, *(session for session in live if _has_id(session, wanted))]
 
 
@@ -154,8 +154,8 @@ def find_session(
         found = [session for session in clients.stored_sessions(near, 0) if session.name.casefold() == wanted]
     if not found and wanted:
         found = _by_title(wanted, live, titled)
-    if not found and is_path:
-        raise SessError(f"There is no transcript at {path}.", "Check the path.")
+    if not found and (is_path or os.path.isfile(path)):
+        found = [_from_transcript(path)]
     if not found:
         raise UnknownSessionError(selector, live, ended_allowed=near is not None)
     return _with_liveness(_only_one(found), live)

@@ -16,6 +16,7 @@ _HOW_TO_STOP = {
     ("claude", "cron"): "have {title} call CronDelete with the id {id}",
     ("claude", "wakeup"): "have {title} call ScheduleWakeup with stop: true",
     ("claude", ""): "have {title} call TaskStop with the id {id}",
+    ("copilot", ""): "stop it in {title}'s /tasks list",
     ("codex", "shell"): "type /stop in {title}, which closes its background terminals",
 }
 

@@ -27,6 +27,7 @@ class FileChanged(NamedTuple):
     near: str = ""  # The function or heading that the edit lies in.
     origin: str | None = None  # For a move, the absolute path that the file had.
     call: str = ""  # The id of its call, which must not have ended yet.
+    is_unconfirmed: bool = False  # The client records what was asked for, and not whether it worked.
 
 
 class Touch(Struct, frozen=True, gc=False):
@@ -44,6 +45,7 @@ class Touch(Struct, frozen=True, gc=False):
     step: int = 0  # Which simple command of a shell call made it.
     call_at: Position | None = None  # The record of the call. For a shell call, its text is the command.
     result_at: Position | None = None  # The record of the result, where that holds the edit.
+    is_unconfirmed: bool = False
 
 
 class Install(NamedTuple):
@@ -77,6 +79,7 @@ class Replacement(NamedTuple):
     old: str
     new: str
     everywhere: bool = False
+    takes_line_end: bool = False  # A deletion also removes the line end after it, as Claude Code's does.
 
 
 class Edit(NamedTuple):

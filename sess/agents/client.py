@@ -62,6 +62,7 @@ class Follower(Protocol):
 
     damaged: int  # How many records were skipped because they could not be read.
     oversized: int  # How many were skipped for their size.
+    unknown: int  # How many were skipped because their kind is new.
 
     def is_unsupported(self) -> bool:
         """Return whether there were records, and none of them had a known shape."""

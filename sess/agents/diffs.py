@@ -47,6 +47,12 @@ def edited(
     return FileChanged(at, path, "edited", signs.count("+"), signs.count("-"), near)
 
 
+def substituted(at: float, path: str, replacement: Replacement) -> FileChanged:
+    """Return the event for an edit that is known only by its old and its new text."""
+    old, new = Counter(replacement.old.splitlines()), Counter(replacement.new.splitlines())
+    return FileChanged(at, path, "edited", (new - old).total(), (old - new).total())
+
+
 def whole_text(content: object) -> str | None:
     """Return a file's recorded content, or None where the record has none."""
     return content if isinstance(content, str) else None
@@ -95,8 +101,7 @@ def replaced(text: str, replacements: Iterable[Replacement]) -> str | None:
         old, new = replacement.old.replace("\r\n", "\n"), replacement.new
         if old not in text:
             return None
-        # When Claude Code deletes text, it takes the line end after it too.
-        if not new and not old.endswith("\n") and old + "\n" in text:
+        if replacement.takes_line_end and not new and not old.endswith("\n") and old + "\n" in text:
             old += "\n"
         text = text.replace(old, new, -1 if replacement.everywhere else 1)
     return text

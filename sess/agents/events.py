@@ -13,7 +13,8 @@ from sess.agents.changes import FileChanged as FileChanged
 # A `skill` is any slash command that sets work going. A `relayed` message is another agent's or a program's.
 PromptKind = Literal["typed", "skill", "shell", "relayed"]
 TaskStatus = Literal["pending", "in-progress", "done", "cancelled"]
-CallOutcome = Literal["ok", "failed", "denied", "interrupted"]
+# `unknown`: the client records no result, so the call may not even have run.
+CallOutcome = Literal["ok", "failed", "denied", "interrupted", "unknown"]
 JobKind = Literal["shell", "subagent", "monitor", "cron", "wakeup"]
 ErrorKind = Literal[
     "rate_limited", "usage_limit", "overloaded", "auth", "billing", "context_full", "api_error"
@@ -81,12 +82,20 @@ class CallStarted(_Event):
     about: str = ""  # A path or a description.
     command: str | None = None  # Set for a shell call.
     cwd: str | None = None
+    permitted: bool = False
 
 
 class CallPermitted(_Event):
     """The call needed no approval, or got it."""
 
     id: str
+
+
+class PermissionAsked(_Event):
+    """A call that was taken as permitted waits for approval. One call can ask for each of its files."""
+
+    id: str
+    about: str = ""
 
 
 class CallEnded(_Event):
@@ -205,6 +214,10 @@ class Observed(_Event):
     exited_at: float | None = None  # When the person last told it to exit.
 
 
+class BySubagent(_Event):
+    """The record's other events are a subagent's, where one stream holds its records and its parent's."""
+
+
 class Damaged(_Event):
     """One part of a record could not be read, and the others could."""
 
@@ -217,6 +230,7 @@ Event = (
     | Failed
     | CallStarted
     | CallPermitted
+    | PermissionAsked
     | CallEnded
     | FileChanged
     | TaskListed
@@ -233,5 +247,6 @@ Event = (
     | Forked
     | Measured
     | Observed
+    | BySubagent
     | Damaged
 )

@@ -10,7 +10,7 @@ from typing import NamedTuple, Protocol
 from sess.agents.events import Event
 from sess.agents.lines import DOCUMENT_LIMIT, is_compressed, is_document, open_lines, parse_record, read_lines
 from sess.agents.positions import Position
-from sess.agents.records import WRONG_SHAPE, Record
+from sess.agents.records import WRONG_SHAPE, Record, UnknownRecordError
 from sess.base.files import read_bytes
 
 _SAMPLE = 4096
@@ -20,7 +20,7 @@ _LINE_FEED = ord("\n")
 class Reader(Protocol):
     """Turns one client's records into events, in order. It is cached between calls.
 
-    A record is a line, or the whole of a `.json` file. One that makes it raise is skipped and counted.
+    A record is a line, or the whole of a document. One that makes it raise is skipped and counted.
     """
 
     @property
@@ -65,6 +65,7 @@ class FileFollower:
     def __init__(self, client: str, path: str, reader: Reader, history: Sequence[Page] = ()) -> None:
         self.damaged = 0
         self.oversized = 0
+        self.unknown = 0
         self._client = client
         self._path = path
         self._reader = reader
@@ -143,6 +144,9 @@ class FileFollower:
             record = parse_record(data)
             if record is not None:
                 return list(self._reader.read(record))
+        except UnknownRecordError:
+            self.unknown += 1
+            return ()
         except WRONG_SHAPE:
             pass
         self.damaged += 1

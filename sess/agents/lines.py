@@ -23,8 +23,11 @@ _decode_leniently = json.JSONDecoder(strict=False).raw_decode
 
 
 def is_document(path: str) -> bool:
-    """Return whether the file holds one JSON object, and not one on each line."""
-    return path.endswith(".json")
+    """Return whether the file holds one JSON object, and not one on each line, whatever its name suggests."""
+    if not path.endswith(".json"):
+        return False
+    with open(path, "rb") as file:
+        return not (file.readline(_PIECE).rstrip().endswith(b"}") and file.read(1) == b"{")
 
 
 def is_compressed(path: str) -> bool:

@@ -19,6 +19,7 @@ from sess.agents.lines import LINE_LIMIT
 from sess.agents.masking import holds_known_secret, holds_secret, learn_secrets
 from sess.agents.positions import Position
 from sess.agents.texts import unmasked_text_at
+from sess.agents.unconfirmed import drop_unconfirmed_files
 from sess.base import forks, processes
 from sess.base.cache import recall, remember
 from sess.base.errors import SessError
@@ -145,6 +146,8 @@ def _report_losses(reading: _Reading) -> None:
         if damaged:
             what = "damaged or unknown record" if transcript.key else "damaged line"
             warn(f"Skipped {count(damaged, what)} in {transcript.file}.")
+        if follower.unknown:
+            warn(f"Skipped {count(follower.unknown, 'record')} of an unknown kind in {transcript.file}.")
         if follower.oversized:
             lines = count(follower.oversized, "line")
             warn(f"Skipped {lines} over {size_label(LINE_LIMIT)} in {transcript.file}.")
@@ -192,4 +195,5 @@ def read_digest(session: Session, *, quiet: bool = False, save: bool = True) -> 
         _report_losses(reading)
     digest = reading.fold.digest
     digest.jobs = {job.id: job for job in digest.jobs.values() if not _has_vanished(job)}
+    drop_unconfirmed_files(digest)
     return digest

@@ -11,6 +11,10 @@ WRONG_SHAPE = (TypeError, AttributeError, LookupError, ValueError, ArithmeticErr
 _OUTPUT_END = 3000
 
 
+class UnknownRecordError(Exception):
+    """A reader met a record of a kind that it has never seen."""
+
+
 def text(record: Record, key: str) -> str:
     value = record.get(key)
     if isinstance(value, str):

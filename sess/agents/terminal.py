@@ -107,6 +107,7 @@ class Terminal(NamedTuple):
     text_row: Callable[[Question], int] = _row_after_options  # Where the person's own answer is written.
     is_review_page: Callable[[Menu], bool] | None = None  # Set if such a page follows several questions.
     is_denial_page: Callable[[Menu], bool] | None = None  # Set if a refusal may have to be confirmed.
+    is_checklist_confirmed_in_place: bool = False  # `Keys.confirm` ends it, on an option or a written answer.
     keys: Keys = Keys()
     settle_seconds: float = 0  # How long a prompt must have been open before it takes keys.
     seconds_before_key: float = 0  # How long a menu must have shown its present state before it takes a key.

@@ -74,9 +74,10 @@ class MenuDriver:
             # Every row is visited, since one that is out of sight may already be ticked.
             for index in range(len(question.options)):
                 self._set_tick(index + 1, index in answer.options, is_page)
+        has_button = is_checklist and not self._terminal.is_checklist_confirmed_in_place
         if answer.text:
             is_ready = self._write(text_row, answer.text, is_page)
-        elif is_checklist:
+        elif has_button:
             is_ready = self._move_to(text_row, is_page)
         else:
             is_ready = self._move_to(answer.options[0] + 1, is_page)
@@ -85,7 +86,7 @@ class MenuDriver:
                 self._input.press(self._keys.confirm, is_ready)
             self._input.press(self._keys.end_checklist, is_ready)
             return
-        if is_checklist:
+        if has_button:
             self._input.press(self._keys.next_row, is_ready)
             is_ready = _is_on_submit_button
         self._input.press(self._keys.confirm, is_ready)

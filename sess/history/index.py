@@ -154,7 +154,7 @@ def refresh(database: Connection, live: Sequence[Session], since: float, *, with
     running = {str(session.transcript) for session in live}
     running_ids = {session.id for session in live}
     outdated = []
-    for client in clients.all_clients():
+    for client in clients.clients_in_use():
         for stored in client.all_stored():
             location = os.fsencode(f"{client.name} {stored.key} {stored.file}")
             indexed_version = versions.pop(location, None)

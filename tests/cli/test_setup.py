@@ -101,7 +101,10 @@ def test_invalid_settings_are_named_with_their_line(sandbox, settings):
 
 def test_an_unknown_or_absent_client_is_explained(sandbox):
     assert "claude" in sandbox.sess("setup", "--agent", "clod", code=2).err
-    none = {**dict.fromkeys(("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME")), "PATH": sandbox.bin}
+    none = {
+        **dict.fromkeys(("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME")),
+        "PATH": sandbox.bin,
+    }
     assert "--agent" in sandbox.sess("setup", "--yes", env=none, code=1).err
     assert checks(sandbox, env=none)["Claude Code"]["status"] == "absent"
 

@@ -3,7 +3,7 @@
 import json
 
 from tests.fuzz.targets import STEP
-from tests.support import cards
+from tests.support import cards, cursor_log
 from tests.support.sandbox import PROJECT
 
 _FIXTURES = PROJECT / "tests/fixtures"
@@ -67,6 +67,10 @@ _PAYLOAD = {
 
 
 def _transcripts(agent):
+    if agent == "cursor":  # It cannot be run, so nothing is recorded from it.
+        edit = cursor_log.use("StrReplace", path="/app/a.py", old_string="1", new_string="2")
+        records = cursor_log.prompt("Fix it"), cursor_log.says(_REPLY, edit), cursor_log.ENDED
+        yield "".join(json.dumps(record) + "\n" for record in records)
     for path in sorted(set((_FIXTURES / agent).rglob("*.jsonl")) - {_FIXTURES / agent / _SCREENS}):
         lines = path.read_text().split("\n")
         for start in range(0, len(lines), _RECORDS_PER_SEED):

@@ -10,6 +10,7 @@ from markdown_it import MarkdownIt
 from sess.agents import clients
 from sess.agents.client import Session
 from sess.agents.hooks.model import dump, parse
+from sess.agents.hooks.protocols import hooks_of
 from sess.agents.shell.intent import read_effects, read_intent
 from sess.agents.terminal import Capture, terminal
 from sess.base.config import load_settings
@@ -202,8 +203,12 @@ def hook(repo, text, agent):
 _COMMON = (conversation, shell, card, carry, handover, inbox, doc, notes, config, remote, prose)
 TARGETS = {
     **{each.__name__: (each,) for each in _COMMON},
+    **{f"transcript-{name}": (transcript, name) for name in clients.NAMES},
     **{
-        f"{each.__name__}-{name}": (each, name) for each in (transcript, pane, hook) for name in clients.NAMES
+        f"{each.__name__}-{name}": (each, name)
+        for each in (pane, hook)
+        for name in clients.NAMES
+        if hooks_of(name)
     },
 }
 

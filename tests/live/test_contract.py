@@ -10,7 +10,7 @@ import pytest
 from sess.base import processes
 from tests.support.waiting import wait_for
 
-CLIENTS = ("claude", "codex", "gemini", "opencode")
+CLIENTS = ("claude", "codex", "gemini", "opencode", "copilot")
 
 pytestmark = [pytest.mark.agents, pytest.mark.parametrize("agent", CLIENTS)]
 

@@ -36,6 +36,10 @@ def edit(path, old, new):
     return call("edit", path=str(path), old_str=old, new_str=new)
 
 
+def patch(text):
+    return call("apply_patch", input=text)
+
+
 def sql(query):
     return call("sql", description="Track the work", query=query)
 

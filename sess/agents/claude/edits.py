@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 
 from sess.agents import diffs
 from sess.agents.changes import Edit, FileChanged, PatchHunk, Replacement, Touch
@@ -54,11 +55,12 @@ def _input_of(record: Record, call: str) -> Record:
 
 
 def _replacements(given: Record, result: Record) -> tuple[Replacement, ...]:
+    replacement = partial(Replacement, takes_line_end=True)
     if "oldString" in result:  # It differs from the call's when the person amended the edit.
         everywhere = bool(result.get("replaceAll") or given.get("replace_all"))
-        return (Replacement(text(result, "oldString"), text(result, "newString"), everywhere),)
+        return (replacement(text(result, "oldString"), text(result, "newString"), everywhere),)
     return tuple(
-        Replacement(text(edit, "old_string"), text(edit, "new_string"), bool(edit.get("replace_all")))
+        replacement(text(edit, "old_string"), text(edit, "new_string"), bool(edit.get("replace_all")))
         for edit in rows(given, "edits") or [given]
         if "old_string" in edit
     )

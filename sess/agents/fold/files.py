@@ -63,6 +63,7 @@ def record_edit(
         edit.origin,
         call_at=call_at,
         result_at=result_at,
+        is_unconfirmed=edit.is_unconfirmed,
     )
     _add_touch(digest, edit.path, touch, by_subagent)
 

@@ -45,6 +45,7 @@ class Fold:
         """Fold the events of one record, and return how many of them were damaged."""
         damaged = 0
         for event in events:
+            by_subagent = by_subagent or isinstance(event, e.BySubagent)
             try:
                 if not by_subagent:  # A subagent adds its work to the digest, but none of its conversation.
                     self._apply_to_conversation(event, position)
@@ -59,7 +60,9 @@ class Fold:
         elif isinstance(event, e.CallEnded):
             self._work.end_call(event, position)
         elif isinstance(event, e.CallPermitted):
-            self._work.permit_call(event.id)
+            self._work.update_call(event.id, permitted=True)
+        elif isinstance(event, e.PermissionAsked):
+            self._work.update_call(event.id, permitted=False, about=event.about)
         elif isinstance(event, e.FileChanged):
             self._work.change_file(event, position, by_subagent)
         elif isinstance(event, e.JobStarted):

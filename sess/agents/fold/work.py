@@ -70,7 +70,16 @@ class Work:
     def start_call(self, event: e.CallStarted, position: Position, by_subagent: bool) -> None:
         digest = self._digest
         turn = self._turn_of(event.at, by_subagent)
-        call = Call(event.id, event.tool, event.about, event.command, event.cwd, event.at, False, by_subagent)
+        call = Call(
+            event.id,
+            event.tool,
+            event.about,
+            event.command,
+            event.cwd,
+            event.at,
+            event.permitted,
+            by_subagent,
+        )
         shell = None
         if event.command is not None:
             intent = read_intent(event.command, event.cwd or digest.cwd)
@@ -99,12 +108,13 @@ class Work:
             turn.last_call = _describe(call, shell)
             self._last_call = None
 
-    def permit_call(self, call_id: str) -> None:
+    def update_call(self, call_id: str, *, permitted: bool, about: str = "") -> None:
         digest = self._digest
-        if call_id in digest.open_calls:
-            digest.open_calls[call_id] = digest.open_calls[call_id]._replace(permitted=True)
+        call = digest.open_calls.get(call_id)
+        if call:
+            digest.open_calls[call_id] = call._replace(permitted=permitted, about=about or call.about)
         elif digest.open_sess_call and digest.open_sess_call.id == call_id:
-            digest.open_sess_call = digest.open_sess_call._replace(permitted=True)
+            digest.open_sess_call = digest.open_sess_call._replace(permitted=permitted)
 
     def change_file(self, event: e.FileChanged, position: Position, by_subagent: bool) -> None:
         if event.call in self._shells:
@@ -126,7 +136,7 @@ class Work:
             return
         self._end_shell(shell, event, position)
         if digest.turns and not shell.by_subagent:
-            digest.turns[-1].ends_in_failure = event.outcome == "failed" or bool(event.exit_code)
+            digest.turns[-1].ends_in_failure = event.outcome == "failed" or (event.exit_code or 0) > 0
 
     def abandon_calls(self, at: float, *, by_subagent: bool = False) -> None:
         """End the calls that will get no result. One that had begun may still have written something."""
@@ -139,7 +149,11 @@ class Work:
     def _end_shell(self, shell: ShellCall, event: e.CallEnded, position: Position | None) -> None:
         digest = self._digest
         code = event.exit_code or int(event.outcome != "ok")
+        if event.outcome == "unknown":
+            code = e.UNKNOWN_EXIT
         effects = read_effects(shell.intent, code, event.output)
+        if event.outcome == "unknown":  # Git shows whether it committed or pushed.
+            effects = effects._replace(commits=[], pushed=False, signing_failed=None)
         files.record_shell(digest, shell, ShellResult(event.at, event.outcome, code, event.output, effects))
         if event.outcome == "interrupted":
             return

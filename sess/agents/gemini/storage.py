@@ -131,7 +131,8 @@ def read_chat(path: Path) -> Chat | None:
     with suppress(OSError), open(path, "rb") as file:
         head = file.read(_HEAD_BYTES)
         fields = dict(reversed(re.findall(_HEADER_FIELD, head)))
-        if b"sessionId" in fields and len(fields) > 1:
+        is_nested = b"{" in head.partition(b'"sessionId"')[0].partition(b"{")[2]  # As in Copilot CLI's.
+        if b"sessionId" in fields and len(fields) > 1 and not is_nested:
             return Chat(path, fields[b"sessionId"].decode(), _time(fields.get(b"startTime")))
         # Each launch deletes the folder's empty chats. One that was live then goes on without its header.
         if re.fullmatch(_CHAT_NAME, path.name) and re.search(_MESSAGE_TIME, b"\n" + head):

@@ -5,6 +5,7 @@ import shutil
 import sys
 from collections.abc import Callable, Mapping
 from importlib import import_module
+from importlib.util import find_spec
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
@@ -64,7 +65,9 @@ class Installer(NamedTuple):
 
 
 def all_installers() -> list[Installer]:
-    return [import_module(f"sess.agents.{name}.install").INSTALLER for name in clients.NAMES]
+    """A client that `sess` only reads has no `install` module."""
+    modules = [f"sess.agents.{name}.install" for name in clients.NAMES]
+    return [import_module(module).INSTALLER for module in modules if find_spec(module)]
 
 
 def own_program() -> str:

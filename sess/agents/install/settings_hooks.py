@@ -1,6 +1,6 @@
 """Putting `sess hook` into a JSON file that the person also edits, and taking it out.
 
-Claude Code, Codex and Gemini CLI use one layout:
+Most clients use one layout:
 
     {"hooks": {EVENT: [{"matcher": ..., "hooks": [{"type": "command", "command": ...}]}]}}
 """
@@ -20,6 +20,7 @@ from sess.agents.install.splice import Route
 from sess.base.errors import SessError
 
 _CORRECT = "Correct it, then run `sess setup`."
+_OR_SUCCEED = " || true"
 _WHOLE_FILE = "file"  # The key in `empty_parts` for a file that held no JSON value.
 
 
@@ -50,6 +51,7 @@ class SettingsHooks:
     locate: Callable[[], Path]
     subscriptions: Mapping[str, Subscription]  # By event.
     allows_comments: bool = False
+    must_succeed: bool = False  # The client blocks the agent's work when a hook fails.
 
     @property
     def path(self) -> Path:
@@ -141,7 +143,8 @@ class SettingsHooks:
         for hook in hooks:
             if is_same_program(hook.program, program):
                 return str(hook.handler["command"])
-        return shlex.join([program, "hook", self.agent])
+        command = shlex.join([program, "hook", self.agent])
+        return command + _OR_SUCCEED if self.must_succeed else command
 
 
 def _refuse_constant(name: str) -> None:
@@ -161,7 +164,7 @@ def _program_of(handler: Mapping[str, Any], agent: str) -> str | None:
     only if it has a timeout, as those that set-up writes do.
     """
     try:
-        words = shlex.split(str(handler.get("command")))
+        words = shlex.split(str(handler.get("command")).removesuffix(_OR_SUCCEED))
     except ValueError:
         return None
     if words[1:] != ["hook", agent] or os.path.basename(words[0]) != "sess":

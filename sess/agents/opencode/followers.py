@@ -51,6 +51,7 @@ class _Follower:
     def __init__(self, path: str) -> None:
         self.damaged = 0
         self.oversized = 0
+        self.unknown = 0  # These count as damaged here.
         self._path = path
         self._reader = MessageReader()
 

@@ -1,0 +1,93 @@
+"""Copilot CLI's session folders: `session-state/ID/` holds the transcript, a description and a lock."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from sess.agents.client import Session
+from sess.agents.config_folders import config_folders
+from sess.agents.copilot.hooks import HOME
+from sess.agents.folders import modified, names_in
+from sess.agents.lines import read_record
+from sess.agents.records import WRONG_SHAPE, Record, posix_path, table, text
+from sess.base.text import one_line, plain
+
+TRANSCRIPT = "events.jsonl"
+_NAME_LIMIT = 80
+_DESCRIPTION_LIMIT = 256 * 1024
+
+
+def session_paths() -> Iterator[str]:
+    """Yield each session's folder. Early versions kept a single file, `ID.jsonl`, in its place."""
+    for home in config_folders(*HOME):
+        for name in names_in(f"{home}/session-state"):
+            if not name.startswith("."):
+                yield f"{home}/session-state/{name}"
+
+
+def transcript_of(session_path: str) -> str:
+    return session_path if session_path.endswith(".jsonl") else f"{session_path}/{TRANSCRIPT}"
+
+
+def _yaml_value(source: str, key: str) -> str:
+    """Return a top-level scalar. Most are plain, which saves every command the import of a YAML parser."""
+    entry = re.search(rf"^{key}: (.*(?:\n(?: .*|$))*)", source, re.MULTILINE)
+    value = entry[1].strip() if entry else ""
+    if entry is None or not re.search(r"^['\"|>]|\n", value):
+        return value
+    import yaml
+
+    try:
+        return str(yaml.load(entry[0], yaml.BaseLoader)[key])
+    except yaml.YAMLError:
+        return ""
+
+
+def _description(folder: str) -> str:
+    try:
+        with open(f"{folder}/workspace.yaml", encoding="utf-8", errors="replace") as file:
+            return file.read(_DESCRIPTION_LIMIT)
+    except OSError:
+        return ""
+
+
+def _start_of(transcript: str) -> tuple[str, str]:
+    """Return the session id and the folder in a transcript's first record, or two empty strings."""
+    try:
+        record = read_record(transcript, 0)
+        data: Record = table(record, "data") if record.get("type") == "session.start" else {}
+        return plain(text(data, "sessionId")), text(table(data, "context"), "cwd")
+    except (OSError, *WRONG_SHAPE):
+        return "", ""
+
+
+def _session(session_id: str, cwd: str, name: str, transcript: str) -> Session:
+    cwd = posix_path(plain(cwd))
+    untitled = f"{os.path.basename(cwd)}-{session_id[:2]}" if cwd else session_id[:8]
+    updated = modified(transcript)
+    return Session(
+        "copilot",
+        session_id,
+        one_line(name or untitled, _NAME_LIMIT),
+        Path(cwd) if cwd else None,
+        Path(transcript) if updated else None,
+        updated,
+    )
+
+
+def session_at(session_path: str) -> Session:
+    """Return the session in one of `session_paths`. Before its first prompt it has no transcript."""
+    transcript, description = transcript_of(session_path), _description(session_path)
+    cwd = _yaml_value(description, "cwd") or _start_of(transcript)[1]
+    # Until the person names a session, its name may be the whole of its first prompt.
+    name = _yaml_value(description, "name") if _yaml_value(description, "user_named") == "true" else ""
+    return _session(plain(os.path.basename(session_path).removesuffix(".jsonl")), cwd, name, transcript)
+
+
+def session_in_file(path: Path) -> Session | None:
+    """Return the session in a transcript that may have been copied or renamed, or None if it is not one."""
+    session_id, cwd = _start_of(str(path))
+    if path.name == TRANSCRIPT and path.parent.parent.name == "session-state":
+        return session_at(str(path.parent))
+    return _session(session_id, cwd, "", str(path)) if session_id else None

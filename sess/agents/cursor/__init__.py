@@ -1,0 +1,1 @@
+"""Cursor, its CLI and its editor. `sess` only reads it."""

@@ -1,0 +1,104 @@
+"""Cursor, on transcripts that are built by hand."""
+
+from datetime import UTC, datetime
+
+import pytest
+
+from sess.agents.cursor.client import CLIENT
+from sess.agents.reading import read_digest
+from sess.agents.texts import prompt_of, reply_of
+from tests.support.cursor_log import ENDED, ID, place, prompt, says, use
+
+RULE = "Never touch the migrations."
+CART = "def total(items):\n    return 1\n\n\n\n\ndef tax():\n    return 0\n"
+
+
+@pytest.fixture
+def repo(sandbox):
+    return sandbox.repo("my_shop.v2", {"cart.py": CART, "stock.py": "COUNT = 1\n"})
+
+
+@pytest.fixture
+def records(repo):
+    repo.write("cart.py", CART.replace("return 1", "return sum(items)").replace("return 0", "return 20"))
+    repo.write("test_cart.py", "import cart\n")
+    repo.write("stock.py", "COUNT = 7\n")
+    work = (
+        use("StrReplace", path=str(repo / "cart.py"), old_string="return 1", new_string="return sum(items)"),
+        use("Write", path=str(repo / "test_cart.py"), contents="import cart\n"),
+        use("StrReplace", path=str(repo / "stock.py"), old_string="COUNT = 9", new_string="COUNT = 2"),
+        use("Write", path=str(repo / "refused.py"), contents="X = 1\n"),
+        use("Shell", command="pytest -q && git commit -am 'Sum the cart' && git push"),
+    )
+    return [
+        prompt(f"Fix the cart's total. {RULE}"),
+        says("I will edit.\n\n[REDACTED]", *work),
+        says("The total is now a sum.\n\n[REDACTED]"),
+        ENDED,
+    ]
+
+
+def sess(repo, *arguments):
+    return repo.sess(*arguments, env={"CURSOR_AGENT": "1", "CURSOR_CONVERSATION_ID": ID})
+
+
+def test_only_what_the_files_bear_out_is_handed_over_and_committed(sandbox, repo, records):
+    place(sandbox, repo.path, records)
+    report = sess(repo, "status", "--json").json
+    assert (report["session"]["agent"], report["session"]["id"]) == ("cursor", ID)
+    assert report["items"][0]["status"] == "done"
+    assert "Changed `cart.py` and `test_cart.py`" in str(report["items"][0])
+
+    handover = sess(repo, "handover", "--json").json
+    assert {file["path"] for file in handover["files"]} == {"cart.py", "test_cart.py"}
+    assert RULE in str(handover["instructions"])
+    assert "REDACTED" not in repo.read("HANDOVER.md")
+
+    sess(repo, "close", "--yes")
+    assert repo.committed_paths() == ["cart.py", "test_cart.py"]
+    assert repo.git("show", "HEAD:cart.py").strip() == CART.replace("return 1", "return sum(items)").strip()
+    assert repo.status() == [" M cart.py", " M stock.py"]
+    assert [hit["id"] for hit in repo.sess("find", "total", "--json").json] == [ID]
+
+
+def test_a_command_has_no_result(sandbox, repo, records):
+    (turn,) = read_digest(CLIENT.from_transcript(place(sandbox, repo.path, records))).turns
+    assert [check.passed for check in turn.checks] == [None]
+    assert (turn.commits, turn.pushed, turn.ends_in_failure) == ((), False, False)
+
+
+def test_items_and_notes_outlive_a_rewrite_of_earlier_records(sandbox, repo, records):
+    place(sandbox, repo.path, records)
+    sess(repo, "note", "pending", "Round to cents")
+    before = sess(repo, "status", "--json").json["items"]
+
+    records[1]["message"]["content"][0]["text"] = "I will edit the cart now."
+    place(sandbox, repo.path, [*records[:-1], prompt("Add a discount"), says("Which percentage?"), ENDED])
+    after = sess(repo, "status", "--json").json["items"]
+    assert [item for item in before if item not in after] == []
+    assert "Which percentage?" in str(after)
+
+
+@pytest.mark.parametrize(("status", "state"), [("aborted", "interrupted"), ("error", "failed")])
+def test_a_prompt_has_its_time_and_a_turn_its_ending(sandbox, repo, status, state):
+    asked = prompt("Fix it", datetime(2026, 8, 24, 15, 1))
+    path = place(
+        sandbox, repo.path, [asked, says("Looking."), ENDED | {"status": status, "error": "Stopped"}]
+    )
+    (turn,) = read_digest(CLIENT.from_transcript(path)).turns
+    assert (prompt_of(turn), reply_of(turn), turn.state) == ("Fix it", "Looking.", state)
+    assert int(turn.started) == datetime(2026, 8, 24, 20, 1, tzinfo=UTC).timestamp()
+
+
+def test_two_folders_with_one_project_name_are_told_apart(sandbox):
+    inner, sibling = sandbox.repo("app").path / "api", sandbox.repo("app-api").path
+    inner.mkdir()
+    place(sandbox, sibling, [prompt("Read it"), says("", use("Read", path=f"{sibling}/README.md"))])
+    assert CLIENT.stored_sessions(inner.parent, 0) == []
+    assert [session.cwd for session in CLIENT.stored_sessions(sibling, 0)] == [sibling]
+
+
+def test_a_note_made_before_the_transcript_exists_is_kept(sandbox, repo, records):
+    sess(repo, "note", "pending", "Round to cents")
+    place(sandbox, repo.path, records)
+    assert "Round to cents" in sess(repo, "status").out
