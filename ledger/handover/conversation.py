@@ -138,10 +138,10 @@ def quote_conversation(
         messages += _by_importance(turns, failures, open_words)
     messages += from_earlier_session(inherited)
     # A prompt typed mid-turn shares its reply with the turn that it interrupted.
-    distinct: dict[str, Message] = {}
+    distinct: dict[tuple[str, int], Message] = {}
     for message in messages:
         if message.text:
-            distinct.setdefault(message.text, message)
+            distinct.setdefault((message.text, message.turn if message.role == "person" else 0), message)
     plan_files = [plan.path for turn in digest.turns for plan in turn.plans if plan.path]
     return Quotations(
         fit_messages(list(distinct.values()), _ROOM),

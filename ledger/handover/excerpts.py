@@ -29,7 +29,7 @@ def without_code_blocks(text: str, longer_than: int = 0) -> str:
         end = len(lines) if fence.last is None else fence.last + 1
         if sum(map(len, lines[fence.first : end])) > longer_than:
             lines[fence.first : end] = [GAP]
-    return "\n".join(lines)
+    return re.sub(rf"(?:{re.escape(GAP)}\s+)+(?={re.escape(GAP)})", "", "\n".join(lines))
 
 
 def _blocks(text: str) -> list[str]:

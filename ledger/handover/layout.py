@@ -15,7 +15,7 @@ from sess.ledger.files.markup import inline, quotation
 from sess.ledger.files.write_lists import bullets, document, section, shortened
 from sess.ledger.handover.conversation import is_quoted_in
 from sess.ledger.handover.excerpts import GAP, cut, fit_messages
-from sess.ledger.handover.opener import without_quoted_reply
+from sess.ledger.handover.opener import without_repeats
 from sess.ledger.model import NO_AGENT
 from sess.ledger.summary import Message, Quotations, Summary
 
@@ -26,7 +26,7 @@ _BRIEFING_BYTE_LIMIT = 9400
 _WORDS_LIMIT = 3000  # For the quoted words of one open item.
 _ROOM_FOR_AN_EXCHANGE = 1000  # With less, the last request and reply may not be quoted at all.
 _ROOM_PAST_THE_LIMIT = 3000
-_FILES_SHARE, _COMPLETED_SHARE = 0.1, 0.05  # Of the room, if the conversation could use it all.
+_FILES_SHARE, _COMPLETED_SHARE = 0.07, 0.08  # Of the room, if the conversation could use it all.
 _ANSWERS_ROOM = 1500
 _EVERYTHING = "handover --stdout --json"
 _SPEAKERS = {"person": "the user", "agent": "the agent"}
@@ -85,9 +85,9 @@ def _extras(summary: Summary, header: Header, room: int) -> _Extras:
     room -= len(least_completed)
     conversation = conversation_text(summary.conversation, header, room - len(least_files))
     room -= len(conversation)
-    file_list = files(max(room, len(least_files)))
-    room -= len(file_list)
-    return _Extras(conversation, file_list, completed(max(room, 0) + len(least_completed)))
+    finished = completed(max(room - len(least_files), 0) + len(least_completed))
+    room -= len(finished) - len(least_completed)
+    return _Extras(conversation, files(max(room, len(least_files))), finished)
 
 
 def _open_items(summary: Summary, room: int) -> list[str]:
@@ -128,7 +128,9 @@ def handover_body(header: Header, summary: Summary, limit: int = CHARACTER_LIMIT
     """Return a handover's sections in `limit` characters, or more if what is never cut needs more."""
 
     def arrange(extras: _Extras, open_items: list[str]) -> list[str]:
-        action = without_quoted_reply(summary.next_action) if extras.conversation else summary.next_action
+        action = (
+            without_repeats(summary, "the first open item") if extras.conversation else summary.next_action
+        )
         return [
             write_lists.title("Handover", summary.topic or summary.label),
             section("## Completed This Session", extras.completed),

@@ -64,19 +64,25 @@ def _repository_state(situation: Situation, files: Sequence[FileNote]) -> list[s
     return state
 
 
+def _finished_request(item: Item, turns: Sequence[Turn]) -> str:
+    """Return a short name, since the conversation quotes the request, and the commits that it led to."""
+    name = clip(item.text, _NAME_LIMIT)
+    subjects = []
+    for number, turn in enumerate(turns, 1):
+        if turn.id in item.turns:
+            subjects += [f'"{clip(subject, 72)}"' for subject in turn.commits if subject]
+            if turn.pasted and turn.id == item.turns[0]:
+                name = f"The request that was pasted in turn {number}"
+    if not subjects:
+        return name
+    return f"{clip(name, _NAME_LIMIT // 2)} (committed {listing(list(dict.fromkeys(subjects)), 1)})"
+
+
 def _completed(items: Sequence[Item], turns: Sequence[Turn]) -> list[str]:
-    """Return the finished work. A request needs only a short name, since the conversation quotes it."""
-    pasted = {turn.id: number for number, turn in enumerate(turns, 1) if turn.pasted}
     names = []
     for item in items:
-        if item.status != "done" or item.kind == "repository" or item.folded:
-            continue
-        if item.kind != "request":
-            names.append(item.text)
-        elif item.turns and item.turns[0] in pasted:
-            names.append(f"The request that was pasted in turn {pasted[item.turns[0]]}")
-        else:
-            names.append(clip(item.text, _NAME_LIMIT))
+        if item.status == "done" and item.kind != "repository" and not item.folded:
+            names.append(_finished_request(item, turns) if item.kind == "request" else item.text)
     return names
 
 

@@ -1,7 +1,7 @@
 """The items for what the person asked for, each with the status that the record gives it."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from os.path import basename
 
 from sess.agents.digest import Check, Turn
@@ -79,6 +79,12 @@ def _unfinished_turn(request: Request, conversation: Conversation) -> Standing:
     return "in-progress", ". ".join(facts) or None
 
 
+def _touches(turn: Turn, paths: Collection[str]) -> bool:
+    """Return whether a turn changed one of `paths`, or a file inside one. A move may name a folder."""
+    folders = tuple(f"{path}/" for path in paths)
+    return any(f"{path}/".startswith(folders) for path in turn.files)
+
+
 def _passed_by(request: Request, evidence: Evidence, conversation: Conversation) -> Standing:
     """Return the standing of a request that was cut short, and that other turns have followed."""
     later = [turn for turn in conversation.turns if turn.started > request.turns[-1].started]
@@ -94,7 +100,7 @@ def _passed_by(request: Request, evidence: Evidence, conversation: Conversation)
         is_uncommitted = not any(turn.commits for turn in [request.turns[-1], *later])
     else:
         is_uncommitted = not files.isdisjoint(evidence.uncommitted)
-    if is_uncommitted and all(files.isdisjoint(turn.files) for turn in later):
+    if is_uncommitted and not any(_touches(turn, files) for turn in later):
         return "in-progress", _interruption(request)
     return "done", f"Interrupted, and later work took over its files. {_evidence_of(request.turns)}"
 

@@ -10,6 +10,7 @@ from sess.ledger.items.turns import Conversation
 from sess.ledger.model import PERSON, Item, ItemKind, Status
 from sess.wording.phrases import title
 from sess.wording.prompts import OPENING_LIMIT
+from sess.wording.sentences import split_sentences
 
 
 def _task_item(task: Task, digest: Digest) -> Item:
@@ -87,11 +88,19 @@ def _with_options(question: Question) -> str:
     return "\n".join(lines)
 
 
+def _question_title(question: Question) -> str:
+    """Return a picker's question. A long one gives its background first, so its last sentence names it."""
+    text = question.text
+    if len(text) > OPENING_LIMIT and text.rstrip().endswith(("?", "？")):
+        text = split_sentences(text)[-1]
+    return title(text, OPENING_LIMIT)
+
+
 def picker_items(ask: Ask, turn: Turn, is_current: bool) -> list[Item]:
     """Return an item for each question of a picker. An answered one is a decision, and so is folded."""
     items = []
     for number, question in enumerate(ask.questions):
-        key, text = f"ask:{ask.id}:{number}", title(question.text, OPENING_LIMIT)
+        key, text = f"ask:{ask.id}:{number}", _question_title(question)
         if is_current and not ask.answers:
             item = Item(key, "question", "discussing", text, words=_with_options(question))
         else:

@@ -1,5 +1,6 @@
 """The sentences about a session as a whole: its topic, its outcome, its state and why it is not done."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -13,6 +14,7 @@ from sess.ledger.items.turns import Conversation, is_resume
 from sess.ledger.model import STATUSES, UNDER_WAY, Item
 from sess.wording.phrases import as_sentence, keywords, lowered, title
 from sess.wording.prompts import subject_of
+from sess.wording.sentences import split_sentences
 
 _TOPIC_LIMIT = 100
 _ENOUGH_KEYWORDS = 2  # "What's next?" and "ship it" would fit any session.
@@ -33,6 +35,14 @@ def _first_request(conversation: Conversation) -> str:
     return subject_of(turns[0].reading.opening) if turns else ""
 
 
+def _within_limit(request: str) -> str:
+    """Return a long request's first sentence, if that says what it is about."""
+    first = split_sentences(request)[0]
+    if len(request) > _TOPIC_LIMIT and len(keywords(first)) > _ENOUGH_KEYWORDS:
+        return first
+    return request
+
+
 def topic_of(evidence: Evidence, conversation: Conversation, items: Sequence[Item]) -> tuple[str, str | None]:
     """Return the session's topic and, where the words are not the person's, whose they are."""
     digest = evidence.digest
@@ -43,7 +53,7 @@ def topic_of(evidence: Evidence, conversation: Conversation, items: Sequence[Ite
     if digest.title:
         return one_line(digest.title, _TOPIC_LIMIT), "the client's title"
     if request := _first_request(conversation):
-        return title(request, _TOPIC_LIMIT), None
+        return title(_within_limit(request), _TOPIC_LIMIT), None
     noted = [item.text for item in items if item.kind == "note"]
     return one_line(noted[0] if noted else evidence.branch or "this repository", _TOPIC_LIMIT), None
 
@@ -60,7 +70,11 @@ def outcome_of(items: Sequence[Item], conversation: Conversation) -> str:
     sentence = listing(counts, len(counts))
     for item in reversed(work):
         if item.status == "done" and item.kind in ("request", "note"):
-            return as_sentence(f"{sentence}; last finished: {lowered(clip(item.text, _TOPIC_LIMIT))}")
+            name = lowered(clip(item.text, _TOPIC_LIMIT))
+            commit = re.match(r'Committed ".+?"(?=;|$)', item.detail or "")
+            if commit and len(keywords(name)) < _ENOUGH_KEYWORDS:  # A bare "commit" or "push" says little.
+                name += f" ({lowered(commit[0])})"
+            return as_sentence(f"{sentence}; last finished: {name}")
     return as_sentence(sentence)
 
 

@@ -6,8 +6,9 @@ from sess.agents.digest import Turn
 from sess.ledger.items.turns import has_result, is_resume
 from sess.ledger.model import INHERITED, OpenItem
 from sess.ledger.state.inheritance import Inheritance
+from sess.wording.endings import only_invites_more
 from sess.wording.phrases import coverage, keywords, lowered, title
-from sess.wording.prompts import OPENING_LIMIT, named_by_verdict
+from sess.wording.prompts import OPENING_LIMIT, named_by_verdict, read_prompt
 
 
 @dataclass(slots=True)
@@ -41,6 +42,10 @@ class Request:
         return all(turn.reading.kind == "question" for turn in self.turns)
 
 
+def _after(name: str, previous: Request) -> str:
+    return f'{title(name)}, after "{title(previous.turns[0].reading.opening, 80)}"'
+
+
 def _name(turn: Turn, previous: Request | None) -> str:
     """Return the turn's opening words. If they name nothing, add what they answer."""
     reading, name = turn.reading, turn.reading.opening
@@ -51,7 +56,7 @@ def _name(turn: Turn, previous: Request | None) -> str:
     elif reading.names_nothing and reading.answers and reading.answers.kind in ("question", "offer"):
         name = f"{title(name)}: {lowered(reading.answers.text)}"
     elif reading.names_nothing and previous:
-        name = f'{title(name)}, after "{title(previous.turns[0].reading.opening, 80)}"'
+        name = _after(name, previous)
     return title(name, OPENING_LIMIT)
 
 
@@ -72,8 +77,8 @@ def _continues(turn: Turn, previous: Request) -> bool:
         return is_reaction or is_retry or not previous.files.isdisjoint(turn.files)
     if reading.kind == "no":
         return True
-    asked = reading.answers.kind if reading.answers else "none"
-    if asked == "question":
+    asked = reading.answers
+    if asked and asked.kind == "question" and not only_invites_more(asked.text):
         return _is_unsettled(previous) or (is_reaction and reading.kind != "pick" and previous.has_result)
     return reading.kind == "yes" and _is_unsettled(previous)
 
@@ -117,7 +122,10 @@ class _Sorter:
         ending = turn.reading.answers
         if self._previous is None or ending is None or ending.kind != "offer" or turn.mid_turn:
             return None
-        return self._open(f"ending:{self._previous.turns[-1].id}", title(ending.text, OPENING_LIMIT))
+        name = ending.text
+        if read_prompt(name).names_nothing:  # As in "Proceed?"
+            name = _after(name, self._previous)
+        return self._open(f"ending:{self._previous.turns[-1].id}", title(name, OPENING_LIMIT))
 
     def _object_of_verdict(self, turn: Turn) -> Request | None:
         """Return the request that a "no", a "never mind" or a "later" is about."""

@@ -51,7 +51,10 @@ _ASKS_HOW = (
 _OTHER_COURSE = r"^(?:or|alternatively|otherwise|if not)\b|you may prefer|n't sure"
 _QUESTION_MARK = r"[?？](?:\W*| ?\(.*)$"
 _COURTESY = r"^(?:is there )?anything else\b|^why\b(?!.*\byou)|^the \w+\?$|^Q: "
-_INVITES_MORE = r"^what(?:'s| is| would you like to (?:do|work on))? next\?|^(?:does )?everything look \w+\?"
+_INVITES_MORE = (
+    r"^what(?:'s| is| would you like to do)? next\?|^what would you like to work on(?: next)?\?"
+    r"|^(?:does )?everything look \w+\?"
+)
 _ASKS_WITHOUT_A_MARK = (
     r"\b(?:let me know|tell me) (?:which|whether|what|how (?:you|to)|your|the|if I should)\b(?! you think)",
     r"^(?:please )?(?:reply with|confirm|tell me|paste)\b|\bplease (?:confirm|provide|share|paste|clarify)\b",
