@@ -218,9 +218,7 @@ def _ask(
     verb: Literal["Resume", "Drop"],
 ) -> Candidate:
     if can_prompt(common):
-        choices = [
-            Choice(one_line(f"{row.title} · {row.candidate.summary.topic}", 110), row) for row in options
-        ]
+        choices = [Choice(row.title, row, detail=row.preview(here)) for row in options]
         return choose_one(f"{verb} which?", choices).candidate
     if not common.json:
         show_list(common, here, rows)

@@ -35,21 +35,28 @@ class Row(NamedTuple):
                 parts.append(part)
         return " · ".join(parts)
 
-    def details(self, here: Workspace) -> list[str]:
+    def details(self, here: Workspace, width: int | None = 78) -> list[str]:
         """Return the lines that say what the work is, what comes next and where it stands."""
         candidate, summary = self.candidate, self.candidate.summary
         lines = []
         if candidate.kind == "deferred":
             lines += [item.text for item in summary.open_items]
         elif summary.topic:
-            lines.append(one_line(summary.topic, 78))
+            lines.append(one_line(summary.topic, width))
         if summary.next_action and candidate.kind != "deferred":
-            lines.append(one_line(f"Next: {summary.next_action}", 78))
+            lines.append(one_line(f"Next: {summary.next_action}", width))
         if candidate.workspace.root != here.root:
             lines.append(f"In {candidate.workspace.root}")
         if candidate.news:
             lines.append(candidate.news)
         return lines
+
+    def preview(self, here: Workspace) -> str:
+        """Return the details whole, and the open items, for the pane beside a pick."""
+        lines = self.details(here, width=None)
+        if self.candidate.kind != "deferred":
+            lines += [one_line(f"- {item.status}: {item.text}") for item in self.candidate.summary.open_items]
+        return "\n".join(lines)
 
 
 def row_json(row: Row) -> dict[str, object]:
