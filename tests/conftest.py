@@ -4,6 +4,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from sess.base.notices import take_warnings
+from tests.support.forks import forked  # noqa: F401
 from tests.support.namespaces import isolate
 from tests.support.sandbox import Sandbox
 
