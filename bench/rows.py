@@ -34,7 +34,7 @@ def _from_nothing(sandbox: Sandbox, command: Command) -> Command:
 
 
 def _over_floor(
-    sandbox: Sandbox, work: str, size: str, command: Command, target: float, runs: int = _RUNS
+    sandbox: Sandbox, work: str, size: str, command: Command, target: float | None, runs: int = _RUNS
 ) -> Figure:
     floor, cost = side_by_side(sandbox, [FLOOR, command], runs)
     return Figure(work, size, cost, "floor", floor.wall, target)
@@ -91,6 +91,8 @@ def _warm_figures(sandbox: Sandbox, megabytes: int) -> Iterator[Figure]:
     yield _over_floor(sandbox, "`status`, warm, after a turn", size, after_turn, 2)
     session.request(f"Work on {card_id(0)}")
     yield _over_floor(sandbox, "`status`, warm, with a card", size, _status(session), 2.5)
+    sandbox.sess("handover", "--offline", cwd=session.repo.path, env=session.env)
+    yield _over_floor(sandbox, "`status`, warm, with a card and a handover", size, _status(session), 2.5)
 
 
 def warm(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
@@ -173,9 +175,11 @@ def _card_list(sandbox: Sandbox, total: int) -> Command:
 def cards(sandbox: Sandbox, scale: int) -> Iterator[Figure]:
     total = 1000 * scale
     listing = _card_list(sandbox, total)
-    yield _over_floor(sandbox, "`card list`", f"{total:,} cards", listing, 3.5)
     lint = sess("lint --json", lambda output: json.loads(output)["checked"] == total, cwd=listing.cwd)
-    yield _over_floor(sandbox, "`lint`", f"{total:,} cards", lint, 5)
+    size = f"{total:,} cards"
+    for work, command, target in (("`card list`", listing, 3.5), ("`lint`", lint, 5)):
+        yield _over_floor(sandbox, f"{work}, warm", size, command, target)
+        yield _over_floor(sandbox, f"{work}, cold", size, _from_nothing(sandbox, command), None, _SLOW_RUNS)
 
 
 def close(sandbox: Sandbox, scale: int) -> Iterator[Figure]:

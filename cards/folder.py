@@ -2,7 +2,8 @@
 
 import os
 import posixpath
-from collections.abc import Iterable
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,6 +11,7 @@ from sess.base.config import Settings
 from sess.base.errors import SessError
 from sess.base.files import inside, read_text
 from sess.base.notices import warn
+from sess.base.parsed_files import ParsedFiles
 from sess.cards.grammar import parse_card
 from sess.cards.ids import id_of_file, intended_name
 from sess.cards.model import Card
@@ -71,21 +73,30 @@ def readme_path(root: Path, cards_dir: str) -> str | None:
     return None
 
 
+def _location(root: Path, file: CardFile) -> Path:
+    return inside(root, file.path) if file.is_link else root / file.path
+
+
 def load_card(root: Path, file: CardFile) -> Card | None:
     """Return the card in a file, or None if the file has just been deleted."""
-    content = read_text(inside(root, file.path) if file.is_link else root / file.path)
+    content = read_text(_location(root, file))
     return None if content is None else parse_card(content.text, file.id, file.path)
 
 
-def load_cards(root: Path, files: Iterable[CardFile]) -> list[Card]:
+def load_cards(root: Path, files: Sequence[CardFile], cache_section: str = "cards") -> list[Card]:
     """Return the cards in these files. One that cannot be read is a warning, and hides no other."""
+    if not files:
+        return []
+    cache: ParsedFiles[Card] = ParsedFiles(cache_section, root)
     cards = []
     for file in files:
         try:
-            if card := load_card(root, file):
-                cards.append(card)
+            parsed = cache.read(_location(root, file), partial(parse_card, card_id=file.id, path=file.path))
+            if parsed:
+                cards.append(parsed.content)
         except SessError as error:
             warn(str(error))
+    cache.save()
     return cards
 
 
@@ -99,5 +110,6 @@ def read_card(root: Path, cards_dir: str, card_id: str) -> Card | None:
 
 def read_cards(root: Path, cards_dir: str) -> list[Card]:
     """Return every open card: the oldest first, and the undated last."""
-    cards = load_cards(root, card_files(root, cards_dir))
+    # A section of its own, so that a command that needs one card does not load a thousand.
+    cards = load_cards(root, card_files(root, cards_dir), cache_section="backlogs")
     return sorted(cards, key=lambda card: (card.logged is None, card.logged or "", card.id))

@@ -1,14 +1,17 @@
 """The marked regions of HANDOVER.md. Whatever is not a whole region is a person's, and is never changed."""
 
+import hashlib
 import json
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import accumulate
 from typing import Any, NamedTuple
 
+from sess.base.cache import recall, remember
 from sess.base.errors import SessError
 from sess.base.files import TextFile, decode, fingerprint
 from sess.base.markdown import Frontmatter, dump_frontmatter, fence_after, split_lines
+from sess.base.secrets import find_secrets
 from sess.ledger.files.header import (
     Header,
     find_header,
@@ -20,6 +23,7 @@ from sess.ledger.files.header import (
 )
 from sess.ledger.files.markup import formatted
 
+_CACHE = "hand-written"
 _BEGIN, _END = "<!-- sess:begin ", "<!-- sess:end -->"
 _ANY_MARKER = ("<!-- sess:begin", "<!-- sess:end")
 _MARKER_LIMIT = 8000
@@ -208,8 +212,15 @@ def hand_written(file: TextFile) -> str:
 
 def without_regions(data: bytes) -> bytes:
     """Return the bytes that a person wrote, which are none in a file that only `sess` has written."""
+    key = hashlib.sha256(data).hexdigest()
+    written = recall(_CACHE, key, bytes)
+    if written is not None:
+        return written
     try:
         file = decode(data, "")
     except SessError:
         return data
-    return file.encode(hand_written(file))
+    text = hand_written(file)
+    if not find_secrets(text):
+        remember(_CACHE, key, file.encode(text))
+    return file.encode(text)

@@ -5,14 +5,15 @@ from contextlib import suppress
 from functools import cached_property
 
 from sess.base.errors import SessError
-from sess.base.secrets import Secret, find_secrets
+from sess.base.parsed_files import ParsedFile, ParsedFiles
+from sess.base.secrets import Secret
 from sess.cards.counter import HighWater, find_high_water
 from sess.cards.folder import card_files, card_path, readme_path
 from sess.cards.grammar import Outline, outline
 from sess.cards.ids import id_of_file, unpadded
 from sess.ledger.lint.base import Base
 from sess.ledger.lint.stored import Stored, read_stored
-from sess.ledger.lint.targets import Project, Target, read_target
+from sess.ledger.lint.targets import Project, Target, location
 
 
 class LintedFile:
@@ -24,16 +25,20 @@ class LintedFile:
         self.card_id = id_of_file(self.name) or ""
 
     @cached_property
-    def text(self) -> str:
-        """The text with line feeds. Raises `SessError` if the file cannot be read."""
-        file = read_target(self.run.project, self.path)
+    def _file(self) -> ParsedFile[str]:
+        file = self.run.texts.read(location(self.run.project, self.path), str)
         if file is None:
             raise SessError(f"{self.path} is a link to nothing.", "Delete it, or restore its target.")
-        return file.text
+        return file
 
-    @cached_property
+    @property
+    def text(self) -> str:
+        """The text with line feeds. Raises `SessError` if the file cannot be read."""
+        return self._file.content
+
+    @property
     def secrets(self) -> list[Secret]:
-        return list(find_secrets(self.text))
+        return self._file.secrets
 
     @cached_property
     def outline(self) -> Outline:
@@ -94,6 +99,7 @@ class LintRun:
 
     def __init__(self, project: Project, targets: Sequence[Target], base: Base | None) -> None:
         self.project, self.base = project, base
+        self.texts: ParsedFiles[str] = ParsedFiles("linted", project.root)
         self._card_folders = {target.folder for target in targets if target.kind == "card"}
         self._files: dict[Target, LintedFile] = {}
         self._folders: dict[str, CardFolder] = {}

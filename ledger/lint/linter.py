@@ -6,6 +6,7 @@ from sess.base.config import Settings
 from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.base.progress import report_progress
+from sess.base.state import Store
 from sess.base.text import one_line
 from sess.ledger.lint.base import read_base
 from sess.ledger.lint.checks.content import conflict_lines
@@ -61,4 +62,6 @@ def lint(
                 findings.append(
                     Finding(target.path, problem.line, problem.column, rule, levels[rule.code], message)
                 )
+    if Store().home.exists():  # Where `sess` only lints, as in CI, it leaves nothing behind.
+        run.texts.save()
     return findings

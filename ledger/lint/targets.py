@@ -54,12 +54,16 @@ def open_project(folder: Path) -> Project:
     return Project(root, load_settings(root), Git(root))
 
 
-def read_target(project: Project, path: str) -> TextFile | None:
-    """Read a file. A link is not followed out of the repository, since a finding may quote what it reads."""
+def location(project: Project, path: str) -> Path:
+    """Return a file's absolute path. No link may leave the repository, since a finding may quote the file."""
     file = project.root / path
     if not os.path.isabs(path) and file.is_symlink():
-        file = inside(project.root, path)
-    return read_text(file)
+        return inside(project.root, path)
+    return file
+
+
+def read_target(project: Project, path: str) -> TextFile | None:
+    return read_text(location(project, path))
 
 
 def last_touched(project: Project, path: str) -> float:

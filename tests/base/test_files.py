@@ -10,6 +10,7 @@ from sess.base.cache import recall, remember
 from sess.base.errors import NewerFormatError, SessError
 from sess.base.files import decode, inside, read_bytes, read_utf8, write_atomic
 from sess.base.notices import take_warnings
+from sess.base.parsed_files import ParsedFiles
 from sess.base.state import Store
 
 
@@ -127,3 +128,30 @@ def test_a_damaged_cache_entry_is_a_miss(sandbox):
     entry = sandbox.state / "cache/section/key"
     entry.write_bytes(entry.read_bytes().replace(b"value", b"vAlue"))
     assert recall("section", "key", list) is None
+
+
+def read_in_a_new_run(path, parse):
+    files = ParsedFiles("section", path.parent)
+    file = files.read(path, parse)
+    files.save()
+    return file and file.content
+
+
+def test_a_file_is_parsed_again_only_when_its_bytes_change(sandbox):
+    path = sandbox.home / "card.md"
+    path.write_text("one")
+    assert read_in_a_new_run(path, str.upper) == "ONE"
+    assert read_in_a_new_run(path, pytest.fail) == "ONE"
+    before = path.stat()
+    path.write_text("two")
+    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
+    assert read_in_a_new_run(path, str.upper) == "TWO"
+    path.unlink()
+    assert read_in_a_new_run(path, str.upper) is None
+
+
+def test_a_file_with_a_secret_is_not_cached(sandbox):
+    path = sandbox.home / "card.md"
+    path.write_text("password = 'tr0ub4dor-and-3'")
+    assert read_in_a_new_run(path, str) == path.read_text()
+    assert not (sandbox.state / "cache").exists()
