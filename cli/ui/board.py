@@ -68,7 +68,13 @@ class Board(View[int]):
         self.show_notice("")
         self._rows.border_title = "Reading…"
         listen(lambda doing, fraction: self.call_later(self._show_progress, doing, fraction))
-        self._poll()
+        self.terminal.in_background(self._reader.first_sections, self._start)
+
+    def _start(self, sections: list[Section]) -> None:
+        self._live = sections
+        self._draw()
+        self._show_progress("Asking git and GitHub", None)
+        self.call_after_refresh(self._poll)
 
     def on_resize(self) -> None:
         if self._entries:
@@ -120,7 +126,8 @@ class Board(View[int]):
     def on_option_list_option_highlighted(self) -> None:
         entry = self._draw_selected()
         if entry:
-            self.terminal.in_background(partial(self._read_details, entry), lambda _: self._draw_selected())
+            read = partial(self._read_details, entry)
+            self.call_after_refresh(self.terminal.in_background, read, lambda _: self._draw_selected())
 
     def _read_details(self, entry: Entry) -> None:
         if self._selected == entry.session.key:  # The cursor may have moved on while this waited.

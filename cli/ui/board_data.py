@@ -13,7 +13,7 @@ from sess.cli.list_ended import ended_groups
 from sess.cli.list_formats import labels
 from sess.cli.selection import with_index
 from sess.fleet.groups import group_rows
-from sess.fleet.listing import WATCH_CACHE_SECONDS, build_rows
+from sess.fleet.listing import WATCH_CACHE_SECONDS, build_rows, session_row
 from sess.fleet.needs import need_of
 from sess.fleet.row import Row
 from sess.fleet.state import SessionState, read_states
@@ -58,6 +58,19 @@ def _fingerprint(state: SessionState) -> object:
     return state.session.key, state.name, state.status, state.dismissed, need.key if need else None
 
 
+def _sections(rows: Sequence[Row]) -> list[Section]:
+    groups = group_rows(rows)
+    names = iter(labels([line for group in groups for line in group.lines]))
+    sections = []
+    for group in groups:
+        entries = []
+        for line in group.lines:
+            row = line.row
+            entries.append(Entry(row.session, next(names), line.step, line.tree, row.branch, row))
+        sections.append(Section(group.title, group.bucket, entries))
+    return sections
+
+
 class Reader:
     """Reads the sessions again and again. git runs only when a session's state changes, or after a minute."""
 
@@ -70,6 +83,12 @@ class Reader:
     def expire(self) -> None:
         self._next_git = 0
 
+    def first_sections(self) -> list[Section]:
+        """Return the groups as they are without pull requests, so that a slow GitHub keeps nobody waiting."""
+        states = read_states(self._settings)
+        self._live = [state.session for state in states]
+        return _sections([session_row(state, time.time()) for state in states])
+
     def live_sections(self) -> list[Section] | None:
         """Return the groups of `sess list`, or None if nothing has changed since the last call."""
         states = read_states(self._settings)
@@ -78,17 +97,7 @@ class Reader:
         if fingerprints == self._last_fingerprints and time.monotonic() < self._next_git:
             return None
         self._last_fingerprints, self._next_git = fingerprints, time.monotonic() + _GIT_SECONDS
-        groups = group_rows(build_rows(states, self._settings, WATCH_CACHE_SECONDS))
-        names = iter(labels([line for group in groups for line in group.lines]))
-        sections = []
-        for group in groups:
-            entries = []
-            for line in group.lines:
-                entries.append(
-                    Entry(line.row.session, next(names), line.step, line.tree, line.row.branch, line.row)
-                )
-            sections.append(Section(group.title, group.bucket, entries))
-        return sections
+        return _sections(build_rows(states, self._settings, WATCH_CACHE_SECONDS))
 
     def ended_sections(self) -> list[Section]:
         """Return the groups that `sess list --recent` adds."""

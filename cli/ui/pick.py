@@ -22,6 +22,9 @@ from sess.closeout.moves.compose import MAIN_COMMIT, as_picked, commit_moves
 from sess.closeout.plan import Wishes
 
 _NO_MOVE = ""  # Stands for the one row of a plan that has no moves.
+_WIDE = 130  # From this width on, the files are always shown.
+_WIDEST_FILE_LIST = 50
+_FILE_ROW_MARGIN = 9  # The border, the pointer, the checkbox and the scroll bar.
 
 
 class Pick(View[list[Offer]]):
@@ -47,7 +50,6 @@ class Pick(View[list[Offer]]):
         self._files: Rows[str] = Rows(id="files")
         self._pane = Pane()
         self._has_dialog = False
-        self.HORIZONTAL_BREAKPOINTS = [(0, "-narrow"), (120, "-wide")]
 
     @property
     def _offer(self) -> Offer:
@@ -65,6 +67,9 @@ class Pick(View[list[Offer]]):
     def on_mount(self) -> None:
         self.set_focus(self._moves)
         self._draw()
+
+    def on_resize(self) -> None:
+        self._draw_session()
 
     def _draw(self, notice: str = "") -> None:
         rows: list[Row[tuple[int, str]]] = []
@@ -88,9 +93,13 @@ class Pick(View[list[Offer]]):
         offer = self._offer
         remarks = [text(remark, "dim") for remark in pick_text.remarks_on(offer)]
         self.query_one("#heading", Label).update(lines([pick_text.heading(offer), *remarks]))
-        self._files.show(pick_text.file_rows(offer))
-        self._files.select_something()
-        self._files.border_title = f"Files ({len(self._files.rows):,})"
+        self._moves.border_subtitle = pick_text.left_alone(offer)
+        self._files.display = self.focused is self._files or self.app.size.width >= _WIDE
+        if self._files.display:
+            self._files.styles.width = width = min(self.app.size.width * 2 // 5, _WIDEST_FILE_LIST)
+            self._files.show(pick_text.file_rows(offer, max(width - _FILE_ROW_MARGIN, 8)))
+            self._files.select_something()
+            self._files.border_title = f"Files ({len(self._files.rows):,})"
         keys = {"enter": "run", "space": "toggle", "f": "rows" if self.focused is self._files else "files"}
         if commit_moves(offer.seen.plan.moves):
             keys["m"] = "message"
@@ -123,7 +132,7 @@ class Pick(View[list[Offer]]):
 
     def action_switch_list(self) -> None:
         to_files = self.focused is self._moves and bool(self._offer.seen.situation.files)
-        self._files.set_class(to_files, "open")
+        self._files.display = True
         self.set_focus(self._files if to_files else self._moves)
         self._draw_session()
 

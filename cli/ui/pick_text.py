@@ -41,9 +41,14 @@ def remarks_on(offer: Offer) -> Iterator[str]:
     deferred = [item.text for item in plan.deferred_without_card(offer.ticked)]
     if deferred:
         yield one_line(f"Deferred, and still offered by `sess resume`: {listing(deferred)}", 150)
-    left = [file.path for file in offer.seen.left_dirty(offer.ticked)]
-    if left:
-        yield one_line(f"Left alone: {listing(left)}", 150)
+
+
+def left_alone(offer: Offer) -> Content:
+    paths = [file.path for file in offer.seen.left_dirty(offer.ticked)]
+    if not paths:
+        return text("")
+    names = listing(paths)
+    return text(one_line(f"Left alone: {names if len(names) <= 50 else count(len(paths), 'file')}"))
 
 
 def move_label(move: Move, is_ticked: bool) -> Content:
@@ -59,12 +64,15 @@ def _parts(offer: Offer, picked: Sequence[Move]) -> dict[str, Part]:
     return {part.path: part for step in steps for part in getattr(step.action, "parts", ())}
 
 
-def file_rows(offer: Offer) -> list[Row[str]]:
+def file_rows(offer: Offer, name_width: int) -> list[Row[str]]:
+    """Return a row for each changed file. A long name loses its middle, as names often differ at the end."""
     committed, parts = offer.committed, _parts(offer, offer.ticked)
     rows = []
     for file in offer.seen.situation.files:
         box = text("[~] ", GREEN) if file.path in parts else checkbox(file.path in committed)
         folder, _, name = one_line(file.path).rstrip("/").rpartition("/")
+        if len(name) > name_width:
+            name = f"{name[: name_width // 2 - 1]}…{name[-(name_width // 2) :]}"
         rows.append(Row(file.path, box + text(name) + text(f" {folder}", "dim")))
     return rows
 
@@ -105,7 +113,9 @@ def move_pane(offer: Offer, move_id: str) -> Content:
     move = next(move for move in as_picked(offer.seen.plan, offer.ticked) if move.id == move_id)
     facts = [text(one_line(move.summary), "bold")]
     if move.paths:
-        facts[0] += text(one_line(f": {listing(move.paths, _MOST_DIFFS)}"))
+        facts[0] += text(
+            one_line(f": {listing(move.paths, 3 if move.kind == 'commit' else len(move.paths))}")
+        )
     if move.evidence:
         facts.append(text(safe(move.evidence), "" if move.default else YELLOW))
     if move.blast:
