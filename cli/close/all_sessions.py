@@ -269,7 +269,7 @@ def _pick(offers: Sequence[Offer], left_alone: Sequence[Review]) -> list[Offer]:
         return reviews
 
     names = [one_line(seen.situation.subject.name, 30) for seen in left_alone]
-    remarks = [f"Still busy or unsettled, so left alone: {listing(names, 5)}"] if names else []
+    remarks = [f"Still busy or unsettled, so left alone: {listing(names, 2)}"] if names else []
     return pick_moves(offers, replan, remarks)
 
 

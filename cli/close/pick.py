@@ -5,9 +5,10 @@ from typing import Literal
 
 import typer
 
+from sess.base.notices import take_warnings
 from sess.base.text import one_line
 from sess.cli.close.offer import Offer, Replan
-from sess.cli.output import tell
+from sess.cli.output import Styled, tell
 from sess.cli.prompts import Choice, choose_one
 from sess.closeout.gate import Blocker, Jobs
 
@@ -21,8 +22,11 @@ def pick_moves(offers: Sequence[Offer], replan: Replan, remarks: Sequence[str] =
     from sess.cli.ui.pick import Pick
     from sess.cli.ui.terminal import run_screen
 
+    warnings = take_warnings()
+    for warning in warnings:  # The pick has room for only the first few.
+        tell(Styled("warning: ", "yellow"), warning)
     try:
-        return run_screen(Pick(offers, replan, remarks))
+        return run_screen(Pick(offers, replan, [*warnings, *remarks]))
     except (typer.Abort, KeyboardInterrupt):
         tell("Nothing was run.")
         raise

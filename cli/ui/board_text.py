@@ -2,13 +2,14 @@
 
 from collections.abc import Iterable, Sequence
 
+from rich.cells import cell_len, set_cell_size
 from textual.content import Content
 
 from sess.base.text import count, one_line, safe
 from sess.cli.list_formats import COLOURS, pr_words
 from sess.cli.past import whereabouts
 from sess.cli.ui.board_data import Details, Entry, Section
-from sess.cli.ui.widgets import CYAN, RED, YELLOW, Row, lines, paragraphs, text
+from sess.cli.ui.widgets import CYAN, RED, YELLOW, Row, lines, paragraphs, shortened, text
 from sess.fleet.prompts import Prompt, describe
 from sess.repo.github.model import PullRequest
 from sess.repo.survey import repository_name
@@ -18,20 +19,20 @@ _MOST_FILES = 8
 _LONGEST_REPLY = 20_000
 
 
-def _name(entry: Entry) -> Content:
-    return text(f" {entry.tree}{one_line(entry.name)}")
+def _name(entry: Entry) -> str:
+    return f" {entry.tree}{one_line(entry.name)}"
 
 
 def session_rows(sections: Sequence[Section], width: int) -> list[Row[SessionKey]]:
     """Return a heading for each section, and a line of at most `width` columns for each session."""
-    widest = max((_name(entry).cell_length for section in sections for entry in section.entries), default=0)
+    widest = max((cell_len(_name(entry)) for section in sections for entry in section.entries), default=0)
     name_width = min(widest, max(width // 2, 30))
     rows: list[Row[SessionKey]] = []
     for section in sections:
         colour = f"ansi_{COLOURS[section.bucket]}" if section.bucket in COLOURS else "dim"
         rows.append(Row(None, text(section.title, f"bold {colour}")))
         for entry in section.entries:
-            label = _name(entry).truncate(name_width, ellipsis=True, pad=True)
+            label = text(set_cell_size(shortened(_name(entry), name_width), name_width))
             if width - name_width > 10:
                 label += text(f"  {one_line(entry.step)}", "dim")
             rows.append(Row(entry.session.key, label))

@@ -86,14 +86,14 @@ class Pick(View[list[Offer]]):
             self._moves.highlighted = [row.key and row.key[0] for row in rows].index(self._index)
         total = sum(len(offer.seen.plan.moves) for offer in self._offers)
         self._moves.border_title = f"{sum(len(offer.ticked) for offer in self._offers)} of {total} will run"
-        self.show_notice("\n".join([notice, *take_warnings(), *self._remarks]).strip())
+        self.show_notice("\n".join(dict.fromkeys([notice, *take_warnings(), *self._remarks])).strip())
         self._draw_session()
 
     def _draw_session(self) -> None:
         offer = self._offer
         remarks = [text(remark, "dim") for remark in pick_text.remarks_on(offer)]
         self.query_one("#heading", Label).update(lines([pick_text.heading(offer), *remarks]))
-        self._moves.border_subtitle = pick_text.left_alone(offer)
+        self._moves.border_subtitle = pick_text.left_alone(offer, self._offers)
         self._files.display = self.focused is self._files or self.app.size.width >= _WIDE
         if self._files.display:
             self._files.styles.width = width = min(self.app.size.width * 2 // 5, _WIDEST_FILE_LIST)

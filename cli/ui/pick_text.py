@@ -7,7 +7,7 @@ from textual.content import Content
 from sess.base.markdown import find_frontmatter
 from sess.base.text import count, listing, one_line, safe, spelled_out
 from sess.cli.close.offer import Offer
-from sess.cli.ui.widgets import CYAN, GREEN, RED, YELLOW, Row, checkbox, lines, paragraphs, text
+from sess.cli.ui.widgets import CYAN, GREEN, RED, YELLOW, Row, checkbox, lines, paragraphs, shortened, text
 from sess.closeout.moves import Move
 from sess.closeout.moves.compose import as_picked, commit_steps
 from sess.ledger.model import OwnedFile
@@ -43,8 +43,13 @@ def remarks_on(offer: Offer) -> Iterator[str]:
         yield one_line(f"Deferred, and still offered by `sess resume`: {listing(deferred)}", 150)
 
 
-def left_alone(offer: Offer) -> Content:
-    paths = [file.path for file in offer.seen.left_dirty(offer.ticked)]
+def left_alone(offer: Offer, offers: Sequence[Offer]) -> Content:
+    """Return the words for the files of the offer's worktree that no ticked row of any offer commits."""
+    committed: set[str] = set()
+    for other in offers:
+        if other.seen.plan.root == offer.seen.plan.root:
+            committed |= other.committed
+    paths = [file.path for file in offer.seen.left_dirty(offer.ticked) if file.path not in committed]
     if not paths:
         return text("")
     names = listing(paths)
@@ -65,15 +70,12 @@ def _parts(offer: Offer, picked: Sequence[Move]) -> dict[str, Part]:
 
 
 def file_rows(offer: Offer, name_width: int) -> list[Row[str]]:
-    """Return a row for each changed file. A long name loses its middle, as names often differ at the end."""
     committed, parts = offer.committed, _parts(offer, offer.ticked)
     rows = []
     for file in offer.seen.situation.files:
         box = text("[~] ", GREEN) if file.path in parts else checkbox(file.path in committed)
         folder, _, name = one_line(file.path).rstrip("/").rpartition("/")
-        if len(name) > name_width:
-            name = f"{name[: name_width // 2 - 1]}…{name[-(name_width // 2) :]}"
-        rows.append(Row(file.path, box + text(name) + text(f" {folder}", "dim")))
+        rows.append(Row(file.path, box + text(shortened(name, name_width)) + text(f" {folder}", "dim")))
     return rows
 
 

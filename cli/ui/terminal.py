@@ -1,7 +1,9 @@
 """The Textual application that every screen runs in."""
 
+import asyncio
 import math
 import os
+import signal
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -42,6 +44,7 @@ class Terminal(App[Any]):
     async def on_mount(self) -> None:
         # One thread does all the slow work, because the readers' caches are not made to be shared.
         threading.Thread(target=self._run_jobs, daemon=True).start()
+        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.action_interrupt)
         self.ignore_early_enter()
         await self.push_screen(self._first_screen, self.exit)
 
@@ -109,6 +112,7 @@ def run_screen(screen: Screen[T | None], *, inline: bool = False) -> T:
             result: T | None = app.run(inline=inline, mouse=False)
     finally:
         Terminal.running = None
+        signal.signal(signal.SIGTERM, signal.SIG_DFL)
     if app.failure:
         raise app.failure
     if app.return_code:

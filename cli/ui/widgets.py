@@ -6,6 +6,7 @@ Text reaches them as `Content`, never as a string, because Textual reads a strin
 from collections.abc import Iterable, Sequence
 from typing import ClassVar, Generic, NamedTuple, TypeVar, cast
 
+from rich.cells import cell_len, set_cell_size
 from rich.segment import Segment
 from rich.style import Style
 from textual.app import ComposeResult
@@ -27,6 +28,14 @@ RED, GREEN, YELLOW, CYAN = "ansi_red", "ansi_green", "ansi_yellow", "ansi_cyan"
 def text(words: str, style: str = "") -> Content:
     """Return the words as they are, without anything that a terminal would act on."""
     return Content.styled(plain(words).expandtabs(4), style)
+
+
+def shortened(words: str, width: int) -> str:
+    """Return the words in at most `width` columns. The middle goes, since names often differ at the end."""
+    if cell_len(words) <= width:
+        return words
+    end = set_cell_size(words[::-1], width // 2)[::-1].lstrip()
+    return f"{set_cell_size(words, width - cell_len(end) - 1).rstrip()}…{end}"
 
 
 def lines(parts: Iterable[Content]) -> Content:

@@ -2,7 +2,10 @@
 
 import sys
 
+from sess.base.config import Settings
 from sess.cli.app import COMMANDS
+from sess.repo.git import Git
+from sess.repo.github.lookup import lookup_pr
 from tests.support.claude_log import ClaudeLog
 from tests.support.closing import bug_fixed
 from tests.support.waiting import wait_for
@@ -35,7 +38,7 @@ def test_markup_escapes_and_wide_characters_stay_text_through_a_resize(repo):
     assert "See [red]this[/red] and [/oops]." in pane.wait_for("[/oops]")
     pane.resize(160, 50)
     wait_for(lambda: "q quit" in pane.screen().split("\n")[49], "the keys on the last line")
-    assert pane.screen().count("[b]修复[/] [@click=app.quit]") == 2
+    wait_for(lambda: pane.screen().count("[b]修复[/] [@click=app.quit]") == 2, "the name on both sides")
     assert "stolen" not in pane.tmux("display", "-p", "-t", pane.id, "#{pane_title}")
     pane.press("C-c")
     pane.wait_for("exit 130")
@@ -81,6 +84,29 @@ def test_an_ended_session_is_found_handed_over_and_closed(repo):
     pane.press("Enter")
     pane.wait_for("Committed")
     assert "calc.py" in repo.committed_paths()
+
+
+def test_a_pull_request_is_shown_and_an_ended_session_is_reopened(repo, sandbox, github):
+    github.host(repo)
+    repo.git("switch", "-qc", "fix")
+    github.pull(12, "fix", checks={"unit-tests": "FAILURE"})
+    asking(repo, "store")
+    ClaudeLog(repo, name="old").prompt("Explain the build").reply("It uses make.")
+    lookup_pr(
+        Git(repo.path), "fix", Settings(), deadline=60
+    )  # A busy machine could miss the board's deadline.
+    client = sandbox.bin / "claude"
+    client.write_text('#!/bin/sh\necho "started with $1"; read line\n')
+    client.chmod(0o755)
+    pane = open_board(repo)
+    pane.wait_for("Failing: unit-tests")
+    pane.wait_for(" old")
+    pane.press("End", "r")
+    pane.wait_for("started with --resume")
+    pane.press("C-c")
+    pane.wait_for("back to the board")
+    pane.press("Enter")
+    pane.wait_for("It uses make.")
 
 
 def test_a_bug_restores_the_terminal_and_is_reported_like_any_other(repo):

@@ -110,8 +110,8 @@ def test_a_file_that_changes_during_the_pick_is_shown_again_and_the_push_stays_u
     pane.wait_for("Commit 1 file")
     log.edit("calc.py", "a + b", "b + a").write("more.py", "1\n").reply("Done.")
     pane.press("Down", "Space", "Enter")
-    screen = pane.wait_for("Commit 2 files")
-    assert "calc.py changed" in screen and "[ ] Push" in screen
+    pane.wait_for("Commit 2 files")
+    assert "[ ] Push" in pane.wait_for("calc.py changed")
     pane.press("C-c")
     pane.wait_for("exit 130")
     assert repo.status() == [" M calc.py", "?? more.py"]
