@@ -151,6 +151,7 @@ class Digest(Struct):
 
     turns: list[Turn] = field(default_factory=list)
     tasks: dict[str, Task] = field(default_factory=dict)
+    latest_task_ids: set[str] = field(default_factory=set)  # In the last list or since. No other is open.
     tasks_at: float = 0  # When the task list last changed.
     files: dict[str, list[Touch]] = field(default_factory=dict)  # By absolute path; subagents included.
     runs: list[Run] = field(default_factory=list)

@@ -50,6 +50,7 @@ class RolloutReader:
         self._calls = Calls()
         self._questions = Questions()
         self._prompt_ids = PromptIds()
+        self._homes = storage.homes()  # Finding them again at the end of each turn would be slow.
         self._thread = ""
         self._is_subagent = False
         self._records_errors = False  # Older versions end a failed turn like any other.
@@ -173,7 +174,7 @@ class RolloutReader:
     def _end_turn(self, at: float, event: Record) -> Iterator[e.Event]:
         yield from self._calls.abandon_all(at)
         self._in_turn = False
-        title = storage.thread_names().get(self._thread)
+        title = storage.thread_names(self._homes).get(self._thread)
         if title:
             yield e.Observed(at, title=title)
         if not (self._is_prompted or self._has_worked):

@@ -8,7 +8,7 @@ A fork starts from its parent's page in the same way.
 import os
 import time
 from collections import ChainMap
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
@@ -206,10 +206,10 @@ def subagent_rollouts(transcript: Path, thread: str) -> list[Path]:
     return found
 
 
-def thread_names() -> Mapping[str, str]:
-    """Return what the client's model, or the person, has called each thread."""
+def thread_names(folders: Sequence[str] = ()) -> Mapping[str, str]:
+    """Return what the client's model, or the person, has called each thread in these homes or in all."""
     names = []
-    for folder in homes():
+    for folder in folders or homes():
         path = f"{folder}/session_index.jsonl"
         with suppress(OSError):
             details = os.stat(path)

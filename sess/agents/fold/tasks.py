@@ -23,12 +23,14 @@ def replace_tasks(digest: Digest, event: TaskListed) -> None:
             listed[task_id] = known._replace(status=status, changed_in=turn_id)
         else:
             listed[task_id] = Task(task_id, masked_line(text), status, turn_id, changed_in=turn_id)
-    for task in list(digest.tasks.values()):
-        if task.id in listed:
-            del digest.tasks[task.id]  # It is put back below, in the order of the new list.
-        elif task.is_open:
-            digest.tasks[task.id] = task._replace(status="cancelled", changed_in=turn_id)
+    for task_id in listed:
+        digest.tasks.pop(task_id, None)  # It is put back below, in the order of the new list.
+    for task_id in digest.latest_task_ids:
+        task = digest.tasks.get(task_id)
+        if task and task.is_open:
+            digest.tasks[task_id] = task._replace(status="cancelled", changed_in=turn_id)
     digest.tasks.update(listed)
+    digest.latest_task_ids = set(listed)
     digest.tasks_at = event.at
 
 
@@ -41,3 +43,4 @@ def change_task(digest: Digest, event: TaskChanged) -> None:
     if text:
         blockers = tuple(dict.fromkeys(task.blocked_by + event.blocked_by))
         digest.tasks[task.id] = Task(task.id, text, event.status or task.status, task.turn, blockers, turn_id)
+        digest.latest_task_ids.add(task.id)
