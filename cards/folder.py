@@ -12,7 +12,6 @@ from sess.base.errors import SessError
 from sess.base.files import inside, read_text
 from sess.base.notices import warn
 from sess.base.parsed_files import ParsedFiles
-from sess.cards.grammar import parse_card
 from sess.cards.ids import id_of_file, intended_name
 from sess.cards.model import Card
 
@@ -77,10 +76,16 @@ def _location(root: Path, file: CardFile) -> Path:
     return inside(root, file.path) if file.is_link else root / file.path
 
 
+def _parse(file: CardFile, text: str) -> Card:
+    from sess.cards.grammar import parse_card  # A command that finds its cards in the cache needs none of it.
+
+    return parse_card(text, file.id, file.path)
+
+
 def load_card(root: Path, file: CardFile) -> Card | None:
     """Return the card in a file, or None if the file has just been deleted."""
     content = read_text(_location(root, file))
-    return None if content is None else parse_card(content.text, file.id, file.path)
+    return None if content is None else _parse(file, content.text)
 
 
 def load_cards(root: Path, files: Sequence[CardFile], cache_section: str = "cards") -> list[Card]:
@@ -91,7 +96,7 @@ def load_cards(root: Path, files: Sequence[CardFile], cache_section: str = "card
     cards = []
     for file in files:
         try:
-            parsed = cache.read(_location(root, file), partial(parse_card, card_id=file.id, path=file.path))
+            parsed = cache.read(_location(root, file), partial(_parse, file))
             if parsed:
                 cards.append(parsed.content)
         except SessError as error:

@@ -5,18 +5,18 @@ from collections.abc import Collection, Iterable
 
 from sess.repo.hunks import Hunk, Lines, apply_hunks, diff
 
-_WORD = re.compile(r"[\w@][\w@./-]*")
+_WORD = r"[\w@][\w@./-]*"
 # What a package manager writes around a package: a version, a section's name, an option's key.
-_SCAFFOLDING = re.compile(
+_SCAFFOLDING = (
     r"(?i)v?\d.*|.*dependenc.*|require(?:-dev)?|dev|(?:dev-)?packages|imports|tool\..*|gem|indirect"
     r"|version|extras|optional|workspace|true|false|latest|npm|jsr"
 )
-_FEATURES = re.compile(r"features = \[.*?\]|(?<=\w)\[[\w, -]+\]")
+_FEATURES = r"features = \[.*?\]|(?<=\w)\[[\w, -]+\]"
 
 
 def _words(lines: Iterable[str]) -> set[str]:
     """Python and Rust treat `-` and `_` in a package's name alike."""
-    return set(_WORD.findall(_FEATURES.sub("", "".join(lines)).lower().replace("_", "-")))
+    return set(re.findall(_WORD, re.sub(_FEATURES, "", "".join(lines)).lower().replace("_", "-")))
 
 
 def _is_about(hunk: Hunk, old: Lines, packages: set[str]) -> bool:
@@ -24,7 +24,7 @@ def _is_about(hunk: Hunk, old: Lines, packages: set[str]) -> bool:
     old_words, new_words = _words(removed), _words(hunk.lines)
     if packages.isdisjoint(old_words | new_words):
         return False
-    if not all(word in packages or _SCAFFOLDING.fullmatch(word) for word in old_words ^ new_words):
+    if not all(word in packages or re.fullmatch(_SCAFFOLDING, word) for word in old_words ^ new_words):
         return False
     # A version is part of the change only beside its package. The next line's may be someone else's.
     for lines, other_side in ((removed, new_words), (hunk.lines, old_words)):
@@ -59,4 +59,4 @@ def mentions_any(lines: Iterable[str], packages: Iterable[str]) -> bool:
 
 def keys_of(lines: Iterable[str]) -> set[str]:
     """Return the packages, and any other keys, that these lines of a manifest name."""
-    return {word for word in _words(f"{line}\n" for line in lines) if not _SCAFFOLDING.fullmatch(word)}
+    return {word for word in _words(f"{line}\n" for line in lines) if not re.fullmatch(_SCAFFOLDING, word)}

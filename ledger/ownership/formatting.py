@@ -14,18 +14,18 @@ from sess.ledger.ownership.contents import is_text
 from sess.repo.hunks import Hunk, Lines, apply_hunks, diff
 
 # In every other kind of file, indentation and line breaks are taken to carry meaning.
-_FREE_FORM = re.compile(
+_FREE_FORM = (
     r"\.(?:[cm]?[jt]sx?|jsonc?|go|rs|java|kts?|[ch](?:pp|xx)?|cc|cs|s?css|less|html|vue|svelte|astro|php"
     r"|rb|sh|swift|dart|tf|toml|sql|lua|exs?|zig|scala|proto|graphql|xml)"
 )
 _LONG_STRING = r'"""(?s:.*?)"""' r"|'''(?s:.*?)'''|`[^`]*`"
 _STRING = r'"(?:[^"\\\n]|\\.)*"' r"|'(?:[^'\\\n]|\\.)*'"
 _CODE = rf"(?P<long>{_LONG_STRING})|(?P<string>{_STRING})|\w+|=>|[=!<>]==?|\S"
-_FREE_FORM_TOKEN = re.compile(rf"(?P<comment>//.*)|{_CODE}")
-_INDENTED_TOKEN = re.compile(rf"(?P<comment>#.*)|{_CODE}")
-_IMPORT = re.compile(r"^(?:from \S+ import|import|(?:pub )?use|#include) [^\n({]*(?:[({][^)}]*[)}])?.*", re.M)
-_IMPORTED_FROM = re.compile(r"""\bfrom ['"]?([^\s'";]+)""")
-_IMPORTED_NAME = re.compile(r"[\w.:/@*-]+(?: as \w+)?")
+_FREE_FORM_TOKEN = rf"(?P<comment>//.*)|{_CODE}"
+_INDENTED_TOKEN = rf"(?P<comment>#.*)|{_CODE}"
+_IMPORT = r"(?m)^(?:from \S+ import|import|(?:pub )?use|#include) [^\n({]*(?:[({][^)}]*[)}])?.*"
+_IMPORTED_FROM = r"""\bfrom ['"]?([^\s'";]+)"""
+_IMPORTED_NAME = r"[\w.:/@*-]+(?: as \w+)?"
 
 _CLOSERS = (")", "]", "}")
 _BEFORE_A_TUPLE = ("=", "return", "import", "with", "yield")
@@ -58,10 +58,10 @@ def _without_quote_style(literal: str) -> str:
     return '"' + literal[1:-1].replace("\\'", "'").replace('\\"', '"')
 
 
-def _tokenize(text: str, pattern: re.Pattern[str]) -> list[_Token]:
+def _tokenize(text: str, pattern: str) -> list[_Token]:
     tokens = []
     line = position = 0
-    for match in pattern.finditer(text):
+    for match in re.finditer(pattern, text):
         line += text.count("\n", position, match.start())
         position = match.start()
         if match["long"]:
@@ -123,20 +123,22 @@ def _take_imports(text: str, imports: list[set[str]]) -> str:
     """Note what each import statement imports, and return the text with those statements blanked."""
 
     def take(statement: re.Match[str]) -> str:
-        source = _IMPORTED_FROM.search(statement[0])
+        source = re.search(_IMPORTED_FROM, statement[0])
         module = source[1] if source else ""
         first_line = text.count("\n", 0, statement.start())
         lines = statement[0].split("\n")
         for offset, line in enumerate(lines):
-            imports[first_line + offset].update(f"{module} {name}" for name in _IMPORTED_NAME.findall(line))
+            imports[first_line + offset].update(
+                f"{module} {name}" for name in re.findall(_IMPORTED_NAME, line)
+            )
         return "\n" * (len(lines) - 1)
 
-    return _IMPORT.sub(take, text)
+    return re.sub(_IMPORT, take, text)
 
 
 def _form(path: str, lines: Lines) -> _Form:
     suffix = posixpath.splitext(path)[1]
-    is_free_form = bool(_FREE_FORM.fullmatch(suffix))
+    is_free_form = bool(re.fullmatch(_FREE_FORM, suffix))
     form = _Form([[] for _ in lines], [set() for _ in lines])
     text = "".join(lines)
     if is_free_form or suffix in (".py", ".pyi"):

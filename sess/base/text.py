@@ -10,10 +10,10 @@ _ESCAPE_SEQUENCE = re.compile(r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\
 # Control characters, and the invisible ones that reorder or hide what a reader sees.
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
 _SURROGATE = re.compile(r"[\ud800-\udfff]")
-_CODE_SPAN = re.compile(r"(?<![`\\])(`[^`\n]+`)(?!`)")
-_INLINE_MARKUP = re.compile(r"[\\`*\[\]<~]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|&(?=#?\w+;)")
-_BLOCK_MARKUP = re.compile(r"^(?:(\d+)(?=[.)](?: |$))|(?=[#>+=|-]))")
-_MARKDOWN_ESCAPE = re.compile(rf"\\([{re.escape(string.punctuation)}])|(?<!`)(`+)(?!`).+?(?<!`)\2(?!`)")
+_CODE_SPAN = r"(?<![`\\])(`[^`\n]+`)(?!`)"
+_INLINE_MARKUP = r"[\\`*\[\]<~]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|&(?=#?\w+;)"
+_BLOCK_MARKUP = r"^(?:(\d+)(?=[.)](?: |$))|(?=[#>+=|-]))"
+_MARKDOWN_ESCAPE = rf"\\([{re.escape(string.punctuation)}])|(?<!`)(`+)(?!`).+?(?<!`)\2(?!`)"
 
 
 def plain(text: str) -> str:
@@ -55,14 +55,14 @@ def one_line(text: str, limit: int | None = None) -> str:
 
 def markdown(text: str) -> str:
     """Return one safe line that Markdown shows as it is. Code spans stay code; nothing else is markup."""
-    pieces = _CODE_SPAN.split(one_line(text))
-    pieces[::2] = [_INLINE_MARKUP.sub(r"\\\g<0>", prose) for prose in pieces[::2]]
-    return _BLOCK_MARKUP.sub(r"\1\\", "".join(pieces), count=1)
+    pieces = re.split(_CODE_SPAN, one_line(text))
+    pieces[::2] = [re.sub(_INLINE_MARKUP, r"\\\g<0>", prose) for prose in pieces[::2]]
+    return re.sub(_BLOCK_MARKUP, r"\1\\", "".join(pieces), count=1)
 
 
 def unmarkdown(text: str) -> str:
     """Return the text that `markdown` was given, by dropping backslash escapes outside code spans."""
-    return _MARKDOWN_ESCAPE.sub(lambda match: match[1] or match[0], text)
+    return re.sub(_MARKDOWN_ESCAPE, lambda match: match[1] or match[0], text)
 
 
 def code(text: str) -> str:

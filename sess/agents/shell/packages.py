@@ -34,7 +34,7 @@ _MANAGERS = {
 _OPTIONS_WITH_VALUE = ("-C", "-F", "-p", "--prefix", "--filter", "--cwd", "--dir", "--workspace")
 _MORE_OPTIONS_WITH_VALUE = ("--features", "--group", "--package", "--optional", "--directory")
 # The name without its version or extras. A URL, which may hold a token, does not match.
-_PACKAGE = re.compile(r"(@?\w[\w./-]*)(?:$|[@=<>~^!\[\0]|:[^/])")
+_PACKAGE = r"(@?\w[\w./-]*)(?:$|[@=<>~^!\[\0]|:[^/])"
 
 
 def install_by(program: str, arguments: Sequence[str]) -> Install | None:
@@ -47,7 +47,7 @@ def install_by(program: str, arguments: Sequence[str]) -> Install | None:
         return None
     packages = []
     for name in names[2:] if names[0] == "mod" else names[1:]:
-        package = _PACKAGE.match(name)
+        package = re.match(_PACKAGE, name)
         if package:
             packages.append(package[1])
     return Install(manager.manifest, manager.locks, tuple(packages))

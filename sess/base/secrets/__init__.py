@@ -13,17 +13,14 @@ from sess.base.secrets.names import find_by_name
 from sess.base.secrets.random_words import find_random_words
 
 MASK = "[redacted]"
-_PLACEHOLDER = re.compile(
-    r"""
+_PLACEHOLDER = r"""(?ix)
       (?: \$[{(] | [<{%] | \*\* ) .*                                        # ${NAME}, <name>, {name}, %s
     | \$ (?-i: [A-Z_][A-Z0-9_]*+ | [A-Za-z_]++ | [a-z_]++\d++ ) (?!\w) .*   # $NAME, but not $ecr3t
     | \[redacted\]? | x{3,} | \.{3} | … | none | null | true | false | include | same-origin
     | (?:self|this|args|opts|options|settings|config|process|os|env|req|request|user) \. [\w.]+
     | (?-i: (?:[A-Z]{2,15}_)+ (?:TOKEN|KEY|PASSWORD|SECRET|HERE) )
-    """,
-    re.IGNORECASE | re.VERBOSE,
-)
-_HYPHENATED_WORDS = re.compile(r"(?:[a-z]{1,15}[_-]){3,}[a-z]{1,15}")  # As in `xoxb-your-bot-token`.
+    """
+_HYPHENATED_WORDS = r"(?:[a-z]{1,15}[_-]){3,}[a-z]{1,15}"  # As in `xoxb-your-bot-token`.
 # Among the thousands of digests in a lock file, one will hold a token's prefix.
 _START_OF_DIGEST = re.compile(r"\b(?:sha\d+[=-]|h1:)[\w+/-]*+\Z")
 _STOCK_PASSWORDS = ("password", "postgres", "secret", "changeme", "example", "testing", "minioadmin")
@@ -38,7 +35,7 @@ class Secret(NamedTuple):
 
 def is_placeholder(value: str) -> bool:
     """Return whether `value` only stands for a credential, as `$TOKEN` and `<password>` do."""
-    return bool(_PLACEHOLDER.fullmatch(value))
+    return bool(re.fullmatch(_PLACEHOLDER, value))
 
 
 def is_stock_password(value: str) -> bool:
@@ -60,7 +57,7 @@ def _recognised(text: str) -> Iterator[Secret]:
             yield Secret(kind, *match.span(1), certain=False)
     for rule, match in find_by_format(text, lowered):
         if not _is_harmless(match):
-            certain = rule.certain and not _HYPHENATED_WORDS.fullmatch(match[1])
+            certain = rule.certain and not re.fullmatch(_HYPHENATED_WORDS, match[1])
             yield Secret(rule.kind, *match.span(1), certain=certain)
 
 
