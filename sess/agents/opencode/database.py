@@ -17,6 +17,8 @@ from sess.base.notices import warn
 
 _READABLE_TABLES = ("session", "message", "part")
 _BUSY_SECONDS = 0.3
+# How a step's start, its end and the model's reasoning begin. They are most of the rows, and give no event.
+_NOT_WORTH_PARSING = (b'{"snapshot":', b'{"reason":', b'{"type":"reasoning"')
 _SESSIONS = """
     SELECT id, directory, title, time_created, max(time_updated, coalesce((
         SELECT time_updated FROM message WHERE session_id = session.id ORDER BY time_created DESC LIMIT 1
@@ -116,7 +118,8 @@ def _messages(path: str, clauses: str, *values: object) -> Iterator[Message]:
         for row, created, message_id, info in connection.execute(f"{select} {clauses}", values):
             parts: list[Record] = []
             for (part,) in connection.execute(select_parts, [message_id]):
-                parts.append(parse_record(part) or {})
+                if not part.startswith(_NOT_WORTH_PARSING):
+                    parts.append(parse_record(part) or {})
             yield Message(row, (created, message_id), parse_record(info) or {}, parts)
     except sqlite3.Error as error:
         raise OSError(errno.EIO, str(error)) from error
