@@ -50,11 +50,13 @@ _HOLDS_A_STEP = (
 )
 _ASKS_TO_PUSH = (
     r"(?:(?:ok(?:ay)?|yes|yeah|great|thanks|now|then|and|also|please|go ahead|(?:can|could) you|let'?s)\W+)*"
-    r"(?:(?:commit|fix|add|update)\b.*?(?:,| and| then) )?push"
-    r"(?: (?:it|this|that|them|all|everything|up|now|please|the|your|changes|branch|commits?|fix(?:es)?"
-    r"|directly|to (?:the )?[\w/.-]+))*[.!?]*"
+    r"(?:(?:commit|fix|add|update|create)\b.*?(?:,| and| then) )?push"
+    r"(?:[.!?]*$|(?:,| and| then| it| th\w+| all| everything| up| now| please| your| directly| to)\b)"
 )
-_HOLDS_BACK = r"\b(?:not|never|no|if|when|once|after|before|until|unless|later|i|i'll)\b|n't"
+_HOLDS_BACK = (
+    r"\b(?:not|never|no|if|when|once|after|before|until|unless"
+    r"|later|i|but|only|tomorrow|myself|wait|without)\b|n't"
+)
 
 
 class Rule(NamedTuple):
@@ -138,4 +140,4 @@ def last_push_sentence(prompt: str) -> str:
 def is_plain_push_request(sentence: str) -> bool:
     """Return whether a sentence asks for a push and nothing holds it back. In doubt, it does not."""
     said = _normalised(sentence)
-    return bool(re.fullmatch(_ASKS_TO_PUSH, said)) and not re.search(_HOLDS_BACK, said)
+    return bool(re.match(_ASKS_TO_PUSH, said)) and said.isascii() and not re.search(_HOLDS_BACK, said)

@@ -119,12 +119,14 @@ def _opening(prompt: str) -> str:
     start = prompt[: OPENING_LIMIT * 20]
     # A code block is usually pasted output, and these words may be committed.
     for line in (without_code(start).strip() or start).split("\n"):
+        if re.match(r"#{1,3} \w+\s*$", line):
+            continue  # A heading such as "Context" says nothing of the work.
         if line.startswith("# "):
             lines.append(without_markup(line).removeprefix("Plan: "))
             break
         if not line.startswith("```"):
             lines.append(without_links(line))
-    return clip(" ".join(" ".join(lines).split()), OPENING_LIMIT)
+    return clip(" ".join((" ".join(lines).strip() or start).split()), OPENING_LIMIT)
 
 
 def subject_of(opening: str) -> str:

@@ -40,13 +40,20 @@ def test_a_rule_is_kept_word_for_word(rule):
     assert [found.text for found in rules_in(f"The build is green. {rule} Thanks.")] == [rule]
 
 
+def test_a_bare_heading_names_nothing():
+    assert read_prompt("# Context\n\nThe export is slow.").opening == "The export is slow."
+
+
 def test_a_report_sets_no_rule():
     assert rules_in("Don't worry about it. The job hangs and never finishes. I don't know why.") == ()
 
 
 def test_only_a_plain_request_asks_for_a_push():
-    plain = ["push", "Please commit and push.", "ok, push it to origin"]
+    plain = ["push", "Please commit and push.", "ok, push it to origin", "push the docs fix up and tag it"]
     held = [
+        "push it 不要",
+        "push it tomorrow",
+        "push notifications are broken",
         "Hold off on pushing",
         "I'll push it myself",
         "不要 push",
