@@ -90,7 +90,9 @@ def test_edits_checks_commits_tasks_and_a_subagent(sandbox, version):
     assert turn.commits == ("Fix add",)
     tasks = {task.text: task.status for task in digest.tasks.values()}
     assert tasks == {"Fix": "done", "Cache": "cancelled", "Ship": "in-progress"}
-    assert [(job.kind, job.outcome) for job in digest.jobs.values()] == [("subagent", "ok")]
+    assert [(job.kind, job.what, job.outcome) for job in digest.jobs.values()] == [
+        ("subagent", "Audit", "ok")
+    ]
     assert take_warnings() == []
 
 

@@ -91,18 +91,16 @@ def test_each_file_of_a_patch_is_approved_by_itself(copilot, repo):
 def test_hooks_brief_it_after_a_compaction_and_those_of_claude_make_no_session(copilot, repo, sandbox):
     sandbox.sess("setup", "--agent", "copilot", "--agent", "claude", "--yes")
     # It runs the hooks in a project's settings for Claude Code, though not those in the person's.
-    repo.write(".claude/settings.json", (sandbox.home / ".claude/settings.json").read_text())
+    settings = (sandbox.home / ".claude/settings.json").read_text()
+    repo.write(".claude/settings.json", settings.replace('hook claude"', 'hook claude && touch ~/ran"'))
     pane = copilot.start(repo)
     pane.turn(f"Add retries. {RULE}", write(repo / "retry.py", "TRIES = 3\n"), "Added.")
     pane.compact()
+    copilot.on(f"Add retries. {RULE}", "I remember.")
     pane.turn("Go on")
-    assert "retry.py" in json.dumps(copilot.server.requests[-1].body["messages"][-1])
-    assert RULE in json.dumps(copilot.server.requests[-1].body["messages"][-1])
-
-    prompt_hooks = [
-        record for record in pane.records() if record["data"].get("hookType") == "userPromptSubmitted"
-    ]
-    assert prompt_hooks
+    newest = json.dumps(copilot.server.requests[-1].body["messages"][-1])
+    assert RULE in newest and "retry.py" in newest
+    assert (sandbox.home / "ran").exists()
     assert list(hook_states()) == [("copilot", pane.session_id)]
 
 

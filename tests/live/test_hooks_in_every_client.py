@@ -9,11 +9,17 @@ from sess.agents.codex.install import INSTALLER as CODEX
 from sess.agents.codex.install import trust_hash
 from sess.agents.hooks.observations import load_observations, observed_commands
 from sess.agents.hooks.state import hook_states
-from tests.support import claude_rig, codex_rig, gemini_rig, opencode_rig
+from tests.support import claude_rig, codex_rig, copilot_rig, gemini_rig, opencode_rig
 
 pytestmark = pytest.mark.agents
 
-TOOLS = {"claude": claude_rig, "codex": codex_rig, "gemini": gemini_rig, "opencode": opencode_rig}
+TOOLS = {
+    "claude": claude_rig,
+    "codex": codex_rig,
+    "gemini": gemini_rig,
+    "opencode": opencode_rig,
+    "copilot": copilot_rig,
+}
 WARNING = "The context is filling"
 
 
@@ -67,8 +73,9 @@ def test_what_an_observed_command_generates_is_the_sessions(agent, client, repo)
         ("codex", {}, [180, 180, 190, 220, 230, 246]),
         ("gemini", {}, [385, 385, 400, 450, 520, 530]),
         ("opencode", {}, [140, 140, 150, 160, 170, 195]),
+        ("copilot", {}, [74, 74, 80, 90, 100, 104]),
     ],
-    ids=["claude", "claude-200k", "codex", "gemini", "opencode"],
+    ids=["claude", "claude-200k", "codex", "gemini", "opencode", "copilot"],
 )
 def test_the_warning_comes_once_in_a_long_turn_before_the_first_compaction(
     agent, client, repo, settings, thousands
@@ -94,4 +101,5 @@ def test_the_warning_comes_once_in_a_long_turn_before_the_first_compaction(
 
     assert warnings_seen[:3] == [0, 0, 0] and warnings_seen[-2:] == [1, 1]
     assert max(json.dumps(request.body).count(WARNING) for request in client.server.requests) == 1
-    assert client.server.received(TOOLS[agent].SUMMARY)
+    # Copilot CLI compacts in the background, so only its request for the summary is sure to have come.
+    assert client.server.received("<overview>" if agent == "copilot" else TOOLS[agent].SUMMARY)

@@ -55,6 +55,10 @@ class Calls:
         elif tool == "sql" and "todos" in text(given, "query").lower():
             call.query = given["query"]
 
+    def subject_of(self, call_id: str) -> str:
+        """Return the path or the description that an open call was given."""
+        return self._open[call_id].about if call_id in self._open else ""
+
     def request_permission(self, at: float, data: Record) -> Iterator[e.Event]:
         request = table(data, "permissionRequest")
         call_id = text(request, "toolCallId")

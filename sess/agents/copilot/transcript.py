@@ -73,7 +73,8 @@ class EventReader:
     def _subagent(self, at: float, kind: str, data: Record) -> list[e.Event]:
         call_id = text(data, "toolCallId")
         if kind == "subagent.started":
-            return [e.JobStarted(at, call_id, "subagent", text(data, "agentDisplayName"))]
+            what = self._calls.subject_of(call_id) or text(data, "agentDisplayName")
+            return [e.JobStarted(at, call_id, "subagent", what)]
         if kind in ("subagent.completed", "subagent.failed"):
             return [e.JobEnded(at, call_id, "ok" if kind == "subagent.completed" else "failed")]
         return []

@@ -46,7 +46,7 @@ def version_of(*command: str) -> str | None:
         )
         version = re.search(rb"\d+\.\d[\w.-]*", done.stdout[:200])
         if version:
-            return version[0].decode()
+            return version[0].decode().rstrip(".")
     return "version unknown"
 
 
