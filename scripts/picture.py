@@ -86,7 +86,6 @@ def open_board(sandbox):
     session("login-typo", "Find the typo on the login page").reply("It is in the page's title.")
     pane = sandbox.tmux.open("sess", "ui", cwd=repo.path, width=100, height=22)
     pane.wait_for("login-typo")
-    pane.press("Home")
     if "› discount-codes" not in pane.screen():
         pane.press("Down")
     pane.wait_for("a place to live")

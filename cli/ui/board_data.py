@@ -45,6 +45,7 @@ class Section(NamedTuple):
 
 
 class Details(NamedTuple):
+    topic: str = ""
     open_items: Sequence[Item] = ()
     files: Sequence[OwnedFile] = ()  # The uncommitted files that it has a part in.
     reply: str = ""
@@ -135,6 +136,7 @@ class Reader:
             return Details(problem=str(error))
         replied = [turn for turn in situation.digest.turns if turn.reply_at]
         return Details(
+            topic=situation.ledger.topic,
             open_items=[
                 item for item in situation.ledger.items if item.is_open and item.kind != "repository"
             ],

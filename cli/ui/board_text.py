@@ -89,6 +89,8 @@ def session_pane(entry: Entry, details: Details | None) -> Content:
         text(one_line(f"{place} · {entry.branch}" if entry.branch else place), "dim"),
         text(one_line(entry.step), YELLOW),
     ]
+    if details and details.topic not in entry.name:  # A client may name a session only by its folder.
+        heading[0] += text(f"  {one_line(details.topic, 80)}")
     sections = [lines(heading)]
     if entry.row and entry.row.prompt:
         sections.append(_prompt(entry.row.prompt))

@@ -32,7 +32,9 @@ class Dialog(View[T], ModalScreen[T | None]):
         self.question = question
 
     def compose(self) -> ComposeResult:
-        if not self.app.is_inline:  # Otherwise it has been printed, and stays in the terminal.
+        if self.app.is_inline:  # The other lines have been printed, and stay in the terminal.
+            yield Label(text(self.question.partition("\n")[0], "bold"))
+        else:
             yield Pane(id="question")
         yield from self.compose_answer()
         yield Label(id="keys")
@@ -134,10 +136,10 @@ def ask(question: str, make_dialog: Callable[[], Dialog[T]], describe: Callable[
     board = Terminal.running
     if board is None:
         headline, *details = question.split("\n")
-        show_folded(Styled(headline, "bold"), indent=2)
         for line in details:
             show_folded(line, indent=4)
         result = run_screen(make_dialog(), inline=True)
+        show_folded(Styled(headline, "bold"), indent=2)
         show_folded(Styled(f"  {describe(result)}", "cyan"), indent=2)
         return result
 
