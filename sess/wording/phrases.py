@@ -1,6 +1,7 @@
 """Fitting quoted words into a title or a sentence, and comparing two texts by their words."""
 
 import re
+from functools import lru_cache
 
 from sess.base.text import clip
 
@@ -55,6 +56,7 @@ def _stem(word: str) -> str:
     return word
 
 
+@lru_cache(maxsize=4096)  # Each item of a ledger is compared with each step of a card.
 def keywords(text: str) -> frozenset[str]:
     """Return the stems of the words that say what `text` is about."""
     words = {pair or word for pair, word in re.findall(_WORD, text.lower())}
