@@ -6,11 +6,13 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from sess.agents.client import Client, Follower, Session, Stored, Transcript
-from sess.agents.config_folders import command_prefix
+from sess.agents.config_folders import command_prefix, config_folders
 from sess.agents.copilot import storage
 from sess.agents.copilot.hooks import HOME
 from sess.agents.folders import is_within, modified, names_in, stored_files
 from sess.agents.following import FileFollower
+from sess.agents.hooks.log import read_file
+from sess.agents.hooks.model import parse
 from sess.agents.lines import read_record
 from sess.agents.positions import Position
 from sess.agents.records import Record, first_text
@@ -35,6 +37,18 @@ def _if_live(folder: str) -> Session | None:
     return None
 
 
+def _resumed(home: str, locked: Sequence[Session]) -> list[Session]:
+    """Return the sessions that are open in a terminal, but hold no lock yet."""
+    listed = parse(read_file(f"{home}/open-sessions-state.json"))  # A crash leaves its entry behind.
+    unlocked = listed.keys() - {session.id for session in locked}
+    if not unlocked:
+        return []
+    from sess.agents.copilot.liveness import resumed_states
+
+    states = resumed_states(home, unlocked)
+    return [storage.session_at(f"{home}/session-state/{key}")._replace(live=states[key]) for key in states]
+
+
 class CopilotCli:
     name = "copilot"
     title = "Copilot CLI"
@@ -46,7 +60,10 @@ class CopilotCli:
         return session_id[:8]
 
     def live_sessions(self) -> list[Session]:
-        return [session for session in map(_if_live, storage.session_paths()) if session]
+        sessions = [session for session in map(_if_live, storage.session_paths()) if session]
+        for home in config_folders(*HOME):
+            sessions += _resumed(home, sessions)
+        return sessions
 
     def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
         sessions = []

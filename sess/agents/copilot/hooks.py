@@ -4,8 +4,6 @@ A hook that is registered under Claude Code's name for an event gets Claude Code
 No hook is needed for a prompt that opens, since the transcript shows it at once.
 """
 
-from collections.abc import Mapping
-
 from sess.agents.config_folders import folder_in_use, remember_folder_in_use
 from sess.agents.hooks.model import Fields, Hooks, dump, number, table, text
 
@@ -25,11 +23,11 @@ _DEFAULT_WINDOW = 128_000
 _COMPACTS_AT = 0.8  # Of the window. It starts then, in the background.
 
 
-def context_use(usage: Mapping[str, object]) -> tuple[int, int]:
+def context_use(usage: Fields) -> tuple[int, int]:
     """Return the tokens in context and the window's size by one model call, or zeros for a side call."""
-    if usage.get("interactionType", "conversation-agent") not in ("conversation-agent", "conversation-user"):
+    if usage.get("interactionType", "conversation-agent") != "conversation-agent":
         return 0, 0
-    return number(dict(usage), "inputTokens"), number(dict(usage), "maxPromptTokens")
+    return number(usage, "inputTokens"), number(usage, "maxPromptTokens")
 
 
 class CopilotHooks(Hooks):

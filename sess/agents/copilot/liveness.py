@@ -1,18 +1,21 @@
 """Which Copilot CLI sessions are running, and whether one waits for the person."""
 
 import os
+import re
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
 from sess.agents.client import Live, WaitingFor
 from sess.agents.copilot.hooks import PLAN_TOOL, QUESTION_TOOL
 from sess.agents.copilot.storage import TRANSCRIPT
-from sess.agents.folders import modified
+from sess.agents.folders import modified, names_in
 from sess.agents.lines import parse_record, read_tail
 from sess.agents.records import WRONG_SHAPE, table, text
 from sess.base import processes
 
 _HEADLESS_FLAGS = ("-p", "--prompt", "--acp", "--server", "--headless")
+_LOG_NAME = re.compile(r"process-(\d+)-(\d{1,9})\.log")
 _TAIL_BYTES = 256 * 1024
 _PROMPT_TOOLS: dict[str, WaitingFor] = {QUESTION_TOOL: "input needed", PLAN_TOOL: "permission prompt"}
 _ENDS_EVERY_PROMPT = ("abort", "session.resume", "session.shutdown")
@@ -63,3 +66,21 @@ def live_state(folder: str, pid: int) -> Live | None:
     return live._replace(
         status="waiting" if waiting_for else "unknown", since=written, waiting_for=waiting_for
     )
+
+
+def resumed_states(home: str, session_ids: Collection[str]) -> dict[str, Live]:
+    """Return the state of each of these sessions that a running client was told to resume.
+
+    Such a session takes no lock until its next prompt. Every running client keeps a log open.
+    """
+    states = {}
+    booted = processes.boot_time()
+    for name in names_in(f"{home}/logs"):
+        log = _LOG_NAME.fullmatch(name)
+        if log is None or int(log[1]) / 1000 < booted:
+            continue
+        pid = int(log[2])
+        named = {word.removeprefix("--resume=") for word in processes.command_line(pid)} & set(session_ids)
+        if named and os.path.realpath(f"{home}/logs/{name}") in processes.open_files(pid):
+            states[named.pop()] = Live(pid, "idle", int(log[1]) / 1000)
+    return states

@@ -47,6 +47,8 @@ class EventReader:
             raise UnknownRecordError
         at = moment(record["timestamp"])
         self.understood += 1
+        if kind == "session.usage_record":  # Every model call has one, so it takes the short way.
+            return [] if "agentId" in record else [e.Measured(at, *context_use(data["usage"]))]
         if kind.startswith("subagent."):
             return self._subagent(at, kind, data)
         if "agentId" in record or "parentToolCallId" in data:
@@ -82,7 +84,8 @@ class EventReader:
     def _conversation(self, at: float, kind: str, data: Record, record_id: str) -> Iterator[e.Event]:
         if kind == "assistant.message":
             self._is_working = bool(data.get("toolRequests"))
-            yield e.Replied(at, text(data, "content"), final=not self._is_working)
+            if data.get("content") or not self._is_working:
+                yield e.Replied(at, text(data, "content"), final=not self._is_working)
         elif kind == "user.message":
             message = read_user_message(data)
             if message.text:
@@ -107,9 +110,7 @@ class EventReader:
         self._is_working = False
 
     def _session(self, at: float, kind: str, data: Record) -> Iterator[e.Event]:
-        if kind == "usage_record":
-            yield e.Measured(at, *context_use(table(data, "usage")))
-        elif kind in ("start", "resume", "context_changed"):
+        if kind in ("start", "resume", "context_changed"):
             if kind == "resume":
                 yield from self._interrupt(at)
                 yield e.Observed(at, exited_at=0)
