@@ -13,6 +13,7 @@ from sess.cards.folder import read_card
 from sess.cards.ids import id_of_file
 from sess.cards.model import Card
 from sess.ledger.backlog.anchors import anchored_cards
+from sess.ledger.files.backups import committed_bytes
 from sess.ledger.items.build import build_ledger
 from sess.ledger.items.evidence import Evidence
 from sess.ledger.items.from_repository import repository_items
@@ -25,7 +26,7 @@ from sess.ledger.state.notes import Note, load_notes
 from sess.ledger.state.session_flags import load_marks
 from sess.ledger.workspace import LESSONS_FILE, Workspace
 from sess.repo.github.lookup import CACHE_SECONDS, lookup_pr
-from sess.repo.unpushed import committed_text, unpublished_commits
+from sess.repo.unpushed import unpublished_commits
 from sess.wording.sentences import without_markup
 
 # Logging a card or passing a verdict on it is not working on it.
@@ -64,7 +65,7 @@ def _written_lessons(workspace: Workspace, digest: Digest, files: Sequence[Owned
     lessons = read_text(inside(workspace.root, LESSONS_FILE))
     if lessons is None:
         return []
-    committed = set(committed_text(workspace.git, LESSONS_FILE).splitlines())
+    committed = set((committed_bytes(workspace, LESSONS_FILE) or b"").decode(errors="replace").splitlines())
     added = [line for line in lessons.text.split("\n") if line not in committed and not line.startswith("#")]
     return [one_line(without_markup(line)) for line in added if line.strip()]
 

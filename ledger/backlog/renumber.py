@@ -18,7 +18,8 @@ from sess.cards.ids import mentions, unpadded
 from sess.cards.model import Card
 from sess.ledger.backlog.fresh_ids import fresh_id
 from sess.ledger.workspace import CARRY_FOLDER, Workspace
-from sess.repo.history import commit_of, file_versions, files_containing
+from sess.repo.branches import commit_of
+from sess.repo.history import file_versions, files_containing
 
 
 class Renumbering(NamedTuple):

@@ -8,8 +8,9 @@ from typing import NamedTuple
 from sess.base.errors import SessError, UsageError
 from sess.base.files import decode
 from sess.cards.ids import id_of_file, unpadded
+from sess.repo.branches import commit_of, merge_base
 from sess.repo.git import Git
-from sess.repo.history import commit_of, file_changes, file_versions, folder_pathspec, fork_point
+from sess.repo.history import file_changes, file_versions, folder_pathspec
 
 
 class Base(NamedTuple):
@@ -36,7 +37,7 @@ def read_base(git: Git | None, name: str, card_paths: Sequence[str]) -> Base:
     paths = [path for path in card_paths if not os.path.isabs(path)]
     if not paths:
         return Base(name, {}, {})
-    fork = fork_point(git, tip)
+    fork = merge_base(git, tip, "HEAD") or tip  # A shallow clone may lack the point where they parted.
     folders = {folder_pathspec(os.path.dirname(path)) for path in paths}
     added = file_changes(git, "A", [f"{fork}..{tip}"], sorted(folders))
     versions = [(revision, change.path) for change in added for revision in (tip, change.commit)]

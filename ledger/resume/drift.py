@@ -11,10 +11,11 @@ from sess.cards.folder import card_ids
 from sess.cards.ids import is_plausible, mentioned_ids, mentions, named_ids
 from sess.ledger.files.index import is_ledger, split_name
 from sess.ledger.resume.candidate import Candidate
+from sess.repo.branches import merge_base
 from sess.repo.checkout import Checkout
 from sess.repo.github.lookup import lookup_pr
 from sess.repo.github.model import Lookup
-from sess.repo.since import MOST_COMMITS, Change, commits_since, last_commit_of, shared_base
+from sess.repo.since import MOST_COMMITS, Change, commits_since, last_commit_of
 
 _COMMITS_SHOWN = 8
 # These slots say what the work is about. The others name cards and files in passing.
@@ -141,7 +142,7 @@ def _commits_since(candidate: Candidate) -> tuple[list[Change], list[Drift]]:
     written_on = candidate.header.head
     if not written_on and candidate.path:
         written_on = last_commit_of(git, candidate.path, tip)
-    base = shared_base(git, written_on, tip) if written_on else None
+    base = merge_base(git, written_on, tip) if written_on else None
     drift = []
     if written_on and not (base or "").startswith(written_on.lower()):
         drift.append(Drift("history", f"Its commit {written_on[:7]} is not in this branch's history."))

@@ -131,14 +131,6 @@ class Store:
         _read_envelope(path)  # Refuses a newer file, and sets a damaged one aside.
         write_atomic(path, json.dumps(envelope), mode=0o600)
 
-    def load_record(self, name: str, kind: type[Record], merge: Merge = newest) -> Record | None:
-        """Return the document `name` as the dataclass `kind`, or None if there is no such document."""
-        data = self.load(name, merge)
-        return from_stored(data, kind) if data else None
-
-    def save_record(self, name: str, record: object) -> None:
-        self.save(name, to_stored(record))
-
     @contextmanager
     def editing(self, name: str, merge: Merge = newest) -> Iterator[Document]:
         """Load a document, let the caller change it, and save it, with other writers held off.

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from sess.repo.branches import HEADS, REMOTES
 from sess.repo.git import Git, as_lines, literal
 from sess.repo.history import BRANCHES, LOG, cached_walk
+from sess.repo.patches import read_blobs
 
 _RAW = ("--raw", "-r", "-z", "--no-abbrev", "--no-renames")
 
@@ -51,12 +52,11 @@ class Revision(NamedTuple):
 def branch_tips(git: Git) -> list[Tip]:
     layout = "--format=%(refname) %(objectname) %(tree) %(symref)"
     tips = []
-    for line in git.out("for-each-ref", layout, HEADS, REMOTES).split("\n"):
-        if line:
-            ref, commit, tree, target = line.split(" ")
-            tip = Tip(ref, commit, tree)
-            if tree and tip.branch and not target:
-                tips.append(tip)
+    for line in git.lines("for-each-ref", layout, HEADS, REMOTES):
+        ref, commit, tree, target = line.split(" ")
+        tip = Tip(ref, commit, tree)
+        if tree and tip.branch and not target:
+            tips.append(tip)
     return tips
 
 
@@ -114,17 +114,9 @@ def revisions_of(git: Git, paths: Sequence[str]) -> list[Revision]:
 
 def blob_contents(git: Git, ids: Iterable[str], limit: int) -> dict[str, bytes]:
     """Return the content of each blob that has at most `limit` bytes."""
-    sizes = {}
-    for line in git.out("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=as_lines(ids)).split(
-        "\n"
-    ):
+    small = []
+    for line in git.lines("cat-file", "--batch-check=%(objectname) %(objectsize)", stdin=as_lines(ids)):
         blob_id, _, size = line.partition(" ")
         if size.isdigit() and int(size) <= limit:
-            sizes[blob_id] = int(size)
-    data = git.run("cat-file", "--batch=", stdin=as_lines(sizes)).data
-    contents, offset = {}, 0
-    for blob_id, length in sizes.items():
-        # A line break stands before and after each content.
-        contents[blob_id] = data[offset + 1 : offset + 1 + length]
-        offset += length + 2
-    return contents
+            small.append(blob_id)
+    return read_blobs(git, small)

@@ -16,16 +16,26 @@ def read_refs(git: Git, *prefixes: str) -> dict[str, str]:
     Symbolic refs are left out.
     """
     refs = {}
-    for line in git.out("for-each-ref", "--format=%(refname) %(objectname) %(symref)", *prefixes).split("\n"):
-        if line:
-            ref, commit, target = line.split(" ")
-            if not target:
-                refs[ref] = commit
+    for line in git.lines("for-each-ref", "--format=%(refname) %(objectname) %(symref)", *prefixes):
+        ref, commit, target = line.split(" ")
+        if not target:
+            refs[ref] = commit
     return refs
 
 
 def commit_of(git: Git, revision: str) -> str | None:
-    return git.maybe("rev-parse", "-q", "--verify", f"{revision}^{{commit}}")
+    """Return the ID of the commit that `revision` names, or None if there is no such commit."""
+    return git.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
+
+
+def merge_base(git: Git, one: str, other: str) -> str | None:
+    """Return the newest commit that two revisions share, or None if they are unknown or unrelated."""
+    return git.maybe("merge-base", "--end-of-options", one, other)
+
+
+def count_commits(git: Git, *revisions: str) -> int:
+    """Return how many commits `git rev-list` finds, or 0 if a revision is unknown."""
+    return int(git.maybe("rev-list", "--count", *revisions, "--") or 0)
 
 
 def is_ancestor(git: Git, older: str, newer: str) -> bool:
@@ -46,8 +56,7 @@ def branches_in_operation(common_dir: Path) -> set[str]:
 def read_config(git: Git) -> dict[str, str]:
     """Return the last value of each key. git lowers the case of all but a key's middle part."""
     config = {}
-    for entry in git.out("config", "--list", "-z").split("\0"):
+    for entry in git.fields("config", "--list", "-z"):
         key, has_value, value = entry.partition("\n")
-        if key:
-            config[key] = value if has_value else "true"
+        config[key] = value if has_value else "true"
     return config

@@ -7,6 +7,7 @@ from typing import Literal, NamedTuple
 
 from sess.base.errors import SessError
 from sess.repo.git import Git, GitError, literal
+from sess.repo.quick_status import find_worktree
 
 _OPERATIONS = {
     "rebase-merge": "rebase",
@@ -107,13 +108,8 @@ def locate(folder: Path) -> Location:
 
 def worktree_root(folder: Path) -> Path | None:
     """Return the root of the worktree that holds `folder`. Unlike `locate`, this does not run git."""
-    if not os.path.isdir(folder):
-        return None
-    real = Path(os.path.realpath(folder))
-    for candidate in (real, *real.parents):
-        if os.path.exists(candidate / ".git"):
-            return candidate
-    return None
+    root = find_worktree(os.path.realpath(folder)) if os.path.isdir(folder) else None
+    return Path(root) if root else None
 
 
 def is_worktree(root: Path) -> bool:

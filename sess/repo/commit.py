@@ -2,10 +2,13 @@
 
 import os
 from collections.abc import Iterable
+from contextlib import suppress
 
 from sess.repo.branches import commit_of
 from sess.repo.checkout import Dirty
-from sess.repo.git import PLAIN_LOG, Git, as_fields, literal
+from sess.repo.git import PLAIN_LOG, Git, GitError, as_fields, literal
+from sess.repo.history import read_commits
+from sess.repo.patches import read_entries
 
 
 def recent_subjects(git: Git) -> list[str]:
@@ -21,6 +24,14 @@ def ignored_among(git: Git, paths: Iterable[str]) -> set[str]:
     names = as_fields(f"./{path}" for path in paths)
     found = git.run("check-ignore", "-z", "--stdin", stdin=names).text if names else ""
     return {path.removeprefix("./") for path in found.split("\0") if path}
+
+
+def has_hook(git: Git, event: str) -> bool:
+    """Return whether git would run a hook for `event`, from its hooks folder or from its config."""
+    if os.access(git.own_path(f"hooks/{event}"), os.X_OK):
+        return True
+    # Git 2.54 brought both this command and the hooks in config: https://git-scm.com/docs/git-hook
+    return bool(git.maybe("hook", "list", event))
 
 
 def hooks_switched_off() -> bool:
@@ -50,24 +61,20 @@ def why_uncommittable(git: Git, dirty: Dirty) -> str | None:
 def find_commit(git: Git, after: str | None, paths: Iterable[str], subject: str) -> str | None:
     """Return the first commit since `after` that has this subject and touches one of the paths."""
     span = f"{after}..HEAD" if after else "HEAD"
-    log = git.maybe(*PLAIN_LOG, "-z", "--reverse", "--first-parent", "--format=%H %B", span)
-    for entry in (log or "").split("\0"):
-        commit, _, message = entry.partition(" ")
-        if commit and subject in message and set(paths) & set(paths_of(git, commit)):
-            return commit
+    with suppress(GitError):  # The branch may have no commit yet.
+        for commit in read_commits(git, "--reverse", "--first-parent", span):
+            if subject in commit.message and set(paths) & set(paths_of(git, commit.id)):
+                return commit.id
     return None
 
 
 def paths_of(git: Git, commit: str) -> list[str]:
-    names = git.out(
-        "diff-tree", "-r", "-z", "--root", "--no-commit-id", "--name-only", "--no-renames", commit
-    )
-    return [name for name in names.split("\0") if name]
+    return list(read_entries(git, [commit])[0])
 
 
 def refs_holding(git: Git, commit: str) -> list[str]:
     places = ("refs/heads", "refs/remotes", "refs/tags")
-    return git.out("for-each-ref", "--format=%(refname)", "--contains", commit, *places).splitlines()
+    return git.lines("for-each-ref", "--format=%(refname)", "--contains", commit, *places)
 
 
 def uncommit(git: Git, commit: str) -> None:

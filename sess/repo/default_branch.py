@@ -23,7 +23,7 @@ class DefaultBranch(NamedTuple):
 def find_default_branch(git: Git, configured: str | None) -> DefaultBranch | None:
     """Return the configured branch, else the one that a remote's HEAD names, else the first usual name."""
     targets = {}
-    for line in git.out("for-each-ref", "--format=%(refname) %(symref)", HEADS, REMOTES).splitlines():
+    for line in git.lines("for-each-ref", "--format=%(refname) %(symref)", HEADS, REMOTES):
         ref, _, target = line.partition(" ")
         targets[ref] = target
     remote_refs = [ref for ref in targets if ref.startswith(REMOTES) and ref.count("/") > 2]

@@ -116,6 +116,14 @@ class Git:
             raise GitError(arguments[0], result)
         return result.text
 
+    def lines(self, *arguments: str, stdin: bytes | None = None) -> list[str]:
+        """Return the lines that a git command prints, less the empty ones, or raise `GitError`."""
+        return [line for line in self.out(*arguments, stdin=stdin).split("\n") if line]
+
+    def fields(self, *arguments: str, stdin: bytes | None = None) -> list[str]:
+        """Return the fields that a git command prints with `-z`, less the empty ones, or raise `GitError`."""
+        return [field for field in self.out(*arguments, stdin=stdin).split("\0") if field]
+
     def own_path(self, name: str) -> str:
         """Return where git keeps `name`, such as `index` or `hooks`. A worktree or a setting may move it."""
         return self.out("rev-parse", "--path-format=absolute", "--git-path", name)

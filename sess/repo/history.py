@@ -1,11 +1,11 @@
 """Reading commit messages and past file contents, each in one call however many are wanted."""
 
-import io
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from sess.base.cache import recall, remember
 from sess.repo.git import PLAIN_LOG, Git, as_lines, literal
+from sess.repo.patches import read_blobs
 
 Found = TypeVar("Found")
 # A user's config could hide root commits, or follow a path to its earlier names.
@@ -16,6 +16,10 @@ BRANCHES = ("--branches", "--remotes")  # As revisions: every local and every fe
 class Commit(NamedTuple):
     id: str
     message: str
+
+    @property
+    def subject(self) -> str:
+        return self.message.partition("\n")[0]
 
 
 class FileChange(NamedTuple):
@@ -32,15 +36,10 @@ class _Walk(NamedTuple):
     found: list[Any]
 
 
-def _search(git: Git, revisions: Sequence[str], words: Sequence[str]) -> list[Commit]:
-    patterns = [f"--grep={word}" for word in words]
-    log = git.out(*LOG, "-z", "--format=%H %B", "-i", "-F", *patterns, *revisions, "--")
-    commits = []
-    for record in log.split("\0"):
-        commit_id, _, message = record.partition(" ")
-        if commit_id:
-            commits.append(Commit(commit_id, message))
-    return commits
+def read_commits(git: Git, *arguments: str, stdin: bytes | None = None) -> list[Commit]:
+    """Return the commits that `git log` lists with these arguments."""
+    entries = git.fields(*LOG, "-z", "--format=%H %B", *arguments, "--", stdin=stdin)
+    return [Commit(*entry.split(" ", 1)) for entry in entries]
 
 
 def cached_walk(
@@ -70,8 +69,9 @@ def commits_containing(git: Git, revisions: Sequence[str], words: Sequence[str])
     """Return the commits behind `revisions` whose message has one of `words` in any case, newest first."""
     if not revisions:
         return []
+    search = ["-i", "-F", *(f"--grep={word}" for word in words)]
     return cached_walk(
-        git, repr(words), ["--end-of-options", *revisions], lambda span: _search(git, span, words)
+        git, repr(words), ["--end-of-options", *revisions], lambda span: read_commits(git, *search, *span)
     )
 
 
@@ -114,21 +114,9 @@ def file_changes(
 
 
 def file_versions(git: Git, wanted: Sequence[tuple[str, str]]) -> dict[tuple[str, str], bytes]:
-    """Return the content of each (revision, path) that exists."""
-    # `cat-file` reads one name from each line.
-    wanted = [(revision, path) for revision, path in wanted if "\n" not in path]
-    if not wanted:
-        return {}
-    names = as_lines(f"{revision}:{path}" for revision, path in wanted)
-    stream = io.BytesIO(git.run("cat-file", "--batch", stdin=names).data)
-    found = {}
-    for version in wanted:
-        header = stream.readline().split()
-        if len(header) == 3 and header[2].isdigit():
-            content = stream.read(int(header[2]) + 1)[:-1]
-            if header[1] == b"blob":
-                found[version] = content
-    return found
+    """Return the content of each (revision, path) that exists. A partial clone fetches what it lacks."""
+    versions = {f"{revision}:{path}": (revision, path) for revision, path in wanted}
+    return {versions[name]: content for name, content in read_blobs(git, list(versions), env={}).items()}
 
 
 def versions_on_branches(git: Git, path: str) -> set[bytes]:
@@ -148,16 +136,6 @@ def ever_used(git: Git, word: str) -> bool:
     if git.run("grep", "-qiIF", "-e", word).ok:
         return True
     return bool(git.maybe("rev-list", "--all", "-1", "-i", "-F", f"--grep={word}"))
-
-
-def commit_of(git: Git, revision: str) -> str | None:
-    """Return the ID of the commit that `revision` names, or None if there is no such commit."""
-    return git.maybe("rev-parse", "--verify", "--quiet", "--end-of-options", f"{revision}^{{commit}}")
-
-
-def fork_point(git: Git, commit: str) -> str:
-    """Return where HEAD left `commit`. In a shallow clone that lacks that point, return `commit` itself."""
-    return git.maybe("merge-base", commit, "HEAD") or commit
 
 
 def last_committed(git: Git, path: str) -> float | None:

@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from sess.base.cache import recall, remember
 from sess.base.progress import report_progress
-from sess.repo.branches import is_ancestor
+from sess.repo.branches import is_ancestor, merge_base
 from sess.repo.git import Git, as_lines
 from sess.repo.merge import scratch_objects, trial_merge
 from sess.repo.patches import BULK, Entry, Patch, read_blobs, read_entries, read_patches, read_tree
@@ -64,15 +64,15 @@ def joined_by_merge(git: Git, tips: Collection[str], target: str) -> set[str]:
 
 def _prove(git: Git, common_dir: Path, tips: Sequence[str], target: str) -> dict[str, Landing]:
     parents = {}  # Of each commit that the target lacks.
-    for line in git.out(
-        "rev-list", "--parents", "--stdin", stdin=as_lines([*tips, f"^{target}"])
-    ).splitlines():
+    for line in git.lines("rev-list", "--parents", "--stdin", stdin=as_lines([*tips, f"^{target}"])):
         commit, *commit_parents = line.split()
         parents[commit] = commit_parents
     landings = {tip: Landing("ancestry") for tip in tips if tip not in parents}
 
     forks = _find_forks(git, [tip for tip in tips if tip in parents], parents, target)
-    tree = read_tree(git, target) if forks else {}
+    if not forks:
+        return landings
+    tree = read_tree(git, target)
     overwritten = []
     for fork in forks:
         differing = {path: entry for path, entry in fork.entries.items() if tree.get(path) != entry.after}
@@ -100,10 +100,10 @@ def _find_forks(
     for tip in tips:
         reached = _reachable(tip, parents)
         bases = [commit for commit in reached if commit not in parents]
-        base = git.maybe("merge-base", target, tip) if len(bases) > 1 else "".join(bases)
+        base = merge_base(git, target, tip) if len(bases) > 1 else "".join(bases)
         if base:
             forks.append(_Fork(tip, base, tuple(commit for commit in reached if commit in parents), {}))
-    changes = read_entries(git, [fork.span for fork in forks]) if forks else []
+    changes = read_entries(git, [fork.span for fork in forks])
     return [fork._replace(entries=entries) for fork, entries in zip(forks, changes, strict=True)]
 
 

@@ -79,7 +79,7 @@ def build_merge(git: Git, folder: Path, target: str, tip: str, branch: str) -> s
         )
         if result.ok:
             return scratch.out("rev-parse", "HEAD")
-        if conflicts := _names(scratch.out("diff", "--name-only", "--diff-filter=U", "-z")):
+        if conflicts := scratch.fields("diff", "--name-only", "--diff-filter=U", "-z"):
             raise SessError(
                 f"The merge was aborted, with conflicts in {listing(conflicts, 50)}.",
                 "Merge the default branch into this one, settle them there, and close again.",
@@ -96,9 +96,7 @@ def _link_ignored_files(git: Git, folder: Path) -> None:
     An ignored folder becomes a real folder of links. It then still matches a pattern that ends in a slash,
     and a hook that empties it removes only links.
     """
-    for name in _names(
-        git.out("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
-    ):
+    for name in git.fields("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory"):
         source, copy = git.root / name, folder / name
         with suppress(OSError):  # Such as where the merge's target has a file of that name.
             if name.endswith("/"):
@@ -131,10 +129,8 @@ def rewind(git: Git, branch: str, current: str, earlier: str, worktree: Path | N
     """Take a fast-forward back. Return false where that would touch a file which has changed since."""
     if worktree:
         there = Git(worktree)
-        returning = _names(
-            there.out("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", current, earlier)
-        )
-        untracked = set(returning) - set(_names(there.out("ls-files", "-z")))
+        returning = there.fields("diff-tree", "-r", "-z", "--name-only", "--diff-filter=A", current, earlier)
+        untracked = set(returning) - set(there.fields("ls-files", "-z"))
         # `read-tree` would overwrite an ignored file.
         if any(os.path.lexists(worktree / path) for path in untracked):
             return False
@@ -143,7 +139,3 @@ def rewind(git: Git, branch: str, current: str, earlier: str, worktree: Path | N
         if not there.run("read-tree", "-m", "-u", current, earlier).ok:
             return False
     return git.run("update-ref", "-m", "sess: undo merge", HEADS + branch, earlier, current).ok
-
-
-def _names(output: str) -> list[str]:
-    return [name for name in output.split("\0") if name]

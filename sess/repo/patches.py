@@ -1,13 +1,14 @@
 """What commits change, read for many of them in one call."""
 
+import io
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sess.repo.git import PLAIN_LOG, Git, as_lines, literal
 
-# Otherwise a partial clone downloads each blob that it lacks, and git flushes after every record.
-BULK = {"GIT_NO_LAZY_FETCH": "1", "GIT_FLUSH": "0"}
+# Otherwise a partial clone downloads each blob that it lacks.
+BULK = {"GIT_NO_LAZY_FETCH": "1"}
 _DIFF = ("diff-tree", "--stdin", "--always", "-r", "--root", "--no-renames")
 _COMMIT_LINE = re.compile(rb"^[0-9a-f]{40,64}\n", re.MULTILINE)
 
@@ -41,6 +42,8 @@ def _state(mode: str, blob: str) -> str | None:
 
 def read_entries(git: Git, changes: Sequence[str]) -> list[dict[str, Entry]]:
     """Return the paths of each change, which is a commit, or `TIP BASE` for all that lies between two."""
+    if not changes:
+        return []
     found: list[dict[str, Entry]] = []
     fields = iter(git.out(*_DIFF, "-z", "--no-abbrev", stdin=as_lines(changes), env=BULK).split("\0"))
     for field in fields:
@@ -80,23 +83,27 @@ def read_patches(git: Git, changes: Sequence[str]) -> dict[str, Patch]:
 
 def read_tree(git: Git, commit: str) -> dict[str, str]:
     """Return each path's mode and blob, spelled as in an `Entry`."""
-    listing = git.out("ls-tree", "-r", "-z", "--full-tree", commit)
-    rows = (entry.partition("\t") for entry in listing.split("\0") if entry)
-    return {path: f"{details[:6]} {details.rpartition(' ')[2]}" for details, _, path in rows}
+    tree = {}
+    for entry in git.fields("ls-tree", "-r", "-z", "--full-tree", commit):
+        mode, _, rest = entry.split(" ", 2)
+        blob, _, path = rest.partition("\t")
+        tree[path] = f"{mode} {blob}"
+    return tree
 
 
-def read_blobs(git: Git, names: Sequence[str]) -> dict[str, bytes]:
-    """Return the content of those of the named blobs that git has."""
-    data = git.run("cat-file", "--batch", stdin=as_lines(names), env=BULK).data
-    blobs, position = {}, 0
+def read_blobs(git: Git, names: Sequence[str], env: Mapping[str, str] = BULK) -> dict[str, bytes]:
+    """Return the content of those of the named blobs that git has. A name may be `REVISION:PATH`."""
+    names = [name for name in names if "\n" not in name]  # `cat-file` reads one name from each line.
+    if not names:
+        return {}
+    stream = io.BytesIO(git.run("cat-file", "--batch", stdin=as_lines(names), env=env).data)
+    blobs = {}
     for name in names:
-        end = data.find(b"\n", position)
-        if end < 0:
-            break
-        size, position = data[position:end].rpartition(b" ")[2], end + 1
-        if size.isdigit():
-            blobs[name] = data[position : position + int(size)]
-            position += int(size) + 1
+        header = stream.readline().split()
+        if len(header) == 3 and header[2].isdigit():
+            content = stream.read(int(header[2]) + 1)[:-1]
+            if header[1] == b"blob":
+                blobs[name] = content
     return blobs
 
 

@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from sess.base.errors import SessError
 from sess.base.progress import report_progress
-from sess.repo.branches import HEADS, REMOTES, read_config, read_refs
-from sess.repo.git import PLAIN_LOG, Git, GitError, Result, as_lines
-from sess.repo.hooks import has_hook
+from sess.repo.branches import HEADS, REMOTES, count_commits, read_config, read_refs
+from sess.repo.commit import has_hook
+from sess.repo.git import Git, GitError, Result, as_lines
+from sess.repo.history import Commit, read_commits
 from sess.repo.watched import Watch, run_watched
 
 _PROBE_SECONDS = 10
@@ -39,15 +40,6 @@ class Destination(NamedTuple):
     @property
     def may_exist(self) -> bool:
         return self.tip is not None or self.untracked
-
-
-class OutgoingCommit(NamedTuple):
-    id: str
-    message: str
-
-    @property
-    def subject(self) -> str:
-        return self.message.partition("\n")[0]
 
 
 def find_destination(git: Git, branch: str, default: str | None) -> Destination | None:
@@ -88,19 +80,17 @@ def _push_remote(config: Mapping[str, str], branch: str) -> tuple[str | None, bo
     return remotes[0], named != "." or len(remotes) > 1
 
 
-def outgoing_commits(git: Git, destination: Destination, *revisions: str) -> list[OutgoingCommit]:
+def outgoing_commits(git: Git, destination: Destination, *revisions: str) -> list[Commit]:
     """Return the commits of `revisions` that the destination lacks, newest first."""
     published = destination.tip or f"--remotes={destination.remote}"
-    log = git.out(
-        *PLAIN_LOG, "-z", "--format=%H %B", "--stdin", "--not", published, stdin=as_lines(revisions)
-    )
-    return [OutgoingCommit(*entry.split(" ", 1)) for entry in log.split("\0") if entry]
+    return read_commits(git, "--stdin", "--not", published, stdin=as_lines(revisions))
 
 
 def new_to_remote(git: Git, remote: str, commits: Sequence[str]) -> list[str]:
     """Return those of the commits that no fetched branch of the remote has."""
-    listed = git.out("rev-list", "--stdin", "--not", f"--remotes={remote}", stdin=as_lines(commits))
-    unpublished = set(listed.split())
+    unpublished = set(
+        git.lines("rev-list", "--stdin", "--not", f"--remotes={remote}", stdin=as_lines(commits))
+    )
     return [commit for commit in commits if commit in unpublished]
 
 
@@ -116,7 +106,7 @@ def commits_behind(git: Git, destination: Destination) -> int:
     """Return how many commits the destination has that the local branch lacks."""
     if destination.tip is None:
         return 0
-    return int(git.maybe("rev-list", "--count", f"{HEADS}{destination.branch}..{destination.tip}", "--") or 0)
+    return count_commits(git, f"{HEADS}{destination.branch}..{destination.tip}")
 
 
 class _SilenceError(Exception):

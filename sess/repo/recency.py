@@ -39,8 +39,7 @@ def authored(git: Git, commits: Sequence[str]) -> list[Authored]:
     """Return the author time and the subject of each commit."""
     options = ("-z", "--no-walk=unsorted", "--stdin", "--format=%H %at %s")
     found = []
-    for row in git.out(*PLAIN_LOG, *options, stdin=as_lines(commits)).split("\0"):
-        if row:
-            commit, at, subject = row.split(" ", 2)
-            found.append(Authored(commit, int(at or 0), subject))
+    for row in git.fields(*PLAIN_LOG, *options, stdin=as_lines(commits)):
+        commit, at, subject = row.split(" ", 2)
+        found.append(Authored(commit, int(at or 0), subject))
     return found

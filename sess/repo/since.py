@@ -18,19 +18,13 @@ def commits_since(git: Git, base: str, tip: str = "HEAD") -> list[Change]:
     """Return the commits from `base` to `tip`, oldest first. Only the newest `MOST_COMMITS` are read."""
     options = ("--no-commit-header", "--format=%H %s", "--topo-order", "--reverse", f"-{MOST_COMMITS}")
     subjects = {}
-    for line in (git.maybe("rev-list", *options, "--end-of-options", f"{base}..{tip}", "--") or "").split(
-        "\n"
-    ):
+    listed = git.maybe("rev-list", *options, "--end-of-options", f"{base}..{tip}", "--") or ""
+    for line in listed.split("\n"):
         commit, _, subject = line.partition(" ")
         if commit:
             subjects[commit] = subject
     paths = changes(git, subjects)
     return [Change(commit, subject, frozenset(paths.get(commit, ()))) for commit, subject in subjects.items()]
-
-
-def shared_base(git: Git, commit: str, tip: str = "HEAD") -> str | None:
-    """Return the newest commit that `commit` and `tip` share, or None if it is unknown or unrelated."""
-    return git.maybe("merge-base", "--end-of-options", commit, tip)
 
 
 def last_commit_of(git: Git, path: str, tip: str = "HEAD") -> str | None:

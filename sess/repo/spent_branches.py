@@ -88,9 +88,8 @@ def _read_reflogs(git: Git, branches: Sequence[str]) -> dict[str, list[_ReflogEn
     reflogs: dict[str, list[_ReflogEntry]] = {branch: [] for branch in branches}
     if branches:
         refs = as_lines(HEADS + branch for branch in branches)
-        for line in git.run(*PLAIN_LOG, "-g", "--stdin", "--format=%gD %H %T %gs", stdin=refs).text.split(
-            "\n"
-        ):
+        log = git.run(*PLAIN_LOG, "-g", "--stdin", "--format=%gD %H %T %gs", stdin=refs).text
+        for line in log.split("\n"):
             if line:
                 selector, *entry = line.split(" ", 3)
                 reflogs[selector.partition("@{")[0].removeprefix(HEADS)].append(_ReflogEntry(*entry))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from sess.repo.branches import HEADS, REMOTES, read_refs
+from sess.repo.branches import HEADS, REMOTES, count_commits, read_refs
 from sess.repo.default_branch import is_long_lived
 from sess.repo.git import PLAIN_LOG, Git
 from sess.repo.push import Destination
@@ -32,9 +32,7 @@ def find_base(
         if name not in (default, destination.branch) and (is_a_base or is_long_lived(name, None, long_lived)):
             candidates.append(name)
     # Of those that tie, the default branch comes first.
-    nearest = min(
-        candidates, key=lambda name: int(git.out("rev-list", "--count", f"{prefix}{name}..HEAD", "--"))
-    )
+    nearest = min(candidates, key=lambda name: count_commits(git, f"{prefix}{name}..HEAD"))
     return nearest, prefix + nearest
 
 

@@ -1,5 +1,6 @@
 """Work that exists only in this clone."""
 
+from sess.repo.branches import count_commits
 from sess.repo.checkout import Checkout
 from sess.repo.git import Git
 from sess.repo.recency import Authored, authored
@@ -9,14 +10,7 @@ def unpublished_commits(git: Git, checkout: Checkout) -> int:
     """Return how many commits of a branch with no upstream are on no remote, or 0 without a remote."""
     if checkout.upstream or checkout.branch is None or checkout.head is None:
         return 0
-    if not git.maybe("remote"):
-        return 0
-    return int(git.maybe("rev-list", "--count", "HEAD", "--not", "--remotes") or 0)
-
-
-def committed_text(git: Git, path: str) -> str:
-    """Return the file as HEAD has it, or empty text where it has none."""
-    return git.maybe("cat-file", "blob", f"HEAD:{path}") or ""
+    return count_commits(git, "HEAD", "--not", "--remotes") if git.maybe("remote") else 0
 
 
 def unpushed_commits(git: Git, since: float) -> list[Authored]:

@@ -31,7 +31,7 @@ def removal_obstacle(worktree: Worktree) -> str | None:
 
 def _unseen_by_status(folder: Path) -> str | None:
     """Name a submodule, or a file that is marked assume-unchanged or skip-worktree."""
-    for entry in Git(folder).out("ls-files", "-z", "-v", "--stage").split("\0")[:-1]:
+    for entry in Git(folder).fields("ls-files", "-z", "-v", "--stage"):
         details, _, path = entry.partition("\t")
         tag, mode, *_ = details.split()
         if mode == "160000" and os.path.lexists(folder / path / ".git"):

@@ -11,7 +11,7 @@ from sess.base.errors import NewerFormatError, SessError
 from sess.base.files import decode, inside, read_bytes, read_utf8, write_atomic
 from sess.base.notices import take_warnings
 from sess.base.parsed_files import ParsedFiles
-from sess.base.state import Store
+from sess.base.state import Store, from_stored, to_stored
 
 
 @given(st.text("aé\r\n #\x1b"), st.sampled_from(["utf-8", "utf-8-sig", "utf-16", "utf-32"]))
@@ -62,16 +62,11 @@ class Entry:
     added_later: int = 0
 
 
-def test_a_record_loads_whatever_keys_another_release_stored(sandbox):
-    store = Store()
-    assert store.load_record("entry", Entry) is None
-    store.save_record("entry", Entry(("a",), 2))
-    assert store.load_record("entry", Entry) == Entry(("a",), 2)
-    store.save("entry", {"paths": ["a"], "since_removed": True})
-    assert store.load_record("entry", Entry) == Entry(("a",))
-    store.save("entry", {"paths": 7})
+def test_a_record_loads_whatever_keys_another_release_stored():
+    assert from_stored(to_stored(Entry(("a",), 2)), Entry) == Entry(("a",), 2)
+    assert from_stored({"paths": ["a"], "since_removed": True}, Entry) == Entry(("a",))
     with pytest.raises(SessError, match=r"A stored Entry cannot be read.*paths"):
-        store.load_record("entry", Entry)
+        from_stored({"paths": 7}, Entry)
 
 
 def test_a_write_keeps_the_mode_and_the_link(sandbox):

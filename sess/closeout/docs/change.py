@@ -117,7 +117,7 @@ class Change:
 
     def _bytes_before(self, paths: Sequence[str]) -> dict[str, bytes]:
         blob_of = {path: self._head[path].split()[1] for path in paths if path in self._head}
-        blobs = read_blobs(self.workspace.git, list(blob_of.values())) if blob_of else {}
+        blobs = read_blobs(self.workspace.git, list(blob_of.values()))
         return {path: blobs[blob] for path, blob in blob_of.items() if blob in blobs}
 
     @cached_property

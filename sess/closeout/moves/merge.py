@@ -10,7 +10,7 @@ from sess.closeout.moves import Move
 from sess.closeout.moves.compose import expected_commits
 from sess.closeout.plan import Plan
 from sess.ledger.situation import Situation
-from sess.repo.branches import HEADS, is_ancestor, read_refs
+from sess.repo.branches import HEADS, count_commits, is_ancestor, read_refs
 from sess.repo.default_branch import DefaultBranch, is_long_lived
 from sess.repo.landed import find_landings
 from sess.repo.merge import predict_conflicts
@@ -34,7 +34,7 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
         return []
 
     amount = []
-    if ahead := int(workspace.git.out("rev-list", "--count", f"{default.local}..{tip}", "--")):
+    if ahead := count_commits(workspace.git, f"{default.local}..{tip}"):
         amount.append(count(ahead, "commit"))
     if commits_code:
         amount.append("this close's commit")

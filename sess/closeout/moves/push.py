@@ -13,7 +13,8 @@ from sess.closeout.moves.compose import expected_commits
 from sess.closeout.plan import Plan
 from sess.ledger.situation import Situation
 from sess.repo.branches import HEADS, commit_of, is_ancestor
-from sess.repo.push import Destination, OutgoingCommit, find_destination, outgoing_commits
+from sess.repo.history import Commit
+from sess.repo.push import Destination, find_destination, outgoing_commits
 
 _LISTED_COMMITS = 20
 
@@ -22,7 +23,7 @@ class _Outgoing(NamedTuple):
     """What the push of one branch would send."""
 
     destination: Destination
-    commits: Sequence[OutgoingCommit]
+    commits: Sequence[Commit]
     coming: int  # How many more this close will make.
     cautions: Sequence[str]  # Why it should not go out unread.
 
@@ -116,7 +117,7 @@ def _push_move(move_id: str, push: _Outgoing, default: str | None, merged: _Outg
     )
 
 
-def _listed(commits: Sequence[OutgoingCommit]) -> list[str]:
+def _listed(commits: Sequence[Commit]) -> list[str]:
     lines = [f"{commit.id[:7]} {one_line(commit.subject, 66)}" for commit in commits[:_LISTED_COMMITS]]
     if len(commits) > _LISTED_COMMITS:
         lines.append(f"and {len(commits) - _LISTED_COMMITS:,} more")

@@ -13,8 +13,9 @@ from sess.ledger.situation import Situation
 from sess.ledger.workspace import CARRY_FOLDER, Workspace
 from sess.repo.default_branch import is_long_lived
 from sess.repo.github.model import QUEUE_UNKNOWN, Lookup
+from sess.repo.history import Commit
 from sess.repo.patches import read_entries
-from sess.repo.push import Destination, OutgoingCommit, commits_behind, is_on_a_remote, new_to_remote
+from sess.repo.push import Destination, commits_behind, is_on_a_remote, new_to_remote
 from sess.wording.instructions import is_plain_push_request, last_push_sentence
 from sess.wording.pushes import forbids_push, marks_unfinished
 
@@ -25,7 +26,7 @@ _MOST_COMMITS_READ = 1000
 def about_push(
     closes: Sequence[PlannedClose],
     destination: Destination,
-    commits: Sequence[OutgoingCommit],
+    commits: Sequence[Commit],
     default: str | None,
 ) -> list[str]:
     """Return the cautions against pushing `commits`, and those that `closes` will make, to `destination`."""
@@ -95,13 +96,13 @@ def about_pull_request(lookup: Lookup, destination: Destination, default: str | 
     return []
 
 
-def about_held_back(workspace: Workspace, commits: Sequence[OutgoingCommit]) -> list[str]:
+def about_held_back(workspace: Workspace, commits: Sequence[Commit]) -> list[str]:
     reasons = load_held_back(workspace)
     return [reasons[commit.id] for commit in commits if commit.id in reasons]
 
 
 def about_commits(
-    situation: Situation, destination: Destination, commits: Sequence[OutgoingCommit], default: str | None
+    situation: Situation, destination: Destination, commits: Sequence[Commit], default: str | None
 ) -> Iterator[str]:
     """Yield the cautions against publishing these existing commits, whoever made them."""
     workspace, ids = situation.workspace, [commit.id for commit in commits]
@@ -122,7 +123,7 @@ def about_commits(
         yield from _about_contents(workspace, destination, ids, default)
 
 
-def _about_unfinished(commits: Sequence[OutgoingCommit]) -> Iterator[str]:
+def _about_unfinished(commits: Sequence[Commit]) -> Iterator[str]:
     parked, marked = [], []
     for commit in commits:
         if PARKED_TRAILER in commit.message.split("\n"):
@@ -158,7 +159,7 @@ def _about_this_close(
     situation: Situation,
     plan: Plan,
     destination: Destination,
-    commits: Sequence[OutgoingCommit],
+    commits: Sequence[Commit],
     default: str | None,
 ) -> Iterator[str]:
     workspace = situation.workspace
@@ -182,13 +183,13 @@ def _about_this_close(
 def _about_park(
     situation: Situation,
     destination: Destination,
-    commits: Sequence[OutgoingCommit],
+    commits: Sequence[Commit],
     paths: set[str],
     default: str | None,
 ) -> Iterator[str]:
     """Yield a caution where people would take the parked work for finished. `paths` are to be committed."""
     workspace, pr = situation.workspace, situation.pr.pr
-    changes = read_entries(workspace.git, [commit.id for commit in commits]) if commits else []
+    changes = read_entries(workspace.git, [commit.id for commit in commits])
     holds_code = not all(workspace.is_ledger(path) for path in paths.union(*changes))
     if _is_default(destination, default):
         if holds_code or paths:
@@ -219,5 +220,5 @@ def _is_default(destination: Destination, default: str | None) -> bool:
     return default is None or destination.branch == default
 
 
-def _named(commit: OutgoingCommit) -> str:
+def _named(commit: Commit) -> str:
     return f'{commit.id[:7]} "{one_line(commit.subject, 60)}"'

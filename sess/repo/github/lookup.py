@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from sess.base.config import Settings
 from sess.base.notices import warn
+from sess.repo.branches import HEADS, REMOTES, read_refs
 from sess.repo.git import Git
 from sess.repo.github.model import Lookup
 from sess.repo.github.query import Query, nested
@@ -65,7 +66,7 @@ def lookup_clones(
     searches = {}
     for index, remotes in online.items():
         git, branches, settings = clones[index]
-        tips = _ref_tips(git)
+        tips = read_refs(git, HEADS, REMOTES)
         for branch in branches:
             searches[index, branch] = BranchSearch(github, git, settings, remotes, tips, branch)
     outcomes = run_searches(github, list(searches.values()), with_depends=with_depends)
@@ -110,8 +111,3 @@ def _warn_of_first(reasons: Iterable[str | None]) -> None:
         if reason:
             warn(f"PR state is unknown: {reason}.")
             return
-
-
-def _ref_tips(git: Git) -> dict[str, str]:
-    listing = git.maybe("for-each-ref", "--format=%(refname) %(objectname)", "refs/heads", "refs/remotes")
-    return dict(line.partition(" ")[::2] for line in (listing or "").split("\n"))

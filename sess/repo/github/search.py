@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from sess.base.config import Settings
+from sess.repo.branches import is_ancestor
+from sess.repo.default_branch import is_long_lived
 from sess.repo.git import Git
 from sess.repo.github.client import GitHubClient
 from sess.repo.github.dependencies import stated_dependencies, with_states
@@ -140,9 +141,7 @@ class BranchSearch:
             self._default_branches.add(nested(self._repository(candidate), "defaultBranchRef", "name"))
 
     def _is_long_lived(self, name: str) -> bool:
-        if name in self._default_branches:
-            return True
-        return any(fnmatchcase(name, pattern) for pattern in self._settings.long_lived)
+        return name in self._default_branches or is_long_lived(name, None, self._settings.long_lived)
 
     def _was_only_cut_from(self, tracked: str) -> bool:
         """Return whether the branch tracks `tracked` as its starting point, and not as its own copy."""
@@ -226,6 +225,7 @@ def _finished_pull(git: Git, tip: str | None, past: Sequence[Node]) -> Lookup:
 
 
 def _is_ancestor(git: Git, ancestor: str | None, descendant: str | None) -> bool:
+    """Return `is_ancestor` for commit IDs from GitHub, which must not reach git as options."""
     if not ancestor or not descendant or not (ancestor + descendant).isalnum():
         return False
-    return ancestor == descendant or git.run("merge-base", "--is-ancestor", ancestor, descendant).ok
+    return is_ancestor(git, ancestor, descendant)
