@@ -96,7 +96,7 @@ def list_cards(
         bool, typer.Option("--finished", help="Sweep for cards that look finished, and give the evidence.")
     ] = False,
 ) -> int:
-    """List the open cards, oldest first, with how many Plan steps are done.
+    """List the open cards, oldest first, with each Plan's progress.
 
     Example: sess card list login --type BUG
     """

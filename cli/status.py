@@ -11,7 +11,7 @@ from sess.cards.folder import card_ids, read_cards
 from sess.cli.options import Common
 from sess.cli.output import show_json
 from sess.cli.selection import open_subject
-from sess.cli.status_text import Surroundings, show_status
+from sess.cli.status_text import Surroundings, next_move, show_status
 from sess.cli.subjects import subject_json
 from sess.ledger.files.index import list_carries
 from sess.ledger.gather import gather
@@ -98,7 +98,7 @@ def _status_json(situation: Situation, items: Sequence[Item], around: Surroundin
         "session": subject_json(situation.subject),
         "topic": ledger.topic,
         "outcome": ledger.outcome,
-        "next_move": ledger.next_move,
+        "next_move": next_move(situation, around),
         "items": [_item_json(item) for item in items],
         "decisions": [decision._asdict() for decision in ledger.decisions],
         "instructions": ledger.instructions,

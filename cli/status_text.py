@@ -9,6 +9,7 @@ from sess.cli.output import Style, Styled, show
 from sess.cli.subjects import subject_line
 from sess.cli.wrapping import show_folded
 from sess.ledger.files.index import is_own_carry
+from sess.ledger.items.from_repository import OPERATION
 from sess.ledger.model import REPOSITORY_STREAM, Item, OwnedFile, Status
 from sess.ledger.situation import Situation
 from sess.repo.checkout import Checkout
@@ -123,9 +124,21 @@ def _repository_lines(situation: Situation, around: Surroundings) -> Iterator[st
         yield f"Cards: {listing(ids, _MOST_OTHERS)} ({share}{around.open_cards:,} open)"
     if around.carries:
         subject, advice = situation.subject, "`sess resume` takes one"
-        if subject.live and len(around.carries) == 1 and is_own_carry(around.carries[0], subject):
-            advice = "this session's own"
+        if len(around.carries) == 1 and is_own_carry(around.carries[0], subject):
+            if subject.live:
+                advice = "this session's own"
+            elif subject.session is None and situation.inheritance.sources:
+                advice = "your own"
         yield f"Carries: {listing([one_line(path) for path in around.carries])}; {advice}"
+
+
+def next_move(situation: Situation, around: Surroundings) -> str:
+    """Return the ledger's next move. Where no work has begun, a parked carry comes before any chore."""
+    ledger = situation.ledger
+    has_begun = any(item.kind != "repository" or item.key == OPERATION for item in ledger.items)
+    if around.carries and not (has_begun or situation.notes or situation.inheritance.at):
+        return "Run `sess resume` to take up the parked work."
+    return ledger.next_move
 
 
 def _show_list(name: str, lines: Sequence[str]) -> None:
@@ -164,4 +177,4 @@ def show_status(
     for line in _repository_lines(situation, around):
         show_folded(line, indent=10 if line.startswith(" ") else 2)
     _heading("Next move")
-    show_folded(ledger.next_move)
+    show_folded(next_move(situation, around))

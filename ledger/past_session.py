@@ -1,6 +1,6 @@
 """An ended session in brief: enough to list or offer it, without asking git whose each line is."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -22,7 +22,7 @@ from sess.ledger.state.session_flags import load_marks
 from sess.wording.endings import read_ending
 
 _TAIL_LIMIT = 1000
-_SETTLED_AS = {"closed": "Closed", "parked": "Parked", "dismissed": "Dismissed", "taken": "Taken over"}
+_SETTLED_AS = {"closed": "Closed", "parked": "Parked", "taken": "Taken over"}
 _OPEN_AS = {"discussing": "Asks", "in-progress": "Unfinished", "blocked": "Blocked", "pending": "Still to do"}
 
 
@@ -77,6 +77,15 @@ def _open_work(ledger: Ledger) -> str:
     return f"{_OPEN_AS[item.status]}: {item.text}"
 
 
+def _settled_as(marks: Mapping[str, float], last_request_at: float) -> str:
+    """Return how the session was dealt with after its last request, or an empty string."""
+    newest = max(_SETTLED_AS, key=lambda mark: marks.get(mark, 0))
+    if marks.get(newest, 0) > last_request_at:
+        return _SETTLED_AS[newest]
+    # Every close also dismisses its session, so this mark says the least.
+    return "Dismissed" if marks.get("dismissed", 0) > last_request_at else ""
+
+
 def read_standing(store: Store, session: Session, uncommitted: Sequence[str]) -> Standing:
     """Return an ended session's standing, from the same ledger as `sess status` but without cards or git."""
     digest, subject = read_digest(session, quiet=True, save=False), subject_of(session)
@@ -93,15 +102,13 @@ def read_standing(store: Store, session: Session, uncommitted: Sequence[str]) ->
     ledger = build_ledger(evidence)
     turn = ledger.last_turn
     marks = load_marks(store, session.agent, session.id).times
-    newest_mark = max(_SETTLED_AS, key=lambda mark: marks.get(mark, 0))
-    is_settled = marks.get(newest_mark, 0) > (turn.started if turn else 0)
     reply = reply_of(turn) if turn else ""
     return Standing(
         topic=ledger.topic,
         inherited_label=inheritance.summary.label,
         next_action=ledger.next_action,
         open_work=_open_work(ledger),
-        settled=_SETTLED_AS[newest_mark] if is_settled else "",
+        settled=_settled_as(marks, turn.started if turn else 0),
         last_prompt=prompt_of(turn)[:_TAIL_LIMIT] if turn else "",
         last_reply=reply[-_TAIL_LIMIT:],
         ending=read_ending(reply).kind if turn and turn.state == "ended" else "none",

@@ -2,18 +2,24 @@
 
 import re
 
-from sess.agents.digest import Digest
+from sess.agents.digest import Digest, Turn
 from sess.base.text import one_line
+from sess.ledger.state.inheritance import is_briefing
 
 _TITLE_LIMIT = 80
 
 
+def _names_its_work(turn: Turn) -> bool:
+    if turn.reading.names_nothing or is_briefing(turn):
+        return False
+    return turn.reading.kind in ("request", "question")
+
+
 def title_of(digest: Digest) -> str:
     """Return the title that the person or the client gave, or else the opening words of the first request."""
-    readings = [turn.reading for turn in digest.turns if turn.reading.opening and turn.kind != "shell"]
-    requests = [reading for reading in readings if reading.kind in ("request", "question")]
-    telling = [reading for reading in requests if not reading.names_nothing] or readings
-    opening = telling[0].opening if telling else ""
+    turns = [turn for turn in digest.turns if turn.reading.opening and turn.kind != "shell"]
+    telling = [turn for turn in turns if _names_its_work(turn)] or turns
+    opening = telling[0].reading.opening if telling else ""
     return one_line(digest.name or digest.title or opening, _TITLE_LIMIT)
 
 

@@ -10,8 +10,8 @@ from sess.wording.sentences import split_sentences
 
 def _clause(text: str, limit: int) -> str:
     """Return the start of `text`, with nothing that would end the sentence that it is put into."""
-    joined = re.sub(r"(?<=\D)[.!?]+ ", "; ", clip(text, limit))
-    return lowered(re.sub(r"[.!?]+(?=[\s)\"]|$)", "", joined))
+    joined = "; ".join(map(lowered, re.split(r"(?<=\D)[.!?]+ ", clip(text, limit))))
+    return re.sub(r"[.!?]+(?=[\s)\"]|$)", "", joined)
 
 
 def without_repeats(summary: Summary, first_item: str) -> str:

@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from sess.agents.digest import Ask, Turn
 from sess.base.text import one_line
 from sess.ledger.items.evidence import Evidence
-from sess.ledger.items.turns import is_briefing
 from sess.ledger.model import Decision
+from sess.ledger.state.inheritance import is_briefing
 from sess.wording.instructions import Step, lifts, step_held_back
 from sess.wording.phrases import title
 

@@ -9,8 +9,9 @@ from sess.base.text import clip, count, listing, plain
 from sess.ledger.items.checks import checks_in, command_of
 from sess.ledger.items.evidence import Evidence
 from sess.ledger.items.requests import Request
-from sess.ledger.items.turns import Conversation, is_briefing
+from sess.ledger.items.turns import Conversation
 from sess.ledger.model import API_ERROR, CHECK_FAILED, INTERRUPTED, Item, Status
+from sess.ledger.state.inheritance import is_briefing
 from sess.wording.phrases import title
 from sess.wording.prompts import OPENING_LIMIT, condition_in
 from sess.wording.sentences import split_sentences

@@ -13,7 +13,7 @@ from sess.ledger.items.priority import by_priority
 from sess.ledger.items.turns import Conversation, is_resume
 from sess.ledger.model import STATUSES, UNDER_WAY, Item
 from sess.wording.phrases import as_sentence, keywords, lowered, title
-from sess.wording.prompts import subject_of
+from sess.wording.prompts import subject_of, work_in
 from sess.wording.sentences import split_sentences
 
 _TOPIC_LIMIT = 100
@@ -24,15 +24,15 @@ def _first_request(conversation: Conversation) -> str:
     """Return the first request that says what it is about, or else the subject of a commit."""
     turns = [turn for turn in conversation.turns if not is_resume(turn)]
     for turn in turns:
-        subject = subject_of(turn.reading.opening)
+        subject = subject_of(work_in(turn.reading))
         if turn.calls and len(keywords(subject)) >= _ENOUGH_KEYWORDS:
             return subject
     for turn in turns:
         if turn.files and not turn.reading.names_nothing:
-            return subject_of(turn.reading.opening)
+            return subject_of(work_in(turn.reading))
         if any(turn.commits):
             return max(turn.commits, key=len)
-    return subject_of(turns[0].reading.opening) if turns else ""
+    return subject_of(work_in(turns[0].reading)) if turns else ""
 
 
 def _within_limit(request: str) -> str:

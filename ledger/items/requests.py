@@ -8,7 +8,7 @@ from sess.ledger.model import INHERITED, OpenItem
 from sess.ledger.state.inheritance import Inheritance
 from sess.wording.endings import only_invites_more
 from sess.wording.phrases import coverage, keywords, lowered, title
-from sess.wording.prompts import OPENING_LIMIT, named_by_verdict, read_prompt
+from sess.wording.prompts import OPENING_LIMIT, named_by_verdict, read_prompt, work_in
 
 
 @dataclass(slots=True)
@@ -43,12 +43,12 @@ class Request:
 
 
 def _after(name: str, previous: Request) -> str:
-    return f'{title(name)}, after "{title(previous.turns[0].reading.opening, 80)}"'
+    return f'{title(name)}, after "{title(work_in(previous.turns[0].reading), 80)}"'
 
 
 def _name(turn: Turn, previous: Request | None) -> str:
     """Return the turn's opening words. If they name nothing, add what they answer."""
-    reading, name = turn.reading, turn.reading.opening
+    reading, name = turn.reading, work_in(turn.reading)
     if is_resume(turn):
         return "Go on with the earlier work"
     if reading.picked:

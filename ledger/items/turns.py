@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sess.agents.digest import Check, Turn, TurnState
 from sess.ledger.items.checks import fresh_failures
 from sess.ledger.items.evidence import Evidence
-from sess.ledger.state.inheritance import launch_id_in
+from sess.ledger.state.inheritance import is_briefing
 
 _REPORTS = frozenset(("status", "handover", "close", "commit", "show", "undo"))
 _CALLS_AROUND_SESS = 3  # An agent may load a skill and look at git before it runs `sess`.
@@ -27,14 +27,6 @@ def has_result(turn: Turn) -> bool:
     """Return whether the turn changed something. Writing its own plan file does not count."""
     plan_files = [plan.path for plan in turn.plans]
     return turn.pushed or bool(turn.commits) or any(path not in plan_files for path in turn.files)
-
-
-def is_briefing(turn: Turn) -> bool:
-    """Return whether `sess` wrote the prompt, as a handover's opener or for `sess resume --launch`."""
-    opening = turn.reading.opening
-    if "`sess resume`" in opening and launch_id_in(opening):
-        return True
-    return opening.startswith("Continuing ") and " for project `" in opening
 
 
 def is_resume(turn: Turn) -> bool:

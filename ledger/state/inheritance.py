@@ -4,7 +4,7 @@ import re
 from contextlib import suppress
 from typing import NamedTuple
 
-from sess.agents.digest import Digest
+from sess.agents.digest import Digest, Turn
 from sess.base.errors import SessError
 from sess.base.state import Document, Store, to_stored
 from sess.ledger.model import Subject, session_document
@@ -38,6 +38,14 @@ def launch_id_in(prompt: str) -> str | None:
     """Return the id in a prompt that `sess resume --launch` wrote, or None for any other prompt."""
     match = re.match(rf"{re.escape(_LAUNCH_OPENING)}([0-9a-f-]{{36}})\)", prompt)
     return match[1] if match else None
+
+
+def is_briefing(turn: Turn) -> bool:
+    """Return whether `sess` wrote the prompt, as a handover's opener or for `sess resume --launch`."""
+    opening = turn.reading.opening
+    if "`sess resume`" in opening and launch_id_in(opening):
+        return True
+    return opening.startswith("Continuing ") and " for project `" in opening
 
 
 def _left_at_launch(store: Store, subject: Subject, digest: Digest) -> Document:

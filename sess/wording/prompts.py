@@ -10,7 +10,7 @@ from sess.wording.endings import Ending, read_ending
 from sess.wording.instructions import Rule, last_push_sentence, rules_in
 from sess.wording.options import asks_for_one, marks_in, options_in, picked_by
 from sess.wording.phrases import keywords
-from sess.wording.sentences import sentences, without_links, without_markup
+from sess.wording.sentences import sentences, split_sentences, without_links, without_markup
 
 PromptKind = Literal["request", "question", "yes", "no", "pick", "never-mind", "later", "thanks", "sess"]
 
@@ -133,6 +133,17 @@ def subject_of(opening: str) -> str:
     """Return a message's opening words without the politeness or the client's phrase that leads them in."""
     lead_in = re.match(_LEAD_IN, opening)
     return opening[lead_in.end() :] if lead_in and lead_in.end() < len(opening) else opening
+
+
+def work_in(reading: PromptReading) -> str:
+    """Return the opening words, less the rules and reminders that end them, which are listed on their own."""
+    rules = {rule.text for rule in reading.rules}
+    work = reading.opening
+    for sentence in reversed(split_sentences(work)[1:]):
+        if sentence not in rules and not re.match(_REMINDER, sentence):
+            break
+        work = work.removesuffix(sentence).rstrip()
+    return work
 
 
 def read_prompt(prompt: str, previous_reply: str = "") -> PromptReading:

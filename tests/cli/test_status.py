@@ -146,6 +146,31 @@ def test_taking_back_ones_own_carry_brings_back_its_next_step(repo):
     assert repo.sess("status", "--json").json["next_move"] == "Write the redirect test."
 
 
+def test_a_requests_name_leaves_out_the_rule_that_is_listed_below_it(log):
+    log.prompt("Fix the add bug. Never touch the migrations.").edit("calc.py", "a - b", "a + b").reply(
+        "Fixed."
+    )
+    assert work(log) == [("done", "Fix the add bug")]
+    assert report(log)["instructions"] == ["Never touch the migrations."]
+
+
+def test_after_a_park_the_next_move_is_to_resume_until_the_carry_is_taken(log, repo):
+    fixed(log)
+    repo.sess("close", "--session", log.id, "--next", "Write the redirect test", "--yes")
+    repo.write("notes.txt", "mine")
+    assert repo.sess("status", "--json").json["next_move"] == "Run `sess resume` to take up the parked work."
+    repo.sess("resume")
+    status = repo.sess("status").out
+    assert "; your own\n" in status
+    assert status.endswith("Write the redirect test.\n")
+
+
+def test_a_session_that_began_with_an_opener_is_titled_by_its_own_request(log, repo):
+    log.prompt("Continuing a Codex session for project `app` on branch `main`.").reply("Ready.")
+    fixed(log)
+    assert [row["name"] for row in repo.sess("find", "sign", "--json").json] == ["Fix the add bug"]
+
+
 def test_a_long_request_is_whole_in_the_json_and_pointed_to_in_the_text(log):
     orders = [f"{number}. Add the endpoint for report number {number}" for number in range(1, 15)]
     log.prompt("Do these:\n" + "\n".join(orders)).write("one.py", "").interrupt()
