@@ -70,6 +70,8 @@ def test_what_an_ended_session_left_follows_git_notes_and_marks(repo):
     asking.at = None
     asking.prompt("Use Redis")
     assert steps()[asking.id].startswith("Unfinished")
+    repo.sess("close", "--session", finished.id, "--yes")
+    assert steps()[finished.id] == "Parked"
     set_mark(Store(), "claude", asking.id, "closed")
     assert steps()[asking.id] == "Closed"
 
