@@ -10,7 +10,7 @@ from sess.agents.changes import Replacement
 from sess.agents.copilot.client import CLIENT
 from sess.agents.copilot.questions import answers_in_result, read_form
 from sess.agents.copilot.terminal import TERMINAL
-from sess.agents.copilot.todos import after_query
+from sess.agents.copilot.todos import TaskTable
 from sess.agents.diffs import edit_of
 from sess.agents.reading import read_digest
 from sess.agents.terminal import SCROLLED, Capture
@@ -197,14 +197,18 @@ def test_the_single_question_of_older_versions():
 
 
 def test_replayed_sql_reaches_no_file_and_always_ends(tmp_path):
-    todos = {str(number): ("Fix", "pending") for number in range(50)}
+    table, rows = TaskTable(), ", ".join(f"({number}, 'Fix')" for number in range(50))
+    assert len(table.replay(0, f"INSERT INTO todos (id, title) VALUES {rows}")) == 50
     for query in (
         f"ATTACH '{tmp_path}/a.db' AS a; CREATE TABLE a.todos (id)",
         f"VACUUM INTO '{tmp_path}/b.db'",
         f"SELECT count(*) FROM {', '.join(f'todos t{number}' for number in range(9))}",
         "UPDATE todos SET missing = 1",
     ):
-        assert after_query(todos, query) == todos
+        assert table.replay(0, query) == []
+    assert [task.status for task in table.replay(0, "UPDATE todos SET status = 'done' WHERE id = 7")] == [
+        "done"
+    ]
     assert list(tmp_path.iterdir()) == []
 
 

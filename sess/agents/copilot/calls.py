@@ -2,12 +2,16 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
 
 from sess.agents import events as e
 from sess.agents.copilot import questions, texts
 from sess.agents.copilot.edits import FILE_TOOLS, edits_in
 from sess.agents.copilot.hooks import PLAN_TOOL, QUESTION_TOOL
 from sess.agents.records import Record, first_text, posix_path, rows, table, text
+
+if TYPE_CHECKING:
+    from sess.agents.copilot.todos import TaskTable
 
 _SHELL_TOOLS = ("bash", "powershell", "local_shell")
 _SUBJECTS = ("path", "url", "description", "pattern", "skill")
@@ -34,7 +38,7 @@ class Calls:
         self._requests: dict[str, str] = {}  # The call that each open permission request is for.
         # The call behind each background shell. It names the job, since shell ids start over on a resume.
         self._jobs: dict[str, str] = {}
-        self._todos: dict[str, tuple[str, str]] = {}
+        self._tasks: TaskTable | None = None
 
     def start(self, at: float, data: Record) -> Iterator[e.Event]:
         call_id, tool, arguments = text(data, "toolCallId"), text(data, "toolName"), data.get("arguments")
@@ -119,8 +123,8 @@ class Calls:
         elif call.query and data.get("success"):
             from sess.agents.copilot import todos  # It loads SQLite.
 
-            before, self._todos = self._todos, todos.after_query(self._todos, call.query)
-            yield from todos.task_changes(at, before, self._todos)
+            self._tasks = self._tasks or todos.TaskTable()
+            yield from self._tasks.replay(at, call.query)
         elif call.shell_id and call.tool.startswith("stop_"):
             yield from self.end_job(at, call.shell_id, None)
         elif call.shell_id:

@@ -5,18 +5,22 @@ a task, and does not come with a copied transcript.
 """
 
 import sqlite3
-from contextlib import closing, suppress
+from contextlib import suppress
 from itertools import count
 
 from sess.agents.events import TaskChanged, TaskStatus
-
-Todos = dict[str, tuple[str, str]]  # The title and the status, by id.
 
 _TABLES = """
 CREATE TABLE todos (
     id TEXT PRIMARY KEY, title TEXT, status TEXT DEFAULT 'pending', description, created_at, updated_at
 );
 CREATE TABLE todo_deps (todo_id, depends_on);
+PRAGMA max_page_count = 4096;
+"""
+_TRIGGERS = """
+CREATE TEMP TRIGGER on_insert AFTER INSERT ON todos BEGIN SELECT written(new.id, new.title, new.status); END;
+CREATE TEMP TRIGGER on_update AFTER UPDATE ON todos BEGIN SELECT written(new.id, new.title, new.status); END;
+CREATE TEMP TRIGGER on_delete AFTER DELETE ON todos BEGIN SELECT deleted(old.id, old.status); END;
 """
 _STATUSES: dict[str, TaskStatus] = {"in_progress": "in-progress", "done": "done"}
 # A transcript may be a stranger's, so its SQL can reach no file, and cannot run or grow without end.
@@ -38,31 +42,46 @@ def _authorise(action: int, *_: object) -> int:
     return sqlite3.SQLITE_OK if action in _ALLOWED else sqlite3.SQLITE_DENY
 
 
-def after_query(todos: Todos, query: str) -> Todos:
-    """Return the task list after as much of the SQL as can be replayed."""
-    with closing(sqlite3.connect(":memory:")) as database:
+class TaskTable:
+    """The `todos` table. It is cached as its rows, and rebuilt when the next statement comes."""
+
+    def __init__(self) -> None:
+        self._rows: dict[str, tuple[str, str]] = {}  # The title and the status, by id.
+        self._database: sqlite3.Connection | None = None
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"_rows": self._rows, "_database": None}
+
+    def _open(self) -> sqlite3.Connection:
+        database = sqlite3.connect(":memory:")
         database.executescript(_TABLES)
-        rows = [(todo_id, *todo) for todo_id, todo in todos.items()]
+        rows = [(todo_id, *row) for todo_id, row in self._rows.items()]
         database.executemany("INSERT INTO todos (id, title, status) VALUES (?, ?, ?)", rows)
-        steps = count()
+        database.executescript(_TRIGGERS)
         database.setlimit(sqlite3.SQLITE_LIMIT_LENGTH, _VALUE_BYTES)
         database.set_authorizer(_authorise)
+        return database
+
+    def replay(self, at: float, query: str) -> list[TaskChanged]:
+        """Run as much of the SQL as can be, and return what it changed. Deleting an open task cancels it."""
+        changes = []
+
+        def on_written(todo_id: object, title: object, status: object) -> None:
+            self._rows[str(todo_id)] = str(title or ""), str(status)
+            changes.append(
+                TaskChanged(at, str(todo_id), str(title or ""), _STATUSES.get(str(status), "pending"))
+            )
+
+        def on_deleted(todo_id: object, status: object) -> None:
+            self._rows.pop(str(todo_id), None)
+            if status != "done":
+                changes.append(TaskChanged(at, str(todo_id), status="cancelled"))
+
+        database = self._database = self._database or self._open()
+        steps = count()
+        database.create_function("written", 3, on_written)
+        database.create_function("deleted", 2, on_deleted)
         database.set_progress_handler(lambda: next(steps) > _THOUSANDS_OF_STEPS, 1000)
         with suppress(sqlite3.Error):
             database.executescript(query)
-        database.set_progress_handler(None, 0)
-        with suppress(sqlite3.Error):
-            rows = database.execute("SELECT id, title, status FROM todos WHERE title NOT NULL").fetchall()
-    return {str(todo_id): (str(title), str(status)) for todo_id, title, status in rows}
-
-
-def task_changes(at: float, before: Todos, after: Todos) -> list[TaskChanged]:
-    """Return the events that lead from one list to the next. Deleting an open task cancels it."""
-    changes = []
-    for todo_id, (title, status) in after.items():
-        if before.get(todo_id) != (title, status):
-            changes.append(TaskChanged(at, todo_id, title, _STATUSES.get(status, "pending")))
-    for todo_id, (_, status) in before.items():
-        if todo_id not in after and status != "done":
-            changes.append(TaskChanged(at, todo_id, status="cancelled"))
-    return changes
+        return changes
