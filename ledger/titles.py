@@ -2,25 +2,29 @@
 
 import re
 
-from sess.agents.digest import Digest, Turn
+from sess.agents.digest import Digest
+from sess.agents.texts import prompt_of
 from sess.base.text import one_line
 from sess.ledger.state.inheritance import is_briefing
 
 _TITLE_LIMIT = 80
 
 
-def _names_its_work(turn: Turn) -> bool:
-    if turn.reading.names_nothing or is_briefing(turn):
-        return False
-    return turn.reading.kind in ("request", "question")
+def _first_request(digest: Digest) -> str:
+    """Return the opening words of the first request that names something, or the work that was resumed."""
+    turns = [turn for turn in digest.turns if turn.reading.opening and turn.kind != "shell"]
+    for turn in turns:
+        if is_briefing(turn):
+            if label := re.search(r"(?:`sess resume|# Resuming) ([^\s`]+)", prompt_of(turn)):
+                return f"Resume {label[1]}"
+        elif turn.reading.kind in ("request", "question") and not turn.reading.names_nothing:
+            return turn.reading.opening
+    return turns[0].reading.opening if turns else ""
 
 
 def title_of(digest: Digest) -> str:
     """Return the title that the person or the client gave, or else the opening words of the first request."""
-    turns = [turn for turn in digest.turns if turn.reading.opening and turn.kind != "shell"]
-    telling = [turn for turn in turns if _names_its_work(turn)] or turns
-    opening = telling[0].reading.opening if telling else ""
-    return one_line(digest.name or digest.title or opening, _TITLE_LIMIT)
+    return one_line(digest.name or digest.title or _first_request(digest), _TITLE_LIMIT)
 
 
 def title_matches(title: str, phrase: str) -> bool:

@@ -55,7 +55,10 @@ def _parking_commit(candidate: Candidate, commits: Sequence[Change]) -> Change |
 def _not_by_the_close(candidate: Candidate, commits: Sequence[Change]) -> list[Change]:
     """A close commits the carry with the session's files, in one commit or several, and each file once."""
     parking = _parking_commit(candidate, commits)
-    waiting = {file.path for file in candidate.summary.files if file.uncommitted} if parking else set()
+    is_private = candidate.kind == "carry" and candidate.workspace.settings.carries == "private"
+    waiting = set()
+    if parking or is_private:  # A private carry is in no commit.
+        waiting = {file.path for file in candidate.summary.files if file.uncommitted}
     others = []
     for commit in commits:
         has_only_its_files = all(is_ledger(path) or path in waiting for path in commit.paths)

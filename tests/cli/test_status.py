@@ -165,10 +165,11 @@ def test_after_a_park_the_next_move_is_to_resume_until_the_carry_is_taken(log, r
     assert status.endswith("Write the redirect test.\n")
 
 
-def test_a_session_that_began_with_an_opener_is_titled_by_its_own_request(log, repo):
-    log.prompt("Continuing a Codex session for project `app` on branch `main`.").reply("Ready.")
+def test_a_session_that_began_with_an_opener_is_titled_by_the_work_that_it_resumed(log, repo):
     fixed(log)
-    assert [row["name"] for row in repo.sess("find", "sign", "--json").json] == ["Fix the add bug"]
+    opener = repo.sess("handover", "--json", "--session", log.id).json["opener"]
+    ClaudeLog(repo).prompt(opener).reply("Ready.")
+    assert [row["name"] for row in repo.sess("find", "ready", "--json").json] == ["Resume fix-add-bug"]
 
 
 def test_a_long_request_is_whole_in_the_json_and_pointed_to_in_the_text(log):

@@ -57,7 +57,7 @@ def test_an_inherited_instruction_counts_too(repo, remote):
     succeed(first, "close", "--yes")
     assert (repo.committed_paths(), repo.status()) == (["a"], [])
     second = ClaudeLog(repo).go_live().prompt("sess resume")
-    second.sess("resume")
+    assert second.sess("resume", "--json").json["drift"] == []
     second.write("b", "1\n").reply("Done.")
     assert "Always ask Kim" in push_row(second, "--done", "--anyway")["evidence"]
 
