@@ -5,6 +5,7 @@ A park writes these statuses onto the card, so a step is done only where a reply
 
 from collections.abc import Sequence
 
+from sess.agents.digest import Turn
 from sess.cards.ids import mentioned_ids
 from sess.cards.model import Card
 from sess.cards.plan import plan_steps
@@ -40,12 +41,21 @@ def _reported_steps(card: Card, labels: Sequence[str], reports: Sequence[_Report
     return done
 
 
+def _turns_since_named(turns: Sequence[Turn], cards: Sequence[Card]) -> Sequence[Turn]:
+    """Return the turns from the first that names one of the cards. An earlier "step 2" is another plan's."""
+    card_ids = {card.id for card in cards}
+    for index, turn in enumerate(turns):
+        if not card_ids.isdisjoint(turn.reading.card_ids):
+            return turns[index:]
+    return turns
+
+
 def card_step_items(evidence: Evidence, conversation: Conversation) -> list[Item]:
     """Return the steps of each card's Plan."""
     plans = [(card, plan_steps(card)) for card in evidence.cards]
     reports: list[_Report] = []
     if any(not step.done for _, steps in plans for step in steps):
-        for turn in conversation.turns:
+        for turn in _turns_since_named(conversation.turns, evidence.cards):
             has_failed = any(failure in turn.checks for failure in conversation.failures)
             if turn.state == "ended" and has_result(turn):
                 reports.append(("" if has_failed else turn.reading.opening, evidence.reply_of(turn)))
