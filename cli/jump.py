@@ -7,11 +7,12 @@ from typing import Annotated
 
 import typer
 
+from sess.base.errors import SessError
 from sess.cli.addressing import SESSION_HELP, identity_json, live_state
 from sess.cli.options import Common
 from sess.cli.output import show, show_json
 from sess.cli.prompts import can_prompt
-from sess.fleet.jumping import jump_to
+from sess.fleet import tmux
 from sess.fleet.state import SessionState, fleet_settings
 
 
@@ -27,7 +28,8 @@ def command(
 
 def jump(common: Common, state: SessionState) -> int:
     """Go to the session's pane. Outside tmux, this terminal attaches until the person detaches."""
-    pane, switched, attach_command = jump_to(state)
+    pane = select_pane(state)
+    switched, attach_command = tmux.switch_client(pane), tmux.attach_command(pane)
     if not switched and can_prompt(common) and not os.environ.get("TMUX"):
         return 1 if subprocess.call(attach_command) else 0
     if common.json:
@@ -38,3 +40,12 @@ def jump(common: Common, state: SessionState) -> int:
     else:
         show(f"{state.name} is in pane {pane.id}. Attach with: {shlex.join(attach_command)}")
     return 0
+
+
+def select_pane(state: SessionState) -> tmux.Pane:
+    """Make the session's pane the active one of its tmux session, and return it."""
+    if state.pane is None:
+        hint = f"It runs in {state.session.cwd or 'an unknown folder'}; find its terminal by hand."
+        raise SessError(f"No tmux pane can be proven to be {state.name}'s.", hint)
+    tmux.select(state.pane)
+    return state.pane

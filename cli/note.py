@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated
 
 import typer
+from msgspec.structs import asdict, replace
 
 from sess.agents.client import Session
 from sess.base.errors import SessError, UsageError
@@ -58,14 +59,16 @@ def _store(workspace: Workspace, subject: Subject, live: Sequence[Session], note
         notes = add_notes(workspace.store, subject, notes)
     if not any(note.kind in ITEM_KINDS and not note.id for note in notes):
         return notes
-    offline = workspace._replace(settings=workspace.settings._replace(offline=True))
     with if_interrupted(lambda: "The notes are stored."):
-        ids = {item.key: item.id for item in gather(offline, subject, live, keep_ids=True).ledger.items}
-    return [note._replace(id=note.id or ids.get(note_key(note))) for note in notes]
+        ids = {
+            item.key: item.id
+            for item in gather(workspace.offline(), subject, live, keep_ids=True).ledger.items
+        }
+    return [replace(note, id=note.id or ids.get(note_key(note))) for note in notes]
 
 
 def _note_json(note: Note) -> dict[str, object]:
-    fields = note._asdict()
+    fields = asdict(note)
     del fields["key"]
     if note.edit:
         edit = to_stored(note.edit)

@@ -91,11 +91,10 @@ class _ProgressLine:
 
     def __call__(self, doing: str, fraction: float | None) -> None:
         if time.monotonic() >= self._next_draw and sys.stderr.isatty():
-            share = (
-                ""
-                if fraction is None
-                else f" {'█' * int(fraction * _BAR_CELLS):░<{_BAR_CELLS}} {fraction:.0%}"
-            )
+            share = ""
+            if fraction is not None:
+                bar = "█" * int(fraction * _BAR_CELLS)
+                share = f" {bar:░<{_BAR_CELLS}} {fraction:.0%}"
             sys.stderr.write(f"\r\x1b[K{plain(doing)[:50]}…{share}")
             sys.stderr.flush()
             self._next_draw = time.monotonic() + 0.1

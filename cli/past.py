@@ -4,12 +4,11 @@ import re
 import shlex
 import shutil
 import time
-from datetime import UTC, datetime
 
 from sess.agents.client import Session
 from sess.agents.clients import client
 from sess.base.errors import UsageError
-from sess.base.text import age, one_line
+from sess.base.text import age, one_line, timestamp
 from sess.cli.output import Styled, show
 from sess.cli.wrapping import cells
 
@@ -28,10 +27,9 @@ def time_ago(since: str) -> float:
 
 
 def whereabouts_json(session: Session, repository: str | None) -> dict[str, object]:
-    updated = datetime.fromtimestamp(session.updated, UTC)
     return {
         "repo": repository,
-        "updated": updated.strftime("%Y-%m-%dT%H:%M:%SZ"),
+        "updated": timestamp(session.updated),
         "live": session.live is not None,
         "reopen": shlex.join(client(session.agent).reopen_command(session)),
     }

@@ -20,7 +20,6 @@ from sess.cli.past import show_session, whereabouts
 from sess.cli.prompts import Choice, can_prompt, choose_many, choose_one
 from sess.cli.selection import named_session
 from sess.fleet import tmux
-from sess.fleet.jumping import jump_to
 from sess.fleet.state import fleet_settings, read_states
 from sess.history.index import RECENT_SECONDS
 from sess.history.recent import past_sessions
@@ -128,12 +127,12 @@ def _choose_recent(common: Common, live: Sequence[Session]) -> Session:
 
 
 def _jump(common: Common, session: Session) -> int:
-    from sess.cli.jump import jump
+    from sess.cli.jump import jump, select_pane
 
     (state,) = read_states(fleet_settings(common.folder), [session])
     if not common.json:
         return jump(common, state)
-    jump_to(state)
+    tmux.switch_client(select_pane(state))
     show_json(_sessions_json([session]))
     return 0
 

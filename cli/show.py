@@ -11,7 +11,7 @@ from sess.agents.digest import Check, Turn
 from sess.agents.reading import read_digest
 from sess.agents.texts import prompt_of, remarks_of, reply_of, text_at
 from sess.base.errors import SessError, UsageError
-from sess.base.text import code, count, one_line
+from sess.base.text import code, count, one_line, timestamp
 from sess.cli.options import Common
 from sess.cli.output import Styled, show, show_json
 from sess.cli.selection import open_subject
@@ -24,8 +24,7 @@ _VERDICTS = {True: "passed", False: "failed", None: "gave no verdict"}
 
 
 def _turn_ids_of(workspace: Workspace, subject: Subject, live: Sequence[Session], item_id: str) -> set[str]:
-    offline = workspace._replace(settings=workspace.settings._replace(offline=True))
-    for item in gather(offline, subject, live).ledger.items:
+    for item in gather(workspace.offline(), subject, live).ledger.items:
         if item.id.casefold() != item_id.strip().casefold():
             continue
         if not item.turns:
@@ -53,7 +52,7 @@ def _check_json(check: Check) -> dict[str, object]:
 def _turn_json(workspace: Workspace, number: int, turn: Turn) -> dict[str, object]:
     return {
         "n": number,
-        "at": time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(turn.started)),
+        "at": timestamp(turn.started),
         "prompt": prompt_of(turn),
         "reply": _agents_words(turn),
         "files": _files(workspace, turn),

@@ -5,9 +5,7 @@ from sess.ledger.model import Subject
 
 
 def subject_json(subject: Subject) -> dict[str, object] | None:
-    if subject.session is None:
-        return None
-    return {"id": subject.id, "agent": subject.agent, "name": subject.name, "live": subject.live}
+    return subject.as_json() if subject.session else None
 
 
 def subject_line(subject: Subject, unless_named: str = "") -> str:

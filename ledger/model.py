@@ -44,6 +44,9 @@ class Subject(NamedTuple):
     def live(self) -> bool:
         return bool(self.session and self.session.live)
 
+    def as_json(self) -> dict[str, object]:
+        return {"id": self.id, "agent": self.agent, "name": self.name, "live": self.live}
+
     def document(self, name: str) -> str:
         """The name of one of its documents in the private state."""
         return session_document(self.agent, self.id, name)

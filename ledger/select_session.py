@@ -35,11 +35,7 @@ class SeveralSessionsError(DecisionNeededError):
             lines.append(f"  {subject.short_id}  {subject.name} ({subject.agent})")
         if len(sessions) > _MOST_LISTED:
             lines.append(f"  and {len(sessions) - _MOST_LISTED:,} older ones, which --json lists")
-        listed = []
-        for subject in self.candidates:
-            listed.append(
-                {"id": subject.id, "agent": subject.agent, "name": subject.name, "live": subject.live}
-            )
+        listed = [subject.as_json() for subject in self.candidates]
         hint = "Choose one with --session ID, or your own work with --session none."
         super().__init__("\n".join(lines), hint, {"candidates": listed})
 

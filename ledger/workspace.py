@@ -34,6 +34,10 @@ class Workspace(NamedTuple):
         """Ask git for the branch and the dirty files as they are now."""
         return read_checkout(self.git, self.git_dir)
 
+    def offline(self) -> "Workspace":
+        """Return this workspace, set not to ask GitHub."""
+        return self._replace(settings=self.settings._replace(offline=True))
+
     def relative(self, path: str | Path) -> str | None:
         """Return an absolute path as git names it, or None if it lies outside this worktree."""
         folder, name = os.path.split(after_renames(str(path), known_renames()))

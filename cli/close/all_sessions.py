@@ -165,14 +165,10 @@ class _CloseAll:
     def _closing(self, reviews: Sequence[Review]) -> list[Review]:
         return [seen for seen in reviews if not self._is_left_alone(seen)]
 
-    @property
-    def _starts_from_ticks(self) -> bool:
-        return self.answers.yes or not self.answers.pick
-
     def _chosen(self, reviews: Sequence[Review]) -> list[list[Move]]:
         moves = {_prefix(seen.situation.subject): seen.plan.moves for seen in reviews}
         answers = self.answers
-        return choose_for_all(moves, ticked=self._starts_from_ticks, pick=answers.pick, skip=answers.skip)
+        return choose_for_all(moves, ticked=answers.starts_from_ticks, pick=answers.pick, skip=answers.skip)
 
     def _show(self, reviews: Sequence[Review], ticked: Picks) -> None:
         if not reviews:
@@ -213,7 +209,7 @@ class _CloseAll:
         for seen, picked in zip(reviews, picks, strict=True):
             workspace, subject = seen.situation.workspace, seen.situation.subject
             # To untick all of a session's rows is to leave that session open.
-            is_declined = not picked and (seen.plan.ticked or not self._starts_from_ticks)
+            is_declined = not picked and (seen.plan.ticked or not self.answers.starts_from_ticks)
             if self._is_left_alone(seen) or is_declined:
                 not_run.append(seen)
             else:

@@ -180,9 +180,7 @@ class _Close:
 
     def _chosen(self, plan: Plan) -> list[Move]:
         answers = self.answers
-        return choose(
-            plan.moves, ticked=answers.yes or not answers.pick, pick=answers.pick, skip=answers.skip
-        )
+        return choose(plan.moves, ticked=answers.starts_from_ticks, pick=answers.pick, skip=answers.skip)
 
     def _is_held(self, seen: Review) -> bool:
         """Return whether something must be settled before any move can be picked."""

@@ -54,6 +54,11 @@ class Answers(NamedTuple):
     def confirmed(self) -> bool:
         return not self.dry_run and (self.yes or bool(self.pick))
 
+    @property
+    def starts_from_ticks(self) -> bool:
+        """Whether the ticked moves are picked. `--pick` without `--yes` names all that is to run."""
+        return self.yes or not self.pick
+
 
 def joined_message(paragraphs: Sequence[str] | None) -> str | None:
     message = "\n\n".join(paragraphs or ()).strip()

@@ -14,7 +14,8 @@ from sess.cards.model import Card
 from sess.ledger.backlog.fresh_ids import fresh_id
 from sess.ledger.files.edits import Edit
 from sess.ledger.workspace import Workspace
-from sess.wording.cards import significant_words, stem
+from sess.wording.cards import significant_words
+from sess.wording.phrases import stem
 
 _ALIKE = 0.55  # The share of their words that two summaries of the same thing have in common.
 

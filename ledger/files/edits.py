@@ -1,6 +1,6 @@
 """A drafted change to one file: data that can be shown, saved, checked and only then applied."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
 
 from sess.base.errors import SessError
@@ -10,13 +10,14 @@ from sess.cards.counter import raised
 
 @dataclass(frozen=True)
 class Edit:
-    """One of: replace `old` by `new`; `append` a block; write `content` whole; `delete`; `raise_mark`."""
+    """One change to one file. Give `old` with `new`, or exactly one of the other fields."""
 
     path: str  # Relative to the repository's root.
-    old: str | None = None
+    _: KW_ONLY
+    old: str | None = None  # Text that occurs exactly once in the file, to be replaced by `new`.
     new: str | None = None
-    append: str | None = None
-    content: str | None = None
+    append: str | None = None  # A block to add after a blank line. The file is created if need be.
+    content: str | None = None  # The whole new text of the file.
     delete: bool = False
     raise_mark: str | None = None  # A card ID for the high-water line to reach, in any order of edits.
 

@@ -1,7 +1,6 @@
 """The header of a carry or a handover: the keys that say who wrote it, when and where."""
 
 import re
-import time
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
@@ -65,10 +64,6 @@ class Header(NamedTuple):
 
     def keys(self) -> dict[str, object]:
         return {"sess": FORMAT, **self._asdict(), "cards": list(self.cards)}
-
-
-def timestamp() -> str:
-    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime())
 
 
 def find_header(raw: str) -> Frontmatter | None:

@@ -116,13 +116,15 @@ def _has_news(path: str, old_text: str, new_text: str) -> bool:
     if conflict_line(old_text) or not (before.header and after.header):
         return True
     old, new = before.summary, after.summary
-    return (
-        before.header.branch != after.header.branch
-        or new._replace(files=(), current_state=()) != old._replace(files=(), current_state=())
-        or not set(new.current_state) <= set(old.current_state)
-        or not {file.path for file in new.files} <= {file.path for file in old.files}
-        or not {file for file in new.files if file.uncommitted} <= set(old.files)
-    )
+    if before.header.branch != after.header.branch:
+        return True
+    if new._replace(files=(), current_state=()) != old._replace(files=(), current_state=()):
+        return True
+    old_paths = {file.path for file in old.files}
+    for file in new.files:
+        if file.path not in old_paths or (file.uncommitted and file not in old.files):
+            return True
+    return not set(new.current_state) <= set(old.current_state)
 
 
 def draft_carry(

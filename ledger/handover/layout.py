@@ -128,9 +128,9 @@ def handover_body(header: Header, summary: Summary, limit: int = CHARACTER_LIMIT
     """Return a handover's sections in `limit` characters, or more if what is never cut needs more."""
 
     def arrange(extras: _Extras, open_items: list[str]) -> list[str]:
-        action = (
-            without_repeats(summary, "the first open item") if extras.conversation else summary.next_action
-        )
+        action = summary.next_action
+        if extras.conversation:
+            action = without_repeats(summary, "the first open item")
         return [
             write_lists.title("Handover", summary.topic or summary.label),
             section("## Completed This Session", extras.completed),

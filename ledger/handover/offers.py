@@ -9,8 +9,8 @@ from collections.abc import Iterator, Sequence
 
 from sess.base.privacy import scrub
 from sess.base.state import file_key
-from sess.base.text import slug
-from sess.ledger.files.header import Header, timestamp
+from sess.base.text import slug, timestamp
+from sess.ledger.files.header import Header
 from sess.ledger.handover.snapshots import Snapshot, as_stored, read_snapshots, snapshot_name
 from sess.ledger.model import OpenItem, Subject
 from sess.ledger.state.session_flags import load_marks
@@ -33,7 +33,7 @@ def save_offer(workspace: Workspace, header: Header, summary: Summary) -> None:
 
 def keep_deferred(workspace: Workspace, subject: Subject, items: Sequence[OpenItem]) -> None:
     """Go on offering the deferred items of a session that was closed. No items withdraws the offer."""
-    header = Header("deferred", subject.id, subject.agent, timestamp())
+    header = Header("deferred", subject.id, subject.agent, timestamp(time.time()))
     if not items:
         if workspace.store.load(_name(workspace, header)):
             workspace.store.save(_name(workspace, header), {})

@@ -8,8 +8,8 @@ from typing import NamedTuple
 from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.base.state import Document, Store, file_key, to_stored
-from sess.base.text import one_line
-from sess.ledger.files.header import Header, Kind, header_from, timestamp
+from sess.base.text import one_line, timestamp
+from sess.ledger.files.header import Header, Kind, header_from
 from sess.ledger.model import session_document
 from sess.ledger.situation import Situation
 from sess.ledger.summary import Summary, summary_from_stored
@@ -28,7 +28,7 @@ def header_for(kind: Kind, situation: Situation, summary: Summary) -> Header:
         kind=kind,
         session=subject.id,
         agent=subject.agent,
-        updated=timestamp(),
+        updated=timestamp(time.time()),
         branch=one_line(checkout.branch) if checkout.branch else None,
         head=checkout.head,
         cards=summary.cards,
@@ -47,9 +47,7 @@ def as_stored(header: Header, summary: Summary) -> Document:
 
 def read_snapshots(store: Store, folder: str) -> Iterator[tuple[Snapshot, Document]]:
     """Yield each snapshot in a folder of the state, with its stored form. A damaged one is a warning."""
-    stems = {path.stem for location in store.locations(folder) for path in location.glob("*.json")}
-    for stem in sorted(stems):
-        name = f"{folder}/{stem}"
+    for name in store.documents_in(folder):
         try:
             data = store.load(name)
             if data:

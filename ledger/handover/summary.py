@@ -15,27 +15,23 @@ from sess.ledger.items.priority import by_priority
 from sess.ledger.model import Decision, Item, OpenItem
 from sess.ledger.situation import Situation
 from sess.ledger.summary import FileNote, Quotations, Summary
-from sess.wording.phrases import lowered
+from sess.wording.phrases import lowered, without_small_words
 from sess.wording.sentences import split_sentences
 
 _NAME_LIMIT = 90
-_LEFT_OUT_OF_LABELS = ("a", "an", "and", "for", "in", "of", "on", "the", "to")
 
 
-def label_for(topic: str) -> str:
-    """Return a slug of `topic` that can name a committed file. It is empty if the topic has no ASCII."""
+def label_for(topic: str, branch: str | None = None, fallback: str = "session") -> str:
+    """Return a slug that can name a committed file: of the topic, or if that has no ASCII, of the branch."""
     first_sentence = "".join(split_sentences(scrub(topic))[:1])
-    words = [word for word in first_sentence.split() if word.lower() not in _LEFT_OUT_OF_LABELS]
-    return slug(" ".join(words), 28)
+    return slug(without_small_words(first_sentence), 28) or slug(branch or "") or fallback
 
 
 def _label(situation: Situation) -> str:
     if situation.cards:
         return situation.cards[0].id
     inherited = situation.inheritance.summary.label
-    return (
-        inherited or label_for(situation.ledger.topic) or slug(situation.checkout.branch or "") or "session"
-    )
+    return inherited or label_for(situation.ledger.topic, situation.checkout.branch)
 
 
 def _repository_state(situation: Situation, files: Sequence[FileNote]) -> list[str]:

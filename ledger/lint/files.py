@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
+from typing import NamedTuple
 
 from sess.base.errors import SessError
 from sess.base.parsed_files import ParsedFile, ParsedFiles
@@ -14,6 +15,14 @@ from sess.cards.ids import id_of_file, unpadded
 from sess.ledger.lint.base import Base
 from sess.ledger.lint.stored import Stored, read_stored
 from sess.ledger.lint.targets import Project, Target, location
+
+
+class Problem(NamedTuple):
+    """One place where a file breaks a rule."""
+
+    line: int
+    message: str  # The cause, then the fix.
+    column: int = 1
 
 
 class LintedFile:

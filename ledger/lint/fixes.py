@@ -2,12 +2,12 @@
 
 import os
 from collections.abc import Sequence
-from datetime import UTC, datetime
 
 from sess.base.errors import SessError
 from sess.base.files import TextFile, inside, locked, write_atomic
 from sess.base.markdown import dump_frontmatter
 from sess.base.notices import warn
+from sess.base.text import timestamp
 from sess.cards.counter import raised
 from sess.cards.folder import card_path, readme_path
 from sess.cards.ids import id_of_file
@@ -41,7 +41,7 @@ def _add_frontmatter(project: Project, path: str) -> str | None:
     if not file or not session or not file.text.strip():
         return None
     # It is dated as the carry was, so that a stale one stays stale.
-    updated = datetime.fromtimestamp(last_touched(project, path), UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
+    updated = timestamp(last_touched(project, path))
     block = dump_frontmatter({"sess": FORMAT, "kind": "carry", "session": session, "updated": updated})
     return _rewrite(project, path, file, file.localise(f"{block}\n") + file.raw)
 

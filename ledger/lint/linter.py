@@ -10,8 +10,7 @@ from sess.base.state import Store
 from sess.base.text import one_line
 from sess.ledger.lint.base import read_base
 from sess.ledger.lint.checks.content import conflict_lines
-from sess.ledger.lint.files import LintedFile, LintRun
-from sess.ledger.lint.model import Problem
+from sess.ledger.lint.files import LintedFile, LintRun, Problem
 from sess.ledger.lint.rules import EVERY_FILE, RULES, UNREADABLE, Finding, Rule
 from sess.ledger.lint.targets import Project, Target
 

@@ -15,8 +15,7 @@ from sess.ledger.lint.checks import (
     frontmatter,
     references,
 )
-from sess.ledger.lint.files import LintedFile
-from sess.ledger.lint.model import Problem
+from sess.ledger.lint.files import LintedFile, Problem
 from sess.ledger.lint.targets import Kind
 
 # A rule for every file also runs on one with a merge conflict. The others wait until that is resolved.

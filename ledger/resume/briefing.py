@@ -18,13 +18,14 @@ from sess.ledger.files import inbox
 from sess.ledger.files.markup import inline
 from sess.ledger.files.parse import parse_body, split_sections
 from sess.ledger.files.write_lists import NOTHING, section
+from sess.ledger.gather import gather
 from sess.ledger.handover.carry import POINTER
 from sess.ledger.handover.layout import CHARACTER_LIMIT, conversation_text, handover_body
 from sess.ledger.handover.summary import conversation_of
 from sess.ledger.model import NO_AGENT
 from sess.ledger.resume.candidate import Candidate
 from sess.ledger.resume.drift import Drift, anchoring_ids, find_drift
-from sess.ledger.resume.from_state import gather_offline
+from sess.ledger.select_session import subject_of
 from sess.ledger.summary import Quotations, Summary, joined
 from sess.ledger.workspace import Workspace
 from sess.repo.history import file_versions
@@ -90,17 +91,13 @@ def _with_cards(summary: Summary, cards: Sequence[Card]) -> Summary:
 def _conversation(candidate: Candidate, live: Sequence[Session]) -> Quotations:
     """Return the candidate's own quotations, or else fresh ones if its transcript is on this machine."""
     header, own = candidate.header, candidate.summary.conversation
-    if (
-        own.messages
-        or candidate.kind == "deferred"
-        or not header.session
-        or header.agent not in clients.NAMES
-    ):
+    names_a_session = header.session != "" and header.agent in clients.NAMES
+    if own.messages or candidate.kind == "deferred" or not names_a_session:
         return own
     try:
         for session in clients.client(header.agent).find(header.session):
             if session.id == header.session:
-                return conversation_of(gather_offline(candidate.workspace, session, live))
+                return conversation_of(gather(candidate.workspace.offline(), subject_of(session), live))
     except SessError as error:
         warn(str(error))
     return own

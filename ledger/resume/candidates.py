@@ -89,9 +89,8 @@ def _without_taken(candidates: Sequence[Candidate]) -> list[Candidate]:
     taken: set[str] = set()
     folded = []
     for candidate in candidates:
-        if candidate.kind in ("snapshot", "session") and (
-            candidate.ended or not predates_last_take(candidate)
-        ):
+        is_unclosed = candidate.kind in ("snapshot", "session")
+        if is_unclosed and (candidate.ended or not predates_last_take(candidate)):
             sources = inherited_by_author(candidate).sources
             stamps = [source.stamp for source in sources if source.stamp and source.stamp in handovers]
             taken.update(stamps)

@@ -5,7 +5,6 @@ from collections.abc import Collection, Iterator, Sequence
 from sess.agents.client import Session
 from sess.agents.reading import read_digest
 from sess.base.files import fingerprint
-from sess.base.text import slug
 from sess.ledger.files.header import Header
 from sess.ledger.gather import gather
 from sess.ledger.handover.offers import open_offers
@@ -14,7 +13,6 @@ from sess.ledger.handover.summary import label_for, summarise
 from sess.ledger.past_session import PastSession
 from sess.ledger.resume.candidate import Candidate, CandidateKind, short_id_of
 from sess.ledger.select_session import subject_of
-from sess.ledger.situation import Situation
 from sess.ledger.state.session_flags import load_marks
 from sess.ledger.summary import Summary
 from sess.ledger.workspace import Workspace
@@ -28,12 +26,6 @@ def worked_since(session: Session, moment: float) -> bool:
     if any(turn.started > moment and turn.calls for turn in digest.turns):
         return True
     return any(touch.at > moment for touches in digest.files.values() for touch in touches)
-
-
-def gather_offline(workspace: Workspace, session: Session, live: Sequence[Session]) -> Situation:
-    """Return a session's situation without asking GitHub."""
-    offline = workspace._replace(settings=workspace.settings._replace(offline=True))
-    return gather(offline, subject_of(session), live)
 
 
 def _candidate(kind: CandidateKind, workspace: Workspace, snapshot: Snapshot) -> Candidate:
@@ -58,7 +50,7 @@ def _let_go_at(workspace: Workspace, agent: str, session_id: str) -> float:
 def _sketch(workspace: Workspace, past: PastSession, saved: Snapshot | None) -> Candidate:
     """Return a candidate with just enough to list it. There may be many, and a whole summary is slow."""
     session, standing = past.session, past.standing
-    label = standing.inherited_label or label_for(standing.topic) or slug(past.branch or "") or "session"
+    label = standing.inherited_label or label_for(standing.topic, past.branch)
     # The worktree may have moved on since the session ended, so its head and branch are not the session's.
     header = Header(kind="snapshot", session=session.id, agent=session.agent, label=label, branch=past.branch)
     summary = Summary(label=label, topic=standing.topic, next_action=standing.next_action)
@@ -73,7 +65,7 @@ def read_in_full(candidate: Candidate, live: Sequence[Session]) -> Candidate:
     """Return the candidate with the whole summary of its session, if it was only a sketch."""
     if candidate.ended is None:
         return candidate
-    situation = gather_offline(candidate.workspace, candidate.ended.session, live)
+    situation = gather(candidate.workspace.offline(), subject_of(candidate.ended.session), live)
     summary = summarise(situation)
     header = header_for("snapshot", situation, summary)
     header = header._replace(head=candidate.header.head, branch=candidate.header.branch)

@@ -6,10 +6,13 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from msgspec.structs import replace
+
 from sess.base.errors import SessError, UsageError
 from sess.base.files import SMALL_LIMIT, inside, read_bytes, size_label
 from sess.base.text import listing, one_line, safe
 from sess.cards.folder import card_ids
+from sess.cards.ids import TYPES
 from sess.ledger.files.edits import Edit, edited
 from sess.ledger.state.item_ids import item_id
 from sess.ledger.state.notes import ITEM_KINDS, KINDS, Note
@@ -18,7 +21,6 @@ from sess.ledger.workspace import Workspace
 _TEXT_KEYS = ("text", "id", "why", "stream", "card", "owner", "to", "type", "row", "stated_at")
 _KEYS = ("kind", *_TEXT_KEYS, "edit", "paths")
 _DOC_ROWS = ("doc-update", "register", "terminology", "restatement", "volatile-id", "park-doc")
-_CARD_TYPES = ("BUG", "DEBT", "GAP")
 _EDIT_SHAPE = "An edit is {path, old, new} or {path, append}."
 
 
@@ -90,7 +92,7 @@ def _missing_part(note: Note) -> str | None:
         return None if is_complete else f"`edit`, and a `row` out of {', '.join(_DOC_ROWS)}"
     if not note.text and not note.id:
         return "text"
-    if note.kind == "finding" and not note.edit and (note.type not in _CARD_TYPES or not note.why):
+    if note.kind == "finding" and not note.edit and (note.type not in TYPES or not note.why):
         return "`edit`; or `type` (BUG, DEBT or GAP) and `why` it cannot be finished now"
     if note.kind == "relay" and not note.to:
         return "`to`"
@@ -130,11 +132,12 @@ def make_note(workspace: Workspace, given: Mapping[str, object]) -> Note:
     if note.kind in ITEM_KINDS and (ids := _ids_in(note.text)):
         if note.id or len(ids) > 1:
             raise UsageError("A note updates one item, and an ID is no text.", "Write one note for each ID.")
-        note = note._replace(id=ids[0], text="")
+        note = replace(note, id=ids[0], text="")
     paths = fields.get("paths", [])
     if not isinstance(paths, list):
         paths = [paths]
-    note = note._replace(
+    note = replace(
+        note,
         id=note.id and _item_id(note.id),
         card=note.card and _card(workspace, note.card),
         type=note.type and note.type.upper(),
@@ -143,7 +146,7 @@ def make_note(workspace: Workspace, given: Mapping[str, object]) -> Note:
         paths=tuple(_path(workspace, path) for path in paths),
     )
     if missing := _missing_part(note):
-        raise UsageError(f"A `{note.kind}` note needs {missing}.", "See `sess note --help`.")
+        raise UsageError(f"A note of the kind `{note.kind}` needs {missing}.", "See `sess note --help`.")
     return note
 
 

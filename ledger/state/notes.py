@@ -3,10 +3,12 @@
 import os
 import time
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sess.base.errors import UsageError
-from sess.base.state import Document, Store, to_stored
+from sess.base.state import Document, Store, from_stored, to_stored
 from sess.ledger.files.edits import Edit
 from sess.ledger.model import STATUSES, Subject
 
@@ -16,7 +18,7 @@ ITEM_KINDS = (*STATUSES, "waiting")  # These add an item, or with an ID update o
 KINDS = (*STATUSES, *LEDGER_KINDS, *CLOSE_KINDS)
 
 
-class Note(NamedTuple):
+class Note(Struct, frozen=True, omit_defaults=True):
     """One note. Which fields it uses depends on its kind."""
 
     kind: str
@@ -51,18 +53,9 @@ def _merge(copies: Sequence[Document]) -> Document:
     return {"notes": kept, "dropped": dropped, "last": last}
 
 
-def _from_stored(stored: Document) -> Note:
-    note = Note(**{name: value for name, value in stored.items() if name in Note._fields})
-    return note._replace(edit=Edit(**stored["edit"]) if stored.get("edit") else None, paths=tuple(note.paths))
-
-
-def _to_stored(note: Note) -> Document:
-    return {name: value for name, value in to_stored(note).items() if value}
-
-
 def load_notes(store: Store, subject: Subject) -> tuple[Note, ...]:
     """Return the session's notes, oldest first."""
-    return tuple(map(_from_stored, store.load(subject.document("notes"), _merge)["notes"]))
+    return tuple(from_stored(note, Note) for note in store.load(subject.document("notes"), _merge)["notes"])
 
 
 def add_notes(store: Store, subject: Subject, notes: Sequence[Note]) -> list[Note]:
@@ -70,10 +63,10 @@ def add_notes(store: Store, subject: Subject, notes: Sequence[Note]) -> list[Not
     with store.editing(subject.document("notes"), _merge) as data:
         now = time.time()
         stamped = [
-            note._replace(key=os.urandom(6).hex(), at=now, number=number)
+            replace(note, key=os.urandom(6).hex(), at=now, number=number)
             for number, note in enumerate(notes, data["last"] + 1)
         ]
-        data["notes"] += map(_to_stored, stamped)
+        data["notes"] += map(to_stored, stamped)
         data["last"] += len(stamped)
     return stamped
 
@@ -87,4 +80,4 @@ def drop_notes(store: Store, subject: Subject, numbers: Sequence[int]) -> list[N
         dropped = [by_number.pop(number) for number in dict.fromkeys(numbers)]
         data["notes"] = list(by_number.values())
         data["dropped"] += [note["key"] for note in dropped]
-    return list(map(_from_stored, dropped))
+    return [from_stored(note, Note) for note in dropped]

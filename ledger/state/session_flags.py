@@ -75,7 +75,9 @@ def claim_writes(
     """Record what was written for the session, as each absolute path's content before and after."""
     claims = {}
     for path, (before, after) in writes.items():
-        kept = before.count(b"\n") if before and after and after.startswith(before) else 0
+        kept = 0
+        if before and after and after.startswith(before):
+            kept = before.count(b"\n")
         claims[path] = Claim(time.time(), None if after is None else fingerprint(after), kept)
     _add_claims(store, agent, session_id, claims)
 

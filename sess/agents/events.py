@@ -9,6 +9,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from sess.agents.changes import FileChanged as FileChanged
+from sess.wording.api_errors import ErrorKind as ErrorKind
 
 # A `skill` is any slash command that sets work going. A `relayed` message is another agent's or a program's.
 PromptKind = Literal["typed", "skill", "shell", "relayed"]
@@ -16,9 +17,6 @@ TaskStatus = Literal["pending", "in-progress", "done", "cancelled"]
 # `unknown`: the client records no result, so the call may not even have run.
 CallOutcome = Literal["ok", "failed", "denied", "interrupted", "unknown"]
 JobKind = Literal["shell", "subagent", "monitor", "cron", "wakeup"]
-ErrorKind = Literal[
-    "rate_limited", "usage_limit", "overloaded", "auth", "billing", "context_full", "api_error"
-]
 
 UNKNOWN_EXIT = -1  # The exit code of a command that ran to its end, where the client records none.
 

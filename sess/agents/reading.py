@@ -29,9 +29,8 @@ from sess.base.progress import report_progress
 from sess.base.text import count
 
 _CACHE = "digests"
-_LONG_READ = (
-    8 * 1024 * 1024
-)  # A read of more bytes than this shows its progress, and repays a second process.
+# A read of more bytes than this shows its progress, and repays a second process.
+_LONG_READ = 8 * 1024 * 1024
 _RECORDS_PER_BATCH = 200
 _BYTES_PER_SAVED_TURN = 500  # Saving a turn takes longer than reading this many bytes again.
 

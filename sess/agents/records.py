@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
 
+from sess.agents.events import Option, Question
+
 Record = Mapping[str, Any]
 
 # What a record of an unexpected shape makes the code that reads it raise.
@@ -77,3 +79,15 @@ def output_ends(output: str) -> str:
     if len(output) <= 2 * _OUTPUT_END + 1:
         return output
     return f"{output[:_OUTPUT_END]}\n{output[-_OUTPUT_END:]}"
+
+
+def read_question(record: Record) -> Question:
+    """Return one question of a picker. The clients describe theirs with nearly the same keys."""
+    options = []
+    for option in rows(record, "options"):
+        if isinstance(option, str):
+            options.append(Option(option))
+        else:
+            options.append(Option(text(option, "label"), text(option, "description")))
+    wording = text(record, "question") or text(record, "title")
+    return Question(wording, text(record, "header"), tuple(options), bool(record.get("multiSelect")))

@@ -10,8 +10,9 @@ from importlib import import_module
 from typing import Literal, NamedTuple
 
 from sess.agents.client import Session
-from sess.agents.events import ErrorKind, Question
+from sess.agents.events import Question
 from sess.base.text import plain
+from sess.wording.api_errors import ErrorKind
 
 # A `dialog` is any other menu. It takes keys, so no message is sent while one is open.
 PromptKind = Literal["question", "permission", "plan", "dialog"]

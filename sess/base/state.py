@@ -97,6 +97,11 @@ class Store:
             paths.append(self.fallback / name)
         return [path for path in paths if os.path.exists(path)]
 
+    def documents_in(self, folder: str) -> list[str]:
+        """Return the name of each document in a folder of the state."""
+        stems = {path.stem for location in self.locations(folder) for path in location.glob("*.json")}
+        return [f"{folder}/{stem}" for stem in sorted(stems)]
+
     def writable(self) -> Path:
         """Return the folder that takes writes, and create it if need be."""
         for folder in (self.home, self.fallback):

@@ -2,6 +2,7 @@
 
 import re
 import string
+import time
 from collections.abc import Sequence
 
 from sess.base.secrets import mask_secrets
@@ -96,6 +97,11 @@ def listing(names: Sequence[str], limit: int = 3) -> str:
     if len(shown) < 2:
         return "".join(shown)
     return f"{', '.join(shown[:-1])} and {shown[-1]}"
+
+
+def timestamp(at: float) -> str:
+    """Return epoch seconds as an ISO 8601 time in UTC."""
+    return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(at))
 
 
 def age(seconds: float) -> str:

@@ -117,9 +117,8 @@ class Journal:
         """Return the URL of a published branch's pull request, or else that of the page that opens one."""
         requests = self.actions(OpenPullRequest)
         pushed = [push.target.branch for push in self.actions(Push) if push.went_out]
-        if self.plan.branch not in pushed and not any(
-            step.has_run and step.action in requests for step in self.steps
-        ):
+        has_asked_github = any(step.has_run and step.action in requests for step in self.steps)
+        if self.plan.branch not in pushed and not has_asked_github:
             return None, None
         pr_url = requests[0].url if requests else self.plan.pr_url
         return pr_url, None if pr_url else self.plan.compare_url
@@ -202,7 +201,6 @@ def last_journal(workspace: Workspace, subject: Subject, *, named: bool) -> Jour
     """
     if named or subject.is_caller or subject.live:
         return load_journal(workspace, subject)
-    folder = f"closes/{_worktree_key(workspace)}"
-    names = {path.stem for place in workspace.store.locations(folder) for path in place.glob("*.json")}
-    journals = [_load(workspace, f"{folder}/{name}") for name in names]
+    names = workspace.store.documents_in(f"closes/{_worktree_key(workspace)}")
+    journals = [_load(workspace, name) for name in names]
     return max((journal for journal in journals if journal), key=lambda found: found.started, default=None)

@@ -141,9 +141,8 @@ def _as_message(state: SessionState, response: Response) -> str:
 
 
 def _takes_reason(state: SessionState, settings: Settings) -> bool:
-    menu = poll_state(
-        state, settings, lambda now: now.screen.menu
-    )  # A prompt is reported before it is drawn.
+    # A prompt is reported before it is drawn.
+    menu = poll_state(state, settings, lambda now: now.screen.menu)
     return menu is not None and reason_row(terminal(state.session.agent), menu) is not None
 
 

@@ -98,8 +98,10 @@ class PromptInput:
     def is_same_prompt(self, state: SessionState) -> bool:
         first, now = self._need.state.activity.prompt, state.activity.prompt
         # Typing can change what the screen shows of a prompt, but not what the transcript has of it.
-        if self.has_typed and first and now and first.id and first.id == now.id:
-            return first.about == now.about
+        if self.has_typed and first and now:
+            is_same_call = first.id != "" and first.id == now.id
+            if is_same_call:
+                return first.about == now.about
         need = need_of(state)
         return need is not None and need.key == self._need.key
 

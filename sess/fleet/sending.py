@@ -1,7 +1,6 @@
 """Sending a session a message: by its pane, by its client's own queue, or by the peers broker."""
 
 import json
-import os
 import re
 import time
 from contextlib import suppress
@@ -10,6 +9,7 @@ from typing import Literal, NamedTuple
 from sess.agents import broker
 from sess.agents.client import Session
 from sess.agents.clients import calling_session, transcript_file
+from sess.agents.folders import size_of
 from sess.agents.screen_text import squash, visible, without_invisibles
 from sess.agents.terminal import SCROLLED, Terminal, terminal
 from sess.agents.texts import unmasked_text_at
@@ -99,7 +99,7 @@ def by_hand(state: SessionState) -> str:
 def _type_message(before: SessionState, message: str, settings: Settings) -> str:
     """Paste the message, submit it once it shows in the input box, and return what became of it."""
     client = terminal(before.session.agent)
-    offset = _transcript_size(before.session)
+    offset = size_of(str(before.session.transcript or ""))
     look = f"Look with `sess jump {before.short_id}`."
     left_behind = f"Enter was not sent, so the text may still be in the box. {look}"
 
@@ -161,12 +161,6 @@ def _box_holds(client: Terminal, draft: str | None, message: str) -> bool:
     if draft.startswith(SCROLLED) and squash(message).endswith(squash(draft[1:])):
         return True
     return squash(draft) == squash(message)
-
-
-def _transcript_size(session: Session) -> int:
-    with suppress(OSError):
-        return os.path.getsize(session.transcript) if session.transcript else 0
-    return 0
 
 
 def _is_recorded(message: str, state: SessionState, before: SessionState, offset: int) -> bool:

@@ -163,13 +163,13 @@ def _peers_by_agent_pid(sessions: Sequence[Session]) -> dict[int | None, broker.
     return peers
 
 
-def _turn_started(state: SessionState) -> float:
+def _last_prompt_at(state: SessionState) -> float:
     return state.digest.turns[-1].started if state.digest.turns else 0
 
 
 def _last_new_work(state: SessionState) -> float:
     """Return when a turn, a prompt or a failure last began. The reply after a close does not count."""
-    times = [_turn_started(state)]
+    times = [_last_prompt_at(state)]
     if state.hook and state.hook.event == "prompted":
         times.append(state.hook.at)
     if state.activity.kind in ("asking", "failed"):
@@ -183,4 +183,4 @@ def _stated_wait(state: SessionState, stored: _StoredState) -> str | None:
     in_reply = marked_wait(state.activity.reply or "")
     if in_reply is not None:
         return in_reply
-    return stored.noted_wait if stored.wait_noted_at > _turn_started(state) else None
+    return stored.noted_wait if stored.wait_noted_at > _last_prompt_at(state) else None

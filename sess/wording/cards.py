@@ -312,8 +312,3 @@ def named_next_step(text: str) -> str | None:
 def significant_words(text: str) -> list[str]:
     """Return the words and paths of a title or an Area, in lower case, without "the", "of" and the like."""
     return re.findall(r"\w+(?:[./-]\w+)*", re.sub(_FILLER, "", text.lower()))
-
-
-def stem(word: str) -> str:
-    """Return a word without its English ending, so that "drops" and "drop" compare equal."""
-    return re.sub(r"(?<=\w{3})(?:ing|ed|es|e|s)$", "", word)

@@ -171,9 +171,8 @@ def _wait(sentence: _Sentence, passage: str) -> Ending | None:
     if match is None:
         return None
     thing = re.split(_END_OF_THING, match["thing"])[0].strip(" .…!:,)")
-    if _search(
-        thing, r"^(?:$|(?:it|they|that|this|them|all|each)\b)"
-    ):  # The passage has to say what "it" is.
+    if _search(thing, r"^(?:$|(?:it|they|that|this|them|all|each)\b)"):
+        # The passage has to say what "it" is.
         outside = _search(passage, _OUTSIDE, r"#\d+")
         thing = outside[0] if outside else "its background work"
     awaits_outside = bool(_search(thing, _OUTSIDE)) and not _search(thing, _OWN_WORK)

@@ -46,9 +46,9 @@ def first_option_line(reply: str) -> str:
 def asks_for_one(question: str) -> bool:
     """Return whether a question lets only one option stand, as opposed to asking where to begin."""
     said = question.lower()
-    return bool(re.search(r"\b(?:which|prefer|or)\b", said)) and not re.search(
-        r"\b(?:first|start|next)\b", said
-    )
+    if re.search(r"\b(?:first|start|next)\b", said):
+        return False
+    return bool(re.search(r"\b(?:which|prefer|or)\b", said))
 
 
 def marks_in(answer: str) -> list[str]:

@@ -15,6 +15,7 @@ file files first for from get has have here how instead into its just let like m
 now off okay once one only other our out please should some still sure than that the their them then there
 these they thing this those too use using very want was what when which while why will with would yes you your
 """
+_SMALL_WORDS = ("a", "an", "and", "for", "in", "of", "on", "the", "to")
 _STOP_WORDS = frozenset(_COMMON_WORDS.split())
 
 
@@ -49,7 +50,13 @@ def as_sentence(text: str) -> str:
     return text + "."
 
 
-def _stem(word: str) -> str:
+def without_small_words(text: str) -> str:
+    """Return `text` without its articles and commonest prepositions, to make a short name of it."""
+    return " ".join(word for word in text.split() if word.lower() not in _SMALL_WORDS)
+
+
+def stem(word: str) -> str:
+    """Return a word without its English ending, so that "drops" and "drop" compare equal."""
     for suffix in ("ing", "ies", "ed", "es", "s", "e", "y"):
         if word.endswith(suffix) and len(word) - len(suffix) > 2:
             return word.removesuffix(suffix)
@@ -60,7 +67,7 @@ def _stem(word: str) -> str:
 def keywords(text: str) -> frozenset[str]:
     """Return the stems of the words that say what `text` is about."""
     words = {pair or word for pair, word in re.findall(_WORD, text.lower())}
-    return frozenset(_stem(word) for word in words - _STOP_WORDS)
+    return frozenset(stem(word) for word in words - _STOP_WORDS)
 
 
 def coverage(part: frozenset[str], whole: frozenset[str]) -> float:

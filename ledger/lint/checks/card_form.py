@@ -7,8 +7,7 @@ from sess.base.markdown import code_fences, prose_lines
 from sess.cards.dates import find_date
 from sess.cards.ids import TYPES
 from sess.cards.model import BLOCK_KINDS
-from sess.ledger.lint.files import LintedFile
-from sess.ledger.lint.model import Problem
+from sess.ledger.lint.files import LintedFile, Problem
 
 
 def title(card: LintedFile) -> Iterator[Problem]:

@@ -8,8 +8,7 @@ from sess.cards.conflicts import have_same_title
 from sess.cards.grammar import card_from, outline
 from sess.cards.ids import unpadded
 from sess.ledger.lint.base import Base
-from sess.ledger.lint.files import LintedFile
-from sess.ledger.lint.model import Problem
+from sess.ledger.lint.files import LintedFile, Problem
 
 # What formatters rewrite: list markers, rules, table borders and fences, then emphasis, escapes and quotes.
 _BLOCK_MARKUP = r"^[\s>]*(?:[-+]|\d+[.)])\s|^[-=_:|~\s]+$|^\s*~~~+"

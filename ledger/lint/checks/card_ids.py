@@ -4,8 +4,7 @@ from collections.abc import Iterator
 
 from sess.base.text import listing
 from sess.cards.ids import number_of, type_of
-from sess.ledger.lint.files import LintedFile, ids_held_by
-from sess.ledger.lint.model import Problem
+from sess.ledger.lint.files import LintedFile, Problem, ids_held_by
 
 
 def mismatch(card: LintedFile) -> Iterator[Problem]:

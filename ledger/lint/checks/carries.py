@@ -7,8 +7,7 @@ from sess.base.text import age
 from sess.cards.ids import mentions
 from sess.ledger.files.index import LEGACY_CARRY, carry_path, named_for, split_name
 from sess.ledger.files.parse import CARRY_SLOTS, HANDOVER_SLOTS, Document, slot_text
-from sess.ledger.lint.files import LintedFile
-from sess.ledger.lint.model import Problem
+from sess.ledger.lint.files import LintedFile, Problem
 from sess.ledger.lint.targets import last_touched
 from sess.ledger.workspace import CARRY_FOLDER
 

@@ -5,8 +5,7 @@ from collections.abc import Iterator
 
 from sess.base.markdown import prose_lines
 from sess.cards.conflicts import colliding_cards
-from sess.ledger.lint.files import LintedFile
-from sess.ledger.lint.model import Problem
+from sess.ledger.lint.files import LintedFile, Problem
 
 
 def conflict_lines(text: str) -> list[int]:

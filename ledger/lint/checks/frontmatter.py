@@ -7,8 +7,7 @@ from sess.base.markdown import find_frontmatter
 from sess.cards.grammar import frontmatter_problem
 from sess.ledger.files.header import FORMAT, header_from
 from sess.ledger.files.index import split_name
-from sess.ledger.lint.files import LintedFile
-from sess.ledger.lint.model import Problem
+from sess.ledger.lint.files import LintedFile, Problem
 from sess.ledger.lint.stored import Keys
 
 _SINGLE_VALUES = ("sess", "kind", "session", "agent", "updated", "branch", "head", "pr")

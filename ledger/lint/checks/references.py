@@ -10,8 +10,7 @@ from sess.cards.copies import copy_at, words_of
 from sess.cards.grammar import card_from
 from sess.cards.ids import id_of_file, is_plausible, mentioned_ids, mentions
 from sess.ledger.files.parse import Document
-from sess.ledger.lint.files import LintedFile
-from sess.ledger.lint.model import Problem
+from sess.ledger.lint.files import LintedFile, Problem
 
 # Code spans and escapes are matched only so that they are passed over.
 _LINK = (

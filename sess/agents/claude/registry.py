@@ -162,10 +162,8 @@ def _may_be_hidden(record: Record) -> bool:
         return True
     # Either an agent's sandbox runs this command inside a container, or the container has been restarted.
     init = processes.process(1)
-    if (
-        init is None
-        or init.name.startswith(_SANDBOX_PROGRAMS)
-        or processes.variables(1, _SHELL_TOOL_VARIABLES)
-    ):
+    if init is None or init.name.startswith(_SANDBOX_PROGRAMS):
+        return True
+    if processes.variables(1, _SHELL_TOOL_VARIABLES):
         return True
     return _seconds(record, "updatedAt", "statusUpdatedAt", "startedAt") >= init.started

@@ -4,9 +4,10 @@ import re
 from collections.abc import Sequence
 from itertools import dropwhile
 
-from sess.agents.events import ErrorKind, Option, Question
+from sess.agents.events import Option, Question
 from sess.agents.screen_text import indexes, joined, last_lines, starting_with, undimmed, unframed
 from sess.agents.terminal import SCROLLED, Capture, Menu, MenuRow, Screen
+from sess.wording.api_errors import ErrorKind, error_kind
 
 OWN_ANSWER = "Type something else"
 _BOX_MARKS = ("❯\N{NO-BREAK SPACE}", "!")
@@ -26,11 +27,6 @@ _UNNUMBERED_ROW = re.compile(r" ([❯ ]) ((?:Yes|No)(?:,.*)?)")  # As in auto mo
 _BUTTON = re.compile(r"  ([❯ ]) {4}(Submit|Next)")
 _SCROLL_HINT = re.compile(r" {1,4}[↑↓] \d+ more")
 _SPINNER = re.compile(r"[·*✢✳✶✻✽] (?:\S+…|.* · retrying in )")
-_ERROR_KINDS: tuple[tuple[ErrorKind, str], ...] = (
-    ("rate_limited", r"\b429\b|rate.?limit"),
-    ("overloaded", r"\b529\b|overloaded"),
-    ("auth", r"\b401\b|/login"),
-)
 
 
 def read_screen(capture: Capture) -> Screen:
@@ -82,10 +78,7 @@ def _read_error(conversation: Sequence[str]) -> tuple[ErrorKind, str] | None:
     if not entries or not entries[-1].startswith("∷ ") or "API Error" not in entries[-1]:
         return None
     message = entries[-1].removeprefix("∷ ")
-    for kind, pattern in _ERROR_KINDS:
-        if re.search(pattern, message, re.IGNORECASE):
-            return kind, message
-    return "api_error", message
+    return error_kind(message), message
 
 
 def _read_menu(lines: Sequence[str]) -> Menu:

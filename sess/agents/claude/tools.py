@@ -7,7 +7,7 @@ from sess.agents import events as e
 from sess.agents.claude.edits import FILE_TOOLS, file_changes, shell_changes
 from sess.agents.claude.jobs import Jobs, background_shell
 from sess.agents.claude.prompts import INTERRUPTION, content_text
-from sess.agents.records import Record, first_text, posix_path, rows, table, text
+from sess.agents.records import Record, first_text, posix_path, read_question, rows, table, text
 
 # The arguments that say what a call is about, the best first.
 _SUBJECT_KEYS = ("file_path", "notebook_path", "description", "skill", "pattern", "url", "query", "subject")
@@ -41,14 +41,6 @@ def feedback_in(record: Record, output: str) -> str:
 
 def _with_posix_paths(fields: Record) -> Record:
     return {**fields, **{key: posix_path(text(fields, key)) for key in _PATH_KEYS if key in fields}}
-
-
-def _question(question: Record) -> e.Question:
-    options = [
-        e.Option(text(option, "label"), text(option, "description")) for option in rows(question, "options")
-    ]
-    is_multiple = bool(question.get("multiSelect"))
-    return e.Question(text(question, "question"), text(question, "header"), tuple(options), is_multiple)
 
 
 def _outcome(block: Record, record: Record, result: Record, output: str) -> e.CallOutcome:
@@ -140,7 +132,7 @@ class Tools:
             self._permitted_early.remove(call_id)
             events.append(e.CallPermitted(at, call_id))
         if tool == "AskUserQuestion":
-            events.append(e.Asked(at, call_id, tuple(map(_question, rows(arguments, "questions")))))
+            events.append(e.Asked(at, call_id, tuple(map(read_question, rows(arguments, "questions")))))
         elif tool == "ExitPlanMode":
             path = text(arguments, "planFilePath") or None
             events.append(e.PlanProposed(at, call_id, text(arguments, "plan"), path))

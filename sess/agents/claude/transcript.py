@@ -10,24 +10,14 @@ from sess.agents.claude.skimming import is_noise
 from sess.agents.claude.tools import Tools
 from sess.agents.records import Record, moment, number, posix_path, rows, table, text
 from sess.agents.speakers import Message
+from sess.wording.api_errors import error_kind
 
 _HEADLESS = "sdk-cli"  # The entry point of `claude -p`.
-_ERRORS: tuple[tuple[e.ErrorKind, tuple[str, ...]], ...] = (
-    ("context_full", ("prompt is too long", "context limit", "context window")),
-    ("usage_limit", ("usage limit", "hit your", "limit reached", "out of extra usage")),
-    ("billing", ("billing_error", "credit balance")),
-    ("auth", ("authentication_", "/login")),
-    ("rate_limited", ("rate_limit", "rate limit", "429")),
-    ("overloaded", ("overloaded", "529")),
-)
 
 
 def _failure(at: float, record: Record, message: str) -> e.Failed:
-    clues = f"{record.get('error')} {record.get('apiErrorStatus')} {message[:500]}".lower()
-    for kind, phrases in _ERRORS:
-        if any(phrase in clues for phrase in phrases):
-            return e.Failed(at, kind, message)
-    return e.Failed(at, "api_error", message)
+    clues = f"{record.get('error')} {record.get('apiErrorStatus')} {message[:500]}"
+    return e.Failed(at, error_kind(clues), message)
 
 
 def _context_tokens(message: Record) -> int:
@@ -116,11 +106,8 @@ class TranscriptReader:
 
     def _user(self, record: Record) -> list[e.Event]:
         content = record["message"]["content"]
-        results = (
-            [block for block in content if block["type"] == "tool_result"]
-            if isinstance(content, list)
-            else []
-        )
+        blocks = content if isinstance(content, list) else []
+        results = [block for block in blocks if block["type"] == "tool_result"]
         if results or record.get("isSidechain"):
             return [event for block in results for event in self._tools.end(self._at, block, record)]
         words = prompts.words_in(record)
@@ -209,11 +196,8 @@ class TranscriptReader:
         is_copy = requester not in ("", reply.get("sessionId")) or not self._was_cleared
         # A move to the agents view makes such a copy too, but the session is the same.
         parent_file = self._folder / f"{os.path.basename(parent)}.jsonl"
-        if (
-            is_copy
-            and not self._has_requested
-            and storage.continued_in(parent_file) != reply.get("sessionId")
-        ):
+        may_be_fork = is_copy and not self._has_requested
+        if may_be_fork and storage.continued_in(parent_file) != reply.get("sessionId"):
             return [e.Forked(self._at, parent)]
         self._has_own_reply = True
         return [e.Observed(self._at, predecessor=first_id)]

@@ -28,7 +28,6 @@ _PLAN_FAILURES = ("Script failed", "failed to", "unsupported", _ABORTED)
 class _Call(NamedTuple):
     outer_id: str  # The id of the model's call, which as a script may hold several of these.
     tool: str
-    began: float
     command: str | None = None
     escalated: bool = False  # It waits for approval before it runs.
     polled_job: str = ""
@@ -75,7 +74,7 @@ class Calls:
             self._task_lists[outer_id] = arguments
             return
         if tool in _POLLING_TOOLS:
-            self._open[call_id] = _Call(outer_id, tool, at, polled_job=str(arguments.get("session_id", "")))
+            self._open[call_id] = _Call(outer_id, tool, polled_job=str(arguments.get("session_id", "")))
             return
         command = command_in(arguments) if tool in _SHELL_TOOLS else None
         if command == "":  # A script computes it, so its own record will be the first to tell.
@@ -86,7 +85,7 @@ class Calls:
             about = ", ".join(patched_paths(command or text(arguments, "input"), cwd))
             tool, command = _PATCH_TOOL, None
         is_escalated = arguments.get("sandbox_permissions") == "require_escalated"
-        self._open[call_id] = _Call(outer_id, tool, at, command, is_escalated)
+        self._open[call_id] = _Call(outer_id, tool, command, is_escalated)
         yield e.CallStarted(at, call_id, tool, about, command, cwd or None)
 
     def awaits(self, outer_id: str) -> bool:

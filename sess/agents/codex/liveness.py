@@ -9,6 +9,7 @@ from sess.agents.client import Live
 from sess.agents.codex import storage
 from sess.agents.codex.storage import Label
 from sess.agents.folders import modified, names_in
+from sess.agents.lines import read_tail
 from sess.base import processes
 
 PROGRAM = "codex"
@@ -109,7 +110,6 @@ def _live_without_daemon(pid: int, rollout: str | None) -> Live:
 def _ends_on_a_question(rollout: str) -> bool:
     """Return whether the model's last item is a call to the question tool that blocks the turn."""
     with suppress(OSError), open(rollout, "rb") as file:
-        file.seek(max(os.fstat(file.fileno()).st_size - _TAIL_BYTES, 0))
-        last_item = file.read().rpartition(b'"type":"response_item"')[2].partition(b"\n")[0]
+        last_item = read_tail(file, _TAIL_BYTES).rpartition(b'"type":"response_item"')[2].partition(b"\n")[0]
         return b'"name":"request_user_input"' in last_item
     return False

@@ -6,6 +6,7 @@ from sess.agents import events as e
 from sess.agents.lines import parse_record
 from sess.agents.records import Record, number, rows, table, text
 from sess.agents.speakers import Message, read_message
+from sess.wording.api_errors import error_kind
 
 _SKILL = re.compile(r"\$[a-z][a-z\d:-]*(?:\s|$)")
 _SUMMARY_PREFACE = "Another language model started"
@@ -13,21 +14,6 @@ _SUMMARY_PREFACE = "Another language model started"
 _APP_MARKUP = re.compile(
     r"^::(?!code-comment)[a-z-]{1,40}\{.*\}$|^<oai-mem-citation>(?s:.*)</oai-mem-citation>\s*\Z", re.MULTILINE
 )
-_ERRORS: tuple[tuple[e.ErrorKind, str], ...] = (
-    ("usage_limit", r"usage.limit"),
-    ("billing", r"quota|billing|\b402\b"),
-    ("context_full", r"context.window"),
-    ("rate_limited", r"\b429\b|rate.limit"),
-    ("auth", r"\b401\b|unauthori[sz]ed"),
-    ("overloaded", r"overloaded|at capacity|\b5[02][39]\b"),
-)
-
-
-def error_kind(description: str) -> e.ErrorKind:
-    for kind, pattern in _ERRORS:
-        if re.search(pattern, description, re.IGNORECASE):
-            return kind
-    return "api_error"
 
 
 def failure(at: float, error: Record) -> e.Failed:

@@ -8,25 +8,14 @@ import json
 from collections.abc import Iterator
 
 from sess.agents import events as e
-from sess.agents.records import Record, rows, table, text
+from sess.agents.records import Record, read_question, rows, table, text
 
 OWN_WORDS = "None of the above"  # The option under which the person types an answer.
 ANSWER_MARK = "<send_user_message_question_reply>"
 
 
-def _option(option: str | Record) -> e.Option:
-    if isinstance(option, str):
-        return e.Option(option)
-    return e.Option(text(option, "label"), text(option, "description"))
-
-
 def _questions_in(fields: Record) -> tuple[e.Question, ...]:
-    questions = []
-    for question in rows(fields, "questions"):
-        wording = text(question, "question") or text(question, "title")
-        options = tuple(map(_option, rows(question, "options")))
-        questions.append(e.Question(wording, text(question, "header"), options))
-    return tuple(questions)
+    return tuple(map(read_question, rows(fields, "questions")))
 
 
 def _answer_text(parts: list[str]) -> str:

@@ -4,11 +4,11 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from sess.agents.codex.messages import error_kind
 from sess.agents.codex.questions import OWN_WORDS
-from sess.agents.events import ErrorKind, Option, Question
+from sess.agents.events import Option, Question
 from sess.agents.screen_text import indexes, joined, last_lines, starting_with, undimmed
 from sess.agents.terminal import SCROLLED, Capture, Menu, MenuRow, Screen
+from sess.wording.api_errors import ErrorKind, error_kind
 
 OWN_ANSWERS = (OWN_WORDS, "Other")  # In the picker that blocks the turn, and in the one that does not.
 _FOOTER_LINES = 4

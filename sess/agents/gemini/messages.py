@@ -5,6 +5,7 @@ import re
 from sess.agents import events as e
 from sess.agents.records import Record, text
 from sess.agents.speakers import Message, read_message
+from sess.wording.api_errors import error_kind
 
 API_ERROR = "[API Error: "
 SUMMARY_OPENING = "<state_snapshot>"
@@ -21,14 +22,6 @@ _SLASH_COMMAND = re.compile(r"/[a-z][\w:-]*(?:\s|$)")
 _ESCAPE_OPENING = "I ran the following shell command:\n```sh\n"
 _ESCAPE_RESULT = "\n```\n\nThis produced the following result:"
 _REFERENCED_FILES = "\n--- Content from referenced files ---"
-_ERRORS: tuple[tuple[e.ErrorKind, str], ...] = (
-    ("context_full", r"token count.{0,80}exceeds|context window"),
-    ("billing", r"spending cap|credit"),
-    ("usage_limit", r"daily quota|usage limit|exhausted your|quota will reset"),
-    ("auth", r"\b40[13]\b|api.key|unauthenticated"),
-    ("rate_limited", r"\b429\b|resource.exhausted|rate.?limit|quota"),
-    ("overloaded", r"\b503\b|overloaded|high demand"),
-)
 
 
 def content_text(content: object) -> str:
@@ -78,7 +71,4 @@ def failure(at: float, words: str) -> e.Failed:
     unquoted = clues.replace("\\n", " ").replace("\\", "")  # The server's JSON may be quoted in more JSON.
     stated = re.findall(r'"message": ?"([^"{]+)', unquoted)
     reason = stated[-1] if stated else clues.removeprefix(API_ERROR).partition("\n")[0].removesuffix("]")
-    for kind, pattern in _ERRORS:
-        if re.search(pattern, clues, re.IGNORECASE):
-            return e.Failed(at, kind, reason)
-    return e.Failed(at, "api_error", reason)
+    return e.Failed(at, error_kind(clues), reason)

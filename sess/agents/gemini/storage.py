@@ -102,9 +102,8 @@ def chat_files(projects: Sequence[Path]) -> list[Path]:
     for project in projects:
         paths = set(_entries(project / "chats"))
         for path in paths:
-            if path.suffix == ".jsonl" or (
-                path.suffix == ".json" and path.with_suffix(".jsonl") not in paths
-            ):
+            is_unconverted = path.suffix == ".json" and path.with_suffix(".jsonl") not in paths
+            if path.suffix == ".jsonl" or is_unconverted:
                 files.append(path)
     return sorted(files)
 

@@ -10,7 +10,7 @@ from sess.agents import events as e
 from sess.agents.gemini.edits import file_change
 from sess.agents.gemini.hooks import PLAN_TOOL, QUESTION_TOOL, SHELL_TOOL
 from sess.agents.gemini.storage import projects_folder
-from sess.agents.records import Record, first_text, moment, posix_path, rows, table, text
+from sess.agents.records import Record, first_text, moment, posix_path, read_question, rows, table, text
 
 _FILE_TOOLS = ("write_file", "replace")
 # The arguments that say what a call is about, the best first.
@@ -66,16 +66,13 @@ def plan_feedback(output: str) -> str:
     return output.partition("Plan rejected. User feedback: ")[2].partition("\n\nThe plan is stored at")[0]
 
 
-def _question(question: Record) -> e.Question:
-    options = [
-        e.Option(text(option, "label"), text(option, "description")) for option in rows(question, "options")
-    ]
-    if question.get("type") == "yesno":
-        options = [e.Option("Yes"), e.Option("No")]
-    elif question.get("type") == "text":
-        options = []
-    is_multiple = bool(question.get("multiSelect"))
-    return e.Question(text(question, "question"), text(question, "header"), tuple(options), is_multiple)
+def _question(record: Record) -> e.Question:
+    question = read_question(record)
+    if record.get("type") == "yesno":
+        return question._replace(options=(e.Option("Yes"), e.Option("No")))
+    if record.get("type") == "text":
+        return question._replace(options=())
+    return question
 
 
 def _answers(arguments: Record, output: str) -> tuple[str, ...]:

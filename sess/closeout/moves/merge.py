@@ -42,9 +42,8 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
     blast = f"moves {default.name}"
     if worktree:
         blast += f" and updates its files in {worktree}"
-    remarks = [
-        _prediction(situation, default.local, tip, [path for other in plans for path in other.basis.work])
-    ]
+    uncommitted = [path for other in plans for path in other.basis.work]
+    remarks = [_prediction(situation, default.local, tip, uncommitted)]
     remarks += _cautions(situation, default.name, worktree)
     if any(other.shape == "park" for other in plans):
         remarks.append("the session is unfinished")

@@ -121,7 +121,7 @@ def _without_cards(summary: Summary, gone: Collection[str]) -> Summary:
     cards = tuple(card_id for card_id in summary.cards if card_id not in gone)
     label = summary.label
     if label.upper() in map(str.upper, gone):
-        label = cards[0] if cards else label_for(summary.topic) or "work"
+        label = cards[0] if cards else label_for(summary.topic, fallback="work")
     items = tuple(item._replace(card=None) if item.card in gone else item for item in summary.open_items)
     return summary._replace(cards=cards, label=label, open_items=items)
 

@@ -84,11 +84,9 @@ def _merged_prs(
     merged = {}
     for branch, lookup in lookup_branches(workspace.git, sorted(branches), workspace.settings).items():
         pr = lookup.pr
-        if (
-            pr
-            and pr.state == "MERGED"
-            and is_long_lived(pr.base, default.name, workspace.settings.long_lived)
-        ):
+        if pr is None or pr.state != "MERGED":
+            continue
+        if is_long_lived(pr.base, default.name, workspace.settings.long_lived):
             merged[branch] = pr
     return merged
 

@@ -1,0 +1,28 @@
+"""Which kind of failure a model provider's error message reports, whichever client passes it on."""
+
+import re
+from typing import Literal
+
+ErrorKind = Literal[
+    "rate_limited", "usage_limit", "overloaded", "auth", "billing", "context_full", "api_error"
+]
+
+# The first that fits decides. A provider may call a rate limit a quota, and mention billing beside it.
+_KINDS: tuple[tuple[ErrorKind, str], ...] = (
+    ("context_full", r"prompt is too long|context.(?:limit|window)|token count.{0,80}exceeds"),
+    ("usage_limit", r"usage.limit|hit your|(?<!rate )limit reached|out of extra usage"),
+    ("usage_limit", r"daily quota|exhausted your|quota will reset"),
+    ("billing", r"billing_error|insufficient_quota|spending cap|credit|\b402\b"),
+    ("auth", r"\b40[13]\b|authentication_|unauth(?:ori[sz]ed|enticated)|api.key|/login"),
+    ("rate_limited", r"\b429\b|rate.?limit|resource.exhausted|quota metric"),
+    ("billing", r"quota|billing"),
+    ("overloaded", r"overloaded|at capacity|high demand|\b5(?:03|29)\b"),
+)
+
+
+def error_kind(message: str) -> ErrorKind:
+    """Return the kind of an error, from its message together with any code that the client recorded."""
+    for kind, pattern in _KINDS:
+        if re.search(pattern, message, re.IGNORECASE):
+            return kind
+    return "api_error"
