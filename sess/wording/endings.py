@@ -18,6 +18,8 @@ _TEXT_LIMIT = 240
 _LONGEST_LINE = 4000  # Of a longer line, only the end is read.
 _CLOSING = 500  # How many characters of prose may follow a question that still stands.
 
+# Every question and offer below holds one of these. Most sentences hold none, and are spared the patterns.
+_ASKING_CUES = r"[?？]|\b(?:I|me|your?|next|ready|happy|please|reply|confirm|paste)\b"
 _IF_WANTED = (
     r"(?:if you(?:'d| would)? (?:want|like|prefer)(?: me to| to| one)?|if (?:helpful|useful)"
     r"|when(?:ever)? you(?:'re| are|'d)?(?: ready| want| like)?(?=\W*$|,| to)"
@@ -64,6 +66,7 @@ _ASKS_WITHOUT_A_MARK = (
     r"^(?:(?:let me|give|send|share|merge|run|approve|pick)\b.* and|(?:once|if) you \w.*,) I(?:'ll| can)\b",
     r"\bI can(?:'t|not) (?:continue|proceed) (?:without|until)\b",
 )
+_WAITING_CUES = r"wait|blocked|will|I'll|running|pending|in progress|needs|merge queue"
 _WAITS = (
     r"(?:^|[,;:—–-] |\b(?:still|now|I'm|am|is|I'll|I will) )"
     r"(?:(?:wait|waiting|blocked) (?:on|for):?|awaiting) (?P<thing>.+)",
@@ -147,6 +150,8 @@ def _as_imperative(step: str) -> str:
 
 
 def _question_or_offer(sentence: _Sentence, following: Sequence[_Sentence]) -> Ending | None:
+    if not _search(sentence.text, _ASKING_CUES):
+        return None
     spoken = _spoken(sentence.text)
     question = Ending("question", clip(_with_its_list(sentence, following), _TEXT_LIMIT))
     offer = _search(sentence.text, *_OFFERS)
@@ -167,6 +172,8 @@ def _question_or_offer(sentence: _Sentence, following: Sequence[_Sentence]) -> E
 
 
 def _wait(sentence: _Sentence, passage: str) -> Ending | None:
+    if not _search(sentence.text, _WAITING_CUES):
+        return None
     match = _search(sentence.text, *_WAITS)
     if match is None:
         return None

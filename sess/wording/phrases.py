@@ -7,6 +7,7 @@ from sess.base.text import clip
 
 TITLE_LIMIT = 110
 _LONG_PATH = r"(?<![\w:/])(?:/[^\s/'\"`]+){3,}/(?=[^\s/])"
+_ASCII_WORD = r"[a-z0-9]{3,}"
 # Chinese and Japanese have no spaces, so there each pair of characters stands for a word.
 _WORD = r"(?=([\u3040-\u9fff]{2}))|([^\W_\u3040-\u9fff]{3,})"
 _COMMON_WORDS = """
@@ -66,7 +67,10 @@ def stem(word: str) -> str:
 @lru_cache(maxsize=4096)  # Each item of a ledger is compared with each step of a card.
 def keywords(text: str) -> frozenset[str]:
     """Return the stems of the words that say what `text` is about."""
-    words = {pair or word for pair, word in re.findall(_WORD, text.lower())}
+    if text.isascii():  # The wide ranges of `_WORD` take milliseconds to compile.
+        words = set(re.findall(_ASCII_WORD, text.lower()))
+    else:
+        words = {pair or word for pair, word in re.findall(_WORD, text.lower())}
     return frozenset(stem(word) for word in words - _STOP_WORDS)
 
 

@@ -102,9 +102,13 @@ def asked_to_finish(opening: str) -> str:
     return match[1] if match else ""
 
 
+def _may_remind(text: str) -> bool:
+    said = text.lower()
+    return "todo:" in said or "remind me to" in said or "for later:" in said
+
+
 def _reminders_in(prompt: str) -> tuple[Reminder, ...]:
-    said = prompt.lower()
-    if "todo:" not in said and "remind me to" not in said and "for later:" not in said:
+    if not _may_remind(prompt):
         return ()
     reminders = []
     for sentence in sentences(prompt):
@@ -139,6 +143,8 @@ def work_in(reading: PromptReading) -> str:
     """Return the opening words, less the rules and reminders that end them, which are listed on their own."""
     rules = {rule.text for rule in reading.rules}
     work = reading.opening
+    if not rules and not _may_remind(work):
+        return work
     for sentence in reversed(split_sentences(work)[1:]):
         if sentence not in rules and not re.match(_REMINDER, sentence):
             break

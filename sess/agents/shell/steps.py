@@ -3,7 +3,9 @@
 import os
 import re
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sess.agents.records import posix_path
 from sess.agents.shell.syntax import UNKNOWN, Script, SimpleCommand
@@ -30,7 +32,7 @@ _MOST_WRAPPERS = 40
 _MOST_NESTED_SHELLS = 3
 
 
-class Step(NamedTuple):
+class Step(Struct, frozen=True):
     """One simple command, without its wrappers. git's subcommand is part of `program`."""
 
     joiner: str  # The operator before it.
@@ -157,8 +159,8 @@ def steps_of(line: str, cwd: str | None, depth: int = 0) -> list[Step]:
         inner_line = option(step.arguments, "c", "--command") if step.program in _SHELLS else None
         if inner_line and depth < _MOST_NESTED_SHELLS:
             first, *rest = steps_of(inner_line, cwd, depth + 1) or [step]
-            first = first._replace(joiner=step.joiner, outputs=first.outputs + step.outputs)
-            steps += [first._replace(appends=first.appends or step.appends), *rest]
+            first = replace(first, joiner=step.joiner, outputs=first.outputs + step.outputs)
+            steps += [replace(first, appends=first.appends or step.appends), *rest]
         elif step.program not in ("(", ")"):
             steps.append(step)
     return steps

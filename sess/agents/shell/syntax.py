@@ -1,7 +1,8 @@
 """Splitting a shell command line into its simple commands. It runs nothing and rejects nothing."""
 
 import re
-from dataclasses import dataclass, field
+
+from msgspec import Struct, field
 
 # Stands for a part of a word whose value only the shell knew.
 UNKNOWN = "\0"
@@ -11,28 +12,25 @@ _MOST_HEREDOCS = 100
 _MOST_COMMANDS = 1000
 _LONGEST_NAME = 1000
 _MOST_WORDS = 200  # From one word with braces.
-_HEREDOC = re.compile(r"""(?<!<)<<-?[ \t]{0,9}\\?(['"]?)([A-Za-z_][\w.-]{0,60})\1""")
-_HEREDOC_MARK = re.compile(r"<<\x01(\d+)")
+# The patterns stay strings, which `re` compiles on first use: many runs of `sess` parse no command.
+_HEREDOC = r"""(?<!<)<<-?[ \t]{0,9}\\?(['"]?)([A-Za-z_][\w.-]{0,60})\1"""
+_HEREDOC_MARK = r"<<\x01(\d+)"
 # Every closing mark is optional, so that an unclosed one costs one pass and no backtracking.
 _SUBSTITUTION = r"\$\((?:[^()]+|\((?:[^()]+|\([^()]*\)?)*\)?)*\)?|`[^`]*`?"
 _DOUBLE_QUOTED = rf'"(?:[^"\\$`]+|\\.|{_SUBSTITUTION}|\$)*"?'
 _COMPARISON = r"\[\[ [^\]\n]{0,200}\]\]|\(\([^()\n]{0,200}\)\)"  # Here `>` redirects nothing.
-_TOKEN = re.compile(
-    rf"(\d?>>|&>>?|\d?>[&|]?|<<<|<<|\d?<&?)|(?!{_COMPARISON})(&&|\|[|&]?|;;?|[&\n()])|#[^\n]*|\\\n"
-    rf"""|({_COMPARISON}|(?:[^\s'"\\;&|<>()`$]+|'[^']*'?|{_DOUBLE_QUOTED}|\\[^\n]|{_SUBSTITUTION}|\$)+)""",
-    re.DOTALL,
+_TOKEN = (
+    rf"(?s)(\d?>>|&>>?|\d?>[&|]?|<<<|<<|\d?<&?)|(?!{_COMPARISON})(&&|\|[|&]?|;;?|[&\n()])|#[^\n]*|\\\n"
+    rf"""|({_COMPARISON}|(?:[^\s'"\\;&|<>()`$]+|'[^']*'?|{_DOUBLE_QUOTED}|\\[^\n]|{_SUBSTITUTION}|\$)+)"""
 )
-_NEEDS_EXPANSION = re.compile(r"""['"\\$`*?\[{]""")
+_SPECIAL_CHARACTERS = frozenset("'\"\\$`*?[{")
 _EXPANSION = rf"{_SUBSTITUTION}|\$\{{[^}}]*\}}?|\$[\w?@*#!$]\w*"
-_WORD_PART = re.compile(rf"""'[^']*'?|{_DOUBLE_QUOTED}|\\.|{_EXPANSION}|[*?\[{{]""", re.DOTALL)
-_ALTERNATIVES = re.compile(
-    r"""([^{}'"\\$`]*+)\{([^{}'"\\$`,]*+,[^{}'"\\$`]*+)\}"""
-)  # With what leads up to them.
-_QUOTED_PART = re.compile(rf"""\\["\\$`]|{_EXPANSION}""", re.DOTALL)
+_WORD_PART = rf"""(?s)'[^']*'?|{_DOUBLE_QUOTED}|\\.|{_EXPANSION}|[*?\[{{]"""
+_ALTERNATIVES = r"""([^{}'"\\$`]*+)\{([^{}'"\\$`,]*+,[^{}'"\\$`]*+)\}"""  # With what leads up to them.
+_QUOTED_PART = rf"""(?s)\\["\\$`]|{_EXPANSION}"""
 
 
-@dataclass(slots=True, repr=False, eq=False)
-class SimpleCommand:
+class SimpleCommand(Struct):
     """One command with its arguments, still quoted. A parenthesis is a command of its own."""
 
     joiner: str  # The operator before it: `;`, `&&`, `||`, `|` or `&`.
@@ -56,7 +54,7 @@ def _lift_heredocs(line: str) -> tuple[str, list[str]]:
     bodies: list[str] = []
     position = 0
     for _ in range(_MOST_HEREDOCS):
-        opening = _HEREDOC.search(line, position)
+        opening = re.compile(_HEREDOC).search(line, position)
         if not opening:
             break
         position = opening.end()
@@ -96,7 +94,7 @@ def _expand_braces(word: str) -> list[str]:
     while len(word) <= _LONGEST_NAME:
         expanded = []
         for partial in words:
-            braces = _ALTERNATIVES.match(partial)
+            braces = re.match(_ALTERNATIVES, partial)
             if not braces:
                 return words
             expanded += [braces[1] + choice + partial[braces.end() :] for choice in braces[2].split(",")]
@@ -117,7 +115,7 @@ class Script:
         self.variables: dict[str, str] = {}
         self.commands = [SimpleCommand(";")]
         redirect = ""
-        for arrow, operator, word in _TOKEN.findall(line, 0, _LONGEST_LINE):
+        for arrow, operator, word in re.findall(_TOKEN, line[:_LONGEST_LINE]):
             if word and redirect:
                 self._redirect(redirect, word)
             elif word:
@@ -154,7 +152,7 @@ class Script:
             last.joiner = joiner
 
     def _heredoc(self, text: str) -> str | None:
-        mark = _HEREDOC_MARK.search(text)
+        mark = re.search(_HEREDOC_MARK, text)
         return self._bodies[int(mark[1])] if mark else None
 
     def _part(self, match: re.Match[str]) -> str:
@@ -162,7 +160,7 @@ class Script:
         if part[0] == "'":
             return part[1:].removesuffix("'")
         if part[0] == '"':
-            return _QUOTED_PART.sub(self._part, part[1:].removesuffix('"'))
+            return re.sub(_QUOTED_PART, self._part, part[1:].removesuffix('"'))
         if part[0] == "\\":
             return part[1]
         if part.startswith("$(cat"):
@@ -173,7 +171,7 @@ class Script:
 
     def expand_all(self, words: list[str]) -> list[str]:
         """Return the words as the program receives them."""
-        if not _NEEDS_EXPANSION.search("".join(words)):
+        if _SPECIAL_CHARACTERS.isdisjoint("".join(words)):
             return words
         expanded: list[str] = []
         for word in words:
@@ -182,4 +180,4 @@ class Script:
 
     def expand(self, word: str) -> str:
         """Return `word` without its quotes. Globs and unknown variables leave `UNKNOWN` in it."""
-        return _WORD_PART.sub(self._part, word) if _NEEDS_EXPANSION.search(word) else word
+        return word if _SPECIAL_CHARACTERS.isdisjoint(word) else re.sub(_WORD_PART, self._part, word)

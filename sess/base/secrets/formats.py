@@ -121,10 +121,9 @@ def _cues_by_pair() -> dict[str, list[str]]:
 
 def _cues_in(lowered: str) -> set[str]:
     """Return the cues that occur in a text. One pass for its pairs rules most of them out."""
-    cues: set[str] = set()
-    for pair in {"", *_SEPARATOR_PAIRS.findall(lowered)}:
-        cues.update(cue for cue in _cues_by_pair().get(pair, ()) if cue in lowered)
-    return cues
+    groups = _cues_by_pair()
+    pairs = groups.keys() & {"", *_SEPARATOR_PAIRS.findall(lowered)}
+    return {cue for pair in pairs for cue in groups[pair] if cue in lowered}
 
 
 def find_by_format(text: str, lowered: str) -> Iterator[tuple[Rule, re.Match[str]]]:
