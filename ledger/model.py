@@ -1,7 +1,8 @@
 """The vocabulary of the ledger. Text in these is safe, single-line and not yet Markdown."""
 
-from dataclasses import dataclass, field
 from typing import Literal, NamedTuple, get_args
+
+from msgspec import Struct, field
 
 from sess.agents.client import Session
 from sess.agents.digest import Check, Turn
@@ -111,8 +112,7 @@ class OwnedFile(NamedTuple):
         return self.dirty.path
 
 
-@dataclass(slots=True)
-class Ledger:
+class Ledger(Struct):
     """Where a session stands."""
 
     topic: str = ""

@@ -35,7 +35,10 @@ def _is_same_suite(one: Check, other: Check) -> bool:
 
 def command_of(check: Check) -> str:
     """Return the check's command as a code span, without a pipe that only trimmed its output."""
-    command = re.sub(r"(?: 2>&1)?(?: *\| *(?:tail|head)\b[^|;&]*)?$", "", check.command)
+    command = check.command
+    if "|" in command:
+        command = re.sub(r" *\| *(?:tail|head)\b[^|;&]*$", "", command)
+    command = command.removesuffix(" 2>&1")
     runner = runner_of(check.name)
     if runner.partition(" ")[0] not in command:  # The command was cut before the check in it began.
         command = runner

@@ -10,7 +10,7 @@ from sess.ledger.items.checks import checks_in, command_of
 from sess.ledger.items.evidence import Evidence
 from sess.ledger.items.requests import Request
 from sess.ledger.items.turns import Conversation
-from sess.ledger.model import API_ERROR, CHECK_FAILED, INTERRUPTED, Item, Status
+from sess.ledger.model import API_ERROR, CHECK_FAILED, FINISHED, INTERRUPTED, Item, Status
 from sess.ledger.state.inheritance import is_briefing
 from sess.wording.phrases import title
 from sess.wording.prompts import OPENING_LIMIT, condition_in
@@ -143,21 +143,22 @@ def whole_request(request: Request, evidence: Evidence) -> str:
 def request_item(request: Request, evidence: Evidence, conversation: Conversation) -> Item:
     """Return the item for a request of this session. One that set no work going is folded."""
     status, detail = standing_of(request, evidence, conversation)
-    did_work = any(turn.calls for turn in request.turns) and not request.is_only_a_question
-    item = Item(
+    folded = False
+    if status == "cancelled":
+        folded = request.verdict is None
+    elif status == "done" and not request.has_result:
+        folded = request.is_only_a_question or not any(turn.calls for turn in request.turns)
+    return Item(
         request.key,
         "request",
         status,
         request.name,
         detail=detail,
+        words="" if status in FINISHED else whole_request(request, evidence),
         turns=tuple(turn.id for turn in request.turns),
         spoken_at=(request.verdict or request.turns[-1]).started,
+        folded=folded,
     )
-    if item.is_open:
-        return item._replace(words=whole_request(request, evidence))
-    if status == "cancelled":
-        return item._replace(folded=request.verdict is None)
-    return item._replace(folded=not (did_work or request.has_result))
 
 
 def reminder_items(turn: Turn) -> list[Item]:

@@ -1,6 +1,6 @@
 """Sorting the turns into requests. A yes, an answer or a return to the same files continues a request."""
 
-from dataclasses import dataclass, field
+from msgspec import Struct, field
 
 from sess.agents.digest import Turn
 from sess.ledger.items.turns import has_result, is_resume
@@ -11,8 +11,7 @@ from sess.wording.phrases import coverage, keywords, lowered, title
 from sess.wording.prompts import OPENING_LIMIT, named_by_verdict, read_prompt, work_in
 
 
-@dataclass(slots=True)
-class Request:
+class Request(Struct):
     """One piece of work that the person set going, or that a resume brought."""
 
     key: str

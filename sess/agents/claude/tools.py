@@ -1,7 +1,8 @@
 """Claude Code's tool calls and their results, as events. They are paired by id, never by order."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from sess.agents import events as e
 from sess.agents.claude.edits import FILE_TOOLS, file_changes, shell_changes
@@ -26,7 +27,7 @@ _FEEDBACK_MARK = "the user said:\n"
 _NEVER_RAN = ("<tool_use_error>", "Permission ", "PreToolUse:")
 
 
-class _Call(NamedTuple):
+class _Call(Struct, frozen=True):
     id: str
     tool: str
     arguments: Record

@@ -3,7 +3,9 @@
 import os
 import re
 from collections.abc import Callable, Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
+from msgspec.structs import replace
 
 from sess.agents.changes import Change, Shown
 from sess.agents.shell.steps import Step, operands, option, resolve
@@ -18,7 +20,7 @@ _ESCAPE = re.compile(r"\\(.)")
 _ESCAPED = {"n": "\n", "t": "\t", "\\": "\\"}
 
 
-class Write(NamedTuple):
+class Write(Struct, frozen=True):
     path: str
     change: Change
     shown: Shown = "name"
@@ -182,8 +184,8 @@ def _completed(writes: list[Write], steps: Sequence[Step], index: int) -> list[W
         if UNKNOWN in write.path or write.path.startswith("/dev/"):
             continue
         if content_written(steps, index) is not None:
-            write = write._replace(shown="content")
-        known.append(write._replace(step=index))
+            write = replace(write, shown="content")
+        known.append(replace(write, step=index))
     return known
 
 
