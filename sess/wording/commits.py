@@ -37,12 +37,16 @@ _POLITE_OPENING = re.compile(
 # What a prompt adds for the agent's sake, and a log has no use for.
 _ERRAND = re.compile(
     r"(?i)(?:[,;]|,? and|,? then) (?:then |please )?(?:(?:commit|push)(?: it| that| this| and push)?$"
-    r"|(?:run the tests|make sure|let me know|tell me|close the session|don'?t|do not)\b.*)"
-    r"|,? (?:please|thanks)$"
+    r"|(?:(?:force-)?push(?:ed)? (?:directly|to)|force-push(?:ed)?"
+    r"|run the tests|make sure|let me know|tell me|close the session|don'?t|do not)\b.*)"
+    r"|,? (?:please|thanks|then|quickly|a bit)$"
 )
 # "Build fails on CI" begins with a noun, and "make sure" or "use" says how to work.
 _NOT_AN_ORDER = re.compile(r"(?i)\w+ (?:\w+ )?(?:is|are|was|fails|broke|has|doesn't|should)\b|make sure|use ")
-_POINTS_ELSEWHERE = re.compile(r"(?i)(?<!so )\b(?:it|that|this|these|those|them|both|above|same)\b")
+_POINTS_ELSEWHERE = re.compile(
+    r"(?i)(?<!so )\b(?:it|that|this|these|those|them|both|above|same|accordingly)\b"
+)
+_QUOTATION = re.compile(r'"[^"]*"|`[^`]*`')
 _PERSONAL = re.compile(
     r"(?i)(?<![\w./-])(?:i|me|my|we|us|our|you|your)(?![\w./-])|://|\[redacted\]|\(e-mail\)"
 )
@@ -65,6 +69,7 @@ _NEW_BEHAVIOUR = re.compile(r"(?P<what>(?:\S+ ){1,5}?)(?P<when>now|no longer) (?
 _NOT_A_BEHAVIOUR = re.compile(
     r"is|are|has|have|pass(?:es)?|works?|al(?:so|ways)|in|at|on|with|\w+(?:ly|ed|ing)"
 )
+_SECOND_BEHAVIOUR = re.compile(r",? and [a-z]+s (?:the|an?|its) .*")
 _NOT_A_THING = re.compile(r"(?i)[,:—]|\b(?:is|are|it|they|this|that|everything|all|both)\b")
 _SECOND_DEED = re.compile(r"(?:,? (?:and|then)|,)(?: then| also)? ([a-z]+ed|made|wrote|ran|kept|left|did)\b")
 _PLAN_TITLE = re.compile(r"(?i)\A[^\n]{0,40}\bplan:?\s+# +(.+)")
@@ -89,9 +94,13 @@ def change_type(phrase: str) -> str:
     return _TYPE_OF_VERB.get(phrase.partition(" ")[0].lower().removesuffix(":"), "chore")
 
 
+def _points_elsewhere(phrase: str) -> bool:
+    return bool(_POINTS_ELSEWHERE.search(_QUOTATION.sub("", phrase)))
+
+
 def stands_alone(phrase: str) -> bool:
     """Return whether a phrase is short, and makes sense to someone who has not seen the conversation."""
-    if not 0 < len(phrase) <= 100 or _POINTS_ELSEWHERE.search(phrase):
+    if not 0 < len(phrase) <= 100 or _points_elsewhere(phrase):
         return False
     return not keywords(phrase.split()[-1]) & _VAGUE_WORDS  # As in "Implement the proposed plan".
 
@@ -119,7 +128,9 @@ def requested_change(prompt: str) -> str:
         polite = _POLITE_OPENING.match(sentence)
         order = sentence[polite.end() :] if polite else sentence
         if is_order(order):
-            return _as_change(order)
+            change = _as_change(order)
+            # What follows "that" may only describe the object, as in "Add a test that fails".
+            return "" if _points_elsewhere(change.partition(" that ")[0]) else change
     return ""
 
 
@@ -174,7 +185,9 @@ def _from_new_behaviour(sentence: str) -> str:
     verb = re.sub(r"(?<=[^aeiou])ies$", "y", match["verb"])
     verb = re.sub(r"(?:(?<=ss|sh|ch)|(?<=[xo]))es$|(?<!s)s$", "", verb)
     negation = "no longer " if match["when"] == "no longer" else ""
-    return _as_change(f"Make {lowered(match['what'])}{negation}{verb}{match['rest']}")
+    what = lowered(match["what"])
+    rest = _SECOND_BEHAVIOUR.sub("", match["rest"])
+    return _as_change(f"Make {what}{negation}{verb}{rest}")
 
 
 def reported_change(reply: str) -> str:

@@ -45,6 +45,7 @@ def test_a_long_change_is_cut_at_a_clause_and_kept_whole_in_the_body():
         ("ok, can you add a retry limit?", "Add a retry limit"),
         ("Fix the sign and run the tests", "Fix the sign"),
         ("Fix the sign, then commit it", "Fix the sign"),
+        ("Drop the shim and push to main", "Drop the shim"),
         ("Add the pull and push buttons", "Add the pull and push buttons"),
         ("Add a banner, and mail me at ann@corp.test", "Add a banner"),
         *((prompt, "") for prompt in ("do that", "fix 1 and 2", "Fix that, and add a changelog line")),
@@ -64,6 +65,7 @@ def test_a_prompt_gives_a_change_only_if_it_orders_one(prompt, change):
         ("Added a timeout and pushed the branch.", "Add a timeout"),
         ("Added paging to [list.py](/home/ann/shop/list.py:12) (20 a page).", "Add paging to list.py"),
         ("API calls now return early for an empty cart.", "Make API calls return early for an empty cart"),
+        ("`load` now trims names and skips the header.", "Make `load` trim names"),
         ("The parser no longer crashes on tabs.", "Make the parser no longer crash on tabs"),
         ("Updated calc.py.\n\nChanges:\n- Removed the dead branch", "Remove the dead branch"),
         *((reply, "") for reply in ("Fixed it.", "All tests now pass.", "```\nAdded 12 packages\n```")),
@@ -92,8 +94,9 @@ def test_the_message_names_only_the_work_behind_the_uncommitted_changes(repo):
     assert draft(log) == "Cache the tokens; add a benchmark"
 
 
-def test_a_change_that_nobody_describes_is_named_by_its_files(repo):
-    assert draft(ClaudeLog(repo).prompt("the total is wrong").write("a", "1\n").reply("Fixed it.")) == "Add a"
+@pytest.mark.parametrize("prompt", ["the total is wrong", "Add a note about this"])
+def test_a_change_that_nobody_describes_is_named_by_its_files(repo, prompt):
+    assert draft(ClaudeLog(repo).prompt(prompt).write("a", "1\n").reply("Fixed it.")) == "Add a"
 
 
 def test_each_park_of_a_card_names_its_own_change_and_none_claims_to_finish_it(repo):
