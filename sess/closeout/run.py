@@ -8,6 +8,7 @@ from sess.base.progress import report_progress
 from sess.base.text import listing
 from sess.closeout.actions.base import Action, Context
 from sess.closeout.actions.commit import Commit
+from sess.closeout.actions.files import WriteFiles
 from sess.closeout.choice import check_pick
 from sess.closeout.drafts import Overlay
 from sess.closeout.journal import Closer, Journal, Step, batches, load_journal
@@ -181,14 +182,22 @@ def check_can_continue(situation: Situation, journal: Journal) -> None:
         if situation.checkout.branch != journal.plan.branch:
             began = journal.plan.branch or "a detached HEAD"
             raise SessError(f"That close began on {began}.", "Switch back to it, or run `sess close` afresh.")
-    if journal.closer.id == situation.subject.id:
-        paths = {path for action in actions if isinstance(action, Commit) for path in action.paths}
-        _check_no_other_session_changed(situation, journal.plan, paths)
+    if changed := _changed_by_others(situation, journal):
+        raise SessError(
+            f"Someone else has changed {listing(changed)} since that close was planned.",
+            "Run `sess close` afresh. `--include PATH` commits a file whole, with a fix made by hand.",
+        )
 
 
-def _check_no_other_session_changed(situation: Situation, plan: Plan, paths: set[str]) -> None:
-    """The person may have fixed what a hook refused, but another session's new work must not ride along."""
-    sessions = {file.path: file.sessions for file in situation.files if file.sessions and file.path in paths}
-    if changed := changed_files(situation.workspace.root, plan.contents, sessions):
-        who = listing(sessions[changed[0]])
-        raise SessError(f"{who} has changed {changed[0]} since that close was planned.", _CLOSE_AFRESH)
+def _changed_by_others(situation: Situation, journal: Journal) -> list[str]:
+    """Return the files still to be committed whole that neither the close nor its session has changed."""
+    paths: set[str] = set()
+    for step in journal.steps:
+        if isinstance(step.action, Commit) and not step.has_run:
+            paths |= set(step.action.paths) - {part.path for part in step.action.parts}
+    is_closer = journal.closer.id == situation.subject.id
+    paths &= {file.path for file in situation.files if file.owner != "mine" or not is_closer}
+    root = situation.workspace.root
+    for action in journal.actions(WriteFiles):
+        paths -= action.paths_as_written(root)
+    return changed_files(root, journal.plan.contents, paths)

@@ -360,7 +360,8 @@ def test_what_the_closes_own_hook_reformats_stays_the_sessions(repo, ending):
 
     plan = rows(close(log, "--dry-run"))
 
-    assert (plan["commit"]["paths"], plan["commit:shared"]["paths"]) == (["calc.py", "new.py"], ["README.md"])
+    assert plan["commit"]["paths"] == ["README.md", "calc.py", "new.py"]
+    assert plan["commit"]["partial"] == plan["commit:shared"]["paths"] == ["README.md"]
     repo.write("new.py", "by hand\n")
     assert rows(close(log, "--dry-run"))["commit"]["paths"] == ["calc.py"]
 
@@ -551,18 +552,23 @@ def test_a_plan_that_could_not_be_saved_is_not_named_for_the_next_call(repo, san
     assert shown.code == 3 and "repeat this command with --yes" in shown.err
 
 
-def test_continue_takes_a_fix_by_hand_but_not_another_sessions_new_work(repo):
+@pytest.mark.parametrize("author", ["person", "another session", "the session"])
+def test_continue_takes_a_fix_only_from_the_session_itself(repo, author):
     log = bug_fixed(repo)
     repo.hook("pre-commit", "grep -q tidy calc.py")
     close(log, "--yes", code=1)
-    ClaudeLog(repo).prompt("Tidy up").edit("calc.py", "def", "# tidy\ndef").reply("Done.")
-    assert "has changed calc.py" in close(log, "--continue", code=1)["error"]
+    if author == "person":
+        repo.write("calc.py", repo.read("calc.py") + "# tidy\n")
+    else:
+        fixer = log if author == "the session" else ClaudeLog(repo)
+        fixer.prompt("Tidy up").edit("calc.py", "def", "# tidy\ndef").reply("Done.")
 
-    close(log, "--pick", "commit:shared")
-    log.prompt("Add a helper").write("calc.py", "pass\n").reply("Done.")
-    close(log, "--yes", code=1)
-    repo.write("calc.py", "pass  # tidy\n")
-    assert results(close(log, "--continue")) == {"commit": "done"}
+    if author == "the session":
+        close(log, "--continue")
+    else:
+        assert "has changed calc.py" in close(log, "--continue", code=1)["error"]
+        close(log, "--yes", "--include", "calc.py")
+    assert repo.status() == []
 
 
 def test_an_unticked_row_of_several_files_says_how_to_take_only_some(repo):

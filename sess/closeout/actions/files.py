@@ -87,6 +87,10 @@ class WriteFiles(Action, tag="files"):
             return "it has been pushed"
         return None
 
+    def paths_as_written(self, root: Path) -> set[str]:
+        """Return the files that still hold what the action wrote."""
+        return set(self.backups) - set(self._changed_by_others(root))
+
     def _back_up(self, context: Context) -> None:
         workspace, journal = context.workspace, context.journal
         replaced = [edit.path for edit in self.edits if edit.is_whole]
