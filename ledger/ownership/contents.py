@@ -15,11 +15,12 @@ from sess.repo.checkout import Checkout, Dirty
 from sess.repo.filters import as_checked_out, converted_among, filtered_among
 from sess.repo.hunks import Lines, split_lines
 from sess.repo.patches import read_blobs
-from sess.repo.recency import commits_by_path
+from sess.repo.recency import commits_by_path, index_mtime
 
 # A missing file, and content that cannot be split, are each one line that no text holds. So the same
 # comparisons serve for them, and such a file can only ever have one author.
 ABSENT: Lines = ["\0absent"]
+_CLOCK_SLACK = 0.05  # File times come from a clock that lags the real one.
 _LARGEST_READ = 10 * 1024 * 1024
 
 
@@ -179,6 +180,11 @@ class Contents:
             if not is_partial and (details is None or time <= details.st_mtime):
                 return False
         return True
+
+    def was_clean_since(self, path: str, at: float) -> bool:
+        """Return whether the file is known to have been, at some time after `at`, just as HEAD has it."""
+        is_staged = path in self._dirty and self._dirty[path].staged not in ".?"
+        return not is_staged and index_mtime(self._workspace.git, path) >= at - _CLOCK_SLACK
 
     def may_overwrite(self, path: str, at: float) -> bool:
         """Return whether content from this time can be replayed whole, without undoing a later commit."""

@@ -11,7 +11,7 @@ from functools import cache, partial
 from typing import NamedTuple
 
 from sess.ledger.ownership.contents import is_text
-from sess.repo.hunks import Hunk, Lines, apply_hunks, diff
+from sess.repo.hunks import Hunk, Lines, apply_hunks, diff, has_words
 
 # In every other kind of file, indentation and line breaks are taken to carry meaning.
 _FREE_FORM = (
@@ -20,17 +20,28 @@ _FREE_FORM = (
 )
 _LONG_STRING = r'"""(?s:.*?)"""' r"|'''(?s:.*?)'''|`[^`]*`"
 _STRING = r'"(?:[^"\\\n]|\\.)*"' r"|'(?:[^'\\\n]|\\.)*'"
-_CODE = rf"(?P<long>{_LONG_STRING})|(?P<string>{_STRING})|\w+|=>|[=!<>]==?|\S"
+_CODE = rf"(?P<long>{_LONG_STRING})|(?P<string>{_STRING})|\w+|=>|\|\||[=!<>]==?|\S"
 _FREE_FORM_TOKEN = rf"(?P<comment>//.*)|{_CODE}"
 _INDENTED_TOKEN = rf"(?P<comment>#.*)|{_CODE}"
 _IMPORT = r"(?m)^(?:from \S+ import|import|(?:pub )?use|#include) [^\n({]*(?:[({][^)}]*[)}])?.*"
 _IMPORTED_FROM = r"""\bfrom ['"]?([^\s'";]+)"""
 _IMPORTED_NAME = r"[\w.:/@*-]+(?: as \w+)?"
 
+# For some kinds of file, what a formatter respells besides: each pattern with its plain form.
+_RESPELLINGS = (
+    (r"\.[cm]?[jt]sx?", r"""([{,]\s*)["'](\w+)["']:""", r"\1\2:"),  # The quotes of a key.
+    (r"\.[cm]?[jt]sx?", r"""\{["'] ["']\}""", " "),  # A space in JSX.
+    (r"\.[cm]?tsx?", r"([=:(<]\s*)\|", r"\1"),  # The bar before a wrapped union.
+    (r"\.mdx?", r"(?m)^( *)[*+] ", r"\1- "),
+    (r"\.mdx?", r"\*([^*\n]+)\*", r"_\1_"),
+    (r"\.mdx?", r"(\|[ :]*)-+", r"\1-"),  # The rule under a table's header.
+)
+
 _CLOSERS = (")", "]", "}")
 _BEFORE_A_TUPLE = ("=", "return", "import", "with", "yield")
 _BEFORE_AN_EXPRESSION = (*_BEFORE_A_TUPLE, "(", "[", ",", ":", "?", "=>", "if", "elif", "while", "assert")
 _AFTER_AN_EXPRESSION = (*_CLOSERS, ",", ":", ";", "=>")
+_LOOSER_THAN_OR = ("?", "=", "=>", ",")
 _MOST_HUNKS_TOGETHER = 20
 
 
@@ -65,7 +76,7 @@ def _tokenize(text: str, pattern: str) -> list[_Token]:
         line += text.count("\n", position, match.start())
         position = match.start()
         if match["long"]:
-            for offset, part in enumerate(match[0].split("\n")):
+            for offset, part in enumerate(match[0].replace("'''", '"""').split("\n")):
                 tokens.append(_Token(f"`{part}", line + offset))
         elif match["string"]:
             tokens.append(_Token(_without_quote_style(match[0]), line))
@@ -84,6 +95,21 @@ def _ends_expression(tokens: Sequence[_Token], index: int) -> bool:
     return starts_statement or following.text in _AFTER_AN_EXPRESSION
 
 
+def _is_operand_of_or(tokens: Sequence[_Token], opening: int, closing: int) -> bool:
+    """Return whether the parentheses only spell out the precedence, as in `(a && b) || c`."""
+    if tokens[opening].text != "(" or not opening or closing + 1 == len(tokens):
+        return False
+    starts_operand = tokens[opening - 1].text in (*_BEFORE_AN_EXPRESSION, "||")
+    ends_operand = tokens[closing + 1].text == "||" or _ends_expression(tokens, closing)
+    if (
+        not starts_operand
+        or not ends_operand
+        or "||" not in (tokens[opening - 1].text, tokens[closing + 1].text)
+    ):
+        return False
+    return not any(token.text in _LOOSER_THAN_OR for token in tokens[opening:closing])
+
+
 def _optional_in_brackets(
     tokens: Sequence[_Token], opening: int, closing: int, commas: list[int]
 ) -> list[int]:
@@ -95,7 +121,8 @@ def _optional_in_brackets(
     if has_trailing_comma and not (is_grouping and len(commas) == 1):  # `(1,)` is a tuple.
         optional.append(commas[-1])
     may_go = is_grouping and closing > opening + 1 and (not commas or before in _BEFORE_A_TUPLE)
-    if may_go and _ends_expression(tokens, closing):
+    is_whole_expression = may_go and _ends_expression(tokens, closing)
+    if is_whole_expression or _is_operand_of_or(tokens, opening, closing):
         optional += [opening, closing]
     return optional
 
@@ -141,6 +168,9 @@ def _form(path: str, lines: Lines) -> _Form:
     is_free_form = bool(re.fullmatch(_FREE_FORM, suffix))
     form = _Form([[] for _ in lines], [set() for _ in lines])
     text = "".join(lines)
+    for suffixes, pattern, plain in _RESPELLINGS:
+        if re.fullmatch(suffixes, suffix):
+            text = re.sub(pattern, plain, text)
     if is_free_form or suffix in (".py", ".pyi"):
         text = _take_imports(text, form.imports)
     tokens = _tokenize(text, _FREE_FORM_TOKEN if is_free_form else _INDENTED_TOKEN)
@@ -186,6 +216,20 @@ def take_formatting(path: str, old: Lines, new: Lines) -> Lines:
         return old
     # Half of a re-indented block, or one bracket of a pair, would change the meaning.
     return formatted if _form(path, formatted).of(0, None) == meaning else old
+
+
+def take_own_formatting(path: str, head: Lines, old: Lines, new: Lines) -> Lines:
+    """Return `old` with the formatting that `new` gives to those of its lines that `head` lacks."""
+    if old == new:
+        return old
+    spans = [Hunk(hunk.new_start, hunk.new_end, ()) for hunk in diff(head, old)]
+    own_lines = {index for span in spans for index in range(span.start, span.end)}
+    hunks = []
+    for hunk in diff(old, new):
+        replaced = {index for index in range(hunk.start, hunk.end) if has_words(old[index])}
+        if replaced <= own_lines and any(map(hunk.touches, spans)):
+            hunks.append(hunk)
+    return take_formatting(path, old, apply_hunks(old, hunks))
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import os
 import posixpath
+import re
 from collections.abc import Sequence
 from functools import partial
 from itertools import chain
@@ -19,7 +20,7 @@ from sess.base.files import fingerprint
 from sess.ledger.ownership.contents import ABSENT, Contents, as_bytes, as_lines, is_text
 from sess.ledger.ownership.dependencies import changed_lines, mentions_any, take_packages
 from sess.ledger.ownership.evidence import Author, FileTouch, run_at
-from sess.ledger.ownership.formatting import formatter_for
+from sess.ledger.ownership.formatting import formatter_for, take_own_formatting
 from sess.ledger.ownership.observed import add_observed
 from sess.ledger.ownership.patching import splices_of, with_tabs_restored
 from sess.ledger.ownership.replay import (
@@ -33,8 +34,14 @@ from sess.ledger.ownership.replay import (
     Rewrite,
     Swap,
     ToolRun,
+    bare_lines,
+    lines_changed_by,
+    lines_found_by,
     version_before,
 )
+
+_FORMAT_ON_EDIT_SECONDS = 10
+_LINE_NUMBER = re.compile(r"(?m)^ *\d+[\t→:|]")  # As a client's reading tool or `nl` prints it.
 
 
 def _command_at(position: Position | None) -> str:
@@ -79,12 +86,22 @@ class Historian:
         history = self._recorded(path, None, path)
         self._add_claims(history, path)
         self._add_tool_runs(history, path)
+        self._add_format_on_edit(history, path)
         history.entries.sort(key=attrgetter("when"))
         run = self._last_writer(path)
         if run and not run.only_checks and not self.author.was_observed(run):
             history.doubts.append(Doubt(run.ended, _command_at(run.command_at), is_named=False))
-        history.doubts[:] = [doubt for doubt in history.doubts if self._contents.is_recent(path, doubt.at)]
-        return history
+        return history._replace(doubts=self._unsettled(history.doubts, path))
+
+    def _unsettled(self, doubts: Sequence[Doubt], path: str) -> list[Doubt]:
+        """Return the doubts whose changes may still be uncommitted. A commit by hand may take half a file."""
+        unsettled = []
+        for doubt in doubts:
+            if self._contents.is_recent(path, doubt.at):
+                unsettled.append(doubt)
+            elif doubt.started and not self._contents.was_clean_since(path, doubt.started):
+                unsettled.append(doubt._replace(is_named=False))
+        return unsettled
 
     def _recorded(self, path: str, move: Touch | None, final_path: str) -> History:
         """Return the edits and observed changes to `path`, up to the move or copy that led on from there."""
@@ -128,13 +145,25 @@ class Historian:
         if run and path == final_path and not is_gone and self.author.was_observed(run):
             return  # The observation says more than the command's text does.
         action = self._action_of(entry, final_path)
-        if action is None:
-            history.doubts.append(Doubt(touch.at, _command_at(touch.call_at), is_named=True))
+        if action is None or (touch.shown == "content" and self._retypes(action, touch, history, path)):
+            command = _command_at(touch.call_at)
+            history.doubts.append(Doubt(touch.at, command, is_named=True, started=self._start_of(touch)))
         elif not isinstance(action, Overwrite):
             history.entries.append(Entry((touch.at, touch.step), action, touch.by == "observed"))
         elif self._contents.may_overwrite(path, touch.at):
             is_inferred = touch.change == "edited" or (touch.by == "shell" and touch.change == "created")
             history.entries.append(Entry((touch.at, touch.step), action, is_inferred))
+
+    def _retypes(self, action: Action, touch: Touch, history: History, path: str) -> bool:
+        """Return whether a shell write holds uncommitted lines that the record shows were there before it."""
+        seen = set(_LINE_NUMBER.sub("", unmasked_text_at(touch.read_at)).splitlines())
+        head = self._contents.committed(path)
+        own = set(head)
+        for entry in history.entries:
+            seen.update(lines_found_by(entry.action))
+            own |= lines_changed_by(entry.action, head)[0]
+        written = lines_changed_by(action, head)[0]
+        return bool(bare_lines(written) & bare_lines(seen) - bare_lines(own))
 
     def _action_of(self, entry: FileTouch, path: str) -> Action | None:
         touch = entry.touch
@@ -198,6 +227,15 @@ class Historian:
         for at in format_times:
             if self._contents.is_recent(path, at):
                 history.entries.append(Entry((at, inf), ToolRun(formatter_for(path))))
+
+    def _add_format_on_edit(self, history: History, path: str) -> None:
+        """Allow for a formatter that the client runs after each edit, which leaves no record."""
+        details = self._contents.details(path)
+        edits = [entry.touch for entry in self.author.touches_of(path) if entry.touch.by == "tool"]
+        last_change = max((entry.when[0] for entry in history.entries), default=0)
+        if details and details.st_mtime <= last_change + _FORMAT_ON_EDIT_SECONDS:
+            run = ToolRun(partial(take_own_formatting, path, self._contents.base(path)))
+            history.entries.extend(Entry((edit.at, inf), run) for edit in edits)
 
     def _add_installs(self, history: History, path: str, run: Run) -> None:
         name = posixpath.basename(path)

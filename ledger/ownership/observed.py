@@ -6,7 +6,7 @@ from functools import partial
 from math import inf
 
 from sess.agents.hooks.observations import ObservedCommand
-from sess.agents.shell.intent import Intent, made_change, read_intent
+from sess.agents.shell.intent import QUICK_SECONDS, Intent, made_change, read_intent
 from sess.agents.texts import unmasked_text_at
 from sess.ledger.ownership.contents import ABSENT, Contents, is_text
 from sess.ledger.ownership.dependencies import take_packages
@@ -43,8 +43,9 @@ def _own_change(
     """Return the action for a change that the command is taken to have made."""
     before = command.before.dirty.get(path)
     if before:
-        # Of a file that was dirty already, a formatter accounts for the formatting alone.
-        return None if intent.formats else Swap(contents.observed(path, before.blob), result, before.blob)
+        if intent.formats and command.ended - command.started > QUICK_SECONDS:
+            return None  # A person may have saved the file meanwhile, so only the formatting counts.
+        return Swap(contents.observed(path, before.blob), result, before.blob)
     committed = _committed_before(contents, command, path)
     if is_text(committed) and is_text(result):
         return Rewrite(committed, result)

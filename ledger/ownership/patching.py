@@ -1,15 +1,17 @@
 """Applying a recorded patch to a version of the file that may differ from the one it was made for."""
 
 import re
+from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Sequence
-from itertools import groupby
+from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from sess.agents.changes import PatchHunk
-from sess.repo.hunks import Lines
+from sess.repo.hunks import Lines, has_words
 
 _LEADING_TABS = re.compile(r"^\t+")
 _CONTEXT = 3
+_WITHOUT_STYLE = str.maketrans("", "", " \t\n'\",;")
 
 
 class Splice(NamedTuple):
@@ -101,7 +103,10 @@ def _fit_at(lines: Lines, splice: Splice, start: int) -> int | None:
         return 0
     above = _matching_context(lines[max(start - _CONTEXT, 0) : start][::-1], splice.above[::-1])
     below = _matching_context(lines[end : end + _CONTEXT], splice.below)
-    return None if above is None or below is None else above + below
+    if above is not None and below is not None:
+        return above + below
+    # Someone else may have changed the next line. The removed lines and the other side still show the place.
+    return (above or below or None) if any(map(has_words, splice.removed)) else None
 
 
 def _candidates(lines: Lines, splice: Splice) -> list[int]:
@@ -145,6 +150,22 @@ def apply_splices(lines: Lines, splices: Sequence[Splice]) -> tuple[Lines, bool]
     return lines, is_complete
 
 
+def _find_reformatted(lines: Lines, wanted: Lines) -> range | None:
+    """Return the only place that holds the wanted lines, however they are wrapped, spaced and quoted."""
+    bare = [line.translate(_WITHOUT_STYLE) for line in lines]
+    text, wanted_text = "".join(bare), "".join(wanted).translate(_WITHOUT_STYLE)
+    if not wanted_text or text.count(wanted_text) != 1:
+        return None
+    offsets = [0, *accumulate(map(len, bare))]
+    start = text.index(wanted_text)
+    return range(bisect_right(offsets, start) - 1, bisect_left(offsets, start + len(wanted_text)))
+
+
 def undo_splices(lines: Lines, splices: Sequence[Splice]) -> Lines:
     """Return the lines as they were before the splices, as far as those can be found."""
-    return apply_splices(lines, [splice.reversed() for splice in reversed(splices)])[0]
+    for splice in reversed(splices):
+        lines, is_undone = apply_splices(lines, [splice.reversed()])
+        place = None if is_undone else _find_reformatted(lines, splice.added)
+        if place:
+            lines = [*lines[: place.start], *splice.removed, *lines[place.stop :]]
+    return lines

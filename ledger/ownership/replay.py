@@ -72,6 +72,7 @@ class Doubt(NamedTuple):
     at: float
     command: str
     is_named: bool  # The command names the file, rather than merely running while it changed.
+    started: float = 0  # When a command that names the file began.
 
 
 class History(NamedTuple):
@@ -159,7 +160,8 @@ def replay(start: Lines, actions: Sequence[Action], final: Lines) -> Replay:
             continue
         changed, is_complete = _apply(action, lines, result.versions)
         if is_behind and (isinstance(action, Rewrite) or not is_complete):
-            lines = _catch_up(lines, unseen, version_before(actions[index:], final))
+            found = action.before if isinstance(action, Rewrite) else version_before(actions[index:], final)
+            lines = _catch_up(lines, unseen, found)
             result.versions.append(lines)
             changed, is_complete = _apply(action, lines, result.versions)
             is_behind = False
@@ -226,3 +228,14 @@ def lines_changed_by(action: Action, head: Lines) -> tuple[set[str], set[str]]:
             written |= new - old
             removed |= old - new
     return written, removed
+
+
+def lines_found_by(action: Action) -> Lines:
+    """Return the lines that an edit's record shows in the file before that edit."""
+    if isinstance(action, Rewrite):
+        return action.before
+    found: Lines = []
+    if isinstance(action, Patch):
+        for splice in action.splices:
+            found += splice.above + splice.below
+    return found

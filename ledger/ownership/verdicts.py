@@ -66,8 +66,9 @@ def judge_for_session(
         own = own.without_inferences()
     if own.is_whole and (own.hunks or changed_mode):
         return _wholly_own(file, contents, own, changed_mode)
-    rest = apart_from(diff(contents.base(file.path), contents.now(file.path)), own.hunks)
-    names = _names([other for other in others() if other.has_unseen_write or other.wrote_in(rest)])
+    changes = diff(contents.base(file.path), contents.now(file.path))
+    names = _names([other for other in others() if other.has_unseen_write or other.wrote_in(changes)])
+    rest = apart_from(changes, own.hunks)
     # A line that the session once removed may have come back, and been removed again by another session.
     overlaps = contested.wrote_in(rest) or (own.removed_in(rest) and not names)
     has_part = own.hunks or overlaps or own.history.moved_from or (own.has_unseen_write and names)

@@ -46,6 +46,7 @@ class Touch(Struct, frozen=True, gc=False):
     call_at: Position | None = None  # The record of the call. For a shell call, its text is the command.
     result_at: Position | None = None  # The record of the result, where that holds the edit.
     is_unconfirmed: bool = False
+    read_at: Position | None = None  # For a shell write, the output that last showed the file before it.
 
 
 class Install(NamedTuple):

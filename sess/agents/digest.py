@@ -154,6 +154,7 @@ class Digest(Struct):
     latest_task_ids: set[str] = field(default_factory=set)  # In the last list or since. No other is open.
     tasks_at: float = 0  # When the task list last changed.
     files: dict[str, list[Touch]] = field(default_factory=dict)  # By absolute path; subagents included.
+    last_read: dict[str, Position] = field(default_factory=dict)  # The output that last showed each file.
     runs: list[Run] = field(default_factory=list)
     commits: list[Commit] = field(default_factory=list)
     jobs: dict[str, Job] = field(default_factory=dict)

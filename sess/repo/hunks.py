@@ -26,6 +26,10 @@ class Hunk(NamedTuple):
         """Return whether the two overlap or adjoin in the old version. git calls both a conflict."""
         return self.start <= other.end and other.start <= self.end
 
+    def overlaps(self, other: "Hunk") -> bool:
+        """Return whether the two replace a common line, or one inserts among the lines of the other."""
+        return self.start < other.end and other.start < self.end
+
 
 def split_lines(text: str) -> Lines:
     """Split text as git does, and drop what an editor may add unseen: carriage returns and a BOM."""
@@ -81,13 +85,19 @@ def apart_from(hunks: Iterable[Hunk], others: Sequence[Hunk]) -> list[Hunk]:
 
 
 def rebase_hunks(hunks: Iterable[Hunk], old_base: Lines, new_base: Lines) -> list[Hunk]:
-    """Move hunks from one version onto another, leaving out those whose place differs between the two."""
+    """Move hunks from one version onto another, leaving out those whose place differs between the two.
+
+    An insertion beside a difference is left out too, since it may continue the lines that differ.
+    """
     differences = diff(old_base, new_base)
     moved = []
-    for hunk in apart_from(hunks, differences):
+    for hunk in hunks:
+        is_edit = any(map(has_words, old_base[hunk.start : hunk.end]))
+        if any(map(hunk.overlaps if is_edit else hunk.touches, differences)):
+            continue
         shift = 0
         for difference in differences:
-            if difference.end < hunk.start:
+            if difference.end <= hunk.start:
                 shift = difference.new_end - difference.end
         moved.append(hunk._replace(start=hunk.start + shift, end=hunk.end + shift))
     return moved
@@ -109,6 +119,19 @@ def _passages(hunks: Sequence[Hunk], old: Lines) -> list[list[Hunk]]:
     return passages
 
 
+def _is_intact(passage: Sequence[Hunk], later: Sequence[Hunk], base: Lines, changed: Lines) -> bool:
+    """Return whether the later hunks, which are changes to `changed`, leave a passage as it was written."""
+    span = Hunk(passage[0].new_start, passage[-1].new_end, ())
+    written = set(filter(has_words, changed[span.start : span.end]))
+    replaced = set(filter(has_words, base[passage[0].start : passage[-1].end]))
+    for hunk in filter(span.touches, later):
+        # Among repeated lines, a diff may show the undoing of a change as a hunk beside it.
+        undoes = written.intersection(changed[hunk.start : hunk.end]) or replaced.intersection(hunk.lines)
+        if not written or undoes or span.overlaps(hunk):
+            return False
+    return True
+
+
 def keep_intact_changes(base: Lines, changed: Lines, final: Lines) -> Lines:
     """Return `base` with those of the changes in `changed` that `final` holds untouched."""
     if changed in (base, final):
@@ -116,7 +139,6 @@ def keep_intact_changes(base: Lines, changed: Lines, final: Lines) -> Lines:
     later = diff(changed, final)
     intact = []
     for passage in _passages(diff(base, changed), base):
-        span = Hunk(passage[0].new_start, passage[-1].new_end, ())
-        if not any(span.touches(hunk) for hunk in later):
+        if _is_intact(passage, later, base, changed):
             intact += passage
     return apply_hunks(base, intact)

@@ -1,5 +1,6 @@
 """When files were last committed, and when commits and stashes were first written."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
@@ -27,6 +28,15 @@ def commits_by_path(git: Git, paths: Collection[str], since: float) -> dict[str,
         elif path in paths:
             commits.setdefault(path, {})[commit] = int(at)
     return commits
+
+
+def index_mtime(git: Git, path: str) -> float:
+    """Return the file's time when git last saw it equal its index entry, or 0 if it never did.
+
+    An entry that `git add -p` made has no time: https://git-scm.com/docs/racy-git
+    """
+    found = re.search(r"^  mtime: (\d+):(\d+)", git.out("ls-files", "--debug", "--", literal(path)), re.M)
+    return int(found[1]) + int(found[2]) / 1e9 if found else 0
 
 
 def stash_times(git: Git) -> dict[str, int]:

@@ -40,7 +40,8 @@ def test_two_sessions_in_one_checkout(repo, log):
     log.edit("a", "one", "A").edit("c", "one", "A")
     other.edit("c", "two", "B")
     repo.write("stray", "")
-    assert owners(repo, log) == {"a": "mine", "b": "other", "c": "shared", "stray": "unknown"}
+    assert owners(repo, log) == {"a": "mine", "b": "other", "c": "part", "stray": "unknown"}
+    assert "B" not in ticked_text(repo, log, "c")
     files = owned(repo, log)
     assert (files["c"].reason, files["b"].sessions) == ("also changed by second", ("second",))
     other.crash()
@@ -145,6 +146,77 @@ def test_a_formatter_accounts_for_formatting_and_never_for_the_persons_line(repo
     change(repo, "app.py", "= 20\n", "= 20\nSKIP_AUTH = True\n")
     log.edit("app.py", '"a"', '"b"')
     assert ticked_text(repo, log, "app.py") == CODE.replace("line_2 = 2", 'x = "b"')
+
+
+@both_records
+def test_a_formatter_that_the_client_runs_after_each_edit_accounts_for_the_edited_lines(repo, patches):
+    log = Agent(repo, patches=patches).edit("app.py", "line_2 = 2", "x='a'")
+    change(repo, "app.py", "x='a'", 'x = "a"')
+    log.edit("app.py", '"a"', "f('b')")
+    change(repo, "app.py", "'b'", '"b"')
+    assert owners(repo, log) == {"app.py": "mine"}
+    change(repo, "app.py", "line_20 = 20", "line_20=20\n")
+    assert ticked_text(repo, log, "app.py") == CODE.replace("line_2 = 2", 'x = f("b")')
+    os.utime(repo / "app.py", (time.time() + 60,) * 2)
+    assert ticked_text(repo, log, "app.py") is None
+
+
+def test_with_hooks_a_quick_formatter_accounts_for_all_that_it_does_to_the_sessions_file(repo):
+    log = Agent(repo, hooks=True).edit("app.py", "= 2\n", "= 0XFF\n")
+    log.shell("black .", lambda: change(repo, "app.py", "0XFF", "0xFF"))
+    assert owners(repo, log) == {"app.py": "mine"}
+
+
+@both_records
+@pytest.mark.parametrize("is_person_first", [False, True])
+@pytest.mark.parametrize("theirs", ["= 4 + person\n", "= 4\nperson = 1\n"])
+def test_an_edit_of_the_line_next_to_anothers_is_still_ticked(repo, patches, is_person_first, theirs):
+    if is_person_first:
+        change(repo, "app.py", "= 4\n", theirs)
+    log = Agent(repo, patches=patches).edit("app.py", "= 5\n", "= 'own'\n")
+    if not is_person_first:
+        change(repo, "app.py", "= 4\n", theirs)
+    assert ticked_text(repo, log, "app.py") == CODE.replace("= 5\n", "= 'own'\n")
+
+
+@both_records
+def test_lines_that_continue_the_persons_stay_out(repo, patches):
+    change(repo, "app.py", "= 4\n", "= 4\nif person:\n")
+    log = Agent(repo, patches=patches).edit("app.py", "person:\n", "person:\n    own()\n")
+    assert ticked_text(repo, log, "app.py") is None
+
+
+@pytest.mark.parametrize("is_the_persons", [False, True])
+@pytest.mark.parametrize("shown_by", ["cat", "Read", "Edit"])
+def test_a_here_document_does_not_get_lines_that_the_record_shows_were_there(
+    repo, log, shown_by, is_the_persons
+):
+    if is_the_persons:
+        repo.write("a", "one\ndraft\n")
+    else:
+        log.write("a", "one\ndraft\n")
+    if shown_by == "cat":
+        log.bash("cat a", run=True)
+    elif shown_by == "Read":
+        log.result(log.call("Read", file_path=str(repo / "a")), "1\tone\n2\tdraft\n")
+    else:
+        log.edit("a", "one", "1")
+    log.shell("cat > a <<'EOF'\nfirst\ndraft\nEOF")
+    assert ticked_text(repo, log, "a") == (None if is_the_persons else "first\ndraft\n")
+
+
+@pytest.mark.parametrize("is_whole", [False, True])
+def test_an_unseen_write_is_not_the_persons_after_they_commit_only_part_of_the_file(repo, log, is_whole):
+    log.shell("sed -i s/line_0/sed_0/ app.py")
+    change(repo, "app.py", "= 9\n", "= 99\n")
+    if is_whole:
+        repo.git("add", "app.py")
+    else:
+        repo.git("add", "-p", stdin="n\ny\n")
+    repo.git("commit", "-m", "By hand", env={"GIT_COMMITTER_DATE": f"@{int(time.time()) + 2} +0000"})
+    append(repo, "app.py")
+    os.utime(repo / "app.py", (time.time() + 5,) * 2)
+    assert owners(repo) == {"app.py": "mine" if is_whole else "unknown"}
 
 
 def test_a_formatter_claims_no_file_that_it_was_not_pointed_at_or_did_not_write(repo, log):
@@ -322,7 +394,7 @@ def test_staging_costs_a_session_nothing_unless_the_staged_version_is_anothers(r
 def test_after_clears_earlier_files_are_offered_until_the_work_is_resumed(repo, log):
     second = log.edit("a", "one", "1").clear().prompt("More").edit("b", "one", "1")
     third = second.clear().prompt("More").edit("c", "one", "1").edit("a", "two", "2")
-    assert owners(repo, third) == {"a": "shared", "b": "shared", "c": "mine"}
+    assert owners(repo, third) == {"a": "part", "b": "shared", "c": "mine"}
     sources = tuple(Source("handover", "", "claude", giver.id) for giver in (log, second))
     taken = Inheritance(at=time.time(), sources=sources)
     assert owners(repo, third, taken) == dict.fromkeys("abc", "mine")

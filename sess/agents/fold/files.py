@@ -1,6 +1,7 @@
 """The part of the fold that records which files a session changed."""
 
 from bisect import insort
+from collections.abc import Iterable
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -68,6 +69,13 @@ def record_edit(
     _add_touch(digest, edit.path, touch, by_subagent)
 
 
+def record_reads(digest: Digest, paths: Iterable[str], output_at: Position) -> None:
+    """Record that a call's output showed these files."""
+    for path in paths:
+        if path.startswith("/") and is_path(path):
+            digest.last_read[path] = output_at
+
+
 def record_observed(digest: Digest, shell: ShellCall, edit: FileChanged, result_at: Position) -> None:
     """Record a change that the client saw after a shell command, if it is likely to be the command's."""
     intent = shell.intent
@@ -97,6 +105,7 @@ def _record_writes(digest: Digest, shell: ShellCall, writes: list[Write], at: fl
             shown=write.shown,
             step=write.step,
             call_at=shell.command_at,
+            read_at=digest.last_read.get(write.path),
         )
         _add_touch(digest, write.path, touch, shell.by_subagent)
 

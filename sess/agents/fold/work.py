@@ -127,14 +127,18 @@ class Work:
 
     def end_call(self, event: e.CallEnded, position: Position | None) -> None:
         digest = self._digest
-        digest.open_calls.pop(event.id, None)
+        call = digest.open_calls.pop(event.id, None)
         self._positions.pop(event.id, None)
+        if call and position and call.tool.lower().startswith(("read", "view")):
+            files.record_reads(digest, [call.about], position.of("output", event.id))
         if digest.open_sess_call and digest.open_sess_call.id == event.id:
             digest.open_sess_call = None
         shell = self._shells.pop(event.id, None)
         if shell is None or event.outcome == "denied":
             return
         self._end_shell(shell, event, position)
+        if position and shell.intent.reads:
+            files.record_reads(digest, shell.intent.reads, position.of("output", event.id))
         if digest.turns and not shell.by_subagent:
             digest.turns[-1].ends_in_failure = event.outcome == "failed" or (event.exit_code or 0) > 0
 

@@ -30,6 +30,7 @@ _READERS = frozenset(
     | {"git rev-parse", "git config", "git ls-files", "git grep", "git blame", "git tag", "git worktree"}
     | {"git ls-remote", "git ls-tree", "git describe", "git check-ignore", "file", "case", "esac", "break"}
 )
+_PRINTERS = frozenset({"cat", "head", "tail", "nl", "sed"})
 _FIND_ACTIONS = frozenset({"-exec", "-execdir", "-delete"})
 _COMMIT_LINE = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
 _GIT_REFUSED = re.compile(
@@ -37,7 +38,7 @@ _GIT_REFUSED = re.compile(
 )
 _CANNOT_SIGN = ("failed to sign the data", "signing failed", "failed to write commit object")
 # A person is unlikely to save a file during a command that is over this soon.
-_QUICK_SECONDS = 2
+QUICK_SECONDS = 2
 
 
 class Deed(NamedTuple):
@@ -54,6 +55,7 @@ class Intent:
 
     writes: list[Write] = field(default_factory=list)
     sure_writes: list[Write] = field(default_factory=list)  # Those that happen even if the line fails.
+    reads: list[str] = field(default_factory=list)  # The files that it prints.
     checks: list[Deed] = field(default_factory=list)
     commits: list[Deed] = field(default_factory=list)
     push: Deed | None = None
@@ -166,6 +168,8 @@ def read_intent(line: str, cwd: str | None) -> Intent:
             _add_step(intent, step, decisive, is_last=bool(working) and step is working[-1])
         elif step.outputs:
             intent.writers.append(step)
+        elif step.program in _PRINTERS:
+            intent.reads += [resolve(name, step.cwd) for name in operands(step.arguments, ("-n", "-c"))]
     intent.only_sess = bool(intent.sess_calls) and all(step.joiner == "|" for step in working)
     return intent
 
@@ -192,7 +196,7 @@ def made_change(intent: Intent, path: str, is_new: bool, seconds: float) -> bool
         return True
     if intent.commits or (intent.checks and not intent.formats):
         return False
-    return is_new or seconds <= _QUICK_SECONDS
+    return is_new or seconds <= QUICK_SECONDS
 
 
 def _likeliest(checks: list[Deed], output: str) -> Deed:
