@@ -17,7 +17,7 @@ from sess.wording.prompts import PromptReading
 TurnState = Literal["running", "ended", "interrupted", "failed"]
 
 
-class Call(NamedTuple):
+class Call(Struct, frozen=True, gc=False):
     """A tool call that has no result yet."""
 
     id: str
@@ -30,7 +30,7 @@ class Call(NamedTuple):
     by_subagent: bool = False
 
 
-class Commit(NamedTuple):
+class Commit(Struct, frozen=True, gc=False):
     """A commit that a shell command made."""
 
     sha: str  # Abbreviated; empty where git printed none.
@@ -49,7 +49,7 @@ class Check(Struct, frozen=True, gc=False):
     output_at: Position | None = None
 
 
-class Task(NamedTuple):
+class Task(Struct, frozen=True, gc=False):
     """An entry of the agent's own task list."""
 
     id: str  # Stable while the task exists, also where the client numbers none.

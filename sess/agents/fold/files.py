@@ -3,7 +3,8 @@
 from bisect import insort
 from collections.abc import Iterable
 from operator import attrgetter
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from sess.agents.changes import FileChanged, Run, Touch
 from sess.agents.digest import Digest
@@ -15,7 +16,7 @@ from sess.agents.shell.writes import Write
 from sess.base.files import is_path
 
 
-class ShellCall(NamedTuple):
+class ShellCall(Struct, frozen=True):
     """A shell command that is under way."""
 
     command: str
@@ -25,7 +26,7 @@ class ShellCall(NamedTuple):
     by_subagent: bool
 
 
-class ShellResult(NamedTuple):
+class ShellResult(Struct, frozen=True):
     """How a shell command ended."""
 
     at: float

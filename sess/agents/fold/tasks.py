@@ -1,5 +1,7 @@
 """The part of the fold that keeps the agent's task list."""
 
+from msgspec.structs import replace
+
 from sess.agents.digest import Digest, Task
 from sess.agents.events import TaskChanged, TaskListed
 from sess.agents.masking import masked_line
@@ -20,7 +22,7 @@ def replace_tasks(digest: Digest, event: TaskListed) -> None:
         if known and known.status == status:
             listed[task_id] = known
         elif known and known.is_open:
-            listed[task_id] = known._replace(status=status, changed_in=turn_id)
+            listed[task_id] = replace(known, status=status, changed_in=turn_id)
         else:
             listed[task_id] = Task(task_id, masked_line(text), status, turn_id, changed_in=turn_id)
     for task_id in listed:
@@ -28,7 +30,7 @@ def replace_tasks(digest: Digest, event: TaskListed) -> None:
     for task_id in digest.latest_task_ids:
         task = digest.tasks.get(task_id)
         if task and task.is_open:
-            digest.tasks[task_id] = task._replace(status="cancelled", changed_in=turn_id)
+            digest.tasks[task_id] = replace(task, status="cancelled", changed_in=turn_id)
     digest.tasks.update(listed)
     digest.latest_task_ids = set(listed)
     digest.tasks_at = event.at

@@ -3,6 +3,8 @@
 from functools import cache
 from operator import attrgetter
 
+from msgspec.structs import replace
+
 from sess.agents import events as e
 from sess.agents.digest import Call, Check, Commit, Digest, Job, Turn
 from sess.agents.fold import files
@@ -41,7 +43,7 @@ def _describe(call: e.CallStarted, shell: ShellCall | None) -> str:
 
 def _masked_call(call: Call) -> Call:
     command = call.command and masked(spelled_out(call.command))
-    return call._replace(tool=label(call.tool), about=label(call.about), command=command)
+    return replace(call, tool=label(call.tool), about=label(call.about), command=command)
 
 
 def _add_check(turn: Turn, check: Check) -> None:
@@ -112,9 +114,9 @@ class Work:
         digest = self._digest
         call = digest.open_calls.get(call_id)
         if call:
-            digest.open_calls[call_id] = call._replace(permitted=permitted, about=about or call.about)
+            digest.open_calls[call_id] = replace(call, permitted=permitted, about=about or call.about)
         elif digest.open_sess_call and digest.open_sess_call.id == call_id:
-            digest.open_sess_call = digest.open_sess_call._replace(permitted=permitted)
+            digest.open_sess_call = replace(digest.open_sess_call, permitted=permitted)
 
     def change_file(self, event: e.FileChanged, position: Position, by_subagent: bool) -> None:
         if event.call in self._shells:
@@ -157,7 +159,7 @@ class Work:
             code = e.UNKNOWN_EXIT
         effects = read_effects(shell.intent, code, event.output)
         if event.outcome == "unknown":  # Git shows whether it committed or pushed.
-            effects = effects._replace(commits=[], pushed=False, signing_failed=None)
+            effects = replace(effects, commits=[], pushed=False, signing_failed=None)
         files.record_shell(digest, shell, ShellResult(event.at, event.outcome, code, event.output, effects))
         if event.outcome == "interrupted":
             return
@@ -217,4 +219,4 @@ class Work:
         if digest.open_sess_call:
             digest.open_sess_call = _masked_call(digest.open_sess_call)
         for key, shell in self._shells.items():
-            self._shells[key] = shell._replace(command=label(shell.command))
+            self._shells[key] = replace(shell, command=label(shell.command))

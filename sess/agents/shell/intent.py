@@ -2,9 +2,9 @@
 
 import os
 import re
-from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import NamedTuple
+
+from msgspec import Struct, field
 
 from sess.agents.changes import Install
 from sess.agents.events import UNKNOWN_EXIT
@@ -32,16 +32,14 @@ _READERS = frozenset(
 )
 _PRINTERS = frozenset({"cat", "head", "tail", "nl", "sed"})
 _FIND_ACTIONS = frozenset({"-exec", "-execdir", "-delete"})
-_COMMIT_LINE = re.compile(r"^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)", re.MULTILINE)
-_GIT_REFUSED = re.compile(
-    r"^(?:fatal|error):|nothing (?:added )?to commit|no changes added|\[rejected\]", re.MULTILINE
-)
+_COMMIT_LINE = r"(?m)^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)"
+_GIT_REFUSED = r"(?m)^(?:fatal|error):|nothing (?:added )?to commit|no changes added|\[rejected\]"
 _CANNOT_SIGN = ("failed to sign the data", "signing failed", "failed to write commit object")
 # A person is unlikely to save a file during a command that is over this soon.
 QUICK_SECONDS = 2
 
 
-class Deed(NamedTuple):
+class Deed(Struct, frozen=True):
     """A check, a commit or a push that a step sets out to make."""
 
     name: str  # A check's name, or a commit's subject.
@@ -49,8 +47,7 @@ class Deed(NamedTuple):
     last: bool = False  # Nothing that could fail comes after it.
 
 
-@dataclass(slots=True)
-class Intent:
+class Intent(Struct):
     """What a command line sets out to do."""
 
     writes: list[Write] = field(default_factory=list)
@@ -72,7 +69,7 @@ class Intent:
         return bool(self.writers or self.checks or self.commits)
 
 
-class Effects(NamedTuple):
+class Effects(Struct, frozen=True):
     writes: list[Write]
     checks: dict[str, bool | None]
     commits: list[tuple[str, str]]  # The abbreviated id, if git printed it, and the subject.
@@ -230,7 +227,7 @@ def _verdicts(checks: list[Deed], code: int, output: str) -> dict[str, bool | No
 def _worked(deed: Deed, code: int, output: str) -> bool:
     if code == 0 and deed.decisive:
         return True
-    return code in (0, UNKNOWN_EXIT) and not _GIT_REFUSED.search(output)
+    return code in (0, UNKNOWN_EXIT) and not re.search(_GIT_REFUSED, output)
 
 
 def read_effects(intent: Intent, code: int, output: str) -> Effects:
@@ -238,7 +235,7 @@ def read_effects(intent: Intent, code: int, output: str) -> Effects:
     output = output_ends(output)
     commits, signing_failed = [], None
     if intent.commits:
-        commits = _COMMIT_LINE.findall(output)
+        commits = re.findall(_COMMIT_LINE, output)
         if not commits:  # As with `git commit -q`.
             commits = [("", commit.name) for commit in intent.commits if _worked(commit, code, output)]
         signing_failed = not commits and any(phrase in output for phrase in _CANNOT_SIGN)
