@@ -276,7 +276,7 @@ def test_a_file_that_changes_during_an_earlier_commit_is_not_committed_unseen(re
     repo.hook("post-commit", "echo 'by another hand' >> later.py; rm $0")
     assert "later.py changed while the close ran" in close(log, "--yes", code=1)["error"]
     assert (repo.committed_paths(), repo.status()) == (["calc.py"], ["?? later.py"])
-    assert results(close(log, "--continue")) == {"commit": "done"}
+    assert "has changed later.py" in close(log, "--continue", code=1)["error"]
 
 
 def test_undo_leaves_a_commit_that_was_amended(repo):
@@ -363,7 +363,7 @@ def test_what_the_closes_own_hook_reformats_stays_the_sessions(repo, ending):
     assert plan["commit"]["paths"] == ["README.md", "calc.py", "new.py"]
     assert plan["commit"]["partial"] == plan["commit:shared"]["paths"] == ["README.md"]
     repo.write("new.py", "by hand\n")
-    assert rows(close(log, "--dry-run"))["commit"]["paths"] == ["calc.py"]
+    assert rows(close(log, "--dry-run"))["commit"]["paths"] == ["README.md", "calc.py"]
 
 
 def test_hooks_see_globs_and_the_locale_and_may_rewrite_files(repo):
