@@ -1,10 +1,12 @@
+import gc
 import os
+from contextlib import closing
 
 import pytest
 from hypothesis import HealthCheck, settings
 
 from sess.base.notices import take_warnings
-from tests.support.forks import forked  # noqa: F401
+from tests.support.forks import Forks
 from tests.support.namespaces import isolate
 from tests.support.sandbox import Sandbox
 
@@ -28,10 +30,22 @@ def pytest_cmdline_main(config):
     isolate()
 
 
+def pytest_collection_finish():
+    gc.freeze()  # Or each collection of garbage would walk every module and test, in each fork too.
+
+
+@pytest.fixture(scope="session")
+def forks():
+    with closing(Forks()) as server:
+        yield server
+
+
 @pytest.fixture(autouse=True)
-def sandbox():
+def sandbox(request, forks):
     """Code that a test calls directly sees the same environment as the commands that it runs."""
-    box, outside = Sandbox(), dict(os.environ)
+    is_installed = any(request.node.get_closest_marker(name) for name in ("installed", "agents"))
+    box = Sandbox(forks=None if is_installed else forks, is_patched="monkeypatch" in request.fixturenames)
+    outside = dict(os.environ)
     os.environ.clear()
     os.environ.update(box.env)
     take_warnings()

@@ -52,8 +52,8 @@ def test_it_installs_from_a_git_url(sandbox):
     ("typed", "offered"),
     [
         ("sess ha", ["handover"]),
-        ("sess card re", ["resolve"]),
-        ("sess close --dr", ["--dry-run"]),
+        ("sess card re", ["resolve", "renumber"]),
+        ("sess close --dr", ["--dry-run", "--draft"]),
         ("sess status --view de", ["decisions", "delta"]),
     ],
 )

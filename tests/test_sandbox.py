@@ -6,7 +6,7 @@ import psutil
 import pytest
 
 from tests.support.namespaces import DAEMON_FOLDERS, MARKER
-from tests.support.sandbox import Sandbox
+from tests.support.sandbox import SESS, Sandbox
 from tests.support.waiting import wait_for
 
 ISOLATED = MARKER in os.environ
@@ -38,3 +38,14 @@ def test_a_daemon_ends_with_its_sandbox(sandbox):
     other.close()
     wait_for(lambda: not daemon.is_running(), "the daemon to end")
     assert bystander.poll() is None
+
+
+def test_a_fork_prints_what_the_installed_command_prints(sandbox, repo):
+    for arguments in (["card", "list"], ["note", "--from", "-"], ["statsu"]):
+        options = {"cwd": repo.path, "stdin": "Größe"}
+        assert sandbox.sess(*arguments, code=None, **options) == sandbox.run(SESS, *arguments, **options)
+
+
+def test_a_copied_repository_is_whole_and_clean(repo):
+    assert repo.git("fsck", "--strict") == repo.git("diff-files") == ""
+    assert repo.committed_paths() == ["README.md"]

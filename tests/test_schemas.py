@@ -16,7 +16,7 @@ CHECK = {"name": "git", "status": "ok", "detail": "2.39", "fix": None}
 
 
 def test_every_command_that_prints_json_has_a_valid_schema():
-    assert set(SCHEMAS) == {*COMMANDS, "common", "failure"} - {"hook", *SHARED}
+    assert set(SCHEMAS) == {*COMMANDS, "common", "failure"} - {"hook", "ui", *SHARED}
     for schema in SCHEMAS.values():
         Draft202012Validator.check_schema(schema)
 

@@ -17,6 +17,7 @@ def test_outside_a_repository(sandbox, command):
     assert "not a git repository" in failure["error"]
 
 
+@pytest.mark.installed
 @pytest.mark.parametrize("command", DAILY)
 def test_without_git(repo, command):
     assert repo.sess(*command, env={"PATH": "/nowhere"}, code=1).err == (
@@ -78,6 +79,7 @@ def test_an_ascii_locale_and_odd_file_names(repo):
     assert "\x1b" not in out
 
 
+@pytest.mark.installed
 def test_a_folder_with_an_odd_name(sandbox):
     repo = sandbox.repo("my $app\n中")
     repo.write("README.md", "changed\n")

@@ -6,8 +6,6 @@ import pytest
 from tests.support.claude_log import ClaudeLog
 from tests.support.resuming import RULE, note, summary_of, taker
 
-pytestmark = pytest.mark.usefixtures("forked")
-
 TOKEN = "ghp_" + "a1B2" * 9
 COMMIT = "9fceb02d0ae598e95dc970b74767f19372d61af8"
 

@@ -4,8 +4,6 @@ import pytest
 
 from tests.support.resuming import BY_HAND, carries, handed_over, open_items, parked, taker
 
-pytestmark = pytest.mark.usefixtures("forked")
-
 
 def test_two_carries_that_one_taker_holds_stay_two_pieces_of_work(repo):
     for label, field in (("login", "email"), ("signup", "name")):

@@ -30,8 +30,6 @@ from tests.support.resuming import (
     working,
 )
 
-pytestmark = pytest.mark.usefixtures("forked")
-
 
 def finish(log):
     note(log, *({"kind": "done", "id": item.id} for item in open_items(log).values()))

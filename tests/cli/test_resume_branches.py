@@ -90,7 +90,7 @@ def test_a_second_clone_takes_parked_work_and_the_first_is_told(repo, sandbox):
     assert (repo.head(), list(open_items(successor))) == (other.head(), ["Add partial refunds"])
 
 
-def test_a_second_clone_on_main_resumes_each_branch_that_close_all_parked(repo, sandbox, forked):
+def test_a_second_clone_on_main_resumes_each_branch_that_close_all_parked(repo, sandbox):
     remote = repo.add_remote()
     requests = {"refunds": "Add partial refunds", "ui/search": "Add a search box"}
     logs = []
@@ -171,7 +171,7 @@ def test_a_switch_that_could_lose_something_changes_nothing(behind, risk, messag
     assert (repo.head(), repo.head("login"), repo.status()) == before
 
 
-def test_a_carry_counts_once_and_not_at_all_once_any_branch_has_closed_it(repo, forked):
+def test_a_carry_counts_once_and_not_at_all_once_any_branch_has_closed_it(repo):
     repo.git("switch", "-qc", "login")
     repo.commit("Park", {FIRST: BY_HAND})
     commit_on(repo, "a-fork", {"other.py": ""})
@@ -202,7 +202,7 @@ def test_a_peek_reads_the_card_from_the_branch(repo):
     assert ("1. Reproduce it" in briefing.text, briefing.drift) == (True, [])
 
 
-def test_what_a_stranger_names_stays_text(repo, forked):
+def test_what_a_stranger_names_stays_text(repo):
     repo.git("config", "user.name", "Eve \x1b[31m**bold**")
     files = {
         "SESSION-STATE/$(touch x)\n# Orders \x1b[2J-11111111.md": BY_HAND,
@@ -241,7 +241,7 @@ def test_more_branches_cost_no_more_git_calls(repo, monkeypatch):
     assert counts[1][1] == counts[2][1]
 
 
-def test_a_dropped_carry_of_another_branch_is_hidden_until_it_is_parked_again(repo, forked):
+def test_a_dropped_carry_of_another_branch_is_hidden_until_it_is_parked_again(repo):
     commit_on(repo, "login", {FIRST: BY_HAND})
     before = repo.snapshot()
     assert repo.sess("resume", "login", "--drop", "--json").json["dropped"]["copies"] == []
@@ -251,7 +251,7 @@ def test_a_dropped_carry_of_another_branch_is_hidden_until_it_is_parked_again(re
     assert places(repo) == [("login-11111111", "login")]
 
 
-def test_a_drop_removes_a_carry_or_a_region_from_this_worktree_and_keeps_a_copy(repo, forked):
+def test_a_drop_removes_a_carry_or_a_region_from_this_worktree_and_keeps_a_copy(repo):
     head = repo.commit("Park", {FIRST: BY_HAND})
     repo.write("HANDOVER.md", "")
     author = handed_over(repo)

@@ -6,7 +6,6 @@ from sess.agents.client import Session
 from sess.ledger.session_place import works_in
 from sess.ledger.workspace import open_workspace
 from tests.support.claude_log import ClaudeLog
-from tests.support.sandbox import SESS
 
 
 def session(repo, prompt, name=None):
@@ -82,7 +81,7 @@ def test_a_session_that_started_above_a_repository_is_followed_to_the_one_that_i
     log = ClaudeLog(repo).prompt("Add a").write("a.py", "").reply("Added.")
     above = log.path.read_text().replace(f'"{repo.path}"', f'"{repo.path.parent}"')
     log.path.write_text(above)
-    sandbox.run(SESS, "commit", "--yes", "--session", log.path, cwd=sandbox.home)
+    sandbox.sess("commit", "--yes", "--session", log.path, cwd=sandbox.home)
     assert repo.committed_paths() == ["a.py"]
 
 
@@ -93,7 +92,7 @@ def test_a_session_whose_folder_is_not_here_is_read_anywhere_and_written_nowhere
     before = repo.snapshot()
     for command in (["status"], ["handover", "--stdout"], ["close", "--dry-run"]):
         for folder in (repo.path, sandbox.home):
-            assert "parser" in sandbox.run(SESS, *command, "--session", copy, cwd=folder).out
+            assert "parser" in sandbox.sess(*command, "--session", copy, cwd=folder).out
     for command in (["handover"], ["close", "--yes"], ["card", "log", "bug", "Totals are wrong"]):
         assert "-C DIR" in repo.sess(*command, "--session", copy, code=1).err
     assert repo.snapshot() == before

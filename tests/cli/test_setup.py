@@ -86,8 +86,9 @@ def test_skills_allow_only_commands_that_read_whatever_the_path():
     for page in skill_pages(program).values():
         for rule in yaml.safe_load(page.split(b"---\n")[1]).get("allowed-tools", []):
             allowed.add(rule.removeprefix(f"Bash({shlex.quote(program)} ").removesuffix(")"))
-    with_any_arguments = {"status:*", "show:*", "card list:*", "card show:*"}
-    listings = {"list --json", "list --format markdown", "needs", "needs --json", "resume --peek"}
+    with_any_arguments = {"status:*", "show:*", "find:*", "card list:*", "card show:*"}
+    listings = {"list --json", "list --format markdown", "list --recent"}
+    listings |= {"needs", "needs --json", "resume --peek"}
     plans = {f"close --dry-run --json{shape}" for shape in ("", " --done", " --park")}
     assert allowed == with_any_arguments | listings | plans
 

@@ -52,12 +52,12 @@ def stopped_at(point, fault, log, command):
             signal.raise_signal(signal.SIGINT)
         return replace(source, target)
 
+    def prepare():
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
+        Path.replace = faulty
+
     met.unlink(missing_ok=True)
-    handler = signal.signal(signal.SIGINT, signal.default_int_handler)  # A background job ignores it.
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(Path, "replace", faulty)
-        result = forked_sess(log, *command)
-    signal.signal(signal.SIGINT, handler)
+    result = forked_sess(log, *command, prepare=prepare)
     return result if met.exists() else None
 
 

@@ -104,10 +104,13 @@ def _warm_up():
 
 
 def forked_sess(log, *arguments, prepare=None):
-    """`sess` in a fork of this process, for tests that need many runs. It is the session's own call.
+    """`sess` as the session's own call, which its transcript does not show. It may exit with any code.
 
-    `prepare` is called in the fork first, to arrange a kill or the like.
+    It runs in a fork of this very process if the test uses `monkeypatch`, so that the patches hold, or if
+    there is a `prepare`, which is called in the fork first to arrange a kill or the like.
     """
+    if not prepare and not log.sandbox.is_patched:
+        return log.sandbox.sess(*arguments, "-C", log.repo.path, env=log.env, code=None)
     _warm_up()
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         if (pid := os.fork()) == 0:

@@ -1,64 +1,59 @@
-"""Running `sess` in forks of the test process, which is several times quicker than starting it."""
+"""Running `sess` in a fork of a warm process, which is several times quicker than starting Python."""
 
-import io
+import json
 import os
+import subprocess
 import sys
-import tempfile
 import threading
-from contextlib import closing, redirect_stderr, redirect_stdout
-from functools import cache
-from unittest.mock import patch
+from pathlib import Path
 
-import pytest
-
-from sess.cli import boundary
 from tests.support.claude_log import ClaudeLog
+from tests.support.closing import PLAN, card
 from tests.support.sandbox import SESS, Result, Sandbox
 
-tempfile.gettempdir()  # Python remembers the first answer, which must not lie in a sandbox.
+_SERVER = Path(__file__).with_name("fork_server.py")
+_READ_AT_START_UP = ("PYTHON", "LANG", "LC_")
 
 
-@cache
-def _warm_up():
-    """Load the lazy imports and patterns of passing work on, so that every fork inherits them."""
-    with closing(Sandbox()) as sandbox, patch.dict(os.environ, sandbox.env, clear=True):
-        repo = sandbox.repo()
-        ClaudeLog(repo).prompt("Add an export").write("export.py", "pass\n").reply("Shall I test it?")
-        with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()):
-            for command in (["handover"], ["resume"], ["status"], ["close", "--park", "--yes"]):
-                assert boundary.run([*command, "-C", str(repo.path)]) == 0
+def _start_up_variables(env):
+    return {name: value for name, value in env.items() if name.startswith(_READ_AT_START_UP)}
 
 
-def _run_in_fork(arguments, cwd, env):
-    with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
-        pid = os.fork()
-        if pid == 0:
-            try:
-                os.chdir(cwd)
-                os.environ.clear()
-                os.environ.update(env)
-                sys.stdin, sys.stdout, sys.stderr = io.StringIO(), out, err
-                code = boundary.run(arguments)
-                out.flush()
-                err.flush()
-                os._exit(code)
-            finally:
-                os._exit(70)
-        code = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-        out.seek(0)
-        err.seek(0)
-        return Result(code, out.read(), err.read())
+class Forks:
+    """The tests' end of `fork_server.py`."""
 
+    def __init__(self):
+        self._sandbox = Sandbox()
+        self._server = None
 
-@pytest.fixture
-def forked(sandbox, monkeypatch):
-    """Make `sess` calls fork. Those with input, and those from another thread, still start the program."""
-    _warm_up()
-    start = sandbox.run
+    def can_run(self, arguments, env):
+        """Whether a fork would do just what the installed command does. The server runs one at a time."""
+        return (
+            arguments[:1] != ["hook"]
+            and _start_up_variables(env) == _start_up_variables(self._sandbox.env)
+            and threading.current_thread() is threading.main_thread()
+        )
 
-    def run(program, *arguments, cwd=None, env=None, stdin=None):
-        if program != SESS or stdin or threading.current_thread() is not threading.main_thread():
-            return start(program, *arguments, cwd=cwd, env=env, stdin=stdin)
-        return _run_in_fork(list(map(str, arguments)), cwd or sandbox.home, sandbox._merged(env))
+    def _start(self):
+        repo = self._sandbox.repo(files=card("GAP-003", "No CSV import", PLAN) | {"README.md": "# app\n"})
+        log = ClaudeLog(repo).prompt("Work on GAP-003").write("csv.py", "pass\n")
+        log.bash("pytest -q", "1 passed").reply("Added the import. Shall I document it?")
+        pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+        return self._sandbox.spawn(sys.executable, "-P", _SERVER, cwd=repo.path, **pipes)
 
-    monkeypatch.setattr(sandbox, "run", run)
+    def run(self, arguments, cwd, env, stdin):
+        if self._server is None:
+            self._server = self._start()
+        streams = [self._sandbox.root / name for name in ("stdin", "stdout", "stderr")]
+        for path, content in zip(streams, (stdin, b"", b""), strict=True):
+            path.unlink(missing_ok=True)  # A child of the last command may still write to the old file.
+            path.write_bytes(content)
+        request = {"command": [SESS, *arguments], "cwd": cwd, "env": env, "streams": streams}
+        print(json.dumps(request, default=str), file=self._server.stdin, flush=True)
+        code = int(self._server.stdout.readline())
+        return Result(code, os.fsdecode(streams[1].read_bytes()), os.fsdecode(streams[2].read_bytes()))
+
+    def close(self):
+        if self._server:
+            self._server.communicate()
+        self._sandbox.close()

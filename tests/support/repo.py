@@ -18,6 +18,11 @@ class Repo:
     def sess(self, *arguments, **options):
         return self.sandbox.sess(*arguments, **{"cwd": self.path, **options})
 
+    def init(self):
+        self.git("init", "-q")
+        for sample in self.path.glob(".git/hooks/*.sample"):  # They would be most of what a copy copies.
+            sample.unlink()
+
     def write(self, name, content):
         path = self / name
         path.parent.mkdir(parents=True, exist_ok=True)

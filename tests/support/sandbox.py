@@ -7,7 +7,8 @@ import shutil
 import subprocess
 import sys
 import tempfile
-from contextlib import suppress
+from contextlib import closing, suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +26,8 @@ DUMMY_KEY = "dummy-key-for-a-loopback-model-server"
 _NOWHERE = "http://127.0.0.1:9"
 _TOOLS = {name: shutil.which(name) for name in ("git", "tmux", "node")}
 _IN_CI = bool(os.environ.get("CI"))
+_FIRST_SUBJECT = "Start the project"
+_FIRST_FILES = {"README.md": "# app\n"}
 _GIT_CONFIG = """\
 [user]
 name = Dev
@@ -41,6 +44,20 @@ def missing(what):
     (pytest.fail if _IN_CI else pytest.skip)(f"{what} is not installed")
 
 
+def _as_bytes(stdin):
+    return stdin.encode() if isinstance(stdin, str) else stdin or b""
+
+
+@cache
+def _usual_repository(date):
+    """The bytes of each path in the repository that most tests start from, or None for a folder."""
+    with closing(Sandbox()) as sandbox:
+        repo = sandbox.repo(empty=True)
+        repo.commit(_FIRST_SUBJECT, _FIRST_FILES, date)
+        paths = sorted(repo.path.rglob("*"))
+        return {path.relative_to(repo.path): path.read_bytes() if path.is_file() else None for path in paths}
+
+
 class Result(NamedTuple):
     code: int
     out: str
@@ -52,7 +69,8 @@ class Result(NamedTuple):
 
 
 class Sandbox:
-    def __init__(self, root=None):
+    def __init__(self, root=None, *, forks=None, is_patched=False):
+        self.forks, self.is_patched = forks, is_patched
         # Short, because it holds sockets.
         self.root = Path(root or tempfile.mkdtemp(prefix="sess-", dir="/tmp")).resolve()
         self.home, self.bin, self.state = self.root / "home", self.root / "bin", self.root / "state"
@@ -115,18 +133,22 @@ class Sandbox:
             [str(part) for part in command],
             cwd=cwd or self.home,
             env=self._merged(env),
-            input=stdin.encode() if isinstance(stdin, str) else stdin or b"",
+            input=_as_bytes(stdin),
             capture_output=True,
             timeout=300,
         )
         return Result(done.returncode, os.fsdecode(done.stdout), os.fsdecode(done.stderr))
 
-    def sess(self, *arguments, code=0, **options):
-        """Run the installed command. It must exit with `code` (None: any), and never through a bug.
+    def sess(self, *arguments, code=0, cwd=None, env=None, stdin=None):
+        """Run `sess`. It must exit with `code` (None: any), and never through a bug.
 
-        Whatever JSON it prints must fit its schema.
+        Whatever JSON it prints must fit its schema. A sandbox without `forks` starts the installed command.
         """
-        result = self.run(SESS, *arguments, **options)
+        arguments = [str(argument) for argument in arguments]
+        if self.forks and self.forks.can_run(arguments, self._merged(env)):
+            result = self.forks.run(arguments, cwd or self.home, self._merged(env), _as_bytes(stdin))
+        else:
+            result = self.run(SESS, *arguments, cwd=cwd, env=env, stdin=stdin)
         log = self.state / "error.log"
         assert "sess hit a bug" not in result.err, log.read_text() if log.exists() else result.err
         assert "Traceback (most recent" not in result.err, result.err
@@ -147,9 +169,17 @@ class Sandbox:
         """A repository on `main` with one commit, or with none if `empty`."""
         repo = Repo(self, self.home / name)
         repo.path.mkdir(parents=True)
-        repo.git("init", "-q")
-        if not empty:
-            repo.commit("Start the project", files or {"README.md": "# app\n"})
+        if files or empty or self.env != self._environment():  # A variable may choose another format.
+            repo.init()
+            if not empty:
+                repo.commit(_FIRST_SUBJECT, files or _FIRST_FILES)
+            return repo
+        for path, content in _usual_repository(self.next_commit_time()).items():
+            if content is None:
+                (repo / path).mkdir()
+            else:
+                (repo / path).write_bytes(content)
+        repo.git("update-index", "--refresh")  # The index describes the files that were copied from.
         return repo
 
     def next_commit_time(self):
