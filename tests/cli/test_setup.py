@@ -116,6 +116,7 @@ def test_doctor_gives_the_version_of_a_client(sandbox):
     assert checks(sandbox)["Claude Code"]["detail"].startswith("2.1.7; ")
 
 
+@pytest.mark.installed
 def test_doctor_reports_every_broken_thing_at_once_and_never_the_token(sandbox, repo):
     repo.write(".sess.toml", "[cards\n")
     sandbox.state.write_text("")
