@@ -32,7 +32,8 @@ def test_a_real_session_owns_its_files_before_and_after_a_crash(claude, sandbox)
     )
     [session] = CLIENT.live_sessions()
     assert (session.id, session.live.pid, session.transcript) == (pane.session_id, pane.pid, pane.transcript)
-    expected = dict.fromkeys(["big.py", "dos.txt", "new.txt", "log"], "mine") | {"mixed.py": "shared"}
+    expected = dict.fromkeys(["big.py", "dos.txt", "new.txt"], "mine")
+    expected |= {"mixed.py": "shared", "log": "unknown"}  # Without hooks, nothing shows what `>>` added.
     assert owners(repo) == expected
 
     os.kill(pane.pid, signal.SIGKILL)
@@ -41,10 +42,10 @@ def test_a_real_session_owns_its_files_before_and_after_a_crash(claude, sandbox)
     assert owners(repo) == expected
 
 
-def test_a_shell_write_to_a_file_that_was_dirty_at_the_start_is_shared(claude, repo):
+def test_a_shell_write_that_nothing_observed_claims_no_file(claude, repo):
     repo.commit("Add files", {"a": "a\n", "b": "b\n"}, date=1_700_000_000)
     repo.write("a", "by hand\n")
     claude.on("Add a line", bash("echo x | tee -a a b"), "Added.")
     claude.headless(repo, "Add a line")
     files = repo.sess("status", "--session", claude.transcripts()[0].stem, "--json").json["repo"]["dirty"]
-    assert {each["path"]: each["owner"] for each in files} == {"a": "shared", "b": "mine"}
+    assert {each["path"]: each["owner"] for each in files} == {"a": "unknown", "b": "unknown"}

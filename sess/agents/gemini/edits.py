@@ -19,6 +19,8 @@ def _edit_in(call: Record) -> Edit:
     given, shown = table(call, "args"), call.get("resultDisplay")
     if not isinstance(shown, dict):
         shown = {}
+    if shown.get("isNewFile"):  # Its `originalContent` is empty, as that of an empty file would be.
+        return Edit(after=diffs.whole_text(shown.get("newContent", given.get("content"))))
     replacements = []
     if "old_string" in given:
         everywhere = bool(given.get("allow_multiple"))
