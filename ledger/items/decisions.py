@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from sess.agents.digest import Ask, Turn
 from sess.base.text import one_line
 from sess.ledger.items.evidence import Evidence
+from sess.ledger.items.turns import question_answered_by
 from sess.ledger.model import Decision
 from sess.ledger.state.inheritance import is_briefing
 from sess.wording.instructions import Step, lifts, step_held_back
@@ -46,8 +47,12 @@ def _from_turn(turn: Turn) -> list[Decision]:
 def decisions_in(evidence: Evidence) -> list[Decision]:
     """Return the decisions, oldest first: inherited, then picked or approved, then noted."""
     decisions = list(evidence.inheritance.summary.decisions)
+    previous = None
     for turn in evidence.digest.turns:
+        if previous and (question := question_answered_by(turn, previous)):
+            decisions.append(Decision(f"{title(question.text, 200)} → {turn.reading.opening}"))
         decisions += _from_turn(turn)
+        previous = turn
     for note in evidence.notes:
         if note.kind == "decision":
             decisions.append(Decision(one_line(note.text), one_line(note.why or "")))

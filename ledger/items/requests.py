@@ -3,7 +3,7 @@
 from msgspec import Struct, field
 
 from sess.agents.digest import Turn
-from sess.ledger.items.turns import has_result, is_resume
+from sess.ledger.items.turns import has_result, is_resume, question_answered_by
 from sess.ledger.model import INHERITED, OpenItem
 from sess.ledger.state.inheritance import Inheritance
 from sess.wording.endings import only_invites_more
@@ -74,7 +74,7 @@ def _continues(turn: Turn, previous: Request) -> bool:
     if previous.is_cut_short:
         is_retry = reading.opening == previous.turns[-1].reading.opening
         return is_reaction or is_retry or not previous.files.isdisjoint(turn.files)
-    if reading.kind == "no":
+    if reading.kind == "no" or question_answered_by(turn, previous.turns[-1]):
         return True
     asked = reading.answers
     if asked and asked.kind == "question" and not only_invites_more(asked.text):

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from sess.agents.digest import Check, Turn, TurnState
+from sess.agents.events import Question
 from sess.ledger.items.checks import fresh_failures
 from sess.ledger.items.evidence import Evidence
 from sess.ledger.state.inheritance import is_briefing
@@ -27,6 +28,15 @@ def has_result(turn: Turn) -> bool:
     """Return whether the turn changed something. Writing its own plan file does not count."""
     plan_files = [plan.path for plan in turn.plans]
     return turn.pushed or bool(turn.commits) or any(path not in plan_files for path in turn.files)
+
+
+def question_answered_by(turn: Turn, previous: Turn) -> Question | None:
+    """Return the picker's question that a message answers. Codex can end its turn with one left open."""
+    for ask in previous.asks:
+        is_open = not ask.blocking and not ask.answers and len(ask.questions) == 1
+        if is_open and turn.reading.is_short and turn.reading.kind not in ("question", "sess"):
+            return ask.questions[0]
+    return None
 
 
 def is_resume(turn: Turn) -> bool:

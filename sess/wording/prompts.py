@@ -68,6 +68,10 @@ class PromptReading(NamedTuple):
     rejected: tuple[str, ...] = ()  # and the others, where choosing one excludes them.
     names_nothing: bool = False  # Its words mean little without the reply that they answer, as with "fix it".
 
+    @property
+    def is_short(self) -> bool:
+        return len(self.opening) <= _SHORT
+
 
 def _kind_of(opening: str) -> PromptKind:
     said = opening.lower().replace("’", "'")
