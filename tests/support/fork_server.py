@@ -73,6 +73,7 @@ def _become(command, cwd, env, streams):
 
 def _serve():
     """Answer each line of JSON on stdin with a line that holds the exit code."""
+    os.fsync = lambda descriptor: None  # It guards only against a power cut, and stalls on the disk.
     _warm_up()
     gc.freeze()  # A collection in a fork would copy every page.
     for line in sys.stdin.buffer:
