@@ -3,6 +3,7 @@
 import time
 
 import pytest
+from msgspec.structs import replace
 
 from sess.agents.client import Live
 from sess.agents.digest import Call, Digest, Turn
@@ -63,7 +64,7 @@ def live(status, since, waiting_for=None):
         (live("busy", 100), digest("running", 149, TESTS), MAY_TEST, NO_SCREEN, ("asking", "hook")),
         (
             live("busy", 100),
-            digest("running", 149, TESTS._replace(permitted=True)),
+            digest("running", 149, replace(TESTS, permitted=True)),
             MAY_TEST,
             NO_SCREEN,
             ("working", "agent"),
