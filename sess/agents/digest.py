@@ -151,7 +151,8 @@ class Digest(Struct):
 
     turns: list[Turn] = field(default_factory=list)
     tasks: dict[str, Task] = field(default_factory=dict)
-    latest_task_ids: set[str] = field(default_factory=set)  # In the last list or since. No other is open.
+    # The tasks in the last list or changed since, as an ordered set. No other task is open.
+    latest_task_ids: dict[str, None] = field(default_factory=dict)
     tasks_at: float = 0  # When the task list last changed.
     files: dict[str, list[Touch]] = field(default_factory=dict)  # By absolute path; subagents included.
     last_read: dict[str, Position] = field(default_factory=dict)  # The output that last showed each file.

@@ -23,7 +23,7 @@ def test_only_my_file_is_committed_while_anothers_stays_staged_and_a_shared_one_
     repo.commit("Add files", {"a": "a\n", "b": "b\n", "c": "one\ntwo\n"})
     first, second = ClaudeLog(repo).prompt("Change a and c"), ClaudeLog(repo).prompt("Change b and c")
     second.edit("b", "b", "B").bash("git add b", run=True).edit("c", "one", "1").reply("Done.").go_live()
-    first.edit("a", "a", "A").edit("c", "two", "2").reply("Done.")
+    first.edit("a", "a", "A").edit("c", "1", "1 and more").reply("Done.")
 
     report = first.sess("close", "--yes", "--json").json
 

@@ -32,7 +32,7 @@ def replace_tasks(digest: Digest, event: TaskListed) -> None:
         if task and task.is_open:
             digest.tasks[task_id] = replace(task, status="cancelled", changed_in=turn_id)
     digest.tasks.update(listed)
-    digest.latest_task_ids = set(listed)
+    digest.latest_task_ids = dict.fromkeys(listed)
     digest.tasks_at = event.at
 
 
@@ -45,4 +45,4 @@ def change_task(digest: Digest, event: TaskChanged) -> None:
     if text:
         blockers = tuple(dict.fromkeys(task.blocked_by + event.blocked_by))
         digest.tasks[task.id] = Task(task.id, text, event.status or task.status, task.turn, blockers, turn_id)
-        digest.latest_task_ids.add(task.id)
+        digest.latest_task_ids[task.id] = None
