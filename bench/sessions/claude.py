@@ -26,7 +26,10 @@ class ClaudeSession(ClaudeLog, Workload):
 
     def record(self, kind: str, **fields: Any) -> Self:
         parent, self.last = self.last, str(uuid.uuid4())
-        links = {"parentUuid": parent, "isSidechain": False, "type": kind}
+        links: dict[str, Any] = {"parentUuid": parent, "isSidechain": False}
+        if kind == "assistant":  # The client writes this record's type after its message.
+            links["message"] = fields["message"]
+        links["type"] = kind
         return self.append({**links, **fields, "uuid": self.last, "timestamp": self._stamp(), **self._origin})
 
     def _assistant(self, block: dict[str, Any], stop: str) -> Self:

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 
 from sess.base.errors import SessError
 from sess.base.files import decode
@@ -97,13 +98,27 @@ def _subject_verdicts(
                 break
 
 
-def _history_verdicts(
-    workspace: Workspace, cards: Mapping[str, Card], landing: Sequence[str]
-) -> list[Verdict]:
+def _commits_naming_cards(workspace: Workspace, landing: Sequence[str]) -> list[Commit]:
     default_branch = find_default_branch(workspace.git, workspace.settings.main_branch)
     revisions = [*default_branch.refs, *landing] if default_branch else landing
     words = [*(f"{card_type.lower()}-" for card_type in TYPES), _REVERTS]
-    commits = commits_containing(workspace.git, revisions, words)
+    return commits_containing(workspace.git, revisions, words)
+
+
+def start_search(workspace: Workspace, landing: Sequence[str] = ()) -> Future[list[Commit]]:
+    """Set git searching the history, which can take as long as reading the cards.
+
+    `landing` are revisions that are about to join the default branch.
+    """
+    pool = ThreadPoolExecutor(1)
+    search = pool.submit(_commits_naming_cards, workspace, landing)
+    pool.shutdown(wait=False)
+    return search
+
+
+def _history_verdicts(
+    workspace: Workspace, cards: Mapping[str, Card], commits: Sequence[Commit]
+) -> list[Verdict]:
     reverted = set(re.findall(rf"(?i){_REVERTS}(\w+)", "\n".join(commit.message for commit in commits)))
     claims = _claims_by_card(commits, cards)
     verdicts = list(_closing_verdicts(workspace.git, cards, claims, reverted))
@@ -116,23 +131,23 @@ def sweep(
     workspace: Workspace,
     *,
     session_text: Sequence[str] = (),
-    landing: Sequence[str] = (),
+    search: Future[list[Commit]] | None = None,
     resolving: Collection[str] = (),
     cards: Sequence[Card] | None = None,
 ) -> list[Verdict]:
     """Return a verdict for each open card that looks finished, oldest card first.
 
-    `landing` are revisions that are about to join the default branch. `resolving` are the IDs of cards
-    that the caller is resolving anyway.
+    `search` is one that the caller has started. `resolving` are the IDs of cards that it is resolving anyway.
     """
     if cards is None:
         cards = read_cards(workspace.root, workspace.settings.cards_dir)
     if not cards:
         return []
     report_progress("Looking for finished cards")
+    search = search or start_search(workspace)
     found = [plan_verdict(card) for card in cards]
     try:
-        found += _history_verdicts(workspace, {card.id: card for card in cards}, landing)
+        found += _history_verdicts(workspace, {card.id: card for card in cards}, search.result())
     except GitError as error:
         warn(f"The history was not searched for finished cards: {error}")
     found += session_verdicts(cards, session_text)

@@ -4,7 +4,7 @@ import pytest
 
 from sess.agents.digest import Digest, Touch
 from sess.ledger.backlog.anchors import anchored_cards
-from sess.ledger.backlog.sweep import sweep
+from sess.ledger.backlog.sweep import start_search, sweep
 from sess.ledger.workspace import open_workspace
 from sess.wording.prompts import read_prompt
 from tests.support.cards import PLAN, block, card, card_file
@@ -19,7 +19,8 @@ def repo(repo):
     return repo
 
 
-def verdicts(repo, **options):
+def verdicts(repo, landing=(), **options):
+    options["search"] = start_search(open_workspace(repo.path), landing)
     return {each.card.id: each.verdict for each in sweep(open_workspace(repo.path), **options)}
 
 

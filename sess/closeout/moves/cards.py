@@ -12,14 +12,14 @@ from sess.base.notices import warn
 from sess.base.text import markdown, one_line
 from sess.cards.drafts import block_text
 from sess.cards.finished import strongest
-from sess.cards.folder import read_cards
+from sess.cards.folder import card_ids, read_cards
 from sess.cards.ids import mentioned_ids
 from sess.cards.model import Card, Verdict
 from sess.closeout.drafts import edit_text, masked
 from sess.closeout.facts import Facts
 from sess.closeout.moves import Move, edit_move, unticked
 from sess.closeout.plan import Plan
-from sess.ledger.backlog.sweep import sweep
+from sess.ledger.backlog.sweep import start_search, sweep
 from sess.ledger.files.edits import Edit
 from sess.ledger.situation import Situation
 from sess.ledger.state.notes import Note
@@ -27,11 +27,15 @@ from sess.ledger.state.notes import Note
 
 def propose(facts: Facts, plan: Plan) -> Iterator[Move]:
     situation, workspace = facts.situation, facts.situation.workspace
-    cards = read_cards(workspace.root, workspace.settings.cards_dir)
+    root, cards_dir = workspace.root, workspace.settings.cards_dir
+    search = start_search(workspace) if card_ids(root, cards_dir) else None
+    cards = read_cards(root, cards_dir)
     outcomes = _outcomes(situation.notes, cards)
     if not cards:
         return
-    found = list(sweep(workspace, session_text=_own_words(situation), resolving=outcomes, cards=cards))
+    found = sweep(
+        workspace, session_text=_own_words(situation), search=search, resolving=outcomes, cards=cards
+    )
     found += [
         Verdict(card, "resolve", "The session noted its outcome") for card in cards if card.id in outcomes
     ]
@@ -54,7 +58,9 @@ def _resolved_by_merge(situation: Situation, cards: Sequence[Card]) -> Iterator[
     workspace, checkout = situation.workspace, situation.checkout
     if not cards or not checkout.head or checkout.branch in workspace.settings.long_lived:
         return
-    for card, verdict, evidence in sweep(workspace, landing=[checkout.head], cards=cards):
+    for card, verdict, evidence in sweep(
+        workspace, search=start_search(workspace, [checkout.head]), cards=cards
+    ):
         if verdict == "resolve":
             yield replace(_resolve(situation, card, evidence, ()), default=False, requires=("merge",))
 
