@@ -11,6 +11,7 @@ from sess.closeout.actions.commit import Commit
 from sess.closeout.actions.files import WriteFiles
 from sess.closeout.choice import check_pick
 from sess.closeout.drafts import Overlay
+from sess.closeout.fixes import fixed_files
 from sess.closeout.journal import Closer, Journal, Step, batches, load_journal
 from sess.closeout.moves import Move
 from sess.closeout.moves.compose import committed_paths
@@ -190,14 +191,23 @@ def check_can_continue(situation: Situation, journal: Journal) -> None:
 
 
 def _changed_by_others(situation: Situation, journal: Journal) -> list[str]:
-    """Return the files still to be committed whole that neither the close nor its session has changed."""
+    """Return the files still to be committed whole that hold a change which is not the session's.
+
+    A person may mend by hand the session's own lines that a hook refused.
+    """
     paths: set[str] = set()
+    refused: dict[str, str] = {}
     for step in journal.steps:
         if isinstance(step.action, Commit) and not step.has_run:
             paths |= set(step.action.paths) - {part.path for part in step.action.parts}
+            refused |= step.action.refused or {}
     is_closer = journal.closer.id == situation.subject.id
     paths &= {file.path for file in situation.files if file.owner != "mine" or not is_closer}
     root = situation.workspace.root
     for action in journal.actions(WriteFiles):
         paths -= action.paths_as_written(root)
-    return changed_files(root, journal.plan.contents, paths)
+    changed = changed_files(root, journal.plan.contents, paths)
+    by_sessions = {file.path for file in situation.files if file.sessions}
+    by_hand = {path: refused[path] for path in changed if path in refused and path not in by_sessions}
+    fixed = fixed_files(situation.workspace.git, by_hand)
+    return [path for path in changed if path not in fixed]

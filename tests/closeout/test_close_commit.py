@@ -553,7 +553,7 @@ def test_a_plan_that_could_not_be_saved_is_not_named_for_the_next_call(repo, san
 
 
 @pytest.mark.parametrize("author", ["person", "another session", "the session"])
-def test_continue_takes_a_fix_only_from_the_session_itself(repo, author):
+def test_continue_takes_added_lines_only_from_the_session_itself(repo, author):
     log = bug_fixed(repo)
     repo.hook("pre-commit", "grep -q tidy calc.py")
     close(log, "--yes", code=1)
@@ -569,6 +569,19 @@ def test_continue_takes_a_fix_only_from_the_session_itself(repo, author):
         assert "has changed calc.py" in close(log, "--continue", code=1)["error"]
         close(log, "--yes", "--include", "calc.py")
     assert repo.status() == []
+
+
+def test_continue_takes_a_fix_by_hand_of_the_lines_that_a_hook_refused(repo):
+    log = bug_fixed(repo)
+    repo.hook("pre-commit", "grep -q tidy calc.py")
+    close(log, "--yes", code=1)
+    fixed = repo.read("calc.py").replace("a + b", "a + b  # tidy")
+    repo.write("calc.py", f"# A remark of my own\n{fixed}")
+    assert "has changed calc.py" in close(log, "--continue", code=1)["error"]
+
+    repo.write("calc.py", fixed)
+    assert results(close(log, "--continue")) == {"commit": "done"}
+    assert "# tidy" in repo.git("show", "HEAD:calc.py") and repo.status() == []
 
 
 def test_an_unticked_row_of_several_files_says_how_to_take_only_some(repo):

@@ -9,6 +9,7 @@ from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.base.text import count, listing
 from sess.closeout.actions.base import Action, Context, Outcome
+from sess.closeout.fixes import keep_refused
 from sess.closeout.leaks import find_leaks
 from sess.closeout.paths import changed_files, content_id
 from sess.closeout.settled import hold_back
@@ -48,6 +49,7 @@ class Commit(Action, tag="commit"):
     attempt: Attempt | None = None
     commit: str | None = None  # Its id, once it exists.
     parts: tuple[Part, ...] = ()  # For the paths of which only some hunks go in.
+    refused: dict[str, str] | None = None  # After a failure, the blob of each whole file as it was planned.
 
     def run(self, context: Context) -> Outcome:
         workspace, closer = context.workspace, context.journal.closer
@@ -117,6 +119,9 @@ class Commit(Action, tag="commit"):
             # On a full disk this fails too. The attempt then stays in the journal, for `undo` to clear away.
             with suppress(SessError):
                 self._clear_attempt(workspace)
+                # What changed while the hooks ran may be anybody's.
+                intact = set(content.paths) - set(changed_files(workspace.root, content_ids, paths))
+                self.refused = keep_refused(workspace.git, sorted(intact))
             raise
         finally:
             if changed_files(workspace.root, content_ids, paths):
