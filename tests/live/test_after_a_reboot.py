@@ -74,8 +74,9 @@ def test_every_session_is_listed_found_and_reopened_with_its_history(sandbox, cl
     wait_for(lambda: live_ids() == set(ids.values()), "all eight live again", explain=live_ids)
 
 
+# The space closes Gemini CLI's list of commands, in which an early Enter would pick another.
 @pytest.mark.parametrize(
-    ("agent", "exit_command"), [("claude", "/exit"), ("codex", "/quit"), ("gemini", "/quit")]
+    ("agent", "exit_command"), [("claude", "/exit"), ("codex", "/quit"), ("gemini", "/quit ")]
 )
 def test_a_killed_session_stays_on_offer_and_one_that_exited_is_not(
     sandbox, repo, request, agent, exit_command
@@ -89,7 +90,7 @@ def test_a_killed_session_stays_on_offer_and_one_that_exited_is_not(
     exited = rig.start(repo)
     exited.turn("Name a fish", "It is the perch.")
     exited.paste(exit_command)
-    exited.wait_for(exit_command)
+    exited.wait_for(exit_command.strip())
 
     def has_exited():
         sandbox.tmux(

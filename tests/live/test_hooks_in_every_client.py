@@ -10,6 +10,7 @@ from sess.agents.codex.install import trust_hash
 from sess.agents.hooks.observations import load_observations, observed_commands
 from sess.agents.hooks.state import hook_states
 from tests.support import claude_rig, codex_rig, copilot_rig, gemini_rig, opencode_rig
+from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.agents
 
@@ -83,7 +84,12 @@ def test_the_warning_comes_once_in_a_long_turn_before_the_first_compaction(
     """The third size is the first that is past the threshold, and only the last makes the client compact."""
     sizes, warnings_seen = iter(thousands), []
 
+    def sizes_on_record():
+        return sum(file.read_text().count('"type":"session.usage_record"') for file in client.transcripts())
+
     def next_step(request):
+        if agent == "copilot":  # It writes its transcript in batches, and a scripted model can outrun that.
+            wait_for(lambda: sizes_on_record() >= len(warnings_seen), "the last size on record", timeout=20)
         size = next(sizes, None)
         client.server.context_tokens = 1000 * (size or 20)
         if size is None:
@@ -99,7 +105,7 @@ def test_the_warning_comes_once_in_a_long_turn_before_the_first_compaction(
         arguments = ["--resume", "latest"]
     assert client.headless(repo, "keep working", *arguments).code == 0
 
-    assert warnings_seen[:3] == [0, 0, 0] and warnings_seen[-2:] == [1, 1]
+    assert warnings_seen[:3] == [0, 0, 0] and warnings_seen[-2:] == [1, 1], warnings_seen
     assert max(json.dumps(request.body).count(WARNING) for request in client.server.requests) == 1
     # Copilot CLI compacts in the background, so only its request for the summary is sure to have come.
     assert client.server.received("<overview>" if agent == "copilot" else TOOLS[agent].SUMMARY)
