@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from sess.base.notices import take_warnings
+from tests.support.closing import warm_up
 from tests.support.forks import Forks
 from tests.support.namespaces import isolate
 from tests.support.sandbox import Sandbox
@@ -44,7 +45,10 @@ def forks():
 def sandbox(request, forks):
     """Code that a test calls directly sees the same environment as the commands that it runs."""
     is_installed = any(request.node.get_closest_marker(name) for name in ("installed", "agents"))
-    box = Sandbox(forks=None if is_installed else forks, is_patched="monkeypatch" in request.fixturenames)
+    is_patched = "monkeypatch" in request.fixturenames
+    if is_patched:
+        warm_up()
+    box = Sandbox(forks=None if is_installed else forks, is_patched=is_patched)
     outside = dict(os.environ)
     os.environ.clear()
     os.environ.update(box.env)

@@ -94,8 +94,11 @@ def busy_close(repo):
 
 
 @cache
-def _warm_up():
-    """Half of a close's time goes on lazy imports and patterns, which the forks can inherit."""
+def warm_up():
+    """Half of a close's time goes on lazy imports and patterns, which the forks can inherit.
+
+    It runs a real close, so it must come before a test patches anything.
+    """
     with closing(Sandbox()) as sandbox, patch.dict(os.environ, sandbox.env, clear=True):
         repo = sandbox.repo(files=card("GAP-003", "No CSV import", PLAN) | {"README.md": "# app\n"})
         ClaudeLog(repo).prompt("Work on GAP-003").write("csv.py", "pass\n").reply("Added.")
@@ -111,7 +114,7 @@ def forked_sess(log, *arguments, prepare=None):
     """
     if not prepare and not log.sandbox.is_patched:
         return log.sandbox.sess(*arguments, "-C", log.repo.path, env=log.env, code=None)
-    _warm_up()
+    warm_up()
     with tempfile.TemporaryFile("w+") as out, tempfile.TemporaryFile("w+") as err:
         if (pid := os.fork()) == 0:
             try:
