@@ -7,15 +7,8 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
-from sess.base.markdown import (
-    Frontmatter,
-    find_frontmatter,
-    key_of,
-    load_frontmatter,
-    prose_lines,
-    without_escapes,
-)
-from sess.base.plain_yaml import YamlError
+from sess.base.frontmatter import Frontmatter, YamlError, find_frontmatter, key_of, load_frontmatter
+from sess.base.markdown import prose_lines, without_escapes
 from sess.base.text import one_line, plain
 from sess.cards.dates import find_date
 from sess.cards.fields import USUAL_FIELDS, Field, read_fields

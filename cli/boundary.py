@@ -9,7 +9,7 @@ from itertools import pairwise
 import typer
 
 from sess.base.errors import DecisionNeededError, SessError, UsageError
-from sess.base.progress import listen
+from sess.base.notices import listen
 from sess.base.text import safe
 from sess.cli.app import build_app
 from sess.cli.bug_report import log_bug

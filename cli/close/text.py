@@ -4,7 +4,7 @@ import shlex
 import sys
 from collections.abc import Sequence
 
-from sess.base.markdown import find_frontmatter
+from sess.base.frontmatter import find_frontmatter
 from sess.base.text import count, listing, one_line, safe
 from sess.cli.options import Common
 from sess.cli.output import Style, Styled, show, tell

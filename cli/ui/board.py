@@ -12,8 +12,7 @@ from textual.widgets import Label
 
 from sess.base.config import Settings
 from sess.base.errors import SessError
-from sess.base.notices import take_warnings
-from sess.base.progress import listen
+from sess.base.notices import listen, take_warnings
 from sess.base.text import count, one_line
 from sess.cli.output import progress_line
 from sess.cli.ui.board_actions import answer_session, run_command, send_to_session

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from textual.content import Content
 
-from sess.base.markdown import find_frontmatter
+from sess.base.frontmatter import find_frontmatter
 from sess.base.text import count, listing, one_line, safe, spelled_out
 from sess.cli.close.offer import Offer
 from sess.cli.ui.widgets import CYAN, GREEN, RED, YELLOW, Row, checkbox, lines, paragraphs, shortened, text

@@ -7,8 +7,7 @@ from concurrent.futures import Future, ThreadPoolExecutor
 
 from sess.base.errors import SessError
 from sess.base.files import decode
-from sess.base.notices import warn
-from sess.base.progress import report_progress
+from sess.base.notices import report_progress, warn
 from sess.cards.finished import (
     ClosingCommit,
     closing_verdict,

@@ -7,15 +7,15 @@ from datetime import UTC, datetime
 from typing import Literal, NamedTuple
 
 from sess.base.errors import NewerFormatError, SessError
-from sess.base.markdown import (
+from sess.base.frontmatter import (
     Frontmatter,
+    YamlError,
     dump_frontmatter,
     find_frontmatter,
     key_of,
     load_frontmatter,
-    split_lines,
 )
-from sess.base.plain_yaml import YamlError
+from sess.base.markdown import split_lines
 from sess.base.text import one_line
 from sess.cards.dates import find_date
 from sess.cards.ids import mentions

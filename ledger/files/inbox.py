@@ -5,8 +5,7 @@ from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from sess.base.files import TextFile
-from sess.base.privacy import scrub
-from sess.base.text import plain
+from sess.base.text import plain, scrub
 from sess.ledger.files.header import FORMAT, refuse_newer
 from sess.ledger.files.markup import inline, parser, without_markup
 from sess.wording.headings import is_inbox_group

@@ -10,7 +10,8 @@ from typing import Any, NamedTuple
 from sess.base.cache import recall, remember
 from sess.base.errors import SessError
 from sess.base.files import TextFile, decode, fingerprint
-from sess.base.markdown import Frontmatter, dump_frontmatter, fence_after, split_lines
+from sess.base.frontmatter import Frontmatter, dump_frontmatter
+from sess.base.markdown import fence_after, split_lines
 from sess.base.secrets import find_secrets
 from sess.ledger.files.header import (
     Header,

@@ -4,10 +4,9 @@ from collections.abc import Collection, Sequence
 
 from sess.base.errors import SessError
 from sess.base.files import fingerprint, inside, read_text
-from sess.base.markdown import dump_frontmatter
+from sess.base.frontmatter import dump_frontmatter
 from sess.base.notices import warn
-from sess.base.privacy import scrub
-from sess.base.text import code, listing
+from sess.base.text import code, listing, scrub
 from sess.cards.model import Card
 from sess.ledger.files import write_lists
 from sess.ledger.files.edits import Edit

@@ -7,9 +7,8 @@ An offer belongs to the repository, since the worktree that it came from may be 
 import time
 from collections.abc import Iterator, Sequence
 
-from sess.base.privacy import scrub
 from sess.base.state import file_key
-from sess.base.text import slug, timestamp
+from sess.base.text import scrub, slug, timestamp
 from sess.ledger.files.header import Header
 from sess.ledger.handover.snapshots import Snapshot, as_stored, read_snapshots, snapshot_name
 from sess.ledger.model import OpenItem, Subject

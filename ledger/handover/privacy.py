@@ -4,7 +4,7 @@ from pathlib import Path
 from typing import Any
 
 from sess.base.files import read_bytes, write_atomic
-from sess.base.privacy import scrub
+from sess.base.text import scrub
 from sess.ledger.handover.excerpts import cut, without_code_blocks
 from sess.ledger.summary import Quotations, Summary
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace

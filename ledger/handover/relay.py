@@ -12,8 +12,7 @@ from sess.base.config import Route
 from sess.base.errors import SessError
 from sess.base.files import TextFile, fingerprint, inside, locked, read_text, write_atomic
 from sess.base.notices import warn
-from sess.base.privacy import scrub
-from sess.base.text import code, listing, one_line
+from sess.base.text import code, listing, one_line, scrub
 from sess.ledger.files import inbox
 from sess.ledger.files.inbox import Message
 from sess.ledger.files.index import is_ledger

@@ -6,8 +6,7 @@ from pathlib import Path
 
 from sess.agents.clients import client, transcript_file
 from sess.agents.digest import Turn
-from sess.base.privacy import scrub
-from sess.base.text import clip, code, listing, one_line, slug
+from sess.base.text import clip, code, listing, one_line, scrub, slug
 from sess.ledger.handover.changed_files import changed_files, last_edit, outside_folders
 from sess.ledger.handover.conversation import quote_conversation
 from sess.ledger.handover.opener import write_opener

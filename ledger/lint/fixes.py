@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sess.base.errors import SessError
 from sess.base.files import TextFile, inside, locked, write_atomic
-from sess.base.markdown import dump_frontmatter
+from sess.base.frontmatter import dump_frontmatter
 from sess.base.notices import warn
 from sess.base.text import timestamp
 from sess.cards.counter import raised

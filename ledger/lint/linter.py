@@ -4,8 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from sess.base.config import Settings
 from sess.base.errors import SessError
-from sess.base.notices import warn
-from sess.base.progress import report_progress
+from sess.base.notices import report_progress, warn
 from sess.base.state import Store
 from sess.base.text import one_line
 from sess.ledger.lint.base import read_base

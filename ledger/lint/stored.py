@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from typing import NamedTuple
 
-from sess.base.markdown import Frontmatter, key_of
+from sess.base.frontmatter import Frontmatter, key_of
 from sess.ledger.files.header import FormatError, find_header, header_from, load_fields, raw_value
 from sess.ledger.files.parse import Document, parse_body
 from sess.ledger.files.regions import checked_scan

@@ -7,7 +7,7 @@ from contextlib import suppress
 from typing import cast
 
 from sess.base.errors import SessError
-from sess.base.plain_yaml import YamlError, load_yaml, refuse_losses
+from sess.base.frontmatter import YamlError, load_yaml, refuse_losses
 from sess.ledger.state.note_input import make_note
 from sess.ledger.state.notes import Note
 from sess.ledger.workspace import Workspace

@@ -24,8 +24,7 @@ from sess.base import forks, processes
 from sess.base.cache import recall, remember
 from sess.base.errors import SessError
 from sess.base.files import size_label
-from sess.base.notices import warn
-from sess.base.progress import report_progress
+from sess.base.notices import report_progress, warn
 from sess.base.text import count
 
 _CACHE = "digests"

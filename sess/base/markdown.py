@@ -1,15 +1,8 @@
-"""Just enough Markdown to find code fences and frontmatter, and to see past a formatter's choices.
-
-Hooks import this module on every prompt, so YAML is imported only by the functions that need it.
-"""
+"""Just enough Markdown to find code fences, and to see past a formatter's choices."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
-
-from sess.base.plain_yaml import YamlError, load_yaml
-
-FRONTMATTER_LIMIT = 64 * 1024
 
 _LINE = r"[^\r\n]*(?:\r\n|\r|\n)|[^\r\n]+"
 # https://spec.commonmark.org/0.31.2/#fenced-code-blocks, at any depth of a list.
@@ -20,9 +13,6 @@ _ESCAPE = (
     r"|<(?P<address>https?://[^\s<>]+|[\w.+-]+@[\w.-]+)>"
     r"|(?P<entity>&#?\w+;)"
 )
-# A title or a date may have pushed the frontmatter down by up to eight lines.
-_DOWN_TO_OPENING_RULE = r"(?:[^\r\n]*+(?>\r\n|\r|\n)){0,8}?[^\S\r\n]*+---[^\S\r\n]*+[\r\n]"
-_KEY = r"""[ \t]*["']?([A-Za-z_][\w-]*)["']?[ \t]*:"""
 
 
 class Fence(NamedTuple):
@@ -31,20 +21,6 @@ class Fence(NamedTuple):
     first: int
     last: int | None  # None if the block is never closed.
     closer: str  # A line that would close it.
-
-
-class Frontmatter(NamedTuple):
-    """A block of YAML between two `---` lines. `start` and `end` are offsets that include those lines."""
-
-    start: int
-    end: int
-    line: int  # The number of the opening `---` line, from 1.
-    lines: tuple[str, ...]  # The lines between the two `---` lines, with their line ends.
-
-    @property
-    def keys(self) -> set[str]:
-        """The block's keys in lower case, found even if the YAML is broken."""
-        return {key for key in map(key_of, self.lines) if key}
 
 
 def split_lines(raw: str) -> list[str]:
@@ -157,72 +133,3 @@ def fenced(text: str, language: str = "text") -> str:
     longest_run = max(map(len, re.findall("`+", text)), default=0)
     marker = "`" * max(3, longest_run + 1)
     return f"{marker}{language}\n{text}\n{marker}"
-
-
-def key_of(line: str) -> str | None:
-    """Return the key of a `key: value` line, in lower case."""
-    match = re.match(_KEY, line)
-    return match[1].lower() if match else None
-
-
-def find_frontmatter(raw: str) -> Frontmatter | None:
-    """Return the file's frontmatter, which may be broken YAML. Prose between two rules is not frontmatter.
-
-    Frontmatter opens the file. A block with the key `sess` is also found below a title that someone added.
-    """
-    if not re.match(_DOWN_TO_OPENING_RULE, raw):
-        return None
-    lines = split_lines(raw)
-    rules = [index for index, line in enumerate(lines) if line.strip() == "---"]
-    if len(rules) < 2:
-        return None
-    opening, closing = rules[:2]
-    above = "".join(lines[:opening])
-    end = len("".join(lines[: closing + 1]))
-    block = Frontmatter(len(above), end, opening + 1, tuple(lines[opening + 1 : closing]))
-    if not above.strip():
-        return block if block.keys else None
-    if "sess" in block.keys and not code_fences(lines[:opening]):
-        return block
-    return None
-
-
-def load_frontmatter(block: Frontmatter) -> dict[str, object]:
-    """Return the block's values by lower-case key. Every scalar stays text, as the id `00123456` must.
-
-    Raises `YamlError`, whose `line` counts from the line below the opening `---`.
-    """
-    from frontmatter.default_handlers import YAMLHandler
-
-    text = "".join(block.lines).replace("\N{NO-BREAK SPACE}", " ").expandtabs(2)
-    text = re.sub(r"(?m)^(\w+):(?=[^\s/])", r"\1: ", text)  # YAML would read `kind:carry` as one word.
-    if len(text.encode()) > FRONTMATTER_LIMIT:
-        problem = f"is larger than the limit of {FRONTMATTER_LIMIT // 1024} KB"
-        raise YamlError(problem, None, "Move the text below it.")
-    values = load_yaml(text, YAMLHandler().load)
-    if not isinstance(values, dict):
-        raise YamlError("has no keys", None, "Write `key: value` lines.")
-    return {str(key).strip().lower(): value for key, value in values.items()}
-
-
-def dump_frontmatter(values: Mapping[str, object]) -> str:
-    """Return a frontmatter block with one line for each key, in the order given."""
-    import frontmatter
-    import yaml
-
-    class Dumper(yaml.SafeDumper):
-        pass
-
-    def quote_unless_word(dumper: yaml.SafeDumper, text: str) -> yaml.Node:
-        # PyYAML leaves 12e45678 bare, which a YAML 1.2 reader takes for a number.
-        is_word = re.fullmatch(r"[A-Za-z][\w/-]*", text) and not re.fullmatch(r"[0-9a-f-]{8,}", text)
-        return dumper.represent_scalar("tag:yaml.org,2002:str", text, style=None if is_word else '"')
-
-    def on_one_line(dumper: yaml.SafeDumper, items: list[object]) -> yaml.Node:
-        return dumper.represent_sequence("tag:yaml.org,2002:seq", items, flow_style=True)
-
-    Dumper.add_representer(str, quote_unless_word)
-    Dumper.add_representer(list, on_one_line)
-    post = frontmatter.Post("")
-    post.metadata.update(values)
-    return f"{frontmatter.dumps(post, sort_keys=False, width=10**6, Dumper=Dumper)}\n"

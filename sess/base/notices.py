@@ -1,5 +1,9 @@
-"""Warnings raised in any layer, held until the command reports them."""
+"""Warnings and progress from any layer. The command line decides when and whether they show."""
 
+from collections.abc import Callable
+
+Listener = Callable[[str, float | None], object]
+_listeners: list[Listener] = []
 _pending: dict[str, None] = {}
 
 
@@ -12,3 +16,13 @@ def take_warnings() -> list[str]:
     messages = list(_pending)
     _pending.clear()
     return messages
+
+
+def listen(listener: Listener) -> None:
+    """Send all further reports of progress to `listener`."""
+    _listeners[:] = [listener]
+
+
+def report_progress(doing: str, fraction: float | None = None) -> None:
+    for listener in _listeners:
+        listener(doing, fraction)

@@ -1,5 +1,6 @@
 """Making foreign text safe. Whatever comes from a transcript, a card, git or GitHub passes through here."""
 
+import os
 import re
 import string
 import time
@@ -15,6 +16,12 @@ _CODE_SPAN = r"(?<![`\\])(`[^`\n]+`)(?!`)"
 _INLINE_MARKUP = r"[\\`*\[\]<~]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|&(?=#?\w+;)"
 _BLOCK_MARKUP = r"^(?:(\d+)(?=[.)](?: |$))|(?=[#>+=|-]))"
 _MARKDOWN_ESCAPE = rf"\\([{re.escape(string.punctuation)}])|(?<!`)(`+)(?!`).+?(?<!`)\2(?!`)"
+# `git@host` is an SSH remote and `icon@2x.png` is an image.
+_EMAIL = r"(?<![\w.+%-])(?!git@)[\w.+%-]+@(?!\dx\.)(?:[\w-]+\.)+[A-Za-z]{2,}"
+_USER = r"[\w.@-]*\w"
+_ANY_HOME = (
+    rf"(?:/mnt/[a-z]|/[a-z]|/var|[A-Za-z]:)?/(?:home|Users)/{_USER}|[A-Za-z]:\\+Users\\+{_USER}|/root(?=/)"
+)
 
 
 def plain(text: str) -> str:
@@ -33,6 +40,16 @@ def spelled_out(text: str) -> str:
 def safe(text: str) -> str:
     """Return `text` with no control characters, and with its secrets masked."""
     return mask_secrets(plain(text))
+
+
+def scrub(text: str) -> str:
+    """Return `text` with each home folder written as `~` and each e-mail address as `(e-mail)`."""
+    homes = _ANY_HOME
+    own_home = os.path.expanduser("~").rstrip("/")
+    if own_home:
+        homes = rf"{re.escape(own_home)}(?![\w-])|{homes}"
+    text = re.sub(rf"(?<![\w.~-])(?:{homes})", "~", text, flags=re.ASCII)
+    return re.sub(_EMAIL, "(e-mail)", text, flags=re.ASCII)
 
 
 def clip(text: str, limit: int) -> str:

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sess.agents.clients import client, live_sessions
 from sess.agents.reading import read_digest
 from sess.base.errors import UsageError
-from sess.base.progress import report_progress
+from sess.base.notices import report_progress
 from sess.base.text import listing, one_line
 from sess.closeout.jobs import ENDED_JOBS, Running, running_jobs
 from sess.closeout.moves.stop import stop_action

@@ -6,8 +6,7 @@ import textwrap
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from sess.base.privacy import scrub
-from sess.base.text import count, listing, one_line
+from sess.base.text import count, listing, one_line, scrub
 from sess.repo.checkout import Dirty
 from sess.wording.commits import change_type, shortened
 from sess.wording.phrases import capitalised, lowered

@@ -4,7 +4,7 @@ import copy
 from collections.abc import Sequence
 
 from sess.base.errors import SessError, UsageError
-from sess.base.progress import report_progress
+from sess.base.notices import report_progress
 from sess.base.text import listing
 from sess.closeout.actions.base import Action, Context
 from sess.closeout.actions.commit import Commit

@@ -16,9 +16,8 @@ from sess.agents.masking import secrets_of_one_session
 from sess.agents.reading import read_digest
 from sess.base.errors import SessError
 from sess.base.forks import ChildFailedError, ahead, can_fork
-from sess.base.notices import warn
+from sess.base.notices import report_progress, warn
 from sess.base.processes import usable_cores
-from sess.base.progress import report_progress
 from sess.base.text import count, one_line
 from sess.history.entry import Entry, entry_of, searchable_text
 

@@ -10,8 +10,7 @@ import msgspec
 from sess.agents.client import Session
 from sess.agents.masking import secrets_of_one_session
 from sess.base.errors import SessError
-from sess.base.notices import warn
-from sess.base.progress import report_progress
+from sess.base.notices import report_progress, warn
 from sess.history.database import with_database
 from sess.history.entry import Entry
 from sess.history.index import ended_since, warn_of_unread

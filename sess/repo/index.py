@@ -9,7 +9,7 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from sess.base.errors import SessError
-from sess.base.progress import report_progress
+from sess.base.notices import report_progress
 from sess.repo.checkout import Dirty
 from sess.repo.git import Git, GitError, Result, as_fields, literal
 from sess.repo.partial import staged_after_commit

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Literal, NamedTuple
 
 from sess.base.cache import recall, remember
-from sess.base.progress import report_progress
+from sess.base.notices import report_progress
 from sess.repo.branches import is_ancestor, merge_base
 from sess.repo.git import Git, as_lines
 from sess.repo.merge import scratch_objects, trial_merge

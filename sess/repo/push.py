@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from sess.base.errors import SessError
-from sess.base.progress import report_progress
+from sess.base.notices import report_progress
 from sess.repo.branches import HEADS, REMOTES, count_commits, read_config, read_refs
 from sess.repo.commit import has_hook
 from sess.repo.git import Git, GitError, Result, as_lines

@@ -6,8 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from sess.base.errors import SessError
-from sess.base.notices import warn
-from sess.base.progress import report_progress
+from sess.base.notices import report_progress, warn
 from sess.repo.checkout import Checkout, read_checkout, worktree_root
 from sess.repo.git import Git
 

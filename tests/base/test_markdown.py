@@ -3,16 +3,8 @@ import sys
 
 import pytest
 
-from sess.base.markdown import (
-    blank_code,
-    code_fences,
-    dump_frontmatter,
-    fenced,
-    find_frontmatter,
-    load_frontmatter,
-    without_code,
-)
-from sess.base.plain_yaml import YamlError
+from sess.base.frontmatter import YamlError, dump_frontmatter, find_frontmatter, load_frontmatter
+from sess.base.markdown import blank_code, code_fences, fenced, without_code
 
 
 @pytest.mark.parametrize(

@@ -1,6 +1,6 @@
 import pytest
 
-from sess.base.privacy import scrub
+from sess.base.text import scrub
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
-from sess.base.markdown import dump_frontmatter
+from sess.base.frontmatter import dump_frontmatter
 from sess.ledger.files.edits import Edit, apply_edit
 from sess.ledger.files.header import FormatError, Header, header_from
 from sess.ledger.files.parse import CARRY_SLOTS, parse_body, parse_document, slot_text

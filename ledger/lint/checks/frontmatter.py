@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from sess.base.markdown import find_frontmatter
+from sess.base.frontmatter import find_frontmatter
 from sess.cards.grammar import frontmatter_problem
 from sess.ledger.files.header import FORMAT, header_from
 from sess.ledger.files.index import split_name

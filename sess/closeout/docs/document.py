@@ -10,8 +10,7 @@ from itertools import accumulate, pairwise
 from typing import TYPE_CHECKING, NamedTuple
 from urllib.parse import quote, unquote
 
-from sess.base.markdown import Frontmatter, find_frontmatter, key_of, load_frontmatter
-from sess.base.plain_yaml import YamlError
+from sess.base.frontmatter import Frontmatter, YamlError, find_frontmatter, key_of, load_frontmatter
 from sess.closeout.docs.admonitions import admonition
 
 if TYPE_CHECKING:

@@ -4,8 +4,7 @@ import posixpath
 from collections.abc import Collection, Iterable
 from dataclasses import replace
 
-from sess.base.privacy import scrub
-from sess.base.text import listing, one_line
+from sess.base.text import listing, one_line, scrub
 from sess.cards.folder import read_cards
 from sess.closeout.facts import Facts
 from sess.closeout.moves import Move, edit_move, unticked

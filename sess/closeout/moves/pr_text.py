@@ -7,8 +7,7 @@ from pathlib import Path
 from sess.base.errors import SessError
 from sess.base.files import SMALL_LIMIT, inside, read_text
 from sess.base.notices import warn
-from sess.base.privacy import scrub
-from sess.base.text import clip, markdown, one_line, safe
+from sess.base.text import clip, markdown, one_line, safe, scrub
 from sess.closeout.moves.compose import PARKED_TRAILER
 from sess.ledger.situation import Situation
 from sess.wording.pushes import description_heading_end

@@ -9,7 +9,7 @@ from importlib import import_module
 from typing import NamedTuple
 
 from sess.base.cache import recall, remember
-from sess.base.progress import report_progress
+from sess.base.notices import report_progress
 from sess.repo.github import hosts, transport
 from sess.repo.github.query import Node, Query, build_request, nodes
 from sess.repo.github.response import Result, exceeds_resource_limits, fragments_to_omit, read_result
