@@ -14,8 +14,8 @@ from sess.cli.wrapping import cells
 from sess.fleet.groups import Group, Line
 from sess.fleet.row import Prerequisite, Row
 from sess.ledger.select_session import subject_of
+from sess.repo.checkout import repository_name
 from sess.repo.github.model import PullRequest, pr_json
-from sess.repo.survey import repository_name
 
 COLOURS = {"needs-you": "red", "can-continue": "green", "waiting": "yellow", "working": "cyan"}
 _BRAILLE_BLANK = "\u2800"  # A Markdown table drops the spaces that begin a cell.

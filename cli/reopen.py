@@ -26,8 +26,7 @@ from sess.history.recent import past_sessions
 from sess.history.reopening import CutOff, checked_command, cut_off_sessions, reopen_command, reopen_line
 from sess.ledger.resume.launch import client_environment, start
 from sess.ledger.session_place import current_folder
-from sess.repo.checkout import worktree_root
-from sess.repo.survey import repository_name
+from sess.repo.checkout import repository_name, worktree_root
 
 
 def command(

@@ -25,8 +25,8 @@ from sess.ledger.state.item_ids import keep_item_ids, load_item_ids
 from sess.ledger.state.notes import Note, load_notes
 from sess.ledger.state.session_flags import load_marks
 from sess.ledger.workspace import LESSONS_FILE, Workspace
+from sess.repo.branches import unpublished_commits
 from sess.repo.github.lookup import CACHE_SECONDS, lookup_pr
-from sess.repo.unpushed import unpublished_commits
 from sess.wording.sentences import without_markup
 
 # Logging a card or passing a verdict on it is not working on it.

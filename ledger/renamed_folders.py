@@ -12,7 +12,7 @@ from sess.base.paths import state_folder
 from sess.base.state import Store
 from sess.repo.checkout import dirty_among, worktree_root
 from sess.repo.git import Git
-from sess.repo.recency import commits_by_path
+from sess.repo.history import commits_by_path
 
 _DOCUMENT = "renamed-folders"
 _FILES_TRIED = 5

@@ -18,7 +18,7 @@ from sess.closeout.plan import Plan
 from sess.closeout.review import Review, dirty_paths
 from sess.ledger.model import OwnedFile
 from sess.ledger.workspace import Workspace
-from sess.repo.commit import has_remote
+from sess.repo.branches import has_remote
 
 WAYS_OUT = ("Finish it", "Park it (--park)", "Accept that and close anyway (--anyway)")
 _LEFT_SHOWN = 12

@@ -11,8 +11,8 @@ from sess.cli.past import whereabouts
 from sess.cli.ui.board_data import Details, Entry, Section
 from sess.cli.ui.widgets import CYAN, RED, YELLOW, Row, lines, paragraphs, shortened, text
 from sess.fleet.prompts import Prompt, describe
+from sess.repo.checkout import repository_name
 from sess.repo.github.model import PullRequest
-from sess.repo.survey import repository_name
 
 SessionKey = tuple[str, str]
 _MOST_FILES = 8

@@ -11,8 +11,7 @@ from sess.cli.ui.widgets import CYAN, GREEN, RED, YELLOW, Row, checkbox, lines, 
 from sess.closeout.moves import Move
 from sess.closeout.moves.compose import as_picked, commit_steps
 from sess.ledger.model import OwnedFile
-from sess.repo.partial import Part
-from sess.repo.preview import diff_lines
+from sess.repo.partial import Part, diff_lines
 
 _MOST_DIFFS = 10
 _MOST_DIFF_LINES = 1000

@@ -22,7 +22,7 @@ from sess.cards.grammar import parse_card
 from sess.cards.ids import TYPES, mentioned_ids
 from sess.cards.model import Card, Verdict
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
-from sess.repo.default_branch import find_default_branch
+from sess.repo.branches import find_default_branch
 from sess.repo.git import Git, GitError
 from sess.repo.history import Commit, changes, commits_containing, file_versions
 from sess.wording.cards import Claim, commit_claims

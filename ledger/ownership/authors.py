@@ -8,7 +8,7 @@ from sess.base.state import Store, file_key
 from sess.ledger.model import Subject, session_document
 from sess.ledger.ownership.evidence import digest_of_other
 from sess.ledger.workspace import Workspace
-from sess.repo.recency import Authored, authored
+from sess.repo.history import Authored, authored
 
 
 def record_commit(store: Store, subject: Subject, commit: Authored) -> None:

@@ -12,10 +12,9 @@ from sess.base.files import fingerprint
 from sess.ledger.ownership.authors import load_partial_commits
 from sess.ledger.workspace import HANDOVER_FILE, Workspace
 from sess.repo.checkout import Checkout, Dirty
-from sess.repo.filters import as_checked_out, converted_among, filtered_among
+from sess.repo.history import commits_by_path, index_mtime
 from sess.repo.hunks import Lines, split_lines
-from sess.repo.patches import read_blobs
-from sess.repo.recency import commits_by_path, index_mtime
+from sess.repo.objects import as_checked_out, converted_among, filtered_among, read_blobs
 
 # A missing file, and content that cannot be split, are each one line that no text holds. So the same
 # comparisons serve for them, and such a file can only ever have one author.

@@ -15,7 +15,7 @@ from sess.repo.branches import merge_base
 from sess.repo.checkout import Checkout
 from sess.repo.github.lookup import lookup_pr
 from sess.repo.github.model import Lookup
-from sess.repo.since import MOST_COMMITS, Change, commits_since, last_commit_of
+from sess.repo.history import MOST_COMMITS, Change, commits_since, last_commit_of
 
 _COMMITS_SHOWN = 8
 # These slots say what the work is about. The others name cards and files in passing.

@@ -23,7 +23,7 @@ from sess.repo.branch_files import (
     files_at_tips,
     revisions_of,
 )
-from sess.repo.default_branch import find_default_branch
+from sess.repo.branches import find_default_branch
 
 _PLACES = (CARRY_FOLDER, LEGACY_CARRY)
 _CACHED_FIELDS = ("label", "short_id", "header", "summary", "body", "sections", "stamp", "written")

@@ -11,7 +11,7 @@ from sess.base.text import listing, one_line
 from sess.ledger.situation import Situation
 from sess.repo.checkout import dirty_among, worktree_root
 from sess.repo.git import Git
-from sess.repo.recency import stash_times
+from sess.repo.history import stash_times
 
 _PATHS_PER_COMMAND = 500
 

@@ -11,7 +11,7 @@ from sess.closeout.plan import Plan, Wishes
 from sess.closeout.settled import load_settled
 from sess.ledger.model import OwnedFile
 from sess.ledger.situation import Situation
-from sess.repo.default_branch import DefaultBranch, find_default_branch
+from sess.repo.branches import DefaultBranch, find_default_branch
 
 
 class PlannedClose(NamedTuple):

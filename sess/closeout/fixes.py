@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from sess.repo.git import Git
 from sess.repo.history import file_versions
 from sess.repo.hunks import Lines, diff, split_lines
-from sess.repo.patches import read_blobs
+from sess.repo.objects import read_blobs
 
 _LARGEST_FILE = 1024 * 1024
 

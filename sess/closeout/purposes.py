@@ -13,7 +13,7 @@ from sess.cards.ids import mentions
 from sess.ledger.situation import Situation
 from sess.ledger.state.session_flags import load_marks
 from sess.ledger.workspace import Workspace
-from sess.repo.commit import recent_subjects
+from sess.repo.history import recent_subjects
 from sess.wording.commits import (
     is_order,
     plan_title_in,

@@ -17,10 +17,10 @@ from sess.fleet.prerequisites import with_prerequisites
 from sess.fleet.prompts import current_turns, subject_of_call
 from sess.fleet.row import Row, RunningCall, minutes_between
 from sess.fleet.state import SessionState, read_states
-from sess.repo.checkout import worktree_root
+from sess.repo.checkout import clone_of, worktree_root
 from sess.repo.git import Git
 from sess.repo.github.lookup import CACHE_SECONDS, Clone, lookup_clones
-from sess.repo.survey import clone_of, read_checkouts
+from sess.repo.worktrees import read_checkouts
 from sess.wording.endings import Ending, read_ending
 
 WATCH_CACHE_SECONDS = 120  # GitHub's hourly allowance is shared with the agents' own calls.

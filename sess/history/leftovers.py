@@ -10,9 +10,8 @@ from sess.agents.folders import modified
 from sess.ledger.ownership.authors import is_same_commit
 from sess.repo.checkout import Checkout
 from sess.repo.git import Git
-from sess.repo.recency import commits_by_path
-from sess.repo.survey import read_checkouts
-from sess.repo.unpushed import unpushed_commits
+from sess.repo.history import commits_by_path, unpushed_commits
+from sess.repo.worktrees import read_checkouts
 
 _CLOCK_SLACK = 2
 

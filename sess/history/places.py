@@ -13,8 +13,7 @@ from sess.ledger.renamed_folders import after_renames, find_rename, known_rename
 from sess.ledger.select_session import left_a_record
 from sess.ledger.session_place import worktree_among
 from sess.ledger.workspace import store_for
-from sess.repo.checkout import is_worktree, worktree_root
-from sess.repo.survey import clone_of, repository_name
+from sess.repo.checkout import clone_of, is_worktree, repository_name, worktree_root
 
 
 def _is_worktree(root: Path) -> bool:

@@ -12,7 +12,7 @@ from sess.history.database import with_database
 from sess.history.entry import Entry
 from sess.history.index import RECENT_SECONDS, decode_entry, fold_case, refresh, warn_of_unread
 from sess.history.places import Places
-from sess.repo.survey import repository_name
+from sess.repo.checkout import repository_name
 
 _MOST_TRIGRAMS = 30  # More would narrow the search no further.
 _USUAL_TEXT_SIZE = 20_000

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sess.repo.branches import HEADS, REMOTES
 from sess.repo.git import Git, as_lines, literal
 from sess.repo.history import BRANCHES, LOG, cached_walk
-from sess.repo.patches import read_blobs
+from sess.repo.objects import read_blobs
 
 _RAW = ("--raw", "-r", "-z", "--no-abbrev", "--no-renames")
 

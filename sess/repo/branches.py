@@ -1,13 +1,18 @@
-"""Reading refs and the settings of branches."""
+"""Refs, the settings of branches, and which branch is the default."""
 
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import NamedTuple
 
+from sess.repo.checkout import Checkout
 from sess.repo.git import Git
 
 HEADS = "refs/heads/"
 REMOTES = "refs/remotes/"
 # A rebase or a bisection detaches HEAD, so only these files say which branch it is working on.
 _OPERATION_FILES = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_START")
+_USUAL_NAMES = ("main", "master", "trunk")
 
 
 def read_refs(git: Git, *prefixes: str) -> dict[str, str]:
@@ -60,3 +65,49 @@ def read_config(git: Git) -> dict[str, str]:
         key, has_value, value = entry.partition("\n")
         config[key] = value if has_value else "true"
     return config
+
+
+class DefaultBranch(NamedTuple):
+    name: str
+    local: str | None  # Full ref names, where they exist.
+    remote: str | None
+
+    @property
+    def refs(self) -> list[str]:
+        return [ref for ref in (self.local, self.remote) if ref]
+
+
+def find_default_branch(git: Git, configured: str | None) -> DefaultBranch | None:
+    """Return the configured branch, else the one that a remote's HEAD names, else the first usual name."""
+    targets = {}
+    for line in git.lines("for-each-ref", "--format=%(refname) %(symref)", HEADS, REMOTES):
+        ref, _, target = line.partition(" ")
+        targets[ref] = target
+    remote_refs = [ref for ref in targets if ref.startswith(REMOTES) and ref.count("/") > 2]
+    remote_refs.sort(key=lambda ref: not ref.startswith(f"{REMOTES}origin/"))
+    remote_heads = [_branch_name(targets[ref]) for ref in remote_refs if targets[ref] in targets]
+    for name in [configured] if configured else [*remote_heads, *_USUAL_NAMES]:
+        local = HEADS + name if HEADS + name in targets else None
+        remote = next((ref for ref in remote_refs if _branch_name(ref) == name), None)
+        if local or remote:
+            return DefaultBranch(name, local, remote)
+    return None
+
+
+def _branch_name(remote_ref: str) -> str:
+    return remote_ref.split("/", 3)[-1]
+
+
+def is_long_lived(branch: str, default: str | None, patterns: Iterable[str]) -> bool:
+    return branch == default or any(fnmatchcase(branch, pattern) for pattern in patterns)
+
+
+def unpublished_commits(git: Git, checkout: Checkout) -> int:
+    """Return how many commits of a branch with no upstream are on no remote, or 0 without a remote."""
+    if checkout.upstream or checkout.branch is None or checkout.head is None:
+        return 0
+    return count_commits(git, "HEAD", "--not", "--remotes") if git.maybe("remote") else 0
+
+
+def has_remote(git: Git) -> bool:
+    return bool(git.out("remote"))

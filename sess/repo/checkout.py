@@ -1,12 +1,12 @@
 """One worktree as it stands: branch, dirty files and any operation under way."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from sess.base.errors import SessError
-from sess.repo.git import Git, GitError, literal
+from sess.repo.git import Git, GitError, as_fields, literal
 from sess.repo.quick_status import find_worktree
 
 _OPERATIONS = {
@@ -194,4 +194,45 @@ def operation_in(git_dir: Path) -> str | None:
         is_ref = has_reftable and marker in ("CHERRY_PICK_HEAD", "REVERT_HEAD")
         if is_ref and Git(git_dir).run("--git-dir=.", "rev-parse", "-q", "--verify", marker).ok:
             return operation
+    return None
+
+
+def clone_of(root: Path) -> Path:
+    """Return the git folder that the worktrees of one clone share, found without running git."""
+    try:
+        git_dir = root / os.fsdecode((root / ".git").read_bytes()).removeprefix("gitdir:").strip()
+        return (git_dir / os.fsdecode((git_dir / "commondir").read_bytes()).strip()).resolve()
+    except (OSError, ValueError):
+        return root / ".git"
+
+
+def repository_name(folder: Path | None) -> str | None:
+    """Return the name of the repository that holds a folder, which all of its worktrees share."""
+    root = worktree_root(folder) if folder else None
+    if root is None:
+        return folder.name if folder else None
+    git_folder = clone_of(root)
+    if git_folder.name.startswith("."):
+        return git_folder.parent.name
+    return git_folder.name.removesuffix(".git")
+
+
+def ignored_among(git: Git, paths: Iterable[str]) -> set[str]:
+    """Return the paths that git ignores. Tracked files are never among them."""
+    names = as_fields(f"./{path}" for path in paths)
+    found = git.run("check-ignore", "-z", "--stdin", stdin=names).text if names else ""
+    return {path.removeprefix("./") for path in found.split("\0") if path}
+
+
+def why_uncommittable(git: Git, dirty: Dirty) -> str | None:
+    """Return why a file cannot be committed as it is on disk, or None if it can."""
+    if dirty.conflicted:
+        return "it has conflicts"
+    if dirty.submodule and dirty.untracked:
+        return "it is a repository of its own"
+    if dirty.submodule and dirty.change == "modified":
+        moved = git.maybe("diff-index", "--ignore-submodules=dirty", "HEAD", "--", literal(dirty.path))
+        return None if moved else "its changes are inside the submodule"
+    if dirty.staged == "A" and dirty.unstaged == "D":
+        return "it exists only in the index"
     return None

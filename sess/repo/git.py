@@ -1,9 +1,12 @@
 """The one place that runs git."""
 
 import os
+import select
+import signal
+import subprocess
 import tempfile
-from collections.abc import Iterable, Mapping
-from contextlib import ExitStack
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from subprocess import PIPE
 from typing import Any, BinaryIO, NamedTuple
@@ -27,6 +30,10 @@ _CANNOT_WRITE = (
     "couldn't write",
     "unable to write",
 )
+# It is called with what is new on stderr, or with empty text ten times a second. Raising stops the command.
+Watch = Callable[[str], None]
+_KEPT_BYTES = 64 * 1024
+_TIDY_SECONDS = 5
 
 
 class Result(NamedTuple):
@@ -152,3 +159,72 @@ def as_fields(names: Iterable[str]) -> bytes:
 def literal(path: str) -> str:
     """Return a pathspec for exactly this path. Unlike `--literal-pathspecs`, it does not leak into hooks."""
     return f":(literal,top){path}"
+
+
+def run_watched(
+    git: Git, arguments: Sequence[str], watch: Watch, *, attended: bool, env: Mapping[str, str] | None = None
+) -> Result:
+    """Run git under `watch`. Unattended, it gets its own session, so it neither prompts nor dies with us."""
+    prompts = {} if attended else {"GIT_TERMINAL_PROMPT": "0"}
+    env = {**hook_locale(), **prompts, **(env or {})}
+    handle = git.start(*arguments, env=env, start_new_session=not attended)
+    try:
+        return _follow(handle.proc, watch)
+    except BaseException:
+        _stop(handle.proc, os.kill if attended else os.killpg)
+        raise
+
+
+def _follow(process: Any, watch: Watch) -> Result:
+    """Read its output until it exits. A hook's background child may keep the pipes open for much longer."""
+    output = {process.stdout: b"", process.stderr: b""}
+    open_pipes = list(output)
+    while True:
+        has_exited = process.poll() is not None
+        timeout = 0.1 if open_pipes else 0.005
+        news = b""
+        for pipe in select.select(open_pipes, [], [], 0 if has_exited else timeout)[0]:
+            chunk = os.read(pipe.fileno(), _KEPT_BYTES)
+            output[pipe] = (output[pipe] + chunk)[-_KEPT_BYTES:]
+            if not chunk:
+                open_pipes.remove(pipe)
+            if pipe is process.stderr:
+                news = chunk
+        if news or not has_exited:
+            watch(news.decode(errors="replace"))
+        if has_exited:
+            return Result(
+                process.returncode, output[process.stdout], output[process.stderr].decode(errors="replace")
+            )
+
+
+def _stop(process: Any, send: Callable[[int, int], None]) -> None:
+    """Stop git with SIGINT, and failing that with SIGTERM.
+
+    Hook runners set other people's unstaged changes aside, and only on SIGINT do they put them back.
+    SIGKILL would leave git's locks behind.
+    """
+    for number in (signal.SIGINT, signal.SIGTERM):
+        with suppress(subprocess.TimeoutExpired):
+            with suppress(OSError):
+                send(process.pid, number)
+            process.communicate(timeout=_TIDY_SECONDS)
+            return
+
+
+def has_hook(git: Git, event: str) -> bool:
+    """Return whether git would run a hook for `event`, from its hooks folder or from its config."""
+    if os.access(git.own_path(f"hooks/{event}"), os.X_OK):
+        return True
+    # Git 2.54 brought both this command and the hooks in config: https://git-scm.com/docs/git-hook
+    return bool(git.maybe("hook", "list", event))
+
+
+def hooks_switched_off() -> bool:
+    """Return whether the environment, rather than any config file, has pointed git away from its hooks."""
+    total = os.environ.get("GIT_CONFIG_COUNT", "")
+    hooks_path = None
+    for number in range(min(int(total), 1000) if total.isdecimal() else 0):
+        if os.environ.get(f"GIT_CONFIG_KEY_{number}", "").lower() == "core.hookspath":
+            hooks_path = os.environ.get(f"GIT_CONFIG_VALUE_{number}", "")
+    return hooks_path in ("", os.devnull)

@@ -1,16 +1,19 @@
 """Reading commit messages and past file contents, each in one call however many are wanted."""
 
-from collections.abc import Callable, Iterable, Sequence
+import re
+from collections.abc import Callable, Collection, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
 from sess.base.cache import recall, remember
 from sess.repo.git import PLAIN_LOG, Git, as_lines, literal
-from sess.repo.patches import read_blobs
+from sess.repo.objects import read_blobs
 
 Found = TypeVar("Found")
 # A user's config could hide root commits, or follow a path to its earlier names.
 LOG = ("-c", "log.showRoot=true", "-c", "log.follow=false", *PLAIN_LOG)
 BRANCHES = ("--branches", "--remotes")  # As revisions: every local and every fetched branch.
+_MOST_PATHSPECS = 100
+MOST_COMMITS = 500
 
 
 class Commit(NamedTuple):
@@ -142,3 +145,91 @@ def last_committed(git: Git, path: str) -> float | None:
     """Return the time of the last commit that changed a file."""
     stamp = git.maybe(*LOG, "-1", "--format=%ct", "--", literal(path))
     return float(stamp) if stamp else None
+
+
+class Authored(NamedTuple):
+    id: str
+    at: int  # A rebase keeps this and the subject.
+    subject: str
+
+
+def commits_by_path(git: Git, paths: Collection[str], since: float) -> dict[str, dict[str, int]]:
+    """Return the commits on HEAD that changed each path after `since`, as their times by their ids."""
+    pathspecs = [literal(path) for path in paths] if len(paths) <= _MOST_PATHSPECS else []
+    options = (f"--max-age={max(int(since) - 1, 0)}", "--format=/%H %ct", "--name-only", "--no-renames")
+    commits: dict[str, dict[str, int]] = {}
+    commit, at = "", "0"
+    for field in (git.maybe(*PLAIN_LOG, "-z", *options, "--", *pathspecs) or "").split("\0"):
+        path = field.removeprefix("\n")
+        if field.startswith("/"):  # No path does.
+            commit, at = field[1:].split()
+        elif path in paths:
+            commits.setdefault(path, {})[commit] = int(at)
+    return commits
+
+
+def index_mtime(git: Git, path: str) -> float:
+    """Return the file's time when git last saw it equal its index entry, or 0 if it never did.
+
+    An entry that `git add -p` made has no time: https://git-scm.com/docs/racy-git
+    """
+    found = re.search(r"^  mtime: (\d+):(\d+)", git.out("ls-files", "--debug", "--", literal(path)), re.M)
+    return int(found[1]) + int(found[2]) / 1e9 if found else 0
+
+
+def stash_times(git: Git) -> dict[str, int]:
+    """Return when each stash was made, by its name and newest first."""
+    times = (git.maybe(*PLAIN_LOG, "--walk-reflogs", "--format=%ct", "refs/stash", "--") or "").split()
+    return {f"stash@{{{number}}}": int(at) for number, at in enumerate(times)}
+
+
+def authored(git: Git, commits: Sequence[str]) -> list[Authored]:
+    """Return the author time and the subject of each commit."""
+    options = ("-z", "--no-walk=unsorted", "--stdin", "--format=%H %at %s")
+    found = []
+    for row in git.fields(*PLAIN_LOG, *options, stdin=as_lines(commits)):
+        commit, at, subject = row.split(" ", 2)
+        found.append(Authored(commit, int(at or 0), subject))
+    return found
+
+
+class Change(NamedTuple):
+    commit: str
+    subject: str
+    paths: frozenset[str]
+
+
+def commits_since(git: Git, base: str, tip: str = "HEAD") -> list[Change]:
+    """Return the commits from `base` to `tip`, oldest first. Only the newest `MOST_COMMITS` are read."""
+    options = ("--no-commit-header", "--format=%H %s", "--topo-order", "--reverse", f"-{MOST_COMMITS}")
+    subjects = {}
+    listed = git.maybe("rev-list", *options, "--end-of-options", f"{base}..{tip}", "--") or ""
+    for line in listed.split("\n"):
+        commit, _, subject = line.partition(" ")
+        if commit:
+            subjects[commit] = subject
+    paths = changes(git, subjects)
+    return [Change(commit, subject, frozenset(paths.get(commit, ()))) for commit, subject in subjects.items()]
+
+
+def last_commit_of(git: Git, path: str, tip: str = "HEAD") -> str | None:
+    return git.maybe("rev-list", "-1", tip, "--", literal(path)) or None
+
+
+def unpushed_commits(git: Git, since: float) -> list[Authored]:
+    """Return the local commits made after `since` that are on no remote, if there is any remote."""
+    revisions = ("HEAD", "--branches", "--not", "--remotes")
+    commits = git.maybe("rev-list", f"--max-age={max(int(since) - 1, 0)}", *revisions)
+    if not commits or not git.maybe("remote"):
+        return []
+    return authored(git, commits.split())
+
+
+def adding_commit(git: Git, path: str) -> str | None:
+    """Return the short id of the newest commit that created `path`."""
+    options = ("-1", "--format=%h", "--diff-filter=A", "--no-renames")
+    return git.maybe(*PLAIN_LOG, *options, "--", literal(path)) or None
+
+
+def recent_subjects(git: Git) -> list[str]:
+    return (git.maybe(*PLAIN_LOG, "-n40", "--no-merges", "--format=%s") or "").splitlines()

@@ -12,8 +12,8 @@ from sess.base.errors import SessError
 from sess.base.notices import report_progress
 from sess.repo.checkout import Dirty
 from sess.repo.git import Git, GitError, Result, as_fields, literal
+from sess.repo.objects import read_entries
 from sess.repo.partial import staged_after_commit
-from sess.repo.patches import read_entries
 
 IndexEntries = Mapping[str, str]  # `mode blob` by path.
 

@@ -1,22 +1,81 @@
-"""Proving from history that a commit's work is on the default branch.
+"""Proving from history that a branch's work is on the default branch.
 
 The proofs are tried from the cheapest on. Each reads all branches in one call, and passes on only those that
 it could not settle.
 """
 
+import re
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from sess.base.cache import recall, remember
 from sess.base.notices import report_progress
-from sess.repo.branches import is_ancestor, merge_base
-from sess.repo.git import Git, as_lines
+from sess.repo.branches import HEADS, DefaultBranch, is_ancestor, merge_base
+from sess.repo.git import PLAIN_LOG, Git, as_lines
 from sess.repo.merge import scratch_objects, trial_merge
-from sess.repo.patches import BULK, Entry, Patch, read_blobs, read_entries, read_patches, read_tree
+from sess.repo.objects import BULK, DIFF_TREE, Entry, read_blobs, read_entries, read_tree
+from sess.repo.pruning import RESTORED
 
+_COMMIT_LINE = re.compile(rb"^[0-9a-f]{40,64}\n", re.MULTILINE)
 SEARCHED_COMMITS = 2000
 _LONGEST_REBASE = 99  # In commits.
+_PROOFS = {
+    "ancestry": "merged: its tip is an ancestor of {default}",
+    "content": "squashed or rebased: merging it into {default} would change nothing",
+    "squash": "squashed into {default} as {commit:.7}, which has the same patch",
+    "rebase": "rebased onto {default}: each commit has a copy there, the last at {commit:.7}",
+}
+_WORK_ACTIONS = ("commit", "cherry-pick", "revert", "am:", RESTORED)
+_RESET_ACTIONS = ("reset:", "branch: Reset")
+# As git, GitLab and GitHub word a merge commit, and as git logs a merge.
+_MERGE_SUBJECT = re.compile(
+    r"^Merge (?:branch '|remote-tracking branch '[^/]+/|pull request #\d+ from [^/]+/)([^'\s]+)", re.MULTILINE
+)
+_MERGE_ACTION = re.compile(r"^merge (\S+): ", re.MULTILINE)
+
+
+class Patch(NamedTuple):
+    """A change without its line numbers. Unlike `git patch-id`, it minds whitespace."""
+
+    text: bytes
+    added: tuple[bytes, ...]
+    removed: tuple[bytes, ...]
+
+    def undoes(self, other: "Patch") -> bool:
+        """Return whether it takes back some of `other`, and does nothing else."""
+        return (
+            bool(self.added or self.removed)
+            and set(self.added) <= set(other.removed)
+            and set(self.removed) <= set(other.added)
+        )
+
+
+def _patch(diff: bytes) -> Patch:
+    kept, added, removed = [], [], []
+    in_hunk, blobs = False, b""
+    for line in diff.split(b"\n"):
+        if line.startswith((b"diff --git ", b"@@")):
+            in_hunk = line.startswith(b"@@")
+            kept.append(b"@@" if in_hunk else line)
+        elif line.startswith(b"index "):
+            blobs = line
+        else:
+            kept.append(blobs if line.startswith(b"Binary files ") else line)
+            if in_hunk and line.startswith(b"+"):
+                added.append(line[1:])
+            elif in_hunk and line.startswith(b"-"):
+                removed.append(line[1:])
+    return Patch(b"\n".join(kept), tuple(added), tuple(removed))
+
+
+def read_patches(git: Git, changes: Sequence[str]) -> dict[str, Patch]:
+    """Return the patch of each change, or nothing if git cannot produce them all."""
+    options = ("-p", "--full-index", "--no-ext-diff", "--no-textconv")
+    result = git.run(*DIFF_TREE, *options, stdin=as_lines(changes), env=BULK)
+    diffs = _COMMIT_LINE.split(result.data)[1:]
+    return dict(zip(changes, map(_patch, diffs), strict=True)) if result.ok else {}
 
 
 class Landing(NamedTuple):
@@ -186,3 +245,89 @@ def _recent_patches(git: Git, forks: Sequence[_Fork], target: str) -> dict[str, 
         if entries and any(entries.keys() <= fork.entries.keys() for fork in forks):
             candidates.append(commit)
     return read_patches(git, candidates)
+
+
+class _ReflogEntry(NamedTuple):
+    commit: str
+    tree: str
+    action: str
+
+
+def prove_landed(
+    git: Git, common_dir: Path, tips: Mapping[str, str], default: DefaultBranch, refs: Mapping[str, str]
+) -> tuple[dict[str, str], set[str]]:
+    """Return the proof for each spent branch of `tips`, and the branches that ancestry does not settle."""
+    proofs, undecided = {}, set(tips)
+    for label, target in _targets(git, default, refs).items():
+        landings = find_landings(git, common_dir, {tips[branch] for branch in undecided}, target)
+        merged = {}
+        for branch in sorted(undecided):
+            landing = landings[tips[branch]]
+            if landing.how in _PROOFS:
+                proofs[branch] = _PROOFS[landing.how].format(default=label, commit=landing.commit)
+            if landing.how == "ancestry":
+                merged[branch] = tips[branch]
+            if landing.how in ("ancestry", "empty"):
+                undecided.remove(branch)
+        for branch in _without_work(git, merged, target):
+            del proofs[branch]
+    return proofs, undecided
+
+
+def count_merges(git: Git, default: DefaultBranch) -> Counter[str]:
+    """Return how often each branch was merged into the default branch, by its recent log or its reflog."""
+    subjects = git.out(
+        *PLAIN_LOG, "--first-parent", f"-n{SEARCHED_COMMITS}", "--format=%s", *default.refs, "--"
+    )
+    actions = git.maybe(*PLAIN_LOG, "-g", f"-n{SEARCHED_COMMITS}", "--format=%gs", HEADS + default.name, "--")
+    return Counter(_MERGE_SUBJECT.findall(subjects)) | Counter(_MERGE_ACTION.findall(actions or ""))
+
+
+def _targets(git: Git, default: DefaultBranch, refs: Mapping[str, str]) -> dict[str, str]:
+    """Return the tips of the local and the remote default branch, less the one that the other contains."""
+    tips = {ref.split("/", 2)[2]: refs[ref] for ref in default.refs if ref in refs}
+    for name in reversed(list(tips)):
+        if any(is_ancestor(git, tips[name], tips[other]) for other in tips if other != name):
+            del tips[name]
+    return tips
+
+
+def _without_work(git: Git, merged: Mapping[str, str], target: str) -> list[str]:
+    """Return those of the merged branches that are only ancestors of `target` because they never moved."""
+    reflogs = _read_reflogs(git, list(merged))
+    worked_on = {branch: _was_worked_on(branch, reflog) for branch, reflog in reflogs.items()}
+    unknown = [branch for branch in merged if worked_on[branch] is None]
+    joined = joined_by_merge(git, {merged[branch] for branch in unknown}, target)
+    for branch in unknown:
+        worked_on[branch] = merged[branch] in joined
+    return [branch for branch in merged if not worked_on[branch]]
+
+
+def _read_reflogs(git: Git, branches: Sequence[str]) -> dict[str, list[_ReflogEntry]]:
+    """Return each branch's reflog, newest entry first."""
+    reflogs: dict[str, list[_ReflogEntry]] = {branch: [] for branch in branches}
+    if branches:
+        refs = as_lines(HEADS + branch for branch in branches)
+        log = git.run(*PLAIN_LOG, "-g", "--stdin", "--format=%gD %H %T %gs", stdin=refs).text
+        for line in log.split("\n"):
+            if line:
+                selector, *entry = line.split(" ", 3)
+                reflogs[selector.partition("@{")[0].removeprefix(HEADS)].append(_ReflogEntry(*entry))
+    return reflogs
+
+
+def _was_worked_on(branch: str, reflog: Sequence[_ReflogEntry]) -> bool | None:
+    """Return whether the branch changed anything itself, or None where that may have happened elsewhere."""
+    if not reflog:
+        return None
+    origin = reflog[-1].action.partition("branch: Created from ")[2]
+    began_here = bool(origin) and not origin.endswith(f"/{branch}")
+    if began_here and reflog[0].tree == reflog[-1].tree:
+        return False
+    own_commits = {entry.commit for entry in reflog if entry.action.startswith(_WORK_ACTIONS)}
+    for entry in reflog:
+        if entry.commit in own_commits:
+            return True
+        if entry.action.startswith(_RESET_ACTIONS):
+            return False
+    return False if began_here else None

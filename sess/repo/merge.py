@@ -13,7 +13,7 @@ from sess.base.errors import SessError
 from sess.base.text import listing
 from sess.repo.branches import HEADS, is_ancestor
 from sess.repo.git import Git, GitError, as_fields, hook_locale
-from sess.repo.patches import BULK
+from sess.repo.objects import BULK
 
 _NOBODY = {f"GIT_{role}_{part}": "sess" for role in ("AUTHOR", "COMMITTER") for part in ("NAME", "EMAIL")}
 

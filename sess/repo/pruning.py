@@ -1,16 +1,17 @@
 """Deleting branches so that they can be brought back. The number of git calls does not grow with theirs."""
 
+import os
 import re
+import shutil
 import time
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from sess.base.errors import SessError
 from sess.base.text import listing
-from sess.repo.branch_config import add_branch_configs, remove_branch_configs
-from sess.repo.branches import HEADS, branches_in_operation, read_refs
+from sess.repo.branches import HEADS, branches_in_operation, read_config, read_refs
 from sess.repo.git import Git, as_lines
 from sess.repo.worktrees import list_worktrees
 
@@ -98,3 +99,69 @@ def _update_refs(git: Git, commands: Sequence[str]) -> None:
 def _create_branches(git: Git, branches: Sequence[Branch]) -> bool:
     commands = as_lines(f"create {HEADS}{branch.name} {branch.tip}" for branch in branches)
     return git.run("update-ref", "--create-reflog", "-m", RESTORED, "--stdin", stdin=commands).ok
+
+
+def branch_configs(git: Git) -> dict[str, dict[str, str]]:
+    """Return the settings of each branch that has any, under their full keys."""
+    configs: dict[str, dict[str, str]] = {}
+    for key, value in read_config(git).items():
+        section, _, branch = key.rpartition(".")[0].partition(".")
+        if section == "branch" and branch:
+            configs.setdefault(branch, {})[key] = value
+    return configs
+
+
+def remove_branch_configs(git: Git, branches: Collection[str]) -> None:
+    """Remove the sections of these branches. Each runs to the next line that opens with `[`."""
+    headers = {_header(branch) for branch in branches}
+
+    def without_sections(text: str) -> str:
+        kept, is_removed = [], False
+        for line in text.removesuffix("\n").split("\n"):
+            if line.lstrip().startswith("["):
+                is_removed = line.strip() in headers
+            if not is_removed:
+                kept.append(f"{line}\n")
+        return "".join(kept)
+
+    if branches:
+        _rewrite_config(git, without_sections)
+
+
+def add_branch_configs(git: Git, settings: Mapping[str, str]) -> None:
+    """Add those of the settings, given by their full keys, that are not set."""
+    present = read_config(git) if settings else {}
+    sections: dict[str, str] = defaultdict(str)
+    for key, value in settings.items():
+        if key not in present:
+            branch, _, name = key.removeprefix("branch.").rpartition(".")
+            sections[branch] += f"\t{name} = {_quoted(value)}\n"
+    added = "".join(f"{_header(branch)}\n{lines}" for branch, lines in sections.items())
+    if added:
+        _rewrite_config(git, lambda text: text.removesuffix("\n") + "\n" + added)
+
+
+def _rewrite_config(git: Git, change: Callable[[str], str]) -> None:
+    """Write the new text as `config.lock` and rename that, which is how git keeps other writers out."""
+    path = Path(git.own_path("config")).resolve()
+    lock = path.with_name(f"{path.name}.lock")
+    try:
+        lock.touch(exist_ok=False)
+    except FileExistsError:
+        raise SessError(f"{lock} exists: git is busy here.", "If no git is running, delete it.") from None
+    try:
+        shutil.copymode(path, lock)
+        lock.write_bytes(os.fsencode(change(os.fsdecode(path.read_bytes()))))
+        lock.replace(path)
+    except BaseException:
+        lock.unlink(missing_ok=True)
+        raise
+
+
+def _header(branch: str) -> str:
+    return f"[branch {_quoted(branch)}]"
+
+
+def _quoted(text: str) -> str:
+    escaped = text.replace("\\", "\\\\").replace('"', '\\"').replace("\n", "\\n")
+    return f'"{escaped}"'

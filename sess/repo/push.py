@@ -8,11 +8,9 @@ from typing import NamedTuple
 
 from sess.base.errors import SessError
 from sess.base.notices import report_progress
-from sess.repo.branches import HEADS, REMOTES, count_commits, read_config, read_refs
-from sess.repo.commit import has_hook
-from sess.repo.git import Git, GitError, Result, as_lines
+from sess.repo.branches import HEADS, REMOTES, count_commits, is_long_lived, read_config, read_refs
+from sess.repo.git import PLAIN_LOG, Git, GitError, Result, Watch, as_lines, has_hook, run_watched
 from sess.repo.history import Commit, read_commits
-from sess.repo.watched import Watch, run_watched
 
 _PROBE_SECONDS = 10
 _UNATTENDED_SECONDS = 30
@@ -183,3 +181,37 @@ def _refusal(destination: Destination, result: Result) -> GitError:
         line.rstrip() for line in result.error.split("\n") if not re.search(f"^hint:|{_PROGRESS}", line)
     ]
     return GitError("push", result._replace(error="\n".join(lines)), hint)
+
+
+def find_base(
+    git: Git, destination: Destination, default: str, remote: str | None, long_lived: Sequence[str]
+) -> tuple[str, str]:
+    """Return the name and the ref of the branch on `remote` that HEAD adds the fewest commits to.
+
+    That is the default branch, a long-lived one, or the one below in a stack. With no `remote`, or nothing
+    fetched from it, it is the default branch.
+    """
+    prefix = f"{REMOTES}{remote or destination.remote}/"
+    fetched = [ref.removeprefix(prefix) for ref in read_refs(git, prefix)]
+    if default not in fetched:
+        return default, HEADS + default
+    if remote is None:
+        return default, prefix + default
+    chosen = git.maybe("config", f"branch.{destination.branch}.gh-merge-base")  # As `gh pr create` reads it.
+    if chosen in fetched:
+        return chosen, prefix + chosen
+    below = read_refs(git, "--merged=HEAD", f"--no-merged={prefix}{default}", prefix)
+    candidates = [default]
+    for name in fetched:
+        is_a_base = prefix + name in below or name == destination.follows
+        if name not in (default, destination.branch) and (is_a_base or is_long_lived(name, None, long_lived)):
+            candidates.append(name)
+    # Of those that tie, the default branch comes first.
+    nearest = min(candidates, key=lambda name: count_commits(git, f"{prefix}{name}..HEAD"))
+    return nearest, prefix + nearest
+
+
+def messages_since(git: Git, base_ref: str) -> list[str]:
+    """Return the messages of the commits that HEAD adds to a ref, oldest first and without merges."""
+    log = git.maybe(*PLAIN_LOG, "-z", "--reverse", "--no-merges", "--format=%B", f"{base_ref}..HEAD", "--")
+    return [message.strip() for message in (log or "").split("\0") if message.strip()]

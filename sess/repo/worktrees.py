@@ -1,10 +1,24 @@
-"""The worktrees of a repository."""
+"""The worktrees of a repository: listing, reading and removing them."""
 
+import os
+from collections.abc import Collection
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
+from sess.base.errors import SessError
+from sess.base.notices import report_progress, warn
+from sess.base.text import listing
 from sess.repo.branches import HEADS
+from sess.repo.checkout import (
+    Checkout,
+    locate,
+    operation_in,
+    read_checkout,
+)
 from sess.repo.git import Git
+
+_AT_ONCE = 8
 
 
 class Worktree(NamedTuple):
@@ -39,3 +53,62 @@ def list_worktrees(git: Git) -> list[Worktree]:
 def checked_out_in(git: Git, branch: str) -> Path | None:
     """Return the worktree that has this branch checked out, if any has."""
     return next((worktree.path for worktree in list_worktrees(git) if worktree.branch == branch), None)
+
+
+def _checkout(root: Path) -> Checkout | None:
+    try:
+        return read_checkout(Git(root))
+    except SessError as error:
+        warn(f"{root}: {error.message}")
+        return None
+
+
+def read_checkouts(roots: Collection[Path]) -> dict[Path, Checkout]:
+    """Return each worktree's checkout. One that git cannot read is left out, with a warning."""
+    found = {}
+    with ThreadPoolExecutor(_AT_ONCE) as pool:
+        for done, (root, checkout) in enumerate(zip(roots, pool.map(_checkout, roots), strict=True)):
+            report_progress("Reading worktrees", done / len(roots))
+            if checkout:
+                found[root] = checkout
+    return found
+
+
+def removal_obstacle(worktree: Worktree) -> str | None:
+    """Return what removing the worktree would lose or disturb, as a phrase that follows "it"."""
+    if worktree.locked:
+        return "is locked"
+    if not os.path.lexists(worktree.path):
+        return None
+    git = Git(worktree.path)
+    status = git.maybe("status", "--porcelain", "-z", "--no-renames", "--ignored=matching", "-uall")
+    if worktree.missing or status is None:
+        return "cannot be read by git"
+    if operation := operation_in(locate(worktree.path).git_dir):
+        return f"has a {operation} under way"
+    entries = [entry for entry in status.split("\0") if entry]
+    if dirty := [entry[3:] for entry in entries if not entry.startswith("!!")]:
+        return f"is dirty ({listing(dirty)})"
+    if entries:
+        return f"holds ignored files ({listing([entry[3:] for entry in entries])})"
+    return _unseen_by_status(worktree.path)
+
+
+def _unseen_by_status(folder: Path) -> str | None:
+    """Name a submodule, or a file that is marked assume-unchanged or skip-worktree."""
+    for entry in Git(folder).fields("ls-files", "-z", "-v", "--stage"):
+        details, _, path = entry.partition("\t")
+        tag, mode, *_ = details.split()
+        if mode == "160000" and os.path.lexists(folder / path / ".git"):
+            return f"holds a submodule ({path})"
+        if tag != "H" and os.path.lexists(folder / path):
+            return f"holds a file whose changes git is told to overlook ({path})"
+    return None
+
+
+def remove_worktree(git: Git, folder: Path) -> None:
+    git.out("worktree", "remove", "--", str(folder))
+
+
+def add_worktree(git: Git, folder: str, branch: str) -> bool:
+    return git.run("worktree", "add", "-q", "--no-guess-remote", "--", folder, branch).ok

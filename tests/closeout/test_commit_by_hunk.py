@@ -5,7 +5,7 @@ import os
 import pytest
 
 from sess.closeout.actions import commit as commit_action
-from sess.repo import committing
+from sess.repo import commit as committing
 from sess.repo.git import GitError, Result
 from tests.support.authors import Agent, change, numbered
 from tests.support.closing import forked_sess, rows, standing

@@ -10,7 +10,7 @@ from sess.ledger.ownership.authors import commit_authors, record_commit
 from sess.ledger.state.inheritance import Inheritance, Source
 from sess.ledger.state.session_flags import claim_files
 from sess.ledger.workspace import open_workspace
-from sess.repo.recency import authored
+from sess.repo.history import authored
 from tests.support.authors import Agent, change, numbered, owned, owners, subject, ticked_text
 
 CODE = numbered()

@@ -18,11 +18,11 @@ from sess.ledger.state.session_flags import record_hook_rewrite
 from sess.ledger.workspace import Workspace
 from sess.repo import commit as commits
 from sess.repo.branches import commit_of, is_ancestor
-from sess.repo.checkout import Checkout, Dirty
-from sess.repo.committing import Content, commit_only
+from sess.repo.checkout import Checkout, Dirty, why_uncommittable
+from sess.repo.commit import Content, commit_only
+from sess.repo.history import authored
 from sess.repo.index import index_entries, reset_paths, restore_index, update_partial_entries, wait_for_index
 from sess.repo.partial import Part, content_of, holds_changes, read_version
-from sess.repo.recency import authored
 
 if TYPE_CHECKING:
     from sess.closeout.journal import Journal
@@ -269,7 +269,7 @@ def _committable(
             continue
         if file.path in listed_twice and file.untracked == (file.path in removals):
             continue
-        reason = commits.why_uncommittable(workspace.git, file)
+        reason = why_uncommittable(workspace.git, file)
         if reason:
             warn(f"{file.path} is left out of the commit: {reason}.")
         else:

@@ -17,8 +17,14 @@ from sess.repo.branches import HEADS, branches_in_operation, commit_of, is_ances
 from sess.repo.checkout import locate, operation_in, worktree_root
 from sess.repo.merge import build_merge, drop_scratch_worktree, fast_forward, rewind
 from sess.repo.pruning import Branch, delete_branches, new_kept_ref, restore_branches
-from sess.repo.worktree_removal import add_worktree, removal_obstacle, remove_worktree
-from sess.repo.worktrees import Worktree, checked_out_in, list_worktrees
+from sess.repo.worktrees import (
+    Worktree,
+    add_worktree,
+    checked_out_in,
+    list_worktrees,
+    removal_obstacle,
+    remove_worktree,
+)
 
 _CLOSE_AGAIN = "Run `sess close` again."
 

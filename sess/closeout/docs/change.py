@@ -17,7 +17,7 @@ from sess.closeout.drafts import Overlay
 from sess.closeout.moves import Move
 from sess.ledger.workspace import Workspace
 from sess.repo.checkout import Checkout
-from sess.repo.patches import read_blobs, read_tree
+from sess.repo.objects import read_blobs, read_tree
 
 _SCOPE = ("docs/*", "README.md", "plugins/*/README.md")
 _SURFACE_FILE = ".claude/doc-surface"

@@ -8,7 +8,7 @@ from sess.cards.ids import is_plausible
 from sess.closeout.docs.change import Change
 from sess.closeout.docs.document import Document, covers
 from sess.closeout.docs.model import Finding
-from sess.repo.patches import adding_commit
+from sess.repo.history import adding_commit
 from sess.wording.card_ids import Mention, mentions
 from sess.wording.docs import aside_around
 

@@ -18,7 +18,8 @@ from sess.ledger.situation import Situation
 from sess.ledger.state.notes import Note, load_notes
 from sess.ledger.state.session_flags import load_marks
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
-from sess.repo.commit import ignored_among, recent_subjects
+from sess.repo.checkout import ignored_among
+from sess.repo.history import recent_subjects
 from sess.repo.partial import Part
 
 

@@ -11,7 +11,7 @@ from sess.closeout.moves import Move, cautioned, unticked
 from sess.ledger.model import OwnedFile
 from sess.ledger.ownership.evidence import run_at
 from sess.ledger.situation import Situation
-from sess.repo.commit import has_hook, hooks_switched_off
+from sess.repo.git import has_hook, hooks_switched_off
 from sess.repo.partial import Part, content_of
 from sess.wording.instructions import forbids_commit
 

@@ -11,8 +11,8 @@ from sess.closeout.plan import Wishes
 from sess.ledger.model import OwnedFile
 from sess.ledger.situation import Situation
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
-from sess.repo.commit import why_uncommittable
-from sess.repo.filters import filtered_among
+from sess.repo.checkout import why_uncommittable
+from sess.repo.objects import filtered_among
 
 _LARGEST_FILE = 10 * 1024 * 1024
 # Matched against the whole path of a new file.

@@ -10,8 +10,7 @@ from sess.closeout.moves import Move
 from sess.closeout.moves.compose import expected_commits
 from sess.closeout.plan import Plan
 from sess.ledger.situation import Situation
-from sess.repo.branches import HEADS, count_commits, is_ancestor, read_refs
-from sess.repo.default_branch import DefaultBranch, is_long_lived
+from sess.repo.branches import HEADS, DefaultBranch, count_commits, is_ancestor, is_long_lived, read_refs
 from sess.repo.landed import find_landings
 from sess.repo.merge import predict_conflicts
 from sess.repo.worktrees import checked_out_in

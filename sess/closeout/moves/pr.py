@@ -6,11 +6,10 @@ from sess.closeout.moves import Move
 from sess.closeout.moves.compose import expected_commits
 from sess.closeout.moves.pr_text import draft_body, draft_title
 from sess.closeout.plan import Plan
-from sess.repo.default_branch import is_long_lived
+from sess.repo.branches import is_long_lived
 from sess.repo.github.creation import Comparison, find_base_repository
 from sess.repo.github.remotes import Remotes
-from sess.repo.push import Destination, find_destination
-from sess.repo.stacks import find_base, messages_since
+from sess.repo.push import Destination, find_base, find_destination, messages_since
 
 
 def propose(facts: Facts, plan: Plan) -> list[Move]:

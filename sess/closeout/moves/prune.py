@@ -14,13 +14,11 @@ from sess.closeout.moves.log import debt_move, drafted_cards
 from sess.closeout.plan import Plan
 from sess.ledger.situation import Situation
 from sess.ledger.workspace import Workspace
-from sess.repo.branch_config import branch_configs
-from sess.repo.branches import HEADS, REMOTES, branches_in_operation, read_refs
-from sess.repo.default_branch import DefaultBranch, is_long_lived
+from sess.repo.branches import HEADS, REMOTES, DefaultBranch, branches_in_operation, is_long_lived, read_refs
 from sess.repo.github.lookup import lookup_branches, open_pr_bases
 from sess.repo.github.model import PullRequest
-from sess.repo.pruning import KEPT_DAYS, PRUNED, expire_kept_refs
-from sess.repo.spent_branches import count_merges, prove_landed
+from sess.repo.landed import count_merges, prove_landed
+from sess.repo.pruning import KEPT_DAYS, PRUNED, branch_configs, expire_kept_refs
 from sess.repo.worktrees import Worktree, list_worktrees
 
 _RECURRENCE_MOVE = "log:prune"

@@ -11,10 +11,10 @@ from sess.closeout.settled import load_held_back
 from sess.ledger.ownership.authors import commit_authors
 from sess.ledger.situation import Situation
 from sess.ledger.workspace import CARRY_FOLDER, Workspace
-from sess.repo.default_branch import is_long_lived
+from sess.repo.branches import is_long_lived
 from sess.repo.github.model import QUEUE_UNKNOWN, Lookup
 from sess.repo.history import Commit
-from sess.repo.patches import read_entries
+from sess.repo.objects import read_entries
 from sess.repo.push import Destination, commits_behind, is_on_a_remote, new_to_remote
 from sess.wording.instructions import is_plain_push_request, last_push_sentence
 from sess.wording.pushes import forbids_push, marks_unfinished

@@ -5,8 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from sess.base.config import Settings
-from sess.repo.branches import is_ancestor
-from sess.repo.default_branch import is_long_lived
+from sess.repo.branches import is_ancestor, is_long_lived
 from sess.repo.git import Git
 from sess.repo.github.client import GitHubClient
 from sess.repo.github.dependencies import stated_dependencies, with_states
