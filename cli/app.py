@@ -1,54 +1,31 @@
 """The table of commands, and the typer application that is built from it.
 
-To add a command, write the module `cli/NAME.py` and add a row to `COMMANDS`. The module defines
+To add a command, write the module `cli/NAME.py` and name it in `_SECTIONS`. The module defines
 `command(common: Common, ...) -> int`, whose docstring is its help, or `SUBCOMMANDS` for a group.
 """
 
 import inspect
 from importlib import import_module
+from itertools import chain
 from typing import Annotated, Any
 
 import typer
 from typer.core import TyperGroup
 
 from sess import __version__
-from sess.cli.options import CommandWithCommonOptions
+from sess.cli.options import Command
 from sess.cli.output import show
 
-_FOLLOW = "See where a session stands"
-_FINISH = "Hand work over, or finish it"
-_FLEET = "Run many sessions"
-_PAST = "Find a past session"
-_BACKLOG = "Keep a backlog"
-_SET_UP = "Get started"
-
-# Each command, with its heading in `sess --help`.
-COMMANDS = {
-    "status": _FOLLOW,
-    "show": _FOLLOW,
-    "note": _FOLLOW,
-    "handover": _FINISH,
-    "resume": _FINISH,
-    "close": _FINISH,
-    "commit": _FINISH,
-    "undo": _FINISH,
-    "ui": _FLEET,
-    "list": _FLEET,
-    "needs": _FLEET,
-    "answer": _FLEET,
-    "send": _FLEET,
-    "jump": _FLEET,
-    "dismiss": _FLEET,
-    "suggest": _FLEET,
-    "find": _PAST,
-    "reopen": _PAST,
-    "card": _BACKLOG,
-    "lint": _BACKLOG,
-    "demo": _SET_UP,
-    "setup": _SET_UP,
-    "doctor": _SET_UP,
-    "hook": _SET_UP,
+# The headings of `sess --help`, each with its commands.
+_SECTIONS = {
+    "See where a session stands": ("status", "show", "note"),
+    "Hand work over, or finish it": ("handover", "resume", "close", "commit", "undo"),
+    "Run many sessions": ("ui", "list", "needs", "answer", "send", "jump", "dismiss", "suggest"),
+    "Find a past session": ("find", "reopen"),
+    "Keep a backlog": ("card", "lint"),
+    "Get started": ("demo", "setup", "doctor", "hook"),
 }
+COMMANDS = tuple(chain(*_SECTIONS.values()))
 
 
 def _new_app(*, add_completion: bool = False, **settings: Any) -> typer.Typer:
@@ -56,7 +33,6 @@ def _new_app(*, add_completion: bool = False, **settings: Any) -> typer.Typer:
         add_completion=add_completion,
         no_args_is_help=True,
         rich_markup_mode=None,  # Importing rich would double the time that `--help` takes.
-        pretty_exceptions_enable=False,
         context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
         **settings,
     )
@@ -64,13 +40,12 @@ def _new_app(*, add_completion: bool = False, **settings: Any) -> typer.Typer:
 
 def _load_command(name: str) -> Any:
     module = import_module(f"sess.cli.{name}")
+    app = _new_app(name=name, help=inspect.getdoc(module))
     if hasattr(module, "SUBCOMMANDS"):
-        app = _new_app(name=name, help=inspect.getdoc(module))
         for subcommand, function in module.SUBCOMMANDS.items():
-            app.command(subcommand, cls=CommandWithCommonOptions)(function)
+            app.command(subcommand, cls=Command)(function)
     else:
-        app = _new_app()
-        app.command(name, cls=CommandWithCommonOptions)(module.command)
+        app.command(name, cls=Command)(module.command)
     return typer.main.get_command(app)
 
 
@@ -92,14 +67,12 @@ class _LazyGroup(TyperGroup):
         return None
 
     def format_commands(self, ctx: Any, formatter: Any) -> None:
-        name_width = max(len(name) for name in COMMANDS)
-        sections: dict[str, list[tuple[str, str]]] = {}
-        for name, heading in COMMANDS.items():
-            purpose = _load_command(name).get_short_help_str(limit=formatter.width)
-            sections.setdefault(heading, []).append((name.ljust(name_width), purpose))
-        for heading, rows in sections.items():
+        name_width = max(map(len, COMMANDS))
+        for heading, names in _SECTIONS.items():
             with formatter.section(heading):
-                formatter.write_dl(rows)
+                for name in names:
+                    purpose = _load_command(name).get_short_help_str(limit=formatter.width)
+                    formatter.write_dl([(name.ljust(name_width), purpose)])
 
 
 def _show_version(wanted: bool) -> None:
@@ -108,11 +81,10 @@ def _show_version(wanted: bool) -> None:
         raise typer.Exit
 
 
-def _root(
-    version: Annotated[
-        bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-    ] = False,
-) -> None:
+_VERSION = typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
+
+
+def _root(version: Annotated[bool, _VERSION] = False) -> None:
     """Status, handover and closeout for coding-agent sessions.
 
     Start with `sess status` in a repository, or `sess demo` anywhere.

@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from sess.base.text import clip, one_line, safe
 from sess.cards.model import Card, Verdict
 from sess.cards.plan import next_step, plan_progress, plan_steps
-from sess.cli.output import Style, Styled, show, show_json
-from sess.cli.wrapping import wrapped
+from sess.cli.output import Style, Styled, show, show_json, wrapped
 
 if TYPE_CHECKING:
     from sess.ledger.backlog.resolved import ResolvedCard

@@ -17,8 +17,7 @@ from sess.base.paths import state_folder
 from sess.base.text import age
 from sess.cli.bug_report import ERROR_LOG
 from sess.cli.options import Common
-from sess.cli.output import Style, Styled, show, show_json
-from sess.cli.wrapping import wrapped
+from sess.cli.output import Style, Styled, show, show_json, wrapped
 from sess.repo.checkout import worktree_root
 from sess.repo.git import Git
 from sess.repo.github.hosts import find_token

@@ -6,11 +6,12 @@ import sys
 from collections import Counter
 from collections.abc import Iterator, Sequence
 
+from rich.cells import cell_len
+
 from sess.agents.clients import client
 from sess.base.text import markdown, one_line, plain
 from sess.cli.output import progress_line, uses_colour
 from sess.cli.past import whereabouts_json
-from sess.cli.wrapping import cells
 from sess.fleet.groups import Group, Line
 from sess.fleet.row import Prerequisite, Row
 from sess.ledger.select_session import subject_of
@@ -91,7 +92,7 @@ def _column_widths(columns: dict[str, list[str]], width: int) -> list[int]:
     widths = []
     for title, texts in columns.items():
         if title in _MOST_PERCENT:
-            widest = max(map(cells, [title, *texts]))
+            widest = max(map(cell_len, [title, *texts]))
             widths.append(min(widest, width * _MOST_PERCENT[title] // 100))
     return [*widths, width - sum(widths) - _PADDING * len(widths)]
 

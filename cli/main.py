@@ -1,6 +1,5 @@
 """The entry point of the `sess` program."""
 
-import os
 import sys
 
 # Starts this same `sess` in another process, whatever is on PATH.
@@ -13,8 +12,7 @@ def main() -> int:
     if arguments[:1] == ["hook"] and "--help" not in arguments:
         from sess.cli.hook_entry import run_hook
 
-        # The agent is waiting, and the hook has closed its files: skip the interpreter's clean-up.
-        os._exit(run_hook(arguments[1:]))
+        return run_hook(arguments[1:])
     try:
         from sess.cli.boundary import run
 

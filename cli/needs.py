@@ -10,9 +10,8 @@ from sess.cli.addressing import caller_key
 from sess.cli.needs_json import need_json
 from sess.cli.needs_panel import panel
 from sess.cli.options import Common
-from sess.cli.output import show, show_json, tell
+from sess.cli.output import show, show_folded, show_json, tell
 from sess.cli.watching import watch
-from sess.cli.wrapping import show_folded
 from sess.fleet.needs import Need, SeenNeeds, find_needs
 from sess.fleet.state import fleet_settings, read_states
 from sess.fleet.suggestions import load_suggestions

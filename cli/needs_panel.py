@@ -3,9 +3,10 @@
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 
+from rich.cells import cell_len
+
 from sess.agents.events import Question
 from sess.base.text import clip, one_line
-from sess.cli.wrapping import cells
 from sess.fleet.needs import Need, NeedKind
 from sess.fleet.prompts import Prompt, describe
 from sess.wording.next_steps import WAIT_MARKER
@@ -49,9 +50,9 @@ def _banner(needs: Sequence[Need], labels: Mapping[str, str]) -> Iterator[str]:
     ]
     if needs:
         rows.append(f"highest priority: {labels[needs[0].key]} ({needs[0].kind})")
-    width = max(_BANNER_WIDTH, *(cells(row) + 4 for row in rows))
+    width = max(_BANNER_WIDTH, *(cell_len(row) + 4 for row in rows))
     yield f"╔{'═' * width}╗"
-    yield from (f"║  {row}{' ' * (width - 2 - cells(row))}║" for row in rows)
+    yield from (f"║  {row}{' ' * (width - 2 - cell_len(row))}║" for row in rows)
     yield f"╚{'═' * width}╝"
 
 

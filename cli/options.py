@@ -1,5 +1,6 @@
-"""The options that every command takes: `--json`, `-C`, `--offline` and `--session`."""
+"""Declaring a command's options, and those that every command takes."""
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -8,14 +9,37 @@ from typer.core import TyperCommand, TyperOption
 
 from sess.base.errors import SessError
 
+SESSION_HELP = "An id or its prefix, a name, or words from a title."
+
+# Each attribute of `Common`, with its option, the name of its value if it takes one, and its help.
+_COMMON_OPTIONS = (
+    ("json", "--json", None, "Print one JSON value."),
+    ("directory", "-C", "DIR", "Run as if started in DIR."),
+    ("offline", "--offline", None, "Do not ask GitHub."),
+    ("session", "--session", "X", "A session's id, name, title word or transcript, or `none`."),
+)
+_DASHED_TEXT = re.compile(r"-[^\s=]*\s")  # No option has a space in its name.
+
+
+def flag(name: str, help: str) -> Any:
+    return typer.Option(name, help=help)
+
+
+def option(name: str, metavar: str, help: str, **settings: Any) -> Any:
+    return typer.Option(name, metavar=metavar, help=help, **settings)
+
+
+def argument(metavar: str, help: str) -> Any:
+    return typer.Argument(metavar=metavar, help=help)
+
 
 class Common(typer.Context):
     """The values of the common options. typer passes it to a command's parameter of this type."""
 
-    json: bool = False
-    offline: bool = False
-    session: str | None = None
-    directory: str | None = None  # As given to `-C`.
+    json: bool
+    directory: str | None
+    offline: bool
+    session: str | None
 
     @property
     def folder(self) -> Path:
@@ -23,38 +47,33 @@ class Common(typer.Context):
         try:
             return Path(self.directory or "").absolute()
         except FileNotFoundError as error:
-            raise SessError(
-                "The current folder no longer exists.", "Change to another, or pass -C DIR."
-            ) from error
+            hint = "Change to another, or pass -C DIR."
+            raise SessError("The current folder no longer exists.", hint) from error
 
 
-def _store(common: Common, option: TyperOption, value: object) -> None:
-    if option.name and value is not None:
-        setattr(common, option.name, value)
+class Command(TyperCommand):
+    """A command that takes the common options, and text such as "- a list item" with no `--` before it."""
 
-
-def _option(flag: str, attribute: str, help: str, metavar: str | None = None) -> TyperOption:
-    """Return an option that sets an attribute of `Common`. Without a `metavar` it takes no value."""
-    return TyperOption(
-        param_decls=[flag, attribute],
-        help=help,
-        metavar=metavar,
-        is_flag=metavar is None,
-        expose_value=False,
-        callback=_store,
-    )
-
-
-class CommandWithCommonOptions(TyperCommand):
     context_class = Common
 
     def __init__(self, name: str | None, **settings: Any) -> None:
         super().__init__(name, **settings)
-        self.params += [
-            _option("--json", "json", "Print one JSON value."),
-            _option("-C", "directory", "Run as if started in DIR.", "DIR"),
-            _option("--offline", "offline", "Do not ask GitHub."),
-            _option(
-                "--session", "session", "A session's id, name, title word or transcript, or `none`.", "X"
-            ),
-        ]
+        for attribute, spelling, metavar, help in _COMMON_OPTIONS:
+            names = [spelling, f"common_{attribute}"]  # A command may have a `session` of its own.
+            kind: dict[str, Any] = {"metavar": metavar} if metavar else {"is_flag": True, "default": False}
+            self.params.append(TyperOption(param_decls=names, help=help, **kind))
+
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        """Let typer parse with a space before each dashed text. A value may touch its option: `-mFix it`."""
+        spellings = {spelling for parameter in self.params for spelling in parameter.opts}
+        spaced = {word: f" {word}" for word in args if _DASHED_TEXT.match(word) and word[:2] not in spellings}
+        rest = super().parse_args(ctx, [spaced.get(word, word) for word in args])
+        originals = {text: word for word, text in spaced.items()}
+        for name, value in ctx.params.items():
+            if isinstance(value, list | tuple):
+                ctx.params[name] = [originals.get(word, word) for word in value]
+            else:
+                ctx.params[name] = originals.get(value, value)
+        for attribute, *_ in _COMMON_OPTIONS:
+            setattr(ctx, attribute, ctx.params.pop(f"common_{attribute}"))
+        return rest

@@ -2,9 +2,12 @@
 
 import json
 import os
+import re
+import shutil
 import sys
 import time
 from collections.abc import Mapping, Sequence
+from pathlib import Path
 from typing import Literal, NamedTuple, TextIO
 
 from sess.base.notices import take_warnings
@@ -12,6 +15,8 @@ from sess.base.text import plain
 
 SCHEMA = 1
 _BAR_CELLS = 20
+_WIDEST, _NARROWEST = 100, 20
+_GAP_AND_WORD = re.compile(r"( *)((?:`[^`]*`|[^ ])*)")  # A code span counts as one word.
 
 Style = Literal["bold", "dim", "red", "green", "yellow", "blue", "cyan"]
 _CODES: dict[Style, int] = {"bold": 1, "dim": 2, "red": 31, "green": 32, "yellow": 33, "blue": 34, "cyan": 36}
@@ -26,17 +31,47 @@ def uses_colour(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
-def _write(stream: TextIO, pieces: Sequence[str | Styled]) -> None:
-    progress_line.clear()
-    colour = uses_colour(stream)
+def _painted(pieces: Sequence[str | Styled], stream: TextIO) -> str:
+    line = ""
     for piece in pieces:
         if isinstance(piece, str):
-            stream.write(plain(piece))
-        elif colour:
-            stream.write(f"\x1b[{_CODES[piece.style]}m{plain(piece.text)}\x1b[0m")
+            line += plain(piece)
+        elif uses_colour(stream):
+            line += f"\x1b[{_CODES[piece.style]}m{plain(piece.text)}\x1b[0m"
         else:
-            stream.write(plain(piece.text))
-    stream.write("\n")
+            line += plain(piece.text)
+    return line
+
+
+def _fold(text: str, width: int, indent: int) -> str:
+    """Break the text between words, and indent what follows. A path or a code span is never split."""
+    from rich.cells import cell_len
+
+    lines = []
+    for paragraph in text.split("\n"):
+        line = ""
+        for gap, word in _GAP_AND_WORD.findall(paragraph):
+            if word and line and cell_len(plain(line + gap + word)) > width:
+                lines.append(line)
+                line = " " * indent + word
+            else:
+                line += gap + word
+        lines.append(line)
+    return "\n".join(lines)
+
+
+def wrapped(text: str, indent: int = 0) -> list[str]:
+    """Return the text as lines that fit after `indent` columns."""
+    width = max(min(shutil.get_terminal_size().columns, _WIDEST) - indent, _NARROWEST)
+    return _fold(text.expandtabs().replace("\n", " ").rstrip(), width, 0).split("\n")
+
+
+def _write(stream: TextIO, pieces: Sequence[str | Styled], indent: int | None = None) -> None:
+    progress_line.clear()
+    line = _painted(pieces, stream)
+    if indent is not None and stream.isatty():
+        line = _fold(line, shutil.get_terminal_size().columns, indent)
+    stream.write(f"{line}\n")
 
 
 def show(*pieces: str | Styled) -> None:
@@ -44,13 +79,25 @@ def show(*pieces: str | Styled) -> None:
     _write(sys.stdout, pieces)
 
 
-def tell(*pieces: str | Styled) -> None:
-    """Print one line of commentary, on stderr."""
+def show_folded(*pieces: str | Styled, indent: int = 0) -> None:
+    """Print one line of the result, folded for a terminal. A pipe gets it whole."""
+    _write(sys.stdout, pieces, indent)
+
+
+def tell(*pieces: str | Styled, indent: int | None = None) -> None:
+    """Print one line of commentary, on stderr. With an `indent`, it is folded for a terminal."""
     sys.stdout.flush()
     try:
-        _write(sys.stderr, pieces)
+        _write(sys.stderr, pieces, indent)
     except OSError:  # Losing commentary is no reason to stop the work.
         silence(sys.stderr)
+
+
+def from_home(path: Path) -> str:
+    """Return `path` with `~` in place of the home folder."""
+    if path.is_relative_to(Path.home()):
+        return f"~/{path.relative_to(Path.home())}"
+    return str(path)
 
 
 def silence(stream: TextIO) -> None:
@@ -77,7 +124,6 @@ def hand_over_streams(*, is_json: bool) -> None:
     progress_line.clear()
     tell_warnings()
     sys.stdout.flush()
-    sys.stderr.flush()
     if is_json:  # Standard output holds one JSON value, so the program's goes elsewhere.
         os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
 

@@ -5,12 +5,13 @@ import shlex
 import shutil
 import time
 
+from rich.cells import cell_len
+
 from sess.agents.client import Session
 from sess.agents.clients import client
 from sess.base.errors import UsageError
 from sess.base.text import age, one_line, timestamp
 from sess.cli.output import Styled, show
-from sess.cli.wrapping import cells
 
 _SECONDS_IN = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(m|min|minutes?|h|hours?|d|days?|w|weeks?)")
@@ -43,10 +44,10 @@ def whereabouts(session: Session, repository: str | None) -> str:
 
 
 def _fitted(text: str, width: int) -> str:
-    if cells(text) <= width:
+    if cell_len(text) <= width:
         return text
     text = text[:width]
-    while text and cells(text) >= width:
+    while text and cell_len(text) >= width:
         text = text[:-1]
     return f"{text.rstrip()}…"
 
@@ -57,7 +58,7 @@ def show_session(session: Session, title: str, repository: str | None, detail: s
     room = min(max(shutil.get_terminal_size((widest, 0)).columns, narrowest), widest) - _DETAIL_INDENT
     place = whereabouts(session, repository)
     short_id = client(session.agent).short_id(session.id).ljust(_DETAIL_INDENT)
-    heading = _fitted(title, room - cells(place) - 2)
+    heading = _fitted(title, room - cell_len(place) - 2)
     show(Styled(short_id, "yellow"), Styled(heading, "bold"), "  ", Styled(place, "dim"))
     if detail:
         show(" " * _DETAIL_INDENT, _fitted(detail, room))

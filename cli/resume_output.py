@@ -6,8 +6,7 @@ from typing import NamedTuple
 
 from sess.base.text import age, one_line
 from sess.cli.options import Common
-from sess.cli.output import Styled, show, show_json
-from sess.cli.wrapping import show_folded
+from sess.cli.output import Styled, show, show_folded, show_json
 from sess.ledger.model import Subject
 from sess.ledger.resume.briefing import Briefing
 from sess.ledger.resume.candidate import Candidate

@@ -10,8 +10,7 @@ from sess.base.text import listing
 from sess.cli.addressing import SESSION_HELP, caller_key, identity_json, state_among
 from sess.cli.interrupts import if_interrupted
 from sess.cli.options import Common
-from sess.cli.output import Styled, show_json
-from sess.cli.wrapping import show_folded
+from sess.cli.output import Styled, show_folded, show_json
 from sess.fleet.matching import matching_states
 from sess.fleet.sending import Delivery, clean_message, send_message
 from sess.fleet.state import fleet_settings, read_states

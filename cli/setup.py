@@ -14,9 +14,8 @@ from sess.base.notices import warn
 from sess.base.text import count, listing
 from sess.cli.interrupts import finishing
 from sess.cli.options import Common
-from sess.cli.output import Styled, show, show_json, tell_warnings
+from sess.cli.output import Styled, from_home, show, show_json, tell_warnings, wrapped
 from sess.cli.prompts import can_prompt, confirm
-from sess.cli.wrapping import from_home, wrapped
 
 _INDENT = 9
 

@@ -11,9 +11,8 @@ from sess.base.text import safe
 from sess.cli.close.last_close import open_closer
 from sess.cli.interrupts import if_interrupted
 from sess.cli.options import Common
-from sess.cli.output import Styled, show, show_json, tell
+from sess.cli.output import Styled, show, show_json, tell, wrapped
 from sess.cli.prompts import can_prompt, confirm
-from sess.cli.wrapping import wrapped
 from sess.closeout.journal import Journal, last_journal, one_close_at_a_time
 from sess.closeout.undo import Reversal, preview_undo, undo_close
 from sess.ledger.workspace import Workspace

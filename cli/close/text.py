@@ -7,8 +7,7 @@ from collections.abc import Sequence
 from sess.base.frontmatter import find_frontmatter
 from sess.base.text import count, listing, one_line, safe
 from sess.cli.options import Common
-from sess.cli.output import Style, Styled, show, tell
-from sess.cli.wrapping import wrapped
+from sess.cli.output import Style, Styled, show, tell, wrapped
 from sess.closeout.gate import Jobs
 from sess.closeout.journal import Journal, MoveResult
 from sess.closeout.moves import Move

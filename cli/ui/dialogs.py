@@ -5,6 +5,7 @@ from concurrent.futures import Future
 from typing import Any, ClassVar, TypeVar
 
 import typer
+from rich.cells import cell_len
 from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.events import Key
@@ -12,11 +13,10 @@ from textual.screen import ModalScreen
 from textual.widgets import Label, TextArea
 
 from sess.base.text import plain
-from sess.cli.output import Styled
+from sess.cli.output import Styled, show_folded
 from sess.cli.prompts import Choice
 from sess.cli.ui.terminal import Terminal, run_screen
 from sess.cli.ui.widgets import Pane, Row, Rows, View, checkbox, key, text
-from sess.cli.wrapping import cells, show_folded
 
 T = TypeVar("T")
 _ROW_MARGIN = 10  # The border, the pointer, the checkbox and the scroll bar.
@@ -62,7 +62,7 @@ class Chooser(Dialog[list[int]]):
     def compose_answer(self) -> ComposeResult:
         yield self._rows
         room = self.app.size.width - _ROW_MARGIN
-        if any(choice.detail or cells(choice.title) > room for choice in self._choices):
+        if any(choice.detail or cell_len(choice.title) > room for choice in self._choices):
             yield Pane(id="detail")
 
     def on_mount(self) -> None:

@@ -96,9 +96,13 @@ def test_a_mistyped_command_gets_a_suggestion(sandbox):
 
 
 def test_text_may_start_with_a_dash_and_a_value_may_touch_its_flag(repo):
-    assert "Put `--` before text" in repo.sess("note", "decision", "-n is dropped", code=2).err
-    repo.sess("note", "decision", "--why", "- nobody used it", "--", "-n is dropped")
-    assert "-n is dropped" in repo.sess("note", "--list").out
+    repo.sess("note", "decision", "-n is the flag that -C hides", "--why", "- nobody used it")
+    repo.sess("note", "pending", "--force is dropped", "--json")
+    repo.sess("note", "pending", "--", "-x")
+    listed = repo.sess("note", "--list").out
+    assert "-n is the flag that -C hides" in listed and "--force is dropped" in listed
+    assert "holds `- a b` and `c`" in repo.sess("find", "- a b", "c").out
+    assert "Put `--` before" in repo.sess("note", "pending", "--froce", code=2).err
     repo.write("README.md", "changed\n")
     repo.sess("commit", "-mReword the title", "--yes")
     assert repo.git("log", "-1", "--format=%s") == "Reword the title"

@@ -2,10 +2,10 @@ import subprocess
 import time
 
 import pytest
+from rich.cells import cell_len
 
 from sess.base.config import Settings
 from sess.cli.needs_json import need_json
-from sess.cli.wrapping import cells
 from sess.fleet.needs import find_needs
 from sess.fleet.state import read_states
 from tests.support.claude_log import ClaudeLog
@@ -95,7 +95,7 @@ def test_ten_cards_show_and_the_banner_stays_aligned(repo):
     for number in range(11):
         session(repo, f"s{number}", 10).reply("Done.").go_live()
     lines = repo.sess("needs").out.splitlines()
-    assert len({cells(line) for line in lines[:5]}) == 1
+    assert len({cell_len(line) for line in lines[:5]}) == 1
     assert (sum(line.startswith("▸") for line in lines), lines[-1]) == (10, "+ 2 more")
     assert len(needs_now()) == 12
 
