@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from typing import Annotated
 
 import typer
+from msgspec.structs import asdict
 
 from sess.agents.digest import Digest
 from sess.agents.reading import read_digest
@@ -56,11 +57,11 @@ def _handover_json(
         "completed": summary.completed,
         "current_state": "\n".join(summary.current_state),
         "open_items": [*map(_item_line, summary.open_items), *summary.repository_items],
-        "decisions": [decision._asdict() for decision in summary.decisions],
+        "decisions": [asdict(decision) for decision in summary.decisions],
         "instructions": summary.instructions,
         "watch_outs": summary.watch_outs,
         "lessons": summary.lessons,
-        "files": [file._asdict() for file in summary.files],
+        "files": [asdict(file) for file in summary.files],
         "conversation": [{"role": message.role, "text": message.text} for message in spoken],
         "transcript": summary.conversation.transcript,
         "next_action": summary.next_action,

@@ -6,6 +6,7 @@ from enum import StrEnum
 from typing import Annotated
 
 import typer
+from msgspec.structs import asdict
 
 from sess.cards.folder import card_ids, read_cards
 from sess.cli.options import Common
@@ -100,7 +101,7 @@ def _status_json(situation: Situation, items: Sequence[Item], around: Surroundin
         "outcome": ledger.outcome,
         "next_move": next_move(situation, around),
         "items": [_item_json(item) for item in items],
-        "decisions": [decision._asdict() for decision in ledger.decisions],
+        "decisions": [asdict(decision) for decision in ledger.decisions],
         "instructions": ledger.instructions,
         "repo": _repo_json(situation, around),
     }

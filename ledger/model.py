@@ -94,7 +94,7 @@ class Item(NamedTuple):
         return words
 
 
-class Decision(NamedTuple):
+class Decision(Struct, frozen=True):
     text: str
     why: str = ""
     rejected: tuple[str, ...] = ()
@@ -133,7 +133,7 @@ class Ledger(Struct):
     park_reason: str | None = None  # Why a close would park. None when the work is done.
 
 
-class OpenItem(NamedTuple):
+class OpenItem(Struct, frozen=True):
     status: Status
     text: str
     detail: str | None = None

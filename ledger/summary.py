@@ -1,15 +1,16 @@
 """The summary of a session: what a handover, a carry, a snapshot and an inheritance each hold."""
 
 from collections.abc import Sequence
-from typing import Any, Literal, NamedTuple, TypeVar
+from typing import Literal, TypeVar
 
-from sess.base.state import Document
+from msgspec import Struct
+
 from sess.ledger.model import Decision, OpenItem
 
 Entry = TypeVar("Entry")
 
 
-class FileNote(NamedTuple):
+class FileNote(Struct, frozen=True):
     path: str  # Relative to the worktree, or absolute for a file outside it.
     change: str  # Such as "edited (+3 -1), in `add`".
     uncommitted: bool = False
@@ -23,7 +24,7 @@ class FileNote(NamedTuple):
         return self.change.startswith(("deleted", "removed"))
 
 
-class Message(NamedTuple):
+class Message(Struct, frozen=True):
     """Quoted text: what the person or the agent said, or what a failing check printed."""
 
     role: Literal["person", "agent", "check"]
@@ -33,7 +34,7 @@ class Message(NamedTuple):
     about: str = ""  # Such as "before it was interrupted", or the command of a check.
 
 
-class Quotations(NamedTuple):
+class Quotations(Struct, frozen=True):
     """The parts of a transcript that are worth quoting. None of this is ever committed."""
 
     messages: tuple[Message, ...] = ()  # Most important first.
@@ -47,7 +48,7 @@ class Quotations(NamedTuple):
         return sorted(self.messages, key=lambda message: (message.turn, roles.index(message.role)))
 
 
-class Summary(NamedTuple):
+class Summary(Struct, frozen=True):
     """What a successor needs to know about a session. The text is safe, and not yet Markdown."""
 
     label: str = ""  # A card ID or a slug. It names the carry, and is what `sess resume` takes.
@@ -71,22 +72,3 @@ class Summary(NamedTuple):
 def joined(first: Sequence[Entry], second: Sequence[Entry]) -> tuple[Entry, ...]:
     """Return the entries of both lists, each once."""
     return tuple(dict.fromkeys([*first, *second]))
-
-
-def summary_from_stored(stored: Document) -> Summary:
-    """Rebuild a summary from its JSON in the state folder. Keys that are missing take their defaults."""
-    fields: dict[str, Any] = {}
-    for name, value in stored.items():
-        if name in Summary._fields:
-            fields[name] = tuple(value) if isinstance(value, list) else value
-    fields["open_items"] = tuple(OpenItem(**item) for item in stored.get("open_items", ()))
-    fields["files"] = tuple(FileNote(**file) for file in stored.get("files", ()))
-    for name in ("decisions", "answers"):
-        fields[name] = tuple(
-            Decision(decision["text"], decision["why"], tuple(decision["rejected"]))
-            for decision in stored.get(name, ())
-        )
-    conversation = stored.get("conversation", {})
-    messages = tuple(Message(**message) for message in conversation.get("messages", ()))
-    fields["conversation"] = Quotations(**{**conversation, "messages": messages})
-    return Summary(**fields)

@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Sequence
 
+from msgspec.structs import replace
+
 from sess.base.errors import SessError
 from sess.base.files import fingerprint, inside, read_text
 from sess.base.frontmatter import dump_frontmatter
@@ -34,7 +36,8 @@ def carry_stamp(path: str, text: str) -> str:
 
 
 def _without_what_cards_hold(summary: Summary, on_cards: Sequence[str]) -> Summary:
-    return summary._replace(
+    return replace(
+        summary,
         completed=(),
         open_items=tuple(item for item in summary.open_items if item.card and item.card not in on_cards),
         watch_outs=(),
@@ -45,7 +48,8 @@ def _without_what_cards_hold(summary: Summary, on_cards: Sequence[str]) -> Summa
 def _without_ledgers(summary: Summary) -> Summary:
     """A carry's slots already point at the cards, and the carries that it replaces are not work."""
     about_cards = tuple(f"Card {card_id} " for card_id in summary.cards)
-    return summary._replace(
+    return replace(
+        summary,
         current_state=tuple(line for line in summary.current_state if not line.startswith(about_cards)),
         files=tuple(file for file in summary.files if not is_ledger(file.path)),
     )
@@ -117,7 +121,7 @@ def _has_news(path: str, old_text: str, new_text: str) -> bool:
     old, new = before.summary, after.summary
     if before.header.branch != after.header.branch:
         return True
-    if new._replace(files=(), current_state=()) != old._replace(files=(), current_state=()):
+    if replace(new, files=(), current_state=()) != replace(old, files=(), current_state=()):
         return True
     old_paths = {file.path for file in old.files}
     for file in new.files:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from sess.agents.digest import Check, Digest, Turn
 from sess.agents.texts import prompt_of, remarks_of, reply_of, text_at
 from sess.ledger.handover.excerpts import GAP, fit_messages
@@ -72,7 +74,7 @@ def _by_importance(
     def whole_if_open(message: Message) -> Message:
         """The options of an open question, or an unfinished request, need more than the usual room."""
         needs = [len(words) * 2 for words in open_words if is_quoted_in(words, message.text)]
-        return message._replace(allowance=max([message.allowance, *needs]))
+        return replace(message, allowance=max([message.allowance, *needs]))
 
     yield whole_if_open(_last_words(last_number, last, _LAST_REPLY))
     yield whole_if_open(_prompt(last_number, last, _LAST_REQUEST))
@@ -112,7 +114,7 @@ def is_quoted_in(words: str, message: str) -> bool:
 def from_earlier_session(inherited: Quotations) -> list[Message]:
     """Return what is still worth quoting from the session that this one took over from: its first request."""
     requests = [message for message in inherited.in_order() if message.role == "person"]
-    return [request._replace(turn=0, allowance=_FIRST_REQUEST) for request in requests[:1]]
+    return [replace(request, turn=0, allowance=_FIRST_REQUEST) for request in requests[:1]]
 
 
 def _is_about_the_work(turn: Turn, last_turn: Turn | None) -> bool:

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from sess.base.markdown import code_fences, fence_after
 from sess.base.text import clip
 from sess.ledger.summary import Message
@@ -110,4 +112,4 @@ def fit_messages(messages: Sequence[Message], room: int) -> tuple[Message, ...]:
             if len(excerpt) > len(current or ""):
                 excerpts[index] = excerpt
                 room = available - _size(excerpt)
-    return tuple(messages[index]._replace(text=excerpts[index]) for index in sorted(excerpts))
+    return tuple(replace(messages[index], text=excerpts[index]) for index in sorted(excerpts))

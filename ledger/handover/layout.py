@@ -7,6 +7,8 @@ gets most of what is left, and the lists of files and finished work get the rest
 from collections.abc import Callable
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from sess.base.markdown import fenced
 from sess.base.text import code, count, one_line
 from sess.ledger.files import write_lists
@@ -69,7 +71,7 @@ def conversation_text(conversation: Quotations, header: Header, room: int) -> st
         sources += f" Transcript: {code(conversation.transcript)}."
     if conversation.plan_file:
         sources += f" Plan: {code(conversation.plan_file)}."
-    fitted = conversation._replace(messages=fit_messages(conversation.messages, room - len(sources)))
+    fitted = replace(conversation, messages=fit_messages(conversation.messages, room - len(sources)))
     return "\n\n".join([sources, *map(_quoted, fitted.in_order())])
 
 
@@ -98,7 +100,7 @@ def _open_items(summary: Summary, room: int) -> list[str]:
     entries = []
     for item in summary.open_items:
         words = "" if is_quoted_in(item.words, last_exchange) else cut(item.words, _WORDS_LIMIT, 0.6)
-        entries.append(write_lists.item_entry(item._replace(words=words)))
+        entries.append(write_lists.item_entry(replace(item, words=words)))
     return entries + write_lists.repository_entries(summary.repository_items)
 
 
@@ -181,7 +183,7 @@ def compaction_briefing(header: Header, summary: Summary) -> str:
 
     def render(room: int) -> str:
         left = room - len("\n\n".join(essentials(room, room)))
-        extras = _extras(summary._replace(completed=()), header, left)
+        extras = _extras(replace(summary, completed=()), header, left)
         return document(
             *essentials(room, left),
             section("### Files changed", extras.files),

@@ -3,6 +3,9 @@
 from pathlib import Path
 from typing import Any
 
+from msgspec import Struct
+from msgspec.structs import astuple, replace
+
 from sess.base.files import read_bytes, write_atomic
 from sess.base.text import scrub
 from sess.ledger.handover.excerpts import cut, without_code_blocks
@@ -15,13 +18,14 @@ _EXCLUDED = (f"/{HANDOVER_FILE}", f"/{CARRY_FOLDER}/")
 
 
 def _scrubbed(value: Any) -> Any:
-    """Return a copy of a string, a tuple or a named tuple with every string in it scrubbed."""
+    """Return a copy of a string, a tuple or a struct with every string in it scrubbed."""
     if isinstance(value, str):
         return scrub(value)
-    if not isinstance(value, tuple):
-        return value
-    parts = [_scrubbed(part) for part in value]
-    return value._make(parts) if hasattr(value, "_make") else tuple(parts)
+    if isinstance(value, Struct):
+        return type(value)(*_scrubbed(astuple(value)))
+    if isinstance(value, tuple):
+        return tuple(_scrubbed(part) for part in value)
+    return value
 
 
 def for_commit(summary: Summary) -> Summary:
@@ -32,9 +36,9 @@ def for_commit(summary: Summary) -> Summary:
     """
     items = []
     for item in summary.open_items:
-        items.append(item._replace(words=cut(without_code_blocks(item.words), _WORDS_LIMIT, 0.6)))
+        items.append(replace(item, words=cut(without_code_blocks(item.words), _WORDS_LIMIT, 0.6)))
     completed = summary.completed[-_COMPLETED_KEPT:]
-    summary = summary._replace(completed=completed, open_items=tuple(items), conversation=Quotations())
+    summary = replace(summary, completed=completed, open_items=tuple(items), conversation=Quotations())
     public: Summary = _scrubbed(summary)
     return public
 

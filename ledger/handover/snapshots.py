@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 from sess.base.errors import SessError
 from sess.base.notices import warn
-from sess.base.state import Document, Store, file_key, to_stored
+from sess.base.state import Document, Store, file_key, from_stored, to_stored
 from sess.base.text import one_line, timestamp
 from sess.ledger.files.header import Header, Kind, header_from
 from sess.ledger.model import session_document
 from sess.ledger.situation import Situation
-from sess.ledger.summary import Summary, summary_from_stored
+from sess.ledger.summary import Summary
 
 
 class Snapshot(NamedTuple):
@@ -51,7 +51,7 @@ def read_snapshots(store: Store, folder: str) -> Iterator[tuple[Snapshot, Docume
         try:
             data = store.load(name)
             if data:
-                header, summary = header_from(data["header"], name), summary_from_stored(data["summary"])
+                header, summary = header_from(data["header"], name), from_stored(data["summary"], Summary)
                 yield Snapshot(header, summary, float(data["written"])), data
         except SessError as error:
             warn(str(error))
@@ -84,4 +84,4 @@ def recall_whole(store: Store, header: Header, stamp: str) -> Summary | None:
     data = store.load(session_document(header.agent, header.session, "handover"))
     if data.get("stamp") != stamp:
         return None
-    return summary_from_stored(data["summary"])
+    return from_stored(data["summary"], Summary)

@@ -4,6 +4,8 @@ import os
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from sess.agents.clients import client, transcript_file
 from sess.agents.digest import Turn
 from sess.base.text import clip, code, listing, one_line, scrub, slug
@@ -116,7 +118,7 @@ def conversation_of(situation: Situation) -> Quotations:
     )
     transcript = transcript_file(session) if session else None
     if transcript:
-        return conversation._replace(transcript=str(transcript))
+        return replace(conversation, transcript=str(transcript))
     return conversation
 
 
@@ -153,4 +155,4 @@ def summarise(situation: Situation) -> Summary:
         next_action=ledger.next_action,
         conversation=conversation_of(situation),
     )
-    return summary._replace(opener=_opener(situation, summary))
+    return replace(summary, opener=_opener(situation, summary))

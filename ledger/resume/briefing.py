@@ -4,6 +4,8 @@ import time
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from sess.agents import clients
 from sess.agents.client import Session
 from sess.base.errors import SessError
@@ -73,19 +75,20 @@ def _cards(candidate: Candidate) -> list[Card]:
 
 def _with_cards(summary: Summary, cards: Sequence[Card]) -> Summary:
     """Add what a carry left in the Progress blocks of its cards."""
-    summary = summary._replace(cards=joined(summary.cards, [card.id for card in cards]))
+    summary = replace(summary, cards=joined(summary.cards, [card.id for card in cards]))
     if not summary.next_action.startswith(POINTER):
         return summary
     for card in cards:
         progress = card.latest("progress")
         held = parse_body(progress.body, None).summary if progress else Summary()
-        items = [item._replace(card=item.card or card.id) for item in held.open_items]
-        summary = summary._replace(
+        items = [replace(item, card=item.card or card.id) for item in held.open_items]
+        summary = replace(
+            summary,
             open_items=joined(summary.open_items, items),
             watch_outs=joined(summary.watch_outs, held.watch_outs),
         )
     steps = [step for step in map(next_step, cards) if step]
-    return summary._replace(next_action=steps[0]) if steps else summary
+    return replace(summary, next_action=steps[0]) if steps else summary
 
 
 def _conversation(candidate: Candidate, live: Sequence[Session]) -> Quotations:
@@ -198,7 +201,7 @@ def brief(candidate: Candidate, here: Workspace, live: Sequence[Session]) -> Bri
     """Return the briefing for whoever takes `candidate`. It changes nothing."""
     workspace = candidate.workspace
     cards = _cards(candidate)
-    summary = _with_cards(candidate.summary, cards)._replace(conversation=_conversation(candidate, live))
+    summary = replace(_with_cards(candidate.summary, cards), conversation=_conversation(candidate, live))
     drift = find_drift(candidate, [card.id for card in cards])
     messages = _open_messages(workspace)
     blocks = [

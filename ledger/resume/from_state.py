@@ -2,6 +2,8 @@
 
 from collections.abc import Collection, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from sess.agents.client import Session
 from sess.agents.reading import read_digest
 from sess.base.files import fingerprint
@@ -56,7 +58,7 @@ def _sketch(workspace: Workspace, past: PastSession, saved: Snapshot | None) -> 
     summary = Summary(label=label, topic=standing.topic, next_action=standing.next_action)
     if saved:
         header = saved.header._replace(branch=past.branch or saved.header.branch)
-        summary = summary._replace(cards=saved.summary.cards)
+        summary = replace(summary, cards=saved.summary.cards)
     snapshot = Snapshot(header, summary, session.updated)
     return _candidate("snapshot" if saved else "session", workspace, snapshot)._replace(ended=past)
 

@@ -7,6 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from sess.agents import clients
 from sess.agents.client import Session
 from sess.agents.reading import read_digest
@@ -225,11 +227,11 @@ def take(candidate: Candidate, summary: Summary, taker: Subject, *, by_prompt: b
             sources.append(Source("launch", "", taker.agent, taker.id))
         if is_new:
             inherited = _merged(
-                inherited, summary._replace(label=candidate.label if candidate.short_id else "")
+                inherited, replace(summary, label=candidate.label if candidate.short_id else "")
             )
             _claim_listed_files(candidate, taker)
         elif is_own:  # It still has its own items, but a `--next` is only in the file.
-            inherited = inherited._replace(next_action=summary.next_action)
+            inherited = replace(inherited, next_action=summary.next_action)
         inheritance = Inheritance(time.time(), inherited, joined(earlier_sources, sources))
         _save_and_rename(workspace.store, taker, inheritance, renamings)
         for version in candidate.with_older:

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from sess.agents.digest import Digest, Turn
 from sess.base.errors import SessError
-from sess.base.state import Document, Store, to_stored
+from sess.base.state import Document, Store, from_stored, to_stored
 from sess.ledger.model import Subject, session_document
-from sess.ledger.summary import Summary, summary_from_stored
+from sess.ledger.summary import Summary
 
 _LAUNCH_OPENING = "Carry on the work below, which `sess resume` has handed to you (launch "
 
@@ -66,7 +66,7 @@ def load_inheritance(store: Store, subject: Subject, digest: Digest | None = Non
     if not data and digest:
         data = _left_at_launch(store, subject, digest)
     sources = tuple(Source(**source) for source in data.get("sources", ()))
-    return Inheritance(data.get("at", 0), summary_from_stored(data), sources)
+    return Inheritance(data.get("at", 0), from_stored(data, Summary), sources)
 
 
 def save_inheritance(store: Store, subject: Subject, inheritance: Inheritance) -> None:

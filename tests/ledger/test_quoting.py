@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
+from msgspec.structs import replace
 
 from sess.ledger.files.header import Header
 from sess.ledger.files.parse import parse_body, parse_document
@@ -70,14 +71,14 @@ def test_a_long_session_keeps_its_goal_its_last_exchange_and_all_that_is_open(lo
 def test_an_open_item_keeps_its_words_when_notes_leave_no_room_for_the_conversation(log):
     summary = summary_of(stuck(log))
     for size in range(5000, 8200, 400):
-        text = render_handover(HEADER, summary._replace(watch_outs=("x" * size,)))
+        text = render_handover(HEADER, replace(summary, watch_outs=("x" * size,)))
         assert "serialises the uploads" in text and "keeps the speed" in text
 
 
 def test_old_picker_answers_give_way_and_noted_decisions_do_not():
     answers = tuple(Decision(f"Question {number}? → {'yes ' * 30}", "why " * 50) for number in range(60))
     text = render_handover(
-        HEADER, SUMMARY._replace(decisions=(*SUMMARY.decisions, *answers), answers=answers)
+        HEADER, replace(SUMMARY, decisions=(*SUMMARY.decisions, *answers), answers=answers)
     )
     assert len(text) <= 8000
     assert "The queue cannot see timeouts" in text and "Question 59?" in text and "more left out" in text
@@ -108,8 +109,8 @@ LINES = [
 @given(st.lists(st.sampled_from(LINES), max_size=8))
 def test_quoted_text_cannot_pose_as_a_heading_or_a_marker(lines):
     quotations = Quotations((Message("agent", 1, "\n".join(["Look:", *lines]), 500),), 1)
-    summary = SUMMARY._replace(label="work")
-    layout = scan(render_handover(HEADER, summary._replace(conversation=quotations)))
+    summary = replace(SUMMARY, label="work")
+    layout = scan(render_handover(HEADER, replace(summary, conversation=quotations)))
     (region,) = layout.regions
     assert (layout.damaged, layout.open_fence) == ((), "")
     assert parse_body(region.body, HEADER).summary == summary
@@ -142,7 +143,7 @@ def test_a_chinese_briefing_fits_in_bytes_with_its_rules_and_items_whole():
     items = tuple(OpenItem("pending", f"实现第{number}个接口并补充测试") for number in range(20))
     messages = tuple(Message("agent", number, "我已经完成了这一部分。" * 300, 2000) for number in range(1, 9))
     summary = Summary("w", instructions=rules, open_items=items, conversation=Quotations(messages, 8))
-    briefing = compaction_briefing(HEADER, summary._replace(next_action="运行测试"))
+    briefing = compaction_briefing(HEADER, replace(summary, next_action="运行测试"))
     assert 8000 < len(briefing.encode()) <= 9400
     assert briefing.startswith("**Next action:** 运行测试")
     assert all(text in briefing for text in (*rules, *(item.text for item in items), "我已经完成了"))

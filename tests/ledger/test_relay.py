@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from sess.base.notices import take_warnings
 from sess.ledger.files.inbox import Message, open_messages
@@ -61,7 +62,7 @@ def test_nothing_is_sent_twice_even_by_another_clone_or_after_it_was_deleted(rou
     assert sent(routed, session="bbbb2222") == []
     routed.write("platform/INBOX.md", "# Dealt with\n")
     assert sent(routed) == []
-    more = WORK._replace(files=(*WORK.files, FileNote("api/v1/user.proto", "new")))
+    more = replace(WORK, files=(*WORK.files, FileNote("api/v1/user.proto", "new")))
     assert sent(routed, more) == [Message("note", "Changed `api/v1/user.proto`.")]
 
 

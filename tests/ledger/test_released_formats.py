@@ -3,6 +3,7 @@
 import re
 
 import pytest
+from msgspec.structs import replace
 
 from sess.base.errors import NewerFormatError
 from sess.base.notices import take_warnings
@@ -46,7 +47,7 @@ def test_it_opens_whole(repo, name):
         "claude",
     )
     assert found.summary == (
-        SUMMARY._replace(repository_items=(), opener="") if name == "carry.md" else SUMMARY
+        replace(SUMMARY, repository_items=(), opener="") if name == "carry.md" else SUMMARY
     )
 
 

@@ -5,6 +5,7 @@ import mdformat
 import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
+from msgspec.structs import replace
 
 from sess.base.frontmatter import dump_frontmatter
 from sess.ledger.files.edits import Edit, apply_edit
@@ -67,7 +68,7 @@ def test_a_handover_and_a_carry_are_read_back_as_written(summary):
     header = Header("carry", "aaaa1111", label=summary.label)
     (region,) = scan(render_handover(header, summary)).regions
     assert parse_body(region.body, header).summary == summary
-    carried = summary._replace(repository_items=(), opener="")
+    carried = replace(summary, repository_items=(), opener="")
     assert parse_document(render_carry(header, summary), "").summary == carried
 
 
@@ -91,7 +92,7 @@ def with_subheadings_as_labels(text):
 def test_a_formatter_does_not_change_what_a_carry_means(reformat):
     header = Header(label=SUMMARY.label)
     body = parse_document(render_carry(header, SUMMARY), "").body
-    assert parse_body(reformat(body), header).summary == SUMMARY._replace(repository_items=(), opener="")
+    assert parse_body(reformat(body), header).summary == replace(SUMMARY, repository_items=(), opener="")
 
 
 def test_names_that_look_like_emphasis_keep_their_marks():
@@ -184,17 +185,17 @@ def park(repo, summary, **options):
 def test_a_carry_is_drafted_again_only_for_news(repo):
     assert [edit.path for edit in park(repo, SUMMARY)] == ["SESSION-STATE/retry-uploads-aaaa1111.md"]
     repo.commit("Park the work")
-    committed = SUMMARY._replace(
-        files=(FileNote("upload.py", "edited"),), repository_items=("1 unpushed commit",)
+    committed = replace(
+        SUMMARY, files=(FileNote("upload.py", "edited"),), repository_items=("1 unpushed commit",)
     )
     assert park(repo, committed) == ()
-    assert len(park(repo, committed._replace(watch_outs=("Mind the gap",)))) == 1
+    assert len(park(repo, replace(committed, watch_outs=("Mind the gap",)))) == 1
 
 
 def test_a_new_label_replaces_the_earlier_carry_and_no_one_elses(repo):
     other = repo.write("SESSION-STATE/retry-uploads-bbbb2222.md", CARRY)
     park(repo, SUMMARY)
-    written, removed = park(repo, SUMMARY._replace(label="../BUG-012"))
+    written, removed = park(repo, replace(SUMMARY, label="../BUG-012"))
     assert written.path == "SESSION-STATE/BUG-012-aaaa1111.md"
     assert removed == Edit("SESSION-STATE/retry-uploads-aaaa1111.md", delete=True)
     assert other.read_text() == CARRY
@@ -209,7 +210,8 @@ def test_a_carry_leaves_out_what_the_cards_progress_holds(repo):
 
 
 def test_a_carry_restates_no_card_and_lists_no_other_carry():
-    summary = SUMMARY._replace(
+    summary = replace(
+        SUMMARY,
         cards=("BUG-012",),
         current_state=("Card BUG-012 (`docs/work/BUG-012.md`): Slow. Latest Progress: Step 1 done.",),
         files=(FileNote("SESSION-STATE/earlier-aaaa1111.md", "created", True),),

@@ -1,5 +1,7 @@
 """What a successor reads: each thing once, and by a name that says something."""
 
+from msgspec.structs import replace
+
 from sess.ledger.handover.snapshots import header_for
 from sess.ledger.handover.summary import summarise
 from sess.ledger.handover.write import render_handover
@@ -9,7 +11,7 @@ from tests.support.resuming import open_items, situation_of, summary_of
 
 def handover(log, **changes):
     situation = situation_of(log)
-    summary = summarise(situation)._replace(**changes)
+    summary = replace(summarise(situation), **changes)
     return render_handover(header_for("handover", situation, summary), summary)
 
 

@@ -7,6 +7,8 @@ removes the session's carry and handover.
 from collections.abc import Collection, Sequence
 from datetime import date
 
+from msgspec.structs import replace
+
 from sess.base.text import listing, one_line
 from sess.cards.copies import copies
 from sess.cards.drafts import block_text
@@ -65,14 +67,14 @@ def _share_of(card: Card, steps: Sequence[Step], summary: Summary, is_first: boo
     """Return the part of the summary that goes on a card. The first card also takes what belongs to none."""
     planned = tuple(title(step.text) for step in steps)
     own = [item for item in summary.open_items if item.card == card.id or (is_first and not item.card)]
-    beyond_the_plan = [item._replace(card=None) for item in own if item.text not in planned or item.detail]
-    share = summary._replace(open_items=tuple(beyond_the_plan))
+    beyond_the_plan = [replace(item, card=None) for item in own if item.text not in planned or item.detail]
+    share = replace(summary, open_items=tuple(beyond_the_plan))
     if is_first:
-        return share._replace(
-            completed=tuple(text for text in share.completed if not text.startswith(planned))
+        return replace(
+            share, completed=tuple(text for text in share.completed if not text.startswith(planned))
         )
     upcoming = [step.text for step in steps if not step.done] + [item.text for item in own]
-    return share._replace(completed=(), next_action=upcoming[0] if upcoming else "")
+    return replace(share, completed=(), next_action=upcoming[0] if upcoming else "")
 
 
 def _step_names(steps: Sequence[Step]) -> str:
@@ -122,8 +124,8 @@ def _without_cards(summary: Summary, gone: Collection[str]) -> Summary:
     label = summary.label
     if label.upper() in map(str.upper, gone):
         label = cards[0] if cards else label_for(summary.topic, fallback="work")
-    items = tuple(item._replace(card=None) if item.card in gone else item for item in summary.open_items)
-    return summary._replace(cards=cards, label=label, open_items=items)
+    items = tuple(replace(item, card=None) if item.card in gone else item for item in summary.open_items)
+    return replace(summary, cards=cards, label=label, open_items=items)
 
 
 def _without_repeats(summary: Summary, cards: Sequence[Card], progress_moves: Sequence[Move]) -> Summary:
@@ -134,7 +136,7 @@ def _without_repeats(summary: Summary, cards: Sequence[Card], progress_moves: Se
         if latest:
             blocks.append(latest.body)
     state = [line for line in summary.current_state if not any(copies(line, block) for block in blocks)]
-    return summary._replace(current_state=tuple(state))
+    return replace(summary, current_state=tuple(state))
 
 
 def _park_moves(situation: Situation, summary: Summary, foreign_paths: Collection[str]) -> list[Move]:
@@ -163,7 +165,7 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
         return _clear_moves(situation)
     summary = summarise(situation)
     if situation.ledger.next_is_close:
-        summary = summary._replace(next_action=_AFTER_THE_CLOSE)
+        summary = replace(summary, next_action=_AFTER_THE_CLOSE)
     resolved_paths = [move.edits[-1].path for move in plan.moves if move.kind == "resolve"]
     gone = {card.id for card in situation.cards if card.path in resolved_paths}
     if gone:
