@@ -102,3 +102,10 @@ def begins_with(shown: str, known: str) -> bool:
             return False
         position += len(piece)
     return shown.startswith(first)
+
+
+def shows_name(shown: str, name: str) -> bool:
+    """Return whether a pane's title, which may be cut short, is this name."""
+    if name and shown.endswith(("…", "...")):
+        return name.startswith(shown.rstrip("…. "))
+    return name == shown != ""

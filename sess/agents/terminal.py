@@ -88,13 +88,6 @@ def _row_after_options(question: Question) -> int:
     return len(question.options) + 1
 
 
-def own_process(session: Session) -> list[int]:
-    """Return the process that the person types into, if the client names one."""
-    if session.live and session.live.pid:
-        return [session.live.pid]
-    return []
-
-
 class Terminal(NamedTuple):
     """The description of one client's terminal. Labels are matched against a row's first line."""
 
@@ -113,9 +106,10 @@ class Terminal(NamedTuple):
     settle_seconds: float = 0  # How long a prompt must have been open before it takes keys.
     seconds_before_key: float = 0  # How long a menu must have shown its present state before it takes a key.
     seconds_after_paste: float = 0  # How long Enter would still count as part of a paste.
-    # The processes that may be showing a session, and whether one with a given pane title does.
-    candidate_pids: Callable[[Session], list[int]] = own_process
-    shows_session: Callable[[Session, int, str], bool] | None = None
+    # The processes that may be showing a session whose own process is not proven.
+    unproven_pids: Callable[[], list[int]] = list
+    # Narrows the sessions that a process may be showing, by its pid and its pane's title.
+    shown_sessions: Callable[[list[Session], int, str], list[Session]] = lambda sessions, *_: sessions
     # Hands over a message without a pane, and returns whether the client has such a route to the session.
     queue_message: Callable[[Session, str], bool] | None = None
 

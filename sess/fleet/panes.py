@@ -21,44 +21,48 @@ def find_panes(
 ) -> dict[Session, tmux.Pane]:
     """Return each session's pane. A session with two possible panes gets none, as do two that share one."""
     list_panes = cache(tmux.list_panes)  # Each server is asked once.
-    found = {}
+    claims: set[tuple[Session, tmux.Pane]] = set()
+    for (agent, pid), possible in _possible_sessions(sessions).items():
+        reported = [hooks[session.key].tmux_socket for session in possible if session.key in hooks]
+        pane = _pane_of(pid, reported, list_panes)
+        if pane:
+            shown = terminal(agent).shown_sessions(possible, pid, pane.title)
+            claims.update((session, pane) for session in shown)
+    counts = Counter(part for claim in claims for part in claim)
+    proven = [(session, pane) for session, pane in claims if counts[session] == counts[pane] == 1]
+    return {session: pane for session, pane in proven if session.live and session.live.seen}
+
+
+def _possible_sessions(sessions: Sequence[Session]) -> dict[tuple[str, int], list[Session]]:
+    """Return the sessions that each client's process may be showing: its own, or those that have none."""
+    by_process: dict[tuple[str, int], list[Session]] = {}
+    unproven: dict[str, list[Session]] = {}
     for session in sessions:
-        if not session.live or not session.live.seen or session.live.kind != "interactive":
+        if session.live is None or session.live.kind != "interactive":
             continue
-        client = terminal(session.agent)
-        possible = set()
-        for pid in client.candidate_pids(session):
-            pane = _pane_of(pid, _sockets(pid, hooks.get(session.key)), list_panes)
-            if pane and (client.shows_session is None or client.shows_session(session, pid, pane.title)):
-                possible.add(pane)
-        if len(possible) == 1:
-            found[session] = possible.pop()
-    claims = Counter(found.values())
-    return {session: pane for session, pane in found.items() if claims[pane] == 1}
+        if session.live.pid:
+            by_process.setdefault((session.agent, session.live.pid), []).append(session)
+        else:
+            unproven.setdefault(session.agent, []).append(session)
+    taken = {session.live.pid for session in sessions if session.live}
+    for agent, possible in unproven.items():
+        by_process |= {(agent, pid): possible for pid in terminal(agent).unproven_pids() if pid not in taken}
+    return by_process
 
 
-def _sockets(pid: int, hook: HookState | None) -> list[str]:
-    """Return the servers that the process or its hook events name, or else the usual ones."""
-    sockets = [tmux.socket_in(processes.variables(pid, ["TMUX"]).get("TMUX"))]
-    if hook:
-        sockets.append(hook.tmux_socket)
+def _pane_of(
+    pid: int, reported: Sequence[str | None], list_panes: Callable[[str], list[tmux.Pane]]
+) -> tmux.Pane | None:
+    """Look on the servers that the process or its hook events name, or else on the usual ones."""
+    sockets = [tmux.socket_in(processes.variables(pid, ["TMUX"]).get("TMUX")), *reported]
     if not any(sockets):
         sockets = [tmux.socket_in(os.environ.get("TMUX")), tmux.default_socket()]
-    return [socket for socket in sockets if socket]
-
-
-def _pane_of(pid: int, sockets: list[str], list_panes: Callable[[str], list[tmux.Pane]]) -> tmux.Pane | None:
-    for socket in sockets:
+    for socket in filter(None, sockets):
         panes = {pane.pid: pane for pane in list_panes(socket)}
-        if not panes:
-            continue
-        for ancestor in [pid, *processes.ancestors(pid)]:
+        for ancestor in [pid, *processes.ancestors(pid)] if panes else ():
             if ancestor in panes:
-                return panes[ancestor] if _is_in_foreground(pid, panes[ancestor]) else None
+                # A suspended agent is not in the foreground, nor is one inside an editor or another agent.
+                agent = processes.process(pid)
+                is_in_foreground = agent and processes.foreground_group(ancestor) == agent.group
+                return panes[ancestor] if is_in_foreground else None
     return None
-
-
-def _is_in_foreground(pid: int, pane: tmux.Pane) -> bool:
-    """Return False for a suspended agent, and for one inside an editor or another agent in the pane."""
-    agent = processes.process(pid)
-    return agent is not None and processes.foreground_group(pane.pid) == agent.group

@@ -4,40 +4,17 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from sess.agents.claude import storage
-from sess.agents.claude.registry import Entry, last_registered, live_entries
-from sess.agents.client import Client, Follower, Live, Session, Stored, Transcript
+from sess.agents.client import Follower, Live, Session, Stored, Transcript
 from sess.agents.config_folders import command_prefix
 from sess.agents.folders import is_within, modified, stored_files
 from sess.agents.following import FileFollower
 from sess.agents.lines import read_record
 from sess.agents.positions import Position
 from sess.agents.records import Record
-from sess.base import processes
 from sess.base.text import one_line, plain
 
 _SESSION_VARIABLE = "CLAUDE_CODE_SESSION_ID"
 _NAME_LIMIT = 80
-_REGISTRY_LAG = 60  # Seconds by which a session's last record may follow its last change of status.
-
-
-def _precedence(entry: Entry) -> tuple[bool, bool, float]:
-    """Two processes can resume one session. One with an open prompt speaks for it, or else the latest."""
-    return entry.live.seen, entry.live.status == "waiting", entry.live.since
-
-
-def _calling_entry(session_id: str, pid: str) -> Entry | None:
-    """Return the live process whose shell runs this command, given what its variables say."""
-    entries = sorted(live_entries(), key=lambda entry: str(entry.pid) != pid)
-    for entry in entries:
-        if entry.session_id == session_id:
-            return entry
-    for entry in entries:  # After /clear, an older shell still carries the old id.
-        if str(entry.pid) == pid and entry.live.seen:
-            return entry
-    if session_id:
-        return None
-    by_pid = {entry.live.pid: entry for entry in entries}
-    return next((by_pid[ancestor] for ancestor in processes.ancestors() if ancestor in by_pid), None)
 
 
 class ClaudeCode:
@@ -56,13 +33,6 @@ class ClaudeCode:
         updated = max(modified(transcript) if transcript else 0, live.since if live else 0)
         return Session(self.name, session_id, name, Path(cwd) if cwd else None, transcript, updated, live)
 
-    def _live(self, entry: Entry) -> Session:
-        header = storage.Header(entry.session_id, entry.cwd, entry.name)
-        transcript = storage.transcript_of(entry.session_id, entry.cwd)
-        if entry.moved_from and not (transcript and self._stored(transcript).cwd):  # No message there yet.
-            transcript = storage.transcript_of(entry.moved_from, entry.cwd)
-        return self._session(header, transcript, entry.live)
-
     def _stored(self, path: Path) -> Session:
         header = storage.read_header(path)
         return self._session(header._replace(session_id=path.stem), path)
@@ -71,13 +41,15 @@ class ClaudeCode:
         """Once moved to the agents view, its work is the new id's, which copies it at the next prompt."""
         if not (new_id := storage.continued_in(path)):
             return False
+        from sess.agents.claude.liveness import live_entries
+
         has_copy = self._stored(path.with_stem(new_id)).cwd is not None
         return has_copy or any(entry.session_id == new_id for entry in live_entries())
 
     def live_sessions(self) -> list[Session]:
-        entries = sorted(live_entries(), key=_precedence)
-        speakers = {entry.session_id: entry for entry in entries}
-        return [self._live(entry) for entry in speakers.values()]
+        from sess.agents.claude import liveness
+
+        return liveness.live_sessions()
 
     def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
         project = storage.slug(worktree)
@@ -124,14 +96,9 @@ class ClaudeCode:
     def caller(self, environment: Mapping[str, str]) -> Session | None:
         if not self.in_shell(environment):
             return None
-        session_id = environment.get(_SESSION_VARIABLE, "")
-        entry = _calling_entry(session_id, environment.get("CLAUDE_PID", ""))
-        if entry:
-            return self._live(entry)
-        if not session_id:
-            return None
-        transcript = storage.transcript_of(session_id)
-        return self._stored(transcript) if transcript else self._session(storage.Header(session_id), None)
+        from sess.agents.claude import liveness
+
+        return liveness.calling_session(environment)
 
     def transcripts(self, session: Session) -> list[Transcript]:
         if session.transcript is None:
@@ -162,8 +129,9 @@ class ClaudeCode:
         return [*prefix, "claude", "--resume", session.id]
 
     def was_cut_off(self, session: Session) -> bool | None:
-        """An exit removes the registry entry. One from before the last turn is an earlier crash's."""
-        return last_registered(session.id) > session.updated - _REGISTRY_LAG
+        from sess.agents.claude import liveness
+
+        return liveness.was_cut_off(session)
 
 
-CLIENT: Client = ClaudeCode()
+CLIENT = ClaudeCode()

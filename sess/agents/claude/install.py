@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from sess.agents.claude.hooks import HOOKS, PERMISSION_NOTICE, QUESTION_TOOL, settings_files
-from sess.agents.claude.registry import config_folder
+from sess.agents.config_folders import folder_in_use
 from sess.agents.hooks.log import read_file
 from sess.agents.hooks.model import parse
 from sess.agents.install.model import HOOK_SECONDS, Installer, Obstacle
@@ -23,6 +23,10 @@ _SUBSCRIPTIONS = {
     "PreCompact": _ALWAYS,
     "SessionEnd": _ALWAYS,
 }
+
+
+def config_folder() -> Path:
+    return Path(folder_in_use("CLAUDE_CONFIG_DIR", ".claude"))
 
 
 def _switched_off(project: Path) -> Obstacle | None:

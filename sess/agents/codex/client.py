@@ -4,17 +4,15 @@ import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 
-from sess.agents.client import Client, Follower, Live, Session, Stored, Transcript
+from sess.agents.client import Follower, Live, Session, Stored, Transcript
 from sess.agents.codex import storage
-from sess.agents.codex.liveness import PROGRAM, loaded_threads, locks_folder
 from sess.agents.codex.storage import Label
 from sess.agents.config_folders import command_prefix
 from sess.agents.folders import is_within, modified, stored_files
 from sess.agents.following import FileFollower
 from sess.agents.lines import read_record
 from sess.agents.positions import Position
-from sess.agents.records import Record, first_text
-from sess.base import processes
+from sess.agents.records import Record
 from sess.base.text import one_line, plain
 
 _NAME_LIMIT = 80
@@ -49,7 +47,9 @@ class Codex:
         return sessions
 
     def live_sessions(self) -> list[Session]:
-        return [self._session(thread.label, thread.rollout, thread.live) for thread in loaded_threads()]
+        from sess.agents.codex import liveness
+
+        return liveness.live_sessions()
 
     def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
         # A resumed thread goes on in its old file, so a folder's date says nothing.
@@ -86,17 +86,11 @@ class Codex:
         return any(map(environment.get, (*self.session_variables, "CODEX_SANDBOX")))
 
     def caller(self, environment: Mapping[str, str]) -> Session | None:
-        thread = first_text(environment, self.session_variables)
-        if not thread:
+        if not self.in_shell(environment):
             return None
-        label = Label(thread, "")
-        rollout = storage.rollouts_of({thread}).get(thread)
-        if rollout:
-            label, rollout = storage.root_of(storage.read_label(rollout) or label, rollout)
-        for loaded in loaded_threads():
-            if loaded.label.id == label.id:
-                return self._session(label, rollout, loaded.live)
-        return self._session(label, rollout)
+        from sess.agents.codex import liveness
+
+        return liveness.calling_session(environment)
 
     def transcripts(self, session: Session) -> list[Transcript]:
         if session.transcript is None:
@@ -118,24 +112,17 @@ class Codex:
         return text_in(record, position.part, position.key)
 
     def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
-        return [PROGRAM, "--", prompt], False
+        return ["codex", "--", prompt], False
 
     def reopen_command(self, session: Session) -> list[str]:
         folder = storage.home_of(session.transcript or "")
         prefix = command_prefix(*storage.CONFIG, folder) if folder else []
-        return [*prefix, PROGRAM, "resume", session.id]
+        return [*prefix, "codex", "resume", session.id]
 
     def was_cut_off(self, session: Session) -> bool | None:
-        """An exit removes the thread's lock file, and a crash leaves it until Codex next starts."""
-        folder = storage.home_of(session.transcript or "")
-        if folder is None:
-            return False
-        locks = list(locks_folder(folder).glob("*-*.lock"))
-        abandoned = [lock.stem for lock in locks if not processes.is_locked(lock)]
-        if abandoned:
-            return session.id in abandoned
-        has_started_since = bool(locks) or storage.thread_of(next(storage.rollouts(), "")) != session.id
-        return None if has_started_since else False
+        from sess.agents.codex import liveness
+
+        return liveness.was_cut_off(session)
 
 
-CLIENT: Client = Codex()
+CLIENT = Codex()

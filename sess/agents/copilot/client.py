@@ -1,52 +1,18 @@
 """Copilot CLI: finding its sessions, live and stored."""
 
 import os
-import re
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from sess.agents.client import Client, Follower, Session, Stored, Transcript
-from sess.agents.config_folders import command_prefix, config_folders
+from sess.agents.client import Follower, Session, Stored, Transcript
+from sess.agents.config_folders import command_prefix
 from sess.agents.copilot import storage
 from sess.agents.copilot.hooks import HOME
-from sess.agents.folders import is_within, modified, names_in, stored_files
+from sess.agents.folders import is_within, modified, stored_files
 from sess.agents.following import FileFollower
-from sess.agents.hooks.log import read_file
-from sess.agents.hooks.model import parse
 from sess.agents.lines import read_record
 from sess.agents.positions import Position
 from sess.agents.records import Record, first_text
-
-_IN_USE = re.compile(r"inuse\.(\d{1,9})\.lock")
-
-
-def _marking_pids(folder: str) -> list[int]:
-    """Return the processes that have marked a session as in use. A crash leaves its mark behind."""
-    marks = [_IN_USE.fullmatch(name) for name in names_in(folder)]
-    return [int(mark[1]) for mark in marks if mark]
-
-
-def _if_live(folder: str) -> Session | None:
-    for pid in _marking_pids(folder):
-        from sess.agents.copilot.liveness import live_state
-
-        live = live_state(folder, pid)
-        if live:
-            session = storage.session_at(folder)
-            return session._replace(live=live, updated=max(session.updated, live.since))
-    return None
-
-
-def _resumed(home: str, locked: Sequence[Session]) -> list[Session]:
-    """Return the sessions that are open in a terminal, but hold no lock yet."""
-    listed = parse(read_file(f"{home}/open-sessions-state.json"))  # A crash leaves its entry behind.
-    unlocked = listed.keys() - {session.id for session in locked}
-    if not unlocked:
-        return []
-    from sess.agents.copilot.liveness import resumed_states
-
-    states = resumed_states(home, unlocked)
-    return [storage.session_at(f"{home}/session-state/{key}")._replace(live=states[key]) for key in states]
 
 
 class CopilotCli:
@@ -60,10 +26,9 @@ class CopilotCli:
         return session_id[:8]
 
     def live_sessions(self) -> list[Session]:
-        sessions = [session for session in map(_if_live, storage.session_paths()) if session]
-        for home in config_folders(*HOME):
-            sessions += _resumed(home, sessions)
-        return sessions
+        from sess.agents.copilot import liveness
+
+        return liveness.live_sessions()
 
     def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
         sessions = []
@@ -93,16 +58,9 @@ class CopilotCli:
     def caller(self, environment: Mapping[str, str]) -> Session | None:
         if not self.in_shell(environment):
             return None
-        session_id = first_text(environment, self.session_variables)
-        for path in storage.session_paths():
-            if os.path.basename(path) == session_id:
-                return _if_live(path) or storage.session_at(path)
-        from sess.base.processes import ancestors
+        from sess.agents.copilot import liveness
 
-        # Older versions export no id, and a subagent's id names no folder.
-        above = ancestors()
-        callers = [session for session in self.live_sessions() if session.live and session.live.pid in above]
-        return callers[0] if len(callers) == 1 else None
+        return liveness.calling_session(environment)
 
     def transcripts(self, session: Session) -> list[Transcript]:
         return [Transcript(str(session.transcript))] if session.transcript else []
@@ -129,9 +87,9 @@ class CopilotCli:
         return [*prefix, "copilot", f"--resume={session.id}"]
 
     def was_cut_off(self, session: Session) -> bool | None:
-        if session.transcript is None or session.transcript.name != storage.TRANSCRIPT:
-            return None
-        return bool(_marking_pids(str(session.transcript.parent)))
+        from sess.agents.copilot import liveness
+
+        return liveness.was_cut_off(session)
 
 
-CLIENT: Client = CopilotCli()
+CLIENT = CopilotCli()

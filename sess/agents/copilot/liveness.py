@@ -2,85 +2,108 @@
 
 import os
 import re
-from collections.abc import Collection
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from sess.agents.client import Live, WaitingFor
-from sess.agents.copilot.hooks import PLAN_TOOL, QUESTION_TOOL
-from sess.agents.copilot.storage import TRANSCRIPT
+from sess.agents.client import Live, Session, WaitingFor
+from sess.agents.config_folders import config_folders
+from sess.agents.copilot import storage
+from sess.agents.copilot.hooks import HOME, PLAN_TOOL, QUESTION_TOOL
 from sess.agents.folders import modified, names_in
+from sess.agents.hooks.log import read_file
 from sess.agents.lines import parse_record, read_tail
 from sess.agents.records import WRONG_SHAPE, table, text
 from sess.base import processes
 
 _HEADLESS_FLAGS = ("-p", "--prompt", "--acp", "--server", "--headless")
+_MARK_NAME = re.compile(r"inuse\.(\d{1,9})\.lock")
 _LOG_NAME = re.compile(r"process-(\d+)-(\d{1,9})\.log")
 _TAIL_BYTES = 256 * 1024
 _PROMPT_TOOLS: dict[str, WaitingFor] = {QUESTION_TOOL: "input needed", PLAN_TOOL: "permission prompt"}
-_ENDS_EVERY_PROMPT = ("abort", "session.resume", "session.shutdown")
+
+
+def live_sessions() -> list[Session]:
+    locked = {session.id: session for session in map(_if_locked, storage.session_paths()) if session}
+    resumed = {session.id: session for home in config_folders(*HOME) for session in _resumed(home)}
+    return list((resumed | locked).values())
+
+
+def calling_session(environment: Mapping[str, str]) -> Session | None:
+    for path in storage.session_paths():
+        if os.path.basename(path) == environment.get("COPILOT_AGENT_SESSION_ID"):
+            return _if_locked(path) or storage.session_at(path)
+    above = processes.ancestors()  # Older versions export no id, and a subagent's id names no folder.
+    callers = [session for session in live_sessions() if session.live and session.live.pid in above]
+    return callers[0] if len(callers) == 1 else None
+
+
+def was_cut_off(session: Session) -> bool | None:
+    if session.transcript is None or session.transcript.name != storage.TRANSCRIPT:
+        return None
+    return bool(_marking_pids(str(session.transcript.parent)))
+
+
+def _marking_pids(folder: str) -> list[int]:
+    """Return the processes that have marked a session as in use. A crash leaves its mark behind."""
+    return [int(mark[1]) for mark in map(_MARK_NAME.fullmatch, names_in(folder)) if mark]
+
+
+def _if_locked(folder: str) -> Session | None:
+    for pid in _marking_pids(folder):
+        opened, hold = modified(f"{folder}/inuse.{pid}.lock"), Path(f"{folder}/inuse.{pid}.hold")
+        if hold.exists():
+            is_seen = os.path.realpath(hold) in processes.open_files(pid)
+        else:  # Older versions hold no lock.
+            is_seen = processes.is_running(pid, started_by=opened)
+        if not is_seen and not processes.is_locked(hold):
+            continue
+        session = storage.session_at(folder)
+        live = Live(pid if is_seen else None, "idle", opened, seen=is_seen)
+        if is_seen and any(word.partition("=")[0] in _HEADLESS_FLAGS for word in processes.command_line(pid)):
+            live = live._replace(kind="headless")
+        if session.updated >= opened:  # Otherwise whatever the transcript leaves open is from an earlier run.
+            prompt = _open_prompt(f"{folder}/{storage.TRANSCRIPT}")
+            live = live._replace(status="waiting" if prompt else "unknown", waiting_for=prompt)
+        since = max(session.updated, opened)
+        return session._replace(live=live._replace(since=since), updated=since)
+    return None
 
 
 def _open_prompt(transcript: str) -> WaitingFor | None:
     """Return the kind of the prompt that is open at the end of the transcript, if one is."""
-    try:
-        with open(transcript, "rb") as file:
-            lines = read_tail(file, _TAIL_BYTES).split(b"\n")
-    except OSError:
-        return None
     prompts: dict[str, WaitingFor] = {}
-    for line in lines:
-        with suppress(*WRONG_SHAPE):
-            record = parse_record(line) or {}
-            kind, data = record.get("type"), table(record, "data")
-            if kind == "permission.requested":
-                prompts[text(data, "requestId")] = "permission prompt"
-            elif kind == "tool.execution_start" and data.get("toolName") in _PROMPT_TOOLS:
-                prompts[text(data, "toolCallId")] = _PROMPT_TOOLS[data["toolName"]]
-            elif kind in ("permission.completed", "tool.execution_complete"):
-                prompts.pop(text(data, "requestId") or text(data, "toolCallId"), None)
-            elif kind in _ENDS_EVERY_PROMPT:
-                prompts.clear()
+    with suppress(OSError), open(transcript, "rb") as file:
+        for line in read_tail(file, _TAIL_BYTES).split(b"\n"):
+            with suppress(*WRONG_SHAPE):
+                record = parse_record(line) or {}
+                data = table(record, "data")
+                match record.get("type"):
+                    case "permission.requested":
+                        prompts[text(data, "requestId")] = "permission prompt"
+                    case "tool.execution_start" if data.get("toolName") in _PROMPT_TOOLS:
+                        prompts[text(data, "toolCallId")] = _PROMPT_TOOLS[data["toolName"]]
+                    case "permission.completed" | "tool.execution_complete":
+                        prompts.pop(text(data, "requestId") or text(data, "toolCallId"), None)
+                    case "abort" | "session.resume" | "session.shutdown":
+                        prompts.clear()
     return next(iter(prompts.values()), None)
 
 
-def live_state(folder: str, pid: int) -> Live | None:
-    """Return the state of the session that `pid` marked as in use, or None if a crash left the mark."""
-    opened = modified(f"{folder}/inuse.{pid}.lock")
-    hold = Path(f"{folder}/inuse.{pid}.hold")
-    if hold.exists():
-        is_seen = os.path.realpath(hold) in processes.open_files(pid)
-    else:  # Older versions hold no lock.
-        is_seen = processes.is_running(pid, started_by=opened)
-    if not is_seen and not processes.is_locked(hold):
-        return None
+def _resumed(home: str) -> Iterator[Session]:
+    """Yield the sessions that a running client was told to resume, and that hold no lock until a prompt.
 
-    live = Live(pid if is_seen else None, "idle", opened, seen=is_seen)
-    arguments = processes.command_line(pid) if is_seen else []
-    if any(argument.partition("=")[0] in _HEADLESS_FLAGS for argument in arguments):
-        live = live._replace(kind="headless")
-    written = modified(f"{folder}/{TRANSCRIPT}")
-    if written < opened:  # Whatever the transcript leaves open is from an earlier run.
-        return live
-    waiting_for = _open_prompt(f"{folder}/{TRANSCRIPT}")
-    return live._replace(
-        status="waiting" if waiting_for else "unknown", since=written, waiting_for=waiting_for
-    )
-
-
-def resumed_states(home: str, session_ids: Collection[str]) -> dict[str, Live]:
-    """Return the state of each of these sessions that a running client was told to resume.
-
-    Such a session takes no lock until its next prompt. Every running client keeps a log open.
+    A crash leaves its session listed as open, but only a running client keeps its log open.
     """
-    states = {}
+    listed = parse_record(read_file(f"{home}/open-sessions-state.json"))
+    if not listed:
+        return
     booted = processes.boot_time()
-    for name in names_in(f"{home}/logs"):
-        log = _LOG_NAME.fullmatch(name)
-        if log is None or int(log[1]) / 1000 < booted:
+    for log in filter(None, map(_LOG_NAME.fullmatch, names_in(f"{home}/logs"))):
+        started, pid = int(log[1]) / 1000, int(log[2])
+        if started < booted:
             continue
-        pid = int(log[2])
-        named = {word.removeprefix("--resume=") for word in processes.command_line(pid)} & set(session_ids)
-        if named and os.path.realpath(f"{home}/logs/{name}") in processes.open_files(pid):
-            states[named.pop()] = Live(pid, "idle", int(log[1]) / 1000)
-    return states
+        named = {word.removeprefix("--resume=") for word in processes.command_line(pid)} & listed.keys()
+        if named and os.path.realpath(f"{home}/logs/{log[0]}") in processes.open_files(pid):
+            session = storage.session_at(f"{home}/session-state/{named.pop()}")
+            yield session._replace(live=Live(pid, "idle", started))

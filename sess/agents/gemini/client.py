@@ -2,9 +2,8 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from sess.agents.client import Client, Follower, Session, Stored, Transcript
+from sess.agents.client import Follower, Session, Stored, Transcript
 from sess.agents.folders import stored_files
 from sess.agents.following import FileFollower
 from sess.agents.gemini import storage
@@ -13,11 +12,7 @@ from sess.agents.positions import Position
 from sess.agents.records import Record
 from sess.base.text import one_line
 
-if TYPE_CHECKING:
-    from sess.agents.gemini.liveness import Running
-
 _NAME_LIMIT = 80
-_EXITS = ("/quit", "/exit")
 
 
 class GeminiCli:
@@ -36,19 +31,15 @@ class GeminiCli:
         name = one_line(tail.title or untitled, _NAME_LIMIT)
         return Session(self.name, session_id, name, folder, transcript, tail.at)
 
-    def _live(self, running: "Running") -> Session:
-        session = self._session(running.id, running.folder, running.transcript)
-        return session._replace(live=running.live, updated=max(session.updated, running.live.since))
-
     def _stored(self, chat: storage.Chat) -> Session:
         return self._session(chat.id, storage.root_of(chat.path.parent.parent), chat.path)
 
     def live_sessions(self) -> list[Session]:
         if not storage.all_projects():
             return []
-        from sess.agents.gemini.liveness import running_sessions
+        from sess.agents.gemini import liveness
 
-        return list(map(self._live, running_sessions()))
+        return liveness.live_sessions()
 
     def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
         sessions = []
@@ -84,10 +75,9 @@ class GeminiCli:
     def caller(self, environment: Mapping[str, str]) -> Session | None:
         if not self.in_shell(environment):
             return None
-        from sess.agents.gemini.liveness import calling_session
+        from sess.agents.gemini import liveness
 
-        running = calling_session()
-        return self._live(running) if running else None
+        return liveness.calling_session(environment)
 
     def transcripts(self, session: Session) -> list[Transcript]:
         if session.transcript is None:
@@ -118,12 +108,9 @@ class GeminiCli:
         return ["gemini", "--resume", session.id]
 
     def was_cut_off(self, session: Session) -> bool | None:
-        """Only a typed command shows an exit. Ctrl-C and a crash leave the same files."""
-        if session.transcript is None:
-            return None
-        history = storage.input_history(session.transcript.parent.parent)
-        typed = [line.text for line in history if line.launch_id == session.id]
-        return False if typed and typed[-1] in _EXITS else None
+        from sess.agents.gemini import liveness
+
+        return liveness.was_cut_off(session)
 
 
-CLIENT: Client = GeminiCli()
+CLIENT = GeminiCli()

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from sess.agents.client import Client, Follower, Live, Session, Stored, Transcript
+from sess.agents.client import Follower, Live, Session, Stored, Transcript
 from sess.agents.folders import is_within, modified
 from sess.agents.opencode.storage import database_paths, given_title
 from sess.agents.positions import Position
@@ -47,9 +47,9 @@ class OpenCode:
     def live_sessions(self) -> list[Session]:
         if not database_paths():
             return []
-        from sess.agents.opencode.liveness import running_sessions
+        from sess.agents.opencode import liveness
 
-        return [self._session(row, live) for row, live in running_sessions()]
+        return liveness.live_sessions()
 
     def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
         recent = map(self._session, _rows("updated >= ?", since * 1000))
@@ -86,15 +86,11 @@ class OpenCode:
         return environment.get("OPENCODE") == "1"
 
     def caller(self, environment: Mapping[str, str]) -> Session | None:
-        session_id = first_text(environment, self.session_variables)
-        if session_id:
-            return next(map(self._session, _rows("id = ?", plain(session_id))), None)
-        if not self.in_shell(environment):
+        if not self.in_shell(environment) and not first_text(environment, self.session_variables):
             return None
-        from sess.agents.opencode.liveness import calling_row
+        from sess.agents.opencode import liveness
 
-        row = calling_row(environment.get("OPENCODE_PID", ""))
-        return self._session(row) if row else None
+        return liveness.calling_session(environment)
 
     def transcripts(self, session: Session) -> list[Transcript]:
         from sess.agents.opencode.database import subagent_ids
@@ -131,8 +127,9 @@ class OpenCode:
         return ["opencode", "--session", session.id]
 
     def was_cut_off(self, session: Session) -> bool | None:
-        """The database is the same after an exit as after a crash. Only our plugin reports an exit."""
-        return None
+        from sess.agents.opencode import liveness
+
+        return liveness.was_cut_off(session)
 
 
-CLIENT: Client = OpenCode()
+CLIENT = OpenCode()

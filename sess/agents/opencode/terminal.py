@@ -1,22 +1,29 @@
 """OpenCode's terminal."""
 
 from sess.agents.client import Session
-from sess.agents.opencode.liveness import candidate_pids
+from sess.agents.opencode.liveness import running_clients
 from sess.agents.opencode.screen import DENIAL_TITLE, OPEN_FIELD, OWN_ANSWER, REVIEW_TITLE, read_screen
+from sess.agents.screen_text import shows_name
 from sess.agents.terminal import Keys, Terminal
+from sess.base import processes
+from sess.base.files import is_same_folder
 from sess.base.text import one_line
 
 _TITLE_PREFIX = "OC | "
 
 
-def _shows_session(session: Session, pid: int, title: str) -> bool:
+def _shown_sessions(sessions: list[Session], pid: int, title: str) -> list[Session]:
     """One process can switch between sessions, and only its title tells which one would get a key."""
-    shown = one_line(title.removeprefix(_TITLE_PREFIX))
     if not title.startswith(_TITLE_PREFIX):
-        return False
-    if shown.endswith(("…", "...")):
-        return session.name.startswith(shown.rstrip("…. "))
-    return session.name == shown
+        return []
+    name = one_line(title.removeprefix(_TITLE_PREFIX))
+    shown = []
+    for session in sessions:
+        is_own = session.live is not None and session.live.pid == pid
+        is_near = is_own or is_same_folder(session.cwd or "", processes.working_folder(pid) or "")
+        if is_near and shows_name(name, session.name):
+            shown.append(session)
+    return shown
 
 
 TERMINAL = Terminal(
@@ -29,6 +36,6 @@ TERMINAL = Terminal(
     is_review_page=lambda menu: menu.subject == REVIEW_TITLE and not menu.rows,
     is_denial_page=lambda menu: menu.subject == DENIAL_TITLE,
     keys=Keys(open_field="Enter", end_checklist="Tab"),
-    candidate_pids=candidate_pids,
-    shows_session=_shows_session,
+    unproven_pids=lambda: [client.pid for client in running_clients()],
+    shown_sessions=_shown_sessions,
 )

@@ -1,0 +1,71 @@
+"""Finding a client's running processes, for the clients that keep no record of which sessions are live."""
+
+import os
+import re
+import time
+from collections.abc import Callable, Sequence
+from itertools import pairwise
+from pathlib import Path
+from typing import NamedTuple
+
+from sess.agents.client import Live
+from sess.agents.hooks.state import HookState
+from sess.base import processes
+
+CLOCK_SLACK = 2  # Seconds. A process's start is known to about one.
+
+
+class ClientProcess(NamedTuple):
+    pid: int
+    started: float  # A little early, so that nothing that it did is older.
+    folder: Path
+    arguments: Sequence[str]  # `--flag=value` is two of them.
+    launcher: int | None  # The client's process of which this one is a part.
+
+    def option(self, *flags: str) -> str:
+        """Return what follows one of these flags on the command line, or an empty string."""
+        return next((value for flag, value in pairwise(self.arguments) if flag in flags), "")
+
+    def ran(self, hook: HookState) -> bool:
+        return hook.pid == self.pid and hook.at >= self.started
+
+    def live(self, updated: float, *, is_headless: bool) -> Live:
+        """Return the state of its session, leaving the status to the transcript, the hooks and the screen."""
+        live = Live(self.pid, "unknown", self.started, kind="headless" if is_headless else "interactive")
+        if updated < self.started:  # It was reopened, and whatever a crash left open is void.
+            return live._replace(status="idle")
+        return live
+
+
+def client_processes(is_client: Callable[[Sequence[str]], bool]) -> list[ClientProcess]:
+    """Return the processes whose command line fits, the newest first."""
+    command_lines = {pid: processes.command_line(pid) for pid in processes.all_pids()}
+    fitting = {pid: words for pid, words in command_lines.items() if words and is_client(words)}
+    found = []
+    for pid, arguments in fitting.items():
+        process, folder = processes.process(pid), processes.working_folder(pid)
+        if process is None or folder is None:
+            continue
+        is_new = time.time() - process.started < 2 * CLOCK_SLACK
+        if is_new and arguments == fitting.get(process.parent):
+            continue  # For an instant, a hook or a command has the command line of the client that starts it.
+        # A client that another's shell tool started leads a process group of its own.
+        is_part = process.parent in fitting and process.group != pid
+        launcher = process.parent if is_part else None
+        words = [word for argument in arguments for word in argument.split("=", 1)]
+        found.append(ClientProcess(pid, process.started - CLOCK_SLACK, folder, words, launcher))
+    return sorted(found, key=lambda client: client.started, reverse=True)
+
+
+def calling_shell(client_pid: int) -> int | None:
+    """Return the client's child that runs this process, or None if the client is not above it."""
+    for child, parent in pairwise([os.getpid(), *processes.ancestors()]):
+        if parent == client_pid:
+            return child
+    return None
+
+
+def runs_command(pid: int, command: str) -> bool:
+    """Return whether a shell has the command on its command line, however it is quoted there."""
+    letters = re.sub(r"\W", "", command)
+    return bool(letters) and letters in re.sub(r"\W", "", "".join(processes.command_line(pid)))
