@@ -5,6 +5,8 @@ BENCH := $(VENV)/bench
 CLIENTS := tests/clients/node_modules/.installed
 WHEELHOUSE := $(VENV)/wheelhouse/.filled
 PIP := $(BIN)/pip --quiet --disable-pip-version-check
+# Without cached bytecode, each of pytest's workers compiles the tests and its plugins again.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint test-agents test-oldest wheelhouse docs fixtures fuzz bench shell
 
@@ -12,7 +14,7 @@ demo: $(VENV)/.installed  ## Run the daily loop in a throwaway repository
 	@$(BIN)/sess demo
 
 test: lint $(WHEELHOUSE)  ## Lint, type-check and test
-	$(BIN)/pytest -q -n auto
+	$(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(VENV)/.installed-dev
 	$(BIN)/ruff check .

@@ -22,6 +22,7 @@ from sess.cli import boundary
 from sess.cli.main import main
 
 _TIMEOUT_SECONDS = 300
+_SLOW_LIBRARIES = ("ghapi.core", "httpcore2")  # The rehearsal has no GitHub to ask.
 _REHEARSAL = ("status", "handover", "list", "lint", "close --park --yes", "resume --peek", "undo --yes")
 
 
@@ -30,6 +31,8 @@ def _warm_up():
     for module in pkgutil.walk_packages(sess.__path__, "sess."):
         if not module.name.startswith(("sess.__main__", "sess.cli.ui.")):  # Textual would slow each fork.
             import_module(module.name)
+    for library in _SLOW_LIBRARIES:
+        import_module(library)
     for command in _REHEARSAL:
         with redirect_stdout(io.StringIO()), redirect_stderr(io.StringIO()) as errors:
             assert boundary.run(command.split()) == 0, errors.getvalue()
