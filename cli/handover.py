@@ -11,8 +11,7 @@ from sess.agents.reading import read_digest
 from sess.base.errors import DecisionNeededError
 from sess.cli.options import Common
 from sess.cli.output import Styled, show, show_json, tell
-from sess.cli.selection import open_subject
-from sess.cli.subjects import subject_json, subject_line
+from sess.cli.selection import open_subject, subject_json, subject_line
 from sess.ledger.gather import gather
 from sess.ledger.handover.relay import relay
 from sess.ledger.handover.snapshots import header_for

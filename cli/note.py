@@ -17,8 +17,7 @@ from sess.base.text import count, one_line
 from sess.cli.interrupts import finishing, if_interrupted
 from sess.cli.options import Common
 from sess.cli.output import Styled, show, show_json
-from sess.cli.selection import open_subject
-from sess.cli.subjects import subject_json, subject_line
+from sess.cli.selection import open_subject, subject_json, subject_line
 from sess.ledger.gather import gather
 from sess.ledger.items.from_notes import note_key
 from sess.ledger.model import Item, Subject

@@ -1,4 +1,4 @@
-"""From the common options to the worktree and the session that a command is about."""
+"""From the common options to the worktree and the session that a command is about, and naming it."""
 
 import os
 from collections.abc import Sequence
@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from sess.agents.client import Session
-from sess.agents.clients import calling_session, live_sessions
+from sess.agents.clients import calling_session, client, live_sessions
 from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.base.text import one_line
@@ -117,3 +117,16 @@ def open_subject(common: Common, *, writes: bool = True) -> tuple[Workspace, Sub
     except SeveralSessionsError as several:
         subject = _ask_which(common, several, Choice("None: my own work", own_subject(workspace)))
     return workspace, subject, live
+
+
+def subject_json(subject: Subject) -> dict[str, object] | None:
+    return subject.as_json() if subject.session else None
+
+
+def subject_line(subject: Subject, unless_named: str = "") -> str:
+    """Return words such as `Codex session api (1f3a9c2e, live)`, less a name that is `unless_named`."""
+    if subject.session is None:
+        return "your own work (no session)"
+    name = "" if subject.name in (subject.short_id, unless_named) else f" {subject.name}"
+    state = "live" if subject.live else "ended"
+    return f"{client(subject.agent).title} session{name} ({subject.short_id}, {state})"

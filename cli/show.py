@@ -14,8 +14,7 @@ from sess.base.errors import SessError, UsageError
 from sess.base.text import code, count, one_line, timestamp
 from sess.cli.options import Common
 from sess.cli.output import Styled, show, show_json
-from sess.cli.selection import open_subject
-from sess.cli.subjects import subject_json, subject_line
+from sess.cli.selection import open_subject, subject_json, subject_line
 from sess.ledger.gather import gather
 from sess.ledger.model import Subject
 from sess.ledger.workspace import Workspace

@@ -11,9 +11,8 @@ from msgspec.structs import asdict
 from sess.cards.folder import card_ids, read_cards
 from sess.cli.options import Common
 from sess.cli.output import show_json
-from sess.cli.selection import open_subject
+from sess.cli.selection import open_subject, subject_json
 from sess.cli.status_text import Surroundings, next_move, show_status
-from sess.cli.subjects import subject_json
 from sess.ledger.files.index import list_carries
 from sess.ledger.gather import gather
 from sess.ledger.model import Item

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from sess.base.text import count, listing, one_line
 from sess.cards.model import Card
 from sess.cli.output import Style, Styled, show, show_folded
-from sess.cli.subjects import subject_line
+from sess.cli.selection import subject_line
 from sess.ledger.files.index import is_own_carry
 from sess.ledger.items.from_repository import OPERATION
 from sess.ledger.model import REPOSITORY_STREAM, Item, OwnedFile, Status

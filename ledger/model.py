@@ -1,5 +1,6 @@
 """The vocabulary of the ledger. Text in these is safe, single-line and not yet Markdown."""
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
 from msgspec import Struct, field
@@ -16,6 +17,7 @@ Status = Literal[
 STATUSES: tuple[Status, ...] = get_args(Status)
 FINISHED: tuple[Status, ...] = ("done", "cancelled")
 UNDER_WAY: tuple[Status, ...] = ("in-progress", "pending", "blocked")
+_URGENCY: tuple[Status, ...] = ("discussing", "in-progress", "blocked", "pending", "proposed", "deferred")
 
 ItemKind = Literal[
     "request", "step", "question", "offer", "remainder", "plan", "job", "obstacle", "repository", "note"
@@ -92,6 +94,21 @@ class Item(NamedTuple):
         if words.casefold().startswith(opening.casefold()):
             return words[len(opening) :].lstrip(" .,;:!")
         return words
+
+
+def by_priority(items: Sequence[Item]) -> list[Item]:
+    """Return the open work, most important first. Within a status, the newest request leads its parts."""
+    spoken_at = {item.key: item.spoken_at for item in items if item.kind == "request"}
+
+    def rank(item: Item) -> tuple[float, float]:
+        status = item.status
+        urgency: float = _URGENCY.index(status)
+        waits_for_others = status == "blocked" and (item.kind == "step" or item.owner not in (None, PERSON))
+        if item.kind == "job" or waits_for_others:
+            urgency = _URGENCY.index("pending") + 0.5  # The reader can do nothing about it yet.
+        return urgency, -spoken_at.get(item.parent or item.key, 0)
+
+    return sorted((item for item in items if item.is_open and item.kind != "repository"), key=rank)
 
 
 class Decision(Struct, frozen=True):

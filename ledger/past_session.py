@@ -12,8 +12,7 @@ from sess.base.state import Store
 from sess.base.text import count
 from sess.ledger.items.build import build_ledger
 from sess.ledger.items.evidence import Evidence
-from sess.ledger.items.priority import by_priority
-from sess.ledger.model import Ledger
+from sess.ledger.model import Ledger, by_priority
 from sess.ledger.select_session import subject_of
 from sess.ledger.state.inheritance import load_inheritance
 from sess.ledger.state.item_ids import load_item_ids

@@ -1,6 +1,7 @@
-"""Deciding whose work a command is about."""
+"""Deciding whose work a command is about, and finding a session by its name, id, path or title."""
 
 import os
+import re
 import time
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -10,19 +11,21 @@ from sess.agents import clients
 from sess.agents.client import Session
 from sess.agents.digest import Digest
 from sess.agents.reading import read_digest
+from sess.agents.texts import prompt_of
 from sess.base.errors import DecisionNeededError, SessError
 from sess.base.files import fingerprint
 from sess.base.state import Store, file_key
 from sess.base.text import count, listing, one_line
 from sess.ledger.model import NO_AGENT, Subject, session_document
 from sess.ledger.session_place import works_in, worktree_of
+from sess.ledger.state.inheritance import is_briefing
 from sess.ledger.state.session_flags import load_marks
-from sess.ledger.titles import title_matches, title_of
 from sess.ledger.workspace import Workspace, store_for
 
 _DAY = 24 * 60 * 60
 _SHORT_ID_LENGTH = 8
 _MOST_LISTED = 20
+_TITLE_LIMIT = 80
 
 SessionsTitled = Callable[[str], list[Session]]
 
@@ -40,21 +43,9 @@ class SeveralSessionsError(DecisionNeededError):
         super().__init__("\n".join(lines), hint, {"candidates": listed})
 
 
-class UnknownSessionError(SessError):
-    def __init__(self, selector: str, live: Sequence[Session], *, ended_allowed: bool) -> None:
-        names = [f"{session.name} ({subject_of(session).short_id})" for session in live]
-        if names:
-            hint = f"Live now: {listing(names, 10)}."
-        elif ended_allowed:
-            hint = "None is live. `sess find WORDS` searches the ended ones."
-        else:
-            hint = "None is live."
-        super().__init__(f"No session matches `{one_line(selector, 80)}`.", hint)
-
-
 def subject_of(session: Session, is_caller: bool = False) -> Subject:
     short_id = clients.client(session.agent).short_id(session.id)
-    name = one_line(session.name, 80) or short_id
+    name = one_line(session.name, _TITLE_LIMIT) or short_id
     return Subject(session.agent, session.id, short_id, name, session, is_caller)
 
 
@@ -107,13 +98,32 @@ def _from_transcript(path: Path) -> Session:
     raise SessError(f"{path} is not a transcript in a supported version.", f"sess reads those of {titles}.")
 
 
-def _has_id(session: Session, wanted: str) -> bool:
-    return session.id.startswith(wanted) or clients.client(session.agent).short_id(session.id) == wanted
+def title_of(digest: Digest) -> str:
+    """Return the title that the person or the client gave, or else the opening words of the first request."""
+    return one_line(digest.name or digest.title or _first_request(digest), _TITLE_LIMIT)
 
 
-def _by_id(wanted: str, live: Sequence[Session]) -> list[Session]:
-    stored = [session for client in clients.clients_in_use() for session in client.find(wanted)]
-    return [*stored, *(session for session in live if _has_id(session, wanted))]
+def _first_request(digest: Digest) -> str:
+    """Return the opening words of the first request that names something, or the work that was resumed."""
+    turns = [turn for turn in digest.turns if turn.reading.opening and turn.kind != "shell"]
+    for turn in turns:
+        if is_briefing(turn):
+            if label := re.search(r"(?:`sess resume|# Resuming) ([^\s`]+)", prompt_of(turn)):
+                return f"Resume {label[1]}"
+        elif turn.reading.kind in ("request", "question") and not turn.reading.names_nothing:
+            return turn.reading.opening
+    return turns[0].reading.opening if turns else ""
+
+
+def title_matches(title: str, phrase: str) -> bool:
+    """Return whether a title holds the phrase in any case, and not just as a part of a longer word.
+
+    Only ASCII marks a longer word, since Chinese and Japanese put no spaces between words.
+    """
+    words, title = " ".join(phrase.casefold().split()), title.casefold()
+    if not words or words not in title:
+        return False
+    return not words.isascii() or bool(re.search(rf"(?<![a-z0-9]){re.escape(words)}(?![a-z0-9])", title))
 
 
 def _by_title(phrase: str, live: Sequence[Session], titled: SessionsTitled | None) -> list[Session]:
@@ -143,7 +153,9 @@ def find_session(
     if not found and is_path and os.path.lexists(path):
         found = [_from_transcript(path)]
     if not found and wanted:
-        found = _by_id(wanted, live)
+        found = [session for client in clients.clients_in_use() for session in client.find(wanted)]
+        found += [session for session in live if session.id.startswith(wanted)]
+        found += [session for session in live if subject_of(session).short_id == wanted]
         if found and wanted.isalpha() and len(wanted) < _SHORT_ID_LENGTH:  # Such as "add" or "feed".
             found += _by_title(wanted, live, titled)
     if not found and near:
@@ -152,15 +164,13 @@ def find_session(
         found = _by_title(wanted, live, titled)
     if not found and (is_path or os.path.isfile(path)):
         found = [_from_transcript(path)]
-    if not found:
-        raise UnknownSessionError(selector, live, ended_allowed=near is not None)
-    return _with_liveness(_only_one(found), live)
-
-
-def _awaits_close(workspace: Workspace, session: Session, digest: Digest) -> bool:
-    """Return whether the session has had a prompt since it was last closed or taken over."""
-    closed = load_marks(workspace.store, session.agent, session.id).last("closed", "parked", "taken")
-    return bool(digest.turns) and digest.turns[-1].started > closed
+    if found:
+        return _with_liveness(_only_one(found), live)
+    names = [f"{session.name} ({subject_of(session).short_id})" for session in live]
+    hint = f"Live now: {listing(names, 10)}." if names else "None is live."
+    if near:
+        hint += " `sess find WORDS` searches the ended ones."
+    raise SessError(f"No session matches `{one_line(selector, _TITLE_LIMIT)}`.", hint)
 
 
 def left_a_record(store: Store, session: Session) -> bool:
@@ -177,7 +187,8 @@ def _newest_unclosed(workspace: Workspace) -> Session | None:
         if worktree_of(session, workspace.root) != workspace.root:
             continue
         digest = read_digest(session)
-        if not _awaits_close(workspace, session, digest):
+        closed = load_marks(workspace.store, session.agent, session.id).last("closed", "parked", "taken")
+        if not digest.turns or digest.turns[-1].started <= closed:
             continue
         if not digest.headless or digest.files or left_a_record(workspace.store, session):
             return session
@@ -187,14 +198,10 @@ def _newest_unclosed(workspace: Workspace) -> Session | None:
 
 def _is_working_here(session: Session, root: Path) -> bool:
     """Return whether a live session runs in this worktree, or was started above it and changes its files."""
-    if works_in(session, root):
-        return True
-    if session.cwd is None or not root.is_relative_to(session.cwd):
-        return False
-    try:
-        return worktree_of(session, root) == root
-    except SessError:
-        return False
+    if session.cwd and root.is_relative_to(session.cwd):
+        with suppress(SessError):
+            return worktree_of(session, root) == root
+    return works_in(session, root)
 
 
 def names_own_work(selector: str, root: Path | None) -> bool:

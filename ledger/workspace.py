@@ -1,23 +1,52 @@
 """The worktree that a command acts on, with its settings and private state."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 from sess.agents import clients
 from sess.agents.client import Session
 from sess.base.config import Settings, load_settings
+from sess.base.errors import SessError
 from sess.base.files import is_same_folder
 from sess.base.notices import warn
+from sess.base.paths import state_folder
 from sess.base.state import FALLBACK_FOLDER, Store
-from sess.ledger.renamed_folders import after_renames, known_renames
 from sess.repo.checkout import Checkout, locate, read_checkout
 from sess.repo.git import Git, literal
 
 HANDOVER_FILE = "HANDOVER.md"
 CARRY_FOLDER = "SESSION-STATE"
 LESSONS_FILE = "LESSONS.md"
+_RENAMES = "renamed-folders"
+
+
+@cache
+def _load_renames(_state_folder: str) -> Mapping[str, str]:
+    renames = Store().load(_RENAMES)
+    return {old: new for old, new in renames.items() if not os.path.exists(old) and os.path.isdir(new)}
+
+
+def known_renames() -> Mapping[str, str]:
+    """Return the new path of each renamed project folder, by the old path that its sessions' records keep."""
+    return _load_renames(state_folder())
+
+
+def remember_rename(old: str, new: str) -> None:
+    with suppress(SessError), Store().editing(_RENAMES) as renames:
+        renames[old] = new
+    _load_renames.cache_clear()
+
+
+def after_renames(path: str, renames: Mapping[str, str]) -> str:
+    """Return the path that a file or folder has now."""
+    for old, new in renames.items():
+        if path == old or path.startswith(f"{old}/"):
+            return new + path.removeprefix(old)
+    return path
 
 
 class Workspace(NamedTuple):

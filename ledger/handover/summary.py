@@ -12,8 +12,7 @@ from sess.base.text import clip, code, listing, one_line, scrub, slug
 from sess.ledger.handover.changed_files import changed_files, last_edit, outside_folders
 from sess.ledger.handover.conversation import quote_conversation
 from sess.ledger.handover.opener import write_opener
-from sess.ledger.items.priority import by_priority
-from sess.ledger.model import Decision, Item, OpenItem
+from sess.ledger.model import Decision, Item, OpenItem, by_priority
 from sess.ledger.situation import Situation
 from sess.ledger.summary import FileNote, Quotations, Summary
 from sess.wording.phrases import lowered, without_small_words

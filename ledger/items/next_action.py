@@ -8,9 +8,8 @@ from sess.cards.plan import next_step
 from sess.ledger.items import from_repository
 from sess.ledger.items.evidence import Evidence
 from sess.ledger.items.from_notes import noted_texts
-from sess.ledger.items.priority import by_priority
 from sess.ledger.items.turns import Conversation, has_result
-from sess.ledger.model import CHECK_FAILED, INTERRUPTED, PERSON, Item
+from sess.ledger.model import CHECK_FAILED, INTERRUPTED, PERSON, Item, by_priority
 from sess.wording.phrases import as_sentence, coverage, keywords, lowered, title
 from sess.wording.sentences import sentences
 

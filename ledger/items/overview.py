@@ -9,9 +9,8 @@ from sess.cards.model import Card
 from sess.ledger.items.checks import checks_in, command_of
 from sess.ledger.items.evidence import Evidence
 from sess.ledger.items.from_notes import noted_texts
-from sess.ledger.items.priority import by_priority
 from sess.ledger.items.turns import Conversation, is_resume
-from sess.ledger.model import STATUSES, UNDER_WAY, Item
+from sess.ledger.model import STATUSES, UNDER_WAY, Item, by_priority
 from sess.wording.phrases import as_sentence, keywords, lowered, title
 from sess.wording.prompts import subject_of, work_in
 from sess.wording.sentences import split_sentences

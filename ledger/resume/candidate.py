@@ -11,8 +11,8 @@ from sess.cards.ids import mentions
 from sess.ledger.files.header import Header
 from sess.ledger.files.parse import Section
 from sess.ledger.past_session import PastSession
+from sess.ledger.select_session import title_matches
 from sess.ledger.summary import Summary
-from sess.ledger.titles import title_matches
 from sess.ledger.workspace import Workspace
 from sess.repo.branch_files import Tip
 

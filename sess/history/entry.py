@@ -9,8 +9,8 @@ from sess.agents.digest import Commit, Digest
 from sess.agents.positions import Position
 from sess.agents.texts import text_at
 from sess.base.text import one_line, safe
+from sess.ledger.select_session import title_of
 from sess.ledger.session_place import change_times
-from sess.ledger.titles import title_of
 from sess.repo.checkout import worktree_root
 
 

@@ -12,7 +12,7 @@ from sess.history.database import with_database
 from sess.history.entry import Entry
 from sess.history.index import decode_entry, ended_since, has_unread, refresh
 from sess.history.places import Places
-from sess.ledger.titles import title_matches
+from sess.ledger.select_session import title_matches
 
 
 def _is_unreadable(session: Session) -> bool:

@@ -9,10 +9,9 @@ from sess.agents.folders import is_within, names_in
 from sess.base.state import Store
 from sess.history.entry import Entry
 from sess.ledger.model import session_document
-from sess.ledger.renamed_folders import after_renames, find_rename, known_renames
 from sess.ledger.select_session import left_a_record
-from sess.ledger.session_place import worktree_among
-from sess.ledger.workspace import store_for
+from sess.ledger.session_place import find_rename, worktree_among
+from sess.ledger.workspace import after_renames, known_renames, store_for
 from sess.repo.checkout import clone_of, is_worktree, repository_name, worktree_root
 
 

@@ -7,10 +7,11 @@ from functools import partial
 import pytest
 
 from sess.agents.clients import live_sessions
+from sess.base.errors import SessError
 from sess.base.state import Store
 from sess.history.lookup import sessions_titled
 from sess.history.recent import past_sessions
-from sess.ledger.select_session import SeveralSessionsError, UnknownSessionError, find_session
+from sess.ledger.select_session import SeveralSessionsError, find_session
 from sess.ledger.state.session_flags import set_mark
 from tests.support.claude_log import ClaudeLog
 from tests.support.past import DAY, HOUR, headless, past
@@ -164,7 +165,7 @@ def test_words_from_a_title_name_a_session_when_they_fit_just_one(repo, sandbox)
 
     assert named("PARSER") == named("the parser") == named("src/feed") == parser.id
     assert (named("printer"), named("登录")) == (printer.id, login.id)
-    with pytest.raises(UnknownSessionError):
+    with pytest.raises(SessError, match="No session matches"):
         named("pars")
     with pytest.raises(SeveralSessionsError) as several:
         named("add")
