@@ -1,4 +1,7 @@
-PYTHON ?= python3
+# On macOS `python3` is often 3.9, so this takes the first Python that is new enough.
+IS_NEW_ENOUGH := -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null
+PYTHON ?= $(shell for name in python3 python3.15 python3.14 python3.13 python3.12 python3.11; do \
+	$$name $(IS_NEW_ENOUGH) && echo $$name && break; done)
 VENV ?= .venv
 BIN := $(VENV)/bin
 BENCH := $(VENV)/bench
@@ -9,6 +12,7 @@ PIP := $(BIN)/pip --quiet --disable-pip-version-check
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: demo test lint test-agents test-oldest wheelhouse docs fixtures fuzz bench shell
+.DELETE_ON_ERROR:
 
 demo: $(VENV)/.installed  ## Run the daily loop in a throwaway repository
 	@$(BIN)/sess demo
@@ -57,6 +61,9 @@ shell: $(VENV)/.installed-dev  ## Open a shell in the sandbox
 	@$(BIN)/python -m tests.shell
 
 $(BIN)/python:
+	@"$(PYTHON)" $(IS_NEW_ENOUGH) || { \
+		echo "sess needs Python 3.11 or later. Install it (on macOS: brew install python), or set PYTHON to its path." >&2; \
+		exit 1; }
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.installed: pyproject.toml | $(BIN)/python

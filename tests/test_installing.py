@@ -1,5 +1,6 @@
 """Installing from a wheel and from a git URL, away from the checkout and with no network."""
 
+import shutil
 import sys
 import zipfile
 
@@ -7,6 +8,7 @@ import pytest
 
 from sess import __version__
 from tests.support.project import LAYERS, offline_index, published
+from tests.support.sandbox import PROJECT, missing
 
 
 def succeeded(result):
@@ -46,6 +48,31 @@ def test_the_wheel_holds_the_whole_tree_and_runs(sandbox):
 def test_it_installs_from_a_git_url(sandbox):
     source = published(sandbox)
     install_and_try(sandbox, source, f"git+{source.path.as_uri()}")
+
+
+def test_make_passes_over_an_old_python_or_says_what_to_install(sandbox):
+    make = shutil.which("make") or missing("make")
+    venv = sandbox.home / "venv"
+
+    def install_python(name, version):
+        """A Python that claims `version`, and whose `-m venv DIR` only leaves its name in DIR."""
+        script = f"""#!/bin/sh
+            [ "$1" = -c ] && exec {sys.executable} -c "import sys; sys.version_info = {version}; $2"
+            /bin/mkdir "$3" && echo {name} > "$3/made-by"
+        """
+        (sandbox.bin / name).write_text(script)
+        (sandbox.bin / name).chmod(0o755)
+
+    def run_make(target):
+        return sandbox.run(make, f"VENV={venv}", target, cwd=PROJECT, env={"PATH": sandbox.bin})
+
+    install_python("python3", (3, 9))
+    refused = run_make("demo")
+    assert refused.code == 2 and "needs Python 3.11 or later" in refused.err
+    assert not venv.exists()
+    install_python("python3.12", (3, 12))
+    succeeded(run_make(venv / "bin/python"))
+    assert (venv / "made-by").read_text() == "python3.12\n"
 
 
 @pytest.mark.parametrize(
