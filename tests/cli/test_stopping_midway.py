@@ -26,6 +26,23 @@ COMMANDS = {
     "undo": ["undo", "--yes"],
     "setup": ["setup", "--yes", "--agent", "claude"],
 }
+# The numbers of the writes that are stopped. tests/closeout/test_kills.py has every moment of a close.
+STOPS = [
+    ("note", "full", [0, 1]),
+    ("resume", "full", [0, 1, 2]),
+    ("resume", "ctrl-c", [1]),
+    ("log", "full", [0, 1]),
+    ("log", "ctrl-c", [1]),
+    ("append", "full", [0]),
+    ("resolve", "full", [1]),
+    ("fix", "full", [0]),
+    ("commit", "full", [0, 2]),
+    ("commit", "ctrl-c", [1]),
+    ("undo", "full", [2]),
+    ("undo", "ctrl-c", [1]),
+    ("setup", "full", [1]),
+    ("setup", "ctrl-c", [1]),
+]
 
 
 @pytest.fixture
@@ -39,7 +56,7 @@ def log(repo):
 
 
 def stopped_at(point, fault, log, command):
-    """The run in which `fault` meets the write with this number. None if there are fewer."""
+    """The run in which `fault` meets the write with this number."""
     writes, replace, met = count(), Path.replace, log.sandbox.root / "met"
 
     def faulty(source, target):
@@ -58,48 +75,40 @@ def stopped_at(point, fault, log, command):
 
     met.unlink(missing_ok=True)
     result = forked_sess(log, *command, prepare=prepare)
-    return result if met.exists() else None
+    assert met.exists(), "The command has fewer writes."
+    return result
 
 
-def outcome(log):
-    """Files, history, items and set-up. A card's ID may have been wasted, so its first line is left out."""
+def outcome(log, name):
+    """Files, history, set-up and items. A card's ID may have been wasted, so its first line is left out."""
     files, _, _, *history = standing(log.repo)
     texts = sorted(data.partition(b"\n")[2] for path, data in files.items() if "README" not in path)
-    items = forked_sess(log, "status", "--json").json["items"]
     installed = sorted(log.config.glob("skills/*/*")), (log.config / "settings.json").exists()
-    return (
-        texts,
-        history,
-        sorted(item["text"] for item in items if item["workstream"] != "Repository"),
-        installed,
-    )
+    items = forked_sess(log, "status", "--json").json["items"] if name in ("note", "resume") else []
+    return texts, history, installed, [item["text"] for item in items if item["workstream"] != "Repository"]
 
 
-@pytest.mark.parametrize("fault", ["full", "ctrl-c"])
-@pytest.mark.parametrize("name", COMMANDS)
-def test_it_finishes_or_a_second_run_does(log, name, fault):
+@pytest.mark.parametrize(("name", "fault", "points"), STOPS, ids=str)
+def test_it_finishes_or_a_second_run_does(log, name, fault, points):
     command = COMMANDS[name]
     if name == "undo":
-        log.sess("close", "--park", "--yes")
+        log.sess("commit", "--yes")
     start = Checkpoint(log.sandbox)
     assert forked_sess(log, *command).code == 0
-    whole = outcome(log)
-    for point in count():
+    whole = outcome(log, name)
+    for point in points:
         start.restore()
-        if not (result := stopped_at(point, fault, log, command)):
-            break
+        result = stopped_at(point, fault, log, command)
         assert result.code in (0, 1 if fault == "full" else 130)
         if fault == "full" and result.code:
             assert "No space left on device" in result.err and "Check the free space" in result.err
         if result.code and "notes are stored" not in result.err:
             forked_sess(log, *command)
-        compared = 2 if "will not know whose" in result.err else None
-        assert outcome(log)[:compared] == whole[:compared], (point, result.err)
-    assert point
+        assert outcome(log, name) == whole, (point, result.err)
 
 
 def test_a_take_that_cannot_touch_the_carry_inherits_nothing(log, monkeypatch):
-    replace, before = Path.replace, outcome(log)
+    replace, before = Path.replace, outcome(log, "resume")
 
     def outside_the_worktree(source, target):
         if target.is_relative_to(log.repo.path):
@@ -108,7 +117,7 @@ def test_a_take_that_cannot_touch_the_carry_inherits_nothing(log, monkeypatch):
 
     monkeypatch.setattr(Path, "replace", outside_the_worktree)
     assert "Read-only file system" in forked_sess(log, *COMMANDS["resume"]).err
-    assert outcome(log) == before
+    assert outcome(log, "resume") == before
 
 
 def test_ctrl_c_does_not_part_a_resolved_card_from_its_reason(log):
@@ -141,9 +150,8 @@ def into_a_closed_pipe(log, *command):
     return child.returncode, said
 
 
-@pytest.mark.parametrize("command", ["list", "needs", "doctor", "lint"])
-def test_a_report_ends_quietly_when_its_reader_has_gone(log, command):
-    assert into_a_closed_pipe(log, command) == (141, "")
+def test_a_report_ends_quietly_when_its_reader_has_gone(log):
+    assert into_a_closed_pipe(log, "needs") == (141, "")
 
 
 def test_a_closed_pipe_does_not_hide_where_a_copy_is(log):

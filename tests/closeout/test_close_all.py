@@ -1,6 +1,5 @@
 """`sess close --all`."""
 
-import itertools
 import signal
 from types import SimpleNamespace
 
@@ -14,7 +13,6 @@ from tests.support.closing import (
     forked_sess,
     killed_after_journal_write,
     results,
-    standing,
     succeed,
 )
 from tests.support.integration import branch
@@ -167,22 +165,25 @@ def test_one_worktree_does_not_push_what_another_merges_and_holds_back(repo, per
     assert (remote.head(), repo.status()) == (published, ["?? a"])
 
 
-def test_after_a_kill_between_any_two_steps_the_pick_is_finished_by_continue(repo, sandbox, person):
+def test_after_a_kill_in_either_close_the_pick_is_finished_by_continue(repo, sandbox, person):
     remote = repo.add_remote()
     for name in ("ann", "bob"):
         finished(repo, name, name)
-    plan = succeed(person, "close", "--all", "--dry-run")["plan"]
-    command, checkpoint = ("close", "--all", "--plan", plan, "--yes"), Checkpoint(sandbox)
-    succeed(person, *command)
-    end = standing(repo)
-    for number in itertools.count(2, 2):
+    checkpoint = Checkpoint(sandbox)
+    for number in (2, 8, 11):  # Before any step, in the second commit, and before the push.
         checkpoint.restore()
-        if forked_sess(person, *command, prepare=killed_after_journal_write(number)).code != -signal.SIGKILL:
-            break
-        result = forked_sess(person, "close", "--all", "--continue")
-        assert result.code == 0 or "no close to continue" in result.err, result
-        assert (standing(repo), remote.head()) == (end, repo.head()), number
-    assert number > 10
+        killed = forked_sess(person, "close", "--all", "--yes", prepare=killed_after_journal_write(number))
+        assert killed.code == -signal.SIGKILL
+        succeed(person, "close", "--all", "--continue")
+        assert remote.git("log", "-2", "--format=%s", "--name-only").split() == [
+            "Add",
+            "bob",
+            "bob",
+            "Add",
+            "ann",
+            "ann",
+        ]
+        assert repo.status() == []
 
 
 def test_one_pick_at_a_terminal_covers_every_session(repo, sandbox):

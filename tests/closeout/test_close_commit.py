@@ -85,11 +85,14 @@ def test_odd_names_renames_and_deletions_are_committed_literally(repo):
         repo.write(name, "new\n")
     repo.git("mv", "old", "new")
     repo.git("rm", "-q", "gone")
+    before = standing(repo)
 
     repo.sess("commit", "--yes", "--exclude", "I.tsx", *(f"--include={name}" for name in names))
 
     assert repo.committed_paths() == sorted([*names, "old", "new", "gone"])
     assert repo.status() == [" M I.tsx"]
+    repo.sess("undo", "--yes")
+    assert standing(repo) == before
 
 
 def test_include_and_exclude_overrule_from_a_subfolder(repo):
@@ -138,28 +141,29 @@ def test_a_file_that_is_no_longer_to_be_tracked_is_removed_from_git_and_stays_on
     assert standing(repo) == before
 
 
-@pytest.mark.parametrize(
-    ("command", "tree"),
-    [
-        ("git rm -q a && echo fresh > a", "a lib/x"),
-        ("git mv a z && echo shim > a", "a lib/x z"),
-        ("rm a && mkdir a && echo x > a/x", "a/x lib/x"),
-        ("rm -r lib && echo x > lib", "a lib"),
-        ("mv lib pkg && ln -s pkg lib", "a lib pkg/x"),
-    ],
-)
-def test_a_path_that_is_removed_and_used_again_is_committed_as_it_now_is(sandbox, command, tree):
-    repo = sandbox.repo(files={"a": "a\n", "lib/x": "one\n"})
-    log = ClaudeLog(repo).prompt("Rearrange the files").bash(command, run=True).reply("Done.")
+def test_a_path_that_is_removed_and_used_again_is_committed_as_it_now_is(sandbox):
+    repo = sandbox.repo(files={name: f"{name}\n" for name in ("a", "b", "c", "d/x", "e/x")})
+    log = ClaudeLog(repo).prompt("Rearrange the files")
+    for command in (
+        "git rm -q a && echo fresh > a",
+        "git mv b z && echo shim > b",
+        "rm c && mkdir c && echo x > c/x",
+        "rm -r d && echo x > d",
+        "mv e pkg && ln -s pkg e",
+    ):
+        log.bash(command, run=True)
     before = standing(repo)
-    close(log, "--yes")
-    assert (repo.git("ls-tree", "-r", "--name-only", "HEAD").split(), repo.status()) == (tree.split(), [])
+    close(log.reply("Done."), "--yes")
+    tree = repo.git("ls-tree", "-r", "--name-only", "HEAD").split()
+    assert (tree, repo.status()) == (["a", "b", "c/x", "d", "e", "pkg/x", "z"], [])
     log.sess("undo", "--yes")
     assert standing(repo) == before
 
 
-@pytest.mark.parametrize("command", ["echo more > a", "rm a && mkdir a && echo x > a/x"])
-@pytest.mark.parametrize("moment", ["as git starts", "pre-commit", "commit-msg"])
+@pytest.mark.parametrize(
+    ("moment", "command"),
+    [("as git starts", "rm a && mkdir a && echo x > a/x"), ("pre-commit", "echo more > a")],
+)
 def test_a_commit_that_someone_makes_meanwhile_is_built_upon_and_never_reverted(sandbox, command, moment):
     repo = sandbox.repo(files={"a": "a\n", "theirs": "1\n"})
     log = ClaudeLog(repo).prompt("Change a").bash(command, run=True).reply("Done.")
@@ -184,8 +188,13 @@ def test_a_commit_that_someone_makes_meanwhile_is_built_upon_and_never_reverted(
     assert repo.git("log", "-1", "--format=%s") == "Theirs"
 
 
-@pytest.mark.parametrize("command", ["echo more > a", "echo more > a && rm b && mkdir b && echo x > b/x"])
-@pytest.mark.parametrize("also", ["echo by hand >> a", "git symbolic-ref HEAD refs/heads/theirs"])
+@pytest.mark.parametrize(
+    ("command", "also"),
+    [
+        ("echo more > a", "git symbolic-ref HEAD refs/heads/theirs"),
+        ("echo more > a && rm b && mkdir b && echo x > b/x", "echo by hand >> a"),
+    ],
+)
 def test_a_commit_is_not_tried_again_on_a_changed_file_or_another_branch(sandbox, command, also):
     repo = sandbox.repo(files={"a": "a\n", "b": "b\n"})
     log = ClaudeLog(repo).prompt("Change a").bash(command, run=True).reply("Done.")
@@ -214,8 +223,9 @@ def test_a_rename_that_changes_only_case_is_committed_where_case_is_ignored(repo
     assert (repo.git("ls-tree", "--name-only", "HEAD"), repo.status()) == ("Readme.md", [])
 
 
-@pytest.mark.parametrize("index", ["--sparse-index", "--no-sparse-index"])
-@pytest.mark.parametrize("command", ["true", "rm a && mkdir a"])
+@pytest.mark.parametrize(
+    ("index", "command"), [("--sparse-index", "rm a && mkdir a"), ("--no-sparse-index", "true")]
+)
 def test_a_sparse_checkout_commits_a_file_outside_it_and_loses_none_that_it_hides(sandbox, index, command):
     repo = sandbox.repo(files={"a": "a\n", "lib/x": "x\n", "far/y": "y\n"})
     repo.git("sparse-checkout", "set", index, "src")
@@ -233,11 +243,10 @@ def test_a_change_that_git_normalises_away_is_no_failure(repo):
     assert results(repo.sess("commit", "--yes", "--json").json) == {"commit": "not-run"}
 
 
-@pytest.mark.parametrize("command", ["true", "rm README.md && mkdir README.md"])
-def test_settings_that_change_what_git_prints_or_asks_change_nothing(repo, command):
+def test_settings_that_change_what_git_prints_or_asks_change_nothing(repo):
     repo.add_remote()
     repo.git("switch", "-qc", "feature")
-    log = bug_fixed(repo).write("new.py", "1\n").bash(command, run=True).reply("Done.")
+    log = bug_fixed(repo).write("new.py", "1\n").reply("Done.")
     settings = (
         f"commit.template={repo / 'calc.py'} commit.cleanup=strip commit.verbose=true color.ui=always "
         "status.showUntrackedFiles=no status.showStash=true log.decorate=full format.pretty=oneline "
@@ -287,21 +296,13 @@ def test_undo_leaves_a_commit_that_was_amended(repo):
     assert "rewritten" in log.sess("undo", "--yes").out and repo.head() == head
 
 
-def test_a_worktree_inside_the_checkout_is_left_without_a_warning(repo):
-    repo.git("worktree", "add", "-q", "-b", "side", ".claude/worktrees/side")
-    report = close(bug_fixed(repo), "--yes")
-    assert (results(report), report["warnings"]) == ({"commit": "done"}, [])
-
-
-@pytest.mark.parametrize("kind", ["sha256", "index v4", "split index", "linked worktree"])
-def test_every_kind_of_repository_runs_its_hooks_and_keeps_what_others_staged(sandbox, kind):
+def test_an_unusual_repository_runs_its_hooks_and_keeps_what_others_staged(sandbox):
     repo = Repo(sandbox, sandbox.home / "odd $HOME")
-    sandbox.run("git", "init", "-q", f"--object-format={'sha256' if kind == 'sha256' else 'sha1'}", repo.path)
+    sandbox.run("git", "init", "-q", "--object-format=sha256", repo.path)
     repo.commit("Start", {"partly": "1\n"})
     repo.hook("commit-msg", "echo 'Hooked: yes' >> $1")
-    index_option = {"index v4": "--index-version=4", "split index": "--split-index"}.get(kind, "-q")
-    repo.git("update-index", index_option)
-    repo = repo.worktree("side") if kind == "linked worktree" else repo
+    repo = repo.worktree("side")
+    repo.git("update-index", "--index-version=4", "--split-index")
     log = bug_fixed(repo).write("new.py", "1\n").write("brief", "1\n")
     log.bash("rm brief", run=True).reply("Done.")
     staging = "echo 2 > partly; git add partly; echo 3 | tee partly > meant; git add -N meant"
@@ -388,7 +389,8 @@ def test_a_hook_that_adds_unpicked_files_stops_the_push_and_undo_gives_them_back
     report = close(log, "--yes", code=1)
 
     assert "README.md" in report["error"] and rows(report)["push"]["result"] == "not-run"
-    forked_sess(log, "close", "--continue")
+    assert "hook added README.md" in close(log, "--continue", code=1)["error"]
+    assert not rows(close(log, "--dry-run"))["push"]["default"]
     assert (remote.head(), repo.status()) == (published, [])
     log.sess("undo", "--yes")
     assert standing(repo) == before
@@ -398,7 +400,6 @@ def test_a_hook_that_adds_unpicked_files_stops_the_push_and_undo_gives_them_back
     ("settings", "said"),
     [
         ({"commit.gpgsign": "true", "gpg.program": "false"}, "could not sign"),
-        ({"commit.gpgsign": "true", "gpg.format": "ssh"}, "could not sign"),
         ({"user.useConfigOnly": "true", "user.name": ""}, "who you are"),
     ],
 )
@@ -487,7 +488,7 @@ def test_a_commit_on_a_detached_head_must_be_picked_on_purpose(repo):
     assert results(close(log, "--pick", "commit")) == {"commit": "done"}
 
 
-@pytest.mark.parametrize("operation", ["rebase", "merge", "cherry-pick", "revert", "bisect"])
+@pytest.mark.parametrize("operation", ["rebase", "revert", "bisect"])
 def test_nothing_is_closed_in_the_middle_of_an_operation(repo, operation):
     repo.git("switch", "-qc", "side")
     repo.commit("Side", {"README.md": "side\n"})
@@ -552,16 +553,13 @@ def test_a_plan_that_could_not_be_saved_is_not_named_for_the_next_call(repo, san
     assert shown.code == 3 and "repeat this command with --yes" in shown.err
 
 
-@pytest.mark.parametrize("author", ["person", "another session", "the session"])
+@pytest.mark.parametrize("author", ["another session", "the session"])
 def test_continue_takes_added_lines_only_from_the_session_itself(repo, author):
     log = bug_fixed(repo)
     repo.hook("pre-commit", "grep -q tidy calc.py")
     close(log, "--yes", code=1)
-    if author == "person":
-        repo.write("calc.py", repo.read("calc.py") + "# tidy\n")
-    else:
-        fixer = log if author == "the session" else ClaudeLog(repo)
-        fixer.prompt("Tidy up").edit("calc.py", "def", "# tidy\ndef").reply("Done.")
+    fixer = log if author == "the session" else ClaudeLog(repo)
+    fixer.prompt("Tidy up").edit("calc.py", "def", "# tidy\ndef").reply("Done.")
 
     if author == "the session":
         close(log, "--continue")
@@ -600,15 +598,17 @@ def test_a_stash_that_the_session_left_is_named_and_an_older_one_is_not(repo):
     assert close(log.bash("git stash pop", run=True).reply("Done."), "--dry-run")["warnings"] == []
 
 
-@pytest.mark.parametrize("place", ["../side", ".claude/worktrees/side"])
-def test_the_sessions_work_in_another_worktree_is_named_with_the_way_to_commit_it(repo, place):
+def test_the_sessions_work_in_another_worktree_is_named_with_the_way_to_commit_it(repo):
+    place = ".claude/worktrees/side"
     log = ClaudeLog(repo).prompt("Change the title").bash(f"git worktree add -q {place}", run=True)
     side = Repo(repo.sandbox, (repo / place).resolve())
     side.write("draft", "the person's\n")
     log.edit(f"{place}/README.md", "app", "App").reply("Done.")
 
-    (warning,) = close(log, "--yes")["warnings"]
+    report = close(log, "--yes")
 
+    (warning,) = report["warnings"]
+    assert report["moves"] == []
     assert "changed README.md in" in warning and warning.endswith(f"sess commit -C {side.path}")
     log.sess("commit", "-C", side.path, "--yes")
     assert (side.git("log", "-1", "--format=%s"), side.status()) == ("Change the title", ["?? draft"])

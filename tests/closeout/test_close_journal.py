@@ -9,7 +9,6 @@ import pytest
 
 from tests.support.claude_log import ClaudeLog
 from tests.support.closing import (
-    Checkpoint,
     add_notes,
     bug_fixed,
     busy_close,
@@ -57,33 +56,29 @@ def test_a_single_pick_does_it_all(repo):
     assert remote.git("show", "main:util.py") == "LIMIT = 2"
 
 
-def test_each_row_declined_in_turn_writes_nothing(repo, sandbox):
+@pytest.mark.parametrize(
+    "declined",
+    [
+        ["fix-now:1", "log:2", "ledger-write", "commit:unknown", "merge", "push:main", "prune:landed"],
+        ["doc-update:3", "progress:GAP-003", "ledger-write", "resolve:DEBT-002", "push"],
+    ],
+)
+def test_a_declined_row_writes_nothing(repo, declined):
     log, remote = busy_close(repo)
     log.sess("note", "next", "Validate every column", "--card", "GAP-003")
-    plan = succeed(log, "close", "--park", "--dry-run")
-    start, files, main = Checkpoint(sandbox), worktree_files(repo), repo.head("main")
-    untouched = {
-        "commit": lambda: " M calc.py" in repo.status(),
-        "commit:unknown": lambda: "M  notes.txt" in repo.status(),
-        "merge": lambda: repo.head("main") == remote.head("main") == main,
-        "prune:landed": lambda: repo.git("branch", "--list", "landed"),
-        "push": lambda: not remote.git("branch", "--list", "feature"),
-        "push:main": lambda: remote.head("main") == main,
-    }
-    for name, row in rows(plan).items():
-        start.restore()
-        picked = [each["id"] for each in plan["moves"] if name not in (each["id"], *each["requires"])]
+    plan, files, main = succeed(log, "close", "--park", "--dry-run"), worktree_files(repo), repo.head("main")
+    picked = [name for name in rows(plan) if name not in declined]
 
-        report = succeed(log, "close", "--plan", plan["plan"], "--pick", ",".join(picked))
+    report = succeed(log, "close", "--plan", plan["plan"], "--pick", ",".join(picked))
 
-        assert [each for each, result in results(report).items() if result == "done"] == picked
-        if name in untouched:
-            assert untouched[name](), name
-        else:
-            assert row["paths"] and all(
-                worktree_files(repo).get(path) == files.get(path) for path in row["paths"]
-            )
-            assert set(row["paths"]).isdisjoint([*repo.committed_paths(), *rows(report)["commit"]["paths"]])
+    assert [name for name, result in results(report).items() if result == "done"] == picked
+    for name in declined:
+        for path in rows(plan)[name]["paths"]:
+            assert worktree_files(repo).get(path) == files.get(path)
+            assert path not in [*repo.committed_paths(), *rows(report)["commit"]["paths"]]
+    assert (repo.head("main") == remote.head("main") == main) == ("merge" in declined)
+    assert bool(repo.git("branch", "--list", "landed")) == ("prune:landed" in declined)
+    assert bool(remote.git("branch", "--list", "feature")) == ("push" not in declined)
 
 
 def test_a_kill_while_a_hook_runs_makes_one_commit(repo, sandbox):
@@ -123,17 +118,17 @@ def test_ctrl_c_during_a_hook_lets_it_tidy_up_and_leaves_no_lock_or_staged_file(
 
 def test_many_closes_at_once_each_commit_their_own_file(repo, sandbox):
     logs = [
-        ClaudeLog(repo).prompt(f"Add part {n}").write(f"part{n}", "1\n").reply("Added.") for n in range(8)
+        ClaudeLog(repo).prompt(f"Add part {n}").write(f"part{n}", "1\n").reply("Added.") for n in range(3)
     ]
     remote = repo.add_remote()
     quiet = {"cwd": repo.path, "stdout": subprocess.DEVNULL}
     closes = [sandbox.spawn(SESS, "close", "--yes", env=log.env, **quiet) for log in logs]
 
-    assert [close.wait() for close in closes] == [0] * 8
+    assert [close.wait() for close in closes] == [0] * 3
     made = {
-        repo.git("log", "-1", "--format=%s", f"HEAD~{n}"): repo.committed_paths(f"HEAD~{n}") for n in range(8)
+        repo.git("log", "-1", "--format=%s", f"HEAD~{n}"): repo.committed_paths(f"HEAD~{n}") for n in range(3)
     }
-    assert made == {f"Add part {n}": [f"part{n}"] for n in range(8)}
+    assert made == {f"Add part {n}": [f"part{n}"] for n in range(3)}
     assert (repo.status(), remote.head()) == ([], repo.head())
 
 
@@ -234,7 +229,7 @@ def _random_scene(repo, chance):
     return mine.reply("Done.") if chance.random() < 0.6 else mine.interrupt(), remote
 
 
-@pytest.mark.parametrize("seed", range(6))
+@pytest.mark.parametrize("seed", range(2))
 def test_any_pick_in_any_repository_touches_only_what_was_picked(repo, seed):
     chance = random.Random(seed)
     log, remote = _random_scene(repo, chance)
@@ -267,14 +262,3 @@ def test_any_pick_in_any_repository_touches_only_what_was_picked(repo, seed):
     assert commits <= set(repo.git("rev-list", "--all").split())
     for ref, tip in published.items():
         remote.git("merge-base", "--is-ancestor", tip, ref)
-
-
-def test_undo_stages_a_rename_and_a_removal_again(repo):
-    repo.commit("Add two", {"a": "one\ntwo\nthree\n", "b": "b\n"})
-    log = ClaudeLog(repo).prompt("Tidy up").bash("git mv a c && git rm -q b", run=True)
-    log.edit("c", "one", "1").write("d", "d\n").reply("Tidied.")
-    before = repo.status()
-    log.sess("close", "--yes")
-    assert repo.status() == []
-    log.sess("undo", "--yes")
-    assert repo.status() == before

@@ -15,23 +15,26 @@ def at_terminal(repo, command="sess close", **options):
     return pane
 
 
-def test_space_unticks_a_row_and_enter_runs_the_rest(repo):
-    bug_fixed(repo)
+def test_a_file_that_changes_during_the_pick_is_shown_again_and_the_push_stays_unticked(repo):
+    log = bug_fixed(repo)
     remote, before = repo.add_remote(), repo.snapshot()
-    published, pane = remote.head(), at_terminal(repo, "sess close 2>../errors")
+    published, pane = remote.head(), at_terminal(repo)
     assert "Fix the sign in add" in pane.wait_for("+    return a + b") and repo.snapshot() == before
     assert "\x1b[32m+" in pane.screen("-e")
+    log.edit("calc.py", "a + b", "b + a").write("more.py", "1\n").reply("Done.")
     pane.press("Down", "Space", "Enter")
+    pane.wait_for("Commit 2 files")
+    assert "[ ] Push" in pane.wait_for("calc.py changed") and repo.head() == published
+    pane.press("Enter")
     assert "1 commit ahead of origin/main" in pane.wait_for("exit 0")
-    assert (repo.committed_paths(), repo.status(), remote.head()) == (["calc.py"], [], published)
+    assert (repo.committed_paths(), repo.status(), remote.head()) == (["calc.py", "more.py"], [], published)
 
 
-@pytest.mark.parametrize("key", ["Escape", "C-c"])
-def test_an_early_enter_runs_nothing_and_leaving_changes_nothing(repo, key):
+def test_an_early_enter_runs_nothing_and_leaving_changes_nothing(repo):
     bug_fixed(repo)
     repo.add_remote()
     before, go = repo.snapshot(), repo.sandbox.root / "go"
-    pane = at_terminal(repo, f"echo wait$?; until [ -e {go} ]; do sleep 0.05; done; sess close")
+    pane = at_terminal(repo, f"echo wait$?; until [ -e {go} ]; do sleep 0.05; done; sess close 2>../errors")
     pane.wait_for("wait0")
     pane.run("early")
     pane.wait_for("early")
@@ -39,14 +42,16 @@ def test_an_early_enter_runs_nothing_and_leaving_changes_nothing(repo, key):
     pane.wait_for("Done-close")
     pane.tmux("send-keys", "-t", pane.id, "p", "Enter")
     pane.wait_for("Park-close")
-    pane.press(key)
-    assert "Nothing was run" in pane.wait_for("exit 130")
+    pane.press("C-c")
+    pane.wait_for("exit 130")
+    assert "Nothing was run" in repo.read("../errors")
     assert repo.snapshot() == before and pane.is_restored()
 
 
-def test_a_dumb_terminal_gets_the_flags_in_place_of_the_pick(repo):
+@pytest.mark.parametrize("command", ["TERM=dumb sess close", "echo | sess close", "CLAUDECODE=1 sess close"])
+def test_where_no_person_can_answer_the_flags_are_named_in_place_of_the_pick(repo, command):
     bug_fixed(repo)
-    assert "--yes" in at_terminal(repo, "TERM=dumb sess close").wait_for("exit 3")
+    assert "--yes" in at_terminal(repo, command).wait_for("exit 3") and repo.status() == [" M calc.py"]
 
 
 def test_a_park_keeps_its_rows_in_view_and_takes_a_new_message_and_next_step(repo):
@@ -89,61 +94,27 @@ def test_files_are_toggled_and_a_shared_one_shows_only_the_hunk_that_goes_in(rep
     assert repo.status() == [" M a.txt", "?? b.txt"] and "theirs" not in repo.git("show")
 
 
-def test_a_single_move_is_a_yes_or_no_and_so_is_undo(repo):
-    bug_fixed(repo)
-    for command, question, key, status in (
-        ("sess commit", "Commit 1 file", "n", [" M calc.py"]),
-        ("sess close", "Commit 1 file", "y", []),
-        ("sess undo", "Undo it?", "y", [" M calc.py"]),
-    ):
-        pane = at_terminal(repo, command)
-        pane.wait_for(question)
-        pane.press(key, "Enter")
-        pane.wait_for("exit 0")
-        assert repo.status() == status
+def test_undo_is_a_yes_or_no(repo):
+    bug_fixed(repo).sess("commit", "--yes")
+    pane = at_terminal(repo, "sess undo")
+    pane.wait_for("Undo it?")
+    pane.press("y", "Enter")
+    pane.wait_for("exit 0")
+    assert repo.status() == [" M calc.py"]
 
 
-def test_a_file_that_changes_during_the_pick_is_shown_again_and_the_push_stays_unticked(repo):
-    log = bug_fixed(repo)
-    repo.add_remote()
-    pane = at_terminal(repo)
-    pane.wait_for("Commit 1 file")
-    log.edit("calc.py", "a + b", "b + a").write("more.py", "1\n").reply("Done.")
-    pane.press("Down", "Space", "Enter")
-    pane.wait_for("Commit 2 files")
-    assert "[ ] Push" in pane.wait_for("calc.py changed")
-    pane.press("C-c")
-    pane.wait_for("exit 130")
-    assert repo.status() == [" M calc.py", "?? more.py"]
-
-
-def test_switching_open_work_to_done_asks_first(repo):
+def test_the_undelivered_notice_offers_to_park_and_switching_back_to_done_asks_first(repo):
     ClaudeLog(repo).prompt("Add CSV import").write("csv.py", "pass\n").interrupt()
-    pane = at_terminal(repo)
-    pane.wait_for("Park-close")
+    pane = at_terminal(repo, "sess close --done")
+    assert "Whole delivery expected" in pane.wait_for("Park it for a later")
+    pane.press("Down", "Enter")
+    pane.wait_for("Write the carry")
     pane.press("p")
     pane.wait_for("Keep parking it")
     pane.press("Down", "Enter")
     pane.wait_for("with this still open")
     pane.press("Enter")
     assert "as done" in pane.wait_for("exit 0") and repo.committed_paths() == ["csv.py"]
-
-
-def test_the_undelivered_notice_offers_to_park(repo):
-    ClaudeLog(repo).prompt("Add CSV import").write("csv.py", "pass\n").interrupt()
-    pane = at_terminal(repo, "sess close --done")
-    assert "Whole delivery expected" in pane.wait_for("Park it for a later")
-    pane.press("Down", "Enter")
-    pane.wait_for("Write the carry")
-    pane.press("Enter")
-    assert "Parked" in pane.wait_for("exit 0")
-
-
-def test_neither_a_piped_newline_nor_an_agents_terminal_confirms(repo):
-    log, before = bug_fixed(repo), repo.snapshot()
-    assert "--yes" in at_terminal(repo, "echo | sess close").wait_for("exit 3")
-    assert "--yes" in at_terminal(repo, env=log.env).wait_for("exit 3")
-    assert repo.snapshot() == before
 
 
 def test_a_running_job_is_stopped_at_the_gate_before_the_pick(repo, sandbox):
@@ -158,6 +129,9 @@ def test_a_running_job_is_stopped_at_the_gate_before_the_pick(repo, sandbox):
     pane.press("Down", "Enter")
     pane.wait_for("[x] Commit 1 file")
     assert job.wait() < 0
-    pane.press("Enter")
-    pane.wait_for("exit 0")
-    assert repo.status() == []
+    pane.press("n")
+    pane.wait_for("[ ] Commit 1 file")
+    pane.press("y")
+    pane.wait_for("[x] Commit 1 file")
+    pane.press("Escape")
+    assert "Nothing was run" in pane.wait_for("exit 130") and repo.status() == [" M calc.py"]

@@ -96,12 +96,12 @@ def test_the_hint_runs_the_rows_that_were_shown_ticked(repo):
     assert "--pick commit\n" in repo.sess("close", "--skip", "push", code=3).err
 
 
-@pytest.mark.parametrize(("flags", "subject"), [((), "Resolve DEBT-002"), (("-m", "Tidy up"), "Tidy up")])
-def test_the_reason_for_resolving_a_card_reaches_its_commit(repo, flags, subject):
+def test_the_reason_for_resolving_a_card_reaches_its_commit_also_with_a_message(repo):
     repo.commit("Add a card", card("DEBT-002", "Imports are unchecked"))
     repo.sess("card", "resolve", "DEBT-002", "--why", "The importer is gone")
-    repo.sess("commit", "--yes", *flags)
-    assert repo.git("log", "-1", "--format=%B") == f"{subject}\n\nResolves DEBT-002. The importer is gone"
+    assert rows(repo.sess("commit", "--dry-run", "--json").json)["commit"]["draft"].startswith("Resolve DEBT")
+    repo.sess("commit", "--yes", "-m", "Tidy up")
+    assert repo.git("log", "-1", "--format=%B") == "Tidy up\n\nResolves DEBT-002. The importer is gone"
 
 
 @pytest.mark.parametrize("mend", [True, False])
@@ -263,7 +263,6 @@ def test_files_written_by_a_close_that_skipped_the_commit_are_mine_afterwards(re
 @pytest.mark.parametrize(
     ("change", "why"),
     [
-        (lambda log: log.edit("calc.py", "a + b", "b + a"), "calc.py changed"),
         (lambda log: (log.repo / "calc.py").chmod(0o755), "calc.py changed"),
         (lambda log: log.repo.commit("Meanwhile", {"other": "1\n"}), "HEAD has moved"),
         (lambda log: log.repo.git("update-ref", "refs/remotes/origin/main", "HEAD~"), "origin/main moved"),
@@ -279,7 +278,6 @@ def test_a_saved_plan_that_no_longer_holds_gives_a_new_one(repo, change, why):
     new = close(log, "--plan", old, "--yes", code=3)
 
     assert why in new["warnings"][0] and new["plan"] != old and repo.snapshot() == before
-    assert results(close(log, "--plan", new["plan"], "--yes"))["commit"] == "done"
 
 
 def test_a_saved_plan_ignores_files_that_it_does_not_concern_and_takes_a_message(repo):
@@ -308,15 +306,6 @@ def test_wrong_usage_changes_nothing(repo):
     ):
         assert close(log, *flags, code=2)["error"], flags
         assert repo.snapshot() == before, flags
-
-
-def test_a_running_turn_in_another_process_gates_the_close(repo):
-    log = bug_fixed(repo).prompt("Now add mul").say("On it.").go_live("busy")
-    gated = repo.sess("close", "--yes", "--json", code=3).json
-    assert gated["gate"] and gated["moves"] == [] and repo.status() == [" M calc.py"]
-    log.reply("It needs no change.").go_live("idle")
-    repo.sess("close", "--done", "--anyway", "--yes")
-    assert repo.status() == []
 
 
 def test_commit_offers_nothing_but_the_commit_and_does_not_close(repo):

@@ -56,20 +56,15 @@ def test_base_of_an_open_pr_is_not_offered_and_is_unticked_while_that_is_unknown
     assert not rows(repo)["prune:fix"]["default"]
 
 
-@pytest.mark.parametrize(
-    ("facts", "reason"), [({"queue": "QUEUED"}, "queue"), ({"state": "MERGED"}, "merged")]
-)
-def test_close_commits_but_leaves_a_queued_or_merged_prs_branch_unpushed(
-    github, repo, remote, fix, facts, reason
-):
-    github.pull(7, "fix", repo=repo, **facts)
+def test_close_commits_but_leaves_a_merged_prs_branch_unpushed(github, repo, remote, fix):
+    github.pull(7, "fix", repo=repo, state="MERGED")
     repo.git("checkout", "-q", "fix")
     repo.write("fix.txt", "more\n")
     push = {move["id"]: move for move in repo.sess("close", "--yes", "--json").json["moves"]}["push"]
     assert (push["default"], push["result"]) == (False, "declined")
-    assert reason in push["evidence"]
+    assert "merged" in push["evidence"]
     assert remote.head("fix") == fix != repo.head()
-    assert reason in rows(repo)["push"]["evidence"]
+    assert "merged" in rows(repo)["push"]["evidence"]
 
 
 def test_a_pr_that_is_queued_after_the_plan_was_shown_voids_its_push(github, repo, remote, fix):

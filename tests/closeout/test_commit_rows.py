@@ -13,7 +13,7 @@ def plan(log, *flags):
 def test_dumps_backups_logs_and_very_large_files_are_unticked_with_the_reason(repo):
     unfit = {"prod_dump.sql": "a dump", "a.py.bak": "a backup", "out/run.log": "a log"}
     fit = ["migrations/003_backup.sql", "dump.py", "schema.sql", "tests/fixtures/run.log"]
-    log = Agent(repo, hooks=True).shell("truncate -s 150M model.bin")
+    log = Agent(repo, hooks=True).shell("truncate -s 11M model.bin")
     for path in (*unfit, *fit):
         log.write(path, "text\n")
 

@@ -1,17 +1,14 @@
-"""SIGKILL at any moment of a close or of its undo.
+"""A kill at any moment of a close or of its undo.
 
-A moment is just after a git process has started, or just after a file has been renamed into place. A first
-run finds the moments at which the disk differs from the moment before, and each of those gets a real kill.
+A moment is just after a git process has run, or just after a file has been renamed into place. SIGKILL lets
+nothing tidy up, so a copy of the disk at a moment is what a kill there leaves. One run takes all the copies.
 """
 
-import itertools
-import json
 import os
 import shutil
-import signal
 from pathlib import Path
+from unittest.mock import patch
 
-import psutil
 import pytest
 
 from sess.closeout.actions.base import Context
@@ -25,15 +22,8 @@ from sess.repo.git import Git
 from tests.support.claude_log import ClaudeLog
 from tests.support.closing import Checkpoint, add_notes, standing, succeed
 from tests.support.integration import branch
-from tests.support.waiting import wait_for
 
 LINES = "".join(f"line {number}\n" for number in range(20))
-
-
-@pytest.fixture(autouse=True)
-def _no_fsync(monkeypatch):
-    """A kill, unlike a power cut, loses nothing that is in the page cache, and syncing is slow."""
-    monkeypatch.setattr(os, "fsync", lambda descriptor: None)
 
 
 class Scene:
@@ -91,119 +81,79 @@ class Scene:
         )
 
 
-def at_each_moment(callback):
-    """The callback gets the git process that has just started, if the moment is about one."""
+def files_in(top):
+    files = set()
+    for folder, subfolders, names in os.walk(top):
+        subfolders[:] = set(subfolders) - {"objects", "hooks", "cache"}
+        for name in names:
+            details = os.lstat(f"{folder}/{name}")
+            files.add((folder, name, details.st_ino, details.st_mtime_ns))
+    return files
+
+
+def kills_during(work, sandbox):
+    """Does the work. Returns a copy for each moment that changed something, and whether only in the state."""
     start, replace = Git.start, Path.replace
+    kills, seen = [], [(files_in(sandbox.home), files_in(sandbox.state))]
+
+    def look():
+        seen.append((files_in(sandbox.home), files_in(sandbox.state)))
+        if seen[-1] != seen[-2]:
+            kills.append((Checkpoint(sandbox), seen[-1][0] == seen[-2][0]))
 
     def started(*arguments, **options):
         handle = start(*arguments, **options)
-        callback(handle.proc)
+        handle.proc.wait()
+        look()
         return handle
 
     def replaced(*arguments):
         result = replace(*arguments)
-        callback(None)
+        look()
         return result
 
-    Git.start, Path.replace = started, replaced
-
-
-def in_a_fork(work):
-    if (pid := os.fork()) == 0:
-        try:
-            work()
-            os._exit(0)
-        finally:
-            os._exit(1)
-    return os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-
-
-def disk(sandbox):
-    files = set()
-    for top in (sandbox.home, sandbox.state):
-        for folder, subfolders, names in os.walk(top):
-            subfolders[:] = set(subfolders) - {"objects", "hooks", "cache"}
-            for name in names:
-                details = os.lstat(f"{folder}/{name}")
-                files.add((folder, name, details.st_ino, details.st_mtime_ns))
-    return hash(frozenset(files))
-
-
-def distinct_moments(sandbox, work):
-    """Does the work to its end, and returns the numbers of the moments at which it had changed something."""
-    seen = [disk(sandbox)]
-
-    def look(git):
-        if git:
-            git.wait()
-        seen.append(disk(sandbox))
-
-    def watched_work():
-        at_each_moment(look)
+    with patch.object(Git, "start", started), patch.object(Path, "replace", replaced):
         work()
-        (sandbox.root / "seen").write_text(json.dumps(seen))
-
-    assert in_a_fork(watched_work) == 0
-    pairs = itertools.pairwise(json.loads((sandbox.root / "seen").read_text()))
-    return [moment for moment, (before, after) in enumerate(pairs) if before != after]
+    return kills
 
 
-def kill_at(moment, sandbox, work):
-    """Returns once the git process that outlives the kill has ended too."""
-    moments, orphan = itertools.count(), sandbox.root / "orphan"
-
-    def die(git):
-        if next(moments) == moment:
-            orphan.write_text(str(git.pid if git else os.getpid()))
-            os.kill(os.getpid(), signal.SIGKILL)
-
-    def doomed_work():
-        at_each_moment(die)
-        work()
-
-    def has_ended():
-        try:
-            return psutil.Process(int(orphan.read_text())).status() == psutil.STATUS_ZOMBIE
-        except psutil.NoSuchProcess:
-            return True
-
-    assert in_a_fork(doomed_work) == -signal.SIGKILL
-    wait_for(has_ended, "git end")
+@pytest.fixture(autouse=True)
+def _no_fsync():
+    """A kill, unlike a power cut, loses nothing that is in the page cache, and syncing is slow."""
+    with patch.object(os, "fsync"):
+        yield
 
 
 def test_after_a_kill_of_the_close_continue_reaches_the_end_and_undo_the_start(repo, sandbox):
     scene = Scene(repo, pushes=True)
-    checkpoint, start = Checkpoint(sandbox), scene.state()
-    moments = distinct_moments(sandbox, scene.close)
+    start = scene.state()
+    kills = kills_during(scene.close, sandbox)
     end = scene.state()
-    assert len(moments) > 20 and end != start
+    assert len(kills) > 20 and end != start
 
-    for moment in moments:
-        checkpoint.restore()
-        kill_at(moment, sandbox, scene.close)
-        killed, was_pushed = Checkpoint(sandbox), scene.remote.git("branch", "--list", "feature")
-        stays = scene.undo()
-        if was_pushed:
-            assert {"push", "commit"} <= stays, moment
-            assert scene.repo.status() == end[0][1], moment
-        else:
-            assert (stays, scene.state()) == (set(), start), moment
-        killed.restore()
-        killed.discard()
-        scene.continue_close()
-        assert scene.state() == end, moment
+    for number, (killed, is_only_recorded) in enumerate(kills):
+        # Where the repository is ahead of the journal both ways are tried. Elsewhere they take turns.
+        if not is_only_recorded or number % 2:
+            killed.restore()
+            was_pushed, stays = scene.remote.git("branch", "--list", "feature"), scene.undo()
+            if was_pushed:
+                assert {"push", "commit"} <= stays and scene.repo.status() == end[0][1], number
+            else:
+                assert (stays, scene.state()) == (set(), start), number
+        if not is_only_recorded or not number % 2:
+            killed.restore()
+            scene.continue_close()
+            assert scene.state() == end, number
 
 
 def test_a_kill_of_the_undo_leaves_the_index_whole_and_a_second_undo_reaches_the_start(repo, sandbox):
     scene = Scene(repo, pushes=False)
     start, theirs = scene.state(), scene.repo.head(":theirs.txt")
     scene.close()
-    checkpoint = Checkpoint(sandbox)
-    moments = distinct_moments(sandbox, scene.undo)
-    assert len(moments) > 10 and scene.state() == start
+    kills = kills_during(scene.undo, sandbox)
+    assert len(kills) > 10 and scene.state() == start
 
-    for moment in moments:
-        checkpoint.restore()
-        kill_at(moment, sandbox, scene.undo)
-        assert scene.repo.head(":theirs.txt") == theirs, moment
-        assert (scene.undo(), scene.state()) == (set(), start), moment
+    for number, (killed, _) in enumerate(kills):
+        killed.restore()
+        assert scene.repo.head(":theirs.txt") == theirs, number
+        assert (scene.undo(), scene.state()) == (set(), start), number

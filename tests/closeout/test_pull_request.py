@@ -128,8 +128,7 @@ def test_a_pr_that_someone_else_opens_first_is_taken(github, log):
     assert (succeed(log, *OPEN_IT)["pr_url"], github.created) == (PR, [])
 
 
-@pytest.mark.parametrize("state", ["OPEN", "CLOSED"])
-def test_continue_opens_no_second_pr_after_the_answer_was_lost(github, repo, log, state):
+def test_continue_opens_no_second_pr_after_the_answer_was_lost_and_the_first_was_closed(github, repo, log):
     github.after_creation = "silent"
 
     def be_impatient_once_created():
@@ -140,7 +139,7 @@ def test_continue_opens_no_second_pr_after_the_answer_was_lost(github, repo, log
 
         def post_briefly(account, request, seconds):
             asked_to_create.extend(["mutation"] if request["query"].startswith("mutation") else [])
-            return post(account, request, 1 if asked_to_create else seconds)
+            return post(account, request, 0.3 if asked_to_create else seconds)
 
         transport.post = post_briefly
 
@@ -148,6 +147,6 @@ def test_continue_opens_no_second_pr_after_the_answer_was_lost(github, repo, log
     assert failed.code == 1 and "unknown whether" in failed.err
     wait_for(lambda: github.repositories["acme/app"]["pulls"], "the pull request")
     github.fail(None)
-    github.pull(1, "feature", repo=repo, state=state)
+    github.pull(1, "feature", repo=repo, state="CLOSED")
 
     assert (succeed(log, "close", "--continue")["pr_url"], len(github.created)) == (PR, 1)

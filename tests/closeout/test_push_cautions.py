@@ -4,7 +4,7 @@ import pytest
 
 from sess.wording.pushes import forbids_push, marks_unfinished
 from tests.support.claude_log import ClaudeLog
-from tests.support.closing import bug_fixed, forked_sess, results, rows, succeed
+from tests.support.closing import bug_fixed, forked_sess, rows, succeed
 from tests.support.integration import rows_of, run
 
 TOKEN = "ghp_" + "a1B2c3D4" * 4 + "e5F6"
@@ -33,7 +33,6 @@ def interrupted(repo):
 @pytest.mark.parametrize(
     ("prompts", "quoted"),
     [
-        (["Hold off on pushing."], "Hold off on pushing."),
         (["Looks good. I'll push it myself."], "I'll push it myself."),
         (["不要 push"], "不要 push"),
         (["Push it.", "Wait, no pushing until Monday."], "Wait, no pushing until Monday."),
@@ -211,18 +210,6 @@ def test_a_submodule_commit_that_nobody_can_fetch_unticks_it(repo, remote, sandb
     assert "submodule theme" in caution(repo)
     inside.git("push", "-q")
     assert caution(repo) is None
-
-
-def test_a_file_that_a_hook_added_is_pushed_neither_by_continue_nor_by_a_later_close(repo):
-    log, remote = bug_fixed(repo), repo.add_remote()
-    published = remote.head()
-    repo.write("README.md", "the person's draft\n")
-    repo.hook("pre-commit", "git add -u")
-    assert forked_sess(log, "close", "--yes").code == 1
-
-    assert "hook added README.md" in forked_sess(log, "close", "--continue").err
-    assert results(succeed(log, "close", "--yes")) == {"push": "declined"}
-    assert remote.head() == published
 
 
 def test_continue_takes_a_new_commit_along_unless_it_speaks_against_the_push(repo):

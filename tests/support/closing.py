@@ -119,6 +119,7 @@ def forked_sess(log, *arguments, prepare=None):
         if (pid := os.fork()) == 0:
             try:
                 os.environ.update(log.env)
+                os.fsync = lambda descriptor: None  # It guards only against a power cut.
                 sys.stdout, sys.stderr = out, err
                 if prepare:
                     prepare()
@@ -162,16 +163,11 @@ class Checkpoint:
     """A copy of the sandbox's files, to go back to as often as needed."""
 
     def __init__(self, sandbox):
-        self.copy = tempfile.mkdtemp(dir=sandbox.root)
+        self.sandbox, self.copy = sandbox, tempfile.mkdtemp(dir=sandbox.root)
         self.folders = [sandbox.home, sandbox.state]
-        for folder in self.folders:
-            sandbox.run("cp", "-a", folder, self.copy)
-        self.sandbox = sandbox
-
-    def discard(self):
-        shutil.rmtree(self.copy)
+        sandbox.run("cp", "-a", *self.folders, self.copy)
 
     def restore(self):
         for folder in self.folders:
             shutil.rmtree(folder, ignore_errors=True)
-            self.sandbox.run("cp", "-a", f"{self.copy}/{folder.name}", folder, cwd=self.sandbox.root)
+        self.sandbox.run("cp", "-a", f"{self.copy}/.", self.sandbox.root, cwd=self.sandbox.root)
