@@ -10,8 +10,7 @@ from collections.abc import Callable
 
 from sess.base.markdown import CODE_SPAN, fence_after, prose_lines, without_escapes
 from sess.base.text import one_line, safe
-from sess.cards.fields import LABEL
-from sess.cards.grammar import HEADING, UNDERLINE, is_bold_block_heading
+from sess.cards.grammar import HEADING, LABEL, UNDERLINE, is_bold_block_heading
 from sess.cards.model import Card
 
 UNSTATED = "not stated"
@@ -104,7 +103,13 @@ def _field(name: str, value: str) -> str:
 
 
 def card_text(
-    card_id: str, summary: str, date: str, *, problem: str, area: str, source: str, prior: str
+    card_id: str,
+    summary: str,
+    date: str,
+    problem: str = "",
+    area: str = "",
+    source: str = "",
+    prior: str = "",
 ) -> str:
     """Return the whole text of a new card. With no `problem`, the summary states it."""
     summary = one_line(summary)

@@ -1,35 +1,25 @@
-"""The four signals that an open card is finished. These are pure functions: history comes in as data.
+"""The signals that an open card is finished. These are pure functions: history comes in as data.
 
 A wrong `resolve` deletes live work and a wrong `triage` costs a glance, so a doubt makes it `triage`.
 """
 
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from sess.base.text import count, one_line
-from sess.cards.ids import is_plausible, mentioned_ids, mentions
+from sess.cards.grammar import parse_card
+from sess.cards.ids import is_plausible, mentions
 from sess.cards.model import Block, Card, Verdict
-from sess.cards.plan import blocks_after_plan, plan_steps, reported_steps
-from sess.wording.cards import Claim, closed_cards, is_hedged, names_remainder, sentences, successions
-
-_QUOTE_LIMIT = 160
+from sess.cards.plan import marked_steps
+from sess.wording.cards import closed_cards, is_hedged, names_remainder, sentences, successions
 
 
-class ClosingCommit(NamedTuple):
-    """A commit on the default branch whose message closes a card."""
-
-    id: str
-    claim: Claim
-    card_then: Card | None  # The card as that commit left it.
-    is_undone: bool  # A later commit reverts it, or reopens the card.
+def quoted(text: str) -> str:
+    return f'"{one_line(text, 160)}"'
 
 
-def _quoted(text: str) -> str:
-    return f'"{one_line(text, _QUOTE_LIMIT)}"'
-
-
-def _resolve_unless(card: Card, evidence: str, doubt: str | None) -> Verdict:
-    if doubt:
+def resolve_unless(card: Card, evidence: str, doubts: Iterable[str]) -> Verdict:
+    """Return `resolve`, or `triage` with the first of the doubts."""
+    for doubt in doubts:
         return Verdict(card, "triage", f"{evidence}, but {doubt}")
     return Verdict(card, "resolve", evidence)
 
@@ -40,21 +30,18 @@ def _leaves_work(progress: Block) -> bool:
 
 def plan_verdict(card: Card) -> Verdict | None:
     """Return a verdict if Progress reports every step of the latest Plan done, and names nothing left."""
-    later_blocks = blocks_after_plan(card)
-    progress = card.latest("progress")
-    if progress is None or progress not in later_blocks:
+    plan, progress = card.latest("plan"), card.latest("progress")
+    if plan is None or progress is None or progress.line < plan.line:
         return None
-    steps = plan_steps(card)
+    steps = marked_steps(card)
     if not steps or not all(step.done for step in steps) or _leaves_work(progress):
         return None
-    reports = reported_steps(card, [step.label for step in steps])
-    quote = " ".join(dict.fromkeys(report.sentence for report in reports.values()))
-    evidence = f"Progress covers the Plan's {count(len(steps), 'step')}: {_quoted(quote or progress.body)}"
-    doubts = [
-        f"{_quoted(block.heading)} follows the Plan" for block in later_blocks if block.kind != "progress"
-    ]
-    doubts += [f"it adds {_quoted(sentence)}" for sentence in sentences(progress.body) if is_hedged(sentence)]
-    return _resolve_unless(card, evidence, doubts[0] if doubts else None)
+    quote = " ".join(dict.fromkeys(step.report for step in steps)).strip()
+    evidence = f"Progress covers the Plan's {count(len(steps), 'step')}: {quoted(quote or progress.body)}"
+    later = [block for block in card.blocks if block.line > plan.line]
+    doubts = [f"{quoted(block.heading)} follows the Plan" for block in later if block.kind != "progress"]
+    doubts += [f"it adds {quoted(sentence)}" for sentence in sentences(progress.body) if is_hedged(sentence)]
+    return resolve_unless(card, evidence, doubts)
 
 
 def succession_verdicts(cards: Sequence[Card], resolving: Collection[str]) -> Iterator[Verdict]:
@@ -72,63 +59,45 @@ def succession_verdicts(cards: Sequence[Card], resolving: Collection[str]) -> It
                 fate = "is still open"
             else:
                 fate = "is gone"
-            evidence = f"Its aim moved to {new_id}, which {fate}: {_quoted(sentence)}"
+            evidence = f"Its aim moved to {new_id}, which {fate}: {quoted(sentence)}"
             yield Verdict(open_cards[old_id], "triage", evidence)
 
 
-def _doubt_about_closing(card: Card, commit: ClosingCommit) -> str | None:
-    """Return what has happened since a closing commit that suggests the card is open on purpose."""
-    if commit.is_undone:
-        return "it was reverted or the card reopened"
-    if commit.card_then is None or commit.card_then.logged != card.logged:
-        return "this card was logged or restored after it"
-    for block in card.blocks[len(commit.card_then.blocks) :]:
+def doubts_since(text_then: str | None, card: Card) -> Iterator[str]:
+    """Yield each change since a closing commit which suggests that the card is open on purpose."""
+    card_then = parse_card(text_then or "")
+    if text_then is None or card_then.logged != card.logged:
+        yield "this card was logged or restored after it"
+        return
+    for block in card.blocks[len(card_then.blocks) :]:
         if block.kind != "progress" or _leaves_work(block):
-            return f"the card has since gained {_quoted(block.heading)}"
-    return None
-
-
-def closing_verdict(card: Card, commit: ClosingCommit) -> Verdict:
-    """Return the verdict on a card that a commit closes."""
-    evidence = f"Commit {commit.id[:7]} {_quoted(commit.claim.sentence)} closes it"
-    return _resolve_unless(card, evidence, _doubt_about_closing(card, commit))
-
-
-def subject_verdict(card: Card, commit_id: str, subject: str) -> Verdict:
-    """Return the verdict on a card that a commit works on. That may be all of the work, or one part."""
-    return Verdict(card, "triage", f"Commit {commit_id[:7]} {_quoted(subject)} names it")
-
-
-def _is_about_others(sentence: str, card_id: str) -> bool:
-    return any(mentions(sentence)) and not mentioned_ids(sentence, [card_id])
+            yield f"the card has since gained {quoted(block.heading)}"
 
 
 def session_verdicts(cards: Iterable[Card], texts: Sequence[str]) -> Iterator[Verdict]:
     """Yield a verdict for each card that the session calls done. `texts` are its replies, oldest first."""
-    open_cards = {card.id: card for card in cards}
     last_closed_in = {}
     for index, text in enumerate(texts):
         last_closed_in.update(dict.fromkeys(closed_cards(text), index))
-    for card_id, index in last_closed_in.items():
-        if card_id not in open_cards:
+    for card in cards:
+        if card.id not in last_closed_in:
             continue
-        claim, doubt = "", None
-        for sentence in sentences("\n\n".join(texts[index:])):
-            if not claim and card_id in closed_cards(sentence):
+        claim, doubts = "", []
+        for sentence in sentences("\n\n".join(texts[last_closed_in[card.id] :])):
+            named = [mention.id for mention in mentions(sentence)]
+            if not claim and card.id in closed_cards(sentence):
                 claim = sentence
-            elif claim and names_remainder(sentence) and not _is_about_others(sentence, card_id):
-                doubt = f"it adds {_quoted(sentence)}"
+            elif claim and names_remainder(sentence) and (card.id in named or not named):
+                doubts.append(f"it adds {quoted(sentence)}")
         if claim:
-            yield _resolve_unless(open_cards[card_id], f"The session said {_quoted(claim)}", doubt)
+            yield resolve_unless(card, f"The session said {quoted(claim)}", reversed(doubts))
 
 
-def strongest(verdicts: Iterable[Verdict | None]) -> dict[str, Verdict]:
+def strongest(verdicts: Iterable[Verdict]) -> dict[str, Verdict]:
     """Return, by card ID, each card's first `resolve` verdict, or else its first `triage`."""
     best: dict[str, Verdict] = {}
     for found in verdicts:
-        if found is None:
-            continue
-        earlier = best.get(found.card.id)
-        if earlier is None or (earlier.verdict == "triage" and found.verdict == "resolve"):
+        earlier = best.setdefault(found.card.id, found)
+        if (earlier.verdict, found.verdict) == ("triage", "resolve"):
             best[found.card.id] = found
     return best

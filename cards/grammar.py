@@ -4,14 +4,16 @@ Cards are scanned by hand, because a Markdown parser would take several times as
 """
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from itertools import takewhile
 from typing import NamedTuple
 
 from sess.base.frontmatter import Frontmatter, YamlError, find_frontmatter, key_of, load_frontmatter
-from sess.base.markdown import prose_lines, without_escapes
+from sess.base.markdown import CODE_SPAN, prose_lines, split_lines, without_escapes
 from sess.base.text import one_line, plain
+from sess.cards.copies import words_of
 from sess.cards.dates import find_date
-from sess.cards.fields import USUAL_FIELDS, Field, read_fields
 from sess.cards.ids import is_plausible, type_of
 from sess.cards.model import BLOCK_KINDS, Block, Card
 
@@ -29,19 +31,22 @@ _TITLE = re.compile(
 _WORD = re.compile(r"[^\W\d_]+")
 _BOLD_LEVEL = 7  # A line that is bold from end to end ranks below every real heading.
 
+_USUAL_FIELDS = ("Logged", "Source", "Problem", "Area", "Prior")
+_USUAL = f"(?i:{'|'.join(_USUAL_FIELDS)})"
+_BOLD = r"(?:\*\*|__)"
+_LINE_START = r"^[ \t]*+(?:[-*+][ \t]++)?"
+# A bold label counts anywhere in a line, because a formatter that wraps prose runs the fields together.
+_BOLD_LABEL = rf"{_BOLD}(?<![\w\\]..)(?P<bold>[^\W_][\w\s-]{{0,30}}?)(?:[:：] ?{_BOLD}|{_BOLD}\s?[:：])"
+# The usual names are known with less markup: `Area:`, `*Area:*`, `**Area** —` and `| Area | … |`.
+_PLAIN_LABEL = (
+    rf"(?:{_LINE_START}|[·•|] (?!{_BOLD}))[*_]{{0,2}}(?P<plain>{_USUAL})"
+    rf"(?:[*_]?\s?[:：](?:[*_](?!\S))?|{_BOLD}(?:\s[—–-])?(?!\S))"
+)
+_TABLE_LABEL = rf"^[ \t]*+\|[ *_]*+(?P<row>{_USUAL})[ *_:]*+\|"
+# The opening group only saves time: it rules out most places in a line at once.
+LABEL = rf"(?:^|(?=[*_·•|]))(?:(?:{_LINE_START})?{_BOLD_LABEL}|{_TABLE_LABEL}|{_PLAIN_LABEL})"
 
-class Title(NamedTuple):
-    line: int
-    id: str | None
-    summary: str
-
-
-class Outline(NamedTuple):
-    """A card's parts with their line numbers, which lint needs."""
-
-    title: Title | None
-    fields: Mapping[str, Field]
-    blocks: tuple[Block, ...]
+_Field = tuple[str, int, str]  # Its name, its line number and its value.
 
 
 class _Heading(NamedTuple):
@@ -61,6 +66,10 @@ def _block_kind(heading: str) -> str:
         if word in BLOCK_KINDS and words[0] not in BLOCK_KINDS and find_date(heading.partition(word)[0]):
             return word
     return words[0]
+
+
+def _opens_no_usual_block(heading: _Heading) -> bool:
+    return heading.level != 2 or _block_kind(heading.text) not in BLOCK_KINDS
 
 
 def _is_dated_block(heading: str) -> bool:
@@ -92,24 +101,17 @@ def _headings(lines: Sequence[str]) -> Iterator[_Heading]:
                 yield _Heading(index - 1, 1 if "=" in line else 2, above, index + 1)
 
 
-def _above_first_block(headings: Sequence[_Heading]) -> Sequence[_Heading]:
-    for position, heading in enumerate(headings):
-        if heading.level == 2 and _block_kind(heading.text) in BLOCK_KINDS:
-            return headings[:position]
-    return headings
-
-
-def _title(headings: Sequence[_Heading]) -> Title | None:
-    """Return the first heading that begins with an ID, so that another title may stand above it."""
+def _title(headings: Sequence[_Heading]) -> tuple[int, str | None, str]:
+    """Return the title's line (0 if there is none), ID and summary. Another title may stand above it."""
     for heading in sorted(headings, key=lambda heading: heading.level == _BOLD_LEVEL):
         if match := _TITLE.match(heading.text):
             card_id = f"{match['type'].upper()}-{match['suffix'].lower()}"
             if is_plausible(card_id) or card_id in heading.text:
-                return Title(heading.at + 1, card_id, without_escapes(match["summary"].strip()))
+                return heading.at + 1, card_id, match["summary"]
     for heading in headings:
         if heading.level == 1:
-            return Title(heading.at + 1, None, without_escapes(heading.text))
-    return None
+            return heading.at + 1, None, heading.text
+    return 0, None, ""
 
 
 def _blocks(openers: Sequence[_Heading], lines: Sequence[str]) -> Iterator[Block]:
@@ -120,7 +122,61 @@ def _blocks(openers: Sequence[_Heading], lines: Sequence[str]) -> Iterator[Block
         yield Block(_block_kind(heading), heading, find_date(heading), body, opener.at + 1)
 
 
-def card_frontmatter(text: str) -> Frontmatter | None:
+def _searchable(line: str, prose: str) -> str:
+    """Return a line of the same length in which code and quotations can hold no label."""
+    if not prose or prose.startswith(">"):
+        return "." * len(line)
+    if "`" not in line:
+        return line
+    return re.sub(CODE_SPAN, lambda span: "." * len(span[0]), line)
+
+
+def _labelled_fields(lines: Sequence[str], prose: Sequence[str], first_line: int) -> Iterator[_Field]:
+    """Yield the fields that begin with a label. `prose` is `lines` with fenced code and comments emptied."""
+    text = "\n".join(lines)
+    labels = list(re.finditer(LABEL, "\n".join(map(_searchable, lines, prose)), re.MULTILINE))
+    ends = [label.start() for label in labels[1:]] + [len(text)]
+    index, counted_to = 0, 0
+    for label, end in zip(labels, ends, strict=False):
+        index += text.count("\n", counted_to, label.end())
+        counted_to = label.end()
+        name = " ".join(label[label.lastgroup or 0].split()).capitalize()
+        written = text[label.end() : end].rstrip().removesuffix("|" if label["row"] else "")
+        written = written.removesuffix("·").removesuffix("•")  # Between two fields on one line.
+        if name == "Logged":
+            written = written.rstrip("|,;—–-")
+        shown = []
+        for at, line in enumerate(written.split("\n"), index):
+            shown.append(without_escapes(line) if prose[at] else line)
+        yield name, first_line + index, "\n".join(shown)
+
+
+def _section_fields(blocks: Sequence[Block]) -> Iterator[_Field]:
+    for block in blocks:
+        name = block.heading.strip("*_: ").capitalize()
+        if name in _USUAL_FIELDS:
+            yield name, block.line, block.body
+
+
+def _frontmatter_fields(block: Frontmatter) -> Iterator[_Field]:
+    """Yield the usual fields that are written as keys. Where the YAML is broken, a line is taken as it is."""
+    if block.keys.isdisjoint(map(str.lower, _USUAL_FIELDS)):
+        return
+    values = {}
+    with suppress(YamlError):
+        values = load_frontmatter(block)
+    for number, line in enumerate(block.lines, block.line + 1):
+        name = (key_of(line) or "").capitalize()
+        value = values.get(name.lower())
+        if isinstance(value, list):
+            value = ", ".join(map(str, value))
+        if not isinstance(value, str):
+            value = line.partition(":")[2].strip(" \"'\n")
+        if name in _USUAL_FIELDS:
+            yield name, number, value
+
+
+def _frontmatter(text: str) -> Frontmatter | None:
     """Return a card's frontmatter. Bold fields between two rules are the card itself, and not YAML."""
     block = find_frontmatter(text)
     if block is None or text[: block.start].strip() or any(line.startswith("**") for line in block.lines):
@@ -130,7 +186,7 @@ def card_frontmatter(text: str) -> Frontmatter | None:
 
 def frontmatter_problem(text: str) -> tuple[int, str] | None:
     """Return the line and the message if a card's frontmatter is not valid YAML."""
-    block = card_frontmatter(text)
+    block = _frontmatter(text)
     if block is None:
         return None
     try:
@@ -141,64 +197,60 @@ def frontmatter_problem(text: str) -> tuple[int, str] | None:
     return None
 
 
-def _frontmatter_fields(block: Frontmatter) -> dict[str, Field]:
-    """Return the usual fields that are written as keys. A line that is not valid YAML is taken as it is."""
-    fields = {}
-    for index, line in enumerate(block.lines):
-        name = (key_of(line) or "").capitalize()
-        if name in USUAL_FIELDS:
-            fields[name] = Field(block.line + index + 1, line.partition(":")[2].strip(" \"'\n"))
-    try:
-        values = load_frontmatter(block) if fields else {}
-    except YamlError:
-        return fields
-    for name, field in fields.items():
-        value = values.get(name.lower())
-        if isinstance(value, list):
-            value = ", ".join(map(str, value))
-        if isinstance(value, str):
-            fields[name] = Field(field.line, value.strip())
-    return fields
-
-
-def outline(text: str) -> Outline:
-    """Return the title, the fields and the blocks of a card whose lines end in line feeds."""
+def parse_card(text: str, card_id: str = "", path: str = "") -> Card:
+    """Return the card in a text whose lines end in line feeds."""
     if "\x1b" in text:
         text = plain(text)
     lines, prose = text.split("\n"), prose_lines(text)
-    frontmatter = card_frontmatter(text)
+    frontmatter = _frontmatter(text)
     if frontmatter:
         length = frontmatter.line + len(frontmatter.lines) + 1
         prose[:length] = [""] * length
+    # An H2 heading opens a block. Above the first Plan or the like, so does a dated heading of lower rank.
     headings = list(_headings(prose))
-    above = _above_first_block(headings)
-    title = _title(above)
-    start = title.line if title else 0
-    # An H2 heading opens a block. Until the first Plan or the like, so does a dated heading of lower rank.
-    openers = [heading for heading in above if heading.level <= 2 or _is_dated_block(heading.text)]
-    openers += [heading for heading in headings[len(above) :] if heading.level <= 2]
-    openers = [opener for opener in openers if opener.at >= start]
+    above = list(takewhile(_opens_no_usual_block, headings))
+    start, title_id, summary = _title(above)
+    openers = []
+    for index, heading in enumerate(headings):
+        is_opener = heading.level <= 2 or (index < len(above) and _is_dated_block(heading.text))
+        if is_opener and heading.at >= start:
+            openers.append(heading)
     blocks = tuple(_blocks(openers, lines))
 
     end = openers[0].at if openers else len(lines)
-    fields = read_fields(lines[start:end], prose[start:end], start + 1)
-    for block in blocks:
-        name = block.heading.strip("*_: ").capitalize()
-        if name in USUAL_FIELDS:
-            fields.setdefault(name, Field(block.line, block.body.strip()))
+    written = [*_labelled_fields(lines[start:end], prose[start:end], start + 1), *_section_fields(blocks)]
     if frontmatter:
-        for name, field in _frontmatter_fields(frontmatter).items():
-            fields.setdefault(name, field)
-    return Outline(title, fields, blocks)
+        written += _frontmatter_fields(frontmatter)
+    fields: dict[str, str] = {}
+    numbers = {"title": start} if start else {}
+    for name, number, value in written:
+        fields.setdefault(name, value.strip())
+        numbers.setdefault(name, number)
+    summary, logged = one_line(without_escapes(summary)), find_date(fields.get("Logged", ""))
+    return Card(card_id, type_of(card_id), summary, path, logged, fields, blocks, text, title_id, numbers)
 
 
-def card_from(parts: Outline, card_id: str, path: str) -> Card:
-    """Return the card with these parts. The file's name gives the ID, whatever the title says."""
-    fields = {name: field.value for name, field in parts.fields.items()}
-    summary = one_line(parts.title.summary) if parts.title else ""
-    logged = find_date(fields.get("Logged", ""))
-    return Card(card_id, type_of(card_id), summary, path, logged, fields, parts.blocks)
+def have_same_title(first: Card, second: Card) -> bool:
+    """Return whether two versions of a card file have the same summary. One with no title matches any."""
+    if "title" not in first.lines or "title" not in second.lines:
+        return True
+    return words_of(first.summary) == words_of(second.summary)
 
 
-def parse_card(text: str, card_id: str, path: str) -> Card:
-    return card_from(outline(text), card_id, path)
+def colliding_cards(raw: str) -> tuple[str, str] | None:
+    """Return the upper and the lower side of a conflicted file, if they are cards with different titles."""
+    upper: list[str] = []
+    lower: list[str] = []
+    receivers_after = {"<<<<<<<": [upper], "|||||||": [], "=======": [lower], ">>>>>>>": [upper, lower]}
+    receivers = [upper, lower]
+    for line in split_lines(raw):
+        marker = line.rstrip("\r\n").partition(" ")[0]
+        in_conflict = len(receivers) < 2
+        if marker == "<<<<<<<" or (in_conflict and marker in receivers_after):
+            receivers = receivers_after[marker]
+            continue
+        for side in receivers:
+            side.append(line)
+    if have_same_title(parse_card("".join(upper)), parse_card("".join(lower))):
+        return None
+    return "".join(upper), "".join(lower)

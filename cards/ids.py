@@ -1,27 +1,25 @@
-"""Card IDs: finding them in text and file names, and drawing new ones."""
+"""Card IDs: finding them in text and file names, and counting them on a README's high-water line."""
 
-import os
 import re
-from collections.abc import Callable, Collection
-from typing import get_args
+from collections.abc import Collection, Iterable
 
 from sess.base.errors import UsageError
-from sess.cards.model import CardType
+from sess.base.markdown import prose_lines, split_lines
 from sess.wording.card_ids import mentions as mentions
 
-TYPES: tuple[CardType, ...] = get_args(CardType)
-_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"  # Crockford's base 32, which has no i, l, o or u.
-_FILE_NAME = re.compile(r"(?ai)(BUG|DEBT|GAP)-([0-9a-z]++)(?:[-_ .].*)?\.md")
-_MISSPELLED_FILE_NAME = r"(?i)(BUG|DEBT|GAP)[\W_]?((?=[a-z]*\d)[0-9a-z]{1,6})(?:\.md)?(?:\.markdown|\.txt)?"
+TYPES = ("BUG", "DEBT", "GAP")
+_FILE_NAME = re.compile(r"(?ai)((?:BUG|DEBT|GAP)-[0-9a-z]++)(?:[-_ .].*)?\.md")
 _LOOSE_ID = r"(?<![a-z0-9])(bug|debt|gap)[-_/]?([0-9a-z]+)"
+# The marks may follow on the next lines of the paragraph, where a formatter has wrapped it.
+_HIGH_WATER = r"(?im)^[ \t*_>+-]*+ID\s+high[\s-]?water[\s-]?marks?[\s*_]*+[:：][*_]*(.*(?:\n[`·].*)*)"
 
 
-def parse_type(typed: str) -> CardType:
+def parse_type(typed: str) -> str:
     """Return the type of card that a person typed, in any case."""
-    for card_type in TYPES:
-        if card_type == typed.strip().upper():
-            return card_type
-    raise UsageError(f"{typed!r} is not a type of card.", "The types are BUG, DEBT and GAP.")
+    card_type = typed.strip().upper()
+    if card_type not in TYPES:
+        raise UsageError(f"{typed!r} is not a type of card.", "The types are BUG, DEBT and GAP.")
+    return card_type
 
 
 def type_of(card_id: str) -> str:
@@ -32,10 +30,10 @@ def suffix_of(card_id: str) -> str:
     return card_id.partition("-")[2]
 
 
-def number_of(card_id: str) -> int | None:
-    """Return the count in a counted ID, or None for a random one."""
+def number_of(card_id: str) -> int:
+    """Return the count in a counted ID, or 0 for a random one."""
     suffix = suffix_of(card_id)
-    return int(suffix) if suffix.isdecimal() and len(suffix) < 19 else None
+    return int(suffix) if suffix.isdecimal() and len(suffix) < 19 else 0
 
 
 def unpadded(card_id: str) -> str:
@@ -61,26 +59,50 @@ def named_ids(name: str, known: Collection[str]) -> list[str]:
     return [card_id for card_id in known if unpadded(card_id) in loose]
 
 
-def id_of_file(name: str) -> str | None:
+def id_of_file(path: str) -> str | None:
     """Return the ID of the file `BUG-012.md`, also when it is saved as `bug-012.md` or `BUG-012-login.md`."""
+    name = path.rpartition("/")[2]
     match = _FILE_NAME.fullmatch(name)
     if not match:
         return None
-    card_id = f"{match[1].upper()}-{match[2].lower()}"
+    card_id = f"{type_of(match[1]).upper()}-{suffix_of(match[1]).lower()}"
     return card_id if name == f"{card_id}.md" or is_plausible(card_id) else None
 
 
-def intended_name(name: str) -> str | None:
-    """Return the right name for a file that was surely meant as a card: `BUG_012.md`, `BUG-012.md.txt`."""
-    if id_of_file(name):
+def _high_water_line(raw: str) -> re.Match[str] | None:
+    """Return the match whose group 1 holds the marks. Its offsets hold in `raw`, whatever the line ends."""
+    lines = split_lines(raw)
+    prose = prose_lines("\n".join(line.rstrip("\r\n") for line in lines))
+    padded = [kept.ljust(len(line) - 1) for line, kept in zip(lines, prose, strict=False)]
+    return re.search(_HIGH_WATER, "\n".join(padded))
+
+
+def high_water_marks(raw: str) -> dict[str, str] | None:
+    """Return the last ID used of each type, or None if this README has no high-water line."""
+    line = _high_water_line(raw)
+    if line is None:
         return None
-    match = re.fullmatch(_MISSPELLED_FILE_NAME, name)
-    return f"{match[1].upper()}-{match[2].lower()}.md" if match else None
+    marks: dict[str, str] = {}
+    for mention in mentions(line[1]):
+        if suffix_of(mention.id).isdecimal():
+            marks.setdefault(type_of(mention.id), mention.id)
+    return marks
 
 
-def random_id(card_type: str, draw: Callable[[int], bytes] = os.urandom) -> str:
-    """Return a random ID. It has a letter, so it is never a count, and a digit, so it is never a word."""
-    while True:
-        suffix = "".join(_ALPHABET[byte % len(_ALPHABET)] for byte in draw(4))
-        if not suffix.isalpha() and not suffix.isdecimal():
-            return f"{card_type}-{suffix}"
+def next_counted_id(mark: str, used: Iterable[str]) -> str:
+    """Return the ID that follows both the mark and every counted ID of its type in `used`."""
+    numbers = [number_of(card_id) for card_id in (mark, *used) if type_of(card_id) == type_of(mark)]
+    return f"{type_of(mark)}-{max(numbers) + 1:0{len(suffix_of(mark))}}"
+
+
+def raised(raw: str, card_id: str) -> str:
+    """Return a README with its mark at `card_id` or above, and every other character as it was."""
+    line, marks = _high_water_line(raw), high_water_marks(raw) or {}
+    mark = marks.get(type_of(card_id), "")
+    if line is None or number_of(mark) >= number_of(card_id):
+        return raw
+    above, rest = raw[: line.start(1)], raw[line.start(1) :]
+    if mark:
+        return above + re.sub(rf"(?i){mark}(?![0-9a-z])", card_id, rest, count=1)
+    separator = " ·" if line[1].strip() else ""
+    return f"{above} `{card_id}`{separator}{rest}"

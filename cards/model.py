@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
-CardType = Literal["BUG", "DEBT", "GAP"]
 BLOCK_KINDS = ("plan", "progress", "amendment", "design", "verdict")
 
 
@@ -23,16 +22,20 @@ class Step(NamedTuple):
     label: str
     text: str
     done: bool  # As the Progress blocks after that Plan report it.
+    report: str = ""  # The sentence that last spoke of it.
 
 
 class Card(NamedTuple):
-    id: str
+    id: str  # From the file's name, whatever the title says.
     type: str
     summary: str
     path: str  # Relative to the repository's root.
     logged: str | None  # YYYY-MM-DD.
     fields: Mapping[str, str]
     blocks: tuple[Block, ...]
+    text: str
+    title_id: str | None
+    lines: Mapping[str, int]  # The line number of each field, and of the "title" if there is one.
 
     def latest(self, kind: str) -> Block | None:
         """Return the last block of this kind in the file. Dates repeat, so they cannot order blocks."""

@@ -1,14 +1,13 @@
 """A card's latest Plan, and how far its Progress blocks say that it has come."""
 
 import re
+import sys
 from collections import Counter
-from collections.abc import Sequence
-from typing import NamedTuple
 
 from sess.base.markdown import prose_lines, without_bold, without_escapes
 from sess.base.text import one_line
-from sess.cards.model import Block, Card, Step
-from sess.wording.cards import StepReport, named_next_step, step_reports
+from sess.cards.model import Card, Step
+from sess.wording.cards import named_next_step, step_reports
 
 _BOLD = r"(?:\*\*|__)"
 # Each form has the groups `label` and `text`. The last is a plain bullet, whose label is empty.
@@ -21,100 +20,69 @@ _ENTRY_FORMS = (
 )
 
 
-class _Entry(NamedTuple):
-    label: str
-    lines: list[str]
-
-
-def _entry_at(line: str) -> _Entry | None:
+def _entry_at(line: str) -> Step | None:
     for form in _ENTRY_FORMS:
         if match := re.match(form, line):
             text = match["text"]
             if match["label"]:
                 text = re.sub(rf"^(?:{_BOLD}|[.):])*\s*(?:[—–-] )?", "", text)
-            return _Entry(match["label"], [text])
+            return Step(match["label"], text, done=text.startswith(("[x] ", "[X] ")))
     return None
 
 
-def _outer_entries(body: str) -> list[_Entry]:
-    """Return the outermost list entries, each with the lines of its first paragraph."""
-    entries: list[_Entry] = []
-    margin = None
+def _outer_entries(body: str) -> list[Step]:
+    """Return the outermost list entries, each with the text of its first paragraph."""
+    entries: list[Step] = []
+    margin = sys.maxsize
     in_paragraph = False
     for line in prose_lines(body.expandtabs(4)):
         bare = line.lstrip()
         indent = len(line) - len(bare)
         entry = _entry_at(bare)
-        if entry and (margin is None or indent < margin + 2):
+        if entry and indent < margin + 2:
             entries.append(entry)
             margin, in_paragraph = indent, True
         elif entry or not bare or bare.startswith("#"):
             in_paragraph = False
         elif in_paragraph:
-            entries[-1].lines.append(bare)
+            entries[-1] = entries[-1]._replace(text=f"{entries[-1].text} {bare}")
     return entries
 
 
-def _labels(written: Sequence[str]) -> list[str]:
-    """Return each step's label. Bullets count from 1, and so does Markdown in a list of `1.` entries."""
-    if set(written) <= {"", "1"}:
-        return [str(position) for position in range(1, len(written) + 1)]
-    labels = []
+def _written_steps(body: str) -> dict[str, Step]:
+    """Return a Plan's steps by label. Bullets are steps only in a Plan that has no labelled ones."""
+    entries = _outer_entries(body)
+    entries = [entry for entry in entries if entry.label] or entries
+    is_unnumbered = {entry.label for entry in entries} <= {"", "1"}  # Markdown counts a list of `1.` entries.
+    steps = {}
     seen: Counter[str] = Counter()
-    for label in written:
+    for position, (label, text, done, _) in enumerate(entries, 1):
         seen[label] += 1
-        # A label that is used twice gets one that no report can name: "step 2" would be ambiguous.
-        labels.append(label if seen[label] == 1 else f"{label}.{seen[label]}")
-    return labels
-
-
-def _written_steps(plan: Block) -> list[Step]:
-    entries = _outer_entries(plan.body)
-    if any(entry.label for entry in entries):
-        entries = [entry for entry in entries if entry.label]
-    steps = []
-    for label, entry in zip(_labels([entry.label for entry in entries]), entries, strict=True):
-        text = " ".join(entry.lines)
-        steps.append(Step(label, text, done=text.startswith(("[x] ", "[X] "))))
+        if is_unnumbered:
+            label = str(position)
+        elif seen[label] > 1:  # "Step 2" would be ambiguous, so it gets a label that no report can name.
+            label = f"{label}.{seen[label]}"
+        steps[label] = Step(label, text, done)
     return steps
 
 
-def blocks_after_plan(card: Card) -> list[Block]:
-    """Return the blocks that follow the latest Plan, or none if the card has no Plan."""
+def marked_steps(card: Card) -> list[Step]:
+    """Return the latest Plan's steps as Markdown. A Progress block holds only news, so all since it count."""
     plan = card.latest("plan")
     if plan is None:
         return []
-    return [block for block in card.blocks if block.line > plan.line]
-
-
-def reported_steps(card: Card, labels: Sequence[str]) -> dict[str, StepReport]:
-    """Return the last report on each step. A Progress block holds only news, so all since the Plan count."""
-    reports = {}
-    for block in blocks_after_plan(card):
-        if block.kind == "progress":
-            reports.update(step_reports(f"{block.heading}\n\n{block.body}", labels))
-    return reports
-
-
-def _marked_steps(card: Card) -> list[Step]:
-    plan = card.latest("plan")
-    if plan is None:
-        return []
-    steps = _written_steps(plan)
-    reports = reported_steps(card, [step.label for step in steps])
-    return [step._replace(done=reports[step.label].done) if step.label in reports else step for step in steps]
-
-
-def plan_progress(card: Card) -> tuple[int, int]:
-    """Return how many steps of the card's latest Plan are done, and how many it has."""
-    steps = _marked_steps(card)
-    return sum(step.done for step in steps), len(steps)
+    steps = _written_steps(plan.body)
+    for block in card.blocks:
+        if block.kind == "progress" and block.line > plan.line:
+            for label, report in step_reports(f"{block.heading}\n\n{block.body}", list(steps)).items():
+                steps[label] = Step(label, steps[label].text, report.done, report.sentence)
+    return list(steps.values())
 
 
 def plan_steps(card: Card) -> list[Step]:
     """Return the steps of the card's latest Plan as plain text, each marked done or not."""
     steps = []
-    for step in _marked_steps(card):
+    for step in marked_steps(card):
         text = one_line(without_escapes(without_bold(step.text)))
         steps.append(step._replace(text=re.sub(r"^\[[ xX]\] ", "", text)))
     return steps

@@ -1,57 +1,55 @@
 """Keep cards: bugs, debts and gaps that outlive a session."""
 
+import shutil
 import sys
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
-
-import typer
+from collections.abc import Mapping, Sequence
+from typing import Annotated
 
 from sess.base.errors import SessError, UsageError
-from sess.base.files import LEDGER_LIMIT, TextFile, decode, inside, read_text
+from sess.base.files import LEDGER_LIMIT, decode, inside, read_text
 from sess.base.notices import warn
 from sess.base.text import clip, listing, one_line, safe
-from sess.cards.folder import CardFile, card_files, card_ids, load_card, read_cards, warn_of_misnamed
+from sess.cards.folder import card_files, read_cards, warn_of_misnamed
+from sess.cards.grammar import parse_card
 from sess.cards.ids import id_of_file, named_ids, parse_type
-from sess.cards.model import BLOCK_KINDS, Card
-from sess.cli.card_output import card_json, full_card_json, show_resolved, show_table
+from sess.cards.model import BLOCK_KINDS, Card, Verdict
+from sess.cards.plan import marked_steps, next_step, plan_steps
 from sess.cli.interrupts import finishing
-from sess.cli.options import Common
-from sess.cli.output import Styled, show, show_json, tell
+from sess.cli.options import Common, argument, flag, option
+from sess.cli.output import Style, Styled, show, show_json, tell, wrapped
+from sess.ledger.model import Subject
 from sess.ledger.workspace import Workspace, open_workspace
 
-if TYPE_CHECKING:
-    from sess.ledger.model import Subject
+CardId = Annotated[str, argument("ID", "The card's ID, such as BUG-7k2f.")]
 
-CardId = Annotated[str, typer.Argument(metavar="ID", help="The card's ID, such as BUG-7k2f.")]
+
+class _NoSuchCardError(SessError):
+    pass
 
 
 def _id_in(name: str) -> str:
     """Return the ID in an argument, which may also be the path of a card."""
-    return id_of_file(name.rpartition("/")[2]) or id_of_file(f"{name.strip()}.md") or name.strip()
-
-
-def _matching_files(workspace: Workspace, name: str) -> list[CardFile]:
-    files = card_files(workspace.root, workspace.settings.cards_dir)
-    by_path = [file for file in files if file.path == name]
-    return by_path or [file for file in files if file.id.lower() == _id_in(name).lower()]
+    return id_of_file(name) or id_of_file(f"{name.strip()}.md") or name.strip()
 
 
 def _find(workspace: Workspace, name: str) -> Card:
     """Return the open card that an argument names."""
-    files = _matching_files(workspace, name)
-    if len(files) > 1:
-        paths = listing([file.path for file in files])
-        hint = "Name one by its path. `sess card renumber PATH` gives it an ID of its own."
-        raise SessError(f"{paths} have the same ID.", hint)
-    if files and (card := load_card(workspace.root, files[0])):
-        return card
     cards_dir = workspace.settings.cards_dir
-    similar = named_ids(_id_in(name), card_ids(workspace.root, cards_dir))
+    files = card_files(workspace.root, cards_dir)
+    paths = [path for path, card_id in files.items() if card_id.lower() == _id_in(name).lower()]
+    if name in files:
+        paths = [name]
+    if len(paths) > 1:
+        hint = "Name one by its path. `sess card renumber PATH` gives it an ID of its own."
+        raise SessError(f"{listing(paths)} have the same ID.", hint)
+    if paths and (file := read_text(inside(workspace.root, paths[0]))):
+        return parse_card(file.text, files[paths[0]], paths[0])
+    similar = named_ids(_id_in(name), files.values())
     hint = f"Did you mean {similar[0]}?" if similar else "`sess card list` shows those that are open."
-    raise SessError(f"There is no card {one_line(name, 60)} in {cards_dir}.", hint)
+    raise _NoSuchCardError(f"There is no card {one_line(name, 60)} in {cards_dir}.", hint)
 
 
-def _open(common: Common, *, writes: bool) -> Workspace:
+def _open(common: Common, *, writes: bool = False) -> Workspace:
     if common.session is not None:
         from sess.cli.selection import follow_named_session
 
@@ -59,7 +57,7 @@ def _open(common: Common, *, writes: bool) -> Workspace:
     return open_workspace(common.folder)
 
 
-def _author(common: Common, workspace: Workspace) -> "Subject":
+def _author(common: Common, workspace: Workspace) -> Subject:
     """Return the named session, or the calling one, or the person. Never one that merely works here."""
     from sess.agents.clients import calling_session, live_sessions
     from sess.ledger.select_session import choose_subject, own_subject, subject_of
@@ -70,10 +68,10 @@ def _author(common: Common, workspace: Workspace) -> "Subject":
     return subject_of(caller, is_caller=True) if caller else own_subject(workspace)
 
 
-def _text(argument: str) -> str:
+def _text(typed: str) -> str:
     """Return the argument, or standard input if it is `-`."""
-    if argument != "-":
-        return argument
+    if typed != "-":
+        return typed
     return decode(sys.stdin.buffer.read(LEDGER_LIMIT + 1), "The input").text
 
 
@@ -83,24 +81,59 @@ def _has_words(card: Card, words: Sequence[str]) -> bool:
     return all(word.casefold() in text for word in words)
 
 
+def _progress(card: Card) -> dict[str, int] | None:
+    steps = marked_steps(card)
+    return {"done": sum(step.done for step in steps), "total": len(steps)} if steps else None
+
+
+def _json(card: Card, verdict: Verdict | None = None) -> dict[str, object]:
+    """Return the keys that every card has in JSON."""
+    return {
+        "id": card.id,
+        "type": card.type,
+        "summary": card.summary,
+        "logged": card.logged,
+        "path": card.path,
+        "progress": _progress(card),
+        "verdict": verdict.verdict if verdict else None,
+        "evidence": verdict.evidence if verdict else None,
+    }
+
+
+def _show_table(cards: Sequence[Card], verdicts: Mapping[str, Verdict]) -> None:
+    """Print a line for each card, and its verdict below it. `verdicts` are by path."""
+    progress = [f"{steps['done']}/{steps['total']}  " if steps else "" for steps in map(_progress, cards)]
+    id_width = max(len(card.id) for card in cards)
+    progress_width = max(map(len, progress))
+    room = sys.maxsize
+    if sys.stdout.isatty():
+        room = max(shutil.get_terminal_size().columns - id_width - progress_width - 14, 20)
+    for card, steps in zip(cards, progress, strict=True):
+        details = Styled(f"  {card.logged or 'undated':10}  {steps.rjust(progress_width)}", "dim")
+        show(Styled(card.id.ljust(id_width), "bold"), details, clip(card.summary, room))
+        if card.path in verdicts:
+            _, verdict, evidence = verdicts[card.path]
+            label = f"  {verdict}: "
+            lines = wrapped(evidence, len(label)) if sys.stdout.isatty() else [evidence]
+            style: Style = "green" if verdict == "resolve" else "yellow"
+            show(Styled(label, style), f"\n{' ' * len(label)}".join(lines))
+
+
 def list_cards(
     common: Common,
     words: Annotated[
-        list[str] | None,
-        typer.Argument(metavar="[WORDS]...", help="Keep the cards that hold all of these, in any case."),
+        list[str] | None, argument("[WORDS]...", "Keep the cards that hold all of these, in any case.")
     ] = None,
-    card_type: Annotated[
-        str | None, typer.Option("--type", metavar="TYPE", help="Keep one type: BUG, DEBT or GAP.")
-    ] = None,
+    card_type: Annotated[str | None, option("--type", "TYPE", "Keep one type: BUG, DEBT or GAP.")] = None,
     finished: Annotated[
-        bool, typer.Option("--finished", help="Sweep for cards that look finished, and give the evidence.")
+        bool, flag("--finished", "Sweep for cards that look finished, and give the evidence.")
     ] = False,
 ) -> int:
     """List the open cards, oldest first, with each Plan's progress.
 
     Example: sess card list login --type BUG
     """
-    workspace = _open(common, writes=False)
+    workspace = _open(common)
     cards_dir = workspace.settings.cards_dir
     cards = open_cards = read_cards(workspace.root, cards_dir)
     warn_of_misnamed(workspace.root, cards_dir)
@@ -113,12 +146,12 @@ def list_cards(
     if finished:
         from sess.ledger.backlog.sweep import sweep
 
-        verdicts = {verdict.card.path: verdict for verdict in sweep(workspace, cards=open_cards)}
+        verdicts = {verdict.card.path: verdict for verdict in sweep(workspace, open_cards)}
     shown = [card for card in cards if card.path in verdicts] if finished else cards
     if common.json:
-        show_json([card_json(card, verdicts.get(card.path)) for card in cards])
+        show_json([_json(card, verdicts.get(card.path)) for card in cards])
     elif shown:
-        show_table(shown, verdicts)
+        _show_table(shown, verdicts)
     elif cards:
         show("No card looks finished.")
     elif open_cards:
@@ -133,51 +166,70 @@ def show_card(common: Common, name: CardId) -> int:
 
     Example: sess card show BUG-7k2f
     """
-    workspace = _open(common, writes=False)
-    if not _matching_files(workspace, name) and id_of_file(f"{_id_in(name)}.md"):
-        from sess.ledger.backlog.resolved import find_resolved
+    workspace = _open(common)
+    resolved: dict[str, str | None] | None = None
+    ending = ""
+    try:
+        card = _find(workspace, name)
+    except _NoSuchCardError:
+        from sess.ledger.backlog.sweep import find_resolved
 
-        if resolved := find_resolved(workspace.git, workspace.settings.cards_dir, _id_in(name)):
-            show_resolved(resolved, common.json)
-            return 0
-    card = _find(workspace, name)
-    text = (read_text(inside(workspace.root, card.path)) or TextFile()).text
-    if common.json:
-        show_json({**full_card_json(card, text), "resolved": None})
-    else:
-        show(safe(text).rstrip("\n"))
+        found = find_resolved(workspace, _id_in(name))
+        if found is None:
+            raise
+        card, deletion = found
+        resolved = dict.fromkeys(("commit", "date", "message"))
+        ending = f"\n{card.id} is resolved. Its deletion is not committed yet."
+        if deletion:
+            message = safe(deletion.message).strip()
+            resolved = {"commit": deletion.commit, "date": deletion.date, "message": message}
+            subject = one_line(message.partition("\n")[0])
+            ending = f"\n{card.id} was resolved on {deletion.date} in {deletion.commit[:7]}: {subject}"
+    if not common.json:
+        show(safe(card.text).rstrip("\n"))
+        if ending:
+            show(Styled(ending, "bold"))
+        return 0
+    blocks = [block._replace(heading=safe(block.heading), body=safe(block.body)) for block in card.blocks]
+    details = {
+        "fields": {label: safe(value) for label, value in card.fields.items()},
+        "blocks": [block._asdict() for block in blocks],
+        "steps": [{"label": step.label, "text": step.text, "done": step.done} for step in plan_steps(card)],
+        "next_step": next_step(card),
+        "text": safe(card.text),
+        "resolved": resolved,
+    }
+    show_json(_json(card) | details)
     return 0
 
 
 def log(
     common: Common,
-    card_type: Annotated[
-        str, typer.Argument(metavar="TYPE", help="BUG (broken), DEBT (decaying) or GAP (missing).")
-    ],
-    summary: Annotated[str, typer.Argument(metavar="SUMMARY", help="One line.")],
+    card_type: Annotated[str, argument("TYPE", "BUG (broken), DEBT (decaying) or GAP (missing).")],
+    summary: Annotated[str, argument("SUMMARY", "One line.")],
     problem: Annotated[
-        str, typer.Option(metavar="TEXT", help="What is wrong, in full; - reads standard input.")
+        str, option("--problem", "TEXT", "What is wrong, in full; - reads standard input.")
     ] = "",
-    area: Annotated[str, typer.Option(metavar="TEXT", help="The files or module concerned.")] = "",
-    source: Annotated[str, typer.Option(metavar="TEXT", help="Where it came up.")] = "",
-    prior: Annotated[str, typer.Option(metavar="TEXT", help="The suspected cause or fix.")] = "",
+    area: Annotated[str, option("--area", "TEXT", "The files or module concerned.")] = "",
+    source: Annotated[str, option("--source", "TEXT", "Where it came up.")] = "",
+    prior: Annotated[str, option("--prior", "TEXT", "The suspected cause or fix.")] = "",
 ) -> int:
     """Open a card for work that is left unfinished.
 
     Example: sess card log BUG "Login drops the redirect" --area src/login.py
     """
-    from sess.ledger.backlog.card_edits import likely_duplicates
     from sess.ledger.backlog.card_writes import log_card
+    from sess.ledger.backlog.new_cards import likely_duplicates
 
     workspace = _open(common, writes=True)
     similar = likely_duplicates(read_cards(workspace.root, workspace.settings.cards_dir), summary, area)[:3]
     fields = {"problem": _text(problem), "area": area, "source": source, "prior": prior}
     with finishing():
-        card = log_card(workspace, _author(common, workspace), card_type, summary, fields)
+        card = log_card(workspace, _author(common, workspace), card_type, summary, **fields)
     for other in similar:
         warn(f"{card.id} may be a duplicate of {other.id}: {clip(other.summary, 80)}")
     if common.json:
-        show_json({**card_json(card), "duplicates": [other.id for other in similar]})
+        show_json({**_json(card), "duplicates": [other.id for other in similar]})
     else:
         show("Logged ", Styled(card.id, "bold"), f" in {card.path}")
     return 0
@@ -186,10 +238,8 @@ def log(
 def append(
     common: Common,
     name: CardId,
-    kind: Annotated[
-        str, typer.Argument(metavar="KIND", help="plan, progress, amendment, design or verdict.")
-    ],
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="Markdown; - reads standard input.")],
+    kind: Annotated[str, argument("KIND", "plan, progress, amendment, design or verdict.")],
+    text: Annotated[str, argument("TEXT", "Markdown; - reads standard input.")],
 ) -> int:
     """Add a dated block at the end of a card. Nothing above it changes.
 
@@ -207,7 +257,7 @@ def append(
     with finishing():
         append_block(workspace, _author(common, workspace), card, kind, body)
     if common.json:
-        show_json({**card_json(_find(workspace, card.path)), "appended": kind})
+        show_json({**_json(_find(workspace, card.path)), "appended": kind})
     else:
         show(f"Added {kind.capitalize()} to {card.path}")
     return 0
@@ -216,9 +266,7 @@ def append(
 def resolve(
     common: Common,
     name: CardId,
-    why: Annotated[
-        str, typer.Option(metavar="TEXT", help="The reason, for the commit that records it.")
-    ] = "",
+    why: Annotated[str, option("--why", "TEXT", "The reason, for the commit that records it.")] = "",
 ) -> int:
     """Delete a card that is finished or dropped. The next commit records why.
 
@@ -233,7 +281,7 @@ def resolve(
     if copy:
         warn(f"{card.id} had text that was never committed. A copy is in {copy}")
     if common.json:
-        show_json({**card_json(card), "message": message, "copy": str(copy) if copy else None})
+        show_json({**_json(card), "message": message, "copy": str(copy) if copy else None})
     else:
         show(f"Resolved {card.id}: deleted {card.path}")
         if message:
@@ -246,20 +294,20 @@ def renumber(common: Common, name: CardId) -> int:
 
     Example: sess card renumber BUG-013
     """
-    from sess.ledger.backlog.card_writes import renumber_card
+    from sess.ledger.backlog.renumber import renumber_card
 
     workspace = _open(common, writes=True)
     card = _find(workspace, name)
     with finishing():
-        result = renumber_card(workspace, _author(common, workspace), card)
-    updated = [path for path, content in result.contents.items() if content and path != result.path]
+        new_path, updated = renumber_card(workspace, _author(common, workspace), card)
+    renumbered = _find(workspace, new_path)
     if common.json:
-        show_json({**card_json(_find(workspace, result.path)), "old_id": card.id, "updated": updated})
+        show_json({**_json(renumbered), "old_id": card.id, "updated": updated})
         return 0
-    show(f"Renumbered {card.id} to ", Styled(result.id, "bold"), f" in {result.path}")
+    show(f"Renumbered {card.id} to ", Styled(renumbered.id, "bold"), f" in {new_path}")
     for path in updated:
         show(f"Updated {path}")
-    if result.was_conflicted:
+    if card.path in updated:
         tell(f"{card.path} now holds the other card. `git add` these files, then finish the merge or rebase.")
     return 0
 

@@ -1,33 +1,28 @@
 """`sess lint`: check cards, carries and handovers."""
 
 import json
-import os
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
-import typer
-
 from sess.base.errors import UsageError
-from sess.base.notices import warn
-from sess.cli.options import Common
+from sess.cli.options import Common, argument, flag, option
 from sess.cli.output import Styled, show, show_json, tell
 from sess.ledger.lint import formats
-from sess.ledger.lint.linter import lint
+from sess.ledger.lint.files import Project
+from sess.ledger.lint.linter import fix, lint
 from sess.ledger.lint.rules import RULES, Finding
-from sess.ledger.lint.targets import find_targets, open_project
 
 Format = Literal["text", "json", "github", "sarif"]
 
 
 def _show_rules(as_json: bool) -> None:
+    rows = [
+        {"code": rule.code, "rule": rule.name, "severity": rule.level, "purpose": rule.purpose}
+        for rule in RULES
+    ]
     if as_json:
-        show_json(
-            [
-                {"code": rule.code, "rule": rule.name, "severity": rule.level, "purpose": rule.purpose}
-                for rule in RULES
-            ]
-        )
+        show_json(rows)
         return
     for rule in RULES:
         show(Styled(rule.code, "bold"), f" {rule.name:16} {rule.level:7} {rule.purpose}")
@@ -47,40 +42,23 @@ def _show_findings(findings: Sequence[Finding], style: Format) -> None:
             show(Styled(formats.location(finding), "bold"), " ", code, f" {finding.message}", suffix)
 
 
-def _write_step_summary(summary: str) -> None:
-    path = os.environ.get("GITHUB_STEP_SUMMARY")
-    if not path:
-        return
-    try:
-        with open(path, "a", encoding="utf-8") as file:
-            file.write(summary)
-    except OSError as error:
-        warn(f"The step summary was not written to {path}: {error.strerror}.")
-
-
 def command(
     common: Common,
     paths: Annotated[
         list[Path] | None,
-        typer.Argument(
-            metavar="[PATH]...", help="Files or folders. By default, every ledger in the repository."
-        ),
+        argument("[PATH]...", "Files or folders. By default, every ledger in the repository."),
     ] = None,
-    repair: Annotated[
-        bool, typer.Option("--fix", help="Make the safe repairs. A card is never changed.")
-    ] = False,
-    strict: Annotated[bool, typer.Option("--strict", help="Fail on warnings too.")] = False,
+    repair: Annotated[bool, flag("--fix", "Make the safe repairs. A card is never changed.")] = False,
+    strict: Annotated[bool, flag("--strict", "Fail on warnings too.")] = False,
     base: Annotated[
         str | None,
-        typer.Option(
-            metavar="REF", help="Also report cards rewritten since REF, and IDs that REF has taken."
-        ),
+        option("--base", "REF", "Also report cards rewritten since REF, and IDs that REF has taken."),
     ] = None,
     no_carries: Annotated[
-        bool, typer.Option("--no-carries", help="Fail on any carry, to keep them off the default branch.")
+        bool, flag("--no-carries", "Fail on any carry, to keep them off the default branch.")
     ] = False,
-    style: Annotated[Format, typer.Option("--format", help="How to print the findings.")] = "text",
-    rules: Annotated[bool, typer.Option("--rules", help="List the rules and their default levels.")] = False,
+    style: Annotated[Format, flag("--format", "How to print the findings.")] = "text",
+    rules: Annotated[bool, flag("--rules", "List the rules and their default levels.")] = False,
 ) -> int:
     """Check cards, carries and handovers.
 
@@ -96,24 +74,21 @@ def command(
         from sess.cli.selection import follow_named_session
 
         follow_named_session(common, writes=repair)
-    project = open_project(common.folder)
-    targets = find_targets(project, [common.folder / path for path in paths or ()])
-    findings = lint(project, targets, base, no_carries=no_carries)
-    fixed = []
-    if repair:
-        from sess.ledger.lint.fixes import fix
-
-        fixed = fix(project, findings)
+    paths = [common.folder / path for path in paths or ()]
+    project = Project(common.folder, paths, base)
+    findings = lint(project, no_carries=no_carries)
+    fixed = fix(project, findings) if repair else []
     if fixed:
-        findings = lint(project, targets, base, no_carries=no_carries)
+        findings = lint(Project(common.folder, paths, base), no_carries=no_carries)
+    checked = len(project.targets)
     if style == "github":
-        _write_step_summary(formats.step_summary(findings, len(targets)))
+        formats.write_step_summary(findings, checked)
     if as_json:
-        show_json({"findings": list(map(formats.as_json, findings)), "checked": len(targets), "fixed": fixed})
+        show_json({"findings": list(map(formats.as_json, findings)), "checked": checked, "fixed": fixed})
     else:
         _show_findings(findings, style)
         for path in fixed:
             tell(f"Fixed {path}")
-        tell(formats.tally(findings, len(targets)))
+        tell(formats.tally(findings, checked))
     failures = findings if strict else [finding for finding in findings if finding.severity == "error"]
     return 1 if failures else 0

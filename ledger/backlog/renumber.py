@@ -1,35 +1,30 @@
-"""Working out the files that change when a card takes a fresh ID."""
+"""Giving a card a fresh ID, and updating what refers to it."""
 
 import os
 import re
 from collections.abc import Collection, Iterator
-from typing import NamedTuple
 
 from sess.base.errors import SessError
-from sess.base.files import TextFile, decode, inside, read_bytes, read_text
+from sess.base.files import TextFile, decode, fingerprint, inside, locked, read_bytes, read_text
 from sess.base.markdown import split_lines
 from sess.base.notices import warn
 from sess.base.text import listing
-from sess.cards.conflicts import colliding_cards
-from sess.cards.counter import find_high_water, raised
 from sess.cards.folder import card_files, card_path
-from sess.cards.grammar import outline
-from sess.cards.ids import mentions, unpadded
+from sess.cards.grammar import colliding_cards, parse_card
+from sess.cards.ids import high_water_marks, mentions, raised, suffix_of, unpadded
 from sess.cards.model import Card
-from sess.ledger.backlog.fresh_ids import fresh_id
+from sess.ledger.backlog.card_writes import current_content, write_files
+from sess.ledger.backlog.new_cards import fresh_id
+from sess.ledger.files.backups import committed_bytes
+from sess.ledger.model import Subject
+from sess.ledger.select_session import own_subject, subject_of
+from sess.ledger.state.notes import rewrite_notes
 from sess.ledger.workspace import CARRY_FOLDER, Workspace
 from sess.repo.branches import commit_of
 from sess.repo.history import file_versions, files_containing
 
 
-class Renumbering(NamedTuple):
-    id: str
-    path: str
-    contents: dict[str, bytes | None]  # By path, in the order to write them. None deletes the file.
-    was_conflicted: bool
-
-
-def _with_new_id(line: str, old_id: str, new_id: str, branch: str) -> str:
+def _with_new_id(line: str, old_id: str, new_id: str, branch: str = "") -> str:
     """Return a line with the ID replaced. The branch keeps its name, and `DEBT-048/050` is spelled out."""
     branch_starts = [match.start() for match in re.finditer(re.escape(branch), line)] if branch else []
     ids_by_span: dict[tuple[int, int], list[str]] = {}
@@ -43,88 +38,102 @@ def _with_new_id(line: str, old_id: str, new_id: str, branch: str) -> str:
     return line
 
 
-def _retitled(raw: str, card: Card, new_id: str) -> str:
+def _retitled(raw: str, old_id: str, new_id: str) -> str:
     """Return the card's text with the new ID in its title, however the old one was spelled there."""
-    lines = [_with_new_id(line, card.id, new_id, "") for line in split_lines(raw)]
-    title = outline(TextFile("".join(lines)).text).title
-    if title and title.id and title.id != new_id:
-        spelled_id = r"(?i)(?:BUG|DEBT|GAP)[\W_][0-9a-z]+"
-        lines[title.line - 1] = re.sub(spelled_id, new_id, lines[title.line - 1], count=1)
+    lines = split_lines(_with_new_id(raw, old_id, new_id))
+    card = parse_card(TextFile("".join(lines)).text)
+    if card.title_id not in (None, new_id):
+        index = card.lines["title"] - 1
+        lines[index] = re.sub(r"(?i)(?:BUG|DEBT|GAP)[\W_][0-9a-z]+", new_id, lines[index], count=1)
     return "".join(lines)
-
-
-def _lines_on_other_side(workspace: Workspace, other_side: str | None, path: str) -> set[str]:
-    """Return the lines that came with the commit being merged. In them the ID means the other card."""
-    if other_side is None:
-        return set()
-    content = file_versions(workspace.git, [(other_side, path)]).get((other_side, path))
-    return {line.strip() for line in split_lines(decode(content, path).raw)} if content else set()
-
-
-def _moved_carry(path: str, old_id: str, new_id: str) -> str:
-    """Return the new path of a carry that is named for the card. Any other path stays."""
-    prefix = f"{CARRY_FOLDER}/{old_id}-"
-    return f"{CARRY_FOLDER}/{new_id}-{path.removeprefix(prefix)}" if path.startswith(prefix) else path
 
 
 def _updated_references(
     workspace: Workspace, paths: Collection[str], old_id: str, new_id: str, other_side: str | None
 ) -> Iterator[tuple[str, bytes | None]]:
+    """Yield each changed file's content. In a line that came from `other_side`, the ID means another card."""
     branch = workspace.git.maybe("symbolic-ref", "--quiet", "--short", "HEAD") or ""
+    incoming = file_versions(workspace.git, [(other_side, path) for path in paths if other_side])
     for path in paths:
         try:
             file = read_text(inside(workspace.root, path)) or TextFile()
-            others_lines = _lines_on_other_side(workspace, other_side, path)
+            others_text = decode(incoming.get((other_side or "", path), b""), path).text
         except SessError as error:
             warn(f"{path} may still refer to {old_id}. {error}")
             continue
+        others_lines = set(map(str.strip, others_text.split("\n")))
         lines = []
         for line in split_lines(file.raw):
-            if line.strip() not in others_lines and old_id[:3] in line and not find_high_water(line):
+            if line.strip() not in others_lines and old_id[:3] in line and high_water_marks(line) is None:
                 line = _with_new_id(line, old_id, new_id, "" if branch == old_id else branch)
             lines.append(line)
         if "".join(lines) != file.raw:
-            new_path = _moved_carry(path, old_id, new_id)
+            new_path = re.sub(f"^{CARRY_FOLDER}/{old_id}-", f"{CARRY_FOLDER}/{new_id}-", path)
             yield new_path, file.encode("".join(lines))
             if new_path != path:
                 yield path, None
 
 
-def plan_renumbering(workspace: Workspace, card: Card) -> Renumbering:
-    """Return the contents of every file that changes. Nothing is written.
+def _update_notes(workspace: Workspace, author: Subject, card: Card, new_id: str, new_path: str) -> None:
+    """Rewrite the notes of everyone who has worked in this worktree. Elsewhere the ID is another card's."""
+    renamed = {card.id.lower(): new_id, card.path.lower(): new_path}
+
+    def rewrite(text: str) -> str:
+        return renamed.get(text.lower()) or _with_new_id(text, card.id, new_id)
+
+    sessions = workspace.stored_sessions(workspace.root, 0)
+    for subject in (author, own_subject(workspace), *map(subject_of, sessions)):
+        try:
+            rewrite_notes(workspace.store, subject, rewrite)
+        except SessError as error:
+            warn(f"The notes of {subject.name} may still refer to {card.id}. {error}")
+
+
+def _has_uncommitted_text(workspace: Workspace, path: str) -> bool:
+    content = read_bytes(workspace.root / path) or b""
+    return fingerprint(content) != fingerprint(committed_bytes(workspace, path) or b"")
+
+
+def renumber_card(workspace: Workspace, author: Subject, card: Card) -> tuple[str, list[str]]:
+    """Return the card's new path, and the other files that were updated.
 
     If a merge has left two cards in the file, this clone's card moves and the other stays.
     """
     root, git, cards_dir = workspace.root, workspace.git, workspace.settings.cards_dir
-    file = read_text(inside(root, card.path))
-    if file is None:
-        raise SessError(f"{card.id} has just been resolved.", "`sess card list` shows those that are open.")
-    new_id, counter_path = fresh_id(workspace, card.type, card.summary)
-    new_path = card_path(cards_dir, f"{new_id}.md")
+    with locked(root):
+        file = decode(current_content(workspace, card), card.path)
+        new_id, counter_path = fresh_id(workspace, card.type, card.summary)
+        new_path = card_path(cards_dir, f"{new_id}.md")
 
-    # In a rebase git swaps the sides: HEAD is the other clone's work, and stands above the `=======`.
-    is_rebase = any(os.path.isdir(git.own_path(name)) for name in ("rebase-merge", "rebase-apply"))
-    other_side = commit_of(git, "HEAD" if is_rebase else "MERGE_HEAD")
-    own_text, left_behind = file.raw, None
-    if sides := colliding_cards(file.raw):
-        own_text, other_text = sides[::-1] if is_rebase else sides
-        left_behind = file.encode(other_text)
-    contents: dict[str, bytes | None] = {new_path: file.encode(_retitled(own_text, card, new_id))}
+        # In a rebase git swaps the sides: HEAD is the other clone's work, and stands above the `=======`.
+        is_rebase = any(os.path.isdir(git.own_path(name)) for name in ("rebase-merge", "rebase-apply"))
+        other_side = commit_of(git, "HEAD" if is_rebase else "MERGE_HEAD")
+        own_text, left_behind = file.raw, None
+        if sides := colliding_cards(file.raw):
+            own_text, other_text = sides[::-1] if is_rebase else sides
+            left_behind = file.encode(other_text)
+        contents: dict[str, bytes | None] = {new_path: file.encode(_retitled(own_text, card.id, new_id))}
 
-    cards = card_files(root, cards_dir)
-    namesakes = {other.path for other in cards if unpadded(other.id) == unpadded(card.id)}
-    # `DEBT-048/050` holds only the suffix of DEBT-050.
-    words = (card.id, f"/{card.id.partition('-')[2]}")
-    citing = sorted({path for word in words for path in files_containing(git, word)} - namesakes)
-    if other_side or (len(namesakes) == 1 and not sides):
-        contents.update(_updated_references(workspace, citing, card.id, new_id, other_side))
-    elif unclear := [
-        path for path in files_containing(git, card.id) if path not in {*namesakes, counter_path}
-    ]:
-        warn(f"{card.id} may mean either card in {listing(unclear, 10)}. Change it to {new_id} where needed.")
+        files = card_files(root, cards_dir)
+        namesakes = {path for path in files if unpadded(files[path]) == unpadded(card.id)}
+        citing = set(files_containing(git, card.id)) - namesakes
+        is_clear = other_side or (len(namesakes) == 1 and not sides)
+        if is_clear:
+            citing |= set(files_containing(git, f"/{suffix_of(card.id)}")) - namesakes  # `DEBT-048/050`
+            contents.update(_updated_references(workspace, sorted(citing), card.id, new_id, other_side))
+        elif unclear := listing(sorted(citing - {counter_path}), 10):
+            warn(f"{card.id} may mean either card in {unclear}. Change it to {new_id} where needed.")
+        if counter_path:
+            readme = decode(
+                contents.get(counter_path) or read_bytes(root / counter_path) or b"", counter_path
+            )
+            contents[counter_path] = readme.encode(raised(readme.raw, new_id))
+        contents[card.path] = left_behind
 
-    if counter_path:
-        readme = decode(contents.get(counter_path) or read_bytes(root / counter_path) or b"", counter_path)
-        contents[counter_path] = readme.encode(raised(readme.raw, new_id))
-    contents[card.path] = left_behind
-    return Renumbering(new_id, new_path, contents, was_conflicted=sides is not None)
+        # Claiming a file that already had changes would hand someone else's lines to the author's commit.
+        outside = [path for path in contents if not workspace.is_ledger(path)]
+        unclaimed = [path for path in outside if _has_uncommitted_text(workspace, path)]
+        write_files(workspace, author, contents, unclaimed)
+    if is_clear:
+        _update_notes(workspace, author, card, new_id, new_path)
+    return new_path, [path for path in contents if contents[path] and path != new_path]

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from sess.base.errors import SessError
 from sess.base.files import TextFile, decode, delete, inside, read_bytes, write_atomic
-from sess.cards.counter import raised
+from sess.cards.ids import raised
 
 
 @dataclass(frozen=True)

@@ -1,20 +1,26 @@
-"""What a check is given: one file and its neighbours, each read once however many checks need it."""
+"""What a check is given: one file and its project, each read once however many checks need it."""
 
-from collections.abc import Sequence
-from contextlib import suppress
-from functools import cached_property
+import os
+from collections.abc import Mapping, Sequence
+from functools import cache, partial
+from pathlib import Path
 from typing import NamedTuple
 
-from sess.base.errors import SessError
-from sess.base.parsed_files import ParsedFile, ParsedFiles
-from sess.base.secrets import Secret
-from sess.cards.counter import HighWater, find_high_water
-from sess.cards.folder import card_files, card_path, readme_path
-from sess.cards.grammar import Outline, outline
-from sess.cards.ids import id_of_file, unpadded
-from sess.ledger.lint.base import Base
-from sess.ledger.lint.stored import Stored, read_stored
-from sess.ledger.lint.targets import Project, Target, location
+from sess.base.cache import TextReader
+from sess.base.config import load_settings
+from sess.base.errors import SessError, UsageError
+from sess.base.frontmatter import key_of
+from sess.cards.folder import card_files, card_path
+from sess.cards.grammar import parse_card
+from sess.cards.ids import id_of_file
+from sess.ledger.files.header import FormatError, find_header, header_from, load_fields, raw_value
+from sess.ledger.files.parse import Document, parse_body, parse_document
+from sess.ledger.files.regions import checked_scan
+from sess.ledger.lint.targets import Kind, find_targets
+from sess.repo.branches import commit_of
+from sess.repo.checkout import worktree_root
+from sess.repo.git import Git
+from sess.repo.history import last_committed
 
 
 class Problem(NamedTuple):
@@ -25,106 +31,88 @@ class Problem(NamedTuple):
     column: int = 1
 
 
+class Keys(NamedTuple):
+    """The keys of frontmatter or of a region's marker."""
+
+    values: Mapping[str, object]
+    line: int  # Where the block or the marker starts.
+    key_lines: tuple[tuple[str, int], ...] = ()  # Each key with its line, in order.
+
+    def line_of(self, key: str) -> int:
+        return dict(self.key_lines).get(key, self.line)
+
+
+class Project:
+    """A repository, or a plain folder such as an unpacked archive, as one run of `sess lint` sees it."""
+
+    def __init__(self, folder: Path, paths: Sequence[Path] = (), base: str | None = None) -> None:
+        if not folder.is_dir():
+            raise SessError(f"{folder} is not a folder.", "Check the path.")
+        self.root = worktree_root(folder) or folder.resolve()
+        self.git, self.settings, self.reader = Git(self.root), load_settings(self.root), TextReader(self.root)
+        self.targets = find_targets(self.root, self.settings.cards_dir, paths, self.reader)
+        self.base, self.base_commit = base, commit_of(self.git, base) if base else None
+        if base and not self.base_commit:
+            hint = "Check its name, or fetch it: CI clones are often shallow."
+            raise UsageError(f"--base {base} is not a commit here.", hint)
+        self.file = cache(partial(LintedFile, self))
+
+    def cards_in(self, folder: str) -> dict[str, str]:
+        """Return the ID of each card in a folder by its path, whether or not it is being linted."""
+        files = card_files(self.root / folder, ".")
+        return {card_path(folder, name): card_id for name, card_id in files.items()}
+
+
 class LintedFile:
     """A card, a carry, a handover, or the cards folder's README."""
 
-    def __init__(self, run: "LintRun", target: Target) -> None:
-        self.run = run
-        self.path, self.kind, self.folder, self.name = target.path, target.kind, target.folder, target.name
-        self.card_id = id_of_file(self.name) or ""
-
-    @cached_property
-    def _file(self) -> ParsedFile[str]:
-        file = self.run.texts.read(location(self.run.project, self.path), str)
-        if file is None:
-            raise SessError(f"{self.path} is a link to nothing.", "Delete it, or restore its target.")
-        return file
-
-    @property
-    def text(self) -> str:
-        """The text with line feeds. Raises `SessError` if the file cannot be read."""
-        return self._file.content
-
-    @property
-    def secrets(self) -> list[Secret]:
-        return self._file.secrets
-
-    @cached_property
-    def outline(self) -> Outline:
-        """A card's parts. An unreadable card has none, so that it stops no check of its neighbours."""
+    def __init__(self, project: Project, path: str, kind: Kind) -> None:
+        self.project, self.path, self.kind = project, path, kind
+        self.folder = os.path.dirname(path) or "."
+        self.is_sample = kind != "card" and self.folder.endswith(".example")  # It describes another project.
+        self.text = ""
+        self.error: SessError | None = None  # Why it cannot be read.
+        self.format_error: FormatError | None = None  # Its frontmatter is not valid YAML.
+        self.headers: list[Keys] = []
+        # A carry is one document. A handover has one for each region, and its other text is not checked.
+        self.documents: list[tuple[Document, Keys]] = []
+        self.damaged_markers: Sequence[int] = ()
         try:
-            return outline(self.text)
-        except SessError:
-            return outline("")
+            self._read()
+        except FormatError as error:
+            self.format_error = error
+        except SessError as error:
+            self.error = error
+        self.card = parse_card(self.text if kind == "card" else "", id_of_file(path) or "", path)
+        self.title_line = self.card.lines.get("title", 1)
 
-    @property
-    def title_line(self) -> int:
-        return self.outline.title.line if self.outline.title else 1
+    def _read(self) -> None:
+        text = self.project.reader.read(self.path)
+        if text is None:
+            raise SessError(f"{self.path} is a link to nothing.", "Delete it, or restore its target.")
+        self.text = text
+        if self.kind in ("card", "readme"):
+            return
+        block, regions = find_header(text), []
+        if self.kind == "handover":
+            layout = checked_scan(text, self.path)
+            regions, self.damaged_markers = list(layout.regions), layout.damaged
+            if block and not raw_value(block, "sess") and raw_value(block, "kind") != "handover":
+                block = None  # It is the person's own.
+        keys = Keys({}, 1)
+        if block:
+            numbered = enumerate(block.lines, block.line + 1)
+            key_lines = [(key_of(line) or "", number) for number, line in numbered if not line[0].isspace()]
+            keys = Keys(load_fields(block, self.path), block.line, tuple(key_lines))
+            self.headers.append(keys)
+        if not regions and (block or self.kind == "carry"):
+            self.documents.append((parse_document(text, self.path), keys))
+        for region in regions:
+            keys = Keys(region.fields, region.line)
+            self.headers.append(keys)
+            document = parse_body(region.body, header_from(keys.values, self.path), region.line + 1)
+            self.documents.append((document, keys))
 
-    @cached_property
-    def stored(self) -> Stored:
-        """The parts of a carry or a handover."""
-        return read_stored(self.text, self.path, self.kind)
-
-
-class CardFolder:
-    """A folder of cards, whether or not all of them are being linted."""
-
-    def __init__(self, run: "LintRun", path: str) -> None:
-        self._run, self._path = run, path
-
-    @cached_property
-    def cards(self) -> list[LintedFile]:
-        files = card_files(self._run.project.root / self._path, ".")
-        return [self._run.file(Target(card_path(self._path, file.path), "card")) for file in files]
-
-    @cached_property
-    def paths_by_id(self) -> dict[str, list[str]]:
-        """For each unpadded ID, the files that hold it in their name or their title."""
-        paths: dict[str, list[str]] = {}
-        for card in self.cards:
-            for card_id in ids_held_by(card):
-                paths.setdefault(card_id, []).append(card.path)
-        return paths
-
-    @cached_property
-    def high_water(self) -> HighWater | None:
-        with suppress(SessError):  # An unreadable README is reported when it is linted itself.
-            if name := readme_path(self._run.project.root / self._path, "."):
-                return find_high_water(self._run.file(Target(card_path(self._path, name), "readme")).text)
-        return None
-
-
-def ids_held_by(card: LintedFile) -> dict[str, str]:
-    """Return the IDs in a card's file name and title, as they are written, by their unpadded form."""
-    ids = [card.card_id]
-    if card.outline.title and card.outline.title.id:
-        ids.append(card.outline.title.id)
-    return {unpadded(card_id): card_id for card_id in ids}
-
-
-class LintRun:
-    """One run of `sess lint`."""
-
-    def __init__(self, project: Project, targets: Sequence[Target], base: Base | None) -> None:
-        self.project, self.base = project, base
-        self.texts: ParsedFiles[str] = ParsedFiles("linted", project.root)
-        self._card_folders = {target.folder for target in targets if target.kind == "card"}
-        self._files: dict[Target, LintedFile] = {}
-        self._folders: dict[str, CardFolder] = {}
-
-    def file(self, target: Target) -> LintedFile:
-        if target not in self._files:
-            self._files[target] = LintedFile(self, target)
-        return self._files[target]
-
-    def folder(self, path: str) -> CardFolder:
-        if path not in self._folders:
-            self._folders[path] = CardFolder(self, path)
-        return self._folders[path]
-
-    @cached_property
-    def open_cards(self) -> dict[str, LintedFile]:
-        """By ID: the cards in the cards folder, and those beside any card that is being linted."""
-        folders = sorted({self.project.settings.cards_dir, *self._card_folders})
-        return {card.card_id: card for folder in folders for card in self.folder(folder).cards}
+    def last_touched(self) -> float:
+        """Return the time of its last commit, since a checkout resets file times, or else its own time."""
+        return last_committed(self.project.git, self.path) or (self.project.root / self.path).stat().st_mtime

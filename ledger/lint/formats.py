@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from urllib.parse import quote
 
 from sess import __version__
+from sess.base.notices import warn
 from sess.base.text import count, markdown
 from sess.ledger.lint.rules import RULES, Finding
 
@@ -44,8 +45,11 @@ def annotation(finding: Finding) -> str:
     return f"::{finding.severity} {place},title={title}::{finding.message.translate(_IN_MESSAGE)}"
 
 
-def step_summary(findings: Sequence[Finding], files: int) -> str:
-    """Return Markdown that lists the findings, errors first. GitHub shows only ten annotations of a kind."""
+def write_step_summary(findings: Sequence[Finding], files: int) -> None:
+    """List the findings in the summary of a GitHub job, errors first. It shows ten annotations of a kind."""
+    path = os.environ.get("GITHUB_STEP_SUMMARY")
+    if not path:
+        return
     lines = ["## sess lint", "", tally(findings, files), ""]
     if findings:
         lines += ["| Place | Level | Rule | Finding |", "| --- | --- | --- | --- |"]
@@ -59,7 +63,11 @@ def step_summary(findings: Sequence[Finding], files: int) -> str:
             lines += ["", f"{len(findings) - shown:,} more are in the step's log."]
             break
         lines.append(f"| {row} |")
-    return "\n".join(lines) + "\n"
+    try:
+        with open(path, "a", encoding="utf-8") as file:
+            file.write("\n".join(lines) + "\n")
+    except OSError as error:
+        warn(f"The step summary was not written to {path}: {error.strerror}.")
 
 
 def _sarif_result(finding: Finding) -> dict[str, object]:

@@ -1,17 +1,21 @@
-"""Running the rules on a set of files. One broken file never stops the others."""
+"""Running the rules on a project's files, and making the repairs that need no judgment."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from sess.base.config import Settings
 from sess.base.errors import SessError
+from sess.base.files import TextFile, inside, locked, read_text, write_atomic
+from sess.base.frontmatter import dump_frontmatter
 from sess.base.notices import report_progress, warn
 from sess.base.state import Store
-from sess.base.text import one_line
-from sess.ledger.lint.base import read_base
+from sess.base.text import one_line, timestamp
+from sess.cards.ids import raised
+from sess.ledger.files.header import FORMAT
+from sess.ledger.files.index import split_name
+from sess.ledger.lint.checks.cards import counter_of
 from sess.ledger.lint.checks.content import conflict_lines
-from sess.ledger.lint.files import LintedFile, LintRun, Problem
-from sess.ledger.lint.rules import EVERY_FILE, RULES, UNREADABLE, Finding, Rule
-from sess.ledger.lint.targets import Project, Target
+from sess.ledger.lint.files import LintedFile, Project
+from sess.ledger.lint.rules import EVERY_FILE, RULES, Finding
 
 _MESSAGE_LIMIT = 600
 
@@ -28,38 +32,59 @@ def _levels(settings: Settings) -> dict[str, str]:
     return levels
 
 
-def _problems(file: LintedFile) -> Iterator[tuple[Rule, Problem]]:
-    try:
-        has_conflict = bool(conflict_lines(file.text))
-        for rule in RULES:
-            # In a file with a conflict, whatever else looks wrong may be an effect of the markers.
-            if rule.check and file.kind in rule.kinds and (rule.kinds == EVERY_FILE or not has_conflict):
-                for problem in rule.check(file):
-                    yield rule, problem
-    except SessError as error:
-        yield UNREADABLE, Problem(1, str(error).replace(f"{file.run.project.root}/", ""))
-
-
-def lint(
-    project: Project, targets: Sequence[Target], base: str | None = None, *, no_carries: bool = False
-) -> list[Finding]:
-    """Return the findings, in the order of `targets` and then by line."""
-    card_paths = [target.path for target in targets if target.kind == "card"]
-    run = LintRun(project, targets, read_base(project.git, base, card_paths) if base else None)
+def lint(project: Project, *, no_carries: bool = False) -> list[Finding]:
+    """Return the findings, by path and then by line."""
     levels = _levels(project.settings)
     if no_carries:
         levels["S108"] = "error"
+    rules = [rule for rule in RULES if levels[rule.code] != "off"]
     findings = []
-    for done, target in enumerate(targets):
-        report_progress("Linting", done / len(targets))
-        problems = list(_problems(run.file(target)))
-        problems.sort(key=lambda pair: (pair[1].line, pair[1].column, pair[0].code))
-        for rule, problem in problems:
-            if levels[rule.code] != "off":
-                message = one_line(problem.message, _MESSAGE_LIMIT)
-                findings.append(
-                    Finding(target.path, problem.line, problem.column, rule, levels[rule.code], message)
-                )
+    for done, (path, kind) in enumerate(project.targets.items()):
+        report_progress("Linting", done / len(project.targets))
+        file = project.file(path, kind)
+        # In a file with a conflict, whatever else looks wrong may be an effect of the markers.
+        is_whole = not file.error and not conflict_lines(file.text)
+        for rule in rules:
+            if kind in rule.kinds and (is_whole or rule.kinds == EVERY_FILE):
+                for line, message, column in rule.check(file):
+                    message = one_line(message, _MESSAGE_LIMIT)
+                    findings.append(Finding(path, line, column, rule, levels[rule.code], message))
     if Store().home.exists():  # Where `sess` only lints, as in CI, it leaves nothing behind.
-        run.texts.save()
-    return findings
+        project.reader.save()
+    return sorted(findings, key=lambda finding: (finding.path, finding.line, finding.column))
+
+
+def _with_frontmatter(carry: LintedFile, file: TextFile) -> str:
+    _, session = split_name(carry.path)
+    if not session or not file.text.strip():
+        return file.raw
+    # It is dated as the carry was, so that a stale one stays stale.
+    keys = {"sess": FORMAT, "kind": "carry", "session": session, "updated": timestamp(carry.last_touched())}
+    return file.localise(f"{dump_frontmatter(keys)}\n") + file.raw
+
+
+def _repair(linted: LintedFile) -> str | None:
+    """Raise the mark for a card, or give a carry frontmatter. Return the path of the file that changed."""
+    is_card = linted.kind == "card"
+    path = counter_of(linted.project, linted.folder)[0] if is_card else linted.path
+    location = inside(linted.project.root, path)
+    file = read_text(location) or TextFile()
+    raw = raised(file.raw, linted.card.id) if is_card else _with_frontmatter(linted, file)
+    if raw == file.raw or conflict_lines(file.text):
+        return None
+    write_atomic(location, file.encode(raw))
+    return path
+
+
+def fix(project: Project, findings: Sequence[Finding]) -> list[str]:
+    """Return the paths that were repaired. A repair only adds, and none touches a card."""
+    changed = set()
+    with locked(project.root):
+        # The highest number comes first, which leaves the other cards of its type nothing to write.
+        for finding in reversed(findings):
+            try:
+                if finding.rule.name in ("above-high-water", "no-frontmatter"):
+                    changed.add(_repair(project.file(finding.path, project.targets[finding.path])))
+            except SessError as error:
+                warn(f"{finding.path} was not fixed. {error}")
+    return sorted(filter(None, changed))

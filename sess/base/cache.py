@@ -1,20 +1,23 @@
 """Results that can always be computed again. Any trouble with the cache is a miss."""
 
+import hashlib
 import os
 import pickle
 import zlib
+from collections.abc import Mapping
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TypeVar
 
 from sess.base.errors import SessError
-from sess.base.files import write_atomic
+from sess.base.files import decode, decode_as, inside, read_bytes, write_atomic
 from sess.base.paths import state_folder
 from sess.base.state import Store, file_key
 
 T = TypeVar("T")
 _ENTRIES_PER_SECTION = 500
+_ENCODINGS_PER_WORKTREE = 20_000
 
 
 @cache
@@ -62,12 +65,44 @@ def remember(section: str, key: str, value: object) -> None:
         is_new = not path.exists()
         body = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
         write_atomic(path, code_stamp() + _checksum(body) + body, mode=0o600, durable=False)
-        if is_new:
-            _drop_oldest(path.parent)
+        if is_new and len(os.listdir(path.parent)) > _ENTRIES_PER_SECTION:
+            for entry in sorted(path.parent.iterdir(), key=os.path.getmtime)[: _ENTRIES_PER_SECTION // 5]:
+                entry.unlink()
 
 
-def _drop_oldest(folder: Path) -> None:
-    entries = list(folder.iterdir())
-    if len(entries) > _ENTRIES_PER_SECTION:
-        for entry in sorted(entries, key=os.path.getmtime)[: _ENTRIES_PER_SECTION // 5]:
-            entry.unlink()
+class TextReader:
+    """Reads a worktree's Markdown. Detecting an encoding is slow, so the result is cached by content."""
+
+    def __init__(self, root: Path) -> None:
+        self._root = root
+        self._encodings: dict[bytes, str] = recall("encodings", str(root), dict) or {}
+        self._recalled = len(self._encodings)
+
+    def _decode(self, data: bytes, name: object) -> str:
+        digest = hashlib.sha256(data).digest()
+        if digest in self._encodings:
+            return decode_as(self._encodings[digest], data, name).text
+        file = decode(data, name)
+        self._encodings[digest] = file.encoding
+        return file.text
+
+    def read(self, path: str) -> str | None:
+        """Return a file's text, or None if there is no file. A link may not lead out of the worktree."""
+        file = self._root / path
+        if file.is_symlink() and not os.path.isabs(path):
+            inside(self._root, path)
+        data = read_bytes(file)
+        return None if data is None else self._decode(data, file)
+
+    def decode_all(self, contents: Mapping[T, bytes]) -> dict[T, str]:
+        """Return the text of each of these contents that is text."""
+        texts = {}
+        for key, data in contents.items():
+            with suppress(SessError):
+                texts[key] = self._decode(data, key)
+        return texts
+
+    def save(self) -> None:
+        if len(self._encodings) > self._recalled:
+            newest = list(self._encodings.items())[-_ENCODINGS_PER_WORKTREE:]
+            remember("encodings", str(self._root), dict(newest))

@@ -76,10 +76,11 @@ def decode(data: bytes, name: object) -> TextFile:
         encoding = "utf-8"
     if encoding in ("utf-16", "utf-32"):  # These codecs would write back in this machine's byte order.
         encoding += "-le" if data.startswith(codecs.BOM_UTF16_LE) else "-be"
-    return _decode_as(encoding, data, name)
+    return decode_as(encoding, data, name)
 
 
-def _decode_as(encoding: str, data: bytes, name: object) -> TextFile:
+def decode_as(encoding: str, data: bytes, name: object) -> TextFile:
+    """Decode text whose encoding is known."""
     try:
         raw = data.decode(encoding)
     except UnicodeDecodeError as error:
@@ -119,7 +120,7 @@ def read_text(path: Path, limit: int = LEDGER_LIMIT) -> TextFile | None:
 def read_utf8(path: Path, limit: int = LEDGER_LIMIT) -> TextFile | None:
     """Read a JSON or TOML file, which is always UTF-8. Return None if there is no file."""
     data = read_bytes(path, limit)
-    return None if data is None else _decode_as("utf-8", data, path)
+    return None if data is None else decode_as("utf-8", data, path)
 
 
 def size_label(size: int) -> str:

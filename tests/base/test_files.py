@@ -1,16 +1,16 @@
 import json
 import os
 from dataclasses import dataclass
+from unittest import mock
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sess.base.cache import recall, remember
+from sess.base.cache import TextReader, recall, remember
 from sess.base.errors import NewerFormatError, SessError
 from sess.base.files import decode, inside, read_bytes, read_utf8, write_atomic
 from sess.base.notices import take_warnings
-from sess.base.parsed_files import ParsedFiles
 from sess.base.state import Store, from_stored, to_stored
 
 
@@ -125,28 +125,22 @@ def test_a_damaged_cache_entry_is_a_miss(sandbox):
     assert recall("section", "key", list) is None
 
 
-def read_in_a_new_run(path, parse):
-    files = ParsedFiles("section", path.parent)
-    file = files.read(path, parse)
-    files.save()
-    return file and file.content
+def read_in_a_new_run(path):
+    reader = TextReader(path.parent)
+    text = reader.read(path.name)
+    reader.save()
+    return text
 
 
-def test_a_file_is_parsed_again_only_when_its_bytes_change(sandbox):
+def test_an_encoding_is_detected_again_only_for_other_bytes_and_no_text_is_cached(sandbox):
     path = sandbox.home / "card.md"
-    path.write_text("one")
-    assert read_in_a_new_run(path, str.upper) == "ONE"
-    assert read_in_a_new_run(path, pytest.fail) == "ONE"
-    before = path.stat()
-    path.write_text("two")
-    os.utime(path, ns=(before.st_atime_ns, before.st_mtime_ns))
-    assert read_in_a_new_run(path, str.upper) == "TWO"
+    path.write_text("\ufeffCafé tr0ub4dor", "utf-16-be")
+    assert read_in_a_new_run(path) == "Café tr0ub4dor"
+    with mock.patch("chardet.detect", pytest.fail):
+        assert read_in_a_new_run(path) == "Café tr0ub4dor"
+    path.write_text("Café tr0ub4dor", "utf-8")
+    assert read_in_a_new_run(path) == "Café tr0ub4dor"
+    (entry,) = sandbox.state.glob("cache/*/*")
+    assert b"tr0ub4dor" not in entry.read_bytes()
     path.unlink()
-    assert read_in_a_new_run(path, str.upper) is None
-
-
-def test_a_file_with_a_secret_is_not_cached(sandbox):
-    path = sandbox.home / "card.md"
-    path.write_text("password = 'tr0ub4dor-and-3'")
-    assert read_in_a_new_run(path, str) == path.read_text()
-    assert not (sandbox.state / "cache").exists()
+    assert read_in_a_new_run(path) is None

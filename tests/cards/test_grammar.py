@@ -1,3 +1,5 @@
+from itertools import islice
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -5,12 +7,20 @@ from hypothesis import strategies as st
 from sess.base.files import decode
 from sess.base.markdown import code_fences
 from sess.base.text import one_line
-from sess.cards.counter import find_high_water, next_counted_id, raised
 from sess.cards.dates import find_date
 from sess.cards.drafts import block_text, card_text
-from sess.cards.grammar import outline, parse_card
-from sess.cards.ids import id_of_file, mentioned_ids, named_ids, number_of, random_id
+from sess.cards.grammar import parse_card
+from sess.cards.ids import (
+    high_water_marks,
+    id_of_file,
+    mentioned_ids,
+    named_ids,
+    next_counted_id,
+    number_of,
+    raised,
+)
 from sess.cards.model import BLOCK_KINDS
+from sess.ledger.backlog.new_cards import random_ids
 from sess.ledger.files.edits import Edit, edited
 from sess.ledger.lint.checks.content import conflict_lines
 from tests.support.cards import PLAN, block, card, counter_readme, parsed
@@ -129,16 +139,16 @@ def test_which_files_are_cards():
 
 
 def test_a_random_id_is_never_a_count_or_a_word():
-    for card_id in (random_id("GAP") for _ in range(2000)):
-        assert len(card_id) == 8 and number_of(card_id) is None
+    for card_id in islice(random_ids("GAP", "seed"), 2000):
+        assert len(card_id) == 8 and not number_of(card_id)
         assert not card_id[4:].isalpha() and not set(card_id[4:]) & set("ilou")
 
 
 def test_the_count_continues_from_the_mark_and_never_from_the_files_below_it():
-    high_water = find_high_water(counter_readme())
-    assert next_counted_id(high_water, "BUG", ["BUG-002", "BUG-hw7q", "DEBT-040"]) == "BUG-013"
-    assert next_counted_id(high_water, "BUG", ["BUG-999"]) == "BUG-1000"
-    assert find_high_water("```\n**ID high-water mark:** BUG-001\n```") is None
+    mark = high_water_marks(counter_readme())["BUG"]
+    assert next_counted_id(mark, ["BUG-002", "BUG-hw7q", "DEBT-040"]) == "BUG-013"
+    assert next_counted_id(mark, ["BUG-999"]) == "BUG-1000"
+    assert high_water_marks("```\n**ID high-water mark:** BUG-001\n```") is None
 
 
 @given(st.permutations(["BUG-013", "BUG-014", "DEBT-004", "BUG-002"]), st.sampled_from(["\n", "\r\n"]))
@@ -225,6 +235,6 @@ words = st.from_regex(r"[\w`*#:\[\]<>.&\\—-]{1,9}( [\w`*#:\[\]<>.&\\—-]{1,9}
 @given(st.sampled_from(["BUG-00123456", "GAP-12e4", "DEBT-0b10", "BUG-hw7q"]), words, words, words)
 def test_write_then_read_is_the_identity(card_id, summary, problem, source):
     text = card_text(card_id, summary, "2026-04-01", problem=problem, area="a.py", source=source, prior="p")
-    parts = outline(text)
-    assert (parts.title.id, parts.title.summary) == (card_id, summary)
-    assert [field.value for field in parts.fields.values()] == ["2026-04-01", source, problem, "a.py", "p"]
+    found = parse_card(text)
+    assert (found.title_id, found.summary) == (card_id, summary)
+    assert list(found.fields.values()) == ["2026-04-01", source, problem, "a.py", "p"]

@@ -6,8 +6,8 @@ from pathlib import Path
 import pytest
 
 from sess.base.files import fingerprint
-from sess.ledger.backlog import fresh_ids
-from sess.ledger.backlog.card_edits import draft_card, likely_duplicates
+from sess.ledger.backlog import new_cards
+from sess.ledger.backlog.new_cards import draft_card, likely_duplicates
 from sess.ledger.files.edits import apply_edit
 from sess.ledger.state.session_flags import load_marks
 from sess.ledger.workspace import open_workspace
@@ -162,7 +162,7 @@ def test_an_id_that_was_ever_used_is_drawn_again(repo, monkeypatch):
     repo.git("checkout", "-q", "main")
     repo.write("docs/work/BUG-a003.md", "")
     draws = (f"BUG-a00{number}" for number in range(1, 9))
-    monkeypatch.setattr(fresh_ids, "random_id", lambda *_: next(draws))
+    monkeypatch.setattr(new_cards, "random_ids", lambda *_: draws)
     assert draft_card(open_workspace(repo.path), "BUG", "New", taken=["BUG-a004"])[0] == "BUG-a005"
 
 

@@ -2,11 +2,16 @@
 
 import pytest
 
-from sess.ledger.backlog.card_edits import draft_card
+from sess.base.state import Store
+from sess.ledger.backlog.new_cards import draft_card
+from sess.ledger.lint.files import Project
 from sess.ledger.lint.linter import lint
-from sess.ledger.lint.targets import find_targets, open_project
+from sess.ledger.model import Subject
+from sess.ledger.select_session import own_subject
+from sess.ledger.state.notes import Note, add_notes, load_notes
 from sess.ledger.workspace import open_workspace
 from tests.support.cards import PLAN, card, card_file, carry, counter_readme
+from tests.support.claude_log import ClaudeLog
 
 README, TAKEN, FRESH = "docs/work/README.md", "docs/work/BUG-013.md", "docs/work/BUG-014.md"
 
@@ -29,10 +34,7 @@ def clone(repo):
 
 
 def found(repo, base=None):
-    project = open_project(repo.path)
-    return [
-        (finding.rule.code, finding.message) for finding in lint(project, find_targets(project, []), base)
-    ]
+    return [(finding.rule.code, finding.message) for finding in lint(Project(repo.path, base=base))]
 
 
 def summaries(repo):
@@ -99,6 +101,24 @@ def test_renumbering_one_of_two_files_leaves_unclear_references_to_a_person(repo
     result = repo.sess("card", "renumber", second, "--json").json
     assert summaries(repo) == {"BUG-013": "Login drops the redirect", result["id"]: "Export"}
     assert repo.read("a.py") == "# BUG-013" and "either card in a.py" in result["warnings"][0]
+
+
+def test_renumber_updates_the_notes_of_this_worktrees_sessions_and_of_no_other(clone, repo):
+    ours, theirs = ClaudeLog(clone).prompt("Fix it"), ClaudeLog(repo).prompt("Fix that")
+    notes = [Note("outcome", "It is kept now.\nBUG-013 was the cause.", card="bug-013", paths=(TAKEN,))]
+    subjects = [Subject("claude", log.id, "", "") for log in (ours, theirs)]
+    subjects.append(own_subject(open_workspace(clone.path)))
+    for subject in subjects:
+        add_notes(Store(), subject, notes)
+    clone.sess("card", "renumber", "BUG-013")
+    renumbered = ("BUG-014", "It is kept now.\nBUG-014 was the cause.", (FRESH,))
+    assert [
+        (note.card, note.text, note.paths) for subject in subjects for note in load_notes(Store(), subject)
+    ] == [
+        renumbered,
+        ("bug-013", notes[0].text, (TAKEN,)),
+        renumbered,
+    ]
 
 
 def test_show_finds_a_resolved_card_in_history(repo):

@@ -11,10 +11,9 @@ import yaml
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sess.ledger.lint.fixes import fix
-from sess.ledger.lint.linter import lint
+from sess.ledger.lint.files import Project
+from sess.ledger.lint.linter import fix, lint
 from sess.ledger.lint.rules import RULES
-from sess.ledger.lint.targets import find_targets, open_project
 from tests.support.cards import PLAN, block, card, card_file, carry, counter_readme
 from tests.support.claude_log import ClaudeLog
 from tests.support.project import published
@@ -33,13 +32,9 @@ def repo(repo):
     return repo
 
 
-def findings(repo, *paths, **options):
-    project = open_project(repo.path)
-    return lint(project, find_targets(project, [repo / path for path in paths]), **options)
-
-
-def found(repo, *paths, **options):
-    return [(each.rule.code, each.line) for each in findings(repo, *paths, **options)]
+def found(repo, *paths, base=None, **options):
+    project = Project(repo.path, [repo / path for path in paths], base)
+    return [(each.rule.code, each.line) for each in lint(project, **options)]
 
 
 def test_the_manual_has_every_rule_with_its_name_and_level():
@@ -199,12 +194,12 @@ def test_any_text_is_linted_and_a_second_fix_changes_nothing(sandbox, text):
     for path in (CARD, CARRY, "HANDOVER.md"):
         (root / path).parent.mkdir(parents=True, exist_ok=True)
         (root / path).write_bytes(text.encode())
-    project = open_project(root)
-    targets = find_targets(project, [])
-    first = lint(project, targets)
+    project = Project(root)
+    first = lint(project)
     assert all(1 <= each.line <= len(re.split(r"\r\n|\r|\n", text)) for each in first)
     fix(project, first)
-    assert fix(project, lint(project, targets)) == []
+    project = Project(root)
+    assert fix(project, lint(project)) == []
     assert (root / CARD).read_bytes() == text.encode()
 
 

@@ -33,8 +33,8 @@ from sess.ledger.handover.carry import render_carry
 from sess.ledger.handover.snapshots import header_for
 from sess.ledger.handover.summary import summarise
 from sess.ledger.handover.write import render_handover
+from sess.ledger.lint.files import Project
 from sess.ledger.lint.linter import lint
-from sess.ledger.lint.targets import Project, Target
 from sess.ledger.select_session import subject_of
 from sess.ledger.state.note_batch import parse_batch
 from sess.ledger.workspace import open_workspace
@@ -73,10 +73,9 @@ def _bytes(text):
     return text.encode(errors="surrogateescape")
 
 
-def _lint(repo, path, kind, text):
-    workspace = _workspace(repo)
+def _lint(repo, path, text):
     repo.write(path, _bytes(text))
-    lint(Project(repo.path, workspace.settings, workspace.git), [Target(path, kind)])
+    lint(Project(repo.path, [repo / path]))
     return decode(_bytes(text), path)
 
 
@@ -133,7 +132,7 @@ def shell(repo, text):
 
 
 def card(repo, text):
-    file = _lint(repo, "docs/work/BUG-012.md", "card", text)
+    file = _lint(repo, "docs/work/BUG-012.md", text)
     parsed = parse_card(file.text, "BUG-012", "")
     next_step(parsed), plan_verdict(parsed), list(succession_verdicts([parsed], ["BUG-012"]))
     appended = cards.parsed(block_text("progress", text, "2026-03-03"), cards.PLAN)
@@ -141,11 +140,11 @@ def card(repo, text):
 
 
 def carry(repo, text):
-    parse_document(_lint(repo, "SESSION-STATE/fuzz-0a1b2c3d.md", "carry", text).text, "carry")
+    parse_document(_lint(repo, "SESSION-STATE/fuzz-0a1b2c3d.md", text).text, "carry")
 
 
 def handover(repo, text):
-    file = _lint(repo, "HANDOVER.md", "handover", text)
+    file = _lint(repo, "HANDOVER.md", text)
     before = regions.checked_scan(file.raw, "handover").regions
     after = decode(regions.with_region(file, Header("handover", "new"), "Body.\n", ()), "handover")
     assert [each.session for each in regions.scan(after.raw).regions] == [

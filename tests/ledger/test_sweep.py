@@ -3,6 +3,7 @@ from types import SimpleNamespace
 import pytest
 
 from sess.agents.digest import Digest, Touch
+from sess.cards.folder import read_cards
 from sess.ledger.backlog.anchors import anchored_cards
 from sess.ledger.backlog.sweep import start_search, sweep
 from sess.ledger.workspace import open_workspace
@@ -19,9 +20,10 @@ def repo(repo):
     return repo
 
 
-def verdicts(repo, landing=(), **options):
-    options["search"] = start_search(open_workspace(repo.path), landing)
-    return {each.card.id: each.verdict for each in sweep(open_workspace(repo.path), **options)}
+def verdicts(repo, landing=()):
+    workspace = open_workspace(repo.path)
+    found = sweep(workspace, read_cards(repo.path, "docs/work"), search=start_search(workspace, landing))
+    return {each.card.id: each.verdict for each in found}
 
 
 def test_a_closing_commit_resolves_and_a_mention_is_triaged(repo):
@@ -133,7 +135,9 @@ def test_a_card_that_was_logged_or_restored_after_its_closing_is_triaged(repo):
 
 def test_a_card_superseded_by_one_that_resolves_is_offered_too(repo):
     repo.commit("Note", card_file("GAP-7", block("Amendment", "Superseded by BUG-012.")))
-    found = sweep(open_workspace(repo.path), session_text=["BUG-012 is fixed."])
+    found = sweep(
+        open_workspace(repo.path), read_cards(repo.path, "docs/work"), session_text=["BUG-012 is fixed."]
+    )
     assert [(each.card.id, each.verdict) for each in found] == [("BUG-012", "resolve"), ("GAP-7", "triage")]
     assert "BUG-012, which is being resolved" in found[1].evidence
 

@@ -9,7 +9,7 @@ from sess.cards.folder import read_cards
 from sess.closeout.facts import Facts
 from sess.closeout.moves import Move, edit_move, unticked
 from sess.closeout.plan import Deferred, Plan
-from sess.ledger.backlog.card_edits import draft_card, likely_duplicates
+from sess.ledger.backlog.new_cards import draft_card, likely_duplicates
 from sess.ledger.model import Item
 from sess.ledger.state.notes import Note
 from sess.ledger.workspace import Workspace

@@ -1,35 +1,62 @@
-"""Drafting a new card, and finding the open cards that it may repeat."""
+"""Drafting a new card under an unused ID, and finding the open cards that it may repeat."""
 
+import os
 import re
 import unicodedata
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import suppress
 from datetime import date
+from random import Random
 
-from sess.base.errors import UsageError
+from sess.base.errors import SessError, UsageError
+from sess.base.files import decode, inside, read_text
 from sess.base.text import one_line
 from sess.cards.drafts import README, UNSTATED, card_text
 from sess.cards.folder import card_ids, card_path, readme_path
-from sess.cards.ids import parse_type
+from sess.cards.ids import high_water_marks, id_of_file, next_counted_id, parse_type
 from sess.cards.model import Card
-from sess.ledger.backlog.fresh_ids import fresh_id
 from sess.ledger.files.edits import Edit
 from sess.ledger.workspace import Workspace
+from sess.repo.history import BRANCHES, ever_used, file_changes, folder_pathspec, versions_on_branches
 from sess.wording.cards import significant_words
 from sess.wording.phrases import stem
 
+_ALPHABET = "0123456789abcdefghjkmnpqrstvwxyz"  # Crockford's base 32, which has no i, l, o or u.
 _ALIKE = 0.55  # The share of their words that two summaries of the same thing have in common.
 
 
+def random_ids(card_type: str, seed: str) -> Iterator[str]:
+    """Yield random IDs. Each has a letter, so it is never a count, and a digit, so it is never a word."""
+    random = Random(seed)
+    while True:
+        suffix = "".join(random.choices(_ALPHABET, k=4))
+        if not suffix.isalpha() and not suffix.isdecimal():
+            yield f"{card_type}-{suffix}"
+
+
+def fresh_id(
+    workspace: Workspace, card_type: str, summary: str, taken: Collection[str] = ()
+) -> tuple[str, str | None]:
+    """Return an ID that is neither `taken` nor on any branch, and the README's path if it counts the IDs."""
+    root, git, cards_dir = workspace.root, workspace.git, workspace.settings.cards_dir
+    logged_elsewhere = file_changes(git, "A", [*BRANCHES, "--not", "HEAD"], [folder_pathspec(cards_dir)])
+    used = [*taken, *card_ids(root, cards_dir)]
+    used += [id_of_file(change.path) or "" for change in logged_elsewhere]
+    readme = readme_path(root, cards_dir)
+    file = read_text(inside(root, readme)) if readme else None
+    marks = high_water_marks(file.raw) if file else None
+    if readme is None or marks is None:
+        # The ID is the same each time a close shows its plan, and different in each clone.
+        draws = random_ids(card_type, f"{root} {workspace.git_dir.stat().st_ino} {os.uname()[1]} {summary}")
+        return next(card_id for card_id in draws if card_id not in used and not ever_used(git, card_id)), None
+    for content in versions_on_branches(git, readme):
+        with suppress(SessError):
+            used += (high_water_marks(decode(content, readme).raw) or {}).values()
+    return next_counted_id(marks.get(card_type, f"{card_type}-000"), used), readme
+
+
 def draft_card(
-    workspace: Workspace,
-    card_type: str,
-    summary: str,
-    *,
-    problem: str = "",
-    area: str = "",
-    source: str = "",
-    prior: str = "",
-    taken: Collection[str] = (),
+    workspace: Workspace, card_type: str, summary: str, *, taken: Collection[str] = (), **fields: str
 ) -> tuple[str, tuple[Edit, ...]]:
     """Return a new ID and the edits that log it, the card's own first. `taken` are IDs drafted so far."""
     card_type = parse_type(card_type)
@@ -37,8 +64,7 @@ def draft_card(
         raise UsageError("The summary is empty.", "Say in one line what is wrong or missing.")
     root, cards_dir = workspace.root, workspace.settings.cards_dir
     card_id, counter_path = fresh_id(workspace, card_type, summary, taken)
-    today = date.today().isoformat()
-    text = card_text(card_id, summary, today, problem=problem, area=area, source=source, prior=prior)
+    text = card_text(card_id, summary, date.today().isoformat(), **fields)
     edits = [Edit(card_path(cards_dir, f"{card_id}.md"), content=text)]
     if counter_path:
         edits.append(Edit(counter_path, raise_mark=card_id))
