@@ -7,8 +7,8 @@ import time
 from pathlib import Path
 
 from sess import __version__
+from sess.agents.folders import modified
 from sess.agents.hooks.log import log_paths
-from sess.agents.hooks.state import hook_states
 from sess.agents.install.health import Finding, check_client, version_of
 from sess.agents.install.model import all_installers, own_program
 from sess.base.config import load_settings
@@ -39,12 +39,12 @@ def command(common: Common) -> int:
 
     Example: sess doctor
     """
-    program, states = own_program(), hook_states()
+    program = own_program()
     project = Path(find_worktree(str(common.folder)) or common.folder)
     findings = [Finding("sess", "ok", f"{__version__} at {program}"), _check_git(), _check_tmux()]
     findings += [_check_state_folder(), *_check_for_bugs(), *_check_settings(common)]
     for installer in all_installers():
-        findings += check_client(installer, program, project, states)
+        findings += check_client(installer, program, project)
     is_broken = any(finding.status == "broken" for finding in findings)
     if common.json:
         show_json({"ok": not is_broken, "checks": [finding._asdict() for finding in findings]})
@@ -89,9 +89,7 @@ def _check_state_folder() -> Finding:
 
 def _check_for_bugs() -> list[Finding]:
     report = Path(state_folder(), ERROR_LOG)
-    if not os.path.isfile(report):
-        return []
-    seconds = time.time() - report.stat().st_mtime
+    seconds = time.time() - modified(report)
     if seconds > _RECENT_SECONDS:
         return []
     fix = f"Please report it with {report}, then delete that."
@@ -107,18 +105,17 @@ def _check_settings(common: Common) -> list[Finding]:
     if settings.offline:
         return [*findings, Finding("GitHub", "absent", "offline")]
     for host in dict.fromkeys(("github.com", *settings.github_hosts)):
-        findings.append(_token_finding(host, find_token(host, settings.github_hosts, _TOKEN_SECONDS)))
+        token = find_token(host, settings.github_hosts, _TOKEN_SECONDS)
+        if token is None:
+            fix = "Unlock your keychain, or put the token in the environment."
+            finding = Finding("GitHub", "missing", f"`gh auth token` did not answer in time for {host}", fix)
+        elif token:
+            finding = Finding("GitHub", "ok", f"a token for {host}")
+        else:
+            fix = f"To see pull requests, run `gh auth login --hostname {host}`."
+            finding = Finding("GitHub", "missing", f"no token for {host}", fix)
+        findings.append(finding)
     return findings
-
-
-def _token_finding(host: str, token: str | None) -> Finding:
-    if token is None:
-        fix = "Unlock your keychain, or put the token in the environment."
-        return Finding("GitHub", "missing", f"`gh auth token` did not answer in time for {host}", fix)
-    if not token:
-        fix = f"To see pull requests, run `gh auth login --hostname {host}`."
-        return Finding("GitHub", "missing", f"no token for {host}", fix)
-    return Finding("GitHub", "ok", f"a token for {host}")
 
 
 def _show(findings: list[Finding]) -> None:

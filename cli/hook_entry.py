@@ -9,21 +9,14 @@ import signal
 import sys
 import time
 
-from sess.agents.hooks.log import append_event
-from sess.agents.hooks.model import Fields, Hooks, parse, text
-from sess.agents.hooks.protocols import hooks_of
-from sess.cli.hook_context import context_to_add
+from sess.agents.hooks.log import Fields, append_event, claim_once, load_memo, number, parse, save_memo, text
+from sess.agents.hooks.model import Hooks, hooks_of
+from sess.ledger.handover.due import context_is_filling
 from sess.repo.quick_status import find_worktree, head_and_dirty_paths
 
 _DEADLINE_SECONDS = 25  # Within the timeout that `sess setup` gives the client.
 _PAYLOAD_LIMIT = 64 * 1024 * 1024
-_ID_LENGTH_LIMIT = 100
-_TURN_MOMENTS = {
-    "prompted": "turn_start",
-    "stopped": "turn_end",
-    "failed": "turn_end",
-    "interrupted": "turn_end",
-}
+_MOMENTS = {"prompted": "turn_start", "stopped": "turn_end", "failed": "turn_end", "interrupted": "turn_end"}
 
 
 def run_hook(arguments: list[str]) -> int:
@@ -32,17 +25,15 @@ def run_hook(arguments: list[str]) -> int:
         signal.signal(signal.SIGALRM, lambda *_: os._exit(0))
         signal.alarm(_DEADLINE_SECONDS)
         if arguments and not sys.stdin.isatty():
-            _handle(arguments[0], _read_payload())
+            payload = parse(sys.stdin.buffer.read(_PAYLOAD_LIMIT))
+            while sys.stdin.buffer.read(1 << 20):  # A client would report a closed pipe as a failure.
+                pass
+            hooks = hooks_of(arguments[0])
+            if hooks:
+                _handle(hooks, payload)
     except BaseException as error:
         _log_failure(error)
     return 0
-
-
-def _read_payload() -> Fields:
-    data = sys.stdin.buffer.read(_PAYLOAD_LIMIT)
-    while sys.stdin.buffer.read(1 << 20):  # A client would report a closed pipe as a failure.
-        pass
-    return parse(data)
 
 
 def _log_failure(error: BaseException) -> None:
@@ -57,77 +48,45 @@ def _log_failure(error: BaseException) -> None:
         return
 
 
-def _handle(agent: str, payload: Fields) -> None:
-    hooks = hooks_of(agent)
-    if hooks is None:
-        return
-    record = hooks.read(payload)
-    if record is None or not _is_safe_in_file_name(text(record, "session")):
-        return
-    event = {"at": time.time(), "agent": agent, **record, **_where_it_runs(hooks)}
-    _log(event)
-    _observe(hooks, payload, event)
-    if event.get("subagent"):
-        return
-    if event["event"] == "compacting":
-        _take_snapshot(event)
-    elif event["event"] == "ended":
-        _take_snapshot_in_child(event, hooks.exit_seconds)
-    else:
-        context = context_to_add(hooks, payload, event)
-        if context:
-            with open(1, "wb", closefd=False) as output:
-                output.write(hooks.reply(payload, context))
-
-
-def _is_safe_in_file_name(session_id: str) -> bool:
-    return len(session_id) <= _ID_LENGTH_LIMIT and session_id.replace("-", "").replace("_", "").isalnum()
-
-
-def _where_it_runs(hooks: Hooks) -> Fields:
-    place: Fields = {"pid": os.getppid()}
-    if hooks.knows_pane and os.environ.get("TMUX_PANE"):
-        place["pane"] = os.environ["TMUX_PANE"]
-        place["tmux_socket"] = os.environ.get("TMUX", "").rsplit(",", 2)[0]
-    return place
-
-
-def _log(event: Fields) -> None:
-    try:
-        rotated = append_event(event)
-    except OSError:
-        return  # A briefing is worth giving even so.
-    if rotated:  # The next rotation drops these events, and no reader may have folded them by then.
+def _handle(hooks: Hooks, payload: Fields) -> None:
+    record = hooks.read(payload) or {}
+    session_id = text(record, "session")
+    if len(session_id) > 100 or not session_id.replace("-", "").replace("_", "").isalnum():
+        return  # It goes into file names.
+    socket = os.environ.get("TMUX", "").rsplit(",", 2)[0]
+    event = {"at": time.time(), "agent": hooks.agent, **record, "pid": os.getppid(), "tmux_socket": socket}
+    if append_event(event):  # The next rotation drops these events, and no reader may fold them by then.
         from sess.agents.hooks.state import hook_states
 
         hook_states()
-
-
-def _observe(hooks: Hooks, payload: Fields, event: Fields) -> None:
-    occasion = hooks.shell_call(payload)
-    if occasion is None and event["event"] in _TURN_MOMENTS and not event.get("subagent"):
-        occasion = {"moment": _TURN_MOMENTS[text(event, "event")]}
-    if occasion is None:
-        return
     root = find_worktree(text(event, "cwd"))
-    if root is None:
+    if root:
+        _observe(hooks, payload, event, root)
+    if event.get("subagent"):
+        return
+    if event["event"] in ("compacting", "ended"):
+        _take_snapshot(event, hooks.exit_seconds if event["event"] == "ended" else _DEADLINE_SECONDS)
+        return
+    with open(1, "wb", closefd=False) as output:
+        output.write(_reply(hooks, payload, event, root))
+
+
+def _observe(hooks: Hooks, payload: Fields, event: Fields, root: str) -> None:
+    occasion = hooks.shell_call(payload)
+    if occasion is None and event["event"] in _MOMENTS and not event.get("subagent"):
+        occasion = {"moment": _MOMENTS[text(event, "event")]}
+    if occasion is None:
         return
     from sess.agents.hooks.observing import observe
 
     try:
-        observe(text(event, "agent"), text(event, "session"), root, occasion, head_and_dirty_paths)
+        observe(hooks.agent, text(event, "session"), root, occasion, head_and_dirty_paths)
     except OSError:
         return  # Without the observation, a close leaves the command's files unticked.
 
 
-def _take_snapshot(event: Fields) -> None:
-    from sess.ledger.handover.on_hooks import take_snapshot
-
-    take_snapshot(event)
-
-
-def _take_snapshot_in_child(event: Fields, wait_seconds: int) -> None:
-    """A client that is exiting soon kills its hook. The child goes on alone if it needs longer."""
+def _take_snapshot(event: Fields, wait_seconds: int) -> None:
+    """A client that is exiting soon kills its hook. A child does the work, and goes on alone if need be."""
     child = os.fork()
     if child:
         signal.alarm(wait_seconds)
@@ -138,4 +97,79 @@ def _take_snapshot_in_child(event: Fields, wait_seconds: int) -> None:
     nowhere = os.open(os.devnull, os.O_RDWR)
     for stream in (0, 1, 2):  # The client waits until its pipes are closed.
         os.dup2(nowhere, stream)
-    _take_snapshot(event)
+    from sess.ledger.handover.on_hooks import take_snapshot
+
+    take_snapshot(event)
+
+
+def _reply(hooks: Hooks, payload: Fields, event: Fields, root: str | None) -> bytes:
+    """Return what to tell the agent now. What falls due at an event that it cannot hear waits in the memo."""
+    stored = load_memo(hooks.agent, text(event, "session"))
+    memo = stored | {key: event[key] for key in ("window", "model") if key in event}
+    may_hold_work = root and any(
+        os.path.exists(f"{root}/{name}") for name in ("SESSION-STATE", "HANDOVER.md")
+    )
+    if event["event"] == "compacted":
+        memo["owed"] = "briefing"
+    elif event["event"] == "started" and may_hold_work:
+        memo["owed"] = "mention"
+    permit = hooks.permit(payload, memo)
+    owed, context = "", ""
+    if hooks.is_heard(payload):
+        owed = str(memo.pop("owed", "")) or _unreported_compaction(hooks, event, memo)
+        if root and event["event"] in ("prompted", "working"):  # Elsewhere there is nowhere to hand over.
+            context = _context_warning(hooks, event, memo) or _wrap_up_nudge(hooks.prompt(payload), memo)
+    is_remembered = memo == stored or save_memo(hooks.agent, text(event, "session"), memo)
+    if not is_remembered and event["event"] not in ("started", "compacted"):
+        return b""  # It would be said again at every prompt.
+    if owed:
+        from sess.ledger.handover.on_hooks import context_for
+
+        context = f"{context_for(event, owed)}\n\n{context}".strip()
+    return hooks.reply(payload, context) if context else permit
+
+
+def _unreported_compaction(hooks: Hooks, event: Fields, memo: Fields) -> str:
+    """Return what is owed for a compaction that only the transcript shows, and note it in the memo."""
+    position = 0 if hooks.reports_compaction else hooks.last_compaction(text(event, "transcript"))
+    if position <= number(memo, "briefed_through"):
+        return ""
+    memo["briefed_through"] = position
+    return "briefing if compacted"
+
+
+def _context_warning(hooks: Hooks, event: Fields, memo: Fields) -> str:
+    """Return the session's one warning if it is due. The memo keeps the point for `handover --check`."""
+    tokens, window = number(event, "tokens"), 0
+    if event.get("transcript"):
+        tokens, window = hooks.latest_usage(text(event, "transcript"))
+    if not tokens:
+        return ""
+    window = window or number(memo, "window")
+    point = number(event, "compaction_point")
+    point = point or hooks.compaction_point(text(event, "cwd"), tokens, window, text(memo, "model"))
+    if window:
+        memo["compaction_point"] = point
+    if not point or not context_is_filling(tokens, point):
+        return ""
+    # Once for each point, so that a warning for a window that was guessed too small does not use it up.
+    if not claim_once(hooks.agent, text(event, "session"), f"warned-{point}"):
+        return ""
+    from sess.ledger.handover.warning import context_warning
+
+    memo["nudged"] = True
+    return context_warning(tokens, point)
+
+
+def _wrap_up_nudge(prompt: str, memo: Fields) -> str:
+    """Return the advice for a person who is wrapping up, unless a handover was already suggested."""
+    if memo.get("nudged") or prompt.lstrip()[:1] in ("", "/", "$", "<"):  # A command, a skill or a notice.
+        return ""
+    from sess.wording.wrap_up import asks_to_wrap_up
+
+    if not asks_to_wrap_up(prompt):
+        return ""
+    from sess.ledger.handover.warning import wrap_up_nudge
+
+    memo["nudged"] = True
+    return wrap_up_nudge()

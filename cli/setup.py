@@ -1,8 +1,6 @@
 """`sess setup`: hooks and skills for each client."""
 
 from collections.abc import Sequence
-from contextlib import suppress
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,7 +11,7 @@ from sess.base.errors import DecisionNeededError, SessError, UsageError
 from sess.base.notices import warn
 from sess.base.text import count, listing
 from sess.cli.interrupts import finishing
-from sess.cli.options import Common
+from sess.cli.options import Common, flag, option
 from sess.cli.output import Styled, from_home, show, show_json, tell_warnings, wrapped
 from sess.cli.prompts import can_prompt, confirm
 
@@ -23,11 +21,10 @@ _INDENT = 9
 def command(
     common: Common,
     agents: Annotated[
-        list[str] | None,
-        typer.Option("--agent", metavar="NAME", help="Only this client. The default is every one found."),
+        list[str] | None, option("--agent", "NAME", "Only this client. The default is every one found.")
     ] = None,
-    remove: Annotated[bool, typer.Option("--remove", help="Take out what set-up added.")] = False,
-    dry_run: Annotated[bool, typer.Option("--dry-run", help="Show the changes and make none.")] = False,
+    remove: Annotated[bool, flag("--remove", "Take out what set-up added.")] = False,
+    dry_run: Annotated[bool, flag("--dry-run", "Show the changes and make none.")] = False,
     yes: Annotated[bool, typer.Option("--yes", "-y", help="Make the changes without asking.")] = False,
 ) -> int:
     """Install the hooks and skills in your agent clients.
@@ -37,58 +34,48 @@ def command(
     Example: sess setup --dry-run
     """
     known = all_installers()
-    chosen = _choose(known, agents or [], remove=remove)
+    chosen = _choose(known, {name.strip().lower() for name in agents or ()}, remove=remove)
+    by_hand = {}
     if remove:
         changes = plan_removal(chosen, staying=[installer for installer in known if installer not in chosen])
-        set_up = []
     else:
         changes = plan_install(chosen, own_program())
-        set_up = [installer for installer in chosen if _changes_of(installer, changes)]
-        _warn_if_switched_off(chosen, common.folder)
-
-    report: dict[str, object] = {"changes": [_as_json(change) for change in changes], "applied": False}
+        for installer in chosen:
+            if any(change.agent == installer.name for change in changes):
+                by_hand[installer.name] = installer.hooks.afterwards
+            obstacle = installer.hooks.switched_off(str(common.folder))
+            if obstacle:
+                warn(f"{installer.title} will run no hook: {obstacle[0]}. {obstacle[1]}")
     if not common.json:
         _show_plan(chosen, changes, remove=remove)
-    applied = False
-    if changes and not dry_run:
-        applied = yes or _ask(common, report)
+
+    listed = [_as_json(change) for change in changes]
+    applied = bool(changes) and not dry_run and (yes or _ask(common, {"changes": listed, "applied": False}))
     if applied:
         with finishing():
             apply_changes(changes)
-
     if common.json:
-        by_hand = {installer.name: installer.afterwards for installer in set_up}
-        show_json({**report, "applied": applied, "by_hand": by_hand})
+        show_json({"changes": listed, "applied": applied, "by_hand": by_hand})
+    elif applied:
+        _show_outcome([installer for installer in chosen if installer.name in by_hand])
     elif changes:
-        _show_outcome(set_up, applied=applied, remove=remove)
+        show("Nothing was changed.")
     return 0
 
 
-def _choose(known: Sequence[Installer], names: Sequence[str], *, remove: bool) -> list[Installer]:
+def _choose(known: Sequence[Installer], wanted: set[str], *, remove: bool) -> list[Installer]:
     """Return the named clients. With no names, it is those that are found, or all of them for a removal."""
-    wanted = {name.strip().lower() for name in names}
-    choices = ", ".join(installer.name for installer in known)
-    unknown = sorted(wanted - {installer.name for installer in known})
-    if unknown:
-        raise UsageError(f"There is no client called {unknown[0]!r}.", f"--agent takes one of: {choices}.")
+    names = [installer.name for installer in known]
+    choices = ", ".join(names)
+    if not wanted.issubset(names):
+        unknown = min(wanted.difference(names))
+        raise UsageError(f"There is no client called {unknown!r}.", f"--agent takes one of: {choices}.")
     if wanted:
         return [installer for installer in known if installer.name in wanted]
     found = [installer for installer in known if remove or installer.is_present()]
     if not found:
         raise SessError("No agent client was found.", f"Install one, or pass --agent with one of: {choices}.")
     return found
-
-
-def _changes_of(installer: Installer, changes: Sequence[Change]) -> list[Change]:
-    return [change for change in changes if change.agent == installer.name]
-
-
-def _warn_if_switched_off(installers: Sequence[Installer], project: Path) -> None:
-    for installer in installers:
-        with suppress(SessError):  # An invalid file that set-up does not change is for `sess doctor`.
-            obstacle = installer.switched_off(project)
-            if obstacle:
-                warn(f"{installer.title} will run no hook: {obstacle.what}. {obstacle.fix}")
 
 
 def _ask(common: Common, report: dict[str, object]) -> bool:
@@ -107,23 +94,25 @@ def _show_plan(chosen: Sequence[Installer], changes: Sequence[Change], *, remove
         titles = listing([installer.title for installer in chosen])
         show("Nothing to remove." if remove else f"Already set up for {titles}.")
     for installer in chosen:
-        own_changes = _changes_of(installer, changes)
-        if own_changes:
-            _show_client(installer, own_changes, remove=remove)
-
-
-def _show_client(installer: Installer, changes: Sequence[Change], *, remove: bool) -> None:
-    show(Styled(installer.title, "bold"))
-    skills_by_action: dict[str, list[str]] = {}
-    for change in changes:
-        if change.kind == "hooks":
-            _show_change(change.action, from_home(change.path), _hooks_summary(installer, remove=remove))
-        else:
-            skills_by_action.setdefault(change.action, []).append(change.path.parent.name)
-    for action, names in skills_by_action.items():
-        place = f"{count(len(names), 'skill')} in {from_home(installer.skills_folder())}"
-        _show_change(action, place, ", ".join(names))
-    show()
+        own_changes = [change for change in changes if change.agent == installer.name]
+        if not own_changes:
+            continue
+        show(Styled(installer.title, "bold"))
+        skills_by_action: dict[str, list[str]] = {}
+        for change in own_changes:
+            if change.kind == "skill":
+                skills_by_action.setdefault(change.action, []).append(change.path.parent.name)
+            elif remove:
+                detail = f"Takes out the hooks that run `sess hook {installer.name}`."
+                _show_change(change.action, from_home(change.path), detail)
+            else:
+                events = f"{count(len(installer.hooks.events), 'event')}: {', '.join(installer.hooks.events)}"
+                detail = f"Runs `{own_program()} hook {installer.name}` on {events}."
+                _show_change(change.action, from_home(change.path), detail)
+        for action, names in skills_by_action.items():
+            folder = from_home(own_changes[-1].path.parent.parent)
+            _show_change(action, f"{count(len(names), 'skill')} in {folder}", ", ".join(names))
+        show()
 
 
 def _show_change(action: str, place: str, detail: str) -> None:
@@ -132,18 +121,7 @@ def _show_change(action: str, place: str, detail: str) -> None:
         show(" " * _INDENT, Styled(line, "dim"))
 
 
-def _hooks_summary(installer: Installer, *, remove: bool) -> str:
-    if remove:
-        return f"Takes out the hooks that run `sess hook {installer.name}`."
-    events = installer.hooks.events
-    command = f"{own_program()} hook {installer.name}"
-    return f"Runs `{command}` on {count(len(events), 'event')}: {', '.join(events)}."
-
-
-def _show_outcome(set_up: Sequence[Installer], *, applied: bool, remove: bool) -> None:
-    if not applied:
-        show("Nothing was changed.")
-        return
-    show("Removed." if remove else "Done. `sess doctor` checks it, and `sess setup --remove` takes it out.")
+def _show_outcome(set_up: Sequence[Installer]) -> None:
+    show("Done. `sess doctor` checks it, and `sess setup --remove` takes it out." if set_up else "Removed.")
     for installer in set_up:
-        show("\n".join(wrapped(f"{installer.title}: {' '.join(installer.afterwards)}")))
+        show("\n".join(wrapped(f"{installer.title}: {' '.join(installer.hooks.afterwards)}")))

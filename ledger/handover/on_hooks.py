@@ -7,7 +7,7 @@ from pathlib import Path
 
 from sess.agents import clients
 from sess.agents.client import Session
-from sess.agents.hooks.model import Fields, text
+from sess.agents.hooks.log import Fields, text
 from sess.agents.install.model import own_program
 from sess.agents.reading import read_digest
 from sess.base.errors import SessError

@@ -5,9 +5,8 @@ from typing import NamedTuple
 
 from sess.agents.client import Session
 from sess.agents.digest import Digest
-from sess.agents.hooks.log import load_memo
-from sess.agents.hooks.model import number
-from sess.agents.hooks.protocols import hooks_of
+from sess.agents.hooks.log import load_memo, number
+from sess.agents.hooks.model import hooks_of
 from sess.agents.texts import prompt_of
 from sess.base.state import file_key
 from sess.base.text import count, one_line

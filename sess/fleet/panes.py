@@ -51,12 +51,11 @@ def _possible_sessions(sessions: Sequence[Session]) -> dict[tuple[str, int], lis
 
 
 def _pane_of(
-    pid: int, reported: Sequence[str | None], list_panes: Callable[[str], list[tmux.Pane]]
+    pid: int, reported: Sequence[str], list_panes: Callable[[str], list[tmux.Pane]]
 ) -> tmux.Pane | None:
-    """Look on the servers that the process or its hook events name, or else on the usual ones."""
+    """Look on the servers that the process or its hook events name, and then on the usual ones."""
     sockets = [tmux.socket_in(processes.variables(pid, ["TMUX"]).get("TMUX")), *reported]
-    if not any(sockets):
-        sockets = [tmux.socket_in(os.environ.get("TMUX")), tmux.default_socket()]
+    sockets += [tmux.socket_in(os.environ.get("TMUX")), tmux.default_socket()]
     for socket in filter(None, sockets):
         panes = {pane.pid: pane for pane in list_panes(socket)}
         for ancestor in [pid, *processes.ancestors(pid)] if panes else ():

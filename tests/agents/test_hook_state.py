@@ -4,7 +4,6 @@ import sqlite3
 import sys
 import time
 from contextlib import closing
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -14,11 +13,10 @@ from hypothesis import strategies as st
 from sess.agents.events import Option, Question
 from sess.agents.hooks import log as hook_log
 from sess.agents.hooks import state as hook_state
-from sess.agents.hooks.db import database_path
-from sess.agents.hooks.log import append_event, log_paths
-from sess.agents.hooks.model import dump
-from sess.agents.hooks.protocols import hooks_of
+from sess.agents.hooks.log import append_event, dump, log_paths
+from sess.agents.hooks.model import hooks_of
 from sess.agents.hooks.state import hook_states
+from sess.base.paths import state_folder
 from tests.support.hooks import fire
 
 PICKER = {
@@ -63,7 +61,6 @@ def confirmation(**details):
         ("claude", [CLAUDE_ASKS, ("PostToolUse", {"agent_id": "a1"})], {"state": "ASK"}),
         ("claude", [SUBAGENT_ASKS, ("PostToolUse", {}), STOP], {"state": "ASK", "tool": "Bash"}),
         ("claude", [SUBAGENT_ASKS, ("PostToolUse", {"agent_id": "a1"})], {"state": "RUNNING"}),
-        ("claude", [("Stop", {"context_window": {"context_window_size": 9}}), NOTICE], {"window": 9}),
         (
             "codex",
             [("PreToolUse", {"tool_name": "request_user_input", "tool_input": PICKER})],
@@ -87,14 +84,6 @@ def confirmation(**details):
             [("AfterAgent", {"prompt_response": "[no response text]"})],
             {"state": "IDLE", "text": ""},
         ),
-        (
-            "gemini",
-            [
-                ("BeforeAgent", {"transcript_path": "/real"}),
-                ("SessionStart", {"source": "resume", "transcript_path": "/throwaway"}),
-            ],
-            {"transcript": "/real"},
-        ),
     ],
 )
 def test_events_fold_into_a_state(agent, events, expected):
@@ -116,10 +105,10 @@ junk = st.recursive(
 
 @given(st.sampled_from(["claude", "codex", "gemini"]), junk)
 def test_fields_of_the_wrong_shape_still_leave_an_open_question(agent, value):
-    module = import_module(f"sess.agents.{agent}.hooks")
+    hooks = hooks_of(agent)
     name = "BeforeTool" if agent == "gemini" else "PreToolUse"
     payload = dict.fromkeys(("tool_input", "cwd", "context_window", "details"), value)
-    record = module.HOOKS.read({**payload, "hook_event_name": name, "tool_name": module.QUESTION_TOOL})
+    record = hooks.read({**payload, "hook_event_name": name, "tool_name": hooks.question_tool})
     assert record["event"] == "asked"
 
 
@@ -134,11 +123,10 @@ def test_the_log_holds_no_prompt_no_tool_output_and_no_secret(sandbox):
     assert sandbox.state.stat().st_mode & 0o777 == 0o700
 
 
-@pytest.mark.parametrize(("agent", "place"), [("claude", ("/tmp/a,b", "%3")), ("codex", (None, None))])
-def test_a_pane_is_recorded_only_where_it_is_the_sessions_own(sandbox, agent, place):
-    fire(sandbox, "Stop", agent, env={"TMUX": "/tmp/a,b,12,0", "TMUX_PANE": "%3"})
-    state = hook_states()[agent, "s-1"]
-    assert (state.tmux_socket, state.pane, state.pid) == (*place, os.getpid())
+def test_the_tmux_server_and_the_clients_process_are_recorded(sandbox):
+    fire(sandbox, "Stop", env={"TMUX": "/tmp/a,b,12,0"})
+    state = hook_states()["claude", "s-1"]
+    assert (state.tmux_socket, state.pid) == ("/tmp/a,b", os.getpid())
 
 
 def test_with_no_hooks_nothing_is_created(sandbox):
@@ -177,17 +165,17 @@ def test_a_late_write_to_the_rotated_log_does_not_overrule_a_newer_event(monkeyp
     log("working")
     current.rename(previous)
     log("working", "other")
-    fold = hook_state.fold
+    fold = hook_state._supersedes
 
-    def fold_while_a_session_goes_on(last, record):
+    def fold_while_a_session_goes_on(record, last):
         if record["session"] == "other":
-            monkeypatch.setattr(hook_state, "fold", fold)
+            monkeypatch.setattr(hook_state, "_supersedes", fold)
             with previous.open("ab") as file:
                 file.write(dump({**record, "session": "s", "event": "asked"}))
             log("stopped")
-        return fold(last, record)
+        return fold(record, last)
 
-    monkeypatch.setattr(hook_state, "fold", fold_while_a_session_goes_on)
+    monkeypatch.setattr(hook_state, "_supersedes", fold_while_a_session_goes_on)
     states()
     assert states() == {"s": "IDLE", "other": "RUNNING"}
 
@@ -209,6 +197,10 @@ def test_only_new_bytes_are_read():
     path = Path(log_paths()[0])
     path.write_bytes(path.read_bytes().replace(b"stopped", b"working"))
     assert states() == {"s": "IDLE"}
+
+
+def database_path():
+    return f"{state_folder()}/state.db"
 
 
 def execute(statement):

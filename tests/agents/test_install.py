@@ -1,7 +1,6 @@
 import json
 import re
 import shlex
-from importlib import import_module
 from pathlib import Path
 
 import pytest
@@ -10,15 +9,13 @@ from hypothesis import strategies as st
 
 from sess.agents.codex.install import trust_hash
 from sess.agents.install.health import check_client
-from sess.agents.install.plan import apply_changes, plan_install, plan_removal
-from sess.agents.install.skills import skill_pages
+from sess.agents.install.model import all_installers
+from sess.agents.install.plan import apply_changes, plan_install, plan_removal, skill_pages
 from sess.base.errors import SessError
 from sess.base.notices import take_warnings
 from tests.support.sandbox import SESS
 
-CLAUDE, CODEX, GEMINI = ALL = [
-    import_module(f"sess.agents.{name}.install").INSTALLER for name in ("claude", "codex", "gemini")
-]
+CLAUDE, CODEX, GEMINI = ALL = all_installers()[:3]
 THEIRS = {"hooks": [{"type": "command", "command": "notify-send started"}]}
 SETTINGS = {"theme": "dunkelgrün", "hooks": {"SessionStart": [THEIRS]}, "url": "http://x//y /* z */"}
 COMMENTED = """\
@@ -48,9 +45,9 @@ def remove(*installers):
 
 
 def save(installer, content):
-    installer.home().mkdir(exist_ok=True)
-    installer.hooks.path.write_bytes(content if isinstance(content, bytes) else content.encode())
-    return installer.hooks.path.read_bytes()
+    installer.path.parent.mkdir(exist_ok=True)
+    installer.path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return installer.path.read_bytes()
 
 
 def tree(folder):
@@ -58,11 +55,11 @@ def tree(folder):
 
 
 def installed_hooks(installer):
-    return installer.hooks.find(installer.hooks.path.read_text("utf-8-sig"))
+    return installer.find(installer.path.read_text("utf-8-sig"))
 
 
 def findings(installer):
-    found = check_client(installer, str(SESS), Path.home() / "app", {})
+    found = check_client(installer, str(SESS), Path.home() / "app")
     return {finding.name.split()[-1]: finding for finding in found}
 
 
@@ -87,7 +84,7 @@ def test_installing_twice_gives_one_entry_and_removing_gives_the_original(conten
     assert plan_install([installer], str(SESS)) == []
     assert sorted(hook.event for hook in installed_hooks(installer)) == sorted(installer.hooks.events)
     remove(installer)
-    assert installer.hooks.path.read_bytes() == original
+    assert installer.path.read_bytes() == original
 
 
 def test_removing_leaves_no_file_or_folder_behind(sandbox):
@@ -101,11 +98,11 @@ def test_removing_leaves_no_file_or_folder_behind(sandbox):
 def test_comments_and_order_stay(content):
     save(GEMINI, content)
     install(GEMINI)
-    remaining = iter(GEMINI.hooks.path.read_bytes().decode())
+    remaining = iter(GEMINI.path.read_bytes().decode())
     assert all(character in remaining for character in content)
     assert len(installed_hooks(GEMINI)) == len(GEMINI.hooks.events)
     remove(GEMINI)
-    assert GEMINI.hooks.path.read_bytes().decode() == content
+    assert GEMINI.path.read_bytes().decode() == content
 
 
 values = st.recursive(
@@ -124,20 +121,20 @@ events = st.dictionaries(st.sampled_from(["AfterTool", "SessionEnd", "X"]), st.l
 )
 def test_removal_is_the_exact_inverse_for_any_settings(settings, indent):
     text = json.dumps(settings, indent=indent)
-    installed = GEMINI.hooks.with_hooks(text, "/opt/my tools/sess", "\n")
-    assert set(GEMINI.hooks.programs(installed)) == {"/opt/my tools/sess"}
-    assert GEMINI.hooks.without_hooks(installed, GEMINI.hooks.empty_parts(text), "\n") == text
+    installed = GEMINI.with_hooks(text, "/opt/my tools/sess", "\n")
+    assert set(GEMINI.programs(installed)) == {"/opt/my tools/sess"}
+    assert GEMINI.without_hooks(installed, GEMINI.empty_parts(text), "\n") == text
 
 
 def test_what_the_person_added_since_survives_removal():
     install(CLAUDE)
-    settings = json.loads(CLAUDE.hooks.path.read_text())
+    settings = json.loads(CLAUDE.path.read_text())
     settings["hooks"]["Stop"][0]["hooks"] += THEIRS["hooks"]
     settings["hooks"]["PreCompact"].append(THEIRS)
     save(CLAUDE, json.dumps({**settings, "model": "x"}, indent=2))
     remove(CLAUDE)
     expected = {"hooks": {"Stop": [THEIRS], "PreCompact": [THEIRS]}, "model": "x"}
-    assert CLAUDE.hooks.path.read_text() == json.dumps(expected, indent=2)
+    assert CLAUDE.path.read_text() == json.dumps(expected, indent=2)
 
 
 @pytest.mark.parametrize(
@@ -147,7 +144,7 @@ def test_a_hook_written_by_hand_is_not_ours(command):
     original = save(CLAUDE, json.dumps({"hooks": {"Stop": [{"hooks": [{"command": command}]}]}}))
     install(CLAUDE)
     remove(CLAUDE)
-    assert CLAUDE.hooks.path.read_bytes() == original
+    assert CLAUDE.path.read_bytes() == original
 
 
 @pytest.mark.parametrize("installer", [CLAUDE, GEMINI], ids=["first", "last"])
@@ -159,26 +156,26 @@ def test_a_hook_written_by_hand_is_not_ours(command):
 def test_invalid_settings_are_refused_before_any_client_is_touched(sandbox, installer, content):
     save(installer, content)
     before = tree(sandbox.home)
-    with pytest.raises(SessError, match=installer.hooks.path.name):
+    with pytest.raises(SessError, match=installer.path.name):
         install(*ALL)
     assert tree(sandbox.home) == before
 
 
 def test_comments_are_refused_where_the_client_would_refuse_them():
     with pytest.raises(SessError, match="line 1"):
-        CODEX.hooks.parse(COMMENTED)
+        CODEX.parse(COMMENTED)
 
 
 def test_a_linked_file_stays_a_link_and_keeps_its_mode(sandbox):
     target = sandbox.home / "dotfiles.json"
     target.write_text("{}\n")
     target.chmod(0o600)
-    CLAUDE.home().mkdir()
-    CLAUDE.hooks.path.symlink_to(target)
+    CLAUDE.path.parent.mkdir()
+    CLAUDE.path.symlink_to(target)
     install(CLAUDE)
-    assert CLAUDE.hooks.path.is_symlink() and "hook claude" in target.read_text()
+    assert CLAUDE.path.is_symlink() and "hook claude" in target.read_text()
     remove(CLAUDE)
-    assert CLAUDE.hooks.path.is_symlink() and target.read_text() == "{}\n"
+    assert CLAUDE.path.is_symlink() and target.read_text() == "{}\n"
     assert target.stat().st_mode & 0o777 == 0o600
 
 
@@ -196,17 +193,17 @@ def test_a_link_into_a_folder_that_is_gone_stops_set_up_before_any_write(sandbox
 def test_a_file_in_a_folders_place_stops_set_up_before_any_write(sandbox):
     (sandbox.home / ".agents").touch()
     assert ".agents is not a folder" in sandbox.sess("setup", "--yes", code=1).err
-    assert not CLAUDE.home().exists()
+    assert not CLAUDE.path.parent.exists()
 
 
 def test_a_link_to_a_file_yet_to_be_made_is_filled_and_emptied_again(sandbox):
     target = sandbox.home / "dotfiles.json"
-    CLAUDE.home().mkdir()
-    CLAUDE.hooks.path.symlink_to(target)
+    CLAUDE.path.parent.mkdir()
+    CLAUDE.path.symlink_to(target)
     install(CLAUDE)
     assert "hook claude" in target.read_text()
     remove(CLAUDE)
-    assert CLAUDE.hooks.path.is_symlink() and not target.exists()
+    assert CLAUDE.path.is_symlink() and not target.exists()
 
 
 def test_a_file_that_changes_after_the_plan_is_not_overwritten():
@@ -215,13 +212,13 @@ def test_a_file_that_changes_after_the_plan_is_not_overwritten():
     save(CLAUDE, '{"model": "x"}')
     with pytest.raises(SessError, match="changed meanwhile"):
         apply_changes(changes)
-    assert CLAUDE.hooks.path.read_text() == '{"model": "x"}'
+    assert CLAUDE.path.read_text() == '{"model": "x"}'
 
 
 def test_a_moved_program_is_reported_then_repointed_in_place():
     install(CODEX, program="/old place/it's/sess")
     places = [hook[:3] for hook in installed_hooks(CODEX)]
-    page = CODEX.skills_folder() / "sess-status/SKILL.md"
+    page = Path(CODEX.hooks.skills_folder()) / "sess-status/SKILL.md"
     assert shlex.quote("/old place/it's/sess") + " status" in page.read_text()
     assert findings(CODEX)["hooks"].status == "broken"
     assert findings(CODEX)["skills"].detail == "out of date"
@@ -243,29 +240,29 @@ def test_shared_skills_stay_until_their_last_client_is_removed(sandbox):
 
 def test_an_edited_skill_is_neither_replaced_nor_removed():
     install(CLAUDE)
-    page = CLAUDE.skills_folder() / "sess-close/SKILL.md"
+    page = Path(CLAUDE.hooks.skills_folder()) / "sess-close/SKILL.md"
     edited = page.read_text().replace("# Close", "# Always close")
     page.write_text(edited)
     install(CLAUDE, program="/elsewhere/sess")
     remove(CLAUDE)
-    assert list(CLAUDE.skills_folder().glob("*/*")) == [page] and page.read_text() == edited
+    assert list(Path(CLAUDE.hooks.skills_folder()).glob("*/*")) == [page] and page.read_text() == edited
     assert "sess-close" in take_warnings()[0]
 
 
 def test_set_up_grants_no_trust_and_no_way_out_of_a_sandbox(sandbox):
     save(CODEX, "{}")
-    (config := CODEX.home() / "config.toml").write_text("# mine\n")
+    (config := CODEX.path.parent / "config.toml").write_text("# mine\n")
     install(*ALL)
-    assert sorted(path.name for path in CODEX.home().iterdir()) == ["config.toml", "hooks.json"]
+    assert sorted(path.name for path in CODEX.path.parent.iterdir()) == ["config.toml", "hooks.json"]
     assert config.read_text() == "# mine\n"
-    assert [list(json.loads(installer.hooks.path.read_text())) for installer in ALL] == [["hooks"]] * 3
+    assert [list(json.loads(installer.path.read_text())) for installer in ALL] == [["hooks"]] * 3
 
 
 def trust(hook, **review):
     event = re.sub("(?<=.)([A-Z])", r"_\1", hook.event).lower()
     review = {"trusted_hash": trust_hash(hook), **review}
-    with open(CODEX.home() / "config.toml", "a") as config:
-        config.write(f'[hooks.state."{CODEX.hooks.path}:{event}:0:0"]\n')
+    with open(CODEX.path.parent / "config.toml", "a") as config:
+        config.write(f'[hooks.state."{CODEX.path}:{event}:0:0"]\n')
         config.writelines(f"{key} = {json.dumps(value)}\n" for key, value in review.items())
 
 
@@ -318,13 +315,13 @@ def test_a_path_that_the_person_made_portable_is_still_ours(sandbox, spelling):
     program.parent.mkdir()
     program.symlink_to(SESS)
     install(CLAUDE, program=str(program))
-    portable = CLAUDE.hooks.path.read_text().replace(str(program), json.dumps(spelling)[1:-1])
+    portable = CLAUDE.path.read_text().replace(str(program), json.dumps(spelling)[1:-1])
     save(CLAUDE, portable)
     assert findings(CLAUDE)["hooks"].status == "ok"
     install(CLAUDE)
-    assert CLAUDE.hooks.path.read_text() == portable
+    assert CLAUDE.path.read_text() == portable
     remove(CLAUDE)
-    assert not CLAUDE.hooks.path.exists()
+    assert not CLAUDE.path.exists()
 
 
 @pytest.mark.parametrize(
@@ -332,11 +329,11 @@ def test_a_path_that_the_person_made_portable_is_still_ours(sandbox, spelling):
 )
 def test_hooks_from_before_shell_calls_were_observed_are_updated_in_place(installer, old):
     install(installer)
-    current = installer.hooks.path.read_text()
+    current = installer.path.read_text()
     save(installer, current.replace(old, ""))
     assert findings(installer)["hooks"].detail == "out of date"
     install(installer)
-    assert installer.hooks.path.read_text() == current
+    assert installer.path.read_text() == current
 
 
 def test_a_group_that_is_shared_with_the_persons_hook_keeps_its_matcher():
@@ -344,5 +341,5 @@ def test_a_group_that_is_shared_with_the_persons_hook_keeps_its_matcher():
     shared = {"matcher": "AskUserQuestion", "hooks": [ours, *THEIRS["hooks"]]}
     save(CLAUDE, json.dumps({"hooks": {"PreToolUse": [shared]}}))
     install(CLAUDE)
-    theirs, added = json.loads(CLAUDE.hooks.path.read_text())["hooks"]["PreToolUse"]
+    theirs, added = json.loads(CLAUDE.path.read_text())["hooks"]["PreToolUse"]
     assert theirs == {"matcher": "AskUserQuestion", **THEIRS} and added["matcher"] == "AskUserQuestion|Bash"

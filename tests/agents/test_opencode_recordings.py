@@ -246,7 +246,7 @@ def test_where_it_is_not_installed_its_reader_is_not_imported(sandbox):
 
 
 def test_the_plugin_is_installed_and_removed_and_anothers_file_is_left(sandbox):
-    plugin = INSTALLER.hooks
+    plugin = INSTALLER
     sandbox.sess("setup", "--agent", "opencode", "--yes")
     assert plugin.path.exists()
     sandbox.sess("setup", "--agent", "opencode", "--remove", "--yes")

@@ -7,7 +7,7 @@ import pytest
 import typer
 import yaml
 
-from sess.agents.install.skills import skill_pages
+from sess.agents.install.plan import skill_pages
 from sess.cli.app import build_app
 from tests.support.claude_log import ClaudeLog
 from tests.support.hooks import fire

@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from sess.agents.hooks.protocols import hooks_of
+from sess.agents.hooks.model import hooks_of
 from sess.wording.wrap_up import asks_for_summary, asks_to_wrap_up
 from tests.support.claude_log import ClaudeLog
 from tests.support.hooks import fire

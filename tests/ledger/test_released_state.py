@@ -108,7 +108,7 @@ def test_events_still_fold(sandbox, recorded_today, source):
     (sandbox.state / "events.jsonl").touch()
     shutil.copy(STATE / source, sandbox.state)
     asking, waiting = (hook_states()["claude", name] for name in ("asking", "waiting"))
-    assert (asking.state, asking.cwd, asking.questions[0].text) == ("ASK", RECORDED_IN, "Which store?")
+    assert (asking.state, asking.questions[0].text) == ("ASK", "Which store?")
     assert [option.label for option in asking.questions[0].options] == ["SQLite", "S3"]
     assert (waiting.state, waiting.text) == ("WAIT", "WAITING: CI")
 

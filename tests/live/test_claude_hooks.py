@@ -46,7 +46,7 @@ def test_hooks_follow_a_session_through_each_state(claude, repo):
     pane = claude.start(repo)
     pane.turn("say hello", "Hello there.")
     idle = wait_for(lambda: (state := reaches(pane, "IDLE")).text and state, "the reply")
-    assert (idle.text, idle.pane) == ("Hello there.", pane.id)
+    assert idle.text == "Hello there."
     assert idle.tmux_socket == pane.tmux("display", "-p", "#{socket_path}").strip()
 
     pane.turn("hit the limit", Fail(429, "rate_limit_error"))

@@ -28,7 +28,7 @@ def test_two_sessions_in_one_folder_are_told_apart(gemini, repo):
     command = "touch began; until test -e ../go; do sleep 0.1; done"
     second.until_prompt("run it", bash(command), showing="Allow once")
     state = hook_states()["gemini", second.session_id]
-    assert (state.state, state.text, state.pid, state.pane) == ("ASK", command, second.inner_pid, second.id)
+    assert (state.state, state.text, state.pid) == ("ASK", command, second.inner_pid)
     assert "permission prompt" in repo.sess("status", "--session", second.session_id).out
 
     repo.sess("send", "hello first", "--to", first.session_id)

@@ -30,9 +30,9 @@ def client(agent, request, sandbox):
     sandbox.sess("setup", "--agent", agent, "--yes")
     if agent == "codex":  # It runs a hook only if its own hash of it equals ours.
         reviews = {}
-        for hook in CODEX.hooks.find(CODEX.hooks.path.read_text()):
+        for hook in CODEX.find(CODEX.path.read_text()):
             event = re.sub("(?<=.)([A-Z])", r"_\1", hook.event).lower()
-            reviews[f"{CODEX.hooks.path}:{event}:0:0"] = {"trusted_hash": trust_hash(hook)}
+            reviews[f"{CODEX.path}:{event}:0:0"] = {"trusted_hash": trust_hash(hook)}
         rig.settings["hooks"] = {"state": reviews}
     return rig
 

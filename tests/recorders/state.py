@@ -9,7 +9,7 @@ from contextlib import closing
 from pathlib import Path
 
 from sess.agents.hooks.state import hook_states
-from sess.agents.install.skills import skill_pages
+from sess.agents.install.plan import skill_pages
 from sess.ledger.files.regions import scan
 from sess.repo.github.transport import Account, pause
 from tests.support.claude_log import ClaudeLog

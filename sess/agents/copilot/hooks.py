@@ -1,26 +1,19 @@
-"""Copilot CLI's hook events, and the point at which it compacts.
+"""Copilot CLI's hooks, and the point at which it compacts.
 
 A hook that is registered under Claude Code's name for an event gets Claude Code's spelling of the payload.
 No hook is needed for a prompt that opens, since the transcript shows it at once.
 """
 
-from sess.agents.config_folders import folder_in_use, remember_folder_in_use
-from sess.agents.hooks.model import Fields, Hooks, dump, number, table, text
+import re
+from collections.abc import Mapping
+
+from sess.agents.hooks.log import Fields, dump, number, read_file, table, text
+from sess.agents.hooks.model import Hooks
 
 HOME = ("COPILOT_HOME", ".copilot")
 QUESTION_TOOL, PLAN_TOOL = "ask_user", "exit_plan_mode"
-EVENTS = {
-    "SessionStart": "started",
-    "UserPromptSubmit": "prompted",
-    "PreToolUse": "working",
-    "PostToolUse": "working",
-    "PostToolUseFailure": "working",
-    "Stop": "stopped",
-    "PreCompact": "compacting",
-    "SessionEnd": "ended",
-}
 _DEFAULT_WINDOW = 128_000
-_COMPACTS_AT = 0.8  # Of the window. It starts then, in the background.
+_PLAIN_ARGUMENTS = r"""(?: (?:[\w./:=,-]+|'[^']*'|"[^"$`\\!]*"))*"""  # A shell runs no part of these.
 
 
 def context_use(usage: Fields) -> tuple[int, int]:
@@ -31,22 +24,26 @@ def context_use(usage: Fields) -> tuple[int, int]:
 
 
 class CopilotHooks(Hooks):
-    heard = ("SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure")
-    after_tool = ("PostToolUse", "PostToolUseFailure")
+    agent, home_variable = "copilot", "COPILOT_HOME"
+    hooks_file = "hooks/sess.json"
+    settings_files = (
+        "{project}/.github/copilot/settings.local.json",
+        "{project}/.github/copilot/settings.json",
+        "{home}/settings.json",
+    )
+    must_succeed = True
+    how_to_debug = "open `/env` in it"
+    events: Mapping[str, str] = {**Hooks.events, "PostToolUseFailure": "after_command"}
+    matchers: Mapping[str, str] = {"PreToolUse": "Bash"}
     reports_compaction = False
     usage_mark = b'"type":"session.usage_record"'
     compaction_mark = b'"type":"session.compaction_complete","data":{"success":true'
 
-    def translate(self, name: str, payload: Fields) -> Fields | None:
-        if name not in EVENTS:
-            return None
-        if name == "SessionStart":
-            remember_folder_in_use(*HOME)
-        is_resume = name == "SessionStart" and payload.get("source") == "resume"
+    def translate(self, meaning: str, payload: Fields) -> Fields | None:
         session_id = text(payload, "parent_agent_id", "session_id")  # A subagent has an id of its own.
-        transcript = f"{folder_in_use(*HOME)}/session-state/{session_id}/events.jsonl"
+        transcript = f"{self.home()}/session-state/{session_id}/events.jsonl"
         return {
-            "event": "resumed" if is_resume else EVENTS[name],
+            **(super().translate(meaning, payload) or {}),
             "session": session_id,
             "transcript": transcript,
         }
@@ -59,11 +56,33 @@ class CopilotHooks(Hooks):
     def reply(self, payload: Fields, context: str) -> bytes:
         return dump({"additionalContext": context})
 
+    def permit(self, payload: Fields, memo: Fields) -> bytes:
+        """Apply the `allowed-tools` of this turn's skill. The client can allow only all of `sess`."""
+        meaning, arguments = self.meaning(payload), table(payload, "tool_input")
+        if meaning == "prompted":
+            invoked = re.search(r'<skill-context name="([\w-]+)"', text(payload, "prompt"))
+            memo["skill"] = invoked[1] if invoked else ""
+        elif meaning == "after_command" and text(payload, "tool_name").lower() == "skill":
+            memo["skill"] = text(arguments, "skill")
+        is_shell_call = meaning == "before_command" and self.shell_call(payload)
+        if is_shell_call and self._allows(text(memo, "skill"), text(arguments, "command")):
+            return dump({"permissionDecision": "allow"})
+        return b""
+
+    def _allows(self, skill: str, command: str) -> bool:
+        if not re.fullmatch(r"sess-[a-z]+", skill):
+            return False
+        page = read_file(f"{self.skills_folder()}/{skill}/SKILL.md").decode(errors="replace")
+        for allowed, takes_more in re.findall(r'(?m)^  - "Bash\((.+?)(:\*)?\)"$', page.partition("\n---")[0]):
+            if re.fullmatch(re.escape(allowed) + (_PLAIN_ARGUMENTS if takes_more else ""), command.strip()):
+                return True
+        return False
+
     def usage(self, record: Fields) -> tuple[int, int]:
         return (0, 0) if "agentId" in record else context_use(table(table(record, "data"), "usage"))
 
     def compaction_point(self, folder: str, tokens: int, window: int, model: str) -> int:
-        return int((window or _DEFAULT_WINDOW) * _COMPACTS_AT)
+        return int((window or _DEFAULT_WINDOW) * 0.8)  # It starts then, in the background.
 
 
 HOOKS = CopilotHooks()

@@ -1,19 +1,12 @@
-"""Gemini CLI's hook events, and the point at which it compresses.
-
-No hook fires on Esc, on a denial or after a compression.
-"""
+"""Gemini CLI's hooks, and the point at which it compresses. None fires on Esc, a denial or a compression."""
 
 import os
+from collections.abc import Mapping
 
-from sess.agents.hooks.excerpts import ending, permission_record, question_record
-from sess.agents.hooks.log import read_file
-from sess.agents.hooks.model import Fields, Hooks, number, parse, real_number, table, text
+from sess.agents.hooks.log import Fields, ending, number, real_number, table, text
+from sess.agents.hooks.model import Hooks, Obstacle, permission_record
 
 QUESTION_TOOL, PLAN_TOOL, SHELL_TOOL = "ask_user", "exit_plan_mode", "run_shell_command"
-
-_EVENTS = {"BeforeAgent": "prompted", "BeforeTool": "working", "AfterTool": "working", "SessionEnd": "ended"}
-_NO_REPLY = "[no response text]"
-_DEFAULT_THRESHOLD = 0.5
 
 
 def window_of(model: str) -> int:
@@ -21,78 +14,85 @@ def window_of(model: str) -> int:
     return 256_000 if model.startswith("gemma") else 1_048_576
 
 
-def settings_files(folder: str) -> list[str]:
-    """Return the settings files that apply to a session in `folder`, the strongest first."""
-    home = os.path.expanduser(os.environ.get("GEMINI_CLI_HOME") or "~")
-    return [f"{folder}/.gemini/settings.json", f"{home}/.gemini/settings.json"]
-
-
-def _compression_threshold(folder: str) -> float:
-    for path in settings_files(folder):
-        source = read_file(path)
-        if b"compressionThreshold" not in source:
-            continue
-        from sess.agents.install.splice import without_comments
-
-        settings = parse(without_comments(source.decode(errors="replace")).encode())
-        threshold = real_number(table(settings, "model"), "compressionThreshold")
-        if threshold > 0:
-            return min(threshold, 1)
-    return _DEFAULT_THRESHOLD
-
-
-def _confirmation(details: Fields) -> Fields:
-    kind = text(details, "type")
-    if kind == QUESTION_TOOL:
-        return {"event": "asked"}
-    tool = SHELL_TOOL if kind == "exec" else kind
-    return permission_record(tool, text(details, "command", "filePath", "title"), plan=kind == PLAN_TOOL)
-
-
 class GeminiHooks(Hooks):
-    heard = ("BeforeAgent", "AfterTool")
-    shell_tool = SHELL_TOOL
-    before_tool = ("BeforeTool",)
-    after_tool = ("AfterTool",)
+    agent, home_variable = "gemini", "GEMINI_CLI_HOME"
+    has_many_homes = False
+    settings_files = ("{project}/.gemini/settings.json", "{home}/settings.json")
+    allows_comments = True
+    afterwards = ("Start a new session. Hooks and skills work only in folders that you trust.",)
+    events: Mapping[str, str] = {
+        "SessionStart": "started",
+        "BeforeAgent": "prompted",
+        "BeforeTool": "before_command",
+        "Notification": "asked",
+        "AfterTool": "after_command",
+        "AfterAgent": "stopped",
+        "PreCompress": "compacting",
+        "SessionEnd": "ended",
+    }
+    matchers: Mapping[str, str] = {"BeforeTool": f"{QUESTION_TOOL}|{SHELL_TOOL}", "PreCompress": "manual"}
+    shell_tool, question_tool = SHELL_TOOL, QUESTION_TOOL
     reports_compaction = False
     usage_mark = b'"tokens"'
     compaction_mark = b'"$set":{"sessionId"'  # A resume writes it too.
 
-    def translate(self, name: str, payload: Fields) -> Fields | None:
-        match name:
-            case "BeforeTool" if payload.get("tool_name") == QUESTION_TOOL:
-                return question_record(table(payload, "tool_input"))
-            case "Notification" if payload.get("notification_type") == "ToolPermission":
-                return _confirmation(table(payload, "details"))
-            case "SessionStart" if payload.get("source") == "resume":
-                return {"event": "resumed", "transcript": ""}  # It names a throwaway file.
-            case "SessionStart":
-                return {"event": "started"}
-            case "AfterAgent":
+    def home(self) -> str:
+        return os.path.abspath(os.path.expanduser(f"{os.environ.get(self.home_variable) or '~'}/.gemini"))
+
+    def skills_folder(self) -> str:
+        return f"{os.path.dirname(self.home())}/.agents/skills"
+
+    def timeout(self, name: str) -> int:
+        return 30_000
+
+    def switched_off(self, project: str) -> Obstacle | None:
+        for path, settings in self.settings(project, "hooksConfig"):
+            config = table(settings, "hooksConfig")
+            if config.get("enabled") is False:
+                return "`hooksConfig.enabled` is off", f"Remove it from {path}."
+            if " hook gemini" in str(config.get("disabled")):  # A hook with no name is listed by its command.
+                return "`hooksConfig.disabled` lists them", f"Remove that entry from {path}."
+        return None
+
+    def translate(self, meaning: str, payload: Fields) -> Fields | None:
+        details = table(payload, "details")
+        kind = text(details, "type")
+        match meaning:
+            case "asked" if payload.get("notification_type") != "ToolPermission":
+                return None
+            case "asked" if kind != QUESTION_TOOL:
+                about = text(details, "command", "filePath", "title")
+                return permission_record(
+                    SHELL_TOOL if kind == "exec" else kind, about, plan=kind == PLAN_TOOL
+                )
+            case "stopped":
                 reply = text(payload, "prompt_response")
-                return {"event": "stopped", "text": "" if reply == _NO_REPLY else ending(reply)}
-            case "PreCompress" if payload.get("trigger") == "manual":  # `auto` precedes every request.
-                return {"event": "compacting"}
-        return {"event": _EVENTS[name]} if name in _EVENTS else None
+                return {"event": "stopped", "text": "" if reply == "[no response text]" else ending(reply)}
+            case "compacting" if payload.get("trigger") != "manual":  # `auto` precedes every request.
+                return None
+        return super().translate(meaning, payload)
 
     def is_heard(self, payload: Fields) -> bool:
-        if payload.get("hook_event_name") == "SessionStart":
-            return payload.get("source") == "startup"  # After a clear or a resume, its output is dropped.
-        return super().is_heard(payload)
+        """After a clear or a resume, it drops the output of `SessionStart`."""
+        return super().is_heard(payload) and payload.get("source", "startup") == "startup"
 
     def reply(self, payload: Fields, context: str) -> bytes:
         """The client would turn `<` and `>` into `&lt;` and `&gt;`, which garbles a quoted rule."""
-        if "<" in context or ">" in context:
-            context = (
-                context.replace("<", "＜").replace(">", "＞") + "\n\n＜ and ＞ stand for the ASCII signs."
-            )
-        return super().reply(payload, context)
+        widened = context.replace("<", "＜").replace(">", "＞")
+        if widened != context:
+            widened += "\n\n＜ and ＞ stand for the ASCII signs."
+        return super().reply(payload, widened)
 
     def usage(self, record: Fields) -> tuple[int, int]:
         return number(table(record, "tokens"), "input"), window_of(text(record, "model"))
 
     def compaction_point(self, folder: str, tokens: int, window: int, model: str) -> int:
-        return int((window or window_of(model)) * _compression_threshold(folder))
+        window = window or window_of(model)
+        for _, settings in self.settings(folder, "compressionThreshold"):
+            threshold = real_number(table(settings, "model"), "compressionThreshold")
+            if threshold > 0:
+                return int(window * min(threshold, 1))
+        return window // 2
 
 
 HOOKS = GeminiHooks()

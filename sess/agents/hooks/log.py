@@ -1,29 +1,89 @@
-"""The hook's files in the state folder: the event log, and a few small files for each session.
+"""The hook's untyped JSON, and its files in the state folder: the event log, and a memo for each session.
 
 Writers never wait for each other. One `write` to a file that is opened for appending lands whole.
 """
 
+import json
 import os
 
-from sess.agents.hooks.model import Fields, dump, number, parse
 from sess.base.paths import state_folder
+
+Fields = dict[str, object]
 
 FORMAT = 1
 ROTATE_BYTES = 8 * 1024 * 1024
+TEXT_LIMIT = 600
 # The files in these two expire by age. Each starts with a record, by which it is known as ours.
 MEMO_FOLDER = "hooks"
 OBSERVATIONS_FOLDER = "observations"
-_RECORD_START = b'{"format":'
+_MASKED_LIMIT = 16 * TEXT_LIMIT  # Masking comes before clipping, as half a secret is not recognised.
+_SECRET_CUES = ("passw", "secret", "token=", "key=", "private key", "bearer ")
 
 
-def log_paths() -> tuple[str, str]:
-    """Return the paths of the current event log and of the one before it."""
-    folder = state_folder()
-    return f"{folder}/events.jsonl", f"{folder}/events.1.jsonl"
+def parse(data: bytes) -> Fields:
+    """Return the JSON object in `data`, or an empty one if it holds anything else."""
+    try:
+        value = json.loads(data.decode("utf-8", "replace").removeprefix("\ufeff"))
+    except (ValueError, RecursionError):
+        return {}
+    return value if isinstance(value, dict) else {}
 
 
-def _session_file(agent: str, session_id: str, suffix: str) -> str:
-    return f"{state_folder()}/{MEMO_FOLDER}/{agent}-{session_id}.{suffix}"
+def dump(fields: Fields) -> bytes:
+    """Return `fields` as one line of compact ASCII JSON."""
+    return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
+
+
+def text(fields: Fields, *keys: str) -> str:
+    """Return the value of the first of `keys` that holds text, or an empty string."""
+    for value in map(fields.get, keys):
+        if isinstance(value, str) and value:
+            return value
+    return ""
+
+
+def number(fields: Fields, key: str) -> int:
+    value = fields.get(key)
+    return value if isinstance(value, int) else 0
+
+
+def real_number(fields: Fields, key: str) -> float:
+    value = fields.get(key)
+    return value if isinstance(value, int | float) else 0
+
+
+def table(fields: Fields, key: str) -> Fields:
+    value = fields.get(key)
+    return value if isinstance(value, dict) else {}
+
+
+def tables(fields: Fields, key: str) -> list[Fields]:
+    value = fields.get(key)
+    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
+
+
+def _masked(words: str) -> str:
+    """The rules take longer to load than the rest of the hook, so plain text skips them.
+
+    What this lets into the private state folder is masked again as it is read.
+    """
+    long_words = "".join(word for word in words.replace("/", " ").split() if len(word) >= 20)
+    has_cue = any(cue in words.lower() for cue in _SECRET_CUES) or ("://" in words and "@" in words)
+    if not has_cue and not any(map(str.isdigit, long_words)):
+        return words
+    from sess.base.secrets import mask_secrets
+
+    return mask_secrets(words)
+
+
+def opening(words: str, limit: int = TEXT_LIMIT) -> str:
+    """Return the start of `words`, masked."""
+    return _masked(words[:_MASKED_LIMIT])[:limit]
+
+
+def ending(words: str) -> str:
+    """Return the end of `words`, masked."""
+    return _masked(words.rstrip()[-_MASKED_LIMIT:])[-TEXT_LIMIT:]
 
 
 def record_line(record: Fields) -> bytes:
@@ -33,19 +93,16 @@ def record_line(record: Fields) -> bytes:
 def parse_line(line: bytes) -> Fields:
     """Return the record in a line of a log, or an empty one if it is damaged or of another format."""
     # A full disk leaves half a record, and the next one is written straight after it.
-    record = parse(line[max(line.rfind(_RECORD_START), 0) :])
+    record = parse(line[max(line.rfind(b'{"format":'), 0) :])
     return record if record.get("format") == FORMAT else {}
 
 
 def open_private(path: str, flags: int) -> int:
     """Open a file for writing that only the user can read, and return its descriptor."""
-    flags |= os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK  # A named pipe in its place must fail, not wait.
-    try:
-        return os.open(path, flags, 0o600)
-    except FileNotFoundError:
-        for folder in (state_folder(), os.path.dirname(path)):
-            os.makedirs(folder, 0o700, exist_ok=True)
-        return os.open(path, flags, 0o600)
+    for folder in (state_folder(), os.path.dirname(path)):
+        os.makedirs(folder, 0o700, exist_ok=True)
+    # A named pipe in its place must fail, and not wait.
+    return os.open(path, flags | os.O_WRONLY | os.O_CREAT | os.O_NONBLOCK, 0o600)
 
 
 def read_file(path: str) -> bytes:
@@ -71,29 +128,33 @@ def replace_file(path: str, content: bytes) -> bool:
     return True
 
 
+def log_paths() -> tuple[str, str]:
+    """Return the paths of the current event log and of the one before it."""
+    return f"{state_folder()}/events.jsonl", f"{state_folder()}/events.1.jsonl"
+
+
 def append_event(record: Fields) -> bool:
-    """Add a record to the event log, and return whether this also rotated the log."""
-    descriptor = open_private(log_paths()[0], os.O_APPEND)
-    try:
-        os.write(descriptor, record_line(record))
-        return os.fstat(descriptor).st_size > ROTATE_BYTES and _rotate(descriptor)
-    finally:
-        os.close(descriptor)
-
-
-def _rotate(descriptor: int) -> bool:
-    """Of all the writers that find the log full, one moves it. A second move would overwrite it."""
-    import fcntl
-
+    """Add a record to the event log, and return whether this also rotated the log. It may be lost."""
     current, previous = log_paths()
     try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        if not os.path.samestat(os.fstat(descriptor), os.stat(current)):
-            return False
-        os.replace(current, previous)
+        with open(open_private(current, os.O_APPEND), "wb", buffering=0) as log:
+            log.write(record_line(record))
+            if log.tell() <= ROTATE_BYTES:
+                return False
+            import fcntl
+
+            # Of all the writers that find the log full, one moves it. A second move would overwrite it.
+            fcntl.flock(log, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            if not os.path.samestat(os.fstat(log.fileno()), os.stat(current)):
+                return False
+            os.replace(current, previous)
     except OSError:
         return False
     return True
+
+
+def _session_file(agent: str, session_id: str, suffix: str) -> str:
+    return f"{state_folder()}/{MEMO_FOLDER}/{agent}-{session_id}.{suffix}"
 
 
 def load_memo(agent: str, session_id: str) -> Fields:

@@ -11,16 +11,8 @@ import time
 import zlib
 from collections.abc import Callable
 
-from sess.agents.hooks.excerpts import opening
-from sess.agents.hooks.log import (
-    OBSERVATIONS_FOLDER,
-    open_private,
-    parse_line,
-    read_file,
-    record_line,
-    replace_file,
-)
-from sess.agents.hooks.model import Fields, real_number, table, text
+from sess.agents.hooks import log
+from sess.agents.hooks.log import Fields, parse_line, read_file, real_number, record_line, table, text
 from sess.base.paths import state_folder
 
 # Given a worktree and a time limit, it returns HEAD and the dirty paths.
@@ -47,15 +39,11 @@ def blob_id(data: bytes) -> str:
 
 def content_file(blob: str) -> str:
     """Return the path of the private copy of the content with this blob ID."""
-    return f"{state_folder()}/{OBSERVATIONS_FOLDER}/{blob}.copy"
+    return f"{state_folder()}/{log.OBSERVATIONS_FOLDER}/{blob}.copy"
 
 
-def log_file(agent: str, session_id: str) -> str:
-    return f"{state_folder()}/{OBSERVATIONS_FOLDER}/{agent}-{session_id}.jsonl"
-
-
-def _newest_file(agent: str, session_id: str) -> str:
-    return f"{state_folder()}/{OBSERVATIONS_FOLDER}/{agent}-{session_id}.newest.json"
+def log_file(agent: str, session_id: str, suffix: str = "jsonl") -> str:
+    return f"{state_folder()}/{log.OBSERVATIONS_FOLDER}/{agent}-{session_id}.{suffix}"
 
 
 def _content(path: str, status: os.stat_result, limit: int) -> bytes | None:
@@ -112,31 +100,14 @@ def _copy_contents(root: str, paths: list[str]) -> None:
         if os.path.lexists(full_path):
             content = _content(full_path, os.lstat(full_path), _COPIED_BYTES_LIMIT)
             if content is not None:
-                replace_file(content_file(blob_id(content)), record_line({"size": len(content)}) + content)
-
-
-def _call_fields(occasion: Fields) -> Fields:
-    command = text(occasion, "command")
-    fields = {"call": occasion.get("call"), "duration": occasion.get("duration")}
-    if command and not occasion.get("call"):
-        fields["key"] = str(zlib.crc32(command.encode(errors="replace")))  # It pairs the call's two events.
-    if occasion["moment"] == "before_command":
-        fields["command"] = opening(command, _COMMAND_LIMIT)
-    return {name: value for name, value in fields.items() if value}
-
-
-def _load_previous(agent: str, session_id: str, root: str) -> Fields:
-    """Return the newest observation if it is of this worktree and its log still exists."""
-    previous = parse_line(read_file(_newest_file(agent, session_id)))
-    has_log = os.path.exists(log_file(agent, session_id))
-    if previous.get("root") == root and (has_log or "paused_until" in previous):
-        return previous
-    return {}
+                log.replace_file(
+                    content_file(blob_id(content)), record_line({"size": len(content)}) + content
+                )
 
 
 def paused_worktree(agent: str, session_id: str) -> str:
     """Return the worktree that passed a limit at the session's last observation, or an empty string."""
-    newest = parse_line(read_file(_newest_file(agent, session_id)))
+    newest = parse_line(read_file(log_file(agent, session_id, "newest.json")))
     return text(newest, "root") if "paused_until" in newest else ""
 
 
@@ -145,36 +116,38 @@ def observe(agent: str, session_id: str, root: str, occasion: Fields, run_status
 
     It records all of the state or nothing. Past a limit it pauses, so that the agent is not held up again.
     """
-    now, newest_path = time.time(), _newest_file(agent, session_id)
-    previous = _load_previous(agent, session_id, root)
-    if now < real_number(previous, "paused_until"):
+    now, path, newest = time.time(), log_file(agent, session_id), log_file(agent, session_id, "newest.json")
+    previous = parse_line(read_file(newest))
+    if previous.get("root") == root and now < real_number(previous, "paused_until"):
         return
+    if previous.get("root") != root or not os.path.exists(path):
+        previous = {}
     try:
         scanned = _scan(root, run_status, previous)
     except TimeoutError:
-        replace_file(newest_path, record_line({"root": root, "paused_until": now + PAUSE_SECONDS}))
+        log.replace_file(newest, record_line({"root": root, "paused_until": now + PAUSE_SECONDS}))
         return
     if scanned is None:
         return
     head, files = scanned
-    known = table(previous, "files")
-    changed = {path: state for path, state in files.items() if state != known.get(path)}
+    known, command = table(previous, "files"), text(occasion, "command")
+    changed = {name: state for name, state in files.items() if state != known.get(name)}
     if occasion["moment"] == "after_command" and "files" in previous:
         _copy_contents(root, list(changed))
-    line = record_line(
-        {
-            "at": now,
-            "moment": occasion["moment"],
-            **_call_fields(occasion),
-            "root": root,
-            "head": head,
-            "base": previous.get("at"),
-            "changed": changed,
-            "cleaned": [path for path in known if path not in files],
-        }
-    )
-    descriptor = open_private(log_file(agent, session_id), os.O_APPEND)
-    with open(descriptor, "wb", buffering=0) as log:
-        is_whole = log.write(line) == len(line)
-    if is_whole:
-        replace_file(newest_path, record_line({"at": now, "root": root, "files": files}))
+    record = {
+        "at": now,
+        "moment": occasion["moment"],
+        "root": root,
+        "head": head,
+        "base": previous.get("at"),
+        "changed": changed,
+        "cleaned": [name for name in known if name not in files],
+        "call_id": text(occasion, "call"),
+        "command": log.opening(command, _COMMAND_LIMIT) if occasion["moment"] == "before_command" else "",
+        "checksum": zlib.crc32(command.encode(errors="replace")),
+        "duration": real_number(occasion, "duration"),
+    }
+    line = record_line(record)
+    with open(log.open_private(path, os.O_APPEND), "wb", buffering=0) as file:
+        if file.write(line) == len(line):
+            log.replace_file(newest, record_line({"at": now, "root": root, "files": files}))

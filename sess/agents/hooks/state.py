@@ -1,21 +1,38 @@
-"""Each session's state by its hook events alone. The log is folded into SQLite as it is read."""
+"""Each session's state by its hook events alone. The log is folded into SQLite as it is read.
 
+The log is the truth. A database that is damaged is deleted, and one that cannot be used is done without.
+"""
+
+import json
 import os
+import sqlite3
 import time
-from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, suppress
-from typing import BinaryIO, Literal, NamedTuple
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager, suppress
+from typing import Literal, NamedTuple
 
 from sess.agents.events import Option, Question
-from sess.agents.hooks.db import Folded, Key, load_folded, save_folded
-from sess.agents.hooks.excerpts import TEXT_LIMIT
-from sess.agents.hooks.log import log_paths, parse_line
-from sess.agents.hooks.model import Fields, number, real_number, tables, text
+from sess.agents.hooks.log import (
+    FORMAT,
+    TEXT_LIMIT,
+    Fields,
+    log_paths,
+    number,
+    parse_line,
+    real_number,
+    tables,
+    text,
+)
 from sess.base.files import fingerprint
+from sess.base.paths import state_folder
 from sess.base.text import safe, spelled_out
+from sess.wording.next_steps import marked_wait
 
 State = Literal["ASK", "ERR", "WAIT", "IDLE", "RUNNING", "DONE"]
+Key = tuple[str, str]  # An agent and a session id.
 
+ENDED_KEPT_SECONDS = 24 * 60 * 60
+_KEPT_SECONDS = 30 * ENDED_KEPT_SECONDS
 _STATE_AFTER: dict[str, State] = {
     "started": "IDLE",
     "resumed": "IDLE",
@@ -27,11 +44,10 @@ _STATE_AFTER: dict[str, State] = {
     "failed": "ERR",
     "ended": "DONE",
 }
-_LASTING_FIELDS = ("cwd", "transcript", "window")  # They hold until a later event says otherwise.
-_WAIT_MARKER = "WAITING:"
-_DAY = 24 * 60 * 60
-KEPT_SECONDS = 30 * _DAY
-ENDED_KEPT_SECONDS = _DAY
+_TABLES = {
+    "current_state": "agent TEXT, session TEXT, state TEXT, record TEXT, PRIMARY KEY (agent, session)",
+    "cursors": "log TEXT PRIMARY KEY, position INTEGER",  # How many bytes of each log have been folded.
+}
 
 
 class HookState(NamedTuple):
@@ -45,108 +61,26 @@ class HookState(NamedTuple):
     plan: bool = False  # The permission is for a plan.
     error: str = ""  # Of an ERR: an `ErrorKind`.
     text: str = ""  # The end of the last reply, the error's message, or what the permission is for.
-    cwd: str | None = None
-    transcript: str | None = None
-    window: int | None = None
-    tmux_socket: str | None = None
-    pane: str | None = None
-    # The hook's parent: the client, or a shell that has since ended. One that started after `at` reused it.
-    pid: int | None = None
     is_clipped: bool = False  # There may have been more of `text`.
+    tmux_socket: str = ""
+    pid: int = 0  # The hook's parent: the client, or a shell that has since ended.
 
 
-def _supersedes(record: Fields, last: Fields) -> bool:
-    """Whether `record` replaces `last` as the event that sets the session's state."""
-    was_asking = last.get("event") == "asked"
-    if record["event"] == "asked":
-        # A bare notice that the client waits must not replace the question itself.
-        has_details = bool(record.get("questions") or record.get("tool"))
-        return has_details or not was_asking
-    if was_asking and last.get("subagent"):
-        # The parent can go on working while a subagent's prompt stays open.
-        is_same_subagent = record.get("subagent") == last["subagent"]
-        return is_same_subagent or record["event"] not in ("working", "stopped")
-    return not record.get("subagent")
+def hook_states() -> dict[Key, HookState]:
+    """Return each session's state. One that crashed keeps its last."""
+    if not any(map(os.path.isfile, log_paths())):
+        return {}
+    records, cursors = _load()
+    new_cursors = _catch_up(records, cursors)
+    states = {key: _hook_state(record) for key, record in records.items() if _is_current(record)}
+    if new_cursors != cursors:
+        _save([(*key, states[key].state, json.dumps(records[key])) for key in states], new_cursors)
+    return states
 
 
-def fold(last: Fields, record: Fields) -> Fields:
-    """Return the record that now sets the session's state, with what earlier ones said of where it runs."""
-    if text(record, "event") not in _STATE_AFTER or not _supersedes(record, last):
-        return last
-    lasting = {key: last[key] for key in _LASTING_FIELDS if key in last}
-    if record.get("subagent"):
-        return {**record, **lasting}
-    return {**lasting, **record}
-
-
-def _state(record: Fields) -> State:
-    if record["event"] == "stopped":
-        for line in text(record, "text").splitlines():
-            if line.lstrip(" *_>-").startswith(_WAIT_MARKER):
-                return "WAIT"
-    return _STATE_AFTER[text(record, "event")]
-
-
-def _question(stored: Fields) -> Question:
-    options = [
-        Option(safe(text(option, "label")), safe(text(option, "description")))
-        for option in tables(stored, "options")
-    ]
-    return Question(
-        safe(text(stored, "text")),
-        safe(text(stored, "header")),
-        tuple(options),
-        bool(stored.get("multi_select")),
-    )
-
-
-def _hook_state(record: Fields) -> HookState:
-    words = text(record, "text")
-    is_clipped = len(words) >= TEXT_LIMIT
-    if record.get("tool") and not record.get("plan"):
-        words = spelled_out(words)  # An escape code must hide no part of a command that awaits approval.
-    return HookState(
-        state=_state(record),
-        at=real_number(record, "at"),
-        event=text(record, "event"),
-        questions=tuple(_question(question) for question in tables(record, "questions")),
-        tool=safe(text(record, "tool")),
-        plan=bool(record.get("plan")),
-        error=text(record, "error"),
-        text=safe(words),
-        cwd=text(record, "cwd") or None,
-        transcript=text(record, "transcript") or None,
-        window=number(record, "window") or None,
-        tmux_socket=text(record, "tmux_socket") or None,
-        pane=text(record, "pane") or None,
-        pid=number(record, "pid") or None,
-        is_clipped=is_clipped,
-    )
-
-
-def _unread(log: BinaryIO, size: int, before: Mapping[str, int], cursors: dict[str, int]) -> Iterator[Fields]:
-    """Yield the records past the log's cursor, and move that cursor in `cursors`."""
-    identity = fingerprint(log.readline(1 << 16))  # Its first line, since a full log is renamed.
-    position = cursors.get(identity, before.get(identity, 0))
-    cursors[identity] = log.seek(position if position <= size else 0)
-    while cursors[identity] < size:
-        line = log.readline()
-        if not line.endswith(b"\n"):
-            return
-        cursors[identity] += len(line)
-        record = parse_line(line)
-        if text(record, "agent") and text(record, "session"):
-            yield record
-
-
-def _is_current(record: Fields, now: float) -> bool:
-    kept = ENDED_KEPT_SECONDS if record.get("event") == "ended" else KEPT_SECONDS
-    return text(record, "event") in _STATE_AFTER and now - real_number(record, "at") < kept
-
-
-def _caught_up(before: Folded) -> Folded:
-    records = dict(before.records)
-    cursors: dict[str, int] = {}
+def _catch_up(records: dict[Key, Fields], cursors: dict[str, int]) -> dict[str, int]:
+    """Fold the events past the cursors into `records`, and return the new cursors."""
+    moved: dict[str, int] = {}
     with ExitStack() as stack:
         logs = []
         # Measured newest first, so that neither a rotation now nor a late write to the older log is missed.
@@ -155,20 +89,94 @@ def _caught_up(before: Folded) -> Folded:
                 log = stack.enter_context(open(path, "rb"))
                 logs.append((log, os.fstat(log.fileno()).st_size))
         for log, size in reversed(logs):
-            for record in _unread(log, size, before.cursors, cursors):
+            identity = fingerprint(log.readline(1 << 16))  # Its first line, since a full log is renamed.
+            start = (cursors | moved).get(identity, 0)
+            start = log.seek(start if start <= size else 0)
+            unread = log.read(size - start)
+            moved[identity] = start + unread.rfind(b"\n") + 1
+            for record in map(parse_line, unread.split(b"\n")[:-1]):
                 key = text(record, "agent"), text(record, "session")
-                records[key] = fold(records.get(key, {}), record)
-    now = time.time()
-    return Folded({key: record for key, record in records.items() if _is_current(record, now)}, cursors)
+                if all(key) and _supersedes(record, records.get(key, {})):
+                    records[key] = record
+    return moved
 
 
-def hook_states() -> dict[Key, HookState]:
-    """Return each session's state, by agent and session ID. One that crashed keeps its last state."""
-    if not any(os.path.isfile(path) for path in log_paths()):
-        return {}
-    before = load_folded()
-    after = _caught_up(before)
-    states = {key: _hook_state(record) for key, record in after.records.items()}
-    if after != before:
-        save_folded(before, after, {key: hook_state.state for key, hook_state in states.items()})
-    return states
+def _supersedes(record: Fields, last: Fields) -> bool:
+    """Return whether `record` replaces `last` as the event that sets the session's state."""
+    event, was_asking = text(record, "event"), last.get("event") == "asked"
+    if event not in _STATE_AFTER:
+        return False
+    if event == "asked":  # A bare notice that the client waits must not replace the question itself.
+        return bool(record.get("questions") or record.get("tool")) or not was_asking
+    if was_asking and last.get("subagent"):  # The parent can go on working while that prompt stays open.
+        return record.get("subagent") == last["subagent"] or event not in ("working", "stopped")
+    return not record.get("subagent")
+
+
+def _is_current(record: Fields) -> bool:
+    kept = ENDED_KEPT_SECONDS if record.get("event") == "ended" else _KEPT_SECONDS
+    return text(record, "event") in _STATE_AFTER and time.time() - real_number(record, "at") < kept
+
+
+def _hook_state(record: Fields) -> HookState:
+    event, words, tool = text(record, "event"), text(record, "text"), text(record, "tool")
+    says_it_waits = event == "stopped" and marked_wait(words) is not None
+    questions = []
+    for stored in tables(record, "questions"):
+        rows = tables(stored, "options")
+        options = tuple(Option(safe(text(row, "label")), safe(text(row, "description"))) for row in rows)
+        wording, header = safe(text(stored, "text")), safe(text(stored, "header"))
+        questions.append(Question(wording, header, options, bool(stored.get("multi_select"))))
+    return HookState(
+        state="WAIT" if says_it_waits else _STATE_AFTER[event],
+        at=real_number(record, "at"),
+        event=event,
+        questions=tuple(questions),
+        tool=safe(tool),
+        plan=bool(record.get("plan")),
+        error=text(record, "error"),
+        # An escape code must hide no part of a command that awaits approval.
+        text=safe(spelled_out(words) if tool and not record.get("plan") else words),
+        is_clipped=len(words) >= TEXT_LIMIT,
+        tmux_socket=text(record, "tmux_socket"),
+        pid=number(record, "pid"),
+    )
+
+
+@contextmanager
+def _deleting_if_damaged() -> Iterator[str]:
+    """Yield the database's path. A failure in the block is swallowed."""
+    path = f"{state_folder()}/state.db"
+    try:
+        yield path
+    except (sqlite3.Error, ValueError, TypeError) as error:
+        name = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
+        if not name.startswith(("BUSY", "LOCKED", "READONLY", "FULL", "IOERR", "CANTOPEN")):
+            with suppress(OSError):
+                os.unlink(path)
+
+
+def _load() -> tuple[dict[Key, Fields], dict[str, int]]:
+    with _deleting_if_damaged() as path, closing(sqlite3.connect(path, timeout=1)) as database:
+        database.execute("BEGIN")
+        if database.execute("PRAGMA user_version").fetchone()[0] == FORMAT:
+            rows = database.execute("SELECT agent, session, record FROM current_state")
+            records = {(agent, session): dict(json.loads(record)) for agent, session, record in rows}
+            return records, {
+                log: int(position) for log, position in database.execute("SELECT * FROM cursors")
+            }
+    return {}, {}
+
+
+def _save(rows: list[tuple[str, ...]], cursors: dict[str, int]) -> None:
+    """Replace all rows. A slower reader may set it back, and the next folds those events again."""
+    with _deleting_if_damaged() as path, closing(sqlite3.connect(path, timeout=1)) as database:
+        database.execute("BEGIN IMMEDIATE")
+        if database.execute("PRAGMA user_version").fetchone()[0] <= FORMAT:
+            for name, columns in _TABLES.items():
+                database.execute(f"DROP TABLE IF EXISTS {name}")
+                database.execute(f"CREATE TABLE {name} ({columns})")
+            database.executemany("INSERT INTO current_state VALUES (?, ?, ?, ?)", rows)
+            database.executemany("INSERT INTO cursors VALUES (?, ?)", cursors.items())
+            database.execute(f"PRAGMA user_version = {FORMAT}")
+            database.commit()

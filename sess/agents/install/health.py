@@ -5,25 +5,20 @@ import re
 import shutil
 import subprocess
 import time
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from sess.agents import clients
-from sess.agents.client import Session
-from sess.agents.hooks.db import Key
+from sess.agents.hooks.model import Obstacle
 from sess.agents.hooks.observing import FILE_COUNT_LIMIT, SECONDS_LIMIT, paused_worktree
-from sess.agents.hooks.state import ENDED_KEPT_SECONDS, HookState
-from sess.agents.install.model import Installer, Obstacle
-from sess.agents.install.plan import as_installed, hooks_change, installed_programs
-from sess.agents.install.skills import PAGE, is_untouched, skill_pages
+from sess.agents.hooks.state import ENDED_KEPT_SECONDS, hook_states
+from sess.agents.install.model import Installer
+from sess.agents.install.plan import hooks_change, skill_changes
 from sess.agents.reading import read_digest
 from sess.base.errors import SessError
-from sess.base.files import read_bytes
 from sess.base.text import age, count, listing, safe
 
-_VERSION_SECONDS = 10
 _EVENT_DELAY_SECONDS = 60  # A prompt's event and its record in the transcript are never further apart.
 
 
@@ -41,108 +36,80 @@ def version_of(*command: str) -> str | None:
     if not shutil.which(command[0]):
         return None
     with suppress(OSError, subprocess.TimeoutExpired):
-        done = subprocess.run(
-            command, stdin=subprocess.DEVNULL, capture_output=True, timeout=_VERSION_SECONDS
-        )
+        done = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, timeout=10)
         version = re.search(rb"\d+\.\d[\w.-]*", done.stdout[:200])
         if version:
             return version[0].decode().rstrip(".")
     return "version unknown"
 
 
-def _run_setup(installer: Installer) -> str:
-    return f"Run `sess setup --agent {installer.name}`."
+def check_client(installer: Installer, program: str, project: Path) -> list[Finding]:
+    if not installer.is_present():
+        return [Finding(installer.title, "absent", "not found")]
+    version = version_of(installer.name, "--version") or "not on the PATH"
+    findings = [Finding(installer.title, "ok", f"{version}; settings in {installer.hooks.home()}")]
+    run_setup = f"Run `sess setup --agent {installer.name}`."
+    try:
+        findings.append(_check_hooks(installer, project, run_setup))
+        findings.append(_check_skills(installer, program, run_setup))
+    except SessError as error:
+        findings.append(Finding(f"{installer.title} settings", "broken", error.message, error.hint))
+    return findings
 
 
-def _newest_prompt(agent: str, project: Path, since: float) -> tuple[Session, float] | None:
-    """Return the newest session, live or in `project`, that was prompted after `since`, and when."""
-    client = clients.client(agent)
-    sessions = [*client.live_sessions(), *client.stored_sessions(project, since)]
-    for session in sorted(sessions, key=lambda session: session.updated, reverse=True):
-        with suppress(SessError):
-            turns = read_digest(session).turns
-            if turns and turns[-1].started > since:
-                return session, turns[-1].started
-    return None
-
-
-def _obstacle_in_practice(
-    installer: Installer, project: Path, states: Mapping[Key, HookState]
-) -> Obstacle | None:
-    """Look at the newest session, which also shows a cause that no known setting does."""
-    since = max(installer.hooks.path.stat().st_mtime, time.time() - ENDED_KEPT_SECONDS)
-    newest = _newest_prompt(installer.name, project, since)
-    if newest is None:
-        return None
-    session, prompted_at = newest
-    state = states.get(session.key)
-    if state is None or state.at < prompted_at - _EVENT_DELAY_SECONDS:
-        return Obstacle(
-            f"no event came from the newest session, {safe(session.id)}",
-            "Start a new session. If it sends none either, open `/hooks` in it to see why.",
-        )
-    worktree = paused_worktree(*session.key)
-    if worktree:
-        return Obstacle(
-            f"{safe(worktree)} takes over {SECONDS_LIMIT} s to observe, "
-            f"or has over {FILE_COUNT_LIMIT:,} dirty files",
-            "Add its generated folders to .gitignore.",
-        )
-    return None
-
-
-def _check_hooks(installer: Installer, project: Path, states: Mapping[Key, HookState]) -> Finding:
+def _check_hooks(installer: Installer, project: Path, run_setup: str) -> Finding:
     name = f"{installer.title} hooks"
-    programs = installed_programs(installer)
+    programs = installer.programs(installer.read().raw)
     if not programs:
-        return Finding(name, "missing", "not installed", _run_setup(installer))
+        return Finding(name, "missing", "not installed", run_setup)
     for program in programs:
         if not os.access(program, os.X_OK):
-            return Finding(name, "broken", f"they run {program}, which is gone", _run_setup(installer))
+            return Finding(name, "broken", f"they run {program}, which is gone", run_setup)
     change = hooks_change(installer, programs[0])
     if change.before != change.after:
-        return Finding(name, "missing", "out of date", _run_setup(installer))
-    obstacle = installer.switched_off(project) or installer.unreviewed()
-    obstacle = obstacle or _obstacle_in_practice(installer, project, states)
+        return Finding(name, "missing", "out of date", run_setup)
+    obstacle = installer.hooks.switched_off(str(project)) or installer.unreviewed()
+    obstacle = obstacle or _obstacle_in_practice(installer, project)
     if obstacle:
-        return Finding(name, "missing", obstacle.what, obstacle.fix)
-    times = [state.at for (agent, _), state in states.items() if agent == installer.name]
+        return Finding(name, "missing", *obstacle)
+    times = [state.at for (agent, _), state in hook_states().items() if agent == installer.name]
     if not times:
         return Finding(name, "ok", "installed; no recent event, so run this again after a session")
     return Finding(name, "ok", f"installed; last event {age(time.time() - max(times))} ago")
 
 
-def _check_skills(installer: Installer, program: str) -> Finding:
+def _obstacle_in_practice(installer: Installer, project: Path) -> Obstacle | None:
+    """Look at the newest session, live or in `project`, which shows a cause that no known setting does."""
+    since = max(installer.path.stat().st_mtime, time.time() - ENDED_KEPT_SECONDS)
+    client = clients.client(installer.name)
+    sessions = [*client.live_sessions(), *client.stored_sessions(project, since)]
+    for session in sorted(sessions, key=lambda session: session.updated, reverse=True):
+        turns = []
+        with suppress(SessError):
+            turns = read_digest(session).turns
+        if not turns or turns[-1].started <= since:
+            continue
+        state, worktree = hook_states().get(session.key), paused_worktree(*session.key)
+        if state is None or state.at < turns[-1].started - _EVENT_DELAY_SECONDS:
+            fix = f"Start a new session. If it sends none either, {installer.hooks.how_to_debug} to see why."
+            return f"no event came from the newest session, {safe(session.id)}", fix
+        if worktree:
+            limits = f"takes over {SECONDS_LIMIT} s to observe, or has over {FILE_COUNT_LIMIT:,} dirty files"
+            return f"{safe(worktree)} {limits}", "Add its generated folders to .gitignore."
+        break
+    return None
+
+
+def _check_skills(installer: Installer, program: str, run_setup: str) -> Finding:
     name = f"{installer.title} skills"
-    pages = skill_pages(as_installed(installer, program))
-    lacking, edited, outdated = [], [], []
-    for skill, page in pages.items():
-        found = read_bytes(installer.skills_folder() / skill / PAGE)
-        if found is None:
-            lacking.append(skill)
-        elif not is_untouched(found):
-            edited.append(skill)
-        elif found != page:
-            outdated.append(skill)
-    if len(lacking) == len(pages):
-        return Finding(name, "missing", "not installed", _run_setup(installer))
-    if outdated or lacking:
-        detail = "out of date" if outdated else f"no {listing(lacking)}"
-        return Finding(name, "missing", detail, _run_setup(installer))
+    changes = skill_changes(installer, program)
+    lacking = [change.path.parent.name for change in changes if change.before is None]
+    edited = [change.path.parent.name for change in changes if change.is_own_skill]
+    if len(lacking) == len(changes):
+        return Finding(name, "missing", "not installed", run_setup)
+    if any(change.before not in (None, change.after) and not change.is_own_skill for change in changes):
+        return Finding(name, "missing", "out of date", run_setup)
+    if lacking:
+        return Finding(name, "missing", f"no {listing(lacking)}", run_setup)
     own = f"; your own {listing(edited)}" if edited else ""
-    return Finding(name, "ok", f"{count(len(pages), 'skill')}{own}")
-
-
-def check_client(
-    installer: Installer, program: str, project: Path, states: Mapping[Key, HookState]
-) -> list[Finding]:
-    if not installer.is_present():
-        return [Finding(installer.title, "absent", "not found")]
-    version = version_of(installer.name, "--version") or "not on the PATH"
-    findings = [Finding(installer.title, "ok", f"{version}; settings in {installer.home()}")]
-    try:
-        findings.append(_check_hooks(installer, project, states))
-        findings.append(_check_skills(installer, program))
-    except SessError as error:
-        findings.append(Finding(f"{installer.title} settings", "broken", error.message, error.hint))
-    return findings
+    return Finding(name, "ok", f"{count(len(changes), 'skill')}{own}")

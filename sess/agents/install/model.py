@@ -1,73 +1,171 @@
-"""What `sess setup` and `sess doctor` ask of each client. Its `install` module defines `INSTALLER`."""
+"""Putting `sess hook` into a client's JSON file, which the person also edits, and taking it out.
 
+The layout is `{"hooks": {EVENT: [{"matcher": ..., "hooks": [{"type": "command", "command": ...}]}]}}`.
+A client that needs more has an `install` module, whose `INSTALLER` is of a subclass.
+"""
+
+import json
 import os
+import shlex
 import shutil
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from importlib import import_module
 from importlib.util import find_spec
 from pathlib import Path
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple
 
 from sess.agents import clients
+from sess.agents.hooks.model import Hooks, Obstacle, hooks_of, without_comments
+from sess.agents.install import splice
+from sess.agents.install.splice import Route
 from sess.base.errors import SessError
+from sess.base.files import TextFile, read_utf8
 
-HOOK_SECONDS = 30
+_CORRECT = "Correct it, then run `sess setup`."
+_OR_SUCCEED = " || true"
+_WHOLE_FILE = "file"  # The key in `empty_parts` for a file that held no JSON value.
 
 
-class HookFile(Protocol):
-    """The file through which a client runs `sess hook`, and how to edit its text.
+class Hook(NamedTuple):
+    """One of our hooks, and its place in the file."""
 
-    `SettingsHooks` is the implementation for a JSON file that also holds the person's own settings. A client
-    that takes a file or a plugin of our own implements this in its folder.
-    """
+    event: str
+    group: int
+    position: int  # Within its group.
+    matcher: str | None
+    handler: Mapping[str, Any]
+    program: str  # Expanded, as the shell would.
 
     @property
-    def path(self) -> Path: ...
+    def route(self) -> Route:
+        return "hooks", self.event, self.group, "hooks", self.position
+
+
+class Installer:
+    def __init__(self, hooks: Hooks) -> None:
+        self.hooks = hooks
+        self.name = hooks.agent  # Also the name of its program.
+        self.title = clients.client(hooks.agent).title
 
     @property
-    def events(self) -> list[str]:
-        """The client's names for the events that run the hook."""
-
-    def programs(self, text: str) -> list[str]:
-        """Return the path of `sess` that each of our hooks runs. Raises `SessError` if `text` is invalid."""
-
-    def with_hooks(self, text: str, program: str, newline: str) -> str:
-        """Return `text` with our hooks, up to date and running `program`."""
-
-    def empty_parts(self, text: str) -> dict[str, str]:
-        """Return what `without_hooks` will need to know in order to restore `text` exactly."""
-
-    def without_hooks(self, text: str, empty_parts: Mapping[str, str], newline: str) -> str:
-        """Return `text` without our hooks."""
-
-
-class Obstacle(NamedTuple):
-    """Why installed hooks do not run. Only the person may clear it."""
-
-    what: str
-    fix: str
-
-
-class Installer(NamedTuple):
-    name: str  # Also the name of its program.
-    title: str
-    home_variable: str
-    home: Callable[[], Path]
-    hooks: HookFile
-    skills_folder: Callable[[], Path]
-    afterwards: tuple[str, ...]  # What the person must know or do once it is set up.
-    switched_off: Callable[[Path], Obstacle | None]  # A setting that stops hooks in the given project.
-    unreviewed: Callable[[], Obstacle | None] = lambda: None  # For a client that asks to trust each hook.
+    def path(self) -> Path:
+        return Path(self.hooks.home(), self.hooks.hooks_file)
 
     def is_present(self) -> bool:
-        return bool(os.environ.get(self.home_variable) or self.home().is_dir() or shutil.which(self.name))
+        has_home = os.environ.get(self.hooks.home_variable) or os.path.isdir(self.hooks.home())
+        return bool(has_home or shutil.which(self.name))
+
+    def read(self) -> TextFile:
+        return read_utf8(self.path) or TextFile()
+
+    def unreviewed(self) -> Obstacle | None:
+        """Return what is left to do, for a client that asks the person to trust each hook."""
+        return None
+
+    def parse(self, text: str) -> dict[str, Any]:
+        if self.hooks.allows_comments:
+            text = without_comments(text)
+        try:
+            settings = json.loads(text, parse_constant=_refuse_constant) if text.strip() else {}
+        except (ValueError, RecursionError) as error:
+            raise SessError(f"{self.path} is not valid JSON: {error}.", _CORRECT) from error
+        if not isinstance(settings, dict) or not isinstance(settings.get("hooks", {}), dict):
+            raise SessError(f"{self.path} must be a JSON object, and so must its `hooks`.", _CORRECT)
+        for event in self.hooks.events:
+            if not isinstance(settings.get("hooks", {}).get(event, []), list):
+                raise SessError(f"{self.path}: `hooks.{event}` must be a list.", _CORRECT)
+        return settings
+
+    def find(self, text: str) -> list[Hook]:
+        """Return our hooks, in the order of the file."""
+        found = []
+        for event, groups in self.parse(text).get("hooks", {}).items():
+            for index, group in _objects_in(groups):
+                for position, handler in _objects_in(group.get("hooks")):
+                    program = _program_of(handler, self.name)
+                    if program:
+                        found.append(Hook(event, index, position, group.get("matcher"), handler, program))
+        return found
+
+    def programs(self, text: str) -> list[str]:
+        """Return the path of `sess` that each of our hooks runs."""
+        return [hook.program for hook in self.find(text)]
+
+    def empty_parts(self, text: str) -> dict[str, str]:
+        """Return the source of each container that is empty, which must stay when our hooks leave it."""
+        if not without_comments(text).strip():
+            return {_WHOLE_FILE: text}
+        settings = self.parse(text)
+        containers: dict[Route, object] = {(): settings, ("hooks",): settings.get("hooks")}
+        containers |= {("hooks", event): groups for event, groups in settings.get("hooks", {}).items()}
+        empty_routes = [route for route, value in containers.items() if value in ({}, [])]
+        return {_label(route): splice.source(text, route) for route in empty_routes}
+
+    def with_hooks(self, text: str, program: str, newline: str) -> str:
+        """Leave one hook for each event. One that is there keeps its place, by which Codex trusts it."""
+        if not without_comments(text).strip():
+            text = _with_empty_object(text, newline)
+        if "hooks" not in self.parse(text):
+            text = splice.append(text, (), "hooks", {}, newline)
+        hooks = self.find(text)
+        command = self._command(hooks, program)
+        lacking = list(self.hooks.events)
+        for hook in reversed(hooks):  # Backwards, so that a removal moves none that is still to come.
+            wanted = self.hooks.matchers.get(hook.event)
+            fits = hook.matcher == wanted if wanted else hook.matcher in (None, "", "*")
+            can_be_mended = wanted and hook.matcher and self._is_alone(text, hook)
+            if hook.event not in lacking or not (fits or can_be_mended):
+                text = self._without(text, hook, {"hooks": "{}"})
+                continue
+            lacking.remove(hook.event)
+            if not fits:
+                text = splice.replace(text, (*hook.route[:3], "matcher"), json.dumps(wanted))
+            if not is_same_program(hook.program, program):
+                text = splice.replace(text, (*hook.route, "command"), json.dumps(command, ensure_ascii=False))
+        for event in lacking:
+            matcher = {"matcher": self.hooks.matchers[event]} if event in self.hooks.matchers else {}
+            handler = {"type": "command", "command": command, "timeout": self.hooks.timeout(event)}
+            group = {**matcher, "hooks": [handler]}
+            if event in self.parse(text)["hooks"]:
+                text = splice.append(text, ("hooks", event), None, group, newline)
+            else:
+                text = splice.append(text, ("hooks",), event, [group], newline)
+        return text
+
+    def without_hooks(self, text: str, empty_parts: Mapping[str, str], newline: str) -> str:
+        for hook in reversed(self.find(text)):
+            text = self._without(text, hook, empty_parts)
+        blank = empty_parts.get(_WHOLE_FILE)
+        return blank if blank is not None and text == _with_empty_object(blank, newline) else text
+
+    def _command(self, hooks: list[Hook], program: str) -> str:
+        """Return the command for a new hook, spelled as the person spelled it in another, if they did."""
+        for hook in hooks:
+            if is_same_program(hook.program, program):
+                return str(hook.handler["command"])
+        return shlex.join([program, "hook", self.name]) + (_OR_SUCCEED if self.hooks.must_succeed else "")
+
+    def _is_alone(self, text: str, hook: Hook) -> bool:
+        return len(self.parse(text)["hooks"][hook.event][hook.group]["hooks"]) == 1
+
+    def _without(self, text: str, hook: Hook, empty_parts: Mapping[str, str]) -> str:
+        """Return `text` without the hook, and without each container that held nothing else."""
+        route = hook.route[:3] if self._is_alone(text, hook) else hook.route
+        while True:
+            text, route = splice.remove(text, route), route[:-1]
+            if splice.source(text, route)[1:-1].strip():
+                return text
+            if not route or _label(route) in empty_parts:
+                return splice.replace(text, route, empty_parts.get(_label(route), "{}"))
 
 
 def all_installers() -> list[Installer]:
-    """A client that `sess` only reads has no `install` module."""
-    modules = [f"sess.agents.{name}.install" for name in clients.NAMES]
-    return [import_module(module).INSTALLER for module in modules if find_spec(module)]
+    installers = []
+    for hooks in filter(None, map(hooks_of, clients.NAMES)):
+        module = f"sess.agents.{hooks.agent}.install"
+        installers.append(import_module(module).INSTALLER if find_spec(module) else Installer(hooks))
+    return installers
 
 
 def own_program() -> str:
@@ -80,3 +178,38 @@ def own_program() -> str:
 
 def is_same_program(one: str, other: str) -> bool:
     return os.path.realpath(one) == os.path.realpath(other)
+
+
+def _program_of(handler: Mapping[str, Any], agent: str) -> str | None:
+    """Return the `sess` that a handler runs, or None if the handler is the person's own.
+
+    Ours is `sess hook AGENT` and nothing more, however the path is spelled. With no path at all, it is ours
+    only if it has a timeout, as those that set-up writes do.
+    """
+    try:
+        program, *words = shlex.split(str(handler.get("command")).removesuffix(_OR_SUCCEED))
+    except ValueError:
+        return None
+    if words != ["hook", agent] or os.path.basename(program) != "sess":
+        return None
+    if program == "sess":
+        return (shutil.which("sess") or "sess") if "timeout" in handler else None
+    return os.path.expanduser(os.path.expandvars(program))
+
+
+def _refuse_constant(name: str) -> None:
+    raise ValueError(f"{name} is not a number")
+
+
+def _objects_in(value: object) -> list[tuple[int, dict[str, Any]]]:
+    entries = value if isinstance(value, list) else []
+    return [(index, entry) for index, entry in enumerate(entries) if isinstance(entry, dict)]
+
+
+def _with_empty_object(text: str, newline: str) -> str:
+    gap = newline if text and not text.endswith("\n") else ""
+    return f"{text}{gap}{{}}{newline}"
+
+
+def _label(route: Route) -> str:
+    return "/".join(map(str, route))

@@ -1,20 +1,26 @@
-"""What set-up or its removal would change, as data, and then the changing."""
+"""What set-up or its removal would change, as data, and then the changing.
 
+An installed skill ends in a seal, the fingerprint of the rest, which an edited or foreign one lacks.
+"""
+
+import json
 import os
+import re
+import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from sess.agents.install.model import Installer, is_same_program
-from sess.agents.install.skills import PAGE, is_untouched, skill_pages
 from sess.base.errors import SessError
-from sess.base.files import TextFile, delete, read_bytes, read_utf8, write_atomic
+from sess.base.files import delete, fingerprint, read_bytes, write_atomic
 from sess.base.notices import warn
-from sess.base.state import Document, Store
+from sess.base.state import Store
 
-# For each file: the paths that set-up `created` for it, and the parts that it found `empty`.
-_RECEIPTS = "setup"
+_RECEIPTS = "setup"  # For each file: the paths that set-up `created` for it, and the parts that were `empty`.
+_SKILLS = Path(__file__).parent.with_name("skills")
+_SEAL = "<!-- Written by `sess setup`, which leaves it alone once edited: {} -->"
 
 
 class Change(NamedTuple):
@@ -31,93 +37,50 @@ class Change(NamedTuple):
             return "create"
         return "delete" if self.after is None else "edit"
 
+    @property
+    def is_own_skill(self) -> bool:
+        """Whether the page that is there now is the person's: edited, or not from set-up."""
+        if self.kind != "skill" or self.before is None:
+            return False
+        seal = re.search(_SEAL.format(r"(\w+)").encode() + rb"\s*\Z", self.before)
+        return seal is None or fingerprint(self.before[: seal.start()]) != seal[1].decode()
 
-def installed_programs(installer: Installer) -> list[str]:
-    """Return the path of `sess` that each of our hooks in this client runs."""
-    file = read_utf8(installer.hooks.path)
-    return installer.hooks.programs(file.raw) if file else []
+
+def skill_pages(program: str) -> dict[str, bytes]:
+    """Return each page as it is installed, by its skill's name."""
+    command = shlex.quote(program)
+    in_yaml = json.dumps(command, ensure_ascii=False)[1:-1]  # In the frontmatter it stands in double quotes.
+    pages = {}
+    for source in sorted(_SKILLS.glob("*/SKILL.md")):
+        frontmatter, divider, body = source.read_text("utf-8").partition("\n---\n")
+        page = frontmatter.replace("{sess}", in_yaml) + divider + body.replace("{sess}", command) + "\n"
+        pages[source.parent.name] = f"{page}{_SEAL.format(fingerprint(page))}\n".encode()
+    return pages
 
 
-def as_installed(installer: Installer, program: str) -> str:
-    """Return `program` by the path that the hooks use. Another link to it is no reason to change a file."""
-    for installed in installed_programs(installer):
-        if is_same_program(installed, program):
-            return installed
-    return program
+def skill_changes(installer: Installer, program: str) -> list[Change]:
+    """Return a change for each skill. It names `program` as the hooks do, if they use another link to it."""
+    links = [path for path in installer.programs(installer.read().raw) if is_same_program(path, program)]
+    changes = []
+    for name, page in skill_pages(links[0] if links else program).items():
+        path = Path(installer.hooks.skills_folder(), name, "SKILL.md")
+        changes.append(Change(installer.name, "skill", path, read_bytes(path), page))
+    return changes
 
 
 def hooks_change(installer: Installer, program: str) -> Change:
     """Return the change that brings a client's hooks up to date. It may change nothing."""
-    hooks = installer.hooks
-    found = read_utf8(hooks.path)
-    file = found or TextFile()
-    return Change(
-        installer.name,
-        "hooks",
-        hooks.path,
-        before=found.encode(found.raw) if found else None,
-        after=file.encode(hooks.with_hooks(file.raw, program, file.newline)),
-        empty_parts=None if hooks.programs(file.raw) else hooks.empty_parts(file.raw),
-    )
-
-
-def _skill_changes(installer: Installer, program: str, *, remove: bool) -> list[Change]:
-    changes = []
-    for name, page in skill_pages(program).items():
-        path = installer.skills_folder() / name / PAGE
-        before = read_bytes(path)
-        if before is None or is_untouched(before):
-            changes.append(Change(installer.name, "skill", path, before, None if remove else page))
-        else:
-            warn(f"{path} was edited or is not from sess, so it stays as it is.")
-    return changes
-
-
-def _hooks_removal(installer: Installer, receipts: Document) -> list[Change]:
-    path = installer.hooks.path
-    file = read_utf8(path)
-    if file is None or not installer.hooks.programs(file.raw):
-        return []
-    receipt = receipts.get(str(path), {})
-    text = installer.hooks.without_hooks(file.raw, receipt.get("empty", {}), file.newline)
-    was_only_ours = not text and str(path) in receipt.get("created", ())
-    after = None if was_only_ours else file.encode(text)
-    return [Change(installer.name, "hooks", path, file.encode(file.raw), after)]
-
-
-def _still_uses(installer: Installer, skills_folder: Path) -> bool:
-    if installer.skills_folder().resolve() != skills_folder.resolve():
-        return False
-    try:
-        return bool(installed_programs(installer))
-    except SessError:
-        return True
-
-
-def _effective(changes: Sequence[Change]) -> list[Change]:
-    """Return the changes that alter something, once for each file, as clients can share a skills folder."""
-    by_file: dict[str, Change] = {}
-    for change in changes:
-        by_file.setdefault(os.path.realpath(change.path), change)
-    return [change for change in by_file.values() if change.before != change.after]
-
-
-def _check_place(path: Path) -> None:
-    """Refuse a path through a file or a broken link, which may lead to a disk that is not mounted."""
-    nearest = next(place for place in (path, *path.parents) if os.path.lexists(place))
-    target = Path(os.path.realpath(nearest))
-    folder = target.parent if nearest == path else target
-    if folder.is_dir():
-        return
-    what = "is not a folder" if target.exists() else f"is a link to {target}, which does not exist"
-    raise SessError(f"{nearest} {what}.", "Nothing was written. Mend or remove it, then run `sess setup`.")
+    file = installer.read()
+    before = file.encode(file.raw) if installer.path.exists() else None
+    after = file.encode(installer.with_hooks(file.raw, program, file.newline))
+    empty_parts = None if installer.programs(file.raw) else installer.empty_parts(file.raw)
+    return Change(installer.name, "hooks", installer.path, before, after, empty_parts)
 
 
 def plan_install(installers: Sequence[Installer], program: str) -> list[Change]:
     changes = []
     for installer in installers:
-        changes.append(hooks_change(installer, program))
-        changes += _skill_changes(installer, as_installed(installer, program), remove=False)
+        changes += [hooks_change(installer, program), *skill_changes(installer, program)]
     changes = _effective(changes)
     for change in changes:
         _check_place(change.path)
@@ -126,47 +89,75 @@ def plan_install(installers: Sequence[Installer], program: str) -> list[Change]:
 
 def plan_removal(installers: Sequence[Installer], staying: Sequence[Installer]) -> list[Change]:
     receipts = Store().load(_RECEIPTS)
+    still_used = {os.path.realpath(other.hooks.skills_folder()) for other in staying if _is_set_up(other)}
     changes = []
     for installer in installers:
-        changes += _hooks_removal(installer, receipts)
-        if not any(_still_uses(other, installer.skills_folder()) for other in staying):
-            changes += _skill_changes(installer, "", remove=True)
+        file, receipt = installer.read(), receipts.get(str(installer.path), {})
+        if installer.programs(file.raw):
+            text = installer.without_hooks(file.raw, receipt.get("empty", {}), file.newline)
+            was_only_ours = not text and str(installer.path) in receipt.get("created", ())
+            after = None if was_only_ours else file.encode(text)
+            changes.append(Change(installer.name, "hooks", installer.path, file.encode(file.raw), after))
+        if os.path.realpath(installer.hooks.skills_folder()) not in still_used:
+            changes += [change._replace(after=None) for change in skill_changes(installer, "")]
     return _effective(changes)
-
-
-def _write_receipts(changes: Sequence[Change]) -> None:
-    with Store().editing(_RECEIPTS) as receipts:
-        for change in changes:
-            if change.before is None or change.empty_parts is not None:
-                created = [str(path) for path in (change.path, *change.path.parents) if not path.exists()]
-                receipts[str(change.path)] = {"created": created, "empty": change.empty_parts or {}}
-
-
-def _delete(path: Path, created: set[str]) -> None:
-    """Delete a file, then the folders that were made for it and now hold nothing."""
-    delete(path.resolve())
-    with suppress(OSError):
-        for folder in path.parents:
-            is_skills_own_folder = path.name == PAGE and folder == path.parent
-            if str(folder) not in created and not is_skills_own_folder:
-                break
-            folder.rmdir()
 
 
 def apply_changes(changes: Sequence[Change]) -> None:
     for change in changes:
         if read_bytes(change.path) != change.before:
             raise SessError(f"{change.path} changed meanwhile.", "Nothing was written. Run this again.")
-    _write_receipts(changes)
-    created = {path for receipt in Store().load(_RECEIPTS).values() for path in receipt["created"]}
+    with Store().editing(_RECEIPTS) as receipts:
+        for change in changes:
+            if change.before is None or change.empty_parts is not None:
+                missing = [str(path) for path in (change.path, *change.path.parents) if not path.exists()]
+                receipts[str(change.path)] = {"created": missing, "empty": change.empty_parts or {}}
+    created = {path for receipt in receipts.values() for path in receipt["created"]}
     for done, change in enumerate(changes):
         try:
             if change.after is None:
-                _delete(change.path, created)
+                _delete(change, created)
             else:
                 write_atomic(change.path, change.after)
         except SessError as error:
-            if not done:
-                raise
-            rest = f"{done} of {len(changes)} changes were made; the same command makes the rest."
-            raise SessError(error.message, f"{error.hint} {rest}") from error
+            rest = f" {done} of {len(changes)} changes were made; the same command makes the rest."
+            raise SessError(error.message, f"{error.hint}{rest if done else ''}") from error
+
+
+def _is_set_up(installer: Installer) -> bool:
+    with suppress(SessError):
+        return bool(installer.programs(installer.read().raw))
+    return True
+
+
+def _effective(changes: Sequence[Change]) -> list[Change]:
+    """Return the changes that alter something, once for each file, as clients can share a skills folder."""
+    by_file: dict[str, Change] = {}
+    for change in changes:
+        if change.is_own_skill:
+            warn(f"{change.path} was edited or is not from sess, so it stays as it is.")
+        else:
+            by_file.setdefault(os.path.realpath(change.path), change)
+    return [change for change in by_file.values() if change.before != change.after]
+
+
+def _check_place(path: Path) -> None:
+    """Refuse a path through a file or a broken link, which may lead to a disk that is not mounted."""
+    nearest = next(place for place in (path, *path.parents) if os.path.lexists(place))
+    target = Path(os.path.realpath(nearest))
+    if (target.parent if nearest == path else target).is_dir():
+        return
+    what = "is not a folder" if target.exists() else f"is a link to {target}, which does not exist"
+    raise SessError(f"{nearest} {what}.", "Nothing was written. Mend or remove it, then run `sess setup`.")
+
+
+def _delete(change: Change, created: set[str]) -> None:
+    """Delete a file, then the folders that were made for it and now hold nothing."""
+    delete(change.path.resolve())
+    if change.kind == "skill":
+        created.add(str(change.path.parent))
+    with suppress(OSError):
+        for folder in change.path.parents:
+            if str(folder) not in created:
+                break
+            folder.rmdir()

@@ -5,11 +5,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from sess.agents.hooks.model import JSON_STRING, without_comments
+
 Route = tuple[str | int, ...]  # Keys and indexes, from the top down.
 
-_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
-_STRING_OR_COMMENT = re.compile(rf"({_STRING})|//[^\r\n]*|/\*(?s:.*?)(?:\*/|\Z)")
-_TOKEN = re.compile(rf'{_STRING}|[\[\]{{}}]|[^\s\[\]{{}}:,"]+')
+_TOKEN = re.compile(rf'{JSON_STRING}|[\[\]{{}}]|[^\s\[\]{{}}:,"]+')
 _SPACE = " \t\r\n"
 
 
@@ -19,16 +19,6 @@ class Node(NamedTuple):
     end: int
     key: str | int
     children: list["Node"]
-
-
-def _blanked(match: re.Match[str]) -> str:
-    is_string = match[1] is not None
-    return match[0] if is_string else re.sub(r"[^\r\n]", " ", match[0])
-
-
-def without_comments(text: str) -> str:
-    """Return `text` with spaces in place of its comments, so that positions and line numbers hold."""
-    return _STRING_OR_COMMENT.sub(_blanked, text)
 
 
 def _node(first: re.Match[str], tokens: Iterator[re.Match[str]], head: int, key: str | int) -> Node:
@@ -60,13 +50,6 @@ def _indent_at(text: str, position: int) -> str:
     return line[: len(line) - len(line.lstrip(" \t"))]
 
 
-def _indent_step(text: str) -> str:
-    """Return the white space by which the file indents one level."""
-    top_level = _find(text, ()).children
-    indent = _indent_at(text, top_level[0].head) if top_level else ""
-    return indent or "  "
-
-
 def source(text: str, route: Route) -> str:
     node = _find(text, route)
     return text[node.start : node.end]
@@ -79,7 +62,8 @@ def replace(text: str, route: Route, new_source: str) -> str:
 
 def append(text: str, route: Route, key: str | None, value: object, newline: str) -> str:
     """Add `value` at the end of an array, or under `key` at the end of an object, in the file's layout."""
-    node, step = _find(text, route), _indent_step(text)
+    node, top_level = _find(text, route), _find(text, ()).children
+    step = "".join(_indent_at(text, child.head) for child in top_level[:1]) or "  "  # One level's indent.
     outer = _indent_at(text, node.start)
     end = len(text[: node.end - 1].rstrip(_SPACE))
     label = "" if key is None else f"{json.dumps(key)}: "

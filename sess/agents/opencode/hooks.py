@@ -1,65 +1,66 @@
 """The events that our OpenCode plugin, `plugin.js`, sends to `sess hook`."""
 
-from sess.agents.hooks.excerpts import ending, opening, permission_record, question_record
-from sess.agents.hooks.model import Fields, Hooks, number, table, tables, text
+import os
+from collections.abc import Mapping
+
+from sess.agents.hooks.log import Fields, number, opening, table, text
+from sess.agents.hooks.model import Hooks, Obstacle, permission_record, question_record
 
 SHELL_TOOL = "bash"
 CONTEXT_OPENING = "\n\n<sess-context>\n"  # Sets our words apart from the tool output that they follow.
 
-_EVENTS = {
-    "session.created": "started",
-    "chat.message": "prompted",
-    "tool.execute.before": "working",
-    "tool.execute.after": "working",
-    "permission.replied": "working",
-    "session.compacting": "compacting",
-    "session.compacted": "compacted",
-    "dispose": "ended",
-}
-
-
-def _permission(request: Fields) -> Fields:
-    about = text(table(request, "metadata"), "command", "filepath", "url")
-    is_for_folder = request.get("permission") == "external_directory"  # The screen then shows no command.
-    return permission_record(text(request, "permission"), "" if is_for_folder else about)
-
-
-def _turn_end(payload: Fields) -> Fields:
-    error = table(payload, "error")
-    if not error:
-        return {"event": "stopped", "text": ending(text(payload, "reply"))}
-    if error.get("name") == "MessageAbortedError":
-        return {"event": "interrupted"}
-    return {"event": "failed", "text": opening(text(table(error, "data"), "message"))}
-
 
 class OpenCodeHooks(Hooks):
-    heard = ("chat.message", "tool.execute.after")
+    agent, home_variable = "opencode", "OPENCODE_CONFIG_DIR"
+    has_many_homes = False
+    hooks_file = "plugins/sess.js"
+    afterwards = ("Restart OpenCode, which loads its plugins as it starts.",)
+    how_to_debug = "start it as `opencode --print-logs`, without `--pure`,"
+    events: Mapping[str, str] = {
+        "session.created": "started",
+        "chat.message": "prompted",
+        "tool.execute.before": "before_command",
+        "tool.execute.after": "after_command",
+        "question.asked": "asked",
+        "permission.asked": "asked",
+        "permission.replied": "working",
+        "session.idle": "stopped",
+        "session.compacting": "compacting",
+        "session.compacted": "compacted",
+        "dispose": "ended",
+    }
+    heard = ("prompted", "after_command")
     shell_tool = SHELL_TOOL
-    before_tool = ("tool.execute.before",)
-    after_tool = ("tool.execute.after",)
     exit_seconds = 2
 
-    def translate(self, name: str, payload: Fields) -> Fields | None:
-        if name == "permission.asked":
-            return _permission(payload)
-        if name == "question.asked":
-            questions = tables(payload, "questions")
-            renamed = [{**question, "multiSelect": question.get("multiple")} for question in questions]
-            return question_record({"questions": renamed})
-        if name == "session.idle":
-            return _turn_end(payload)
-        if name not in _EVENTS:
-            return None
+    def home(self) -> str:
+        return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "opencode")
+
+    def switched_off(self, project: str) -> Obstacle | None:
+        if os.environ.get("OPENCODE_PURE", "").lower() in ("1", "true"):
+            return "`OPENCODE_PURE` switches plugins off", "Unset that variable."
+        return None
+
+    def translate(self, meaning: str, payload: Fields) -> Fields | None:
+        permission, error = text(payload, "permission"), table(payload, "error")
+        match meaning:
+            case "asked" if "questions" in payload:
+                return question_record(payload)
+            case "asked" if permission == "external_directory":  # The screen then shows no command.
+                return permission_record(permission, "")
+            case "asked":
+                about = text(table(payload, "metadata"), "command", "filepath", "url")
+                return permission_record(permission, about)
+            case "stopped" if error.get("name") == "MessageAbortedError":
+                return {"event": "interrupted"}
+            case "stopped" if error:
+                return {"event": "failed", "text": opening(text(table(error, "data"), "message"))}
+        # There is no transcript file, and only the plugin knows the model's limits.
         context_use = {key: number(payload, key) for key in ("tokens", "window", "compaction_point")}
-        return {"event": _EVENTS[name], **context_use}
+        return {**(super().translate(meaning, payload) or {}), **context_use}
 
     def reply(self, payload: Fields, context: str) -> bytes:
         return f"{CONTEXT_OPENING}{context}\n</sess-context>".encode()
-
-    def compaction_point(self, folder: str, tokens: int, window: int, model: str) -> int:
-        """Only the plugin knows the model's limits, and it sends the point with each event."""
-        return 0
 
 
 HOOKS = OpenCodeHooks()

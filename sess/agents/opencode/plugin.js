@@ -58,7 +58,7 @@ export const Sess = async ({ directory }) => {
         state.error = properties.error
         return
       case "session.idle":
-        return send(type, id, { reply: state.reply, error: state.error })
+        return send(type, id, { last_assistant_message: state.reply, error: state.error })
       case "session.compacted":
         state.usage.tokens = 0
         return send(type, id)
