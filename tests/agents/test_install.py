@@ -271,7 +271,7 @@ def trust(hook, **review):
     [
         ({}, "installed"),
         ({"trusted_hash": "sha256:0"}, "changed since you trusted them"),
-        ({"enabled": False}, "the SessionEnd hook is switched off"),
+        ({"enabled": False}, "the PostCompact hook is switched off"),
     ],
 )
 def test_codex_hooks_count_only_once_the_person_has_trusted_each(review, detail):
