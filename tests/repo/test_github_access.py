@@ -79,8 +79,10 @@ def test_every_query_and_the_excerpt_fit_the_published_schema():
     ],
 )
 def test_each_kind_of_host_has_its_endpoint(host, url):
-    assert endpoint(host, {}) == url
-    assert endpoint(host, {"SESS_GITHUB_API": "http://127.0.0.1:9/x"}) == "http://127.0.0.1:9/x"
+    os.environ["SESS_GITHUB_API"] = ""
+    assert endpoint(host) == url
+    os.environ["SESS_GITHUB_API"] = "http://127.0.0.1:9/x"
+    assert endpoint(host) == "http://127.0.0.1:9/x"
 
 
 @pytest.mark.parametrize("url", ["/srv/acme/app.git", "../acme/app", "file://h/acme/app", "-oProxy=x:a/b"])
@@ -207,7 +209,7 @@ def test_a_request_that_outlasts_the_deadline_is_halved_next_time(github, look_a
 
 
 def test_a_slow_gh_is_not_a_missing_token(sandbox, repo, github, look, monkeypatch):
-    monkeypatch.setattr("sess.repo.github.client._TOKEN_SECONDS", 0.1)
+    monkeypatch.setattr("sess.repo.github.transport._TOKEN_SECONDS", 0.1)
     monkeypatch.setattr("sess.repo.github.hosts._COMMAND_SECONDS", 0.1)
     del os.environ["GH_TOKEN"]
     tool(sandbox, "gh", "exec sleep 60")

@@ -7,7 +7,7 @@ from sess.base.notices import take_warnings
 from sess.repo.git import Git
 from sess.repo.github.lookup import Clone, lookup_clones, lookup_pr, open_pr_bases
 from sess.repo.github.model import Lookup
-from sess.repo.github.trunk import trunk_status
+from sess.repo.github.pulls import trunk_status
 from sess.wording.pull_requests import Reference, declared_dependencies
 from tests.support.github_server import check_run, comment, refusing, review, thread, trunk
 

@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, ClassVar
 from sess.base.errors import SessError
 from sess.closeout.actions.base import Action, Context, Outcome
 from sess.repo.branches import HEADS, commit_of
-from sess.repo.github.creation import Comparison, PullRequestOpener, UnavailableError
+from sess.repo.github.creation import Comparison, PullRequestOpener
 from sess.repo.github.lookup import lookup_pr
+from sess.repo.github.transport import RequestError
 
 if TYPE_CHECKING:
     from sess.closeout.journal import Journal
@@ -29,7 +30,7 @@ class OpenPullRequest(Action, tag="pull-request"):
         workspace, branch = context.workspace, self.comparison.branch
         try:
             opener = PullRequestOpener(self.comparison, workspace.settings)
-        except UnavailableError as error:
+        except RequestError as error:
             if self.requested_at:
                 raise SessError(f"It is unknown whether the pull request was opened: {error}.") from error
             return Outcome(f"No pull request was opened: {error}.", acted=False)

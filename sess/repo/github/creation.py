@@ -1,6 +1,6 @@
 """Opening a pull request. This is the only change that `sess` makes on GitHub."""
 
-import os
+from contextlib import suppress
 from dataclasses import dataclass
 from urllib.parse import quote
 
@@ -8,15 +8,15 @@ from sess.base.config import Settings
 from sess.base.errors import SessError
 from sess.base.text import one_line
 from sess.repo.git import Git
-from sess.repo.github import hosts, transport
+from sess.repo.github import transport
+from sess.repo.github.client import GitHubClient
 from sess.repo.github.lookup import CACHE_SECONDS
 from sess.repo.github.model import Repository
 from sess.repo.github.query import Node, Query, nested, nodes
 from sess.repo.github.remotes import Remotes
-from sess.repo.github.transport import Account, RequestError
+from sess.repo.github.transport import RequestError
 
 _REQUEST_SECONDS = 20
-_TOKEN_SECONDS = 5
 _PARENT_SECONDS = 3
 _FIND = """
 query($owner: String!, $name: String!, $headOwner: String!, $headName: String!, $branch: String!) {
@@ -58,10 +58,6 @@ class Comparison:
         return f"https://{self.host}/{self.base_repository}/compare/{branches}?expand=1"
 
 
-class UnavailableError(Exception):
-    """GitHub cannot be asked, and nothing was sent that could have changed it."""
-
-
 def find_base_repository(
     git: Git, remotes: Remotes, head: Repository, branch: str, settings: Settings
 ) -> Repository:
@@ -70,34 +66,22 @@ def find_base_repository(
     was_chosen = git.maybe("config", "--get-regexp", r"^remote\..*\.gh-resolved$")
     if base != head or was_chosen or settings.offline:
         return base
-    from sess.repo.github.client import GitHubClient
-
     # Looking for the branch's PR has just put this query into the cache.
-    github, query = (
-        GitHubClient(settings.github_hosts, _PARENT_SECONDS, CACHE_SECONDS),
-        Query("pulls_from", head, branch),
-    )
-    github.fetch([query])
-    parent = nested(github.result(query).repository, "parent", "nameWithOwner")
-    return Repository(head.host, *parent.lower().split("/")) if parent else head
+    query = Query("pulls_from", head, branch)
+    github = GitHubClient(settings.github_hosts, _PARENT_SECONDS, CACHE_SECONDS)
+    github.fetch({query: None})
+    return github.parent(query) or head
 
 
 class PullRequestOpener:
-    """Finds or creates the pull request of one comparison. It raises `UnavailableError` when it is made."""
+    """Finds or creates the pull request of one comparison. Making it may raise `RequestError`."""
 
     def __init__(self, comparison: Comparison, settings: Settings) -> None:
-        host = comparison.host
         if settings.offline:
-            raise UnavailableError("sess is offline")
-        token = hosts.find_token(host, settings.github_hosts, _TOKEN_SECONDS)
+            raise RequestError("sess is offline")
         self._comparison = comparison
-        self._account = Account(host, hosts.endpoint(host, os.environ), token or "")
-        if problem := hosts.token_problem(host, settings.github_hosts, token):
-            raise UnavailableError(problem)
-        try:
-            self._found = self._look()
-        except RequestError as error:
-            raise UnavailableError(error.reason) from None
+        self._account = transport.account_on(comparison.host, settings.github_hosts)
+        self._found = self._look()
 
     def existing(self, tip: str | None) -> str | None:
         """Return the URL of the branch's open pull request, or of a finished one that ends at `tip`."""
@@ -128,9 +112,11 @@ class PullRequestOpener:
                 return str(url)
             problem = f"GitHub refused the pull request: {self._errors(response)}"
         except RequestError as error:
-            problem = f"It is unknown whether the pull request was opened: {error.reason}"
+            problem = f"It is unknown whether the pull request was opened: {error}"
         # The answer may have been lost on its way back, or someone else may have been quicker.
-        if url := self._look_again():
+        with suppress(RequestError):
+            self._found = self._look()
+        if url := self.existing(None):
             return url
         raise SessError(f"{problem.rstrip('.')}.", f"To open it by hand: {self._comparison.url}")
 
@@ -143,13 +129,6 @@ class PullRequestOpener:
         if not (nested(response, "data", "base", "id") and nested(response, "data", "head", "id")):
             raise RequestError(f"{comparison.host} did not show the repository ({self._errors(response)})")
         return dict(response["data"])
-
-    def _look_again(self) -> str | None:
-        try:
-            self._found = self._look()
-        except RequestError:
-            return None
-        return self.existing(None)
 
     def _post(self, query: str, variables: Node) -> Node:
         return transport.post(self._account, {"query": query, "variables": variables}, _REQUEST_SECONDS)

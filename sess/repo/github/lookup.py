@@ -13,7 +13,6 @@ from sess.repo.github.remotes import Remotes
 
 CACHE_SECONDS = 60
 _NOT_APPLICABLE = Lookup("not-applicable")
-_OFFLINE = Lookup("unknown", reason="offline")
 
 
 class Clone(NamedTuple):
@@ -32,12 +31,7 @@ def lookup_pr(
 
 
 def lookup_branches(
-    git: Git,
-    branches: Iterable[str],
-    settings: Settings,
-    *,
-    deadline: float = 8,
-    max_age: float = CACHE_SECONDS,
+    git: Git, branches: Iterable[str], settings: Settings, deadline: float = 8, max_age: float = CACHE_SECONDS
 ) -> dict[str, Lookup]:
     """Return the PR of each branch of one clone."""
     return lookup_clones([Clone(git, list(branches), settings)], deadline=deadline, max_age=max_age)[0]
@@ -47,16 +41,13 @@ def lookup_clones(
     clones: Sequence[Clone], *, deadline: float, max_age: float = CACHE_SECONDS, with_depends: bool = False
 ) -> list[dict[str, Lookup]]:
     """Return, for each clone, the PR of each of its branches. All share the requests and the deadline."""
-    lookups = []
-    online = {}
-    for index, clone in enumerate(clones):
-        remotes = Remotes(clone.git, clone.settings.github_hosts) if clone.branches else None
-        if remotes is None or not remotes.by_name:
-            lookups.append(dict.fromkeys(clone.branches, _NOT_APPLICABLE))
-            continue
-        lookups.append(dict.fromkeys(clone.branches, _OFFLINE))
-        if not clone.settings.offline:
-            online[index] = remotes
+    lookups = [dict.fromkeys(clone.branches, _NOT_APPLICABLE) for clone in clones]
+    online = []
+    for lookup, (git, branches, settings) in zip(lookups, clones, strict=True):
+        if branches and (remotes := Remotes(git, settings.github_hosts)).by_name:
+            lookup.update(dict.fromkeys(branches, Lookup("unknown", reason="offline")))
+            if not settings.offline:
+                online.append((lookup, remotes, settings))
     if not online:
         return lookups
     from sess.repo.github.client import GitHubClient
@@ -64,25 +55,19 @@ def lookup_clones(
 
     github = GitHubClient(clones[0].settings.github_hosts, deadline, max_age)
     searches = {}
-    for index, remotes in online.items():
-        git, branches, settings = clones[index]
-        tips = read_refs(git, HEADS, REMOTES)
-        for branch in branches:
-            searches[index, branch] = BranchSearch(github, git, settings, remotes, tips, branch)
-    outcomes = run_searches(github, list(searches.values()), with_depends=with_depends)
-    for (index, branch), lookup in zip(searches, outcomes, strict=True):
-        lookups[index][branch] = lookup
-    _warn_of_first(lookup.reason for lookup in outcomes)
+    for lookup, remotes, settings in online:
+        tips = read_refs(remotes.git, HEADS, REMOTES)
+        for branch in lookup:
+            searches[BranchSearch(github, settings, remotes, tips, branch)] = lookup
+    run_searches(github, list(searches), with_depends=with_depends)
+    for search, lookup in searches.items():
+        lookup[search.branch] = search.outcome
+    _warn_of_first(search.outcome.reason for search in searches)
     return lookups
 
 
 def open_pr_bases(
-    git: Git,
-    branches: Iterable[str],
-    settings: Settings,
-    *,
-    deadline: float = 8,
-    max_age: float = CACHE_SECONDS,
+    git: Git, branches: Iterable[str], settings: Settings, deadline: float = 8, max_age: float = CACHE_SECONDS
 ) -> set[str] | None:
     """Return those of `branches` that an open PR targets, or None if that is unknown."""
     bases = Remotes(git, settings.github_hosts).bases
@@ -94,7 +79,7 @@ def open_pr_bases(
     from sess.repo.github.client import GitHubClient
 
     github = GitHubClient(settings.github_hosts, deadline, max_age)
-    github.fetch(queries)
+    github.fetch(dict.fromkeys(queries))
     _warn_of_first(github.result(query).reason for query in queries)
     targeted = set()
     for query in queries:

@@ -16,9 +16,6 @@ class Repository(NamedTuple):
     owner: str
     name: str
 
-    def pull_url(self, number: int) -> str:
-        return f"https://{self.host}/{self.owner}/{self.name}/pull/{number}"
-
 
 class Dependency(NamedTuple):
     """A pull request that another one waits on."""

@@ -1,13 +1,12 @@
-"""Turning GitHub's description of a pull request into a `PullRequest`."""
+"""Reading GitHub's description of a pull request: its reviews, comments, checks and place in a queue."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from urllib.parse import quote
 
 from sess.base.text import one_line
-from sess.repo.github.checks import read_checks
-from sess.repo.github.model import QUEUE_UNKNOWN, PullRequest
+from sess.repo.github.model import QUEUE_UNKNOWN, ChecksState, PullRequest
 from sess.repo.github.query import Node, is_complete, nested, nodes
-from sess.repo.github.trunk import trunk_status
+from sess.wording.trunk import place_in_queue
 
 _DECISIONS = {
     "APPROVED": "Approved",
@@ -15,6 +14,16 @@ _DECISIONS = {
     "REVIEW_REQUIRED": "Review required",
 }
 _MERGE_QUEUE_STATES = {"QUEUED": "Waiting in", "AWAITING_CHECKS": "Testing in", "UNMERGEABLE": "Failing in"}
+_TRUNK_BOT = {"__typename": "Bot", "login": "trunk-io"}
+_OVERALL_STATES: dict[str, ChecksState] = {
+    "SUCCESS": "passing",
+    "PENDING": "pending",
+    "EXPECTED": "pending",
+    "FAILURE": "failing",
+    "ERROR": "failing",
+}
+_FAILED = ("FAILURE", "ERROR", "TIMED_OUT", "CANCELLED", "ACTION_REQUIRED", "STARTUP_FAILURE")
+_PASSED = ("SUCCESS", "SKIPPED", "NEUTRAL")
 
 
 def read_pull(pull: Node, ignored_logins: Collection[str] = ()) -> PullRequest:
@@ -31,7 +40,7 @@ def read_pull(pull: Node, ignored_logins: Collection[str] = ()) -> PullRequest:
     )
     if pr.state != "OPEN":
         return pr
-    checks, failing_checks = read_checks(pull)
+    checks, failing_checks = _checks(pull)
     pr = pr._replace(
         status=_review_status(pull),
         draft=pull["isDraft"],
@@ -80,11 +89,14 @@ def _comments(pull: Node) -> list[Node]:
 
 def _commenters(pull: Node, ignored_logins: Collection[str]) -> tuple[str, ...] | None:
     """Return the people whose comments still show, or None if there are none but some did not load."""
-    open_threads = [thread for thread in nodes(pull, "reviewThreads") if not thread["isResolved"]]
     comments = _comments(pull)
+    has_all = is_complete(pull, "reviews") and is_complete(pull, "reviewThreads")
+    has_all = has_all and len(comments) >= pull["comments"]["totalCount"]
     comments += [review for review in nodes(pull, "reviews") if review["body"].strip()]
-    for thread in open_threads:
-        comments += nodes(thread, "comments")
+    for thread in nodes(pull, "reviewThreads"):
+        if not thread["isResolved"]:
+            comments += nodes(thread, "comments")
+            has_all &= is_complete(thread, "comments")
 
     ignored = {login.lower() for login in (*ignored_logins, _author(pull))}
     logins = []
@@ -93,14 +105,7 @@ def _commenters(pull: Node, ignored_logins: Collection[str]) -> tuple[str, ...] 
         is_shown = not comment["isMinimized"] and comment.get("state") != "PENDING"
         if is_by_person and is_shown and _author(comment).lower() not in ignored:
             logins.append(_author(comment))
-    if logins:
-        return tuple(dict.fromkeys(logins))
-
-    if not is_complete(pull, "reviews") or not is_complete(pull, "reviewThreads"):
-        return None
-    if len(_comments(pull)) < pull["comments"]["totalCount"]:
-        return None
-    return () if all(is_complete(thread, "comments") for thread in open_threads) else None
+    return tuple(dict.fromkeys(logins)) if logins or has_all else None
 
 
 def _queue_status(pull: Node) -> str | None:
@@ -114,3 +119,57 @@ def _queue_status(pull: Node) -> str | None:
     draft_events = nodes(pull, "drafted")
     drafted_at = draft_events[-1].get("createdAt") if draft_events else None
     return trunk_status(_comments(pull), drafted_at)
+
+
+def _last_written(comment: Node) -> str:
+    return str(comment.get("lastEditedAt") or comment["createdAt"])
+
+
+def trunk_status(comments: Sequence[Node], drafted_at: str | None) -> str | None:
+    """Return the queue status in the comment that Trunk wrote or edited last, or None if not queued."""
+    for comment in sorted(comments, key=_last_written)[::-1]:
+        # Turning a PR into a draft drops it from the queue, and Trunk leaves its comment as it was.
+        if comment.get("author") == _TRUNK_BOT and _last_written(comment) >= (drafted_at or ""):
+            place = place_in_queue(comment["body"], was_edited=bool(comment.get("lastEditedAt")))
+            if place is not None:
+                return f"{place} Trunk Queue" if place else None
+    return None
+
+
+def _outcome(run: Node) -> str | None:
+    """Return a check run's conclusion or a commit status's state."""
+    return run.get("conclusion") or run.get("state")
+
+
+def _start_time(run: Node) -> str:
+    """Return a key that sorts runs by their start. One that is still to start is the newest."""
+    return str(run.get("startedAt") or ("" if _outcome(run) else "9999"))
+
+
+def _checks(pull: Node) -> tuple[ChecksState | None, tuple[str, ...]]:
+    """Return the state of the checks on a PR's last commit, and the names of those that fail.
+
+    As in gh, only a check's newest run counts: https://github.com/cli/cli/blob/trunk/pkg/cmd/pr/checks/aggregate.go
+    """
+    commits = nodes(pull, "commits")
+    rollup = nested(commits[-1], "commit", "statusCheckRollup") if commits else None
+    if not rollup:
+        return None, ()
+    newest: dict[tuple[str, ...], Node] = {}
+    for run in nodes(rollup, "contexts"):
+        check = (
+            run.get("name") or run["context"],
+            repr(run.get("checkSuite")),
+        )  # With its workflow and event.
+        newest[check] = max(run, newest.get(check, run), key=_start_time)
+    failing = [one_line(name, 80) for (name, _), run in newest.items() if _outcome(run) in _FAILED]
+    state = _OVERALL_STATES.get(rollup["state"])
+    # GitHub's overall state also counts runs that a later one replaced, so it is only the fallback.
+    if newest and is_complete(rollup, "contexts"):
+        if failing:
+            state = "failing"
+        elif any(_outcome(run) not in _PASSED for run in newest.values()):
+            state = "pending"
+        elif state == "failing":
+            state = "passing"
+    return state, tuple(dict.fromkeys(failing)) if state == "failing" else ()

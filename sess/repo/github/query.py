@@ -1,9 +1,10 @@
-"""The GraphQL that `sess` sends. Names travel as variables, never as query text."""
+"""The GraphQL that `sess` sends, and the response, which may answer one query and fail another."""
 
 import re
 from collections.abc import Collection, Sequence
 from typing import Any, Literal, NamedTuple
 
+from sess.base.text import one_line
 from sess.repo.github.model import Repository
 
 Node = dict[str, Any]
@@ -16,6 +17,14 @@ class Query(NamedTuple):
     kind: QueryKind
     repository: Repository
     subject: str | int  # A branch name or a PR number.
+
+
+class Result(NamedTuple):
+    """GitHub's answer to one query."""
+
+    repository: Node | None = None  # None where GitHub did not answer, for `reason`.
+    viewer: str = ""  # The login that the token belongs to.
+    reason: str = ""
 
 
 def _pulls_from(alias: str, states: str, first: int, fragments: str) -> str:
@@ -76,12 +85,11 @@ OPTIONAL_FIELDS = {
 }
 
 
-def alias(index: int) -> str:
-    return f"q{index}"
-
-
 def build_request(queries: Sequence[Query], omitted: Collection[str] = ()) -> Node:
-    """Return the body of one request for all the queries, without the `omitted` fragments."""
+    """Return the body of one request for all the queries, without the `omitted` fragments.
+
+    Names travel as variables, never as query text.
+    """
     declarations = []
     fields = ["viewer { login }"]
     variables: dict[str, str | int] = {}
@@ -91,7 +99,7 @@ def build_request(queries: Sequence[Query], omitted: Collection[str] = ()) -> No
         variables |= {f"o{index}": repository.owner, f"n{index}": repository.name, f"s{index}": subject}
         selection = _SELECTIONS[kind].replace("$subject", f"$s{index}")
         fields.append(
-            f"{alias(index)}: repository(owner: $o{index}, name: $n{index}) "
+            f"q{index}: repository(owner: $o{index}, name: $n{index}) "
             f"{{ defaultBranchRef {{ name }} parent {{ nameWithOwner }} {selection} }}"
         )
     text = f"query({', '.join(declarations)}) {{ {' '.join(fields)} }}"
@@ -123,3 +131,52 @@ def is_complete(parent: Node | None, connection: str) -> bool:
     """Return whether every node of a connection loaded."""
     total = nested(parent, connection, "totalCount")
     return total is not None and len(nodes(parent, connection)) >= total
+
+
+def _errors_of(response: Node, index: int) -> list[Node]:
+    """Return the errors that spoil the answer to the request's query at `index`."""
+    errors = response.get("errors") or []
+    if not response.get("data"):
+        return errors
+    return [error for error in errors if not error.get("path") or _spoils(error, index)]
+
+
+def _spoils(error: Node, index: int) -> bool:
+    """Return whether an error is in this query, in a field that the query cannot do without."""
+    alias, *path = error["path"]
+    if alias != f"q{index}" or path[:1] in (["defaultBranchRef"], ["parent"]):
+        return False
+    if path == ["pullRequest"]:
+        return error.get("type") != "NOT_FOUND"  # That is an issue's number.
+    # A fine-grained token cannot read check runs, and gets an error in the place of each:
+    # https://github.com/sortie-ai/sortie/issues/765
+    return bool(path[-3:-1] != ["contexts", "nodes"])
+
+
+def read_result(response: Node, index: int, query: Query, token: str) -> Result:
+    """Return the result of the request's query at `index`."""
+    errors = _errors_of(response, index)
+    repository = nested(response, "data", f"q{index}")
+    if isinstance(repository, dict) and not errors:
+        return Result(repository, nested(response, "data", "viewer", "login") or "")
+    host, owner, name = query.repository
+    if any(error.get("type") == "NOT_FOUND" for error in errors):
+        return Result(reason=f"the token cannot see {owner}/{name} on {host}")
+    message = "nothing"
+    if errors:
+        message = one_line(str(errors[0].get("message")).replace(token, "…"), 120).rstrip(".")
+    return Result(reason=f"{host} answered for {owner}/{name}: {message}")
+
+
+def fragments_to_omit(response: Node, index: int) -> set[str]:
+    """Return the optional fragments that made a query fail, or nothing if a required field failed too."""
+    fragments = set()
+    for error in _errors_of(response, index):
+        optional = [OPTIONAL_FIELDS[field] for field in error.get("path") or [] if field in OPTIONAL_FIELDS]
+        if optional:
+            fragments.add(optional[-1])
+        elif "mergequeue" in str(error.get("message")).lower():
+            fragments.add("Queue")  # An older Enterprise Server rejects the whole request for this field.
+        else:
+            return set()
+    return fragments

@@ -31,16 +31,15 @@ class Remotes:
     """The remotes of one clone that are on GitHub."""
 
     def __init__(self, git: Git, configured_hosts: Sequence[str]) -> None:
+        self.git = git
         listing = git.maybe("config", "-z", "--get-regexp", r"^(remote|branch|url)\.") or ""
         self._entries = [entry.partition("\n")[::2] for entry in listing.split("\0") if entry]
         self._config = dict(self._entries)  # The last value of each key.
         self._configured_hosts = configured_hosts
         self.by_name: dict[str, Repository] = {}
-        for key in self._config:
-            match = re.fullmatch(r"remote\.(.+)\.url", key)
-            repository = self._resolve(match[1]) if match else None
-            if match and repository:
-                self.by_name[match[1]] = repository
+        for name in re.findall(r"(?m)^remote\.(.+)\.url$", "\n".join(self._config)):
+            if repository := self._resolve(name):
+                self.by_name[name] = repository
 
     @property
     def bases(self) -> list[Repository]:
@@ -84,9 +83,9 @@ class Remotes:
         urls = [value for key, value in self._entries if key in keys] or [remote]
         for url in urls:
             # Either spelling may be the one that names GitHub and not a mirror.
-            repository = self._on_github(self._rewritten(url)) or self._on_github(url)
-            if repository:
-                return repository
+            for repository, over_ssh in filter(None, map(parse_url, (self._rewritten(url), url))):
+                if host := github_host(repository.host, self._configured_hosts, over_ssh=over_ssh):
+                    return repository._replace(host=host)
         return None
 
     def _rewritten(self, url: str) -> str:
@@ -97,11 +96,3 @@ class Remotes:
             if rule and url.startswith(value) and len(value) > len(old_prefix):
                 old_prefix, new_prefix = value, rule[1]
         return new_prefix + url.removeprefix(old_prefix)
-
-    def _on_github(self, url: str) -> Repository | None:
-        parsed = parse_url(url)
-        if parsed is None:
-            return None
-        repository, over_ssh = parsed
-        host = github_host(repository.host, self._configured_hosts, over_ssh=over_ssh)
-        return repository._replace(host=host) if host else None

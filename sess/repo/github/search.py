@@ -1,18 +1,21 @@
-"""Finding which pull request is a branch's own, among forks and earlier uses of the branch's name."""
+"""Finding a branch's own PR, among forks and earlier uses of its name, and the PRs that it waits on."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import suppress
+from datetime import datetime
+from itertools import zip_longest
 from typing import NamedTuple
 
 from sess.base.config import Settings
 from sess.repo.branches import is_ancestor, is_long_lived
 from sess.repo.git import Git
 from sess.repo.github.client import GitHubClient
-from sess.repo.github.dependencies import stated_dependencies, with_states
 from sess.repo.github.model import Dependency, Lookup, Repository
-from sess.repo.github.pulls import read_pull
+from sess.repo.github.pulls import read_pull, safe_url
 from sess.repo.github.query import Node, Query, is_complete, nested, nodes
 from sess.repo.github.remotes import RemoteBranch, Remotes
+from sess.wording.pull_requests import declared_dependencies
 
 
 class _Candidate(NamedTuple):
@@ -23,121 +26,85 @@ class _Candidate(NamedTuple):
 
 
 class BranchSearch:
-    """The search for one branch's PR. Each `ask_` method is a round, and returns the queries it needs."""
+    """The search for one branch's PR. `tips` holds the commit of each ref."""
 
     def __init__(
-        self,
-        github: GitHubClient,
-        git: Git,
-        settings: Settings,
-        remotes: Remotes,
-        tips: Mapping[str, str],
-        branch: str,
+        self, github: GitHubClient, settings: Settings, remotes: Remotes, tips: Mapping[str, str], branch: str
     ) -> None:
-        self._github = github
-        self._git = git
-        self._settings = settings
-        self._remotes = remotes
-        self._tips = tips  # The commit of each ref.
+        self._github, self._settings, self._remotes, self._tips = github, settings, remotes, tips
         self.branch = branch
         self.pushed_tips = [tips.get(f"refs/remotes/{remote}/{branch}") for remote in remotes.by_name]
         self._default_branches = {settings.main_branch}
-        self._candidates: list[_Candidate] = []
-        self._dependencies: dict[Query, Dependency] = {}
+        self.outcome = Lookup("unknown", reason="GitHub sent a malformed reply")  # Unless it gets to its end.
 
-    def ask_remotes(self) -> list[Query]:
+    def rounds(self, *, with_depends: bool) -> Iterator[list[Query]]:
+        """Yield the queries of each round, go on once they are answered, and in the end set `outcome`."""
+        candidates = self._on_remotes()
+        yield [query for query, _ in candidates]
+        self._learn_default_branches(candidates)
+        candidates = [
+            candidate for candidate in candidates if not self._was_only_cut_from(candidate.head.name)
+        ]
+        for widen in (self._with_parents, self._with_longer_pages):
+            if not self._open_pull(candidates):
+                candidates = widen(candidates)
+                yield [query for query, _ in candidates]
+        found = self._open_pull(candidates)
+        if found and found[0].query.kind == "many_pulls_from":  # That page leaves out reviews and checks.
+            (query, head), pull = found
+            candidates = [_Candidate(Query("pull", query.repository, pull["number"]), head)]
+            yield [candidates[0].query]
+            found = self._open_pull(candidates)
+        if found is None:
+            self.outcome = self._past_pull(candidates)
+            return
+        (query, _), pull = found
+        pr = read_pull(pull, (self._github.result(query).viewer, *self._settings.github_ignore))
+        if with_depends:
+            self._learn_default_branches(candidates)
+            stated = _stated_dependencies(pull, query.repository, is_stacked=not self._is_long_lived(pr.base))
+            # A PR's body is anyone's text, and must not choose a host to speak to.
+            yield [other for other in stated if other.repository.host == query.repository.host]
+            pr = pr._replace(depends=_with_states(stated, self._github))
+        self.outcome = Lookup("found", pr)
+
+    def _on_remotes(self) -> list[_Candidate]:
         heads = [self._remotes.push_target(self.branch)]
-        upstream = self._remotes.upstream(self.branch)
-        if upstream:
-            checked_out = re.fullmatch(r"refs/pull/(\d{1,9})/head", upstream.name)
-            if checked_out:
-                query = Query("pull", upstream.repository, int(checked_out[1]))
-                self._candidates = [_Candidate(query, upstream)]
-                return [query]
+        if upstream := self._remotes.upstream(self.branch):
+            if checked_out := re.fullmatch(r"refs/pull/(\d{1,9})/head", upstream.name):
+                return [_Candidate(Query("pull", upstream.repository, int(checked_out[1])), upstream)]
             if not any(self.pushed_tips) and not self._was_only_cut_from(upstream.name):
                 heads.append(upstream)
+        candidates = []
         for head in heads:
-            bases = [base for base in self._remotes.bases if base.host == head.repository.host]
-            for repository in (*bases, head.repository):
-                self._candidates.append(_Candidate(Query("pulls_from", repository, head.name), head))
-        return self._queries()
+            for repository in (*self._remotes.bases, head.repository):
+                if repository.host == head.repository.host:
+                    candidates.append(_Candidate(Query("pulls_from", repository, head.name), head))
+        return candidates
 
-    def ask_parents(self) -> list[Query]:
+    def _with_parents(self, candidates: list[_Candidate]) -> list[_Candidate]:
         """A fork's pull requests live in the repository that it was forked from."""
-        self._learn_default_branches()
-        self._candidates = [
-            candidate for candidate in self._candidates if not self._was_only_cut_from(candidate.head.name)
-        ]
-        if self._open_pull():
-            return []
         parents = []
-        for candidate in self._candidates:
-            slug = nested(self._repository(candidate), "parent", "nameWithOwner")
-            if slug and candidate.query.kind == "pulls_from":
-                owner, name = slug.lower().split("/")
-                parent = Repository(candidate.head.repository.host, owner, name)
-                parents.append(_Candidate(candidate.query._replace(repository=parent), candidate.head))
-        self._candidates = parents + self._candidates
-        return self._queries()
+        for query, head in candidates:
+            parent = self._github.parent(query)
+            if parent and query.kind == "pulls_from":
+                parents.append(_Candidate(query._replace(repository=parent), head))
+        return parents + candidates
 
-    def ask_longer_pages(self) -> list[Query]:
+    def _with_longer_pages(self, candidates: list[_Candidate]) -> list[_Candidate]:
         """Where other forks' PRs filled the first page, ask for a longer one."""
-        if self._open_pull():
-            return []
-        for index, (query, head) in enumerate(self._candidates):
-            if self._is_cut_short(self._candidates[index]):
-                self._candidates[index] = _Candidate(query._replace(kind="many_pulls_from"), head)
-        return self._queries()
+        longer = []
+        for query, head in candidates:
+            if self._is_cut_short(_Candidate(query, head)):
+                query = query._replace(kind="many_pulls_from")
+            longer.append(_Candidate(query, head))
+        return longer
 
-    def ask_details(self) -> list[Query]:
-        """A longer page leaves out reviews and checks, so a PR that was found there is asked for alone."""
-        found = self._open_pull()
-        if found is None or found[0].query.kind != "many_pulls_from":
-            return []
-        candidate, pull = found
-        query = Query("pull", candidate.query.repository, pull["number"])
-        self._candidates = [_Candidate(query, candidate.head)]
-        return [query]
-
-    def ask_dependencies(self) -> list[Query]:
-        found = self._open_pull()
-        if found is None:
-            return []
-        candidate, pull = found
-        repository = candidate.query.repository
-        self._learn_default_branches()
-        is_stacked = not self._is_long_lived(pull["baseRefName"])
-        self._dependencies = stated_dependencies(pull, repository, is_stacked=is_stacked)
-        # A PR's body is anyone's text, and must not choose a host to speak to.
-        return [query for query in self._dependencies if query.repository.host == repository.host]
-
-    def lookup(self) -> Lookup:
-        """Return the outcome, once every round has been answered."""
-        found = self._open_pull()
-        if found:
-            candidate, pull = found
-            viewer = self._github.result(candidate.query).viewer
-            pr = read_pull(pull, (viewer, *self._settings.github_ignore))
-            return Lookup("found", pr._replace(depends=with_states(self._dependencies, self._github)))
-        past = []
-        for candidate in self._candidates:
-            reason = self._github.result(candidate.query).reason
-            if reason:
-                return Lookup("unknown", reason=reason)
-            if self._is_cut_short(candidate):
-                return Lookup("unknown", reason=f"too many forks have a branch named {candidate.head.name}")
-            past += self._own_pulls(candidate, "past")
-        return _finished_pull(self._git, self._tips.get(f"refs/heads/{self.branch}"), past)
-
-    def _queries(self) -> list[Query]:
-        return [candidate.query for candidate in self._candidates]
-
-    def _repository(self, candidate: _Candidate) -> Node | None:
-        return self._github.result(candidate.query).repository
-
-    def _learn_default_branches(self) -> None:
-        for candidate in self._candidates:
-            self._default_branches.add(nested(self._repository(candidate), "defaultBranchRef", "name"))
+    def _learn_default_branches(self, candidates: list[_Candidate]) -> None:
+        for query, _ in candidates:
+            self._default_branches.add(
+                nested(self._github.result(query).repository, "defaultBranchRef", "name")
+            )
 
     def _is_long_lived(self, name: str) -> bool:
         return name in self._default_branches or is_long_lived(name, None, self._settings.long_lived)
@@ -148,58 +115,61 @@ class BranchSearch:
             return False
         return self._is_long_lived(tracked) or f"refs/heads/{tracked}" in self._tips
 
-    def _open_pull(self) -> tuple[_Candidate, Node] | None:
-        for candidate in self._candidates:
-            for pull in self._own_pulls(candidate, "open"):
-                return candidate, pull
-        return None
-
     def _own_pulls(self, candidate: _Candidate, page: str) -> list[Node]:
         """Return the PRs on the `open` or `past` page that come from the candidate's head."""
-        repository = self._repository(candidate)
-        if candidate.query.kind == "pull":
-            pull = nested(repository, "pullRequest")
-            if pull and (pull["state"] == "OPEN") == (page == "open"):
-                return [pull]
-            return []
+        repository = self._github.result(candidate.query).repository
+        if pull := nested(repository, "pullRequest"):
+            return [pull] if (pull["state"] == "OPEN") == (page == "open") else []
         if page == "past" and self._is_long_lived(candidate.head.name):
             return []
         return [pull for pull in nodes(repository, page) if _comes_from(pull, candidate)]
 
+    def _open_pull(self, candidates: list[_Candidate]) -> tuple[_Candidate, Node] | None:
+        for candidate in candidates:
+            for pull in self._own_pulls(candidate, "open"):
+                return candidate, pull
+        return None
+
     def _is_cut_short(self, candidate: _Candidate) -> bool:
         """Return whether the PR could be on a page that was not read."""
-        repository = self._repository(candidate)
+        repository = self._github.result(candidate.query).repository
         if repository is None or candidate.query.kind == "pull":
             return False
         pages = ["open"] if self._is_long_lived(candidate.head.name) else ["open", "past"]
         return not all(is_complete(repository, page) or self._own_pulls(candidate, page) for page in pages)
 
+    def _past_pull(self, candidates: list[_Candidate]) -> Lookup:
+        """Return the merged or closed PR that holds the branch's tip, if one does."""
+        git, tip = self._remotes.git, self._tips.get(f"refs/heads/{self.branch}")
+        past = []
+        for candidate in candidates:
+            if reason := self._github.result(candidate.query).reason:
+                return Lookup("unknown", reason=reason)
+            if self._is_cut_short(candidate):
+                return Lookup("unknown", reason=f"too many forks have a branch named {candidate.head.name}")
+            past += self._own_pulls(candidate, "past")
+        for pull in past:
+            commits = [entry["commit"]["oid"] for entry in nodes(pull, "recent")]
+            if tip in commits or _is_ancestor(git, tip, pull["headRefOid"]):
+                return Lookup("found", read_pull(pull))
+        for newest in past[:1]:
+            was_cut_afresh = _is_ancestor(git, nested(newest, "mergeCommit", "oid"), tip)
+            if not was_cut_afresh and _is_ancestor(git, newest["headRefOid"], tip):
+                return Lookup("none", outgrown=read_pull(newest))
+        return Lookup("none")
 
-def run_searches(
-    github: GitHubClient, searches: Sequence[BranchSearch], *, with_depends: bool
-) -> list[Lookup]:
-    """Return each search's outcome. The searches advance together, so that they share requests."""
-    rounds = [
-        BranchSearch.ask_remotes,
-        BranchSearch.ask_parents,
-        BranchSearch.ask_longer_pages,
-        BranchSearch.ask_details,
-    ]
-    if with_depends:
-        rounds.append(BranchSearch.ask_dependencies)
-    try:
-        for ask in rounds:
-            queries = []
-            versions = {}
-            for search in searches:
-                for query in ask(search):
-                    queries.append(query)
+
+def run_searches(github: GitHubClient, searches: Sequence[BranchSearch], *, with_depends: bool) -> None:
+    """Advance the searches together, so that they share requests."""
+    with suppress(AttributeError, KeyError, TypeError, ValueError):  # The reply was malformed.
+        for asked in zip_longest(*(search.rounds(with_depends=with_depends) for search in searches)):
+            versions: dict[Query, str | None] = {}
+            for search, queries in zip(searches, asked, strict=True):
+                for query in queries or ():
+                    versions.setdefault(query, None)
                     if query.subject == search.branch:  # A push makes a cached result stale.
                         versions[query] = repr(search.pushed_tips)
-            github.fetch(queries, versions)
-        return [search.lookup() for search in searches]
-    except (AttributeError, KeyError, TypeError, ValueError):
-        return [Lookup("unknown", reason="GitHub sent a malformed reply")] * len(searches)
+            github.fetch(versions)
 
 
 def _comes_from(pull: Node, candidate: _Candidate) -> bool:
@@ -209,22 +179,50 @@ def _comes_from(pull: Node, candidate: _Candidate) -> bool:
     return bool(pull["isCrossRepository"]) and owner.lower() == candidate.head.repository.owner
 
 
-def _finished_pull(git: Git, tip: str | None, past: Sequence[Node]) -> Lookup:
-    """Return the merged or closed PR that holds the branch's tip, if one does."""
-    for pull in past:
-        commits = [entry["commit"]["oid"] for entry in nodes(pull, "recent")]
-        if tip in commits or _is_ancestor(git, tip, pull["headRefOid"]):
-            return Lookup("found", read_pull(pull))
-    if past:
-        newest = past[0]
-        was_cut_afresh = _is_ancestor(git, nested(newest, "mergeCommit", "oid"), tip)
-        if not was_cut_afresh and _is_ancestor(git, newest["headRefOid"], tip):
-            return Lookup("none", outgrown=read_pull(newest))
-    return Lookup("none")
-
-
 def _is_ancestor(git: Git, ancestor: str | None, descendant: str | None) -> bool:
     """Return `is_ancestor` for commit IDs from GitHub, which must not reach git as options."""
     if not ancestor or not descendant or not (ancestor + descendant).isalnum():
         return False
     return is_ancestor(git, ancestor, descendant)
+
+
+def _stated_dependencies(pull: Node, repository: Repository, *, is_stacked: bool) -> dict[Query, Dependency]:
+    """Return each dependency as the PR itself states it, under the query that gives its state."""
+    dependencies: dict[Query, Dependency] = {}
+    if is_stacked:
+        base = pull["baseRefName"]
+        dependencies[Query("pulls_from", repository, base)] = Dependency("stack", None, None, base)
+    for reference, needs_deploy in declared_dependencies(pull["body"]):
+        target = repository
+        if reference.slug:
+            target = Repository(reference.host or repository.host, *reference.slug.split("/"))
+        if (target, reference.number) == (repository, pull["number"]):
+            continue
+        query = Query("pull_state", target, reference.number)
+        if needs_deploy or query not in dependencies:
+            url = f"https://{target.host}/{target.owner}/{target.name}/pull/{reference.number}"
+            dependencies[query] = Dependency("body", reference.number, url, deploy=needs_deploy)
+    return dependencies
+
+
+def _with_states(stated: Mapping[Query, Dependency], github: GitHubClient) -> tuple[Dependency, ...]:
+    """Return the dependencies with GitHub's answers. A PR that is the base and also named counts once."""
+    by_url: dict[str | None, Dependency] = {}
+    for query, dependency in stated.items():
+        repository = github.result(query).repository
+        pulls = nodes(repository, "open") + nodes(repository, "past")
+        pull = next(
+            (pull for pull in pulls if not pull["isCrossRepository"]), nested(repository, "pullRequest")
+        )
+        if pull:
+            merged_at = datetime.fromisoformat(pull["mergedAt"]).timestamp() if pull.get("mergedAt") else None
+            url = safe_url(pull["url"])
+            dependency = dependency._replace(
+                number=pull["number"], url=url, state=pull["state"], merged_at=merged_at
+            )
+        elif repository and dependency.via == "body":
+            continue  # The number belongs to an issue.
+        first = by_url.setdefault(dependency.url, dependency)
+        if dependency.deploy:
+            by_url[dependency.url] = first._replace(deploy=True)
+    return tuple(by_url.values())

@@ -1,18 +1,17 @@
 """One request to GitHub through ghapi, and the stored pauses during which none is sent."""
 
 import time
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from sess.base.errors import NewerFormatError, SessError
 from sess.base.files import fingerprint
 from sess.base.state import Store
+from sess.repo.github import hosts
 from sess.repo.github.query import Node
 
-if TYPE_CHECKING:
-    from httpx2 import Response
-
+_TOKEN_SECONDS = 5  # `gh auth token` may have to wait for a keychain.
 _PAUSES = "github-pauses"
 _DEFAULT_PAUSE = 60
 _BAD_GATEWAY_PAUSE = 30
@@ -24,15 +23,33 @@ class Account(NamedTuple):
     endpoint: str
     token: str
 
+    @property
+    def key(self) -> str:
+        """The name of its pause. A new token starts afresh."""
+        return fingerprint(" ".join(self))
+
 
 class RequestError(Exception):
-    """A request got no answer. `reason` is our own wording, as a library's message may quote the token."""
+    """A request got no answer. The reason is in our own words, as a library's may quote the token."""
 
     def __init__(self, reason: str, *, pause: float = 0, too_heavy: bool = False) -> None:
         super().__init__(reason)
-        self.reason = reason
         self.pause = pause  # Seconds to wait before the next request.
         self.too_heavy = too_heavy
+
+
+def account_on(host: str, configured: Sequence[str]) -> Account:
+    """Return what a request to this host needs. Raises `RequestError` if it has no usable token."""
+    token = hosts.find_token(host, configured, _TOKEN_SECONDS)
+    variables = hosts.token_variables(host, configured)
+    advice = f"set {variables[0]} or " if variables else ""
+    if token is None:
+        raise RequestError(f"`gh auth token` did not answer in time for {host}; {advice}unlock your keychain")
+    if not token:
+        raise RequestError(f"there is no token for {host}; {advice}run `gh auth login`")
+    if not (token.isascii() and token.isprintable()):
+        raise RequestError(f"the token for {host} holds characters that no token has")
+    return Account(host, hosts.endpoint(host), token)
 
 
 def post(account: Account, request: Node, seconds: float) -> Node:
@@ -57,14 +74,13 @@ def post(account: Account, request: Node, seconds: float) -> Node:
     body: Node = {}
     with suppress(ValueError, TypeError, RecursionError):
         body = {**response.json()}
-    _raise_for_failure(account.host, response, body)
+    _raise_for_failure(account.host, response.status_code, response.headers, body)
     return body
 
 
-def _raise_for_failure(host: str, response: "Response", body: Node) -> None:
-    status = response.status_code
-    if _is_rate_limited(response, body):
-        seconds = rate_limit_pause(response.headers, time.time())
+def _raise_for_failure(host: str, status: int, headers: Mapping[str, str], body: Node) -> None:
+    if _is_rate_limited(status, headers, body):
+        seconds = rate_limit_pause(headers, time.time())
         until = time.strftime("%H:%M", time.localtime(time.time() + seconds + 59))
         raise RequestError(f"{host}'s rate limit is reached; sess waits until {until}", pause=seconds)
     if status == 401:
@@ -78,17 +94,14 @@ def _raise_for_failure(host: str, response: "Response", body: Node) -> None:
         raise RequestError(f"{host} sent a reply that is not GraphQL")
 
 
-def _is_rate_limited(response: "Response", body: Node) -> bool:
+def _is_rate_limited(status: int, headers: Mapping[str, str], body: Node) -> bool:
     """Return whether a rate limit refused the request. GitHub reports the primary one with HTTP 200."""
-    if response.status_code == 429:
+    has_errors = status == 200 and body.get("errors")
+    if status != 403 and not has_errors:
+        return status == 429
+    if "retry-after" in headers or headers.get("x-ratelimit-remaining") == "0":
         return True
-    has_errors = response.status_code == 200 and body.get("errors")
-    if response.status_code != 403 and not has_errors:
-        return False
-    if "retry-after" in response.headers or response.headers.get("x-ratelimit-remaining") == "0":
-        return True
-    message = f"{body.get('message')} {body.get('errors')}".lower()
-    return "rate limit" in message.replace("_", " ")
+    return "rate limit" in f"{body.get('message')} {body.get('errors')}".lower().replace("_", " ")
 
 
 def rate_limit_pause(headers: Mapping[str, str], now: float) -> float:
@@ -102,26 +115,21 @@ def rate_limit_pause(headers: Mapping[str, str], now: float) -> float:
     return min(max(seconds, 1), _LONGEST_PAUSE)
 
 
-def _pause_key(account: Account) -> str:
-    return fingerprint(" ".join(account))  # A new token starts afresh.
-
-
 def pause(account: Account, reason: str, seconds: float, *, waited: float | None = None) -> None:
     """Keep every `sess` process from sending requests for a while. `waited` is set after a timeout."""
     now = time.time()
-    key = _pause_key(account)
     with suppress(SessError, OSError), Store().editing(_PAUSES) as pauses:
-        for other_key, entry in list(pauses.items()):
+        for key, entry in list(pauses.items()):
             if entry["until"] < now:
-                del pauses[other_key]
-        if key not in pauses or pauses[key]["until"] < now + seconds:
-            pauses[key] = {"until": now + seconds, "reason": reason, "waited": waited}
+                del pauses[key]
+        if pauses.get(account.key, {}).get("until", 0) < now + seconds:
+            pauses[account.key] = {"until": now + seconds, "reason": reason, "waited": waited}
 
 
 def paused(account: Account, deadline: float) -> str | None:
     """Return the reason to send no request now. A longer deadline than the one that timed out may try."""
     try:
-        entry = Store().load(_PAUSES).get(_pause_key(account))
+        entry = Store().load(_PAUSES).get(account.key)
     except NewerFormatError:
         return None
     if not entry or not 0 < entry["until"] - time.time() <= _LONGEST_PAUSE:
