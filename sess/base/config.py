@@ -3,7 +3,6 @@
 import math
 import os
 import posixpath
-import re
 from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -14,12 +13,9 @@ from sess.base.notices import warn
 from sess.base.paths import user_config_file
 
 REPOSITORY_CONFIG = ".sess.toml"
-_COMMON_MISTAKES = (
-    (r"[“”‘’„]", 'Use straight quotes (") on that line.'),
-    (r"\\", "Write `/` between folders."),
-    (r"=\s*(?:True|TRUE|False|FALSE)\b", "Write `true` and `false` in lower case."),
-    (r"=[\s\[]*[^\s\"'\[\d]", 'Put text in quotes, as in `dir = "backlog"`.'),
-    (r"^[^=\[]+$", "Write `key = value`, or begin a comment with `#`."),
+_TOML_HINT = (
+    'Write that line as `key = value`, with text in straight quotes (`dir = "docs/work"`), '
+    "`/` between folders, and `true` and `false` in lower case."
 )
 _FLAG_WORDS = {"yes": "true", "on": "true", "no": "false", "off": "false"}
 _LEVEL_WORDS = {"warn": "warning", "false": "off"}
@@ -38,7 +34,7 @@ class Settings(NamedTuple):
     main_branch: str | None = None
     long_lived: tuple[str, ...] = ("main", "master", "trunk", "develop", "release/*", "gh-pages")
     cards_dir: str = "docs/work"
-    carries: Literal["commit", "push", "private"] = "commit"  # Or "push", or "private".
+    carries: Literal["commit", "push", "private"] = "commit"
     docs: tuple[str, ...] = ()
     routes: tuple[Route, ...] = ()
     lint_rules: tuple[tuple[str, Literal["error", "warning", "off"]], ...] = ()
@@ -113,7 +109,7 @@ class _Key(NamedTuple):
     field: str  # Of `Settings`.
     tidy: Callable[[object], object]
     takes: str = ""  # For the error when the type is wrong.
-    variable: str | None = None
+    variable: str = ""
     user_only: bool = False  # A repository must not choose where a token or a keystroke goes.
 
 
@@ -134,22 +130,21 @@ KEYS = {
     "needs.state_stale_ms": _Key("state_stale_ms", _word, _WHOLE_NUMBER, "SESS_STATE_STALE_MS"),
     "needs.enrich": _Key("enrich", _flag, _FLAG, "SESS_ENRICH"),
     "needs.enrich_inline_max": _Key("enrich_inline_max", _word, _WHOLE_NUMBER, "SESS_ENRICH_INLINE_MAX"),
-    "needs.transport": _Key(
-        "transport", _word, "one of auto, tmux, broker", "SESS_TRANSPORT", user_only=True
-    ),
+    "needs.transport": _Key("transport", _word, "auto, tmux or broker", "SESS_TRANSPORT", user_only=True),
 }
 
 
-def _convert(key: _Key, typed: object) -> object:
-    """Return what a person typed as the type of its setting. A `ValueError` says what the key takes."""
+def _convert(key: _Key, typed: object, place: str, failure: type[SessError]) -> object:
+    """Return what a person typed at `place` as the type of its setting."""
     import msgspec
 
     try:
         value = msgspec.convert(key.tidy(typed), Settings.__annotations__[key.field], strict=False)
-    except msgspec.ValidationError as error:
-        raise ValueError(key.takes) from error
-    if isinstance(value, int | float) and not 0 <= value < math.inf:
-        raise ValueError(key.takes)
+        if isinstance(value, int | float) and not 0 <= value < math.inf:
+            raise ValueError(key.takes)
+    except (ValueError, msgspec.ValidationError) as error:
+        takes = key.takes if isinstance(error, msgspec.ValidationError) else error
+        raise failure(f"{place} cannot be {typed!r}.", f"It takes {takes}.") from error
     return value
 
 
@@ -169,61 +164,27 @@ def _flatten(table: Mapping[str, object], prefix: str = "") -> Iterator[tuple[st
             yield name, value
 
 
-def _toml_hint(text: str, error: Exception) -> str:
-    place = re.search(r"at line (\d+)", str(error))
-    if place:
-        line = text.split("\n")[int(place[1]) - 1]
-        for mistake, hint in _COMMON_MISTAKES:
-            if re.search(mistake, line):
-                return hint
-    return "Correct that line."
-
-
-def _parse_toml(path: Path) -> Mapping[str, object]:
+def _from_file(path: Path, *, trusted: bool) -> Iterator[tuple[str, object]]:
     file = read_utf8(path, SMALL_LIMIT)
     if file is None:
-        return {}
+        return
     import tomllib
 
     try:
-        return tomllib.loads(file.text.replace("\N{NO-BREAK SPACE}", " "))
+        table = tomllib.loads(file.text.replace("\N{NO-BREAK SPACE}", " "))
     except (ValueError, RecursionError) as error:
-        raise SessError(f"{path} is not valid TOML: {error}.", _toml_hint(file.text, error)) from error
+        raise SessError(f"{path} is not valid TOML: {error}.", _TOML_HINT) from error
+    for name, value in _flatten(table):
+        if name not in KEYS:
+            from difflib import get_close_matches
 
-
-def _unknown_key(path: Path, name: str) -> str:
-    from difflib import get_close_matches
-
-    message = f"{path}: `{name}` is not a setting."
-    similar = get_close_matches(name.lower(), KEYS, n=1, cutoff=0.5)
-    if similar:
-        message += f" Did you mean `{similar[0]}`?"
-    return message
-
-
-def _from_file(path: Path, *, trusted: bool) -> Iterator[tuple[str, object]]:
-    for name, value in _flatten(_parse_toml(path)):
-        key = KEYS.get(name)
-        if key is None:
-            warn(_unknown_key(path, name))
-        elif key.user_only and not trusted:
+            similar = get_close_matches(name.lower(), KEYS, n=1, cutoff=0.5)
+            hint = f" Did you mean `{similar[0]}`?" if similar else ""
+            warn(f"{path}: `{name}` is not a setting.{hint}")
+        elif KEYS[name].user_only and not trusted:
             warn(f"{path}: `{name}` is ignored; only {user_config_file()} can set it.")
         else:
-            try:
-                yield key.field, _convert(key, value)
-            except ValueError as error:
-                raise SessError(f"{path}: `{name}` cannot be {value!r}.", f"It takes {error}.") from error
-
-
-def _from_environment() -> Iterator[tuple[str, object]]:
-    for key in KEYS.values():
-        if key.variable is None or not os.environ.get(key.variable):
-            continue
-        value = os.environ[key.variable]
-        try:
-            yield key.field, _convert(key, value)
-        except ValueError as error:
-            raise UsageError(f"{key.variable} cannot be {value!r}.", f"It takes {error}.") from error
+            yield KEYS[name].field, _convert(KEYS[name], value, f"{path}: `{name}`", SessError)
 
 
 def load_settings(root: Path | None, *, offline: bool = False) -> Settings:
@@ -231,7 +192,9 @@ def load_settings(root: Path | None, *, offline: bool = False) -> Settings:
     values: dict[str, Any] = dict(_from_file(Path(user_config_file()), trusted=True))
     if root:
         values.update(_from_file(inside(root, REPOSITORY_CONFIG), trusted=False))
-    values.update(_from_environment())
+    for key in KEYS.values():
+        if os.environ.get(key.variable):
+            values[key.field] = _convert(key, os.environ[key.variable], key.variable, UsageError)
     if offline:
         values["offline"] = True
     return Settings(**values)

@@ -40,7 +40,7 @@ def test_a_file_as_windows_saves_it(repo):
         ("lint.rules.S003 = 'loud'", "error, warning, off"),
         ("offline = True", "lower case"),
         ("cards.dir = “backlog”", "straight quotes"),
-        ("cards.dir = backlog", "in quotes"),
+        ("cards.dir = backlog", "line 1.*in straight quotes"),
         ('cards.dir = "docs\\work"', "between folders"),
         ('cards.dir = "docs\\todo"', "between its folders"),
     ],

@@ -207,9 +207,12 @@ def test_a_session_claims_the_files_that_it_has_sess_write(repo):
     }
 
 
-@pytest.mark.parametrize(
-    ("arguments", "code", "said"),
-    [
+def test_bad_input_changes_nothing(sandbox, repo):
+    repo.commit("Log", card_file("BUG-012"))
+    (sandbox.home / "outside.md").write_text(card("BUG-013"))
+    (repo / "docs/work/BUG-013.md").symlink_to(sandbox.home / "outside.md")
+    before = repo.snapshot()
+    cases = [
         (("log", "TASK", "x"), 2, "BUG, DEBT and GAP"),
         (("log", "BUG", " \n"), 2, "summary is empty"),
         (("append", "BUG-012", "musing", "x"), 2, "not a kind of block"),
@@ -217,12 +220,7 @@ def test_a_session_claims_the_files_that_it_has_sess_write(repo):
         (("append", "BUG-12", "plan", "x"), 1, "Did you mean BUG-012?"),
         (("resolve", "../../README"), 1, "There is no card"),
         (("append", "BUG-013", "plan", "x"), 1, "leads outside"),
-    ],
-)
-def test_bad_input_changes_nothing(sandbox, repo, arguments, code, said):
-    repo.commit("Log", card_file("BUG-012"))
-    (sandbox.home / "outside.md").write_text(card("BUG-013"))
-    (repo / "docs/work/BUG-013.md").symlink_to(sandbox.home / "outside.md")
-    before = repo.snapshot()
-    assert said in repo.sess("card", *arguments, code=code).err
-    assert repo.snapshot() == before
+    ]
+    for arguments, code, said in cases:
+        assert said in repo.sess("card", *arguments, code=code).err
+        assert repo.snapshot() == before

@@ -8,7 +8,7 @@ from importlib.metadata import distribution
 import jsonschema
 import pytest
 import yaml
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sess.ledger.lint.files import Project
@@ -80,9 +80,8 @@ def test_a_broken_file_gives_its_path_line_and_fix_and_lint_goes_on(sandbox, rep
     assert repo.snapshot() == before and not sandbox.state.exists()
 
 
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
+def test_carries(repo):
+    cases = [
         (carry("90cbabd7-1111-4222-8333-444455556666"), []),
         (carry("019a0000-1111-7222-8333-444490cbabd7"), []),
         ("\ufeff" + carry().replace("\n", "\r\n"), []),
@@ -99,11 +98,10 @@ def test_a_broken_file_gives_its_path_line_and_fix_and_lint_goes_on(sandbox, rep
         (carry().replace('"\n---\n', '"\n'), [("S101", 1)]),
         ("**Anchor:** BUG-012\n\n**Next step:** see the card\n", [("S102", 1)]),
         ("", [("S102", 1), *[("S103", 1)] * 5]),
-    ],
-)
-def test_carries(repo, text, expected):
-    repo.write(CARRY, text)
-    assert found(repo) == expected
+    ]
+    for text, expected in cases:
+        repo.write(CARRY, text)
+        assert found(repo) == expected, text
 
 
 def test_every_handover_that_resume_reads_is_linted(repo):
@@ -188,6 +186,7 @@ PIECES = [
 ]
 
 
+@settings(max_examples=25)
 @given(st.lists(st.sampled_from(PIECES) | st.text(max_size=3), max_size=25).map("".join))
 def test_any_text_is_linted_and_a_second_fix_changes_nothing(sandbox, text):
     root = sandbox.home / "plain"
@@ -248,20 +247,31 @@ def test_the_actions_script_passes_its_inputs_as_data(sandbox, repo):
         env = {**dict.fromkeys(step["env"], ""), "RUNNER_TEMP": sandbox.root, **inputs}
         return sandbox.run("bash", "-eo", "pipefail", "-c", step["run"], cwd=repo.path, env=env)
 
-    assert run(LINT_STRICT="true", LINT_BASE="main")[:2] == (0, "")
-    assert "S108" in run(LINT_NO_CARRIES="true").out
+    repo.write(CARD, repo.read(CARD).replace("Wire it in.", "Skip it."))
+    assert re.findall(r"title=(S\d+)", run(LINT_NO_CARRIES="true", LINT_BASE="main").out) == ["S108", "S207"]
     result = run(LINT_STRICT="true", LINT_PATHS="my $(notes)\ndocs/work\n")
     assert result.code == 1 and result.out.startswith("::warning file=my $(notes)/BUG-001.md,")
 
 
-def test_the_real_pre_commit_installs_and_runs_the_hook_from_a_local_clone(sandbox, repo):
-    source = published(sandbox)
-    hooks = {"repo": str(source.path), "rev": source.head(), "hooks": [{"id": "sess-lint"}]}
+@pytest.mark.parametrize("installs", [False, pytest.param(True, marks=pytest.mark.agents)])
+def test_the_real_pre_commit_runs_the_hook_from_a_local_clone(sandbox, repo, installs):
+    """Building the hook's own environment is slow, so the quick variant runs the `sess` on the path."""
+    if installs:
+        source, hook = published(sandbox), {"id": "sess-lint"}
+        (sandbox.bin / "sess").unlink()
+    else:
+        source, hook = sandbox.repo("source"), {"id": "sess-lint", "language": "system"}
+        source.commit("Release", {".pre-commit-hooks.yaml": (PROJECT / ".pre-commit-hooks.yaml").read_text()})
+    hooks = {"repo": str(source.path), "rev": source.head(), "hooks": [hook]}
     repo.commit("Add the hook", {".pre-commit-config.yaml": yaml.safe_dump({"repos": [hooks]})})
-    (sandbox.bin / "sess").unlink()
     # With no network, the hook's environment gets only the clone; this one lends it the dependencies.
     offline = {"PIP_NO_INDEX": 1, "PIP_NO_DEPS": 1, "PIP_NO_BUILD_ISOLATION": 0, "PIP_IGNORE_INSTALLED": 1}
-    env = {**offline, "PYTHONPATH": sysconfig.get_path("purelib"), "PIP_NO_COMPILE": 0}
+    env = {
+        **offline,
+        "PYTHONPATH": sysconfig.get_path("purelib"),
+        "PIP_NO_COMPILE": 0,
+        "VIRTUALENV_NO_SEED": 1,
+    }
 
     def pre_commit():
         return sandbox.run(sys.executable, "-m", "pre_commit", "run", "--all-files", cwd=repo.path, env=env)

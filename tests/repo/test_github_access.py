@@ -156,9 +156,9 @@ def test_a_failure_is_unknown_and_some_are_remembered(github, look, failure, why
 @pytest.mark.parametrize("failure", ["silent", "dripping"])
 def test_a_slow_reply_meets_the_deadline_and_only_a_more_patient_call_retries(github, look, failure):
     github.fail(failure)
-    assert look(deadline=1).reason == "github.com did not answer within 1 s"
+    assert look(deadline=0.2).reason == "github.com did not answer within 0.2 s"
     github.fail(None)
-    assert (look(deadline=1).outcome, look().outcome) == ("unknown", "found")
+    assert (look(deadline=0.2).outcome, look().outcome) == ("unknown", "found")
 
 
 def test_no_network_is_unknown(github, look):

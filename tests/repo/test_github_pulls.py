@@ -26,9 +26,8 @@ def look(repo, github):
     return look
 
 
-@pytest.mark.parametrize(
-    ("facts", "status"),
-    [
+def test_the_status(repo, github, look):
+    cases = [
         ({"isDraft": True, "decision": "APPROVED"}, "Draft"),
         ({"decision": "REVIEW_REQUIRED", "reviews": [review("a", "APPROVED")]}, "Review required"),
         ({}, "Not approved"),
@@ -42,11 +41,10 @@ def look(repo, github):
         ),
         ({"state": "MERGED", "comments": [trunk("Running tests")]}, "Merged"),
         ({"state": "CLOSED"}, "Closed"),
-    ],
-)
-def test_the_status(repo, github, look, facts, status):
-    github.pull(7, "fix", repo=repo, **facts)
-    assert look().pr.status == status
+    ]
+    for facts, status in cases:
+        github.pull(7, "fix", repo=repo, **facts)
+        assert look().pr.status == status
 
 
 def test_reviewers_and_failing_checks_are_named(github, look):
@@ -62,9 +60,8 @@ def test_reviewers_and_failing_checks_are_named(github, look):
     assert (pr.checks, pr.failing_checks, pr.mergeable) == ("failing", ("unit", "ci/deploy"), "CONFLICTING")
 
 
-@pytest.mark.parametrize(
-    ("runs", "state", "failing"),
-    [
+def test_only_the_newest_run_of_each_check_counts(github, look):
+    cases = [
         ([check_run("unit", "SUCCESS", 1), check_run("unit", "CANCELLED", 9)], "passing", ()),
         ([check_run("unit", "SUCCESS", 9), check_run("unit", "FAILURE", 1)], "failing", ("unit",)),
         ([check_run("unit", None, None), check_run("unit", "FAILURE", 9)], "pending", ()),
@@ -79,12 +76,11 @@ def test_reviewers_and_failing_checks_are_named(github, look):
             ("unit",),
         ),
         ([*(check_run(f"n{n}", "SUCCESS") for n in range(100)), check_run("last", "FAILURE")], "failing", ()),
-    ],
-)
-def test_only_the_newest_run_of_each_check_counts(github, look, runs, state, failing):
-    github.pull(7, "fix", checks=runs)
-    pr = look().pr
-    assert (pr.checks, pr.failing_checks) == (state, failing)
+    ]
+    for runs, state, failing in cases:
+        github.pull(7, "fix", checks=runs)
+        pr = look().pr
+        assert (pr.checks, pr.failing_checks) == (state, failing)
 
 
 @pytest.mark.parametrize(("forbidden", "failing"), [("contexts", ()), ("runs", ("ci/deploy",))])
@@ -120,19 +116,17 @@ def test_commenters_are_the_other_people_whose_words_still_show(github, look):
     assert look(github_ignore=("machine",)).pr.commenters == ("one", "two", "three")
 
 
-@pytest.mark.parametrize(
-    ("facts", "commenters"),
-    [
+def test_a_truncated_page_with_nobody_on_it_is_not_no_commenters(github, look):
+    cases = [
         ({"comments": [comment("ci[bot]") for _ in range(50)]}, ()),
         ({"comments": [comment("ci[bot]") for _ in range(51)]}, None),
         ({"comments": [comment("one"), *(comment("ci[bot]") for _ in range(60))]}, ("one",)),
         ({"threads": [thread(*["me"] * 11)]}, None),
         ({"reviews": [review("me", "COMMENTED")] * 31}, None),
-    ],
-)
-def test_a_truncated_page_with_nobody_on_it_is_not_no_commenters(github, look, facts, commenters):
-    github.pull(7, "fix", **facts)
-    assert look().pr.commenters == commenters
+    ]
+    for facts, commenters in cases:
+        github.pull(7, "fix", **facts)
+        assert look().pr.commenters == commenters
 
 
 def reply(text):
@@ -168,10 +162,11 @@ def test_trunks_comment_is_found_under_many_later_ones(github, look):
     assert look().pr.queue == "Testing in Trunk Queue"
 
 
-@pytest.mark.parametrize(("drafted", "queued"), [(1, False), (30, True)])
-def test_a_spell_as_a_draft_drops_an_earlier_submission(github, look, drafted, queued):
-    github.pull(7, "fix", comments=[trunk("Submitted to Merge")], drafted=drafted)
-    assert look().pr.queued == queued
+def test_a_spell_as_a_draft_drops_an_earlier_submission(github, look):
+    cases = [(1, False), (30, True)]
+    for drafted, queued in cases:
+        github.pull(7, "fix", comments=[trunk("Submitted to Merge")], drafted=drafted)
+        assert look().pr.queued == queued
 
 
 def test_parts_that_fail_to_load_cost_only_themselves(github, look):
@@ -261,28 +256,24 @@ def test_a_forks_pr_lives_on_its_parent(repo, github, with_upstream):
     assert lookup_pr(Git(repo.path), "fix", Settings(), deadline=60).pr.number == 7
 
 
-@pytest.mark.parametrize(
-    ("remote", "merge", "number"),
-    [
-        ("https://github.com/guest/app.git", "refs/heads/patch", 5),
-        ("origin", "refs/pull/5/head", 5),
-        ("origin", "refs/heads/renamed", 6),
-        ("origin", "refs/heads/main", None),
-        ("origin", "refs/heads/fix", None),
-    ],
-)
-def test_the_tracked_name_counts_unless_the_branch_was_only_cut_from_it(
-    repo, github, look, remote, merge, number
-):
+def test_the_tracked_name_counts_unless_the_branch_was_only_cut_from_it(repo, github, look):
     github.repository("guest/app", parent="acme/app")
     github.pull(5, "patch", fork="guest")
     for each, head in enumerate(("renamed", "main", "fix"), 6):
         github.pull(each, head)
     repo.git("branch", "local")
-    repo.git("config", "branch.local.remote", remote)
-    repo.git("config", "branch.local.merge", merge)
-    found = look("local")
-    assert (found.outcome, found.pr and found.pr.number) == ("found" if number else "none", number)
+    cases = [
+        ("https://github.com/guest/app.git", "refs/heads/patch", 5),
+        ("origin", "refs/pull/5/head", 5),
+        ("origin", "refs/heads/renamed", 6),
+        ("origin", "refs/heads/main", None),
+        ("origin", "refs/heads/fix", None),
+    ]
+    for remote, merge, number in cases:
+        repo.git("config", "branch.local.remote", remote)
+        repo.git("config", "branch.local.merge", merge)
+        found = look("local")
+        assert (found.outcome, found.pr and found.pr.number) == ("found" if number else "none", number)
 
 
 def test_dependencies_come_from_the_stack_and_the_body(github, look):
@@ -306,10 +297,11 @@ def test_dependencies_come_from_the_stack_and_the_body(github, look):
     assert not any(9 in request["variables"].values() for request in github.requests)
 
 
-@pytest.mark.parametrize(("base", "edges"), [("groundwork", [(None, "groundwork")]), ("develop", [])])
-def test_a_base_without_a_pr_is_an_edge_unless_it_is_long_lived(github, look, base, edges):
-    github.pull(7, "fix", base=base)
-    assert [(each.number, each.base) for each in look().pr.depends] == edges
+def test_a_base_without_a_pr_is_an_edge_unless_it_is_long_lived(github, look):
+    cases = [("groundwork", [(None, "groundwork")]), ("develop", [])]
+    for base, edges in cases:
+        github.pull(7, "fix", base=base)
+        assert [(each.number, each.base) for each in look().pr.depends] == edges
 
 
 @pytest.mark.parametrize(

@@ -37,6 +37,12 @@ def excerpt_schema():
     return build_schema(Path(__file__).with_name("github.graphql").read_text())
 
 
+@cache
+def _validated(schema, query):
+    document = parse(query)
+    return document, [problem.message for problem in validate(schema, document)]
+
+
 def stamp(minutes_ago=0):
     return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(time.time() - minutes_ago * 60))
 
@@ -166,8 +172,9 @@ class GitHubServer:
         threading.Thread(target=self._server.serve_forever, args=(0.01,), daemon=True).start()
         self.address = self._server.server_address
         self.url = f"http://127.0.0.1:{self._server.server_port}/graphql"
+        # The mock speaks no TLS, and loading the system's certificates would take 40 ms for each request.
         for environment in (sandbox.env, os.environ):
-            environment.update(SESS_GITHUB_API=self.url, GH_TOKEN=TOKEN)
+            environment.update(SESS_GITHUB_API=self.url, GH_TOKEN=TOKEN, SSL_CERT_DIR=str(sandbox.bin))
 
     def repository(self, slug="acme/app", *, parent=None):
         return self.repositories.setdefault(slug, {"parent": parent, "pulls": []})
@@ -304,8 +311,8 @@ class GitHubServer:
         return {"pullRequest": pull}
 
     def _execute(self, query, variables):
-        document = parse(query)
-        if problems := [each.message for each in validate(self.schema, document)]:
+        document, problems = _validated(self.schema, query)
+        if problems:
             self.invalid += problems
             return {"errors": [{"message": each} for each in problems]}
         if self.lacks and self.lacks in query:

@@ -82,16 +82,14 @@ def github_host(host: str, configured: Sequence[str], *, over_ssh: bool) -> str 
     if known := _known_host(host, configured):
         return known
     key = repr((host, over_ssh, _enterprise_servers(configured)))
-    found: str | None
-    checked_at, found = recall("github-hosts", key, tuple) or (0, None)
-    if 0 <= time.time() - checked_at < _HOST_CACHE_SECONDS:
-        return found
-    ssh_config = _output(["ssh", "-G", host], _COMMAND_SECONDS) if over_ssh else None
-    if real_name := re.search(r"(?m)^hostname (\w[\w.-]*)$", ssh_config or ""):
-        host = real_name[1].lower()
-    found = _known_host(host, configured)
-    # If gh is slow the host may be GitHub, so its PRs must read as unknown and not as absent.
-    if not found and find_token(host, configured, _COMMAND_SECONDS) != "":
-        found = host
-    remember("github-hosts", key, (time.time(), found))
-    return found
+    checked_at, found = recall("github-hosts", key, tuple) or (0, "")
+    if not 0 <= time.time() - checked_at < _HOST_CACHE_SECONDS:
+        ssh_config = _output(["ssh", "-G", host], _COMMAND_SECONDS) if over_ssh else None
+        if real_name := re.search(r"(?m)^hostname (\w[\w.-]*)$", ssh_config or ""):
+            host = real_name[1].lower()
+        found = _known_host(host, configured)
+        # If gh is slow the host may be GitHub, so its PRs must read as unknown and not as absent.
+        if not found and find_token(host, configured, _COMMAND_SECONDS) != "":
+            found = host
+        remember("github-hosts", key, (time.time(), found))
+    return str(found) if found else None
