@@ -19,7 +19,6 @@ from sess.cli.options import Common
 from sess.cli.output import Styled, show, show_json
 from sess.cli.selection import open_subject, subject_json, subject_line
 from sess.ledger.gather import gather
-from sess.ledger.items.from_notes import note_key
 from sess.ledger.model import Item, Subject
 from sess.ledger.state.note_batch import parse_batch
 from sess.ledger.state.note_input import notes_for_items
@@ -63,7 +62,7 @@ def _store(workspace: Workspace, subject: Subject, live: Sequence[Session], note
             item.key: item.id
             for item in gather(workspace.offline(), subject, live, keep_ids=True).ledger.items
         }
-    return [replace(note, id=note.id or ids.get(note_key(note))) for note in notes]
+    return [replace(note, id=note.id or ids.get(note.item_key)) for note in notes]
 
 
 def _note_json(note: Note) -> dict[str, object]:

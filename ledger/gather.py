@@ -3,6 +3,8 @@
 import os
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from sess.agents.client import Session
 from sess.agents.digest import Digest
 from sess.agents.reading import read_digest
@@ -87,7 +89,7 @@ def _ledger_with_lasting_ids(workspace: Workspace, subject: Subject, evidence: E
     ids = keep_item_ids(workspace.store, subject, new_keys)
     if ids is None or list(ids) == [*evidence.ids, *new_keys]:
         return ledger
-    return build_ledger(evidence._replace(ids=ids))  # Another process gave out IDs meanwhile.
+    return build_ledger(replace(evidence, ids=ids))  # Another process gave out IDs meanwhile.
 
 
 def gather(
@@ -118,7 +120,9 @@ def gather(
         cards=cards,
         ids=load_item_ids(store, subject),
         uncommitted=_uncommitted(workspace, digest, files),
-        repository_items=repository_items(checkout, files, unpublished_commits(workspace.git, checkout), pr),
+        repository_items=repository_items(
+            checkout, files, unpublished_commits(workspace.git, checkout), pr.pr
+        ),
         branch=checkout.branch,
         written_lessons=_written_lessons(workspace, digest, files),
         next_action=next_action,

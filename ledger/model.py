@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import Literal, NamedTuple, get_args
 
-from msgspec import Struct, field
+from msgspec import Struct
 
 from sess.agents.client import Session
 from sess.agents.digest import Check, Turn
@@ -59,7 +59,7 @@ def session_document(agent: str, session_id: str, name: str) -> str:
     return f"sessions/{file_key(f'{agent}-{session_id}')}/{name}"
 
 
-class Item(NamedTuple):
+class Item(Struct, frozen=True, gc=False):
     """One line of a status."""
 
     key: str  # Names its evidence, so that the item keeps its ID from call to call.
@@ -138,15 +138,15 @@ class Ledger(Struct):
     next_move: str = ""  # For the person who reads the status; refers to item IDs.
     next_action: str = ""  # For a stranger who starts cold; stands on its own.
     next_is_close: bool = False  # No work comes first, so a close leaves this advice out of date.
-    items: list[Item] = field(default_factory=list)
-    state: list[str] = field(default_factory=list)  # Where the work stopped, a sentence each.
-    decisions: list[Decision] = field(default_factory=list)
-    instructions: list[str] = field(default_factory=list)  # Word for word.
-    watch_outs: list[str] = field(default_factory=list)
-    lessons: list[str] = field(default_factory=list)
+    items: list[Item] = []
+    state: list[str] = []  # Where the work stopped, a sentence each.
+    decisions: list[Decision] = []
+    instructions: list[str] = []  # Word for word.
+    watch_outs: list[str] = []
+    lessons: list[str] = []
     last_turn: Turn | None = None  # The last turn that is about the work, and not about `sess`.
-    failures: list[Check] = field(default_factory=list)  # The checks that failed after the last edit.
-    unfinished: list[Item] = field(default_factory=list)  # What stands in the way of a done-close.
+    failures: list[Check] = []  # The checks that failed after the last edit.
+    unfinished: list[Item] = []  # What stands in the way of a done-close.
     park_reason: str | None = None  # Why a close would park. None when the work is done.
 
 

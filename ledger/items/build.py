@@ -1,51 +1,38 @@
 """Building a session's ledger from its evidence. Inference can leave only the last turn open."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+
+from msgspec.structs import replace
 
 from sess.cards.ids import mentioned_ids
-from sess.cards.model import Card
-from sess.ledger.items import from_notes, from_replies, from_tools, overview
+from sess.ledger.items import from_agent, overview
 from sess.ledger.items.decisions import decisions_in, standing_instructions
-from sess.ledger.items.evidence import Evidence
+from sess.ledger.items.evidence import Evidence, is_resume
 from sess.ledger.items.from_cards import card_step_items
-from sess.ledger.items.from_inheritance import inherited_item
+from sess.ledger.items.from_notes import apply_notes, note_items
 from sess.ledger.items.from_prompts import reminder_items, request_item, whole_request
 from sess.ledger.items.next_action import choose_next_step, told_next_action
 from sess.ledger.items.requests import Request, sort_into_requests
-from sess.ledger.items.turns import Conversation, is_resume, read_conversation
-from sess.ledger.model import INHERITED, UNDER_WAY, Item, Ledger
+from sess.ledger.model import INHERITED, UNDER_WAY, Item, Ledger, Status, by_priority
 from sess.ledger.state.item_ids import item_id
+from sess.ledger.summary import joined
 from sess.wording.phrases import coverage, keywords, title
 
 
-def _parts_of(request: Request, item: Item, evidence: Evidence, conversation: Conversation) -> list[Item]:
-    """Return the plans and pickers of a request and, if its turn is the last, what the reply leaves open."""
-    parts = []
-    for turn in request.turns:
-        is_current = turn.started >= conversation.current[0].started
-        parts += from_tools.plan_items(turn, item, request.has_result, is_current)
-        for ask in turn.asks:
-            parts += from_tools.picker_items(ask, turn, is_current)
-        if turn is conversation.turns[-1] and not request.verdict:
-            from_reply = from_replies.reply_items(turn, conversation.last_reply)
-            if is_resume(turn) and evidence.inheritance.summary.open_items:
-                from_reply = _not_carried(from_reply, evidence)
-            parts += from_reply
-    return parts
-
-
-def _not_carried(from_reply: Sequence[Item], evidence: Evidence) -> list[Item]:
-    """Return the items of the reply to a resume, less those that only repeat what was carried."""
-    if any(item.status == "discussing" for item in evidence.inheritance.summary.open_items):
+def _last_reply_items(evidence: Evidence) -> list[Item]:
+    """Return what the last reply leaves open. The reply to a resume mostly repeats what was carried."""
+    turn, carried = evidence.turns[-1], evidence.inheritance.summary.open_items
+    items = list(from_agent.reply_items(turn, evidence.last_reply))
+    if not carried or not is_resume(turn):
+        return items
+    if any(item.status == "discussing" for item in carried):
         return []
-    return [item for item in from_reply if item.kind in ("question", "obstacle")]
+    return [item for item in items if item.kind in ("question", "obstacle")]
 
 
-def _reason_to_stay_open(request: Request, item: Item, parts: Sequence[Item]) -> str | None:
+def _reason_to_stay_open(request: Request, parts: Sequence[Item]) -> str | None:
     """Return why the last request, whose turn ended, has open tasks or has yet to deliver."""
-    if item.status != "done" or request.inherited:
-        return None
     tasks = [part for part in parts if part.kind == "step"]
     if any(task.status in UNDER_WAY for task in tasks):
         return f"{sum(not task.is_open for task in tasks)} of {len(tasks)} tasks done"
@@ -58,145 +45,135 @@ def _reason_to_stay_open(request: Request, item: Item, parts: Sequence[Item]) ->
     return None
 
 
-def _conversation_items(evidence: Evidence, conversation: Conversation) -> list[Item]:
-    """Return each request, followed by its tasks, its other parts and the reminders in its messages."""
-    tasks_by_turn: dict[str, list[Item]] = defaultdict(list)
-    for task in from_tools.task_items(evidence.digest, conversation):
-        tasks_by_turn[task.turns[0]].append(task)
-    items = []
-    for request in sort_into_requests(conversation.turns, evidence.inheritance):
-        if request.inherited:
-            item = inherited_item(request, request.inherited, evidence, conversation)
-        else:
-            item = request_item(request, evidence, conversation)
-        parts = [task for turn in request.turns for task in tasks_by_turn.pop(turn.id, ())]
-        parts += _parts_of(request, item, evidence, conversation)
-        is_last = bool(request.turns) and request.turns[-1] is conversation.turns[-1]
-        if is_last and (reason := _reason_to_stay_open(request, item, parts)):
+def _with_parts(request: Request, parts: list[Item], evidence: Evidence) -> Iterator[Item]:
+    """Yield a request, its tasks in `parts`, its plans and pickers, and what the last reply leaves open."""
+    item = request_item(request, evidence)
+    for turn in request.turns:
+        is_current = turn.started >= evidence.current_since
+        is_untouched = is_current and item.status == "done" and not request.has_result
+        once_approved: Status = "pending" if is_untouched else item.status
+        parts += from_agent.plan_items(turn, once_approved, is_current)
+        parts += from_agent.picker_items(turn, is_current)
+    if request.turns and request.turns[-1] is evidence.turns[-1] and not request.verdict:
+        parts += _last_reply_items(evidence)
+        reason = _reason_to_stay_open(request, parts)
+        if reason and item.status == "done" and not request.inherited:
             words = whole_request(request, evidence)
-            item = item._replace(status="in-progress", detail=reason, words=words, folded=False)
-        items.append(item)
-        for part in parts:
-            if request.verdict and part.is_open:
-                part = part._replace(status=item.status, folded=True)
-            items.append(part._replace(parent=item.key))
+            item = replace(item, status="in-progress", detail=reason, words=words, folded=False)
+    yield item
+    for part in parts:
+        if request.verdict and part.is_open:
+            part = replace(part, status=item.status, folded=True)
+        yield replace(part, parent=item.key)
+
+
+def _session_items(evidence: Evidence) -> Iterator[Item]:
+    tasks_by_turn: dict[str, list[Item]] = defaultdict(list)
+    for task in from_agent.task_items(evidence):
+        tasks_by_turn[task.turns[0]].append(task)
+    for request in sort_into_requests(evidence):
+        tasks = [task for turn in request.turns for task in tasks_by_turn.pop(turn.id, ())]
+        yield from _with_parts(request, tasks, evidence)
         for turn in request.turns:
-            items += reminder_items(turn)
+            yield from reminder_items(turn)
     for tasks in tasks_by_turn.values():
-        items += tasks
-    return items
+        yield from tasks
+    yield from from_agent.earlier_reply_items(evidence)
+    yield from from_agent.job_items(evidence)
+    yield from from_agent.permission_items(evidence)
+    yield from note_items(evidence)
 
 
-def _without_twins(items: Sequence[Item], steps: Sequence[Item]) -> list[Item]:
-    """Return `items` and `steps`, where a request or a task that repeats a step takes its place."""
-    merged = list(items)
-    for step in steps:
-        said = keywords(step.text)
-        for index, item in enumerate(merged):
-            if _repeats(item, step, said):
-                status = item.status if step.is_open else step.status
-                merged[index] = item._replace(status=status, card=step.card)
+def _settle_by_tasks(items: dict[str, Item]) -> None:
+    """Give inherited work the status of a task that repeats it, and fold that task."""
+    tasks = [item for item in items.values() if item.key.startswith("task:") and item.status != "cancelled"]
+    for carried in [item for item in items.values() if item.key.startswith(INHERITED)]:
+        for task in tasks:
+            if coverage(keywords(carried.text), keywords(task.text)) > 0.8:
+                items[carried.key] = replace(carried, status=task.status, detail=task.detail)
+                items[task.key] = replace(task, folded=True)
+
+
+def _add_card_steps(items: dict[str, Item], evidence: Evidence) -> None:
+    """Add the steps of the cards' Plans. A request or a task that repeats a step takes its place."""
+    own_keys = [key for key, item in items.items() if item.kind in ("request", "step") and not item.folded]
+    for step in card_step_items(evidence):
+        planned = keywords(step.text)
+        for key in own_keys:
+            item, said = items[key], keywords(items[key].text)
+            if item.text == step.text or (coverage(planned, said) > 0.8 and coverage(said, planned) >= 0.5):
+                items[key] = replace(item, status=item.status if step.is_open else "done", card=step.card)
                 break
         else:
-            merged.append(step)
-    return merged
+            items[step.key] = step
 
 
-def _repeats(item: Item, step: Item, said: frozenset[str]) -> bool:
-    if item.folded or item.kind not in ("request", "step") or item.key.startswith("card:"):
-        return False
-    own = keywords(item.text)
-    return item.text == step.text or (coverage(said, own) > 0.8 and coverage(own, said) >= 0.5)
-
-
-def _settled_by_tasks(items: Sequence[Item]) -> list[Item]:
-    """Return the items, where a task that repeats inherited work gives it its status and is folded."""
-    inherited = [index for index, item in enumerate(items) if item.key.startswith(INHERITED)]
-    settled = list(items)
-    for task_index, task in enumerate(items):
-        if not inherited or not task.key.startswith("task:") or task.status == "cancelled":
-            continue
-        for index in inherited:
-            if coverage(keywords(items[index].text), keywords(task.text)) > 0.8:
-                settled[index] = items[index]._replace(status=task.status, detail=task.detail)
-                settled[task_index] = task._replace(folded=True)
-    return settled
-
-
-def _numbered(items: Sequence[Item], ids: Mapping[str, int]) -> list[Item]:
-    """Return the items to show, with their IDs. A folded item is shown only if it already has one."""
-    last = max(ids.values(), default=0)
-    shown = {}
+def _shown(items: Iterable[Item], evidence: Evidence) -> list[Item]:
+    """Return the items with their IDs and workstreams. A folded item is shown only if it has an ID."""
+    summaries = {card.id: card.summary for card in evidence.cards}
+    last = max(evidence.ids.values(), default=0)
+    shown: dict[str | None, Item] = {}
     for item in items:
-        if item.key in ids:
-            shown[item.key] = item._replace(id=item_id(ids[item.key]))
-        elif not item.folded and item.key not in shown:
+        if item.key not in evidence.ids:
+            if item.folded:
+                continue
             last += 1
-            shown[item.key] = item._replace(id=item_id(last))
-    return list(shown.values())
-
-
-def _in_workstreams(items: Sequence[Item], cards: Sequence[Card]) -> list[Item]:
-    """Return the items with their workstreams: a noted one, else the card's, else the parent's."""
-    summaries = {card.id: card.summary for card in cards}
-    placed: dict[str | None, Item] = {}
-    for item in items:
-        parent, card = placed.get(item.parent), item.card
+        parent, card = shown.get(item.parent), item.card
         if summaries and not card:
             card = next(iter(mentioned_ids(item.text, summaries)), parent.card if parent else None)
-        if item.workstream:
-            workstream = item.workstream
-        elif card:
+        if card:
             workstream = title(f"{card} {summaries.get(card, '')}", 70)
         elif parent:
             workstream = parent.workstream
         else:
             workstream = "Carried over" if item.key.startswith(INHERITED) else "Work"
-        placed[item.key] = item._replace(card=card, workstream=workstream)
-    return list(placed.values())
+        number = evidence.ids.get(item.key, last)
+        shown[item.key] = replace(
+            item, id=item_id(number), card=card, workstream=item.workstream or workstream
+        )
+    return list(shown.values())
 
 
-def _all_items(evidence: Evidence, conversation: Conversation) -> list[Item]:
-    items = _settled_by_tasks(_conversation_items(evidence, conversation))
-    items += from_replies.earlier_reply_items(evidence, conversation, {item.key for item in items})
-    items += from_tools.job_items(evidence, conversation)
-    items += from_tools.permission_items(evidence)
-    items += from_notes.note_items(evidence.notes, conversation.turns)
-    items = _without_twins(items, card_step_items(evidence, conversation))
-    items += evidence.repository_items
-    items += from_notes.orphan_items(evidence.notes, evidence.ids, items)
-    items = from_notes.overruled(_numbered(items, evidence.ids), evidence.notes)
-    return _in_workstreams(items, evidence.cards)
+def _all_items(evidence: Evidence) -> list[Item]:
+    items: dict[str, Item] = {}
+    for item in _session_items(evidence):
+        items.setdefault(item.key, item)  # An offer that became a request keeps its key.
+    _settle_by_tasks(items)
+    _add_card_steps(items, evidence)
+    items |= {item.key: item for item in evidence.repository_items}
+    apply_notes(items, evidence)
+    return _shown(items.values(), evidence)
 
 
 def build_ledger(evidence: Evidence) -> Ledger:
     """Return where the session stands. Items that had no ID get the next free ones."""
-    conversation = read_conversation(evidence)
-    inherited, notes = evidence.inheritance.summary, evidence.notes
-    items = _all_items(evidence, conversation)
-    topic, topic_source = overview.topic_of(evidence, conversation, items)
-    next_step = choose_next_step(evidence, conversation, items)
-    unfinished = overview.unfinished_work(items, evidence.has_session)
-    park_reason = overview.park_reason(unfinished, items, evidence.has_session)
-    if evidence.next_action or (not evidence.has_session and told_next_action(evidence, conversation)):
+    items, inherited = _all_items(evidence), evidence.inheritance.summary
+    # With no session nothing records progress, so only the person's notes can say that work is open.
+    open_items = [item for item in by_priority(items) if evidence.has_session or item.noted]
+    # A background job is for the close's own gate.
+    unfinished = [item for item in open_items if item.status in UNDER_WAY and item.kind != "job"]
+    park_reason = overview.park_reason(
+        unfinished, [item for item in open_items if item.status == "discussing"]
+    )
+    if evidence.next_action or (not evidence.has_session and told_next_action(evidence)):
         park_reason = park_reason or "a next step was given"
-    lessons = [*inherited.lessons, *from_notes.noted_texts(notes, "lesson"), *evidence.written_lessons]
-    watch_outs = [*inherited.watch_outs, *from_notes.noted_texts(notes, "watch-out")]
+    topic, topic_source = overview.topic_of(evidence, items)
+    next_step = choose_next_step(evidence, items)
     return Ledger(
         topic=topic,
         topic_source=topic_source,
-        outcome=overview.outcome_of(items, conversation),
+        outcome=overview.outcome_of(evidence, items),
         next_move=next_step.move,
         next_action=next_step.action,
         next_is_close=next_step.is_close,
         items=items,
-        state=overview.state_of(evidence, conversation, items),
-        decisions=decisions_in(evidence),
-        instructions=standing_instructions(evidence.digest.turns, inherited.instructions),
-        watch_outs=list(dict.fromkeys(watch_outs)),
-        lessons=list(dict.fromkeys(lessons)),
-        last_turn=conversation.turns[-1] if conversation.turns else None,
-        failures=conversation.failures,
+        state=list(overview.state_of(evidence, items)),
+        decisions=list(dict.fromkeys(decisions_in(evidence))),
+        instructions=standing_instructions(evidence),
+        watch_outs=list(joined(inherited.watch_outs, evidence.noted("watch-out"))),
+        lessons=list(joined(inherited.lessons, [*evidence.noted("lesson"), *evidence.written_lessons])),
+        last_turn=evidence.turns[-1] if evidence.turns else None,
+        failures=evidence.failures,
         unfinished=unfinished,
         park_reason=park_reason,
     )

@@ -1,90 +1,69 @@
 """What was decided, and which standing instructions still hold."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
-from sess.agents.digest import Ask, Turn
+from sess.agents.digest import Turn
+from sess.agents.events import Question
 from sess.base.text import one_line
 from sess.ledger.items.evidence import Evidence
-from sess.ledger.items.turns import question_answered_by
+from sess.ledger.items.requests import question_answered_by
 from sess.ledger.model import Decision
 from sess.ledger.state.inheritance import is_briefing
-from sess.wording.instructions import Step, lifts, step_held_back
+from sess.wording.instructions import lifts, step_held_back
 from sess.wording.phrases import title
 
 
-def _from_picker(ask: Ask) -> list[Decision]:
-    decisions = []
-    for question, answer in zip(ask.questions, ask.answers or (), strict=False):
-        if not answer:
-            continue
-        chosen = [option for option in question.options if option.label == answer]
-        text = f"{title(question.text, 200)} → {answer.removesuffix(' (Recommended)')}"
-        if not chosen or question.multi_select:
-            decisions.append(Decision(text))
-            continue
-        others = [option.label for option in question.options if option not in chosen]
-        rejected = tuple(label.removesuffix(" (Recommended)") for label in others)
-        decisions.append(Decision(text, chosen[0].description, rejected))
-    return decisions
+def _from_picker(question: Question, answer: str) -> Decision:
+    text = f"{title(question.text, 200)} → {answer.removesuffix(' (Recommended)')}"
+    options = {option.label: option.description for option in question.options}
+    if question.multi_select or answer not in options:
+        return Decision(text)
+    why = options.pop(answer)
+    return Decision(text, why, tuple(label.removesuffix(" (Recommended)") for label in options))
 
 
-def _from_turn(turn: Turn) -> list[Decision]:
-    decisions = []
-    reading = turn.reading
-    if reading.picked:
-        choice = " + ".join(reading.picked)
-        if reading.answers and reading.answers.kind == "question":
-            choice = f"{reading.answers.text} → {choice}"
-        decisions.append(Decision(choice, "", reading.rejected))
-    for ask in turn.asks:
-        decisions += _from_picker(ask)
-    for plan in turn.plans:
-        if plan.approved:
-            decisions.append(Decision(f"Approved the plan: {plan.title}"))
-    return decisions
-
-
-def decisions_in(evidence: Evidence) -> list[Decision]:
-    """Return the decisions, oldest first: inherited, then picked or approved, then noted."""
-    decisions = list(evidence.inheritance.summary.decisions)
+def decisions_in(evidence: Evidence) -> Iterator[Decision]:
+    """Yield the decisions, oldest first: inherited, then picked or approved, then noted."""
+    yield from evidence.inheritance.summary.decisions
     previous = None
     for turn in evidence.digest.turns:
+        reading = turn.reading
         if previous and (question := question_answered_by(turn, previous)):
-            decisions.append(Decision(f"{title(question.text, 200)} → {turn.reading.opening}"))
-        decisions += _from_turn(turn)
+            yield Decision(f"{title(question.text, 200)} → {reading.opening}")
+        if reading.picked and reading.answers:
+            asked = f"{reading.answers.text} → " if reading.answers.kind == "question" else ""
+            yield Decision(asked + " + ".join(reading.picked), "", reading.rejected)
+        for ask in turn.asks:
+            answered = zip(ask.questions, ask.answers or (), strict=False)
+            yield from (_from_picker(question, answer) for question, answer in answered if answer)
+        yield from (Decision(f"Approved the plan: {plan.title}") for plan in turn.plans if plan.approved)
         previous = turn
     for note in evidence.notes:
         if note.kind == "decision":
-            decisions.append(Decision(one_line(note.text), one_line(note.why or "")))
-    return list(dict.fromkeys(decisions))
+            yield Decision(one_line(note.text), one_line(note.why or ""))
 
 
-def _steps_asked_for(turn: Turn) -> set[Step]:
-    """Return the steps that the turn took at the person's word."""
-    steps: set[Step] = set()
-    said, agrees = turn.reading.opening.lower(), turn.reading.kind == "yes"
-    if turn.files and turn.reading.kind != "question":
-        steps.add("edit")
-    if turn.commits and (agrees or "commit" in said):
-        steps.add("commit")
-    if turn.pushed and (agrees or "push" in said):
-        steps.add("push")
-    return steps
+def _took_as_asked(turn: Turn, step: str) -> bool:
+    """Return whether the turn edited, committed or pushed at the person's word."""
+    if step == "edit":
+        return bool(turn.files) and turn.reading.kind != "question"
+    took_it = bool(turn.commits) if step == "commit" else turn.pushed
+    return took_it and (turn.reading.kind == "yes" or step in turn.reading.opening.lower())
 
 
-def standing_instructions(turns: Sequence[Turn], inherited: Sequence[str]) -> list[str]:
+def standing_instructions(evidence: Evidence) -> list[str]:
     """Return the person's rules word for word, less those that they have lifted since."""
-    standing = {instruction: step_held_back(instruction) for instruction in inherited}
-    for turn in turns:
+    held_back = {text: step_held_back(text) for text in evidence.inheritance.summary.instructions}
+    for turn in evidence.digest.turns:
         if turn.kind in ("shell", "summary") or is_briefing(turn):
             continue
-        if any(standing.values()):
-            asked_for = _steps_asked_for(turn)
-            standing = {text: step for text, step in standing.items() if step not in asked_for}
+        held_back = {
+            text: step for text, step in held_back.items() if not (step and _took_as_asked(turn, step))
+        }
         for reading in (turn.reading, *(denial.reading for denial in turn.denials)):
             for rule in reading.rules:
                 if rule.lifts:
-                    standing = {text: step for text, step in standing.items() if not lifts(rule.text, text)}
-                elif rule.text not in standing:
-                    standing[rule.text] = step_held_back(rule.text)
-    return list(standing)
+                    held_back = {text: step for text, step in held_back.items() if not lifts(rule.text, text)}
+                elif rule.text not in held_back:
+                    held_back[rule.text] = step_held_back(rule.text)
+    return list(held_back)

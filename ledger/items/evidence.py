@@ -1,17 +1,49 @@
-"""Everything that a ledger is built from."""
+"""Everything that a ledger is built from, and which of the session's turns are about the work."""
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import NamedTuple
+from functools import cached_property
+
+from msgspec import Struct
 
 from sess.agents.client import Live
-from sess.agents.digest import Digest, Turn
+from sess.agents.digest import Check, Digest, Turn, TurnState
+from sess.base.text import one_line
 from sess.cards.model import Card
+from sess.ledger.items.checks import fresh_failures
 from sess.ledger.model import Item
-from sess.ledger.state.inheritance import Inheritance
+from sess.ledger.state.inheritance import Inheritance, is_briefing
 from sess.ledger.state.notes import Note
 
+_REPORTS = frozenset(("status", "handover", "close", "commit", "show", "undo"))
+_CALLS_AROUND_SESS = 3  # An agent may load a skill and look at git before it runs `sess`.
 
-class Evidence(NamedTuple):
+
+def has_result(turn: Turn) -> bool:
+    """Return whether the turn changed something. Writing its own plan file does not count."""
+    if turn.pushed or turn.commits:
+        return True
+    return bool(set(turn.files).difference(plan.path for plan in turn.plans))
+
+
+def is_resume(turn: Turn) -> bool:
+    """Return whether the turn took over earlier work."""
+    return "resume" in turn.sess_calls or is_briefing(turn)
+
+
+def _is_about_sess(turn: Turn, follows_sess: bool) -> bool:
+    if turn.files or is_resume(turn):
+        return False
+    if turn.reading.kind == "sess":
+        return True
+    is_reaction = turn.reading.kind in ("yes", "no", "pick", "never-mind", "later")
+    if is_reaction and not follows_sess:
+        return False  # It answers the agent, whatever the agent then ran.
+    if _REPORTS.intersection(turn.sess_calls):
+        return turn.calls <= _CALLS_AROUND_SESS and not (turn.commits or turn.checks)
+    return not turn.calls and (is_reaction or bool(turn.sess_calls))
+
+
+class Evidence(Struct, dict=True):
     """The facts about one session. The two functions give a turn's words, which stay in the transcript."""
 
     digest: Digest
@@ -29,3 +61,52 @@ class Evidence(NamedTuple):
     branch: str | None = None
     written_lessons: Sequence[str] = ()
     next_action: str | None = None  # Given on the command line.
+
+    @cached_property
+    def turns(self) -> list[Turn]:
+        """The turns, less those that only ask for `sess`, run it, answer its pick or say thanks."""
+        kept = []
+        follows_sess = False
+        for turn in self.digest.turns:
+            if turn.kind == "shell" or (turn.reading.kind == "thanks" and not has_result(turn)):
+                continue
+            if _is_about_sess(turn, follows_sess):
+                follows_sess = True
+            else:
+                kept.append(turn)
+                follows_sess = not _REPORTS.isdisjoint(turn.sess_calls)
+        return kept
+
+    @cached_property
+    def current_since(self) -> float:
+        """When the last turn began or, if it was typed in the middle of another, when that one did."""
+        return next((turn.started for turn in reversed(self.turns) if not turn.mid_turn), 0)
+
+    @property
+    def spoken_at(self) -> float:
+        """When the person last said something about the work."""
+        return self.turns[-1].started if self.turns else 0
+
+    @property
+    def state(self) -> TurnState:
+        """How the last turn stands. A transcript cannot tell a running turn from one that was cut off."""
+        if self.turns[-1].state != "running":
+            return self.turns[-1].state
+        if self.is_caller:
+            return "ended"
+        return "running" if self.live and self.live.status not in ("idle", "shell") else "interrupted"
+
+    @cached_property
+    def last_reply(self) -> str:
+        """Empty unless the last turn ended, with a reply about the work."""
+        if self.turns and self.turns[-1].state == "ended" and _REPORTS.isdisjoint(self.turns[-1].sess_calls):
+            return self.reply_of(self.turns[-1])
+        return ""
+
+    @cached_property
+    def failures(self) -> list[Check]:
+        return fresh_failures(self.digest.turns, self.turns)
+
+    def noted(self, kind: str, since: float = 0) -> list[str]:
+        """Return the texts of the notes of one kind, oldest first and whole."""
+        return [one_line(note.text) for note in self.notes if note.kind == kind and note.at >= since]

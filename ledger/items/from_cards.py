@@ -3,69 +3,51 @@
 A park writes these statuses onto the card, so a step is done only where a reply plainly reports it.
 """
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from itertools import dropwhile
 
 from sess.agents.digest import Turn
 from sess.cards.ids import mentioned_ids
-from sess.cards.model import Card
 from sess.cards.plan import plan_steps
-from sess.ledger.items.evidence import Evidence
-from sess.ledger.items.turns import Conversation, has_result
+from sess.ledger.items.evidence import Evidence, has_result
 from sess.ledger.model import Item
-from sess.wording.cards import closed_cards, names_remainder, step_reports, steps_called_done
+from sess.wording.cards import closed_cards, names_remainder, step_reports
 from sess.wording.endings import read_ending
 from sess.wording.phrases import title
 from sess.wording.prompts import OPENING_LIMIT, asked_to_finish
 from sess.wording.sentences import sentences
 
-_Report = tuple[str, str]  # The opening words of a request that changed something, and the reply to it.
 
-
-def _finished_as_asked(opening: str, reply: str, card: Card, labels: Sequence[str]) -> Sequence[str]:
-    """Return the steps that a request such as "do step 2" or "fix BUG-012" finished without reserve."""
-    asked = asked_to_finish(opening)
-    if not asked or any(map(names_remainder, sentences(reply))) or read_ending(reply).kind != "none":
+def _steps_done_in(turn: Turn, card_id: str, labels: Sequence[str], evidence: Evidence) -> Sequence[str]:
+    """Return the steps that a turn's reply reports done, or that it finished as asked and without reserve."""
+    opening, reply = turn.reading.opening, evidence.reply_of(turn)
+    if card_id in closed_cards(reply):
+        return labels
+    if len(evidence.cards) > 1 and not mentioned_ids(f"{opening} {reply}", [card_id]):
         return []
-    if asked.strip("`").casefold() != card.id.casefold():
-        return steps_called_done(f"{asked} done", labels)
-    return [] if step_reports(reply, labels) else labels
+    reports = step_reports(reply, labels)
+    asked = asked_to_finish(opening)  # Such as "step 2" or "BUG-012".
+    has_failed = any(failure in turn.checks for failure in evidence.failures)
+    if asked and not (has_failed or any(map(names_remainder, sentences(reply))) or read_ending(reply).text):
+        if asked.casefold() == card_id.casefold() and not reports:
+            return labels
+        reports |= step_reports(f"{asked} done", labels)
+    return [label for label, report in reports.items() if report.done]
 
 
-def _reported_steps(card: Card, labels: Sequence[str], reports: Sequence[_Report], is_only: bool) -> set[str]:
-    done: set[str] = set()
-    for opening, reply in reports:
-        if card.id in closed_cards(reply):
-            return set(labels)
-        if is_only or mentioned_ids(f"{opening} {reply}", [card.id]):
-            done.update(steps_called_done(reply, labels), _finished_as_asked(opening, reply, card, labels))
-    return done
-
-
-def _turns_since_named(turns: Sequence[Turn], cards: Sequence[Card]) -> Sequence[Turn]:
-    """Return the turns from the first that names one of the cards. An earlier "step 2" is another plan's."""
-    card_ids = {card.id for card in cards}
-    for index, turn in enumerate(turns):
-        if not card_ids.isdisjoint(turn.reading.card_ids):
-            return turns[index:]
-    return turns
-
-
-def card_step_items(evidence: Evidence, conversation: Conversation) -> list[Item]:
-    """Return the steps of each card's Plan."""
-    plans = [(card, plan_steps(card)) for card in evidence.cards]
-    reports: list[_Report] = []
-    if any(not step.done for _, steps in plans for step in steps):
-        for turn in _turns_since_named(conversation.turns, evidence.cards):
-            has_failed = any(failure in turn.checks for failure in conversation.failures)
-            if turn.state == "ended" and has_result(turn):
-                reports.append(("" if has_failed else turn.reading.opening, evidence.reply_of(turn)))
-    items = []
-    for card, steps in plans:
-        reported = _reported_steps(card, [step.label for step in steps], reports, len(plans) == 1)
+def card_step_items(evidence: Evidence) -> Iterator[Item]:
+    """Yield the steps of each card's Plan."""
+    card_ids = {card.id for card in evidence.cards}
+    # Before a card was named, "step 2" was another plan's.
+    since_named = list(dropwhile(lambda turn: card_ids.isdisjoint(turn.reading.card_ids), evidence.turns))
+    for card in evidence.cards:
+        steps = plan_steps(card)
+        labels, done = [step.label for step in steps], {step.label for step in steps if step.done}
+        for turn in since_named or evidence.turns:
+            if len(done) < len(labels) and turn.state == "ended" and has_result(turn):
+                done.update(_steps_done_in(turn, card.id, labels, evidence))
         for step in steps:
             key, text = f"card:{card.id}:{step.label}", title(step.text, OPENING_LIMIT)
-            is_done = step.done or step.label in reported
-            items.append(
-                Item(key, "step", "done" if is_done else "pending", text, words=step.text, card=card.id)
+            yield Item(
+                key, "step", "done" if step.label in done else "pending", text, words=step.text, card=card.id
             )
-    return items

@@ -1,31 +1,24 @@
-"""The items for what the person asked for, each with the status that the record gives it."""
+"""The items for what the person asked for and what a resume brought, with the statuses of the record."""
 
+import re
 import time
-from collections.abc import Collection, Sequence
+from collections.abc import Iterator, Sequence
 from os.path import basename
+
+from msgspec.structs import replace
 
 from sess.agents.digest import Check, Turn
 from sess.base.text import clip, count, listing, plain
 from sess.ledger.items.checks import checks_in, command_of
-from sess.ledger.items.evidence import Evidence
-from sess.ledger.items.requests import Request
-from sess.ledger.items.turns import Conversation
+from sess.ledger.items.evidence import Evidence, is_resume
+from sess.ledger.items.requests import Request, answers_a_carried_question
 from sess.ledger.model import API_ERROR, CHECK_FAILED, FINISHED, INTERRUPTED, Item, Status
 from sess.ledger.state.inheritance import is_briefing
-from sess.wording.phrases import title
+from sess.wording.phrases import capitalised, title
 from sess.wording.prompts import OPENING_LIMIT, condition_in
 from sess.wording.sentences import split_sentences
 
 Standing = tuple[Status, str | None]  # A status, and the detail that explains it.
-
-
-def _check_evidence(check: Check, edited_at: float) -> str:
-    if check.passed:
-        verdict = f"{command_of(check)} passed"
-    else:
-        when = time.strftime("%Y-%m-%d at %H:%M", time.localtime(check.at))
-        verdict = f"{command_of(check)} failed on {when}"
-    return f"{verdict}, and files changed after that" if edited_at > check.at else verdict
 
 
 def _evidence_of(turns: Sequence[Turn]) -> str | None:
@@ -38,14 +31,18 @@ def _evidence_of(turns: Sequence[Turn]) -> str | None:
         facts.append(f"made {count(len(commits), 'commit')}")
     if any(turn.pushed for turn in turns):
         facts.append("pushed")
-    if names := list(dict.fromkeys(basename(path) for turn in turns for path in turn.files)):
-        facts.append("changed " + plain(listing([f"`{name}`" for name in names])))
-    if checks := checks_in(turns):
-        facts.append(_check_evidence(checks[-1], max(turn.edited_at for turn in turns)))
-    if not facts:
-        return None
-    sentence = "; ".join(facts)
-    return sentence[0].upper() + sentence[1:]
+    if names := dict.fromkeys(f"`{basename(path)}`" for turn in turns for path in turn.files):
+        facts.append("changed " + plain(listing(list(names))))
+    for check in checks_in(turns)[-1:]:
+        verdict = (
+            "passed"
+            if check.passed
+            else time.strftime("failed on %Y-%m-%d at %H:%M", time.localtime(check.at))
+        )
+        if any(turn.edited_at > check.at for turn in turns):
+            verdict += ", and files changed after that"
+        facts.append(f"{command_of(check)} {verdict}")
+    return "; ".join([capitalised(facts[0]), *facts[1:]]) if facts else None
 
 
 def _interruption(request: Request) -> str:
@@ -53,42 +50,28 @@ def _interruption(request: Request) -> str:
     return INTERRUPTED + (calls[-1] if calls else "the start, before any step")
 
 
-def _api_error(turn: Turn) -> str:
-    if turn.error is None:
-        return API_ERROR
-    cause = clip(turn.error.message, 100)
-    if turn.error.kind != "api_error":
-        cause = f"{turn.error.kind.replace('_', ' ')}: {cause}"
-    return f"{API_ERROR} ({cause})"
-
-
-def _unfinished_turn(request: Request, conversation: Conversation) -> Standing:
+def _unfinished_turn(request: Request, evidence: Evidence) -> Standing:
     """Return the standing of a request whose turn is the last, and is running, interrupted or failed."""
     turn = request.turns[-1]
     if len(request.turns) == 1 and turn.mid_turn and turn.reply_at is None and not request.inherited:
         return "pending", "Typed while the agent worked, and no reply has followed"
-    if conversation.state == "failed":
-        return "blocked", _api_error(turn)
+    if evidence.state == "failed":
+        if turn.error is None:
+            return "blocked", API_ERROR
+        kind = "" if turn.error.kind == "api_error" else f"{turn.error.kind.replace('_', ' ')}: "
+        return "blocked", f"{API_ERROR} ({kind}{clip(turn.error.message, 100)})"
     facts = []
-    if conversation.state == "interrupted":
+    if evidence.state == "interrupted":
         facts.append(_interruption(request))
     elif turn.last_call:
         facts.append(f"Now {turn.last_call}")
-    checks = checks_in(request.turns)
-    if checks and not checks[-1].passed:
-        facts.append(CHECK_FAILED + command_of(checks[-1]))
+    facts += [CHECK_FAILED + command_of(check) for check in checks_in(request.turns)[-1:] if not check.passed]
     return "in-progress", ". ".join(facts) or None
 
 
-def _touches(turn: Turn, paths: Collection[str]) -> bool:
-    """Return whether a turn changed one of `paths`, or a file inside one. A move may name a folder."""
-    folders = tuple(f"{path}/" for path in paths)
-    return any(f"{path}/".startswith(folders) for path in turn.files)
-
-
-def _passed_by(request: Request, evidence: Evidence, conversation: Conversation) -> Standing:
+def _passed_by(request: Request, evidence: Evidence) -> Standing:
     """Return the standing of a request that was cut short, and that other turns have followed."""
-    later = [turn for turn in conversation.turns if turn.started > request.turns[-1].started]
+    later = [turn for turn in evidence.turns if turn.started > request.turns[-1].started]
     # A scratch file elsewhere is no part of the work.
     files = {path for path in request.files if path.startswith(evidence.digest.cwd or "")}
     if not files:
@@ -101,7 +84,8 @@ def _passed_by(request: Request, evidence: Evidence, conversation: Conversation)
         is_uncommitted = not any(turn.commits for turn in [request.turns[-1], *later])
     else:
         is_uncommitted = not files.isdisjoint(evidence.uncommitted)
-    if is_uncommitted and not any(_touches(turn, files) for turn in later):
+    places = tuple(f"{path}/" for path in files)  # A move may name a folder.
+    if is_uncommitted and not any(f"{path}/".startswith(places) for turn in later for path in turn.files):
         return "in-progress", _interruption(request)
     return "done", f"Interrupted, and later work took over its files. {_evidence_of(request.turns)}"
 
@@ -111,24 +95,24 @@ def _persons_verdict(turn: Turn) -> Standing:
     if reading.kind == "later":
         condition = condition_in(reading.opening)
         return "deferred", f"Resume when: {condition}" if condition else None
-    if reading.kind == "no":
-        return "cancelled", "Reason: declined"
-    return "cancelled", f'Reason: you said "{reading.opening}"'
+    return (
+        "cancelled",
+        "Reason: declined" if reading.kind == "no" else f'Reason: you said "{reading.opening}"',
+    )
 
 
-def standing_of(request: Request, evidence: Evidence, conversation: Conversation) -> Standing:
-    """Return the status that the record gives a request with at least one turn."""
-    turn = request.turns[-1]
+def _standing_of(request: Request, evidence: Evidence) -> Standing:
+    """Return the status that the record gives a request that has a verdict or a turn."""
     if request.verdict:
         return _persons_verdict(request.verdict)
-    is_current = turn.started >= conversation.current[0].started
-    if is_current and conversation.state != "ended":
-        return _unfinished_turn(request, conversation)
-    for failure in reversed(conversation.failures):
-        if any(failure in own.checks for own in request.turns):
+    is_current = request.turns[-1].started >= evidence.current_since
+    if is_current and evidence.state != "ended":
+        return _unfinished_turn(request, evidence)
+    for failure in reversed(evidence.failures):
+        if any(failure in turn.checks for turn in request.turns):
             return "in-progress", CHECK_FAILED + command_of(failure)
     if request.is_cut_short and not is_current:
-        return _passed_by(request, evidence, conversation)
+        return _passed_by(request, evidence)
     return "done", _evidence_of(request.turns)
 
 
@@ -140,43 +124,69 @@ def whole_request(request: Request, evidence: Evidence) -> str:
     return evidence.prompt_of(first)
 
 
-def request_item(request: Request, evidence: Evidence, conversation: Conversation) -> Item:
-    """Return the item for a request of this session. One that set no work going is folded."""
-    status, detail = standing_of(request, evidence, conversation)
-    folded = False
-    if status == "cancelled":
-        folded = request.verdict is None
-    elif status == "done" and not request.has_result:
+def request_item(request: Request, evidence: Evidence) -> Item:
+    """Return the item for a request. One that set no work going is folded."""
+    turn_ids = tuple(turn.id for turn in request.turns)
+    if carried := request.inherited:
+        item = Item(
+            request.key, "request", carried.status, carried.text, detail=carried.detail, turns=turn_ids
+        )
+        item = replace(item, words=carried.words, owner=carried.owner, card=carried.card)
+        return (
+            _carried_question(item, evidence)
+            if item.status == "discussing"
+            else _carried_work(item, request, evidence)
+        )
+    status, detail = _standing_of(request, evidence)
+    folded = status == "cancelled" and request.verdict is None
+    if status == "done" and not request.has_result:
         folded = request.is_only_a_question or not any(turn.calls for turn in request.turns)
-    return Item(
-        request.key,
-        "request",
-        status,
-        request.name,
-        detail=detail,
-        words="" if status in FINISHED else whole_request(request, evidence),
-        turns=tuple(turn.id for turn in request.turns),
-        spoken_at=(request.verdict or request.turns[-1]).started,
-        folded=folded,
-    )
+    words = "" if status in FINISHED else whole_request(request, evidence)
+    spoken_at = (request.verdict or request.turns[-1]).started
+    item = Item(request.key, "request", status, request.name, detail=detail, words=words, turns=turn_ids)
+    return replace(item, spoken_at=spoken_at, folded=folded)
 
 
-def reminder_items(turn: Turn) -> list[Item]:
-    """Return a deferred item for each "TODO:" or "remind me" in a message."""
+def _carried_question(item: Item, evidence: Evidence) -> Item:
+    for turn in evidence.turns:
+        if answers_a_carried_question(turn, evidence.inheritance):
+            item = replace(item, status="done", detail=f'Answered: "{turn.reading.opening}"')
+            return replace(item, kind="question", turns=(turn.id,), spoken_at=turn.started)
+    return replace(item, kind="question")
+
+
+def _pass_of(failed: str, evidence: Evidence) -> Check | None:
+    """Return the last run since the resume of a command that had failed, if that run passed."""
+    for check in reversed(checks_in(evidence.digest.turns)):
+        is_as_wide = set(re.findall(r"\w+", check.name)) <= set(re.findall(r"\w+", failed))
+        if check.at >= evidence.inheritance.at and (is_as_wide or command_of(check) in failed):
+            return check if check.passed else None
+    return None
+
+
+def _carried_work(item: Item, request: Request, evidence: Evidence) -> Item:
+    """Return inherited work as this session has left it. The turn that resumes settles nothing by ending."""
+    failed = re.match(f"{CHECK_FAILED}(`.+?`)", item.detail or "")
+    passed = _pass_of(failed[1], evidence) if failed else None
+    own_turns = [turn for turn in request.turns if not is_resume(turn)]
+    if own_turns:
+        item = replace(item, spoken_at=own_turns[-1].started)
+    if request.verdict or any(turn.calls for turn in own_turns):
+        status, detail = _standing_of(request, evidence)
+        was_passed_by = status == "cancelled" and not request.verdict
+        still_fails = status == "done" and failed and not (passed or request.has_result)
+        return item if was_passed_by or still_fails else replace(item, status=status, detail=detail)
+    return replace(item, status="done", detail=f"{command_of(passed)} passed") if passed else item
+
+
+def reminder_items(turn: Turn) -> Iterator[Item]:
+    """Yield a deferred item for each "TODO:" or "remind me" in a message."""
     reading = turn.reading
     if turn.files and len(reading.reminders) == 1 and len(split_sentences(reading.opening)) == 1:
-        return []  # The message says nothing else, and the agent took it as an order.
-    items = []
-    for reminder in reading.reminders:
+        return  # The message says nothing else, and the agent took it as an order.
+    for text, when in reading.reminders:
         item = Item(
-            f"deferred:{turn.id}:{reminder.text}",
-            "request",
-            "deferred",
-            title(reminder.text, OPENING_LIMIT),
-            detail=f"Resume when: {reminder.when}" if reminder.when else None,
-            words=reminder.text,
-            turns=(turn.id,),
-            spoken_at=turn.started,
+            f"deferred:{turn.id}:{text}", "request", "deferred", title(text, OPENING_LIMIT), words=text
         )
-        items.append(item)
-    return items
+        detail = f"Resume when: {when}" if when else None
+        yield replace(item, detail=detail, turns=(turn.id,), spoken_at=turn.started)

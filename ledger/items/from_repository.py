@@ -5,104 +5,85 @@ from collections.abc import Iterator, Sequence
 from sess.base.text import code, count, listing, one_line
 from sess.ledger.model import PERSON, REPOSITORY_STREAM, Item, OwnedFile, Status
 from sess.repo.checkout import Checkout
-from sess.repo.github.model import Lookup, PullRequest
+from sess.repo.github.model import PullRequest
 
 OPERATION = "repo:operation"
 COMMIT = "repo:commit"
 UNEXPLAINED = "repo:unexplained"
 PUSH = "repo:push"
 PR = "repo:pr"
+# What each is called once it is done. It is shown only where an earlier report listed it as open.
+_WHEN_DONE = {
+    OPERATION: "Finish the git operation that was under way",
+    COMMIT: "Commit the uncommitted files",
+    UNEXPLAINED: "Check the uncommitted files of unknown origin",
+    PUSH: "Push the branch",
+}
 
 
-def _item(key: str, status: Status, text: str, detail: str | None = None, owner: str | None = None) -> Item:
-    return Item(key, "repository", status, text, REPOSITORY_STREAM, detail, owner=owner)
+def _item(key: str, text: str, detail: str | None = None, status: Status = "pending") -> Item:
+    owner = PERSON if key == UNEXPLAINED and status == "pending" else None
+    is_folded = status == "done" and key != PR
+    return Item(key, "repository", status, text, REPOSITORY_STREAM, detail, owner=owner, folded=is_folded)
 
 
-def _settled(key: str, text: str) -> Item:
-    """Return a finished item, which is shown only where an earlier report listed it as open."""
-    return Item(key, "repository", "done", text, REPOSITORY_STREAM, folded=True)
+def _chores(checkout: Checkout, files: Sequence[OwnedFile], unpublished: int) -> Iterator[Item]:
+    def paths(*owners: str) -> list[str]:
+        return [code(file.path) for file in files if file.owner in owners]
 
-
-def _paths(files: Sequence[OwnedFile]) -> str:
-    return listing([code(file.path) for file in files], 4)
-
-
-def _uncommitted(files: Sequence[OwnedFile]) -> Iterator[Item]:
-    own = [file for file in files if file.owner in ("mine", "shared")]
-    shared = [file for file in own if file.owner == "shared"]
-    unknown = [file for file in files if file.owner == "unknown"]
-    if own:
-        detail = f"Shared with other work: {_paths(shared)}" if shared else None
-        yield _item(COMMIT, "pending", f"Commit {count(len(own), 'uncommitted file')}: {_paths(own)}", detail)
-    else:
-        yield _settled(COMMIT, "Commit the uncommitted files")
-    if unknown:
-        text = f"Check {count(len(unknown), 'uncommitted file')} of unknown origin: {_paths(unknown)}"
-        yield _item(UNEXPLAINED, "pending", text, owner=PERSON)
-    else:
-        yield _settled(UNEXPLAINED, "Check the uncommitted files of unknown origin")
-
-
-def _unpushed(checkout: Checkout, unpublished: int) -> Item:
+    if checkout.operation:
+        conflicted = [code(dirty.path) for dirty in checkout.dirty if dirty.conflicted]
+        detail = f"Conflicts in {listing(conflicted)}" if conflicted else None
+        yield _item(
+            OPERATION, f"Finish or abort the {checkout.operation} that is under way", detail, "blocked"
+        )
+    if own := paths("mine", "shared"):
+        detail = f"Shared with other work: {listing(paths('shared'), 4)}" if paths("shared") else None
+        yield _item(COMMIT, f"Commit {count(len(own), 'uncommitted file')}: {listing(own, 4)}", detail)
+    if unknown := paths("unknown"):
+        yield _item(
+            UNEXPLAINED,
+            f"Check {count(len(unknown), 'uncommitted file')} of unknown origin: {listing(unknown, 4)}",
+        )
     if checkout.ahead:
-        behind = f"It has diverged: {count(checkout.behind, 'commit')} behind" if checkout.behind else None
-        return _item(
-            PUSH,
-            "pending",
-            f"Push {count(checkout.ahead, 'commit')} to {code(checkout.upstream or '')}",
-            behind,
+        detail = f"It has diverged: {count(checkout.behind, 'commit')} behind" if checkout.behind else None
+        yield _item(
+            PUSH, f"Push {count(checkout.ahead, 'commit')} to {code(checkout.upstream or '')}", detail
         )
-    if unpublished and checkout.branch:
-        return _item(
-            PUSH,
-            "pending",
-            f"Push {count(unpublished, 'commit')} of {code(checkout.branch)}, which has no upstream",
+    elif unpublished and checkout.branch:
+        yield _item(
+            PUSH, f"Push {count(unpublished, 'commit')} of {code(checkout.branch)}, which has no upstream"
         )
-    return _settled(PUSH, "Push the branch")
 
 
-def _pr_problems(pr: PullRequest) -> list[str]:
-    problems = []
-    if pr.checks == "failing" and pr.failing_checks:
-        problems.append(f"failing checks ({one_line(listing(pr.failing_checks), 100)})")
-    elif pr.checks == "failing":
-        problems.append("failing checks")
-    if pr.changes_requested_by:
-        problems.append(f"changes requested by {one_line(listing(pr.changes_requested_by))}")
-    elif pr.status.startswith("Changes requested"):
-        problems.append("changes requested")
+def _pr_problems(pr: PullRequest) -> Iterator[str]:
+    if pr.checks == "failing":
+        yield f"failing checks ({one_line(listing(pr.failing_checks), 100)})".removesuffix(" ()")
+    if pr.changes_requested_by or pr.status.startswith("Changes requested"):
+        yield f"changes requested by {one_line(listing(pr.changes_requested_by))}".removesuffix(" by ")
     if pr.mergeable == "CONFLICTING":
-        problems.append(f"conflicts with {code(pr.base)}")
-    return problems
+        yield f"conflicts with {code(pr.base)}"
 
 
 def _pull_request(pr: PullRequest) -> Item:
-    name, url = f"PR #{pr.number}", one_line(pr.url)
-    status: Status
+    status: Status = "blocked"
     if pr.state != "OPEN":
         status = "done" if pr.state == "MERGED" else "cancelled"
-    elif problems := _pr_problems(pr):
-        return _item(PR, "pending", f"Address {name}: {'; '.join(problems)}", url)
+    elif problems := "; ".join(_pr_problems(pr)):
+        return _item(PR, f"Address PR #{pr.number}: {problems}", one_line(pr.url))
     elif not pr.queued and (pr.draft or pr.status.startswith("Approved")):
         status = "pending"
-    else:
-        status = "blocked"
-    return _item(PR, status, f"Land {name}: {one_line(pr.title, 70)} ({pr.status})", url)
-
-
-def _operation(checkout: Checkout) -> Item:
-    if not checkout.operation:
-        return _settled(OPERATION, "Finish the git operation that was under way")
-    conflicted = [code(dirty.path) for dirty in checkout.dirty if dirty.conflicted]
-    detail = f"Conflicts in {listing(conflicted)}" if conflicted else None
-    return _item(OPERATION, "blocked", f"Finish or abort the {checkout.operation} that is under way", detail)
+    return _item(
+        PR, f"Land PR #{pr.number}: {one_line(pr.title, 70)} ({pr.status})", one_line(pr.url), status
+    )
 
 
 def repository_items(
-    checkout: Checkout, files: Sequence[OwnedFile], unpublished: int, lookup: Lookup
+    checkout: Checkout, files: Sequence[OwnedFile], unpublished: int, pr: PullRequest | None
 ) -> list[Item]:
     """Return the items for a git operation under way, uncommitted files, unpushed commits and the PR."""
-    items = [_operation(checkout), *_uncommitted(files), _unpushed(checkout, unpublished)]
-    if lookup.pr:
-        items.append(_pull_request(lookup.pr))
-    return items
+    items = {key: _item(key, text, status="done") for key, text in _WHEN_DONE.items()}
+    items |= {item.key: item for item in _chores(checkout, files, unpublished)}
+    if pr:
+        items[PR] = _pull_request(pr)
+    return list(items.values())

@@ -5,10 +5,8 @@ from typing import NamedTuple
 
 from sess.base.text import clip, code, one_line
 from sess.cards.plan import next_step
-from sess.ledger.items import from_repository
-from sess.ledger.items.evidence import Evidence
-from sess.ledger.items.from_notes import noted_texts
-from sess.ledger.items.turns import Conversation, has_result
+from sess.ledger.items.evidence import Evidence, has_result
+from sess.ledger.items.from_repository import COMMIT, OPERATION, PR, PUSH
 from sess.ledger.model import CHECK_FAILED, INTERRUPTED, PERSON, Item, by_priority
 from sess.wording.phrases import as_sentence, coverage, keywords, lowered, title
 from sess.wording.sentences import sentences
@@ -33,13 +31,6 @@ def _last_words(reply: str) -> str:
     return clip(said, _QUOTE_LIMIT)
 
 
-def _context_of(item: Item) -> str:
-    """Return what led up to a question or offer such as "Which one?", which means little alone."""
-    if not item.words or len(keywords(item.text)) > 2:
-        return ""
-    return f'. The reply ended: "{_last_words(item.words)}"'
-
-
 def _for_request(item: Item, open_items: Sequence[Item]) -> NextStep:
     detail = item.detail or ""
     if detail.startswith(CHECK_FAILED):
@@ -52,46 +43,47 @@ def _for_request(item: Item, open_items: Sequence[Item]) -> NextStep:
             return NextStep(action, f"Continue with {part.id}: {lowered(part.text)}")
         if part.parent == item.key and part.status == "proposed":
             return _for_item(part, open_items)
-    if detail.startswith(INTERRUPTED):
-        return NextStep(f'Finish "{item.text}". {detail}', f"Resume {item.id} where it was interrupted")
-    return NextStep(f'Finish "{item.text}". {detail}'.rstrip(". "), f"Finish {item.id}")
+    move = (
+        f"Resume {item.id} where it was interrupted"
+        if detail.startswith(INTERRUPTED)
+        else f"Finish {item.id}"
+    )
+    return NextStep(f'Finish "{item.text}". {detail}'.rstrip(". "), move)
 
 
 def _for_item(item: Item, open_items: Sequence[Item]) -> NextStep:
+    text, named = item.text, f"{item.id}: {lowered(item.text)}"
     detail = f" ({lowered(item.detail)})" if item.detail else ""
+    if item.status in ("discussing", "proposed") and item.words and len(keywords(text)) <= 2:
+        detail += f'. The reply ended: "{_last_words(item.words)}"'  # "Which one?" means little alone.
     if item.status == "discussing":
-        action = f'Get the user\'s answer to "{item.text}"{detail}{_context_of(item)}'
-        return NextStep(action, f"Answer {item.id}")
-    if item.is_stalled:
-        return NextStep(f"Retry: {item.text}{detail}", f"Retry {item.id}, or hand it over to another client")
-    if item.status == "blocked":
-        action = item.text if item.kind == "obstacle" else f"Unblock: {item.text}"
-        return NextStep(action + detail, f"Unblock {item.id}: {lowered(item.text)}")
+        return NextStep(f'Get the user\'s answer to "{text}"{detail}', f"Answer {item.id}")
     if item.status == "proposed":
-        return NextStep(
-            f"Ask the user whether to go ahead: {item.text}{detail}{_context_of(item)}",
-            f"Accept or decline {item.id}",
-        )
+        return NextStep(f"Ask the user whether to go ahead: {text}{detail}", f"Accept or decline {item.id}")
     if item.status == "deferred":
-        action = f"Take up the deferred item when it is due: {item.text}{detail}"
-        return NextStep(action, f"Take up {item.id} when it is due")
-    if item.key.startswith("job:"):
         return NextStep(
-            f"Get the result of the background work: {item.text}", f"Wait for {item.id} to report"
+            f"Take up the deferred item when it is due: {text}{detail}", f"Take up {item.id} when it is due"
         )
+    if item.is_stalled:
+        return NextStep(f"Retry: {text}{detail}", f"Retry {item.id}, or hand it over to another client")
+    if item.status == "blocked":
+        return NextStep(
+            text + detail if item.kind == "obstacle" else f"Unblock: {text}{detail}", f"Unblock {named}"
+        )
+    if item.key.startswith("job:"):
+        return NextStep(f"Get the result of the background work: {text}", f"Wait for {item.id} to report")
     if item.kind in ("request", "note") and item.status == "in-progress":
         return _for_request(item, open_items)
     if item.owner == PERSON:
-        return NextStep(f"Have the user do this: {item.text}", f"Do {item.id}: {lowered(item.text)}")
+        return NextStep(f"Have the user do this: {text}", f"Do {named}")
     verb = "Continue with" if item.status == "in-progress" else "Start"
-    action = f"Ask {item.owner}: {item.text}" if item.owner else item.text
-    return NextStep(action, f"{verb} {item.id}: {lowered(item.text)}")
+    return NextStep(f"Ask {item.owner}: {text}" if item.owner else text, f"{verb} {named}")
 
 
 def _for_repository(item: Item) -> NextStep:
-    if item.key in (from_repository.COMMIT, from_repository.PUSH):
+    if item.key in (COMMIT, PUSH):
         return NextStep(f"{item.text} (`sess close` offers it)", f"Run `sess close` for {item.id}", True)
-    return NextStep(item.text, f"{item.id}: {item.text}", is_close=item.key != from_repository.PR)
+    return NextStep(item.text, f"{item.id}: {item.text}", is_close=item.key != PR)
 
 
 def _from_cards(evidence: Evidence, items: Sequence[Item]) -> NextStep | None:
@@ -105,65 +97,55 @@ def _from_cards(evidence: Evidence, items: Sequence[Item]) -> NextStep | None:
     return None
 
 
-def _for_finished_work(items: Sequence[Item], last_reply: str, branch: str | None) -> NextStep:
+def _for_finished_work(evidence: Evidence, items: Sequence[Item]) -> NextStep:
     """Return the advice when nothing is open. A reply's last words often name what its reader has to do."""
-    place = f" on {code(branch)}" if branch else ""
-    if not any(item.kind == "request" for item in items) and not last_reply:
+    place = f" on {code(evidence.branch)}" if evidence.branch else ""
+    if not evidence.last_reply and not any(item.kind == "request" for item in items):
         action = f"Nothing is open{place}: choose the next piece of work"
         return NextStep(action, action, is_close=True)
     action = f"Nothing is open{place}: review the result, then run `sess close`"
-    if last_words := _last_words(last_reply):
+    if last_words := _last_words(evidence.last_reply):
         action += f'. The last reply ended: "{last_words}"'
     return NextStep(action, "Nothing is open: `sess close` ends the session", is_close=True)
 
 
-def _inferred(evidence: Evidence, last_reply: str, items: Sequence[Item]) -> NextStep:
-    open_items = by_priority(items)
+def _inferred(evidence: Evidence, items: Sequence[Item]) -> NextStep:
+    # Once its client has gone, a background shell has nobody to report to.
+    open_items = [item for item in by_priority(items) if evidence.live or item.kind != "job"]
     chores = {item.key: item for item in items if item.kind == "repository" and item.is_open}
-    if operation := chores.get(from_repository.OPERATION):
-        return _for_repository(operation)
+    if OPERATION in chores:
+        return _for_repository(chores[OPERATION])
     active = [item for item in open_items if item.status not in ("proposed", "deferred")]
-    own = [item for item in active if not item.key.startswith("card:")]
-    if own:
+    if own := [item for item in active if not item.key.startswith("card:")]:
         return _for_item(own[0], open_items)
     if from_cards := _from_cards(evidence, items):
         return from_cards
-    if active:
-        return _for_item(active[0], open_items)
-    pull_request = chores.get(from_repository.PR)
-    if pull_request and pull_request.text.startswith("Address"):
-        return _for_repository(pull_request)
-    if open_items and (open_items[0].status == "proposed" or not chores):
+    if not active and PR in chores and chores[PR].text.startswith("Address"):
+        return _for_repository(chores[PR])
+    if open_items and (open_items[0].status != "deferred" or not chores):
         return _for_item(open_items[0], open_items)
-    if chores:
-        return _for_repository(next(iter(chores.values())))
-    return _for_finished_work(items, last_reply, evidence.branch)
+    return _for_repository(next(iter(chores.values()))) if chores else _for_finished_work(evidence, items)
 
 
-def told_next_action(evidence: Evidence, conversation: Conversation) -> str | None:
+def told_next_action(evidence: Evidence) -> str:
     """Return the next step that was given with `--next`, or noted since the person last spoke."""
-    if evidence.next_action:
-        return one_line(evidence.next_action)
-    spoken_at = conversation.turns[-1].started if conversation.turns else 0
-    noted = noted_texts([note for note in evidence.notes if note.at >= spoken_at], "next")
-    return noted[-1] if noted else None
+    noted = evidence.noted("next", since=evidence.spoken_at)
+    return one_line(evidence.next_action or "".join(noted[-1:]))
 
 
-def _inherited_next_action(evidence: Evidence, conversation: Conversation, items: Sequence[Item]) -> str:
+def _inherited_next_action(evidence: Evidence, items: Sequence[Item]) -> str:
     """Return the next step that a resume brought, for as long as nothing has happened since."""
     taken_at = evidence.inheritance.at
-    for turn in conversation.turns:
-        if has_result(turn) and turn.updated > taken_at:
-            return ""
+    if any(turn.updated > taken_at and has_result(turn) for turn in evidence.turns):
+        return ""
     if any(item.noted or item.spoken_at > taken_at for item in items):
         return ""
     return evidence.inheritance.summary.next_action
 
 
-def choose_next_step(evidence: Evidence, conversation: Conversation, items: Sequence[Item]) -> NextStep:
+def choose_next_step(evidence: Evidence, items: Sequence[Item]) -> NextStep:
     """Return the next step. One that somebody wrote is kept whole, and an inferred one is kept short."""
-    told = told_next_action(evidence, conversation) or _inherited_next_action(evidence, conversation, items)
-    if told:
+    if told := told_next_action(evidence) or _inherited_next_action(evidence, items):
         return NextStep(told, as_sentence(told))
-    step = _inferred(evidence, conversation.last_reply, items)
+    step = _inferred(evidence, items)
     return NextStep(as_sentence(clip(step.action, _ACTION_LIMIT - 1)), as_sentence(step.move), step.is_close)

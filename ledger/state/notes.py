@@ -38,6 +38,11 @@ class Note(Struct, frozen=True, omit_defaults=True):
     at: float = 0
     number: int = 0  # What `--drop` takes; never reused.
 
+    @property
+    def item_key(self) -> str:
+        """The key of the item that it adds."""
+        return f"note:{self.key}"
+
 
 def _merge(copies: Sequence[Document]) -> Document:
     """Join the notes in the state folder with those that a sandboxed command stored in the worktree."""

@@ -1,7 +1,4 @@
-"""What English prose says about cards: that one is closed or has moved, and which Plan steps are done.
-
-The patterns are kept as text, so that a command that meets no card compiles none of them.
-"""
+"""What English prose says about cards: that one is closed or has moved, and which Plan steps are done."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -37,6 +34,7 @@ _SENTENCE_BREAK = r" (?<=[.!?] )(?<!^\d\. )(?<!^\d\d\. )"
 # Closing a card. The `_BEFORE` patterns end where an ID begins, and the `_AFTER` patterns begin after it.
 _REACH = 200  # How many characters are read on each side of an ID.
 _LIST_JOINT = r"(?:,|,? and| [+&/]) ?"
+_ID = r"(?:BUG|GAP|DEBT)-[0-9a-z]+(?:/\d+\b)*"
 _CARD = r":?(?: cards?)? #?\Z"
 _COMMIT_VERB_BEFORE = rf"(?i)(?<![\w-])(?:(?:resolve|close|supersede)[sd]?|fixe[sd]|fix(?!:)){_CARD}"
 _REPLY_VERB_BEFORE = rf"(?i)(?<![\w-])(?:(?:resolve|close|fixe|complete|finishe)[sd]|done with){_CARD}"
@@ -44,29 +42,28 @@ _REPLY_STATE_AFTER = (
     rf"(?i)(?: \([^()]*\))?:?(?: {_LINKING})* (?:done|fixed|resolved|closed|finished|completed?)\b(?! with)"
 )
 _CLAUSE_BREAK = r"[:;,—–] | - |\(|\b(?:so|and|but) "
-_NOT_A_STATEMENT_BEFORE = r"(?i)\b(?:to|the|for|of|helps?) $|[\"“]|\b(?:to-?do|next(?: steps?)?|later): $"
+_NO_FACT_BEFORE = (
+    r"(?i)^\W*(?:if|once|when|assuming)\b|\b(?:to|the|for|of|helps?|to-?do:|next(?: steps?)?:|later:) $"
+)
 _ONE_PART_AFTER = r"(?i)^(?:['’]s|\.md)|\b(?:phases?|steps?|part|only|except|but|[a-z]\d)\b"
 _NO_DESCRIPTION_AFTER = r"(?i)\W*(?:#\d+\W*)?$| (?:by|and) "
 _UNFINISHED_SUBJECT = r"(?i)\W*(?:revert|reapply|wip|fixup!|squash!|amend!)(?!\w)"
-_MOVED_BEFORE = (
-    r"(?i)\b(?:(?:superseded|replaced|absorbed) by|(?:move[sd]|transfer(?:s|red)) to"
-    rf"|(?:folded|merged) into|duplicate of){_CARD}"
-)
-_TAKES_OVER_BEFORE = rf"(?i)\b(?:supersedes|successor (?:to|of)){_CARD}"
+_MOVED = r"(?:superseded|replaced) by|(?:move[sd]|transfer(?:s|red)) to|(?:folded|merged) into|duplicate of"
+_SUCCESSION_BEFORE = rf"(?i)\b(?:(?P<moved>{_MOVED})|supersedes|successor (?:to|of)){_CARD}"
 
 # Reporting the steps of a Plan.
 _LABEL = r"(?:\d{1,3}[a-z]?|[A-Z])\b(?!\.\d)"
 _RANGE = r"(?: ?[-–—] ?| to | through |\.\.)"
-_LEADING_LABEL = rf"^(?:[-*+] )?({_LABEL})(?: \([^()]*\))?(?:[.):]| [—–-]) (?!(?i:steps?) )"
-_STEP_LIST = (
-    rf"\b(?i:steps?|phases?) #?({_LABEL}(?:(?:{_LIST_JOINT}|{_RANGE})(?:(?i:step|phase) )?{_LABEL})*+)(?!/)"
-    rf"|{_LEADING_LABEL}"
-)
-_EVERY_STEP = (
-    r"(?i)\b(?:all|every|(?P<count>both))(?: of)?(?: the)?(?: (?P<number>\d+|two|three|four|five|six))?"
-    r"(?: plan(?:ned)?)? (?:steps?|phases?)\b"
-)
+_LEADING_LABEL = rf"^(?:[-*+] )?{_LABEL}(?: \([^()]*\))?(?:[.):]| [—–-]) (?!(?i:steps?) )"
 _COUNTS = {"both": "2", "two": "2", "three": "3", "four": "4", "five": "5", "six": "6"}
+_COUNT = rf"\d+|{'|'.join(_COUNTS)}"
+_EVERY_STEP = (
+    rf"\b(?i:(?:all|every|both)(?: of)?(?: the)?(?: (?:{_COUNT}))?(?: plan(?:ned)?)? (?:step|phase)s?)\b"
+)
+_STEPS = (
+    rf"(\b(?i:steps?|phases?) #?{_LABEL}(?:(?:{_LIST_JOINT}|{_RANGE})(?:(?i:step|phase) )?{_LABEL})*+(?!/)"
+    rf"|{_LEADING_LABEL}|{_EVERY_STEP})"
+)
 _DONE_AFTER = rf"(?i)(?: (?:of|in) the plan)?[ :|—–-]*+(?:{_LINKING} )*+(?:{_DONE}\b(?!-| into)|[✅✓✔])"
 _DONE_BEFORE = rf"(?i)(?:[-*+] )?(?:(?:I|we|I['’]ve|also|have|now) )*+(?:{_DONE}|\[x\]|[✅✓✔]):?(?: plan)? "
 _DONE_AT_END = rf"(?i)[:—–,-] {_DONE}\.?$"
@@ -88,14 +85,6 @@ class StepReport(NamedTuple):
 
     done: bool
     sentence: str
-
-
-class _IdList(NamedTuple):
-    """IDs that are listed together, with the words on either side."""
-
-    ids: list[str]
-    before: str
-    after: str
 
 
 def sentences(text: str) -> list[str]:
@@ -135,21 +124,12 @@ def names_remainder(sentence: str) -> bool:
     return bool(re.search(_REMAINDER, _statements(sentence)))
 
 
-def _id_lists(sentence: str) -> Iterator[_IdList]:
+def _id_lists(sentence: str) -> Iterator[tuple[list[str], str, str]]:
+    """Yield the IDs that are listed together, with the words before and after them."""
     text = re.sub(r"\[([^\[\]]*)\](?:\([^()\s]*\))?|[`*]", r"\1", sentence)
-    ids: list[str] = []
-    start = end = 0
-    for mention in mentions(text):
-        continues_list = mention.end == end or re.fullmatch(_LIST_JOINT, text[end : mention.start])
-        if ids and not continues_list:
-            yield _IdList(ids, text[max(start - _REACH, 0) : start], text[end : end + _REACH])
-            ids = []
-        if not ids:
-            start = mention.start
-        ids.append(mention.id)
-        end = mention.end
-    if ids:
-        yield _IdList(ids, text[max(start - _REACH, 0) : start], text[end : end + _REACH])
+    for listed in re.finditer(rf"(?ai)(?<![a-z0-9]){_ID}(?:(?:{_LIST_JOINT}){_ID})*", text):
+        ids = [mention.id for mention in mentions(listed[0])]
+        yield ids, text[max(listed.start() - _REACH, 0) : listed.start()], text[listed.end() :][:_REACH]
 
 
 def _is_plain_statement(before: str, after: str) -> bool:
@@ -157,24 +137,21 @@ def _is_plain_statement(before: str, after: str) -> bool:
     lead = re.split(_CLAUSE_BREAK, before)[-1]
     # What follows a colon, a dash or "by" describes the change, and may use any word.
     tail = re.split(r"[:;)]| [—–-] | by | and ", after)[0]
-    if re.search(_NOT_A_STATEMENT_BEFORE, lead) or re.search(_NOT_A_STATEMENT_BEFORE, before[-12:]):
+    if re.search(_NO_FACT_BEFORE, before) or re.search('["“]', lead) or re.search(_ONE_PART_AFTER, tail):
         return False
-    if re.match(r"(?i)\W*(?:if|once|when|assuming)\b", before):
-        return False
-    return not (is_hedged(f"{lead} {tail}") or names_remainder(tail) or re.search(_ONE_PART_AFTER, tail))
+    return not (is_hedged(f"{lead} {tail}") or names_remainder(tail))
 
 
-def _commit_claim(listed: _IdList, sentence: str, is_subject: bool) -> Claim | None:
-    if re.search(rf"(?i)\breopen(?:s|ed)?{_CARD}", listed.before):
+def _commit_claim(sentence: str, before: str, after: str, is_subject: bool) -> Claim | None:
+    if re.search(rf"(?i)\breopen(?:s|ed)?{_CARD}", before):
         return Claim("reopens", sentence)
-    verb = re.search(_COMMIT_VERB_BEFORE, listed.before)
-    if verb and _is_plain_statement(listed.before[: verb.start()], listed.after):
-        opens_subject = is_subject and re.fullmatch(r"\W*(?:\S+: )?", listed.before[: verb.start()])
-        is_described = not re.match(_NO_DESCRIPTION_AFTER, listed.after)
-        if opens_subject and is_described and verb[0].lower().startswith("fix"):
-            return Claim("fixes-part", sentence)
-        return Claim("closes", sentence)
-    return Claim("in-subject", sentence) if is_subject else None
+    verb = re.search(_COMMIT_VERB_BEFORE, before)
+    if not verb or not _is_plain_statement(before[: verb.start()], after):
+        return Claim("in-subject", sentence) if is_subject else None
+    opens_with_fix = re.fullmatch(rf"(?i)\W*(?:\S+: )?fix\w*{_CARD}", before)
+    if is_subject and opens_with_fix and not re.match(_NO_DESCRIPTION_AFTER, after):
+        return Claim("fixes-part", sentence)
+    return Claim("closes", sentence)
 
 
 def commit_claims(message: str) -> dict[str, Claim]:
@@ -188,20 +165,12 @@ def commit_claims(message: str) -> dict[str, Claim]:
         return {mention.id: Claim("in-subject", subject) for mention in mentions(subject)}
     claims: dict[str, Claim] = {}
     for index, sentence in enumerate([subject, *sentences(body)]):
-        for listed in _id_lists(sentence):
-            claim = _commit_claim(listed, sentence, is_subject=index == 0)
-            for card_id in listed.ids:
+        for ids, before, after in _id_lists(sentence):
+            claim = _commit_claim(sentence, before, after, is_subject=index == 0)
+            for card_id in ids:
                 if claim and (card_id not in claims or claim.kind == "closes"):
                     claims[card_id] = claim
     return claims
-
-
-def _is_called_closed(before: str, after: str) -> bool:
-    if verb := re.search(_REPLY_VERB_BEFORE, before):
-        return _is_plain_statement(before[: verb.start()], after)
-    if state := re.match(_REPLY_STATE_AFTER, after):
-        return _is_plain_statement(before, after[state.end() :])
-    return False
 
 
 def closed_cards(text: str) -> list[str]:
@@ -210,9 +179,15 @@ def closed_cards(text: str) -> list[str]:
         return []
     closed = []
     for sentence in sentences(text):
-        for listed in _id_lists(sentence):
-            if _is_called_closed(listed.before, listed.after):
-                closed += listed.ids
+        for ids, before, after in _id_lists(sentence):
+            if verb := re.search(_REPLY_VERB_BEFORE, before):
+                before = before[: verb.start()]
+            elif state := re.match(_REPLY_STATE_AFTER, after):
+                after = after[state.end() :]
+            else:
+                continue
+            if _is_plain_statement(before, after):
+                closed += ids
     return list(dict.fromkeys(closed))
 
 
@@ -224,56 +199,34 @@ def successions(card_id: str, text: str) -> Iterator[tuple[str, str, str]]:
         return
     for sentence in sentences(text):
         for ids, before, _ in _id_lists(sentence):
-            if is_hedged(re.split(_CLAUSE_BREAK, before)[-1]):
-                continue
-            if re.search(_MOVED_BEFORE, before):
-                yield from ((card_id, other_id, sentence) for other_id in ids)
-            elif re.search(_TAKES_OVER_BEFORE, before):
-                yield from ((other_id, card_id, sentence) for other_id in ids)
+            phrase = re.search(_SUCCESSION_BEFORE, before)
+            if phrase and not is_hedged(re.split(_CLAUSE_BREAK, before)[-1]):
+                for other_id in ids:
+                    yield (card_id, other_id, sentence) if phrase["moved"] else (other_id, card_id, sentence)
 
 
-def _listed_labels(listing: str, labels: Sequence[str]) -> list[str]:
-    """Return those of `labels` that a list such as `1, 3–5` names."""
-    named = set(re.findall(rf"\b{_LABEL}", listing))
-    for first, last in re.findall(rf"\b({_LABEL}){_RANGE}({_LABEL})", listing):
+def _named_labels(phrase: str, labels: Sequence[str]) -> Sequence[str]:
+    """Return those of `labels` that a phrase such as "steps 1, 3–5" or "all three steps" names."""
+    if re.match(_EVERY_STEP, phrase):
+        counts = {_COUNTS.get(word, word) for word in re.findall(_COUNT, phrase.lower())}
+        return labels if counts <= {str(len(labels))} else []
+    named = set(re.findall(rf"\b{_LABEL}", phrase))
+    for first, last in re.findall(rf"\b({_LABEL}){_RANGE}({_LABEL})", phrase):
         if first in labels and last in labels:
             named.update(labels[labels.index(first) : labels.index(last)])
     # A label with a dot stands for a number that the Plan uses twice, so no report can mean it.
     return [label for label in labels if label in named and "." not in label]
 
 
-def _step_mentions(clause: str, labels: Sequence[str]) -> list[tuple[int, int, Sequence[str]]]:
-    """Return the start, the end and the labels of each phrase that names steps, in order."""
-    found: list[tuple[int, int, Sequence[str]]] = []
-    for match in re.finditer(_STEP_LIST, clause):
-        found.append((match.start(), match.end(), _listed_labels(match[1] or match[2], labels)))
-    if every := re.search(_EVERY_STEP, clause):
-        stated = (every["number"] or every["count"] or str(len(labels))).lower()
-        if _COUNTS.get(stated, stated) == str(len(labels)):
-            found.append((every.start(), every.end(), labels))
-    return sorted(found, key=lambda mention: mention[0])
-
-
-def _is_called_done(before: str, after: str) -> bool:
+def _is_reported_done(before: str, after: str) -> bool | None:
+    """Return what the words around a mention of steps report. A bare mention reports nothing."""
+    if is_hedged(before + after) or names_remainder(before + after):
+        return False
     if re.search(r"(?i)\b(?:for|of) $|\bgoal\b", before):
-        return False  # "The tests for step 2 are done" is not about the step.
-    if re.fullmatch(_DONE_BEFORE, before):
+        return None  # "The tests for step 2 are done" is not about the step.
+    if re.fullmatch(_DONE_BEFORE, before) or re.match(_DONE_AFTER, after) or re.search(_DONE_AT_END, after):
         return True
-    return bool(re.match(_DONE_AFTER, after) or re.search(_DONE_AT_END, after))
-
-
-def _clause_reports(clause: str, labels: Sequence[str]) -> dict[str, bool]:
-    """Return whether each step that a clause reports is done. A bare mention reports nothing."""
-    reports = {}
-    found = _step_mentions(clause, labels)
-    for index, (start, end, named) in enumerate(found):
-        before = clause[:start] if index == 0 else ""
-        after = clause[end : found[index + 1][0]] if index + 1 < len(found) else clause[end:]
-        if is_hedged(before + after) or names_remainder(before + after):
-            reports.update(dict.fromkeys(named, False))
-        elif _is_called_done(before, after):
-            reports.update(dict.fromkeys(named, True))
-    return reports
+    return None
 
 
 def step_reports(text: str, labels: Sequence[str]) -> dict[str, StepReport]:
@@ -287,15 +240,13 @@ def step_reports(text: str, labels: Sequence[str]) -> dict[str, StepReport]:
         bare = re.sub(r" ?`[^`]*`", "", sentence)
         bare = re.sub(r" ?\([^()]*\)", lambda aside: aside[0] if is_hedged(aside[0]) else "", bare)
         for clause in re.split(_REPORT_BREAK, bare):
-            for label, done in _clause_reports(clause, labels).items():
-                reports[label] = StepReport(done, sentence)
+            before, *pieces = re.split(_STEPS, clause)
+            for phrase, after in zip(pieces[::2], pieces[1::2], strict=True):
+                done = _is_reported_done(before, after)
+                if done is not None:
+                    reports.update(dict.fromkeys(_named_labels(phrase, labels), StepReport(done, sentence)))
+                before = ""
     return reports
-
-
-def steps_called_done(text: str, labels: Sequence[str]) -> list[str]:
-    """Return the labels of the steps that `text` reports done, as in "Steps 1–3 landed"."""
-    reports = step_reports(text, labels)
-    return [label for label in labels if label in reports and reports[label].done]
 
 
 def named_next_step(text: str) -> str | None:

@@ -1,16 +1,19 @@
-"""The parts of a reply that a successor needs: its closing passage, and what it says is not done."""
+"""The parts of a reply that a successor needs: its options, its closing passage, and what is not done."""
 
 import re
+from itertools import takewhile
+from typing import NamedTuple
 
-from sess.wording.options import first_option_line
+from sess.wording.phrases import title
 from sess.wording.sentences import is_list_item, prose_lines, split_sentences, without_markup
 
 _ENOUGH_CONTEXT = 200  # Characters of a closing passage, which is made of whole paragraphs.
 _OPTIONS_REACH = 2500  # A list further than this from the end is not what a closing question is about.
 _LINES_AFTER_A_LIST = 3  # A list of what remains closes its reply.
 
+_OPTION = r"(?i) {0,3}(?:[-*] +|#+ +)?\**(?:option )?\(?([a-h]|\d{1,2})\**(?:[.):]| [—–-])\**\s+(.+)"
 _REMAINS = (
-    r"(?:still )?(?:outstanding|to do|not (?:yet )?done(?: yet)?)|still (?:open|unresolved)"
+    r"(?i)(?:still )?(?:outstanding|to do|not (?:yet )?done(?: yet)?)|still open"
     r"|remaining(?: (?:work|steps|tasks|items)\b[^:]{0,40})?|what(?:'s| is)?(?: still)? (?:left|remains)"
 )
 _NOT_DONE = (
@@ -20,6 +23,24 @@ _NOT_DONE = (
 )
 
 
+class Option(NamedTuple):
+    mark: str  # Its number or letter, in lower case.
+    label: str
+    line: str  # As the reply has it.
+
+
+def options_in(reply: str) -> list[Option]:
+    """Return the entries of the last numbered or lettered list in a reply."""
+    options: list[Option] = []
+    for line in prose_lines(reply):
+        if match := re.match(_OPTION, line):
+            mark, first_sentence = match[1].lower(), "".join(split_sentences(without_markup(match[2]))[:1])
+            if mark in ("a", "1"):
+                options = []
+            options.append(Option(mark, title(first_sentence), line))
+    return options
+
+
 def closing_passage(reply: str) -> str:
     """Return enough of a reply's end to make sense of its question or offer, with any options whole."""
     reply = reply.strip()
@@ -27,24 +48,9 @@ def closing_passage(reply: str) -> str:
     passage = paragraphs.pop()
     while paragraphs and (len(passage) < _ENOUGH_CONTEXT or passage.count("```") % 2):
         passage = f"{paragraphs.pop()}\n\n{passage}"
-    start = len(reply) - len(passage)
-    if first_option := first_option_line(reply):
-        options_start = reply.rfind(first_option)
-        if options_start >= len(reply) - _OPTIONS_REACH:
-            start = min(start, options_start)
-    return reply[start:]
-
-
-def _list_at(lines: list[str]) -> tuple[list[str], int]:
-    """Return the top-level entries of the list that `lines` begin with, and how many lines follow it."""
-    entries: list[str] = []
-    for index, line in enumerate(lines):
-        if line.startswith((" ", "\t")):
-            continue
-        if not is_list_item(line):
-            return entries, len(lines) - index
-        entries.append(without_markup(line))
-    return entries, 0
+    options = options_in(reply)
+    with_options = reply[reply.rfind(options[0].line) :] if len(options) > 1 else ""
+    return with_options if len(passage) < len(with_options) <= _OPTIONS_REACH else passage
 
 
 def remaining_work(reply: str) -> list[str]:
@@ -54,12 +60,13 @@ def remaining_work(reply: str) -> list[str]:
     for index, line in enumerate(lines):
         text = without_markup(line).replace("’", "'")
         label, _, rest = text.partition(":")
-        if not re.fullmatch(_REMAINS, label, re.IGNORECASE):
+        if not re.fullmatch(_REMAINS, label):
             remaining += [said for said in split_sentences(text) if re.search(_NOT_DONE, said)]
         elif rest.strip():
             remaining.append(rest.strip())
         else:
-            entries, lines_after = _list_at(lines[index + 1 :])
-            if lines_after <= _LINES_AFTER_A_LIST:
-                remaining += entries
+            below = [entry for entry in lines[index + 1 :] if not entry[0].isspace()]
+            entries = list(takewhile(is_list_item, below))
+            if len(below) - len(entries) <= _LINES_AFTER_A_LIST:
+                remaining += map(without_markup, entries)
     return [said for said in dict.fromkeys(remaining) if not re.match(r"(?i)none\b|nothing\b", said)]

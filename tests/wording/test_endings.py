@@ -51,6 +51,7 @@ QUESTIONS = [
     "There are two options:\n\nA. Patch the caller\nB. Change the schema\n\nShall I proceed?",
     "Want me to remove it, assuming nothing else calls it?",
     "Reply with a number.",
+    "Log in, then I'll retry.",
     "どちらの案にしますか？",
 ]
 WAITS = {

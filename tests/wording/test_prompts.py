@@ -40,7 +40,8 @@ def test_a_rule_is_kept_word_for_word(rule):
     assert [found.text for found in rules_in(f"The build is green. {rule} Thanks.")] == [rule]
 
 
-def test_a_bare_heading_names_nothing():
+def test_a_bare_heading_or_a_banner_names_nothing():
+    assert read_prompt("=== LOG ===\n### Monday:\nIt crashed.").opening == "It crashed."
     assert read_prompt("# Context\n\nThe export is slow.").opening == "The export is slow."
 
 

@@ -20,12 +20,8 @@ def new_turn(digest: Digest, event: e.Prompted, position: Position, previous_rep
     """Return the turn that a prompt begins. `read_prompt` masks what it takes from the previous reply."""
     prompt_at = position.of("prompt", event.id)
     prompt = _mask_message(digest, event.text, prompt_at)
-    reading = read_prompt(prompt, without_known_secrets(previous_reply))
-    if event.typed is not None:  # Only what the person typed can give orders.
-        typed = read_prompt(masked(event.typed))
-        reading = reading._replace(
-            rules=typed.rules, push_sentence=typed.push_sentence, reminders=typed.reminders
-        )
+    typed = None if event.typed is None else masked(event.typed)
+    reading = read_prompt(prompt, without_known_secrets(previous_reply), typed)
     return Turn(
         id=event.id,
         kind=event.kind,
@@ -39,8 +35,8 @@ def new_turn(digest: Digest, event: e.Prompted, position: Position, previous_rep
 
 def summary_turn(event: e.Compacted, summary_at: Position | None) -> Turn:
     """Return a turn for work whose request survives only in a compaction summary, which gives no orders."""
-    reading = read_prompt(masked(event.summary))
-    reading = reading._replace(kind="request", rules=(), push_sentence="", reminders=(), card_ids=())
+    reading = read_prompt(masked(event.summary), typed="")
+    reading.kind, reading.card_ids = "request", ()
     return Turn(id="summary", kind="summary", started=event.at, reading=reading, prompt_at=summary_at)
 
 

@@ -1,0 +1,141 @@
+"""The items that the agent leaves: in its last reply, and in its tasks, plans, pickers, jobs and prompts."""
+
+from collections.abc import Iterator, Sequence
+
+from msgspec.structs import replace
+
+from sess.agents.digest import Task, Turn
+from sess.base.text import code, count, one_line
+from sess.ledger.items.evidence import Evidence, has_result
+from sess.ledger.model import PERSON, Item, ItemKind, Status
+from sess.wording.endings import only_invites_more, read_ending
+from sess.wording.phrases import title
+from sess.wording.prompts import OPENING_LIMIT
+from sess.wording.replies import closing_passage, remaining_work
+from sess.wording.sentences import split_sentences
+
+
+def _item(key: str, kind: ItemKind, status: Status, text: str, turn_id: str, words: str = "") -> Item:
+    return Item(key, kind, status, title(text, OPENING_LIMIT), words=words, turns=(turn_id,))
+
+
+def reply_items(turn: Turn, reply: str) -> Iterator[Item]:
+    """Yield what a reply says remains, and then its closing question, offer or wait."""
+    for number, said in enumerate(remaining_work(reply)):
+        yield _item(f"left:{turn.id}:{number}", "remainder", "pending", said, turn.id, said)
+    key, ending = f"ending:{turn.id}", read_ending(reply)
+    if ending.kind == "offer":
+        yield _item(key, "offer", "proposed", ending.text, turn.id, closing_passage(reply))
+    elif ending.kind == "waiting":
+        yield _item(key, "obstacle", "blocked", f"Wait for {ending.text}", turn.id, closing_passage(reply))
+    elif ending.kind == "question" and not (has_result(turn) and only_invites_more(ending.text)):
+        yield _item(key, "question", "discussing", ending.text, turn.id, closing_passage(reply))
+
+
+def earlier_reply_items(evidence: Evidence) -> Iterator[Item]:
+    """Yield the items of the replies that a status has shown, as the person's next message left them."""
+    for turn in evidence.turns:
+        if f"ending:{turn.id}" in evidence.ids or f"left:{turn.id}:0" in evidence.ids:
+            for item in reply_items(turn, evidence.reply_of(turn)):
+                if item.kind in ("question", "obstacle"):
+                    yield replace(item, status="done", folded=True)
+                else:
+                    yield replace(
+                        item, status="cancelled", detail="Reason: the conversation moved on", folded=True
+                    )
+
+
+def _is_left_behind(tasks: Sequence[Task], turns: Sequence[Turn]) -> bool:
+    """Return whether a later turn did work without touching any of these tasks."""
+    touched = {task.changed_in or task.turn for task in tasks}
+    for turn in reversed(turns):
+        if turn.id in touched:
+            return False
+        if turn.calls and not turn.mid_turn and (turn.files or turn.reading.kind != "question"):
+            return True
+    return False
+
+
+def task_items(evidence: Evidence) -> Iterator[Item]:
+    """Yield one item for each task. Open tasks that later turns have left behind become one proposal."""
+    tasks = evidence.digest.tasks
+    open_tasks = {task_id: task for task_id, task in tasks.items() if task.is_open}
+    is_left_behind = bool(open_tasks) and _is_left_behind(list(tasks.values()), evidence.turns)
+    for task in tasks.values():
+        folded = is_left_behind or not open_tasks
+        if folded and f"task:{task.id}" not in evidence.ids and not evidence.inheritance.at:
+            continue  # A long session has thousands, and nothing would show them.
+        item = _item(f"task:{task.id}", "step", task.status, task.text, task.turn, task.text)
+        blockers = [
+            title(open_tasks[task_id].text, 60) for task_id in task.blocked_by if task_id in open_tasks
+        ]
+        if is_left_behind and task.is_open:
+            item = replace(item, status="cancelled", detail="Reason: later work left the task list behind")
+        elif blockers and task.status == "pending":
+            item = replace(item, status="blocked", detail=f"After: {'; '.join(blockers)}")
+        yield replace(item, folded=folded)
+    if is_left_behind:
+        texts, turn_id = [task.text for task in open_tasks.values()], next(iter(open_tasks.values())).turn
+        text = f"Go back to {count(len(texts), 'task')} left in the task list: {'; '.join(texts)}"
+        words = "\n".join(f"- {task}" for task in texts) if len(text) > OPENING_LIMIT else ""
+        yield _item(f"tasks:{turn_id}", "offer", "proposed", text, turn_id, words)
+
+
+def plan_items(turn: Turn, once_approved: Status, is_current: bool) -> Iterator[Item]:
+    """Yield an item for each plan of a turn."""
+    for plan in turn.plans:
+        status: Status = once_approved if plan.approved else "cancelled"
+        # Esc at the approval rejects the plan and stops the turn, and yet decides nothing.
+        is_undecided = plan.approved is None or (not plan.approved and turn.state != "ended")
+        if is_current and is_undecided and plan is turn.plans[-1]:
+            status = "proposed"
+        text = f"Carry out the plan: {plan.title.removeprefix('Plan: ')}"
+        item = _item(f"plan:{plan.id}", "plan", status, text, turn.id)
+        where = f"The plan is in {code(plan.path)}" if plan.path else None
+        yield replace(item, detail=where, folded=status == "cancelled")
+
+
+def picker_items(turn: Turn, is_current: bool) -> Iterator[Item]:
+    """Yield an item for each question of the turn's pickers. An answered one is only a decision."""
+    for ask in turn.asks:
+        for number, question in enumerate(ask.questions):
+            text = question.text
+            if len(text) > OPENING_LIMIT and text.rstrip().endswith(("?", "？")):
+                text = split_sentences(text)[-1]  # What comes before is background.
+            options = [
+                f"- {option.label}: {option.description}".removesuffix(": ") for option in question.options
+            ]
+            words = "\n".join([question.text, *options])
+            item = _item(f"ask:{ask.id}:{number}", "question", "discussing", text, turn.id, words)
+            yield item if is_current and not ask.answers else replace(item, status="done", folded=True)
+
+
+def job_items(evidence: Evidence) -> Iterator[Item]:
+    """Yield an item for each job or subagent that has not reported.
+
+    A job ends with its client, so a session that has ended has only those of its last turn left to tell of.
+    """
+    for job in evidence.digest.jobs.values():
+        key = f"job:{job.id}"
+        if job.outcome is None and (evidence.live or job.started >= evidence.current_since):
+            # A subagent's report is work still to come. A server or a watcher never reports.
+            item = _item(
+                key, "obstacle" if job.kind == "subagent" else "job", "in-progress", job.what, job.turn
+            )
+            yield replace(item, detail=f"A background {job.kind} that has not reported")
+        elif key in evidence.ids:
+            yield _item(key, "job", "done" if job.outcome == "ok" else "cancelled", job.what, job.turn)
+
+
+def permission_items(evidence: Evidence) -> Iterator[Item]:
+    """Yield an item for a permission prompt on screen, which only the live client can tell of."""
+    digest, live = evidence.digest, evidence.live
+    if live is None or live.waiting_for != "permission prompt":
+        return
+    if digest.turns and any(plan.approved is None for plan in digest.turns[-1].plans):
+        return  # The prompt asks to approve the plan, which has an item of its own.
+    key, text = f"permission:{len(digest.turns)}", "Answer the permission prompt"
+    if call := next((call for call in digest.open_calls.values() if not call.permitted), None):
+        key = f"permission:{call.id}"
+        text += f" for {call.tool} {code(one_line(call.command or call.about, 80))}"
+    yield Item(key, "obstacle", "blocked", text, owner=PERSON)
