@@ -19,7 +19,7 @@ from sess.ledger.handover.summary import summarise
 from sess.ledger.handover.triggers import triggers
 from sess.ledger.handover.write import render_handover, write_handover
 from sess.ledger.model import OpenItem, Subject
-from sess.ledger.state.note_input import make_note
+from sess.ledger.state.note_input import make_notes
 from sess.ledger.state.notes import add_notes
 from sess.ledger.summary import Summary
 from sess.ledger.workspace import HANDOVER_FILE
@@ -91,7 +91,7 @@ def command(
         return _check(common, subject)
     if next_action is not None and not next_action.strip():
         next_action = None
-    notes = [make_note(workspace, {"kind": "next", "text": next_action})] if next_action else []
+    notes = make_notes(workspace, {"kind": "next", "text": next_action}) if next_action else []
     situation = gather(workspace, subject, live, next_action=next_action)
     summary = summarise(situation)
     if to_stdout:

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-import typer
 from msgspec.structs import asdict, replace
 
 from sess.agents.client import Session
@@ -15,13 +14,13 @@ from sess.base.secrets import mask_secrets
 from sess.base.state import to_stored
 from sess.base.text import count, one_line
 from sess.cli.interrupts import finishing, if_interrupted
-from sess.cli.options import Common
+from sess.cli.options import Common, argument, flag, option
 from sess.cli.output import Styled, show, show_json
 from sess.cli.selection import open_subject, subject_json, subject_line
 from sess.ledger.gather import gather
-from sess.ledger.model import Item, Subject
-from sess.ledger.state.note_batch import parse_batch
-from sess.ledger.state.note_input import notes_for_items
+from sess.ledger.model import Subject
+from sess.ledger.state.item_ids import item_id, load_item_ids
+from sess.ledger.state.note_input import make_notes, parse_batch
 from sess.ledger.state.notes import ITEM_KINDS, Note, add_notes, drop_notes, load_notes
 from sess.ledger.workspace import Workspace
 
@@ -40,29 +39,20 @@ def _read_batch(source: str) -> tuple[str, str]:
     return decode(data, "Standard input").text, "standard input"
 
 
-def _check_ids(notes: Sequence[Note], items: Sequence[Item]) -> None:
-    known = {item.id for item in items}
-    for note in notes:
-        if note.id and note.id not in known:
-            raise SessError(
-                f"There is no item {note.id}.", "`sess status` shows the IDs. No note was stored."
-            )
-
-
 def _store(workspace: Workspace, subject: Subject, live: Sequence[Session], notes: list[Note]) -> list[Note]:
-    """Store the notes, and return them with the ID of each item that they add."""
-    if any(note.id for note in notes):
-        _check_ids(notes, gather(workspace, subject, live, keep_ids=True).ledger.items)
+    """Store all of the notes or none, and give an ID to each item that they add."""
+    if named := [note.id for note in notes if note.id]:
+        known = {item.id for item in gather(workspace, subject, live, keep_ids=True).ledger.items}
+        if unknown := [name for name in named if name not in known]:
+            raise SessError(
+                f"There is no item {unknown[0]}.", "`sess status` shows the IDs. No note was stored."
+            )
     with finishing():
         notes = add_notes(workspace.store, subject, notes)
-    if not any(note.kind in ITEM_KINDS and not note.id for note in notes):
-        return notes
-    with if_interrupted(lambda: "The notes are stored."):
-        ids = {
-            item.key: item.id
-            for item in gather(workspace.offline(), subject, live, keep_ids=True).ledger.items
-        }
-    return [replace(note, id=note.id or ids.get(note.item_key)) for note in notes]
+    if any(note.kind in ITEM_KINDS and not note.id for note in notes):
+        with if_interrupted(lambda: "The notes are stored."):
+            gather(workspace.offline(), subject, live, keep_ids=True)
+    return notes
 
 
 def _note_json(note: Note) -> dict[str, object]:
@@ -75,58 +65,33 @@ def _note_json(note: Note) -> dict[str, object]:
 
 
 def _note_line(note: Note) -> str:
-    text = note.text
-    if not text:
-        text = note.edit.path if note.edit else note.stated_at or ""
-    words = [word for word in (f"[{note.kind}]", note.id, note.card, one_line(text)) if word]
-    if note.why:
-        words.append(f"(why: {one_line(note.why)})")
-    return " ".join(words)
-
-
-def _report(common: Common, subject: Subject, heading: str, notes: Sequence[Note]) -> int:
-    if common.json:
-        show_json({"session": subject_json(subject), "notes": [_note_json(note) for note in notes]})
-        return 0
-    show(f"{heading} for {subject_line(subject)}")
-    for note in notes:
-        show(Styled(f"{note.number:>3}  ", "dim"), _note_line(note))
-    return 0
+    text = note.text or (note.edit.path if note.edit else note.stated_at)
+    words = (f"[{note.kind}]", note.id, note.card, text, note.why and f"(why: {note.why})")
+    return " ".join(one_line(word) for word in words if word)
 
 
 def command(
     common: Common,
-    kind: Annotated[
-        str | None, typer.Argument(metavar="[KIND]", help="A status, or one of the kinds above.")
-    ] = None,
-    text: Annotated[str | None, typer.Argument(metavar="[TEXT]", help="What to note.")] = None,
-    item_ids: Annotated[
-        list[str] | None,
-        typer.Option("--id", metavar="ID", help="Update this item, such as R03. Repeatable."),
+    kind: Annotated[str | None, argument("[KIND]", "A status, or one of the kinds above.")] = None,
+    text: Annotated[str | None, argument("[TEXT]", "What to note.")] = None,
+    ids: Annotated[
+        list[str] | None, option("--id", "ID", "Update this item, such as R03. Repeatable.")
     ] = None,
     why: Annotated[
-        str | None, typer.Option(metavar="TEXT", help="The reason, or when a deferred item resumes.")
+        str | None, option("--why", "TEXT", "The reason, or when a deferred item resumes.")
     ] = None,
-    stream: Annotated[str | None, typer.Option(metavar="NAME", help="The item's workstream.")] = None,
-    card: Annotated[str | None, typer.Option(metavar="ID", help="The card that it belongs to.")] = None,
-    owner: Annotated[
-        str | None, typer.Option(metavar="WHO", help="Who has to act, if not the agent.")
-    ] = None,
-    to: Annotated[str | None, typer.Option(metavar="WHO", help="The owner that a relay is for.")] = None,
-    card_type: Annotated[
-        str | None, typer.Option("--type", metavar="TYPE", help="BUG, DEBT or GAP, for a finding.")
-    ] = None,
+    stream: Annotated[str | None, option("--stream", "NAME", "The item's workstream.")] = None,
+    card: Annotated[str | None, option("--card", "ID", "The card that it belongs to.")] = None,
+    owner: Annotated[str | None, option("--owner", "WHO", "Who has to act, if not the agent.")] = None,
+    to: Annotated[str | None, option("--to", "WHO", "The owner that a relay is for.")] = None,
+    card_type: Annotated[str | None, option("--type", "TYPE", "BUG, DEBT or GAP, for a finding.")] = None,
     stated_at: Annotated[
-        str | None, typer.Option(metavar="DOC:LINE", help="Where an outcome is already stated.")
+        str | None, option("--stated-at", "DOC:LINE", "Where an outcome is already stated.")
     ] = None,
-    paths: Annotated[
-        list[str] | None, typer.Option("--path", metavar="PATH", help="A path of a commit note.")
-    ] = None,
-    source: Annotated[
-        str | None, typer.Option("--from", metavar="FILE", help="A JSON or YAML list; `-` reads stdin.")
-    ] = None,
-    listed: Annotated[bool, typer.Option("--list", help="Show the session's notes.")] = False,
-    drop: Annotated[list[int] | None, typer.Option(metavar="N", help="Remove note N.")] = None,
+    paths: Annotated[list[str] | None, option("--path", "PATH", "A path of a commit note.")] = None,
+    source: Annotated[str | None, option("--from", "FILE", "A JSON or YAML list; `-` reads stdin.")] = None,
+    listed: Annotated[bool, flag("--list", "Show the session's notes.")] = False,
+    drop: Annotated[list[int] | None, option("--drop", "N", "Remove note N.")] = None,
 ) -> int:
     """Record a decision, a next step, a work item or another note.
 
@@ -144,20 +109,25 @@ def command(
     workspace, subject, live = open_subject(common, writes=False)
     if listed:
         notes = list(load_notes(workspace.store, subject))
-        return _report(common, subject, count(len(notes), "note"), notes)
-    if drop:
-        return _report(common, subject, "Dropped", drop_notes(workspace.store, subject, drop))
-    given: dict[str, object] = {
-        "kind": kind,
-        "text": text,
-        "why": why,
-        "stream": stream,
-        "card": card,
-        "owner": owner,
-    }
-    given |= {"to": to, "type": card_type, "stated_at": stated_at, "paths": paths}
-    if source:
-        notes = parse_batch(workspace, *_read_batch(source))
+        heading = count(len(notes), "note")
+    elif drop:
+        heading, notes = "Dropped", drop_notes(workspace.store, subject, drop)
+    elif source:
+        heading, notes = (
+            "Noted",
+            _store(workspace, subject, live, parse_batch(workspace, *_read_batch(source))),
+        )
     else:
-        notes = notes_for_items(workspace, given, item_ids or [])
-    return _report(common, subject, "Noted", _store(workspace, subject, live, notes))
+        given = {"kind": kind, "text": text, "id": ",".join(ids or ()), "why": why, "paths": paths}
+        given |= {"stream": stream, "card": card, "owner": owner, "to": to}
+        given |= {"type": card_type, "stated_at": stated_at}
+        heading, notes = "Noted", _store(workspace, subject, live, make_notes(workspace, given))
+    added = {key: item_id(number) for key, number in load_item_ids(workspace.store, subject).items()}
+    notes = [replace(note, id=added.get(note.item_key, note.id)) for note in notes]
+    if common.json:
+        show_json({"session": subject_json(subject), "notes": [_note_json(note) for note in notes]})
+        return 0
+    show(f"{heading} for {subject_line(subject)}")
+    for note in notes:
+        show(Styled(f"{note.number:>3}  ", "dim"), _note_line(note))
+    return 0

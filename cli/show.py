@@ -4,15 +4,13 @@ import time
 from collections.abc import Sequence
 from typing import Annotated
 
-import typer
-
 from sess.agents.client import Session
-from sess.agents.digest import Check, Turn
+from sess.agents.digest import Turn
 from sess.agents.reading import read_digest
 from sess.agents.texts import prompt_of, remarks_of, reply_of, text_at
 from sess.base.errors import SessError, UsageError
 from sess.base.text import code, count, one_line, timestamp
-from sess.cli.options import Common
+from sess.cli.options import Common, argument, option
 from sess.cli.output import Styled, show, show_json
 from sess.cli.selection import open_subject, subject_json, subject_line
 from sess.ledger.gather import gather
@@ -44,10 +42,6 @@ def _files(workspace: Workspace, turn: Turn) -> list[str]:
     return [one_line(workspace.relative(path) or path) for path in turn.files]
 
 
-def _check_json(check: Check) -> dict[str, object]:
-    return {"command": check.command, "passed": check.passed}
-
-
 def _turn_json(workspace: Workspace, number: int, turn: Turn) -> dict[str, object]:
     return {
         "n": number,
@@ -55,7 +49,7 @@ def _turn_json(workspace: Workspace, number: int, turn: Turn) -> dict[str, objec
         "prompt": prompt_of(turn),
         "reply": _agents_words(turn),
         "files": _files(workspace, turn),
-        "checks": [_check_json(check) for check in turn.checks],
+        "checks": [{"command": check.command, "passed": check.passed} for check in turn.checks],
         "commits": list(turn.commits),
     }
 
@@ -87,15 +81,9 @@ def _show_turn(workspace: Workspace, number: int, turn: Turn) -> None:
 
 def command(
     common: Common,
-    item: Annotated[
-        str | None, typer.Argument(metavar="[ITEM]", help="An item's ID in `sess status`, such as R03.")
-    ] = None,
-    last: Annotated[
-        int | None, typer.Option("--last", metavar="N", min=1, help="The last N turns; 1 by default.")
-    ] = None,
-    turn_number: Annotated[
-        int | None, typer.Option("--turn", metavar="N", min=1, help="One turn, counted from 1.")
-    ] = None,
+    item: Annotated[str | None, argument("[ITEM]", "An item's ID in `sess status`, such as R03.")] = None,
+    last: Annotated[int | None, option("--last", "N", "The last N turns; 1 by default.", min=1)] = None,
+    turn_number: Annotated[int | None, option("--turn", "N", "One turn, counted from 1.", min=1)] = None,
 ) -> int:
     """Print the conversation behind an item, word for word.
 

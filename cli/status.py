@@ -1,27 +1,29 @@
 """`sess status`."""
 
 import sys
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from enum import StrEnum
 from typing import Annotated
 
 import typer
 from msgspec.structs import asdict
 
+from sess.base.text import count, listing, one_line
 from sess.cards.folder import card_ids, read_cards
+from sess.cards.model import Card
 from sess.cli.options import Common
-from sess.cli.output import show_json
-from sess.cli.selection import open_subject, subject_json
-from sess.cli.status_text import Surroundings, next_move, show_status
-from sess.ledger.files.index import list_carries
+from sess.cli.output import Style, Styled, show, show_folded, show_json
+from sess.cli.selection import open_subject, subject_json, subject_line
+from sess.ledger.files.index import is_own_carry, list_carries
 from sess.ledger.gather import gather
-from sess.ledger.model import Item
+from sess.ledger.items.from_repository import OPERATION
+from sess.ledger.model import REPOSITORY_STREAM, Item, Status
 from sess.ledger.situation import Situation
 from sess.ledger.state.item_ids import last_report, record_report
 from sess.ledger.state.retention import tidy_state
 from sess.repo.github.model import pr_json
 from sess.repo.worktrees import Worktree, list_worktrees
-from sess.wording.phrases import as_sentence
+from sess.wording.phrases import as_sentence, capitalised
 
 
 class View(StrEnum):
@@ -32,30 +34,80 @@ class View(StrEnum):
 
 
 _NOTHING_TO_SHOW = {
-    View.OPEN: "Nothing is open.",
-    View.DECISIONS: "No decision is open.",
-    View.DELTA: "Nothing has changed since the last report.",
+    View.ALL: "",
+    View.OPEN: " Nothing is open.",
+    View.DECISIONS: " No decision is open.",
+    View.DELTA: " Nothing has changed since the last report.",
 }
+_LOOKS: dict[Status, tuple[str, Style]] = {
+    "done": ("✅", "green"),
+    "in-progress": ("🔄", "cyan"),
+    "pending": ("⏳", "yellow"),
+    "discussing": ("💬", "yellow"),
+    "blocked": ("⛔", "red"),
+    "deferred": ("⏸️", "dim"),
+    "proposed": ("💡", "blue"),
+    "cancelled": ("🚫", "dim"),
+}
+_OWNERS = ("mine", "shared", "unknown", "other")
+_MOST_FINISHED = 20
+_MOST_QUOTED_LINES = 12
+_MOST_FILES = 15
+_MOST_OTHERS = 5
 
 
-def _in_view(items: Sequence[Item], view: View, previous: Mapping[str, str] | None) -> list[Item]:
+def _in_view(situation: Situation, view: View) -> list[Item]:
+    items = situation.ledger.items
     if view is View.OPEN:
         return [item for item in items if item.is_open]
     if view is View.DECISIONS:
         return [item for item in items if item.status in ("discussing", "proposed")]
-    if view is View.DELTA and previous is not None:
+    if view is View.DELTA:
+        previous = last_report(situation.workspace.store, situation.subject)
         return [item for item in items if previous.get(item.id) != item.status]
-    return list(items)
+    return items
 
 
-def _repo_json(situation: Situation, around: Surroundings) -> dict[str, object]:
-    checkout, lookup = situation.checkout, situation.pr
+def _worktrees(situation: Situation) -> list[Worktree]:
+    workspace, checkout = situation.workspace, situation.checkout
+    if (workspace.common_dir / "worktrees").exists():  # Most have none, and are spared a git call.
+        return list_worktrees(workspace.git)
+    return [Worktree(workspace.root, checkout.branch, checkout.head, locked=False, missing=False)]
+
+
+def _cards(situation: Situation) -> tuple[Sequence[Card], int]:
+    """Return the session's cards, or with no session all of them, and how many are open."""
+    root, folder = situation.workspace.root, situation.workspace.settings.cards_dir
+    cards = situation.cards if situation.subject.session else read_cards(root, folder)
+    return cards, len(card_ids(root, folder))
+
+
+def _next_move(situation: Situation) -> str:
+    """Return the ledger's next move. Where no work has begun, a parked carry comes before any chore."""
+    has_begun = any(item.kind != "repository" or item.key == OPERATION for item in situation.ledger.items)
+    if has_begun or situation.notes or situation.inheritance.at or not list_carries(situation.workspace.root):
+        return situation.ledger.next_move
+    return "Run `sess resume` to take up the parked work."
+
+
+def _item_json(item: Item) -> dict[str, object]:
+    fields = {
+        name: getattr(item, name)
+        for name in ("id", "status", "text", "workstream", "detail", "owner", "card")
+    }
+    if item.rest:
+        fields["detail"] = f"{as_sentence(item.detail or '')} {item.rest}".lstrip()
+    return fields
+
+
+def _repo_json(situation: Situation) -> dict[str, object]:
+    root, lookup = situation.workspace.root, situation.pr
+    cards, open_cards = _cards(situation)
     return {
-        "branch": checkout.branch,
-        "head": checkout.head,
-        "ahead": checkout.ahead,
-        "behind": checkout.behind,
-        "operation": checkout.operation,
+        **{
+            name: getattr(situation.checkout, name)
+            for name in ("branch", "head", "ahead", "behind", "operation")
+        },
         "dirty": [
             {
                 "path": file.path,
@@ -66,57 +118,124 @@ def _repo_json(situation: Situation, around: Surroundings) -> dict[str, object]:
             for file in situation.files
         ],
         "worktrees": [
-            {"path": str(tree.path), "branch": tree.branch, "current": tree.path == situation.workspace.root}
-            for tree in around.worktrees
+            {"path": str(tree.path), "branch": tree.branch, "current": tree.path == root}
+            for tree in _worktrees(situation)
         ],
-        "cards": [{"id": card.id, "summary": card.summary, "path": card.path} for card in around.cards],
-        "open_cards": around.open_cards,
-        "carries": around.carries,
+        "cards": [{"id": card.id, "summary": card.summary, "path": card.path} for card in cards],
+        "open_cards": open_cards,
+        "carries": list_carries(root),
         "pr": lookup.pr and pr_json(lookup.pr),
         "pr_lookup": lookup.outcome,
     }
 
 
-def _item_json(item: Item) -> dict[str, object]:
-    detail = item.detail
-    if item.is_open and item.rest:
-        detail = f"{as_sentence(detail)} {item.rest}" if detail else item.rest
-    return {
-        "id": item.id,
-        "status": item.status,
-        "text": item.text,
-        "workstream": item.workstream,
-        "detail": detail,
-        "owner": item.owner,
-        "card": item.card,
-    }
-
-
-def _status_json(situation: Situation, items: Sequence[Item], around: Surroundings) -> dict[str, object]:
+def _status_json(situation: Situation, items: Sequence[Item]) -> dict[str, object]:
     ledger = situation.ledger
     return {
         "session": subject_json(situation.subject),
         "topic": ledger.topic,
         "outcome": ledger.outcome,
-        "next_move": next_move(situation, around),
+        "next_move": _next_move(situation),
         "items": [_item_json(item) for item in items],
         "decisions": [asdict(decision) for decision in ledger.decisions],
         "instructions": ledger.instructions,
-        "repo": _repo_json(situation, around),
+        "repo": _repo_json(situation),
     }
 
 
-def _surroundings(situation: Situation) -> Surroundings:
-    workspace, checkout = situation.workspace, situation.checkout
-    root, cards_dir = workspace.root, workspace.settings.cards_dir
-    has_others = (workspace.common_dir / "worktrees").exists()  # Most have none, and are spared a git call.
-    only = Worktree(root, checkout.branch, checkout.head, locked=False, missing=False)
-    return Surroundings(
-        worktrees=list_worktrees(workspace.git) if has_others else [only],
-        cards=situation.cards if situation.subject.session else read_cards(root, cards_dir),
-        open_cards=len(card_ids(root, cards_dir)),
-        carries=list_carries(root),
+def _heading(text: str) -> None:
+    show("\n", Styled(text, "bold"))
+
+
+def _lines_below(item: Item) -> Iterator[str]:
+    """Yield an item's facts, and the options of a question or a pointer to the rest of a long request."""
+    if facts := [fact for fact in (item.detail, item.owner and f"Owner: {item.owner}") if fact]:
+        yield " · ".join(facts)
+    if not item.rest:
+        return
+    quoted = [f"│ {' '.join(line.split())}" for line in item.words.split("\n") if line.strip()]
+    if item.kind == "question" and len(quoted) <= _MOST_QUOTED_LINES:
+        yield from quoted
+    elif item.kind == "question" or item.text.endswith("…"):
+        yield f"`sess show {item.id}` prints the rest." if item.turns else f"│ {item.rest}"
+
+
+def _show_workstream(name: str, items: Sequence[Item]) -> None:
+    """Show a workstream's items. Of a long session's finished ones, only the newest get a line."""
+    _heading(name)
+    items = [item for item in items if item.workstream == name]
+    earlier = set([item.id for item in items if not item.is_open][:-_MOST_FINISHED])
+    if earlier:
+        show(Styled(f"{count(len(earlier), 'earlier finished item')}; `sess status --json` lists all", "dim"))
+    for item in items:
+        if item.id not in earlier:
+            emoji, style = _LOOKS[item.status]
+            show_folded(f"{emoji} ", Styled(f"[{item.status}]", style), f" {item.id} {item.text}", indent=3)
+            for line in _lines_below(item):
+                show_folded(Styled(f"  {line}", "dim"), indent=2)
+
+
+def _branch_facts(situation: Situation) -> Iterator[str]:
+    checkout = situation.checkout
+    yield f"On {checkout.branch}" if checkout.branch else f"Detached HEAD at {(checkout.head or '')[:8]}"
+    if not checkout.head:
+        yield "no commits yet"
+    if checkout.ahead is not None:
+        gaps = {"ahead of": checkout.ahead, "behind": checkout.behind}
+        distance = " and ".join(f"{commits} {side}" for side, commits in gaps.items() if commits)
+        yield f"{distance or 'level with'} {checkout.upstream}"
+    yield count(len(situation.files), "dirty file") if situation.files else "clean"
+    if situation.pr.outcome == "unknown":
+        yield "PR unknown"
+
+
+def _repository_lines(situation: Situation) -> Iterator[str]:
+    root, subject = situation.workspace.root, situation.subject
+    yield ", ".join(_branch_facts(situation))
+    for file in sorted(situation.files, key=lambda file: _OWNERS.index(file.owner))[:_MOST_FILES]:
+        reason = f": {file.reason}" if file.reason else ""
+        yield f"  {file.owner:<7} {one_line(file.path)} ({file.dirty.change}{reason})"
+    if len(situation.files) > _MOST_FILES:
+        yield f"  and {len(situation.files) - _MOST_FILES:,} more; --json lists them"
+    if others := [tree for tree in _worktrees(situation) if tree.path != root]:
+        names = [one_line(f"{tree.path.name} ({tree.branch or 'detached'})") for tree in others]
+        yield f"Other worktrees: {listing(names, _MOST_OTHERS)}"
+    cards, open_cards = _cards(situation)
+    if cards:
+        share = "of " if len(cards) < open_cards else ""
+        yield f"Cards: {listing([card.id for card in cards], _MOST_OTHERS)} ({share}{open_cards:,} open)"
+    if carries := list_carries(root):
+        advice = "`sess resume` takes one"
+        if len(carries) == 1 and is_own_carry(carries[0], subject):
+            if subject.live:
+                advice = "this session's own"
+            elif subject.session is None and situation.inheritance.sources:
+                advice = "your own"
+        yield f"Carries: {listing([one_line(path) for path in carries])}; {advice}"
+
+
+def _show_status(situation: Situation, items: Sequence[Item], view: View) -> None:
+    ledger = situation.ledger
+    show(Styled(f"Session status — {ledger.topic}", "bold"))
+    source = f"; topic from {ledger.topic_source}" if ledger.topic_source else ""
+    show_folded(
+        Styled(capitalised(subject_line(situation.subject, unless_named=ledger.topic)) + source, "dim")
     )
+    _heading("Outcome so far")
+    show_folded(ledger.outcome, "" if items else _NOTHING_TO_SHOW[view])
+    for name in dict.fromkeys(item.workstream for item in items if item.workstream != REPOSITORY_STREAM):
+        _show_workstream(name, items)
+    decided = [decision.text for decision in ledger.decisions]
+    for name, lines in {"Decided": decided, "Standing instructions": ledger.instructions}.items():
+        if lines and view is View.ALL:
+            _heading(name)
+            for line in lines:
+                show_folded(f"- {line}", indent=2)
+    _show_workstream(REPOSITORY_STREAM, items)
+    for line in _repository_lines(situation):
+        show_folded(line, indent=10 if line.startswith(" ") else 2)
+    _heading("Next move")
+    show_folded(_next_move(situation))
 
 
 def command(
@@ -132,13 +251,11 @@ def command(
     """
     workspace, subject, live = open_subject(common, writes=False)
     situation = gather(workspace, subject, live, keep_ids=True)
-    previous = last_report(workspace.store, subject)
-    items, around = _in_view(situation.ledger.items, view, previous), _surroundings(situation)
     if common.json:
-        show_json(_status_json(situation, items, around))
+        show_json(_status_json(situation, _in_view(situation, view)))
     else:
-        show_status(situation, items, around, _NOTHING_TO_SHOW.get(view), with_decisions=view is View.ALL)
+        _show_status(situation, _in_view(situation, view), view)
     sys.stdout.flush()  # Only a report that arrived moves the baseline.
-    record_report(workspace.store, subject, situation.ledger.items, previous)
+    record_report(workspace.store, subject, situation.ledger.items)
     tidy_state()
     return 0

@@ -1,7 +1,7 @@
 """Reading all the facts about one session, once."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -13,7 +13,6 @@ from sess.base.files import inside, read_text
 from sess.base.text import one_line
 from sess.cards.folder import read_card
 from sess.cards.ids import id_of_file
-from sess.cards.model import Card
 from sess.ledger.backlog.anchors import anchored_cards
 from sess.ledger.files.backups import committed_bytes
 from sess.ledger.items.build import build_ledger
@@ -22,9 +21,9 @@ from sess.ledger.items.from_repository import repository_items
 from sess.ledger.model import Ledger, OwnedFile, Subject
 from sess.ledger.ownership.classify import own_files
 from sess.ledger.situation import Situation
-from sess.ledger.state.inheritance import Inheritance, load_inheritance
+from sess.ledger.state.inheritance import load_inheritance
 from sess.ledger.state.item_ids import keep_item_ids, load_item_ids
-from sess.ledger.state.notes import Note, load_notes
+from sess.ledger.state.notes import load_notes
 from sess.ledger.state.session_flags import load_marks
 from sess.ledger.workspace import LESSONS_FILE, Workspace
 from sess.repo.branches import unpublished_commits
@@ -35,28 +34,13 @@ from sess.wording.sentences import without_markup
 _WORK_BLOCKS = ("plan", "progress", "design", "amendment")
 
 
-def _cards_written_to(workspace: Workspace, subject: Subject) -> list[str]:
-    """Return the IDs of the cards to which the session added work with `sess card`."""
-    card_ids = []
+def _cards_written_to(workspace: Workspace, subject: Subject) -> Iterator[str]:
+    """Yield the IDs of the cards to which the session added work with `sess card`."""
     for path in load_marks(workspace.store, subject.agent, subject.id).claims:
         card_id = id_of_file(os.path.basename(path))
         card = read_card(workspace.root, workspace.settings.cards_dir, card_id) if card_id else None
         if card and card.blocks and card.blocks[-1].kind in _WORK_BLOCKS:
-            card_ids.append(card.id)
-    return card_ids
-
-
-def _cards(
-    workspace: Workspace,
-    subject: Subject,
-    digest: Digest,
-    branch: str | None,
-    notes: Sequence[Note],
-    inheritance: Inheritance,
-) -> tuple[Card, ...]:
-    noted = [note.card for note in notes if note.card and note.kind != "outcome"]
-    named = [*inheritance.summary.cards, *noted, *_cards_written_to(workspace, subject)]
-    return anchored_cards(workspace, digest, branch, named)
+            yield card.id
 
 
 def _written_lessons(workspace: Workspace, digest: Digest, files: Sequence[OwnedFile]) -> list[str]:
@@ -84,9 +68,7 @@ def _uncommitted(workspace: Workspace, digest: Digest, files: Sequence[OwnedFile
 def _ledger_with_lasting_ids(workspace: Workspace, subject: Subject, evidence: Evidence) -> Ledger:
     ledger = build_ledger(evidence)
     new_keys = [item.key for item in ledger.items if item.key not in evidence.ids]
-    if not new_keys:
-        return ledger
-    ids = keep_item_ids(workspace.store, subject, new_keys)
+    ids = keep_item_ids(workspace.store, subject, new_keys) if new_keys else None
     if ids is None or list(ids) == [*evidence.ids, *new_keys]:
         return ledger
     return build_ledger(replace(evidence, ids=ids))  # Another process gave out IDs meanwhile.
@@ -105,7 +87,10 @@ def gather(
     store, checkout, session = workspace.store, workspace.checkout(), subject.session
     digest = read_digest(session) if session else Digest()
     notes, inheritance = load_notes(store, subject), load_inheritance(store, subject, digest)
-    cards = _cards(workspace, subject, digest, checkout.branch, notes, inheritance)
+    noted = [note.card for note in notes if note.card and note.kind != "outcome"]
+    named = [*inheritance.summary.cards, *noted, *_cards_written_to(workspace, subject)]
+    cards = anchored_cards(workspace, digest, checkout.branch, named)
+    unpublished = unpublished_commits(workspace.git, checkout)
     files = own_files(workspace, subject, digest, checkout, live, inheritance, [card.id for card in cards])
     pr = lookup_pr(workspace.git, checkout.branch, workspace.settings, max_age=pr_max_age)
     evidence = Evidence(
@@ -120,9 +105,7 @@ def gather(
         cards=cards,
         ids=load_item_ids(store, subject),
         uncommitted=_uncommitted(workspace, digest, files),
-        repository_items=repository_items(
-            checkout, files, unpublished_commits(workspace.git, checkout), pr.pr
-        ),
+        repository_items=repository_items(checkout, files, unpublished, pr.pr),
         branch=checkout.branch,
         written_lessons=_written_lessons(workspace, digest, files),
         next_action=next_action,

@@ -89,7 +89,9 @@ class Item(Struct, frozen=True, gc=False):
 
     @property
     def rest(self) -> str:
-        """What `words` says beyond `text`, on one line."""
+        """What `words` says beyond `text`, on one line. It is empty once the item is finished."""
+        if not self.is_open:
+            return ""
         words, opening = " ".join(self.words.split()), self.text.removesuffix("…")
         if words.casefold().startswith(opening.casefold()):
             return words[len(opening) :].lstrip(" .,;:!")

@@ -47,16 +47,11 @@ def keep_item_ids(store: Store, subject: Subject, keys: Sequence[str]) -> dict[s
     return ids
 
 
-def last_report(store: Store, subject: Subject) -> Mapping[str, str] | None:
-    """Each item's status when a report was last printed; None before the first."""
-    reported: Mapping[str, str] | None = store.load(subject.document("items"), _merge)["reported"]
-    return reported
+def last_report(store: Store, subject: Subject) -> Mapping[str, str]:
+    """Return each item's status when a report was last printed, by ID."""
+    return store.load(subject.document("items"), _merge)["reported"] or {}
 
 
-def record_report(
-    store: Store, subject: Subject, items: Sequence[Item], previous: Mapping[str, str] | None
-) -> None:
-    statuses = {item.id: item.status for item in items}
-    if statuses != previous:
-        with suppress(SessError), store.editing(subject.document("items"), _merge) as data:
-            data["reported"] = statuses
+def record_report(store: Store, subject: Subject, items: Sequence[Item]) -> None:
+    with suppress(SessError), store.editing(subject.document("items"), _merge) as data:
+        data["reported"] = {item.id: item.status for item in items}

@@ -1,15 +1,17 @@
-"""Checking a note as people and agents write it."""
+"""Reading and checking notes as agents write them and people paste them, one by one or as a batch."""
 
 import json
 import posixpath
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+from contextlib import suppress
 from typing import Any
 
 from msgspec.structs import replace
 
 from sess.base.errors import SessError, UsageError
 from sess.base.files import SMALL_LIMIT, inside, read_bytes, size_label
+from sess.base.frontmatter import YamlError, load_yaml, refuse_losses
 from sess.base.text import listing, one_line, safe
 from sess.cards.folder import card_ids
 from sess.cards.ids import TYPES
@@ -21,7 +23,6 @@ from sess.ledger.workspace import Workspace
 _TEXT_KEYS = ("text", "id", "why", "stream", "card", "owner", "to", "type", "row", "stated_at")
 _KEYS = ("kind", *_TEXT_KEYS, "edit", "paths")
 _DOC_ROWS = ("doc-update", "register", "terminology", "restatement", "volatile-id", "park-doc")
-_EDIT_SHAPE = "An edit is {path, old, new} or {path, append}."
 
 
 def _spelled(word: object, joint: str) -> str:
@@ -29,12 +30,10 @@ def _spelled(word: object, joint: str) -> str:
 
 
 def _kind(word: object) -> str:
-    kind = _spelled(word, "-")
-    kind = {"canceled": "cancelled", "watchout": "watch-out"}.get(kind, kind)
+    kind = _spelled(word, "-").replace("canceled", "cancelled").replace("watchout", "watch-out")
     if kind not in KINDS:
-        raise UsageError(
-            f"`{one_line(str(word), 40)}` is not a kind of note.", f"Use one of: {', '.join(KINDS)}."
-        )
+        problem = f"`{one_line(str(word), 40)}` is not a kind of note." if word else "The note has no `kind`."
+        raise UsageError(problem, f"Use one of: {', '.join(KINDS)}.")
     return kind
 
 
@@ -53,50 +52,42 @@ def _path(workspace: Workspace, value: object) -> str:
 
 
 def _edit(workspace: Workspace, value: object) -> Edit:
-    fields = {_spelled(key, "_"): part for key, part in value.items()} if isinstance(value, dict) else {}
-    if set(fields) not in ({"path", "old", "new"}, {"path", "append"}) or fields.get("old") == "":
-        raise UsageError("`edit` has the wrong keys.", _EDIT_SHAPE)
-    path = _path(workspace, fields.pop("path"))
-    texts: dict[str, Any] = {name: _text(name, part) for name, part in fields.items()}
-    edit = Edit(path, **texts)
-    edited(edit, read_bytes(workspace.root / path))  # Fails now rather than at the close.
+    given = value if isinstance(value, dict) else {}
+    texts: dict[str, Any] = {_spelled(key, "_"): _text(key, part) for key, part in given.items()}
+    if set(texts) not in ({"path", "old", "new"}, {"path", "append"}) or texts.get("old") == "":
+        raise UsageError("`edit` has the wrong keys.", "An edit is {path, old, new} or {path, append}.")
+    edit = Edit(_path(workspace, texts.pop("path")), **texts)
+    edited(edit, read_bytes(workspace.root / edit.path))  # Fails now rather than at the close.
     return edit
 
 
 def _item_id(word: str) -> str:
-    if not (match := re.fullmatch(r"[Rr]?(\d{1,6})", word)):
-        raise UsageError(
-            f"`{one_line(word, 40)}` is not an item ID.", "IDs look like R03; `sess status` shows them."
-        )
-    return item_id(int(match[1]))
+    if not re.fullmatch(r"[Rr]?\d{1,6}", word):
+        hint = "IDs look like R03; `sess status` shows them."
+        raise UsageError(f"`{one_line(word, 40)}` is not an item ID.", hint)
+    return item_id(int(word.lstrip("Rr")))
 
 
 def _card(workspace: Workspace, word: str) -> str:
-    known = {
-        card_id.casefold(): card_id for card_id in card_ids(workspace.root, workspace.settings.cards_dir)
-    }
-    if word.casefold() not in known:
-        raise SessError(f"There is no card {one_line(word, 40)}.", "`sess card list` shows the open ones.")
-    return known[word.casefold()]
+    for card_id in card_ids(workspace.root, workspace.settings.cards_dir):
+        if card_id.casefold() == word.casefold():
+            return card_id
+    raise SessError(f"There is no card {one_line(word, 40)}.", "`sess card list` shows the open ones.")
 
 
 def _missing_part(note: Note) -> str | None:
     """Return what a note of this kind still needs, or None if it is complete."""
     if note.id and note.kind not in ITEM_KINDS:
         return "no `id`: only a status updates an item"
-    if note.kind == "outcome":
-        is_complete = bool(note.card and (note.edit or note.stated_at))
-        return None if is_complete else "`card`, and `edit` or `stated_at`"
-    if note.kind == "doc":
-        is_complete = note.edit is not None and note.row in _DOC_ROWS
-        return None if is_complete else f"`edit`, and a `row` out of {', '.join(_DOC_ROWS)}"
-    if not note.text and not note.id:
+    if note.kind == "outcome" and not (note.card and (note.edit or note.stated_at)):
+        return "`card`, and `edit` or `stated_at`"
+    if note.kind == "doc" and (note.edit is None or note.row not in _DOC_ROWS):
+        return f"`edit`, and a `row` out of {', '.join(_DOC_ROWS)}"
+    if not note.text and not note.id and note.kind not in ("outcome", "doc"):
         return "text"
     if note.kind == "finding" and not note.edit and (note.type not in TYPES or not note.why):
         return "`edit`; or `type` (BUG, DEBT or GAP) and `why` it cannot be finished now"
-    if note.kind == "relay" and not note.to:
-        return "`to`"
-    return None
+    return "`to`" if note.kind == "relay" and not note.to else None
 
 
 def _checked_fields(given: Mapping[str, object]) -> dict[str, object]:
@@ -111,52 +102,74 @@ def _checked_fields(given: Mapping[str, object]) -> dict[str, object]:
         raise SessError(f"The note is larger than the limit of {size_label(SMALL_LIMIT)}.", "Shorten it.")
     if unknown := [f"`{one_line(key, 30)}`" for key in fields if key not in _KEYS]:
         raise UsageError(f"A note has no key {listing(unknown)}.", f"Its keys are: {', '.join(_KEYS)}.")
-    if "kind" not in fields:
-        raise UsageError("The note has no `kind`.", f"Use one of: {', '.join(KINDS)}.")
     return fields
 
 
-def _ids_in(text: str) -> list[str]:
-    """Return the item IDs that make up a text such as `R01, R02`, or none if it says anything else."""
-    words = text.replace(",", " ").split()
-    return words if all(re.fullmatch(r"[Rr]\d{1,6}", word) for word in words) else []
-
-
-def make_note(workspace: Workspace, given: Mapping[str, object]) -> Note:
-    """Return the note with these fields, or raise an error that says what is wrong with them."""
+def make_notes(workspace: Workspace, given: Mapping[str, object]) -> list[Note]:
+    """Return a note with these fields for each item ID that they name, or else just one."""
     fields = _checked_fields(given)
     texts: dict[str, Any] = {
         key: safe(_text(key, fields[key])).strip() for key in _TEXT_KEYS if key in fields
     }
-    note = Note(_kind(fields["kind"]), **texts)
-    if note.kind in ITEM_KINDS and (ids := _ids_in(note.text)):
-        if note.id or len(ids) > 1:
-            raise UsageError("A note updates one item, and an ID is no text.", "Write one note for each ID.")
-        note = replace(note, id=ids[0], text="")
-    paths = fields.get("paths", [])
-    if not isinstance(paths, list):
-        paths = [paths]
+    note, paths = Note(_kind(fields.get("kind")), **texts), fields.get("paths", [])
+    if note.kind in ITEM_KINDS and re.fullmatch(r"(?:[Rr]\d{1,6}[, ]*)+", note.text):  # An ID is no text.
+        note = replace(note, id=f"{note.id or ''} {note.text}", text="")
+    ids = [_item_id(word) for word in re.findall(r"[^,\s]+", note.id or "")]
+    if len(ids) > 1 and note.text:
+        raise UsageError("One text cannot rename several items.", "Leave the text out, or give one --id.")
     note = replace(
         note,
-        id=note.id and _item_id(note.id),
+        id=ids[0] if ids else None,
         card=note.card and _card(workspace, note.card),
         type=note.type and note.type.upper(),
         row=_spelled(note.row or "doc-update", "-") if note.kind == "doc" else None,
         edit=_edit(workspace, fields["edit"]) if "edit" in fields else None,
-        paths=tuple(_path(workspace, path) for path in paths),
+        paths=tuple(_path(workspace, path) for path in (paths if isinstance(paths, list) else [paths])),
     )
     if missing := _missing_part(note):
         raise UsageError(f"A note of the kind `{note.kind}` needs {missing}.", "See `sess note --help`.")
-    return note
+    return [note, *(replace(note, id=other_id) for other_id in ids[1:])]
 
 
-def notes_for_items(workspace: Workspace, given: Mapping[str, object], item_ids: Sequence[str]) -> list[Note]:
-    """Return the notes of one command line: one for each ID that it names, or else one."""
-    ids = [word for listed in item_ids for word in listed.split(",")]
-    if _kind(given["kind"]) in ITEM_KINDS and (more := _ids_in(str(given["text"] or ""))):
-        ids, given = [*ids, *more], {**given, "text": None}
-    if len(ids) > 1 and given["text"]:
-        raise UsageError("One text cannot rename several items.", "Leave the text out, or give one --id.")
-    if not ids:
-        return [make_note(workspace, given)]
-    return [make_note(workspace, {**given, "id": word}) for word in ids]
+def _load_batch(text: str) -> Any:
+    """Return the data in JSON or YAML. Copied from a chat, it may be fenced, or have curly quotes."""
+    text = re.sub(r"(?s)\A\s*```[^\n]*(\n.*\n)```\s*\Z", r"\1", text)
+    straight = text if '"' in text else re.sub("[“”]", '"', text)
+    one_to_a_line = ",".join(filter(str.strip, straight.split("\n")))
+    for spelling in (straight, f"[{one_to_a_line}]"):
+        with suppress(ValueError, RecursionError):
+            return json.loads(spelling)
+    text = re.sub(r"(?m)(:|^-)\xa0", r"\1 ", text)
+    try:
+        loaded = load_yaml(text)
+    except YamlError:  # Indents are repaired only where YAML refuses them.
+        text = re.sub(
+            r"(?m)^[ \t\xa0-]++(?=\w+:)", lambda gap: gap[0].expandtabs(2).replace("\xa0", " "), text
+        )
+        loaded = load_yaml(text)
+    refuse_losses(text)
+    return loaded
+
+
+def parse_batch(workspace: Workspace, text: str, name: str) -> list[Note]:
+    """Return the notes in a JSON or YAML list, or raise an error that names the first bad one."""
+    try:
+        entries = _load_batch(text)
+    except YamlError as error:
+        raise SessError(f"{name}:{error.line}: it is not JSON, and {error.problem}.", error.hint) from error
+    if isinstance(entries, dict):
+        entries = entries["notes"] if list(entries) == ["notes"] else [entries]
+    if (
+        not text.strip()
+        or not isinstance(entries, list)
+        or not all(isinstance(entry, dict) for entry in entries)
+    ):
+        raise SessError(f"{name} is not a list of notes.", 'Write it like [{"kind": "next", "text": "..."}].')
+    notes = []
+    for number, entry in enumerate(entries, 1):
+        try:
+            notes += make_notes(workspace, entry)
+        except SessError as error:
+            problem = f"{name}, note {number}: {error.message}"
+            raise SessError(problem, f"{error.hint} No note was stored.") from error
+    return notes

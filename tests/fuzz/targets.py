@@ -36,7 +36,7 @@ from sess.ledger.handover.write import render_handover
 from sess.ledger.lint.files import Project
 from sess.ledger.lint.linter import lint
 from sess.ledger.select_session import subject_of
-from sess.ledger.state.note_batch import parse_batch
+from sess.ledger.state.note_input import parse_batch
 from sess.ledger.workspace import open_workspace
 from sess.repo.git import Git
 from sess.repo.github.remotes import parse_url

@@ -3,7 +3,7 @@
 from sess.ledger.gather import gather
 from sess.ledger.handover.summary import summarise
 from sess.ledger.select_session import choose_subject
-from sess.ledger.state.note_input import make_note
+from sess.ledger.state.note_input import make_notes
 from sess.ledger.state.notes import add_notes
 from sess.ledger.workspace import open_workspace
 from tests.support.claude_log import ClaudeLog
@@ -52,7 +52,7 @@ def summary_of(log):
 def note(log, *notes):
     situation = situation_of(log)
     workspace = situation.workspace
-    add_notes(workspace.store, situation.subject, [make_note(workspace, fields) for fields in notes])
+    add_notes(workspace.store, situation.subject, [make_notes(workspace, fields)[0] for fields in notes])
     return log
 
 
