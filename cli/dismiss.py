@@ -2,19 +2,14 @@
 
 from typing import Annotated
 
-import typer
-
 from sess.agents.clients import live_sessions
-from sess.cli.addressing import SESSION_HELP
-from sess.cli.options import Common
+from sess.cli.options import SESSION_HELP, Common, argument
 from sess.cli.output import show, show_json
 from sess.cli.selection import named_session
 from sess.fleet.state import dismiss
 
 
-def command(
-    common: Common, session: Annotated[str, typer.Argument(metavar="SESSION", help=SESSION_HELP)]
-) -> int:
+def command(common: Common, session: Annotated[str, argument("SESSION", SESSION_HELP)]) -> int:
     """Count a session as done until its next turn.
 
     This holds in `sess list`, with or without --recent, and `sess needs`.
@@ -25,9 +20,8 @@ def command(
     chosen = named_session(common, session, live_sessions())
     dismiss(chosen)
     if common.json:
-        show_json(
-            {"session": {"id": chosen.id, "agent": chosen.agent, "name": chosen.name}, "dismissed": True}
-        )
+        identity = {"id": chosen.id, "agent": chosen.agent, "name": chosen.name}
+        show_json({"session": identity, "dismissed": True})
     else:
         show(f"{chosen.name} counts as done until its next turn.")
     return 0

@@ -2,27 +2,25 @@
 
 from typing import Annotated
 
-import typer
-
 from sess.agents.clients import live_sessions
 from sess.base.errors import UsageError
 from sess.base.notices import warn
 from sess.base.text import listing, one_line, plain
-from sess.cli.options import Common
+from sess.cli.options import Common, argument, flag, option
 from sess.cli.output import show, show_json, tell
 from sess.cli.past import show_session, time_ago, whereabouts_json
-from sess.history.search import Hit, find_sessions
+from sess.history.search import find_sessions
 from sess.repo.checkout import locate
 
 
 def command(
     common: Common,
-    words: Annotated[list[str], typer.Argument(metavar="WORDS...", help="Text that the session must hold.")],
-    here: Annotated[bool, typer.Option("--here", help="Keep to this repository.")] = False,
+    words: Annotated[list[str], argument("WORDS...", "Text that the session must hold.")],
+    here: Annotated[bool, flag("--here", "Keep to this repository.")] = False,
     since: Annotated[
-        str | None, typer.Option("--since", metavar="AGE", help="Keep to the last 12h, 3d, 2w or the like.")
+        str | None, option("--since", "AGE", "Keep to the last 12h, 3d, 2w or the like.")
     ] = None,
-    limit: Annotated[int, typer.Option("--limit", metavar="N", min=1, help="Show at most N sessions.")] = 20,
+    limit: Annotated[int, option("--limit", "N", "Show at most N sessions.", min=1)] = 20,
 ) -> int:
     """Search what was said and changed in every session.
 
@@ -34,30 +32,25 @@ def command(
     words = [plain(word).strip() for word in words if plain(word).strip()]
     if not words:
         raise UsageError("There is nothing to search for.", "Give a word, or see `sess list --recent`.")
-    found = find_sessions(
-        words,
-        live_sessions(),
-        within=locate(common.folder).root if here else None,
-        since=time_ago(since) if since is not None else 0,
-        limit=limit,
-    )
+    within = locate(common.folder).root if here else None
+    earliest = 0 if since is None else time_ago(since)
+    hits, has_more = find_sessions(words, live_sessions(), within=within, since=earliest, limit=limit)
     more = f"More sessions match than the {limit} shown. Add a word, or raise --limit."
     if common.json:
-        if found.has_more:
+        if has_more:
             warn(more)
-        show_json([_hit_json(hit) for hit in found.hits])
+        rows = []
+        for session, worktree, snippet in hits:
+            identity = {"id": session.id, "agent": session.agent, "name": session.name}
+            rows.append({**identity, **whereabouts_json(session, worktree), "snippet": snippet})
+        show_json(rows)
         return 0
-    for hit in found.hits:
-        show_session(hit.session, hit.title, hit.repository, "" if hit.snippet == hit.title else hit.snippet)
-    if found.has_more:
+    for session, worktree, snippet in hits:
+        show_session(session, worktree, "" if snippet == session.name else snippet)
+    if has_more:
         show(f"\n{more}")
-    if found.hits:
+    if hits:
         tell("\nRead one with `sess show --session ID`, or go on with it with `sess reopen ID`.")
     else:
         show(f"No session holds {listing([f'`{one_line(word, 40)}`' for word in words], 6)}.")
     return 0
-
-
-def _hit_json(hit: Hit) -> dict[str, object]:
-    identity = {"id": hit.session.id, "agent": hit.session.agent, "name": hit.title}
-    return {**identity, **whereabouts_json(hit.session, hit.repository), "snippet": hit.snippet}

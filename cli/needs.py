@@ -1,38 +1,43 @@
-"""`sess needs`."""
+"""`sess needs`, as a panel and as JSON."""
 
+from collections import Counter
+from collections.abc import Iterator, Sequence
 from typing import Annotated
 
-import typer
+from rich.cells import cell_len, set_cell_size
 
+from sess.agents.events import Question
+from sess.agents.texts import prompt_of
 from sess.base.config import Settings
 from sess.base.errors import UsageError
-from sess.cli.addressing import caller_key
-from sess.cli.needs_json import need_json
-from sess.cli.needs_panel import panel
-from sess.cli.options import Common
+from sess.base.text import one_line, safe
+from sess.cli.addressing import caller_key, distinct_names, identity_json
+from sess.cli.options import Common, flag, option
 from sess.cli.output import show, show_folded, show_json, tell
 from sess.cli.watching import watch
-from sess.fleet.needs import Need, SeenNeeds, find_needs
-from sess.fleet.state import fleet_settings, read_states
+from sess.fleet.needs import Need, NeedKind, SeenNeeds, find_needs
+from sess.fleet.prompts import Prompt, describe
+from sess.fleet.sending import route_of
+from sess.fleet.state import SessionState, fleet_settings, read_states
 from sess.fleet.suggestions import load_suggestions
+from sess.wording.next_steps import WAIT_MARKER
 
-_WATCH_SECONDS = 1
+_MOST_SHOWN = 10
+_PLAN_LINES = 5
+_DETAIL_WIDTH = 74  # What is left of 80 columns inside an entry.
+_TEXT_LIMIT, _SNIPPET_LIMIT = 1000, 200
+_LIGHTS: dict[NeedKind, str] = {"ERR": "🔴", "ASK": "🟡", "IDLE": "⚪", "WAIT": "🟢"}
+_CIRCLED = "①②③④⑤⑥⑦⑧⑨⑩⑪⑫⑬⑭⑮⑯⑰⑱⑲⑳"
+_IDLE_MIN = option("--idle-min", "N", "Minutes before a finished turn counts as idle. 5 unless set.", min=0)
 
 
 def command(
     common: Common,
-    idle_min: Annotated[
-        float | None,
-        typer.Option(metavar="N", min=0, help="Minutes before a finished turn counts as idle. 5 unless set."),
-    ] = None,
-    no_enrich: Annotated[
-        bool, typer.Option("--no-enrich", help="Mark no need as lacking a suggestion.")
-    ] = False,
-    answer: Annotated[bool, typer.Option("--answer", help="Go through the needs and answer each.")] = False,
-    count: Annotated[bool, typer.Option("--count", help="Print only how many there are.")] = False,
-    keep_open: Annotated[
-        bool, typer.Option("--watch", help="Stay open, and ring once for each new need.")
-    ] = False,
+    idle_min: Annotated[float | None, _IDLE_MIN] = None,
+    no_enrich: Annotated[bool, flag("--no-enrich", "Mark no need as lacking a suggestion.")] = False,
+    answer: Annotated[bool, flag("--answer", "Go through the needs and answer each.")] = False,
+    count: Annotated[bool, flag("--count", "Print only how many there are.")] = False,
+    keep_open: Annotated[bool, flag("--watch", "Stay open, and ring once for each new need.")] = False,
 ) -> int:
     """Show every session that waits on you.
 
@@ -51,33 +56,162 @@ def command(
     caller = None if common.session is None else caller_key(common)
 
     def report() -> list[Need]:
-        states = [state for state in read_states(settings) if state.session.key != caller]
-        needs = find_needs(states, settings)
-        _show(common, needs, settings, count)
+        needs = find_needs(
+            [state for state in read_states(settings) if state.session.key != caller], settings
+        )
+        if count:
+            show(str(len(needs)))
+        elif common.json:
+            _show_json(needs, settings)
+        else:
+            _show_panel(needs)
         return needs
 
     if keep_open:
         seen = SeenNeeds()
-        return watch(common, lambda: seen.count_new(report()), _WATCH_SECONDS)
+        return watch(common, lambda: seen.count_new(report()), seconds=1)
     needs = report()
     if answer and needs:
-        from sess.cli.needs_walk import walk
+        from sess.cli.answer import answer_each
 
-        return walk(common, needs, settings)
+        return answer_each(common, needs, settings)
     return 0
 
 
-def _show(common: Common, needs: list[Need], settings: Settings, count_only: bool) -> None:
-    if count_only:
-        show(str(len(needs)))
-        return
+def _show_panel(needs: Sequence[Need]) -> None:
+    names = distinct_names([need.state.session for need in needs], limit=40)
+    kinds = Counter(need.kind for need in needs)
+    counts = [f"{light} {kinds[kind]} {kind.lower()}" for kind, light in _LIGHTS.items()]
+    rows = [
+        f"⚡ FLEET STATUS · {len(needs)} NEED YOU ⚡",
+        "  ".join(counts if kinds["WAIT"] else counts[:-1]),
+    ]
+    if needs:
+        rows.append(f"highest priority: {names[needs[0].state.session.key]} ({needs[0].kind})")
+    width = max(32, *map(cell_len, rows))
+    show(f"╔══{'═' * width}══╗")
+    for row in rows:
+        show(f"║  {set_cell_size(row, width)}  ║")
+    show(f"╚══{'═' * width}══╝")
     suggestions = load_suggestions()
-    if not common.json:
-        for line in panel(needs, suggestions):
-            show_folded(line, indent=5)
-        return
+    for need in needs[:_MOST_SHOWN]:
+        headline, *details = _entry(need)
+        details = [f"    {line}" for line in details]
+        if need.key in suggestions:
+            details.append(f"    ↳ suggested: {one_line(suggestions[need.key], 300)}")
+        entry = [f"\n▸ {_LIGHTS[need.kind]} {names[need.state.session.key]} ─ {headline}", *details]
+        show_folded("\n".join(entry), indent=5)
+    if len(needs) > _MOST_SHOWN:
+        show(f"\n+ {len(needs) - _MOST_SHOWN} more")
+
+
+def _entry(need: Need) -> Iterator[str]:
+    """Yield what follows the session's name, and then the lines below it."""
+    activity = need.state.activity
+    if activity.prompt:
+        yield from prompt_lines(activity.prompt)
+    elif activity.error:
+        kind, message = activity.error
+        yield f"{one_line(kind)} ({one_line(message, 160)})"
+    elif need.kind == "WAIT":
+        yield f"{WAIT_MARKER} {one_line(need.state.stated_wait or '', 300)}"
+    else:
+        yield f"idle {need.minutes}m"
+        ending = one_line(need.end_of_reply(_DETAIL_WIDTH))
+        if ending:
+            yield f"'{ending}'"
+
+
+def prompt_lines(prompt: Prompt, *, whole: bool = False) -> list[str]:
+    """Return an open prompt's questions with their options, or else what it asks leave for.
+
+    A plan is cut short, unless `whole`.
+    """
+    lines: list[str] = []
+    for question in prompt.questions:
+        mark = "─ " if lines else ""
+        remark = " (choose any)" if question.multi_select else ""
+        lines.append(mark + one_line(question.text, 300) + remark)
+        for number, offered in zip(_CIRCLED, question.options, strict=False):
+            lines.append(f"{number} {one_line(offered.label, 200)}")
+    if lines:
+        return lines
+    # A command keeps its line breaks, which matter to a shell. The bar keeps a line from posing as a need.
+    headline, *rest = describe(prompt).split("\n")
+    if prompt.kind == "plan" and whole:
+        rest += safe(prompt.about).splitlines()
+    elif prompt.kind == "plan":
+        steps = [one_line(line, _DETAIL_WIDTH) for line in prompt.about.splitlines() if line.strip()]
+        rest += steps[:_PLAN_LINES]
+        if len(steps) > _PLAN_LINES:
+            rest.append(f"… ({len(steps) - _PLAN_LINES} more lines)")
+    return [headline, *(f"│ {line}" for line in rest)]
+
+
+def _show_json(needs: Sequence[Need], settings: Settings) -> None:
+    suggestions = load_suggestions()
     rows = [need_json(need, suggestions.get(need.key), settings) for need in needs]
     show_json(rows)
     lacking = sum(bool(row["need_enrich"]) for row in rows)
     if lacking > settings.enrich_inline_max:
         tell(f"{lacking} needs have no suggestion: draft them in one batch, not one by one.")
+
+
+def need_json(need: Need, suggestion: str | None, settings: Settings) -> dict[str, object]:
+    return {
+        "session": _session_json(need.state),
+        "kind": need.kind,
+        "context": _context_json(need),
+        "route_hint": route_of(need.state, settings),
+        "source": need.state.activity.source,
+        "enrich_key": need.key,
+        "enriched": suggestion,
+        "need_enrich": suggestion is None and settings.enrich,
+    }
+
+
+def _session_json(state: SessionState) -> dict[str, object]:
+    folder, pane, peer, digest = state.session.cwd, state.pane, state.peer, state.digest
+    summary = peer.summary if peer and peer.summary else digest.title
+    if not summary and digest.turns:
+        summary = prompt_of(digest.turns[-1])
+    sources = {"agent": True, "hook": state.hook, "tmux": pane, "peers": peer}
+    return {
+        **identity_json(state),
+        "cwd": str(folder) if folder else None,
+        "tmux_session": pane.session if pane else None,
+        "tmux_pane": pane.id if pane else None,
+        "workspace_name": folder.name if folder else None,
+        "peer_id": peer.id if peer else None,
+        "sources": [name for name, present in sources.items() if present],
+        "summary": one_line(summary or "", _SNIPPET_LIMIT),
+        "last_seen_ms": int(max(state.activity.since, digest.updated) * 1000),
+    }
+
+
+def _context_json(need: Need) -> dict[str, object]:
+    prompt, error = need.state.activity.prompt, need.state.activity.error
+    if prompt:
+        questions = [_question_json(question) for question in prompt.questions]
+        first = questions[0] if questions else _question_json(Question(describe(prompt), prompt.kind.title()))
+        about = {
+            "permission": {"tool": safe(prompt.tool), "input": safe(prompt.about)},
+            "plan": {"plan": safe(prompt.about)},
+        }
+        kind = {"permission": prompt.kind in about, "prompt": prompt.kind}
+        return {**first, "questions": questions, **kind, **about.get(prompt.kind, {})}
+    if error:
+        return {"pattern": one_line(error[0]), "snippet": one_line(error[1], _SNIPPET_LIMIT)}
+    if need.kind == "WAIT":
+        return {"marker": WAIT_MARKER, "text": one_line(need.state.stated_wait or "", _TEXT_LIMIT)}
+    return {"idle_minutes": need.minutes, "last_assistant_text": need.end_of_reply(_TEXT_LIMIT)}
+
+
+def _question_json(question: Question) -> dict[str, object]:
+    options = [{"label": safe(row.label), "description": safe(row.description)} for row in question.options]
+    return {
+        "question": safe(question.text),
+        "header": safe(question.header),
+        "options": options,
+        "multi_select": question.multi_select,
+    }

@@ -4,19 +4,21 @@ import re
 import shlex
 import shutil
 import time
+from pathlib import Path
 
-from rich.cells import cell_len
+from rich.cells import cell_len, set_cell_size
 
 from sess.agents.client import Session
 from sess.agents.clients import client
 from sess.base.errors import UsageError
 from sess.base.text import age, one_line, timestamp
 from sess.cli.output import Styled, show
+from sess.repo.checkout import repository_name
 
 _SECONDS_IN = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(m|min|minutes?|h|hours?|d|days?|w|weeks?)")
-_DETAIL_INDENT = 10  # Past a short id.
-_WIDTHS = (60, 140)
+_INDENT = 10  # Past a short id.
+_NARROWEST, _WIDEST = 60, 140
 
 
 def time_ago(since: str) -> float:
@@ -27,38 +29,32 @@ def time_ago(since: str) -> float:
     return time.time() - float(match[1]) * _SECONDS_IN[match[2][0]]
 
 
-def whereabouts_json(session: Session, repository: str | None) -> dict[str, object]:
+def whereabouts_json(session: Session, worktree: Path | None) -> dict[str, object]:
     return {
-        "repo": repository,
+        "repo": repository_name(worktree or session.cwd),
         "updated": timestamp(session.updated),
         "live": session.live is not None,
         "reopen": shlex.join(client(session.agent).reopen_command(session)),
     }
 
 
-def whereabouts(session: Session, repository: str | None) -> str:
+def whereabouts(session: Session, worktree: Path | None = None) -> str:
     """Return words such as `api · Codex · 3d ago`."""
+    repository = one_line(repository_name(worktree or session.cwd) or "", 30)
     when = "live" if session.live else f"{age(time.time() - session.updated)} ago"
-    parts = [one_line(repository, 30)] if repository else []
-    return " · ".join([*parts, client(session.agent).nickname, when])
+    return " · ".join(filter(None, [repository, client(session.agent).nickname, when]))
 
 
 def _fitted(text: str, width: int) -> str:
-    if cell_len(text) <= width:
-        return text
-    text = text[:width]
-    while text and cell_len(text) >= width:
-        text = text[:-1]
-    return f"{text.rstrip()}…"
+    return text if cell_len(text) <= width else f"{set_cell_size(text, width - 1).rstrip()}…"
 
 
-def show_session(session: Session, title: str, repository: str | None, detail: str = "") -> None:
+def show_session(session: Session, worktree: Path | None, detail: str = "") -> None:
     """Print a session on one line, with the id that other commands take, and the detail on another."""
-    narrowest, widest = _WIDTHS
-    room = min(max(shutil.get_terminal_size((widest, 0)).columns, narrowest), widest) - _DETAIL_INDENT
-    place = whereabouts(session, repository)
-    short_id = client(session.agent).short_id(session.id).ljust(_DETAIL_INDENT)
-    heading = _fitted(title, room - cell_len(place) - 2)
+    room = min(max(shutil.get_terminal_size((_WIDEST, 0)).columns, _NARROWEST), _WIDEST) - _INDENT
+    place = whereabouts(session, worktree)
+    short_id = client(session.agent).short_id(session.id).ljust(_INDENT)
+    heading = _fitted(session.name, room - cell_len(place) - 2)
     show(Styled(short_id, "yellow"), Styled(heading, "bold"), "  ", Styled(place, "dim"))
     if detail:
-        show(" " * _DETAIL_INDENT, _fitted(detail, room))
+        show(" " * _INDENT, _fitted(detail, room))

@@ -2,47 +2,40 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 import time
 from collections.abc import Sequence
-from typing import Annotated, NoReturn
+from pathlib import Path
+from typing import Annotated
 
-import typer
-
-from sess.agents import clients
 from sess.agents.client import Session
+from sess.agents.clients import client, in_agent_shell, live_sessions
 from sess.base.errors import DecisionNeededError, SessError, UsageError
 from sess.base.notices import warn
 from sess.base.text import count, one_line
-from sess.cli.options import Common
+from sess.cli.jump import jump
+from sess.cli.options import SESSION_HELP, Common, argument, flag
 from sess.cli.output import hand_over_streams, show, show_json, tell
 from sess.cli.past import show_session, whereabouts
 from sess.cli.prompts import Choice, can_prompt, choose_many, choose_one
 from sess.cli.selection import named_session
 from sess.fleet import tmux
 from sess.fleet.state import fleet_settings, read_states
+from sess.history.cut_off import CutOff, cut_off_sessions
 from sess.history.index import RECENT_SECONDS
 from sess.history.recent import past_sessions
-from sess.history.reopening import CutOff, checked_command, cut_off_sessions, reopen_command, reopen_line
 from sess.ledger.resume.launch import client_environment, start
 from sess.ledger.session_place import current_folder
-from sess.repo.checkout import repository_name, worktree_root
+from sess.repo.checkout import worktree_root
 
 
 def command(
     common: Common,
-    session: Annotated[
-        str | None, typer.Argument(metavar="[SESSION]", help="An id or its prefix, or words from a title.")
-    ] = None,
-    everything: Annotated[
-        bool, typer.Option("--all", help="Pick among those that a crash or a reboot cut off.")
-    ] = False,
-    only_print: Annotated[
-        bool, typer.Option("--print", help="Print the command, and start nothing.")
-    ] = False,
-    yes: Annotated[
-        bool, typer.Option("--yes", help="With --all, open the ticked ones without asking.")
-    ] = False,
+    session: Annotated[str | None, argument("[SESSION]", SESSION_HELP)] = None,
+    everything: Annotated[bool, flag("--all", "Pick among those that a crash or a reboot cut off.")] = False,
+    only_print: Annotated[bool, flag("--print", "Print the command, and start nothing.")] = False,
+    yes: Annotated[bool, flag("--yes", "With --all, open the ticked ones without asking.")] = False,
 ) -> int:
     """Start a session's own client on it again, in its folder.
 
@@ -50,151 +43,138 @@ def command(
 
     Example: sess reopen webhook
     """
-    selector = session if session is not None else common.session
+    selector = common.session if session is None else session
     if everything and selector is not None:
         raise UsageError("--all cannot be combined with a session.", "Drop either.")
     if yes and not everything:
         raise UsageError("--yes answers the pick of --all.", "Add --all.")
-    live = clients.live_sessions()
+    live = live_sessions()
     if everything:
-        return _reopen_all(common, _that_can_start(cut_off_sessions(live)), only_print=only_print, yes=yes)
+        return _reopen_all(common, cut_off_sessions(live), only_print=only_print, yes=yes)
     chosen = _choose_recent(common, live) if selector is None else named_session(common, selector, live)
     chosen = chosen._replace(cwd=current_folder(chosen, worktree_root(common.folder)))
     if only_print:
         if chosen.live:
             warn(f"{chosen.name} is still running. `sess jump` goes to it.")
-        return _print_commands(common, [chosen])
-    if chosen.live:
-        return _jump(common, chosen)
-    return _start(common, chosen)
-
-
-def _start(common: Common, chosen: Session) -> NoReturn:
-    program, folder = checked_command(chosen)
-    if clients.in_agent_shell():
-        hint = f"Run this in one: {reopen_line(chosen)}"
-        raise DecisionNeededError("A client needs a terminal of its own.", hint, _sessions_json([chosen]))
-    if common.json:
-        show_json(_sessions_json([chosen]))
-    hand_over_streams(is_json=common.json)
-    start(program, folder)
-
-
-def _sessions_json(sessions: Sequence[Session]) -> dict[str, object]:
-    rows = []
-    for session in sessions:
-        cwd = str(session.cwd) if session.cwd else None
-        rows.append(
-            {"id": session.id, "agent": session.agent, "cwd": cwd, "command": reopen_command(session)}
-        )
-    return {"sessions": rows}
-
-
-def _print_commands(common: Common, sessions: Sequence[Session]) -> int:
-    if common.json:
-        show_json(_sessions_json(sessions))
+        _report(common, [chosen], _shell_line(chosen))
+    elif chosen.live:
+        jump(common, read_states(fleet_settings(common.folder), [chosen])[0])
+        _report(common, [chosen])
     else:
-        for session in sessions:
-            show(reopen_line(session))
+        program, folder = _checked_command(chosen)
+        if in_agent_shell():
+            hint = f"Run this in one: {_shell_line(chosen)}"
+            raise DecisionNeededError("A client needs a terminal of its own.", hint, _as_json([chosen]))
+        _report(common, [chosen])
+        hand_over_streams(is_json=common.json)
+        start(program, folder)
     return 0
 
 
-def _label(session: Session, title: str) -> str:
-    return f"{one_line(title, 60)} ({whereabouts(session, repository_name(session.cwd))})"
+def _shell_line(session: Session) -> str:
+    """Return a line for a shell that reopens the session from any folder."""
+    line = shlex.join(client(session.agent).reopen_command(session))
+    return f"cd {shlex.quote(str(session.cwd))} && {line}" if session.cwd else line
+
+
+def _checked_command(session: Session) -> tuple[list[str], Path]:
+    """Return the client's command with its full path, and the folder to run it in. Both must exist."""
+    if session.cwd is None or not os.path.isdir(session.cwd):
+        problem = f"The folder of {session.name} ({session.cwd or 'unknown'}) is not on this machine."
+        raise SessError(
+            problem, f"Create it again, or read the session with `sess show --session {session.id}`."
+        )
+    name, *arguments = client(session.agent).reopen_command(session)
+    program = shutil.which(name)
+    if program is None:
+        raise SessError(f"`{name}` is not on PATH.", f"Install {client(session.agent).title}.")
+    return [os.path.abspath(program), *arguments], session.cwd
+
+
+def _as_json(sessions: Sequence[Session]) -> dict[str, object]:
+    rows = []
+    for session in sessions:
+        cwd = str(session.cwd) if session.cwd else None
+        program = client(session.agent).reopen_command(session)
+        rows.append({"id": session.id, "agent": session.agent, "cwd": cwd, "command": program})
+    return {"sessions": rows}
+
+
+def _report(common: Common, sessions: Sequence[Session], *lines: str) -> None:
+    """Print the sessions as JSON, or else the lines."""
+    if common.json:
+        show_json(_as_json(sessions))
+    elif lines:
+        show("\n".join(lines))
+
+
+def _label(session: Session) -> str:
+    return f"{one_line(session.name, 60)} ({whereabouts(session)})"
 
 
 def _choose_recent(common: Common, live: Sequence[Session]) -> Session:
     """Return one of the sessions that ended lately: of this repository if it has any, or else of all."""
     since, here = time.time() - RECENT_SECONDS, worktree_root(common.folder)
     recent = past_sessions(live, since, within=here)
-    if here and not recent:
-        recent = past_sessions(live, since)
-    elif len(recent) == 1:
+    if len(recent) == 1:
         return recent[0].session
     if not recent:
+        recent = past_sessions(live, since)
+    if not recent:
         raise SessError("No session ended in the last seven days.", "`sess find WORDS` searches older ones.")
+    steps = {past.session._replace(name=past.title): past.next_step for past in recent}
     if can_prompt(common):
-        choices = [Choice(_label(past.session, past.title), past, detail=past.next_step) for past in recent]
-        return choose_one("Reopen which?", choices).session
+        choices = [Choice(_label(session), session, detail=step) for session, step in steps.items()]
+        return choose_one("Reopen which?", choices)
     if not common.json:
-        for past in recent:
-            show_session(past.session, past.title, past.repository)
-    details = _sessions_json([past.session for past in recent])
-    raise DecisionNeededError(
-        f"{count(len(recent), 'session')} ended lately.", "Name one by its id.", details
-    )
+        for session, past in zip(steps, recent, strict=True):
+            show_session(session, past.worktree)
+    problem = f"{count(len(recent), 'session')} ended lately."
+    raise DecisionNeededError(problem, "Name one by its id.", _as_json(list(steps)))
 
 
-def _jump(common: Common, session: Session) -> int:
-    from sess.cli.jump import jump, select_pane
-
-    (state,) = read_states(fleet_settings(common.folder), [session])
-    if not common.json:
-        return jump(common, state)
-    tmux.switch_client(select_pane(state))
-    show_json(_sessions_json([session]))
-    return 0
-
-
-def _that_can_start(found: Sequence[CutOff]) -> list[CutOff]:
-    kept = []
-    for cut_off in found:
-        if cut_off.session.cwd and os.path.isdir(cut_off.session.cwd):
-            kept.append(cut_off)
-        else:
-            warn(f"{cut_off.title} is left out: its folder, {cut_off.session.cwd or 'unknown'}, is gone.")
-    return kept
-
-
-def _pick(common: Common, found: Sequence[CutOff]) -> list[CutOff]:
+def _pick(common: Common, found: Sequence[CutOff]) -> list[Session]:
     choices = []
-    for cut_off in found:
-        doubt = "" if cut_off.is_proven else ", unless you exited it"
-        title = _label(cut_off.session, cut_off.title) + doubt
-        choices.append(Choice(title, cut_off, cut_off.ticked, reopen_line(cut_off.session)))
+    for session, is_proven, ticked in found:
+        doubt = "" if is_proven else ", unless you exited it"
+        choices.append(Choice(_label(session) + doubt, session, ticked, _shell_line(session)))
     if can_prompt(common):
         return choose_many("These were cut off. Reopen which?", choices)
     if not common.json:
         for choice in choices:
             show(f"[{'x' if choice.ticked else ' '}] {choice.title}")
-    raise DecisionNeededError(
-        f"{count(len(found), 'session')} can be reopened.",
-        "Add --yes to open the ticked ones in tmux, or --print to see the commands.",
-        _sessions_json([cut_off.session for cut_off in found]),
-    )
+    hint = "Add --yes to open the ticked ones in tmux, or --print to see the commands."
+    details = _as_json([choice.value for choice in choices])
+    raise DecisionNeededError(f"{count(len(found), 'session')} can be reopened.", hint, details)
 
 
-def _window_for(cut_off: CutOff) -> tmux.Window:
+def _window_for(session: Session) -> tmux.Window:
     """Return the session's window. A running tmux server has its own environment, so some is passed on."""
-    program, folder = checked_command(cut_off.session)
-    variables = ("PATH", *clients.client(cut_off.session.agent).folder_variables)
+    program, folder = _checked_command(session)
+    variables = ("PATH", *client(session.agent).folder_variables)
     unset = [f"-u{name}" for name in variables if name not in os.environ]
     kept = [f"{name}={os.environ[name]}" for name in variables if name in os.environ]
-    return tmux.Window(one_line(cut_off.title, 24), str(folder), ["env", *unset, *kept, *program])
+    return tmux.Window(one_line(session.name, 24), str(folder), ["env", *unset, *kept, *program])
 
 
 def _reopen_all(common: Common, found: Sequence[CutOff], *, only_print: bool, yes: bool) -> int:
     if not found:
         tell("No session was cut off in the last seven days. `sess list --recent` shows those that ended.")
     if only_print or not found:
-        return _print_commands(common, [cut_off.session for cut_off in found])
-    picked = [cut_off for cut_off in found if cut_off.ticked] if yes else _pick(common, found)
-    windows, opened = [], []
-    for cut_off in picked:
+        sessions = [cut_off.session for cut_off in found]
+        _report(common, sessions, *map(_shell_line, sessions))
+        return 0
+    picked = [cut_off.session for cut_off in found if cut_off.ticked] if yes else _pick(common, found)
+    windows = {}
+    for session in picked:
         try:
-            windows.append(_window_for(cut_off))
-            opened.append(cut_off.session)
+            windows[session] = _window_for(session)
         except SessError as error:
-            warn(f"{cut_off.title} was not reopened: {error}")
-    attach_command = tmux.open_windows(windows, client_environment()) if windows else None
-    code = 0 if len(opened) == len(picked) else 1
-    if common.json:
-        show_json(_sessions_json(opened))
-    elif attach_command is None:
-        show(f"Opened {count(len(opened), 'window')}.")
-    else:
-        show(f"Opened {count(len(opened), 'window')}. Attach with: {shlex.join(attach_command)}")
-        if can_prompt(common):
-            hand_over_streams(is_json=False)
-            subprocess.call(attach_command)
-    return code
+            warn(f"{session.name} was not reopened: {error}")
+    attach_command = tmux.open_windows(list(windows.values()), client_environment()) if windows else None
+    how = f" Attach with: {shlex.join(attach_command)}" if attach_command else ""
+    _report(common, list(windows), f"Opened {count(len(windows), 'window')}.{how}")
+    if attach_command and can_prompt(common):
+        hand_over_streams(is_json=False)
+        subprocess.call(attach_command)
+    return 0 if len(windows) == len(picked) else 1

@@ -1,35 +1,35 @@
 """`sess send`."""
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Annotated
-
-import typer
+from collections.abc import Callable, Mapping, Sequence
+from functools import partial
+from typing import Annotated, NamedTuple
 
 from sess.base.errors import UsageError
 from sess.base.text import listing
-from sess.cli.addressing import SESSION_HELP, caller_key, identity_json, state_among
+from sess.cli.addressing import caller_key, identity_json, state_among
 from sess.cli.interrupts import if_interrupted
-from sess.cli.options import Common
+from sess.cli.options import SESSION_HELP, Common, argument, option
 from sess.cli.output import Styled, show_folded, show_json
 from sess.fleet.matching import matching_states
 from sess.fleet.sending import Delivery, clean_message, send_message
 from sess.fleet.state import fleet_settings, read_states
 
+_FILTER_HELP = "Every session whose name, tmux session or folder name matches: a part, a glob or a regex."
+
+
+class Recipient(NamedTuple):
+    name: str
+    as_json: Mapping[str, object]
+    send: Callable[[], Delivery]
+
 
 def command(
     common: Common,
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="The prompt.")],
+    text: Annotated[str, argument("TEXT", "The prompt.")],
     to: Annotated[
-        list[str] | None, typer.Option(metavar="SESSION", help=f"{SESSION_HELP} Repeat it for several.")
+        list[str] | None, option("--to", "SESSION", f"{SESSION_HELP} Repeat it for several.")
     ] = None,
-    pattern: Annotated[
-        str | None,
-        typer.Option(
-            "--filter",
-            metavar="PATTERN",
-            help="Every session whose name, tmux session or folder name matches: a part, a glob or a regex.",
-        ),
-    ] = None,
+    pattern: Annotated[str | None, option("--filter", "PATTERN", _FILTER_HELP)] = None,
 ) -> int:
     """Send a prompt to live sessions, and report each delivery.
 
@@ -44,47 +44,33 @@ def command(
         caller = caller_key(common)
         chosen = matching_states(pattern, [state for state in states if state.session.key != caller])
     else:
-        named = [state_among(common, name, states) for name in to or []]
-        chosen = list({state.session: state for state in named}.values())
-    sends = (send_message(state.session, message, settings) for state in chosen)
-    deliveries = send_each(common, [state.name for state in chosen], sends)
-    return report_deliveries(common, [{"session": identity_json(state)} for state in chosen], deliveries, {})
+        chosen = [state_among(common, name, states) for name in to or []]
+    recipients = {}  # A session that is named twice gets the message once.
+    for state in chosen:
+        send = partial(send_message, state.session, message, settings)
+        recipients[state.session.key] = Recipient(state.name, {"session": identity_json(state)}, send)
+    return deliver(common, list(recipients.values()), {})
 
 
-def send_each(common: Common, names: Sequence[str], sends: Iterable[Delivery]) -> list[Delivery]:
-    """Run the lazy `sends`, showing each result. An error in showing one is raised only after the last."""
-    deliveries: list[Delivery] = []
+def deliver(common: Common, recipients: Sequence[Recipient], details: Mapping[str, object]) -> int:
+    """Send to each in turn, report the results along with `details`, and return the exit code."""
+    rows = []
     output_error = None
-    with if_interrupted(lambda: _interrupted_at(names[len(deliveries) :])):
-        for name, delivery in zip(names, sends, strict=True):
-            deliveries.append(delivery)
-            try:
-                if not common.json:
-                    show_delivery(name, delivery)
-            except OSError as error:
-                output_error = error
+    for index, recipient in enumerate(recipients):
+        with if_interrupted(partial(may_have_arrived, *(other.name for other in recipients[index:]))):
+            delivery = recipient.send()
+        rows.append({**recipient.as_json, **delivery._asdict()})
+        try:
+            if not common.json:
+                show_delivery(recipient.name, delivery)
+        except OSError as error:  # A closed pipe keeps no session from its message.
+            output_error = error
     if output_error:
         raise output_error
-    return deliveries
-
-
-def report_deliveries(
-    common: Common,
-    recipients: Sequence[Mapping[str, object]],
-    deliveries: Sequence[Delivery],
-    details: Mapping[str, object],
-) -> int:
-    """Print the JSON, if it was asked for, and return the exit code."""
-    failures = sum(not delivery.ok for delivery in deliveries)
+    failures = sum(not row["ok"] for row in rows)
     if common.json:
-        pairs = zip(recipients, deliveries, strict=True)
-        report = {
-            **details,
-            "deliveries": [{**recipient, **delivery._asdict()} for recipient, delivery in pairs],
-        }
-        if failures:
-            report["error"] = f"{failures} of {len(deliveries)} failed."
-        show_json(report)
+        failure = {"error": f"{failures} of {len(rows)} failed."} if failures else {}
+        show_json({**details, "deliveries": rows, **failure})
     return 1 if failures else 0
 
 
@@ -93,14 +79,7 @@ def show_delivery(name: str, delivery: Delivery) -> None:
     show_folded(mark, f" {name}: {delivery.detail}", indent=2)
 
 
-def may_have_arrived(name: str) -> str:
-    return f"{name} may have got it, or part of it: look there before you send again."
-
-
-def _interrupted_at(remaining: Sequence[str]) -> str:
-    if not remaining:
-        return "Each session was tried."
-    current, *untried = remaining
-    if not untried:
-        return may_have_arrived(current)
-    return f"{may_have_arrived(current)} Nothing was sent to {listing(untried, len(untried))}."
+def may_have_arrived(name: str, *untried: str) -> str:
+    """Return the advice for a delivery that was interrupted."""
+    advice = f"{name} may have got it, or part of it: look there before you send again."
+    return f"{advice} Nothing was sent to {listing(untried, len(untried))}." if untried else advice

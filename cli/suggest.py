@@ -2,17 +2,15 @@
 
 from typing import Annotated
 
-import typer
-
-from sess.cli.options import Common
+from sess.cli.options import Common, argument
 from sess.cli.output import show, show_json
 from sess.fleet.suggestions import save_suggestion
 
 
 def command(
     common: Common,
-    key: Annotated[str, typer.Argument(metavar="KEY", help="An `enrich_key` from `sess needs --json`.")],
-    text: Annotated[str, typer.Argument(metavar="TEXT", help="The suggested answer or next step.")],
+    key: Annotated[str, argument("KEY", "An `enrich_key` from `sess needs --json`.")],
+    text: Annotated[str, argument("TEXT", "The suggested answer or next step.")],
 ) -> int:
     """Store a suggested answer or next step, to show with a need. It is never sent by itself.
 

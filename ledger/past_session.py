@@ -18,7 +18,7 @@ from sess.ledger.state.inheritance import load_inheritance
 from sess.ledger.state.item_ids import load_item_ids
 from sess.ledger.state.notes import load_notes
 from sess.ledger.state.session_flags import load_marks
-from sess.wording.endings import read_ending
+from sess.wording.endings import EndingKind, read_ending
 
 _TAIL_LIMIT = 1000
 _SETTLED_AS = {"closed": "Closed", "parked": "Parked", "taken": "Taken over"}
@@ -36,14 +36,13 @@ class Standing:
     settled: str  # Such as "Closed", if someone dealt with it after its last request.
     last_prompt: str  # Its start.
     last_reply: str  # Its end.
-    ending: str
+    ending: EndingKind
 
 
 class PastSession(NamedTuple):
     session: Session
     title: str
     worktree: Path | None  # None if it worked in none, or that is gone.
-    repository: str | None  # The name of its folder.
     branch: str | None
     standing: Standing
     uncommitted: int = 0  # How many of the files that it changed are still uncommitted.

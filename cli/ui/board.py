@@ -1,30 +1,50 @@
 """The board: every session on the left, and the selected one on the right."""
 
-from collections.abc import Callable
+import asyncio
+import signal
+import subprocess
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from typing import ClassVar
 
 import typer
-from textual.app import ComposeResult
+from rich.cells import cell_len, set_cell_size
+from textual import work
 from textual.binding import BindingType
 from textual.containers import Horizontal
-from textual.widgets import Label
 
+from sess.agents.client import Session
 from sess.base.config import Settings
 from sess.base.errors import SessError
 from sess.base.notices import listen, take_warnings
 from sess.base.text import count, one_line
-from sess.cli.output import progress_line
-from sess.cli.ui.board_actions import answer_session, run_command, send_to_session
-from sess.cli.ui.board_data import Details, Entry, Reader, Section
-from sess.cli.ui.board_text import SessionKey, session_pane, session_rows
+from sess.cli.addressing import distinct_names
+from sess.cli.answer import Outcome, ask_and_answer, needs_own_terminal
+from sess.cli.boundary import INTERRUPTED
+from sess.cli.list import COLOURS, RECENT, ended_groups, lines_of
+from sess.cli.main import RUN_SESS
+from sess.cli.output import Styled, progress_line, show
+from sess.cli.prompts import drop_typed_keys
+from sess.cli.ui.board_pane import brief_pane, full_pane
 from sess.cli.ui.dialogs import Editor
-from sess.cli.ui.terminal import run_screen
-from sess.cli.ui.widgets import GREEN, RED, YELLOW, Pane, Rows, View, key, text
+from sess.cli.ui.widgets import GREEN, RED, Pane, Row, Rows, View, in_background, key, shortened, text
+from sess.fleet import row as fleet
+from sess.fleet.groups import Group, Line, group_rows
+from sess.fleet.listing import WATCH_CACHE_SECONDS, build_rows, session_row
+from sess.fleet.needs import need_of
+from sess.fleet.sending import Delivery, by_hand, send_message
+from sess.fleet.state import SessionState, read_again, read_states
+
+SessionKey = tuple[str, str]
 
 _LIVE_KEYS = {"a": "answer", "s": "send", "enter": "jump"}
 _ENDED_KEYS = {"r": "reopen"}
+_SHARED_KEYS = {"c": "close", "h": "hand over"}
 _SECONDS_PER_SESSION = 0.06  # The pause between two readings grows with their cost.
+_GIT_SECONDS = 60  # How long git's facts are kept while no session changes its state.
+_MOST_HITS = 100
 
 
 class Board(View[int]):
@@ -34,121 +54,115 @@ class Board(View[int]):
         key("q", "quit"),
         key("escape", "end_search"),
         key("slash", "search"),
-        key("a", "on_session('answer')"),
-        key("s", "on_session('send')"),
-        key("enter", "on_session('jump')"),
-        key("c", "on_session('close')"),
-        key("h", "on_session('hand over')"),
-        key("r", "on_session('reopen')"),
+        *(
+            key(name, f"use('{action}')")
+            for name, action in (_LIVE_KEYS | _ENDED_KEYS | _SHARED_KEYS).items()
+        ),
     ]
 
     def __init__(self, settings: Settings) -> None:
-        super().__init__()
-        self._settings, self._reader = settings, Reader(settings)
-        self._live: list[Section] = []
-        self._ended: list[Section] = []
-        self._found: Section | None = None
-        self._entries: dict[SessionKey, Entry] = {}
-        self._details: dict[SessionKey, Details] = {}
-        self._unsent: dict[SessionKey, str] = {}  # A message that was refused is offered again.
         self._rows: Rows[SessionKey] = Rows()
         self._pane = Pane()
+        super().__init__(Horizontal(self._rows, self._pane))
+        self._settings = settings
+        self._live: list[Group] = []
+        self._ended: list[Group] = []
+        self._found: Group | None = None
+        self._lines: dict[SessionKey, Line] = {}
+        self._names: dict[SessionKey, str] = {}
+        self._unsent: dict[SessionKey, str] = {}  # A message that was refused is offered again.
+        self._has_acted = asyncio.Event()  # Since the last reading.
         self._is_acting = False  # An answer or a message is on its way.
-        self._selected: SessionKey | None = None  # For the background thread.
         self._has_selected = False
 
-    def compose(self) -> ComposeResult:
-        yield Horizontal(self._rows, self._pane)
-        yield Label(id="notice")
-        yield Label(id="keys")
+    @property
+    def _running_sessions(self) -> list[Session]:
+        return [line.row.session for line in lines_of(self._live)]
 
     def on_mount(self) -> None:
         self.set_focus(self._rows)
-        self.show_notice("")
         self._rows.border_title = "Reading…"
-        listen(lambda doing, fraction: self.call_later(self._show_progress, doing, fraction))
-        self.terminal.in_background(self._reader.first_sections, self._start)
+        listen(partial(self.call_later, self._show_progress))
+        self._poll()
 
-    def _start(self, sections: list[Section]) -> None:
-        self._live = sections
-        self._draw()
-        self._show_progress("Asking git and GitHub", None)
-        self.call_after_refresh(self._poll)
+    def on_unmount(self) -> None:
+        listen(progress_line)
 
     def on_resize(self) -> None:
-        if self._entries:
+        if self._lines:
             self.call_after_refresh(self._draw)
 
-    def _show_progress(self, doing: str, fraction: float | None) -> None:
+    def _show_progress(self, doing: str, fraction: float | None = None) -> None:
         self._rows.border_subtitle = text(f"{doing}… {fraction:.0%}" if fraction else f"{doing}…")
 
-    def _poll(self) -> None:
-        def polled(sections: list[Section] | None) -> None:
-            self._set_live(sections)
-            sessions = sum(len(section.entries) for section in self._live)
-            self.set_timer(1 + sessions * _SECONDS_PER_SESSION, self._poll)
-
-        self.terminal.in_background(self._reader.live_sections, polled)
-
-    def _read_now(self) -> None:
-        self._reader.expire()
-        self.terminal.in_background(self._reader.live_sections, self._set_live)
-
-    def _set_live(self, sections: list[Section] | None) -> None:
-        if sections is not None:
-            self._live = sections
-            self._draw()
-            self.terminal.in_background(self._reader.ended_sections, self._set_ended)
-
-    def _set_ended(self, sections: list[Section]) -> None:
-        has_changed, self._ended = sections != self._ended, sections
-        self._rows.border_subtitle = ""
-        if has_changed:
-            self._draw()
+    @work
+    async def _poll(self) -> None:
+        """Read the sessions again and again. git runs only after a change, an action or a minute."""
+        states = await in_background(partial(read_states, self._settings))
+        self._live = group_rows([session_row(state, time.time()) for state in states])
+        self._draw()  # So that a slow GitHub keeps nobody waiting.
+        self._show_progress("Asking git and GitHub")
+        await self.wait_for_refresh()
+        shown, next_git = None, 0.0
+        while True:
+            fingerprints = [_fingerprint(state) for state in states]
+            if fingerprints != shown or time.monotonic() >= next_git:
+                shown, next_git = fingerprints, time.monotonic() + _GIT_SECONDS
+                rows = await in_background(partial(build_rows, states, self._settings, WATCH_CACHE_SECONDS))
+                self._live = group_rows(rows)
+                self._draw()
+                self._ended = await in_background(partial(ended_groups, self._running_sessions, RECENT))
+                self._rows.border_subtitle = ""
+                self._draw()
+            with suppress(TimeoutError):
+                await asyncio.wait_for(self._has_acted.wait(), 1 + len(states) * _SECONDS_PER_SESSION)
+                self._has_acted.clear()
+                shown = None
+            states = await in_background(partial(read_states, self._settings))
 
     def _draw(self) -> None:
-        live = {entry.session.key: entry for section in self._live for entry in section.entries}
-        sections = [*self._live]
-        for section in self._ended:  # One that was just reopened is still among them.
-            ended = [entry for entry in section.entries if entry.session.key not in live]
-            sections.append(section._replace(entries=ended))
+        live = {line.row.session.key: line for line in lines_of(self._live)}
+        groups = [*self._live]
+        for group in self._ended:  # One that was just reopened is still among them.
+            groups.append(
+                group._replace(lines=[line for line in group.lines if line.row.session.key not in live])
+            )
         if self._found:
-            sections = [self._found]
-        self._entries = {entry.session.key: entry for section in sections for entry in section.entries} | live
-        self._rows.show(session_rows(sections, self._rows.size.width))
+            groups = [self._found]
+        shown = {line.row.session.key: line for line in lines_of(groups)}
+        self._lines = shown | live
+        self._names = distinct_names([line.row.session for line in shown.values()])
+        self._rows.show(_session_rows(groups, self._names, self._rows.size.width))
         self._rows.border_title = count(len(live), "live session")
         if not self._has_selected:
             self._rows.select_something()
             self._has_selected = self._rows.current is not None
-        self._draw_selected()
+        self.on_option_list_option_highlighted()
 
     def on_option_list_option_highlighted(self) -> None:
-        entry = self._draw_selected()
-        if entry:
-            read = partial(self._read_details, entry)
-            self.call_after_refresh(self.terminal.in_background, read, lambda _: self._draw_selected())
-
-    def _read_details(self, entry: Entry) -> None:
-        if self._selected == entry.session.key:  # The cursor may have moved on while this waited.
-            self._details[entry.session.key] = self._reader.details(entry)
-
-    def _draw_selected(self) -> Entry | None:
-        selected = self._selected = self._rows.current
-        entry = self._entries[selected] if selected else None
-        keys = {}
-        if entry:
-            self._pane.show(session_pane(entry, self._details.get(entry.session.key)), selected)
-            keys = {**(_LIVE_KEYS if entry.row else _ENDED_KEYS), "c": "close", "h": "hand over"}
+        selected, keys = self._rows.current, {}
+        if selected:
+            line = self._lines[selected]
+            keys = (_LIVE_KEYS if line.row.session.live else _ENDED_KEYS) | _SHARED_KEYS
+            if selected != self._pane.subject:
+                self._pane.show(brief_pane(line), selected)
+            self._fill_pane(line)
         else:
-            has_rows = any(row.key for row in self._rows.rows)
             self._pane.show(
-                text("Select a session with ↑ and ↓." if has_rows else "No session to show.", "dim")
+                text("Select a session with ↑ and ↓." if self._names else "No session to show.", "dim")
             )
         self.show_keys({**keys, **({"esc": "back"} if self._found else {"/": "search"}), "q": "quit"})
-        warnings = take_warnings()
-        if warnings:
-            self.show_notice(one_line(warnings[-1]))
-        return entry
+        for warning in take_warnings():
+            self.show_notice(one_line(warning))
+
+    @work(exclusive=True, group="pane")
+    async def _fill_pane(self, line: Line) -> None:
+        await self.wait_for_refresh()  # Drawing is slow while another thread works.
+        content = await in_background(
+            partial(full_pane, line, self._running_sessions, self._settings.offline)
+        )
+        if self._rows.current == line.row.session.key:
+            self._pane.show(content, self._rows.current)
 
     def action_quit(self) -> None:
         if self._is_acting:
@@ -159,90 +173,137 @@ class Board(View[int]):
     async def action_search(self) -> None:
         def search(words: str | None) -> None:
             if words:
-                self.terminal.in_background(partial(self._reader.search, words), self._set_found)
+                self._search(words)
 
         self.show_notice("")
         await self.app.push_screen(Editor("Search every session for these words"), search)
 
-    def action_end_search(self) -> None:
-        self.show_notice("")
-        if self._found:
-            self._set_found(None)
-
-    def _set_found(self, found: Section | None) -> None:
-        if found:
-            self._rows.highlighted = None
-        self._found, self._has_selected = found, False
+    @work
+    async def _search(self, words: str) -> None:
+        self._found = await in_background(partial(_found_group, words, self._running_sessions))
+        self._rows.highlighted, self._has_selected = None, False
         self._rows.border_subtitle = ""
         self._draw()
 
-    async def action_on_session(self, action: str) -> None:
+    def action_end_search(self) -> None:
+        self.show_notice("")
+        if self._found:
+            self._found, self._has_selected = None, False
+            self._draw()
+
+    async def action_use(self, action: str) -> None:
         selected = self._rows.current
         if selected is None or self._is_acting:
             return
-        entry = self._entries[selected]
+        session, name = self._lines[selected].row.session, self._names[selected]
+
+        def send(message: str | None) -> None:
+            if message:
+                self._unsent[session.key] = message
+                self._act(session, name, partial(self._send, session))
+
+        def hand_over(next_step: str | None) -> None:
+            if next_step is not None:
+                self._run("handover", "--session", session.id, f"--next={next_step}", pause=True)
+
         self.show_notice("")
-        if action in _LIVE_KEYS.values() and not entry.row:
-            self.show_notice(f"{entry.name} has ended. Press r to reopen it.")
+        if action in _LIVE_KEYS.values() and not session.live:
+            self.show_notice(f"{name} has ended. Press r to reopen it.")
         elif action == "answer":
-            self._act(entry, partial(answer_session, entry, self._settings))
+            self._act(session, name, partial(self._answer, session, name))
         elif action == "send":
-            editor = Editor(f"Send to {entry.name}", self._unsent.get(selected, ""))
-            await self.app.push_screen(editor, partial(self._send, entry))
+            await self.app.push_screen(Editor(f"Send to {name}", self._unsent.get(selected, "")), send)
         elif action == "hand over":
-            question = f"Hand over {entry.name}. Type the next step, or leave it to sess."
-            await self.app.push_screen(Editor(question), partial(self._hand_over, entry))
+            question = f"Hand over {name}. Type the next step, or leave it to sess."
+            await self.app.push_screen(Editor(question), hand_over)
         elif action == "close":
-            self._run("close", "--session", entry.session.id, pause=True)
+            self._run("close", "--session", session.id, pause=True)
         else:
-            self._run(action, entry.session.id)
+            self._run(action, session.id)
 
-    def _send(self, entry: Entry, message: str | None) -> None:
-        def send() -> str:
-            outcome = send_to_session(entry, self._unsent[entry.session.key], self._settings)
-            del self._unsent[entry.session.key]
-            return outcome
+    def _answer(self, session: Session, name: str) -> Outcome:
+        need = need_of(read_again(session, self._settings))
+        if need is None:
+            return Delivery(True, "none", "It asks nothing. Press s to send it a message.")
+        if needs_own_terminal(need, self._settings):
+            raise SessError("Its prompt can only be answered through tmux.", by_hand(need.state))
+        return ask_and_answer(need, name, self._settings)
 
-        if message:
-            self._unsent[entry.session.key] = message
-            self._act(entry, send)
+    def _send(self, session: Session) -> Outcome:
+        delivery = send_message(session, self._unsent[session.key], self._settings)
+        if delivery.ok:
+            del self._unsent[session.key]
+        return delivery
 
-    def _hand_over(self, entry: Entry, next_step: str | None) -> None:
-        if next_step is not None:
-            self._run("handover", "--session", entry.session.id, f"--next={next_step}", pause=True)
+    def _act(self, session: Session, name: str, job: Callable[[], Outcome]) -> None:
+        """Do the job in the background, and show its outcome. Until then, no key starts another."""
 
-    def _act(self, entry: Entry, work: Callable[[], str | None]) -> None:
-        """Do `work` in the background, and show its outcome. None in its place asks for a jump."""
-
-        def attempt() -> tuple[str | None, str]:
+        async def finish() -> None:
             try:
-                return work(), GREEN
+                outcome = await in_background(job)
             except typer.Abort:
-                return "", GREEN
+                outcome = "skip"
             except SessError as error:
-                return str(error), RED
-
-        def finished(outcome: tuple[str | None, str]) -> None:
-            message, colour = outcome
+                outcome = Delivery(False, "none", str(error))
             self._is_acting = False
-            self.show_notice(one_line(message or ""), colour)
-            if message is None:
-                self._run("jump", entry.session.id)
-            self._read_now()
+            self._has_acted.set()
+            self.show_notice("")
+            if isinstance(outcome, Delivery):
+                self.show_notice(one_line(f"{name}: {outcome.detail}"), GREEN if outcome.ok else RED)
+            elif outcome == "investigate":
+                self._run("jump", session.id)
 
         self._is_acting = True
-        self.show_notice(f"{entry.name}…", YELLOW)
-        self.terminal.in_background(attempt, finished)
+        self.show_notice(f"{name}…")
+        self.run_worker(finish())
 
     def _run(self, *arguments: str, pause: bool = False) -> None:
+        """Run a `sess` command on the plain terminal. After an error, or with `pause`, wait for Enter."""
+        offline = ["--offline"] if self._settings.offline else []
         with self.app.suspend():
-            run_command([*arguments, *(["--offline"] if self._settings.offline else [])], pause=pause)
+            # Ctrl-C is for the command. A handler, unlike SIG_IGN, is not inherited.
+            previous_handler = signal.signal(signal.SIGINT, lambda *_: None)
+            code = subprocess.call([*RUN_SESS, *arguments, *offline])
+            if code != INTERRUPTED and (pause or code):
+                show(Styled("\nPress Enter to go back to the board.", "dim"))
+                drop_typed_keys()
+                with suppress(EOFError, KeyboardInterrupt):
+                    signal.signal(signal.SIGINT, signal.default_int_handler)
+                    input()
+            signal.signal(signal.SIGINT, previous_handler)
         self.terminal.ignore_early_enter()
-        self._read_now()
+        self._has_acted.set()
 
 
-def show_board(settings: Settings) -> None:
-    try:
-        run_screen(Board(settings))
-    finally:
-        listen(progress_line)
+def _fingerprint(state: SessionState) -> object:
+    """Return a value that changes when the session may belong in another group, or asks something else."""
+    need = need_of(state)
+    return state.session.key, state.name, state.status, state.dismissed, need.key if need else None
+
+
+def _found_group(words: str, live: Sequence[Session]) -> Group:
+    """Return the sessions that `sess find` gives."""
+    from sess.history.search import find_sessions
+
+    hits, has_more = find_sessions(words.split(), live, limit=_MOST_HITS)
+    lines = []
+    for session, worktree, snippet in hits:
+        lines.append(Line(fleet.Row(session, session.name, "unknown", worktree=worktree), "done", snippet))
+    which = f"The best {_MOST_HITS}" if has_more else f"{len(hits)} found"
+    return Group("done", f"{which} for {one_line(words, 40)}", lines)
+
+
+def _session_rows(groups: Sequence[Group], names: dict[SessionKey, str], width: int) -> list[Row[SessionKey]]:
+    """Return a heading for each group, and a line of at most `width` columns for each session."""
+    labels = {line.row.session.key: f" {line.tree}{names[line.row.session.key]}" for line in lines_of(groups)}
+    name_width = min(max(map(cell_len, labels.values()), default=0), max(width // 2, 30))
+    rows: list[Row[SessionKey]] = []
+    for group in groups:
+        colour = f"ansi_{COLOURS[group.bucket]}" if group.bucket in COLOURS else "dim"
+        rows.append(Row(None, text(group.title, f"bold {colour}")))
+        for line in group.lines:
+            label = text(set_cell_size(shortened(labels[line.row.session.key], name_width), name_width))
+            if width - name_width > 10:
+                label += text(f"  {one_line(line.step)}", "dim")
+            rows.append(Row(line.row.session.key, label))
+    return rows

@@ -1,22 +1,38 @@
-"""The questions behind `cli/prompts.py`: a list to choose from, and a text to edit."""
+"""The small screens: a list to choose from, a text to edit, and a report that stays current."""
 
+import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
 from typing import Any, ClassVar, TypeVar
 
 import typer
 from rich.cells import cell_len
+from rich.text import Text
+from textual import work
 from textual.app import ComposeResult
 from textual.binding import BindingType
+from textual.content import Content
 from textual.events import Key
 from textual.screen import ModalScreen
+from textual.widget import Widget
 from textual.widgets import Label, TextArea
 
+from sess.base.notices import take_warnings
 from sess.base.text import plain
 from sess.cli.output import Styled, show_folded
 from sess.cli.prompts import Choice
-from sess.cli.ui.terminal import Terminal, run_screen
-from sess.cli.ui.widgets import Pane, Row, Rows, View, checkbox, key, text
+from sess.cli.ui.widgets import (
+    Pane,
+    Row,
+    Rows,
+    Terminal,
+    View,
+    checkbox,
+    in_background,
+    key,
+    run_screen,
+    text,
+)
 
 T = TypeVar("T")
 _ROW_MARGIN = 10  # The border, the pointer, the checkbox and the scroll bar.
@@ -27,25 +43,17 @@ class Dialog(View[T], ModalScreen[T | None]):
 
     BINDINGS: ClassVar[list[BindingType]] = [key("escape", "dismiss(None)")]
 
-    def __init__(self, question: str) -> None:
-        super().__init__()
-        self.question = question
+    def __init__(self, question: str, *widgets: Widget) -> None:
+        super().__init__(*widgets)
+        self._question = question
 
     def compose(self) -> ComposeResult:
+        headline, newline, rest = self._question.partition("\n")
         if self.app.is_inline:  # The other lines have been printed, and stay in the terminal.
-            yield Label(text(self.question.partition("\n")[0], "bold"))
+            yield Label(text(headline, "bold"))
         else:
-            yield Pane(id="question")
-        yield from self.compose_answer()
-        yield Label(id="keys")
-
-    def compose_answer(self) -> ComposeResult:
-        raise NotImplementedError
-
-    def on_mount(self) -> None:
-        headline, newline, rest = self.question.partition("\n")
-        for pane in self.query("#question").results(Pane):
-            pane.show(text(headline, "bold") + text(newline + rest))
+            yield Pane(text(headline, "bold") + text(newline + rest), id="question")
+        yield from super().compose()
 
 
 class Chooser(Dialog[list[int]]):
@@ -54,18 +62,15 @@ class Chooser(Dialog[list[int]]):
     BINDINGS: ClassVar[list[BindingType]] = [key("space", "tick"), key("enter", "confirm")]
 
     def __init__(self, question: str, choices: Sequence[Choice[Any]], *, many: bool = False) -> None:
-        super().__init__(question)
+        self._rows: Rows[int] = Rows()
+        self._detail = Pane(id="detail")
+        super().__init__(question, self._rows, self._detail)
         self._choices, self._many = choices, many
         self._ticked = {index for index, choice in enumerate(choices) if choice.ticked}
-        self._rows: Rows[int] = Rows()
-
-    def compose_answer(self) -> ComposeResult:
-        yield self._rows
-        room = self.app.size.width - _ROW_MARGIN
-        if any(choice.detail or cell_len(choice.title) > room for choice in self._choices):
-            yield Pane(id="detail")
 
     def on_mount(self) -> None:
+        room = self.app.size.width - _ROW_MARGIN
+        self._detail.display = any(choice.detail or cell_len(choice.title) > room for choice in self._choices)
         self._draw()
         self._rows.select_something()
         self._rows.focus()
@@ -80,9 +85,8 @@ class Chooser(Dialog[list[int]]):
         self._rows.show(rows)
 
     def on_option_list_option_highlighted(self) -> None:
-        index = self._rows.current or 0
-        for pane in self.query("#detail").results(Pane):
-            pane.show(text(self._choices[index].detail or self._choices[index].title), index)
+        choice = self._choices[self._rows.current or 0]
+        self._detail.show(text(choice.detail or choice.title), self._rows.current)
 
     def action_tick(self) -> None:
         self._ticked ^= {self._rows.current or 0}
@@ -105,52 +109,67 @@ class _OrderedTextArea(TextArea):
 class Editor(Dialog[str]):
     """Is dismissed with the edited text. With `multiline`, Enter starts a line and only Ctrl-S saves."""
 
-    BINDINGS: ClassVar[list[BindingType]] = [("enter", "save('enter')"), ("ctrl+s", "save('ctrl+s')")]
+    BINDINGS: ClassVar[list[BindingType]] = [("enter", "enter"), ("ctrl+s", "save")]
 
     def __init__(self, question: str, draft: str = "", *, multiline: bool = False) -> None:
-        super().__init__(question)
-        self._save_key = "ctrl+s" if multiline else "enter"
         self._area = _OrderedTextArea(plain(draft), highlight_cursor_line=False)
-
-    def compose_answer(self) -> ComposeResult:
-        yield self._area
+        super().__init__(question, self._area)
+        self._multiline = multiline
 
     def on_mount(self) -> None:
         self._area.cursor_blink = False
-        if self._save_key == "enter":
-            self._area.select_all()  # So that typing replaces the draft.
-        else:
+        if self._multiline:
             self._area.move_cursor(self._area.get_cursor_line_end_location())
-        self.set_focus(self._area)
-        self.show_keys({self._save_key: "confirms", "esc": "cancels"})
-
-    def action_save(self, pressed: str) -> None:
-        if pressed in (self._save_key, "ctrl+s"):
-            self.dismiss(self._area.text.strip())
         else:
+            self._area.select_all()  # So that typing replaces the draft.
+        self.set_focus(self._area)
+        self.show_keys({"ctrl+s" if self._multiline else "enter": "confirms", "esc": "cancels"})
+
+    def action_enter(self) -> None:
+        if self._multiline:
             self._area.insert("\n")
+        else:
+            self.action_save()
+
+    def action_save(self) -> None:
+        self.dismiss(self._area.text.strip())
 
 
 def ask(question: str, make_dialog: Callable[[], Dialog[T]], describe: Callable[[T], str]) -> T:
     """Return the answer to a dialog. It opens under the cursor, or on the board if that is what asks."""
     board = Terminal.running
     if board is None:
-        headline, *details = question.split("\n")
-        for line in details:
-            show_folded(line, indent=4)
+        headline, _, details = question.partition("\n")
+        if details:
+            show_folded(details, indent=4)
         result = run_screen(make_dialog(), inline=True)
-        show_folded(Styled(headline, "bold"), indent=2)
-        show_folded(Styled(f"  {describe(result)}", "cyan"), indent=2)
+        show_folded(Styled(headline, "bold"), Styled(f"\n  {describe(result)}", "cyan"), indent=2)
         return result
-
     answered: Future[T | None] = Future()
-
-    async def open_dialog() -> None:
-        board.ignore_early_enter()
-        await board.push_screen(make_dialog(), answered.set_result)
-
-    board.call_later(open_dialog)
+    board.call_later(board.ignore_early_enter)
+    board.call_later(lambda: board.push_screen(make_dialog(), answered.set_result))
     answer = answered.result()
     if answer is None:
         raise typer.Abort
     return answer
+
+
+class Watch(View[int]):
+    """Shows what `capture` returns: a report, and how often to ring. It is dismissed with the exit code."""
+
+    BINDINGS: ClassVar[list[BindingType]] = [key("q,escape", "dismiss(0)")]
+
+    def __init__(self, capture: Callable[[], tuple[str, int]], seconds: float) -> None:
+        super().__init__(Pane())
+        self._capture, self._seconds = capture, seconds
+
+    @work
+    async def on_mount(self) -> None:
+        self.show_keys({"q": "quit", "pgup pgdn": "scroll"})
+        while True:
+            report, rings = await in_background(self._capture)
+            self.query_one(Pane).show(Content.from_rich_text(Text.from_ansi(report)))
+            self.show_notice("\n".join(take_warnings()))
+            for _ in range(rings):
+                self.app.bell()
+            await asyncio.sleep(self._seconds)

@@ -1,11 +1,10 @@
 """The pick: the screen on which a person reads a close's plan and says which rows run."""
 
-import asyncio
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import Any, ClassVar
 
-from textual.app import ComposeResult
 from textual.binding import BindingType
 from textual.containers import Horizontal
 from textual.widgets import Label
@@ -17,7 +16,7 @@ from sess.cli.close.offer import Offer, Replan, replanned_all
 from sess.cli.prompts import Choice
 from sess.cli.ui import pick_text
 from sess.cli.ui.dialogs import Chooser, Editor
-from sess.cli.ui.widgets import Pane, Row, Rows, View, key, lines, text
+from sess.cli.ui.widgets import Pane, Row, Rows, View, in_background, key, lines, text
 from sess.closeout.moves.compose import MAIN_COMMIT, as_picked, commit_moves
 from sess.closeout.plan import Wishes
 
@@ -43,12 +42,12 @@ class Pick(View[list[Offer]]):
     ]
 
     def __init__(self, offers: Sequence[Offer], replan: Replan, remarks: Sequence[str]) -> None:
-        super().__init__()
         self._offers, self._replan, self._remarks = list(offers), replan, remarks
         self._index = 0  # Of the offer that the cursor is in.
         self._moves: Rows[tuple[int, str]] = Rows(id="moves")
         self._files: Rows[str] = Rows(id="files")
-        self._pane = Pane()
+        self._heading, self._pane = Label(id="heading"), Pane()
+        super().__init__(self._heading, self._moves, Horizontal(self._files, self._pane))
         self._has_dialog = False
 
     @property
@@ -56,13 +55,6 @@ class Pick(View[list[Offer]]):
         if self._moves.current:
             self._index = self._moves.current[0]
         return self._offers[self._index]
-
-    def compose(self) -> ComposeResult:
-        yield Label(id="heading")
-        yield self._moves
-        yield Horizontal(self._files, self._pane)
-        yield Label(id="notice")
-        yield Label(id="keys")
 
     def on_mount(self) -> None:
         self.set_focus(self._moves)
@@ -92,7 +84,7 @@ class Pick(View[list[Offer]]):
     def _draw_session(self) -> None:
         offer = self._offer
         remarks = [text(remark, "dim") for remark in pick_text.remarks_on(offer)]
-        self.query_one("#heading", Label).update(lines([pick_text.heading(offer), *remarks]))
+        self._heading.update(lines([pick_text.heading(offer), *remarks]))
         self._moves.border_subtitle = pick_text.left_alone(offer, self._offers)
         self._files.display = self.focused is self._files or self.app.size.width >= _WIDE
         if self._files.display:
@@ -120,11 +112,10 @@ class Pick(View[list[Offer]]):
     def on_option_list_option_highlighted(self, event: Rows.OptionHighlighted) -> None:
         if event.option_index != event.option_list.highlighted or event.option_list is not self.focused:
             return  # A key is held down, and the cursor has moved on.
-        with self.terminal.ending_on_error():
-            if event.option_list is self._moves and len(self._offers) > 1:
-                self._draw_session()
-            else:
-                self._draw_pane()
+        if event.option_list is self._moves and len(self._offers) > 1:
+            self._draw_session()
+        else:
+            self._draw_pane()
 
     def action_run(self) -> None:
         if not self._has_dialog:
@@ -162,7 +153,7 @@ class Pick(View[list[Offer]]):
         """Show a new plan in place of the current one. Later keys wait until it is there."""
         self.show_notice("Planning…", "dim")
         try:
-            reviews = await asyncio.to_thread(self._replan, self._offer.seen, wishes)
+            reviews = await in_background(partial(self._replan, self._offer.seen, wishes))
         except SessError as error:
             self._draw(safe(str(error)))
         else:
@@ -215,8 +206,7 @@ class Pick(View[list[Offer]]):
         """Open a dialog. `then` runs in the application's queue, and no Enter can overtake it."""
 
         async def closed(answer: object) -> None:
-            with self.terminal.ending_on_error():
-                await then(answer)
+            await then(answer)
             self._has_dialog = False
 
         self._has_dialog = True

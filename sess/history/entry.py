@@ -1,17 +1,22 @@
 """What the index keeps of one session, and reading that from the client's records."""
 
 import os
+import time
 from dataclasses import dataclass
 from pathlib import Path
 
 from sess.agents.client import Session, Stored
+from sess.agents.clients import client
 from sess.agents.digest import Commit, Digest
 from sess.agents.positions import Position
+from sess.agents.reading import read_digest
 from sess.agents.texts import text_at
 from sess.base.text import one_line, safe
 from sess.ledger.select_session import title_of
 from sess.ledger.session_place import change_times
 from sess.repo.checkout import worktree_root
+
+_STILL_IN_USE_SECONDS = 60 * 60  # Such a session will be read again, so its digest is worth caching.
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +29,8 @@ class Entry:
     title: str
     cwd: str | None
     transcript: str
-    updated: float
+    updated: float  # The time of its last turn's last record.
+    written: float  # The time of its file. Clients write to it as they exit, and also touch old ones.
     last_prompted: float
     branch: str | None
     headless: bool
@@ -43,17 +49,28 @@ class Entry:
         cwd = Path(self.cwd) if self.cwd else None
         return Session(self.agent, self.id, self.name, cwd, Path(self.transcript), self.updated)
 
+    @property
+    def titled_session(self) -> Session:
+        return self.session._replace(name=self.title)
 
-def entry_of(session: Session, digest: Digest, stored: Stored) -> Entry:
-    """Return a session's entry. Clients touch old files, so the file's time counts only as a last resort."""
-    return Entry(
-        agent=session.agent,
+
+def read_entry(agent: str, stored: Stored) -> tuple[Entry | None, str]:
+    """Return a session's entry and the text that a search looks through, if it holds a conversation."""
+    session = client(agent).read_stored(stored)
+    if session is None:
+        return None, ""
+    digest = read_digest(session, quiet=True, save=time.time() - stored.modified < _STILL_IN_USE_SECONDS)
+    if not digest.turns:
+        return None, ""
+    entry = Entry(
+        agent=agent,
         id=session.id,
         name=session.name,
-        title=one_line(stored.title, 80) or title_of(digest) or session.name,
+        title=one_line(stored.title, 80) or title_of(digest) or one_line(session.name),
         cwd=str(session.cwd) if session.cwd else digest.cwd,
         transcript=str(session.transcript),
         updated=digest.updated or stored.modified,
+        written=stored.modified,
         last_prompted=digest.turns[-1].started,
         branch=None if digest.branch == "HEAD" else digest.branch,
         headless=digest.headless,
@@ -63,21 +80,18 @@ def entry_of(session: Session, digest: Digest, stored: Stored) -> Entry:
         has_exited=digest.exited_at is not None and digest.exited_at >= digest.updated,
         predecessor=digest.predecessor,
     )
+    return entry, _searchable_text(entry, digest)
 
 
-def _changed_paths(entry: Entry) -> list[str]:
-    """Return the paths as git names them. The folders above the project would match every session."""
-    if entry.cwd is None or not entry.changes:
-        return list(entry.changes)
-    root = worktree_root(Path(entry.cwd)) or entry.cwd
-    return [path.removeprefix(f"{root}{os.sep}") for path in entry.changes]
-
-
-def searchable_text(entry: Entry, digest: Digest) -> str:
-    """Return all that the person and the agent said, the changed paths, the branch and the title, masked."""
+def _searchable_text(entry: Entry, digest: Digest) -> str:
+    """Return all that was said, the changed paths, the branch and, as the last line, the title."""
     positions: list[Position | None] = []
     for turn in digest.turns:
         positions += [turn.prompt_at, *turn.remarks_at, turn.reply_at]
         positions += [denial.text_at for denial in turn.denials]
     messages = [text_at(position) for position in dict.fromkeys(positions)]
-    return "\n".join([*messages, safe("\n".join(_changed_paths(entry))), entry.branch or "", entry.title])
+    paths = list(entry.changes)
+    if entry.cwd and paths:  # The folders above the project would match every session.
+        root = worktree_root(Path(entry.cwd)) or entry.cwd
+        paths = [path.removeprefix(f"{root}{os.sep}") for path in paths]
+    return "\n".join([*messages, safe("\n".join(paths)), entry.branch or "", entry.title])

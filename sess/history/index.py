@@ -1,53 +1,116 @@
-"""Keeping the index up to date with the clients' files, and reading entries from it."""
+"""The SQLite index, kept up to date with the clients' files.
 
-import os
+It is a cache: a damaged one is deleted, and an unusable one is done without.
+"""
+
+import sqlite3
 import time
 import unicodedata
-from collections.abc import Iterator, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import closing, suppress
+from itertools import cycle, islice
+from pathlib import Path
 from sqlite3 import Connection
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import msgspec
 
-from sess.agents import clients
 from sess.agents.client import Session, Stored
+from sess.agents.clients import clients_in_use
 from sess.agents.masking import secrets_of_one_session
-from sess.agents.reading import read_digest
+from sess.base.cache import code_stamp
 from sess.base.errors import SessError
-from sess.base.forks import ChildFailedError, ahead, can_fork
+from sess.base.forks import ahead, can_fork
 from sess.base.notices import report_progress, warn
 from sess.base.processes import usable_cores
+from sess.base.state import Store
 from sess.base.text import count, one_line
-from sess.history.entry import Entry, entry_of, searchable_text
+from sess.history.entry import Entry, read_entry
+
+T = TypeVar("T")
 
 RECENT_SECONDS = 7 * 24 * 60 * 60
-
+_BUSY_SECONDS = 20
+_NOT_DAMAGE = ("BUSY", "LOCKED", "READONLY", "FULL", "IOERR", "CANTOPEN", "PERM")
 _WORTH_FORKING = 100  # Sessions.
 _MOST_WORKERS = 4
-_SESSIONS_PER_COMMIT = 200
 _BYTES_PER_COMMIT = 4 * 1024 * 1024
-_STILL_IN_USE_SECONDS = 60 * 60  # Such a session will be read again, so its digest is worth caching.
+
+# A transcript with no conversation, or with a `problem`, has no `entry` and no text.
+# `trigrams` only narrows a search down, so it keeps neither the text nor the positions in it.
+_SCHEMA = """
+BEGIN IMMEDIATE;
+CREATE TABLE IF NOT EXISTS sessions (
+    id INTEGER PRIMARY KEY, location TEXT UNIQUE, version TEXT, updated REAL, problem TEXT, entry BLOB,
+    standing BLOB
+);
+CREATE TABLE IF NOT EXISTS texts (id INTEGER PRIMARY KEY, folded BLOB, text TEXT);
+CREATE VIRTUAL TABLE IF NOT EXISTS trigrams
+    USING fts5(words, content='', detail=none, columnsize=0, tokenize='trigram case_sensitive 1');
+PRAGMA user_version = 1;
+COMMIT;
+"""
 
 decode_entry = msgspec.msgpack.Decoder(Entry).decode
 
 
-class _Source(NamedTuple):
-    """A stored session that is to be read."""
-
-    agent: str
-    stored: Stored
-    location: bytes
-    version: str
-
-
 class _Row(NamedTuple):
-    source: _Source
+    location: str
+    version: str
     updated: float
-    title: str = ""
-    entry: bytes | None = None  # None if the transcript holds no conversation, or has a problem.
-    text: str = ""
     problem: str | None = None
+    entry: bytes | None = None
+    text: str = ""
+
+
+def index_file() -> Path:
+    """Return the index's path. Other code may read a session differently, so each has its own."""
+    return Store().home / "cache" / "history" / f"{code_stamp().hex()}.db"
+
+
+def _open_file() -> Connection:
+    path = index_file()
+    if not path.exists():
+        Store().writable()
+        path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
+        for other in path.parent.iterdir():
+            if not other.name.startswith(path.name):
+                other.unlink(missing_ok=True)
+        path.touch(mode=0o600)
+    return sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
+
+
+def _open_copy() -> Connection:
+    """Return an index in memory, which starts from the file if that can be read."""
+    copy = sqlite3.connect(":memory:", isolation_level=None)
+    uri = f"{index_file().as_uri()}?mode=ro"
+    with suppress(sqlite3.Error), closing(sqlite3.connect(uri, uri=True, isolation_level=None)) as file:
+        # `backup` would wait for a locked file for ever. A read fails, or else holds the lock for it.
+        file.execute("BEGIN")
+        if file.execute("PRAGMA quick_check(1)").fetchone()[0] == "ok":
+            file.backup(copy)
+    return copy
+
+
+def with_database(work: Callable[[Connection], T]) -> T:
+    """Return what `work` makes of the database. If the file fails, `work` runs again on another."""
+
+    def run(database: Connection) -> T:
+        with closing(database):
+            database.execute("PRAGMA secure_delete = ON")  # A later prompt may show that a word was a secret.
+            if database.execute("PRAGMA user_version").fetchone()[0] == 0:
+                database.executescript(_SCHEMA)
+            return work(database)
+
+    with suppress(OSError, SessError):
+        for _ in range(2):
+            try:
+                return run(_open_file())
+            except (sqlite3.Error, msgspec.DecodeError, UnicodeError) as error:
+                if getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_").startswith(_NOT_DAMAGE):
+                    break
+                index_file().unlink(missing_ok=True)
+    return run(_open_copy())
 
 
 def fold_case(text: str) -> str:
@@ -60,88 +123,49 @@ def _distinct_words(folded: bytes) -> str:
     return b" ".join(dict.fromkeys(folded.split())).decode()
 
 
-def _read_row(source: _Source) -> _Row:
-    stored = source.stored
-    session = clients.client(source.agent).read_stored(stored)
-    if session is None:
-        return _Row(source, stored.modified)
-    digest = read_digest(session, quiet=True, save=time.time() - stored.modified < _STILL_IN_USE_SECONDS)
-    if not digest.turns:
-        return _Row(source, stored.modified)
-    entry = entry_of(session, digest, stored)
-    text = searchable_text(entry, digest)
-    return _Row(source, entry.updated, entry.title, msgspec.msgpack.encode(entry), text)
-
-
-def _row_or_problem(source: _Source) -> _Row:
+def _read_row(source: tuple[str, Stored, _Row]) -> _Row:
+    agent, stored, row = source
     try:
         with secrets_of_one_session():
-            return _read_row(source)
+            entry, text = read_entry(agent, stored)
+        if entry is None:
+            return row
+        return row._replace(updated=entry.updated, entry=msgspec.msgpack.encode(entry), text=text)
     except SessError as error:
-        problem = error.message
+        return row._replace(problem=one_line(error.message))
     except Exception as error:  # Whatever is wrong with one transcript must not hide the others.
-        problem = f"Cannot read {source.stored.file} ({type(error).__name__})."
-    return _Row(source, source.stored.modified, problem=one_line(problem))
+        return row._replace(problem=one_line(f"Cannot read {stored.file} ({type(error).__name__})."))
 
 
-def _delete(database: Connection, location: bytes) -> None:
-    for (row_id,) in database.execute("SELECT id FROM sessions WHERE location = ?", [location]).fetchall():
-        for (folded,) in database.execute(
-            "SELECT folded FROM folded_texts WHERE id = ?", [row_id]
-        ).fetchall():
+def _read_rows(sources: Sequence[tuple[str, Stored, _Row]]) -> Iterator[_Row]:
+    """Yield the row of each source. Many sources are shared out among several processes."""
+    if len(sources) < _WORTH_FORKING or not can_fork():
+        return map(_read_row, sources)
+    workers = min(usable_cores(), _MOST_WORKERS)
+    shares = [ahead(map(_read_row, sources[first::workers])) for first in range(workers)]
+    return map(next, islice(cycle(shares), len(sources)))
+
+
+def _write(database: Connection, rows: Sequence[_Row], gone: Sequence[str] = ()) -> None:
+    """Replace and delete rows in one short transaction, so that another process can index meanwhile."""
+    database.execute("BEGIN IMMEDIATE")
+    for location in [*gone, *(row.location for row in rows)]:
+        query = "SELECT id, folded FROM sessions JOIN texts USING (id) WHERE location = ?"
+        for row_id, folded in database.execute(query, [location]).fetchall():
             # See https://www.sqlite.org/fts5.html#the_delete_command
             command = "INSERT INTO trigrams (trigrams, rowid, words) VALUES ('delete', ?, ?)"
             database.execute(command, [row_id, _distinct_words(folded)])
-        for table in ("sessions", "entries", "standings", "folded_texts", "texts"):
-            database.execute(f"DELETE FROM {table} WHERE id = ?", [row_id])
-
-
-def _insert(database: Connection, row: _Row) -> None:
-    values = [row.source.location, row.source.version, row.updated, row.title, row.problem]
-    row_id = database.execute("INSERT INTO sessions VALUES (NULL, ?, ?, ?, ?, ?)", values).lastrowid
-    if row.entry is not None:
-        folded = fold_case(row.text).encode()
-        database.execute("INSERT INTO entries VALUES (?, ?)", [row_id, row.entry])
-        database.execute("INSERT INTO texts VALUES (?, ?)", [row_id, row.text])
-        database.execute("INSERT INTO folded_texts VALUES (?, ?)", [row_id, folded])
-        database.execute(
-            "INSERT INTO trigrams (rowid, words) VALUES (?, ?)", [row_id, _distinct_words(folded)]
-        )
-
-
-def _write(database: Connection, rows: Sequence[_Row], gone: Sequence[bytes] = ()) -> None:
-    """Replace and delete rows in one short transaction, so that another process can index meanwhile."""
-    database.execute("BEGIN IMMEDIATE")
-    for location in [*gone, *(row.source.location for row in rows)]:
-        _delete(database, location)
+            database.execute("DELETE FROM texts WHERE id = ?", [row_id])
+        database.execute("DELETE FROM sessions WHERE location = ?", [location])
     for row in rows:
-        _insert(database, row)
+        command = "INSERT INTO sessions VALUES (NULL, :location, :version, :updated, :problem, :entry, NULL)"
+        row_id = database.execute(command, row._asdict()).lastrowid
+        if row.entry:
+            folded = fold_case(row.text).encode()
+            database.execute("INSERT INTO texts VALUES (?, ?, ?)", [row_id, folded, row.text])
+            command = "INSERT INTO trigrams (rowid, words) VALUES (?, ?)"
+            database.execute(command, [row_id, _distinct_words(folded)])
     database.execute("COMMIT")
-
-
-def _rows(sources: Sequence[_Source]) -> Iterator[_Row]:
-    """Yield the row of each source. Many sources are shared out among several processes."""
-    done = 0
-    if len(sources) >= _WORTH_FORKING and can_fork():
-        workers = min(usable_cores(), _MOST_WORKERS)
-        shares = [ahead(map(_row_or_problem, sources[first::workers])) for first in range(workers)]
-        with suppress(ChildFailedError):
-            while done < len(sources):
-                yield next(shares[done % workers])
-                done += 1
-    yield from map(_row_or_problem, sources[done:])
-
-
-def _in_batches(sources: Sequence[_Source]) -> Iterator[list[_Row]]:
-    batch: list[_Row] = []
-    size = 0
-    for done, row in enumerate(_rows(sources), 1):
-        report_progress(f"Indexing {count(len(sources), 'session')}", done / len(sources))
-        batch.append(row)
-        size += len(row.text)
-        if done == len(sources) or len(batch) >= _SESSIONS_PER_COMMIT or size >= _BYTES_PER_COMMIT:
-            yield batch
-            batch, size = [], 0
 
 
 def refresh(database: Connection, live: Sequence[Session], since: float, *, with_live: bool = False) -> None:
@@ -150,51 +174,55 @@ def refresh(database: Connection, live: Sequence[Session], since: float, *, with
     A file that was last written before `since` is left unread, and so are live sessions unless `with_live`.
     """
     versions = dict(database.execute("SELECT location, version FROM sessions"))
-    running = {str(session.transcript) for session in live}
-    running_ids = {session.id for session in live}
+    running = {session.id for session in live} | {str(session.transcript) for session in live}
     outdated = []
-    for client in clients.clients_in_use():
+    for client in clients_in_use():
         for stored in client.all_stored():
-            location = os.fsencode(f"{client.name} {stored.key} {stored.file}")
-            indexed_version = versions.pop(location, None)
-            is_live = stored.key in running_ids if stored.key else stored.file in running
+            location = ascii((client.name, stored.key, stored.file))
+            is_live = (stored.key or stored.file) in running
             # A live session is read once more when it has ended, for what its subagents did meanwhile.
             version = f"{stored.version} {is_live} {stored.title!a}"
-            if version != indexed_version and stored.modified >= since and (with_live or not is_live):
-                outdated.append(_Source(client.name, stored, location, version))
+            has_changed = version != versions.pop(location, None)
+            if has_changed and stored.modified >= since and (with_live or not is_live):
+                outdated.append((client.name, stored, _Row(location, version, stored.modified)))
     if versions:
         _write(database, [], gone=list(versions))
-    for batch in _in_batches(outdated):
-        _write(database, batch)
+    batch, size = [], 0
+    for done, row in enumerate(_read_rows(outdated), 1):
+        report_progress(f"Indexing {count(len(outdated), 'session')}", done / len(outdated))
+        batch.append(row)
+        size += len(row.text)
+        if size >= _BYTES_PER_COMMIT or done == len(outdated):
+            _write(database, batch)
+            batch, size = [], 0
 
 
-def has_unread(database: Connection, since: float) -> bool:
-    """Return whether a transcript that was written after `since` could not be read."""
-    query = "SELECT 1 FROM sessions WHERE problem IS NOT NULL AND updated >= ?"
-    return database.execute(query, [since]).fetchone() is not None
+def problems_since(database: Connection, since: float) -> list[str]:
+    """Return why each transcript that was written after `since` could not be read, the newest first."""
+    query = "SELECT problem FROM sessions WHERE problem IS NOT NULL AND updated >= ? ORDER BY updated DESC"
+    return [problem for (problem,) in database.execute(query, [since])]
 
 
 def warn_of_unread(database: Connection) -> None:
     """Warn of the recent transcripts that could not be read. An old one would nag for ever."""
-    query = "SELECT problem FROM sessions WHERE problem IS NOT NULL AND updated >= ? ORDER BY updated DESC"
-    problems = [problem for (problem,) in database.execute(query, [time.time() - RECENT_SECONDS])]
+    problems = problems_since(database, time.time() - RECENT_SECONDS)
     if problems:
         warn(f"Left out {count(len(problems), 'session')} that could not be read. {problems[0]}")
 
 
-def entries_since(database: Connection, since: float) -> dict[int, Entry]:
-    """Return the entries by their row's id, the newest first. Of a session's copies, the newest counts."""
-    query = "SELECT id, entry FROM sessions CROSS JOIN entries USING (id) WHERE updated >= ?"
-    entries = [(row_id, decode_entry(data)) for row_id, data in database.execute(query, [since])]
-    newest: dict[tuple[str, str], tuple[int, Entry]] = {}
-    for row_id, entry in sorted(entries, key=lambda row: row[1].updated, reverse=True):
-        newest.setdefault(entry.key, (row_id, entry))
-    return dict(newest.values())
-
-
-def ended_since(database: Connection, live: Sequence[Session], since: float) -> dict[int, Entry]:
-    """Bring the index up to date, and return the entries of the sessions that are not live."""
-    refresh(database, live, since)
-    running = {session.key for session in live}
-    entries = entries_since(database, since)
-    return {row_id: entry for row_id, entry in entries.items() if entry.key not in running}
+def entries_since(
+    database: Connection, live: Sequence[Session], since: float, *, with_live: bool = False
+) -> dict[int, Entry]:
+    """Refresh the index, and return its entries by row, the newest first. Of copies, the newest counts."""
+    refresh(database, live, since, with_live=with_live)
+    seen = set() if with_live else {session.key for session in live}
+    entries = {}
+    query = (
+        "SELECT id, entry FROM sessions WHERE entry IS NOT NULL AND updated >= ? ORDER BY updated DESC, id"
+    )
+    for row_id, data in database.execute(query, [since]):
+        entry = decode_entry(data)
+        if entry.key not in seen:
+            seen.add(entry.key)
+            entries[row_id] = entry
+    return entries

@@ -1,55 +1,116 @@
-"""The index's answers to the two questions that `ledger` asks about ended sessions."""
+"""Where indexed sessions belong on this machine today, and finding them by worktree or by title."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache
 from pathlib import Path
-from sqlite3 import Connection
 
-from sess.agents import clients
 from sess.agents.client import Session
+from sess.agents.clients import stored_sessions
+from sess.agents.folders import is_within
 from sess.agents.reading import read_digest
 from sess.base.errors import SessError
-from sess.history.database import with_database
+from sess.base.state import Store
 from sess.history.entry import Entry
-from sess.history.index import decode_entry, ended_since, has_unread, refresh
-from sess.history.places import Places
-from sess.ledger.select_session import title_matches
+from sess.history.index import entries_since, problems_since, with_database
+from sess.ledger.model import session_document
+from sess.ledger.select_session import left_a_record, title_matches
+from sess.ledger.session_place import find_rename, worktree_among
+from sess.ledger.workspace import after_renames, known_renames, store_for
+from sess.repo.checkout import clone_of, is_worktree, worktree_root
 
 
-def _is_unreadable(session: Session) -> bool:
-    try:
-        read_digest(session, quiet=True)
-    except SessError:
-        return True
-    return False
+def _is_worktree(root: Path) -> bool:
+    """Return `is_worktree`, without running git for an ordinary clone or a linked worktree."""
+    return os.path.isfile(root / ".git/index") or clone_of(root) != root / ".git" or is_worktree(root)
+
+
+class Places:
+    """Answers for many sessions at once. Most share a few folders, so each is looked at once."""
+
+    def __init__(self, here: Path | None = None) -> None:
+        self._here = here  # The root of the worktree that the command runs in.
+        self._exists = cache(os.path.isdir)
+        self._root_of = cache(worktree_root)
+        self._is_worktree = cache(_is_worktree)
+        self._clone_of = cache(clone_of)
+        self._store_for = cache(store_for)
+
+    def relocated(self, entries: Mapping[int, Entry]) -> dict[int, Entry]:
+        """Return the entries with the paths of today. A folder that is gone is looked for here and nearby."""
+        gone = {
+            row_id: entry.cwd
+            for row_id, entry in entries.items()
+            if entry.cwd and not self._exists(entry.cwd)
+        }
+        for row_id, folder in gone.items():
+            if not self._exists(after_renames(folder, known_renames())):
+                find_rename(Path(folder), entries[row_id].changes, self._here)
+        renames, moved = known_renames(), dict(entries)
+        if renames:
+            for row_id, entry in entries.items():
+                changes = {after_renames(path, renames): at for path, at in entry.changes.items()}
+                moved[row_id] = replace(entry, cwd=after_renames(entry.cwd or "", renames), changes=changes)
+        return moved
+
+    def worktree(self, entry: Entry) -> Path | None:
+        """Return the root of the worktree that the session worked in, or None if it is not here."""
+        folder = Path(entry.cwd) if entry.cwd else None
+        return worktree_among(
+            folder, entry.changes, self._here, root_of=self._root_of, is_worktree=self._is_worktree
+        )
+
+    def is_in_scope(self, entry: Entry) -> bool:
+        """Return whether the session worked in this repository. Without one, every session is in scope."""
+        if self._here is None:
+            return True
+        root = self.worktree(entry)
+        return root is not None and self._clone_of(root) == self._clone_of(self._here)
+
+    def store(self, entry: Entry) -> Store:
+        """Return the private state as the session saw it."""
+        root = self._root_of(Path(entry.cwd)) if entry.cwd else None
+        return self._store_for(root) if root else Store()
+
+    def state_folders(self, entry: Entry) -> list[Path]:
+        """Return the folders in which `sess` keeps notes and marks for the session. Most have none."""
+        return self.store(entry).locations(session_document(entry.agent, entry.id, ""))
+
+    def is_helper(self, entry: Entry) -> bool:
+        """Return whether it is a script's headless run that left no changed file, note or handover."""
+        if not entry.headless or entry.changes:
+            return False
+        return not self.state_folders(entry) or not left_a_record(self.store(entry), entry.session)
 
 
 def sessions_in(live: Sequence[Session], root: Path, since: float) -> list[Session]:
     """Return the sessions that ended after `since`, and that ran in a worktree or changed its files."""
-    entries, is_incomplete = with_database(
-        lambda database: (ended_since(database, live, since), has_unread(database, since))
+    entries, problems = with_database(
+        lambda index: (entries_since(index, live, since), problems_since(index, since))
     )
-    places = Places(root)
-    for entry in entries.values():
-        places.notice_rename(entry)
-    sessions = [places.session(entry) for entry in entries.values() if places.reaches_into(entry, root)]
-    if is_incomplete:  # The work of a session that cannot be read must not pass for the person's.
-        sessions += filter(_is_unreadable, clients.stored_sessions(root, since))
+    is_inside = cache(lambda folder: is_within(Path(folder), root))
+    sessions = []
+    for entry in Places(root).relocated(entries).values():
+        folders = {entry.cwd, *map(os.path.dirname, entry.changes)}
+        if any(is_inside(folder) for folder in folders if folder):
+            sessions.append(entry.session)
+    if problems:  # The work of a session that cannot be read must not pass for the person's.
+        for session in stored_sessions(root, since):
+            try:
+                read_digest(session, quiet=True)
+            except SessError:
+                sessions.append(session)
     return sessions
 
 
 def sessions_titled(live: Sequence[Session], phrase: str) -> list[Session]:
-    """Return the sessions whose title holds the phrase, named by their titles and the newest first.
+    """Return the ended sessions whose title holds the phrase, named by their titles and the newest first.
 
     A script's helper runs count only where nothing else fits.
     """
-
-    def matching_entries(database: Connection) -> list[Entry]:
-        refresh(database, live, 0)
-        database.create_function("fits", 1, lambda title: title_matches(title, phrase))
-        query = "SELECT entry FROM sessions JOIN entries USING (id) WHERE fits(title) ORDER BY updated DESC"
-        return [decode_entry(entry) for (entry,) in database.execute(query)]
-
+    entries = with_database(lambda index: entries_since(index, live, 0))
+    fitting = [entry for entry in entries.values() if title_matches(entry.title, phrase)]
     places = Places()
-    entries = with_database(matching_entries)
-    real = [entry for entry in entries if not places.is_helper(entry)]
-    return [entry.session._replace(name=entry.title) for entry in real or entries]
+    real = [entry for entry in fitting if not places.is_helper(entry)]
+    return [entry.titled_session for entry in real or fitting]

@@ -7,7 +7,7 @@ import time
 from markdown_it import MarkdownIt
 
 from sess.base.config import Settings
-from sess.cli.list_formats import line_json
+from sess.cli.list import line_json
 from sess.fleet.listing import read_groups
 from sess.repo.git import Git
 from sess.repo.github.lookup import lookup_pr

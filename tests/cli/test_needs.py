@@ -5,7 +5,7 @@ import pytest
 from rich.cells import cell_len
 
 from sess.base.config import Settings
-from sess.cli.needs_json import need_json
+from sess.cli.needs import need_json
 from sess.fleet.needs import find_needs
 from sess.fleet.state import read_states
 from tests.support.claude_log import ClaudeLog

@@ -112,8 +112,8 @@ def test_a_pull_request_is_shown_and_an_ended_session_is_reopened(repo, sandbox,
 def test_a_bug_restores_the_terminal_and_is_reported_like_any_other(repo):
     script = repo.sandbox.root / "broken.py"
     script.write_text(
-        "import sess.cli.ui.board_data as data, sess.cli.boundary as boundary\n"
-        "data.read_states = None\n"
+        "import sess.cli.ui.board as board, sess.cli.boundary as boundary\n"
+        "board.read_states = None\n"
         "raise SystemExit(boundary.run(['ui']))\n"
     )
     pane = open_board(repo, f"{sys.executable} {script}")

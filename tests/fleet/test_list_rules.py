@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from sess.agents.client import Session
 from sess.agents.events import Question
-from sess.cli.list_formats import markdown_table, pr_words
+from sess.cli.list import markdown_table, pr_words
 from sess.fleet.groups import group_rows
 from sess.fleet.prerequisites import with_prerequisites
 from sess.fleet.prompts import Prompt

@@ -1,5 +1,6 @@
 """`sess reopen`, with a mock client that records how it was started."""
 
+import os
 import time
 
 import pytest
@@ -7,7 +8,7 @@ import pytest
 from sess.agents.clients import live_sessions
 from sess.base import processes
 from sess.base.state import Store
-from sess.history.reopening import cut_off_sessions
+from sess.history.cut_off import cut_off_sessions
 from sess.ledger.state.session_flags import set_mark
 from tests.support.past import DAY, HOUR, headless, past
 from tests.support.waiting import wait_for
@@ -27,7 +28,7 @@ def test_a_named_session_is_started_in_its_own_folder_and_print_starts_nothing(s
     log = past(sandbox.repo("my app"), "Add a webhook", ago=60 * DAY)
     folder = log.repo.path
     assert sandbox.sess("reopen", "webhook", "--print").out == f"cd '{folder}' && claude --resume {log.id}\n"
-    assert sandbox.sess("reopen", log.id[:8], "--print", "--json").json["sessions"] == [
+    assert sandbox.sess("reopen", "--session", log.id[:8], "--print", "--json").json["sessions"] == [
         {"id": log.id, "agent": "claude", "cwd": str(folder), "command": ["claude", "--resume", log.id]}
     ]
     assert "terminal" in sandbox.sess("reopen", "webhook", env={"CLAUDECODE": "1"}, code=3).err
@@ -68,6 +69,22 @@ def test_only_the_sessions_that_did_not_exit_count_as_cut_off(repo, monkeypatch)
     monkeypatch.setattr(processes, "boot_time", lambda: time.time() - 5 * DAY)
     found = cut_off_sessions(live)
     assert [cut_off.session.id for cut_off in found] == [killed.id, working.id, restarted.id]
+
+
+@pytest.mark.parametrize("off_for", [60, 10 * HOUR])
+def test_an_idle_client_that_exited_as_the_machine_went_down_is_offered(repo, monkeypatch, off_for):
+    def exited(prompt, spoke, left):
+        log = past(repo, prompt, ago=spoke)
+        os.utime(log.path, (time.time() - left,) * 2)  # A client writes a last record as it exits.
+        return log
+
+    busy = exited("In use until the end", DAY + 20, DAY + 1)
+    exited("Left in the afternoon", DAY + 5 * HOUR, DAY + 2 * HOUR)
+    idle = exited("Idle for days", 4 * DAY, DAY)
+    exited("Left after the boot", 2 * HOUR, HOUR)
+    monkeypatch.setattr(processes, "boot_time", lambda: time.time() - DAY + off_for)
+    found = [(cut_off.session.id, cut_off.is_proven, cut_off.ticked) for cut_off in cut_off_sessions([])]
+    assert found == [(busy.id, off_for == 60, True), (idle.id, off_for == 60, True)]
 
 
 def test_all_opens_a_window_for_each_only_after_the_pick_and_titles_stay_text(sandbox, starts):

@@ -12,8 +12,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sess.base.notices import take_warnings
-from sess.history import database, index
-from sess.history.database import index_file
+from sess.history import entry, index
+from sess.history.index import index_file
 from sess.history.search import find_sessions, snippet_of
 from tests.support.past import DAY, headless, past
 from tests.support.sandbox import SESS
@@ -23,7 +23,7 @@ AWKWARD += "(see {1}) \\ Straße ÉTÉ 重试机制 ログイン"
 
 
 def found(*words, **options):
-    return [hit.session.id for hit in find_sessions(words, [], **options).hits]
+    return [hit.session.id for hit in find_sessions(words, [], **options)[0]]
 
 
 def test_prompts_replies_titles_branches_and_paths_are_searched_and_tool_output_is_not(repo):
@@ -90,9 +90,9 @@ def test_the_command_from_any_folder_with_its_filters(repo, sandbox):
 def test_only_what_changed_is_read_again_and_what_is_gone_is_dropped(repo, monkeypatch):
     growing, deleted, _ = past(repo, "Add alpha"), past(repo, "Add beta"), past(repo, "Add gamma")
     assert len(found("add")) == 3
-    read, read_digest = [], index.read_digest
+    read, read_digest = [], entry.read_digest
     monkeypatch.setattr(
-        index, "read_digest", lambda session, **how: read.append(session.id) or read_digest(session, **how)
+        entry, "read_digest", lambda session, **how: read.append(session.id) or read_digest(session, **how)
     )
     growing.rewind().prompt("Add delta").reply("Done.")
     deleted.path.unlink()
@@ -134,7 +134,7 @@ def test_an_index_that_cannot_be_written_is_done_without(repo, sandbox, monkeypa
     first = past(repo, "Add a webhook", ago=DAY)
     found("webhook")
     second = past(repo, "Add a webhook")
-    monkeypatch.setattr(database, "_BUSY_SECONDS", 0)
+    monkeypatch.setattr(index, "_BUSY_SECONDS", 0)
     with closing(sqlite3.connect(index_file())) as other_process:
         other_process.execute("BEGIN IMMEDIATE")
         assert found("webhook") == [second.id, first.id]
