@@ -1,15 +1,12 @@
 """`sess handover`."""
 
-from collections.abc import Mapping, Sequence
 from typing import Annotated
 
-import typer
 from msgspec.structs import asdict
 
-from sess.agents.digest import Digest
 from sess.agents.reading import read_digest
 from sess.base.errors import DecisionNeededError
-from sess.cli.options import Common
+from sess.cli.options import Common, flag, option
 from sess.cli.output import Styled, show, show_json, tell
 from sess.cli.selection import open_subject, subject_json, subject_line
 from sess.ledger.gather import gather
@@ -26,13 +23,15 @@ from sess.ledger.workspace import HANDOVER_FILE
 
 
 def _check(common: Common, subject: Subject) -> int:
-    found = triggers(read_digest(subject.session) if subject.session else Digest(), subject.session)
+    session = subject.session
+    found = dict(triggers(read_digest(session), session)) if session else {}
     if common.json:
-        show_json({"session": subject_json(subject), "triggers": [trigger._asdict() for trigger in found]})
+        listed = [{"name": name, "detail": detail} for name, detail in found.items()]
+        show_json({"session": subject_json(subject), "triggers": listed})
     else:
         show(f"{'A' if found else 'No'} handover is due for {subject_line(subject)}{':' if found else '.'}")
-        for trigger in found:
-            show(f"- {trigger.name}: {trigger.detail}")
+        for name, detail in found.items():
+            show(f"- {name}: {detail}")
     return DecisionNeededError.exit_code if found else 0
 
 
@@ -45,7 +44,7 @@ def _item_line(item: OpenItem) -> str:
 
 
 def _handover_json(
-    subject: Subject, summary: Summary, path: str | None, relayed: Sequence[Mapping[str, object]]
+    subject: Subject, summary: Summary, path: str | None, relayed: object
 ) -> dict[str, object]:
     spoken = [message for message in summary.conversation.in_order() if message.role != "check"]
     return {
@@ -70,15 +69,9 @@ def _handover_json(
 
 def command(
     common: Common,
-    next_action: Annotated[
-        str | None, typer.Option("--next", metavar="TEXT", help="The next action, in your words.")
-    ] = None,
-    to_stdout: Annotated[
-        bool, typer.Option("--stdout", help="Print the handover and write nothing.")
-    ] = False,
-    check: Annotated[
-        bool, typer.Option("--check", help="Say whether a handover is due; exit 3 if so.")
-    ] = False,
+    next_action: Annotated[str | None, option("--next", "TEXT", "The next action, in your words.")] = None,
+    to_stdout: Annotated[bool, flag("--stdout", "Print the handover and write nothing.")] = False,
+    check: Annotated[bool, flag("--check", "Say whether a handover is due; exit 3 if so.")] = False,
 ) -> int:
     """Write HANDOVER.md and print an opener for the next session.
 
@@ -89,23 +82,20 @@ def command(
     workspace, subject, live = open_subject(common, writes=not (to_stdout or check))
     if check:
         return _check(common, subject)
-    if next_action is not None and not next_action.strip():
-        next_action = None
+    next_action = (next_action or "").strip() or None
     notes = make_notes(workspace, {"kind": "next", "text": next_action}) if next_action else []
     situation = gather(workspace, subject, live, next_action=next_action)
     summary = summarise(situation)
-    if to_stdout:
-        if common.json:
-            show_json(_handover_json(subject, summary, None, []))
-        else:
-            show(render_handover(header_for("handover", situation, summary), summary).rstrip("\n"))
-        return 0
-    is_in_file = write_handover(situation, summary) is not None
-    relayed = relay(situation, summary)
-    if notes and subject.session:  # For the person alone, a stored next step would park the close.
-        add_notes(workspace.store, subject, notes)
+    is_in_file, relayed = False, []
+    if not to_stdout:
+        is_in_file, relayed = write_handover(situation, summary) is not None, relay(situation, summary)
+        if notes and subject.session:  # For the person alone, a stored next step would park the close.
+            add_notes(workspace.store, subject, notes)
     if common.json:
         show_json(_handover_json(subject, summary, HANDOVER_FILE if is_in_file else None, relayed))
+        return 0
+    if to_stdout:
+        show(render_handover(header_for("handover", situation, summary), summary).rstrip("\n"))
         return 0
     if is_in_file:
         tell(f"Wrote {HANDOVER_FILE} for {subject_line(subject)}.")

@@ -155,7 +155,7 @@ def _context_warning(hooks: Hooks, event: Fields, memo: Fields) -> str:
     # Once for each point, so that a warning for a window that was guessed too small does not use it up.
     if not claim_once(hooks.agent, text(event, "session"), f"warned-{point}"):
         return ""
-    from sess.ledger.handover.warning import context_warning
+    from sess.ledger.handover.due import context_warning
 
     memo["nudged"] = True
     return context_warning(tokens, point)
@@ -169,7 +169,7 @@ def _wrap_up_nudge(prompt: str, memo: Fields) -> str:
 
     if not asks_to_wrap_up(prompt):
         return ""
-    from sess.ledger.handover.warning import wrap_up_nudge
+    from sess.ledger.handover.due import wrap_up_nudge
 
     memo["nudged"] = True
     return wrap_up_nudge()

@@ -23,19 +23,15 @@ def keep_copy(workspace: Workspace, path: str, content: bytes) -> Path:
 
 
 def _without_taker(content: bytes) -> str:
+    """A take gives a carry another name, session and agent, which are not worth a copy."""
     return fingerprint(re.sub(rb"(?m)^(?:session|agent): .*", b"", content, count=2))
-
-
-def _is_committed(workspace: Workspace, path: str, content: bytes) -> bool:
-    if not is_carry(path):
-        committed = committed_bytes(workspace, path)
-        return committed is not None and fingerprint(committed) == fingerprint(content)
-    # A take gives a carry another name, session and agent, which are not worth a copy.
-    listed = workspace.git.maybe("ls-tree", "-rz", "--name-only", "HEAD", CARRY_FOLDER, LEGACY_CARRY) or ""
-    carries = file_versions(workspace.git, [("HEAD", name) for name in listed.split("\0")[:-1]])
-    return _without_taker(content) in map(_without_taker, carries.values())
 
 
 def keep_if_uncommitted(workspace: Workspace, path: str, content: bytes) -> Path | None:
     """Keep a copy of `content` and return its path, or None if HEAD has this content."""
-    return None if _is_committed(workspace, path, content) else keep_copy(workspace, path, content)
+    paths, key = [path], _without_taker if is_carry(path) else fingerprint
+    if is_carry(path):
+        listed = workspace.git.maybe("ls-tree", "-rz", "--name-only", "HEAD", CARRY_FOLDER, LEGACY_CARRY)
+        paths = (listed or "").split("\0")[:-1]
+    committed = file_versions(workspace.git, [("HEAD", name) for name in paths])
+    return None if key(content) in map(key, committed.values()) else keep_copy(workspace, path, content)

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from sess.base.errors import NewerFormatError, SessError
 from sess.base.frontmatter import (
@@ -15,16 +15,13 @@ from sess.base.frontmatter import (
     key_of,
     load_frontmatter,
 )
-from sess.base.markdown import split_lines
 from sess.base.text import one_line
 from sess.cards.dates import find_date
-from sess.cards.ids import mentions
+from sess.wording.card_ids import mentions
 
 FORMAT = 1
-Kind = Literal["carry", "handover", "snapshot"]
-
-_CURLY_QUOTES = "“”‘’"
-_CONTINUATION = (" ", "\t", "-")  # A line of YAML that starts so belongs to the key above it.
+_QUOTES = "\"'“”‘’"
+_BEFORE_KEY = r"(?<=[\r\n])(?![\n \t-])"  # A line that is indented or a list item belongs to the key above.
 
 
 class FormatError(SessError):
@@ -48,18 +45,11 @@ class Header(NamedTuple):
 
     @property
     def written_at(self) -> float | None:
-        """`updated` as a time, in UTC unless it names a zone. None if it names no clear date."""
-        spellings = [self.updated.upper().removesuffix("UTC").strip()]
-        is_iso = re.match(r"\d{4}-\d\d-\d\dT", self.updated)
-        day = None if is_iso else find_date(self.updated)
-        if day:
-            for clock in re.findall(r"\b\d\d?:\d\d", self.updated):
-                spellings.append(f"{day}T{clock.zfill(5)}")
-            spellings.append(day)
-        for spelling in spellings:
-            with suppress(ValueError, OverflowError):
-                moment = datetime.fromisoformat(spelling)
-                return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        """`updated` as a time, in UTC unless it names a zone. Of any form but ISO 8601, the day counts."""
+        with suppress(ValueError, OverflowError):
+            is_iso = re.fullmatch(r"\d{4}-\d\d-\d\d[T ][\d:.+Z-]+", self.updated)
+            moment = datetime.fromisoformat(self.updated if is_iso else find_date(self.updated) or "")
+            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         return None
 
     def keys(self) -> dict[str, object]:
@@ -69,17 +59,14 @@ class Header(NamedTuple):
 def find_header(raw: str) -> Frontmatter | None:
     """Return the file's frontmatter if it has keys of a header, and None if it is the person's own."""
     block = find_frontmatter(raw)
-    if block and block.keys & {"sess", "kind", "session"}:
-        return block
-    return None
+    return block if block and block.keys & {"sess", "kind", "session"} else None
 
 
 def raw_value(block: Frontmatter, key: str) -> str:
     """Return one key's value without loading the YAML, which may be broken or in a newer format."""
     for line in block.lines:
         if key_of(line) == key:
-            value = line.partition(":")[2].partition(" #")[0]
-            return value.strip().strip(f"\"'{_CURLY_QUOTES}")
+            return line.partition(":")[2].partition(" #")[0].strip().strip(_QUOTES)
     return ""
 
 
@@ -103,22 +90,14 @@ def load_fields(block: Frontmatter, name: object) -> dict[str, object]:
 def _as_text(value: object) -> str:
     if not isinstance(value, str | int):
         return ""
-    text = one_line(str(value)).strip(_CURLY_QUOTES)
+    text = one_line(str(value)).strip(_QUOTES[2:])
     return "" if text.lower() in ("null", "~") else text
 
 
 def _card_ids(value: object) -> tuple[str, ...]:
     """Return the IDs in a YAML list or in a typed line such as `bug-1, BUG-2`, in their usual spelling."""
-    if isinstance(value, list):
-        words = [_as_text(entry) for entry in value]
-    else:
-        words = _as_text(value).replace(",", " ").split()
-    card_ids = []
-    for word in words:
-        mention = next(iter(mentions(word)), None)
-        if word:
-            card_ids.append(mention.id if mention else word)
-    return tuple(card_ids)
+    words = map(_as_text, value) if isinstance(value, list) else re.split("[, ]", _as_text(value))
+    return tuple(next((mention.id for mention in mentions(word)), word) for word in words if word)
 
 
 def header_from(fields: Mapping[str, object], name: object) -> Header:
@@ -138,30 +117,18 @@ def header_from(fields: Mapping[str, object], name: object) -> Header:
     )
 
 
-def other_lines(block: Frontmatter, values: Mapping[str, object]) -> list[str]:
-    """Return the lines that belong to none of the keys in `values`: a person's own keys and comments."""
-    kept = []
-    is_ours = False
-    for line in block.lines:
-        if not line.startswith(_CONTINUATION):
-            is_ours = key_of(line) in values
-        if not is_ours:
-            kept.append(line)
-    return kept
+def with_values(block: Frontmatter, values: Mapping[str, object] | None, newline: str) -> str:
+    """Return the block's text with these keys set where they stand, or for None with no key of a header.
 
-
-def with_values(block: Frontmatter, values: Mapping[str, object], newline: str) -> str:
-    """Return the block's text with these keys set where they stand, and every other line unchanged."""
+    A person's own keys and comments stay as they are. A block with nothing left is the empty string.
+    """
     new_lines = {}
-    for line in split_lines(dump_frontmatter(values))[1:-1]:
-        new_lines[key_of(line)] = line.replace("\n", newline)
-    lines = []
-    is_replaced = False
-    for line in block.lines:
-        if not line.startswith(_CONTINUATION):
-            is_replaced = key_of(line) in values
-            if is_replaced:
-                lines.append(new_lines.pop(key_of(line), ""))
-        if not is_replaced:
-            lines.append(line)
-    return "".join(["---", newline, *lines, *new_lines.values(), "---", newline])
+    for line in dump_frontmatter(values or {}).split("\n"):
+        if key_of(line):
+            new_lines[key_of(line)] = line + newline
+    replaced = values or Header().keys()
+    text = ""
+    for entry in re.split(_BEFORE_KEY, "".join(block.lines)):
+        text += new_lines.pop(key_of(entry), "") if key_of(entry) in replaced else entry
+    text += "".join(new_lines.values())
+    return f"---{newline}{text}---{newline}" if text else ""

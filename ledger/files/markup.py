@@ -4,13 +4,13 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING
 
-from sess.base.markdown import fenced
 from sess.base.text import code, markdown, one_line, unmarkdown
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
     from markdown_it.tree import SyntaxTreeNode
 
+LEFT_OUT = " more left out; see "  # In the line that ends a shortened list.
 _CODE_SPAN = r"(?<![`\\])(`[^`]+`)(?!`)"
 _URL = r"https?://(?:[\w./:?=&#%+@-]|\\[_~])*[A-Za-z0-9/=]"
 _EMAIL = r"(?<![\w.+\\-])[A-Za-z0-9][\w.+-]*@(?:[A-Za-z0-9-]+\.)+[A-Za-z]{2,}"
@@ -35,11 +35,10 @@ def parser() -> "MarkdownIt":
     return MarkdownIt("commonmark", {"html": False}).enable("strikethrough").disable("code")
 
 
-def parse_blocks(text: str) -> list["SyntaxTreeNode"]:
-    """Return the top-level blocks of `text`."""
+def parse_tree(text: str, *, is_inline: bool = False) -> "SyntaxTreeNode":
     from markdown_it.tree import SyntaxTreeNode
 
-    return SyntaxTreeNode(parser().parse(text)).children
+    return SyntaxTreeNode(parser().parseInline(text) if is_inline else parser().parse(text))
 
 
 def _is_inside_word(emphasis: "SyntaxTreeNode") -> bool:
@@ -71,9 +70,7 @@ def plain_text(node: "SyntaxTreeNode") -> str:
 
 def without_markup(line: str) -> str:
     """Return one line of Markdown as plain text."""
-    from markdown_it.tree import SyntaxTreeNode
-
-    return one_line(plain_text(SyntaxTreeNode(parser().parseInline(line))))
+    return one_line(plain_text(parse_tree(line, is_inline=True)))
 
 
 def inline(text: str) -> str:
@@ -86,22 +83,6 @@ def inline(text: str) -> str:
             linked = re.sub(f"{_URL}|{_EMAIL}", lambda link: f"<{unmarkdown(link[0])}>", piece, flags=re.A)
             pieces.append(re.sub(_WWW, r"`\g<0>`", linked, flags=re.A))
     return "".join(pieces)
-
-
-def verbatim(text: str) -> str:
-    """Return `text` as Markdown with no escapes, so that the raw file has it word for word."""
-    line = one_line(text)
-    if inline(line) == line and not line.startswith("`"):
-        return line
-    return code(line)
-
-
-def quotation(text: str) -> str:
-    """Return `text` as a block quote. Anything but one plain line is fenced, so that none of it is markup."""
-    if inline(text) == text:
-        return f"> {text}"
-    lines = fenced(text.expandtabs(4)).split("\n")
-    return "\n".join(f"> {line}".rstrip() for line in lines)
 
 
 def formatted(text: str) -> str:

@@ -1,16 +1,22 @@
-"""Splitting a carry or a handover into its sections, whether `sess` or a person wrote it."""
+"""Reading a carry or a handover into its sections and a summary, whether `sess` or a person wrote it."""
 
 import re
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterator, Sequence
+from itertools import pairwise
+from typing import TYPE_CHECKING, NamedTuple
 
+from sess.base.files import fingerprint
 from sess.base.markdown import without_code
-from sess.base.text import plain
-from sess.ledger.files.header import Header, find_header, header_from, load_fields
-from sess.ledger.files.markup import parser, without_markup
-from sess.ledger.files.read_lists import read_summary
-from sess.ledger.summary import Summary
+from sess.base.text import code, one_line, plain
+from sess.ledger.files.header import Header, find_header, header_from, load_fields, raw_value
+from sess.ledger.files.index import split_name
+from sess.ledger.files.markup import LEFT_OUT, parse_tree, parser, plain_text, without_markup
+from sess.ledger.model import STATUSES, Decision, OpenItem, Status
+from sess.ledger.summary import FileNote, Summary
 from sess.wording.headings import role_of
+
+if TYPE_CHECKING:
+    from markdown_it.tree import SyntaxTreeNode
 
 CARRY_SLOTS = ("Anchor", "Read first", "State", "Next step", "Watch-outs")
 HANDOVER_SLOTS = (
@@ -25,12 +31,13 @@ HANDOVER_SLOTS = (
 )
 _LABEL_LEVEL = 7  # A label such as `**State:**` ranks below every heading.
 _BOLD_LABEL = r"(\*\*|__)(?P<title>[^*_]{1,40})\1:?[ \t]*(?P<rest>.*)"
-_PLAIN_LABEL = r"(?P<title>[A-Za-z][^:]{3,28}):(?P<rest>.*)"
 # A slot's name however it is typed: `- **State:** x`, `_State_ — x`, `#State`, or alone on its line.
-_LOOSE_LABEL = (
-    r" {0,3}(?:[-*+•] +|\d[.)] +|#)?[*_]{0,2}(?P<title>[A-Za-z][A-Za-z ‑-]{3,24}?)[*_]{0,2}"
-    r" ?(?:[:：]|[—–-] |$)[*_]{0,2}(?P<rest>.*)"
+_SLOT_LABEL = (
+    r"(?P<indent> {0,3}(?:[-*+•] +|\d[.)] +|#)?)[*_]{0,2}(?P<title>[A-Za-z][A-Za-z ‑-]{3,24}?)[*_]{0,2}"
+    r" ?(?:[:：]|[—–-] |$)[*_]{0,2} *(?P<rest>.*)"
 )
+_TAG = r"[^\w\[`]{0,4}\[([\w -]{1,12})\] +(.*)"  # A checkbox, or a status in brackets.
+_STATUS_BY_LABEL: dict[str, Status] = {"x": "done", **{status: status for status in STATUSES}}
 
 
 class Section(NamedTuple):
@@ -48,106 +55,109 @@ class Document(NamedTuple):
     summary: Summary
 
 
-class _Title(NamedTuple):
+class _Entry(NamedTuple):
+    """A paragraph or a list item, as plain text."""
+
     text: str
-    level: int
-    rest: str = ""
-    is_underlined: bool = False
+    label: str  # Such as "owner" for `**Owner:** ops`, or "x" for a ticked box. Empty if it has none.
+    rest: str  # The text after the label or the code span that opens it.
+    code: str | None  # The content of that code span.
+    children: list["_Entry"]
+
+    @property
+    def line(self) -> str:
+        """The entry and all that is nested in it."""
+        return "; ".join([self.text, *(child.line for child in self.children)])
+
+    @property
+    def verbatim(self) -> str:
+        """The entry, which may be set as code to keep it word for word."""
+        return one_line(self.code) if self.code and not (self.rest or self.children) else self.line
+
+    def labelled(self, label: str) -> list[str]:
+        return [child.rest for child in self.children if child.label == label]
+
+    def other_than(self, *labels: str) -> list[str]:
+        return [child.line for child in self.children if child.label not in labels]
 
 
 def conflict_line(text: str) -> int | None:
     """Return the first line of a merge conflict, if there is one. Markers in a code fence are an example."""
     text = without_code(text)
-    opening = re.search(r"^<{7}(?: |$)", text, re.MULTILINE)
-    if opening and re.search(r"^(?:={7}$|>{7}(?: |$))", text[opening.end() :], re.MULTILINE):
+    opening = re.search(r"(?m)^<{7}(?: |$)", text)
+    if opening and re.search(r"(?m)^(?:={7}$|>{7}(?: |$))", text[opening.end() :]):
         return text.count("\n", 0, opening.start()) + 1
     return None
+
+
+def carry_stamp(path: str, text: str) -> str:
+    """Return a fingerprint of a carry that stays the same when a take changes the carry's session."""
+    block = find_header(text)
+    content = raw_value(block, "updated") + text[block.end :] if block else text
+    return fingerprint(split_name(path)[0] + content)
 
 
 def _letters(title: str) -> str:
     return "".join(filter(str.isalpha, title.lower())).removesuffix("s")
 
 
-def _is_slot(title: str) -> bool:
-    return len(title) < 30 and _letters(title) in map(_letters, CARRY_SLOTS + HANDOVER_SLOTS)
+_SLOT_NAMES = set(map(_letters, CARRY_SLOTS + HANDOVER_SLOTS))
 
 
-def _headings_and_prose(lines: Sequence[str]) -> tuple[dict[int, _Title], list[int]]:
-    """Return the headings by line index, and the indexes of the lines that are in a paragraph."""
-    headings = {}
-    prose: list[int] = []
-    tokens = parser().parse("\n".join(lines))
-    for index, token in enumerate(tokens):
-        first, end = token.map or (0, 0)
-        if token.type == "paragraph_open":
-            prose += range(first, end)
-        elif token.type == "heading_open" and lines[first].lstrip().startswith("#"):
-            headings[first] = _Title(without_markup(tokens[index + 1].content), int(token.tag[1]))
-        elif token.type == "heading_open" and token.level == 0:
-            text = without_markup(lines[end - 2])
-            prose += range(first, end - 2)
-            # People end a paragraph with `---` to draw a rule, which Markdown takes for an underline.
-            if lines[end - 1] != "---" or (role_of(text) and len(text.split()) <= 3):
-                headings[end - 2] = _Title(text, int(token.tag[1]), is_underlined=True)
-            else:
-                prose.append(end - 2)
-    return headings, prose
+def _is_label(title: str) -> bool:
+    return len(title.split()) <= 3 and role_of(title) is not None
 
 
-def _label(line: str, slot_patterns: Sequence[str]) -> _Title | None:
-    """Return the label that opens `line`: a bold one with a role, or a slot's name in one of the patterns."""
-    for pattern in slot_patterns:
-        match = re.match(pattern, line)
-        if match and _is_slot(match["title"]):
-            return _Title(match["title"], _LABEL_LEVEL, match["rest"].strip())
-    match = re.match(_BOLD_LABEL, line)
-    if match and role_of(match["title"]) and len(match["title"].split()) <= 3:
-        return _Title(match["title"].strip(" :"), _LABEL_LEVEL, match["rest"])
-    return None
-
-
-def _sections(lines: Sequence[str], titles: dict[int, _Title], first_line: int) -> list[Section]:
-    sections = [Section("", None, first_line, 0, [])]
-    for index, line in enumerate(lines):
-        title, above = titles.get(index), titles.get(index - 1)
-        if title is None:
-            sections[-1].lines.append("" if above and above.is_underlined else line)
+def _openings(lines: list[str]) -> dict[int, Section]:
+    """Return a section, not yet filled, for each line that is a heading or a label. Blanks each underline."""
+    found, unindented, indented = {}, dict[int, Section](), dict[int, Section]()
+    for block, inline in pairwise(parser().parse("\n".join(lines))):
+        if inline.type != "inline" or not block.map:
             continue
-        names_the_file = title.level == 1 and len(sections) == 1 and " " in title.text
-        role = None if names_the_file and not _is_slot(title.text) else role_of(title.text)
-        sections.append(Section(title.text, role, first_line + index, title.level, [title.rest]))
-    for section, following in zip(sections, [*sections[1:], sections[0]], strict=True):
-        if section.role and not any(section.lines) and following.level <= section.level:
-            section.lines[0] = section.title.partition(": ")[2]  # As in `## Next step: ship it`.
-    return sections
+        first, end = block.map
+        # People end a paragraph with `---` to draw a rule, which Markdown takes for an underline.
+        is_rule = lines[end - 1] == "---" and not _is_label(inline.content)
+        if block.type == "heading_open" and "\n" not in inline.content and not is_rule:
+            title = without_markup(inline.content)
+            found[first] = Section(title, role_of(title), 0, int(block.tag[1]), [""])
+            lines[end - 1] = ""
+            continue
+        for index in range(first, end):
+            bold, slot = re.match(_BOLD_LABEL, lines[index]), re.match(_SLOT_LABEL, lines[index])
+            if bold and _is_label(bold["title"]):
+                found[index] = _label_section(bold)
+            elif slot and _letters(slot["title"]) in _SLOT_NAMES:
+                (indented if slot["indent"] else unindented)[index] = _label_section(slot)
+    # Under a full set of headings "State:" is only text, and so is a list item under other labels.
+    if sum(section.level == 2 for section in found.values()) < len(CARRY_SLOTS):
+        found |= unindented
+    if len({section.role for section in found.values() if section.role}) < 2:
+        found |= indented
+    return found
 
 
-def _role_count(sections: Sequence[Section]) -> int:
-    return len({section.role for section in sections if section.role})
+def _label_section(label: re.Match[str]) -> Section:
+    return Section(label["title"].strip(" :"), role_of(label["title"]), 0, _LABEL_LEVEL, [label["rest"]])
 
 
 def split_sections(body: str, first_line: int = 1) -> list[Section]:
     """Return each heading or known label, with the lines up to the next one."""
-    text = plain(body).replace("\N{NO-BREAK SPACE}", " ")
-    text = re.sub(r"(?m)^(#{2,6})(?=\w)", r"\1 ", text)
+    text = re.sub(r"(?m)^(#{2,6})(?=\w)", r"\1 ", plain(body).replace("\N{NO-BREAK SPACE}", " "))
     lines = [line.rstrip() for line in text.split("\n")]
-    headings, prose = _headings_and_prose(lines)
-
-    def split(*slot_patterns: str) -> list[Section]:
-        titles = dict(headings)
-        for index in prose:
-            label = _label(lines[index], slot_patterns)
-            if label:
-                titles[index] = label
-        return _sections(lines, titles, first_line)
-
-    # Under a full set of headings, a line that begins "State:" is only text.
-    has_headings = sum(heading.level == 2 for heading in headings.values()) >= len(CARRY_SLOTS)
-    sections = split() if has_headings else split(_PLAIN_LABEL)
-    if _role_count(sections) < 2:
-        loose = split(_LOOSE_LABEL)
-        if _role_count(loose) > 2:
-            return loose
+    openings = _openings(lines)
+    sections = [Section("", None, first_line, 0, [])]
+    for index, line in enumerate(lines):
+        if index not in openings:
+            sections[-1].lines.append(line)
+            continue
+        section = openings[index]._replace(line=first_line + index)
+        names_the_file = section.level == 1 and len(sections) == 1 and " " in section.title
+        if names_the_file and _letters(section.title) not in _SLOT_NAMES:
+            section = section._replace(role=None)
+        sections.append(section)
+    for section, following in pairwise([*sections, sections[0]]):
+        if section.role and not any(section.lines) and following.level <= section.level:
+            section.lines[0] = section.title.partition(": ")[2]  # As in `## Next step: ship it`.
     return sections
 
 
@@ -164,37 +174,129 @@ def slot_text(sections: Sequence[Section], slot: str) -> tuple[Section, str] | N
     return None
 
 
-def _text_by_role(sections: Sequence[Section]) -> dict[str, str]:
+def _entry(inline: "SyntaxTreeNode") -> _Entry:
+    text = one_line(plain_text(inline))
+    nodes = [node for node in inline.children if node.type != "text" or node.content]
+    opening = nodes[0].type if nodes else ""
+    if opening == "code_inline":
+        return _Entry(text, "", one_line("".join(map(plain_text, nodes[1:]))), nodes[0].content, [])
+    label, rest, tag = "", text, re.match(_TAG, text)
+    if opening == "strong":
+        label = one_line(plain_text(nodes[0]))
+        rest = text.removeprefix(label).removeprefix(":").strip()
+    elif tag:
+        label, rest = tag.groups()
+        text = text if label.strip() else rest  # An empty checkbox says nothing.
+    return _Entry(text, "-".join(label.lower().strip(" :").split()), rest, None, [])
+
+
+def _entries(parent: "SyntaxTreeNode") -> Iterator[_Entry]:
+    for node in parent.children:
+        if node.type == "inline":
+            entry = _entry(node)
+            if not re.fullmatch(rf"|None\.|[\d,]+{LEFT_OUT}.*", entry.text):
+                yield entry
+        elif node.type == "fence" and node.content.strip():
+            yield _Entry(code(one_line(node.content)), "", "", node.content, [])
+        elif node.type == "list_item":
+            inner = list(_entries(node))
+            if inner:
+                yield inner[0]._replace(children=inner[0].children + inner[1:])
+        else:
+            yield from _entries(node)
+
+
+def _lines_by_role(sections: Sequence[Section]) -> dict[str | None, list[str]]:
     """Return the Markdown under each role. A subheading with no role continues the section above it."""
-    texts: dict[str, list[str]] = {}
+    lines: dict[str | None, list[str]] = {}
     current = sections[0]
     for section in sections:
-        role = section.role
-        if role == "next" and "next" in texts:
-            # Of stacked updates the last says what is next, but a subheading that speaks of it does not.
-            if current.role and current.level < section.level < _LABEL_LEVEL:
-                role = None
-            else:
-                del texts["next"]
-        if role or section.level <= current.level:
+        # A subheading that speaks of the next step is not one, but of stacked updates the last says it.
+        is_aside = section.role == "next" and "next" in lines and current.level < section.level < _LABEL_LEVEL
+        if section.level <= current.level or (section.role and not (is_aside and current.role)):
             current = section
-        if current.role:
-            texts.setdefault(current.role, []).append("\n".join(section.lines))
-    return {role: "\n\n".join(parts) for role, parts in texts.items()}
+            if section.role == "next":
+                lines["next"] = []
+        lines.setdefault(current.role, []).extend([*section.lines, ""])
+    return lines
 
 
-def _topic(sections: Sequence[Section]) -> str:
-    for section in sections:
-        if section.level == 1 and not _is_slot(section.title):
-            return re.sub(r"(?i)^(?:carry|handover|handoff)(?:: | [—–-] |$)", "", section.title)
-    return ""
+def _open_items(entries: Sequence[_Entry]) -> list[OpenItem]:
+    items = []
+    for entry in entries:
+        status = _STATUS_BY_LABEL.get(entry.label)
+        if status == "done" or entry.label == "repository" or entry.text.startswith(("~~", "✅")):
+            continue
+        quoted = [line for child in entry.children if child.label == "quoted" for line in child.other_than()]
+        item = OpenItem(
+            status=status or "pending",
+            text=entry.rest if status else entry.text,
+            detail="; ".join(entry.other_than("owner", "card", "quoted")) or None,
+            owner="; ".join(entry.labelled("owner")) or None,
+            card="; ".join(entry.labelled("card")) or None,
+            words="\n".join(quoted),
+        )
+        items.append(item)
+    return items
+
+
+def _decision(entry: _Entry) -> Decision:
+    reasons = entry.labelled("why") + entry.other_than("why", "rejected")
+    return Decision(entry.text, "; ".join(reasons), tuple(entry.labelled("rejected")))
+
+
+def _file_note(entry: _Entry) -> FileNote:
+    change, is_flagged = re.subn(r" ?\(uncommitted[^()]{0,40}\)$", "", entry.rest)
+    return FileNote(entry.code or "", change.removeprefix("—").strip(), bool(is_flagged))
+
+
+def _topic(sections: Sequence[Section], label: str, anchors: Sequence[str]) -> str:
+    """Return the file's title, or its anchor where the title says no more than the label."""
+    titles = [section.title for section in sections if section.level == 1 and not section.role]
+    title = re.sub(r"(?i)^(?:carry|handover|handoff)(?:: | [—–-] |$)", "", "".join(titles[:1]))
+    return anchors[0] if anchors and title in ("", label) else title
+
+
+def _summary(sections: Sequence[Section], header: Header) -> Summary:
+    lines_by_role = _lines_by_role(sections)
+
+    def entries(role: str) -> list[_Entry]:
+        text = re.sub(r"(?m)^[ \t]*<!--.*-->$", "", "\n".join(lines_by_role.get(role, ())))
+        return list(_entries(parse_tree(re.sub(r"(?m)^([ \t]*)•(?=[ \t])", r"\1-", text))))
+
+    def lines(role: str) -> tuple[str, ...]:
+        return tuple(entry.line for entry in entries(role))
+
+    items = entries("items")
+    open_items, next_steps = _open_items(items), lines("next")
+    if not header.label:  # People list what remains under "Next steps", and often nowhere else.
+        steps = _open_items(entries("next"))
+        open_items = open_items or steps
+        next_steps = tuple(step.text for step in steps or open_items)[:2]
+        if next_steps and not next_steps[0].endswith(":"):  # With a colon, it only introduces the second.
+            next_steps = next_steps[:1]
+    return Summary(
+        label=header.label,
+        topic=_topic(sections, header.label, lines("anchor")),
+        completed=lines("completed"),
+        current_state=lines("state"),
+        open_items=tuple(open_items),
+        repository_items=tuple(entry.rest for entry in items if entry.label == "repository"),
+        decisions=tuple(map(_decision, entries("decisions"))),
+        instructions=tuple(entry.verbatim for entry in entries("instructions")),
+        watch_outs=lines("watch_outs"),
+        lessons=lines("lessons"),
+        files=tuple(_file_note(entry) for entry in entries("files") if entry.code),
+        cards=header.cards,
+        next_action=" ".join(next_steps),
+        opener=" ".join(entry.verbatim for entry in entries("opener")),
+    )
 
 
 def parse_body(body: str, header: Header | None, first_line: int = 1) -> Document:
     """Parse the text below the frontmatter, a handover's region or a card's Progress block."""
     sections = split_sections(body, first_line)
-    summary = read_summary(_text_by_role(sections), _topic(sections), header or Header())
-    return Document(header, body, sections, summary)
+    return Document(header, body, sections, _summary(sections, header or Header()))
 
 
 def parse_document(text: str, name: object) -> Document:

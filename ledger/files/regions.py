@@ -4,34 +4,26 @@ import hashlib
 import json
 from collections.abc import Collection, Sequence
 from contextlib import suppress
-from itertools import accumulate
+from itertools import accumulate, pairwise
 from typing import Any, NamedTuple
 
 from sess.base.cache import recall, remember
 from sess.base.errors import SessError
 from sess.base.files import TextFile, decode, fingerprint
 from sess.base.frontmatter import Frontmatter, dump_frontmatter
-from sess.base.markdown import fence_after, split_lines
+from sess.base.markdown import blank_code, code_fences, split_lines
+from sess.base.notices import warn
 from sess.base.secrets import find_secrets
-from sess.ledger.files.header import (
-    Header,
-    find_header,
-    header_from,
-    other_lines,
-    raw_value,
-    refuse_newer,
-    with_values,
-)
+from sess.ledger.files.edits import Edit
+from sess.ledger.files.header import Header, find_header, header_from, raw_value, refuse_newer, with_values
 from sess.ledger.files.markup import formatted
+from sess.ledger.workspace import HANDOVER_FILE
 
-_CACHE = "hand-written"
-_BEGIN, _END = "<!-- sess:begin ", "<!-- sess:end -->"
-_ANY_MARKER = ("<!-- sess:begin", "<!-- sess:end")
+_BEGIN, _END = "<!-- sess:begin", "<!-- sess:end"
 _MARKER_LIMIT = 8000
-_FORMATTING_LIMIT = 50_000  # mdformat takes about a second for every 100,000 characters.
 # Each region has its own title and the same headings as the others.
 # https://github.com/DavidAnson/markdownlint#configuration
-_ALLOW_REPEATED_HEADINGS = "<!-- markdownlint-disable-file MD024 MD025 -->"
+ALLOW_REPEATED_HEADINGS = "<!-- markdownlint-disable-file MD024 MD025 -->"
 
 
 class Region(NamedTuple):
@@ -48,16 +40,14 @@ class Region(NamedTuple):
     @property
     def stamp(self) -> str:
         """A fingerprint that changes when the region is written again or edited, but not when reformatted."""
-        body = self.body
-        if len(body) < _FORMATTING_LIMIT:
-            body = f"\n{formatted(body)}\n"
+        # mdformat takes about a second for every 100,000 characters.
+        body = f"\n{formatted(self.body)}\n" if len(self.body) < 50_000 else self.body
         return fingerprint(json.dumps(self.fields) + body)
 
 
 class Layout(NamedTuple):
-    regions: tuple[Region, ...]
+    regions: list[Region]
     damaged: tuple[int, ...]  # The lines of markers that are unreadable or have lost their partner.
-    open_fence: str  # A code fence that is still open at the end of the file.
 
 
 def _marker_fields(line: str) -> dict[str, Any] | None:
@@ -68,59 +58,20 @@ def _marker_fields(line: str) -> dict[str, Any] | None:
     return None
 
 
-def _marker_pairs(lines: Sequence[str]) -> dict[int, int]:
-    """Return the closing line of each readable opening marker that the very next marker closes."""
-    pairs = {}
-    opened = None
-    for index, line in enumerate(lines):
-        if line.startswith(_BEGIN):
-            opened = index if _marker_fields(line) else None
-        elif line.rstrip() == _END and opened is not None:
-            pairs[opened] = index
-            opened = None
-    return pairs
-
-
-def _region_spans(lines: Sequence[str]) -> tuple[list[tuple[int, int]], list[int]]:
-    """Return the first and last line of each region, and the line numbers of damaged markers.
-
-    A pair of markers is only an example if a code fence opens before it and closes after it.
-    """
-    pairs = _marker_pairs(lines)
-    spans: list[tuple[int, int]] = []
-    undecided: list[tuple[int, int]] = []  # Pairs that began since the open fence did.
-    damaged = []
-    fence, pair_end = "", -1
-    for index, line in enumerate(lines):
-        if index in pairs:
-            pair_end = pairs[index]
-            undecided.append((index, pair_end))
-        elif index > pair_end and not fence and line.startswith(_ANY_MARKER):
-            damaged.append(index + 1)
-        was_open, fence = fence, fence_after(fence, line)
-        if not fence:
-            closes_an_example = was_open and index > pair_end
-            if not closes_an_example:
-                spans += undecided
-            undecided = []
-        if index == pair_end and not undecided:
-            fence = ""  # A fence that a region leaves open ends with the region.
-    return spans + undecided, damaged
-
-
 def scan(raw: str) -> Layout:
+    """Find each readable marker that the very next marker closes. In a code block, it is an example."""
     lines = split_lines(raw)
     offsets = [0, *accumulate(map(len, lines))]
-    spans, damaged = _region_spans(lines)
-    regions = []
-    for first, last in spans:
-        body = TextFile("".join(lines[first + 1 : last])).text
-        fields = _marker_fields(lines[first]) or {}
-        regions.append(Region(fields, body, offsets[first], offsets[last + 1], first + 1))
-    fence = ""
-    for line in lines:
-        fence = fence_after(fence, line)
-    return Layout(tuple(regions), tuple(damaged), fence)
+    unfenced = blank_code(lines, keep_unclosed=True)
+    markers = [index for index, line in enumerate(lines) if line.startswith((_BEGIN, _END))]
+    regions, unpaired = [], set(markers)
+    for first, last in pairwise(markers):
+        fields = _marker_fields(lines[first])
+        if fields and lines[last].rstrip() == f"{_END} -->" and any(unfenced[first : last + 1]):
+            body = TextFile("".join(lines[first + 1 : last])).text
+            regions.append(Region(fields, body, offsets[first], offsets[last + 1], first + 1))
+            unpaired -= {first, last}
+    return Layout(regions, tuple(index + 1 for index in sorted(unpaired) if unfenced[index]))
 
 
 def checked_scan(raw: str, name: object) -> Layout:
@@ -137,10 +88,10 @@ def marked(header: Header, body: str) -> str:
     """Return `body` between a region's two markers."""
     # `--` and `>` are escaped so that no branch name can end the comment.
     keys = json.dumps(header.keys()).replace("--", "-\\u002d").replace(">", "\\u003e")
-    return f"{_BEGIN}{keys} -->\n\n{body}\n{_END}\n"
+    return f"{_BEGIN} {keys} -->\n\n{body}\n{_END} -->\n"
 
 
-def cut_start(raw: str, region: Region) -> int:
+def _cut_start(raw: str, region: Region) -> int:
     """Return where a region's removal begins: at the line end written before it, unless lines would join."""
     before = raw[max(region.start - 4, 0) : region.start]
     has_text_directly_below = raw[region.end : region.end + 1] not in ("", "\r", "\n")
@@ -152,7 +103,7 @@ def cut_start(raw: str, region: Region) -> int:
 
 def _without(raw: str, regions: Sequence[Region]) -> str:
     for region in reversed(regions):
-        raw = raw[: cut_start(raw, region)] + raw[region.end :]
+        raw = raw[: _cut_start(raw, region)] + raw[region.end :]
     return raw
 
 
@@ -166,36 +117,23 @@ def own_frontmatter(raw: str, regions: Sequence[Region]) -> Frontmatter | None:
     return block if names_a_region or not has_other_text else None
 
 
-def frontmatter_after(file: TextFile, block: Frontmatter, remaining: Sequence[Region]) -> str:
-    """Return frontmatter that describes the newest remaining region. With none, only a person's keys stay."""
-    if remaining:
-        newest = max(reversed(remaining), key=lambda region: str(region.fields.get("updated")))
-        return with_values(block, header_from(newest.fields, "").keys(), file.newline)
-    others = other_lines(block, Header().keys())
-    if not others:
-        return ""
-    rule = file.localise("---\n")
-    return "".join([rule, *others, rule])
-
-
 def with_region(file: TextFile | None, header: Header, body: str, replacing: Collection[Region]) -> bytes:
     """Return the file with a new region where the first of `replacing` stood, or else at its end."""
     if file is None:
         return f"{dump_frontmatter(header.keys())}\n{marked(header, body)}".encode()
-    layout = scan(file.raw)
-    block = own_frontmatter(file.raw, layout.regions)
-    old = [region for region in layout.regions if region in replacing]
+    regions = scan(file.raw).regions
+    old = [region for region in regions if region in replacing]
     raw = _without(file.raw, old[1:])
-    start, end = (old[0].start, old[0].end) if old else (len(raw), len(raw))
-    if "# " in raw[:start] + raw[end:]:
-        body = f"{_ALLOW_REPEATED_HEADINGS}\n\n{body}"
-    fence = scan(raw[:start]).open_fence
-    if fence:  # It would swallow the region, so the region's first line closes it.
-        body = f"{fence}\n\n{body}"
-    text = marked(header, body)
-    if raw and not old:
-        text = f"\n{text}"
-    raw = raw[:start] + file.localise(text) + raw[end:]
+    above, below, gap = raw, "", "\n" if raw else ""
+    if old:
+        above, below, gap = raw[: old[0].start], raw[old[0].end :], ""
+    if "# " in above + below:
+        body = f"{ALLOW_REPEATED_HEADINGS}\n\n{body}"
+    for fence in code_fences(split_lines(above)):
+        if fence.last is None:  # It would swallow the region, so the region's first line closes it.
+            body = f"{fence.closer}\n\n{body}"
+    raw = above + file.localise(gap + marked(header, body)) + below
+    block = own_frontmatter(file.raw, regions)
     if block:
         raw = raw[: block.start] + with_values(block, header.keys(), file.newline) + raw[block.end :]
     return file.encode(raw)
@@ -204,17 +142,16 @@ def with_region(file: TextFile | None, header: Header, body: str, replacing: Col
 def hand_written(file: TextFile) -> str:
     """Return the text that is left without the regions and their frontmatter."""
     regions = scan(file.raw).regions
-    raw = _without(file.raw, regions)
-    block = own_frontmatter(file.raw, regions)
+    raw, block = _without(file.raw, regions), own_frontmatter(file.raw, regions)
     if block is None:
         return raw
-    return raw[: block.start] + frontmatter_after(file, block, ()) + raw[block.end :]
+    return raw[: block.start] + with_values(block, None, file.newline) + raw[block.end :]
 
 
 def without_regions(data: bytes) -> bytes:
-    """Return the bytes that a person wrote, which are none in a file that only `sess` has written."""
+    """Return the bytes that a person wrote. They are cached, which spares `status` the decoding."""
     key = hashlib.sha256(data).hexdigest()
-    written = recall(_CACHE, key, bytes)
+    written = recall("hand-written", key, bytes)
     if written is not None:
         return written
     try:
@@ -223,5 +160,28 @@ def without_regions(data: bytes) -> bytes:
         return data
     text = hand_written(file)
     if not find_secrets(text):
-        remember(_CACHE, key, file.encode(text))
+        remember("hand-written", key, file.encode(text))
     return file.encode(text)
+
+
+def removal(file: TextFile, gone: Sequence[Region]) -> list[Edit]:
+    """Return the edits that take these regions out of HANDOVER.md, or delete it if nothing else is left."""
+    if not gone:
+        return []
+    raw, regions = file.raw, scan(file.raw).regions
+    remaining = [region.fields for region in regions if region not in gone]
+    splices = {raw[_cut_start(raw, region) : region.end]: "" for region in gone}
+    block = own_frontmatter(raw, regions)
+    if block:
+        if not remaining and not hand_written(file).strip():
+            return [Edit(HANDOVER_FILE, delete=True)]
+        newest = max(reversed(remaining), key=lambda fields: str(fields.get("updated")), default=None)
+        keys = header_from(newest, "").keys() if newest else None
+        splices[raw[block.start : block.end]] = with_values(block, keys, file.newline)
+    edits = []
+    for old, new in splices.items():
+        if raw.count(old) > 1:
+            warn(f"{HANDOVER_FILE} holds the same region twice. Delete both by hand.")
+        elif old != new:
+            edits.append(Edit(HANDOVER_FILE, old=old, new=new))
+    return edits

@@ -1,40 +1,132 @@
-"""Choosing what to quote from a transcript, most important first."""
+"""Choosing what to quote from a transcript, and cutting it to size by whole blocks, with each cut marked."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import accumulate
 
 from msgspec.structs import replace
 
-from sess.agents.digest import Check, Digest, Turn
+from sess.agents.clients import transcript_file
+from sess.agents.digest import Check, Turn
 from sess.agents.texts import prompt_of, remarks_of, reply_of, text_at
-from sess.ledger.handover.excerpts import GAP, fit_messages
+from sess.base.markdown import code_fences
+from sess.base.text import clip
+from sess.ledger.situation import Situation
 from sess.ledger.state.inheritance import launch_id_in
 from sess.ledger.summary import Message, Quotations
 from sess.wording.failures import failure_lines
 
+GAP = "[…]"
 _ROOM = 9000  # No view has room for more, so no more is read or stored.
 _PROMPTS_READ, _REPLIES_READ, _REMARKS_READ = 60, 20, 40
-# Allowances, in characters.
+# Allowances, in characters. The other prompts share theirs.
 _LAST_REPLY, _LAST_REQUEST, _FAILURE, _FIRST_REQUEST, _EARLIER_REPLY = 2400, 1400, 800, 600, 500
-_OTHER_PROMPTS = 2400  # They share it.
-_LEAST_PROMPT, _MOST_PROMPT = 120, 700
+_OTHER_PROMPTS, _LEAST_PROMPT, _MOST_PROMPT = 2400, 120, 700
+_GROWTH = (1, 2, 4, 1000)  # Each round of `fit_messages` allows this multiple of a message's allowance.
+_SHORT_CODE = 300  # A code block up to this size is usually a command, and is worth as much as prose.
+_LABEL_AND_FENCE = 44  # What a quotation costs besides its text.
+_SMALLEST_EXCERPT = 100
+# Where text may be cut, best first: after a paragraph, before a list item, after a sentence, after a line.
+_BOUNDARIES = (
+    r"(?<=\n\n)",
+    r"(?<=\n)(?= *(?:[-*+] |[|#]|\d+[.)] ))",
+    r"(?<=[^\d\s][.!?][ \n])|(?<=[。！？])",
+    r"(?<=\n)",
+)
+
+
+def _size(text: str) -> int:
+    """Return the length of `text` once each of its lines has a quotation mark."""
+    return len(text) + 2 * text.count("\n")
+
+
+def without_code_blocks(text: str, longer_than: int = 0) -> str:
+    """Return `text` with a gap mark in place of each fenced code block above that size."""
+    lines = text.split("\n")
+    for fence in reversed(code_fences(lines)):
+        end = len(lines) if fence.last is None else fence.last + 1
+        if sum(map(len, lines[fence.first : end])) > longer_than:
+            lines[fence.first : end] = [GAP]
+    return re.sub(rf"(?:{re.escape(GAP)}\s+)+(?={re.escape(GAP)})", "", "\n".join(lines))
+
+
+def _pieces(text: str, largest: int, boundaries: Sequence[str]) -> Iterator[str]:
+    """Split `text` at the best boundaries that bring each piece down to `largest`."""
+    if _size(text) <= largest or not boundaries:
+        yield text
+        return
+    for part in filter(None, re.split(boundaries[0], text)):
+        yield from _pieces(part, largest, boundaries[1:])
+
+
+def _leading(pieces: Sequence[str], room: int) -> list[str]:
+    """Return as many pieces from the start as fit in `room`."""
+    return [piece for piece, used in zip(pieces, accumulate(map(_size, pieces)), strict=True) if used <= room]
+
+
+def cut(text: str, limit: int, tail_share: float = 0.6) -> str:
+    """Return at most `limit` characters of `text`: its start and its end, with long code dropped first."""
+    prose = without_code_blocks(text, _SHORT_CODE)
+    if _size(text) > limit and prose.replace(GAP, "").strip():
+        text = prose
+    if _size(text) <= limit:
+        return text
+    room = limit - _size(f"\n{GAP}\n")
+    pieces, head_room = list(_pieces(text, room // 3, _BOUNDARIES)), int(room * (1 - tail_share))
+    head = _leading(pieces, head_room) or [clip(pieces[0], head_room)]
+    tail = _leading(pieces[len(head) :][::-1], room - _size("".join(head)))[::-1]
+    head += _leading(pieces[len(head) : len(pieces) - len(tail)], room - _size("".join(head + tail)))
+    start = "".join(head).rstrip().removesuffix(GAP).rstrip()
+    end = "".join(tail).strip().removeprefix(GAP).strip()
+    return f"{start}\n{GAP}\n{end}".strip()
+
+
+def fit_messages(messages: Sequence[Message], room: int) -> tuple[Message, ...]:
+    """Return the messages that fit in `room`, cut as little as possible. Earlier ones are served first."""
+    excerpts: dict[int, str] = {}
+    for growth in _GROWTH:
+        for index, message in enumerate(messages):
+            current = excerpts.get(index, "")
+            available = room + (_size(current) if current else -_LABEL_AND_FENCE)
+            # At first no message takes all that is left, so that a request and its reply both get some.
+            limit = min(message.allowance * growth, available if current else available * 3 // 4)
+            if current == message.text or limit < min(_SMALLEST_EXCERPT, _size(message.text)):
+                continue
+            # The end of the most important message holds its question or what remains to do.
+            excerpt = cut(message.text, limit, tail_share=0.6 if index == 0 else 0.3)
+            if len(excerpt) > len(current):
+                excerpts[index] = excerpt
+                room = available - _size(excerpt)
+    return tuple(replace(messages[index], text=excerpts[index]) for index in sorted(excerpts))
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalnum, text)).casefold()
+
+
+def is_quoted_in(words: str, messages: Iterable[Message]) -> bool:
+    """Whether the messages hold the start or the end of `words`, whatever the markup and spacing."""
+    wanted, letters = _letters(words), "".join(_letters(message.text) for message in messages)
+    return bool(wanted) and (wanted[:60] in letters or wanted[-60:] in letters)
 
 
 def _tidy(text: str) -> str:
     """Return `text` without padding, long rules and the targets of links to files, which only use room."""
-    text = re.sub(r"\[([^\[\]]{1,200})\]\(/[^()\s]{1,400}\)", r"\1", text)
+    text = re.sub(r"\[([^\[\]]{1,200})\]\((?:/[^()\s]{1,400}|\1)\)", r"\1", text)
     text = re.sub(r"([-=_─━])\1{3,}", r"\1\1\1", text.expandtabs(4))
     lines = [" ".join(line.split()) if line.startswith("|") else line.rstrip() for line in text.split("\n")]
     return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
 
 
-def _prompt(number: int, turn: Turn, allowance: int) -> Message:
-    text = prompt_of(turn)
+def _prompt(number: int, turn: Turn, allowance: int) -> Iterator[Message]:
+    """Yield what the person said in a turn. A briefing from `--launch` is inherited, and not quoted."""
+    text = _tidy(prompt_of(turn))
     if turn.kind == "summary":
-        return Message("agent", number, _tidy(text), _LAST_REQUEST, "in its summary of the earlier turns")
-    if launch_id_in(text):  # It is a briefing, and the session has inherited what it says.
-        text = ""
-    return Message("person", number, _tidy(text), allowance)
+        yield Message("agent", number, text, _LAST_REQUEST, "in its summary of the earlier turns")
+    elif not launch_id_in(text):
+        yield Message("person", number, text, allowance)
+    for denial in turn.denials:
+        yield Message("person", number, _tidy(text_at(denial.text_at)), allowance, "refusing a step")
 
 
 def _last_words(number: int, turn: Turn, allowance: int) -> Message:
@@ -47,106 +139,65 @@ def _last_words(number: int, turn: Turn, allowance: int) -> Message:
 
 
 def _failure(number: int, check: Check) -> Message:
+    """Return a failed check's output, or if that is long, the lines that name the failure."""
     output = re.sub(r"\n+", "\n", _tidy(text_at(check.output_at)))
-    lines = output.split("\n")
-    kept, expected = [], 0
-    for index in failure_lines(output):
-        if index != expected and len(output) > _FAILURE:
-            kept.append(GAP)
-        kept.append(lines[index])
-        expected = index + 1
-    text = "\n".join(kept) if len(output) > _FAILURE else output
-    return Message("check", number, text, _FAILURE, check.command)
+    if len(output) > _FAILURE:
+        kept = set(failure_lines(output))
+        lines = [line if index in kept else GAP for index, line in enumerate(output.split("\n"))]
+        output = re.sub(rf"(?:{re.escape(GAP)}\n)+(?={re.escape(GAP)})", "", "\n".join(lines))
+    return Message("check", number, output, _FAILURE, check.command)
 
 
-def _corrections(number: int, turn: Turn, allowance: int) -> Iterator[Message]:
-    for denial in turn.denials:
-        yield Message("person", number, _tidy(text_at(denial.text_at)), allowance, "refusing a step")
-
-
-def _by_importance(
-    turns: Sequence[Turn], failures: Sequence[Check], open_words: Sequence[str]
-) -> Iterator[Message]:
-    """Yield the messages in the order in which they get room. The last of `turns` is the last that counts."""
-    numbered = list(enumerate(turns, 1))
-    *earlier, (last_number, last) = numbered
-
-    def whole_if_open(message: Message) -> Message:
-        """The options of an open question, or an unfinished request, need more than the usual room."""
-        needs = [len(words) * 2 for words in open_words if is_quoted_in(words, message.text)]
-        return replace(message, allowance=max([message.allowance, *needs]))
-
-    yield whole_if_open(_last_words(last_number, last, _LAST_REPLY))
-    yield whole_if_open(_prompt(last_number, last, _LAST_REQUEST))
-    yield from _corrections(last_number, last, _MOST_PROMPT)
-    for check in failures:
-        yield _failure(last_number, check)
-    if not earlier:
+def _by_importance(situation: Situation) -> Iterator[Message]:
+    """Yield the messages in the order in which they get room."""
+    ledger, earlier = situation.ledger, list(enumerate(situation.digest.turns, 1))
+    while earlier:
+        last_number, last = earlier.pop()
+        # A turn after the ledger's last one still matters if it worked, even if it only read.
+        has_worked = last.calls and last.kind == "typed" and last.reading.kind in ("request", "question")
+        if has_worked or (ledger.last_turn and last.id == ledger.last_turn.id):
+            break
+    else:
         return
+    open_words = [item.words for item in ledger.items if item.is_open]
+    for message in (_last_words(last_number, last, _LAST_REPLY), *_prompt(last_number, last, _LAST_REQUEST)):
+        # The options of an open question, or an unfinished request, need more than the usual room.
+        needs = [len(words) * 2 for words in open_words if is_quoted_in(words, [message])]
+        yield replace(message, allowance=max([message.allowance, *needs]))
+    for check in ledger.failures:
+        yield _failure(last_number, check)
     # A prompt such as "do that" has its request in the reply that it answers.
-    yield _last_words(*earlier[-1], _LAST_REQUEST if last.reading.names_nothing else _EARLIER_REPLY)
-    requests = [
-        (number, turn) for number, turn in earlier if turn.reading.kind not in ("thanks", "sess", "yes")
-    ]
+    for number, turn in earlier[-1:]:
+        yield _last_words(number, turn, _LAST_REQUEST if last.reading.names_nothing else _EARLIER_REPLY)
+    requests = [pair for pair in earlier if pair[1].reading.kind not in ("thanks", "sess", "yes")]
     for number, turn in requests[:1]:
-        yield _prompt(number, turn, _FIRST_REQUEST)
+        yield from _prompt(number, turn, _FIRST_REQUEST)
     others = requests[1:][-_PROMPTS_READ:]
-    allowance = min(max(_OTHER_PROMPTS // max(len(others), 1), _LEAST_PROMPT), _MOST_PROMPT)
     for number, turn in reversed(others):
-        yield _prompt(number, turn, allowance)
-        yield from _corrections(number, turn, allowance)
+        share = _OTHER_PROMPTS // len(others)
+        yield from _prompt(number, turn, min(max(share, _LEAST_PROMPT), _MOST_PROMPT))
     for number, turn in reversed(earlier[-_REPLIES_READ:]):
         yield _last_words(number, turn, _EARLIER_REPLY)
         if turn.reading.kind == "yes":
-            yield _prompt(number, turn, _LEAST_PROMPT)
+            yield from _prompt(number, turn, _LEAST_PROMPT)
 
 
-def _letters(text: str) -> str:
-    return "".join(filter(str.isalnum, text)).casefold()
-
-
-def is_quoted_in(words: str, message: str) -> bool:
-    """Whether `message` holds the start or the end of `words`, whatever the markup and spacing."""
-    wanted, letters = _letters(words), _letters(message)
-    return bool(wanted) and (wanted[:60] in letters or wanted[-60:] in letters)
-
-
-def from_earlier_session(inherited: Quotations) -> list[Message]:
-    """Return what is still worth quoting from the session that this one took over from: its first request."""
-    requests = [message for message in inherited.in_order() if message.role == "person"]
-    return [replace(request, turn=0, allowance=_FIRST_REQUEST) for request in requests[:1]]
-
-
-def _is_about_the_work(turn: Turn, last_turn: Turn | None) -> bool:
-    """A turn after the ledger's last one still matters if it worked, even if it only read."""
-    if last_turn and turn.id == last_turn.id:
-        return True
-    return turn.calls > 0 and turn.reading.kind in ("request", "question") and turn.kind == "typed"
-
-
-def quote_conversation(
-    digest: Digest,
-    last_turn: Turn | None,
-    failures: Sequence[Check],
-    open_words: Sequence[str],
-    inherited: Quotations,
-) -> Quotations:
-    """Return the messages worth quoting. `open_words` are the words of the open items."""
-    messages: list[Message] = []
-    turns = list(digest.turns)
-    while turns and not _is_about_the_work(turns[-1], last_turn):
-        turns.pop()
-    if turns:
-        messages += _by_importance(turns, failures, open_words)
-    messages += from_earlier_session(inherited)
-    # A prompt typed mid-turn shares its reply with the turn that it interrupted.
+def conversation_of(situation: Situation) -> Quotations:
+    """Return what is worth quoting from the session, and the first request of the one that it took over."""
+    digest, session = situation.digest, situation.subject.session
+    inherited = situation.inheritance.summary.conversation.in_order()
+    requests = [
+        replace(said, turn=0, allowance=_FIRST_REQUEST) for said in inherited if said.role == "person"
+    ]
     distinct: dict[tuple[str, int], Message] = {}
-    for message in messages:
-        if message.text:
+    for message in (*_by_importance(situation), *requests[:1]):
+        if message.text:  # A prompt typed mid-turn shares its reply with the turn that it interrupted.
             distinct.setdefault((message.text, message.turn if message.role == "person" else 0), message)
+    transcript = transcript_file(session) if session else None
     plan_files = [plan.path for turn in digest.turns for plan in turn.plans if plan.path]
     return Quotations(
-        fit_messages(list(distinct.values()), _ROOM),
-        len(digest.turns),
+        messages=fit_messages(list(distinct.values()), _ROOM),
+        turn_count=len(digest.turns),
+        transcript=str(transcript) if transcript else None,
         plan_file=plan_files[-1] if plan_files else None,
     )

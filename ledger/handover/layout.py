@@ -1,197 +1,322 @@
-"""Laying a summary out as a handover or a briefing, and sharing out the room.
+"""Writing a summary as Markdown: a handover, a carry or a briefing. `files.parse` reads the shapes back.
 
-The next action, the instructions, the open items and the notes come first, and are whole. The conversation
-gets most of what is left, and the lists of files and finished work get the rest.
+All three have the same parts under their own headings. The next action, the instructions, the open items and
+the notes are whole. The conversation gets most of the other room, and files and finished work the rest.
 """
 
-from collections.abc import Callable
-from typing import NamedTuple
+import re
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
+from typing import Any
 
-from msgspec.structs import replace
+from msgspec import Struct
+from msgspec.structs import astuple, replace
 
+from sess.base.frontmatter import dump_frontmatter
 from sess.base.markdown import fenced
-from sess.base.text import code, count, one_line
-from sess.ledger.files import write_lists
+from sess.base.text import clip, code, count, one_line, scrub
+from sess.cards.model import Card
 from sess.ledger.files.header import Header
-from sess.ledger.files.markup import inline, quotation
-from sess.ledger.files.write_lists import bullets, document, section, shortened
-from sess.ledger.handover.conversation import is_quoted_in
-from sess.ledger.handover.excerpts import GAP, cut, fit_messages
-from sess.ledger.handover.opener import without_repeats
-from sess.ledger.model import NO_AGENT
-from sess.ledger.summary import Message, Quotations, Summary
+from sess.ledger.files.index import is_ledger
+from sess.ledger.files.markup import LEFT_OUT, formatted, inline, without_markup
+from sess.ledger.handover.conversation import GAP, cut, fit_messages, is_quoted_in, without_code_blocks
+from sess.ledger.handover.summary import NAME_LIMIT, next_step
+from sess.ledger.model import NO_AGENT, Decision, OpenItem
+from sess.ledger.summary import Quotations, Summary
 
 CHARACTER_LIMIT = 8000
+NOTHING = "_None._"
 # Codex cuts a hook's context at about 10,000 bytes, and Claude Code at 10,000 characters. A warning that
 # the context is filling may follow the briefing.
 _BRIEFING_BYTE_LIMIT = 9400
-_WORDS_LIMIT = 3000  # For the quoted words of one open item.
+_WORDS_ROOM, _ANSWERS_ROOM, _CARRY_FILES_ROOM, _ROOM_PAST_THE_LIMIT = 3000, 1500, 20_000, 3000
 _ROOM_FOR_AN_EXCHANGE = 1000  # With less, the last request and reply may not be quoted at all.
-_ROOM_PAST_THE_LIMIT = 3000
 _FILES_SHARE, _COMPLETED_SHARE = 0.07, 0.08  # Of the room, if the conversation could use it all.
-_ANSWERS_ROOM = 1500
+_COMPLETED_IN_GIT = 8
 _EVERYTHING = "handover --stdout --json"
-_SPEAKERS = {"person": "the user", "agent": "the agent"}
-_AFTER_COMPACTION = (
-    "The context was compacted. `sess` kept this record of the session; newer messages overrule it."
-)
+_SPEAKERS = {"person": "the user", "agent": "the agent", "check": "output of"}
+
+_Parts = dict[str, list[str]]  # The entries of each part, as Markdown.
+_HANDOVER = {
+    "completed": "## Completed This Session",
+    "state": "## Current State",
+    "watch_outs": "### Watch-outs",
+    "items": "## Open Items",
+    "decisions": "## Key Decisions",
+    "lessons": "### Lessons",
+    "instructions": "## Standing Instructions",
+    "files": "## Files Modified",
+    "conversation": "## Conversation",
+    "next": "## Next Action",
+    "opener": "## Session Opener",
+}
+_CARRY = {
+    "anchor": "## Anchor",
+    "read_first": "## Read first",
+    "state": "## State",
+    "items": "### Open items",
+    "completed": "### Completed",
+    "decisions": "### Decisions",
+    "files": "### Files changed",
+    "next": "## Next step",
+    "watch_outs": "## Watch-outs",
+    "instructions": "### Standing instructions",
+    "lessons": "### Lessons",
+}
+_BRIEFING = {
+    "instructions": "### Standing instructions, in the user's words",
+    "items": "### Open items",
+    "watch_outs": "### Watch-outs",
+    "decisions": "### Decisions",
+    "lessons": "### Lessons",
+    "state": "### Current state",
+    "files": "### Files changed",
+    "conversation": "### Conversation",
+}
 
 
-class _Extras(NamedTuple):
-    """The Markdown of the parts that get only what room is left."""
-
-    conversation: str = ""
-    files: str = ""
-    completed: str = ""
+def bullets(lines: Sequence[str]) -> list[str]:
+    return [f"- {inline(line)}" for line in lines if one_line(line)]
 
 
-def sess_command(header: Header, words: str) -> str:
-    """Return the command that runs `sess WORDS` on the session that `header` names."""
-    return f"sess {words} --session {NO_AGENT if header.agent == NO_AGENT else header.session}"
+def _entry(first_line: str, *details: tuple[str, str | None]) -> str:
+    nested = [f"  - {label}{inline(text)}" for label, text in details if text and one_line(text)]
+    return "\n".join([f"- {first_line}", *nested])
 
 
-def _quoted(message: Message) -> str:
-    when = f"Turn {message.turn}" if message.turn else "In an earlier session"
-    if message.role == "check":
-        label = f"{when}, output of {code(one_line(message.about, 80))}"
-    else:
-        label = f"{when}, {_SPEAKERS[message.role]} {message.about}".rstrip()
-    return f"{label}:\n\n{quotation(message.text)}"
+def _lines_beyond(item: OpenItem) -> list[str]:
+    """Return the lines of the passage behind an item as plain text, without what its own text says."""
+    if not item.words:
+        return []
+    opening = r"\W+".join(re.findall(r"\w+", item.text)) or "^$"
+    passage = re.sub(rf"(?i)^\W*{opening}\b[.,;:!?]* *", "…", cut(item.words, _WORDS_ROOM))
+    lines = [
+        without_markup(re.sub(r"^\s*(?:[-*+>]|#{1,6}) +|^```.*", "", line)) for line in passage.split("\n")
+    ]
+    return [line for line in lines if re.search(r"\w|\[…", line) and line.rstrip(".!") not in item.text]
+
+
+def item_entry(item: OpenItem) -> str:
+    details = ("", item.detail), ("**Owner:** ", item.owner), ("**Card:** ", item.card)
+    entry, quoted = _entry(f"**{item.status}:** {inline(item.text)}", *details), _lines_beyond(item)
+    return "\n    ".join([f"{entry}\n  - **Quoted:**", *bullets(quoted)]) if quoted else entry
+
+
+def _decision_entry(decision: Decision) -> str:
+    rejected = [("**Rejected:** ", option) for option in decision.rejected]
+    return _entry(inline(decision.text), ("**Why:** ", decision.why), *rejected)
+
+
+def _instruction_entry(text: str) -> str:
+    """One that would need escapes is set as code, so that the raw file has it word for word."""
+    line = one_line(text)
+    return f"- {line if inline(line) == line and not line.startswith('`') else code(line)}"
+
+
+def _file_entries(summary: Summary, flag: str = "uncommitted") -> list[str]:
+    entries = []
+    for file in summary.files:
+        change = f" — {inline(file.change)}" if file.change else ""
+        entries.append(f"- {code(file.path)}{change}" + (f" _({flag})_" if file.uncommitted else ""))
+    return entries
+
+
+def _command(header: Header, words: str) -> str:
+    return code(f"sess {words} --session {NO_AGENT if header.agent == NO_AGENT else header.session}")
+
+
+def _size(*parts: Sequence[str]) -> int:
+    return sum(len("\n".join(entries)) for entries in parts)
+
+
+def _shortened(entries: list[str], room: int, command: str, *, keep_last: bool = False) -> list[str]:
+    """Return as many whole entries as fit in `room`, then a line that says how to see the others."""
+    sizes = [len(entry) + 1 for entry in (entries[::-1] if keep_last else entries)]
+    kept = sum(used <= room - len(f"\n\n_999{LEFT_OUT}{command}._") for used in accumulate(sizes))
+    left_out = len(entries) - kept
+    shorter = [
+        *(entries[left_out:] if keep_last else entries[:kept]),
+        f"\n_{left_out:,}{LEFT_OUT}{command}._",
+    ]
+    return entries if _size(entries) <= max(room, _size(shorter)) else shorter
 
 
 def conversation_text(conversation: Quotations, header: Header, room: int) -> str:
     """Return the quotations that fit in `room`, after a paragraph that says where the rest is."""
     if not conversation.messages:
         return ""
-    sources = (
-        f"Quoted from {count(conversation.turn_count, 'turn')}; {GAP} marks a cut. "
-        f"{code(sess_command(header, 'show --turn N'))} prints a whole turn."
-    )
-    if conversation.transcript:
-        sources += f" Transcript: {code(conversation.transcript)}."
-    if conversation.plan_file:
-        sources += f" Plan: {code(conversation.plan_file)}."
-    fitted = replace(conversation, messages=fit_messages(conversation.messages, room - len(sources)))
-    return "\n\n".join([sources, *map(_quoted, fitted.in_order())])
+    text = f"Quoted from {count(conversation.turn_count, 'turn')}; {GAP} marks a cut. "
+    text += f"{_command(header, 'show --turn N')} prints a whole turn."
+    for name, path in (("Transcript", conversation.transcript), ("Plan", conversation.plan_file)):
+        if path:
+            text += f" {name}: {code(path)}."
+    fitted = replace(conversation, messages=fit_messages(conversation.messages, room - len(text)))
+    for message in fitted.in_order():
+        role, turn, said, about = message.role, message.turn, message.text, message.about
+        when = f"Turn {turn}" if turn else "In an earlier session"
+        who = f"{_SPEAKERS[role]} {code(one_line(about, 80)) if role == 'check' else about}".rstrip()
+        # Anything but one plain line is fenced, so that none of it is markup.
+        lines = (said if inline(said) == said else fenced(said.expandtabs(4))).split("\n")
+        text += f"\n\n{when}, {who}:\n\n" + "\n".join(f"> {line}".rstrip() for line in lines)
+    return text
 
 
-def _extras(summary: Summary, header: Header, room: int) -> _Extras:
-    def files(room: int) -> str:
-        entries = write_lists.file_entries(summary.files)
-        return shortened(entries, room, sess_command(header, _EVERYTHING))
-
-    def completed(room: int) -> str:
-        return shortened(bullets(summary.completed), room, sess_command(header, "status"), keep_last=True)
-
-    least_files, least_completed = files(int(room * _FILES_SHARE)), completed(int(room * _COMPLETED_SHARE))
-    room -= len(least_completed)
-    conversation = conversation_text(summary.conversation, header, room - len(least_files))
-    room -= len(conversation)
-    finished = completed(max(room - len(least_files), 0) + len(least_completed))
-    room -= len(finished) - len(least_completed)
-    return _Extras(conversation, files(max(room, len(least_files))), finished)
-
-
-def _open_items(summary: Summary, room: int) -> list[str]:
-    """Return the entries of the open items, without the words that a conversation in `room` quotes anyway."""
-    last_exchange = ""
-    if room >= _ROOM_FOR_AN_EXCHANGE:
-        last_exchange = "\n".join(message.text for message in summary.conversation.messages[:2])
-    entries = []
-    for item in summary.open_items:
-        words = "" if is_quoted_in(item.words, last_exchange) else cut(item.words, _WORDS_LIMIT, 0.6)
-        entries.append(write_lists.item_entry(replace(item, words=words)))
-    return entries + write_lists.repository_entries(summary.repository_items)
-
-
-def _decisions(summary: Summary, header: Header) -> list[str]:
-    """Return the entries of every noted decision, and of as many of the newest answers as fit their room."""
-    noted = [decision for decision in summary.decisions if decision not in summary.answers]
-    entries = [write_lists.decision_entry(decision) for decision in noted]
-    answers = [write_lists.decision_entry(answer) for answer in summary.answers]
-    if len("\n".join(answers)) > _ANSWERS_ROOM:
+def _essentials(header: Header, summary: Summary) -> _Parts:
+    """Return the parts that come first. Of the decisions, only old answers to the client may be left out."""
+    noted = [_decision_entry(decision) for decision in summary.decisions if decision not in summary.answers]
+    answers = list(map(_decision_entry, summary.answers))
+    if _size(answers) > _ANSWERS_ROOM:
         answers = bullets([answer.text for answer in summary.answers])
-    if answers:
-        command = sess_command(header, _EVERYTHING)
-        entries.append(shortened(answers, _ANSWERS_ROOM, command, keep_last=True))
-    return entries
+    chores = [f"- **Repository:** {inline(line)}" for line in summary.repository_items]
+    return {
+        "next": [inline(summary.next_action)],
+        "instructions": list(map(_instruction_entry, summary.instructions)),
+        "items": [*map(item_entry, summary.open_items), *chores],
+        "watch_outs": bullets(summary.watch_outs),
+        "decisions": noted
+        + _shortened(answers, _ANSWERS_ROOM, _command(header, _EVERYTHING), keep_last=True),
+        "lessons": bullets(summary.lessons),
+        "state": bullets(summary.current_state),
+        "opener": [fenced(one_line(summary.opener))],
+    }
 
 
-def _fitted(render: Callable[[int], str], room: int, excess: Callable[[str], int]) -> str:
-    """Return `render(room)`, with less room each time until there is no excess or no room."""
-    while True:
-        text = render(max(room, 0))
-        if excess(text) <= 0 or room <= 0:
-            return text
-        room -= max(excess(text), 40)
+def _extras(header: Header, summary: Summary, room: int) -> _Parts:
+    """Return the parts that share what room is left. The two lists get what the conversation does not use."""
+
+    def files(room: float) -> list[str]:
+        return _shortened(_file_entries(summary), int(room), _command(header, _EVERYTHING))
+
+    def completed(room: float) -> list[str]:
+        return _shortened(bullets(summary.completed), int(room), _command(header, "status"), keep_last=True)
+
+    least_files, least_completed = (
+        _size(files(room * _FILES_SHARE)),
+        _size(completed(room * _COMPLETED_SHARE)),
+    )
+    conversation = conversation_text(summary.conversation, header, room - least_files - least_completed)
+    room = max(room - len(conversation), least_files + least_completed)
+    finished = completed(room - least_files)
+    return {"conversation": [conversation], "completed": finished, "files": files(room - _size(finished))}
+
+
+def _beside_conversation(summary: Summary) -> Summary:
+    """Return the summary without the words that the conversation quotes in its last exchange."""
+    exchange, items = summary.conversation.messages[:2], []
+    for item in summary.open_items:
+        if is_quoted_in(item.words, exchange):
+            is_only_an_opening = item.text.endswith("…") and is_quoted_in(item.text, exchange)
+            item = replace(
+                item, words="", text=clip(item.text, NAME_LIMIT) if is_only_an_opening else item.text
+            )
+        items.append(item)
+    return replace(summary, open_items=tuple(items))
+
+
+def _document(opening: str, headings: Mapping[str, str], parts: _Parts) -> str:
+    """Return the parts under their headings. An empty subsection is left out."""
+    blocks = [opening]
+    for name, heading in headings.items():
+        text = "\n".join(parts.get(name, ())).strip()
+        if text or not heading.startswith("###"):
+            blocks += [heading, text or NOTHING]
+    return "\n\n".join(blocks)
+
+
+def _title(kind: str, topic: str) -> str:
+    """markdownlint allows no punctuation at the end of a heading."""
+    return f"# {kind}: {inline(one_line(topic, 200).rstrip('.,;:!#。，；：！ '))}"
 
 
 def handover_body(header: Header, summary: Summary, limit: int = CHARACTER_LIMIT) -> str:
     """Return a handover's sections in `limit` characters, or more if what is never cut needs more."""
-
-    def arrange(extras: _Extras, open_items: list[str]) -> list[str]:
-        action = summary.next_action
-        if extras.conversation:
-            action = without_repeats(summary, "the first open item")
-        return [
-            write_lists.title("Handover", summary.topic or summary.label),
-            section("## Completed This Session", extras.completed),
-            section("## Current State", bullets(summary.current_state)),
-            section("### Watch-outs", bullets(summary.watch_outs)),
-            section("## Open Items", open_items),
-            section("## Key Decisions", _decisions(summary, header)),
-            section("### Lessons", bullets(summary.lessons)),
-            section("## Standing Instructions", write_lists.instruction_entries(summary.instructions)),
-            section("## Files Modified", extras.files),
-            section("## Conversation", extras.conversation),
-            section("## Next Action", inline(action)),
-            section("## Session Opener", fenced(one_line(summary.opener))),
-        ]
-
-    def render(room: int) -> str:
-        return document(*arrange(_extras(summary, header, room), _open_items(summary, room)))
-
-    room = limit - len("\n\n".join(arrange(_Extras(), _open_items(summary, limit))))
+    title = _title("Handover", summary.topic or summary.label)
+    if summary.conversation.messages:
+        summary = replace(summary, next_action=next_step(summary, by_number=True))
+    parts = _essentials(header, _beside_conversation(summary))
+    room = limit - len(_document(title, _HANDOVER, parts))
+    if 0 <= room < _ROOM_FOR_AN_EXCHANGE:
+        parts = _essentials(header, summary)
     if room < 0:  # The limit cannot be kept anyway.
-        return render(_ROOM_PAST_THE_LIMIT)
-    return _fitted(render, room, lambda text: len(text) - limit)
+        return formatted(_document(title, _HANDOVER, parts | _extras(header, summary, _ROOM_PAST_THE_LIMIT)))
+    while True:
+        text = formatted(_document(title, _HANDOVER, parts | _extras(header, summary, room)))
+        if len(text) <= limit or room <= 0:
+            return text
+        room -= max(len(text) - limit, 40)
 
 
 def compaction_briefing(header: Header, summary: Summary) -> str:
-    """Return the briefing for an agent whose context was compacted.
-
-    A client would cut a long briefing blindly, so here even the essential lists are shortened if need be.
-    """
-    everything = sess_command(header, _EVERYTHING)
-
-    def essentials(room: int, room_for_exchange: int) -> list[str]:
-        lists = {
-            "Standing instructions, in the user's words": write_lists.instruction_entries(
-                summary.instructions
-            ),
-            "Open items": _open_items(summary, room_for_exchange),
-            "Watch-outs": bullets(summary.watch_outs),
-            "Decisions": _decisions(summary, header),
-            "Lessons": bullets(summary.lessons),
-            "Current state": bullets(summary.current_state),
-        }
-        blocks = [f"**Next action:** {inline(cut(summary.next_action, room // 2))}", _AFTER_COMPACTION]
-        for heading, entries in lists.items():
-            left = room - len("\n\n".join(blocks))
-            blocks.append(section(f"### {heading}", shortened(entries, left, everything)))
-        return blocks
-
-    def render(room: int) -> str:
-        left = room - len("\n\n".join(essentials(room, room)))
-        extras = _extras(replace(summary, completed=()), header, left)
-        return document(
-            *essentials(room, left),
-            section("### Files changed", extras.files),
-            section("### Conversation", extras.conversation),
+    """Return the briefing after a compaction. A client would cut it blindly, so any list may be shortened."""
+    limit, summary = CHARACTER_LIMIT - 50, replace(summary, completed=())
+    while True:
+        opening = f"**Next action:** {inline(cut(next_step(summary), limit // 2))}\n\n"
+        opening += (
+            "The context was compacted. `sess` kept this record of the session; newer messages overrule it."
         )
-
-    def excess(text: str) -> int:
+        whole = _essentials(header, _beside_conversation(summary))
+        if limit - len(_document(opening, _BRIEFING, whole)) < _ROOM_FOR_AN_EXCHANGE:
+            whole = _essentials(header, summary)
+        parts: _Parts = {}
+        for name in _BRIEFING:
+            room = limit - len(_document(opening, _BRIEFING, parts))
+            parts[name] = _shortened(whole.get(name, []), room, _command(header, _EVERYTHING))
+        text = formatted(_document(opening, _BRIEFING, parts | _extras(header, summary, room)))
         # A character takes up to four bytes.
-        return max(len(text) - CHARACTER_LIMIT, (len(text.encode()) - _BRIEFING_BYTE_LIMIT + 3) // 4)
+        excess = max(len(text) - CHARACTER_LIMIT, (len(text.encode()) - _BRIEFING_BYTE_LIMIT + 3) // 4)
+        if excess <= 0 or limit <= 0:
+            return text
+        limit -= max(excess, 40)
 
-    return _fitted(render, CHARACTER_LIMIT - 50, excess)
+
+def _scrubbed(value: Any) -> Any:
+    """Return a copy of a string, a tuple or a struct with every string in it scrubbed."""
+    if isinstance(value, Struct):
+        return type(value)(*_scrubbed(astuple(value)))
+    if isinstance(value, tuple):
+        return tuple(map(_scrubbed, value))
+    return scrub(value) if isinstance(value, str) else value
+
+
+def for_commit(summary: Summary) -> Summary:
+    """Return the summary as a committed file may hold it: with no conversation, e-mail address or home path.
+
+    It has no code blocks either, since those are where people and agents paste the output of tools.
+    """
+    summary = replace(
+        summary,
+        completed=summary.completed[-_COMPLETED_IN_GIT:],
+        open_items=tuple(replace(item, words=without_code_blocks(item.words)) for item in summary.open_items),
+        next_action=next_step(summary),
+        conversation=Quotations(),
+    )
+    return Summary(*_scrubbed(astuple(summary)))
+
+
+def render_carry(header: Header, summary: Summary, cards: Sequence[Card] = ()) -> str:
+    """Return the text of a carry. It restates no card, and the carries that it replaces are not work."""
+    about_cards = tuple(f"Card {card_id} " for card_id in summary.cards)
+    summary = replace(
+        summary,
+        repository_items=(),
+        answers=(),
+        current_state=tuple(line for line in summary.current_state if not line.startswith(about_cards)),
+        files=tuple(file for file in summary.files if not is_ledger(file.path)),
+    )
+    summary = for_commit(summary)
+    paths = [code(file.path) for file in summary.files if not file.is_deleted and not file.is_outside]
+    files = _file_entries(summary, "uncommitted before the park")
+    parts = _essentials(header, summary) | {
+        "anchor": [inline(summary.topic or summary.label)],
+        "read_first": [f"- {path}" for path in paths[:3]] or ["- This file; nothing else is needed."],
+        "completed": bullets(summary.completed),
+        "files": _shortened(files, _CARRY_FILES_ROOM, _command(header, _EVERYTHING)),
+    }
+    title = summary.label
+    if cards:
+        title = summary.topic or title
+        parts["anchor"] = bullets([f"{card.id}: {scrub(card.summary)}" for card in cards])
+        parts["read_first"] = [
+            f"- {code(card.path)}: the latest Plan and Progress of {card.id}" for card in cards
+        ]
+    return f"{dump_frontmatter(header.keys())}\n{formatted(_document(_title('Carry', title), _CARRY, parts))}"

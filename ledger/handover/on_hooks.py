@@ -1,6 +1,5 @@
 """The snapshots and briefings that the hooks ask for. Nothing here writes in the worktree."""
 
-import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -8,17 +7,17 @@ from pathlib import Path
 from sess.agents import clients
 from sess.agents.client import Session
 from sess.agents.hooks.log import Fields, text
-from sess.agents.install.model import own_program
 from sess.agents.reading import read_digest
 from sess.base.errors import SessError
-from sess.base.files import inside, read_text
+from sess.base.files import TextFile, inside, read_text
 from sess.base.state import Store
 from sess.base.text import code, listing, one_line
 from sess.ledger.files.index import list_carries, split_name
 from sess.ledger.files.regions import scan
 from sess.ledger.gather import gather
+from sess.ledger.handover.due import own_command
 from sess.ledger.handover.layout import compaction_briefing
-from sess.ledger.handover.snapshots import header_for, save_snapshot
+from sess.ledger.handover.snapshots import header_for, save_summary
 from sess.ledger.handover.summary import summarise
 from sess.ledger.select_session import subject_of
 from sess.ledger.situation import Situation
@@ -60,57 +59,44 @@ def _situation(event: Fields) -> Situation | None:
     return gather(_workspace(event, session.cwd), subject_of(session), live)
 
 
-def _has_closed(situation: Situation) -> bool:
-    subject = situation.subject
-    marks = load_marks(situation.workspace.store, subject.agent, subject.id)
-    return marks.last("closed", "parked") > situation.digest.turns[-1].started
-
-
 def take_snapshot(event: Fields) -> None:
-    """Save the session's state, before a compaction or at its end."""
+    """Save the session's state, before a compaction or at its end, unless it has been closed."""
     try:
-        situation = _situation(event)
-        if situation and not _has_closed(situation):
-            save_snapshot(situation, summarise(situation))
+        if situation := _situation(event):
+            marks = load_marks(situation.workspace.store, situation.subject.agent, situation.subject.id)
+            if marks.last("closed", "parked") <= situation.digest.turns[-1].started:
+                summary = summarise(situation)
+                save_summary(situation.workspace, header_for("snapshot", situation, summary), summary)
     finally:
         tidy_state()
 
 
-def _briefing(event: Fields, *, confirmed: bool) -> str:
-    situation = _situation(event)
-    if situation is None or not (confirmed or situation.digest.compactions):
-        return ""
-    summary = summarise(situation)
-    if not confirmed:  # No event came before this compaction either.
-        with suppress(SessError):
-            save_snapshot(situation, summary)
-    return compaction_briefing(header_for("snapshot", situation, summary), summary)
-
-
-def _handover_labels(root: Path) -> list[str]:
-    with suppress(SessError):
-        file = read_text(inside(root, HANDOVER_FILE))
-        if file:
-            return [str(region.fields.get("label", "work")) for region in scan(file.raw).regions]
-    return []
-
-
-def _mention(event: Fields) -> str:
+def _mention(root: Path) -> str:
     """Return the names of the work that waits. Its content may be a stranger's, so none is given."""
-    root = _workspace(event).root
-    waiting = [f"handover {code(one_line(label, 40))}" for label in _handover_labels(root)]
-    waiting += [f"carry {code(one_line(split_name(path)[0], 40))}" for path in list_carries(root)]
-    if not waiting:
+    labels = []
+    with suppress(SessError):
+        file = read_text(inside(root, HANDOVER_FILE)) or TextFile()
+        labels += [("handover", str(region.fields.get("label", "work"))) for region in scan(file.raw).regions]
+    labels += [("carry", split_name(path)[0]) for path in list_carries(root)]
+    if not labels:
         return ""
-    resume = code(f"{shlex.quote(own_program())} resume")
+    waiting = listing([f"{kind} {code(one_line(label, 40))}" for kind, label in labels])
     return (
-        f"Work from an earlier session waits in this repository: {listing(waiting)}.\n"
-        f"If the user wants to continue it, run {resume}; otherwise leave it alone."
+        f"Work from an earlier session waits in this repository: {waiting}.\n"
+        f"If the user wants to continue it, run {own_command('resume')}; otherwise leave it alone."
     )
 
 
 def context_for(event: Fields, owed: str) -> str:
     """Return the text that is `owed` to the agent: a mention of waiting work, or a briefing."""
     if owed == "mention":
-        return _mention(event)
-    return _briefing(event, confirmed=owed == "briefing")
+        return _mention(_workspace(event).root)
+    situation, was_announced = _situation(event), owed == "briefing"
+    if situation is None or not (was_announced or situation.digest.compactions):
+        return ""
+    summary = summarise(situation)
+    header = header_for("snapshot", situation, summary)
+    if not was_announced:  # No event came before this compaction either.
+        with suppress(SessError):
+            save_summary(situation.workspace, header, summary)
+    return compaction_briefing(header, summary)

@@ -4,17 +4,15 @@ import re
 import time
 from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from pathlib import Path
-from typing import NamedTuple
 from unicodedata import normalize
 
 from sess.base.config import Route
 from sess.base.errors import SessError
-from sess.base.files import TextFile, fingerprint, inside, locked, read_text, write_atomic
+from sess.base.files import TextFile, fingerprint, inside, locked, read_bytes, read_text, write_atomic
 from sess.base.notices import warn
 from sess.base.text import code, listing, one_line, scrub
-from sess.ledger.files import inbox
-from sess.ledger.files.inbox import Message
+from sess.ledger.files.header import FORMAT
+from sess.ledger.files.inbox import SIGNS, Message, sent_keys
 from sess.ledger.files.index import is_ledger
 from sess.ledger.files.markup import inline, without_markup
 from sess.ledger.model import session_document
@@ -23,12 +21,7 @@ from sess.ledger.state.session_flags import claim_writes
 from sess.ledger.summary import Summary
 from sess.ledger.workspace import LESSONS_FILE
 
-Relayed = dict[str, str]  # The keys are `to`, `path`, `priority` and `text`.
-
-
-class _Outgoing(NamedTuple):
-    message: Message
-    subjects: tuple[str, ...]  # What the message is about. An owner hears of each subject once.
+_LEGEND = "Red is a todo and yellow is a note. Strike an item through or delete it when it is dealt with."
 
 
 def covers(pattern: str, path: str) -> bool:
@@ -49,118 +42,102 @@ def _is_owner(route: Route, name: str | None) -> bool:
     return (name or "").strip().lstrip("@").casefold() == route.owner.lstrip("@").casefold()
 
 
-def _mentions_owner_or_path(route: Route, lesson: str) -> bool:
-    for word in re.findall(r"[\w@./-]*[\w@/-]", lesson):
-        looks_like_path = "." in word or "/" in word
-        if _is_owner(route, word) or (looks_like_path and _owns(route, word)):
-            return True
-    return False
+def _names_owner_or_path(route: Route, lesson: str) -> bool:
+    words = re.findall(r"[\w@./-]*[\w@/-]", lesson)
+    paths = [word for word in words if re.search("[./]", word)]
+    return any(_is_owner(route, word) for word in words) or any(_owns(route, path) for path in paths)
 
 
-def _changed_files(route: Route, situation: Situation, summary: Summary) -> list[str]:
-    relay_files = {LESSONS_FILE, *(other.inbox for other in situation.workspace.settings.routes)}
-    paths = [file.path for file in summary.files if not file.is_outside and not is_ledger(file.path)]
-    return sorted(path for path in paths if path not in relay_files and _owns(route, path))
-
-
-def _outgoing(route: Route, situation: Situation, summary: Summary, told: set[str]) -> Iterator[_Outgoing]:
-    """Yield the messages for one owner. The one about changed files leaves out those they were `told` of."""
+def _outgoing(
+    route: Route, situation: Situation, summary: Summary, told: set[str]
+) -> Iterator[tuple[Message, tuple[str, ...]]]:
+    """Yield the messages for one owner, each with its subjects. An owner is `told` of each subject once."""
     for item in summary.open_items:
         if item.status == "deferred" and _is_owner(route, item.owner):
             text = f"{item.text} ({item.detail})" if item.detail else item.text
-            yield _Outgoing(Message("todo", text), (f"todo {item.text}",))
+            yield Message(route.inbox, "todo", text), (f"todo {item.text}",)
     addressees = {}
     for note in situation.notes:
         if note.kind == "relay" and _is_owner(route, note.to):
-            yield _Outgoing(Message("note", one_line(note.text)), (f"note {note.text}",))
+            yield Message(route.inbox, "note", one_line(note.text)), (f"note {note.text}",)
         elif note.kind == "lesson":
             addressees[one_line(note.text)] = note.to or note.owner
-    changed = _changed_files(route, situation, summary)
+    relay_files = {LESSONS_FILE, *(other.inbox for other in situation.workspace.settings.routes)}
+    paths = {file.path for file in summary.files if not file.is_outside} - relay_files
+    changed = sorted(path for path in paths if _owns(route, path) and not is_ledger(path))
     for lesson in summary.lessons:
+        is_theirs = bool(changed) or _names_owner_or_path(route, lesson)
         if addressees.get(lesson):
             is_theirs = _is_owner(route, addressees[lesson])
-        else:
-            is_theirs = bool(changed) or _mentions_owner_or_path(route, lesson)
         if is_theirs:
-            yield _Outgoing(Message("note", f"Lesson: {lesson}"), (f"lesson {lesson}",))
+            yield Message(route.inbox, "note", f"Lesson: {lesson}"), (f"lesson {lesson}",)
     untold = [path for path in changed if f"file {path}" not in told]
-    if untold:
-        text = f"Changed {listing([code(path) for path in untold], 10)}."
-        yield _Outgoing(Message("note", text), tuple(f"file {path}" for path in untold))
+    text = f"Changed {listing([code(path) for path in untold], 10)}."
+    yield Message(route.inbox, "note", text), tuple(f"file {path}" for path in untold)
 
 
-def _record_name(situation: Situation) -> str:
-    """Return the record of what was sent. It is the first session's, so that takers send nothing again."""
-    for source in situation.inheritance.sources:
-        if source.session:
-            return session_document(source.agent, source.session, "relayed")
-    return situation.subject.document("relayed")
+def _append(situation: Situation, name: str, file: TextFile, items: list[str]) -> None:
+    """Add list items to a file, in the list that ends it if one does, and claim them for the session."""
+    path, subject = inside(situation.workspace.root, name), situation.subject
+    before, after = read_bytes(path), file.appended("\n".join(items))
+    if re.search(r"(?m)^- .*\n\Z", file.text):
+        after = file.encode(file.raw + file.localise("\n".join(items) + "\n"))
+    write_atomic(path, after)
+    claim_writes(situation.workspace.store, subject.agent, subject.id, {str(path): (before, after)})
 
 
-def _write_and_claim(situation: Situation, path: Path, data: bytes) -> None:
-    before = path.read_bytes() if path.is_file() else None
-    write_atomic(path, data)
-    subject = situation.subject
-    claim_writes(situation.workspace.store, subject.agent, subject.id, {str(path): (before, data)})
-
-
-def _deliver(route: Route, situation: Situation, summary: Summary) -> list[Relayed]:
-    store, record = situation.workspace.store, _record_name(situation)
+def _deliver(route: Route, situation: Situation, summary: Summary) -> list[Message]:
+    # The record of what was sent is the first session's, so that takers send nothing again.
+    authors = [(source.agent, source.session) for source in situation.inheritance.sources if source.session]
+    record = session_document(*authors[0], "relayed") if authors else situation.subject.document("relayed")
+    store = situation.workspace.store
     told = set(store.load(record).get(route.owner, ()))
-    outgoing = [entry for entry in _outgoing(route, situation, summary, told) if set(entry.subjects) - told]
+    outgoing = [pair for pair in _outgoing(route, situation, summary, told) if set(pair[1]) - told]
     if not outgoing:
         return []
-    path = inside(situation.workspace.root, route.inbox)
-    file = read_text(path) or TextFile(inbox.title(route.owner))
-    sent_keys = inbox.sent_keys(file.text, route.inbox)
-    unsent = {}
+    file = read_text(inside(situation.workspace.root, route.inbox))
+    file = file or TextFile(f"# Inbox: {inline(route.owner)}\n\n{_LEGEND}\n")
+    keys, unsent = sent_keys(file.text, route.inbox), {}
     for message, subjects in outgoing:
         told.update(subjects)
-        key = fingerprint(repr((route.owner, summary.label, subjects)))
-        if key not in sent_keys:
-            unsent[key] = message
+        key = fingerprint(repr((route.owner, summary.label, subjects)))  # It stops another clone's repeat.
+        if key not in keys:
+            signature = (
+                f"_({inline(summary.label)}, {time.strftime('%Y-%m-%d')})_ <!-- sess:{FORMAT} {key} -->"
+            )
+            unsent[f"- {SIGNS[message.priority]} {inline(scrub(message.text))} {signature}"] = message
     if unsent:
-        today = time.strftime("%Y-%m-%d")
-        items = [inbox.entry(message, summary.label, today, key) for key, message in unsent.items()]
-        _write_and_claim(situation, path, inbox.with_items(file, items))
+        _append(situation, route.inbox, file, list(unsent))
     with store.editing(record) as data:
         data[route.owner] = sorted(told)
-    return [{"to": route.owner, "path": route.inbox, **message._asdict()} for message in unsent.values()]
+    return list(unsent.values())
 
 
-def _keep_lessons(situation: Situation, summary: Summary) -> list[Relayed]:
+def _keep_lessons(situation: Situation, summary: Summary) -> list[Message]:
     """Add the lessons that LESSONS.md lacks, if the repository has that file."""
-    if not summary.lessons:
-        return []
-    path = inside(situation.workspace.root, LESSONS_FILE)
-    file = read_text(path)
+    file = read_text(inside(situation.workspace.root, LESSONS_FILE)) if summary.lessons else None
     if file is None:
         return []
-    paragraphs = [without_markup(paragraph) for paragraph in file.text.split("\n\n")]
-    known = one_line(" ".join([file.text, *paragraphs])).casefold()
+    known = one_line(" ".join([file.text, *map(without_markup, file.text.split("\n\n"))])).casefold()
     lessons = dict.fromkeys(scrub(one_line(lesson)) for lesson in summary.lessons)
     new = [lesson for lesson in lessons if lesson.casefold() not in known]
     if new:
         items = [f"- {inline(lesson)} _({time.strftime('%Y-%m-%d')})_" for lesson in new]
-        _write_and_claim(situation, path, inbox.with_items(file, items))
-    return [{"to": LESSONS_FILE, "path": LESSONS_FILE, "priority": "note", "text": lesson} for lesson in new]
+        _append(situation, LESSONS_FILE, file, items)
+    return [Message(LESSONS_FILE, "note", lesson) for lesson in new]
 
 
-def relay(situation: Situation, summary: Summary) -> list[Relayed]:
+def relay(situation: Situation, summary: Summary) -> list[dict[str, str]]:
     """Write what is new to each inbox and to LESSONS.md, and return it. A file that fails stops no other."""
-    routes = situation.workspace.settings.routes
+    routes, relayed = situation.workspace.settings.routes, []
     for note in situation.notes:
         if note.kind == "relay" and not any(_is_owner(route, note.to) for route in routes):
             warn(f"Note {note.number} was not relayed: no route in .sess.toml has the owner `{note.to}`.")
-    relayed = []
     with locked(situation.workspace.root):
-        for route in routes:
+        for route in (*routes, None):
             try:
-                relayed += _deliver(route, situation, summary)
+                sent = _deliver(route, situation, summary) if route else _keep_lessons(situation, summary)
+                relayed += [{"to": route.owner if route else LESSONS_FILE, **each._asdict()} for each in sent]
             except SessError as error:
                 warn(f"Not relayed: {error}")
-        try:
-            relayed += _keep_lessons(situation, summary)
-        except SessError as error:
-            warn(f"Not relayed: {error}")
     return relayed

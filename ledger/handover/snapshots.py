@@ -1,18 +1,25 @@
-"""Whole summaries in the state folder: snapshots in case of a crash, and what a region had no room for."""
+"""Whole summaries in the state folder.
+
+A snapshot is kept in case of a crash, and belongs to a worktree. An offer is work that no file holds: the
+deferred items that outlived a done-close, or a handover that had to stay private. It belongs to the
+repository, since its worktree may be pruned.
+"""
 
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
 from sess.base.errors import SessError
 from sess.base.notices import warn
-from sess.base.state import Document, Store, file_key, from_stored, to_stored
-from sess.base.text import one_line, timestamp
-from sess.ledger.files.header import Header, Kind, header_from
-from sess.ledger.model import session_document
+from sess.base.state import Store, file_key, from_stored, to_stored
+from sess.base.text import one_line, scrub, slug, timestamp
+from sess.ledger.files.header import Header, header_from
+from sess.ledger.model import OpenItem, Subject, session_document
 from sess.ledger.situation import Situation
+from sess.ledger.state.session_flags import load_marks
 from sess.ledger.summary import Summary
+from sess.ledger.workspace import Workspace
 
 
 class Snapshot(NamedTuple):
@@ -21,7 +28,7 @@ class Snapshot(NamedTuple):
     written: float
 
 
-def header_for(kind: Kind, situation: Situation, summary: Summary) -> Header:
+def header_for(kind: str, situation: Situation, summary: Summary) -> Header:
     """Return the header of a file or snapshot that is written now."""
     subject, checkout, pr = situation.subject, situation.checkout, situation.pr.pr
     return Header(
@@ -37,40 +44,69 @@ def header_for(kind: Kind, situation: Situation, summary: Summary) -> Header:
     )
 
 
-def snapshot_name(folder: str, header: Header) -> str:
-    return f"{folder}/{file_key(f'{header.agent}-{header.session}')}"
+def _snapshots(root: Path) -> str:
+    return f"worktrees/{file_key(str(root))}/snapshots"
 
 
-def as_stored(header: Header, summary: Summary) -> Document:
-    return {"header": header.keys(), "summary": to_stored(summary), "written": time.time()}
+def _offers(workspace: Workspace) -> str:
+    return f"repositories/{file_key(str(workspace.common_dir))}/offers"
 
 
-def read_snapshots(store: Store, folder: str) -> Iterator[tuple[Snapshot, Document]]:
-    """Yield each snapshot in a folder of the state, with its stored form. A damaged one is a warning."""
+def _name(workspace: Workspace, header: Header) -> str:
+    author = file_key(f"{header.agent}-{header.session}")
+    if header.kind == "snapshot":
+        return f"{_snapshots(workspace.root)}/{author}"
+    return f"{_offers(workspace)}/{author}-{header.kind}"
+
+
+def save_summary(workspace: Workspace, header: Header, summary: Summary) -> None:
+    """Save a snapshot or an offer, in place of the session's earlier one of the same kind."""
+    data = {"header": header.keys(), "summary": to_stored(summary), "written": time.time()}
+    workspace.store.save(_name(workspace, header), data)
+
+
+def keep_deferred(workspace: Workspace, subject: Subject, items: Sequence[OpenItem]) -> None:
+    """Go on offering the deferred items of a session that was closed. No items withdraws the offer."""
+    header = Header("deferred", subject.id, subject.agent, timestamp(time.time()))
+    if items:
+        label, topic = slug(scrub(items[0].text), 28) or "deferred", "; ".join(item.text for item in items)
+        action = f"Take up the deferred item when it is due: {items[0].text}"
+        summary = Summary(label, topic, open_items=tuple(items), next_action=action)
+        save_summary(workspace, header._replace(label=label), summary)
+    elif workspace.store.load(_name(workspace, header)):
+        workspace.store.save(_name(workspace, header), {})
+
+
+def entrust_offer(workspace: Workspace, header: Header, keeper: Subject) -> None:
+    """Say who has an offer's work now. It stays on offer until they leave it elsewhere or finish it."""
+    with workspace.store.editing(_name(workspace, header)) as data:
+        if data:
+            data["keeper"] = [keeper.agent, keeper.id, time.time()]
+
+
+def _load(store: Store, folder: str) -> Iterator[Snapshot]:
     for name in store.documents_in(folder):
         try:
             data = store.load(name)
+            if "keeper" in data:
+                agent, session_id, since = data["keeper"]
+                if load_marks(store, agent, session_id).last("closed", "parked", "handed_over") > since:
+                    continue
             if data:
-                header, summary = header_from(data["header"], name), from_stored(data["summary"], Summary)
-                yield Snapshot(header, summary, float(data["written"])), data
+                header = header_from(data["header"], name)
+                yield Snapshot(header, from_stored(data["summary"], Summary), float(data["written"]))
         except SessError as error:
             warn(str(error))
         except (KeyError, TypeError, ValueError, AttributeError):
             warn(f"A snapshot is damaged and was not used: {store.home / name}.json")
 
 
-def _folder(root: Path) -> str:
-    return f"worktrees/{file_key(str(root))}/snapshots"
-
-
-def save_snapshot(situation: Situation, summary: Summary) -> None:
-    """Keep the session's latest state, in case it ends without a handover or a close."""
-    workspace, header = situation.workspace, header_for("snapshot", situation, summary)
-    workspace.store.save(snapshot_name(_folder(workspace.root), header), as_stored(header, summary))
-
-
 def load_snapshots(store: Store, root: Path) -> list[Snapshot]:
-    return [snapshot for snapshot, _ in read_snapshots(store, _folder(root))]
+    return list(_load(store, _snapshots(root)))
+
+
+def load_offers(workspace: Workspace) -> list[Snapshot]:
+    return list(_load(workspace.store, _offers(workspace)))
 
 
 def keep_whole(store: Store, header: Header, summary: Summary, stamp: str) -> None:
@@ -82,6 +118,4 @@ def keep_whole(store: Store, header: Header, summary: Summary, stamp: str) -> No
 def recall_whole(store: Store, header: Header, stamp: str) -> Summary | None:
     """Return the summary behind a region, unless it was written elsewhere or has been edited since."""
     data = store.load(session_document(header.agent, header.session, "handover"))
-    if data.get("stamp") != stamp:
-        return None
-    return from_stored(data["summary"], Summary)
+    return from_stored(data["summary"], Summary) if data.get("stamp") == stamp else None

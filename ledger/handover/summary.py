@@ -1,105 +1,36 @@
 """Summarising a session for its successor."""
 
 import os
-from collections.abc import Sequence
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from msgspec.structs import replace
 
-from sess.agents.clients import client, transcript_file
-from sess.agents.digest import Turn
-from sess.base.text import clip, code, listing, one_line, scrub, slug
-from sess.ledger.handover.changed_files import changed_files, last_edit, outside_folders
-from sess.ledger.handover.conversation import quote_conversation
-from sess.ledger.handover.opener import write_opener
-from sess.ledger.model import Decision, Item, OpenItem, by_priority
+from sess.agents.clients import client
+from sess.agents.digest import Touch, Turn
+from sess.base.text import clip, code, count, listing, one_line, scrub, slug
+from sess.ledger.handover.conversation import conversation_of
+from sess.ledger.model import Item, OpenItem, by_priority
 from sess.ledger.situation import Situation
-from sess.ledger.summary import FileNote, Quotations, Summary
-from sess.wording.phrases import lowered, without_small_words
+from sess.ledger.summary import FileNote, Summary
+from sess.ledger.workspace import HANDOVER_FILE
+from sess.repo.checkout import worktree_root
+from sess.wording.phrases import as_sentence, lowered, without_small_words
 from sess.wording.sentences import split_sentences
 
-_NAME_LIMIT = 90
+NAME_LIMIT = 90  # Text above this length is a passage. A sentence mentions it, and does not quote it whole.
+_VERBS = {"new": "created", "modified": "edited"}
+
+
+def _first_sentence(text: str) -> str:
+    return "".join(split_sentences(text)[:1])
 
 
 def label_for(topic: str, branch: str | None = None, fallback: str = "session") -> str:
     """Return a slug that can name a committed file: of the topic, or if that has no ASCII, of the branch."""
-    first_sentence = "".join(split_sentences(scrub(topic))[:1])
-    return slug(without_small_words(first_sentence), 28) or slug(branch or "") or fallback
-
-
-def _label(situation: Situation) -> str:
-    if situation.cards:
-        return situation.cards[0].id
-    inherited = situation.inheritance.summary.label
-    return inherited or label_for(situation.ledger.topic, situation.checkout.branch)
-
-
-def _repository_state(situation: Situation, files: Sequence[FileNote]) -> list[str]:
-    branch, digest, lookup = situation.checkout.branch, situation.digest, situation.pr
-    edit = last_edit(situation.workspace, digest)
-    state = [f"Last edit: {edit}."] if edit else []
-    state.append(f"On branch {code(branch)}." if branch else "HEAD is detached.")
-    if digest.cwd and not Path(os.path.realpath(digest.cwd)).is_relative_to(situation.workspace.root):
-        state.append(f"The session worked elsewhere, in {code(digest.cwd)}; git was not read there.")
-    if digest.branch and digest.branch not in ("HEAD", branch):
-        state.append(f"Its last recorded branch was {code(digest.branch)}.")
-    elsewhere = [
-        code(folder) for folder in outside_folders(files, digest.cwd or str(situation.workspace.root))
-    ]
-    if elsewhere:
-        state.append(f"It also changed files outside this worktree, in {listing(elsewhere)}.")
-    if lookup.pr:
-        state.append(f"PR #{lookup.pr.number} ({lookup.pr.status}): {one_line(lookup.pr.url)}")
-    elif digest.pr_url:
-        state.append(f"The session opened {one_line(digest.pr_url)}; its state is unknown.")
-    elif lookup.outcome == "unknown":
-        state.append("Whether the branch has a PR is unknown.")
-    foreign = [code(file.path) for file in situation.files if file.owner == "other"]
-    if foreign:
-        state.append(f"Another session's uncommitted work, to be left alone: {listing(foreign)}.")
-    return state
-
-
-def _finished_request(item: Item, turns: Sequence[Turn]) -> str:
-    """Return a short name, since the conversation quotes the request, and the commits that it led to."""
-    name = clip(item.text, _NAME_LIMIT)
-    subjects = []
-    for number, turn in enumerate(turns, 1):
-        if turn.id in item.turns:
-            subjects += [f'"{clip(subject, 72)}"' for subject in turn.commits if subject]
-            if turn.pasted and turn.id == item.turns[0]:
-                name = f"The request that was pasted in turn {number}"
-    if not subjects:
-        return name
-    return f"{clip(name, _NAME_LIMIT // 2)} (committed {listing(list(dict.fromkeys(subjects)), 1)})"
-
-
-def _completed(items: Sequence[Item], turns: Sequence[Turn]) -> list[str]:
-    names = []
-    for item in items:
-        if item.status == "done" and item.kind != "repository" and not item.folded:
-            names.append(_finished_request(item, turns) if item.kind == "request" else item.text)
-    return names
-
-
-def _dropped(items: Sequence[Item]) -> list[str]:
-    cancelled = [item for item in items if item.status == "cancelled" and not item.folded]
-    names = [f'"{clip(item.text, _NAME_LIMIT)}"' for item in reversed(cancelled) if item.kind != "step"]
-    if not names:
-        return []
-    return [f"Dropped, and not to be taken up again: {listing(names)}."]
-
-
-def _answers(situation: Situation) -> list[Decision]:
-    """Return the decisions that were read from a transcript, as opposed to noted by someone."""
-    inherited = situation.inheritance.summary
-    noted = {one_line(note.text) for note in situation.notes if note.kind == "decision"}
-    noted |= {decision.text for decision in inherited.decisions if decision not in inherited.answers}
-    return [decision for decision in situation.ledger.decisions if decision.text not in noted]
-
-
-def _repository_item(item: Item) -> str:
-    return f"{item.text} ({lowered(item.detail)})" if item.detail else item.text
+    words = re.sub(r"https?://[^/\s]+", "", _first_sentence(scrub(topic)))
+    return slug(without_small_words(words), 28) or slug(branch or "") or fallback
 
 
 def open_item(item: Item) -> OpenItem:
@@ -107,50 +38,162 @@ def open_item(item: Item) -> OpenItem:
     return OpenItem(item.status, item.text, item.detail, item.owner, item.card, item.words)
 
 
-def conversation_of(situation: Situation) -> Quotations:
-    """Return what is worth quoting from the session's transcript."""
-    ledger, session = situation.ledger, situation.subject.session
-    open_words = [item.words for item in ledger.items if item.is_open]
-    inherited = situation.inheritance.summary.conversation
-    conversation = quote_conversation(
-        situation.digest, ledger.last_turn, ledger.failures, open_words, inherited
-    )
-    transcript = transcript_file(session) if session else None
-    if transcript:
-        return replace(conversation, transcript=str(transcript))
-    return conversation
+def next_step(summary: Summary, *, by_number: bool = False) -> str:
+    """Return the next action for a reader who has the open items, without repeating what they say.
+
+    It calls an item by its opening words, or `by_number` for a reader who also has the last reply.
+    """
+    action = summary.next_action
+    if by_number:
+        action = re.sub(r' The (?:last )?reply ended: ".*', "", action)
+    for number, item in enumerate(summary.open_items, 1):
+        name = f"open item {number}" if by_number else f'"{clip(item.text, NAME_LIMIT)}"'
+        text, detail = re.escape(item.text), re.escape(f". {item.detail}")
+        if by_number or len(item.text) > NAME_LIMIT:
+            action = re.sub(
+                rf'(?:"{text}"|(?<=: ){text}(?! \w))(?:{detail})?', name.replace("\\", r"\\"), action
+            )
+    return action if action == summary.next_action else as_sentence(action)
+
+
+def _shown_path(situation: Situation, path: str) -> str:
+    """Return `path` relative to the worktree, or as it is if it lies outside."""
+    home = situation.digest.cwd
+    if home and not os.path.isdir(home):  # The transcript comes from another machine, perhaps Windows.
+        prefix, path = home.replace("\\", "/") + "/", path.replace("\\", "/")
+        if path.startswith(prefix) or not os.path.isabs(path):
+            return path.removeprefix(prefix)
+    return situation.workspace.relative(path) or path
+
+
+def _describe(touches: Sequence[Touch]) -> str:
+    how = " by a shell command" if all(touch.by == "shell" for touch in touches) else ""
+    if touches[-1].change == "deleted":
+        return f"deleted{how}"
+    if touches[0].change == "created":
+        return f"created{how}"
+    added, removed = sum(touch.added for touch in touches), sum(touch.removed for touch in touches)
+    return f"edited{how} (+{added} -{removed})" if added or removed else f"edited{how}"
+
+
+def _changed_files(situation: Situation) -> tuple[list[FileNote], list[str]]:
+    """Return the files, with the uncommitted first and those outside the worktree last, and the last edit."""
+    digest, notes, edits = situation.digest, {}, []
+    for file in situation.files:
+        if file.owner in ("mine", "shared"):
+            notes[file.path] = FileNote(file.path, _VERBS.get(file.dirty.change, file.dirty.change), True)
+    plan_files = {plan.path for turn in digest.turns for plan in turn.plans}
+    for absolute, touches in sorted(digest.files.items(), key=lambda pair: pair[1][-1].at, reverse=True):
+        path = _shown_path(situation, absolute)
+        was_scratch = touches[0].change == "created" and touches[-1].change == "deleted"
+        is_work = not (was_scratch or absolute in plan_files or "/.git/" in absolute)
+        if path != HANDOVER_FILE and (is_work or path in notes):
+            notes[path] = FileNote(path, _describe(touches), uncommitted=path in notes)
+            place = f", in {code(one_line(touches[-1].near, 60))}" if touches[-1].near else ""
+            if not notes[path].is_outside:
+                edits.append(f"Last edit: {code(path)}{place}.")
+    return sorted(notes.values(), key=lambda note: note.is_outside), edits[:1]
+
+
+def _repository_state(situation: Situation, files: Sequence[FileNote]) -> Iterator[str]:
+    branch, digest, pr = situation.checkout.branch, situation.digest, situation.pr.pr
+    yield f"On branch {code(branch)}." if branch else "HEAD is detached."
+    if digest.cwd and not Path(os.path.realpath(digest.cwd)).is_relative_to(situation.workspace.root):
+        yield f"The session worked elsewhere, in {code(digest.cwd)}; git was not read there."
+    if digest.branch not in (None, "", "HEAD", branch):
+        yield f"Its last recorded branch was {code(str(digest.branch))}."
+    folders = {Path(file.path).parent for file in files if file.is_outside}
+    places = {worktree_root(folder) or folder for folder in folders}
+    outermost = [code(str(place)) for place in sorted(places) if places.isdisjoint(place.parents)]
+    if outermost:
+        yield f"It also changed files outside this worktree, in {listing(outermost)}."
+    if pr:
+        yield f"PR #{pr.number} ({pr.status}): {one_line(pr.url)}"
+    elif digest.pr_url:
+        yield f"The session opened {one_line(digest.pr_url)}; its state is unknown."
+    elif situation.pr.outcome == "unknown":
+        yield "Whether the branch has a PR is unknown."
+    foreign = [code(file.path) for file in situation.files if file.owner == "other"]
+    if foreign:
+        yield f"Another session's uncommitted work, to be left alone: {listing(foreign)}."
+
+
+def _finished(item: Item, turns: Sequence[Turn]) -> str:
+    """Return an item's name. A request's is short, since the conversation quotes it, and has its commits."""
+    if item.kind != "request":
+        return item.text
+    name, subjects = item.text, []
+    for number, turn in enumerate(turns, 1):
+        if turn.id in item.turns:
+            subjects += [f'"{clip(subject, 72)}"' for subject in turn.commits if subject]
+            if turn.pasted and turn.id == item.turns[0]:
+                name = f"The request that was pasted in turn {number}"
+    if not subjects:
+        return clip(name, NAME_LIMIT)
+    return f"{clip(name, NAME_LIMIT // 2)} (committed {listing(list(dict.fromkeys(subjects)), 1)})"
+
+
+def _tally(texts: Sequence[str], lead_in: str) -> str:
+    """Count items, and quote the first if it is a name. The start of a passage would only mislead."""
+    tally = count(len(texts), "item")
+    if not texts or len(texts[0]) > NAME_LIMIT or '"' in texts[0] or texts[0].endswith("…"):
+        return tally
+    name = _first_sentence(texts[0]).rstrip(".")
+    return f'{tally}, {lead_in} "{name}"' if texts[1:] else f'{tally}, "{name}"'
 
 
 def _opener(situation: Situation, summary: Summary) -> str:
-    workspace, subject = situation.workspace, situation.subject
-    who = "work"
-    if subject.session:
-        title = client(subject.agent).title
-        article = "an" if title[0] in "AEIOU" else "a"
-        who = f"{article} {title} session"
-    main_worktree = workspace.common_dir.parent if workspace.common_dir.name == ".git" else workspace.root
-    return write_opener(summary, who, main_worktree.name, situation.checkout.branch, str(workspace.root))
+    """Return the sentences to paste into the next session. They only point at what `sess resume` gives."""
+    workspace, branch, who = situation.workspace, situation.checkout.branch, "work"
+    if situation.subject.session:
+        title = client(situation.subject.agent).title
+        who = f"{'an' if title[0] in 'AEIOU' else 'a'} {title} session"
+    project = workspace.common_dir.parent if workspace.common_dir.name == ".git" else workspace.root
+    place = f"branch {code(branch)}" if branch else "a detached HEAD"
+    open_texts = [*(item.text for item in summary.open_items), *summary.repository_items]
+    first_step = clip(_first_sentence(next_step(summary, by_number=True)), 2 * NAME_LIMIT)
+    return (
+        f"Continuing {who} for project {code(project.name)} on {place}, in {code(str(workspace.root))}. "
+        f"Completed: {_tally(summary.completed[::-1], 'most recently')}. "
+        f"Still open: {_tally(open_texts, 'above all')}. "
+        f"Start by running `sess resume {summary.label}`. "
+        f"Next action: {as_sentence(first_step)}"
+    )
 
 
 def summarise(situation: Situation) -> Summary:
     """Return all that a handover, a carry or a snapshot may say about the session."""
-    ledger = situation.ledger
-    files = changed_files(situation.workspace, situation.digest, situation.files)
-    chores = [item for item in ledger.items if item.kind == "repository" and item.is_open]
+    ledger, inherited = situation.ledger, situation.inheritance.summary
+    cards = tuple(card.id for card in situation.cards)
+    files, last_edit = _changed_files(situation)
+    completed, dropped, chores = [], [], []
+    for item in ledger.items:
+        if item.kind == "repository":
+            if item.is_open:
+                chores.append(f"{item.text} ({lowered(item.detail)})" if item.detail else item.text)
+        elif item.status == "done" and not item.folded:
+            completed.append(_finished(item, situation.digest.turns))
+        elif item.status == "cancelled" and not item.folded and item.kind != "step":
+            dropped.append(f'"{clip(item.text, NAME_LIMIT)}"')
+    state = list(ledger.state)
+    if dropped:
+        state.append(f"Dropped, and not to be taken up again: {listing(dropped[::-1])}.")
+    noted = {one_line(note.text) for note in situation.notes if note.kind == "decision"}
+    noted |= {decision.text for decision in inherited.decisions if decision not in inherited.answers}
     summary = Summary(
-        label=_label(situation),
+        label=cards[0] if cards else inherited.label or label_for(ledger.topic, situation.checkout.branch),
         topic=ledger.topic,
-        completed=tuple(_completed(ledger.items, situation.digest.turns)),
-        current_state=(*ledger.state, *_dropped(ledger.items), *_repository_state(situation, files)),
+        completed=tuple(completed),
+        current_state=(*state, *last_edit, *_repository_state(situation, files)),
         open_items=tuple(map(open_item, by_priority(ledger.items))),
-        repository_items=tuple(map(_repository_item, chores)),
+        repository_items=tuple(chores),
         decisions=tuple(ledger.decisions),
-        answers=tuple(_answers(situation)),
+        answers=tuple(decision for decision in ledger.decisions if decision.text not in noted),
         instructions=tuple(ledger.instructions),
         watch_outs=tuple(ledger.watch_outs),
         lessons=tuple(ledger.lessons),
         files=tuple(files),
-        cards=tuple(card.id for card in situation.cards),
+        cards=cards,
         next_action=ledger.next_action,
         conversation=conversation_of(situation),
     )

@@ -1,7 +1,7 @@
 """The signs that it is time for a handover, as `sess handover --check` lists them."""
 
 from collections import Counter
-from typing import NamedTuple
+from collections.abc import Iterator
 
 from sess.agents.client import Session
 from sess.agents.digest import Digest
@@ -13,28 +13,7 @@ from sess.base.text import count, one_line
 from sess.ledger.handover.due import context_is_filling, context_use
 from sess.wording.wrap_up import asks_for_summary, asks_to_wrap_up
 
-_MANY_CALLS = 40
-_MANY_DONE_TASKS = 5
-_MANY_PENDING_TASKS = 3
-
-
-class Trigger(NamedTuple):
-    name: str
-    detail: str
-
-
-def _from_prompts(digest: Digest) -> list[Trigger]:
-    """The prompt before the last counts while the last did no work: it may only have asked for this check."""
-    last_did_work = bool(digest.turns and digest.turns[-1].calls)
-    recent = digest.turns[-1:] if last_did_work else digest.turns[-2:]
-    for turn in reversed(recent):
-        prompt = prompt_of(turn)
-        said = f'you said "{one_line(prompt, 60)}"'
-        if asks_to_wrap_up(prompt):
-            return [Trigger("wrap-up", said)]
-        if asks_for_summary(prompt):
-            return [Trigger("summary-request", said)]
-    return []
+_MANY_CALLS, _MANY_DONE_TASKS, _MANY_PENDING_TASKS = 40, 5, 3
 
 
 def _compaction_point(session: Session, digest: Digest) -> int:
@@ -48,29 +27,25 @@ def _compaction_point(session: Session, digest: Digest) -> int:
     return hooks.compaction_point(str(session.cwd or ""), digest.tokens or 0, digest.window or 0, "")
 
 
-def _from_context(digest: Digest, session: Session | None) -> list[Trigger]:
-    found = []
-    tokens = digest.tokens or 0
-    point = _compaction_point(session, digest) if session else 0
+def triggers(digest: Digest, session: Session) -> Iterator[tuple[str, str]]:
+    """Yield the name and the detail of each trigger that holds."""
+    # The prompt before the last counts while the last did no work: it may only have asked for this check.
+    last_did_work = any(turn.calls for turn in digest.turns[-1:])
+    for prompt in map(prompt_of, reversed(digest.turns[-1 if last_did_work else -2 :])):
+        if asks_to_wrap_up(prompt) or asks_for_summary(prompt):
+            yield (
+                "wrap-up" if asks_to_wrap_up(prompt) else "summary-request",
+                f'you said "{one_line(prompt, 60)}"',
+            )
+            break
+    tokens, point = digest.tokens or 0, _compaction_point(session, digest)
     if point and context_is_filling(tokens, point):
-        found.append(Trigger("context", context_use(tokens, point)))
-    elif digest.context_warning:
-        found.append(Trigger("context", "the client warned that the context is filling"))
+        yield "context", context_use(tokens, point)
     if digest.compactions:
-        found.append(Trigger("compaction", f"the context was compacted {count(digest.compactions, 'time')}"))
-    return found
-
-
-def _from_size(digest: Digest) -> list[Trigger]:
-    found = []
+        yield "compaction", f"the context was compacted {count(digest.compactions, 'time')}"
     tasks = Counter(task.status for task in digest.tasks.values())
     pending = tasks["pending"] + tasks["in-progress"]
     if tasks["done"] > _MANY_DONE_TASKS and pending > _MANY_PENDING_TASKS:
-        found.append(Trigger("task-list", f"{tasks['done']} tasks completed and {pending} pending"))
+        yield "task-list", f"{tasks['done']} tasks completed and {pending} pending"
     if digest.tool_calls > _MANY_CALLS:
-        found.append(Trigger("tool-calls", count(digest.tool_calls, "tool call")))
-    return found
-
-
-def triggers(digest: Digest, session: Session | None) -> list[Trigger]:
-    return [*_from_prompts(digest), *_from_context(digest, session), *_from_size(digest)]
+        yield "tool-calls", count(digest.tool_calls, "tool call")

@@ -1,31 +1,49 @@
-"""Writing a session's region of HANDOVER.md, and drafting its removal."""
+"""Writing a session's region of HANDOVER.md, and drafting what a close does to its regions and carries."""
 
 from collections.abc import Sequence
 from pathlib import Path
 
+from msgspec.structs import replace
+
 from sess.base.errors import SessError
-from sess.base.files import TextFile, decode, inside, locked, read_text, write_atomic
+from sess.base.files import TextFile, decode, inside, locked, read_bytes, read_text, write_atomic
 from sess.base.notices import warn
+from sess.base.text import listing
 from sess.ledger.files import regions
 from sess.ledger.files.backups import keep_if_uncommitted
 from sess.ledger.files.edits import Edit
-from sess.ledger.files.header import Header, header_from
+from sess.ledger.files.header import FormatError, Header, find_header, header_from, raw_value, refuse_newer
+from sess.ledger.files.index import carry_path, is_own_carry, list_carries
+from sess.ledger.files.parse import carry_stamp, conflict_line, parse_document
 from sess.ledger.files.regions import Region
-from sess.ledger.handover.layout import CHARACTER_LIMIT, handover_body
-from sess.ledger.handover.offers import save_offer
-from sess.ledger.handover.privacy import for_commit, hide_ledgers
-from sess.ledger.handover.snapshots import header_for, keep_whole, recall_whole
+from sess.ledger.handover.layout import CHARACTER_LIMIT, for_commit, handover_body, render_carry
+from sess.ledger.handover.snapshots import entrust_offer, header_for, keep_whole, recall_whole, save_summary
 from sess.ledger.situation import Situation
 from sess.ledger.state.session_flags import set_mark
 from sess.ledger.summary import Summary
-from sess.ledger.workspace import HANDOVER_FILE, Workspace
+from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
 from sess.repo.git import literal
+
+POINTER = "Follow the latest Progress block of "
+
+
+def hide_ledgers(workspace: Workspace) -> None:
+    """Keep carries and HANDOVER.md out of `git status`, if `ledger.carries` says that they are private."""
+    if workspace.settings.carries != "private":
+        return
+    path = Path(workspace.common_dir, "info", "exclude")
+    content = read_bytes(path) or b""
+    missing = [
+        line for line in (f"/{HANDOVER_FILE}", f"/{CARRY_FOLDER}/") if line.encode() not in content.split()
+    ]
+    if missing:
+        added = "\n".join(["", '# Added by sess for ledger.carries = "private".', *missing, ""])
+        write_atomic(path, content + added.encode())
 
 
 def _region_body(header: Header, summary: Summary) -> str:
     """Return a body that leaves room within the limit for the frontmatter and the markers."""
-    wrapping = regions.with_region(None, header, "", ())
-    return handover_body(header, summary, CHARACTER_LIMIT - len(wrapping))
+    return handover_body(header, summary, CHARACTER_LIMIT - len(regions.with_region(None, header, "", ())))
 
 
 def render_handover(header: Header, summary: Summary) -> str:
@@ -36,63 +54,47 @@ def render_handover(header: Header, summary: Summary) -> str:
 def _superseded(situation: Situation, found: Sequence[Region], *, own: bool = True) -> list[Region]:
     """Return the regions that the session took and that have not changed since, and with `own` its own."""
     taken = {source.stamp for source in situation.inheritance.sources if source.kind == "handover"}
-    superseded = []
-    for region in found:
-        is_own = region.session == situation.subject.id
-        if (own and is_own) or (taken and region.stamp in taken):
-            superseded.append(region)
-    return superseded
+    own_id = situation.subject.id if own else None
+    return [region for region in found if region.session == own_id or (taken and region.stamp in taken)]
 
 
 def _back_up_if_edited(workspace: Workspace, file: TextFile, replaced: Sequence[Region]) -> None:
     """A region that is not as `sess` wrote it on this machine may hold a person's words."""
-    store = workspace.store
     try:
-        if all(recall_whole(store, header_from(region.fields, ""), region.stamp) for region in replaced):
+        if all(recall_whole(workspace.store, header_from(old.fields, ""), old.stamp) for old in replaced):
             return
         copy = keep_if_uncommitted(workspace, HANDOVER_FILE, file.encode(file.raw))
+        if copy:
+            warn(f"A region that this replaces may have been edited. The earlier file is kept as {copy}")
     except SessError as error:
         warn(f"No copy of the earlier {HANDOVER_FILE} was kept. {error.message}")
-        return
-    if copy:
-        warn(f"A region that this replaces may have been edited. The earlier file is kept as {copy}")
-
-
-def _write_region(situation: Situation, header: Header, body: str, path: Path) -> list[Region]:
-    """Write the session's region, and return the regions that the file then has."""
-    with locked(situation.workspace.root):
-        file = read_text(path)
-        layout = regions.checked_scan(file.raw if file else "", path)
-        replaced = _superseded(situation, layout.regions)
-        data = regions.with_region(file, header, body, replaced)
-        if file:
-            _back_up_if_edited(situation.workspace, file, replaced)
-        write_atomic(path, data)
-    if layout.damaged:
-        place = f"{HANDOVER_FILE}:{layout.damaged[0]}"
-        warn(f"{place}: a sess marker is damaged, so the text around it was kept as it is.")
-    return list(regions.scan(decode(data, path).raw).regions)
 
 
 def write_handover(situation: Situation, summary: Summary) -> Path | None:
-    """Write the session's region of HANDOVER.md, and return the file's path.
-
-    If handovers are private and git tracks the file, the handover goes to the state folder instead, and the
-    result is None.
-    """
+    """Write the session's region, and return the file. If it is private but tracked, save an offer."""
     workspace, subject = situation.workspace, situation.subject
     header = header_for("handover", situation, summary)
     is_tracked = bool(workspace.git.maybe("ls-files", literal(HANDOVER_FILE)))
     if is_tracked and workspace.settings.carries == "private":
-        save_offer(workspace, header, summary)
+        save_summary(workspace, header, summary)
         set_mark(workspace.store, subject.agent, subject.id, "handed_over")
+        entrust_offer(workspace, header, subject)
         return None
     hide_ledgers(workspace)
     path = inside(workspace.root, HANDOVER_FILE)
     body = _region_body(header, for_commit(summary) if is_tracked else summary)
-    written = _write_region(situation, header, body, path)
+    with locked(workspace.root):
+        file = read_text(path)
+        found, damaged = regions.checked_scan(file.raw if file else "", path)
+        replaced = _superseded(situation, found)
+        if file:
+            _back_up_if_edited(workspace, file, replaced)
+        data = regions.with_region(file, header, body, replaced)
+        write_atomic(path, data)
+    if damaged:
+        warn(f"{HANDOVER_FILE}:{damaged[0]}: a sess marker is damaged, so the text around it was kept.")
     try:
-        for region in written:
+        for region in regions.scan(decode(data, path).raw).regions:
             if region.session == subject.id:
                 keep_whole(workspace.store, header, summary, region.stamp)
         set_mark(workspace.store, subject.agent, subject.id, "handed_over")
@@ -101,39 +103,70 @@ def write_handover(situation: Situation, summary: Summary) -> Path | None:
     return path
 
 
-def _splices(file: TextFile, found: Sequence[Region], gone: Sequence[Region]) -> list[Edit]:
-    """Return the edits that take out the regions in `gone`, and bring the frontmatter up to date."""
-    raw = file.raw
-    replacements = [(raw[regions.cut_start(raw, region) : region.end], "") for region in gone]
-    block = regions.own_frontmatter(raw, found)
-    if block:
-        remaining = [region for region in found if region not in gone]
-        replacements.append((raw[block.start : block.end], regions.frontmatter_after(file, block, remaining)))
-    edits = []
-    for old, new in replacements:
-        if raw.count(old) > 1:
-            warn(f"{HANDOVER_FILE} holds the same region twice. Delete both by hand.")
-        elif old != new:
-            edits.append(Edit(HANDOVER_FILE, old=old, new=new))
-    return edits
-
-
-def draft_removal(situation: Situation, *, own: bool) -> tuple[Edit, ...]:
-    """Return the edits that take out the regions that the session took, and with `own` its own."""
+def _region_removal(situation: Situation, *, own: bool) -> list[Edit]:
     try:
         file = read_text(inside(situation.workspace.root, HANDOVER_FILE)) or TextFile()
         found = regions.checked_scan(file.raw, HANDOVER_FILE).regions
     except SessError as error:
         warn(f"{error.message} It is left as it is.")
-        return ()
-    return removal_of(file, found, _superseded(situation, found, own=own))
+        return []
+    return regions.removal(file, _superseded(situation, found, own=own))
 
 
-def removal_of(file: TextFile, found: Sequence[Region], gone: Sequence[Region]) -> tuple[Edit, ...]:
-    """Return the edits that take `gone` out of the regions `found`, or delete a file with nothing else."""
-    if not gone:
-        return ()
-    made_by_sess = regions.own_frontmatter(file.raw, found) is not None
-    if made_by_sess and len(gone) == len(found) and not regions.hand_written(file).strip():
-        return (Edit(HANDOVER_FILE, delete=True),)
-    return tuple(_splices(file, found, gone))
+def _own_carries(situation: Situation) -> dict[str, str]:
+    """Return the text, by path, of each carry that is named for the session or was taken for it at launch."""
+    root, carries = situation.workspace.root, {}
+    taken = {source.path: source.stamp for source in situation.inheritance.sources}
+    for path in list_carries(root):
+        is_own, taken_stamp = is_own_carry(path, situation.subject), taken.get(str(root / path))
+        file = read_text(inside(root, path)) if is_own or taken_stamp else None
+        if file and (is_own or taken_stamp == carry_stamp(path, file.text)):
+            block = find_header(file.text)
+            refuse_newer(block and raw_value(block, "sess"), path)
+            carries[path] = file.text
+    return carries
+
+
+def _has_news(path: str, old_text: str, new_text: str) -> bool:
+    """Whether the new carry says more. A close's own commit changes HEAD and what is uncommitted: no news."""
+    try:
+        old_header, _, _, old = parse_document(old_text, path)
+        new_header, _, _, new = parse_document(new_text, path)
+    except FormatError:
+        return True
+    if conflict_line(old_text) or not (old_header and new_header) or old_header.branch != new_header.branch:
+        return True
+    old_paths = {file.path for file in old.files}
+    if any(file.path not in old_paths or (file.uncommitted and file not in old.files) for file in new.files):
+        return True
+    if set(new.current_state) - set(old.current_state):
+        return True
+    return replace(new, files=old.files, current_state=old.current_state) != old
+
+
+def draft_carry(situation: Situation, summary: Summary, *, on_cards: Sequence[str] = ()) -> tuple[Edit, ...]:
+    """Return the edits that put a carry in place of all that the session wrote or took before.
+
+    `on_cards` are the cards whose Progress blocks will hold the open items. With nothing new to say, the
+    carry is left as it is.
+    """
+    if on_cards:
+        items = tuple(item for item in summary.open_items if item.card and item.card not in on_cards)
+        pointer = f"{POINTER}{listing(on_cards)}."
+        summary = replace(summary, completed=(), open_items=items, watch_outs=(), next_action=pointer)
+    path, existing = carry_path(summary.label, situation.subject.short_id), _own_carries(situation)
+    text = render_carry(header_for("carry", situation, summary), summary, situation.cards)
+    edits = [Edit(earlier, delete=True) for earlier in existing if earlier != path]
+    if path not in existing or _has_news(path, existing[path], text):
+        edits.insert(0, Edit(path, content=text))
+    return (*edits, *_region_removal(situation, own=False))
+
+
+def draft_clear(situation: Situation) -> tuple[Edit, ...]:
+    """Return the edits that remove all that the session wrote or took. An unreadable carry stays."""
+    try:
+        edits = [Edit(path, delete=True) for path in _own_carries(situation)]
+    except SessError as error:
+        warn(f"{error.message} No carry is cleared.")
+        edits = []
+    return (*edits, *_region_removal(situation, own=True))

@@ -1,7 +1,6 @@
 """Bringing a carry from another branch into a worktree, where it can be taken."""
 
 from collections.abc import Sequence
-from typing import Literal
 
 from sess.agents.client import Session
 from sess.agents.reading import read_digest
@@ -27,8 +26,6 @@ from sess.repo.switching import (
 )
 from sess.repo.worktrees import checked_out_in, list_worktrees
 
-Way = Literal["switch", "worktree"]
-
 
 def reason_to_stay(workspace: Workspace, live: Sequence[Session], taker: Subject | None) -> str | None:
     """Return why a worktree must not be switched, as the end of a sentence about it."""
@@ -52,35 +49,31 @@ def _start_point(here: Workspace, tip: Tip, path: str) -> str:
         return local
 
 
-def _check_out(
-    candidate: Candidate, tip: Tip, way: Way, live: Sequence[Session], taker: Subject | None
-) -> Workspace:
-    """Check the branch out, and return its worktree. One that has the branch already is fast-forwarded."""
-    here = candidate.workspace
-    start = _start_point(here, tip, candidate.path or "")
-    root = checked_out_in(here.git, tip.branch)
-    if root is None and way == "worktree":
-        root = worktree_path(list_worktrees(here.git)[0].path, tip.branch)
-        add_worktree(here.git, root, tip.branch, start)
-        return open_workspace(root, offline=here.settings.offline)
-    workspace = open_workspace(root) if root else here
-    if way == "worktree" and workspace.root == here.root:
-        raise SessError(f"{code(tip.branch)} is checked out here.", "Use --switch to fast-forward it.")
-    reason = reason_to_stay(workspace, live, taker)
-    if reason:
-        hint = "Resume again when it is clean and idle." if root else "Use --worktree, which leaves it alone."
-        raise SessError(f"Nothing was switched, because {workspace.root} {reason}.", hint)
-    switch(workspace.git, tip.branch, start)
-    return open_workspace(workspace.root, offline=here.settings.offline)
-
-
 def arrive(
-    candidate: Candidate, tip: Tip, way: Way, live: Sequence[Session], taker: Subject | None
+    candidate: Candidate, tip: Tip, live: Sequence[Session], taker: Subject | None, *, in_new_worktree: bool
 ) -> Candidate:
-    """Check out the branch of a carry, and return the carry as that worktree has it."""
+    """Check out the branch of a carry, or fast-forward its worktree. Return the carry as it is there."""
     here = candidate.workspace
     with locked(here.common_dir):
-        workspace = _check_out(candidate, tip, way, live, taker)
+        start, root = _start_point(here, tip, candidate.path or ""), checked_out_in(here.git, tip.branch)
+        if in_new_worktree and root is None:
+            root = worktree_path(list_worktrees(here.git)[0].path, tip.branch)
+            add_worktree(here.git, root, tip.branch, start)
+        else:
+            target = open_workspace(root) if root else here
+            if in_new_worktree and target.root == here.root:
+                raise SessError(
+                    f"{code(tip.branch)} is checked out here.", "Use --switch to fast-forward it."
+                )
+            if reason := reason_to_stay(target, live, taker):
+                hint = (
+                    "Resume again when it is clean and idle."
+                    if root
+                    else "Use --worktree, which leaves it alone."
+                )
+                raise SessError(f"Nothing was switched, because {target.root} {reason}.", hint)
+            switch(target.git, tip.branch, start)
+    workspace = open_workspace(root or here.root, offline=here.settings.offline)
     workspace = workspace._replace(stored_sessions=here.stored_sessions)
     for found in find_candidates(workspace, live, with_dropped=True):
         is_the_carry = any(version.path == candidate.path for version in found.with_older)

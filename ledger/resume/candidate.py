@@ -1,31 +1,34 @@
 """A candidate: one piece of work that `sess resume` can offer, and finding one by name."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from sess.agents import clients
 from sess.agents.client import Session
 from sess.base.errors import SessError
 from sess.base.text import one_line
-from sess.cards.ids import mentions
 from sess.ledger.files.header import Header
 from sess.ledger.files.parse import Section
+from sess.ledger.model import Subject
 from sess.ledger.past_session import PastSession
 from sess.ledger.select_session import title_matches
+from sess.ledger.state.inheritance import Inheritance, load_inheritance
+from sess.ledger.state.session_flags import load_marks
 from sess.ledger.summary import Summary
 from sess.ledger.workspace import Workspace
 from sess.repo.branch_files import Tip
+from sess.wording.card_ids import mentions
 
 # A `session` ended with open work and left only its transcript. `deferred` items outlived a done-close.
 CandidateKind = Literal["carry", "handover", "snapshot", "session", "deferred"]
 
 
 class Candidate(NamedTuple):
-    kind: CandidateKind
     workspace: Workspace
+    kind: CandidateKind
     path: str | None  # Relative to its worktree. None for what is kept in the state folder.
     label: str
-    short_id: str
+    short_id: str = ""
     header: Header = Header()
     summary: Summary = Summary()
     body: str = ""  # The file's Markdown, without frontmatter or markers.
@@ -33,7 +36,7 @@ class Candidate(NamedTuple):
     stamp: str = ""  # A fingerprint of its content.
     written: float = 0
     problem: SessError | None = None  # Why it cannot be read or trusted.
-    shares_file: bool = False  # It is a region of a file that also has hand-written text.
+    holder: Subject | None = None  # The live session that still works on it.
     older: tuple["Candidate", ...] = ()  # What the same session left before. It is taken along.
     ended: PastSession | None = None  # The session, where `summary` is only a sketch until `read_in_full`.
     tip: Tip | None = None  # The branch that holds it, if it is in no worktree.
@@ -52,31 +55,23 @@ class Candidate(NamedTuple):
     def with_older(self) -> tuple["Candidate", ...]:
         return (self, *self.older)
 
-    @property
-    def is_offer(self) -> bool:
-        """Whether it comes from `sess.ledger.handover.offers`."""
-        return self.path is None and self.kind in ("handover", "deferred")
-
     def text_of(self, *roles: str) -> str:
         """Return the text of the sections that have one of these roles."""
         return "\n".join("\n".join(section.lines) for section in self.sections if section.role in roles)
 
+    def inherited(self) -> Inheritance:
+        """Return what the session that wrote it had itself taken over."""
+        return load_inheritance(self.workspace.store, Subject(self.header.agent, self.header.session, "", ""))
 
-def short_id_of(header: Header) -> str:
-    if header.agent in clients.NAMES:
-        return clients.client(header.agent).short_id(header.session)
-    return header.session[:8]
-
-
-def _full_names(candidate: Candidate) -> list[str]:
-    names = [candidate.name, f"{candidate.name}.md"]
-    if candidate.path:
-        names += [candidate.path, str(candidate.workspace.root / candidate.path)]
-    return names
-
-
-def _titles(candidate: Candidate) -> list[str]:
-    return [candidate.summary.topic, candidate.ended.title if candidate.ended else ""]
+    def predates_last_take(self) -> bool:
+        """Whether it was written before its session last took work over, and so cannot hold that work."""
+        header, inheritance = self.header, self.inherited()
+        if self.kind == "carry":  # A take renames a carry, and leaves its text alone.
+            authors = {source.session for source in inheritance.sources if source.stamp == self.stamp}
+            return bool(authors - {header.session})
+        # `written` may be in whole seconds, and the mark is exact.
+        handed_over = load_marks(self.workspace.store, header.agent, header.session).last("handed_over")
+        return max(self.written, handed_over) < inheritance.at
 
 
 def may_name(wanted: str, session: Session, title: str) -> bool:
@@ -88,27 +83,27 @@ def may_name(wanted: str, session: Session, title: str) -> bool:
     return all(title_matches(title, part) for part in word.replace("-", " ").split() or [""])
 
 
+def _exactness(candidate: Candidate, word: str) -> int:
+    """Return how exactly a word in lower case names the candidate. 0 means that it does not."""
+    name, header = candidate.name, candidate.header
+    paths = [candidate.path, str(candidate.workspace.root / candidate.path)] if candidate.path else []
+    titles = [candidate.summary.topic, candidate.ended.title if candidate.ended else ""]
+    names_by_rank = [
+        [word for title in titles if title_matches(title, word)],
+        [mention.id for mention in mentions(candidate.text_of("anchor"))],
+        [header.branch or "", candidate.ref or ""],
+        [header.label],
+        [*candidate.summary.cards, name[: len(word)], header.session[: len(word)]],
+        [candidate.label, candidate.short_id, header.session],
+        [name, f"{name}.md", *paths],
+    ]
+    ranks = [rank for rank, names in enumerate(names_by_rank, 1) if word in map(str.casefold, names)]
+    return max(ranks, default=0)
+
+
 def matching(candidates: Sequence[Candidate], wanted: str) -> list[Candidate]:
     """Return the candidates that `wanted` names, in the most exact way that names any."""
     word = one_line(wanted).casefold().removeprefix("./")
-    if not word:
-        return []
-    size = len(word)
-    ways_to_name: list[Callable[[Candidate], Sequence[str]]] = [
-        _full_names,
-        lambda candidate: [candidate.label, candidate.short_id, candidate.header.session],
-        lambda candidate: [*candidate.summary.cards, candidate.name[:size], candidate.header.session[:size]],
-        lambda candidate: [candidate.header.label],
-        lambda candidate: [candidate.header.branch or "", candidate.ref or ""],
-        lambda candidate: [mention.id for mention in mentions(candidate.text_of("anchor"))],
-        lambda candidate: [word for title in _titles(candidate) if title_matches(title, word)],
-    ]
-    for names_of in ways_to_name:
-        found = []
-        for candidate in candidates:
-            names = [name.casefold() for version in candidate.with_older for name in names_of(version)]
-            if word in names:
-                found.append(candidate)
-        if found:
-            return found
-    return []
+    ranks = [max(_exactness(version, word) for version in each.with_older) for each in candidates]
+    best = max([1, *ranks])
+    return [candidate for candidate, rank in zip(candidates, ranks, strict=True) if word and rank == best]

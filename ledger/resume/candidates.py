@@ -1,4 +1,4 @@
-"""Finding everything that can be resumed, in every worktree and on every branch of the repository."""
+"""Finding everything that can be resumed, in every worktree and on every branch, and dropping some of it."""
 
 import os
 from collections.abc import Collection, Iterator, Sequence
@@ -6,17 +6,18 @@ from pathlib import Path
 
 from sess.agents.client import Session
 from sess.base.errors import SessError
+from sess.base.files import TextFile, fingerprint, inside, locked, read_bytes, read_text
 from sess.base.notices import warn
-from sess.ledger.model import Subject
+from sess.base.state import file_key
+from sess.ledger.files import regions
+from sess.ledger.files.backups import keep_copy
+from sess.ledger.files.edits import Edit, apply_edit
+from sess.ledger.handover.snapshots import load_offers
 from sess.ledger.past_session import PastSession
+from sess.ledger.resume.branches import with_branches
 from sess.ledger.resume.candidate import Candidate
-from sess.ledger.resume.drop import drop_key, dropped_keys
-from sess.ledger.resume.from_branches import with_branches
-from sess.ledger.resume.from_files import candidates_in_files
-from sess.ledger.resume.from_state import offered, unclosed_sessions
-from sess.ledger.state.inheritance import Inheritance, load_inheritance
-from sess.ledger.state.session_flags import load_marks
-from sess.ledger.workspace import Workspace, open_workspace
+from sess.ledger.resume.sources import candidates_in_files, from_snapshot, unclosed_sessions
+from sess.ledger.workspace import HANDOVER_FILE, Workspace, open_workspace
 from sess.repo.worktrees import list_worktrees
 
 
@@ -33,29 +34,12 @@ def _worktrees(here: Workspace) -> Iterator[tuple[Workspace, str | None]]:
             warn(f"The worktree {root} was not searched: {error}")
 
 
-def inherited_by_author(candidate: Candidate) -> Inheritance:
-    """Return what the session that wrote the candidate had itself taken over."""
-    header = candidate.header
-    return load_inheritance(candidate.workspace.store, Subject(header.agent, header.session, "", ""))
-
-
-def predates_last_take(candidate: Candidate) -> bool:
-    """Whether it was written before its session last took work over, and so cannot hold that work."""
-    header, inheritance = candidate.header, inherited_by_author(candidate)
-    if candidate.kind == "carry":  # A take renames a carry, and leaves its text alone.
-        authors = {source.session for source in inheritance.sources if source.stamp == candidate.stamp}
-        return bool(authors - {header.session})
-    # `written` may be in whole seconds, and the mark is exact.
-    handed_over = load_marks(candidate.workspace.store, header.agent, header.session).last("handed_over")
-    return max(candidate.written, handed_over) < inheritance.at
-
-
 def _author_key(candidate: Candidate) -> object:
     """Return a key that is equal for all that one session left in one worktree."""
     root = candidate.workspace.root
     if candidate.problem or not candidate.header.session or candidate.kind == "deferred":
         return root, candidate.path, candidate.stamp
-    sources = inherited_by_author(candidate).sources
+    sources = candidate.inherited().sources
     if sources and sources[-1].kind == "launch":  # It took its carry before its client chose its id.
         return root, sources[-1].session
     return root, candidate.header.session
@@ -64,70 +48,80 @@ def _author_key(candidate: Candidate) -> object:
 def _supersedes(newer: Candidate, older: Candidate) -> bool:
     """Whether `newer` holds the work of `older`. Their session may merely have taken a carry."""
     if newer.kind == "carry":
-        return older.kind != "carry" and not predates_last_take(newer)
-    return not (older.kind == "carry" and predates_last_take(older) and predates_last_take(newer))
+        return older.kind != "carry" and not newer.predates_last_take()
+    return not (older.kind == "carry" and older.predates_last_take() and newer.predates_last_take())
 
 
 def _newest_of_each_author(found: Sequence[Candidate]) -> list[Candidate]:
-    groups: list[list[Candidate]] = []
-    groups_by_author: dict[object, list[list[Candidate]]] = {}
-    for candidate in sorted(found, key=lambda entry: (entry.written, entry.kind != "carry"), reverse=True):
-        its_groups = groups_by_author.setdefault(_author_key(candidate), [])
-        for group in its_groups:
-            if _supersedes(group[0], candidate):
-                group.append(candidate)
+    """Join all that one session left. A handover goes with the unclosed session that took it."""
+    unclosed = ("snapshot", "session")
+    takers: dict[str, object] = {}
+    for each in found:
+        if each.kind in unclosed and (each.ended or not each.predates_last_take()):
+            stamps = [source.stamp for source in each.inherited().sources if source.kind == "handover"]
+            takers |= dict.fromkeys(filter(None, stamps), _author_key(each))
+    offers: dict[object, list[Candidate]] = {}
+    newest_last = sorted(found, key=lambda each: (each.kind in unclosed, each.written, each.kind != "carry"))
+    for candidate in reversed(newest_last):
+        its_offers = offers.setdefault(takers.get(candidate.stamp) or _author_key(candidate), [])
+        for index, offer in enumerate(its_offers):
+            if _supersedes(offer, candidate):
+                its_offers[index] = offer._replace(older=(*offer.older, candidate))
                 break
         else:
-            groups.append([candidate])
-            its_groups.append(groups[-1])
-    return [newest._replace(older=tuple(older)) for newest, *older in groups]
+            its_offers.append(candidate)
+    return [offer for its_offers in offers.values() for offer in its_offers]
 
 
-def _without_taken(candidates: Sequence[Candidate]) -> list[Candidate]:
-    """Fold a handover into the offer of the session that took it, since that offer holds its work."""
-    handovers = {candidate.stamp: candidate for candidate in candidates if candidate.kind == "handover"}
-    taken: set[str] = set()
-    folded = []
-    for candidate in candidates:
-        is_unclosed = candidate.kind in ("snapshot", "session")
-        if is_unclosed and (candidate.ended or not predates_last_take(candidate)):
-            sources = inherited_by_author(candidate).sources
-            stamps = [source.stamp for source in sources if source.stamp and source.stamp in handovers]
-            taken.update(stamps)
-            its_handovers = [handovers[stamp] for stamp in stamps]
-            candidate = candidate._replace(older=(*candidate.older, *its_handovers))
-        folded.append(candidate)
-    return [candidate for candidate in folded if candidate.stamp not in taken]
+def _dropped_record(here: Workspace) -> str:
+    return f"repositories/{file_key(str(here.common_dir))}/dropped"
+
+
+def _drop_key(candidate: Candidate) -> str:
+    """Return what a dropped candidate is known by. Work that is parked again gets a new key."""
+    return candidate.stamp or fingerprint(f"{candidate.path} {candidate.problem}")
 
 
 def find_candidates(
     here: Workspace,
     live: Sequence[Session],
     ended: Sequence[PastSession] = (),
-    named: Collection[tuple[str, str]] = (),
+    named: Collection[str] = (),
     *,
     with_dropped: bool = False,
 ) -> list[Candidate]:
-    """Return the candidates, newest first. A tracked file that several worktrees hold counts once.
-
-    Of the `ended` sessions, those count that are unfinished or whose key is among `named`.
-    """
-    on_own_branch, elsewhere = list(offered(here)), []
-    branch_of: dict[Path, str | None] = {}
+    """Return the candidates, newest first. Of the `ended` sessions, the unfinished and the `named` count."""
+    found, branch_of = [], {}
     for workspace, branch in _worktrees(here):
         branch_of[workspace.root] = branch
-        for candidate in [*candidates_in_files(workspace), *unclosed_sessions(workspace, live, ended, named)]:
-            if candidate.header.branch in (None, branch):
-                on_own_branch.append(candidate)
-            else:
-                elsewhere.append(candidate)
-    homes: dict[str, Path] = {}
-    distinct = []
-    for candidate in on_own_branch + elsewhere:
-        root = candidate.workspace.root
-        if not candidate.stamp or homes.setdefault(candidate.stamp, root) == root:
-            distinct.append(candidate)
-    dropped = set() if with_dropped else dropped_keys(here)
-    candidates = with_branches(here, _without_taken(_newest_of_each_author(distinct)), branch_of)
-    candidates.sort(key=lambda candidate: candidate.written, reverse=True)
-    return [candidate for candidate in candidates if drop_key(candidate) not in dropped]
+        found += [*candidates_in_files(workspace), *unclosed_sessions(workspace, live, ended, named)]
+    # A tracked file that several worktrees hold counts once, if possible on the branch where it was written.
+    found.sort(key=lambda each: each.header.branch not in (None, branch_of[each.workspace.root]))
+    homes = {each.stamp: each.workspace.root for each in reversed(found)}
+    found = [each for each in found if not each.stamp or homes[each.stamp] == each.workspace.root]
+    for offer in load_offers(here):
+        found.append(
+            from_snapshot(here, "deferred" if offer.header.kind == "deferred" else "handover", offer)
+        )
+    found = with_branches(here, _newest_of_each_author(found), branch_of)
+    dropped = set() if with_dropped else set(here.store.load(_dropped_record(here)).get("keys", ()))
+    return sorted((each for each in found if _drop_key(each) not in dropped), key=lambda each: -each.written)
+
+
+def drop(candidate: Candidate, here: Workspace) -> dict[str, Path]:
+    """Stop offering a candidate, and take its carries and regions out of this worktree. Return the copies."""
+    local = [each for each in candidate.with_older if each.workspace.root == here.root and not each.tip]
+    edits = [Edit(each.path, delete=True) for each in local if each.path and each.kind == "carry"]
+    stamps = {each.stamp for each in local if each.path == HANDOVER_FILE and each.stamp}
+    with locked(here.root):
+        if stamps:
+            file = read_text(inside(here.root, HANDOVER_FILE)) or TextFile()
+            found = regions.checked_scan(file.raw, HANDOVER_FILE).regions
+            edits += regions.removal(file, [region for region in found if region.stamp in stamps])
+        paths = [edit.path for edit in edits]
+        copies = {path: keep_copy(here, path, read_bytes(inside(here.root, path)) or b"") for path in paths}
+        with here.store.editing(_dropped_record(here)) as data:
+            data["keys"] = sorted({*data.get("keys", ()), *map(_drop_key, candidate.with_older)})
+        for edit in edits:
+            apply_edit(here.root, edit)
+    return copies

@@ -8,8 +8,7 @@ from pathlib import Path
 from typing import NamedTuple, NoReturn
 
 from sess.agents import clients
-from sess.base.errors import SessError, UsageError
-from sess.base.text import listing
+from sess.base.errors import SessError
 from sess.ledger.model import Subject
 from sess.ledger.state.inheritance import launch_line
 
@@ -18,11 +17,6 @@ class Launch(NamedTuple):
     taker: Subject
     command: Sequence[str]
     by_prompt: bool  # The client picks its own id, so its session is known by its first prompt.
-
-
-def check_client(name: str) -> None:
-    if name not in clients.NAMES:
-        raise UsageError(f"--launch cannot start `{name}`.", f"The clients are {listing(clients.NAMES, 9)}.")
 
 
 def prepare_launch(name: str, briefing: str) -> Launch:

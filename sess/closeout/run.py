@@ -22,7 +22,7 @@ from sess.closeout.plan import Plan
 from sess.closeout.planning import current_tips
 from sess.closeout.reconcile import in_running_order
 from sess.closeout.settled import settle
-from sess.ledger.handover.offers import keep_deferred
+from sess.ledger.handover.snapshots import keep_deferred
 from sess.ledger.model import NO_AGENT, OpenItem, Subject
 from sess.ledger.select_session import restore_own_id, retire_own_id
 from sess.ledger.situation import Situation

@@ -6,12 +6,12 @@ import frontmatter
 import pytest
 
 from sess.ledger.gather import gather
-from sess.ledger.handover.snapshots import save_snapshot
+from sess.ledger.handover.snapshots import header_for, save_summary
 from sess.ledger.handover.summary import summarise
 from sess.ledger.model import Subject
 from sess.ledger.resume.candidates import find_candidates
 from sess.ledger.resume.drift import find_drift
-from sess.ledger.resume.from_files import candidates_in_files
+from sess.ledger.resume.sources import candidates_in_files
 from sess.ledger.resume.take import take
 from sess.ledger.select_session import choose_subject
 from sess.ledger.state.inheritance import launch_line
@@ -304,7 +304,8 @@ def test_a_crashed_session_is_offered_once_with_or_without_a_snapshot(repo, kind
     if kind == "snapshot":
         workspace = open_workspace(repo.path)
         situation = gather(workspace, choose_subject(workspace, crashed.id, []), [])
-        save_snapshot(situation, summarise(situation))
+        summary = summarise(situation)
+        save_summary(workspace, header_for("snapshot", situation, summary), summary)
         crashed.path.unlink()
     assert repo.sess("resume", "--peek", "--json").json["candidates"] == []
     crashed.crash()

@@ -40,7 +40,7 @@ def commit_on(repo, name, files):
 
 def take_by(way, repo, live=()):
     (offer,) = offers(repo)
-    return arrive(offer, offer.tip, way, live, None)
+    return arrive(offer, offer.tip, live, None, in_new_worktree=way == "worktree")
 
 
 @pytest.fixture
@@ -225,7 +225,7 @@ def test_what_a_stranger_names_stays_text(repo):
         repo.sess("resume", code=3).err.split()
     )
     with pytest.raises(SessError, match="cannot be a local branch"):
-        arrive(offer, offer.tip, "switch", [], None)
+        arrive(offer, offer.tip, [], None, in_new_worktree=False)
 
 
 def test_more_branches_cost_no_more_git_calls(repo, monkeypatch):

@@ -16,6 +16,7 @@ from sess.agents.terminal import Capture, terminal
 from sess.base.config import load_settings
 from sess.base.errors import SessError
 from sess.base.files import TextFile, decode
+from sess.base.markdown import code_fences
 from sess.base.notices import take_warnings
 from sess.base.secrets import mask_secrets
 from sess.base.text import markdown, plain
@@ -29,7 +30,7 @@ from sess.ledger.files.header import Header
 from sess.ledger.files.inbox import open_messages
 from sess.ledger.files.parse import parse_document
 from sess.ledger.gather import gather
-from sess.ledger.handover.carry import render_carry
+from sess.ledger.handover.layout import render_carry
 from sess.ledger.handover.snapshots import header_for
 from sess.ledger.handover.summary import summarise
 from sess.ledger.handover.write import render_handover
@@ -91,7 +92,11 @@ def _ledger(repo, agent, path):
     header = header_for("carry", situation, summary)
     handover, carry = render_handover(header, summary), render_carry(header, summary)
     layout = regions.scan(handover)
-    assert len(layout.regions) == 1 and not layout.damaged and not layout.open_fence
+    assert (
+        len(layout.regions) == 1
+        and not layout.damaged
+        and code_fences(handover.split("\n"))[-1].last is not None
+    )
     assert plain(handover + carry) == handover + carry
     assert parse_document(carry, "carry").header.session == session.id
     tokens = _PARSER.parse(layout.regions[0].body)
@@ -156,7 +161,7 @@ def handover(repo, text):
 
 
 def inbox(repo, text):
-    open_messages(decode(_bytes(text), "inbox").text, "inbox")
+    list(open_messages(decode(_bytes(text), "inbox").text, "inbox"))
 
 
 def doc(repo, text):

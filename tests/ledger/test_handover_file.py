@@ -14,9 +14,8 @@ from sess.ledger.files.edits import apply_edit
 from sess.ledger.files.header import Header
 from sess.ledger.files.parse import HANDOVER_SLOTS, parse_body
 from sess.ledger.files.regions import marked, scan, with_region, without_regions
-from sess.ledger.handover.carry import draft_clear
 from sess.ledger.handover.layout import CHARACTER_LIMIT
-from sess.ledger.handover.write import render_handover, write_handover
+from sess.ledger.handover.write import draft_clear, render_handover, write_handover
 from sess.ledger.model import OpenItem
 from sess.ledger.summary import FileNote
 from tests.support.summaries import SUMMARY, situation

@@ -11,9 +11,8 @@ from msgspec.structs import replace
 from sess.ledger.files.header import Header
 from sess.ledger.files.parse import parse_body, parse_document
 from sess.ledger.files.regions import scan
-from sess.ledger.handover.carry import render_carry
-from sess.ledger.handover.excerpts import GAP, cut
-from sess.ledger.handover.layout import compaction_briefing
+from sess.ledger.handover.conversation import GAP, cut
+from sess.ledger.handover.layout import compaction_briefing, render_carry
 from sess.ledger.handover.write import render_handover, write_handover
 from sess.ledger.model import Decision, OpenItem
 from sess.ledger.summary import Message, Quotations, Summary
@@ -112,7 +111,7 @@ def test_quoted_text_cannot_pose_as_a_heading_or_a_marker(lines):
     summary = replace(SUMMARY, label="work")
     layout = scan(render_handover(HEADER, replace(summary, conversation=quotations)))
     (region,) = layout.regions
-    assert (layout.damaged, layout.open_fence) == ((), "")
+    assert layout.damaged == ()
     assert parse_body(region.body, HEADER).summary == summary
     assert MarkdownIt().render(region.body).count("<h2>") == 9
 

@@ -2,7 +2,7 @@ import pytest
 from msgspec.structs import replace
 
 from sess.base.notices import take_warnings
-from sess.ledger.files.inbox import Message, open_messages
+from sess.ledger.files.inbox import open_messages
 from sess.ledger.handover.relay import covers, relay
 from sess.ledger.model import OpenItem
 from sess.ledger.state.notes import Note
@@ -32,9 +32,9 @@ WORK = Summary(
     files=(FileNote("lib/http.py", "edited"), FileNote("app.py", "edited")),
 )
 TOLD = [
-    Message("todo", "Raise the *timeout*"),
-    Message("note", "Lesson: The proxy drops idle connections"),
-    Message("note", "Changed `lib/http.py`."),
+    ("todo", "Raise the *timeout*"),
+    ("note", "Lesson: The proxy drops idle connections"),
+    ("note", "Changed `lib/http.py`."),
 ]
 
 
@@ -45,14 +45,14 @@ def routed(repo):
 
 
 def sent(repo, summary=WORK, **options):
-    return [Message(each["priority"], each["text"]) for each in relay(situation(repo, **options), summary)]
+    return [(each["priority"], each["text"]) for each in relay(situation(repo, **options), summary)]
 
 
 def test_an_owner_hears_of_their_files_todos_and_lessons_and_nobody_else_does(routed):
     assert sent(routed) == TOLD
     assert routed.status() == ["?? platform/INBOX.md"]
     read = open_messages(routed.read("platform/INBOX.md"), "")
-    assert [Message(each.priority, each.text.rpartition(" (retry, ")[0]) for each in read] == TOLD
+    assert [(each.priority, each.text.rpartition(" (retry, ")[0]) for each in read] == TOLD
     claims = load_marks(situation(routed).workspace.store, "none", "aaaa1111").claims
     assert list(claims) == [str(routed / "platform/INBOX.md")]
 
@@ -63,7 +63,7 @@ def test_nothing_is_sent_twice_even_by_another_clone_or_after_it_was_deleted(rou
     routed.write("platform/INBOX.md", "# Dealt with\n")
     assert sent(routed) == []
     more = replace(WORK, files=(*WORK.files, FileNote("api/v1/user.proto", "new")))
-    assert sent(routed, more) == [Message("note", "Changed `api/v1/user.proto`.")]
+    assert sent(routed, more) == [("note", "Changed `api/v1/user.proto`.")]
 
 
 def test_it_is_silent_with_no_route_or_nothing_to_say(repo):
@@ -75,7 +75,7 @@ def test_it_is_silent_with_no_route_or_nothing_to_say(repo):
 
 def test_a_relay_note_goes_to_its_owner_and_an_unknown_owner_is_a_warning(routed):
     notes = (Note("relay", "The flag is now --wait", to="docs"), Note("relay", "Hello", to="ops", number=2))
-    assert sent(routed, Summary("x", "y"), notes=notes) == [Message("note", "The flag is now --wait")]
+    assert sent(routed, Summary("x", "y"), notes=notes) == [("note", "The flag is now --wait")]
     assert take_warnings() == ["Note 2 was not relayed: no route in .sess.toml has the owner `ops`."]
 
 
@@ -86,8 +86,8 @@ def test_an_inbox_keeps_its_bytes_and_shows_only_what_is_open(routed, encoding):
     path = routed.write("platform/INBOX.md", original)
     sent(routed)
     assert path.read_bytes().startswith(original)
-    read = open_messages(path.read_text(encoding), "")
-    assert (len(read), read[0]) == (4, Message("todo", "Typed"))
+    read = list(open_messages(path.read_text(encoding), ""))
+    assert (len(read), read[0][1:]) == (4, ("todo", "Typed"))
 
 
 @pytest.mark.parametrize(
@@ -104,7 +104,7 @@ def test_an_inbox_keeps_its_bytes_and_shows_only_what_is_open(routed, encoding):
     ],
 )
 def test_an_inbox_as_people_type_it(text, expected):
-    assert open_messages(text, "") == expected
+    assert [message[1:] for message in open_messages(text, "")] == expected
 
 
 def test_an_inbox_that_links_out_of_the_repository_is_not_written(routed, sandbox):

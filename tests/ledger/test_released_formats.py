@@ -12,9 +12,8 @@ from sess.cards.grammar import parse_card
 from sess.cards.plan import plan_steps
 from sess.ledger.files.inbox import open_messages
 from sess.ledger.files.regions import without_regions
-from sess.ledger.handover.carry import draft_carry, draft_clear
 from sess.ledger.handover.relay import relay
-from sess.ledger.handover.write import write_handover
+from sess.ledger.handover.write import draft_carry, draft_clear, write_handover
 from sess.ledger.resume.candidates import find_candidates
 from sess.ledger.workspace import open_workspace
 from tests.support.sandbox import PROJECT

@@ -12,8 +12,7 @@ from sess.ledger.files.edits import Edit, apply_edit
 from sess.ledger.files.header import FormatError, Header, header_from
 from sess.ledger.files.parse import CARRY_SLOTS, parse_body, parse_document, slot_text
 from sess.ledger.files.regions import marked, scan
-from sess.ledger.handover.carry import draft_carry, render_carry
-from sess.ledger.handover.write import render_handover
+from sess.ledger.handover.write import draft_carry, render_carry, render_handover
 from sess.ledger.model import STATUSES, Decision, OpenItem
 from sess.ledger.summary import FileNote, Quotations, Summary
 from tests.support.summaries import SUMMARY, situation

@@ -37,12 +37,12 @@ def test_a_list_item_under_a_slot_opens_no_other():
     assert summary(typed("**{}:** {}") + "\n- State: it is cached").watch_outs[-1] == "State: it is cached"
 
 
-@pytest.mark.parametrize("updated", ["2026/03/21 9:30", "21 March 2026, 09:30", "“2026-03-21 09:30”"])
+@pytest.mark.parametrize("updated", ["2026/03/21", "21 March 2026, early", "“2026-03-21 02:00+02:00”"])
 def test_frontmatter_as_people_type_it(updated):
     text = carry(keys=f"updated: {updated}\nbranch:main\ncards: [bug-012]\n")
     header = parse_document(text.replace('"90cbabd7"', "“90cbabd7”"), "carry.md").header
     assert (header.session, header.branch, header.cards) == ("90cbabd7", "main", ("BUG-012",))
-    assert header.written_at == 1774085400
+    assert header.written_at == 1774051200
 
 
 def test_a_quoted_conflict_is_no_conflict():

@@ -3,7 +3,7 @@
 import pytest
 
 from sess.ledger.files.inbox import open_messages
-from sess.ledger.resume.from_files import candidates_in_files
+from sess.ledger.resume.sources import candidates_in_files
 from sess.ledger.workspace import open_workspace
 from tests.support.claude_log import ClaudeLog
 from tests.support.resuming import NOTES, OPTIONS, RULE, note
@@ -48,7 +48,7 @@ def test_markdownlint_accepts_it(written):
 
 @pytest.mark.parametrize("wrap", ["preserve", "always"])
 def test_prettier_changes_nothing_that_it_means(written, wrap, monkeypatch):
-    here, inbox = summaries(written), open_messages(written.read("platform/INBOX.md"), "")
+    here, inbox = summaries(written), list(open_messages(written.read("platform/INBOX.md"), ""))
     with monkeypatch.context() as another_machine:
         another_machine.setenv("SESS_STATE_DIR", str(written.sandbox.root / "other-state"))
         elsewhere = summaries(written)
@@ -56,4 +56,4 @@ def test_prettier_changes_nothing_that_it_means(written, wrap, monkeypatch):
         assert result.code == 0 and "HANDOVER.md" in result.out
         assert summaries(written) == elsewhere
     assert len(here) == 3 and summaries(written) == here
-    assert inbox and open_messages(written.read("platform/INBOX.md"), "") == inbox
+    assert inbox and list(open_messages(written.read("platform/INBOX.md"), "")) == inbox

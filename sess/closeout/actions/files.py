@@ -18,7 +18,7 @@ from sess.closeout.drafts import Overlay, written_paths
 from sess.closeout.paths import changed_files, covers
 from sess.ledger.files.backups import keep_if_uncommitted
 from sess.ledger.files.edits import Edit
-from sess.ledger.handover.privacy import hide_ledgers
+from sess.ledger.handover.write import hide_ledgers
 from sess.ledger.state.session_flags import claim_files
 from sess.ledger.workspace import CARRY_FOLDER
 

@@ -20,10 +20,9 @@ from sess.closeout.moves import Move, edit_move
 from sess.closeout.plan import Plan
 from sess.ledger.files.edits import Edit
 from sess.ledger.files.markup import inline
-from sess.ledger.files.write_lists import bullets, item_entry
-from sess.ledger.handover.carry import draft_carry, draft_clear
-from sess.ledger.handover.privacy import for_commit
+from sess.ledger.handover.layout import bullets, for_commit, item_entry
 from sess.ledger.handover.summary import label_for, summarise
+from sess.ledger.handover.write import draft_carry, draft_clear
 from sess.ledger.model import INHERITED, Item
 from sess.ledger.situation import Situation
 from sess.ledger.summary import Summary

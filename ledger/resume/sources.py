@@ -1,0 +1,184 @@
+"""The candidates that one worktree has: in its files, in the state folder, and in ended sessions."""
+
+import html
+import os
+import re
+from collections.abc import Collection, Iterator, Sequence
+
+from sess.agents import clients
+from sess.agents.client import Session
+from sess.agents.reading import read_digest
+from sess.base.errors import SessError
+from sess.base.files import TextFile, fingerprint, inside, read_text
+from sess.base.notices import warn
+from sess.base.text import one_line
+from sess.ledger.files import regions
+from sess.ledger.files.header import Header, header_from
+from sess.ledger.files.index import LEGACY_CARRY, list_carries, list_handovers, named_for, split_name
+from sess.ledger.files.parse import carry_stamp, conflict_line, parse_body, parse_document
+from sess.ledger.gather import gather
+from sess.ledger.handover.snapshots import Snapshot, header_for, load_snapshots, recall_whole
+from sess.ledger.handover.summary import label_for, summarise
+from sess.ledger.past_session import PastSession
+from sess.ledger.resume.candidate import Candidate, CandidateKind
+from sess.ledger.select_session import subject_of
+from sess.ledger.state.session_flags import load_marks
+from sess.ledger.summary import Summary
+from sess.ledger.workspace import Workspace
+from sess.repo.history import last_committed
+
+
+def _short_id(header: Header) -> str:
+    if header.agent in clients.NAMES:
+        return clients.client(header.agent).short_id(header.session)
+    return header.session[:8]
+
+
+def _conflict(path: str, text: str, lines_above: int = 0) -> SessError | None:
+    line = conflict_line(text)
+    message = f"{path}:{lines_above + (line or 0)}: it holds merge conflict markers."
+    return SessError(message, "Keep either side, and delete the other.") if line else None
+
+
+def unread_file(workspace: Workspace, kind: CandidateKind, path: str) -> Candidate:
+    """Return a carry or a handover with only what its file name says."""
+    if kind == "handover" or path == LEGACY_CARRY:
+        return Candidate(workspace, kind, path, path.lower().removesuffix(".md"))
+    label, short_id = split_name(path)
+    return Candidate(workspace, kind, path, one_line(label), short_id)
+
+
+def with_text(unread: Candidate, text: str) -> Candidate:
+    """Return a carry or a hand-written handover with its content. Raises if that cannot be read."""
+    path, label, short_id = unread.path or "", unread.label, unread.short_id
+    if conflict := _conflict(path, text):
+        raise conflict
+    header, body, sections, summary = parse_document(text, path)
+    if not any(re.search(r"\w", "".join(section.lines)) for section in sections):
+        raise SessError(f"{path} is empty.", "Delete it.")
+    header, stamp = header or Header(), fingerprint(text)
+    if unread.kind == "carry":
+        stamp, authors_id = carry_stamp(path, text), _short_id(header)
+        if authors_id and named_for(path, authors_id):
+            label, short_id = one_line(os.path.basename(path)[: -len(f"-{authors_id}.md")]), authors_id
+        elif short_id:  # Someone took it by renaming it, so its name is more recent than its header.
+            header = header._replace(session="", agent="")
+        else:
+            short_id = authors_id
+    written = header.written_at or 0
+    return Candidate(*unread[:3], label, short_id, header, summary, body, sections, stamp, written)
+
+
+def _with_region(unread: Candidate, path: str, file: TextFile, region: regions.Region) -> Candidate:
+    header, stamp = header_from(region.fields, path), region.stamp
+    # A region may begin by closing a code fence that was left open above it.
+    body = re.sub(r"\A\s*(?:`{3,}|~{3,})\n", "", region.body)
+    if not file.encoding.startswith("utf"):  # A legacy code page stores the characters it lacks by number.
+        body = re.sub(r"(?<!\\)&#\d{3,7};", lambda entity: html.unescape(entity[0]), body)
+    summary = recall_whole(unread.workspace.store, header, stamp) or parse_body(body, header).summary
+    return unread._replace(
+        label=header.label or unread.label,
+        short_id=_short_id(header),
+        header=header,
+        summary=summary,
+        body=body,
+        stamp=stamp,
+        written=header.written_at or 0,
+        problem=_conflict(path, region.body, region.line),
+    )
+
+
+def _in_file(unread: Candidate, path: str) -> list[Candidate]:
+    workspace = unread.workspace
+    file = read_text(inside(workspace.root, path))
+    if file is None:
+        return []
+    if unread.kind == "handover":
+        found, damaged = regions.checked_scan(file.raw, path)
+        if damaged:
+            warn(f"{path}:{damaged[0]}: a sess marker is damaged, so its text is read as hand-written.")
+        by_hand = regions.hand_written(file)
+        candidates = [_with_region(unread, path, file, region) for region in found]
+        if not by_hand.strip():
+            return candidates
+        if candidates:
+            remark = f"\n## Outside this region\n\n{path} also holds text that was written by hand.\n"
+            return [candidate._replace(body=candidate.body + remark) for candidate in candidates]
+        file = TextFile(by_hand)
+    whole = with_text(unread, file.text)
+    # A file that names no date is as old as its last commit, or else as its last change.
+    written = whole.written or last_committed(workspace.git, path) or os.path.getmtime(workspace.root / path)
+    return [whole._replace(written=written)]
+
+
+def candidates_in_files(workspace: Workspace) -> Iterator[Candidate]:
+    """Yield each carry and handover. One that cannot be read is yielded too, with its `problem`."""
+    files = [unread_file(workspace, "carry", path) for path in list_carries(workspace.root)]
+    files += [unread_file(workspace, "handover", path) for path in list_handovers(workspace.root)]
+    for unread in files:
+        try:
+            yield from _in_file(unread, unread.path or "")
+        except SessError as error:
+            yield unread._replace(problem=error)
+
+
+def from_snapshot(workspace: Workspace, kind: CandidateKind, snapshot: Snapshot) -> Candidate:
+    header, summary, written = snapshot
+    candidate = Candidate(workspace, kind, None, header.label, _short_id(header), header, summary)
+    return candidate._replace(stamp=fingerprint(f"{header.session} {written}"), written=written)
+
+
+def worked_since(session: Session, moment: float) -> bool:
+    """Whether the session did more after `moment` than talk and run `sess`. True if `moment` is 0."""
+    if not moment:
+        return True
+    digest = read_digest(session)
+    if any(turn.started > moment and turn.calls for turn in digest.turns):
+        return True
+    return any(touch.at > moment for touches in digest.files.values() for touch in touches)
+
+
+def _sketch(workspace: Workspace, past: PastSession, saved: Snapshot | None) -> Candidate:
+    """Return a candidate with just enough to list it. There may be many, and a whole summary is slow."""
+    session, standing = past.session, past.standing
+    label = standing.inherited_label or label_for(standing.topic, past.branch)
+    # The worktree may have moved on since the session ended, so its head and branch are not the session's.
+    header = saved.header if saved else Header("snapshot", session.id, session.agent, label=label)
+    summary = Summary(label, standing.topic, cards=header.cards, next_action=standing.next_action)
+    sketch = Snapshot(header._replace(branch=past.branch or header.branch), summary, session.updated)
+    return from_snapshot(workspace, "snapshot" if saved else "session", sketch)._replace(ended=past)
+
+
+def read_in_full(candidate: Candidate, live: Sequence[Session]) -> Candidate:
+    """Return the candidate with the whole summary of its session, if it was only a sketch."""
+    if candidate.ended is None:
+        return candidate
+    situation = gather(candidate.workspace.offline(), subject_of(candidate.ended.session), live)
+    summary = summarise(situation)
+    header = header_for("snapshot", situation, summary)
+    header = header._replace(head=candidate.header.head, branch=candidate.header.branch)
+    return candidate._replace(header=header, summary=summary)
+
+
+def unclosed_sessions(
+    workspace: Workspace, live: Sequence[Session], ended: Sequence[PastSession], named: Collection[str]
+) -> Iterator[Candidate]:
+    """Yield the worktree's sessions that ended with no handover or close after their last work."""
+
+    def let_go_at(agent: str, session_id: str) -> float:
+        return load_marks(workspace.store, agent, session_id).last("closed", "parked", "handed_over", "taken")
+
+    saved = {each.header.session: each for each in load_snapshots(workspace.store, workspace.root)}
+    for past in (past for past in ended if past.worktree == workspace.root):
+        session, snapshot = past.session, saved.pop(past.session.id, None)
+        is_wanted = snapshot or past.standing.open_work or session.id in named
+        if not (is_wanted and worked_since(session, let_go_at(session.agent, session.id))):
+            continue
+        if snapshot and snapshot.written >= session.updated:
+            yield from_snapshot(workspace, "snapshot", snapshot)
+        else:
+            yield _sketch(workspace, past, snapshot)
+    running = {session.id for session in live}
+    for session_id, snapshot in saved.items():
+        if session_id not in running and not let_go_at(snapshot.header.agent, session_id):
+            yield from_snapshot(workspace, "snapshot", snapshot)
