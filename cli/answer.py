@@ -15,12 +15,10 @@ from sess.cli.output import show, show_json, tell
 from sess.cli.prompts import Choice, ask_text, can_prompt, choose_many, choose_one
 from sess.cli.send import may_have_arrived, show_delivery
 from sess.fleet.answering import CLOSE, RESUME, RETRY, Response, answer
-from sess.fleet.needs import Need
-from sess.fleet.options import Answer
-from sess.fleet.prompts import Prompt, describe
+from sess.fleet.needs import Need, load_suggestions
+from sess.fleet.prompts import Answer, Prompt, describe
 from sess.fleet.sending import Delivery, by_hand, route_of
 from sess.fleet.state import SessionState, dismiss, fleet_settings, read_states
-from sess.fleet.suggestions import load_suggestions
 from sess.wording.endings import read_ending
 from sess.wording.next_steps import WAIT_MARKER
 

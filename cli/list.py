@@ -22,9 +22,8 @@ from sess.cli.output import Styled, progress_line, show, show_json, tell, uses_c
 from sess.cli.past import show_session, time_ago, whereabouts, whereabouts_json
 from sess.cli.prompts import Choice, can_prompt, choose_many
 from sess.cli.watching import watch
-from sess.fleet.groups import Group, Line
-from sess.fleet.listing import WATCH_CACHE_SECONDS, read_groups
-from sess.fleet.row import Prerequisite, Row, minutes_between
+from sess.fleet.groups import Group, Line, read_groups
+from sess.fleet.listing import WATCH_CACHE_SECONDS, Prerequisite, Row, minutes_between
 from sess.fleet.state import fleet_settings
 from sess.repo.github.model import Lookup, PullRequest, pr_json
 from sess.wording.endings import Ending
@@ -112,7 +111,7 @@ def ended_groups(live: Sequence[Session], since: str) -> list[Group]:
 
 def _tell_to_continue(common: Common, lines: Sequence[Line], settings: Settings, *, yes: bool) -> int:
     from sess.cli.send import Recipient, deliver
-    from sess.fleet.continuing import CONTINUE_MESSAGE, continue_session
+    from sess.fleet.groups import CONTINUE_MESSAGE, continue_session
 
     details = {"sessions": [line_json(line) for line in lines], "message": CONTINUE_MESSAGE}
     ready = [line for line in lines if line.bucket == "can-continue"]

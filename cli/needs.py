@@ -15,11 +15,10 @@ from sess.cli.addressing import caller_key, distinct_names, identity_json
 from sess.cli.options import Common, flag, option
 from sess.cli.output import show, show_folded, show_json, tell
 from sess.cli.watching import watch
-from sess.fleet.needs import Need, NeedKind, SeenNeeds, find_needs
+from sess.fleet.needs import Need, NeedKind, SeenNeeds, find_needs, load_suggestions
 from sess.fleet.prompts import Prompt, describe
 from sess.fleet.sending import route_of
 from sess.fleet.state import SessionState, fleet_settings, read_states
-from sess.fleet.suggestions import load_suggestions
 from sess.wording.next_steps import WAIT_MARKER
 
 _MOST_SHOWN = 10

@@ -10,8 +10,7 @@ from sess.cli.addressing import caller_key, identity_json, state_among
 from sess.cli.interrupts import if_interrupted
 from sess.cli.options import SESSION_HELP, Common, argument, option
 from sess.cli.output import Styled, show_folded, show_json
-from sess.fleet.matching import matching_states
-from sess.fleet.sending import Delivery, clean_message, send_message
+from sess.fleet.sending import Delivery, clean_message, matching_states, send_message
 from sess.fleet.state import fleet_settings, read_states
 
 _FILTER_HELP = "Every session whose name, tmux session or folder name matches: a part, a glob or a regex."

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from sess.cli.options import Common, argument
 from sess.cli.output import show, show_json
-from sess.fleet.suggestions import save_suggestion
+from sess.fleet.needs import save_suggestion
 
 
 def command(

@@ -30,7 +30,7 @@ from sess.cli.prompts import drop_typed_keys
 from sess.cli.ui.board_pane import brief_pane, full_pane
 from sess.cli.ui.dialogs import Editor
 from sess.cli.ui.widgets import GREEN, RED, Pane, Row, Rows, View, in_background, key, shortened, text
-from sess.fleet import row as fleet
+from sess.fleet import listing as fleet
 from sess.fleet.groups import Group, Line, group_rows
 from sess.fleet.listing import WATCH_CACHE_SECONDS, build_rows, session_row
 from sess.fleet.needs import need_of

@@ -56,18 +56,10 @@ def resolve_activity(live: Live, digest: Digest, hook: HookState | None, screen:
     return activity
 
 
-def last_turn(digest: Digest) -> Turn | None:
-    return digest.turns[-1] if digest.turns else None
-
-
-def _last_reply(digest: Digest) -> str | None:
-    return reply_of(digest.turns[-1]) if digest.turns else None
-
-
 def _from_files(live: Live, digest: Digest, menu: Menu | None) -> Activity:
     if live.status == "waiting":
         return Activity("asking", live.since, "agent", _reported_prompt(live, digest, menu))
-    turn = last_turn(digest)
+    turn = digest.turns[-1] if digest.turns else None
     is_running = turn is not None and turn.state == "running"
     question = prompts.open_question(digest, blocking=False)
     if question and is_running:
@@ -114,10 +106,12 @@ def _from_hook(hook: HookState) -> Activity | None:
 
 def _merge(recorded: Activity, hooked: Activity, live: Live, digest: Digest) -> Activity:
     """Return the activity that the client's files and the last hook event give together."""
-    if _is_outdated(hooked, last_turn(digest)):
+    if digest.turns and _is_outdated(hooked, digest.turns[-1]):
         return recorded
     if recorded.prompt and live.status == "waiting":  # No event of a subagent or a queued message closes it.
-        if not hooked.prompt or not _can_be_the_same(recorded.prompt, hooked.prompt):
+        if not hooked.prompt or recorded.prompt.kind == "dialog":
+            return recorded
+        if (recorded.prompt.kind == "question") != (hooked.prompt.kind == "question"):
             return recorded
         prompt = hooked.prompt if recorded.prompt.is_blank else recorded.prompt
         return recorded._replace(source="hook", prompt=prompt)
@@ -134,18 +128,12 @@ def _merge(recorded: Activity, hooked: Activity, live: Live, digest: Digest) -> 
     return recorded
 
 
-def _is_outdated(hooked: Activity, turn: Turn | None) -> bool:
+def _is_outdated(hooked: Activity, turn: Turn) -> bool:
     """Return whether a turn has started or ended since the hook event."""
-    if turn is None:
-        return False
     if turn.started > hooked.since + HOOK_LEAD:
         return True
     lead = HOOK_LEAD if hooked.kind in ("idle", "failed") else 0
     return turn.state != "running" and turn.updated > hooked.since + lead
-
-
-def _can_be_the_same(recorded: Prompt, hooked: Prompt) -> bool:
-    return recorded.kind != "dialog" and (recorded.kind == "question") == (hooked.kind == "question")
 
 
 def _hook_missed_something(recorded: Activity, hooked: Activity, live: Live, digest: Digest) -> bool:
@@ -158,8 +146,8 @@ def _hook_missed_something(recorded: Activity, hooked: Activity, live: Live, dig
         jobs = digest.jobs.values()
         if live.status == "busy" and any(job.kind == "subagent" and job.outcome is None for job in jobs):
             return True
-        turn = last_turn(digest)  # Someone else's hook can refuse the stop.
-        return recorded.kind == "working" and turn is not None and turn.updated > hooked.since
+        # Someone else's hook can refuse the stop.
+        return recorded.kind == "working" and any(turn.updated > hooked.since for turn in digest.turns[-1:])
     if recorded.kind == "working" and hooked.prompt and hooked.prompt.about:
         asked = hooked.prompt.about  # Someone else's hook can grant the permission.
         calls = [
@@ -173,7 +161,8 @@ def _at_rest(activity: Activity, recorded: Activity, screen: Screen, digest: Dig
     """Return the activity of a session whose screen shows an input box and no work."""
     if activity.kind in ("working", "unknown") or activity.is_blocked:
         if recorded.kind in ("working", "unknown"):
-            activity = Activity("idle", activity.since, "tmux", reply=_last_reply(digest))
+            reply = reply_of(digest.turns[-1]) if digest.turns else None
+            activity = Activity("idle", activity.since, "tmux", reply=reply)
         else:
             activity = recorded
     if activity.kind == "idle" and screen.error:

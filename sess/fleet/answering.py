@@ -11,21 +11,11 @@ from sess.base.config import Settings
 from sess.base.errors import SessError
 from sess.base.secrets import MASK, find_secrets
 from sess.base.text import one_line, safe
-from sess.fleet.menus import MenuDriver, reason_row
+from sess.fleet import sending
+from sess.fleet.menus import MenuDriver
 from sess.fleet.needs import Need, need_of
-from sess.fleet.options import Answer, match_answers
-from sess.fleet.pane_input import PromptInput, input_lock, poll_state
-from sess.fleet.prompts import Prompt, describe
-from sess.fleet.sending import (
-    NOTHING_SENT,
-    Delivery,
-    by_hand,
-    clean_message,
-    is_caller,
-    refuse_commands,
-    route_of,
-    send_message,
-)
+from sess.fleet.prompts import Answer, Prompt, describe, match_answers
+from sess.fleet.sending import NOTHING_SENT, Delivery, by_hand, clean_message, poll_state, send_message
 from sess.fleet.state import SessionState, read_again
 
 _LOOK_AGAIN = f"{NOTHING_SENT} See `sess needs`."
@@ -41,6 +31,9 @@ class Response(NamedTuple):
     decision: Literal["approve", "deny"] | None = None
     answers: Sequence[Answer] = ()
 
+    def answers_to(self, prompt: Prompt) -> Sequence[Answer]:
+        return self.answers or match_answers(prompt.questions, self.labels, self.texts)
+
 
 RETRY = Response(texts=["Try again from where the error stopped you."])
 RESUME = Response(texts=["Continue."])
@@ -49,9 +42,10 @@ CLOSE = Response(texts=["Close this session with `sess close`."])
 
 def answer(session: Session, response: Response, key: str | None, settings: Settings) -> Delivery:
     """Answer the need with this key, or the present one. Raise `SessError` unless the answer has arrived."""
-    if is_caller(session):
+    if sending.is_caller(session):
         raise SessError("A session cannot answer itself.", "The person answers it, in its own terminal.")
-    response = _cleaned(response)
+    answers = [each._replace(text=each.text and clean_message(each.text)) for each in response.answers]
+    response = response._replace(texts=list(map(clean_message, response.texts)), answers=answers)
     state = read_again(session, settings)
     need, prompt = need_of(state), state.activity.prompt
     if key is not None and (need is None or need.key != key):
@@ -69,13 +63,13 @@ def answer(session: Session, response: Response, key: str | None, settings: Sett
         response = response._replace(decision="deny")  # Words in reply to a plan ask for changes to it.
     _check_response_fits(state, prompt, response)
     if prompt.questions and not response.decision:
-        response = response._replace(answers=_answers_to(prompt, response))
-    if route_of(state, settings) != "tmux":
+        response = response._replace(answers=response.answers_to(prompt))
+    if sending.route_of(state, settings) != "tmux":
         raise SessError(f"{state.name}'s prompt can only be answered through tmux.", by_hand(state))
-    if response.decision == "deny" and response.texts and not _takes_reason(state, settings):
-        _deny_then_explain(need, prompt, "\n".join(response.texts), settings)
+    if response.decision == "deny" and response.texts:
+        _deny_with_reason(need, prompt, response)
     else:
-        _type_response(need, prompt, response, settings)
+        _type_response(need, prompt, response)
     return Delivery(True, "tmux", outcome)
 
 
@@ -90,13 +84,6 @@ def may_mask_code(shown: str, on_screen: str) -> bool:
     return not all(re.fullmatch(_PLAIN_WORD, word) for word in hidden)
 
 
-def _cleaned(response: Response) -> Response:
-    answers = []
-    for given in response.answers:
-        answers.append(given._replace(text=clean_message(given.text)) if given.text else given)
-    return response._replace(texts=[clean_message(text) for text in response.texts], answers=answers)
-
-
 def _check_response_fits(state: SessionState, prompt: Prompt, response: Response) -> None:
     """Raise `SessError` unless the prompt takes such a response. Text never answers a permission prompt."""
     if prompt.kind in ("permission", "plan"):
@@ -107,10 +94,6 @@ def _check_response_fits(state: SessionState, prompt: Prompt, response: Response
         fits, hint = (prompt.kind, response.decision) == ("question", "deny"), by_hand(state)
     if not fits:
         raise SessError(f"{state.name} shows: {one_line(describe(prompt), 200)}", f"{NOTHING_SENT} {hint}")
-
-
-def _answers_to(prompt: Prompt, response: Response) -> Sequence[Answer]:
-    return response.answers or match_answers(prompt.questions, response.labels, response.texts)
 
 
 def _in_words(prompt: Prompt, answers: Sequence[Answer]) -> list[list[str]]:
@@ -128,7 +111,7 @@ def _as_message(state: SessionState, response: Response) -> str:
     """Return the message that answers a session which shows no menu."""
     prompt = state.activity.prompt
     if prompt and not response.decision:
-        answers = [", ".join(words) for words in _in_words(prompt, _answers_to(prompt, response))]
+        answers = [", ".join(words) for words in _in_words(prompt, response.answers_to(prompt))]
         if len(answers) == 1:
             return answers[0]
         pairs = zip(prompt.questions, answers, strict=True)
@@ -140,71 +123,65 @@ def _as_message(state: SessionState, response: Response) -> str:
     return "\n".join(response.texts)
 
 
-def _takes_reason(state: SessionState, settings: Settings) -> bool:
-    # A prompt is reported before it is drawn.
-    menu = poll_state(state, settings, lambda now: now.screen.menu)
-    return menu is not None and reason_row(terminal(state.session.agent), menu) is not None
-
-
-def _deny_then_explain(need: Need, prompt: Prompt, reason: str, settings: Settings) -> None:
-    """Refuse, which ends the turn, and then send the reason as a message."""
-    state = need.state
-    refuse_commands(state.session.agent, reason)
-    _type_response(need, prompt, Response(decision="deny"), settings)
-    poll_state(state, settings, lambda now: now.activity.kind != "working" and not now.activity.is_blocked)
-    delivery = send_message(state.session, reason, settings)
+def _deny_with_reason(need: Need, prompt: Prompt, response: Response) -> None:
+    """Where no row takes a reason: refuse, which ends the turn, and then send the reason as a message."""
+    state, reason = need.state, "\n".join(response.texts)
+    menu = poll_state(state, lambda now: now.screen.menu)  # A prompt is reported before it is drawn.
+    if menu and MenuDriver(need).reason_row(menu):
+        _type_response(need, prompt, response)
+        return
+    sending.refuse_commands(state.session.agent, reason)
+    _type_response(need, prompt, Response(decision="deny"))
+    poll_state(state, lambda now: now.activity.kind != "working" and not now.activity.is_blocked)
+    delivery = send_message(state.session, reason, state.settings)
     if not delivery.ok:
         raise SessError(f"{state.name} got the refusal, but not its reason.", delivery.detail)
 
 
-def _type_response(need: Need, prompt: Prompt, response: Response, settings: Settings) -> None:
-    state = need.state
-    prompt_input = PromptInput(need, settings)
-    driver = MenuDriver(prompt_input, terminal(state.session.agent))
-    with input_lock():
+def _type_response(need: Need, prompt: Prompt, response: Response) -> None:
+    state, driver = need.state, MenuDriver(need)
+    with sending.input_lock():
         try:
             if response.decision == "approve":
-                _check_all_was_shown(prompt, prompt_input)
+                _check_all_was_shown(prompt, driver)
                 driver.approve(prompt.kind)
             elif response.decision == "deny":
                 driver.deny(prompt.kind, "\n".join(response.texts))
-                _confirm_denial(state, settings)
+                _confirm_denial(state)
             else:
                 driver.answer(prompt.questions, response.answers)
         except SessError as error:
-            progress = "The answer is incomplete." if prompt_input.has_typed else NOTHING_SENT
+            progress = "The answer is incomplete." if driver.has_typed else NOTHING_SENT
             raise SessError(f"{state.name}: {error}", f"{progress} {by_hand(state)}") from error
 
     def has_arrived(now: SessionState) -> bool:
-        if prompt_input.is_same_prompt(now):
-            return False
-        if now.screen.menu and now.screen.draft:  # The keys went to the input box.
+        went_to_input_box = now.screen.menu and now.screen.draft
+        if driver.is_same_prompt(now) or went_to_input_box:
             return False
         return response.decision is not None or _transcript_agrees(now, prompt, response.answers)
 
-    if not poll_state(state, settings, has_arrived):
+    if not poll_state(state, has_arrived):
         raise SessError(f"The keys were sent, but {state.name} has not recorded that answer.", by_hand(state))
 
 
-def _confirm_denial(before: SessionState, settings: Settings) -> None:
+def _confirm_denial(before: SessionState) -> None:
     """Confirm a refusal, if the client has put up a page that asks for that."""
     client = terminal(before.session.agent)
     if client.is_denial_page is None:
         return
-    after = poll_state(before, settings, lambda now: now if now.screen.menu != before.screen.menu else None)
+    after = poll_state(before, lambda now: now if now.screen.menu != before.screen.menu else None)
     need = need_of(after) if after else None
     if need and need.state.screen.menu and client.is_denial_page(need.state.screen.menu):
-        PromptInput(need, settings).press(client.keys.confirm, client.is_denial_page)
+        MenuDriver(need).press(client.keys.confirm, client.is_denial_page)
 
 
-def _check_all_was_shown(prompt: Prompt, prompt_input: PromptInput) -> None:
+def _check_all_was_shown(prompt: Prompt, driver: MenuDriver) -> None:
     """Raise `SessError` if the person could approve a part of a command that `sess` did not show."""
     if prompt.kind != "permission":
         return
     if prompt.is_partial:
         raise SessError("It is too long to be shown whole here, so it must be read there.")
-    menu = prompt_input.wait_for(lambda menu: menu.kind == "permission")
-    if may_mask_code(safe(prompt.about), menu.subject):
+    if may_mask_code(safe(prompt.about), driver.wait_for(lambda menu: menu.kind == "permission").subject):
         raise SessError(f"The part shown as {MASK} may hold commands, so it must be read there.")
 
 

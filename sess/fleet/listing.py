@@ -1,27 +1,25 @@
-"""Building the rows of `sess list`. A session that cannot be read costs only its own row's detail."""
+"""The facts from which `sess list` decides each session's next step: its state, its checkout and its PRs."""
 
 import time
-from collections import defaultdict
 from collections.abc import Sequence
 from pathlib import Path
+from typing import NamedTuple
 
-from sess.agents.digest import Digest
+from sess.agents.client import LiveStatus, Session, WaitingFor
 from sess.agents.texts import prompt_of, reply_of
 from sess.base.config import Settings, load_settings
 from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.base.text import one_line, safe
-from sess.fleet.activity import last_turn
-from sess.fleet.groups import Group, group_rows
-from sess.fleet.prerequisites import with_prerequisites
-from sess.fleet.prompts import current_turns, subject_of_call
-from sess.fleet.row import Row, RunningCall, minutes_between
-from sess.fleet.state import SessionState, read_states
+from sess.fleet.prompts import Prompt, current_turns, subject_of_call
+from sess.fleet.state import SessionState
 from sess.repo.checkout import clone_of, worktree_root
 from sess.repo.git import Git
 from sess.repo.github.lookup import CACHE_SECONDS, Clone, lookup_clones
+from sess.repo.github.model import Dependency, Lookup, PullRequest, State
 from sess.repo.worktrees import read_checkouts
 from sess.wording.endings import Ending, read_ending
+from sess.wording.pull_requests import awaited_in_reply
 
 WATCH_CACHE_SECONDS = 120  # GitHub's hourly allowance is shared with the agents' own calls.
 _GITHUB_SECONDS = 8
@@ -29,12 +27,67 @@ _TEXT_LIMIT = 1000
 _INPUT_LIMIT = 500
 
 
-def read_groups(
-    settings: Settings, *, caller: tuple[str, str] | None = None, max_age: float = CACHE_SECONDS
-) -> list[Group]:
-    """Return the live sessions as `sess list` shows them, without the one whose key is `caller`."""
-    rows = build_rows(read_states(settings), settings, max_age)  # Others may wait on the caller's PR.
-    return group_rows([row for row in rows if row.session.key != caller])
+class RunningCall(NamedTuple):
+    """The tool call that the current turn waits on."""
+
+    tool: str
+    input: str
+    minutes: int
+    is_command: bool = True
+
+
+class Prerequisite(NamedTuple):
+    """A PR, or a branch without one, that has to land before a session's own work."""
+
+    via: str  # `stack`, `body`, or `reply` where it is inferred from the last reply.
+    number: int | None
+    url: str | None
+    state: State | None  # None where GitHub did not answer.
+    base: str | None = None
+    merged_minutes_ago: int | None = None
+    deploy: bool = False  # It must also be deployed.
+    owner: "Row | None" = None  # The live session that works on it.
+
+    @property
+    def label(self) -> str:
+        return f"#{self.number}" if self.number else str(self.base)
+
+
+class Row(NamedTuple):
+    session: Session
+    name: str
+    status: LiveStatus
+    minutes: int = 0  # Since the status changed.
+    waiting_for: WaitingFor | None = None
+    prompt: Prompt | None = None
+    error: str | None = None  # The kind of API error that ended its turn.
+    worktree: Path | None = None
+    clone: Path | None = None
+    branch: str | None = None
+    dirty: int | None = None  # How many files have uncommitted changes.
+    lookup: Lookup = Lookup("not-applicable")
+    signing_blocked: bool = False
+    running: RunningCall | None = None
+    last_prompt: str = ""  # Its start.
+    last_reply: str = ""  # Its end.
+    ending: Ending = Ending("none")
+    stated_wait: str | None = None  # From a `WAITING:` line or a note.
+    dismissed: bool = False
+    is_new: bool = False  # It was just started or cleared, and has had no prompt since.
+    prerequisites: tuple[Prerequisite, ...] = ()
+
+    @property
+    def pr(self) -> PullRequest | None:
+        return self.lookup.pr
+
+    @property
+    def blockers(self) -> list[Prerequisite]:
+        """The prerequisites that are not known to have merged or closed."""
+        return [prerequisite for prerequisite in self.prerequisites if prerequisite.state in ("OPEN", None)]
+
+
+def minutes_between(then: float, now: float) -> int:
+    return max(int(now - then) // 60, 0) if then else 0
 
 
 def build_rows(
@@ -42,62 +95,68 @@ def build_rows(
 ) -> list[Row]:
     """Return a row for each session, with the facts from git, and GitHub's answers up to `max_age` old."""
     now = time.time()
-    rows = _with_checkouts([session_row(state, now) for state in states])
-    return with_prerequisites(_with_pull_requests(rows, settings, max_age), now)
+    rows = [session_row(state, now) for state in states]
+    checkouts = read_checkouts({row.worktree for row in rows if row.worktree})
+    clones: dict[Path | None, Clone] = {}
+    for index, row in enumerate(rows):
+        if row.worktree is None or row.worktree not in checkouts:
+            continue
+        checkout, clone = checkouts[row.worktree], clone_of(row.worktree)
+        rows[index] = row._replace(clone=clone, branch=checkout.branch, dirty=len(checkout.dirty))
+        if checkout.branch:
+            known = clones.get(clone) or Clone(Git(row.worktree), [], _settings_in(row.worktree, settings))
+            clones[clone] = known._replace(branches=[*known.branches, checkout.branch])
+    found = lookup_clones(list(clones.values()), deadline=_GITHUB_SECONDS, max_age=max_age, with_depends=True)
+    lookups = dict(zip(clones, found, strict=True))
+    rows = [row._replace(lookup=lookups[row.clone][row.branch]) if row.branch else row for row in rows]
+    return with_prerequisites(rows, now)
+
+
+def _settings_in(root: Path, fallback: Settings) -> Settings:
+    try:
+        return load_settings(root, offline=fallback.offline)
+    except SessError as error:
+        warn(str(error))
+        return fallback
 
 
 def session_row(state: SessionState, now: float) -> Row:
     """Return the part of a row that needs neither git nor GitHub."""
     activity, digest, session = state.activity, state.digest, state.session
-    reply = safe(activity.reply) if activity.reply else _latest_reply(digest)
+    replies = (reply_of(turn) for turn in reversed(digest.turns) if turn.reply_at)
+    reply = safe(activity.reply) if activity.reply else next(replies, "")
+    last_prompt = prompt_of(digest.turns[-1]) if digest.turns else ""
+    if digest.exited_at and state.prompted_at <= digest.exited_at:
+        last_prompt = "/exit"
+    # Each hook event renews an activity, while the client says when its status really changed.
+    since = state.live.since if state.live.status == state.status else 0
     return Row(
         session,
         one_line(state.name),
         state.status,
-        minutes=minutes_between(_status_since(state), now),
+        minutes=minutes_between(since or activity.since, now),
         waiting_for=state.waiting_for,
         prompt=activity.prompt,
         error=activity.error[0] if activity.error else None,
         worktree=worktree_root(session.cwd) if session.cwd else None,
         signing_blocked=digest.signing_failed,
         running=_running_call(state, now),
-        last_prompt=_last_prompt(digest)[:_TEXT_LIMIT],
+        last_prompt=last_prompt[:_TEXT_LIMIT],
         last_reply=reply[-_TEXT_LIMIT:],
-        ending=read_ending(reply) if _ended_normally(state) else Ending("none"),
+        ending=read_ending(reply) if activity.reply and _ended_normally(state) else Ending("none"),
         stated_wait=state.stated_wait,
         dismissed=state.dismissed,
         is_new=not digest.turns and (session.transcript is None or digest.cleared_at is not None),
     )
 
 
-def _latest_reply(digest: Digest) -> str:
-    for turn in reversed(digest.turns):
-        if turn.reply_at:
-            return reply_of(turn)
-    return ""
-
-
-def _last_prompt(digest: Digest) -> str:
-    turn = last_turn(digest)
-    if digest.exited_at and (turn is None or turn.started <= digest.exited_at):
-        return "/exit"
-    return prompt_of(turn) if turn else ""
-
-
-def _status_since(state: SessionState) -> float:
-    """Each hook event renews an activity, while the client says when its status really changed."""
-    if state.live.status == state.status and state.live.since:
-        return state.live.since
-    return state.activity.since
-
-
 def _ended_normally(state: SessionState) -> bool:
     """Return False if the last words came before an interruption, a refusal or a crash: they are no offer."""
-    reply, turn = state.activity.reply, last_turn(state.digest)
-    if not reply or turn is None:
-        return bool(reply)
+    if not state.digest.turns:
+        return True
+    turn = state.digest.turns[-1]
     if turn.state == "running":  # Only a hook can know of an end that the transcript lacks so far.
-        return reply != reply_of(turn)
+        return state.activity.reply != reply_of(turn)
     return turn.state != "interrupted"
 
 
@@ -112,37 +171,56 @@ def _running_call(state: SessionState, now: float) -> RunningCall | None:
     return None
 
 
-def _with_checkouts(rows: Sequence[Row]) -> list[Row]:
-    checkouts = read_checkouts({row.worktree for row in rows if row.worktree})
-    updated = []
+def with_prerequisites(rows: Sequence[Row], now: float) -> list[Row]:
+    """Return the rows with their prerequisites: first those that GitHub states, then those in the reply."""
+    rows = _with_stack_queues(rows)
+    # A busy session comes first as a PR's owner, as it can still move the branch.
+    busy_first = sorted(rows, key=lambda row: row.status != "busy")
+    linked = []
     for row in rows:
-        if row.worktree and row.worktree in checkouts:
-            checkout = checkouts[row.worktree]
-            row = row._replace(
-                clone=clone_of(row.worktree), branch=checkout.branch, dirty=len(checkout.dirty)
-            )
-        updated.append(row)
-    return updated
+        others = [other for other in busy_first if other is not row]
+        dependencies = row.pr.depends if row.pr else ()
+        found = [_from_dependency(dependency, row, others, now) for dependency in dependencies]
+        own_number, names = row.pr.number if row.pr else None, {other.name for other in others}
+        for named, deploy in awaited_in_reply(row.last_reply, own_number, names):
+            owners = [other for other in others if other.pr and named.matches(other.pr.number, other.pr.url)]
+            pr = owners[0].pr if owners else None
+            is_own = row.pr and named.matches(row.pr.number, row.pr.url)
+            is_ambiguous = len(owners) > 1 and not named.slug  # A bare number fits several repositories.
+            if pr and not is_own and not is_ambiguous and all(known.url != pr.url for known in found):
+                found.append(
+                    Prerequisite("reply", pr.number, pr.url, pr.state, deploy=deploy, owner=owners[0])
+                )
+        linked.append(row._replace(prerequisites=tuple(found)))
+    return linked
 
 
-def _with_pull_requests(rows: Sequence[Row], settings: Settings, max_age: float) -> list[Row]:
-    worktrees: dict[Path | None, Path] = {}  # One for each clone.
-    branches = defaultdict(list)
-    for row in rows:
-        if row.worktree and row.branch:
-            worktrees.setdefault(row.clone, row.worktree)
-            branches[row.clone].append(row.branch)
-    clones = [
-        Clone(Git(root), branches[clone], _settings_in(root, settings)) for clone, root in worktrees.items()
-    ]
-    found = lookup_clones(clones, deadline=_GITHUB_SECONDS, max_age=max_age, with_depends=True)
-    lookups = dict(zip(worktrees, found, strict=True))
-    return [row._replace(lookup=lookups[row.clone][row.branch]) if row.branch else row for row in rows]
+def _from_dependency(dependency: Dependency, row: Row, others: Sequence[Row], now: float) -> Prerequisite:
+    url = (dependency.url or "").lower()
+    owners = [other for other in others if other.pr and other.pr.url.lower() == url]
+    if not owners and dependency.base:
+        owners = [other for other in others if (other.clone, other.branch) == (row.clone, dependency.base)]
+    return Prerequisite(
+        via=dependency.via,
+        number=dependency.number,
+        url=dependency.url,
+        state=dependency.state,
+        base=dependency.base,
+        merged_minutes_ago=minutes_between(dependency.merged_at, now) if dependency.merged_at else None,
+        deploy=dependency.deploy,
+        owner=next(iter(owners), None),
+    )
 
 
-def _settings_in(root: Path, fallback: Settings) -> Settings:
-    try:
-        return load_settings(root, offline=fallback.offline)
-    except SessError as error:
-        warn(str(error))
-        return fallback
+def _with_stack_queues(rows: Sequence[Row]) -> list[Row]:
+    """Give the lower PRs of a stack the queue status of its top PR, which is the only one Trunk tells."""
+    open_prs = {row.pr.url: row.pr for row in rows if row.pr and row.pr.state == "OPEN"}
+    queued = [pr for pr in open_prs.values() if pr.queued and "Trunk" in str(pr.queue)]
+    for above in queued:  # The list grows as the status is handed down.
+        for base in above.depends:
+            below = open_prs.get(base.url or "")
+            if base.via == "stack" and below and not below.queued:
+                open_prs[below.url] = below.with_queue(above.queue)
+                queued.append(open_prs[below.url])
+    lookups = [row.lookup._replace(pr=open_prs.get(row.pr.url, row.pr) if row.pr else None) for row in rows]
+    return [row._replace(lookup=lookup) for row, lookup in zip(rows, lookups, strict=True)]

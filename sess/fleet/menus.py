@@ -1,62 +1,118 @@
-"""Answering any client's menus: move the cursor one row at a time, and confirm only on the intended row."""
+"""Answering any client's menus: move the cursor one row at a time, and confirm only on the intended row.
+
+Before each key, the session, its pane and its screen are read afresh.
+"""
 
 import re
-from collections.abc import Sequence
+import time
+from collections.abc import Callable, Sequence
 
 from sess.agents.events import Question
 from sess.agents.screen_text import begins_with, squash
-from sess.agents.terminal import SCROLLED, Menu, MenuRow, PromptKind, Terminal
+from sess.agents.terminal import SCROLLED, Menu, MenuRow, PromptKind, terminal
 from sess.base.errors import SessError
 from sess.base.secrets import MASK
-from sess.fleet.options import Answer
-from sess.fleet.pane_input import MenuCheck, PromptInput
+from sess.fleet import tmux
+from sess.fleet.needs import Need, need_of
+from sess.fleet.prompts import Answer
+from sess.fleet.sending import for_pasting, poll_state, verified_pane
+from sess.fleet.state import SessionState
+
+MenuCheck = Callable[[Menu], bool]
 
 _COMPARED_ENDING = 30  # Characters. A long text scrolls, so only its end is sure to show.
 
 
-def reason_row(terminal: Terminal, menu: Menu) -> MenuRow | None:
-    """Return the row that refuses and takes a reason. Without one, a reason must follow as a message."""
-    if menu.kind not in ("permission", "plan"):
-        return None
-    return _labelled(menu.choices, terminal.deny_with_reason)
-
-
 class MenuDriver:
-    """Chooses the keys for an answer. `PromptInput` checks the screen again before it sends each one."""
+    """Types at the prompt of one need, and at nothing else.
 
-    def __init__(self, prompt_input: PromptInput, terminal: Terminal) -> None:
-        self._input = prompt_input
-        self._terminal = terminal
-        self._keys = terminal.keys
+    Each key waits until that prompt's menu passes a check, and has changed since the previous key. It raises
+    `SessError` if that does not happen, if another prompt opens, or if the pane is not the agent's.
+    """
+
+    def __init__(self, need: Need) -> None:
+        self._need = need
+        self._terminal = terminal(need.state.session.agent)
+        self._keys = self._terminal.keys
+        self._menu_at_last_key: Menu | None = None
+
+    @property
+    def has_typed(self) -> bool:
+        return self._menu_at_last_key is not None
+
+    def wait_for(self, check: MenuCheck) -> Menu:
+        return self._wait(check)[1]
+
+    def press(self, key: str, check: MenuCheck) -> None:
+        tmux.press(self._pane_when(check), key)
+
+    def is_same_prompt(self, state: SessionState) -> bool:
+        first, now = self._need.state.activity.prompt, state.activity.prompt
+        # Typing can change what the screen shows of a prompt, but not what the transcript has of it.
+        if self.has_typed and first and now and first.id == now.id != "":
+            return first.about == now.about
+        need = need_of(state)
+        return need is not None and need.key == self._need.key
+
+    def _pane_when(self, check: MenuCheck) -> tmux.Pane:
+        """Return the pane once it listens, for a key that is sent at once."""
+        if self._terminal.seconds_before_key:
+            self._wait(check)
+            time.sleep(self._terminal.seconds_before_key)
+        pane, self._menu_at_last_key = self._wait(check)
+        return pane
+
+    def _wait(self, check: MenuCheck) -> tuple[tmux.Pane, Menu]:
+        def probe(state: SessionState) -> tuple[tmux.Pane, Menu] | None:
+            pane, menu = verified_pane(state, self._need.state), state.screen.menu
+            if not self.is_same_prompt(state):
+                raise SessError("The prompt is no longer the one that was shown.")
+            if state.screen.draft:
+                raise SessError("Its input box holds a draft, which would take the keys.")
+            if not self.has_typed and abs(time.time() - state.activity.since) < self._terminal.settle_seconds:
+                return None
+            if menu is None or menu == self._menu_at_last_key or not check(menu):
+                return None
+            return pane, menu
+
+        ready = poll_state(self._need.state, probe)
+        if ready is None:
+            raise SessError("Its screen does not show the prompt as expected.")
+        return ready
+
+    def reason_row(self, menu: Menu) -> MenuRow | None:
+        """Return the row that refuses and takes a reason. Without one, a reason must follow as a message."""
+        is_approval = menu.kind in ("permission", "plan")
+        return _labelled(menu.choices, self._terminal.deny_with_reason) if is_approval else None
 
     def approve(self, kind: PromptKind) -> None:
         """Allow this one call or plan, and nothing beyond it."""
-        menu = self._input.wait_for(lambda menu: menu.kind == kind)
+        menu = self.wait_for(lambda menu: menu.kind == kind)
         row = _labelled(menu.rows, self._terminal.allow_once.get(kind, ()))
         if row is None:
             raise SessError("The prompt has no row that allows it just once.")
         if menu.in_text_field:
             raise SessError("Someone has begun to type an answer there.")
         self._move_to(row.number, lambda menu: menu.kind == kind and not menu.in_text_field)
-        self._input.press(self._keys.confirm, lambda menu: menu.focused == row._replace(focused=True))
+        self.press(self._keys.confirm, lambda menu: menu.focused == row._replace(focused=True))
 
     def deny(self, kind: PromptKind, reason: str = "") -> None:
         """Refuse a call, a plan or a question. A reason needs a `reason_row`."""
         if not reason:
-            self._input.press(self._keys.cancel, lambda menu: menu.kind == kind)
+            self.press(self._keys.cancel, lambda menu: menu.kind == kind)
             return
-        row = reason_row(self._terminal, self._input.wait_for(lambda menu: menu.kind == kind))
+        row = self.reason_row(self.wait_for(lambda menu: menu.kind == kind))
         if row is None:
             raise SessError("The prompt has no row that takes a reason.")
         is_written = self._write(row.number, reason, lambda menu: menu.kind == kind)
-        self._input.press(self._keys.confirm, is_written)
+        self.press(self._keys.confirm, is_written)
 
     def answer(self, questions: Sequence[Question], answers: Sequence[Answer]) -> None:
         for question, answer in zip(questions, answers, strict=True):
             self._answer_page(question, answer)
         has_pages = len(questions) > 1 or (questions[0].multi_select and self._keys.end_checklist)
         if has_pages and self._terminal.is_review_page:
-            self._input.press(self._keys.confirm, self._terminal.is_review_page)
+            self.press(self._keys.confirm, self._terminal.is_review_page)
 
     def _answer_page(self, question: Question, answer: Answer) -> None:
         text_row = self._terminal.text_row(question)
@@ -67,7 +123,7 @@ class MenuDriver:
         def is_page(menu: Menu) -> bool:
             return shows_question(menu, question) and not is_typed_in(menu)
 
-        if is_typed_in(self._input.wait_for(lambda menu: shows_question(menu, question))):
+        if is_typed_in(self.wait_for(lambda menu: shows_question(menu, question))):
             raise SessError("Someone has begun to type an answer there.")
         is_checklist = question.multi_select and bool(question.options)
         if is_checklist:
@@ -83,24 +139,24 @@ class MenuDriver:
             is_ready = self._move_to(answer.options[0] + 1, is_page)
         if question.multi_select and self._keys.end_checklist:
             if answer.text:
-                self._input.press(self._keys.confirm, is_ready)
-            self._input.press(self._keys.end_checklist, is_ready)
+                self.press(self._keys.confirm, is_ready)
+            self.press(self._keys.end_checklist, is_ready)
             return
         if has_button:
-            self._input.press(self._keys.next_row, is_ready)
+            self.press(self._keys.next_row, is_ready)
             is_ready = _is_on_submit_button
-        self._input.press(self._keys.confirm, is_ready)
+        self.press(self._keys.confirm, is_ready)
 
     def _move_to(self, number: int, is_page: MenuCheck) -> MenuCheck:
         """Move the cursor to a row, and return the check that it is there."""
-        menu = self._input.wait_for(lambda menu: is_page(menu) and menu.focused is not None)
+        menu = self.wait_for(lambda menu: is_page(menu) and menu.focused is not None)
         forward, back = self._keys.next_row, self._keys.previous_row
         if menu.is_horizontal:
             forward, back = "Right", "Left"
         for position in range(_cursor(menu), number):
-            self._input.press(forward, _is_on(position, is_page))
+            self.press(forward, _is_on(position, is_page))
         for position in range(_cursor(menu), number, -1):
-            self._input.press(back, _is_on(position, is_page))
+            self.press(back, _is_on(position, is_page))
         return _is_on(number, is_page)
 
     def _set_tick(self, number: int, wanted: bool, is_page: MenuCheck) -> None:
@@ -109,9 +165,9 @@ class MenuDriver:
         def is_set(menu: Menu) -> bool:
             return is_there(menu) and menu.focused is not None and menu.focused.ticked == wanted
 
-        if not is_set(self._input.wait_for(is_there)):
-            self._input.press(self._keys.toggle, is_there)
-            self._input.wait_for(is_set)
+        if not is_set(self.wait_for(is_there)):
+            self.press(self._keys.toggle, is_there)
+            self.wait_for(is_set)
 
     def _write(self, number: int, text: str, is_page: MenuCheck) -> MenuCheck:
         """Paste text into a row's empty field, and return the check that the text shows there."""
@@ -131,9 +187,10 @@ class MenuDriver:
             row = menu.focused
             return row is not None and row.number == number and self._shows_text(row.label + row.more, text)
 
-        if is_closed(self._input.wait_for(is_there)):
-            self._input.press(self._keys.open_field, is_there)
-        self._input.paste(text, is_open_and_empty)
+        if is_closed(self.wait_for(is_there)):
+            self.press(self._keys.open_field, is_there)
+        tmux.paste(self._pane_when(is_open_and_empty), for_pasting(text))
+        time.sleep(self._terminal.seconds_after_paste)
         return is_written
 
     def _is_empty_field(self, row: MenuRow) -> bool:

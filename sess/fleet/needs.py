@@ -1,18 +1,23 @@
-"""Which sessions wait on the person, and for what."""
+"""Which sessions wait on the person, for what, and the answers that were suggested."""
 
+import re
 import time
 from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from sess.agents.screen_text import squash
 from sess.base.config import Settings
-from sess.base.files import fingerprint
+from sess.base.errors import NewerFormatError, UsageError
+from sess.base.files import SMALL_LIMIT, fingerprint, size_label
+from sess.base.notices import warn
+from sess.base.state import Store
 from sess.base.text import safe
 from sess.fleet.activity import HOOK_LEAD
 from sess.fleet.state import SessionState
 
 NeedKind = Literal["ASK", "ERR", "IDLE", "WAIT"]
 _PRIORITY: tuple[NeedKind, ...] = ("ASK", "ERR", "IDLE", "WAIT")
+_SUGGESTIONS_KEPT = 200
 
 
 class Need(NamedTuple):
@@ -36,13 +41,8 @@ class Need(NamedTuple):
 
 def find_needs(states: Iterable[SessionState], settings: Settings) -> list[Need]:
     """Return the needs by priority, the longest wait first. Background jobs are left to `sess list`."""
-    needs = []
-    for state in states:
-        if state.dismissed or state.live.kind == "background":
-            continue
-        need = need_of(state, settings.idle_min * 60)
-        if need:
-            needs.append(need)
+    attended = [state for state in states if not state.dismissed and state.live.kind != "background"]
+    needs = filter(None, (need_of(state, settings.idle_min * 60) for state in attended))
     return sorted(needs, key=lambda need: (_PRIORITY.index(need.kind), need.state.activity.since))
 
 
@@ -95,3 +95,28 @@ def _is_same_prompt(earlier: Need, later: Need) -> bool:
     if before.prompt.id:
         return before.prompt.id == now.prompt.id
     return abs(now.since - before.since) < HOOK_LEAD
+
+
+def load_suggestions() -> dict[str, str]:
+    try:
+        return {key: text for key, text in Store().load("suggestions").items() if isinstance(text, str)}
+    except NewerFormatError as error:
+        warn(f"No suggestion is shown. {error}")
+        return {}
+
+
+def save_suggestion(key: str, text: str) -> str:
+    """Store a suggestion and return it as stored. The oldest are dropped to make room."""
+    if not re.fullmatch(r"[0-9a-f]{12,64}", key):
+        raise UsageError("That is not a key.", "Use an `enrich_key` from `sess needs --json`.")
+    if len(text.encode(errors="replace")) > SMALL_LIMIT:
+        raise UsageError(f"The suggestion is over the limit of {size_label(SMALL_LIMIT)}.", "Shorten it.")
+    suggestion = safe(text).strip()
+    if not suggestion:
+        raise UsageError("The suggestion is empty.", "Give its text after the key.")
+    with Store().editing("suggestions") as data:
+        data.pop(key, None)
+        data[key] = suggestion
+        for old in list(data)[:-_SUGGESTIONS_KEPT]:
+            del data[old]
+    return suggestion

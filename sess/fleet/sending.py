@@ -1,10 +1,12 @@
 """Sending a session a message: by its pane, by its client's own queue, or by the peers broker."""
 
+import fnmatch
 import json
 import re
 import time
-from contextlib import suppress
-from typing import Literal, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
+from typing import Literal, NamedTuple, TypeVar
 
 from sess.agents import broker
 from sess.agents.client import Session
@@ -15,12 +17,16 @@ from sess.agents.terminal import SCROLLED, Terminal, terminal
 from sess.agents.texts import unmasked_text_at
 from sess.base.config import Settings
 from sess.base.errors import SessError, UsageError
-from sess.base.files import SMALL_LIMIT, size_label
-from sess.base.text import plain
+from sess.base.files import SMALL_LIMIT, locked, size_label
+from sess.base.state import Store
+from sess.base.text import one_line, plain
 from sess.fleet import tmux
-from sess.fleet.pane_input import for_pasting, input_lock, poll_state, verified_pane
 from sess.fleet.state import SessionState, read_again
 
+T = TypeVar("T")
+
+TIMEOUT_SECONDS = 10.0  # For a screen or a transcript to show what a key did.
+_POLL_SECONDS = 0.05
 NOTHING_SENT = "No key was sent."
 # Emoji and some scripts need these. Any other invisible character makes a client hold Enter back.
 _JOINERS = "\u200c\u200d\ufe0f"
@@ -48,7 +54,7 @@ def send_message(session: Session, text: str, settings: Settings) -> Delivery:
                 hint = f"{NOTHING_SENT} See `sess needs`, then `sess answer`."
                 raise SessError("A prompt is open there.", hint)
             if route == "tmux":
-                return Delivery(True, route, _type_message(state, message, settings))
+                return Delivery(True, route, _type_message(state, message))
         queue_message = terminal(session.agent).queue_message
         if settings.transport == "auto" and queue_message and queue_message(session, message):
             return Delivery(True, "agent", "Queued by its client.")
@@ -96,7 +102,69 @@ def by_hand(state: SessionState) -> str:
     return f"Answer it by hand in {place}; it runs in {state.session.cwd or 'an unknown folder'}."
 
 
-def _type_message(before: SessionState, message: str, settings: Settings) -> str:
+def matching_states(pattern: str, states: Sequence[SessionState]) -> list[SessionState]:
+    """Return the sessions that a part, a glob or a regex fits. A whole name means only that name."""
+
+    def names(state: SessionState) -> list[str]:
+        folder = [state.session.cwd.name] if state.session.cwd else []
+        tmux_session = [state.pane.session] if state.pane else []
+        return [name.casefold() for name in (state.name, *folder, *tmux_session)]
+
+    source = pattern
+    if not re.search(r"^\^|\$$|\||\.[*+]|\\", pattern):
+        source = f"^{fnmatch.translate(pattern)}" if re.search(r"[*?\[]", pattern) else re.escape(pattern)
+    try:
+        regex = re.compile(source, re.IGNORECASE)
+    except re.error as error:
+        raise UsageError(f"--filter is not a valid regex: {error}.", "Correct it, or use --to.") from error
+    matches = [state for state in states if pattern.casefold() in names(state)]
+    matches = matches or [state for state in states if any(map(regex.search, names(state)))]
+    if not matches:
+        raise SessError(f"No live session matches `{one_line(pattern, 80)}`.", "`sess list` shows them.")
+    return matches
+
+
+def poll_state(state: SessionState, probe: Callable[[SessionState], T]) -> T | None:
+    """Return the first true value of `probe` on a fresh reading, or None if there is none in time."""
+    deadline = time.monotonic() + TIMEOUT_SECONDS
+    while True:
+        value = probe(read_again(state.session, state.settings))
+        if value:
+            return value
+        if time.monotonic() > deadline:
+            return None
+        time.sleep(_POLL_SECONDS)
+
+
+def verified_pane(now: SessionState, before: SessionState) -> tmux.Pane:
+    """Return the pane. Raise `SessError` unless it is still the same process's and would take a key."""
+    panes = {(state.pane.socket, state.pane.id) if state.pane else None for state in (now, before)}
+    if now.pane is None or len(panes) > 1 or now.live.pid != before.live.pid:
+        raise SessError(f"Its pane can no longer be proven to be {before.name}'s.")
+    if now.pane.obstacle:
+        raise SessError(f"Its pane {now.pane.obstacle}.")
+    return now.pane
+
+
+@contextmanager
+def input_lock() -> Iterator[None]:
+    """Keep other `sess` commands from typing, since two texts would run together."""
+    with ExitStack() as stack:
+        with suppress(SessError, OSError):
+            folder = Store().writable() / "typing"
+            folder.mkdir(exist_ok=True)
+            stack.enter_context(locked(folder))
+        yield
+
+
+def for_pasting(text: str) -> str:
+    """Return the text with a space after a last backslash, `@name` or `:smile`, so that Enter submits it."""
+    if text.endswith("\\") or text.split()[-1].startswith(("@", "$", ":")):
+        return f"{text} "
+    return text
+
+
+def _type_message(before: SessionState, message: str) -> str:
     """Paste the message, submit it once it shows in the input box, and return what became of it."""
     client = terminal(before.session.agent)
     offset = size_of(str(before.session.transcript or ""))
@@ -116,35 +184,33 @@ def _type_message(before: SessionState, message: str, settings: Settings) -> str
             return False
         return state.screen.queued or _is_recorded(message, state, before, offset)
 
-    tmux.paste(_pane_with_empty_box(before, settings), for_pasting(message))
+    tmux.paste(_pane_with_empty_box(before), for_pasting(message))
     time.sleep(client.seconds_after_paste)
-    ready = poll_state(before, settings, ready_to_submit)
+    ready = poll_state(before, ready_to_submit)
     if ready is None:
         raise SessError("The text did not show in its input box.", left_behind)
     pane, key = ready
     tmux.press(pane, key)
-    arrived = poll_state(before, settings, has_arrived)
+    arrived = poll_state(before, has_arrived)
     if not arrived and key != "Enter":  # The turn may have ended just before the key, which then did nothing.
-        ready = ready_to_submit(read_again(before.session, settings))
+        ready = ready_to_submit(read_again(before.session, before.settings))
         if ready:
             tmux.press(*ready)
-            arrived = poll_state(before, settings, has_arrived)
+            arrived = poll_state(before, has_arrived)
     if not arrived:
         raise SessError("The text was entered, but the session has not recorded it.", look)
     return "Queued behind its running turn." if before.activity.kind == "working" else "Delivered."
 
 
-def _pane_with_empty_box(before: SessionState, settings: Settings) -> tmux.Pane:
+def _pane_with_empty_box(before: SessionState) -> tmux.Pane:
     def probe(state: SessionState) -> tmux.Pane | None:
         if state.activity.is_blocked:
             raise SessError("A prompt has opened there.", NOTHING_SENT)
         if state.screen.draft:
             raise SessError("Its input box holds a draft.", f"{NOTHING_SENT} Send or clear the draft first.")
-        if state.pane and state.screen.draft is None:
-            return None
-        return verified_pane(state, before)
+        return None if state.pane and state.screen.draft is None else verified_pane(state, before)
 
-    pane = poll_state(before, settings, probe)
+    pane = poll_state(before, probe)
     if pane is None:
         raise SessError("Its screen shows no input box.", f"{NOTHING_SENT} {by_hand(before)}")
     return pane

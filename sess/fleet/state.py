@@ -1,7 +1,10 @@
 """What each live session is doing now. `list`, `needs` and every key that is sent rest on this reading."""
 
+import os
 import time
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -9,7 +12,7 @@ from sess.agents import broker
 from sess.agents.client import Live, LiveStatus, Session, WaitingFor
 from sess.agents.clients import client, live_sessions
 from sess.agents.digest import Digest
-from sess.agents.hooks.state import HookState, hook_states
+from sess.agents.hooks.state import HookState, Key, hook_states
 from sess.agents.reading import read_digest
 from sess.agents.terminal import Screen, terminal
 from sess.base import processes
@@ -19,7 +22,6 @@ from sess.base.notices import warn
 from sess.base.state import Store
 from sess.fleet import tmux
 from sess.fleet.activity import Activity, resolve_activity
-from sess.fleet.panes import find_panes
 from sess.ledger.select_session import subject_of
 from sess.ledger.state.notes import load_notes
 from sess.ledger.state.session_flags import load_marks, set_mark
@@ -43,6 +45,7 @@ class SessionState(NamedTuple):
     peer: broker.Peer | None = None
     stated_wait: str | None = None  # What it has said that it waits for, by `WAITING:` or in a note.
     dismissed: bool = False  # It was dismissed or closed, and nothing has happened since.
+    settings: Settings = Settings()  # Those that it was read with.
 
     @property
     def live(self) -> Live:
@@ -57,6 +60,10 @@ class SessionState(NamedTuple):
         return subject_of(self.session).short_id
 
     @property
+    def prompted_at(self) -> float:
+        return self.digest.turns[-1].started if self.digest.turns else 0
+
+    @property
     def status(self) -> LiveStatus:
         status = _STATUSES.get(self.activity.kind, "unknown")
         if status == "idle" and self.live.status == "shell":
@@ -68,14 +75,6 @@ class SessionState(NamedTuple):
         if self.activity.prompt is None:
             return None
         return _WAITS_FOR.get(self.activity.prompt.kind, "permission prompt")
-
-
-class _StoredState(NamedTuple):
-    """What `sess` itself has stored about a session."""
-
-    dismissed_at: float  # A close or a park counts too.
-    wait_noted_at: float
-    noted_wait: str
 
 
 def fleet_settings(folder: Path, *, offline: bool = False) -> Settings:
@@ -106,22 +105,40 @@ def read_again(session: Session, settings: Settings) -> SessionState:
 
 def _read(sessions: Sequence[Session], all_live: Sequence[Session], settings: Settings) -> list[SessionState]:
     """Panes and peers are matched against `all_live`, since another session may have the better claim."""
-    digests = {session: _digest_of(session) for session in sessions}
-    stored = {session: _stored_state(session) for session in sessions}
-    hooks = _fresh_hooks(settings)
-    peers = _peers_by_agent_pid(all_live)
-    panes = find_panes(all_live, hooks)
+    stored = [(session, _digest_of(session), *_marks_and_notes(session)) for session in sessions]
+    oldest = time.time() - settings.state_stale_ms / 1000 if settings.state_stale_ms else 0
+    hooks = {key: hook for key, hook in hook_states().items() if hook.at >= oldest}
+    peers, panes = _peers_by_agent_pid(all_live), _find_panes(all_live, hooks)
     # The screens are read last, so that they are the newest source when a key follows.
     captures = tmux.capture([panes[session] for session in sessions if session in panes])
     states = []
-    for session in sessions:
+    for session, digest, dismissed_at, (noted_at, noted_wait) in stored:
         live, pane, hook = session.live or _UNREPORTED, panes.get(session), hooks.get(session.key)
         screen = terminal(session.agent).read(captures[pane]) if pane in captures else Screen()
-        activity = resolve_activity(live, digests[session], hook, screen)
-        state = SessionState(session, digests[session], activity, screen, hook, pane, peers.get(live.pid))
-        dismissed = stored[session].dismissed_at > _last_new_work(state)
-        states.append(state._replace(stated_wait=_stated_wait(state, stored[session]), dismissed=dismissed))
+        activity = resolve_activity(live, digest, hook, screen)
+        state = SessionState(session, digest, activity, screen, hook, pane, peers.get(live.pid))
+        wait = marked_wait(activity.reply or "")
+        if state.peer and state.peer.summary.lstrip().startswith(WAIT_MARKER):
+            wait = state.peer.summary.partition(WAIT_MARKER)[2].strip()
+        elif wait is None and noted_at > state.prompted_at:
+            wait = noted_wait
+        # A turn, a prompt or a failure is new work. The reply after a close is not.
+        new_work = [state.prompted_at]
+        if hook and hook.event == "prompted":
+            new_work.append(hook.at)
+        if activity.kind in ("asking", "failed"):
+            new_work.append(activity.since)
+        dismissed = dismissed_at > max(new_work)
+        states.append(state._replace(stated_wait=wait, dismissed=dismissed, settings=settings))
     return states
+
+
+def _marks_and_notes(session: Session) -> tuple[float, tuple[float, str]]:
+    """Return when the session was last dismissed or closed, and the time and text of its last noted wait."""
+    store = _store_of(session)
+    notes = load_notes(store, subject_of(session))
+    last_wait = max(((note.at, note.text) for note in notes if note.kind == "waiting"), default=(0, ""))
+    return load_marks(store, session.agent, session.id).last("dismissed", "closed", "parked"), last_wait
 
 
 def _digest_of(session: Session) -> Digest:
@@ -137,20 +154,6 @@ def _store_of(session: Session) -> Store:
     return store_for(root) if root else Store()
 
 
-def _stored_state(session: Session) -> _StoredState:
-    store = _store_of(session)
-    dismissed_at = load_marks(store, session.agent, session.id).last("dismissed", "closed", "parked")
-    waits = [
-        (note.at, note.text) for note in load_notes(store, subject_of(session)) if note.kind == "waiting"
-    ]
-    return _StoredState(dismissed_at, *max(waits, default=(0, "")))
-
-
-def _fresh_hooks(settings: Settings) -> dict[tuple[str, str], HookState]:
-    oldest = time.time() - settings.state_stale_ms / 1000 if settings.state_stale_ms else 0
-    return {key: hook for key, hook in hook_states().items() if hook.at >= oldest}
-
-
 def _peers_by_agent_pid(sessions: Sequence[Session]) -> dict[int | None, broker.Peer]:
     """Return the broker's peers, each under the nearest agent process above it."""
     agent_pids = {session.live.pid for session in sessions if session.live}
@@ -163,24 +166,53 @@ def _peers_by_agent_pid(sessions: Sequence[Session]) -> dict[int | None, broker.
     return peers
 
 
-def _last_prompt_at(state: SessionState) -> float:
-    return state.digest.turns[-1].started if state.digest.turns else 0
+def _find_panes(sessions: Sequence[Session], hooks: Mapping[Key, HookState]) -> dict[Session, tmux.Pane]:
+    """Return each session's pane. A session with two possible panes gets none, as do two that share one."""
+    list_panes = cache(tmux.list_panes)  # Each server is asked once.
+    claims: set[tuple[Session, tmux.Pane]] = set()
+    for (agent, pid), possible in _possible_sessions(sessions).items():
+        reported = [hooks[session.key].tmux_socket for session in possible if session.key in hooks]
+        pane = _pane_of(pid, reported, list_panes)
+        if pane:
+            shown = terminal(agent).shown_sessions(possible, pid, pane.title)
+            claims.update((session, pane) for session in shown)
+    counts = Counter(part for claim in claims for part in claim)
+    proven = [(session, pane) for session, pane in claims if counts[session] == counts[pane] == 1]
+    return {session: pane for session, pane in proven if session.live and session.live.seen}
 
 
-def _last_new_work(state: SessionState) -> float:
-    """Return when a turn, a prompt or a failure last began. The reply after a close does not count."""
-    times = [_last_prompt_at(state)]
-    if state.hook and state.hook.event == "prompted":
-        times.append(state.hook.at)
-    if state.activity.kind in ("asking", "failed"):
-        times.append(state.activity.since)
-    return max(times)
+def _possible_sessions(sessions: Sequence[Session]) -> dict[tuple[str, int], list[Session]]:
+    """Return the sessions that each client's process may be showing: its own, or those that have none."""
+    by_process: dict[tuple[str, int], list[Session]] = {}
+    unproven: dict[str, list[Session]] = {}
+    for session in sessions:
+        if session.live is None or session.live.kind != "interactive":
+            continue
+        if session.live.pid:
+            by_process.setdefault((session.agent, session.live.pid), []).append(session)
+        else:
+            unproven.setdefault(session.agent, []).append(session)
+    taken = {session.live.pid for session in sessions if session.live}
+    for agent, possible in unproven.items():
+        by_process |= {(agent, pid): possible for pid in terminal(agent).unproven_pids() if pid not in taken}
+    return by_process
 
 
-def _stated_wait(state: SessionState, stored: _StoredState) -> str | None:
-    if state.peer and state.peer.summary.lstrip().startswith(WAIT_MARKER):
-        return state.peer.summary.partition(WAIT_MARKER)[2].strip()
-    in_reply = marked_wait(state.activity.reply or "")
-    if in_reply is not None:
-        return in_reply
-    return stored.noted_wait if stored.wait_noted_at > _last_prompt_at(state) else None
+def _pane_of(
+    pid: int, reported: Sequence[str], list_panes: Callable[[str], list[tmux.Pane]]
+) -> tmux.Pane | None:
+    """Return the pane whose process is the agent or its ancestor, if the agent has its foreground.
+
+    A recorded pane id would prove nothing: ids repeat across servers, and variables are inherited.
+    """
+    sockets = [tmux.socket_in(processes.variables(pid, ["TMUX"]).get("TMUX")), *reported]
+    sockets += [tmux.socket_in(os.environ.get("TMUX")), tmux.default_socket()]
+    for socket in filter(None, sockets):
+        panes = {pane.pid: pane for pane in list_panes(socket)}
+        for ancestor in [pid, *processes.ancestors(pid)] if panes else ():
+            if ancestor in panes:
+                # A suspended agent is not in the foreground, nor is one inside an editor or another agent.
+                agent = processes.process(pid)
+                is_in_foreground = agent and processes.foreground_group(ancestor) == agent.group
+                return panes[ancestor] if is_in_foreground else None
+    return None

@@ -36,6 +36,18 @@ class Window(NamedTuple):
     folder: str
     command: Sequence[str]  # At least two words, so that tmux runs it without a shell.
 
+    def arguments(self) -> list[str]:
+        """tmux expands `#` in a name or a folder, and splits its command line at a final `;`."""
+        words = [
+            "-n",
+            self.name.replace("#", "##"),
+            "-c",
+            self.folder.replace("#", "##"),
+            "--",
+            *self.command,
+        ]
+        return [f"{word[:-1]}\\;" if word.endswith(";") else word for word in words]
+
 
 def _run(
     socket: str, *arguments: str, stdin: str = "", check: bool = True, env: Mapping[str, str] | None = None
@@ -72,38 +84,25 @@ def list_panes(socket: str) -> list[Pane]:
         session, _, title = names.partition("\t")
         match fields.split(" "):
             case [pane_id, pid, "0", *flags] if pid.isdecimal():
-                panes[pane_id] = Pane(socket, pane_id, int(pid), session, title, _obstacle(flags))
+                found = zip(_OBSTACLES.values(), flags, strict=False)
+                obstacle = next((what for what, flag in found if flag not in ("", "0")), None)
+                panes[pane_id] = Pane(socket, pane_id, int(pid), session, title, obstacle)
     return list(panes.values())
-
-
-def _obstacle(flags: Sequence[str]) -> str | None:
-    for obstacle, flag in zip(_OBSTACLES.values(), flags, strict=False):
-        if flag not in ("", "0"):
-            return obstacle
-    return None
 
 
 def capture(panes: Sequence[Pane]) -> dict[Pane, Capture]:
     """Return what the panes show, with one call to each server. A pane that has just closed is left out."""
     captures: dict[Pane, Capture] = {}
-    for socket in {pane.socket for pane in panes}:
-        served = [pane for pane in panes if pane.socket == socket]
-        for start in range(0, len(served), _PANES_PER_CALL):
-            captures |= _capture(socket, served[start : start + _PANES_PER_CALL])
-    return captures
-
-
-def _capture(socket: str, panes: Sequence[Pane]) -> dict[Pane, Capture]:
     divider = os.urandom(8).hex()
-    commands = []
-    for pane in panes:
-        commands += ["capture-pane", "-ep", "-t", pane.id, ";", "display", "-p", divider, ";"]
-    screens = _run(socket, *commands[:-1], check=False).split(f"{divider}\n")[:-1]
-    captures = {pane: Capture.of(pane.title, screen) for pane, screen in zip(panes, screens, strict=False)}
-    unread = panes[len(screens) + 1 :]  # tmux gives up at the first pane that has gone.
-    if unread:
-        alive = {pane.id for pane in list_panes(socket)}
-        captures |= capture([pane for pane in unread if pane.id in alive])
+    while panes:
+        batch = [pane for pane in panes if pane.socket == panes[0].socket][:_PANES_PER_CALL]
+        commands = []
+        for pane in batch:
+            commands += [";", "capture-pane", "-ep", "-t", pane.id, ";", "display", "-p", divider]
+        screens = _run(batch[0].socket, *commands[1:], check=False).split(f"{divider}\n")[:-1]
+        captures |= {pane: Capture.of(pane.title, shown) for pane, shown in zip(batch, screens, strict=False)}
+        settled = set(batch[: len(screens) + 1])  # tmux gives up at the first pane that has gone.
+        panes = [pane for pane in panes if pane not in settled]
     return captures
 
 
@@ -145,13 +144,6 @@ def attach_command(pane: Pane) -> list[str]:
     return ["tmux", *server, "attach", "-t", pane.id]
 
 
-def _window_arguments(window: Window) -> list[str]:
-    """Return a window as arguments. tmux expands `#` in a name or folder, and splits at a final `;`."""
-    name, folder = window.name.replace("#", "##"), window.folder.replace("#", "##")
-    arguments = ["-n", name, "-c", folder, "--", *window.command]
-    return [f"{word[:-1]}\\;" if word.endswith(";") else word for word in arguments]
-
-
 def open_windows(windows: Sequence[Window], env: Mapping[str, str]) -> list[str] | None:
     """Open windows in this terminal's tmux session. Outside tmux, make one and return how to attach to it.
 
@@ -162,7 +154,7 @@ def open_windows(windows: Sequence[Window], env: Mapping[str, str]) -> list[str]
     socket = socket_in(os.environ.get("TMUX"))
     if socket:
         for window in windows:
-            _run(socket, "new-window", "-d", *_window_arguments(window), env=env)
+            _run(socket, "new-window", "-d", *window.arguments(), env=env)
         return None
     socket = default_socket()
     os.makedirs(os.path.dirname(socket), mode=0o700, exist_ok=True)  # With -S, tmux does not create it.
@@ -171,5 +163,5 @@ def open_windows(windows: Sequence[Window], env: Mapping[str, str]) -> list[str]
         # The tmux session ends with its last window, which may happen at any moment.
         exists = name in _run(socket, "list-sessions", "-F", "#{session_name}", check=False).split("\n")
         where = ["new-window", "-t", f"={name}:"] if exists else ["new-session", "-s", name]
-        _run(socket, *where, "-d", *_window_arguments(window), env=env)
+        _run(socket, *where, "-d", *window.arguments(), env=env)
     return ["tmux", "attach", "-t", name]

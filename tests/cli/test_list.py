@@ -8,7 +8,7 @@ from markdown_it import MarkdownIt
 
 from sess.base.config import Settings
 from sess.cli.list import line_json
-from sess.fleet.listing import read_groups
+from sess.fleet.groups import read_groups
 from sess.repo.git import Git
 from sess.repo.github.lookup import lookup_pr
 from tests.support.claude_log import ClaudeLog

@@ -215,7 +215,7 @@ def test_a_recorded_pane_that_is_someone_elses_is_no_route(repo, sandbox):
 
 
 def test_a_screen_that_is_not_understood_gets_no_key(repo, sandbox, monkeypatch):
-    monkeypatch.setattr("sess.fleet.pane_input.TIMEOUT_SECONDS", 0)
+    monkeypatch.setattr("sess.fleet.sending.TIMEOUT_SECONDS", 0)
     pane = sandbox.tmux.open("cat")
     in_process(ClaudeLog(repo), pane.pid)
     delivery = send_message(live_sessions()[0], "hello", Settings())

@@ -10,9 +10,8 @@ from sess.agents.client import Session
 from sess.agents.events import Question
 from sess.cli.list import markdown_table, pr_words
 from sess.fleet.groups import group_rows
-from sess.fleet.prerequisites import with_prerequisites
+from sess.fleet.listing import Row, RunningCall, with_prerequisites
 from sess.fleet.prompts import Prompt
-from sess.fleet.row import Row, RunningCall
 from sess.repo.github.model import QUEUE_REMOVED, Dependency, Lookup, PullRequest
 from sess.wording.endings import read_ending
 

@@ -10,13 +10,12 @@ from sess.agents.events import Option, Question
 from sess.agents.terminal import Keys, Menu, MenuRow, Screen, Terminal
 from sess.base.config import Settings
 from sess.base.errors import SessError
-from sess.fleet import answering, pane_input, sending, tmux
+from sess.fleet import answering, menus, sending, tmux
 from sess.fleet.activity import Activity
 from sess.fleet.answering import Response, answer
 from sess.fleet.menus import shows_question
 from sess.fleet.needs import need_of
-from sess.fleet.options import Answer
-from sess.fleet.prompts import Prompt
+from sess.fleet.prompts import Answer, Prompt
 from sess.fleet.sending import send_message
 from sess.fleet.state import SessionState
 
@@ -37,12 +36,13 @@ class MockClient:
     """Takes Enter for a yes, as real clients do, and redraws only some readings after a key."""
 
     def __init__(self, monkeypatch):
-        for module in (answering, pane_input, sending):
+        for module in (answering, sending):
             monkeypatch.setattr(module, "read_again", self.read)
+        for module in (answering, menus, sending):
             monkeypatch.setattr(module, "terminal", lambda _agent: TERMINAL)
         monkeypatch.setattr(tmux, "press", lambda _pane, key: self.receive(key))
         monkeypatch.setattr(tmux, "paste", lambda _pane, text: self.receive("paste", text))
-        monkeypatch.setattr(pane_input, "_POLL_SECONDS", 0)
+        monkeypatch.setattr(sending, "_POLL_SECONDS", 0)
         self.open(None)
 
     def open(self, prompt, cursor=1, lag=0):
@@ -160,7 +160,7 @@ def test_enter_is_withheld_if_a_prompt_opens_over_a_pasted_message(client):
     ],
 )
 def test_a_change_between_two_keys_stops_the_second(client, monkeypatch, change, complaint):
-    monkeypatch.setattr(pane_input, "TIMEOUT_SECONDS", 0)
+    monkeypatch.setattr(sending, "TIMEOUT_SECONDS", 0)
     client.open(PERMISSION).after_key = lambda: vars(client).update(change)
     with pytest.raises(SessError, match=complaint):
         client.respond(decision="approve")

@@ -6,7 +6,7 @@ import time
 import pytest
 
 from sess.closeout.moves.prune import after_close
-from sess.fleet.suggestions import load_suggestions
+from sess.fleet.needs import load_suggestions
 from sess.ledger.resume.candidates import find_candidates
 from sess.ledger.workspace import open_workspace
 from sess.repo.github.transport import Account, pause, paused
