@@ -1,14 +1,16 @@
 """Dependencies, the rules for buckets and the table, from facts alone."""
 
+import io
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sess.agents.client import Session
+from sess.agents.client import Live, Session
 from sess.agents.events import Question
-from sess.cli.list import markdown_table, pr_words
+from sess.cli.list import _show_markdown, pr_words
 from sess.fleet.groups import group_rows
 from sess.fleet.listing import Row, RunningCall, with_prerequisites
 from sess.fleet.prompts import Prompt
@@ -40,7 +42,13 @@ def row(name="x", pr=None, status="idle", reply="", agent="claude", **fields):
         "ending": read_ending(reply),
         **fields,
     }
-    return Row(Session(agent, name, name, None, Path("log"), 0), name, status, last_reply=reply, **facts)
+    return Row(
+        Session(agent, name, name, None, Path("log"), 0, Live(None, "idle", 0)),
+        name,
+        status,
+        last_reply=reply,
+        **facts,
+    )
 
 
 def busy(pr=None, command=None, minutes=3, **fields):
@@ -54,7 +62,9 @@ def lines(*rows):
 
 
 def table(*rows):
-    return "\n".join(markdown_table(group_rows(with_prerequisites(rows, NOW))))
+    with redirect_stdout(io.StringIO()) as shown:
+        _show_markdown(group_rows(with_prerequisites(rows, NOW)))
+    return shown.getvalue().removesuffix("\n")
 
 
 CONFLICTING = pr(2, mergeable="CONFLICTING")
