@@ -8,13 +8,13 @@ from sess.base.state import Store, file_key
 from sess.ledger.model import Subject, session_document
 from sess.ledger.ownership.evidence import digest_of_other
 from sess.ledger.workspace import Workspace
-from sess.repo.history import Authored, authored
+from sess.repo import history
 
 
-def record_commit(store: Store, subject: Subject, commit: Authored) -> None:
+def record_commit(store: Store, subject: Subject, commit: history.Commit) -> None:
     """Remember a commit that `sess` made for a session, since its transcript will not show it."""
     with store.editing(subject.document("commits")) as data:
-        data["made"] = [*data.get("made", ()), commit._asdict()]
+        data["made"] = [*data.get("made", ()), {"id": commit.id, "at": commit.at, "subject": commit.subject}]
 
 
 def _partial_commits_document(workspace: Workspace) -> str:
@@ -41,7 +41,7 @@ def recorded_commits(store: Store, session: Session) -> list[Commit]:
     return commits
 
 
-def is_same_commit(commit: Authored, made: Commit) -> bool:
+def is_same_commit(commit: history.Commit, made: Commit) -> bool:
     """After a rebase, or where git printed no id, a commit is known by its time and its subject."""
     if made.sha and commit.id.startswith(made.sha):
         return True
@@ -53,7 +53,7 @@ def commit_authors(
 ) -> dict[str, Session]:
     """Return those of `commits` that another live session made, each with that session."""
     others = [session for session in live if session.key != (subject.agent, subject.id)]
-    details = authored(workspace.git, commits) if others and commits else []
+    details = history.authored(workspace.git, commits) if others else []
     authors = {}
     for session in others if details else ():
         made_by_it = [*digest_of_other(session).commits, *recorded_commits(workspace.store, session)]

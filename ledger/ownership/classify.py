@@ -3,25 +3,22 @@
 import posixpath
 import time
 from collections.abc import Collection, Mapping, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 
+from sess.agents.changes import Run
 from sess.agents.client import Session
 from sess.agents.digest import Digest
-from sess.agents.shell.packages import manifest_for
 from sess.cards.ids import id_of_file
 from sess.ledger.model import NO_AGENT, OwnedFile, Subject
-from sess.ledger.ownership.clears import cleared_sessions
-from sess.ledger.ownership.contents import Contents, as_lines
-from sess.ledger.ownership.dependencies import changed_lines, keys_of, mentions_any
-from sess.ledger.ownership.evidence import Author, load_author, load_others
-from sess.ledger.ownership.history import Historian
-from sess.ledger.ownership.shares import Share
-from sess.ledger.ownership.verdicts import judge_for_person, judge_for_session, not_own
+from sess.ledger.ownership.contents import ABSENT, Contents
+from sess.ledger.ownership.dependencies import changes_name_any, left_out_packages
+from sess.ledger.ownership.evidence import Author, cleared_sessions, load_others
+from sess.ledger.ownership.history import command_at, has_evidence
+from sess.ledger.ownership.verdicts import Share, judge_for_person, judge_for_session, not_own, quoted
 from sess.ledger.select_session import own_subject
 from sess.ledger.state.inheritance import Inheritance
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
 from sess.repo.checkout import Checkout, Dirty, is_out_of_date
-from sess.repo.hunks import apply_hunks
 
 # For a session, the ended ones only put a name to changes that are left out anyway. So few are read.
 _LOOK_BACK = 3 * 86400
@@ -32,129 +29,101 @@ class _Judge:
     """Gathers the evidence on the dirty files, and reads other sessions only once a verdict needs them."""
 
     def __init__(
-        self,
-        workspace: Workspace,
-        checkout: Checkout,
-        files: Sequence[Dirty],
-        author: Author,
-        live: Sequence[Session],
+        self, workspace: Workspace, contents: Contents, author: Author, live: Sequence[Session]
     ) -> None:
-        self._workspace, self._author, self._live = workspace, author, live
+        self._workspace, self._contents, self._author, self._live = workspace, contents, author, live
+        self._files = contents.dirty
         self._is_person = author.subject.agent == NO_AGENT
-        # A new file at a rename's old name comes later in the list, and takes that end's place.
-        self._files = {end.path: end for file in files for end in file.ends()}
-        self._contents = Contents(workspace, checkout, self._files.values())
-        self._own = Historian(workspace.root, author, self._contents)
-        self._shares: dict[str, list[Share]] = {}
-        self._moved_from: dict[str, list[str]] = {}
+        self._other_shares = cache(self._read_other_shares)
 
-    def _prepare(self, historians: Sequence[Historian]) -> None:
-        paths: set[str] = set()
-        origins: set[str] = set()
-        since = time.time()
-        for historian in historians:
-            for path in filter(historian.has_evidence, self._files):
-                paths.add(path)
-                origins.update(entry.origin for entry in historian.author.touches_of(path) if entry.origin)
-                since = min(since, historian.author.since)
-        self._contents.prepare(paths, origins, since)
-
-    def _ended_sessions(self) -> list[Session]:
-        root = self._workspace.root
-        if self._is_person and not all(file.untracked for file in self._files.values()):
-            return self._workspace.stored_sessions(
-                root, 0
-            )  # However old, what a session left is not the person's.
-        changed = [details.st_mtime for details in map(self._contents.details, self._files) if details]
-        sessions = self._workspace.stored_sessions(root, min(changed, default=time.time()) - _LOOK_BACK)
-        return sorted(sessions, key=lambda session: session.updated)[-_MOST_ENDED:]
+    def _prepare(self, authors: Sequence[Author]) -> None:
+        paths, since = set(), time.time()
+        for author in authors:
+            for path in filter(partial(has_evidence, author, self._contents), self._files):
+                paths |= {path, *(entry.origin for entry in author.touches_of(path) if entry.origin)}
+                since = min(since, author.began)
+        self._contents.prepare(paths, since)
 
     @cached_property
-    def _others(self) -> list[Historian]:
-        authors = load_others(self._workspace, self._author, [*self._ended_sessions(), *self._live])
-        others = [Historian(self._workspace.root, author, self._contents) for author in authors]
+    def _others(self) -> list[Author]:
+        stored_since = partial(self._workspace.stored_sessions, self._workspace.root)
+        if self._is_person and not all(file.untracked for file in self._files.values()):
+            ended = stored_since(0)  # However old, what a session left is not the person's.
+        else:
+            oldest = min(filter(None, map(self._contents.modified, self._files)), default=time.time())
+            ended = sorted(stored_since(oldest - _LOOK_BACK), key=lambda session: session.updated)[
+                -_MOST_ENDED:
+            ]
+        others = load_others(self._workspace, self._author, [*ended, *self._live])
         self._prepare(others)
         return others
 
-    def _share(self, historian: Historian, path: str) -> Share:
-        return Share(historian.author.subject, path, historian.history(path), self._contents)
-
-    def _other_shares(self, path: str) -> list[Share]:
-        if path not in self._shares:
-            self._shares[path] = [
-                self._share(other, path) for other in self._others if other.has_evidence(path)
-            ]
-        return self._shares[path]
+    def _read_other_shares(self, path: str) -> list[Share]:
+        others = [other for other in self._others if has_evidence(other, self._contents, path)]
+        return [Share(other, self._contents, path) for other in others]
 
     def take_cards(self, card_ids: Collection[str]) -> None:
         """Count as the session's what `sess card` wrote to its cards, and resolved from a terminal."""
         folder = f"{self._workspace.settings.cards_dir}/"
-        paths = [path for path in self._files if path.startswith(folder)]
-        if not paths or self._is_person:
+        ids = {path: id_of_file(posixpath.basename(path)) for path in self._files if path.startswith(folder)}
+        if not ids or self._is_person:
             return
-        terminal = load_author(self._workspace, own_subject(self._workspace), Digest(), Inheritance()).claims
-        taken = []
-        for path in paths:
-            if id_of_file(posixpath.basename(path)) in card_ids:
-                for other in self._others:
-                    self._author.add_claims(path, other.author.claims.get(path, ()))
-                taken.append(path)
-            elif self._files[path].change == "deleted":
-                taken.append(path)
-        if any(path in terminal for path in taken):
-            # The file that counts the IDs goes with any card.
-            taken += [path for path in paths if not id_of_file(posixpath.basename(path))]
-        for path in terminal.keys() & taken:
-            self._author.add_claims(path, terminal[path])
+        terminal = Author(self._workspace, own_subject(self._workspace), Digest(), Inheritance()).claims
+        taken = set()
+        for path, card_id in ids.items():
+            for other in self._others if card_id in card_ids else ():
+                self._author.add_claims(path, other.claims.get(path, ()))
+            if path in terminal and (card_id in card_ids or self._files[path].change == "deleted"):
+                taken.add(path)
+        if taken:  # The file that counts the IDs goes with any card.
+            taken |= {path for path, card_id in ids.items() if not card_id}
+        for path in taken:
+            self._author.add_claims(path, terminal.get(path, ()))
 
     def verdicts(self) -> dict[str, OwnedFile]:
-        self._prepare([self._own])
-        files = {path: self._judge(file) for path, file in self._files.items()}
-        self._hold_back_moves(files)
-        self._hold_back_locks(files)
-        return files
-
-    def _judge(self, file: Dirty) -> OwnedFile:
-        path = file.path
-        verdict = None
-        if self._own.has_evidence(path):
-            own = self._share(self._own, path)
-            self._moved_from[path] = own.history.moved_from
-            changed_mode = any(entry.touch.shown == "mode" for entry in self._author.touches_of(path))
-            verdict = judge_for_session(
-                file, self._contents, own, partial(self._other_shares, path), changed_mode
+        self._prepare([self._author])
+        verdicts, moves = {}, []
+        for path, file in self._files.items():
+            verdict = None
+            if has_evidence(self._author, self._contents, path):
+                own = Share(self._author, self._contents, path)
+                moves += [(old_path, path) for old_path in own.history.moved_from if old_path in self._files]
+                verdict = judge_for_session(file, self._contents, own, partial(self._other_shares, path))
+            verdicts[path] = (
+                verdict if verdict and verdict.owner == "mine" else self._reconsider(file, verdict)
             )
-            if verdict.owner == "mine":
-                return verdict
-        carry = self._carry(file)
+        for old_path, new_path in moves:  # A moved file's old name is committed only with its new one.
+            old, new = verdicts[old_path], verdicts[new_path]
+            if new.owner != "mine" and old.owner == "mine" and old.dirty.change == "deleted":
+                verdicts[old_path] = OwnedFile(old.dirty, "shared", new.reason, new.sessions)
+        if not self._is_person:
+            self._hold_back_locks(verdicts)
+        return verdicts
+
+    def _reconsider(self, file: Dirty, verdict: OwnedFile | None) -> OwnedFile:
+        """Return the verdict on a file that the author's own record does not wholly explain."""
+        carry = self._carry(file) if file.path.startswith(f"{CARRY_FOLDER}/") else None
         if carry:
             return carry
         if is_out_of_date(self._workspace.git, file):
             return OwnedFile(file, "unknown", "it may only need `git submodule update`")
+        shares = self._other_shares(file.path)
         if self._is_person and not file.untracked:
-            return judge_for_person(file, self._contents, self._other_shares(path))
-        return self._after_clear(verdict or not_own(file, self._contents, self._other_shares(path), ""))
-
-    def _after_clear(self, verdict: OwnedFile) -> OwnedFile:
-        """What the session's predecessor in the same client changed is offered, though not ticked."""
-        if not verdict.sessions:
-            return verdict
-        cleared = cleared_sessions(self._author, [other.author for other in self._others])
-        shares = [
-            share for share in self._other_shares(verdict.path) if share.subject.name in verdict.sessions
-        ]
-        if not all(share.subject.id in cleared for share in shares):
+            return self._after_codemod(judge_for_person(file, self._contents, shares))
+        verdict = verdict or not_own(file, self._contents, shares)
+        # What the session's predecessor in the same client changed is offered, though not ticked.
+        changers = {
+            share.author.subject.id for share in shares if share.author.subject.name in verdict.sessions
+        }
+        if not changers or not changers <= cleared_sessions(self._author, self._others):
             return verdict
         if verdict.owner == "shared":
             return verdict._replace(reason="also changed before /clear")
-        return verdict._replace(
-            owner="shared", reason="changed before /clear; `sess resume` takes that work over"
-        )
+        reason = "changed before /clear; `sess resume` takes that work over"
+        return verdict._replace(owner="shared", reason=reason)
 
     def _carry(self, file: Dirty) -> OwnedFile | None:
         """A carry's name says whose it is, even when it came from another machine."""
-        if not file.path.startswith(f"{CARRY_FOLDER}/"):
-            return None
         from sess.ledger.files.index import is_own_carry, named_for, split_name
 
         if is_own_carry(file.path, self._author.subject):
@@ -163,43 +132,56 @@ class _Judge:
         if not name or file.change == "deleted":
             return None
         for other in self._others:
-            if named_for(file.path, other.author.subject.short_id):
-                name = other.author.subject.name
+            if named_for(file.path, other.subject.short_id):
+                name = other.subject.name
         return OwnedFile(file, "other", f"the carry of {name}", (name,))
 
-    def _hold_back_moves(self, files: dict[str, OwnedFile]) -> None:
-        """A moved file's old name is committed only with its new one."""
-        for path, old_paths in self._moved_from.items():
-            new = files[path]
-            for old in (files[old_path] for old_path in old_paths if old_path in files):
-                if new.owner != "mine" and old.owner == "mine" and old.dirty.change == "deleted":
-                    files[old.path] = OwnedFile(old.dirty, "shared", new.reason, new.sessions)
+    @cached_property
+    def _codemods(self) -> set[Run]:
+        """The commands that no hook saw, and during which a tracked file changed that they do not name."""
+        tracked = [path for path, file in self._files.items() if not file.untracked]
+        writers = {share.history.unnamed_writer for path in tracked for share in self._other_shares(path)}
+        return {run for run in writers if run}
 
-    def _hold_back_locks(self, files: dict[str, OwnedFile]) -> None:
+    def _after_codemod(self, verdict: OwnedFile) -> OwnedFile:
+        """Such a command may also have changed any file that the person has saved since."""
+        modified = self._contents.modified(verdict.path) or 0
+        for run in sorted(self._codemods, key=lambda run: -run.ended):
+            is_ticked = verdict.owner == "mine" or verdict.hunks
+            if (
+                is_ticked
+                and modified > run.ended
+                and not self._contents.was_clean_since(verdict.path, run.started)
+            ):
+                reason = f"may also have been changed by {quoted(command_at(run.command_at))}"
+                return OwnedFile(verdict.dirty, "shared", reason)
+        return verdict
+
+    def _hold_back_locks(self, verdicts: dict[str, OwnedFile]) -> None:
         """A lock file also holds the dependencies that others have added to a manifest."""
-        contents = self._contents
-        for lock in list(files.values()):
-            manifest_name = manifest_for(posixpath.basename(lock.path))
-            if manifest_name is None or lock.owner != "mine" or self._is_person:
-                continue
-            for manifest in list(files.values()):
-                if manifest.owner == "mine" or posixpath.basename(manifest.path) != manifest_name:
+        own = [file for file in verdicts.values() if file.owner == "mine"]
+        rest = [file for file in verdicts.values() if file.owner != "mine"]
+        if not own or not rest:
+            return
+        from sess.agents.shell.packages import manifest_for
+
+        for lock in own:
+            name = manifest_for(posixpath.basename(lock.path))
+            for manifest in rest if name else ():
+                if posixpath.basename(manifest.path) != name:
                     continue
-                committed = apply_hunks(contents.base(manifest.path), manifest.hunks)
-                left_out = keys_of(changed_lines(committed, contents.now(manifest.path)))
-                if mentions_any(changed_lines(contents.base(lock.path), contents.now(lock.path)), left_out):
-                    files[lock.path] = OwnedFile(
-                        lock.dirty, "shared", f"it holds others' changes to {manifest.path}"
-                    )
+                if changes_name_any(self._contents, lock.path, left_out_packages(self._contents, manifest)):
+                    reason = f"it holds others' changes to {manifest.path}"
+                    verdicts[lock.path] = OwnedFile(lock.dirty, "shared", reason)
 
 
 def _has_only_new_regions(workspace: Workspace, checkout: Checkout, handover: Dirty) -> bool:
-    contents = Contents(workspace, checkout, [handover])
-    now = contents.bytes_now(handover.path)
+    contents = Contents(workspace, checkout.head, [handover])
+    now, committed = contents.bytes_now(handover.path), contents.in_head(handover.path)
     if now is None or (not handover.head_blob and b"sess" not in now):
         return False
-    committed = as_lines(handover.path, contents.bytes_in_head(handover.path) or b"")
-    return "".join(contents.now(handover.path)).strip() == "".join(committed).strip()
+    written = "" if committed == ABSENT else "".join(committed)
+    return "".join(contents.now(handover.path)).strip() == written.strip()
 
 
 def real_dirt(workspace: Workspace, checkout: Checkout) -> list[Dirty]:
@@ -216,11 +198,13 @@ def _one_per_path(files: Sequence[Dirty], author: Author) -> list[Dirty]:
 
     That file is the change if the session removed the old one. Otherwise it is `git rm --cached`.
     """
-    removed = {file.path for file in files if file.staged == "D"}
-    twice = removed.intersection(file.path for file in files if file.untracked)
-    recreated = {
-        path for path in twice if any(entry.touch.change == "deleted" for entry in author.touches_of(path))
+    twice = {file.path for file in files if file.staged == "D"} & {
+        file.path for file in files if file.untracked
     }
+    recreated = set()
+    for path in twice:
+        if any(entry.touch.change == "deleted" for entry in author.touches_of(path)):
+            recreated.add(path)
     return [file for file in files if file.path not in twice or file.untracked == (file.path in recreated)]
 
 
@@ -247,9 +231,11 @@ def own_files(
     files = real_dirt(workspace, checkout)
     if not files:
         return ()
-    author = load_author(workspace, subject, digest, inheritance)
+    author = Author(workspace, subject, digest, inheritance)
     files = _one_per_path(files, author)
-    judge = _Judge(workspace, checkout, files, author, live)
+    # A new file at a rename's old name comes later in the list, and takes that end's place.
+    contents = Contents(workspace, checkout.head, (end for file in files for end in file.ends()))
+    judge = _Judge(workspace, contents, author, live)
     judge.take_cards(card_ids)
     verdicts = judge.verdicts()
     return tuple(_with_both_ends(file, verdicts) for file in files)

@@ -3,6 +3,8 @@
 import re
 from collections.abc import Collection, Iterable
 
+from sess.ledger.model import OwnedFile
+from sess.ledger.ownership.contents import Contents
 from sess.repo.hunks import Hunk, Lines, apply_hunks, diff
 
 _WORD = r"[\w@][\w@./-]*"
@@ -16,7 +18,7 @@ _FEATURES = r"features = \[.*?\]|(?<=\w)\[[\w, -]+\]"
 
 def _words(lines: Iterable[str]) -> set[str]:
     """Python and Rust treat `-` and `_` in a package's name alike."""
-    return set(re.findall(_WORD, re.sub(_FEATURES, "", "".join(lines)).lower().replace("_", "-")))
+    return set(re.findall(_WORD, re.sub(_FEATURES, "", "\n".join(lines)).lower().replace("_", "-")))
 
 
 def _is_about(hunk: Hunk, old: Lines, packages: set[str]) -> bool:
@@ -30,33 +32,30 @@ def _is_about(hunk: Hunk, old: Lines, packages: set[str]) -> bool:
     for lines, other_side in ((removed, new_words), (hunk.lines, old_words)):
         for line in lines:
             words = _words([line])
-            if packages.isdisjoint(words) and any(
-                word.lstrip("v")[:1].isdigit() for word in words - other_side
-            ):
+            if packages.isdisjoint(words) and any(re.match(r"v?\d", word) for word in words - other_side):
                 return False
     return True
 
 
 def take_packages(packages: Collection[str], old: Lines, new: Lines) -> Lines:
     """Return `old` with those of its differences from `new` that are only about these packages."""
-    names = _words(f"{package}\n" for package in packages)
+    names = _words(packages)
     return apply_hunks(old, [hunk for hunk in diff(old, new) if _is_about(hunk, old, names)])
 
 
-def changed_lines(old: Lines, new: Lines) -> set[str]:
+def _changed_lines(old: Lines, new: Lines) -> set[str]:
     """Return the lines that only one version has, apart from a comma at their end."""
     return {line.strip(" \t\n,") for line in old} ^ {line.strip(" \t\n,") for line in new}
 
 
-def mentions_any(lines: Iterable[str], packages: Iterable[str]) -> bool:
-    """Return whether one of the lines of a lock file holds the name of one of the packages."""
-    text = "\n".join(lines).lower().replace("_", "-")
-    for name in _words(f"{package}\n" for package in packages):
-        if re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text):
-            return True
-    return False
+def changes_name_any(contents: Contents, lock: str, packages: Iterable[str]) -> bool:
+    """Return whether the changed lines of a lock file name one of the packages."""
+    text = "\n".join(_changed_lines(contents.base(lock), contents.now(lock))).lower().replace("_", "-")
+    return any(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text) for name in _words(packages))
 
 
-def keys_of(lines: Iterable[str]) -> set[str]:
-    """Return the packages, and any other keys, that these lines of a manifest name."""
-    return {word for word in _words(f"{line}\n" for line in lines) if not re.fullmatch(_SCAFFOLDING, word)}
+def left_out_packages(contents: Contents, manifest: OwnedFile) -> list[str]:
+    """Return the packages, and any other keys, in the changes to a manifest that are not to be committed."""
+    committed = apply_hunks(contents.base(manifest.path), manifest.hunks)
+    words = _words(_changed_lines(committed, contents.now(manifest.path)))
+    return [word for word in words if not re.fullmatch(_SCAFFOLDING, word)]

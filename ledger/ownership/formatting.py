@@ -6,8 +6,8 @@ wrapping brackets and the order of imports. Two versions are compared by their t
 
 import posixpath
 import re
-from collections.abc import Callable, Sequence
-from functools import cache, partial
+from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 from sess.ledger.ownership.contents import is_text
@@ -39,8 +39,21 @@ _RESPELLINGS = (
 
 _CLOSERS = (")", "]", "}")
 _BEFORE_A_TUPLE = ("=", "return", "import", "with", "yield")
-_BEFORE_AN_EXPRESSION = (*_BEFORE_A_TUPLE, "(", "[", ",", ":", "?", "=>", "if", "elif", "while", "assert")
-_AFTER_AN_EXPRESSION = (*_CLOSERS, ",", ":", ";", "=>")
+_BEFORE_AN_EXPRESSION = (
+    *_BEFORE_A_TUPLE,
+    "(",
+    "[",
+    ",",
+    ":",
+    "?",
+    "=>",
+    "||",
+    "if",
+    "elif",
+    "while",
+    "assert",
+)
+_AFTER_AN_EXPRESSION = (*_CLOSERS, ",", ":", ";", "=>", "||")
 _LOOSER_THAN_OR = ("?", "=", "=>", ",")
 _MOST_HUNKS_TOGETHER = 20
 
@@ -57,16 +70,7 @@ class _Form(NamedTuple):
     imports: list[set[str]]
 
     def of(self, start: int, end: int | None) -> tuple[list[str], set[str]]:
-        tokens = []
-        for line_tokens in self.tokens[start:end]:
-            tokens += line_tokens
-        return tokens, set().union(*self.imports[start:end])
-
-
-def _without_quote_style(literal: str) -> str:
-    if "$" in literal:  # A shell expands it in one kind of quotes only.
-        return literal
-    return '"' + literal[1:-1].replace("\\'", "'").replace('\\"', '"')
+        return list(chain(*self.tokens[start:end])), set().union(*self.imports[start:end])
 
 
 def _tokenize(text: str, pattern: str) -> list[_Token]:
@@ -78,8 +82,8 @@ def _tokenize(text: str, pattern: str) -> list[_Token]:
         if match["long"]:
             for offset, part in enumerate(match[0].replace("'''", '"""').split("\n")):
                 tokens.append(_Token(f"`{part}", line + offset))
-        elif match["string"]:
-            tokens.append(_Token(_without_quote_style(match[0]), line))
+        elif match["string"] and "$" not in match[0]:  # A shell expands that in one kind of quotes only.
+            tokens.append(_Token('"' + match[0][1:-1].replace("\\'", "'").replace('\\"', '"'), line))
         elif match["comment"]:
             tokens.append(_Token("".join(match[0].split()), line))
         else:
@@ -87,44 +91,15 @@ def _tokenize(text: str, pattern: str) -> list[_Token]:
     return tokens
 
 
-def _ends_expression(tokens: Sequence[_Token], index: int) -> bool:
-    if index + 1 == len(tokens):
-        return True
-    following = tokens[index + 1]
-    starts_statement = following.line > tokens[index].line and following.text[0] not in "+-*/%&|^<>=.?(["
-    return starts_statement or following.text in _AFTER_AN_EXPRESSION
-
-
-def _is_operand_of_or(tokens: Sequence[_Token], opening: int, closing: int) -> bool:
-    """Return whether the parentheses only spell out the precedence, as in `(a && b) || c`."""
-    if tokens[opening].text != "(" or not opening or closing + 1 == len(tokens):
-        return False
-    starts_operand = tokens[opening - 1].text in (*_BEFORE_AN_EXPRESSION, "||")
-    ends_operand = tokens[closing + 1].text == "||" or _ends_expression(tokens, closing)
-    if (
-        not starts_operand
-        or not ends_operand
-        or "||" not in (tokens[opening - 1].text, tokens[closing + 1].text)
+def _only_wraps(tokens: Sequence[_Token], opening: int, closing: int, before: str) -> bool:
+    """Return whether parentheses hold a whole expression, or spell out the precedence of `(a && b) || c`."""
+    after = tokens[closing + 1] if closing + 1 < len(tokens) else _Token(";", 0)
+    if "||" in (before, after.text) and any(
+        token.text in _LOOSER_THAN_OR for token in tokens[opening:closing]
     ):
         return False
-    return not any(token.text in _LOOSER_THAN_OR for token in tokens[opening:closing])
-
-
-def _optional_in_brackets(
-    tokens: Sequence[_Token], opening: int, closing: int, commas: list[int]
-) -> list[int]:
-    """Return the indexes of a trailing comma, and of parentheses that only wrap a whole expression."""
-    before = tokens[opening - 1].text if opening else ""
-    is_grouping = tokens[opening].text == "(" and before in _BEFORE_AN_EXPRESSION
-    optional = []
-    has_trailing_comma = bool(commas) and commas[-1] == closing - 1
-    if has_trailing_comma and not (is_grouping and len(commas) == 1):  # `(1,)` is a tuple.
-        optional.append(commas[-1])
-    may_go = is_grouping and closing > opening + 1 and (not commas or before in _BEFORE_A_TUPLE)
-    is_whole_expression = may_go and _ends_expression(tokens, closing)
-    if is_whole_expression or _is_operand_of_or(tokens, opening, closing):
-        optional += [opening, closing]
-    return optional
+    starts_statement = after.line > tokens[closing].line and after.text[0] not in "+-*/%&|^<>=.?(["
+    return closing > opening + 1 and (starts_statement or after.text in _AFTER_AN_EXPRESSION)
 
 
 def _optional_punctuation(tokens: Sequence[_Token]) -> tuple[set[int], set[int]]:
@@ -137,12 +112,18 @@ def _optional_punctuation(tokens: Sequence[_Token]) -> tuple[set[int], set[int]]
             open_brackets.append((index, []))
         elif token.text == "," and open_brackets:
             open_brackets[-1][1].append(index)
-        elif token.text in _CLOSERS and open_brackets:
-            opening, commas = open_brackets.pop()
-            optional.update(_optional_in_brackets(tokens, opening, index, commas))
-            bracketed.update(range(opening + 1, index + 1))
         elif token.text == ";":
             optional.add(index)
+        elif token.text in _CLOSERS and open_brackets:
+            opening, commas = open_brackets.pop()
+            bracketed.update(range(opening + 1, index + 1))
+            before = tokens[opening - 1].text if opening else ""
+            is_grouping = tokens[opening].text == "(" and before in _BEFORE_AN_EXPRESSION
+            if index - 1 in commas[-1:] and not (is_grouping and len(commas) == 1):  # `(1,)` is a tuple.
+                optional.add(index - 1)
+            may_go = is_grouping and (not commas or before in _BEFORE_A_TUPLE)
+            if may_go and _only_wraps(tokens, opening, index, before):
+                optional.update((opening, index))
     return optional, bracketed
 
 
@@ -155,9 +136,7 @@ def _take_imports(text: str, imports: list[set[str]]) -> str:
         first_line = text.count("\n", 0, statement.start())
         lines = statement[0].split("\n")
         for offset, line in enumerate(lines):
-            imports[first_line + offset].update(
-                f"{module} {name}" for name in re.findall(_IMPORTED_NAME, line)
-            )
+            imports[first_line + offset] |= {f"{module} {name}" for name in re.findall(_IMPORTED_NAME, line)}
         return "\n" * (len(lines) - 1)
 
     return re.sub(_IMPORT, take, text)
@@ -230,9 +209,3 @@ def take_own_formatting(path: str, head: Lines, old: Lines, new: Lines) -> Lines
         if replaced <= own_lines and any(map(hunk.touches, spans)):
             hunks.append(hunk)
     return take_formatting(path, old, apply_hunks(old, hunks))
-
-
-@cache
-def formatter_for(path: str) -> Callable[[Lines, Lines], Lines]:
-    """Return `take_formatting` for one file. It is always the same object, so that runs can be merged."""
-    return partial(take_formatting, path)

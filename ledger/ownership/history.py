@@ -1,256 +1,274 @@
-"""One author's history of one file: its evidence, turned into actions that can be replayed."""
+"""One author's history of one file: its evidence, turned into changes that can be replayed.
 
-import os
+The shell's reader is imported only where a command's text is read, since most files need none of it.
+"""
+
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import partial
-from itertools import chain
 from math import inf
 from operator import attrgetter
-from pathlib import Path
+from typing import NamedTuple
 
-from sess.agents.changes import Edit, Run, Touch
+from sess.agents.changes import Edit, Install, PatchHunk, Run, Touch
 from sess.agents.diffs import edit_of, with_indent_restored
+from sess.agents.hooks.observations import ObservedCommand
 from sess.agents.positions import Position
-from sess.agents.shell.steps import steps_of
-from sess.agents.shell.writes import content_written
 from sess.agents.texts import text_at, unmasked_text_at
 from sess.base.files import fingerprint
 from sess.ledger.ownership.contents import ABSENT, Contents, as_bytes, as_lines, is_text
-from sess.ledger.ownership.dependencies import changed_lines, mentions_any, take_packages
+from sess.ledger.ownership.dependencies import changes_name_any, take_packages
 from sess.ledger.ownership.evidence import Author, FileTouch, run_at
-from sess.ledger.ownership.formatting import formatter_for, take_own_formatting
-from sess.ledger.ownership.observed import add_observed
-from sess.ledger.ownership.patching import splices_of, with_tabs_restored
+from sess.ledger.ownership.formatting import take_formatting, take_own_formatting
 from sess.ledger.ownership.replay import (
-    Action,
-    Doubt,
-    Entry,
-    History,
+    Change,
+    Excerpt,
     Overwrite,
-    Patch,
     Replace,
     Rewrite,
     Swap,
     ToolRun,
     bare_lines,
-    lines_changed_by,
-    lines_found_by,
-    version_before,
+    versions_before,
+    with_spaces,
 )
+from sess.repo.hunks import Lines
 
 _FORMAT_ON_EDIT_SECONDS = 10
-_LINE_NUMBER = re.compile(r"(?m)^ *\d+[\t→:|]")  # As a client's reading tool or `nl` prints it.
+_LINE_NUMBER = r"(?m)^ *\d+[\t→:|]"  # As a client's reading tool or `nl` prints it.
 
 
-def _command_at(position: Position | None) -> str:
+class Entry(NamedTuple):
+    when: tuple[float, float]  # A time, and a place among the steps of the command that ended then.
+    change: Change
+    # Nothing shows that the author alone made it, so it gives way to another session's record.
+    is_inferred: bool = False
+
+
+class Doubt(NamedTuple):
+    """A change that the author made or may have made, and whose content nothing shows."""
+
+    is_named: bool  # The command names the file, rather than merely running while it changed.
+    at: float
+    command: str
+
+
+def command_at(position: Position | None) -> str:
     return text_at(position) if position and position.part == "command" else ""
 
 
-def _formatted_places(formats: Sequence[str]) -> tuple[str, ...]:
-    """Return what a formatter was pointed at, each with a final slash. With no path, that is its folder."""
-    folder, *operands = formats
-    places = [operand for operand in operands if os.path.exists(operand)] or [folder]
-    return tuple(os.path.join(os.path.realpath(place), "") for place in places)
+def _last_writer(author: Author, contents: Contents, path: str) -> Run | None:
+    """Return the command that ran when the file was last written. That is a hint, and never a claim."""
+    modified = contents.modified(path)
+    return None if modified is None else run_at(author.runs, modified)
 
 
-class Historian:
-    """Writes the histories of one author."""
+def has_evidence(author: Author, contents: Contents, path: str) -> bool:
+    """Return whether anything ties the author to the file. This reads no content."""
+    if path in author.claims or path in author.observed or author.touches_of(path):
+        return True
+    return posixpath.basename(path) in author.installs or _last_writer(author, contents, path) is not None
 
-    def __init__(self, root: Path, author: Author, contents: Contents) -> None:
-        self._root = root
-        self._contents = contents
-        self.author = author
-        self._places: dict[tuple[str, ...], tuple[str, ...]] = {}
-        tool_runs = [run for run in author.runs if run.formats or run.installs]
-        self._unobserved_tool_runs = [run for run in tool_runs if not author.was_observed(run)]
 
-    def has_evidence(self, path: str) -> bool:
-        """Return whether anything ties the author to the file. This reads no content."""
-        author = self.author
-        if path in author.claims or path in author.observed or author.touches_of(path):
-            return True
-        name = posixpath.basename(path)
-        for run in self._unobserved_tool_runs:
-            if any(name == install.manifest or name in install.locks for install in run.installs):
-                return True
-        return self._last_writer(path) is not None
+def _with_tabs_restored(patch: Iterable[PatchHunk], file_lines: Lines) -> list[PatchHunk]:
+    """Give back the leading tabs that a patch shows as spaces, going by the file's own lines."""
+    lines = [line for line in file_lines if line.startswith("\t")]
+    tabbed = dict(zip(with_spaces(lines), lines, strict=True))
+    restored = []
+    for hunk in patch:
+        lines = [line[0] + tabbed.get(line[1:], line[1:]) for line in hunk.lines]
+        restored.append(hunk._replace(lines=tuple(lines)))
+    return restored
 
-    def _last_writer(self, path: str) -> Run | None:
-        """Return the command that ran when the file was last written. That is a hint, and never a claim."""
-        details = self._contents.details(path)
-        return run_at(self.author.runs, details.st_mtime) if details else None
 
-    def history(self, path: str) -> History:
-        history = self._recorded(path, None, path)
-        self._add_claims(history, path)
-        self._add_tool_runs(history, path)
-        self._add_format_on_edit(history, path)
-        history.entries.sort(key=attrgetter("when"))
-        run = self._last_writer(path)
-        if run and not run.only_checks and not self.author.was_observed(run):
-            history.doubts.append(Doubt(run.ended, _command_at(run.command_at), is_named=False))
-        return history._replace(doubts=self._unsettled(history.doubts, path))
+class History:
+    """What one author did to one dirty file."""
 
-    def _unsettled(self, doubts: Sequence[Doubt], path: str) -> list[Doubt]:
-        """Return the doubts whose changes may still be uncommitted. A commit by hand may take half a file."""
-        unsettled = []
-        for doubt in doubts:
-            if self._contents.is_recent(path, doubt.at):
-                unsettled.append(doubt)
-            elif doubt.started and not self._contents.was_clean_since(path, doubt.started):
-                unsettled.append(doubt._replace(is_named=False))
-        return unsettled
+    def __init__(self, author: Author, contents: Contents, path: str) -> None:
+        self.entries: list[Entry] = []
+        self.doubts: list[Doubt] = []
+        self.moved_from: list[str] = []  # The file's earlier paths.
+        self.unnamed_writer: Run | None = None  # An unobserved command that is all the evidence there is.
+        self._author, self._contents, self._path = author, contents, path
+        self._head, self._now = contents.base(path), contents.now(path)
+        self._take_formatting = partial(take_formatting, path)
+        writer = _last_writer(author, contents, path)
+        self._add_record(path, None)
+        self._add_claims()
+        self._add_formatters(writer)
+        for run, install in author.installs.get(posixpath.basename(path), ()):
+            self._add_install(run, install, writer)
+        self._add_format_on_edit()
+        self.entries.sort(key=attrgetter("when"))
+        if writer and not writer.only_checks and not author.was_observed(writer):
+            if not (self.entries or self.doubts or writer.stashes):
+                self.unnamed_writer = writer
+            self._add_doubt(writer.ended, command_at(writer.command_at))
 
-    def _recorded(self, path: str, move: Touch | None, final_path: str) -> History:
-        """Return the edits and observed changes to `path`, up to the move or copy that led on from there."""
-        until = (move.at, move.step) if move else (inf, 0)
-        history = History([], [], [])
+    def _is_recent(self, at: float) -> bool:
+        return self._contents.is_recent(self._path, at)
+
+    def _add_doubt(self, at: float, command: str, *, is_named: bool = False) -> None:
+        if self._is_recent(at):
+            self.doubts.append(Doubt(is_named, at, command))
+
+    def _add_record(self, path: str, move_on: Touch | None) -> None:
+        """Add the edits and observed changes to `path`, up to the move or copy that led on from there."""
+        author, contents = self._author, self._contents
+        touches = author.touches_of(path)
+        if move_on:
+            touches = [entry for entry in touches if entry.when < (move_on.at, move_on.step)]
+        moves = [entry for entry in touches if entry.origin and contents.may_overwrite(path, entry.touch.at)]
         arrived = 0.0
-        origins = []
-        for entry in self.author.touches_of(path):
-            touch = entry.touch
-            if (touch.at, touch.step) >= until:
-                break
-            if entry.origin and self._contents.may_overwrite(path, touch.at):
-                history = self._recorded(entry.origin, touch, final_path)
-                start = Overwrite(self._contents.committed(entry.origin))
-                # The origin's history happened before the move, but it reaches this path only now.
-                actions = [Entry((0, 0), start, is_inferred=True), *history.entries]
-                arrived = self._start_of(touch)
-                history.entries[:] = [earlier._replace(when=(arrived, 0)) for earlier in actions]
-                history.moved_from[:] = [] if touch.is_copy else [*history.moved_from, entry.origin]
-                origins.append(entry.origin)
-            self._add_touch(history, entry, path, final_path)
-        for command in self.author.observed.get(path, ()):
-            if arrived <= command.ended < (self._start_of(move) if move else inf):
-                add_observed(history, self.author, self._contents, command, path, origins)
-        history.entries.sort(key=attrgetter("when"))
-        return history
+        if moves:
+            move = moves[-1]
+            touches, arrived = touches[touches.index(move) :], author.start_of(move.touch)
+            self.entries.append(Entry((0, 0), Overwrite(contents.in_head(move.origin)), is_inferred=True))
+            self._add_record(move.origin, move.touch)
+            # The origin's history happened before the move, but it reaches this path only now.
+            self.entries = [entry._replace(when=(arrived, 0)) for entry in self.entries]
+            self.moved_from = [] if move.touch.is_copy else [*self.moved_from, move.origin]
+        for entry in touches:
+            self._add_touch(entry, path)
+        left = author.start_of(move_on) if move_on else inf
+        for command in author.observed.get(path, ()):
+            if arrived <= command.ended < left and path in command.after.dirty:
+                self._add_observed(command, path, [move.origin for move in moves])
+        self.entries.sort(key=attrgetter("when"))
 
-    def _run_of(self, touch: Touch) -> Run | None:
-        return self.author.run_of(touch.call_at.key) if touch.call_at else None
-
-    def _start_of(self, touch: Touch) -> float:
-        run = self._run_of(touch)
-        return run.started if run else touch.at
-
-    def _add_touch(self, history: History, entry: FileTouch, path: str, final_path: str) -> None:
+    def _add_touch(self, entry: FileTouch, path: str) -> None:
         touch = entry.touch
-        if touch.shown == "mode":
+        run = self._author.run_of(touch)
+        is_gone = touch.change == "deleted" and self._now == ABSENT
+        # An observation says more than the command's text does.
+        is_observed = run is not None and path == self._path and self._author.was_observed(run)
+        if touch.shown == "mode" or (is_observed and not is_gone):
             return
-        run = self._run_of(touch)
-        is_gone = touch.change == "deleted" and self._contents.now(final_path) == ABSENT
-        if run and path == final_path and not is_gone and self.author.was_observed(run):
-            return  # The observation says more than the command's text does.
-        action = self._action_of(entry, final_path)
-        if action is None or (touch.shown == "content" and self._retypes(action, touch, history, path)):
-            command = _command_at(touch.call_at)
-            history.doubts.append(Doubt(touch.at, command, is_named=True, started=self._start_of(touch)))
-        elif not isinstance(action, Overwrite):
-            history.entries.append(Entry((touch.at, touch.step), action, touch.by == "observed"))
+        changes = self._changes_of(entry)
+        if not changes or (touch.shown == "content" and self._retypes(changes[0], touch, path)):
+            # A commit by hand may have taken half of the file, so the doubt lasts until git saw it clean.
+            is_recent = self._is_recent(touch.at)
+            if is_recent or not self._contents.was_clean_since(self._path, self._author.start_of(touch)):
+                self.doubts.append(Doubt(is_recent, touch.at, command_at(touch.call_at)))
+        elif not isinstance(changes[0], Overwrite):
+            self.entries += [Entry(entry.when, change, touch.by == "observed") for change in changes]
         elif self._contents.may_overwrite(path, touch.at):
             is_inferred = touch.change == "edited" or (touch.by == "shell" and touch.change == "created")
-            history.entries.append(Entry((touch.at, touch.step), action, is_inferred))
+            self.entries.append(Entry(entry.when, changes[0], is_inferred))
 
-    def _retypes(self, action: Action, touch: Touch, history: History, path: str) -> bool:
-        """Return whether a shell write holds uncommitted lines that the record shows were there before it."""
-        seen = set(_LINE_NUMBER.sub("", unmasked_text_at(touch.read_at)).splitlines())
-        head = self._contents.committed(path)
-        own = set(head)
-        for entry in history.entries:
-            seen.update(lines_found_by(entry.action))
-            own |= lines_changed_by(entry.action, head)[0]
-        written = lines_changed_by(action, head)[0]
-        return bool(bare_lines(written) & bare_lines(seen) - bare_lines(own))
-
-    def _action_of(self, entry: FileTouch, path: str) -> Action | None:
+    def _changes_of(self, entry: FileTouch) -> Sequence[Change]:
         touch = entry.touch
         if touch.change == "deleted":
-            return Overwrite(ABSENT)
+            return [Overwrite(ABSENT)]
         if touch.shown == "touch":
-            return Swap(ABSENT, [])
+            return [Excerpt.of(PatchHunk(0, ()))]  # The patch that creates an empty file.
         if touch.shown == "content":
-            steps = steps_of(unmasked_text_at(touch.call_at), "/")
-            content = content_written(steps, touch.step) if touch.step < len(steps) else None
-            return None if content is None else Overwrite(as_lines(path, content))
-        return self._action_of_edit(edit_of(touch, entry.recorded_path), path)
+            from sess.agents.shell.writes import content_written
 
-    def _action_of_edit(self, edit: Edit, path: str) -> Action | None:
+            edit = Edit(after=content_written(unmasked_text_at(touch.call_at), touch.step))
+        else:
+            edit = edit_of(touch, entry.recorded_path)
         if edit.before is not None and edit.after is not None:
-            return Rewrite(as_lines(path, edit.before), as_lines(path, edit.after))
-        if edit.patch:
-            versions = [self._contents.base(path), self._contents.now(path)]
-            patch = with_indent_restored(edit.patch, chain(*versions)) if edit.is_dedented else edit.patch
-            splices = splices_of(patch)
-            if edit.tabs_as_spaces:
-                splices = with_tabs_restored(splices, versions)
-            return Patch(splices)
+            return [Rewrite(as_lines(self._path, edit.before), as_lines(self._path, edit.after))]
+        patch: Sequence[PatchHunk] = edit.patch
+        if patch and edit.is_dedented:
+            patch = with_indent_restored(patch, self._head + self._now)
+        if patch and edit.tabs_as_spaces:
+            patch = _with_tabs_restored(patch, self._head + self._now)
+        if patch:
+            return [Excerpt.of(hunk) for hunk in reversed(patch)]  # From the end, the line numbers hold.
         if edit.after is not None:
-            return Overwrite(as_lines(path, edit.after))
-        return Replace(edit.replacements) if edit.replacements else None
+            return [Overwrite(as_lines(self._path, edit.after))]
+        return [Replace(replacement) for replacement in edit.replacements]
 
-    def _add_claims(self, history: History, path: str) -> None:
+    def _retypes(self, write: Change, touch: Touch, path: str) -> bool:
+        """Return whether a shell write holds uncommitted lines that the record shows were there before it."""
+        seen = set(re.sub(_LINE_NUMBER, "", unmasked_text_at(touch.read_at)).splitlines())
+        head = self._contents.in_head(path)
+        own = set(head)
+        for entry in self.entries:
+            seen.update(entry.change.before)
+            own |= entry.change.written(head)
+        return bool(bare_lines(write.written(head)) & bare_lines(seen) - bare_lines(own))
+
+    def _add_observed(self, command: ObservedCommand, path: str, origins: Sequence[str]) -> None:
+        """Add what the hooks saw a command do. `origins` are the paths that the file has ever come from."""
+        from sess.agents.shell.intent import QUICK_SECONDS, made_change, read_intent
+
+        contents, before, blob = self._contents, command.before.dirty, command.after.dirty[path].blob
+        intent = read_intent(self._author.text_of(command), str(contents.root))
+        result, seconds = contents.observed(path, blob), command.ended - command.started
+        found = contents.committed(path, command.before.head) if path not in before else []
+        is_its_work = not before.keys() & origins and made_change(intent, path, found == ABSENT, seconds)
+        change: Change | None = None
+        if blob and result and self._author.first_seen[blob] < command.after.at:
+            # What some dirty file held before is a copy or a backup, and is the author's only if it was then.
+            change = Swap(result, result)
+        elif is_its_work and path in before:
+            # During a slow formatter a person may have saved the file, so only the formatting counts.
+            if not intent.formats or seconds <= QUICK_SECONDS:
+                change = Swap(contents.observed(path, before[path].blob), result)
+        elif is_its_work and is_text(found) and is_text(result):
+            change = Rewrite(found, result)
+        elif is_its_work and contents.may_overwrite(path, command.ended):
+            change = Overwrite(result)
+
+        when = (command.ended, inf)
+        if change:
+            self.entries.append(Entry(when, change, is_inferred=True))
+        elif intent.writers and not intent.stashes:
+            self._add_doubt(command.ended, command.command)
+        takes = [self._take_formatting] if intent.formats or intent.commits else []  # Git hooks may reformat.
+        for install in intent.installs:
+            if install.manifest == posixpath.basename(path):
+                takes.append(partial(take_packages, install.packages))
+        if contents.is_recent(path, command.ended):
+            self.entries += [Entry(when, ToolRun(take, result)) for take in takes]
+
+    def _add_claims(self) -> None:
         """A claim holds only a fingerprint. Its content is the file now, or what the next edit found."""
-        now = self._contents.now(path)
-        for claim in sorted(self.author.claims.get(path, ()), key=attrgetter("at"), reverse=True):
-            history.entries.sort(key=attrgetter("when"))
-            later = [entry.action for entry in history.entries if entry.when[0] > claim.at]
-            claimed = version_before(later, now)
+        for claim in sorted(self._author.claims.get(self._path, ()), key=attrgetter("at"), reverse=True):
+            later = [entry.change for entry in self.entries if entry.when[0] > claim.at]
+            claimed = versions_before(later, self._now)[0]
+            data = self._contents.bytes_now(self._path)
             if claim.content is None:
                 claimed = ABSENT
-            elif self._contents.has_fingerprint(path, claim.content):
-                claimed = now
+            elif data is not None and fingerprint(data) == claim.content:
+                claimed = self._now
             elif fingerprint(as_bytes(claimed)) != claim.content:
-                history.doubts.append(Doubt(claim.at, "", is_named=True))
+                self._add_doubt(claim.at, "", is_named=True)
                 continue
             is_append = claim.kept and is_text(claimed)
-            action = Rewrite(claimed[: claim.kept], claimed) if is_append else Overwrite(claimed)
-            history.entries.append(Entry((claim.at, 0), action))
+            change = Rewrite(claimed[: claim.kept], claimed) if is_append else Overwrite(claimed)
+            self.entries.append(Entry((claim.at, 0), change))
+            self.entries.sort(key=attrgetter("when"))
 
-    def _was_pointed_at(self, formatter: Run, path: str) -> bool:
-        if formatter.formats not in self._places:
-            self._places[formatter.formats] = _formatted_places(formatter.formats)
-        return f"{self._root}/{path}/".startswith(self._places[formatter.formats])
+    def _add_formatters(self, writer: Run | None) -> None:
+        """Add the runs of formatters that no hook saw, on a file that was edited or that they wrote last."""
+        times = list(self._author.hook_rewrites) if self.entries else []
+        for run, places in self._author.formatters:
+            if (self.entries or run is writer) and f"{self._contents.root}/{self._path}/".startswith(places):
+                times.append(run.ended)
+        self.entries += [
+            Entry((at, inf), ToolRun(self._take_formatting)) for at in filter(self._is_recent, times)
+        ]
 
-    def _add_tool_runs(self, history: History, path: str) -> None:
-        """Add the runs of formatters and package managers that no hook saw."""
-        is_edited = bool(history.entries)
-        last_writer = self._last_writer(path)
-        format_times = list(self.author.hook_rewrites) if is_edited else []
-        for run in self._unobserved_tool_runs:
-            if run.formats and (is_edited or run is last_writer) and self._was_pointed_at(run, path):
-                format_times.append(run.ended)
-            if run.installs:
-                self._add_installs(history, path, run)
-        for at in format_times:
-            if self._contents.is_recent(path, at):
-                history.entries.append(Entry((at, inf), ToolRun(formatter_for(path))))
+    def _add_install(self, run: Run, install: Install, writer: Run | None) -> None:
+        """Add what a package manager that no hook saw did to its manifest or its lock file."""
+        if not self._is_recent(run.ended):
+            return
+        self._add_doubt(run.ended, command_at(run.command_at))
+        if posixpath.basename(self._path) == install.manifest:
+            self.entries.append(Entry((run.ended, inf), ToolRun(partial(take_packages, install.packages))))
+        elif writer or changes_name_any(self._contents, self._path, install.packages):
+            self.entries.append(Entry((run.ended, inf), Overwrite(self._now)))
 
-    def _add_format_on_edit(self, history: History, path: str) -> None:
+    def _add_format_on_edit(self) -> None:
         """Allow for a formatter that the client runs after each edit, which leaves no record."""
-        details = self._contents.details(path)
-        edits = [entry.touch for entry in self.author.touches_of(path) if entry.touch.by == "tool"]
-        last_change = max((entry.when[0] for entry in history.entries), default=0)
-        if details and details.st_mtime <= last_change + _FORMAT_ON_EDIT_SECONDS:
-            run = ToolRun(partial(take_own_formatting, path, self._contents.base(path)))
-            history.entries.extend(Entry((edit.at, inf), run) for edit in edits)
-
-    def _add_installs(self, history: History, path: str, run: Run) -> None:
-        name = posixpath.basename(path)
-        for install in run.installs:
-            if name not in (install.manifest, *install.locks) or not self._contents.is_recent(
-                path, run.ended
-            ):
-                continue
-            history.doubts.append(Doubt(run.ended, _command_at(run.command_at), is_named=False))
-            if name == install.manifest:
-                history.entries.append(
-                    Entry((run.ended, inf), ToolRun(partial(take_packages, install.packages)))
-                )
-                continue
-            now = self._contents.now(path)
-            changed = changed_lines(self._contents.base(path), now)
-            if self._last_writer(path) or mentions_any(changed, install.packages):
-                history.entries.append(Entry((run.ended, inf), Overwrite(now)))
+        modified = self._contents.modified(self._path)
+        last_change = max((entry.when[0] for entry in self.entries), default=0)
+        if modified is not None and modified <= last_change + _FORMAT_ON_EDIT_SECONDS:
+            run = ToolRun(partial(take_own_formatting, self._path, self._head))
+            edits = [entry.touch for entry in self._author.touches_of(self._path) if entry.touch.by == "tool"]
+            self.entries += [Entry((edit.at, inf), run) for edit in edits]

@@ -1,177 +1,26 @@
-"""Replaying one author's changes to a file on HEAD, to find which of its hunks are theirs."""
+"""Replaying one author's changes to a file on HEAD, to find which of its hunks are theirs.
+
+A replay adds and removes only lines that the record holds, and its result is checked against the file as it
+is now. So a change that is applied in the wrong place costs the author a hunk, and gains nobody else's.
+"""
 
 import re
+from bisect import bisect_left, bisect_right
+from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from typing import NamedTuple
+from itertools import accumulate
 
-from sess.agents.changes import Replacement
+from sess.agents.changes import PatchHunk, Replacement
 from sess.agents.diffs import replaced
-from sess.agents.hooks.observations import blob_id
-from sess.ledger.ownership.contents import ABSENT, as_bytes, is_text
-from sess.ledger.ownership.patching import Splice, apply_splices, undo_splices
-from sess.repo.hunks import Lines, apply_hunks, diff, keep_intact_changes, rebase_hunks, split_lines
+from sess.ledger.ownership.contents import ABSENT, identities, is_text
+from sess.repo.hunks import Hunk, Lines, apply_hunks, diff, keep_intact_changes, rebase_hunks, split_lines
 
-_MOST_RESTARTS = 4
+# Returns the first version with one kind of the second's differences, such as formatting.
+Take = Callable[[Lines, Lines], Lines]
 
-
-class Overwrite(NamedTuple):
-    """The file was given this content, whatever it held. A removal gives it `ABSENT`."""
-
-    after: Lines
-
-
-class Swap(NamedTuple):
-    """The file was given this content. That counts only if it held none but the author's changes."""
-
-    before: Lines
-    after: Lines
-    before_blob: str | None = None  # Its identity, where the content itself was not kept.
-
-
-class Restore(NamedTuple):
-    """The file was given content that was seen before. That counts only if it was the author's then."""
-
-    after: Lines
-
-
-class Rewrite(NamedTuple):
-    """An edit that was recorded with the whole file before and after it."""
-
-    before: Lines
-    after: Lines
-
-
-class Patch(NamedTuple):
-    splices: Sequence[Splice]
-
-
-class Replace(NamedTuple):
-    replacements: Sequence[Replacement]
-
-
-class ToolRun(NamedTuple):
-    """A formatter or a package manager ran. It accounts for one kind of difference."""
-
-    take: Callable[[Lines, Lines], Lines]  # Returns the first version with the second's such differences.
-    after: Lines | None = None  # Without hooks, only the next known version shows what it did.
-
-
-Action = Overwrite | Swap | Restore | Rewrite | Patch | Replace | ToolRun
-
-
-class Entry(NamedTuple):
-    when: tuple[float, float]  # A time, and a place among the steps of the command that ended then.
-    action: Action
-    # Nothing shows that the author alone made it, so it gives way to another session's record.
-    is_inferred: bool = False
-
-
-class Doubt(NamedTuple):
-    """A change that the author made or may have made, and whose content nothing shows."""
-
-    at: float
-    command: str
-    is_named: bool  # The command names the file, rather than merely running while it changed.
-    started: float = 0  # When a command that names the file began.
-
-
-class History(NamedTuple):
-    """What one author did to one file."""
-
-    entries: list[Entry]
-    doubts: list[Doubt]
-    moved_from: list[str]  # The file's earlier paths.
-
-
-class Replay(NamedTuple):
-    versions: list[Lines]  # The first is where it started, and the last is the result.
-    failures: list[int]  # The indexes of the actions that did not apply in full.
-
-
-def _holds(lines: Lines, swap: Swap) -> bool:
-    if lines == swap.before:
-        return True
-    data = as_bytes(lines)
-    return swap.before_blob in (blob_id(data), blob_id(data.replace(b"\n", b"\r\n")))
-
-
-def _replace(lines: Lines, replacements: Sequence[Replacement]) -> Lines | None:
-    text = "".join(lines)
-    first = replacements[0]
-    if first.old in first.new and first.new in text:  # An insertion that is already there.
-        return None
-    result = replaced(text, replacements)
-    return None if result is None else split_lines(result)
-
-
-def _apply(action: Action, lines: Lines, earlier: Sequence[Lines]) -> tuple[Lines, bool]:
-    """Return the lines after as much of the action as applies, and whether all of it did."""
-    if isinstance(action, Overwrite):
-        return action.after, True
-    if isinstance(action, ToolRun):
-        return action.take(lines, action.after or lines), True
-    if isinstance(action, Restore):
-        return (action.after if action.after in earlier else lines), True
-    if isinstance(action, Swap):
-        return (action.after, True) if _holds(lines, action) else (lines, False)
-    if isinstance(action, Rewrite):
-        if lines == action.before:
-            return action.after, True
-        hunks = diff(action.before, action.after)
-        moved = rebase_hunks(hunks, action.before, lines)
-        return apply_hunks(lines, moved), len(moved) == len(hunks)
-    if isinstance(action, Patch) and lines == ABSENT and not any(splice.removed for splice in action.splices):
-        return apply_splices([], action.splices)
-    if not is_text(lines):
-        return lines, False
-    if isinstance(action, Patch):
-        return apply_splices(lines, action.splices)
-    result = _replace(lines, action.replacements) if isinstance(action, Replace) else None
-    return (lines, False) if result is None else (result, True)
-
-
-def version_before(actions: Sequence[Action], final: Lines) -> Lines:
-    """Work back from the final version to the one before the actions, as well as their records allow."""
-    lines = final
-    for action in reversed(actions):
-        if isinstance(action, (Rewrite, Swap)):
-            lines = action.before
-        elif isinstance(action, Patch):
-            lines = undo_splices(lines, action.splices)
-    return lines
-
-
-def _catch_up(lines: Lines, runs: Iterable[ToolRun], later_version: Lines) -> Lines:
-    for take in dict.fromkeys(run.take for run in runs):
-        lines = take(lines, later_version)
-    return lines
-
-
-def replay(start: Lines, actions: Sequence[Action], final: Lines) -> Replay:
-    """Apply the actions in order, skipping whatever does not fit. `final` is the file as it is now."""
-    result = Replay([start], [])
-    unseen: list[ToolRun] = []  # The runs whose result no whole version has shown yet.
-    is_behind = False
-    for index, action in enumerate(actions):
-        lines = result.versions[-1]
-        if isinstance(action, ToolRun) and action.after is None:
-            unseen.append(action)
-            is_behind = True
-            continue
-        changed, is_complete = _apply(action, lines, result.versions)
-        if is_behind and (isinstance(action, Rewrite) or not is_complete):
-            found = action.before if isinstance(action, Rewrite) else version_before(actions[index:], final)
-            lines = _catch_up(lines, unseen, found)
-            result.versions.append(lines)
-            changed, is_complete = _apply(action, lines, result.versions)
-            is_behind = False
-        if isinstance(action, (Rewrite, Overwrite)):
-            unseen.clear()
-        result.versions.append(changed)
-        if not is_complete:
-            result.failures.append(index)
-    result.versions.append(_catch_up(result.versions[-1], unseen, final))
-    return result
+# A patch with context lacks it only where the file ends, so these stand for the lines beyond each end.
+_TOP, _BOTTOM = "\1<", "\1>"
+_WITHOUT_STYLE = str.maketrans("", "", " \t\n'\",;()")
 
 
 def bare_lines(lines: Iterable[str]) -> set[str]:
@@ -179,63 +28,197 @@ def bare_lines(lines: Iterable[str]) -> set[str]:
     return {re.sub(r"\W+", "", line) for line in lines} - {""}
 
 
-def _may_explain_more(actions: Sequence[Action], own: Lines, final: Lines) -> bool:
-    """Return whether a line that is still unexplained is one that the actions wrote or removed."""
-    added: set[str] = set()
-    gone: set[str] = set()
-    for hunk in diff(own, final):
-        added |= bare_lines(hunk.lines)
-        gone |= bare_lines(own[hunk.start : hunk.end])
-    for action in actions if added or gone else ():
-        written, removed = lines_changed_by(action, own)
-        if added & bare_lines(written) or gone & bare_lines(removed):
-            return True
-    return False
+def with_spaces(lines: Iterable[str]) -> Lines:
+    """Return the lines as Claude Code's patches show them, with two spaces for each leading tab."""
+    return ["  " * (len(line) - len(line.lstrip("\t"))) + line.lstrip("\t") for line in lines]
 
 
-def own_version(head: Lines, actions: Sequence[Action], final: Lines, first_recent: int) -> Lines:
-    """Return HEAD with the hunks that the actions account for, and that are intact in `final`.
-
-    The actions before `first_recent` are older than the file's last commit, which has probably taken them.
-    """
-    first_try = replay(head, actions[first_recent:], final)
-    own = keep_intact_changes(head, first_try.versions[-1], final)
-    restarts = {0}
-    # An edit does not fit where the ones before it were thrown away, so start again from there.
-    for failure in first_try.failures[-_MOST_RESTARTS:]:
-        restarts |= {first_recent + failure, first_recent + failure + 1}
-    for restart in sorted(restarts - {first_recent}):
-        if _may_explain_more(actions[restart:], own, final):
-            own = keep_intact_changes(own, replay(own, actions[restart:], final).versions[-1], final)
-    return own
+def _carry_over(hunks: Sequence[Hunk], before: Lines, lines: Lines) -> list[Hunk]:
+    """Return the hunks of `before` that also fit `lines`, but for any that only moves another's line."""
+    removed = {line for hunk in hunks for line in before[hunk.start : hunk.end]}
+    foreign = bare_lines(removed.difference(lines))
+    return [hunk for hunk in rebase_hunks(hunks, before, lines) if foreign.isdisjoint(bare_lines(hunk.lines))]
 
 
-def lines_changed_by(action: Action, head: Lines) -> tuple[set[str], set[str]]:
-    """Return the lines that an action wrote, and those that it removed."""
-    if isinstance(action, (Overwrite, Swap, Rewrite)):
-        # Where the earlier content is not known, any difference from HEAD may be the action's.
-        before = set(head if isinstance(action, Overwrite) or not is_text(action.before) else action.before)
-        return set(action.after) - before, before - set(action.after)
-    written: set[str] = set()
-    removed: set[str] = set()
-    if isinstance(action, Patch):
-        for splice in action.splices:
-            written.update(splice.added)
-            removed.update(splice.removed)
-    elif isinstance(action, Replace):
-        for replacement in action.replacements:
-            old, new = set(split_lines(f"{replacement.old}\n")), set(split_lines(f"{replacement.new}\n"))
-            written |= new - old
-            removed |= old - new
-    return written, removed
+class Change:
+    """Something that an author did to a file, with the lines that the record shows before and after it."""
+
+    def __init__(self, before: Lines, after: Lines) -> None:
+        self.before, self.after = before, after
+
+    def apply(self, versions: Sequence[Lines]) -> tuple[Lines, bool]:
+        """Return the author's last version with as much of the change as fits, and whether all of it did."""
+        raise NotImplementedError
+
+    def undo(self, lines: Lines) -> Lines:
+        """Return what the file held before the change, as well as the record allows."""
+        return lines
+
+    def written(self, head: Lines) -> set[str]:
+        """Return the new lines. Where the earlier content is not known, any that HEAD lacks may be new."""
+        return set(self.after).difference(self.before if is_text(self.before) else head)
+
+    def removed(self, head: Lines) -> set[str]:
+        return set(self.before if is_text(self.before) else head).difference(self.after)
 
 
-def lines_found_by(action: Action) -> Lines:
-    """Return the lines that an edit's record shows in the file before that edit."""
-    if isinstance(action, Rewrite):
-        return action.before
-    found: Lines = []
-    if isinstance(action, Patch):
-        for splice in action.splices:
-            found += splice.above + splice.below
-    return found
+class Rewrite(Change):
+    """An edit that was recorded with the whole file before and after it."""
+
+    def apply(self, versions: Sequence[Lines]) -> tuple[Lines, bool]:
+        if self.before in versions:
+            return self.after, True
+        hunks = diff(self.before, self.after)
+        fitting = _carry_over(hunks, self.before, versions[-1])
+        return apply_hunks(versions[-1], fitting), len(fitting) == len(hunks)
+
+    def undo(self, lines: Lines) -> Lines:
+        return self.before if is_text(self.before) else lines
+
+
+class Swap(Rewrite):
+    """A command's change to a dirty file. It counts only if the file held none but the author's changes."""
+
+    def apply(self, versions: Sequence[Lines]) -> tuple[Lines, bool]:
+        if self.before in versions or self.before in identities(versions[-1]):
+            return self.after, True
+        return versions[-1], False
+
+
+class Overwrite(Rewrite):
+    """The file was given this content, whatever it held. A removal gives it `ABSENT`."""
+
+    def __init__(self, after: Lines) -> None:
+        super().__init__(ABSENT, after)
+
+    def apply(self, versions: Sequence[Lines]) -> tuple[Lines, bool]:
+        return self.after, True
+
+
+class Excerpt(Change):
+    """One hunk of a patch: a few lines before and after the edit, which began near the line `start`."""
+
+    def __init__(self, before: Lines, after: Lines, start: int) -> None:
+        super().__init__(before, after)
+        self._start = start
+
+    @classmethod
+    def of(cls, hunk: PatchHunk) -> "Excerpt":
+        before = [line[1:] for line in hunk.lines if not line.startswith("+")]
+        after = [line[1:] for line in hunk.lines if not line.startswith("-")]
+        signs = "".join(line[0] for line in hunk.lines)
+        shows_ends = " " in signs or not (before or hunk.start)
+        top = [_TOP] if shows_ends and not signs.startswith(" ") else []
+        bottom = [_BOTTOM] if shows_ends and not signs.endswith(" ") else []
+        return cls(top + before + bottom, top + after + bottom, hunk.start + 1 - len(top))
+
+    def _place(self, before: Lines, lines: Lines) -> int:
+        """Return the start at which the most lines match, and among several the nearest to the record's."""
+        if with_spaces(lines[self._start : self._start + len(before)]) == before:
+            return self._start
+        offsets: dict[str, list[int]] = {}
+        for offset, line in enumerate(before):
+            offsets.setdefault(line, []).append(offset)
+        votes: Counter[int] = Counter()
+        for index, line in enumerate(with_spaces(lines)):
+            for offset in offsets.get(line, ()):
+                votes[index - offset] += 1
+        return max(votes, key=lambda start: (votes[start], -abs(start - self._start)), default=0)
+
+    def apply(self, versions: Sequence[Lines]) -> tuple[Lines, bool]:
+        lines = [] if versions[-1] == ABSENT and self.before == [_TOP, _BOTTOM] else versions[-1]
+        lines, before = [_TOP, *lines, _BOTTOM], with_spaces(self.before)
+        place = self._place(before, lines)
+        start, end = max(place, 0), place + len(before)
+        hunks = diff(self.before, self.after)
+        fitting = _carry_over(hunks, before, with_spaces(lines[start:end]))
+        lines[start:end] = apply_hunks(lines[start:end], fitting)
+        return lines[1:-1], len(fitting) == len(hunks)
+
+    def undo(self, lines: Lines) -> Lines:
+        undone, fits = Excerpt(self.after, self.before, self._start).apply([lines])
+        if fits:
+            return undone
+        # A formatter may have wrapped, spaced and quoted the new lines differently since.
+        lines = [_TOP, *lines, _BOTTOM]
+        bare = [line.translate(_WITHOUT_STYLE) for line in lines]
+        for hunk in reversed(diff(self.before, self.after)):
+            wanted, text = "".join(hunk.lines).translate(_WITHOUT_STYLE), "".join(bare)
+            if wanted and text.count(wanted) == 1:
+                offsets = [0, *accumulate(map(len, bare))]
+                start = bisect_right(offsets, text.index(wanted)) - 1
+                end = bisect_left(offsets, text.index(wanted) + len(wanted))
+                lines[start:end] = self.before[hunk.start : hunk.end]
+        return lines[1:-1]
+
+
+class Replace(Change):
+    """An edit that is known only by its old and its new text."""
+
+    def __init__(self, replacement: Replacement) -> None:
+        super().__init__(split_lines(f"{replacement.old}\n"), split_lines(f"{replacement.new}\n"))
+        self._replacement = replacement
+
+    def apply(self, versions: Sequence[Lines]) -> tuple[Lines, bool]:
+        text, replacement = "".join(versions[-1]), self._replacement
+        is_there = replacement.old in replacement.new and replacement.new in text
+        result = replaced(text, [replacement])
+        if result is None or is_there or not is_text(versions[-1]):
+            return versions[-1], False
+        return split_lines(result), True
+
+    def undo(self, lines: Lines) -> Lines:
+        old, new = self._replacement.old, self._replacement.new
+        return split_lines("".join(lines).replace(new, old, 1)) if new else lines
+
+
+class ToolRun(Change):
+    """A formatter or a package manager ran. Without hooks, only a later version shows what it did."""
+
+    def __init__(self, take: Take, result: Lines | None = None) -> None:
+        super().__init__([], [])
+        self.take, self.result = take, result
+
+    def apply(self, versions: Sequence[Lines]) -> tuple[Lines, bool]:
+        return self.take(versions[-1], self.result or versions[-1]), True
+
+
+def versions_before(changes: Sequence[Change], final: Lines) -> list[Lines]:
+    """Work back from the final version, and return the file before each change, and then the final one."""
+    versions = [final]
+    for change in reversed(changes):
+        versions.append(change.undo(versions[-1]))
+    return versions[::-1]
+
+
+def _catch_up(lines: Lines, takes: Iterable[Take], later_version: Lines) -> Lines:
+    for take in takes:
+        lines = take(lines, later_version)
+    return lines
+
+
+def replay(start: Lines, changes: Sequence[Change], final: Lines) -> list[Lines]:
+    """Return the author's versions, from `start` on. `final` is the file as it is now."""
+    versions = [start]
+    unseen: dict[Take, None] = {}  # The tools that have run since the last version which showed their work.
+    for change, found in zip(changes, versions_before(changes, final), strict=False):
+        if isinstance(change, ToolRun) and change.result is None:
+            unseen[change.take] = None
+            continue
+        lines, fits = change.apply(versions)
+        if unseen and (isinstance(change, Rewrite) or not fits):
+            versions.append(_catch_up(versions[-1], unseen, found))
+            unseen.clear()
+            lines, fits = change.apply(versions)
+        if not fits:
+            # The edits before this one may have been thrown away.
+            retried, fits = change.apply([keep_intact_changes(start, versions[-1], found)])
+            lines = retried if fits else lines
+        versions.append(lines)
+    return [*versions, _catch_up(versions[-1], unseen, final)]
+
+
+def own_version(start: Lines, changes: Sequence[Change], final: Lines) -> Lines:
+    """Return `start` with the hunks that the changes account for, and that are intact in `final`."""
+    versions = replay(start, changes, final)
+    return final if final in versions else keep_intact_changes(start, versions[-1], final)

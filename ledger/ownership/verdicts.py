@@ -1,44 +1,155 @@
 """Deciding whose one dirty file is, from each author's share in it."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
 
-from sess.base.text import listing
+from sess.base.text import clip, listing, one_line
 from sess.ledger.model import OwnedFile
 from sess.ledger.ownership.contents import Contents, is_text
-from sess.ledger.ownership.shares import Share
+from sess.ledger.ownership.evidence import Author
+from sess.ledger.ownership.history import History
+from sess.ledger.ownership.replay import bare_lines, own_version, replay
 from sess.ledger.workspace import HANDOVER_FILE
 from sess.repo.checkout import Dirty
-from sess.repo.hunks import Hunk, apart_from, diff
+from sess.repo.hunks import Hunk, Lines, apart_from, diff, has_words
 
-PARTLY_STAGED = "it is partly staged"
-OVERLAPPING = "some of this session's hunks overlap theirs"
-
-
-def _names(shares: Sequence[Share]) -> tuple[str, ...]:
-    return tuple(dict.fromkeys(share.subject.name for share in shares))
+_PARTLY_STAGED = "it is partly staged"
+_MOST_STAGED_VERSIONS = 20
 
 
-def _also_changed_by(names: Sequence[str]) -> str:
-    return f"also changed by {listing(names) if names else 'someone else'}"
+def quoted(command: str) -> str:
+    return f"`{clip(one_line(command), 60)}`"
+
+
+class Share:
+    """One author's share in the uncommitted changes to one file."""
+
+    def __init__(self, author: Author, contents: Contents, path: str, *, with_inferred: bool = True) -> None:
+        self.author = author
+        self.history = History(author, contents, path)
+        self._contents, self._path = contents, path
+        self._head, self._now = contents.base(path), contents.now(path)
+        entries = [entry for entry in self.history.entries if with_inferred or not entry.is_inferred]
+        self._changes = [entry.change for entry in entries]
+        # The file's last commit has probably taken the changes that are older.
+        self._recent = [entry.change for entry in entries if contents.is_recent(path, entry.when[0])]
+        self.is_inferred = any(entry.is_inferred for entry in entries)
+        # A command of the author's wrote to the file by name, and nothing shows what.
+        self.has_unseen_write = any(doubt.is_named for doubt in self.history.doubts)
+
+    @cached_property
+    def version(self) -> Lines:
+        """HEAD with the hunks that the author's record accounts for."""
+        own = own_version(self._head, self._recent, self._now)
+        if own == self._now or len(self._recent) == len(self._changes):
+            return own
+        # A commit by hand may have taken only some of the older changes, and a rebase takes none.
+        for hunk in diff(own, self._now):
+            added, gone = bare_lines(hunk.lines), bare_lines(own[hunk.start : hunk.end])
+            for change in self._changes:
+                if added & bare_lines(change.written(own)) or gone & bare_lines(change.removed(own)):
+                    return own_version(own, self._changes, self._now)
+        return own
+
+    @cached_property
+    def hunks(self) -> list[Hunk]:
+        return diff(self._head, self.version)
+
+    @cached_property
+    def _bare_head(self) -> Counter[str]:
+        return Counter(bare for line in self._head for bare in bare_lines([line]))
+
+    @cached_property
+    def _written(self) -> set[str]:
+        """The author's new lines, each as it was written and as a formatter may have left it."""
+        lines = {line for change in self._changes for line in change.written(self._head)}
+        lines = set(filter(has_words, lines.difference(self._head)))
+        return lines | bare_lines(lines).difference(self._bare_head)
+
+    @cached_property
+    def _removed(self) -> set[str]:
+        removed = set()
+        for change in self._changes:
+            for bare in bare_lines(change.removed(self._head)):
+                # Where HEAD has the line twice, an old edit may have removed a third, and been committed.
+                if self._bare_head[bare] == 1 or change in self._recent:
+                    removed.add(bare)
+        return removed
+
+    def wrote_in(self, hunks: Iterable[Hunk]) -> bool:
+        """Return whether one of the hunks holds something that the author wrote."""
+        for hunk in hunks:
+            if self._written & {*hunk.lines, *bare_lines(hunk.lines)} or any(map(hunk.touches, self.hunks)):
+                return True
+        return False
+
+    def removed_in(self, hunks: Iterable[Hunk]) -> bool:
+        """Return whether one of the hunks removes a line that the author once removed."""
+        return any(self._removed & bare_lines(self._head[hunk.start : hunk.end]) for hunk in hunks)
+
+    def has_reworked_lines(self) -> bool:
+        """Return whether an uncommitted line has passed between this author and another.
+
+        Each then has a part in the result, which no longer shows where.
+        """
+        committed = set(self._bare_head)
+        for commit in self._contents.partial_commits(self._path):
+            committed |= bare_lines(self._contents.committed(self._path, f"{commit}^"))
+        own: set[str] = set()
+        for change in self._recent:
+            written, removed = bare_lines(change.written(self._head)), bare_lines(change.removed(self._head))
+            if removed - written - own - committed:
+                return True
+            own = (own - removed) | written
+        return bool(own - bare_lines(self._now) - committed)
+
+    def hint(self) -> str:
+        """Return words such as "by `sed -i …`" or "while `make` ran", or none if no command is in doubt."""
+        doubts = [doubt for doubt in self.history.doubts if doubt.command]
+        if not doubts:
+            return ""
+        doubt = max(doubts)
+        return f"by {quoted(doubt.command)}" if doubt.is_named else f"while {quoted(doubt.command)} ran"
+
+    def staged_by_others(self) -> list[Hunk]:
+        """Return the staged hunks that are neither the author's nor an earlier state of the author's."""
+        if not self._contents.dirty[self._path].partly_staged:
+            return []
+        staged, versions = self._contents.staged(self._path), replay(self._head, self._changes, self._now)
+        if staged in versions:
+            return []
+        own = set()
+        for version in (*versions[-_MOST_STAGED_VERSIONS:], self.version):
+            own |= {hunk._replace(new_start=0) for hunk in diff(self._head, version)}
+        return [hunk for hunk in diff(self._head, staged) if hunk._replace(new_start=0) not in own]
+
+
+def _names(shares: Iterable[Share]) -> tuple[str, ...]:
+    return tuple(dict.fromkeys(share.author.subject.name for share in shares))
+
+
+def _changers(file: Dirty, contents: Contents, shares: Sequence[Share]) -> tuple[str, ...]:
+    """Return the names of the sessions that have a part in the file's uncommitted changes."""
+    hunks = diff(contents.base(file.path), contents.now(file.path)) if shares else []
+    return _names(share for share in shares if share.has_unseen_write or share.wrote_in(hunks))
 
 
 def _in_part(
     file: Dirty, contents: Contents, hunks: Sequence[Hunk], reason: str, names: tuple[str, ...] = ()
 ) -> OwnedFile:
     """Return a shared file with the hunks that can be committed without the rest."""
-    path = file.path
-    has_lines = is_text(contents.base(path)) and is_text(contents.now(path))
-    if not has_lines or contents.is_link(path) or path == HANDOVER_FILE:
+    has_lines = is_text(contents.base(file.path)) and is_text(contents.now(file.path))
+    if not has_lines or contents.is_link(file.path) or file.path == HANDOVER_FILE:
         hunks = []
     return OwnedFile(file, "shared", reason, names, tuple(hunks))
 
 
 def _wholly_own(file: Dirty, contents: Contents, own: Share, changed_mode: bool) -> OwnedFile:
     """Every line is the session's, but a commit of the whole file would take more than lines."""
-    if file.partly_staged:
-        staged = own.staged_by_others(contents.staged(file))
-        if staged:
-            return _in_part(file, contents, apart_from(own.hunks, staged), PARTLY_STAGED)
+    staged = own.staged_by_others()
+    if staged:
+        return _in_part(file, contents, apart_from(own.hunks, staged), _PARTLY_STAGED)
     if file.mode_changed and not changed_mode and not contents.is_link(file.path):
         reason = "someone else changed its mode"
     elif not own.is_inferred and contents.has_other_line_ends(file.path):
@@ -48,62 +159,53 @@ def _wholly_own(file: Dirty, contents: Contents, own: Share, changed_mode: bool)
     return _in_part(file, contents, own.hunks, reason) if own.hunks else OwnedFile(file, "unknown")
 
 
-def not_own(file: Dirty, contents: Contents, others: Sequence[Share], hint: str) -> OwnedFile:
+def not_own(file: Dirty, contents: Contents, others: Sequence[Share], hint: str = "") -> OwnedFile:
     """Return the verdict on a file in which the session has no hunk."""
-    hunks = diff(contents.base(file.path), contents.now(file.path)) if others else []
-    names = _names([other for other in others if other.has_unseen_write or other.wrote_in(hunks)])
+    names = _changers(file, contents, others)
     if names:
         return OwnedFile(file, "other", f"changed by {listing(names)}", names)
     return OwnedFile(file, "unknown", f"changed {hint}" if hint else "")
 
 
 def judge_for_session(
-    file: Dirty, contents: Contents, own: Share, others: Callable[[], list[Share]], changed_mode: bool
+    file: Dirty, contents: Contents, claimed: Share, others: Callable[[], list[Share]]
 ) -> OwnedFile:
     """Return the verdict on a file that the session may have changed. Reading `others` is slow."""
-    contested = own
+    own, now = claimed, contents.now(file.path)
     if own.is_inferred and any(other.wrote_in(own.hunks) for other in others()):
-        own = own.without_inferences()
-    if own.is_whole and (own.hunks or changed_mode):
+        own = Share(own.author, contents, file.path, with_inferred=False)
+    changed_mode = any(entry.touch.shown == "mode" for entry in own.author.touches_of(file.path))
+    if own.version == now and (own.hunks or changed_mode):
         return _wholly_own(file, contents, own, changed_mode)
-    changes = diff(contents.base(file.path), contents.now(file.path))
-    names = _names([other for other in others() if other.has_unseen_write or other.wrote_in(changes)])
-    rest = apart_from(changes, own.hunks)
+    names, hint = _changers(file, contents, others()), own.hint()
+    rest = apart_from(diff(contents.base(file.path), now), own.hunks)
     # A line that the session once removed may have come back, and been removed again by another session.
-    overlaps = contested.wrote_in(rest) or (own.removed_in(rest) and not names)
-    has_part = own.hunks or overlaps or own.history.moved_from or (own.has_unseen_write and names)
-    if not has_part:
-        return not_own(file, contents, others(), own.hint())
-    reason = _also_changed_by(names)
-    if not names and own.hint():
-        reason = f"changed again {own.hint()}"
+    overlaps = claimed.wrote_in(rest) or (own.removed_in(rest) and not names)
+    if not (own.hunks or overlaps or own.history.moved_from or (own.has_unseen_write and names)):
+        return not_own(file, contents, others(), hint)
+    reason = f"also changed by {listing(names) or 'someone else'}"
+    if hint and not names:
+        reason = f"changed again {hint}"
     elif own.hunks and overlaps:
-        reason = f"{reason}, and {OVERLAPPING}"
-    hunks = own.hunks
-    if hunks and file.partly_staged:
-        hunks = apart_from(hunks, own.staged_by_others(contents.staged(file)))
-    return _in_part(file, contents, hunks, reason, names)
+        reason += ", and some of this session's hunks overlap theirs"
+    return _in_part(file, contents, apart_from(own.hunks, own.staged_by_others()), reason, names)
 
 
 def judge_for_person(file: Dirty, contents: Contents, sessions: Sequence[Share]) -> OwnedFile:
     """With no session, a change to a tracked file is the person's unless some session may have made it."""
-    free: list[Hunk] = []
-    unplaced = [session for session in sessions if session.history.doubts or session.has_reworked_lines]
-    involved = list(unplaced)
-    if sessions:
-        for hunk in diff(contents.base(file.path), contents.now(file.path)):
-            authors = [
-                session for session in sessions if session.wrote_in([hunk]) or session.removed_in([hunk])
-            ]
-            involved += authors
-            if not authors:
-                free.append(hunk)
+    unplaced = [session for session in sessions if session.history.doubts or session.has_reworked_lines()]
+    involved, free = list(unplaced), []
+    for hunk in diff(contents.base(file.path), contents.now(file.path)) if sessions else ():
+        authors = [session for session in sessions if session.wrote_in([hunk]) or session.removed_in([hunk])]
+        involved += authors
+        if not authors:
+            free.append(hunk)
     if not involved:
-        return OwnedFile(file, "shared", PARTLY_STAGED) if file.partly_staged else OwnedFile(file, "mine")
+        return OwnedFile(file, "shared", _PARTLY_STAGED) if file.partly_staged else OwnedFile(file, "mine")
     names = _names(involved)
     if free and not file.partly_staged and not unplaced:
-        return _in_part(file, contents, free, _also_changed_by(names), names)
+        return _in_part(file, contents, free, f"also changed by {listing(names)}", names)
     verdict = not_own(file, contents, involved, involved[0].hint())
-    if verdict.owner == "unknown" and not verdict.reason:
-        return OwnedFile(file, "shared", f"may also have been changed by {listing(names)}", names)
-    return verdict
+    if verdict.reason:
+        return verdict
+    return OwnedFile(file, "shared", f"may also have been changed by {listing(names)}", names)

@@ -1,14 +1,13 @@
 """Files as the branches hold them, and their history. Each answer takes a fixed number of git calls."""
 
-from collections.abc import Iterable, Iterator, Sequence
+import re
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from sess.repo.branches import HEADS, REMOTES
 from sess.repo.git import Git, as_lines, literal
-from sess.repo.history import BRANCHES, LOG, cached_walk
-from sess.repo.objects import read_blobs
-
-_RAW = ("--raw", "-r", "-z", "--no-abbrev", "--no-renames")
+from sess.repo.history import BRANCHES, cached_walk, read_commits
+from sess.repo.objects import DIFF_TREE, RAW, Entry, parse_raw, read_blobs
 
 
 class Tip(NamedTuple):
@@ -60,29 +59,15 @@ def branch_tips(git: Git) -> list[Tip]:
     return tips
 
 
-def _raw_diffs(output: str) -> Iterator[tuple[str, list[Blob], list[Blob]]]:
-    """Yield the heading of each diff in git's raw format, and its old and new files. Links are left out."""
-    heading = ""
+def _blobs(files: Mapping[str, Entry]) -> tuple[list[Blob], list[Blob]]:
+    """Return the old and the new versions of the files. Links are left out."""
     old: list[Blob] = []
     new: list[Blob] = []
-    fields = iter(output.split("\0"))
-    for field in fields:
-        # A heading ends with a line break. One that `diff-tree` prints has no NUL after it.
-        *headings, entry = field.split("\n")
-        if not entry.startswith(":"):
-            headings, entry = [*headings, entry], ""
-        for following in headings:
-            if following:
-                yield heading, old, new
-                heading, old, new = following, [], []
-        if entry:
-            old_mode, new_mode, old_id, new_id, _ = entry[1:].split(" ")
-            path = next(fields)
-            if old_mode.startswith("100"):
-                old.append(Blob(path, old_id))
-            if new_mode.startswith("100"):
-                new.append(Blob(path, new_id))
-    yield heading, old, new
+    for path, entry in files.items():
+        for blobs, state in ((old, entry.before), (new, entry.after)):
+            if state and state.startswith("100"):
+                blobs.append(Blob(path, state.split()[1]))
+    return old, new
 
 
 def files_at_tips(git: Git, tips: Sequence[Tip], paths: Sequence[str]) -> dict[Tip, list[Blob]]:
@@ -90,9 +75,9 @@ def files_at_tips(git: Git, tips: Sequence[Tip], paths: Sequence[str]) -> dict[T
     # A diff from the empty tree lists a tree, and `diff-tree` is the one command that takes many trees.
     empty = git.out("hash-object", "-t", "tree", "--stdin", stdin=b"")
     pairs = as_lines({f"{empty} {tip.tree}" for tip in tips})
-    output = git.out("diff-tree", "--stdin", *_RAW, "--", *map(literal, paths), stdin=pairs)
-    by_pair = {heading: files for heading, _, files in _raw_diffs(output)}
-    return {tip: by_pair.get(f"{empty} {tip.tree}", []) for tip in tips}
+    output = git.out(*DIFF_TREE, *RAW, "-z", "--", *map(literal, paths), stdin=pairs)
+    files = dict(parse_raw(re.sub(rf"{empty} (\w+)\n", "\\1\0", output)))  # Such a heading ends in no NUL.
+    return {tip: _blobs(files.get(tip.tree, {}))[1] for tip in tips}
 
 
 def revisions_of(git: Git, paths: Sequence[str]) -> list[Revision]:
@@ -100,14 +85,9 @@ def revisions_of(git: Git, paths: Sequence[str]) -> list[Revision]:
 
     def walk(span: Sequence[str]) -> list[Revision]:
         # A rebase keeps the author's date, so it does not make an old commit the newest.
-        options = ("--full-history", "--no-merges", "--author-date-order", "--format=%H %at %aN")
-        output = git.out(*LOG, *options, *_RAW, *span, "--", *map(literal, paths))
-        revisions = []
-        for heading, removed, added in _raw_diffs(output):
-            if heading:
-                commit, time, author = heading.split(" ", 2)
-                revisions.append(Revision(commit, author, int(time or 0), removed, added))
-        return revisions
+        options = ("--full-history", "--no-merges", "--author-date-order", *RAW)
+        commits = read_commits(git, *options, *span, pathspecs=map(literal, paths))
+        return [Revision(commit.id, commit.author, commit.at, *_blobs(commit.files)) for commit in commits]
 
     return cached_walk(git, repr(("revisions", paths)), BRANCHES, walk)[::-1]
 

@@ -12,14 +12,13 @@ from sess.base.text import listing, plain
 from sess.repo.branches import commit_of
 from sess.repo.git import (
     Git,
-    GitError,
     Result,
     as_fields,
     literal,
     run_watched,
 )
-from sess.repo.history import read_commits
-from sess.repo.hunks import has_words
+from sess.repo.history import commits_if_any
+from sess.repo.hunks import has_words, split_lines
 from sess.repo.index import (
     REF_MOVED,
     intend_to_add,
@@ -29,8 +28,8 @@ from sess.repo.index import (
     reset_paths,
     set_entries,
 )
-from sess.repo.objects import read_entries
-from sess.repo.partial import lines_of, read_version, write_version
+from sess.repo.objects import RAW, read_entries
+from sess.repo.partial import read_version, write_version
 
 Echo = Callable[[str], None]  # Shows a line to the person at the terminal.
 # What git says when the guard, which stands in for the editor, stops a commit.
@@ -148,9 +147,9 @@ def _settle_restaged(
         git.out("update-index", "--assume-unchanged", "--", path, env=env)
         return planned
     # The hook has put the other hunks aside and reformatted these, as lint-staged does.
-    own_lines = set(lines_of(read_version(git, path, planned.split()[1])))
-    added = set(lines_of(read_version(git, path, restaged.split()[1]))) - own_lines
-    if any(map(has_words, added.intersection(lines_of(on_disk)))):
+    own_lines = set(split_lines(read_version(git, path, planned.split()[1])))
+    added = set(split_lines(read_version(git, path, restaged.split()[1]))) - own_lines
+    if any(map(has_words, added.intersection(split_lines(on_disk)))):
         raise _hook_takes_the_rest([path])
     return restaged
 
@@ -194,10 +193,9 @@ def _refusal(result: Result, *, shown: bool) -> SessError:
 def find_commit(git: Git, after: str | None, paths: Iterable[str], subject: str) -> str | None:
     """Return the first commit since `after` that has this subject and touches one of the paths."""
     span = f"{after}..HEAD" if after else "HEAD"
-    with suppress(GitError):  # The branch may have no commit yet.
-        for commit in read_commits(git, "--reverse", "--first-parent", span):
-            if subject in commit.message and set(paths) & set(paths_of(git, commit.id)):
-                return commit.id
+    for commit in commits_if_any(git, *RAW, "--reverse", "--first-parent", "--no-merges", span):
+        if subject in commit.message and commit.files.keys() & paths:
+            return commit.id
     return None
 
 

@@ -19,8 +19,8 @@ _INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "G
 _READ_ONLY = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
 # Into a pipe git flushes after every record, which doubles the cost of a long log.
 _BUFFERED = {"GIT_FLUSH": "0"}
-# A user's config could add signature lines, or recode the output.
-PLAIN_LOG = ("log", "--no-show-signature", "--encoding=UTF-8")
+# A user's config could hide root commits, follow a path to its earlier names, add signature lines, or recode.
+PLAIN_LOG = ("log", "--root", "--no-follow", "--no-show-signature", "--encoding=UTF-8")
 # git has no exit code for these, and often leaves the system's reason out.
 _CANNOT_WRITE = (
     "No space left",

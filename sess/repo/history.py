@@ -1,24 +1,28 @@
-"""Reading commit messages and past file contents, each in one call however many are wanted."""
+"""Reading commits and past file contents, each in one call however many are wanted."""
 
 import re
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from contextlib import suppress
 from typing import Any, NamedTuple, TypeVar
 
 from sess.base.cache import recall, remember
-from sess.repo.git import PLAIN_LOG, Git, as_lines, literal
-from sess.repo.objects import read_blobs
+from sess.repo.git import PLAIN_LOG, Git, GitError, as_lines, literal
+from sess.repo.objects import RAW, Entry, parse_raw, read_blobs
 
 Found = TypeVar("Found")
-# A user's config could hide root commits, or follow a path to its earlier names.
-LOG = ("-c", "log.showRoot=true", "-c", "log.follow=false", *PLAIN_LOG)
 BRANCHES = ("--branches", "--remotes")  # As revisions: every local and every fetched branch.
-_MOST_PATHSPECS = 100
 MOST_COMMITS = 500
+_MOST_PATHSPECS = 100
 
 
 class Commit(NamedTuple):
     id: str
     message: str
+    at: int  # When it was written. A rebase keeps this.
+    author: str
+    committed_at: int
+    date: str  # When it was committed, as YYYY-MM-DD.
+    files: Mapping[str, Entry]  # Only where they were asked for.
 
     @property
     def subject(self) -> str:
@@ -34,15 +38,42 @@ class FileChange(NamedTuple):
     message: str
 
 
+class Change(NamedTuple):
+    commit: str
+    subject: str
+    paths: frozenset[str]
+
+
 class _Walk(NamedTuple):
     tips: Sequence[str]
     found: list[Any]
 
 
-def read_commits(git: Git, *arguments: str, stdin: bytes | None = None) -> list[Commit]:
-    """Return the commits that `git log` lists with these arguments."""
-    entries = git.fields(*LOG, "-z", "--format=%H %B", *arguments, "--", stdin=stdin)
-    return [Commit(*entry.split(" ", 1)) for entry in entries]
+def read_commits(
+    git: Git, *arguments: str, pathspecs: Iterable[str] = (), stdin: bytes | None = None
+) -> list[Commit]:
+    """Return the commits that `git log` lists with these arguments. With `RAW`, they have their files."""
+    layout = "--format=%H%n%at%n%aN%n%ct%n%cs%n%B"
+    commits = []
+    for heading, files in parse_raw(
+        git.out(*PLAIN_LOG, "-z", layout, *arguments, "--", *pathspecs, stdin=stdin)
+    ):
+        commit, at, author, committed_at, date, message = heading.split("\n", 5)
+        commits.append(Commit(commit, message, int(at or 0), author, int(committed_at or 0), date, files))
+    return commits
+
+
+def commits_if_any(git: Git, *arguments: str, paths: Iterable[str] = ()) -> list[Commit]:
+    """Return what `read_commits` does, or none for an unknown revision or a branch with no commit yet."""
+    with suppress(GitError):
+        return read_commits(git, *arguments, pathspecs=map(literal, paths))
+    return []
+
+
+def authored(git: Git, commits: Iterable[str], *options: str) -> list[Commit]:
+    """Return the commits with these ids."""
+    stdin = as_lines(commits)
+    return read_commits(git, "--no-walk=unsorted", "--stdin", *options, stdin=stdin) if stdin else []
 
 
 def cached_walk(
@@ -79,19 +110,12 @@ def commits_containing(git: Git, revisions: Sequence[str], words: Sequence[str])
 
 
 def changes(git: Git, commits: Iterable[str]) -> dict[str, dict[str, str]]:
-    """Return, for each commit, git's status letter for each path that differs from its first parent."""
-    stdin = as_lines(commits)
-    if not stdin:
-        return {}
-    options = ("--no-walk=unsorted", "--stdin", "-z", "--format=%H", "--name-status", "--no-renames")
-    fields = iter(git.out(*LOG, *options, "--diff-merges=first-parent", stdin=stdin).split("\0"))
+    """Return, for each commit, A, D or M for each path that differs from its first parent."""
     found: dict[str, dict[str, str]] = {}
-    paths: dict[str, str] = {}
-    for field in map(str.strip, fields):
-        if len(field) == 1:
-            paths[next(fields)] = field
-        elif field:
-            paths = found.setdefault(field, {})
+    for commit in authored(git, commits, *RAW, "--diff-merges=first-parent"):
+        found[commit.id] = {
+            path: "M" if all(entry) else "AD"[entry.after is None] for path, entry in commit.files.items()
+        }
     return found
 
 
@@ -104,16 +128,61 @@ def file_changes(
     git: Git, status: str, revisions: Sequence[str], pathspecs: Sequence[str]
 ) -> list[FileChange]:
     """Return each time that a commit added (`status` A) or deleted (D) a matching file, newest first."""
-    options = ("--ignore-missing", "--full-history", "--no-merges", "--no-renames", f"--diff-filter={status}")
-    layout = ("-z", "--name-only", "--format=%x00%H %cs %B")
-    log = git.out(*LOG, *options, *layout, *revisions, "--", *pathspecs)
-    found = []
-    for record in log.strip("\0").split("\0\0"):
-        header, _, paths = record.partition("\0\n")
-        if paths:
-            commit, date, message = header.split(" ", 2)
-            found += [FileChange(path, commit, date, message) for path in paths.split("\0")]
+    options = ("--ignore-missing", "--full-history", "--no-merges", *RAW, f"--diff-filter={status}")
+    commits = read_commits(git, *options, *revisions, pathspecs=pathspecs)
+    return [FileChange(path, each.id, each.date, each.message) for each in commits for path in each.files]
+
+
+def commits_by_path(git: Git, paths: Collection[str], since: float) -> dict[str, dict[str, int]]:
+    """Return the commits on HEAD that changed each path after `since`, as their times by their ids."""
+    named = paths if len(paths) <= _MOST_PATHSPECS else ()
+    found: dict[str, dict[str, int]] = {}
+    for commit in commits_if_any(git, _max_age(since), *RAW, paths=named):
+        for path in commit.files.keys() & paths:
+            found.setdefault(path, {})[commit.id] = commit.committed_at
     return found
+
+
+def _max_age(since: float) -> str:
+    return f"--max-age={max(int(since) - 1, 0)}"
+
+
+def commits_since(git: Git, base: str, tip: str = "HEAD") -> list[Change]:
+    """Return the commits from `base` to `tip`, oldest first. Only the newest `MOST_COMMITS` are read."""
+    options = (*RAW, "--diff-merges=first-parent", "--topo-order", "--reverse", f"-{MOST_COMMITS}")
+    commits = commits_if_any(git, *options, "--end-of-options", f"{base}..{tip}")
+    return [Change(commit.id, commit.subject, frozenset(commit.files)) for commit in commits]
+
+
+def unpushed_commits(git: Git, since: float) -> list[Commit]:
+    """Return the local commits made after `since` that are on no remote, if there is any remote."""
+    commits = commits_if_any(git, _max_age(since), "HEAD", "--branches", "--not", "--remotes")
+    return commits if commits and git.maybe("remote") else []
+
+
+def recent_subjects(git: Git) -> list[str]:
+    return [commit.subject for commit in commits_if_any(git, "-n40", "--no-merges")]
+
+
+def stash_times(git: Git) -> dict[str, int]:
+    """Return when each stash was made, by its name and newest first."""
+    stashes = commits_if_any(git, "--walk-reflogs", "refs/stash")
+    return {f"stash@{{{number}}}": stash.committed_at for number, stash in enumerate(stashes)}
+
+
+def last_committed(git: Git, path: str) -> float | None:
+    """Return the time of the last commit that changed a file."""
+    return next((commit.committed_at for commit in commits_if_any(git, "-1", paths=[path])), None)
+
+
+def last_commit_of(git: Git, path: str, tip: str = "HEAD") -> str | None:
+    return git.maybe("rev-list", "-1", tip, "--", literal(path)) or None
+
+
+def adding_commit(git: Git, path: str) -> str | None:
+    """Return the short id of the newest commit that created `path`."""
+    options = ("-1", "--format=%h", "--diff-filter=A", "--no-renames")
+    return git.maybe(*PLAIN_LOG, *options, "--", literal(path)) or None
 
 
 def file_versions(git: Git, wanted: Sequence[tuple[str, str]]) -> dict[tuple[str, str], bytes]:
@@ -141,33 +210,6 @@ def ever_used(git: Git, word: str) -> bool:
     return bool(git.maybe("rev-list", "--all", "-1", "-i", "-F", f"--grep={word}"))
 
 
-def last_committed(git: Git, path: str) -> float | None:
-    """Return the time of the last commit that changed a file."""
-    stamp = git.maybe(*LOG, "-1", "--format=%ct", "--", literal(path))
-    return float(stamp) if stamp else None
-
-
-class Authored(NamedTuple):
-    id: str
-    at: int  # A rebase keeps this and the subject.
-    subject: str
-
-
-def commits_by_path(git: Git, paths: Collection[str], since: float) -> dict[str, dict[str, int]]:
-    """Return the commits on HEAD that changed each path after `since`, as their times by their ids."""
-    pathspecs = [literal(path) for path in paths] if len(paths) <= _MOST_PATHSPECS else []
-    options = (f"--max-age={max(int(since) - 1, 0)}", "--format=/%H %ct", "--name-only", "--no-renames")
-    commits: dict[str, dict[str, int]] = {}
-    commit, at = "", "0"
-    for field in (git.maybe(*PLAIN_LOG, "-z", *options, "--", *pathspecs) or "").split("\0"):
-        path = field.removeprefix("\n")
-        if field.startswith("/"):  # No path does.
-            commit, at = field[1:].split()
-        elif path in paths:
-            commits.setdefault(path, {})[commit] = int(at)
-    return commits
-
-
 def index_mtime(git: Git, path: str) -> float:
     """Return the file's time when git last saw it equal its index entry, or 0 if it never did.
 
@@ -175,61 +217,3 @@ def index_mtime(git: Git, path: str) -> float:
     """
     found = re.search(r"^  mtime: (\d+):(\d+)", git.out("ls-files", "--debug", "--", literal(path)), re.M)
     return int(found[1]) + int(found[2]) / 1e9 if found else 0
-
-
-def stash_times(git: Git) -> dict[str, int]:
-    """Return when each stash was made, by its name and newest first."""
-    times = (git.maybe(*PLAIN_LOG, "--walk-reflogs", "--format=%ct", "refs/stash", "--") or "").split()
-    return {f"stash@{{{number}}}": int(at) for number, at in enumerate(times)}
-
-
-def authored(git: Git, commits: Sequence[str]) -> list[Authored]:
-    """Return the author time and the subject of each commit."""
-    options = ("-z", "--no-walk=unsorted", "--stdin", "--format=%H %at %s")
-    found = []
-    for row in git.fields(*PLAIN_LOG, *options, stdin=as_lines(commits)):
-        commit, at, subject = row.split(" ", 2)
-        found.append(Authored(commit, int(at or 0), subject))
-    return found
-
-
-class Change(NamedTuple):
-    commit: str
-    subject: str
-    paths: frozenset[str]
-
-
-def commits_since(git: Git, base: str, tip: str = "HEAD") -> list[Change]:
-    """Return the commits from `base` to `tip`, oldest first. Only the newest `MOST_COMMITS` are read."""
-    options = ("--no-commit-header", "--format=%H %s", "--topo-order", "--reverse", f"-{MOST_COMMITS}")
-    subjects = {}
-    listed = git.maybe("rev-list", *options, "--end-of-options", f"{base}..{tip}", "--") or ""
-    for line in listed.split("\n"):
-        commit, _, subject = line.partition(" ")
-        if commit:
-            subjects[commit] = subject
-    paths = changes(git, subjects)
-    return [Change(commit, subject, frozenset(paths.get(commit, ()))) for commit, subject in subjects.items()]
-
-
-def last_commit_of(git: Git, path: str, tip: str = "HEAD") -> str | None:
-    return git.maybe("rev-list", "-1", tip, "--", literal(path)) or None
-
-
-def unpushed_commits(git: Git, since: float) -> list[Authored]:
-    """Return the local commits made after `since` that are on no remote, if there is any remote."""
-    revisions = ("HEAD", "--branches", "--not", "--remotes")
-    commits = git.maybe("rev-list", f"--max-age={max(int(since) - 1, 0)}", *revisions)
-    if not commits or not git.maybe("remote"):
-        return []
-    return authored(git, commits.split())
-
-
-def adding_commit(git: Git, path: str) -> str | None:
-    """Return the short id of the newest commit that created `path`."""
-    options = ("-1", "--format=%h", "--diff-filter=A", "--no-renames")
-    return git.maybe(*PLAIN_LOG, *options, "--", literal(path)) or None
-
-
-def recent_subjects(git: Git) -> list[str]:
-    return (git.maybe(*PLAIN_LOG, "-n40", "--no-merges", "--format=%s") or "").splitlines()

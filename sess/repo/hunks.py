@@ -31,8 +31,10 @@ class Hunk(NamedTuple):
         return self.start < other.end and other.start < self.end
 
 
-def split_lines(text: str) -> Lines:
+def split_lines(text: str | bytes) -> Lines:
     """Split text as git does, and drop what an editor may add unseen: carriage returns and a BOM."""
+    if isinstance(text, bytes):
+        text = text.decode(errors="surrogateescape")
     *lines, last = text.removeprefix("\ufeff").replace("\r\n", "\n").split("\n")
     lines = [f"{line}\n" for line in lines]
     if last:

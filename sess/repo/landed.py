@@ -18,8 +18,10 @@ from sess.repo.merge import scratch_objects, trial_merge
 from sess.repo.objects import BULK, DIFF_TREE, Entry, read_blobs, read_entries, read_tree
 from sess.repo.pruning import RESTORED
 
-_COMMIT_LINE = re.compile(rb"^[0-9a-f]{40,64}\n", re.MULTILINE)
-SEARCHED_COMMITS = 2000
+_COMMIT_LINE = rb"(?m)^[0-9a-f]{40,64}\n"
+# What differs between two copies of a patch. A binary file's blobs are its only content, so they stay.
+_PLACE_IN_HISTORY = rb"(?m)^index .*\n--- .*\n\+\+\+ .*\n|(?<=^@@).*"
+_SEARCHED_COMMITS = 2000
 _LONGEST_REBASE = 99  # In commits.
 _PROOFS = {
     "ancestry": "merged: its tip is an ancestor of {default}",
@@ -34,48 +36,6 @@ _MERGE_SUBJECT = re.compile(
     r"^Merge (?:branch '|remote-tracking branch '[^/]+/|pull request #\d+ from [^/]+/)([^'\s]+)", re.MULTILINE
 )
 _MERGE_ACTION = re.compile(r"^merge (\S+): ", re.MULTILINE)
-
-
-class Patch(NamedTuple):
-    """A change without its line numbers. Unlike `git patch-id`, it minds whitespace."""
-
-    text: bytes
-    added: tuple[bytes, ...]
-    removed: tuple[bytes, ...]
-
-    def undoes(self, other: "Patch") -> bool:
-        """Return whether it takes back some of `other`, and does nothing else."""
-        return (
-            bool(self.added or self.removed)
-            and set(self.added) <= set(other.removed)
-            and set(self.removed) <= set(other.added)
-        )
-
-
-def _patch(diff: bytes) -> Patch:
-    kept, added, removed = [], [], []
-    in_hunk, blobs = False, b""
-    for line in diff.split(b"\n"):
-        if line.startswith((b"diff --git ", b"@@")):
-            in_hunk = line.startswith(b"@@")
-            kept.append(b"@@" if in_hunk else line)
-        elif line.startswith(b"index "):
-            blobs = line
-        else:
-            kept.append(blobs if line.startswith(b"Binary files ") else line)
-            if in_hunk and line.startswith(b"+"):
-                added.append(line[1:])
-            elif in_hunk and line.startswith(b"-"):
-                removed.append(line[1:])
-    return Patch(b"\n".join(kept), tuple(added), tuple(removed))
-
-
-def read_patches(git: Git, changes: Sequence[str]) -> dict[str, Patch]:
-    """Return the patch of each change, or nothing if git cannot produce them all."""
-    options = ("-p", "--full-index", "--no-ext-diff", "--no-textconv")
-    result = git.run(*DIFF_TREE, *options, stdin=as_lines(changes), env=BULK)
-    diffs = _COMMIT_LINE.split(result.data)[1:]
-    return dict(zip(changes, map(_patch, diffs), strict=True)) if result.ok else {}
 
 
 class Landing(NamedTuple):
@@ -97,6 +57,27 @@ class _Fork(NamedTuple):
         return f"{self.tip} {self.base}"
 
 
+def _read_patches(git: Git, changes: Sequence[str]) -> dict[str, bytes]:
+    """Return each change's patch without line numbers, or nothing if git cannot produce them all.
+
+    `git patch-id` would not do, since it overlooks white space.
+    """
+    options = ("-p", "--full-index", "--no-ext-diff", "--no-textconv")
+    result = git.run(*DIFF_TREE, *options, stdin=as_lines(changes), env=BULK)
+    patches = re.split(_COMMIT_LINE, re.sub(_PLACE_IN_HISTORY, b"", result.data))[1:]
+    return dict(zip(changes, patches, strict=True)) if result.ok else {}
+
+
+def _added_and_removed(patch: bytes) -> tuple[set[bytes], set[bytes]]:
+    return set(re.findall(rb"(?m)^\+(.*)", patch)), set(re.findall(rb"(?m)^-(.*)", patch))
+
+
+def _undoes(patch: bytes, other: bytes) -> bool:
+    """Return whether a patch takes back some of the other, and does nothing else."""
+    (added, removed), (other_added, other_removed) = _added_and_removed(patch), _added_and_removed(other)
+    return bool(added or removed) and added <= other_removed and removed <= other_added
+
+
 def find_landings(git: Git, common_dir: Path, tips: Collection[str], target: str) -> dict[str, Landing]:
     """Return how each of the commits `tips` has landed in the commit `target`."""
     key = f"{common_dir} {target} {(common_dir / 'shallow').exists()}"
@@ -106,19 +87,6 @@ def find_landings(git: Git, common_dir: Path, tips: Collection[str], target: str
         landings |= dict.fromkeys(unknown, Landing("unproven")) | _prove(git, common_dir, unknown, target)
         remember("landings", key, landings)
     return {tip: landings[tip] for tip in tips}
-
-
-def joined_by_merge(git: Git, tips: Collection[str], target: str) -> set[str]:
-    """Return those of these ancestors of `target` that were never the tip of its own branch."""
-    is_joined = recall("merged-in", target, dict) or {}
-    if unknown := set(tips) - is_joined.keys():
-        span = [target]
-        if oldest := git.maybe("merge-base", "--octopus", *unknown):
-            span += ["--not", f"{oldest}^@"]
-        first_parents = set(git.out("rev-list", "--first-parent", *span, "--", env=BULK).split())
-        is_joined.update({tip: tip not in first_parents for tip in unknown})
-        remember("merged-in", target, is_joined)
-    return {tip for tip in tips if is_joined[tip]}
 
 
 def _prove(git: Git, common_dir: Path, tips: Sequence[str], target: str) -> dict[str, Landing]:
@@ -141,13 +109,15 @@ def _prove(git: Git, common_dir: Path, tips: Sequence[str], target: str) -> dict
         elif all(tree.get(path) != entry.before for path, entry in differing.items()):
             overwritten.append(fork)
 
-    patches = read_patches(git, [fork.span for fork in overwritten]) if overwritten else {}
+    patches = _read_patches(git, [fork.span for fork in overwritten]) if overwritten else {}
     if patches:
-        likely = _with_lines_present(git, overwritten, patches, tree)
-        landings |= _prove_by_merging(git, common_dir, likely, target)
-        landings |= _prove_by_patch(
-            git, [fork for fork in overwritten if fork.tip not in landings], patches, target
-        )
+        target_tree = git.out("rev-parse", f"{target}^{{tree}}")
+        with scratch_objects(common_dir) as env:
+            for fork in _with_lines_present(git, overwritten, patches, tree):
+                if trial_merge(git, target, fork.tip, env) == (target_tree, ()):
+                    landings[fork.tip] = Landing("content")
+        unproven = [fork for fork in overwritten if fork.tip not in landings]
+        landings |= _prove_by_patch(git, unproven, patches, target) if unproven else {}
     return landings
 
 
@@ -178,7 +148,7 @@ def _reachable(tip: str, parents: Mapping[str, Sequence[str]]) -> list[str]:
 
 
 def _with_lines_present(
-    git: Git, forks: Sequence[_Fork], patches: Mapping[str, Patch], tree: Mapping[str, str]
+    git: Git, forks: Sequence[_Fork], patches: Mapping[str, bytes], tree: Mapping[str, str]
 ) -> list[_Fork]:
     """Return the forks whose added lines are all in `tree`, and which are therefore worth a trial merge."""
     blob_ids = {path: tree[path].split()[1] for fork in forks for path in fork.entries if path in tree}
@@ -186,7 +156,7 @@ def _with_lines_present(
     lines = {path: set(blobs.get(blob_id, b"").split(b"\n")) for path, blob_id in blob_ids.items()}
     likely = []
     for fork in forks:
-        missing = set(patches[fork.span].added)
+        missing = _added_and_removed(patches[fork.span])[0]
         for path in fork.entries:
             missing = missing - lines.get(path, set())
         if not missing:
@@ -194,57 +164,36 @@ def _with_lines_present(
     return likely
 
 
-def _prove_by_merging(git: Git, common_dir: Path, forks: Sequence[_Fork], target: str) -> dict[str, Landing]:
-    """A fork has landed if merging it would change nothing."""
-    if not forks:
-        return {}
-    tree = git.out("rev-parse", f"{target}^{{tree}}")
-    with scratch_objects(common_dir) as env:
-        contained = [fork for fork in forks if trial_merge(git, target, fork.tip, env) == (tree, ())]
-    return {fork.tip: Landing("content") for fork in contained}
-
-
 def _prove_by_patch(
-    git: Git, forks: Sequence[_Fork], whole_patches: Mapping[str, Patch], target: str
+    git: Git, forks: Sequence[_Fork], whole_patches: Mapping[str, bytes], target: str
 ) -> dict[str, Landing]:
     """A fork whose lines were edited after it landed still has its patch in the target's history."""
-    if not forks:
-        return {}
-    recent = _recent_patches(git, forks, target)
-    newest_first = list(recent)
-    commit_with = {patch.text: commit for commit, patch in reversed(recent.items())}
+    commits = git.lines("rev-list", "--no-merges", f"-n{_SEARCHED_COMMITS}", target, "--")
+    newest_first = []  # Those that touch only one fork's files.
+    for commit, entries in zip(commits, read_entries(git, commits), strict=True):
+        if entries and any(entries.keys() <= fork.entries.keys() for fork in forks):
+            newest_first.append(commit)
+    recent = _read_patches(git, newest_first)
+    commit_with = {patch: commit for commit, patch in reversed(recent.items())}
     short_forks = [fork for fork in forks if len(fork.commits) <= _LONGEST_REBASE]
-    own_patches = read_patches(git, [commit for fork in short_forks for commit in fork.commits])
-    copy_of = {
-        commit: commit_with[patch.text] for commit, patch in own_patches.items() if patch.text in commit_with
-    }
+    own_patches = _read_patches(git, [commit for fork in short_forks for commit in fork.commits])
     landings = {}
     for fork in forks:
         whole = whole_patches[fork.span]
-        if whole.text in commit_with:
-            copies = [commit_with[whole.text]]
+        if whole in commit_with:
+            copies = [commit_with[whole]]
             landing = Landing("squash", copies[0])
-        elif all(commit in copy_of for commit in fork.commits):
-            copies = [copy_of[commit] for commit in fork.commits]
+        elif all(own_patches.get(commit) in commit_with for commit in fork.commits):
+            copies = [commit_with[own_patches[commit]] for commit in fork.commits]
             landing = Landing("rebase", copies[0])
         else:
             continue
         later = newest_first[: max(newest_first.index(copy) for copy in copies)]
-        is_reverted = any(recent[commit].undoes(whole) for commit in later if commit not in copies)
+        is_reverted = any(_undoes(recent[commit], whole) for commit in later if commit not in copies)
         # A copy from before the fork is what the branch does again, after someone took it back.
         if not is_reverted and not any(is_ancestor(git, copy, fork.base) for copy in copies):
             landings[fork.tip] = landing
     return landings
-
-
-def _recent_patches(git: Git, forks: Sequence[_Fork], target: str) -> dict[str, Patch]:
-    """Return the patches of the target's newest commits that touch only one fork's files, newest first."""
-    recent = git.out("rev-list", "--no-merges", f"-n{SEARCHED_COMMITS}", target, "--").split()
-    candidates = []
-    for commit, entries in zip(recent, read_entries(git, recent), strict=True):
-        if entries and any(entries.keys() <= fork.entries.keys() for fork in forks):
-            candidates.append(commit)
-    return read_patches(git, candidates)
 
 
 class _ReflogEntry(NamedTuple):
@@ -277,9 +226,11 @@ def prove_landed(
 def count_merges(git: Git, default: DefaultBranch) -> Counter[str]:
     """Return how often each branch was merged into the default branch, by its recent log or its reflog."""
     subjects = git.out(
-        *PLAIN_LOG, "--first-parent", f"-n{SEARCHED_COMMITS}", "--format=%s", *default.refs, "--"
+        *PLAIN_LOG, "--first-parent", f"-n{_SEARCHED_COMMITS}", "--format=%s", *default.refs, "--"
     )
-    actions = git.maybe(*PLAIN_LOG, "-g", f"-n{SEARCHED_COMMITS}", "--format=%gs", HEADS + default.name, "--")
+    actions = git.maybe(
+        *PLAIN_LOG, "-g", f"-n{_SEARCHED_COMMITS}", "--format=%gs", HEADS + default.name, "--"
+    )
     return Counter(_MERGE_SUBJECT.findall(subjects)) | Counter(_MERGE_ACTION.findall(actions or ""))
 
 
@@ -294,26 +245,20 @@ def _targets(git: Git, default: DefaultBranch, refs: Mapping[str, str]) -> dict[
 
 def _without_work(git: Git, merged: Mapping[str, str], target: str) -> list[str]:
     """Return those of the merged branches that are only ancestors of `target` because they never moved."""
-    reflogs = _read_reflogs(git, list(merged))
+    reflogs: dict[str, list[_ReflogEntry]] = {branch: [] for branch in merged}  # Newest entry first.
+    refs = as_lines(HEADS + branch for branch in merged)
+    log = git.run(*PLAIN_LOG, "-g", "--stdin", "--format=%gD %H %T %gs", stdin=refs).text if merged else ""
+    for line in filter(None, log.split("\n")):
+        selector, *entry = line.split(" ", 3)
+        reflogs[selector.partition("@{")[0].removeprefix(HEADS)].append(_ReflogEntry(*entry))
     worked_on = {branch: _was_worked_on(branch, reflog) for branch, reflog in reflogs.items()}
     unknown = [branch for branch in merged if worked_on[branch] is None]
-    joined = joined_by_merge(git, {merged[branch] for branch in unknown}, target)
-    for branch in unknown:
-        worked_on[branch] = merged[branch] in joined
+    if unknown:  # Such a branch had work if a merge brought it in, so that it never was the target's own tip.
+        oldest = git.maybe("merge-base", "--octopus", *(merged[branch] for branch in unknown))
+        span = [target, "--not", f"{oldest}^@"] if oldest else [target]
+        own_tips = set(git.lines("rev-list", "--first-parent", *span, "--"))
+        worked_on |= {branch: merged[branch] not in own_tips for branch in unknown}
     return [branch for branch in merged if not worked_on[branch]]
-
-
-def _read_reflogs(git: Git, branches: Sequence[str]) -> dict[str, list[_ReflogEntry]]:
-    """Return each branch's reflog, newest entry first."""
-    reflogs: dict[str, list[_ReflogEntry]] = {branch: [] for branch in branches}
-    if branches:
-        refs = as_lines(HEADS + branch for branch in branches)
-        log = git.run(*PLAIN_LOG, "-g", "--stdin", "--format=%gD %H %T %gs", stdin=refs).text
-        for line in log.split("\n"):
-            if line:
-                selector, *entry = line.split(" ", 3)
-                reflogs[selector.partition("@{")[0].removeprefix(HEADS)].append(_ReflogEntry(*entry))
-    return reflogs
 
 
 def _was_worked_on(branch: str, reflog: Sequence[_ReflogEntry]) -> bool | None:

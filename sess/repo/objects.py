@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from sess.repo.git import Git, as_fields, as_lines
 
-# Otherwise a partial clone downloads each blob that it lacks.
-BULK = {"GIT_NO_LAZY_FETCH": "1"}
+BULK = {"GIT_NO_LAZY_FETCH": "1"}  # Otherwise a partial clone downloads each blob that it lacks.
 DIFF_TREE = ("diff-tree", "--stdin", "--always", "-r", "--root", "--no-renames")
+RAW = ("--raw", "--no-abbrev", "--no-renames")
 
 
 class Entry(NamedTuple):
@@ -18,23 +18,24 @@ class Entry(NamedTuple):
     after: str | None
 
 
-def _state(mode: str, blob: str) -> str | None:
-    return f"{mode} {blob}" if blob.strip("0") else None
+def parse_raw(output: str) -> list[tuple[str, dict[str, Entry]]]:
+    """Return the heading and the paths of each diff in git's `--raw -z` format."""
+    diffs: list[tuple[str, dict[str, Entry]]] = []
+    fields = iter(output.split("\0"))
+    for field in fields:
+        if field.startswith((":", "\n:")):
+            old_mode, new_mode, old, new, _ = field.lstrip("\n:").split(" ")
+            before = f"{old_mode} {old}" if old.strip("0") else None
+            diffs[-1][1][next(fields)] = Entry(before, f"{new_mode} {new}" if new.strip("0") else None)
+        elif field:
+            diffs.append((field, {}))
+    return diffs
 
 
 def read_entries(git: Git, changes: Sequence[str]) -> list[dict[str, Entry]]:
     """Return the paths of each change, which is a commit, or `TIP BASE` for all that lies between two."""
-    if not changes:
-        return []
-    found: list[dict[str, Entry]] = []
-    fields = iter(git.out(*DIFF_TREE, "-z", "--no-abbrev", stdin=as_lines(changes), env=BULK).split("\0"))
-    for field in fields:
-        if field.startswith(":"):
-            old_mode, new_mode, old, new, _ = field[1:].split(" ")
-            found[-1][next(fields)] = Entry(_state(old_mode, old), _state(new_mode, new))
-        elif field:
-            found.append({})
-    return found
+    output = git.out(*DIFF_TREE, *RAW, "-z", stdin=as_lines(changes), env=BULK) if changes else ""
+    return [entries for _, entries in parse_raw(output)]
 
 
 def read_tree(git: Git, commit: str) -> dict[str, str]:
@@ -71,16 +72,20 @@ def filtered_among(git: Git, paths: Iterable[str]) -> set[str]:
     return {path.removeprefix("./") for path, value in answers if value not in ("unspecified", "unset")}
 
 
-def converted_among(git: Git, paths: Iterable[str]) -> set[str]:
-    """Return the files whose bytes on disk git would change in a commit."""
-    names = [path for path in paths if "\n" not in path]
-    listing = as_lines(f"./{path}" for path in names)
-    stored = git.run("hash-object", "--stdin-paths", stdin=listing).text.split("\n")
-    raw = git.run("hash-object", "--no-filters", "--stdin-paths", stdin=listing).text.split("\n")
-    return {path for path, blob, raw_blob in zip(names, stored, raw, strict=False) if blob != raw_blob}
+def read_versions(git: Git, paths: Mapping[str, str], env: Mapping[str, str] = BULK) -> dict[str, bytes]:
+    """Return blobs as they are stored, or as they are checked out where a filter such as git-crypt applies.
+
+    `paths` has each blob's path by its name.
+    """
+    blobs = read_blobs(git, list(paths), env)
+    filtered = filtered_among(git, paths.values()) if blobs else ()
+    for name in blobs:
+        if paths[name] in filtered:
+            result = git.run("cat-file", "--filters", f"--path={paths[name]}", name, env=env)
+            blobs[name] = result.data if result.ok else blobs[name]
+    return blobs
 
 
-def as_checked_out(git: Git, blob: str, path: str) -> bytes | None:
-    """Return a blob as a checkout would write it to `path`, or None if its filter fails."""
-    result = git.run("cat-file", "--filters", f"--path={path}", blob, env=BULK)
-    return result.data if result.ok else None
+def is_converted(git: Git, path: str) -> bool:
+    """Return whether git would change the file's bytes in a commit, as with `core.autocrlf`."""
+    return git.maybe("hash-object", "--", path) != git.maybe("hash-object", "--no-filters", "--", path)

@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from difflib import unified_diff
 from itertools import dropwhile
 
+from sess.base.errors import SessError
 from sess.base.files import size_label
 from sess.repo.checkout import Dirty
-from sess.repo.git import Git, GitError
+from sess.repo.git import Git
 from sess.repo.hunks import (
     Hunk,
-    Lines,
     apart_from,
     apply_hunks,
     diff,
@@ -20,7 +20,7 @@ from sess.repo.hunks import (
     rebase_hunks,
     split_lines,
 )
-from sess.repo.objects import as_checked_out, filtered_among
+from sess.repo.objects import filtered_among, read_versions
 
 _LARGEST_FILE = 1024 * 1024
 
@@ -34,20 +34,12 @@ class Part:
     hunks: tuple[Hunk, ...]
 
 
-def lines_of(data: bytes) -> Lines:
-    return split_lines(data.decode(errors="surrogateescape"))
-
-
 def read_version(git: Git, path: str, blob: str) -> bytes:
-    """Return a blob as it is stored, or as it is checked out where a filter such as git-crypt applies."""
-    if filtered_among(git, [path]):
-        checked_out = as_checked_out(git, blob, path)
-        if checked_out is not None:
-            return checked_out
-    result = git.run("cat-file", "blob", blob)
-    if not result.ok:
-        raise GitError("cat-file", result)
-    return result.data
+    """Return one blob as `read_versions` does. A partial clone fetches it if need be."""
+    versions = read_versions(git, {blob: path}, env={})
+    if blob not in versions:
+        raise SessError(f"git cannot read {path} as it was ({blob[:7]}).", "Run `git fsck`.")
+    return versions[blob]
 
 
 def write_version(git: Git, path: str, data: bytes) -> str:
@@ -75,14 +67,14 @@ def content_of(git: Git, part: Part, head_blob: str | None) -> bytes | None:
     head = read_version(git, part.path, head_blob)
     hunks = list(part.hunks)
     if head_blob != part.base:
-        hunks = rebase_hunks(hunks, lines_of(read_version(git, part.path, part.base)), lines_of(head))
+        hunks = rebase_hunks(hunks, split_lines(read_version(git, part.path, part.base)), split_lines(head))
     return _patched(head, hunks) if len(hunks) == len(part.hunks) else None
 
 
 def holds_changes(version: bytes, base: bytes, changed: bytes) -> bool:
     """Return whether `version` has, untouched, every change that leads from `base` to `changed`."""
-    changed_lines = lines_of(changed)
-    return keep_intact_changes(lines_of(base), changed_lines, lines_of(version)) == changed_lines
+    changed_lines = split_lines(changed)
+    return keep_intact_changes(split_lines(base), changed_lines, split_lines(version)) == changed_lines
 
 
 def staged_after_commit(git: Git, path: str, entry: str, parent_entry: str, committed_entry: str) -> str:
@@ -99,10 +91,10 @@ def staged_after_commit(git: Git, path: str, entry: str, parent_entry: str, comm
     )
     if holds_changes(staged, parent, committed):
         return entry
-    base = lines_of(parent)
-    own = diff(base, lines_of(committed))
-    merged = apply_hunks(base, [*own, *apart_from(diff(base, lines_of(staged)), own)])
-    return f"{mode} {write_version(git, path, _patched(staged, diff(lines_of(staged), merged)))}"
+    base = split_lines(parent)
+    own = diff(base, split_lines(committed))
+    merged = apply_hunks(base, [*own, *apart_from(diff(base, split_lines(staged)), own)])
+    return f"{mode} {write_version(git, path, _patched(staged, diff(split_lines(staged), merged)))}"
 
 
 def diff_lines(git: Git, file: Dirty, part: Part | None = None) -> list[str]:
@@ -112,7 +104,7 @@ def diff_lines(git: Git, file: Dirty, part: Part | None = None) -> list[str]:
         return [f"It is larger than {size_label(_LARGEST_FILE)}, so its diff is not shown."]
     if part:
         old, new = read_version(git, part.path, part.base), content_of(git, part, part.base) or b""
-        lines = [line.removesuffix("\n") for line in unified_diff(lines_of(old), lines_of(new))]
+        lines = [line.removesuffix("\n") for line in unified_diff(split_lines(old), split_lines(new))]
     else:
         if file.head_blob:
             sides = ["--find-renames", "HEAD", "--", file.path_in_head, file.path]

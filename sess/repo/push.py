@@ -9,8 +9,8 @@ from typing import NamedTuple
 from sess.base.errors import SessError
 from sess.base.notices import report_progress
 from sess.repo.branches import HEADS, REMOTES, count_commits, is_long_lived, read_config, read_refs
-from sess.repo.git import PLAIN_LOG, Git, GitError, Result, Watch, as_lines, has_hook, run_watched
-from sess.repo.history import Commit, read_commits
+from sess.repo.git import Git, GitError, Result, Watch, as_lines, has_hook, run_watched
+from sess.repo.history import Commit, commits_if_any, read_commits
 
 _PROBE_SECONDS = 10
 _UNATTENDED_SECONDS = 30
@@ -213,5 +213,5 @@ def find_base(
 
 def messages_since(git: Git, base_ref: str) -> list[str]:
     """Return the messages of the commits that HEAD adds to a ref, oldest first and without merges."""
-    log = git.maybe(*PLAIN_LOG, "-z", "--reverse", "--no-merges", "--format=%B", f"{base_ref}..HEAD", "--")
-    return [message.strip() for message in (log or "").split("\0") if message.strip()]
+    commits = commits_if_any(git, "--reverse", "--no-merges", f"{base_ref}..HEAD")
+    return [commit.message.strip() for commit in commits if commit.message.strip()]

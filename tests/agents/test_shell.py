@@ -81,8 +81,7 @@ def test_files_written_by_name(line, expected):
     ],
 )
 def test_the_content_that_a_commands_text_shows(line, content):
-    steps = steps_of(line, "/r")
-    assert content_written(steps, len(steps) - 1) == content
+    assert content_written(line, len(steps_of(line, "/r")) - 1) == content
 
 
 @pytest.mark.parametrize(
@@ -155,6 +154,9 @@ def test_a_failed_line_claims_only_what_it_must_have_reached(line, expected):
         ("pytest && git commit -m x", 1, "4 passed\nnothing to commit", {"pytest": True}),
         ("npm run lint:ci && npx tsc", 0, "", {"npm lint:ci": True, "tsc": True}),
         ("python3 test_calc.py", 1, "AssertionError", {"test_calc.py": False}),
+        ("gtimeout 60 pytest", 1, "", {"pytest": False}),
+        ("caffeinate -i -t 600 swift test", 0, "", {"swift test": True}),
+        ("arch -arch x86_64 npm test", 0, "", {"npm test": True}),
         ("./scripts/test.sh", 0, "", {"test.sh": True}),
         ("docker compose run --rm web python -m pytest -q", 1, "", {"pytest": False}),
         ("docker exec -it web npm test", 0, "", {"npm test": True}),

@@ -4,9 +4,8 @@
 import re
 from collections.abc import Sequence
 
-from sess.agents.shell.scopes import runner_of, scoped, without_reach
-from sess.agents.shell.steps import operands
-from sess.agents.shell.verdicts import never_began
+from sess.agents.shell.scopes import runner_of, scoped
+from sess.agents.shell.steps import HOSTS, operands
 
 _TEST_RUNNERS = frozenset(
     "pytest py.test unittest tox nox jest vitest mocha rspec phpunit ctest bats".split()
@@ -32,9 +31,7 @@ _TASK_RUNNERS: dict[str, tuple[str, ...]] = {
     "golangci-lint": ("",),
     "pre-commit": ("",),
 }
-# Programs that run another in a container or an environment, and the words after which it may stand.
-HOSTS = frozenset({"docker", "docker-compose", "podman", "conda", "micromamba", "pixi", "nix", "dotenv"})
-_HOSTS_FROM = ("run", "exec", "develop", "--")
+_CHECKERS = _TEST_RUNNERS | _ANALYSERS
 _NAME_A_PROGRAM = ("install", "add", "show", "which", "grep")
 _VALUED = ("-C", "-f", "-j", "--prefix", "--filter", "--cwd", "--dir", "-w", "--workspace", "--config")
 _CHECK_TASKS = frozenset({"test", "tests", "spec", "e2e", "check", "lint", "typecheck", "build", "verify"})
@@ -50,18 +47,12 @@ def _task(arguments: Sequence[str]) -> str:
     names = [name for name in operands(arguments, _VALUED) if "=" not in name and name != "run"]
     if names[:1] == ["workspace"]:
         names = names[2:]
-    for name in names:
-        if not name.startswith("+"):  # `cargo +nightly test` names a toolchain first.
-            return name
-    return ""
+    # `cargo +nightly test` names a toolchain first.
+    return next((name for name in names if not name.startswith("+")), "")
 
 
 def _words(name: str) -> set[str]:
     return set(re.split(r"[:_.-]", name))
-
-
-def _is_checker(program: str) -> bool:
-    return program in _TEST_RUNNERS or program in _ANALYSERS
 
 
 def formats(program: str, arguments: Sequence[str]) -> bool:
@@ -85,7 +76,7 @@ def _task_check(program: str, arguments: Sequence[str]) -> str | None:
     """Return the name of the check that a task runner runs, if its task is one."""
     task = _task(arguments)
     rest = list(arguments[arguments.index(task) + 1 :]) if task else []
-    if _is_checker(task):  # `pnpm vitest`
+    if task in _CHECKERS:  # `pnpm vitest`
         return scoped(task, rest)
     if not (task in _TASK_RUNNERS[program] or _words(task) & _CHECK_TASKS or "--check" in arguments):
         return None
@@ -102,28 +93,11 @@ def _hosted_check(arguments: Sequence[str]) -> str | None:
     has_started = False
     for index, word in enumerate(arguments[:32]):
         if not has_started:
-            has_started = word in _HOSTS_FROM
+            has_started = word in ("run", "exec", "develop", "--")
         elif word in _NAME_A_PROGRAM:
             break
-        elif _is_checker(word) or word in _TASK_RUNNERS:
+        elif word in _CHECKERS or word in _TASK_RUNNERS:
             return check_name(word, arguments[index + 1 :])
-    return None
-
-
-def _xcode_check(arguments: Sequence[str]) -> str | None:
-    """Return the check that `xcodebuild` runs. Its actions stand anywhere among its options."""
-    targets = [word.partition(":")[2] for word in arguments if word.startswith("-only-testing:")]
-    for action in _XCODE_ACTIONS:
-        if action in arguments:
-            return scoped(f"xcodebuild {action}", targets)
-    return None
-
-
-def _node_check(arguments: Sequence[str]) -> str | None:
-    if "--test" in arguments:
-        return "node --test"
-    if "--run" in arguments[:1] and _words(_task(arguments)) & _CHECK_TASKS:
-        return f"node --run {_task(arguments)}"
     return None
 
 
@@ -131,16 +105,20 @@ def check_name(program: str, arguments: Sequence[str]) -> str | None:
     """Return the name of the check that a command runs, such as `npm test`, with its scope."""
     if _NO_RUN.intersection(arguments):
         return None
-    if _is_checker(program):
+    if program in _CHECKERS:
         return scoped(program, arguments)
     if program in _TASK_RUNNERS:
         return _task_check(program, arguments)
     if program in HOSTS:
         return _hosted_check(arguments)
-    if program == "xcodebuild":
-        return _xcode_check(arguments)
-    if program == "node":
-        return _node_check(arguments)
+    if program == "xcodebuild":  # Its actions stand anywhere among its options.
+        targets = [word.partition(":")[2] for word in arguments if word.startswith("-only-testing:")]
+        actions = [action for action in _XCODE_ACTIONS if action in arguments]
+        return scoped(f"xcodebuild {actions[0]}", targets) if actions else None
+    if program == "node" and "--test" in arguments:
+        return "node --test"
+    if program == "node" and "--run" in arguments[:1] and _words(_task(arguments)) & _CHECK_TASKS:
+        return f"node --run {_task(arguments)}"
     if program in _FORMATTERS or program in _FORMATTERS_ON_REQUEST:
         return program if "--check" in arguments else None
     is_script = "." in program
@@ -151,10 +129,3 @@ def runs_tests(name: str) -> bool:
     """Return whether a check runs tests, and is not a linter or a build."""
     runner = runner_of(name)
     return runner in _TEST_RUNNERS or "test" in runner
-
-
-def as_run(verdicts: dict[str, bool | None], output: str) -> dict[str, bool | None]:
-    """Return the verdicts, with the scope of a check that never began narrowed to nothing."""
-    if False not in verdicts.values() or not never_began(output):
-        return verdicts
-    return {without_reach(name) if passed is False else name: passed for name, passed in verdicts.items()}

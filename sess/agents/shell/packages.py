@@ -55,7 +55,4 @@ def install_by(program: str, arguments: Sequence[str]) -> Install | None:
 
 def manifest_for(lock: str) -> str | None:
     """Return the name of the manifest that goes with the lock file of this name."""
-    for manager in _MANAGERS.values():
-        if lock in manager.locks:
-            return manager.manifest
-    return None
+    return next((manager.manifest for manager in _MANAGERS.values() if lock in manager.locks), None)

@@ -20,12 +20,6 @@ _EVERYTHING = frozenset(
 )
 
 
-def _target(argument: str) -> str:
-    """Return one spelling for `./tests/test_a.py` and `tests.test_a`."""
-    path = re.sub(r"\.[a-z]{1,3}$", "", argument.partition("::")[0])
-    return "/".join(re.findall(r"[\w-]+", path))
-
-
 def _is_target(argument: str, before: str) -> bool:
     """Return whether an argument names what to check, given the argument before it."""
     if before in _PICKS or "=" in argument:
@@ -36,23 +30,20 @@ def _is_target(argument: str, before: str) -> bool:
     return bool(re.search(r"/|\.[a-z]", argument)) and not re.match(_TAKES_A_PATH, before)
 
 
-def _scope(arguments: Sequence[str]) -> set[str]:
+def scoped(runner: str, arguments: Sequence[str]) -> str:
+    """Return the name of a run of `runner` with these arguments."""
     scope = set()
     for before, argument in pairwise(["", *arguments]):
         if argument.startswith("-"):
             if argument.partition("=")[0] in _PICKS or argument.startswith("-Dtest="):
                 scope.add(_SOME)
         elif _is_target(argument, before):
-            scope.add(_target(argument))
-            if "::" in argument:
-                scope.add(_SOME)
-    return scope - _EVERYTHING - {""}
-
-
-def scoped(runner: str, arguments: Sequence[str]) -> str:
-    """Return the name of a run of `runner` with these arguments."""
-    scope = sorted(_scope(arguments))
-    return f"{runner}{_NARROWED}{' '.join(scope)}" if scope else runner
+            # One spelling serves for `./tests/test_a.py` and `tests.test_a`.
+            path, picks_tests, _ = argument.partition("::")
+            scope.add("/".join(re.findall(r"[\w-]+", re.sub(r"\.[a-z]{1,3}$", "", path))))
+            scope.add(_SOME if picks_tests else "")
+    scope -= {"", *_EVERYTHING}
+    return f"{runner}{_NARROWED}{' '.join(sorted(scope))}" if scope else runner
 
 
 def runner_of(name: str) -> str:
@@ -64,10 +55,6 @@ def without_reach(name: str) -> str:
     return f"{runner_of(name)}{_NARROWED}{_SOME}"
 
 
-def _scope_of(name: str) -> set[str]:
-    return set(name.partition(_NARROWED)[2].split())
-
-
 def _includes(wider: str, target: str) -> bool:
     """Return whether one target includes another. Either may have been given from a folder further in."""
     return f"/{wider}/" in f"/{target}/" or wider.endswith(f"/{target}")
@@ -75,7 +62,7 @@ def _includes(wider: str, target: str) -> bool:
 
 def covers(later: str, earlier: str) -> bool:
     """Return whether the check named `later` ran what `earlier` did, going by their scopes alone."""
-    new, old = _scope_of(later), _scope_of(earlier)
+    new, old = (set(name.partition(_NARROWED)[2].split()) for name in (later, earlier))
     if not new or old == {_SOME}:
         return True
     if not old or _SOME in new - old:

@@ -1,9 +1,15 @@
-"""Reading from a check's output whether it passed, for when a pipe has hidden its exit code.
+"""Whether the checks of a command line passed, by its exit code, or by its output where a pipe hid that.
 
 Only a runner's own summary or a compiler's diagnostic counts. Passing tests often log errors.
 """
 
 import re
+
+from msgspec import Struct
+
+from sess.agents.shell.checks import runs_tests
+from sess.agents.shell.scopes import without_reach
+from sess.base.text import plain
 
 _COUNT_LINE = r"^[^\w\n]{0,99}(?:(?:Tests?|Test Files|Test Suites|Found):? +)?(?:\d+ \w+ ?[,;|] +){0,6}"
 _FAILED = (
@@ -31,6 +37,14 @@ _NEVER_BEGAN = (
 )
 
 
+class Deed(Struct, frozen=True):
+    """A check, a commit or a push that a step sets out to make."""
+
+    name: str  # A check's name, or a commit's subject.
+    decisive: bool  # Its failure would be the whole line's.
+    last: bool  # Nothing that could fail comes after it.
+
+
 def verdict(output: str) -> bool | None:
     """Return whether the output says that the checks passed, or None where it does not say."""
     if re.search("|".join(_FAILED), output, re.MULTILINE):
@@ -40,11 +54,30 @@ def verdict(output: str) -> bool | None:
     return None
 
 
-def shows_tests(output: str) -> bool:
-    """Return whether the output is a test runner's, and not a linter's or a compiler's."""
-    return bool(re.search(_TESTS_RAN, output, re.MULTILINE))
+def _speaker(checks: list[Deed], output: str) -> Deed:
+    """Return the check that the output seems to come from: a test runner, or else a linter or a build."""
+    shows_tests = len(checks) > 1 and bool(re.search(_TESTS_RAN, output, re.MULTILINE))
+    return next((check for check in checks if runs_tests(check.name) == shows_tests), checks[0])
 
 
-def never_began(output: str) -> bool:
-    """Return whether a failure was only a missing runner or a mistyped path."""
-    return bool(re.search(_NEVER_BEGAN, output[-1000:]))
+def check_verdicts(checks: list[Deed], code: int, output: str) -> dict[str, bool | None]:
+    """Return whether each check that ran passed, by its name. None means that nothing shows it."""
+    passed: dict[str, bool | None] = {check.name: True for check in checks}
+    hidden = [check for check in checks if code != 0 or not check.decisive]
+    if not hidden:
+        return passed
+    output = plain(output)
+    said = verdict(output)
+    if code > 0 and checks[-1].decisive:
+        # In a chain, the checks before the one that failed passed, and those after it never ran.
+        position = checks.index(_speaker(checks, output))
+        if said and not checks[position].last:
+            position += 1
+        passed = {check.name: check.decisive or None for check in checks[:position]}
+        passed |= {check.name: False for check in checks[position : position + 1]}
+    else:
+        speaker = _speaker(hidden, output)
+        passed |= {check.name: said if said or check is speaker else None for check in hidden}
+    if False in passed.values() and re.search(_NEVER_BEGAN, output[-1000:]):
+        return {without_reach(name) if value is False else name: value for name, value in passed.items()}
+    return passed
