@@ -219,6 +219,35 @@ def test_an_unseen_write_is_not_the_persons_after_they_commit_only_part_of_the_f
     assert owners(repo) == {"app.py": "mine" if is_whole else "unknown"}
 
 
+def test_after_an_unseen_codemod_a_file_that_was_saved_since_is_not_the_persons_own_work(repo, log):
+    def saved_at(path, seconds):
+        append(repo, path)
+        os.utime(repo / path, (time.time() + seconds,) * 2)
+
+    saved_at("c", -60)
+    log.shell("./rename", lambda: [change(repo, path, "one", "uno") for path in "ab"])
+    saved_at("b", 5)
+    assert owners(repo) == {"a": "unknown", "b": "shared", "c": "mine"}
+    assert owned(repo)["b"].reason == "may also have been changed by `./rename`"
+
+
+@both_records
+def test_moving_the_persons_line_does_not_make_it_the_sessions(repo, patches):
+    change(repo, "app.py", "= 4\n", "= 4\nperson = 1\n")
+    log = Agent(repo, patches=patches)
+    log.write("app.py", CODE.replace("= 20\n", "= 20\nperson = 1\n").replace("= 9\n", "= 'own'\n"))
+    assert ticked_text(repo, log, "app.py") == CODE.replace("= 9\n", "= 'own'\n")
+
+
+def test_patches_are_replayed_through_a_formatter_that_wraps_their_lines(repo):
+    def wrap(name):
+        return lambda: change(repo, "app.py", f"{name}('a', b)", f'{name}(\n    "a",\n    b,\n)')
+
+    log = Agent(repo, patches=True).edit("app.py", "line_2 = 2", "f('a', b)").shell("black .", wrap("f"))
+    log.edit("app.py", "    b,", "    g('a', b),").shell("black .", wrap("g"))
+    assert owners(repo, log) == {"app.py": "mine"}
+
+
 def test_a_formatter_claims_no_file_that_it_was_not_pointed_at_or_did_not_write(repo, log):
     repo.commit("Add more", dict.fromkeys(("b.py", "c.py", "d.py"), "x = 'a'\n"))
     log.shell("black app.py b.py d.py", lambda: [repo.write(path, 'x = "a"\n') for path in ("b.py", "c.py")])

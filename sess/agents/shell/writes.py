@@ -117,10 +117,11 @@ def _patch(step: Step) -> list[Write]:
         return []
     writes = []
     for old, new in re.findall(_PATCH_HEADER, step.stdin or ""):
-        name, change = (old, "deleted") if new == "/dev/null" else (new, "edited")
+        name = old if new == "/dev/null" else new
         if "-p0" not in step.arguments:
             name = name.split("/", 1)[-1]
-        writes += _writes([name], step, "created" if old == "/dev/null" else change)
+        change: Change = "created" if old == "/dev/null" else "edited"
+        writes += _writes([name], step, "deleted" if new == "/dev/null" else change)
     return writes
 
 
