@@ -20,7 +20,7 @@ Take = Callable[[Lines, Lines], Lines]
 
 # A patch with context lacks it only where the file ends, so these stand for the lines beyond each end.
 _TOP, _BOTTOM = "\1<", "\1>"
-_WITHOUT_STYLE = str.maketrans("", "", " \t\n'\",;()")
+_WITHOUT_STYLE = str.maketrans("", "", " \t\n'\",;")
 
 
 def bare_lines(lines: Iterable[str]) -> set[str]:

@@ -224,6 +224,8 @@ def test_after_an_unseen_codemod_a_file_that_was_saved_since_is_not_the_persons_
         append(repo, path)
         os.utime(repo / path, (time.time() + seconds,) * 2)
 
+    os.utime(repo / "b", (time.time() - 60,) * 2)
+    repo.git("update-index", "--refresh")  # git last saw it clean well before the command.
     saved_at("c", -60)
     log.shell("./rename", lambda: [change(repo, path, "one", "uno") for path in "ab"])
     saved_at("b", 5)
@@ -231,10 +233,8 @@ def test_after_an_unseen_codemod_a_file_that_was_saved_since_is_not_the_persons_
     assert owned(repo)["b"].reason == "may also have been changed by `./rename`"
 
 
-@both_records
-def test_moving_the_persons_line_does_not_make_it_the_sessions(repo, patches):
+def test_a_rewrite_that_moves_the_persons_line_does_not_make_it_the_sessions(repo, log):
     change(repo, "app.py", "= 4\n", "= 4\nperson = 1\n")
-    log = Agent(repo, patches=patches)
     log.write("app.py", CODE.replace("= 20\n", "= 20\nperson = 1\n").replace("= 9\n", "= 'own'\n"))
     assert ticked_text(repo, log, "app.py") == CODE.replace("= 9\n", "= 'own'\n")
 
