@@ -2,10 +2,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sess.closeout.docs.document import Document, heading_slug
-from sess.closeout.docs.findings import doc_findings
-from sess.closeout.docs.model import Finding
-from sess.closeout.docs.splices import splices, with_fixes
+from sess.closeout.docs.document import Document, Finding, heading_slug
+from sess.closeout.docs.findings import doc_findings, splices
 from sess.closeout.moves import edit_move
 from sess.ledger.files.edits import Edit, apply_edit, edited
 from sess.ledger.state.notes import Note
@@ -304,7 +302,8 @@ def test_edits_apply_one_after_another_and_give_the_mended_text(text, data):
         Finding("doc-update", doc, (start, start + 1), "", data.draw(st.text("ab", max_size=3)))
         for start in starts
     ]
-    content = text.encode()
-    for edit in splices(found, text):
+    fixes = {finding.span[0]: finding.fix for finding in found}
+    (edits, fixed), content = splices(found), text.encode()
+    for edit in edits:
         content = edited(edit, content)
-    assert content.decode() == with_fixes(found, (0, len(text)))
+    assert content.decode() == fixed == "".join(fixes.get(at, char) for at, char in enumerate(text))

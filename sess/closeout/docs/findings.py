@@ -1,31 +1,28 @@
 """The doc moves of a close: what the calling agent noted, and what the rules find in the whole diff."""
 
-from collections import defaultdict
-from collections.abc import Collection, Sequence
-from contextlib import suppress
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal, NamedTuple
+from difflib import unified_diff
+from itertools import product
+from typing import NamedTuple
 
-from sess.base.errors import SessError
-from sess.base.files import decode
+from sess.base.files import TextFile, inside, read_text
 from sess.base.text import clip, listing, one_line, safe
 from sess.closeout.docs.change import Change
-from sess.closeout.docs.citations import volatile_ids
+from sess.closeout.docs.document import Document, Finding
 from sess.closeout.docs.links import broken_links, removed_mentions
-from sess.closeout.docs.model import Finding
-from sess.closeout.docs.pins import stale_pins
+from sess.closeout.docs.prose import restatements, stale_pins, terminology, volatile_ids
 from sess.closeout.docs.reading_list import reading_list
-from sess.closeout.docs.restatement import restatements
-from sess.closeout.docs.splices import can_splice, splices, with_fixes
-from sess.closeout.docs.terminology import terminology
-from sess.closeout.drafts import Overlay, edit_text, masked
+from sess.closeout.drafts import edit_text, masked
 from sess.closeout.moves import Move, edit_move, unticked
 from sess.closeout.moves.log import debt_move, drafted_cards
+from sess.ledger.files.edits import Edit
 from sess.ledger.situation import Situation
 from sess.ledger.state.notes import Note
 from sess.ledger.workspace import Workspace
 
 _RULES = (broken_links, removed_mentions, stale_pins, volatile_ids, terminology, restatements)
+_MARGINS = (0, *(2**power for power in range(21)))  # Up to the size of the largest doc.
 _PLACES_SHOWN = 5
 _DRAFT_LIMIT = 20_000
 
@@ -36,40 +33,6 @@ class DocReport(NamedTuple):
     reading_list: list[dict[str, str]]
 
 
-class _Group(NamedTuple):
-    """What the findings that share a move have in common."""
-
-    kind: str
-    path: str
-    # `mend` points references at where their targets went, `reword` changes prose, and `log` needs a reader.
-    action: Literal["mend", "reword", "log"]
-    requires: tuple[str, ...]
-
-
-def doc_findings(situation: Situation, changed: Sequence[str], drafts: Sequence[Move]) -> DocReport:
-    """Return the doc moves. `changed` are the dirty paths to commit, and `drafts` the close's other moves."""
-    workspace = situation.workspace
-    moves: list[Move] = []
-    for note in situation.notes:
-        if note.kind == "doc" and (move := _noted_move(workspace, note, [*drafts, *moves])):
-            moves.append(move)
-    change = Change(workspace, situation.checkout, changed, [*drafts, *moves])
-    if not change.paths:
-        return DocReport(moves, 0, [])
-    groups: dict[_Group, list[Finding]] = defaultdict(list)
-    for rule in _RULES:
-        for finding in rule(change):
-            groups[_group_of(change, finding)].append(finding)
-    for group, findings in groups.items():
-        if group.action == "log":
-            move = _log_move(workspace, group, findings, [*drafts, *moves])
-        else:
-            move = _edit_move(change, group, findings)
-        if move:
-            moves.append(replace(move, requires=group.requires))
-    return DocReport(moves, len(change.docs), reading_list(change))
-
-
 def _noted_move(workspace: Workspace, note: Note, others: Sequence[Move]) -> Move | None:
     """Return the move for a `doc` note: its edit, or a card if it gives none."""
     text = one_line(note.text, 100)
@@ -77,104 +40,108 @@ def _noted_move(workspace: Workspace, note: Note, others: Sequence[Move]) -> Mov
         problem, taken = one_line(note.why or note.text), drafted_cards(others)
         move = debt_move(workspace, f"log:{note.number}", text, problem=problem, area="docs", taken=taken)
         return replace(move, settles=(note.key,)) if move else None
-    edit = masked(note.edit)
-    kind = note.row or "doc-update"
-    return edit_move(
-        f"{kind}:{note.number}",
-        f"Edit {edit.path}: {text}" if text else f"Edit {edit.path}",
-        [edit],
-        evidence=one_line(note.why) if note.why else None,
-        draft=edit_text(edit),
-        settles=(note.key,),
-    )
+    edit, why = masked(note.edit), one_line(note.why) if note.why else None
+    move_id, summary = f"{note.row or 'doc-update'}:{note.number}", f"Edit {edit.path}: {text}".rstrip(": ")
+    return edit_move(move_id, summary, [edit], evidence=why, draft=edit_text(edit), settles=(note.key,))
 
 
-def _text_after(change: Change, path: str, move_ids: Collection[str]) -> str:
-    """Return the text of a doc when these moves have run, and no others."""
-    drafts = change.drafted_by.get(path, [])
-    chosen = [move for move in drafts if move.id in move_ids]
-    if len(chosen) == len(drafts) and (doc := change.after(path)):
+def _is_unique(quote: str, text: str) -> bool:
+    return bool(quote.strip()) and -1 < text.find(quote) == text.rfind(quote)
+
+
+def splices(findings: Sequence[Finding], *other_versions: str) -> tuple[list[Edit], str]:
+    """Return the edits that fix one doc, and the text that they leave. There are none if one is impossible.
+
+    Each quotes text that occurs once, in the other versions too, and as little as it can, so that another
+    move can edit the same line. They go from the end to the start, which keeps the offsets true.
+    """
+    doc, edits = findings[0].doc, []
+    texts, fixed_from = [doc.text, *other_versions], len(doc.text)
+    for finding in sorted(findings, key=lambda finding: finding.span, reverse=True):
+        start, end = finding.span
+        if end > fixed_from:
+            continue  # It overlaps the last fix.
+        for margin, (left, right) in product(_MARGINS, ((1, 0), (0, 1), (1, 1))):
+            before, after = (
+                texts[0][max(start - margin * left, 0) : start],
+                texts[0][end : end + margin * right],
+            )
+            old, new = before + texts[0][start:end] + after, f"{before}{finding.fix}{after}"
+            if all(_is_unique(old, text) for text in texts):
+                break
+        else:
+            return [], doc.text
+        edits.append(Edit(doc.path, old=old, new=new))
+        texts, fixed_from = [text.replace(old, new) for text in texts], start
+    return edits, texts[0]
+
+
+def _undrafted_text(change: Change, doc: Document) -> str:
+    """Return the doc as it will be if every move that edits it is declined."""
+    if doc.path not in change.drafted_by:
         return doc.text
-    with suppress(SessError):
-        overlay = Overlay(change.workspace.root)
-        for move in chosen:
-            overlay.try_out(move)
-        return decode(overlay.read(path) or b"", path).text
-    return ""
+    return (read_text(inside(change.workspace.root, doc.path)) or TextFile()).text
 
 
-def _authors_of_line(change: Change, finding: Finding) -> list[Move]:
-    """Return the moves that would write the line of a finding. There are none if it is in the worktree."""
-    doc = finding.doc
-    line = doc.text[doc.line_starts[finding.line - 1] : doc.line_starts[finding.line]].strip()
-    if line in _text_after(change, doc.path, ()):
-        return []
-    drafts = change.drafted_by.get(doc.path, [])
-    for move in drafts:
-        if line in _text_after(change, doc.path, [move.id]):
-            return [move]
-    return drafts
+def _causes(change: Change, finding: Finding) -> list[Move]:
+    """Return the moves that bring a finding about. Its fix makes sense only when they are picked."""
+    doc, cause, moves = finding.doc, finding.cause, []
+    if doc.text.split("\n")[finding.line - 1].strip() not in _undrafted_text(change, doc):
+        moves += change.drafted_by[doc.path]
+    if cause and (cause in change.removed or cause not in change.dirty):
+        moves += change.drafted_by.get(cause, [])
+    return moves
 
 
-def _group_of(change: Change, finding: Finding) -> _Group:
-    # If another move causes the finding, the fix makes sense only when that move is picked.
-    causes = _authors_of_line(change, finding)
-    if finding.cause and (finding.cause in change.removed or finding.cause not in change.dirty):
-        causes = [*causes, *change.drafted_by.get(finding.cause, [])]
-    requires = tuple(dict.fromkeys(move.id for move in causes))
-    path = finding.doc.path
-    if not can_splice(finding, _text_after(change, path, requires)):
-        return _Group(finding.kind, path, "log", requires)
-    return _Group(finding.kind, path, "mend" if finding.mends_reference else "reword", requires)
-
-
-def _evidence(findings: Sequence[Finding]) -> str:
-    in_order = sorted(findings, key=lambda finding: finding.span)
-    places = list(dict.fromkeys(f"{found.doc.path}:{found.line}: {found.problem}" for found in in_order))
-    if len(places) > _PLACES_SHOWN:
-        places[_PLACES_SHOWN:] = [f"and {len(places) - _PLACES_SHOWN} more"]
-    return one_line("; ".join(places))
-
-
-def _summary(findings: Sequence[Finding]) -> str:
-    problems = list(dict.fromkeys(finding.problem for finding in findings))
-    return one_line(listing(problems, 1), 120)
-
-
-def _diff(findings: Sequence[Finding]) -> str:
-    """Return each line that the fixes change, before and after."""
-    doc = findings[0].doc
-    windows = set()
-    for finding in findings:
-        last_line = finding.line + doc.text.count("\n", *finding.span)
-        windows.add((doc.line_starts[finding.line - 1], doc.line_starts[last_line] - 1))
-    pairs = [
-        f"- {doc.text[start:end]}\n+ {with_fixes(findings, (start, end))}" for start, end in sorted(windows)
-    ]
-    return clip(safe("\n".join(pairs)), _DRAFT_LIMIT)
-
-
-def _edit_move(change: Change, group: _Group, findings: Sequence[Finding]) -> Move:
-    move = edit_move(
-        f"{group.kind}:{group.path}",
-        f"Edit {group.path}: {_summary(findings)}",
-        splices(findings, _text_after(change, group.path, group.requires)),
-        evidence=_evidence(findings),
-        draft=_diff(findings),
-    )
-    if group.action == "reword":
-        return unticked(move, "it changes prose, and a rule cannot tell what the sentence means")
-    return move
-
-
-def _log_move(
-    workspace: Workspace, group: _Group, findings: Sequence[Finding], others: Sequence[Move]
+def _move(
+    change: Change, findings: Sequence[Finding], requires: tuple[str, ...], others: Sequence[Move]
 ) -> Move | None:
-    return debt_move(
-        workspace,
-        f"log:{group.kind}:{group.path}",
-        f"{group.path}: {_summary(findings)}",
-        problem=f"{_evidence(findings)}; the fix needs a reader",
-        area=group.path,
-        taken=drafted_cards(others),
+    """Return the one move for findings of the same sort in one doc: their edits, or else a card."""
+    first, doc = findings[0], findings[0].doc
+    summary = one_line(listing(list(dict.fromkeys(finding.problem for finding in findings)), 1), 120)
+    places = sorted({(finding.line, finding.problem) for finding in findings})
+    evidence = one_line(listing([f"{doc.path}:{line}: {problem}" for line, problem in places], _PLACES_SHOWN))
+    if first.fix is None:
+        move_id, problem = f"log:{first.kind}:{doc.path}", f"{evidence}; the fix needs a reader"
+        title, taken = f"{doc.path}: {summary}", drafted_cards(others)
+        card = debt_move(change.workspace, move_id, title, problem=problem, area=doc.path, taken=taken)
+        return replace(card, requires=requires) if card else None
+    edits, fixed = splices(findings, _undrafted_text(change, doc))
+    if not edits:  # They have to quote drafted text.
+        edits, fixed = splices(findings)
+        requires = tuple(
+            dict.fromkeys([*requires, *(move.id for move in change.drafted_by.get(doc.path, ()))])
+        )
+    diff = list(unified_diff(doc.text.split("\n"), fixed.split("\n"), n=0))[2:]
+    draft = clip(safe("\n".join(f"{line[0]} {line[1:]}" for line in diff if line[0] != "@")), _DRAFT_LIMIT)
+    move = edit_move(
+        f"{first.kind}:{doc.path}",
+        f"Edit {doc.path}: {summary}",
+        edits,
+        evidence=evidence,
+        draft=draft,
+        requires=requires,
     )
+    if first.mends_reference:
+        return move
+    return unticked(move, "it changes prose, and a rule cannot tell what the sentence means")
+
+
+def doc_findings(situation: Situation, changed: Sequence[str], drafts: Sequence[Move]) -> DocReport:
+    """Return the doc moves. `changed` are the dirty paths to commit, and `drafts` the close's other moves."""
+    moves: list[Move] = []
+    for note in situation.notes:
+        if note.kind == "doc" and (move := _noted_move(situation.workspace, note, [*drafts, *moves])):
+            moves.append(move)
+    change = Change(situation.workspace, situation.checkout, changed, [*drafts, *moves])
+    if not change.paths:
+        return DocReport(moves, 0, [])
+    groups: dict[tuple[object, tuple[str, ...]], list[Finding]] = {}
+    for finding in (finding for rule in _RULES for finding in rule(change)):
+        action = "log" if finding.fix is None else finding.mends_reference
+        requires = tuple(dict.fromkeys(cause.id for cause in _causes(change, finding)))
+        groups.setdefault(((finding.kind, finding.doc, action), requires), []).append(finding)
+    for (_, requires), findings in groups.items():
+        if move := _move(change, findings, requires, [*drafts, *moves]):
+            moves.append(move)
+    return DocReport(moves, len(change.docs), reading_list(change))
