@@ -1,262 +1,319 @@
-"""The course of a close: gate, plan, pick, run, report."""
+"""The course of a close: gate, plan, pick, run, report. It is the same for one session and for `--all`."""
 
+import shlex
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from contextlib import AbstractContextManager
+from dataclasses import asdict, dataclass, field, replace
 
 from sess.base.errors import DecisionNeededError, SessError, UsageError
 from sess.base.notices import warn
-from sess.base.text import safe
-from sess.cli.close import pick
+from sess.cli.close import pick, sessions, text
 from sess.cli.close.json_output import plan_json, run_json
-from sess.cli.close.last_close import open_closer
 from sess.cli.close.offer import Offer
-from sess.cli.close.options import Answers, repository_paths
-from sess.cli.close.text import show_plan, show_run, tell_how_to_answer
+from sess.cli.close.options import Answers, check_flags, repository_paths
 from sess.cli.interrupts import if_interrupted
 from sess.cli.options import Common
-from sess.cli.output import show_json, tell, tell_warnings
+from sess.cli.output import show, show_json, tell, tell_warnings
 from sess.cli.prompts import can_prompt
 from sess.cli.selection import open_subject
+from sess.closeout import planning
 from sess.closeout.actions.base import Context
 from sess.closeout.choice import choose
-from sess.closeout.gate import stop_job, wait_for_gate
-from sess.closeout.journal import Journal, last_journal, load_journal, one_close_at_a_time
+from sess.closeout.journal import Closer, Journal, last_journal, load_journal
 from sess.closeout.moves import Move
-from sess.closeout.moves.compose import with_message
-from sess.closeout.obstacles import check_no_operation
-from sess.closeout.plan import Plan, Wishes
-from sess.closeout.review import Review, look, review
-from sess.closeout.run import begin, check_can_continue, run_journal, why_outdated
-from sess.closeout.saved_plans import load_plan, save_plan
+from sess.closeout.moves.compose import with_late_wishes
+from sess.closeout.plan import Review, Wishes
+from sess.closeout.run import begin, join_closes, run_closes
+from sess.closeout.staleness import check_can_continue, why_outdated
 from sess.ledger.model import Subject
 from sess.ledger.workspace import Workspace
 
-_DECISION_NEEDED = DecisionNeededError.exit_code
+Picks = Sequence[Sequence[Move]]  # For each close, the moves to run.
 
 
 def close_out(common: Common, wishes: Wishes, answers: Answers) -> int:
     """Carry out `sess close` or `sess commit`, and return the exit code."""
-    check_flags(wishes, answers)
-    if answers.resume:
-        workspace, subject = open_closer(common)
+    check_flags(common, wishes, answers)
+    if answers.everything:
+        found = sessions.of_last_run(common) if answers.resume else sessions.all_live(common)
     else:
-        workspace, subject, _ = open_subject(common, writes=not answers.dry_run)
-    wishes = replace(
-        wishes,
-        include=repository_paths(workspace, common.folder, wishes.include),
-        exclude=repository_paths(workspace, common.folder, wishes.exclude),
-        next_action=wishes.next_action and safe(wishes.next_action),
-        message=wishes.message and safe(wishes.message),
-    )
-    close = _Close(common, workspace, subject, answers)
-    close.clear_gate(answers.stop, wait=answers.wait)
+        if answers.resume:
+            workspace, subject = sessions.open_closer(common)
+        else:
+            workspace, subject, _ = open_subject(common, writes=not answers.dry_run)
+        include = repository_paths(workspace, common.folder, wishes.include)
+        exclude = repository_paths(workspace, common.folder, wishes.exclude)
+        found, wishes = [(workspace, subject)], replace(wishes, include=include, exclude=exclude)
+        pick.clear_gate(workspace, subject, answers.stop, wait=answers.wait)
+    command = "sess commit" if wishes.commit_only else "sess close"
+    if answers.everything:
+        command += " --all"
+    close = _Close(common, answers, command, found, {subject.id: wishes for _, subject in found})
     if answers.resume:
         return close.resume()
-    saved = None
-    if answers.plan is not None:
-        wishes, saved = _saved_plan(workspace, subject, wishes, answers.plan)
     if answers.confirmed:
-        return close.run_confirmed(wishes, saved)
+        return close.run_confirmed()
     if can_prompt(common) and not answers.dry_run:
-        return close.run_by_pick(wishes, saved)
-    return close.run_unconfirmed(wishes, saved)
-
-
-def check_flags(wishes: Wishes, answers: Answers) -> None:
-    if answers.dry_run and (answers.stop or answers.resume):
-        flag = "--stop" if answers.stop else "--continue"
-        raise UsageError(f"--dry-run changes nothing, so it cannot go with {flag}.", "Leave one out.")
-    plans_anew = wishes != Wishes(wishes.commit_only) or answers.pick or answers.skip
-    if answers.resume and plans_anew:
-        raise UsageError(
-            "--continue runs the rows that were picked before.", "For another pick, leave it out."
-        )
-
-
-def _saved_plan(
-    workspace: Workspace, subject: Subject, wishes: Wishes, name: str
-) -> tuple[Wishes, Plan | None]:
-    """Load the plan that `--plan` names. Its flags need not be repeated, but others ask for a new plan."""
-    saved = load_plan(workspace.store, subject, name)
-    if saved is None or saved.wishes.commit_only != wishes.commit_only:
-        warn(f"Plan {name} was never shown for this session, so here is a new one.")
-        return wishes, None
-    given = {flag: value for flag, value in asdict(wishes).items() if value}
-    wishes = replace(saved.wishes, **given)
-    # Naming the shape that the plan has anyway changes nothing, and -m and --draft fit any plan.
-    shape = saved.wishes.shape if wishes.shape == saved.shape else wishes.shape
-    if replace(wishes, shape=shape, message=saved.wishes.message, draft=saved.wishes.draft) != saved.wishes:
-        warn(f"Plan {name} was made with other flags, so here is a new one.")
-        return wishes, None
-    saved = replace(saved, wishes=replace(saved.wishes, draft=wishes.draft))
-    return wishes, with_message(saved, wishes.message)
+        return close.run_by_pick()
+    return close.run_unconfirmed()
 
 
 @dataclass
 class _Close:
     common: Common
-    workspace: Workspace
-    subject: Subject
     answers: Answers
+    command: str
+    sessions: list[tuple[Workspace, Subject]]
+    wishes: dict[str, Wishes]  # By session id.
+    left_alone: list[Review] = field(default_factory=list)  # The sessions that `--all` passes over.
 
-    def clear_gate(self, stop: Sequence[str], *, wait: bool) -> None:
-        for job in stop:
-            tell(stop_job(look(self.workspace, self.subject), job))
-        if wait:
-            wait_for_gate(look(self.workspace, self.subject))
-
-    def run_unconfirmed(self, wishes: Wishes, saved: Plan | None) -> int:
+    def run_unconfirmed(self) -> int:
         """Nobody has confirmed and nobody can be asked, so only a close with nothing to decide goes ahead."""
-        seen = self._review(wishes, saved)
-        if self.answers.dry_run or seen.plan.moves or self._is_held(seen):
-            return self._present(seen)
-        with one_close_at_a_time(self.workspace, tell):
-            return self._run(seen, [])
+        reviews = self._load_saved() or self._review()
+        if self.answers.dry_run or self.answers.everything or reviews[0].plan.moves or reviews[0].why_held:
+            return self._present(reviews)
+        with self._locked():
+            return self._run(reviews, [[]])
 
-    def run_confirmed(self, wishes: Wishes, saved: Plan | None) -> int:
-        with one_close_at_a_time(self.workspace, tell):
-            seen = self._review(wishes, saved)
-            is_another_plan = self.answers.plan is not None and seen.plan is not saved
-            if self._is_held(seen) or is_another_plan:
-                return self._present(seen)
-            return self._run(seen, self._chosen(seen.plan))
+    def run_confirmed(self) -> int:
+        with self._locked():
+            saved = self._load_saved()
+            reviews = saved or self._review()
+            is_another_plan = self.answers.plan is not None and not saved
+            if is_another_plan or any(seen.why_held for seen in reviews):
+                return self._present(reviews)
+            return self._run(reviews, self._chosen(reviews))
 
-    def run_by_pick(self, wishes: Wishes, saved: Plan | None) -> int:
-        """Show a plan and ask, until the person has picked from one that still holds."""
-        offer = None
+    def run_by_pick(self) -> int:
+        """Show the plans and ask, until the person has picked from ones that still hold."""
+        saved = self._load_saved()
+        earlier: dict[str, Offer] = {}
         while True:
-            seen, saved = self._review(wishes, saved), None
-            if seen.obstacle:
-                return self._present(seen)
-            if self._is_held(seen):
-                self._show(seen)
-                if seen.jobs.gate:
-                    stop = pick.jobs_to_stop(seen.jobs)
-                    self.clear_gate(stop, wait=len(stop) < len(seen.jobs.gate))
-                    continue
-                way_out = pick.way_out_of_undelivered()
+            reviews, saved = saved or self._review(), []
+            if not reviews or any(seen.obstacle for seen in reviews):
+                return self._present(reviews)
+            if held := next((seen for seen in reviews if seen.why_held), None):
+                self._show_plans([held])
+                way_out = pick.way_out(held)
                 if way_out == "finish":
-                    return _DECISION_NEEDED
+                    return DecisionNeededError.exit_code
                 if way_out == "park":
-                    wishes = replace(wishes, shape="park")
+                    self.wishes[held.situation.subject.id] = replace(held.plan.wishes, shape="park")
+                if way_out != "anyway":
                     continue
-            self._warn_of_unfinished_close(seen)
-            offer = offer.replanned(seen) if offer else Offer(seen, self._chosen(seen.plan))
-            (offer,) = pick.pick_moves([offer], lambda _, flags: [self._review(flags, None)])
-            wishes = offer.seen.plan.wishes
-            if offer.seen.jobs.gate:
+            self._warn_of_unfinished(reviews)
+            offers = []
+            for seen, ticked in zip(reviews, self._chosen(reviews), strict=True):
+                offer = earlier.get(seen.situation.subject.id)
+                offers.append(offer.replanned(seen) if offer else Offer(seen, ticked))
+            offers = pick.pick_moves(offers, self.left_alone)
+            earlier = {offer.seen.situation.subject.id: offer for offer in offers}
+            self.wishes |= {session_id: offer.seen.plan.wishes for session_id, offer in earlier.items()}
+            if any(offer.seen.why_busy for offer in offers):
                 continue
-            with one_close_at_a_time(self.workspace, tell):
-                again = self._review(wishes, offer.seen.plan, offer.ticked)
-                if again.plan is offer.seen.plan:
-                    return self._run(again, offer.ticked)
+            with self._locked():
+                reviews = [_look_again(offer.seen) for offer in offers]
+                picks = [offer.ticked for offer in offers]
+                if self._still_hold(reviews, picks):
+                    return self._run(reviews, picks)
 
     def resume(self) -> int:
-        with one_close_at_a_time(self.workspace, tell):
-            journal = last_journal(self.workspace, self.subject, named=self.common.session is not None)
-            if journal is None or journal.state in ("undoing", "undone"):
-                raise SessError("There is no close to continue.", "`sess close` plans a new one.")
-            if journal.state == "finished":
-                return self._report(journal, None)
-            seen = review(look(self.workspace, self.subject), journal.plan.wishes, journal.plan)
-            if journal.closer.id == self.subject.id and seen.jobs.gate:
-                return self._present(seen)
-            check_can_continue(seen.situation, journal)
-            return self._run_journal(journal)
+        is_named = self.answers.everything or self.common.session is not None
+        journals = []
+        with self._locked():
+            for workspace, subject in self.sessions:
+                journal = last_journal(workspace, subject, named=is_named)
+                if journal and journal.state == "finished" and not self.answers.everything:
+                    return self._report([Context(workspace, journal)], [], None)
+                if journal is None or journal.state != "open":
+                    continue
+                seen = planning.look(workspace, subject, journal.plan.wishes)
+                if seen.gate and self.answers.everything:
+                    hint = "Continue when it has finished."
+                    raise DecisionNeededError(f"{subject.name} is working again, so nothing was run.", hint)
+                if seen.gate and journal.closer.id == subject.id:
+                    return self._present([seen])
+                check_can_continue(seen, journal)
+                journals.append(self._context(workspace, journal))
+            if not journals:
+                raise SessError("There is no close to continue.", f"`{self.command}` plans a new one.")
+            return self._run_journals(journals, None)
 
-    def _review(self, wishes: Wishes, saved: Plan | None, picked: Sequence[Move] | None = None) -> Review:
-        """Look at the session afresh. The plan that comes back is `saved` itself only if that still holds."""
-        situation = look(self.workspace, self.subject, wishes.next_action)
-        if saved:
-            if picked is None:
-                picked = self._chosen(saved)
-            if reason := why_outdated(situation, saved, picked):
-                warn(f"Plan {self.answers.plan or saved.hash} no longer holds: {reason}. Nothing was run.")
-                saved = None
-        seen = review(situation, wishes, saved, picks=bool(self.answers.pick))
-        if self.answers.anyway and seen.plan is not saved:
-            return seen._replace(plan=replace(seen.plan, undelivered=None))
-        return seen
+    def _locked(self) -> AbstractContextManager[None]:
+        return sessions.one_close_at_a_time([workspace for workspace, _ in self.sessions])
 
-    def _chosen(self, plan: Plan) -> list[Move]:
-        answers = self.answers
-        return choose(plan.moves, ticked=answers.starts_from_ticks, pick=answers.pick, skip=answers.skip)
+    def _review(self) -> list[Review]:
+        """Return a fresh plan for each session that is not left alone."""
+        reviews = []
+        for workspace, subject in self.sessions:
+            try:
+                reviews.append(planning.look(workspace, subject, self.wishes[subject.id]))
+            except SessError as error:
+                if not self.answers.everything:
+                    raise
+                warn(f"{subject.name} is left alone. {error.message}")
+        if self.answers.everything:
+            self.left_alone = [seen for seen in reviews if seen.why_held]
+            return planning.plan_closes([seen for seen in reviews if not seen.why_held])
+        (seen,) = planning.plan_closes(reviews)
+        return [seen if self.answers.pick else planning.without_repeated_offers(seen)]
 
-    def _is_held(self, seen: Review) -> bool:
-        """Return whether something must be settled before any move can be picked."""
-        if seen.jobs.gate or seen.situation.checkout.operation:
-            return True
-        return seen.plan.undelivered is not None and not self.answers.anyway
+    def _load_saved(self) -> list[Review]:
+        """Return the plans that `--plan` names, or none if they do not all hold any more."""
+        if self.answers.plan is None:
+            return []
+        name, saved = self.answers.plan.strip().lower(), []
+        for workspace, subject in self.sessions:
+            plan = planning.load_plan(workspace, subject, name)
+            if plan and plan.wishes.commit_only == self.wishes[subject.id].commit_only:
+                saved.append((workspace, subject, plan))
+        if planning.name_of([plan for _, _, plan in saved]) != name:
+            whom = "the sessions that are live now" if self.answers.everything else "this session"
+            warn(f"Plan {self.answers.plan} was never shown for {whom}, so here is a new one.")
+            return []
+        reviews = []
+        for workspace, subject, plan in saved:
+            # The plan's flags need not be repeated, and naming the shape that it has changes nothing.
+            given = {flag: value for flag, value in asdict(self.wishes[subject.id]).items() if value}
+            wishes = self.wishes[subject.id] = replace(plan.wishes, **given)
+            plan = with_late_wishes(plan, wishes)
+            if wishes not in (plan.wishes, replace(plan.wishes, shape=plan.shape)):
+                warn(f"Plan {name} was made with other flags, so here is a new one.")
+                return []
+            reviews.append(planning.look(workspace, subject, wishes)._replace(plan=plan))
+        return reviews if self._still_hold(reviews, self._chosen(reviews)) else []
 
-    def _ticked(self, seen: Review) -> list[Move]:
-        """Return what the flags would run. Those that name moves of an outdated plan are passed over."""
-        try:
-            return self._chosen(seen.plan)
-        except UsageError:
-            if self.answers.plan is None and not self._is_held(seen):
-                raise
-            return seen.plan.ticked
-
-    def _show(self, seen: Review) -> None:
-        self._warn_of_unfinished_close(seen)
-        show_plan(seen, self._ticked(seen))
-        tell_warnings()
-
-    def _warn_of_unfinished_close(self, seen: Review) -> None:
-        earlier = load_journal(self.workspace, self.subject) if seen.plan.moves else None
-        if earlier and earlier.state == "open":
-            warn("An earlier close stopped part-way. `--continue` would finish that one.")
-
-    def _present(self, seen: Review) -> int:
-        """Show the plan in place of running it, and keep it for `--plan`."""
-        if not self.answers.dry_run:
-            check_no_operation(seen.situation.checkout)
-        is_saved, ticked = self._save(seen), self._ticked(seen)
-        if self.common.json:
-            self._warn_of_unfinished_close(seen)
-            show_json(plan_json(seen, ticked))
-        else:
-            self._show(seen)
-        tell_how_to_answer(seen, ticked, self.common, is_saved=is_saved)
-        return 0 if self.answers.dry_run else _DECISION_NEEDED
-
-    def _save(self, seen: Review) -> bool:
-        if seen.jobs.gate or seen.situation.checkout.operation:
-            return False
-        try:
-            save_plan(self.workspace.store, self.subject, seen.plan)
-        except SessError as error:
-            warn(f"This plan was not saved for --plan. {error}")
-            return False
+    def _still_hold(self, reviews: Sequence[Review], picks: Picks) -> bool:
+        for seen, picked in zip(reviews, picks, strict=True):
+            if reason := why_outdated(seen, picked):
+                whose = f"for {seen.situation.subject.name}" if self.answers.everything else seen.plan.hash
+                warn(f"Plan {whose} no longer holds: {reason}. Nothing was run.")
+                return False
         return True
 
-    def _run(self, seen: Review, picked: Sequence[Move]) -> int:
+    def _prefix(self, seen: Review) -> str:
+        return Closer.of(seen.situation.subject).prefix if self.answers.everything else ""
+
+    def _chosen(self, reviews: Sequence[Review]) -> list[list[Move]]:
+        answers, moves = self.answers, {self._prefix(seen): seen.plan.moves for seen in reviews}
+        return choose(moves, ticked=answers.starts_from_ticks, pick=answers.pick, skip=answers.skip)
+
+    def _warn_of_unfinished(self, reviews: Sequence[Review]) -> None:
+        for situation, _, plan in reviews:
+            earlier = load_journal(situation.workspace, situation.subject) if plan.moves else None
+            if earlier and earlier.state == "open":
+                warn("An earlier close stopped part-way. `--continue` would finish that one.")
+
+    def _show_plans(self, reviews: Sequence[Review], name: str = "") -> list[tuple[Review, list[Move]]]:
+        """Show the plans, and return each with what the flags would run of it."""
         try:
-            journal = begin(self.workspace, self.subject, seen.plan, picked, anyway=self.answers.anyway)
-        except DecisionNeededError:
-            return self._present(seen)
-        return self._run_journal(journal)
+            picks = list(zip(reviews, self._chosen(reviews), strict=True))
+        except UsageError:
+            if self.answers.plan is None and not any(seen.why_held for seen in reviews):
+                raise
+            picks = [(seen, seen.plan.ticked) for seen in reviews]  # The flags name another plan's moves.
+        self._warn_of_unfinished(reviews)
+        if self.common.json:
+            show_json(
+                self._as_json(name, [plan_json(seen, moves, self._prefix(seen)) for seen, moves in picks])
+            )
+        else:
+            for seen, moves in picks:
+                text.show_plan(seen, moves, self._prefix(seen))
+            self._show_left_alone()
+            tell_warnings()
+        return picks
 
-    def _run_journal(self, journal: Journal) -> int:
+    def _as_json(self, name: str | None, closes: list[dict[str, object]]) -> dict[str, object]:
+        if not self.answers.everything:
+            return closes[0]
+        closes += [plan_json(seen, [], self._prefix(seen)) | {"closed": False} for seen in self.left_alone]
+        return {"plan": name, "closes": closes}
+
+    def _show_left_alone(self) -> None:
+        if not self.sessions:
+            show("No session is live.")
+        for seen in self.left_alone:
+            text.show_left_alone(seen)
+
+    def _present(self, reviews: Sequence[Review]) -> int:
+        """Show the plans in place of running them, and keep them for `--plan`."""
+        name, command = planning.name_of([seen.plan for seen in reviews]), self.command
+        if self.common.session:
+            command += f" --session {shlex.quote(self.common.session)}"
+        again = f"{command} --plan {name}"
+        for seen in reviews:
+            if not self.answers.dry_run:
+                seen.check_no_operation()
+            try:
+                if not seen.why_busy:
+                    planning.save_plan(seen, name)
+            except SessError as error:
+                warn(f"This plan was not saved for --plan. {error}")
+                again = "repeat this command with"
+        picks = self._show_plans(reviews, name)
+        if not reviews:
+            return 0
+        ids = [self._prefix(seen) + move.id for seen, ticked in picks for move in ticked]
+        is_default = all(ticked == seen.plan.ticked for seen, ticked in picks)
+        text.tell_how_to_answer(reviews, command, again, ids, is_default=is_default)
+        if self.answers.everything and not any(seen.plan.moves for seen in reviews):
+            tell(f"Nothing has run. To close these sessions: {again} --yes")
+        return 0 if self.answers.dry_run else DecisionNeededError.exit_code
+
+    def _run(self, reviews: Sequence[Review], picks: Picks) -> int:
+        closes, declined = [], []
+        for seen, picked in zip(reviews, picks, strict=True):
+            # To untick all the rows of one session among many is to leave that session open.
+            had_a_choice = bool(seen.plan.ticked) or not self.answers.starts_from_ticks
+            if self.answers.everything and had_a_choice and not picked:
+                declined.append(seen)
+                continue
+            try:
+                closes.append(self._context(seen.situation.workspace, begin(seen, picked)))
+            except DecisionNeededError:
+                return self._present(reviews)
+        self.left_alone = declined + self.left_alone
+        if self.answers.everything and closes:
+            join_closes(closes)
+            sessions.save_last_run(closes)
+        return self._run_journals(closes, planning.name_of([seen.plan for seen in reviews]))
+
+    def _context(self, workspace: Workspace, journal: Journal) -> Context:
         echo = tell if can_prompt(self.common) else None
-        context = Context(self.workspace, journal, echo, self.answers.allow_secrets, self.answers.resume)
-        with if_interrupted(lambda: _ways_on(journal)):
-            failure = run_journal(context)
-        return self._report(journal, failure)
+        return Context(workspace, journal, echo, self.answers.allow_secrets, self.answers.resume)
 
-    def _report(self, journal: Journal, failure: SessError | None) -> int:
+    @property
+    def _ways_on(self) -> str:
+        undo = "`sess undo` reverses what was done"
+        if self.answers.everything:
+            undo = "`sess undo --session ID` reverses one session's close"
+        return f"`{self.command} --continue` runs the rest; {undo}."
+
+    def _run_journals(self, closes: Sequence[Context], name: str | None) -> int:
+        with if_interrupted(lambda: self._ways_on):
+            failures = run_closes(closes)
+        return self._report(closes, failures, name)
+
+    def _report(self, closes: Sequence[Context], failures: Sequence[SessError], name: str | None) -> int:
+        runs = [(close, close.journal.closer.prefix if self.answers.everything else "") for close in closes]
         report = {}
         if self.common.json:
-            report = run_json(self.workspace, journal)
+            report = self._as_json(name, [run_json(close, prefix) for close, prefix in runs])
         else:
-            show_run(self.workspace, journal, with_evidence=self.answers.confirmed)
-        if failure:
-            raise SessError(failure.message, f"{failure.hint}\n{_ways_on(journal)}".strip(), report)
+            for close, prefix in runs:
+                text.show_run(close, prefix, with_evidence=self.answers.confirmed)
+            self._show_left_alone()
+        if failures:
+            hints = [failure.hint for failure in failures if failure.hint]
+            message = "\n".join(failure.message for failure in failures)
+            raise SessError(message, "\n".join([*hints, self._ways_on]), report)
         if self.common.json:
             show_json(report)
         return 0
 
 
-def _ways_on(journal: Journal) -> str:
-    command = "commit" if journal.plan.wishes.commit_only else "close"
-    return f"`sess {command} --continue` runs the rest; `sess undo` reverses what was done."
+def _look_again(seen: Review) -> Review:
+    """Return the same plan, with its session as it stands now."""
+    situation, _, plan = seen
+    return planning.look(situation.workspace, situation.subject, plan.wishes)._replace(plan=plan)

@@ -4,35 +4,31 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from sess.base.text import safe
-from sess.cli.close.text import WAYS_OUT
-from sess.closeout.journal import Closer, Journal
+from sess.cli.close.text import WAYS_OUT, dirty_paths, gate_rows
+from sess.closeout.actions.base import Context
+from sess.closeout.journal import Closer
 from sess.closeout.moves import Move
-from sess.closeout.moves.compose import as_picked
-from sess.closeout.plan import Plan
-from sess.closeout.review import Review, dirty_paths
-from sess.ledger.workspace import Workspace
+from sess.closeout.moves.compose import as_picked, left_dirty
+from sess.closeout.plan import Plan, Review
 
 
-def plan_json(seen: Review, ticked: Sequence[Move], prefix: str = "") -> dict[str, object]:
+def plan_json(seen: Review, ticked: Sequence[Move], prefix: str) -> dict[str, object]:
     subject, plan, obstacle = seen.situation.subject, seen.plan, seen.obstacle
-    undelivered = None
-    if plan.undelivered:
-        undelivered = asdict(plan.undelivered) | {"options": WAYS_OUT}
     return {
         **_outline(plan, Closer.of(subject)),
-        "gate": [job._asdict() for job in seen.jobs.gate],
-        "compacted": seen.jobs.compacted,
+        "gate": gate_rows(seen),
+        "compacted": seen.situation.digest.compactions > 0,
         "obstacle": str(obstacle) if obstacle else None,
-        "undelivered": undelivered,
+        "undelivered": asdict(plan.undelivered) | {"options": WAYS_OUT} if plan.undelivered else None,
         "moves": [_move(move, prefix) for move in as_picked(plan, ticked)],
         "deferred": [item.text for item in plan.deferred_without_card(ticked)],
         "ahead": seen.situation.checkout.ahead,
-        "left_dirty": [file.path for file in seen.left_dirty(ticked)],
+        "left_dirty": [file.path for file in left_dirty(seen, ticked)],
     }
 
 
-def run_json(workspace: Workspace, journal: Journal, prefix: str = "") -> dict[str, object]:
-    checkout, plan = workspace.checkout(), journal.plan
+def run_json(close: Context, prefix: str) -> dict[str, object]:
+    checkout, journal, plan = close.workspace.checkout(), close.journal, close.journal.plan
     pr_url, compare_url = journal.links()
     moves = []
     for move in as_picked(plan, journal.picked):
@@ -46,7 +42,7 @@ def run_json(workspace: Workspace, journal: Journal, prefix: str = "") -> dict[s
         "closed": journal.has_ended_session,
         "deferred": [item.text for item in plan.deferred_without_card(journal.picked)],
         "ahead": checkout.ahead,
-        "left_dirty": dirty_paths(workspace, checkout),
+        "left_dirty": dirty_paths(close.workspace, checkout),
     }
 
 

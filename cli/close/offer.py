@@ -1,17 +1,13 @@
 """One session's plan in the pick, and what each key makes of it. A change to the plan is one of the flags."""
 
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 from sess.closeout.moves import Move
 from sess.closeout.moves.compose import PARKED_TRAILER, committed_paths, compose_commits
-from sess.closeout.plan import Wishes
-from sess.closeout.review import Review
-
-# Plans afresh, with these flags for one session. It returns every session's review, as closes that run
-# together depend on each other.
-Replan = Callable[[Review, Wishes], Sequence[Review]]
+from sess.closeout.plan import Review, Wishes
+from sess.closeout.planning import plan_closes, with_wishes
 
 
 class Offer(NamedTuple):
@@ -85,7 +81,9 @@ def _consistent(moves: Sequence[Move], ids: Collection[str]) -> list[Move]:
     return kept if len(kept_ids) == len(ids) else _consistent(moves, kept_ids)
 
 
-def replanned_all(offers: Sequence[Offer], reviews: Sequence[Review]) -> list[Offer]:
-    """Return each offer with the new review of its session, if there is one."""
-    by_session = {seen.situation.subject.id: seen for seen in reviews}
-    return [offer.replanned(by_session.get(offer.seen.situation.subject.id, offer.seen)) for offer in offers]
+def replan(offers: Sequence[Offer], index: int, wishes: Wishes) -> list[Offer]:
+    """Return the offers with other flags for one of them. Closes that run together depend on each other."""
+    reviews = []
+    for offer in offers:
+        reviews.append(with_wishes(offer.seen, wishes if offer is offers[index] else offer.seen.plan.wishes))
+    return [offer.replanned(seen) for offer, seen in zip(offers, plan_closes(reviews), strict=True)]

@@ -9,31 +9,28 @@ from typing import Annotated, NamedTuple
 import typer
 
 from sess.base.errors import UsageError
-from sess.closeout.paths import covers
+from sess.base.text import safe
+from sess.cli.options import Common, flag, option
+from sess.closeout.drafts import covers
+from sess.closeout.plan import Wishes
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
 
-DryRun = Annotated[bool, typer.Option("--dry-run", help="Show the plan and stop.")]
+Repeated = list[str] | None
+DryRun = Annotated[bool, flag("--dry-run", "Show the plan and stop.")]
 Yes = Annotated[bool, typer.Option("--yes", "-y", help="Run the ticked rows without asking.")]
-Pick = Annotated[list[str] | None, typer.Option("--pick", metavar="ID,…", help="Run these rows.")]
-Skip = Annotated[list[str] | None, typer.Option("--skip", metavar="ID,…", help="Untick these rows.")]
-SavedPlan = Annotated[
-    str | None, typer.Option("--plan", metavar="HASH", help="Use the plan that was shown, if it still holds.")
-]
+Pick = Annotated[Repeated, option("--pick", "ID,…", "Run these rows.")]
+Skip = Annotated[Repeated, option("--skip", "ID,…", "Untick these rows.")]
+SavedPlan = Annotated[str | None, option("--plan", "HASH", "Use the plan that was shown, if it still holds.")]
 Message = Annotated[
-    list[str] | None,
+    Repeated,
     typer.Option("-m", "--message", metavar="MESSAGE", help="The commit message. Repeat it for paragraphs."),
 ]
-Include = Annotated[
-    list[str] | None,
-    typer.Option("--include", metavar="PATH", help="Commit this file or folder, whoever changed it."),
-]
-Exclude = Annotated[
-    list[str] | None, typer.Option("--exclude", metavar="PATH", help="Leave this file or folder uncommitted.")
-]
-Wait = Annotated[bool, typer.Option("--wait", help="Wait for the session's running jobs to end.")]
-Stop = Annotated[list[str] | None, typer.Option("--stop", metavar="JOB", help="Stop this running job first.")]
-Continue = Annotated[bool, typer.Option("--continue", help="Finish a run that failed or was interrupted.")]
-AllowSecrets = Annotated[bool, typer.Option("--allow-secrets", help="Commit even what looks like a secret.")]
+Include = Annotated[Repeated, option("--include", "PATH", "Commit this file or folder, whoever changed it.")]
+Exclude = Annotated[Repeated, option("--exclude", "PATH", "Leave this file or folder uncommitted.")]
+Wait = Annotated[bool, flag("--wait", "Wait for the session's running jobs to end.")]
+Stop = Annotated[Repeated, option("--stop", "JOB", "Stop this running job first.")]
+Continue = Annotated[bool, flag("--continue", "Finish a run that failed or was interrupted.")]
+AllowSecrets = Annotated[bool, flag("--allow-secrets", "Commit even what looks like a secret.")]
 
 
 class Answers(NamedTuple):
@@ -48,7 +45,7 @@ class Answers(NamedTuple):
     stop: Sequence[str]
     resume: bool
     allow_secrets: bool
-    anyway: bool = False
+    everything: bool = False
 
     @property
     def confirmed(self) -> bool:
@@ -60,11 +57,33 @@ class Answers(NamedTuple):
         return self.yes or not self.pick
 
 
+def check_flags(common: Common, wishes: Wishes, answers: Answers) -> None:
+    if answers.dry_run and (answers.stop or answers.resume):
+        name = "--stop" if answers.stop else "--continue"
+        raise UsageError(f"--dry-run changes nothing, so it cannot go with {name}.", "Leave one out.")
+    plans_anew = wishes != Wishes(wishes.commit_only, anyway=wishes.anyway)
+    if answers.resume and (plans_anew or answers.pick or answers.skip):
+        hint = "For another pick, leave it out."
+        raise UsageError("--continue runs the rows that were picked before.", hint)
+    for_one_session = {
+        "--session": common.session,
+        "--message": wishes.message,
+        "--next": wishes.next_action,
+        "--include": wishes.include,
+        "--exclude": wishes.exclude,
+        "--stop": answers.stop,
+        "--wait": answers.wait,
+    }
+    for name, value in for_one_session.items():
+        if value and answers.everything:
+            raise UsageError(f"{name} is about one session, so it cannot go with --all.", "Leave one out.")
+
+
 def joined_message(paragraphs: Sequence[str] | None) -> str | None:
     message = "\n\n".join(paragraphs or ()).strip()
     if paragraphs and not message:
         raise UsageError("The commit message is empty.", "Give -m some text, or leave it out to get a draft.")
-    return message or None
+    return safe(message) or None
 
 
 def repository_paths(workspace: Workspace, folder: Path, typed: Sequence[str]) -> tuple[str, ...]:

@@ -6,18 +6,18 @@ from collections.abc import Sequence
 
 from sess.base.frontmatter import find_frontmatter
 from sess.base.text import count, listing, one_line, safe
-from sess.cli.options import Common
 from sess.cli.output import Style, Styled, show, tell, wrapped
-from sess.closeout.gate import Jobs
+from sess.closeout.actions.base import Context
 from sess.closeout.journal import Journal, MoveResult
 from sess.closeout.moves import Move
-from sess.closeout.moves.compose import MAIN_COMMIT, as_picked, commit_moves
+from sess.closeout.moves.compose import MAIN_COMMIT, as_picked, commit_moves, left_dirty
 from sess.closeout.moves.table import kind_of
-from sess.closeout.plan import Plan
-from sess.closeout.review import Review, dirty_paths
+from sess.closeout.plan import Plan, Review
 from sess.ledger.model import OwnedFile
+from sess.ledger.ownership.classify import real_dirt
 from sess.ledger.workspace import Workspace
 from sess.repo.branches import has_remote
+from sess.repo.checkout import Checkout
 
 WAYS_OUT = ("Finish it", "Park it (--park)", "Accept that and close anyway (--anyway)")
 _LEFT_SHOWN = 12
@@ -26,19 +26,18 @@ _RESULT_WIDTH = 10
 _COLOURS: dict[MoveResult, Style] = {"done": "green", "declined": "dim", "failed": "red", "not-run": "yellow"}
 
 
-def show_plan(seen: Review, ticked: Sequence[Move], prefix: str = "") -> None:
+def show_plan(seen: Review, ticked: Sequence[Move], prefix: str) -> None:
     """`prefix` goes before each move's id, where the plan is one of several."""
     plan, name = seen.plan, seen.situation.subject.name
     heading = "Commit" if plan.wishes.commit_only else f"{plan.shape.capitalize()}-close"
-    show(
-        Styled(heading, "bold"),
-        f" for {name}",
-        Styled(f"  plan {plan.hash}" if plan.moves and not prefix else "", "dim"),
-    )
+    if prefix:
+        _show_folder(plan)
+    plan_name = f"  plan {plan.hash}" if plan.moves and not prefix else ""
+    show(Styled(heading, "bold"), f" for {name}", Styled(plan_name, "dim"))
     if plan.reason:
         _paragraph(f"Parks: {plan.reason}")
-    if seen.jobs.gate:
-        _show_gate(seen.jobs)
+    if seen.gate:
+        _show_gate(seen)
         return
     if plan.undelivered:
         _section("Still open", plan.undelivered.open)
@@ -48,7 +47,7 @@ def show_plan(seen: Review, ticked: Sequence[Move], prefix: str = "") -> None:
     for move in as_picked(plan, ticked):
         _show_move(move, prefix, move.id in ticked_ids)
     offered = {path for move in commit_moves(plan.moves) for path in move.paths}
-    if left := [_with_owner(file) for file in seen.left_dirty(ticked) if file.path not in offered]:
+    if left := [_with_owner(file) for file in left_dirty(seen, ticked) if file.path not in offered]:
         show()
         _paragraph(f"Left alone: {listing(left, _LEFT_SHOWN)}")
     _show_deferred(plan, ticked)
@@ -57,48 +56,50 @@ def show_plan(seen: Review, ticked: Sequence[Move], prefix: str = "") -> None:
     show()
 
 
-def tell_how_to_answer(seen: Review, ticked: Sequence[Move], common: Common, *, is_saved: bool) -> None:
-    plan = seen.plan
-    command = "sess commit" if plan.wishes.commit_only else "sess close"
-    if common.session:
-        command += f" --session {shlex.quote(common.session)}"
-    again = f"{command} --plan {plan.hash}" if is_saved else "repeat this command with"
-    if obstacle := seen.obstacle:
+def show_left_alone(seen: Review) -> None:
+    _show_folder(seen.plan)
+    reason = seen.why_held or "none of its rows was picked"
+    show(Styled(f"{seen.situation.subject.name} is left alone", "yellow"), f": {reason}.")
+    show()
+
+
+def tell_how_to_answer(
+    reviews: Sequence[Review], command: str, again: str, ticked_ids: Sequence[str], *, is_default: bool
+) -> None:
+    """`again` is the command that runs these plans. `is_default` says that no flag has changed the ticks."""
+    moves = [move for seen in reviews for move in seen.plan.moves]
+    for obstacle in filter(None, (seen.obstacle for seen in reviews)):
         tell(obstacle.message)
         tell(obstacle.hint)
-    if seen.jobs.gate:
+    if reviews[0].gate:
         tell(f"Wait with `{command} --wait`, or stop a job with `{command} --stop JOB`.")
-    elif plan.undelivered:
+    elif reviews[0].plan.undelivered:
         tell(f"Answer with `{command} --park`, or `{command} --done --anyway`.")
-    elif ticked:
-        answer = "--yes"
-        if list(ticked) != plan.ticked:
-            answer = f"--pick {shlex.quote(','.join(move.id for move in ticked))}"
+    elif ticked_ids:
+        answer = "--yes" if is_default else f"--pick {shlex.quote(','.join(ticked_ids))}"
         tell(f"Nothing has run. For the ticked rows: {again} {answer}")
-        if len(plan.moves) > 1:
+        if len(moves) > 1:
             tell("Add --skip ID,… to leave rows out, or --pick ID,… to add unticked ones.")
-    elif plan.moves:
+    elif moves:
         tell(f"No row is ticked. To run some: {again} --pick ID,…")
         tell(f"To finish without any: {command} --yes")
-    if any(move.id != MAIN_COMMIT and len(move.paths) > 1 for move in commit_moves(plan.moves)):
+    if any(move.id != MAIN_COMMIT and len(move.paths) > 1 for move in commit_moves(moves)):
         tell(f"To commit only some files of an unticked row: {command} --include PATH")
 
 
-def show_run(workspace: Workspace, journal: Journal, prefix: str = "", *, with_evidence: bool) -> None:
+def show_run(close: Context, prefix: str, *, with_evidence: bool) -> None:
     """`with_evidence` repeats each move's proof, cautions and draft, for a person who has seen no pick."""
-    plan = journal.plan
+    journal, plan = close.journal, close.journal.plan
+    if prefix:
+        _show_folder(plan)
     if with_evidence and plan.reason:
         _paragraph(f"Parks: {plan.reason}")
     for move in plan.moves:
         result = journal.result(move)
-        first, *rest = wrapped(safe(journal.said(move) or move.summary), _RESULT_WIDTH)
-        show(Styled(result.ljust(_RESULT_WIDTH), _COLOURS[result]), first)
-        for line in rest:
-            show(" " * _RESULT_WIDTH, line)
+        show_result(Styled(result, _COLOURS[result]), journal.said(move) or move.summary)
         if with_evidence and move.evidence:
-            _paragraph(
-                f"{prefix}{move.id}: {move.evidence}", _RESULT_WIDTH, "dim" if move.default else "yellow"
-            )
+            style: Style = "dim" if move.default else "yellow"
+            _paragraph(f"{prefix}{move.id}: {move.evidence}", _RESULT_WIDTH, style)
     for move in plan.moves:
         if with_evidence and kind_of(move).echoed and move.draft and journal.result(move) == "done":
             show()
@@ -109,11 +110,39 @@ def show_run(workspace: Workspace, journal: Journal, prefix: str = "", *, with_e
         show()
     if plan.docs_checked:
         show(f"{count(plan.docs_checked, 'doc')} checked by rule.")
-    _show_repository(workspace)
+    _show_repository(close.workspace)
     pr_url, compare_url = journal.links()
     if pr_url or compare_url:
         show(f"Pull request: {pr_url}" if pr_url else f"To open a pull request: {compare_url}")
     _show_verdict(journal)
+    if prefix:
+        show()
+
+
+def show_result(label: Styled, *paragraphs: str) -> None:
+    """Show what came of a step, with `label` in a column of its own."""
+    first, *rest = [line for text in paragraphs for line in wrapped(safe(text), _RESULT_WIDTH)]
+    show(label._replace(text=label.text.ljust(_RESULT_WIDTH)), first)
+    for line in rest:
+        show(" " * _RESULT_WIDTH, line)
+
+
+def dirty_paths(workspace: Workspace, checkout: Checkout) -> list[str]:
+    return list(dict.fromkeys(file.path for file in real_dirt(workspace, checkout)))
+
+
+def gate_rows(seen: Review) -> list[dict[str, str]]:
+    rows = []
+    for job in seen.gate:
+        paths = [one_line(seen.situation.workspace.relative(path) or path) for path in job.writes]
+        writes = listing(paths, 5) or "not known; it may change any file"
+        how_to_stop = f"sess close --stop {job.id}" if job.roots else job.advice
+        rows.append({"id": job.id, "what": job.what, "writes": writes, "how_to_stop": how_to_stop})
+    return rows
+
+
+def _show_folder(plan: Plan) -> None:
+    show(Styled(one_line(plan.root), "dim"))
 
 
 def _show_verdict(journal: Journal) -> None:
@@ -147,15 +176,13 @@ def _show_repository(workspace: Workspace) -> None:
         show(f"{checkout.branch} has no upstream.")
 
 
-def _show_gate(jobs: Jobs) -> None:
-    show()
-    show(Styled("Still running, so there is nothing to pick yet:", "yellow"))
-    for job in jobs.gate:
-        _headed(["  ", Styled(job.id, "cyan")], job.what, len(job.id) + 2)
-        _paragraph(f"writes: {job.writes}", 4)
-        if job.how_to_stop:
-            _paragraph(f"to stop: {job.how_to_stop}", 4)
-    if jobs.compacted:
+def _show_gate(seen: Review) -> None:
+    _section("Still running, so there is nothing to pick yet:", [])
+    for job in gate_rows(seen):
+        _headed("  ", job["id"], job["what"])
+        _paragraph(f"writes: {job['writes']}", 4)
+        _paragraph(f"to stop: {job['how_to_stop']}", 4)
+    if seen.situation.digest.compactions:
         show("The context was compacted, so a job whose launch went unrecorded may be missing.")
     show()
 
@@ -174,8 +201,7 @@ def _section(title: str, lines: Sequence[str]) -> None:
 
 def _show_move(move: Move, prefix: str, is_ticked: bool) -> None:
     show()
-    box = Styled("[x] ", "green") if is_ticked else "[ ] "
-    _headed([box, Styled(prefix + move.id, "cyan")], move.summary, len(prefix + move.id) + 4)
+    _headed(Styled("[x] ", "green") if is_ticked else "[ ] ", prefix + move.id, move.summary)
     if move.paths:
         # What would be committed is named whole; a stray folder of thousands of files is not.
         limit = len(move.paths) if is_ticked else _UNTICKED_SHOWN
@@ -184,18 +210,16 @@ def _show_move(move: Move, prefix: str, is_ticked: bool) -> None:
         _paragraph(move.evidence, 4, "dim" if is_ticked else "yellow")
     if move.blast:
         _paragraph(move.blast, 4, "dim")
-    if move.requires:
-        _paragraph(f"requires {listing(move.requires, 5)}", 4, "dim")
-    if move.excludes:
-        _paragraph(f"excludes {listing(move.excludes, 5)}", 4, "dim")
+    for relation, others in (("requires", move.requires), ("excludes", move.excludes)):
+        if others:
+            _paragraph(f"{relation} {listing(others, 5)}", 4, "dim")
     if move.draft:
         _quote(move.draft, "    ")
 
 
-def _headed(head: Sequence[str | Styled], text: str, width: int) -> None:
-    """Show `text` starting on the line of `head`, which is `width` columns wide."""
-    first, *rest = wrapped(safe(text), width + 2)
-    show(*head, f"  {first}")
+def _headed(margin: str | Styled, row_id: str, text: str) -> None:
+    first, *rest = wrapped(safe(text), len(row_id) + 6)
+    show(margin, Styled(row_id, "cyan"), f"  {first}")
     if rest:
         _paragraph(" ".join(rest), 4)
 

@@ -12,7 +12,7 @@ from textual.widgets import Label
 from sess.base.errors import SessError
 from sess.base.notices import take_warnings
 from sess.base.text import one_line, safe
-from sess.cli.close.offer import Offer, Replan, replanned_all
+from sess.cli.close.offer import Offer, replan
 from sess.cli.prompts import Choice
 from sess.cli.ui import pick_text
 from sess.cli.ui.dialogs import Chooser, Editor
@@ -41,8 +41,8 @@ class Pick(View[list[Offer]]):
         key("e", "edit_next_step"),
     ]
 
-    def __init__(self, offers: Sequence[Offer], replan: Replan, remarks: Sequence[str]) -> None:
-        self._offers, self._replan, self._remarks = list(offers), replan, remarks
+    def __init__(self, offers: Sequence[Offer], remarks: Sequence[str]) -> None:
+        self._offers, self._remarks = list(offers), remarks
         self._index = 0  # Of the offer that the cursor is in.
         self._moves: Rows[tuple[int, str]] = Rows(id="moves")
         self._files: Rows[str] = Rows(id="files")
@@ -153,11 +153,10 @@ class Pick(View[list[Offer]]):
         """Show a new plan in place of the current one. Later keys wait until it is there."""
         self.show_notice("Planning…", "dim")
         try:
-            reviews = await in_background(partial(self._replan, self._offer.seen, wishes))
+            self._offers = await in_background(partial(replan, self._offers, self._index, wishes))
         except SessError as error:
             self._draw(safe(str(error)))
         else:
-            self._offers = replanned_all(self._offers, reviews)
             self._draw()
         self.terminal.ignore_early_enter()
 

@@ -9,7 +9,7 @@ from sess.base.text import count, listing, one_line, safe, spelled_out
 from sess.cli.close.offer import Offer
 from sess.cli.ui.widgets import CYAN, GREEN, RED, YELLOW, Row, checkbox, lines, paragraphs, shortened, text
 from sess.closeout.moves import Move
-from sess.closeout.moves.compose import as_picked, commit_steps
+from sess.closeout.moves.compose import as_picked, commit_steps, left_dirty
 from sess.ledger.model import OwnedFile
 from sess.repo.partial import Part, diff_lines
 
@@ -31,8 +31,8 @@ def heading(offer: Offer) -> Content:
 def remarks_on(offer: Offer) -> Iterator[str]:
     """Yield what the person should know about the plan, whichever row the cursor is on."""
     plan = offer.seen.plan
-    if offer.seen.jobs.gate:
-        yield one_line(f"Still running, so there is nothing to pick yet: {offer.seen.jobs.gate[0].what}", 150)
+    if offer.seen.gate:
+        yield one_line(f"Still running, so there is nothing to pick yet: {offer.seen.gate[0].what}", 150)
     if plan.reason:
         yield one_line(f"Parks: {plan.reason}", 150)
     if plan.undelivered:
@@ -48,7 +48,7 @@ def left_alone(offer: Offer, offers: Sequence[Offer]) -> Content:
     for other in offers:
         if other.seen.plan.root == offer.seen.plan.root:
             committed |= other.committed
-    paths = [file.path for file in offer.seen.left_dirty(offer.ticked) if file.path not in committed]
+    paths = [file.path for file in left_dirty(offer.seen, offer.ticked) if file.path not in committed]
     if not paths:
         return text("")
     names = listing(paths)

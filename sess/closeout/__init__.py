@@ -1,6 +1,6 @@
 """Closing a session.
 
-A close gathers its facts once (`facts`), lets each proposer add moves (`moves/table`), reconciles each move
-with those before it (`reconcile`), and freezes the plan (`planning`). The picked moves become the steps of a
-`journal`, whose `actions` are run by `run` and reversed by `undo`.
+`planning` gathers the facts once, lets each proposer in `moves/table` add moves, has `reconcile` fit each to
+those before it, and freezes the plan. The picked moves become the steps of a `journal`, whose `actions` are
+run and undone by `run`.
 """

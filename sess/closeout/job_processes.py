@@ -137,15 +137,20 @@ class SessionProcesses:
         roots = self.table.roots(self._unclaimed) if wanted and not job.pid else []
         return [root.pid for root in roots if wanted in _letters(command_of(root.pid))][:1]
 
-    def strays(self) -> list[set[int]]:
-        """Return each process tree that no record explains, such as that of a `nohup` child."""
-        roots = self.table.roots(self._unclaimed)
-        if self._has_helpers:
-            roots = [root for root in roots if not self._is_helper(root)]
-        return [self.table.below([root.pid]) & self._unclaimed for root in roots]
+    def strays(self) -> list[tuple[Process, set[int]]]:
+        """Return the root and the pids of each tree that no record explains, such as a `nohup` child's."""
+        roots = [root for root in self.table.roots(self._unclaimed) if not self._is_helper(root)]
+        return [(root, self.table.below([root.pid]) & self._unclaimed) for root in roots]
+
+    def outputs(self, pids: Collection[int]) -> list[str]:
+        """Return the files that the standard output and error of these processes go to."""
+        streams = [stream for pid in sorted(pids) for stream in self.table.streams(pid)[1:]]
+        return [stream for stream in dict.fromkeys(streams) if os.path.isfile(stream)]
 
     def _is_helper(self, root: Process) -> bool:
         """Return whether it is an MCP server, a hook, or a daemon that one of them left behind."""
+        if not self._has_helpers:
+            return False
         if not (self.client and root.parent == self.client.pid):
             # A variable that this process has too was exported by the user, and so tells nothing.
             return bool(processes.variables(root.pid, HELPER_VARIABLES).keys() - os.environ.keys())

@@ -1,20 +1,26 @@
 """What a session has left running: finite jobs, and standing ones such as servers, which never end."""
 
-import os
 import re
-from collections.abc import Collection, Iterator
-from typing import NamedTuple
+import time
+from collections.abc import Collection, Iterable, Iterator
+from dataclasses import dataclass
 
 from sess.agents.background import how_to_stop
 from sess.agents.client import Session
-from sess.agents.clients import NAMES
+from sess.agents.clients import NAMES, client, live_sessions
 from sess.agents.digest import Digest, Job
+from sess.agents.reading import read_digest
 from sess.agents.shell.intent import read_intent
 from sess.base import processes
-from sess.base.text import one_line
-from sess.closeout.job_processes import SessionProcesses, command_of
+from sess.base.errors import SessError
+from sess.base.notices import report_progress
+from sess.base.state import Store
+from sess.base.text import listing, one_line
+from sess.closeout.job_processes import SessionProcesses, command_of, stop_processes
+from sess.ledger.model import Subject
 
-ENDED_JOBS = "ended-jobs"  # A session's document of the jobs that `sess` saw end.
+_ENDED_JOBS = "ended-jobs"  # A session's document of the jobs that `sess` saw end.
+_POLL_SECONDS = 0.5
 _LONGEST_COMMAND = 2000
 # Whatever words follow these, they end by themselves.
 _REPORTS_BACK = re.compile(rf"(?:^|[\s/])(?:gh (?:pr|run)|timeout|{'|'.join(NAMES)}) ")
@@ -39,10 +45,11 @@ _FINISHES = re.compile(
 )
 
 
-class Running(NamedTuple):
+@dataclass(frozen=True)
+class Running:
     id: str
     what: str
-    standing: bool
+    standing: bool = False
     writes: tuple[str, ...] = ()
     roots: tuple[tuple[int, str], ...] = ()  # The pid and birth of each process that is proven to be its own.
     advice: str = ""  # How to stop one that has no such process.
@@ -61,31 +68,56 @@ def is_standing(command: str, pids: Collection[int] = ()) -> bool:
     return bool(_SERVES.search(last_command)) or any(processes.is_listening(pid) for pid in pids)
 
 
-def running_jobs(
-    session: Session, digest: Digest, *, is_caller: bool, ended: Collection[str]
-) -> list[Running]:
-    """Return the session's running jobs, less those in `ended`, which `sess` itself saw end."""
-    found = SessionProcesses(session)
-    unreported = [job for job in digest.jobs.values() if job.outcome is None and job.id not in ended]
-    subagents = [job for job in unreported if job.kind == "subagent"]
-    if is_caller and len(subagents) == 1 and digest.open_sess_call and digest.open_sess_call.by_subagent:
-        unreported.remove(subagents[0])  # It is the one that runs this close.
+def with_liveness(subject: Subject, live: Iterable[Session]) -> Subject:
+    """Return the subject as it is now, since a wait for a job, a person or a lock may have taken long."""
+    if subject.session is None:
+        return subject
+    status = next((other.live for other in live if other.key == subject.session.key), None)
+    return subject._replace(session=subject.session._replace(live=status))
+
+
+def running_jobs(store: Store, subject: Subject, digest: Digest) -> list[Running]:
+    """Return the session's running turn, its jobs, and the processes that no record explains."""
+    session = subject.session
+    if session is None:
+        return []
     running = []
-    for job in unreported:
+    if not subject.is_caller and _is_in_a_turn(session, digest):
+        what = one_line(f"a turn is running in session {subject.name}", 200)
+        running.append(Running("turn", what, advice=f"press Esc in {client(subject.agent).title}"))
+    found = SessionProcesses(session)
+    for job in _unreported(store, subject, digest):
         pids = found.claim(job) if job.kind in ("shell", "monitor") else set()
         if pids is None:
             continue
-        if pids or _client_still_has(job, session, digest, found, is_caller=is_caller):
+        if pids or ((session.live or subject.is_caller) and _client_still_has(job, session, digest, found)):
             running.append(_recorded(job, pids, session, digest, found))
     return [*running, *_strays(found)]
 
 
-def _client_still_has(
-    job: Job, session: Session, digest: Digest, found: SessionProcesses, *, is_caller: bool
-) -> bool:
-    """Return whether a job with no process to see still runs: until its client reports it, or dies."""
-    if not (session.live or is_caller):
-        return False
+def _is_in_a_turn(session: Session, digest: Digest) -> bool:
+    status = session.live.status if session.live else None
+    if status in ("waiting", "unknown") and digest.turns:
+        return digest.turns[-1].state == "running"
+    return status == "busy"
+
+
+def _unreported(store: Store, subject: Subject, digest: Digest) -> list[Job]:
+    ended = store.load(subject.document(_ENDED_JOBS))
+    jobs = [job for job in digest.jobs.values() if job.outcome is None and job.id not in ended]
+    subagents = [job for job in jobs if job.kind == "subagent"]
+    if (
+        subject.is_caller
+        and len(subagents) == 1
+        and digest.open_sess_call
+        and digest.open_sess_call.by_subagent
+    ):
+        jobs.remove(subagents[0])  # It is the one that runs this close.
+    return jobs
+
+
+def _client_still_has(job: Job, session: Session, digest: Digest, found: SessionProcesses) -> bool:
+    """Return whether a live client still has a job of which no process can be seen."""
     if session.live and not session.live.seen:
         return True
     was_resumed = found.client is not None and job.started + 2 < found.client.started <= digest.updated + 2
@@ -98,8 +130,7 @@ def _recorded(job: Job, pids: set[int], session: Session, digest: Digest, found:
     if job.what not in command:
         about.append(job.what)
     label = {"shell": "background shell", "wakeup": "wake-up"}.get(job.kind, job.kind)
-    writes = [write.path for write in read_intent(command, digest.cwd).writes]
-    writes += _outputs(pids, found)
+    writes = [write.path for write in read_intent(command, digest.cwd).writes] + found.outputs(pids)
     if job.output:
         writes.append(job.output)
     return Running(
@@ -113,17 +144,42 @@ def _recorded(job: Job, pids: set[int], session: Session, digest: Digest, found:
 
 
 def _strays(found: SessionProcesses) -> Iterator[Running]:
-    for pids in found.strays():
-        (root,) = found.table.roots(pids)
+    for root, pids in found.strays():
         command = command_of(root.pid) or root.name
-        what = one_line(f"process {root.pid}: `{command}`", 200)
-        yield Running(
-            str(root.pid), what, is_standing(command, pids), _outputs(pids, found), ((root.pid, root.birth),)
-        )
+        what, roots = one_line(f"process {root.pid}: `{command}`", 200), ((root.pid, root.birth),)
+        yield Running(str(root.pid), what, is_standing(command, pids), tuple(found.outputs(pids)), roots)
 
 
-def _outputs(pids: Collection[int], found: SessionProcesses) -> tuple[str, ...]:
-    """Return the files that the standard output and error of these processes go to."""
-    streams = [stream for pid in sorted(pids) for stream in found.table.streams(pid)[1:]]
-    files = [stream for stream in streams if os.path.isabs(stream) and os.path.isfile(stream)]
-    return tuple(dict.fromkeys(files))
+def _record_ends(store: Store, subject: Subject, ids: Collection[str]) -> None:
+    """A client that has crashed, or has not noticed yet, records no end in its transcript."""
+    if ids:
+        with store.editing(subject.document(_ENDED_JOBS)) as ended:
+            ended.update(dict.fromkeys(ids, True))
+
+
+def stop_job(store: Store, subject: Subject, job: Running) -> str:
+    """Stop the job if it has a process that is proven to be its own, and return what to tell the person."""
+    if not job.roots and job.standing:
+        return f"The {job.what} is still armed. To stop it, {job.advice}."
+    if not job.roots:
+        return f"{job.id} was not stopped, as no process is proven to be its own. To stop it, {job.advice}."
+    if not stop_processes(job.roots):
+        raise SessError(f"The {job.what} did not stop.", "End it by hand, then close again.")
+    _record_ends(store, subject, [job.id])
+    return f"Stopped the {job.what}."
+
+
+def wait_for_jobs(store: Store, subject: Subject) -> None:
+    """Return once the session has no finite job left."""
+    had_processes: set[str] = set()
+    while True:
+        subject = with_liveness(subject, live_sessions())
+        digest = read_digest(subject.session) if subject.session else Digest()
+        jobs = [job for job in running_jobs(store, subject, digest) if not job.standing]
+        if not jobs:
+            return
+        have_processes = {job.id for job in jobs if job.roots}
+        _record_ends(store, subject, had_processes - have_processes)
+        had_processes = have_processes
+        report_progress(f"Waiting for {listing([job.id for job in jobs])}")
+        time.sleep(_POLL_SECONDS)

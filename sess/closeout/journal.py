@@ -1,22 +1,18 @@
 """The record of a close, written before and after every step, so that it can be finished or undone."""
 
-import os
 import time
-from collections.abc import Callable, Iterable
-from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeVar
 
 from sess.agents.clients import client
-from sess.base.files import fingerprint, locked
+from sess.base.files import fingerprint
 from sess.base.state import file_key, from_stored, to_stored
 from sess.closeout.actions import AnyAction
 from sess.closeout.actions.base import Action
 from sess.closeout.actions.commit import Commit
 from sess.closeout.actions.files import WriteFiles
-from sess.closeout.actions.pull_request import OpenPullRequest
-from sess.closeout.actions.push import Push
+from sess.closeout.actions.publish import OpenPullRequest, Push
 from sess.closeout.migration import upgrade_journal
 from sess.closeout.moves import Move
 from sess.closeout.plan import Plan
@@ -45,9 +41,7 @@ class Step:
     @property
     def is_reversible(self) -> bool:
         """A step that failed or was killed may have got part of the way."""
-        if self.state == "failed":
-            return self.action.has_begun()
-        return self.state in ("done", "started")
+        return self.action.has_begun() if self.state == "failed" else self.state in ("done", "started")
 
 
 @dataclass(frozen=True)
@@ -104,6 +98,10 @@ class Journal:
     def picked(self) -> list[Move]:
         return [move for move in self.plan.moves if move.id in self._steps_by_move]
 
+    @property
+    def steps_left(self) -> list[Step]:
+        return [step for step in self.steps if not step.has_run]
+
     def actions(self, action_type: type[ActionT]) -> list[ActionT]:
         """Return the actions of that type, whether or not they have run, less those that were undone."""
         actions = [step.action for step in self.steps if step.state != "undone"]
@@ -126,9 +124,6 @@ class Journal:
     def commits(self) -> list[str]:
         """Return the ids of the commits that the close has made and not taken back."""
         return [action.commit for action in self.actions(Commit) if action.commit]
-
-    def paths_committed(self) -> set[str]:
-        return {path for action in self.actions(Commit) if action.commit for path in action.paths}
 
     def paths_written(self) -> set[str]:
         return {path for action in self.actions(WriteFiles) for path in action.backups}
@@ -155,23 +150,8 @@ class Journal:
         return self.state == "finished" and not self.plan.wishes.commit_only and not self.stays_open
 
 
-def batches(steps: Iterable[Step]) -> list[list[Step]]:
-    """Return the steps in groups that run at once. Only neighbours with a batched action share a group."""
-    groups: list[list[Step]] = []
-    for step in steps:
-        if step.action.is_batched and groups and type(groups[-1][0].action) is type(step.action):
-            groups[-1].append(step)
-        else:
-            groups.append([step])
-    return groups
-
-
-def one_close_at_a_time(workspace: Workspace, on_wait: Callable[[str], None]) -> AbstractContextManager[None]:
-    return locked(workspace.git_dir, lambda: on_wait("Waiting for another close in this worktree…"))
-
-
 def _worktree_key(workspace: Workspace) -> str:
-    return fingerprint(os.fsencode(workspace.root))
+    return fingerprint(bytes(workspace.root))
 
 
 def _document(workspace: Workspace, session: Closer | Subject) -> str:
@@ -203,4 +183,4 @@ def last_journal(workspace: Workspace, subject: Subject, *, named: bool) -> Jour
         return load_journal(workspace, subject)
     names = workspace.store.documents_in(f"closes/{_worktree_key(workspace)}")
     journals = [_load(workspace, name) for name in names]
-    return max((journal for journal in journals if journal), key=lambda found: found.started, default=None)
+    return max(filter(None, journals), key=lambda journal: journal.started, default=None)

@@ -7,12 +7,15 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from sess.base.text import count, listing, one_line, scrub
+from sess.cards.ids import id_of_file
+from sess.ledger.workspace import CARRY_FOLDER, Workspace
 from sess.repo.checkout import Dirty
 from sess.wording.commits import change_type, shortened
 from sess.wording.phrases import capitalised, lowered
 
 _LINE_LIMIT = 72
 _LISTED_CHANGES = 8
+_VERBS = {"new": "Add", "deleted": "Remove"}
 _TYPES = "feat|fix|docs|style|refactor|perf|tests?|build|ci|chore|revert"
 # In both, group 1 is the scope and group 2 is the rest of the subject.
 _PREFIXES = {
@@ -116,16 +119,23 @@ def wrapped(text: str, bullet: str = "") -> str:
     )
 
 
-def describe_files(files: Sequence[Dirty]) -> str:
+def card_of(path: str) -> str | None:
+    return id_of_file(posixpath.basename(path))
+
+
+def describe_files(workspace: Workspace, files: Sequence[Dirty]) -> str:
     """Return a subject that names the files, for a change whose purpose nobody has stated."""
+    work = [file for file in files if not workspace.is_ledger(file.path)]
+    cards = list(filter(None, (card_of(file.path) for file in files)))
+    if cards and not work and all(file.change == "new" for file in files):
+        return f"Log {listing(cards)}"
+    if all(file.path.startswith(f"{CARRY_FOLDER}/") for file in files):
+        return "Update the carry"
+    files = work or files
     if len(files) == 1 and files[0].renamed_from:
         return f"Rename {files[0].renamed_from} to {files[0].path}"
-    changes = {file.change for file in files}
-    verb = "Update"
-    if changes == {"new"}:
-        verb = "Add"
-    elif changes == {"deleted"}:
-        verb = "Remove"
+    verbs = {_VERBS.get(file.change, "Update") for file in files}
+    verb = verbs.pop() if len(verbs) == 1 else "Update"
     names = list(dict.fromkeys(posixpath.basename(file.path) for file in files))
     if len(files) == 1 or (len(names) == len(files) <= 3 and len(listing(names)) < 50):
         return f"{verb} {listing(names)}"

@@ -1,21 +1,18 @@
 """Opening the plans and journals of the first release.
 
 It stored a move's inputs as pairs of text, and a step's progress as an untyped dictionary. Both are now the
-fields of an action. Documents that are already in today's shape pass through unchanged.
+fields of an action. A plan of today has no `settles`, and passes through unchanged.
 """
 
 import json
 from collections.abc import Callable
 
+from sess.base.files import fingerprint
 from sess.base.state import Document
 
 
-def _is_first_release(plan: Document) -> bool:
-    return "settles" in plan
-
-
 def upgrade_plan(plan: Document) -> Document:
-    if not _is_first_release(plan):
+    if "settles" not in plan:
         return plan
     return plan | {"moves": [_upgrade_move(move, plan) for move in plan["moves"]]}
 
@@ -23,21 +20,22 @@ def upgrade_plan(plan: Document) -> Document:
 def upgrade_journal(journal: Document, load_merge_record: Callable[[], Document]) -> Document:
     """The first release kept the tips of a merge that was under way in a document of their own."""
     plan = journal["plan"]
-    if not _is_first_release(plan):
+    if "settles" not in plan:
         return journal
     moves = {move["id"]: move for move in plan["moves"]}
     steps = []
     for step in journal["steps"]:
         move = moves[step["moves"][0]]
         action = _action(move) | _progress(move, step, load_merge_record)
-        settles = step["facts"].get("notes", ()) if move["kind"] == "commit" else _settles(move, plan)
+        settles = (
+            step["facts"].get("notes", ())
+            if move["kind"] == "commit"
+            else plan["settles"].get(move["id"], ())
+        )
         steps.append(step | {"action": action, "settles": settles})
     replaced = journal.get("replaced") and upgrade_journal(journal["replaced"], load_merge_record)
-    return journal | {"plan": upgrade_plan(plan), "steps": steps, "replaced": replaced}
-
-
-def _settles(move: Document, plan: Document) -> list[str]:
-    return list(plan["settles"].get(move["id"], ()))
+    upgraded = upgrade_plan(plan) | {"hash": fingerprint(json.dumps(plan))[:8]}
+    return journal | {"plan": upgraded, "steps": steps, "replaced": replaced}
 
 
 def _upgrade_move(move: Document, plan: Document) -> Document:
@@ -45,7 +43,7 @@ def _upgrade_move(move: Document, plan: Document) -> Document:
     return move | {
         "action": _action(move),
         "refs": list(plan["refs"]) if is_about_refs else [],
-        "settles": _settles(move, plan),
+        "settles": plan["settles"].get(move["id"], ()),
         "reason": dict(move["arguments"]).get("reason", ""),
     }
 
@@ -54,8 +52,8 @@ def _action(move: Document) -> Document:
     given = dict(move["arguments"])
     match move["kind"]:
         case "stop":
-            processes = json.loads(given["roots"])
-            return given | {"action": "stop", "processes": processes, "ended_jobs": given["ended"]}
+            job = given | {"id": given["job"], "standing": True, "roots": json.loads(given["roots"])}
+            return {"action": "stop", "job": job}
         case "commit":
             return {"action": "commit", "message": move["draft"] or "", "paths": move["paths"]}
         case "merge":

@@ -1,52 +1,70 @@
-"""Making a plan. This only reads: the worktree, the refs and the index stay as they are."""
+"""Making plans and keeping them for `--plan`. The worktree, the refs and the index stay as they are."""
 
+import json
+import os
+import shlex
+from collections import defaultdict
 from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
 
-from sess.base.text import one_line
-from sess.closeout.drafts import written_paths
-from sess.closeout.elsewhere import warn_of_work_elsewhere
-from sess.closeout.facts import ALONE, Company, Facts, gather_facts
-from sess.closeout.jobs import Running
+from sess.agents.clients import live_sessions
+from sess.base.files import fingerprint
+from sess.base.notices import warn
+from sess.base.state import from_stored, to_stored
+from sess.base.text import listing, one_line
+from sess.closeout.drafts import changed_files, content_id
+from sess.closeout.jobs import running_jobs, with_liveness
+from sess.closeout.journal import Journal, load_journal
+from sess.closeout.migration import upgrade_plan
+from sess.closeout.moves.commit import offered_files, own_files
 from sess.closeout.moves.table import proposers
-from sess.closeout.paths import content_id
-from sess.closeout.plan import Plan, Shape, Undelivered, Wishes
+from sess.closeout.plan import Facts, Plan, Review, Undelivered, Wishes
 from sess.closeout.reconcile import Reconciler, without_orphans
+from sess.closeout.settled import load_settled, united
+from sess.ledger.gather import gather
+from sess.ledger.model import Subject
 from sess.ledger.situation import Situation
 from sess.ledger.workspace import Workspace
-from sess.repo.branches import HEADS, REMOTES, read_refs
+from sess.repo.branches import HEADS, REMOTES, find_default_branch, read_refs
+from sess.repo.checkout import dirty_among, worktree_root
+from sess.repo.git import Git
+from sess.repo.history import stash_times
+
+_PLANS_KEPT = 8
 
 
-def make_plan(
-    situation: Situation, wishes: Wishes, standing_jobs: Sequence[Running] = (), company: Company = ALONE
-) -> Plan:
-    warn_of_work_elsewhere(situation)
-    facts = gather_facts(situation, wishes, standing_jobs, company)
-    plan = plan_without_moves(situation, wishes)
-    plan.foreign = _foreign_files(facts)
-    reconciler = Reconciler(situation.workspace.root, plan.foreign, [close.plan for close in company.earlier])
-    for propose in proposers(commit_only=wishes.commit_only, publishes=company.publishes):
-        for move in propose(facts, plan):
-            reconciler.add(move)
-        plan.moves = reconciler.moves
-    plan.moves = without_orphans(plan.moves)
-    _freeze(situation.workspace, plan)
-    return plan
+def look(workspace: Workspace, subject: Subject, wishes: Wishes) -> Review:
+    """Look at the session afresh, and return a review whose plan has no moves yet."""
+    live = live_sessions()
+    subject = with_liveness(subject, live)
+    situation = gather(workspace, subject, live, next_action=wishes.next_action, pr_max_age=0)
+    plan = blank_plan(situation, wishes)
+    if not wishes.next_action and (next_action := _standing_next_action(situation, plan)):
+        return look(workspace, subject, replace(wishes, next_action=next_action))
+    return Review(situation, running_jobs(workspace.store, subject, situation.digest), _with_hash(plan))
 
 
-def shape_of(situation: Situation, wishes: Wishes) -> Shape:
+def with_wishes(seen: Review, wishes: Wishes) -> Review:
+    """Return a review to plan with other flags. A fresh look is slow, so it is taken only where needed."""
+    situation, plan = seen.situation, seen.plan
+    own_paths = [file.path for file in own_files(situation.files)]
+    is_same_close = (wishes.shape, wishes.next_action) == (plan.wishes.shape, plan.wishes.next_action)
+    if is_same_close and not changed_files(situation.workspace.root, plan.contents, own_paths):
+        return seen._replace(plan=replace(plan, wishes=wishes))
+    return look(situation.workspace, situation.subject, wishes)
+
+
+def blank_plan(situation: Situation, wishes: Wishes) -> Plan:
+    checkout, ledger = situation.checkout, situation.ledger
+    plan = Plan(str(situation.workspace.root), wishes, "done", branch=checkout.branch, head=checkout.head)
     if wishes.shape:
-        return wishes.shape
-    return "park" if situation.ledger.park_reason or wishes.next_action else "done"
-
-
-def plan_without_moves(situation: Situation, wishes: Wishes) -> Plan:
-    checkout, shape = situation.checkout, shape_of(situation, wishes)
-    plan = Plan(str(situation.workspace.root), wishes, shape, branch=checkout.branch, head=checkout.head)
-    if wishes.commit_only:
-        return plan
-    if shape == "park":
-        plan.reason = situation.ledger.park_reason or "as asked"
-    elif situation.ledger.unfinished:
+        plan.shape = wishes.shape
+    elif ledger.park_reason or wishes.next_action:
+        plan.shape = "park"
+    if plan.parks:
+        plan.reason = ledger.park_reason or "as asked"
+    elif ledger.unfinished and not wishes.commit_only and not wishes.anyway:
         plan.undelivered = _undelivered(situation)
     return plan
 
@@ -62,20 +80,121 @@ def _undelivered(situation: Situation) -> Undelivered:
     return Undelivered(lines, one_line(expected))
 
 
-def _foreign_files(facts: Facts) -> tuple[str, ...]:
-    included = {file.path for file in facts.offered if file.owner == "mine"}
-    files = facts.situation.files
-    return tuple(file.path for file in files if file.owner != "mine" and file.path not in included)
+def plan_closes(reviews: Sequence[Review]) -> list[Review]:
+    """Return the reviews with their moves. Of the closes in one worktree, the last publishes for all."""
+    last_in_worktree = {seen.plan.root: seen for seen in reviews}
+    planned: list[Review] = []
+    for seen in reviews:
+        if not seen.why_busy:
+            repository = seen.situation.workspace.common_dir
+            earlier = [other for other in planned if other.situation.workspace.common_dir == repository]
+            plan = _make_plan(seen, earlier, publishes=last_in_worktree[seen.plan.root] is seen)
+            seen = seen._replace(plan=plan)
+        planned.append(seen)
+    return planned
 
 
-def _freeze(workspace: Workspace, plan: Plan) -> None:
-    """Record the refs and files that the moves rest on, so that a later run can tell if they changed."""
+def _make_plan(seen: Review, earlier: Sequence[Review], *, publishes: bool) -> Plan:
+    workspace, plan = seen.situation.workspace, blank_plan(seen.situation, seen.plan.wishes)
+    _warn_of_work_elsewhere(seen.situation)
+    settled = load_settled(workspace)
+    unused_notes = tuple(note for note in seen.situation.notes if note.key not in settled)
+    situation = seen.situation._replace(notes=unused_notes)
+    default_branch = find_default_branch(workspace.git, workspace.settings.main_branch)
+    facts = Facts(
+        situation, seen.jobs, offered_files(situation, plan.wishes), settled, default_branch, earlier
+    )
+    claimed = {file.path for file in (*situation.files, *facts.offered) if file.owner == "mine"}
+    plan.foreign = tuple(file.path for file in situation.files if file.path not in claimed)
+
+    reconciler = Reconciler(workspace.root, plan.foreign, [close.plan for close in earlier])
+    for propose in proposers(commit_only=plan.wishes.commit_only, publishes=publishes):
+        for move in propose(facts, plan):
+            reconciler.add(move)
+        plan.moves = reconciler.moves
+    plan.moves = without_orphans(plan.moves)
+
+    # Freeze what the moves rest on, so that a later run can tell if it has changed.
     plan.refs = current_tips(workspace, {ref for move in plan.moves for ref in move.refs})
-    paths = {path for move in plan.moves for path in (*move.paths, *written_paths(move.edits))}
+    paths = {path for move in plan.moves for path in move.paths}
+    paths.update(file.path for file in own_files(situation.files))
     plan.contents = {path: content_id(workspace.root / path) for path in sorted(paths)}
+    return _with_hash(plan)
+
+
+def _with_hash(plan: Plan) -> Plan:
+    return replace(plan, hash=fingerprint(json.dumps(to_stored(plan), sort_keys=True))[:8])
 
 
 def current_tips(workspace: Workspace, refs: Collection[str]) -> dict[str, str]:
     """Return where each ref points now, or empty text for one that does not exist."""
     tips = read_refs(workspace.git, HEADS, REMOTES) if refs else {}
     return {ref: tips.get(ref, "") for ref in sorted(refs)}
+
+
+def _warn_of_work_elsewhere(situation: Situation) -> None:
+    """Name the session's uncommitted work that no move can show: a stash, or files in another worktree."""
+    runs = [run for run in situation.digest.runs if run.stashes]
+    times = stash_times(situation.workspace.git) if runs else {}
+    stashes = [name for name, at in times.items() if any(int(run.started) <= at <= run.ended for run in runs)]
+    if stashes:
+        warn(f"This session left changes in {listing(stashes)}. `git stash list` shows what is stashed.")
+    folders = {os.path.dirname(file) for file in situation.digest.files}
+    roots = {folder: worktree_root(Path(folder)) for folder in folders}
+    changed: dict[Path, set[Path]] = defaultdict(set)
+    for folder, name in map(os.path.split, situation.digest.files):
+        root = roots[folder]
+        if root and root != situation.workspace.root:
+            changed[root].add(Path(os.path.realpath(folder), name))
+    for root, files in changed.items():
+        dirty = [one_line(path) for path in dirty_among(Git(root), []) if root / path in files]
+        if dirty:
+            how = f"To commit there: sess commit -C {shlex.quote(str(root))}"
+            warn(f"This session also changed {listing(dirty)} in another worktree. {how}")
+
+
+def _last_park(situation: Situation, plan: Plan) -> Journal | None:
+    """Return the journal of the session's last close, where that was a park and `plan` is another."""
+    last = load_journal(situation.workspace, situation.subject) if plan.parks else None
+    if last and last.plan.parks and last.state != "undone" and last.closer.id == situation.subject.id:
+        return last
+    return None
+
+
+def _standing_next_action(situation: Situation, plan: Plan) -> str | None:
+    """Return the `--next` of the last park, if nothing new has happened since."""
+    last = _last_park(situation, plan)
+    times = [note.at for note in situation.notes if note.kind == "next"]
+    times += [turn.started for turn in situation.digest.turns if turn.calls]
+    return last.plan.wishes.next_action if last and max(times, default=0) <= last.started else None
+
+
+def without_repeated_offers(seen: Review) -> Review:
+    """Drop a park's moves if all are unticked ones that the last park declined, about the same files."""
+    plan, last = seen.plan, _last_park(seen.situation, seen.plan)
+    if last is None or plan.ticked or plan.head != [last.plan.head, *last.commits()][-1]:
+        return seen
+    declined = {move.id for move in last.plan.moves if last.result(move) == "declined"}
+    if plan.contents.items() <= last.plan.contents.items() and all(
+        move.id in declined for move in plan.moves
+    ):
+        return seen._replace(plan=_with_hash(replace(plan, moves=())))
+    return seen
+
+
+def name_of(plans: Sequence[Plan]) -> str:
+    """Return what `--plan` takes to run these plans together."""
+    return plans[0].hash if len(plans) == 1 else fingerprint(" ".join(plan.hash for plan in plans))[:8]
+
+
+def save_plan(seen: Review, name: str) -> None:
+    with seen.situation.workspace.store.editing(seen.situation.subject.document("plans"), united) as plans:
+        plans.pop(name, None)
+        plans[name] = to_stored(seen.plan)
+        for old in list(plans)[:-_PLANS_KEPT]:
+            del plans[old]
+
+
+def load_plan(workspace: Workspace, subject: Subject, name: str) -> Plan | None:
+    stored = workspace.store.load(subject.document("plans"), united).get(name)
+    return from_stored({"hash": name} | upgrade_plan(stored), Plan) if stored else None

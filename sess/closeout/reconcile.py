@@ -45,7 +45,10 @@ class Reconciler:
             return
         move = self._with_unused_id(move)
         if move.edits:
-            if not self._applies(move):
+            if error := self._try_together([move]):
+                if kind_of(move).essential:
+                    raise error
+                warn(f"No row for {move.id}: {error.message}")
                 return
             move = self._through_links(move)
             move = self._mind_foreign_changes(move)
@@ -82,15 +85,6 @@ class Reconciler:
             number += 1
             move_id = f"{move.id}{separator}{number}"
         return replace(move, id=move_id)
-
-    def _applies(self, move: Move) -> bool:
-        error = self._try_together([move])
-        if error is None:
-            return True
-        if kind_of(move).essential:
-            raise error
-        warn(f"No row for {move.id}: {error.message}")
-        return False
 
     def _through_links(self, move: Move) -> Move:
         """An edit to a link changes its target, so that is the file to check, claim and commit."""
@@ -141,11 +135,8 @@ def in_running_order(moves: Sequence[Move]) -> list[Move]:
 
 def _mended_by(move: Move, among: Iterable[Move]) -> list[Move]:
     """Return the moves that `move` requires and that write one of its files."""
-    if not move.requires:
-        return []
-    paths = set(written_paths(move.edits))
-    required = [other for other in among if other.id in move.requires]
-    return [other for other in required if not paths.isdisjoint(written_paths(other.edits))]
+    required = [other for other in among if other.id in move.requires] if move.requires else []
+    return [other for other in required if set(other.paths) & set(move.paths)]
 
 
 def without_orphans(moves: Sequence[Move]) -> tuple[Move, ...]:

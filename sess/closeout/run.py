@@ -1,58 +1,31 @@
-"""Running the picked moves, one journaled step at a time."""
+"""Running the picked moves one journaled step at a time, and undoing them last step first."""
 
 import copy
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import takewhile
+from pathlib import Path
 
 from sess.base.errors import SessError, UsageError
 from sess.base.notices import report_progress
-from sess.base.text import listing
-from sess.closeout.actions.base import Action, Context
+from sess.closeout.actions.base import Action, Context, check_git_writable
 from sess.closeout.actions.commit import Commit
-from sess.closeout.actions.files import WriteFiles
-from sess.closeout.choice import check_pick
+from sess.closeout.actions.publish import Push
+from sess.closeout.actions.refs import Merge
 from sess.closeout.drafts import Overlay
-from sess.closeout.fixes import fixed_files
-from sess.closeout.journal import Closer, Journal, Step, batches, load_journal
+from sess.closeout.journal import Closer, Journal, Step, load_journal
 from sess.closeout.moves import Move
 from sess.closeout.moves.compose import committed_paths
 from sess.closeout.moves.table import KINDS, kind_of
-from sess.closeout.obstacles import check_git_writable, check_no_operation
-from sess.closeout.paths import changed_files
-from sess.closeout.plan import Plan
-from sess.closeout.planning import current_tips
+from sess.closeout.plan import Review
 from sess.closeout.reconcile import in_running_order
 from sess.closeout.settled import settle
 from sess.ledger.handover.snapshots import keep_deferred
-from sess.ledger.model import NO_AGENT, OpenItem, Subject
+from sess.ledger.model import NO_AGENT
 from sess.ledger.select_session import restore_own_id, retire_own_id
-from sess.ledger.situation import Situation
 from sess.ledger.state.session_flags import set_mark
-from sess.ledger.workspace import Workspace
-
-_CLOSE_AFRESH = "Run `sess close` afresh."
 
 
-def begin(
-    workspace: Workspace, subject: Subject, plan: Plan, picked: Sequence[Move], *, anyway: bool = False
-) -> Journal:
-    """Check that the pick holds together, and return its journal. Nothing is written yet."""
-    check_pick(picked)
-    check_git_writable(workspace, [move.action for move in picked])
-    overlay = Overlay(workspace.root)
-    for move in in_running_order(picked):
-        try:
-            overlay.try_out(move)
-        except SessError as error:
-            raise UsageError(f"{move.id} does not fit the other rows: {error.message}", "Skip it.") from error
-    journal = _new_journal(subject, plan, picked)
-    journal.stays_open = not anyway and _commits_none_of_the_work(plan, picked)
-    earlier = load_journal(workspace, subject)
-    if earlier and earlier.state in ("open", "undoing"):
-        journal.replaced = earlier if earlier.reversible_steps() else earlier.replaced
-    return journal
-
-
-def _new_journal(subject: Subject, plan: Plan, picked: Sequence[Move]) -> Journal:
+def journal_for(seen: Review, picked: Sequence[Move]) -> Journal:
     steps: list[Step] = []
     combined = set()
     for move in in_running_order(picked):
@@ -62,152 +35,176 @@ def _new_journal(subject: Subject, plan: Plan, picked: Sequence[Move]) -> Journa
             steps.append(Step([move.id], copy.copy(move.action), move.settles))
         elif combine not in combined:
             combined.add(combine)
-            steps += combine(plan, picked)
-    return Journal(Closer.of(subject), plan, steps)
+            steps += combine(seen.plan, picked)
+    return Journal(Closer.of(seen.situation.subject), seen.plan, steps)
 
 
-def _commits_none_of_the_work(plan: Plan, picked: Sequence[Move]) -> bool:
-    """Return whether a done-close leaves all of its work behind, other than by declining a ticked commit."""
-    if plan.shape != "done" or plan.wishes.commit_only or not plan.own_work:
-        return False
-    committable = committed_paths(plan, picked) | committed_paths(plan, plan.ticked)
-    return committable.isdisjoint(plan.own_work)
+def begin(seen: Review, picked: Sequence[Move]) -> Journal:
+    """Check that the pick holds together, and return its journal. Nothing is written yet."""
+    workspace, plan = seen.situation.workspace, seen.plan
+    ids, overlay = {move.id for move in picked}, Overlay(workspace.root)
+    for move in picked:
+        if missing := set(move.requires) - ids:
+            raise UsageError(
+                f"{move.id} requires {min(missing)}.", "Pick both or neither. Nothing was written."
+            )
+        if rivals := set(move.excludes) & ids:
+            raise UsageError(f"{move.id} excludes {min(rivals)}.", "Pick one of them. Nothing was written.")
+    check_git_writable(workspace, [move.action for move in picked])
+    for move in in_running_order(picked):
+        try:
+            overlay.try_out(move)
+        except SessError as error:
+            raise UsageError(f"{move.id} does not fit the other rows: {error.message}", "Skip it.") from error
+    journal = journal_for(seen, picked)
+    if plan.shape == "done" and plan.own_work and not plan.wishes.anyway:
+        # To decline a ticked commit is a choice, and does not keep the session open.
+        committable = committed_paths(plan, picked) | committed_paths(plan, plan.ticked)
+        journal.stays_open = committable.isdisjoint(plan.own_work)
+    earlier = load_journal(workspace, seen.situation.subject)
+    if earlier and earlier.state in ("open", "undoing"):
+        journal.replaced = earlier if earlier.reversible_steps() else earlier.replaced
+    return journal
 
 
-def run_journal(context: Context) -> SessError | None:
-    """Run every step that has not run yet. The first failure stops the run, and is returned."""
+def join_closes(closes: Sequence[Context]) -> None:
+    """Check that closes which run together fit, and let each know the others in its worktree."""
+    for close in closes:
+        journal, repository = close.journal, close.workspace.common_dir
+        worktrees: dict[str, list[Journal]] = {}
+        for other in closes:
+            if other.workspace.common_dir == repository:
+                worktrees.setdefault(other.journal.plan.root, []).append(other.journal)
+        journal.companions = [
+            other.closer for other in worktrees.pop(journal.plan.root) if other is not journal
+        ]
+        # A merge lets two worktrees add to one branch, and then neither may push it without the other.
+        for others in worktrees.values():
+            added_to = {merge.into for other in others for merge in other.actions(Merge)}
+            added_to.update(other.plan.branch or "" for other in others if other.actions(Commit))
+            if shared := (added_to - _pushed_branches(others)) & _pushed_branches([journal]):
+                raise UsageError(
+                    f"The push of {journal.closer.name} would also publish "
+                    f"what {others[-1].closer.name} adds to {min(shared)}.",
+                    "Pick both pushes or neither. Nothing was written.",
+                )
+
+
+def _pushed_branches(journals: Sequence[Journal]) -> set[str]:
+    branches = set()
+    for journal in journals:
+        branches |= {target.branch for push in journal.actions(Push) for target in push.targets(journal)}
+    return branches
+
+
+def run_closes(closes: Sequence[Context]) -> list[SessError]:
+    """Run all that stays on this machine first, and then the pushes. A failure stops only its repository."""
+    for close in closes:  # So that a kill loses none of the pick.
+        close.save()
+    failures: dict[Path, SessError] = {}
+    for run in (_run_local_steps, _run_to_the_end):
+        for close in closes:
+            repository = close.workspace.common_dir
+            if repository not in failures and (failure := run(close)):
+                whose = f"{close.journal.closer.name}: " if len(closes) > 1 else ""
+                failures[repository] = SessError(whose + failure.message, failure.hint)
+    return list(failures.values())
+
+
+def _run_local_steps(context: Context) -> SessError | None:
+    return _run_steps(context, takewhile(lambda step: not step.action.publishes, context.journal.steps))
+
+
+def _run_to_the_end(context: Context) -> SessError | None:
     journal = context.journal
-    if failure := run_steps(context, journal.steps):
+    if failure := _run_steps(context, journal.steps):
         return failure
     if not journal.plan.wishes.commit_only:
         for kind in KINDS.values():
             if kind.after_close:
                 kind.after_close(context.workspace, journal.plan)
-        mark_session(context.workspace, journal)
+        _mark_session(context)
     journal.state = "finished"
-    if journal.steps:  # A close that does nothing must not displace the last one that can be undone.
-        context.save()
+    context.save()
     return None
 
 
-def run_steps(context: Context, steps: Sequence[Step]) -> SessError | None:
-    """Run those of these steps that have not run yet, and return the failure that stopped them, if any."""
-    for batch in batches(step for step in steps if not step.has_run):
-        if failure := _run_batch(context, batch):
+def _batches(steps: Iterable[Step]) -> list[list[Step]]:
+    """Return the steps in groups that run at once. Only neighbours with a batched action share a group."""
+    groups: list[list[Step]] = []
+    for step in steps:
+        if step.action.is_batched and groups and type(groups[-1][0].action) is type(step.action):
+            groups[-1].append(step)
+        else:
+            groups.append([step])
+    return groups
+
+
+def _run_steps(context: Context, steps: Iterable[Step]) -> SessError | None:
+    """Run those of the steps that have not run yet, and return the failure that stopped them, if any."""
+    for batch in _batches(step for step in steps if not step.has_run):
+        report_progress(context.journal.move_of(batch[0]).summary)
+        for step in batch:
+            step.state = "started"
+        context.save()
+        failure = _run_batch(context, batch)
+        context.save()
+        if failure:
             return failure
     return None
 
 
 def _run_batch(context: Context, steps: Sequence[Step]) -> SessError | None:
-    journal = context.journal
-    report_progress(journal.move_of(steps[0]).summary)
-    for step in steps:
-        step.state = "started"
-    context.save()
     actions: list[Action] = [step.action for step in steps]
     try:
         outcomes = actions[0].run_batch(actions, context)
-    except SessError as error:
-        return _fail(context, steps, error)
-    except OSError as error:
-        return _fail(context, steps, SessError(f"{error.filename}: {error.strerror}."))
+    except (SessError, OSError) as error:
+        failure = error if isinstance(error, SessError) else SessError(f"{error.filename}: {error.strerror}.")
+        for step in steps:
+            step.state, step.said = "failed", failure.message.partition("\n")[0]
+        return failure
     settle(context.workspace, [key for step in steps for key in step.settles])
     for step, outcome in zip(steps, outcomes, strict=True):
         step.state, step.said = "empty", outcome.said
         if outcome.acted:
-            step.state, step.said = "done", outcome.said or journal.move_of(step).summary
+            step.state, step.said = "done", outcome.said or context.journal.move_of(step).summary
+    return outcomes[-1].halt
+
+
+def undo_close(context: Context) -> list[tuple[Step, str | None]]:
+    """Reverse what has not changed since. Return each step with the reason why it stays, if it does."""
+    journal, steps = context.journal, context.journal.reversible_steps()
+    check_git_writable(context.workspace, [step.action for step in steps])
+    journal.state = "undoing"
     context.save()
-    return next((outcome.halt for outcome in outcomes if outcome.halt), None)
+    reversals = []
+    for batch in _batches(steps):
+        actions: list[Action] = [step.action for step in batch]
+        for step, stays in zip(batch, actions[0].undo_batch(actions, context), strict=True):
+            reversals.append((step, stays))
+            if stays is None:
+                settle(context.workspace, step.settles, undo=True)
+                step.state = "undone"
+        context.save()
+    if not journal.plan.wishes.commit_only:
+        _mark_session(context, undo=True)
+    journal.state = "undone"
+    (journal.replaced or journal).save(context.workspace)
+    return reversals
 
 
-def _fail(context: Context, steps: Sequence[Step], failure: SessError) -> SessError:
-    for step in steps:
-        step.state, step.said = "failed", failure.message.partition("\n")[0]
-    context.save()
-    return failure
-
-
-def mark_session(workspace: Workspace, journal: Journal, *, undo: bool = False) -> None:
+def _mark_session(context: Context, *, undo: bool = False) -> None:
     """Record that the session is closed or parked, or take that record back."""
+    workspace, journal = context.workspace, context.journal
     plan, closer = journal.plan, journal.closer
     offered_once = [key for move in plan.moves if kind_of(move).offered_once for key in move.settles]
     settle(workspace, offered_once, undo=undo)
-    deferred = [] if undo else plan.deferred_without_card(journal.picked)
-    items = [OpenItem("deferred", item.text, item.detail, words=item.words) for item in deferred]
-    keep_deferred(workspace, closer.as_subject(), items)
+    keep_deferred(workspace, closer.as_subject(), [] if undo else plan.deferred_without_card(journal.picked))
     if journal.stays_open:
         return
-    is_done = plan.shape == "done"
-    set_mark(workspace.store, closer.agent, closer.id, "closed" if is_done else "parked", clear=undo)
-    set_mark(workspace.store, closer.agent, closer.id, "dismissed", clear=undo)
+    for mark in ("parked" if plan.parks else "closed", "dismissed"):
+        set_mark(workspace.store, closer.agent, closer.id, mark, clear=undo)
     if closer.agent == NO_AGENT and undo:
         restore_own_id(workspace, closer.id)
-    elif closer.agent == NO_AGENT and is_done:
+    elif closer.agent == NO_AGENT and not plan.parks:
         retire_own_id(workspace)
-
-
-def why_outdated(situation: Situation, plan: Plan, picked: Sequence[Move]) -> str | None:
-    """Return why the picked moves can no longer run as they were shown, or None where they can."""
-    workspace, checkout = situation.workspace, situation.checkout
-    if plan.root != str(workspace.root):
-        return "it was made in another worktree"
-    if (checkout.branch, checkout.head) != (plan.branch, plan.head):
-        return "HEAD has moved"
-    tips = current_tips(workspace, {ref for move in picked for ref in move.refs})
-    if moved := [ref for ref, tip in tips.items() if tip != plan.refs.get(ref)]:
-        return f"{listing(moved)} moved"
-    journal = _new_journal(situation.subject, plan, picked)
-    paths = {path for step in journal.steps for path in step.action.planned_files()}
-    if changed := changed_files(workspace.root, plan.contents, paths):
-        return f"{listing(changed)} changed"
-    return _recheck(situation, journal)
-
-
-def _recheck(situation: Situation, journal: Journal) -> str | None:
-    """Return the first thing that has come up against a step which has not run yet."""
-    for step in journal.steps:
-        move = journal.move_of(step)
-        recheck = kind_of(move).recheck
-        if recheck and not step.has_run and (news := recheck(situation, journal, move)):
-            return news
-    return None
-
-
-def check_can_continue(situation: Situation, journal: Journal) -> None:
-    actions = [step.action for step in journal.steps if not step.has_run]
-    check_git_writable(situation.workspace, actions)
-    if news := _recheck(situation, journal):
-        raise SessError(f"Since that close was planned: {news}.", _CLOSE_AFRESH)
-    if any(action.planned_files() for action in actions):
-        check_no_operation(situation.checkout)
-        if situation.checkout.branch != journal.plan.branch:
-            began = journal.plan.branch or "a detached HEAD"
-            raise SessError(f"That close began on {began}.", "Switch back to it, or run `sess close` afresh.")
-    if changed := _changed_by_others(situation, journal):
-        raise SessError(
-            f"Someone else has changed {listing(changed)} since that close was planned.",
-            "Run `sess close` afresh. `--include PATH` commits a file whole, with a fix made by hand.",
-        )
-
-
-def _changed_by_others(situation: Situation, journal: Journal) -> list[str]:
-    """Return the files still to be committed whole that hold a change which is not the session's.
-
-    A person may mend by hand the session's own lines that a hook refused.
-    """
-    paths: set[str] = set()
-    refused: dict[str, str] = {}
-    for step in journal.steps:
-        if isinstance(step.action, Commit) and not step.has_run:
-            paths |= set(step.action.paths) - {part.path for part in step.action.parts}
-            refused |= step.action.refused or {}
-    is_closer = journal.closer.id == situation.subject.id
-    paths &= {file.path for file in situation.files if file.owner != "mine" or not is_closer}
-    root = situation.workspace.root
-    for action in journal.actions(WriteFiles):
-        paths -= action.paths_as_written(root)
-    changed = changed_files(root, journal.plan.contents, paths)
-    by_sessions = {file.path for file in situation.files if file.sessions}
-    by_hand = {path: refused[path] for path in changed if path in refused and path not in by_sessions}
-    fixed = fixed_files(situation.workspace.git, by_hand)
-    return [path for path in changed if path not in fixed]

@@ -13,14 +13,14 @@ import pytest
 
 from sess.closeout.actions.base import Context
 from sess.closeout.journal import load_journal
-from sess.closeout.run import begin, run_journal
-from sess.closeout.saved_plans import load_plan
-from sess.closeout.undo import undo_close
-from sess.ledger.model import Subject
+from sess.closeout.plan import Wishes
+from sess.closeout.planning import look, plan_closes
+from sess.closeout.run import begin, run_closes, undo_close
 from sess.ledger.workspace import open_workspace
 from sess.repo.git import Git
+from tests.support.authors import subject
 from tests.support.claude_log import ClaudeLog
-from tests.support.closing import Checkpoint, add_notes, standing, succeed
+from tests.support.closing import Checkpoint, add_notes, standing
 from tests.support.integration import branch
 
 LINES = "".join(f"line {number}\n" for number in range(20))
@@ -50,26 +50,26 @@ class Scene:
         repo.write("theirs.txt", "staged, then changed\n")
         add_notes(log, {"kind": "finding", "text": "Title", "edit": {"path": "README.md", "append": "More."}})
 
-        self.workspace, self.subject = open_workspace(repo.path), Subject("claude", log.id, log.id, "app")
-        self.plan = load_plan(self.workspace.store, self.subject, succeed(log, "close", "--dry-run")["plan"])
+        self.workspace, self.subject = open_workspace(repo.path), subject(log)
+        (self.seen,) = plan_closes([look(self.workspace, self.subject, Wishes())])
         wanted = ["fix-now:1", "commit", "merge", "prune:landed", *["push"] * pushes]
-        self.picked = [move for move in self.plan.moves if move.id in wanted]
+        self.picked = [move for move in self.seen.plan.moves if move.id in wanted]
         assert [move.id for move in self.picked] == wanted
         assert {"calc.py", "new.py"} <= set(self.picked[1].paths)
         assert self.picked[1].partial == ("shared.txt",)
 
     def close(self):
-        journal = begin(self.workspace, self.subject, self.plan, self.picked)
-        assert run_journal(Context(self.workspace, journal)) is None
+        journal = begin(self.seen, self.picked)
+        assert run_closes([Context(self.workspace, journal)]) == []
 
     def continue_close(self):
         journal = load_journal(self.workspace, self.subject)
-        assert run_journal(Context(self.workspace, journal, continues=True)) is None
+        assert run_closes([Context(self.workspace, journal, continues=True)]) == []
 
     def undo(self):
         """Returns the ids of the moves that stay."""
         journal = load_journal(self.workspace, self.subject)
-        return {reversal.id for reversal in undo_close(self.workspace, journal) if reversal.stays}
+        return {step.moves[0] for step, stays in undo_close(Context(self.workspace, journal)) if stays}
 
     def state(self):
         return (

@@ -3,8 +3,8 @@
 from sess.agents.clients import live_sessions
 from sess.closeout.actions.base import Context
 from sess.closeout.journal import Closer, Journal, Step
-from sess.closeout.plan import Plan, Wishes
-from sess.closeout.planning import make_plan
+from sess.closeout.plan import Plan, Review, Wishes
+from sess.closeout.planning import blank_plan, plan_closes
 from sess.ledger.gather import gather
 from sess.ledger.select_session import own_subject
 from sess.ledger.workspace import open_workspace
@@ -17,7 +17,9 @@ def situation_of(repo):
 
 def plan_of(repo, shape="done", **facts):
     """The plan for the person's own work. `facts` replace those of the situation."""
-    return make_plan(situation_of(repo)._replace(**facts), Wishes(shape=shape))
+    situation = situation_of(repo)._replace(**facts)
+    (seen,) = plan_closes([Review(situation, [], blank_plan(situation, Wishes(shape=shape)))])
+    return seen.plan
 
 
 def rows_of(repo, shape="done", **facts):
@@ -34,12 +36,12 @@ def _context(repo, move):
 
 def run(repo, move):
     """The move's action records its progress in itself, so that `undo` can follow."""
-    return move.action.run(_context(repo, move))
+    return move.action.run_batch([move.action], _context(repo, move))[0]
 
 
 def undo(repo, move):
     """Why the move stays, or None once it is undone."""
-    return move.action.undo(_context(repo, move))
+    return move.action.undo_batch([move.action], _context(repo, move))[0]
 
 
 def branch(repo, name, *changes):

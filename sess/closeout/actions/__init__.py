@@ -2,8 +2,7 @@
 
 from sess.closeout.actions.commit import Commit
 from sess.closeout.actions.files import WriteFiles
-from sess.closeout.actions.pull_request import OpenPullRequest
-from sess.closeout.actions.push import Push
+from sess.closeout.actions.publish import OpenPullRequest, Push
 from sess.closeout.actions.refs import DeleteBranch, Merge, RemoveWorktree
 from sess.closeout.actions.stop import StopJob
 

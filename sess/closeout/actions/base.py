@@ -1,16 +1,19 @@
 """What all actions have in common."""
 
-from collections.abc import Callable, Collection, Sequence
+import os
+from collections.abc import Callable, Collection, Iterable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import msgspec
 
-from sess.base.errors import SessError
+from sess.base.errors import DecisionNeededError, SessError
 from sess.ledger.workspace import Workspace
 
 if TYPE_CHECKING:
     from sess.closeout.journal import Journal
+
+CLOSE_AFRESH = "Run `sess close` afresh."
 
 
 @dataclass(frozen=True)
@@ -25,7 +28,8 @@ class Context:
 
     def save(self) -> None:
         """Write the journal, and with it all that the actions have recorded so far."""
-        self.journal.save(self.workspace)
+        if self.journal.steps:  # A close that does nothing must not displace the last one that can be undone.
+            self.journal.save(self.workspace)
 
 
 class Outcome(NamedTuple):
@@ -50,7 +54,7 @@ class Action(msgspec.Struct, tag_field="action"):
 
     def undo(self, context: Context) -> str | None:
         """Reverse the action and return None, or leave it and return the reason."""
-        raise NotImplementedError
+        return self.why_it_stays(context)
 
     @classmethod
     def run_batch(cls, actions: Sequence[Self], context: Context) -> list[Outcome]:
@@ -68,6 +72,16 @@ class Action(msgspec.Struct, tag_field="action"):
         """Return the files that must still be as they were when the plan was shown."""
         return ()
 
-    def why_it_stays(self, journal: "Journal") -> str | None:
-        """Return why `undo` will leave the action, as far as the journal alone can tell."""
+    def why_it_stays(self, context: Context) -> str | None:
+        """Return why `undo` will leave the action, as far as that can be told beforehand."""
         return None
+
+
+def check_git_writable(workspace: Workspace, actions: Iterable[Action]) -> None:
+    is_writable = os.access(workspace.git_dir, os.W_OK) and os.access(workspace.common_dir, os.W_OK)
+    if not is_writable and any(action.needs_git for action in actions):
+        raise DecisionNeededError(
+            "Cannot write to .git from here, as is usual in a sandbox, so git cannot commit or push.",
+            "Ask for approval to run this command outside the sandbox (with escalated permissions), "
+            "or run it in your own terminal.",
+        )

@@ -1,17 +1,15 @@
 """The action that makes one commit."""
 
-from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.base.text import count, listing
-from sess.closeout.actions.base import Action, Context, Outcome
-from sess.closeout.fixes import keep_refused
+from sess.closeout.actions.base import CLOSE_AFRESH, Action, Context, Outcome
+from sess.closeout.drafts import changed_files, content_id
 from sess.closeout.leaks import find_leaks
-from sess.closeout.paths import changed_files, content_id
 from sess.closeout.settled import hold_back
 from sess.ledger.ownership.authors import record_commit, record_partial_commit
 from sess.ledger.state.session_flags import record_hook_rewrite
@@ -20,14 +18,15 @@ from sess.repo import commit as commits
 from sess.repo.branches import commit_of, is_ancestor
 from sess.repo.checkout import Checkout, Dirty, why_uncommittable
 from sess.repo.commit import Content, commit_only
+from sess.repo.git import Git, as_lines
 from sess.repo.history import authored
+from sess.repo.hunks import diff, split_lines
 from sess.repo.index import index_entries, reset_paths, restore_index, update_partial_entries, wait_for_index
+from sess.repo.objects import read_blobs
 from sess.repo.partial import Part, content_of, holds_changes, read_version
 
-if TYPE_CHECKING:
-    from sess.closeout.journal import Journal
-
-_PUSHED = "it has been pushed"
+PUSHED = "it has been pushed"
+_LARGEST_REFUSED_FILE = 1024 * 1024
 
 
 @dataclass(frozen=True)
@@ -49,7 +48,7 @@ class Commit(Action, tag="commit"):
     attempt: Attempt | None = None
     commit: str | None = None  # Its id, once it exists.
     parts: tuple[Part, ...] = ()  # For the paths of which only some hunks go in.
-    refused: dict[str, str] | None = None  # After a failure, the blob of each whole file as it was planned.
+    refused: dict[str, str] = {}  # noqa: RUF012 - After a failure, the blob of each whole file as planned.
 
     def run(self, context: Context) -> Outcome:
         workspace, closer = context.workspace, context.journal.closer
@@ -60,7 +59,7 @@ class Commit(Action, tag="commit"):
         if self.commit is None or self.attempt is None:
             return Outcome("", acted=False)
         record_commit(workspace.store, closer.as_subject(), authored(workspace.git, [self.commit])[0])
-        record_partial_commit(workspace, self.commit, self._partial_paths)
+        record_partial_commit(workspace, self.commit, self.partial_paths)
         return self._tidy(workspace, self.commit, self.attempt)
 
     def undo(self, context: Context) -> str | None:
@@ -73,12 +72,11 @@ class Commit(Action, tag="commit"):
             return None
         context.save()  # Once HEAD has moved back, a commit that was only just found cannot be found again.
         checkout = workspace.checkout()
-        reason = _why_kept(context, checkout, commit)
-        if reason:
+        if reason := self.why_it_stays(context) or _why_kept(context, checkout, commit):
             return reason
         if checkout.head == commit:
             commits.uncommit(git, commit)
-        restore_index(git, commit, attempt.paths, attempt.index, self._partial_paths)
+        restore_index(git, commit, attempt.paths, attempt.index, self.partial_paths)
         return None
 
     def has_begun(self) -> bool:
@@ -87,15 +85,28 @@ class Commit(Action, tag="commit"):
     def planned_files(self) -> Collection[str]:
         return set(self.paths) - set(self.riders)
 
-    def why_it_stays(self, journal: "Journal") -> str | None:
-        return _PUSHED if journal.has_pushed else None
+    def why_it_stays(self, context: Context) -> str | None:
+        return PUSHED if context.journal.has_pushed else None
+
+    def is_mended_by_hand(self, git: Git, path: str) -> bool:
+        """Return whether the file has changed only in lines that a refused attempt would have added."""
+        blob, in_head = self.refused.get(path, ""), f"HEAD:{path}"
+        versions = read_blobs(git, [blob, in_head], env={}) if blob else {}
+        if blob not in versions or not _is_small_file(git, path):
+            return False
+        refused = split_lines(versions[blob])
+        written = diff(split_lines(versions.get(in_head, b"")), refused)
+        for change in diff(refused, split_lines((git.root / path).read_bytes())):
+            if not any(hunk.new_start <= change.start < change.end <= hunk.new_end for hunk in written):
+                return False
+        return True
 
     @property
     def subject(self) -> str:
         return self.message.partition("\n")[0].strip()
 
     @property
-    def _partial_paths(self) -> set[str]:
+    def partial_paths(self) -> set[str]:
         return {part.path for part in self.parts}
 
     def _make(self, context: Context) -> None:
@@ -103,15 +114,19 @@ class Commit(Action, tag="commit"):
         if not context.continues:
             # The steps before this one, such as another commit's hooks, may have taken long.
             untouched = set(self.planned_files()) - journal.paths_written()
-            changed = changed_files(workspace.root, journal.plan.contents, untouched)
-            if changed:
-                raise _changed_meanwhile(listing(changed))
+            _check_unchanged(changed_files(workspace.root, journal.plan.contents, untouched))
         content = self._prepare(context)
         if content is None:
             return
         paths = [*content.paths, *content.partial]
         content_ids = {path: content_id(workspace.root / path) for path in paths}
-        check = _unchanged_check(workspace, content_ids, self.parts)
+        position = self._position(workspace.git)
+
+        def check() -> None:
+            """When a lost race is tried again, someone may have saved, committed or switched."""
+            _check_unchanged(changed_files(workspace.root, content_ids, paths))
+            _check_unchanged([] if self._position(workspace.git) == position else ["The branch"])
+
         context.save()
         try:
             made = commit_only(workspace.git, content, self.message, context.echo, check)
@@ -121,7 +136,7 @@ class Commit(Action, tag="commit"):
                 self._clear_attempt(workspace)
                 # What changed while the hooks ran may be anybody's.
                 intact = set(content.paths) - set(changed_files(workspace.root, content_ids, paths))
-                self.refused = keep_refused(workspace.git, sorted(intact))
+                self.refused = _store_blobs(workspace.git, sorted(intact))
             raise
         finally:
             if changed_files(workspace.root, content_ids, paths):
@@ -136,12 +151,15 @@ class Commit(Action, tag="commit"):
         """Record the attempt and return what there is to commit by now, or None where nothing is left."""
         workspace = context.workspace
         checkout = workspace.checkout()
-        files = _committable(workspace, checkout.dirty, self.paths, self.removals)
+        files = self._committable(workspace.git, checkout.dirty)
         if all(file.path in self.riders for file in files):
             return None
         partial = self._partial_contents(context, files)
         if not context.allow_secrets:
-            _stop_on_secrets(workspace, files, partial)
+            leaks = [str(leak) for leak in find_leaks(workspace.git, files, partial) if leak.stops]
+            if leaks:
+                hint = "Remove it, or pass --allow-secrets if it is a dummy."
+                raise SessError(f"The commit would add a secret: {listing(leaks, 5)}.", hint)
         paths = tuple(sorted({path for file in files for path in (file.path, file.path_in_head)}))
         self.attempt = Attempt(
             parent=checkout.head,
@@ -153,6 +171,27 @@ class Commit(Action, tag="commit"):
         present = {file.path for file in files if file.change != "deleted"}
         whole = [path for path in paths if path not in partial]
         return Content(whole, self.attempt.new, [path for path in whole if path not in present], partial)
+
+    def _committable(self, git: Git, dirty: Sequence[Dirty]) -> list[Dirty]:
+        """Read after the writes: by now a path may be ignored, back to how it was, or gone altogether."""
+        paths, wanted = set(self.paths), []
+        for file in dirty:
+            if file.path in paths and file.path_in_head in paths:
+                wanted.append(file)
+            else:  # Only one end of a rename may be wanted.
+                wanted += [end for end in file.ends() if end.path in paths]
+        # A staged removal with a file in its place is listed twice. The plan says which of the two is meant.
+        untracked = {file.path for file in dirty if file.untracked}
+        listed_twice = untracked & {file.path_in_head for file in dirty if not file.untracked}
+        files = []
+        for file in wanted:
+            if file.path in listed_twice and file.untracked == (file.path in self.removals):
+                continue
+            if reason := why_uncommittable(git, file):
+                warn(f"{file.path} is left out of the commit: {reason}.")
+            else:
+                files.append(file)
+        return files
 
     def _partial_contents(self, context: Context, files: Sequence[Dirty]) -> dict[str, bytes]:
         """Return HEAD's version of each partly committed file, with the planned hunks."""
@@ -167,12 +206,14 @@ class Commit(Action, tag="commit"):
                 if not holds_changes((git.root / part.path).read_bytes(), head, content):
                     content = None
             if content is None:
-                raise SessError(
-                    f"This session's hunks in {part.path} have changed since the close was planned.",
-                    "Run `sess close` afresh.",
-                )
+                problem = f"This session's hunks in {part.path} have changed since the close was planned."
+                raise SessError(problem, CLOSE_AFRESH)
             contents[part.path] = content
         return contents
+
+    def _position(self, git: Git) -> list[str | None]:
+        blobs = [git.maybe("rev-parse", f"HEAD:{part.path}") for part in self.parts]
+        return [git.maybe("symbolic-ref", "-q", "HEAD"), *blobs]
 
     def _find(self, workspace: Workspace) -> str | None:
         if self.attempt is None:
@@ -197,8 +238,8 @@ class Commit(Action, tag="commit"):
     def _tidy(self, workspace: Workspace, commit: str, attempt: Attempt) -> Outcome:
         """A hook that rewrites or adds files does so in a temporary index, and leaves the real one behind."""
         committed = set(commits.paths_of(workspace.git, commit))
-        update_partial_entries(workspace.git, commit, self._partial_paths)
-        ours = committed - set(attempt.staged_by_others) - self._partial_paths
+        update_partial_entries(workspace.git, commit, self.partial_paths)
+        ours = committed - set(attempt.staged_by_others) - self.partial_paths
         reset_paths(workspace.git, sorted(ours & _staged(workspace.checkout())))
         said = f"Committed {count(len(committed), 'file')} as {commit[:7]}: {self.subject}"
         extras = listing(sorted(committed - set(attempt.paths)), 5)
@@ -216,8 +257,8 @@ def _why_kept(context: Context, checkout: Checkout, commit: str) -> str | None:
     """Return why the commit cannot be taken back, or None where it can."""
     git, journal = context.workspace.git, context.journal
     holders = set(commits.refs_holding(git, commit)) - {f"refs/heads/{journal.plan.branch}"}
-    if journal.has_pushed or any(ref.startswith("refs/remotes/") for ref in holders):
-        return _PUSHED
+    if any(ref.startswith("refs/remotes/") for ref in holders):
+        return PUSHED
     if holders:
         return f"{min(holders).split('/', 2)[2]} holds it"
     if checkout.operation or checkout.branch != journal.plan.branch:
@@ -229,72 +270,22 @@ def _why_kept(context: Context, checkout: Checkout, commit: str) -> str | None:
     return "its branch has been rewritten"
 
 
-def _changed_meanwhile(what: str) -> SessError:
-    return SessError(f"{what} changed while the close ran.", "Look at what changed first.")
+def _check_unchanged(changed: Sequence[str]) -> None:
+    if changed:
+        raise SessError(f"{listing(changed)} changed while the close ran.", "Look at what changed first.")
 
 
-def _unchanged_check(
-    workspace: Workspace, content_ids: Mapping[str, str | None], parts: Sequence[Part]
-) -> Callable[[], None]:
-    """Return a check for when a lost race is tried again: someone may have saved, committed or switched."""
-    git = workspace.git
-
-    def position() -> list[str | None]:
-        blobs = [git.maybe("rev-parse", f"HEAD:{part.path}") for part in parts]
-        return [git.maybe("symbolic-ref", "-q", "HEAD"), *blobs]
-
-    picked_at = position()
-
-    def check() -> None:
-        changed = changed_files(workspace.root, content_ids, content_ids)
-        if changed:
-            raise _changed_meanwhile(listing(changed))
-        if position() != picked_at:
-            raise _changed_meanwhile("The branch")
-
-    return check
+def _is_small_file(git: Git, path: str) -> bool:
+    file = git.root / path
+    return file.is_file() and not file.is_symlink() and file.stat().st_size <= _LARGEST_REFUSED_FILE
 
 
-def _committable(
-    workspace: Workspace, dirty: Sequence[Dirty], wanted: Sequence[str], removals: Sequence[str]
-) -> list[Dirty]:
-    """Read after the writes: by now a path may be ignored, back to how it was, or gone altogether."""
-    paths = set(wanted)
-    # A staged removal with a file in its place is listed twice. The plan says which of the two is meant.
-    untracked = {file.path for file in dirty if file.untracked}
-    listed_twice = untracked & {file.path_in_head for file in dirty if not file.untracked}
-    files = []
-    for file in _with_old_names(dirty, paths):
-        if file.path not in paths:
-            continue
-        if file.path in listed_twice and file.untracked == (file.path in removals):
-            continue
-        reason = why_uncommittable(workspace.git, file)
-        if reason:
-            warn(f"{file.path} is left out of the commit: {reason}.")
-        else:
-            files.append(file)
-    return files
-
-
-def _with_old_names(dirty: Sequence[Dirty], paths: Container[str]) -> Iterator[Dirty]:
-    """Yield the files, and a rename of which only one end is wanted as its two ends."""
-    for file in dirty:
-        if (file.path in paths) == (file.path_in_head in paths):
-            yield file
-        else:
-            yield from file.ends()
+def _store_blobs(git: Git, paths: Sequence[str]) -> dict[str, str]:
+    kept = [path for path in paths if _is_small_file(git, path) and "\n" not in path]
+    blobs = git.lines("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=as_lines(kept))
+    return dict(zip(kept, blobs, strict=False))
 
 
 def _staged(checkout: Checkout) -> set[str]:
     staged = [file for file in checkout.dirty if file.staged not in ".?"]
     return {path for file in staged for path in (file.path, file.path_in_head)}
-
-
-def _stop_on_secrets(workspace: Workspace, files: Sequence[Dirty], partial: Mapping[str, bytes]) -> None:
-    leaks = [str(leak) for leak in find_leaks(workspace.git, files, partial) if leak.stops]
-    if leaks:
-        raise SessError(
-            f"The commit would add a secret: {listing(leaks, 5)}.",
-            "Remove it, or pass --allow-secrets if it is a dummy.",
-        )

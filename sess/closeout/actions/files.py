@@ -7,25 +7,19 @@ from collections.abc import Collection, Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TYPE_CHECKING, ClassVar
 
 from sess.base.errors import SessError
 from sess.base.files import delete, fingerprint, inside, locked, read_bytes, write_atomic
 from sess.base.notices import warn
 from sess.base.text import listing
-from sess.closeout.actions.base import Action, Context, Outcome
-from sess.closeout.drafts import Overlay, written_paths
-from sess.closeout.paths import changed_files, covers
+from sess.closeout.actions.base import CLOSE_AFRESH, Action, Context, Outcome
+from sess.closeout.actions.commit import PUSHED, Commit
+from sess.closeout.drafts import Overlay, changed_files, covers, written_paths
 from sess.ledger.files.backups import keep_if_uncommitted
 from sess.ledger.files.edits import Edit
 from sess.ledger.handover.write import hide_ledgers
 from sess.ledger.state.session_flags import claim_files
 from sess.ledger.workspace import CARRY_FOLDER
-
-if TYPE_CHECKING:
-    from sess.closeout.journal import Journal
-
-_CLOSE_AFRESH = "Run `sess close` afresh."
 
 
 @dataclass(frozen=True)
@@ -40,7 +34,7 @@ class Backup:
 
 
 class WriteFiles(Action, tag="files"):
-    needs_git: ClassVar[bool] = False
+    needs_git = False
 
     edits: tuple[Edit, ...]
     backups: dict[str, Backup] = {}  # noqa: RUF012 - msgspec copies it
@@ -53,8 +47,8 @@ class WriteFiles(Action, tag="files"):
             else:
                 self._back_up(context)
             contents = Overlay(root, self._earlier_contents()).try_out(self)
-            if changed := self._changed_by_others(root):
-                raise SessError(f"{listing(changed)} has changed since the close stopped.", _CLOSE_AFRESH)
+            if changed := self.changed_by_others(root):
+                raise SessError(f"{listing(changed)} has changed since the close stopped.", CLOSE_AFRESH)
             _claim(context, contents)
             if any(covers([CARRY_FOLDER], path) for path in contents):
                 hide_ledgers(context.workspace)
@@ -65,11 +59,11 @@ class WriteFiles(Action, tag="files"):
     def undo(self, context: Context) -> str | None:
         """Put every file back, or none."""
         root = context.workspace.root
-        if not context.journal.paths_committed().isdisjoint(self.backups):
+        if self._is_committed(context):
             return "it is part of a commit that stays"
         with locked(root):
             self._remove_temporary_files(root)
-            if changed := self._changed_by_others(root):
+            if changed := self.changed_by_others(root):
                 return f"{listing(changed)} changed since"
             _claim(context, self._earlier_contents())
             for path, backup in self.backups.items():
@@ -82,14 +76,12 @@ class WriteFiles(Action, tag="files"):
     def planned_files(self) -> Collection[str]:
         return written_paths(self.edits)
 
-    def why_it_stays(self, journal: "Journal") -> str | None:
-        if journal.has_pushed and not journal.paths_committed().isdisjoint(self.backups):
-            return "it has been pushed"
-        return None
+    def why_it_stays(self, context: Context) -> str | None:
+        return PUSHED if context.journal.has_pushed and self._is_committed(context) else None
 
-    def paths_as_written(self, root: Path) -> set[str]:
-        """Return the files that still hold what the action wrote."""
-        return set(self.backups) - set(self._changed_by_others(root))
+    def _is_committed(self, context: Context) -> bool:
+        commits = context.journal.actions(Commit)
+        return any(path in self.backups for action in commits if action.commit for path in action.paths)
 
     def _back_up(self, context: Context) -> None:
         workspace, journal = context.workspace, context.journal
@@ -97,7 +89,7 @@ class WriteFiles(Action, tag="files"):
         # A splice or an append suits a file that has moved on, but replacing the file would lose work.
         untouched = set(replaced) - journal.paths_written()
         if changed := changed_files(workspace.root, journal.plan.contents, untouched):
-            raise SessError(f"{listing(changed)} has changed since the plan was made.", _CLOSE_AFRESH)
+            raise SessError(f"{listing(changed)} has changed since the plan was made.", CLOSE_AFRESH)
         # The journal holds these bytes too, but only until the session's next close.
         for path in replaced:
             content = read_bytes(inside(workspace.root, path))
@@ -110,7 +102,7 @@ class WriteFiles(Action, tag="files"):
     def _earlier_contents(self) -> dict[str, bytes | None]:
         return {path: backup.before for path, backup in self.backups.items()}
 
-    def _changed_by_others(self, root: Path) -> list[str]:
+    def changed_by_others(self, root: Path) -> list[str]:
         """Return the files that are neither as the action found them nor as it leaves them."""
         changed = []
         for path, backup in self.backups.items():

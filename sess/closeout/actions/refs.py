@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import ClassVar, Self
+from typing import Self
 
 from sess.agents.client import Session
 from sess.agents.clients import live_sessions
@@ -11,22 +11,14 @@ from sess.base.errors import SessError
 from sess.base.files import fingerprint, locked
 from sess.base.processes import all_pids, working_folder
 from sess.base.text import listing, one_line
-from sess.closeout.actions.base import Action, Context, Outcome
+from sess.closeout.actions.base import CLOSE_AFRESH, Action, Context, Outcome
 from sess.ledger.workspace import Workspace
+from sess.repo import worktrees
 from sess.repo.branches import HEADS, branches_in_operation, commit_of, is_ancestor, read_refs
 from sess.repo.checkout import locate, operation_in, worktree_root
 from sess.repo.merge import build_merge, drop_scratch_worktree, fast_forward, rewind
 from sess.repo.pruning import Branch, delete_branches, new_kept_ref, restore_branches
-from sess.repo.worktrees import (
-    Worktree,
-    add_worktree,
-    checked_out_in,
-    list_worktrees,
-    removal_obstacle,
-    remove_worktree,
-)
-
-_CLOSE_AGAIN = "Run `sess close` again."
+from sess.repo.worktrees import Worktree, checked_out_in
 
 
 class Merge(Action, tag="merge"):
@@ -41,7 +33,7 @@ class Merge(Action, tag="merge"):
         with locked(context.workspace.common_dir / "objects"):
             target, tip = commit_of(git, HEADS + self.into), commit_of(git, HEADS + self.branch)
             if target is None or tip is None:
-                raise SessError(f"{self.branch if target else self.into} no longer exists.", _CLOSE_AGAIN)
+                raise SessError(f"{self.branch if target else self.into} no longer exists.", CLOSE_AFRESH)
             if not is_ancestor(git, tip, target):
                 self._merge(context, target, tip)
         if self.after is None:
@@ -107,18 +99,12 @@ def sessions_in(worktree: Path, live: Iterable[Session], besides: str | None = N
 
 
 class DeleteBranch(Action, tag="delete-branch"):
-    is_batched: ClassVar[bool] = True
+    is_batched = True
 
     branch: str
     tip: str
     config: dict[str, str]  # Its `branch.NAME.*` settings, which git deletes with it.
     kept: str | None = None  # The ref that keeps its tip.
-
-    def run(self, context: Context) -> Outcome:
-        return self.run_batch([self], context)[0]
-
-    def undo(self, context: Context) -> str | None:
-        return self.undo_batch([self], context)[0]
 
     @classmethod
     def run_batch(cls, actions: Sequence[Self], context: Context) -> list[Outcome]:
@@ -160,22 +146,23 @@ class RemoveWorktree(Action, tag="remove-worktree"):
             else:
                 obstacle = "is on another commit now"
             if obstacle:
-                raise SessError(f"The worktree {self.folder} was not removed: it {obstacle}.", _CLOSE_AGAIN)
-            remove_worktree(context.workspace.git, worktree.path)
+                raise SessError(f"The worktree {self.folder} was not removed: it {obstacle}.", CLOSE_AFRESH)
+            worktrees.remove_worktree(context.workspace.git, worktree.path)
         return Outcome(f"Removed the worktree {self.folder}.")
 
     def undo(self, context: Context) -> str | None:
         if self._find(context.workspace):
             return None
-        if os.path.lexists(self.folder) or not add_worktree(context.workspace.git, self.folder, self.branch):
+        if os.path.lexists(self.folder) or not worktrees.add_worktree(
+            context.workspace.git, self.folder, self.branch
+        ):
             return "its place or its branch has changed since"
         return None
 
     def _find(self, workspace: Workspace) -> Worktree | None:
-        for worktree in list_worktrees(workspace.git):
-            if worktree.path == Path(self.folder):
-                return worktree
-        return None
+        return {worktree.path: worktree for worktree in worktrees.list_worktrees(workspace.git)}.get(
+            Path(self.folder)
+        )
 
 
 def why_worktree_stays(worktree: Worktree, live: Sequence[Session]) -> str | None:
@@ -189,4 +176,4 @@ def why_worktree_stays(worktree: Worktree, live: Sequence[Session]) -> str | Non
             pids.append(str(pid))
     if pids:
         return f"is in use by process {listing(pids)}"
-    return removal_obstacle(worktree)
+    return worktrees.removal_obstacle(worktree)

@@ -16,9 +16,8 @@ from sess.cards.folder import card_ids, read_cards
 from sess.cards.ids import mentioned_ids
 from sess.cards.model import Card, Verdict
 from sess.closeout.drafts import edit_text, masked
-from sess.closeout.facts import Facts
 from sess.closeout.moves import Move, edit_move, unticked
-from sess.closeout.plan import Plan
+from sess.closeout.plan import Facts, Plan
 from sess.ledger.backlog.sweep import start_search, sweep
 from sess.ledger.files.edits import Edit
 from sess.ledger.situation import Situation

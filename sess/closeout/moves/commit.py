@@ -1,38 +1,102 @@
 """The `commit` moves: the session's own changes, and in moves of their own the files that may not be."""
 
-from collections.abc import Sequence
+import os
+import re
+from collections.abc import Iterable, Sequence
 
-from sess.base.text import count, listing
+from sess.agents.hooks.observations import load_observations
+from sess.agents.shell.checks import runs_tests
+from sess.base.files import size_label
+from sess.base.notices import warn
+from sess.base.text import clip, count, listing
 from sess.closeout.actions.commit import Commit
-from sess.closeout.facts import Facts
-from sess.closeout.moves import Move, cautioned
-from sess.closeout.moves.commit_basis import commit_basis, message_for, paths_of
-from sess.closeout.moves.commit_cautions import (
-    reasons_for,
-    with_cautions,
-    with_instructions,
-    with_setup_hint,
-    with_untested_changes,
-)
-from sess.closeout.moves.commit_files import unfit_files
+from sess.closeout.drafts import covers
+from sess.closeout.leaks import find_leaks
+from sess.closeout.moves import Move, cautioned, unticked
+from sess.closeout.moves.commit_basis import commit_basis, is_private, message_for, paths_of
 from sess.closeout.moves.compose import MAIN_COMMIT, compose_commits, describe_main_commit
-from sess.closeout.plan import Plan
+from sess.closeout.plan import Facts, Plan, Wishes
 from sess.ledger.model import OwnedFile
+from sess.ledger.ownership.evidence import run_at
 from sess.ledger.situation import Situation
-from sess.ledger.workspace import CARRY_FOLDER, Workspace
+from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
+from sess.repo.checkout import why_uncommittable
+from sess.repo.git import has_hook, hooks_switched_off
+from sess.repo.objects import filtered_among
+from sess.repo.partial import Part, content_of
+from sess.wording.instructions import forbids_commit
 
 # The steps that run are composed from the pick, so this action only stands for them.
 _PLACEHOLDER = Commit("", ())
+_DETACHED = "HEAD is detached, so a commit would be on no branch; run `git switch -c NAME` first"
+_COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
+_MOST_REASONS = 5
+_LARGEST_FILE = 10 * 1024 * 1024
+# Matched against the whole path of a new file.
+_UNFIT_NAMES = {
+    "a backup": re.compile(r".*(?:\.(?:bak|backup|orig|rej|old|tmp|sw[op])|~)", re.IGNORECASE),
+    "a log": re.compile(r".*\.log(?:\.\d+)?(?:\.gz)?|(?:.*/)?nohup\.out", re.IGNORECASE),
+    "a dump": re.compile(
+        r".*\.(?:dump|dmp|hprof|heapsnapshot|har|db|sqlite3?)|(?:.*/)?core\.\d+"
+        r"|(?:.*[/._-])?(?:\w*dump|backup)s?(?:[._-][^/]*)?\.(?:sql|csv|json|gz|tgz|tar|zip)",
+        re.IGNORECASE,
+    ),
+    "a tool's output": re.compile(
+        r"(?:.*/)?(?:(?:node_modules|__pycache__|\.venv)/.*|\.DS_Store|\.coverage)"
+    ),
+}
+_KEPT_ON_PURPOSE = re.compile(r"(?:^|/)(?:testdata|_*fixtures_*|migrations|migrate)/")
+
+
+def offered_files(situation: Situation, wishes: Wishes) -> list[OwnedFile]:
+    """Return the files that some move may commit. `--include` and `--exclude` overrule their owners."""
+    files = {file.path: file for file in situation.files}
+    for dirty in situation.checkout.dirty:
+        files.setdefault(dirty.path, OwnedFile(dirty, "other"))
+    offered = []
+    for path, file in files.items():
+        included, excluded = _specificity(wishes.include, path), _specificity(wishes.exclude, path)
+        if included > excluded:
+            file = file._replace(owner="mine", hunks=())
+        elif excluded >= 0 or file.owner == "other":
+            continue
+        if is_private(situation.workspace, path) and file.dirty.change != "deleted":
+            continue
+        if path == HANDOVER_FILE and file.dirty.untracked and path not in wishes.include:
+            continue
+        if file.dirty.submodule and file.dirty.untracked and file.owner != "mine":
+            continue  # Such as the worktrees that clients keep inside the checkout.
+        if reason := why_uncommittable(situation.workspace.git, file.dirty):
+            warn(f"{path} is left out of the commit: {reason}.")
+        else:
+            offered.append(file)
+    return offered
+
+
+def _specificity(names: Sequence[str], path: str) -> int:
+    """Return the length of the longest name that covers the path, or -1 where none does.
+
+    That way `--exclude src --include src/a.py` means what it says.
+    """
+    return max((len(name) for name in names if covers([name], path)), default=-1)
+
+
+def own_files(files: Iterable[OwnedFile]) -> list[OwnedFile]:
+    """Return the files of which all, or some hunks, are the session's."""
+    return [file for file in files if file.owner == "mine" or file.hunks]
 
 
 def propose(facts: Facts, plan: Plan) -> list[Move]:
-    situation = facts.situation
-    unfit = unfit_files(situation.workspace, facts.offered, plan.wishes)
-    unfit_paths = {file.path for file in unfit}
-    fit = [file for file in facts.offered if file.path not in unfit_paths]
-    own = [file for file in fit if file.owner == "mine" or file.hunks]
+    situation, workspace = facts.situation, facts.situation.workspace
+    fit, unfit = [], []
+    for file in facts.offered:
+        if file.path not in plan.wishes.include and (reason := _why_unfit(workspace, file)):
+            unfit.append(file._replace(reason=reason))
+        else:
+            fit.append(file)
+    own = own_files(fit)
     plan.basis = commit_basis(facts, plan, own)
-    plan.own_work = _own_work(situation.workspace, fit)
+    plan.own_work = tuple(file.path for file in fit if _is_own_work(workspace, file))
 
     moves = []
     main = Move(MAIN_COMMIT, "Commit what the picked rows write", _PLACEHOLDER)
@@ -43,46 +107,115 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
         ("unknown", "that no record explains", [file for file in fit if file.owner == "unknown"]),
         ("unfit", "that git should probably not keep", unfit),
     ):
-        if files:
-            moves.append(_unticked_move(situation, plan, name, which, files))
+        if not files:
+            continue
+        move = Move(
+            f"commit:{name}",
+            f"Commit {count(len(files), 'file')} {which}",
+            _PLACEHOLDER,
+            default=False,
+            paths=paths_of(situation, files),
+            evidence=_reasons(files),
+            draft=plan.wishes.message or message_for(situation, plan, plan.basis.style, files),
+        )
+        if files is not unfit and _hooks_could_explain(situation, files):
+            move = cautioned(
+                move, "`sess setup` would let sess see which files the session's commands change"
+            )
+        moves.append(_with_cautions(situation, move, files))
     return moves
 
 
+def _is_own_work(workspace: Workspace, file: OwnedFile) -> bool:
+    """Return whether the session changed this file of the project, or one of its commands seems to have."""
+    has_hint = bool(file.reason) and not file.dirty.submodule
+    return (file.owner != "unknown" or has_hint) and not workspace.is_ledger(file.path)
+
+
+def _why_unfit(workspace: Workspace, file: OwnedFile) -> str | None:
+    if file.dirty.change == "new" and not _KEPT_ON_PURPOSE.search(file.path):
+        for kind, name in _UNFIT_NAMES.items():
+            if name.fullmatch(file.path):
+                return f"it looks like {kind}"
+    place = workspace.root / file.path
+    if file.dirty.change not in ("new", "modified") or not os.path.lexists(place):
+        return None
+    # A filter such as LFS keeps a large file out of the repository.
+    if place.lstat().st_size > _LARGEST_FILE and not filtered_among(workspace.git, [file.path]):
+        return f"it is larger than {size_label(_LARGEST_FILE)}"
+    return None
+
+
 def _main_move(situation: Situation, plan: Plan, move: Move, own: Sequence[OwnedFile]) -> Move:
-    move = with_instructions(move, situation.ledger.instructions)
+    if bans := [rule for rule in situation.ledger.instructions if forbids_commit(rule)]:
+        move = unticked(move, f'you said "{clip(bans[-1], 200)}"')
     if move.partial:
-        reasons = reasons_for([file for file in own if file.hunks])
+        reasons = _reasons([file for file in own if file.hunks])
         move = cautioned(move, f"takes only this session's hunks of {reasons}")
     missing_cards = [path for path in plan.basis.new_cards if path not in move.paths]
-    writes_carry = any(path.startswith(f"{CARRY_FOLDER}/") for other in plan.ticked for path in other.paths)
+    writes_carry = any(covers([CARRY_FOLDER], path) for other in plan.ticked for path in other.paths)
     if missing_cards and writes_carry:
         move = cautioned(move, f"the carry goes in only with its card, {listing(missing_cards)}")
-    move = with_untested_changes(situation, move, own)
-    return with_cautions(situation, move, own, plan.basis.parts)
+    passed = [check for turn in situation.digest.turns for check in turn.checks if check.passed]
+    # A run of tests counts before any later check of another kind.
+    check = max(passed, key=lambda check: (runs_tests(check.name), check.at), default=None)
+    if check and (changed := _code_changed_after(situation, own, check.at)):
+        move = cautioned(move, f"{listing(changed)} changed after the last passing check (`{check.name}`)")
+    return _with_cautions(situation, move, own, plan.basis.parts)
 
 
-def _unticked_move(
-    situation: Situation, plan: Plan, name: str, which: str, files: Sequence[OwnedFile]
+def _reasons(files: Sequence[OwnedFile]) -> str | None:
+    """Return each reason once, with its files: a single command may explain a hundred."""
+    paths: dict[str, list[str]] = {}
+    for file in files:
+        if file.reason:
+            paths.setdefault(file.reason, []).append(file.path)
+    reasons = [f"{listing(named)}: {reason}" for reason, named in paths.items()]
+    if len(reasons) > _MOST_REASONS:
+        reasons[_MOST_REASONS:] = ["…"]
+    return "; ".join(reasons) or None
+
+
+def _with_cautions(
+    situation: Situation, move: Move, files: Sequence[OwnedFile], parts: Sequence[Part] = ()
 ) -> Move:
-    move = Move(
-        f"commit:{name}",
-        f"Commit {count(len(files), 'file')} {which}",
-        _PLACEHOLDER,
-        default=False,
-        paths=paths_of(situation, files),
-        evidence=reasons_for(files),
-        draft=plan.wishes.message or message_for(situation, plan, plan.basis.style, files),
+    """Return a move that commits these files, with the cautions that apply to any commit."""
+    git = situation.workspace.git
+    if situation.checkout.branch is None:
+        move = unticked(move, _DETACHED)
+    contents = {part.path: content_of(git, part, part.base) or b"" for part in parts}
+    leaks = find_leaks(git, [file.dirty for file in files], contents)
+    certain = [str(leak) for leak in leaks if leak.stops]
+    if certain:
+        move = cautioned(move, f"will stop on a secret in {listing(certain)}")
+    elif leaks:
+        move = cautioned(move, f"may hold a secret in {listing([str(leak) for leak in leaks])}")
+    # Hooks that git's config defines run whatever `core.hooksPath` says.
+    if hooks_switched_off() and not any(has_hook(git, event) for event in _COMMIT_HOOKS):
+        move = cautioned(move, "git hooks will not run: this environment has switched them off")
+    return move
+
+
+def _hooks_could_explain(situation: Situation, files: Sequence[OwnedFile]) -> bool:
+    may_be_its_own = any(file.owner == "unknown" or "`" in file.reason for file in files)
+    has_written = any(not run.only_checks for run in situation.digest.runs)
+    return (
+        may_be_its_own
+        and has_written
+        and not load_observations(situation.subject.agent, situation.subject.id)
     )
-    if name != "unfit":
-        move = with_setup_hint(situation, move, files)
-    return with_cautions(situation, move, files)
 
 
-def _own_work(workspace: Workspace, offered: Sequence[OwnedFile]) -> tuple[str, ...]:
-    """Return the project's files that the session changed, or that one of its commands seems to have."""
-    paths = []
-    for file in offered:
-        has_hint = bool(file.reason) and not file.dirty.submodule
-        if (file.owner != "unknown" or has_hint) and not workspace.is_ledger(file.path):
-            paths.append(file.path)
-    return tuple(paths)
+def _code_changed_after(situation: Situation, files: Sequence[OwnedFile], at: float) -> list[str]:
+    workspace, digest = situation.workspace, situation.digest
+    edited = {workspace.relative(path) for path, touches in digest.files.items() if touches[-1].at > at}
+    later_runs = [run for run in digest.runs if run.started > at and not (run.formats or run.stashes)]
+    later_runs.sort(key=lambda run: run.ended)
+    changed = []
+    for file in files:
+        place = workspace.root / file.path
+        if workspace.is_ledger(file.path) or file.path.endswith((".md", ".mdx", ".rst")):
+            continue
+        if file.path in edited or (place.is_file() and run_at(later_runs, place.stat().st_mtime)):
+            changed.append(file.path)
+    return changed

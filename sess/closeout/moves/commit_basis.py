@@ -2,14 +2,9 @@
 
 from collections.abc import Sequence
 
-from sess.base.text import listing, one_line
-from sess.closeout.drafts import Overlay
-from sess.closeout.facts import Facts
-from sess.closeout.message import Style, describe_files, draft_message, style_of
-from sess.closeout.moves.commit_files import is_private
-from sess.closeout.moves.compose import card_of
-from sess.closeout.paths import covers
-from sess.closeout.plan import CommitBasis, CommitDraft, Plan
+from sess.closeout.drafts import Overlay, covers
+from sess.closeout.message import Style, card_of, describe_files, draft_message, style_of
+from sess.closeout.plan import CommitBasis, CommitDraft, Facts, Plan
 from sess.closeout.purposes import purposes
 from sess.ledger.files.backups import committed_bytes
 from sess.ledger.model import OwnedFile
@@ -34,7 +29,9 @@ def commit_basis(facts: Facts, plan: Plan, own: Sequence[OwnedFile]) -> CommitBa
     noted = []
     for note in situation.notes:
         if note.kind == "commit" and note.at > committed_at and not _gives_a_cards_reason(note):
-            noted.append(_as_draft(note))
+            noted.append(CommitDraft(note.text, note.paths, (note.key,)))
+    gone = {end.path for file in facts.offered for end in file.dirty.ends() if end.staged == "D"}
+    new = {file.path for file in situation.checkout.dirty if file.change == "new"}
     return CommitBasis(
         style=style,
         work=paths_of(situation, own),
@@ -43,9 +40,9 @@ def commit_basis(facts: Facts, plan: Plan, own: Sequence[OwnedFile]) -> CommitBa
         resolved=tuple(resolved.values()),
         left_out=tuple(sorted(_left_out(situation, plan))),
         riders=_riders(situation, plan),
-        removals=_removals(facts.offered),
+        removals=tuple(sorted(gone - {file.path for file in facts.offered if file.dirty.untracked})),
         parts=tuple(Part(file.path, file.dirty.head_blob or "", file.hunks) for file in own if file.hunks),
-        new_cards=_new_cards(situation),
+        new_cards=tuple(card.path for card in situation.cards if card.path in new),
     )
 
 
@@ -60,22 +57,8 @@ def paths_of(situation: Situation, files: Sequence[OwnedFile]) -> tuple[str, ...
     return tuple(paths)
 
 
-def _removals(offered: Sequence[OwnedFile]) -> tuple[str, ...]:
-    gone = {end.path for file in offered for end in file.dirty.ends() if end.staged == "D"}
-    return tuple(sorted(gone - {file.path for file in offered if file.dirty.untracked}))
-
-
-def _new_cards(situation: Situation) -> tuple[str, ...]:
-    new = {file.path for file in situation.checkout.dirty if file.change == "new"}
-    return tuple(card.path for card in situation.cards if card.path in new)
-
-
 def _gives_a_cards_reason(note: Note) -> bool:
     return note.kind == "commit" and bool(note.card) and [card_of(path) for path in note.paths] == [note.card]
-
-
-def _as_draft(note: Note) -> CommitDraft:
-    return CommitDraft(note.text, note.paths, (note.key,))
 
 
 def _resolved_cards(facts: Facts) -> dict[str, CommitDraft]:
@@ -87,8 +70,13 @@ def _resolved_cards(facts: Facts) -> dict[str, CommitDraft]:
     reasons = {}
     for note in (*load_notes(workspace.store, own_subject(workspace)), *facts.situation.notes):
         if _gives_a_cards_reason(note) and note.paths[0] in deleted and note.key not in facts.settled:
-            reasons[note.paths[0]] = _as_draft(note)
+            reasons[note.paths[0]] = CommitDraft(note.text, note.paths, (note.key,))
     return reasons
+
+
+def is_private(workspace: Workspace, path: str) -> bool:
+    """Return whether the setting `ledger.carries` keeps the file's text out of every commit."""
+    return workspace.settings.carries == "private" and covers([CARRY_FOLDER, HANDOVER_FILE], path)
 
 
 def _left_out(situation: Situation, plan: Plan) -> set[str]:
@@ -103,22 +91,13 @@ def _left_out(situation: Situation, plan: Plan) -> set[str]:
         must_stay_out = edit.path in plan.foreign or is_private(workspace, edit.path)
         if covers(plan.wishes.exclude, edit.path) or (must_stay_out and edit.path not in deleted):
             left_out.add(edit.path)
-    if _handover_ends_as_committed(workspace, plan):
-        left_out.add(HANDOVER_FILE)
+    writers = [move for move in plan.moves if HANDOVER_FILE in move.paths]
+    if [move.kind for move in writers] == ["ledger-clear"]:
+        # Clearing a region that was never committed leaves nothing to commit.
+        cleared = Overlay(workspace.root).try_out(writers[0])[HANDOVER_FILE]
+        if cleared == committed_bytes(workspace, HANDOVER_FILE):
+            left_out.add(HANDOVER_FILE)
     return left_out
-
-
-def _handover_ends_as_committed(workspace: Workspace, plan: Plan) -> bool:
-    """Clearing a region that was never committed leaves nothing to commit."""
-    overlay = Overlay(workspace.root)
-    for move in plan.moves:
-        if HANDOVER_FILE in move.paths:
-            if move.kind != "ledger-clear":
-                return False
-            overlay.try_out(move)
-    if HANDOVER_FILE not in overlay.contents:
-        return False
-    return overlay.contents[HANDOVER_FILE] == committed_bytes(workspace, HANDOVER_FILE)
 
 
 def _riders(situation: Situation, plan: Plan) -> tuple[str, ...]:
@@ -136,21 +115,10 @@ def _riders(situation: Situation, plan: Plan) -> tuple[str, ...]:
 def message_for(situation: Situation, plan: Plan, style: Style, files: Sequence[OwnedFile]) -> str:
     """Return the drafted message of a commit of these files."""
     paths = [file.path for file in files]
-    changes = purposes(situation, paths)
-    message = draft_message(style, changes or [_described(situation, files)], paths)
-    is_unfinished = plan.shape == "park" and not plan.wishes.commit_only and situation.ledger.unfinished
-    return f"{message}\n\nWork in progress." if is_unfinished and changes else message
-
-
-def _described(situation: Situation, files: Sequence[OwnedFile]) -> str:
-    """Return a subject for files of which the conversation says nothing."""
-    cards = [card for card in (card_of(file.path) for file in files) if card]
-    are_new_ledgers = all(
-        file.dirty.change == "new" and situation.workspace.is_ledger(file.path) for file in files
-    )
-    if cards and are_new_ledgers:
-        return f"Log {listing(cards)}"
-    if all(file.path.startswith(f"{CARRY_FOLDER}/") for file in files):
-        return "Update the carry"
-    work = [file for file in files if not situation.workspace.is_ledger(file.path)]
-    return one_line(describe_files([file.dirty for file in work or files]))
+    changes = purposes(situation, set(paths))
+    if not changes:
+        return draft_message(
+            style, [describe_files(situation.workspace, [file.dirty for file in files])], paths
+        )
+    message = draft_message(style, changes, paths)
+    return f"{message}\n\nWork in progress." if plan.parks and situation.ledger.unfinished else message

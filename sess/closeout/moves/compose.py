@@ -1,18 +1,17 @@
 """From the picked moves to the commits that they come to. It is pure, so a saved plan gives the same ones."""
 
-import posixpath
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from sess.base.text import count, listing, safe
-from sess.cards.ids import id_of_file
 from sess.closeout.actions.commit import Commit
+from sess.closeout.drafts import covers
 from sess.closeout.journal import Step
-from sess.closeout.message import draft_message, wrapped
+from sess.closeout.message import card_of, draft_message, wrapped
 from sess.closeout.moves import Move
-from sess.closeout.paths import covers
-from sess.closeout.plan import CommitDraft, Plan
+from sess.closeout.plan import CommitDraft, Plan, Review, Wishes
+from sess.ledger.model import OwnedFile
 from sess.ledger.workspace import CARRY_FOLDER
 from sess.repo.partial import Part
 
@@ -47,6 +46,14 @@ def committed_paths(plan: Plan, picked: Sequence[Move]) -> set[str]:
     return {path for commit in compose_commits(plan, picked) for path in commit.paths}
 
 
+def left_dirty(seen: Review, picked: Sequence[Move]) -> list[OwnedFile]:
+    """Return the files that are dirty now, and would still be after these moves."""
+    committed = committed_paths(seen.plan, picked)
+    deleted = {edit.path for move in picked for edit in move.edits if edit.delete}
+    left = [file for file in seen.situation.files if file.path not in committed]
+    return [file for file in left if not (file.dirty.untracked and file.path in deleted)]
+
+
 def expected_commits(plan: Plan) -> list[CommitDraft]:
     """Return the commits of the ticked moves together with the `commit` move, ticked or not."""
     return compose_commits(plan, [move for move in plan.moves if move.default or move.id == MAIN_COMMIT])
@@ -73,12 +80,13 @@ def describe_main_commit(plan: Plan, move: Move, beside: Sequence[Move]) -> Move
     return replace(move, summary=summary, paths=paths, partial=partial, draft=draft)
 
 
-def with_message(plan: Plan, message: str | None) -> Plan:
-    """Return a saved plan with the message of `-m` in place of its drafts."""
-    if message == plan.wishes.message:
-        return plan
-    moves = [replace(move, draft=message) if move.kind == "commit" else move for move in plan.moves]
-    return replace(plan, wishes=replace(plan.wishes, message=message), moves=tuple(moves))
+def with_late_wishes(plan: Plan, wishes: Wishes) -> Plan:
+    """Return a saved plan with the flags that need no new one: `-m`, `--draft` and `--anyway`."""
+    moves = list(plan.moves)
+    if wishes.message != plan.wishes.message:
+        moves = [replace(move, draft=wishes.message) if move.kind == "commit" else move for move in moves]
+    fitting = replace(plan.wishes, message=wishes.message, draft=wishes.draft, anyway=wishes.anyway)
+    return replace(plan, wishes=fitting, moves=tuple(moves))
 
 
 def compose_commits(plan: Plan, picked: Sequence[Move]) -> list[CommitDraft]:
@@ -88,17 +96,18 @@ def compose_commits(plan: Plan, picked: Sequence[Move]) -> list[CommitDraft]:
     writers = [move for move in picked if move.edits] if has_main else []
     edits = [edit for move in writers for edit in move.edits]
     written = [edit.path for edit in edits]
-    never_committed = {edit.path for edit in edits if edit.delete} & set(basis.left_out)
+    removed = {edit.path for edit in edits if edit.delete}
     work, work_message = _work(plan, picked)
-    work = [path for path in work if path not in never_committed]
+    work = [path for path in work if not (path in removed and path in basis.left_out)]
     paths = list(dict.fromkeys(work + [path for path in written if path not in basis.left_out]))
     if not set(basis.new_cards).issubset(paths):  # A carry would point to a card that nobody else has.
-        removed = {edit.path for edit in edits if edit.delete}
         paths = [path for path in paths if path in removed or not path.startswith(f"{CARRY_FOLDER}/")]
     if not paths:
         return []
 
-    reasons = _card_reasons(plan, writers, paths)
+    # Why each card was resolved, by its path: earlier by command, or by one of these moves.
+    reasons = {draft.paths[0]: draft.message for draft in basis.resolved if draft.paths[0] in paths}
+    reasons |= {move.edits[-1].path: move.reason for move in writers if move.kind == "resolve"}
     if plan.wishes.message:
         commits = [CommitDraft(plan.wishes.message, tuple(paths))]
     else:
@@ -167,16 +176,6 @@ def _message_for_moves(
     return draft_message(plan.basis.style, phrases, paths, commit_type)
 
 
-def card_of(path: str) -> str | None:
-    return id_of_file(posixpath.basename(path))
-
-
-def _card_reasons(plan: Plan, writers: Sequence[Move], paths: Sequence[str]) -> dict[str, str]:
-    """Return why each card was resolved, by its path: earlier by command, or by one of these moves."""
-    earlier = {draft.paths[0]: draft.message for draft in plan.basis.resolved if draft.paths[0] in paths}
-    return earlier | {move.edits[-1].path: move.reason for move in writers if move.kind == "resolve"}
-
-
 def _finished(plan: Plan, commit: CommitDraft, reasons: Mapping[str, str]) -> CommitDraft:
     """Return the commit with the notes that it uses up, and with what even `-m` must not displace."""
     paragraphs = [commit.message.strip()]
@@ -184,18 +183,12 @@ def _finished(plan: Plan, commit: CommitDraft, reasons: Mapping[str, str]) -> Co
         if path in commit.paths:  # A resolved card leaves nothing behind but this reason.
             paragraphs.append(wrapped(f"Resolves {card_of(path)}. {reason}"))
     message = safe("\n\n".join(paragraphs))
-    if plan.shape == "park" and not plan.wishes.commit_only:
-        message = _with_trailer(message, PARKED_TRAILER)
+    if plan.parks and PARKED_TRAILER not in message.split("\n"):
+        # git reads trailers only from the last paragraph, so this one joins those that are there.
+        has_trailers = re.search(r"\n(?:\n[\w-]+: .+)+\Z", message)
+        message += f"\n{PARKED_TRAILER}" if has_trailers else f"\n\n{PARKED_TRAILER}"
     used_notes: list[str] = []
     for note in (*plan.basis.noted, *plan.basis.resolved):
         if not note.paths or any(covers(note.paths, path) for path in commit.paths):
             used_notes += note.notes
     return CommitDraft(message, commit.paths, tuple(used_notes))
-
-
-def _with_trailer(message: str, trailer: str) -> str:
-    """git reads trailers only from the last paragraph, so the trailer joins those that are there."""
-    if trailer in message.split("\n"):
-        return message
-    has_trailers = re.search(r"\n(?:\n[\w-]+: .+)+\Z", message)
-    return f"{message}\n{trailer}" if has_trailers else f"{message}\n\n{trailer}"

@@ -1,9 +1,8 @@
 """The doc moves. Their rules are in `sess.closeout.docs`."""
 
 from sess.closeout.docs.findings import doc_findings
-from sess.closeout.facts import Facts
 from sess.closeout.moves import Move
-from sess.closeout.plan import Plan
+from sess.closeout.plan import Facts, Plan
 
 
 def propose(facts: Facts, plan: Plan) -> list[Move]:

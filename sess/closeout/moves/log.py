@@ -1,110 +1,94 @@
-"""The `log` moves, which open a card for a finding that cannot be fixed now, or for a deferred item."""
+"""The moves for findings: `fix-now` applies a noted edit, and `log` opens a card for what must wait."""
 
 import posixpath
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from sess.base.text import listing, one_line, scrub
 from sess.cards.folder import read_cards
-from sess.closeout.facts import Facts
+from sess.closeout.drafts import edit_text, masked
 from sess.closeout.moves import Move, edit_move, unticked
-from sess.closeout.plan import Deferred, Plan
+from sess.closeout.plan import Facts, Plan
 from sess.ledger.backlog.new_cards import draft_card, likely_duplicates
-from sess.ledger.model import Item
+from sess.ledger.model import OpenItem
 from sess.ledger.state.notes import Note
 from sess.ledger.workspace import Workspace
+from sess.wording.phrases import capitalised
 
 _SUMMARY_LIMIT = 120
 
 
-def propose(facts: Facts, plan: Plan) -> list[Move]:
-    workspace = facts.situation.workspace
-    earlier = [*facts.company.moves, *plan.moves]
-    moves: list[Move] = []
+def propose_fixes(facts: Facts, plan: Plan) -> Iterator[Move]:
     for note in facts.situation.notes:
+        if note.kind == "finding" and note.edit:
+            edit = masked(note.edit)
+            yield edit_move(
+                f"fix-now:{note.number}",
+                capitalised(one_line(note.text, _SUMMARY_LIMIT)) or f"Edit {edit.path}",
+                [edit],
+                evidence=one_line(note.why) if note.why else None,
+                draft=edit_text(edit),
+                settles=(note.key,),
+            )
+
+
+def propose(facts: Facts, plan: Plan) -> list[Move]:
+    situation, workspace = facts.situation, facts.situation.workspace
+    earlier = [move for close in facts.earlier for move in close.plan.moves]
+    moves: list[Move] = []
+    for note in situation.notes:
         if note.kind == "finding" and not note.edit:
-            moves.append(_log_finding(workspace, note, drafted_cards([*earlier, *moves])))
-    for item in _deferred_items(facts, plan):
-        move = None
+            moves.append(_log_finding(workspace, note, drafted_cards(earlier + moves)))
+    # A park carries the deferred items, and a done-close would drop those that no card holds.
+    deferred = [item for item in situation.ledger.items if item.status == "deferred" and not plan.parks]
+    logged = _summaries(workspace) if deferred else set()
+    for item in deferred:
+        move_id, key = f"log:{item.id}", f"{situation.subject.id} {item.key}"
+        summary = one_line(scrub(item.text), _SUMMARY_LIMIT)
+        if item.key.startswith("card:") or summary in logged or key in facts.settled:
+            continue
+        plan.deferred[move_id] = OpenItem("deferred", item.text, item.detail, words=item.words)
         if _has_cards_folder(workspace):
-            move = _log_deferred(workspace, item, drafted_cards([*earlier, *moves]))
-            move = replace(move, settles=(_settling_key(facts, item),))
-            moves.append(move)
-        plan.deferred += (Deferred(item.text, item.detail, item.words, move.id if move else None),)
+            problem = scrub(" ".join([item.words or item.text, item.detail or ""]))
+            fields = {"problem": problem, "source": "deferred during a session"}
+            move = _log_move(workspace, move_id, "DEBT", summary, drafted_cards(earlier + moves), fields)
+            evidence = "it was deferred, and this close ends the session"
+            moves.append(replace(move, evidence=evidence, settles=(key,)))
     return moves
 
 
 def _log_finding(workspace: Workspace, note: Note, taken: Collection[str]) -> Move:
     summary, why = one_line(note.text, _SUMMARY_LIMIT), one_line(note.why or "")
-    move = _log_move(
-        workspace,
-        f"log:{note.number}",
-        (note.type or "DEBT").upper(),
-        summary,
-        taken,
-        problem=note.text,
-        area=", ".join(note.paths),
-        source="found during a session",
-        prior=f"Not fixed at once: {why}" if why else "",
-        evidence=f"cannot finish now: {why}" if why else None,
-    )
+    fields = {"problem": note.text, "area": ", ".join(note.paths), "source": "found during a session"}
+    evidence = None
+    if why:
+        fields["prior"], evidence = f"Not fixed at once: {why}", f"cannot finish now: {why}"
+    card_type = (note.type or "DEBT").upper()
+    move = _log_move(workspace, f"log:{note.number}", card_type, summary, taken, fields, evidence)
     move = replace(move, settles=(note.key,))
-    cards = read_cards(workspace.root, workspace.settings.cards_dir)
-    if similar := likely_duplicates(cards, summary):
+    if similar := likely_duplicates(read_cards(workspace.root, workspace.settings.cards_dir), summary):
         return unticked(move, f"it may repeat {listing([card.id for card in similar])}")
     return move
-
-
-def _deferred_items(facts: Facts, plan: Plan) -> list[Item]:
-    """Return the deferred items that a done-close would drop, as no card holds them. A park carries them."""
-    workspace = facts.situation.workspace
-    items = [item for item in facts.situation.ledger.items if item.status == "deferred"]
-    if plan.shape != "done" or not items:
-        return []
-    logged = {card.summary for card in read_cards(workspace.root, workspace.settings.cards_dir)}
-    dropped = []
-    for item in items:
-        is_on_a_card = item.key.startswith("card:") or _summary_of(item) in logged
-        if not is_on_a_card and _settling_key(facts, item) not in facts.settled:
-            dropped.append(item)
-    return dropped
-
-
-def _summary_of(item: Item) -> str:
-    return one_line(scrub(item.text), _SUMMARY_LIMIT)
-
-
-def _settling_key(facts: Facts, item: Item) -> str:
-    return f"{facts.situation.subject.id} {item.key}"
-
-
-def _log_deferred(workspace: Workspace, item: Item, taken: Collection[str]) -> Move:
-    return _log_move(
-        workspace,
-        f"log:{item.id}",
-        "DEBT",
-        _summary_of(item),
-        taken,
-        problem=scrub(" ".join([item.words or item.text, item.detail or ""])),
-        source="deferred during a session",
-        evidence="it was deferred, and this close ends the session",
-    )
 
 
 def debt_move(
     workspace: Workspace, move_id: str, summary: str, *, problem: str, area: str, taken: Collection[str]
 ) -> Move | None:
     """Return a move that logs something which the close itself noticed, or None where a card has it."""
-    if any(card.summary == summary for card in read_cards(workspace.root, workspace.settings.cards_dir)):
+    if summary in _summaries(workspace):
         return None
     fields = {"problem": problem, "area": area, "source": "sess close"}
-    return _log_move(workspace, move_id, "DEBT", summary, taken, evidence=problem, **fields)
+    return _log_move(workspace, move_id, "DEBT", summary, taken, fields, evidence=problem)
 
 
 def drafted_cards(moves: Iterable[Move]) -> list[str]:
     """Return the IDs that these moves would give to new cards."""
     paths = [move.edits[0].path for move in moves if move.kind == "log"]
     return [posixpath.basename(path).removesuffix(".md") for path in paths]
+
+
+def _summaries(workspace: Workspace) -> set[str]:
+    return {card.summary for card in read_cards(workspace.root, workspace.settings.cards_dir)}
 
 
 def _has_cards_folder(workspace: Workspace) -> bool:
@@ -117,9 +101,8 @@ def _log_move(
     card_type: str,
     summary: str,
     taken: Collection[str],
-    *,
-    evidence: str | None,
-    **fields: str,
+    fields: dict[str, str],
+    evidence: str | None = None,
 ) -> Move:
     _, edits = draft_card(workspace, card_type, summary, taken=taken, **fields)
     title = f"Log a {card_type} card: {summary}"

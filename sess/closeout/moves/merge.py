@@ -5,10 +5,9 @@ from pathlib import Path
 
 from sess.base.text import count, listing
 from sess.closeout.actions.refs import Merge, sessions_in
-from sess.closeout.facts import Facts
 from sess.closeout.moves import Move
 from sess.closeout.moves.compose import expected_commits
-from sess.closeout.plan import Plan
+from sess.closeout.plan import Facts, Plan
 from sess.ledger.situation import Situation
 from sess.repo.branches import HEADS, DefaultBranch, count_commits, is_ancestor, is_long_lived, read_refs
 from sess.repo.landed import find_landings

@@ -15,9 +15,8 @@ from sess.cards.drafts import block_text
 from sess.cards.model import Card, Step
 from sess.cards.plan import plan_steps
 from sess.closeout.drafts import written_paths
-from sess.closeout.facts import Facts
 from sess.closeout.moves import Move, edit_move
-from sess.closeout.plan import Plan
+from sess.closeout.plan import Facts, Plan
 from sess.ledger.files.edits import Edit
 from sess.ledger.files.markup import inline
 from sess.ledger.handover.layout import bullets, for_commit, item_entry

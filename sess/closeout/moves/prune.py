@@ -8,10 +8,9 @@ from sess.base.files import fingerprint
 from sess.base.notices import warn
 from sess.base.text import listing, one_line
 from sess.closeout.actions.refs import DeleteBranch, RemoveWorktree, why_worktree_stays
-from sess.closeout.facts import Facts
 from sess.closeout.moves import Move, unticked
 from sess.closeout.moves.log import debt_move, drafted_cards
-from sess.closeout.plan import Plan
+from sess.closeout.plan import Facts, Plan
 from sess.ledger.situation import Situation
 from sess.ledger.workspace import Workspace
 from sess.repo.branches import HEADS, REMOTES, DefaultBranch, branches_in_operation, is_long_lived, read_refs

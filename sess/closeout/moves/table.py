@@ -4,24 +4,9 @@ from collections.abc import Callable, Iterable, Sequence
 from enum import IntEnum
 from typing import NamedTuple
 
-from sess.closeout.facts import Facts
 from sess.closeout.journal import Journal, Step
-from sess.closeout.moves import (
-    Move,
-    cards,
-    commit,
-    compose,
-    docs,
-    findings,
-    log,
-    merge,
-    park,
-    pr,
-    prune,
-    push,
-    stop,
-)
-from sess.closeout.plan import Plan
+from sess.closeout.moves import Move, cards, commit, compose, docs, log, merge, park, pr, prune, push, stop
+from sess.closeout.plan import Facts, Plan
 from sess.ledger.situation import Situation
 from sess.ledger.workspace import Workspace
 
@@ -35,14 +20,13 @@ class Round(IntEnum):
     FIRST = 1
     LEDGER = 2  # A card that is resolved is not parked.
     DOCS = 3  # The doc rules also read what other moves would write.
-    COMMIT = 4
+    COMMIT = 4  # The only round of `sess commit`.
     PUBLISH = 5
 
 
 class Kind(NamedTuple):
     propose: Proposer
     round: Round = Round.FIRST
-    in_sess_commit: bool = False  # `sess commit` offers it too.
     exact_id_only: bool = False  # `--pick KIND` does not stand for its other moves.
     essential: bool = False  # If its edits cannot be made, there is no plan.
     own_text_only: bool = False  # It stays ticked in a file that has someone else's uncommitted changes.
@@ -58,7 +42,7 @@ class Kind(NamedTuple):
 # In running order. Kinds that share a proposer have it asked once.
 KINDS = {
     "stop": Kind(stop.propose),
-    "fix-now": Kind(findings.propose),
+    "fix-now": Kind(log.propose_fixes),
     "park-doc": Kind(docs.propose, Round.DOCS),
     "doc-update": Kind(docs.propose, Round.DOCS),
     "register": Kind(docs.propose, Round.DOCS),
@@ -71,9 +55,7 @@ KINDS = {
     "ledger-write": Kind(park.propose, Round.LEDGER, essential=True, own_text_only=True, echoed=True),
     "ledger-clear": Kind(park.propose, Round.LEDGER, own_text_only=True),
     "resolve": Kind(cards.propose),
-    "commit": Kind(
-        commit.propose, Round.COMMIT, in_sess_commit=True, exact_id_only=True, combine=compose.commit_steps
-    ),
+    "commit": Kind(commit.propose, Round.COMMIT, exact_id_only=True, combine=compose.commit_steps),
     "merge": Kind(merge.propose, Round.PUBLISH),
     "prune": Kind(prune.propose, after_close=prune.after_close),
     "push": Kind(push.propose, Round.PUBLISH, recheck=push.recheck),
@@ -93,8 +75,7 @@ def rank_of(move: Move) -> int:
 
 def proposers(*, commit_only: bool, publishes: bool) -> list[Proposer]:
     """Return the proposers, each once, in the order in which they are asked."""
-    kinds = [kind for kind in KINDS.values() if kind.in_sess_commit or not commit_only]
-    if not publishes:
-        kinds = [kind for kind in kinds if kind.round != Round.PUBLISH]
-    kinds.sort(key=lambda kind: kind.round)
-    return list(dict.fromkeys(kind.propose for kind in kinds))
+    first = Round.COMMIT if commit_only else Round.FIRST
+    last = Round.PUBLISH if publishes and not commit_only else Round.COMMIT
+    kinds = sorted(KINDS.values(), key=lambda kind: kind.round)
+    return list(dict.fromkeys(kind.propose for kind in kinds if first <= kind.round <= last))

@@ -1,0 +1,75 @@
+"""Whether a plan that was shown, or a close that stopped, can still run as it was picked."""
+
+from collections.abc import Sequence
+
+from sess.base.errors import SessError
+from sess.base.text import listing
+from sess.closeout.actions.base import CLOSE_AFRESH, check_git_writable
+from sess.closeout.actions.commit import Commit
+from sess.closeout.actions.files import WriteFiles
+from sess.closeout.drafts import changed_files
+from sess.closeout.journal import Journal
+from sess.closeout.moves import Move
+from sess.closeout.moves.table import kind_of
+from sess.closeout.plan import Review
+from sess.closeout.planning import current_tips
+from sess.closeout.run import journal_for
+from sess.ledger.situation import Situation
+
+
+def why_outdated(seen: Review, picked: Sequence[Move]) -> str | None:
+    """Return why these moves of an earlier plan cannot run in the present situation, or None if they can."""
+    workspace, checkout, plan = seen.situation.workspace, seen.situation.checkout, seen.plan
+    if plan.root != str(workspace.root):
+        return "it was made in another worktree"
+    if (checkout.branch, checkout.head) != (plan.branch, plan.head):
+        return "HEAD has moved"
+    tips = current_tips(workspace, {ref for move in picked for ref in move.refs})
+    if moved := [ref for ref, tip in tips.items() if tip != plan.refs.get(ref)]:
+        return f"{listing(moved)} moved"
+    journal = journal_for(seen, picked)
+    paths = {path for step in journal.steps for path in step.action.planned_files()}
+    if changed := changed_files(workspace.root, plan.contents, paths):
+        return f"{listing(changed)} changed"
+    return seen.why_busy or _recheck(seen.situation, journal)
+
+
+def _recheck(situation: Situation, journal: Journal) -> str | None:
+    """Return the first thing that has come up against a step which has not run yet."""
+    for step in journal.steps_left:
+        move = journal.move_of(step)
+        recheck = kind_of(move).recheck
+        if recheck and (news := recheck(situation, journal, move)):
+            return news
+    return None
+
+
+def check_can_continue(seen: Review, journal: Journal) -> None:
+    situation, actions = seen.situation, [step.action for step in journal.steps_left]
+    check_git_writable(situation.workspace, actions)
+    if news := _recheck(situation, journal):
+        raise SessError(f"Since that close was planned: {news}.", CLOSE_AFRESH)
+    if any(action.planned_files() for action in actions):
+        seen.check_no_operation()
+        if situation.checkout.branch != journal.plan.branch:
+            began = journal.plan.branch or "a detached HEAD"
+            raise SessError(f"That close began on {began}.", "Switch back to it, or run `sess close` afresh.")
+    for action in actions:
+        if isinstance(action, Commit) and (changed := _changed_by_others(situation, journal, action)):
+            raise SessError(
+                f"Someone else has changed {listing(changed)} since that close was planned.",
+                f"{CLOSE_AFRESH} `--include PATH` commits a file whole, with a fix made by hand.",
+            )
+
+
+def _changed_by_others(situation: Situation, journal: Journal, commit: Commit) -> list[str]:
+    """Return the files that the commit takes whole, and that have gained a change which is not its own."""
+    root, is_closer = situation.workspace.root, journal.closer.id == situation.subject.id
+    paths = set(commit.paths) - commit.partial_paths
+    paths &= {file.path for file in situation.files if file.owner != "mine" or not is_closer}
+    for action in journal.actions(WriteFiles):
+        paths -= set(action.backups) - set(action.changed_by_others(root))
+    by_sessions = {file.path for file in situation.files if file.sessions}
+    changed = changed_files(root, journal.plan.contents, paths)
+    git = situation.workspace.git
+    return [path for path in changed if path in by_sessions or not commit.is_mended_by_hand(git, path)]
