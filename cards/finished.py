@@ -63,10 +63,10 @@ def succession_verdicts(cards: Sequence[Card], resolving: Collection[str]) -> It
             yield Verdict(open_cards[old_id], "triage", evidence)
 
 
-def doubts_since(text_then: str | None, card: Card) -> Iterator[str]:
+def doubts_since(text_then: str, card: Card) -> Iterator[str]:
     """Yield each change since a closing commit which suggests that the card is open on purpose."""
-    card_then = parse_card(text_then or "")
-    if text_then is None or card_then.logged != card.logged:
+    card_then = parse_card(text_then)
+    if not text_then or card_then.logged != card.logged:
         yield "this card was logged or restored after it"
         return
     for block in card.blocks[len(card_then.blocks) :]:
@@ -85,9 +85,10 @@ def session_verdicts(cards: Iterable[Card], texts: Sequence[str]) -> Iterator[Ve
         claim, doubts = "", []
         for sentence in sentences("\n\n".join(texts[last_closed_in[card.id] :])):
             named = [mention.id for mention in mentions(sentence)]
+            is_about_it = card.id in named or not named
             if not claim and card.id in closed_cards(sentence):
                 claim = sentence
-            elif claim and names_remainder(sentence) and (card.id in named or not named):
+            elif claim and is_about_it and names_remainder(sentence):
                 doubts.append(f"it adds {quoted(sentence)}")
         if claim:
             yield resolve_unless(card, f"The session said {quoted(claim)}", reversed(doubts))

@@ -77,7 +77,7 @@ def load_cards(root: Path, paths: Iterable[str]) -> list[Card]:
         try:
             text = reader.read(path)
             if text is not None:
-                cards.append(parse_card(text, id_of_file(path) or "", path))
+                cards.append(parse_card(text, id_of_file(path), path))
         except SessError as error:
             warn(str(error))
     reader.save()

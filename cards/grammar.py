@@ -62,8 +62,10 @@ def _block_kind(heading: str) -> str:
     words: list[str] = _WORD.findall(heading)[:3]
     if not words:
         return ""
+    if words[0] in BLOCK_KINDS:
+        return words[0]
     for word in words[1:]:
-        if word in BLOCK_KINDS and words[0] not in BLOCK_KINDS and find_date(heading.partition(word)[0]):
+        if word in BLOCK_KINDS and find_date(heading.partition(word)[0]):
             return word
     return words[0]
 
@@ -84,7 +86,7 @@ def is_bold_block_heading(line: str) -> bool:
 
 def _headings(lines: Sequence[str]) -> Iterator[_Heading]:
     for index, line in enumerate(lines):
-        if not line or not line.lstrip(" ").startswith(("#", "**", "__", "---", "===")):
+        if not line.lstrip(" ").startswith(("#", "**", "__", "---", "===")):
             continue
         if heading := HEADING.match(line):
             text = heading["text"].strip()
@@ -140,7 +142,7 @@ def _labelled_fields(lines: Sequence[str], prose: Sequence[str], first_line: int
     for label, end in zip(labels, ends, strict=False):
         index += text.count("\n", counted_to, label.end())
         counted_to = label.end()
-        name = " ".join(label[label.lastgroup or 0].split()).capitalize()
+        name = " ".join("".join(label.groups("")).split()).capitalize()
         written = text[label.end() : end].rstrip().removesuffix("|" if label["row"] else "")
         written = written.removesuffix("·").removesuffix("•")  # Between two fields on one line.
         if name == "Logged":

@@ -59,14 +59,14 @@ def named_ids(name: str, known: Collection[str]) -> list[str]:
     return [card_id for card_id in known if unpadded(card_id) in loose]
 
 
-def id_of_file(path: str) -> str | None:
-    """Return the ID of the file `BUG-012.md`, also when it is saved as `bug-012.md` or `BUG-012-login.md`."""
+def id_of_file(path: str) -> str:
+    """Return the ID of the file `BUG-012.md`, `bug-012.md` or `BUG-012-login.md`. It is empty for no card."""
     name = path.rpartition("/")[2]
     match = _FILE_NAME.fullmatch(name)
     if not match:
-        return None
+        return ""
     card_id = f"{type_of(match[1]).upper()}-{suffix_of(match[1]).lower()}"
-    return card_id if name == f"{card_id}.md" or is_plausible(card_id) else None
+    return card_id if name == f"{card_id}.md" or is_plausible(card_id) else ""
 
 
 def _high_water_line(raw: str) -> re.Match[str] | None:
@@ -77,16 +77,15 @@ def _high_water_line(raw: str) -> re.Match[str] | None:
     return re.search(_HIGH_WATER, "\n".join(padded))
 
 
+def _marks_on(line: re.Match[str]) -> dict[str, str]:
+    counted = [mention.id for mention in mentions(line[1]) if suffix_of(mention.id).isdecimal()]
+    return {type_of(card_id): card_id for card_id in reversed(counted)}  # The first of each type wins.
+
+
 def high_water_marks(raw: str) -> dict[str, str] | None:
     """Return the last ID used of each type, or None if this README has no high-water line."""
     line = _high_water_line(raw)
-    if line is None:
-        return None
-    marks: dict[str, str] = {}
-    for mention in mentions(line[1]):
-        if suffix_of(mention.id).isdecimal():
-            marks.setdefault(type_of(mention.id), mention.id)
-    return marks
+    return _marks_on(line) if line else None
 
 
 def next_counted_id(mark: str, used: Iterable[str]) -> str:
@@ -97,9 +96,11 @@ def next_counted_id(mark: str, used: Iterable[str]) -> str:
 
 def raised(raw: str, card_id: str) -> str:
     """Return a README with its mark at `card_id` or above, and every other character as it was."""
-    line, marks = _high_water_line(raw), high_water_marks(raw) or {}
-    mark = marks.get(type_of(card_id), "")
-    if line is None or number_of(mark) >= number_of(card_id):
+    line = _high_water_line(raw)
+    if line is None:
+        return raw
+    mark = _marks_on(line).get(type_of(card_id), "")
+    if number_of(mark) >= number_of(card_id):
         return raw
     above, rest = raw[: line.start(1)], raw[line.start(1) :]
     if mark:

@@ -42,7 +42,8 @@ def _find(workspace: Workspace, name: str) -> Card:
     if len(paths) > 1:
         hint = "Name one by its path. `sess card renumber PATH` gives it an ID of its own."
         raise SessError(f"{listing(paths)} have the same ID.", hint)
-    if paths and (file := read_text(inside(workspace.root, paths[0]))):
+    file = read_text(inside(workspace.root, paths[0])) if paths else None
+    if file:
         return parse_card(file.text, files[paths[0]], paths[0])
     similar = named_ids(_id_in(name), files.values())
     hint = f"Did you mean {similar[0]}?" if similar else "`sess card list` shows those that are open."
@@ -97,6 +98,19 @@ def _json(card: Card, verdict: Verdict | None = None) -> dict[str, object]:
         "progress": _progress(card),
         "verdict": verdict.verdict if verdict else None,
         "evidence": verdict.evidence if verdict else None,
+    }
+
+
+def _full_json(card: Card) -> dict[str, object]:
+    """Return everything that is read from a card, with its secrets masked."""
+    blocks = [block._replace(heading=safe(block.heading), body=safe(block.body)) for block in card.blocks]
+    return {
+        **_json(card),
+        "fields": {label: safe(value) for label, value in card.fields.items()},
+        "blocks": [block._asdict() for block in blocks],
+        "steps": [{"label": step.label, "text": step.text, "done": step.done} for step in plan_steps(card)],
+        "next_step": next_step(card),
+        "text": safe(card.text),
     }
 
 
@@ -179,27 +193,16 @@ def show_card(common: Common, name: CardId) -> int:
             raise
         card, deletion = found
         resolved = dict.fromkeys(("commit", "date", "message"))
-        ending = f"\n{card.id} is resolved. Its deletion is not committed yet."
+        ending = f"\n\n{card.id} is resolved. Its deletion is not committed yet."
         if deletion:
             message = safe(deletion.message).strip()
             resolved = {"commit": deletion.commit, "date": deletion.date, "message": message}
             subject = one_line(message.partition("\n")[0])
-            ending = f"\n{card.id} was resolved on {deletion.date} in {deletion.commit[:7]}: {subject}"
-    if not common.json:
-        show(safe(card.text).rstrip("\n"))
-        if ending:
-            show(Styled(ending, "bold"))
-        return 0
-    blocks = [block._replace(heading=safe(block.heading), body=safe(block.body)) for block in card.blocks]
-    details = {
-        "fields": {label: safe(value) for label, value in card.fields.items()},
-        "blocks": [block._asdict() for block in blocks],
-        "steps": [{"label": step.label, "text": step.text, "done": step.done} for step in plan_steps(card)],
-        "next_step": next_step(card),
-        "text": safe(card.text),
-        "resolved": resolved,
-    }
-    show_json(_json(card) | details)
+            ending = f"\n\n{card.id} was resolved on {deletion.date} in {deletion.commit[:7]}: {subject}"
+    if common.json:
+        show_json({**_full_json(card), "resolved": resolved})
+    else:
+        show(safe(card.text).rstrip("\n"), Styled(ending, "bold"))
     return 0
 
 

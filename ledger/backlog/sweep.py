@@ -3,7 +3,7 @@
 import glob
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 
 from sess.base.cache import TextReader
@@ -30,22 +30,8 @@ from sess.wording.cards import Claim, commit_claims
 
 _REVERTS = "this reverts commit "  # What `git revert` writes.
 _LEDGER_FILES = (HANDOVER_FILE, LESSONS_FILE, "INBOX.md")
-_Claims = list[tuple[str, Claim]]  # Each commit that says something of a card, and what, newest first.
-
-
-def _claims_by_card(commits: Sequence[Commit], card_ids: Collection[str]) -> dict[str, _Claims]:
-    """Return the claims on each card, back to the newest commit that closes it."""
-    claims: dict[str, _Claims] = {}
-    unclosed = set(card_ids)
-    for commit in commits:
-        if not mentioned_ids(commit.message, unclosed):
-            continue
-        for card_id, claim in commit_claims(commit.message).items():
-            if card_id in unclosed:
-                claims.setdefault(card_id, []).append((commit.id, claim))
-            if claim.kind == "closes":
-                unclosed.discard(card_id)
-    return claims
+# Cards, each with the commits that say something of it and what they say, newest first.
+_History = Sequence[tuple[Card, list[tuple[str, Claim]]]]
 
 
 def _cited(commit: str, claim: Claim) -> str:
@@ -56,36 +42,50 @@ def _is_code(workspace: Workspace, path: str) -> bool:
     return not workspace.is_ledger(path) and path.rpartition("/")[2] not in _LEDGER_FILES
 
 
-def _history_verdicts(
-    workspace: Workspace, cards: Mapping[str, Card], commits: Sequence[Commit]
-) -> Iterator[Verdict]:
-    """Yield a verdict on each card that a commit closes, and `triage` for each that a commit works on."""
-    reverted = set(re.findall(rf"(?i){_REVERTS}(\w+)", "\n".join(commit.message for commit in commits)))
-    claims = _claims_by_card(commits, cards)
-    closed = {}
-    for card_id, said in list(claims.items()):
-        if said[-1][1].kind == "closes":
-            closed[card_id] = claims.pop(card_id)
-
-    wanted = [(said[-1][0], cards[card_id].path) for card_id, said in closed.items()]
+def _closing_verdicts(workspace: Workspace, closed: _History, reverted: Collection[str]) -> Iterator[Verdict]:
+    """Yield a verdict on each card whose oldest claim closes it."""
+    wanted = [(said[-1][0], card.path) for card, said in closed]
     texts_then = TextReader(workspace.root).decode_all(file_versions(workspace.git, wanted))
-    for card_id, said in closed.items():
-        card, (commit, claim) = cards[card_id], said[-1]
-        doubts = list(finished.doubts_since(texts_then.get((commit, card.path)), card))
+    for card, said in closed:
+        commit, claim = said[-1]
+        doubts = list(finished.doubts_since(texts_then.get((commit, card.path), ""), card))
         if commit in reverted or any(later.kind == "reopens" for _, later in said):
             doubts = ["it was reverted or the card reopened"]
         yield finished.resolve_unless(card, f"{_cited(commit, claim)} closes it", doubts)
 
-    changed = changes(workspace.git, {commit for said in claims.values() for commit, _ in said})
-    for card_id, said in claims.items():
+
+def _subject_verdicts(workspace: Workspace, named: _History, reverted: Collection[str]) -> Iterator[Verdict]:
+    """Yield `triage` for each card that a commit's subject names, if the commit did more than write to it."""
+    changed = changes(workspace.git, {commit for _, said in named for commit, _ in said})
+    for card, said in named:
         for commit, claim in said:
             paths = changed.get(commit, {})
-            if paths.get(cards[card_id].path) == "A" or claim.kind == "reopens":
+            if paths.get(card.path) == "A" or claim.kind == "reopens":
                 break  # This commit logs or reopens the card, so no earlier one can have finished it.
             changes_code = any(_is_code(workspace, path) for path in paths)
             if commit not in reverted and (changes_code or claim.kind == "fixes-part"):
-                yield Verdict(cards[card_id], "triage", f"{_cited(commit, claim)} names it")
+                yield Verdict(card, "triage", f"{_cited(commit, claim)} names it")
                 break
+
+
+def _history_verdicts(
+    workspace: Workspace, cards: Sequence[Card], commits: Sequence[Commit]
+) -> list[Verdict]:
+    """Judge each card by the commits that name it, back to the newest one that closes it."""
+    unclosed = {card.id: card for card in cards}
+    claims: dict[str, list[tuple[str, Claim]]] = {}
+    closed = []
+    for commit in commits:
+        if not mentioned_ids(commit.message, unclosed):
+            continue
+        for card_id, claim in commit_claims(commit.message).items():
+            if card_id in unclosed:
+                claims.setdefault(card_id, []).append((commit.id, claim))
+                if claim.kind == "closes":
+                    closed.append((unclosed.pop(card_id), claims.pop(card_id)))
+    named = [(unclosed[card_id], said) for card_id, said in claims.items()]
+    reverted = set(re.findall(rf"(?i){_REVERTS}(\w+)", "\n".join(commit.message for commit in commits)))
+    return [*_closing_verdicts(workspace, closed, reverted), *_subject_verdicts(workspace, named, reverted)]
 
 
 def start_search(workspace: Workspace, landing: Sequence[str] = ()) -> Future[list[Commit]]:
@@ -119,7 +119,7 @@ def sweep(
     search = search or start_search(workspace)
     found = list(filter(None, map(finished.plan_verdict, cards)))
     try:
-        found += _history_verdicts(workspace, {card.id: card for card in cards}, search.result())
+        found += _history_verdicts(workspace, cards, search.result())
     except GitError as error:
         warn(f"The history was not searched for finished cards: {error}")
     found += finished.session_verdicts(cards, session_text)

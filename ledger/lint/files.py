@@ -49,9 +49,12 @@ class Project:
         if not folder.is_dir():
             raise SessError(f"{folder} is not a folder.", "Check the path.")
         self.root = worktree_root(folder) or folder.resolve()
-        self.git, self.settings, self.reader = Git(self.root), load_settings(self.root), TextReader(self.root)
+        self.git = Git(self.root)
+        self.settings = load_settings(self.root)
+        self.reader = TextReader(self.root)
         self.targets = find_targets(self.root, self.settings.cards_dir, paths, self.reader)
-        self.base, self.base_commit = base, commit_of(self.git, base) if base else None
+        self.base = base
+        self.base_commit = commit_of(self.git, base) if base else None
         if base and not self.base_commit:
             hint = "Check its name, or fetch it: CI clones are often shallow."
             raise UsageError(f"--base {base} is not a commit here.", hint)
@@ -67,7 +70,9 @@ class LintedFile:
     """A card, a carry, a handover, or the cards folder's README."""
 
     def __init__(self, project: Project, path: str, kind: Kind) -> None:
-        self.project, self.path, self.kind = project, path, kind
+        self.project = project
+        self.path = path
+        self.kind = kind
         self.folder = os.path.dirname(path) or "."
         self.is_sample = kind != "card" and self.folder.endswith(".example")  # It describes another project.
         self.text = ""
@@ -83,7 +88,7 @@ class LintedFile:
             self.format_error = error
         except SessError as error:
             self.error = error
-        self.card = parse_card(self.text if kind == "card" else "", id_of_file(path) or "", path)
+        self.card = parse_card(self.text if kind == "card" else "", id_of_file(path), path)
         self.title_line = self.card.lines.get("title", 1)
 
     def _read(self) -> None:
@@ -91,8 +96,11 @@ class LintedFile:
         if text is None:
             raise SessError(f"{self.path} is a link to nothing.", "Delete it, or restore its target.")
         self.text = text
-        if self.kind in ("card", "readme"):
-            return
+        if self.kind in ("carry", "handover"):
+            self._split(text)
+
+    def _split(self, text: str) -> None:
+        """Find the headers and the documents of a carry or a handover."""
         block, regions = find_header(text), []
         if self.kind == "handover":
             layout = checked_scan(text, self.path)

@@ -135,7 +135,7 @@ def test_ids_are_matched_whole_and_lists_are_expanded():
 
 def test_which_files_are_cards():
     names = ["BUG-012.md", "bug-012.MD", "BUG-012-login.md", "README.md", "gap-analysis.md", "BUG-012.md.bak"]
-    assert list(map(id_of_file, names)) == ["BUG-012"] * 3 + [None] * 3
+    assert list(map(id_of_file, names)) == ["BUG-012"] * 3 + [""] * 3
 
 
 def test_a_random_id_is_never_a_count_or_a_word():

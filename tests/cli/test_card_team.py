@@ -105,13 +105,14 @@ def test_renumbering_one_of_two_files_leaves_unclear_references_to_a_person(repo
 
 def test_renumber_updates_the_notes_of_this_worktrees_sessions_and_of_no_other(clone, repo):
     ours, theirs = ClaudeLog(clone).prompt("Fix it"), ClaudeLog(repo).prompt("Fix that")
-    notes = [Note("outcome", "It is kept now.\nBUG-013 was the cause.", card="bug-013", paths=(TAKEN,))]
+    notes = [Note("outcome", "See fix/BUG-013.\nBUG-013 was the cause.", card="bug-013", paths=(TAKEN,))]
     subjects = [Subject("claude", log.id, "", "") for log in (ours, theirs)]
     subjects.append(own_subject(open_workspace(clone.path)))
     for subject in subjects:
         add_notes(Store(), subject, notes)
+    clone.git("checkout", "-qb", "fix/BUG-013")
     clone.sess("card", "renumber", "BUG-013")
-    renumbered = ("BUG-014", "It is kept now.\nBUG-014 was the cause.", (FRESH,))
+    renumbered = ("BUG-014", "See fix/BUG-013.\nBUG-014 was the cause.", (FRESH,))
     assert [
         (note.card, note.text, note.paths) for subject in subjects for note in load_notes(Store(), subject)
     ] == [

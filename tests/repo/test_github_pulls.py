@@ -154,7 +154,7 @@ def reply(text):
     ],
 )
 def test_the_trunk_queue(comments, queue):
-    assert trunk_status(comments, drafted_at=None) == queue
+    assert trunk_status(comments) == queue
 
 
 def test_trunks_comment_is_found_under_many_later_ones(github, look):

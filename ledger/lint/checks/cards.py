@@ -135,7 +135,7 @@ def _on_base(project: Project) -> tuple[dict[str, str], dict[str, list[Card]]]:
         if revision == fork:
             at_fork[path] = text
         else:
-            logged_since.setdefault(unpadded(id_of_file(path) or ""), []).append(parse_card(text))
+            logged_since.setdefault(unpadded(id_of_file(path)), []).append(parse_card(text))
     return at_fork, logged_since
 
 

@@ -114,7 +114,7 @@ def _is_gone(reference: str, file: LintedFile) -> bool:
     """Return whether a relative path names nothing, seen from the root and from the file's own folder."""
     path = re.split(r"[#?]|:\d|::", reference)[0]
     # Resolving a card deletes it, and the cards that link to it cannot be rewritten.
-    if re.match(_NOT_A_PATH, reference) or id_of_file(os.path.basename(path)):
+    if re.match(_NOT_A_PATH, reference) or id_of_file(path):
         return False
     for folder in (".", file.folder):
         for spelling in (reference, path, unquote(path)):
@@ -141,7 +141,7 @@ def missing_files(file: LintedFile) -> Iterator[Problem]:
 @cache
 def _open_cards(project: Project) -> dict[str, str]:
     """Return the path of each card in the cards folder, or beside any card that is being linted, by ID."""
-    folders = {os.path.dirname(path) or "." for path, kind in project.targets.items() if kind == "card"}
+    folders = {project.file(path, kind).folder for path, kind in project.targets.items() if kind == "card"}
     paths = {}
     for folder in sorted({project.settings.cards_dir, *folders}):
         paths.update({card_id: path for path, card_id in project.cards_in(folder).items()})

@@ -10,7 +10,16 @@ from sess.base.cache import recall, remember
 from sess.base.notices import report_progress
 from sess.repo.github import hosts, transport
 from sess.repo.github.model import Repository
-from sess.repo.github.query import Query, Result, build_request, fragments_to_omit, nested, nodes, read_result
+from sess.repo.github.query import (
+    Node,
+    Query,
+    Result,
+    build_request,
+    fragments_to_omit,
+    nested,
+    nodes,
+    read_result,
+)
 from sess.repo.github.transport import Account, RequestError
 
 _BATCH_SIZE = 10
@@ -19,6 +28,7 @@ _PARALLEL_REQUESTS = 8
 _UNKNOWN_MERGEABLE_SECONDS = 10  # GitHub works out `mergeable` within seconds of being asked.
 _PAUSE_AFTER_SILENCE = 30
 
+_Results = dict[Query, Result]
 _Batch = tuple[Account, Sequence[Query]]
 
 
@@ -26,13 +36,15 @@ class GitHubClient:
     """One command's requests to GitHub. No query is sent twice, and no failure is raised."""
 
     def __init__(self, configured_hosts: Sequence[str], deadline: float, max_age: float) -> None:
-        self._configured_hosts, self._deadline, self._max_age = configured_hosts, deadline, max_age
+        self._configured_hosts = configured_hosts
+        self._deadline = deadline
+        self._max_age = max_age
         self._seconds_left = deadline  # Only the time spent on the network counts.
         self._expires = 0.0  # When the requests that are under way run out of time.
         self._slots = threading.Semaphore(_PARALLEL_REQUESTS)
         self._accounts: dict[str, Account] = {}
         self._problems: dict[str, str] = {}  # Why a host cannot be asked.
-        self._results: dict[Query, Result] = {}
+        self._results: _Results = {}
 
     def result(self, query: Query) -> Result:
         return self._results.get(query, Result(reason="it was not asked"))
@@ -46,9 +58,7 @@ class GitHubClient:
         """Get a result for each query. A cached one is ignored if the query's version has changed."""
         missing: dict[str, list[Query]] = defaultdict(list)
         for query, version in versions.items():
-            if result := self._results.get(query) or self._cached(query, version):
-                self._results[query] = result
-            else:
+            if query not in self._results and not self._take_cached(query, version):
                 missing[query.repository.host].append(query)
         batches: list[_Batch] = []
         for host, wanted in missing.items():
@@ -65,12 +75,14 @@ class GitHubClient:
             if result.repository:
                 remember("github", _cache_key(query), (time.time(), versions[query], result))
 
-    def _cached(self, query: Query, version: str | None) -> Result | None:
+    def _take_cached(self, query: Query, version: str | None) -> bool:
         saved_at, saved_version, result = recall("github", _cache_key(query), tuple) or (0, None, Result())
         max_age = self._max_age
         if any(pull.get("mergeable") == "UNKNOWN" for pull in nodes(result.repository, "open")):
             max_age = min(max_age, _UNKNOWN_MERGEABLE_SECONDS)
-        return result if version in (None, saved_version) and 0 <= time.time() - saved_at < max_age else None
+        if version in (None, saved_version) and 0 <= time.time() - saved_at < max_age:
+            self._results[query] = result
+        return query in self._results
 
     def _problem_with(self, host: str) -> str | None:
         """Return why the host cannot be asked now. Its token is looked for only once."""
@@ -81,14 +93,15 @@ class GitHubClient:
                 self._problems[host] = str(error)
         return self._problems.get(host) or transport.paused(self._accounts[host], self._deadline)
 
-    def _send_all(self, batches: Sequence[_Batch]) -> dict[Query, Result]:
+    def _send_all(self, batches: Sequence[_Batch]) -> _Results:
         import_module("ghapi.core")  # It takes a quarter of a second, so it comes before the clock starts.
         had_time = self._seconds_left > self._deadline / 2
         self._expires = time.monotonic() + self._seconds_left
-        arrived: dict[Query, Result] = {}
+        arrived: _Results = {}
         # The transport's own timeout is per read, so a slow response is abandoned with its thread.
         threads = [
-            threading.Thread(target=self._send, args=(*batch, arrived), daemon=True) for batch in batches
+            threading.Thread(target=self._send, args=(*batch, set(), arrived), daemon=True)
+            for batch in batches
         ]
         for thread in threads:
             thread.start()
@@ -102,32 +115,36 @@ class GitHubClient:
         for account, queries in batches:
             late = [query for query in queries if query not in results]
             reason = f"{account.host} did not answer within {self._deadline:g} s"
-            if late and had_time and len(queries) > 1:
-                _halve_batch_size(account, len(queries))  # GitHub reports a heavy request only after 10 s.
-            elif late and had_time and nothing_arrived:
-                transport.pause(account, reason, _PAUSE_AFTER_SILENCE, waited=self._deadline)
             results |= dict.fromkeys(late, Result(reason=reason))
+            if not late or not had_time:
+                continue
+            if len(queries) > 1:
+                _halve_batch_size(account, len(queries))  # GitHub reports a heavy request only after 10 s.
+            elif nothing_arrived:
+                transport.pause(account, reason, _PAUSE_AFTER_SILENCE, waited=self._deadline)
         return results
 
-    def _send(
-        self,
-        account: Account,
-        queries: Sequence[Query],
-        arrived: dict[Query, Result],
-        omitted: Set[str] = frozenset(),
-    ) -> None:
+    def _post(self, account: Account, queries: Sequence[Query], omitted: Set[str]) -> Node | None:
+        """Return the response to one request, or None if the time ran out before its turn."""
+        with self._slots:
+            seconds = self._expires - time.monotonic()
+            if seconds <= 0:
+                return None
+            reason = transport.paused(account, self._deadline)
+            if reason:
+                raise RequestError(reason)
+            response = transport.post(account, build_request(queries, omitted), seconds + 1)
+        error_types = [error.get("type") for error in response["errors"]]
+        if len(queries) > 1 and "RESOURCE_LIMITS_EXCEEDED" in error_types:
+            raise RequestError("the request is too heavy", too_heavy=True)
+        return response
+
+    def _send(self, account: Account, queries: Sequence[Query], omitted: Set[str], arrived: _Results) -> None:
         """Send one request. Ask again in halves if it is too heavy, or without optional parts that fail."""
         try:
-            with self._slots:
-                seconds = self._expires - time.monotonic()
-                if seconds <= 0:
-                    return
-                if reason := transport.paused(account, self._deadline):
-                    raise RequestError(reason)
-                response = transport.post(account, build_request(queries, omitted), seconds + 1)
-            error_types = [error.get("type") for error in response.get("errors") or []]
-            if len(queries) > 1 and "RESOURCE_LIMITS_EXCEEDED" in error_types:
-                raise RequestError("the request is too heavy", too_heavy=True)
+            response = self._post(account, queries, omitted)
+            if response is None:
+                return
             retries, failed = [], set(omitted)
             for index, query in enumerate(queries):
                 arrived[query] = read_result(response, index, query, account.token)
@@ -135,12 +152,12 @@ class GitHubClient:
                     retries.append(query)
                     failed |= fragments
             if retries:
-                self._send(account, retries, arrived, failed)
+                self._send(account, retries, failed, arrived)
         except RequestError as error:
             if error.too_heavy and len(queries) > 1:
                 _halve_batch_size(account, len(queries))
                 for half in (queries[: len(queries) // 2], queries[len(queries) // 2 :]):
-                    self._send(account, half, arrived, omitted)
+                    self._send(account, half, omitted, arrived)
                 return
             arrived |= dict.fromkeys(queries, Result(reason=str(error)))
             if error.pause:

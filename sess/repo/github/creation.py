@@ -134,5 +134,5 @@ class PullRequestOpener:
         return transport.post(self._account, {"query": query, "variables": variables}, _REQUEST_SECONDS)
 
     def _errors(self, response: Node) -> str:
-        messages = [str(error.get("message")) for error in response.get("errors") or ()]
+        messages = [str(error.get("message")) for error in response["errors"]]
         return one_line("; ".join(messages).replace(self._account.token, "[redacted]"), 300)

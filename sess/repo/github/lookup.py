@@ -8,7 +8,6 @@ from sess.base.notices import warn
 from sess.repo.branches import HEADS, REMOTES, read_refs
 from sess.repo.git import Git
 from sess.repo.github.model import Lookup
-from sess.repo.github.query import Query, nested
 from sess.repo.github.remotes import Remotes
 
 CACHE_SECONDS = 60
@@ -44,12 +43,14 @@ def lookup_clones(
     lookups = [dict.fromkeys(clone.branches, _NOT_APPLICABLE) for clone in clones]
     online = []
     for lookup, (git, branches, settings) in zip(lookups, clones, strict=True):
-        if branches and (remotes := Remotes(git, settings.github_hosts)).by_name:
+        remotes = Remotes(git, settings.github_hosts) if branches else None
+        if remotes and remotes.by_name:
             lookup.update(dict.fromkeys(branches, Lookup("unknown", reason="offline")))
             if not settings.offline:
                 online.append((lookup, remotes, settings))
     if not online:
         return lookups
+    # A command that is offline, or has no remote on GitHub, is spared these imports.
     from sess.repo.github.client import GitHubClient
     from sess.repo.github.search import BranchSearch, run_searches
 
@@ -70,14 +71,15 @@ def open_pr_bases(
     git: Git, branches: Iterable[str], settings: Settings, deadline: float = 8, max_age: float = CACHE_SECONDS
 ) -> set[str] | None:
     """Return those of `branches` that an open PR targets, or None if that is unknown."""
+    from sess.repo.github.client import GitHubClient
+    from sess.repo.github.query import Query, nested
+
     bases = Remotes(git, settings.github_hosts).bases
     queries = [Query("count_pulls_into", repository, branch) for branch in branches for repository in bases]
     if not queries:
         return set()
     if settings.offline:
         return None
-    from sess.repo.github.client import GitHubClient
-
     github = GitHubClient(settings.github_hosts, deadline, max_age)
     github.fetch(dict.fromkeys(queries))
     _warn_of_first(github.result(query).reason for query in queries)

@@ -90,13 +90,13 @@ def _comments(pull: Node) -> list[Node]:
 def _commenters(pull: Node, ignored_logins: Collection[str]) -> tuple[str, ...] | None:
     """Return the people whose comments still show, or None if there are none but some did not load."""
     comments = _comments(pull)
-    has_all = is_complete(pull, "reviews") and is_complete(pull, "reviewThreads")
-    has_all = has_all and len(comments) >= pull["comments"]["totalCount"]
+    loaded = [is_complete(pull, "reviews"), is_complete(pull, "reviewThreads")]
+    loaded.append(len(comments) == nested(pull, "comments", "totalCount"))
     comments += [review for review in nodes(pull, "reviews") if review["body"].strip()]
     for thread in nodes(pull, "reviewThreads"):
         if not thread["isResolved"]:
             comments += nodes(thread, "comments")
-            has_all &= is_complete(thread, "comments")
+            loaded.append(is_complete(thread, "comments"))
 
     ignored = {login.lower() for login in (*ignored_logins, _author(pull))}
     logins = []
@@ -105,7 +105,7 @@ def _commenters(pull: Node, ignored_logins: Collection[str]) -> tuple[str, ...] 
         is_shown = not comment["isMinimized"] and comment.get("state") != "PENDING"
         if is_by_person and is_shown and _author(comment).lower() not in ignored:
             logins.append(_author(comment))
-    return tuple(dict.fromkeys(logins)) if logins or has_all else None
+    return tuple(dict.fromkeys(logins)) if logins or all(loaded) else None
 
 
 def _queue_status(pull: Node) -> str | None:
@@ -117,7 +117,7 @@ def _queue_status(pull: Node) -> str | None:
     if not pull.get("comments"):
         return QUEUE_UNKNOWN
     draft_events = nodes(pull, "drafted")
-    drafted_at = draft_events[-1].get("createdAt") if draft_events else None
+    drafted_at = draft_events[-1].get("createdAt", "") if draft_events else ""
     return trunk_status(_comments(pull), drafted_at)
 
 
@@ -125,11 +125,11 @@ def _last_written(comment: Node) -> str:
     return str(comment.get("lastEditedAt") or comment["createdAt"])
 
 
-def trunk_status(comments: Sequence[Node], drafted_at: str | None) -> str | None:
+def trunk_status(comments: Sequence[Node], drafted_at: str = "") -> str | None:
     """Return the queue status in the comment that Trunk wrote or edited last, or None if not queued."""
     for comment in sorted(comments, key=_last_written)[::-1]:
         # Turning a PR into a draft drops it from the queue, and Trunk leaves its comment as it was.
-        if comment.get("author") == _TRUNK_BOT and _last_written(comment) >= (drafted_at or ""):
+        if comment.get("author") == _TRUNK_BOT and _last_written(comment) >= drafted_at:
             place = place_in_queue(comment["body"], was_edited=bool(comment.get("lastEditedAt")))
             if place is not None:
                 return f"{place} Trunk Queue" if place else None
@@ -143,7 +143,9 @@ def _outcome(run: Node) -> str | None:
 
 def _start_time(run: Node) -> str:
     """Return a key that sorts runs by their start. One that is still to start is the newest."""
-    return str(run.get("startedAt") or ("" if _outcome(run) else "9999"))
+    if run.get("startedAt"):
+        return str(run["startedAt"])
+    return "" if _outcome(run) else "9999"
 
 
 def _checks(pull: Node) -> tuple[ChecksState | None, tuple[str, ...]]:
@@ -157,10 +159,8 @@ def _checks(pull: Node) -> tuple[ChecksState | None, tuple[str, ...]]:
         return None, ()
     newest: dict[tuple[str, ...], Node] = {}
     for run in nodes(rollup, "contexts"):
-        check = (
-            run.get("name") or run["context"],
-            repr(run.get("checkSuite")),
-        )  # With its workflow and event.
+        name = run.get("name") or run["context"]
+        check = (name, repr(run.get("checkSuite")))  # That holds the run's workflow and event.
         newest[check] = max(run, newest.get(check, run), key=_start_time)
     failing = [one_line(name, 80) for (name, _), run in newest.items() if _outcome(run) in _FAILED]
     state = _OVERALL_STATES.get(rollup["state"])

@@ -135,14 +135,13 @@ def is_complete(parent: Node | None, connection: str) -> bool:
 
 def _errors_of(response: Node, index: int) -> list[Node]:
     """Return the errors that spoil the answer to the request's query at `index`."""
-    errors = response.get("errors") or []
-    if not response.get("data"):
-        return errors
-    return [error for error in errors if not error.get("path") or _spoils(error, index)]
+    return [error for error in response["errors"] if not response.get("data") or _spoils(error, index)]
 
 
 def _spoils(error: Node, index: int) -> bool:
     """Return whether an error is in this query, in a field that the query cannot do without."""
+    if not error.get("path"):
+        return True
     alias, *path = error["path"]
     if alias != f"q{index}" or path[:1] in (["defaultBranchRef"], ["parent"]):
         return False

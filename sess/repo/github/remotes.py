@@ -53,8 +53,8 @@ class Remotes:
                 bases.append(repository)
             elif named:
                 bases.append(Repository(repository.host, named["owner"], named["name"]))
-        usual = [self.by_name[name] for name in ("upstream", "origin") if name in self.by_name]
-        return list(dict.fromkeys(bases + usual or self.by_name.values()))
+        bases += [self.by_name[name] for name in ("upstream", "origin") if name in self.by_name]
+        return list(dict.fromkeys(bases or self.by_name.values()))
 
     def upstream(self, branch: str) -> RemoteBranch | None:
         """Return what the branch tracks: its own copy, or only the branch that it was cut from."""

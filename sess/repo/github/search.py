@@ -31,7 +31,10 @@ class BranchSearch:
     def __init__(
         self, github: GitHubClient, settings: Settings, remotes: Remotes, tips: Mapping[str, str], branch: str
     ) -> None:
-        self._github, self._settings, self._remotes, self._tips = github, settings, remotes, tips
+        self._github = github
+        self._settings = settings
+        self._remotes = remotes
+        self._tips = tips
         self.branch = branch
         self.pushed_tips = [tips.get(f"refs/remotes/{remote}/{branch}") for remote in remotes.by_name]
         self._default_branches = {settings.main_branch}
@@ -70,8 +73,10 @@ class BranchSearch:
 
     def _on_remotes(self) -> list[_Candidate]:
         heads = [self._remotes.push_target(self.branch)]
-        if upstream := self._remotes.upstream(self.branch):
-            if checked_out := re.fullmatch(r"refs/pull/(\d{1,9})/head", upstream.name):
+        upstream = self._remotes.upstream(self.branch)
+        if upstream:
+            checked_out = re.fullmatch(r"refs/pull/(\d{1,9})/head", upstream.name)
+            if checked_out:
                 return [_Candidate(Query("pull", upstream.repository, int(checked_out[1])), upstream)]
             if not any(self.pushed_tips) and not self._was_only_cut_from(upstream.name):
                 heads.append(upstream)
@@ -162,10 +167,12 @@ class BranchSearch:
 def run_searches(github: GitHubClient, searches: Sequence[BranchSearch], *, with_depends: bool) -> None:
     """Advance the searches together, so that they share requests."""
     with suppress(AttributeError, KeyError, TypeError, ValueError):  # The reply was malformed.
-        for asked in zip_longest(*(search.rounds(with_depends=with_depends) for search in searches)):
+        for asked in zip_longest(
+            *(search.rounds(with_depends=with_depends) for search in searches), fillvalue=[]
+        ):
             versions: dict[Query, str | None] = {}
             for search, queries in zip(searches, asked, strict=True):
-                for query in queries or ():
+                for query in queries:
                     versions.setdefault(query, None)
                     if query.subject == search.branch:  # A push makes a cached result stale.
                         versions[query] = repr(search.pushed_tips)

@@ -74,6 +74,7 @@ def post(account: Account, request: Node, seconds: float) -> Node:
     body: Node = {}
     with suppress(ValueError, TypeError, RecursionError):
         body = {**response.json()}
+    body["errors"] = body.get("errors") or []
     _raise_for_failure(account.host, response.status_code, response.headers, body)
     return body
 
@@ -90,18 +91,18 @@ def _raise_for_failure(host: str, status: int, headers: Mapping[str, str], body:
         raise RequestError(f"{host} answered HTTP {status}", pause=_BAD_GATEWAY_PAUSE, too_heavy=True)
     if status != 200:
         raise RequestError(f"{host} answered HTTP {status}")
-    if not isinstance(body.get("data"), dict) and not body.get("errors"):
+    if not isinstance(body.get("data"), dict) and not body["errors"]:
         raise RequestError(f"{host} sent a reply that is not GraphQL")
 
 
 def _is_rate_limited(status: int, headers: Mapping[str, str], body: Node) -> bool:
     """Return whether a rate limit refused the request. GitHub reports the primary one with HTTP 200."""
-    has_errors = status == 200 and body.get("errors")
+    has_errors = status == 200 and body["errors"]
     if status != 403 and not has_errors:
         return status == 429
     if "retry-after" in headers or headers.get("x-ratelimit-remaining") == "0":
         return True
-    return "rate limit" in f"{body.get('message')} {body.get('errors')}".lower().replace("_", " ")
+    return "rate limit" in f"{body.get('message')} {body['errors']}".lower().replace("_", " ")
 
 
 def rate_limit_pause(headers: Mapping[str, str], now: float) -> float:
