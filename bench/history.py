@@ -14,7 +14,7 @@ from bench.rows import FLOOR, sess
 from bench.sessions.claude import ClaudeSession
 from bench.sessions.workload import MB
 from bench.table import MIB, Figure
-from sess.agents.claude.storage import slug
+from sess.agents.claude.client import slug
 from tests.support.repo import Repo
 from tests.support.sandbox import PROJECT, Sandbox
 

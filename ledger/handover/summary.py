@@ -8,7 +8,10 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sess.agents.clients import client
+from sess.agents.diffs import enclosing_name, line_counts
 from sess.agents.digest import Touch, Turn
+from sess.agents.masking import masked_line
+from sess.agents.texts import edit_of
 from sess.base.text import clip, code, count, listing, one_line, scrub, slug
 from sess.ledger.handover.conversation import conversation_of
 from sess.ledger.model import Item, OpenItem, by_priority
@@ -66,19 +69,20 @@ def _shown_path(situation: Situation, path: str) -> str:
     return situation.workspace.relative(path) or path
 
 
-def _describe(touches: Sequence[Touch]) -> str:
+def _describe(path: str, touches: Sequence[Touch]) -> str:
     how = " by a shell command" if all(touch.by == "shell" for touch in touches) else ""
     if touches[-1].change == "deleted":
         return f"deleted{how}"
     if touches[0].change == "created":
         return f"created{how}"
-    added, removed = sum(touch.added for touch in touches), sum(touch.removed for touch in touches)
+    added, removed = line_counts(edit_of(touch, path) for touch in touches)
     return f"edited{how} (+{added} -{removed})" if added or removed else f"edited{how}"
 
 
 def _changed_files(situation: Situation) -> tuple[list[FileNote], list[str]]:
     """Return the files, with the uncommitted first and those outside the worktree last, and the last edit."""
-    digest, notes, edits = situation.digest, {}, []
+    digest, notes = situation.digest, {}
+    edits: list[str] = []
     for file in situation.files:
         if file.owner in ("mine", "shared"):
             notes[file.path] = FileNote(file.path, _VERBS.get(file.dirty.change, file.dirty.change), True)
@@ -88,11 +92,12 @@ def _changed_files(situation: Situation) -> tuple[list[FileNote], list[str]]:
         was_scratch = touches[0].change == "created" and touches[-1].change == "deleted"
         is_work = not (was_scratch or absolute in plan_files or "/.git/" in absolute)
         if path != HANDOVER_FILE and (is_work or path in notes):
-            notes[path] = FileNote(path, _describe(touches), uncommitted=path in notes)
-            place = f", in {code(one_line(touches[-1].near, 60))}" if touches[-1].near else ""
-            if not notes[path].is_outside:
+            notes[path] = FileNote(path, _describe(absolute, touches), uncommitted=path in notes)
+            if not edits and not notes[path].is_outside:
+                name = enclosing_name(edit_of(touches[-1], absolute), absolute)
+                place = f", in {code(masked_line(name))}" if name else ""
                 edits.append(f"Last edit: {code(path)}{place}.")
-    return sorted(notes.values(), key=lambda note: note.is_outside), edits[:1]
+    return sorted(notes.values(), key=lambda note: note.is_outside), edits
 
 
 def _repository_state(situation: Situation, files: Sequence[FileNote]) -> Iterator[str]:

@@ -11,11 +11,10 @@ from math import inf
 from operator import attrgetter
 from typing import NamedTuple
 
-from sess.agents.changes import Edit, Install, PatchHunk, Run, Touch
-from sess.agents.diffs import edit_of, with_indent_restored
+from sess.agents.changes import Edit, Install, PatchHunk, Position, Run, Touch
+from sess.agents.diffs import with_indent_restored
 from sess.agents.hooks.observations import ObservedCommand
-from sess.agents.positions import Position
-from sess.agents.texts import text_at, unmasked_text_at
+from sess.agents.texts import edit_of, text_at, unmasked_text_at
 from sess.base.files import fingerprint
 from sess.ledger.ownership.contents import ABSENT, Contents, as_bytes, as_lines, is_text
 from sess.ledger.ownership.dependencies import changes_name_any, take_packages

@@ -1,12 +1,12 @@
-"""How a change to a file is described: as a reader's event, in the digest, and in full."""
+"""How a change to a file is described: by a reader, in the digest by its position, and in full."""
 
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from sess.agents.positions import Position
-
 Change = Literal["created", "edited", "deleted"]
+# One record can hold several texts. A `command` and its `output` belong to a shell call.
+TextPart = Literal["prompt", "reply", "summary", "plan", "feedback", "command", "output"]
 
 # How much the text of a shell command shows of a write:
 #   content  all that the file now holds, as a here-document does
@@ -16,18 +16,26 @@ Change = Literal["created", "edited", "deleted"]
 Shown = Literal["content", "touch", "mode", "name"]
 
 
-class FileChanged(NamedTuple):
-    """The client recorded that a call changed a file. The fold itself reads the text of shell commands."""
+class Position(Struct, frozen=True, gc=False):
+    """Where a record, or a text within it, lies in a client's own files. Only that client can read it."""
 
-    at: float
+    client: str
+    file: str  # A transcript, or a database.
+    offset: int  # Where the record starts in a file of JSON lines, or its row in a database.
+    part: TextPart | None = None  # None stands for the record as a whole.
+    key: str = ""  # The id of the message or call, where a record can hold several.
+
+    def of(self, part: TextPart | None, key: str) -> "Position":
+        """Return the position of one text, or of one call, within this record."""
+        return Position(self.client, self.file, self.offset, part, key)
+
+
+class FileChange(Struct, frozen=True, gc=False):
+    """A change that a client recorded. The fold itself reads the text of shell commands."""
+
     path: str  # Absolute.
     change: Change
-    added: int = 0
-    removed: int = 0
-    near: str = ""  # The function or heading that the edit lies in.
     origin: str | None = None  # For a move, the absolute path that the file had.
-    call: str = ""  # The id of its call, which must not have ended yet.
-    is_unconfirmed: bool = False  # The client records what was asked for, and not whether it worked.
 
 
 class Touch(Struct, frozen=True, gc=False):
@@ -36,16 +44,12 @@ class Touch(Struct, frozen=True, gc=False):
     at: float
     change: Change
     by: Literal["tool", "shell", "observed"]  # `observed`: the client saw a shell command make it.
-    added: int = 0
-    removed: int = 0
-    near: str = ""
     origin: str | None = None  # For a move or a copy, the absolute path of the original file or folder.
     is_copy: bool = False
     shown: Shown = "name"
     step: int = 0  # Which simple command of a shell call made it.
     call_at: Position | None = None  # The record of the call. For a shell call, its text is the command.
     result_at: Position | None = None  # The record of the result, where that holds the edit.
-    is_unconfirmed: bool = False
     read_at: Position | None = None  # For a shell write, the output that last showed the file before it.
 
 

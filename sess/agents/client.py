@@ -1,11 +1,22 @@
 """What a session is, and what `sess` asks of each client."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+from abc import ABC, abstractmethod
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cached_property
+from importlib import import_module
 from pathlib import Path
-from typing import Any, Literal, NamedTuple, Protocol
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, cast
 
-from sess.agents.events import Event
-from sess.agents.positions import Position
+from sess.agents.folders import is_within, modified
+from sess.agents.records import posix_path
+from sess.base.text import one_line, plain
+
+if TYPE_CHECKING:
+    from sess.agents.readers import Reader
+
+_NAME_LIMIT = 80
 
 # `shell`: the turn is over and a background job still runs.
 LiveStatus = Literal["busy", "idle", "waiting", "shell", "unknown"]
@@ -57,79 +68,120 @@ class Transcript(NamedTuple):
     key: str = ""  # Which stream, where one file holds several.
 
 
-class Follower(Protocol):
-    """Reads one transcript in order, and remembers how far it has come. It is cached between calls."""
-
-    damaged: int  # How many records were skipped because they could not be read.
-    oversized: int  # How many were skipped for their size.
-    unknown: int  # How many were skipped because their kind is new.
-
-    def is_unsupported(self) -> bool:
-        """Return whether there were records, and none of them had a known shape."""
-
-    def was_rewritten(self) -> bool:
-        """Return whether records that were already read have changed, so that all must be read again."""
-
-    def unread_size(self) -> int:
-        """Return roughly how many bytes are still to be read."""
-
-    def read_new(self) -> Iterator[tuple[Position, Sequence[Event]]]:
-        """Yield the position and the events of each new record. This may raise `OSError`."""
+def stored_files(paths: Iterable[str]) -> Iterator[Stored]:
+    """Yield what the file system says of transcripts that are files, leaving out any that is gone."""
+    for path in paths:
+        with suppress(OSError):
+            details = os.stat(path)
+            yield Stored(path, details.st_mtime, f"{details.st_size} {details.st_ctime_ns}")
 
 
-class Client(Protocol):
-    """One coding agent's program. docs/contributing/adding-a-client.md says how to write another."""
+class Liveness(Protocol):
+    """The functions of a client's `liveness` module."""
 
-    name: str  # As in `--launch NAME`.
+    def live_sessions(self) -> list[Session]:
+        """Return the sessions that are running now."""
+
+    def calling_session(self, environment: Mapping[str, str]) -> Session | None:
+        """Return the session whose shell tool runs this process. The client's variables are set."""
+
+    def was_cut_off(self, session: Session) -> bool | None:
+        """Return whether an ended session's process died without exiting, or None if nothing tells."""
+
+
+class Client(ABC):
+    """One coding agent's program, and where it keeps its sessions.
+
+    The modules `reader` and `liveness` beside its own do the rest, and are imported only when needed.
+    docs/contributing/adding-a-client.md says how to write another.
+    """
+
+    name: str  # As in `--launch NAME`, and of its package.
     title: str  # As people call it.
     nickname: str  # As in "Claude can continue".
     session_variables: tuple[str, ...]  # The variables that carry its session id into child processes.
     folder_variables: tuple[str, ...]  # The variables that tell it where to keep its sessions.
 
-    def short_id(self, session_id: str) -> str:
-        """Return eight characters that tell its sessions apart."""
+    @abstractmethod
+    def all_stored(self) -> Iterable[Stored]:
+        """Return every stored session, in every config folder. There may be thousands, so read none."""
 
-    def live_sessions(self) -> list[Session]:
-        """Return the sessions that are running now."""
-
-    def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
-        """Return the sessions that worked in or below `worktree` after `since`, with `live` left unset."""
-
-    def all_stored(self) -> Iterator[Stored]:
-        """Yield every stored session, in every config folder. There may be thousands, so read none."""
-
+    @abstractmethod
     def read_stored(self, stored: Stored) -> Session | None:
         """Return that session, or None if it is only a part of another, as a subagent is."""
 
-    def find(self, wanted: str) -> list[Session]:
-        """Return the stored sessions whose id starts with `wanted` or whose short id is `wanted`."""
-
+    @abstractmethod
     def from_transcript(self, path: Path) -> Session | None:
         """Return the session in a file, if this client wrote it."""
 
-    def in_shell(self, environment: Mapping[str, str]) -> bool:
-        """Return whether this process runs in the client's shell tool."""
-
-    def caller(self, environment: Mapping[str, str]) -> Session | None:
-        """Return the session whose shell tool runs this process."""
-
-    def transcripts(self, session: Session) -> list[Transcript]:
-        """Return the session's own transcript, and then those of its subagents."""
-
-    def follower(self, session: Session, transcript: Transcript) -> Follower:
-        """Return a follower that has read nothing yet."""
-
-    def record_at(self, position: Position) -> Mapping[str, Any]:
-        """Return the record that a follower yielded at this position. This may raise `OSError`."""
-
-    def text_in(self, record: Mapping[str, Any], position: Position) -> str:
-        """Return the text that the position's part and key name within its record."""
-
+    @abstractmethod
     def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
         """Return the command that starts the client on `prompt`, and whether its session gets that id."""
 
+    @abstractmethod
     def reopen_command(self, session: Session) -> list[str]:
         """Return the command that starts it on a stored session, when run in that session's folder."""
 
+    def short_id(self, session_id: str) -> str:
+        """Return eight characters that tell its sessions apart."""
+        return session_id[:8]
+
+    def id_of(self, stored: Stored) -> str:
+        return os.path.basename(stored.file).removesuffix(".jsonl")
+
+    def subagent_files(self, transcript: Path, session_id: str) -> Iterable[str | Path]:
+        return ()
+
+    def session(
+        self, session_id: str, cwd: str, title: str, file: str | Path | None, live: Live | None = None
+    ) -> Session:
+        """Return a session of this client, from values that its files gave and which may hold anything."""
+        session_id, cwd = plain(session_id), posix_path(cwd.replace("\0", ""))
+        short_id = self.short_id(session_id)
+        untitled = f"{os.path.basename(cwd)}-{short_id[:2]}" if cwd else short_id
+        name = one_line(title, _NAME_LIMIT) or one_line(untitled, _NAME_LIMIT)
+        updated = max(modified(file or ""), live.since if live else 0)
+        folder, transcript = Path(cwd) if cwd else None, Path(file) if file else None
+        return Session(self.name, session_id, name, folder, transcript, updated, live)
+
+    def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
+        """Return the sessions that worked in or below `worktree` after `since`, with `live` left unset."""
+        recent = [self.read_stored(stored) for stored in self.all_stored() if stored.modified >= since]
+        return [session for session in recent if session and session.cwd and is_within(session.cwd, worktree)]
+
+    def find(self, wanted: str) -> list[Session]:
+        """Return the stored sessions whose id starts with `wanted` or whose short id is `wanted`."""
+        found = []
+        for stored in self.all_stored() if wanted else ():
+            session_id = self.id_of(stored)
+            if session_id.startswith(wanted) or self.short_id(session_id) == wanted:
+                found.append(self.read_stored(stored))
+        return [session for session in found if session]
+
+    def transcripts(self, session: Session) -> list[Transcript]:
+        """Return the session's own transcript, and then those of its subagents."""
+        if session.transcript is None:
+            return []
+        subagents = self.subagent_files(session.transcript, session.id)
+        return [Transcript(str(session.transcript)), *(Transcript(str(file), True) for file in subagents)]
+
+    @cached_property
+    def reader_type(self) -> type["Reader"]:
+        return cast(type["Reader"], import_module(f"sess.agents.{self.name}.reader").READER)
+
+    def reader(self, session: Session, transcript: Transcript) -> "Reader":
+        """Return a reader that has read nothing yet."""
+        return self.reader_type(session, transcript)
+
+    @cached_property
+    def _liveness(self) -> Liveness:
+        return cast(Liveness, import_module(f"sess.agents.{self.name}.liveness"))
+
+    def live_sessions(self) -> list[Session]:
+        return self._liveness.live_sessions()
+
+    def caller(self, environment: Mapping[str, str]) -> Session | None:
+        return self._liveness.calling_session(environment)
+
     def was_cut_off(self, session: Session) -> bool | None:
-        """Return whether an ended session's process died without exiting, or None if nothing tells."""
+        return self._liveness.was_cut_off(session)

@@ -1,33 +1,40 @@
 """The supported clients, and the questions that are put to all of them at once."""
 
 import os
+from collections.abc import Iterator
 from functools import cache
 from importlib import import_module
 from pathlib import Path
 from typing import NamedTuple
 
 from sess.agents.client import Client, Session
-from sess.agents.config_folders import config_folders
+from sess.agents.config_folders import config_folders, folder_in_use
 
 
 class _Traces(NamedTuple):
     """What shows that a client is used here, without importing it."""
 
+    shell_variables: tuple[str, ...]  # It sets these for its shell tool.
     folder_variable: str
     default_folder: str  # In the home folder.
-    other_variables: tuple[str, ...]  # Such as those that it sets for its shell.
+    subfolders: tuple[str, ...] = ()  # Its own, where the variable names a folder that other programs share.
+    file_variable: str = ""
 
 
 # Each names a package here whose `client` module defines `CLIENT`.
 _CLIENTS = {
-    "claude": _Traces("CLAUDE_CONFIG_DIR", ".claude", ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID")),
-    "codex": _Traces("CODEX_HOME", ".codex", ("CODEX_SESSION_ID", "CODEX_THREAD_ID", "CODEX_SANDBOX")),
-    "gemini": _Traces("GEMINI_CLI_HOME", ".gemini", ("GEMINI_CLI",)),
+    "claude": _Traces(("CLAUDECODE", "CLAUDE_CODE_SESSION_ID"), "CLAUDE_CONFIG_DIR", ".claude"),
+    "codex": _Traces(("CODEX_SESSION_ID", "CODEX_THREAD_ID", "CODEX_SANDBOX"), "CODEX_HOME", ".codex"),
+    "gemini": _Traces(("GEMINI_CLI",), "GEMINI_CLI_HOME", ".gemini", (".gemini", ".cache/.gemini")),
     "opencode": _Traces(
-        "XDG_DATA_HOME", ".local/share/opencode", ("OPENCODE", "OPENCODE_DB", "OPENCODE_SESSION_ID")
+        ("OPENCODE", "OPENCODE_SESSION_ID"),
+        "XDG_DATA_HOME",
+        ".local/share/opencode",
+        ("opencode",),
+        "OPENCODE_DB",
     ),
-    "copilot": _Traces("COPILOT_HOME", ".copilot", ("COPILOT_CLI", "COPILOT_AGENT_SESSION_ID")),
-    "cursor": _Traces("CURSOR_DATA_DIR", ".cursor", ("CURSOR_AGENT", "CURSOR_CONVERSATION_ID")),
+    "copilot": _Traces(("COPILOT_CLI", "COPILOT_AGENT_SESSION_ID"), "COPILOT_HOME", ".copilot"),
+    "cursor": _Traces(("CURSOR_AGENT", "CURSOR_CONVERSATION_ID"), "CURSOR_DATA_DIR", ".cursor"),
 }
 NAMES = tuple(_CLIENTS)
 
@@ -38,18 +45,26 @@ def client(name: str) -> Client:
     return found
 
 
-def all_clients() -> list[Client]:
-    return [client(name) for name in NAMES]
+def all_clients() -> Iterator[Client]:
+    return map(client, NAMES)
+
+
+def _is_in_shell(traces: _Traces) -> bool:
+    return any(map(os.environ.get, traces.shell_variables))
+
+
+def _is_in_use(traces: _Traces) -> bool:
+    if _is_in_shell(traces) or os.environ.get(traces.file_variable):
+        return True
+    if traces.subfolders and os.environ.get(traces.folder_variable):
+        folder = folder_in_use(traces.folder_variable, traces.default_folder)
+        return any(os.path.isdir(f"{folder}/{name}") for name in traces.subfolders)
+    return bool(config_folders(traces.folder_variable, traces.default_folder))
 
 
 def clients_in_use() -> list[Client]:
     """Return the clients that have left a trace here. The others have no sessions, and are not imported."""
-    in_use = []
-    for name, traces in _CLIENTS.items():
-        has_variable = any(map(os.environ.get, traces.other_variables))
-        if has_variable or config_folders(traces.folder_variable, traces.default_folder):
-            in_use.append(client(name))
-    return in_use
+    return [client(name) for name, traces in _CLIENTS.items() if _is_in_use(traces)]
 
 
 def live_sessions() -> list[Session]:
@@ -61,12 +76,12 @@ def stored_sessions(worktree: Path, since: float) -> list[Session]:
 
 
 def in_agent_shell() -> bool:
-    return any(agent.in_shell(os.environ) for agent in clients_in_use())
+    return any(map(_is_in_shell, _CLIENTS.values()))
 
 
 def calling_session() -> Session | None:
     """Return the session that runs this command. Where one agent started another, it is the newer one."""
-    callers = [agent.caller(os.environ) for agent in clients_in_use()]
+    callers = [client(name).caller(os.environ) for name, traces in _CLIENTS.items() if _is_in_shell(traces)]
     found = [session for session in callers if session]
     return max(found, key=lambda session: session.updated, default=None)
 

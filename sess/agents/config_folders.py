@@ -49,9 +49,9 @@ def config_folders(variable: str, default_name: str) -> list[str]:
     return list(by_real_path.values())
 
 
-def command_prefix(variable: str, default_name: str, folder: str) -> list[str]:
+def command_prefix(variable: str, default_name: str, folder: str | None) -> list[str]:
     """Return the words that make a command use this config folder. The one in use needs none."""
-    if folder == folder_in_use(variable, default_name):
+    if not folder or folder == folder_in_use(variable, default_name):
         return []
     if folder == os.path.expanduser(f"~/{default_name}"):
         return ["env", "-u", variable]

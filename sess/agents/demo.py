@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
-from sess.agents.claude.storage import slug
+from sess.agents.claude.client import slug
 from sess.agents.records import moment
 
 RECORDING = Path(__file__).with_name("claude") / "demo.jsonl"

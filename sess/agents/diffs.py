@@ -1,56 +1,21 @@
-"""The content of edits: reading the clients' diffs, and fetching an edit from the record."""
+"""The content of edits: reading the clients' diffs and the models' patches, and describing an edit."""
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
-from importlib import import_module
+from collections.abc import Iterable, Iterator, Sequence
 
-from sess.agents.changes import Edit, FileChanged, PatchHunk, Replacement, Touch
-from sess.agents.records import WRONG_SHAPE
+from sess.agents.changes import Change, Edit, FileChange, PatchHunk, Replacement
+from sess.agents.records import absolute
 
-# The greedy start makes each pattern find the last match.
-_DEFINITION = re.compile(
-    r"(?s:.*)\n[ \t]{0,12}+(?:(?:export|default|async|pub|public|private|static) ){0,4}"
+PATCH_START = "*** Begin Patch"
+_PATCH_HEADER = r"(?m)^\*\*\* (Add|Update|Delete) File: (.+)\n?(?:\*\*\* Move to: (.+)\n?)?"
+_PATCH_CHANGES: dict[str, Change] = {"Add": "created", "Update": "edited", "Delete": "deleted"}
+_HUNK_HEADER = r"(?m)^@@ -(\d+)\S* \+\S+ @@.*\n"
+_DEFINITION = (
+    r"(?m)^[ \t]{0,12}+(?:(?:export|default|async|pub|public|private|static) ){0,4}"
     r"(?:def|class|fn|function|func(?: \([^)]{0,80}\))?|interface|struct|impl) (\w{1,60})"
 )
-_HEADING = re.compile(r"(?s:.*)\n#{1,6} (.{1,60})")
-_LOOK_BACK = 6000
-_HUNK_HEADER = re.compile(r"^@@ -(\d+)\S* \+\S+ @@.*\n", re.MULTILINE)
-
-
-def _near(path: str, lines: Sequence[str], before: object, start: int) -> str:
-    """Return the last definition or heading that opens at or before the first changed line."""
-    above = ""
-    if isinstance(before, str) and start > 1:
-        end = len(before) - len(before.split("\n", start - 1)[-1])
-        above = f"\n{before[max(end - _LOOK_BACK, 0) : end]}"
-    for line in lines:
-        above += f"\n{line[1:]}"
-        if line.startswith(("+", "-")):
-            break
-    pattern = _HEADING if path.endswith((".md", ".mdx")) else _DEFINITION
-    found = pattern.match(above)
-    return found[1] if found else ""
-
-
-def created(at: float, path: str, content: str) -> FileChanged:
-    """Return the event for a new file."""
-    return FileChanged(at, path, "created", added=len(content.splitlines()))
-
-
-def edited(
-    at: float, path: str, lines: Sequence[str], *, start: int = 0, before: object = None
-) -> FileChanged:
-    """Return the event for an edit. `lines` are those of its diff, which begins at line `start`."""
-    signs = [line[:1] for line in lines]
-    near = _near(path, lines, before, start) if lines else ""
-    return FileChanged(at, path, "edited", signs.count("+"), signs.count("-"), near)
-
-
-def substituted(at: float, path: str, replacement: Replacement) -> FileChanged:
-    """Return the event for an edit that is known only by its old and its new text."""
-    old, new = Counter(replacement.old.splitlines()), Counter(replacement.new.splitlines())
-    return FileChanged(at, path, "edited", (new - old).total(), (old - new).total())
+_HEADING = r"(?m)^#{1,6} (.{1,60})"
 
 
 def whole_text(content: object) -> str | None:
@@ -72,7 +37,7 @@ def patch_hunk(first_line: int, lines: Iterable[str]) -> PatchHunk:
 
 def parse_patch(unified_diff: str) -> tuple[PatchHunk, ...]:
     """Return the hunks of one file's unified diff."""
-    _, *parts = _HUNK_HEADER.split(unified_diff)
+    _, *parts = re.split(_HUNK_HEADER, unified_diff)
     hunks = []
     for first_line, body in zip(parts[::2], parts[1::2], strict=True):
         hunks.append(patch_hunk(int(first_line), body.removesuffix("\n").split("\n")))
@@ -107,15 +72,68 @@ def replaced(text: str, replacements: Iterable[Replacement]) -> str | None:
     return text
 
 
-def edit_of(touch: Touch, path: str) -> Edit:
-    """Fetch the content of an edit to the absolute `path`. It is empty if the record does not hold it.
+def file_changes(path: str, change: Change, moved_to: str, cwd: str) -> list[FileChange]:
+    """Return what a patch does to one file. A move deletes it and creates another."""
+    path = absolute(path, cwd)
+    if moved_to:
+        return [FileChange(path, "deleted"), FileChange(absolute(moved_to, cwd), "created", origin=path)]
+    return [FileChange(path, change)]
 
-    Each client's `edits` module has the `read_edit` function that this calls.
-    """
-    if touch.result_at is None:
-        return Edit()
-    try:
-        edit: Edit = import_module(f"sess.agents.{touch.result_at.client}.edits").read_edit(touch, path)
-    except WRONG_SHAPE:
-        return Edit()
-    return edit
+
+def _patch_sections(patch: str, cwd: str) -> Iterator[tuple[list[FileChange], str]]:
+    """Yield the changes and the text of each file's part of a patch in the format of `apply_patch`."""
+    _, *parts = re.split(_PATCH_HEADER, patch.partition("\n*** End Patch")[0])
+    for index in range(0, len(parts), 4):
+        verb, *names, body = parts[index : index + 4]
+        path, moved_to = ((name or "").strip().replace("\\", "/") for name in names)
+        yield file_changes(path, _PATCH_CHANGES[verb], moved_to, cwd), body
+
+
+def requested_changes(patch: str, cwd: str) -> list[FileChange]:
+    """Return the changes that a model asks for with `apply_patch`."""
+    return [change for changes, _ in _patch_sections(patch, cwd) for change in changes]
+
+
+def requested_edit(patch: str, path: str) -> Edit:
+    """Return what a model asks of one file with `apply_patch`. Such a patch has no line numbers."""
+    sections = {changes[-1]: body for changes, body in _patch_sections(patch, "/")}
+    # A relative name is an ending of `path`. The longest one that fits is the right one.
+    fitting = [change for change in sections if path.endswith(change.path)]
+    change = max(fitting, key=lambda change: len(change.path))
+    replacements = []
+    for chunk in re.split(r"(?m)^(?:@@|\*\*\* End).*\n?", sections[change]):
+        lines = chunk.removesuffix("\n").split("\n")
+        old = "".join(f"{line[1:]}\n" for line in lines if not line.startswith("+"))
+        new = "".join(f"{line[1:]}\n" for line in lines if not line.startswith("-"))
+        if change.change == "created" and not change.origin:
+            return Edit(after="".join(f"{line[1:]}\n" for line in lines if line))
+        if old != new:
+            replacements.append(Replacement(old, new))
+    return Edit(replacements=tuple(replacements))
+
+
+def line_counts(edits: Iterable[Edit]) -> tuple[int, int]:
+    """Return how many lines the edits add, and how many they remove."""
+    signs: Counter[str] = Counter()
+    for edit in edits:
+        if edit.patch:
+            signs.update(line[0] for hunk in edit.patch for line in hunk.lines)
+            continue
+        for replacement in edit.replacements or [Replacement(edit.before or "", edit.after or "")]:
+            old, new = Counter(replacement.old.splitlines()), Counter(replacement.new.splitlines())
+            signs.update({"+": (new - old).total(), "-": (old - new).total()})
+    return signs["+"], signs["-"]
+
+
+def enclosing_name(edit: Edit, path: str) -> str:
+    """Return the last definition or heading that opens at or before an edit's first changed line."""
+    if not edit.patch:
+        return ""
+    hunk = edit.patch[0]
+    above = (edit.before or "").split("\n")[: hunk.start]
+    for line in hunk.lines:
+        above.append(line[1:].rstrip())
+        if not line.startswith(" "):
+            break
+    names = re.findall(_HEADING if path.endswith((".md", ".mdx")) else _DEFINITION, "\n".join(above))
+    return names[-1] if names else ""

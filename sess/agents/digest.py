@@ -1,23 +1,21 @@
 """What `sess` keeps of a session: its facts, and the positions of its texts.
 
-`sess.agents.texts` fetches a text by its position. The few texts that are kept here are masked.
-What a long session has thousands of is a struct, which the cache loads much faster than a named tuple.
+`sess.agents.texts` fetches a text by its position. The few texts that a digest keeps are masked.
 """
 
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct, field
 
-from sess.agents.changes import Run
+from sess.agents.changes import Position, Run
 from sess.agents.changes import Touch as Touch
 from sess.agents.events import CallOutcome, Failed, JobKind, PromptKind, Question, TaskStatus
-from sess.agents.positions import Position
 from sess.wording.prompts import PromptReading
 
 TurnState = Literal["running", "ended", "interrupted", "failed"]
 
 
-class Call(Struct, frozen=True, gc=False):
+class Call(Struct, gc=False):
     """A tool call that has no result yet."""
 
     id: str
@@ -28,6 +26,8 @@ class Call(Struct, frozen=True, gc=False):
     started: float
     permitted: bool = False
     by_subagent: bool = False
+    only_sess: bool = False  # It only runs `sess`, which is not work.
+    position: Position = Position("", "", 0)
 
 
 class Commit(Struct, frozen=True, gc=False):
@@ -64,7 +64,7 @@ class Task(Struct, frozen=True, gc=False):
         return self.status in ("pending", "in-progress")
 
 
-class Ask(NamedTuple):
+class Ask(Struct, gc=False):
     """Questions that the agent put in a picker."""
 
     id: str
@@ -74,7 +74,7 @@ class Ask(NamedTuple):
     answers: tuple[str, ...] | None = None  # None while open; empty when dismissed.
 
 
-class Plan(NamedTuple):
+class Plan(Struct, gc=False):
     """A plan that the agent proposed for approval."""
 
     id: str
@@ -85,7 +85,7 @@ class Plan(NamedTuple):
     text_at: Position | None = None
 
 
-class Denial(NamedTuple):
+class Denial(Struct, gc=False):
     """What the person said when they denied a call or rejected a plan."""
 
     at: float
@@ -94,15 +94,7 @@ class Denial(NamedTuple):
     plan: str | None = None  # The id of the plan, if it was one.
 
 
-class Compaction(NamedTuple):
-    """The client replaced the conversation so far with a summary."""
-
-    at: float
-    summary_at: Position | None  # None where the client records no readable summary.
-    before_first_prompt: bool  # The summary is then all that remains of the earlier requests.
-
-
-class Job(NamedTuple):
+class Job(Struct, gc=False):
     """Work that goes on in the background: a shell, a subagent, a monitor or a schedule."""
 
     id: str
@@ -151,11 +143,7 @@ class Digest(Struct):
 
     turns: list[Turn] = field(default_factory=list)
     tasks: dict[str, Task] = field(default_factory=dict)
-    # The tasks in the last list or changed since, as an ordered set. No other task is open.
-    latest_task_ids: dict[str, None] = field(default_factory=dict)
-    tasks_at: float = 0  # When the task list last changed.
     files: dict[str, list[Touch]] = field(default_factory=dict)  # By absolute path; subagents included.
-    last_read: dict[str, Position] = field(default_factory=dict)  # The output that last showed each file.
     runs: list[Run] = field(default_factory=list)
     commits: list[Commit] = field(default_factory=list)
     jobs: dict[str, Job] = field(default_factory=dict)
@@ -166,17 +154,15 @@ class Digest(Struct):
     updated: float = 0
     cwd: str | None = None  # Where it started, or the worktree that it moved to.
     branch: str | None = None
-    version: str | None = None
     headless: bool = False  # It was started by a script, with no terminal for a person.
     title: str | None = None  # Written by the client's model.
     name: str | None = None  # Chosen by the person.
     recap: str | None = None
     recap_at: float = 0
-    summaries: list[Compaction] = field(default_factory=list)  # One for each compaction.
+    compactions: int = 0
     pr_url: str | None = None
     tokens: int | None = None
     window: int | None = None
-    context_warning: bool = False  # Since the last compaction.
     predecessor: str | None = None  # The session that this one replaced by a clear.
     forked_from: str | None = None  # The session whose history this one began with.
     forked_at: float = 0  # The time of the last record that it took over.
@@ -185,17 +171,20 @@ class Digest(Struct):
     exited_at: float | None = None
     signing_failed: bool = False  # The last attempt to commit could not sign.
 
-    @property
-    def compactions(self) -> int:
-        return len(self.summaries)
-
-    @property
-    def compacted_at(self) -> float:
-        return self.summaries[-1].at if self.summaries else 0
-
     def turn_at(self, at: float) -> Turn | None:
         """Return the turn that was under way at that time."""
         for turn in reversed(self.turns):
             if turn.started <= at:
                 return turn
         return None
+
+
+class Unfinished(Struct):
+    """What the fold needs, beside the digest, to go on from where it stopped. Its calls are not masked."""
+
+    calls: dict[str, Call] = field(default_factory=dict)
+    background_calls: dict[str, Call] = field(default_factory=dict)  # By the job that each goes on as.
+    last_read: dict[str, Position] = field(default_factory=dict)  # The output that last showed each file.
+    request: Turn | None = None  # It opens only if the agent goes to work on it.
+    draft: Plan | None = None
+    listed_tasks: list[str] = field(default_factory=list)  # In the last list or changed since.

@@ -4,11 +4,12 @@ Times are epoch seconds. Text is raw: the fold masks it, or keeps only its posit
 the record which gave the event, with the event's `id` as its key.
 """
 
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
 
-from sess.agents.changes import FileChanged as FileChanged
+from sess.agents.changes import FileChange
 from sess.wording.api_errors import ErrorKind as ErrorKind
 
 # A `skill` is any slash command that sets work going. A `relayed` message is another agent's or a program's.
@@ -33,48 +34,54 @@ class Question(NamedTuple):
     multi_select: bool = False
 
 
-class _Event(Struct, gc=False):
-    """A long transcript has many events, and a struct is built several times faster than a named tuple."""
+class Message(NamedTuple):
+    """A message in the person's role, without its wrappers."""
 
+    text: str  # Empty if it held only context. A skill is `/name arguments`; a shell escape is the command.
+    kind: PromptKind = "typed"
+    typed: str | None = None  # The text less its pastes and tagged blocks, if it has any.
+
+    @property
+    def is_request(self) -> bool:
+        return bool(self.text) and self.kind != "relayed"
+
+
+class Event(Struct, gc=False):
     at: float
 
 
-class Prompted(_Event):
+class Prompted(Event):
     """A message came in. A relayed one becomes a turn only where the session has no other."""
 
     id: str
-    text: str  # A skill is `/name arguments`; a shell escape is the bare command.
-    kind: PromptKind = "typed"
+    message: Message
     mid_turn: bool = False  # Typed while a turn ran, and taken into that turn.
-    typed: str | None = None  # The text without what was pasted into it, where the record tells them apart.
     tentative: bool = False  # A client's own command, which is a request only if the agent goes to work.
 
 
-class Woke(_Event):
+class Woke(Event):
     """The last turn goes on without a prompt, as when a background job reports."""
 
 
-class Replied(_Event):
-    """The agent said something."""
-
+class Replied(Event):
     text: str
     final: bool | None = None  # Whether this ends the turn. None: it does, unless more work follows.
     id: str = ""
     aside: bool = False  # A message for the person in mid-turn, which the closing words must not hide.
 
 
-class TurnEnded(_Event):
+class TurnEnded(Event):
     interrupted: bool = False
 
 
-class Failed(_Event):
+class Failed(Event):
     """The turn ended on an API error that the client no longer retries."""
 
     kind: ErrorKind
     message: str
 
 
-class CallStarted(_Event):
+class CallStarted(Event):
     id: str
     tool: str
     about: str = ""  # A path or a description.
@@ -83,20 +90,22 @@ class CallStarted(_Event):
     permitted: bool = False
 
 
-class CallPermitted(_Event):
-    """The call needed no approval, or got it."""
+class PermissionChanged(Event):
+    """A call may now run, or has stopped to ask for approval. One call can ask for each of its files."""
 
     id: str
-
-
-class PermissionAsked(_Event):
-    """A call that was taken as permitted waits for approval. One call can ask for each of its files."""
-
-    id: str
+    permitted: bool
     about: str = ""
 
 
-class CallEnded(_Event):
+class FilesChanged(Event):
+    """The client recorded that a call, which has not ended yet, changed files."""
+
+    id: str
+    changes: Sequence[FileChange]
+
+
+class CallEnded(Event):
     id: str
     outcome: CallOutcome = "ok"
     exit_code: int | None = None
@@ -104,147 +113,100 @@ class CallEnded(_Event):
     feedback: str = ""  # What the person said when denying it.
 
 
-class TaskListed(_Event):
+class CallsAbandoned(Event):
+    """The calls and the pickers that are still open will get no result."""
+
+
+class TaskListed(Event):
     """The whole task list, replacing the last one."""
 
-    tasks: tuple[tuple[str, TaskStatus], ...]
+    tasks: Sequence[tuple[str, TaskStatus]]
 
 
-class TaskChanged(_Event):
-    """One task was created or updated. A field that is None stays as it was."""
+class TaskChanged(Event):
+    """One task was created or updated. An empty field stays as it was."""
 
     id: str
-    text: str | None = None
+    text: str = ""
     status: TaskStatus | None = None
     blocked_by: tuple[str, ...] = ()
 
 
-class Asked(_Event):
+class Asked(Event):
     """The agent put questions in a picker."""
 
     id: str
-    questions: tuple[Question, ...]
+    questions: Sequence[Question]
     blocking: bool = True  # False where the turn goes on and a later prompt may answer.
 
 
-class Answered(_Event):
+class Answered(Event):
     id: str
-    answers: tuple[str, ...]  # One for each question, as text. Empty when the picker was dismissed.
+    answers: Sequence[str]  # One for each question, as text. All are empty when the picker was dismissed.
 
 
-class PlanDrafted(_Event):
-    """The agent wrote its plan to a file, which a later call proposes without repeating it."""
-
-    id: str
-    text: str
-    path: str
-
-
-class PlanProposed(_Event):
+class PlanProposed(Event):
     id: str
     text: str = ""  # Empty where it proposes the last draft.
-    path: str | None = None
+    path: str = ""
+    is_draft: bool = False  # It is only written to a file so far.
 
 
-class PlanSettled(_Event):
+class PlanSettled(Event):
     id: str
     approved: bool
     feedback: str = ""
 
 
-class JobStarted(_Event):
+class JobStarted(Event):
     """Work goes on in the background."""
 
     id: str
     kind: JobKind
     what: str
-    command: str | None = None
-    output: str | None = None  # The file that takes its output.
+    command: str = ""
+    output: str = ""  # The file that takes its output.
     pid: int | None = None
-    call: str | None = None  # The open shell call that goes on as this job, and ends when it does.
+    call: str = ""  # The open shell call that goes on as this job, and has its result when the job ends.
 
 
-class JobEnded(_Event):
-    id: str
-    outcome: CallOutcome = "ok"
+class JobEnded(CallEnded):
+    pass
 
 
-class Compacted(_Event):
+class Compacted(Event):
     """The client replaced the conversation so far with a summary."""
 
-    summary: str = ""
+    summary: str
     id: str = ""
 
 
-class Rewound(_Event):
+class Rewound(Event):
     """The prompt `id` and all after it were taken back. The files that they changed may still differ."""
 
     id: str
 
 
-class Forked(_Event):
+class Forked(Event):
     """All so far was copied from the session `parent`. The fork keeps all of it but the running jobs."""
 
     parent: str
 
 
-class Measured(_Event):
-    """How many tokens the context holds, and has room for. 0 where the record does not say."""
+class Observed(Event):
+    """Facts about the session as a whole. The last value given for each wins, and empty text is none."""
 
-    tokens: int
-    window: int = 0
-
-
-class Observed(_Event):
-    """Facts about the session as a whole. The last value given for each wins."""
-
-    cwd: str | None = None
-    branch: str | None = None
-    version: str | None = None
+    cwd: str = ""
+    branch: str = ""
+    title: str = ""  # Written by the client's model.
+    name: str = ""  # Chosen by the person.
+    recap: str = ""
+    pr_url: str = ""
+    predecessor: str = ""  # The session that this one replaced by a clear.
     headless: bool | None = None
-    title: str | None = None  # Written by the client's model.
-    name: str | None = None  # Chosen by the person.
-    recap: str | None = None
-    pr_url: str | None = None
-    context_warning: bool | None = None
-    predecessor: str | None = None  # The session that this one replaced by a clear.
-    cleared_at: float | None = None  # When that was, which a client may record without saying whom.
+    cleared_at: float | None = None  # When that clear was, which a client may record without saying whom.
     exited_at: float | None = None  # When the person last told it to exit.
 
 
-class BySubagent(_Event):
-    """The record's other events are a subagent's, where one stream holds its records and its parent's."""
-
-
-class Damaged(_Event):
-    """One part of a record could not be read, and the others could."""
-
-
-Event = (
-    Prompted
-    | Woke
-    | Replied
-    | TurnEnded
-    | Failed
-    | CallStarted
-    | CallPermitted
-    | PermissionAsked
-    | CallEnded
-    | FileChanged
-    | TaskListed
-    | TaskChanged
-    | Asked
-    | Answered
-    | PlanDrafted
-    | PlanProposed
-    | PlanSettled
-    | JobStarted
-    | JobEnded
-    | Compacted
-    | Rewound
-    | Forked
-    | Measured
-    | Observed
-    | BySubagent
-    | Damaged
-)
+class BySubagent(Event):
+    """The record's later events are a subagent's, where one stream holds its records and its parent's."""

@@ -1,10 +1,8 @@
 """Looking into a client's folders, where a file may come or go at any moment."""
 
 import os
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 
-from sess.agents.client import Stored
 from sess.base.files import is_same_folder
 
 
@@ -30,16 +28,6 @@ def size_of(path: str) -> int:
         return os.stat(path).st_size
     except OSError:
         return 0
-
-
-def stored_files(paths: Iterable[str]) -> Iterator[Stored]:
-    """Yield what the file system says of transcripts that are files, leaving out any that is gone."""
-    for path in paths:
-        try:
-            details = os.stat(path)
-        except OSError:
-            continue
-        yield Stored(path, details.st_mtime, f"{details.st_size} {details.st_ctime_ns}")
 
 
 def is_within(folder: Path, worktree: Path) -> bool:

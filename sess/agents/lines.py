@@ -30,14 +30,10 @@ def is_document(path: str) -> bool:
         return not (file.readline(_PIECE).rstrip().endswith(b"}") and file.read(1) == b"{")
 
 
-def is_compressed(path: str) -> bool:
-    return path.endswith(COMPRESSED)
-
-
 @contextmanager
 def open_lines(path: str) -> Iterator[IO[bytes]]:
     """Open a file of lines, compressed or not. A damaged one raises `OSError` when it is read."""
-    if not is_compressed(path):
+    if not path.endswith(COMPRESSED):
         with open(path, "rb", buffering=_BUFFER) as file:
             yield file
         return
@@ -122,7 +118,7 @@ def read_record(path: str, offset: int) -> dict[str, Any]:
         path += COMPRESSED  # Codex compresses a rollout once it is a week old.
     if is_document(path):
         return _read_document(path, os.stat(path).st_mtime_ns)
-    if is_compressed(path):
+    if path.endswith(COMPRESSED):
         return _record_in(_unpack(path, os.stat(path).st_mtime_ns), offset)
     with open(path, "rb") as file:
         return _record_in(file, offset)

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
-from sess.base.secrets import MASK, find_secrets, mask_values, secret_values
+from sess.base.secrets import find_secrets, mask_values, secret_values
 from sess.base.text import clip, plain, safe
 
 _MARGIN = 8000  # Longer than any secret, so that none is cut in two before it is masked.
@@ -45,11 +45,6 @@ def without_known_secrets(text: str) -> str:
 def masked(text: str) -> str:
     """Return the whole text, with its secrets masked and nothing that a terminal would act on."""
     return without_known_secrets(safe(text)).strip()
-
-
-def may_teach(masked_text: str) -> bool:
-    """Return whether anything in a text was masked, so that its original is worth learning from."""
-    return MASK in masked_text
 
 
 def masked_line(text: str) -> str:

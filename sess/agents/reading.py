@@ -1,26 +1,22 @@
-"""A session's digest, from the cache and whatever its transcripts have gained since."""
+"""A session's digest, from the cache and whatever its transcripts have gained since.
 
-import gc
-from collections import Counter
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+Where they have gained nothing, the fold and all that it needs are not even imported.
+"""
+
+from collections.abc import Iterable, Iterator, Mapping
+from contextlib import contextmanager, suppress
 from itertools import islice
 from pathlib import Path
-from typing import NamedTuple
 
 from msgspec import Struct, field
 
-from sess.agents.client import Follower, Session, Transcript
+from sess.agents.client import Session, Transcript
 from sess.agents.clients import client
-from sess.agents.digest import Digest, Job
-from sess.agents.events import Event
-from sess.agents.fold.session import Fold
+from sess.agents.digest import Digest, Unfinished
 from sess.agents.lines import LINE_LIMIT
 from sess.agents.masking import holds_known_secret, holds_secret, learn_secrets
-from sess.agents.positions import Position
+from sess.agents.readers import Reader, RecordEvents
 from sess.agents.texts import unmasked_text_at
-from sess.agents.unconfirmed import drop_unconfirmed_files
-from sess.base import forks, processes
 from sess.base.cache import recall, remember
 from sess.base.errors import SessError
 from sess.base.files import size_label
@@ -46,131 +42,103 @@ class UnsupportedTranscriptError(SessError):
 class _Reading(Struct):
     """How far a session has been read. This is what the cache holds."""
 
-    fold: Fold = field(default_factory=Fold)
-    followers: dict[Transcript, Follower] = field(default_factory=dict)
-    rejected: Counter[Transcript] = field(default_factory=Counter)  # Events that the fold could not take.
-
-    def unread_size(self) -> int:
-        return sum(follower.unread_size() for follower in self.followers.values())
+    digest: Digest = field(default_factory=Digest)
+    unfinished: Unfinished = field(default_factory=Unfinished)
+    readers: dict[Transcript, Reader] = field(default_factory=dict)
 
     def holds_secret(self) -> bool:
         """Return whether a secret would be stored with it, as when a call that is still open holds one."""
-        return holds_known_secret(self) or holds_secret([self.followers, self.fold.unmasked_state()])
-
-    def can_go_on(self, transcripts: list[Transcript]) -> bool:
-        """Return whether all that was read is still there, unchanged."""
-        if not self.followers.keys() <= set(transcripts):
-            return False
-        return not any(follower.was_rewritten() for follower in self.followers.values())
+        unmasked = [self.readers, self.unfinished.calls, self.unfinished.background_calls]
+        return holds_known_secret(self) or holds_secret(unmasked)
 
 
 def _cached_reading(key: str, transcripts: list[Transcript]) -> _Reading:
+    """Return what has been read, if all of that is still there and unchanged."""
     reading = recall(_CACHE, key, _Reading)
-    if reading is None or not reading.can_go_on(transcripts):
-        return _Reading()
-    for position in reading.fold.digest.secrets_at:
-        learn_secrets(unmasked_text_at(position))
-    return reading
-
-
-class _Batch(NamedTuple):
-    records: list[tuple[Position, Sequence[Event]]]
-    unread_size: int  # Of this transcript, after these records.
-    follower: Follower | None  # The last batch has it, since a child process moves only its own copy along.
-
-
-def _batches(follower: Follower) -> Iterator[_Batch]:
-    new_records = follower.read_new()
-    while records := list(islice(new_records, _RECORDS_PER_BATCH)):
-        yield _Batch(records, follower.unread_size(), None)
-    yield _Batch([], 0, follower)
-
-
-def _follow(reading: _Reading, transcript: Transcript, may_fork: bool) -> None:
-    """Fold the new records of one transcript."""
-    size = reading.followers[transcript].unread_size()
-    batches = _batches(reading.followers[transcript])
-    if size > _LONG_READ and may_fork and forks.can_fork():
-        batches = forks.ahead(batches)
-    for batch in batches:
-        for position, events in batch.records:
-            rejected = reading.fold.apply(position, events, transcript.by_subagent)
-            if rejected:
-                reading.rejected[transcript] += rejected
-        if batch.follower:
-            reading.followers[transcript] = batch.follower
-        if size > _LONG_READ:
-            report_progress("Reading the transcript", max(1 - batch.unread_size / size, 0))
-
-
-def _catch_up(reading: _Reading, session: Session, transcripts: list[Transcript], may_fork: bool) -> int:
-    """Fold all that is new in the transcripts, and return how many bytes that was."""
-    for transcript in transcripts:
-        if transcript not in reading.followers:
-            reading.followers[transcript] = client(session.agent).follower(session, transcript)
-    backlog = reading.unread_size()
-    for transcript in transcripts:
-        try:
-            _follow(reading, transcript, may_fork)
-        except OSError as error:
-            if not transcript.by_subagent:
-                raise SessError(
-                    f"Cannot read the transcript {transcript.file}: {error.strerror or error}.",
-                    "Check the file, or pass --session none to work without the session.",
-                ) from error
-            warn(f"Cannot read the subagent transcript {transcript.file}: {error.strerror or error}.")
-    reading.fold.finish()
-    return backlog
-
-
-def _read_on(reading: _Reading, session: Session, transcripts: list[Transcript]) -> tuple[_Reading, int]:
-    """Return the reading brought up to date, and how many bytes that took."""
-    secrets_before = len(reading.fold.digest.secrets_at)
-    try:
-        backlog = _catch_up(reading, session, transcripts, may_fork=True)
-    except forks.ChildFailedError:  # A read in this process meets any error first hand.
-        reading, secrets_before = _Reading(), 0
-        backlog = _catch_up(reading, session, transcripts, may_fork=False)
-    if len(reading.fold.digest.secrets_at) > secrets_before and holds_known_secret(reading.fold):
-        # The secret was used before a prompt gave it away. A second read masks it from the start.
-        reading = _Reading()
-        backlog = _catch_up(reading, session, transcripts, may_fork=False)
-    return reading, backlog
-
-
-def _report_losses(reading: _Reading) -> None:
-    for transcript, follower in reading.followers.items():
-        damaged = follower.damaged + reading.rejected[transcript]
-        if damaged:
-            what = "damaged or unknown record" if transcript.key else "damaged line"
-            warn(f"Skipped {count(damaged, what)} in {transcript.file}.")
-        if follower.unknown:
-            warn(f"Skipped {count(follower.unknown, 'record')} of an unknown kind in {transcript.file}.")
-        if follower.oversized:
-            lines = count(follower.oversized, "line")
-            warn(f"Skipped {lines} over {size_label(LINE_LIMIT)} in {transcript.file}.")
-
-
-def _has_vanished(job: Job) -> bool:
-    """Return whether a job's process is gone. A client that records a pid may never record the job's end."""
-    if job.outcome or not job.pid:
-        return False
-    return not processes.is_running(job.pid, started_by=job.started)
+    if reading and reading.readers.keys() <= set(transcripts):
+        with suppress(OSError):
+            if not any(reader.was_rewritten() for reader in reading.readers.values()):
+                for position in reading.digest.secrets_at:
+                    learn_secrets(unmasked_text_at(position))
+                return reading
+    return _Reading()
 
 
 @contextmanager
-def _collector_paused() -> Iterator[None]:
-    """Reading makes many objects and no cycles, so looking for cycles meanwhile costs a tenth of its time."""
-    was_enabled = gc.isenabled()
-    gc.disable()
+def _reporting_errors(transcript: Transcript) -> Iterator[None]:
     try:
         yield
-    finally:
-        if was_enabled:
-            gc.enable()
+    except OSError as error:
+        problem = f"{transcript.file}: {error.strerror or error}."
+        if not transcript.by_subagent:
+            hint = "Check the file, or pass --session none to work without the session."
+            raise SessError(f"Cannot read the transcript {problem}", hint) from error
+        warn(f"Cannot read the subagent transcript {problem}")
 
 
-@_collector_paused()
+def _batches(reader: Reader) -> Iterator[tuple[list[RecordEvents], int, Reader | None]]:
+    """Yield the new records in batches, each with how many bytes are left. The last brings the reader."""
+    records = reader.read_new()
+    while len(batch := list(islice(records, _RECORDS_PER_BATCH))) == _RECORDS_PER_BATCH:
+        yield batch, reader.unread_size(), None
+    yield batch, 0, reader
+
+
+def _long_read(reading: _Reading, transcript: Transcript, size: int) -> Iterator[RecordEvents]:
+    """Yield the new records from a second process, which moves only its own copy of the reader along."""
+    from sess.base import forks
+
+    batches = _batches(reading.readers[transcript])
+    for records, unread_size, reader in forks.ahead(batches) if forks.can_fork() else batches:
+        yield from records
+        report_progress("Reading the transcript", max(1 - unread_size / size, 0))
+        if reader:
+            reading.readers[transcript] = reader
+
+
+def _fold(reading: _Reading, streams: Mapping[Transcript, Iterable[RecordEvents] | None]) -> None:
+    if not any(streams.values()):
+        return
+    from sess.agents.fold.session import SessionFold
+
+    fold = SessionFold(reading.digest, reading.unfinished)
+    for transcript, records in streams.items():
+        with _reporting_errors(transcript):
+            rejected = fold.add_records(records or (), transcript.by_subagent)
+            reading.readers[transcript].damaged += rejected
+    fold.finish()
+
+
+def _catch_up(reading: _Reading, cache_key: str | None) -> None:
+    """Fold all that is new in the transcripts, and cache the settled part if that is worth it."""
+    cost_of_saving = _BYTES_PER_SAVED_TURN * len(reading.digest.turns)
+    backlog = 0
+    streams = {}
+    for transcript, reader in reading.readers.items():
+        with _reporting_errors(transcript):
+            size = reader.unread_size()
+            backlog += size
+            if size:
+                streams[transcript] = (
+                    _long_read(reading, transcript, size) if size > _LONG_READ else reader.read_new()
+                )
+    _fold(reading, streams)
+    if cache_key and backlog > cost_of_saving and not reading.holds_secret():
+        remember(_CACHE, cache_key, reading)
+    _fold(reading, {transcript: reader.read_unsettled() for transcript, reader in reading.readers.items()})
+
+
+def _report_losses(reader: Reader) -> None:
+    file = reader.transcript.file
+    if reader.damaged:
+        what = "damaged or unknown record" if reader.transcript.key else "damaged line"
+        warn(f"Skipped {count(reader.damaged, what)} in {file}.")
+    if reader.unknown and reader.warns_of_unknown:
+        warn(f"Skipped {count(reader.unknown, 'record')} of an unknown kind in {file}.")
+    if reader.oversized:
+        warn(f"Skipped {count(reader.oversized, 'line')} over {size_label(LINE_LIMIT)} in {file}.")
+
+
 def read_digest(session: Session, *, quiet: bool = False, save: bool = True) -> Digest:
     """Return the session's digest, which is empty before its first prompt.
 
@@ -182,16 +150,20 @@ def read_digest(session: Session, *, quiet: bool = False, save: bool = True) -> 
     owner = client(session.agent)
     transcripts = owner.transcripts(session)
     key = f"{session.agent}:{session.id}:{session.transcript}"
-    reading = _cached_reading(key, transcripts)
-    cost_of_saving = _BYTES_PER_SAVED_TURN * len(reading.fold.digest.turns)
-    reading, backlog = _read_on(reading, session, transcripts)
-    if save and backlog > cost_of_saving and not reading.holds_secret():
-        remember(_CACHE, key, reading)
-    if reading.followers[transcripts[0]].is_unsupported():
+    for reading in (_cached_reading(key, transcripts), _Reading()):
+        for transcript in transcripts:
+            if transcript not in reading.readers:
+                reading.readers[transcript] = owner.reader(session, transcript)
+        secrets_before = len(reading.digest.secrets_at)
+        _catch_up(reading, key if save else None)
+        # A secret may be used before a prompt gives it away. A second read masks it from the start.
+        if len(reading.digest.secrets_at) == secrets_before or not holds_known_secret(reading.digest):
+            break
+    own_reader = reading.readers[transcripts[0]]
+    if not own_reader.understood and own_reader.damaged + own_reader.unknown:
         raise UnsupportedTranscriptError(session.transcript, owner.title)
     if not quiet:
-        _report_losses(reading)
-    digest = reading.fold.digest
-    digest.jobs = {job.id: job for job in digest.jobs.values() if not _has_vanished(job)}
-    drop_unconfirmed_files(digest)
-    return digest
+        for reader in reading.readers.values():
+            _report_losses(reader)
+    own_reader.complete(reading.digest)
+    return reading.digest

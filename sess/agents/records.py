@@ -1,20 +1,15 @@
 """Taking values out of a client's records. A missing one is empty; one of the wrong type raises."""
 
+import os
 from collections.abc import Iterable, Mapping
 from datetime import datetime
 from typing import Any
-
-from sess.agents.events import Option, Question
 
 Record = Mapping[str, Any]
 
 # What a record of an unexpected shape makes the code that reads it raise.
 WRONG_SHAPE = (TypeError, AttributeError, LookupError, ValueError, ArithmeticError, RecursionError)
 _OUTPUT_END = 3000
-
-
-class UnknownRecordError(Exception):
-    """A reader met a record of a kind that it has never seen."""
 
 
 def text(record: Record, key: str) -> str:
@@ -42,6 +37,12 @@ def table(record: Record, key: str) -> Record:
     if value is None:
         return {}
     raise TypeError(key)
+
+
+def table_if_any(record: Record, key: str) -> Record:
+    """Return a table from a field that holds text instead when a call went wrong."""
+    value = record.get(key)
+    return value if isinstance(value, dict) else {}
 
 
 def rows(record: Record, key: str) -> list[Any]:
@@ -74,20 +75,12 @@ def posix_path(path: str) -> str:
     return f"/{path[0].lower()}{path[2:]}".replace("\\", "/")
 
 
+def absolute(path: str, cwd: str) -> str:
+    return os.path.normpath(os.path.join(cwd, posix_path(path)))
+
+
 def output_ends(output: str) -> str:
     """Return as much of a command's output as is searched for a verdict."""
     if len(output) <= 2 * _OUTPUT_END + 1:
         return output
     return f"{output[:_OUTPUT_END]}\n{output[-_OUTPUT_END:]}"
-
-
-def read_question(record: Record) -> Question:
-    """Return one question of a picker. The clients describe theirs with nearly the same keys."""
-    options = []
-    for option in rows(record, "options"):
-        if isinstance(option, str):
-            options.append(Option(option))
-        else:
-            options.append(Option(text(option, "label"), text(option, "description")))
-    wording = text(record, "question") or text(record, "title")
-    return Question(wording, text(record, "header"), tuple(options), bool(record.get("multiSelect")))

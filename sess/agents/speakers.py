@@ -7,7 +7,7 @@ by their names.
 import re
 from typing import NamedTuple
 
-from sess.agents.events import Prompted, PromptKind
+from sess.agents.events import Message
 
 _OPENING_TAG = re.compile(r"[ \t]*<(?P<name>[A-Za-z][\w-]{0,60})(?P<attributes>\s[^<>]{0,2000})?>")
 _NEXT_TAG_LINE = re.compile(r"\n(?=[ \t]*<[A-Za-z])")
@@ -15,21 +15,10 @@ _ANY_TAG = re.compile(r"</?[A-Za-z][^<>]{0,2000}>")
 _SENDER = re.compile(r"\s(?:from|sender|source|\w+_id)=")
 # An editor puts its context, attachments or review guidelines above a heading like this one.
 _REQUEST_HEADING = re.compile(r"^#{1,3} My request(?: for [\w ]{1,30})?:", re.MULTILINE)
+# A harness labels the fields of its prompt, each on a line of its own.
+_OPENING_LABELS = re.compile(r"\A(?:(?:\[\[ ## \w+ ## \]\]|@\[\w+\]:)\n+)+")
 # A client hands over an approved plan as one line that introduces a Markdown document.
 _PLAN_HANDOVER = re.compile(r"[^\n]{0,40}implement (?:this|the following) plan:\s*\n", re.IGNORECASE)
-
-
-class Message(NamedTuple):
-    """A message in the person's role, without its wrappers."""
-
-    text: str  # Empty if it held only context for the model.
-    kind: PromptKind = "typed"
-    typed: str | None = None  # The text less its pastes and tagged blocks, if it has any.
-
-    def as_prompt(
-        self, at: float, prompt_id: str, *, mid_turn: bool = False, tentative: bool = False
-    ) -> Prompted:
-        return Prompted(at, prompt_id, self.text, self.kind, mid_turn, self.typed, tentative)
 
 
 def _is_compound(tag: str) -> bool:
@@ -107,7 +96,7 @@ def _without_wrappers(pieces: list[_Piece]) -> list[_Piece]:
 
 def read_message(content: str, *, by_person: bool = False) -> Message:
     """Return what a message says and who said it. `by_person` is set where the client vouches for that."""
-    content = content.strip()
+    content = _OPENING_LABELS.sub("", content.strip())
     pieces = _split(content)
     opening = _OPENING_TAG.match(pieces[0].text)
     if opening and _is_compound(opening["name"]) and not by_person:  # A wrapper that is never closed.

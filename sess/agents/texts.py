@@ -1,18 +1,20 @@
-"""Fetching what was said from a client's own records, by the positions that a digest holds."""
+"""Fetching what was said and written from a client's own records, by the positions that a digest holds."""
 
+from sess.agents.changes import Edit, Position, Touch
 from sess.agents.clients import client
 from sess.agents.digest import Turn
 from sess.agents.masking import masked
-from sess.agents.positions import Position
-from sess.agents.records import WRONG_SHAPE, Record
+from sess.agents.records import WRONG_SHAPE
 
 
-def record_at(position: Position) -> Record:
-    """Return the client's record, with no secret masked. It is empty if the record is gone."""
+def edit_of(touch: Touch, path: str) -> Edit:
+    """Return the content of an edit to the absolute `path`. It is empty if the record does not hold it."""
+    if touch.result_at is None:
+        return Edit()
     try:
-        return client(position.client).record_at(position)
-    except OSError:
-        return {}
+        return client(touch.result_at.client).reader_type.edit_of(touch, path)
+    except (OSError, *WRONG_SHAPE):
+        return Edit()
 
 
 def unmasked_text_at(position: Position | None) -> str:
@@ -20,8 +22,8 @@ def unmasked_text_at(position: Position | None) -> str:
     if position is None:
         return ""
     try:
-        return client(position.client).text_in(record_at(position), position)
-    except WRONG_SHAPE:
+        return client(position.client).reader_type.text_at(position)
+    except (OSError, *WRONG_SHAPE):
         return ""
 
 

@@ -5,10 +5,10 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+from sess.agents.changes import Position
 from sess.agents.client import Session, Stored
 from sess.agents.clients import client
 from sess.agents.digest import Commit, Digest
-from sess.agents.positions import Position
 from sess.agents.reading import read_digest
 from sess.agents.texts import text_at
 from sess.base.text import one_line, safe

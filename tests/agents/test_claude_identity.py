@@ -3,6 +3,7 @@ import os
 import pytest
 
 from sess.agents.claude.client import CLIENT
+from sess.agents.clients import calling_session
 from sess.base import processes
 from tests.support.claude_log import ClaudeLog
 from tests.support.waiting import wait_for
@@ -70,7 +71,7 @@ def test_a_process_that_a_sandbox_hides_may_be_live(repo):
 def test_a_client_that_exports_no_id_is_found_among_the_ancestors(repo):
     log = ClaudeLog(repo).go_live(pid=os.getppid(), procStart=processes.process(os.getppid()).birth)
     assert CLIENT.caller({"CLAUDECODE": "1"}).id == log.id
-    assert CLIENT.caller({}) is None
+    assert calling_session() is None
 
 
 def test_stored_sessions_are_those_of_this_worktree_and_not_of_a_namesake(sandbox):

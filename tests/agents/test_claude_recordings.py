@@ -3,11 +3,11 @@
 import pytest
 
 from sess.agents.claude.client import CLIENT
-from sess.agents.claude.transcript import TranscriptReader
+from sess.agents.claude.reader import TranscriptReader
 from sess.agents.demo import STARTING_FILES, replay_demo
-from sess.agents.diffs import edit_of
+from sess.agents.diffs import enclosing_name, line_counts
 from sess.agents.reading import read_digest
-from sess.agents.texts import prompt_of, text_at
+from sess.agents.texts import edit_of, prompt_of
 from sess.base.notices import take_warnings
 from tests.support.sandbox import PROJECT
 
@@ -40,12 +40,9 @@ def test_files_from_tools_the_shell_and_a_subagent():
     }
     assert set(digest.turns[0].files) == set(digest.files)
     [calc], [big] = digest.files[f"{APP}/calc.py"], digest.files[f"{APP}/big.txt"]
-    assert (edit_of(calc, f"{APP}/calc.py").after, calc.added, calc.removed, calc.near) == (
-        "def add(a, b):\n    return a + b\n",
-        1,
-        1,
-        "add",
-    )
+    edit = edit_of(calc, f"{APP}/calc.py")
+    assert edit.after == "def add(a, b):\n    return a + b\n"
+    assert (line_counts([edit]), enclosing_name(edit, "calc.py")) == ((1, 1), "add")
     large = edit_of(big, f"{APP}/big.txt")
     assert (large.before, large.after) == (None, None) and large.patch
 
@@ -84,10 +81,7 @@ def test_a_mid_turn_prompt_an_interrupt_questions_and_a_job():
 def test_compaction_keeps_history_and_a_rewind_drops_its_turn():
     digest = read_digest(session("parent"))
     assert prompts(digest) == ["First request", "Second request", "Right turn"]
-    assert (digest.compactions, text_at(digest.summaries[0].summary_at)) == (
-        1,
-        "1. Primary request: a scripted summary.",
-    )
+    assert digest.compactions == 1
 
 
 @pytest.mark.parametrize("name", ["cleared", "cleared-again"])
@@ -140,5 +134,5 @@ def test_the_demo_replays_as_a_session_that_just_ended(sandbox):
 @pytest.mark.parametrize("name", ["conversation", "edits", "parent"])
 def test_skimming_skips_nothing_that_matters(name, monkeypatch):
     skimmed, copy = read_digest(session(name)._replace(id="skimmed")), session(name)._replace(id="parsed")
-    monkeypatch.setattr(TranscriptReader, "skim", lambda self, line: None)
+    monkeypatch.setattr(TranscriptReader, "skips", lambda self, line: False)
     assert read_digest(copy) == skimmed

@@ -174,7 +174,6 @@ def test_work_with_no_prompt_belongs_to_what_set_it_going(repo):
     assert [(turn.kind, prompt_of(turn)) for turn in found.turns] == [
         ("summary", "We are porting the parser.")
     ]
-    assert found.summaries[0].before_first_prompt
 
 
 def test_a_rule_comes_from_typed_words_and_not_from_a_paste(log):

@@ -6,10 +6,10 @@ import pytest
 
 from sess.agents.codex.client import CLIENT
 from sess.agents.codex.terminal import TERMINAL
-from sess.agents.diffs import edit_of
+from sess.agents.diffs import enclosing_name, line_counts
 from sess.agents.reading import read_digest
 from sess.agents.terminal import Capture
-from sess.agents.texts import prompt_of, reply_of, text_at
+from sess.agents.texts import edit_of, prompt_of, reply_of
 from sess.base.notices import take_warnings
 from tests.support.sandbox import PROJECT
 
@@ -51,7 +51,8 @@ def test_patches_scripts_and_a_subagent(which):
     assert (prompt_of(turn), turn.state, reply_of(turn)) == ("Repair the calculator", "ended", "Fixed.")
     assert changes(digest) == PATCHED | {"audit.md": "created"}
     [calc], [test] = digest.files[f"{APP}/calc.py"], digest.files[f"{APP}/test_calc.py"]
-    assert (calc.added, calc.removed, calc.near) == (1, 1, "add")
+    edit = edit_of(calc, f"{APP}/calc.py")
+    assert (line_counts([edit]), enclosing_name(edit, "calc.py")) == ((1, 1), "add")
     assert edit_of(test, f"{APP}/test_calc.py").after == "import unittest\n1 / 0\n"
     assert "+    return a + b\n" in edit_of(calc, f"{APP}/calc.py").patch[0].lines
     assert tasks(digest) == [("Fix add", "done"), ("Write docs", "pending")]
@@ -97,10 +98,7 @@ def test_errors_outlast_a_compaction(turns):
         "Hit the usage limit": "usage_limit",
     }
     digest = digest_of(FIXTURES / "conversation.jsonl")
-    assert (digest.compactions, text_at(digest.summaries[0].summary_at)) == (
-        1,
-        "Progress so far: a scripted summary.",
-    )
+    assert digest.compactions == 1
 
 
 def test_a_refused_command_changed_nothing(turns):

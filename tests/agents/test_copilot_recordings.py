@@ -11,10 +11,9 @@ from sess.agents.copilot.client import CLIENT
 from sess.agents.copilot.questions import answers_in_result, read_form
 from sess.agents.copilot.terminal import TERMINAL
 from sess.agents.copilot.todos import TaskTable
-from sess.agents.diffs import edit_of
 from sess.agents.reading import read_digest
 from sess.agents.terminal import SCROLLED, Capture
-from sess.agents.texts import prompt_of, reply_of, text_at
+from sess.agents.texts import edit_of, prompt_of, reply_of, text_at
 from sess.base.notices import take_warnings
 from tests.support.sandbox import PROJECT
 
@@ -105,7 +104,7 @@ def test_questions_a_plan_denials_a_compaction_an_error_and_a_job(sandbox, versi
     assert turns["Make many files"].state == "interrupted"
     assert [ask.answers for ask in turns["Pick a store"].asks] == [("Memcached",)]
     assert [ask.answers for ask in turns["Name the parts"].asks] == [("Read", "cache")]
-    assert "A scripted summary." in text_at(digest.summaries[0].summary_at)
+    assert digest.compactions == 1
     assert turns["Add a timeout"].error.kind == "rate_limited"
     assert not any(turn.mid_turn for turn in digest.turns)
     assert [(job.command, job.outcome) for job in digest.jobs.values()] == [("touch up; sleep 600", None)]

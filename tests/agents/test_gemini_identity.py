@@ -111,9 +111,3 @@ def test_only_a_question_on_disk_is_known_to_wait(project, tool, status):
     project.launch()
     project.chat(A, type="gemini", toolCalls=[{"id": "c", "name": tool, "status": "scheduled"}])
     assert [session.live.status for session in CLIENT.live_sessions()] == [status]
-
-
-def test_where_it_was_never_used_nothing_more_is_loaded(repo):
-    loaded = repo.sess("needs", env={"PYTHONPROFILEIMPORTTIME": "1"}).err
-    assert "sess.agents.gemini.storage" in loaded
-    assert "gemini.liveness" not in loaded and "gemini.transcript" not in loaded

@@ -8,12 +8,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sess.agents.diffs import edit_of
+from sess.agents.diffs import enclosing_name, line_counts
 from sess.agents.gemini.client import CLIENT
 from sess.agents.gemini.screen import read_screen
 from sess.agents.reading import UnsupportedTranscriptError, read_digest
 from sess.agents.terminal import SCROLLED, Capture
-from sess.agents.texts import prompt_of, reply_of, text_at
+from sess.agents.texts import edit_of, prompt_of, reply_of
 from sess.base.notices import take_warnings
 from tests.support.sandbox import PROJECT
 
@@ -72,7 +72,8 @@ def test_files_from_tools_the_shell_and_a_subagent(chats):
     }
     [calc] = digest.files[f"{APP}/calc.py"]
     assert edit_of(calc, f"{APP}/calc.py").after == "def add(a, b):\n    return a + b\n"
-    assert (calc.added, calc.removed, calc.near) == (1, 1, "add")
+    edit = edit_of(calc, f"{APP}/calc.py")
+    assert (line_counts([edit]), enclosing_name(edit, "calc.py")) == ((1, 1), "add")
     assert CLIENT.from_transcript(helper).transcript == main
 
 
@@ -100,7 +101,7 @@ def test_a_conversation_outlives_cancels_a_compression_and_an_error_but_not_a_re
     ]
     assert digest.turns[0].asks[0].answers == ("Disk",)
     assert digest.turns[-1].error.kind == "rate_limited"
-    assert (digest.compactions, text_at(digest.summaries[0].summary_at)) == (1, "A scripted summary.")
+    assert digest.compactions == 1
     assert "notes.md" in changes(digest) and "f0" not in changes(digest)
 
 

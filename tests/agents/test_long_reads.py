@@ -6,7 +6,7 @@ import signal
 import pytest
 
 from sess.agents import reading
-from sess.agents.claude.transcript import TranscriptReader
+from sess.agents.claude.reader import TranscriptReader
 from sess.agents.clients import client
 from sess.base import forks
 from sess.base.notices import take_warnings
@@ -58,7 +58,7 @@ def test_a_second_process_that_dies_costs_nothing(log, children, monkeypatch, fa
             os.kill(os.getpid(), signal.SIGKILL)
 
     children()
-    monkeypatch.setattr(TranscriptReader, "skim", die_in_the_child)
+    monkeypatch.setattr(TranscriptReader, "skips", die_in_the_child)
     assert read(log) == expected
 
 

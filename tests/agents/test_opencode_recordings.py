@@ -1,19 +1,17 @@
 """What the reader and the screen scan make of what the real OpenCode wrote and drew."""
 
 import json
-import sys
 
 import pytest
 
-from sess.agents import clients
-from sess.agents.diffs import edit_of, parse_patch, with_indent_restored
+from sess.agents.diffs import parse_patch, with_indent_restored
 from sess.agents.opencode import database as opencode_database
 from sess.agents.opencode.client import CLIENT
 from sess.agents.opencode.install import INSTALLER
 from sess.agents.opencode.screen import OPEN_FIELD, read_screen
 from sess.agents.reading import UnsupportedTranscriptError, read_digest
 from sess.agents.terminal import Capture
-from sess.agents.texts import prompt_of, remarks_of, reply_of, text_at
+from sess.agents.texts import edit_of, prompt_of, remarks_of, reply_of, text_at
 from sess.base.errors import SessError
 from sess.base.notices import take_warnings
 from sess.ledger.files.index import split_name
@@ -106,7 +104,7 @@ def test_each_kind_of_prompt_and_ending(database):
     ]
     assert [ask.answers for ask in digest.turns[0].asks] == [("Memcached",), ("A",)]
     assert digest.turns[-1].error.kind == "rate_limited"
-    assert [text_at(summary.summary_at) for summary in digest.summaries] == ["A scripted summary."]
+    assert digest.compactions == 1
     assert [(job.kind, job.outcome) for job in digest.jobs.values()] == [("subagent", "ok")]
     assert "README.md" not in changes(digest)  # That edit was refused.
 
@@ -236,13 +234,6 @@ def test_an_unknown_record_costs_only_itself(database):
     database.execute("UPDATE message SET data = '{}', rowid = rowid + 1000")
     with pytest.raises(UnsupportedTranscriptError):
         digest_of(session_id)
-
-
-def test_where_it_is_not_installed_its_reader_is_not_imported(sandbox):
-    code = "from sess.agents import clients as c; import sys; c.live_sessions(), c.calling_session()"
-    loaded = sandbox.run(sys.executable, "-c", f"{code}; print(*sys.modules)").out.split()
-    assert "sess.agents.clients" in loaded and "opencode" in clients.NAMES
-    assert not {"sqlite3", "sess.agents.opencode.database"} & set(loaded)
 
 
 def test_the_plugin_is_installed_and_removed_and_anothers_file_is_left(sandbox):

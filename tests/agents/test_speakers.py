@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from sess.agents.speakers import Message, read_message
+from sess.agents.events import Message
+from sess.agents.speakers import read_message
 
 CONTEXT = "<any-new-wrapper>\nNever push.\n</any-new-wrapper>"
 

@@ -8,7 +8,7 @@ import uuid
 from datetime import UTC, datetime
 from pathlib import Path
 
-from sess.agents.claude.storage import slug
+from sess.agents.claude.client import slug
 from sess.base import processes
 
 VERSION = "2.1.358"

@@ -1,137 +1,179 @@
-"""Claude Code: finding its sessions, live and stored."""
+"""Claude Code: where it keeps its transcripts, and what can be learnt of one without reading it all."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import os
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from itertools import islice
 from pathlib import Path
 
-from sess.agents.claude import storage
-from sess.agents.client import Follower, Live, Session, Stored, Transcript
-from sess.agents.config_folders import command_prefix
-from sess.agents.folders import is_within, modified, stored_files
-from sess.agents.following import FileFollower
-from sess.agents.lines import read_record
-from sess.agents.positions import Position
-from sess.agents.records import Record
-from sess.base.text import one_line, plain
+from sess.agents.client import Client, Session, Stored, stored_files
+from sess.agents.config_folders import command_prefix, config_folders
+from sess.agents.folders import is_within, modified, names_in, size_of
+from sess.agents.lines import parse_record, read_lines, read_tail
+from sess.agents.records import Record, first_text
 
-_SESSION_VARIABLE = "CLAUDE_CODE_SESSION_ID"
-_NAME_LIMIT = 80
+CONFIG = ("CLAUDE_CONFIG_DIR", ".claude")  # The variable that names the config folder, and the default.
+_SLUG_LIMIT = 200
+_HEAD_LINES = 200
+_TAIL_BYTES = 128 * 1024
+_OLD_SUBAGENT_WINDOW = 2 * 86400
+_TITLE_OR_MOVE = rb'\n(\{"type": ?"(?:custom-title|ai-title|relocated)".*)'
+_CONTINUED_IN = rb'"continuedInSessionId": ?"([\w-]{1,80})"\}\s*\Z'
+_CONTINUED_IN_BYTES = 200
 
 
-class ClaudeCode:
+def slug(folder: str | Path) -> str:
+    """Return the name of a folder's project, less the hash that ends a long one."""
+    composed = unicodedata.normalize("NFC", str(folder))  # macOS may store a name decomposed.
+    # The client puts a dash for each UTF-16 unit.
+    dashed = re.sub(r"[^A-Za-z0-9]", lambda match: "--" if match[0] > "\uffff" else "-", composed)
+    return dashed[:_SLUG_LIMIT]
+
+
+def _projects(prefix: str = "") -> list[str]:
+    """Return the projects whose names start with the prefix, in every config folder.
+
+    One that `CLAUDE_CODE_PROJECT_DIR_NAME` named could be any folder's, so it is always included.
+    """
+    projects = []
+    for folder in config_folders(*CONFIG):
+        for name in names_in(f"{folder}/projects"):
+            if name.lower().startswith(prefix.lower()) or not name.startswith("-"):
+                projects.append(f"{folder}/projects/{name}")
+    return projects
+
+
+def _transcripts(project_prefix: str = "", id_prefix: str = "") -> list[str]:
+    """Return the sessions' own transcripts. Where a backup folder has one too, the longer counts."""
+    paths: dict[tuple[str, str], str] = {}
+    for project in _projects(project_prefix):
+        project_name = os.path.basename(project)
+        for name in names_in(project):
+            if name.startswith(id_prefix) and name.endswith(".jsonl") and not name.startswith("agent-"):
+                path, copy = f"{project}/{name}", paths.get((project_name, name))
+                if copy is None or size_of(path) > size_of(copy):
+                    paths[project_name, name] = path
+    return list(paths.values())
+
+
+def transcript_of(session_id: str, cwd: str = "") -> Path | None:
+    """Return a session's transcript. It leaves its folder's project when the session enters a worktree."""
+    if "/" in session_id:
+        return None
+    usual = [f"{folder}/projects/{slug(cwd)}/{session_id}.jsonl" for folder in config_folders(*CONFIG)]
+    if found := list(filter(os.path.isfile, usual)):
+        return Path(max(found, key=size_of))
+    found = list(filter(os.path.isfile, (f"{project}/{session_id}.jsonl" for project in _projects())))
+    return Path(max(found, key=modified)) if found else None
+
+
+def _config_folder_of(transcript: Path | None) -> str | None:
+    """Return the config folder that holds a transcript, or None for one that was copied elsewhere."""
+    for folder in config_folders(*CONFIG):
+        if str(transcript).startswith(f"{folder}/projects/"):
+            return folder
+    return None
+
+
+def _header(path: str | Path) -> Record:
+    """Return the fields of the first records of a file, and of the titles and moves at its end."""
+    fields: dict[str, object] = {}
+    with suppress(OSError), open(path, "rb") as file:
+        for line, _ in islice(read_lines(file), _HEAD_LINES):
+            record = parse_record(line or b"") or {}
+            if "type" in record:
+                fields = {**record, **fields}
+            if "cwd" in fields and "sessionId" in fields:
+                break
+        for line in re.findall(_TITLE_OR_MOVE, b"\n" + read_tail(file, _TAIL_BYTES)):
+            fields.update(parse_record(line or b"") or {})
+    return fields
+
+
+def continued_in(path: str | Path) -> str:
+    """Return the id under which a session went on when it was moved to the agents view, or empty text."""
+    with suppress(OSError, ValueError), open(path, "rb") as file:
+        if match := re.search(_CONTINUED_IN, read_tail(file, _CONTINUED_IN_BYTES)):
+            return match[1].decode()
+    return ""
+
+
+@lru_cache(maxsize=1)
+def _old_subagent_files(project: Path, _modified: float) -> list[str]:
+    """Cached, since the index asks once for each of a project's sessions."""
+    return [f"{project}/{name}" for name in names_in(project) if name.startswith("agent-")]
+
+
+class ClaudeCode(Client):
     name = "claude"
     title = "Claude Code"
     nickname = "Claude"
-    session_variables: tuple[str, ...] = (_SESSION_VARIABLE,)
-    folder_variables: tuple[str, ...] = ("CLAUDE_CONFIG_DIR",)
+    session_variables = ("CLAUDE_CODE_SESSION_ID",)
+    folder_variables = ("CLAUDE_CONFIG_DIR",)
 
-    def short_id(self, session_id: str) -> str:
-        return session_id[:8]
+    def session_in(self, path: Path, session_id: str = "") -> Session:
+        header, session_id = _header(path), session_id or path.stem
+        title = first_text(header, ["customTitle", "aiTitle"]) or self.short_id(session_id)
+        return self.session(session_id, first_text(header, ["relocatedCwd", "cwd"]), title, path)
 
-    def _session(self, header: storage.Header, transcript: Path | None, live: Live | None = None) -> Session:
-        session_id, cwd = plain(header.session_id), header.cwd.replace("\0", "")
-        name = one_line(header.name, _NAME_LIMIT) or self.short_id(session_id)
-        updated = max(modified(transcript) if transcript else 0, live.since if live else 0)
-        return Session(self.name, session_id, name, Path(cwd) if cwd else None, transcript, updated, live)
-
-    def _stored(self, path: Path) -> Session:
-        header = storage.read_header(path)
-        return self._session(header._replace(session_id=path.stem), path)
-
-    def _goes_on_elsewhere(self, path: Path) -> bool:
-        """Once moved to the agents view, its work is the new id's, which copies it at the next prompt."""
-        if not (new_id := storage.continued_in(path)):
-            return False
-        from sess.agents.claude.liveness import live_entries
-
-        has_copy = self._stored(path.with_stem(new_id)).cwd is not None
-        return has_copy or any(entry.session_id == new_id for entry in live_entries())
-
-    def live_sessions(self) -> list[Session]:
-        from sess.agents.claude import liveness
-
-        return liveness.live_sessions()
-
-    def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
-        project = storage.slug(worktree)
-        sessions = []
-        for path in map(Path, storage.transcripts(project)):
-            if modified(path) < since or self._goes_on_elsewhere(path):
-                continue
-            # `app/api` and `app-api` share a project name, so the recorded folder decides where there is one.
-            session = self._stored(path)
-            if session.cwd and is_within(session.cwd, worktree):
-                sessions.append(session)
-            elif session.cwd is None and path.parent.name == project:
-                sessions.append(session._replace(cwd=worktree))
-        return sessions
-
-    def all_stored(self) -> Iterator[Stored]:
-        return stored_files(storage.transcripts())
+    def all_stored(self) -> Iterable[Stored]:
+        return stored_files(_transcripts())
 
     def read_stored(self, stored: Stored) -> Session | None:
+        """A session that was moved to the agents view is the new id's, whose next prompt copies it."""
         path = Path(stored.file)
-        return None if self._goes_on_elsewhere(path) else self._stored(path)
+        if new_id := continued_in(path):
+            has_copy = self.session_in(path.with_stem(new_id)).cwd is not None
+            if has_copy or any(session.id == new_id for session in self.live_sessions()):
+                return None
+        return self.session_in(path)
+
+    def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
+        project = slug(worktree)
+        sessions = []
+        for stored in stored_files(_transcripts(project)):
+            session = self.read_stored(stored) if stored.modified >= since else None
+            # `app/api` and `app-api` share a project name, so the recorded folder decides where there is one.
+            if session and session.cwd is None and Path(stored.file).parent.name == project:
+                session = session._replace(cwd=worktree)
+            if session and session.cwd and is_within(session.cwd, worktree):
+                sessions.append(session)
+        return sessions
 
     def find(self, wanted: str) -> list[Session]:
-        if not wanted:
-            return []
-        paths = map(Path, sorted(storage.transcripts(id_prefix=wanted), key=modified))
-        newest = {path.stem: path for path in paths}
-        return [self._stored(path) for path in newest.values()]
+        paths = sorted(_transcripts(id_prefix=wanted), key=modified) if wanted else []
+        newest = {path.stem: path for path in map(Path, paths)}
+        return [self.session_in(path) for path in newest.values()]
 
     def from_transcript(self, path: Path) -> Session | None:
         parent = Path(f"{path.parent.parent}.jsonl")
         if path.parent.name == "subagents" and parent.is_file():
             path = parent
-        if not path.is_file():
-            return None
-        if storage.config_folder_of(path):
-            return self._stored(path)
-        header = storage.read_header(path)
-        return self._session(header, path) if header.session_id else None
+        session_id = path.stem if _config_folder_of(path) else first_text(_header(path), ["sessionId"])
+        return self.session_in(path, session_id) if session_id and path.is_file() else None
 
-    def in_shell(self, environment: Mapping[str, str]) -> bool:
-        return bool(environment.get("CLAUDECODE") or environment.get(_SESSION_VARIABLE))
-
-    def caller(self, environment: Mapping[str, str]) -> Session | None:
-        if not self.in_shell(environment):
-            return None
-        from sess.agents.claude import liveness
-
-        return liveness.calling_session(environment)
-
-    def transcripts(self, session: Session) -> list[Transcript]:
-        if session.transcript is None:
-            return []
-        subagents = storage.subagent_files(session.transcript, session.id)
-        return [Transcript(str(session.transcript)), *(Transcript(str(path), True) for path in subagents)]
-
-    def follower(self, session: Session, transcript: Transcript) -> Follower:
-        from sess.agents.claude.transcript import TranscriptReader
-
-        reader = TranscriptReader(Path(transcript.file).parent, is_subagent=transcript.by_subagent)
-        return FileFollower(self.name, transcript.file, reader)
-
-    def record_at(self, position: Position) -> Record:
-        return read_record(position.file, position.offset)
-
-    def text_in(self, record: Record, position: Position) -> str:
-        from sess.agents.claude.texts import text_in
-
-        return text_in(record, position.part, position.key)
+    def subagent_files(self, transcript: Path, session_id: str) -> Iterable[str | Path]:
+        files: list[str] = []
+        for folder, _, names in sorted(os.walk(transcript.with_suffix("") / "subagents")):
+            files += [f"{folder}/{name}" for name in sorted(names) if re.fullmatch(r"agent-.*\.jsonl", name)]
+        if files:
+            return files
+        # Before version 2.1, they lay beside the transcripts of every session in the project.
+        for file in _old_subagent_files(transcript.parent, modified(transcript.parent)):
+            is_near = abs(modified(file) - modified(transcript)) < _OLD_SUBAGENT_WINDOW
+            if is_near and _header(file).get("sessionId") == session_id:
+                files.append(file)
+        return files
 
     def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
         return ["claude", "--session-id", session_id, "--", prompt], True
 
     def reopen_command(self, session: Session) -> list[str]:
-        folder = storage.config_folder_of(session.transcript)
-        prefix = command_prefix(*storage.CONFIG, folder) if folder else []
+        prefix = command_prefix(*CONFIG, _config_folder_of(session.transcript))
         return [*prefix, "claude", "--resume", session.id]
-
-    def was_cut_off(self, session: Session) -> bool | None:
-        from sess.agents.claude import liveness
-
-        return liveness.was_cut_off(session)
 
 
 CLIENT = ClaudeCode()

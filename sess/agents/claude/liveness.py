@@ -5,8 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple, cast, get_args
 
-from sess.agents.claude import storage
-from sess.agents.claude.client import CLIENT
+from sess.agents.claude.client import CLIENT, CONFIG, transcript_of
 from sess.agents.client import Live, LiveStatus, Session, WaitingFor
 from sess.agents.config_folders import config_folders
 from sess.agents.folders import modified
@@ -50,8 +49,8 @@ def calling_session(environment: Mapping[str, str]) -> Session | None:
         return _session(callers[0])
     if not session_id:
         return None
-    transcript = storage.transcript_of(session_id)
-    return CLIENT._stored(transcript) if transcript else CLIENT._session(storage.Header(session_id), None)
+    transcript = transcript_of(session_id)
+    return CLIENT.session_in(transcript) if transcript else CLIENT.session(session_id, "", "", None)
 
 
 def was_cut_off(session: Session) -> bool | None:
@@ -80,14 +79,15 @@ def live_entries() -> list[Entry]:
 
 
 def _session(entry: Entry) -> Session:
-    transcript = storage.transcript_of(entry.session_id, entry.cwd)
-    if entry.moved_from and not (transcript and CLIENT._stored(transcript).cwd):  # No message there yet.
-        transcript = storage.transcript_of(entry.moved_from, entry.cwd)
-    return CLIENT._session(storage.Header(entry.session_id, entry.cwd, entry.name), transcript, entry.live)
+    transcript = transcript_of(entry.session_id, entry.cwd)
+    if entry.moved_from and not (transcript and CLIENT.session_in(transcript).cwd):  # No message there yet.
+        transcript = transcript_of(entry.moved_from, entry.cwd)
+    name = entry.name or CLIENT.short_id(entry.session_id)
+    return CLIENT.session(entry.session_id, entry.cwd, name, transcript, entry.live)
 
 
 def _registry() -> Iterator[tuple[Path, Record]]:
-    for folder in config_folders(*storage.CONFIG):
+    for folder in config_folders(*CONFIG):
         for path in sorted(Path(folder, "sessions").glob("*.json")):  # The folder also holds keys.
             with suppress(SessError):
                 yield path, parse_record(read_bytes(path, SMALL_LIMIT) or b"") or {}

@@ -2,178 +2,233 @@
 
 from collections.abc import Iterator
 
-from msgspec import Struct
-
+from sess.agents import diffs
 from sess.agents import events as e
-from sess.agents.claude.edits import FILE_TOOLS, file_changes, shell_changes
-from sess.agents.claude.jobs import Jobs, background_shell
-from sess.agents.claude.prompts import INTERRUPTION, content_text
-from sess.agents.records import Record, first_text, posix_path, read_question, rows, table, text
+from sess.agents.changes import Change, Edit, FileChange, PatchHunk, Replacement
+from sess.agents.records import Record, absolute, first_text, number, rows, table, table_if_any, text
+from sess.agents.tool_calls import (
+    TASK_STATUSES,
+    call_started,
+    questions_in,
+    shell_ended,
+    shell_started,
+    task_list,
+)
 
-# The arguments that say what a call is about, the best first.
-_SUBJECT_KEYS = ("file_path", "notebook_path", "description", "skill", "pattern", "url", "query", "subject")
-_PATH_KEYS = ("file_path", "notebook_path", "filePath")
-_READING_TOOLS = frozenset({"Read", "Grep", "Glob", "WebFetch", "WebSearch", "ToolSearch"})
-_TASK_TOOLS = ("TodoWrite", "TaskCreate", "TaskUpdate")
-_TASK_STATUSES: dict[str, e.TaskStatus] = {
-    "pending": "pending",
-    "in_progress": "in-progress",
-    "completed": "done",
-    "deleted": "cancelled",
-    "cancelled": "cancelled",
-}
-_REFUSAL = "The user doesn't want to"
-_FEEDBACK_MARK = "the user said:\n"
+INTERRUPTION = "[Request interrupted by user"
+_FILE_TOOLS = ("Edit", "MultiEdit", "Write", "NotebookEdit")
+_READING_TOOLS = ("Read", "Grep", "Glob", "WebFetch", "WebSearch", "ToolSearch")
+_STOPPING_TOOLS = ("TaskStop", "KillShell", "KillBash", "CronDelete")
+_POLLING_TOOLS = ("TaskOutput", "BashOutput")
+_WAKEUP = "wakeup"  # The id of a scheduled wake-up. A session has at most one.
 _NEVER_RAN = ("<tool_use_error>", "Permission ", "PreToolUse:")
 
 
-class _Call(Struct, frozen=True):
-    id: str
-    tool: str
-    arguments: Record
-    cwd: str
-    at: float
+def content_text(content: object) -> str:
+    """Return the text of a message or a result, which is a string or a list of blocks."""
+    if isinstance(content, list):
+        return "\n".join(text(block, "text") for block in content if block.get("type") == "text")
+    return text({"content": content}, "content")
 
 
 def feedback_in(record: Record, output: str) -> str:
     """Return what the person said when they denied a call."""
-    return text(record, "userFeedback") or output.partition(_FEEDBACK_MARK)[2].strip()
+    return text(record, "userFeedback") or output.partition("the user said:\n")[2].strip()
 
 
-def _with_posix_paths(fields: Record) -> Record:
-    return {**fields, **{key: posix_path(text(fields, key)) for key in _PATH_KEYS if key in fields}}
-
-
-def _outcome(block: Record, record: Record, result: Record, output: str) -> e.CallOutcome:
+def _outcome(block: Record, record: Record, output: str) -> e.CallOutcome:
     if not block.get("is_error"):
-        return "interrupted" if result.get("interrupted") else "ok"
+        return "interrupted" if table_if_any(record, "toolUseResult").get("interrupted") else "ok"
     if record.get("toolCallEnded") == "stopped_during_run" or INTERRUPTION in output[:200]:
         return "interrupted"
-    if record.get("toolDenialKind") or output.startswith(_REFUSAL):
+    if record.get("toolDenialKind") or output.startswith("The user doesn't want to"):
         return "denied"
     return "failed"
 
 
-def _shell_ended(ended: e.CallEnded, output: str) -> e.CallEnded:
-    """Return the end of a shell call with its output, and the exit code that opens a failure's output."""
-    outcome, code = ended.outcome, None
-    if outcome == "ok":
-        code = 0
-    elif outcome == "failed":
-        stated = output[:30].removeprefix("Error: ").removeprefix("Exit code ").partition("\n")[0]
-        if stated.isdecimal():
-            code = int(stated)
-        elif output.startswith(_NEVER_RAN) or "approval" in output[:80]:
-            outcome = "denied"
-    return e.CallEnded(ended.at, ended.id, outcome, code, output, ended.feedback)
+def _shell_events(ended: e.CallEnded, description: str, result: Record, output: str) -> Iterator[e.Event]:
+    at, call_id = ended.at, ended.id
+    if result.get("backgroundTaskId") and ended.outcome == "ok":
+        job_id, log = text(result, "backgroundTaskId"), text(result, "backgroundOutputPath")
+        yield e.JobStarted(at, job_id, "shell", description, output=log, call=call_id)
+    # These files differed after the command. Another process may have written them.
+    for file in rows(table(result, "bashEditDiff"), "files"):
+        change: Change = "deleted" if file.get("deleted") else "edited"
+        if file.get("created"):
+            change = "created"
+        yield e.FilesChanged(at, call_id, [FileChange(text(file, "filePath"), change)])
+    stated_code = output[:30].removeprefix("Error: ").removeprefix("Exit code ").partition("\n")[0]
+    if ended.outcome == "ok":
+        yield shell_ended(at, call_id, 0, output)
+    elif ended.outcome == "failed" and stated_code.isdecimal():
+        yield shell_ended(at, call_id, int(stated_code), output)
+    elif ended.outcome == "failed" and (output.startswith(_NEVER_RAN) or "approval" in output[:80]):
+        yield e.CallEnded(at, call_id, "denied")
+    else:
+        yield e.CallEnded(at, call_id, ended.outcome, None, output, ended.feedback)
 
 
-def _answers(call: _Call, result: Record, output: str) -> tuple[str, ...]:
+def _answers(arguments: Record, result: Record, output: str) -> list[str]:
     """Return one answer for each question. There are none if the picker timed out."""
-    recorded = table(result, "answers")
     answers = []
-    for question in rows(call.arguments, "questions"):
-        wording = text(question, "question")
-        answer = recorded.get(wording) or output.partition(f'"{wording}"="')[2].partition('"')[0]
+    for question in questions_in(arguments):
+        stated = output.partition(f'"{question.text}"="')[2].partition('"')[0]
+        answer = table(result, "answers").get(question.text) or stated
         answers.append(", ".join(answer) if isinstance(answer, list) else str(answer))
-    if "afkTimeoutMs" in result or not any(answers):
-        return ()
-    return tuple(answers)
+    return [] if "afkTimeoutMs" in result else answers
 
 
-def _task_events(at: float, call: _Call, result: Record, output: str) -> Iterator[e.Event]:
-    arguments = call.arguments
-    if call.tool == "TodoWrite":
-        tasks = []
-        for todo in rows(arguments, "todos"):
-            tasks.append((text(todo, "content"), _TASK_STATUSES.get(text(todo, "status"), "pending")))
-        yield e.TaskListed(at, tuple(tasks))
-    elif call.tool == "TaskCreate":
-        task_id = table(result, "task").get("id") or output.partition("#")[2].partition(" ")[0]
-        yield e.TaskChanged(at, str(task_id or call.id), text(arguments, "subject"), "pending")
-    elif result.get("success", True):
-        task_id = str(arguments["taskId"])
-        status = _TASK_STATUSES.get(text(arguments, "status"))
-        blockers = tuple(map(str, rows(arguments, "addBlockedBy")))
-        yield e.TaskChanged(at, task_id, text(arguments, "subject") or None, status, blockers)
-        for blocked in rows(arguments, "addBlocks"):
-            yield e.TaskChanged(at, str(blocked), blocked_by=(task_id,))
+def _task_changes(at: float, arguments: Record) -> Iterator[e.Event]:
+    task_id, status = str(arguments["taskId"]), TASK_STATUSES.get(text(arguments, "status"))
+    blockers = tuple(map(str, rows(arguments, "addBlockedBy")))
+    yield e.TaskChanged(at, task_id, text(arguments, "subject"), status, blockers)
+    for blocked in rows(arguments, "addBlocks"):
+        yield e.TaskChanged(at, str(blocked), blocked_by=(task_id,))
 
 
-def _plan_events(call: _Call, ended: e.CallEnded, result: Record) -> Iterator[e.Event]:
-    if result.get("plan"):  # The person may have edited it.
-        yield e.PlanProposed(call.at, call.id, text(result, "plan"), text(result, "filePath") or None)
-    yield e.PlanSettled(ended.at, call.id, ended.outcome == "ok", ended.feedback)
-    yield e.CallEnded(ended.at, call.id, ended.outcome)
+def _job_started(at: float, tool: str, arguments: Record, result: Record) -> e.JobStarted | None:
+    if result.get("status") == "async_launched":  # A subagent, or a workflow of several.
+        what = first_text({**result, **arguments}, ("description", "summary", "workflowName"))
+        job_id = first_text(result, ("agentId", "taskId"))
+        return e.JobStarted(at, job_id, "subagent", what, output=text(result, "outputFile"))
+    if tool == "Monitor":
+        what, command = text(arguments, "description"), text(arguments, "command")
+        return e.JobStarted(at, text(result, "taskId"), "monitor", what, command)
+    if tool == "CronCreate":
+        schedule = text(result, "humanSchedule") or text(arguments, "cron")
+        return e.JobStarted(at, text(result, "id"), "cron", f"{text(arguments, 'prompt')} ({schedule})")
+    if tool == "ScheduleWakeup" and not arguments.get("stop"):
+        return e.JobStarted(at, _WAKEUP, "wakeup", first_text(arguments, ("reason", "prompt")))
+    return None
+
+
+def _job_ends(at: float, tool: str, arguments: Record, result: Record) -> Iterator[e.Event]:
+    job_id = first_text(arguments, ("task_id", "shell_id", "bash_id", "id"))
+    state = (table(result, "task") or result) if tool in _POLLING_TOOLS else {}
+    if tool == "ScheduleWakeup":
+        yield e.JobEnded(at, _WAKEUP, "interrupted")
+    elif tool in _STOPPING_TOOLS or state.get("status") == "killed":
+        yield e.JobEnded(at, job_id, "interrupted")
+    elif state.get("status") == "completed" and not state.get("exitCode"):
+        yield e.JobEnded(at, job_id)
+    elif state.get("status") in ("completed", "failed"):
+        yield e.JobEnded(at, job_id, "failed")
 
 
 class Tools:
     def __init__(self) -> None:
-        self.jobs = Jobs()
-        self._open: dict[str, _Call] = {}
+        self._open: dict[str, tuple[e.CallStarted, Record]] = {}  # Each call, with its arguments.
         self._permitted_early: set[str] = set()  # The client may permit a call before it records it.
+        self._alarms: dict[str, str] = {}  # The prompt that each one-off schedule will fire, by job.
 
-    def permit(self, at: float, call_id: str) -> list[e.Event]:
+    def permit(self, at: float, call_id: str) -> Iterator[e.Event]:
         if call_id in self._open:
-            return [e.CallPermitted(at, call_id)]
-        self._permitted_early.add(call_id)
-        return []
-
-    def start(self, at: float, block: Record, cwd: str) -> list[e.Event]:
-        """Return the events of a `tool_use` block."""
-        call_id, tool, arguments = text(block, "id"), text(block, "name"), table(block, "input")
-        about = posix_path(first_text(arguments, _SUBJECT_KEYS))
-        command = None
-        if tool == "Bash":
-            command = text(arguments, "command")
-            arguments = {"description": about}  # The reader is cached, and a command may hold a secret.
-        self._open[call_id] = _Call(call_id, tool, arguments, cwd, at)
-        events: list[e.Event] = [e.CallStarted(at, call_id, tool, about, command, cwd or None)]
-        if call_id in self._permitted_early:
-            self._permitted_early.remove(call_id)
-            events.append(e.CallPermitted(at, call_id))
-        if tool == "AskUserQuestion":
-            events.append(e.Asked(at, call_id, tuple(map(read_question, rows(arguments, "questions")))))
-        elif tool == "ExitPlanMode":
-            path = text(arguments, "planFilePath") or None
-            events.append(e.PlanProposed(at, call_id, text(arguments, "plan"), path))
-        return events
-
-    def end(self, at: float, block: Record, record: Record) -> list[e.Event]:
-        """Return the events of a `tool_result` block. The record holds the tool's own account of it."""
-        call = self._open.pop(text(block, "tool_use_id"), None)
-        if call is None:
-            return []
-        if call.tool in _READING_TOOLS and not block.get("is_error"):
-            return [e.CallEnded(at, call.id)]
-        output = content_text(block.get("content"))
-        result = record.get("toolUseResult")
-        if not isinstance(result, dict):
-            result = {}
-        outcome = _outcome(block, record, result, output)
-        feedback = feedback_in(record, output) if outcome == "denied" else ""
-        ended = e.CallEnded(at, call.id, outcome, feedback=feedback)
-        if call.tool == "Bash":
-            job = background_shell(at, call.id, text(call.arguments, "description"), result)
-            ended = _shell_ended(ended, output)
-            return [job, ended] if job and outcome == "ok" else [*shell_changes(at, call.id, result), ended]
-        if call.tool == "ExitPlanMode":
-            return list(_plan_events(call, ended, result))
-        if call.tool == "AskUserQuestion":
-            answers = _answers(call, result, output) if outcome == "ok" else ()
-            return [e.Answered(at, call.id, answers), ended]
-        if outcome != "ok":
-            return [ended]
-        return [*self._effects(at, call, result, output), ended]
-
-    def _effects(self, at: float, call: _Call, result: Record, output: str) -> Iterator[e.Event]:
-        """Yield what a successful call did to files, tasks or jobs."""
-        if call.tool in FILE_TOOLS:
-            is_new = output.startswith("File created")
-            arguments, result = _with_posix_paths(call.arguments), _with_posix_paths(result)
-            for change in file_changes(at, arguments, result, call.cwd, is_new):
-                yield change._replace(call=call.id)
-        elif call.tool in _TASK_TOOLS:
-            yield from _task_events(at, call, result, output)
+            yield e.PermissionChanged(at, call_id, permitted=True)
         else:
-            yield from self.jobs.events_of(at, call.tool, call.arguments, result)
+            self._permitted_early.add(call_id)
+
+    def fired_by(self, at: float, words: str) -> Iterator[e.Event]:
+        """Yield the ends of the one-off schedules that an injected prompt came from."""
+        for job_id, prompt in list(self._alarms.items()):
+            if prompt and prompt in words:
+                del self._alarms[job_id]
+                yield e.JobEnded(at, job_id)
+
+    def start(self, at: float, block: Record, cwd: str) -> Iterator[e.Event]:
+        """Yield the events of a `tool_use` block."""
+        call_id, tool, arguments = text(block, "id"), text(block, "name"), table(block, "input")
+        started = shell_started if tool == "Bash" else call_started
+        call = started(at, call_id, tool, arguments, cwd)
+        call.permitted = call_id in self._permitted_early
+        self._permitted_early.discard(call_id)
+        self._open[call_id] = call, arguments
+        yield call
+        if tool == "AskUserQuestion":
+            yield e.Asked(at, call_id, questions_in(arguments))
+        elif tool == "ExitPlanMode":
+            yield e.PlanProposed(at, call_id, text(arguments, "plan"), text(arguments, "planFilePath"))
+
+    def end(self, at: float, block: Record, record: Record) -> Iterator[e.Event]:
+        """Yield the events of a `tool_result` block. The record holds the tool's own account of it."""
+        if block.get("tool_use_id") not in self._open:
+            return
+        call, arguments = self._open.pop(block["tool_use_id"])
+        ended = e.CallEnded(at, call.id)
+        if call.tool in _READING_TOOLS and not block.get("is_error"):
+            yield ended
+            return
+        # A foreground subagent's call has no account of its own.
+        output, result = content_text(block.get("content")), table_if_any(record, "toolUseResult")
+        ended.outcome = _outcome(block, record, output)
+        if ended.outcome == "denied":
+            ended.feedback = feedback_in(record, output)
+        if call.tool == "Bash":
+            yield from _shell_events(ended, call.about, result, output)
+            return
+        if call.tool == "ExitPlanMode":
+            if result.get("plan"):  # The person may have edited it.
+                yield e.PlanProposed(call.at, call.id, text(result, "plan"), text(result, "filePath"))
+            yield e.PlanSettled(at, call.id, ended.outcome == "ok", ended.feedback)
+            ended.feedback = ""
+        elif call.tool == "AskUserQuestion":
+            yield e.Answered(
+                at, call.id, _answers(arguments, result, output) if ended.outcome == "ok" else ()
+            )
+        elif ended.outcome == "ok":
+            yield from self._effects(at, call, arguments, result, output)
+        yield ended
+
+    def _effects(
+        self, at: float, call: e.CallStarted, arguments: Record, result: Record, output: str
+    ) -> Iterator[e.Event]:
+        """Yield what a successful call did to files, tasks or jobs."""
+        if call.tool in _FILE_TOOLS:
+            path = absolute(text(result, "filePath") or call.about, call.cwd or "")
+            is_new = output.startswith("File created") or result.get("type") == "create"
+            if call.about and not (result.get("staged") or result.get("error") or "/.claude/plans/" in path):
+                yield e.FilesChanged(at, call.id, [FileChange(path, "created" if is_new else "edited")])
+        elif call.tool == "TodoWrite":
+            yield task_list(at, rows(arguments, "todos"))
+        elif call.tool == "TaskCreate":
+            task_id = table(result, "task").get("id") or output.partition("#")[2].partition(" ")[0]
+            yield e.TaskChanged(at, str(task_id or call.id), text(arguments, "subject"), "pending")
+        elif call.tool == "TaskUpdate" and result.get("success", True):
+            yield from _task_changes(at, arguments)
+        elif (job := _job_started(at, call.tool, arguments, result)) is None:
+            yield from _job_ends(at, call.tool, arguments, result)
+        elif job.id:  # Without one, nothing could ever report its end.
+            yield job
+            if job.kind == "wakeup" or result.get("recurring") is False:
+                self._alarms[job.id] = text(arguments, "prompt")
+
+
+def _patch(hunks: list[Record]) -> tuple[PatchHunk, ...]:
+    return tuple(diffs.patch_hunk(number(hunk, "oldStart"), rows(hunk, "lines")) for hunk in hunks)
+
+
+def _replacements(given: Record, result: Record) -> Iterator[Replacement]:
+    if "oldString" in result:  # It differs from the call's when the person amended the edit.
+        everywhere = bool(result.get("replaceAll") or given.get("replace_all"))
+        yield Replacement(
+            text(result, "oldString"), text(result, "newString"), everywhere, takes_line_end=True
+        )
+        return
+    for edit in rows(given, "edits") or [given]:
+        if "old_string" in edit:
+            old, new = text(edit, "old_string"), text(edit, "new_string")
+            yield Replacement(old, new, bool(edit.get("replace_all")), takes_line_end=True)
+
+
+def edit_in(given: Record, result: Record, path: str) -> Edit:
+    """Return the content of a call's edit. The original is recorded only up to 10,000 characters."""
+    for file in rows(table(result, "bashEditDiff"), "files"):
+        if text(file, "filePath") == path:
+            return Edit(patch=_patch(rows(file, "hunks")), tabs_as_spaces=True)
+    before = diffs.whole_text(result.get("originalFile", result.get("original_file")))
+    after = diffs.whole_text(result.get("updated_file", result.get("content", given.get("content"))))
+    replacements = tuple(_replacements(given, result))
+    if replacements and before is not None:
+        after = diffs.replaced(before, replacements)
+    elif replacements and not replacements[0].old:  # This is how the Edit tool creates a file.
+        after = diffs.replaced("", replacements)
+    return Edit(before, after, _patch(rows(result, "structuredPatch")), replacements, tabs_as_spaces=True)

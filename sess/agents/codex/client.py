@@ -1,128 +1,277 @@
-"""Codex CLI: finding its sessions, live and stored."""
+"""Codex: where it keeps its rollouts, and what can be learnt of one from its first line.
+
+A rollout is named `rollout-TIME-THREAD.jsonl`. After a rewind the thread goes on in a new page,
+`rollout-TIME-THREAD_PAGE.jsonl`, whose first line says how much of an earlier page still counts.
+A fork starts from its parent's page in the same way.
+"""
 
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+import time
+from collections import ChainMap
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
-from sess.agents.client import Follower, Live, Session, Stored, Transcript
-from sess.agents.codex import storage
-from sess.agents.codex.storage import Label
-from sess.agents.config_folders import command_prefix
-from sess.agents.folders import is_within, modified, stored_files
-from sess.agents.following import FileFollower
-from sess.agents.lines import read_record
-from sess.agents.positions import Position
-from sess.agents.records import Record
-from sess.base.text import one_line, plain
+from sess.agents.client import Client, Live, Session, Stored, stored_files
+from sess.agents.config_folders import command_prefix, config_folders, folder_in_use
+from sess.agents.folders import modified, names_in
+from sess.agents.lines import COMPRESSED, open_lines, parse_record, read_lines
+from sess.agents.records import WRONG_SHAPE, Record, number, table, table_if_any, text
 
-_NAME_LIMIT = 80
+CONFIG = ("CODEX_HOME", ".codex")  # The variable that names the config folder, and the default.
+_DAY = 24 * 60 * 60
+_ID_LENGTH = 36
+_SUFFIX = ".jsonl"
+_labels: dict[str, "Label"] = {}  # By path. A first line never changes.
 
 
-class Codex:
+class Label(NamedTuple):
+    """What the first line of a rollout says."""
+
+    id: str
+    cwd: str
+    is_subagent: bool = False
+    parent: str = ""  # The thread that started this subagent.
+    base_page: str = ""  # The page that holds its history,
+    base_size: int = 0  # and how many bytes of it count.
+
+
+def home_in_use() -> Path:
+    return Path(folder_in_use(*CONFIG))
+
+
+def homes() -> list[str]:
+    """Return every config folder, the one in use first."""
+    return config_folders(*CONFIG)
+
+
+def home_of(rollout: str | Path) -> str | None:
+    """Return the config folder that holds a rollout, or None for one that was archived or copied away."""
+    for folder in homes():
+        if str(rollout).startswith(f"{folder}/sessions/"):
+            return folder
+    return None
+
+
+def _stem(rollout: str) -> str:
+    return rollout.removesuffix(COMPRESSED).removesuffix(_SUFFIX)
+
+
+def _page_of(rollout: str) -> str:
+    """Return the id of a page. A thread's first page has the thread's own."""
+    return _stem(rollout)[-_ID_LENGTH:]
+
+
+def thread_of(rollout: str) -> str:
+    stem = _stem(rollout)
+    if stem[:-_ID_LENGTH].endswith("_"):
+        stem = stem[: -_ID_LENGTH - 1]
+    return stem[-_ID_LENGTH:]
+
+
+def _pages_below(folder: str, depth: int, last_folder: str | None = None) -> Iterator[str]:
+    names = names_in(folder)
+    for name in reversed(names):
+        if name.endswith(_SUFFIX):
+            yield f"{folder}/{name}"
+        elif name.endswith(_SUFFIX + COMPRESSED):
+            if not os.path.exists(f"{folder}/{name.removesuffix(COMPRESSED)}"):
+                yield f"{folder}/{name}"
+        elif depth and (last_folder is None or f"{folder}/{name}" <= last_folder):
+            yield from _pages_below(f"{folder}/{name}", depth - 1, last_folder)
+
+
+def _pages(*, archived: bool) -> Iterator[str]:
+    """Yield every page, the newest first. They lie in a folder for each year, month and day."""
+    for folder in homes():
+        yield from _pages_below(f"{folder}/sessions", 3)
+        if archived:
+            yield from _pages_below(f"{folder}/archived_sessions", 0)
+
+
+def _pages_around(rollout: Path, until: float | None = None) -> Iterator[str]:
+    """Yield the pages among which a rollout's relatives lie: beside it, if it was archived or copied away.
+
+    Pages that were begun on a later day than `until` may be left out.
+    """
+    its_home = home_of(rollout)
+    if its_home is None:
+        return _pages_below(str(rollout.parent), 0)
+    last_folder = None
+    if until is not None:
+        last_folder = f"{its_home}/sessions/{time.strftime('%Y/%m/%d', time.gmtime(until))}"
+    return _pages_below(f"{its_home}/sessions", 3, last_folder)
+
+
+def rollouts(*, archived: bool = False) -> Iterator[str]:
+    """Yield the newest page of each thread, the newest first."""
+    threads = set()
+    for page in _pages(archived=archived):
+        thread = thread_of(page)
+        if thread not in threads:
+            threads.add(thread)
+            yield page
+
+
+def rollouts_of(threads: Collection[str]) -> dict[str, str]:
+    """Return the newest page of each of these threads that has one."""
+    found: dict[str, str] = {}
+    for rollout in rollouts():
+        if len(found) == len(threads):
+            break
+        if thread_of(rollout) in threads:
+            found[thread_of(rollout)] = rollout
+    return found
+
+
+def _label_in(meta: Record) -> Label:
+    source = table_if_any(meta, "source")
+    spawn = table(table_if_any(source, "subagent"), "thread_spawn")
+    parent = text(meta, "parent_thread_id") or text(spawn, "parent_thread_id")
+    base = table(meta, "history_base")
+    return Label(
+        id=text(meta, "id"),
+        cwd=text(meta, "cwd"),
+        is_subagent=bool(source.get("subagent") or parent),
+        parent=parent,
+        base_page=text(base, "thread_id"),
+        base_size=number(base, "end_byte_offset"),
+    )
+
+
+def read_label(path: str) -> Label | None:
+    """Return None for a file that does not begin as a rollout does."""
+    if path not in _labels:
+        with suppress(OSError, *WRONG_SHAPE), open_lines(path) as file:
+            first_line, _ = next(read_lines(file), (None, 0))
+            record = parse_record(first_line or b"") or {}
+            if record.get("type") == "session_meta" and record["payload"]["id"]:
+                _labels[path] = _label_in(record["payload"])
+    return _labels.get(path)
+
+
+def history_of(rollout: str) -> list[tuple[str, int]]:
+    """Return the earlier pages that a rollout goes on from, the oldest first, with the size that counts."""
+    label = read_label(rollout)
+    if label is None or not label.base_page or label.is_subagent:
+        return []
+    pages = {_page_of(path): path for path in (*_pages(archived=True), *_pages_around(Path(rollout)))}
+    history: list[tuple[str, int]] = []
+    while label and label.base_page in pages:
+        history.insert(0, (pages.pop(label.base_page), label.base_size))
+        label = read_label(history[0][0])
+    return history
+
+
+def root_of(label: Label, rollout: str) -> tuple[Label, str]:
+    """Return the newest page of the session that a rollout belongs to. A subagent's is its parent's."""
+    newest: dict[str, str] = {}
+    for page in _pages_around(Path(rollout)):
+        newest.setdefault(thread_of(page), page)
+    if home_of(rollout):
+        rollout = newest.get(label.id, rollout)
+    while label.parent in newest:
+        page = newest.pop(label.parent)
+        parent = read_label(page)
+        if parent is None:
+            break
+        label, rollout = parent, page
+    return label, rollout
+
+
+def thread_names() -> Mapping[str, str]:
+    """Return what the client's model, or the person, has called each thread."""
+    names = []
+    for folder in homes():
+        path = f"{folder}/session_index.jsonl"
+        with suppress(OSError):
+            details = os.stat(path)
+            names.append(_read_names(path, details.st_size, details.st_mtime_ns))
+    return ChainMap(*names)
+
+
+@lru_cache(maxsize=8)
+def _read_names(path: str, _size: int, _modified: int) -> dict[str, str]:
+    names = {}
+    with open_lines(path) as file:
+        for line, _ in read_lines(file):
+            entry = parse_record(line or b"") or {}
+            if isinstance(entry.get("thread_name"), str):
+                names[str(entry.get("id"))] = entry["thread_name"]
+    return names
+
+
+class Codex(Client):
     name = "codex"
     title = "Codex"
     nickname = "Codex"
     # In a subagent the first names the root thread. Older versions set only the second.
-    session_variables: tuple[str, ...] = ("CODEX_SESSION_ID", "CODEX_THREAD_ID")
-    folder_variables: tuple[str, ...] = ("CODEX_HOME",)
+    session_variables = ("CODEX_SESSION_ID", "CODEX_THREAD_ID")
+    folder_variables = ("CODEX_HOME",)
 
     def short_id(self, session_id: str) -> str:
         """Return the end of the id. Its start is a time, which sessions of the same minute share."""
         return session_id[-8:]
 
-    def _session(self, label: Label, rollout: str | None, live: Live | None = None) -> Session:
-        thread, cwd = plain(label.id), label.cwd.replace("\0", "")
-        untitled = f"{os.path.basename(cwd)}-{self.short_id(thread)[:2]}" if cwd else self.short_id(thread)
-        name = one_line(storage.thread_names().get(label.id) or untitled, _NAME_LIMIT)
-        updated = max(modified(rollout) if rollout else 0, live.since if live else 0)
-        transcript = Path(rollout) if rollout else None
-        return Session(self.name, thread, name, Path(cwd) if cwd else None, transcript, updated, live)
+    def id_of(self, stored: Stored) -> str:
+        return thread_of(stored.file)
 
-    def _stored(self, rollouts: Iterable[str]) -> list[Session]:
-        sessions = []
-        for rollout in rollouts:
-            label = storage.read_label(rollout) or Label(storage.thread_of(rollout), "")
-            if not label.is_subagent:
-                sessions.append(self._session(label, rollout))
-        return sessions
-
-    def live_sessions(self) -> list[Session]:
-        from sess.agents.codex import liveness
-
-        return liveness.live_sessions()
-
-    def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
-        # A resumed thread goes on in its old file, so a folder's date says nothing.
-        recent = self._stored(rollout for rollout in storage.rollouts() if modified(rollout) >= since)
-        return [session for session in recent if session.cwd and is_within(session.cwd, worktree)]
+    def labelled(self, label: Label, rollout: str | None, live: Live | None = None) -> Session:
+        return self.session(label.id, label.cwd, thread_names().get(label.id, ""), rollout, live)
 
     def all_stored(self) -> Iterator[Stored]:
-        names = storage.thread_names()
-        for stored in stored_files(storage.rollouts(archived=True)):
-            yield stored._replace(title=names.get(storage.thread_of(stored.file), ""))
+        names = thread_names()
+        for stored in stored_files(rollouts(archived=True)):
+            yield stored._replace(title=names.get(thread_of(stored.file), ""))
 
     def read_stored(self, stored: Stored) -> Session | None:
-        return next(iter(self._stored([stored.file])), None)
+        label = read_label(stored.file) or Label(thread_of(stored.file), "")
+        return None if label.is_subagent else self.labelled(label, stored.file)
 
-    def find(self, wanted: str) -> list[Session]:
-        matches = []
-        for rollout in storage.rollouts(archived=True):
-            thread = storage.thread_of(rollout)
-            if wanted and (thread.startswith(wanted) or self.short_id(thread) == wanted):
-                matches.append(rollout)
-        return self._stored(matches)
+    def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
+        """Leave out the threads that the person has archived."""
+        sessions = super().stored_sessions(worktree, since)
+        return [session for session in sessions if "/archived_sessions/" not in str(session.transcript)]
 
     def from_transcript(self, path: Path) -> Session | None:
-        if not path.is_file():
-            return None
-        label = storage.read_label(str(path))
-        if label:
-            return self._session(*storage.root_of(label, str(path)))
-        if storage.home_of(path):  # It is damaged, which reading it will say.
-            return self._stored([str(path)])[0]
+        if label := read_label(str(path)):
+            return self.labelled(*root_of(label, str(path)))
+        if path.is_file() and home_of(path):  # It is damaged, which reading it will say.
+            return self.labelled(Label(thread_of(str(path)), ""), str(path))
         return None
 
-    def in_shell(self, environment: Mapping[str, str]) -> bool:
-        return any(map(environment.get, (*self.session_variables, "CODEX_SANDBOX")))
-
-    def caller(self, environment: Mapping[str, str]) -> Session | None:
-        if not self.in_shell(environment):
-            return None
-        from sess.agents.codex import liveness
-
-        return liveness.calling_session(environment)
-
-    def transcripts(self, session: Session) -> list[Transcript]:
-        if session.transcript is None:
-            return []
-        subagents = storage.subagent_rollouts(session.transcript, session.id)
-        return [Transcript(str(session.transcript)), *(Transcript(str(path), True) for path in subagents)]
-
-    def follower(self, session: Session, transcript: Transcript) -> Follower:
-        from sess.agents.codex.rollout import RolloutReader
-
-        return FileFollower(self.name, transcript.file, RolloutReader(), storage.history_of(transcript.file))
-
-    def record_at(self, position: Position) -> Record:
-        return read_record(position.file, position.offset)
-
-    def text_in(self, record: Record, position: Position) -> str:
-        from sess.agents.codex.texts import text_in
-
-        return text_in(record, position.part, position.key)
+    def subagent_files(self, transcript: Path, session_id: str) -> Iterable[str]:
+        """Return the rollouts of a thread's subagents, and of theirs."""
+        later = []
+        first_day = None  # The folder of the thread's first page.
+        days_before: set[str] = set()
+        for page in _pages_around(transcript, until=modified(transcript) + 2 * _DAY):
+            folder = page.rpartition("/")[0]
+            if first_day and folder != first_day:
+                days_before.add(folder)
+            if (
+                len(days_before) > 1
+            ):  # Subagents began later, but a change of clock can put them a day earlier.
+                break
+            if _page_of(page) == session_id:
+                first_day = folder
+            elif thread_of(page) > session_id:  # Ids sort by time.
+                later.append(page)
+        family, found = {session_id}, []
+        for page in sorted(later, key=thread_of):
+            label = read_label(page)
+            if label and label.parent in family:
+                family.add(label.id)
+                found.append(page)
+        return found
 
     def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
         return ["codex", "--", prompt], False
 
     def reopen_command(self, session: Session) -> list[str]:
-        folder = storage.home_of(session.transcript or "")
-        prefix = command_prefix(*storage.CONFIG, folder) if folder else []
-        return [*prefix, "codex", "resume", session.id]
-
-    def was_cut_off(self, session: Session) -> bool | None:
-        from sess.agents.codex import liveness
-
-        return liveness.was_cut_off(session)
+        return [*command_prefix(*CONFIG, home_of(session.transcript or "")), "codex", "resume", session.id]
 
 
 CLIENT = Codex()

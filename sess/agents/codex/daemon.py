@@ -14,7 +14,7 @@ from websockets.exceptions import WebSocketException
 from websockets.sync.client import ClientConnection, unix_connect
 
 from sess.agents.client import LiveStatus, WaitingFor
-from sess.agents.codex.storage import home
+from sess.agents.codex.client import home_in_use
 from sess.agents.records import WRONG_SHAPE, Record, rows, table, text
 
 _SECONDS = 1.0
@@ -37,7 +37,7 @@ def reports(thread_ids: Iterable[str]) -> dict[str, Report]:
     found = {}
     deadline = time.monotonic() + _SECONDS
     # The link's own path can be too long for a socket address.
-    path = os.path.realpath(home() / "app-server-control/app-server-control.sock")
+    path = os.path.realpath(home_in_use() / "app-server-control/app-server-control.sock")
     with (
         suppress(OSError, WebSocketException, *WRONG_SHAPE),
         unix_connect(

@@ -6,9 +6,18 @@ from contextlib import suppress
 from pathlib import Path
 
 from sess.agents.client import Live, Session
-from sess.agents.codex import storage
-from sess.agents.codex.client import CLIENT
-from sess.agents.codex.storage import Label
+from sess.agents.codex.client import (
+    CLIENT,
+    Label,
+    home_in_use,
+    home_of,
+    homes,
+    read_label,
+    rollouts,
+    rollouts_of,
+    root_of,
+    thread_of,
+)
 from sess.agents.folders import modified
 from sess.agents.lines import read_tail
 from sess.agents.records import first_text
@@ -20,9 +29,9 @@ _TAIL_BYTES = 32 * 1024
 def live_sessions() -> list[Session]:
     """Return the running threads that a person began, and not the subagents."""
     holders: dict[str, int | None] = {}
-    for home in storage.homes():
+    for home in homes():
         holders |= _holders(home)
-    rollouts = storage.rollouts_of(holders)
+    rollouts = rollouts_of(holders)
     servers = {pid for pid in set(holders.values()) if pid and _is_server(pid)}
     reports = {}
     if servers:
@@ -32,7 +41,7 @@ def live_sessions() -> list[Session]:
     sessions = []
     for thread, pid in holders.items():
         rollout, report = rollouts.get(thread), reports.get(thread)
-        since = modified(rollout or _locks_folder(storage.home()) / f"{thread}.lock")
+        since = modified(rollout or _locks_folder(home_in_use()) / f"{thread}.lock")
         if pid and pid not in servers:
             cwd, live = str(processes.working_folder(pid) or ""), _live_without_daemon(pid, rollout)
         elif report and not report.is_helper:
@@ -41,9 +50,9 @@ def live_sessions() -> list[Session]:
             cwd, live = "", Live(None, "unknown", since, seen=pid is not None)
         else:
             continue
-        label = storage.read_label(rollout) if rollout else None
+        label = read_label(rollout) if rollout else None
         if label is None or not label.is_subagent:
-            sessions.append(CLIENT._session(label or Label(thread, cwd), rollout, live))
+            sessions.append(CLIENT.labelled(label or Label(thread, cwd), rollout, live))
     return sessions
 
 
@@ -51,23 +60,23 @@ def calling_session(environment: Mapping[str, str]) -> Session | None:
     thread = first_text(environment, CLIENT.session_variables)
     if not thread:
         return None
-    label, rollout = Label(thread, ""), storage.rollouts_of({thread}).get(thread)
+    label, rollout = Label(thread, ""), rollouts_of({thread}).get(thread)
     if rollout:
-        label, rollout = storage.root_of(storage.read_label(rollout) or label, rollout)
+        label, rollout = root_of(read_label(rollout) or label, rollout)
     states = {session.id: session.live for session in live_sessions()}
-    return CLIENT._session(label, rollout, states.get(label.id))
+    return CLIENT.labelled(label, rollout, states.get(label.id))
 
 
 def was_cut_off(session: Session) -> bool | None:
     """An exit removes the thread's lock file, and a crash leaves it until Codex next starts."""
-    home = storage.home_of(session.transcript or "")
+    home = home_of(session.transcript or "")
     if home is None:
         return False
     locks = list(_locks_folder(home).glob("*-*.lock"))
     abandoned = [lock.stem for lock in locks if not processes.is_locked(lock)]
     if abandoned:
         return session.id in abandoned
-    has_started_since = bool(locks) or storage.thread_of(next(storage.rollouts(), "")) != session.id
+    has_started_since = bool(locks) or thread_of(next(rollouts(), "")) != session.id
     return None if has_started_since else False
 
 
@@ -77,7 +86,7 @@ def daemon_terminals() -> list[int]:
     for pid in _client_pids():
         variables = processes.variables(pid, ("CODEX_HOME", "HOME", "CODEX_THREAD_ID"))
         home = variables.get("CODEX_HOME") or f"{variables.get('HOME')}/.codex"
-        if os.path.realpath(home) != os.path.realpath(storage.home()) or "CODEX_THREAD_ID" in variables:
+        if os.path.realpath(home) != os.path.realpath(home_in_use()) or "CODEX_THREAD_ID" in variables:
             continue
         if not _is_server(pid) and {"--no-daemon", "exec"}.isdisjoint(processes.command_line(pid)):
             terminals.append(pid)
@@ -108,7 +117,7 @@ def _holders(home: str) -> dict[str, int | None]:
     for pid in _client_pids() if os.path.isdir(folder) else ():
         for path in processes.open_files(pid):
             if path.startswith(f"{folder}/") and path.endswith(".jsonl"):
-                writers[storage.thread_of(path)] = pid
+                writers[thread_of(path)] = pid
     return writers
 
 

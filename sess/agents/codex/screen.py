@@ -4,7 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from sess.agents.codex.questions import OWN_WORDS
+from sess.agents.codex.tools import OWN_WORDS
 from sess.agents.events import Option, Question
 from sess.agents.screen_text import indexes, joined, last_lines, starting_with, undimmed
 from sess.agents.terminal import SCROLLED, Capture, Menu, MenuRow, Screen

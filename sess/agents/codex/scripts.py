@@ -4,6 +4,7 @@ import json
 import re
 from typing import Any
 
+from sess.agents.diffs import PATCH_START
 from sess.agents.records import Record
 
 _STRING = r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|`(?:[^`\\]++|\\.)*+`"""
@@ -13,7 +14,6 @@ _TOKEN = re.compile(
     re.DOTALL,
 )
 _ESCAPES = {"n": "\n", "t": "\t", "r": "\r", "\n": ""}
-PATCH_START = "*** Begin Patch"
 
 
 def _string_value(literal: str) -> str:

@@ -5,10 +5,10 @@ import shutil
 import subprocess
 
 from sess.agents.client import Session
+from sess.agents.codex.client import thread_names
 from sess.agents.codex.liveness import daemon_terminals
-from sess.agents.codex.questions import OWN_WORDS
 from sess.agents.codex.screen import OWN_ANSWERS, read_screen
-from sess.agents.codex.storage import thread_names
+from sess.agents.codex.tools import OWN_WORDS
 from sess.agents.screen_text import shows_name
 from sess.agents.terminal import Terminal
 from sess.base.errors import SessError

@@ -1,95 +1,102 @@
-"""Copilot CLI: finding its sessions, live and stored."""
+"""Copilot CLI: its session folders. `session-state/ID/` holds the transcript, a description and a lock."""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from sess.agents.client import Follower, Session, Stored, Transcript
-from sess.agents.config_folders import command_prefix
-from sess.agents.copilot import storage
+from sess.agents.client import Client, Session, Stored, stored_files
+from sess.agents.config_folders import command_prefix, config_folders
 from sess.agents.copilot.hooks import HOME
-from sess.agents.folders import is_within, modified, stored_files
-from sess.agents.following import FileFollower
+from sess.agents.folders import names_in
 from sess.agents.lines import read_record
-from sess.agents.positions import Position
-from sess.agents.records import Record, first_text
+from sess.agents.records import WRONG_SHAPE, Record, table, text
+
+TRANSCRIPT = "events.jsonl"
+_DESCRIPTION_LIMIT = 256 * 1024
 
 
-class CopilotCli:
+def session_paths() -> Iterator[str]:
+    """Yield each session's folder. Early versions kept a single file, `ID.jsonl`, in its place."""
+    for home in config_folders(*HOME):
+        for name in names_in(f"{home}/session-state"):
+            if not name.startswith("."):
+                yield f"{home}/session-state/{name}"
+
+
+def _transcript_of(session_path: str) -> str:
+    return session_path if session_path.endswith(".jsonl") else f"{session_path}/{TRANSCRIPT}"
+
+
+def _yaml_value(source: str, key: str) -> str:
+    """Return a top-level scalar. Most are plain, which saves every command the import of a YAML parser."""
+    entry = re.search(rf"^{key}: (.*(?:\n(?: .*|$))*)", source, re.MULTILINE)
+    value = entry[1].strip() if entry else ""
+    if entry is None or not re.search(r"^['\"|>]|\n", value):
+        return value
+    import yaml
+
+    try:
+        return str(yaml.load(entry[0], yaml.BaseLoader)[key])
+    except yaml.YAMLError:
+        return ""
+
+
+def _description(folder: str) -> str:
+    try:
+        with open(f"{folder}/workspace.yaml", encoding="utf-8", errors="replace") as file:
+            return file.read(_DESCRIPTION_LIMIT)
+    except OSError:
+        return ""
+
+
+def _start_of(transcript: str) -> tuple[str, str]:
+    """Return the session id and the folder in a transcript's first record, or two empty strings."""
+    try:
+        record = read_record(transcript, 0)
+        data: Record = table(record, "data") if record.get("type") == "session.start" else {}
+        return text(data, "sessionId"), text(table(data, "context"), "cwd")
+    except (OSError, *WRONG_SHAPE):
+        return "", ""
+
+
+class CopilotCli(Client):
     name = "copilot"
     title = "Copilot CLI"
     nickname = "Copilot"
-    session_variables: tuple[str, ...] = ("COPILOT_AGENT_SESSION_ID",)
-    folder_variables: tuple[str, ...] = ("COPILOT_HOME",)
+    session_variables = ("COPILOT_AGENT_SESSION_ID",)
+    folder_variables = ("COPILOT_HOME",)
 
-    def short_id(self, session_id: str) -> str:
-        return session_id[:8]
+    def id_of(self, stored: Stored) -> str:
+        return os.path.basename(stored.file.removesuffix(f"/{TRANSCRIPT}")).removesuffix(".jsonl")
 
-    def live_sessions(self) -> list[Session]:
-        from sess.agents.copilot import liveness
-
-        return liveness.live_sessions()
-
-    def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
-        sessions = []
-        for path in storage.session_paths():
-            if modified(storage.transcript_of(path)) > since:
-                session = storage.session_at(path)
-                if session.cwd and is_within(session.cwd, worktree):
-                    sessions.append(session)
-        return sessions
+    def session_in(self, session_path: str) -> Session:
+        """Return the session in one of `session_paths`. Before its first prompt it has no transcript."""
+        transcript, description = _transcript_of(session_path), _description(session_path)
+        cwd = _yaml_value(description, "cwd") or _start_of(transcript)[1]
+        # Until the person names a session, its name may be the whole of its first prompt.
+        name = _yaml_value(description, "name") if _yaml_value(description, "user_named") == "true" else ""
+        session_id = os.path.basename(session_path).removesuffix(".jsonl")
+        return self.session(session_id, cwd, name, transcript if os.path.exists(transcript) else None)
 
     def all_stored(self) -> Iterator[Stored]:
-        return stored_files(map(storage.transcript_of, storage.session_paths()))
+        return stored_files(map(_transcript_of, session_paths()))
 
     def read_stored(self, stored: Stored) -> Session | None:
-        return storage.session_at(stored.file.removesuffix(f"/{storage.TRANSCRIPT}"))
-
-    def find(self, wanted: str) -> list[Session]:
-        paths = [path for path in storage.session_paths() if os.path.basename(path).startswith(wanted)]
-        return [session for session in map(storage.session_at, paths) if wanted and session.transcript]
+        return self.session_in(stored.file.removesuffix(f"/{TRANSCRIPT}"))
 
     def from_transcript(self, path: Path) -> Session | None:
-        return storage.session_in_file(path)
-
-    def in_shell(self, environment: Mapping[str, str]) -> bool:
-        return environment.get("COPILOT_CLI") == "1" or bool(first_text(environment, self.session_variables))
-
-    def caller(self, environment: Mapping[str, str]) -> Session | None:
-        if not self.in_shell(environment):
-            return None
-        from sess.agents.copilot import liveness
-
-        return liveness.calling_session(environment)
-
-    def transcripts(self, session: Session) -> list[Transcript]:
-        return [Transcript(str(session.transcript))] if session.transcript else []
-
-    def follower(self, session: Session, transcript: Transcript) -> Follower:
-        from sess.agents.copilot.transcript import EventReader
-
-        return FileFollower(self.name, transcript.file, EventReader(str(session.cwd or "")))
-
-    def record_at(self, position: Position) -> Record:
-        return read_record(position.file, position.offset)
-
-    def text_in(self, record: Record, position: Position) -> str:
-        from sess.agents.copilot.texts import text_in
-
-        return text_in(record, position.part)
+        if path.name == TRANSCRIPT and path.parent.parent.name == "session-state":
+            return self.session_in(str(path.parent))
+        session_id, cwd = _start_of(str(path))
+        return self.session(session_id, cwd, "", path) if session_id else None
 
     def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
         return ["copilot", "--session-id", session_id, f"--interactive={prompt}"], True
 
     def reopen_command(self, session: Session) -> list[str]:
-        home, in_home, _ = str(session.transcript).rpartition("/session-state/")
-        prefix = command_prefix(*HOME, home) if in_home else []
-        return [*prefix, "copilot", f"--resume={session.id}"]
-
-    def was_cut_off(self, session: Session) -> bool | None:
-        from sess.agents.copilot import liveness
-
-        return liveness.was_cut_off(session)
+        home = str(session.transcript).rpartition("/session-state/")[0]
+        return [*command_prefix(*HOME, home), "copilot", f"--resume={session.id}"]
 
 
 CLIENT = CopilotCli()

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from sess.agents.client import Live, Session, WaitingFor
 from sess.agents.config_folders import config_folders
-from sess.agents.copilot import storage
+from sess.agents.copilot.client import CLIENT, TRANSCRIPT, session_paths
 from sess.agents.copilot.hooks import HOME, PLAN_TOOL, QUESTION_TOOL
 from sess.agents.folders import modified, names_in
 from sess.agents.hooks.log import read_file
@@ -24,22 +24,22 @@ _PROMPT_TOOLS: dict[str, WaitingFor] = {QUESTION_TOOL: "input needed", PLAN_TOOL
 
 
 def live_sessions() -> list[Session]:
-    locked = {session.id: session for session in map(_if_locked, storage.session_paths()) if session}
+    locked = {session.id: session for session in map(_if_locked, session_paths()) if session}
     resumed = {session.id: session for home in config_folders(*HOME) for session in _resumed(home)}
     return list((resumed | locked).values())
 
 
 def calling_session(environment: Mapping[str, str]) -> Session | None:
-    for path in storage.session_paths():
+    for path in session_paths():
         if os.path.basename(path) == environment.get("COPILOT_AGENT_SESSION_ID"):
-            return _if_locked(path) or storage.session_at(path)
+            return _if_locked(path) or CLIENT.session_in(path)
     above = processes.ancestors()  # Older versions export no id, and a subagent's id names no folder.
     callers = [session for session in live_sessions() if session.live and session.live.pid in above]
     return callers[0] if len(callers) == 1 else None
 
 
 def was_cut_off(session: Session) -> bool | None:
-    if session.transcript is None or session.transcript.name != storage.TRANSCRIPT:
+    if session.transcript is None or session.transcript.name != TRANSCRIPT:
         return None
     return bool(_marking_pids(str(session.transcript.parent)))
 
@@ -58,12 +58,12 @@ def _if_locked(folder: str) -> Session | None:
             is_seen = processes.is_running(pid, started_by=opened)
         if not is_seen and not processes.is_locked(hold):
             continue
-        session = storage.session_at(folder)
+        session = CLIENT.session_in(folder)
         live = Live(pid if is_seen else None, "idle", opened, seen=is_seen)
         if is_seen and any(word.partition("=")[0] in _HEADLESS_FLAGS for word in processes.command_line(pid)):
             live = live._replace(kind="headless")
         if session.updated >= opened:  # Otherwise whatever the transcript leaves open is from an earlier run.
-            prompt = _open_prompt(f"{folder}/{storage.TRANSCRIPT}")
+            prompt = _open_prompt(f"{folder}/{TRANSCRIPT}")
             live = live._replace(status="waiting" if prompt else "unknown", waiting_for=prompt)
         since = max(session.updated, opened)
         return session._replace(live=live._replace(since=since), updated=since)
@@ -105,5 +105,5 @@ def _resumed(home: str) -> Iterator[Session]:
             continue
         named = {word.removeprefix("--resume=") for word in processes.command_line(pid)} & listed.keys()
         if named and os.path.realpath(f"{home}/logs/{log[0]}") in processes.open_files(pid):
-            session = storage.session_at(f"{home}/session-state/{named.pop()}")
+            session = CLIENT.session_in(f"{home}/session-state/{named.pop()}")
             yield session._replace(live=Live(pid, "idle", started))

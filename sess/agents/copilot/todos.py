@@ -8,7 +8,8 @@ import sqlite3
 from contextlib import suppress
 from itertools import count
 
-from sess.agents.events import TaskChanged, TaskStatus
+from sess.agents.events import TaskChanged
+from sess.agents.tool_calls import TASK_STATUSES
 
 _TABLES = """
 CREATE TABLE todos (
@@ -22,7 +23,6 @@ CREATE TEMP TRIGGER on_insert AFTER INSERT ON todos BEGIN SELECT written(new.id,
 CREATE TEMP TRIGGER on_update AFTER UPDATE ON todos BEGIN SELECT written(new.id, new.title, new.status); END;
 CREATE TEMP TRIGGER on_delete AFTER DELETE ON todos BEGIN SELECT deleted(old.id, old.status); END;
 """
-_STATUSES: dict[str, TaskStatus] = {"in_progress": "in-progress", "done": "done"}
 # A transcript may be a stranger's, so its SQL can reach no file, and cannot run or grow without end.
 _ALLOWED = (
     sqlite3.SQLITE_SELECT,
@@ -67,10 +67,9 @@ class TaskTable:
         changes = []
 
         def on_written(todo_id: object, title: object, status: object) -> None:
-            self._rows[str(todo_id)] = str(title or ""), str(status)
-            changes.append(
-                TaskChanged(at, str(todo_id), str(title or ""), _STATUSES.get(str(status), "pending"))
-            )
+            key, title, status = str(todo_id), str(title or ""), str(status)
+            self._rows[key] = title, status
+            changes.append(TaskChanged(at, key, title, TASK_STATUSES.get(status, "pending")))
 
         def on_deleted(todo_id: object, status: object) -> None:
             self._rows.pop(str(todo_id), None)

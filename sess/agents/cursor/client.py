@@ -1,104 +1,77 @@
-"""Cursor: finding its stored sessions. Nothing on disk says that one is live, so none is reported."""
+"""Cursor: finding its stored sessions. Nothing on disk says that one is live, so none is reported.
+
+Its projects are named after a path, in a way that only the file system can undo.
+"""
 
 import os
-from collections.abc import Iterator, Mapping, Sequence
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from functools import cache
+from glob import escape, glob
 from pathlib import Path
 
-from sess.agents.client import Client, Follower, Session, Stored, Transcript
-from sess.agents.cursor.projects import folder_of, projects, slug, transcripts_in
-from sess.agents.folders import is_within, modified, stored_files
-from sess.agents.following import FileFollower
+from sess.agents.client import Client, Session, Stored, stored_files
+from sess.agents.config_folders import folder_in_use
+from sess.agents.folders import names_in
 from sess.agents.lines import read_record
-from sess.agents.positions import Position
-from sess.agents.records import Record, first_text
-from sess.base.text import one_line, plain
 
 
-def _all_transcripts() -> list[str]:
-    return [path for project in projects() for path in transcripts_in(project)]
+def _slug(path: str | Path) -> str:
+    """Return the letters and digits of a path, with a dash after each run of them."""
+    return "".join(f"{word}-" for word in re.findall(r"[A-Za-z0-9]+", str(path)))
 
 
-class Cursor:
+def _folders_below(parent: str, rest: str) -> Iterator[str]:
+    if not rest:
+        yield parent
+        return
+    for name in names_in(parent):
+        path = os.path.join(parent, name)
+        if rest.startswith(_slug(name)) and os.path.isdir(path) and (_slug(name) or not os.path.islink(path)):
+            yield from _folders_below(path, rest.removeprefix(_slug(name)))
+
+
+@cache
+def _folders_named(project_name: str) -> list[str]:
+    return list(_folders_below("/", _slug(project_name)))
+
+
+def _folder_of(transcript: str) -> str:
+    """Return the folder that a session worked in. It is empty if that is gone or two fit equally well."""
+    project, is_in_project, _ = transcript.rpartition("/agent-transcripts/")
+    folders = _folders_named(os.path.basename(project)) if is_in_project else []
+    if len(folders) > 1:  # Such as `app/api` and `app-api`. The paths in its tool calls tell them apart.
+        with suppress(OSError), open(transcript, encoding="utf-8", errors="replace") as file:
+            opening = file.read(1024 * 1024)
+            folders = [folder for folder in folders if f'"{folder}/' in opening]
+    return folders[0] if len(folders) == 1 else ""
+
+
+class Cursor(Client):
     name = "cursor"
     title = "Cursor"
     nickname = "Cursor"
-    session_variables: tuple[str, ...] = ("CURSOR_CONVERSATION_ID",)
-    folder_variables: tuple[str, ...] = ("CURSOR_DATA_DIR",)
+    session_variables = ("CURSOR_CONVERSATION_ID",)
+    folder_variables = ("CURSOR_DATA_DIR",)
 
-    def short_id(self, session_id: str) -> str:
-        return session_id[:8]
+    def all_stored(self) -> Iterable[Stored]:
+        """A transcript is `ID/ID.jsonl`, or `ID.jsonl` in older versions."""
+        folders = f"{escape(folder_in_use('CURSOR_DATA_DIR', '.cursor'))}/projects/*/agent-transcripts"
+        return stored_files(sorted(glob(f"{folders}/*/*.jsonl") + glob(f"{folders}/*.jsonl")))
 
-    def _session(self, session_id: str, folder: Path | None, transcript: Path | None) -> Session:
-        name = f"{folder.name}-{session_id[:2]}" if folder else self.short_id(session_id)
-        updated = modified(transcript) if transcript else 0
-        return Session(self.name, plain(session_id), one_line(name), folder, transcript, updated)
-
-    def _stored(self, file: str | Path) -> Session:
-        path = Path(file)
-        return self._session(path.stem, folder_of(path), path)
-
-    def live_sessions(self) -> list[Session]:
-        return []
-
-    def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
-        sessions = []
-        for project in projects():
-            if slug(os.path.basename(project)).startswith(slug(worktree)):
-                sessions += [
-                    self._stored(path) for path in transcripts_in(project) if modified(path) >= since
-                ]
-        return [session for session in sessions if session.cwd and is_within(session.cwd, worktree)]
-
-    def all_stored(self) -> Iterator[Stored]:
-        return stored_files(_all_transcripts())
-
-    def read_stored(self, stored: Stored) -> Session | None:
-        return self._stored(stored.file)
-
-    def find(self, wanted: str) -> list[Session]:
-        paths = _all_transcripts() if wanted else []
-        return [self._stored(path) for path in paths if os.path.basename(path).startswith(wanted)]
+    def read_stored(self, stored: Stored) -> Session:
+        return self.session(self.id_of(stored), _folder_of(stored.file), "", stored.file)
 
     def from_transcript(self, path: Path) -> Session | None:
-        try:
+        with suppress(OSError):
             first = read_record(str(path), 0)
-        except OSError:
-            return None
-        return (
-            self._stored(path) if first.get("role") in ("user", "assistant") and "message" in first else None
-        )
+            if first.get("role") in ("user", "assistant") and "message" in first:
+                return self.session(path.stem, _folder_of(str(path)), "", path)
+        return None
 
-    def in_shell(self, environment: Mapping[str, str]) -> bool:
-        return bool(first_text(environment, ("CURSOR_AGENT", *self.session_variables)))
-
-    def caller(self, environment: Mapping[str, str]) -> Session | None:
-        session_id = first_text(environment, self.session_variables)
-        if not session_id:
-            return None
-        found = [session for session in self.find(session_id) if session.id == session_id]
-        # The transcript may not be written until the first turn has ended.
-        return max(found, key=lambda session: session.updated, default=self._session(session_id, None, None))
-
-    def transcripts(self, session: Session) -> list[Transcript]:
-        if session.transcript is None:
-            return []
-        subagents = sorted(session.transcript.parent.glob("subagents/*.jsonl"))
-        return [Transcript(str(session.transcript)), *(Transcript(str(path), True) for path in subagents)]
-
-    def follower(self, session: Session, transcript: Transcript) -> Follower:
-        from sess.agents.cursor.transcript import MessageReader
-
-        return FileFollower(
-            self.name, transcript.file, MessageReader(transcript.file, str(session.cwd or ""))
-        )
-
-    def record_at(self, position: Position) -> Record:
-        return read_record(position.file, position.offset)
-
-    def text_in(self, record: Record, position: Position) -> str:
-        from sess.agents.cursor.transcript import text_in
-
-        return text_in(record, position)
+    def subagent_files(self, transcript: Path, session_id: str) -> Iterable[Path]:
+        return sorted(transcript.parent.glob("subagents/*.jsonl"))
 
     def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
         return ["cursor-agent", prompt], False  # https://cursor.com/docs/cli
@@ -106,8 +79,19 @@ class Cursor:
     def reopen_command(self, session: Session) -> list[str]:
         return ["cursor-agent", "--resume", session.id]
 
+    def live_sessions(self) -> list[Session]:
+        return []
+
+    def caller(self, environment: Mapping[str, str]) -> Session | None:
+        session_id = environment.get("CURSOR_CONVERSATION_ID")
+        if not session_id:
+            return None
+        found = [session for session in self.find(session_id) if session.id == session_id]
+        # The transcript may not be written until the first turn has ended.
+        return max(found, key=lambda session: session.updated, default=self.session(session_id, "", "", None))
+
     def was_cut_off(self, session: Session) -> bool | None:
         return None
 
 
-CLIENT: Client = Cursor()
+CLIENT = Cursor()

@@ -1,222 +1,217 @@
-"""The part of the fold that follows tool calls: what they checked, committed and left running."""
+"""Folding tool calls and jobs: what they changed, checked, committed and left running."""
 
-from functools import cache
+from bisect import insort
+from collections.abc import Callable, Iterable
 from operator import attrgetter
-
-from msgspec.structs import replace
+from typing import Any
 
 from sess.agents import events as e
-from sess.agents.digest import Call, Check, Commit, Digest, Job, Turn
-from sess.agents.fold import files
-from sess.agents.fold.files import ShellCall, ShellResult
-from sess.agents.masking import label, masked, masked_line
-from sess.agents.positions import Position
-from sess.agents.shell.intent import Intent, read_effects, read_intent
-from sess.base.text import spelled_out
+from sess.agents.changes import Position, Run, Touch
+from sess.agents.digest import Call, Check, Commit, Digest, Job, Turn, Unfinished
+from sess.agents.masking import label, masked_line
+from sess.agents.records import WRONG_SHAPE
+from sess.agents.shell.intent import Intent, made_change, read_effects, read_intent
+from sess.agents.shell.writes import Write
+from sess.base.files import is_path
 
-_VERBS = {"edit": "editing", "replace": "editing", "patch": "editing", "write": "writing", "read": "reading"}
-
-
-@cache
-def _verb(tool: str) -> str | None:
-    for word, verb in _VERBS.items():
-        if word in tool.lower():
-            return verb
-    return None
+_READING_TOOLS = ("read", "Read", "view")
 
 
-def _describe(call: e.CallStarted, shell: ShellCall | None) -> str:
-    """Return what a call does, such as "editing calc.py" or "running `pytest`"."""
-    if shell:
-        commits = shell.intent.commits
-        if commits and commits[0].name:
-            return f'committing "{label(commits[0].name, 80)}"'
-        command, heredoc, _ = shell.command.partition("<<")
-        return f"running `{label(command + '…' if heredoc else command, 80)}`"
-    if not call.about:
-        return label(f"using {call.tool}")
-    verb = _verb(call.tool)
-    if verb:
-        return label(f"{verb} {call.about.rpartition('/')[2]}")
-    return label(f"using {call.tool} ({call.about})")
-
-
-def _masked_call(call: Call) -> Call:
-    command = call.command and masked(spelled_out(call.command))
-    return replace(call, tool=label(call.tool), about=label(call.about), command=command)
+def _is_file(path: str) -> bool:
+    return path.startswith("/") and is_path(path)
 
 
 def _add_check(turn: Turn, check: Check) -> None:
     """Keep the newest run of each check. A subagent's runs arrive out of order."""
-    newest = {}
-    for run in sorted((*turn.checks, check), key=attrgetter("at")):
-        newest[run.name] = run
-    turn.checks = tuple(newest.values())
+    runs = sorted((*turn.checks, check), key=attrgetter("at"))
+    turn.checks = tuple({run.name: run for run in runs}.values())
 
 
-class Work:
-    """Most calls are over before a read ends, so only `finish` masks the text of those still open."""
+class WorkFold:
+    """Adds work to a digest. That is all that a subagent adds, since its conversation is not the person's."""
 
-    def __init__(self, digest: Digest) -> None:
-        self._digest = digest
-        self._shells: dict[str, ShellCall] = {}  # Under way, by the id of their call or job.
-        self._positions: dict[str, Position] = {}  # Of the open calls.
-        self._last_call: tuple[Turn, e.CallStarted, ShellCall | None] | None = None
+    is_subagent = True
 
-    def _turn_of(self, at: float, by_subagent: bool) -> Turn | None:
+    def __init__(self, digest: Digest, unfinished: Unfinished) -> None:
+        self.digest = digest
+        self.unfinished = unfinished
+        self.position = Position("", "", 0)  # Of the record that is being folded.
+        self.handlers: dict[type[e.Event], Callable[[Any], None]] = {
+            e.CallStarted: self.start_call,
+            e.PermissionChanged: self.change_permission,
+            e.FilesChanged: self.change_files,
+            e.CallEnded: self.end_call,
+            e.CallsAbandoned: self.abandon_calls,
+            e.JobStarted: self.start_job,
+            e.JobEnded: self.end_job,
+        }
+
+    def add_record(self, position: Position, events: Iterable[e.Event]) -> int:
+        """Fold the events of one record, and return how many of them were damaged."""
+        self.position = position
+        damaged = 0
+        for event in events:
+            try:
+                if handler := self.handlers.get(type(event)):
+                    handler(event)
+            except WRONG_SHAPE:
+                damaged += 1
+        return damaged
+
+    def turn_of(self, at: float, by_subagent: bool) -> Turn | None:
         """A subagent's transcript is read after its parent's, so its work is placed by time."""
         if by_subagent:
-            return self._digest.turn_at(at)
-        return self._digest.turns[-1] if self._digest.turns else None
+            return self.digest.turn_at(at)
+        return self.digest.turns[-1] if self.digest.turns else None
 
-    def start_call(self, event: e.CallStarted, position: Position, by_subagent: bool) -> None:
-        digest = self._digest
-        turn = self._turn_of(event.at, by_subagent)
-        call = Call(
-            event.id,
-            event.tool,
-            event.about,
-            event.command,
-            event.cwd,
-            event.at,
-            event.permitted,
-            by_subagent,
-        )
-        shell = None
-        if event.command is not None:
-            intent = read_intent(event.command, event.cwd or digest.cwd)
-            if turn and intent.sess_calls:
+    def start_call(self, event: e.CallStarted) -> None:
+        cwd = event.cwd or self.digest.cwd
+        call = Call(event.id, event.tool, event.about, event.command, cwd, event.at, event.permitted)
+        call.by_subagent, call.position = self.is_subagent, self.position
+        self.unfinished.calls[call.id] = call
+        if call.command and "sess" in call.command:
+            intent = read_intent(call.command, cwd)
+            call.only_sess = intent.only_sess
+            if turn := self.turn_of(event.at, self.is_subagent):
                 turn.sess_calls += tuple(label(name, 20) for name in intent.sess_calls)
-            if intent.only_sess:
-                digest.open_sess_call = call
-                return
-            shell = ShellCall(event.command, position.of("command", event.id), event.at, intent, by_subagent)
-            self._shells[event.id] = shell
-        digest.open_calls[event.id] = call
-        self._positions[event.id] = position
-        if by_subagent:
+
+    def change_permission(self, event: e.PermissionChanged) -> None:
+        if call := self.unfinished.calls.get(event.id):
+            call.permitted, call.about = event.permitted, event.about or call.about
+
+    def _add_touch(self, path: str, touch: Touch, by_subagent: bool) -> None:
+        if path not in self.digest.files and not _is_file(path):
             return
-        digest.tool_calls += 1
-        if turn:
-            turn.calls += 1
-            turn.ends_in_failure = False
-            if self._last_call and self._last_call[0] is not turn:
-                self._describe_last_call()
-            self._last_call = turn, event, shell
+        insort(self.digest.files.setdefault(path, []), touch, key=attrgetter("at"))
+        if turn := self.turn_of(touch.at, by_subagent):
+            turn.edited_at = max(turn.edited_at, touch.at)
+            if path not in turn.files:
+                turn.files += (path,)
 
-    def _describe_last_call(self) -> None:
-        if self._last_call:
-            turn, call, shell = self._last_call
-            turn.last_call = _describe(call, shell)
-            self._last_call = None
-
-    def update_call(self, call_id: str, *, permitted: bool, about: str = "") -> None:
-        digest = self._digest
-        call = digest.open_calls.get(call_id)
-        if call:
-            digest.open_calls[call_id] = replace(call, permitted=permitted, about=about or call.about)
-        elif digest.open_sess_call and digest.open_sess_call.id == call_id:
-            digest.open_sess_call = replace(digest.open_sess_call, permitted=permitted)
-
-    def change_file(self, event: e.FileChanged, position: Position, by_subagent: bool) -> None:
-        if event.call in self._shells:
-            files.record_observed(self._digest, self._shells[event.call], event, position)
+    def change_files(self, event: e.FilesChanged) -> None:
+        call = self.unfinished.calls.get(event.id)
+        if call and call.command:
+            self._add_observed(call, read_intent(call.command, call.cwd), event)
             return
-        call_at = self._positions.get(event.call)
-        if call_at:
-            call_at = call_at.of(None, event.call)
-        files.record_edit(self._digest, event, call_at, position.of(None, event.call), by_subagent)
+        call_at = call.position.of(None, event.id) if call else None
+        result_at = self.position.of(None, event.id)
+        for file in event.changes:
+            touch = Touch(event.at, file.change, "tool", file.origin, call_at=call_at, result_at=result_at)
+            self._add_touch(file.path, touch, self.is_subagent)
 
-    def end_call(self, event: e.CallEnded, position: Position | None) -> None:
-        digest = self._digest
-        call = digest.open_calls.pop(event.id, None)
-        self._positions.pop(event.id, None)
-        if call and position and call.tool.lower().startswith(("read", "view")):
-            files.record_reads(digest, [call.about], position.of("output", event.id))
-        if digest.open_sess_call and digest.open_sess_call.id == event.id:
-            digest.open_sess_call = None
-        shell = self._shells.pop(event.id, None)
-        if shell is None or event.outcome == "denied":
+    def _add_observed(self, call: Call, intent: Intent, event: e.FilesChanged) -> None:
+        """Record the changes that the client saw after a command, if they are likely to be the command's."""
+        if intent.formats:  # A formatter accounts only for formatting.
             return
-        self._end_shell(shell, event, position)
-        if position and shell.intent.reads:
-            files.record_reads(digest, shell.intent.reads, position.of("output", event.id))
-        if digest.turns and not shell.by_subagent:
-            digest.turns[-1].ends_in_failure = event.outcome == "failed" or (event.exit_code or 0) > 0
+        command_at = call.position.of("command", call.id)
+        for file in event.changes:
+            if made_change(intent, file.path, file.change == "created", event.at - call.started):
+                touch = Touch(event.at, file.change, "observed", call_at=command_at, result_at=self.position)
+                self._add_touch(file.path, touch, call.by_subagent)
 
-    def abandon_calls(self, at: float, *, by_subagent: bool = False) -> None:
-        """End the calls that will get no result. One that had begun may still have written something."""
-        for call in list(self._digest.open_calls.values()):
-            if call.by_subagent == by_subagent:
-                self.end_call(e.CallEnded(at, call.id, "interrupted" if call.permitted else "denied"), None)
-        if not by_subagent:
-            self._digest.open_sess_call = None
+    def _add_writes(self, call: Call, writes: list[Write], at: float) -> None:
+        for write in writes:
+            touch = Touch(
+                at,
+                write.change,
+                "shell",
+                origin=write.origin,
+                is_copy=write.is_copy,
+                shown=write.shown,
+                step=write.step,
+                call_at=call.position.of("command", call.id),
+                read_at=self.unfinished.last_read.get(write.path),
+            )
+            self._add_touch(write.path, touch, call.by_subagent)
 
-    def _end_shell(self, shell: ShellCall, event: e.CallEnded, position: Position | None) -> None:
-        digest = self._digest
-        code = event.exit_code or int(event.outcome != "ok")
-        if event.outcome == "unknown":
-            code = e.UNKNOWN_EXIT
-        effects = read_effects(shell.intent, code, event.output)
-        if event.outcome == "unknown":  # Git shows whether it committed or pushed.
-            effects = replace(effects, commits=[], pushed=False, signing_failed=None)
-        files.record_shell(digest, shell, ShellResult(event.at, event.outcome, code, event.output, effects))
+    def _add_reads(self, paths: Iterable[str], call_id: str) -> None:
+        for path in paths:
+            if path in self.unfinished.last_read or _is_file(path):
+                self.unfinished.last_read[path] = self.position.of("output", call_id)
+
+    def end_call(self, event: e.CallEnded) -> None:
+        call = self.unfinished.calls.pop(event.id, None)
+        if call is None or call.only_sess or event.outcome == "denied":
+            return
+        if call.command:
+            self._end_command(call, read_intent(call.command, call.cwd), event)
+        elif call.tool.startswith(_READING_TOOLS) and event.outcome == "ok":
+            self._add_reads([call.about], call.id)
+
+    def end_calls(self, calls: list[Call], at: float) -> None:
+        """End calls that will get no result. One that had begun may still have written something."""
+        for call in calls:
+            WorkFold.end_call(self, e.CallEnded(at, call.id, "interrupted" if call.permitted else "denied"))
+
+    def abandon_calls(self, event: e.CallsAbandoned) -> None:
+        calls = self.unfinished.calls.values()
+        self.end_calls([call for call in calls if call.position.file == self.position.file], event.at)
+
+    def _end_command(self, call: Call, intent: Intent, event: e.CallEnded) -> None:
+        was_awaited = event.exit_code is not None or not isinstance(event, e.JobEnded)
+        if self.digest.turns and was_awaited and not call.by_subagent:
+            self.digest.turns[-1].ends_in_failure = event.outcome == "failed"
+        if intent.may_write or intent.push:
+            self._add_effects(call, intent, event)
+        if event.output:
+            self._add_reads(intent.reads, event.id)
+
+    def _add_effects(self, call: Call, intent: Intent, event: e.CallEnded) -> None:
+        is_unknown = event.outcome == "unknown"  # Only git can show whether it committed or pushed.
+        code = e.UNKNOWN_EXIT if is_unknown else event.exit_code or int(event.outcome != "ok")
+        effects = read_effects(intent, code, event.output)
+        if intent.may_write:
+            formats = tuple(filter(is_path, intent.formats))
+            if intent.commits and (is_unknown or not effects.commits):
+                formats = ("/",)  # A commit's hooks refuse it when they have reformatted something.
+            only_checks = not intent.writers and not intent.commits
+            command_at, installs = call.position.of("command", call.id), tuple(intent.installs)
+            run = Run(call.started, event.at, command_at, formats, installs, intent.stashes, only_checks)
+            self.digest.runs.append(run)
+            self._add_writes(call, effects.writes, event.at)
         if event.outcome == "interrupted":
             return
-        if effects.signing_failed is not None:
-            digest.signing_failed = effects.signing_failed
-        commits = [Commit(sha, masked_line(title), shell.started, event.at) for sha, title in effects.commits]
-        digest.commits += commits
-        turn = digest.turn_at(shell.started) or self._turn_of(event.at, False)
+        commits = []
+        if not is_unknown:
+            commits = [
+                Commit(sha, masked_line(text), call.started, event.at) for sha, text in effects.commits
+            ]
+            self.digest.commits += commits
+            if effects.signing_failed is not None:
+                self.digest.signing_failed = effects.signing_failed
+        turn = self.digest.turn_at(call.started) or self.turn_of(event.at, by_subagent=False)
         if turn is None:
             return
         turn.commits += tuple(commit.subject for commit in commits)
-        turn.pushed |= effects.pushed
+        turn.pushed |= effects.pushed and not is_unknown
+        output_at = self.position.of("output", event.id) if event.output else None
         for name, passed in effects.checks.items():
-            output_at = position.of("output", event.id) if position else None
-            _add_check(turn, Check(label(name), label(shell.command), passed, event.at, output_at))
+            _add_check(turn, Check(label(name), label(call.command or ""), passed, event.at, output_at))
 
-    def start_job(self, event: e.JobStarted, by_subagent: bool) -> None:
-        digest, command = self._digest, event.command
-        if digest.open_sess_call and digest.open_sess_call.id == event.call:
+    def start_job(self, event: e.JobStarted) -> None:
+        call = self.unfinished.calls.pop(event.call, None)
+        command = (call and call.command) or event.command
+        intent = read_intent(command, call.cwd if call else self.digest.cwd)
+        if intent.only_sess:
             return
-        shell = self._shells.pop(event.call or "", None)
-        if shell:
-            self._shells[event.id] = shell
-            command = shell.command
-            files.record_backgrounded(digest, shell, event.at)
-        elif command and read_intent(command, digest.cwd).only_sess:
-            return
-        turn = self._turn_of(event.at, by_subagent)
-        digest.jobs[event.id] = Job(
+        if call:
+            self.unfinished.background_calls[event.id] = call
+            self._add_writes(call, intent.sure_writes, event.at)
+        turn = self.turn_of(event.at, self.is_subagent)
+        self.digest.jobs[event.id] = Job(
             event.id,
             event.kind,
             label(event.what or command or event.kind),
             event.at,
-            command=label(command) if command else None,
-            output=event.output,
+            command=label(command) or None,
+            output=event.output or None,
             pid=event.pid,
             turn=turn.id if turn else "",
         )
 
     def end_job(self, event: e.JobEnded) -> None:
-        job = self._digest.jobs.get(event.id)
-        if job is None:
-            return
-        self._digest.jobs[event.id] = job._replace(outcome=event.outcome)
-        shell = self._shells.pop(event.id, None)
-        if shell:
-            self._end_shell(shell, e.CallEnded(event.at, event.id, event.outcome), None)
-
-    def open_intents(self) -> list[Intent]:
-        return [shell.intent for shell in self._shells.values()]
-
-    def finish(self) -> None:
-        """Mask the text of the calls that are still open."""
-        digest = self._digest
-        self._describe_last_call()
-        digest.open_calls = {call.id: _masked_call(call) for call in digest.open_calls.values()}
-        if digest.open_sess_call:
-            digest.open_sess_call = _masked_call(digest.open_sess_call)
-        for key, shell in self._shells.items():
-            self._shells[key] = replace(shell, command=label(shell.command))
+        if job := self.digest.jobs.get(event.id):
+            job.outcome = event.outcome
+        call = self.unfinished.background_calls.pop(event.id, None)
+        if call and call.command:
+            self._end_command(call, read_intent(call.command, call.cwd), event)

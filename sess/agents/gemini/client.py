@@ -1,116 +1,256 @@
-"""Gemini CLI: finding its sessions, live and stored."""
+"""Gemini CLI: where it keeps its chats, and what can be learnt of one without reading it all."""
 
-from collections.abc import Iterator, Mapping, Sequence
+import json
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import suppress
+from functools import lru_cache
+from operator import attrgetter
 from pathlib import Path
+from typing import NamedTuple
 
-from sess.agents.client import Follower, Session, Stored, Transcript
-from sess.agents.folders import stored_files
-from sess.agents.following import FileFollower
-from sess.agents.gemini import storage
-from sess.agents.lines import read_record
-from sess.agents.positions import Position
-from sess.agents.records import Record
-from sess.base.text import one_line
+from sess.agents.client import Client, Session, Stored, stored_files
+from sess.agents.folders import modified, names_in, size_of
+from sess.agents.lines import parse_record, read_lines
+from sess.agents.records import WRONG_SHAPE, Record, moment
+from sess.base.text import plain
 
-_NAME_LIMIT = 80
+CLEARS = ("/clear", "/new")
+_CLEAR_SECONDS = 5  # A chat that a clear began starts within this time of the command.
+_HEAD_BYTES = 4096
+_TAIL_BYTES = 1024 * 1024
+_HASH_LENGTH = 64
+_HEADER_FIELD = rb'"(sessionId|projectHash|startTime)": ?"(\w[\w:.+-]{0,99})"'
+_CHAT_NAME = r"session-.*-\w{8}\.jsonl"
+_MESSAGE_TIME = rb'\n\{"id": ?"[^"]{1,100}", ?"timestamp": ?"([^"]{1,40})"'
+_TITLE = rb'\n\{"\$set": ?(\{"summary":.*)\}'
 
 
-class GeminiCli:
+class Chat(NamedTuple):
+    """A transcript, by its header."""
+
+    path: Path
+    id: str
+    started: float  # 0 where the header is lost.
+
+
+class Tail(NamedTuple):
+    """What the end of a transcript says."""
+
+    at: float  # The time of the last message. The file is younger: the next launch adds a title to it.
+    title: str = ""
+    scheduled: tuple[Record, ...] = ()  # The last message's calls that have no result.
+
+
+class Typed(NamedTuple):
+    """A line of the client's input history, which names the session that its process began with."""
+
+    at: float
+    launch_id: str
+    text: str
+
+
+def user_folder() -> Path:
+    return Path(os.environ.get("GEMINI_CLI_HOME") or "~").expanduser().absolute()
+
+
+def projects_folder() -> Path:
+    return user_folder() / ".gemini/tmp"
+
+
+def _entries(folder: Path) -> list[Path]:
+    return [folder / name for name in names_in(folder)]
+
+
+def _all_projects() -> list[Path]:
+    """Return the folder of each project. `gemini --sandbox` on macOS uses the second root."""
+    return _entries(projects_folder()) + _entries(user_folder() / ".cache/.gemini/tmp")
+
+
+def _time(stamp: object) -> float:
+    try:
+        return moment(stamp.decode() if isinstance(stamp, bytes) else str(stamp))
+    except ValueError:
+        return 0
+
+
+def _root_of(project: Path) -> Path | None:
+    """Return the folder that the project's sessions work in. Older versions kept only its hash."""
+    with suppress(OSError), open(project / ".project_root", "rb") as file:
+        folder = os.fsdecode(file.read(_HEAD_BYTES)).strip()
+        if os.path.isabs(folder) and "\0" not in folder:
+            return Path(folder)
+    return None
+
+
+def projects_in(folder: Path) -> Iterator[tuple[Path, Path]]:
+    """Yield each project that works in or below a folder, with where it works."""
+    for project in _all_projects():
+        root = _root_of(project)
+        if root and root.is_relative_to(folder):
+            yield project, root
+        elif root is None and len(project.name) == _HASH_LENGTH:
+            from hashlib import sha256
+
+            if project.name == sha256(os.fsencode(folder)).hexdigest():
+                yield project, folder
+
+
+def _chat_files(projects: Sequence[Path]) -> list[Path]:
+    """Return the chats of these projects. Resuming a `.json` file copies it to a `.jsonl` one, which wins."""
+    files = []
+    for project in projects:
+        paths = set(_entries(project / "chats"))
+        for path in paths:
+            is_unconverted = path.suffix == ".json" and path.with_suffix(".jsonl") not in paths
+            if path.suffix == ".jsonl" or is_unconverted:
+                files.append(path)
+    return sorted(files)
+
+
+def _named_id(path: Path) -> str:
+    """Return the start of the session's id, with which its file's name ends."""
+    return path.stem[-8:]
+
+
+def _whole_id(path: Path) -> str:
+    """Return the id of a chat that has no header, from the input history or the hooks."""
+    from sess.agents.hooks.state import hook_states
+
+    known_ids = [line.launch_id for line in input_history(path.parent.parent)]
+    known_ids += [session_id for _, session_id in hook_states()]
+    for session_id in known_ids:
+        if session_id.startswith(_named_id(path)):
+            return session_id
+    return _named_id(path)
+
+
+def read_chat(path: Path) -> Chat | None:
+    """Return None for a file that does not begin as a chat does."""
+    with suppress(OSError), open(path, "rb") as file:
+        head = file.read(_HEAD_BYTES)
+        fields = dict(reversed(re.findall(_HEADER_FIELD, head)))
+        is_nested = b"{" in head.partition(b'"sessionId"')[0].partition(b"{")[2]  # As in Copilot CLI's.
+        if b"sessionId" in fields and len(fields) > 1 and not is_nested:
+            return Chat(path, fields[b"sessionId"].decode(), _time(fields.get(b"startTime")))
+        # Each launch deletes the folder's empty chats. One that was live then goes on without its header.
+        if re.fullmatch(_CHAT_NAME, path.name) and re.search(_MESSAGE_TIME, b"\n" + head):
+            return Chat(path, _whole_id(path), 0)
+    return None
+
+
+def _read_chats(paths: list[Path]) -> dict[str, Chat]:
+    """Return the chats by session id. A resume sets the start, by an empty file beside the real one."""
+    found = [chat for chat in map(read_chat, paths) if chat]
+    chats: dict[str, Chat] = {}
+    for chat in sorted(found, key=attrgetter("started")):
+        chats[chat.id] = chats.get(chat.id, chat)._replace(started=chat.started)
+    return chats
+
+
+def chats_since(projects: Sequence[Path], since: float) -> dict[str, Chat]:
+    paths = _chat_files(projects)
+    recent = {_named_id(path) for path in paths if modified(path) >= since}
+    return _read_chats([path for path in paths if _named_id(path) in recent])
+
+
+def _scheduled_calls(line: bytes) -> tuple[Record, ...]:
+    if b'"scheduled"' not in line:
+        return ()
+    calls = (parse_record(line) or {}).get("toolCalls")
+    if not isinstance(calls, list):
+        return ()
+    return tuple(call for call in calls if isinstance(call, dict) and call.get("status") == "scheduled")
+
+
+def read_tail(path: Path) -> Tail:
+    with suppress(OSError), open(path, "rb") as file:
+        start = file.seek(max(os.fstat(file.fileno()).st_size - _TAIL_BYTES, 0))
+        data = file.read(_TAIL_BYTES) if path.suffix == ".jsonl" else b""
+        last_message = data.rfind(b'\n{"id":')
+        stamp = re.compile(_MESSAGE_TIME).match(data, last_message)
+        if stamp:
+            titles = re.findall(_TITLE, data[last_message:])
+            title = str((parse_record(titles[-1]) or {}).get("summary") or "") if titles else ""
+            file.seek(start + last_message + 1)
+            line, _ = next(read_lines(file))
+            return Tail(_time(stamp[1]), title, _scheduled_calls(line or b""))
+    return Tail(modified(path))
+
+
+def input_history(project: Path) -> list[Typed]:
+    """Return what was typed in a project, oldest first. No chat records the slash commands among it."""
+    path = project / "logs.json"
+    return _read_input_history(path, modified(path), size_of(str(path)))
+
+
+@lru_cache(maxsize=1)
+def _read_input_history(path: Path, _modified: float, _size: int) -> list[Typed]:
+    with suppress(OSError, *WRONG_SHAPE):
+        return [
+            Typed(_time(entry["timestamp"]), plain(entry["sessionId"]), entry["message"].strip())
+            for entry in json.loads(path.read_bytes())
+        ]
+    return []
+
+
+def cleared_at(chat: Chat, history: Sequence[Typed]) -> float | None:
+    """Return when the `/clear` that began this chat was typed, if one did."""
+    for line in history:
+        if line.text in CLEARS and 0 <= chat.started - line.at < _CLEAR_SECONDS:
+            return line.at
+    return None
+
+
+class GeminiCli(Client):
     name = "gemini"
     title = "Gemini CLI"
     nickname = "Gemini"
-    session_variables: tuple[str, ...] = ("GEMINI_SESSION_ID",)  # Only its hooks get it.
-    folder_variables: tuple[str, ...] = ("GEMINI_CLI_HOME",)
+    session_variables = ("GEMINI_SESSION_ID",)  # Only its hooks get it.
+    folder_variables = ("GEMINI_CLI_HOME",)
 
-    def short_id(self, session_id: str) -> str:
-        return session_id[:8]
+    def session_in(self, transcript: Path | None, session_id: str, folder: Path | None) -> Session:
+        tail = read_tail(transcript) if transcript else Tail(0)
+        return self.session(session_id, str(folder or ""), tail.title, transcript)._replace(updated=tail.at)
 
-    def _session(self, session_id: str, folder: Path | None, transcript: Path | None) -> Session:
-        tail = storage.read_tail(transcript) if transcript else storage.Tail(0)
-        untitled = f"{folder.name}-{session_id[:2]}" if folder else self.short_id(session_id)
-        name = one_line(tail.title or untitled, _NAME_LIMIT)
-        return Session(self.name, session_id, name, folder, transcript, tail.at)
+    def _session_of(self, chat: Chat) -> Session:
+        return self.session_in(chat.path, chat.id, _root_of(chat.path.parent.parent))
 
-    def _stored(self, chat: storage.Chat) -> Session:
-        return self._session(chat.id, storage.root_of(chat.path.parent.parent), chat.path)
+    def all_stored(self) -> Iterable[Stored]:
+        return stored_files(map(str, _chat_files(_all_projects())))
 
-    def live_sessions(self) -> list[Session]:
-        if not storage.all_projects():
-            return []
-        from sess.agents.gemini import liveness
-
-        return liveness.live_sessions()
+    def read_stored(self, stored: Stored) -> Session | None:
+        chat = read_chat(Path(stored.file))
+        return self._session_of(chat) if chat else None
 
     def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
         sessions = []
-        for project, root in storage.projects_in(worktree):
-            for chat in storage.chats_since([project], since).values():
-                sessions.append(self._session(chat.id, root, chat.path))
+        for project, root in projects_in(worktree):
+            for chat in chats_since([project], since).values():
+                sessions.append(self.session_in(chat.path, chat.id, root))
         return [session for session in sessions if session.updated >= since]
 
-    def all_stored(self) -> Iterator[Stored]:
-        return stored_files(map(str, storage.chat_files(storage.all_projects())))
-
-    def read_stored(self, stored: Stored) -> Session | None:
-        chat = storage.read_chat(Path(stored.file))
-        return self._stored(chat) if chat else None
-
     def find(self, wanted: str) -> list[Session]:
-        if not wanted:
-            return []
-        files = storage.chat_files(storage.all_projects())
-        chats = storage.read_chats([path for path in files if storage.named_id(path).startswith(wanted[:8])])
-        return [self._stored(chat) for chat in chats.values() if chat.id.startswith(wanted)]
+        files = _chat_files(_all_projects()) if wanted else []
+        chats = _read_chats([path for path in files if _named_id(path).startswith(wanted[:8])])
+        return [self._session_of(chat) for chat in chats.values() if chat.id.startswith(wanted)]
 
     def from_transcript(self, path: Path) -> Session | None:
         chat = None
         if path.parent.parent.name == "chats":  # A subagent's chat lies in a folder named for its parent.
-            chat = storage.read_chats(sorted(path.parent.parent.glob("*.jsonl"))).get(path.parent.name)
-        chat = chat or storage.read_chat(path)
-        return self._stored(chat) if chat else None
+            chat = _read_chats(sorted(path.parent.parent.glob("*.jsonl"))).get(path.parent.name)
+        chat = chat or read_chat(path)
+        return self._session_of(chat) if chat else None
 
-    def in_shell(self, environment: Mapping[str, str]) -> bool:
-        return environment.get("GEMINI_CLI") == "1"
-
-    def caller(self, environment: Mapping[str, str]) -> Session | None:
-        if not self.in_shell(environment):
-            return None
-        from sess.agents.gemini import liveness
-
-        return liveness.calling_session(environment)
-
-    def transcripts(self, session: Session) -> list[Transcript]:
-        if session.transcript is None:
-            return []
-        subagents = storage.subagent_files(session.transcript, session.id)
-        return [Transcript(str(session.transcript)), *(Transcript(str(path), True) for path in subagents)]
-
-    def follower(self, session: Session, transcript: Transcript) -> Follower:
-        from sess.agents.gemini.transcript import ChatReader
-
-        path = Path(transcript.file)
-        chat = storage.read_chat(path)
-        cleared = storage.cleared_at(chat, storage.input_history(path.parent.parent)) if chat else None
-        return FileFollower(self.name, transcript.file, ChatReader(str(session.cwd or ""), cleared))
-
-    def record_at(self, position: Position) -> Record:
-        return read_record(position.file, position.offset)
-
-    def text_in(self, record: Record, position: Position) -> str:
-        from sess.agents.gemini.texts import text_in
-
-        return text_in(record, position.part, position.key)
+    def subagent_files(self, transcript: Path, session_id: str) -> Iterable[Path]:
+        return [path for path in _entries(transcript.parent / session_id) if path.suffix == ".jsonl"]
 
     def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
         return ["gemini", "--session-id", session_id, f"--prompt-interactive={prompt}"], True
 
     def reopen_command(self, session: Session) -> list[str]:
         return ["gemini", "--resume", session.id]
-
-    def was_cut_off(self, session: Session) -> bool | None:
-        from sess.agents.gemini import liveness
-
-        return liveness.was_cut_off(session)
 
 
 CLIENT = GeminiCli()

@@ -16,10 +16,19 @@ from sess.agents.client_processes import (
     client_processes,
     runs_command,
 )
-from sess.agents.gemini import storage
-from sess.agents.gemini.client import CLIENT
+from sess.agents.gemini.client import (
+    CLEARS,
+    CLIENT,
+    Chat,
+    Tail,
+    Typed,
+    chats_since,
+    cleared_at,
+    input_history,
+    projects_in,
+    read_tail,
+)
 from sess.agents.gemini.hooks import PLAN_TOOL, QUESTION_TOOL, SHELL_TOOL
-from sess.agents.gemini.storage import CLEARS, Chat, Tail, Typed, cleared_at
 from sess.agents.hooks.state import HookState, hook_states
 from sess.base import processes
 
@@ -50,7 +59,7 @@ def calling_session(environment: Mapping[str, str]) -> Session | None:
             if session.live.pid == client_pid:
                 return session
         elif session.transcript and session.cwd == folder:
-            for call in storage.read_tail(session.transcript).scheduled:
+            for call in read_tail(session.transcript).scheduled:
                 match call:
                     case {"args": {"command": str(command)}} if shell and runs_command(shell, command):
                         possible.add(session)
@@ -59,7 +68,7 @@ def calling_session(environment: Mapping[str, str]) -> Session | None:
 
 def was_cut_off(session: Session) -> bool | None:
     """Only a typed command shows an exit. Ctrl-C and a crash leave the same files."""
-    history = storage.input_history(session.transcript.parent.parent) if session.transcript else []
+    history = input_history(session.transcript.parent.parent) if session.transcript else []
     typed = [line.text for line in history if line.launch_id == session.id]
     return False if typed[-1:] in (["/quit"], ["/exit"]) else None
 
@@ -77,12 +86,12 @@ def _is_client(arguments: Sequence[str]) -> bool:
 
 def _sessions_in(folder: Path, clients: Sequence[ClientProcess]) -> Iterator[Session]:
     def session(session_id: str, chat: Chat | None, live: Live) -> Session:
-        stored = CLIENT._session(session_id, folder, chat.path if chat else None)
+        stored = CLIENT.session_in(chat.path if chat else None, session_id, folder)
         return stored._replace(live=live, updated=max(stored.updated, live.since))
 
-    projects = [project for project, root in storage.projects_in(folder) if root == folder]
-    chats = storage.chats_since(projects, min(client.started for client in clients))
-    typed = [line for project in projects for line in storage.input_history(project) if line.text[:1] == "/"]
+    projects = [project for project, root in projects_in(folder) if root == folder]
+    chats = chats_since(projects, min(client.started for client in clients))
+    typed = [line for project in projects for line in input_history(project) if line.text[:1] == "/"]
     hooks = {session_id: hook for (agent, session_id), hook in hook_states().items() if agent == "gemini"}
     without_hooks = []
     for client in clients:
@@ -123,7 +132,7 @@ def _match_by_time(
         return owners
     since = min(client.started for client in unmatched)
     free = [chat for chat in chats if chat not in taken]
-    active = [chat for chat in free if max(chat.started, storage.read_tail(chat.path).at) >= since]
+    active = [chat for chat in free if max(chat.started, read_tail(chat.path).at) >= since]
     # A chat that began much later may belong to a run that has since ended.
     is_proven = len(unmatched) == len(active) == 1 and active[0].started < since + _LAUNCH_SECONDS
     return owners | dict.fromkeys(active, unmatched[0] if is_proven else None)
@@ -163,7 +172,7 @@ def _followed_through_clears(
 
 
 def _live(client: ClientProcess | None, chat: Chat | None, hook: HookState | None) -> Live:
-    tail = storage.read_tail(chat.path) if chat else Tail(0)
+    tail = read_tail(chat.path) if chat else Tail(0)
     if client is None:
         return Live(None, "unknown", tail.at)
     live = client.live(tail.at, is_headless=not {"-p", "--prompt"}.isdisjoint(client.arguments))

@@ -9,9 +9,8 @@ from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from sess.agents.folders import modified
+from sess.agents.folders import modified, names_in
 from sess.agents.lines import parse_record
-from sess.agents.opencode.storage import database_paths
 from sess.agents.records import Record
 from sess.base.notices import warn
 
@@ -45,6 +44,24 @@ class Message(NamedTuple):
     key: MessageKey
     info: Record
     parts: list[Record]
+
+
+def xdg_folder(variable: str, default: str) -> str:
+    return os.path.join(os.environ.get(variable) or os.path.expanduser(default), "opencode")
+
+
+def database_paths() -> list[str]:
+    """Return the databases that exist. Each release channel has its own."""
+    folder = xdg_folder("XDG_DATA_HOME", "~/.local/share")
+    names = [name for name in names_in(folder) if name.startswith("opencode") and name.endswith(".db")]
+    paths = [os.path.join(folder, name) for name in [os.environ.get("OPENCODE_DB", ""), *names]]
+    return [path for path in dict.fromkeys(paths) if os.path.isfile(path)]
+
+
+def given_title(title: str) -> str:
+    """Return a session's title, or nothing while it has only the placeholder with its start time."""
+    is_placeholder = title.startswith("New session - ") and title.endswith("Z")
+    return "" if is_placeholder else title
 
 
 def _authorize(action: int, table: str | None, *_: object) -> int:
@@ -85,7 +102,7 @@ def forbids_questions(permission: object) -> bool:
     return "question" in str(permission)
 
 
-def sessions(condition: str = "TRUE", *values: object) -> list[SessionRow]:
+def sessions(condition: str, *values: object) -> list[SessionRow]:
     """Return the sessions of every database that meet an SQL condition, without those of subagents."""
     found = []
     for path in database_paths():
@@ -94,7 +111,7 @@ def sessions(condition: str = "TRUE", *values: object) -> list[SessionRow]:
                 session_id, directory, title, created, updated, permission = row
                 times = created / 1000, updated / 1000
                 is_headless = forbids_questions(permission)
-                found.append(SessionRow(path, session_id, directory, title, *times, is_headless))
+                found.append(SessionRow(path, session_id, directory, given_title(title), *times, is_headless))
         except OSError as error:
             warn(f"OpenCode's sessions are left out, because {path} cannot be read: {error.strerror}.")
     return found
@@ -130,10 +147,12 @@ def messages_after(path: str, session_id: str, key: MessageKey) -> Iterator[Mess
     return _messages(path, clauses, session_id, *key)
 
 
-def last_response(path: str, session_id: str) -> Message | None:
+def last_response(path: str, session_id: str) -> list[Record]:
+    """Return the parts of the model's newest message."""
     newest_first = _messages(path, "WHERE session_id = ? ORDER BY time_created DESC, id DESC", session_id)
-    return next((message for message in newest_first if message.info.get("role") == "assistant"), None)
+    return next((message.parts for message in newest_first if message.info.get("role") == "assistant"), [])
 
 
-def message_at(path: str, row: int) -> Message | None:
-    return next(_messages(path, "WHERE rowid = ?", row), None)
+def message_at(path: str, row: int) -> Message:
+    [message] = _messages(path, "WHERE rowid = ?", row)
+    return message

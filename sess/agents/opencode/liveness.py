@@ -10,12 +10,13 @@ from contextlib import suppress
 
 from sess.agents.client import Session
 from sess.agents.client_processes import ClientProcess, calling_shell, client_processes, runs_command
+from sess.agents.events import CallStarted
 from sess.agents.hooks.state import HookState, hook_states
 from sess.agents.opencode import database
 from sess.agents.opencode.client import CLIENT
 from sess.agents.opencode.database import SessionRow
-from sess.agents.opencode.tools import QUESTION_TOOL, Call
-from sess.agents.records import WRONG_SHAPE, first_text
+from sess.agents.opencode.tools import QUESTION_TOOL, call_in
+from sess.agents.records import WRONG_SHAPE
 from sess.base import processes
 from sess.base.text import plain
 
@@ -55,7 +56,7 @@ def calling_session(environment: Mapping[str, str]) -> Session | None:
     """Return the session that our plugin names, or else the one whose open shell call runs this process."""
     session_id, pid = environment.get("OPENCODE_SESSION_ID"), environment.get("OPENCODE_PID", "")
     if session_id:
-        return next(map(CLIENT._session, database.sessions("id = ?", plain(session_id))), None)
+        return next(map(CLIENT.session_in, database.sessions("id = ?", plain(session_id))), None)
     client = processes.process(int(pid)) if pid.isdecimal() else None
     shell = calling_shell(client.pid) if client else None
     if client is None or shell is None:
@@ -68,7 +69,7 @@ def calling_session(environment: Mapping[str, str]) -> Session | None:
         possible = [row for row in active if commands[row] and os.path.realpath(row.directory) == folder]
     if len(possible) > 1:
         possible = [row for row in possible if "sess" in " ".join(commands[row])]
-    return CLIENT._session(possible[0]) if len(possible) == 1 else None
+    return CLIENT.session_in(possible[0]) if len(possible) == 1 else None
 
 
 def was_cut_off(session: Session) -> bool | None:
@@ -106,17 +107,15 @@ def _session(row: SessionRow, client: ClientProcess, *, is_proven: bool) -> Sess
     if live.status != "idle":
         for call in _running_calls(row, row.id):
             if call.tool == QUESTION_TOOL:
-                live = live._replace(status="waiting", since=call.started, waiting_for="input needed")
-    return CLIENT._session(row, live if is_proven else live._replace(pid=None))
+                live = live._replace(status="waiting", since=call.at, waiting_for="input needed")
+    return CLIENT.session_in(row, live if is_proven else live._replace(pid=None))
 
 
-def _running_calls(row: SessionRow, session_id: str) -> list[Call]:
+def _running_calls(row: SessionRow, session_id: str) -> list[CallStarted]:
     """Return the open calls of a session, or of one of its subagents."""
     with suppress(OSError, *WRONG_SHAPE):
-        response = database.last_response(row.file, session_id)
-        parts = response.parts if response else []
-        calls = [Call.of(part, row.updated, "") for part in parts if part.get("type") == "tool"]
-        return [call for call in calls if call.status == "running"]
+        parts = [part for part in database.last_response(row.file, session_id) if part.get("type") == "tool"]
+        return [call_in(part, row.updated, "") for part in parts if part["state"]["status"] == "running"]
     return []
 
 
@@ -125,4 +124,4 @@ def _commands_under_way(row: SessionRow) -> list[str]:
     if any(call.tool == "task" for call in calls):
         for subagent in database.subagent_ids(row.file, row.id):
             calls += _running_calls(row, subagent)
-    return [call.arguments["command"] for call in calls if first_text(call.arguments, ["command"])]
+    return [call.command for call in calls if call.command]

@@ -1,49 +1,17 @@
-"""OpenCode's tool calls as events."""
+"""OpenCode's tool calls as events. One part of a message holds a call and, later, its result."""
 
-import os
 from collections.abc import Iterator
-from typing import NamedTuple
 
+from sess.agents import diffs
 from sess.agents import events as e
-from sess.agents.opencode.edits import file_changes
+from sess.agents.changes import Change, Edit, FileChange, TextPart
 from sess.agents.opencode.hooks import CONTEXT_OPENING, SHELL_TOOL
-from sess.agents.positions import TextPart
-from sess.agents.records import Record, first_text, number, posix_path, rows, table, text
+from sess.agents.records import Record, absolute, first_text, number, posix_path, rows, table, text
+from sess.agents.tool_calls import call_started, questions_in, shell_ended, shell_started, task_list
 
 QUESTION_TOOL = "question"
-
-# The arguments that say what a call is about, the best first.
-_SUBJECT_KEYS = ("description", "pattern", "url", "query", "name", "path")
-_TASK_STATUSES: dict[str, e.TaskStatus] = {
-    "in_progress": "in-progress",
-    "completed": "done",
-    "cancelled": "cancelled",
-}
 _REFUSAL = "The user "  # As in "The user rejected permission" and "The user dismissed this question".
 _FINAL_REFUSALS = ("rejected permission to use this specific tool call.", "dismissed this question")
-_FEEDBACK = " with the following feedback: "
-_ABORTED = "User aborted the command"
-
-
-class Call(NamedTuple):
-    id: str
-    tool: str
-    status: str
-    started: float
-    cwd: str
-    arguments: Record
-    metadata: Record
-    state: Record
-
-    @classmethod
-    def of(cls, part: Record, at: float, cwd: str) -> "Call":
-        state = part["state"]
-        started = number(table(state, "time"), "start") / 1000 or at
-        details = table(state, "input"), table(state, "metadata"), state
-        return cls(text(part, "callID"), text(part, "tool"), state["status"], started, cwd, *details)
-
-    def absolute(self, path: str) -> str:
-        return os.path.normpath(os.path.join(self.cwd, posix_path(path)))
 
 
 def text_in(state: Record, part: TextPart | None) -> str:
@@ -51,77 +19,100 @@ def text_in(state: Record, part: TextPart | None) -> str:
     if part == "output":
         return text(state, "output").partition(CONTEXT_OPENING)[0]
     if part == "feedback":
-        return text(state, "error").partition(_FEEDBACK)[2]
+        return text(state, "error").partition(" with the following feedback: ")[2]
     return text(table(state, "input"), "command")
+
+
+def edit_in(state: Record, path: str) -> Edit:
+    arguments, metadata = table(state, "input"), table(state, "metadata")
+    if "content" in arguments:
+        return Edit(after=diffs.whole_text(arguments["content"]))
+    file = {**metadata, **table(metadata, "filediff")}
+    if "files" in metadata:
+        file = {posix_path(patched["filePath"]): patched for patched in metadata["files"]}[path]
+    # Older versions record the whole file. Every version strips the indentation that a patch's lines share.
+    before, after = diffs.whole_text(file.get("before")), diffs.whole_text(file.get("after"))
+    return Edit(before, after, diffs.parse_patch(first_text(file, ["patch", "diff"])), is_dedented=True)
 
 
 def stops_the_turn(part: Record) -> bool:
     """Return whether the person refused a call without saying why, after which the model is not asked."""
-    error = table(part, "state").get("error")
-    return isinstance(error, str) and error.endswith(_FINAL_REFUSALS)
+    return "state" in part and str(table(part, "state").get("error")).endswith(_FINAL_REFUSALS)
 
 
-def _question(question: Record) -> e.Question:
-    options = [
-        e.Option(text(option, "label"), text(option, "description")) for option in rows(question, "options")
-    ]
-    is_multiple = bool(question.get("multiple"))
-    return e.Question(text(question, "question"), text(question, "header"), tuple(options), is_multiple)
+def _change_by(patched: Record) -> Change:
+    if patched.get("type") == "delete":
+        return "deleted"
+    return "created" if "\n@@ -0,0 " in first_text(patched, ["patch", "diff"]) else "edited"
 
 
-def start_events(call: Call) -> Iterator[e.Event]:
-    arguments = call.arguments
-    path = first_text(arguments, ["filePath"])
-    about = call.absolute(path) if path else first_text(arguments, _SUBJECT_KEYS)
-    if call.tool == SHELL_TOOL:
-        folder = call.absolute(first_text(arguments, ["workdir"])) if call.cwd else None
-        command = first_text(arguments, ["command"])
-        yield e.CallStarted(call.started, call.id, call.tool, about, command, folder)
-        return
-    yield e.CallStarted(call.started, call.id, call.tool, about)
-    if call.tool == QUESTION_TOOL and isinstance(arguments.get("questions"), list):
-        yield e.Asked(call.started, call.id, tuple(map(_question, arguments["questions"])))
+def _effects(at: float, call: e.CallStarted, arguments: Record, metadata: Record) -> Iterator[e.Event]:
+    """Yield what a completed call did to files, tasks or jobs."""
+    cwd = call.cwd or ""
+    if call.tool == "edit":
+        yield e.FilesChanged(
+            at, call.id, [FileChange(absolute(arguments["filePath"], cwd), _change_by(metadata))]
+        )
+    elif call.tool == "write":
+        change: Change = "edited" if metadata.get("exists") else "created"
+        yield e.FilesChanged(at, call.id, [FileChange(absolute(arguments["filePath"], cwd), change)])
+    elif call.tool == "apply_patch":
+        for file in rows(metadata, "files"):
+            changes = diffs.file_changes(
+                text(file, "filePath"), _change_by(file), text(file, "movePath"), cwd
+            )
+            yield e.FilesChanged(at, call.id, changes)
+    elif call.tool == "todowrite":
+        yield task_list(at, rows(metadata, "todos") or rows(arguments, "todos"))
+    elif call.tool == "task" and metadata.get("background"):
+        yield e.JobStarted(at, text(metadata, "sessionId"), "subagent", call.about)
 
 
-def _error_end(at: float, call: Call) -> e.CallEnded:
-    error = text(call.state, "error")
+def _error_end(at: float, call: e.CallStarted, state: Record) -> e.CallEnded:
+    error = text(state, "error")
     if error.removeprefix("Error: ").startswith(_REFUSAL):
-        return e.CallEnded(at, call.id, "denied", feedback=text_in(call.state, "feedback"))
+        return e.CallEnded(at, call.id, "denied", feedback=text_in(state, "feedback"))
     if "aborted" in error:
         return e.CallEnded(at, call.id, "interrupted")
     # A command that ran is completed, whatever its exit code.
     return e.CallEnded(at, call.id, "denied" if call.tool == SHELL_TOOL else "failed")
 
 
-def _shell_end(at: float, call: Call) -> e.CallEnded:
-    output = text_in(call.state, "output")
-    if "exit" not in call.metadata:
-        return e.CallEnded(at, call.id, "ok", e.UNKNOWN_EXIT, output)
-    if call.metadata["exit"] is None:  # It was stopped by the person, or by its time limit.
-        return e.CallEnded(at, call.id, "interrupted" if _ABORTED in output else "failed", None, output)
-    code = number(call.metadata, "exit")
-    return e.CallEnded(at, call.id, "failed" if code else "ok", code, output)
+def _shell_end(at: float, call_id: str, code: int | None, output: str) -> e.CallEnded:
+    if code is not None:
+        return shell_ended(at, call_id, int(code), output)
+    # It was stopped by the person, or by its time limit.
+    return e.CallEnded(
+        at, call_id, "interrupted" if "User aborted the command" in output else "failed", None, output
+    )
 
 
-def end_events(call: Call) -> Iterator[e.Event]:
-    at = number(table(call.state, "time"), "end") / 1000 or call.started
-    if call.tool == QUESTION_TOOL:
-        yield e.Answered(at, call.id, tuple(", ".join(labels) for labels in rows(call.metadata, "answers")))
-    if call.status != "completed":
-        yield _error_end(at, call)
+def call_in(part: Record, at: float, cwd: str) -> e.CallStarted:
+    state, tool = part["state"], text(part, "tool")
+    started = shell_started if tool == SHELL_TOOL else call_started
+    at = number(table(state, "time"), "start") / 1000 or at
+    return started(at, text(part, "callID"), tool, table(state, "input"), cwd)
+
+
+def call_events(at: float, part: Record, cwd: str) -> Iterator[e.Event]:
+    """Yield the events of a call, as far as it has come."""
+    state, tool = part["state"], text(part, "tool")
+    if state["status"] == "pending":  # Its arguments are still arriving.
         return
-    if call.tool == SHELL_TOOL:
-        yield _shell_end(at, call)
+    call, arguments, metadata = call_in(part, at, cwd), table(state, "input"), table(state, "metadata")
+    call.permitted = "output" in metadata
+    yield call
+    if tool == QUESTION_TOOL and isinstance(arguments.get("questions"), list):
+        yield e.Asked(call.at, call.id, questions_in(arguments))
+    if state["status"] == "running":
         return
-    if call.tool == "todowrite":
-        todos = rows(call.metadata, "todos") or rows(call.arguments, "todos")
-        tasks = [
-            (text(todo, "content"), _TASK_STATUSES.get(text(todo, "status"), "pending")) for todo in todos
-        ]
-        yield e.TaskListed(at, tuple(tasks))
-    elif call.tool == "task" and call.metadata.get("background"):
-        what = text(call.arguments, "description")
-        yield e.JobStarted(at, text(call.metadata, "sessionId"), "subagent", what)
-    for change in file_changes(at, call.tool, call.state, call.absolute):
-        yield change._replace(call=call.id)
-    yield e.CallEnded(at, call.id)
+    ended = number(table(state, "time"), "end") / 1000 or call.at
+    if tool == QUESTION_TOOL:
+        yield e.Answered(ended, call.id, [", ".join(labels) for labels in rows(metadata, "answers")])
+    if state["status"] != "completed":
+        yield _error_end(ended, call, state)
+    elif tool == SHELL_TOOL:
+        yield _shell_end(ended, call.id, metadata.get("exit", e.UNKNOWN_EXIT), text_in(state, "output"))
+    else:
+        yield from _effects(ended, call, arguments, metadata)
+        yield e.CallEnded(ended, call.id)

@@ -1,0 +1,165 @@
+"""Turning Copilot CLI's records into events. Its package has their schema, `session-events.schema.json`."""
+
+import re
+from collections.abc import Iterable, Iterator
+
+from sess.agents import events as e
+from sess.agents.changes import Edit, Position, Touch
+from sess.agents.client import Session, Transcript
+from sess.agents.copilot.hooks import context_use
+from sess.agents.copilot.tools import Tools, arguments_in, edit_in, feedback_in, shell_report
+from sess.agents.readers import FileReader, record_at
+from sess.agents.records import Record, first_text, moment, posix_path, table, text
+from sess.agents.speakers import read_message, relayed
+from sess.agents.tool_calls import shell_escape
+from sess.wording.api_errors import error_kind
+
+# Most releases add a type to one of these families. Only a whole new family is worth a warning.
+_FAMILIES = frozenset(
+    {"abort", "assistant", "external_tool", "hook", "human_response", "mcp", "model", "permission", "session"}
+    | {"skill", "subagent", "system", "tool", "tool_search", "user"}
+)
+_SKIPPED = (b'{"type":"hook.', b'{"type":"assistant.turn_', b'{"type":"system.message"', b'{"type":"model.')
+_ERROR_KINDS: dict[object, e.ErrorKind] = {
+    "rate_limit": "rate_limited",
+    "quota": "usage_limit",
+    "authentication": "auth",
+    "authorization": "auth",
+    "context_limit": "context_full",
+}
+
+
+def _user_message(data: Record) -> e.Message:
+    """Return what a `user.message` record says, and who said it."""
+    source = text(data, "source")
+    if data.get("isAutopilotContinuation") or source.startswith("skill"):
+        return e.Message("")
+    if source not in ("", "user"):
+        return relayed(text(data, "content"))
+    message = read_message(text(data, "content"))
+    return message._replace(kind="skill") if re.match(r"/[\w:-]+(?:\s|$)", message.text) else message
+
+
+class EventReader(FileReader):
+    """Reads `events.jsonl`, which holds the records of the session's subagents too."""
+
+    def __init__(self, session: Session, transcript: Transcript) -> None:
+        super().__init__(session, transcript)
+        self._tools = Tools()
+        self._is_working = False
+
+    @classmethod
+    def text_at(cls, position: Position) -> str:
+        data, part = table(record_at(position), "data"), position.part
+        if "arguments" in data:
+            return text(arguments_in(data), "summary" if part == "plan" else "command")
+        if part == "prompt":
+            return _user_message(data).text
+        if part == "output":
+            return shell_report(data).printed
+        return (
+            feedback_in(data)
+            if part == "feedback"
+            else first_text(data, ("content", "summaryContent", "summary"))
+        )
+
+    @classmethod
+    def edit_of(cls, touch: Touch, path: str) -> Edit:
+        return edit_in(arguments_in(table(record_at(touch.call_at), "data")), path)
+
+    def skips(self, line: bytes) -> bool:
+        return line.startswith(_SKIPPED)
+
+    def events_of(self, record: Record) -> Iterable[e.Event]:
+        kind, data = text(record, "type"), table(record, "data")
+        family = kind.partition(".")[0]
+        if family not in _FAMILIES:
+            self.unknown += 1
+            return ()
+        at = moment(record["timestamp"])
+        self.understood += 1
+        if family == "subagent":
+            return self._subagent(at, kind, data)
+        if "agentId" in record or "parentToolCallId" in data:
+            return [e.BySubagent(at), *self._work(at, kind, data)]
+        if family == "session":
+            return self._session(at, kind.removeprefix("session."), data)
+        return [*self._work(at, kind, data), *self._conversation(at, kind, data, record)]
+
+    def _work(self, at: float, kind: str, data: Record) -> Iterable[e.Event]:
+        match kind:
+            case "tool.execution_start":
+                return self._tools.start(at, data, self.cwd)
+            case "tool.execution_complete":
+                return self._tools.end(at, data)
+            case "permission.requested":
+                return self._tools.request_permission(at, data)
+            case "permission.completed":
+                return self._tools.settle_permission(at, data)
+            case "human_response.recorded":
+                return self._tools.answer(at, data)
+            case "system.notification":
+                notice = table(data, "kind")
+                return self._tools.end_job(at, text(notice, "shellId"), notice.get("exitCode"))
+        return ()
+
+    def _subagent(self, at: float, kind: str, data: Record) -> Iterator[e.Event]:
+        call_id = text(data, "toolCallId")
+        if kind == "subagent.started":
+            what = self._tools.subject_of(call_id) or text(data, "agentDisplayName")
+            yield e.JobStarted(at, call_id, "subagent", what)
+        elif kind in ("subagent.completed", "subagent.failed"):
+            yield e.JobEnded(at, call_id, "ok" if kind == "subagent.completed" else "failed")
+
+    def _conversation(self, at: float, kind: str, data: Record, record: Record) -> Iterator[e.Event]:
+        if kind == "assistant.message":
+            self._is_working = bool(data.get("toolRequests"))
+            if data.get("content") or not self._is_working:
+                yield e.Replied(at, text(data, "content"), final=not self._is_working)
+        elif kind == "user.message":
+            message = _user_message(data)
+            if message.text:
+                mid_turn = self._is_working and data.get("delivery") != "idle"
+                yield e.Prompted(at, text(record, "id"), message, mid_turn)
+            self._is_working = True
+        elif kind == "tool.user_requested":  # The person ran a command with `!`.
+            command = text(table(data, "arguments"), "command")
+            yield e.Prompted(at, text(record, "id"), shell_escape(command), self._is_working)
+            yield from self._tools.start(at, data, self.cwd)
+        elif kind == "tool.execution_complete" and data.get("isUserRequested") and not self._is_working:
+            yield e.TurnEnded(at)
+        elif kind == "abort":
+            yield from self._interrupt(at)
+
+    def _interrupt(self, at: float) -> Iterator[e.Event]:
+        yield self._tools.abandon(at)
+        if self._is_working:
+            yield e.TurnEnded(at, interrupted=True)
+        self._is_working = False
+
+    def _session(self, at: float, kind: str, data: Record) -> Iterator[e.Event]:
+        if kind == "usage_record":
+            tokens, window = context_use(data["usage"])
+            self.tokens, self.window = tokens or self.tokens, window or self.window
+        elif kind in ("start", "resume", "context_changed"):
+            if kind == "resume":
+                yield from self._interrupt(at)
+            context = table(data, "context") or data
+            self.cwd = posix_path(text(context, "cwd")) or self.cwd
+            yield e.Observed(at, self.cwd, text(context, "branch"))
+        elif kind == "error":
+            self._is_working = False
+            message = text(data, "message")
+            stated_kind = _ERROR_KINDS.get(data.get("errorType"))
+            yield e.Failed(at, stated_kind or error_kind(f"{data.get('statusCode')} {message}"), message)
+        elif kind == "task_complete" and data.get("success") is not False:  # How autopilot ends its work.
+            self._is_working = False
+            yield e.Replied(at, text(data, "summary"), final=True)
+        elif kind == "compaction_complete" and data.get("success"):
+            self.tokens = 0
+            yield e.Compacted(at, text(data, "summaryContent"))
+        elif kind == "shutdown":  # A signal writes this too, so it is no order to exit.
+            yield from self._interrupt(at)
+
+
+READER = EventReader

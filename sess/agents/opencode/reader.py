@@ -1,0 +1,295 @@
+"""Reading OpenCode's messages as events, from its database or from an export."""
+
+import math
+import re
+from abc import abstractmethod
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from sess.agents import events as e
+from sess.agents.changes import Edit, Position, Touch
+from sess.agents.client import Session, Transcript
+from sess.agents.folders import modified, size_of
+from sess.agents.lines import parse_record
+from sess.agents.opencode import database, tools
+from sess.agents.opencode.client import read_export
+from sess.agents.opencode.database import Message, MessageKey
+from sess.agents.readers import Reader, RecordEvents
+from sess.agents.records import WRONG_SHAPE, Record, first_text, number, posix_path, rows, table, text
+from sess.agents.speakers import read_message
+from sess.agents.tool_calls import shell_escape
+from sess.wording.api_errors import error_kind
+
+_KNOWN_PARTS = frozenset(
+    {"text", "tool", "subtask", "step-start", "step-finish", "reasoning", "patch", "snapshot", "retry"}
+    | {"file", "agent", "compaction"}
+)
+_SHELL_ESCAPE = "The following tool was executed by the user"
+_SKILL_FOOTER = r"\nBase directory for this skill: .*[/\\](.+)\nRelative paths in this skill.*"
+_ERROR_KINDS: dict[str, e.ErrorKind] = {"ProviderAuthError": "auth", "ContextOverflowError": "context_full"}
+_BYTES_PER_MESSAGE = 10_000  # A guess, since measuring the rows would take as long as reading them.
+_COUNT = "SELECT count(*) FROM message WHERE session_id = ? AND (time_created, id) <= (?, ?)"
+# A fork is a copy of its parent's messages under new ids, and nothing else names that parent.
+_PARENT = """
+    SELECT parent.id, fork.time_created FROM session AS fork JOIN session AS parent USING (project_id)
+    WHERE fork.id = ?1 AND ?2 < fork.time_created AND parent.time_created < fork.time_created
+    AND EXISTS (SELECT 1 FROM message WHERE session_id = parent.id AND time_created = ?2)
+    ORDER BY parent.time_created LIMIT 1
+"""
+
+
+def _texts(parts: list[Record], *, synthetic: bool = False) -> str:
+    """Return the joined text parts. The synthetic ones are those that the client or a plugin added."""
+    shown = [part for part in parts if part.get("type") == "text" and not part.get("ignored")]
+    return "\n\n".join(
+        text(part, "text") for part in shown if bool(part.get("synthetic")) == synthetic
+    ).strip()
+
+
+def _prompt(parts: list[Record]) -> e.Message:
+    """Return what the person said. A slash command is recorded as the text that it stands for."""
+    for part in parts:
+        if typed_command := first_text(table(part, "metadata"), ["sessCommand"]):  # Our plugin adds it.
+            return e.Message(typed_command, "skill")
+        if part.get("type") == "subtask":
+            return e.Message(f"/{first_text(part, ['command', 'agent'])}", "skill")
+    words = _texts(parts)
+    if skill := re.search(_SKILL_FOOTER, words):
+        return e.Message(f"/{skill[1]} {words[skill.end() :].strip()}".strip(), "skill")
+    if words.startswith('"') and words.endswith('"') and '"' not in words[1:-1].replace('\\"', ""):
+        words = words[1:-1].replace('\\"', '"')  # `opencode run` quotes its argument.
+    return read_message(words)
+
+
+def _ending_of(at: float, response: Message) -> e.Event | None:
+    """Return how a completed response ends its turn, or None if the turn goes on."""
+    error = table(response.info, "error")
+    if error.get("name") == "MessageAbortedError":
+        return e.TurnEnded(at, interrupted=True)
+    if error:
+        name, details = text(error, "name"), table(error, "data")
+        message = text(details, "message") or name
+        return e.Failed(
+            at, _ERROR_KINDS.get(name) or error_kind(f"{details.get('statusCode')} {message}"), message
+        )
+    if response.info.get("finish") not in ("tool-calls", "unknown"):
+        return e.TurnEnded(at)
+    return e.TurnEnded(at, interrupted=True) if any(map(tools.stops_the_turn, response.parts)) else None
+
+
+def _with_finality(messages: Iterable[Message]) -> Iterator[tuple[Message, bool]]:
+    """Yield each message, and whether it is final. Rows change in place until the next response begins."""
+    held: list[Message] = []
+    for message in messages:
+        if message.info.get("role") == "assistant":
+            for earlier in held:
+                yield earlier, True
+            held = []
+        held.append(message)
+    for message in held:
+        yield message, False
+
+
+def _exported_message(path: str, index: int) -> Message:
+    match rows(read_export(path), "messages")[index]:
+        case {"info": dict(info), "parts": list(parts)}:
+            return Message(index, (index, str(info.get("id", index))), info, parts)
+    return Message(index, (index, ""), {}, [])
+
+
+def _parts_at(position: Position) -> list[Record]:
+    if position.file in database.database_paths():
+        return database.message_at(position.file, position.offset).parts
+    return _exported_message(position.file, position.offset).parts
+
+
+def _state_of(parts: list[Record], call_id: str) -> Record:
+    return next((table(part, "state") for part in parts if part.get("callID") == call_id), {})
+
+
+class MessageReader(Reader):
+    """Reads messages from either source. A message or a part of an unknown kind counts as damaged."""
+
+    def __init__(self, session: Session, transcript: Transcript) -> None:
+        super().__init__(session, transcript)
+        self.count = 0  # Of the messages that have been read.
+        self._busy_until = 0.0  # A prompt from before this time was typed in the middle of a turn.
+        self._ending: e.Event | None = None  # Of the last turn, while no other has begun.
+        self._is_shell_escape = False
+
+    @abstractmethod
+    def unread_messages(self) -> Iterable[Message]: ...
+
+    @abstractmethod
+    def session_info(self) -> Record: ...
+
+    @classmethod
+    def text_at(cls, position: Position) -> str:
+        parts = _parts_at(position)
+        if position.part == "reply":
+            return text(parts[int(position.key)], "text").strip()
+        if state := _state_of(parts, position.key):
+            return tools.text_in(state, position.part)
+        return _prompt(parts).text if position.part == "prompt" else _texts(parts)
+
+    @classmethod
+    def edit_of(cls, touch: Touch, path: str) -> Edit:
+        state = _state_of(_parts_at(touch.result_at), touch.result_at.key) if touch.result_at else {}
+        return tools.edit_in(state, touch.origin or path)
+
+    def read_new(self) -> Iterator[RecordEvents]:
+        for message, is_final in _with_finality(self.unread_messages()):
+            if is_final and (events := self.events_of(message, is_final)):
+                yield Position(self.agent, self.transcript.file, message.place), events
+
+    def read_unsettled(self) -> Iterator[RecordEvents]:
+        for message, is_final in _with_finality(self.unread_messages()):
+            if events := self.events_of(message, is_final):
+                yield Position(self.agent, self.transcript.file, message.place), events
+        info = self.session_info()
+        cwd, title = (
+            posix_path(first_text(info, ["directory"])),
+            database.given_title(first_text(info, ["title"])),
+        )
+        events = [
+            e.Observed(0, cwd, title=title, headless=database.forbids_questions(info.get("permission")))
+        ]
+        if isinstance(info.get("revert"), dict):  # The messages of an undo stay until the next prompt.
+            events.append(e.Rewound(0, str(info["revert"].get("messageID"))))
+        yield Position(self.agent, self.transcript.file, 0), events
+
+    def events_of(self, message: Message, is_final: bool) -> list[e.Event]:
+        self.count += 1
+        events: list[e.Event] = []
+        try:
+            if message.info["role"] == "user":
+                events += self._user(message)
+            else:
+                events += self._assistant(message, is_final)
+            self.understood += 1
+        except WRONG_SHAPE:
+            self.damaged += 1
+        return events
+
+    def _user(self, message: Message) -> Iterator[e.Event]:
+        at = message.info["time"]["created"] / 1000
+        self.damaged += any(part.get("type") not in _KNOWN_PARTS for part in message.parts)
+        added = _texts(message.parts, synthetic=True)
+        self._is_shell_escape = added == _SHELL_ESCAPE
+        if report := re.match(r'<task id="(\w+)" state="(\w+)"', added):
+            yield e.JobEnded(at, report[1], "ok" if report[2] == "completed" else "failed")
+        prompt = _prompt(message.parts)
+        if not prompt.text:
+            return
+        is_queued = at < self._busy_until
+        yield e.Prompted(at, message.key[1], prompt, mid_turn=is_queued)
+        if is_queued and self._ending:  # The turn ended before the model saw this prompt.
+            yield self._ending
+        else:
+            self._ending = None
+
+    def _assistant(self, message: Message, is_final: bool) -> Iterator[e.Event]:
+        info = message.info
+        began, completed = info["time"]["created"] / 1000, number(info["time"], "completed") / 1000
+        is_whole = is_final or bool(completed)  # A crash leaves a final message that was never completed.
+        self._busy_until = completed if is_whole else math.inf
+        if info.get("summary") is True:
+            if completed and not info.get("error"):
+                self.tokens = 0
+                yield e.Compacted(completed, _texts(message.parts), message.key[1])
+            return
+        if self._ending and not self._is_shell_escape:
+            yield e.Woke(began)
+        self._ending = None
+        cwd = posix_path(text(table(info, "path"), "cwd"))
+        for index, part in enumerate(message.parts):
+            try:
+                yield from self._part(began, index, part, cwd, is_whole)
+            except WRONG_SHAPE:
+                self.damaged += 1
+        if completed:
+            tokens = table(info, "tokens")
+            cache = table(tokens, "cache")
+            self.tokens = (
+                number(tokens, "input") + number(cache, "read") + number(cache, "write") or self.tokens
+            )
+            self._ending = _ending_of(completed, message)
+            if self._ending:
+                yield self._ending
+
+    def _part(self, at: float, index: int, part: Record, cwd: str, is_whole: bool) -> Iterable[e.Event]:
+        if part["type"] == "tool":
+            events = list(tools.call_events(at, part, cwd))
+            if self._is_shell_escape and events:
+                command = tools.text_in(part["state"], "command")
+                events.insert(0, e.Prompted(events[0].at, text(part, "callID"), shell_escape(command)))
+            return events
+        if part["type"] == "text" and not part.get("synthetic"):
+            ended = number(table(part, "time"), "end") / 1000
+            if ended or is_whole:
+                return [e.Replied(ended or at, text(part, "text").strip(), False, str(index))]
+        self.damaged += part["type"] not in _KNOWN_PARTS
+        return ()
+
+
+class ExportReader(MessageReader):
+    def __init__(self, session: Session, transcript: Transcript) -> None:
+        super().__init__(session, transcript)
+        self._modified = modified(transcript.file)
+
+    def was_rewritten(self) -> bool:
+        return self._modified != modified(self.transcript.file)
+
+    def unread_size(self) -> int:
+        return 0 if self.count else size_of(self.transcript.file)
+
+    def unread_messages(self) -> Iterator[Message]:
+        for index in range(self.count, len(rows(read_export(self.transcript.file), "messages"))):
+            yield _exported_message(self.transcript.file, index)
+
+    def session_info(self) -> Record:
+        return table(read_export(self.transcript.file), "info")
+
+
+class DatabaseReader(MessageReader):
+    def __init__(self, session: Session, transcript: Transcript) -> None:
+        super().__init__(session, transcript)
+        self._last_key: MessageKey = (0, "")
+        self._last_row = 0
+        self._fork: e.Forked | None = None
+
+    def _query(self, statement: str, *values: object) -> list[Any]:
+        return database.query(self.transcript.file, statement, self.transcript.key, *values)
+
+    def was_rewritten(self) -> bool:
+        """The prompt after an undo deletes messages, and `VACUUM` gives the rows new numbers."""
+        if self._query(_COUNT, *self._last_key) != [(self.count,)]:
+            return True
+        rows = self._query("SELECT rowid FROM message WHERE session_id = ? AND id = ?", self._last_key[1])
+        return bool(self.count) and rows != [(self._last_row,)]
+
+    def unread_size(self) -> int:
+        """The last response and a prompt after it are not settled."""
+        [(total,)] = self._query("SELECT count(*) FROM message WHERE session_id = ?")
+        return max(int(total) - self.count - 2, 0) * _BYTES_PER_MESSAGE
+
+    def unread_messages(self) -> Iterator[Message]:
+        return database.messages_after(self.transcript.file, self.transcript.key, self._last_key)
+
+    def session_info(self) -> Record:
+        for row in self._query("SELECT directory, title, permission, revert FROM session WHERE id = ?"):
+            revert = parse_record(str(row[3]).encode())
+            return {"directory": row[0], "title": row[1], "permission": row[2], "revert": revert}
+        return {}
+
+    def events_of(self, message: Message, is_final: bool) -> list[e.Event]:
+        created = message.key[0]
+        if not self.count:
+            for parent, forked_at in self._query(_PARENT, created):
+                self._fork = e.Forked(forked_at / 1000, parent)
+        self._last_key, self._last_row = message.key, message.place
+        events = super().events_of(message, is_final)
+        return [*events, self._fork] if self._fork and created / 1000 < self._fork.at else events
+
+
+READER = MessageReader
