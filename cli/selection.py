@@ -29,10 +29,7 @@ from sess.repo.checkout import NotARepositoryError, worktree_root
 def _ask_which(common: Common, several: SeveralSessionsError, *others: Choice[Subject]) -> Subject:
     if not can_prompt(common):
         raise several
-    choices = [
-        Choice(f"{subject.name} ({subject.agent} {subject.short_id})", subject)
-        for subject in several.candidates
-    ]
+    choices = [Choice(f"{one.name} ({one.agent} {one.short_id})", one) for one in several.candidates]
     return choose_one("Which session?", [*choices, *others])
 
 

@@ -16,6 +16,7 @@ from sess.cli.output import Style, Styled, show, show_folded, show_json
 from sess.cli.selection import open_subject, subject_json, subject_line
 from sess.ledger.files.index import is_own_carry, list_carries
 from sess.ledger.gather import gather
+from sess.ledger.items.from_prompts import detail_of
 from sess.ledger.items.from_repository import OPERATION
 from sess.ledger.model import REPOSITORY_STREAM, Item, Status
 from sess.ledger.situation import Situation
@@ -91,13 +92,9 @@ def _next_move(situation: Situation) -> str:
 
 
 def _item_json(item: Item) -> dict[str, object]:
-    fields = {
-        name: getattr(item, name)
-        for name in ("id", "status", "text", "workstream", "detail", "owner", "card")
-    }
-    if item.rest:
-        fields["detail"] = f"{as_sentence(item.detail or '')} {item.rest}".lstrip()
-    return fields
+    detail = f"{as_sentence(detail_of(item))} {item.rest}".lstrip() if item.rest else detail_of(item)
+    fields = {"id": item.id, "status": item.status, "text": item.text, "workstream": item.workstream}
+    return {**fields, "detail": detail or None, "owner": item.owner, "card": item.card}
 
 
 def _repo_json(situation: Situation) -> dict[str, object]:
@@ -149,7 +146,7 @@ def _heading(text: str) -> None:
 
 def _lines_below(item: Item) -> Iterator[str]:
     """Yield an item's facts, and the options of a question or a pointer to the rest of a long request."""
-    if facts := [fact for fact in (item.detail, item.owner and f"Owner: {item.owner}") if fact]:
+    if facts := [fact for fact in (detail_of(item), item.owner and f"Owner: {item.owner}") if fact]:
         yield " · ".join(facts)
     if not item.rest:
         return

@@ -73,6 +73,7 @@ class Item(Struct, frozen=True, gc=False):
     parent: str | None = None  # The key of the request that it belongs to.
     card: str | None = None
     turns: tuple[str, ...] = ()  # The IDs of the turns behind it.
+    work: Sequence[Turn] = ()  # For a request, the turns whose record says what it came to.
     spoken_at: float = 0  # When the person last had a say in it.
     folded: bool = False  # Not worth a line of its own, unless an earlier report already gave it an ID.
     noted: bool = False  # Its status comes from a note.

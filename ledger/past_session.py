@@ -1,9 +1,10 @@
 """An ended session in brief: enough to list or offer it, without asking git whose each line is."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
+
+from msgspec import Struct
 
 from sess.agents.client import Session
 from sess.agents.reading import read_digest
@@ -25,8 +26,7 @@ _SETTLED_AS = {"closed": "Closed", "parked": "Parked", "taken": "Taken over"}
 _OPEN_AS = {"discussing": "Asks", "in-progress": "Unfinished", "blocked": "Blocked", "pending": "Still to do"}
 
 
-@dataclass(frozen=True, slots=True)
-class Standing:
+class Standing(Struct, frozen=True):
     """How a session's conversation ended."""
 
     topic: str
@@ -58,14 +58,9 @@ class PastSession(NamedTuple):
         """What it left, in one line, or else how it ended."""
         if not self.needs_person:
             return self.standing.settled or "Nothing is left open"
-        parts = []
-        if self.uncommitted:
-            parts.append(count(self.uncommitted, "uncommitted file"))
-        if self.unpushed:
-            parts.append(count(self.unpushed, "unpushed commit"))
-        if self.standing.open_work:
-            parts.append(self.standing.open_work)
-        return " · ".join(parts)
+        left = {"uncommitted file": self.uncommitted, "unpushed commit": self.unpushed}
+        parts = [count(number, noun) for noun, number in left.items() if number]
+        return " · ".join(filter(None, [*parts, self.standing.open_work]))
 
 
 def _open_work(ledger: Ledger) -> str:

@@ -57,9 +57,9 @@ def standing_instructions(evidence: Evidence) -> list[str]:
     for turn in evidence.digest.turns:
         if turn.kind in ("shell", "summary") or is_briefing(turn):
             continue
-        held_back = {
-            text: step for text, step in held_back.items() if not (step and _took_as_asked(turn, step))
-        }
+        for text, step in list(held_back.items()):
+            if step and _took_as_asked(turn, step):
+                del held_back[text]
         for reading in (turn.reading, *(denial.reading for denial in turn.denials)):
             for rule in reading.rules:
                 if rule.lifts:

@@ -52,20 +52,14 @@ def _orphan(key: str, items: Iterable[Item]) -> Item:
 
 def apply_notes(items: dict[str, Item], evidence: Evidence) -> None:
     """Update `items`, which are by key, with the notes that name their IDs, oldest first."""
-    updates = [note for note in evidence.notes if note.id and note.kind in _STATUS_OF_KIND]
-    for note in updates:
+    for note in evidence.notes:
+        if not note.id or note.kind not in _STATUS_OF_KIND:
+            continue
         key = next((key for key, number in evidence.ids.items() if item_id(number) == note.id), None)
-        if key is None:
+        if key is None or (key in items and items[key].spoken_at > note.at):
             continue
-        item = items.get(key) or _orphan(key, items.values())
-        if item.spoken_at > note.at:
-            continue
-        item = items[key] = _with_note(item, note)
-        for part in items.values():
-            if (
-                part.parent == key
-                and part.is_open
-                and not part.noted
-                and item.status in (*FINISHED, "deferred")
-            ):
-                items[part.key] = replace(part, status=item.status, detail=None, folded=True)
+        item = items[key] = _with_note(items.get(key) or _orphan(key, items.values()), note)
+        if item.status in (*FINISHED, "deferred"):  # Its open parts go with it.
+            for part in items.values():
+                if part.parent == key and part.is_open and not part.noted:
+                    items[part.key] = replace(part, status=item.status, detail=None, folded=True)

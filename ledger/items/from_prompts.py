@@ -5,7 +5,7 @@ import time
 from collections.abc import Iterator, Sequence
 from os.path import basename
 
-from msgspec.structs import replace
+from msgspec.structs import asdict, replace
 
 from sess.agents.digest import Check, Turn
 from sess.base.text import clip, count, listing, plain
@@ -14,14 +14,14 @@ from sess.ledger.items.evidence import Evidence, is_resume
 from sess.ledger.items.requests import Request, answers_a_carried_question
 from sess.ledger.model import API_ERROR, CHECK_FAILED, FINISHED, INTERRUPTED, Item, Status
 from sess.ledger.state.inheritance import is_briefing
-from sess.wording.phrases import capitalised, title
+from sess.wording.phrases import title
 from sess.wording.prompts import OPENING_LIMIT, condition_in
 from sess.wording.sentences import split_sentences
 
 Standing = tuple[Status, str | None]  # A status, and the detail that explains it.
 
 
-def _evidence_of(turns: Sequence[Turn]) -> str | None:
+def _results_of(turns: Sequence[Turn]) -> str:
     """Return what finished work left in the record: its commits, its files and its last check."""
     facts = []
     commits = [subject for turn in turns for subject in turn.commits]
@@ -33,16 +33,25 @@ def _evidence_of(turns: Sequence[Turn]) -> str | None:
         facts.append("pushed")
     if names := dict.fromkeys(f"`{basename(path)}`" for turn in turns for path in turn.files):
         facts.append("changed " + plain(listing(list(names))))
-    for check in checks_in(turns)[-1:]:
-        verdict = (
-            "passed"
-            if check.passed
-            else time.strftime("failed on %Y-%m-%d at %H:%M", time.localtime(check.at))
-        )
+    if checks := checks_in(turns):
+        check, verdict = checks[-1], "passed"
+        if not check.passed:
+            verdict = time.strftime("failed on %Y-%m-%d at %H:%M", time.localtime(check.at))
         if any(turn.edited_at > check.at for turn in turns):
             verdict += ", and files changed after that"
         facts.append(f"{command_of(check)} {verdict}")
-    return "; ".join([capitalised(facts[0]), *facts[1:]]) if facts else None
+    sentence = "; ".join(facts)
+    return sentence[:1].upper() + sentence[1:]
+
+
+def detail_of(item: Item) -> str:
+    """Return the line below an item. It is worded on demand, since a long session shows few of its items."""
+    results = _results_of(item.work) if item.status == "done" else ""
+    return ". ".join(filter(None, (item.detail, results)))
+
+
+def _resume_when(condition: str) -> str | None:
+    return f"Resume when: {condition}" if condition else None
 
 
 def _interruption(request: Request) -> str:
@@ -78,7 +87,7 @@ def _passed_by(request: Request, evidence: Evidence) -> Standing:
         if not request.is_only_a_question and not any(turn.calls for turn in later):
             return "in-progress", _interruption(request)
         if request.has_result:
-            return "done", _evidence_of(request.turns)
+            return "done", None
         return "cancelled", "Reason: it was interrupted, and other work followed"
     if evidence.uncommitted is None:
         is_uncommitted = not any(turn.commits for turn in [request.turns[-1], *later])
@@ -87,24 +96,16 @@ def _passed_by(request: Request, evidence: Evidence) -> Standing:
     places = tuple(f"{path}/" for path in files)  # A move may name a folder.
     if is_uncommitted and not any(f"{path}/".startswith(places) for turn in later for path in turn.files):
         return "in-progress", _interruption(request)
-    return "done", f"Interrupted, and later work took over its files. {_evidence_of(request.turns)}"
-
-
-def _persons_verdict(turn: Turn) -> Standing:
-    reading = turn.reading
-    if reading.kind == "later":
-        condition = condition_in(reading.opening)
-        return "deferred", f"Resume when: {condition}" if condition else None
-    return (
-        "cancelled",
-        "Reason: declined" if reading.kind == "no" else f'Reason: you said "{reading.opening}"',
-    )
+    return "done", "Interrupted, and later work took over its files"
 
 
 def _standing_of(request: Request, evidence: Evidence) -> Standing:
     """Return the status that the record gives a request that has a verdict or a turn."""
     if request.verdict:
-        return _persons_verdict(request.verdict)
+        kind, said = request.verdict.reading.kind, request.verdict.reading.opening
+        if kind == "later":
+            return "deferred", _resume_when(condition_in(said))
+        return "cancelled", "Reason: declined" if kind == "no" else f'Reason: you said "{said}"'
     is_current = request.turns[-1].started >= evidence.current_since
     if is_current and evidence.state != "ended":
         return _unfinished_turn(request, evidence)
@@ -113,7 +114,7 @@ def _standing_of(request: Request, evidence: Evidence) -> Standing:
             return "in-progress", CHECK_FAILED + command_of(failure)
     if request.is_cut_short and not is_current:
         return _passed_by(request, evidence)
-    return "done", _evidence_of(request.turns)
+    return "done", None
 
 
 def whole_request(request: Request, evidence: Evidence) -> str:
@@ -127,32 +128,27 @@ def whole_request(request: Request, evidence: Evidence) -> str:
 def request_item(request: Request, evidence: Evidence) -> Item:
     """Return the item for a request. One that set no work going is folded."""
     turn_ids = tuple(turn.id for turn in request.turns)
-    if carried := request.inherited:
-        item = Item(
-            request.key, "request", carried.status, carried.text, detail=carried.detail, turns=turn_ids
-        )
-        item = replace(item, words=carried.words, owner=carried.owner, card=carried.card)
-        return (
-            _carried_question(item, evidence)
-            if item.status == "discussing"
-            else _carried_work(item, request, evidence)
-        )
+    item = Item(request.key, "request", "done", request.name, turns=turn_ids, work=request.turns)
+    if request.inherited:
+        item = replace(item, **asdict(request.inherited))
+        if item.status == "discussing":
+            return _carried_question(replace(item, kind="question"), evidence)
+        return _carried_work(item, request, evidence)
     status, detail = _standing_of(request, evidence)
     folded = status == "cancelled" and request.verdict is None
     if status == "done" and not request.has_result:
         folded = request.is_only_a_question or not any(turn.calls for turn in request.turns)
     words = "" if status in FINISHED else whole_request(request, evidence)
     spoken_at = (request.verdict or request.turns[-1]).started
-    item = Item(request.key, "request", status, request.name, detail=detail, words=words, turns=turn_ids)
-    return replace(item, spoken_at=spoken_at, folded=folded)
+    return replace(item, status=status, detail=detail, words=words, spoken_at=spoken_at, folded=folded)
 
 
 def _carried_question(item: Item, evidence: Evidence) -> Item:
     for turn in evidence.turns:
         if answers_a_carried_question(turn, evidence.inheritance):
-            item = replace(item, status="done", detail=f'Answered: "{turn.reading.opening}"')
-            return replace(item, kind="question", turns=(turn.id,), spoken_at=turn.started)
-    return replace(item, kind="question")
+            answer = f'Answered: "{turn.reading.opening}"'
+            return replace(item, status="done", detail=answer, turns=(turn.id,), spoken_at=turn.started)
+    return item
 
 
 def _pass_of(failed: str, evidence: Evidence) -> Check | None:
@@ -176,7 +172,7 @@ def _carried_work(item: Item, request: Request, evidence: Evidence) -> Item:
         was_passed_by = status == "cancelled" and not request.verdict
         still_fails = status == "done" and failed and not (passed or request.has_result)
         return item if was_passed_by or still_fails else replace(item, status=status, detail=detail)
-    return replace(item, status="done", detail=f"{command_of(passed)} passed") if passed else item
+    return replace(item, status="done", detail=f"{command_of(passed)} passed", work=()) if passed else item
 
 
 def reminder_items(turn: Turn) -> Iterator[Item]:
@@ -185,8 +181,6 @@ def reminder_items(turn: Turn) -> Iterator[Item]:
     if turn.files and len(reading.reminders) == 1 and len(split_sentences(reading.opening)) == 1:
         return  # The message says nothing else, and the agent took it as an order.
     for text, when in reading.reminders:
-        item = Item(
-            f"deferred:{turn.id}:{text}", "request", "deferred", title(text, OPENING_LIMIT), words=text
-        )
-        detail = f"Resume when: {when}" if when else None
-        yield replace(item, detail=detail, turns=(turn.id,), spoken_at=turn.started)
+        key, name = f"deferred:{turn.id}:{text}", title(text, OPENING_LIMIT)
+        item = Item(key, "request", "deferred", name, detail=_resume_when(when), words=text)
+        yield replace(item, turns=(turn.id,), spoken_at=turn.started)

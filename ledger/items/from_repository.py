@@ -34,26 +34,21 @@ def _chores(checkout: Checkout, files: Sequence[OwnedFile], unpublished: int) ->
     if checkout.operation:
         conflicted = [code(dirty.path) for dirty in checkout.dirty if dirty.conflicted]
         detail = f"Conflicts in {listing(conflicted)}" if conflicted else None
-        yield _item(
-            OPERATION, f"Finish or abort the {checkout.operation} that is under way", detail, "blocked"
-        )
+        text = f"Finish or abort the {checkout.operation} that is under way"
+        yield _item(OPERATION, text, detail, "blocked")
     if own := paths("mine", "shared"):
         detail = f"Shared with other work: {listing(paths('shared'), 4)}" if paths("shared") else None
         yield _item(COMMIT, f"Commit {count(len(own), 'uncommitted file')}: {listing(own, 4)}", detail)
     if unknown := paths("unknown"):
-        yield _item(
-            UNEXPLAINED,
-            f"Check {count(len(unknown), 'uncommitted file')} of unknown origin: {listing(unknown, 4)}",
-        )
+        text = f"Check {count(len(unknown), 'uncommitted file')} of unknown origin: {listing(unknown, 4)}"
+        yield _item(UNEXPLAINED, text)
     if checkout.ahead:
+        text = f"Push {count(checkout.ahead, 'commit')} to {code(checkout.upstream or '')}"
         detail = f"It has diverged: {count(checkout.behind, 'commit')} behind" if checkout.behind else None
-        yield _item(
-            PUSH, f"Push {count(checkout.ahead, 'commit')} to {code(checkout.upstream or '')}", detail
-        )
+        yield _item(PUSH, text, detail)
     elif unpublished and checkout.branch:
-        yield _item(
-            PUSH, f"Push {count(unpublished, 'commit')} of {code(checkout.branch)}, which has no upstream"
-        )
+        text = f"Push {count(unpublished, 'commit')} of {code(checkout.branch)}, which has no upstream"
+        yield _item(PUSH, text)
 
 
 def _pr_problems(pr: PullRequest) -> Iterator[str]:
@@ -73,9 +68,8 @@ def _pull_request(pr: PullRequest) -> Item:
         return _item(PR, f"Address PR #{pr.number}: {problems}", one_line(pr.url))
     elif not pr.queued and (pr.draft or pr.status.startswith("Approved")):
         status = "pending"
-    return _item(
-        PR, f"Land PR #{pr.number}: {one_line(pr.title, 70)} ({pr.status})", one_line(pr.url), status
-    )
+    text = f"Land PR #{pr.number}: {one_line(pr.title, 70)} ({pr.status})"
+    return _item(PR, text, one_line(pr.url), status)
 
 
 def repository_items(

@@ -43,12 +43,9 @@ def _for_request(item: Item, open_items: Sequence[Item]) -> NextStep:
             return NextStep(action, f"Continue with {part.id}: {lowered(part.text)}")
         if part.parent == item.key and part.status == "proposed":
             return _for_item(part, open_items)
-    move = (
-        f"Resume {item.id} where it was interrupted"
-        if detail.startswith(INTERRUPTED)
-        else f"Finish {item.id}"
-    )
-    return NextStep(f'Finish "{item.text}". {detail}'.rstrip(". "), move)
+    if detail.startswith(INTERRUPTED):
+        return NextStep(f'Finish "{item.text}". {detail}', f"Resume {item.id} where it was interrupted")
+    return NextStep(f'Finish "{item.text}". {detail}'.rstrip(". "), f"Finish {item.id}")
 
 
 def _for_item(item: Item, open_items: Sequence[Item]) -> NextStep:
@@ -61,15 +58,13 @@ def _for_item(item: Item, open_items: Sequence[Item]) -> NextStep:
     if item.status == "proposed":
         return NextStep(f"Ask the user whether to go ahead: {text}{detail}", f"Accept or decline {item.id}")
     if item.status == "deferred":
-        return NextStep(
-            f"Take up the deferred item when it is due: {text}{detail}", f"Take up {item.id} when it is due"
-        )
+        action = f"Take up the deferred item when it is due: {text}{detail}"
+        return NextStep(action, f"Take up {item.id} when it is due")
     if item.is_stalled:
         return NextStep(f"Retry: {text}{detail}", f"Retry {item.id}, or hand it over to another client")
     if item.status == "blocked":
-        return NextStep(
-            text + detail if item.kind == "obstacle" else f"Unblock: {text}{detail}", f"Unblock {named}"
-        )
+        action = text if item.kind == "obstacle" else f"Unblock: {text}"
+        return NextStep(action + detail, f"Unblock {named}")
     if item.key.startswith("job:"):
         return NextStep(f"Get the result of the background work: {text}", f"Wait for {item.id} to report")
     if item.kind in ("request", "note") and item.status == "in-progress":
@@ -136,9 +131,8 @@ def told_next_action(evidence: Evidence) -> str:
 def _inherited_next_action(evidence: Evidence, items: Sequence[Item]) -> str:
     """Return the next step that a resume brought, for as long as nothing has happened since."""
     taken_at = evidence.inheritance.at
-    if any(turn.updated > taken_at and has_result(turn) for turn in evidence.turns):
-        return ""
-    if any(item.noted or item.spoken_at > taken_at for item in items):
+    has_worked = any(turn.updated > taken_at and has_result(turn) for turn in evidence.turns)
+    if has_worked or any(item.noted or item.spoken_at > taken_at for item in items):
         return ""
     return evidence.inheritance.summary.next_action
 

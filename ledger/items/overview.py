@@ -1,8 +1,8 @@
 """The sentences about a session as a whole: its topic, its outcome, its state and why it is not done."""
 
-import re
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from itertools import filterfalse
 
 from sess.base.text import clip, code, count, listing, one_line
 from sess.ledger.items.checks import checks_in, command_of
@@ -18,10 +18,10 @@ _ENOUGH_KEYWORDS = 2  # "What's next?" and "ship it" would fit any session.
 
 def _first_request(evidence: Evidence) -> str:
     """Return the first request that says what it is about, or else the subject of a commit."""
-    turns = [turn for turn in evidence.turns if not is_resume(turn)]
-    for turn in turns:
+    for turn in filterfalse(is_resume, evidence.turns):
         if turn.calls and len(keywords(subject_of(turn.reading.work))) >= _ENOUGH_KEYWORDS:
             return turn.reading.work
+    turns = list(filterfalse(is_resume, evidence.turns))
     for turn in turns:
         if turn.files and not turn.reading.names_nothing:
             return turn.reading.work
@@ -56,9 +56,9 @@ def outcome_of(evidence: Evidence, items: Sequence[Item]) -> str:
     if finished:
         name = lowered(clip(finished[-1].text, _TOPIC_LIMIT))
         sentence += f"; last finished: {name}"
-        commit = re.match(r'Committed ".+?"(?=;|$)', finished[-1].detail or "")
-        if commit and len(keywords(name)) < _ENOUGH_KEYWORDS:  # A bare "commit" or "push" says little.
-            sentence += f" ({lowered(commit[0])})"
+        commits = [subject for turn in finished[-1].work for subject in turn.commits]
+        if len(commits) == 1 and commits[0] and len(keywords(name)) < _ENOUGH_KEYWORDS:  # As in "commit".
+            sentence += f' (committed "{clip(commits[0], 72)}")'
     return as_sentence(sentence)
 
 

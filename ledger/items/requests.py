@@ -133,7 +133,7 @@ def _taken_up(
 ) -> Request | None:
     """Return the inherited work that the turn takes up, if any."""
     reading = turn.reading
-    if not inherited or (reading.kind == "question" and not has_result(turn)):
+    if reading.kind == "question" and not has_result(turn):
         return None
     if is_resume(turn):
         return _next_inherited(inherited)
@@ -173,12 +173,13 @@ def _worked_on(turn: Turn, previous: Request | None) -> Request:
 def sort_into_requests(evidence: Evidence) -> list[Request]:
     """Return the requests in the order in which they arose. Each turn belongs to exactly one."""
     inheritance = evidence.inheritance
-    carried = {INHERITED + item.text: item for item in inheritance.summary.open_items}
-    inherited = {key: Request(key, item.text, inherited=item) for key, item in carried.items()}
+    inherited = {}
+    for item in inheritance.summary.open_items:
+        inherited[INHERITED + item.text] = Request(INHERITED + item.text, item.text, inherited=item)
     requests: dict[str, Request] = {}
     previous = None  # The request of the turn before.
     for turn in evidence.turns:
-        has_arrived = is_resume(turn) or turn.started > inheritance.at
+        has_arrived = bool(inherited) and (is_resume(turn) or turn.started > inheritance.at)
         if has_arrived:
             requests.update(inherited)
         request = None
@@ -188,10 +189,8 @@ def sort_into_requests(evidence: Evidence) -> list[Request]:
             request.verdict = turn
         # "Never mind, fix the footer" goes on to other work.
         if request is None or (request.turns and not request.files.issuperset(turn.files)):
-            request = (
-                _taken_up(turn, previous, list(inherited.values()), inheritance) if has_arrived else None
-            )
-            request = request or _worked_on(turn, previous)
+            taken_up = _taken_up(turn, previous, [*inherited.values()], inheritance) if has_arrived else None
+            request = taken_up or _worked_on(turn, previous)
             request.verdict = None
         request.turns.append(turn)
         request.has_result |= has_result(turn)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sess.agents.digest import Digest, Turn
 from sess.base.errors import SessError
-from sess.base.state import Document, Store, from_stored, to_stored
+from sess.base.state import Store, from_stored, to_stored
 from sess.ledger.model import Subject, session_document
 from sess.ledger.summary import Summary
 
@@ -48,23 +48,17 @@ def is_briefing(turn: Turn) -> bool:
     return opening.startswith("Continuing ") and " for project `" in opening
 
 
-def _left_at_launch(store: Store, subject: Subject, digest: Digest) -> Document:
-    """Return the inheritance of a launched session whose client chose its id, found by its first prompt."""
-    launch_id = launch_id_in(digest.turns[0].reading.opening) if digest.turns else None
-    if launch_id is None:
-        return {}
-    data = store.load(session_document(subject.agent, launch_id, "inheritance"))
-    if data:
-        with suppress(SessError):  # From now on it is found by the session's own id.
-            store.save(subject.document("inheritance"), data)
-    return data
-
-
 def load_inheritance(store: Store, subject: Subject, digest: Digest | None = None) -> Inheritance:
     """Return what the session took over. Without its `digest`, a launched session may not be recognised."""
     data = store.load(subject.document("inheritance"))
-    if not data and digest:
-        data = _left_at_launch(store, subject, digest)
+    launch_id = launch_id_in(digest.turns[0].reading.opening) if digest and digest.turns else None
+    if (
+        launch_id and not data
+    ):  # Its client chose the session's id, so the work waits under that of the launch.
+        data = store.load(session_document(subject.agent, launch_id, "inheritance"))
+        if data:
+            with suppress(SessError):
+                store.save(subject.document("inheritance"), data)
     sources = tuple(Source(**source) for source in data.get("sources", ()))
     return Inheritance(data.get("at", 0), from_stored(data, Summary), sources)
 

@@ -45,21 +45,16 @@ def _days_old(path: Path) -> float:
     return (time.time() - path.lstat().st_mtime) / _DAY
 
 
-def _was_closed(store: Store, folder: Path) -> bool:
-    """Return whether the session was closed as done, with nothing noted since."""
-    closed: float = store.load(f"sessions/{folder.name}/marks").get("times", {}).get("closed", 0)
-    notes = folder / "notes.json"
-    noted = notes.stat().st_mtime if notes.exists() else 0
-    return closed > 0 and noted <= closed + 1
-
-
 def _expired_in_session(store: Store, folder: Path) -> list[Path]:
     """Return a session's expired files. It is as old as the last thing that `sess` did for it."""
     files = list(folder.iterdir())
     age = min((_days_old(path) for path in files), default=0)
     if age < _SESSION_DAYS:
         return []
-    if age > _UNCLOSED_DAYS or _was_closed(store, folder):
+    closed = store.load(f"sessions/{folder.name}/marks").get("times", {}).get("closed", 0)
+    notes = folder / "notes.json"
+    is_noted_since = notes.exists() and notes.stat().st_mtime > closed + 1
+    if age > _UNCLOSED_DAYS or (closed and not is_noted_since):
         return files
     return [path for path in files if path.stem not in _IRREPLACEABLE]
 

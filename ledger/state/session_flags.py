@@ -2,16 +2,18 @@
 
 import time
 from collections.abc import Mapping, Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
+
+from msgspec import Struct
 
 from sess.base.files import fingerprint
-from sess.base.state import Document, Store
+from sess.base.state import Document, Store, from_stored, to_stored
 from sess.ledger.model import session_document
 
 Mark = Literal["closed", "parked", "handed_over", "dismissed", "taken"]
 
 
-class Claim(NamedTuple):
+class Claim(Struct, frozen=True):
     """A file that is a session's without any edit in its transcript: written for it, or inherited."""
 
     at: float
@@ -19,11 +21,11 @@ class Claim(NamedTuple):
     kept: int = 0  # Where text was appended, how many lines the file had. Those are not claimed.
 
 
-class Marks(NamedTuple):
-    times: Mapping[str, float]
-    claims: Mapping[str, Claim]  # The newest for each absolute path.
-    earlier_claims: Mapping[str, Sequence[Claim]]
-    hook_rewrites: Sequence[float]  # When files changed under the git hooks of a commit made for the session.
+class Marks(Struct):
+    times: dict[str, float]
+    claims: dict[str, Claim]  # The newest for each absolute path.
+    earlier_claims: dict[str, list[Claim]]
+    hook_rewrites: list[float]  # When files changed under the git hooks of a commit made for the session.
 
     def last(self, *marks: Mark) -> float:
         """Return when the newest of `marks` was set, or 0 if none was."""
@@ -31,20 +33,16 @@ class Marks(NamedTuple):
 
 
 def _merge(copies: Sequence[Document]) -> Document:
-    merged: Document = {"times": {}, "claims": {}, "earlier_claims": {}, "hook_rewrites": []}
-    for copy in copies:
-        merged["times"].update(copy.get("times", {}))
-        merged["claims"].update(copy.get("claims", {}))
-        merged["earlier_claims"].update(copy.get("earlier_claims", {}))
-        merged["hook_rewrites"] = sorted({*merged["hook_rewrites"], *copy.get("hook_rewrites", ())})
+    merged: Document = {
+        "hook_rewrites": sorted({at for copy in copies for at in copy.get("hook_rewrites", ())})
+    }
+    for name in ("times", "claims", "earlier_claims"):
+        merged[name] = {key: value for copy in copies for key, value in copy.get(name, {}).items()}
     return merged
 
 
 def load_marks(store: Store, agent: str, session_id: str) -> Marks:
-    data = store.load(session_document(agent, session_id, "marks"), _merge)
-    claims = {path: Claim(**claim) for path, claim in data["claims"].items()}
-    earlier = {path: [Claim(**claim) for claim in row] for path, row in data["earlier_claims"].items()}
-    return Marks(data["times"], claims, earlier, data["hook_rewrites"])
+    return from_stored(store.load(session_document(agent, session_id, "marks"), _merge), Marks)
 
 
 def set_mark(store: Store, agent: str, session_id: str, mark: Mark, *, clear: bool = False) -> None:
@@ -59,14 +57,13 @@ def _add_claims(store: Store, agent: str, session_id: str, claims: Mapping[str, 
                 data["earlier_claims"].setdefault(path, []).append(data["claims"][path])
             else:
                 data["earlier_claims"].pop(path, None)
-            data["claims"][path] = claim._asdict()
+            data["claims"][path] = to_stored(claim)
 
 
 def claim_files(store: Store, agent: str, session_id: str, contents: Mapping[str, str | None]) -> None:
     """Record that these absolute paths, with these fingerprints, are wholly the session's as of now."""
-    _add_claims(
-        store, agent, session_id, {path: Claim(time.time(), content) for path, content in contents.items()}
-    )
+    claims = {path: Claim(time.time(), content) for path, content in contents.items()}
+    _add_claims(store, agent, session_id, claims)
 
 
 def claim_writes(
@@ -75,9 +72,7 @@ def claim_writes(
     """Record what was written for the session, as each absolute path's content before and after."""
     claims = {}
     for path, (before, after) in writes.items():
-        kept = 0
-        if before and after and after.startswith(before):
-            kept = before.count(b"\n")
+        kept = before.count(b"\n") if before and after and after.startswith(before) else 0
         claims[path] = Claim(time.time(), None if after is None else fingerprint(after), kept)
     _add_claims(store, agent, session_id, claims)
 

@@ -102,10 +102,9 @@ def sentences(text: str) -> list[str]:
             blocks[-1].append(line)
     found = []
     for block in map(" ".join, blocks):
-        if "~~" in block:
-            block = re.sub(r"~~[^~]{1,400}~~", "", block)
         if block:
-            found += re.split(_SENTENCE_BREAK, without_escapes(without_bold(block.strip())))
+            shown = re.sub(r"~~[^~]{1,400}~~", "", block).strip()
+            found += re.split(_SENTENCE_BREAK, without_escapes(without_bold(shown)))
     return [sentence for sentence in found if sentence]
 
 

@@ -27,14 +27,7 @@ _VERBS_BY_TYPE = {
     "generate regenerate revert draft parse log wrap format put annotate copy finish",
 }
 _TYPE_OF_VERB = {verb: kind for kind, verbs in _VERBS_BY_TYPE.items() for verb in verbs.split()}
-_IRREGULAR_PAST = {
-    "made": "make",
-    "wrote": "write",
-    "rewrote": "rewrite",
-    "built": "build",
-    "set": "set",
-    "split": "split",
-}
+_IRREGULAR_PAST = {"made": "make", "wrote": "write", "rewrote": "rewrite", "built": "build", "hid": "hide"}
 _VAGUE = (
     "bug issue error problem failure fix change plan design finding feedback comment review item step task "
     "code work following remaining requested everything both two three four five repo summary thing rest"
@@ -147,7 +140,7 @@ def _present_tense(past: str) -> str:
     for verb in (past[:-2], past[:-1], past[:-3], past[:-3] + "y"):
         if past.endswith("ed") and verb in _TYPE_OF_VERB:
             return verb
-    return _IRREGULAR_PAST.get(past, "")
+    return past if past in ("set", "split") else _IRREGULAR_PAST.get(past, "")
 
 
 def _second_deed(match: re.Match[str]) -> str:

@@ -44,9 +44,8 @@ _SHORT_KINDS: dict[PromptKind, str] = {
     "later": _LATER,
     "no": r"(?:(?:no|nope|thanks|thank you|don'?t|leave it|skip it|need)\W*)+$",
 }
-_ASKS_TO_KNOW = (
-    rf"(?!{_FILLER}(?:can|could|would|will) (?:you|we)\b)(?:.*[?？]$|{_FILLER}(?:wh(?:at|y|ere|ich|o)|how)\b)"
-)
+_ASKS_FOR_WORK = rf"{_FILLER}(?:can|could|would|will) (?:you|we)\b"
+_ASKS_TO_KNOW = rf"(?!{_ASKS_FOR_WORK})(?:.*[?？]$|{_FILLER}(?:what|why|how|where|which|who)\b)"
 _LEAD_IN = rf"(?i)^(?:Implement the following plan: |{_FILLER}(?:can you (?:please )?)?)"
 _VAGUE = "fix implement apply patch address handle finish work try start issue problem changes"
 _REMINDER = (
@@ -165,11 +164,13 @@ def read_prompt(prompt: str, previous_reply: str = "", typed: str | None = None)
 
     Where the person `typed` only a part of the prompt, only that part can give orders.
     """
-    opening, orders = _opening(prompt), prompt if typed is None else typed
-    kind, card_ids = _kind_of(opening), tuple(dict.fromkeys(mention.id for mention in mentions(prompt)))
+    opening = _opening(prompt)
+    orders = prompt if typed is None else typed
+    kind = _kind_of(opening)
     reading = PromptReading(
-        opening, kind, rules_in(orders), last_push_sentence(orders), _reminders_in(orders), card_ids
+        opening, kind, rules_in(orders), last_push_sentence(orders), _reminders_in(orders)
     )
+    reading.card_ids = tuple(dict.fromkeys(mention.id for mention in mentions(prompt)))
     if not reading.is_short:
         return reading
     reading.names_nothing = kind in ("yes", "pick") or keywords(opening) <= keywords(_VAGUE)

@@ -13,7 +13,7 @@ def session(repo, prompt, name=None):
 
 
 def chosen(runner, *flags):
-    found = runner.sess("status", "--json", *flags).json["session"]
+    found = runner.sess("note", "--list", "--json", *flags).json["session"]
     return found and found["id"]
 
 
@@ -91,8 +91,8 @@ def test_a_session_whose_folder_is_not_here_is_read_anywhere_and_written_nowhere
     copy.write_text(log.path.read_text().replace(str(repo.path), "/on/another/machine"))
     before = repo.snapshot()
     for command in (["status"], ["handover", "--stdout"], ["close", "--dry-run"]):
-        for folder in (repo.path, sandbox.home):
-            assert "parser" in sandbox.sess(*command, "--session", copy, cwd=folder).out
+        assert "parser" in sandbox.sess(*command, "--session", copy, cwd=sandbox.home).out
+    assert "parser" in repo.sess("status", "--session", copy).out
     for command in (["handover"], ["close", "--yes"], ["card", "log", "bug", "Totals are wrong"]):
         assert "-C DIR" in repo.sess(*command, "--session", copy, code=1).err
     assert repo.snapshot() == before

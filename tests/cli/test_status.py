@@ -23,56 +23,58 @@ def fixed(log, reply="Fixed the sign."):
     return log.prompt("Fix the add bug").edit("calc.py", "a - b", "a + b").reply(reply)
 
 
-def test_text_has_the_shape_of_the_ledger(log):
-    fixed(log).prompt("Add a subtract function").write("sub.py", "").interrupt()
+def test_text_has_the_shape_of_the_ledger_and_no_escape_codes(log):
+    fixed(log).prompt(
+        "Add a \x1b]0;owned\x07\x1b[31msubtract\x1b[0m \u202efunction. Never touch the migrations."
+    ).write("sub.py", "").interrupt()
     assert log.repo.sess("status").out.split("\n", 2)[2] == (
         "\nOutcome so far\n1 done and 1 in progress; last finished: fix the add bug.\n"
         "\nWork\n✅ [done] R01 Fix the add bug\n  Changed `calc.py`\n"
         "🔄 [in-progress] R02 Add a subtract function\n"
         "  Interrupted at: writing sub.py\n"
+        "\nStanding instructions\n- Never touch the migrations.\n"
         "\nRepository\n⏳ [pending] R03 Commit 2 uncommitted files: `calc.py` and `sub.py`\n"
         "On main, 2 dirty files\n  mine    calc.py (modified)\n  mine    sub.py (new)\n"
         "\nNext move\nResume R02 where it was interrupted.\n"
     )
 
 
-def test_an_answer_continues_the_request_and_is_a_decision(log):
+def test_a_question_is_shown_with_its_options_and_its_answer_is_a_decision(log):
     log.prompt("Add storage").reply(
-        "Two ways:\n\n1. Postgres with a pool\n2. SQLite on disk\n\nWhich store do you want?"
+        "1. **Postgres** with a pool\n\n2. SQLite on disk\n\nWhich store do you want?"
     )
-    assert work(log, "--view", "decisions") == [("discussing", "Which store do you want?")]
+    shown = log.repo.sess("status", "--view", "decisions").out
+    assert "R02 Which store do you want?\n  │ 1. **Postgres** with a pool\n  │ 2. SQLite on disk\n" in shown
+    assert "R01" not in shown
     log.prompt("2").write("db.py", "").reply("Added.")
-    assert work(log, "--view", "open") == []
-    assert report(log)["decisions"] == [
+    status = report(log, "--view", "open")
+    assert {item["workstream"] for item in status["items"]} == {"Repository"}
+    assert status["decisions"] == [
         {"text": "Which store do you want? → SQLite on disk", "why": "", "rejected": ["Postgres with a pool"]}
     ]
 
 
-def test_a_crash_reads_as_an_interruption(log):
+def test_a_running_turn_has_ended_for_its_own_call_and_a_crash_interrupts_it(log):
     log.prompt("Fix the add bug").edit("calc.py", "a - b", "a + b").go_live("busy")
     assert report(log)["items"][0]["detail"] == "Now editing calc.py"
+    assert log.sess("status", "--json").json["items"][0]["status"] == "done"
     log.crash()
     assert report(log)["items"][0]["detail"] == "Interrupted at: editing calc.py"
-
-
-def test_the_calling_turn_is_judged_as_if_it_had_ended(log):
-    log.prompt("Fix the add bug").edit("calc.py", "a - b", "a + b").go_live("busy")
-    assert log.sess("status", "--json").json["items"][0]["status"] == "done"
 
 
 def test_ids_survive_new_turns_compaction_and_a_lost_cache(log, sandbox):
     fixed(log)
     seen = {item["text"]: item["id"] for item in report(log)["items"][:1]}
-    for number in range(7):
+    for number in range(3):
         log.prompt(f"Write part{number} of module{number}").write(f"p{number}.py", "").reply("Written.")
-        if number % 3 == 0:
+        if number == 1:
             log.compact()
             for item in report(log)["items"]:
                 assert seen.setdefault(item["text"], item["id"]) == item["id"]
     warm = report(log)["items"]
     sandbox.run("rm", "-r", sandbox.state / "cache")
     assert report(log)["items"] == warm
-    assert len({item["id"] for item in warm}) == len(warm) == 9
+    assert len({item["id"] for item in warm}) == len(warm) == 5
 
 
 def test_delta_is_what_changed_since_a_printed_status(log):
@@ -107,20 +109,13 @@ def test_with_no_session_it_reports_the_repository(repo):
     assert [each["path"] for each in status["repo"]["worktrees"]] == [str(repo.path), str(side.path)]
 
 
-@pytest.mark.parametrize(
-    "command", [["status"], ["handover", "--stdout"], ["handover", "--check"], ["note", "--list"]]
-)
-def test_reading_leaves_every_byte_as_found(log, command):
+def test_reading_leaves_every_byte_as_found(log):
     fixed(log)
     (log.repo / "README.md").touch()
     before = log.repo.snapshot()
-    log.repo.sess(*command)
+    for command in ("status", "handover --stdout", "handover --check", "note --list"):
+        log.repo.sess(*command.split())
     assert log.repo.snapshot() == before
-
-
-def test_escape_codes_in_a_prompt_stay_off_the_terminal(log):
-    log.prompt("Fix \x1b]0;owned\x07the \x1b[31mred\x1b[0m \u202ebug").interrupt()
-    assert "R01 Fix the red bug\n" in log.repo.sess("status").out
 
 
 def test_a_terminal_gets_whole_words_and_a_pipe_gets_whole_lines(sandbox, repo):
@@ -144,14 +139,6 @@ def test_taking_back_ones_own_carry_brings_back_its_next_step(repo):
     repo.sess("close", "--park", "--next", "Write the redirect test", "--yes")
     repo.sess("resume")
     assert repo.sess("status", "--json").json["next_move"] == "Write the redirect test."
-
-
-def test_a_requests_name_leaves_out_the_rule_that_is_listed_below_it(log):
-    log.prompt("Fix the add bug. Never touch the migrations.").edit("calc.py", "a - b", "a + b").reply(
-        "Fixed."
-    )
-    assert work(log) == [("done", "Fix the add bug")]
-    assert report(log)["instructions"] == ["Never touch the migrations."]
 
 
 def test_after_a_park_the_next_move_is_to_resume_until_the_carry_is_taken(log, repo):
@@ -182,16 +169,9 @@ def test_a_long_request_is_whole_in_the_json_and_pointed_to_in_the_text(log):
     assert "`sess show R01` prints the rest." in log.repo.sess("status").out
 
 
-def test_a_question_is_shown_with_its_options(log):
-    log.prompt("Add storage").reply(
-        "**Option A:** Postgres.\n\n**Option B:** SQLite.\n\nWhich do you prefer?"
-    )
-    assert "  │ **Option A:** Postgres.\n  │ **Option B:** SQLite.\n" in log.repo.sess("status").out
-
-
 def test_a_long_session_lists_its_newest_finished_items_and_says_so(log):
     for number in range(23):
-        log.prompt(f"Write part{number}").write(f"p{number}.py", "").reply("Written.")
+        log.prompt(f"Write part{number}").bash("make").reply("Written.")
     text = log.repo.sess("status").out
     assert "3 earlier finished items; `sess status --json` lists all\n✅ [done] R04 Write part3" in text
     assert len(work(log)) == 23

@@ -9,12 +9,26 @@ from tests.support.conversations import Player, describe, holds, read_scripts
 SCRIPTS = dict(read_scripts(Path(__file__).with_name("conversations.txt").read_text()))
 
 
-@pytest.mark.parametrize("name", SCRIPTS)
-def test_the_ledger_of_a_conversation(repo, name):
-    steps = [line for line in SCRIPTS[name] if line[0] != "="]
-    claims = [line[2:] for line in SCRIPTS[name] if line[0] == "="]
-    ledger = Player(repo).play(*steps).situation().ledger
-    assert claims and [claim for claim in claims if not holds(claim, ledger)] == [], describe(ledger)
+def needs_git(script):
+    return any(line.startswith(("commit", "card", "edit billing.py")) for line in script)
+
+
+def false_claims(repo, script):
+    player = Player(repo).play(*(line for line in script if line[0] != "="))
+    ledger = player.situation().ledger if needs_git(script) else player.ledger()
+    claims = [line[2:] for line in script if line[0] == "="]
+    assert claims
+    return [f"{claim}\n{describe(ledger)}" for claim in claims if not holds(claim, ledger)]
+
+
+def test_the_ledger_of_each_conversation(repo):
+    found = {name: false_claims(repo, script) for name, script in SCRIPTS.items() if not needs_git(script)}
+    assert {name: claims for name, claims in found.items() if claims} == {}
+
+
+@pytest.mark.parametrize("name", [name for name, script in SCRIPTS.items() if needs_git(script)])
+def test_the_ledger_of_a_conversation_that_git_has_a_part_in(repo, name):
+    assert false_claims(repo, SCRIPTS[name]) == []
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -25,7 +39,7 @@ def test_only_the_record_keeps_earlier_work_open_and_ids_never_change(repo, seed
     for _ in range(8):
         player.play(f"U: {chance.choice(prompts)}", *chance.sample(["edit", "read", "pass", "fail"], 2))
         player.play(chance.choice(["interrupt", *(f"A: {reply}" for reply in replies)]))
-        for item in player.situation().ledger.items:
+        for item in player.ledger().items:
             assert ids.setdefault(item.key, item.id) == item.id
     player.play("commit", "U: Write the manual for the importer", "edit manual.md", "A: Written.")
     ledger = player.situation().ledger

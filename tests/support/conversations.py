@@ -6,11 +6,18 @@ from itertools import count
 
 from sess.agents.client import Live
 from sess.agents.clients import client
+from sess.agents.reading import read_digest
+from sess.agents.texts import prompt_of, reply_of
+from sess.base.state import Store
 from sess.ledger.gather import gather
+from sess.ledger.items.build import build_ledger
+from sess.ledger.items.evidence import Evidence
+from sess.ledger.items.from_prompts import detail_of
 from sess.ledger.model import OpenItem
 from sess.ledger.select_session import subject_of
-from sess.ledger.state.inheritance import Inheritance, save_inheritance
-from sess.ledger.state.notes import Note, add_notes
+from sess.ledger.state.inheritance import Inheritance, load_inheritance, save_inheritance
+from sess.ledger.state.item_ids import keep_item_ids, load_item_ids
+from sess.ledger.state.notes import Note, add_notes, load_notes
 from sess.ledger.summary import Summary
 from sess.ledger.workspace import open_workspace
 from tests.support.cards import card_file
@@ -68,7 +75,7 @@ class Player:
             "job": lambda: log.background(text),
             "commit": lambda: (self.repo.git("add", "-A"), self.repo.git("commit", "-qm", "Save the work")),
             "sess": lambda: log.bash(f"sess {text}"),
-            "look": self.situation,
+            "look": self.ledger,
             "note": lambda: self._note(*text.split(" ", 1)),
             "carry": lambda: self._carry(text),
             "card": lambda: self.repo.commit("Log a card", card_file(text, _PLAN, summary="Totals are off")),
@@ -86,23 +93,34 @@ class Player:
         self.is_caller = True
 
     def _subject(self):
-        workspace = open_workspace(self.repo.path, offline=True)
-        return workspace, subject_of(client("claude").from_transcript(self.log.path))
+        return subject_of(client("claude").from_transcript(self.log.path))
 
     def _note(self, kind, text):
-        workspace, subject = self._subject()
         note = Note(kind, id=text) if re.fullmatch(r"R\d+", text) else Note(kind, text)
-        add_notes(workspace.store, subject, [note])
+        add_notes(Store(), self._subject(), [note])
 
     def _carry(self, text):
         """`status/text/detail; …` are the items that the running turn takes over."""
         self.log.bash("sess resume")
-        workspace, subject = self._subject()
         items = tuple(OpenItem(*entry.split("/")) for entry in text.split("; "))
-        save_inheritance(workspace.store, subject, Inheritance(time.time(), Summary(open_items=items)))
+        save_inheritance(Store(), self._subject(), Inheritance(time.time(), Summary(open_items=items)))
+
+    def ledger(self):
+        """The ledger without git or cards, which is much quicker than the whole situation."""
+        store, subject = Store(), self._subject()
+        stored = {"notes": load_notes(store, subject), "inheritance": load_inheritance(store, subject)}
+        facts = {
+            "live": self.live,
+            "is_caller": self.is_caller,
+            "ids": load_item_ids(store, subject),
+            **stored,
+        }
+        ledger = build_ledger(Evidence(read_digest(subject.session), prompt_of, reply_of, **facts))
+        keep_item_ids(store, subject, [item.key for item in ledger.items])
+        return ledger
 
     def situation(self):
-        workspace, subject = self._subject()
+        workspace, subject = open_workspace(self.repo.path, offline=True), self._subject()
         subject = subject._replace(session=subject.session._replace(live=self.live), is_caller=self.is_caller)
         return gather(workspace, subject, (), keep_ids=True)
 
@@ -130,7 +148,7 @@ def holds(claim, ledger):
         "closes": lambda: ledger.park_reason is None,
         "parks": lambda: ledger.park_reason is not None,
         "next": lambda: text in ledger.next_action,
-        "shows": lambda: any(text in (item.detail or "") for item in items),
+        "shows": lambda: any(text in detail_of(item) for item in items),
         "quotes": lambda: any(text in item.words for item in items),
         "topic": lambda: ledger.topic == text,
         "id": lambda: any(text == f"{item.id} {item.status}" for item in items),

@@ -91,24 +91,24 @@ NEITHER = [
 ]
 
 
-@pytest.mark.parametrize(("reply", "step"), OFFERS.items())
-def test_an_offer_gives_its_step_as_an_imperative(reply, step):
-    assert read_ending(reply) == Ending("offer", step)
+def test_an_offer_gives_its_step_as_an_imperative():
+    assert {reply: read_ending(reply) for reply in OFFERS} == {
+        reply: Ending("offer", step) for reply, step in OFFERS.items()
+    }
 
 
-@pytest.mark.parametrize("reply", QUESTIONS)
-def test_what_needs_a_decision_is_a_question(reply):
-    assert read_ending(reply).kind == "question"
+def test_what_needs_a_decision_is_a_question():
+    assert [reply for reply in QUESTIONS if read_ending(reply).kind != "question"] == []
 
 
-@pytest.mark.parametrize(("reply", "awaited"), WAITS.items())
-def test_a_wait_names_what_is_awaited(reply, awaited):
-    assert read_ending(reply) == Ending("waiting", *awaited)
+def test_a_wait_names_what_is_awaited():
+    assert {reply: read_ending(reply) for reply in WAITS} == {
+        reply: Ending("waiting", *awaited) for reply, awaited in WAITS.items()
+    }
 
 
-@pytest.mark.parametrize("reply", NEITHER)
-def test_a_report_ends_with_nothing(reply):
-    assert read_ending(reply) == Ending("none")
+def test_a_report_ends_with_nothing():
+    assert [reply for reply in NEITHER if read_ending(reply) != Ending("none")] == []
 
 
 @pytest.mark.parametrize(
