@@ -42,6 +42,11 @@ def unframed(lines: Iterable[str]) -> list[str]:
     return [line for line in inner if not re.fullmatch(_FRAME_LINE, line)]
 
 
+def frame_content(lines: Iterable[str]) -> list[str]:
+    """Return the text of the lines that lie inside a frame."""
+    return [line[1:].removesuffix("│").strip() for line in lines if line.startswith("│")]
+
+
 def undimmed(styled: str) -> str:
     """Return the characters of a styled line that are not faint."""
     text, *rest = re.split(_STYLE, styled)

@@ -4,15 +4,16 @@ Each client's package has a `terminal` module that defines `TERMINAL`. Nothing h
 `sess.fleet.menus` and `sess.fleet.sending` do that, in the same way for every client.
 """
 
-from collections.abc import Callable, Mapping, Sequence
+import re
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from functools import cache
 from importlib import import_module
 from typing import Literal, NamedTuple
 
 from sess.agents.client import Session
-from sess.agents.events import Question
+from sess.agents.events import Option, Question
+from sess.agents.screen_text import joined
 from sess.base.text import plain
-from sess.wording.api_errors import ErrorKind
 
 # A `dialog` is any other menu. It takes keys, so no message is sent while one is open.
 PromptKind = Literal["question", "permission", "plan", "dialog"]
@@ -23,13 +24,13 @@ class Capture(NamedTuple):
     """What a pane shows at one moment."""
 
     title: str
-    lines: Sequence[str]
+    lines: Sequence[str]  # Without trailing spaces.
     styled: Sequence[str]  # The same lines with their escape codes, which tell a placeholder from a draft.
 
     @classmethod
     def of(cls, title: str, screen: str) -> "Capture":
         screen = screen.replace("\r", "")  # It would make a plain line that has no styled one.
-        return cls(title, plain(screen).split("\n"), screen.split("\n"))
+        return cls(title, [line.rstrip(" ") for line in plain(screen).split("\n")], screen.split("\n"))
 
 
 class MenuRow(NamedTuple):
@@ -41,11 +42,14 @@ class MenuRow(NamedTuple):
     is_button: bool = False  # It takes no text. Below a scrolled list, its number holds only in focus.
 
 
+Rows = tuple[MenuRow, ...]
+
+
 class Menu(NamedTuple):
     """A prompt as the screen shows it."""
 
     kind: PromptKind
-    rows: tuple[MenuRow, ...] = ()
+    rows: Rows = ()
     title: str = ""  # A question's header, or the tool that wants permission.
     subject: str = ""  # The question, the file, or the command with its line breaks.
     body: str = ""  # All that shows apart from the rows. An approval is bound to it, so it must not blink.
@@ -67,25 +71,8 @@ class Screen(NamedTuple):
     activity: Literal["busy", "idle", "unknown"] = "unknown"
     draft: str | None = None  # What the input box holds; None where no box shows.
     menu: Menu | None = None
-    error: tuple[ErrorKind, str] | None = None  # The last turn ended on it.
+    error: str = ""  # The API error that the last turn ended on.
     queued: bool = False  # A message waits for the turn to end.
-
-
-class Keys(NamedTuple):
-    """Keys by the names that tmux gives them."""
-
-    next_row: str = "Down"
-    previous_row: str = "Up"
-    confirm: str = "Enter"
-    toggle: str = "Enter"
-    open_field: str = "Tab"
-    end_checklist: str = ""  # Leads on to the review page, where a checklist has no button below it.
-    cancel: str = "Escape"
-    submit_while_busy: str = "Enter"  # Best is one that a prompt, opening just then, would ignore.
-
-
-def _row_after_options(question: Question) -> int:
-    return len(question.options) + 1
 
 
 class Terminal(NamedTuple):
@@ -95,14 +82,18 @@ class Terminal(NamedTuple):
     command: str  # A regex for the messages that the client would act on itself, such as `/exit`.
     allow_once: Mapping[PromptKind, Sequence[str]]  # Labels of the rows that add no rule and change no mode.
     empty_fields: Sequence[str] = ()  # Labels of the text fields that hold nothing yet.
-    closed_fields: Sequence[str] = ()  # Labels of the rows that become a text field on `Keys.open_field`.
+    closed_fields: Sequence[str] = ()  # Labels of the rows that become a text field on `open_field_key`.
     deny_with_reason: Sequence[str] = ()  # Labels of the rows that refuse, and take the reason as text.
     collapsed_paste: str | None = None  # A regex for what stands in for a long paste. It may capture `chars`.
-    text_row: Callable[[Question], int] = _row_after_options  # Where the person's own answer is written.
+    has_all_row: bool = False  # A checklist has a row that ticks all, above the one for the person's words.
     is_review_page: Callable[[Menu], bool] | None = None  # Set if such a page follows several questions.
     is_denial_page: Callable[[Menu], bool] | None = None  # Set if a refusal may have to be confirmed.
-    is_checklist_confirmed_in_place: bool = False  # `Keys.confirm` ends it, on an option or a written answer.
-    keys: Keys = Keys()
+    is_checklist_confirmed_in_place: bool = False  # Enter ends it, on an option or a written answer.
+    # Keys, by the names that tmux gives them. The arrows, Enter and Escape mean the same in every client.
+    toggle_key: str = "Enter"
+    open_field_key: str = "Tab"
+    end_checklist_key: str = ""  # Leads on to the review page, where a checklist has no button below it.
+    busy_submit_key: str = "Enter"  # Best is one that a prompt, opening just then, would ignore.
     settle_seconds: float = 0  # How long a prompt must have been open before it takes keys.
     seconds_before_key: float = 0  # How long a menu must have shown its present state before it takes a key.
     seconds_after_paste: float = 0  # How long Enter would still count as part of a paste.
@@ -118,3 +109,35 @@ class Terminal(NamedTuple):
 def terminal(agent: str) -> Terminal:
     found: Terminal = import_module(f"sess.agents.{agent}.terminal").TERMINAL
     return found
+
+
+def read_rows(lines: Iterable[str], *patterns: str) -> Rows:
+    """Return a menu's rows. A line that fits no pattern continues the row above it.
+
+    A pattern's groups are `label` or `button`, and any of `cursor`, `number`, `tick` and `more`.
+    """
+    rows: list[MenuRow] = []
+    for line in lines:
+        match = next(filter(None, (re.fullmatch(pattern, line) for pattern in patterns)), None)
+        if match:
+            found = {name: value for name, value in match.groupdict().items() if value is not None}
+            row = MenuRow(
+                number=int(found.get("number", rows[-1].number + 1 if rows else 1)),
+                label=found.get("button", found.get("label", "")),
+                more=found.get("more", "").strip(),
+                focused="cursor" in found,
+                ticked=found["tick"] not in " •" if "tick" in found else None,
+                is_button="button" in found,
+            )
+            rows.append(row)
+        elif rows:
+            rows[-1] = rows[-1]._replace(more=joined([rows[-1].more, line]))
+    return tuple(rows)
+
+
+def question_menu(text: str, rows: Rows, *other_labels: str, header: str = "") -> Menu:
+    """Return a question's menu. Its options are the rows, but for buttons and those with these labels."""
+    choices = [row for row in rows if not row.is_button and row.label not in other_labels]
+    options = tuple(Option(row.label, row.more) for row in choices)
+    question = Question(text, header, options, multi_select=any(row.ticked is not None for row in rows))
+    return Menu("question", rows, header, text, text, question)

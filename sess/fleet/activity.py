@@ -13,6 +13,7 @@ from sess.agents.terminal import Menu, Screen
 from sess.agents.texts import reply_of
 from sess.fleet import prompts
 from sess.fleet.prompts import Prompt
+from sess.wording.api_errors import error_kind
 
 ActivityKind = Literal["asking", "failed", "idle", "working", "unknown"]
 
@@ -166,5 +167,5 @@ def _at_rest(activity: Activity, recorded: Activity, screen: Screen, digest: Dig
         else:
             activity = recorded
     if activity.kind == "idle" and screen.error:
-        return Activity("failed", activity.since, "tmux", error=screen.error)
+        return Activity("failed", activity.since, "tmux", error=(error_kind(screen.error), screen.error))
     return activity

@@ -172,7 +172,7 @@ def _confirm_denial(before: SessionState) -> None:
     after = poll_state(before, lambda now: now if now.screen.menu != before.screen.menu else None)
     need = need_of(after) if after else None
     if need and need.state.screen.menu and client.is_denial_page(need.state.screen.menu):
-        MenuDriver(need).press(client.keys.confirm, client.is_denial_page)
+        MenuDriver(need).press("Enter", client.is_denial_page)
 
 
 def _check_all_was_shown(prompt: Prompt, driver: MenuDriver) -> None:

@@ -33,7 +33,6 @@ class MenuDriver:
     def __init__(self, need: Need) -> None:
         self._need = need
         self._terminal = terminal(need.state.session.agent)
-        self._keys = self._terminal.keys
         self._menu_at_last_key: Menu | None = None
 
     @property
@@ -94,28 +93,29 @@ class MenuDriver:
         if menu.in_text_field:
             raise SessError("Someone has begun to type an answer there.")
         self._move_to(row.number, lambda menu: menu.kind == kind and not menu.in_text_field)
-        self.press(self._keys.confirm, lambda menu: menu.focused == row._replace(focused=True))
+        self.press("Enter", lambda menu: menu.focused == row._replace(focused=True))
 
     def deny(self, kind: PromptKind, reason: str = "") -> None:
         """Refuse a call, a plan or a question. A reason needs a `reason_row`."""
         if not reason:
-            self.press(self._keys.cancel, lambda menu: menu.kind == kind)
+            self.press("Escape", lambda menu: menu.kind == kind)
             return
         row = self.reason_row(self.wait_for(lambda menu: menu.kind == kind))
         if row is None:
             raise SessError("The prompt has no row that takes a reason.")
         is_written = self._write(row.number, reason, lambda menu: menu.kind == kind)
-        self.press(self._keys.confirm, is_written)
+        self.press("Enter", is_written)
 
     def answer(self, questions: Sequence[Question], answers: Sequence[Answer]) -> None:
         for question, answer in zip(questions, answers, strict=True):
             self._answer_page(question, answer)
-        has_pages = len(questions) > 1 or (questions[0].multi_select and self._keys.end_checklist)
+        has_pages = len(questions) > 1 or (questions[0].multi_select and self._terminal.end_checklist_key)
         if has_pages and self._terminal.is_review_page:
-            self.press(self._keys.confirm, self._terminal.is_review_page)
+            self.press("Enter", self._terminal.is_review_page)
 
     def _answer_page(self, question: Question, answer: Answer) -> None:
-        text_row = self._terminal.text_row(question)
+        has_all_row = self._terminal.has_all_row and question.multi_select and len(question.options) > 1
+        text_row = len(question.options) + (2 if has_all_row else 1)
 
         def is_typed_in(menu: Menu) -> bool:
             return any(row.number == text_row and not self._is_empty_field(row) for row in menu.choices)
@@ -137,22 +137,20 @@ class MenuDriver:
             is_ready = self._move_to(text_row, is_page)
         else:
             is_ready = self._move_to(answer.options[0] + 1, is_page)
-        if question.multi_select and self._keys.end_checklist:
+        if question.multi_select and self._terminal.end_checklist_key:
             if answer.text:
-                self.press(self._keys.confirm, is_ready)
-            self.press(self._keys.end_checklist, is_ready)
+                self.press("Enter", is_ready)
+            self.press(self._terminal.end_checklist_key, is_ready)
             return
         if has_button:
-            self.press(self._keys.next_row, is_ready)
+            self.press("Down", is_ready)
             is_ready = _is_on_submit_button
-        self.press(self._keys.confirm, is_ready)
+        self.press("Enter", is_ready)
 
     def _move_to(self, number: int, is_page: MenuCheck) -> MenuCheck:
         """Move the cursor to a row, and return the check that it is there."""
         menu = self.wait_for(lambda menu: is_page(menu) and menu.focused is not None)
-        forward, back = self._keys.next_row, self._keys.previous_row
-        if menu.is_horizontal:
-            forward, back = "Right", "Left"
+        forward, back = ("Right", "Left") if menu.is_horizontal else ("Down", "Up")
         for position in range(_cursor(menu), number):
             self.press(forward, _is_on(position, is_page))
         for position in range(_cursor(menu), number, -1):
@@ -166,7 +164,7 @@ class MenuDriver:
             return is_there(menu) and menu.focused is not None and menu.focused.ticked == wanted
 
         if not is_set(self.wait_for(is_there)):
-            self.press(self._keys.toggle, is_there)
+            self.press(self._terminal.toggle_key, is_there)
             self.wait_for(is_set)
 
     def _write(self, number: int, text: str, is_page: MenuCheck) -> MenuCheck:
@@ -188,7 +186,7 @@ class MenuDriver:
             return row is not None and row.number == number and self._shows_text(row.label + row.more, text)
 
         if is_closed(self.wait_for(is_there)):
-            self.press(self._keys.open_field, is_there)
+            self.press(self._terminal.open_field_key, is_there)
         tmux.paste(self._pane_when(is_open_and_empty), for_pasting(text))
         time.sleep(self._terminal.seconds_after_paste)
         return is_written

@@ -177,7 +177,7 @@ def _type_message(before: SessionState, message: str) -> str:
         pane = verified_pane(state, before)
         if not _box_holds(client, state.screen.draft, message):
             return None
-        return pane, client.keys.submit_while_busy if state.screen.activity == "busy" else "Enter"
+        return pane, client.busy_submit_key if state.screen.activity == "busy" else "Enter"
 
     def has_arrived(state: SessionState) -> bool:
         if _box_holds(client, state.screen.draft, message):

@@ -8,6 +8,7 @@ from sess.agents.claude.terminal import TERMINAL
 from sess.agents.screen_text import begins_with, undimmed
 from sess.agents.terminal import Capture, Screen
 from sess.base.text import plain
+from sess.wording.api_errors import error_kind
 from tests.support.sandbox import PROJECT
 
 RECORDS = map(json.loads, (PROJECT / "tests/fixtures/claude_screens/screens.jsonl").read_text().splitlines())
@@ -34,7 +35,7 @@ def test_the_box_of_a_subagents_view_is_not_the_sessions():
 
 def test_a_placeholder_is_no_draft_whatever_it_says():
     reworded = read(SCREENS["error"].replace("a message to try again", "the tests once more"))
-    assert (reworded.draft, reworded.error[0]) == ("", "rate_limited")
+    assert (reworded.draft, error_kind(reworded.error)) == ("", "rate_limited")
     assert read(plain(SCREENS["error"])).draft == ""
     assert read(SCREENS["draft"]).draft == "half a draft"
 

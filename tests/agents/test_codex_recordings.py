@@ -11,6 +11,7 @@ from sess.agents.reading import read_digest
 from sess.agents.terminal import Capture
 from sess.agents.texts import edit_of, prompt_of, reply_of
 from sess.base.notices import take_warnings
+from sess.wording.api_errors import error_kind
 from tests.support.sandbox import PROJECT
 
 FIXTURES = PROJECT / "tests/fixtures/codex"
@@ -141,7 +142,7 @@ def screen(name):
 )
 def test_screens_with_an_input_box(name, activity, draft, error):
     shown = screen(name)
-    assert (shown.activity, shown.draft, shown.error and shown.error[0], shown.menu) == (
+    assert (shown.activity, shown.draft, error_kind(shown.error) if shown.error else None, shown.menu) == (
         activity,
         draft,
         error,

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from sess.agents.diffs import enclosing_name, line_counts
 from sess.agents.gemini.client import CLIENT
-from sess.agents.gemini.screen import read_screen
+from sess.agents.gemini.terminal import TERMINAL
 from sess.agents.reading import UnsupportedTranscriptError, read_digest
 from sess.agents.terminal import SCROLLED, Capture
 from sess.agents.texts import edit_of, prompt_of, reply_of
@@ -191,7 +191,7 @@ def test_an_unknown_version_is_refused_and_a_damaged_line_is_counted(chats):
 
 def screen(name, *, titled=True):
     found = next(each for each in map(json.loads, lines_of("screens")) if each["name"] == name)
-    return read_screen(Capture(found["title"] if titled else "", found["lines"], found["lines"]))
+    return TERMINAL.read(Capture(found["title"] if titled else "", found["lines"], found["lines"]))
 
 
 @pytest.mark.parametrize("titled", [True, False])

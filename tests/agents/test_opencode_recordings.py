@@ -8,7 +8,7 @@ from sess.agents.diffs import parse_patch, with_indent_restored
 from sess.agents.opencode import database as opencode_database
 from sess.agents.opencode.client import CLIENT
 from sess.agents.opencode.install import INSTALLER
-from sess.agents.opencode.screen import OPEN_FIELD, read_screen
+from sess.agents.opencode.terminal import OPEN_FIELD, TERMINAL
 from sess.agents.reading import UnsupportedTranscriptError, read_digest
 from sess.agents.terminal import Capture
 from sess.agents.texts import edit_of, prompt_of, remarks_of, reply_of, text_at
@@ -251,7 +251,7 @@ def test_the_plugin_is_installed_and_removed_and_anothers_file_is_left(sandbox):
 
 def screen_named(name):
     (text,) = [record["screen"] for record in recorded("screens") if record["name"] == name]
-    return read_screen(Capture.of("", text))
+    return TERMINAL.read(Capture.of("", text))
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from sess.agents.client import Live, Session
 from sess.agents.digest import Digest
 from sess.agents.events import Option, Question
-from sess.agents.terminal import Keys, Menu, MenuRow, Screen, Terminal
+from sess.agents.terminal import Menu, MenuRow, Screen, Terminal
 from sess.base.config import Settings
 from sess.base.errors import SessError
 from sess.fleet import answering, menus, sending, tmux
@@ -25,7 +25,7 @@ TERMINAL = Terminal(
     command="/.*",
     allow_once={"permission": ["Allow once"]},
     empty_fields=[OWN],
-    keys=Keys(toggle="Space"),
+    toggle_key="Space",
 )
 SESSION = Session("claude", "mock", "mock", None, None, 0, Live(1, "waiting", 0))
 PERMISSION = Prompt("permission", "call-1", tool="bash", about="make deploy")

@@ -72,7 +72,7 @@ def live(status, since, waiting_for=None):
         (live("busy", 160), digest("ended", 150), STOPPED, NO_SCREEN, ("working", "agent")),
         (live("idle", 151), digest("running", 101), FAILED, NO_SCREEN, ("failed", "hook")),
         (live("idle", 200), digest("ended", 200), FAILED, NO_SCREEN, ("idle", "agent")),
-        (live("idle", 101), Digest(), None, Screen("idle", "", error=("auth", "401")), ("failed", "tmux")),
+        (live("idle", 101), Digest(), None, Screen("idle", "", error="API Error: 401"), ("failed", "tmux")),
         (live("busy", 100), digest("running", 101), RUNNING, Screen(menu=Menu("plan")), ("asking", "tmux")),
     ],
 )

@@ -3,17 +3,25 @@
 import re
 from collections.abc import Sequence
 
-from sess.agents.events import Option, Question
-from sess.agents.screen_text import indexes, joined, starting_with, unframed
-from sess.agents.terminal import SCROLLED, Capture, Keys, Menu, MenuRow, Screen, Terminal
+from sess.agents.screen_text import frame_content, indexes, joined, starting_with, unframed
+from sess.agents.terminal import (
+    SCROLLED,
+    Capture,
+    Menu,
+    MenuRow,
+    Rows,
+    Screen,
+    Terminal,
+    question_menu,
+    read_rows,
+)
 
 _REFUSALS = ("No, and tell Copilot what to do differently", "Suggest changes")
 _OWN_ANSWER, _EMPTY_FIELD = "Other (type your answer", "Type your answer..."
 _FORM_TITLE = " Copilot needs information."
-_RUN_QUESTION = "Do you want to run this command?"
 _FILE_QUESTION = re.compile(r"Do you want to (?:create|edit|update|delete) (.+)\?")
 _NUMBERED_ROW = re.compile(r"(❯?) {0,2}(\d{1,2})\. (.*)")
-_FORM_ROW = re.compile(r" ([❯ ]) (?:([•✓]) )?(\S.*)")
+_FORM_ROW = r" (?:(?P<cursor>❯)| ) (?:(?P<tick>[•✓]) )?(?P<label>\S.*)"
 _TABS = re.compile(r" (?:.* )?\[.+\](?: .*)?")
 _AT_REST = ("/ commands", "@ files", "Waiting for background")
 
@@ -24,8 +32,8 @@ def _paragraphs(lines: Sequence[str]) -> list[list[str]]:
     return [[]] * (3 - len(found)) + found
 
 
-def read_screen(capture: Capture) -> Screen:
-    lines = [line.rstrip() for line in capture.lines]
+def _read_screen(capture: Capture) -> Screen:
+    lines = capture.lines
     rules = starting_with(lines, "───")
     bottom = max(starting_with(lines, "╰"), default=-1)
     if bottom > max(rules, default=-1):
@@ -46,7 +54,7 @@ def read_screen(capture: Capture) -> Screen:
     return screen._replace(activity="busy") if re.search("Working|esc interrupt", footer) else screen
 
 
-def _numbered_rows(lines: Sequence[str]) -> tuple[MenuRow, ...]:
+def _numbered_rows(lines: Sequence[str]) -> Rows:
     rows: list[MenuRow] = []
     for line in lines:
         row = _NUMBERED_ROW.fullmatch(line)
@@ -72,12 +80,11 @@ def _read_panel(lines: Sequence[str]) -> Menu:
     is_in_field = bool(rows) and rows[-1].focused and rows[-1].label not in _REFUSALS
     menu = Menu("dialog", rows, subject=title, body=body, in_text_field=is_in_field)
     asked = joined(head[-1])
-    if asked == _RUN_QUESTION:
-        command = "\n".join(line[1:].removesuffix("│").strip() for line in above if line.startswith("│"))
+    if asked == "Do you want to run this command?":
+        command = "\n".join(frame_content(above))
         is_whole = has_top or bool(starting_with(above, "╭"))
-        return menu._replace(
-            kind="permission", title="bash", subject=command if is_whole else SCROLLED + command
-        )
+        subject = command if is_whole else SCROLLED + command
+        return menu._replace(kind="permission", title="bash", subject=subject)
     file = _FILE_QUESTION.fullmatch(asked)
     if file:
         return menu._replace(kind="permission", subject=file[1])
@@ -86,50 +93,38 @@ def _read_panel(lines: Sequence[str]) -> Menu:
     return menu
 
 
-def _form_rows(lines: Sequence[str], typed: str | None) -> tuple[MenuRow, ...]:
-    rows: list[MenuRow] = []
-    for line in lines:
-        row = _FORM_ROW.fullmatch(line)
-        if row:
-            ticked = row[2] == "✓" if row[2] else None
-            rows.append(MenuRow(len(rows) + 1, row[3], focused=row[1] == "❯", ticked=ticked))
-        elif rows:
-            rows[-1] = rows[-1]._replace(more=joined([rows[-1].more, line]))
-    if rows and rows[-1].label.startswith(_OWN_ANSWER):
-        rows[-1] = rows[-1]._replace(label=typed or _EMPTY_FIELD, more="")
-    return tuple(rows)
-
-
 def _read_form(lines: Sequence[str], typed: str | None) -> Menu:
     """Read a form: its message, a line of tabs if it has several fields, one field, and a hint for keys."""
     *head, field, _ = _paragraphs([line for line in lines if line != _FORM_TITLE])
     rules = starting_with(field, " ───")
     if rules:  # A field with no options.
         label, written = field[: rules[0]], joined(field[rules[0] + 1 : rules[-1]]).removeprefix("❯").strip()
-        rows: tuple[MenuRow, ...] = (MenuRow(1, written or _EMPTY_FIELD, focused=True),)
+        rows: Rows = (MenuRow(1, written or _EMPTY_FIELD, focused=True),)
     else:
-        label = field[: min(indexes(field, _FORM_ROW.fullmatch), default=len(field))]
-        rows = _form_rows(field, typed)
+        label = field[: min(indexes(field, re.compile(_FORM_ROW).fullmatch), default=None)]
+        rows = read_rows(field, _FORM_ROW)
+        if rows and rows[-1].label.startswith(_OWN_ANSWER):
+            rows = (*rows[:-1], rows[-1]._replace(label=typed or _EMPTY_FIELD, more=""))
     message = joined(line for paragraph in head for line in paragraph)
     if _TABS.fullmatch("".join(head[-1])):
         asked = joined(label)
     else:
         asked = message if _FORM_TITLE in lines else SCROLLED + message
-    options = tuple(Option(joined([row.label, row.more])) for row in rows[:-1])
-    question = Question(asked, "", options, any(row.ticked is not None for row in rows))
-    return Menu("question", rows, subject=asked, body=asked, question=question)
+    options = tuple(row._replace(label=joined([row.label, row.more]), more="") for row in rows[:-1])
+    return question_menu(asked, options)._replace(rows=rows)
 
 
 TERMINAL = Terminal(
-    read=read_screen,
+    read=_read_screen,
     command=r"(?is)[!/?&$].*|exit|quit",
     allow_once={"permission": ["Yes"], "plan": ["Accept plan and continue in Interactive execution mode"]},
     empty_fields=(*_REFUSALS, _EMPTY_FIELD),
     deny_with_reason=_REFUSALS,
     collapsed_paste=r"\[Paste #\d+ - [^\]]+\]",
     is_checklist_confirmed_in_place=True,
+    toggle_key="Space",
     # Ctrl-Q queues a message, and an approval ignores it. Enter would also push a command to the background.
-    keys=Keys(toggle="Space", submit_while_busy="C-q"),
+    busy_submit_key="C-q",
     seconds_before_key=0.1,
     seconds_after_paste=0.2,
 )

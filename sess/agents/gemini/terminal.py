@@ -1,29 +1,115 @@
-"""Gemini CLI's terminal."""
+"""Gemini CLI's terminal, read from the bottom up. Only the client draws in the first two columns."""
 
-from sess.agents.events import Question
-from sess.agents.gemini.screen import OWN_ANSWERS, read_screen
-from sess.agents.terminal import Keys, Menu, Terminal
+import re
+from collections.abc import Sequence
+from itertools import takewhile
+
+from sess.agents.screen_text import frame_content, indexes, joined, starting_with, unframed
+from sess.agents.terminal import SCROLLED, Capture, Menu, Rows, Screen, Terminal, question_menu, read_rows
+
+_OWN_ANSWERS = ("Enter a custom value", "Enter your response")
+_BOX_MARKS = (" > ", " * ", " ! ")  # Ordinary, with every call allowed, and shell mode.
+_CALL_MARKS = ("✓  ", "-  ", "x  ", "o  ", "⊷  ", "⊶  ")
+_MULTI_SELECT = "(Select all that apply)"
+_ROW = r"(?:(?P<cursor>●)| ) {1,2}(?P<number>\d{1,2})\. +(?:\[(?P<tick>.)\] ?)?(?P<label>.*?)(?: ✓)?"
+_BUTTON = r"(?:(?P<cursor>●)| ) {2}(?P<button>Done)"
+_LONE_FIELD = r"(?P<cursor>>) +(?P<label>.*)"  # Of a question that has no options.
+_LINES_HIDDEN = re.compile(r"\.\.\. (?:first |last )?\d+ (?:lines? )?hidden")
 
 
-def _text_row(question: Question) -> int:
-    if question.multi_select and len(question.options) > 1:
-        return len(question.options) + 2  # "All of the above" comes between.
-    return len(question.options) + 1
+def _read_screen(capture: Capture) -> Screen:
+    lines, panel = capture.lines, _last_panel(capture.lines)
+    top = max(indexes(lines, lambda line: f"{line} ".startswith(_BOX_MARKS)), default=0)
+    rules = starting_with(lines[:top], "───")  # The input box has one above it, and old prompts have none.
+    if not rules or starting_with(lines[rules[-1] :], "╰", " ╰", "✦"):
+        # While the screen is being redrawn, the lowest frame is that of some earlier call.
+        return Screen(menu=_read_menu(panel) if panel and not panel[0].startswith(_CALL_MARKS) else None)
+    status = " ".join(lines[max(rules[-1] - 3, 0) : top])
+    is_busy = capture.title.startswith(("✦", "⏲")) or "(esc to cancel" in status
+    menu = None
+    if capture.title.startswith("✋") or "Shift+Tab to unfocus" in " ".join(
+        lines
+    ):  # Or a shell has the keys.
+        menu = _read_menu(panel) if starting_with(panel[:1], "? ") else Menu("dialog")
+    queued = bool(starting_with(lines, "  Queued (press"))
+    return Screen("busy" if is_busy else "idle", _read_draft(lines[top:]), menu, queued=queued)
 
 
-def _is_review_page(menu: Menu) -> bool:
-    return menu.subject.startswith("Review your answers") and not menu.rows
+def _read_draft(lines: Sequence[str]) -> str:
+    mark, first = lines[0][1], lines[0][3:]
+    rest = takewhile(lambda line: not line or line.startswith("   "), lines[1:])
+    draft = "\n".join([first, *(line[3:] for line in rest)]).strip()
+    if mark == "!":
+        return f"!{draft}"
+    if first.startswith(" ") and first.strip() == "Type your message or @path/to/file":
+        return ""
+    return draft or " "  # With no placeholder, the box holds white space.
+
+
+def _last_panel(lines: Sequence[str]) -> list[str]:
+    """Return the lines inside the lowest frame, whose top may be out of sight."""
+    bottom = max(starting_with(lines, "╰", " ╰"), default=0)
+    top = bottom
+    while top > 0 and lines[top - 1].startswith(("│", " │")):
+        top -= 1
+    return [line.lstrip()[2:].removesuffix("│").rstrip() for line in lines[top:bottom]]
+
+
+def _read_menu(panel: Sequence[str]) -> Menu:
+    panel = [line for line in panel if line not in ("▲", "▼")]
+    key_hints = starting_with(panel, "Enter to select", "Enter to submit")
+    body = "\n".join(panel[: max(key_hints, default=None)]).strip("\n").split("\n")
+    # The rows are the last paragraph. A numbered list in a plan or a question comes before an empty line.
+    first_row = max(indexes(body, lambda line: not line), default=-1) + 1
+    head, listed = body[:first_row], body[first_row:]
+    rows = read_rows(listed, _ROW, _BUTTON) or read_rows(listed, _LONE_FIELD)
+    if not any(row.focused for row in rows):
+        head, rows = body, ()
+    title, labels = "".join(head[:1]), [row.label for row in rows]
+    if "Allow once" in labels:
+        return _permission_menu(head, rows)
+    if title.startswith("Ready to start") or starting_with(labels, "Yes, manually accept"):
+        is_on_feedback = any(row.focused and row.number > 2 for row in rows)
+        return Menu("plan", rows, subject=title, body=joined(unframed(head)), in_text_field=is_on_feedback)
+    if title == "Answer Questions":
+        head = head[1:]
+    elif not key_hints or not set(labels) & set(_OWN_ANSWERS):
+        return Menu("dialog", rows, subject=title, body=joined(unframed(head)))
+    asked = unframed(line for line in head if not line.startswith("← ") and line != _MULTI_SELECT)
+    text = joined(SCROLLED if _LINES_HIDDEN.match(line) else line for line in asked)
+    return question_menu(text, rows, *_OWN_ANSWERS, "All of the above")
+
+
+def _permission_menu(head: Sequence[str], rows: Rows) -> Menu:
+    """The panel has a line that names the tool, a frame with the command or the change, and the question."""
+    tool, about = "", ""
+    has_top = bool(starting_with(head[:1], "? "))
+    if has_top:
+        tool, _, about = head[0][2:].partition(" ")
+        head = head[1:]
+    framed = frame_content(head)
+    shown = [line for line in framed if not _LINES_HIDDEN.match(line)]
+    if "Apply this change?" in head:
+        path = about.strip().partition("  ")[0].removeprefix("Writing to ").partition(": ")[0]
+        subject = path.rpartition("...")[2].removesuffix("…")
+    elif not framed:
+        subject = about.strip()
+    elif has_top and shown == framed:
+        subject = "\n".join(shown)
+    else:
+        subject = SCROLLED + "\n".join(shown)
+    return Menu("permission", rows, tool, subject, joined(unframed(head)))
 
 
 TERMINAL = Terminal(
-    read=read_screen,
+    read=_read_screen,
     command=r"(?is)[!/?].*|exit|quit",
     allow_once={"permission": ["Allow once"], "plan": ["Yes, manually accept edits"]},
-    empty_fields=OWN_ANSWERS,
+    empty_fields=_OWN_ANSWERS,
     collapsed_paste=r"\[Pasted Text: \d+ (?:lines|chars)(?: #\d+)?\]",
-    text_row=_text_row,
-    is_review_page=_is_review_page,
-    keys=Keys(submit_while_busy="Tab"),  # An approval opens over a draft, and Enter would grant it.
+    has_all_row=True,
+    is_review_page=lambda menu: menu.subject.startswith("Review your answers") and not menu.rows,
+    busy_submit_key="Tab",  # An approval opens over a draft, and Enter would grant it.
     seconds_before_key=0.25,  # A form is drawn a moment before it listens.
     seconds_after_paste=0.4,
 )

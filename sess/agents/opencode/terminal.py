@@ -1,22 +1,128 @@
-"""OpenCode's terminal."""
+"""OpenCode's terminal. Its panels have a bar on the left, and only colour shows the cursor."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from sess.agents.client import Session
 from sess.agents.opencode.liveness import running_clients
-from sess.agents.opencode.screen import DENIAL_TITLE, OPEN_FIELD, OWN_ANSWER, REVIEW_TITLE, read_screen
-from sess.agents.screen_text import shows_name
-from sess.agents.terminal import Keys, Terminal
+from sess.agents.screen_text import backgrounds, indexes, joined, shows_name, starting_with
+from sess.agents.terminal import SCROLLED, Capture, Menu, MenuRow, Screen, Terminal, question_menu, read_rows
 from sess.base import processes
 from sess.base.files import is_same_folder
 from sess.base.text import one_line
 
-_TITLE_PREFIX = "OC | "
+OPEN_FIELD = "(an empty field)"  # Our label for the row of the person's own answer while its field is open.
+_OWN_ANSWER = "Type your own answer"
+_BAR, _BOX_CORNER = "┃", "╹"
+_BUTTONS = ("Allow once", "Allow always", "Reject")
+_TALLEST_PERMISSION = 15  # Lines. A longer command is cut off, with nothing to show it.
+_ROW = r"(?P<number>\d{1,2})\. (?:\[(?P<tick>.)\] )?(?P<label>.*?)(?: ✓)?"
+_DIALOG_TITLE = re.compile(r"\S {10,}esc(?: {2}|$)")
+
+
+class _Line(NamedTuple):
+    """A line of a panel."""
+
+    text: str
+    highlighted: str  # The part of it that has a background of its own.
+
+
+def _read_screen(capture: Capture) -> Screen:
+    lines = capture.lines
+    if indexes(lines, _DIALOG_TITLE.search):
+        return Screen(menu=Menu("dialog"))
+    stripped = [line.lstrip() for line in lines]
+    bottom = max(starting_with(stripped, _BAR), default=-1)
+    top = bottom
+    while top > 0 and stripped[top - 1].startswith(_BAR):
+        top -= 1
+    if bottom < 0:
+        return Screen()
+    colours = backgrounds(capture.styled[: bottom + 1])
+    panel = [_panel_line(lines[index], colours[index]) for index in range(top, bottom + 1)]
+    footer = joined(lines[bottom + 1 :])
+    if not footer.startswith(_BOX_CORNER):
+        return Screen(menu=_read_menu(panel))
+    draft = "\n".join(line.text for line in panel[:-1]).strip()  # The last line names the model.
+    if "esc exit shell mode" in footer:
+        draft = f"!{draft}"
+    is_busy = "esc interrupt" in footer or "again to interrupt" in footer
+    is_queued = any(line.removeprefix(_BAR).split()[:1] == ["QUEUED"] for line in stripped)
+    return Screen("busy" if is_busy else "idle", draft, queued=is_queued)
+
+
+def _panel_line(line: str, colours: Sequence[str]) -> _Line:
+    """Return what lies between the bar and the page's own colour, past which there may be a sidebar."""
+    start = line.index(_BAR) + 1
+    cells = list(zip(line[start:], colours[start:], strict=False))
+    text = highlighted = ""
+    for character, colour in cells:
+        is_panel = colour == cells[0][1]
+        if colour == colours[0] and not is_panel:
+            break
+        text += character
+        if not is_panel:
+            highlighted += character
+    return _Line(text[2:].rstrip(), highlighted.strip())
+
+
+def _read_menu(panel: Sequence[_Line]) -> Menu | None:
+    texts = [line.text for line in panel]
+    hints = indexes(texts, lambda text: "enter confirm" in text or "esc dismiss" in text)
+    if not hints:
+        return None
+    title = next(text for text in texts if text)
+    if "esc dismiss" in texts[hints[-1]]:
+        return _question_menu(panel[: hints[-1]], has_tabs="⇆ tab" in texts[hints[-1]])
+    buttons = indexes(texts, lambda text: text.split()[:5] == " ".join(_BUTTONS).split())
+    if title == "△ Permission required" and buttons:
+        return _permission_menu(texts[: buttons[-1]], panel[buttons[-1]], len(panel) >= _TALLEST_PERMISSION)
+    return Menu("dialog", subject=title, body=joined(texts))
+
+
+def _permission_menu(head: Sequence[str], buttons: _Line, is_full: bool) -> Menu:
+    rows = [
+        MenuRow(number, label, focused=label == buttons.highlighted)
+        for number, label in enumerate(_BUTTONS, 1)
+    ]
+    _, heading, *details = [*(text.strip() for text in head if text.strip()), "", ""]
+    action = heading[2:]  # After an icon.
+    if heading.startswith("#") and details[0].startswith("$ "):
+        tool, subject = "bash", joined(details, "\n")[2:]
+        if is_full:
+            subject = SCROLLED + subject
+    elif action.startswith(("Edit ", "Read ")):
+        tool, _, subject = action.partition(" ")
+    else:
+        tool, subject = "", joined([action, *details])
+    return Menu("permission", tuple(rows), tool.lower(), subject, joined(head), is_horizontal=True)
+
+
+def _question_menu(panel: Sequence[_Line], has_tabs: bool) -> Menu:
+    filled = [line for line in panel if line.text][has_tabs:]
+    texts = [line.text for line in filled]
+    if has_tabs and texts[:1] == ["Review"]:
+        return Menu("question", subject="Review", body=joined(texts))
+    # A numbered list in the question itself comes before the last row that has the number 1.
+    first_row = max(starting_with(texts, "1. "), default=len(texts))
+    is_lit = [bool(line.highlighted) for line in filled[first_row:] if re.fullmatch(_ROW, line.text)]
+    listed = zip(read_rows(texts[first_row:], _ROW), is_lit, strict=True)
+    rows = tuple(row._replace(focused=focused) for row, focused in listed)
+    menu = question_menu(
+        joined(texts[:first_row]).removesuffix(" (select all that apply)"), rows, _OWN_ANSWER
+    )
+    if rows and rows[-1].label == _OWN_ANSWER and rows[-1].more:  # The field opens below its label.
+        typed = OPEN_FIELD if rows[-1].more == _OWN_ANSWER else rows[-1].more
+        return menu._replace(rows=(*rows[:-1], rows[-1]._replace(label=typed, more="")))
+    return menu
 
 
 def _shown_sessions(sessions: list[Session], pid: int, title: str) -> list[Session]:
     """One process can switch between sessions, and only its title tells which one would get a key."""
-    if not title.startswith(_TITLE_PREFIX):
+    if not title.startswith("OC | "):
         return []
-    name = one_line(title.removeprefix(_TITLE_PREFIX))
+    name = one_line(title.removeprefix("OC | "))
     shown = []
     for session in sessions:
         is_own = session.live is not None and session.live.pid == pid
@@ -27,15 +133,16 @@ def _shown_sessions(sessions: list[Session], pid: int, title: str) -> list[Sessi
 
 
 TERMINAL = Terminal(
-    read=read_screen,
+    read=_read_screen,
     command=r"(?is)[!/].*|exit|quit|:q",
     allow_once={"permission": ["Allow once"]},
-    empty_fields=(OWN_ANSWER, OPEN_FIELD),
-    closed_fields=(OWN_ANSWER,),
+    empty_fields=(_OWN_ANSWER, OPEN_FIELD),
+    closed_fields=(_OWN_ANSWER,),
     collapsed_paste=r"\[Pasted ~\d+ lines\]",
-    is_review_page=lambda menu: menu.subject == REVIEW_TITLE and not menu.rows,
-    is_denial_page=lambda menu: menu.subject == DENIAL_TITLE,
-    keys=Keys(open_field="Enter", end_checklist="Tab"),
+    is_review_page=lambda menu: menu.subject == "Review" and not menu.rows,
+    is_denial_page=lambda menu: menu.subject == "△ Reject permission",
+    open_field_key="Enter",
+    end_checklist_key="Tab",
     unproven_pids=lambda: [client.pid for client in running_clients()],
     shown_sessions=_shown_sessions,
 )
