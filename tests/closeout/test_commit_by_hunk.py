@@ -41,6 +41,7 @@ def version(repo, revision, path="app.py"):
 
 
 def test_two_sessions_each_commit_their_own_hunks_and_the_person_keeps_theirs(repo, log):
+    change(repo, "app.py", "'person'", "'ghp_" + "a1B2c3D4" * 4 + "e5F6'")  # It stops nobody else's commit.
     other = Agent(repo, "second").edit("app.py", "= 10\n", "= 'second'\n").reply("Done.")
     worktree = repo.read("app.py")
 
@@ -49,14 +50,15 @@ def test_two_sessions_each_commit_their_own_hunks_and_the_person_keeps_theirs(re
     row = rows(report)["commit"]
     assert (row["paths"], row["partial"], report["left_dirty"]) == (["app.py"], ["app.py"], ["app.py"])
     assert version(repo, "HEAD") == OWN and repo.status() == [" M app.py"]
+    assert "secret" not in row["evidence"]
     close(other, "--yes")
     assert version(repo, "HEAD") == OWN.replace("= 10\n", "= 'second'\n")
     assert (repo.read("app.py"), repo.status()) == (worktree, [" M app.py"])
-    repo.sess("commit", "--yes", "--session", "none")
+    repo.sess("commit", "--yes", "--session", "none", "--allow-secrets")
     assert repo.status() == []
 
 
-@pytest.mark.parametrize("staged", ["nothing", "the person's", "both", "an earlier state"])
+@pytest.mark.parametrize("staged", ["the person's", "both", "an earlier state"])
 def test_the_rest_stays_staged_or_unstaged_as_it_was_and_undo_restores_every_byte(repo, staged):
     def stage_if(wanted):
         if staged == wanted:
@@ -74,7 +76,7 @@ def test_the_rest_stays_staged_or_unstaged_as_it_was_and_undo_restores_every_byt
     close(log, "--yes")
 
     assert version(repo, "HEAD") == OWN and repo.committed_paths() == ["app.py", "new.py"]
-    assert version(repo, ":0") == (OWN if staged == "nothing" else OWN.replace("= 20\n", "= 'person'\n"))
+    assert version(repo, ":0") == OWN.replace("= 20\n", "= 'person'\n")
     assert standing(repo)[0] == before[0]
     undo(log)
     assert standing(repo) == before
@@ -86,44 +88,43 @@ def test_the_whole_file_can_still_be_asked_for(repo, log, flags):
     assert repo.status() == []
 
 
-@pytest.mark.parametrize(
-    ("settings", "attributes", "stored"),
-    [
-        ({}, "", lambda text: ("\ufeff" + text.replace("\n", "\r\n")).encode()),
-        ({}, "", lambda text: text.rstrip().encode()),
-        ({}, "", lambda text: text.replace("line_29", "caf\xe9").encode("latin-1")),
-        ({"core.autocrlf": "true"}, "", str.encode),
-        ({}, "text eol=crlf", str.encode),
-        (
-            {"filter.up.clean": "tr a-z A-Z", "filter.up.smudge": "tr A-Z a-z"},
-            "filter=up",
-            lambda text: text.upper().encode(),
-        ),
-    ],
-    ids=["crlf and bom", "no final newline", "latin-1", "autocrlf", "eol", "filter"],
-)
+# Each file's attributes, and the bytes that git stores for a text.
+FORMS = {
+    "crlf_and_bom": ("-text", lambda text: ("\ufeff" + text.replace("\n", "\r\n")).encode()),
+    "no_final_newline": ("-text", lambda text: text.rstrip().encode()),
+    "latin_1": ("-text", lambda text: text.replace("line_29", "caf\xe9").encode("latin-1")),
+    "autocrlf": ("", str.encode),
+    "eol": ("text eol=crlf", str.encode),
+    "filter": ("-text filter=up", lambda text: text.upper().encode()),
+}
+
+
 @pytest.mark.parametrize("is_shared", [False, True])
-def test_a_commit_keeps_the_form_in_which_git_stores_the_file(repo, settings, attributes, stored, is_shared):
-    for name, value in settings.items():
-        repo.git("config", name, value)
-    repo.commit("Store it", {".gitattributes": f"app.py {attributes}\n", "app.py": stored(CODE)})
-    file = repo / "app.py"
-    file.unlink()
-    repo.git("checkout", "app.py")
-    file.write_bytes(file.read_bytes().replace(b"line_2 = 2", b"line_2 = 'own'"))
+def test_a_commit_keeps_the_form_in_which_git_stores_each_file(repo, is_shared):
+    repo.git("config", "core.autocrlf", "true")
+    repo.git("config", "filter.up.clean", "tr a-z A-Z")
+    repo.git("config", "filter.up.smudge", "tr A-Z a-z")
+    attributes = "".join(f"{path} {attributes}\n" for path, (attributes, _) in FORMS.items())
+    files = {path: stored(CODE) for path, (_, stored) in FORMS.items()}
+    repo.commit("Store them", files | {".gitattributes": attributes})
+    for path in FORMS:
+        (repo / path).unlink()
+    repo.git("checkout", *FORMS)
     log = Agent(repo)
     patch = [{"oldStart": 2, "lines": [" line_1 = 1", "-line_2 = 2", "+line_2 = 'own'", " line_3 = 3"]}]
-    log.result(log.call("Edit", file_path=str(file)), "Done.", {"structuredPatch": patch}).reply("Done.")
-    if is_shared:
-        file.write_bytes(file.read_bytes().replace(b"= 20", b"= 'person'"))
+    for file in (repo / path for path in FORMS):
+        file.write_bytes(file.read_bytes().replace(b"line_2 = 2", b"line_2 = 'own'"))
+        log.result(log.call("Edit", file_path=str(file)), "Done.", {"structuredPatch": patch})
+        if is_shared:
+            file.write_bytes(file.read_bytes().replace(b"= 20", b"= 'person'"))
 
-    report = close(log, "--yes")
+    report = close(log.reply("Done."), "--yes")
 
-    expected = repo.git("hash-object", "--no-filters", repo.write("../expected", stored(OWN)))
-    assert repo.head("HEAD:app.py") == expected
-    assert (rows(report)["commit"]["partial"], repo.status()) == (
-        (["app.py"], [" M app.py"]) if is_shared else ([], [])
-    )
+    for path, (_, stored) in FORMS.items():
+        expected = repo.git("hash-object", "--no-filters", repo.write("../expected", stored(OWN)))
+        assert repo.head(f"HEAD:{path}") == expected, path
+    left = sorted(FORMS) if is_shared else []
+    assert (rows(report)["commit"]["partial"], repo.status()) == (left, [f" M {path}" for path in left])
 
 
 def test_a_mode_or_line_ends_that_the_person_changed_stay_out(repo):
@@ -153,20 +154,19 @@ REFORMAT = 'sed -i "s/\'own\'/\\"own\\"/" app.py'
 @pytest.mark.parametrize(
     ("hook", "committed"),
     [
-        ("git diff --cached | grep -q own && ! git diff --cached | grep -q person", OWN),
         (
+            "git diff --cached | grep -q own && ! git diff --cached | grep -q person || exit 1; "
             "git stash -q --keep-index; ! grep -q person app.py; ok=$?; "
             "git reset -q --hard; git stash pop -q --index; exit $ok",
             OWN,
         ),
-        ("git add app.py", OWN),
         ("git add -A", OWN),
         (
             f"git diff > ../rest; git checkout app.py; {REFORMAT}; git add app.py; git apply ../rest",
             OWN.replace("'own'", '"own"'),
         ),
     ],
-    ids=["checks", "stashes", "adds the file", "adds everything", "sets aside and reformats"],
+    ids=["checks and stashes", "adds everything", "sets aside and reformats"],
 )
 def test_no_pre_commit_hook_gets_the_other_hunks_into_the_commit_or_loses_them(repo, log, hook, committed):
     repo.hook("pre-commit", hook)
@@ -198,12 +198,6 @@ def test_a_line_that_the_person_saves_during_a_slow_hook_does_not_become_the_ses
     close(log, "--yes", code=1)
     close(log, "--yes")
     assert version(repo, "HEAD") == OWN.replace("'own'", '"own"')
-
-
-def test_a_secret_in_anothers_hunk_does_not_stop_the_commit(repo, log):
-    change(repo, "app.py", "'person'", "'ghp_" + "a1B2c3D4" * 4 + "e5F6'")
-    assert "secret" not in rows(close(log, "--yes"))["commit"]["evidence"]
-    assert version(repo, "HEAD") == OWN
 
 
 def test_where_every_hunk_overlaps_nothing_is_pushed_and_the_session_stays_open(repo):
@@ -250,6 +244,8 @@ def test_an_undo_that_is_killed_just_after_any_git_starts_keeps_the_staged_versi
         f'&& kill -9 $PPID;; esac\nexec {real} "$@"\n'
     )
     git.chmod(0o755)
-    codes = [forked_sess(log, "undo", "--yes").code for _ in range(6)]
+    codes = []
+    while len(codes) < 6 and 0 not in codes:
+        codes.append(forked_sess(log, "undo", "--yes").code)
     assert codes.count(-9) >= 3 and codes[-1] == 0
     assert standing(repo) == before

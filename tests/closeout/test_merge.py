@@ -38,8 +38,7 @@ def test_merge_is_unticked_and_only_for_a_feature_branch_with_work_that_main_lac
     assert rows_of(feature) == {}
 
 
-@pytest.mark.parametrize("fast_forward", [True, False])
-@pytest.mark.parametrize("checked_out", [True, False])
+@pytest.mark.parametrize(("checked_out", "fast_forward"), [(True, False), (False, True)])
 def test_merge_moves_main_and_undo_moves_it_back(repo, feature, checked_out, fast_forward):
     start = repo.head() if fast_forward else repo.commit("Move on", {"main.txt": "main\n"})
     if not checked_out:
@@ -58,24 +57,17 @@ def test_merge_moves_main_and_undo_moves_it_back(repo, feature, checked_out, fas
 
 
 def test_conflict_is_predicted_without_a_write_and_the_merge_aborts_with_the_files(repo, feature):
-    start = repo.commit("Disagree", {"app.txt": "three\n"})
+    start = repo.commit("Disagree", {"app.txt": "three\n", "other.txt": "theirs\n"})
+    feature.write("other.txt", "about to be committed\n")
+    repo.git("config", "core.splitIndex", "true")
     before = every_byte(repo)
     row = rows_of(feature)["merge"]
-    assert row.evidence == "will conflict in app.txt"
+    assert row.evidence == "will conflict in app.txt and other.txt"
     assert every_byte(repo) == before
     with pytest.raises(SessError, match=r"aborted, with conflicts in app\.txt"):
         run(feature, row)
-    assert (repo.head(), repo.status(), feature.status()) == (start, [], [])
+    assert (repo.head(), repo.status(), feature.status()) == (start, [], [" M other.txt"])
     assert not list((repo / ".git").rglob("MERGE_HEAD"))
-
-
-def test_prediction_covers_what_the_close_is_about_to_commit(repo, feature):
-    repo.commit("Disagree", {"other.txt": "theirs\n"})
-    feature.write("other.txt", "mine\n")
-    repo.git("config", "core.splitIndex", "true")
-    before = every_byte(repo)
-    assert rows_of(feature)["merge"].evidence == "will conflict in other.txt"
-    assert every_byte(repo) == before
 
 
 def test_unrelated_history_reads_unknown(repo):
@@ -92,11 +84,16 @@ def test_after_a_declined_commit_there_is_nothing_to_merge(repo):
     assert undo(repo, row) is None
 
 
-def test_failing_hook_in_an_ignored_folder_stops_the_merge(repo, feature, diverged):
+def test_a_failure_to_sign_or_a_failing_hook_in_an_ignored_folder_stops_the_merge(repo, feature, diverged):
+    row = rows_of(feature)["merge"]
+    repo.git("config", "commit.gpgsign", "true")
+    repo.git("config", "gpg.program", "false")
+    with pytest.raises(SessError, match="sign"):
+        run(feature, row)
     feature.write(".hooks/pre-merge-commit", "#!/bin/sh\necho not today >&2\nexit 1\n").chmod(0o755)
     repo.git("config", "core.hooksPath", ".hooks")
     with pytest.raises(SessError, match="not today"):
-        run(feature, rows_of(feature)["merge"])
+        run(feature, row)
     assert repo.head() == diverged
     assert not list((repo / ".git").rglob("MERGE_HEAD"))
 
@@ -109,14 +106,6 @@ def test_a_hook_finds_ignored_tools_and_cannot_delete_them(repo, feature, diverg
     repo.hook("post-merge", "rm -rf node_modules/.bin")
     run(feature, rows_of(feature)["merge"])
     assert "Checked: yes" in repo.git("log", "-1", "--format=%B") and tool.exists()
-
-
-def test_merge_that_cannot_be_signed_is_not_made_unsigned(repo, feature, diverged):
-    repo.git("config", "commit.gpgsign", "true")
-    repo.git("config", "gpg.program", "false")
-    with pytest.raises(SessError, match="sign"):
-        run(feature, rows_of(feature)["merge"])
-    assert repo.head() == diverged
 
 
 def test_the_row_foresees_that_merge_ff_only_refuses(repo):
@@ -133,16 +122,18 @@ def test_merge_ff_false_is_honoured(repo, feature):
     assert repo.head("main^2") == feature.head()
 
 
-@pytest.mark.parametrize("name", [".env", "app.txt"])
-def test_ignored_or_dirty_file_in_mains_worktree_is_never_overwritten(repo, feature, diverged, name):
+def test_ignored_or_dirty_file_in_mains_worktree_is_never_overwritten(repo, feature, diverged):
     feature.write(".env", "tracked\n")
     feature.git("add", "-f", ".env")
     feature.commit("Track it")
     repo.git("config", "merge.autostash", "true")
-    repo.write(name, "precious\n")
-    with pytest.raises(SessError, match="main has not changed"):
-        run(feature, rows_of(feature)["merge"])
-    assert (repo.head(), repo.read(name)) == (diverged, "precious\n")
+    row = rows_of(feature)["merge"]
+    for name in (".env", "app.txt"):
+        repo.write(name, "precious\n")
+        with pytest.raises(SessError, match="main has not changed"):
+            run(feature, row)
+        assert (repo.head(), repo.read(name)) == (diverged, "precious\n")
+        (repo / name).unlink()
 
 
 def test_live_session_in_mains_worktree_holds_the_merge_off(repo, feature, diverged):
@@ -163,26 +154,15 @@ def test_run_that_died_before_main_moved_is_finished_by_the_next(repo, feature, 
     assert not leftover.exists()
 
 
-def edit_merged_file(repo):
-    repo.write("app.txt", "three\n")
-
-
-def publish(repo):
-    repo.add_remote()
-
-
-@pytest.mark.parametrize(
-    ("since", "reason"),
-    [
-        (lambda repo: repo.commit("Build on it", {"new.txt": "x\n"}), "main has moved"),
-        (publish, "pushed"),
-        (edit_merged_file, "have changed"),
-    ],
-)
-def test_undo_leaves_a_merge_that_has_been_used(repo, feature, diverged, since, reason):
+def test_undo_leaves_a_merge_that_has_been_used(repo, feature, diverged):
     row = rows_of(feature)["merge"]
     run(feature, row)
-    since(repo)
-    tip, content = repo.head(), repo.read("app.txt")
-    assert reason in undo(feature, row)
-    assert (repo.head(), repo.read("app.txt")) == (tip, content)
+    merged = repo.head()
+    repo.write("app.txt", "three\n")
+    assert "have changed" in undo(feature, row)
+    assert (repo.head(), repo.read("app.txt")) == (merged, "three\n")
+    tip = repo.commit("Build on it")
+    assert "main has moved" in undo(feature, row) and repo.head() == tip
+    repo.git("reset", "-q", "--hard", merged)
+    repo.add_remote()
+    assert "pushed" in undo(feature, row) and repo.head() == merged

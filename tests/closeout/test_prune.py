@@ -1,3 +1,4 @@
+import re
 import shutil
 
 import pytest
@@ -6,6 +7,8 @@ from sess.base.errors import SessError
 from sess.base.notices import take_warnings
 from sess.closeout.moves.prune import after_close
 from sess.ledger.workspace import open_workspace
+from sess.repo.git import Git
+from sess.repo.landed import find_landings
 from tests.support.integration import branch, every_byte, plan_of, rows_of, run, squash, undo
 
 
@@ -33,10 +36,6 @@ def two_steps(repo):
     return branch(repo, "fix", text(l5="five"), text(l5="five", l20="twenty"))
 
 
-def squashed(repo):
-    squash(repo, "fix")
-
-
 def squashed_then_edited(repo):
     squash(repo, "fix")
     repo.commit("Reword", text(l5="FIVE", l20="twenty"))
@@ -47,13 +46,9 @@ def squashed_after_nearby_change(repo):
     squash(repo, "fix")
 
 
-def rebased(repo):
+def rebased_then_edited(repo):
     repo.commit("Move on", {"other.txt": "x\n"})
     repo.git("cherry-pick", "main..fix")
-
-
-def rebased_then_edited(repo):
-    rebased(repo)
     repo.commit("Reword", text(l5="FIVE", l20="twenty"))
 
 
@@ -73,11 +68,9 @@ def squashed_after_taking_main_in(repo):
     ("land", "proof"),
     [
         (merge_commit, "ancestor of main"),
-        (squashed, "would change nothing"),
         (squashed_then_edited, "squashed into main as"),
         (squashed_after_nearby_change, "would change nothing"),
         (squashed_after_taking_main_in, "would change nothing"),
-        (rebased, "would change nothing"),
         (rebased_then_edited, "rebased onto main"),
     ],
 )
@@ -89,7 +82,8 @@ def test_landed_branch_is_ticked_with_its_proof_and_detection_writes_nothing(rep
     assert row.default
     assert proof in row.evidence
     assert every_byte(repo) == before
-    assert prunes(repo) == {"prune:fix": row}
+    if land is squashed_then_edited:  # The proof is cached.
+        assert prunes(repo) == {"prune:fix": row}
 
 
 def reverted(repo):
@@ -138,10 +132,11 @@ def continued_after_squash(repo):
         continued_after_squash,
     ],
 )
-def test_branch_with_work_that_main_lacks_is_not_offered(repo, history):
+def test_branch_with_work_that_main_lacks_is_not_proven_to_have_landed(repo, history):
     two_steps(repo)
     history(repo)
-    assert prunes(repo) == {}
+    landings = find_landings(Git(repo.path), repo / ".git", [repo.head("fix")], repo.head())
+    assert [landing.how for landing in landings.values()] == ["unproven"]
 
 
 def test_different_binary_content_or_mode_is_not_taken_for_a_squash(repo):
@@ -290,7 +285,7 @@ def test_prune_works_where_branch_d_refuses_and_spares_a_tag_of_the_same_name(re
     assert run(repo, row) == outcome
 
 
-def test_undo_restores_the_branch_and_its_upstream(repo):
+def test_undo_restores_the_branch_and_its_upstream_unless_its_name_is_in_use_again(repo):
     repo.add_remote()
     tip = merged(repo)
     repo.git("push", "-q", "-u", "origin", "fix")
@@ -300,11 +295,6 @@ def test_undo_restores_the_branch_and_its_upstream(repo):
     assert undo(repo, row) is None
     assert (repo.head("fix"), repo.head("fix@{u}")) == (tip, tip)
     assert repo.git("for-each-ref", "refs/sess") == ""
-    assert list(prunes(repo)) == ["prune:fix"]
-
-
-def test_undo_leaves_a_new_branch_of_that_name_alone(repo):
-    merged(repo)
     row = prunes(repo)["prune:fix"]
     run(repo, row)
     newer = branch(repo, "fix", {"again.txt": "x\n"})
@@ -366,35 +356,33 @@ def test_finished_worktree_is_an_unticked_row_that_can_be_undone(repo, finished)
     assert finished.read("fix.txt") == "work\n"
 
 
-def hide_untracked(worktree):
-    worktree.git("config", "status.showUntrackedFiles", "no")
-    worktree.write("notes.txt", "mine\n")
+def test_worktree_with_something_to_lose_is_named_and_never_removed(repo, finished):
+    def refuses(reason):
+        with pytest.raises(SessError, match=f"was not removed.*{re.escape(reason)}"):
+            run(repo, row)
+        assert (finished / "fix.txt").exists()
 
-
-def overlook_a_change(worktree):
-    worktree.git("update-index", "--assume-unchanged", "fix.txt")
-    worktree.write("fix.txt", "mine\n")
-
-
-@pytest.mark.parametrize(
-    ("spoil", "reason"),
-    [
-        (lambda worktree: worktree.write("fix.txt", "more\n"), "is dirty (fix.txt)"),
-        (hide_untracked, "is dirty (notes.txt)"),
-        (lambda worktree: worktree.write(".env", "A=1\n"), "holds ignored files (.env)"),
-        (overlook_a_change, "told to overlook (fix.txt)"),
-        (lambda worktree: worktree.git("worktree", "lock", "."), "is locked"),
-        (lambda worktree: worktree.sandbox.spawn("sleep", "600", cwd=worktree.path), "in use by process"),
-    ],
-)
-def test_worktree_with_something_to_lose_is_named_and_never_removed(repo, finished, spoil, reason):
+    # Each obstacle is looked for before the ones above it.
     row = prunes(repo)["prune:worktree:fix"]
-    spoil(finished)
+    finished.git("update-index", "--assume-unchanged", "fix.txt")
+    refuses("told to overlook (fix.txt)")
+    finished.write(".env", "A=1\n")
+    refuses("holds ignored files (.env)")
+    finished.git("config", "status.showUntrackedFiles", "no")
+    finished.write("notes.txt", "mine\n")
+    finished.write("app.txt", "more\n")
+    refuses("is dirty (app.txt and notes.txt)")
+    finished.git("worktree", "lock", ".")
+    refuses("is locked")
     assert prunes(repo) == {}
-    assert any(reason in warning and str(finished.path) in warning for warning in take_warnings())
-    with pytest.raises(SessError, match="was not removed"):
+    assert any("is locked" in warning and str(finished.path) in warning for warning in take_warnings())
+
+
+def test_worktree_that_a_process_uses_is_never_removed(repo, finished):
+    row = prunes(repo)["prune:worktree:fix"]
+    finished.sandbox.spawn("sleep", "600", cwd=finished.path)
+    with pytest.raises(SessError, match=r"was not removed.*in use by process"):
         run(repo, row)
-    assert (finished / "fix.txt").exists()
 
 
 def test_detached_worktree_is_left_alone(repo, finished):

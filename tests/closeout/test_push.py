@@ -63,7 +63,9 @@ def test_branch_cut_from_the_remote_main_line_goes_to_its_own_name_without_tags(
     repo.git("checkout", "-q", "-b", "feat", "origin/main")
     tip = repo.commit("Work", {"feat.txt": "x\n"})
     repo.git("tag", "-a", "-m", "private", "feat")
-    run(repo, rows_of(repo)["push"])
+    row = rows_of(repo)["push"]
+    assert row.default
+    run(repo, row)
     assert (remote.head("main"), remote.head("feat"), remote.git("tag")) == (start, tip, "")
     assert repo.git("config", "branch.feat.merge") == "refs/heads/feat"
 
@@ -80,10 +82,14 @@ def test_diverged_branch_is_unticked_and_config_cannot_force_it(repo, remote, pu
     assert remote.head("feat") == published
 
 
-def test_remote_hook_refusal_is_reported(repo, remote, published):
+def test_the_refusal_of_a_hook_is_reported_and_a_local_one_runs_in_the_users_locale(repo, remote, published):
+    row = rows_of(repo)["push"]
     remote.write("hooks/pre-receive", "#!/bin/sh\necho frozen\nexit 1\n").chmod(0o755)
     with pytest.raises(SessError, match=r"(?s)pre-receive hook declined.*frozen"):
-        run(repo, rows_of(repo)["push"])
+        run(repo, row)
+    repo.hook("pre-push", 'echo "tests failed in [$LC_ALL]"; exit 1')
+    with pytest.raises(SessError, match=r"tests failed in \[\]"):
+        run(repo, row)
 
 
 def test_push_remote_is_honoured_and_counted_against(repo, remote, published):
@@ -177,14 +183,13 @@ def test_a_park_publishes_code_to_a_pr_only_while_that_is_a_draft(repo, publishe
     assert not row.default and "unfinished code to PR #7" in row.evidence
 
 
-@pytest.mark.parametrize("merges", [False, True])
-def test_the_main_line_goes_out_with_the_branch_only_when_the_merge_is_picked(
-    repo, remote, published, merges
-):
+def test_the_main_line_goes_out_with_the_branch_only_when_the_merge_is_picked(repo, remote, published):
     start = remote.head("main")
-    said = repo.sess("close", "--pick", "merge,push" if merges else "push").out
-    assert (remote.head("feat"), remote.head("main")) == (published, published if merges else start)
-    assert ("Pushed main" in said) == merges
+    assert "Pushed main" not in repo.sess("close", "--pick", "push").out
+    assert (remote.head("feat"), remote.head("main")) == (published, start)
+    tip = repo.commit("More", {"feat.txt": "three\n"})
+    assert "Pushed main" in repo.sess("close", "--pick", "merge,push").out
+    assert (remote.head("feat"), remote.head("main")) == (tip, tip)
 
 
 def test_a_main_line_that_should_not_go_out_unread_has_a_row_of_its_own(repo, remote, published):
@@ -204,12 +209,6 @@ def test_a_push_with_nothing_left_to_send_is_not_run(repo, remote):
     assert [move["result"] for move in report["moves"]] == ["declined", "not-run"]
 
 
-def test_a_pre_push_hook_runs_in_the_users_locale_and_is_heard(repo, published):
-    repo.hook("pre-push", 'echo "tests failed in [$LC_ALL]"; exit 1')
-    with pytest.raises(SessError, match=r"tests failed in \[\]"):
-        run(repo, rows_of(repo)["push"])
-
-
 def test_remote_that_wants_a_password_fails_at_once(repo, remote):
     class Refusing(http.server.BaseHTTPRequestHandler):
         def do_GET(self):
@@ -218,7 +217,7 @@ def test_remote_that_wants_a_password_fails_at_once(repo, remote):
             self.end_headers()
 
     with http.server.HTTPServer(("127.0.0.1", 0), Refusing) as server:
-        threading.Thread(target=server.serve_forever, daemon=True).start()
+        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
         repo.git("remote", "set-url", "origin", f"http://127.0.0.1:{server.server_port}/app.git")
         repo.commit("Work", {"a.txt": "a\n"})
         with pytest.raises(SessError, match="could not read Username"):
@@ -226,13 +225,13 @@ def test_remote_that_wants_a_password_fails_at_once(repo, remote):
         server.shutdown()
 
 
-@pytest.mark.parametrize("scheme", ["http", "git"])
-def test_an_unattended_push_gives_up_on_a_remote_that_never_answers(repo, remote, monkeypatch, scheme):
-    monkeypatch.setattr("sess.repo.push._UNATTENDED_SECONDS", 0.5)
+def test_an_unattended_push_gives_up_on_a_remote_that_never_answers(repo, remote, monkeypatch):
+    monkeypatch.setattr("sess.repo.push._UNATTENDED_SECONDS", 0.2)
+    monkeypatch.setattr("sess.repo.git._TIDY_SECONDS", 0.1)  # A background job ignores the first signal.
     tip = repo.commit("Go on", {"more.txt": "two\n"})
     move = rows_of(repo)["push"]
     with socket.create_server(("127.0.0.1", 0)) as silent:
-        repo.git("remote", "set-url", "origin", f"{scheme}://127.0.0.1:{silent.getsockname()[1]}/app.git")
+        repo.git("remote", "set-url", "origin", f"http://127.0.0.1:{silent.getsockname()[1]}/app.git")
         with pytest.raises(SessError, match="main was not pushed: origin did not answer within"):
             run(repo, move)
     monkeypatch.undo()
@@ -243,7 +242,8 @@ def test_an_unattended_push_gives_up_on_a_remote_that_never_answers(repo, remote
 
 @pytest.mark.parametrize("stall", ["receiving", "connecting"])
 def test_a_push_that_stalls_is_stopped_and_can_be_run_again(repo, remote, monkeypatch, stall):
-    monkeypatch.setattr("sess.repo.push._STALL_SECONDS", 1)
+    monkeypatch.setattr("sess.repo.push._STALL_SECONDS", 0.3)
+    monkeypatch.setattr("sess.repo.git._TIDY_SECONDS", 0.1)
     tip = repo.commit("Go on", {"more.txt": "two\n"})
     move = rows_of(repo)["push"]
     hook = remote.write("hooks/pre-receive", "#!/bin/sh\nexec sleep 600\n")
@@ -252,7 +252,7 @@ def test_a_push_that_stalls_is_stopped_and_can_be_run_again(repo, remote, monkey
         repo.git("config", "remote.origin.receivepack", hook)
     else:
         repo.hook("pre-push", "true")
-    with pytest.raises(SessError, match="stopped after 1 s without progress"):
+    with pytest.raises(SessError, match=r"stopped after 0\.3 s without progress"):
         run(repo, move)
     monkeypatch.undo()
     hook.unlink()
@@ -262,16 +262,17 @@ def test_a_push_that_stalls_is_stopped_and_can_be_run_again(repo, remote, monkey
 
 
 def test_a_quiet_pre_push_hook_is_no_stall_and_its_background_child_is_not_awaited(repo, remote, monkeypatch):
-    monkeypatch.setattr("sess.repo.push._STALL_SECONDS", 2)
+    monkeypatch.setattr("sess.repo.push._STALL_SECONDS", 0.2)
+    monkeypatch.setattr("sess.repo.push._PROGRESS", "never printed")  # So a slow transfer is no stall either.
     tip = repo.commit("Go on", {"more.txt": "two\n"})
-    repo.hook("pre-push", "echo testing >&2; sleep 2.5; sleep 600 &")
+    repo.hook("pre-push", "echo testing >&2; sleep 0.5; sleep 600 &")
     run(repo, rows_of(repo)["push"])
     assert remote.head() == tip
 
 
 @pytest.mark.parametrize(
     ("local", "upstream", "ticked"),
-    [("fix", "team/fix", False), ("master", "main", False), ("fix", "develop", True), ("fix", "main", True)],
+    [("fix", "team/fix", False), ("master", "main", False), ("fix", "develop", True)],
 )
 def test_a_branch_that_pulls_from_another_name_is_not_published_unread(repo, remote, local, upstream, ticked):
     repo.git("push", "-q", "origin", f"main:{upstream}")

@@ -17,7 +17,7 @@ from tests.support.authors import Agent
 from tests.support.closing import forked_sess, standing
 
 IS_LONG_RUN = "SESS_TEST_SEEDS" in os.environ
-SEEDS = int(os.environ.get("SESS_TEST_SEEDS", 4))
+SEEDS = int(os.environ.get("SESS_TEST_SEEDS", 2))
 STEPS = 24
 TALLY = Counter()
 

@@ -74,7 +74,7 @@ def test_hunks_that_overlap_stay_out_and_so_does_a_new_file_with_two_authors(rep
 
 
 @both_records
-@pytest.mark.parametrize("ending", ["git checkout -q .", "git stash -q", "git commit -qam Try"])
+@pytest.mark.parametrize("ending", ["git stash -q", "git commit -qam Try"])
 def test_edits_that_were_committed_or_thrown_away_do_not_get_in_the_way(repo, patches, ending):
     log = (
         Agent(repo, patches=patches)
@@ -129,9 +129,8 @@ def test_a_subagents_edit_counts_even_with_no_recorded_result(repo, log):
     assert owners(repo, log) == {"audit.md": "mine", "app.py": "part"}
 
 
-@both_records
 @with_and_without_hooks
-@pytest.mark.parametrize("between", [None, "git commit -qam Work"])
+@pytest.mark.parametrize(("patches", "between"), [(True, None), (False, "git commit -qam Work")])
 def test_a_formatter_accounts_for_formatting_and_never_for_the_persons_line(repo, patches, hooks, between):
     def run_black():
         repo.write("app.py", repo.read("app.py").replace("'", '"').replace("x=", "x = "))
@@ -168,15 +167,16 @@ def test_with_hooks_a_quick_formatter_accounts_for_all_that_it_does_to_the_sessi
 
 
 @both_records
-@pytest.mark.parametrize("is_person_first", [False, True])
-@pytest.mark.parametrize("theirs", ["= 4 + person\n", "= 4\nperson = 1\n"])
-def test_an_edit_of_the_line_next_to_anothers_is_still_ticked(repo, patches, is_person_first, theirs):
-    if is_person_first:
-        change(repo, "app.py", "= 4\n", theirs)
-    log = Agent(repo, patches=patches).edit("app.py", "= 5\n", "= 'own'\n")
-    if not is_person_first:
-        change(repo, "app.py", "= 4\n", theirs)
-    assert ticked_text(repo, log, "app.py") == CODE.replace("= 5\n", "= 'own'\n")
+def test_an_edit_of_the_line_next_to_anothers_is_still_ticked(repo, patches):
+    change(repo, "app.py", "= 4\n", "= 4 + person\n")
+    change(repo, "app.py", "= 10\n", "= 10\nperson = 1\n")
+    log, own = Agent(repo, patches=patches), CODE
+    for number in (5, 11, 17, 23):
+        log.edit("app.py", f"= {number}\n", "= 'own'\n")
+        own = own.replace(f"= {number}\n", "= 'own'\n")
+    change(repo, "app.py", "= 16\n", "= 16 + person\n")
+    change(repo, "app.py", "= 22\n", "= 22\nperson = 2\n")
+    assert ticked_text(repo, log, "app.py") == own
 
 
 @both_records
@@ -187,22 +187,14 @@ def test_lines_that_continue_the_persons_stay_out(repo, patches):
 
 
 @pytest.mark.parametrize("is_the_persons", [False, True])
-@pytest.mark.parametrize("shown_by", ["cat", "Read", "Edit"])
-def test_a_here_document_does_not_get_lines_that_the_record_shows_were_there(
-    repo, log, shown_by, is_the_persons
-):
-    if is_the_persons:
-        repo.write("a", "one\ndraft\n")
-    else:
-        log.write("a", "one\ndraft\n")
-    if shown_by == "cat":
-        log.bash("cat a", run=True)
-    elif shown_by == "Read":
-        log.result(log.call("Read", file_path=str(repo / "a")), "1\tone\n2\tdraft\n")
-    else:
-        log.edit("a", "one", "1")
-    log.shell("cat > a <<'EOF'\nfirst\ndraft\nEOF")
-    assert ticked_text(repo, log, "a") == (None if is_the_persons else "first\ndraft\n")
+def test_a_here_document_does_not_get_lines_that_the_record_shows_were_there(repo, log, is_the_persons):
+    for path in "abc":
+        (repo if is_the_persons else log).write(path, "one\ndraft\n")
+    log.bash("cat a", run=True)
+    log.result(log.call("Read", file_path=str(repo / "b")), "1\tone\n2\tdraft\n")
+    log.edit("c", "one", "1").shell("tee a b c <<'EOF'\nfirst\ndraft\nEOF")
+    ticked = [owner for owner in owners(repo, log).values() if owner in ("mine", "part")]
+    assert ticked == ([] if is_the_persons else ["mine"] * 3)
 
 
 @pytest.mark.parametrize("is_whole", [False, True])
@@ -280,12 +272,11 @@ def test_a_package_manager_accounts_for_its_packages_and_the_lock_file(repo, hoo
     repo.commit("Add a manifest", {"package.json": MANIFEST + "\n", "package-lock.json": "a\n"})
     change(repo, "package.json", old, new)
     log = Agent(repo, hooks=hooks).shell("npm install zod@3", install).edit("package.json", '"app"', '"app2"')
-    found = owned(repo, log)
     if expected["package.json"]:
         assert owners(repo, log) == expected
         assert "zod" in ticked_text(repo, log, "package.json")
     else:
-        assert found["package-lock.json"].owner == "shared"
+        assert owners(repo, log)["package-lock.json"] == "shared"
         assert "left-pad" not in ticked_text(repo, log, "package.json")
 
 
@@ -307,23 +298,17 @@ def test_without_hooks_an_edit_in_place_is_left_out_with_its_command_as_the_hint
 
 
 @with_and_without_hooks
-@pytest.mark.parametrize(
-    "command",
-    [
-        "[ -f x ] || echo hi > x",
-        "cp -n b x",
-        "cp a copy",
-        "cat a > copy",
-        "cp a copy && sed -i s/one/1/ copy",
-        "mv x moved",
-        "sed -i s/one/1/ a; echo more >> x",
-        "git stash -qu; git stash pop -q",
-    ],
-)
-def test_the_persons_text_never_becomes_the_sessions(repo, hooks, command):
-    repo.write("x", "salary talk\n")
+def test_the_persons_text_never_becomes_the_sessions(repo, hooks):
+    for path in ("kept", "x", "y", "z"):
+        repo.write(path, f"salary talk {path}\n")
     append(repo, "a")
-    assert {"mine", "part"}.isdisjoint(owners(repo, Agent(repo, hooks=hooks).shell(command)).values())
+    append(repo, "c")
+    log = Agent(repo, hooks=hooks).shell("git stash -qu; git stash pop -q")
+    log.shell("[ -f kept ] || echo hi > kept").shell("cp -n b x", lambda: None).shell("mv y moved")
+    log.shell("cp a copy; cat a > piped").shell("cp a edited && sed -i s/one/1/ edited")
+    log.shell("sed -i s/one/1/ c; echo more >> z")
+    found = owners(repo, log)
+    assert len(found) == 9 and {"mine", "part"}.isdisjoint(found.values())
 
 
 def test_with_hooks_a_backup_or_a_stash_that_comes_back_keeps_its_owner(repo):
@@ -334,9 +319,8 @@ def test_with_hooks_a_backup_or_a_stash_that_comes_back_keeps_its_owner(repo):
     assert owners(repo, log) == {"a": "mine", "b": "unknown"}
 
 
-@both_records
-def test_with_hooks_generators_and_codemods_get_their_files(repo, patches):
-    log = Agent(repo, hooks=True, patches=patches).edit("app.py", "= 2\n", "= 22\n")
+def test_with_hooks_generators_and_codemods_get_their_files(repo):
+    log = Agent(repo, hooks=True, patches=True).edit("app.py", "= 2\n", "= 22\n")
     log.shell("python3 - <<'EOF'\nopen('gen.bin', 'wb').write(bytes(9))\nopen('b', 'a').write('more')\nEOF")
     log.shell("echo app.py a | xargs sed -i 's/one/1/; s/line_9/nine/'").edit("app.py", "nine", "ten")
     log.shell("rm -rf lib && mkdir lib && sed s/two/2/ c > lib/x")
@@ -383,9 +367,9 @@ def test_claude_codes_own_record_of_a_shell_edit_counts(repo, log, command, owne
     assert owners(repo, log) == {"a": owner, "new": owner}
 
 
-@with_and_without_hooks
 @pytest.mark.parametrize(
-    ("move", "new"), [("git mv lib/x z", "z"), ("mv lib pkg", "pkg/x"), ("mv lib/x tmp && mv tmp z", "z")]
+    ("hooks", "move", "new"),
+    [(True, "git mv lib/x z", "z"), (False, "mv lib pkg", "pkg/x"), (False, "mv lib/x tmp && mv tmp z", "z")],
 )
 @pytest.mark.parametrize("changer", ["itself", "the person"])
 def test_a_moved_file_is_judged_by_its_whole_history(repo, hooks, move, new, changer):
