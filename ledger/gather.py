@@ -19,7 +19,6 @@ from sess.ledger.items.build import build_ledger
 from sess.ledger.items.evidence import Evidence
 from sess.ledger.items.from_repository import repository_items
 from sess.ledger.model import Ledger, OwnedFile, Subject
-from sess.ledger.ownership.classify import own_files
 from sess.ledger.situation import Situation
 from sess.ledger.state.inheritance import load_inheritance
 from sess.ledger.state.item_ids import keep_item_ids, load_item_ids
@@ -91,7 +90,11 @@ def gather(
     named = [*inheritance.summary.cards, *noted, *_cards_written_to(workspace, subject)]
     cards = anchored_cards(workspace, digest, checkout.branch, named)
     unpublished = unpublished_commits(workspace.git, checkout)
-    files = own_files(workspace, subject, digest, checkout, live, inheritance, [card.id for card in cards])
+    files: tuple[OwnedFile, ...] = ()
+    if checkout.dirty:  # A clean worktree is spared the import.
+        from sess.ledger.ownership.classify import own_files
+
+        files = own_files(workspace, subject, digest, checkout, live, inheritance, [one.id for one in cards])
     pr = lookup_pr(workspace.git, checkout.branch, workspace.settings, max_age=pr_max_age)
     evidence = Evidence(
         digest=digest,

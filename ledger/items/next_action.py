@@ -94,14 +94,16 @@ def _from_cards(evidence: Evidence, items: Sequence[Item]) -> NextStep | None:
 
 def _for_finished_work(evidence: Evidence, items: Sequence[Item]) -> NextStep:
     """Return the advice when nothing is open. A reply's last words often name what its reader has to do."""
+    has_job = any(item.kind == "job" and item.is_open for item in items)
+    nothing = "Nothing but a background job is open" if has_job else "Nothing is open"
     place = f" on {code(evidence.branch)}" if evidence.branch else ""
     if not evidence.last_reply and not any(item.kind == "request" for item in items):
-        action = f"Nothing is open{place}: choose the next piece of work"
+        action = f"{nothing}{place}: choose the next piece of work"
         return NextStep(action, action, is_close=True)
-    action = f"Nothing is open{place}: review the result, then run `sess close`"
+    action = f"{nothing}{place}: review the result, then run `sess close`"
     if last_words := _last_words(evidence.last_reply):
         action += f'. The last reply ended: "{last_words}"'
-    return NextStep(action, "Nothing is open: `sess close` ends the session", is_close=True)
+    return NextStep(action, f"{nothing}: `sess close` ends the session", is_close=True)
 
 
 def _inferred(evidence: Evidence, items: Sequence[Item]) -> NextStep:
