@@ -7,14 +7,7 @@ import re
 from typing import NamedTuple
 
 from sess.wording.phrases import coverage, keywords
-from sess.wording.sentences import (
-    is_list_item,
-    normalised,
-    prose_lines,
-    sentences,
-    split_sentences,
-    without_markup,
-)
+from sess.wording.sentences import normalised, prose_lines, sentences
 
 _LEAD_IN = r"(?:(?:ok(?:ay)?|and|but|also|oh|please|btw|just|now|remember)\W+)*"
 # "Don't worry" and "don't know" forbid nothing, and "never finishes" is a report.
@@ -36,7 +29,7 @@ _LIFTS = rf"{_LEAD_IN}(?:you (?:can|may)(?! not)|it's (?:ok|okay|fine) to|feel f
 # Most prompts hold none of these, and are spared the patterns above.
 _CUES = (
     r"never|not|n't|dont|always|avoid|only|leave|now on|forward|rest of|you go|stick|before|rule|standing"
-    r"|standard|convention|constraint|without|you can|you may|ok to|okay to|fine to|feel free"
+    r"|standard|convention|without|you can|you may|ok to|okay to|fine to|feel free"
 )
 _FORBIDS_COMMIT = (
     r"\b(?:never|not|don'?t|no|without)(?: \w+){0,3}? commit(?:s|ting)?\b"
@@ -68,22 +61,14 @@ def rules_in(prompt: str) -> tuple[Rule, ...]:
     """Return the sentences of a prompt that set or lift a standing instruction, word for word."""
     if not re.search(_CUES, normalised(prompt)):
         return ()
-    lines = prose_lines(prompt)
-    if sum(line.startswith(("# ", "## ", "### ")) for line in lines) > 1:
+    if sum(line.startswith(("# ", "## ", "### ")) for line in prose_lines(prompt)) > 1:
         return ()  # A pasted plan or review has headings, as no message does.
     rules = []
-    is_under_heading = False
-    for line in lines:
-        text = without_markup(line)
-        if is_under_heading and is_list_item(line):
-            rules.append(Rule(text))
-            continue
-        is_under_heading = bool(re.fullmatch(r"(?i)(?:\w+ )?(?:rules|constraints):?", text))
-        for sentence in split_sentences(text):
-            if re.search(_SETS_A_RULE, normalised(sentence)):
-                rules.append(Rule(sentence))
-            elif re.match(_LIFTS, normalised(sentence)):
-                rules.append(Rule(sentence, lifts=True))
+    for sentence in sentences(prompt):
+        if re.search(_SETS_A_RULE, normalised(sentence)):
+            rules.append(Rule(sentence))
+        elif re.match(_LIFTS, normalised(sentence)):
+            rules.append(Rule(sentence, lifts=True))
     return tuple(rules)
 
 

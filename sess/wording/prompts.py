@@ -85,7 +85,7 @@ class PromptReading(Struct, gc=False):
         work = self.opening
         if self.rules or self.reminders:
             for sentence in reversed(split_sentences(work)[1:]):
-                if Rule(sentence) not in self.rules and not re.match(_REMINDER, sentence):
+                if Rule(sentence) not in self.rules and not _reminders_in(sentence):
                     break
                 work = work.removesuffix(sentence).rstrip()
         return work
