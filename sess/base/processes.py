@@ -5,9 +5,10 @@ A process that has gone, or that may not be read, gives None or an empty result.
 
 import fcntl
 import os
+import re
 import subprocess
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -19,6 +20,7 @@ IS_LINUX = sys.platform == "linux"
 _PS = "/bin/ps"
 HOST_NAMESPACE = "pid:[4026531836]"  # The kernel gives the first PID namespace this fixed number.
 _CLOCK_SLACK_SECONDS = 2
+_HELD_LOCK = r"(?m)^\d+: (?:\w+ +){3}(\d+) \w+:\w+:(\d+) "  # Its pid and inode, in /proc/locks.
 # On macOS a refused system call can surface as RuntimeError, or in psutil 7.2.2 as SystemError.
 _UNREADABLE = (psutil.Error, OSError, ValueError, OverflowError, RuntimeError, SystemError)
 
@@ -39,13 +41,6 @@ def boot_time() -> float:
     return 0
 
 
-def _birth(started: float) -> str:
-    """On Linux, return the ticks since boot, which Claude Code records and a clock change leaves alone."""
-    if IS_LINUX:
-        return str(round((started - boot_time()) * os.sysconf("SC_CLK_TCK")))
-    return repr(started)
-
-
 def process(pid: int) -> Process | None:
     """Describe a running process. Return None for one that has exited, even if it is not yet reaped."""
     if pid <= 0:
@@ -56,7 +51,9 @@ def process(pid: int) -> Process | None:
             if handle.status() in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD):
                 return None
             parent, name, started = handle.ppid(), handle.name(), handle.create_time()
-        return Process(pid, parent, name, started, _birth(started), os.getsid(pid), os.getpgid(pid))
+        # Claude Code records the ticks since boot, which a change of the clock leaves alone.
+        birth = round((started - boot_time()) * os.sysconf("SC_CLK_TCK")) if IS_LINUX else started
+        return Process(pid, parent, name, started, str(birth), os.getsid(pid), os.getpgid(pid))
     return None
 
 
@@ -114,8 +111,7 @@ def foreground_group(pid: int) -> int | None:
 def working_folder(pid: int) -> Path | None:
     with suppress(*_UNREADABLE):
         folder = psutil.Process(pid).cwd()
-        if folder:
-            return Path(folder)
+        return Path(folder) if folder else None
     return None
 
 
@@ -176,29 +172,19 @@ def is_locked(path: Path) -> bool:
     return False
 
 
-def _pids_locking(paths: Iterable[Path]) -> list[int]:
-    """Return the processes that /proc/locks shows with a lock on an inode of these files."""
-    inodes = set()
-    for path in paths:
-        with suppress(OSError):
-            inodes.add(str(path.stat().st_ino))
-    pids = []
-    with suppress(OSError):
-        for line in Path("/proc/locks").read_text().splitlines():
-            fields = line.split()
-            is_waiting = "->" in fields
-            if len(fields) > 5 and not is_waiting and fields[5].rpartition(":")[2] in inodes:
-                pids.append(int(fields[4]))
-    return pids
-
-
 def lock_holders(paths: Collection[Path], program: str) -> dict[Path, int]:
     """Return the pid that holds a lock on each of these files. A sandbox hides holders: see `is_locked`.
 
     Without /proc, the holder is taken to be the oldest process of `program` that has a locked file open.
     """
     if IS_LINUX:
-        suspects = _pids_locking(paths)
+        inodes, locks = set(), []
+        for path in paths:
+            with suppress(OSError):
+                inodes.add(str(path.stat().st_ino))
+        with suppress(OSError):
+            locks = re.findall(_HELD_LOCK, Path("/proc/locks").read_text())
+        suspects = [int(pid) for pid, inode in locks if inode in inodes]
     else:
         paths = [path for path in paths if is_locked(path)]
         oldest_first = sorted(all_processes() if paths else [], key=lambda found: found.started)

@@ -8,11 +8,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from sess.agents.codex.install import trust_hash
-from sess.agents.install.health import check_client
 from sess.agents.install.model import all_installers
 from sess.agents.install.plan import apply_changes, plan_install, plan_removal, skill_pages
 from sess.base.errors import SessError
 from sess.base.notices import take_warnings
+from sess.cli.doctor import check_client
 from tests.support.sandbox import SESS
 
 CLAUDE, CODEX, GEMINI = ALL = all_installers()[:3]
