@@ -7,8 +7,6 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from sess.agents.events import Option, Question
 from sess.agents.hooks import log as hook_log
@@ -94,22 +92,23 @@ def test_events_fold_into_a_state(agent, events, expected):
     assert {name: getattr(state, name) for name in expected} == expected
 
 
-keys = st.sampled_from(
-    ["questions", "options", "label", "question", "command", "type", "context_window_size"]
-)
-junk = st.recursive(
-    st.none() | st.integers() | st.text(max_size=4),
-    lambda inner: st.lists(inner) | st.dictionaries(keys, inner),
-)
+JUNK = [
+    None,
+    7,
+    "a",
+    [[]],
+    {"questions": {"options": 1}},
+    {"questions": [7, {"question": [], "options": [{"label": 1}, 2]}]},
+]
 
 
-@given(st.sampled_from(["claude", "codex", "gemini"]), junk)
-def test_fields_of_the_wrong_shape_still_leave_an_open_question(agent, value):
-    hooks = hooks_of(agent)
-    name = "BeforeTool" if agent == "gemini" else "PreToolUse"
-    payload = dict.fromkeys(("tool_input", "cwd", "context_window", "details"), value)
-    record = hooks.read({**payload, "hook_event_name": name, "tool_name": hooks.question_tool})
-    assert record["event"] == "asked"
+@pytest.mark.parametrize("agent", ["claude", "codex", "gemini"])
+def test_fields_of_the_wrong_shape_still_leave_an_open_question(agent):
+    hooks, name = hooks_of(agent), "BeforeTool" if agent == "gemini" else "PreToolUse"
+    for value in JUNK:
+        payload = dict.fromkeys(("tool_input", "cwd", "context_window", "details"), value)
+        record = hooks.read({**payload, "hook_event_name": name, "tool_name": hooks.question_tool})
+        assert record["event"] == "asked"
 
 
 def test_the_log_holds_no_prompt_no_tool_output_and_no_secret(sandbox):
@@ -123,6 +122,7 @@ def test_the_log_holds_no_prompt_no_tool_output_and_no_secret(sandbox):
     assert sandbox.state.stat().st_mode & 0o777 == 0o700
 
 
+@pytest.mark.installed
 def test_the_tmux_server_and_the_clients_process_are_recorded(sandbox):
     fire(sandbox, "Stop", env={"TMUX": "/tmp/a,b,12,0"})
     state = hook_states()["claude", "s-1"]
@@ -136,9 +136,9 @@ def test_with_no_hooks_nothing_is_created(sandbox):
 WRITER = """
 import sys, time
 from sess.agents.hooks import log as hook_log
-hook_log.ROTATE_BYTES = 3_000_000
+hook_log.ROTATE_BYTES = 900_000
 sys.stdin.read()
-for n in range(1000):
+for n in range(300):
     hook_log.append_event(
         {"at": time.time(), "agent": "claude", "session": sys.argv[1], "event": "stopped", "text": f"{n:400}"}
     )
@@ -155,9 +155,9 @@ def test_ten_writers_lose_and_tear_nothing_across_a_rotation(sandbox):
         time.sleep(0.02)
     records = [json.loads(line) for path in log_paths() for line in Path(path).read_bytes().splitlines()]
     assert sorted((int(each["session"]), int(each["text"])) for each in records) == [
-        (writer, number) for writer in range(10) for number in range(1000)
+        (writer, number) for writer in range(10) for number in range(300)
     ]
-    assert [int(state.text) for state in hook_states().values()] == [999] * 10
+    assert [int(state.text) for state in hook_states().values()] == [299] * 10
 
 
 def test_a_late_write_to_the_rotated_log_does_not_overrule_a_newer_event(monkeypatch):

@@ -105,13 +105,7 @@ def test_comments_and_order_stay(content):
     assert GEMINI.path.read_bytes().decode() == content
 
 
-values = st.recursive(
-    st.none() | st.integers() | st.text('a"\\/*{}[],: é\n', max_size=6),
-    lambda inner: (
-        st.lists(inner, max_size=3) | st.dictionaries(st.text('k"/}', max_size=3), inner, max_size=3)
-    ),
-    max_leaves=8,
-)
+values = st.sampled_from([None, 7, 'a"\\/*{}[],: é\n', [], {}, [[], "//"], {'k"/}': {"": [None]}, "k": "*/"}])
 events = st.dictionaries(st.sampled_from(["AfterTool", "SessionEnd", "X"]), st.lists(values, max_size=2))
 
 

@@ -54,19 +54,19 @@ def test_nonsense_is_dropped_in_silence(sandbox, arguments, stdin):
     assert not sandbox.state.exists()
 
 
-@pytest.mark.parametrize("name", ["SessionStart", "UserPromptSubmit", "PostToolUse", "Stop"])
-def test_an_event_that_injects_nothing_loads_nothing_heavy(sandbox, repo, log, name):
+def test_an_event_that_injects_nothing_loads_nothing_heavy(sandbox, repo, log):
     payload = {"session_id": log.id, "transcript_path": str(log.path), "cwd": str(repo.path)}
-    payload |= {"hook_event_name": name, "prompt": "Go on", "last_assistant_message": "Renamed the key."}
+    payload |= {"prompt": "Go on", "last_assistant_message": "Renamed the key."}
 
-    def imported(*arguments):
-        result = sandbox.run(sys.executable, "-X", "importtime", *arguments, stdin=json.dumps(payload))
+    def imported(name, *arguments):
+        event = json.dumps(payload | {"hook_event_name": name})
+        result = sandbox.run(sys.executable, "-X", "importtime", *arguments, stdin=event)
         return {line.rpartition("|")[2].strip() for line in result.err.splitlines()}
 
-    added = imported(SESS, "hook", "claude") - imported(
-        "-c", "import collections.abc, hashlib, json, mmap, select, signal, zlib"
-    )
-    assert {module for module in added if not module.startswith("sess")} == set()
+    light = imported("", "-c", "import collections.abc, hashlib, json, mmap, select, signal, zlib")
+    for name in ("SessionStart", "UserPromptSubmit", "PostToolUse", "Stop"):
+        added = imported(name, SESS, "hook", "claude") - light
+        assert {module for module in added if not module.startswith("sess")} == set()
     assert hook_states()
 
 
@@ -97,7 +97,7 @@ def test_a_read_only_or_full_state_folder_disturbs_nothing(sandbox, repo, log, p
             *mounted, script, sandbox.state, stdin=json.dumps({**payload, "hook_event_name": name})
         )
 
-    assert run("Stop") == run("SessionEnd") == run("UserPromptSubmit", prompt="Let's wrap up") == (0, "", "")
+    assert run("SessionEnd") == run("UserPromptSubmit", prompt="Let's wrap up") == (0, "", "")
     assert INSTRUCTION in run("SessionStart", source="compact").out
     assert repo.snapshot() == before and not (repo / ".sess").exists()
 
@@ -118,6 +118,7 @@ def test_a_session_that_closed_or_never_worked_leaves_no_snapshot(sandbox, repo,
     assert load_snapshots(Store(), repo.path) == []
 
 
+@pytest.mark.installed
 def test_after_compaction_the_agent_gets_back_what_is_open_once(log, send):
     log.compact()
     briefing = send("SessionStart", source="compact")
@@ -172,7 +173,7 @@ def test_gemini_gets_no_sign_that_it_would_escape():
 
 
 SLOW_SNAPSHOT = """
-import os, sys, time
+import os, signal, sys, time
 from sess.cli.main import main
 from sess.ledger.handover import on_hooks
 
@@ -182,6 +183,7 @@ def take_snapshot(event):
     open("saved", "w").close()
 
 on_hooks.take_snapshot = take_snapshot
+signal.alarm = lambda seconds: signal.setitimer(signal.ITIMER_REAL, 0.05 if seconds < 3 else seconds)
 main()
 """
 

@@ -70,7 +70,7 @@ def test_doctor_wants_an_event_from_the_newest_session(sandbox, settings, repo):
     fire(sandbox, "Stop", session_id="an-older-session")
     log = ClaudeLog(repo).prompt("Fix the parser").reply("Fixed.")
     silent = checks(sandbox, cwd=repo.path)["Claude Code hooks"]
-    assert silent["status"] == "missing" and log.id in silent["detail"]
+    assert silent["status"] == "missing" and log.id in silent["detail"] and "`/hooks`" in silent["fix"]
     fire(sandbox, "Stop", session_id=log.id)
     assert checks(sandbox, cwd=repo.path)["Claude Code hooks"]["status"] == "ok"
 

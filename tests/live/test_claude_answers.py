@@ -7,6 +7,7 @@ import pytest
 
 from tests.support.claude_rig import ask, bash, edit, question, read, write
 from tests.support.model_server import Fail, call
+from tests.support.needs import only_need
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.agents
@@ -14,11 +15,6 @@ pytestmark = pytest.mark.agents
 DATABASE = question("Which database?", "Postgres", "SQLite", "MySQL", header="Database")
 CHECKS = question("Which checks?", "Lint", "Types", "Tests", header="Checks", multi=True)
 PORT = question("Which port?", "80", "8080", header="Port")
-
-
-def only_need(repo, *flags):
-    (need,) = repo.sess("needs", "--json", *flags).json
-    return need
 
 
 def answered(claude, pane, repo, *flags):
@@ -29,40 +25,21 @@ def answered(claude, pane, repo, *flags):
     return claude.results()[-1]
 
 
-def test_a_question_is_listed_with_its_options_and_answered_by_label(claude, repo):
-    pane = claude.start(repo, name="work")
-    pane.until_prompt("pick", ask(DATABASE), showing="3. MySQL")
-    need = only_need(repo)
-    assert (need["kind"], need["route_hint"], need["session"]["tmux_session"]) == ("ASK", "tmux", "work")
-    assert need["context"]["question"] == "Which database?"
-    assert [option["label"] for option in need["context"]["options"]] == ["Postgres", "SQLite", "MySQL"]
-    assert need["context"]["permission"] is False
-
-    assert "not an option" in repo.sess("answer", pane.session_id, "--option", "2", code=2).err
-    assert '"Which database?"="SQLite"' in answered(claude, pane, repo, "--option", "sqlite")
-    assert repo.sess("needs", "--json").json == []
-
-
-@pytest.mark.parametrize(
-    ("questions", "flags", "heard"),
-    [
+def test_the_model_hears_each_shape_of_answer(claude, repo):
+    pane = claude.start(repo)
+    three = ["--text", "Redis", "--text", "Fuzz", "--option", "80"]
+    for questions, flags, heard in [
+        ([DATABASE], ["--option", "sqlite"], ['"Which database?"="SQLite"']),
         ([DATABASE], ["--text", "2 stores:\nDuckDB, please"], ['"2 stores:\nDuckDB, please"']),
         ([DATABASE], ["--text", "!touch ran"], ['"!touch ran"']),
         ([CHECKS], ["--option", "Tests", "--option", "Lint"], ['"Lint, Tests"']),
         ([CHECKS], ["--option", "Types", "--text", "Fuzz"], ['"Types, Fuzz"']),
         ([CHECKS, DATABASE], ["--option", "MySQL", "--option", "Types"], ['"Types"', '"MySQL"']),
-        (
-            [DATABASE, CHECKS, PORT],
-            ["--text", "Redis", "--text", "Fuzz", "--option", "80"],
-            ['"Redis"', '"Fuzz"', '"80"'],
-        ),
-    ],
-)
-def test_the_model_hears_each_shape_of_answer(claude, repo, questions, flags, heard):
-    pane = claude.start(repo)
-    pane.until_prompt("pick", ask(*questions), showing="Type something else")
-    result = answered(claude, pane, repo, *flags)
-    assert [each for each in heard if each not in result] == []
+        ([DATABASE, CHECKS, PORT], three, ['"Redis"', '"Fuzz"', '"80"']),
+    ]:
+        pane.until_prompt("pick", ask(*questions), showing="Type something else")
+        result = answered(claude, pane, repo, *flags)
+        assert [each for each in heard if each not in result] == []
 
 
 def test_a_question_in_plan_mode_is_answered(claude, repo):
@@ -116,7 +93,7 @@ def test_an_approval_is_for_one_call_and_only_the_one_that_was_shown(claude, rep
         wait_for((repo / "two").exists, "the approved command run")
         (repo / "two").unlink()
     pane.wait_turn_end()
-    assert "manual mode on" in pane.screen()
+    pane.wait_for("manual mode on")
     assert not (repo / ".claude").exists()
 
 
@@ -236,7 +213,7 @@ def test_a_plan_is_sent_back_then_approved_without_a_wider_mode(claude, repo):
     claude.server.wait_for("add a rollback step")
     wait_for(lambda: pane.status == "waiting" and "3. Tell Claude" in pane.screen(), "the second plan")
     assert "approved" in answered(claude, pane, repo, "--approve", "--key", only_need(repo)["enrich_key"])
-    assert "manual mode on" in pane.screen()
+    pane.wait_for("manual mode on")
 
 
 def test_a_rate_limit_is_listed_and_retried_from_the_walk(claude, repo, sandbox):

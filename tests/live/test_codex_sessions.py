@@ -11,6 +11,7 @@ from sess.base.state import Store
 from sess.ledger.handover.snapshots import load_snapshots
 from tests.support.codex_rig import ask, bash, escalated, question, write
 from tests.support.model_server import Hold, call
+from tests.support.needs import only_need
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.agents
@@ -39,7 +40,8 @@ def test_sessions_under_one_daemon_keep_apart(codex, repo):
     second = start_named(
         codex, repo, "Serve", "Add a server", write(repo / "serve.py", "B = 1\n"), port, "Asked."
     )
-    assert routes(repo) == {first.session_id: "tmux", second.session_id: "tmux"}
+    proven = {first.session_id: "tmux", second.session_id: "tmux"}
+    wait_for(lambda: routes(repo) == proven, "both titles", explain=lambda: routes(repo))
 
     repo.sess("answer", second.session_id, "--text", "Port 9090")
     second.wait_turn_end(1)
@@ -57,7 +59,7 @@ def test_sessions_under_one_daemon_keep_apart(codex, repo):
     # With one name for two threads, neither pane is proven. The daemon still tells an approval.
     twin = start_named(codex, repo, "Cache", "Hello", "Hello.")
     twin.until_prompt("Commit it", escalated("git commit --allow-empty -m twin"), showing="1. Yes, proceed")
-    (need,) = repo.sess("needs", "--json").json
+    need = only_need(repo)
     assert (need["session"]["id"], need["route_hint"]) == (twin.session_id, "none")
     repo.sess("answer", twin.session_id, "--approve", "--key", need["enrich_key"], code=1)
     repo.sess("send", "no, stop", "--to", twin.session_id, code=1)

@@ -7,17 +7,13 @@ import pytest
 from sess.agents.hooks.state import hook_states
 from tests.support.copilot_rig import ask, bash, edit, patch, question, write
 from tests.support.model_server import call
+from tests.support.needs import only_need
 from tests.support.sandbox import SESS
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.agents
 
 RULE = "Never touch the migrations."
-
-
-def only_need(repo):
-    (need,) = repo.sess("needs", "--json").json
-    return need
 
 
 def test_each_kind_of_question_is_answered(copilot, repo):

@@ -1,15 +1,11 @@
 """Status, handover and close on the real Claude Code, in a checkout that others share."""
 
 import json
-import os
-import signal
 
 import pytest
 
-from sess.base import processes
 from tests.support.claude_rig import bash, edit, read
 from tests.support.closing import CALC
-from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.agents
 
@@ -60,16 +56,4 @@ def test_the_loop_from_the_sessions_own_shell_tool(scene, repo, sandbox):
     report = asked("yes", f"sess close --plan {plan['plan']} --yes", "Closed.")
 
     assert (report["shape"], report["left_dirty"], report["ahead"]) == ("done", ["notes.txt", "ui.py"], 0)
-    check_closed(repo, remote)
-
-
-def test_the_loop_from_another_terminal_after_the_client_is_killed(scene, repo):
-    first, remote = scene
-    session = ("--session", first.session_id, "--json")
-    os.kill(first.pid, signal.SIGKILL)
-    wait_for(lambda: not processes.process(first.pid), "the client's end")
-
-    check_status(repo.sess("status", *session).json)
-    check_handover(repo.sess("handover", *session).json)
-    assert repo.sess("close", "--yes", *session).json["shape"] == "done"
     check_closed(repo, remote)

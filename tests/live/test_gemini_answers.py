@@ -4,6 +4,7 @@ import pytest
 
 from tests.support.gemini_rig import EMPTY_BOX, ask, bash, edit, question, write
 from tests.support.model_server import call
+from tests.support.needs import only_need
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.agents
@@ -12,11 +13,6 @@ DATABASE = question("Which `database`?", "Postgres", "SQLite", header="Database"
 CHECKS = question("Which checks?", "Lint", "Types", "Tests", header="Checks", multi=True)
 NAME = {"question": "What is its name?", "header": "Name", "type": "text"}
 SURE = {"question": "Are you sure?", "header": "Sure", "type": "yesno"}
-
-
-def only_need(repo):
-    (need,) = repo.sess("needs", "--json").json
-    return need
 
 
 def rows(repo):

@@ -8,6 +8,7 @@ from sess.agents.hooks.state import hook_states
 from sess.base.state import Store
 from sess.ledger.handover.snapshots import load_snapshots
 from tests.support.gemini_rig import bash, write
+from tests.support.needs import only_need
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.agents
@@ -27,13 +28,15 @@ def test_two_sessions_in_one_folder_are_told_apart(gemini, repo):
     first, second = gemini.start(repo), gemini.start(repo)
     command = "touch began; until test -e ../go; do sleep 0.1; done"
     second.until_prompt("run it", bash(command), showing="Allow once")
-    state = hook_states()["gemini", second.session_id]
+    key = "gemini", second.session_id
+    wait_for(lambda: key in hook_states() and hook_states()[key].state == "ASK", "the prompt's hook")
+    state = hook_states()[key]
     assert (state.state, state.text, state.pid) == ("ASK", command, second.inner_pid)
     assert "permission prompt" in repo.sess("status", "--session", second.session_id).out
 
     repo.sess("send", "hello first", "--to", first.session_id)
     assert "hello first" in str(first.records())
-    (need,) = repo.sess("needs", "--json").json
+    need = only_need(repo)
     assert (need["session"]["id"], need["session"]["tmux_pane"]) == (second.session_id, second.id)
     repo.sess("answer", second.session_id, "--approve", "--key", need["enrich_key"])
     wait_for((repo / "began").exists, "the command begin", explain=second.screen)

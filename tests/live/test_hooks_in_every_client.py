@@ -38,8 +38,8 @@ def client(agent, request, sandbox):
 
 
 @pytest.mark.parametrize("agent", TOOLS)
-def test_each_shell_call_is_observed_at_both_ends(agent, client, repo):
-    commands = ["cp README.md made.md", "cp README.md failed.md && exit 3"]
+def test_each_shell_call_is_observed_and_what_it_generates_is_the_sessions(agent, client, repo):
+    commands = ["seq 3 | split -l 9 - part-", "sed -i.bak s/app/App/ README.md; rm README.md.bak; exit 3"]
     client.on("make files", *map(TOOLS[agent].bash, commands), "Made them.")
     repo.write("mine.txt", "the person's\n")
     assert client.headless(repo, "make files").code == 0
@@ -47,23 +47,14 @@ def test_each_shell_call_is_observed_at_both_ends(agent, client, repo):
     ((_, session_id),) = hook_states()
     seen = load_observations(agent, session_id)
     calls = [(call.command, call.changed) for call in observed_commands(seen)]
-    assert calls == [(commands[0], ["made.md"]), (commands[1], ["failed.md"])]
+    assert calls == [(commands[0], ["part-aa"]), (commands[1], ["README.md"])]
     assert (seen[0].moment, list(seen[0].dirty)) == ("turn_start", ["mine.txt"])
     assert (seen[-1].moment, len(seen[-1].dirty)) == ("turn_end", 3)
-    checks = repo.sess("doctor", "--json", "--offline").json["checks"]
-    assert any(check["status"] == "ok" and "last event" in check["detail"] for check in checks)
-
-
-@pytest.mark.parametrize("agent", TOOLS)
-def test_what_an_observed_command_generates_is_the_sessions(agent, client, repo):
-    commands = ["seq 3 | split -l 9 - part-", "sed -i.bak s/app/App/ README.md; rm README.md.bak"]
-    client.on("make files", *map(TOOLS[agent].bash, commands), "Made them.")
-    repo.write("mine.txt", "the person's\n")
-    assert client.headless(repo, "make files").code == 0
-
     dirty = repo.sess("status", "--json").json["repo"]["dirty"]
     owners = {file["path"]: file["owner"] for file in dirty}
     assert owners == {"part-aa": "mine", "README.md": "mine", "mine.txt": "unknown"}
+    checks = repo.sess("doctor", "--json", "--offline").json["checks"]
+    assert any(check["status"] == "ok" and "last event" in check["detail"] for check in checks)
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,9 @@ import json
 
 import pytest
 
+from sess.agents.terminal import Capture, terminal
 from tests.support.claude_log import ClaudeLog
+from tests.support.needs import only_need
 from tests.support.opencode_rig import OpenCodePane, ask, bash, delegate, edit, question, write
 from tests.support.waiting import wait_for
 
@@ -15,9 +17,9 @@ CHECKS = question("Which checks?", "Lint", "Types", "Tests", header="Checks", mu
 RULE = "Never touch the migrations."
 
 
-def only_need(repo):
-    (need,) = repo.sess("needs", "--json").json
-    return need
+def focused_label(pane):
+    menu = terminal("opencode").read(Capture.of("", pane.screen("-e"))).menu
+    return menu and menu.focused and menu.focused.label
 
 
 def live_ids(repo):
@@ -45,7 +47,8 @@ def test_an_approval_takes_no_text_and_allows_one_call(opencode, repo, has_plugi
     opencode.settings = {"permission": {"bash": "ask", "edit": "ask"}}
     pane, command = opencode.start(repo, width=140), "touch began; until test -e go; do sleep 0.1; done"
     pane.until_prompt("run it", bash(command), "Ran it.", showing="Allow once")
-    pane.press("Right")  # The cursor is now on "Allow always".
+    pane.press("Right")
+    wait_for(lambda: focused_label(pane) == "Allow always", "the cursor move", explain=pane.screen)
     need = only_need(repo)
     assert need["context"]["permission"] is True and command in need["context"]["question"]
     repo.sess("answer", pane.session_id, "--text", "no, do not", code=1)

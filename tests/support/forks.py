@@ -26,11 +26,10 @@ class Forks:
         self._sandbox = Sandbox()
         self._server = None
 
-    def can_run(self, arguments, env):
+    def can_run(self, env):
         """Whether a fork would do just what the installed command does. The server runs one at a time."""
         return (
-            arguments[:1] != ["hook"]
-            and _start_up_variables(env) == _start_up_variables(self._sandbox.env)
+            _start_up_variables(env) == _start_up_variables(self._sandbox.env)
             and threading.current_thread() is threading.main_thread()
         )
 

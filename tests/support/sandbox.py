@@ -145,7 +145,7 @@ class Sandbox:
         Whatever JSON it prints must fit its schema. A sandbox without `forks` starts the installed command.
         """
         arguments = [str(argument) for argument in arguments]
-        if self.forks and self.forks.can_run(arguments, self._merged(env)):
+        if self.forks and self.forks.can_run(self._merged(env)):
             result = self.forks.run(arguments, cwd or self.home, self._merged(env), _as_bytes(stdin))
         else:
             result = self.run(SESS, *arguments, cwd=cwd, env=env, stdin=stdin)
