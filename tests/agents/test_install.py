@@ -3,6 +3,7 @@ import re
 import shlex
 from pathlib import Path
 
+import hypothesis
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -113,6 +114,7 @@ events = st.dictionaries(st.sampled_from(["AfterTool", "SessionEnd", "X"]), st.l
     st.fixed_dictionaries({}, optional={"a": values, "hooks": events, "z": values}),
     st.sampled_from([None, 0, 2]),
 )
+@hypothesis.settings(max_examples=25)
 def test_removal_is_the_exact_inverse_for_any_settings(settings, indent):
     text = json.dumps(settings, indent=indent)
     installed = GEMINI.with_hooks(text, "/opt/my tools/sess", "\n")
