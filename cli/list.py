@@ -33,6 +33,7 @@ Format = Literal["table", "markdown", "json"]
 COLOURS = {"needs-you": "red", "can-continue": "green", "waiting": "yellow", "working": "cyan"}
 RECENT = "7 days"
 _BRAILLE_BLANK = "\u2800"  # A Markdown table drops the spaces that begin a cell.
+_WATCH_SECONDS = 3
 _PADDING = 2
 _WIDE = 140  # From this width on there is room to say which client it is, and on which branch.
 _MOST_PERCENT = {"Session": 32, "Where": 18, "PR": 28}  # The next step takes the rest of the width.
@@ -65,16 +66,19 @@ def command(
         ended = [] if since is None else ended_groups(live_sessions(), since)
         if common.json:
             show_json([line_json(line) for line in lines_of([*live, *ended])])
-        elif not live and not ended:
-            show("No sessions are live", f", and none ended in the last {since}." if since else ".")
-        elif form == "markdown":
+        elif since and not live and not ended:
+            show(f"No sessions are live, and none ended in the last {since}.")
+        elif form == "markdown" and (live or ended):
             _show_markdown([*live, *ended])
         else:
-            _show_table(live)
+            if live:
+                _show_table(live)
+            else:
+                show("No sessions are live.")
             _show_ended(ended)
 
     if keep_open:
-        return watch(common, lambda: report(read_live(max_age=WATCH_CACHE_SECONDS)), seconds=3)
+        return watch(common, lambda: report(read_live(max_age=WATCH_CACHE_SECONDS)), _WATCH_SECONDS)
     groups = read_live()
     if not (act and common.json):  # Its one value holds the sessions too.
         report(groups)
@@ -186,9 +190,6 @@ def _show_table(groups: Sequence[Group]) -> None:
     from rich.table import Column, Table
     from rich.text import Text
 
-    if not groups:
-        show("No sessions are live.")
-        return
     lines, width = lines_of(groups), max(shutil.get_terminal_size().columns, 40)
     names = distinct_names([line.row.session for line in lines])
     columns = {"Session": [line.tree + names[line.row.session.key] for line in lines]}

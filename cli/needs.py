@@ -21,6 +21,7 @@ from sess.fleet.sending import route_of
 from sess.fleet.state import SessionState, fleet_settings, read_states
 from sess.wording.next_steps import WAIT_MARKER
 
+_WATCH_SECONDS = 1
 _MOST_SHOWN = 10
 _PLAN_LINES = 5
 _DETAIL_WIDTH = 74  # What is left of 80 columns inside an entry.
@@ -68,7 +69,7 @@ def command(
 
     if keep_open:
         seen = SeenNeeds()
-        return watch(common, lambda: seen.count_new(report()), seconds=1)
+        return watch(common, lambda: seen.count_new(report()), _WATCH_SECONDS)
     needs = report()
     if answer and needs:
         from sess.cli.answer import answer_each

@@ -42,7 +42,7 @@ SessionKey = tuple[str, str]
 _LIVE_KEYS = {"a": "answer", "s": "send", "enter": "jump"}
 _ENDED_KEYS = {"r": "reopen"}
 _SHARED_KEYS = {"c": "close", "h": "hand over"}
-_SECONDS_PER_SESSION = 0.06  # The pause between two readings grows with their cost.
+_PAUSE_SECONDS, _SECONDS_PER_SESSION = 1, 0.06  # The pause between two readings grows with their cost.
 _GIT_SECONDS = 60  # How long git's facts are kept while no session changes its state.
 _MOST_HITS = 100
 
@@ -111,11 +111,15 @@ class Board(View[int]):
                 rows = await in_background(partial(build_rows, states, self._settings, WATCH_CACHE_SECONDS))
                 self._live = group_rows(rows)
                 self._draw()
-                self._ended = await in_background(partial(ended_groups, self._running_sessions, RECENT))
+                ended = await in_background(partial(ended_groups, self._running_sessions, RECENT))
                 self._rows.border_subtitle = ""
-                self._draw()
+                if ended != self._ended:
+                    self._ended = ended
+                    self._draw()
             with suppress(TimeoutError):
-                await asyncio.wait_for(self._has_acted.wait(), 1 + len(states) * _SECONDS_PER_SESSION)
+                await asyncio.wait_for(
+                    self._has_acted.wait(), _PAUSE_SECONDS + len(states) * _SECONDS_PER_SESSION
+                )
                 self._has_acted.clear()
                 shown = None
             states = await in_background(partial(read_states, self._settings))
@@ -265,8 +269,8 @@ class Board(View[int]):
             previous_handler = signal.signal(signal.SIGINT, lambda *_: None)
             code = subprocess.call([*RUN_SESS, *arguments, *offline])
             if code != INTERRUPTED and (pause or code):
-                show(Styled("\nPress Enter to go back to the board.", "dim"))
                 drop_typed_keys()
+                show(Styled("\nPress Enter to go back to the board.", "dim"))
                 with suppress(EOFError, KeyboardInterrupt):
                     signal.signal(signal.SIGINT, signal.default_int_handler)
                     input()

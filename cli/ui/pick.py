@@ -1,6 +1,6 @@
 """The pick: the screen on which a person reads a close's plan and says which rows run."""
 
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
 from typing import Any, ClassVar
@@ -160,53 +160,46 @@ class Pick(View[list[Offer]]):
             self._draw()
         self.terminal.ignore_early_enter()
 
-    async def _change_flags(self, **flags: Any) -> None:
-        await self._plan_with(replace(self._offer.seen.plan.wishes, **flags))
-
     async def action_switch_shape(self) -> None:
         plan, unfinished = self._offer.seen.plan, self._offer.seen.situation.ledger.unfinished
         if plan.wishes.commit_only:
             return
-        if plan.shape == "done" or not unfinished:
-            await self._change_flags(shape="park" if plan.shape == "done" else "done")
-            return
-
-        async def decided(chosen: list[int] | None) -> None:
-            if chosen == [1]:
-                await self._change_flags(shape="done")
-
-        question = "\n".join(["Still open", *(f"{item.text} ({item.status})" for item in unfinished)])
-        ways = [Choice("Keep parking it", False), Choice("Accept that, and close as done anyway", True)]
-        await self._open(Chooser(question, ways), decided)
+        switched = replace(plan.wishes, shape="done" if plan.parks else "park")
+        if plan.parks and unfinished:
+            question = "\n".join(["Still open", *(f"{item.text} ({item.status})" for item in unfinished)])
+            ways = [Choice("Keep parking it", False), Choice("Accept that, and close as done anyway", True)]
+            await self._ask(Chooser(question, ways), lambda chosen: switched if chosen == [1] else None)
+        else:
+            await self._plan_with(switched)
 
     async def action_edit_message(self) -> None:
-        if commit_moves(self._offer.seen.plan.moves):
+        plan = self._offer.seen.plan
+        if commit_moves(plan.moves):
             draft = self._offer.message_to_edit()
-            await self._edit("message", Editor("The commit message", draft, multiline=True), draft)
+            editor = Editor("The commit message", draft, multiline=True)
+            await self._ask(editor, partial(_edited, plan.wishes, "message", draft))
 
     async def action_edit_next_step(self) -> None:
-        seen = self._offer.seen
-        if not seen.plan.wishes.commit_only:
-            ledger = seen.situation.ledger
-            draft = seen.plan.wishes.next_action or ("" if ledger.next_is_close else ledger.next_action)
-            await self._edit("next_action", Editor("Park, with this next step", draft), draft, shape="park")
+        wishes, ledger = self._offer.seen.plan.wishes, self._offer.seen.situation.ledger
+        if not wishes.commit_only:
+            draft = wishes.next_action or ("" if ledger.next_is_close else ledger.next_action)
+            editor = Editor("Park, with this next step", draft)
+            await self._ask(editor, partial(_edited, replace(wishes, shape="park"), "next_action", draft))
 
-    async def _edit(self, flag: str, editor: Editor, draft: str, **flags: Any) -> None:
-        async def edited(words: str | None) -> None:
-            if words is None:
-                return
-            if words != draft.strip():
-                flags[flag] = safe(words) or None
-            await self._change_flags(**flags)
-
-        await self._open(editor, edited)
-
-    async def _open(self, dialog: View[Any], then: Callable[[Any], Awaitable[None]]) -> None:
-        """Open a dialog. `then` runs in the application's queue, and no Enter can overtake it."""
+    async def _ask(self, dialog: View[Any], wishes_for: Callable[[Any], Wishes | None]) -> None:
+        """Open a dialog, and plan with its answer. That runs in the keys' queue, so no Enter overtakes it."""
 
         async def closed(answer: object) -> None:
-            await then(answer)
+            wishes = None if answer is None else wishes_for(answer)
+            if wishes:
+                await self._plan_with(wishes)
             self._has_dialog = False
 
         self._has_dialog = True
         await self.app.push_screen(dialog, lambda answer: self.app.call_next(closed, answer))
+
+
+def _edited(wishes: Wishes, flag: str, draft: str, words: str) -> Wishes:
+    """Return the wishes with the flag set to the words. A draft that was left as it is stays a draft."""
+    changes: dict[str, Any] = {} if words == draft.strip() else {flag: safe(words) or None}
+    return replace(wishes, **changes)

@@ -34,10 +34,11 @@ _BUSY_SECONDS = 20
 _NOT_DAMAGE = ("BUSY", "LOCKED", "READONLY", "FULL", "IOERR", "CANTOPEN", "PERM")
 _WORTH_FORKING = 100  # Sessions.
 _MOST_WORKERS = 4
-_BYTES_PER_COMMIT = 4 * 1024 * 1024
+_BYTES_PER_COMMIT = 1024 * 1024
 
 # A transcript with no conversation, or with a `problem`, has no `entry` and no text.
 # `trigrams` only narrows a search down, so it keeps neither the text nor the positions in it.
+# With the default `automerge` of 4, each session would cost more to add as the index grows.
 _SCHEMA = """
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS sessions (
@@ -47,6 +48,7 @@ CREATE TABLE IF NOT EXISTS sessions (
 CREATE TABLE IF NOT EXISTS texts (id INTEGER PRIMARY KEY, folded BLOB, text TEXT);
 CREATE VIRTUAL TABLE IF NOT EXISTS trigrams
     USING fts5(words, content='', detail=none, columnsize=0, tokenize='trigram case_sensitive 1');
+INSERT INTO trigrams (trigrams, rank) VALUES ('automerge', 16);
 PRAGMA user_version = 1;
 COMMIT;
 """

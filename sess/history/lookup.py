@@ -35,7 +35,7 @@ class Places:
         self._root_of = cache(worktree_root)
         self._is_worktree = cache(_is_worktree)
         self._clone_of = cache(clone_of)
-        self._store_for = cache(store_for)
+        self._store_in = cache(self._find_store)
 
     def relocated(self, entries: Mapping[int, Entry]) -> dict[int, Entry]:
         """Return the entries with the paths of today. A folder that is gone is looked for here and nearby."""
@@ -68,10 +68,13 @@ class Places:
         root = self.worktree(entry)
         return root is not None and self._clone_of(root) == self._clone_of(self._here)
 
+    def _find_store(self, folder: str | None) -> Store:
+        root = self._root_of(Path(folder)) if folder else None
+        return store_for(root) if root else Store()
+
     def store(self, entry: Entry) -> Store:
         """Return the private state as the session saw it."""
-        root = self._root_of(Path(entry.cwd)) if entry.cwd else None
-        return self._store_for(root) if root else Store()
+        return self._store_in(entry.cwd)
 
     def state_folders(self, entry: Entry) -> list[Path]:
         """Return the folders in which `sess` keeps notes and marks for the session. Most have none."""

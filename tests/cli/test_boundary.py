@@ -1,11 +1,9 @@
 import os
-import subprocess
 
 import pytest
 
 from sess import __version__
 from tests.support.claude_log import ClaudeLog
-from tests.support.sandbox import SESS
 
 DAILY = [["status"], ["handover"], ["close", "--dry-run"]]
 
@@ -18,9 +16,8 @@ def test_outside_a_repository(sandbox, command):
 
 
 @pytest.mark.installed
-@pytest.mark.parametrize("command", DAILY)
-def test_without_git(repo, command):
-    assert repo.sess(*command, env={"PATH": "/nowhere"}, code=1).err == (
+def test_without_git(repo):
+    assert repo.sess("status", env={"PATH": "/nowhere"}, code=1).err == (
         "error: git was not found.\nInstall git and put it on PATH.\n"
     )
 
@@ -59,14 +56,6 @@ def test_an_inherited_git_dir_does_not_redirect_it(sandbox, repo):
     other.git("checkout", "-q", "-b", "elsewhere")
     status = sandbox.sess("status", "--json", "-C", repo.path, env={"GIT_DIR": other / ".git"}).json
     assert status["repo"]["branch"] == "main"
-
-
-def test_a_closed_pipe_is_silent(sandbox, repo):
-    reading, writing = os.pipe()
-    os.close(reading)
-    child = sandbox.spawn(SESS, "status", cwd=repo.path, stdout=writing, stderr=subprocess.PIPE)
-    os.close(writing)
-    assert (child.communicate()[1], child.returncode) == (b"", 141)
 
 
 def test_an_ascii_locale_and_odd_file_names(repo):

@@ -20,8 +20,9 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("command", [*WRITERS, ["close", "--park", "--yes"]])
+@pytest.mark.parametrize("command", [["handover"], ["close", "--park", "--yes"]])
 def test_a_full_disk_changes_nothing(repo, sandbox, command):
+    """test_stopping_midway.py fills the disk under the other commands that write."""
     repo.commit("Add ledgers", LEDGERS)
     repo.sess("note", "pending", "Wire it in")
     before = repo.snapshot()

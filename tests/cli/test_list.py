@@ -1,6 +1,7 @@
 """`sess list`, and the PR in the daily loop, through the installed command."""
 
 import json
+import shlex
 import shutil
 import time
 
@@ -13,6 +14,7 @@ from sess.repo.git import Git
 from sess.repo.github.lookup import lookup_pr
 from tests.support.claude_log import ClaudeLog
 from tests.support.github_server import review
+from tests.support.tmux import patched_sess
 
 
 def session(repo, name, reply="Done.", status="idle"):
@@ -149,26 +151,16 @@ def test_names_and_steps_stay_text_and_fit_80_columns(repo):
     html = MarkdownIt().enable("table").render(repo.sess("list", "--format", "markdown").out)
     assert "<td>a|b [/x](y) &lt;b&gt;</td>" in html and "<code>a | b</code>" in html
     shown = repo.sess("list", env={"COLUMNS": "80"}).out
+    narrow = repo.sess("list", env={"COLUMNS": "50", "TERM": "unknown", "FORCE_COLOR": "1"}).out
+    assert max(map(len, narrow.split("\n"))) <= 50
     assert "a|b [/x](y) <b>" in shown and "\x1b" not in shown
     assert max(map(len, shown.split("\n"))) <= 80
-
-
-def test_the_table_keeps_to_a_narrow_terminal_that_rich_does_not_know(sandbox, repo):
-    name = "cart ❤️"
-    ClaudeLog(repo, name=name).prompt("Build the cart").reply(
-        f"Should I {'add more and ' * 9}ship?"
-    ).go_live()
-    pane = sandbox.tmux.open(cwd=repo.path, width=50)
-    pane.run('TERM=unknown sess list; echo "exit $?"')
-    lines = pane.wait_for("exit 0").partition("Session")[2].splitlines()
-    assert any(name in line for line in lines)
-    assert max(len(line.rstrip().replace("\ufe0f", "")) for line in lines) <= 50
 
 
 def test_watch_follows_a_change_in_colour_until_q(sandbox, repo):
     log = session(repo, "one", "Want me to push?")
     pane = sandbox.tmux.open(cwd=repo.path, width=80)
-    pane.run('sess list --watch; echo "exit $?"')
+    pane.run(f'{shlex.join(patched_sess("cli.list", "_WATCH_SECONDS", 0.1))} list --watch; echo "exit $?"')
     pane.wait_for("Claude can continue")
     assert "\x1b[32m" in pane.screen("-e")
     log.prompt("Yes").go_live("busy")

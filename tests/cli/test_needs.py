@@ -9,6 +9,7 @@ from sess.cli.needs import need_json
 from sess.fleet.needs import find_needs
 from sess.fleet.state import read_states
 from tests.support.claude_log import ClaudeLog
+from tests.support.tmux import patched_sess
 from tests.support.waiting import wait_for
 
 
@@ -155,7 +156,8 @@ def test_watching_rings_once_for_each_new_need(repo, sandbox):
     output = sandbox.root / "watched"
     first = asking(repo, "api")
     with output.open("w") as file:
-        sandbox.spawn("sess", "needs", "--watch", stdout=file, stderr=subprocess.STDOUT)
+        quick = patched_sess("cli.needs", "_WATCH_SECONDS", 0.05)
+        sandbox.spawn(*quick, "needs", "--watch", stdout=file, stderr=subprocess.STDOUT)
 
     def rings_once_it_shows(text):
         return wait_for(lambda: text in (seen := output.read_text()) and seen, text).count("\a")

@@ -1,23 +1,22 @@
-"""Each command in a new process. Other tests fork one that has every module, which hides a missing import."""
+"""Each command with no module of `sess` loaded. Other tests fork a process that has them all."""
 
-import pytest
+import json
+import sys
 
 from sess.cli.app import COMMANDS
 from tests.support.closing import bug_fixed
 
-pytestmark = pytest.mark.installed
-
-# The arguments of each command, its exit code, and words that it prints.
+# In running order: the arguments of each command, its exit code, and words that it prints.
 CALLS = {
     "status": ([], 0, "Fix the sign"),
     "show": ([], 0, "Fix the sign"),
     "note": (["pending", "Add a test"], 0, "Add a test"),
     "handover": ([], 0, "HANDOVER.md"),
-    "resume": (["--peek"], 0, "resume"),
-    "close": (["--park", "--yes"], 0, "Committed"),
+    "resume": (["--peek"], 0, "Resuming"),
     "commit": (["--yes"], 0, "Committed"),
-    "undo": (["--yes"], 0, "Nothing to undo"),
-    "ui": ([], 2, "terminal"),
+    "undo": (["--yes"], 0, "Commit"),
+    "close": (["--park", "--yes"], 0, "Committed"),
+    "ui": ([], 2, "sess list"),
     "list": ([], 0, "No sessions are live"),
     "needs": ([], 0, "FLEET STATUS"),
     "answer": (["nobody", "--text", "Yes"], 1, "nobody"),
@@ -32,10 +31,28 @@ CALLS = {
     "setup": (["--yes", "--agent", "claude"], 0, "settings.json"),
     "doctor": ([], 0, "git"),
 }
+# Only the libraries are loaded before each fork. Each call prints its exit code between two NULs.
+PROGRAM = """
+import json, os, sys
+import chardet, frontmatter, git, markdown_it, mdformat, msgspec, psutil, sqlite3, typer
+os.dup2(1, 2)
+for call in json.loads(sys.argv[1]):
+    if os.fork() == 0:
+        from sess.cli.boundary import run
+        code = run(call)
+        print(f"\\0{code} {'textual' in sys.modules}\\0", end="", flush=True)
+        os._exit(0)
+    os.wait()
+"""
 
 
-@pytest.mark.parametrize("name", sorted(set(COMMANDS) - {"demo", "hook"}))  # Those two have their own tests.
-def test_a_command_runs_in_a_new_process(repo, name):
-    arguments, code, words = CALLS[name]
-    result = bug_fixed(repo).go_live().sess(name, *arguments, code=code)
-    assert words in result.out + result.err
+def test_each_command_imports_what_it_needs_and_not_textual(repo, sandbox):
+    assert set(CALLS) == set(COMMANDS) - {"demo", "hook"}  # Those two have their own tests.
+    log = bug_fixed(repo).go_live()
+    calls = [[name, *arguments] for name, (arguments, _, _) in CALLS.items()]
+    result = sandbox.run(sys.executable, "-P", "-c", PROGRAM, json.dumps(calls), cwd=repo.path, env=log.env)
+    parts = result.out.split("\0")
+    for (name, (_, code, words)), output, ending in zip(
+        CALLS.items(), parts[:-1:2], parts[1::2], strict=True
+    ):
+        assert ending == f"{code} False" and words in output, (name, output)

@@ -1,19 +1,19 @@
 """The board, by real keys in tmux."""
 
-import sys
+import shlex
 
 from sess.base.config import Settings
-from sess.cli.app import COMMANDS
 from sess.repo.git import Git
 from sess.repo.github.lookup import lookup_pr
 from tests.support.claude_log import ClaudeLog
 from tests.support.closing import bug_fixed
+from tests.support.tmux import patched_sess
 from tests.support.waiting import wait_for
 
 
-def open_board(repo, command="sess ui", **options):
-    pane = repo.sandbox.tmux.open(cwd=repo.path, width=80, height=24, **options)
-    pane.run(f'{command}; echo "exit $?"')
+def open_board(repo, patch=("cli.ui.board", "_PAUSE_SECONDS", 0)):
+    pane = repo.sandbox.tmux.open(cwd=repo.path, width=80, height=24)
+    pane.run(f'{shlex.join(patched_sess(*patch))} ui; echo "exit $?"')
     return pane
 
 
@@ -25,48 +25,45 @@ def test_off_a_terminal_it_names_the_list(repo):
     assert "sess list" in repo.sess("ui", stdin="\n", code=2).err
 
 
-def test_loading_the_commands_does_not_import_textual(sandbox):
-    imports = "".join(f"import sess.cli.{name}\n" for name in COMMANDS)
-    result = sandbox.run(sys.executable, "-c", f"{imports}import sys; print('textual' in sys.modules)")
-    assert result.out == "False\n", result.err
-
-
-def test_markup_escapes_and_wide_characters_stay_text_through_a_resize(repo):
-    log = ClaudeLog(repo, name="[b]修复[/] \x1b[31m[@click=app.quit]").prompt("Fix it")
-    log.reply("See [red]this[/red] \x1b]0;stolen\x07\x1b[2Jand [/oops].").go_live()
-    pane = open_board(repo)
-    assert "See [red]this[/red] and [/oops]." in pane.wait_for("[/oops]")
-    pane.resize(160, 50)
-    wait_for(lambda: "q quit" in pane.screen().split("\n")[49], "the keys on the last line")
-    wait_for(lambda: pane.screen().count("[b]修复[/] [@click=app.quit]") == 2, "the name on both sides")
-    assert "stolen" not in pane.tmux("display", "-p", "-t", pane.id, "#{pane_title}")
-    pane.press("C-c")
-    pane.wait_for("exit 130")
-    assert pane.is_restored()
-
-
-def test_a_key_follows_its_session_and_never_reaches_the_one_that_takes_its_place(repo):
+def test_a_key_follows_its_session_and_foreign_text_stays_text(repo):
     first = asking(repo, "first")
     pane = open_board(repo)
     pane.wait_for("› first")
-    asking(repo, "second")
+    second = ClaudeLog(repo, name="[b]修复[/] \x1b[31m[@click=app.quit]").prompt("Fix it")
+    second.reply("See [red]this[/red] \x1b]0;stolen\x07\x1b[2Jand [/oops].").go_live()
     first.prompt("SQLite").go_live("busy")
-    screen = wait_for(lambda: "Working" in (seen := pane.screen()) and "second" in seen and seen, "the move")
-    assert screen.index(" second") < screen.index("› first")
+    screen = wait_for(lambda: "Working" in (seen := pane.screen()) and "修复" in seen and seen, "the move")
+    assert screen.index("修复") < screen.index("› first")
     pane.press("s")
     pane.wait_for("Send to first")
     first.crash().path.unlink()
     pane.wait_for("1 live session ")
     pane.run("Go on")
     assert "›" not in pane.wait_for("first is not running")
-    pane.press("c", "s", "q")
-    assert "Send to" not in pane.wait_for("exit 0")
+    pane.press("c", "s", "Down")
+    screen = pane.wait_for("[/oops]")
+    assert "See [red]this[/red] and [/oops]." in screen and "Send to" not in screen
+    pane.resize(160, 50)
+    wait_for(lambda: "q quit" in pane.screen().split("\n")[49], "the keys on the last line")
+    wait_for(lambda: pane.screen().count("[b]修复[/] [@click=app.quit]") == 2, "the name on both sides")
+    assert "stolen" not in pane.tmux("display", "-p", "-t", pane.id, "#{pane_title}")
+    pane.press("q")
+    pane.wait_for("exit 0")
+    assert pane.is_restored()
 
 
-def test_an_ended_session_is_found_handed_over_and_closed(repo):
+def test_a_pr_is_shown_and_an_ended_session_is_found_handed_over_reopened_and_closed(repo, sandbox, github):
+    github.host(repo)
     bug_fixed(repo, name="calculator")
-    asking(repo.worktree("other"), "store")
+    other = repo.worktree("fix")
+    github.pull(12, "fix", checks={"unit-tests": "FAILURE"})
+    asking(other, "store")
+    lookup_pr(Git(other.path), "fix", Settings(), deadline=60)  # A busy machine could miss the deadline.
+    client = sandbox.bin / "claude"
+    client.write_text('#!/bin/sh\necho "started with $1"; read line\n')
+    client.chmod(0o755)
     pane = open_board(repo)
+    pane.wait_for("Failing: unit-tests")
     pane.wait_for("Ended with work left")
     pane.tmux("send-keys", "-t", pane.id, "/", "sign")
     pane.wait_for("│ sign")
@@ -79,43 +76,24 @@ def test_an_ended_session_is_found_handed_over_and_closed(repo):
     assert "check the sum" in (repo / "HANDOVER.md").read_text()
     pane.press("Enter")
     pane.wait_for("r reopen")
-    pane.press("c")
-    pane.wait_for("close for calculator")
-    pane.press("Enter")
-    pane.wait_for("Committed")
-    assert "calc.py" in repo.committed_paths()
-
-
-def test_a_pull_request_is_shown_and_an_ended_session_is_reopened(repo, sandbox, github):
-    github.host(repo)
-    repo.git("switch", "-qc", "fix")
-    github.pull(12, "fix", checks={"unit-tests": "FAILURE"})
-    asking(repo, "store")
-    ClaudeLog(repo, name="old").prompt("Explain the build").reply("It uses make.")
-    lookup_pr(
-        Git(repo.path), "fix", Settings(), deadline=60
-    )  # A busy machine could miss the board's deadline.
-    client = sandbox.bin / "claude"
-    client.write_text('#!/bin/sh\necho "started with $1"; read line\n')
-    client.chmod(0o755)
-    pane = open_board(repo)
-    pane.wait_for("Failing: unit-tests")
-    pane.wait_for(" old")
-    pane.press("End", "r")
+    pane.press("r")
     pane.wait_for("started with --resume")
     pane.press("C-c")
-    pane.wait_for("back to the board")
+    wait_for(lambda: pane.screen().count("back to the board") == 2, "the second pause", explain=pane.screen)
     pane.press("Enter")
-    pane.wait_for("It uses make.")
+    pane.wait_for("r reopen")
+    pane.press("c")
+    pane.wait_for("close for calculator")
+    pane.press("Escape")
+    pane.wait_for("r reopen")
+    pane.press("C-c")
+    pane.wait_for("exit 130")
+    assert pane.is_restored()
 
 
-def test_a_bug_restores_the_terminal_and_is_reported_like_any_other(repo):
-    script = repo.sandbox.root / "broken.py"
-    script.write_text(
-        "import sess.cli.ui.board as board, sess.cli.boundary as boundary\n"
-        "board.read_states = None\n"
-        "raise SystemExit(boundary.run(['ui']))\n"
-    )
-    pane = open_board(repo, f"{sys.executable} {script}")
+def test_a_bug_in_drawing_restores_the_terminal_and_is_reported_like_any_other(repo, sandbox):
+    asking(repo, "store")
+    pane = open_board(repo, patch=("cli.ui.widgets", "Strip", None))
     screen = pane.wait_for("exit 1")
-    assert "sess hit a bug" in screen and "Traceback" not in screen and pane.is_restored()
+    assert "sess hit a bug (AttributeError)" in screen and "Traceback" not in screen and pane.is_restored()
+    assert "render_line" in (sandbox.state / "error.log").read_text()

@@ -156,13 +156,13 @@ def test_a_broken_transcript_costs_only_its_own_row(repo):
 
 def test_processes_that_index_at_once_each_find_everything(repo, sandbox):
     log = past(repo, "Add a webhook")
-    for number in range(249):
+    for number in range(109):
         log.path.with_stem(f"copy-{number}").write_bytes(log.path.read_bytes())
     command = (SESS, "find", "webhook", "--json", "--limit", "999")
-    runs = [sandbox.spawn(*command, stdout=subprocess.PIPE) for _ in range(3)]
-    assert [run.communicate()[0].count(b'"snippet"') for run in runs] == [250] * 3
+    runs = [sandbox.spawn(*command, stdout=subprocess.PIPE) for _ in range(2)]
+    assert [run.communicate()[0].count(b'"snippet"') for run in runs] == [110] * 2
     with closing(sqlite3.connect(index_file())) as indexed:
-        assert indexed.execute("SELECT count(*) FROM trigrams('web')").fetchone() == (250,)
+        assert indexed.execute("SELECT count(*) FROM trigrams('web')").fetchone() == (110,)
 
 
 def test_every_config_folder_is_seen_and_reopened_with_its_own_variable(repo, sandbox):

@@ -1,5 +1,7 @@
 """Panes on a sandbox's own tmux server."""
 
+import sys
+
 from tests.support.waiting import wait_for
 
 
@@ -65,3 +67,9 @@ class Pane:
     def run(self, command):
         self.type(command)
         self.press("Enter")
+
+
+def patched_sess(module, name, value):
+    """The start of a command that runs `sess` with one name of a module set to `value`, such as a pause."""
+    program = f"import sys, sess.cli.main, sess.{module} as m; m.{name}; m.{name} = {value}"
+    return [sys.executable, "-c", f"{program}; sys.exit(sess.cli.main.main())"]
