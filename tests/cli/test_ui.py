@@ -11,9 +11,10 @@ from tests.support.tmux import patched_sess
 from tests.support.waiting import wait_for
 
 
-def open_board(repo, patch=("cli.ui.board", "_PAUSE_SECONDS", 0)):
+def open_board(repo, *patch):
+    program = shlex.join(patched_sess(*patch)) if patch else "sess"
     pane = repo.sandbox.tmux.open(cwd=repo.path, width=80, height=24)
-    pane.run(f'{shlex.join(patched_sess(*patch))} ui; echo "exit $?"')
+    pane.run(f'{program} ui; echo "exit $?"')
     return pane
 
 
@@ -27,7 +28,7 @@ def test_off_a_terminal_it_names_the_list(repo):
 
 def test_a_key_follows_its_session_and_foreign_text_stays_text(repo):
     first = asking(repo, "first")
-    pane = open_board(repo)
+    pane = open_board(repo, "cli.ui.board", "_PAUSE_SECONDS", 0.1)
     pane.wait_for("› first")
     second = ClaudeLog(repo, name="[b]修复[/] \x1b[31m[@click=app.quit]").prompt("Fix it")
     second.reply("See [red]this[/red] \x1b]0;stolen\x07\x1b[2Jand [/oops].").go_live()
@@ -93,7 +94,7 @@ def test_a_pr_is_shown_and_an_ended_session_is_found_handed_over_reopened_and_cl
 
 def test_a_bug_in_drawing_restores_the_terminal_and_is_reported_like_any_other(repo, sandbox):
     asking(repo, "store")
-    pane = open_board(repo, patch=("cli.ui.widgets", "Strip", None))
+    pane = open_board(repo, "cli.ui.widgets", "Option", None)
     screen = pane.wait_for("exit 1")
-    assert "sess hit a bug (AttributeError)" in screen and "Traceback" not in screen and pane.is_restored()
-    assert "render_line" in (sandbox.state / "error.log").read_text()
+    assert "sess hit a bug (TypeError)" in screen and "Traceback" not in screen and pane.is_restored()
+    assert "set_options" in (sandbox.state / "error.log").read_text()
