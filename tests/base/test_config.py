@@ -45,10 +45,10 @@ def test_a_file_as_windows_saves_it(repo):
         ('cards.dir = "docs\\todo"', "between its folders"),
     ],
 )
-def test_a_bad_file_is_named_with_the_cause(repo, text, cause):
-    repo.write(".sess.toml", text)
+def test_a_bad_file_is_named_with_the_cause(sandbox, text, cause):
+    (sandbox.home / ".sess.toml").write_text(text, "utf-8")
     with pytest.raises(SessError, match=rf"\.sess\.toml.*{cause}"):
-        load_settings(repo.path)
+        load_settings(sandbox.home)
 
 
 def test_a_repository_cannot_name_a_host_and_a_typo_is_pointed_out(repo):

@@ -76,55 +76,54 @@ SECRETS = [
 ]
 
 
-@pytest.mark.parametrize("parts", SECRETS)
-def test_secrets_are_masked_once(parts):
-    masked = parts[0] + "[redacted]" + "".join(parts[2:])
-    assert mask_secrets("".join(parts)) == mask_secrets(masked) == masked
+def test_secrets_are_masked_once():
+    for parts in SECRETS:
+        masked = parts[0] + "[redacted]" + "".join(parts[2:])
+        assert mask_secrets("".join(parts)) == mask_secrets(masked) == masked
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "9fceb02d0ae598e95dc970b74767f19372d61af8",
-        "the token is expired",
-        "token = read_token()",
-        "API_KEY=$OPENAI_KEY",
-        *("PASSWORD=$db_password", "PASSWORD=$dbPassword", "PASSWORD=$PASS2/x", "TOKEN=${token}"),
-        *("privateKey: Uint8Array", "the login can bypass OAuth2Proxy", "MAX_TOKEN=4096"),
-        "max_tokens=4096",
-        "the tests pass 9fceb02d0ae598e95dc970b74767f19372d61af8",
-        "sort key=created_at, then the key tests/fixtures/v1/2026-03-01",
-        "token == other_value1",
-        f"public key {RANDOM}",
-        "xai-client-wrapper-for-version-2",
-        "https://example.com:8080/a@b",
-        "task-runner-with-a-very-long-name-2",
-        "git@example.com:o/r.git",
-        "feature/sk-1234-add-login-page-redirect",
-        "session key 123e4567-e89b-42d3-a456-426614174000",
-        "login(token=token, password=args.password, api_key=settings.API_KEY)",
-        "fetch(url, {credentials: 'include'})",
-        "PWD=/home/dev/app",
-        "Use Bearer authentication",
-        "Fix the token: BUG-7k2f",
-        *("password: required", "password: minlength", "password: min_length=8", "password=required"),
-        *("Password: mismatch", "Fix password: whitespace", "password: validation", "password: maxlength"),
-        "Rotated the secret on main: 9fceb02d0ae598e95dc970b74767f19372d61af8",
-        "Fixed the password for guests: `9fceb02`",
-        "the --password option",
-        "http://localhost:3000?email=a@example.com",
-        "A key begins with -----BEGIN PRIVATE KEY----- something like that.",
-        *("The token is base64-encoded", "The password is SHA256-hashed", "Switch the password to argon2id"),
-        *("The signing key is RSA-2048", "Token: ERC-721 support", "The secret: kubernetes-secret-v2"),
-        *("api_key=API_KEY, token=access_token", "FORCE_TOKEN=github", "Use Bearer ACCESS_TOKEN_HERE"),
-        *("PWD=/app/backend", "password: 12-character minimum", "The user tests pass: test_login_2"),
-        *("sk-learn-1-compat-layer-for-models", "Rename getHTTPSURLForOAuth2ClientIDAndSecret"),
-        "shouldRetryUploadWhenS3ReturnsHttp503Error",
-        *(f"{before}{RANDOM}" for before in ("sha512-", "https://example.com/d/", "dist/", "request id: ")),
-    ],
-)
-def test_ordinary_text_is_not_masked(text):
-    assert mask_secrets(text) == text
+ORDINARY = [
+    "9fceb02d0ae598e95dc970b74767f19372d61af8",
+    "the token is expired",
+    "token = read_token()",
+    "API_KEY=$OPENAI_KEY",
+    *("PASSWORD=$db_password", "PASSWORD=$dbPassword", "PASSWORD=$PASS2/x", "TOKEN=${token}"),
+    *("privateKey: Uint8Array", "the login can bypass OAuth2Proxy", "MAX_TOKEN=4096"),
+    "max_tokens=4096",
+    "the tests pass 9fceb02d0ae598e95dc970b74767f19372d61af8",
+    "sort key=created_at, then the key tests/fixtures/v1/2026-03-01",
+    "token == other_value1",
+    f"public key {RANDOM}",
+    "xai-client-wrapper-for-version-2",
+    "https://example.com:8080/a@b",
+    "task-runner-with-a-very-long-name-2",
+    "git@example.com:o/r.git",
+    "feature/sk-1234-add-login-page-redirect",
+    "session key 123e4567-e89b-42d3-a456-426614174000",
+    "login(token=token, password=args.password, api_key=settings.API_KEY)",
+    "fetch(url, {credentials: 'include'})",
+    "PWD=/home/dev/app",
+    "Use Bearer authentication",
+    "Fix the token: BUG-7k2f",
+    *("password: required", "password: minlength", "password: min_length=8", "password=required"),
+    *("Password: mismatch", "Fix password: whitespace", "password: validation", "password: maxlength"),
+    "Rotated the secret on main: 9fceb02d0ae598e95dc970b74767f19372d61af8",
+    "Fixed the password for guests: `9fceb02`",
+    "the --password option",
+    "http://localhost:3000?email=a@example.com",
+    "A key begins with -----BEGIN PRIVATE KEY----- something like that.",
+    *("The token is base64-encoded", "The password is SHA256-hashed", "Switch the password to argon2id"),
+    *("The signing key is RSA-2048", "Token: ERC-721 support", "The secret: kubernetes-secret-v2"),
+    *("api_key=API_KEY, token=access_token", "FORCE_TOKEN=github", "Use Bearer ACCESS_TOKEN_HERE"),
+    *("PWD=/app/backend", "password: 12-character minimum", "The user tests pass: test_login_2"),
+    *("sk-learn-1-compat-layer-for-models", "Rename getHTTPSURLForOAuth2ClientIDAndSecret"),
+    "shouldRetryUploadWhenS3ReturnsHttp503Error",
+    *(f"{before}{RANDOM}" for before in ("sha512-", "https://example.com/d/", "dist/", "request id: ")),
+]
+
+
+def test_ordinary_text_is_not_masked():
+    assert list(map(mask_secrets, ORDINARY)) == ORDINARY
 
 
 def test_an_aws_secret_is_known_by_the_key_beside_it():

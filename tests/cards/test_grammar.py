@@ -52,9 +52,8 @@ def test_a_clean_card():
     assert (fields["Source"], fields["Area"]) == ("review", "`src/login.py`")
 
 
-@pytest.mark.parametrize(
-    ("old", "new"),
-    [
+def test_a_card_as_people_type_it_reads_like_a_clean_one():
+    cases = [
         ("# BUG", "---\nowner: me\n# a comment\n---\n# BUG"),
         ("# BUG", "# Team backlog\n\nExported on 1 May 2026\n\n# BUG"),
         ("# BUG", "<!--\n# GAP-1 — template\n-->\n#BUG"),
@@ -85,10 +84,9 @@ def test_a_clean_card():
         ("## Plan — 2026-03-02", "##  PLAN · parser first · 2026/3/2 ##"),
         ("## Plan — 2026-03-02", "Plan — 2026-03-02\n---"),
         ("1. Write", "### Detail\n```\n## Progress — 2026-01-01\n```\n1. Write"),
-    ],
-)
-def test_a_card_as_people_type_it_reads_like_a_clean_one(old, new):
-    assert meaning(CLEAN.replace(old, new, 1)) == meaning(CLEAN)
+    ]
+    for old, new in cases:
+        assert meaning(CLEAN.replace(old, new, 1)) == meaning(CLEAN), new
 
 
 def test_unknown_fields_and_blocks_are_kept_and_the_last_block_is_the_latest():
@@ -113,16 +111,14 @@ def test_a_fence_that_is_never_closed_hides_no_block():
     assert parsed(block("Design", "```\ncode"), block("Progress", "x")).latest("progress").body == "x"
 
 
-@pytest.mark.parametrize(
-    ("text", "expected"),
-    [
+def test_dates():
+    cases = [
         *[(each, "2026-03-21") for each in ("2026-3-21T10:00", "21.03.2026", "03/21/2026", "21/3/2026")],
         *[(each, "2026-03-21") for each in ("Mar 21st, 2026", "21-Mar-2026", "2026年3月21日", "20260321")],
         *[(each, None) for each in ("01/02/2026", "2026-13-45", "yesterday")],
-    ],
-)
-def test_dates(text, expected):
-    assert find_date(text) == expected
+    ]
+    for text, expected in cases:
+        assert find_date(text) == expected
 
 
 def test_ids_are_matched_whole_and_lists_are_expanded():

@@ -41,16 +41,17 @@ def test_the_manual_has_every_rule_with_its_name_and_level():
     assert [example[:3] for example in EXAMPLES] == [(rule.code, rule.name, rule.level) for rule in RULES]
 
 
-@pytest.mark.parametrize(
-    ("code", "path", "diff"), [(each[0], *each[3:]) for each in EXAMPLES], ids=lambda x: x[:4]
-)
-def test_each_example_in_the_manual_brings_its_finding_and_no_other(repo, code, path, diff):
+def test_each_example_in_the_manual_brings_its_finding_and_no_other(repo):
     assert found(repo, base="HEAD") == []
-    old, new = ("\n".join(line[1:] for line in diff.splitlines() if line[0] == sign) for sign in "-+")
-    text = repo.read(path) if (repo / path).exists() else ""
-    repo.write(path, text.replace(old, new) if old else f"{text}{new}\n")
-    options = {"S108": {"no_carries": True}, "S207": {"base": "HEAD"}, "S208": {"base": "HEAD"}}.get(code, {})
-    assert {each for each, _ in found(repo, **options)} == {code}
+    options = {"S108": {"no_carries": True}, "S207": {"base": "HEAD"}, "S208": {"base": "HEAD"}}
+    for code, _, _, path, diff in EXAMPLES:
+        old, new = ("\n".join(line[1:] for line in diff.splitlines() if line[0] == sign) for sign in "-+")
+        text = repo.read(path) if (repo / path).exists() else ""
+        repo.write(path, text.replace(old, new) if old else f"{text}{new}\n")
+        assert {each for each, _ in found(repo, **options.get(code, {}))} == {code}
+        repo.write(path, text)
+        if not text:
+            (repo / path).unlink()
 
 
 def test_the_projects_example_folder_is_strictly_clean(sandbox):

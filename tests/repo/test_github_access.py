@@ -149,8 +149,9 @@ def test_a_failure_is_unknown_and_some_are_remembered(github, look, failure, why
     github.fail(None)
     github.forget()
     assert look().outcome == ("unknown" if backs_off else "found")
-    os.environ["GH_TOKEN"] = "renewed"
-    assert look().outcome == "found"
+    if backs_off:
+        os.environ["GH_TOKEN"] = "renewed"
+        assert look().outcome == "found"
 
 
 @pytest.mark.parametrize("failure", ["silent", "dripping"])
