@@ -30,7 +30,6 @@ from sess.ledger.ownership.replay import (
     ToolRun,
     bare_lines,
     versions_before,
-    with_spaces,
 )
 from sess.repo.hunks import Lines
 
@@ -72,8 +71,11 @@ def has_evidence(author: Author, contents: Contents, path: str) -> bool:
 
 def _with_tabs_restored(patch: Iterable[PatchHunk], file_lines: Lines) -> list[PatchHunk]:
     """Give back the leading tabs that a patch shows as spaces, going by the file's own lines."""
-    lines = [line for line in file_lines if line.startswith("\t")]
-    tabbed = dict(zip(with_spaces(lines), lines, strict=True))
+    tabbed = {}
+    for line in file_lines:
+        text = line.lstrip("\t")
+        if text != line:
+            tabbed["  " * (len(line) - len(text)) + text] = line
     restored = []
     for hunk in patch:
         lines = [line[0] + tabbed.get(line[1:], line[1:]) for line in hunk.lines]

@@ -28,9 +28,9 @@ def bare_lines(lines: Iterable[str]) -> set[str]:
     return {re.sub(r"\W+", "", line) for line in lines} - {""}
 
 
-def with_spaces(lines: Iterable[str]) -> Lines:
-    """Return the lines as Claude Code's patches show them, with two spaces for each leading tab."""
-    return ["  " * (len(line) - len(line.lstrip("\t"))) + line.lstrip("\t") for line in lines]
+def _with_spaces(lines: Iterable[str]) -> Lines:
+    """Return the lines with two spaces for each tab, so that they compare equal to those of any patch."""
+    return [line.replace("\t", "  ") for line in lines]
 
 
 def _carry_over(hunks: Sequence[Hunk], before: Lines, lines: Lines) -> list[Hunk]:
@@ -114,24 +114,24 @@ class Excerpt(Change):
 
     def _place(self, before: Lines, lines: Lines) -> int:
         """Return the start at which the most lines match, and among several the nearest to the record's."""
-        if with_spaces(lines[self._start : self._start + len(before)]) == before:
+        if _with_spaces(lines[self._start : self._start + len(before)]) == before:
             return self._start
         offsets: dict[str, list[int]] = {}
         for offset, line in enumerate(before):
             offsets.setdefault(line, []).append(offset)
         votes: Counter[int] = Counter()
-        for index, line in enumerate(with_spaces(lines)):
+        for index, line in enumerate(_with_spaces(lines)):
             for offset in offsets.get(line, ()):
                 votes[index - offset] += 1
         return max(votes, key=lambda start: (votes[start], -abs(start - self._start)), default=0)
 
     def apply(self, versions: Sequence[Lines]) -> tuple[Lines, bool]:
         lines = [] if versions[-1] == ABSENT and self.before == [_TOP, _BOTTOM] else versions[-1]
-        lines, before = [_TOP, *lines, _BOTTOM], with_spaces(self.before)
+        lines, before = [_TOP, *lines, _BOTTOM], _with_spaces(self.before)
         place = self._place(before, lines)
         start, end = max(place, 0), place + len(before)
         hunks = diff(self.before, self.after)
-        fitting = _carry_over(hunks, before, with_spaces(lines[start:end]))
+        fitting = _carry_over(hunks, before, _with_spaces(lines[start:end]))
         lines[start:end] = apply_hunks(lines[start:end], fitting)
         return lines[1:-1], len(fitting) == len(hunks)
 
