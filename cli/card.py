@@ -196,9 +196,9 @@ def show_card(common: Common, name: CardId) -> int:
         ending = f"\n\n{card.id} is resolved. Its deletion is not committed yet."
         if deletion:
             message = safe(deletion.message).strip()
-            resolved = {"commit": deletion.commit, "date": deletion.date, "message": message}
+            resolved = {"commit": deletion.id, "date": deletion.date, "message": message}
             subject = one_line(message.partition("\n")[0])
-            ending = f"\n\n{card.id} was resolved on {deletion.date} in {deletion.commit[:7]}: {subject}"
+            ending = f"\n\n{card.id} was resolved on {deletion.date} in {deletion.id[:7]}: {subject}"
     if common.json:
         show_json({**_full_json(card), "resolved": resolved})
     else:

@@ -41,7 +41,7 @@ def fresh_id(
     root, git, cards_dir = workspace.root, workspace.git, workspace.settings.cards_dir
     logged_elsewhere = file_changes(git, "A", [*BRANCHES, "--not", "HEAD"], [folder_pathspec(cards_dir)])
     used = [*taken, *card_ids(root, cards_dir)]
-    used += [id_of_file(change.path) for change in logged_elsewhere]
+    used += [id_of_file(path) for commit in logged_elsewhere for path in commit.files]
     readme = readme_path(root, cards_dir)
     file = read_text(inside(root, readme)) if readme else None
     marks = high_water_marks(file.raw) if file else None

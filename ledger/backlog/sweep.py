@@ -19,9 +19,9 @@ from sess.repo.branches import find_default_branch
 from sess.repo.git import Git, GitError
 from sess.repo.history import (
     BRANCHES,
+    WITH_FILES,
     Commit,
-    FileChange,
-    changes,
+    authored,
     commits_containing,
     file_changes,
     file_versions,
@@ -56,11 +56,12 @@ def _closing_verdicts(workspace: Workspace, closed: _History, reverted: Collecti
 
 def _subject_verdicts(workspace: Workspace, named: _History, reverted: Collection[str]) -> Iterator[Verdict]:
     """Yield `triage` for each card that a commit's subject names, if the commit did more than write to it."""
-    changed = changes(workspace.git, {commit for _, said in named for commit, _ in said})
+    ids = {commit for _, said in named for commit, _ in said}
+    changed = {commit.id: commit.files for commit in authored(workspace.git, ids, *WITH_FILES)}
     for card, said in named:
         for commit, claim in said:
             paths = changed.get(commit, {})
-            if paths.get(card.path) == "A" or claim.kind == "reopens":
+            if (card.path in paths and not paths[card.path].before) or claim.kind == "reopens":
                 break  # This commit logs or reopens the card, so no earlier one can have finished it.
             changes_code = any(_is_code(workspace, path) for path in paths)
             if commit not in reverted and (changes_code or claim.kind == "fixes-part"):
@@ -132,15 +133,15 @@ def sweep(
     return [best[card_id] for card_id in files if card_id in best]
 
 
-def _last_versions(git: Git, stem: str) -> Iterator[tuple[str, str, FileChange | None]]:
+def _last_versions(git: Git, stem: str) -> Iterator[tuple[str, str, Commit | None]]:
     yield "HEAD", f"{stem}.md", None
     pathspecs = [f":(top,icase){glob.escape(stem)}{ending}" for ending in (".md", "[-_ .]*.md")]
     for revisions in (["HEAD"], BRANCHES):
         for deletion in file_changes(git, "D", revisions, pathspecs):
-            yield f"{deletion.commit}^", deletion.path, deletion
+            yield from ((f"{deletion.id}^", path, deletion) for path in deletion.files)
 
 
-def find_resolved(workspace: Workspace, card_id: str) -> tuple[Card, FileChange | None] | None:
+def find_resolved(workspace: Workspace, card_id: str) -> tuple[Card, Commit | None] | None:
     """Return a deleted card as it last stood on this branch or else any other, and its deletion's commit."""
     if not id_of_file(f"{card_id}.md") or "/" in card_id:
         return None

@@ -25,6 +25,7 @@ from sess.ledger.ownership.replay import (
     Excerpt,
     Overwrite,
     Replace,
+    Restore,
     Rewrite,
     Swap,
     ToolRun,
@@ -204,8 +205,7 @@ class History:
         is_its_work = not before.keys() & origins and made_change(intent, path, found == ABSENT, seconds)
         change: Change | None = None
         if blob and result and self._author.first_seen[blob] < command.after.at:
-            # What some dirty file held before is a copy or a backup, and is the author's only if it was then.
-            change = Swap(result, result)
+            change = Restore(result, result)  # What some dirty file held before is a copy or a backup.
         elif is_its_work and path in before:
             # During a slow formatter a person may have saved the file, so only the formatting counts.
             if not intent.formats or seconds <= QUICK_SECONDS:

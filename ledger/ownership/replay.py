@@ -66,7 +66,7 @@ class Rewrite(Change):
     """An edit that was recorded with the whole file before and after it."""
 
     def apply(self, versions: Sequence[Lines]) -> tuple[Lines, bool]:
-        if self.before in versions:
+        if self.before in (versions[0], versions[-1]):  # The first, where earlier edits were thrown away.
             return self.after, True
         hunks = diff(self.before, self.after)
         fitting = _carry_over(hunks, self.before, versions[-1])
@@ -80,9 +80,15 @@ class Swap(Rewrite):
     """A command's change to a dirty file. It counts only if the file held none but the author's changes."""
 
     def apply(self, versions: Sequence[Lines]) -> tuple[Lines, bool]:
-        if self.before in versions or self.before in identities(versions[-1]):
-            return self.after, True
-        return versions[-1], False
+        fits = self.before in (versions[-1], *identities(versions[-1]))
+        return self.after if fits else versions[-1], fits
+
+
+class Restore(Rewrite):
+    """The file was given content that was seen before. That counts only if it was the author's then."""
+
+    def apply(self, versions: Sequence[Lines]) -> tuple[Lines, bool]:
+        return self.after if self.after in versions else versions[-1], True
 
 
 class Overwrite(Rewrite):
@@ -216,9 +222,3 @@ def replay(start: Lines, changes: Sequence[Change], final: Lines) -> list[Lines]
             lines = retried if fits else lines
         versions.append(lines)
     return [*versions, _catch_up(versions[-1], unseen, final)]
-
-
-def own_version(start: Lines, changes: Sequence[Change], final: Lines) -> Lines:
-    """Return `start` with the hunks that the changes account for, and that are intact in `final`."""
-    versions = replay(start, changes, final)
-    return final if final in versions else keep_intact_changes(start, versions[-1], final)

@@ -9,10 +9,10 @@ from sess.ledger.model import OwnedFile
 from sess.ledger.ownership.contents import Contents, is_text
 from sess.ledger.ownership.evidence import Author
 from sess.ledger.ownership.history import History
-from sess.ledger.ownership.replay import bare_lines, own_version, replay
+from sess.ledger.ownership.replay import bare_lines, replay
 from sess.ledger.workspace import HANDOVER_FILE
 from sess.repo.checkout import Dirty
-from sess.repo.hunks import Hunk, Lines, apart_from, diff, has_words
+from sess.repo.hunks import Hunk, Lines, apart_from, diff, has_words, keep_intact_changes
 
 _PARTLY_STAGED = "it is partly staged"
 _MOST_STAGED_VERSIONS = 20
@@ -41,7 +41,7 @@ class Share:
     @cached_property
     def version(self) -> Lines:
         """HEAD with the hunks that the author's record accounts for."""
-        own = own_version(self._head, self._recent, self._now)
+        own = keep_intact_changes(self._head, replay(self._head, self._recent, self._now)[-1], self._now)
         if own == self._now or len(self._recent) == len(self._changes):
             return own
         # A commit by hand may have taken only some of the older changes, and a rebase takes none.
@@ -49,7 +49,7 @@ class Share:
             added, gone = bare_lines(hunk.lines), bare_lines(own[hunk.start : hunk.end])
             for change in self._changes:
                 if added & bare_lines(change.written(own)) or gone & bare_lines(change.removed(own)):
-                    return own_version(own, self._changes, self._now)
+                    return keep_intact_changes(own, replay(own, self._changes, self._now)[-1], self._now)
         return own
 
     @cached_property

@@ -10,13 +10,7 @@ from typing import NamedTuple
 from sess.base.errors import SessError
 from sess.base.text import listing, plain
 from sess.repo.branches import commit_of
-from sess.repo.git import (
-    Git,
-    Result,
-    as_fields,
-    literal,
-    run_watched,
-)
+from sess.repo.git import Git, Result, as_fields, literal, run_watched
 from sess.repo.history import commits_if_any
 from sess.repo.hunks import has_words, split_lines
 from sess.repo.index import (
@@ -43,10 +37,6 @@ class Content(NamedTuple):
     new: Sequence[str]  # Those of them that are untracked.
     removed: Sequence[str]  # Those to record as gone, whatever is on disk in their place.
     partial: Mapping[str, bytes]  # The content of each file that goes in only in part.
-
-
-class HookRefusedError(SessError):
-    pass
 
 
 def commit_only(
@@ -155,7 +145,7 @@ def _settle_restaged(
 
 
 def _hook_takes_the_rest(paths: Sequence[str]) -> SessError:
-    return HookRefusedError(
+    return SessError(
         f"A git hook stages more of {listing(paths)} than this session's hunks, so nothing was committed.",
         "Close again with `--include PATH` to commit the whole file, or `--exclude PATH` to leave it out.",
     )
@@ -181,7 +171,7 @@ def _refusal(result: Result, *, shown: bool) -> SessError:
     lines = [] if shown else plain(result.error).strip().splitlines()[-20:]
     said = "".join(f"\n  {line}" for line in lines)
     if result.code == 1:
-        return HookRefusedError(f"A git hook refused the commit.{said}")
+        return SessError(f"A git hook refused the commit.{said}")
     if "Author identity unknown" in result.error or "Committer identity unknown" in result.error:
         return SessError("git does not know who you are.", "Set user.name and user.email with `git config`.")
     signing = ("failed to sign", "failed to write commit", "signingkey")

@@ -3,22 +3,21 @@
 import os
 import select
 import signal
-import subprocess
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack, suppress
 from pathlib import Path
-from subprocess import PIPE
+from subprocess import PIPE, TimeoutExpired
 from typing import Any, BinaryIO, NamedTuple
 
 from sess.base.errors import SessError
+from sess.repo.quick_status import INHERITED
 
-# A git hook that runs `sess` exports these, and they would override the directory.
-_INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
-# Optional locks would rewrite the index on a read, and make another session's commit fail.
-_READ_ONLY = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0"}
-# Into a pipe git flushes after every record, which doubles the cost of a long log.
-_BUFFERED = {"GIT_FLUSH": "0"}
+_ENVIRONMENT = {
+    "GIT_OPTIONAL_LOCKS": "0",  # They would rewrite the index on a read, and make another's commit fail.
+    "GIT_TERMINAL_PROMPT": "0",
+    "GIT_FLUSH": "0",  # Into a pipe git flushes after every record, which doubles the cost of a long log.
+}
 # A user's config could hide root commits, follow a path to its earlier names, add signature lines, or recode.
 PLAIN_LOG = ("log", "--root", "--no-follow", "--no-show-signature", "--encoding=UTF-8")
 # git has no exit code for these, and often leaves the system's reason out.
@@ -59,10 +58,8 @@ class Result(NamedTuple):
 class GitError(SessError):
     def __init__(self, command: str, result: Result, hint: str = "") -> None:
         reason = (result.error or result.text).strip().removeprefix("fatal: ")
-        if not reason:
-            reason = f"exit code {result.code}"
+        reason = reason or f"exit code {result.code}"
         super().__init__(f"git {command} failed: {reason}", hint or result.disk_hint)
-        self.result = result
 
 
 def _input_file(content: bytes, cleanup: ExitStack) -> BinaryIO | None:
@@ -86,33 +83,26 @@ class Git:
     def __init__(self, root: Path) -> None:
         self.root = root
 
-    def start(
-        self,
-        *arguments: str,
-        stdin: BinaryIO | None = None,
-        env: Mapping[str, str] | None = None,
-        **popen: Any,
-    ) -> Any:
+    def start(self, *arguments: str, **options: Any) -> Any:
         """Start git and return the process, for a caller that streams its output or signals it."""
-        for name in _INHERITED:
+        for name in INHERITED:
             os.environ.pop(name, None)
         try:
             import git  # Slow to import, and it fails where git is not installed.
         except ImportError as error:
             raise SessError("git was not found.", "Install git and put it on PATH.") from error
         command = ["git", "-C", str(self.root), *arguments]
-        return git.Git().execute(command, istream=stdin, env=env, as_process=True, **popen)
+        return git.Git().execute(command, as_process=True, **options)
 
     def run(
         self, *arguments: str, stdin: bytes | None = None, env: Mapping[str, str] | None = None
     ) -> Result:
         """Run git, whether or not it succeeds. It asks for no password unless `env` says so."""
-        env = {**_READ_ONLY, **_BUFFERED, **(env or {})}
         with ExitStack() as cleanup:
             source: Any = None
             if stdin is not None:
                 source = _input_file(stdin, cleanup) or PIPE
-            handle = self.start(*arguments, stdin=source, env=env)
+            handle = self.start(*arguments, istream=source, env={**_ENVIRONMENT, **(env or {})})
             data, error = handle.proc.communicate(stdin if source == PIPE else None)
         return Result(handle.proc.returncode, data, error.decode(errors="replace"))
 
@@ -193,9 +183,8 @@ def _follow(process: Any, watch: Watch) -> Result:
         if news or not has_exited:
             watch(news.decode(errors="replace"))
         if has_exited:
-            return Result(
-                process.returncode, output[process.stdout], output[process.stderr].decode(errors="replace")
-            )
+            data, error = output.values()
+            return Result(process.returncode, data, error.decode(errors="replace"))
 
 
 def _stop(process: Any, send: Callable[[int, int], None]) -> None:
@@ -205,7 +194,7 @@ def _stop(process: Any, send: Callable[[int, int], None]) -> None:
     SIGKILL would leave git's locks behind.
     """
     for number in (signal.SIGINT, signal.SIGTERM):
-        with suppress(subprocess.TimeoutExpired):
+        with suppress(TimeoutExpired):
             with suppress(OSError):
                 send(process.pid, number)
             process.communicate(timeout=_TIDY_SECONDS)
@@ -220,11 +209,9 @@ def has_hook(git: Git, event: str) -> bool:
     return bool(git.maybe("hook", "list", event))
 
 
-def hooks_switched_off() -> bool:
+def hooks_switched_off(git: Git) -> bool:
     """Return whether the environment, rather than any config file, has pointed git away from its hooks."""
-    total = os.environ.get("GIT_CONFIG_COUNT", "")
-    hooks_path = None
-    for number in range(min(int(total), 1000) if total.isdecimal() else 0):
-        if os.environ.get(f"GIT_CONFIG_KEY_{number}", "").lower() == "core.hookspath":
-            hooks_path = os.environ.get(f"GIT_CONFIG_VALUE_{number}", "")
-    return hooks_path in ("", os.devnull)
+    return git.maybe("config", "--show-scope", "--get", "core.hooksPath") in (
+        "command\t",
+        f"command\t{os.devnull}",
+    )

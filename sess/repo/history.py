@@ -11,6 +11,7 @@ from sess.repo.objects import RAW, Entry, parse_raw, read_blobs
 
 Found = TypeVar("Found")
 BRANCHES = ("--branches", "--remotes")  # As revisions: every local and every fetched branch.
+WITH_FILES = (*RAW, "--diff-merges=first-parent")  # As options: what each commit changed.
 MOST_COMMITS = 500
 _MOST_PATHSPECS = 100
 
@@ -27,15 +28,6 @@ class Commit(NamedTuple):
     @property
     def subject(self) -> str:
         return self.message.partition("\n")[0]
-
-
-class FileChange(NamedTuple):
-    """A commit that added or deleted a file."""
-
-    path: str
-    commit: str
-    date: str  # YYYY-MM-DD.
-    message: str
 
 
 class Change(NamedTuple):
@@ -109,28 +101,15 @@ def commits_containing(git: Git, revisions: Sequence[str], words: Sequence[str])
     )
 
 
-def changes(git: Git, commits: Iterable[str]) -> dict[str, dict[str, str]]:
-    """Return, for each commit, A, D or M for each path that differs from its first parent."""
-    found: dict[str, dict[str, str]] = {}
-    for commit in authored(git, commits, *RAW, "--diff-merges=first-parent"):
-        found[commit.id] = {
-            path: "M" if all(entry) else "AD"[entry.after is None] for path, entry in commit.files.items()
-        }
-    return found
-
-
 def folder_pathspec(folder: str) -> str:
     """Return a pathspec for everything in a folder, which may be `.` for the root."""
     return literal("" if folder == "." else folder)
 
 
-def file_changes(
-    git: Git, status: str, revisions: Sequence[str], pathspecs: Sequence[str]
-) -> list[FileChange]:
-    """Return each time that a commit added (`status` A) or deleted (D) a matching file, newest first."""
+def file_changes(git: Git, status: str, revisions: Sequence[str], pathspecs: Sequence[str]) -> list[Commit]:
+    """Return the commits that added (`status` A) or deleted (D) matching files, with those, newest first."""
     options = ("--ignore-missing", "--full-history", "--no-merges", *RAW, f"--diff-filter={status}")
-    commits = read_commits(git, *options, *revisions, pathspecs=pathspecs)
-    return [FileChange(path, each.id, each.date, each.message) for each in commits for path in each.files]
+    return read_commits(git, *options, *revisions, pathspecs=pathspecs)
 
 
 def commits_by_path(git: Git, paths: Collection[str], since: float) -> dict[str, dict[str, int]]:
@@ -149,7 +128,7 @@ def _max_age(since: float) -> str:
 
 def commits_since(git: Git, base: str, tip: str = "HEAD") -> list[Change]:
     """Return the commits from `base` to `tip`, oldest first. Only the newest `MOST_COMMITS` are read."""
-    options = (*RAW, "--diff-merges=first-parent", "--topo-order", "--reverse", f"-{MOST_COMMITS}")
+    options = (*WITH_FILES, "--topo-order", "--reverse", f"-{MOST_COMMITS}")
     commits = commits_if_any(git, *options, "--end-of-options", f"{base}..{tip}")
     return [Change(commit.id, commit.subject, frozenset(commit.files)) for commit in commits]
 

@@ -16,7 +16,8 @@ _STATUS = (
     "--untracked-files=all",
     "--ignore-submodules=dirty",
 )
-_REDIRECTING = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
+# A git hook that runs `sess` exports these, and they would override the directory.
+INHERITED = ("GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_PREFIX")
 # How many fields come before the path: https://git-scm.com/docs/git-status#_porcelain_format_version_2
 _FIELDS_BEFORE_PATH = {"1": 8, "u": 10, "?": 1}
 _HEAD_HEADER = "# branch.oid "
@@ -45,7 +46,7 @@ def _read_until(descriptor: int, deadline: float) -> bytes:
 
 
 def _run_status(root: str, seconds: float) -> bytes | None:
-    environment = {name: value for name, value in os.environ.items() if name not in _REDIRECTING}
+    environment = {name: value for name, value in os.environ.items() if name not in INHERITED}
     reading, writing = os.pipe()
     streams = [(os.POSIX_SPAWN_DUP2, writing, 1), (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
     try:

@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Collection
-from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import NamedTuple
 
@@ -65,6 +64,8 @@ def _checkout(root: Path) -> Checkout | None:
 
 def read_checkouts(roots: Collection[Path]) -> dict[Path, Checkout]:
     """Return each worktree's checkout. One that git cannot read is left out, with a warning."""
+    from concurrent.futures import ThreadPoolExecutor  # `status` needs none of its imports.
+
     found = {}
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         for done, (root, checkout) in enumerate(zip(roots, pool.map(_checkout, roots), strict=True)):

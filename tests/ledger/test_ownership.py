@@ -110,6 +110,16 @@ def test_edits_that_are_carried_onto_a_newer_commit_keep_their_owner(repo, patch
     assert owners(repo, log) == {"app.py": "mine"}
 
 
+@both_records
+def test_a_change_that_the_session_took_back_is_the_persons_when_they_make_it_again(repo, patches):
+    log = Agent(repo, patches=patches).edit("app.py", "line_2 = 2\n", "")
+    log.edit("app.py", "= 1\n", "= 1\nline_2 = 2\n")
+    change(repo, "app.py", "line_2 = 2\n", "")
+    assert ticked_text(repo, log.edit("app.py", "= 9\n", "= 99\n"), "app.py") == CODE.replace(
+        "= 9\n", "= 99\n"
+    )
+
+
 def test_a_patch_that_shows_tabs_as_spaces_still_explains_the_file(repo, log):
     repo.commit("Add main", {"main.go": "func main() {\n\tone()\n\ttwo()\n}\n"})
     repo.write("main.go", "func main() {\n\tone()\n\t\tthree()\n}\n")

@@ -127,8 +127,9 @@ def _on_base(project: Project) -> tuple[dict[str, str], dict[str, list[Card]]]:
     fork = merge_base(git, tip, "HEAD") or tip  # A shallow clone may lack the point where they parted.
     wanted = [(fork, path) for path in paths]
     folders = {folder_pathspec(os.path.dirname(path)) for path in paths}
-    for change in file_changes(git, "A", [f"{fork}..{tip}"], sorted(folders)):
-        wanted += [(tip, change.path), (change.commit, change.path)]  # The base may have resolved it since.
+    for commit in file_changes(git, "A", [f"{fork}..{tip}"], sorted(folders)):
+        for path in commit.files:
+            wanted += [(tip, path), (commit.id, path)]  # The base may have resolved it since.
     at_fork = {}
     logged_since: dict[str, list[Card]] = {}
     for (revision, path), text in project.reader.decode_all(file_versions(git, wanted)).items():

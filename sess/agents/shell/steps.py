@@ -18,6 +18,7 @@ HOSTS = frozenset({"docker", "docker-compose", "podman", "conda", "micromamba", 
 _LONGEST_LINE = 100_000  # Without its here-documents.
 _MOST_HEREDOCS = 100
 _MOST_STEPS = 1000
+_LONGEST_NAME = 1000
 _MOST_WORDS = 200  # From one word with braces.
 _MOST_WRAPPERS = 40
 _MOST_NESTED_SHELLS = 3
@@ -140,7 +141,7 @@ def _unrolled(commands: list[Step]) -> list[Step]:
 
 def _expand_braces(word: str, most: int = _MOST_WORDS) -> list[str]:
     """Return `src/{a,b}.py` as two words. Past the limit the braces stay, and make their word unknown."""
-    braces = _ALTERNATIVES.match(word)
+    braces = _ALTERNATIVES.match(word) if len(word) <= _LONGEST_NAME else None
     choices = braces[2].split(",") if braces else []
     if not braces or len(choices) > most:
         return [word]

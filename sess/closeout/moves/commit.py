@@ -191,7 +191,7 @@ def _with_cautions(
     elif leaks:
         move = cautioned(move, f"may hold a secret in {listing([str(leak) for leak in leaks])}")
     # Hooks that git's config defines run whatever `core.hooksPath` says.
-    if hooks_switched_off() and not any(has_hook(git, event) for event in _COMMIT_HOOKS):
+    if hooks_switched_off(git) and not any(has_hook(git, event) for event in _COMMIT_HOOKS):
         move = cautioned(move, "git hooks will not run: this environment has switched them off")
     return move
 
