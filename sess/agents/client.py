@@ -136,12 +136,14 @@ class Client(ABC):
         self, session_id: str, cwd: str, title: str, file: str | Path | None, live: Live | None = None
     ) -> Session:
         """Return a session of this client, from values that its files gave and which may hold anything."""
-        session_id, cwd = plain(session_id), posix_path(cwd.replace("\0", ""))
+        session_id = plain(session_id)
+        cwd = posix_path(cwd.replace("\0", ""))
         short_id = self.short_id(session_id)
         untitled = f"{os.path.basename(cwd)}-{short_id[:2]}" if cwd else short_id
         name = one_line(title, _NAME_LIMIT) or one_line(untitled, _NAME_LIMIT)
         updated = max(modified(file or ""), live.since if live else 0)
-        folder, transcript = Path(cwd) if cwd else None, Path(file) if file else None
+        folder = Path(cwd) if cwd else None
+        transcript = Path(file) if file else None
         return Session(self.name, session_id, name, folder, transcript, updated, live)
 
     def stored_sessions(self, worktree: Path, since: float) -> list[Session]:

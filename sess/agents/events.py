@@ -86,7 +86,7 @@ class CallStarted(Event):
     tool: str
     about: str = ""  # A path or a description.
     command: str | None = None  # Set for a shell call.
-    cwd: str | None = None
+    cwd: str = ""
     permitted: bool = False
 
 

@@ -46,27 +46,18 @@ def open_lines(path: str) -> Iterator[IO[bytes]]:
         raise OSError(errno.EIO, "its compressed data is damaged") from error
 
 
-def _long_line(file: IO[bytes]) -> tuple[bytes | None, int]:
-    """Measure the line whose first piece was just read, and take it in only if it is within the limit."""
-    start = file.tell() - _PIECE
-    piece = file.readline(_PIECE)
+def records_in(file: IO[bytes]) -> Iterator[dict[str, Any]]:
+    """Yield the record on each line from the file's position on. A damaged one is empty."""
+    while line := file.readline(LINE_LIMIT):
+        yield parse_record(line) or {}
+
+
+def skip_line(file: IO[bytes]) -> int:
+    """Pass over the rest of a line, however long, and return how many bytes that was."""
+    start, piece = file.tell(), file.readline(_PIECE)
     while piece and not piece.endswith(b"\n"):
         piece = file.readline(_PIECE)
-    size = file.tell() - start
-    if size > LINE_LIMIT:
-        return None, size
-    file.seek(start)
-    return file.read(size), size
-
-
-def read_lines(file: IO[bytes]) -> Iterator[tuple[bytes | None, int]]:
-    """Yield each line from the file's position on, with its size. A line past the limit is None."""
-    while line := file.readline(_PIECE):
-        size = len(line)
-        if size < _PIECE or line.endswith(b"\n"):
-            yield line, size
-        else:
-            yield _long_line(file)
+    return file.tell() - start
 
 
 def read_tail(file: IO[bytes], size: int) -> bytes:
@@ -98,18 +89,18 @@ def _read_document(path: str, _modified: int) -> dict[str, Any]:
 @lru_cache(maxsize=4)
 def _unpack(path: str, _modified: int) -> IO[bytes]:
     """Return a nameless copy to seek in. Each seek in the compressed file would start from its beginning."""
+    from shutil import copyfileobj
     from tempfile import SpooledTemporaryFile
 
     copy = SpooledTemporaryFile(_UNPACKED_IN_MEMORY)  # noqa: SIM115  # It stays open for the next text.
     with open_lines(path) as file:
-        while piece := file.read(_PIECE):
-            copy.write(piece)
+        copyfileobj(file, copy, _PIECE)
     return copy
 
 
 def _record_in(file: IO[bytes], offset: int) -> dict[str, Any]:
     file.seek(offset)
-    return parse_record(file.readline(LINE_LIMIT)) or {}
+    return next(records_in(file), {})
 
 
 def read_record(path: str, offset: int) -> dict[str, Any]:

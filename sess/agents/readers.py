@@ -8,25 +8,17 @@ from math import inf
 from pathlib import Path
 from typing import ClassVar
 
-from sess.agents.changes import Edit, Position, Touch
+from sess.agents import lines
+from sess.agents.changes import Edit, FileChange, Position
 from sess.agents.client import Session, Transcript
 from sess.agents.digest import Digest
 from sess.agents.events import Event
-from sess.agents.lines import (
-    COMPRESSED,
-    DOCUMENT_LIMIT,
-    is_document,
-    open_lines,
-    parse_record,
-    read_lines,
-    read_record,
-)
 from sess.agents.records import WRONG_SHAPE, Record
 from sess.base.files import read_bytes
 
 _SAMPLE = 4096
 
-RecordEvents = tuple[Position, Sequence[Event]]  # Of a record that has any events.
+RecordEvents = tuple[str, int, Sequence[Event]]  # The file and the offset of a record, and its events.
 
 
 class Reader(ABC):
@@ -35,7 +27,6 @@ class Reader(ABC):
     warns_of_unknown: ClassVar[bool] = True  # False for a client whose releases keep adding kinds of record.
 
     def __init__(self, session: Session, transcript: Transcript) -> None:
-        self.agent = session.agent
         self.transcript = transcript
         self.cwd = str(session.cwd or "")
         self.tokens = self.window = 0  # How many the context holds, and has room for. 0 where unknown.
@@ -60,7 +51,8 @@ class Reader(ABC):
 
     def complete(self, digest: Digest) -> None:
         """Bring into the session's digest what holds only for the present."""
-        digest.tokens, digest.window = self.tokens or None, self.window or None
+        digest.tokens = self.tokens or None
+        digest.window = self.window or None
 
     @classmethod
     @abstractmethod
@@ -69,13 +61,13 @@ class Reader(ABC):
 
     @classmethod
     @abstractmethod
-    def edit_of(cls, touch: Touch, path: str) -> Edit:
-        """Return the content of a change to the absolute `path`. This may raise as `text_at` does."""
+    def edit_at(cls, call_at: Position, result_at: Position, file: FileChange) -> Edit:
+        """Return the content of a change, from the records of its call. This may raise as `text_at` does."""
 
 
-def record_at(position: Position | None) -> Record:
+def record_at(position: Position) -> Record:
     """Return the record that a `FileReader` yielded at this position."""
-    return read_record(position.file, position.offset) if position else {}
+    return lines.read_record(position.file, position.offset)
 
 
 class FileReader(Reader):
@@ -86,8 +78,8 @@ class FileReader(Reader):
         # The files that the transcript goes on from, each with how many of its bytes count.
         self.unread_history: list[tuple[str, int]] = []
         self._offset = 0
-        # These are as of the last read.
-        self._inode = self._size = self._modified = self._checksum = 0
+        self._last_seen: os.stat_result | None = None
+        self._checksum = 0
 
     @abstractmethod
     def events_of(self, record: Record) -> Iterable[Event]:
@@ -105,12 +97,16 @@ class FileReader(Reader):
 
     def was_rewritten(self) -> bool:
         path = self.transcript.file
-        now = os.stat(path)
-        if (now.st_ino, now.st_size, now.st_mtime_ns) == (self._inode, self._size, self._modified):
+        now, before = os.stat(path), self._last_seen
+        if before is None:
             return False
-        if now.st_ino != self._inode or now.st_size <= self._size:
-            return bool(self._size)
-        return is_document(path) or path.endswith(COMPRESSED) or self._ends_checksum() != self._checksum
+        if now.st_ino != before.st_ino or now.st_size < before.st_size:
+            return True
+        if now.st_size == before.st_size:
+            return now.st_mtime_ns != before.st_mtime_ns
+        if lines.is_document(path) or path.endswith(lines.COMPRESSED):
+            return True
+        return self._ends_checksum() != self._checksum
 
     def unread_size(self) -> int:
         history = sum(size for _, size in self.unread_history)
@@ -118,36 +114,39 @@ class FileReader(Reader):
 
     def read_new(self) -> Iterator[RecordEvents]:
         path = self.transcript.file
-        now = os.stat(path)
-        self._inode, self._size, self._modified = now.st_ino, now.st_size, now.st_mtime_ns
+        self._last_seen = os.stat(path)
         while self.unread_history:
             yield from self._read_lines(*self.unread_history.pop(0))
             self._offset = 0
-        if is_document(path):
-            document = read_bytes(Path(path), DOCUMENT_LIMIT) or b""
+        if lines.is_document(path):
+            document = read_bytes(Path(path), lines.DOCUMENT_LIMIT) or b""
             self._offset = len(document)
-            if events := self._events_in(document):
-                yield Position(self.agent, path, 0), events
+            events = self._events_in(document)
+            if events:
+                yield path, 0, events
         else:
             yield from self._read_lines(path, inf)
         self._checksum = self._ends_checksum()
 
     def _read_lines(self, path: str, end: float) -> Iterator[RecordEvents]:
-        with open_lines(path) as file:
+        with lines.open_lines(path) as file:
             file.seek(self._offset)
-            for line, size in read_lines(file):
-                if self._offset >= end:
-                    break
-                if line is None:
-                    self.oversized += 1
-                elif line[-1:] != b"\n" and line.startswith(b"{") and parse_record(line) is None:
-                    break  # The client is still writing this line.
-                elif not self.skips(line) and (events := self._events_in(line)):
-                    yield Position(self.agent, path, self._offset), events
-                self._offset += size
+            while self._offset < end:
+                line = file.readline(lines.LINE_LIMIT)
+                if not line.endswith(b"\n"):
+                    if len(line) == lines.LINE_LIMIT:
+                        self.oversized += 1
+                        self._offset += len(line) + lines.skip_line(file)
+                        continue
+                    if not line or (line.startswith(b"{") and lines.parse_record(line) is None):
+                        return  # That is all, or the client is still writing this line.
+                events = () if self.skips(line) else self._events_in(line)
+                if events:
+                    yield path, self._offset, events
+                self._offset += len(line)
 
     def _events_in(self, data: bytes) -> Sequence[Event]:
-        record = parse_record(data)
+        record = lines.parse_record(data)
         if record is not None:
             try:
                 return list(self.events_of(record))

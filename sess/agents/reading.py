@@ -6,7 +6,6 @@ Where they have gained nothing, the fold and all that it needs are not even impo
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from itertools import islice
-from pathlib import Path
 
 from msgspec import Struct, field
 
@@ -30,18 +29,10 @@ _RECORDS_PER_BATCH = 200
 _BYTES_PER_SAVED_TURN = 500  # Saving a turn takes longer than reading this many bytes again.
 
 
-class UnsupportedTranscriptError(SessError):
-    def __init__(self, path: Path, title: str) -> None:
-        super().__init__(
-            f"Nothing in {path} is understood: this version of {title}'s transcript is unsupported, "
-            "or the file is damaged.",
-            "Upgrade sess, or pass --session none to work without the session.",
-        )
-
-
 class _Reading(Struct):
     """How far a session has been read. This is what the cache holds."""
 
+    agent: str
     digest: Digest = field(default_factory=Digest)
     unfinished: Unfinished = field(default_factory=Unfinished)
     readers: dict[Transcript, Reader] = field(default_factory=dict)
@@ -52,7 +43,7 @@ class _Reading(Struct):
         return holds_known_secret(self) or holds_secret(unmasked)
 
 
-def _cached_reading(key: str, transcripts: list[Transcript]) -> _Reading:
+def _cached_reading(key: str, transcripts: list[Transcript]) -> _Reading | None:
     """Return what has been read, if all of that is still there and unchanged."""
     reading = recall(_CACHE, key, _Reading)
     if reading and reading.readers.keys() <= set(transcripts):
@@ -61,7 +52,7 @@ def _cached_reading(key: str, transcripts: list[Transcript]) -> _Reading:
                 for position in reading.digest.secrets_at:
                     learn_secrets(unmasked_text_at(position))
                 return reading
-    return _Reading()
+    return None
 
 
 @contextmanager
@@ -79,8 +70,10 @@ def _reporting_errors(transcript: Transcript) -> Iterator[None]:
 def _batches(reader: Reader) -> Iterator[tuple[list[RecordEvents], int, Reader | None]]:
     """Yield the new records in batches, each with how many bytes are left. The last brings the reader."""
     records = reader.read_new()
-    while len(batch := list(islice(records, _RECORDS_PER_BATCH))) == _RECORDS_PER_BATCH:
+    batch = list(islice(records, _RECORDS_PER_BATCH))
+    while len(batch) == _RECORDS_PER_BATCH:
         yield batch, reader.unread_size(), None
+        batch = list(islice(records, _RECORDS_PER_BATCH))
     yield batch, 0, reader
 
 
@@ -101,7 +94,7 @@ def _fold(reading: _Reading, streams: Mapping[Transcript, Iterable[RecordEvents]
         return
     from sess.agents.fold.session import SessionFold
 
-    fold = SessionFold(reading.digest, reading.unfinished)
+    fold = SessionFold(reading.agent, reading.digest, reading.unfinished)
     for transcript, records in streams.items():
         with _reporting_errors(transcript):
             rejected = fold.add_records(records or (), transcript.by_subagent)
@@ -109,22 +102,25 @@ def _fold(reading: _Reading, streams: Mapping[Transcript, Iterable[RecordEvents]
     fold.finish()
 
 
-def _catch_up(reading: _Reading, cache_key: str | None) -> None:
-    """Fold all that is new in the transcripts, and cache the settled part if that is worth it."""
+def _catch_up(reading: _Reading, session: Session, transcripts: list[Transcript], key: str | None) -> None:
+    """Fold all that is new in the transcripts, and cache the settled part under `key` if that is worth it."""
     cost_of_saving = _BYTES_PER_SAVED_TURN * len(reading.digest.turns)
     backlog = 0
     streams = {}
-    for transcript, reader in reading.readers.items():
+    for transcript in transcripts:
+        if transcript not in reading.readers:
+            reading.readers[transcript] = client(session.agent).reader(session, transcript)
+        reader = reading.readers[transcript]
         with _reporting_errors(transcript):
             size = reader.unread_size()
             backlog += size
-            if size:
-                streams[transcript] = (
-                    _long_read(reading, transcript, size) if size > _LONG_READ else reader.read_new()
-                )
+            if size > _LONG_READ:
+                streams[transcript] = _long_read(reading, transcript, size)
+            elif size:
+                streams[transcript] = reader.read_new()
     _fold(reading, streams)
-    if cache_key and backlog > cost_of_saving and not reading.holds_secret():
-        remember(_CACHE, cache_key, reading)
+    if key and backlog > cost_of_saving and not reading.holds_secret():
+        remember(_CACHE, key, reading)
     _fold(reading, {transcript: reader.read_unsettled() for transcript, reader in reading.readers.items()})
 
 
@@ -150,18 +146,20 @@ def read_digest(session: Session, *, quiet: bool = False, save: bool = True) -> 
     owner = client(session.agent)
     transcripts = owner.transcripts(session)
     key = f"{session.agent}:{session.id}:{session.transcript}"
-    for reading in (_cached_reading(key, transcripts), _Reading()):
-        for transcript in transcripts:
-            if transcript not in reading.readers:
-                reading.readers[transcript] = owner.reader(session, transcript)
-        secrets_before = len(reading.digest.secrets_at)
-        _catch_up(reading, key if save else None)
-        # A secret may be used before a prompt gives it away. A second read masks it from the start.
-        if len(reading.digest.secrets_at) == secrets_before or not holds_known_secret(reading.digest):
-            break
+    reading = _cached_reading(key, transcripts) or _Reading(session.agent)
+    secrets_before = len(reading.digest.secrets_at)
+    _catch_up(reading, session, transcripts, key if save else None)
+    if len(reading.digest.secrets_at) > secrets_before and holds_known_secret(reading.digest):
+        # The secret was used before a prompt gave it away. A second read masks it from the start.
+        reading = _Reading(session.agent)
+        _catch_up(reading, session, transcripts, key if save else None)
     own_reader = reading.readers[transcripts[0]]
     if not own_reader.understood and own_reader.damaged + own_reader.unknown:
-        raise UnsupportedTranscriptError(session.transcript, owner.title)
+        raise SessError(
+            f"Nothing in {session.transcript} is understood: this version of {owner.title}'s transcript is "
+            "unsupported, or the file is damaged.",
+            "Upgrade sess, or pass --session none to work without the session.",
+        )
     if not quiet:
         for reader in reading.readers.values():
             _report_losses(reader)

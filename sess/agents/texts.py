@@ -1,6 +1,6 @@
 """Fetching what was said and written from a client's own records, by the positions that a digest holds."""
 
-from sess.agents.changes import Edit, Position, Touch
+from sess.agents.changes import Edit, FileChange, Position, Touch
 from sess.agents.clients import client
 from sess.agents.digest import Turn
 from sess.agents.masking import masked
@@ -11,8 +11,10 @@ def edit_of(touch: Touch, path: str) -> Edit:
     """Return the content of an edit to the absolute `path`. It is empty if the record does not hold it."""
     if touch.result_at is None:
         return Edit()
+    reader = client(touch.result_at.client).reader_type
+    file = FileChange(path, touch.change, touch.origin)
     try:
-        return client(touch.result_at.client).reader_type.edit_of(touch, path)
+        return reader.edit_at(touch.call_at or touch.result_at, touch.result_at, file)
     except (OSError, *WRONG_SHAPE):
         return Edit()
 

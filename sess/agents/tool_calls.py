@@ -3,11 +3,13 @@
 from collections.abc import Iterable
 
 from sess.agents import events as e
+from sess.agents.changes import Replacement
 from sess.agents.records import Record, absolute, first_text, output_ends, posix_path, rows, text
 
+SHELL_TOOLS = frozenset({"Bash", "bash", "Shell", "local_shell", "powershell", "run_shell_command"})
 _FILE_KEYS = ("file_path", "filePath", "notebook_path")
 # The other arguments that say what a call is about, the best first.
-_SUBJECT_KEYS = ("description", "skill", "pattern", "url", "query", "path", "dir_path", "subject", "name")
+_SUBJECT_KEYS = ("description", "skill", "pattern", "url", "query", "path", "subject", "name")
 _FOLDER_KEYS = ("workdir", "dir_path", "directory", "working_directory")
 TASK_STATUSES: dict[str, e.TaskStatus] = {
     "pending": "pending",
@@ -20,18 +22,14 @@ TASK_STATUSES: dict[str, e.TaskStatus] = {
 
 
 def call_started(at: float, call_id: str, tool: str, arguments: Record, cwd: str) -> e.CallStarted:
-    """Return the start of a call that is not a shell's."""
     file = first_text(arguments, _FILE_KEYS)
     about = absolute(file, cwd) if file else posix_path(first_text(arguments, _SUBJECT_KEYS))
-    return e.CallStarted(at, call_id, tool, about, cwd=cwd or None)
-
-
-def shell_started(at: float, call_id: str, tool: str, arguments: Record, cwd: str) -> e.CallStarted:
+    if tool not in SHELL_TOOLS:
+        return e.CallStarted(at, call_id, tool, about, cwd=cwd)
     folder = first_text(arguments, _FOLDER_KEYS)
     if folder and cwd:
         cwd = absolute(folder, cwd)
-    about, command = first_text(arguments, ["description"]), first_text(arguments, ["command"])
-    return e.CallStarted(at, call_id, tool, about, command, cwd or None)
+    return e.CallStarted(at, call_id, tool, about, first_text(arguments, ["command"]), cwd)
 
 
 def shell_ended(at: float, call_id: str, exit_code: int, output: str) -> e.CallEnded:
@@ -43,6 +41,18 @@ def shell_ended(at: float, call_id: str, exit_code: int, output: str) -> e.CallE
 def shell_escape(command: str) -> e.Message:
     """Return the message for a command that the person ran with `!`. It gives no orders."""
     return e.Message(command, "shell", typed="")
+
+
+def replacements_in(arguments: Record) -> tuple[Replacement, ...]:
+    """Return the replacements that a file tool was asked to make."""
+    replacements = []
+    for edit in rows(arguments, "edits") or [arguments]:
+        everywhere = any(map(edit.get, ("replace_all", "replaceAll", "allow_multiple")))
+        for old, new in (("oldString", "newString"), ("old_string", "new_string"), ("old_str", "new_str")):
+            if old in edit:
+                replacements.append(Replacement(text(edit, old), text(edit, new), everywhere))
+                break
+    return tuple(replacements)
 
 
 def task_list(at: float, todos: Iterable[Record]) -> e.TaskListed:

@@ -83,3 +83,18 @@ def test_stored_sessions_are_those_of_this_worktree_and_not_of_a_namesake(sandbo
     assert [each.transcript for each in CLIENT.find(here.id[:8])] == [here.path]
     os.utime(here.path, (5, 5))
     assert CLIENT.stored_sessions(repo.path, 10) == []
+
+
+def test_a_project_that_a_variable_named_is_seen(repo):
+    log = ClaudeLog(repo).prompt("Here")
+    log.path.parent.rename(log.path.parent.with_name("chosen-name"))  # As CLAUDE_CODE_PROJECT_DIR_NAME does.
+    assert [session.id for session in CLIENT.stored_sessions(repo.path, 0)] == [log.id]
+
+
+def test_a_folder_stored_decomposed_is_the_one_recorded_composed(sandbox):
+    repo = sandbox.repo("cafe\u0301")
+    composed = repo.path.with_name("caf\u00e9")
+    composed.symlink_to(repo.path)  # On macOS both names lead to the one folder.
+    log = ClaudeLog(repo).user("Here", cwd=str(composed))
+    assert log.path.parent.name.endswith("-caf-")
+    assert [(each.id, each.cwd) for each in CLIENT.stored_sessions(repo.path, 0)] == [(log.id, composed)]

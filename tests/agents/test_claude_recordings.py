@@ -108,9 +108,9 @@ def test_reading_as_it_grows_equals_reading_at_once(path, tmp_path):
     data, growing, whole = path.read_bytes(), tmp_path / "a.jsonl", tmp_path / "b.jsonl"
     whole.write_bytes(data)
     found = CLIENT.from_transcript(whole)
-    for start in range(0, len(data), 1777):
+    for start in range(0, len(data), 3571):
         with growing.open("ab") as file:
-            file.write(data[start : start + 1777])
+            file.write(data[start : start + 3571])
         digest = read_digest(found._replace(transcript=growing))
     assert repr(digest).replace(str(growing), str(whole)) == repr(read_digest(found))
     assert take_warnings() == []

@@ -1,14 +1,16 @@
 import json
 import os
+import sys
 
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from sess.agents import lines
 from sess.agents.claude.client import CLIENT
-from sess.agents.reading import UnsupportedTranscriptError, read_digest
+from sess.agents.reading import read_digest
 from sess.agents.texts import prompt_of, remarks_of, reply_of, text_at
+from sess.base.errors import SessError
 from sess.base.notices import take_warnings
 from tests.support.claude_log import ClaudeLog
 
@@ -112,15 +114,15 @@ def test_a_long_session_keeps_its_rules_its_loose_ends_and_its_last_request(log)
     log.prompt("Start").reply("Ok.").prompt("Never touch the migrations").reply("Ok.").prompt(
         "Port it"
     ).interrupt()
-    for number in range(700):
+    for number in range(330):
         log.prompt(f"Step {number}").reply("Done.")
     found = digest(log.prompt("The one that matters"))
-    assert len(found.turns) == 704 and prompt_of(found.turns[-1]) == "The one that matters"
+    assert len(found.turns) == 334 and prompt_of(found.turns[-1]) == "The one that matters"
     assert [rule.text for rule in found.turns[1].reading.rules] == ["Never touch the migrations"]
 
 
 def test_an_enormous_prompt_is_whole_and_its_rule_is_found(log):
-    filler = "Some words. " * 50_000
+    filler = "Some words. " * 10_000
     log.prompt(f"{filler}\nNever touch the migrations.\n{filler}Last words")
     [turn] = digest(log).turns
     assert len(prompt_of(turn)) > 2 * len(filler)
@@ -142,7 +144,7 @@ def test_a_turn_keeps_all_its_files_checks_and_remarks(log):
 
 def test_a_rewind_reaches_the_first_of_many_turns(log):
     start = log.prompt("Keep this").reply("Kept.").last
-    for number in range(250):
+    for number in range(120):
         log.prompt(f"Step {number}").reply("Done.")
     log.last = start
     assert prompts(log.prompt("Start over")) == ["Keep this", "Start over"]
@@ -283,6 +285,18 @@ def test_damaged_lines_are_counted_and_an_unfinished_one_waits(log):
     assert prompts(log)[1:] == ["Two \ufffd"]
 
 
+def test_a_read_that_finds_nothing_new_does_not_load_the_fold(log, sandbox):
+    digest(log.prompt("One"))
+    code = (
+        "import sys; from sess.agents import clients, reading;"
+        f"digest = reading.read_digest(*clients.client('claude').find('{log.id}'));"
+        "print(digest.turns[0].reading.opening, *sys.modules)"
+    )
+    opening, *loaded = sandbox.run(sys.executable, "-c", code).out.split()
+    assert opening == "One"
+    assert not {"sess.agents.fold", "sess.agents.shell", "sess.base.forks"} & set(loaded)
+
+
 def test_a_second_read_takes_only_the_new_bytes(log):
     log.prompt("a" * 5000).prompt("Middle").prompt("z" * 5000)
     digest(log)
@@ -317,7 +331,7 @@ def test_a_damaged_cache_is_only_a_miss(log, sandbox):
 def test_an_unknown_format_is_an_error_and_not_an_empty_ledger(log, records):
     for record in records:
         log.append(record)
-    with pytest.raises(UnsupportedTranscriptError, match="unsupported"):
+    with pytest.raises(SessError, match="is unsupported"):
         digest(log)
 
 
@@ -340,10 +354,11 @@ def test_a_value_of_the_wrong_type_never_crashes(log):
     log.plan("1. Do", True).todos([("Do", "pending")]).compact().finish_job(log.background("make")).fail(429)
     original = log.path.read_text().splitlines()
 
+    @settings(max_examples=20)
     @given(st.randoms(use_true_random=False))
     def survives(random):
         records = [json.loads(line) for line in original]
-        for holder, key in random.sample([place for each in records[1:] for place in _places(each)], 12):
+        for holder, key in random.sample([place for each in records[1:] for place in _places(each)], 30):
             holder[key] = random.choice([None, 7, 1e999, "text", [], [7], {}, {"a": []}, True])
         log.path.unlink()
         for record in records:

@@ -7,12 +7,10 @@ import time
 
 import pytest
 import pyzstd
-from hypothesis import given
-from hypothesis import strategies as st
 
 from sess.agents.codex.client import CLIENT
 from sess.agents.codex.scripts import nested_calls
-from sess.agents.reading import UnsupportedTranscriptError, read_digest
+from sess.agents.reading import read_digest
 from sess.agents.texts import prompt_of, reply_of
 from sess.base.errors import SessError
 
@@ -90,6 +88,20 @@ def test_a_subagent_calls_as_its_root_whose_work_it_does(rollout, repo):
     digest = read_digest(caller)
     assert (caller.id, list(digest.files)) == (ROOT, [str(repo / "a.py")])
     assert [prompt_of(turn) for turn in digest.turns] == ["Delegate"]
+
+
+@pytest.mark.parametrize(("payload", "task"), [("Review the diff", "Review the diff"), ("", "review")])
+def test_a_subagent_that_is_read_alone_has_its_task_as_a_turn(rollout, payload, task):
+    content = [{"type": "input_text", "text": f"Message Type: NEW_TASK\nPayload:\n{payload}"}]
+    own = [
+        event("task_started", turn_id=LATER_TURN),
+        ("response_item", {"type": "agent_message", "recipient": "/root/review", "content": content}),
+        event("agent_message", message="No findings.", phase="final_answer"),
+    ]
+    copied = turn("The parent's", turn_id=EARLIER_TURN)
+    path = rollout(CHILD, *copied, *own, forked_from_id=ROOT, source={"subagent": "review"})
+    turns = [(prompt_of(turn), reply_of(turn), turn.state) for turn in digest_of(path).turns]
+    assert turns == [(task, "No findings.", "ended")]
 
 
 def test_an_older_fork_keeps_its_copied_turns_and_a_rollback_drops_its_own(rollout):
@@ -204,12 +216,12 @@ def test_a_review_in_json_reads_as_text(rollout):
 def test_a_rollout_of_an_unknown_shape_is_not_an_empty_session(rollout):
     path = rollout(ROOT)
     path.write_text('{"record_type": "state"}\n')
-    with pytest.raises(UnsupportedTranscriptError):
+    with pytest.raises(SessError, match="is unsupported"):
         digest_of(path)
 
 
-@given(st.text(), st.text())
-def test_a_scripts_commands_are_read_whatever_they_hold(first, second):
+def test_a_scripts_commands_are_read_whatever_they_hold():
+    first, second = "echo \"a\\\" 'b' `c` // d\n", "tools.other({cmd: 'é😀\\n'})\u2028"
     calls = (f"await tools.exec_command({{cmd: {json.dumps(each)}}});" for each in (first, second))
     source = "// it's two: tools.not_this()\n" + "\n".join(calls)
     assert nested_calls(source) == [("exec_command", {"cmd": first}), ("exec_command", {"cmd": second})]

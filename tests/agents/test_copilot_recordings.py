@@ -3,10 +3,12 @@
 import fcntl
 import json
 import os
+import re
 
 import pytest
 
 from sess.agents.changes import Replacement
+from sess.agents.clients import all_clients
 from sess.agents.copilot.client import CLIENT
 from sess.agents.copilot.questions import answers_in_result, read_form
 from sess.agents.copilot.terminal import TERMINAL
@@ -138,12 +140,20 @@ def test_a_patch_is_committed_without_the_lines_of_someone_else(sandbox):
     assert repo.git("show", "HEAD:calc.py").strip() == calc.replace("a - b", "a + b").strip()
 
 
-@pytest.mark.parametrize("name", ["copy.json", "copy.txt", "copy"])
-def test_a_transcript_is_read_under_any_name(repo, name):
-    repo.write(name, (FIXTURES / "edits.jsonl").read_text())
-    report = repo.sess("status", "--json", "--session", name).json
-    assert report["session"]["agent"] == "copilot"
-    assert "Repair the calculator" in str(report["items"])
+@pytest.mark.parametrize("name", ["copy.json", "copy"])
+def test_a_transcript_is_read_under_any_name(tmp_path, name):
+    (tmp_path / name).write_text((FIXTURES / "edits.jsonl").read_text())
+    (session,) = filter(None, (client.from_transcript(tmp_path / name) for client in all_clients()))
+    assert (session.agent, prompt_of(read_digest(session).turns[0])) == ("copilot", "Repair the calculator")
+
+
+def test_a_check_in_the_background_has_no_verdict_until_it_exits(sandbox):
+    records = json.loads(json.dumps(records_of("conversation")).replace("touch up; sleep 600", "pytest"))
+    assert not any(turn.checks for turn in digest_of(sandbox, records).turns)
+    shell_id = re.findall(r"<command .*?shellId: ([\w-]+)", json.dumps(records))[-1]
+    notice = {"type": "system.notification", "data": {"kind": {"shellId": shell_id, "exitCode": 1}}}
+    digest = digest_of(sandbox, [*records, records[-1] | notice])
+    assert [check.passed for turn in digest.turns for check in turn.checks] == [False]
 
 
 def test_unknown_records_give_one_warning(sandbox):

@@ -5,15 +5,14 @@ import json
 import shutil
 
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from sess.agents.diffs import enclosing_name, line_counts
 from sess.agents.gemini.client import CLIENT
 from sess.agents.gemini.terminal import TERMINAL
-from sess.agents.reading import UnsupportedTranscriptError, read_digest
+from sess.agents.reading import read_digest
 from sess.agents.terminal import SCROLLED, Capture
 from sess.agents.texts import edit_of, prompt_of, reply_of
+from sess.base.errors import SessError
 from sess.base.notices import take_warnings
 from tests.support.sandbox import PROJECT
 
@@ -127,13 +126,12 @@ def test_a_question_is_open_until_a_resume_shows_that_the_client_died(chats):
     assert (turn.state, turn.asks[0].answers) == ("interrupted", ())
 
 
-@given(cut=st.integers(1, len(lines_of("conversation"))))
-def test_reading_in_two_goes_changes_nothing(tmp_path_factory, cut):
-    lines, path = lines_of("conversation"), tmp_path_factory.mktemp("chats") / "chat.jsonl"
-    path.write_text("".join(lines[:cut]))
-    digest_of(path)
-    with path.open("a") as file:
-        file.writelines(lines[cut:])
+def test_reading_a_few_lines_at_a_time_changes_nothing(tmp_path):
+    lines, path = lines_of("conversation"), tmp_path / "chat.jsonl"
+    for start in range(0, len(lines), 3):
+        with path.open("a") as file:
+            file.writelines(lines[start : start + 3])
+        digest_of(path)
     whole = FIXTURES / "conversation.jsonl"
     assert repr(digest_of(path)).replace(str(path), str(whole)) == repr(digest_of(whole))
 
@@ -182,7 +180,7 @@ def test_injected_context_and_built_in_commands_are_not_prompts(chats):
 
 def test_an_unknown_version_is_refused_and_a_damaged_line_is_counted(chats):
     header, *rest = lines_of("edits")
-    with pytest.raises(UnsupportedTranscriptError):
+    with pytest.raises(SessError, match="is unsupported"):
         digest_of(place(chats, "edits", [header, '{"event":"turn","body":"Fix it"}\n']))
     damaged = '{"id":"x","timestamp":7,"type":"gemini","toolCalls":3}\n'
     assert digest_of(place(chats, "edits", [header, damaged, *rest])).turns[0].state == "ended"

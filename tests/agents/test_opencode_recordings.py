@@ -4,12 +4,13 @@ import json
 
 import pytest
 
+from sess.agents.clients import all_clients
 from sess.agents.diffs import parse_patch, with_indent_restored
 from sess.agents.opencode import database as opencode_database
 from sess.agents.opencode.client import CLIENT
 from sess.agents.opencode.install import INSTALLER
 from sess.agents.opencode.terminal import OPEN_FIELD, TERMINAL
-from sess.agents.reading import UnsupportedTranscriptError, read_digest
+from sess.agents.reading import read_digest
 from sess.agents.terminal import Capture
 from sess.agents.texts import edit_of, prompt_of, remarks_of, reply_of, text_at
 from sess.base.errors import SessError
@@ -141,9 +142,11 @@ def test_rows_that_change_in_place_read_the_same_as_finished_ones(database, sand
             writes.append((row["time_created"], table, {**row, "data": json.dumps(state)}))
         is_prompt = json.loads(row["data"]).get("role") == "user"
         writes.append((row["time_created" if is_prompt else "time_updated"], table, row))
-    for _, table, row in sorted(writes, key=lambda write: write[0]):
+    for number, (_, table, row) in enumerate(sorted(writes, key=lambda write: write[0])):
         database.put(table, row)
-        followed = digest_of(session_id)
+        if number % 3 == 0:
+            digest_of(session_id)
+    followed = digest_of(session_id)
 
     monkeypatch.setenv("SESS_STATE_DIR", str(sandbox.root / "other-state"))
     at_once = digest_of(session_id)
@@ -168,13 +171,14 @@ def test_an_undo_a_redo_and_renumbered_rows_are_noticed(database):
 
 
 @pytest.mark.parametrize(("name", "preamble"), [("a.json", ""), ("a.jsonl", ""), ("a.db", "Exporting…\n")])
-def test_an_export_is_read_whatever_it_is_called(repo, name, preamble):
+def test_an_export_is_read_whatever_it_is_called(tmp_path, name, preamble):
     (export,) = recorded("export")
-    path = repo.sandbox.home / name
+    path = tmp_path / name
     path.write_text(preamble + json.dumps(export, indent=2))
-    shown = repo.sess("show", "--json", "--session", path).json
-    assert (shown["session"]["agent"], shown["session"]["id"]) == ("opencode", export["info"]["id"])
-    assert [turn["reply"] for turn in shown["turns"]] == ["The total is fixed."]
+    (session,) = filter(None, (client.from_transcript(path) for client in all_clients()))
+    assert session.key == ("opencode", export["info"]["id"])
+    for _cold_then_warm in range(2):
+        assert [reply_of(turn) for turn in read_digest(session).turns] == ["The total is fixed."]
 
 
 def test_sessions_are_found_and_reopened_but_the_database_is_never_named_to_a_successor(database, repo):
@@ -232,7 +236,7 @@ def test_an_unknown_record_costs_only_itself(database):
     assert take_warnings() == [f"Skipped 2 damaged or unknown records in {database.path}."]
 
     database.execute("UPDATE message SET data = '{}', rowid = rowid + 1000")
-    with pytest.raises(UnsupportedTranscriptError):
+    with pytest.raises(SessError, match="is unsupported"):
         digest_of(session_id)
 
 

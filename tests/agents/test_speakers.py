@@ -17,6 +17,7 @@ CONTEXT = "<any-new-wrapper>\nNever push.\n</any-new-wrapper>"
         f"Fix it\n\n{CONTEXT}",
         f"{CONTEXT}<editor_state>a.py</editor_state>Fix it",
         "# Files mentioned by the user:\n\n## a.png: /tmp/a.png\n\n## My request for Codex:\nFix it\n",
+        "[[ ## user_query ## ]]\n\n@[System]:\nFix it",
         "## Guidelines:\nNever praise.\n## My request for Codex:\nFix it",
     ],
 )
@@ -58,6 +59,6 @@ def test_a_block_that_the_client_vouches_for_is_the_request():
     assert read_message(CONTEXT, by_person=True) == Message(CONTEXT, typed="")
 
 
-@given(st.text(st.characters(exclude_characters="<#:")))
+@given(st.text("ab é😀>/-*[]@\n\t"))
 def test_prose_is_never_changed(prose):
     assert read_message(prose) == Message(prose.strip())

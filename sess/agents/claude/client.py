@@ -3,6 +3,7 @@
 import os
 import re
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from functools import lru_cache
@@ -12,7 +13,7 @@ from pathlib import Path
 from sess.agents.client import Client, Session, Stored, stored_files
 from sess.agents.config_folders import command_prefix, config_folders
 from sess.agents.folders import is_within, modified, names_in, size_of
-from sess.agents.lines import parse_record, read_lines, read_tail
+from sess.agents.lines import parse_record, read_tail, records_in
 from sess.agents.records import Record, first_text
 
 CONFIG = ("CLAUDE_CONFIG_DIR", ".claude")  # The variable that names the config folder, and the default.
@@ -48,15 +49,13 @@ def _projects(prefix: str = "") -> list[str]:
 
 def _transcripts(project_prefix: str = "", id_prefix: str = "") -> list[str]:
     """Return the sessions' own transcripts. Where a backup folder has one too, the longer counts."""
-    paths: dict[tuple[str, str], str] = {}
+    copies = defaultdict(list)
     for project in _projects(project_prefix):
         project_name = os.path.basename(project)
         for name in names_in(project):
             if name.startswith(id_prefix) and name.endswith(".jsonl") and not name.startswith("agent-"):
-                path, copy = f"{project}/{name}", paths.get((project_name, name))
-                if copy is None or size_of(path) > size_of(copy):
-                    paths[project_name, name] = path
-    return list(paths.values())
+                copies[project_name, name].append(f"{project}/{name}")
+    return [max(paths, key=size_of) if paths[1:] else paths[0] for paths in copies.values()]
 
 
 def transcript_of(session_id: str, cwd: str = "") -> Path | None:
@@ -64,7 +63,8 @@ def transcript_of(session_id: str, cwd: str = "") -> Path | None:
     if "/" in session_id:
         return None
     usual = [f"{folder}/projects/{slug(cwd)}/{session_id}.jsonl" for folder in config_folders(*CONFIG)]
-    if found := list(filter(os.path.isfile, usual)):
+    found = list(filter(os.path.isfile, usual))
+    if found:
         return Path(max(found, key=size_of))
     found = list(filter(os.path.isfile, (f"{project}/{session_id}.jsonl" for project in _projects())))
     return Path(max(found, key=modified)) if found else None
@@ -82,21 +82,21 @@ def _header(path: str | Path) -> Record:
     """Return the fields of the first records of a file, and of the titles and moves at its end."""
     fields: dict[str, object] = {}
     with suppress(OSError), open(path, "rb") as file:
-        for line, _ in islice(read_lines(file), _HEAD_LINES):
-            record = parse_record(line or b"") or {}
+        for record in islice(records_in(file), _HEAD_LINES):
             if "type" in record:
                 fields = {**record, **fields}
             if "cwd" in fields and "sessionId" in fields:
                 break
         for line in re.findall(_TITLE_OR_MOVE, b"\n" + read_tail(file, _TAIL_BYTES)):
-            fields.update(parse_record(line or b"") or {})
+            fields.update(parse_record(line) or {})
     return fields
 
 
 def continued_in(path: str | Path) -> str:
     """Return the id under which a session went on when it was moved to the agents view, or empty text."""
     with suppress(OSError, ValueError), open(path, "rb") as file:
-        if match := re.search(_CONTINUED_IN, read_tail(file, _CONTINUED_IN_BYTES)):
+        match = re.search(_CONTINUED_IN, read_tail(file, _CONTINUED_IN_BYTES))
+        if match:
             return match[1].decode()
     return ""
 
@@ -115,7 +115,8 @@ class ClaudeCode(Client):
     folder_variables = ("CLAUDE_CONFIG_DIR",)
 
     def session_in(self, path: Path, session_id: str = "") -> Session:
-        header, session_id = _header(path), session_id or path.stem
+        session_id = session_id or path.stem
+        header = _header(path)
         title = first_text(header, ["customTitle", "aiTitle"]) or self.short_id(session_id)
         return self.session(session_id, first_text(header, ["relocatedCwd", "cwd"]), title, path)
 
@@ -125,7 +126,8 @@ class ClaudeCode(Client):
     def read_stored(self, stored: Stored) -> Session | None:
         """A session that was moved to the agents view is the new id's, whose next prompt copies it."""
         path = Path(stored.file)
-        if new_id := continued_in(path):
+        new_id = continued_in(path)
+        if new_id:
             has_copy = self.session_in(path.with_stem(new_id)).cwd is not None
             if has_copy or any(session.id == new_id for session in self.live_sessions()):
                 return None

@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from sess.agents import events as e
-from sess.agents.changes import Edit, Position, Touch
+from sess.agents.changes import Edit, FileChange, Position
 from sess.agents.claude.client import continued_in
 from sess.agents.claude.tools import INTERRUPTION, Tools, content_text, edit_in, feedback_in
 from sess.agents.client import Session, Transcript
@@ -128,28 +128,28 @@ class TranscriptReader(FileReader):
 
     @classmethod
     def text_at(cls, position: Position) -> str:
-        record, part = record_at(position), position.part
-        if part == "reply":
+        record = record_at(position)
+        if position.part == "reply":
             content = record["message"]["content"]
             return content if isinstance(content, str) else text(content[int(position.key)], "text")
         block = _block_of(record, position.key)
         if "input" in block:
-            return text(block["input"], "plan" if part == "plan" else "command")
-        if part == "plan":
+            return text(block["input"], "plan" if position.part == "plan" else "command")
+        if position.part == "plan":
             return text(table(record, "toolUseResult"), "plan")
         if block:
             output = content_text(block.get("content"))
-            return feedback_in(record, output) if part == "feedback" else output
+            return feedback_in(record, output) if position.part == "feedback" else output
         record = table(record, "attachment") or record
         words = _words_in(record)
-        if part == "summary":
+        if position.part == "summary":
             return _summary_in(words)
-        return _shell_output(words) if part == "output" else _user_message(record, words).text
+        return _shell_output(words) if position.part == "output" else _user_message(record, words).text
 
     @classmethod
-    def edit_of(cls, touch: Touch, path: str) -> Edit:
-        call = _block_of(record_at(touch.call_at), touch.call_at.key) if touch.call_at else {}
-        return edit_in(table(call, "input"), table_if_any(record_at(touch.result_at), "toolUseResult"), path)
+    def edit_at(cls, call_at: Position, result_at: Position, file: FileChange) -> Edit:
+        given = table(_block_of(record_at(call_at), call_at.key), "input")
+        return edit_in(given, table_if_any(record_at(result_at), "toolUseResult"), file.path)
 
     def skips(self, line: bytes) -> bool:
         """Thinking and bookkeeping make up much of a transcript."""
@@ -238,24 +238,25 @@ class TranscriptReader(FileReader):
                 yield from self._notice(words)
 
     def _user(self, record: Record) -> Iterator[e.Event]:
-        at, content = self._at, record["message"]["content"]
+        content = record["message"]["content"]
         has_results = False
         for block in content if isinstance(content, list) else ():
             if block["type"] == "tool_result":
                 has_results = True
-                yield from self._tools.end(at, block, record)
+                yield from self._tools.end(self._at, block, record)
         if has_results or record.get("isSidechain"):
             return
         words = _words_in(record)
         if record.get("isCompactSummary") or (words.startswith(_SUMMARY_OPENING) and not _origin(record)):
-            yield e.Compacted(at, _summary_in(words))
+            yield e.Compacted(self._at, _summary_in(words))
         elif words.startswith(INTERRUPTION):
-            yield e.TurnEnded(at, interrupted=True)
+            yield e.TurnEnded(self._at, interrupted=True)
         else:
             yield from self._prompt(record, words)
 
     def _prompt(self, record: Record, words: str) -> Iterator[e.Event]:
-        at, message, parent = self._at, _user_message(record, words), text(record, "parentUuid")
+        at, parent = self._at, text(record, "parentUuid")
+        message = _user_message(record, words)
         prompt_id = text(record, "uuid") or f"prompt-{self.understood}"
         if not message.is_request or _is_built_in(record, words):
             yield from self._notice(words)
@@ -269,7 +270,7 @@ class TranscriptReader(FileReader):
         if message.kind == "shell":
             self._shell_escape = prompt_id
             cwd = posix_path(text(record, "cwd"))
-            yield e.CallStarted(at, prompt_id, "Bash", "", message.text, cwd or None, permitted=True)
+            yield e.CallStarted(at, prompt_id, "Bash", "", message.text, cwd, permitted=True)
 
     def _notice(self, words: str) -> Iterator[e.Event]:
         """Yield the events of a message that the person did not type."""

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from sess.agents import diffs
 from sess.agents import events as e
-from sess.agents.changes import Change, Edit, FileChange, PatchHunk, Replacement
+from sess.agents.changes import Change, Edit, FileChange, PatchHunk
 from sess.agents.records import Record, absolute, first_text, number, rows, table, table_if_any, text
 from sess.agents.tool_calls import (
     TASK_STATUSES,
     call_started,
     questions_in,
+    replacements_in,
     shell_ended,
-    shell_started,
     task_list,
 )
 
@@ -137,8 +137,7 @@ class Tools:
     def start(self, at: float, block: Record, cwd: str) -> Iterator[e.Event]:
         """Yield the events of a `tool_use` block."""
         call_id, tool, arguments = text(block, "id"), text(block, "name"), table(block, "input")
-        started = shell_started if tool == "Bash" else call_started
-        call = started(at, call_id, tool, arguments, cwd)
+        call = call_started(at, call_id, tool, arguments, cwd)
         call.permitted = call_id in self._permitted_early
         self._permitted_early.discard(call_id)
         self._open[call_id] = call, arguments
@@ -158,11 +157,12 @@ class Tools:
             yield ended
             return
         # A foreground subagent's call has no account of its own.
-        output, result = content_text(block.get("content")), table_if_any(record, "toolUseResult")
+        result = table_if_any(record, "toolUseResult")
+        output = content_text(block.get("content"))
         ended.outcome = _outcome(block, record, output)
         if ended.outcome == "denied":
             ended.feedback = feedback_in(record, output)
-        if call.tool == "Bash":
+        if call.command is not None:
             yield from _shell_events(ended, call.about, result, output)
             return
         if call.tool == "ExitPlanMode":
@@ -171,9 +171,8 @@ class Tools:
             yield e.PlanSettled(at, call.id, ended.outcome == "ok", ended.feedback)
             ended.feedback = ""
         elif call.tool == "AskUserQuestion":
-            yield e.Answered(
-                at, call.id, _answers(arguments, result, output) if ended.outcome == "ok" else ()
-            )
+            answers = _answers(arguments, result, output) if ended.outcome == "ok" else []
+            yield e.Answered(at, call.id, answers)
         elif ended.outcome == "ok":
             yield from self._effects(at, call, arguments, result, output)
         yield ended
@@ -183,7 +182,7 @@ class Tools:
     ) -> Iterator[e.Event]:
         """Yield what a successful call did to files, tasks or jobs."""
         if call.tool in _FILE_TOOLS:
-            path = absolute(text(result, "filePath") or call.about, call.cwd or "")
+            path = absolute(text(result, "filePath") or call.about, call.cwd)
             is_new = output.startswith("File created") or result.get("type") == "create"
             if call.about and not (result.get("staged") or result.get("error") or "/.claude/plans/" in path):
                 yield e.FilesChanged(at, call.id, [FileChange(path, "created" if is_new else "edited")])
@@ -194,8 +193,13 @@ class Tools:
             yield e.TaskChanged(at, str(task_id or call.id), text(arguments, "subject"), "pending")
         elif call.tool == "TaskUpdate" and result.get("success", True):
             yield from _task_changes(at, arguments)
-        elif (job := _job_started(at, call.tool, arguments, result)) is None:
-            yield from _job_ends(at, call.tool, arguments, result)
+        else:
+            yield from self._job_events(at, call.tool, arguments, result)
+
+    def _job_events(self, at: float, tool: str, arguments: Record, result: Record) -> Iterator[e.Event]:
+        job = _job_started(at, tool, arguments, result)
+        if job is None:
+            yield from _job_ends(at, tool, arguments, result)
         elif job.id:  # Without one, nothing could ever report its end.
             yield job
             if job.kind == "wakeup" or result.get("recurring") is False:
@@ -206,19 +210,6 @@ def _patch(hunks: list[Record]) -> tuple[PatchHunk, ...]:
     return tuple(diffs.patch_hunk(number(hunk, "oldStart"), rows(hunk, "lines")) for hunk in hunks)
 
 
-def _replacements(given: Record, result: Record) -> Iterator[Replacement]:
-    if "oldString" in result:  # It differs from the call's when the person amended the edit.
-        everywhere = bool(result.get("replaceAll") or given.get("replace_all"))
-        yield Replacement(
-            text(result, "oldString"), text(result, "newString"), everywhere, takes_line_end=True
-        )
-        return
-    for edit in rows(given, "edits") or [given]:
-        if "old_string" in edit:
-            old, new = text(edit, "old_string"), text(edit, "new_string")
-            yield Replacement(old, new, bool(edit.get("replace_all")), takes_line_end=True)
-
-
 def edit_in(given: Record, result: Record, path: str) -> Edit:
     """Return the content of a call's edit. The original is recorded only up to 10,000 characters."""
     for file in rows(table(result, "bashEditDiff"), "files"):
@@ -226,7 +217,9 @@ def edit_in(given: Record, result: Record, path: str) -> Edit:
             return Edit(patch=_patch(rows(file, "hunks")), tabs_as_spaces=True)
     before = diffs.whole_text(result.get("originalFile", result.get("original_file")))
     after = diffs.whole_text(result.get("updated_file", result.get("content", given.get("content"))))
-    replacements = tuple(_replacements(given, result))
+    # The result differs from the call when the person amended the edit.
+    asked = replacements_in({**given, **result} if "oldString" in result else given)
+    replacements = tuple(replacement._replace(takes_line_end=True) for replacement in asked)
     if replacements and before is not None:
         after = diffs.replaced(before, replacements)
     elif replacements and not replacements[0].old:  # This is how the Edit tool creates a file.

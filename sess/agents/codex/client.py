@@ -17,7 +17,7 @@ from typing import NamedTuple
 from sess.agents.client import Client, Live, Session, Stored, stored_files
 from sess.agents.config_folders import command_prefix, config_folders, folder_in_use
 from sess.agents.folders import modified, names_in
-from sess.agents.lines import COMPRESSED, open_lines, parse_record, read_lines
+from sess.agents.lines import COMPRESSED, open_lines, records_in
 from sess.agents.records import WRONG_SHAPE, Record, number, table, table_if_any, text
 
 CONFIG = ("CODEX_HOME", ".codex")  # The variable that names the config folder, and the default.
@@ -145,8 +145,7 @@ def read_label(path: str) -> Label | None:
     """Return None for a file that does not begin as a rollout does."""
     if path not in _labels:
         with suppress(OSError, *WRONG_SHAPE), open_lines(path) as file:
-            first_line, _ = next(read_lines(file), (None, 0))
-            record = parse_record(first_line or b"") or {}
+            record = next(records_in(file), {})
             if record.get("type") == "session_meta" and record["payload"]["id"]:
                 _labels[path] = _label_in(record["payload"])
     return _labels.get(path)
@@ -196,8 +195,7 @@ def thread_names() -> Mapping[str, str]:
 def _read_names(path: str, _size: int, _modified: int) -> dict[str, str]:
     names = {}
     with open_lines(path) as file:
-        for line, _ in read_lines(file):
-            entry = parse_record(line or b"") or {}
+        for entry in records_in(file):
             if isinstance(entry.get("thread_name"), str):
                 names[str(entry.get("id"))] = entry["thread_name"]
     return names
@@ -236,7 +234,8 @@ class Codex(Client):
         return [session for session in sessions if "/archived_sessions/" not in str(session.transcript)]
 
     def from_transcript(self, path: Path) -> Session | None:
-        if label := read_label(str(path)):
+        label = read_label(str(path))
+        if label:
             return self.labelled(*root_of(label, str(path)))
         if path.is_file() and home_of(path):  # It is damaged, which reading it will say.
             return self.labelled(Label(thread_of(str(path)), ""), str(path))
@@ -251,9 +250,8 @@ class Codex(Client):
             folder = page.rpartition("/")[0]
             if first_day and folder != first_day:
                 days_before.add(folder)
-            if (
-                len(days_before) > 1
-            ):  # Subagents began later, but a change of clock can put them a day earlier.
+            # Subagents began later, but a change of clock can put them a day earlier.
+            if len(days_before) > 1:
                 break
             if _page_of(page) == session_id:
                 first_day = folder

@@ -8,8 +8,10 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
+from msgspec import Struct
+
 from sess.agents import events as e
-from sess.agents.changes import Edit, Position, Touch
+from sess.agents.changes import Edit, FileChange, Position
 from sess.agents.client import Session, Transcript
 from sess.agents.codex.client import history_of, thread_names
 from sess.agents.codex.scripts import nested_calls
@@ -39,7 +41,7 @@ _ANSWER_MARK = "<send_user_message_question_reply>"
 _NO_REASON = "The turn ended without a reply, and this version of Codex records no reason."
 
 
-def _item_at(position: Position | None) -> Record:
+def _item_at(position: Position) -> Record:
     payload = table(record_at(position), "payload")
     return table(payload, "item") or payload
 
@@ -96,6 +98,19 @@ def _failure(at: float, error: Record) -> e.Failed:
     return e.Failed(at, error_kind(f"{error.get('codex_error_info')} {message}"), message)
 
 
+class _Turn(Struct):
+    """What has happened in the last turn."""
+
+    is_open: bool
+    is_prompted: bool = False
+    has_worked: bool = False
+    has_concluded: bool = False
+
+    @property
+    def is_under_way(self) -> bool:
+        return self.is_open and self.is_prompted
+
+
 class RolloutReader(FileReader):
     warns_of_unknown = False
 
@@ -117,29 +132,28 @@ class RolloutReader(FileReader):
         self._open_plan = ""  # The id of a plan that the person has not yet answered.
         self._goal = ""
         self._goal_starts_turn = False
-        # What has happened in the turn that is under way.
-        self._in_turn = self._is_prompted = self._has_worked = self._has_concluded = False
+        self._turn = _Turn(is_open=False)
 
     @classmethod
     def text_at(cls, position: Position) -> str:
-        item, part = _item_at(position), position.part
-        if part == "summary":
+        item = _item_at(position)
+        if position.part == "summary":
             return _summary_in(item)
-        if part == "plan":
+        if position.part == "plan":
             return text(item, "text")
-        if part == "reply":
+        if position.part == "reply":
             return _reply_in(item)
-        if part == "output":
+        if position.part == "output":
             return text(item, "aggregated_output") or _printed(item)
         if item.get("name") == "exec":  # The key ends with the number of the call within the script.
             return command_in(nested_calls(text(item, "input"))[int(position.key.rpartition("/")[2])][1])
-        if part == "command" or "command" in item:
+        if position.part == "command" or "command" in item:
             return command_in(arguments_of(item))
         return _user_message(item).text if item else ""
 
     @classmethod
-    def edit_of(cls, touch: Touch, path: str) -> Edit:
-        return edit_in(_item_at(touch.call_at), _item_at(touch.result_at), path, touch.origin)
+    def edit_at(cls, call_at: Position, result_at: Position, file: FileChange) -> Edit:
+        return edit_in(_item_at(call_at), _item_at(result_at), file)
 
     def complete(self, digest: Digest) -> None:
         super().complete(digest)
@@ -218,29 +232,29 @@ class RolloutReader(FileReader):
             return self._tools.end(at, text(item, "call_id"), item.get("output"))
         if kind in _CALLS and item.get("name") not in _MESSAGE_TOOLS:
             self.understood += 1
-            self._has_worked, self._has_concluded = True, False
+            self._turn.has_worked = True
+            self._turn.has_concluded = False
             return self._tools.start(at, item)
         if kind == "agent_message" and self._is_subagent and "recipient" in item:
             return [e.Prompted(at, "task", _user_message(item))]
         return ()
 
     def _event(self, at: float, event: Record) -> Iterable[e.Event]:
-        match kind := event.get("type"):
+        match event.get("type"):
             case "item_completed":
-                item = table(event, "item")
-                return self._item(at, item.get("type"), item, number(event, "started_at_ms") / 1000)
+                return self._item(at, table(event, "item"), number(event, "started_at_ms") / 1000)
             case "user_message" | "agent_message" | "exec_command_end" | "patch_apply_end":
-                return self._item(at, kind, event, 0)
+                return self._item(at, event, 0)
             case "token_count" if event.get("info"):
                 self.tokens = number(table(event["info"], "last_token_usage"), "total_tokens") or self.tokens
                 self.window = number(event["info"], "model_context_window") or self.window
             case "task_started":
-                self._in_turn, self._is_prompted = True, self._goal_starts_turn
-                self._has_worked = self._has_concluded = self._goal_starts_turn = False
+                self._turn = _Turn(is_open=True, is_prompted=self._goal_starts_turn)
+                self._goal_starts_turn = False
             case "task_complete" | "turn_aborted":
                 return self._end_turn(at, event)
             case "error":
-                self._has_concluded = True
+                self._turn.has_concluded = True
                 return [_failure(at, event)]
             case "thread_name_updated":
                 return [e.Observed(at, title=text(event, "thread_name"))]
@@ -256,32 +270,32 @@ class RolloutReader(FileReader):
         """A new goal between turns is the person's."""
         goal = table(event, "goal")
         previous, self._goal = self._goal, fingerprint(f"{goal.get('createdAt')} {goal.get('objective')}")
-        if self._goal != previous and goal.get("status") == "active" and not self._in_turn:
+        if self._goal != previous and goal.get("status") == "active" and not self._turn.is_open:
             self._goal_starts_turn = True
             yield e.Prompted(at, f"goal-{self._goal}", _user_message(event))
 
     def _end_turn(self, at: float, event: Record) -> Iterator[e.Event]:
         yield self._tools.abandon_all(at)
-        self._in_turn = False
-        if not (self._is_prompted or self._has_worked):
+        self._turn.is_open = False
+        if not (self._turn.is_prompted or self._turn.has_worked):
             return  # A turn such as a compaction says nothing of the request before it.
         if event["type"] == "turn_aborted":
             yield e.TurnEnded(at, interrupted=True)
         elif event.get("error"):
             yield _failure(at, table(event, "error"))
-        elif self._records_errors or self._has_concluded or event.get("last_agent_message"):
+        elif self._records_errors or self._turn.has_concluded or event.get("last_agent_message"):
             yield e.TurnEnded(at)
         else:
             yield e.Failed(at, "api_error", _NO_REASON)
 
-    def _item(self, at: float, kind: object, item: Record, began: float) -> Iterable[e.Event]:
+    def _item(self, at: float, item: Record, began: float) -> Iterable[e.Event]:
         """Return the events of a completed item. `began` is 0 where the record does not say."""
         self.understood += 1
-        match kind:
+        match item.get("type"):
             case "CommandExecution" | "exec_command_end":
                 if item.get("source") == "user_shell":
                     return self._shell_escape(at, item, began)
-                return self._tools.end_command(at, item, began, in_turn=self._in_turn)
+                return self._tools.end_command(at, item, began, in_turn=self._turn.is_open)
             case "UserMessage" | "user_message":
                 return self._user_message(at, item)
             case "AgentMessage" | "agent_message":
@@ -289,7 +303,8 @@ class RolloutReader(FileReader):
             case "FileChange" | "patch_apply_end":
                 return self._tools.end_patch(at, item)
             case "Plan":
-                self._open_plan, self._has_concluded = text(item, "id"), True
+                self._open_plan = text(item, "id")
+                self._turn.has_concluded = True
                 return [e.PlanProposed(at, self._open_plan, text(item, "text"))]
             case "SubAgentActivity" if item.get("kind") == "started":
                 what = text(item, "agent_path").rpartition("/")[2]
@@ -311,50 +326,54 @@ class RolloutReader(FileReader):
             yield e.PlanSettled(at, self._open_plan, approved=True)
             yield e.Woke(at)
         else:
-            message, prompt_id = _user_message(item), self._next_prompt_id()
+            message = _user_message(item)
+            prompt_id = self._next_prompt_id()
             if self._open_plan and is_plan_handover(message.text):
                 yield e.PlanSettled(at, self._open_plan, approved=True)
             if self._is_subagent:  # Its parent, or the client, wrote this.
                 message = message._replace(typed="")
             if message.text:
-                yield e.Prompted(at, prompt_id, message, mid_turn=self._in_turn and self._is_prompted)
+                yield e.Prompted(at, prompt_id, message, mid_turn=self._turn.is_under_way)
             if not message.is_request:
                 return
             self._request_ids.append(prompt_id)
-        self._open_plan, self._is_prompted = "", True
+        self._open_plan = ""
+        self._turn.is_prompted = True
 
     def _answers_in(self, at: float, words: str) -> Iterator[e.Event]:
         """Questions that were asked in passing are answered later, by a message for each."""
         replies, _ = json.JSONDecoder().raw_decode(words.lstrip())
         for reply in replies:
             _, ask_id, index = json.loads(text(reply, "questionItemId"))
-            if answers := self._answers.get(ask_id):
+            answers = self._answers.get(ask_id)
+            if answers:
                 answers[index] = text(reply, "answer")
                 if all(answers):
                     yield e.Answered(at, ask_id, self._answers.pop(ask_id))
 
     def _agent_message(self, at: float, item: Record) -> Iterator[e.Event]:
-        self._has_worked = True
+        self._turn.has_worked = True
         yield from self._tools.abandon_unsettled(at)
         reply, phase = _reply_in(item), item.get("phase")
-        if questions := questions_in(item):
+        questions = questions_in(item)
+        if questions:
             self._answers[text(item, "id")] = [""] * len(questions)
             yield e.Asked(at, text(item, "id"), questions, blocking=False)
         elif item.get("delivery") == "async":
             yield e.Replied(at, reply, final=False, aside=True)
         elif phase and phase != "commentary":  # It ends the turn, even if the client never records that.
-            self._has_concluded = True
+            self._turn.has_concluded = True
             yield e.Replied(at, reply, final=True)
         else:
-            yield e.Replied(at, reply, final=False if phase or self._in_turn else None)
+            yield e.Replied(at, reply, final=False if phase or self._turn.is_open else None)
 
     def _shell_escape(self, at: float, item: Record, began: float) -> Iterator[e.Event]:
         events = list(self._tools.end_command(at, item, began, in_turn=True))
         if events and isinstance(events[0], e.CallStarted):
-            mid_turn = self._in_turn and self._is_prompted
+            mid_turn = self._turn.is_under_way
             yield e.Prompted(events[0].at, self._next_prompt_id(), shell_escape(command_in(item)), mid_turn)
-            self._is_prompted = True
-            self._has_concluded = self._has_concluded or not mid_turn
+            self._turn.is_prompted = True
+            self._turn.has_concluded = self._turn.has_concluded or not mid_turn
         yield from events
 
 

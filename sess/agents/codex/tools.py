@@ -76,9 +76,9 @@ def read_output(output: object) -> tuple[str, int | None]:
     return body, int(stated[1]) if stated else None
 
 
-def edit_in(call: Record, result: Record, path: str, origin: str | None) -> Edit:
+def edit_in(call: Record, result: Record, file: FileChange) -> Edit:
     """Return the content of an edit, from the patch's own record or else from the model's call."""
-    wanted = origin or path
+    wanted = file.origin or file.path
     for name, change in table(result, "changes").items():
         if wanted == absolute(name, "") or wanted.endswith(f"/{name}"):
             content = diffs.whole_text(change.get("content"))
@@ -86,7 +86,14 @@ def edit_in(call: Record, result: Record, path: str, origin: str | None) -> Edit
                 return Edit(after=content)
             unified_diff = text(change, "unified_diff").partition("\n\nMoved to: ")[0]
             return Edit(before=content, patch=diffs.parse_patch(unified_diff))
-    return diffs.requested_edit(_patch_in(arguments_of(call)), path)
+    return diffs.requested_edit(_patch_in(arguments_of(call)), file.path)
+
+
+def _listed_changes(output: str, cwd: str) -> Iterator[FileChange]:
+    """Yield the changes that a patch's output lists. Old versions record nothing else."""
+    listing = output.partition("Updated the following files:\n")[2]
+    for letter, name in re.findall(r"(?m)^([AMD]) (.+)", listing):
+        yield FileChange(absolute(name.strip(), cwd), _CHANGES.get(letter, "edited"))
 
 
 def _outcome(code: int | None) -> e.CallOutcome:
@@ -140,11 +147,10 @@ class Tools:
             cwd = os.path.join(cwd, posix_path(text(arguments, "workdir"))).rstrip("/")
         about = ""
         if tool == _PATCH_TOOL:
-            about = ", ".join(
-                sorted(file.path for file in diffs.requested_changes(_patch_in(arguments), cwd))
-            )
+            changes = diffs.requested_changes(_patch_in(arguments), cwd)
+            about = ", ".join(sorted(change.path for change in changes))
         self._open[call_id] = _Call(outer_id, tool, arguments, command)
-        yield e.CallStarted(at, call_id, tool, about, command, cwd or None)
+        yield e.CallStarted(at, call_id, tool, about, command, cwd)
 
     def awaits(self, outer_id: str) -> bool:
         """Return whether the output of one of the model's calls could say anything new."""
@@ -188,12 +194,8 @@ class Tools:
         elif is_aborted:
             self._interrupted_command = call.command or ""
             yield e.CallEnded(at, call_id, "interrupted")
-        elif call.tool == _PATCH_TOOL:  # Old versions record nothing of a patch but this list.
-            listed = re.findall(r"(?m)^([AMD]) (.+)", body.partition("Updated the following files:\n")[2])
-            changes = [
-                FileChange(absolute(name.strip(), self.cwd), _CHANGES.get(kind, "edited"))
-                for kind, name in listed
-            ]
+        elif call.tool == _PATCH_TOOL:
+            changes = list(_listed_changes(body, self.cwd))
             yield e.FilesChanged(at, call_id, changes)
             yield e.CallEnded(at, call_id, "ok" if changes else "failed")
         else:
@@ -216,7 +218,8 @@ class Tools:
         if job_id in self._jobs:
             return
         self._jobs.add(job_id)
-        call_id, command, self._interrupted_command = "", self._interrupted_command, ""
+        call_id, command = "", self._interrupted_command
+        self._interrupted_command = ""
         if self._unsettled:
             call_id = self._unsettled.pop(0)
             command = self._open.pop(call_id).command or ""
@@ -262,7 +265,7 @@ class Tools:
             folder = text(record, "cwd")
             if folder.startswith("file://"):
                 folder = unquote(folder.removeprefix("file://"))
-            yield e.CallStarted(began or at, call_id, "exec_command", "", command, posix_path(folder) or None)
+            yield e.CallStarted(began or at, call_id, "exec_command", "", command, posix_path(folder))
         if call_id in self._unsettled:
             self._unsettled.remove(call_id)
         is_refused = code is None or record.get("status") == "declined"

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 
 from sess.agents import events as e
-from sess.agents.changes import Edit, Position, Touch
+from sess.agents.changes import Edit, FileChange, Position
 from sess.agents.client import Session, Transcript
 from sess.agents.copilot.hooks import context_use
 from sess.agents.copilot.tools import Tools, arguments_in, edit_in, feedback_in, shell_report
@@ -50,22 +50,20 @@ class EventReader(FileReader):
 
     @classmethod
     def text_at(cls, position: Position) -> str:
-        data, part = table(record_at(position), "data"), position.part
+        data = table(record_at(position), "data")
         if "arguments" in data:
-            return text(arguments_in(data), "summary" if part == "plan" else "command")
-        if part == "prompt":
+            return text(arguments_in(data), "summary" if position.part == "plan" else "command")
+        if position.part == "prompt":
             return _user_message(data).text
-        if part == "output":
+        if position.part == "output":
             return shell_report(data).printed
-        return (
-            feedback_in(data)
-            if part == "feedback"
-            else first_text(data, ("content", "summaryContent", "summary"))
-        )
+        if position.part == "feedback":
+            return feedback_in(data)
+        return first_text(data, ("content", "summaryContent", "summary"))
 
     @classmethod
-    def edit_of(cls, touch: Touch, path: str) -> Edit:
-        return edit_in(arguments_in(table(record_at(touch.call_at), "data")), path)
+    def edit_at(cls, call_at: Position, result_at: Position, file: FileChange) -> Edit:
+        return edit_in(arguments_in(table(record_at(call_at), "data")), file.path)
 
     def skips(self, line: bytes) -> bool:
         return line.startswith(_SKIPPED)
@@ -140,7 +138,8 @@ class EventReader(FileReader):
     def _session(self, at: float, kind: str, data: Record) -> Iterator[e.Event]:
         if kind == "usage_record":
             tokens, window = context_use(data["usage"])
-            self.tokens, self.window = tokens or self.tokens, window or self.window
+            self.tokens = tokens or self.tokens
+            self.window = window or self.window
         elif kind in ("start", "resume", "context_changed"):
             if kind == "resume":
                 yield from self._interrupt(at)

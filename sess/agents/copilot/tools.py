@@ -9,16 +9,16 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from sess.agents import diffs
 from sess.agents import events as e
-from sess.agents.changes import Edit, FileChange, Replacement
+from sess.agents.changes import Edit, FileChange
 from sess.agents.copilot import questions
 from sess.agents.copilot.hooks import PLAN_TOOL, QUESTION_TOOL
 from sess.agents.records import Record, absolute, first_text, posix_path, rows, table, text
-from sess.agents.tool_calls import call_started, shell_ended, shell_started
+from sess.agents.tool_calls import call_started, replacements_in, shell_ended
 
 if TYPE_CHECKING:
     from sess.agents.copilot.todos import TaskTable
 
-_SHELL_TOOLS = ("bash", "powershell", "local_shell")
+_SHELL_KEYS = ("shellId", "sessionId")  # They name the background shell that a call reads or stops.
 _FILE_TOOLS = ("create", "edit", "str_replace_editor", "str_replace", "insert", "apply_patch")
 _HOOK_GUIDANCE = re.compile(r'\n\nTool "\w+" \w+\. Additional guidance from ')
 
@@ -39,7 +39,8 @@ def shell_report(data: Record) -> ShellReport:
     """Return how a shell call stands. The client says so in a last line, and recently in a field too."""
     told = _result_text(data)
     printed, _, last_line = told.rstrip().rpartition("\n")
-    if exited := re.fullmatch(r"<.* with exit code (-?\d+)>", last_line):
+    exited = re.fullmatch(r"<.* with exit code (-?\d+)>", last_line)
+    if exited:
         return ShellReport(printed, int(exited[1]))
     if re.fullmatch(r"<command .*(?:background|still running).*>", last_line):
         shell = re.search(r"(?:shellId|sessionId|\bid): ([\w-]+)", last_line)
@@ -50,9 +51,8 @@ def shell_report(data: Record) -> ShellReport:
 
 def feedback_in(data: Record) -> str:
     """Return what the person said when they denied a call or rejected a plan."""
-    return (
-        _result_text(data).partition("User feedback:")[2].partition("\n\nPlease update the plan")[0].strip()
-    )
+    feedback = _result_text(data).partition("User feedback:")[2]
+    return feedback.partition("\n\nPlease update the plan")[0].strip()
 
 
 def arguments_in(data: Record) -> Record:
@@ -74,9 +74,7 @@ def _changes_by(arguments: Record, cwd: str) -> list[FileChange]:
 def edit_in(arguments: Record, path: str) -> Edit:
     if "path" not in arguments:
         return diffs.requested_edit(first_text(arguments, ("input", "patch")), path)
-    if "old_str" in arguments:
-        return Edit(replacements=(Replacement(text(arguments, "old_str"), text(arguments, "new_str")),))
-    return Edit(after=diffs.whole_text(arguments.get("file_text")))
+    return Edit(after=diffs.whole_text(arguments.get("file_text")), replacements=replacements_in(arguments))
 
 
 class Tools:
@@ -91,8 +89,7 @@ class Tools:
 
     def start(self, at: float, data: Record, cwd: str) -> Iterator[e.Event]:
         call_id, tool, arguments = text(data, "toolCallId"), text(data, "toolName"), arguments_in(data)
-        started = shell_started if tool in _SHELL_TOOLS else call_started
-        call = started(at, call_id, tool, arguments, cwd)
+        call = call_started(at, call_id, tool, arguments, cwd)
         call.permitted = True  # The client asks for permission, if at all, in a record of its own.
         if tool in _FILE_TOOLS:
             call.about = ", ".join(change.path for change in _changes_by(arguments, cwd)) or call.about
@@ -123,9 +120,8 @@ class Tools:
         call_id, content = text(data, "toolCallId"), table(table(data, "response"), "content")
         if call_id in self._open and content:
             self._answered.add(call_id)
-            yield e.Answered(
-                at, call_id, questions.answers_to(questions.read_form(self._open[call_id][1]), content)
-            )
+            form = questions.read_form(self._open[call_id][1])
+            yield e.Answered(at, call_id, questions.answers_to(form, content))
 
     def end(self, at: float, data: Record) -> Iterator[e.Event]:
         if data.get("toolCallId") not in self._open:
@@ -133,7 +129,7 @@ class Tools:
         call, arguments = self._open.pop(data["toolCallId"])
         if call.id in self._unapproved or table(data, "error").get("code") in ("denied", "rejected"):
             yield e.CallEnded(at, call.id, "denied", feedback=feedback_in(data))
-        elif call.tool in _SHELL_TOOLS:
+        elif call.command is not None:
             yield from self._end_shell(at, call, data)
         else:
             yield from self._effects(at, call, arguments, data)
@@ -151,7 +147,7 @@ class Tools:
 
     def _effects(self, at: float, call: e.CallStarted, arguments: Record, data: Record) -> Iterator[e.Event]:
         if call.tool in _FILE_TOOLS:
-            changes = _changes_by(arguments, call.cwd or "")
+            changes = _changes_by(arguments, call.cwd)
             if not data.get("success"):  # A patch that fails half way lists the files that it did change.
                 applied = {posix_path(text(edit, "path")) for edit in rows(data, "fileEdits")}
                 changes = [change for change in changes if change.path in applied]
@@ -160,19 +156,17 @@ class Tools:
             form = questions.read_form(arguments)
             yield e.Answered(at, call.id, questions.answers_in_result(form, _result_text(data)))
         elif call.tool == PLAN_TOOL:
-            yield e.PlanSettled(
-                at, call.id, _result_text(data).startswith("Plan approved"), feedback_in(data)
-            )
+            is_approved = _result_text(data).startswith("Plan approved")
+            yield e.PlanSettled(at, call.id, is_approved, feedback_in(data))
         elif call.tool == "sql" and data.get("success") and "todos" in text(arguments, "query").lower():
             from sess.agents.copilot import todos  # It loads SQLite.
 
             self._tasks = self._tasks or todos.TaskTable()
             yield from self._tasks.replay(at, arguments["query"])
-        elif shell_id := first_text(arguments, ("shellId", "sessionId")):
-            if call.tool.startswith("stop_"):
-                yield from self.end_job(at, shell_id, None)
-            elif (exit_code := shell_report(data).exit_code) is not None:
-                yield from self.end_job(at, shell_id, exit_code)
+        elif call.tool.startswith("stop_"):
+            yield from self.end_job(at, first_text(arguments, _SHELL_KEYS), None)
+        elif first_text(arguments, _SHELL_KEYS) and shell_report(data).exit_code is not None:
+            yield from self.end_job(at, first_text(arguments, _SHELL_KEYS), shell_report(data).exit_code)
 
     def end_job(self, at: float, shell_id: str, exit_code: int | None) -> Iterator[e.Event]:
         """End a background shell. Without an exit code, nothing is concluded from its command."""

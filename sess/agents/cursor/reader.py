@@ -18,7 +18,7 @@ from sess.agents.readers import FileReader, record_at
 from sess.agents.records import Record, absolute, rows, table, table_if_any, text
 from sess.agents.speakers import read_message
 from sess.agents.texts import edit_of
-from sess.agents.tool_calls import call_started, shell_started
+from sess.agents.tool_calls import call_started, replacements_in
 from sess.base.files import fingerprint
 
 _TIME = r"<timestamp>\w+, (\w{3} \d+, \d{4}, \d+:\d\d\s[AP]M) \(UTC(?:([+-])(\d+)(?::(\d\d))?)?\)"
@@ -103,12 +103,9 @@ class MessageReader(FileReader):
         return _reply(record_at(position)) if position.part == "reply" else ""
 
     @classmethod
-    def edit_of(cls, touch: Touch, path: str) -> Edit:
-        given = _arguments_at(touch.result_at) if touch.result_at else {}
-        if "old_string" not in given:
-            return Edit(after=whole_text(given.get("contents")))
-        old, new = text(given, "old_string"), text(given, "new_string")
-        return Edit(replacements=(Replacement(old, new, bool(given.get("replace_all"))),))
+    def edit_at(cls, call_at: Position, result_at: Position, file: FileChange) -> Edit:
+        given = _arguments_at(call_at)
+        return Edit(after=whole_text(given.get("contents")), replacements=replacements_in(given))
 
     def complete(self, digest: Digest) -> None:
         """Take out the files that the session only tried to change, as far as they show now."""
@@ -146,15 +143,14 @@ class MessageReader(FileReader):
             yield e.Prompted(self._tick(), f"{key}-{self._times_said[key]}", message)
 
     def _response(self, record: Record) -> Iterator[e.Event]:
-        calls = {
-            index: block for index, block in enumerate(_blocks(record)) if block.get("type") == "tool_use"
-        }
+        blocks = _blocks(record)
+        calls = [index for index, block in enumerate(blocks) if block.get("type") == "tool_use"]
         yield e.Replied(self._tick(), _reply(record), final=not calls)
-        for index, block in calls.items():
-            at, call_id = self._tick(), f"{fingerprint(self.transcript.file)}.{self.understood}.{index}"
-            tool, given = text(block, "name"), table_if_any(block, "input")
-            started = shell_started if tool == "Shell" else call_started
-            yield started(at, call_id, tool, given, self.cwd)
+        for index in calls:
+            at = self._tick()
+            call_id = f"{fingerprint(self.transcript.file)}.{self.understood}.{index}"
+            tool, given = text(blocks[index], "name"), table_if_any(blocks[index], "input")
+            yield call_started(at, call_id, tool, given, self.cwd)
             if tool in _FILE_TOOLS:
                 change = FileChange(absolute(text(given, "path"), self.cwd), _FILE_TOOLS[tool])
                 yield e.FilesChanged(at, call_id, [change])

@@ -44,9 +44,8 @@ def _masked_call(call: Call) -> Call:
 
 def _masked_question(question: e.Question) -> e.Question:
     options = tuple(e.Option(*map(masked_line, option)) for option in question.options)
-    return e.Question(
-        masked_line(question.text), masked_line(question.header), options, question.multi_select
-    )
+    text, header = masked_line(question.text), masked_line(question.header)
+    return e.Question(text, header, options, question.multi_select)
 
 
 class SessionFold(WorkFold):
@@ -54,12 +53,11 @@ class SessionFold(WorkFold):
 
     is_subagent = False
 
-    def __init__(self, digest: Digest, unfinished: Unfinished) -> None:
+    def __init__(self, agent: str, digest: Digest, unfinished: Unfinished) -> None:
         super().__init__(digest, unfinished)
+        self._agent = agent
         self._subagents = WorkFold(digest, unfinished)
-        self._current = self._last_turns()
-        self._last_call: Call | None = None  # Of the last turn, until it has been described.
-        self._last_reply = ""  # This saves fetching it by its position.
+        self._turn_to_last()
         self.handlers |= {
             e.Prompted: self._prompt,
             e.Woke: lambda event: self._set_state(event.at, "running"),
@@ -81,9 +79,9 @@ class SessionFold(WorkFold):
     def add_records(self, records: Iterable[RecordEvents], by_subagent: bool) -> int:
         """Fold the records of one transcript, and return how many of their events were damaged."""
         damaged = 0
-        for position, events in records:
+        for file, offset, events in records:
             fold = self._subagents if by_subagent or isinstance(events[0], e.BySubagent) else self
-            damaged += fold.add_record(position, events)
+            damaged += fold.add_record(Position(self._agent, file, offset), events)
         return damaged
 
     def finish(self) -> None:
@@ -93,7 +91,8 @@ class SessionFold(WorkFold):
         has_subagent = any(job.kind == "subagent" and not job.outcome for job in digest.jobs.values())
         if not has_subagent and self._state not in (None, "running"):
             self.end_calls(self._open_calls(by_subagent=True), digest.updated)
-        digest.open_calls, digest.open_sess_call = {}, None
+        digest.open_calls = {}
+        digest.open_sess_call = None
         for call in self.unfinished.calls.values():
             if call.only_sess:
                 digest.open_sess_call = _masked_call(call)
@@ -102,13 +101,16 @@ class SessionFold(WorkFold):
 
     # Turns
 
-    def _last_turns(self) -> list[Turn]:
-        """Return the last turn and, if it was typed mid-turn, the turns back to its host."""
+    def _turn_to_last(self) -> None:
+        """Make the last turn current and, if it was typed mid-turn, the turns back to its host."""
         turns = self.digest.turns
         start = len(turns) - 1
         while start > 0 and turns[start].mid_turn:
             start -= 1
-        return turns[start:]
+        self._current = turns[start:]
+        self._turn_id = turns[-1].id if turns else ""
+        self._last_call: Call | None = None
+        self._last_reply = ""  # This saves fetching it by its position.
 
     @property
     def _state(self) -> TurnState | None:
@@ -123,12 +125,16 @@ class SessionFold(WorkFold):
     def _open(self, turn: Turn | None) -> None:
         if turn is None:
             return
-        self._describe_last_call()
+        if self._state == "ended":  # Only a turn that stopped short is asked where it stopped.
+            self._current[-1].last_call = ""
+        else:
+            self._describe_last_call()
         if not turn.mid_turn:
             self._close(turn.started)
         self.digest.turns.append(turn)
         self.digest.started = self.digest.started or turn.started
-        self.unfinished.request, self._last_reply, self._current = None, "", self._last_turns()
+        self.unfinished.request = None
+        self._turn_to_last()
         self._set_state(turn.started, "running")
 
     def _close(self, at: float) -> None:
@@ -158,7 +164,8 @@ class SessionFold(WorkFold):
         typed = None if message.typed is None else masked(message.typed)
         reading = read_prompt(prompt, without_known_secrets(previous_reply), typed)
         turn = Turn(event.id, message.kind, event.at, reading=reading, prompt_at=prompt_at)
-        turn.mid_turn, turn.pasted = event.mid_turn and bool(turns), message.typed == ""
+        turn.mid_turn = event.mid_turn and bool(turns)
+        turn.pasted = message.typed == ""
         if event.tentative or message.kind == "relayed":
             self.unfinished.request = turn
         else:
@@ -220,11 +227,12 @@ class SessionFold(WorkFold):
         del digest.turns[start:]
         taken_back = set(turn_ids[start:])
         digest.tasks = {task.id: task for task in digest.tasks.values() if task.turn not in taken_back}
-        self._last_call, self._last_reply, self._current = None, "", self._last_turns()
+        self._turn_to_last()
 
     def _fork(self, event: e.Forked) -> None:
         digest = self.digest
-        digest.forked_from, digest.forked_at = plain(event.parent), event.at
+        digest.forked_from = plain(event.parent)
+        digest.forked_at = event.at
         digest.jobs = {job.id: job for job in digest.jobs.values() if job.outcome}
         digest.predecessor = digest.cleared_at = digest.exited_at = None  # These were the parent's.
         self.unfinished.background_calls.clear()
@@ -249,7 +257,6 @@ class SessionFold(WorkFold):
     def _describe_last_call(self) -> None:
         if self._last_call and self._current:
             self._current[-1].last_call = _describe(self._last_call)
-        self._last_call = None
 
     def start_call(self, event: e.CallStarted) -> None:
         self._open(self.unfinished.request)
@@ -291,9 +298,11 @@ class SessionFold(WorkFold):
             self._current[-1].asks += (Ask(event.id, event.at, questions, event.blocking),)
 
     def _answer(self, event: e.Answered) -> None:
-        asks = (ask for turn in reversed(self.digest.turns) for ask in turn.asks)
-        if ask := next((ask for ask in asks if ask.id == event.id), None):
-            ask.answers = tuple(map(masked_line, event.answers)) if any(event.answers) else ()
+        for turn in reversed(self.digest.turns):
+            for ask in turn.asks:
+                if ask.id == event.id:
+                    ask.answers = tuple(map(masked_line, event.answers)) if any(event.answers) else ()
+                    return
 
     def _dismiss_pickers(self) -> None:
         for turn in self._current:
@@ -317,17 +326,19 @@ class SessionFold(WorkFold):
             turn.plans = (*(other for other in turn.plans if other.id != plan.id), plan)
 
     def _settle_plan(self, event: e.PlanSettled) -> None:
-        plans = (plan for turn in reversed(self.digest.turns) for plan in turn.plans)
-        if plan := next((plan for plan in plans if plan.id == event.id), None):
-            plan.approved = event.approved
         if event.feedback:
             self._add_denial(event, plan=event.id)
+        for turn in reversed(self.digest.turns):
+            for plan in turn.plans:
+                if plan.id == event.id:
+                    plan.approved = event.approved
+                    return
 
     # Tasks
 
     def _replace_tasks(self, event: e.TaskListed) -> None:
         """Take in a whole list, whose tasks are known by their text. It cancels the open ones it omits."""
-        tasks, turn_id = self.digest.tasks, self._current[-1].id if self._current else ""
+        tasks, turn_id = self.digest.tasks, self._turn_id
         listed = {}
         for text, status in event.tasks:
             task_id = fingerprint(text)
@@ -345,7 +356,7 @@ class SessionFold(WorkFold):
 
     def _change_task(self, event: e.TaskChanged) -> None:
         """Create or update one task. An update of an unknown task is ignored unless it gives a text."""
-        tasks, turn_id = self.digest.tasks, self._current[-1].id if self._current else ""
+        tasks, turn_id = self.digest.tasks, self._turn_id
         task = tasks.get(event.id) or Task(event.id, "", "pending", turn_id)
         text = masked_line(event.text) or task.text
         if text:

@@ -5,6 +5,8 @@ from collections.abc import Callable, Iterable
 from operator import attrgetter
 from typing import Any
 
+from msgspec.structs import replace
+
 from sess.agents import events as e
 from sess.agents.changes import Position, Run, Touch
 from sess.agents.digest import Call, Check, Commit, Digest, Job, Turn, Unfinished
@@ -52,7 +54,8 @@ class WorkFold:
         damaged = 0
         for event in events:
             try:
-                if handler := self.handlers.get(type(event)):
+                handler = self.handlers.get(type(event))
+                if handler:
                     handler(event)
             except WRONG_SHAPE:
                 damaged += 1
@@ -67,23 +70,28 @@ class WorkFold:
     def start_call(self, event: e.CallStarted) -> None:
         cwd = event.cwd or self.digest.cwd
         call = Call(event.id, event.tool, event.about, event.command, cwd, event.at, event.permitted)
-        call.by_subagent, call.position = self.is_subagent, self.position
+        call.by_subagent = self.is_subagent
+        call.position = self.position
         self.unfinished.calls[call.id] = call
         if call.command and "sess" in call.command:
             intent = read_intent(call.command, cwd)
             call.only_sess = intent.only_sess
-            if turn := self.turn_of(event.at, self.is_subagent):
+            turn = self.turn_of(event.at, self.is_subagent)
+            if turn:
                 turn.sess_calls += tuple(label(name, 20) for name in intent.sess_calls)
 
     def change_permission(self, event: e.PermissionChanged) -> None:
-        if call := self.unfinished.calls.get(event.id):
-            call.permitted, call.about = event.permitted, event.about or call.about
+        call = self.unfinished.calls.get(event.id)
+        if call:
+            call.permitted = event.permitted
+            call.about = event.about or call.about
 
     def _add_touch(self, path: str, touch: Touch, by_subagent: bool) -> None:
         if path not in self.digest.files and not _is_file(path):
             return
         insort(self.digest.files.setdefault(path, []), touch, key=attrgetter("at"))
-        if turn := self.turn_of(touch.at, by_subagent):
+        turn = self.turn_of(touch.at, by_subagent)
+        if turn:
             turn.edited_at = max(turn.edited_at, touch.at)
             if path not in turn.files:
                 turn.files += (path,)
@@ -157,40 +165,41 @@ class WorkFold:
             self._add_reads(intent.reads, event.id)
 
     def _add_effects(self, call: Call, intent: Intent, event: e.CallEnded) -> None:
-        is_unknown = event.outcome == "unknown"  # Only git can show whether it committed or pushed.
-        code = e.UNKNOWN_EXIT if is_unknown else event.exit_code or int(event.outcome != "ok")
-        effects = read_effects(intent, code, event.output)
+        if event.outcome == "unknown":  # Only git can show whether it committed or pushed.
+            effects = read_effects(intent, e.UNKNOWN_EXIT, event.output)
+            effects = replace(effects, commits=[], pushed=False, signing_failed=None)
+        else:
+            effects = read_effects(intent, event.exit_code or int(event.outcome != "ok"), event.output)
         if intent.may_write:
             formats = tuple(filter(is_path, intent.formats))
-            if intent.commits and (is_unknown or not effects.commits):
+            if intent.commits and not effects.commits:
                 formats = ("/",)  # A commit's hooks refuse it when they have reformatted something.
             only_checks = not intent.writers and not intent.commits
-            command_at, installs = call.position.of("command", call.id), tuple(intent.installs)
+            command_at = call.position.of("command", call.id)
+            installs = tuple(intent.installs)
             run = Run(call.started, event.at, command_at, formats, installs, intent.stashes, only_checks)
             self.digest.runs.append(run)
             self._add_writes(call, effects.writes, event.at)
         if event.outcome == "interrupted":
             return
-        commits = []
-        if not is_unknown:
-            commits = [
-                Commit(sha, masked_line(text), call.started, event.at) for sha, text in effects.commits
-            ]
-            self.digest.commits += commits
-            if effects.signing_failed is not None:
-                self.digest.signing_failed = effects.signing_failed
+        if effects.signing_failed is not None:
+            self.digest.signing_failed = effects.signing_failed
+        commits = [Commit(sha, masked_line(title), call.started, event.at) for sha, title in effects.commits]
+        self.digest.commits += commits
         turn = self.digest.turn_at(call.started) or self.turn_of(event.at, by_subagent=False)
         if turn is None:
             return
         turn.commits += tuple(commit.subject for commit in commits)
-        turn.pushed |= effects.pushed and not is_unknown
+        turn.pushed |= effects.pushed
         output_at = self.position.of("output", event.id) if event.output else None
         for name, passed in effects.checks.items():
             _add_check(turn, Check(label(name), label(call.command or ""), passed, event.at, output_at))
 
     def start_job(self, event: e.JobStarted) -> None:
         call = self.unfinished.calls.pop(event.call, None)
-        command = (call and call.command) or event.command
+        command = event.command
+        if call and call.command:
+            command = call.command
         intent = read_intent(command, call.cwd if call else self.digest.cwd)
         if intent.only_sess:
             return
@@ -210,7 +219,8 @@ class WorkFold:
         )
 
     def end_job(self, event: e.JobEnded) -> None:
-        if job := self.digest.jobs.get(event.id):
+        job = self.digest.jobs.get(event.id)
+        if job:
             job.outcome = event.outcome
         call = self.unfinished.background_calls.pop(event.id, None)
         if call and call.command:

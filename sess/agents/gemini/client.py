@@ -10,10 +10,11 @@ from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
 
+from sess.agents import lines
 from sess.agents.client import Client, Session, Stored, stored_files
 from sess.agents.folders import modified, names_in, size_of
-from sess.agents.lines import parse_record, read_lines
-from sess.agents.records import WRONG_SHAPE, Record, moment
+from sess.agents.lines import parse_record
+from sess.agents.records import WRONG_SHAPE, Record, moment, rows, text
 from sess.base.text import plain
 
 CLEARS = ("/clear", "/new")
@@ -23,8 +24,8 @@ _TAIL_BYTES = 1024 * 1024
 _HASH_LENGTH = 64
 _HEADER_FIELD = rb'"(sessionId|projectHash|startTime)": ?"(\w[\w:.+-]{0,99})"'
 _CHAT_NAME = r"session-.*-\w{8}\.jsonl"
-_MESSAGE_TIME = rb'\n\{"id": ?"[^"]{1,100}", ?"timestamp": ?"([^"]{1,40})"'
-_TITLE = rb'\n\{"\$set": ?(\{"summary":.*)\}'
+_MESSAGE_TIME = rb'(?m)^\{"id": ?"[^"]{1,100}", ?"timestamp": ?"([^"]{1,40})"'
+_TITLE = rb'(?m)^\{"\$set": ?(\{"summary":.*)\}'
 
 
 class Chat(NamedTuple):
@@ -135,7 +136,7 @@ def read_chat(path: Path) -> Chat | None:
         if b"sessionId" in fields and len(fields) > 1 and not is_nested:
             return Chat(path, fields[b"sessionId"].decode(), _time(fields.get(b"startTime")))
         # Each launch deletes the folder's empty chats. One that was live then goes on without its header.
-        if re.fullmatch(_CHAT_NAME, path.name) and re.search(_MESSAGE_TIME, b"\n" + head):
+        if re.fullmatch(_CHAT_NAME, path.name) and re.search(_MESSAGE_TIME, head):
             return Chat(path, _whole_id(path), 0)
     return None
 
@@ -155,27 +156,15 @@ def chats_since(projects: Sequence[Path], since: float) -> dict[str, Chat]:
     return _read_chats([path for path in paths if _named_id(path) in recent])
 
 
-def _scheduled_calls(line: bytes) -> tuple[Record, ...]:
-    if b'"scheduled"' not in line:
-        return ()
-    calls = (parse_record(line) or {}).get("toolCalls")
-    if not isinstance(calls, list):
-        return ()
-    return tuple(call for call in calls if isinstance(call, dict) and call.get("status") == "scheduled")
-
-
 def read_tail(path: Path) -> Tail:
-    with suppress(OSError), open(path, "rb") as file:
-        start = file.seek(max(os.fstat(file.fileno()).st_size - _TAIL_BYTES, 0))
-        data = file.read(_TAIL_BYTES) if path.suffix == ".jsonl" else b""
-        last_message = data.rfind(b'\n{"id":')
-        stamp = re.compile(_MESSAGE_TIME).match(data, last_message)
-        if stamp:
-            titles = re.findall(_TITLE, data[last_message:])
-            title = str((parse_record(titles[-1]) or {}).get("summary") or "") if titles else ""
-            file.seek(start + last_message + 1)
-            line, _ = next(read_lines(file))
-            return Tail(_time(stamp[1]), title, _scheduled_calls(line or b""))
+    with suppress(OSError, *WRONG_SHAPE), open(path, "rb") as file:
+        data = lines.read_tail(file, _TAIL_BYTES) if path.suffix == ".jsonl" else b""
+        last_message, _, later = data[data.rindex(b'\n{"id":') + 1 :].partition(b"\n")
+        titles = re.findall(_TITLE, later)
+        title = text(parse_record(titles[-1]) or {}, "summary") if titles else ""
+        calls = rows(parse_record(last_message) or {}, "toolCalls") if b'"scheduled"' in last_message else []
+        scheduled = tuple(call for call in calls if call.get("status") == "scheduled")
+        return Tail(_time(re.findall(_MESSAGE_TIME, last_message)[0]), title, scheduled)
     return Tail(modified(path))
 
 

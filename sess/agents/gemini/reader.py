@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from sess.agents import events as e
-from sess.agents.changes import Edit, Position, Touch
+from sess.agents.changes import Edit, FileChange, Position
 from sess.agents.client import Session, Transcript
 from sess.agents.digest import Digest
 from sess.agents.gemini import tools
@@ -17,7 +17,7 @@ from sess.agents.gemini.hooks import SHELL_TOOL, window_of
 from sess.agents.readers import FileReader, record_at
 from sess.agents.records import WRONG_SHAPE, Record, moment, number, rows, table, text
 from sess.agents.speakers import read_message
-from sess.agents.tool_calls import shell_ended, shell_escape
+from sess.agents.tool_calls import call_started, shell_ended, shell_escape
 from sess.base import processes
 from sess.wording.api_errors import error_kind
 
@@ -97,7 +97,7 @@ class ChatReader(FileReader):
         super().__init__(session, transcript)
         self._has_begun = False
         self._seen: set[str] = set()  # The messages, which are written again, and the calls that have ended.
-        self._open_calls: set[str] = set()
+        self._open_calls: dict[str, e.CallStarted] = {}
         self._at = 0.0
         self._is_copying = False  # A compression writes the turns that it keeps again, under new ids.
         self._was_reopened = False  # By a compression or a resume.
@@ -105,19 +105,19 @@ class ChatReader(FileReader):
 
     @classmethod
     def text_at(cls, position: Position) -> str:
-        item, part = _item_at(position), position.part
+        item = _item_at(position)
         if "name" in item:
-            return tools.text_in(item, part)
+            return tools.text_in(item, position.part)
         words = _content_text(item.get("content"))
-        if part == "summary":
+        if position.part == "summary":
             return _summary_in(words)
-        if part == "output":
+        if position.part == "output":
             return words.partition(_ESCAPE_RESULT)[2]
-        return words if part == "reply" else _user_message(item).text
+        return words if position.part == "reply" else _user_message(item).text
 
     @classmethod
-    def edit_of(cls, touch: Touch, path: str) -> Edit:
-        return tools.edit_in(_item_at(touch.result_at)) if touch.result_at else Edit()
+    def edit_at(cls, call_at: Position, result_at: Position, file: FileChange) -> Edit:
+        return tools.edit_in(_item_at(result_at))
 
     def complete(self, digest: Digest) -> None:
         """The end of a background command is not recorded, so it lasts as long as its process."""
@@ -223,23 +223,23 @@ class ChatReader(FileReader):
 
     def _call(self, at: float, call: Record) -> Iterator[e.Event]:
         """Yield what is new in a call's record."""
-        call_id = text(call, "id")
+        call_id, arguments = text(call, "id"), table(call, "args")
         if not self.cwd and call.get("name") in tools.FILE_TOOLS:  # The chat was moved out of its project.
             self.cwd = tools.folder_of(call)
             yield e.Observed(at, self.cwd)
         if call_id not in self._open_calls:
-            self._open_calls.add(call_id)
-            yield from tools.start_events(at, call, self.cwd)
+            self._open_calls[call_id] = call_started(at, call_id, text(call, "name"), arguments, self.cwd)
+            yield from tools.start_events(self._open_calls[call_id], arguments)
         if call.get("status") in tools.OUTCOMES:
-            self._open_calls.remove(call_id)
             self._seen.add(call_id)
             ended = max(moment(call["timestamp"]), at) if call.get("timestamp") else at
-            yield from tools.end_events(ended, call, self.cwd)
+            yield from tools.end_events(ended, self._open_calls.pop(call_id), call)
 
     def _user(self, at: float, record: Record, words: str) -> Iterator[e.Event]:
         was_reopened, self._was_reopened = self._was_reopened, False
         if words.startswith(_SUMMARY_OPENING) or (was_reopened and _SUMMARY_OPENING in words):
-            self._is_copying, self.tokens = True, 0
+            self._is_copying = True
+            self.tokens = 0
             yield e.Compacted(at, _summary_in(words), text(record, "id"))
             return
         parts = record["content"] if isinstance(record.get("content"), list) else []
@@ -253,7 +253,7 @@ class ChatReader(FileReader):
             return
         output = words.partition(_ESCAPE_RESULT)[2]
         stated = re.search(r"Command exited with code (\d{1,3})", output[:200])
-        yield e.CallStarted(at, prompt_id, SHELL_TOOL, "", message.text, self.cwd or None)
+        yield e.CallStarted(at, prompt_id, SHELL_TOOL, "", message.text, self.cwd)
         yield shell_ended(at, prompt_id, int(stated[1]) if stated else 0, output)
         yield e.TurnEnded(at)
 

@@ -6,11 +6,11 @@ from collections.abc import Iterator
 
 from sess.agents import diffs
 from sess.agents import events as e
-from sess.agents.changes import Edit, FileChange, Replacement, TextPart
+from sess.agents.changes import Edit, FileChange, TextPart
 from sess.agents.gemini.client import projects_folder
 from sess.agents.gemini.hooks import PLAN_TOOL, QUESTION_TOOL, SHELL_TOOL
 from sess.agents.records import Record, absolute, posix_path, rows, table, table_if_any, text
-from sess.agents.tool_calls import call_started, questions_in, shell_ended, shell_started, task_list
+from sess.agents.tool_calls import questions_in, replacements_in, shell_ended, task_list
 
 FILE_TOOLS = ("write_file", "replace")
 OUTCOMES: dict[object, e.CallOutcome] = {"success": "ok", "error": "failed", "cancelled": "interrupted"}
@@ -31,7 +31,8 @@ def _output_of(call: Record) -> str:
     parts = call.get("result")
     for part in parts if isinstance(parts, list) else ():
         response = table(table(part, "functionResponse"), "response") if isinstance(part, dict) else {}
-        if output := response.get("output") or response.get("error"):
+        output = response.get("output") or response.get("error")
+        if output:
             return str(output).removeprefix("<untrusted_context>\n").removesuffix("\n</untrusted_context>")
     return ""
 
@@ -63,89 +64,79 @@ def edit_in(call: Record) -> Edit:
     after = diffs.whole_text(shown.get("newContent", given.get("content")))
     if shown.get("isNewFile"):  # Its `originalContent` is empty, as that of an empty file would be.
         return Edit(after=after)
-    edit = Edit(
-        diffs.whole_text(shown.get("originalContent")), after, diffs.parse_patch(text(shown, "fileDiff"))
-    )
-    if "old_string" not in given:
-        return edit
-    old, new = text(given, "old_string"), text(given, "new_string")
-    return edit._replace(replacements=(Replacement(old, new, bool(given.get("allow_multiple"))),))
+    before = diffs.whole_text(shown.get("originalContent"))
+    return Edit(before, after, diffs.parse_patch(text(shown, "fileDiff")), replacements_in(given))
 
 
 def folder_of(call: Record) -> str:
     """Return the folder from which a file tool's relative path led, or empty text."""
     relative = "/" + text(table(call, "args"), "file_path").replace("\\", "/")
-    for recorded in (
-        text(table_if_any(call, "resultDisplay"), "filePath"),
-        _output_of(call).partition(": ")[2],
-    ):
+    shown = text(table_if_any(call, "resultDisplay"), "filePath")
+    for recorded in (shown, _output_of(call).partition(": ")[2]):
         path = posix_path(recorded)
         if path.startswith("/") and relative in path:
             return path.partition(relative)[0]
     return ""
 
 
-def start_events(at: float, call: Record, cwd: str) -> Iterator[e.Event]:
-    call_id, tool, arguments = text(call, "id"), text(call, "name"), table(call, "args")
-    if tool == "update_topic":  # The model's heading for its work, which is no work itself.
-        yield e.Observed(at, title=text(arguments, "title"))
+def start_events(call: e.CallStarted, arguments: Record) -> Iterator[e.Event]:
+    if call.tool == "update_topic":  # The model's heading for its work, which is no work itself.
+        yield e.Observed(call.at, title=text(arguments, "title"))
         return
-    started = shell_started if tool == SHELL_TOOL else call_started
-    yield started(at, call_id, tool, arguments, cwd)
-    if tool == QUESTION_TOOL:
-        yield e.Asked(at, call_id, questions_in(arguments))
-    elif tool == PLAN_TOOL:
-        yield e.PlanProposed(at, call_id)
+    yield call
+    if call.tool == QUESTION_TOOL:
+        yield e.Asked(call.at, call.id, questions_in(arguments))
+    elif call.tool == PLAN_TOOL:
+        yield e.PlanProposed(call.at, call.id)
 
 
-def _shell_events(at: float, call_id: str, arguments: Record, output: str) -> Iterator[e.Event]:
+def _shell_events(at: float, call: e.CallStarted, output: str) -> Iterator[e.Event]:
     """Yield the end of a shell call that the client counts as a success, as it does a failed command."""
-    description = text(arguments, "description")
-    if backgrounded := re.match(_BACKGROUNDED, output):
+    backgrounded = re.match(_BACKGROUNDED, output)
+    if backgrounded:
         pid = backgrounded[1]
         log = str(projects_folder() / f"background-processes/background-{pid}.log")
-        yield e.JobStarted(at, pid, "shell", description, output=log, pid=int(pid), call=call_id)
+        yield e.JobStarted(at, pid, "shell", call.about, output=log, pid=int(pid), call=call.id)
     if output.startswith(("Command was cancelled", "Command was automatically cancelled")):
-        yield e.CallEnded(at, call_id, "interrupted")
+        yield e.CallEnded(at, call.id, "interrupted")
         return
     printed, trailer = _split_shell_output(output)
     for pid in re.findall(r"\d{1,9}", trailer.get("Background PIDs: ", "")):
-        yield e.JobStarted(at, pid, "shell", description, text(arguments, "command"), pid=int(pid))
+        yield e.JobStarted(at, pid, "shell", call.about, call.command or "", pid=int(pid))
     code = int(trailer.get("Exit Code: ") or 0)
     if not code and trailer.get("Signal: ", "") not in ("", "0"):
-        yield e.CallEnded(at, call_id, "failed", None, printed)
+        yield e.CallEnded(at, call.id, "failed", None, printed)
     else:
-        yield shell_ended(at, call_id, code, printed)
+        yield shell_ended(at, call.id, code, printed)
 
 
-def _file_events(at: float, call: Record, output: str, cwd: str) -> Iterator[e.Event]:
-    call_id, shown = text(call, "id"), table_if_any(call, "resultDisplay")
-    path = absolute(text(shown, "filePath") or text(table(call, "args"), "file_path"), cwd)
+def _file_events(at: float, call: e.CallStarted, shown: Record, output: str) -> Iterator[e.Event]:
+    path = absolute(text(shown, "filePath") or call.about, call.cwd)
     if "/.gemini/tmp/" not in path:
         is_new = shown.get("isNewFile") or output.startswith(_CREATED)
-        yield e.FilesChanged(at, call_id, [FileChange(path, "created" if is_new else "edited")])
+        yield e.FilesChanged(at, call.id, [FileChange(path, "created" if is_new else "edited")])
     elif "/plans/" in path:
-        yield e.PlanProposed(at, call_id, text(shown, "newContent"), path, is_draft=True)
+        yield e.PlanProposed(at, call.id, text(shown, "newContent"), path, is_draft=True)
 
 
-def end_events(at: float, call: Record, cwd: str) -> Iterator[e.Event]:
-    call_id, tool, arguments = text(call, "id"), text(call, "name"), table(call, "args")
-    outcome, output = OUTCOMES[call["status"]], _output_of(call)
+def end_events(at: float, call: e.CallStarted, record: Record) -> Iterator[e.Event]:
+    arguments, output = table(record, "args"), _output_of(record)
+    outcome = OUTCOMES[record["status"]]
     if outcome != "ok" and any(refusal in output[:200] for refusal in _REFUSALS):
         outcome = "denied"
-    if tool == SHELL_TOOL and outcome == "ok":
-        yield from _shell_events(at, call_id, arguments, output)
+    if call.tool == SHELL_TOOL and outcome == "ok":
+        yield from _shell_events(at, call, output)
         return
-    if tool == SHELL_TOOL and outcome == "failed":  # It never ran.
+    if call.tool == SHELL_TOOL and outcome == "failed":  # It never ran.
         outcome = "denied"
-    elif tool == QUESTION_TOOL:
+    elif call.tool == QUESTION_TOOL:
         answers = table(json.loads(output), "answers") if output.startswith("{") else {}
         numbers = range(len(rows(arguments, "questions")))
-        yield e.Answered(at, call_id, [text(answers, str(number)) for number in numbers])
-    elif tool == PLAN_TOOL:
-        yield e.PlanSettled(at, call_id, output.startswith("Plan approved"), text_in(call, "feedback"))
-    elif tool in FILE_TOOLS and outcome == "ok":
-        yield from _file_events(at, call, output, cwd)
-    elif tool == "write_todos" and outcome == "ok":
+        yield e.Answered(at, call.id, [text(answers, str(number)) for number in numbers])
+    elif call.tool == PLAN_TOOL:
+        yield e.PlanSettled(at, call.id, output.startswith("Plan approved"), text_in(record, "feedback"))
+    elif call.tool in FILE_TOOLS and outcome == "ok":
+        yield from _file_events(at, call, table_if_any(record, "resultDisplay"), output)
+    elif call.tool == "write_todos" and outcome == "ok":
         yield task_list(at, rows(arguments, "todos"))
-    yield e.CallEnded(at, call_id, outcome)
+    yield e.CallEnded(at, call.id, outcome)

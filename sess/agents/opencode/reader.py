@@ -4,10 +4,12 @@ import math
 import re
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator
+from itertools import takewhile
+from operator import itemgetter
 from typing import Any
 
 from sess.agents import events as e
-from sess.agents.changes import Edit, Position, Touch
+from sess.agents.changes import Edit, FileChange, Position
 from sess.agents.client import Session, Transcript
 from sess.agents.folders import modified, size_of
 from sess.agents.lines import parse_record
@@ -40,21 +42,25 @@ _PARENT = """
 
 def _texts(parts: list[Record], *, synthetic: bool = False) -> str:
     """Return the joined text parts. The synthetic ones are those that the client or a plugin added."""
-    shown = [part for part in parts if part.get("type") == "text" and not part.get("ignored")]
-    return "\n\n".join(
-        text(part, "text") for part in shown if bool(part.get("synthetic")) == synthetic
-    ).strip()
+    texts = []
+    for part in parts:
+        is_wanted = bool(part.get("synthetic")) == synthetic and not part.get("ignored")
+        if part.get("type") == "text" and is_wanted:
+            texts.append(text(part, "text"))
+    return "\n\n".join(texts).strip()
 
 
 def _prompt(parts: list[Record]) -> e.Message:
     """Return what the person said. A slash command is recorded as the text that it stands for."""
     for part in parts:
-        if typed_command := first_text(table(part, "metadata"), ["sessCommand"]):  # Our plugin adds it.
+        typed_command = first_text(table(part, "metadata"), ["sessCommand"])  # Our plugin adds it.
+        if typed_command:
             return e.Message(typed_command, "skill")
         if part.get("type") == "subtask":
             return e.Message(f"/{first_text(part, ['command', 'agent'])}", "skill")
     words = _texts(parts)
-    if skill := re.search(_SKILL_FOOTER, words):
+    skill = re.search(_SKILL_FOOTER, words)
+    if skill:
         return e.Message(f"/{skill[1]} {words[skill.end() :].strip()}".strip(), "skill")
     if words.startswith('"') and words.endswith('"') and '"' not in words[1:-1].replace('\\"', ""):
         words = words[1:-1].replace('\\"', '"')  # `opencode run` quotes its argument.
@@ -69,12 +75,16 @@ def _ending_of(at: float, response: Message) -> e.Event | None:
     if error:
         name, details = text(error, "name"), table(error, "data")
         message = text(details, "message") or name
-        return e.Failed(
-            at, _ERROR_KINDS.get(name) or error_kind(f"{details.get('statusCode')} {message}"), message
-        )
+        kind = _ERROR_KINDS.get(name) or error_kind(f"{details.get('statusCode')} {message}")
+        return e.Failed(at, kind, message)
     if response.info.get("finish") not in ("tool-calls", "unknown"):
         return e.TurnEnded(at)
     return e.TurnEnded(at, interrupted=True) if any(map(tools.stops_the_turn, response.parts)) else None
+
+
+def _context_tokens(tokens: Record) -> int:
+    cache = table(tokens, "cache")
+    return number(tokens, "input") + number(cache, "read") + number(cache, "write")
 
 
 def _with_finality(messages: Iterable[Message]) -> Iterator[tuple[Message, bool]]:
@@ -128,35 +138,33 @@ class MessageReader(Reader):
         parts = _parts_at(position)
         if position.part == "reply":
             return text(parts[int(position.key)], "text").strip()
-        if state := _state_of(parts, position.key):
+        state = _state_of(parts, position.key)
+        if state:
             return tools.text_in(state, position.part)
         return _prompt(parts).text if position.part == "prompt" else _texts(parts)
 
     @classmethod
-    def edit_of(cls, touch: Touch, path: str) -> Edit:
-        state = _state_of(_parts_at(touch.result_at), touch.result_at.key) if touch.result_at else {}
-        return tools.edit_in(state, touch.origin or path)
+    def edit_at(cls, call_at: Position, result_at: Position, file: FileChange) -> Edit:
+        return tools.edit_in(_state_of(_parts_at(result_at), result_at.key), file.origin or file.path)
+
+    def _read(self, messages: Iterable[tuple[Message, bool]]) -> Iterator[RecordEvents]:
+        for message, is_final in messages:
+            events = self.events_of(message, is_final)
+            if events:
+                yield self.transcript.file, message.place, events
 
     def read_new(self) -> Iterator[RecordEvents]:
-        for message, is_final in _with_finality(self.unread_messages()):
-            if is_final and (events := self.events_of(message, is_final)):
-                yield Position(self.agent, self.transcript.file, message.place), events
+        return self._read(takewhile(itemgetter(1), _with_finality(self.unread_messages())))
 
     def read_unsettled(self) -> Iterator[RecordEvents]:
-        for message, is_final in _with_finality(self.unread_messages()):
-            if events := self.events_of(message, is_final):
-                yield Position(self.agent, self.transcript.file, message.place), events
+        yield from self._read(_with_finality(self.unread_messages()))
         info = self.session_info()
-        cwd, title = (
-            posix_path(first_text(info, ["directory"])),
-            database.given_title(first_text(info, ["title"])),
-        )
-        events = [
-            e.Observed(0, cwd, title=title, headless=database.forbids_questions(info.get("permission")))
-        ]
+        facts = e.Observed(0, cwd=posix_path(first_text(info, ["directory"])))
+        facts.title = database.given_title(first_text(info, ["title"]))
+        facts.headless = database.forbids_questions(info.get("permission"))
+        yield self.transcript.file, 0, [facts]
         if isinstance(info.get("revert"), dict):  # The messages of an undo stay until the next prompt.
-            events.append(e.Rewound(0, str(info["revert"].get("messageID"))))
-        yield Position(self.agent, self.transcript.file, 0), events
+            yield self.transcript.file, 0, [e.Rewound(0, str(info["revert"].get("messageID")))]
 
     def events_of(self, message: Message, is_final: bool) -> list[e.Event]:
         self.count += 1
@@ -176,7 +184,8 @@ class MessageReader(Reader):
         self.damaged += any(part.get("type") not in _KNOWN_PARTS for part in message.parts)
         added = _texts(message.parts, synthetic=True)
         self._is_shell_escape = added == _SHELL_ESCAPE
-        if report := re.match(r'<task id="(\w+)" state="(\w+)"', added):
+        report = re.match(r'<task id="(\w+)" state="(\w+)"', added)
+        if report:
             yield e.JobEnded(at, report[1], "ok" if report[2] == "completed" else "failed")
         prompt = _prompt(message.parts)
         if not prompt.text:
@@ -190,7 +199,8 @@ class MessageReader(Reader):
 
     def _assistant(self, message: Message, is_final: bool) -> Iterator[e.Event]:
         info = message.info
-        began, completed = info["time"]["created"] / 1000, number(info["time"], "completed") / 1000
+        began = info["time"]["created"] / 1000
+        completed = number(info["time"], "completed") / 1000
         is_whole = is_final or bool(completed)  # A crash leaves a final message that was never completed.
         self._busy_until = completed if is_whole else math.inf
         if info.get("summary") is True:
@@ -208,11 +218,7 @@ class MessageReader(Reader):
             except WRONG_SHAPE:
                 self.damaged += 1
         if completed:
-            tokens = table(info, "tokens")
-            cache = table(tokens, "cache")
-            self.tokens = (
-                number(tokens, "input") + number(cache, "read") + number(cache, "write") or self.tokens
-            )
+            self.tokens = _context_tokens(table(info, "tokens")) or self.tokens
             self._ending = _ending_of(completed, message)
             if self._ending:
                 yield self._ending

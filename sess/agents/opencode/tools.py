@@ -6,8 +6,8 @@ from sess.agents import diffs
 from sess.agents import events as e
 from sess.agents.changes import Change, Edit, FileChange, TextPart
 from sess.agents.opencode.hooks import CONTEXT_OPENING, SHELL_TOOL
-from sess.agents.records import Record, absolute, first_text, number, posix_path, rows, table, text
-from sess.agents.tool_calls import call_started, questions_in, shell_ended, shell_started, task_list
+from sess.agents.records import Record, first_text, number, posix_path, rows, table, text
+from sess.agents.tool_calls import call_started, questions_in, shell_ended, task_list
 
 QUESTION_TOOL = "question"
 _REFUSAL = "The user "  # As in "The user rejected permission" and "The user dismissed this question".
@@ -48,20 +48,13 @@ def _change_by(patched: Record) -> Change:
 
 def _effects(at: float, call: e.CallStarted, arguments: Record, metadata: Record) -> Iterator[e.Event]:
     """Yield what a completed call did to files, tasks or jobs."""
-    cwd = call.cwd or ""
-    if call.tool == "edit":
-        yield e.FilesChanged(
-            at, call.id, [FileChange(absolute(arguments["filePath"], cwd), _change_by(metadata))]
-        )
-    elif call.tool == "write":
-        change: Change = "edited" if metadata.get("exists") else "created"
-        yield e.FilesChanged(at, call.id, [FileChange(absolute(arguments["filePath"], cwd), change)])
+    if call.tool in ("edit", "write") and call.about:
+        is_new = not metadata.get("exists") if call.tool == "write" else _change_by(metadata) == "created"
+        yield e.FilesChanged(at, call.id, [FileChange(call.about, "created" if is_new else "edited")])
     elif call.tool == "apply_patch":
         for file in rows(metadata, "files"):
-            changes = diffs.file_changes(
-                text(file, "filePath"), _change_by(file), text(file, "movePath"), cwd
-            )
-            yield e.FilesChanged(at, call.id, changes)
+            path, moved_to = text(file, "filePath"), text(file, "movePath")
+            yield e.FilesChanged(at, call.id, diffs.file_changes(path, _change_by(file), moved_to, call.cwd))
     elif call.tool == "todowrite":
         yield task_list(at, rows(metadata, "todos") or rows(arguments, "todos"))
     elif call.tool == "task" and metadata.get("background"):
@@ -81,37 +74,34 @@ def _error_end(at: float, call: e.CallStarted, state: Record) -> e.CallEnded:
 def _shell_end(at: float, call_id: str, code: int | None, output: str) -> e.CallEnded:
     if code is not None:
         return shell_ended(at, call_id, int(code), output)
-    # It was stopped by the person, or by its time limit.
-    return e.CallEnded(
-        at, call_id, "interrupted" if "User aborted the command" in output else "failed", None, output
-    )
+    is_stopped = "User aborted the command" in output  # Otherwise it met its time limit.
+    return e.CallEnded(at, call_id, "interrupted" if is_stopped else "failed", None, output)
 
 
 def call_in(part: Record, at: float, cwd: str) -> e.CallStarted:
-    state, tool = part["state"], text(part, "tool")
-    started = shell_started if tool == SHELL_TOOL else call_started
-    at = number(table(state, "time"), "start") / 1000 or at
-    return started(at, text(part, "callID"), tool, table(state, "input"), cwd)
+    at = number(table(part["state"], "time"), "start") / 1000 or at
+    return call_started(at, text(part, "callID"), text(part, "tool"), table(part["state"], "input"), cwd)
 
 
 def call_events(at: float, part: Record, cwd: str) -> Iterator[e.Event]:
     """Yield the events of a call, as far as it has come."""
-    state, tool = part["state"], text(part, "tool")
+    state = part["state"]
     if state["status"] == "pending":  # Its arguments are still arriving.
         return
-    call, arguments, metadata = call_in(part, at, cwd), table(state, "input"), table(state, "metadata")
+    call = call_in(part, at, cwd)
+    arguments, metadata = table(state, "input"), table(state, "metadata")
     call.permitted = "output" in metadata
     yield call
-    if tool == QUESTION_TOOL and isinstance(arguments.get("questions"), list):
+    if call.tool == QUESTION_TOOL and isinstance(arguments.get("questions"), list):
         yield e.Asked(call.at, call.id, questions_in(arguments))
     if state["status"] == "running":
         return
     ended = number(table(state, "time"), "end") / 1000 or call.at
-    if tool == QUESTION_TOOL:
+    if call.tool == QUESTION_TOOL:
         yield e.Answered(ended, call.id, [", ".join(labels) for labels in rows(metadata, "answers")])
     if state["status"] != "completed":
         yield _error_end(ended, call, state)
-    elif tool == SHELL_TOOL:
+    elif call.tool == SHELL_TOOL:
         yield _shell_end(ended, call.id, metadata.get("exit", e.UNKNOWN_EXIT), text_in(state, "output"))
     else:
         yield from _effects(ended, call, arguments, metadata)
