@@ -1,3 +1,4 @@
+import json
 import os
 
 import pytest
@@ -95,6 +96,7 @@ def test_a_folder_stored_decomposed_is_the_one_recorded_composed(sandbox):
     repo = sandbox.repo("cafe\u0301")
     composed = repo.path.with_name("caf\u00e9")
     composed.symlink_to(repo.path)  # On macOS both names lead to the one folder.
-    log = ClaudeLog(repo).user("Here", cwd=str(composed))
+    log = ClaudeLog(repo).prompt("Here")
+    log.path.write_text(json.dumps(json.loads(log.path.read_text()) | {"cwd": str(composed)}))
     assert log.path.parent.name.endswith("-caf-")
     assert [(each.id, each.cwd) for each in CLIENT.stored_sessions(repo.path, 0)] == [(log.id, composed)]

@@ -55,7 +55,7 @@ def _transcripts(project_prefix: str = "", id_prefix: str = "") -> list[str]:
         for name in names_in(project):
             if name.startswith(id_prefix) and name.endswith(".jsonl") and not name.startswith("agent-"):
                 copies[project_name, name].append(f"{project}/{name}")
-    return [max(paths, key=size_of) if paths[1:] else paths[0] for paths in copies.values()]
+    return [max(paths, key=size_of) if len(paths) > 1 else paths[0] for paths in copies.values()]
 
 
 def transcript_of(session_id: str, cwd: str = "") -> Path | None:
