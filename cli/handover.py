@@ -28,10 +28,12 @@ def _check(common: Common, subject: Subject) -> int:
     if common.json:
         listed = [{"name": name, "detail": detail} for name, detail in found.items()]
         show_json({"session": subject_json(subject), "triggers": listed})
-    else:
-        show(f"{'A' if found else 'No'} handover is due for {subject_line(subject)}{':' if found else '.'}")
+    elif found:
+        show(f"A handover is due for {subject_line(subject)}:")
         for name, detail in found.items():
             show(f"- {name}: {detail}")
+    else:
+        show(f"No handover is due for {subject_line(subject)}.")
     return DecisionNeededError.exit_code if found else 0
 
 
@@ -88,7 +90,8 @@ def command(
     summary = summarise(situation)
     is_in_file, relayed = False, []
     if not to_stdout:
-        is_in_file, relayed = write_handover(situation, summary) is not None, relay(situation, summary)
+        is_in_file = write_handover(situation, summary) is not None
+        relayed = relay(situation, summary)
         if notes and subject.session:  # For the person alone, a stored next step would park the close.
             add_notes(workspace.store, subject, notes)
     if common.json:

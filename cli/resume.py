@@ -17,14 +17,13 @@ from sess.history.index import RECENT_SECONDS
 from sess.history.recent import past_sessions
 from sess.ledger.files.index import is_carry
 from sess.ledger.model import NO_AGENT
-from sess.ledger.resume.arrive import arrive, reason_to_stay
 from sess.ledger.resume.branches import closing_news
 from sess.ledger.resume.briefing import Briefing, brief
 from sess.ledger.resume.candidate import Candidate, matching, may_name
 from sess.ledger.resume.candidates import drop, find_candidates
 from sess.ledger.resume.launch import prepare_launch, start
 from sess.ledger.resume.sources import read_in_full
-from sess.ledger.resume.take import check_free, holder_of, take
+from sess.ledger.resume.take import arrive, check_free, holder_of, reason_to_stay, take
 from sess.ledger.select_session import choose_subject, own_subject
 from sess.ledger.workspace import open_workspace
 from sess.repo.branch_files import Tip
@@ -89,7 +88,8 @@ def _precedence(candidate: Candidate) -> int:
     """Work that was left here comes first, then ended sessions and other branches, and then reminders."""
     if candidate.kind == "deferred":
         return 2
-    return 1 if candidate.kind == "session" or (candidate.tip and not candidate.older) else 0
+    is_elsewhere = candidate.tip is not None and not candidate.older
+    return int(is_elsewhere or candidate.kind == "session")
 
 
 def _title(candidate: Candidate) -> str:
@@ -123,7 +123,10 @@ class _Resume:
     """One run of the command: what there is to resume, and the agent that would take it."""
 
     def __init__(self, common: Common, label: str | None, launch: str | None) -> None:
-        self.common, self.label, self.launch, self.live = common, label, launch, clients.live_sessions()
+        self.common = common
+        self.label = label
+        self.launch = launch
+        self.live = clients.live_sessions()
         self.here = with_index(open_workspace(common.folder, offline=common.offline), self.live)
         self.agent = None
         # Only the caller or a named session takes: one that merely runs here has not read the briefing.
@@ -247,7 +250,8 @@ class _Resume:
         return carry
 
     def _ask_how(self, carry: Candidate, tip: Tip) -> str:
-        branch, root = one_line(tip.branch), checked_out_in(self.here.git, tip.branch)
+        branch = one_line(tip.branch)
+        root = checked_out_in(self.here.git, tip.branch)
         choices = [Choice(f"Add a worktree for {branch}", "--worktree")]
         if root:
             choices = [Choice(f"Fast-forward {branch} in {root}", "--switch")]
@@ -265,7 +269,8 @@ class _Resume:
 
     def take(self, chosen: Candidate) -> None:
         briefing = brief(chosen, self.here, self.live)
-        taker, launch = self.agent or own_subject(chosen.workspace), None
+        taker = self.agent or own_subject(chosen.workspace)
+        launch = None
         if self.launch:
             launch = prepare_launch(self.launch, briefing.text)
             taker = launch.taker

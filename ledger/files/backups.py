@@ -29,7 +29,8 @@ def _without_taker(content: bytes) -> str:
 
 def keep_if_uncommitted(workspace: Workspace, path: str, content: bytes) -> Path | None:
     """Keep a copy of `content` and return its path, or None if HEAD has this content."""
-    paths, key = [path], _without_taker if is_carry(path) else fingerprint
+    paths = [path]
+    key = _without_taker if is_carry(path) else fingerprint
     if is_carry(path):
         listed = workspace.git.maybe("ls-tree", "-rz", "--name-only", "HEAD", CARRY_FOLDER, LEGACY_CARRY)
         paths = (listed or "").split("\0")[:-1]

@@ -46,9 +46,11 @@ class Header(NamedTuple):
     @property
     def written_at(self) -> float | None:
         """`updated` as a time, in UTC unless it names a zone. Of any form but ISO 8601, the day counts."""
+        spelling = self.updated
+        if not re.fullmatch(r"\d{4}-\d\d-\d\d[T ][\d:.+Z-]+", spelling):
+            spelling = find_date(spelling) or ""
         with suppress(ValueError, OverflowError):
-            is_iso = re.fullmatch(r"\d{4}-\d\d-\d\d[T ][\d:.+Z-]+", self.updated)
-            moment = datetime.fromisoformat(self.updated if is_iso else find_date(self.updated) or "")
+            moment = datetime.fromisoformat(spelling)
             return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         return None
 

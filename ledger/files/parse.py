@@ -72,7 +72,9 @@ class _Entry(NamedTuple):
     @property
     def verbatim(self) -> str:
         """The entry, which may be set as code to keep it word for word."""
-        return one_line(self.code) if self.code and not (self.rest or self.children) else self.line
+        if self.code is None or self.rest or self.children:
+            return self.line
+        return one_line(self.code)
 
     def labelled(self, label: str) -> list[str]:
         return [child.rest for child in self.children if child.label == label]
@@ -110,7 +112,9 @@ def _is_label(title: str) -> bool:
 
 def _openings(lines: list[str]) -> dict[int, Section]:
     """Return a section, not yet filled, for each line that is a heading or a label. Blanks each underline."""
-    found, unindented, indented = {}, dict[int, Section](), dict[int, Section]()
+    found = {}
+    unindented = dict[int, Section]()
+    indented = dict[int, Section]()
     for block, inline in pairwise(parser().parse("\n".join(lines))):
         if inline.type != "inline" or not block.map:
             continue
@@ -123,7 +127,8 @@ def _openings(lines: list[str]) -> dict[int, Section]:
             lines[end - 1] = ""
             continue
         for index in range(first, end):
-            bold, slot = re.match(_BOLD_LABEL, lines[index]), re.match(_SLOT_LABEL, lines[index])
+            bold = re.match(_BOLD_LABEL, lines[index])
+            slot = re.match(_SLOT_LABEL, lines[index])
             if bold and _is_label(bold["title"]):
                 found[index] = _label_section(bold)
             elif slot and _letters(slot["title"]) in _SLOT_NAMES:
@@ -211,11 +216,13 @@ def _lines_by_role(sections: Sequence[Section]) -> dict[str | None, list[str]]:
     lines: dict[str | None, list[str]] = {}
     current = sections[0]
     for section in sections:
+        role = section.role
         # A subheading that speaks of the next step is not one, but of stacked updates the last says it.
-        is_aside = section.role == "next" and "next" in lines and current.level < section.level < _LABEL_LEVEL
-        if section.level <= current.level or (section.role and not (is_aside and current.role)):
+        if role == "next" and role in lines and current.role and current.level < section.level < _LABEL_LEVEL:
+            role = None
+        if role or section.level <= current.level:
             current = section
-            if section.role == "next":
+            if role == "next":
                 lines["next"] = []
         lines.setdefault(current.role, []).extend([*section.lines, ""])
     return lines
@@ -252,9 +259,11 @@ def _file_note(entry: _Entry) -> FileNote:
 
 def _topic(sections: Sequence[Section], label: str, anchors: Sequence[str]) -> str:
     """Return the file's title, or its anchor where the title says no more than the label."""
-    titles = [section.title for section in sections if section.level == 1 and not section.role]
-    title = re.sub(r"(?i)^(?:carry|handover|handoff)(?:: | [—–-] |$)", "", "".join(titles[:1]))
-    return anchors[0] if anchors and title in ("", label) else title
+    title = next((section.title for section in sections if section.level == 1 and not section.role), "")
+    title = re.sub(r"(?i)^(?:carry|handover|handoff)(?:: | [—–-] |$)", "", title)
+    if anchors and title in ("", label):
+        return anchors[0]
+    return title
 
 
 def _summary(sections: Sequence[Section], header: Header) -> Summary:

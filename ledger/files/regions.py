@@ -126,7 +126,9 @@ def with_region(file: TextFile | None, header: Header, body: str, replacing: Col
     raw = _without(file.raw, old[1:])
     above, below, gap = raw, "", "\n" if raw else ""
     if old:
-        above, below, gap = raw[: old[0].start], raw[old[0].end :], ""
+        above = raw[: old[0].start]
+        below = raw[old[0].end :]
+        gap = ""
     if "# " in above + below:
         body = f"{ALLOW_REPEATED_HEADINGS}\n\n{body}"
     for fence in code_fences(split_lines(above)):
@@ -142,7 +144,8 @@ def with_region(file: TextFile | None, header: Header, body: str, replacing: Col
 def hand_written(file: TextFile) -> str:
     """Return the text that is left without the regions and their frontmatter."""
     regions = scan(file.raw).regions
-    raw, block = _without(file.raw, regions), own_frontmatter(file.raw, regions)
+    raw = _without(file.raw, regions)
+    block = own_frontmatter(file.raw, regions)
     if block is None:
         return raw
     return raw[: block.start] + with_values(block, None, file.newline) + raw[block.end :]

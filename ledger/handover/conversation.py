@@ -72,7 +72,8 @@ def cut(text: str, limit: int, tail_share: float = 0.6) -> str:
     if _size(text) <= limit:
         return text
     room = limit - _size(f"\n{GAP}\n")
-    pieces, head_room = list(_pieces(text, room // 3, _BOUNDARIES)), int(room * (1 - tail_share))
+    pieces = list(_pieces(text, room // 3, _BOUNDARIES))
+    head_room = int(room * (1 - tail_share))
     head = _leading(pieces, head_room) or [clip(pieces[0], head_room)]
     tail = _leading(pieces[len(head) :][::-1], room - _size("".join(head)))[::-1]
     head += _leading(pieces[len(head) : len(pieces) - len(tail)], room - _size("".join(head + tail)))
@@ -106,7 +107,8 @@ def _letters(text: str) -> str:
 
 def is_quoted_in(words: str, messages: Iterable[Message]) -> bool:
     """Whether the messages hold the start or the end of `words`, whatever the markup and spacing."""
-    wanted, letters = _letters(words), "".join(_letters(message.text) for message in messages)
+    wanted = _letters(words)
+    letters = "".join(_letters(message.text) for message in messages)
     return bool(wanted) and (wanted[:60] in letters or wanted[-60:] in letters)
 
 
@@ -150,7 +152,8 @@ def _failure(number: int, check: Check) -> Message:
 
 def _by_importance(situation: Situation) -> Iterator[Message]:
     """Yield the messages in the order in which they get room."""
-    ledger, earlier = situation.ledger, list(enumerate(situation.digest.turns, 1))
+    ledger = situation.ledger
+    earlier = list(enumerate(situation.digest.turns, 1))
     while earlier:
         last_number, last = earlier.pop()
         # A turn after the ledger's last one still matters if it worked, even if it only read.

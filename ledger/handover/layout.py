@@ -5,6 +5,7 @@ the notes are whole. The conversation gets most of the other room, and files and
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any
@@ -22,7 +23,7 @@ from sess.ledger.files.markup import LEFT_OUT, formatted, inline, without_markup
 from sess.ledger.handover.conversation import GAP, cut, fit_messages, is_quoted_in, without_code_blocks
 from sess.ledger.handover.summary import NAME_LIMIT, next_step
 from sess.ledger.model import NO_AGENT, Decision, OpenItem
-from sess.ledger.summary import Quotations, Summary
+from sess.ledger.summary import Message, Quotations, Summary
 
 CHARACTER_LIMIT = 8000
 NOTHING = "_None._"
@@ -33,6 +34,7 @@ _WORDS_ROOM, _ANSWERS_ROOM, _CARRY_FILES_ROOM, _ROOM_PAST_THE_LIMIT = 3000, 1500
 _ROOM_FOR_AN_EXCHANGE = 1000  # With less, the last request and reply may not be quoted at all.
 _FILES_SHARE, _COMPLETED_SHARE = 0.07, 0.08  # Of the room, if the conversation could use it all.
 _COMPLETED_IN_GIT = 8
+_AFTER_COMPACTION = "The context was compacted. `sess` kept this record; newer messages overrule it."
 _EVERYTHING = "handover --stdout --json"
 _SPEAKERS = {"person": "the user", "agent": "the agent", "check": "output of"}
 
@@ -90,15 +92,18 @@ def _lines_beyond(item: OpenItem) -> list[str]:
         return []
     opening = r"\W+".join(re.findall(r"\w+", item.text)) or "^$"
     passage = re.sub(rf"(?i)^\W*{opening}\b[.,;:!?]* *", "…", cut(item.words, _WORDS_ROOM))
-    lines = [
-        without_markup(re.sub(r"^\s*(?:[-*+>]|#{1,6}) +|^```.*", "", line)) for line in passage.split("\n")
-    ]
-    return [line for line in lines if re.search(r"\w|\[…", line) and line.rstrip(".!") not in item.text]
+    lines = []
+    for line in passage.split("\n"):
+        text = without_markup(re.sub(r"^\s*(?:[-*+>]|#{1,6}) +|^```.*", "", line))
+        if re.search(r"\w|\[…", text) and text.rstrip(".!") not in item.text:
+            lines.append(text)
+    return lines
 
 
 def item_entry(item: OpenItem) -> str:
     details = ("", item.detail), ("**Owner:** ", item.owner), ("**Card:** ", item.card)
-    entry, quoted = _entry(f"**{item.status}:** {inline(item.text)}", *details), _lines_beyond(item)
+    entry = _entry(f"**{item.status}:** {inline(item.text)}", *details)
+    quoted = _lines_beyond(item)
     return "\n    ".join([f"{entry}\n  - **Quoted:**", *bullets(quoted)]) if quoted else entry
 
 
@@ -110,14 +115,17 @@ def _decision_entry(decision: Decision) -> str:
 def _instruction_entry(text: str) -> str:
     """One that would need escapes is set as code, so that the raw file has it word for word."""
     line = one_line(text)
-    return f"- {line if inline(line) == line and not line.startswith('`') else code(line)}"
+    if inline(line) != line or line.startswith("`"):
+        line = code(line)
+    return f"- {line}"
 
 
 def _file_entries(summary: Summary, flag: str = "uncommitted") -> list[str]:
     entries = []
     for file in summary.files:
-        change = f" — {inline(file.change)}" if file.change else ""
-        entries.append(f"- {code(file.path)}{change}" + (f" _({flag})_" if file.uncommitted else ""))
+        entries.append(f"- {code(file.path)} — {inline(file.change)}".removesuffix(" — "))
+        if file.uncommitted:
+            entries[-1] += f" _({flag})_"
     return entries
 
 
@@ -125,20 +133,30 @@ def _command(header: Header, words: str) -> str:
     return code(f"sess {words} --session {NO_AGENT if header.agent == NO_AGENT else header.session}")
 
 
-def _size(*parts: Sequence[str]) -> int:
-    return sum(len("\n".join(entries)) for entries in parts)
+def _size(entries: Sequence[str]) -> int:
+    return len("\n".join(entries))
 
 
 def _shortened(entries: list[str], room: int, command: str, *, keep_last: bool = False) -> list[str]:
     """Return as many whole entries as fit in `room`, then a line that says how to see the others."""
-    sizes = [len(entry) + 1 for entry in (entries[::-1] if keep_last else entries)]
-    kept = sum(used <= room - len(f"\n\n_999{LEFT_OUT}{command}._") for used in accumulate(sizes))
-    left_out = len(entries) - kept
-    shorter = [
-        *(entries[left_out:] if keep_last else entries[:kept]),
-        f"\n_{left_out:,}{LEFT_OUT}{command}._",
-    ]
-    return entries if _size(entries) <= max(room, _size(shorter)) else shorter
+    if _size(entries) <= room:
+        return entries
+    step = -1 if keep_last else 1
+    room -= len(f"\n\n_999{LEFT_OUT}{command}._")
+    number = bisect_right(list(accumulate(len(entry) + 1 for entry in entries[::step])), room)
+    kept = entries[::step][:number][::step]
+    return min(entries, [*kept, f"\n_{len(entries) - number:,}{LEFT_OUT}{command}._"], key=_size)
+
+
+def _quotation(message: Message) -> str:
+    """Return a labelled block quote. Anything but one plain line is fenced, so that none of it is markup."""
+    when = f"Turn {message.turn}" if message.turn else "In an earlier session"
+    about = code(one_line(message.about, 80)) if message.role == "check" else message.about
+    label = f"{when}, {_SPEAKERS[message.role]} {about}".rstrip()
+    text = message.text
+    if inline(text) != text:
+        text = fenced(text.expandtabs(4))
+    return f"{label}:\n\n" + "\n".join(f"> {line}".rstrip() for line in text.split("\n"))
 
 
 def conversation_text(conversation: Quotations, header: Header, room: int) -> str:
@@ -151,14 +169,7 @@ def conversation_text(conversation: Quotations, header: Header, room: int) -> st
         if path:
             text += f" {name}: {code(path)}."
     fitted = replace(conversation, messages=fit_messages(conversation.messages, room - len(text)))
-    for message in fitted.in_order():
-        role, turn, said, about = message.role, message.turn, message.text, message.about
-        when = f"Turn {turn}" if turn else "In an earlier session"
-        who = f"{_SPEAKERS[role]} {code(one_line(about, 80)) if role == 'check' else about}".rstrip()
-        # Anything but one plain line is fenced, so that none of it is markup.
-        lines = (said if inline(said) == said else fenced(said.expandtabs(4))).split("\n")
-        text += f"\n\n{when}, {who}:\n\n" + "\n".join(f"> {line}".rstrip() for line in lines)
-    return text
+    return "\n\n".join([text, *map(_quotation, fitted.in_order())])
 
 
 def _essentials(header: Header, summary: Summary) -> _Parts:
@@ -167,14 +178,14 @@ def _essentials(header: Header, summary: Summary) -> _Parts:
     answers = list(map(_decision_entry, summary.answers))
     if _size(answers) > _ANSWERS_ROOM:
         answers = bullets([answer.text for answer in summary.answers])
+    answers = _shortened(answers, _ANSWERS_ROOM, _command(header, _EVERYTHING), keep_last=True)
     chores = [f"- **Repository:** {inline(line)}" for line in summary.repository_items]
     return {
         "next": [inline(summary.next_action)],
         "instructions": list(map(_instruction_entry, summary.instructions)),
         "items": [*map(item_entry, summary.open_items), *chores],
         "watch_outs": bullets(summary.watch_outs),
-        "decisions": noted
-        + _shortened(answers, _ANSWERS_ROOM, _command(header, _EVERYTHING), keep_last=True),
+        "decisions": noted + answers,
         "lessons": bullets(summary.lessons),
         "state": bullets(summary.current_state),
         "opener": [fenced(one_line(summary.opener))],
@@ -190,10 +201,8 @@ def _extras(header: Header, summary: Summary, room: int) -> _Parts:
     def completed(room: float) -> list[str]:
         return _shortened(bullets(summary.completed), int(room), _command(header, "status"), keep_last=True)
 
-    least_files, least_completed = (
-        _size(files(room * _FILES_SHARE)),
-        _size(completed(room * _COMPLETED_SHARE)),
-    )
+    least_files = _size(files(room * _FILES_SHARE))
+    least_completed = _size(completed(room * _COMPLETED_SHARE))
     conversation = conversation_text(summary.conversation, header, room - least_files - least_completed)
     room = max(room - len(conversation), least_files + least_completed)
     finished = completed(room - least_files)
@@ -205,10 +214,9 @@ def _beside_conversation(summary: Summary) -> Summary:
     exchange, items = summary.conversation.messages[:2], []
     for item in summary.open_items:
         if is_quoted_in(item.words, exchange):
-            is_only_an_opening = item.text.endswith("…") and is_quoted_in(item.text, exchange)
-            item = replace(
-                item, words="", text=clip(item.text, NAME_LIMIT) if is_only_an_opening else item.text
-            )
+            item = replace(item, words="")
+            if item.text.endswith("…") and is_quoted_in(item.text, exchange):
+                item = replace(item, text=clip(item.text, NAME_LIMIT))
         items.append(item)
     return replace(summary, open_items=tuple(items))
 
@@ -248,12 +256,10 @@ def handover_body(header: Header, summary: Summary, limit: int = CHARACTER_LIMIT
 
 def compaction_briefing(header: Header, summary: Summary) -> str:
     """Return the briefing after a compaction. A client would cut it blindly, so any list may be shortened."""
-    limit, summary = CHARACTER_LIMIT - 50, replace(summary, completed=())
+    limit = CHARACTER_LIMIT - 50
+    summary = replace(summary, completed=())
     while True:
-        opening = f"**Next action:** {inline(cut(next_step(summary), limit // 2))}\n\n"
-        opening += (
-            "The context was compacted. `sess` kept this record of the session; newer messages overrule it."
-        )
+        opening = f"**Next action:** {inline(cut(next_step(summary), limit // 2))}\n\n{_AFTER_COMPACTION}"
         whole = _essentials(header, _beside_conversation(summary))
         if limit - len(_document(opening, _BRIEFING, whole)) < _ROOM_FOR_AN_EXCHANGE:
             whole = _essentials(header, summary)
@@ -283,14 +289,12 @@ def for_commit(summary: Summary) -> Summary:
 
     It has no code blocks either, since those are where people and agents paste the output of tools.
     """
-    summary = replace(
-        summary,
-        completed=summary.completed[-_COMPLETED_IN_GIT:],
-        open_items=tuple(replace(item, words=without_code_blocks(item.words)) for item in summary.open_items),
-        next_action=next_step(summary),
-        conversation=Quotations(),
+    items = tuple(replace(item, words=without_code_blocks(item.words)) for item in summary.open_items)
+    completed = summary.completed[-_COMPLETED_IN_GIT:]
+    public: Summary = _scrubbed(
+        replace(summary, completed=completed, open_items=items, conversation=Quotations())
     )
-    return Summary(*_scrubbed(astuple(summary)))
+    return replace(public, next_action=next_step(public))
 
 
 def render_carry(header: Header, summary: Summary, cards: Sequence[Card] = ()) -> str:
@@ -316,7 +320,5 @@ def render_carry(header: Header, summary: Summary, cards: Sequence[Card] = ()) -
     if cards:
         title = summary.topic or title
         parts["anchor"] = bullets([f"{card.id}: {scrub(card.summary)}" for card in cards])
-        parts["read_first"] = [
-            f"- {code(card.path)}: the latest Plan and Progress of {card.id}" for card in cards
-        ]
+        parts["read_first"] = [f"- {code(card.path)}: its latest Plan and Progress" for card in cards]
     return f"{dump_frontmatter(header.keys())}\n{formatted(_document(_title('Carry', title), _CARRY, parts))}"

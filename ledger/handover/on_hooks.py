@@ -28,7 +28,8 @@ from sess.ledger.workspace import HANDOVER_FILE, Workspace, open_workspace
 
 def _session(event: Fields, live: Sequence[Session]) -> Session:
     """Return the event's session, with the event's own transcript if that file exists."""
-    agent, session_id = text(event, "agent"), text(event, "session")
+    agent = text(event, "agent")
+    session_id = text(event, "session")
     session = next((running for running in live if running.key == (agent, session_id)), None)
     unknown = Session(agent, session_id, "", None, None, 0)
     transcript = Path(text(event, "transcript"))
@@ -91,7 +92,8 @@ def context_for(event: Fields, owed: str) -> str:
     """Return the text that is `owed` to the agent: a mention of waiting work, or a briefing."""
     if owed == "mention":
         return _mention(_workspace(event).root)
-    situation, was_announced = _situation(event), owed == "briefing"
+    situation = _situation(event)
+    was_announced = owed == "briefing"
     if situation is None or not (was_announced or situation.digest.compactions):
         return ""
     summary = summarise(situation)

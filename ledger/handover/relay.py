@@ -2,8 +2,9 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from fnmatch import fnmatchcase
+from functools import partial
 from unicodedata import normalize
 
 from sess.base.config import Route
@@ -26,7 +27,8 @@ _LEGEND = "Red is a todo and yellow is a note. Strike an item through or delete 
 
 def covers(pattern: str, path: str) -> bool:
     """Whether a glob or a folder covers `path`. As in .gitignore, one with no slash matches at any depth."""
-    pattern, path = normalize("NFC", pattern.replace("\\", "/")), normalize("NFC", path)
+    pattern = normalize("NFC", pattern.replace("\\", "/"))
+    path = normalize("NFC", path)
     stem = pattern.removeprefix("./").strip("/")
     globs = [stem, stem.replace("**/", "")]
     if "/" not in pattern.rstrip("/"):
@@ -78,8 +80,10 @@ def _outgoing(
 
 def _append(situation: Situation, name: str, file: TextFile, items: list[str]) -> None:
     """Add list items to a file, in the list that ends it if one does, and claim them for the session."""
-    path, subject = inside(situation.workspace.root, name), situation.subject
-    before, after = read_bytes(path), file.appended("\n".join(items))
+    path = inside(situation.workspace.root, name)
+    subject = situation.subject
+    before = read_bytes(path)
+    after = file.appended("\n".join(items))
     if re.search(r"(?m)^- .*\n\Z", file.text):
         after = file.encode(file.raw + file.localise("\n".join(items) + "\n"))
     write_atomic(path, after)
@@ -127,6 +131,14 @@ def _keep_lessons(situation: Situation, summary: Summary) -> list[Message]:
     return [Message(LESSONS_FILE, "note", lesson) for lesson in new]
 
 
+def _attempt(to: str, deliver: Callable[[], list[Message]]) -> list[dict[str, str]]:
+    try:
+        return [{"to": to, **message._asdict()} for message in deliver()]
+    except SessError as error:
+        warn(f"Not relayed: {error}")
+        return []
+
+
 def relay(situation: Situation, summary: Summary) -> list[dict[str, str]]:
     """Write what is new to each inbox and to LESSONS.md, and return it. A file that fails stops no other."""
     routes, relayed = situation.workspace.settings.routes, []
@@ -134,10 +146,6 @@ def relay(situation: Situation, summary: Summary) -> list[dict[str, str]]:
         if note.kind == "relay" and not any(_is_owner(route, note.to) for route in routes):
             warn(f"Note {note.number} was not relayed: no route in .sess.toml has the owner `{note.to}`.")
     with locked(situation.workspace.root):
-        for route in (*routes, None):
-            try:
-                sent = _deliver(route, situation, summary) if route else _keep_lessons(situation, summary)
-                relayed += [{"to": route.owner if route else LESSONS_FILE, **each._asdict()} for each in sent]
-            except SessError as error:
-                warn(f"Not relayed: {error}")
-    return relayed
+        for route in routes:
+            relayed += _attempt(route.owner, partial(_deliver, route, situation, summary))
+        return relayed + _attempt(LESSONS_FILE, partial(_keep_lessons, situation, summary))

@@ -69,7 +69,8 @@ def keep_deferred(workspace: Workspace, subject: Subject, items: Sequence[OpenIt
     """Go on offering the deferred items of a session that was closed. No items withdraws the offer."""
     header = Header("deferred", subject.id, subject.agent, timestamp(time.time()))
     if items:
-        label, topic = slug(scrub(items[0].text), 28) or "deferred", "; ".join(item.text for item in items)
+        label = slug(scrub(items[0].text), 28) or "deferred"
+        topic = "; ".join(item.text for item in items)
         action = f"Take up the deferred item when it is due: {items[0].text}"
         summary = Summary(label, topic, open_items=tuple(items), next_action=action)
         save_summary(workspace, header._replace(label=label), summary)

@@ -50,20 +50,24 @@ def next_step(summary: Summary, *, by_number: bool = False) -> str:
     if by_number:
         action = re.sub(r' The (?:last )?reply ended: ".*', "", action)
     for number, item in enumerate(summary.open_items, 1):
-        name = f"open item {number}" if by_number else f'"{clip(item.text, NAME_LIMIT)}"'
-        text, detail = re.escape(item.text), re.escape(f". {item.detail}")
-        if by_number or len(item.text) > NAME_LIMIT:
-            action = re.sub(
-                rf'(?:"{text}"|(?<=: ){text}(?! \w))(?:{detail})?', name.replace("\\", r"\\"), action
-            )
-    return action if action == summary.next_action else as_sentence(action)
+        text, detail = re.escape(item.text), re.escape(str(item.detail))
+        mention = re.search(rf'(?:"{text}"|(?<=: ){text}(?! \w))(?i:\. {detail}| \({detail}\))?', action)
+        if mention is None:
+            continue
+        before, after = action[: mention.start()], action[mention.end() :]
+        if by_number:
+            action = as_sentence(f"{before}open item {number}{after}")
+        elif len(item.text) > NAME_LIMIT:
+            action = as_sentence(f'{before}"{clip(item.text, NAME_LIMIT)}"{after}')
+    return action
 
 
 def _shown_path(situation: Situation, path: str) -> str:
     """Return `path` relative to the worktree, or as it is if it lies outside."""
     home = situation.digest.cwd
     if home and not os.path.isdir(home):  # The transcript comes from another machine, perhaps Windows.
-        prefix, path = home.replace("\\", "/") + "/", path.replace("\\", "/")
+        prefix = home.replace("\\", "/") + "/"
+        path = path.replace("\\", "/")
         if path.startswith(prefix) or not os.path.isabs(path):
             return path.removeprefix(prefix)
     return situation.workspace.relative(path) or path
@@ -108,10 +112,11 @@ def _repository_state(situation: Situation, files: Sequence[FileNote]) -> Iterat
     if digest.branch not in (None, "", "HEAD", branch):
         yield f"Its last recorded branch was {code(str(digest.branch))}."
     folders = {Path(file.path).parent for file in files if file.is_outside}
-    places = {worktree_root(folder) or folder for folder in folders}
-    outermost = [code(str(place)) for place in sorted(places) if places.isdisjoint(place.parents)]
-    if outermost:
-        yield f"It also changed files outside this worktree, in {listing(outermost)}."
+    worktrees = sorted(set(filter(None, map(worktree_root, folders))))
+    others = sorted(folder for folder in folders if {*worktrees, *folders}.isdisjoint(folder.parents))
+    if folders:
+        places = [code(str(place)) for place in dict.fromkeys(worktrees + others)]
+        yield f"It also changed files outside this worktree, in {listing(places)}."
     if pr:
         yield f"PR #{pr.number} ({pr.status}): {one_line(pr.url)}"
     elif digest.pr_url:
@@ -138,13 +143,14 @@ def _finished(item: Item, turns: Sequence[Turn]) -> str:
     return f"{clip(name, NAME_LIMIT // 2)} (committed {listing(list(dict.fromkeys(subjects)), 1)})"
 
 
-def _tally(texts: Sequence[str], lead_in: str) -> str:
+def _tally(label: str, texts: Sequence[str], lead_in: str) -> str:
     """Count items, and quote the first if it is a name. The start of a passage would only mislead."""
-    tally = count(len(texts), "item")
-    if not texts or len(texts[0]) > NAME_LIMIT or '"' in texts[0] or texts[0].endswith("…"):
-        return tally
+    if not texts:
+        return ""
+    if len(texts[0]) > NAME_LIMIT or re.search('["…]', texts[0]):
+        return f"{label}: {count(len(texts), 'item')}."
     name = _first_sentence(texts[0]).rstrip(".")
-    return f'{tally}, {lead_in} "{name}"' if texts[1:] else f'{tally}, "{name}"'
+    return f'{label}: {len(texts)} items, {lead_in} "{name}".' if texts[1:] else f'{label}: "{name}".'
 
 
 def _opener(situation: Situation, summary: Summary) -> str:
@@ -157,19 +163,21 @@ def _opener(situation: Situation, summary: Summary) -> str:
     place = f"branch {code(branch)}" if branch else "a detached HEAD"
     open_texts = [*(item.text for item in summary.open_items), *summary.repository_items]
     first_step = clip(_first_sentence(next_step(summary, by_number=True)), 2 * NAME_LIMIT)
-    return (
-        f"Continuing {who} for project {code(project.name)} on {place}, in {code(str(workspace.root))}. "
-        f"Completed: {_tally(summary.completed[::-1], 'most recently')}. "
-        f"Still open: {_tally(open_texts, 'above all')}. "
-        f"Start by running `sess resume {summary.label}`. "
-        f"Next action: {as_sentence(first_step)}"
-    )
+    sentences = [
+        f"Continuing {who} for project {code(project.name)} on {place}, in {code(str(workspace.root))}.",
+        _tally("Completed", summary.completed[::-1], "most recently"),
+        _tally("Still open", open_texts, "the most important being"),
+        f"Start by running `sess resume {summary.label}`.",
+        f"Next action: {as_sentence(first_step)}",
+    ]
+    return " ".join(filter(None, sentences))
 
 
 def summarise(situation: Situation) -> Summary:
     """Return all that a handover, a carry or a snapshot may say about the session."""
     ledger, inherited = situation.ledger, situation.inheritance.summary
     cards = tuple(card.id for card in situation.cards)
+    label = inherited.label or label_for(ledger.topic, situation.checkout.branch)
     files, last_edit = _changed_files(situation)
     completed, dropped, chores = [], [], []
     for item in ledger.items:
@@ -186,7 +194,7 @@ def summarise(situation: Situation) -> Summary:
     noted = {one_line(note.text) for note in situation.notes if note.kind == "decision"}
     noted |= {decision.text for decision in inherited.decisions if decision not in inherited.answers}
     summary = Summary(
-        label=cards[0] if cards else inherited.label or label_for(ledger.topic, situation.checkout.branch),
+        label=cards[0] if cards else label,
         topic=ledger.topic,
         completed=tuple(completed),
         current_state=(*state, *last_edit, *_repository_state(situation, files)),

@@ -30,15 +30,16 @@ def _compaction_point(session: Session, digest: Digest) -> int:
 def triggers(digest: Digest, session: Session) -> Iterator[tuple[str, str]]:
     """Yield the name and the detail of each trigger that holds."""
     # The prompt before the last counts while the last did no work: it may only have asked for this check.
-    last_did_work = any(turn.calls for turn in digest.turns[-1:])
-    for prompt in map(prompt_of, reversed(digest.turns[-1 if last_did_work else -2 :])):
-        if asks_to_wrap_up(prompt) or asks_for_summary(prompt):
-            yield (
-                "wrap-up" if asks_to_wrap_up(prompt) else "summary-request",
-                f'you said "{one_line(prompt, 60)}"',
-            )
+    recent = digest.turns[-2:]
+    if recent and recent[-1].calls:
+        recent = recent[-1:]
+    for prompt in map(prompt_of, reversed(recent)):
+        name = "wrap-up" if asks_to_wrap_up(prompt) else "summary-request"
+        if name == "wrap-up" or asks_for_summary(prompt):
+            yield name, f'you said "{one_line(prompt, 60)}"'
             break
-    tokens, point = digest.tokens or 0, _compaction_point(session, digest)
+    tokens = digest.tokens or 0
+    point = _compaction_point(session, digest)
     if point and context_is_filling(tokens, point):
         yield "context", context_use(tokens, point)
     if digest.compactions:

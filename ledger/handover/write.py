@@ -118,7 +118,8 @@ def _own_carries(situation: Situation) -> dict[str, str]:
     root, carries = situation.workspace.root, {}
     taken = {source.path: source.stamp for source in situation.inheritance.sources}
     for path in list_carries(root):
-        is_own, taken_stamp = is_own_carry(path, situation.subject), taken.get(str(root / path))
+        is_own = is_own_carry(path, situation.subject)
+        taken_stamp = taken.get(str(root / path))
         file = read_text(inside(root, path)) if is_own or taken_stamp else None
         if file and (is_own or taken_stamp == carry_stamp(path, file.text)):
             block = find_header(file.text)
@@ -134,12 +135,13 @@ def _has_news(path: str, old_text: str, new_text: str) -> bool:
         new_header, _, _, new = parse_document(new_text, path)
     except FormatError:
         return True
-    if conflict_line(old_text) or not (old_header and new_header) or old_header.branch != new_header.branch:
+    if conflict_line(old_text) or old_header is None or new_header is None:
         return True
     old_paths = {file.path for file in old.files}
-    if any(file.path not in old_paths or (file.uncommitted and file not in old.files) for file in new.files):
-        return True
-    if set(new.current_state) - set(old.current_state):
+    for file in new.files:
+        if file.path not in old_paths or (file.uncommitted and file not in old.files):
+            return True
+    if old_header.branch != new_header.branch or set(new.current_state) - set(old.current_state):
         return True
     return replace(new, files=old.files, current_state=old.current_state) != old
 
@@ -154,7 +156,8 @@ def draft_carry(situation: Situation, summary: Summary, *, on_cards: Sequence[st
         items = tuple(item for item in summary.open_items if item.card and item.card not in on_cards)
         pointer = f"{POINTER}{listing(on_cards)}."
         summary = replace(summary, completed=(), open_items=items, watch_outs=(), next_action=pointer)
-    path, existing = carry_path(summary.label, situation.subject.short_id), _own_carries(situation)
+    path = carry_path(summary.label, situation.subject.short_id)
+    existing = _own_carries(situation)
     text = render_carry(header_for("carry", situation, summary), summary, situation.cards)
     edits = [Edit(earlier, delete=True) for earlier in existing if earlier != path]
     if path not in existing or _has_news(path, existing[path], text):

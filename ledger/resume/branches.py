@@ -28,6 +28,7 @@ from sess.repo.branch_files import (
 from sess.repo.branches import find_default_branch
 
 _PLACES = (CARRY_FOLDER, LEGACY_CARRY)
+_Holders = dict[Blob, list[Tip]]  # For each version of a carry, the tips that hold it.
 
 
 def _label(blob: Blob) -> str:
@@ -50,10 +51,8 @@ class _Lineage:
                 self._last[self._first.get(blob.id, blob.id)] = revision, None
             for blob in added:
                 # A lone carry may also change its label, when the work gets a card.
-                replaced = [
-                    old for old in removed if _label(old) == _label(blob) or len(removed + added) == 2
-                ]
-                earlier = (replaced or [blob])[0].id
+                is_lone = len(removed) == len(added) == 1
+                earlier = next((old.id for old in removed if is_lone or _label(old) == _label(blob)), blob.id)
                 first = self._first[blob.id] = self._first[_label(blob)] = self._first.get(earlier, earlier)
                 self._last[first] = revision, blob
                 self.added_by.setdefault(blob.id, revision)
@@ -64,11 +63,9 @@ class _Lineage:
         revision, blob = self._last.get(self._first.get(version, version), (None, None))
         if revision is None or (blob and blob.id == version):
             return "", None
-        deed, ago = "taken and parked again" if blob else "closed", age(time.time() - revision.time)
-        return (
-            f"It was {deed} by {one_line(revision.author, 60)} {ago} ago, in commit {revision.commit[:7]}",
-            blob,
-        )
+        deed = "taken and parked again" if blob else "closed"
+        who_and_when = f"{one_line(revision.author, 60)} {age(time.time() - revision.time)} ago"
+        return f"It was {deed} by {who_and_when}, in commit {revision.commit[:7]}", blob
 
 
 def closing_news(here: Workspace, label: str) -> str | None:
@@ -98,17 +95,12 @@ def _read_carries(here: Workspace, blobs: Collection[Blob]) -> dict[Blob, Candid
     return {blob: Candidate(here, *fields[blob]) for blob in blobs}
 
 
-def _placed(carry: Candidate, tips: Sequence[Tip], added_by: Revision | None, default: str) -> Candidate:
+def _placed(carry: Candidate, tips: Sequence[Tip], parking: Revision, default: str) -> Candidate:
     """Return the carry with the branch to take it from. The branches that forked from that hold it too."""
-    parking = added_by or Revision("", "", 0, [], [])
 
     def rank(tip: Tip) -> tuple[bool, ...]:
-        return (
-            tip.branch == carry.header.branch,
-            tip.branch == default,
-            tip.commit == parking.commit,
-            tip.is_local,
-        )
+        is_at_the_park = tip.commit == parking.commit
+        return tip.branch == carry.header.branch, tip.branch == default, is_at_the_park, tip.is_local
 
     home = max(tips, key=rank)
     if home.is_local:  # The fetched branch may be ahead.
@@ -121,9 +113,8 @@ def _placed(carry: Candidate, tips: Sequence[Tip], added_by: Revision | None, de
     )
 
 
-def _holders(here: Workspace) -> dict[Blob, list[Tip]]:
-    """Return, for each version of a carry, the tips that hold it."""
-    holders: dict[Blob, list[Tip]] = {}
+def _holders(here: Workspace) -> _Holders:
+    holders: _Holders = {}
     for tip, blobs in files_at_tips(here.git, branch_tips(here.git), _PLACES).items():
         for blob in blobs:
             if is_carry(blob.path):
@@ -131,51 +122,50 @@ def _holders(here: Workspace) -> dict[Blob, list[Tip]]:
     return holders
 
 
-def with_branches(
-    here: Workspace, local: list[Candidate], branch_of: Mapping[Path, object]
-) -> list[Candidate]:
+def _carries_at_tips(here: Workspace, holders: _Holders, lineage: _Lineage) -> dict[Blob, Candidate]:
+    """Return each version of a carry with its branch, its author and what has become of its work."""
+    carries = _read_carries(here, holders)
+    default = find_default_branch(here.git, here.settings.main_branch)
+    for blob, tips in holders.items():
+        parking = lineage.added_by.get(blob.id, Revision("", "", 0, [], []))
+        carries[blob] = _placed(carries[blob], tips, parking, default.name if default else "")
+    for blob, tips in holders.items():
+        news, newer = lineage.sequel(blob.id)
+        if newer in carries:
+            news += f" on {code(carries[newer].ref or '')}"
+            if any(tip.is_local for tip in tips):  # Whoever has the older version hears it with the newer.
+                carries[newer] = carries[newer]._replace(news=f"{news}.")
+        if news:
+            carries[blob] = carries[blob]._replace(news=f"{news}.")
+    return carries
+
+
+def with_branches(here: Workspace, local: list[Candidate], branch_of: Mapping[Path, str]) -> list[Candidate]:
     """Return the `local` candidates with what git knows of them, and then the carries on other branches."""
     holders = _holders(here)
     if not holders:
         return local
-    lineage, default = _Lineage(here), find_default_branch(here.git, here.settings.main_branch)
-    carries = _read_carries(here, holders)
-    for blob, tips in holders.items():
-        carries[blob] = _placed(
-            carries[blob], tips, lineage.added_by.get(blob.id), default.name if default else ""
-        )
-    checked_out = set()
-    for blob, tips in holders.items():
-        own_branches = {tip.branch for tip in tips if tip.is_local}
-        if own_branches.intersection(branch_of.values()):
-            checked_out.add(blob)
-        news, newer = lineage.sequel(blob.id)
-        if newer in carries:
-            news += f" on {code(carries[newer].ref or '')}"
-            if own_branches:  # Whoever has the older version hears the news with the newer one.
-                carries[newer] = carries[newer]._replace(news=f"{news}.")
-        if news:
-            carries[blob] = carries[blob]._replace(news=f"{news}.")
-    offers = {
-        blob: carries[blob] for blob in holders if blob not in checked_out and blob.id not in lineage.outdated
-    }
+    lineage = _Lineage(here)
+    carries = _carries_at_tips(here, holders, lineage)
     # A take renames a carry and keeps its stamp, so a stamp can have several blobs. The worktree's own wins.
-    by_stamp = {carries[blob].stamp: blob for blob in [*holders, *checked_out] if carries[blob].stamp}
+    by_stamp = {carry.stamp: blob for blob, carry in carries.items() if carry.stamp}
+    offers = {}
+    for blob, tips in holders.items():
+        if any(tip.is_local and tip.branch in branch_of.values() for tip in tips):
+            by_stamp[carries[blob].stamp or blob.id] = blob
+        elif blob.id not in lineage.outdated:
+            offers[blob] = carries[blob]
     found = []
     for candidate in local:
         own = next((by_stamp[each.stamp] for each in candidate.with_older if each.stamp in by_stamp), None)
-        if own is None:
-            found.append(candidate)
-            continue
-        offers.pop(own, None)
-        newer = (
-            lineage.sequel(own.id)[1] if candidate.kind == "carry" and own.id in lineage.outdated else None
-        )
-        home = offers[newer].tip if newer in offers else None
-        if (
-            newer and home and home.branch == branch_of[candidate.workspace.root]
-        ):  # The worktree is merely behind.
-            offers[newer] = offers[newer]._replace(older=candidate.with_older)
-        else:
-            found.append(candidate._replace(author=carries[own].author, news=carries[own].news))
+        if own:
+            offers.pop(own, None)
+            newer = lineage.sequel(own.id)[1]
+            if candidate.kind == "carry" and own.id in lineage.outdated and newer in offers:
+                home = offers[newer].tip
+                if home and home.branch == branch_of[candidate.workspace.root]:  # It is merely behind.
+                    offers[newer] = offers[newer]._replace(older=candidate.with_older)
+                    continue
+            candidate = candidate._replace(author=carries[own].author, news=carries[own].news)
+        found.append(candidate)
     return [*found, *offers.values()]

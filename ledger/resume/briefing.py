@@ -91,10 +91,11 @@ def _with_cards(summary: Summary, cards: Sequence[Card]) -> Summary:
 def _conversation(candidate: Candidate, live: Sequence[Session]) -> Quotations:
     """Return the candidate's own quotations, or else fresh ones if its transcript is on this machine."""
     header, own = candidate.header, candidate.summary.conversation
-    if own.messages or candidate.kind == "deferred" or header.agent not in clients.NAMES:
+    names_a_session = header.session and header.agent in clients.NAMES
+    if own.messages or candidate.kind == "deferred" or not names_a_session:
         return own
     try:
-        for session in clients.client(header.agent).find(header.session) if header.session else ():
+        for session in clients.client(header.agent).find(header.session):
             if session.id == header.session:
                 return conversation_of(gather(candidate.workspace.offline(), subject_of(session), live))
     except SessError as error:
@@ -108,7 +109,8 @@ def _open_messages(workspace: Workspace) -> list[Message]:
     for path in dict.fromkeys([*(route.inbox for route in workspace.settings.routes), "INBOX.md"]):
         try:
             file = read_text(inside(workspace.root, path))
-            messages += open_messages(file.text, path) if file else ()
+            if file:
+                messages += open_messages(file.text, path)
         except SessError as error:
             warn(str(error))
     return sorted(messages, key=lambda message: message.priority != "todo")
@@ -169,7 +171,8 @@ def _cards_and_inbox(cards: Sequence[Card], messages: Sequence[Message]) -> Iter
 
 def brief(candidate: Candidate, here: Workspace, live: Sequence[Session]) -> Briefing:
     """Return the briefing for whoever takes `candidate`. It changes nothing."""
-    cards, messages = list(_cards(candidate)), _open_messages(candidate.workspace)
+    cards = list(_cards(candidate))
+    messages = _open_messages(candidate.workspace)
     summary = replace(_with_cards(candidate.summary, cards), conversation=_conversation(candidate, live))
     drift = list(find_drift(candidate, [card.id for card in cards]))
     blocks = [*_opening(candidate, summary, drift, here), *_content(candidate, summary)]

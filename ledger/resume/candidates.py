@@ -93,7 +93,7 @@ def find_candidates(
     """Return the candidates, newest first. Of the `ended` sessions, the unfinished and the `named` count."""
     found, branch_of = [], {}
     for workspace, branch in _worktrees(here):
-        branch_of[workspace.root] = branch
+        branch_of[workspace.root] = branch or ""
         found += [*candidates_in_files(workspace), *unclosed_sessions(workspace, live, ended, named)]
     # A tracked file that several worktrees hold counts once, if possible on the branch where it was written.
     found.sort(key=lambda each: each.header.branch not in (None, branch_of[each.workspace.root]))
@@ -110,9 +110,14 @@ def find_candidates(
 
 def drop(candidate: Candidate, here: Workspace) -> dict[str, Path]:
     """Stop offering a candidate, and take its carries and regions out of this worktree. Return the copies."""
-    local = [each for each in candidate.with_older if each.workspace.root == here.root and not each.tip]
-    edits = [Edit(each.path, delete=True) for each in local if each.path and each.kind == "carry"]
-    stamps = {each.stamp for each in local if each.path == HANDOVER_FILE and each.stamp}
+    edits, stamps = [], set()
+    for version in candidate.with_older:
+        if version.tip or version.path is None or version.workspace.root != here.root:
+            continue
+        if version.kind == "carry":
+            edits.append(Edit(version.path, delete=True))
+        elif version.path == HANDOVER_FILE and version.stamp:
+            stamps.add(version.stamp)
     with locked(here.root):
         if stamps:
             file = read_text(inside(here.root, HANDOVER_FILE)) or TextFile()

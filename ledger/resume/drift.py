@@ -41,11 +41,12 @@ def anchoring_ids(candidate: Candidate) -> list[str]:
 
 def _commit_drift(candidate: Candidate, commits: Sequence[Change]) -> Iterator[Drift]:
     """A close commits the carry with the session's files, each file once. Those commits are no drift."""
-    # The commit that added the carry is found by label, since a take renames the carry.
-    names = {(each.label, True) for each in candidate.with_older if each.kind == "carry" and each.header.head}
-    parking = [
-        each for each in commits if names & {(split_name(path)[0], is_ledger(path)) for path in each.paths}
-    ]
+    carries = [version for version in candidate.with_older if version.kind == "carry"]
+    labels = {carry.label for carry in carries if carry.header.head}
+    parking = None
+    for commit in reversed(commits):  # It is found by the carry's label, since a take renames the file.
+        if any(split_name(path)[0] in labels for path in filter(is_ledger, commit.paths)):
+            parking = commit
     is_private = candidate.kind == "carry" and candidate.workspace.settings.carries == "private"
     waiting = set()
     if parking or is_private:  # A private carry is in no commit.
@@ -53,7 +54,7 @@ def _commit_drift(candidate: Candidate, commits: Sequence[Change]) -> Iterator[D
     others = []
     for commit in commits:
         has_only_its_files = commit.paths and all(map(is_ledger, commit.paths - waiting))
-        if has_only_its_files or commit in parking[:1]:
+        if has_only_its_files or commit is parking:
             waiting -= commit.paths
         else:
             others.append(f"{commit.commit[:7]} {one_line(commit.subject, 72)}")
@@ -103,13 +104,16 @@ def find_drift(candidate: Candidate, present_cards: Sequence[str]) -> Iterator[D
     """Yield each way in which the repository has changed since the candidate was written."""
     if candidate.kind == "deferred":  # It makes no claim about the repository.
         return
-    workspace, header, checkout = candidate.workspace, candidate.header, candidate.workspace.checkout()
+    workspace = candidate.workspace
+    header = candidate.header
+    checkout = candidate.workspace.checkout()
     if candidate.news:
         yield Drift("taken", candidate.news)
     if header.branch and header.branch != checkout.branch and not candidate.tip:
         now = code(checkout.branch) if checkout.branch else "a detached HEAD"
         yield Drift("branch", f"It was written on {code(header.branch)}; the worktree is on {now}.")
-    written_on, tip = header.head, candidate.tip.commit if candidate.tip else "HEAD"
+    written_on = header.head
+    tip = candidate.tip.commit if candidate.tip else "HEAD"
     if not written_on and candidate.path:
         written_on = last_commit_of(workspace.git, candidate.path, tip)
     base = merge_base(workspace.git, written_on, tip) if written_on else None

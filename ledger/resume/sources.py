@@ -36,8 +36,10 @@ def _short_id(header: Header) -> str:
 
 def _conflict(path: str, text: str, lines_above: int = 0) -> SessError | None:
     line = conflict_line(text)
-    message = f"{path}:{lines_above + (line or 0)}: it holds merge conflict markers."
-    return SessError(message, "Keep either side, and delete the other.") if line else None
+    if line is None:
+        return None
+    message = f"{path}:{lines_above + line}: it holds merge conflict markers."
+    return SessError(message, "Keep either side, and delete the other.")
 
 
 def unread_file(workspace: Workspace, kind: CandidateKind, path: str) -> Candidate:
@@ -50,7 +52,9 @@ def unread_file(workspace: Workspace, kind: CandidateKind, path: str) -> Candida
 
 def with_text(unread: Candidate, text: str) -> Candidate:
     """Return a carry or a hand-written handover with its content. Raises if that cannot be read."""
-    path, label, short_id = unread.path or "", unread.label, unread.short_id
+    path = unread.path or ""
+    label = unread.label
+    short_id = unread.short_id
     if conflict := _conflict(path, text):
         raise conflict
     header, body, sections, summary = parse_document(text, path)
@@ -58,9 +62,11 @@ def with_text(unread: Candidate, text: str) -> Candidate:
         raise SessError(f"{path} is empty.", "Delete it.")
     header, stamp = header or Header(), fingerprint(text)
     if unread.kind == "carry":
-        stamp, authors_id = carry_stamp(path, text), _short_id(header)
+        stamp = carry_stamp(path, text)
+        authors_id = _short_id(header)
         if authors_id and named_for(path, authors_id):
-            label, short_id = one_line(os.path.basename(path)[: -len(f"-{authors_id}.md")]), authors_id
+            label = one_line(os.path.basename(path)[: -len(f"-{authors_id}.md")])
+            short_id = authors_id
         elif short_id:  # Someone took it by renaming it, so its name is more recent than its header.
             header = header._replace(session="", agent="")
         else:
@@ -70,7 +76,8 @@ def with_text(unread: Candidate, text: str) -> Candidate:
 
 
 def _with_region(unread: Candidate, path: str, file: TextFile, region: regions.Region) -> Candidate:
-    header, stamp = header_from(region.fields, path), region.stamp
+    header = header_from(region.fields, path)
+    stamp = region.stamp
     # A region may begin by closing a code fence that was left open above it.
     body = re.sub(r"\A\s*(?:`{3,}|~{3,})\n", "", region.body)
     if not file.encoding.startswith("utf"):  # A legacy code page stores the characters it lacks by number.
@@ -169,8 +176,11 @@ def unclosed_sessions(
         return load_marks(workspace.store, agent, session_id).last("closed", "parked", "handed_over", "taken")
 
     saved = {each.header.session: each for each in load_snapshots(workspace.store, workspace.root)}
-    for past in (past for past in ended if past.worktree == workspace.root):
-        session, snapshot = past.session, saved.pop(past.session.id, None)
+    for past in ended:
+        if past.worktree != workspace.root:
+            continue
+        session = past.session
+        snapshot = saved.pop(past.session.id, None)
         is_wanted = snapshot or past.standing.open_work or session.id in named
         if not (is_wanted and worked_since(session, let_go_at(session.agent, session.id))):
             continue

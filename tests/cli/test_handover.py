@@ -50,7 +50,7 @@ def test_the_opener_is_three_to_five_sentences_that_say_where(log, next_action):
         note(log, {"kind": "next", "text": next_action})
     opener = summary_of(log).opener
     assert 3 <= sentence_count(opener) <= 5
-    assert 'Completed: 1 item, "Fix it".' in opener
+    assert 'Completed: "Fix it".' in opener
     assert all(part in opener for part in ("`app`", "`main`", str(log.repo.path), "`sess resume fix-"))
 
 

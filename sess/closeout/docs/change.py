@@ -46,7 +46,8 @@ def _document(path: str, data: bytes | None) -> Document | None:
 
 def _renamed_files(removed: Mapping[str, bytes], added: Mapping[str, bytes]) -> dict[str, str]:
     """Return new paths by old ones. As in git, two files are a pair if half of their lines are the same."""
-    unpaired, renames = {path: set(content.splitlines()) - {b""} for path, content in added.items()}, {}
+    unpaired = {path: set(content.splitlines()) - {b""} for path, content in added.items()}
+    renames = {}
     for old_path, content in removed.items():
         old_lines, likeness = set(content.splitlines()) - {b""}, {}
         for path, lines in unpaired.items():
@@ -69,11 +70,9 @@ class Change:
     def __init__(
         self, workspace: Workspace, checkout: Checkout, dirty: Sequence[str], drafts: Sequence[Move]
     ):
-        self.workspace, self.is_ledger, self._overlay = (
-            workspace,
-            workspace.is_ledger,
-            Overlay(workspace.root),
-        )
+        self.workspace = workspace
+        self.is_ledger = workspace.is_ledger
+        self._overlay = Overlay(workspace.root)
         self.drafted_by: dict[str, list[Move]] = {}
         for move in drafts:
             with suppress(SessError):
@@ -86,7 +85,8 @@ class Change:
         self._head = read_tree(workspace.git, checkout.head) if checkout.head and self.paths else {}
         gone = {path for path in self.paths if not self._is_present(path)}
         self.files = (self._head.keys() | self.paths) - gone
-        self._folders, self._old_folders = _folders(self.files), _folders(set(self._head))
+        self._folders = _folders(self.files)
+        self._old_folders = _folders(set(self._head))
         self.removed = gone & self._head.keys()
         for folder in self._old_folders - self._folders:  # It may live on through untracked or ignored files.
             left = (path for path in (workspace.root / folder).rglob("*") if not path.is_dir())
@@ -101,17 +101,15 @@ class Change:
 
     def exists(self, path: str) -> bool:
         """Return whether a file or a folder is there after the change."""
-        return (
-            path in self.files
-            or path in self._folders
-            or (path not in self.removed and self._is_present(path))
-        )
+        if path in self.files or path in self._folders:
+            return True
+        return path not in self.removed and self._is_present(path)
 
     def existed(self, path: str) -> bool:
         """Return whether a file or a folder is there without the change."""
-        return (
-            path in self._head or path in self._old_folders or (path not in self.paths and self.exists(path))
-        )
+        if path in self._head or path in self._old_folders:
+            return True
+        return path not in self.paths and self.exists(path)
 
     def _bytes_after(self, path: str) -> bytes | None:
         if path in self._overlay.contents:
@@ -186,7 +184,8 @@ class Change:
         """Return the span of each new line. A line that only moved within its doc is not new."""
         if doc.path not in self.paths:
             return []
-        old, added = Counter(line.strip() for line in self.earlier(doc).text.split("\n")), []
+        old = Counter(line.strip() for line in self.earlier(doc).text.split("\n"))
+        added = []
         for start, line in zip(doc.line_starts, doc.text.split("\n"), strict=False):
             old[line.strip()] -= 1
             if line.strip() and old[line.strip()] < 0:

@@ -19,6 +19,7 @@ from sess.closeout.moves.log import debt_move, drafted_cards
 from sess.ledger.files.edits import Edit
 from sess.ledger.situation import Situation
 from sess.ledger.state.notes import Note
+from sess.ledger.summary import joined
 from sess.ledger.workspace import Workspace
 
 _RULES = (broken_links, removed_mentions, stale_pins, volatile_ids, terminology, restatements)
@@ -37,11 +38,14 @@ def _noted_move(workspace: Workspace, note: Note, others: Sequence[Move]) -> Mov
     """Return the move for a `doc` note: its edit, or a card if it gives none."""
     text = one_line(note.text, 100)
     if note.edit is None:
-        problem, taken = one_line(note.why or note.text), drafted_cards(others)
+        problem = one_line(note.why or note.text)
+        taken = drafted_cards(others)
         move = debt_move(workspace, f"log:{note.number}", text, problem=problem, area="docs", taken=taken)
         return replace(move, settles=(note.key,)) if move else None
-    edit, why = masked(note.edit), one_line(note.why) if note.why else None
-    move_id, summary = f"{note.row or 'doc-update'}:{note.number}", f"Edit {edit.path}: {text}".rstrip(": ")
+    edit = masked(note.edit)
+    why = one_line(note.why) if note.why else None
+    move_id = f"{note.row or 'doc-update'}:{note.number}"
+    summary = f"Edit {edit.path}: {text}".rstrip(": ")
     return edit_move(move_id, summary, [edit], evidence=why, draft=edit_text(edit), settles=(note.key,))
 
 
@@ -56,23 +60,24 @@ def splices(findings: Sequence[Finding], *other_versions: str) -> tuple[list[Edi
     move can edit the same line. They go from the end to the start, which keeps the offsets true.
     """
     doc, edits = findings[0].doc, []
-    texts, fixed_from = [doc.text, *other_versions], len(doc.text)
+    texts = [doc.text, *other_versions]
+    fixed_from = len(doc.text)
     for finding in sorted(findings, key=lambda finding: finding.span, reverse=True):
         start, end = finding.span
         if end > fixed_from:
             continue  # It overlaps the last fix.
         for margin, (left, right) in product(_MARGINS, ((1, 0), (0, 1), (1, 1))):
-            before, after = (
-                texts[0][max(start - margin * left, 0) : start],
-                texts[0][end : end + margin * right],
-            )
-            old, new = before + texts[0][start:end] + after, f"{before}{finding.fix}{after}"
+            before = texts[0][max(start - margin * left, 0) : start]
+            after = texts[0][end : end + margin * right]
+            old = before + texts[0][start:end] + after
+            new = f"{before}{finding.fix}{after}"
             if all(_is_unique(old, text) for text in texts):
                 break
         else:
             return [], doc.text
         edits.append(Edit(doc.path, old=old, new=new))
-        texts, fixed_from = [text.replace(old, new) for text in texts], start
+        texts = [text.replace(old, new) for text in texts]
+        fixed_from = start
     return edits, texts[0]
 
 
@@ -83,14 +88,14 @@ def _undrafted_text(change: Change, doc: Document) -> str:
     return (read_text(inside(change.workspace.root, doc.path)) or TextFile()).text
 
 
-def _causes(change: Change, finding: Finding) -> list[Move]:
-    """Return the moves that bring a finding about. Its fix makes sense only when they are picked."""
+def _causes(change: Change, finding: Finding) -> tuple[str, ...]:
+    """Return the ids of the moves that bring a finding about. Its fix makes sense only with them."""
     doc, cause, moves = finding.doc, finding.cause, []
     if doc.text.split("\n")[finding.line - 1].strip() not in _undrafted_text(change, doc):
         moves += change.drafted_by[doc.path]
     if cause and (cause in change.removed or cause not in change.dirty):
         moves += change.drafted_by.get(cause, [])
-    return moves
+    return tuple(dict.fromkeys(move.id for move in moves))
 
 
 def _move(
@@ -102,26 +107,20 @@ def _move(
     places = sorted({(finding.line, finding.problem) for finding in findings})
     evidence = one_line(listing([f"{doc.path}:{line}: {problem}" for line, problem in places], _PLACES_SHOWN))
     if first.fix is None:
-        move_id, problem = f"log:{first.kind}:{doc.path}", f"{evidence}; the fix needs a reader"
-        title, taken = f"{doc.path}: {summary}", drafted_cards(others)
+        move_id = f"log:{first.kind}:{doc.path}"
+        problem = f"{evidence}; the fix needs a reader"
+        title = f"{doc.path}: {summary}"
+        taken = drafted_cards(others)
         card = debt_move(change.workspace, move_id, title, problem=problem, area=doc.path, taken=taken)
         return replace(card, requires=requires) if card else None
     edits, fixed = splices(findings, _undrafted_text(change, doc))
     if not edits:  # They have to quote drafted text.
         edits, fixed = splices(findings)
-        requires = tuple(
-            dict.fromkeys([*requires, *(move.id for move in change.drafted_by.get(doc.path, ()))])
-        )
+        requires = joined(requires, [move.id for move in change.drafted_by.get(doc.path, ())])
     diff = list(unified_diff(doc.text.split("\n"), fixed.split("\n"), n=0))[2:]
     draft = clip(safe("\n".join(f"{line[0]} {line[1:]}" for line in diff if line[0] != "@")), _DRAFT_LIMIT)
-    move = edit_move(
-        f"{first.kind}:{doc.path}",
-        f"Edit {doc.path}: {summary}",
-        edits,
-        evidence=evidence,
-        draft=draft,
-        requires=requires,
-    )
+    move = edit_move(f"{first.kind}:{doc.path}", f"Edit {doc.path}: {summary}", edits)
+    move = replace(move, evidence=evidence, draft=draft, requires=requires)
     if first.mends_reference:
         return move
     return unticked(move, "it changes prose, and a rule cannot tell what the sentence means")
@@ -137,10 +136,11 @@ def doc_findings(situation: Situation, changed: Sequence[str], drafts: Sequence[
     if not change.paths:
         return DocReport(moves, 0, [])
     groups: dict[tuple[object, tuple[str, ...]], list[Finding]] = {}
-    for finding in (finding for rule in _RULES for finding in rule(change)):
-        action = "log" if finding.fix is None else finding.mends_reference
-        requires = tuple(dict.fromkeys(cause.id for cause in _causes(change, finding)))
-        groups.setdefault(((finding.kind, finding.doc, action), requires), []).append(finding)
+    for rule in _RULES:
+        for finding in rule(change):
+            action = "log" if finding.fix is None else finding.mends_reference
+            sort = finding.kind, finding.doc, action
+            groups.setdefault((sort, _causes(change, finding)), []).append(finding)
     for (_, requires), findings in groups.items():
         if move := _move(change, findings, requires, [*drafts, *moves]):
             moves.append(move)

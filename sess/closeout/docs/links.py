@@ -26,25 +26,35 @@ def _words_by_anchor(doc: Document) -> dict[str, set[str]]:
     return words
 
 
+def _names_a_section(path: str, anchor: str) -> bool:
+    """Return whether an anchor must be in a doc. GitHub's `#L3-L9` need not."""
+    return is_markdown(path) and not re.fullmatch(r"|l\d+(?:-l\d+)?", anchor)
+
+
+def _repeats(doc: Document, anchor: str) -> set[str]:
+    """Return the anchors of all headings that read like this one: `options`, `options-1` and so on."""
+    stem = re.sub(r"-\d+$", "", anchor)
+    if stem not in doc.sections:
+        return set()
+    return {slug for slug in doc.sections if re.sub(r"-\d+$", "", slug) == stem}
+
+
 def _anchor_now(change: Change, old_path: str, path: str, anchor: str) -> str | None:
     """Return the anchor if it holds, or else that of the one section which has half of its words now."""
-    is_section = anchor and is_markdown(path) and not re.fullmatch(r"l\d+(?:-l\d+)?", anchor)
-    before, after = (change.before(old_path), change.after(path)) if is_section else (None, None)
+    after = change.after(path) if _names_a_section(path, anchor) else None
     if after is None:
         return anchor
-    held = anchor if anchor in after.anchors else None
-    if before is None or before is after or anchor not in before.sections:
-        return held
-    stem = re.sub(r"-\d+$", "", anchor)
-    repeats = [
-        slug for slug in before.sections if stem in before.sections and re.sub(r"-\d+$", "", slug) == stem
-    ]
-    if held and len(repeats) < 2:
-        return held
+    before = change.before(old_path)
+    holds = anchor in after.anchors
+    if before is None or anchor not in before.sections:
+        return anchor if holds else None
+    repeats = _repeats(before, anchor)
+    if holds and len(repeats) < 2:
+        return anchor
     old, new = _words_by_anchor(before), _words_by_anchor(after)
     # When a repeat of its heading goes, the anchor holds but leads to what was another section.
-    if held and (new.get(anchor) == old[anchor] or new.get(anchor) not in map(old.get, repeats)):
-        return held
+    if holds and (new.get(anchor) == old[anchor] or new.get(anchor) not in map(old.get, repeats)):
+        return anchor
     shares = {}
     for slug in (new.keys() - old.keys()) | (new.keys() & repeats):
         shares[slug] = len(old[anchor] & new[slug]) / max(len(old[anchor]), len(new[slug]), 1)
@@ -54,10 +64,10 @@ def _anchor_now(change: Change, old_path: str, path: str, anchor: str) -> str | 
 
 def _resolves(link: Link, exists: Callable[[str], bool], read: Callable[[str], Document | None]) -> bool:
     path = _file_of(link.path, exists)
-    target = read(path) if link.anchor and is_markdown(path) and exists(path) else None
-    if target is None or re.fullmatch(r"l\d+(?:-l\d+)?", link.anchor):
+    if not exists(path) or not _names_a_section(path, link.anchor):
         return exists(path)
-    return link.anchor in target.anchors
+    target = read(path)
+    return target is None or link.anchor in target.anchors
 
 
 def _rewritten(doc: Document, link: Link, path: str, anchor: str) -> str:
@@ -69,7 +79,9 @@ def _rewritten(doc: Document, link: Link, path: str, anchor: str) -> str:
         if name.startswith("./") and not new.startswith("../"):
             new = f"./{new}"
         name = f"{new}/" if name.endswith("/") else new
-    return name + question_mark + query + hash_mark + (written_anchor if anchor == link.anchor else anchor)
+    if anchor == link.anchor:
+        anchor = written_anchor
+    return name + question_mark + query + hash_mark + anchor
 
 
 def _finding(change: Change, doc: Document, link: Link, old_link: Link | None) -> Finding:
@@ -79,10 +91,12 @@ def _finding(change: Change, doc: Document, link: Link, old_link: Link | None) -
     finding = Finding("doc-update", doc, link.target, problem, cause=meant, mends_reference=True)
     if link.label is not None and meant in change.removed and change.is_ledger(meant):
         return finding._replace(span=link.whole, fix=link.label)  # A resolved card has no successor.
-    path, name = change.renames.get(meant, meant), posixpath.basename(meant).lower()
+    path = change.renames.get(meant, meant)
+    name = posixpath.basename(meant).lower()
     if not (old_link or change.exists(path) or meant in change.removed or name in ("readme.md", "index.md")):
         namesakes = [file for file in change.files if posixpath.basename(file).lower() == name]
-        path = namesakes[0] if len(namesakes) == 1 else path
+        if len(namesakes) == 1:
+            path = namesakes[0]
     anchor = _anchor_now(change, meant, path, link.anchor)
     if anchor is None or not change.exists(path):
         return finding
@@ -91,28 +105,27 @@ def _finding(change: Change, doc: Document, link: Link, old_link: Link | None) -
     return finding._replace(fix=_rewritten(doc, link, path, anchor))
 
 
+def _may_be_no_link(doc: Document, link: Link) -> bool:
+    """Return whether it may be code, as in `handlers[name](event)`, or a link for a generated site."""
+    is_attached = link.label is None or doc.text[link.whole[0] - 1 : link.whole[0]].isalnum()
+    return link.written.startswith("/") or (link.written.isidentifier() and is_attached)
+
+
 def _broken_in(change: Change, doc: Document) -> Iterator[Finding]:
     added = change.added_lines(doc)
     for link in doc.links:
         if change.is_ledger(doc.path) and change.is_ledger(link.path):
             continue  # A card may name a resolved card as its history.
-        # If headings were renumbered, a line that the change writes is taken to mean the new numbers.
-        is_in_place = (
-            covers(added, link.target[0])
-            or _anchor_now(change, link.path, link.path, link.anchor) == link.anchor
-        )
-        if is_in_place and _resolves(link, change.exists, change.after):
+        is_renumbered = _anchor_now(change, link.path, link.path, link.anchor) != link.anchor
+        # A line that the change writes is taken to mean the new numbers.
+        is_displaced = is_renumbered and not covers(added, link.target[0])
+        if _resolves(link, change.exists, change.after) and not is_displaced:
             continue
         old_link = next((old for old in change.earlier(doc).links if old.written == link.written), None)
-        if old_link:
-            is_caused_by_change = _resolves(old_link, change.existed, change.before)
-        else:  # It may be code, as in `handlers[name](event)`, or a link for a generated site.
-            is_attached = link.label is None or doc.text[link.whole[0] - 1 : link.whole[0]].isalnum()
-            is_caused_by_change = not (
-                link.written.startswith("/") or (link.written.isidentifier() and is_attached)
-            )
-        if is_caused_by_change:
+        if old_link and _resolves(old_link, change.existed, change.before):
             yield _finding(change, doc, link, old_link)
+        elif old_link is None and not _may_be_no_link(doc, link):
+            yield _finding(change, doc, link, None)
 
 
 def broken_links(change: Change) -> Iterator[Finding]:
@@ -120,14 +133,13 @@ def broken_links(change: Change) -> Iterator[Finding]:
     lost = set(change.removed)  # Only a lost path or anchor breaks the link of an unchanged doc or card.
     for path in filter(is_markdown, change.paths):
         before, after = change.before(path), change.after(path)
-        only_grew = before and after and after.text.startswith(f"{before.text.rstrip()}\n\n")
-        if before and after and not only_grew and before.anchors - after.anchors:
+        if before is None or after is None or after.text.startswith(f"{before.text.rstrip()}\n\n"):
+            continue
+        if before.anchors - after.anchors:
             lost.add(path)
     names = {posixpath.basename(path).removesuffix(".md") for path in lost}
-    for doc in (
-        *change.docs,
-        *change.cards(change.paths if all(map(change.is_ledger, lost)) else change.files),
-    ):
+    cards = change.cards(change.paths if all(map(change.is_ledger, lost)) else change.files)
+    for doc in (*change.docs, *cards):
         if doc.path in change.paths or any(name in unquote(doc.text) for name in names):
             yield from _broken_in(change, doc)
 
@@ -135,7 +147,9 @@ def broken_links(change: Change) -> Iterator[Finding]:
 def removed_mentions(change: Change) -> Iterator[Finding]:
     """Yield each mention of a path that the change removes or renames, outside links and added lines."""
     removed = {path for path in change.removed if not change.is_ledger(f"{path}/")}
-    for doc in (doc for doc in change.durable_docs if any(path in doc.text for path in removed)):
+    for doc in change.durable_docs:
+        if not any(path in doc.text for path in removed):
+            continue
         passed_over = [*change.added_lines(doc), *(link.target for link in doc.links)]
         for match in re.finditer(_PATH, doc.unfenced):
             written, start = match[1].rstrip("."), match.start(1)
@@ -143,9 +157,9 @@ def removed_mentions(change: Change) -> Iterator[Finding]:
             if path not in removed or covers(passed_over, start):
                 continue
             # Without a slash, it may be a word, or a file of that name elsewhere.
-            if "/" in written or (
-                is_code and "." in path and path not in map(posixpath.basename, change.files)
-            ):
-                new_path, span = change.renames.get(path), (start, start + len(path))
+            is_file_name = is_code and "." in path and path not in map(posixpath.basename, change.files)
+            if "/" in written or is_file_name:
+                new_path = change.renames.get(path)
+                span = (start, start + len(path))
                 problem = f"{path} is now {new_path}" if new_path else f"{path} is removed by this change"
                 yield Finding("doc-update", doc, span, problem, new_path, path, mends_reference=True)

@@ -32,7 +32,9 @@ def stale_pins(change: Change) -> Iterator[Finding]:
     """Yield each line that names one agent, and a model tier other than the one in that agent's file."""
     paths = sorted(path for path in change.files if re.search(r"(?:^|/)agents/[^/]+\.md$", path))
     agents = {posixpath.basename(path).removesuffix(".md"): path for path in paths}
-    for doc in (doc for doc in change.durable_docs if agents and _TIER.search(doc.text)):
+    for doc in change.durable_docs:
+        if not (agents and _TIER.search(doc.text)):
+            continue
         added = change.added_lines(doc)
         for start, line in zip(doc.line_starts, doc.unfenced.split("\n"), strict=False):
             stated = list(_TIER.finditer(doc.unfenced, start, start + len(line)))
@@ -78,11 +80,8 @@ def volatile_ids(change: Change) -> Iterator[Finding]:
             for card_id, start, end in mentions(doc.unfenced[offset:line_end]):
                 is_upper_case = doc.text.startswith(card_id[:3], offset + start)
                 is_new = doc.text.count(card_id) > change.earlier(doc).text.count(card_id)
-                if (
-                    is_upper_case
-                    and is_new
-                    and not covers([link.target for link in doc.links], offset + start)
-                ):
+                is_in_target = covers([link.target for link in doc.links], offset + start)
+                if is_upper_case and is_new and not is_in_target:
                     yield from _citation(change, doc, card_id, (offset + start, offset + end))
 
 
@@ -104,14 +103,18 @@ def _cased_like(term: str, word: str) -> str:
     """Return the term as it should stand in place of `word`. An acronym keeps its capitals."""
     if word[0].isupper():
         return term[0].upper() + term[1:]
-    return term.lower() if term.istitle() or term[1:] == term[1:].lower() else term
+    if term.istitle() or term[1:] == term[1:].lower():
+        return term.lower()
+    return term
 
 
 def terminology(change: Change) -> Iterator[Finding]:
     """Yield each new use of a word that the glossary avoids, or of a term in a doc that never links to it."""
     glossary = change.after(_GLOSSARY)
     terms = glossary_terms(glossary.unfenced) if glossary else []
-    for doc in (doc for doc in change.durable_docs if doc.path in change.paths and doc is not glossary):
+    for doc in change.durable_docs:
+        if not (doc.path in change.paths and doc is not glossary):
+            continue
         for term, avoided in terms:
             proper_uses = [use.span() for use in _uses(term, doc)]
             for use in (use for word in avoided for use in _new_uses(change, word, doc)):
@@ -149,21 +152,25 @@ def _copy(
 def restatements(change: Change) -> Iterator[Finding]:
     """Yield each new paragraph that shares twelve words in a row with a doc that it does not link to."""
     new_runs: dict[Document, dict[Span, _Runs]] = {}
-    for doc in (doc for doc in change.durable_docs if doc.path in change.paths):
+    wanted: _Runs = set()
+    for doc in change.durable_docs:
+        if doc.path not in change.paths:
+            continue
         old_runs = _runs(change.earlier(doc).words)
         new_runs[doc] = {
             (start, end): _runs(doc.words[start:end]) - old_runs for start, end in doc.paragraphs
         }
-    wanted = {run for paragraphs in new_runs.values() for runs in paragraphs.values() for run in runs}
-    # Parsing is the slow part, so the raw text is tried first.
-    suspects = [
-        doc for doc in change.durable_docs if wanted and (doc in new_runs or wanted & _runs(doc.text))
-    ]
-    held = {doc: _runs(doc.words) & wanted for doc in suspects}
+        wanted.update(*new_runs[doc].values())
+    if not wanted:
+        return
+    held = {}
+    for doc in change.durable_docs:
+        if doc in new_runs or wanted & _runs(doc.text):  # Parsing is slow, so the raw text is tried first.
+            held[doc] = _runs(doc.words) & wanted
     for doc, paragraphs in new_runs.items():
         linked = {link.path for link in doc.links}
         for span, runs in paragraphs.items():
-            others = [other for other in suspects if other is not doc and held[other] & runs]
+            others = [other for other in held if other is not doc and held[other] & runs]
             if 0 < len(others) < _BOILERPLATE and linked.isdisjoint(other.path for other in others):
                 linked.update(other.path for other in others)  # One link answers for every paragraph.
                 yield from _copy(change, doc, span, runs, others)

@@ -17,7 +17,8 @@ _LENGTH = 10
 def _changed_sections(change: Change, path: str) -> set[str]:
     """Return the anchor of each section that changed or went."""
     before, after = change.before(path), change.after(path)
-    old, new = before.sections if before else {}, after.sections if after else {}
+    old = before.sections if before else {}
+    new = after.sections if after else {}
     return {anchor for anchor, text in old.items() if text.split() != new.get(anchor, "").split()}
 
 
@@ -39,7 +40,9 @@ def _linked(change: Change, changed: set[str]) -> Iterator[tuple[str, str]]:
         added = change.added_lines(doc)
         if not added and not any(cue in doc.text for cue in cues):
             continue  # This spares the doc from being parsed.
-        for link in (link for link in doc.links if link.path != doc.path):
+        for link in doc.links:
+            if link.path == doc.path:
+                continue
             if link.path in changed:
                 if link.path not in durable or link.anchor in sections[link.path]:
                     yield doc.path, f"links to {link.written}, which changed"
@@ -54,7 +57,9 @@ def _naming(change: Change, changed: set[str]) -> Iterator[tuple[str, str]]:
         for path in map(PurePosixPath, sorted(changed))
         for name in (str(path), path.name, path.stem)
     }
-    for doc in (doc for doc in change.durable_docs if doc.path not in changed):
+    for doc in change.durable_docs:
+        if doc.path in changed:
+            continue
         for name in re.findall(r"`([^`\n]++)`", doc.text):
             if name in paths and name.lower() not in _COMMON_STEMS:
                 yield doc.path, f"names {paths[name]}, which changed"
