@@ -3,8 +3,12 @@ import re
 
 import pytest
 
+from sess.agents.reading import read_digest
+from sess.ledger.handover.triggers import triggers
+from sess.ledger.select_session import choose_subject
+from sess.ledger.workspace import open_workspace
 from tests.support.claude_log import ClaudeLog
-from tests.support.resuming import RULE, note, summary_of, taker
+from tests.support.resuming import RULE, hand_over, note, summary_of, taker
 
 TOKEN = "ghp_" + "a1B2" * 9
 COMMIT = "9fceb02d0ae598e95dc970b74767f19372d61af8"
@@ -70,7 +74,7 @@ def test_a_given_next_action_holds_until_the_person_speaks_again(log):
     log.prompt("Fix the add bug").interrupt().repo.sess("handover", "--next", "Flip the sign")
     assert log.repo.sess("status", "--json").json["next_move"] == "Flip the sign."
     log.prompt("Write the docs").interrupt()
-    assert "docs" in log.repo.sess("handover", "--json").json["next_action"]
+    assert "docs" in summary_of(log).next_action
 
 
 def test_lessons_that_the_session_wrote_down_are_included(log):
@@ -108,12 +112,16 @@ def fills_context(log):
     ],
 )
 def test_each_trigger(log, name, cause):
+    cause(log.prompt("Wrap the long lines"))
+    session = choose_subject(open_workspace(log.repo.path), str(log.path), []).session
+    ((found, detail),) = triggers(read_digest(session), session)
+    assert (found, "%" in detail) == (name, False)
+
+
+def test_a_check_exits_3_when_a_handover_is_due_and_writes_nothing(log):
     log.prompt("Wrap the long lines").repo.sess("handover", "--check")
-    cause(log)
-    (trigger,) = log.repo.sess("handover", "--check", "--json", code=3).json["triggers"]
-    assert trigger["name"] == name
-    assert "%" not in trigger["detail"]
-    assert not (log.repo / "HANDOVER.md").exists()
+    (trigger,) = log.compact().repo.sess("handover", "--check", "--json", code=3).json["triggers"]
+    assert (trigger["name"], log.repo.status()) == ("compaction", [])
 
 
 def test_a_person_alone_gets_a_useful_handover(repo):
@@ -130,7 +138,7 @@ def test_a_person_alone_gets_a_useful_handover(repo):
 def test_inherited_work_outlives_a_turn_that_only_hands_it_on(log):
     log.prompt("Add jitter to the backoff").interrupt()
     note(log, {"kind": "blocked", "text": "Raise the quota", "owner": "platform"})
-    log.repo.sess("handover")
+    hand_over(log)
     for hop in range(2):
         successor = ClaudeLog(log.repo).go_live("busy").prompt("sess resume")
         successor.sess("resume", "add-jitter-backoff")

@@ -5,10 +5,12 @@ from concurrent.futures import ThreadPoolExecutor
 import frontmatter
 import pytest
 
+from sess.base.errors import SessError
 from sess.ledger.gather import gather
 from sess.ledger.handover.snapshots import header_for, save_summary
 from sess.ledger.handover.summary import summarise
 from sess.ledger.model import Subject
+from sess.ledger.resume.briefing import brief
 from sess.ledger.resume.candidates import find_candidates
 from sess.ledger.resume.drift import find_drift
 from sess.ledger.resume.sources import candidates_in_files
@@ -19,13 +21,18 @@ from sess.ledger.workspace import open_workspace
 from tests.support.claude_log import ClaudeLog
 from tests.support.resuming import (
     BY_HAND,
+    CARRY,
     OPTIONS,
     RULE,
     carries,
+    hand_over,
     handed_over,
     note,
     open_items,
     parked,
+    resume,
+    situation_of,
+    summary_of,
     taker,
     working,
 )
@@ -72,7 +79,7 @@ def test_work_parked_in_one_clone_is_finished_in_another_with_nothing_retyped(re
         "blocked",
         "platform",
     )
-    inherited = log.sess("handover", "--stdout").out
+    inherited = str(summary_of(log))
     for text in (
         RULE,
         "Retry in the client",
@@ -89,64 +96,46 @@ def test_work_parked_in_one_clone_is_finished_in_another_with_nothing_retyped(re
     assert remote.head() == other.head()
 
 
-def test_a_change_begun_before_a_clear_is_committed_whole(repo):
-    first = ClaudeLog(repo).go_live().prompt("Write the two modules").write("a.py", "a\n")
-    label = first.sess("handover", "--json").json["label"]
-    second = first.reply("Handed over.").clear().prompt(f"sess resume {label}")
-    second.sess("resume", label)
-    second.write("b.py", "b\n").reply("Wrote b.py.").prompt("close the session")
-    second.sess("close", "--done", "--anyway", "--yes")
-    assert (repo.committed_paths(), repo.status()) == (["a.py", "b.py"], [])
-
-
-def test_claims_and_instructions_pass_down_a_chain_and_each_handover_replaces_the_last(repo):
+def test_claims_and_instructions_pass_down_a_chain_and_the_change_is_committed_whole(repo):
     log = handed_over(repo)
     for name in ("b.py", "c.py"):
-        log = log.clear().prompt("sess resume")
-        log.sess("resume")
-        log.reply("Read the briefing.").prompt(f"Write {name}").write(name, "x\n").sess("handover")
+        log = resume(log.clear().prompt("sess resume"))
+        hand_over(log.reply("Read the briefing.").prompt(f"Write {name}").write(name, "x\n"))
     text = repo.read("HANDOVER.md")
     for once in ("sess:begin", "- **pending:** Add jitter", f"- {RULE}"):
         assert text.count(once) == 1, text
-    dirty = log.sess("status", "--json").json["repo"]["dirty"]
-    assert {entry["path"] for entry in dirty if entry["owner"] == "mine"} == {"upload.py", "b.py", "c.py"}
+    log.sess("close", "--done", "--anyway", "--yes")
+    assert (repo.committed_paths(), repo.status()) == (["b.py", "c.py", "upload.py"], [])
 
 
-def test_two_handovers_in_one_checkout_both_survive_and_it_asks_which(repo, sandbox):
+def test_of_two_handovers_it_asks_which_and_a_peek_changes_and_inherits_nothing(repo):
     first, second = handed_over(repo), handed_over(repo, request="Translate the help", path="help.txt")
+    log = taker(repo)
+    os.utime(repo / "README.md")
     before = repo.snapshot()
     asked = repo.sess("resume", "--json", code=3, stdin="\n").json
     assert {entry["session"] for entry in asked["candidates"]} == {first.id, second.id}
     assert asked["taken"] is None
-    assert len(repo.sess("resume", "--peek", "--json").json["candidates"]) == 2
-    assert repo.snapshot() == before
-
-    pane = sandbox.tmux.open(cwd=repo.path, height=100)
-    pane.run("sess resume")
-    listed = pane.wait_for("Resume which?")
-    assert "Took" not in listed
-    pane.wait_for(first.label)
-    pane.press("Enter")
-    pane.wait_for("as your own work")
-
-
-def test_peeking_changes_nothing_and_inherits_nothing(repo):
-    parked(repo)
-    log = taker(repo)
-    os.utime(repo / "README.md")
-    before = repo.snapshot()
-    assert log.sess("resume", "--peek").out.startswith("# Resuming add-retries-uploader\n\n**Next action:**")
+    briefing = log.sess("resume", "--peek", first.label).out
+    assert briefing.startswith("# Resuming add-retries-uploader\n\n**Next action:**")
+    assert [
+        part for part in ("Session Opener", "## Next Action", "_None._", "<!--") if part in briefing
+    ] == []
     assert (repo.snapshot(), open_items(log)) == (before, {})
 
 
 def test_of_several_takers_at_once_one_gets_the_carry(repo):
-    parked(repo)
-    logs = [taker(repo) for _ in range(3)]
+    repo.write("SESSION-STATE/login-11111111.md", BY_HAND)
+    workspace, logs = open_workspace(repo.path), [taker(repo) for _ in range(3)]
+    (carry,) = find_candidates(workspace, [])
+    subjects = [choose_subject(workspace, str(log.path), []) for log in logs]
     with ThreadPoolExecutor(3) as pool:
-        results = list(pool.map(lambda log: log.sess("resume", "add-retries-uploader", code=None), logs))
-    assert sorted(result.code for result in results) == [0, 1, 1]
-    (winner,) = (log for log, result in zip(logs, results, strict=True) if result.code == 0)
-    assert carries(repo) == [f"add-retries-uploader-{winner.id[:8]}.md"]
+        errors = [
+            run.exception() for run in [pool.submit(take, carry, carry.summary, each) for each in subjects]
+        ]
+    assert sum(isinstance(error, SessError) for error in errors) == 2
+    winner = logs[errors.index(None)]
+    assert carries(repo) == [f"login-{winner.id[:8]}.md"]
     assert [bool(open_items(log)) for log in logs] == [log is winner for log in logs]
 
 
@@ -154,9 +143,8 @@ def test_what_a_live_session_works_on_is_free_only_once_it_lets_go_or_ends(repo)
     author, log = handed_over(repo), taker(repo)
     author.prompt("One more thing: log each retry").edit("upload.py", "3", "4").reply("Logged.")
     assert "still works on it" in log.sess("resume", author.label, code=1).err
-    author.sess("handover")
-    label = log.sess("resume", "--json").json["taken"]["label"]
-    assert "still works on it" in repo.sess("resume", label, code=1).err
+    hand_over(author)
+    resume(log)
     assert "Not offered: in use by" in repo.sess("resume").out
     log.crash()
     assert "Took" in repo.sess("resume", author.id[:8]).err
@@ -164,9 +152,9 @@ def test_what_a_live_session_works_on_is_free_only_once_it_lets_go_or_ends(repo)
 
 def test_a_region_that_its_session_wrote_again_is_not_replaced_by_the_taker(repo):
     author, log = handed_over(repo), taker(repo)
-    log.sess("resume")
-    author.sess("handover", "--next", "Something newer")
-    log.sess("handover")
+    resume(log)
+    hand_over(note(author, {"kind": "next", "text": "Something newer"}))
+    hand_over(log)
     assert repo.read("HANDOVER.md").count("sess:begin") == 2
 
 
@@ -179,14 +167,15 @@ def test_the_person_takes_it_even_while_a_session_runs_here(repo):
 def test_a_persons_uncommitted_files_pass_to_an_agent(repo):
     repo.write("README.md", "# app\n\nMore.\n")
     repo.sess("handover", "--next", "Finish the README")
-    log = taker(repo)
-    log.sess("resume")
-    assert log.sess("status", "--json").json["repo"]["dirty"][0]["owner"] == "mine"
+    assert [file.owner for file in situation_of(resume(taker(repo))).files] == ["mine"]
 
 
-def test_it_says_what_has_drifted(repo):
-    parked(repo)
-    repo.sess("resume")
+def test_a_park_replaces_the_handover_that_it_took_and_only_what_follows_it_is_drift(repo):
+    log = resume(handed_over(repo).clear().prompt("sess resume"))
+    log.sess("close", "--park", "--yes")
+    assert (len(carries(repo)), (repo / "HANDOVER.md").exists(), repo.status()) == (1, False, [])
+    assert log.sess("close", "--park", "--dry-run", "--json").json["moves"] == []
+    resume(taker(repo))
     assert drift(repo) == {}
     repo.git("switch", "-q", "-c", "other")
     repo.commit("Drop the uploader", {"upload.py": None})
@@ -214,23 +203,22 @@ def test_uncommitted_changes_that_are_gone_are_drift(repo):
 )
 def test_a_hand_written_carry_is_renamed_with_its_bytes_unchanged(repo, name):
     content = BY_HAND.replace("\n", "\r\n").encode("utf-8-sig")
-    repo.commit("Park", {name: content})
+    repo.write(name, content)
+    log = resume(taker(repo))
+    (path,) = (repo / "SESSION-STATE").glob(f"*-{log.id[:8]}.md")
+    assert (path.read_bytes(), (repo / name).exists()) == (content, False)
+
+
+def test_a_hand_written_carry_is_found_by_its_card_checked_for_drift_and_cleared(repo):
+    repo.commit("Park", {"SESSION-STATE.md": BY_HAND.replace("the login form", "finish BUG-007")})
     log = taker(repo)
-    result = log.sess("resume", "--json").json
-    assert result["taken"]["path"].endswith(f"-{log.id[:8]}.md")
-    assert ((repo / result["taken"]["path"]).read_bytes(), (repo / name).exists()) == (content, False)
-    assert [entry["text"] for entry in result["drift"]] == [
+    assert [entry["text"] for entry in log.sess("resume", "bug-007", "--json").json["drift"]] == [
         "Missing now: `src/login.py`.",
         "Resolved, with no card left: BUG-007.",
     ]
     assert list(open_items(log)) == ["Validate the email field"]
     log.sess("close", "--done", "--anyway", "--yes")
     assert (repo.git("ls-files"), repo.status()) == ("README.md", [])
-
-
-def test_a_hand_written_carry_is_found_by_the_card_in_its_anchor(repo):
-    repo.write("SESSION-STATE/login-90cbabd7.md", BY_HAND.replace("the login form", "finish BUG-007"))
-    assert "Validate the email field" in repo.sess("resume", "--peek", "bug-007").out
 
 
 def test_a_hand_written_handover_is_briefed_and_never_changed(repo):
@@ -263,8 +251,7 @@ def test_a_second_carry_with_the_same_label_overwrites_nothing(repo):
     repo.write("SESSION-STATE/login-22222222.md", BY_HAND.replace("email", "name"))
     repo.sess("resume", "login", code=3)
     log = taker(repo)
-    log.sess("resume", "11111111")
-    log.sess("resume", "login-22222222")
+    resume(resume(log, "11111111"), "login-22222222")
     assert len(carries(repo)) == 2
     assert set(open_items(log)) == {"Validate the email field", "Validate the name field"}
 
@@ -279,7 +266,7 @@ def test_every_worktree_is_searched_and_a_tracked_carry_counts_once(repo):
         author.label: str(feature.path),
     }
     assert f"another worktree:** `{feature.path}`" in repo.sess("resume", author.label).out
-    taker(repo).sess("resume", "login")
+    resume(taker(repo), "login")
     assert "still works on it" in taker(feature).sess("resume", "login", code=1).err
 
 
@@ -295,7 +282,7 @@ def test_the_card_and_the_inbox_are_in_the_briefing(repo):
         assert text in result["briefing"]
     assert ("Old news" in result["briefing"], result["drift"]) == (False, [])
     assert open_items(log)["Raise the proxy timeout"].status == "blocked"
-    assert "The staging bucket is shared" in log.sess("handover", "--stdout").out
+    assert "The staging bucket is shared" in summary_of(log).watch_outs
 
 
 @pytest.mark.parametrize("kind", ["snapshot", "session"])
@@ -313,7 +300,7 @@ def test_a_crashed_session_is_offered_once_with_or_without_a_snapshot(repo, kind
     result = log.sess("resume", "--json").json
     assert (result["taken"]["kind"], RULE in result["briefing"]) == (kind, True)
     assert "Add jitter to the backoff" in open_items(log)
-    assert log.sess("status", "--json").json["repo"]["dirty"][0]["owner"] == "mine"
+    assert [file.owner for file in situation_of(log).files] == ["mine"]
     assert repo.sess("resume", "--peek", "--json").json["candidates"] == []
 
 
@@ -326,7 +313,7 @@ def test_a_launch_that_cannot_start_takes_nothing(repo):
 
 
 def test_a_session_launched_without_an_id_inherits_by_its_first_prompt(repo):
-    parked(repo).crash()
+    repo.commit("Park", {"SESSION-STATE/retry-11111111.md": CARRY})
     workspace, stand_in = open_workspace(repo.path), str(uuid.uuid4())
     (carry,) = find_candidates(workspace, [])
     take(carry, carry.summary, Subject("claude", stand_in, stand_in[:8], ""), by_prompt=True)
@@ -334,25 +321,15 @@ def test_a_session_launched_without_an_id_inherits_by_its_first_prompt(repo):
     log = ClaudeLog(repo).go_live().prompt(f"{launch_line(stand_in)}\n\n{carry.body}")
     assert "still works on it" in repo.sess("resume", carry.label, code=1).err
     assert "Add jitter to the backoff" in open_items(log)
-    log.sess("handover")
-    log = log.clear().prompt("sess resume")
+    log = hand_over(log).clear().prompt("sess resume")
     assert len(log.sess("resume", carry.label, "--json").json["candidates"]) == 1
     log.sess("close", "--done", "--anyway", "--yes")
     assert (carries(repo), (repo / "HANDOVER.md").exists(), repo.status()) == ([], False, [])
 
 
-def test_a_park_replaces_the_handover_that_it_took_and_a_second_has_nothing_to_do(repo):
-    log = handed_over(repo).clear().prompt("sess resume")
-    log.sess("resume")
-    log.sess("close", "--park", "--yes")
-    assert (len(carries(repo)), (repo / "HANDOVER.md").exists(), repo.status()) == (1, False, [])
-    assert log.sess("close", "--park", "--dry-run", "--json").json["moves"] == []
-    assert drift(repo) == {}
-
-
 def test_the_turn_that_resumes_continues_the_carried_work_whatever_its_words(repo):
     first = ClaudeLog(repo).prompt("Write the refund test").write("t.py", "").bash("pytest", code=1)
-    first.reply("It fails.").sess("handover")
+    hand_over(first.reply("It fails."))
     second = ClaudeLog(repo).prompt("pick up the earlier work")
     second.sess("resume")
     second.write("t.py", "pass").bash("pytest").reply("The refund test passes now.")
@@ -361,17 +338,17 @@ def test_the_turn_that_resumes_continues_the_carried_work_whatever_its_words(rep
     assert work == [("done", "Write the refund test")]
 
 
-@pytest.mark.parametrize("is_same_machine", [True, False])
-def test_a_carried_question_and_failure_end_with_an_answer_and_a_pass(repo, is_same_machine):
+def test_a_carried_question_and_failure_end_with_an_answer_and_a_pass(repo):
     first = ClaudeLog(repo).prompt("Add retries to the uploader").write("upload.py", "x = 1\n")
     first.bash("pytest", "E  sent twice\n1 failed", 1).reply(OPTIONS)
     repo.sess("close", "--yes")
-    if not is_same_machine:
-        first.path.unlink()
+    with_transcript = repo.sess("resume", "--peek").out
+    first.path.unlink()
     second = taker(repo)
-    briefing = second.sess("resume").out
-    assert "serialises the uploads of one file" in briefing and "it keeps the speed" in briefing
-    assert ("sent twice" in briefing) == is_same_machine
+    without_transcript = second.sess("resume").out
+    for briefing in (with_transcript, without_transcript):
+        assert "serialises the uploads of one file" in briefing and "it keeps the speed" in briefing
+        assert ("sent twice" in briefing) == (briefing is with_transcript)
     second.reply("Which do you prefer, A or B?").prompt("Option B").edit("upload.py", "1", "2")
     assert open_items(second.bash("pytest", "1 passed").reply("The test passes now.")) == {}
 
@@ -396,8 +373,9 @@ def test_a_handovers_conversation_reaches_the_taker_and_never_a_commit(repo, is_
     if is_tracked:
         repo.commit("Add the manual", {"HANDOVER.md": "# Manual\n"})
     log = ClaudeLog(repo).prompt("Add retries").write("upload.py", "x = 1\n").bash("pytest", "sent twice", 1)
-    log.interrupt().repo.sess("handover")
-    assert "sent twice" in repo.sess("resume", "--peek").out
+    hand_over(log.interrupt())
+    (offer,) = find_candidates(open_workspace(repo.path), [])
+    assert "sent twice" in brief(offer, offer.workspace, []).text
     repo.sess("close", "--park", "--yes")
     assert "upload.py" in repo.committed_paths()
     assert "sent twice" not in repo.git("log", "-p")

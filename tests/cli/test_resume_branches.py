@@ -113,11 +113,15 @@ def test_a_second_clone_on_main_resumes_each_branch_that_close_all_parked(repo, 
     assert arrived == {name: (f"# {name}\n", request, []) for name, request in requests.items()}
 
 
-def test_a_terminal_asks_how_and_a_worktree_leaves_this_one_alone(repo, sandbox):
+def test_a_terminal_asks_which_and_how_and_a_worktree_leaves_this_one_alone(repo, sandbox):
+    commit_on(repo, "older", {SECOND: NEWER})
     commit_on(repo, "fix/login", {FIRST: BY_HAND})
     repo.write("README.md", "Unsaved.\n")
     pane = sandbox.tmux.open(cwd=repo.path, height=100)
-    pane.run("sess resume login")
+    pane.run("sess resume")
+    assert "Took" not in pane.wait_for("Resume which?")
+    pane.wait_for("login-22222222")
+    pane.press("Enter")
     assert "Switch this worktree" not in pane.wait_for("Add a worktree for fix/login")
     pane.press("Enter")
     pane.wait_for("as your own work")
@@ -134,41 +138,36 @@ def test_a_local_branch_that_is_behind_is_offered_at_its_newest_and_fast_forward
     assert (behind.head("login"), behind.head("login@{u}")) == (behind.head("origin/login"),) * 2
 
 
-@pytest.mark.parametrize(
-    ("risk", "message"),
-    [
-        ("edit", "uncommitted changes"),
-        ("new file", "uncommitted changes"),
-        ("ignored file", "would be overwritten"),
-        ("loose commit", "on no branch"),
-        ("diverged", "have diverged"),
-        ("another remote", "follows the remote"),
-        ("working session", "is working"),
-    ],
-)
-def test_a_switch_that_could_lose_something_changes_nothing(behind, risk, message):
+def test_a_switch_that_could_lose_something_changes_nothing(behind):
     repo = behind
-    if risk in ("edit", "new file"):
-        repo.write("README.md" if risk == "edit" else "notes.txt", "Mine.\n")
-    elif risk == "ignored file":
-        repo.git("switch", "-q", "--detach", "origin/login")
-        repo.git("update-ref", "refs/remotes/origin/login", repo.commit("Track it", {"local.cfg": "theirs"}))
-        repo.git("switch", "-q", "main")
-        repo.write(".git/info/exclude", "local.cfg\n")
-        repo.write("local.cfg", "mine")
-    elif risk == "loose commit":
-        repo.git("switch", "-q", "--detach")
-        repo.commit("An experiment")
-    elif risk == "diverged":
-        commit_on(repo, "login", {"mine.py": ""})
-    elif risk == "another remote":
-        repo.git("config", "branch.login.remote", "upstream")
-    else:
-        ClaudeLog(repo).go_live().prompt("Read the code")
-    before = repo.head(), repo.head("login"), repo.status()
-    with pytest.raises(SessError, match=message):
-        take_by("switch", repo, live_sessions())
-    assert (repo.head(), repo.head("login"), repo.status()) == before
+    repo.git("switch", "-q", "--detach", "origin/login")
+    repo.git("update-ref", "refs/remotes/origin/login", repo.commit("Track it", {"local.cfg": "theirs"}))
+    repo.git("switch", "-q", "main")
+    (offer,) = offers(repo)
+
+    def is_refused(message):
+        before = repo.git("rev-parse", "HEAD", "login"), repo.status()
+        with pytest.raises(SessError, match=message):
+            arrive(offer, offer.tip, live_sessions(), None, in_new_worktree=False)
+        assert (repo.git("rev-parse", "HEAD", "login"), repo.status()) == before
+
+    # Each risk is noticed before those above it, so none has to be taken away again.
+    repo.write(".git/info/exclude", "local.cfg\n")
+    repo.write("local.cfg", "mine")
+    is_refused("would be overwritten")
+    repo.git("switch", "-q", "--detach")
+    repo.commit("An experiment")
+    is_refused("on no branch")
+    repo.write("notes.txt", "Mine.\n")
+    is_refused("uncommitted changes")
+    (repo / "notes.txt").replace(repo / "README.md")
+    is_refused("uncommitted changes")
+    ClaudeLog(repo).go_live().prompt("Read the code")
+    is_refused("is working")
+    repo.git("branch", "-f", "login", "HEAD")
+    is_refused("have diverged")
+    repo.git("config", "branch.login.remote", "upstream")
+    is_refused("follows the remote")
 
 
 def test_a_carry_counts_once_and_not_at_all_once_any_branch_has_closed_it(repo):

@@ -7,7 +7,8 @@ from sess.closeout.docs.findings import doc_findings, splices
 from sess.closeout.moves import edit_move
 from sess.ledger.files.edits import Edit, apply_edit, edited
 from sess.ledger.state.notes import Note
-from tests.support.integration import every_byte, situation_of
+from tests.support.integration import every_byte
+from tests.support.summaries import situation
 
 CARD = "docs/work/BUG-012.md"
 FACT = "The scheduler retries a failed job three times and then moves it to the dead letter queue."
@@ -26,8 +27,8 @@ def repo(sandbox):
 
 
 def report(repo, drafts=(), notes=()):
-    situation = situation_of(repo)._replace(notes=notes)
-    return doc_findings(situation, [file.path for file in situation.files], drafts)
+    here = situation(repo, notes=notes)
+    return doc_findings(here, [file.path for file in here.checkout.dirty], drafts)
 
 
 def rows(repo, drafts=()):
@@ -41,6 +42,7 @@ def mend(repo, *expected):
     for edit in (edit for move in found.values() for edit in move.edits):
         apply_edit(repo.path, edit)
     assert rows(repo) == {}
+    return found
 
 
 def append(repo, name, text):
@@ -56,54 +58,55 @@ def test_old_faults_are_no_business_of_a_change_that_did_not_cause_them(repo):
     assert every_byte(repo) == before
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "```\n[x](gone.md) BUG-012\n```",
-        "- item\n\n  ~~~\n  [x](gone.md)\n  ~~~",
-        "    [x](gone.md)",
-        "`[x](gone.md)` and ``[x](gone.md)``",
-        "<!-- [x](gone.md) -->",
-        r"\[x](gone.md)",
-        "[x](https://example.com/a.md) [y](mailto:a@example.com) [z](../../issues) [w](/site/page)",
-        "[x](guide) [y](guide.html#retries) [z](../src/) [w](../src/engine.py#L1) [v](..) [u](#top)",
-        '[x](guide.md#Install-It "Title") [y](<guide.md>) [z](guide.md?plain=1#L3)',
-        '<a id="here"></a> [x](#here)\n\n## Twice\n\n## Twice\n\n[y](#twice-1)',
-        "Über `uns` & *co*\n---\n\n[x](#%C3%BCber-uns--co)",
-        "[^1]: footnote\n\n[x]({page}.md), a GAP-card and BUG-xxxx",
-        'Call handlers[name](event) and set src="gone.js".\n\n[Note]: important',
-        "<a name=here></a> [x](#here)",
-        *("!!! note\n\n        [x](gone.md)", "!!! note\n\n    ```\n    [x](gone.md)\n    ```"),
-        *("!!! note\n    Text.\n\nMore.\n\n    [x](gone.md)", "```\n!!! note\n    [x](gone.md)\n```"),
-        "<pre>\n[x](gone.md)\n</pre>",
-        "<h2>In HTML</h2>\n\n[x](#in-html) [y](#user-content-new) [z](guide.md#:~:text=job)",
-    ],
-)
-def test_sound_or_quoted_text_gets_no_row(repo, text):
-    repo.write("docs/new.md", f"# New\n\n{text}\n")
+SOUND = [
+    "```\n[x](gone.md) BUG-012\n```",
+    "- item\n\n  ~~~\n  [x](gone.md)\n  ~~~",
+    "    [x](gone.md)",
+    "`[x](gone.md)` and ``[x](gone.md)``",
+    "<!-- [x](gone.md) -->",
+    r"\[x](gone.md)",
+    "[x](https://example.com/a.md) [y](mailto:a@example.com) [z](../../issues) [w](/site/page)",
+    "[x](guide) [y](guide.html#retries) [z](../src/) [w](../src/engine.py#L1) [v](..) [u](#top)",
+    '[x](guide.md#Install-It "Title") [y](<guide.md>) [z](guide.md?plain=1#L3)',
+    '<a id="here"></a> [x](#here)\n\n## Twice\n\n## Twice\n\n[y](#twice-1)',
+    "Über `uns` & *co*\n---\n\n[x](#%C3%BCber-uns--co)",
+    "[^1]: footnote\n\n[x]({page}.md), a GAP-card and BUG-xxxx",
+    'Call handlers[name](event) and set src="gone.js".\n\n[Note]: important',
+    "<a name=here></a> [x](#here)",
+    *("!!! note\n\n        [x](gone.md)", "!!! note\n\n    ```\n    [x](gone.md)\n    ```"),
+    *("!!! note\n    Text.\n\nMore.\n\n    [x](gone.md)", "```\n!!! note\n    [x](gone.md)\n```"),
+    "<pre>\n[x](gone.md)\n</pre>",
+    "<h2>In HTML</h2>\n\n[x](#in-html) [y](#user-content-new) [z](guide.md#:~:text=job)",
+]
+
+
+def test_sound_or_quoted_text_gets_no_row(repo):
+    for number, text in enumerate(SOUND):
+        repo.write(f"docs/new{number}.md", f"# New\n\n{text}\n")
     assert rows(repo) == {}
 
 
-@pytest.mark.parametrize(
-    "text",
-    [
-        "[x](gone.md)",
-        "[x](guide.md#gone)",
-        "[![x](gone.png)](guide.md)",
-        *("[x]: gone.md", "> [x]: gone.md", "[x]:\n  gone.md", "[x](gone.md (title))", "[x](LICENSE)"),
-        '<img src="gone.png">',
-        *('!!! note "Title"\n\n    [x](gone.md)', "Text.\n???+ tip\n    One.\n\n    [x](gone.md)"),
-        *(
-            '=== "Tab"\n\n    !!! note\n\n        [x](gone.md)',
-            "- item\n\n    !!! note\n\n        [x](gone.md)",
-        ),
-        "[`x`\ny](#gone)",
-    ],
-)
-def test_new_broken_link_with_no_obvious_target_logs_a_card_once(repo, text):
-    repo.write("docs/new.md", f"# New\n\n{text}\n")
-    assert "docs/new.md:" in rows(repo)["log:doc-update:docs/new.md"].evidence
-    mend(repo, "log:doc-update:docs/new.md")
+BROKEN = [
+    "[x](gone.md)",
+    "[x](guide.md#gone)",
+    "[![x](gone.png)](guide.md)",
+    *("[x]: gone.md", "> [x]: gone.md", "[x]:\n  gone.md", "[x](gone.md (title))", "[x](LICENSE)"),
+    '<img src="gone.png">',
+    *('!!! note "Title"\n\n    [x](gone.md)', "Text.\n???+ tip\n    One.\n\n    [x](gone.md)"),
+    *(
+        '=== "Tab"\n\n    !!! note\n\n        [x](gone.md)',
+        "- item\n\n    !!! note\n\n        [x](gone.md)",
+    ),
+    "[`x`\ny](#gone)",
+]
+
+
+def test_new_broken_link_with_no_obvious_target_logs_a_card_once(repo):
+    paths = [f"docs/new{number:02}.md" for number in range(len(BROKEN))]
+    for path, text in zip(paths, BROKEN, strict=True):
+        repo.write(path, f"# New\n\n{text}\n")
+    found = mend(repo, *(f"log:doc-update:{path}" for path in paths))
+    assert [row.evidence.partition(":")[0] for row in found.values()] == paths
 
 
 @pytest.mark.parametrize("staged", [True, False])
@@ -307,3 +310,22 @@ def test_edits_apply_one_after_another_and_give_the_mended_text(text, data):
     for edit in edits:
         content = edited(edit, content)
     assert content.decode() == fixed == "".join(fixes.get(at, char) for at, char in enumerate(text))
+
+
+def test_link_follows_a_reworded_heading_that_has_only_subsections(repo):
+    page = "# Page\n\n[a](#{})\n\n## {}\n\n### Linux\n\nUse the package.\n"
+    repo.commit("Add", {"docs/page.md": page.format("install", "Install")})
+    repo.write("docs/page.md", page.format("install", "Setup"))
+    (row,) = mend(repo, "doc-update:docs/page.md").values()
+    assert row.draft == "- [a](#install)\n+ [a](#setup)"
+
+
+def test_a_fix_that_must_quote_drafted_text_requires_its_draft(repo):
+    repo.commit("Link twice", {"docs/old.md": "[a](guide.md)\n[a](guide.md)\n"})
+    repo.git("mv", "docs/guide.md", "docs/manual.md")
+    draft = edit_move("fix-now:1", "", [Edit("docs/old.md", old=")\n[", new=")\nOr\n[")])
+    row = rows(repo, [draft])["doc-update:docs/old.md"]
+    assert row.requires == ("fix-now:1",)
+    for edit in (*draft.edits, *row.edits):
+        apply_edit(repo.path, edit)
+    assert repo.read("docs/old.md") == "[a](manual.md)\nOr\n[a](manual.md)\n"

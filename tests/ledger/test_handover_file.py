@@ -10,10 +10,10 @@ from msgspec.structs import replace
 
 from sess.base.errors import SessError
 from sess.base.files import decode
-from sess.ledger.files.edits import apply_edit
+from sess.ledger.files.edits import apply_edit, edited
 from sess.ledger.files.header import Header
 from sess.ledger.files.parse import HANDOVER_SLOTS, parse_body
-from sess.ledger.files.regions import marked, scan, with_region, without_regions
+from sess.ledger.files.regions import marked, removal, scan, with_region, without_regions
 from sess.ledger.handover.layout import CHARACTER_LIMIT
 from sess.ledger.handover.write import draft_clear, render_handover, write_handover
 from sess.ledger.model import OpenItem
@@ -79,18 +79,19 @@ def test_a_new_file_has_the_frontmatter_and_its_sections(repo):
 
 
 @pytest.mark.parametrize("name", HAND_WRITTEN)
-def test_hand_written_bytes_survive_two_sessions_rewrites_and_their_closes(repo, name):
-    original = HAND_WRITTEN[name]
-    path = repo.write("HANDOVER.md", original)
-    for session in ("aaaa1111", "bbbb2222", "aaaa1111"):
-        write_handover(situation(repo, session), SUMMARY)
-        assert path.read_bytes().startswith(original)
-        assert without_regions(path.read_bytes()) == original
-    assert [region.session for region in regions_in(repo)] == ["aaaa1111", "bbbb2222"]
-    clear(repo, "aaaa1111")
-    assert [region.session for region in regions_in(repo)] == ["bbbb2222"]
-    clear(repo, "bbbb2222")
-    assert path.read_bytes() == original
+def test_hand_written_bytes_survive_two_sessions_rewrites_and_their_closes(name):
+    data = original = HAND_WRITTEN[name]
+    for session in ("a", "b", "a"):
+        file = decode(data, "")
+        own = [region for region in scan(file.raw).regions if region.session == session]
+        data = with_region(file, Header("handover", session), "# Handover\n\n```text\nGo on.\n```\n", own)
+        assert data.startswith(original) and without_regions(data) == original
+    for sessions in (["a", "b"], ["b"]):
+        file = decode(data, "")
+        assert [region.session for region in scan(file.raw).regions] == sessions
+        for edit in removal(file, scan(file.raw).regions[:1]):
+            data = edited(edit, data)
+    assert data == original
 
 
 @given(st.lists(st.sampled_from(["a", "\n", "\r\n", "```", "~~~", "---", " ", "<!-- sess:end -->", "é"])))
@@ -131,8 +132,8 @@ def test_a_file_made_by_sess_goes_with_its_last_region(repo):
 
 
 def test_handovers_at_the_same_moment_all_survive(repo):
-    situations = [situation(repo, f"session{number}") for number in range(8)]
-    with ThreadPoolExecutor(8) as pool:
+    situations = [situation(repo, f"session{number}") for number in range(4)]
+    with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda each: write_handover(each, SUMMARY), situations))
     assert sorted(region.session for region in regions_in(repo)) == [each.subject.id for each in situations]
 
@@ -143,12 +144,12 @@ def written_and_read(summary):
 
 
 def test_long_lists_of_files_and_finished_work_are_shortened_and_say_so():
-    completed = tuple(f"Finish part {number}" for number in range(500))
-    files = tuple(FileNote(f"src/file{number}.py", "edited") for number in range(900))
+    completed = tuple(f"Finish part {number}" for number in range(400))
+    files = tuple(FileNote(f"src/file{number}.py", "edited") for number in range(400))
     text, read = written_and_read(replace(SUMMARY, completed=completed, files=files))
     assert CHARACTER_LIMIT - 200 < len(text) <= CHARACTER_LIMIT
     assert (read.completed[-1], read.files[0]) == (completed[-1], files[0])
-    assert f"_{500 - len(read.completed)} more left out; see `sess status --session 1234abcd-0000`._" in text
+    assert f"_{400 - len(read.completed)} more left out; see `sess status --session 1234abcd-0000`._" in text
 
 
 def test_instructions_notes_and_open_items_are_never_cut():

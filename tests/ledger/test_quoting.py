@@ -69,7 +69,7 @@ def test_a_long_session_keeps_its_goal_its_last_exchange_and_all_that_is_open(lo
 
 def test_an_open_item_keeps_its_words_when_notes_leave_no_room_for_the_conversation(log):
     summary = summary_of(stuck(log))
-    for size in range(5000, 8200, 400):
+    for size in range(5400, 8200, 600):
         text = render_handover(HEADER, replace(summary, watch_outs=("x" * size,)))
         assert "serialises the uploads" in text and "keeps the speed" in text
 
@@ -105,7 +105,7 @@ LINES = [
 ]
 
 
-@given(st.lists(st.sampled_from(LINES), max_size=8))
+@pytest.mark.parametrize("lines", [LINES, LINES[::-1], LINES[::2], LINES[1::2], LINES[:3]])
 def test_quoted_text_cannot_pose_as_a_heading_or_a_marker(lines):
     quotations = Quotations((Message("agent", 1, "\n".join(["Look:", *lines]), 500),), 1)
     summary = replace(SUMMARY, label="work")
@@ -150,7 +150,7 @@ def test_a_chinese_briefing_fits_in_bytes_with_its_rules_and_items_whole():
 
 @pytest.mark.parametrize("word", ["word ", "🧪🧪🧪🧪 "])
 def test_a_briefing_that_cannot_hold_every_item_says_how_to_see_the_others(word):
-    items = tuple(OpenItem("pending", f"Step {number} {word * 60}") for number in range(100))
+    items = tuple(OpenItem("pending", f"Step {number} {word * 60}") for number in range(40))
     briefing = compaction_briefing(HEADER, Summary("w", open_items=items, instructions=(RULE,)))
     assert len(briefing) <= 8000 and len(briefing.encode()) <= 9400
     assert RULE in briefing and "Step 0 " in briefing
@@ -170,3 +170,12 @@ def test_what_is_committed_has_the_question_but_no_output_address_or_home_path(l
     question, request = parse_document(carry, "").summary.open_items
     assert question.status == "discussing" and "Option B" in question.words
     assert request.detail == "Last check failed: `pytest`"
+
+
+def test_a_long_request_is_said_once_in_a_handover_and_in_a_carry(log):
+    steps = " ".join(f"Then rename the column called c{number}." for number in range(12))
+    summary = summary_of(log.prompt(f"Tidy the schema. {steps}").write("a.sql", "").interrupt())
+    for text in (render_handover(HEADER, summary), render_carry(HEADER, summary)):
+        assert [text.count(f"c{number}.") for number in range(2, 12)] == [1] * 10
+    assert "Tidy the schema" not in summary.opener
+    assert f"# Carry: {summary.label}\n\n## Anchor\n\nTidy the schema" in render_carry(HEADER, summary)

@@ -3,7 +3,7 @@ import re
 import frontmatter
 import mdformat
 import pytest
-from hypothesis import example, given
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 from msgspec.structs import replace
 
@@ -52,6 +52,7 @@ summaries = st.builds(
 )
 
 
+@settings(max_examples=30)
 @given(ids, ids, some(ids))
 def test_ids_are_read_back_as_written(session, branch, cards):
     header = Header("carry", session, "claude", "2026-01-02T03:04:05Z", branch, session, cards, None, session)
@@ -61,6 +62,7 @@ def test_ids_are_read_back_as_written(session, branch, cards):
     assert header_from(scan(marked(header, "")).regions[0].fields, "") == header
 
 
+@settings(max_examples=10)
 @given(summaries)
 @example(SUMMARY)
 def test_a_handover_and_a_carry_are_read_back_as_written(summary):

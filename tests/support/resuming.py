@@ -2,6 +2,10 @@
 
 from sess.ledger.gather import gather
 from sess.ledger.handover.summary import summarise
+from sess.ledger.handover.write import write_handover
+from sess.ledger.resume.candidate import matching
+from sess.ledger.resume.candidates import find_candidates
+from sess.ledger.resume.take import take
 from sess.ledger.select_session import choose_subject
 from sess.ledger.state.note_input import make_notes
 from sess.ledger.state.notes import add_notes
@@ -28,6 +32,8 @@ BY_HAND = """\
 
 **Watch-outs:** sessions expire
 """
+KEYS = '---\nsess: 1\nkind: carry\nsession: "11111111"\n---\n'
+CARRY = KEYS + BY_HAND.replace("Validate the email field", "Add jitter to the backoff")
 OPTIONS = """\
 The test fails because two retries race.
 
@@ -50,9 +56,9 @@ def summary_of(log):
 
 
 def note(log, *notes):
-    situation = situation_of(log)
-    workspace = situation.workspace
-    add_notes(workspace.store, situation.subject, [make_notes(workspace, fields)[0] for fields in notes])
+    workspace = open_workspace(log.repo.path)
+    subject = choose_subject(workspace, str(log.path), [])
+    add_notes(workspace.store, subject, [make_notes(workspace, fields)[0] for fields in notes])
     return log
 
 
@@ -61,10 +67,26 @@ def working(repo, request="Add retries to the uploader", path="upload.py"):
     return note(log, *NOTES)
 
 
+def hand_over(log):
+    """Write the session's region as `sess handover` does, without starting it."""
+    situation = situation_of(log)
+    summary = summarise(situation)
+    write_handover(situation, summary)
+    log.label = summary.label
+    return log
+
+
 def handed_over(repo, **options):
-    log = working(repo, **options)
-    log.label = log.sess("handover", "--json").json["label"]
-    return log.reply("The handover is written.")
+    return hand_over(working(repo, **options)).reply("The handover is written.")
+
+
+def resume(log, label=None, session=None):
+    """Take the only offer, or the one with this label, as `sess resume` does, without starting it."""
+    workspace = open_workspace(log.repo.path)
+    found = find_candidates(workspace, [])
+    (offer,) = matching(found, label) if label else found
+    take(offer, offer.summary, choose_subject(workspace, session or str(log.path), []))
+    return log
 
 
 def parked(repo):
