@@ -51,6 +51,7 @@ def confirmation(**details):
         ("claude", [("PermissionRequest", BASH), NOTICE], {"tool": "Bash", "text": "rm -r build"}),
         ("claude", [("PermissionRequest", {"tool_name": "ExitPlanMode"})], {"state": "ASK", "plan": True}),
         ("claude", [STOP, ("Notification", {"notification_type": "idle_prompt"})], {"text": "Done."}),
+        ("claude", [STOP, ("Notification", {"message": "It waits for your input"})], {"state": "IDLE"}),
         ("claude", [STOP, ("PreCompact", {}), ("SessionStart", {"source": "compact"})], {"text": "Done."}),
         ("claude", [("Stop", {"last_assistant_message": "Pushed.\n**WAITING:** CI"})], {"state": "WAIT"}),
         ("claude", [("Stop", {"last_assistant_message": "It prints WAITING: twice"})], {"state": "IDLE"}),

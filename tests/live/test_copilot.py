@@ -118,3 +118,11 @@ def test_in_manual_mode_a_skill_reads_unasked_but_does_not_write_unasked(copilot
     copilot.on("# List sessions", bash(f"{SESS} list --json"), bash(f"{SESS} note pending 'Add jitter'"))
     pane.until_prompt("/sess-status now", showing="Do you want")
     assert "Next move" in str(copilot.server.requests[-1].body) and copilot.results()[-1].startswith("[]")
+
+
+def test_a_skill_never_overrules_the_persons_denial(copilot, repo, sandbox):
+    sandbox.sess("setup", "--agent", "copilot", "--yes")
+    copilot.on("list them", call("skill", skill="sess-list"))
+    copilot.on("# List sessions", bash(f"{SESS} list --json"), "It was denied.")
+    copilot.headless(repo, "list them", "--deny-tool", "shell")
+    assert "denied" in copilot.results()[-1]

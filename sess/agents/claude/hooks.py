@@ -43,7 +43,8 @@ class ClaudeHooks(Hooks):
         is_copilot = text(payload, "transcript_path").endswith("/events.jsonl")
         if is_copilot or "COPILOT_PROJECT_DIR" in os.environ or "cursor_version" in payload:
             return None
-        if payload.get("notification_type") not in (None, "permission_prompt"):
+        is_notice = payload.get("hook_event_name") == "Notification"
+        if is_notice and payload.get("notification_type") != "permission_prompt":
             return None
         record = super().translate("interrupted" if payload.get("is_interrupt") else meaning, payload) or {}
         if meaning == "failed":

@@ -23,6 +23,14 @@ def context_use(usage: Fields) -> tuple[int, int]:
     return number(usage, "inputTokens"), number(usage, "maxPromptTokens")
 
 
+def _denies_any_tool() -> bool:
+    """Return whether the client was started with a denial, which a hook's permission would overrule."""
+    from sess.base import processes
+
+    words = [word for pid in processes.ancestors() for word in processes.command_line(pid)]
+    return any(word.startswith("--deny-tool") for word in words)
+
+
 class CopilotHooks(Hooks):
     agent, home_variable = "copilot", "COPILOT_HOME"
     hooks_file = "hooks/sess.json"
@@ -75,7 +83,7 @@ class CopilotHooks(Hooks):
         page = read_file(f"{self.skills_folder()}/{skill}/SKILL.md").decode(errors="replace")
         for allowed, takes_more in re.findall(r'(?m)^  - "Bash\((.+?)(:\*)?\)"$', page.partition("\n---")[0]):
             if re.fullmatch(re.escape(allowed) + (_PLAIN_ARGUMENTS if takes_more else ""), command.strip()):
-                return True
+                return not _denies_any_tool()
         return False
 
     def usage(self, record: Fields) -> tuple[int, int]:
