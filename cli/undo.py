@@ -7,8 +7,8 @@ from typing import Annotated, Literal
 import typer
 
 from sess.base.errors import DecisionNeededError, SessError
+from sess.cli.close.report import show_result
 from sess.cli.close.sessions import one_close_at_a_time, open_closer
-from sess.cli.close.text import show_result
 from sess.cli.interrupts import if_interrupted
 from sess.cli.options import Common
 from sess.cli.output import Styled, show, show_json, tell

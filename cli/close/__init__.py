@@ -1,4 +1,4 @@
-"""`sess close`. Its course is in `flow`, its questions in `pick`, and its output in `text`."""
+"""`sess close`. Its course is in `flow`, its questions in `pick`, and its output in `report`."""
 
 from typing import Annotated
 

@@ -7,8 +7,7 @@ from dataclasses import asdict, dataclass, field, replace
 
 from sess.base.errors import DecisionNeededError, SessError, UsageError
 from sess.base.notices import warn
-from sess.cli.close import pick, sessions, text
-from sess.cli.close.json_output import plan_json, run_json
+from sess.cli.close import pick, report, sessions
 from sess.cli.close.offer import Offer
 from sess.cli.close.options import Answers, check_flags, repository_paths
 from sess.cli.interrupts import if_interrupted
@@ -215,11 +214,13 @@ class _Close:
         self._warn_of_unfinished(reviews)
         if self.common.json:
             show_json(
-                self._as_json(name, [plan_json(seen, moves, self._prefix(seen)) for seen, moves in picks])
+                self._as_json(
+                    name, [report.plan_json(seen, moves, self._prefix(seen)) for seen, moves in picks]
+                )
             )
         else:
             for seen, moves in picks:
-                text.show_plan(seen, moves, self._prefix(seen))
+                report.show_plan(seen, moves, self._prefix(seen))
             self._show_left_alone()
             tell_warnings()
         return picks
@@ -227,14 +228,16 @@ class _Close:
     def _as_json(self, name: str | None, closes: list[dict[str, object]]) -> dict[str, object]:
         if not self.answers.everything:
             return closes[0]
-        closes += [plan_json(seen, [], self._prefix(seen)) | {"closed": False} for seen in self.left_alone]
+        closes += [
+            report.plan_json(seen, [], self._prefix(seen)) | {"closed": False} for seen in self.left_alone
+        ]
         return {"plan": name, "closes": closes}
 
     def _show_left_alone(self) -> None:
         if not self.sessions:
             show("No session is live.")
         for seen in self.left_alone:
-            text.show_left_alone(seen)
+            report.show_left_alone(seen)
 
     def _present(self, reviews: Sequence[Review]) -> int:
         """Show the plans in place of running them, and keep them for `--plan`."""
@@ -256,7 +259,7 @@ class _Close:
             return 0
         ids = [self._prefix(seen) + move.id for seen, ticked in picks for move in ticked]
         is_default = all(ticked == seen.plan.ticked for seen, ticked in picks)
-        text.tell_how_to_answer(reviews, command, again, ids, is_default=is_default)
+        report.tell_how_to_answer(reviews, command, again, ids, is_default=is_default)
         if self.answers.everything and not any(seen.plan.moves for seen in reviews):
             tell(f"Nothing has run. To close these sessions: {again} --yes")
         return 0 if self.answers.dry_run else DecisionNeededError.exit_code
@@ -297,19 +300,19 @@ class _Close:
 
     def _report(self, closes: Sequence[Context], failures: Sequence[SessError], name: str | None) -> int:
         runs = [(close, close.journal.closer.prefix if self.answers.everything else "") for close in closes]
-        report = {}
+        details = {}
         if self.common.json:
-            report = self._as_json(name, [run_json(close, prefix) for close, prefix in runs])
+            details = self._as_json(name, [report.run_json(close, prefix) for close, prefix in runs])
         else:
             for close, prefix in runs:
-                text.show_run(close, prefix, with_evidence=self.answers.confirmed)
+                report.show_run(close, prefix, with_evidence=self.answers.confirmed)
             self._show_left_alone()
         if failures:
             hints = [failure.hint for failure in failures if failure.hint]
             message = "\n".join(failure.message for failure in failures)
-            raise SessError(message, "\n".join([*hints, self._ways_on]), report)
+            raise SessError(message, "\n".join([*hints, self._ways_on]), details)
         if self.common.json:
-            show_json(report)
+            show_json(details)
         return 0
 
 

@@ -8,6 +8,7 @@ from sess.closeout.moves import Move
 from sess.closeout.moves.compose import PARKED_TRAILER, committed_paths, compose_commits
 from sess.closeout.plan import Review, Wishes
 from sess.closeout.planning import plan_closes, with_wishes
+from sess.closeout.reconcile import without_orphans
 
 
 class Offer(NamedTuple):
@@ -75,10 +76,7 @@ class Offer(NamedTuple):
 
 
 def _consistent(moves: Sequence[Move], ids: Collection[str]) -> list[Move]:
-    """Return the moves with these ids, less each that requires a move which is not among them."""
-    kept = [move for move in moves if move.id in ids and all(other in ids for other in move.requires)]
-    kept_ids = {move.id for move in kept}
-    return kept if len(kept_ids) == len(ids) else _consistent(moves, kept_ids)
+    return list(without_orphans([move for move in moves if move.id in ids]))
 
 
 def replan(offers: Sequence[Offer], index: int, wishes: Wishes) -> list[Offer]:

@@ -4,7 +4,7 @@ import os
 import re
 import signal
 import time
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -35,43 +35,31 @@ def _runs_sess(pid: int) -> bool:
     return "sess" in map(os.path.basename, processes.command_line(pid)[:2])
 
 
-class ProcessTable:
-    """The machine's processes at one moment."""
+def roots_of(pids: Collection[int]) -> list[Process]:
+    """Return those of these processes whose parent is not among them."""
+    return [found for found in map(processes.process, sorted(pids)) if found and found.parent not in pids]
 
-    def __init__(self) -> None:
-        self.by_pid = {process.pid: process for process in processes.all_processes()}
-        self.streams = cache(processes.standard_streams)
-        self._children: dict[int, list[int]] = {}
-        for process in self.by_pid.values():
-            self._children.setdefault(process.parent, []).append(process.pid)
 
-    def below(self, pids: Iterable[int]) -> set[int]:
-        """Return these processes and their descendants."""
-        found = [pid for pid in pids if pid in self.by_pid]
-        for pid in found:
-            found += self._children.get(pid, ())
-        return set(found)
+def _below(pids: Collection[int]) -> set[int]:
+    """Return these processes and their descendants."""
+    found = set()
+    for root in roots_of(pids):
+        found |= {root.pid, *processes.children(root.pid, recursive=True)}
+    return found
 
-    def above(self, pid: int | None) -> set[int]:
-        """Return this process and its ancestors."""
-        chain: set[int] = set()
-        while pid in self.by_pid and pid not in chain:
-            chain.add(pid)
-            pid = self.by_pid[pid].parent
-        return chain
 
-    def roots(self, pids: Collection[int]) -> list[Process]:
-        return [self.by_pid[pid] for pid in sorted(pids) if self.by_pid[pid].parent not in pids]
+def _above(pid: int) -> set[int]:
+    return {pid, *processes.ancestors(pid)}
 
-    def pipeline(self, pid: int, among: Collection[int]) -> set[int]:
-        """Return `pid`, its ancestors and children, and the commands of `among` that it is piped to."""
-        lineage = self.above(pid)
-        stages = [self.by_pid[stage] for stage in lineage if stage == pid or stage in among]
-        piped = {pid}
-        for other in among:
-            if other not in lineage and any(_shares_pipeline(stage, self.by_pid[other]) for stage in stages):
-                piped.add(other)
-        return lineage | self.below(piped)
+
+def _pipeline(pid: int, among: set[int]) -> set[int]:
+    """Return `pid`, its ancestors and children, and the commands of `among` that it is piped to."""
+    lineage, piped = _above(pid), {pid}
+    stages = list(filter(None, map(processes.process, {pid} | (lineage & among))))
+    for other in filter(None, map(processes.process, among - lineage)):
+        if any(_shares_pipeline(stage, other) for stage in stages):
+            piped.add(other.pid)
+    return lineage | _below(piped)
 
 
 def _shares_pipeline(stage: Process, other: Process) -> bool:
@@ -101,61 +89,54 @@ class SessionProcesses:
     """Hands each of a session's processes out once: to the job that it belongs to, or as a stray."""
 
     def __init__(self, session: Session) -> None:
-        self.table = table = ProcessTable()
         self._has_helpers = session.agent not in MARK_ONLY_COMMANDS
-        self.client = table.by_pid.get(session.live.pid or 0) if session.live else None
-        client_chain = table.above(self.client.pid if self.client else None)
-        marked = (_marked_by(session) & table.by_pid.keys()) - client_chain
-        # Another `sess` may be a close that waits for this one.
-        closes = {os.getpid(), *filter(_runs_sess, marked)}
-        self._spared = client_chain.union(*(table.pipeline(pid, marked) for pid in closes))
-        shared = (pid for pid in marked if _SHARED_DAEMON.match(command_of(pid)))
-        self._unclaimed = table.below(marked - self._spared) - self._spared - table.below(shared)
+        self._streams = cache(processes.standard_streams)
+        self.client = processes.process(session.live.pid or 0) if session.live else None
+        self._spared = _above(self.client.pid) if self.client else set()
+        marked = _marked_by(session) - self._spared
+        for pid in {os.getpid(), *filter(_runs_sess, marked)}:  # Another may be a close that waits for this.
+            self._spared |= _pipeline(pid, marked)
+        shared = [pid for pid in marked if _SHARED_DAEMON.match(command_of(pid))]
+        self._unclaimed = _below(marked - self._spared) - self._spared - _below(shared)
 
     def claim(self, job: Job) -> set[int] | None:
         """Return the processes proven to be this job's, or None where the job is the close itself."""
-        found = self.table.below(self._writing_to(job.output) or self._recorded(job) or self._running(job))
+        found = _below(self._proven(job))
         if os.getpid() in found:
             return None
         self._unclaimed -= found
         return found - self._spared
 
-    def _writing_to(self, output: str | None) -> list[int]:
-        if not output:
-            return []
-        file = os.path.realpath(output)
-        return [pid for pid in self.table.by_pid if file in self.table.streams(pid)[1:]]
-
-    def _recorded(self, job: Job) -> list[int]:
-        """Return the pid in the job's record, unless a later process has reused the number."""
-        found = self.table.by_pid.get(job.pid or 0)
-        return [found.pid] if found and found.started <= job.started + _CLOCK_SLACK else []
-
-    def _running(self, job: Job) -> list[int]:
-        """Return the client's shell that has the job's command on its own command line."""
+    def _proven(self, job: Job) -> list[int]:
+        """A job is known by the file that it writes to, by its recorded pid, or by its command line."""
+        if job.output:
+            file = os.path.realpath(job.output)
+            if writers := [pid for pid in processes.all_pids() if file in self._streams(pid)[1:]]:
+                return writers
+        if job.pid:  # A later process may have reused the number.
+            return [job.pid] if processes.is_running(job.pid, started_by=job.started) else []
         wanted = _letters(job.command or "")
-        roots = self.table.roots(self._unclaimed) if wanted and not job.pid else []
+        roots = roots_of(self._unclaimed) if wanted else []
         return [root.pid for root in roots if wanted in _letters(command_of(root.pid))][:1]
 
     def strays(self) -> list[tuple[Process, set[int]]]:
         """Return the root and the pids of each tree that no record explains, such as a `nohup` child's."""
-        roots = [root for root in self.table.roots(self._unclaimed) if not self._is_helper(root)]
-        return [(root, self.table.below([root.pid]) & self._unclaimed) for root in roots]
+        roots = roots_of(self._unclaimed)
+        if self._has_helpers:
+            roots = [root for root in roots if not self._is_helper(root)]
+        return [(root, _below([root.pid]) & self._unclaimed) for root in roots]
 
     def outputs(self, pids: Collection[int]) -> list[str]:
         """Return the files that the standard output and error of these processes go to."""
-        streams = [stream for pid in sorted(pids) for stream in self.table.streams(pid)[1:]]
+        streams = [stream for pid in sorted(pids) for stream in self._streams(pid)[1:]]
         return [stream for stream in dict.fromkeys(streams) if os.path.isfile(stream)]
 
     def _is_helper(self, root: Process) -> bool:
         """Return whether it is an MCP server, a hook, or a daemon that one of them left behind."""
-        if not self._has_helpers:
-            return False
-        if not (self.client and root.parent == self.client.pid):
-            # A variable that this process has too was exported by the user, and so tells nothing.
-            return bool(processes.variables(root.pid, HELPER_VARIABLES).keys() - os.environ.keys())
-        # A client reads a helper's output itself, and sends a job's to a file.
-        return not self.table.streams(root.pid)[1]
+        if self.client and root.parent == self.client.pid:
+            return not self._streams(root.pid)[1]  # A client sends only a job's output to a file.
+        # A variable that this process has too was exported by the user, and so tells nothing.
+        return bool(processes.variables(root.pid, HELPER_VARIABLES).keys() - os.environ.keys())
 
 
 def _letters(command: str) -> str:
@@ -165,9 +146,8 @@ def _letters(command: str) -> str:
 
 def stop_processes(roots: Sequence[tuple[int, str]]) -> bool:
     """End these processes, each known by pid and birth, and their descendants. Return whether all ended."""
-    table = ProcessTable()
-    pids = table.below(pid for pid, birth in roots if processes.is_running(pid, birth))
-    living = [table.by_pid[pid] for pid in sorted(pids - table.above(os.getpid()))]
+    pids = _below([pid for pid, birth in roots if processes.is_running(pid, birth)]) - _above(os.getpid())
+    living = list(filter(None, map(processes.process, sorted(pids))))
     for signal_number in (signal.SIGTERM, signal.SIGKILL):
         for process in living:
             with suppress(OSError):

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 
 from sess.agents.background import how_to_stop
@@ -16,7 +16,7 @@ from sess.base.errors import SessError
 from sess.base.notices import report_progress
 from sess.base.state import Store
 from sess.base.text import listing, one_line
-from sess.closeout.job_processes import SessionProcesses, command_of, stop_processes
+from sess.closeout.job_processes import SessionProcesses, command_of, roots_of, stop_processes
 from sess.ledger.model import Subject
 
 _ENDED_JOBS = "ended-jobs"  # A session's document of the jobs that `sess` saw end.
@@ -92,7 +92,12 @@ def running_jobs(store: Store, subject: Subject, digest: Digest) -> list[Running
             continue
         if pids or ((session.live or subject.is_caller) and _client_still_has(job, session, digest, found)):
             running.append(_recorded(job, pids, session, digest, found))
-    return [*running, *_strays(found)]
+    for root, pids in found.strays():
+        command = command_of(root.pid) or root.name
+        what, roots = one_line(f"process {root.pid}: `{command}`", 200), ((root.pid, root.birth),)
+        writes = tuple(found.outputs(pids))
+        running.append(Running(str(root.pid), what, is_standing(command, pids), writes, roots))
+    return running
 
 
 def _is_in_a_turn(session: Session, digest: Digest) -> bool:
@@ -106,12 +111,8 @@ def _unreported(store: Store, subject: Subject, digest: Digest) -> list[Job]:
     ended = store.load(subject.document(_ENDED_JOBS))
     jobs = [job for job in digest.jobs.values() if job.outcome is None and job.id not in ended]
     subagents = [job for job in jobs if job.kind == "subagent"]
-    if (
-        subject.is_caller
-        and len(subagents) == 1
-        and digest.open_sess_call
-        and digest.open_sess_call.by_subagent
-    ):
+    call = digest.open_sess_call if subject.is_caller else None
+    if call and call.by_subagent and len(subagents) == 1:
         jobs.remove(subagents[0])  # It is the one that runs this close.
     return jobs
 
@@ -138,16 +139,9 @@ def _recorded(job: Job, pids: set[int], session: Session, digest: Digest, found:
         one_line(f"{label}: {', '.join(about) or job.id}", 200),
         standing=is_standing(command, pids) if job.kind == "shell" else job.kind != "subagent",
         writes=tuple(dict.fromkeys(writes)),
-        roots=tuple((root.pid, root.birth) for root in found.table.roots(pids)),
+        roots=tuple((root.pid, root.birth) for root in roots_of(pids)),
         advice=how_to_stop(session.agent, job),
     )
-
-
-def _strays(found: SessionProcesses) -> Iterator[Running]:
-    for root, pids in found.strays():
-        command = command_of(root.pid) or root.name
-        what, roots = one_line(f"process {root.pid}: `{command}`", 200), ((root.pid, root.birth),)
-        yield Running(str(root.pid), what, is_standing(command, pids), tuple(found.outputs(pids)), roots)
 
 
 def _record_ends(store: Store, subject: Subject, ids: Collection[str]) -> None:

@@ -101,10 +101,9 @@ def _make_plan(seen: Review, earlier: Sequence[Review], *, publishes: bool) -> P
     unused_notes = tuple(note for note in seen.situation.notes if note.key not in settled)
     situation = seen.situation._replace(notes=unused_notes)
     default_branch = find_default_branch(workspace.git, workspace.settings.main_branch)
-    facts = Facts(
-        situation, seen.jobs, offered_files(situation, plan.wishes), settled, default_branch, earlier
-    )
-    claimed = {file.path for file in (*situation.files, *facts.offered) if file.owner == "mine"}
+    offered = offered_files(situation, plan.wishes)
+    facts = Facts(situation, seen.jobs, offered, settled, default_branch, earlier)
+    claimed = {file.path for file in (*situation.files, *offered) if file.owner == "mine"}
     plan.foreign = tuple(file.path for file in situation.files if file.path not in claimed)
 
     reconciler = Reconciler(workspace.root, plan.foreign, [close.plan for close in earlier])
@@ -175,9 +174,8 @@ def without_repeated_offers(seen: Review) -> Review:
     if last is None or plan.ticked or plan.head != [last.plan.head, *last.commits()][-1]:
         return seen
     declined = {move.id for move in last.plan.moves if last.result(move) == "declined"}
-    if plan.contents.items() <= last.plan.contents.items() and all(
-        move.id in declined for move in plan.moves
-    ):
+    same_files = plan.contents.items() <= last.plan.contents.items()
+    if same_files and all(move.id in declined for move in plan.moves):
         return seen._replace(plan=_with_hash(replace(plan, moves=())))
     return seen
 

@@ -140,7 +140,7 @@ def _mended_by(move: Move, among: Iterable[Move]) -> list[Move]:
 
 
 def without_orphans(moves: Sequence[Move]) -> tuple[Move, ...]:
-    """Return the moves, less those that require one which nobody proposed."""
+    """Return the moves, less each that requires a move which is not among them."""
     ids = {move.id for move in moves}
     kept = tuple(move for move in moves if ids.issuperset(move.requires))
     return kept if len(kept) == len(moves) else without_orphans(kept)

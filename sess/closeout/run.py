@@ -2,7 +2,7 @@
 
 import copy
 from collections.abc import Iterable, Sequence
-from itertools import takewhile
+from itertools import groupby, permutations, takewhile
 from pathlib import Path
 
 from sess.base.errors import SessError, UsageError
@@ -23,6 +23,8 @@ from sess.ledger.handover.snapshots import keep_deferred
 from sess.ledger.model import NO_AGENT
 from sess.ledger.select_session import restore_own_id, retire_own_id
 from sess.ledger.state.session_flags import set_mark
+
+_BOTH_OR_NEITHER = "Pick both or neither. Nothing was written."
 
 
 def journal_for(seen: Review, picked: Sequence[Move]) -> Journal:
@@ -45,9 +47,7 @@ def begin(seen: Review, picked: Sequence[Move]) -> Journal:
     ids, overlay = {move.id for move in picked}, Overlay(workspace.root)
     for move in picked:
         if missing := set(move.requires) - ids:
-            raise UsageError(
-                f"{move.id} requires {min(missing)}.", "Pick both or neither. Nothing was written."
-            )
+            raise UsageError(f"{move.id} requires {min(missing)}.", _BOTH_OR_NEITHER)
         if rivals := set(move.excludes) & ids:
             raise UsageError(f"{move.id} excludes {min(rivals)}.", "Pick one of them. Nothing was written.")
     check_git_writable(workspace, [move.action for move in picked])
@@ -69,25 +69,22 @@ def begin(seen: Review, picked: Sequence[Move]) -> Journal:
 
 def join_closes(closes: Sequence[Context]) -> None:
     """Check that closes which run together fit, and let each know the others in its worktree."""
+    worktrees: dict[Path, list[Journal]] = {}
     for close in closes:
-        journal, repository = close.journal, close.workspace.common_dir
-        worktrees: dict[str, list[Journal]] = {}
-        for other in closes:
-            if other.workspace.common_dir == repository:
-                worktrees.setdefault(other.journal.plan.root, []).append(other.journal)
-        journal.companions = [
-            other.closer for other in worktrees.pop(journal.plan.root) if other is not journal
-        ]
-        # A merge lets two worktrees add to one branch, and then neither may push it without the other.
-        for others in worktrees.values():
-            added_to = {merge.into for other in others for merge in other.actions(Merge)}
-            added_to.update(other.plan.branch or "" for other in others if other.actions(Commit))
-            if shared := (added_to - _pushed_branches(others)) & _pushed_branches([journal]):
-                raise UsageError(
-                    f"The push of {journal.closer.name} would also publish "
-                    f"what {others[-1].closer.name} adds to {min(shared)}.",
-                    "Pick both pushes or neither. Nothing was written.",
-                )
+        worktrees.setdefault(close.workspace.root, []).append(close.journal)
+    for close, other in permutations(closes, 2):
+        if other.workspace.root == close.workspace.root:
+            close.journal.companions.append(other.journal.closer)
+        elif other.workspace.common_dir == close.workspace.common_dir:
+            # A merge lets two worktrees add to one branch, and then neither may push it without the other.
+            added_to = {merge.into for merge in other.journal.actions(Merge)}
+            if other.journal.actions(Commit):
+                added_to.add(other.journal.plan.branch or "")
+            unpublished = added_to - _pushed_branches(worktrees[other.workspace.root])
+            if shared := unpublished & _pushed_branches([close.journal]):
+                whose = f"what {other.journal.closer.name} adds to {min(shared)}"
+                problem = f"The push of {close.journal.closer.name} would also publish {whose}."
+                raise UsageError(problem, "Pick both pushes or neither. Nothing was written.")
 
 
 def _pushed_branches(journals: Sequence[Journal]) -> set[str]:
@@ -131,13 +128,8 @@ def _run_to_the_end(context: Context) -> SessError | None:
 
 def _batches(steps: Iterable[Step]) -> list[list[Step]]:
     """Return the steps in groups that run at once. Only neighbours with a batched action share a group."""
-    groups: list[list[Step]] = []
-    for step in steps:
-        if step.action.is_batched and groups and type(groups[-1][0].action) is type(step.action):
-            groups[-1].append(step)
-        else:
-            groups.append([step])
-    return groups
+    groups = groupby(steps, lambda step: type(step.action) if step.action.is_batched else id(step))
+    return [list(group) for _, group in groups]
 
 
 def _run_steps(context: Context, steps: Iterable[Step]) -> SessError | None:

@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from sess.base.errors import SessError
-from sess.closeout.moves.push_cautions import about_pull_request
+from sess.closeout.moves.push import about_pull_request
 from sess.repo.github.model import Lookup, PullRequest
 from sess.repo.push import Destination
 from tests.support.claude_log import ClaudeLog

@@ -154,7 +154,7 @@ def test_a_secret_anywhere_in_the_outgoing_history_unticks_it(repo, remote):
 
 
 def test_more_commits_than_can_be_checked_untick_it(repo, remote, monkeypatch):
-    monkeypatch.setattr("sess.closeout.moves.push_cautions._MOST_COMMITS_READ", 1)
+    monkeypatch.setattr("sess.closeout.moves.push._MOST_COMMITS_READ", 1)
     repo.commit("One", {"a": "1\n"})
     assert caution(repo) is None
     repo.commit("Two", {"a": "2\n"})

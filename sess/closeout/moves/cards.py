@@ -32,12 +32,10 @@ def propose(facts: Facts, plan: Plan) -> Iterator[Move]:
     outcomes = _outcomes(situation.notes, cards)
     if not cards:
         return
-    found = sweep(
-        workspace, session_text=_own_words(situation), search=search, resolving=outcomes, cards=cards
-    )
-    found += [
-        Verdict(card, "resolve", "The session noted its outcome") for card in cards if card.id in outcomes
-    ]
+    said = _own_words(situation)
+    found = sweep(workspace, session_text=said, search=search, resolving=outcomes, cards=cards)
+    noted = [card for card in cards if card.id in outcomes]
+    found += [Verdict(card, "resolve", "The session noted its outcome") for card in noted]
     if plan.shape == "done":
         found += _worked_on(situation)
     verdicts = strongest(found)
@@ -48,8 +46,8 @@ def propose(facts: Facts, plan: Plan) -> Iterator[Move]:
     for card, verdict, evidence in verdicts.values():
         if verdict == "resolve":
             yield _resolve(situation, card, evidence, outcomes.get(card.id, ()))
-        elif card.id not in parked and _is_news(card, evidence, facts.settled):
-            yield _triage(card, evidence)
+        elif card.id not in parked:
+            yield from _triage(card, evidence, facts.settled)
 
 
 def _resolved_by_merge(situation: Situation, cards: Sequence[Card]) -> Iterator[Move]:
@@ -57,9 +55,8 @@ def _resolved_by_merge(situation: Situation, cards: Sequence[Card]) -> Iterator[
     workspace, checkout = situation.workspace, situation.checkout
     if not cards or not checkout.head or checkout.branch in workspace.settings.long_lived:
         return
-    for card, verdict, evidence in sweep(
-        workspace, search=start_search(workspace, [checkout.head]), cards=cards
-    ):
+    search = start_search(workspace, [checkout.head])
+    for card, verdict, evidence in sweep(workspace, search=search, cards=cards):
         if verdict == "resolve":
             yield replace(_resolve(situation, card, evidence, ()), default=False, requires=("merge",))
 
@@ -120,32 +117,18 @@ def _outcome_line(note: Note) -> str:
     return one_line(f"Outcome: {note.text} {place}")
 
 
-def _quotation(evidence: str) -> str:
-    """Return the part of the evidence that stays the same while the remarks around it change."""
+def _triage(card: Card, evidence: str, settled: Collection[str]) -> Iterator[Move]:
+    """Offer to record the evidence, unless a close has offered it before or the card has it."""
+    # The quotation in it stays the same while the remarks around it change.
     quoted = re.search(r'(?:\b[0-9a-f]{7} )?"[^"]*"', evidence)
-    return quoted[0] if quoted else evidence
-
-
-def _evidence_key(card: Card, evidence: str) -> str:
-    return fingerprint(f"{card.id} {_quotation(evidence)}")
-
-
-def _is_news(card: Card, evidence: str, settled: Collection[str]) -> bool:
-    """Return whether no close has offered this evidence, and the card does not record it."""
+    gist = quoted[0] if quoted else evidence
+    key = fingerprint(f"{card.id} {gist}")
     recorded = " ".join(without_escapes(block.body) for block in card.blocks if block.kind == "verdict")
-    return _evidence_key(card, evidence) not in settled and _quotation(evidence) not in recorded
-
-
-def _triage(card: Card, evidence: str) -> Move:
+    if key in settled or gist in recorded:
+        return
     # As a quotation, the evidence is not read back as the card's own words.
     body = f"Surface: this card may be finished or superseded. Check what is left.\n\n> {markdown(evidence)}"
     block = block_text("verdict", body, date.today().isoformat(), card)
-    return edit_move(
-        f"triage:{card.id}",
-        f"Note on {card.id} that it may be finished: {one_line(card.summary, 80)}",
-        [Edit(card.path, append=block)],
-        default=False,
-        evidence=evidence,
-        draft=block,
-        settles=(_evidence_key(card, evidence),),
-    )
+    summary = f"Note on {card.id} that it may be finished: {one_line(card.summary, 80)}"
+    move = edit_move(f"triage:{card.id}", summary, [Edit(card.path, append=block)], draft=block)
+    yield replace(unticked(move, evidence), settles=(key,))

@@ -10,18 +10,24 @@ from sess.base.files import size_label
 from sess.base.notices import warn
 from sess.base.text import clip, count, listing
 from sess.closeout.actions.commit import Commit
-from sess.closeout.drafts import covers
+from sess.closeout.drafts import Overlay, covers
 from sess.closeout.leaks import find_leaks
+from sess.closeout.message import card_of, describe_files, draft_message, style_of
 from sess.closeout.moves import Move, cautioned, unticked
-from sess.closeout.moves.commit_basis import commit_basis, is_private, message_for, paths_of
-from sess.closeout.moves.compose import MAIN_COMMIT, compose_commits, describe_main_commit
-from sess.closeout.plan import Facts, Plan, Wishes
+from sess.closeout.moves.compose import MAIN_COMMIT, compose_commits, describe_commit
+from sess.closeout.plan import CommitBasis, CommitDraft, Facts, Plan, Wishes
+from sess.closeout.purposes import purposes
+from sess.ledger.files.backups import committed_bytes
 from sess.ledger.model import OwnedFile
 from sess.ledger.ownership.evidence import run_at
+from sess.ledger.select_session import own_subject
 from sess.ledger.situation import Situation
+from sess.ledger.state.notes import Note, load_notes
+from sess.ledger.state.session_flags import load_marks
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
-from sess.repo.checkout import why_uncommittable
+from sess.repo.checkout import ignored_among, why_uncommittable
 from sess.repo.git import has_hook, hooks_switched_off
+from sess.repo.history import recent_subjects
 from sess.repo.objects import filtered_among
 from sess.repo.partial import Part, content_of
 from sess.wording.instructions import forbids_commit
@@ -29,6 +35,7 @@ from sess.wording.instructions import forbids_commit
 # The steps that run are composed from the pick, so this action only stands for them.
 _PLACEHOLDER = Commit("", ())
 _DETACHED = "HEAD is detached, so a commit would be on no branch; run `git switch -c NAME` first"
+_NOT_OBSERVED = "`sess setup` would let sess see which files the session's commands change"
 _COMMIT_HOOKS = ("pre-commit", "prepare-commit-msg", "commit-msg", "post-commit")
 _MOST_REASONS = 5
 _LARGEST_FILE = 10 * 1024 * 1024
@@ -55,12 +62,14 @@ def offered_files(situation: Situation, wishes: Wishes) -> list[OwnedFile]:
         files.setdefault(dirty.path, OwnedFile(dirty, "other"))
     offered = []
     for path, file in files.items():
-        included, excluded = _specificity(wishes.include, path), _specificity(wishes.exclude, path)
+        # The longer name wins, so `--exclude src --include src/a.py` means what it says.
+        included = max((len(name) for name in wishes.include if covers([name], path)), default=-1)
+        excluded = max((len(name) for name in wishes.exclude if covers([name], path)), default=-1)
         if included > excluded:
             file = file._replace(owner="mine", hunks=())
         elif excluded >= 0 or file.owner == "other":
             continue
-        if is_private(situation.workspace, path) and file.dirty.change != "deleted":
+        if _is_private(situation.workspace, path) and file.dirty.change != "deleted":
             continue
         if path == HANDOVER_FILE and file.dirty.untracked and path not in wishes.include:
             continue
@@ -71,14 +80,6 @@ def offered_files(situation: Situation, wishes: Wishes) -> list[OwnedFile]:
         else:
             offered.append(file)
     return offered
-
-
-def _specificity(names: Sequence[str], path: str) -> int:
-    """Return the length of the longest name that covers the path, or -1 where none does.
-
-    That way `--exclude src --include src/a.py` means what it says.
-    """
-    return max((len(name) for name in names if covers([name], path)), default=-1)
 
 
 def own_files(files: Iterable[OwnedFile]) -> list[OwnedFile]:
@@ -94,14 +95,14 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
             unfit.append(file._replace(reason=reason))
         else:
             fit.append(file)
-    own = own_files(fit)
-    plan.basis = commit_basis(facts, plan, own)
+    own, subjects = own_files(fit), recent_subjects(workspace.git)
+    plan.basis = _commit_basis(facts, plan, own, subjects)
     plan.own_work = tuple(file.path for file in fit if _is_own_work(workspace, file))
 
     moves = []
     main = Move(MAIN_COMMIT, "Commit what the picked rows write", _PLACEHOLDER)
     if compose_commits(plan, [*plan.moves, main]):
-        moves.append(_main_move(situation, plan, describe_main_commit(plan, main, plan.ticked), own))
+        moves.append(_main_move(situation, plan, describe_commit(plan, main, plan.ticked), own))
     for name, which, files in (
         ("shared", "that others also changed", [file for file in fit if file.owner == "shared"]),
         ("unknown", "that no record explains", [file for file in fit if file.owner == "unknown"]),
@@ -114,14 +115,12 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
             f"Commit {count(len(files), 'file')} {which}",
             _PLACEHOLDER,
             default=False,
-            paths=paths_of(situation, files),
+            paths=_paths_of(situation, files),
             evidence=_reasons(files),
-            draft=plan.wishes.message or message_for(situation, plan, plan.basis.style, files),
+            draft=plan.wishes.message or _message_for(situation, plan, subjects, files),
         )
         if files is not unfit and _hooks_could_explain(situation, files):
-            move = cautioned(
-                move, "`sess setup` would let sess see which files the session's commands change"
-            )
+            move = cautioned(move, _NOT_OBSERVED)
         moves.append(_with_cautions(situation, move, files))
     return moves
 
@@ -185,8 +184,7 @@ def _with_cautions(
         move = unticked(move, _DETACHED)
     contents = {part.path: content_of(git, part, part.base) or b"" for part in parts}
     leaks = find_leaks(git, [file.dirty for file in files], contents)
-    certain = [str(leak) for leak in leaks if leak.stops]
-    if certain:
+    if certain := [str(leak) for leak in leaks if leak.stops]:
         move = cautioned(move, f"will stop on a secret in {listing(certain)}")
     elif leaks:
         move = cautioned(move, f"may hold a secret in {listing([str(leak) for leak in leaks])}")
@@ -199,11 +197,8 @@ def _with_cautions(
 def _hooks_could_explain(situation: Situation, files: Sequence[OwnedFile]) -> bool:
     may_be_its_own = any(file.owner == "unknown" or "`" in file.reason for file in files)
     has_written = any(not run.only_checks for run in situation.digest.runs)
-    return (
-        may_be_its_own
-        and has_written
-        and not load_observations(situation.subject.agent, situation.subject.id)
-    )
+    subject = situation.subject
+    return may_be_its_own and has_written and not load_observations(subject.agent, subject.id)
 
 
 def _code_changed_after(situation: Situation, files: Sequence[OwnedFile], at: float) -> list[str]:
@@ -219,3 +214,105 @@ def _code_changed_after(situation: Situation, files: Sequence[OwnedFile], at: fl
         if file.path in edited or (place.is_file() and run_at(later_runs, place.stat().st_mtime)):
             changed.append(file.path)
     return changed
+
+
+def _commit_basis(facts: Facts, plan: Plan, own: Sequence[OwnedFile], subjects: list[str]) -> CommitBasis:
+    """Return the basis for a plan that has its moves that write files. `own` goes into the main commit."""
+    situation = facts.situation
+    resolved = _resolved_cards(facts)
+    work = [file for file in own if file.path not in resolved]
+    # A message that was noted before the session's own `git commit` was for that commit.
+    committed_at = max((turn.started for turn in situation.digest.turns if turn.commits), default=0)
+    noted = []
+    for note in situation.notes:
+        if note.kind == "commit" and note.at > committed_at and not _gives_a_cards_reason(note):
+            noted.append(CommitDraft(note.text, note.paths, (note.key,)))
+    gone = {end.path for file in facts.offered for end in file.dirty.ends() if end.staged == "D"}
+    new = {file.path for file in situation.checkout.dirty if file.change == "new"}
+    return CommitBasis(
+        style=style_of(subjects, situation.checkout.branch),
+        work=_paths_of(situation, own),
+        work_message=_message_for(situation, plan, subjects, work) if work else "",
+        noted=tuple(noted),
+        resolved=tuple(resolved.values()),
+        left_out=tuple(sorted(_left_out(situation, plan))),
+        riders=_riders(situation, plan),
+        removals=tuple(sorted(gone - {file.path for file in facts.offered if file.dirty.untracked})),
+        parts=tuple(Part(file.path, file.dirty.head_blob or "", file.hunks) for file in own if file.hunks),
+        new_cards=tuple(card.path for card in situation.cards if card.path in new),
+    )
+
+
+def _paths_of(situation: Situation, files: Sequence[OwnedFile]) -> tuple[str, ...]:
+    """Return the paths to commit. A rename has two, unless a new file with its own owner has the old one."""
+    dirty_paths = {file.path for file in situation.files}
+    paths = []
+    for file in files:
+        paths.append(file.path)
+        if file.dirty.renamed_from and file.dirty.renamed_from not in dirty_paths:
+            paths.append(file.dirty.renamed_from)
+    return tuple(paths)
+
+
+def _gives_a_cards_reason(note: Note) -> bool:
+    return note.kind == "commit" and bool(note.card) and [card_of(path) for path in note.paths] == [note.card]
+
+
+def _resolved_cards(facts: Facts) -> dict[str, CommitDraft]:
+    """Return the reason for each card that `sess card resolve` deleted, in the session or from a terminal."""
+    workspace = facts.situation.workspace
+    deleted = {file.path for file in facts.offered if file.dirty.change == "deleted" and card_of(file.path)}
+    if not deleted:
+        return {}
+    reasons = {}
+    for note in (*load_notes(workspace.store, own_subject(workspace)), *facts.situation.notes):
+        if _gives_a_cards_reason(note) and note.paths[0] in deleted and note.key not in facts.settled:
+            reasons[note.paths[0]] = CommitDraft(note.text, note.paths, (note.key,))
+    return reasons
+
+
+def _is_private(workspace: Workspace, path: str) -> bool:
+    """Return whether the setting `ledger.carries` keeps the file's text out of every commit."""
+    return workspace.settings.carries == "private" and covers([CARRY_FOLDER, HANDOVER_FILE], path)
+
+
+def _left_out(situation: Situation, plan: Plan) -> set[str]:
+    """Return the paths that some move writes, and that no commit may take for that reason."""
+    workspace = situation.workspace
+    edits = [edit for move in plan.moves for edit in move.edits]
+    deleted = {edit.path for edit in edits if edit.delete}
+    untracked = {file.path for file in situation.checkout.dirty if file.untracked}
+    left_out = ignored_among(workspace.git, {edit.path for edit in edits})
+    left_out |= untracked & {*deleted, HANDOVER_FILE}
+    for edit in edits:
+        must_stay_out = edit.path in plan.foreign or _is_private(workspace, edit.path)
+        if covers(plan.wishes.exclude, edit.path) or (must_stay_out and edit.path not in deleted):
+            left_out.add(edit.path)
+    writers = [move for move in plan.moves if HANDOVER_FILE in move.paths]
+    if [move.kind for move in writers] == ["ledger-clear"]:
+        # Clearing a region that was never committed leaves nothing to commit.
+        cleared = Overlay(workspace.root).try_out(writers[0])[HANDOVER_FILE]
+        if cleared == committed_bytes(workspace, HANDOVER_FILE):
+            left_out.add(HANDOVER_FILE)
+    return left_out
+
+
+def _riders(situation: Situation, plan: Plan) -> tuple[str, ...]:
+    """Return a tracked handover file in which only regions have changed, if one of them is this session's."""
+    workspace, subject = situation.workspace, situation.subject
+    is_changed = any(file.path == HANDOVER_FILE and not file.untracked for file in situation.checkout.dirty)
+    if not is_changed or any(file.path == HANDOVER_FILE for file in situation.files):
+        return ()
+    if _is_private(workspace, HANDOVER_FILE) or covers(plan.wishes.exclude, HANDOVER_FILE):
+        return ()
+    has_region = load_marks(workspace.store, subject.agent, subject.id).last("handed_over")
+    return (HANDOVER_FILE,) if has_region else ()
+
+
+def _message_for(situation: Situation, plan: Plan, subjects: list[str], files: Sequence[OwnedFile]) -> str:
+    """Return the drafted message of a commit of these files. `subjects` are the log's newest."""
+    paths, style = [file.path for file in files], style_of(subjects, plan.branch)
+    if changes := purposes(situation, set(paths), subjects):
+        message = draft_message(style, changes, paths)
+        return f"{message}\n\nWork in progress." if plan.parks and situation.ledger.unfinished else message
+    return draft_message(style, [describe_files(situation.workspace, [file.dirty for file in files])], paths)

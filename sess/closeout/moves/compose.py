@@ -1,7 +1,7 @@
 """From the picked moves to the commits that they come to. It is pure, so a saved plan gives the same ones."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from sess.base.text import count, listing, safe
@@ -30,13 +30,13 @@ def commit_steps(plan: Plan, picked: Sequence[Move]) -> list[Step]:
     riders = tuple(path for path in plan.basis.riders if path not in written)
     steps = []
     for draft in compose_commits(plan, picked):
-        parts = _parts_among(plan, picked, draft.paths)
+        parts = _parts_among(plan, picked, set(draft.paths))
         commit = Commit(draft.message, draft.paths, riders, plan.basis.removals, parts=parts)
         steps.append(Step(ids, commit, draft.notes))
     return steps or [Step(ids, Commit("", ()), state="empty")]
 
 
-def _parts_among(plan: Plan, picked: Sequence[Move], paths: Sequence[str]) -> tuple[Part, ...]:
+def _parts_among(plan: Plan, picked: Sequence[Move], paths: Collection[str]) -> tuple[Part, ...]:
     """Return the parts of the files that go in by hunk. Any other commit move takes its files whole."""
     whole = {path for move in commit_moves(picked) if move.id != MAIN_COMMIT for path in move.paths}
     return tuple(part for part in plan.basis.parts if part.path in paths and part.path not in whole)
@@ -61,12 +61,10 @@ def expected_commits(plan: Plan) -> list[CommitDraft]:
 
 def as_picked(plan: Plan, picked: Sequence[Move]) -> list[Move]:
     """Return the plan's moves, with the `commit` move describing what it would commit beside `picked`."""
-    return [
-        describe_main_commit(plan, move, picked) if move.id == MAIN_COMMIT else move for move in plan.moves
-    ]
+    return [describe_commit(plan, move, picked) if move.id == MAIN_COMMIT else move for move in plan.moves]
 
 
-def describe_main_commit(plan: Plan, move: Move, beside: Sequence[Move]) -> Move:
+def describe_commit(plan: Plan, move: Move, beside: Sequence[Move]) -> Move:
     """Return the `commit` move as it is when these moves are picked with it."""
     commits = compose_commits(plan, [*(other for other in beside if other.edits), move])
     if not commits:
@@ -75,7 +73,7 @@ def describe_main_commit(plan: Plan, move: Move, beside: Sequence[Move]) -> Move
     summary = f"Commit {count(len(paths), 'file')}"
     if len(commits) > 1:
         summary += f" (splits into {len(commits)} commits)"
-    partial = tuple(part.path for part in _parts_among(plan, beside, paths))
+    partial = tuple(part.path for part in _parts_among(plan, beside, set(paths)))
     draft = "\n\n".join(commit.message for commit in commits)
     return replace(move, summary=summary, paths=paths, partial=partial, draft=draft)
 
@@ -97,7 +95,8 @@ def compose_commits(plan: Plan, picked: Sequence[Move]) -> list[CommitDraft]:
     edits = [edit for move in writers for edit in move.edits]
     written = [edit.path for edit in edits]
     removed = {edit.path for edit in edits if edit.delete}
-    work, work_message = _work(plan, picked)
+    others = [move for move in commit_moves(picked) if move.id != MAIN_COMMIT]
+    work = [*(basis.work if has_main else ()), *(path for move in others for path in move.paths)]
     work = [path for path in work if not (path in removed and path in basis.left_out)]
     paths = list(dict.fromkeys(work + [path for path in written if path not in basis.left_out]))
     if not set(basis.new_cards).issubset(paths):  # A carry would point to a card that nobody else has.
@@ -111,26 +110,13 @@ def compose_commits(plan: Plan, picked: Sequence[Move]) -> list[CommitDraft]:
     if plan.wishes.message:
         commits = [CommitDraft(plan.wishes.message, tuple(paths))]
     else:
-        message = work_message or _message_for_moves(plan, writers, paths, reasons)
+        drafts = [basis.work_message if has_main else "", *(move.draft for move in others)]
+        message = next(filter(None, drafts), None) or _message_for_moves(plan, writers, paths, reasons)
         commits = _split_by_notes(basis.noted, paths, work, message)
     if has_main:
         riders = [path for path in basis.riders if path not in paths and path not in written]
         commits[-1] = replace(commits[-1], paths=(*commits[-1].paths, *riders))
     return [_finished(plan, commit, reasons) for commit in commits]
-
-
-def _work(plan: Plan, picked: Sequence[Move]) -> tuple[list[str], str]:
-    """Return the dirty files that the picked moves commit, and the first message drafted for them."""
-    paths: list[str] = []
-    message = ""
-    for move in commit_moves(picked):
-        if move.id == MAIN_COMMIT:
-            paths += plan.basis.work
-            message = message or plan.basis.work_message
-        else:
-            paths += move.paths
-            message = message or move.draft or ""
-    return paths, message
 
 
 def _split_by_notes(
@@ -140,14 +126,12 @@ def _split_by_notes(
     owners = {path: note for note in noted for path in paths if covers(note.paths, path)}
     commits = []
     for note in noted:
-        taken = tuple(path for path in paths if owners.get(path) is note)
-        if taken:
+        if taken := tuple(path for path in paths if owners.get(path) is note):
             commits.append(CommitDraft(note.message, taken))
     rest = tuple(path for path in paths if path not in owners)
     if not rest:
         return commits
-    general = [note.message for note in noted if not note.paths]
-    if general:
+    if general := [note.message for note in noted if not note.paths]:
         return [*commits, CommitDraft(general[-1], rest)]
     if commits and set(rest).isdisjoint(work):  # What the close itself writes needs no commit of its own.
         return [*commits[:-1], replace(commits[-1], paths=commits[-1].paths + rest)]

@@ -1,11 +1,10 @@
 """The `merge` move: the current branch into the default branch."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from sess.base.text import count, listing
 from sess.closeout.actions.refs import Merge, sessions_in
-from sess.closeout.moves import Move
+from sess.closeout.moves import Move, unticked
 from sess.closeout.moves.compose import expected_commits
 from sess.closeout.plan import Facts, Plan
 from sess.ledger.situation import Situation
@@ -41,20 +40,18 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
     if worktree:
         blast += f" and updates its files in {worktree}"
     uncommitted = [path for other in plans for path in other.basis.work]
-    remarks = [_prediction(situation, default.local, tip, uncommitted)]
+    conflicts = predict_conflicts(workspace.git, workspace.common_dir, default.local, tip, uncommitted)
+    if conflicts is None:
+        remarks = ["conflicts unknown: git finds no common history, or is older than 2.38"]
+    else:
+        remarks = [f"will conflict in {listing(conflicts, 10)}" if conflicts else "merges cleanly"]
     remarks += _cautions(situation, default.name, worktree)
     if any(other.shape == "park" for other in plans):
         remarks.append("the session is unfinished")
-    move = Move(
-        "merge",
-        f"Merge {branch} into {default.name} ({listing(amount)})",
-        Merge(branch, default.name),
-        default=False,
-        evidence="; ".join(remarks),
-        blast=blast,
-        refs=(HEADS + branch, *default.refs),
-    )
-    return [move]
+    summary = f"Merge {branch} into {default.name} ({listing(amount)})"
+    refs = (HEADS + branch, *default.refs)
+    move = Move("merge", summary, Merge(branch, default.name), blast=blast, refs=refs)
+    return [unticked(move, "; ".join(remarks))]
 
 
 def _has_landed(situation: Situation, tip: str, default: DefaultBranch) -> bool:
@@ -65,14 +62,6 @@ def _has_landed(situation: Situation, tip: str, default: DefaultBranch) -> bool:
         if find_landings(workspace.git, workspace.common_dir, [tip], commit)[tip].how != "unproven":
             return True
     return False
-
-
-def _prediction(situation: Situation, target: str, tip: str, uncommitted: Sequence[str]) -> str:
-    workspace = situation.workspace
-    conflicts = predict_conflicts(workspace.git, workspace.common_dir, target, tip, uncommitted)
-    if conflicts is None:
-        return "conflicts unknown: git finds no common history, or is older than 2.38"
-    return f"will conflict in {listing(conflicts, 10)}" if conflicts else "merges cleanly"
 
 
 def _cautions(situation: Situation, into: str, worktree: Path | None) -> list[str]:

@@ -14,7 +14,6 @@ from sess.cards.copies import copies
 from sess.cards.drafts import block_text
 from sess.cards.model import Card, Step
 from sess.cards.plan import plan_steps
-from sess.closeout.drafts import written_paths
 from sess.closeout.moves import Move, edit_move
 from sess.closeout.plan import Facts, Plan
 from sess.ledger.files.edits import Edit
@@ -35,17 +34,10 @@ def _clear_moves(situation: Situation) -> list[Move]:
     edits = draft_clear(situation)
     if not edits:
         return []
-    paths = set(written_paths(edits))
-    cleared = []
-    if paths - {HANDOVER_FILE}:
-        cleared.append("the carry")
-    if HANDOVER_FILE in paths:
-        cleared.append("the handover")
+    cleared = sorted({"the handover" if edit.path == HANDOVER_FILE else "the carry" for edit in edits})
     # A deferred item outlives the close, on a card or as an offer.
-    inherited = [item for item in situation.ledger.items if item.key.startswith(INHERITED)]
-    dropped = [
-        f'"{title(item.text, 50)}"' for item in inherited if item.is_open and item.status != "deferred"
-    ]
+    lost = [item for item in situation.ledger.items if item.is_open and item.status != "deferred"]
+    dropped = [f'"{title(item.text, 50)}"' for item in lost if item.key.startswith(INHERITED)]
     evidence = f"still open in it: {listing(dropped)}; --park keeps that" if dropped else None
     return [edit_move("ledger-clear", f"Clear {listing(cleared)}", edits, evidence=evidence)]
 
@@ -68,9 +60,8 @@ def _share_of(card: Card, steps: Sequence[Step], summary: Summary, is_first: boo
     beyond_the_plan = [replace(item, card=None) for item in own if item.text not in planned or item.detail]
     share = replace(summary, open_items=tuple(beyond_the_plan))
     if is_first:
-        return replace(
-            share, completed=tuple(text for text in share.completed if not text.startswith(planned))
-        )
+        completed = tuple(text for text in share.completed if not text.startswith(planned))
+        return replace(share, completed=completed)
     upcoming = [step.text for step in steps if not step.done] + [item.text for item in own]
     return replace(share, completed=(), next_action=upcoming[0] if upcoming else "")
 
@@ -126,30 +117,22 @@ def _without_cards(summary: Summary, gone: Collection[str]) -> Summary:
     return replace(summary, cards=cards, label=label, open_items=items)
 
 
-def _without_repeats(summary: Summary, cards: Sequence[Card], progress_moves: Sequence[Move]) -> Summary:
-    """The carry points at the cards, so it does not restate the Progress that they hold or will hold."""
-    blocks = [move.draft or "" for move in progress_moves]
-    for card in cards:
-        latest = card.latest("progress")
-        if latest:
-            blocks.append(latest.body)
-    state = [line for line in summary.current_state if not any(copies(line, block) for block in blocks)]
-    return replace(summary, current_state=tuple(state))
-
-
 def _park_moves(situation: Situation, summary: Summary, foreign_paths: Collection[str]) -> list[Move]:
     # The Progress move of a card with someone else's changes is unticked, so the carry must not count on it.
     cards = sorted(situation.cards, key=lambda card: card.path in foreign_paths)
     on_cards = [card.id for card in cards if card.path not in foreign_paths]
-    moves, required = [], []
+    moves, required, blocks = [], [], []
     for card in cards:
-        move = _progress_move(card, summary, situation.ledger.items, is_first=card is cards[0])
-        if move:
+        if latest := card.latest("progress"):
+            blocks.append(latest.body)
+        if move := _progress_move(card, summary, situation.ledger.items, is_first=card is cards[0]):
             moves.append(move)
+            blocks.append(move.draft or "")
             if card.id in on_cards:
                 required.append(move.id)
-    edits = draft_carry(situation, _without_repeats(summary, cards, moves), on_cards=on_cards)
-    if edits:
+    # The carry points at the cards, so it does not restate the Progress that they hold or will hold.
+    state = tuple(line for line in summary.current_state if not any(copies(line, block) for block in blocks))
+    if edits := draft_carry(situation, replace(summary, current_state=state), on_cards=on_cards):
         draft = edits[0].content
         heading = "Write the carry" if draft else "Remove what the carry replaces"
         moves.append(edit_move("ledger-write", heading, edits, draft=draft, requires=tuple(required)))

@@ -1,6 +1,6 @@
 """The `prune` moves: local branches that are proven to have landed, and their worktrees."""
 
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 
 from sess.base.errors import NewerFormatError
@@ -15,12 +15,11 @@ from sess.ledger.situation import Situation
 from sess.ledger.workspace import Workspace
 from sess.repo.branches import HEADS, REMOTES, DefaultBranch, branches_in_operation, is_long_lived, read_refs
 from sess.repo.github.lookup import lookup_branches, open_pr_bases
-from sess.repo.github.model import PullRequest
 from sess.repo.landed import count_merges, prove_landed
 from sess.repo.pruning import KEPT_DAYS, PRUNED, branch_configs, expire_kept_refs
 from sess.repo.worktrees import Worktree, list_worktrees
 
-_RECURRENCE_MOVE = "log:prune"
+_LOG_MOVE = "log:prune"
 _CLOSES_IN_A_ROW = 3
 
 
@@ -35,9 +34,13 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
         return []
     published = {ref.split("/", 3)[-1] for ref in refs if ref.startswith(REMOTES)} & tips.keys()
     proofs, undecided = prove_landed(git, workspace.common_dir, tips, default, refs)
-    merged_prs = _merged_prs(workspace, default, undecided | (published & proofs.keys()))
-    for branch, pr in merged_prs.items():
-        proofs[branch] = f"PR #{pr.number} was merged into {pr.base} with all of its commits"
+    ended_by_pr = set()
+    in_doubt = sorted(undecided | (published & proofs.keys()))
+    for branch, lookup in lookup_branches(git, in_doubt, workspace.settings).items():
+        pr, long_lived = lookup.pr, workspace.settings.long_lived
+        if pr and pr.state == "MERGED" and is_long_lived(pr.base, default.name, long_lived):
+            proofs[branch] = f"PR #{pr.number} was merged into {pr.base} with all of its commits"
+            ended_by_pr.add(branch)
     if not proofs:
         return []
 
@@ -49,10 +52,17 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
     for branch in free:
         if pr_bases and branch in pr_bases:
             continue
-        move = _delete_move(branch, tips[branch], configs.get(branch, {}), proofs[branch], default)
+        move = Move(
+            f"prune:{branch}",
+            f"Delete the local branch {branch} ({tips[branch][:7]})",
+            DeleteBranch(branch, tips[branch], configs.get(branch, {})),
+            evidence=proofs[branch],
+            blast=f"its tip is kept under {PRUNED} for {KEPT_DAYS} days",
+            refs=(HEADS + branch, *default.refs),
+        )
         if merges[branch] > 1:
             move = unticked(move, f"it may live on, as it has been merged {merges[branch]} times")
-        elif branch in published and branch not in merged_prs:
+        elif branch in published and branch not in ended_by_pr:
             move = unticked(move, "it may live on, as it is still on the remote and no merged PR ended it")
         elif branch in published and pr_bases is None:
             move = unticked(move, "whether an open PR is based on it is unknown")
@@ -72,31 +82,6 @@ def _candidates(situation: Situation, default: DefaultBranch, refs: Mapping[str,
         if not is_long_lived(branch, default.name, workspace.settings.long_lived):
             tips[branch] = tip
     return tips
-
-
-def _merged_prs(
-    workspace: Workspace, default: DefaultBranch, branches: Collection[str]
-) -> dict[str, PullRequest]:
-    """Return, by branch, the PR that holds its tip and was merged into a long-lived branch."""
-    merged = {}
-    for branch, lookup in lookup_branches(workspace.git, sorted(branches), workspace.settings).items():
-        pr = lookup.pr
-        if pr is None or pr.state != "MERGED":
-            continue
-        if is_long_lived(pr.base, default.name, workspace.settings.long_lived):
-            merged[branch] = pr
-    return merged
-
-
-def _delete_move(branch: str, tip: str, config: dict[str, str], proof: str, default: DefaultBranch) -> Move:
-    return Move(
-        f"prune:{branch}",
-        f"Delete the local branch {branch} ({tip[:7]})",
-        DeleteBranch(branch, tip, config),
-        evidence=proof,
-        blast=f"its tip is kept under {PRUNED} for {KEPT_DAYS} days",
-        refs=(HEADS + branch, *default.refs),
-    )
 
 
 def _worktree_moves(
@@ -133,15 +118,9 @@ def _recurrence(workspace: Workspace, plan: Plan, moves: Sequence[Move]) -> Iter
         return
     branches = listing([deletion.branch for deletion in _deletions(moves)])
     found = f"{closes} closes in a row found branches to prune, now {branches}"
-    move = debt_move(
-        workspace,
-        _RECURRENCE_MOVE,
-        "Merged branches are left behind for each close to prune",
-        problem=f"{found}; whatever merges them does not delete them",
-        area="branch workflow",
-        taken=drafted_cards(plan.moves),
-    )
-    if move:
+    summary, taken = "Merged branches are left behind for each close to prune", drafted_cards(plan.moves)
+    problem = f"{found}; whatever merges them does not delete them"
+    if move := debt_move(workspace, _LOG_MOVE, summary, problem=problem, area="branch workflow", taken=taken):
         yield move
 
 
@@ -150,7 +129,7 @@ def after_close(workspace: Workspace, plan: Plan) -> None:
     expire_kept_refs(workspace.git)
     with suppress(NewerFormatError), workspace.store.editing(_streak_document(workspace)) as stored:
         streak = _extend_streak(stored.get("streak", []), plan.moves)
-        if any(move.id == _RECURRENCE_MOVE for move in plan.moves):
+        if any(move.id == _LOG_MOVE for move in plan.moves):
             streak = []
         if streak or stored:
             stored["streak"] = streak[-_CLOSES_IN_A_ROW:]

@@ -1,21 +1,182 @@
-"""The `push` moves: the current branch, and the default branch too once the close has merged into it."""
+"""The `push` moves: the current branch, and the default branch too once the close has merged into it.
 
-from collections.abc import Sequence
-from dataclasses import replace
+A push cannot be undone, so any one caution unticks it.
+"""
 
-from sess.base.text import count, one_line
+from collections.abc import Collection, Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from sess.base.text import count, listing, one_line
 from sess.closeout.actions.publish import Push, Target
 from sess.closeout.journal import Journal, load_journal
+from sess.closeout.leaks import find_leaks_in_commits
 from sess.closeout.moves import Move
-from sess.closeout.moves.compose import expected_commits
-from sess.closeout.moves.push_cautions import Outgoing, about_pull_request
-from sess.closeout.plan import Facts, Plan
+from sess.closeout.moves.compose import PARKED_TRAILER, committed_paths, expected_commits
+from sess.closeout.plan import Facts, Plan, Review
+from sess.closeout.settled import load_held_back
+from sess.ledger.ownership.authors import commit_authors
 from sess.ledger.situation import Situation
-from sess.repo.branches import HEADS, commit_of, is_ancestor
+from sess.ledger.workspace import CARRY_FOLDER
+from sess.repo.branches import HEADS, commit_of, is_ancestor, is_long_lived
+from sess.repo.github.model import QUEUE_UNKNOWN, Lookup
 from sess.repo.history import Commit
-from sess.repo.push import find_destination, outgoing_commits
+from sess.repo.objects import read_entries
+from sess.repo.push import (
+    Destination,
+    commits_behind,
+    find_destination,
+    is_on_a_remote,
+    new_to_remote,
+    outgoing_commits,
+)
+from sess.wording.instructions import is_plain_push_request, last_push_sentence
+from sess.wording.pushes import forbids_push, marks_unfinished
 
 _LISTED_COMMITS = 20
+_GITLINK = "160000"  # The mode of a submodule.
+_MOST_COMMITS_READ = 1000
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    """What the push of one branch would send."""
+
+    situation: Situation
+    destination: Destination
+    default: str | None
+    commits: Sequence[Commit]
+    coming: int  # How many more the close will make.
+
+    @property
+    def target(self) -> Target:
+        return Target(self.destination.branch, self.destination.remote, self.destination.tip)
+
+    @property
+    def effect(self) -> str:
+        return f"{'updates' if self.destination.may_exist else 'creates'} {self.destination.name}"
+
+    @property
+    def amount(self) -> str:
+        amount = count(len(self.commits) + self.coming, "commit")
+        if self.coming:
+            amount += f", {self.coming} from this close" if self.commits else " from this close"
+        return f"count unknown, at most {amount}" if self.destination.untracked else amount
+
+    @property
+    def _is_default(self) -> bool:
+        """Where no default branch is known, any branch may be it."""
+        return self.default in (None, self.destination.branch)
+
+    def cautions(self, closes: Sequence[Review]) -> list[str]:
+        """Return the cautions against pushing the commits, and those that `closes` will make."""
+        if len(self.commits) > _MOST_COMMITS_READ:
+            return [f"more than {_MOST_COMMITS_READ:,} commits may go out, which is too many to check"]
+        cautions: list[str] = []
+        for close in closes:
+            cautions += [f'you said "{one_line(words, 200)}"' for words in self._objections(close.situation)]
+        cautions += self._about_destination()
+        cautions += self.about_held_back()
+        cautions += self.about_commits(closing={close.situation.subject.id for close in closes})
+        if not self.commits and not any(committed_paths(close.plan, close.plan.ticked) for close in closes):
+            cautions.append("there is no commit to publish, unless you pick one")
+        for close in closes:
+            cautions += self._about_close(close)
+        return list(dict.fromkeys(cautions))
+
+    def _objections(self, situation: Situation) -> Iterator[str]:
+        instructions = situation.ledger.instructions
+        # Inherited instructions are older than anything in the transcript.
+        sentences = [last_push_sentence(instruction) for instruction in instructions]
+        sentences += [turn.reading.push_sentence for turn in situation.digest.turns]
+        sentences = [sentence for sentence in sentences if sentence]
+        if sentences and not is_plain_push_request(sentences[-1]):
+            yield sentences[-1]
+        # A request to push does not lift a standing instruction about another branch.
+        names = (self.destination.branch, self.destination.remote, self.destination.name)
+        yield from (instruction for instruction in instructions if forbids_push(instruction, names))
+
+    def _about_destination(self) -> Iterator[str]:
+        workspace, destination = self.situation.workspace, self.destination
+        branch, follows, patterns = destination.branch, destination.follows, workspace.settings.long_lived
+        if destination.guessed:
+            yield f"nothing says that {destination.remote} is the remote for {branch}"
+        if destination.gone:
+            yield f"{destination.name} is gone, and a push would re-create it"
+        if behind := commits_behind(workspace.git, destination):
+            yield f"diverged: {destination.name} has {count(behind, 'commit')} that {branch} lacks"
+        if follows and not destination.tip:
+            # Only a feature branch that was cut from a long-lived one is sure to be meant for its own name.
+            is_feature = not is_long_lived(branch, self.default, patterns)
+            if not (is_feature and is_long_lived(follows, self.default, patterns)):
+                yield f"{branch} pulls from {destination.remote}/{follows}, which this would not update"
+
+    def about_held_back(self) -> list[str]:
+        reasons = load_held_back(self.situation.workspace)
+        return [reasons[commit.id] for commit in self.commits if commit.id in reasons]
+
+    def about_commits(self, closing: Collection[str] = ()) -> Iterator[str]:
+        """Yield the cautions against the existing commits. `closing` are the ids of sessions that end."""
+        workspace, ids = self.situation.workspace, [commit.id for commit in self.commits]
+        if not ids:
+            return
+        others = [session for session in self.situation.live if session.id not in closing]
+        if authors := commit_authors(workspace, self.situation.subject, others, ids):
+            names = sorted({one_line(session.name, 40) for session in authors.values()})
+            short_ids = [commit[:7] for commit in authors]
+            yield f"it would publish {listing(short_ids)}, by live session {listing(names)}"
+        if self._is_default:
+            yield from _about_unfinished(self.commits)
+        else:
+            # What a merge or a rebase has brought in from the remote is public already.
+            ids = new_to_remote(workspace.git, self.destination.remote, ids)
+            # A feature branch is the place for unfinished work, unless the commit itself says otherwise.
+            forbidden = [commit for commit in self.commits if forbids_push(commit.subject, ())]
+            yield from _about_unfinished(forbidden)
+        if leaks := [str(leak) for leak in find_leaks_in_commits(workspace.git, ids) if leak.stops]:
+            yield f"it would publish a secret in {listing(leaks)}"
+        written: dict[str, str] = {}  # The newest mode and object of each path.
+        for entries in reversed(read_entries(workspace.git, ids)):
+            written |= {path: entry.after for path, entry in entries.items() if entry.after}
+        submodules = {path: entry.split()[1] for path, entry in written.items() if entry[:6] == _GITLINK}
+        yield from self._about_files(written, submodules)
+
+    def _about_close(self, close: Review) -> Iterator[str]:
+        plan, dirty = close.plan, close.situation.checkout.dirty
+        ticked_paths = committed_paths(plan, plan.ticked)
+        if missing := [path for path in plan.own_work if path not in ticked_paths]:
+            yield f"it would go out without {listing(missing)}, which the session changed"
+        paths = {path for commit in expected_commits(plan) for path in commit.paths}
+        is_deleted = {file.path: True for file in dirty if file.change == "deleted"}
+        is_deleted |= {edit.path: edit.delete for move in plan.ticked for edit in move.edits}
+        written = {path for path in paths if not is_deleted.get(path)}
+        submodules = {file.path: "HEAD" for file in dirty if file.submodule and file.path in written}
+        yield from self._about_files(written, submodules)
+        if plan.parks:
+            yield from self._about_park(paths)
+
+    def _about_park(self, paths: set[str]) -> Iterator[str]:
+        """Yield a caution where people would take parked work for finished. `paths` are to be committed."""
+        workspace, pr, branch = self.situation.workspace, self.situation.pr.pr, self.destination.branch
+        changes = read_entries(workspace.git, [commit.id for commit in self.commits])
+        holds_code = not all(workspace.is_ledger(path) for path in paths.union(*changes))
+        if self._is_default:
+            if holds_code or paths:
+                yield f"this park would publish unfinished work to the default branch, {branch}"
+        elif holds_code and pr and pr.state == "OPEN" and not pr.draft:
+            yield f"this park would publish unfinished code to PR #{pr.number}, which is not a draft"
+
+    def _about_files(self, written: Collection[str], submodules: dict[str, str]) -> Iterator[str]:
+        """`submodules` has the commit that would go out for each submodule among the written paths."""
+        workspace = self.situation.workspace
+        if any(path.startswith(f"{CARRY_FOLDER}/") for path in written):
+            caution = "it would publish a carry, which quotes what you typed"
+            if self._is_default:
+                yield caution
+            elif workspace.settings.carries != "push":
+                yield f'{caution} (`ledger.carries = "push"` allows that)'
+        for path, commit in submodules.items():
+            if is_on_a_remote(workspace.root / path, commit) is False:
+                yield f"nobody could fetch the commit of the submodule {path}, so push that first"
 
 
 def propose(facts: Facts, plan: Plan) -> list[Move]:
@@ -56,19 +217,19 @@ def _outgoing(
 
 
 def _push_move(move_id: str, push: Outgoing, cautions: Sequence[str], merged: Outgoing | None = None) -> Move:
-    target = _target(push)
+    target = push.target
     action = Push(target, push.default, allow_empty=not push.commits and not push.coming)
-    branches, effect, lines = target.branch, _effect(push), _listed(push.commits)
+    branches, effect, lines = target.branch, push.effect, _listed(push.commits)
     if merged:
-        action.after_merge = _target(merged)
+        action.after_merge = merged.target
         branches += f", and {push.default} if merged,"
-        effect += f", and after the merge {_effect(merged)} ({_amount(merged)})"
+        effect += f", and after the merge {merged.effect} ({merged.amount})"
         listed = {commit.id for commit in push.commits}
         if others := [commit for commit in merged.commits if commit.id not in listed]:
             lines += [f"With {push.default}:", *_listed(others)]
     return Move(
         move_id,
-        f"Push {branches} to {target.remote} ({_amount(push)})",
+        f"Push {branches} to {target.remote} ({push.amount})",
         action,
         default=not cautions,
         evidence="; ".join(cautions) or None,
@@ -76,21 +237,6 @@ def _push_move(move_id: str, push: Outgoing, cautions: Sequence[str], merged: Ou
         draft="\n".join(lines) or None,
         refs=(HEADS + target.branch, target.tracking_ref),
     )
-
-
-def _target(push: Outgoing) -> Target:
-    return Target(push.destination.branch, push.destination.remote, push.destination.tip)
-
-
-def _effect(push: Outgoing) -> str:
-    return f"{'updates' if push.destination.may_exist else 'creates'} {push.destination.name}"
-
-
-def _amount(push: Outgoing) -> str:
-    amount = count(len(push.commits) + push.coming, "commit")
-    if push.coming:
-        amount += f", {push.coming} from this close" if push.commits else " from this close"
-    return f"count unknown, at most {amount}" if push.destination.untracked else amount
 
 
 def _listed(commits: Sequence[Commit]) -> list[str]:
@@ -123,3 +269,31 @@ def recheck(situation: Situation, journal: Journal, move: Move) -> str | None:
         unplanned = replace(push, commits=[commit for commit in push.commits if commit.id not in made])
         cautions += unplanned.about_commits()
     return next((caution for caution in cautions if caution not in (move.evidence or "")), None)
+
+
+def about_pull_request(lookup: Lookup, destination: Destination, default: str | None) -> list[str]:
+    pr = lookup.pr or lookup.outgrown
+    if pr and pr.state == "MERGED":
+        return [f"PR #{pr.number} is merged, and a push would re-create or add to its branch"]
+    if pr and pr.state == "OPEN" and pr.queued:
+        return [f"PR #{pr.number} is queued to merge, and a push would remove it from the queue"]
+    if pr and pr.state == "OPEN" and pr.queue == QUEUE_UNKNOWN:
+        return [f"whether PR #{pr.number} is in a merge queue is unknown"]
+    # A branch that was never pushed has no PR, whatever GitHub would say.
+    if lookup.outcome == "unknown" and destination.branch != default and destination.may_exist:
+        return ["the PR's state is unknown, so it may be queued or merged"]
+    return []
+
+
+def _about_unfinished(commits: Sequence[Commit]) -> Iterator[str]:
+    parked, marked = [], []
+    for commit in commits:
+        name = f'{commit.id[:7]} "{one_line(commit.subject, 60)}"'
+        if PARKED_TRAILER in commit.message.split("\n"):
+            parked.append(name)
+        elif marks_unfinished(commit.message):
+            marked.append(name)
+    if parked:
+        yield f"it would publish parked work: {listing(parked)}"
+    if marked:
+        yield f"it would publish work that is marked as unfinished: {listing(marked)}"

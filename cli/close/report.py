@@ -1,14 +1,15 @@
-"""A plan, or a run of one, as text."""
+"""A plan, or a run of one, as text and as JSON."""
 
 import shlex
 import sys
 from collections.abc import Sequence
+from dataclasses import asdict
 
 from sess.base.frontmatter import find_frontmatter
 from sess.base.text import count, listing, one_line, safe
 from sess.cli.output import Style, Styled, show, tell, wrapped
 from sess.closeout.actions.base import Context
-from sess.closeout.journal import Journal, MoveResult
+from sess.closeout.journal import Closer, Journal, MoveResult
 from sess.closeout.moves import Move
 from sess.closeout.moves.compose import MAIN_COMMIT, as_picked, commit_moves, left_dirty
 from sess.closeout.moves.table import kind_of
@@ -19,7 +20,7 @@ from sess.ledger.workspace import Workspace
 from sess.repo.branches import has_remote
 from sess.repo.checkout import Checkout
 
-WAYS_OUT = ("Finish it", "Park it (--park)", "Accept that and close anyway (--anyway)")
+_WAYS_OUT = ("Finish it", "Park it (--park)", "Accept that and close anyway (--anyway)")
 _LEFT_SHOWN = 12
 _UNTICKED_SHOWN = 40
 _RESULT_WIDTH = 10
@@ -42,7 +43,7 @@ def show_plan(seen: Review, ticked: Sequence[Move], prefix: str) -> None:
     if plan.undelivered:
         _section("Still open", plan.undelivered.open)
         _section("Whole delivery expected", [plan.undelivered.expected])
-        _section("Options", WAYS_OUT)
+        _section("Options", _WAYS_OUT)
     ticked_ids = {move.id for move in ticked}
     for move in as_picked(plan, ticked):
         _show_move(move, prefix, move.id in ticked_ids)
@@ -127,11 +128,11 @@ def show_result(label: Styled, *paragraphs: str) -> None:
         show(" " * _RESULT_WIDTH, line)
 
 
-def dirty_paths(workspace: Workspace, checkout: Checkout) -> list[str]:
+def _dirty_paths(workspace: Workspace, checkout: Checkout) -> list[str]:
     return list(dict.fromkeys(file.path for file in real_dirt(workspace, checkout)))
 
 
-def gate_rows(seen: Review) -> list[dict[str, str]]:
+def _gate_rows(seen: Review) -> list[dict[str, str]]:
     rows = []
     for job in seen.gate:
         paths = [one_line(seen.situation.workspace.relative(path) or path) for path in job.writes]
@@ -166,7 +167,7 @@ def _show_verdict(journal: Journal) -> None:
 
 def _show_repository(workspace: Workspace) -> None:
     checkout = workspace.checkout()
-    dirty = [one_line(path) for path in dirty_paths(workspace, checkout)]
+    dirty = [one_line(path) for path in _dirty_paths(workspace, checkout)]
     _paragraph(f"Still dirty: {listing(dirty, _LEFT_SHOWN)}" if dirty else "The worktree is clean.")
     if checkout.branch is None:
         show("HEAD is detached. `git switch -c NAME` puts it on a branch.")
@@ -178,7 +179,7 @@ def _show_repository(workspace: Workspace) -> None:
 
 def _show_gate(seen: Review) -> None:
     _section("Still running, so there is nothing to pick yet:", [])
-    for job in gate_rows(seen):
+    for job in _gate_rows(seen):
         _headed("  ", job["id"], job["what"])
         _paragraph(f"writes: {job['writes']}", 4)
         _paragraph(f"to stop: {job['how_to_stop']}", 4)
@@ -243,3 +244,70 @@ def _with_owner(file: OwnedFile) -> str:
     if file.owner == "other" and file.sessions:
         return one_line(f"{file.path} ({listing(file.sessions)})")
     return one_line(file.path)
+
+
+def plan_json(seen: Review, ticked: Sequence[Move], prefix: str) -> dict[str, object]:
+    subject, plan, obstacle = seen.situation.subject, seen.plan, seen.obstacle
+    return {
+        **_common_json(plan, Closer.of(subject)),
+        "gate": _gate_rows(seen),
+        "compacted": seen.situation.digest.compactions > 0,
+        "obstacle": str(obstacle) if obstacle else None,
+        "undelivered": asdict(plan.undelivered) | {"options": _WAYS_OUT} if plan.undelivered else None,
+        "moves": [_move_json(move, prefix) for move in as_picked(plan, ticked)],
+        "deferred": [item.text for item in plan.deferred_without_card(ticked)],
+        "ahead": seen.situation.checkout.ahead,
+        "left_dirty": [file.path for file in left_dirty(seen, ticked)],
+    }
+
+
+def run_json(close: Context, prefix: str) -> dict[str, object]:
+    checkout, journal, plan = close.workspace.checkout(), close.journal, close.journal.plan
+    pr_url, compare_url = journal.links()
+    moves = []
+    for move in as_picked(plan, journal.picked):
+        moves.append(
+            _move_json(move, prefix) | {"result": journal.result(move), "detail": journal.said(move)}
+        )
+    return {
+        **_common_json(plan, journal.closer),
+        "moves": moves,
+        "commits": journal.commits(),
+        "pr_url": pr_url,
+        "compare_url": compare_url,
+        "closed": journal.has_ended_session,
+        "deferred": [item.text for item in plan.deferred_without_card(journal.picked)],
+        "ahead": checkout.ahead,
+        "left_dirty": _dirty_paths(close.workspace, checkout),
+    }
+
+
+def _common_json(plan: Plan, closer: Closer) -> dict[str, object]:
+    return {
+        "plan": plan.hash,
+        "session": asdict(closer),
+        "shape": plan.shape,
+        "reason": plan.reason,
+        "gate": [],
+        "undelivered": None,
+        "docs_checked": plan.docs_checked,
+        "reading_list": plan.reading_list,
+        "resume": f"sess resume {plan.label}" if plan.label else None,
+    }
+
+
+def _move_json(move: Move, prefix: str) -> dict[str, object]:
+    return {
+        "id": prefix + move.id,
+        "kind": move.kind,
+        "default": move.default,
+        "summary": safe(move.summary),
+        "paths": move.paths,
+        "partial": move.partial,
+        "evidence": move.evidence and safe(move.evidence),
+        "blast": move.blast,
+        "draft": move.draft and safe(move.draft),
+        "requires": [prefix + other for other in move.requires],
+        "excludes": [prefix + other for other in move.excludes],
+        "result": None,
+    }
