@@ -48,7 +48,7 @@ def command(
             return 0
         if not confirm("Undo it?"):
             return 0
-    with one_close_at_a_time([workspace]):
+    with one_close_at_a_time([(workspace, subject)]):
         current = last_journal(workspace, subject, named=is_named)
         if current is None or current.started != journal.started:
             raise SessError("Another close has run meanwhile, so nothing was undone.", "Run it again.")

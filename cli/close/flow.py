@@ -1,25 +1,24 @@
 """The course of a close: gate, plan, pick, run, report. It is the same for one session and for `--all`."""
 
-import shlex
 from collections.abc import Sequence
-from contextlib import AbstractContextManager
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, replace
 
 from sess.base.errors import DecisionNeededError, SessError, UsageError
 from sess.base.notices import warn
-from sess.cli.close import pick, report, sessions
+from sess.cli.close import pick, sessions
 from sess.cli.close.offer import Offer
 from sess.cli.close.options import Answers, check_flags, repository_paths
+from sess.cli.close.report import Report
+from sess.cli.close.sessions import one_close_at_a_time
 from sess.cli.interrupts import if_interrupted
 from sess.cli.options import Common
-from sess.cli.output import show, show_json, tell, tell_warnings
+from sess.cli.output import tell
 from sess.cli.prompts import can_prompt
 from sess.cli.selection import open_subject
 from sess.closeout import planning
 from sess.closeout.actions.base import Context
 from sess.closeout.choice import choose
-from sess.closeout.journal import Closer, Journal, last_journal, load_journal
-from sess.closeout.moves import Move
+from sess.closeout.journal import last_journal, load_journal
 from sess.closeout.moves.compose import with_late_wishes
 from sess.closeout.plan import Review, Wishes
 from sess.closeout.run import begin, join_closes, run_closes
@@ -27,13 +26,13 @@ from sess.closeout.staleness import check_can_continue, why_outdated
 from sess.ledger.model import Subject
 from sess.ledger.workspace import Workspace
 
-Picks = Sequence[Sequence[Move]]  # For each close, the moves to run.
-
 
 def close_out(common: Common, wishes: Wishes, answers: Answers) -> int:
     """Carry out `sess close` or `sess commit`, and return the exit code."""
     check_flags(common, wishes, answers)
+    command = "sess commit" if wishes.commit_only else "sess close"
     if answers.everything:
+        command += " --all"
         found = sessions.of_last_run(common) if answers.resume else sessions.all_live(common)
     else:
         if answers.resume:
@@ -44,10 +43,8 @@ def close_out(common: Common, wishes: Wishes, answers: Answers) -> int:
         exclude = repository_paths(workspace, common.folder, wishes.exclude)
         found, wishes = [(workspace, subject)], replace(wishes, include=include, exclude=exclude)
         pick.clear_gate(workspace, subject, answers.stop, wait=answers.wait)
-    command = "sess commit" if wishes.commit_only else "sess close"
-    if answers.everything:
-        command += " --all"
-    close = _Close(common, answers, command, found, {subject.id: wishes for _, subject in found})
+    report = Report(common, answers, command)
+    close = _Close(common, answers, report, found, {subject.id: wishes for _, subject in found})
     if answers.resume:
         return close.resume()
     if answers.confirmed:
@@ -61,27 +58,26 @@ def close_out(common: Common, wishes: Wishes, answers: Answers) -> int:
 class _Close:
     common: Common
     answers: Answers
-    command: str
+    report: Report
     sessions: list[tuple[Workspace, Subject]]
     wishes: dict[str, Wishes]  # By session id.
-    left_alone: list[Review] = field(default_factory=list)  # The sessions that `--all` passes over.
 
     def run_unconfirmed(self) -> int:
         """Nobody has confirmed and nobody can be asked, so only a close with nothing to decide goes ahead."""
         reviews = self._load_saved() or self._review()
         if self.answers.dry_run or self.answers.everything or reviews[0].plan.moves or reviews[0].why_held:
             return self._present(reviews)
-        with self._locked():
-            return self._run(reviews, [[]])
+        with one_close_at_a_time(self.sessions):
+            return self._run([Offer(reviews[0], [])])
 
     def run_confirmed(self) -> int:
-        with self._locked():
+        with one_close_at_a_time(self.sessions):
             saved = self._load_saved()
             reviews = saved or self._review()
             is_another_plan = self.answers.plan is not None and not saved
             if is_another_plan or any(seen.why_held for seen in reviews):
                 return self._present(reviews)
-            return self._run(reviews, self._chosen(reviews))
+            return self._run(self._chosen(reviews))
 
     def run_by_pick(self) -> int:
         """Show the plans and ask, until the person has picked from ones that still hold."""
@@ -91,39 +87,38 @@ class _Close:
             reviews, saved = saved or self._review(), []
             if not reviews or any(seen.obstacle for seen in reviews):
                 return self._present(reviews)
-            if held := next((seen for seen in reviews if seen.why_held), None):
-                self._show_plans([held])
-                way_out = pick.way_out(held)
+            self._warn_of_unfinished(reviews)
+            if reviews[0].why_held:  # `--all` has left such a session alone.
+                self.report.plans("", self._to_show(reviews))
+                way_out = pick.way_out(reviews[0])
                 if way_out == "finish":
                     return DecisionNeededError.exit_code
                 if way_out == "park":
-                    self.wishes[held.situation.subject.id] = replace(held.plan.wishes, shape="park")
+                    self.wishes[reviews[0].session_id] = replace(reviews[0].plan.wishes, shape="park")
                 if way_out != "anyway":
                     continue
-            self._warn_of_unfinished(reviews)
             offers = []
-            for seen, ticked in zip(reviews, self._chosen(reviews), strict=True):
-                offer = earlier.get(seen.situation.subject.id)
-                offers.append(offer.replanned(seen) if offer else Offer(seen, ticked))
-            offers = pick.pick_moves(offers, self.left_alone)
-            earlier = {offer.seen.situation.subject.id: offer for offer in offers}
-            self.wishes |= {session_id: offer.seen.plan.wishes for session_id, offer in earlier.items()}
+            for offer in self._chosen(reviews):
+                last = earlier.get(offer.seen.session_id)
+                offers.append(last.replanned(offer.seen) if last else offer)
+            offers = pick.pick_moves(offers, self.report.left_alone)
+            earlier = {offer.seen.session_id: offer for offer in offers}
+            self.wishes |= {offer.seen.session_id: offer.seen.plan.wishes for offer in offers}
             if any(offer.seen.why_busy for offer in offers):
                 continue
-            with self._locked():
-                reviews = [_look_again(offer.seen) for offer in offers]
-                picks = [offer.ticked for offer in offers]
-                if self._still_hold(reviews, picks):
-                    return self._run(reviews, picks)
+            with one_close_at_a_time(self.sessions):
+                offers = [offer._replace(seen=planning.look_again(offer.seen)) for offer in offers]
+                if self._still_hold(offers):
+                    return self._run(offers)
 
     def resume(self) -> int:
         is_named = self.answers.everything or self.common.session is not None
-        journals = []
-        with self._locked():
+        closes = []
+        with one_close_at_a_time(self.sessions):
             for workspace, subject in self.sessions:
                 journal = last_journal(workspace, subject, named=is_named)
                 if journal and journal.state == "finished" and not self.answers.everything:
-                    return self._report([Context(workspace, journal)], [], None)
+                    return self.report.runs(None, [Context(workspace, journal)], [])
                 if journal is None or journal.state != "open":
                     continue
                 seen = planning.look(workspace, subject, journal.plan.wishes)
@@ -133,13 +128,10 @@ class _Close:
                 if seen.gate and journal.closer.id == subject.id:
                     return self._present([seen])
                 check_can_continue(seen, journal)
-                journals.append(self._context(workspace, journal))
-            if not journals:
-                raise SessError("There is no close to continue.", f"`{self.command}` plans a new one.")
-            return self._run_journals(journals, None)
-
-    def _locked(self) -> AbstractContextManager[None]:
-        return sessions.one_close_at_a_time([workspace for workspace, _ in self.sessions])
+                closes.append(Context(workspace, journal))
+            if not closes:
+                raise SessError("There is no close to continue.", f"`{self.report.command}` plans a new one.")
+            return self._run_journals(None, closes)
 
     def _review(self) -> list[Review]:
         """Return a fresh plan for each session that is not left alone."""
@@ -152,7 +144,7 @@ class _Close:
                     raise
                 warn(f"{subject.name} is left alone. {error.message}")
         if self.answers.everything:
-            self.left_alone = [seen for seen in reviews if seen.why_held]
+            self.report.left_alone = [seen for seen in reviews if seen.why_held]
             return planning.plan_closes([seen for seen in reviews if not seen.why_held])
         (seen,) = planning.plan_closes(reviews)
         return [seen if self.answers.pick else planning.without_repeated_offers(seen)]
@@ -180,22 +172,30 @@ class _Close:
                 warn(f"Plan {name} was made with other flags, so here is a new one.")
                 return []
             reviews.append(planning.look(workspace, subject, wishes)._replace(plan=plan))
-        return reviews if self._still_hold(reviews, self._chosen(reviews)) else []
+        return reviews if self._still_hold(self._chosen(reviews)) else []
 
-    def _still_hold(self, reviews: Sequence[Review], picks: Picks) -> bool:
-        for seen, picked in zip(reviews, picks, strict=True):
+    def _still_hold(self, offers: Sequence[Offer]) -> bool:
+        for seen, picked, _ in offers:
             if reason := why_outdated(seen, picked):
                 whose = f"for {seen.situation.subject.name}" if self.answers.everything else seen.plan.hash
                 warn(f"Plan {whose} no longer holds: {reason}. Nothing was run.")
                 return False
         return True
 
-    def _prefix(self, seen: Review) -> str:
-        return Closer.of(seen.situation.subject).prefix if self.answers.everything else ""
+    def _chosen(self, reviews: Sequence[Review]) -> list[Offer]:
+        """Return each plan with the moves that the flags name."""
+        moves = {self.report.prefix(seen.situation.subject): seen.plan.moves for seen in reviews}
+        answers = self.answers
+        picks = choose(moves, ticked=answers.starts_from_ticks, pick=answers.pick, skip=answers.skip)
+        return list(map(Offer, reviews, picks))
 
-    def _chosen(self, reviews: Sequence[Review]) -> list[list[Move]]:
-        answers, moves = self.answers, {self._prefix(seen): seen.plan.moves for seen in reviews}
-        return choose(moves, ticked=answers.starts_from_ticks, pick=answers.pick, skip=answers.skip)
+    def _to_show(self, reviews: Sequence[Review]) -> list[Offer]:
+        try:
+            return self._chosen(reviews)
+        except UsageError:
+            if self.answers.plan is None and not any(seen.why_held for seen in reviews):
+                raise
+            return [Offer(seen, seen.plan.ticked) for seen in reviews]  # The flags name another plan's moves.
 
     def _warn_of_unfinished(self, reviews: Sequence[Review]) -> None:
         for situation, _, plan in reviews:
@@ -203,48 +203,9 @@ class _Close:
             if earlier and earlier.state == "open":
                 warn("An earlier close stopped part-way. `--continue` would finish that one.")
 
-    def _show_plans(self, reviews: Sequence[Review], name: str = "") -> list[tuple[Review, list[Move]]]:
-        """Show the plans, and return each with what the flags would run of it."""
-        try:
-            picks = list(zip(reviews, self._chosen(reviews), strict=True))
-        except UsageError:
-            if self.answers.plan is None and not any(seen.why_held for seen in reviews):
-                raise
-            picks = [(seen, seen.plan.ticked) for seen in reviews]  # The flags name another plan's moves.
-        self._warn_of_unfinished(reviews)
-        if self.common.json:
-            show_json(
-                self._as_json(
-                    name, [report.plan_json(seen, moves, self._prefix(seen)) for seen, moves in picks]
-                )
-            )
-        else:
-            for seen, moves in picks:
-                report.show_plan(seen, moves, self._prefix(seen))
-            self._show_left_alone()
-            tell_warnings()
-        return picks
-
-    def _as_json(self, name: str | None, closes: list[dict[str, object]]) -> dict[str, object]:
-        if not self.answers.everything:
-            return closes[0]
-        closes += [
-            report.plan_json(seen, [], self._prefix(seen)) | {"closed": False} for seen in self.left_alone
-        ]
-        return {"plan": name, "closes": closes}
-
-    def _show_left_alone(self) -> None:
-        if not self.sessions:
-            show("No session is live.")
-        for seen in self.left_alone:
-            report.show_left_alone(seen)
-
     def _present(self, reviews: Sequence[Review]) -> int:
         """Show the plans in place of running them, and keep them for `--plan`."""
-        name, command = planning.name_of([seen.plan for seen in reviews]), self.command
-        if self.common.session:
-            command += f" --session {shlex.quote(self.common.session)}"
-        again = f"{command} --plan {name}"
+        name, is_saved = planning.name_of([seen.plan for seen in reviews]), True
         for seen in reviews:
             if not self.answers.dry_run:
                 seen.check_no_operation()
@@ -253,70 +214,37 @@ class _Close:
                     planning.save_plan(seen, name)
             except SessError as error:
                 warn(f"This plan was not saved for --plan. {error}")
-                again = "repeat this command with"
-        picks = self._show_plans(reviews, name)
-        if not reviews:
+                is_saved = False
+        self._warn_of_unfinished(reviews)
+        offers = self._to_show(reviews)
+        self.report.plans(name, offers)
+        if not offers:
             return 0
-        ids = [self._prefix(seen) + move.id for seen, ticked in picks for move in ticked]
-        is_default = all(ticked == seen.plan.ticked for seen, ticked in picks)
-        report.tell_how_to_answer(reviews, command, again, ids, is_default=is_default)
-        if self.answers.everything and not any(seen.plan.moves for seen in reviews):
-            tell(f"Nothing has run. To close these sessions: {again} --yes")
+        self.report.how_to_answer(name if is_saved else None, offers)
         return 0 if self.answers.dry_run else DecisionNeededError.exit_code
 
-    def _run(self, reviews: Sequence[Review], picks: Picks) -> int:
+    def _run(self, offers: Sequence[Offer]) -> int:
         closes, declined = [], []
-        for seen, picked in zip(reviews, picks, strict=True):
+        for seen, picked, _ in offers:
             # To untick all the rows of one session among many is to leave that session open.
             had_a_choice = bool(seen.plan.ticked) or not self.answers.starts_from_ticks
             if self.answers.everything and had_a_choice and not picked:
                 declined.append(seen)
                 continue
             try:
-                closes.append(self._context(seen.situation.workspace, begin(seen, picked)))
+                closes.append(Context(seen.situation.workspace, begin(seen, picked)))
             except DecisionNeededError:
-                return self._present(reviews)
-        self.left_alone = declined + self.left_alone
+                return self._present([offer.seen for offer in offers])
+        self.report.left_alone[:0] = declined
         if self.answers.everything and closes:
             join_closes(closes)
             sessions.save_last_run(closes)
-        return self._run_journals(closes, planning.name_of([seen.plan for seen in reviews]))
+        return self._run_journals(planning.name_of([offer.seen.plan for offer in offers]), closes)
 
-    def _context(self, workspace: Workspace, journal: Journal) -> Context:
-        echo = tell if can_prompt(self.common) else None
-        return Context(workspace, journal, echo, self.answers.allow_secrets, self.answers.resume)
-
-    @property
-    def _ways_on(self) -> str:
-        undo = "`sess undo` reverses what was done"
-        if self.answers.everything:
-            undo = "`sess undo --session ID` reverses one session's close"
-        return f"`{self.command} --continue` runs the rest; {undo}."
-
-    def _run_journals(self, closes: Sequence[Context], name: str | None) -> int:
-        with if_interrupted(lambda: self._ways_on):
+    def _run_journals(self, name: str | None, closes: Sequence[Context]) -> int:
+        for close in closes:
+            close.echo = tell if can_prompt(self.common) else None
+            close.allow_secrets, close.continues = self.answers.allow_secrets, self.answers.resume
+        with if_interrupted(self.report.ways_on):
             failures = run_closes(closes)
-        return self._report(closes, failures, name)
-
-    def _report(self, closes: Sequence[Context], failures: Sequence[SessError], name: str | None) -> int:
-        runs = [(close, close.journal.closer.prefix if self.answers.everything else "") for close in closes]
-        details = {}
-        if self.common.json:
-            details = self._as_json(name, [report.run_json(close, prefix) for close, prefix in runs])
-        else:
-            for close, prefix in runs:
-                report.show_run(close, prefix, with_evidence=self.answers.confirmed)
-            self._show_left_alone()
-        if failures:
-            hints = [failure.hint for failure in failures if failure.hint]
-            message = "\n".join(failure.message for failure in failures)
-            raise SessError(message, "\n".join([*hints, self._ways_on]), details)
-        if self.common.json:
-            show_json(details)
-        return 0
-
-
-def _look_again(seen: Review) -> Review:
-    """Return the same plan, with its session as it stands now."""
-    situation, _, plan = seen
-    return planning.look(situation.workspace, situation.subject, plan.wishes)._replace(plan=plan)
+        return self.report.runs(name, closes, failures)

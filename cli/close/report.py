@@ -3,18 +3,23 @@
 import shlex
 import sys
 from collections.abc import Sequence
-from dataclasses import asdict
+from dataclasses import asdict, dataclass, field
 
+from sess.agents.clients import client
+from sess.base.errors import SessError
 from sess.base.frontmatter import find_frontmatter
 from sess.base.text import count, listing, one_line, safe
-from sess.cli.output import Style, Styled, show, tell, wrapped
+from sess.cli.close.offer import Offer
+from sess.cli.close.options import Answers
+from sess.cli.options import Common
+from sess.cli.output import Style, Styled, show, show_json, tell, tell_warnings, wrapped
 from sess.closeout.actions.base import Context
 from sess.closeout.journal import Closer, Journal, MoveResult
 from sess.closeout.moves import Move
 from sess.closeout.moves.compose import MAIN_COMMIT, as_picked, commit_moves, left_dirty
 from sess.closeout.moves.table import kind_of
 from sess.closeout.plan import Plan, Review
-from sess.ledger.model import OwnedFile
+from sess.ledger.model import OwnedFile, Subject
 from sess.ledger.ownership.classify import real_dirt
 from sess.ledger.workspace import Workspace
 from sess.repo.branches import has_remote
@@ -27,12 +32,106 @@ _RESULT_WIDTH = 10
 _COLOURS: dict[MoveResult, Style] = {"done": "green", "declined": "dim", "failed": "red", "not-run": "yellow"}
 
 
-def show_plan(seen: Review, ticked: Sequence[Move], prefix: str) -> None:
-    """`prefix` goes before each move's id, where the plan is one of several."""
+@dataclass
+class Report:
+    """The output of one command, which with `--all` is about several closes."""
+
+    common: Common
+    answers: Answers
+    command: str
+    left_alone: list[Review] = field(default_factory=list)  # The sessions that `--all` passes over.
+
+    def prefix(self, session: Subject | Closer) -> str:
+        """Return what the ids of the session's moves begin with."""
+        return f"{client(session.agent).short_id(session.id)}/" if self.answers.everything else ""
+
+    def plans(self, name: str, offers: Sequence[Offer]) -> None:
+        closes = [(seen, ticked, self.prefix(seen.situation.subject)) for seen, ticked, _ in offers]
+        if self.common.json:
+            show_json(self._as_json(name, [_plan_json(*close) for close in closes]))
+            return
+        for seen, ticked, prefix in closes:
+            self._show_folder(seen.plan)
+            _show_plan(seen, ticked, prefix)
+        self._show_left_alone(len(closes))
+        tell_warnings()
+
+    def how_to_answer(self, name: str | None, offers: Sequence[Offer]) -> None:
+        """`name` is what `--plan` takes, or None if the plans could not be saved."""
+        command = self.command
+        if self.common.session:
+            command += f" --session {shlex.quote(self.common.session)}"
+        again = f"{command} --plan {name}" if name else "repeat this command with"
+        moves = [move for offer in offers for move in offer.seen.plan.moves]
+        ids, answer = [], "--yes"
+        for seen, ticked, _ in offers:
+            ids += [self.prefix(seen.situation.subject) + move.id for move in ticked]
+            if obstacle := seen.obstacle:
+                tell(f"{obstacle.message}\n{obstacle.hint}")
+        if any(offer.ticked != offer.seen.plan.ticked for offer in offers):
+            answer = f"--pick {shlex.quote(','.join(ids))}"
+        if offers[0].seen.gate:
+            tell(f"Wait with `{command} --wait`, or stop a job with `{command} --stop JOB`.")
+        elif offers[0].seen.plan.undelivered:
+            tell(f"Answer with `{command} --park`, or `{command} --done --anyway`.")
+        elif moves and not ids:
+            tell(f"No row is ticked. To run some: {again} --pick ID,…")
+            tell(f"To finish without any: {command} --yes")
+        elif moves or self.answers.everything:
+            tell(f"Nothing has run. For the ticked rows: {again} {answer}")
+            if len(moves) > 1:
+                tell("Add --skip ID,… to leave rows out, or --pick ID,… to add unticked ones.")
+        has_many_files = any(move.id != MAIN_COMMIT and len(move.paths) > 1 for move in commit_moves(moves))
+        if has_many_files and not self.answers.everything:
+            tell(f"To commit only some files of an unticked row: {command} --include PATH")
+
+    def ways_on(self) -> str:
+        undo = "`sess undo` reverses what was done"
+        if self.answers.everything:
+            undo = "`sess undo --session ID` reverses one session's close"
+        return f"`{self.command} --continue` runs the rest; {undo}."
+
+    def runs(self, name: str | None, closes: Sequence[Context], failures: Sequence[SessError]) -> int:
+        """Show what came of the closes, and raise their failures as one."""
+        details = {}
+        if self.common.json:
+            details = self._as_json(name, [_run_json(run, self.prefix(run.journal.closer)) for run in closes])
+        else:
+            for run in closes:
+                self._show_folder(run.journal.plan)
+                _show_run(run, self.prefix(run.journal.closer), with_evidence=self.answers.confirmed)
+                if self.answers.everything:
+                    show()
+            self._show_left_alone(len(closes))
+        if failures:
+            hints = [failure.hint for failure in failures if failure.hint]
+            message = "\n".join(failure.message for failure in failures)
+            raise SessError(message, "\n".join([*hints, self.ways_on()]), details)
+        if self.common.json:
+            show_json(details)
+        return 0
+
+    def _as_json(self, name: str | None, closes: list[dict[str, object]]) -> dict[str, object]:
+        for seen in self.left_alone:
+            closes.append(_plan_json(seen, [], self.prefix(seen.situation.subject)) | {"closed": False})
+        return {"plan": name, "closes": closes} if self.answers.everything else closes[0]
+
+    def _show_folder(self, plan: Plan) -> None:
+        if self.answers.everything:
+            show(Styled(one_line(plan.root), "dim"))
+
+    def _show_left_alone(self, others: int) -> None:
+        if not others and not self.left_alone:
+            show("No session is live.")
+        for seen in self.left_alone:
+            self._show_folder(seen.plan)
+            reason = seen.why_held or "none of its rows was picked"
+            show(Styled(f"{seen.situation.subject.name} is left alone", "yellow"), f": {reason}.\n")
+
+
+def _show_plan(seen: Review, ticked: Sequence[Move], prefix: str) -> None:
     plan, name = seen.plan, seen.situation.subject.name
     heading = "Commit" if plan.wishes.commit_only else f"{plan.shape.capitalize()}-close"
-    if prefix:
-        _show_folder(plan)
     plan_name = f"  plan {plan.hash}" if plan.moves and not prefix else ""
     show(Styled(heading, "bold"), f" for {name}", Styled(plan_name, "dim"))
     if plan.reason:
@@ -57,42 +156,9 @@ def show_plan(seen: Review, ticked: Sequence[Move], prefix: str) -> None:
     show()
 
 
-def show_left_alone(seen: Review) -> None:
-    _show_folder(seen.plan)
-    reason = seen.why_held or "none of its rows was picked"
-    show(Styled(f"{seen.situation.subject.name} is left alone", "yellow"), f": {reason}.")
-    show()
-
-
-def tell_how_to_answer(
-    reviews: Sequence[Review], command: str, again: str, ticked_ids: Sequence[str], *, is_default: bool
-) -> None:
-    """`again` is the command that runs these plans. `is_default` says that no flag has changed the ticks."""
-    moves = [move for seen in reviews for move in seen.plan.moves]
-    for obstacle in filter(None, (seen.obstacle for seen in reviews)):
-        tell(obstacle.message)
-        tell(obstacle.hint)
-    if reviews[0].gate:
-        tell(f"Wait with `{command} --wait`, or stop a job with `{command} --stop JOB`.")
-    elif reviews[0].plan.undelivered:
-        tell(f"Answer with `{command} --park`, or `{command} --done --anyway`.")
-    elif ticked_ids:
-        answer = "--yes" if is_default else f"--pick {shlex.quote(','.join(ticked_ids))}"
-        tell(f"Nothing has run. For the ticked rows: {again} {answer}")
-        if len(moves) > 1:
-            tell("Add --skip ID,… to leave rows out, or --pick ID,… to add unticked ones.")
-    elif moves:
-        tell(f"No row is ticked. To run some: {again} --pick ID,…")
-        tell(f"To finish without any: {command} --yes")
-    if any(move.id != MAIN_COMMIT and len(move.paths) > 1 for move in commit_moves(moves)):
-        tell(f"To commit only some files of an unticked row: {command} --include PATH")
-
-
-def show_run(close: Context, prefix: str, *, with_evidence: bool) -> None:
+def _show_run(close: Context, prefix: str, *, with_evidence: bool) -> None:
     """`with_evidence` repeats each move's proof, cautions and draft, for a person who has seen no pick."""
     journal, plan = close.journal, close.journal.plan
-    if prefix:
-        _show_folder(plan)
     if with_evidence and plan.reason:
         _paragraph(f"Parks: {plan.reason}")
     for move in plan.moves:
@@ -116,8 +182,6 @@ def show_run(close: Context, prefix: str, *, with_evidence: bool) -> None:
     if pr_url or compare_url:
         show(f"Pull request: {pr_url}" if pr_url else f"To open a pull request: {compare_url}")
     _show_verdict(journal)
-    if prefix:
-        show()
 
 
 def show_result(label: Styled, *paragraphs: str) -> None:
@@ -140,10 +204,6 @@ def _gate_rows(seen: Review) -> list[dict[str, str]]:
         how_to_stop = f"sess close --stop {job.id}" if job.roots else job.advice
         rows.append({"id": job.id, "what": job.what, "writes": writes, "how_to_stop": how_to_stop})
     return rows
-
-
-def _show_folder(plan: Plan) -> None:
-    show(Styled(one_line(plan.root), "dim"))
 
 
 def _show_verdict(journal: Journal) -> None:
@@ -246,7 +306,7 @@ def _with_owner(file: OwnedFile) -> str:
     return one_line(file.path)
 
 
-def plan_json(seen: Review, ticked: Sequence[Move], prefix: str) -> dict[str, object]:
+def _plan_json(seen: Review, ticked: Sequence[Move], prefix: str) -> dict[str, object]:
     subject, plan, obstacle = seen.situation.subject, seen.plan, seen.obstacle
     return {
         **_common_json(plan, Closer.of(subject)),
@@ -261,14 +321,13 @@ def plan_json(seen: Review, ticked: Sequence[Move], prefix: str) -> dict[str, ob
     }
 
 
-def run_json(close: Context, prefix: str) -> dict[str, object]:
+def _run_json(close: Context, prefix: str) -> dict[str, object]:
     checkout, journal, plan = close.workspace.checkout(), close.journal, close.journal.plan
     pr_url, compare_url = journal.links()
     moves = []
     for move in as_picked(plan, journal.picked):
-        moves.append(
-            _move_json(move, prefix) | {"result": journal.result(move), "detail": journal.said(move)}
-        )
+        outcome = {"result": journal.result(move), "detail": journal.said(move)}
+        moves.append(_move_json(move, prefix) | outcome)
     return {
         **_common_json(plan, journal.closer),
         "moves": moves,

@@ -74,9 +74,9 @@ def of_last_run(common: Common) -> list[tuple[Workspace, Subject]]:
 
 
 @contextmanager
-def one_close_at_a_time(workspaces: Sequence[Workspace]) -> Iterator[None]:
-    """Keep other closes out of these worktrees. The order is fixed, so two calls cannot deadlock."""
+def one_close_at_a_time(sessions: Sequence[tuple[Workspace, Subject]]) -> Iterator[None]:
+    """Keep other closes out of their worktrees. The order is fixed, so two calls cannot deadlock."""
     with ExitStack() as locks:
-        for folder in sorted({workspace.git_dir for workspace in workspaces}):
+        for folder in sorted({workspace.git_dir for workspace, _ in sessions}):
             locks.enter_context(locked(folder, lambda: tell("Waiting for another close in this worktree…")))
         yield

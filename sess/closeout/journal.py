@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Literal, TypeVar
 
-from sess.agents.clients import client
 from sess.base.files import fingerprint
 from sess.base.state import file_key, from_stored, to_stored
 from sess.closeout.actions import AnyAction
@@ -55,11 +54,6 @@ class Closer:
     @classmethod
     def of(cls, subject: Subject) -> "Closer":
         return cls(subject.agent, subject.id, subject.name)
-
-    @property
-    def prefix(self) -> str:
-        """Return what the ids of its moves begin with in `close --all`."""
-        return f"{client(self.agent).short_id(self.id)}/"
 
     def as_subject(self) -> Subject:
         return Subject(self.agent, self.id, self.id, self.name)

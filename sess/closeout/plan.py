@@ -108,6 +108,10 @@ class Review(NamedTuple):
     plan: Plan
 
     @property
+    def session_id(self) -> str:
+        return self.situation.subject.id
+
+    @property
     def gate(self) -> list[Running]:
         """Return the jobs that will end by themselves. Nothing is picked while one can still change files."""
         return [job for job in self.jobs if not job.standing]

@@ -45,6 +45,11 @@ def look(workspace: Workspace, subject: Subject, wishes: Wishes) -> Review:
     return Review(situation, running_jobs(workspace.store, subject, situation.digest), _with_hash(plan))
 
 
+def look_again(seen: Review) -> Review:
+    """Return the same plan, with its session as it stands now."""
+    return look(seen.situation.workspace, seen.situation.subject, seen.plan.wishes)._replace(plan=seen.plan)
+
+
 def with_wishes(seen: Review, wishes: Wishes) -> Review:
     """Return a review to plan with other flags. A fresh look is slow, so it is taken only where needed."""
     situation, plan = seen.situation, seen.plan

@@ -108,17 +108,22 @@ def test_flags_name_one_sessions_row_or_everyones(repo, person):
     assert results(by_name(report)["ann"]) == {row(first, "commit"): "done"}
 
 
-@pytest.mark.parametrize("change", ["edits", "works"])
+@pytest.mark.parametrize("change", ["edits", "ends", "works"])
 def test_a_saved_plan_runs_nothing_once_one_session_has_moved_on(repo, person, change):
     finished(repo, "ann", "a")
     second = finished(repo, "bob", "b")
     plan = succeed(person, "close", "--all", "--dry-run")["plan"]
     if change == "edits":
         second.prompt("Change b").write("b", "2\n").reply("Changed.")
+    elif change == "ends":
+        second.crash()
     else:
         second.prompt("Think").go_live("busy")
     again = forked_sess(person, "close", "--all", "--plan", plan, "--yes", "--json")
-    assert again.code == 3 and "bob no longer holds" in again.json["warnings"][0]
+    assert (
+        again.code == 3
+        and ("live now" if change == "ends" else "bob no longer holds") in again.json["warnings"][0]
+    )
     assert repo.status() == ["?? a", "?? b"]
 
 

@@ -3,8 +3,13 @@
 import pytest
 
 from sess.base.state import Store
+from sess.cli.close.offer import Offer, replan
+from sess.closeout.plan import Wishes
+from sess.closeout.planning import look, plan_closes
 from sess.ledger.state.session_flags import load_marks
+from sess.ledger.workspace import open_workspace
 from tests.support import cards
+from tests.support.authors import subject
 from tests.support.claude_log import ClaudeLog
 from tests.support.closing import (
     PLAN,
@@ -389,3 +394,13 @@ def test_clearing_a_carry_says_what_is_still_open_in_it(repo):
     moves = rows(repo.sess("close", "--dry-run", "--json").json)
     assert "Add retries" in moves["ledger-clear"]["evidence"]
     assert moves["commit"]["paths"] == [carry] and "Add retries" not in moves["commit"]["draft"]
+
+
+def test_toggling_a_file_looks_at_the_session_again_only_if_one_of_its_files_has_changed(repo):
+    log = bug_fixed(repo).write("new.py", "1\n").reply("Done.")
+    (seen,) = plan_closes([look(open_workspace(repo.path), subject(log), Wishes())])
+    (offer,) = replan([Offer(seen, seen.plan.ticked)], 0, Wishes(exclude=("new.py",)))
+    assert offer.committed == {"calc.py"} and offer.seen.situation is seen.situation
+    repo.write("new.py", "1\nby hand\n")
+    (offer,) = replan([offer], 0, Wishes())
+    assert offer.committed == {"calc.py"}

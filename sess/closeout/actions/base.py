@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 CLOSE_AFRESH = "Run `sess close` afresh."
 
 
-@dataclass(frozen=True)
+@dataclass
 class Context:
     """The close that an action is part of, and how this run of it may behave."""
 

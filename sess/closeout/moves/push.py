@@ -76,7 +76,7 @@ class Outgoing:
             cautions += [f'you said "{one_line(words, 200)}"' for words in self._objections(close.situation)]
         cautions += self._about_destination()
         cautions += self.about_held_back()
-        cautions += self.about_commits(closing={close.situation.subject.id for close in closes})
+        cautions += self.about_commits(closing={close.session_id for close in closes})
         if not self.commits and not any(committed_paths(close.plan, close.plan.ticked) for close in closes):
             cautions.append("there is no commit to publish, unless you pick one")
         for close in closes:
