@@ -1,19 +1,18 @@
 """A drafted change to one file: data that can be shown, saved, checked and only then applied."""
 
-from dataclasses import KW_ONLY, dataclass
 from pathlib import Path
+
+from msgspec import Struct
 
 from sess.base.errors import SessError
 from sess.base.files import TextFile, decode, delete, inside, read_bytes, write_atomic
 from sess.cards.ids import raised
 
 
-@dataclass(frozen=True)
-class Edit:
+class Edit(Struct, frozen=True):
     """One change to one file. Give `old` with `new`, or exactly one of the other fields."""
 
     path: str  # Relative to the repository's root.
-    _: KW_ONLY
     old: str | None = None  # Text that occurs exactly once in the file, to be replaced by `new`.
     new: str | None = None
     append: str | None = None  # A block to add after a blank line. The file is created if need be.

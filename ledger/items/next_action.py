@@ -35,7 +35,7 @@ def _for_request(item: Item, open_items: Sequence[Item]) -> NextStep:
     detail = item.detail or ""
     if detail.startswith(CHECK_FAILED):
         check = detail.removeprefix(CHECK_FAILED)
-        action = f"Run {check} and fix what fails, to finish: {item.text}"
+        action = f'Run {check} and fix what fails, to finish "{item.text}"'
         return NextStep(action, f"Get {check} passing to finish {item.id}")
     for part in open_items:
         if part.parent == item.key and part.kind in ("step", "remainder") and part.status != "blocked":

@@ -4,9 +4,10 @@ import hashlib
 import os
 import stat
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
 from pathlib import Path
 from typing import Protocol
+
+from msgspec.structs import replace
 
 from sess.base.files import inside, read_bytes
 from sess.base.secrets import find_secrets, mask_secrets

@@ -7,6 +7,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from msgspec import structs
+
 from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.base.text import listing
@@ -91,7 +93,7 @@ class Reconciler:
         edits = []
         for edit in move.edits:
             target = os.path.relpath(os.path.realpath(self._root / edit.path), self._root)
-            edits.append(edit if edit.delete else replace(edit, path=target))
+            edits.append(edit if edit.delete else structs.replace(edit, path=target))
         return replace(move, action=WriteFiles(tuple(edits)), paths=written_paths(edits))
 
     def _mind_foreign_changes(self, move: Move) -> Move:

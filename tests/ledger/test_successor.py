@@ -24,8 +24,8 @@ def test_the_next_action_points_at_an_open_request_and_does_not_repeat_it(repo):
     log.reply("It fails.")
     summary = summary_of(log)
     assert "Cache the price list" in summary.next_action
-    assert "fix what fails, to finish: open item 1.\n" in handover(log)
-    assert summary.opener.endswith("fix what fails, to finish: open item 1.")
+    assert "fix what fails, to finish open item 1.\n" in handover(log)
+    assert summary.opener.endswith("fix what fails, to finish open item 1.")
     assert "## Next Action\n\nAsk Dana first\n" in handover(log, next_action="Ask Dana first")
 
 
