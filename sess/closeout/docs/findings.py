@@ -1,19 +1,21 @@
 """The doc moves of a close: what the calling agent noted, and what the rules find in the whole diff."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from difflib import unified_diff
 from itertools import product
 from typing import NamedTuple
 
-from sess.base.files import TextFile, inside, read_text
+from sess.base.errors import SessError
+from sess.base.files import decode
 from sess.base.text import clip, listing, one_line, safe
 from sess.closeout.docs.change import Change
 from sess.closeout.docs.document import Document, Finding
 from sess.closeout.docs.links import broken_links, removed_mentions
 from sess.closeout.docs.prose import restatements, stale_pins, terminology, volatile_ids
 from sess.closeout.docs.reading_list import reading_list
-from sess.closeout.drafts import edit_text, masked
+from sess.closeout.drafts import Overlay, edit_text, masked
 from sess.closeout.moves import Move, edit_move, unticked
 from sess.closeout.moves.log import debt_move, drafted_cards
 from sess.ledger.files.edits import Edit
@@ -81,18 +83,25 @@ def splices(findings: Sequence[Finding], *other_versions: str) -> tuple[list[Edi
     return edits, texts[0]
 
 
-def _undrafted_text(change: Change, doc: Document) -> str:
-    """Return the doc as it will be if every move that edits it is declined."""
-    if doc.path not in change.drafted_by:
+def _text_with(change: Change, doc: Document, picked: Sequence[Move]) -> str:
+    """Return the doc as it will be if only these of the moves that edit it are picked."""
+    if len(picked) == len(change.drafted_by.get(doc.path, ())):
         return doc.text
-    return (read_text(inside(change.workspace.root, doc.path)) or TextFile()).text
+    overlay = Overlay(change.workspace.root)
+    with suppress(SessError):
+        for move in picked:
+            overlay.try_out(move)
+        return decode(overlay.read(doc.path) or b"", doc.path).text
+    return ""
 
 
 def _causes(change: Change, finding: Finding) -> tuple[str, ...]:
     """Return the ids of the moves that bring a finding about. Its fix makes sense only with them."""
     doc, cause, moves = finding.doc, finding.cause, []
-    if doc.text.split("\n")[finding.line - 1].strip() not in _undrafted_text(change, doc):
-        moves += change.drafted_by[doc.path]
+    line = doc.text.split("\n")[finding.line - 1].strip()
+    if line not in _text_with(change, doc, ()):
+        drafts = change.drafted_by[doc.path]
+        moves += [move for move in drafts if line in _text_with(change, doc, [move])][:1] or drafts
     if cause and (cause in change.removed or cause not in change.dirty):
         moves += change.drafted_by.get(cause, [])
     return tuple(dict.fromkeys(move.id for move in moves))
@@ -113,10 +122,13 @@ def _move(
         taken = drafted_cards(others)
         card = debt_move(change.workspace, move_id, title, problem=problem, area=doc.path, taken=taken)
         return replace(card, requires=requires) if card else None
-    edits, fixed = splices(findings, _undrafted_text(change, doc))
-    if not edits:  # They have to quote drafted text.
+    drafts = change.drafted_by.get(doc.path, [])
+    edits, fixed = splices(
+        findings, _text_with(change, doc, [move for move in drafts if move.id in requires])
+    )
+    if not edits:  # They have to quote what the other drafts write.
         edits, fixed = splices(findings)
-        requires = joined(requires, [move.id for move in change.drafted_by.get(doc.path, ())])
+        requires = joined(requires, [move.id for move in drafts])
     diff = list(unified_diff(doc.text.split("\n"), fixed.split("\n"), n=0))[2:]
     draft = clip(safe("\n".join(f"{line[0]} {line[1:]}" for line in diff if line[0] != "@")), _DRAFT_LIMIT)
     move = edit_move(f"{first.kind}:{doc.path}", f"Edit {doc.path}: {summary}", edits)
