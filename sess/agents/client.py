@@ -2,13 +2,14 @@
 
 import os
 from abc import ABC, abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cached_property
 from importlib import import_module
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, cast
 
+from sess.agents.config_folders import config_folders, folder_in_use
 from sess.agents.folders import is_within, modified
 from sess.agents.records import posix_path
 from sess.base.text import one_line, plain
@@ -101,6 +102,10 @@ class Client(ABC):
     nickname: str  # As in "Claude can continue".
     session_variables: tuple[str, ...]  # The variables that carry its session id into child processes.
     folder_variables: tuple[str, ...]  # The variables that tell it where to keep its sessions.
+    launch: str  # The command that starts it on a `{prompt}`, with the new session's `{id}` if it takes one.
+    reopen: str  # The command that starts it on the stored session `{id}`.
+    config: tuple[str, str] | None = None  # The variable and the default, if it has config folders.
+    ids_start_with_time = False
 
     @abstractmethod
     def all_stored(self) -> Iterable[Stored]:
@@ -114,17 +119,32 @@ class Client(ABC):
     def from_transcript(self, path: Path) -> Session | None:
         """Return the session in a file, if this client wrote it."""
 
-    @abstractmethod
-    def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
-        """Return the command that starts the client on `prompt`, and whether its session gets that id."""
-
-    @abstractmethod
-    def reopen_command(self, session: Session) -> list[str]:
-        """Return the command that starts it on a stored session, when run in that session's folder."""
-
     def short_id(self, session_id: str) -> str:
         """Return eight characters that tell its sessions apart."""
-        return session_id[:8]
+        return session_id[-8:] if self.ids_start_with_time else session_id[:8]
+
+    def config_folder_of(self, transcript: Path | None) -> str | None:
+        """Return the config folder that holds a transcript, or None for one that was copied elsewhere."""
+        for folder in config_folders(*self.config) if self.config else ():
+            if str(transcript).startswith(f"{folder}/"):
+                return folder
+        return None
+
+    def launch_command(self, prompt: str, session_id: str) -> tuple[list[str], bool]:
+        """Return the command that starts the client on `prompt`, and whether its session gets that id."""
+        command = [word.format(prompt=prompt, id=session_id) for word in self.launch.split()]
+        return command, "{id}" in self.launch
+
+    def reopen_command(self, session: Session) -> list[str]:
+        """Return the command that starts it on a stored session, when run in that session's folder."""
+        command = [word.format(id=session.id) for word in self.reopen.split()]
+        folder = self.config_folder_of(session.transcript)
+        if not self.config or folder in (None, folder_in_use(*self.config)):
+            return command
+        variable, default_name = self.config
+        if folder == os.path.expanduser(f"~/{default_name}"):
+            return ["env", "-u", variable, *command]
+        return ["env", f"{variable}={folder}", *command]
 
     def id_of(self, stored: Stored) -> str:
         return os.path.basename(stored.file).removesuffix(".jsonl")

@@ -47,12 +47,3 @@ def config_folders(variable: str, default_name: str) -> list[str]:
         if os.path.isdir(folder):
             by_real_path.setdefault(os.path.realpath(folder), folder)
     return list(by_real_path.values())
-
-
-def command_prefix(variable: str, default_name: str, folder: str | None) -> list[str]:
-    """Return the words that make a command use this config folder. The one in use needs none."""
-    if not folder or folder == folder_in_use(variable, default_name):
-        return []
-    if folder == os.path.expanduser(f"~/{default_name}"):
-        return ["env", "-u", variable]
-    return ["env", f"{variable}={folder}"]

@@ -7,10 +7,13 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
+from pathlib import Path
 from typing import IO, Any
 
 from msgspec import DecodeError
 from msgspec.json import Decoder
+
+from sess.base.files import read_bytes
 
 LINE_LIMIT = 64 * 1024 * 1024
 DOCUMENT_LIMIT = 4 * LINE_LIMIT
@@ -82,8 +85,13 @@ def parse_record(line: bytes) -> dict[str, Any] | None:
 
 @lru_cache(maxsize=1)
 def _read_document(path: str, _modified: int) -> dict[str, Any]:
-    with open(path, "rb") as file:
-        return parse_record(file.read(DOCUMENT_LIMIT)) or {}
+    data = read_bytes(Path(path), DOCUMENT_LIMIT) or b""
+    return parse_record(data[max(data.find(b"{"), 0) :]) or {}
+
+
+def read_document(path: str) -> dict[str, Any]:
+    """Return the one JSON object that a file holds, after any line of progress. It is empty if damaged."""
+    return _read_document(path, os.stat(path).st_mtime_ns)
 
 
 @lru_cache(maxsize=4)
@@ -108,7 +116,7 @@ def read_record(path: str, offset: int) -> dict[str, Any]:
     if not os.path.exists(path):
         path += COMPRESSED  # Codex compresses a rollout once it is a week old.
     if is_document(path):
-        return _read_document(path, os.stat(path).st_mtime_ns)
+        return read_document(path)
     if path.endswith(COMPRESSED):
         return _record_in(_unpack(path, os.stat(path).st_mtime_ns), offset)
     with open(path, "rb") as file:

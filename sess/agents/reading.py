@@ -13,13 +13,14 @@ from sess.agents.client import Session, Transcript
 from sess.agents.clients import client
 from sess.agents.digest import Digest, Unfinished
 from sess.agents.lines import LINE_LIMIT
-from sess.agents.masking import holds_known_secret, holds_secret, learn_secrets
+from sess.agents.masking import holds_known_secret, holds_secret, learn_secrets, masked
 from sess.agents.readers import Reader, RecordEvents
 from sess.agents.texts import unmasked_text_at
 from sess.base.cache import recall, remember
 from sess.base.errors import SessError
 from sess.base.files import size_label
 from sess.base.notices import report_progress, warn
+from sess.base.secrets import MASK
 from sess.base.text import count
 
 _CACHE = "digests"
@@ -39,8 +40,10 @@ class _Reading(Struct):
 
     def holds_secret(self) -> bool:
         """Return whether a secret would be stored with it, as when a call that is still open holds one."""
-        unmasked = [self.readers, self.unfinished.calls, self.unfinished.background_calls]
-        return holds_known_secret(self) or holds_secret(unmasked)
+        calls = [*self.unfinished.calls.values(), *self.unfinished.background_calls.values()]
+        if any(MASK in masked(call.command) for call in calls if call.command):
+            return True
+        return holds_known_secret(self) or holds_secret([self.readers, calls])
 
 
 def _cached_reading(key: str, transcripts: list[Transcript]) -> _Reading | None:

@@ -261,6 +261,12 @@ def test_a_secret_in_a_call_that_is_still_open_is_not_cached(log, sandbox):
     assert list(digest(log).open_calls) == [call] and not is_cached(sandbox, TOKEN)
 
 
+def test_a_random_word_in_a_command_that_still_runs_is_not_cached(log, sandbox):
+    word = "q7Xp2Lm9Vt4Zr8Kw3Ny6Bd1Hs5Gf0JcA"
+    log.prompt("Serve it").background(f"serve {word}")
+    assert word not in repr(digest(log)) and not is_cached(sandbox, word)
+
+
 def test_an_unreadable_subagent_costs_only_a_warning(log):
     helper = log.prompt("One").subagent()
     helper.path.parent.mkdir(parents=True)

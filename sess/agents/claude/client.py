@@ -4,14 +4,14 @@ import os
 import re
 import unicodedata
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 from sess.agents.client import Client, Session, Stored, stored_files
-from sess.agents.config_folders import command_prefix, config_folders
+from sess.agents.config_folders import config_folders
 from sess.agents.folders import is_within, modified, names_in, size_of
 from sess.agents.lines import parse_record, read_tail, records_in
 from sess.agents.records import Record, first_text
@@ -70,14 +70,6 @@ def transcript_of(session_id: str, cwd: str = "") -> Path | None:
     return Path(max(found, key=modified)) if found else None
 
 
-def _config_folder_of(transcript: Path | None) -> str | None:
-    """Return the config folder that holds a transcript, or None for one that was copied elsewhere."""
-    for folder in config_folders(*CONFIG):
-        if str(transcript).startswith(f"{folder}/projects/"):
-            return folder
-    return None
-
-
 def _header(path: str | Path) -> Record:
     """Return the fields of the first records of a file, and of the titles and moves at its end."""
     fields: dict[str, object] = {}
@@ -113,6 +105,9 @@ class ClaudeCode(Client):
     nickname = "Claude"
     session_variables = ("CLAUDE_CODE_SESSION_ID",)
     folder_variables = ("CLAUDE_CONFIG_DIR",)
+    launch = "claude --session-id {id} -- {prompt}"
+    reopen = "claude --resume {id}"
+    config = CONFIG
 
     def session_in(self, path: Path, session_id: str = "") -> Session:
         session_id = session_id or path.stem
@@ -154,7 +149,8 @@ class ClaudeCode(Client):
         parent = Path(f"{path.parent.parent}.jsonl")
         if path.parent.name == "subagents" and parent.is_file():
             path = parent
-        session_id = path.stem if _config_folder_of(path) else first_text(_header(path), ["sessionId"])
+        is_in_place = self.config_folder_of(path) and path.parent.parent.name == "projects"
+        session_id = path.stem if is_in_place else first_text(_header(path), ["sessionId"])
         return self.session_in(path, session_id) if session_id and path.is_file() else None
 
     def subagent_files(self, transcript: Path, session_id: str) -> Iterable[str | Path]:
@@ -169,13 +165,6 @@ class ClaudeCode(Client):
             if is_near and _header(file).get("sessionId") == session_id:
                 files.append(file)
         return files
-
-    def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
-        return ["claude", "--session-id", session_id, "--", prompt], True
-
-    def reopen_command(self, session: Session) -> list[str]:
-        prefix = command_prefix(*CONFIG, _config_folder_of(session.transcript))
-        return [*prefix, "claude", "--resume", session.id]
 
 
 CLIENT = ClaudeCode()

@@ -8,14 +8,14 @@ A fork starts from its parent's page in the same way.
 import os
 import time
 from collections import ChainMap
-from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
 from sess.agents.client import Client, Live, Session, Stored, stored_files
-from sess.agents.config_folders import command_prefix, config_folders, folder_in_use
+from sess.agents.config_folders import config_folders, folder_in_use
 from sess.agents.folders import modified, names_in
 from sess.agents.lines import COMPRESSED, open_lines, records_in
 from sess.agents.records import WRONG_SHAPE, Record, number, table, table_if_any, text
@@ -208,10 +208,10 @@ class Codex(Client):
     # In a subagent the first names the root thread. Older versions set only the second.
     session_variables = ("CODEX_SESSION_ID", "CODEX_THREAD_ID")
     folder_variables = ("CODEX_HOME",)
-
-    def short_id(self, session_id: str) -> str:
-        """Return the end of the id. Its start is a time, which sessions of the same minute share."""
-        return session_id[-8:]
+    launch = "codex -- {prompt}"
+    reopen = "codex resume {id}"
+    config = CONFIG
+    ids_start_with_time = True
 
     def id_of(self, stored: Stored) -> str:
         return thread_of(stored.file)
@@ -264,12 +264,6 @@ class Codex(Client):
                 family.add(label.id)
                 found.append(page)
         return found
-
-    def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
-        return ["codex", "--", prompt], False
-
-    def reopen_command(self, session: Session) -> list[str]:
-        return [*command_prefix(*CONFIG, home_of(session.transcript or "")), "codex", "resume", session.id]
 
 
 CLIENT = Codex()

@@ -2,11 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 
 from sess.agents.client import Client, Session, Stored, stored_files
-from sess.agents.config_folders import command_prefix, config_folders
+from sess.agents.config_folders import config_folders
 from sess.agents.copilot.hooks import HOME
 from sess.agents.folders import names_in
 from sess.agents.lines import read_record
@@ -66,6 +66,9 @@ class CopilotCli(Client):
     nickname = "Copilot"
     session_variables = ("COPILOT_AGENT_SESSION_ID",)
     folder_variables = ("COPILOT_HOME",)
+    launch = "copilot --session-id {id} --interactive={prompt}"
+    reopen = "copilot --resume={id}"
+    config = HOME
 
     def id_of(self, stored: Stored) -> str:
         return os.path.basename(stored.file.removesuffix(f"/{TRANSCRIPT}")).removesuffix(".jsonl")
@@ -90,13 +93,6 @@ class CopilotCli(Client):
             return self.session_in(str(path.parent))
         session_id, cwd = _start_of(str(path))
         return self.session(session_id, cwd, "", path) if session_id else None
-
-    def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
-        return ["copilot", "--session-id", session_id, f"--interactive={prompt}"], True
-
-    def reopen_command(self, session: Session) -> list[str]:
-        home = str(session.transcript).rpartition("/session-state/")[0]
-        return [*command_prefix(*HOME, home), "copilot", f"--resume={session.id}"]
 
 
 CLIENT = CopilotCli()

@@ -106,9 +106,11 @@ class Tools:
 
     def request_permission(self, at: float, data: Record) -> Iterator[e.Event]:
         request = table(data, "permissionRequest")
-        call_id = self._requests[text(data, "requestId")] = text(request, "toolCallId")
-        self._unapproved.add(call_id)
-        yield e.PermissionChanged(at, call_id, permitted=False, about=text(request, "fileName"))
+        call_id = text(request, "toolCallId")
+        if call_id in self._open:
+            self._requests[text(data, "requestId")] = call_id
+            self._unapproved.add(call_id)
+            yield e.PermissionChanged(at, call_id, permitted=False, about=text(request, "fileName"))
 
     def settle_permission(self, at: float, data: Record) -> Iterator[e.Event]:
         call_id = self._requests.pop(text(data, "requestId"), "")

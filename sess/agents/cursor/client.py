@@ -5,7 +5,7 @@ Its projects are named after a path, in a way that only the file system can undo
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import cache
 from glob import escape, glob
@@ -54,6 +54,8 @@ class Cursor(Client):
     nickname = "Cursor"
     session_variables = ("CURSOR_CONVERSATION_ID",)
     folder_variables = ("CURSOR_DATA_DIR",)
+    launch = "cursor-agent {prompt}"  # https://cursor.com/docs/cli
+    reopen = "cursor-agent --resume {id}"
 
     def all_stored(self) -> Iterable[Stored]:
         """A transcript is `ID/ID.jsonl`, or `ID.jsonl` in older versions."""
@@ -72,12 +74,6 @@ class Cursor(Client):
 
     def subagent_files(self, transcript: Path, session_id: str) -> Iterable[Path]:
         return sorted(transcript.parent.glob("subagents/*.jsonl"))
-
-    def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
-        return ["cursor-agent", prompt], False  # https://cursor.com/docs/cli
-
-    def reopen_command(self, session: Session) -> list[str]:
-        return ["cursor-agent", "--resume", session.id]
 
     def live_sessions(self) -> list[Session]:
         return []

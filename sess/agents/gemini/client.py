@@ -198,6 +198,8 @@ class GeminiCli(Client):
     nickname = "Gemini"
     session_variables = ("GEMINI_SESSION_ID",)  # Only its hooks get it.
     folder_variables = ("GEMINI_CLI_HOME",)
+    launch = "gemini --session-id {id} --prompt-interactive={prompt}"
+    reopen = "gemini --resume {id}"
 
     def session_in(self, transcript: Path | None, session_id: str, folder: Path | None) -> Session:
         tail = read_tail(transcript) if transcript else Tail(0)
@@ -234,12 +236,6 @@ class GeminiCli(Client):
 
     def subagent_files(self, transcript: Path, session_id: str) -> Iterable[Path]:
         return [path for path in _entries(transcript.parent / session_id) if path.suffix == ".jsonl"]
-
-    def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
-        return ["gemini", "--session-id", session_id, f"--prompt-interactive={prompt}"], True
-
-    def reopen_command(self, session: Session) -> list[str]:
-        return ["gemini", "--resume", session.id]
 
 
 CLIENT = GeminiCli()

@@ -1,18 +1,16 @@
 """OpenCode: finding its stored sessions, in its databases or in a file that `opencode export` wrote."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
-from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from sess.agents.client import Client, Live, Session, Stored, Transcript
-from sess.agents.folders import is_within, modified
-from sess.agents.lines import DOCUMENT_LIMIT, parse_record
+from sess.agents.folders import is_within
+from sess.agents.lines import read_document
 from sess.agents.opencode import database
-from sess.agents.records import Record, first_text
-from sess.base.files import read_bytes
+from sess.agents.records import first_text
 from sess.base.text import plain
 
 if TYPE_CHECKING:
@@ -22,18 +20,9 @@ _HEAD_SIZE = 4096
 _EXPORT_OPENING = rb'[^{]*\{\s*"(?:info|messages)"\s*:'  # Some versions print a line of progress first.
 
 
-@lru_cache(maxsize=1)
-def _read_export(path: str, _modified: float) -> Record:
+def _is_export(path: Path) -> bool:
     with open(path, "rb") as file:
-        if not re.match(_EXPORT_OPENING, file.read(_HEAD_SIZE)):
-            return {}
-    data = read_bytes(Path(path), DOCUMENT_LIMIT) or b""
-    return parse_record(data[data.find(b"{") :]) or {}
-
-
-def read_export(path: str) -> Record:
-    """Return the content of an export, or nothing if the file is none."""
-    return _read_export(path, modified(path))
+        return bool(re.match(_EXPORT_OPENING, file.read(_HEAD_SIZE)))
 
 
 class OpenCode(Client):
@@ -42,10 +31,9 @@ class OpenCode(Client):
     nickname = "OpenCode"
     session_variables = ("OPENCODE_SESSION_ID",)  # Our plugin sets it.
     folder_variables = ("XDG_DATA_HOME", "OPENCODE_DB")
-
-    def short_id(self, session_id: str) -> str:
-        """An id starts with the time, which sessions of the same hour share."""
-        return session_id[-8:]
+    launch = "opencode --prompt={prompt}"
+    reopen = "opencode --session {id}"
+    ids_start_with_time = True
 
     def session_in(self, row: database.SessionRow, live: Live | None = None) -> Session:
         return self.session(row.id, row.directory, row.title, row.file, live)._replace(updated=row.updated)
@@ -70,7 +58,7 @@ class OpenCode(Client):
 
     def from_transcript(self, path: Path) -> Session | None:
         with suppress(OSError):
-            match read_export(str(path)):
+            match read_document(str(path)) if _is_export(path) else {}:
                 case {"info": {"id": str(session_id)} as info, "messages": list()}:
                     title = database.given_title(first_text(info, ["title"]))
                     return self.session(session_id, first_text(info, ["directory"]), title, path)
@@ -87,12 +75,6 @@ class OpenCode(Client):
         from sess.agents.opencode.reader import DatabaseReader, ExportReader
 
         return DatabaseReader(session, transcript) if transcript.key else ExportReader(session, transcript)
-
-    def launch_command(self, prompt: str, session_id: str) -> tuple[Sequence[str], bool]:
-        return ["opencode", f"--prompt={prompt}"], False
-
-    def reopen_command(self, session: Session) -> list[str]:
-        return ["opencode", "--session", session.id]
 
 
 CLIENT = OpenCode()

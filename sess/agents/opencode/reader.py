@@ -12,9 +12,8 @@ from sess.agents import events as e
 from sess.agents.changes import Edit, FileChange, Position
 from sess.agents.client import Session, Transcript
 from sess.agents.folders import modified, size_of
-from sess.agents.lines import parse_record
+from sess.agents.lines import parse_record, read_document
 from sess.agents.opencode import database, tools
-from sess.agents.opencode.client import read_export
 from sess.agents.opencode.database import Message, MessageKey
 from sess.agents.readers import Reader, RecordEvents
 from sess.agents.records import WRONG_SHAPE, Record, first_text, number, posix_path, rows, table, text
@@ -101,7 +100,7 @@ def _with_finality(messages: Iterable[Message]) -> Iterator[tuple[Message, bool]
 
 
 def _exported_message(path: str, index: int) -> Message:
-    match rows(read_export(path), "messages")[index]:
+    match rows(read_document(path), "messages")[index]:
         case {"info": dict(info), "parts": list(parts)}:
             return Message(index, (index, str(info.get("id", index))), info, parts)
     return Message(index, (index, ""), {}, [])
@@ -250,11 +249,11 @@ class ExportReader(MessageReader):
         return 0 if self.count else size_of(self.transcript.file)
 
     def unread_messages(self) -> Iterator[Message]:
-        for index in range(self.count, len(rows(read_export(self.transcript.file), "messages"))):
+        for index in range(self.count, len(rows(read_document(self.transcript.file), "messages"))):
             yield _exported_message(self.transcript.file, index)
 
     def session_info(self) -> Record:
-        return table(read_export(self.transcript.file), "info")
+        return table(read_document(self.transcript.file), "info")
 
 
 class DatabaseReader(MessageReader):
