@@ -37,12 +37,13 @@ class _Judge:
         self._other_shares = cache(self._read_other_shares)
 
     def _prepare(self, authors: Sequence[Author]) -> None:
-        paths, since = set(), time.time()
+        paths, origins, since = set(), set(), time.time()
         for author in authors:
             for path in filter(partial(has_evidence, author, self._contents), self._files):
-                paths |= {path, *(entry.origin for entry in author.touches_of(path) if entry.origin)}
+                paths.add(path)
+                origins |= {entry.origin for entry in author.touches_of(path) if entry.origin}
                 since = min(since, author.began)
-        self._contents.prepare(paths, since)
+        self._contents.prepare(paths, origins, since)
 
     @cached_property
     def _others(self) -> list[Author]:

@@ -68,15 +68,14 @@ class Contents:
         self._paths: set[str] = set()
         self._since = inf
 
-    def prepare(self, paths: Collection[str], since: float) -> None:
-        """Read the files that will be asked about, and their commits since the time of the first edit."""
-        if not paths:
-            return
-        self._paths.update(paths)
-        self._since = min(self._since, since)
-        self._commits = commits_by_path(self._workspace.git, self._paths, self._since)
-        readable = [path for path in paths if path not in self.dirty or self._is_readable(path)]
-        self._fetch({self._name_in(self._head, path): path for path in readable})
+    def prepare(self, paths: Collection[str], origins: Collection[str], since: float) -> None:
+        """Read the files that will be asked about, those they came from, and their commits since a time."""
+        if paths:
+            self._paths.update(paths, origins)
+            self._since = min(self._since, since)
+            self._commits = commits_by_path(self._workspace.git, self._paths, self._since)
+            readable = [*filter(self._is_readable, paths), *origins]
+            self._fetch({self._name_in(self._head, path): path for path in readable})
 
     def _name_in(self, commit: str | None, path: str) -> str:
         """Return git's name for a committed version. A batch cannot take a path that has a line break."""

@@ -6,7 +6,6 @@ from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from math import inf
 from operator import attrgetter
-from pathlib import PurePosixPath
 from typing import NamedTuple
 
 from sess.agents import clients
@@ -144,13 +143,15 @@ class Author:
     def _touches_of(self, path: str) -> list[FileTouch]:
         """Return the changes to a file, and the moves, copies and removals of the folders above it."""
         found = {}
-        for place in map(str, (path, *PurePosixPath(path).parents)):
-            for changed_path, recorded_path, touches in self._touches.get(os.path.basename(place), ()):
+        place = path
+        while place:
+            for changed_path, recorded_path, touches in self._touches.get(place.rpartition("/")[2], ()):
                 for touch in touches if self._relative(changed_path) == place else ():
                     origin = self._relative(touch.origin) if touch.origin else None
                     if place == path or touch.change == "deleted" or touch.origin:
                         origin = origin + path.removeprefix(place) if origin else ""
                         found[touch] = FileTouch(touch, recorded_path, origin)
+            place = place.rpartition("/")[0]
         return sorted(found.values(), key=attrgetter("when"))
 
     def was_observed(self, run: Run) -> bool:

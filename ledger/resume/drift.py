@@ -14,7 +14,7 @@ from sess.ledger.resume.candidate import Candidate
 from sess.repo.branches import merge_base
 from sess.repo.github.lookup import lookup_pr
 from sess.repo.github.model import Lookup
-from sess.repo.history import MOST_COMMITS, Change, commits_since, last_commit_of
+from sess.repo.history import MOST_COMMITS, Commit, commits_since, last_commit_of
 from sess.wording.card_ids import mentions
 
 _COMMITS_SHOWN = 8
@@ -39,13 +39,13 @@ def anchoring_ids(candidate: Candidate) -> list[str]:
     return list(dict.fromkeys(ids))
 
 
-def _commit_drift(candidate: Candidate, commits: Sequence[Change]) -> Iterator[Drift]:
+def _commit_drift(candidate: Candidate, commits: Sequence[Commit]) -> Iterator[Drift]:
     """A close commits the carry with the session's files, each file once. Those commits are no drift."""
     carries = [version for version in candidate.with_older if version.kind == "carry"]
     labels = {carry.label for carry in carries if carry.header.head}
     parking = None
     for commit in reversed(commits):  # It is found by the carry's label, since a take renames the file.
-        if any(split_name(path)[0] in labels for path in filter(is_ledger, commit.paths)):
+        if any(split_name(path)[0] in labels for path in filter(is_ledger, commit.files)):
             parking = commit
     is_private = candidate.kind == "carry" and candidate.workspace.settings.carries == "private"
     waiting = set()
@@ -53,11 +53,11 @@ def _commit_drift(candidate: Candidate, commits: Sequence[Change]) -> Iterator[D
         waiting = {file.path for file in candidate.summary.files if file.uncommitted}
     others = []
     for commit in commits:
-        has_only_its_files = commit.paths and all(map(is_ledger, commit.paths - waiting))
+        has_only_its_files = commit.files and all(map(is_ledger, commit.files.keys() - waiting))
         if has_only_its_files or commit is parking:
-            waiting -= commit.paths
+            waiting -= commit.files.keys()
         else:
-            others.append(f"{commit.commit[:7]} {one_line(commit.subject, 72)}")
+            others.append(f"{commit.id[:7]} {one_line(commit.subject, 72)}")
     if others:
         at_least = "At least " if len(commits) == MOST_COMMITS else ""
         newest = listing(others[::-1], _COMMITS_SHOWN)
@@ -130,7 +130,7 @@ def find_drift(candidate: Candidate, present_cards: Sequence[str]) -> Iterator[D
     missing = _missing_files(candidate, gone_cards)
     if missing:
         yield Drift("missing-file", f"Missing now: {listing([code(path) for path in missing], 10)}.")
-    accounted_for = {file.path for file in checkout.dirty}.union(missing, *(each.paths for each in commits))
+    accounted_for = {file.path for file in checkout.dirty}.union(missing, *(each.files for each in commits))
     uncommitted = [file.path for file in candidate.summary.files if file.uncommitted]
     lost = [code(path) for path in uncommitted if path not in accounted_for and not is_ledger(path)]
     if lost:

@@ -30,12 +30,6 @@ class Commit(NamedTuple):
         return self.message.partition("\n")[0]
 
 
-class Change(NamedTuple):
-    commit: str
-    subject: str
-    paths: frozenset[str]
-
-
 class _Walk(NamedTuple):
     tips: Sequence[str]
     found: list[Any]
@@ -126,11 +120,10 @@ def _max_age(since: float) -> str:
     return f"--max-age={max(int(since) - 1, 0)}"
 
 
-def commits_since(git: Git, base: str, tip: str = "HEAD") -> list[Change]:
+def commits_since(git: Git, base: str, tip: str = "HEAD") -> list[Commit]:
     """Return the commits from `base` to `tip`, oldest first. Only the newest `MOST_COMMITS` are read."""
     options = (*WITH_FILES, "--topo-order", "--reverse", f"-{MOST_COMMITS}")
-    commits = commits_if_any(git, *options, "--end-of-options", f"{base}..{tip}")
-    return [Change(commit.id, commit.subject, frozenset(commit.files)) for commit in commits]
+    return commits_if_any(git, *options, "--end-of-options", f"{base}..{tip}")
 
 
 def unpushed_commits(git: Git, since: float) -> list[Commit]:

@@ -103,6 +103,7 @@ def test_the_packages_that_a_package_manager_is_given(line, packages):
         ("./gen", False, 1, True),
         ("./gen", False, 9, False),
         ("./gen", True, 9, True),
+        ("python 01_generate.py", False, 1, True),
         ("./gen --out=src/a.py", False, 9, True),
         ("./gen data.py a.py.j2", False, 9, False),
         ("python src/a.py", False, 9, False),

@@ -198,13 +198,13 @@ def test_lines_that_continue_the_persons_stay_out(repo, patches):
 
 @pytest.mark.parametrize("is_the_persons", [False, True])
 def test_a_here_document_does_not_get_lines_that_the_record_shows_were_there(repo, log, is_the_persons):
-    for path in "abc":
+    for path in ("a", "b", "c", "lib/x"):
         (repo if is_the_persons else log).write(path, "one\ndraft\n")
-    log.bash("cat a", run=True)
+    log.bash("cat a", run=True).bash("git diff lib", run=True)
     log.result(log.call("Read", file_path=str(repo / "b")), "1\tone\n2\tdraft\n")
-    log.edit("c", "one", "1").shell("tee a b c <<'EOF'\nfirst\ndraft\nEOF")
+    log.edit("c", "one", "1").shell("tee a b c lib/x <<'EOF'\nfirst\ndraft\nEOF")
     ticked = [owner for owner in owners(repo, log).values() if owner in ("mine", "part")]
-    assert ticked == ([] if is_the_persons else ["mine"] * 3)
+    assert ticked == ([] if is_the_persons else ["mine"] * 4)
 
 
 @pytest.mark.parametrize("is_whole", [False, True])

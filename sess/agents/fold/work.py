@@ -162,7 +162,7 @@ class WorkFold:
         if intent.may_write or intent.push:
             self._add_effects(call, intent, event)
         if event.output:
-            self._add_reads(intent.reads, event.id)
+            self._add_reads(intent.files_shown(event.output), event.id)
 
     def _add_effects(self, call: Call, intent: Intent, event: e.CallEnded) -> None:
         if event.outcome == "unknown":  # Only git can show whether it committed or pushed.

@@ -43,6 +43,7 @@ class Intent(Struct):
     writes: list[Write] = field(default_factory=list)
     sure_writes: list[Write] = field(default_factory=list)  # Those that happen even if the line fails.
     reads: list[str] = field(default_factory=list)  # The files that it prints.
+    diffs_in: str = ""  # The folder in which it runs `git diff`.
     checks: list[Deed] = field(default_factory=list)
     commits: list[Deed] = field(default_factory=list)
     push: Deed | None = None
@@ -57,6 +58,11 @@ class Intent(Struct):
     @property
     def may_write(self) -> bool:
         return bool(self.writers or self.checks or self.commits)
+
+    def files_shown(self, output: str) -> list[str]:
+        """Return the files of which the line's output holds some lines."""
+        diffed = re.findall(r"\n\+\+\+ b/([^\t\n]+)", output) if self.diffs_in else []
+        return [*self.reads, *(resolve(name, self.diffs_in) for name in diffed)]
 
 
 class Effects(Struct, frozen=True):
@@ -140,6 +146,8 @@ def read_intent(line: str, cwd: str | None) -> Intent:
             add(intent, step, place)
         elif step.outputs:
             intent.writers.append(step)
+        elif step.program == "git diff":
+            intent.diffs_in = step.cwd
         elif step.program in _PRINTERS:
             intent.reads += [resolve(name, step.cwd) for name in operands(step.arguments, ("-n", "-c"))]
     if intent.sess_calls:

@@ -232,15 +232,17 @@ def _unwrap(words: list[str]) -> list[str]:
         if not words or words[0] in _NEVER_WRAP:
             break
         name, rest = words[0].rpartition("/")[2], words[1:]
-        is_interpreter = name.startswith("python") or name in _SHELLS
+        script = []
+        if (name.startswith("python") or name in _SHELLS) and {"-c", "-lc", "-"}.isdisjoint(rest[:2]):
+            script = _after_options(rest, ("-W", "-X"))
         if name.rstrip(UNKNOWN) in _KEYWORDS or _ASSIGNMENT.match(words[0]):
             words = rest
         elif name in _WRAPPERS and rest[:1] != ["-v"]:
             words = _after_options(rest)
         elif rest[:1] == ["exec"] or (name in _RUN_WRAPPERS and rest[:1] == ["run"]):
             words = _after_options(rest[1:])
-        elif is_interpreter and {"-c", "-lc", "-"}.isdisjoint(rest[:2]) and operands(rest):
-            words = _after_options(rest, ("-W", "-X"))
+        elif script:
+            words = script
         else:
             break
     return words
