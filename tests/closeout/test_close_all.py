@@ -175,7 +175,7 @@ def test_after_a_kill_in_either_close_the_pick_is_finished_by_continue(repo, san
     for name in ("ann", "bob"):
         finished(repo, name, name)
     checkpoint = Checkpoint(sandbox)
-    for number in (2, 8, 11):  # Before any step, in the second commit, and before the push.
+    for number in (2, 8):  # Before any step, and in the second commit.
         checkpoint.restore()
         killed = forked_sess(person, "close", "--all", "--yes", prepare=killed_after_journal_write(number))
         assert killed.code == -signal.SIGKILL

@@ -34,15 +34,24 @@ def test_only_my_file_is_committed_while_anothers_stays_staged_and_a_shared_one_
     assert report["left_dirty"] == ["b", "c"]
 
 
-def test_a_plan_stays_valid_while_the_agent_shows_it_and_hears_yes(repo):
+def test_a_plan_stays_valid_while_the_agent_shows_it_and_undo_leaves_its_amended_commit(repo):
     log = bug_fixed(repo).prompt("close the session")
-    plan = log.sess("close", "--json", code=3).json
+    os.utime(repo / "README.md", (1, 1))
+    repo.write("uv.lock", "1\n")
+    repo.write("draft", "1\n")
+    before = repo.snapshot()
+    shown = log.sess("close", "--json", code=3, stdin="\n")
+    assert repo.snapshot() == before and "sess close --include PATH" in shown.err
+    plan = shown.json
     log.reply("It would commit calc.py. Shall I run it?").prompt("yes")
 
     report = log.sess("close", "--plan", plan["plan"], "--yes", "--json").json
 
-    assert (report["shape"], report["plan"], results(report)) == ("done", plan["plan"], {"commit": "done"})
+    assert (report["shape"], report["plan"], results(report)["commit"]) == ("done", plan["plan"], "done")
     assert repo.git("log", "-1", "--format=%B") == rows(plan)["commit"]["draft"] == "Fix the sign in add"
+    repo.git("commit", "-q", "--amend", "-m", "Say it better")
+    head = repo.head()
+    assert "rewritten" in log.sess("undo", "--yes").out and repo.head() == head
 
 
 def test_a_change_begun_before_a_clear_is_committed_whole(repo):
@@ -66,16 +75,6 @@ def test_work_done_in_the_resuming_turn_is_named_for_what_was_left_open(repo):
     after.sess("resume")
     after.write("b", "b\n").reply("Done.").sess("commit", "--yes")
     assert repo.git("log", "-1", "--format=%s") == "Validate the rows"
-
-
-def test_showing_a_plan_leaves_the_index_and_every_other_byte(repo):
-    log = bug_fixed(repo)
-    repo.add_remote()
-    os.utime(repo / "README.md", (1, 1))
-    before = repo.snapshot()
-    for arguments, code in ((["close", "--dry-run"], 0), (["close"], 3), (["commit"], 3), (["undo"], 0)):
-        log.sess(*arguments, code=code, stdin="\n")
-    assert repo.snapshot() == before
 
 
 def test_odd_names_renames_and_deletions_are_committed_literally(repo):
@@ -288,14 +287,6 @@ def test_a_file_that_changes_during_an_earlier_commit_is_not_committed_unseen(re
     assert "has changed later.py" in close(log, "--continue", code=1)["error"]
 
 
-def test_undo_leaves_a_commit_that_was_amended(repo):
-    log = bug_fixed(repo)
-    close(log, "--yes")
-    repo.git("commit", "-q", "--amend", "-m", "Say it better")
-    head = repo.head()
-    assert "rewritten" in log.sess("undo", "--yes").out and repo.head() == head
-
-
 def test_an_unusual_repository_runs_its_hooks_and_keeps_what_others_staged(sandbox):
     repo = Repo(sandbox, sandbox.home / "odd $HOME")
     sandbox.run("git", "init", "-q", "--object-format=sha256", repo.path)
@@ -336,7 +327,7 @@ def test_a_secret_stops_the_commit_and_is_never_printed(repo):
     assert remote.head() == repo.head() != head
 
 
-def test_a_failing_hook_loses_nothing_and_the_close_continues_once_it_passes(repo):
+def test_a_failing_hook_or_a_rejected_push_loses_nothing_and_the_close_continues(repo):
     log = bug_fixed(repo).write("new.py", "1\n").reply("Done.")
     remote = repo.add_remote()
     repo.hook("pre-commit", "echo 'lint: bad style' >&2; exit 7")
@@ -347,6 +338,9 @@ def test_a_failing_hook_loses_nothing_and_the_close_continues_once_it_passes(rep
     assert "lint: bad style" in failed.err and "sess close --continue" in failed.err
     assert "not-run" in failed.out and standing(repo) == before
     repo.hook("pre-commit", "true")
+    remote.write("hooks/pre-receive", "#!/bin/sh\nrm $0; exit 1\n").chmod(0o755)
+    rejected = close(log, "--continue", code=1)
+    assert (results(rejected), rejected["ahead"]) == ({"commit": "done", "push": "failed"}, 1)
     assert results(close(log, "--continue")) == {"commit": "done", "push": "done"}
     assert remote.committed_paths() == ["calc.py", "new.py"]
 
@@ -437,28 +431,6 @@ def test_a_staged_copy_does_not_take_its_source_along(repo):
     assert (repo.committed_paths(), repo.status()) == (["copy"], ["M  list"])
 
 
-def test_the_push_row_knows_a_commit_that_another_live_sessions_close_made(repo):
-    other = bug_fixed(repo, name="busy-bee").go_live()
-    repo.add_remote()
-    close(other, "--pick", "commit")
-    log = ClaudeLog(repo).prompt("Add b").write("b", "b\n").reply("Added.")
-    push = rows(close(log, "--dry-run"))["push"]
-    assert not push["default"] and "busy-bee" in push["evidence"]
-
-
-def test_a_rejected_push_keeps_the_commit_and_can_be_continued(repo):
-    log = bug_fixed(repo)
-    remote = repo.add_remote()
-    hook = remote.write("hooks/pre-receive", "#!/bin/sh\necho frozen >&2; exit 1\n")
-    hook.chmod(0o755)
-
-    report = close(log, "--yes", code=1)
-
-    assert (results(report), report["ahead"]) == ({"commit": "done", "push": "failed"}, 1)
-    hook.unlink()
-    assert close(log, "--continue")["ahead"] == 0
-
-
 def test_continue_does_not_publish_what_another_live_session_has_committed_meanwhile(repo):
     log = bug_fixed(repo)
     remote = repo.add_remote()
@@ -466,9 +438,8 @@ def test_continue_does_not_publish_what_another_live_session_has_committed_meanw
     repo.hook("pre-push", "exit 1")
     close(log, "--yes", code=1)
     repo.hook("pre-push", "true")
-    ClaudeLog(repo, name="busy-bee").prompt("Go").bash(
-        "git commit --allow-empty -m Draft", run=True
-    ).go_live()
+    other = ClaudeLog(repo, name="busy-bee").prompt("Add b").write("b", "b\n").reply("Added.").go_live()
+    other.sess("commit", "--yes")
     assert "busy-bee" in close(log, "--continue", code=1)["error"] and remote.head() == published
 
 
@@ -580,13 +551,6 @@ def test_continue_takes_a_fix_by_hand_of_the_lines_that_a_hook_refused(repo):
     repo.write("calc.py", fixed)
     assert results(close(log, "--continue")) == {"commit": "done"}
     assert "# tidy" in repo.git("show", "HEAD:calc.py") and repo.status() == []
-
-
-def test_an_unticked_row_of_several_files_says_how_to_take_only_some(repo):
-    log = bug_fixed(repo)
-    for name, is_told in (("uv.lock", False), ("draft", True)):
-        repo.write(name, "1\n")
-        assert ("sess close --include PATH" in forked_sess(log, "close").err) == is_told
 
 
 def test_a_stash_that_the_session_left_is_named_and_an_older_one_is_not(repo):

@@ -1,9 +1,13 @@
 """The pick, by real keys in tmux."""
 
+import os
 import re
+from types import SimpleNamespace
+from unittest.mock import patch
 
 import pytest
 
+from sess.cli.prompts import can_prompt
 from tests.support.claude_log import ClaudeLog
 from tests.support.closing import bug_fixed
 from tests.support.waiting import wait_for
@@ -30,34 +34,27 @@ def test_a_file_that_changes_during_the_pick_is_shown_again_and_the_push_stays_u
     assert (repo.committed_paths(), repo.status(), remote.head()) == (["calc.py", "more.py"], [], published)
 
 
-def test_an_early_enter_runs_nothing_and_leaving_changes_nothing(repo):
-    bug_fixed(repo)
-    repo.add_remote()
-    before, go = repo.snapshot(), repo.sandbox.root / "go"
-    pane = at_terminal(repo, f"echo wait$?; until [ -e {go} ]; do sleep 0.05; done; sess close 2>../errors")
-    pane.wait_for("wait0")
-    pane.run("early")
-    pane.wait_for("early")
-    go.touch()
-    pane.wait_for("Done-close")
-    pane.tmux("send-keys", "-t", pane.id, "p", "Enter")
-    pane.wait_for("Park-close")
-    pane.press("C-c")
-    pane.wait_for("exit 130")
-    assert "Nothing was run" in repo.read("../errors")
-    assert repo.snapshot() == before and pane.is_restored()
+def test_an_agents_terminal_gets_the_flags_in_place_of_the_pick(repo):
+    log = bug_fixed(repo)
+    assert "--yes" in at_terminal(repo, env=log.env).wait_for("exit 3") and repo.status() == [" M calc.py"]
 
 
-@pytest.mark.parametrize("command", ["TERM=dumb sess close", "echo | sess close", "CLAUDECODE=1 sess close"])
-def test_where_no_person_can_answer_the_flags_are_named_in_place_of_the_pick(repo, command):
-    bug_fixed(repo)
-    assert "--yes" in at_terminal(repo, command).wait_for("exit 3") and repo.status() == [" M calc.py"]
+@pytest.mark.parametrize(("is_piped", "terminal"), [(True, "xterm"), (False, "dumb")])
+def test_nobody_is_asked_through_a_pipe_or_on_a_dumb_terminal(is_piped, terminal):
+    with patch("sys.stdin") as keys, patch("sys.stdout"), patch.dict(os.environ, TERM=terminal):
+        keys.isatty.return_value = not is_piped
+        assert not can_prompt(SimpleNamespace(json=False))
 
 
 def test_a_park_keeps_its_rows_in_view_and_takes_a_new_message_and_next_step(repo):
     bug_fixed(repo)
     repo.add_remote()
-    pane = at_terminal(repo)
+    go = repo.sandbox.root / "go"
+    pane = at_terminal(repo, f"echo wait$?; until [ -e {go} ]; do sleep 0.05; done; sess close 2>../errors")
+    pane.wait_for("wait0")
+    pane.run("early")  # An Enter that was typed before the pick appeared runs nothing.
+    pane.wait_for("early")
+    go.touch()
     pane.wait_for("p park")
     pane.tmux("send-keys", "-t", pane.id, "m", " today!", "BSpace", "Enter", "Enter", "It subtracted.", "C-s")
     wait_for(lambda: "subtracted" in (seen := pane.screen()) and "ctrl+s" not in seen, "the new message")
@@ -68,7 +65,7 @@ def test_a_park_keeps_its_rows_in_view_and_takes_a_new_message_and_next_step(rep
     assert all(row in screen for row in ("[x] Write the carry", "[x] Commit 2 files", "[ ] Push main"))
     pane.press("Enter")
     screen = pane.wait_for("exit 0")
-    assert "Next session: sess resume" in screen and "$ sess close" in screen
+    assert "Next session: sess resume" in screen and "sess close 2>" in screen
     message = repo.git("log", "-1", "--format=%B").strip()
     assert message == "Fix the sign in add today\n\nIt subtracted.\n\nSession-State: parked"
     assert "team" in (repo / repo.committed_paths()[0]).read_text()
@@ -133,5 +130,8 @@ def test_a_running_job_is_stopped_at_the_gate_before_the_pick(repo, sandbox):
     pane.wait_for("[ ] Commit 1 file")
     pane.press("y")
     pane.wait_for("[x] Commit 1 file")
-    pane.press("Escape")
+    pane.tmux("send-keys", "-t", pane.id, "p", "Enter")  # An Enter that overtakes the new plan is dropped.
+    pane.wait_for("Park-close")
+    pane.press("C-c")
     assert "Nothing was run" in pane.wait_for("exit 130") and repo.status() == [" M calc.py"]
+    assert pane.is_restored()

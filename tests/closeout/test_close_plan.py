@@ -73,32 +73,21 @@ def test_a_close_with_nothing_to_run_needs_no_answer_and_marks_the_session(repo)
     assert set(load_marks(Store(), "claude", log.id).times) == {"closed", "dismissed"}
 
 
-def test_a_park_commits_and_echoes_the_carry_and_a_second_has_no_moves(repo):
+def test_a_park_echoes_its_carry_and_a_second_does_not_ask_again_about_unticked_rows(repo):
     log = half_done(repo)
+    remote = repo.add_remote()
+    repo.git("switch", "-qc", "import")
+    repo.write("stray.txt", "1\n")
     shown = log.sess("close", "--yes").out
     (carry,) = carries(repo)
     assert repo.committed_paths() == [f"SESSION-STATE/{carry.name}", "csv.py"]
     assert "Write the tests" in shown and "Never touch the migrations" in carry.read_text()
-    assert close(log, "--dry-run")["moves"] == []
-
-
-def test_a_second_park_does_not_ask_again_about_rows_that_the_first_left_unticked(repo):
-    log = half_done(repo)
-    remote = repo.add_remote()
-    repo.write("stray.txt", "1\n")
-    assert results(close(log, "--yes"))["push"] == "declined"
     assert close(log)["moves"] == []
     repo.write("stray.txt", "2\n")
     assert list(rows(close(log, "--dry-run"))) == ["commit:unknown", "push"]
     repo.write("stray.txt", "1\n")
     close(log, "--pick", "push")
-    assert remote.head() == repo.head()
-
-
-def test_the_hint_runs_the_rows_that_were_shown_ticked(repo):
-    bug_fixed(repo)
-    repo.add_remote()
-    assert "--pick commit\n" in repo.sess("close", "--skip", "push", code=3).err
+    assert remote.head("import") == repo.head()
 
 
 def test_the_reason_for_resolving_a_card_reaches_its_commit_also_with_a_message(repo):
@@ -276,7 +265,9 @@ def test_files_written_by_a_close_that_skipped_the_commit_are_mine_afterwards(re
 def test_a_saved_plan_that_no_longer_holds_gives_a_new_one(repo, change, why):
     log = bug_fixed(repo)
     repo.add_remote()
-    old = close(log, code=3)["plan"]
+    shown = log.sess("close", "--json", "--skip", "push", code=3)
+    old = shown.json["plan"]
+    assert f"--plan {old} --pick commit\n" in shown.err
     change(log)
     before = repo.snapshot()
 
@@ -328,13 +319,6 @@ def test_a_card_that_the_branch_closes_is_resolved_only_with_the_merge(repo):
     assert (row["default"], row["requires"]) == (False, ["merge"])
     repo.sess("close", "--yes", "--pick", "merge,resolve:BUG-004")
     assert repo.git("ls-tree", "-r", "--name-only", "main").split() == ["README.md", "parser.py"]
-
-
-def test_parking_a_feature_branch_again_does_not_ask_about_the_merge_again(repo):
-    repo.git("switch", "-qc", "import")
-    log = half_done(repo)
-    assert results(close(log, "--yes"))["merge"] == "declined"
-    assert close(log, "--dry-run")["moves"] == []
 
 
 def test_an_edit_through_a_link_commits_the_target_and_adds_no_secret(repo):

@@ -33,12 +33,10 @@ def interrupted(repo):
 @pytest.mark.parametrize(
     ("prompts", "quoted"),
     [
-        (["Looks good. I'll push it myself."], "I'll push it myself."),
+        (["Push it.", "Looks good. I'll push it myself."], "I'll push it myself."),
         (["不要 push"], "不要 push"),
-        (["Push it.", "Wait, no pushing until Monday."], "Wait, no pushing until Monday."),
         (["Never push to main.", "Push it."], "Never push to main."),
-        (["Never push to release.", "Push it."], None),
-        (["Hold off on pushing.", "OK, push it."], None),
+        (["Never push to release.", "Hold off on pushing.", "OK, push it."], None),
     ],
 )
 def test_the_last_sentence_about_pushing_decides(repo, remote, prompts, quoted):

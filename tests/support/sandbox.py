@@ -36,6 +36,10 @@ email = dev@example.com
 defaultBranch = main
 [gc]
 auto = 0
+[maintenance]
+auto = false
+[receive]
+autogc = false
 """
 
 
