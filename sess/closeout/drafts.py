@@ -5,18 +5,12 @@ import os
 import stat
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Protocol
 
 from msgspec.structs import replace
 
 from sess.base.files import inside, read_bytes
 from sess.base.secrets import find_secrets, mask_secrets
 from sess.ledger.files.edits import Edit, edited
-
-
-class HasEdits(Protocol):
-    @property
-    def edits(self) -> Sequence[Edit]: ...
 
 
 class Overlay:
@@ -31,10 +25,10 @@ class Overlay:
             return self.contents[path]
         return read_bytes(inside(self.root, path))
 
-    def try_out(self, change: HasEdits) -> dict[str, bytes | None]:
-        """Apply all the edits of a move or an action, or none. Return the new content of each file."""
+    def try_out(self, edits: Iterable[Edit]) -> dict[str, bytes | None]:
+        """Apply all the edits, or none. Return the new content of each file."""
         written: dict[str, bytes | None] = {}
-        for edit in change.edits:
+        for edit in edits:
             current = written[edit.path] if edit.path in written else self.read(edit.path)
             written[edit.path] = edited(edit, current)
         self.contents.update(written)

@@ -119,14 +119,10 @@ def wrapped(text: str, bullet: str = "") -> str:
     )
 
 
-def card_of(path: str) -> str | None:
-    return id_of_file(posixpath.basename(path))
-
-
 def describe_files(workspace: Workspace, files: Sequence[Dirty]) -> str:
     """Return a subject that names the files, for a change whose purpose nobody has stated."""
     work = [file for file in files if not workspace.is_ledger(file.path)]
-    cards = list(filter(None, (card_of(file.path) for file in files)))
+    cards = list(filter(None, (id_of_file(file.path) for file in files)))
     if cards and not work and all(file.change == "new" for file in files):
         return f"Log {listing(cards)}"
     if all(file.path.startswith(f"{CARRY_FOLDER}/") for file in files):

@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple
 
 from sess.base.errors import SessError
 from sess.closeout.actions.base import check_git_writable
+from sess.closeout.backlog import Backlog
 from sess.closeout.jobs import Running
 from sess.closeout.message import Style
 from sess.closeout.moves import Move
@@ -159,6 +160,7 @@ class Facts(NamedTuple):
     jobs: list[Running]
     offered: Sequence[OwnedFile]  # The dirty files that some move may commit.
     settled: set[str]
+    backlog: Backlog
     default_branch: DefaultBranch | None
     earlier: Sequence[Review]  # The closes in this repository that `close --all` runs before this one.
 

@@ -13,6 +13,7 @@ from sess.base.files import fingerprint
 from sess.base.notices import warn
 from sess.base.state import from_stored, to_stored
 from sess.base.text import listing, one_line
+from sess.closeout.backlog import Backlog
 from sess.closeout.drafts import changed_files, content_id
 from sess.closeout.jobs import running_jobs, with_liveness
 from sess.closeout.journal import Journal, load_journal
@@ -107,7 +108,8 @@ def _make_plan(seen: Review, earlier: Sequence[Review], *, publishes: bool) -> P
     situation = seen.situation._replace(notes=unused_notes)
     default_branch = find_default_branch(workspace.git, workspace.settings.main_branch)
     offered = offered_files(situation, plan.wishes)
-    facts = Facts(situation, seen.jobs, offered, settled, default_branch, earlier)
+    backlog = Backlog(workspace, [move for close in earlier for move in close.plan.moves])
+    facts = Facts(situation, seen.jobs, offered, settled, backlog, default_branch, earlier)
     claimed = {file.path for file in (*situation.files, *offered) if file.owner == "mine"}
     plan.foreign = tuple(file.path for file in situation.files if file.path not in claimed)
 

@@ -75,7 +75,7 @@ class Reconciler:
         shared = written_paths(earlier)
         edits = [*earlier, *(edit for edit in move.edits if edit.path in shared)]
         with suppress(SessError):
-            Overlay(self._root).try_out(WriteFiles(tuple(edits)))
+            Overlay(self._root).try_out(edits)
             if not any(edit.is_whole for edit in edits):
                 return move
         return unticked(move, f"another session's close also writes {listing(shared)}")
@@ -119,7 +119,7 @@ class Reconciler:
         overlay = Overlay(self._root)
         try:
             for move in in_running_order(list(needed.values())):
-                overlay.try_out(move)
+                overlay.try_out(move.edits)
         except SessError as error:
             return error
         return None

@@ -53,7 +53,7 @@ def begin(seen: Review, picked: Sequence[Move]) -> Journal:
     check_git_writable(workspace, [move.action for move in picked])
     for move in in_running_order(picked):
         try:
-            overlay.try_out(move)
+            overlay.try_out(move.edits)
         except SessError as error:
             raise UsageError(f"{move.id} does not fit the other rows: {error.message}", "Skip it.") from error
     journal = journal_for(seen, picked)

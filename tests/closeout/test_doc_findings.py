@@ -2,6 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from sess.closeout.backlog import Backlog
 from sess.closeout.docs.document import Document, Finding, heading_slug
 from sess.closeout.docs.findings import doc_findings, splices
 from sess.closeout.moves import edit_move
@@ -28,7 +29,7 @@ def repo(sandbox):
 
 def report(repo, drafts=(), notes=()):
     here = situation(repo, notes=notes)
-    return doc_findings(here, [file.path for file in here.checkout.dirty], drafts)
+    return doc_findings(here, [file.path for file in here.checkout.dirty], drafts, Backlog(here.workspace))
 
 
 def rows(repo, drafts=()):

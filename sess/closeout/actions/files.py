@@ -46,7 +46,7 @@ class WriteFiles(Action, tag="files"):
                 self._remove_temporary_files(root)
             else:
                 self._back_up(context)
-            contents = Overlay(root, self._earlier_contents()).try_out(self)
+            contents = Overlay(root, self._earlier_contents()).try_out(self.edits)
             if changed := self.changed_by_others(root):
                 raise SessError(f"{listing(changed)} has changed since the close stopped.", CLOSE_AFRESH)
             _claim(context, contents)
@@ -95,7 +95,7 @@ class WriteFiles(Action, tag="files"):
             content = read_bytes(inside(workspace.root, path))
             if content and (copy := keep_if_uncommitted(workspace, path, content)):
                 warn(f"{path} had text that was never committed. A copy is in {copy}")
-        contents = Overlay(workspace.root).try_out(self)
+        contents = Overlay(workspace.root).try_out(self.edits)
         self.backups = {path: _backup(workspace.root, path, content) for path, content in contents.items()}
         context.save()
 

@@ -76,7 +76,7 @@ class Change:
         self.drafted_by: dict[str, list[Move]] = {}
         for move in drafts:
             with suppress(SessError):
-                for path in self._overlay.try_out(move):
+                for path in self._overlay.try_out(move.edits):
                     self.drafted_by.setdefault(path, []).append(move)
         staged = {file.renamed_from: file.path for file in checkout.dirty if file.renamed_from}
         self._staged_renames = {old: new for old, new in staged.items() if new in dirty}

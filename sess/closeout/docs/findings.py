@@ -10,6 +10,7 @@ from typing import NamedTuple
 from sess.base.errors import SessError
 from sess.base.files import decode
 from sess.base.text import clip, listing, one_line, safe
+from sess.closeout.backlog import Backlog
 from sess.closeout.docs.change import Change
 from sess.closeout.docs.document import Document, Finding
 from sess.closeout.docs.links import broken_links, removed_mentions
@@ -17,12 +18,10 @@ from sess.closeout.docs.prose import restatements, stale_pins, terminology, vola
 from sess.closeout.docs.reading_list import reading_list
 from sess.closeout.drafts import Overlay, edit_text, masked
 from sess.closeout.moves import Move, edit_move, unticked
-from sess.closeout.moves.log import debt_move, drafted_cards
 from sess.ledger.files.edits import Edit
 from sess.ledger.situation import Situation
 from sess.ledger.state.notes import Note
 from sess.ledger.summary import joined
-from sess.ledger.workspace import Workspace
 
 _RULES = (broken_links, removed_mentions, stale_pins, volatile_ids, terminology, restatements)
 _MARGINS = (0, *(2**power for power in range(21)))  # Up to the size of the largest doc.
@@ -36,13 +35,12 @@ class DocReport(NamedTuple):
     reading_list: list[dict[str, str]]
 
 
-def _noted_move(workspace: Workspace, note: Note, others: Sequence[Move]) -> Move | None:
+def _noted_move(note: Note, backlog: Backlog) -> Move | None:
     """Return the move for a `doc` note: its edit, or a card if it gives none."""
     text = one_line(note.text, 100)
     if note.edit is None:
         problem = one_line(note.why or note.text)
-        taken = drafted_cards(others)
-        move = debt_move(workspace, f"log:{note.number}", text, problem=problem, area="docs", taken=taken)
+        move = backlog.log_debt(f"log:{note.number}", text, problem=problem, area="docs")
         return replace(move, settles=(note.key,)) if move else None
     edit = masked(note.edit)
     why = one_line(note.why) if note.why else None
@@ -90,7 +88,7 @@ def _text_with(change: Change, doc: Document, picked: Sequence[Move]) -> str:
     overlay = Overlay(change.workspace.root)
     with suppress(SessError):
         for move in picked:
-            overlay.try_out(move)
+            overlay.try_out(move.edits)
         return decode(overlay.read(doc.path) or b"", doc.path).text
     return ""
 
@@ -108,7 +106,7 @@ def _causes(change: Change, finding: Finding) -> tuple[str, ...]:
 
 
 def _move(
-    change: Change, findings: Sequence[Finding], requires: tuple[str, ...], others: Sequence[Move]
+    change: Change, findings: Sequence[Finding], requires: tuple[str, ...], backlog: Backlog
 ) -> Move | None:
     """Return the one move for findings of the same sort in one doc: their edits, or else a card."""
     first, doc = findings[0], findings[0].doc
@@ -119,8 +117,7 @@ def _move(
         move_id = f"log:{first.kind}:{doc.path}"
         problem = f"{evidence}; the fix needs a reader"
         title = f"{doc.path}: {summary}"
-        taken = drafted_cards(others)
-        card = debt_move(change.workspace, move_id, title, problem=problem, area=doc.path, taken=taken)
+        card = backlog.log_debt(move_id, title, problem=problem, area=doc.path)
         return replace(card, requires=requires) if card else None
     drafts = change.drafted_by.get(doc.path, [])
     edits, fixed = splices(
@@ -138,11 +135,13 @@ def _move(
     return unticked(move, "it changes prose, and a rule cannot tell what the sentence means")
 
 
-def doc_findings(situation: Situation, changed: Sequence[str], drafts: Sequence[Move]) -> DocReport:
+def doc_findings(
+    situation: Situation, changed: Sequence[str], drafts: Sequence[Move], backlog: Backlog
+) -> DocReport:
     """Return the doc moves. `changed` are the dirty paths to commit, and `drafts` the close's other moves."""
     moves: list[Move] = []
     for note in situation.notes:
-        if note.kind == "doc" and (move := _noted_move(situation.workspace, note, [*drafts, *moves])):
+        if note.kind == "doc" and (move := _noted_move(note, backlog)):
             moves.append(move)
     change = Change(situation.workspace, situation.checkout, changed, [*drafts, *moves])
     if not change.paths:
@@ -154,6 +153,6 @@ def doc_findings(situation: Situation, changed: Sequence[str], drafts: Sequence[
             sort = finding.kind, finding.doc, action
             groups.setdefault((sort, _causes(change, finding)), []).append(finding)
     for (_, requires), findings in groups.items():
-        if move := _move(change, findings, requires, [*drafts, *moves]):
+        if move := _move(change, findings, requires, backlog):
             moves.append(move)
     return DocReport(moves, len(change.docs), reading_list(change))

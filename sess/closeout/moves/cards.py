@@ -12,7 +12,7 @@ from sess.base.notices import warn
 from sess.base.text import markdown, one_line
 from sess.cards.drafts import block_text
 from sess.cards.finished import strongest
-from sess.cards.folder import card_ids, read_cards
+from sess.cards.folder import card_ids
 from sess.cards.ids import mentioned_ids
 from sess.cards.model import Card, Verdict
 from sess.closeout.drafts import edit_text, masked
@@ -26,9 +26,8 @@ from sess.ledger.state.notes import Note
 
 def propose(facts: Facts, plan: Plan) -> Iterator[Move]:
     situation, workspace = facts.situation, facts.situation.workspace
-    root, cards_dir = workspace.root, workspace.settings.cards_dir
-    search = start_search(workspace) if card_ids(root, cards_dir) else None
-    cards = read_cards(root, cards_dir)
+    search = start_search(workspace) if card_ids(workspace.root, workspace.settings.cards_dir) else None
+    cards = facts.backlog.cards  # They are read while git searches the history.
     outcomes = _outcomes(situation.notes, cards)
     if not cards:
         return

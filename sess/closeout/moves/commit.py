@@ -9,10 +9,11 @@ from sess.agents.shell.checks import runs_tests
 from sess.base.files import size_label
 from sess.base.notices import warn
 from sess.base.text import clip, count, listing
+from sess.cards.ids import id_of_file
 from sess.closeout.actions.commit import Commit
 from sess.closeout.drafts import Overlay, covers
 from sess.closeout.leaks import find_leaks
-from sess.closeout.message import card_of, describe_files, draft_message, style_of
+from sess.closeout.message import describe_files, draft_message, style_of
 from sess.closeout.moves import Move, cautioned, unticked
 from sess.closeout.moves.compose import MAIN_COMMIT, compose_commits, describe_commit
 from sess.closeout.plan import CommitBasis, CommitDraft, Facts, Plan, Wishes
@@ -255,14 +256,14 @@ def _paths_of(situation: Situation, files: Sequence[OwnedFile]) -> tuple[str, ..
 
 
 def _gives_a_cards_reason(note: Note) -> bool:
-    return note.kind == "commit" and bool(note.card) and [card_of(path) for path in note.paths] == [note.card]
+    return note.kind == "commit" and bool(note.card) and list(map(id_of_file, note.paths)) == [note.card]
 
 
 def _resolved_cards(facts: Facts) -> dict[str, CommitDraft]:
     """Return the reason for each card that `sess card resolve` deleted, in the session or from a terminal."""
     workspace = facts.situation.workspace
-    deleted = {file.path for file in facts.offered if file.dirty.change == "deleted" and card_of(file.path)}
-    if not deleted:
+    deleted = {file.path for file in facts.offered if file.dirty.change == "deleted"}
+    if not any(map(id_of_file, deleted)):
         return {}
     reasons = {}
     for note in (*load_notes(workspace.store, own_subject(workspace)), *facts.situation.notes):
@@ -291,7 +292,7 @@ def _left_out(situation: Situation, plan: Plan) -> set[str]:
     writers = [move for move in plan.moves if HANDOVER_FILE in move.paths]
     if [move.kind for move in writers] == ["ledger-clear"]:
         # Clearing a region that was never committed leaves nothing to commit.
-        cleared = Overlay(workspace.root).try_out(writers[0])[HANDOVER_FILE]
+        cleared = Overlay(workspace.root).try_out(writers[0].edits)[HANDOVER_FILE]
         if cleared == committed_bytes(workspace, HANDOVER_FILE):
             left_out.add(HANDOVER_FILE)
     return left_out

@@ -5,10 +5,11 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from sess.base.text import count, listing, safe
+from sess.cards.ids import id_of_file
 from sess.closeout.actions.commit import Commit
 from sess.closeout.drafts import covers
 from sess.closeout.journal import Step
-from sess.closeout.message import card_of, draft_message, wrapped
+from sess.closeout.message import draft_message, wrapped
 from sess.closeout.moves import Move
 from sess.closeout.plan import CommitDraft, Plan, Review, Wishes
 from sess.ledger.model import OwnedFile
@@ -144,7 +145,7 @@ def _message_for_moves(
     """Return the message of a commit that holds only what the close itself writes."""
     phrases = [move.summary for move in writers if move.kind == "fix-now"]
     commit_type = None if phrases else "chore"
-    resolved = [card for path in reasons if (card := card_of(path))]
+    resolved = [card for path in reasons if (card := id_of_file(path))]
     if resolved:
         phrases.append(f"Resolve {listing(resolved)}")
     kinds = {move.kind for move in writers}
@@ -165,7 +166,7 @@ def _finished(plan: Plan, commit: CommitDraft, reasons: Mapping[str, str]) -> Co
     paragraphs = [commit.message.strip()]
     for path, reason in reasons.items():
         if path in commit.paths:  # A resolved card leaves nothing behind but this reason.
-            paragraphs.append(wrapped(f"Resolves {card_of(path)}. {reason}"))
+            paragraphs.append(wrapped(f"Resolves {id_of_file(path)}. {reason}"))
     message = safe("\n\n".join(paragraphs))
     if plan.parks and PARKED_TRAILER not in message.split("\n"):
         # git reads trailers only from the last paragraph, so this one joins those that are there.

@@ -7,7 +7,7 @@ from sess.closeout.plan import Facts, Plan
 
 def propose(facts: Facts, plan: Plan) -> list[Move]:
     changed = [file.path for file in facts.offered if file.owner == "mine"]
-    report = doc_findings(facts.situation, changed, plan.moves)
+    report = doc_findings(facts.situation, changed, plan.moves, facts.backlog)
     plan.docs_checked = report.checked
     plan.reading_list = tuple(report.reading_list)
     return report.moves

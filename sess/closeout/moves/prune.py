@@ -9,7 +9,6 @@ from sess.base.notices import warn
 from sess.base.text import listing, one_line
 from sess.closeout.actions.refs import DeleteBranch, RemoveWorktree, why_worktree_stays
 from sess.closeout.moves import Move, unticked
-from sess.closeout.moves.log import debt_move, drafted_cards
 from sess.closeout.plan import Facts, Plan
 from sess.ledger.situation import Situation
 from sess.ledger.workspace import Workspace
@@ -67,7 +66,7 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
         elif branch in published and pr_bases is None:
             move = unticked(move, "whether an open PR is based on it is unknown")
         moves.append(move)
-    return [*moves, *_worktree_moves(situation, worktrees, proofs), *_recurrence(workspace, plan, moves)]
+    return [*moves, *_worktree_moves(situation, worktrees, proofs), *_recurrence(facts, moves)]
 
 
 def _candidates(situation: Situation, default: DefaultBranch, refs: Mapping[str, str]) -> dict[str, str]:
@@ -107,8 +106,9 @@ def _worktree_moves(
         )
 
 
-def _recurrence(workspace: Workspace, plan: Plan, moves: Sequence[Move]) -> Iterator[Move]:
+def _recurrence(facts: Facts, moves: Sequence[Move]) -> Iterator[Move]:
     """Offer a card about the workflow, once landed branches have piled up close after close."""
+    workspace = facts.situation.workspace
     try:
         earlier = workspace.store.load(_streak_document(workspace)).get("streak", [])
     except NewerFormatError:
@@ -118,9 +118,9 @@ def _recurrence(workspace: Workspace, plan: Plan, moves: Sequence[Move]) -> Iter
         return
     branches = listing([deletion.branch for deletion in _deletions(moves)])
     found = f"{closes} closes in a row found branches to prune, now {branches}"
-    summary, taken = "Merged branches are left behind for each close to prune", drafted_cards(plan.moves)
+    summary = "Merged branches are left behind for each close to prune"
     problem = f"{found}; whatever merges them does not delete them"
-    if move := debt_move(workspace, _LOG_MOVE, summary, problem=problem, area="branch workflow", taken=taken):
+    if move := facts.backlog.log_debt(_LOG_MOVE, summary, problem=problem, area="branch workflow"):
         yield move
 
 
