@@ -41,12 +41,14 @@ def _read_batch(source: str) -> tuple[str, str]:
 
 def _store(workspace: Workspace, subject: Subject, live: Sequence[Session], notes: list[Note]) -> list[Note]:
     """Store all of the notes or none, and give an ID to each item that they add."""
-    if named := [note.id for note in notes if note.id]:
+    named = [note.id for note in notes if note.id]
+    if named:
         known = {item.id for item in gather(workspace, subject, live, keep_ids=True).ledger.items}
-        if unknown := [name for name in named if name not in known]:
-            raise SessError(
-                f"There is no item {unknown[0]}.", "`sess status` shows the IDs. No note was stored."
-            )
+        for name in named:
+            if name not in known:
+                raise SessError(
+                    f"There is no item {name}.", "`sess status` shows the IDs. No note was stored."
+                )
     with finishing():
         notes = add_notes(workspace.store, subject, notes)
     if any(note.kind in ITEM_KINDS and not note.id for note in notes):
@@ -65,8 +67,10 @@ def _note_json(note: Note) -> dict[str, object]:
 
 
 def _note_line(note: Note) -> str:
-    text = note.text or (note.edit.path if note.edit else note.stated_at)
-    words = (f"[{note.kind}]", note.id, note.card, text, note.why and f"(why: {note.why})")
+    place = note.edit.path if note.edit else note.stated_at
+    words = [f"[{note.kind}]", note.id, note.card, note.text or place]
+    if note.why:
+        words.append(f"(why: {note.why})")
     return " ".join(one_line(word) for word in words if word)
 
 

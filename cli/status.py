@@ -92,7 +92,9 @@ def _next_move(situation: Situation) -> str:
 
 
 def _item_json(item: Item) -> dict[str, object]:
-    detail = f"{as_sentence(detail_of(item))} {item.rest}".lstrip() if item.rest else detail_of(item)
+    detail = detail_of(item)
+    if item.rest:
+        detail = f"{as_sentence(detail)} {item.rest}".lstrip()
     fields = {"id": item.id, "status": item.status, "text": item.text, "workstream": item.workstream}
     return {**fields, "detail": detail or None, "owner": item.owner, "card": item.card}
 
@@ -146,8 +148,11 @@ def _heading(text: str) -> None:
 
 def _lines_below(item: Item) -> Iterator[str]:
     """Yield an item's facts, and the options of a question or a pointer to the rest of a long request."""
-    if facts := [fact for fact in (detail_of(item), item.owner and f"Owner: {item.owner}") if fact]:
-        yield " · ".join(facts)
+    facts = [detail_of(item)]
+    if item.owner:
+        facts.append(f"Owner: {item.owner}")
+    if any(facts):
+        yield " · ".join(filter(None, facts))
     if not item.rest:
         return
     quoted = [f"│ {' '.join(line.split())}" for line in item.words.split("\n") if line.strip()]

@@ -67,7 +67,9 @@ def _uncommitted(workspace: Workspace, digest: Digest, files: Sequence[OwnedFile
 def _ledger_with_lasting_ids(workspace: Workspace, subject: Subject, evidence: Evidence) -> Ledger:
     ledger = build_ledger(evidence)
     new_keys = [item.key for item in ledger.items if item.key not in evidence.ids]
-    ids = keep_item_ids(workspace.store, subject, new_keys) if new_keys else None
+    if not new_keys:
+        return ledger
+    ids = keep_item_ids(workspace.store, subject, new_keys)
     if ids is None or list(ids) == [*evidence.ids, *new_keys]:
         return ledger
     return build_ledger(replace(evidence, ids=ids))  # Another process gave out IDs meanwhile.

@@ -14,7 +14,7 @@ from sess.ledger.items.from_notes import apply_notes, note_items
 from sess.ledger.items.from_prompts import reminder_items, request_item, whole_request
 from sess.ledger.items.next_action import choose_next_step, told_next_action
 from sess.ledger.items.requests import Request, sort_into_requests
-from sess.ledger.model import INHERITED, UNDER_WAY, Item, Ledger, Status, by_priority
+from sess.ledger.model import INHERITED, UNDER_WAY, Item, Ledger, by_priority
 from sess.ledger.state.item_ids import item_id
 from sess.ledger.summary import joined
 from sess.wording.phrases import coverage, keywords, title
@@ -50,8 +50,9 @@ def _with_parts(request: Request, parts: list[Item], evidence: Evidence) -> Iter
     item = request_item(request, evidence)
     for turn in request.turns:
         is_current = turn.started >= evidence.current_since
-        is_untouched = is_current and item.status == "done" and not request.has_result
-        once_approved: Status = "pending" if is_untouched else item.status
+        once_approved = item.status
+        if is_current and item.status == "done" and not request.has_result:
+            once_approved = "pending"
         parts += from_agent.plan_items(turn, once_approved, is_current)
         parts += from_agent.picker_items(turn, is_current)
     if request.turns and request.turns[-1] is evidence.turns[-1] and not request.verdict:
@@ -101,7 +102,8 @@ def _add_card_steps(items: dict[str, Item], evidence: Evidence) -> None:
         planned = keywords(step.text)
         for key in own_keys:
             item, said = items[key], keywords(items[key].text)
-            if item.text == step.text or (coverage(planned, said) > 0.8 and coverage(said, planned) >= 0.5):
+            is_alike = coverage(planned, said) > 0.8 and coverage(said, planned) >= 0.5
+            if is_alike or item.text == step.text:
                 items[key] = replace(item, status=item.status if step.is_open else "done", card=step.card)
                 break
         else:

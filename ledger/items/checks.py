@@ -11,12 +11,13 @@ _LANGUAGES = ("pytest unittest tox", "npm pnpm yarn bun jest vitest", "go", "car
 
 def _repeats(check: Check, earlier: Check) -> bool:
     """Return whether a check ran all that an earlier one did. `make test` may run any language's tests."""
+    if not covers(check.name, earlier.name):
+        return False
     runners = {runner_of(check.name), runner_of(earlier.name)}
     words = set(" ".join(runners).split())
     are_tests = all(re.search("test|spec|jest|tox", runner) for runner in runners)
     languages = [programs for programs in _LANGUAGES if words.intersection(programs.split())]
-    is_same_suite = len(runners) == 1 or (are_tests and len(languages) < 2)
-    return is_same_suite and covers(check.name, earlier.name)
+    return len(runners) == 1 or (are_tests and len(languages) < 2)
 
 
 def command_of(check: Check) -> str:

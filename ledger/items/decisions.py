@@ -47,8 +47,8 @@ def _took_as_asked(turn: Turn, step: str) -> bool:
     """Return whether the turn edited, committed or pushed at the person's word."""
     if step == "edit":
         return bool(turn.files) and turn.reading.kind != "question"
-    took_it = bool(turn.commits) if step == "commit" else turn.pushed
-    return took_it and (turn.reading.kind == "yes" or step in turn.reading.opening.lower())
+    was_asked = turn.reading.kind == "yes" or step in turn.reading.opening.lower()
+    return was_asked and {"commit": bool(turn.commits), "push": turn.pushed}[step]
 
 
 def standing_instructions(evidence: Evidence) -> list[str]:

@@ -94,7 +94,9 @@ class Evidence(Struct, dict=True):
             return self.turns[-1].state
         if self.is_caller:
             return "ended"
-        return "running" if self.live and self.live.status not in ("idle", "shell") else "interrupted"
+        if self.live and self.live.status not in ("idle", "shell"):
+            return "running"
+        return "interrupted"
 
     @cached_property
     def last_reply(self) -> str:

@@ -84,10 +84,12 @@ def task_items(evidence: Evidence) -> Iterator[Item]:
 def plan_items(turn: Turn, once_approved: Status, is_current: bool) -> Iterator[Item]:
     """Yield an item for each plan of a turn."""
     for plan in turn.plans:
-        status: Status = once_approved if plan.approved else "cancelled"
         # Esc at the approval rejects the plan and stops the turn, and yet decides nothing.
-        is_undecided = plan.approved is None or (not plan.approved and turn.state != "ended")
-        if is_current and is_undecided and plan is turn.plans[-1]:
+        is_undecided = plan.approved is None or turn.state != "ended"
+        status: Status = "cancelled"
+        if plan.approved:
+            status = once_approved
+        elif is_current and is_undecided and plan is turn.plans[-1]:
             status = "proposed"
         text = f"Carry out the plan: {plan.title.removeprefix('Plan: ')}"
         item = _item(f"plan:{plan.id}", "plan", status, text, turn.id)
@@ -107,7 +109,9 @@ def picker_items(turn: Turn, is_current: bool) -> Iterator[Item]:
             ]
             words = "\n".join([question.text, *options])
             item = _item(f"ask:{ask.id}:{number}", "question", "discussing", text, turn.id, words)
-            yield item if is_current and not ask.answers else replace(item, status="done", folded=True)
+            if ask.answers or not is_current:
+                item = replace(item, status="done", folded=True)
+            yield item
 
 
 def job_items(evidence: Evidence) -> Iterator[Item]:
@@ -119,9 +123,8 @@ def job_items(evidence: Evidence) -> Iterator[Item]:
         key = f"job:{job.id}"
         if job.outcome is None and (evidence.live or job.started >= evidence.current_since):
             # A subagent's report is work still to come. A server or a watcher never reports.
-            item = _item(
-                key, "obstacle" if job.kind == "subagent" else "job", "in-progress", job.what, job.turn
-            )
+            kind: ItemKind = "obstacle" if job.kind == "subagent" else "job"
+            item = _item(key, kind, "in-progress", job.what, job.turn)
             yield replace(item, detail=f"A background {job.kind} that has not reported")
         elif key in evidence.ids:
             yield _item(key, "job", "done" if job.outcome == "ok" else "cancelled", job.what, job.turn)
@@ -135,7 +138,9 @@ def permission_items(evidence: Evidence) -> Iterator[Item]:
     if digest.turns and any(plan.approved is None for plan in digest.turns[-1].plans):
         return  # The prompt asks to approve the plan, which has an item of its own.
     key, text = f"permission:{len(digest.turns)}", "Answer the permission prompt"
-    if call := next((call for call in digest.open_calls.values() if not call.permitted), None):
-        key = f"permission:{call.id}"
-        text += f" for {call.tool} {code(one_line(call.command or call.about, 80))}"
+    for call in digest.open_calls.values():
+        if not call.permitted:
+            key = f"permission:{call.id}"
+            text += f" for {call.tool} {code(one_line(call.command or call.about, 80))}"
+            break
     yield Item(key, "obstacle", "blocked", text, owner=PERSON)

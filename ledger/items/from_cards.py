@@ -10,12 +10,18 @@ from sess.agents.digest import Turn
 from sess.cards.ids import mentioned_ids
 from sess.cards.plan import plan_steps
 from sess.ledger.items.evidence import Evidence, has_result
-from sess.ledger.model import Item
+from sess.ledger.model import Item, Status
 from sess.wording.cards import closed_cards, names_remainder, step_reports
 from sess.wording.endings import read_ending
 from sess.wording.phrases import title
 from sess.wording.prompts import OPENING_LIMIT, asked_to_finish
 from sess.wording.sentences import sentences
+
+
+def _has_reserve(turn: Turn, reply: str, evidence: Evidence) -> bool:
+    if any(failure in turn.checks for failure in evidence.failures):
+        return True
+    return any(map(names_remainder, sentences(reply))) or read_ending(reply).kind != "none"
 
 
 def _steps_done_in(turn: Turn, card_id: str, labels: Sequence[str], evidence: Evidence) -> Sequence[str]:
@@ -27,8 +33,7 @@ def _steps_done_in(turn: Turn, card_id: str, labels: Sequence[str], evidence: Ev
         return []
     reports = step_reports(reply, labels)
     asked = asked_to_finish(opening)  # Such as "step 2" or "BUG-012".
-    has_failed = any(failure in turn.checks for failure in evidence.failures)
-    if asked and not (has_failed or any(map(names_remainder, sentences(reply))) or read_ending(reply).text):
+    if asked and not _has_reserve(turn, reply, evidence):
         if asked.casefold() == card_id.casefold() and not reports:
             return labels
         reports |= step_reports(f"{asked} done", labels)
@@ -48,6 +53,5 @@ def card_step_items(evidence: Evidence) -> Iterator[Item]:
                 done.update(_steps_done_in(turn, card.id, labels, evidence))
         for step in steps:
             key, text = f"card:{card.id}:{step.label}", title(step.text, OPENING_LIMIT)
-            yield Item(
-                key, "step", "done" if step.label in done else "pending", text, words=step.text, card=card.id
-            )
+            status: Status = "done" if step.label in done else "pending"
+            yield Item(key, "step", status, text, words=step.text, card=card.id)

@@ -43,11 +43,22 @@ def note_items(evidence: Evidence) -> Iterator[Item]:
 
 def _orphan(key: str, items: Iterable[Item]) -> Item:
     """Return an item for a noted ID whose evidence gives none any more, as after a rewind."""
-    source = next((item for item in items if item.turns and item.turns[0] in key), None)
-    text = f'A part of "{source.text}"' if source else "An item that an earlier report listed"
     if key.startswith("deferred:"):
-        text = key.split(":", 2)[-1]
-    return Item(key, "note", "pending", text, turns=source.turns if source else ())
+        return Item(key, "note", "pending", key.split(":", 2)[-1])
+    for source in items:
+        if source.turns and source.turns[0] in key:
+            return Item(key, "note", "pending", f'A part of "{source.text}"', turns=source.turns)
+    return Item(key, "note", "pending", "An item that an earlier report listed")
+
+
+def _overrule(items: dict[str, Item], item: Item, note: Note) -> None:
+    if item.spoken_at > note.at:
+        return
+    item = items[item.key] = _with_note(item, note)
+    if item.status in (*FINISHED, "deferred"):  # Its open parts go with it.
+        for part in items.values():
+            if part.parent == item.key and part.is_open and not part.noted:
+                items[part.key] = replace(part, status=item.status, detail=None, folded=True)
 
 
 def apply_notes(items: dict[str, Item], evidence: Evidence) -> None:
@@ -55,11 +66,6 @@ def apply_notes(items: dict[str, Item], evidence: Evidence) -> None:
     for note in evidence.notes:
         if not note.id or note.kind not in _STATUS_OF_KIND:
             continue
-        key = next((key for key, number in evidence.ids.items() if item_id(number) == note.id), None)
-        if key is None or (key in items and items[key].spoken_at > note.at):
-            continue
-        item = items[key] = _with_note(items.get(key) or _orphan(key, items.values()), note)
-        if item.status in (*FINISHED, "deferred"):  # Its open parts go with it.
-            for part in items.values():
-                if part.parent == key and part.is_open and not part.noted:
-                    items[part.key] = replace(part, status=item.status, detail=None, folded=True)
+        for key, number in evidence.ids.items():
+            if item_id(number) == note.id:
+                _overrule(items, items.get(key) or _orphan(key, items.values()), note)

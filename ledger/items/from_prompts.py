@@ -31,7 +31,8 @@ def _results_of(turns: Sequence[Turn]) -> str:
         facts.append(f"made {count(len(commits), 'commit')}")
     if any(turn.pushed for turn in turns):
         facts.append("pushed")
-    if names := dict.fromkeys(f"`{basename(path)}`" for turn in turns for path in turn.files):
+    names = dict.fromkeys(f"`{basename(path)}`" for turn in turns for path in turn.files)
+    if names:
         facts.append("changed " + plain(listing(list(names))))
     if checks := checks_in(turns):
         check, verdict = checks[-1], "passed"
@@ -46,8 +47,9 @@ def _results_of(turns: Sequence[Turn]) -> str:
 
 def detail_of(item: Item) -> str:
     """Return the line below an item. It is worded on demand, since a long session shows few of its items."""
-    results = _results_of(item.work) if item.status == "done" else ""
-    return ". ".join(filter(None, (item.detail, results)))
+    if item.status != "done":
+        return item.detail or ""
+    return ". ".join(filter(None, (item.detail, _results_of(item.work))))
 
 
 def _resume_when(condition: str) -> str | None:
@@ -67,8 +69,8 @@ def _unfinished_turn(request: Request, evidence: Evidence) -> Standing:
     if evidence.state == "failed":
         if turn.error is None:
             return "blocked", API_ERROR
-        kind = "" if turn.error.kind == "api_error" else f"{turn.error.kind.replace('_', ' ')}: "
-        return "blocked", f"{API_ERROR} ({kind}{clip(turn.error.message, 100)})"
+        cause = f"{turn.error.kind.replace('_', ' ')}: {clip(turn.error.message, 100)}"
+        return "blocked", f"{API_ERROR} ({cause.removeprefix('api error: ')})"
     facts = []
     if evidence.state == "interrupted":
         facts.append(_interruption(request))
@@ -105,7 +107,9 @@ def _standing_of(request: Request, evidence: Evidence) -> Standing:
         kind, said = request.verdict.reading.kind, request.verdict.reading.opening
         if kind == "later":
             return "deferred", _resume_when(condition_in(said))
-        return "cancelled", "Reason: declined" if kind == "no" else f'Reason: you said "{said}"'
+        if kind == "no":
+            return "cancelled", "Reason: declined"
+        return "cancelled", f'Reason: you said "{said}"'
     is_current = request.turns[-1].started >= evidence.current_since
     if is_current and evidence.state != "ended":
         return _unfinished_turn(request, evidence)
@@ -169,10 +173,13 @@ def _carried_work(item: Item, request: Request, evidence: Evidence) -> Item:
         item = replace(item, spoken_at=own_turns[-1].started)
     if request.verdict or any(turn.calls for turn in own_turns):
         status, detail = _standing_of(request, evidence)
-        was_passed_by = status == "cancelled" and not request.verdict
-        still_fails = status == "done" and failed and not (passed or request.has_result)
-        return item if was_passed_by or still_fails else replace(item, status=status, detail=detail)
-    return replace(item, status="done", detail=f"{command_of(passed)} passed", work=()) if passed else item
+        if status == "cancelled" and not request.verdict:
+            return item  # It was interrupted again, and is no less open for that.
+        if status != "done" or not failed or request.has_result:
+            return replace(item, status=status, detail=detail)
+    if passed:
+        return replace(item, status="done", detail=f"{command_of(passed)} passed", work=())
+    return item
 
 
 def reminder_items(turn: Turn) -> Iterator[Item]:

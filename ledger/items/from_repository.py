@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 
+from msgspec.structs import replace
+
 from sess.base.text import code, count, listing, one_line
 from sess.ledger.model import PERSON, REPOSITORY_STREAM, Item, OwnedFile, Status
 from sess.repo.checkout import Checkout
@@ -22,9 +24,7 @@ _WHEN_DONE = {
 
 
 def _item(key: str, text: str, detail: str | None = None, status: Status = "pending") -> Item:
-    owner = PERSON if key == UNEXPLAINED and status == "pending" else None
-    is_folded = status == "done" and key != PR
-    return Item(key, "repository", status, text, REPOSITORY_STREAM, detail, owner=owner, folded=is_folded)
+    return Item(key, "repository", status, text, REPOSITORY_STREAM, detail)
 
 
 def _chores(checkout: Checkout, files: Sequence[OwnedFile], unpublished: int) -> Iterator[Item]:
@@ -41,7 +41,7 @@ def _chores(checkout: Checkout, files: Sequence[OwnedFile], unpublished: int) ->
         yield _item(COMMIT, f"Commit {count(len(own), 'uncommitted file')}: {listing(own, 4)}", detail)
     if unknown := paths("unknown"):
         text = f"Check {count(len(unknown), 'uncommitted file')} of unknown origin: {listing(unknown, 4)}"
-        yield _item(UNEXPLAINED, text)
+        yield replace(_item(UNEXPLAINED, text), owner=PERSON)
     if checkout.ahead:
         text = f"Push {count(checkout.ahead, 'commit')} to {code(checkout.upstream or '')}"
         detail = f"It has diverged: {count(checkout.behind, 'commit')} behind" if checkout.behind else None
@@ -76,7 +76,7 @@ def repository_items(
     checkout: Checkout, files: Sequence[OwnedFile], unpublished: int, pr: PullRequest | None
 ) -> list[Item]:
     """Return the items for a git operation under way, uncommitted files, unpushed commits and the PR."""
-    items = {key: _item(key, text, status="done") for key, text in _WHEN_DONE.items()}
+    items = {key: replace(_item(key, text), status="done", folded=True) for key, text in _WHEN_DONE.items()}
     items |= {item.key: item for item in _chores(checkout, files, unpublished)}
     if pr:
         items[PR] = _pull_request(pr)

@@ -121,7 +121,9 @@ def _inferred(evidence: Evidence, items: Sequence[Item]) -> NextStep:
         return _for_repository(chores[PR])
     if open_items and (open_items[0].status != "deferred" or not chores):
         return _for_item(open_items[0], open_items)
-    return _for_repository(next(iter(chores.values()))) if chores else _for_finished_work(evidence, items)
+    if chores:
+        return _for_repository(next(iter(chores.values())))
+    return _for_finished_work(evidence, items)
 
 
 def told_next_action(evidence: Evidence) -> str:
@@ -141,7 +143,8 @@ def _inherited_next_action(evidence: Evidence, items: Sequence[Item]) -> str:
 
 def choose_next_step(evidence: Evidence, items: Sequence[Item]) -> NextStep:
     """Return the next step. One that somebody wrote is kept whole, and an inferred one is kept short."""
-    if told := told_next_action(evidence) or _inherited_next_action(evidence, items):
+    told = told_next_action(evidence) or _inherited_next_action(evidence, items)
+    if told:
         return NextStep(told, as_sentence(told))
     step = _inferred(evidence, items)
     return NextStep(as_sentence(clip(step.action, _ACTION_LIMIT - 1)), as_sentence(step.move), step.is_close)

@@ -33,14 +33,16 @@ def _first_request(evidence: Evidence) -> str:
 def topic_of(evidence: Evidence, items: Sequence[Item]) -> tuple[str, str | None]:
     """Return the session's topic and, where the words are not the person's, whose they are."""
     digest, goal = evidence.digest, "".join(evidence.noted("goal")[-1:])
-    if chosen := goal or digest.name or evidence.inheritance.summary.topic:
+    chosen = goal or digest.name or evidence.inheritance.summary.topic
+    if chosen:
         return one_line(chosen, _TOPIC_LIMIT), None
     if digest.title:
         return one_line(digest.title, _TOPIC_LIMIT), "the client's title"
     if request := subject_of(_first_request(evidence)):
         first = split_sentences(request)[0]
-        is_first_enough = len(request) > _TOPIC_LIMIT and len(keywords(first)) > _ENOUGH_KEYWORDS
-        return title(first if is_first_enough else request, _TOPIC_LIMIT), None
+        if len(request) > _TOPIC_LIMIT and len(keywords(first)) > _ENOUGH_KEYWORDS:
+            request = first
+        return title(request, _TOPIC_LIMIT), None
     noted = [item.text for item in items if item.kind == "note"]
     return one_line(noted[0] if noted else evidence.branch or "this repository", _TOPIC_LIMIT), None
 

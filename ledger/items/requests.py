@@ -92,7 +92,9 @@ def _answered_offer(turn: Turn, previous: Request | None) -> Request | None:
     offer = turn.reading.answers
     if previous is None or offer is None or offer.kind != "offer" or turn.mid_turn:
         return None
-    name = _after(offer.text, previous) if read_prompt(offer.text).names_nothing else offer.text
+    name = offer.text
+    if read_prompt(name).names_nothing:  # As in "Proceed?"
+        name = _after(name, previous)
     return Request(f"ending:{previous.turns[-1].id}", title(name, OPENING_LIMIT))
 
 
@@ -124,8 +126,9 @@ def _next_inherited(inherited: Sequence[Request]) -> Request | None:
 def _inherited_named(text: str, inherited: Sequence[Request]) -> Request | None:
     """Return the inherited work whose words `text` repeats most, if it repeats half of them."""
     best = max(inherited, key=lambda request: coverage(keywords(request.name), keywords(text)))
-    is_question = best.inherited and best.inherited.status == "discussing"
-    return None if is_question or coverage(keywords(best.name), keywords(text)) < 0.5 else best
+    if best.inherited and best.inherited.status == "discussing":
+        return None
+    return best if coverage(keywords(best.name), keywords(text)) >= 0.5 else None
 
 
 def _taken_up(
@@ -133,7 +136,7 @@ def _taken_up(
 ) -> Request | None:
     """Return the inherited work that the turn takes up, if any."""
     reading = turn.reading
-    if reading.kind == "question" and not has_result(turn):
+    if not inherited or (reading.kind == "question" and not has_result(turn)):
         return None
     if is_resume(turn):
         return _next_inherited(inherited)
@@ -166,8 +169,9 @@ def _ruled_on(turn: Turn, previous: Request | None, requests: Sequence[Request])
 def _worked_on(turn: Turn, previous: Request | None) -> Request:
     if previous and not previous.verdict and _continues(turn, previous):
         return previous
-    offer = _answered_offer(turn, previous) if turn.reading.kind == "yes" else None
-    return offer or _new_request(turn, previous)
+    if turn.reading.kind == "yes":
+        return _answered_offer(turn, previous) or _new_request(turn, previous)
+    return _new_request(turn, previous)
 
 
 def sort_into_requests(evidence: Evidence) -> list[Request]:
@@ -177,10 +181,11 @@ def sort_into_requests(evidence: Evidence) -> list[Request]:
     for item in inheritance.summary.open_items:
         inherited[INHERITED + item.text] = Request(INHERITED + item.text, item.text, inherited=item)
     requests: dict[str, Request] = {}
+    arrived: list[Request] = []
     previous = None  # The request of the turn before.
     for turn in evidence.turns:
-        has_arrived = bool(inherited) and (is_resume(turn) or turn.started > inheritance.at)
-        if has_arrived:
+        if turn.started > inheritance.at or is_resume(turn):
+            arrived = list(inherited.values())
             requests.update(inherited)
         request = None
         if turn.reading.kind in ("no", "never-mind", "later"):
@@ -189,8 +194,7 @@ def sort_into_requests(evidence: Evidence) -> list[Request]:
             request.verdict = turn
         # "Never mind, fix the footer" goes on to other work.
         if request is None or (request.turns and not request.files.issuperset(turn.files)):
-            taken_up = _taken_up(turn, previous, [*inherited.values()], inheritance) if has_arrived else None
-            request = taken_up or _worked_on(turn, previous)
+            request = _taken_up(turn, previous, arrived, inheritance) or _worked_on(turn, previous)
             request.verdict = None
         request.turns.append(turn)
         request.has_result |= has_result(turn)

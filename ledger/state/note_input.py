@@ -32,8 +32,9 @@ def _spelled(word: object, joint: str) -> str:
 def _kind(word: object) -> str:
     kind = _spelled(word, "-").replace("canceled", "cancelled").replace("watchout", "watch-out")
     if kind not in KINDS:
-        problem = f"`{one_line(str(word), 40)}` is not a kind of note." if word else "The note has no `kind`."
-        raise UsageError(problem, f"Use one of: {', '.join(KINDS)}.")
+        raise UsageError(
+            f"`{one_line(str(word), 40)}` is not a kind of note.", f"Use one of: {', '.join(KINDS)}."
+        )
     return kind
 
 
@@ -87,7 +88,9 @@ def _missing_part(note: Note) -> str | None:
         return "text"
     if note.kind == "finding" and not note.edit and (note.type not in TYPES or not note.why):
         return "`edit`; or `type` (BUG, DEBT or GAP) and `why` it cannot be finished now"
-    return "`to`" if note.kind == "relay" and not note.to else None
+    if note.kind == "relay" and not note.to:
+        return "`to`"
+    return None
 
 
 def _checked_fields(given: Mapping[str, object]) -> dict[str, object]:
@@ -102,6 +105,8 @@ def _checked_fields(given: Mapping[str, object]) -> dict[str, object]:
         raise SessError(f"The note is larger than the limit of {size_label(SMALL_LIMIT)}.", "Shorten it.")
     if unknown := [f"`{one_line(key, 30)}`" for key in fields if key not in _KEYS]:
         raise UsageError(f"A note has no key {listing(unknown)}.", f"Its keys are: {', '.join(_KEYS)}.")
+    if "kind" not in fields:
+        raise UsageError("The note has no `kind`.", f"Use one of: {', '.join(KINDS)}.")
     return fields
 
 
@@ -111,7 +116,9 @@ def make_notes(workspace: Workspace, given: Mapping[str, object]) -> list[Note]:
     texts: dict[str, Any] = {
         key: safe(_text(key, fields[key])).strip() for key in _TEXT_KEYS if key in fields
     }
-    note, paths = Note(_kind(fields.get("kind")), **texts), fields.get("paths", [])
+    note, paths = Note(_kind(fields["kind"]), **texts), fields.get("paths", [])
+    if not isinstance(paths, list):
+        paths = [paths]
     if note.kind in ITEM_KINDS and re.fullmatch(r"(?:[Rr]\d{1,6}[, ]*)+", note.text):  # An ID is no text.
         note = replace(note, id=f"{note.id or ''} {note.text}", text="")
     ids = [_item_id(word) for word in re.findall(r"[^,\s]+", note.id or "")]
@@ -124,7 +131,7 @@ def make_notes(workspace: Workspace, given: Mapping[str, object]) -> list[Note]:
         type=note.type and note.type.upper(),
         row=_spelled(note.row or "doc-update", "-") if note.kind == "doc" else None,
         edit=_edit(workspace, fields["edit"]) if "edit" in fields else None,
-        paths=tuple(_path(workspace, path) for path in (paths if isinstance(paths, list) else [paths])),
+        paths=tuple(_path(workspace, path) for path in paths),
     )
     if missing := _missing_part(note):
         raise UsageError(f"A note of the kind `{note.kind}` needs {missing}.", "See `sess note --help`.")
@@ -159,11 +166,8 @@ def parse_batch(workspace: Workspace, text: str, name: str) -> list[Note]:
         raise SessError(f"{name}:{error.line}: it is not JSON, and {error.problem}.", error.hint) from error
     if isinstance(entries, dict):
         entries = entries["notes"] if list(entries) == ["notes"] else [entries]
-    if (
-        not text.strip()
-        or not isinstance(entries, list)
-        or not all(isinstance(entry, dict) for entry in entries)
-    ):
+    is_list = isinstance(entries, list) and all(isinstance(entry, dict) for entry in entries)
+    if not is_list or not text.strip():
         raise SessError(f"{name} is not a list of notes.", 'Write it like [{"kind": "next", "text": "..."}].')
     notes = []
     for number, entry in enumerate(entries, 1):

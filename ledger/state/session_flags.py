@@ -33,11 +33,11 @@ class Marks(Struct):
 
 
 def _merge(copies: Sequence[Document]) -> Document:
-    merged: Document = {
-        "hook_rewrites": sorted({at for copy in copies for at in copy.get("hook_rewrites", ())})
-    }
-    for name in ("times", "claims", "earlier_claims"):
-        merged[name] = {key: value for copy in copies for key, value in copy.get(name, {}).items()}
+    merged: Document = {"times": {}, "claims": {}, "earlier_claims": {}, "hook_rewrites": []}
+    for copy in copies:
+        for name in ("times", "claims", "earlier_claims"):
+            merged[name].update(copy.get(name, {}))
+        merged["hook_rewrites"] = sorted({*merged["hook_rewrites"], *copy.get("hook_rewrites", ())})
     return merged
 
 
@@ -72,7 +72,9 @@ def claim_writes(
     """Record what was written for the session, as each absolute path's content before and after."""
     claims = {}
     for path, (before, after) in writes.items():
-        kept = before.count(b"\n") if before and after and after.startswith(before) else 0
+        kept = 0
+        if before and after and after.startswith(before):
+            kept = before.count(b"\n")
         claims[path] = Claim(time.time(), None if after is None else fingerprint(after), kept)
     _add_claims(store, agent, session_id, claims)
 

@@ -28,6 +28,7 @@ _VERBS_BY_TYPE = {
 }
 _TYPE_OF_VERB = {verb: kind for kind, verbs in _VERBS_BY_TYPE.items() for verb in verbs.split()}
 _IRREGULAR_PAST = {"made": "make", "wrote": "write", "rewrote": "rewrite", "built": "build", "hid": "hide"}
+_IRREGULAR_PAST |= {"set": "set", "split": "split"}
 _VAGUE = (
     "bug issue error problem failure fix change plan design finding feedback comment review item step task "
     "code work following remaining requested everything both two three four five repo summary thing rest"
@@ -132,7 +133,9 @@ def planned_change(title: str) -> str:
     if sum(word[0].isupper() for word in words) * 2 > len(words):
         words = ["-".join(map(lowered, word.split("-"))) for word in words]
     phrase = " ".join(words)
-    return _as_change(capitalised(phrase) if is_order(phrase) else f"Implement {lowered(phrase)}")
+    if is_order(phrase):
+        return _as_change(capitalised(phrase))
+    return _as_change(f"Implement {lowered(phrase)}")
 
 
 def _present_tense(past: str) -> str:
@@ -140,7 +143,7 @@ def _present_tense(past: str) -> str:
     for verb in (past[:-2], past[:-1], past[:-3], past[:-3] + "y"):
         if past.endswith("ed") and verb in _TYPE_OF_VERB:
             return verb
-    return past if past in ("set", "split") else _IRREGULAR_PAST.get(past, "")
+    return _IRREGULAR_PAST.get(past, "")
 
 
 def _second_deed(match: re.Match[str]) -> str:

@@ -146,7 +146,7 @@ def _question_or_offer(sentence: _Sentence, following: Sequence[_Sentence]) -> E
 
 def _wait_in(last_sentences: Sequence[str]) -> Ending:
     for sentence in last_sentences:
-        match = _search(sentence, *_WAITS) if _search(sentence, _WAITING_CUES) else None
+        match = _search(sentence, _WAITING_CUES) and _search(sentence, *_WAITS)
         if match is None:
             continue
         thing = re.split(_END_OF_THING, match["thing"])[0].strip(" .…!:,)")

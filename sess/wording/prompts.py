@@ -44,7 +44,7 @@ _SHORT_KINDS: dict[PromptKind, str] = {
     "later": _LATER,
     "no": r"(?:(?:no|nope|thanks|thank you|don'?t|leave it|skip it|need)\W*)+$",
 }
-_ASKS_FOR_WORK = rf"{_FILLER}(?:can|could|would|will) (?:you|we)\b"
+_ASKS_FOR_WORK = rf"(?:.*[,.;:!?] )?{_FILLER}(?:can|could|would|will) (?:you|we)\b"
 _ASKS_TO_KNOW = rf"(?!{_ASKS_FOR_WORK})(?:.*[?？]$|{_FILLER}(?:what|why|how|where|which|who)\b)"
 _LEAD_IN = rf"(?i)^(?:Implement the following plan: |{_FILLER}(?:can you (?:please )?)?)"
 _VAGUE = "fix implement apply patch address handle finish work try start issue problem changes"
@@ -93,8 +93,10 @@ class PromptReading(Struct, gc=False):
 
 def named_by_verdict(opening: str) -> frozenset[str]:
     """Return the keywords by which a "never mind" or a "later" names its work, as in "forget the cache"."""
-    match = re.match(_NEVER_MIND, opening.lower()) or re.match(_LATER, opening.lower())
-    return keywords(match["about"] if match and match["about"] else "")
+    for pattern in (_NEVER_MIND, _LATER):
+        if match := re.match(pattern, opening.lower()):
+            return keywords(match["about"] or "")
+    return frozenset()
 
 
 def condition_in(opening: str) -> str:

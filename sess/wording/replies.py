@@ -49,8 +49,11 @@ def closing_passage(reply: str) -> str:
     while paragraphs and (len(passage) < _ENOUGH_CONTEXT or passage.count("```") % 2):
         passage = f"{paragraphs.pop()}\n\n{passage}"
     options = options_in(reply)
-    with_options = reply[reply.rfind(options[0].line) :] if len(options) > 1 else ""
-    return with_options if len(passage) < len(with_options) <= _OPTIONS_REACH else passage
+    if len(options) > 1:
+        with_options = reply[reply.rfind(options[0].line) :]
+        if len(passage) < len(with_options) <= _OPTIONS_REACH:
+            return with_options
+    return passage
 
 
 def remaining_work(reply: str) -> list[str]:

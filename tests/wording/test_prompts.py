@@ -12,7 +12,13 @@ KINDS = {
     "pick": ["2", "option B", "do 1 and 3"],
     "question": ["why is it slow", "Is that a breaking change?", "这是什么？"],
     "sess": ["/sess-close", "run sess status"],
-    "request": ["can you commit?", "yes, but rename it first", "No, the other button", "Add a footer"],
+    "request": [
+        "can you commit?",
+        "Lint fails, can we fix it?",
+        "yes, but rename it first",
+        "No, the other button",
+        "Add a footer",
+    ],
 }
 
 
