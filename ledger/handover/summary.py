@@ -46,9 +46,9 @@ def next_step(summary: Summary, *, by_number: bool = False) -> str:
 
     It calls an item by its opening words, or `by_number` for a reader who also has the last reply.
     """
-    action = summary.next_action
+    action = summary.next_action.partition(' The reply ended: "')[0]
     if by_number:
-        action = re.sub(r' The (?:last )?reply ended: ".*', "", action)
+        action = action.partition(' The last reply ended: "')[0]
     for number, item in enumerate(summary.open_items, 1):
         text, detail = re.escape(item.text), re.escape(str(item.detail))
         mention = re.search(rf'(?:"{text}"|(?<=: ){text}(?! \w))(?i:\. {detail}| \({detail}\))?', action)
@@ -162,10 +162,11 @@ def _opener(situation: Situation, summary: Summary) -> str:
     project = workspace.common_dir.parent if workspace.common_dir.name == ".git" else workspace.root
     place = f"branch {code(branch)}" if branch else "a detached HEAD"
     open_texts = [*(item.text for item in summary.open_items), *summary.repository_items]
+    finished = [text.partition(" (committed ")[0] for text in reversed(summary.completed)]
     first_step = clip(_first_sentence(next_step(summary, by_number=True)), 2 * NAME_LIMIT)
     sentences = [
         f"Continuing {who} for project {code(project.name)} on {place}, in {code(str(workspace.root))}.",
-        _tally("Completed", summary.completed[::-1], "most recently"),
+        _tally("Completed", finished, "most recently"),
         _tally("Still open", open_texts, "the most important being"),
         f"Start by running `sess resume {summary.label}`.",
         f"Next action: {as_sentence(first_step)}",
