@@ -113,7 +113,6 @@ def _reply(hooks: Hooks, payload: Fields, event: Fields, root: str | None) -> by
         memo["owed"] = "briefing"
     elif event["event"] == "started" and may_hold_work:
         memo["owed"] = "mention"
-    permit = hooks.permit(payload, memo)
     owed, context = "", ""
     if hooks.is_heard(payload):
         owed = str(memo.pop("owed", "")) or _unreported_compaction(hooks, event, memo)
@@ -126,7 +125,7 @@ def _reply(hooks: Hooks, payload: Fields, event: Fields, root: str | None) -> by
         from sess.ledger.handover.on_hooks import context_for
 
         context = f"{context_for(event, owed)}\n\n{context}".strip()
-    return hooks.reply(payload, context) if context else permit
+    return hooks.reply(payload, context) if context else b""
 
 
 def _unreported_compaction(hooks: Hooks, event: Fields, memo: Fields) -> str:

@@ -1,13 +1,11 @@
 import json
 import os
 import sys
-from pathlib import Path
 
 import pytest
 
 from sess.agents.hooks.model import hooks_of
 from sess.agents.hooks.state import hook_states
-from sess.agents.install.plan import skill_pages
 from sess.base.state import Store
 from sess.ledger.handover.snapshots import load_snapshots
 from sess.ledger.state.session_flags import set_mark
@@ -193,25 +191,3 @@ def test_a_slow_snapshot_outlives_the_hook_that_codex_would_kill(sandbox):
     assert sandbox.run(sys.executable, "-c", SLOW_SNAPSHOT, "hook", "codex", stdin=ended) == (0, "", "")
     (sandbox.home / "go").touch()
     wait_for((sandbox.home / "saved").exists, "the snapshot")
-
-
-def test_copilot_runs_unasked_only_what_this_turns_skill_allows():
-    hooks, memo = hooks_of("copilot"), {}
-    page = Path(hooks.skills_folder(), "sess-list/SKILL.md")
-    page.parent.mkdir(parents=True)
-    page.write_bytes(skill_pages("/bin/sess")["sess-list"].replace(b"--format markdown)", b"--recent:*)"))
-
-    def permit(name, **fields):
-        return hooks.permit({"hook_event_name": name, **fields}, memo)
-
-    def allowed():
-        tails = ["--json", "--json --act", "--recent 'a; b' -x", "--recent; rm a", '--recent "$(rm a)"']
-        tails += ["--recent > a", "--recent\nrm a"]
-        calls = {tail: {"command": f"/bin/sess list {tail}"} for tail in tails}
-        return [tail for tail in tails if permit("PreToolUse", tool_name="Bash", tool_input=calls[tail])]
-
-    assert allowed() == []
-    permit("PostToolUse", tool_name="skill", tool_input={"skill": "sess-list"})
-    assert allowed() == ["--json", "--recent 'a; b' -x"]
-    permit("UserPromptSubmit", prompt="Thanks")
-    assert allowed() == []

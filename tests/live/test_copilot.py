@@ -8,7 +8,6 @@ from sess.agents.hooks.state import hook_states
 from tests.support.copilot_rig import ask, bash, edit, patch, question, write
 from tests.support.model_server import call
 from tests.support.needs import only_need
-from tests.support.sandbox import SESS
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.agents
@@ -108,21 +107,3 @@ def test_its_shell_still_works_when_the_hooks_outlive_sess(copilot, repo, sandbo
     copilot.on("make it", bash("touch made"), "Made it.")
     copilot.headless(repo, "make it")
     assert (repo / "made").exists()
-
-
-def test_in_manual_mode_a_skill_reads_unasked_but_does_not_write_unasked(copilot, repo, sandbox):
-    sandbox.sess("setup", "--agent", "copilot", "--yes")
-    copilot.settings["defaultPermissionMode"] = "manual"
-    pane = copilot.start(repo)
-    copilot.on("# Session status", bash(f"{SESS} status --view open"), call("skill", skill="sess-list"))
-    copilot.on("# List sessions", bash(f"{SESS} list --json"), bash(f"{SESS} note pending 'Add jitter'"))
-    pane.until_prompt("/sess-status now", showing="Do you want")
-    assert "Next move" in str(copilot.server.requests[-1].body) and copilot.results()[-1].startswith("[]")
-
-
-def test_a_skill_never_overrules_the_persons_denial(copilot, repo, sandbox):
-    sandbox.sess("setup", "--agent", "copilot", "--yes")
-    copilot.on("list them", call("skill", skill="sess-list"))
-    copilot.on("# List sessions", bash(f"{SESS} list --json"), "It was denied.")
-    copilot.headless(repo, "list them", "--deny-tool", "shell")
-    assert "denied" in copilot.results()[-1]

@@ -141,10 +141,6 @@ class Hooks:
         output = {"hookEventName": text(payload, "hook_event_name"), "additionalContext": context}
         return dump({"hookSpecificOutput": output})
 
-    def permit(self, payload: Fields, memo: Fields) -> bytes:
-        """Return the output that lets a skill's command run unasked, where the client itself cannot."""
-        return b""
-
     def usage(self, record: Fields) -> tuple[int, int]:
         """Return the tokens in context and the window's size by one transcript record; 0 for unknown."""
         return 0, 0
