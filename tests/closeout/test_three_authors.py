@@ -129,13 +129,9 @@ class World:
         log = self.sessions.get(author) or SimpleNamespace(repo=repo, sandbox=repo.sandbox, env={})
         flags = ["--yes"] if author in self.sessions else ["--yes", "--session", "none"]
         before, parent = standing(repo), repo.head()
-        head, index, worktree = (
-            self.tokens_in("HEAD"),
-            self.tokens_in("--cached"),
-            self.tokens_in("--untracked"),
-        )
-
-        entangled = self.entangled_tokens(author)
+        head, index = self.tokens_in("HEAD"), self.tokens_in("--cached")
+        worktree = self.tokens_in("--untracked") if IS_LONG_RUN else set()
+        entangled = self.entangled_tokens(author) if IS_LONG_RUN else set()
 
         result = forked_sess(log, "commit", *flags)
 
