@@ -6,7 +6,9 @@ import pytest
 
 from sess.base.errors import SessError
 from sess.base.files import decode
+from sess.ledger.select_session import own_subject
 from sess.ledger.state.note_input import parse_batch
+from sess.ledger.state.notes import Note, add_notes
 from sess.ledger.workspace import open_workspace
 from tests.support.claude_log import ClaudeLog
 
@@ -145,9 +147,11 @@ def test_dropping_keeps_the_other_numbers(repo):
 
 
 def test_writers_at_once_lose_nothing(repo):
+    workspace = open_workspace(repo.path)
+    subject, lessons = own_subject(workspace), [f"n{number:02}" for number in range(24)]
     with ThreadPoolExecutor(8) as pool:
-        list(pool.map(lambda n: repo.sess("note", "lesson", f"n{n}"), range(8)))
-    assert sorted(texts(repo)) == [f"n{n}" for n in range(8)]
+        list(pool.map(lambda text: add_notes(workspace.store, subject, [Note("lesson", text)]), lessons))
+    assert sorted(texts(repo)) == lessons
 
 
 def test_an_unwritable_state_folder_falls_back_to_the_worktree_and_both_are_read(repo):

@@ -127,9 +127,9 @@ def test_a_question_far_above_the_end_has_lapsed():
     assert read_ending("Is it the cache?\n\n" + "The loader read the file twice. " * 30).kind == "none"
 
 
-@given(st.sampled_from(QUESTIONS), st.sampled_from([*OFFERS][:15]))
-def test_no_offer_hides_the_question_beside_it(question, offer):
-    assert read_ending(f"{offer}\n\n{question}").kind == "question"
+def test_no_offer_hides_the_question_beside_it():
+    replies = [f"{offer}\n\n{question}" for offer in [*OFFERS][:15] for question in QUESTIONS]
+    assert [reply for reply in replies if read_ending(reply).kind != "question"] == []
 
 
 @given(st.lists(st.sampled_from([*'?`"\n:-*( ', "```", "want me to ", "waiting on ", "\x1b[31m", "or "])))
