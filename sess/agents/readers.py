@@ -77,6 +77,8 @@ class FileReader(Reader):
         super().__init__(session, transcript)
         # The files that the transcript goes on from, each with how many of its bytes count.
         self.unread_history: list[tuple[str, int]] = []
+        # Of the lines that only count tokens, `skips` may keep the newest here. It is parsed at the end.
+        self.usage_line = b""
         self._offset = 0
         self._last_seen: os.stat_result | None = None
         self._checksum = 0
@@ -88,6 +90,11 @@ class FileReader(Reader):
     def skips(self, line: bytes) -> bool:
         """Return whether a line's bytes show that it is not worth parsing."""
         return False
+
+    def forget_usage(self) -> None:
+        """After a compaction, the size of the context is unknown until the model's next response."""
+        self.tokens = self.window = 0
+        self.usage_line = b""
 
     def _ends_checksum(self) -> int:
         """Return a checksum of both ends of what has been read."""
@@ -126,6 +133,9 @@ class FileReader(Reader):
                 yield path, 0, events
         else:
             yield from self._read_lines(path, inf)
+        if self.usage_line:
+            self._events_in(self.usage_line)
+            self.usage_line = b""
         self._checksum = self._ends_checksum()
 
     def _read_lines(self, path: str, end: float) -> Iterator[RecordEvents]:

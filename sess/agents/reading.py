@@ -26,7 +26,7 @@ from sess.base.text import count
 _CACHE = "digests"
 # A read of more bytes than this shows its progress, and repays a second process.
 _LONG_READ = 8 * 1024 * 1024
-_RECORDS_PER_BATCH = 200
+_RECORDS_PER_BATCH = 500
 _BYTES_PER_SAVED_TURN = 500  # Saving a turn takes longer than reading this many bytes again.
 
 

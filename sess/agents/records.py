@@ -3,6 +3,7 @@
 import os
 from collections.abc import Iterable, Mapping
 from datetime import datetime
+from functools import lru_cache
 from typing import Any
 
 Record = Mapping[str, Any]
@@ -75,6 +76,7 @@ def posix_path(path: str) -> str:
     return f"/{path[0].lower()}{path[2:]}".replace("\\", "/")
 
 
+@lru_cache(maxsize=1024)  # A session names the same files again and again.
 def absolute(path: str, cwd: str) -> str:
     return os.path.normpath(os.path.join(cwd, posix_path(path)))
 

@@ -29,7 +29,8 @@ from sess.wording.api_errors import error_kind
 # Each message is recorded twice, and only its item or event tells a prompt from injected context.
 # A command's output is too, and the model's copy matters only while its call is open.
 _REDUNDANT = re.compile(
-    rb'"type":"(?:token_usage_record"|event_msg","payload":\{"type":"(?:agent_reasoning|thread_settings_applied)"'
+    rb'"type":"(?:token_usage_record"|event_msg","payload":\{"type":"'
+    rb'(?:agent_reasoning"|thread_settings_applied"|(?P<usage>token_count","info":\{))'
     rb'|response_item","payload":\{"type":"(?:(?:message|reasoning|additional_tools)"'
     rb'|(?:function|custom_tool)_call_output",(?:"id":"[\w-]{1,80}",)?"call_id":"(?P<call>[\w-]{1,80})"))'
 )
@@ -163,6 +164,8 @@ class RolloutReader(FileReader):
         redundant = _REDUNDANT.search(line, 0, 280)
         if redundant is None:
             return False
+        if redundant["usage"]:
+            self.usage_line = line
         return not redundant["call"] or not self._tools.awaits(redundant["call"].decode())
 
     def events_of(self, record: Record) -> Iterable[e.Event]:
@@ -220,7 +223,7 @@ class RolloutReader(FileReader):
                 terminals = table(table(table(payload, "state"), "command_sessions"), "sessions")
                 return self._tools.update_terminals(at, terminals)
             case "compacted":
-                self.tokens = 0
+                self.forget_usage()
                 return [e.Compacted(at, _summary_in(payload))]
         self.unknown += 1
         return ()

@@ -20,6 +20,7 @@ _FAMILIES = frozenset(
     | {"skill", "subagent", "system", "tool", "tool_search", "user"}
 )
 _SKIPPED = (b'{"type":"hook.', b'{"type":"assistant.turn_', b'{"type":"system.message"', b'{"type":"model.')
+_USAGE = b'{"type":"session.usage_record"'
 _ERROR_KINDS: dict[object, e.ErrorKind] = {
     "rate_limit": "rate_limited",
     "quota": "usage_limit",
@@ -66,6 +67,9 @@ class EventReader(FileReader):
         return edit_in(arguments_in(table(record_at(call_at), "data")), file.path)
 
     def skips(self, line: bytes) -> bool:
+        if line.startswith(_USAGE) and b'"conversation-agent"' in line and b'"agentId"' not in line:
+            self.usage_line = line
+            return True
         return line.startswith(_SKIPPED)
 
     def events_of(self, record: Record) -> Iterable[e.Event]:
@@ -155,7 +159,7 @@ class EventReader(FileReader):
             self._is_working = False
             yield e.Replied(at, text(data, "summary"), final=True)
         elif kind == "compaction_complete" and data.get("success"):
-            self.tokens = 0
+            self.forget_usage()
             yield e.Compacted(at, text(data, "summaryContent"))
         elif kind == "shutdown":  # A signal writes this too, so it is no order to exit.
             yield from self._interrupt(at)
