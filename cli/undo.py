@@ -1,5 +1,6 @@
 """`sess undo`."""
 
+import shlex
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated, Literal
@@ -41,7 +42,8 @@ def command(
         preview = [(step, step.action.why_it_stays(context)) for step in journal.reversible_steps()]
         _report(common, journal, preview, "to undo")
         if not can_prompt(common):
-            tell("Nothing has been undone. Confirm with `sess undo --yes`.")
+            session = f" --session {shlex.quote(common.session)}" if common.session else ""
+            tell(f"Nothing has been undone. Confirm with `sess undo{session} --yes`.")
             return DecisionNeededError.exit_code
         if preview and all(why for _, why in preview):
             tell("None of it can be undone.")

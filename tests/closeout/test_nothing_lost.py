@@ -79,3 +79,4 @@ def test_undo_asks_which_session_only_when_several_have_a_close(repo):
     for log in (first, second):
         succeed(log, "commit", "--yes")
     assert len(repo.sess("undo", "--yes", "--json", code=3).json["candidates"]) == 2
+    assert f"sess undo --session {first.id} --yes" in repo.sess("undo", "--session", first.id, code=3).err
