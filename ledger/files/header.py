@@ -21,7 +21,6 @@ from sess.wording.card_ids import mentions
 
 FORMAT = 1
 _QUOTES = "\"'“”‘’"
-_BEFORE_KEY = r"(?<=[\r\n])(?![\n \t-])"  # A line that is indented or a list item belongs to the key above.
 
 
 class FormatError(SessError):
@@ -45,13 +44,16 @@ class Header(NamedTuple):
 
     @property
     def written_at(self) -> float | None:
-        """`updated` as a time, in UTC unless it names a zone. Of any form but ISO 8601, the day counts."""
-        spelling = self.updated
-        if not re.fullmatch(r"\d{4}-\d\d-\d\d[T ][\d:.+Z-]+", spelling):
-            spelling = find_date(spelling) or ""
-        with suppress(ValueError, OverflowError):
-            moment = datetime.fromisoformat(spelling)
-            return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
+        """`updated` as a time, in UTC unless it names a zone. None if it names no clear date."""
+        spellings = [self.updated.upper().removesuffix("UTC").strip()]
+        if not re.match(r"\d{4}-\d\d-\d\dT", self.updated):  # A person typed it.
+            day = find_date(self.updated) or ""
+            spellings += [f"{day}T{clock.zfill(5)}" for clock in re.findall(r"\b\d\d?:\d\d", self.updated)]
+            spellings.append(day)
+        for spelling in spellings:
+            with suppress(ValueError, OverflowError):
+                moment = datetime.fromisoformat(spelling)
+                return moment.replace(tzinfo=moment.tzinfo or UTC).timestamp()
         return None
 
     def keys(self) -> dict[str, object]:
@@ -130,7 +132,10 @@ def with_values(block: Frontmatter, values: Mapping[str, object] | None, newline
             new_lines[key_of(line)] = line + newline
     replaced = values or Header().keys()
     text = ""
-    for entry in re.split(_BEFORE_KEY, "".join(block.lines)):
-        text += new_lines.pop(key_of(entry), "") if key_of(entry) in replaced else entry
+    key = ""
+    for line in block.lines:
+        if not line.startswith((" ", "\t", "-")):  # Such a line belongs to the key above.
+            key = key_of(line)
+        text += new_lines.pop(key, "") if key in replaced else line
     text += "".join(new_lines.values())
     return f"---{newline}{text}---{newline}" if text else ""

@@ -121,7 +121,9 @@ def _openings(lines: list[str]) -> dict[int, Section]:
         first, end = block.map
         # People end a paragraph with `---` to draw a rule, which Markdown takes for an underline.
         is_rule = lines[end - 1] == "---" and not _is_label(inline.content)
-        if block.type == "heading_open" and "\n" not in inline.content and not is_rule:
+        is_heading = block.type == "heading_open" and "\n" not in inline.content and not is_rule
+        is_nested = block.level > 0 and not lines[first].lstrip().startswith("#")  # As in a quotation.
+        if is_heading and not is_nested:
             title = without_markup(inline.content)
             found[first] = Section(title, role_of(title), 0, int(block.tag[1]), [""])
             lines[end - 1] = ""
@@ -257,13 +259,11 @@ def _file_note(entry: _Entry) -> FileNote:
     return FileNote(entry.code or "", change.removeprefix("—").strip(), bool(is_flagged))
 
 
-def _topic(sections: Sequence[Section], label: str, anchors: Sequence[str]) -> str:
-    """Return the file's title, or its anchor where the title says no more than the label."""
+def _topic(sections: Sequence[Section], anchors: Sequence[str]) -> str:
+    """Return the file's title, or else its anchor."""
     title = next((section.title for section in sections if section.level == 1 and not section.role), "")
     title = re.sub(r"(?i)^(?:carry|handover|handoff)(?:: | [—–-] |$)", "", title)
-    if anchors and title in ("", label):
-        return anchors[0]
-    return title
+    return title or "".join(anchors[:1])
 
 
 def _summary(sections: Sequence[Section], header: Header) -> Summary:
@@ -286,7 +286,7 @@ def _summary(sections: Sequence[Section], header: Header) -> Summary:
             next_steps = next_steps[:1]
     return Summary(
         label=header.label,
-        topic=_topic(sections, header.label, lines("anchor")),
+        topic=_topic(sections, lines("anchor")),
         completed=lines("completed"),
         current_state=lines("state"),
         open_items=tuple(open_items),

@@ -5,9 +5,7 @@ the notes are whole. The conversation gets most of the other room, and files and
 """
 
 import re
-from bisect import bisect_right
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
 from typing import Any
 
 from msgspec import Struct
@@ -21,7 +19,7 @@ from sess.ledger.files.header import Header
 from sess.ledger.files.index import is_ledger
 from sess.ledger.files.markup import LEFT_OUT, formatted, inline, without_markup
 from sess.ledger.handover.conversation import GAP, cut, fit_messages, is_quoted_in, without_code_blocks
-from sess.ledger.handover.summary import NAME_LIMIT, next_step
+from sess.ledger.handover.summary import NAME_LIMIT
 from sess.ledger.model import NO_AGENT, Decision, OpenItem
 from sess.ledger.summary import Message, Quotations, Summary
 
@@ -30,7 +28,10 @@ NOTHING = "_None._"
 # Codex cuts a hook's context at about 10,000 bytes, and Claude Code at 10,000 characters. A warning that
 # the context is filling may follow the briefing.
 _BRIEFING_BYTE_LIMIT = 9400
-_WORDS_ROOM, _ANSWERS_ROOM, _CARRY_FILES_ROOM, _ROOM_PAST_THE_LIMIT = 3000, 1500, 20_000, 3000
+_WORDS_ROOM = 3000  # For the passage behind one open item.
+_ANSWERS_ROOM = 1500
+_CARRY_FILES_ROOM = 20_000
+_ROOM_PAST_THE_LIMIT = 3000  # For the conversation and the lists, when what is never cut fills the limit.
 _ROOM_FOR_AN_EXCHANGE = 1000  # With less, the last request and reply may not be quoted at all.
 _FILES_SHARE, _COMPLETED_SHARE = 0.07, 0.08  # Of the room, if the conversation could use it all.
 _COMPLETED_IN_GIT = 8
@@ -86,25 +87,24 @@ def _entry(first_line: str, *details: tuple[str, str | None]) -> str:
     return "\n".join([f"- {first_line}", *nested])
 
 
-def _lines_beyond(item: OpenItem) -> list[str]:
-    """Return the lines of the passage behind an item as plain text, without what its own text says."""
-    if not item.words:
-        return []
-    opening = r"\W+".join(re.findall(r"\w+", item.text)) or "^$"
-    passage = re.sub(rf"(?i)^\W*{opening}\b[.,;:!?]* *", "…", cut(item.words, _WORDS_ROOM))
+def _plain_lines(passage: str) -> list[str]:
+    """Return the lines of quoted Markdown as plain text, without their bullets or heading marks."""
     lines = []
     for line in passage.split("\n"):
-        text = without_markup(re.sub(r"^\s*(?:[-*+>]|#{1,6}) +|^```.*", "", line))
-        if re.search(r"\w|\[…", text) and text.rstrip(".!") not in item.text:
+        text = without_markup(re.sub(r"^\s*(?:[-*+>]|#{1,6}) +|^\s*```.*", "", line))
+        if re.search(r"\w|…", text):
             lines.append(text)
     return lines
 
 
 def item_entry(item: OpenItem) -> str:
+    """Return an open item as a list item, with the passage behind it if that says more."""
     details = ("", item.detail), ("**Owner:** ", item.owner), ("**Card:** ", item.card)
     entry = _entry(f"**{item.status}:** {inline(item.text)}", *details)
-    quoted = _lines_beyond(item)
-    return "\n    ".join([f"{entry}\n  - **Quoted:**", *bullets(quoted)]) if quoted else entry
+    quoted = _plain_lines(cut(item.words, _WORDS_ROOM))
+    if " ".join(quoted).rstrip(".!").casefold() in item.text.casefold():
+        return entry
+    return "\n    ".join([f"{entry}\n  - **Quoted:**", *bullets(quoted)])
 
 
 def _decision_entry(decision: Decision) -> str:
@@ -113,7 +113,7 @@ def _decision_entry(decision: Decision) -> str:
 
 
 def _instruction_entry(text: str) -> str:
-    """One that would need escapes is set as code, so that the raw file has it word for word."""
+    """Return a list item that has the instruction word for word: as code, if it would need escapes."""
     line = one_line(text)
     if inline(line) != line or line.startswith("`"):
         line = code(line)
@@ -141,11 +141,16 @@ def _shortened(entries: list[str], room: int, command: str, *, keep_last: bool =
     """Return as many whole entries as fit in `room`, then a line that says how to see the others."""
     if _size(entries) <= room:
         return entries
-    step = -1 if keep_last else 1
     room -= len(f"\n\n_999{LEFT_OUT}{command}._")
-    number = bisect_right(list(accumulate(len(entry) + 1 for entry in entries[::step])), room)
-    kept = entries[::step][:number][::step]
-    return min(entries, [*kept, f"\n_{len(entries) - number:,}{LEFT_OUT}{command}._"], key=_size)
+    kept = []
+    for entry in reversed(entries) if keep_last else entries:
+        room -= len(entry) + 1
+        if room < 0:
+            break
+        kept.append(entry)
+    if keep_last:
+        kept.reverse()
+    return min(entries, [*kept, f"\n_{len(entries) - len(kept):,}{LEFT_OUT}{command}._"], key=_size)
 
 
 def _quotation(message: Message) -> str:
@@ -210,15 +215,20 @@ def _extras(header: Header, summary: Summary, room: int) -> _Parts:
 
 
 def _beside_conversation(summary: Summary) -> Summary:
-    """Return the summary without the words that the conversation quotes in its last exchange."""
-    exchange, items = summary.conversation.messages[:2], []
+    """Return the summary without the passages that the conversation quotes in its last exchange."""
+    exchange = summary.conversation.messages[:2]
+    action = summary.next_action
+    ending = re.search(r' The (?:last )?reply ended: "(.*)"\.?$', action)
+    if ending and is_quoted_in(ending[1], exchange):
+        action = action[: ending.start()]
+    items = []
     for item in summary.open_items:
         if is_quoted_in(item.words, exchange):
             item = replace(item, words="")
-            if item.text.endswith("…") and is_quoted_in(item.text, exchange):
-                item = replace(item, text=clip(item.text, NAME_LIMIT))
+            if item.text.endswith("…"):  # It only opens a passage, so fewer words name it as well.
+                action = action.replace(item.text, clip(item.text, NAME_LIMIT))
         items.append(item)
-    return replace(summary, open_items=tuple(items))
+    return replace(summary, open_items=tuple(items), next_action=action)
 
 
 def _document(opening: str, headings: Mapping[str, str], parts: _Parts) -> str:
@@ -232,15 +242,13 @@ def _document(opening: str, headings: Mapping[str, str], parts: _Parts) -> str:
 
 
 def _title(kind: str, topic: str) -> str:
-    """markdownlint allows no punctuation at the end of a heading."""
+    """Return a file's first heading. markdownlint allows no punctuation at its end."""
     return f"# {kind}: {inline(one_line(topic, 200).rstrip('.,;:!#。，；：！ '))}"
 
 
 def handover_body(header: Header, summary: Summary, limit: int = CHARACTER_LIMIT) -> str:
     """Return a handover's sections in `limit` characters, or more if what is never cut needs more."""
     title = _title("Handover", summary.topic or summary.label)
-    if summary.conversation.messages:
-        summary = replace(summary, next_action=next_step(summary, by_number=True))
     parts = _essentials(header, _beside_conversation(summary))
     room = limit - len(_document(title, _HANDOVER, parts))
     if 0 <= room < _ROOM_FOR_AN_EXCHANGE:
@@ -259,7 +267,7 @@ def compaction_briefing(header: Header, summary: Summary) -> str:
     limit = CHARACTER_LIMIT - 50
     summary = replace(summary, completed=())
     while True:
-        opening = f"**Next action:** {inline(cut(next_step(summary), limit // 2))}\n\n{_AFTER_COMPACTION}"
+        opening = f"**Next action:** {inline(cut(summary.next_action, limit // 2))}\n\n{_AFTER_COMPACTION}"
         whole = _essentials(header, _beside_conversation(summary))
         if limit - len(_document(opening, _BRIEFING, whole)) < _ROOM_FOR_AN_EXCHANGE:
             whole = _essentials(header, summary)
@@ -291,10 +299,9 @@ def for_commit(summary: Summary) -> Summary:
     """
     items = tuple(replace(item, words=without_code_blocks(item.words)) for item in summary.open_items)
     completed = summary.completed[-_COMPLETED_IN_GIT:]
-    public: Summary = _scrubbed(
-        replace(summary, completed=completed, open_items=items, conversation=Quotations())
-    )
-    return replace(public, next_action=next_step(public))
+    summary = replace(summary, completed=completed, open_items=items, conversation=Quotations())
+    public: Summary = _scrubbed(summary)
+    return public
 
 
 def render_carry(header: Header, summary: Summary, cards: Sequence[Card] = ()) -> str:
@@ -308,17 +315,16 @@ def render_carry(header: Header, summary: Summary, cards: Sequence[Card] = ()) -
         files=tuple(file for file in summary.files if not is_ledger(file.path)),
     )
     summary = for_commit(summary)
+    topic = summary.topic or summary.label
     paths = [code(file.path) for file in summary.files if not file.is_deleted and not file.is_outside]
     files = _file_entries(summary, "uncommitted before the park")
     parts = _essentials(header, summary) | {
-        "anchor": [inline(summary.topic or summary.label)],
+        "anchor": [inline(topic)],
         "read_first": [f"- {path}" for path in paths[:3]] or ["- This file; nothing else is needed."],
         "completed": bullets(summary.completed),
         "files": _shortened(files, _CARRY_FILES_ROOM, _command(header, _EVERYTHING)),
     }
-    title = summary.label
     if cards:
-        title = summary.topic or title
         parts["anchor"] = bullets([f"{card.id}: {scrub(card.summary)}" for card in cards])
         parts["read_first"] = [f"- {code(card.path)}: its latest Plan and Progress" for card in cards]
-    return f"{dump_frontmatter(header.keys())}\n{formatted(_document(_title('Carry', title), _CARRY, parts))}"
+    return f"{dump_frontmatter(header.keys())}\n{formatted(_document(_title('Carry', topic), _CARRY, parts))}"

@@ -12,14 +12,14 @@ from sess.agents.diffs import enclosing_name, line_counts
 from sess.agents.digest import Touch, Turn
 from sess.agents.masking import masked_line
 from sess.agents.texts import edit_of
-from sess.base.text import clip, code, count, listing, one_line, scrub, slug
+from sess.base.text import clip, code, listing, one_line, scrub, slug
 from sess.ledger.handover.conversation import conversation_of
 from sess.ledger.model import Item, OpenItem, by_priority
 from sess.ledger.situation import Situation
 from sess.ledger.summary import FileNote, Summary
 from sess.ledger.workspace import HANDOVER_FILE
 from sess.repo.checkout import worktree_root
-from sess.wording.phrases import as_sentence, lowered, without_small_words
+from sess.wording.phrases import lowered, without_small_words
 from sess.wording.sentences import split_sentences
 
 NAME_LIMIT = 90  # Text above this length is a passage. A sentence mentions it, and does not quote it whole.
@@ -39,27 +39,6 @@ def label_for(topic: str, branch: str | None = None, fallback: str = "session") 
 def open_item(item: Item) -> OpenItem:
     """Return what a successor inherits of an item."""
     return OpenItem(item.status, item.text, item.detail, item.owner, item.card, item.words)
-
-
-def next_step(summary: Summary, *, by_number: bool = False) -> str:
-    """Return the next action for a reader who has the open items, without repeating what they say.
-
-    It calls an item by its opening words, or `by_number` for a reader who also has the last reply.
-    """
-    action = summary.next_action.partition(' The reply ended: "')[0]
-    if by_number:
-        action = action.partition(' The last reply ended: "')[0]
-    for number, item in enumerate(summary.open_items, 1):
-        text, detail = re.escape(item.text), re.escape(str(item.detail))
-        mention = re.search(rf'(?:"{text}"|(?<=: ){text}(?! \w))(?i:\. {detail}| \({detail}\))?', action)
-        if mention is None:
-            continue
-        before, after = action[: mention.start()], action[mention.end() :]
-        if by_number:
-            action = as_sentence(f"{before}open item {number}{after}")
-        elif len(item.text) > NAME_LIMIT:
-            action = as_sentence(f'{before}"{clip(item.text, NAME_LIMIT)}"{after}')
-    return action
 
 
 def _shown_path(situation: Situation, path: str) -> str:
@@ -83,25 +62,36 @@ def _describe(path: str, touches: Sequence[Touch]) -> str:
     return f"edited{how} (+{added} -{removed})" if added or removed else f"edited{how}"
 
 
-def _changed_files(situation: Situation) -> tuple[list[FileNote], list[str]]:
-    """Return the files, with the uncommitted first and those outside the worktree last, and the last edit."""
-    digest, notes = situation.digest, {}
-    edits: list[str] = []
+def _newest_first(situation: Situation) -> list[tuple[str, list[Touch]]]:
+    return sorted(situation.digest.files.items(), key=lambda pair: pair[1][-1].at, reverse=True)
+
+
+def _changed_files(situation: Situation) -> list[FileNote]:
+    """Return the uncommitted files, then the others in this worktree, then those outside it."""
+    notes = {}
     for file in situation.files:
         if file.owner in ("mine", "shared"):
             notes[file.path] = FileNote(file.path, _VERBS.get(file.dirty.change, file.dirty.change), True)
-    plan_files = {plan.path for turn in digest.turns for plan in turn.plans}
-    for absolute, touches in sorted(digest.files.items(), key=lambda pair: pair[1][-1].at, reverse=True):
+    plan_files = {plan.path for turn in situation.digest.turns for plan in turn.plans}
+    for absolute, touches in _newest_first(situation):
         path = _shown_path(situation, absolute)
         was_scratch = touches[0].change == "created" and touches[-1].change == "deleted"
         is_work = not (was_scratch or absolute in plan_files or "/.git/" in absolute)
         if path != HANDOVER_FILE and (is_work or path in notes):
             notes[path] = FileNote(path, _describe(absolute, touches), uncommitted=path in notes)
-            if not edits and not notes[path].is_outside:
-                name = enclosing_name(edit_of(touches[-1], absolute), absolute)
-                place = f", in {code(masked_line(name))}" if name else ""
-                edits.append(f"Last edit: {code(path)}{place}.")
-    return sorted(notes.values(), key=lambda note: note.is_outside), edits
+    return sorted(notes.values(), key=lambda note: note.is_outside)
+
+
+def _last_edit(situation: Situation, files: Sequence[FileNote]) -> list[str]:
+    """Return a sentence on which of `files` was changed last in this worktree, if the record says."""
+    in_worktree = {file.path for file in files if not file.is_outside}
+    for absolute, touches in _newest_first(situation):
+        path = _shown_path(situation, absolute)
+        if path in in_worktree:
+            name = enclosing_name(edit_of(touches[-1], absolute), absolute)
+            place = f", in {code(masked_line(name))}" if name else ""
+            return [f"Last edit: {code(path)}{place}."]
+    return []
 
 
 def _repository_state(situation: Situation, files: Sequence[FileNote]) -> Iterator[str]:
@@ -132,7 +122,8 @@ def _finished(item: Item, turns: Sequence[Turn]) -> str:
     """Return an item's name. A request's is short, since the conversation quotes it, and has its commits."""
     if item.kind != "request":
         return item.text
-    name, subjects = item.text, []
+    name = item.text
+    subjects = []
     for number, turn in enumerate(turns, 1):
         if turn.id in item.turns:
             subjects += [f'"{clip(subject, 72)}"' for subject in turn.commits if subject]
@@ -143,35 +134,38 @@ def _finished(item: Item, turns: Sequence[Turn]) -> str:
     return f"{clip(name, NAME_LIMIT // 2)} (committed {listing(list(dict.fromkeys(subjects)), 1)})"
 
 
-def _tally(label: str, texts: Sequence[str], lead_in: str) -> str:
-    """Count items, and quote the first if it is a name. The start of a passage would only mislead."""
-    if not texts:
-        return ""
-    if len(texts[0]) > NAME_LIMIT or re.search('["…]', texts[0]):
-        return f"{label}: {count(len(texts), 'item')}."
-    name = _first_sentence(texts[0]).rstrip(".")
-    return f'{label}: {len(texts)} items, {lead_in} "{name}".' if texts[1:] else f'{label}: "{name}".'
+def _clause(text: str, limit: int) -> str:
+    """Return the start of `text`, with nothing that would end the sentence that it is put into."""
+    joined = "; ".join(map(lowered, re.split(r"(?<=\D)[.!?]+ ", clip(text, limit))))
+    return re.sub(r"[.!?]+(?=[\s)\"]|$)", "", joined)
 
 
 def _opener(situation: Situation, summary: Summary) -> str:
-    """Return the sentences to paste into the next session. They only point at what `sess resume` gives."""
-    workspace, branch, who = situation.workspace, situation.checkout.branch, "work"
+    """Return the three or four sentences to paste into the next session. `sess resume` gives the rest."""
+    workspace, branch = situation.workspace, situation.checkout.branch
+    who = "work"
     if situation.subject.session:
         title = client(situation.subject.agent).title
         who = f"{'an' if title[0] in 'AEIOU' else 'a'} {title} session"
     project = workspace.common_dir.parent if workspace.common_dir.name == ".git" else workspace.root
     place = f"branch {code(branch)}" if branch else "a detached HEAD"
-    open_texts = [*(item.text for item in summary.open_items), *summary.repository_items]
-    finished = [text.partition(" (committed ")[0] for text in reversed(summary.completed)]
-    first_step = clip(_first_sentence(next_step(summary, by_number=True)), 2 * NAME_LIMIT)
     sentences = [
-        f"Continuing {who} for project {code(project.name)} on {place}, in {code(str(workspace.root))}.",
-        _tally("Completed", finished, "most recently"),
-        _tally("Still open", open_texts, "the most important being"),
-        f"Start by running `sess resume {summary.label}`.",
-        f"Next action: {as_sentence(first_step)}",
+        f"Continuing {who} for project {code(project.name)} on {place}, in {code(str(workspace.root))}"
     ]
-    return " ".join(filter(None, sentences))
+    if summary.completed:
+        finished = [_clause(text, 150) for text in summary.completed[-2:]]
+        sentences.append(f"Last session completed: {'; '.join(finished)}")
+    action = re.sub(r"^Nothing is open[^:]*: ", "", summary.next_action)
+    open_texts = [*(item.text for item in summary.open_items), *summary.repository_items]
+    if open_texts:
+        sentences.append(f"The most important open item is: {_clause(open_texts[0], 120)}")
+        if len(open_texts[0]) > NAME_LIMIT:
+            action = action.replace(f'"{open_texts[0]}"', "that item")
+    else:
+        sentences.append("No item is open")
+    first_step = _clause(_first_sentence(action), 240)
+    sentences.append(f"Start by running `sess resume {summary.label}`, then {first_step}")
+    return " ".join(f"{sentence}." for sentence in sentences).replace("….", "...")
 
 
 def summarise(situation: Situation) -> Summary:
@@ -179,7 +173,7 @@ def summarise(situation: Situation) -> Summary:
     ledger, inherited = situation.ledger, situation.inheritance.summary
     cards = tuple(card.id for card in situation.cards)
     label = inherited.label or label_for(ledger.topic, situation.checkout.branch)
-    files, last_edit = _changed_files(situation)
+    files = _changed_files(situation)
     completed, dropped, chores = [], [], []
     for item in ledger.items:
         if item.kind == "repository":
@@ -198,7 +192,7 @@ def summarise(situation: Situation) -> Summary:
         label=cards[0] if cards else label,
         topic=ledger.topic,
         completed=tuple(completed),
-        current_state=(*state, *last_edit, *_repository_state(situation, files)),
+        current_state=(*state, *_last_edit(situation, files), *_repository_state(situation, files)),
         open_items=tuple(map(open_item, by_priority(ledger.items))),
         repository_items=tuple(chores),
         decisions=tuple(ledger.decisions),

@@ -33,9 +33,8 @@ def hide_ledgers(workspace: Workspace) -> None:
         return
     path = Path(workspace.common_dir, "info", "exclude")
     content = read_bytes(path) or b""
-    missing = [
-        line for line in (f"/{HANDOVER_FILE}", f"/{CARRY_FOLDER}/") if line.encode() not in content.split()
-    ]
+    patterns = (f"/{HANDOVER_FILE}", f"/{CARRY_FOLDER}/")
+    missing = [pattern for pattern in patterns if pattern.encode() not in content.splitlines()]
     if missing:
         added = "\n".join(["", '# Added by sess for ledger.carries = "private".', *missing, ""])
         write_atomic(path, content + added.encode())

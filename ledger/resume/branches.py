@@ -41,7 +41,7 @@ class _Lineage:
     def __init__(self, here: Workspace) -> None:
         self.added_by: dict[str, Revision] = {}
         self.outdated: set[str] = set()
-        self._first: dict[str, str] = {}  # The first version of the same work, also for a label.
+        self._first: dict[str, str] = {}  # By version or by label, the first version of the same work.
         self._last: dict[str, tuple[Revision, Blob | None]] = {}  # By first version. None closed the work.
         for revision in revisions_of(here.git, _PLACES):
             removed = [blob for blob in revision.removed if is_carry(blob.path)]
@@ -50,10 +50,12 @@ class _Lineage:
                 self.outdated.add(blob.id)
                 self._last[self._first.get(blob.id, blob.id)] = revision, None
             for blob in added:
-                # A lone carry may also change its label, when the work gets a card.
-                is_lone = len(removed) == len(added) == 1
-                earlier = next((old.id for old in removed if is_lone or _label(old) == _label(blob)), blob.id)
-                first = self._first[blob.id] = self._first[_label(blob)] = self._first.get(earlier, earlier)
+                replaced = [old for old in removed if _label(old) == _label(blob)]
+                if len(removed) == len(added) == 1:  # The label changes when the work gets a card.
+                    replaced = removed
+                earlier = replaced[0].id if replaced else blob.id
+                first = self._first.get(earlier, earlier)
+                self._first[blob.id] = self._first[_label(blob)] = first
                 self._last[first] = revision, blob
                 self.added_by.setdefault(blob.id, revision)
                 self.outdated.discard(blob.id)
@@ -129,12 +131,10 @@ def _carries_at_tips(here: Workspace, holders: _Holders, lineage: _Lineage) -> d
     for blob, tips in holders.items():
         parking = lineage.added_by.get(blob.id, Revision("", "", 0, [], []))
         carries[blob] = _placed(carries[blob], tips, parking, default.name if default else "")
-    for blob, tips in holders.items():
+    for blob in holders:
         news, newer = lineage.sequel(blob.id)
         if newer in carries:
             news += f" on {code(carries[newer].ref or '')}"
-            if any(tip.is_local for tip in tips):  # Whoever has the older version hears it with the newer.
-                carries[newer] = carries[newer]._replace(news=f"{news}.")
         if news:
             carries[blob] = carries[blob]._replace(news=f"{news}.")
     return carries
@@ -155,17 +155,23 @@ def with_branches(here: Workspace, local: list[Candidate], branch_of: Mapping[Pa
             by_stamp[carries[blob].stamp or blob.id] = blob
         elif blob.id not in lineage.outdated:
             offers[blob] = carries[blob]
+    for blob, tips in holders.items():  # Whoever has an older version hears its news with the newer one.
+        _, newer = lineage.sequel(blob.id)
+        if newer in offers and any(tip.is_local for tip in tips):
+            offers[newer] = offers[newer]._replace(news=carries[blob].news)
     found = []
     for candidate in local:
-        own = next((by_stamp[each.stamp] for each in candidate.with_older if each.stamp in by_stamp), None)
-        if own:
-            offers.pop(own, None)
-            newer = lineage.sequel(own.id)[1]
-            if candidate.kind == "carry" and own.id in lineage.outdated and newer in offers:
-                home = offers[newer].tip
-                if home and home.branch == branch_of[candidate.workspace.root]:  # It is merely behind.
-                    offers[newer] = offers[newer]._replace(older=candidate.with_older)
-                    continue
-            candidate = candidate._replace(author=carries[own].author, news=carries[own].news)
-        found.append(candidate)
+        blobs = [by_stamp[version.stamp] for version in candidate.with_older if version.stamp in by_stamp]
+        if not blobs:
+            found.append(candidate)
+            continue
+        own = blobs[0]
+        offers.pop(own, None)
+        _, newer = lineage.sequel(own.id)
+        if candidate.kind == "carry" and own.id in lineage.outdated and newer in offers:
+            home = offers[newer].tip
+            if home and home.branch == branch_of[candidate.workspace.root]:  # The worktree is merely behind.
+                offers[newer] = offers[newer]._replace(older=candidate.with_older)
+                continue
+        found.append(candidate._replace(author=carries[own].author, news=carries[own].news))
     return [*found, *offers.values()]

@@ -54,7 +54,7 @@ def test_the_opener_is_three_to_five_sentences_that_say_where(log, next_action):
         note(log, {"kind": "next", "text": next_action})
     opener = summary_of(log).opener
     assert 3 <= sentence_count(opener) <= 5
-    assert 'Completed: "Fix it".' in opener
+    assert "completed: fix it; now; really. The most important open item is: should it be Redis" in opener
     assert all(part in opener for part in ("`app`", "`main`", str(log.repo.path), "`sess resume fix-"))
 
 
@@ -62,6 +62,7 @@ def test_the_opener_is_three_to_five_sentences_that_say_where(log, next_action):
 def test_a_private_handover_stays_out_of_git_status_and_can_be_resumed(log, repo, is_tracked):
     manual = {"HANDOVER.md": "# Manual\n"} if is_tracked else {}
     repo.commit("Keep carries private", {".sess.toml": '[ledger]\ncarries = "private"\n', **manual})
+    repo.write(".git/info/exclude", "# /HANDOVER.md\n")
     label = log.prompt("Add jitter to the backoff").interrupt().repo.sess("handover", "--json").json["label"]
     assert repo.status() == []
     second = taker(repo)

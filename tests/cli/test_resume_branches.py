@@ -188,6 +188,11 @@ def test_a_carry_counts_once_and_not_at_all_once_any_branch_has_closed_it(repo):
     assert len(places(repo)) == 1
 
 
+def test_a_stale_local_branch_does_not_make_the_newest_carry_seem_taken(behind):
+    behind.git("switch", "-qc", "onward", "origin/login")
+    assert [(offer.name, offer.news) for offer in offers(behind)] == [("login-22222222", "")]
+
+
 def test_two_clones_that_each_parked_it_again_are_both_offered(behind):
     commit_on(behind, "login", {FIRST: BY_HAND.replace("email", "name")})
     assert {offer.ref: bool(offer.news) for offer in offers(behind)} == {"login": False, "origin/login": True}

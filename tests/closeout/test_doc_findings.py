@@ -184,6 +184,13 @@ def test_link_that_a_resolve_will_break_goes_with_the_resolve_and_cards_are_exem
     assert edited(row.edits[0], (repo / "docs/old.md").read_bytes()) == b"See the bug.\n"
 
 
+def test_link_follows_a_card_that_git_renamed(repo):
+    repo.commit("Link", {"docs/old.md": "See [the bug](work/BUG-012.md).\n"})
+    repo.git("mv", CARD, "docs/work/BUG-013.md")
+    mend(repo, "doc-update:docs/old.md")
+    assert repo.read("docs/old.md") == "See [the bug](work/BUG-013.md).\n"
+
+
 def test_drafted_text_is_checked_too(repo):
     draft = edit_move("fix-now:1", "", [Edit("README.md", append="[x](gone.md)")])
     (row,) = rows(repo, [draft]).values()

@@ -172,10 +172,23 @@ def test_what_is_committed_has_the_question_but_no_output_address_or_home_path(l
     assert request.detail == "Last check failed: `pytest`"
 
 
-def test_a_long_request_is_said_once_in_a_handover_and_in_a_carry(log):
+def test_a_long_request_stays_whole_and_a_handover_quotes_it_once(log):
     steps = " ".join(f"Then rename the column called c{number}." for number in range(12))
-    summary = summary_of(log.prompt(f"Tidy the schema. {steps}").write("a.sql", "").interrupt())
-    for text in (render_handover(HEADER, summary), render_carry(HEADER, summary)):
-        assert [text.count(f"c{number}.") for number in range(2, 12)] == [1] * 10
-    assert "Tidy the schema" not in summary.opener
-    assert f"# Carry: {summary.label}\n\n## Anchor\n\nTidy the schema" in render_carry(HEADER, summary)
+    request = f"Tidy the schema. {steps}"
+    summary = summary_of(log.prompt(request).write("a.sql", "").interrupt())
+    text = render_handover(HEADER, summary)
+    assert f"**in-progress:** {summary.open_items[0].text}\n" in text
+    assert (text.count("c3"), text.count("c11")) == (2, 1)
+    assert summary.opener.endswith("then finish that item.")
+    carry = render_carry(HEADER, summary)
+    assert f"# Carry: {summary.topic.rstrip('.')}\n" in carry
+    inherited = parse_document(carry, "").summary
+    assert (inherited.open_items[0].words, inherited.next_action) == (request, summary.next_action)
+
+
+def test_a_question_keeps_its_options_in_a_next_action_that_is_read_alone(log):
+    summary = summary_of(stuck(log))
+    carried = parse_document(render_carry(HEADER, summary), "").summary.next_action
+    assert "keeps the speed" in carried
+    assert "keeps the speed" in compaction_briefing(HEADER, summary).partition("\n")[0]
+    assert render_handover(HEADER, summary).count("keeps the speed") == 1

@@ -19,14 +19,15 @@ def requests(log):
     return [item.text for item in situation_of(log).ledger.items if item.kind == "request"]
 
 
-def test_the_next_action_points_at_an_open_request_and_does_not_repeat_it(repo):
+def test_the_next_action_makes_sense_alone_and_a_given_one_is_kept_as_it_is(repo):
     log = ClaudeLog(repo).prompt("Cache the price list").write("cache.py", "").bash("pytest", code=1)
     log.reply("It fails.")
     summary = summary_of(log)
     assert "Cache the price list" in summary.next_action
-    assert "fix what fails, to finish open item 1.\n" in handover(log)
-    assert summary.opener.endswith("fix what fails, to finish open item 1.")
-    assert "## Next Action\n\nAsk Dana first\n" in handover(log, next_action="Ask Dana first")
+    assert f"## Next Action\n\n{summary.next_action}\n" in handover(log)
+    assert summary.opener.endswith('then run `pytest` and fix what fails, to finish "Cache the price list".')
+    given = 'Ask Dana about "Cache the price list". The reply ended: "no budget", so wait'
+    assert f"## Next Action\n\n{given}\n" in handover(log, next_action=given)
 
 
 def test_a_bare_request_to_commit_is_named_with_its_commit(repo):

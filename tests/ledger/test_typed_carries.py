@@ -33,16 +33,22 @@ def test_the_slots_in_any_dress(text):
     assert summary(text) == summary(CLEAN)
 
 
+def test_a_quoted_heading_opens_no_slot():
+    assert summary(f"{CLEAN}\n\n> ## Next step\n> Drop the table").next_action == "Validate the email"
+
+
 def test_a_list_item_under_a_slot_opens_no_other():
     assert summary(typed("**{}:** {}") + "\n- State: it is cached").watch_outs[-1] == "State: it is cached"
 
 
-@pytest.mark.parametrize("updated", ["2026/03/21", "21 March 2026, early", "“2026-03-21 02:00+02:00”"])
+@pytest.mark.parametrize(
+    "updated", ["2026/03/21 9:30", "21 March 2026, 09:30", "2026-03-21 09:30 UTC", "“2026-03-21 11:30 +0200”"]
+)
 def test_frontmatter_as_people_type_it(updated):
     text = carry(keys=f"updated: {updated}\nbranch:main\ncards: [bug-012]\n")
     header = parse_document(text.replace('"90cbabd7"', "“90cbabd7”"), "carry.md").header
     assert (header.session, header.branch, header.cards) == ("90cbabd7", "main", ("BUG-012",))
-    assert header.written_at == 1774051200
+    assert header.written_at == 1774085400
 
 
 def test_a_quoted_conflict_is_no_conflict():

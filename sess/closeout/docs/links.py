@@ -89,11 +89,12 @@ def _finding(change: Change, doc: Document, link: Link, old_link: Link | None) -
     meant = _file_of(named, change.existed)
     problem = f"the link to {link.written} " + ("will break" if old_link else "is broken")
     finding = Finding("doc-update", doc, link.target, problem, cause=meant, mends_reference=True)
-    if link.label is not None and meant in change.removed and change.is_ledger(meant):
-        return finding._replace(span=link.whole, fix=link.label)  # A resolved card has no successor.
     path = change.renames.get(meant, meant)
+    if link.label is not None and path in change.removed and change.is_ledger(path):
+        return finding._replace(span=link.whole, fix=link.label)  # A resolved card has no successor.
     name = posixpath.basename(meant).lower()
-    if not (old_link or change.exists(path) or meant in change.removed or name in ("readme.md", "index.md")):
+    is_mistyped = old_link is None and not change.exists(path) and meant not in change.removed
+    if is_mistyped and name not in ("readme.md", "index.md"):
         namesakes = [file for file in change.files if posixpath.basename(file).lower() == name]
         if len(namesakes) == 1:
             path = namesakes[0]
