@@ -56,9 +56,8 @@ def command(
             f"--launch cannot start `{launch}`.", f"The clients are {listing(clients.NAMES, 9)}."
         )
     if launch and (peek or discard or common.session):
-        raise UsageError(
-            "--launch makes the new session the taker.", "Leave out --peek, --drop and --session."
-        )
+        hint = "Leave out --peek, --drop and --session."
+        raise UsageError("--launch makes the new session the taker.", hint)
     follow_named_session(common, writes=not peek)
     resume = _Resume(common, label, launch)
     if discard:
@@ -260,12 +259,9 @@ class _Resume:
         problem = f"{carry.name} is on {code(carry.ref or '')}. {carry.news}".rstrip()
         if can_prompt(self.common):
             return choose_one(f"{problem} How do you want to take it?", choices)
-        commands = " or ".join(
-            code(f"sess resume {shlex.quote(carry.name)} {each.value}") for each in choices
-        )
-        raise DecisionNeededError(
-            problem, f"Take it with {commands}.", self._json(brief(carry, self.here, self.live))
-        )
+        commands = [code(f"sess resume {shlex.quote(carry.name)} {choice.value}") for choice in choices]
+        details = self._json(brief(carry, self.here, self.live))
+        raise DecisionNeededError(problem, f"Take it with {' or '.join(commands)}.", details)
 
     def take(self, chosen: Candidate) -> None:
         briefing = brief(chosen, self.here, self.live)
@@ -295,14 +291,10 @@ class _Resume:
         with finishing():
             copies = drop(chosen, self.here)
         if self.common.json:
-            show_json(
-                self._json(dropped={**_candidate_json(chosen), "copies": list(map(str, copies.values()))})
-            )
+            dropped = {**_candidate_json(chosen), "copies": list(map(str, copies.values()))}
+            show_json(self._json(dropped=dropped))
             return
         show(f"Dropped {chosen.name}: it is no longer offered on this machine.")
         for path, copy in copies.items():
-            show(
-                one_line(
-                    f"Removed it from this worktree, and committed nothing. A copy of {path} is in {copy}"
-                )
-            )
+            kept = one_line(f"A copy of {path} is in {copy}")
+            show(f"Removed it from this worktree, and committed nothing. {kept}")

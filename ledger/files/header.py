@@ -132,7 +132,7 @@ def with_values(block: Frontmatter, values: Mapping[str, object] | None, newline
             new_lines[key_of(line)] = line + newline
     replaced = values or Header().keys()
     text = ""
-    key = ""
+    key = None
     for line in block.lines:
         if not line.startswith((" ", "\t", "-")):  # Such a line belongs to the key above.
             key = key_of(line)

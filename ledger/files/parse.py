@@ -187,11 +187,11 @@ def _entry(inline: "SyntaxTreeNode") -> _Entry:
     opening = nodes[0].type if nodes else ""
     if opening == "code_inline":
         return _Entry(text, "", one_line("".join(map(plain_text, nodes[1:]))), nodes[0].content, [])
-    label, rest, tag = "", text, re.match(_TAG, text)
+    label, rest = "", text
     if opening == "strong":
         label = one_line(plain_text(nodes[0]))
         rest = text.removeprefix(label).removeprefix(":").strip()
-    elif tag:
+    elif tag := re.match(_TAG, text):
         label, rest = tag.groups()
         text = text if label.strip() else rest  # An empty checkbox says nothing.
     return _Entry(text, "-".join(label.lower().strip(" :").split()), rest, None, [])
@@ -277,7 +277,8 @@ def _summary(sections: Sequence[Section], header: Header) -> Summary:
         return tuple(entry.line for entry in entries(role))
 
     items = entries("items")
-    open_items, next_steps = _open_items(items), lines("next")
+    open_items = _open_items(items)
+    next_steps = lines("next")
     if not header.label:  # People list what remains under "Next steps", and often nowhere else.
         steps = _open_items(entries("next"))
         open_items = open_items or steps

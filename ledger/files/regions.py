@@ -124,11 +124,9 @@ def with_region(file: TextFile | None, header: Header, body: str, replacing: Col
     regions = scan(file.raw).regions
     old = [region for region in regions if region in replacing]
     raw = _without(file.raw, old[1:])
-    above, below, gap = raw, "", "\n" if raw else ""
-    if old:
-        above = raw[: old[0].start]
-        below = raw[old[0].end :]
-        gap = ""
+    above = raw[: old[0].start] if old else raw
+    below = raw[old[0].end :] if old else ""
+    gap = "\n" if raw and not old else ""
     if "# " in above + below:
         body = f"{ALLOW_REPEATED_HEADINGS}\n\n{body}"
     for fence in code_fences(split_lines(above)):

@@ -11,6 +11,7 @@ from sess.agents.digest import Check, Turn
 from sess.agents.texts import prompt_of, remarks_of, reply_of, text_at
 from sess.base.markdown import code_fences
 from sess.base.text import clip
+from sess.ledger.model import Ledger
 from sess.ledger.situation import Situation
 from sess.ledger.state.inheritance import launch_id_in
 from sess.ledger.summary import Message, Quotations
@@ -22,6 +23,7 @@ _PROMPTS_READ, _REPLIES_READ, _REMARKS_READ = 60, 20, 40
 # Allowances, in characters. The other prompts share theirs.
 _LAST_REPLY, _LAST_REQUEST, _FAILURE, _FIRST_REQUEST, _EARLIER_REPLY = 2400, 1400, 800, 600, 500
 _OTHER_PROMPTS, _LEAST_PROMPT, _MOST_PROMPT = 2400, 120, 700
+_NOT_REQUESTS = ("thanks", "sess", "yes")
 _GROWTH = (1, 2, 4, 1000)  # Each round of `fit_messages` allows this multiple of a message's allowance.
 _SHORT_CODE = 300  # A code block up to this size is usually a command, and is worth as much as prose.
 _LABEL_AND_FENCE = 44  # What a quotation costs besides its text.
@@ -88,9 +90,13 @@ def fit_messages(messages: Sequence[Message], room: int) -> tuple[Message, ...]:
     for growth in _GROWTH:
         for index, message in enumerate(messages):
             current = excerpts.get(index, "")
-            available = room + (_size(current) if current else -_LABEL_AND_FENCE)
-            # At first no message takes all that is left, so that a request and its reply both get some.
-            limit = min(message.allowance * growth, available if current else available * 3 // 4)
+            available = share = room + _size(current)
+            if not current:
+                available -= _LABEL_AND_FENCE
+                share = (
+                    available * 3 // 4
+                )  # At first it leaves some, so that a request and its reply both fit.
+            limit = min(message.allowance * growth, share)
             if current == message.text or limit < min(_SMALLEST_EXCERPT, _size(message.text)):
                 continue
             # The end of the most important message holds its question or what remains to do.
@@ -150,18 +156,23 @@ def _failure(number: int, check: Check) -> Message:
     return Message("check", number, output, _FAILURE, check.command)
 
 
-def _by_importance(situation: Situation) -> Iterator[Message]:
-    """Yield the messages in the order in which they get room."""
-    ledger = situation.ledger
-    earlier = list(enumerate(situation.digest.turns, 1))
-    while earlier:
-        last_number, last = earlier.pop()
+def _turns_of_the_work(situation: Situation) -> list[tuple[int, Turn]]:
+    """Return the numbered turns, without those at the end that only say thanks or run `sess`."""
+    last_turn = situation.ledger.last_turn
+    turns = list(enumerate(situation.digest.turns, 1))
+    for number, turn in reversed(turns):
         # A turn after the ledger's last one still matters if it worked, even if it only read.
-        has_worked = last.calls and last.kind == "typed" and last.reading.kind in ("request", "question")
-        if has_worked or (ledger.last_turn and last.id == ledger.last_turn.id):
-            break
-    else:
+        has_worked = turn.calls and turn.kind == "typed" and turn.reading.kind in ("request", "question")
+        if has_worked or (last_turn and turn.id == last_turn.id):
+            return turns[:number]
+    return []
+
+
+def _by_importance(ledger: Ledger, turns: Sequence[tuple[int, Turn]]) -> Iterator[Message]:
+    """Yield the messages of the numbered turns, in the order in which they get room."""
+    if not turns:
         return
+    *earlier, (last_number, last) = turns
     open_words = [item.words for item in ledger.items if item.is_open]
     for message in (_last_words(last_number, last, _LAST_REPLY), *_prompt(last_number, last, _LAST_REQUEST)):
         # The options of an open question, or an unfinished request, need more than the usual room.
@@ -172,7 +183,7 @@ def _by_importance(situation: Situation) -> Iterator[Message]:
     # A prompt such as "do that" has its request in the reply that it answers.
     for number, turn in earlier[-1:]:
         yield _last_words(number, turn, _LAST_REQUEST if last.reading.names_nothing else _EARLIER_REPLY)
-    requests = [pair for pair in earlier if pair[1].reading.kind not in ("thanks", "sess", "yes")]
+    requests = [(number, turn) for number, turn in earlier if turn.reading.kind not in _NOT_REQUESTS]
     for number, turn in requests[:1]:
         yield from _prompt(number, turn, _FIRST_REQUEST)
     others = requests[1:][-_PROMPTS_READ:]
@@ -193,7 +204,7 @@ def conversation_of(situation: Situation) -> Quotations:
         replace(said, turn=0, allowance=_FIRST_REQUEST) for said in inherited if said.role == "person"
     ]
     distinct: dict[tuple[str, int], Message] = {}
-    for message in (*_by_importance(situation), *requests[:1]):
+    for message in (*_by_importance(situation.ledger, _turns_of_the_work(situation)), *requests[:1]):
         if message.text:  # A prompt typed mid-turn shares its reply with the turn that it interrupted.
             distinct.setdefault((message.text, message.turn if message.role == "person" else 0), message)
     transcript = transcript_file(session) if session else None

@@ -214,7 +214,7 @@ def _extras(header: Header, summary: Summary, room: int) -> _Parts:
     return {"conversation": [conversation], "completed": finished, "files": files(room - _size(finished))}
 
 
-def _beside_conversation(summary: Summary) -> Summary:
+def beside_conversation(summary: Summary) -> Summary:
     """Return the summary without the passages that the conversation quotes in its last exchange."""
     exchange = summary.conversation.messages[:2]
     action = summary.next_action
@@ -249,7 +249,7 @@ def _title(kind: str, topic: str) -> str:
 def handover_body(header: Header, summary: Summary, limit: int = CHARACTER_LIMIT) -> str:
     """Return a handover's sections in `limit` characters, or more if what is never cut needs more."""
     title = _title("Handover", summary.topic or summary.label)
-    parts = _essentials(header, _beside_conversation(summary))
+    parts = _essentials(header, beside_conversation(summary))
     room = limit - len(_document(title, _HANDOVER, parts))
     if 0 <= room < _ROOM_FOR_AN_EXCHANGE:
         parts = _essentials(header, summary)
@@ -268,7 +268,7 @@ def compaction_briefing(header: Header, summary: Summary) -> str:
     summary = replace(summary, completed=())
     while True:
         opening = f"**Next action:** {inline(cut(summary.next_action, limit // 2))}\n\n{_AFTER_COMPACTION}"
-        whole = _essentials(header, _beside_conversation(summary))
+        whole = _essentials(header, beside_conversation(summary))
         if limit - len(_document(opening, _BRIEFING, whole)) < _ROOM_FOR_AN_EXCHANGE:
             whole = _essentials(header, summary)
         parts: _Parts = {}

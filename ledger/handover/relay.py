@@ -2,9 +2,8 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from fnmatch import fnmatchcase
-from functools import partial
 from unicodedata import normalize
 
 from sess.base.config import Route
@@ -91,6 +90,7 @@ def _append(situation: Situation, name: str, file: TextFile, items: list[str]) -
 
 
 def _deliver(route: Route, situation: Situation, summary: Summary) -> list[Message]:
+    """Add to an owner's inbox the messages that they have not had yet, and return those."""
     # The record of what was sent is the first session's, so that takers send nothing again.
     authors = [(source.agent, source.session) for source in situation.inheritance.sources if source.session]
     record = session_document(*authors[0], "relayed") if authors else situation.subject.document("relayed")
@@ -101,15 +101,15 @@ def _deliver(route: Route, situation: Situation, summary: Summary) -> list[Messa
         return []
     file = read_text(inside(situation.workspace.root, route.inbox))
     file = file or TextFile(f"# Inbox: {inline(route.owner)}\n\n{_LEGEND}\n")
-    keys, unsent = sent_keys(file.text, route.inbox), {}
+    keys = sent_keys(file.text, route.inbox)
+    signature = f"_({inline(summary.label)}, {time.strftime('%Y-%m-%d')})_"
+    unsent = {}
     for message, subjects in outgoing:
         told.update(subjects)
         key = fingerprint(repr((route.owner, summary.label, subjects)))  # It stops another clone's repeat.
         if key not in keys:
-            signature = (
-                f"_({inline(summary.label)}, {time.strftime('%Y-%m-%d')})_ <!-- sess:{FORMAT} {key} -->"
-            )
-            unsent[f"- {SIGNS[message.priority]} {inline(scrub(message.text))} {signature}"] = message
+            text = f"{SIGNS[message.priority]} {inline(scrub(message.text))} {signature}"
+            unsent[f"- {text} <!-- sess:{FORMAT} {key} -->"] = message
     if unsent:
         _append(situation, route.inbox, file, list(unsent))
     with store.editing(record) as data:
@@ -131,21 +131,20 @@ def _keep_lessons(situation: Situation, summary: Summary) -> list[Message]:
     return [Message(LESSONS_FILE, "note", lesson) for lesson in new]
 
 
-def _attempt(to: str, deliver: Callable[[], list[Message]]) -> list[dict[str, str]]:
-    try:
-        return [{"to": to, **message._asdict()} for message in deliver()]
-    except SessError as error:
-        warn(f"Not relayed: {error}")
-        return []
-
-
 def relay(situation: Situation, summary: Summary) -> list[dict[str, str]]:
     """Write what is new to each inbox and to LESSONS.md, and return it. A file that fails stops no other."""
-    routes, relayed = situation.workspace.settings.routes, []
+    routes = situation.workspace.settings.routes
     for note in situation.notes:
         if note.kind == "relay" and not any(_is_owner(route, note.to) for route in routes):
             warn(f"Note {note.number} was not relayed: no route in .sess.toml has the owner `{note.to}`.")
+    relayed = []
     with locked(situation.workspace.root):
-        for route in routes:
-            relayed += _attempt(route.owner, partial(_deliver, route, situation, summary))
-        return relayed + _attempt(LESSONS_FILE, partial(_keep_lessons, situation, summary))
+        for route in (*routes, None):  # None stands for LESSONS.md.
+            try:
+                messages = _deliver(route, situation, summary) if route else _keep_lessons(situation, summary)
+            except SessError as error:
+                warn(f"Not relayed: {error}")
+                continue
+            to = route.owner if route else LESSONS_FILE
+            relayed += [{"to": to, **message._asdict()} for message in messages]
+    return relayed

@@ -116,7 +116,7 @@ def keep_whole(store: Store, header: Header, summary: Summary, stamp: str) -> No
     store.save(name, {"stamp": stamp, "summary": to_stored(summary)})
 
 
-def recall_whole(store: Store, header: Header, stamp: str) -> Summary | None:
-    """Return the summary behind a region, unless it was written elsewhere or has been edited since."""
+def recall_whole(store: Store, header: Header) -> tuple[str, Summary]:
+    """Return the stamp and the summary of the region that a session last wrote on this machine, if any."""
     data = store.load(session_document(header.agent, header.session, "handover"))
-    return from_stored(data["summary"], Summary) if data.get("stamp") == stamp else None
+    return data.get("stamp", ""), from_stored(data.get("summary", {}), Summary)

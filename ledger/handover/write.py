@@ -54,13 +54,16 @@ def _superseded(situation: Situation, found: Sequence[Region], *, own: bool = Tr
     """Return the regions that the session took and that have not changed since, and with `own` its own."""
     taken = {source.stamp for source in situation.inheritance.sources if source.kind == "handover"}
     own_id = situation.subject.id if own else None
+    # A stamp is slow to make, so it is asked for only if something was taken.
     return [region for region in found if region.session == own_id or (taken and region.stamp in taken)]
 
 
 def _back_up_if_edited(workspace: Workspace, file: TextFile, replaced: Sequence[Region]) -> None:
-    """A region that is not as `sess` wrote it on this machine may hold a person's words."""
+    """Keep a copy of the file, unless each replaced region is as `sess` wrote it on this machine."""
     try:
-        if all(recall_whole(workspace.store, header_from(old.fields, ""), old.stamp) for old in replaced):
+        if all(
+            recall_whole(workspace.store, header_from(old.fields, ""))[0] == old.stamp for old in replaced
+        ):
             return
         copy = keep_if_uncommitted(workspace, HANDOVER_FILE, file.encode(file.raw))
         if copy:
@@ -114,15 +117,16 @@ def _region_removal(situation: Situation, *, own: bool) -> list[Edit]:
 
 def _own_carries(situation: Situation) -> dict[str, str]:
     """Return the text, by path, of each carry that is named for the session or was taken for it at launch."""
-    root, carries = situation.workspace.root, {}
+    root = situation.workspace.root
+    carries = {}
     taken = {source.path: source.stamp for source in situation.inheritance.sources}
     for path in list_carries(root):
         is_own = is_own_carry(path, situation.subject)
         taken_stamp = taken.get(str(root / path))
         file = read_text(inside(root, path)) if is_own or taken_stamp else None
         if file and (is_own or taken_stamp == carry_stamp(path, file.text)):
-            block = find_header(file.text)
-            refuse_newer(block and raw_value(block, "sess"), path)
+            if block := find_header(file.text):
+                refuse_newer(raw_value(block, "sess"), path)
             carries[path] = file.text
     return carries
 

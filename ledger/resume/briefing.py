@@ -55,6 +55,7 @@ class Briefing(NamedTuple):
 
 
 def _within(text: str, limit: int, place: str | None) -> str:
+    """Return at most `limit` bytes of `text`, and after a cut the `place` that has the rest."""
     data = safe(text).strip().encode()
     if len(data) <= limit:
         return data.decode()
@@ -176,6 +177,5 @@ def brief(candidate: Candidate, here: Workspace, live: Sequence[Session]) -> Bri
     summary = replace(_with_cards(candidate.summary, cards), conversation=_conversation(candidate, live))
     drift = list(find_drift(candidate, [card.id for card in cards]))
     blocks = [*_opening(candidate, summary, drift, here), *_content(candidate, summary)]
-    return Briefing(
-        summary, drift, messages, safe("\n\n".join([*blocks, *_cards_and_inbox(cards, messages)]))
-    )
+    blocks += _cards_and_inbox(cards, messages)
+    return Briefing(summary, drift, messages, safe("\n\n".join(blocks)))

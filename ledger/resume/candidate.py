@@ -88,7 +88,7 @@ def _exactness(candidate: Candidate, word: str) -> int:
     name, header = candidate.name, candidate.header
     paths = [candidate.path, str(candidate.workspace.root / candidate.path)] if candidate.path else []
     titles = [candidate.summary.topic, candidate.ended.title if candidate.ended else ""]
-    names_by_rank = [
+    names_by_rank = [  # The least exact come first.
         [word for title in titles if title_matches(title, word)],
         [mention.id for mention in mentions(candidate.text_of("anchor"))],
         [header.branch or "", candidate.ref or ""],

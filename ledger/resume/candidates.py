@@ -49,7 +49,8 @@ def _supersedes(newer: Candidate, older: Candidate) -> bool:
     """Whether `newer` holds the work of `older`. Their session may merely have taken a carry."""
     if newer.kind == "carry":
         return older.kind != "carry" and not newer.predates_last_take()
-    return not (older.kind == "carry" and older.predates_last_take() and newer.predates_last_take())
+    is_merely_taken = older.kind == "carry" and older.predates_last_take()
+    return not (is_merely_taken and newer.predates_last_take())
 
 
 def _newest_of_each_author(found: Sequence[Candidate]) -> list[Candidate]:
@@ -100,9 +101,8 @@ def find_candidates(
     homes = {each.stamp: each.workspace.root for each in reversed(found)}
     found = [each for each in found if not each.stamp or homes[each.stamp] == each.workspace.root]
     for offer in load_offers(here):
-        found.append(
-            from_snapshot(here, "deferred" if offer.header.kind == "deferred" else "handover", offer)
-        )
+        is_deferred = offer.header.kind == "deferred"
+        found.append(from_snapshot(here, "deferred" if is_deferred else "handover", offer))
     found = with_branches(here, _newest_of_each_author(found), branch_of)
     dropped = set() if with_dropped else set(here.store.load(_dropped_record(here)).get("keys", ()))
     return sorted((each for each in found if _drop_key(each) not in dropped), key=lambda each: -each.written)

@@ -40,7 +40,7 @@ def anchoring_ids(candidate: Candidate) -> list[str]:
 
 
 def _commit_drift(candidate: Candidate, commits: Sequence[Commit]) -> Iterator[Drift]:
-    """A close commits the carry with the session's files, each file once. Those commits are no drift."""
+    """Yield the commits since, without the close's own: those of the carry, and of each of its files once."""
     carries = [version for version in candidate.with_older if version.kind == "carry"]
     labels = {carry.label for carry in carries if carry.header.head}
     parking = None
@@ -86,10 +86,10 @@ def _missing_files(candidate: Candidate, gone_cards: Sequence[str]) -> list[str]
     paths = [file.path for file in candidate.summary.files if not file.is_deleted and not file.is_outside]
     if not candidate.header.label:
         text = re.sub(r"://\S+", "", candidate.text_of(*_POINTING_ROLES))
-        words = [
-            word.rstrip(".").removeprefix("../") for word in re.findall(r"(?<!~)[\w./@+-]++(?![*<{])", text)
-        ]
-        paths += [word for word in words if re.fullmatch(r"[^/].*/[^/]+\.[A-Za-z]\w{0,7}", word[:300])]
+        for word in re.findall(r"(?<!~)[\w./@+-]++(?![*<{])", text):
+            path = word.rstrip(".").removeprefix("../")
+            if re.fullmatch(r"[^/].*/[^/]+\.[A-Za-z]\w{0,7}", path[:300]):
+                paths.append(path)
         bare_names = re.findall(r"(?m)(?:`|^[-*] )([\w-]+\.[A-Za-z]\w{0,3})(?:`|$)", text)
         paths += sorted(set(bare_names) - set(map(posixpath.basename, paths)))
     missing = []
@@ -121,9 +121,8 @@ def find_drift(candidate: Candidate, present_cards: Sequence[str]) -> Iterator[D
         yield Drift("history", f"Its commit {written_on[:7]} is not in this branch's history.")
     commits = commits_since(workspace.git, base, tip) if base else []
     yield from _commit_drift(candidate, commits)
-    yield from pr_drift(
-        header.pr, lookup_pr(workspace.git, header.branch or checkout.branch, workspace.settings)
-    )
+    lookup = lookup_pr(workspace.git, header.branch or checkout.branch, workspace.settings)
+    yield from pr_drift(header.pr, lookup)
     if candidate.tip:  # Its files are checked once a worktree has them.
         return
     gone_cards = [card_id for card_id in anchoring_ids(candidate) if card_id not in present_cards]
@@ -134,8 +133,7 @@ def find_drift(candidate: Candidate, present_cards: Sequence[str]) -> Iterator[D
     uncommitted = [file.path for file in candidate.summary.files if file.uncommitted]
     lost = [code(path) for path in uncommitted if path not in accounted_for and not is_ledger(path)]
     if lost:
-        yield Drift(
-            "uncommitted", f"The uncommitted changes to {listing(lost, 10)} are not in this worktree."
-        )
+        names = listing(lost, 10)
+        yield Drift("uncommitted", f"The uncommitted changes to {names} are not in this worktree.")
     if gone_cards:
         yield Drift("resolved-card", f"Resolved, with no card left: {listing(gone_cards, 20)}.")

@@ -5,6 +5,8 @@ import os
 import re
 from collections.abc import Collection, Iterator, Sequence
 
+from msgspec.structs import replace
+
 from sess.agents import clients
 from sess.agents.client import Session
 from sess.agents.reading import read_digest
@@ -17,6 +19,7 @@ from sess.ledger.files.header import Header, header_from
 from sess.ledger.files.index import LEGACY_CARRY, list_carries, list_handovers, named_for, split_name
 from sess.ledger.files.parse import carry_stamp, conflict_line, parse_body, parse_document
 from sess.ledger.gather import gather
+from sess.ledger.handover.layout import beside_conversation
 from sess.ledger.handover.snapshots import Snapshot, header_for, load_snapshots, recall_whole
 from sess.ledger.handover.summary import label_for, summarise
 from sess.ledger.past_session import PastSession
@@ -53,26 +56,33 @@ def unread_file(workspace: Workspace, kind: CandidateKind, path: str) -> Candida
 def with_text(unread: Candidate, text: str) -> Candidate:
     """Return a carry or a hand-written handover with its content. Raises if that cannot be read."""
     path = unread.path or ""
-    label = unread.label
-    short_id = unread.short_id
     if conflict := _conflict(path, text):
         raise conflict
     header, body, sections, summary = parse_document(text, path)
     if not any(re.search(r"\w", "".join(section.lines)) for section in sections):
         raise SessError(f"{path} is empty.", "Delete it.")
-    header, stamp = header or Header(), fingerprint(text)
-    if unread.kind == "carry":
-        stamp = carry_stamp(path, text)
-        authors_id = _short_id(header)
-        if authors_id and named_for(path, authors_id):
-            label = one_line(os.path.basename(path)[: -len(f"-{authors_id}.md")])
-            short_id = authors_id
-        elif short_id:  # Someone took it by renaming it, so its name is more recent than its header.
-            header = header._replace(session="", agent="")
-        else:
-            short_id = authors_id
-    written = header.written_at or 0
-    return Candidate(*unread[:3], label, short_id, header, summary, body, sections, stamp, written)
+    header = header or Header()
+    read = unread._replace(header=header, summary=summary, body=body, sections=sections)
+    read = read._replace(written=header.written_at or 0)
+    if read.kind == "handover":
+        return read._replace(stamp=fingerprint(text))
+    read = read._replace(stamp=carry_stamp(path, text))
+    short_id = _short_id(header)
+    if short_id and named_for(path, short_id):
+        label = one_line(os.path.basename(path)[: -len(f"-{short_id}.md")])
+        return read._replace(label=label, short_id=short_id)
+    if read.short_id:  # Someone took it by renaming it, so its name is more recent than its header.
+        return read._replace(header=header._replace(session="", agent=""))
+    return read._replace(short_id=short_id)
+
+
+def _with_passages(edited: Summary, whole: Summary) -> Summary:
+    """Return an edited region's summary, with the passages that the region had left to its conversation."""
+    words = {item.text: item.words for item in whole.open_items}
+    items = [replace(item, words=item.words or words.get(item.text, "")) for item in edited.open_items]
+    if edited.next_action == beside_conversation(whole).next_action:
+        edited = replace(edited, next_action=whole.next_action)
+    return replace(edited, open_items=tuple(items))
 
 
 def _with_region(unread: Candidate, path: str, file: TextFile, region: regions.Region) -> Candidate:
@@ -82,7 +92,9 @@ def _with_region(unread: Candidate, path: str, file: TextFile, region: regions.R
     body = re.sub(r"\A\s*(?:`{3,}|~{3,})\n", "", region.body)
     if not file.encoding.startswith("utf"):  # A legacy code page stores the characters it lacks by number.
         body = re.sub(r"(?<!\\)&#\d{3,7};", lambda entity: html.unescape(entity[0]), body)
-    summary = recall_whole(unread.workspace.store, header, stamp) or parse_body(body, header).summary
+    stamp_as_written, summary = recall_whole(unread.workspace.store, header)
+    if stamp != stamp_as_written:
+        summary = _with_passages(parse_body(body, header).summary, summary)
     return unread._replace(
         label=header.label or unread.label,
         short_id=_short_id(header),
@@ -96,6 +108,7 @@ def _with_region(unread: Candidate, path: str, file: TextFile, region: regions.R
 
 
 def _in_file(unread: Candidate, path: str) -> list[Candidate]:
+    """Return a file's regions, or if it has none, the whole file as one candidate."""
     workspace = unread.workspace
     file = read_text(inside(workspace.root, path))
     if file is None:
@@ -115,7 +128,7 @@ def _in_file(unread: Candidate, path: str) -> list[Candidate]:
     whole = with_text(unread, file.text)
     # A file that names no date is as old as its last commit, or else as its last change.
     written = whole.written or last_committed(workspace.git, path) or os.path.getmtime(workspace.root / path)
-    return [whole._replace(written=written)]
+    return [whole._replace(written=int(written))]  # Whole seconds, or it would outrank a later handover.
 
 
 def candidates_in_files(workspace: Workspace) -> Iterator[Candidate]:
@@ -182,7 +195,7 @@ def unclosed_sessions(
         session = past.session
         snapshot = saved.pop(past.session.id, None)
         is_wanted = snapshot or past.standing.open_work or session.id in named
-        if not (is_wanted and worked_since(session, let_go_at(session.agent, session.id))):
+        if not is_wanted or not worked_since(session, let_go_at(session.agent, session.id)):
             continue
         if snapshot and snapshot.written >= session.updated:
             yield from_snapshot(workspace, "snapshot", snapshot)

@@ -57,7 +57,7 @@ def holder_of(candidate: Candidate, live: Sequence[Session], taker: Subject | No
     """Return the other live session that wrote or took the candidate, and has not let go of it since."""
     stamps = {version.stamp for version in candidate.with_older if version.stamp}
     for session in live:
-        if not (taker is None or session.id != taker.id):
+        if taker and session.id == taker.id:
             continue
         subject = subject_of(session)
         is_author = candidate.header.session == subject.id
@@ -129,7 +129,8 @@ def _authors_sources(candidate: Candidate) -> list[Source]:
     if candidate.predates_last_take():
         authors = {source.session for source in sources if source.stamp == candidate.stamp} - {""}
         for index, source in enumerate(sources):
-            if source.stamp != candidate.stamp and (source.kind == "carry" or source.session not in authors):
+            is_by_its_author = source.kind != "carry" and source.session in authors
+            if source.stamp != candidate.stamp and not is_by_its_author:
                 sources[index] = source._replace(stamp="")
     return sources
 
@@ -151,15 +152,18 @@ def _sources(candidate: Candidate, taker: Subject, renamings: _Renamings) -> lis
 def _merged(earlier: Summary, taken: Summary) -> Summary:
     """Return what a session inherits in all, when it takes more work."""
     texts = {item.text for item in taken.open_items}
-    lists = ("decisions", "answers", "instructions", "watch_outs", "lessons", "cards")
-    return replace(
-        Summary(),
+    return Summary(
         label=earlier.label or taken.label,
         topic=earlier.topic or taken.topic,
         open_items=joined([item for item in earlier.open_items if item.text not in texts], taken.open_items),
         next_action=taken.next_action or earlier.next_action,
         conversation=earlier.conversation if earlier.conversation.messages else taken.conversation,
-        **{name: joined(getattr(earlier, name), getattr(taken, name)) for name in lists},
+        decisions=joined(earlier.decisions, taken.decisions),
+        answers=joined(earlier.answers, taken.answers),
+        instructions=joined(earlier.instructions, taken.instructions),
+        watch_outs=joined(earlier.watch_outs, taken.watch_outs),
+        lessons=joined(earlier.lessons, taken.lessons),
+        cards=joined(earlier.cards, taken.cards),
     )
 
 
@@ -210,9 +214,8 @@ def take(candidate: Candidate, summary: Summary, taker: Subject, *, by_prompt: b
         if by_prompt:
             sources.append(Source("launch", "", taker.agent, taker.id))
         if is_new:
-            inherited = _merged(
-                inherited, replace(summary, label=candidate.label if candidate.short_id else "")
-            )
+            label = candidate.label if candidate.short_id else ""
+            inherited = _merged(inherited, replace(summary, label=label))
             _claim_listed_files(candidate, taker)
         elif header.session == taker.id:  # It still has its own items, but a `--next` is only in the file.
             inherited = replace(inherited, next_action=summary.next_action)
@@ -231,7 +234,8 @@ def take(candidate: Candidate, summary: Summary, taker: Subject, *, by_prompt: b
 def reason_to_stay(workspace: Workspace, live: Sequence[Session], taker: Subject | None) -> str | None:
     """Return why a worktree must not be switched, as the end of a sentence about it."""
     for session in live:
-        if (taker is None or session.id != taker.id) and works_in(session, workspace.root):
+        is_the_taker = taker is not None and session.id == taker.id
+        if not is_the_taker and works_in(session, workspace.root):
             turns = read_digest(session).turns
             if turns and turns[-1].state == "running" and not turns[-1].sess_calls:
                 return f"is where the session {subject_of(session).name} is working"
@@ -264,15 +268,12 @@ def arrive(
         else:
             target = open_workspace(root) if root else here
             if in_new_worktree and target.root == here.root:
-                raise SessError(
-                    f"{code(tip.branch)} is checked out here.", "Use --switch to fast-forward it."
-                )
+                hint = "Use --switch to fast-forward it."
+                raise SessError(f"{code(tip.branch)} is checked out here.", hint)
             if reason := reason_to_stay(target, live, taker):
-                hint = (
-                    "Resume again when it is clean and idle."
-                    if root
-                    else "Use --worktree, which leaves it alone."
-                )
+                hint = "Resume again when it is clean and idle."
+                if root is None:
+                    hint = "Use --worktree, which leaves it alone."
                 raise SessError(f"Nothing was switched, because {target.root} {reason}.", hint)
             switch(target.git, tip.branch, start)
     workspace = open_workspace(root or here.root, offline=here.settings.offline)

@@ -3,15 +3,18 @@ from pathlib import Path
 import pytest
 
 from sess.base.notices import take_warnings
+from tests.support.claude_log import ClaudeLog
 from tests.support.resuming import (
     BY_HAND,
     CARRY,
     KEYS,
+    OPTIONS,
     carries,
     hand_over,
     handed_over,
     open_items,
     resume,
+    summary_of,
     taker,
 )
 
@@ -64,3 +67,11 @@ def test_words_typed_into_a_region_outlive_the_handover_that_replaces_it(repo):
     repo.write("HANDOVER.md", edited)
     (warning,) = log.sess("handover", "--json").json["warnings"]
     assert Path(warning.partition("kept as ")[2]).read_text() == edited
+
+
+def test_an_edited_region_still_passes_on_the_options_of_its_question(repo):
+    hand_over(ClaudeLog(repo).prompt("Fix the race").write("upload.py", "").reply(OPTIONS))
+    repo.write("HANDOVER.md", repo.read("HANDOVER.md").replace("_None._", "- Use Postgres", 1))
+    inherited = summary_of(resume(taker(repo)))
+    assert "keeps the speed" in inherited.open_items[0].words
+    assert "keeps the speed" in inherited.next_action

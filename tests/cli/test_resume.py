@@ -322,6 +322,8 @@ def test_a_session_launched_without_an_id_inherits_by_its_first_prompt(repo):
     assert "still works on it" in repo.sess("resume", carry.label, code=1).err
     assert "Add jitter to the backoff" in open_items(log)
     log = hand_over(log).clear().prompt("sess resume")
+    same_second = max(offer.written for offer in candidates_in_files(workspace)) + 0.5
+    os.utime(repo / "SESSION-STATE" / carries(repo)[0], (same_second, same_second))
     assert len(log.sess("resume", carry.label, "--json").json["candidates"]) == 1
     log.sess("close", "--done", "--anyway", "--yes")
     assert (carries(repo), (repo / "HANDOVER.md").exists(), repo.status()) == ([], False, [])

@@ -49,7 +49,8 @@ def _renamed_files(removed: Mapping[str, bytes], added: Mapping[str, bytes]) -> 
     unpaired = {path: set(content.splitlines()) - {b""} for path, content in added.items()}
     renames = {}
     for old_path, content in removed.items():
-        old_lines, likeness = set(content.splitlines()) - {b""}, {}
+        old_lines = set(content.splitlines()) - {b""}
+        likeness = {}
         for path, lines in unpaired.items():
             is_namesake = posixpath.basename(path) == posixpath.basename(old_path)
             if is_namesake or len(added) <= _MOST_COMPARED:
@@ -153,12 +154,8 @@ class Change:
 
     def _read(self, paths: Iterable[str]) -> list[Document]:
         # A link's text belongs to its target, and its relative links start from there.
-        real = [
-            path
-            for path in sorted(paths)
-            if is_markdown(path) and not os.path.islink(self.workspace.root / path)
-        ]
-        return list(filter(None, map(self.after, real)))
+        real = [path for path in filter(is_markdown, paths) if not os.path.islink(self.workspace.root / path)]
+        return list(filter(None, map(self.after, sorted(real))))
 
     @cached_property
     def docs(self) -> list[Document]:

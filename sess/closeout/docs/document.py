@@ -31,6 +31,7 @@ _LINKS = (
     r"""(?P<whole>\s(?:href|src)=["'](?P<bare>[^"'\n]{1,500})["'])(?=[^<>]{0,600}+>)""",
 )
 _HTML_HEADING = r"(?is)<h[1-6]\b[^<>]{0,300}>(.{1,600}?)</h[1-6]>"
+_VERBATIM_HTML = r"(?i) *<(?:pre|script|style|textarea)\b"
 _NAMED_ANCHOR = (
     r"""\s(?:id|name)=["']?((?<=["'])[^"'\n]{1,200}|[\w-]{1,200}(?=>))|\{:? ?#([\w-]{1,200}) ?\}"""
 )
@@ -132,9 +133,7 @@ class Document:
         """The text with frontmatter, code blocks and comments blanked out."""
         spans = [(0, self._body_start)]
         for token, span in self._blocks:
-            is_pre = token.type == "html_block" and re.match(
-                r"(?i) *<(pre|script|style|textarea)\b", token.content
-            )
+            is_pre = token.type == "html_block" and re.match(_VERBATIM_HTML, token.content)
             if is_pre or token.type in ("fence", "code_block"):
                 spans.append(span)
         return _without(_COMMENT, _blanked(self.text, spans))
@@ -147,9 +146,8 @@ class Document:
     @cached_property
     def words(self) -> str:
         """As `prose`, without links and addresses: what a rule may reword."""
-        return _blanked(
-            _without(r"://\S*+", self.prose), (match.span("whole") for match in self._link_matches)
-        )
+        links = [match.span("whole") for match in self._link_matches]
+        return _blanked(_without(r"://\S*+", self.prose), links)
 
     @cached_property
     def paragraphs(self) -> list[Span]:

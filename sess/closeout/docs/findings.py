@@ -95,11 +95,13 @@ def _text_with(change: Change, doc: Document, picked: Sequence[Move]) -> str:
 
 def _causes(change: Change, finding: Finding) -> tuple[str, ...]:
     """Return the ids of the moves that bring a finding about. Its fix makes sense only with them."""
-    doc, cause, moves = finding.doc, finding.cause, []
+    doc, cause = finding.doc, finding.cause
+    moves = []
     line = doc.text.split("\n")[finding.line - 1].strip()
     if line not in _text_with(change, doc, ()):
         drafts = change.drafted_by[doc.path]
-        moves += [move for move in drafts if line in _text_with(change, doc, [move])][:1] or drafts
+        writers = [move for move in drafts if line in _text_with(change, doc, [move])]
+        moves += writers[:1] or drafts
     if cause and (cause in change.removed or cause not in change.dirty):
         moves += change.drafted_by.get(cause, [])
     return tuple(dict.fromkeys(move.id for move in moves))
@@ -120,9 +122,8 @@ def _move(
         card = backlog.log_debt(move_id, title, problem=problem, area=doc.path)
         return replace(card, requires=requires) if card else None
     drafts = change.drafted_by.get(doc.path, [])
-    edits, fixed = splices(
-        findings, _text_with(change, doc, [move for move in drafts if move.id in requires])
-    )
+    required = [move for move in drafts if move.id in requires]
+    edits, fixed = splices(findings, _text_with(change, doc, required))
     if not edits:  # They have to quote what the other drafts write.
         edits, fixed = splices(findings)
         requires = joined(requires, [move.id for move in drafts])
@@ -149,8 +150,8 @@ def doc_findings(
     groups: dict[tuple[object, tuple[str, ...]], list[Finding]] = {}
     for rule in _RULES:
         for finding in rule(change):
-            action = "log" if finding.fix is None else finding.mends_reference
-            sort = finding.kind, finding.doc, action
+            needs_a_reader = finding.fix is None
+            sort = finding.kind, finding.doc, "log" if needs_a_reader else finding.mends_reference
             groups.setdefault((sort, _causes(change, finding)), []).append(finding)
     for (_, requires), findings in groups.items():
         if move := _move(change, findings, requires, backlog):

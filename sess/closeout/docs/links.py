@@ -20,7 +20,8 @@ def _file_of(path: str, exists: Callable[[str], bool]) -> str:
 
 def _words_by_anchor(doc: Document) -> dict[str, set[str]]:
     """Return the words of each section. A heading straight above another has the words of that one."""
-    words, below = {}, set[str]()
+    words = {}
+    below: set[str] = set()
     for anchor, text in reversed(doc.sections.items()):
         below = words[anchor] = set(re.findall(r"\w+", text.partition("\n")[2].lower())) or below
     return words
@@ -58,15 +59,16 @@ def _anchor_now(change: Change, old_path: str, path: str, anchor: str) -> str | 
     shares = {}
     for slug in (new.keys() - old.keys()) | (new.keys() & repeats):
         shares[slug] = len(old[anchor] & new[slug]) / max(len(old[anchor]), len(new[slug]), 1)
-    closest = [slug for slug, share in shares.items() if share == max(0.5, *shares.values())]
+    best = max([0.5, *shares.values()])
+    closest = [slug for slug, share in shares.items() if share == best]
     return closest[0] if len(closest) == 1 else None
 
 
 def _resolves(link: Link, exists: Callable[[str], bool], read: Callable[[str], Document | None]) -> bool:
     path = _file_of(link.path, exists)
-    if not exists(path) or not _names_a_section(path, link.anchor):
-        return exists(path)
-    target = read(path)
+    if not exists(path):
+        return False
+    target = read(path) if _names_a_section(path, link.anchor) else None
     return target is None or link.anchor in target.anchors
 
 

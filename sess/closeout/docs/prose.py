@@ -41,19 +41,14 @@ def stale_pins(change: Change) -> Iterator[Finding]:
             named = agents.keys() & map("".join, re.findall(_AGENT_NAME, line))
             if not stated or len(named) != 1:
                 continue
-            agent, first = agents[named.pop()], stated[0]
+            agent = agents[named.pop()]
+            first = stated[0]
             tier = _tier_of(change.after(agent))
             is_news = covers(added, start) or _tier_of(change.before(agent)) != tier
             if tier and is_news and tier not in [match[0].lower() for match in stated]:
                 fix = _cased_like(tier, first[0]) if len(stated) == 1 else None
-                yield Finding(
-                    "doc-update",
-                    doc,
-                    first.span(),
-                    f"it says {first[0]}, but {agent} runs on {tier}",
-                    fix,
-                    agent,
-                )
+                problem = f"it says {first[0]}, but {agent} runs on {tier}"
+                yield Finding("doc-update", doc, first.span(), problem, fix, agent)
 
 
 def _citation(change: Change, doc: Document, card_id: str, span: Span) -> Iterator[Finding]:
@@ -62,9 +57,8 @@ def _citation(change: Change, doc: Document, card_id: str, span: Span) -> Iterat
     if card is None and not (change.exists(cards_dir) and is_plausible(card_id)):
         return  # Without a cards folder, an ID belongs to some other tracker.
     start, end = next((link.whole for link in doc.links if covers([link.whole], span[0])), span)
-    finding = Finding(
-        "volatile-id", doc, (start, end), f"it cites {card_id}, a card that is deleted when resolved"
-    )
+    problem = f"it cites {card_id}, a card that is deleted when resolved"
+    finding = Finding("volatile-id", doc, (start, end), problem)
     stands_alone = doc.words[start:end] == card_id and doc.text[start - 1 : start] != "/"
     if aside := aside_around(doc.text, start, end):
         finding = finding._replace(span=aside, fix="")
@@ -113,7 +107,7 @@ def terminology(change: Change) -> Iterator[Finding]:
     glossary = change.after(_GLOSSARY)
     terms = glossary_terms(glossary.unfenced) if glossary else []
     for doc in change.durable_docs:
-        if not (doc.path in change.paths and doc is not glossary):
+        if doc is glossary or doc.path not in change.paths:
             continue
         for term, avoided in terms:
             proper_uses = [use.span() for use in _uses(term, doc)]
@@ -124,9 +118,8 @@ def terminology(change: Change) -> Iterator[Finding]:
             for use in _new_uses(change, term, doc)[:1]:
                 if all(link.path != _GLOSSARY for link in doc.links):
                     link = f"[{use[0]}]({link_to(doc.path, _GLOSSARY)})"
-                    yield Finding(
-                        "terminology", doc, use.span(), f"{term} is not linked to the glossary", link
-                    )
+                    problem = f"{term} is not linked to the glossary"
+                    yield Finding("terminology", doc, use.span(), problem, link)
 
 
 def _runs(text: str) -> _Runs:
@@ -138,15 +131,15 @@ def _copy(
 ) -> Iterator[Finding]:
     """Yield the finding on a paragraph that `others` also hold. Its home is the doc that had it first."""
     homes = [other.path for other in others if _runs(change.earlier(other).words) & runs]
+    # Two new copies make one finding, on the later doc, and none if the earlier doc links to it.
+    other = others[0]
+    is_unlinked_later_copy = doc.path > other.path and all(link.path != doc.path for link in other.links)
     if len(homes) == 1:
         end = len(doc.text[: span[1]].rstrip())
         fix = f" (See [{markdown(homes[0])}]({link_to(doc.path, homes[0])}).)"
         yield Finding("restatement", doc, (end, end), f"it repeats {homes[0]} without a link", fix)
-    # Two new copies make one finding, on the later doc, and none if the earlier doc links to it.
-    elif homes or (doc.path > others[0].path and all(link.path != doc.path for link in others[0].links)):
-        yield Finding(
-            "restatement", doc, span, f"it repeats {others[0].path}, and neither is clearly the home"
-        )
+    elif homes or is_unlinked_later_copy:
+        yield Finding("restatement", doc, span, f"it repeats {other.path}, and neither is clearly the home")
 
 
 def restatements(change: Change) -> Iterator[Finding]:
@@ -157,9 +150,7 @@ def restatements(change: Change) -> Iterator[Finding]:
         if doc.path not in change.paths:
             continue
         old_runs = _runs(change.earlier(doc).words)
-        new_runs[doc] = {
-            (start, end): _runs(doc.words[start:end]) - old_runs for start, end in doc.paragraphs
-        }
+        new_runs[doc] = {span: _runs(doc.words[slice(*span)]) - old_runs for span in doc.paragraphs}
         wanted.update(*new_runs[doc].values())
     if not wanted:
         return

@@ -52,11 +52,9 @@ def _linked(change: Change, changed: set[str]) -> Iterator[tuple[str, str]]:
 
 def _naming(change: Change, changed: set[str]) -> Iterator[tuple[str, str]]:
     """Yield the unchanged docs that name a changed file in a code span."""
-    paths = {
-        name: path
-        for path in map(PurePosixPath, sorted(changed))
-        for name in (str(path), path.name, path.stem)
-    }
+    paths: dict[str, PurePosixPath] = {}
+    for path in map(PurePosixPath, sorted(changed)):
+        paths |= dict.fromkeys((str(path), path.name, path.stem), path)
     for doc in change.durable_docs:
         if doc.path in changed:
             continue
