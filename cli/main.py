@@ -1,5 +1,6 @@
 """The entry point of the `sess` program."""
 
+import os
 import sys
 
 # Starts this same `sess` in another process, whatever is on PATH.
@@ -12,7 +13,8 @@ def main() -> int:
     if arguments[:1] == ["hook"] and "--help" not in arguments:
         from sess.cli.hook_entry import run_hook
 
-        return run_hook(arguments[1:])
+        # The agent is waiting, and the hook has closed its files. Python's clean-up would add a sixth.
+        os._exit(run_hook(arguments[1:]))
     try:
         from sess.cli.boundary import run
 
