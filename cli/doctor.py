@@ -164,7 +164,7 @@ def check_client(installer: Installer, program: str, project: Path) -> list[Find
 
 def _check_hooks(installer: Installer, project: Path, run_setup: str) -> Finding:
     name = f"{installer.title} hooks"
-    programs = installer.programs(installer.read().raw)
+    programs = installer.installed_programs()
     if not programs:
         return Finding(name, "missing", "not installed", run_setup)
     for program in programs:

@@ -14,6 +14,7 @@ from sess.cli.interrupts import finishing
 from sess.cli.options import Common, flag, option
 from sess.cli.output import Styled, from_home, show, show_json, tell_warnings, wrapped
 from sess.cli.prompts import can_prompt, confirm
+from sess.repo.quick_status import find_worktree
 
 _INDENT = 9
 
@@ -43,7 +44,7 @@ def command(
         for installer in chosen:
             if any(change.agent == installer.name for change in changes):
                 by_hand[installer.name] = installer.hooks.afterwards
-            obstacle = installer.hooks.switched_off(str(common.folder))
+            obstacle = installer.hooks.switched_off(find_worktree(str(common.folder)) or str(common.folder))
             if obstacle:
                 warn(f"{installer.title} will run no hook: {obstacle[0]}. {obstacle[1]}")
     if not common.json:
@@ -91,7 +92,7 @@ def _as_json(change: Change) -> dict[str, str]:
 
 def _show_plan(chosen: Sequence[Installer], changes: Sequence[Change], *, remove: bool) -> None:
     if not changes:
-        titles = listing([installer.title for installer in chosen])
+        titles = listing([installer.title for installer in chosen], len(chosen))
         show("Nothing to remove." if remove else f"Already set up for {titles}.")
     for installer in chosen:
         own_changes = [change for change in changes if change.agent == installer.name]

@@ -12,19 +12,24 @@ from sess.agents.client import Live
 from sess.agents.hooks.state import HookState
 from sess.base import processes
 
-CLOCK_SLACK = 2  # Seconds. A process's start is known to about one.
+_CLOCK_SLACK = 2  # Seconds. A process's start is known to about one.
 
 
 class ClientProcess(NamedTuple):
     pid: int
     started: float  # A little early, so that nothing that it did is older.
     folder: Path
-    arguments: Sequence[str]  # `--flag=value` is two of them.
+    arguments: Sequence[str]
     launcher: int | None  # The client's process of which this one is a part.
 
     def option(self, *flags: str) -> str:
         """Return what follows one of these flags on the command line, or an empty string."""
-        return next((value for flag, value in pairwise(self.arguments) if flag in flags), "")
+        words = [word for argument in self.arguments for word in argument.split("=", 1)]
+        return next((value for flag, value in pairwise(words) if flag in flags), "")
+
+    def children_since(self, moment: float) -> list[int]:
+        children = filter(None, map(processes.process, processes.children(self.pid)))
+        return [child.pid for child in children if child.started > moment - _CLOCK_SLACK]
 
     def ran(self, hook: HookState) -> bool:
         return hook.pid == self.pid and hook.at >= self.started
@@ -46,14 +51,13 @@ def client_processes(is_client: Callable[[Sequence[str]], bool]) -> list[ClientP
         process, folder = processes.process(pid), processes.working_folder(pid)
         if process is None or folder is None:
             continue
-        is_new = time.time() - process.started < 2 * CLOCK_SLACK
+        is_new = time.time() - process.started < 2 * _CLOCK_SLACK
         if is_new and arguments == fitting.get(process.parent):
             continue  # For an instant, a hook or a command has the command line of the client that starts it.
         # A client that another's shell tool started leads a process group of its own.
         is_part = process.parent in fitting and process.group != pid
         launcher = process.parent if is_part else None
-        words = [word for argument in arguments for word in argument.split("=", 1)]
-        found.append(ClientProcess(pid, process.started - CLOCK_SLACK, folder, words, launcher))
+        found.append(ClientProcess(pid, process.started - _CLOCK_SLACK, folder, arguments, launcher))
     return sorted(found, key=lambda client: client.started, reverse=True)
 
 

@@ -234,6 +234,13 @@ def test_shared_skills_stay_until_their_last_client_is_removed(sandbox):
     assert not (sandbox.home / ".agents").exists()
 
 
+def test_shared_skills_are_current_for_clients_that_run_different_links(sandbox):
+    install(GEMINI, program=str(sandbox.bin / "sess"))
+    install(CODEX)
+    assert findings(CODEX)["skills"].status == findings(GEMINI)["skills"].status == "ok"
+    assert plan_install([CODEX, GEMINI], str(SESS)) == []
+
+
 def test_an_edited_skill_is_neither_replaced_nor_removed():
     install(CLAUDE)
     page = Path(CLAUDE.hooks.skills_folder()) / "sess-close/SKILL.md"

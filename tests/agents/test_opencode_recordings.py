@@ -1,6 +1,7 @@
 """What the reader and the screen scan make of what the real OpenCode wrote and drew."""
 
 import json
+import os
 
 import pytest
 
@@ -13,6 +14,7 @@ from sess.agents.opencode.terminal import OPEN_FIELD, TERMINAL
 from sess.agents.reading import read_digest
 from sess.agents.terminal import Capture
 from sess.agents.texts import edit_of, prompt_of, remarks_of, reply_of, text_at
+from sess.base import processes
 from sess.base.errors import SessError
 from sess.base.notices import take_warnings
 from sess.ledger.files.index import split_name
@@ -292,3 +294,12 @@ def test_the_input_box_is_read_beside_the_sidebar(name, activity, draft):
     screen = screen_named(name)
     assert (screen.activity, screen.draft, screen.menu) == (activity, draft, None)
     assert screen.queued == (name == "busy")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "kind"), [("--log-level=INFO run", "headless"), ("--prompt=run", "interactive")]
+)
+def test_only_the_run_command_is_headless(database, monkeypatch, arguments, kind):
+    command = ["opencode", *arguments.split(), f"--session={database.load('edits')[0]}"]
+    monkeypatch.setattr(processes, "command_line", lambda pid: command if pid == os.getpid() else [])
+    assert [session.live.kind for session in CLIENT.live_sessions()] == [kind]

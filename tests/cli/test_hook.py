@@ -155,7 +155,8 @@ def test_a_compaction_in_the_middle_of_a_turn_points_back_at_that_turn(log, send
 @pytest.mark.parametrize(
     ("fields", "env"),
     [
-        ({"cursor_version": "2.0", "conversation_id": "s-1"}, {}),
+        ({"cursor_version": "2.0"}, {}),
+        ({"conversation_id": "s-1"}, {}),
         ({}, {"COPILOT_PROJECT_DIR": "/app"}),
         ({"transcript_path": "/home/dev/.copilot/session-state/s-1/events.jsonl"}, {}),
     ],

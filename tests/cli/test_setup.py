@@ -75,9 +75,10 @@ def test_doctor_wants_an_event_from_the_newest_session(sandbox, settings, repo):
     assert checks(sandbox, cwd=repo.path)["Claude Code hooks"]["status"] == "ok"
 
 
-def test_set_up_warns_of_a_setting_that_stops_the_hooks(sandbox, settings):
-    settings.write_text('{"disableAllHooks": true}')
-    assert "will run no hook" in sandbox.sess("setup", *CLAUDE, "--yes").err
+def test_set_up_warns_of_a_setting_that_stops_the_hooks_anywhere_in_the_project(sandbox, repo):
+    repo.write(".claude/settings.json", '{"disableAllHooks": true}')
+    repo.write("src/app.py", "")
+    assert "will run no hook" in sandbox.sess("setup", *CLAUDE, "--yes", cwd=repo / "src").err
 
 
 def test_skills_allow_only_commands_that_read_whatever_the_path():

@@ -39,9 +39,7 @@ class ClaudeHooks(Hooks):
         return super().settings(os.environ.get("CLAUDE_PROJECT_DIR") or project, key)
 
     def translate(self, meaning: str, payload: Fields) -> Fields | None:
-        # Cursor and Copilot CLI also run the hooks that they find in Claude Code's settings.
-        is_copilot = text(payload, "transcript_path").endswith("/events.jsonl")
-        if is_copilot or "COPILOT_PROJECT_DIR" in os.environ or "cursor_version" in payload:
+        if _is_from_another_client(payload):
             return None
         is_notice = payload.get("hook_event_name") == "Notification"
         if is_notice and payload.get("notification_type") != "permission_prompt":
@@ -83,6 +81,13 @@ class ClaudeHooks(Hooks):
                 if "autoCompactWindow" in scope:
                     return _count(scope["autoCompactWindow"])
         return 0
+
+
+def _is_from_another_client(payload: Fields) -> bool:
+    """Cursor and Copilot CLI also run the hooks that they find in Claude Code's settings."""
+    if "cursor_version" in payload or "conversation_id" in payload:
+        return True
+    return "COPILOT_PROJECT_DIR" in os.environ or text(payload, "transcript_path").endswith("/events.jsonl")
 
 
 def _count(value: object) -> int:

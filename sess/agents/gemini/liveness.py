@@ -9,25 +9,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
 from sess.agents.client import Live, Session, WaitingFor
-from sess.agents.client_processes import (
-    CLOCK_SLACK,
-    ClientProcess,
-    calling_shell,
-    client_processes,
-    runs_command,
-)
-from sess.agents.gemini.client import (
-    CLEARS,
-    CLIENT,
-    Chat,
-    Tail,
-    Typed,
-    chats_since,
-    cleared_at,
-    input_history,
-    projects_in,
-    read_tail,
-)
+from sess.agents.client_processes import ClientProcess, calling_shell, client_processes, runs_command
+from sess.agents.gemini import client as storage
+from sess.agents.gemini.client import CLEARS, CLIENT, Chat, Tail, Typed, cleared_at, read_tail
 from sess.agents.gemini.hooks import PLAN_TOOL, QUESTION_TOOL, SHELL_TOOL
 from sess.agents.hooks.state import HookState, hook_states
 from sess.base import processes
@@ -68,7 +52,7 @@ def calling_session(environment: Mapping[str, str]) -> Session | None:
 
 def was_cut_off(session: Session) -> bool | None:
     """Only a typed command shows an exit. Ctrl-C and a crash leave the same files."""
-    history = input_history(session.transcript.parent.parent) if session.transcript else []
+    history = storage.input_history(session.transcript.parent.parent) if session.transcript else []
     typed = [line.text for line in history if line.launch_id == session.id]
     return False if typed[-1:] in (["/quit"], ["/exit"]) else None
 
@@ -89,9 +73,9 @@ def _sessions_in(folder: Path, clients: Sequence[ClientProcess]) -> Iterator[Ses
         stored = CLIENT.session_in(chat.path if chat else None, session_id, folder)
         return stored._replace(live=live, updated=max(stored.updated, live.since))
 
-    projects = [project for project, root in projects_in(folder) if root == folder]
-    chats = chats_since(projects, min(client.started for client in clients))
-    typed = [line for project in projects for line in input_history(project) if line.text[:1] == "/"]
+    projects = [project for project, root in storage.projects_in(folder) if root == folder]
+    chats = storage.chats_since(projects, min(client.started for client in clients))
+    typed = [line for project in projects for line in storage.input_history(project) if line.text[:1] == "/"]
     hooks = {session_id: hook for (agent, session_id), hook in hook_states().items() if agent == "gemini"}
     without_hooks = []
     for client in clients:
@@ -175,7 +159,8 @@ def _live(client: ClientProcess | None, chat: Chat | None, hook: HookState | Non
     tail = read_tail(chat.path) if chat else Tail(0)
     if client is None:
         return Live(None, "unknown", tail.at)
-    live = client.live(tail.at, is_headless=not {"-p", "--prompt"}.isdisjoint(client.arguments))
+    is_headless = any(argument.partition("=")[0] in ("-p", "--prompt") for argument in client.arguments)
+    live = client.live(tail.at, is_headless=is_headless)
     if live.status == "idle" or not tail.scheduled:
         return live
     waiting_for = _TOOLS_THAT_WAIT.get(str(tail.scheduled[0].get("name")))
@@ -187,8 +172,7 @@ def _live(client: ClientProcess | None, chat: Chat | None, hook: HookState | Non
     waiting = live._replace(status="waiting", since=hook.at, waiting_for="permission prompt")
     if hook.tool != SHELL_TOOL:
         return waiting if hook.tool == "edit" else live
-    children = filter(None, map(processes.process, processes.children(client.pid)))
-    new_children = [child.pid for child in children if child.started > hook.at - CLOCK_SLACK]
+    new_children = client.children_since(hook.at)
     if any(runs_command(pid, hook.text) for pid in new_children):
         return live._replace(status="busy", since=hook.at)
     return live if new_children else waiting

@@ -92,6 +92,9 @@ class Installer:
         """Return the path of `sess` that each of our hooks runs."""
         return [hook.program for hook in self.find(text)]
 
+    def installed_programs(self) -> list[str]:
+        return self.programs(self.read().raw)
+
     def empty_parts(self, text: str) -> dict[str, str]:
         """Return the source of each container that is empty, which must stay when our hooks leave it."""
         if not without_comments(text).strip():

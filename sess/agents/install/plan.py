@@ -12,7 +12,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from sess.agents.install.model import Installer, is_same_program
+from sess.agents.install.model import Installer, all_installers, is_same_program
 from sess.base.errors import SessError
 from sess.base.files import delete, fingerprint, read_bytes, write_atomic
 from sess.base.notices import warn
@@ -59,12 +59,18 @@ def skill_pages(program: str) -> dict[str, bytes]:
 
 
 def skill_changes(installer: Installer, program: str) -> list[Change]:
-    """Return a change for each skill. It names `program` as the hooks do, if they use another link to it."""
-    links = [path for path in installer.programs(installer.read().raw) if is_same_program(path, program)]
+    """Return a change for each skill. A page may name `program` by any link that some client's hooks use."""
+    links = []
+    for other in all_installers():  # Several clients share one skills folder.
+        with suppress(SessError):
+            links += [path for path in other.installed_programs() if is_same_program(path, program)]
+    versions = [skill_pages(path) for path in dict.fromkeys([*links, program])]
     changes = []
-    for name, page in skill_pages(links[0] if links else program).items():
+    for name, page in versions[0].items():
         path = Path(installer.hooks.skills_folder(), name, "SKILL.md")
-        changes.append(Change(installer.name, "skill", path, read_bytes(path), page))
+        before = read_bytes(path)
+        is_current = any(before == pages[name] for pages in versions)
+        changes.append(Change(installer.name, "skill", path, before, before if is_current else page))
     return changes
 
 
@@ -126,7 +132,7 @@ def apply_changes(changes: Sequence[Change]) -> None:
 
 def _is_set_up(installer: Installer) -> bool:
     with suppress(SessError):
-        return bool(installer.programs(installer.read().raw))
+        return bool(installer.installed_programs())
     return True
 
 
