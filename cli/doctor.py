@@ -194,10 +194,11 @@ def _obstacle_in_practice(installer: Installer, project: Path) -> Obstacle | Non
             turns = read_digest(session).turns
         if not turns or turns[-1].started <= since:
             continue
-        state, worktree = hook_states().get(session.key), paused_worktree(*session.key)
+        state = hook_states().get(session.key)
         if state is None or state.at < turns[-1].started - _EVENT_DELAY_SECONDS:
             fix = f"Start a new session. If it sends none either, {installer.hooks.how_to_debug} to see why."
             return f"no event came from the newest session, {safe(session.id)}", fix
+        worktree = paused_worktree(*session.key)
         if worktree:
             limits = f"takes over {SECONDS_LIMIT} s to observe, or has over {FILE_COUNT_LIMIT:,} dirty files"
             return f"{safe(worktree)} {limits}", "Add its generated folders to .gitignore."

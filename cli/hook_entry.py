@@ -51,8 +51,9 @@ def _log_failure(error: BaseException) -> None:
 def _handle(hooks: Hooks, payload: Fields) -> None:
     record = hooks.read(payload) or {}
     session_id = text(record, "session")
-    if len(session_id) > 100 or not session_id.replace("-", "").replace("_", "").isalnum():
-        return  # It goes into file names.
+    is_safe_in_file_name = len(session_id) <= 100 and session_id.replace("-", "").replace("_", "").isalnum()
+    if not is_safe_in_file_name:
+        return
     socket = os.environ.get("TMUX", "").rsplit(",", 2)[0]
     event = {"at": time.time(), "agent": hooks.agent, **record, "pid": os.getppid(), "tmux_socket": socket}
     if append_event(event):  # The next rotation drops these events, and no reader may fold them by then.
@@ -106,12 +107,9 @@ def _reply(hooks: Hooks, payload: Fields, event: Fields, root: str | None) -> by
     """Return what to tell the agent now. What falls due at an event that it cannot hear waits in the memo."""
     stored = load_memo(hooks.agent, text(event, "session"))
     memo = stored | {key: event[key] for key in ("window", "model") if key in event}
-    may_hold_work = root and any(
-        os.path.exists(f"{root}/{name}") for name in ("SESSION-STATE", "HANDOVER.md")
-    )
     if event["event"] == "compacted":
         memo["owed"] = "briefing"
-    elif event["event"] == "started" and may_hold_work:
+    elif event["event"] == "started" and root and _may_hold_waiting_work(root):
         memo["owed"] = "mention"
     owed, context = "", ""
     if hooks.is_heard(payload):
@@ -128,9 +126,15 @@ def _reply(hooks: Hooks, payload: Fields, event: Fields, root: str | None) -> by
     return hooks.reply(payload, context) if context else b""
 
 
+def _may_hold_waiting_work(root: str) -> bool:
+    return os.path.exists(f"{root}/SESSION-STATE") or os.path.exists(f"{root}/HANDOVER.md")
+
+
 def _unreported_compaction(hooks: Hooks, event: Fields, memo: Fields) -> str:
     """Return what is owed for a compaction that only the transcript shows, and note it in the memo."""
-    position = 0 if hooks.reports_compaction else hooks.last_compaction(text(event, "transcript"))
+    if hooks.reports_compaction:
+        return ""
+    position = hooks.last_compaction(text(event, "transcript"))
     if position <= number(memo, "briefed_through"):
         return ""
     memo["briefed_through"] = position

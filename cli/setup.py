@@ -17,6 +17,8 @@ from sess.cli.prompts import can_prompt, confirm
 from sess.repo.quick_status import find_worktree
 
 _INDENT = 9
+_JSON_KEYS = ("agent", "kind", "action", "path")
+_DONE = "Done. `sess doctor` checks it, and `sess setup --remove` takes it out."
 
 
 def command(
@@ -36,29 +38,34 @@ def command(
     """
     known = all_installers()
     chosen = _choose(known, {name.strip().lower() for name in agents or ()}, remove=remove)
-    by_hand = {}
+    set_up = []
     if remove:
         changes = plan_removal(chosen, staying=[installer for installer in known if installer not in chosen])
     else:
         changes = plan_install(chosen, own_program())
+        set_up = [each for each in chosen if any(change.agent == each.name for change in changes)]
         for installer in chosen:
-            if any(change.agent == installer.name for change in changes):
-                by_hand[installer.name] = installer.hooks.afterwards
             obstacle = installer.hooks.switched_off(find_worktree(str(common.folder)) or str(common.folder))
             if obstacle:
-                warn(f"{installer.title} will run no hook: {obstacle[0]}. {obstacle[1]}")
+                cause, fix = obstacle
+                warn(f"{installer.title} will run no hook: {cause}. {fix}")
     if not common.json:
         _show_plan(chosen, changes, remove=remove)
 
-    listed = [_as_json(change) for change in changes]
-    applied = bool(changes) and not dry_run and (yes or _ask(common, {"changes": listed, "applied": False}))
+    listed = [{key: str(getattr(change, key)) for key in _JSON_KEYS} for change in changes]
+    applied = False
+    if changes and not dry_run:
+        applied = yes or _ask(common, {"changes": listed, "applied": False})
     if applied:
         with finishing():
             apply_changes(changes)
     if common.json:
+        by_hand = {installer.name: installer.hooks.afterwards for installer in set_up}
         show_json({"changes": listed, "applied": applied, "by_hand": by_hand})
     elif applied:
-        _show_outcome([installer for installer in chosen if installer.name in by_hand])
+        show("Removed." if remove else _DONE)
+        for installer in set_up:
+            show("\n".join(wrapped(f"{installer.title}: {' '.join(installer.hooks.afterwards)}")))
     elif changes:
         show("Nothing was changed.")
     return 0
@@ -84,10 +91,6 @@ def _ask(common: Common, report: dict[str, object]) -> bool:
         raise DecisionNeededError("Nothing was changed.", "Pass --yes to make these changes.", report)
     tell_warnings()
     return confirm("Make these changes?", default=True)
-
-
-def _as_json(change: Change) -> dict[str, str]:
-    return {"agent": change.agent, "kind": change.kind, "action": change.action, "path": str(change.path)}
 
 
 def _show_plan(chosen: Sequence[Installer], changes: Sequence[Change], *, remove: bool) -> None:
@@ -120,9 +123,3 @@ def _show_change(action: str, place: str, detail: str) -> None:
     show(f"  {action}".ljust(_INDENT), place)
     for line in wrapped(detail, _INDENT):
         show(" " * _INDENT, Styled(line, "dim"))
-
-
-def _show_outcome(set_up: Sequence[Installer]) -> None:
-    show("Done. `sess doctor` checks it, and `sess setup --remove` takes it out." if set_up else "Removed.")
-    for installer in set_up:
-        show("\n".join(wrapped(f"{installer.title}: {' '.join(installer.hooks.afterwards)}")))

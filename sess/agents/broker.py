@@ -2,7 +2,7 @@
 
 import json
 import os
-from contextlib import suppress
+from contextlib import closing, suppress
 from typing import NamedTuple
 
 from sess.base.errors import SessError
@@ -41,12 +41,9 @@ def _post(path: str, body: dict[str, object]) -> object:
     from http.client import HTTPConnection, HTTPException
 
     connection = HTTPConnection("127.0.0.1", port, timeout=_TIMEOUT)
-    try:
-        with suppress(OSError, HTTPException, ValueError, RecursionError):
-            connection.request("POST", path, json.dumps(body), {"Content-Type": "application/json"})
-            return json.loads(connection.getresponse().read(_REPLY_LIMIT))
-    finally:
-        connection.close()
+    with closing(connection), suppress(OSError, HTTPException, ValueError, RecursionError):
+        connection.request("POST", path, json.dumps(body), {"Content-Type": "application/json"})
+        return json.loads(connection.getresponse().read(_REPLY_LIMIT))
     return None
 
 

@@ -86,8 +86,6 @@ def without_invisibles(text: str, keep: str = "") -> str:
 
 def visible(text: str) -> str:
     """Return the text as a client may keep it: with accents composed and invisible characters dropped."""
-    if text.isascii():
-        return text
     return unicodedata.normalize("NFC", without_invisibles(text))
 
 
@@ -113,4 +111,4 @@ def shows_name(shown: str, name: str) -> bool:
     """Return whether a pane's title, which may be cut short, is this name."""
     if name and shown.endswith(("…", "...")):
         return name.startswith(shown.rstrip("…. "))
-    return name == shown != ""
+    return bool(name) and name == shown

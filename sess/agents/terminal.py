@@ -57,6 +57,14 @@ class Menu(NamedTuple):
     in_text_field: bool = False  # In a permission prompt or a plan, the cursor is where one writes a reason.
     is_horizontal: bool = False  # The rows stand side by side.
 
+    @classmethod
+    def for_question(cls, text: str, rows: Rows, *other_labels: str, header: str = "") -> "Menu":
+        """Return a question's menu. Its options are the rows, but for buttons and those with these labels."""
+        choices = [row for row in rows if not row.is_button and row.label not in other_labels]
+        options = tuple(Option(row.label, row.more) for row in choices)
+        question = Question(text, header, options, multi_select=any(row.ticked is not None for row in rows))
+        return cls("question", rows, header, text, text, question)
+
     @property
     def choices(self) -> list[MenuRow]:
         """The rows that are not buttons."""
@@ -117,12 +125,14 @@ def read_rows(lines: Iterable[str], *patterns: str) -> Rows:
     A pattern's groups are `label` or `button`, and any of `cursor`, `number`, `tick` and `more`.
     """
     rows: list[MenuRow] = []
+    number = 0
     for line in lines:
         match = next(filter(None, (re.fullmatch(pattern, line) for pattern in patterns)), None)
         if match:
             found = {name: value for name, value in match.groupdict().items() if value is not None}
+            number = int(found.get("number", number + 1))
             row = MenuRow(
-                number=int(found.get("number", rows[-1].number + 1 if rows else 1)),
+                number=number,
                 label=found.get("button", found.get("label", "")),
                 more=found.get("more", "").strip(),
                 focused="cursor" in found,
@@ -133,11 +143,3 @@ def read_rows(lines: Iterable[str], *patterns: str) -> Rows:
         elif rows:
             rows[-1] = rows[-1]._replace(more=joined([rows[-1].more, line]))
     return tuple(rows)
-
-
-def question_menu(text: str, rows: Rows, *other_labels: str, header: str = "") -> Menu:
-    """Return a question's menu. Its options are the rows, but for buttons and those with these labels."""
-    choices = [row for row in rows if not row.is_button and row.label not in other_labels]
-    options = tuple(Option(row.label, row.more) for row in choices)
-    question = Question(text, header, options, multi_select=any(row.ticked is not None for row in rows))
-    return Menu("question", rows, header, text, text, question)

@@ -71,8 +71,10 @@ def all_pids() -> list[int]:
     return []
 
 
-def all_processes() -> list[Process]:
-    return [found for found in map(process, all_pids()) if found]
+def named(program: str) -> list[int]:
+    """Return the processes whose name starts with `program`, the oldest first."""
+    found = [each for each in map(process, all_pids()) if each and each.name.startswith(program)]
+    return [each.pid for each in sorted(found, key=lambda each: each.started)]
 
 
 def ancestors(pid: int | None = None) -> list[int]:
@@ -140,19 +142,16 @@ def carrying(names: Collection[str], value: str) -> list[int]:
     return [pid for pid in all_pids() if value in variables(pid, names).values()]
 
 
-def _files_by_descriptor(pid: int) -> dict[int, str]:
+def open_files(pid: int) -> dict[int, str]:
+    """Return the path of each regular file that a process has open, by its descriptor."""
     with suppress(*_UNREADABLE):
         return {file.fd: file.path for file in psutil.Process(pid).open_files()}
     return {}
 
 
-def open_files(pid: int) -> list[str]:
-    return list(_files_by_descriptor(pid).values())
-
-
 def standard_streams(pid: int) -> tuple[str, ...]:
     """Return the files behind descriptors 0, 1 and 2. A pipe or a terminal gives an empty string."""
-    files = _files_by_descriptor(pid)
+    files = open_files(pid)
     return tuple(files.get(descriptor, "") for descriptor in range(3))
 
 
@@ -187,13 +186,12 @@ def lock_holders(paths: Collection[Path], program: str) -> dict[Path, int]:
         suspects = [int(pid) for pid, inode in locks if inode in inodes]
     else:
         paths = [path for path in paths if is_locked(path)]
-        oldest_first = sorted(all_processes() if paths else [], key=lambda found: found.started)
-        suspects = [found.pid for found in oldest_first if found.name.startswith(program)]
+        suspects = named(program) if paths else []
     # The device in /proc/locks is not always the one that stat gives, so the open files decide there too.
     wanted = {os.path.realpath(path): path for path in paths}
     holders: dict[Path, int] = {}
     for pid in dict.fromkeys(suspects):
-        for file in open_files(pid):
+        for file in open_files(pid).values():
             if file in wanted:
                 holders.setdefault(wanted[file], pid)
     return holders

@@ -12,7 +12,7 @@ from sess.agents.screen_text import begins_with
 from sess.agents.terminal import Menu, Screen
 from sess.agents.texts import reply_of
 from sess.fleet import prompts
-from sess.fleet.prompts import Prompt
+from sess.fleet.prompts import Prompt, subject_of_call
 from sess.wording.api_errors import error_kind
 
 ActivityKind = Literal["asking", "failed", "idle", "working", "unknown"]
@@ -151,9 +151,7 @@ def _hook_missed_something(recorded: Activity, hooked: Activity, live: Live, dig
         return recorded.kind == "working" and any(turn.updated > hooked.since for turn in digest.turns[-1:])
     if recorded.kind == "working" and hooked.prompt and hooked.prompt.about:
         asked = hooked.prompt.about  # Someone else's hook can grant the permission.
-        calls = [
-            call for call in digest.open_calls.values() if begins_with(prompts.subject_of_call(call), asked)
-        ]
+        calls = [call for call in digest.open_calls.values() if begins_with(subject_of_call(call), asked)]
         return bool(calls) and all(call.permitted for call in calls)
     return False
 

@@ -1,7 +1,7 @@
 """The facts from which `sess list` decides each session's next step: its state, its checkout and its PRs."""
 
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -181,18 +181,24 @@ def with_prerequisites(rows: Sequence[Row], now: float) -> list[Row]:
         others = [other for other in busy_first if other is not row]
         dependencies = row.pr.depends if row.pr else ()
         found = [_from_dependency(dependency, row, others, now) for dependency in dependencies]
-        own_number, names = row.pr.number if row.pr else None, {other.name for other in others}
-        for named, deploy in awaited_in_reply(row.last_reply, own_number, names):
-            owners = [other for other in others if other.pr and named.matches(other.pr.number, other.pr.url)]
-            pr = owners[0].pr if owners else None
-            is_own = row.pr and named.matches(row.pr.number, row.pr.url)
-            is_ambiguous = len(owners) > 1 and not named.slug  # A bare number fits several repositories.
-            if pr and not is_own and not is_ambiguous and all(known.url != pr.url for known in found):
-                found.append(
-                    Prerequisite("reply", pr.number, pr.url, pr.state, deploy=deploy, owner=owners[0])
-                )
+        for inferred in _from_reply(row, others):
+            if all(known.url != inferred.url for known in found):
+                found.append(inferred)
         linked.append(row._replace(prerequisites=tuple(found)))
     return linked
+
+
+def _from_reply(row: Row, others: Sequence[Row]) -> Iterator[Prerequisite]:
+    """Yield the other sessions' PRs that the last reply says its own work waits on."""
+    own_number = row.pr.number if row.pr else None
+    for named, deploy in awaited_in_reply(row.last_reply, own_number, {other.name for other in others}):
+        if row.pr and named.matches(row.pr.number, row.pr.url):
+            continue
+        owners = [other for other in others if other.pr and named.matches(other.pr.number, other.pr.url)]
+        is_ambiguous = len(owners) > 1 and not named.slug  # A bare number fits several repositories.
+        pr = owners[0].pr if owners else None
+        if pr and not is_ambiguous:
+            yield Prerequisite("reply", pr.number, pr.url, pr.state, deploy=deploy, owner=owners[0])
 
 
 def _from_dependency(dependency: Dependency, row: Row, others: Sequence[Row], now: float) -> Prerequisite:
@@ -200,16 +206,10 @@ def _from_dependency(dependency: Dependency, row: Row, others: Sequence[Row], no
     owners = [other for other in others if other.pr and other.pr.url.lower() == url]
     if not owners and dependency.base:
         owners = [other for other in others if (other.clone, other.branch) == (row.clone, dependency.base)]
-    return Prerequisite(
-        via=dependency.via,
-        number=dependency.number,
-        url=dependency.url,
-        state=dependency.state,
-        base=dependency.base,
-        merged_minutes_ago=minutes_between(dependency.merged_at, now) if dependency.merged_at else None,
-        deploy=dependency.deploy,
-        owner=next(iter(owners), None),
-    )
+    fields = dependency._asdict()
+    merged_at = fields.pop("merged_at")
+    minutes = minutes_between(merged_at, now) if merged_at else None
+    return Prerequisite(**fields, merged_minutes_ago=minutes, owner=owners[0] if owners else None)
 
 
 def _with_stack_queues(rows: Sequence[Row]) -> list[Row]:

@@ -1,7 +1,5 @@
-"""The prompts that a session can have open, and matching labels and free text to their questions."""
+"""The prompts that a session can have open: a question, a permission prompt, a plan or a dialog."""
 
-from collections.abc import Iterable, Sequence
-from itertools import combinations_with_replacement
 from typing import NamedTuple
 
 from sess.agents.digest import Call, Digest, Turn
@@ -10,7 +8,6 @@ from sess.agents.hooks.state import HookState
 from sess.agents.screen_text import begins_with, squash
 from sess.agents.terminal import SCROLLED, Menu, PromptKind
 from sess.agents.texts import text_at
-from sess.base.errors import UsageError
 from sess.base.secrets import MASK
 from sess.base.text import one_line, safe
 
@@ -76,9 +73,8 @@ def from_menu(menu: Menu, digest: Digest) -> Prompt:
         return recorded._replace(blocking=True)
     if menu.question:
         return Prompt("question", questions=(menu.question,))
-    return Prompt(
-        menu.kind, tool=menu.title, about=menu.subject, is_partial=menu.subject.startswith(SCROLLED)
-    )
+    is_partial = menu.subject.startswith(SCROLLED)
+    return Prompt(menu.kind, tool=menu.title, about=menu.subject, is_partial=is_partial)
 
 
 def fits_menu(prompt: Prompt, menu: Menu) -> bool:
@@ -138,66 +134,3 @@ def _covers(known: str, menu: Menu) -> bool:
     if MASK in known and begins_with(shown, known) and shown.endswith(squash(known).rpartition(MASK)[2]):
         return True
     return bool(shown) and shown in squash(known)
-
-
-def match_answers(questions: Sequence[Question], labels: Sequence[str], texts: Sequence[str]) -> list[Answer]:
-    """Return one answer for each question. Raise `UsageError` unless there is exactly one way to do that."""
-    matches = [_find_label(label, questions) for label in labels]
-    assignments: Iterable[Sequence[int]] = []  # Each way to give every label a question.
-    if all(len(match) == 1 for match in matches):
-        assignments = [[min(match) for match in matches]]
-    elif len(labels) <= sum(len(question.options) for question in questions):  # Then their order counts.
-        assignments = combinations_with_replacement(range(len(questions)), len(labels))
-    solutions = set()
-    for assignment in assignments:
-        pairs = list(zip(assignment, matches, strict=True))
-        if all(index in match for index, match in pairs):
-            chosen = {(index, match[index]) for index, match in pairs}
-            solutions.add(_with_texts(questions, sorted(chosen), texts))
-    solutions.discard(())
-    if len(solutions) == 1:
-        return list(solutions.pop())
-    if solutions:
-        raise UsageError(
-            "Those options fit the questions in more than one way.", "Write them as HEADER=LABEL."
-        )
-    asked = [f"{one_line(each.text, 60)} ({'any' if each.multi_select else 'one'})" for each in questions]
-    hint = f"It asks: {'; '.join(asked)}."
-    raise UsageError("Each question takes one answer: an --option or a --text.", hint)
-
-
-def _normalised(label: str) -> str:
-    return one_line(label).casefold().removesuffix(" (recommended)")
-
-
-def _find_label(given: str, questions: Sequence[Question]) -> dict[int, int]:
-    """Return the option's index in each question that offers it. `HEADER=` or `2=` names one question."""
-    for header, label in ((None, given), given.partition("=")[::2]):
-        matches = {}
-        for index, question in enumerate(questions):
-            if header is None or _normalised(header) in (str(index + 1), _normalised(question.header)):
-                offered = [option.label for option in question.options]
-                alike = [other for other in offered if _normalised(other) == _normalised(label)]
-                if label in offered or len(alike) == 1:
-                    matches[index] = offered.index(label if label in offered else alike[0])
-        if matches:
-            return matches
-    offered = [", ".join(one_line(option.label) for option in question.options) for question in questions]
-    hint = f"The options are: {'; '.join(offered)}. Or use --text."
-    raise UsageError(f"`{one_line(given, 80)}` is not an option.", hint)
-
-
-def _with_texts(
-    questions: Sequence[Question], chosen: Sequence[tuple[int, int]], texts: Sequence[str]
-) -> tuple[Answer, ...]:
-    """Return the answers, or none if they do not fit. `chosen` pairs a question with one of its options."""
-    picks = [tuple(option for asked, option in chosen if asked == index) for index in range(len(questions))]
-    if any(len(picked) > 1 and not each.multi_select for picked, each in zip(picks, questions, strict=True)):
-        return ()
-    takers = [index for index, picked in enumerate(picks) if not picked]
-    if len(texts) > len(takers):  # Then each checklist takes a text beside its options.
-        takers = [index for index, picked in enumerate(picks) if not picked or questions[index].multi_select]
-    if len(texts) != len(takers):
-        return ()
-    text_of = dict(zip(takers, texts, strict=True))
-    return tuple(Answer(picked, text_of.get(index, "")) for index, picked in enumerate(picks))

@@ -31,6 +31,7 @@ NOTHING_SENT = "No key was sent."
 # Emoji and some scripts need these. Any other invisible character makes a client hold Enter back.
 _JOINERS = "\u200c\u200d\ufe0f"
 _COMPARED_WORDS = 20
+_REGEX_SYNTAX = r"^\^|\$$|\||\.[*+]|\\"
 
 
 class Delivery(NamedTuple):
@@ -110,9 +111,12 @@ def matching_states(pattern: str, states: Sequence[SessionState]) -> list[Sessio
         tmux_session = [state.pane.session] if state.pane else []
         return [name.casefold() for name in (state.name, *folder, *tmux_session)]
 
-    source = pattern
-    if not re.search(r"^\^|\$$|\||\.[*+]|\\", pattern):
-        source = f"^{fnmatch.translate(pattern)}" if re.search(r"[*?\[]", pattern) else re.escape(pattern)
+    if re.search(_REGEX_SYNTAX, pattern):
+        source = pattern
+    elif re.search(r"[*?\[]", pattern):
+        source = f"^{fnmatch.translate(pattern)}"
+    else:
+        source = re.escape(pattern)
     try:
         regex = re.compile(source, re.IGNORECASE)
     except re.error as error:
@@ -138,8 +142,8 @@ def poll_state(state: SessionState, probe: Callable[[SessionState], T]) -> T | N
 
 def verified_pane(now: SessionState, before: SessionState) -> tmux.Pane:
     """Return the pane. Raise `SessError` unless it is still the same process's and would take a key."""
-    panes = {(state.pane.socket, state.pane.id) if state.pane else None for state in (now, before)}
-    if now.pane is None or len(panes) > 1 or now.live.pid != before.live.pid:
+    places = [(state.pane.socket, state.pane.id, state.live.pid) for state in (now, before) if state.pane]
+    if now.pane is None or before.pane is None or places[0] != places[1]:
         raise SessError(f"Its pane can no longer be proven to be {before.name}'s.")
     if now.pane.obstacle:
         raise SessError(f"Its pane {now.pane.obstacle}.")
@@ -208,7 +212,9 @@ def _pane_with_empty_box(before: SessionState) -> tmux.Pane:
             raise SessError("A prompt has opened there.", NOTHING_SENT)
         if state.screen.draft:
             raise SessError("Its input box holds a draft.", f"{NOTHING_SENT} Send or clear the draft first.")
-        return None if state.pane and state.screen.draft is None else verified_pane(state, before)
+        if state.pane and state.screen.draft is None:  # No input box shows yet.
+            return None
+        return verified_pane(state, before)
 
     pane = poll_state(before, probe)
     if pane is None:
@@ -223,7 +229,7 @@ def _box_holds(client: Terminal, draft: str | None, message: str) -> bool:
     collapsed = re.fullmatch(client.collapsed_paste, draft) if client.collapsed_paste else None
     if collapsed:
         length = collapsed.groupdict().get("chars")
-        return length is None or int(length) == len(for_pasting(message)) or int(length) == len(message)
+        return length is None or int(length) in (len(message), len(for_pasting(message)))
     if draft.startswith(SCROLLED) and squash(message).endswith(squash(draft[1:])):
         return True
     return squash(draft) == squash(message)

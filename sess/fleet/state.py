@@ -29,7 +29,6 @@ from sess.ledger.workspace import store_for
 from sess.repo.checkout import worktree_root
 from sess.wording.next_steps import WAIT_MARKER, marked_wait
 
-_UNREPORTED = Live(None, "unknown", 0)
 _STATUSES: dict[str, LiveStatus] = {"asking": "waiting", "working": "busy", "failed": "idle", "idle": "idle"}
 _WAITS_FOR: dict[str, WaitingFor] = {"question": "input needed", "dialog": "dialog open"}
 _PEER_DEPTH = 3  # A peer is the agent's child, or runs under a launcher or two.
@@ -43,13 +42,13 @@ class SessionState(NamedTuple):
     hook: HookState | None = None
     pane: tmux.Pane | None = None  # Only one that is proven to be this session's.
     peer: broker.Peer | None = None
-    stated_wait: str | None = None  # What it has said that it waits for, by `WAITING:` or in a note.
-    dismissed: bool = False  # It was dismissed or closed, and nothing has happened since.
+    dismissed_at: float = 0  # A close or a park counts too.
+    noted_wait: tuple[float, str] = (0, "")  # The time and the text of its last `sess note waiting`.
     settings: Settings = Settings()  # Those that it was read with.
 
     @property
     def live(self) -> Live:
-        return self.session.live or _UNREPORTED
+        return self.session.live or Live(None, "unknown", 0)
 
     @property
     def name(self) -> str:
@@ -62,6 +61,25 @@ class SessionState(NamedTuple):
     @property
     def prompted_at(self) -> float:
         return self.digest.turns[-1].started if self.digest.turns else 0
+
+    @property
+    def stated_wait(self) -> str | None:
+        """What it has said that it waits for, by `WAITING:` or in a note."""
+        if self.peer and self.peer.summary.lstrip().startswith(WAIT_MARKER):
+            return self.peer.summary.partition(WAIT_MARKER)[2].strip()
+        in_reply = marked_wait(self.activity.reply or "")
+        noted_at, noted = self.noted_wait
+        return noted if in_reply is None and noted_at > self.prompted_at else in_reply
+
+    @property
+    def dismissed(self) -> bool:
+        """Whether it was dismissed or closed since its last turn, prompt or failure began."""
+        new_work = [self.prompted_at]
+        if self.hook and self.hook.event == "prompted":
+            new_work.append(self.hook.at)
+        if self.activity.kind in ("asking", "failed"):
+            new_work.append(self.activity.since)
+        return self.dismissed_at > max(new_work)
 
     @property
     def status(self) -> LiveStatus:
@@ -105,40 +123,35 @@ def read_again(session: Session, settings: Settings) -> SessionState:
 
 def _read(sessions: Sequence[Session], all_live: Sequence[Session], settings: Settings) -> list[SessionState]:
     """Panes and peers are matched against `all_live`, since another session may have the better claim."""
-    stored = [(session, _digest_of(session), *_marks_and_notes(session)) for session in sessions]
+    partial = [_before_the_screen(session, settings) for session in sessions]
     oldest = time.time() - settings.state_stale_ms / 1000 if settings.state_stale_ms else 0
     hooks = {key: hook for key, hook in hook_states().items() if hook.at >= oldest}
-    peers, panes = _peers_by_agent_pid(all_live), _find_panes(all_live, hooks)
+    peers = _peers_by_agent_pid(all_live)
+    panes = _find_panes(all_live, hooks)
     # The screens are read last, so that they are the newest source when a key follows.
     captures = tmux.capture([panes[session] for session in sessions if session in panes])
     states = []
-    for session, digest, dismissed_at, (noted_at, noted_wait) in stored:
-        live, pane, hook = session.live or _UNREPORTED, panes.get(session), hooks.get(session.key)
-        screen = terminal(session.agent).read(captures[pane]) if pane in captures else Screen()
-        activity = resolve_activity(live, digest, hook, screen)
-        state = SessionState(session, digest, activity, screen, hook, pane, peers.get(live.pid))
-        wait = marked_wait(activity.reply or "")
-        if state.peer and state.peer.summary.lstrip().startswith(WAIT_MARKER):
-            wait = state.peer.summary.partition(WAIT_MARKER)[2].strip()
-        elif wait is None and noted_at > state.prompted_at:
-            wait = noted_wait
-        # A turn, a prompt or a failure is new work. The reply after a close is not.
-        new_work = [state.prompted_at]
-        if hook and hook.event == "prompted":
-            new_work.append(hook.at)
-        if activity.kind in ("asking", "failed"):
-            new_work.append(activity.since)
-        dismissed = dismissed_at > max(new_work)
-        states.append(state._replace(stated_wait=wait, dismissed=dismissed, settings=settings))
+    for state in partial:
+        pane, hook = panes.get(state.session), hooks.get(state.session.key)
+        screen = terminal(state.session.agent).read(captures[pane]) if pane in captures else Screen()
+        activity = resolve_activity(state.live, state.digest, hook, screen)
+        peer = peers.get(state.live.pid)
+        states.append(state._replace(activity=activity, screen=screen, hook=hook, pane=pane, peer=peer))
     return states
 
 
-def _marks_and_notes(session: Session) -> tuple[float, tuple[float, str]]:
-    """Return when the session was last dismissed or closed, and the time and text of its last noted wait."""
+def _before_the_screen(session: Session, settings: Settings) -> SessionState:
+    """Return a state with only the slow parts read: the transcript, the marks and the notes."""
     store = _store_of(session)
     notes = load_notes(store, subject_of(session))
-    last_wait = max(((note.at, note.text) for note in notes if note.kind == "waiting"), default=(0, ""))
-    return load_marks(store, session.agent, session.id).last("dismissed", "closed", "parked"), last_wait
+    return SessionState(
+        session,
+        _digest_of(session),
+        Activity("unknown", 0, "agent"),
+        dismissed_at=load_marks(store, session.agent, session.id).last("dismissed", "closed", "parked"),
+        noted_wait=max(((note.at, note.text) for note in notes if note.kind == "waiting"), default=(0, "")),
+        settings=settings,
+    )
 
 
 def _digest_of(session: Session) -> Digest:
@@ -209,7 +222,9 @@ def _pane_of(
     sockets += [tmux.socket_in(os.environ.get("TMUX")), tmux.default_socket()]
     for socket in filter(None, sockets):
         panes = {pane.pid: pane for pane in list_panes(socket)}
-        for ancestor in [pid, *processes.ancestors(pid)] if panes else ():
+        if not panes:
+            continue
+        for ancestor in [pid, *processes.ancestors(pid)]:
             if ancestor in panes:
                 # A suspended agent is not in the foreground, nor is one inside an editor or another agent.
                 agent = processes.process(pid)

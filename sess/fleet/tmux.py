@@ -38,14 +38,8 @@ class Window(NamedTuple):
 
     def arguments(self) -> list[str]:
         """tmux expands `#` in a name or a folder, and splits its command line at a final `;`."""
-        words = [
-            "-n",
-            self.name.replace("#", "##"),
-            "-c",
-            self.folder.replace("#", "##"),
-            "--",
-            *self.command,
-        ]
+        name, folder = self.name.replace("#", "##"), self.folder.replace("#", "##")
+        words = ["-n", name, "-c", folder, "--", *self.command]
         return [f"{word[:-1]}\\;" if word.endswith(";") else word for word in words]
 
 

@@ -46,7 +46,7 @@ def test_a_lock_has_a_holder_until_its_file_is_closed(sandbox, either_system):
 def test_without_proc_only_the_programs_processes_are_asked_for_their_files(sandbox, monkeypatch):
     asked = []
     monkeypatch.setattr(processes, "IS_LINUX", False)
-    monkeypatch.setattr(processes, "open_files", lambda pid: asked.append(pid) or [])
+    monkeypatch.setattr(processes, "open_files", lambda pid: asked.append(pid) or {})
     child = sandbox.spawn("sleep", "600")
     wait_for(lambda: processes.process(child.pid).name == "sleep", "the command start")
     with (sandbox.home / "a.lock").open("w") as file:
@@ -76,7 +76,7 @@ def test_a_server_is_described(sandbox):
         assert processes.command_line(child.pid)[1:] == ["-c", script, "two words"]
         assert processes.working_folder(child.pid) == folder
         assert processes.standard_streams(child.pid)[1:] == (str(output), str(output))
-        assert str(output) in processes.open_files(child.pid)
+        assert str(output) in processes.open_files(child.pid).values()
         assert child.pid in processes.children(os.getppid(), recursive=True)
         assert processes.is_listening(child.pid) and processes.foreground_group(child.pid) is None
 
@@ -97,5 +97,5 @@ def test_a_system_that_refuses_gives_nothing(monkeypatch, error):
     monkeypatch.setattr(processes, "_PS", os.devnull)
     for name in ("Process", "pids"):
         monkeypatch.setattr(psutil, name, refuse)
-    assert (processes.all_processes(), processes.command_line(os.getpid())) == ([], [])
+    assert (processes.named(""), processes.command_line(os.getpid())) == ([], [])
     assert processes.foreground_group(os.getpid()) is None

@@ -44,7 +44,9 @@ class ClaudeHooks(Hooks):
         is_notice = payload.get("hook_event_name") == "Notification"
         if is_notice and payload.get("notification_type") != "permission_prompt":
             return None
-        record = super().translate("interrupted" if payload.get("is_interrupt") else meaning, payload) or {}
+        if payload.get("is_interrupt"):
+            meaning = "interrupted"
+        record = super().translate(meaning, payload) or {}
         if meaning == "failed":
             message = text(payload, "last_assistant_message")
             otherwise = "overloaded" if "overloaded" in message.lower() else "api_error"

@@ -5,9 +5,10 @@ from collections.abc import Sequence
 from itertools import dropwhile, takewhile
 
 from sess.agents.screen_text import indexes, joined, last_lines, starting_with, undimmed, unframed
-from sess.agents.terminal import SCROLLED, Capture, Menu, Rows, Screen, Terminal, question_menu, read_rows
+from sess.agents.terminal import SCROLLED, Capture, Menu, Rows, Screen, Terminal, read_rows
 
 _OWN_ANSWER, _PLAN_FEEDBACK = "Type something else", "Tell Claude what to change"
+_BOX_MARKS = ("❯\N{NO-BREAK SPACE}", "!")
 _SCROLLED_BOX = "─── ↑ "
 _QUESTION_TABS = "  Ask "
 _FENCE = "╌╌╌"
@@ -19,24 +20,35 @@ _BUTTON = r"  (?:(?P<cursor>❯)| ) {4}(?P<button>Submit|Next)"
 _SPINNER = re.compile(r"[·*✢✳✶✻✽] (?:\S+…|.* · retrying in )")
 
 
+def _find_input_box(lines: Sequence[str]) -> tuple[int, int] | None:
+    """Return the indexes of the two rules around the input box."""
+    rules = starting_with(lines, "───")
+    if len(rules) < 2:
+        return None
+    top, bottom = rules[-2:]
+    is_marked = lines[top + 1].startswith(_BOX_MARKS) or lines[top].startswith(_SCROLLED_BOX)
+    if bottom == top + 1 or not is_marked or read_rows(lines[bottom:], _ROW):
+        return None
+    return top, bottom
+
+
 def _read_screen(capture: Capture) -> Screen:
-    lines, rules = capture.lines, starting_with(capture.lines, "───")
-    top, bottom = rules[-2:] if len(rules) > 1 else (0, 0)
-    box = lines[top + 1 : bottom]
-    is_box = box and (box[0].startswith(("❯\N{NO-BREAK SPACE}", "!")) or lines[top].startswith(_SCROLLED_BOX))
-    if not is_box or read_rows(lines[bottom:], _ROW):
+    lines = capture.lines
+    box = _find_input_box(lines)
+    if box is None:
         has_menu = "esc to cancel" in joined(last_lines(lines, 3)).lower()
         return Screen(menu=_read_menu(lines) if has_menu else None)
+    top, bottom = box
     above = last_lines(lines[:top], 6)
     is_busy = "esc to interrupt" in " ".join(lines[bottom:]) or any(map(_SPINNER.match, above))
     last_entry = next((line for line in reversed(lines[:top]) if line[:1].strip()), "")
     has_failed = not is_busy and last_entry.startswith("∷ ") and "API Error" in last_entry
     return Screen(
         activity="busy" if is_busy else "idle",
-        draft=_read_draft(lines[top], box, capture.styled[top + 1]),
+        draft=_read_draft(lines[top], lines[top + 1 : bottom], capture.styled[top + 1]),
         menu=_read_menu(lines[:top]) if starting_with(above, "  Send or clear your message") else None,
         error=last_entry.removeprefix("∷ ") if has_failed else "",
-        queued=_QUEUED in box[0],
+        queued=_QUEUED in lines[top + 1],
     )
 
 
@@ -58,18 +70,20 @@ def _read_menu(lines: Sequence[str]) -> Menu:
     tops = starting_with(lines[:footer], "───", "  ─────────", "▔▔▔")
     panel = lines[tops[-1] + 1 :] if tops else lines
     head, rows = _split_panel([line for line in panel if not re.match(r" {1,4}[↑↓] \d+ more", line)])
-    if head and head[0].startswith("  Planning:"):  # The path of the plan follows, on this line or the next.
+    if starting_with(head[:1], "  Planning:"):  # The path of the plan follows, on this line or the next.
         head = head[min(starting_with(head, _QUESTION_TABS), default=0) :]
-    body, first_line = _prose(head), next(filter(None, head), "").strip()
-    if head and head[0].startswith(_QUESTION_TABS):
+    body = _prose(head)
+    if starting_with(head[:1], _QUESTION_TABS):
         text = _prose(list(dropwhile(bool, head)))  # The tabs end at an empty line.
-        return question_menu(text, rows, _OWN_ANSWER, header=head[0].partition(" · ")[2])._replace(body=body)
+        header = head[0].partition(" · ")[2]
+        return Menu.for_question(text, rows, _OWN_ANSWER, header=header)._replace(body=body)
     if starting_with(head, " Do you want to "):
         return _permission_menu(head, rows)
+    first_line = next(filter(None, head), "").strip()
     if starting_with(head, "   Would you like to proceed?"):
         return Menu("plan", rows, "", first_line, body, in_text_field=bool(rows) and rows[-1].focused)
     if not tops and (rows or "more option" in joined(last_lines(lines, 3))):  # It is taller than the pane.
-        return question_menu(SCROLLED + body, rows, _OWN_ANSWER)._replace(body=body)
+        return Menu.for_question(SCROLLED + body, rows, _OWN_ANSWER)._replace(body=body)
     return Menu("dialog", rows, "", first_line, body)
 
 

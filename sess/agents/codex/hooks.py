@@ -32,8 +32,8 @@ class CodexHooks(Hooks):
     usage_mark = b'"last_token_usage"'
     compaction_mark = b'"compacted"'
 
-    def timeout(self, name: str) -> int:
-        return 3 if name in ("Interrupt", "SessionEnd") else 30  # It allows those two no more.
+    def timeout(self, event: str) -> int:
+        return 3 if event in ("Interrupt", "SessionEnd") else 30  # It allows those two no more.
 
     def parse_settings(self, source: str) -> Fields:
         import tomllib  # Only now, as it would add a third to the hook's time.

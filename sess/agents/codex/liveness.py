@@ -6,18 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from sess.agents.client import Live, Session
-from sess.agents.codex.client import (
-    CLIENT,
-    Label,
-    home_in_use,
-    home_of,
-    homes,
-    read_label,
-    rollouts,
-    rollouts_of,
-    root_of,
-    thread_of,
-)
+from sess.agents.codex import client as storage
+from sess.agents.codex.client import CLIENT, Label, home_in_use, read_label, rollouts_of, thread_of
 from sess.agents.folders import modified
 from sess.agents.lines import read_tail
 from sess.agents.records import first_text
@@ -29,7 +19,7 @@ _TAIL_BYTES = 32 * 1024
 def live_sessions() -> list[Session]:
     """Return the running threads that a person began, and not the subagents."""
     holders: dict[str, int | None] = {}
-    for home in homes():
+    for home in storage.homes():
         holders |= _holders(home)
     rollouts = rollouts_of(holders)
     servers = {pid for pid in set(holders.values()) if pid and _is_server(pid)}
@@ -42,12 +32,14 @@ def live_sessions() -> list[Session]:
     for thread, pid in holders.items():
         rollout, report = rollouts.get(thread), reports.get(thread)
         since = modified(rollout or _locks_folder(home_in_use()) / f"{thread}.lock")
+        cwd = report.cwd if report else ""
         if pid and pid not in servers:
-            cwd, live = str(processes.working_folder(pid) or ""), _live_without_daemon(pid, rollout)
+            cwd = str(processes.working_folder(pid) or "")
+            live = _live_without_daemon(pid, rollout)
         elif report and not report.is_helper:
-            cwd, live = report.cwd, Live(None, report.status, since, report.waiting_for)
+            live = Live(None, report.status, since, report.waiting_for)
         elif rollout and not report:
-            cwd, live = "", Live(None, "unknown", since, seen=pid is not None)
+            live = Live(None, "unknown", since, seen=pid is not None)
         else:
             continue
         label = read_label(rollout) if rollout else None
@@ -62,28 +54,28 @@ def calling_session(environment: Mapping[str, str]) -> Session | None:
         return None
     label, rollout = Label(thread, ""), rollouts_of({thread}).get(thread)
     if rollout:
-        label, rollout = root_of(read_label(rollout) or label, rollout)
+        label, rollout = storage.root_of(read_label(rollout) or label, rollout)
     states = {session.id: session.live for session in live_sessions()}
     return CLIENT.labelled(label, rollout, states.get(label.id))
 
 
 def was_cut_off(session: Session) -> bool | None:
     """An exit removes the thread's lock file, and a crash leaves it until Codex next starts."""
-    home = home_of(session.transcript or "")
+    home = storage.home_of(session.transcript or "")
     if home is None:
         return False
     locks = list(_locks_folder(home).glob("*-*.lock"))
     abandoned = [lock.stem for lock in locks if not processes.is_locked(lock)]
     if abandoned:
         return session.id in abandoned
-    has_started_since = bool(locks) or thread_of(next(rollouts(), "")) != session.id
+    has_started_since = bool(locks) or thread_of(next(storage.rollouts(), "")) != session.id
     return None if has_started_since else False
 
 
 def daemon_terminals() -> list[int]:
     """Return the processes that show threads of the daemon which serves this config folder."""
     terminals = []
-    for pid in _client_pids():
+    for pid in processes.named("codex"):
         variables = processes.variables(pid, ("CODEX_HOME", "HOME", "CODEX_THREAD_ID"))
         home = variables.get("CODEX_HOME") or f"{variables.get('HOME')}/.codex"
         if os.path.realpath(home) != os.path.realpath(home_in_use()) or "CODEX_THREAD_ID" in variables:
@@ -91,10 +83,6 @@ def daemon_terminals() -> list[int]:
         if not _is_server(pid) and {"--no-daemon", "exec"}.isdisjoint(processes.command_line(pid)):
             terminals.append(pid)
     return terminals
-
-
-def _client_pids() -> list[int]:
-    return [process.pid for process in processes.all_processes() if process.name.startswith("codex")]
 
 
 def _is_server(pid: int) -> bool:
@@ -114,8 +102,8 @@ def _holders(home: str) -> dict[str, int | None]:
     # Older versions take no lock, but keep the rollout open.
     folder = os.path.realpath(f"{home}/sessions")
     writers: dict[str, int | None] = {}
-    for pid in _client_pids() if os.path.isdir(folder) else ():
-        for path in processes.open_files(pid):
+    for pid in processes.named("codex") if os.path.isdir(folder) else ():
+        for path in processes.open_files(pid).values():
             if path.startswith(f"{folder}/") and path.endswith(".jsonl"):
                 writers[thread_of(path)] = pid
     return writers

@@ -11,17 +11,7 @@ from sess.agents.codex.client import thread_names
 from sess.agents.codex.liveness import daemon_terminals
 from sess.agents.codex.tools import OWN_WORDS
 from sess.agents.screen_text import indexes, joined, last_lines, shows_name, starting_with, undimmed
-from sess.agents.terminal import (
-    SCROLLED,
-    Capture,
-    Menu,
-    MenuRow,
-    Rows,
-    Screen,
-    Terminal,
-    question_menu,
-    read_rows,
-)
+from sess.agents.terminal import SCROLLED, Capture, Menu, MenuRow, Rows, Screen, Terminal, read_rows
 from sess.base.errors import SessError
 from sess.base.text import one_line
 
@@ -40,7 +30,8 @@ _ID_PREFIX = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{4,12}")
 
 
 def _read_screen(capture: Capture) -> Screen:
-    lines, title_spins = capture.lines, re.match(_TITLE_SPINNER, capture.title)
+    lines = capture.lines
+    title_spins = re.match(_TITLE_SPINNER, capture.title)
     box = _find_input_box(lines, capture.styled)
     if box is None:
         if re.search(_MENU_FOOTER, joined(last_lines(lines, 2))) or re.match(_TITLE_ALERT, capture.title):
@@ -101,9 +92,8 @@ def _read_menu(lines: Sequence[str]) -> Menu:
     if not first_rows:
         return Menu("dialog", subject=joined(last_lines(lines, 1)))
     above, below = lines[: first_rows[-1]], lines[first_rows[-1] :]
-    rows = read_rows(
-        takewhile(lambda line: line.startswith(" " * 5) or re.fullmatch(_ROW, line), below), _ROW
-    )
+    listed = takewhile(lambda line: line.startswith(" " * 5) or re.fullmatch(_ROW, line), below)
+    rows = read_rows(listed, _ROW)
     # The panel is indented, and the conversation's own entries start at the margin.
     panel = above[max(indexes(above, lambda line: line[:1].strip()), default=0) :]
     first_label = rows[0].label
@@ -122,7 +112,7 @@ def _read_menu(lines: Sequence[str]) -> Menu:
 
 def _question_menu(head: Sequence[str], rows: Rows, notes: str | None) -> Menu:
     text = joined(line for line in head if not re.fullmatch(r"  \d+ of \d+", line))
-    menu = question_menu(text, rows, *_OWN_ANSWERS)
+    menu = Menu.for_question(text, rows, *_OWN_ANSWERS)
     if notes is None:
         return menu
     if rows[-1].focused:  # Notes on the last row are the person's own answer.

@@ -40,11 +40,8 @@ class CopilotHooks(Hooks):
     def translate(self, meaning: str, payload: Fields) -> Fields | None:
         session_id = text(payload, "parent_agent_id", "session_id")  # A subagent has an id of its own.
         transcript = f"{self.home()}/session-state/{session_id}/events.jsonl"
-        return {
-            **(super().translate(meaning, payload) or {}),
-            "session": session_id,
-            "transcript": transcript,
-        }
+        record = super().translate(meaning, payload) or {}
+        return record | {"session": session_id, "transcript": transcript}
 
     def prompt(self, payload: Fields) -> str:
         """A skill's whole text comes as the prompt, and is not the person's."""

@@ -53,7 +53,7 @@ def _if_locked(folder: str) -> Session | None:
     for pid in _marking_pids(folder):
         opened, hold = modified(f"{folder}/inuse.{pid}.lock"), Path(f"{folder}/inuse.{pid}.hold")
         if hold.exists():
-            is_seen = os.path.realpath(hold) in processes.open_files(pid)
+            is_seen = os.path.realpath(hold) in processes.open_files(pid).values()
         else:  # Older versions hold no lock.
             is_seen = processes.is_running(pid, started_by=opened)
         if not is_seen and not processes.is_locked(hold):
@@ -104,6 +104,6 @@ def _resumed(home: str) -> Iterator[Session]:
         if started < booted:
             continue
         named = {word.removeprefix("--resume=") for word in processes.command_line(pid)} & listed.keys()
-        if named and os.path.realpath(f"{home}/logs/{log[0]}") in processes.open_files(pid):
+        if named and os.path.realpath(f"{home}/logs/{log[0]}") in processes.open_files(pid).values():
             session = CLIENT.session_in(f"{home}/session-state/{named.pop()}")
             yield session._replace(live=Live(pid, "idle", started))

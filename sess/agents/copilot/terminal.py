@@ -4,17 +4,7 @@ import re
 from collections.abc import Sequence
 
 from sess.agents.screen_text import frame_content, indexes, joined, starting_with, unframed
-from sess.agents.terminal import (
-    SCROLLED,
-    Capture,
-    Menu,
-    MenuRow,
-    Rows,
-    Screen,
-    Terminal,
-    question_menu,
-    read_rows,
-)
+from sess.agents.terminal import SCROLLED, Capture, Menu, MenuRow, Rows, Screen, Terminal, read_rows
 
 _REFUSALS = ("No, and tell Copilot what to do differently", "Suggest changes")
 _OWN_ANSWER, _EMPTY_FIELD = "Other (type your answer", "Type your answer..."
@@ -51,7 +41,7 @@ def _read_screen(capture: Capture) -> Screen:
     footer = joined(lines[rules[-1] + 1 :])
     if any(sign in footer for sign in _AT_REST):
         return screen._replace(activity="idle")
-    return screen._replace(activity="busy") if re.search("Working|esc interrupt", footer) else screen
+    return screen._replace(activity="busy" if re.search("Working|esc interrupt", footer) else "unknown")
 
 
 def _numbered_rows(lines: Sequence[str]) -> Rows:
@@ -76,9 +66,9 @@ def _read_panel(lines: Sequence[str]) -> Menu:
     inside = [line[2:].removesuffix("│").rstrip() for line in lines[top + 1 :]]
     *head, listed, _ = _paragraphs(inside)
     above = [line for paragraph in head for line in paragraph]
-    rows, body, title = _numbered_rows(listed), joined(unframed(above)), joined(inside[:1])
-    is_in_field = bool(rows) and rows[-1].focused and rows[-1].label not in _REFUSALS
-    menu = Menu("dialog", rows, subject=title, body=body, in_text_field=is_in_field)
+    rows = _numbered_rows(listed)
+    is_typing = bool(rows) and rows[-1].focused and rows[-1].label not in _REFUSALS
+    menu = Menu("dialog", rows, "", joined(inside[:1]), joined(unframed(above)), in_text_field=is_typing)
     asked = joined(head[-1])
     if asked == "Do you want to run this command?":
         command = "\n".join(frame_content(above))
@@ -98,20 +88,21 @@ def _read_form(lines: Sequence[str], typed: str | None) -> Menu:
     *head, field, _ = _paragraphs([line for line in lines if line != _FORM_TITLE])
     rules = starting_with(field, " ───")
     if rules:  # A field with no options.
-        label, written = field[: rules[0]], joined(field[rules[0] + 1 : rules[-1]]).removeprefix("❯").strip()
+        label = field[: rules[0]]
+        written = joined(field[rules[0] + 1 : rules[-1]]).removeprefix("❯").strip()
         rows: Rows = (MenuRow(1, written or _EMPTY_FIELD, focused=True),)
     else:
         label = field[: min(indexes(field, re.compile(_FORM_ROW).fullmatch), default=None)]
         rows = read_rows(field, _FORM_ROW)
         if rows and rows[-1].label.startswith(_OWN_ANSWER):
             rows = (*rows[:-1], rows[-1]._replace(label=typed or _EMPTY_FIELD, more=""))
-    message = joined(line for paragraph in head for line in paragraph)
+    asked = joined(line for paragraph in head for line in paragraph)
     if _TABS.fullmatch("".join(head[-1])):
         asked = joined(label)
-    else:
-        asked = message if _FORM_TITLE in lines else SCROLLED + message
+    elif _FORM_TITLE not in lines:
+        asked = SCROLLED + asked
     options = tuple(row._replace(label=joined([row.label, row.more]), more="") for row in rows[:-1])
-    return question_menu(asked, options)._replace(rows=rows)
+    return Menu.for_question(asked, options)._replace(rows=rows)
 
 
 TERMINAL = Terminal(

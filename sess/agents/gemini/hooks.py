@@ -42,7 +42,7 @@ class GeminiHooks(Hooks):
     def skills_folder(self) -> str:
         return f"{os.path.dirname(self.home())}/.agents/skills"
 
-    def timeout(self, name: str) -> int:
+    def timeout(self, event: str) -> int:
         return 30_000
 
     def switched_off(self, project: str) -> Obstacle | None:
@@ -62,9 +62,8 @@ class GeminiHooks(Hooks):
                 return None
             case "asked" if kind != QUESTION_TOOL:
                 about = text(details, "command", "filePath", "title")
-                return permission_record(
-                    SHELL_TOOL if kind == "exec" else kind, about, plan=kind == PLAN_TOOL
-                )
+                tool = SHELL_TOOL if kind == "exec" else kind
+                return permission_record(tool, about, plan=kind == PLAN_TOOL)
             case "stopped":
                 reply = text(payload, "prompt_response")
                 return {"event": "stopped", "text": "" if reply == "[no response text]" else ending(reply)}

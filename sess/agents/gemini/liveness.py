@@ -54,12 +54,13 @@ def was_cut_off(session: Session) -> bool | None:
     """Only a typed command shows an exit. Ctrl-C and a crash leave the same files."""
     history = storage.input_history(session.transcript.parent.parent) if session.transcript else []
     typed = [line.text for line in history if line.launch_id == session.id]
-    return False if typed[-1:] in (["/quit"], ["/exit"]) else None
+    has_exited = typed and typed[-1] in ("/quit", "/exit")
+    return False if has_exited else None
 
 
 def _is_client(arguments: Sequence[str]) -> bool:
     """Return whether a command line runs the client's own binary, or its script under an interpreter."""
-    program = os.path.basename("".join(arguments[:1]))
+    program = os.path.basename(arguments[0]) if arguments else ""
     if not program.startswith(("node", "bun", "gemini")):
         return False
     script = next((argument for argument in arguments[1:] if not argument.startswith("-")), "")
@@ -83,8 +84,8 @@ def _sessions_in(folder: Path, clients: Sequence[ClientProcess]) -> Iterator[Ses
         if not own:
             without_hooks.append(client)
             continue
-        current, hook = max(own.items(), key=lambda item: (item[1].state != "DONE", item[1].at))
-        chat = chats.get(current)
+        current = max(own, key=lambda session_id: (own[session_id].state != "DONE", own[session_id].at))
+        chat, hook = chats.get(current), own[current]
         chats = {chat_id: other for chat_id, other in chats.items() if chat_id not in own}
         has_switched = _has_switched([line for line in typed if line.launch_id in own], hook.at)
         yield session(current, chat, _live(None if has_switched else client, chat, hook))
@@ -134,9 +135,10 @@ def _first_chat(client: ClientProcess, clients: Sequence[ClientProcess], chats: 
     own = begun_with(client)
     if len(own) != 1:
         return None
-    others = [begun_with(other) for other in clients if other != client]
-    # Another client with no chat of its own was slow to start, and this chat may be its.
-    return None if any(not theirs or own[0] in theirs for theirs in others) else own[0]
+    for theirs in (begun_with(other) for other in clients if other != client):
+        if not theirs or own[0] in theirs:  # One with no chat was slow to start, and this chat may be its.
+            return None
+    return own[0]
 
 
 def _followed_through_clears(

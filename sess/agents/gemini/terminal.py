@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from itertools import takewhile
 
 from sess.agents.screen_text import frame_content, indexes, joined, starting_with, unframed
-from sess.agents.terminal import SCROLLED, Capture, Menu, Rows, Screen, Terminal, question_menu, read_rows
+from sess.agents.terminal import SCROLLED, Capture, Menu, Rows, Screen, Terminal, read_rows
 
 _OWN_ANSWERS = ("Enter a custom value", "Enter your response")
 _BOX_MARKS = (" > ", " * ", " ! ")  # Ordinary, with every call allowed, and shell mode.
@@ -23,13 +23,14 @@ def _read_screen(capture: Capture) -> Screen:
     rules = starting_with(lines[:top], "───")  # The input box has one above it, and old prompts have none.
     if not rules or starting_with(lines[rules[-1] :], "╰", " ╰", "✦"):
         # While the screen is being redrawn, the lowest frame is that of some earlier call.
-        return Screen(menu=_read_menu(panel) if panel and not panel[0].startswith(_CALL_MARKS) else None)
+        if not panel or panel[0].startswith(_CALL_MARKS):
+            return Screen()
+        return Screen(menu=_read_menu(panel))
     status = " ".join(lines[max(rules[-1] - 3, 0) : top])
     is_busy = capture.title.startswith(("✦", "⏲")) or "(esc to cancel" in status
     menu = None
-    if capture.title.startswith("✋") or "Shift+Tab to unfocus" in " ".join(
-        lines
-    ):  # Or a shell has the keys.
+    shell_has_keys = "Shift+Tab to unfocus" in " ".join(lines)
+    if capture.title.startswith("✋") or shell_has_keys:
         menu = _read_menu(panel) if starting_with(panel[:1], "? ") else Menu("dialog")
     queued = bool(starting_with(lines, "  Queued (press"))
     return Screen("busy" if is_busy else "idle", _read_draft(lines[top:]), menu, queued=queued)
@@ -71,13 +72,14 @@ def _read_menu(panel: Sequence[str]) -> Menu:
     if title.startswith("Ready to start") or starting_with(labels, "Yes, manually accept"):
         is_on_feedback = any(row.focused and row.number > 2 for row in rows)
         return Menu("plan", rows, subject=title, body=joined(unframed(head)), in_text_field=is_on_feedback)
+    has_own_answer = bool(key_hints) and any(label in _OWN_ANSWERS for label in labels)
     if title == "Answer Questions":
         head = head[1:]
-    elif not key_hints or not set(labels) & set(_OWN_ANSWERS):
+    elif not has_own_answer:  # A tall question has pushed its title out of sight, but still has that row.
         return Menu("dialog", rows, subject=title, body=joined(unframed(head)))
     asked = unframed(line for line in head if not line.startswith("← ") and line != _MULTI_SELECT)
     text = joined(SCROLLED if _LINES_HIDDEN.match(line) else line for line in asked)
-    return question_menu(text, rows, *_OWN_ANSWERS, "All of the above")
+    return Menu.for_question(text, rows, *_OWN_ANSWERS, "All of the above")
 
 
 def _permission_menu(head: Sequence[str], rows: Rows) -> Menu:

@@ -59,7 +59,7 @@ class Hooks:
     def skills_folder(self) -> str:
         return os.path.expanduser("~/.agents/skills")
 
-    def timeout(self, name: str) -> int:
+    def timeout(self, event: str) -> int:
         """Return how long the hook for an event may run, in the client's own unit."""
         return 30
 
@@ -84,6 +84,7 @@ class Hooks:
         return None
 
     def meaning(self, payload: Fields) -> str:
+        """Return what `events` calls the payload's event, or an empty string for any other."""
         return self.events.get(text(payload, "hook_event_name"), "")
 
     def read(self, payload: Fields) -> Fields | None:
@@ -134,6 +135,7 @@ class Hooks:
         return text(payload, "prompt")
 
     def is_heard(self, payload: Fields) -> bool:
+        """Return whether the model will read what the hook prints for this event."""
         return self.meaning(payload) in self.heard
 
     def reply(self, payload: Fields, context: str) -> bytes:
@@ -171,10 +173,10 @@ class Hooks:
 
 def hooks_of(agent: str) -> Hooks | None:
     """Return None if there is no such client, or it has no hooks."""
+    if not agent.isalpha():
+        return None
     try:
-        return (
-            getattr(import_module(f"sess.agents.{agent}.hooks"), "HOOKS", None) if agent.isalpha() else None
-        )
+        return getattr(import_module(f"sess.agents.{agent}.hooks"), "HOOKS", None)
     except ModuleNotFoundError:
         return None
 

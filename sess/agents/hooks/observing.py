@@ -100,9 +100,8 @@ def _copy_contents(root: str, paths: list[str]) -> None:
         if os.path.lexists(full_path):
             content = _content(full_path, os.lstat(full_path), _COPIED_BYTES_LIMIT)
             if content is not None:
-                log.replace_file(
-                    content_file(blob_id(content)), record_line({"size": len(content)}) + content
-                )
+                header = record_line({"size": len(content)})
+                log.replace_file(content_file(blob_id(content)), header + content)
 
 
 def paused_worktree(agent: str, session_id: str) -> str:
@@ -116,7 +115,8 @@ def observe(agent: str, session_id: str, root: str, occasion: Fields, run_status
 
     It records all of the state or nothing. Past a limit it pauses, so that the agent is not held up again.
     """
-    now, path, newest = time.time(), log_file(agent, session_id), log_file(agent, session_id, "newest.json")
+    now = time.time()
+    path, newest = log_file(agent, session_id), log_file(agent, session_id, "newest.json")
     previous = parse_line(read_file(newest))
     if previous.get("root") == root and now < real_number(previous, "paused_until"):
         return

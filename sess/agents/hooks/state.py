@@ -12,17 +12,8 @@ from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Literal, NamedTuple
 
 from sess.agents.events import Option, Question
-from sess.agents.hooks.log import (
-    FORMAT,
-    TEXT_LIMIT,
-    Fields,
-    log_paths,
-    number,
-    parse_line,
-    real_number,
-    tables,
-    text,
-)
+from sess.agents.hooks import log
+from sess.agents.hooks.log import FORMAT, TEXT_LIMIT, Fields, number, real_number, tables, text
 from sess.base.files import fingerprint
 from sess.base.paths import state_folder
 from sess.base.text import safe, spelled_out
@@ -68,7 +59,7 @@ class HookState(NamedTuple):
 
 def hook_states() -> dict[Key, HookState]:
     """Return each session's state. One that crashed keeps its last."""
-    if not any(map(os.path.isfile, log_paths())):
+    if not any(map(os.path.isfile, log.log_paths())):
         return {}
     records, cursors = _load()
     new_cursors = _catch_up(records, cursors)
@@ -82,19 +73,21 @@ def _catch_up(records: dict[Key, Fields], cursors: dict[str, int]) -> dict[str, 
     """Fold the events past the cursors into `records`, and return the new cursors."""
     moved: dict[str, int] = {}
     with ExitStack() as stack:
-        logs = []
+        files = []
         # Measured newest first, so that neither a rotation now nor a late write to the older log is missed.
-        for path in filter(os.path.isfile, log_paths()):
+        for path in filter(os.path.isfile, log.log_paths()):
             with suppress(OSError):
-                log = stack.enter_context(open(path, "rb"))
-                logs.append((log, os.fstat(log.fileno()).st_size))
-        for log, size in reversed(logs):
-            identity = fingerprint(log.readline(1 << 16))  # Its first line, since a full log is renamed.
+                file = stack.enter_context(open(path, "rb"))
+                files.append((file, os.fstat(file.fileno()).st_size))
+        for file, size in reversed(files):
+            identity = fingerprint(file.readline(1 << 16))  # Its first line, since a full log is renamed.
             start = (cursors | moved).get(identity, 0)
-            start = log.seek(start if start <= size else 0)
-            unread = log.read(size - start)
+            if start > size:
+                start = 0
+            file.seek(start)
+            unread = file.read(size - start)
             moved[identity] = start + unread.rfind(b"\n") + 1
-            for record in map(parse_line, unread.split(b"\n")[:-1]):
+            for record in map(log.parse_line, unread.split(b"\n")[:-1]):
                 key = text(record, "agent"), text(record, "session")
                 if all(key) and _supersedes(record, records.get(key, {})):
                     records[key] = record
@@ -103,9 +96,10 @@ def _catch_up(records: dict[Key, Fields], cursors: dict[str, int]) -> dict[str, 
 
 def _supersedes(record: Fields, last: Fields) -> bool:
     """Return whether `record` replaces `last` as the event that sets the session's state."""
-    event, was_asking = text(record, "event"), last.get("event") == "asked"
+    event = text(record, "event")
     if event not in _STATE_AFTER:
         return False
+    was_asking = last.get("event") == "asked"
     if event == "asked":  # A bare notice that the client waits must not replace the question itself.
         return bool(record.get("questions") or record.get("tool")) or not was_asking
     if was_asking and last.get("subagent"):  # The parent can go on working while that prompt stays open.
@@ -162,9 +156,8 @@ def _load() -> tuple[dict[Key, Fields], dict[str, int]]:
         if database.execute("PRAGMA user_version").fetchone()[0] == FORMAT:
             rows = database.execute("SELECT agent, session, record FROM current_state")
             records = {(agent, session): dict(json.loads(record)) for agent, session, record in rows}
-            return records, {
-                log: int(position) for log, position in database.execute("SELECT * FROM cursors")
-            }
+            cursors = database.execute("SELECT log, position FROM cursors")
+            return records, {identity: int(position) for identity, position in cursors}
     return {}, {}
 
 

@@ -43,6 +43,8 @@ class Hook(NamedTuple):
 
 
 class Installer:
+    """Edits the text of one client's hooks file. `plan` decides what is written."""
+
     def __init__(self, hooks: Hooks) -> None:
         self.hooks = hooks
         self.name = hooks.agent  # Also the name of its program.
@@ -116,13 +118,11 @@ class Installer:
         lacking = list(self.hooks.events)
         for hook in reversed(hooks):  # Backwards, so that a removal moves none that is still to come.
             wanted = self.hooks.matchers.get(hook.event)
-            fits = hook.matcher == wanted if wanted else hook.matcher in (None, "", "*")
-            can_be_mended = wanted and hook.matcher and self._is_alone(text, hook)
-            if hook.event not in lacking or not (fits or can_be_mended):
+            if hook.event not in lacking or not self._can_stay(text, hook, wanted):
                 text = self._without(text, hook, {"hooks": "{}"})
                 continue
             lacking.remove(hook.event)
-            if not fits:
+            if wanted and hook.matcher != wanted:
                 text = splice.replace(text, (*hook.route[:3], "matcher"), json.dumps(wanted))
             if not is_same_program(hook.program, program):
                 text = splice.replace(text, (*hook.route, "command"), json.dumps(command, ensure_ascii=False))
@@ -148,6 +148,12 @@ class Installer:
             if is_same_program(hook.program, program):
                 return str(hook.handler["command"])
         return shlex.join([program, "hook", self.name]) + (_OR_SUCCEED if self.hooks.must_succeed else "")
+
+    def _can_stay(self, text: str, hook: Hook, wanted: str | None) -> bool:
+        """Return whether a hook has the wanted matcher, or can be given it without changing another hook."""
+        if wanted is None:
+            return hook.matcher in (None, "", "*")
+        return hook.matcher == wanted or (bool(hook.matcher) and self._is_alone(text, hook))
 
     def _is_alone(self, text: str, hook: Hook) -> bool:
         return len(self.parse(text)["hooks"][hook.event][hook.group]["hooks"]) == 1

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sess.agents.client import Session
 from sess.agents.opencode.liveness import running_clients
 from sess.agents.screen_text import backgrounds, indexes, joined, shows_name, starting_with
-from sess.agents.terminal import SCROLLED, Capture, Menu, MenuRow, Screen, Terminal, question_menu, read_rows
+from sess.agents.terminal import SCROLLED, Capture, Menu, MenuRow, Screen, Terminal, read_rows
 from sess.base import processes
 from sess.base.files import is_same_folder
 from sess.base.text import one_line
@@ -77,15 +77,13 @@ def _read_menu(panel: Sequence[_Line]) -> Menu | None:
         return _question_menu(panel[: hints[-1]], has_tabs="⇆ tab" in texts[hints[-1]])
     buttons = indexes(texts, lambda text: text.split()[:5] == " ".join(_BUTTONS).split())
     if title == "△ Permission required" and buttons:
-        return _permission_menu(texts[: buttons[-1]], panel[buttons[-1]], len(panel) >= _TALLEST_PERMISSION)
+        is_full = len(panel) >= _TALLEST_PERMISSION
+        return _permission_menu(texts[: buttons[-1]], panel[buttons[-1]].highlighted, is_full)
     return Menu("dialog", subject=title, body=joined(texts))
 
 
-def _permission_menu(head: Sequence[str], buttons: _Line, is_full: bool) -> Menu:
-    rows = [
-        MenuRow(number, label, focused=label == buttons.highlighted)
-        for number, label in enumerate(_BUTTONS, 1)
-    ]
+def _permission_menu(head: Sequence[str], highlighted: str, is_full: bool) -> Menu:
+    rows = [MenuRow(number, label, focused=label == highlighted) for number, label in enumerate(_BUTTONS, 1)]
     _, heading, *details = [*(text.strip() for text in head if text.strip()), "", ""]
     action = heading[2:]  # After an icon.
     if heading.startswith("#") and details[0].startswith("$ "):
@@ -100,7 +98,9 @@ def _permission_menu(head: Sequence[str], buttons: _Line, is_full: bool) -> Menu
 
 
 def _question_menu(panel: Sequence[_Line], has_tabs: bool) -> Menu:
-    filled = [line for line in panel if line.text][has_tabs:]
+    filled = [line for line in panel if line.text]
+    if has_tabs:
+        filled = filled[1:]
     texts = [line.text for line in filled]
     if has_tabs and texts[:1] == ["Review"]:
         return Menu("question", subject="Review", body=joined(texts))
@@ -109,9 +109,8 @@ def _question_menu(panel: Sequence[_Line], has_tabs: bool) -> Menu:
     is_lit = [bool(line.highlighted) for line in filled[first_row:] if re.fullmatch(_ROW, line.text)]
     listed = zip(read_rows(texts[first_row:], _ROW), is_lit, strict=True)
     rows = tuple(row._replace(focused=focused) for row, focused in listed)
-    menu = question_menu(
-        joined(texts[:first_row]).removesuffix(" (select all that apply)"), rows, _OWN_ANSWER
-    )
+    asked = joined(texts[:first_row]).removesuffix(" (select all that apply)")
+    menu = Menu.for_question(asked, rows, _OWN_ANSWER)
     if rows and rows[-1].label == _OWN_ANSWER and rows[-1].more:  # The field opens below its label.
         typed = OPEN_FIELD if rows[-1].more == _OWN_ANSWER else rows[-1].more
         return menu._replace(rows=(*rows[:-1], rows[-1]._replace(label=typed, more="")))
