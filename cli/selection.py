@@ -104,11 +104,16 @@ def _open_own_worktree(common: Common) -> Workspace:
         return open_workspace(root, offline=common.offline)
 
 
-def open_subject(common: Common, *, writes: bool = True) -> tuple[Workspace, Subject, list[Session]]:
-    """Return the worktree and the subject that a command is about, and every live session."""
+def open_worktree(common: Common, *, writes: bool = True) -> tuple[Workspace, list[Session]]:
+    """Return the worktree that a command is about, and every live session."""
     follow_named_session(common, writes=writes)
     live = live_sessions()
-    workspace = with_index(_open_own_worktree(common), live)
+    return with_index(_open_own_worktree(common), live), live
+
+
+def open_subject(common: Common, *, writes: bool = True) -> tuple[Workspace, Subject, list[Session]]:
+    """Return the worktree and the subject that a command is about, and every live session."""
+    workspace, live = open_worktree(common, writes=writes)
     try:
         subject = choose_subject(workspace, common.session, live)
     except SeveralSessionsError as several:

@@ -1,6 +1,5 @@
 """`sess undo`."""
 
-import shlex
 from collections.abc import Sequence
 from dataclasses import asdict
 from typing import Annotated, Literal
@@ -8,7 +7,7 @@ from typing import Annotated, Literal
 import typer
 
 from sess.base.errors import DecisionNeededError, SessError
-from sess.cli.close.report import show_result
+from sess.cli.close.report import session_flag, show_result
 from sess.cli.close.sessions import one_close_at_a_time, open_closer
 from sess.cli.interrupts import if_interrupted
 from sess.cli.options import Common
@@ -42,8 +41,7 @@ def command(
         preview = [(step, step.action.why_it_stays(context)) for step in journal.reversible_steps()]
         _report(common, journal, preview, "to undo")
         if not can_prompt(common):
-            session = f" --session {shlex.quote(common.session)}" if common.session else ""
-            tell(f"Nothing has been undone. Confirm with `sess undo{session} --yes`.")
+            tell(f"Nothing has been undone. Confirm with `sess undo{session_flag(common)} --yes`.")
             return DecisionNeededError.exit_code
         if preview and all(why for _, why in preview):
             tell("None of it can be undone.")

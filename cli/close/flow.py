@@ -8,7 +8,7 @@ from sess.base.notices import warn
 from sess.cli.close import pick, sessions
 from sess.cli.close.offer import Offer
 from sess.cli.close.options import Answers, check_flags, repository_paths
-from sess.cli.close.report import Report
+from sess.cli.close.report import Report, session_flag
 from sess.cli.close.sessions import one_close_at_a_time
 from sess.cli.interrupts import if_interrupted
 from sess.cli.options import Common
@@ -20,7 +20,7 @@ from sess.closeout.actions.base import Context
 from sess.closeout.choice import choose
 from sess.closeout.journal import last_journal, load_journal
 from sess.closeout.moves.compose import with_late_wishes
-from sess.closeout.plan import Review, Wishes
+from sess.closeout.plan import Plan, Review, Wishes
 from sess.closeout.run import begin, join_closes, run_closes
 from sess.closeout.staleness import check_can_continue, why_outdated
 from sess.ledger.model import Subject
@@ -41,9 +41,10 @@ def close_out(common: Common, wishes: Wishes, answers: Answers) -> int:
             workspace, subject, _ = open_subject(common, writes=not answers.dry_run)
         include = repository_paths(workspace, common.folder, wishes.include)
         exclude = repository_paths(workspace, common.folder, wishes.exclude)
-        found, wishes = [(workspace, subject)], replace(wishes, include=include, exclude=exclude)
+        wishes = replace(wishes, include=include, exclude=exclude)
+        found = [(workspace, subject)]
         pick.clear_gate(workspace, subject, answers.stop, wait=answers.wait)
-    report = Report(common, answers, command)
+    report = Report(common, answers, command + session_flag(common))
     close = _Close(common, answers, report, found, {subject.id: wishes for _, subject in found})
     if answers.resume:
         return close.resume()
@@ -64,7 +65,7 @@ class _Close:
 
     def run_unconfirmed(self) -> int:
         """Nobody has confirmed and nobody can be asked, so only a close with nothing to decide goes ahead."""
-        reviews = self._load_saved() or self._review()
+        reviews = self._load_saved() or self._plan_afresh()
         if self.answers.dry_run or self.answers.everything or reviews[0].plan.moves or reviews[0].why_held:
             return self._present(reviews)
         with one_close_at_a_time(self.sessions):
@@ -73,7 +74,7 @@ class _Close:
     def run_confirmed(self) -> int:
         with one_close_at_a_time(self.sessions):
             saved = self._load_saved()
-            reviews = saved or self._review()
+            reviews = saved or self._plan_afresh()
             is_another_plan = self.answers.plan is not None and not saved
             if is_another_plan or any(seen.why_held for seen in reviews):
                 return self._present(reviews)
@@ -84,7 +85,7 @@ class _Close:
         saved = self._load_saved()
         earlier: dict[str, Offer] = {}
         while True:
-            reviews, saved = saved or self._review(), []
+            reviews, saved = saved or self._plan_afresh(), []
             if not reviews or any(seen.obstacle for seen in reviews):
                 return self._present(reviews)
             self._warn_of_unfinished(reviews)
@@ -133,8 +134,8 @@ class _Close:
                 raise SessError("There is no close to continue.", f"`{self.report.command}` plans a new one.")
             return self._run_journals(None, closes)
 
-    def _review(self) -> list[Review]:
-        """Return a fresh plan for each session that is not left alone."""
+    def _look(self) -> list[Review]:
+        """Look at each session afresh. With `--all`, one that cannot be read is passed over."""
         reviews = []
         for workspace, subject in self.sessions:
             try:
@@ -143,6 +144,11 @@ class _Close:
                 if not self.answers.everything:
                     raise
                 warn(f"{subject.name} is left alone. {error.message}")
+        return reviews
+
+    def _plan_afresh(self) -> list[Review]:
+        """Return a new plan for each session that is not left alone."""
+        reviews = self._look()
         if self.answers.everything:
             self.report.left_alone = [seen for seen in reviews if seen.why_held]
             return planning.plan_closes([seen for seen in reviews if not seen.why_held])
@@ -153,26 +159,28 @@ class _Close:
         """Return the plans that `--plan` names, or none if they do not all hold any more."""
         if self.answers.plan is None:
             return []
-        name, saved = self.answers.plan.strip().lower(), []
+        name = self.answers.plan.strip().lower()
+        saved: dict[str, Plan] = {}  # By session id.
         for workspace, subject in self.sessions:
             plan = planning.load_plan(workspace, subject, name)
             if plan and plan.wishes.commit_only == self.wishes[subject.id].commit_only:
-                saved.append((workspace, subject, plan))
-        if planning.name_of([plan for _, _, plan in saved]) != name:
+                saved[subject.id] = plan
+        if planning.name_of(list(saved.values())) != name:
             whom = "the sessions that are live now" if self.answers.everything else "this session"
             warn(f"Plan {self.answers.plan} was never shown for {whom}, so here is a new one.")
             return []
-        reviews = []
-        for workspace, subject, plan in saved:
+        for session_id, plan in saved.items():
             # The plan's flags need not be repeated, and naming the shape that it has changes nothing.
-            given = {flag: value for flag, value in asdict(self.wishes[subject.id]).items() if value}
-            wishes = self.wishes[subject.id] = replace(plan.wishes, **given)
-            plan = with_late_wishes(plan, wishes)
+            given = {flag: value for flag, value in asdict(self.wishes[session_id]).items() if value}
+            wishes = self.wishes[session_id] = replace(plan.wishes, **given)
+            plan = saved[session_id] = with_late_wishes(plan, wishes)
             if wishes not in (plan.wishes, replace(plan.wishes, shape=plan.shape)):
                 warn(f"Plan {name} was made with other flags, so here is a new one.")
                 return []
-            reviews.append(planning.look(workspace, subject, wishes)._replace(plan=plan))
-        return reviews if self._still_hold(self._chosen(reviews)) else []
+        now = self._look()
+        self.report.left_alone = [seen for seen in now if seen.session_id not in saved]
+        reviews = [seen._replace(plan=saved[seen.session_id]) for seen in now if seen.session_id in saved]
+        return reviews if len(reviews) == len(saved) and self._still_hold(self._chosen(reviews)) else []
 
     def _still_hold(self, offers: Sequence[Offer]) -> bool:
         for seen, picked, _ in offers:
@@ -184,9 +192,9 @@ class _Close:
 
     def _chosen(self, reviews: Sequence[Review]) -> list[Offer]:
         """Return each plan with the moves that the flags name."""
-        moves = {self.report.prefix(seen.situation.subject): seen.plan.moves for seen in reviews}
+        plans = [(self.report.prefix(seen.situation.subject), seen.plan.moves) for seen in reviews]
         answers = self.answers
-        picks = choose(moves, ticked=answers.starts_from_ticks, pick=answers.pick, skip=answers.skip)
+        picks = choose(plans, ticked=answers.starts_from_ticks, pick=answers.pick, skip=answers.skip)
         return list(map(Offer, reviews, picks))
 
     def _to_show(self, reviews: Sequence[Review]) -> list[Offer]:
@@ -205,7 +213,10 @@ class _Close:
 
     def _present(self, reviews: Sequence[Review]) -> int:
         """Show the plans in place of running them, and keep them for `--plan`."""
-        name, is_saved = planning.name_of([seen.plan for seen in reviews]), True
+        # A saved plan that `-m` or the like has changed is another plan, and must not replace the first.
+        reviews = [seen._replace(plan=planning.with_hash(seen.plan)) for seen in reviews]
+        name = planning.name_of([seen.plan for seen in reviews])
+        is_saved = True
         for seen in reviews:
             if not self.answers.dry_run:
                 seen.check_no_operation()

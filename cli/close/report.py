@@ -59,8 +59,6 @@ class Report:
     def how_to_answer(self, name: str | None, offers: Sequence[Offer]) -> None:
         """`name` is what `--plan` takes, or None if the plans could not be saved."""
         command = self.command
-        if self.common.session:
-            command += f" --session {shlex.quote(self.common.session)}"
         again = f"{command} --plan {name}" if name else "repeat this command with"
         moves = [move for offer in offers for move in offer.seen.plan.moves]
         ids, answer = [], "--yes"
@@ -86,7 +84,7 @@ class Report:
             tell(f"To commit only some files of an unticked row: {command} --include PATH")
 
     def ways_on(self) -> str:
-        undo = "`sess undo` reverses what was done"
+        undo = f"`sess undo{session_flag(self.common)}` reverses what was done"
         if self.answers.everything:
             undo = "`sess undo --session ID` reverses one session's close"
         return f"`{self.command} --continue` runs the rest; {undo}."
@@ -127,6 +125,11 @@ class Report:
             self._show_folder(seen.plan)
             reason = seen.why_held or "none of its rows was picked"
             show(Styled(f"{seen.situation.subject.name} is left alone", "yellow"), f": {reason}.\n")
+
+
+def session_flag(common: Common) -> str:
+    """Return the `--session` that a suggested command needs to act on the same session, if one was named."""
+    return f" --session {shlex.quote(common.session)}" if common.session else ""
 
 
 def _show_plan(seen: Review, ticked: Sequence[Move], prefix: str) -> None:

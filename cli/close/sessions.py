@@ -11,7 +11,7 @@ from sess.base.notices import warn
 from sess.base.state import Store
 from sess.cli.options import Common
 from sess.cli.output import tell
-from sess.cli.selection import follow_named_session, open_subject, with_index
+from sess.cli.selection import open_subject, open_worktree
 from sess.closeout.actions.base import Context
 from sess.closeout.journal import load_journal
 from sess.ledger.model import Subject
@@ -24,9 +24,7 @@ _LAST_RUN = "closes/last-run-for-all"
 
 def open_closer(common: Common) -> tuple[Workspace, Subject]:
     """Return the worktree and the session. Of several sessions, only those that have a close can be meant."""
-    follow_named_session(common, writes=True)
-    live = live_sessions()
-    workspace = with_index(open_workspace(common.folder, offline=common.offline), live)
+    workspace, live = open_worktree(common)
     try:
         return workspace, choose_subject(workspace, common.session, live)
     except SeveralSessionsError as several:
@@ -66,10 +64,11 @@ def save_last_run(closes: Sequence[Context]) -> None:
 
 
 def of_last_run(common: Common) -> list[tuple[Workspace, Subject]]:
-    live, found = live_sessions(), []
+    """Return the sessions of the last `--all`, in running order."""
+    found = []
     for session_id, root in Store().load(_LAST_RUN).items():
         workspace = open_workspace(Path(root), offline=common.offline)
-        found.append((workspace, choose_subject(workspace, session_id, live)))
+        found.append((workspace, choose_subject(workspace, session_id, live_sessions())))
     return found
 
 

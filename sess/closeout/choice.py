@@ -1,6 +1,6 @@
 """Turning `--yes`, `--pick` and `--skip` into the moves to run."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 from sess.base.errors import UsageError
 from sess.closeout.moves import Move
@@ -8,21 +8,21 @@ from sess.closeout.moves.table import KINDS, kind_of
 
 
 def choose(
-    moves_by_prefix: Mapping[str, Sequence[Move]], *, ticked: bool, pick: Sequence[str], skip: Sequence[str]
+    plans: Sequence[tuple[str, Sequence[Move]]], *, ticked: bool, pick: Sequence[str], skip: Sequence[str]
 ) -> list[list[Move]]:
-    """Return the moves of each session that the flags name. `ticked` starts from the defaults.
+    """Return the named moves of each plan, given as its id prefix and its moves. `ticked` adds the defaults.
 
     A name without a session's prefix holds for all sessions, and the more specific of two names wins.
     """
-    ids = [prefix + move.id for prefix, moves in moves_by_prefix.items() for move in moves]
+    ids = [prefix + move.id for prefix, moves in plans for move in moves]
     picks, skips = _split_names(ids, pick), _split_names(ids, skip)
     if both := sorted(set(picks) & set(skips)):
         raise UsageError(f"{both[0]} is both picked and skipped.", "Name it once.")
     # A script may skip a kind, such as `push`, that a plan happens not to have.
-    kinds = {prefix + kind for prefix in ("", *moves_by_prefix) for kind in KINDS}
+    kinds = {prefix + kind for prefix, _ in plans for kind in KINDS}.union(KINDS)
     unused = set(picks) | (set(skips) - kinds)
     chosen = []
-    for prefix, moves in moves_by_prefix.items():
+    for prefix, moves in plans:
         wanted = {move.id for move in moves if ticked and move.default}
         for name in sorted(skips + picks, key=lambda name: (name.startswith(prefix), ":" in name)):
             named = _moves_named(moves, name.removeprefix(prefix))

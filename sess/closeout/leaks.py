@@ -15,8 +15,8 @@ from typing import BinaryIO, NamedTuple
 
 from sess.base.secrets import Secret, find_secrets, is_placeholder, is_stock_password
 from sess.repo.checkout import Dirty
-from sess.repo.git import Git
-from sess.repo.objects import read_blobs, read_entries
+from sess.repo.git import Git, as_lines
+from sess.repo.objects import read_blobs
 
 _CHUNK = 4 * 1024 * 1024
 _SAMPLE_PATH = re.compile(
@@ -71,18 +71,28 @@ def find_leaks(git: Git, files: Iterable[Dirty], contents: Mapping[str, bytes] |
 
 def find_leaks_in_commits(git: Git, commits: Sequence[str]) -> list[Leak]:
     """Return the credentials that these commits add, even those that a later commit removes again."""
-    changes = []
-    for entries in read_entries(git, commits):
-        moved = {entry.before for entry in entries.values()}
-        for path, (before, after) in entries.items():
-            if after and after.startswith("100") and after not in moved:  # A regular file with new content.
-                changes.append((path, before.split()[1] if before else None, after.split()[1]))
+    changes = _written_blobs(git, commits) if commits else []
     blobs = read_blobs(git, [new_blob for _, _, new_blob in changes])
     leaks = []
     for path, old_blob, new_blob in changes:
         if new_blob in blobs:  # A partial clone may lack it.
             leaks += _new_leaks(git, path, io.BytesIO(blobs[new_blob]), old_blob)
     return list(dict.fromkeys(leaks))
+
+
+def _written_blobs(git: Git, commits: Sequence[str]) -> list[tuple[str, str | None, str]]:
+    """Return the path, old blob and new blob of each regular file that they write, following renames."""
+    options = ("--stdin", "--no-commit-id", "--root", "-r", "-z", "-M", "--diff-filter=AMRT")
+    fields = iter(git.fields("diff-tree", *options, stdin=as_lines(commits)))
+    changes = []
+    for field in fields:
+        _, mode, old_blob, new_blob, status = field.split()
+        path = next(fields)
+        if status.startswith("R"):
+            path = next(fields)
+        if mode.startswith("100") and new_blob != old_blob:
+            changes.append((path, None if status == "A" else old_blob, new_blob))
+    return changes
 
 
 def _new_leaks(git: Git, path: str, content: BinaryIO, old_blob: str | None) -> list[Leak]:

@@ -1,11 +1,11 @@
 """Making plans and keeping them for `--plan`. The worktree, the refs and the index stay as they are."""
 
 import json
-import os
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from sess.agents.clients import live_sessions
@@ -43,7 +43,7 @@ def look(workspace: Workspace, subject: Subject, wishes: Wishes) -> Review:
     plan = blank_plan(situation, wishes)
     if not wishes.next_action and (next_action := _standing_next_action(situation, plan)):
         return look(workspace, subject, replace(wishes, next_action=next_action))
-    return Review(situation, running_jobs(workspace.store, subject, situation.digest), _with_hash(plan))
+    return Review(situation, running_jobs(workspace.store, subject, situation.digest), with_hash(plan))
 
 
 def look_again(seen: Review) -> Review:
@@ -125,11 +125,12 @@ def _make_plan(seen: Review, earlier: Sequence[Review], *, publishes: bool) -> P
     paths = {path for move in plan.moves for path in move.paths}
     paths.update(file.path for file in own_files(situation.files))
     plan.contents = {path: content_id(workspace.root / path) for path in sorted(paths)}
-    return _with_hash(plan)
+    return with_hash(plan)
 
 
-def _with_hash(plan: Plan) -> Plan:
-    return replace(plan, hash=fingerprint(json.dumps(to_stored(plan), sort_keys=True))[:8])
+def with_hash(plan: Plan) -> Plan:
+    stored = to_stored(plan) | {"hash": ""}
+    return replace(plan, hash=fingerprint(json.dumps(stored, sort_keys=True))[:8])
 
 
 def current_tips(workspace: Workspace, refs: Collection[str]) -> dict[str, str]:
@@ -145,16 +146,14 @@ def _warn_of_work_elsewhere(situation: Situation) -> None:
     stashes = [name for name, at in times.items() if any(int(run.started) <= at <= run.ended for run in runs)]
     if stashes:
         warn(f"This session left changes in {listing(stashes)}. `git stash list` shows what is stashed.")
-    folders = {os.path.dirname(file) for file in situation.digest.files}
-    roots = {folder: worktree_root(Path(folder)) for folder in folders}
-    changed: dict[Path, set[Path]] = defaultdict(set)
-    for folder, name in map(os.path.split, situation.digest.files):
-        root = roots[folder]
+    root_of = cache(worktree_root)
+    files_by_root = defaultdict(list)
+    for file in map(Path, situation.digest.files):
+        root = root_of(file.parent)
         if root and root != situation.workspace.root:
-            changed[root].add(Path(os.path.realpath(folder), name))
-    for root, files in changed.items():
-        dirty = [one_line(path) for path in dirty_among(Git(root), []) if root / path in files]
-        if dirty:
+            files_by_root[root].append(str(file.parent.resolve().relative_to(root) / file.name))
+    for root, files in files_by_root.items():
+        if dirty := [one_line(path) for path in dirty_among(Git(root), files)]:
             how = f"To commit there: sess commit -C {shlex.quote(str(root))}"
             warn(f"This session also changed {listing(dirty)} in another worktree. {how}")
 
@@ -183,7 +182,7 @@ def without_repeated_offers(seen: Review) -> Review:
     declined = {move.id for move in last.plan.moves if last.result(move) == "declined"}
     same_files = plan.contents.items() <= last.plan.contents.items()
     if same_files and all(move.id in declined for move in plan.moves):
-        return seen._replace(plan=_with_hash(replace(plan, moves=())))
+        return seen._replace(plan=with_hash(replace(plan, moves=())))
     return seen
 
 

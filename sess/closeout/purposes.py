@@ -1,10 +1,8 @@
 """What a session's uncommitted changes were made for, in words fit for a commit message."""
 
 import os
-import posixpath
 from collections.abc import Collection, Sequence
-from contextlib import suppress
-from pathlib import PurePosixPath
+from pathlib import Path, PurePosixPath
 
 from sess.agents.digest import Turn
 from sess.agents.texts import prompt_of, reply_of
@@ -60,25 +58,30 @@ def _first_uncommitted_turn(situation: Situation) -> int:
 
 def _turns_behind(situation: Situation, paths: Collection[str], first_uncommitted: int) -> list[int]:
     """Return the numbers of the turns that made the uncommitted changes to these files, oldest first."""
-    workspace, places, saved_at = situation.workspace, set(paths), []
-    for folder in {posixpath.dirname(path) for path in paths}:  # A command may name a whole folder.
-        places.update([folder, *map(str, PurePosixPath(folder).parents)])
+    turns = situation.digest.turns
+    changed_in: dict[str | None, list[int]] = {}
+    for number, turn in enumerate(turns):
+        for file in turn.files:
+            changed_in.setdefault(situation.workspace.relative(file), []).append(number)
+    behind: set[int] = set()
     for path in paths:
-        with suppress(OSError):
-            saved_at.append(os.lstat(f"{workspace.root}/{path}").st_mtime)
-    numbers: list[int] = []
-    for number, turn in reversed(list(enumerate(situation.digest.turns))):
-        # A turn that commits may leave some of its changes out, so an older one counts if no other does.
-        if numbers and number < first_uncommitted:
-            break
-        if turn.files:
-            is_behind = any(workspace.relative(file) in places for file in turn.files)
-        else:  # A codemod names no file, but was running when one was saved.
-            ended = turn.updated + _CLOCK_SLACK_SECONDS
-            is_behind = bool(turn.calls) and any(turn.started <= at <= ended for at in saved_at)
-        if is_behind:
-            numbers.append(number)
-    return numbers[::-1]
+        numbers = []
+        for place in (path, *map(str, PurePosixPath(path).parents)):  # A command may name a whole folder.
+            numbers += changed_in.get(place, [])
+        latest = [number for number in numbers if number >= first_uncommitted]
+        if not latest:
+            latest = _running_when_saved(turns, situation.workspace.root / path)
+        behind.update(latest or sorted(numbers)[-1:])  # A turn that commits may leave some of its files out.
+    return sorted(behind)
+
+
+def _running_when_saved(turns: Sequence[Turn], file: Path) -> list[int]:
+    """Return the turn during which a file was last written, as by a codemod that did not name it."""
+    saved = file.lstat().st_mtime if os.path.lexists(file) else -1
+    for number, turn in reversed(list(enumerate(turns))):
+        if turn.calls and turn.started <= saved <= turn.updated + _CLOCK_SLACK_SECONDS:
+            return [number]
+    return []
 
 
 def _candidates(turn: Turn, previous: Turn | None) -> list[str]:

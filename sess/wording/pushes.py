@@ -6,12 +6,13 @@ from collections.abc import Collection
 # A ban on forcing or on pushing tags is no ban on an ordinary push.
 _BAN = re.compile(
     r"\b(?:never|not|don['’]?t|no|(?:ask|me)(?: first)? before)(?: ever| you|(?: \w+,?){1,2} or)? "
-    r"push(?:ing)?\b(?! +(?:-|with\b|tags))"
+    r"push(?:ing)?\b(?! +(?:--?\w|with\b|tags))"
     r"(?: (?:\w+ )?(?:to|on|onto) (?:the )?`?(?P<place>[\w./-]+))?",
     re.IGNORECASE,
 )
 _UNFINISHED_SUBJECT = re.compile(
-    r"^(?:fixup|squash|amend)!|\bwip\b|\bwork in progress\b|\b(?:do not|don['’]?t) (?:push|merge)\W*$",
+    r"^(?:fixup|squash|amend)!|\bwip\b|\bwork in progress\b"
+    r"|\b(?:do not|don['’]?t) (?:push|merge)(?:\W*$|[:,!)\]]| +[-–—] )",
     re.IGNORECASE,
 )
 _DESCRIPTION_HEADING = re.compile(

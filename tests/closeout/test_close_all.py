@@ -65,9 +65,8 @@ def test_two_sessions_in_one_checkout_one_elsewhere_and_one_still_working(repo, 
 
     report = sandbox.sess("close", "--all", "--plan", plan["plan"], "--yes", "--json").json
 
-    assert [(close["shape"], close["closed"]) for close in report["closes"]] == [("done", True)] * 2 + [
-        ("park", True)
-    ]
+    assert [close["shape"] for close in report["closes"][:3]] == ["done", "done", "park"]
+    assert [close["closed"] for close in report["closes"]] == [True, True, True, False]
     assert repo.git("log", "-2", "--format=%s").split("\n") == ["Change the end", "Change the top"]
     assert "end" not in repo.git("show", "HEAD~:shared.txt") and repo.status() == []
     assert (remote.head(), (sandbox.root / "pushes").read_text()) == (repo.head(), "push\n")
@@ -125,6 +124,15 @@ def test_a_saved_plan_runs_nothing_once_one_session_has_moved_on(repo, person, c
         and ("live now" if change == "ends" else "bob no longer holds") in again.json["warnings"][0]
     )
     assert repo.status() == ["?? a", "?? b"]
+
+
+def test_sessions_whose_ids_begin_alike_each_get_their_own_moves(repo, person):
+    for number, name in enumerate(("ann", "bob")):
+        log = ClaudeLog(repo, f"aaaaaaaa-0000-4000-8000-00000000000{number}", name)
+        log.prompt(f"Add {name}").write(name, "1\n").interrupt().go_live()
+    succeed(person, "close", "--all", "--yes")
+    assert repo.committed_paths("HEAD~") == ["SESSION-STATE/ann-aaaaaaaa.md", "ann"]
+    assert repo.committed_paths() == ["SESSION-STATE/bob-aaaaaaaa.md", "bob"]
 
 
 def test_sessions_log_distinct_cards_and_clear_their_own_handovers(repo, person):

@@ -114,6 +114,15 @@ def test_each_park_of_a_card_names_its_own_change_and_none_claims_to_finish_it(r
     ]
 
 
+def test_a_file_that_the_sessions_own_commit_left_out_is_still_named_for_its_request(repo):
+    log = ClaudeLog(repo).prompt("Add retries").write("a.py", "1\n").reply("Done.")
+    log.prompt("Add a licence").write("b", "1\n").bash("git add b && git commit -m B", run=True).reply(
+        "Done."
+    )
+    log.prompt("Add a timeout").write("c.py", "1\n").reply("Done.")
+    assert draft(log) == "Add retries; add a timeout"
+
+
 def test_a_change_to_a_whole_folder_is_named_for_its_request(repo):
     repo.commit("Add the library", {"lib/x": "x\n", "lib/y": "y\n"})
     log = ClaudeLog(repo).prompt("Replace the old library").bash("mv lib pkg", run=True).reply("Done.")

@@ -22,6 +22,7 @@ from tests.support.closing import (
     rows,
     worktree_files,
 )
+from tests.support.repo import Repo
 
 
 def close(log, *flags, code=0):
@@ -285,6 +286,30 @@ def test_a_saved_plan_ignores_files_that_it_does_not_concern_and_takes_a_message
     assert close(log, "--plan", shown, "--park", "--yes", code=3)["shape"] == "park"
     close(log, "--plan", shown, "--done", "--yes", "-m", "#1 Fix it", "-m", "Why.")
     assert repo.git("log", "-1", "--format=%B") == "#1 Fix it\n\nWhy."
+
+
+def test_showing_a_saved_plan_with_another_message_leaves_the_first_as_it_was(repo):
+    log = bug_fixed(repo)
+    first = close(log, "--dry-run")["plan"]
+    assert close(log, "--dry-run", "--plan", first, "-m", "Other")["plan"] != first
+    assert close(log, "--dry-run", "--plan", first)["plan"] == first
+    close(log, "--plan", first, "--yes")
+    assert repo.git("log", "-1", "--format=%s") == "Fix the sign in add"
+
+
+def test_the_ways_on_from_a_failure_name_the_session_that_was_named(repo, sandbox):
+    log = bug_fixed(repo)
+    repo.hook("pre-commit", "false")
+    said = sandbox.repo("other").sess("close", "--session", log.id, "--yes", code=1).err
+    assert f"sess close --session {log.id} --continue" in said and f"sess undo --session {log.id}" in said
+
+
+def test_a_session_that_was_started_above_its_repository_can_undo(repo, sandbox):
+    log = ClaudeLog(Repo(sandbox, sandbox.home)).prompt("Add a").write("app/a", "1\n").reply("Added.")
+    log.sess("close", "--yes")
+    assert repo.status() == []
+    log.sess("undo", "--yes")
+    assert repo.status() == ["?? a"]
 
 
 def test_wrong_usage_changes_nothing(repo):

@@ -100,3 +100,10 @@ def test_a_commit_leaks_a_secret_that_a_later_one_moves_or_removes(repo):
     commits = git.out("rev-list", "-3", "HEAD").split()
     assert list(map(str, find_leaks_in_commits(git, commits))) == ["a:2 (GitHub token)"]
     assert find_leaks_in_commits(git, commits[:2]) == []
+
+
+def test_a_secret_that_moves_with_an_edited_file_is_not_new(repo):
+    text = "one\ntwo\n" * 10 + f"{TOKEN}\n"
+    repo.commit("Add a", {"a": text})
+    moved = repo.commit("Move and edit it", {"a": None, "b": f"{text}api_key={HEX}\n"})
+    assert list(map(str, find_leaks_in_commits(Git(repo.path), [moved]))) == ["b:22 (credential)"]

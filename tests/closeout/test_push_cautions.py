@@ -47,6 +47,14 @@ def test_the_last_sentence_about_pushing_decides(repo, remote, prompts, quoted):
     assert (row["default"], row["evidence"]) == (not quoted, quoted and f'you said "{quoted}"')
 
 
+def test_what_is_typed_into_a_denial_or_a_picker_counts_too(repo, remote):
+    log = ClaudeLog(repo).prompt("Add a file and push").write("a", "1\n")
+    log.deny(log.call("Bash", command="git push"), "I push on Fridays").reply("OK.")
+    assert push_row(log)["evidence"] == 'you said "I push on Fridays"'
+    log.prompt("Push it.").ask("Now?", ["Yes", "No"], "Keep the push for Monday").reply("OK.")
+    assert push_row(log)["evidence"] == 'you said "Keep the push for Monday"'
+
+
 def test_an_inherited_instruction_counts_too(repo, remote):
     repo.git("switch", "-qc", "feature")
     repo.commit("Keep carries here", {".sess.toml": 'ledger.carries = "private"\n'})
@@ -79,6 +87,7 @@ def test_an_instruction_forbids_a_push_only_to_the_place_that_it_names(sentence,
     ("message", "unfinished"),
     [
         ("WIP", True),
+        ("DO NOT MERGE: try another parser", True),
         ("[wip] Parse the header", True),
         ("fixup! Parse the header", True),
         ("Try a cache, DO NOT MERGE", True),

@@ -85,12 +85,9 @@ class Outgoing:
 
     def _objections(self, situation: Situation) -> Iterator[str]:
         instructions = situation.ledger.instructions
-        # Inherited instructions are older than anything in the transcript.
-        sentences = [last_push_sentence(instruction) for instruction in instructions]
-        sentences += [turn.reading.push_sentence for turn in situation.digest.turns]
-        sentences = [sentence for sentence in sentences if sentence]
-        if sentences and not is_plain_push_request(sentences[-1]):
-            yield sentences[-1]
+        sentence = _last_word_on_pushing(situation)
+        if sentence and not is_plain_push_request(sentence):
+            yield sentence
         # A request to push does not lift a standing instruction about another branch.
         names = (self.destination.branch, self.destination.remote, self.destination.name)
         yield from (instruction for instruction in instructions if forbids_push(instruction, names))
@@ -203,6 +200,18 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
         return [_push_move("push", branch, cautions, merged)]
     move = _push_move(f"push:{default}", merged, cautions_for_default)
     return [*moves, replace(move, default=False, requires=("merge",))]
+
+
+def _last_word_on_pushing(situation: Situation) -> str:
+    """Return the person's last sentence with "push" in it: from a prompt, a denial or a picker's answer."""
+    # Inherited instructions are older than anything in the transcript.
+    said = [(0.0, last_push_sentence(instruction)) for instruction in situation.ledger.instructions]
+    for turn in situation.digest.turns:
+        said.append((turn.started, turn.reading.push_sentence))
+        said += [(denial.at, denial.reading.push_sentence) for denial in turn.denials]
+        said += [(ask.at, last_push_sentence(answer)) for ask in turn.asks for answer in ask.answers or ()]
+    said.sort(key=lambda entry: entry[0])
+    return next((sentence for _, sentence in reversed(said) if sentence), "")
 
 
 def _outgoing(
