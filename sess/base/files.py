@@ -69,7 +69,11 @@ def decode(data: bytes, name: object) -> TextFile:
     import chardet
 
     encoding = chardet.detect(
-        data, include_encodings=_UNICODE + _CODE_PAGES, max_bytes=len(data) + 1, compat_names=False
+        data,
+        include_encodings=_UNICODE + _CODE_PAGES,
+        no_match_encoding="cp932",  # chardet rules out Shift-JIS for text that is mostly kana.
+        max_bytes=len(data) + 1,
+        compat_names=False,
     )["encoding"]
     # An edit to plain ASCII is written as UTF-8. chardet names no encoding if control characters abound.
     if encoding is None or encoding in ("ascii", "utf-8-sig"):
@@ -92,7 +96,7 @@ def decode_as(encoding: str, data: bytes, name: object) -> TextFile:
     return TextFile(raw, encoding)
 
 
-def read_bytes(path: Path, limit: int = LEDGER_LIMIT) -> bytes | None:
+def read_bytes(path: Path | str, limit: int = LEDGER_LIMIT) -> bytes | None:
     """Read a regular file of at most `limit` bytes. Return None if there is no file."""
     try:
         # Without O_NONBLOCK, opening a named pipe would wait for a writer for ever.
@@ -106,9 +110,8 @@ def read_bytes(path: Path, limit: int = LEDGER_LIMIT) -> bytes | None:
     except (FileNotFoundError, NotADirectoryError):
         return None
     except OSError as error:
-        raise SessError(
-            f"Cannot read {path}: {error.strerror}.", "Check the file and its permissions."
-        ) from error
+        hint = "Check the file and its permissions."
+        raise SessError(f"Cannot read {path}: {error.strerror}.", hint) from error
 
 
 def read_text(path: Path, limit: int = LEDGER_LIMIT) -> TextFile | None:

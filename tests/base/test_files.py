@@ -27,6 +27,7 @@ def test_an_append_keeps_every_byte(text, encoding):
     ("encoding", "title"),
     [
         ("shift_jis", "ログインに失敗する"),
+        ("shift_jis", "ダークモードがない。メモリリークもある。"),
         ("gbk", "登录失败"),
         ("cp1252", "Café crash"),
         ("cp1252", "It’s broken — again"),
