@@ -7,7 +7,7 @@ from sess.base.notices import take_warnings
 from sess.repo.git import Git
 from sess.repo.github.lookup import Clone, lookup_clones, lookup_pr, open_pr_bases
 from sess.repo.github.model import Lookup
-from sess.repo.github.pulls import trunk_status
+from sess.repo.github.pulls import _checks, trunk_status
 from sess.wording.pull_requests import Reference, declared_dependencies
 from tests.support.github_server import check_run, comment, refusing, review, thread, trunk
 
@@ -81,6 +81,13 @@ def test_only_the_newest_run_of_each_check_counts(github, look):
         github.pull(7, "fix", checks=runs)
         pr = look().pr
         assert (pr.checks, pr.failing_checks) == (state, failing)
+
+
+def test_a_commit_status_and_a_check_run_of_one_name_are_two_checks():
+    runs = [{"context": "build", "state": "FAILURE"}, {"name": "build", "conclusion": "SUCCESS"}]
+    rollup = {"state": "FAILURE", "contexts": {"totalCount": 2, "nodes": runs}}
+    pull = {"commits": {"nodes": [{"commit": {"statusCheckRollup": rollup}}]}}
+    assert _checks(pull) == ("failing", ("build",))
 
 
 @pytest.mark.parametrize(("forbidden", "failing"), [("contexts", ()), ("runs", ("ci/deploy",))])

@@ -58,7 +58,10 @@ class GitHubClient:
         """Get a result for each query. A cached one is ignored if the query's version has changed."""
         missing: dict[str, list[Query]] = defaultdict(list)
         for query, version in versions.items():
-            if query not in self._results and not self._take_cached(query, version):
+            known = self._results.get(query) or self._cached(query, version)
+            if known:
+                self._results[query] = known
+            else:
                 missing[query.repository.host].append(query)
         batches: list[_Batch] = []
         for host, wanted in missing.items():
@@ -75,14 +78,13 @@ class GitHubClient:
             if result.repository:
                 remember("github", _cache_key(query), (time.time(), versions[query], result))
 
-    def _take_cached(self, query: Query, version: str | None) -> bool:
+    def _cached(self, query: Query, version: str | None) -> Result | None:
         saved_at, saved_version, result = recall("github", _cache_key(query), tuple) or (0, None, Result())
         max_age = self._max_age
         if any(pull.get("mergeable") == "UNKNOWN" for pull in nodes(result.repository, "open")):
             max_age = min(max_age, _UNKNOWN_MERGEABLE_SECONDS)
-        if version in (None, saved_version) and 0 <= time.time() - saved_at < max_age:
-            self._results[query] = result
-        return query in self._results
+        is_fresh = version in (None, saved_version) and 0 <= time.time() - saved_at < max_age
+        return result if is_fresh else None
 
     def _problem_with(self, host: str) -> str | None:
         """Return why the host cannot be asked now. Its token is looked for only once."""
@@ -116,12 +118,11 @@ class GitHubClient:
             late = [query for query in queries if query not in results]
             reason = f"{account.host} did not answer within {self._deadline:g} s"
             results |= dict.fromkeys(late, Result(reason=reason))
-            if not late or not had_time:
-                continue
-            if len(queries) > 1:
-                _halve_batch_size(account, len(queries))  # GitHub reports a heavy request only after 10 s.
-            elif nothing_arrived:
-                transport.pause(account, reason, _PAUSE_AFTER_SILENCE, waited=self._deadline)
+            if late and had_time:
+                if len(queries) > 1:  # GitHub would report a heavy request only after 10 s.
+                    _halve_batch_size(account, len(queries))
+                elif nothing_arrived:
+                    transport.pause(account, reason, _PAUSE_AFTER_SILENCE, waited=self._deadline)
         return results
 
     def _post(self, account: Account, queries: Sequence[Query], omitted: Set[str]) -> Node | None:
@@ -145,7 +146,8 @@ class GitHubClient:
             response = self._post(account, queries, omitted)
             if response is None:
                 return
-            retries, failed = [], set(omitted)
+            retries = []
+            failed = set(omitted)
             for index, query in enumerate(queries):
                 arrived[query] = read_result(response, index, query, account.token)
                 if fragments := fragments_to_omit(response, index) - omitted:

@@ -84,9 +84,10 @@ def github_host(host: str, configured: Sequence[str], *, over_ssh: bool) -> str 
     key = repr((host, over_ssh, _enterprise_servers(configured)))
     checked_at, found = recall("github-hosts", key, tuple) or (0, "")
     if not 0 <= time.time() - checked_at < _HOST_CACHE_SECONDS:
-        ssh_config = _output(["ssh", "-G", host], _COMMAND_SECONDS) if over_ssh else None
-        if real_name := re.search(r"(?m)^hostname (\w[\w.-]*)$", ssh_config or ""):
-            host = real_name[1].lower()
+        if over_ssh:
+            ssh_config = _output(["ssh", "-G", host], _COMMAND_SECONDS) or ""
+            if real_name := re.search(r"(?m)^hostname (\w[\w.-]*)$", ssh_config):
+                host = real_name[1].lower()
         found = _known_host(host, configured)
         # If gh is slow the host may be GitHub, so its PRs must read as unknown and not as absent.
         if not found and find_token(host, configured, _COMMAND_SECONDS) != "":

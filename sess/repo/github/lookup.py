@@ -11,7 +11,6 @@ from sess.repo.github.model import Lookup
 from sess.repo.github.remotes import Remotes
 
 CACHE_SECONDS = 60
-_NOT_APPLICABLE = Lookup("not-applicable")
 
 
 class Clone(NamedTuple):
@@ -25,7 +24,7 @@ def lookup_pr(
 ) -> Lookup:
     """Return the PR of one branch."""
     if branch is None:
-        return _NOT_APPLICABLE
+        return Lookup("not-applicable")
     return lookup_branches(git, [branch], settings, deadline=deadline, max_age=max_age)[branch]
 
 
@@ -40,7 +39,7 @@ def lookup_clones(
     clones: Sequence[Clone], *, deadline: float, max_age: float = CACHE_SECONDS, with_depends: bool = False
 ) -> list[dict[str, Lookup]]:
     """Return, for each clone, the PR of each of its branches. All share the requests and the deadline."""
-    lookups = [dict.fromkeys(clone.branches, _NOT_APPLICABLE) for clone in clones]
+    lookups = [dict.fromkeys(clone.branches, Lookup("not-applicable")) for clone in clones]
     online = []
     for lookup, (git, branches, settings) in zip(lookups, clones, strict=True):
         remotes = Remotes(git, settings.github_hosts) if branches else None
@@ -83,14 +82,10 @@ def open_pr_bases(
     github = GitHubClient(settings.github_hosts, deadline, max_age)
     github.fetch(dict.fromkeys(queries))
     _warn_of_first(github.result(query).reason for query in queries)
-    targeted = set()
-    for query in queries:
-        count = nested(github.result(query).repository, "into", "totalCount")
-        if count is None:
-            return None
-        if count:
-            targeted.add(str(query.subject))
-    return targeted
+    counts = {query: nested(github.result(query).repository, "into", "totalCount") for query in queries}
+    if None in counts.values():
+        return None
+    return {str(query.subject) for query, count in counts.items() if count}
 
 
 def _warn_of_first(reasons: Iterable[str | None]) -> None:

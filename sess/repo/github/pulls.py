@@ -105,7 +105,9 @@ def _commenters(pull: Node, ignored_logins: Collection[str]) -> tuple[str, ...] 
         is_shown = not comment["isMinimized"] and comment.get("state") != "PENDING"
         if is_by_person and is_shown and _author(comment).lower() not in ignored:
             logins.append(_author(comment))
-    return tuple(dict.fromkeys(logins)) if logins or all(loaded) else None
+    if logins:
+        return tuple(dict.fromkeys(logins))
+    return () if all(loaded) else None
 
 
 def _queue_status(pull: Node) -> str | None:
@@ -159,17 +161,19 @@ def _checks(pull: Node) -> tuple[ChecksState | None, tuple[str, ...]]:
         return None, ()
     newest: dict[tuple[str, ...], Node] = {}
     for run in nodes(rollup, "contexts"):
-        name = run.get("name") or run["context"]
-        check = (name, repr(run.get("checkSuite")))  # That holds the run's workflow and event.
+        # A commit status has a `context`. A check run has a name, and a suite that gives workflow and event.
+        check = (run.get("context", ""), run.get("name", ""), repr(run.get("checkSuite")))
         newest[check] = max(run, newest.get(check, run), key=_start_time)
-    failing = [one_line(name, 80) for (name, _), run in newest.items() if _outcome(run) in _FAILED]
+    failed = [run.get("name") or run["context"] for run in newest.values() if _outcome(run) in _FAILED]
     state = _OVERALL_STATES.get(rollup["state"])
     # GitHub's overall state also counts runs that a later one replaced, so it is only the fallback.
     if newest and is_complete(rollup, "contexts"):
-        if failing:
+        if failed:
             state = "failing"
         elif any(_outcome(run) not in _PASSED for run in newest.values()):
             state = "pending"
         elif state == "failing":
             state = "passing"
-    return state, tuple(dict.fromkeys(failing)) if state == "failing" else ()
+    if state != "failing":
+        return state, ()
+    return state, tuple(one_line(name, 80) for name in dict.fromkeys(failed))

@@ -135,7 +135,9 @@ def is_complete(parent: Node | None, connection: str) -> bool:
 
 def _errors_of(response: Node, index: int) -> list[Node]:
     """Return the errors that spoil the answer to the request's query at `index`."""
-    return [error for error in response["errors"] if not response.get("data") or _spoils(error, index)]
+    if not response.get("data"):
+        return list(response["errors"])
+    return [error for error in response["errors"] if _spoils(error, index)]
 
 
 def _spoils(error: Node, index: int) -> bool:

@@ -45,9 +45,7 @@ class BranchSearch:
         candidates = self._on_remotes()
         yield [query for query, _ in candidates]
         self._learn_default_branches(candidates)
-        candidates = [
-            candidate for candidate in candidates if not self._was_only_cut_from(candidate.head.name)
-        ]
+        candidates = [found for found in candidates if not self._was_only_cut_from(found.head.name)]
         for widen in (self._with_parents, self._with_longer_pages):
             if not self._open_pull(candidates):
                 candidates = widen(candidates)
@@ -107,9 +105,8 @@ class BranchSearch:
 
     def _learn_default_branches(self, candidates: list[_Candidate]) -> None:
         for query, _ in candidates:
-            self._default_branches.add(
-                nested(self._github.result(query).repository, "defaultBranchRef", "name")
-            )
+            repository = self._github.result(query).repository
+            self._default_branches.add(nested(repository, "defaultBranchRef", "name"))
 
     def _is_long_lived(self, name: str) -> bool:
         return name in self._default_branches or is_long_lived(name, None, self._settings.long_lived)
@@ -124,7 +121,8 @@ class BranchSearch:
         """Return the PRs on the `open` or `past` page that come from the candidate's head."""
         repository = self._github.result(candidate.query).repository
         if pull := nested(repository, "pullRequest"):
-            return [pull] if (pull["state"] == "OPEN") == (page == "open") else []
+            its_page = "open" if pull["state"] == "OPEN" else "past"
+            return [pull] if its_page == page else []
         if page == "past" and self._is_long_lived(candidate.head.name):
             return []
         return [pull for pull in nodes(repository, page) if _comes_from(pull, candidate)]
@@ -145,7 +143,8 @@ class BranchSearch:
 
     def _past_pull(self, candidates: list[_Candidate]) -> Lookup:
         """Return the merged or closed PR that holds the branch's tip, if one does."""
-        git, tip = self._remotes.git, self._tips.get(f"refs/heads/{self.branch}")
+        git = self._remotes.git
+        tip = self._tips.get(f"refs/heads/{self.branch}")
         past = []
         for candidate in candidates:
             if reason := self._github.result(candidate.query).reason:
@@ -157,7 +156,8 @@ class BranchSearch:
             commits = [entry["commit"]["oid"] for entry in nodes(pull, "recent")]
             if tip in commits or _is_ancestor(git, tip, pull["headRefOid"]):
                 return Lookup("found", read_pull(pull))
-        for newest in past[:1]:
+        if past:
+            newest = past[0]
             was_cut_afresh = _is_ancestor(git, nested(newest, "mergeCommit", "oid"), tip)
             if not was_cut_afresh and _is_ancestor(git, newest["headRefOid"], tip):
                 return Lookup("none", outgrown=read_pull(newest))
@@ -166,10 +166,9 @@ class BranchSearch:
 
 def run_searches(github: GitHubClient, searches: Sequence[BranchSearch], *, with_depends: bool) -> None:
     """Advance the searches together, so that they share requests."""
+    rounds = [search.rounds(with_depends=with_depends) for search in searches]
     with suppress(AttributeError, KeyError, TypeError, ValueError):  # The reply was malformed.
-        for asked in zip_longest(
-            *(search.rounds(with_depends=with_depends) for search in searches), fillvalue=[]
-        ):
+        for asked in zip_longest(*rounds, fillvalue=[]):
             versions: dict[Query, str | None] = {}
             for search, queries in zip(searches, asked, strict=True):
                 for query in queries:
@@ -217,10 +216,11 @@ def _with_states(stated: Mapping[Query, Dependency], github: GitHubClient) -> tu
     by_url: dict[str | None, Dependency] = {}
     for query, dependency in stated.items():
         repository = github.result(query).repository
-        pulls = nodes(repository, "open") + nodes(repository, "past")
-        pull = next(
-            (pull for pull in pulls if not pull["isCrossRepository"]), nested(repository, "pullRequest")
-        )
+        pull = nested(repository, "pullRequest")
+        for listed in nodes(repository, "open") + nodes(repository, "past"):
+            if not listed["isCrossRepository"]:
+                pull = listed
+                break
         if pull:
             merged_at = datetime.fromisoformat(pull["mergedAt"]).timestamp() if pull.get("mergedAt") else None
             url = safe_url(pull["url"])

@@ -97,9 +97,11 @@ def _raise_for_failure(host: str, status: int, headers: Mapping[str, str], body:
 
 def _is_rate_limited(status: int, headers: Mapping[str, str], body: Node) -> bool:
     """Return whether a rate limit refused the request. GitHub reports the primary one with HTTP 200."""
-    has_errors = status == 200 and body["errors"]
-    if status != 403 and not has_errors:
-        return status == 429
+    if status == 429:
+        return True
+    is_refused = bool(body["errors"]) if status == 200 else status == 403
+    if not is_refused:
+        return False
     if "retry-after" in headers or headers.get("x-ratelimit-remaining") == "0":
         return True
     return "rate limit" in f"{body.get('message')} {body['errors']}".lower().replace("_", " ")
