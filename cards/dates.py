@@ -7,10 +7,9 @@ from functools import lru_cache
 _MONTHS = ("jan", "feb", "mar", "apr", "may", "jun", "jul", "aug", "sep", "oct", "nov", "dec")
 _MONTH = rf"(?P<month>{'|'.join(_MONTHS)})[a-z]{{0,6}}\.?"
 _DAY = r"(?P<day>\d{1,2})(?:st|nd|rd|th|\.)?"
-_YEAR_FIRST = r"(?<!\d)(?P<year>\d{4}) ?[-/.年‐‑–] ?(?P<month>\d{1,2}) ?[-/.月‐‑–] ?(?P<day>\d{1,2})(?!\d)"
 _EITHER_ORDER = r"(?<!\d)(?P<day>\d{1,2})[-/](?P<month>\d{1,2})[-/](?P<year>\d{4})(?!\d)"
 _SPELLINGS = (
-    _YEAR_FIRST,
+    r"(?<!\d)(?P<year>\d{4}) ?[-/.年‐‑–] ?(?P<month>\d{1,2}) ?[-/.月‐‑–] ?(?P<day>\d{1,2})(?!\d)",
     rf"(?i)(?<!\d){_DAY}[ -](?:of )?{_MONTH},?[ -](?P<year>\d{{4}})(?!\d)",
     rf"(?i)\b{_MONTH} {_DAY},? (?P<year>\d{{4}})(?!\d)",
     r"(?<![\d.])(?P<day>\d{1,2})\. ?(?P<month>\d{1,2})\. ?(?P<year>\d{4})(?!\d)",

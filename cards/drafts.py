@@ -35,17 +35,15 @@ _ACCIDENTAL_MARKUP = r"<(?=[A-Za-z/!?])|`|(?<=[\])])\[|__[a-z]+(?:_[a-z]+)*__|(?
 _HEADING_END = ".,;:!。，；：！ "
 
 
-def _escaped(markup: str) -> str:
-    return re.sub(r"[\\`*_<\[&:|]", r"\\\g<0>", markup).replace("：", "&#xFF1A;")
-
-
 def _inline(line: str, markup: str = _ACCIDENTAL_MARKUP) -> str:
     """Return a line with `markup` escaped and bare addresses made links. Code and links stay as they are."""
 
     def rewritten(match: re.Match[str]) -> str:
         if match["address"]:
             return f"<{without_escapes(match[0])}>"
-        return _escaped(match[0]) if match["markup"] else match[0]
+        if match["markup"]:
+            return re.sub(r"[\\`*_<\[&:|]", r"\\\g<0>", match[0]).replace("：", "&#xFF1A;")
+        return match[0]
 
     return re.sub(rf"{_CODE_OR_LINK}|(?P<address>{_ADDRESS})|(?P<markup>{markup})|\\\W|\\_", rewritten, line)
 
@@ -66,7 +64,8 @@ def _tidy(text: str, rewrite_line: Callable[[str], str], bullet: str = "-") -> s
         if tidied and tidied[-1]:
             tidied.append("")
 
-    open_fence, in_list = "", False
+    open_fence = ""
+    in_list = False
     text = re.sub(_CONFLICT_MARKER, " ", textwrap.dedent(safe(text)))
     for line in text.rstrip().split("\n"):
         was_open, open_fence = open_fence, fence_after(open_fence, line)
@@ -81,12 +80,13 @@ def _tidy(text: str, rewrite_line: Callable[[str], str], bullet: str = "-") -> s
             tidied.append(f"{line}text" if line.endswith(("```", "~~~")) else line)
             continue
         line = rewrite_line(re.sub(_BULLET, rf"\1{bullet} ", line))
-        is_entry = bool(re.match(_LIST_ENTRY, line))
-        stands_apart = bool(HEADING.match(line) or UNDERLINE.fullmatch(line))
-        if not line or stands_apart or (is_entry and not in_list):
+        stands_apart = HEADING.match(line) or UNDERLINE.fullmatch(line)
+        if stands_apart or not line:
             add_blank_line()
             in_list = False
-        in_list = in_list or is_entry
+        elif re.match(_LIST_ENTRY, line) and not in_list:
+            add_blank_line()
+            in_list = True
         if line:
             tidied.append(line)
         if stands_apart:
@@ -103,20 +103,14 @@ def _field(name: str, value: str) -> str:
 
 
 def card_text(
-    card_id: str,
-    summary: str,
-    date: str,
-    problem: str = "",
-    area: str = "",
-    source: str = "",
-    prior: str = "",
+    card_id: str, summary: str, day: str, problem: str = "", area: str = "", source: str = "", prior: str = ""
 ) -> str:
     """Return the whole text of a new card. With no `problem`, the summary states it."""
     summary = one_line(summary)
     title = _field_line(summary.rstrip(_HEADING_END) or summary)
     title = re.sub(r"(?<= )#+$", r"\\\g<0>", title)
     fields = [
-        f"**Logged:** {date} · **Source:** {_field_line(one_line(source)) or UNSTATED}",
+        f"**Logged:** {day} · **Source:** {_field_line(one_line(source)) or UNSTATED}",
         _field("Problem", problem if one_line(problem) else summary),
         _field("Area", area),
         _field("Prior", prior),
@@ -135,6 +129,7 @@ def _block_line(line: str) -> str:
 
 
 def _bullet_of(card: Card) -> str:
+    """Return the bullet that a card's lists use, since markdownlint allows one kind in a file."""
     for text in [*card.fields.values(), *(block.body for block in card.blocks)]:
         for line in prose_lines(text):
             if re.match(_BULLET, line):
@@ -145,7 +140,8 @@ def _bullet_of(card: Card) -> str:
 def block_text(kind: str, body: str, date: str, card: Card | None = None) -> str:
     """Return a dated block. Given its card, it takes the card's bullet and a heading that is not yet used."""
     used = {block.heading for block in card.blocks} if card else set()
-    heading, number = f"{kind.capitalize()} — {date}", 1
+    heading = f"{kind.capitalize()} — {date}"
+    number = 1
     while heading in used:
         number += 1
         heading = f"{kind.capitalize()} — {date} ({number})"

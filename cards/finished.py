@@ -34,7 +34,8 @@ def plan_verdict(card: Card) -> Verdict | None:
     if plan is None or progress is None or progress.line < plan.line:
         return None
     steps = marked_steps(card)
-    if not steps or not all(step.done for step in steps) or _leaves_work(progress):
+    is_complete = steps and all(step.done for step in steps)
+    if not is_complete or _leaves_work(progress):
         return None
     quote = " ".join(dict.fromkeys(step.report for step in steps)).strip()
     evidence = f"Progress covers the Plan's {count(len(steps), 'step')}: {quoted(quote or progress.body)}"
@@ -74,6 +75,14 @@ def doubts_since(text_then: str, card: Card) -> Iterator[str]:
             yield f"the card has since gained {quoted(block.heading)}"
 
 
+def _work_left_on(card: Card, said: Iterable[str]) -> Iterator[str]:
+    """Yield a doubt for each sentence that names unfinished work, unless it is about other cards."""
+    for sentence in filter(names_remainder, said):
+        named = [mention.id for mention in mentions(sentence)]
+        if card.id in named or not named:
+            yield f"it adds {quoted(sentence)}"
+
+
 def session_verdicts(cards: Iterable[Card], texts: Sequence[str]) -> Iterator[Verdict]:
     """Yield a verdict for each card that the session calls done. `texts` are its replies, oldest first."""
     last_closed_in = {}
@@ -82,16 +91,12 @@ def session_verdicts(cards: Iterable[Card], texts: Sequence[str]) -> Iterator[Ve
     for card in cards:
         if card.id not in last_closed_in:
             continue
-        claim, doubts = "", []
-        for sentence in sentences("\n\n".join(texts[last_closed_in[card.id] :])):
-            named = [mention.id for mention in mentions(sentence)]
-            is_about_it = card.id in named or not named
-            if not claim and card.id in closed_cards(sentence):
-                claim = sentence
-            elif claim and is_about_it and names_remainder(sentence):
-                doubts.append(f"it adds {quoted(sentence)}")
-        if claim:
-            yield resolve_unless(card, f"The session said {quoted(claim)}", reversed(doubts))
+        said = sentences("\n\n".join(texts[last_closed_in[card.id] :]))
+        for index, claim in enumerate(said):
+            if card.id in closed_cards(claim):
+                doubts = _work_left_on(card, reversed(said[index + 1 :]))
+                yield resolve_unless(card, f"The session said {quoted(claim)}", doubts)
+                break
 
 
 def strongest(verdicts: Iterable[Verdict]) -> dict[str, Verdict]:

@@ -35,11 +35,8 @@ def _names(root: Path, cards_dir: str) -> list[str]:
 
 def card_files(root: Path, cards_dir: str) -> dict[str, str]:
     """Return the ID of each file that is named as a card, by its path."""
-    files = {}
-    for name in _names(root, cards_dir):
-        if card_id := id_of_file(name):
-            files[card_path(cards_dir, name)] = card_id
-    return files
+    ids = {name: id_of_file(name) for name in _names(root, cards_dir)}
+    return {card_path(cards_dir, name): card_id for name, card_id in ids.items() if card_id}
 
 
 def card_ids(root: Path, cards_dir: str) -> list[str]:
@@ -54,7 +51,8 @@ def warn_of_misnamed(root: Path, cards_dir: str) -> None:
         match = re.fullmatch(_MISSPELLED_NAME, name)
         if match is None or id_of_file(name):
             continue
-        path, intended = card_path(cards_dir, name), f"{match[1].upper()}-{match[2].lower()}.md"
+        path = card_path(cards_dir, name)
+        intended = f"{match[1].upper()}-{match[2].lower()}.md"
         if intended not in names and os.path.isfile(root / path):
             warn(f"{path} is not read as a card. Rename it to {intended}.")
 

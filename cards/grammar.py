@@ -4,9 +4,11 @@ Cards are scanned by hand, because a Markdown parser would take several times as
 """
 
 import re
+from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import takewhile
+from functools import lru_cache
+from itertools import accumulate
 from typing import NamedTuple
 
 from sess.base.frontmatter import Frontmatter, YamlError, find_frontmatter, key_of, load_frontmatter
@@ -56,6 +58,7 @@ class _Heading(NamedTuple):
     body_at: int
 
 
+@lru_cache(maxsize=1024)  # Cards share the headings of their blocks.
 def _block_kind(heading: str) -> str:
     """Return a heading's first word, or the kind that follows a date, as in `2 March 2026 — Plan`."""
     heading = heading[:80].lower()
@@ -68,10 +71,6 @@ def _block_kind(heading: str) -> str:
         if word in BLOCK_KINDS and find_date(heading.partition(word)[0]):
             return word
     return words[0]
-
-
-def _opens_no_usual_block(heading: _Heading) -> bool:
-    return heading.level != 2 or _block_kind(heading.text) not in BLOCK_KINDS
 
 
 def _is_dated_block(heading: str) -> bool:
@@ -101,6 +100,13 @@ def _headings(lines: Sequence[str]) -> Iterator[_Heading]:
             stands_alone = index == 1 or not lines[index - 2].strip()
             if stands_alone and (_TITLE.match(above) or _is_dated_block(above)):
                 yield _Heading(index - 1, 1 if "=" in line else 2, above, index + 1)
+
+
+def _above_first_block(headings: Sequence[_Heading]) -> Sequence[_Heading]:
+    for position, heading in enumerate(headings):
+        if heading.level == 2 and _block_kind(heading.text) in BLOCK_KINDS:
+            return headings[:position]
+    return headings
 
 
 def _title(headings: Sequence[_Heading]) -> tuple[int, str | None, str]:
@@ -138,10 +144,9 @@ def _labelled_fields(lines: Sequence[str], prose: Sequence[str], first_line: int
     text = "\n".join(lines)
     labels = list(re.finditer(LABEL, "\n".join(map(_searchable, lines, prose)), re.MULTILINE))
     ends = [label.start() for label in labels[1:]] + [len(text)]
-    index, counted_to = 0, 0
+    line_starts = [0, *accumulate(len(line) + 1 for line in lines)]
     for label, end in zip(labels, ends, strict=False):
-        index += text.count("\n", counted_to, label.end())
-        counted_to = label.end()
+        index = bisect_right(line_starts, label.end()) - 1
         name = " ".join("".join(label.groups("")).split()).capitalize()
         written = text[label.end() : end].rstrip().removesuffix("|" if label["row"] else "")
         written = written.removesuffix("·").removesuffix("•")  # Between two fields on one line.
@@ -181,9 +186,9 @@ def _frontmatter_fields(block: Frontmatter) -> Iterator[_Field]:
 def _frontmatter(text: str) -> Frontmatter | None:
     """Return a card's frontmatter. Bold fields between two rules are the card itself, and not YAML."""
     block = find_frontmatter(text)
-    if block is None or text[: block.start].strip() or any(line.startswith("**") for line in block.lines):
+    if block is None or text[: block.start].strip():
         return None
-    return block
+    return None if any(line.startswith("**") for line in block.lines) else block
 
 
 def frontmatter_problem(text: str) -> tuple[int, str] | None:
@@ -203,20 +208,19 @@ def parse_card(text: str, card_id: str = "", path: str = "") -> Card:
     """Return the card in a text whose lines end in line feeds."""
     if "\x1b" in text:
         text = plain(text)
-    lines, prose = text.split("\n"), prose_lines(text)
+    lines = text.split("\n")
+    prose = prose_lines(text)
     frontmatter = _frontmatter(text)
     if frontmatter:
         length = frontmatter.line + len(frontmatter.lines) + 1
         prose[:length] = [""] * length
-    # An H2 heading opens a block. Above the first Plan or the like, so does a dated heading of lower rank.
     headings = list(_headings(prose))
-    above = list(takewhile(_opens_no_usual_block, headings))
+    above = _above_first_block(headings)
     start, title_id, summary = _title(above)
-    openers = []
-    for index, heading in enumerate(headings):
-        is_opener = heading.level <= 2 or (index < len(above) and _is_dated_block(heading.text))
-        if is_opener and heading.at >= start:
-            openers.append(heading)
+    # An H2 heading opens a block. Above the first Plan or the like, so does a dated heading of lower rank.
+    openers = [heading for heading in above if heading.level <= 2 or _is_dated_block(heading.text)]
+    openers += [heading for heading in headings[len(above) :] if heading.level <= 2]
+    openers = [heading for heading in openers if heading.at >= start]
     blocks = tuple(_blocks(openers, lines))
 
     end = openers[0].at if openers else len(lines)
@@ -228,7 +232,8 @@ def parse_card(text: str, card_id: str = "", path: str = "") -> Card:
     for name, number, value in written:
         fields.setdefault(name, value.strip())
         numbers.setdefault(name, number)
-    summary, logged = one_line(without_escapes(summary)), find_date(fields.get("Logged", ""))
+    summary = one_line(without_escapes(summary))
+    logged = find_date(fields.get("Logged", ""))
     return Card(card_id, type_of(card_id), summary, path, logged, fields, blocks, text, title_id, numbers)
 
 

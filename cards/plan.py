@@ -41,7 +41,8 @@ def _outer_entries(body: str) -> list[Step]:
         entry = _entry_at(bare)
         if entry and indent < margin + 2:
             entries.append(entry)
-            margin, in_paragraph = indent, True
+            margin = indent
+            in_paragraph = True
         elif entry or not bare or bare.startswith("#"):
             in_paragraph = False
         elif in_paragraph:

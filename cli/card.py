@@ -3,6 +3,7 @@
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
+from os.path import basename
 from typing import Annotated
 
 from sess.base.errors import SessError, UsageError
@@ -36,9 +37,9 @@ def _find(workspace: Workspace, name: str) -> Card:
     """Return the open card that an argument names."""
     cards_dir = workspace.settings.cards_dir
     files = card_files(workspace.root, cards_dir)
-    paths = [path for path, card_id in files.items() if card_id.lower() == _id_in(name).lower()]
-    if name in files:
-        paths = [name]
+    paths = [path for path in files if basename(path) == basename(name)]
+    if not paths:
+        paths = [path for path, card_id in files.items() if card_id.lower() == _id_in(name).lower()]
     if len(paths) > 1:
         hint = "Name one by its path. `sess card renumber PATH` gives it an ID of its own."
         raise SessError(f"{listing(paths)} have the same ID.", hint)
@@ -116,7 +117,7 @@ def _full_json(card: Card) -> dict[str, object]:
 
 def _show_table(cards: Sequence[Card], verdicts: Mapping[str, Verdict]) -> None:
     """Print a line for each card, and its verdict below it. `verdicts` are by path."""
-    progress = [f"{steps['done']}/{steps['total']}  " if steps else "" for steps in map(_progress, cards)]
+    progress = ["{done}/{total}  ".format(**steps) if steps else "" for steps in map(_progress, cards)]
     id_width = max(len(card.id) for card in cards)
     progress_width = max(map(len, progress))
     room = sys.maxsize
@@ -250,7 +251,8 @@ def append(
     """
     from sess.ledger.backlog.card_writes import append_block
 
-    kind, body = kind.strip().lower(), _text(text)
+    kind = kind.strip().lower()
+    body = _text(text)
     if kind not in BLOCK_KINDS:
         raise UsageError(f"{kind!r} is not a kind of block.", f"The kinds are {listing(BLOCK_KINDS, 5)}.")
     if not one_line(body):
@@ -311,7 +313,7 @@ def renumber(common: Common, name: CardId) -> int:
     for path in updated:
         show(f"Updated {path}")
     if card.path in updated:
-        tell(f"{card.path} now holds the other card. `git add` these files, then finish the merge or rebase.")
+        tell(f"{card.path} now holds the other card. Resolve any other conflict, then `git add` these files.")
     return 0
 
 

@@ -17,15 +17,13 @@ Format = Literal["text", "json", "github", "sarif"]
 
 
 def _show_rules(as_json: bool) -> None:
-    rows = [
-        {"code": rule.code, "rule": rule.name, "severity": rule.level, "purpose": rule.purpose}
-        for rule in RULES
-    ]
+    rows = []
+    for rule in RULES:
+        rows.append({"code": rule.code, "rule": rule.name, "severity": rule.level, "purpose": rule.purpose})
+        if not as_json:
+            show(Styled(rule.code, "bold"), f" {rule.name:16} {rule.level:7} {rule.purpose}")
     if as_json:
         show_json(rows)
-        return
-    for rule in RULES:
-        show(Styled(rule.code, "bold"), f" {rule.name:16} {rule.level:7} {rule.purpose}")
 
 
 def _show_findings(findings: Sequence[Finding], style: Format) -> None:

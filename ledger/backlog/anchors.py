@@ -14,9 +14,9 @@ def anchored_cards(
 ) -> tuple[Card, ...]:
     """Return the open cards that the session was asked about, that its branch names, or that it edited."""
     files = card_files(workspace.root, workspace.settings.cards_dir)
-    paths = {card_id: path for path, card_id in files.items()}
-    if not paths:
+    if not files:
         return ()
+    paths = {card_id: path for path, card_id in files.items()}
     words: list[str] = []
     for turn in digest.turns:
         words += turn.reading.card_ids

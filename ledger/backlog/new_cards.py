@@ -11,9 +11,10 @@ from random import Random
 from sess.base.errors import SessError, UsageError
 from sess.base.files import decode, inside, read_text
 from sess.base.text import one_line
+from sess.cards.counter import high_water_marks, next_counted_id
 from sess.cards.drafts import README, UNSTATED, card_text
 from sess.cards.folder import card_ids, card_path, readme_path
-from sess.cards.ids import high_water_marks, id_of_file, next_counted_id, parse_type
+from sess.cards.ids import id_of_file, parse_type
 from sess.cards.model import Card
 from sess.ledger.files.edits import Edit
 from sess.ledger.workspace import Workspace

@@ -10,9 +10,10 @@ from sess.base.files import TextFile, decode, fingerprint, inside, locked, read_
 from sess.base.markdown import split_lines
 from sess.base.notices import warn
 from sess.base.text import listing
+from sess.cards.counter import high_water_marks
 from sess.cards.folder import card_files, card_path
 from sess.cards.grammar import colliding_cards, parse_card
-from sess.cards.ids import high_water_marks, mentions, suffix_of, unpadded
+from sess.cards.ids import mentions, suffix_of, type_of, unpadded
 from sess.cards.model import Card
 from sess.ledger.backlog.card_writes import current_content, write_files
 from sess.ledger.backlog.new_cards import fresh_id
@@ -60,7 +61,7 @@ def _updated_references(
     workspace: Workspace, paths: Collection[str], renaming: _Renaming, other_side: str | None
 ) -> Iterator[tuple[str, bytes | None]]:
     """Yield each changed file's content. In a line that came from `other_side`, the ID means another card."""
-    old_id, new_id, _ = renaming
+    old_id, new_id = renaming.old_id, renaming.new_id
     versions = file_versions(workspace.git, [(other_side, path) for path in paths if other_side])
     incoming = {path: content for (_, path), content in versions.items()}
     for path in paths:
@@ -73,7 +74,8 @@ def _updated_references(
         others_lines = set(map(str.strip, others_text.split("\n")))
         lines = split_lines(file.raw)
         for index, line in enumerate(lines):
-            if old_id[:3] in line and line.strip() not in others_lines and high_water_marks(line) is None:
+            is_own = type_of(old_id) in line and line.strip() not in others_lines
+            if is_own and high_water_marks(line) is None:
                 lines[index] = renaming.apply(line)
         if "".join(lines) != file.raw:
             new_path = re.sub(f"^{CARRY_FOLDER}/{old_id}-", f"{CARRY_FOLDER}/{new_id}-", path)
@@ -135,7 +137,8 @@ def renumber_card(workspace: Workspace, author: Subject, card: Card) -> tuple[st
         files = card_files(root, cards_dir)
         namesakes = {path for path in files if unpadded(files[path]) == unpadded(card.id)}
         citing = set(files_containing(git, card.id)) - namesakes
-        is_ambiguous = other_side is None and (len(namesakes) > 1 or other_text is not None)
+        has_rival = len(namesakes) > 1 or other_text is not None
+        is_ambiguous = has_rival and other_side is None  # In a merge, each line's side says which is meant.
         if not is_ambiguous:
             citing |= set(files_containing(git, f"/{suffix_of(card.id)}")) - namesakes  # `DEBT-048/050`
             contents.update(_updated_references(workspace, sorted(citing), renaming, other_side))

@@ -61,22 +61,21 @@ def _subject_verdicts(workspace: Workspace, named: _History, reverted: Collectio
     for card, said in named:
         for commit, claim in said:
             paths = changed.get(commit, {})
-            if (card.path in paths and not paths[card.path].before) or claim.kind == "reopens":
-                break  # This commit logs or reopens the card, so no earlier one can have finished it.
-            changes_code = any(_is_code(workspace, path) for path in paths)
-            if commit not in reverted and (changes_code or claim.kind == "fixes-part"):
+            logs_card = card.path in paths and paths[card.path].before is None
+            if logs_card or claim.kind == "reopens":
+                break  # No earlier commit can have finished the card.
+            does_work = claim.kind == "fixes-part" or any(_is_code(workspace, path) for path in paths)
+            if does_work and commit not in reverted:
                 yield Verdict(card, "triage", f"{_cited(commit, claim)} names it")
                 break
 
 
-def _history_verdicts(
-    workspace: Workspace, cards: Sequence[Card], commits: Sequence[Commit]
-) -> list[Verdict]:
+def _history_verdicts(workspace: Workspace, cards: Sequence[Card], log: Sequence[Commit]) -> list[Verdict]:
     """Judge each card by the commits that name it, back to the newest one that closes it."""
     unclosed = {card.id: card for card in cards}
     claims: dict[str, list[tuple[str, Claim]]] = {}
     closed = []
-    for commit in commits:
+    for commit in log:
         if not mentioned_ids(commit.message, unclosed):
             continue
         for card_id, claim in commit_claims(commit.message).items():
@@ -85,7 +84,7 @@ def _history_verdicts(
                 if claim.kind == "closes":
                     closed.append((unclosed.pop(card_id), claims.pop(card_id)))
     named = [(unclosed[card_id], said) for card_id, said in claims.items()]
-    reverted = set(re.findall(rf"(?i){_REVERTS}(\w+)", "\n".join(commit.message for commit in commits)))
+    reverted = set(re.findall(rf"(?i){_REVERTS}(\w+)", "\n".join(commit.message for commit in log)))
     return [*_closing_verdicts(workspace, closed, reverted), *_subject_verdicts(workspace, named, reverted)]
 
 
@@ -134,8 +133,11 @@ def sweep(
 
 
 def _last_versions(git: Git, stem: str) -> Iterator[tuple[str, str, Commit | None]]:
-    yield "HEAD", f"{stem}.md", None
+    """Yield the revision and path that last held a deleted card, and the commit that deleted it."""
     pathspecs = [f":(top,icase){glob.escape(stem)}{ending}" for ending in (".md", "[-_ .]*.md")]
+    uncommitted = git.maybe("diff-index", "-z", "--name-only", "HEAD", "--", *pathspecs) or ""
+    for path in uncommitted.split("\0")[:-1]:
+        yield "HEAD", path, None
     for revisions in (["HEAD"], BRANCHES):
         for deletion in file_changes(git, "D", revisions, pathspecs):
             yield from ((f"{deletion.id}^", path, deletion) for path in deletion.files)

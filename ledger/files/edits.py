@@ -6,7 +6,7 @@ from msgspec import Struct
 
 from sess.base.errors import SessError
 from sess.base.files import TextFile, decode, delete, inside, read_bytes, write_atomic
-from sess.cards.ids import raised
+from sess.cards.counter import raised
 
 
 class Edit(Struct, frozen=True):

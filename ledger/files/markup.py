@@ -4,7 +4,8 @@ import re
 from functools import cache
 from typing import TYPE_CHECKING
 
-from sess.base.text import code, markdown, one_line, unmarkdown
+from sess.base.markdown import without_escapes
+from sess.base.text import code, markdown, one_line
 
 if TYPE_CHECKING:
     from markdown_it import MarkdownIt
@@ -80,7 +81,7 @@ def inline(text: str) -> str:
         if index % 2:
             pieces.append(f"`{piece[1:-1].strip() or ' '}`")
         else:
-            linked = re.sub(f"{_URL}|{_EMAIL}", lambda link: f"<{unmarkdown(link[0])}>", piece, flags=re.A)
+            linked = re.sub(f"(?a){_URL}|{_EMAIL}", lambda link: f"<{without_escapes(link[0])}>", piece)
             pieces.append(re.sub(_WWW, r"`\g<0>`", linked, flags=re.A))
     return "".join(pieces)
 

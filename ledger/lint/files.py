@@ -15,7 +15,7 @@ from sess.cards.grammar import parse_card
 from sess.cards.ids import id_of_file
 from sess.ledger.files.header import FormatError, find_header, header_from, load_fields, raw_value
 from sess.ledger.files.parse import Document, parse_body, parse_document
-from sess.ledger.files.regions import checked_scan
+from sess.ledger.files.regions import Region, checked_scan
 from sess.ledger.lint.targets import Kind, find_targets
 from sess.repo.branches import commit_of
 from sess.repo.checkout import worktree_root
@@ -92,19 +92,19 @@ class LintedFile:
         self.title_line = self.card.lines.get("title", 1)
 
     def _read(self) -> None:
+        """Read the text, and find the headers and the documents of a carry or a handover."""
         text = self.project.reader.read(self.path)
         if text is None:
             raise SessError(f"{self.path} is a link to nothing.", "Delete it, or restore its target.")
         self.text = text
-        if self.kind in ("carry", "handover"):
-            self._split(text)
-
-    def _split(self, text: str) -> None:
-        """Find the headers and the documents of a carry or a handover."""
-        block, regions = find_header(text), []
+        if self.kind in ("card", "readme"):
+            return
+        block = find_header(text)
+        regions: Sequence[Region] = ()
         if self.kind == "handover":
             layout = checked_scan(text, self.path)
-            regions, self.damaged_markers = list(layout.regions), layout.damaged
+            regions = layout.regions
+            self.damaged_markers = layout.damaged
             if block and not raw_value(block, "sess") and raw_value(block, "kind") != "handover":
                 block = None  # It is the person's own.
         keys = Keys({}, 1)
@@ -113,7 +113,7 @@ class LintedFile:
             key_lines = [(key_of(line) or "", number) for number, line in numbered if not line[0].isspace()]
             keys = Keys(load_fields(block, self.path), block.line, tuple(key_lines))
             self.headers.append(keys)
-        if not regions and (block or self.kind == "carry"):
+        if self.kind == "carry" or (block and not regions):
             self.documents.append((parse_document(text, self.path), keys))
         for region in regions:
             keys = Keys(region.fields, region.line)

@@ -9,7 +9,7 @@ from sess.base.frontmatter import dump_frontmatter
 from sess.base.notices import report_progress, warn
 from sess.base.state import Store
 from sess.base.text import one_line, timestamp
-from sess.cards.ids import raised
+from sess.cards.counter import raised
 from sess.ledger.files.header import FORMAT
 from sess.ledger.files.index import split_name
 from sess.ledger.lint.checks.cards import counter_of
@@ -38,14 +38,15 @@ def lint(project: Project, *, no_carries: bool = False) -> list[Finding]:
     if no_carries:
         levels["S108"] = "error"
     rules = [rule for rule in RULES if levels[rule.code] != "off"]
+    basic_rules = [rule for rule in rules if rule.kinds == EVERY_FILE]
     findings = []
     for done, (path, kind) in enumerate(project.targets.items()):
         report_progress("Linting", done / len(project.targets))
         file = project.file(path, kind)
         # In a file with a conflict, whatever else looks wrong may be an effect of the markers.
-        is_whole = not file.error and not conflict_lines(file.text)
-        for rule in rules:
-            if kind in rule.kinds and (is_whole or rule.kinds == EVERY_FILE):
+        is_broken = file.error or conflict_lines(file.text)
+        for rule in basic_rules if is_broken else rules:
+            if kind in rule.kinds:
                 for line, message, column in rule.check(file):
                     message = one_line(message, _MESSAGE_LIMIT)
                     findings.append(Finding(path, line, column, rule, levels[rule.code], message))
@@ -54,23 +55,20 @@ def lint(project: Project, *, no_carries: bool = False) -> list[Finding]:
     return sorted(findings, key=lambda finding: (finding.path, finding.line, finding.column))
 
 
-def _with_frontmatter(carry: LintedFile, file: TextFile) -> str:
-    _, session = split_name(carry.path)
-    if not session or not file.text.strip():
-        return file.raw
-    # It is dated as the carry was, so that a stale one stays stale.
-    keys = {"sess": FORMAT, "kind": "carry", "session": session, "updated": timestamp(carry.last_touched())}
-    return file.localise(f"{dump_frontmatter(keys)}\n") + file.raw
-
-
 def _repair(linted: LintedFile) -> str | None:
     """Raise the mark for a card, or give a carry frontmatter. Return the path of the file that changed."""
-    is_card = linted.kind == "card"
-    path = counter_of(linted.project, linted.folder)[0] if is_card else linted.path
+    path = counter_of(linted.project, linted.folder)[0] if linted.kind == "card" else linted.path
     location = inside(linted.project.root, path)
     file = read_text(location) or TextFile()
-    raw = raised(file.raw, linted.card.id) if is_card else _with_frontmatter(linted, file)
-    if raw == file.raw or conflict_lines(file.text):
+    raw = file.raw
+    _, session = split_name(path)
+    if linted.kind == "card":
+        raw = raised(raw, linted.card.id)
+    elif session and raw.strip():
+        updated = timestamp(linted.last_touched())  # Not now, so that a stale carry stays stale.
+        block = dump_frontmatter({"sess": FORMAT, "kind": "carry", "session": session, "updated": updated})
+        raw = file.localise(f"{block}\n") + raw
+    if raw == file.raw:
         return None
     write_atomic(location, file.encode(raw))
     return path

@@ -4,6 +4,7 @@ To add a rule, write its check in `checks/` and give it a row here.
 """
 
 from collections.abc import Callable, Collection, Iterable
+from functools import partial
 from typing import Literal, NamedTuple
 
 from sess.ledger.lint.checks import cards, carries, content
@@ -45,7 +46,7 @@ RULES = (
         "A merge conflict is unresolved", "Resolve it, or for two cards run `sess card renumber`."),
     Rule("S003", "secret", "error", EVERY_FILE, content.secrets,
         "A file holds a credential", "Remove it, and revoke it if it was ever pushed."),
-    Rule("S004", "possible-secret", "warning", EVERY_FILE, content.possible_secrets,
+    Rule("S004", "possible-secret", "warning", EVERY_FILE, partial(content.secrets, certain=False),
         "A file may hold a credential", "If it is one, remove it and revoke it."),
     Rule("S005", "missing-file", "warning", LEDGERS, content.missing_files,
         "A reference names a file that is gone", "Point at where the file went, or drop the reference."),

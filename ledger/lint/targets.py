@@ -35,7 +35,8 @@ def _usual_targets(root: Path, cards_dir: str) -> dict[str, Kind]:
 def _kind(path: str, cards_dir: str, reader: TextReader) -> Kind | None:
     """Return what a file is, by its name, or else its folder, or else its content."""
     folder, name = os.path.split(path)
-    lowered, card_id = name.lower(), id_of_file(name)
+    lowered = name.lower()
+    card_id = id_of_file(name)
     in_cards_folder = (folder or ".") == cards_dir
     if in_cards_folder and lowered == "readme.md":
         return "readme"

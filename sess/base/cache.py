@@ -39,17 +39,13 @@ def _path(section: str, key: str) -> Path:
     return Path(state_folder(), "cache", section, file_key(key))
 
 
-def _checksum(body: bytes) -> bytes:
-    return zlib.crc32(body).to_bytes(4)
-
-
 def recall(section: str, key: str, kind: type[T]) -> T | None:
     """Return the value that `remember` cached under this key, or None."""
     with suppress(Exception), open(_path(section, key), "rb") as file:
         if os.fstat(file.fileno()).st_uid != os.getuid() or file.read(4) != code_stamp():
             return None
         checksum, body = file.read(4), file.read()
-        if checksum != _checksum(body):
+        if checksum != zlib.crc32(body).to_bytes(4):
             return None
         value = pickle.loads(body)
         if isinstance(value, kind):
@@ -64,7 +60,7 @@ def remember(section: str, key: str, value: object) -> None:
         Store().writable()
         is_new = not path.exists()
         body = pickle.dumps(value, pickle.HIGHEST_PROTOCOL)
-        write_atomic(path, code_stamp() + _checksum(body) + body, mode=0o600, durable=False)
+        write_atomic(path, code_stamp() + zlib.crc32(body).to_bytes(4) + body, mode=0o600, durable=False)
         if is_new and len(os.listdir(path.parent)) > _ENTRIES_PER_SECTION:
             for entry in sorted(path.parent.iterdir(), key=os.path.getmtime)[: _ENTRIES_PER_SECTION // 5]:
                 entry.unlink()
@@ -88,8 +84,8 @@ class TextReader:
 
     def read(self, path: str) -> str | None:
         """Return a file's text, or None if there is no file. A link may not lead out of the worktree."""
-        file = self._root / path
-        if file.is_symlink() and not os.path.isabs(path):
+        file = os.path.join(self._root, path)  # Building a `Path` costs as much as reading a card.
+        if os.path.islink(file) and not os.path.isabs(path):
             inside(self._root, path)
         data = read_bytes(file)
         return None if data is None else self._decode(data, file)

@@ -75,7 +75,8 @@ def _relative_path(value: object) -> str:
     path = posixpath.normpath(_text(value).replace("\\", "/"))
     if min(path) < " ":  # TOML has read the `\t` of "docs\todo" as a tab.
         raise ValueError("a path with `/` between its folders")
-    if path.startswith(("/", "~")) or path[1:3] == ":/" or {"..", ".git"} & set(path.split("/")):
+    is_absolute = path.startswith(("/", "~")) or path[1:3] == ":/"
+    if is_absolute or {"..", ".git"} & set(path.split("/")):
         raise ValueError("a path inside the repository")
     return path
 
@@ -113,7 +114,8 @@ class _Key(NamedTuple):
     user_only: bool = False  # A repository must not choose where a token or a keystroke goes.
 
 
-_FLAG, _NUMBER, _WHOLE_NUMBER = "true or false", "a number, 0 or more", "a whole number, 0 or more"
+_FLAG = "true or false"
+_WHOLE_NUMBER = "a whole number, 0 or more"
 KEYS = {
     "offline": _Key("offline", _flag, _FLAG, "SESS_OFFLINE"),
     "branches.main": _Key("main_branch", _text),
@@ -126,7 +128,7 @@ KEYS = {
     "lint.stale_days": _Key("lint_stale_days", _word, _WHOLE_NUMBER),
     "github.hosts": _Key("github_hosts", _texts, user_only=True),
     "github.ignore": _Key("github_ignore", _texts),
-    "needs.idle_min": _Key("idle_min", _word, _NUMBER, "SESS_IDLE_MIN"),
+    "needs.idle_min": _Key("idle_min", _word, "a number, 0 or more", "SESS_IDLE_MIN"),
     "needs.state_stale_ms": _Key("state_stale_ms", _word, _WHOLE_NUMBER, "SESS_STATE_STALE_MS"),
     "needs.enrich": _Key("enrich", _flag, _FLAG, "SESS_ENRICH"),
     "needs.enrich_inline_max": _Key("enrich_inline_max", _word, _WHOLE_NUMBER, "SESS_ENRICH_INLINE_MAX"),

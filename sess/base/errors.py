@@ -34,6 +34,5 @@ class NewerFormatError(SessError):
     """A later release wrote this file, so it is left alone."""
 
     def __init__(self, name: object, found: object) -> None:
-        super().__init__(
-            f"{name} is in format {found}, newer than this release of sess reads.", "Upgrade sess."
-        )
+        message = f"{name} is in format {found}, newer than this release of sess reads."
+        super().__init__(message, "Upgrade sess.")

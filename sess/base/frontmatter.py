@@ -41,16 +41,18 @@ class YamlError(ValueError):
 
 
 def load_yaml(text: str, load: Callable[..., object] | None = None) -> object:
-    """Aliases and deep nesting are refused before anything is built, since both can exhaust memory."""
+    """Parse YAML. Aliases and deep nesting are refused first, since both can exhaust memory."""
     import yaml
 
-    loader, depth = getattr(yaml, "CBaseLoader", yaml.BaseLoader), 0
+    loader = getattr(yaml, "CBaseLoader", yaml.BaseLoader)
+    depth = 0
     try:
         for event in yaml.parse(text, Loader=loader):
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
-            if isinstance(event, yaml.AliasEvent) or depth > _DEEPEST:
-                problem = _TOO_DEEP if depth > _DEEPEST else "uses a YAML alias"
-                raise YamlError(problem, event.start_mark, "Write plain values.")
+            if depth > _DEEPEST:
+                raise YamlError(_TOO_DEEP, event.start_mark, "Write plain values.")
+            if isinstance(event, yaml.AliasEvent):
+                raise YamlError("uses a YAML alias", event.start_mark, "Write plain values.")
         return (load or yaml.load)(text, Loader=loader)
     except (yaml.YAMLError, UnicodeError) as error:
         cause = str(getattr(error, "problem", "a bad character"))
@@ -60,7 +62,7 @@ def load_yaml(text: str, load: Callable[..., object] | None = None) -> object:
 
 
 def refuse_losses(text: str) -> None:
-    """For text that has loaded: YAML drops words without a sign where a key repeats, or at `#12` or `!x`."""
+    """Raise `YamlError` where valid YAML silently drops words: at a repeated key, a `#12` or a `!x`."""
     import yaml
 
     try:
@@ -78,9 +80,10 @@ def refuse_losses(text: str) -> None:
                 seen.add(key.value)
                 nodes.append(value)
         elif isinstance(node, yaml.ScalarNode) and node.style is None:
-            start, after = node.start_mark, text[node.end_mark.index :][:40].lstrip(" ")
-            if text.startswith(("!", "&"), start.index) or (after[:1] == "#" and after[1:2].isalnum()):
-                raise YamlError("would lose words as YAML", start, "Put that text in quotes.")
+            has_tag_or_anchor = text.startswith(("!", "&"), node.start_mark.index)
+            is_cut_by_comment = re.match(r" *#[^\W_]", text[node.end_mark.index :][:40])
+            if has_tag_or_anchor or is_cut_by_comment:
+                raise YamlError("would lose words as YAML", node.start_mark, "Put that text in quotes.")
 
 
 def key_of(line: str) -> str | None:

@@ -52,7 +52,8 @@ def fence_after(open_fence: str, line: str) -> str:
 def code_fences(lines: Iterable[str]) -> list[Fence]:
     """Return the fenced code blocks in order. Only the last can be unclosed."""
     fences = []
-    open_fence, first = "", 0
+    open_fence = ""
+    first = 0
     for index, line in enumerate(lines):
         was_open, open_fence = open_fence, fence_after(open_fence, line)
         if open_fence and not was_open:
@@ -128,8 +129,8 @@ def without_bold(text: str) -> str:
     return re.sub(rf"{kept}|\*\*|(?<!\w)__|__(?!\w)", r"\g<kept>", text)
 
 
-def fenced(text: str, language: str = "text") -> str:
+def fenced(text: str) -> str:
     """Return `text` as a fenced code block that nothing inside it can close."""
     longest_run = max(map(len, re.findall("`+", text)), default=0)
     marker = "`" * max(3, longest_run + 1)
-    return f"{marker}{language}\n{text}\n{marker}"
+    return f"{marker}text\n{text}\n{marker}"

@@ -241,10 +241,9 @@ def _names_a_password(name: re.Match[str]) -> bool:
 def _value_patterns(name: re.Match[str], before: str) -> tuple[str, ...]:
     """Return the patterns of what counts as a secret after `name`. `before` is the text that leads to it."""
     qualifier = before.rstrip(" _-")
-    vague = name["vague"]
-    follows_login = ("user" in before or "login" in before) and "tests " not in before
-    is_clear = not vague or qualifier.endswith(_QUALIFIERS[vague]) or (vague == "pass" and follows_login)
-    if not is_clear:
+    has_user = "user" in before or "login" in before
+    is_login_pass = name["vague"] == "pass" and has_user and "tests " not in before
+    if name["vague"] and not is_login_pass and not qualifier.endswith(_QUALIFIERS[name["vague"]]):
         return () if qualifier.endswith(("public", "pub", "cache", "idempotency")) else (_RANDOM,)
     is_option = before.rpartition(" ")[2].startswith("--")
     if _names_a_password(name):
@@ -256,9 +255,8 @@ def _value_patterns(name: re.Match[str], before: str) -> tuple[str, ...]:
 
 def _is_ordinary(value: str, name: re.Match[str], text: str) -> bool:
     """Return whether `value` is something that people often write after such a name, and no credential."""
-    if text.endswith(value, 0, name.end()):  # In `secret=secret` the value is a variable.
-        return True
-    if re.fullmatch(_ORDINARY, value):
+    repeats_the_name = text.endswith(value, 0, name.end())  # In `secret=secret` the value is a variable.
+    if repeats_the_name or re.fullmatch(_ORDINARY, value):
         return True
     if _names_a_password(name):
         return bool(re.fullmatch(_ABOUT_PASSWORDS, value))
@@ -269,8 +267,10 @@ def _is_ordinary(value: str, name: re.Match[str], text: str) -> bool:
 
 def _by_name(text: str, lowered: str) -> Iterator[Secret]:
     for stem in _STEMS:
-        start = -1
-        while (start := lowered.find(stem, start + 1)) >= 0:
+        if stem not in lowered:
+            continue
+        for occurrence in re.finditer(stem, lowered):
+            start = occurrence.start()
             name = _NAME.match(lowered, start)
             if name is None:
                 continue

@@ -104,26 +104,19 @@ class Store:
 
     def writable(self) -> Path:
         """Return the folder that takes writes, and create it if need be."""
-        for folder in (self.home, self.fallback):
-            if folder is None:
-                continue
+        for folder in filter(None, (self.home, self.fallback)):
             with suppress(OSError, SessError):
                 folder.mkdir(mode=0o700, parents=True, exist_ok=True)
                 if os.access(folder, os.W_OK):
                     if folder == self.fallback and not os.path.lexists(folder / ".gitignore"):
                         write_atomic(folder / ".gitignore", "*\n")
                     return folder
-        raise SessError(
-            f"Cannot write to the state folder {self.home}.", "Set SESS_STATE_DIR to a writable one."
-        )
+        hint = "Set SESS_STATE_DIR to a writable one."
+        raise SessError(f"Cannot write to the state folder {self.home}.", hint)
 
     def load(self, name: str, merge: Merge = newest) -> Document:
         """Return the document `name`, empty if there is none. `merge` gets every copy, oldest first."""
-        envelopes = []
-        for path in self.locations(f"{name}.json"):
-            envelope = _read_envelope(path)
-            if envelope:
-                envelopes.append(envelope)
+        envelopes = list(filter(None, map(_read_envelope, self.locations(f"{name}.json"))))
         envelopes.sort(key=lambda envelope: envelope["written"])
         return merge([envelope["data"] for envelope in envelopes])
 

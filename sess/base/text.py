@@ -2,7 +2,6 @@
 
 import os
 import re
-import string
 import time
 from collections.abc import Sequence
 
@@ -15,7 +14,6 @@ _SURROGATE = re.compile(r"[\ud800-\udfff]")
 _CODE_SPAN = r"(?<![`\\])(`[^`\n]+`)(?!`)"
 _INLINE_MARKUP = r"[\\`*\[\]<~]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|&(?=#?\w+;)"
 _BLOCK_MARKUP = r"^(?:(\d+)(?=[.)](?: |$))|(?=[#>+=|-]))"
-_MARKDOWN_ESCAPE = rf"\\([{re.escape(string.punctuation)}])|(?<!`)(`+)(?!`).+?(?<!`)\2(?!`)"
 # `git@host` is an SSH remote and `icon@2x.png` is an image.
 _EMAIL = r"(?<![\w.+%-])(?!git@)[\w.+%-]+@(?!\dx\.)(?:[\w-]+\.)+[A-Za-z]{2,}"
 _USER = r"[\w.@-]*\w"
@@ -76,11 +74,6 @@ def markdown(text: str) -> str:
     pieces = re.split(_CODE_SPAN, one_line(text))
     pieces[::2] = [re.sub(_INLINE_MARKUP, r"\\\g<0>", prose) for prose in pieces[::2]]
     return re.sub(_BLOCK_MARKUP, r"\1\\", "".join(pieces), count=1)
-
-
-def unmarkdown(text: str) -> str:
-    """Return the text that `markdown` was given, by dropping backslash escapes outside code spans."""
-    return re.sub(_MARKDOWN_ESCAPE, lambda match: match[1] or match[0], text)
 
 
 def code(text: str) -> str:

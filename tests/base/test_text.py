@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from sess.base.text import clip, code, markdown, one_line, plain, unmarkdown
+from sess.base.markdown import without_escapes
+from sess.base.text import clip, code, markdown, one_line, plain
 
 MARKUP = st.text(st.sampled_from("ab1 .)*_`[]<>!#\\&;~-+=|(\n\x1b"), max_size=30)
 
@@ -23,7 +24,7 @@ def test_markdown_renders_as_text_and_reads_back(text):
     tokens = MarkdownIt().parse(f"- {markdown(text)}")
     assert {child.type for token in tokens for child in token.children or ()} <= {"text", "code_inline"}
     assert {token.tag for token in tokens} <= {"ul", "li", "p", ""}
-    assert unmarkdown(markdown(text)) == one_line(text)
+    assert without_escapes(markdown(text)) == one_line(text)
 
 
 @given(MARKUP.filter(lambda text: plain(text).strip()))

@@ -7,18 +7,11 @@ from hypothesis import strategies as st
 from sess.base.files import decode
 from sess.base.markdown import code_fences
 from sess.base.text import one_line
+from sess.cards.counter import high_water_marks, next_counted_id, raised
 from sess.cards.dates import find_date
 from sess.cards.drafts import block_text, card_text
 from sess.cards.grammar import parse_card
-from sess.cards.ids import (
-    high_water_marks,
-    id_of_file,
-    mentioned_ids,
-    named_ids,
-    next_counted_id,
-    number_of,
-    raised,
-)
+from sess.cards.ids import id_of_file, mentioned_ids, named_ids, number_of
 from sess.cards.model import BLOCK_KINDS
 from sess.ledger.backlog.new_cards import random_ids
 from sess.ledger.files.edits import Edit, edited

@@ -93,12 +93,19 @@ def test_renumber_separates_two_cards_that_conflict_in_one_file(sandbox, clone, 
     assert found(clone) == []
 
 
+def test_a_mark_in_conflict_is_one_finding_and_is_not_fixed(sandbox, repo, clone):
+    repo.commit("Log another", {**card_file("BUG-014"), **counted("BUG-014")})
+    assert sandbox.run("git", "pull", "--no-rebase", cwd=clone.path).code == 1
+    assert [code for code, _ in found(clone)] == ["S002", "S002"]
+    assert clone.sess("lint", "--fix", "--json", code=1).json["fixed"] == []
+
+
 def test_renumbering_one_of_two_files_leaves_unclear_references_to_a_person(repo):
     second = "docs/work/BUG-013-export.md"
     repo.commit(
         "Log", {**card_file("BUG-013"), second: card("BUG-013", summary="Export"), "a.py": "# BUG-013"}
     )
-    result = repo.sess("card", "renumber", second, "--json").json
+    result = repo.sess("card", "renumber", "./BUG-013-export.md", "-C", "docs/work", "--json").json
     assert summaries(repo) == {"BUG-013": "Login drops the redirect", result["id"]: "Export"}
     assert repo.read("a.py") == "# BUG-013" and "either card in a.py" in result["warnings"][0]
 
@@ -127,6 +134,7 @@ def test_show_finds_a_resolved_card_in_history(repo):
     (repo / TAKEN).unlink()
     assert repo.sess("card", "show", "BUG-013", "--json").json["resolved"]["commit"] is None
     (repo / "docs/work/bug-014-export.md").unlink()
+    assert "not committed yet" in repo.sess("card", "show", "BUG-014").out
     commit = repo.commit("Resolve both\n\nThey are fixed.")
     shown = repo.sess("card", "show", "bug-013").out
     assert shown.startswith(card("BUG-013", PLAN)) and shown.endswith(f"in {commit[:7]}: Resolve both\n")

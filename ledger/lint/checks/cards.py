@@ -7,10 +7,12 @@ from functools import cache
 
 from sess.base.markdown import code_fences, prose_lines, without_escapes
 from sess.base.text import listing
+from sess.cards.counter import high_water_marks
 from sess.cards.folder import card_path, readme_path
 from sess.cards.grammar import have_same_title, parse_card
-from sess.cards.ids import TYPES, high_water_marks, id_of_file, number_of, unpadded
+from sess.cards.ids import TYPES, id_of_file, number_of, unpadded
 from sess.cards.model import BLOCK_KINDS, Card
+from sess.ledger.lint.checks.content import conflict_lines
 from sess.ledger.lint.files import LintedFile, Problem, Project
 from sess.repo.branches import merge_base
 from sess.repo.history import file_changes, file_versions, folder_pathspec
@@ -73,10 +75,9 @@ def departures(file: LintedFile) -> Iterator[Problem]:
 
 
 def id_mismatch(file: LintedFile) -> Iterator[Problem]:
-    if file.card.title_id not in (None, file.card.id):
-        message = (
-            f"The title says {file.card.title_id} and the file name {file.card.id}. Correct one of them."
-        )
+    card = file.card
+    if card.title_id not in (None, card.id):
+        message = f"The title says {card.title_id} and the file name {card.id}. Correct one of them."
         yield Problem(file.title_line, message)
 
 
@@ -105,9 +106,10 @@ def duplicate_id(file: LintedFile) -> Iterator[Problem]:
 
 @cache
 def counter_of(project: Project, folder: str) -> tuple[str, dict[str, str] | None]:
-    """Return the path of a folder's README, and its high-water marks if it has any."""
+    """Return the path of a folder's README, and its high-water marks unless it has none or a conflict."""
     path = card_path(folder, readme_path(project.root / folder, ".") or "README.md")
-    return path, high_water_marks(project.file(path, "readme").text)
+    text = project.file(path, "readme").text
+    return path, None if conflict_lines(text) else high_water_marks(text)
 
 
 def above_high_water(file: LintedFile) -> Iterator[Problem]:
@@ -166,7 +168,10 @@ def _words_by_line(text: str) -> Iterator[tuple[int, str]]:
 def rewritten(file: LintedFile) -> Iterator[Problem]:
     """Yield the line where a card stops saying what it said on the base."""
     before = _on_base(file.project)[0].get(file.path)
-    if before is None or f"{file.text}\n".startswith(f"{before.rstrip()}\n") or any(id_taken(file)):
+    if before is None:
+        return
+    has_only_grown = f"{file.text}\n".startswith(f"{before.rstrip()}\n")
+    if has_only_grown or any(id_taken(file)):
         return
     words = _words_by_line(file.text)
     for _, old_word in _words_by_line(before):

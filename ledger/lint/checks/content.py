@@ -71,13 +71,10 @@ def secrets(file: LintedFile, *, certain: bool = True) -> Iterator[Problem]:
             yield Problem(line, f"This line {verb} a secret ({secret.kind}). {advice}", column)
 
 
-def possible_secrets(file: LintedFile) -> Iterator[Problem]:
-    return secrets(file, certain=False)
-
-
 def _lines_under(document: Document, roles: Collection[str]) -> Iterator[tuple[int, str]]:
     """Yield the numbered lines of the sections with these roles, and of the subsections under them."""
-    first, lines = document.sections[0].line, document.body.split("\n")
+    first = document.sections[0].line
+    lines = document.body.split("\n")
     ends = [section.line for section in document.sections[1:]] + [first + len(lines)]
     level = 0
     for section, end in zip(document.sections, ends, strict=True):
