@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from sess.agents.client import Session
-from sess.agents.clients import calling_session, client, live_sessions
+from sess.agents.clients import LiveSessions, calling_session, client, live_sessions
 from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.base.text import one_line
@@ -104,14 +104,14 @@ def _open_own_worktree(common: Common) -> Workspace:
         return open_workspace(root, offline=common.offline)
 
 
-def open_worktree(common: Common, *, writes: bool = True) -> tuple[Workspace, list[Session]]:
+def open_worktree(common: Common, *, writes: bool = True) -> tuple[Workspace, Sequence[Session]]:
     """Return the worktree that a command is about, and every live session."""
     follow_named_session(common, writes=writes)
-    live = live_sessions()
+    live = LiveSessions()
     return with_index(_open_own_worktree(common), live), live
 
 
-def open_subject(common: Common, *, writes: bool = True) -> tuple[Workspace, Subject, list[Session]]:
+def open_subject(common: Common, *, writes: bool = True) -> tuple[Workspace, Subject, Sequence[Session]]:
     """Return the worktree and the subject that a command is about, and every live session."""
     workspace, live = open_worktree(common, writes=writes)
     try:

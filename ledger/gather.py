@@ -116,6 +116,4 @@ def gather(
         next_action=next_action,
     )
     ledger = _ledger_with_lasting_ids(workspace, subject, evidence) if keep_ids else build_ledger(evidence)
-    return Situation(
-        workspace, subject, checkout, digest, tuple(live), notes, inheritance, files, cards, pr, ledger
-    )
+    return Situation(workspace, subject, checkout, digest, live, notes, inheritance, files, cards, pr, ledger)

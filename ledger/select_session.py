@@ -225,7 +225,7 @@ def choose_subject(workspace: Workspace, selector: str | None, live: Sequence[Se
         named = find_session(selector, live, workspace.root)
         return subject_of(named, is_caller=caller is not None and caller.key == named.key)
     if caller:
-        return subject_of(_with_liveness(caller, live), is_caller=True)
+        return subject_of(caller if caller.live else _with_liveness(caller, live), is_caller=True)
     live_here = [session for session in live if _is_working_here(session, workspace.root)]
     if live_here:
         return subject_of(_only_one(live_here))

@@ -1,5 +1,6 @@
 """Everything known about one session in one worktree: what status, handover and close start from."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from sess.agents.client import Session
@@ -18,7 +19,7 @@ class Situation(NamedTuple):
     subject: Subject
     checkout: Checkout
     digest: Digest  # Empty with no session.
-    live: tuple[Session, ...]  # Every live session on this machine.
+    live: Sequence[Session]  # Every live session on this machine.
     notes: tuple[Note, ...]
     inheritance: Inheritance
     files: tuple[OwnedFile, ...]

@@ -47,23 +47,29 @@ def _took_as_asked(turn: Turn, step: str) -> bool:
     """Return whether the turn edited, committed or pushed at the person's word."""
     if step == "edit":
         return bool(turn.files) and turn.reading.kind != "question"
-    was_asked = turn.reading.kind == "yes" or step in turn.reading.opening.lower()
-    return was_asked and {"commit": bool(turn.commits), "push": turn.pushed}[step]
+    if turn.reading.kind != "yes" and step not in turn.reading.opening.lower():
+        return False
+    return turn.pushed if step == "push" else bool(turn.commits)
 
 
 def standing_instructions(evidence: Evidence) -> list[str]:
     """Return the person's rules word for word, less those that they have lifted since."""
-    held_back = {text: step_held_back(text) for text in evidence.inheritance.summary.instructions}
+    rules = dict.fromkeys(evidence.inheritance.summary.instructions)
+    holds = {text: step for text in rules if (step := step_held_back(text))}  # As in "don't commit yet".
     for turn in evidence.digest.turns:
         if turn.kind in ("shell", "summary") or is_briefing(turn):
             continue
-        for text, step in list(held_back.items()):
-            if step and _took_as_asked(turn, step):
-                del held_back[text]
-        for reading in (turn.reading, *(denial.reading for denial in turn.denials)):
-            for rule in reading.rules:
-                if rule.lifts:
-                    held_back = {text: step for text, step in held_back.items() if not lifts(rule.text, text)}
-                elif rule.text not in held_back:
-                    held_back[rule.text] = step_held_back(rule.text)
-    return list(held_back)
+        for text in [text for text, step in holds.items() if _took_as_asked(turn, step)]:
+            del holds[text]
+            rules.pop(text, None)
+        said = list(turn.reading.rules)
+        for denial in turn.denials:
+            said += denial.reading.rules
+        for rule in said:
+            if rule.lifts:
+                rules = {text: None for text in rules if not lifts(rule.text, text)}
+                continue
+            rules[rule.text] = None
+            if step := step_held_back(rule.text):
+                holds[rule.text] = step
+    return list(rules)

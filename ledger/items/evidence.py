@@ -22,7 +22,9 @@ def has_result(turn: Turn) -> bool:
     """Return whether the turn changed something. Writing its own plan file does not count."""
     if turn.pushed or turn.commits:
         return True
-    return bool(set(turn.files).difference(plan.path for plan in turn.plans))
+    if turn.plans:
+        return not set(turn.files) <= {plan.path for plan in turn.plans}
+    return bool(turn.files)
 
 
 def is_resume(turn: Turn) -> bool:
@@ -31,6 +33,7 @@ def is_resume(turn: Turn) -> bool:
 
 
 def _is_about_sess(turn: Turn, follows_sess: bool) -> bool:
+    """Return whether the turn only asks for `sess`, runs it, or answers what it has just shown."""
     if turn.files or is_resume(turn):
         return False
     if turn.reading.kind == "sess":
@@ -40,7 +43,9 @@ def _is_about_sess(turn: Turn, follows_sess: bool) -> bool:
         return False  # It answers the agent, whatever the agent then ran.
     if _REPORTS.intersection(turn.sess_calls):
         return turn.calls <= _CALLS_AROUND_SESS and not (turn.commits or turn.checks)
-    return not turn.calls and (is_reaction or bool(turn.sess_calls))
+    if turn.calls:
+        return False
+    return is_reaction or bool(turn.sess_calls)
 
 
 class Evidence(Struct, dict=True):
@@ -68,7 +73,8 @@ class Evidence(Struct, dict=True):
         kept = []
         follows_sess = False
         for turn in self.digest.turns:
-            if turn.kind == "shell" or (turn.reading.kind == "thanks" and not has_result(turn)):
+            only_thanks = turn.reading.kind == "thanks" and not has_result(turn)
+            if only_thanks or turn.kind == "shell":
                 continue
             if _is_about_sess(turn, follows_sess):
                 follows_sess = True

@@ -1,6 +1,6 @@
 """The items that the agent leaves: in its last reply, and in its tasks, plans, pickers, jobs and prompts."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
@@ -14,6 +14,8 @@ from sess.wording.prompts import OPENING_LIMIT
 from sess.wording.replies import closing_passage, remaining_work
 from sess.wording.sentences import split_sentences
 
+_MOVED_ON = "Reason: the conversation moved on"
+
 
 def _item(key: str, kind: ItemKind, status: Status, text: str, turn_id: str, words: str = "") -> Item:
     return Item(key, kind, status, title(text, OPENING_LIMIT), words=words, turns=(turn_id,))
@@ -23,7 +25,8 @@ def reply_items(turn: Turn, reply: str) -> Iterator[Item]:
     """Yield what a reply says remains, and then its closing question, offer or wait."""
     for number, said in enumerate(remaining_work(reply)):
         yield _item(f"left:{turn.id}:{number}", "remainder", "pending", said, turn.id, said)
-    key, ending = f"ending:{turn.id}", read_ending(reply)
+    key = f"ending:{turn.id}"
+    ending = read_ending(reply)
     if ending.kind == "offer":
         yield _item(key, "offer", "proposed", ending.text, turn.id, closing_passage(reply))
     elif ending.kind == "waiting":
@@ -32,17 +35,19 @@ def reply_items(turn: Turn, reply: str) -> Iterator[Item]:
         yield _item(key, "question", "discussing", ending.text, turn.id, closing_passage(reply))
 
 
-def earlier_reply_items(evidence: Evidence) -> Iterator[Item]:
-    """Yield the items of the replies that a status has shown, as the person's next message left them."""
+def earlier_reply_items(evidence: Evidence, lapsed: Collection[str]) -> Iterator[Item]:
+    """Yield the items of the replies that a status has shown, as the person's next message left them.
+
+    `lapsed` are the keys that have an ID and no item. Reading a reply again is slow.
+    """
     for turn in evidence.turns:
-        if f"ending:{turn.id}" in evidence.ids or f"left:{turn.id}:0" in evidence.ids:
-            for item in reply_items(turn, evidence.reply_of(turn)):
-                if item.kind in ("question", "obstacle"):
-                    yield replace(item, status="done", folded=True)
-                else:
-                    yield replace(
-                        item, status="cancelled", detail="Reason: the conversation moved on", folded=True
-                    )
+        if f"ending:{turn.id}" not in lapsed and f"left:{turn.id}:0" not in lapsed:
+            continue
+        for item in reply_items(turn, evidence.reply_of(turn)):
+            if item.kind in ("question", "obstacle"):
+                yield replace(item, status="done", folded=True)
+            else:
+                yield replace(item, status="cancelled", detail=_MOVED_ON, folded=True)
 
 
 def _is_left_behind(tasks: Sequence[Task], turns: Sequence[Turn]) -> bool:
@@ -51,18 +56,20 @@ def _is_left_behind(tasks: Sequence[Task], turns: Sequence[Turn]) -> bool:
     for turn in reversed(turns):
         if turn.id in touched:
             return False
-        if turn.calls and not turn.mid_turn and (turn.files or turn.reading.kind != "question"):
+        only_answered = turn.reading.kind == "question" and not turn.files
+        if turn.calls and not turn.mid_turn and not only_answered:
             return True
     return False
 
 
 def task_items(evidence: Evidence) -> Iterator[Item]:
     """Yield one item for each task. Open tasks that later turns have left behind become one proposal."""
-    tasks = evidence.digest.tasks
-    open_tasks = {task_id: task for task_id, task in tasks.items() if task.is_open}
-    is_left_behind = bool(open_tasks) and _is_left_behind(list(tasks.values()), evidence.turns)
-    for task in tasks.values():
-        folded = is_left_behind or not open_tasks
+    tasks = list(evidence.digest.tasks.values())
+    open_tasks = {task.id: task for task in tasks if task.is_open}
+    is_left_behind = _is_left_behind(tasks, evidence.turns)
+    for task in tasks:
+        is_history = not open_tasks and task.turn != tasks[-1].turn  # Of a list that an earlier turn made.
+        folded = is_left_behind or is_history
         if folded and f"task:{task.id}" not in evidence.ids and not evidence.inheritance.at:
             continue  # A long session has thousands, and nothing would show them.
         item = _item(f"task:{task.id}", "step", task.status, task.text, task.turn, task.text)
@@ -74,8 +81,9 @@ def task_items(evidence: Evidence) -> Iterator[Item]:
         elif blockers and task.status == "pending":
             item = replace(item, status="blocked", detail=f"After: {'; '.join(blockers)}")
         yield replace(item, folded=folded)
-    if is_left_behind:
-        texts, turn_id = [task.text for task in open_tasks.values()], next(iter(open_tasks.values())).turn
+    if is_left_behind and open_tasks:
+        texts = [task.text for task in open_tasks.values()]
+        turn_id = next(iter(open_tasks.values())).turn
         text = f"Go back to {count(len(texts), 'task')} left in the task list: {'; '.join(texts)}"
         words = "\n".join(f"- {task}" for task in texts) if len(text) > OPENING_LIMIT else ""
         yield _item(f"tasks:{turn_id}", "offer", "proposed", text, turn_id, words)
@@ -137,7 +145,8 @@ def permission_items(evidence: Evidence) -> Iterator[Item]:
         return
     if digest.turns and any(plan.approved is None for plan in digest.turns[-1].plans):
         return  # The prompt asks to approve the plan, which has an item of its own.
-    key, text = f"permission:{len(digest.turns)}", "Answer the permission prompt"
+    key = f"permission:{len(digest.turns)}"
+    text = "Answer the permission prompt"
     for call in digest.open_calls.values():
         if not call.permitted:
             key = f"permission:{call.id}"

@@ -35,7 +35,8 @@ def _results_of(turns: Sequence[Turn]) -> str:
     if names:
         facts.append("changed " + plain(listing(list(names))))
     if checks := checks_in(turns):
-        check, verdict = checks[-1], "passed"
+        check = checks[-1]
+        verdict = "passed"
         if not check.passed:
             verdict = time.strftime("failed on %Y-%m-%d at %H:%M", time.localtime(check.at))
         if any(turn.edited_at > check.at for turn in turns):
@@ -64,7 +65,8 @@ def _interruption(request: Request) -> str:
 def _unfinished_turn(request: Request, evidence: Evidence) -> Standing:
     """Return the standing of a request whose turn is the last, and is running, interrupted or failed."""
     turn = request.turns[-1]
-    if len(request.turns) == 1 and turn.mid_turn and turn.reply_at is None and not request.inherited:
+    is_new = len(request.turns) == 1 and not request.inherited
+    if is_new and turn.mid_turn and turn.reply_at is None:
         return "pending", "Typed while the agent worked, and no reply has followed"
     if evidence.state == "failed":
         if turn.error is None:
@@ -76,7 +78,9 @@ def _unfinished_turn(request: Request, evidence: Evidence) -> Standing:
         facts.append(_interruption(request))
     elif turn.last_call:
         facts.append(f"Now {turn.last_call}")
-    facts += [CHECK_FAILED + command_of(check) for check in checks_in(request.turns)[-1:] if not check.passed]
+    checks = checks_in(request.turns)
+    if checks and not checks[-1].passed:
+        facts.append(CHECK_FAILED + command_of(checks[-1]))
     return "in-progress", ". ".join(facts) or None
 
 
@@ -96,7 +100,8 @@ def _passed_by(request: Request, evidence: Evidence) -> Standing:
     else:
         is_uncommitted = not files.isdisjoint(evidence.uncommitted)
     places = tuple(f"{path}/" for path in files)  # A move may name a folder.
-    if is_uncommitted and not any(f"{path}/".startswith(places) for turn in later for path in turn.files):
+    was_taken_over = any(f"{path}/".startswith(places) for turn in later for path in turn.files)
+    if is_uncommitted and not was_taken_over:
         return "in-progress", _interruption(request)
     return "done", "Interrupted, and later work took over its files"
 
@@ -131,10 +136,9 @@ def whole_request(request: Request, evidence: Evidence) -> str:
 
 def request_item(request: Request, evidence: Evidence) -> Item:
     """Return the item for a request. One that set no work going is folded."""
-    turn_ids = tuple(turn.id for turn in request.turns)
-    item = Item(request.key, "request", "done", request.name, turns=turn_ids, work=request.turns)
+    turn_ids = tuple([turn.id for turn in request.turns])
     if request.inherited:
-        item = replace(item, **asdict(request.inherited))
+        item = Item(request.key, "request", turns=turn_ids, work=request.turns, **asdict(request.inherited))
         if item.status == "discussing":
             return _carried_question(replace(item, kind="question"), evidence)
         return _carried_work(item, request, evidence)
@@ -142,12 +146,22 @@ def request_item(request: Request, evidence: Evidence) -> Item:
     folded = status == "cancelled" and request.verdict is None
     if status == "done" and not request.has_result:
         folded = request.is_only_a_question or not any(turn.calls for turn in request.turns)
-    words = "" if status in FINISHED else whole_request(request, evidence)
-    spoken_at = (request.verdict or request.turns[-1]).started
-    return replace(item, status=status, detail=detail, words=words, spoken_at=spoken_at, folded=folded)
+    return Item(
+        request.key,
+        "request",
+        status,
+        request.name,
+        detail=detail,
+        words="" if status in FINISHED else whole_request(request, evidence),
+        turns=turn_ids,
+        work=request.turns,
+        spoken_at=(request.verdict or request.turns[-1]).started,
+        folded=folded,
+    )
 
 
 def _carried_question(item: Item, evidence: Evidence) -> Item:
+    """Return an inherited question, as done once the person has answered it."""
     for turn in evidence.turns:
         if answers_a_carried_question(turn, evidence.inheritance):
             answer = f'Answered: "{turn.reading.opening}"'
@@ -175,7 +189,8 @@ def _carried_work(item: Item, request: Request, evidence: Evidence) -> Item:
         status, detail = _standing_of(request, evidence)
         if status == "cancelled" and not request.verdict:
             return item  # It was interrupted again, and is no less open for that.
-        if status != "done" or not failed or request.has_result:
+        awaits_a_pass = status == "done" and failed and not request.has_result
+        if not awaits_a_pass:
             return replace(item, status=status, detail=detail)
     if passed:
         return replace(item, status="done", detail=f"{command_of(passed)} passed", work=())

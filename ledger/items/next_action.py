@@ -8,7 +8,7 @@ from sess.cards.plan import next_step
 from sess.ledger.items.evidence import Evidence, has_result
 from sess.ledger.items.from_repository import COMMIT, OPERATION, PR, PUSH
 from sess.ledger.model import CHECK_FAILED, INTERRUPTED, PERSON, Item, by_priority
-from sess.wording.phrases import as_sentence, coverage, keywords, lowered, title
+from sess.wording.phrases import as_sentence, keywords, lowered, repeats, title
 from sess.wording.sentences import sentences
 
 _ACTION_LIMIT = 400
@@ -38,10 +38,12 @@ def _for_request(item: Item, open_items: Sequence[Item]) -> NextStep:
         action = f'Run {check} and fix what fails, to finish "{item.text}"'
         return NextStep(action, f"Get {check} passing to finish {item.id}")
     for part in open_items:
-        if part.parent == item.key and part.kind in ("step", "remainder") and part.status != "blocked":
+        if part.parent != item.key:
+            continue
+        if part.kind in ("step", "remainder") and part.status != "blocked":
             action = f'{as_sentence(part.text)} That is the next part of "{item.text}"'
             return NextStep(action, f"Continue with {part.id}: {lowered(part.text)}")
-        if part.parent == item.key and part.status == "proposed":
+        if part.status == "proposed":
             return _for_item(part, open_items)
     if detail.startswith(INTERRUPTED):
         return NextStep(f'Finish "{item.text}". {detail}', f"Resume {item.id} where it was interrupted")
@@ -49,7 +51,8 @@ def _for_request(item: Item, open_items: Sequence[Item]) -> NextStep:
 
 
 def _for_item(item: Item, open_items: Sequence[Item]) -> NextStep:
-    text, named = item.text, f"{item.id}: {lowered(item.text)}"
+    text = item.text
+    named = f"{item.id}: {lowered(text)}"
     detail = f" ({lowered(item.detail)})" if item.detail else ""
     if item.status in ("discussing", "proposed") and item.words and len(keywords(text)) <= 2:
         detail += f'. The reply ended: "{_last_words(item.words)}"'  # "Which one?" means little alone.
@@ -84,9 +87,9 @@ def _for_repository(item: Item) -> NextStep:
 def _from_cards(evidence: Evidence, items: Sequence[Item]) -> NextStep | None:
     """Return the next step that a card's Progress names, unless this session has taken it since."""
     for card in evidence.cards:
-        step = next_step(card)
-        finished = (keywords(item.text) for item in items if item.status == "done")
-        if step and not any(coverage(keywords(step), words) > 0.8 for words in finished):
+        step = next_step(card) or ""
+        words = keywords(step)
+        if step and not any(repeats(item.text, words) for item in items if item.status == "done"):
             action = f"{title(step, 240)} ({card.id})"
             return NextStep(action, action)
     return None
@@ -117,12 +120,16 @@ def _inferred(evidence: Evidence, items: Sequence[Item]) -> NextStep:
         return _for_item(own[0], open_items)
     if from_cards := _from_cards(evidence, items):
         return from_cards
-    if not active and PR in chores and chores[PR].text.startswith("Address"):
+    if active:
+        return _for_item(active[0], open_items)
+    if PR in chores and chores[PR].text.startswith("Address"):
         return _for_repository(chores[PR])
-    if open_items and (open_items[0].status != "deferred" or not chores):
+    if open_items and open_items[0].status == "proposed":
         return _for_item(open_items[0], open_items)
     if chores:
         return _for_repository(next(iter(chores.values())))
+    if open_items:  # They are all deferred.
+        return _for_item(open_items[0], open_items)
     return _for_finished_work(evidence, items)
 
 
@@ -135,6 +142,8 @@ def told_next_action(evidence: Evidence) -> str:
 def _inherited_next_action(evidence: Evidence, items: Sequence[Item]) -> str:
     """Return the next step that a resume brought, for as long as nothing has happened since."""
     taken_at = evidence.inheritance.at
+    if not taken_at:
+        return ""
     has_worked = any(turn.updated > taken_at and has_result(turn) for turn in evidence.turns)
     if has_worked or any(item.noted or item.spoken_at > taken_at for item in items):
         return ""

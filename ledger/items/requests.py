@@ -11,7 +11,7 @@ from sess.ledger.model import INHERITED, UNDER_WAY, OpenItem
 from sess.ledger.state.inheritance import Inheritance
 from sess.wording.endings import only_invites_more
 from sess.wording.phrases import coverage, keywords, lowered, title
-from sess.wording.prompts import OPENING_LIMIT, named_by_verdict, read_prompt
+from sess.wording.prompts import OPENING_LIMIT, named_by_verdict, names_nothing
 
 
 class Request(Struct):
@@ -75,7 +75,8 @@ def _after(name: str, previous: Request) -> str:
 
 def _new_request(turn: Turn, previous: Request | None) -> Request:
     """Return a request named by the turn's opening words. If they name nothing, add what they answer."""
-    reading, name = turn.reading, turn.reading.work
+    reading = turn.reading
+    name = reading.work
     if is_resume(turn):
         name = "Go on with the earlier work"
     elif reading.picked:
@@ -93,12 +94,13 @@ def _answered_offer(turn: Turn, previous: Request | None) -> Request | None:
     if previous is None or offer is None or offer.kind != "offer" or turn.mid_turn:
         return None
     name = offer.text
-    if read_prompt(name).names_nothing:  # As in "Proceed?"
+    if names_nothing(name):  # As in "Proceed?"
         name = _after(name, previous)
     return Request(f"ending:{previous.turns[-1].id}", title(name, OPENING_LIMIT))
 
 
 def _continues(turn: Turn, previous: Request) -> bool:
+    """Return whether a turn goes on with the request of the turn before it."""
     reading = turn.reading
     is_reaction = reading.kind == "no" or reading.names_nothing
     if turn.mid_turn:
@@ -110,7 +112,8 @@ def _continues(turn: Turn, previous: Request) -> bool:
         return True
     asked = reading.answers
     if asked and asked.kind == "question" and not only_invites_more(asked.text):
-        return previous.is_unsettled or (is_reaction and reading.kind != "pick" and previous.has_result)
+        is_go_ahead = is_reaction and reading.kind != "pick"
+        return previous.is_unsettled or (is_go_ahead and previous.has_result)
     return reading.kind == "yes" and previous.is_unsettled
 
 
@@ -136,7 +139,7 @@ def _taken_up(
 ) -> Request | None:
     """Return the inherited work that the turn takes up, if any."""
     reading = turn.reading
-    if not inherited or (reading.kind == "question" and not has_result(turn)):
+    if reading.kind == "question" and not has_result(turn):
         return None
     if is_resume(turn):
         return _next_inherited(inherited)
@@ -161,17 +164,17 @@ def _ruled_on(turn: Turn, previous: Request | None, requests: Sequence[Request])
         return offer
     if previous is None or is_resume(previous.turns[-1]):
         return None if kind == "no" else _next_inherited(requests)
-    if kind == "never-mind" or previous.is_cut_short or (kind == "later" and previous.is_unsettled):
+    if kind == "never-mind" or previous.is_cut_short:
         return previous
-    return None
+    return previous if kind == "later" and previous.is_unsettled else None
 
 
 def _worked_on(turn: Turn, previous: Request | None) -> Request:
+    """Return the request that a turn continues, or the offer that it accepts, or else a new request."""
     if previous and not previous.verdict and _continues(turn, previous):
         return previous
-    if turn.reading.kind == "yes":
-        return _answered_offer(turn, previous) or _new_request(turn, previous)
-    return _new_request(turn, previous)
+    offer = _answered_offer(turn, previous) if turn.reading.kind == "yes" else None
+    return offer or _new_request(turn, previous)
 
 
 def sort_into_requests(evidence: Evidence) -> list[Request]:
@@ -184,7 +187,7 @@ def sort_into_requests(evidence: Evidence) -> list[Request]:
     arrived: list[Request] = []
     previous = None  # The request of the turn before.
     for turn in evidence.turns:
-        if turn.started > inheritance.at or is_resume(turn):
+        if inherited and (turn.started > inheritance.at or is_resume(turn)):
             arrived = list(inherited.values())
             requests.update(inherited)
         request = None
@@ -192,9 +195,11 @@ def sort_into_requests(evidence: Evidence) -> list[Request]:
             request = _ruled_on(turn, previous, list(requests.values()))
         if request:
             request.verdict = turn
-        # "Never mind, fix the footer" goes on to other work.
-        if request is None or (request.turns and not request.files.issuperset(turn.files)):
-            request = _taken_up(turn, previous, arrived, inheritance) or _worked_on(turn, previous)
+            if request.turns and not request.files.issuperset(turn.files):
+                request = None  # "Never mind, fix the footer" goes on to other work.
+        if request is None:
+            taken_up = _taken_up(turn, previous, arrived, inheritance) if arrived else None
+            request = taken_up or _worked_on(turn, previous)
             request.verdict = None
         request.turns.append(turn)
         request.has_result |= has_result(turn)

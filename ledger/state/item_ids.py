@@ -53,5 +53,8 @@ def last_report(store: Store, subject: Subject) -> Mapping[str, str]:
 
 
 def record_report(store: Store, subject: Subject, items: Sequence[Item]) -> None:
-    with suppress(SessError), store.editing(subject.document("items"), _merge) as data:
-        data["reported"] = {item.id: item.status for item in items}
+    """Store each item's status, as the baseline of the next `--view delta`."""
+    statuses = {item.id: item.status for item in items}
+    if statuses != last_report(store, subject):
+        with suppress(SessError), store.editing(subject.document("items"), _merge) as data:
+            data["reported"] = statuses

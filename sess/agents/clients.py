@@ -1,11 +1,11 @@
 """The supported clients, and the questions that are put to all of them at once."""
 
 import os
-from collections.abc import Iterator
-from functools import cache
+from collections.abc import Iterator, Sequence
+from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from sess.agents.client import Client, Session
 from sess.agents.config_folders import config_folders, folder_in_use
@@ -69,6 +69,20 @@ def clients_in_use() -> list[Client]:
 
 def live_sessions() -> list[Session]:
     return [session for agent in clients_in_use() for session in agent.live_sessions()]
+
+
+class LiveSessions(Sequence[Session]):
+    """The live sessions, which are looked for on first use. A session's own `sess status` may need none."""
+
+    @cached_property
+    def _found(self) -> list[Session]:
+        return live_sessions()
+
+    def __getitem__(self, index: Any) -> Any:
+        return self._found[index]
+
+    def __len__(self) -> int:
+        return len(self._found)
 
 
 def stored_sessions(worktree: Path, since: float) -> list[Session]:

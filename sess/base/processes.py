@@ -1,6 +1,7 @@
 """Looking at other processes, through psutil. Linux's /proc adds what psutil lacks, such as locks.
 
 A process that has gone, or that may not be read, gives None or an empty result. Nothing here raises.
+psutil is slow to import, so that waits until a process is looked at.
 """
 
 import fcntl
@@ -12,17 +13,16 @@ from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-import psutil
+if TYPE_CHECKING:
+    import psutil
 
 IS_LINUX = sys.platform == "linux"
 _PS = "/bin/ps"
 HOST_NAMESPACE = "pid:[4026531836]"  # The kernel gives the first PID namespace this fixed number.
 _CLOCK_SLACK_SECONDS = 2
 _HELD_LOCK = r"(?m)^\d+: (?:\w+ +){3}(\d+) \w+:\w+:(\d+) "  # Its pid and inode, in /proc/locks.
-# On macOS a refused system call can surface as RuntimeError, or in psutil 7.2.2 as SystemError.
-_UNREADABLE = (psutil.Error, OSError, ValueError, OverflowError, RuntimeError, SystemError)
 
 
 class Process(NamedTuple):
@@ -35,8 +35,23 @@ class Process(NamedTuple):
     group: int
 
 
+def _if_readable() -> suppress:
+    import psutil
+
+    # On macOS a refused system call can surface as RuntimeError, or in psutil 7.2.2 as SystemError.
+    return suppress(psutil.Error, OSError, ValueError, OverflowError, RuntimeError, SystemError)
+
+
+def _handle(pid: int) -> "psutil.Process":
+    import psutil
+
+    return psutil.Process(pid)
+
+
 def boot_time() -> float:
-    with suppress(*_UNREADABLE):
+    import psutil
+
+    with _if_readable():
         return psutil.boot_time()
     return 0
 
@@ -45,10 +60,10 @@ def process(pid: int) -> Process | None:
     """Describe a running process. Return None for one that has exited, even if it is not yet reaped."""
     if pid <= 0:
         return None
-    with suppress(*_UNREADABLE):
-        handle = psutil.Process(pid)
+    with _if_readable():
+        handle = _handle(pid)
         with handle.oneshot():
-            if handle.status() in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD):
+            if handle.status() in ("zombie", "dead"):
                 return None
             parent, name, started = handle.ppid(), handle.name(), handle.create_time()
         # Claude Code records the ticks since boot, which a change of the clock leaves alone.
@@ -65,8 +80,18 @@ def is_running(pid: int, birth: str | None = None, *, started_by: float | None =
     return started_by is None or found.started <= started_by + _CLOCK_SLACK_SECONDS
 
 
+def is_taken(pid: int) -> bool:
+    """Return whether some process of this user's has the pid."""
+    with suppress(OSError, OverflowError):
+        os.kill(pid, 0)
+        return pid > 0
+    return False
+
+
 def all_pids() -> list[int]:
-    with suppress(*_UNREADABLE):
+    import psutil
+
+    with _if_readable():
         return psutil.pids()
     return []
 
@@ -89,8 +114,8 @@ def ancestors(pid: int | None = None) -> list[int]:
 
 def children(pid: int, *, recursive: bool = False) -> list[int]:
     """Return the running children of `pid`. Parents come before their own children."""
-    with suppress(*_UNREADABLE):
-        return [child.pid for child in psutil.Process(pid).children(recursive) if process(child.pid)]
+    with _if_readable():
+        return [child.pid for child in _handle(pid).children(recursive) if process(child.pid)]
     return []
 
 
@@ -111,16 +136,16 @@ def foreground_group(pid: int) -> int | None:
 
 
 def working_folder(pid: int) -> Path | None:
-    with suppress(*_UNREADABLE):
-        folder = psutil.Process(pid).cwd()
+    with _if_readable():
+        folder = _handle(pid).cwd()
         return Path(folder) if folder else None
     return None
 
 
 def command_line(pid: int) -> list[str]:
     words: list[str] = []
-    with suppress(*_UNREADABLE):
-        words = psutil.Process(pid).cmdline()
+    with _if_readable():
+        words = _handle(pid).cmdline()
     while words and not words[-1]:  # A program that renames itself pads the rest with empty words.
         words.pop()
     return words
@@ -131,8 +156,8 @@ def variables(pid: int, names: Collection[str]) -> dict[str, str]:
 
     macOS hides the environment of its own programs, such as /bin/zsh.
     """
-    with suppress(*_UNREADABLE):
-        environment = psutil.Process(pid).environ()
+    with _if_readable():
+        environment = _handle(pid).environ()
         return {name: environment[name] for name in names if name in environment}
     return {}
 
@@ -144,8 +169,8 @@ def carrying(names: Collection[str], value: str) -> list[int]:
 
 def open_files(pid: int) -> dict[int, str]:
     """Return the path of each regular file that a process has open, by its descriptor."""
-    with suppress(*_UNREADABLE):
-        return {file.fd: file.path for file in psutil.Process(pid).open_files()}
+    with _if_readable():
+        return {file.fd: file.path for file in _handle(pid).open_files()}
     return {}
 
 
@@ -156,8 +181,8 @@ def standard_streams(pid: int) -> tuple[str, ...]:
 
 
 def is_listening(pid: int) -> bool:
-    with suppress(*_UNREADABLE):
-        return any(socket.status == psutil.CONN_LISTEN for socket in psutil.Process(pid).net_connections())
+    with _if_readable():
+        return any(socket.status == "LISTEN" for socket in _handle(pid).net_connections())
     return False
 
 

@@ -1,7 +1,6 @@
 """Fitting quoted words into a title or a sentence, and comparing two texts by their words."""
 
 import re
-from functools import lru_cache
 
 from sess.base.text import clip
 
@@ -31,7 +30,7 @@ def title(text: str, limit: int = TITLE_LIMIT) -> str:
 def capitalised(text: str) -> str:
     """Return `text` with a capital, unless it opens with a name from code, such as `calc.py`."""
     first_word = text.partition(" ")[0].rstrip(",:")
-    if first_word.replace("'", "").isalpha() and first_word.islower():
+    if first_word.islower() and first_word.replace("'", "").isalpha():
         return text[0].upper() + text[1:]
     return text
 
@@ -64,7 +63,6 @@ def stem(word: str) -> str:
     return word
 
 
-@lru_cache(maxsize=4096)  # Each item of a ledger is compared with each step of a card.
 def keywords(text: str) -> frozenset[str]:
     """Return the stems of the words that say what `text` is about."""
     if text.isascii():  # The wide ranges of `_WORD` take milliseconds to compile.
@@ -79,3 +77,13 @@ def coverage(part: frozenset[str], whole: frozenset[str]) -> float:
     if not part:
         return 0
     return len(part & whole) / len(part)
+
+
+def repeats(text: str, words: frozenset[str]) -> bool:
+    """Return whether `text` has over four fifths of these keywords."""
+    lower, missing = text.lower(), 0
+    for word in words:  # Looking for each stem rules out most texts, and is quicker than `keywords`.
+        missing += word not in lower
+        if missing * 5 >= len(words):
+            return False
+    return coverage(words, keywords(text)) > 0.8

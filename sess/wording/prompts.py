@@ -1,6 +1,7 @@
 """What a person's message is: its opening words, whether it only reacts, and what it lays down."""
 
 import re
+from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
 from msgspec import Struct
@@ -65,6 +66,7 @@ class PromptReading(Struct, gc=False):
     """The little that the ledger needs of a message, so that its text can stay in the transcript."""
 
     opening: str = ""
+    work: str = ""  # The same, less the rules and reminders that end it, which are listed on their own.
     kind: PromptKind = "request"
     rules: tuple[Rule, ...] = ()
     push_sentence: str = ""
@@ -78,17 +80,6 @@ class PromptReading(Struct, gc=False):
     @property
     def is_short(self) -> bool:
         return len(self.opening) <= _SHORT
-
-    @property
-    def work(self) -> str:
-        """The opening words, less the rules and reminders that end them, which are listed on their own."""
-        work = self.opening
-        if self.rules or self.reminders:
-            for sentence in reversed(split_sentences(work)[1:]):
-                if Rule(sentence) not in self.rules and not _reminders_in(sentence):
-                    break
-                work = work.removesuffix(sentence).rstrip()
-        return work
 
 
 def named_by_verdict(opening: str) -> frozenset[str]:
@@ -148,6 +139,20 @@ def _reminders_in(prompt: str) -> tuple[Reminder, ...]:
     return tuple(Reminder(match["jotted"] or match["asked"], match["when"] or "") for match in matches)
 
 
+def names_nothing(text: str) -> bool:
+    """Return whether words such as "proceed" or "fix it" mean little without what came before them."""
+    return keywords(text) <= keywords(_VAGUE) or _kind_of(text) in ("yes", "pick")
+
+
+def _work_in(opening: str, rules: Sequence[Rule]) -> str:
+    """Return the opening words, less the rules and reminders that end them."""
+    for sentence in reversed(split_sentences(opening)[1:]):
+        if Rule(sentence) not in rules and not _reminders_in(sentence):
+            break
+        opening = opening.removesuffix(sentence).rstrip()
+    return opening
+
+
 def _read_pick(reading: PromptReading, listed: str, reply: str, asked: Ending) -> None:
     """Set the options of `reply` that a list such as "1 and 3" picks, and those that it rejects."""
     marks = re.findall(_MARK, listed)
@@ -168,16 +173,16 @@ def read_prompt(prompt: str, previous_reply: str = "", typed: str | None = None)
     """
     opening = _opening(prompt)
     orders = prompt if typed is None else typed
-    kind = _kind_of(opening)
-    reading = PromptReading(
-        opening, kind, rules_in(orders), last_push_sentence(orders), _reminders_in(orders)
-    )
+    rules = rules_in(orders)
+    reading = PromptReading(opening, _work_in(opening, rules), _kind_of(opening), rules)
+    reading.push_sentence = last_push_sentence(orders)
+    reading.reminders = _reminders_in(orders)
     reading.card_ids = tuple(dict.fromkeys(mention.id for mention in mentions(prompt)))
     if not reading.is_short:
         return reading
-    reading.names_nothing = kind in ("yes", "pick") or keywords(opening) <= keywords(_VAGUE)
+    reading.names_nothing = names_nothing(opening)
     follows_a_question = any(mark in previous_reply[-_QUESTION_REACH:] for mark in "?？")
-    if kind not in ("request", "question") or reading.names_nothing or follows_a_question:
+    if reading.kind not in ("request", "question") or reading.names_nothing or follows_a_question:
         reading.answers = read_ending(previous_reply)
         if pick := re.match(_PICK, normalised(opening)):
             _read_pick(reading, pick["marks"], previous_reply, reading.answers)

@@ -39,6 +39,10 @@ def live_sessions() -> list[Session]:
 
 def calling_session(environment: Mapping[str, str]) -> Session | None:
     session_id, pid = environment.get("CLAUDE_CODE_SESSION_ID", ""), environment.get("CLAUDE_PID")
+    for _, record in _registry():
+        with suppress(*WRONG_SHAPE):
+            if record["sessionId"] == session_id and str(record["pid"]) == pid and _is_plain(record):
+                return _session(_entry(record, number(record, "pid")))
     entries = sorted(live_entries(), key=lambda entry: str(entry.pid) != pid)
     callers = [entry for entry in entries if entry.session_id == session_id]
     # After /clear, an older shell still carries the old id.
@@ -51,6 +55,15 @@ def calling_session(environment: Mapping[str, str]) -> Session | None:
         return None
     transcript = transcript_of(session_id)
     return CLIENT.session_in(transcript) if transcript else CLIENT.session(session_id, "", "", None)
+
+
+def _is_plain(record: Record) -> bool:
+    """Return whether the record of the client that started this command can be taken at its word.
+
+    That spares the usual call from a shell tool the import of psutil, and a look at every other session.
+    """
+    is_special = any(record.get(key) for key in ("spare", "jobId", "parkedJobId")) or _other_namespace(record)
+    return not is_special and processes.is_taken(number(record, "pid"))
 
 
 def was_cut_off(session: Session) -> bool | None:
@@ -99,6 +112,10 @@ def _read_entry(record: Record) -> Entry | None:
     pid = _find_process(record)
     if pid is None and not _may_be_hidden(record):
         return None
+    return _entry(record, pid)
+
+
+def _entry(record: Record, pid: int | None) -> Entry:
     live = Live(pid, "unknown", _seconds(record, "statusUpdatedAt", "updatedAt"), seen=pid is not None)
     status, reason = text(record, "status"), text(record, "waitingFor")
     if status in get_args(LiveStatus):  # A session that an SDK drives may have none.

@@ -9,7 +9,7 @@ from sess.agents.changes import Edit, FileChange, Position
 from sess.agents.claude.client import continued_in
 from sess.agents.claude.tools import INTERRUPTION, Tools, content_text, edit_in, feedback_in
 from sess.agents.client import Session, Transcript
-from sess.agents.readers import FileReader, record_at
+from sess.agents.readers import FileReader, RecordEvents, record_at
 from sess.agents.records import Record, moment, number, posix_path, rows, table, table_if_any, text
 from sess.agents.speakers import read_message, relayed
 from sess.agents.tool_calls import shell_ended, shell_escape
@@ -121,6 +121,7 @@ class TranscriptReader(FileReader):
         self._setting: tuple[object, object] = (None, None)  # The branch and the entry point, as last seen.
         self._shell_escape = ""  # The id of the last command that the person ran with `!`.
         self._seen: set[str] = set()  # A resume can write the whole history again.
+        self._seen_packed = b""  # The same ids between reads. A large set is slow to load from the cache.
         self._prompt_after: dict[str, str] = {}  # By parent record. A second prompt there is a rewind.
         self._has_parents = False  # Whether this version links its records at all.
         # These tell a fork from a clear. In both, replies carry another session's id.
@@ -150,6 +151,12 @@ class TranscriptReader(FileReader):
     def edit_at(cls, call_at: Position, result_at: Position, file: FileChange) -> Edit:
         given = table(_block_of(record_at(call_at), call_at.key), "input")
         return edit_in(given, table_if_any(record_at(result_at), "toolUseResult"), file.path)
+
+    def read_new(self) -> Iterator[RecordEvents]:
+        self._seen.update(self._seen_packed.decode().split())
+        yield from super().read_new()
+        self._seen_packed = " ".join(map(str, self._seen)).encode(errors="replace")
+        self._seen.clear()
 
     def skips(self, line: bytes) -> bool:
         """Thinking and bookkeeping make up much of a transcript."""
