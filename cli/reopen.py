@@ -81,9 +81,8 @@ def _checked_command(session: Session) -> tuple[list[str], Path]:
     """Return the client's command with its full path, and the folder to run it in. Both must exist."""
     if session.cwd is None or not os.path.isdir(session.cwd):
         problem = f"The folder of {session.name} ({session.cwd or 'unknown'}) is not on this machine."
-        raise SessError(
-            problem, f"Create it again, or read the session with `sess show --session {session.id}`."
-        )
+        hint = f"Create it again, or read the session with `sess show --session {session.id}`."
+        raise SessError(problem, hint)
     name, *arguments = client(session.agent).reopen_command(session)
     program = shutil.which(name)
     if program is None:
@@ -114,38 +113,23 @@ def _label(session: Session) -> str:
 
 def _choose_recent(common: Common, live: Sequence[Session]) -> Session:
     """Return one of the sessions that ended lately: of this repository if it has any, or else of all."""
-    since, here = time.time() - RECENT_SECONDS, worktree_root(common.folder)
-    recent = past_sessions(live, since, within=here)
+    since = time.time() - RECENT_SECONDS
+    recent = past_sessions(live, since, within=worktree_root(common.folder))
     if len(recent) == 1:
         return recent[0].session
     if not recent:
         recent = past_sessions(live, since)
+    recent = [past._replace(session=past.session._replace(name=past.title)) for past in recent]
     if not recent:
         raise SessError("No session ended in the last seven days.", "`sess find WORDS` searches older ones.")
-    steps = {past.session._replace(name=past.title): past.next_step for past in recent}
     if can_prompt(common):
-        choices = [Choice(_label(session), session, detail=step) for session, step in steps.items()]
+        choices = [Choice(_label(past.session), past.session, detail=past.next_step) for past in recent]
         return choose_one("Reopen which?", choices)
     if not common.json:
-        for session, past in zip(steps, recent, strict=True):
-            show_session(session, past.worktree)
+        for past in recent:
+            show_session(past.session, past.worktree)
     problem = f"{count(len(recent), 'session')} ended lately."
-    raise DecisionNeededError(problem, "Name one by its id.", _as_json(list(steps)))
-
-
-def _pick(common: Common, found: Sequence[CutOff]) -> list[Session]:
-    choices = []
-    for session, is_proven, ticked in found:
-        doubt = "" if is_proven else ", unless you exited it"
-        choices.append(Choice(_label(session) + doubt, session, ticked, _shell_line(session)))
-    if can_prompt(common):
-        return choose_many("These were cut off. Reopen which?", choices)
-    if not common.json:
-        for choice in choices:
-            show(f"[{'x' if choice.ticked else ' '}] {choice.title}")
-    hint = "Add --yes to open the ticked ones in tmux, or --print to see the commands."
-    details = _as_json([choice.value for choice in choices])
-    raise DecisionNeededError(f"{count(len(found), 'session')} can be reopened.", hint, details)
+    raise DecisionNeededError(problem, "Name one by its id.", _as_json([past.session for past in recent]))
 
 
 def _window_for(session: Session) -> tmux.Window:
@@ -160,11 +144,31 @@ def _window_for(session: Session) -> tmux.Window:
 def _reopen_all(common: Common, found: Sequence[CutOff], *, only_print: bool, yes: bool) -> int:
     if not found:
         tell("No session was cut off in the last seven days. `sess list --recent` shows those that ended.")
-    if only_print or not found:
-        sessions = [cut_off.session for cut_off in found]
-        _report(common, sessions, *map(_shell_line, sessions))
+        _report(common, [])
         return 0
-    picked = [cut_off.session for cut_off in found if cut_off.ticked] if yes else _pick(common, found)
+    choices = []
+    for session, is_proven, is_ticked in found:
+        doubt = "" if is_proven else ", unless you exited it"
+        choices.append(Choice(_label(session) + doubt, session, is_ticked, _shell_line(session)))
+    if can_prompt(common) and not (yes or only_print):
+        return _open_windows(common, choose_many("These were cut off. Reopen which?", choices))
+    ticked = [choice.value for choice in choices if choice.ticked]
+    if len(ticked) < len(choices):
+        left_out = count(len(choices) - len(ticked), "session")
+        warn(f"Left out {left_out} that you may have exited. The pick of `sess reopen --all` has them.")
+    if only_print:
+        _report(common, ticked, *map(_shell_line, ticked))
+        return 0
+    if yes:
+        return _open_windows(common, ticked)
+    if not common.json:
+        for choice in choices:
+            show(f"[{'x' if choice.ticked else ' '}] {choice.title}")
+    hint = "Add --yes to open the ticked ones in tmux, or --print to see their commands."
+    raise DecisionNeededError(f"{count(len(found), 'session')} can be reopened.", hint, _as_json(ticked))
+
+
+def _open_windows(common: Common, picked: Sequence[Session]) -> int:
     windows = {}
     for session in picked:
         try:

@@ -207,3 +207,7 @@ class Client(ABC):
 
     def was_cut_off(self, session: Session) -> bool | None:
         return self._liveness.was_cut_off(session)
+
+    def has_typed_exit(self, session: Session) -> bool:
+        """Return whether a file other than the transcript shows the person's order to exit."""
+        return False

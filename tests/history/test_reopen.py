@@ -10,6 +10,7 @@ from sess.base import processes
 from sess.base.state import Store
 from sess.history.cut_off import cut_off_sessions
 from sess.ledger.state.session_flags import set_mark
+from tests.support.closing import forked_sess
 from tests.support.past import DAY, HOUR, headless, past
 from tests.support.waiting import wait_for
 
@@ -57,6 +58,8 @@ def test_only_the_sessions_that_did_not_exit_count_as_cut_off(repo, monkeypatch)
     killed = past(repo, "Idle when killed").go_live().crash()
     working = past(repo, "Working when the pane closed", None, ago=2 * HOUR)
     restarted = past(repo, "In use at the restart", ago=5 * DAY + 60)
+    os.utime(restarted.path, (restarted.at,) * 2)
+    past(repo, "Reopened after the restart, and exited", ago=5 * DAY + 60)
     past(repo, "Exited")
     past(repo, "Live", None).go_live()
     past(repo, "Too old", None, ago=8 * DAY)
@@ -72,7 +75,9 @@ def test_only_the_sessions_that_did_not_exit_count_as_cut_off(repo, monkeypatch)
 
 
 @pytest.mark.parametrize("off_for", [60, 10 * HOUR])
-def test_an_idle_client_that_exited_as_the_machine_went_down_is_offered(repo, monkeypatch, off_for):
+def test_a_client_that_exited_as_the_machine_went_down_is_ticked_only_after_a_restart(
+    repo, monkeypatch, off_for
+):
     def exited(prompt, spoke, left):
         log = past(repo, prompt, ago=spoke)
         os.utime(log.path, (time.time() - left,) * 2)  # A client writes a last record as it exits.
@@ -80,11 +85,15 @@ def test_an_idle_client_that_exited_as_the_machine_went_down_is_offered(repo, mo
 
     busy = exited("In use until the end", DAY + 20, DAY + 1)
     exited("Left in the afternoon", DAY + 5 * HOUR, DAY + 2 * HOUR)
+    exited("Left a few minutes before", DAY + 2 * HOUR, DAY + 200)
     idle = exited("Idle for days", 4 * DAY, DAY)
     exited("Left after the boot", 2 * HOUR, HOUR)
     monkeypatch.setattr(processes, "boot_time", lambda: time.time() - DAY + off_for)
+    is_restart = off_for == 60
     found = [(cut_off.session.id, cut_off.is_proven, cut_off.ticked) for cut_off in cut_off_sessions([])]
-    assert found == [(busy.id, off_for == 60, True), (idle.id, off_for == 60, True)]
+    assert found == [(busy.id, False, is_restart), (idle.id, False, is_restart)]
+    printed = forked_sess(idle, "reopen", "--all", "--print")
+    assert (idle.id in printed.out, "Left out 2 sessions" in printed.err) == (is_restart, not is_restart)
 
 
 def test_all_opens_a_window_for_each_only_after_the_pick_and_titles_stay_text(sandbox, starts):

@@ -234,6 +234,9 @@ class GeminiCli(Client):
         chat = chat or read_chat(path)
         return self._session_of(chat) if chat else None
 
+    def has_typed_exit(self, session: Session) -> bool:
+        return self.was_cut_off(session) is False  # It knows of no other kind of exit.
+
     def subagent_files(self, transcript: Path, session_id: str) -> Iterable[Path]:
         return [path for path in _entries(transcript.parent / session_id) if path.suffix == ".jsonl"]
 
