@@ -47,20 +47,17 @@ def command(
 
     Example: sess answer api-3f --option Postgres
     """
-    response = Response(labels or (), texts or ())
-    if approve:
-        if deny or labels or texts:
-            raise UsageError("--approve stands alone.", "Drop it, or drop --deny, --option and --text.")
-        if not key:
-            hint = "Pass the prompt's `enrich_key` from `sess needs --json`."
-            raise UsageError("--approve needs --key.", hint)
-        response = response._replace(decision="approve")
-    elif deny:
-        if labels:
-            raise UsageError("--deny cannot be combined with --option.", "Drop either.")
-        response = response._replace(decision="deny")
-    elif response == Response():
+    if approve and any([deny, labels, texts]):
+        raise UsageError("--approve stands alone.", "Drop it, or drop --deny, --option and --text.")
+    if approve and not key:
+        raise UsageError("--approve needs --key.", "Pass the prompt's `enrich_key` from `sess needs --json`.")
+    if deny and labels:
+        raise UsageError("--deny cannot be combined with --option.", "Drop either.")
+    if not any([labels, texts, approve, deny]):
         raise UsageError("There is no answer to give.", "Pass --option, --text, --approve or --deny.")
+    response = Response(labels or (), texts or ())
+    if approve or deny:
+        response = response._replace(decision="approve" if approve else "deny")
     settings = fleet_settings(common.folder)
     state = state_among(common, session, read_states(settings))
     delivery = _deliver(state, response, key, settings)
@@ -113,16 +110,18 @@ def needs_own_terminal(need: Need, settings: Settings) -> bool:
 
 def ask_and_answer(need: Need, name: str, settings: Settings) -> Outcome:
     """Offer the choices that the need's kind calls for, and pass the person's answer on."""
-    prompt, headline = need.state.activity.prompt, _headline(need, name)
+    prompt = need.state.activity.prompt
+    headline = _headline(need, name)
     action: Action = "write"
-    if prompt:
-        action = (
-            _ask_questions(name, prompt.questions) if prompt.questions else _ask_decision(headline, prompt)
-        )
+    if prompt and prompt.questions:
+        action = _ask_questions(name, prompt.questions)
+    elif prompt:
+        action = _ask_decision(headline, prompt)
     elif need.kind == "ERR":
         action = choose_one(headline, [Choice("Retry", RETRY), _SKIP, _INVESTIGATE])
     elif need.kind == "IDLE":
-        action, headline = choose_one(headline, _idle_choices(need)), "Your message:"
+        action = choose_one(headline, _idle_choices(need))
+        headline = "Your message:"
     if action == "write":
         text = ask_text(headline, one_line(load_suggestions().get(need.key, "")))
         action = Response(texts=[text]) if text else "skip"

@@ -1,6 +1,7 @@
 """Saving the traceback of a bug, for the person to report."""
 
 import sys
+import traceback
 
 from sess import __version__
 from sess.base.errors import SessError
@@ -13,8 +14,6 @@ ERROR_LOG = "error.log"
 
 def log_bug(error: Exception) -> str:
     """Write the traceback to the state folder, and return a sentence that says how to report it."""
-    import traceback
-
     report = f"sess {__version__}, Python {sys.version}\n{''.join(traceback.format_exception(error))}"
     try:
         path = Store().writable() / ERROR_LOG

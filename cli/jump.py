@@ -33,16 +33,12 @@ def jump(common: Common, state: SessionState) -> dict[str, object]:
         hint = f"It runs in {state.session.cwd or 'an unknown folder'}; find its terminal by hand."
         raise SessError(f"No tmux pane can be proven to be {state.name}'s.", hint)
     tmux.select(pane)
-    switched, attach_command = tmux.switch_client(pane), tmux.attach_command(pane)
-    how = "" if switched else f" Attach with: {shlex.join(attach_command)}"
+    switched = tmux.switch_client(pane)
+    attach = tmux.attach_command(pane)
     if not switched and can_prompt(common) and not os.environ.get("TMUX"):
-        if subprocess.call(attach_command):
+        if subprocess.call(attach):
             raise SessError(f"tmux could not attach to {state.name}'s pane.")
     elif not common.json:
+        how = "" if switched else f" Attach with: {shlex.join(attach)}"
         show(f"{state.name} is in pane {pane.id}.{how}")
-    return {
-        "switched": switched,
-        "tmux_session": pane.session,
-        "tmux_pane": pane.id,
-        "attach": attach_command,
-    }
+    return {"switched": switched, "tmux_session": pane.session, "tmux_pane": pane.id, "attach": attach}

@@ -9,7 +9,6 @@ from functools import partial
 from typing import Annotated, Literal
 
 import typer
-from rich.cells import cell_len
 
 from sess.agents.client import Session
 from sess.agents.clients import client, live_sessions
@@ -25,6 +24,7 @@ from sess.cli.watching import watch
 from sess.fleet.groups import Group, Line, read_groups
 from sess.fleet.listing import WATCH_CACHE_SECONDS, Prerequisite, Row, minutes_between
 from sess.fleet.state import fleet_settings
+from sess.ledger.select_session import subject_of
 from sess.repo.github.model import Lookup, PullRequest, pr_json
 from sess.wording.endings import Ending
 
@@ -56,7 +56,8 @@ def command(
         raise UsageError("--act cannot be combined with --watch.", "Drop either.")
     if yes and not act:
         raise UsageError("--yes answers the pick of --act.", "Add --act.")
-    common.json |= form == "json"
+    if form == "json":
+        common.json = True
     if recent and since is None:
         since = RECENT
     settings = fleet_settings(common.folder, offline=common.offline)
@@ -64,17 +65,15 @@ def command(
 
     def report(live: list[Group]) -> None:
         ended = [] if since is None else ended_groups(live_sessions(), since)
+        groups = [*live, *ended]
         if common.json:
-            show_json([line_json(line) for line in lines_of([*live, *ended])])
-        elif since and not live and not ended:
+            show_json([line_json(line) for line in lines_of(groups)])
+        elif since and not groups:
             show(f"No sessions are live, and none ended in the last {since}.")
-        elif form == "markdown" and (live or ended):
-            _show_markdown([*live, *ended])
+        elif form == "markdown" and groups:
+            _show_markdown(groups)
         else:
-            if live:
-                _show_table(live)
-            else:
-                show("No sessions are live.")
+            _show_table(live)
             _show_ended(ended)
 
     if keep_open:
@@ -93,7 +92,8 @@ def ended_groups(live: Sequence[Session], since: str) -> list[Group]:
     """Return the groups that `--recent` adds."""
     from sess.history.recent import past_sessions
 
-    unfinished, done = Group("needs-you", "Ended with work left", []), Group("done", "Ended and done", [])
+    unfinished = Group("needs-you", "Ended with work left", [])
+    done = Group("done", "Ended and done", [])
     for past in past_sessions(live, time_ago(since)):
         row = Row(
             past.session._replace(name=past.title),
@@ -133,7 +133,8 @@ def _tell_to_continue(common: Common, lines: Sequence[Line], settings: Settings,
         hint = f'Pass --yes for all of them, or run `sess send "{CONTINUE_MESSAGE}" --to SESSION`.'
         raise DecisionNeededError("Nothing was sent.", hint, details)
     recipients = []
-    for row in (line.row for line in ready):
+    for line in ready:
+        row = line.row
         send = partial(continue_session, row, settings)
         recipients.append(Recipient(row.name, {"id": row.session.id, "name": row.name}, send))
     return deliver(common, recipients, details)
@@ -167,12 +168,11 @@ def _show_markdown(groups: Sequence[Group]) -> None:
     for group in groups:
         show(f"| **{group.title}** | | |")
         for line in group.lines:
-            row, session = line.row, line.row.session
-            name, pr = row.name, _pr_cell(row)
-            if not session.live:
-                name += (
-                    f" ({client(session.agent).short_id(session.id)} · {whereabouts(session, row.worktree)})"
-                )
+            row = line.row
+            name = row.name
+            if not row.session.live:
+                name += f" ({subject_of(row.session).short_id} · {whereabouts(row.session, row.worktree)})"
+            pr = _pr_cell(row)
             if row.pr:
                 pr = f"[#{row.pr.number}]({row.pr.url}) {_markdown_cell(pr_words(row.pr))}"
             tree = line.tree.lstrip().rjust(len(line.tree), _BRAILLE_BLANK)
@@ -185,12 +185,17 @@ def _where_cell(row: Row) -> str:
 
 
 def _show_table(groups: Sequence[Group]) -> None:
+    if not groups:
+        show("No sessions are live.")
+        return
+    from rich.cells import cell_len
     from rich.console import Console
     from rich.style import Style
     from rich.table import Column, Table
     from rich.text import Text
 
-    lines, width = lines_of(groups), max(shutil.get_terminal_size().columns, 40)
+    lines = lines_of(groups)
+    width = max(shutil.get_terminal_size().columns, 40)
     names = distinct_names([line.row.session for line in lines])
     columns = {"Session": [line.tree + names[line.row.session.key] for line in lines]}
     if width >= _WIDE:
@@ -248,7 +253,8 @@ def _prerequisite_json(prerequisite: Prerequisite) -> dict[str, object]:
 
 
 def line_json(line: Line) -> dict[str, object]:
-    row, live, call = line.row, line.row.session.live, line.row.running
+    row = line.row
+    live, call = row.session.live, row.running
     in_background = live is not None and live.kind == "background"
     status = "blocked" if in_background and row.waiting_for else row.status
     stated = [prerequisite for prerequisite in row.prerequisites if prerequisite.via != "reply"]

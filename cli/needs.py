@@ -4,8 +4,6 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import Annotated
 
-from rich.cells import cell_len, set_cell_size
-
 from sess.agents.events import Question
 from sess.agents.texts import prompt_of
 from sess.base.config import Settings
@@ -56,9 +54,8 @@ def command(
     caller = None if common.session is None else caller_key(common)
 
     def report() -> list[Need]:
-        needs = find_needs(
-            [state for state in read_states(settings) if state.session.key != caller], settings
-        )
+        states = [state for state in read_states(settings) if state.session.key != caller]
+        needs = find_needs(states, settings)
         if count:
             show(str(len(needs)))
         elif common.json:
@@ -79,13 +76,14 @@ def command(
 
 
 def _show_panel(needs: Sequence[Need]) -> None:
+    from rich.cells import cell_len, set_cell_size
+
     names = distinct_names([need.state.session for need in needs], limit=40)
     kinds = Counter(need.kind for need in needs)
     counts = [f"{light} {kinds[kind]} {kind.lower()}" for kind, light in _LIGHTS.items()]
-    rows = [
-        f"⚡ FLEET STATUS · {len(needs)} NEED YOU ⚡",
-        "  ".join(counts if kinds["WAIT"] else counts[:-1]),
-    ]
+    if not kinds["WAIT"]:
+        counts.pop()
+    rows = [f"⚡ FLEET STATUS · {len(needs)} NEED YOU ⚡", "  ".join(counts)]
     if needs:
         rows.append(f"highest priority: {names[needs[0].state.session.key]} ({needs[0].kind})")
     width = max(32, *map(cell_len, rows))
@@ -125,15 +123,16 @@ def _entry(need: Need) -> Iterator[str]:
 def prompt_lines(prompt: Prompt, *, whole: bool = False) -> list[str]:
     """Return an open prompt's questions with their options, or else what it asks leave for.
 
-    A plan is cut short, unless `whole`.
+    A plan or a long question is cut short, unless `whole`.
     """
     lines: list[str] = []
+    limit = None if whole else 300
     for question in prompt.questions:
         mark = "─ " if lines else ""
         remark = " (choose any)" if question.multi_select else ""
-        lines.append(mark + one_line(question.text, 300) + remark)
+        lines.append(mark + one_line(question.text, limit) + remark)
         for number, offered in zip(_CIRCLED, question.options, strict=False):
-            lines.append(f"{number} {one_line(offered.label, 200)}")
+            lines.append(f"{number} {one_line(offered.label, limit)}")
     if lines:
         return lines
     # A command keeps its line breaks, which matter to a shell. The bar keeps a line from posing as a need.
@@ -170,11 +169,16 @@ def need_json(need: Need, suggestion: str | None, settings: Settings) -> dict[st
     }
 
 
+def _summary(state: SessionState) -> str:
+    if state.peer and state.peer.summary:
+        return state.peer.summary
+    if state.digest.title:
+        return state.digest.title
+    return prompt_of(state.digest.turns[-1]) if state.digest.turns else ""
+
+
 def _session_json(state: SessionState) -> dict[str, object]:
-    folder, pane, peer, digest = state.session.cwd, state.pane, state.peer, state.digest
-    summary = peer.summary if peer and peer.summary else digest.title
-    if not summary and digest.turns:
-        summary = prompt_of(digest.turns[-1])
+    folder, pane, peer = state.session.cwd, state.pane, state.peer
     sources = {"agent": True, "hook": state.hook, "tmux": pane, "peers": peer}
     return {
         **identity_json(state),
@@ -184,8 +188,8 @@ def _session_json(state: SessionState) -> dict[str, object]:
         "workspace_name": folder.name if folder else None,
         "peer_id": peer.id if peer else None,
         "sources": [name for name, present in sources.items() if present],
-        "summary": one_line(summary or "", _SNIPPET_LIMIT),
-        "last_seen_ms": int(max(state.activity.since, digest.updated) * 1000),
+        "summary": one_line(_summary(state), _SNIPPET_LIMIT),
+        "last_seen_ms": int(max(state.activity.since, state.digest.updated) * 1000),
     }
 
 
@@ -194,12 +198,13 @@ def _context_json(need: Need) -> dict[str, object]:
     if prompt:
         questions = [_question_json(question) for question in prompt.questions]
         first = questions[0] if questions else _question_json(Question(describe(prompt), prompt.kind.title()))
-        about = {
-            "permission": {"tool": safe(prompt.tool), "input": safe(prompt.about)},
-            "plan": {"plan": safe(prompt.about)},
-        }
-        kind = {"permission": prompt.kind in about, "prompt": prompt.kind}
-        return {**first, "questions": questions, **kind, **about.get(prompt.kind, {})}
+        is_permission = prompt.kind in ("permission", "plan")
+        context = {**first, "questions": questions, "permission": is_permission, "prompt": prompt.kind}
+        if prompt.kind == "permission":
+            context |= {"tool": safe(prompt.tool), "input": safe(prompt.about)}
+        elif prompt.kind == "plan":
+            context["plan"] = safe(prompt.about)
+        return context
     if error:
         return {"pattern": one_line(error[0]), "snippet": one_line(error[1], _SNIPPET_LIMIT)}
     if need.kind == "WAIT":

@@ -64,7 +64,11 @@ class Command(TyperCommand):
             self.params.append(TyperOption(param_decls=names, help=help, **kind))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
-        """Let typer parse with a space before each dashed text. A value may touch its option: `-mFix it`."""
+        """Parse the arguments, and move the common options to `ctx`.
+
+        typer reads any word that starts with a dash as an option, so it is shown such a text with a space
+        in front. `-mFix it` is no such text: it is a short option with its value.
+        """
         spellings = {spelling for parameter in self.params for spelling in parameter.opts}
         spaced = {word: f" {word}" for word in args if _DASHED_TEXT.match(word) and word[:2] not in spellings}
         rest = super().parse_args(ctx, [spaced.get(word, word) for word in args])

@@ -4,6 +4,7 @@ import re
 import shlex
 import shutil
 import time
+from functools import cache
 from pathlib import Path
 
 from rich.cells import cell_len, set_cell_size
@@ -19,6 +20,7 @@ _SECONDS_IN = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
 _AGE = re.compile(r"(\d{1,9}(?:\.\d+)?) ?(m|min|minutes?|h|hours?|d|days?|w|weeks?)")
 _INDENT = 10  # Past a short id.
 _NARROWEST, _WIDEST = 60, 140
+_repository_of = cache(repository_name)  # Many sessions share a folder.
 
 
 def time_ago(since: str) -> float:
@@ -31,7 +33,7 @@ def time_ago(since: str) -> float:
 
 def whereabouts_json(session: Session, worktree: Path | None) -> dict[str, object]:
     return {
-        "repo": repository_name(worktree or session.cwd),
+        "repo": _repository_of(worktree or session.cwd),
         "updated": timestamp(session.updated),
         "live": session.live is not None,
         "reopen": shlex.join(client(session.agent).reopen_command(session)),
@@ -40,7 +42,7 @@ def whereabouts_json(session: Session, worktree: Path | None) -> dict[str, objec
 
 def whereabouts(session: Session, worktree: Path | None = None) -> str:
     """Return words such as `api · Codex · 3d ago`."""
-    repository = one_line(repository_name(worktree or session.cwd) or "", 30)
+    repository = one_line(_repository_of(worktree or session.cwd) or "", 30)
     when = "live" if session.live else f"{age(time.time() - session.updated)} ago"
     return " · ".join(filter(None, [repository, client(session.agent).nickname, when]))
 

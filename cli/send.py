@@ -13,6 +13,7 @@ from sess.cli.output import Styled, show_folded, show_json
 from sess.fleet.sending import Delivery, clean_message, matching_states, send_message
 from sess.fleet.state import fleet_settings, read_states
 
+_TO = option("--to", "SESSION", f"{SESSION_HELP} Repeat it for several.")
 _FILTER_HELP = "Every session whose name, tmux session or folder name matches: a part, a glob or a regex."
 
 
@@ -25,9 +26,7 @@ class Recipient(NamedTuple):
 def command(
     common: Common,
     text: Annotated[str, argument("TEXT", "The prompt.")],
-    to: Annotated[
-        list[str] | None, option("--to", "SESSION", f"{SESSION_HELP} Repeat it for several.")
-    ] = None,
+    to: Annotated[list[str] | None, _TO] = None,
     pattern: Annotated[str | None, option("--filter", "PATTERN", _FILTER_HELP)] = None,
 ) -> int:
     """Send a prompt to live sessions, and report each delivery.

@@ -35,7 +35,7 @@ def watch(common: Common, draw: Callable[[], int | None], seconds: float) -> int
 
     if at_terminal():
         from sess.cli.ui.dialogs import Watch
-        from sess.cli.ui.widgets import run_screen
+        from sess.cli.ui.terminal import run_screen
 
         return run_screen(Watch(capture, seconds))
     shown = None

@@ -25,7 +25,7 @@ def pick_moves(offers: Sequence[Offer], left_alone: Sequence[Review]) -> list[Of
     if not any(offer.seen.plan.moves for offer in offers):
         return list(offers)
     from sess.cli.ui.pick import Pick
-    from sess.cli.ui.widgets import run_screen
+    from sess.cli.ui.terminal import run_screen
 
     warnings = take_warnings()
     for warning in warnings:  # The pick has room for only the first few.

@@ -15,7 +15,7 @@ def command(common: Common) -> int:
     if not can_prompt(common):
         raise UsageError("The board needs a person at a terminal.", "`sess list` prints the same sessions.")
     from sess.cli.ui.board import Board
-    from sess.cli.ui.widgets import run_screen
+    from sess.cli.ui.terminal import run_screen
     from sess.fleet.state import fleet_settings
 
     return run_screen(Board(fleet_settings(common.folder, offline=common.offline)))

@@ -29,7 +29,8 @@ from sess.cli.output import Styled, progress_line, show
 from sess.cli.prompts import drop_typed_keys
 from sess.cli.ui.board_pane import brief_pane, full_pane
 from sess.cli.ui.dialogs import Editor
-from sess.cli.ui.widgets import GREEN, RED, Pane, Row, Rows, View, in_background, key, shortened, text
+from sess.cli.ui.terminal import in_background
+from sess.cli.ui.widgets import GREEN, RED, Pane, Row, Rows, View, key, shortened, text
 from sess.fleet import listing as fleet
 from sess.fleet.groups import Group, Line, group_rows
 from sess.fleet.listing import WATCH_CACHE_SECONDS, build_rows, session_row
@@ -42,6 +43,7 @@ SessionKey = tuple[str, str]
 _LIVE_KEYS = {"a": "answer", "s": "send", "enter": "jump"}
 _ENDED_KEYS = {"r": "reopen"}
 _SHARED_KEYS = {"c": "close", "h": "hand over"}
+_SESSION_KEYS = _LIVE_KEYS | _ENDED_KEYS | _SHARED_KEYS
 _PAUSE_SECONDS, _SECONDS_PER_SESSION = 1, 0.06  # The pause between two readings grows with their cost.
 _GIT_SECONDS = 60  # How long git's facts are kept while no session changes its state.
 _MOST_HITS = 100
@@ -54,10 +56,7 @@ class Board(View[int]):
         key("q", "quit"),
         key("escape", "end_search"),
         key("slash", "search"),
-        *(
-            key(name, f"use('{action}')")
-            for name, action in (_LIVE_KEYS | _ENDED_KEYS | _SHARED_KEYS).items()
-        ),
+        *(key(name, f"use('{action}')") for name, action in _SESSION_KEYS.items()),
     ]
 
     def __init__(self, settings: Settings) -> None:
@@ -95,7 +94,7 @@ class Board(View[int]):
     def _show_progress(self, doing: str, fraction: float | None = None) -> None:
         self._rows.border_subtitle = text(f"{doing}… {fraction:.0%}" if fraction else f"{doing}…")
 
-    @work
+    @work(exit_on_error=False)
     async def _poll(self) -> None:
         """Read the sessions again and again. git runs only after a change, an action or a minute."""
         states = await in_background(partial(read_states, self._settings))
@@ -103,34 +102,37 @@ class Board(View[int]):
         self._draw()  # So that a slow GitHub keeps nobody waiting.
         self._show_progress("Asking git and GitHub")
         await self.wait_for_refresh()
-        shown, next_git = None, 0.0
+        shown = None
+        next_git = 0.0
         while True:
             fingerprints = [_fingerprint(state) for state in states]
             if fingerprints != shown or time.monotonic() >= next_git:
-                shown, next_git = fingerprints, time.monotonic() + _GIT_SECONDS
-                rows = await in_background(partial(build_rows, states, self._settings, WATCH_CACHE_SECONDS))
-                self._live = group_rows(rows)
-                self._draw()
-                ended = await in_background(partial(ended_groups, self._running_sessions, RECENT))
-                self._rows.border_subtitle = ""
-                if ended != self._ended:
-                    self._ended = ended
-                    self._draw()
+                shown = fingerprints
+                next_git = time.monotonic() + _GIT_SECONDS
+                await self._read_with_git(states)
+            pause = _PAUSE_SECONDS + len(states) * _SECONDS_PER_SESSION
             with suppress(TimeoutError):
-                await asyncio.wait_for(
-                    self._has_acted.wait(), _PAUSE_SECONDS + len(states) * _SECONDS_PER_SESSION
-                )
+                await asyncio.wait_for(self._has_acted.wait(), pause)
                 self._has_acted.clear()
-                shown = None
+                next_git = 0
             states = await in_background(partial(read_states, self._settings))
+
+    async def _read_with_git(self, states: Sequence[SessionState]) -> None:
+        rows = await in_background(partial(build_rows, states, self._settings, WATCH_CACHE_SECONDS))
+        self._live = group_rows(rows)
+        self._draw()
+        ended = await in_background(partial(ended_groups, self._running_sessions, RECENT))
+        self._rows.border_subtitle = ""
+        if ended != self._ended:
+            self._ended = ended
+            self._draw()
 
     def _draw(self) -> None:
         live = {line.row.session.key: line for line in lines_of(self._live)}
         groups = [*self._live]
         for group in self._ended:  # One that was just reopened is still among them.
-            groups.append(
-                group._replace(lines=[line for line in group.lines if line.row.session.key not in live])
-            )
+            ended = [line for line in group.lines if line.row.session.key not in live]
+            groups.append(group._replace(lines=ended))
         if self._found:
             groups = [self._found]
         shown = {line.row.session.key: line for line in lines_of(groups)}
@@ -144,7 +146,8 @@ class Board(View[int]):
         self.on_option_list_option_highlighted()
 
     def on_option_list_option_highlighted(self) -> None:
-        selected, keys = self._rows.current, {}
+        selected = self._rows.current
+        keys = {}
         if selected:
             line = self._lines[selected]
             keys = (_LIVE_KEYS if line.row.session.live else _ENDED_KEYS) | _SHARED_KEYS
@@ -152,19 +155,18 @@ class Board(View[int]):
                 self._pane.show(brief_pane(line), selected)
             self._fill_pane(line)
         else:
-            self._pane.show(
-                text("Select a session with ↑ and ↓." if self._names else "No session to show.", "dim")
-            )
-        self.show_keys({**keys, **({"esc": "back"} if self._found else {"/": "search"}), "q": "quit"})
+            hint = "Select a session with ↑ and ↓." if self._names else "No session to show."
+            self._pane.show(text(hint, "dim"))
+        search_key = {"esc": "back"} if self._found else {"/": "search"}
+        self.show_keys({**keys, **search_key, "q": "quit"})
         for warning in take_warnings():
             self.show_notice(one_line(warning))
 
-    @work(exclusive=True, group="pane")
+    @work(exclusive=True, group="pane", exit_on_error=False)
     async def _fill_pane(self, line: Line) -> None:
         await self.wait_for_refresh()  # Drawing is slow while another thread works.
-        content = await in_background(
-            partial(full_pane, line, self._running_sessions, self._settings.offline)
-        )
+        read = partial(full_pane, line, self._running_sessions, self._settings.offline)
+        content = await in_background(read)
         if self._rows.current == line.row.session.key:
             self._pane.show(content, self._rows.current)
 
@@ -182,24 +184,27 @@ class Board(View[int]):
         self.show_notice("")
         await self.app.push_screen(Editor("Search every session for these words"), search)
 
-    @work
+    @work(exit_on_error=False)
     async def _search(self, words: str) -> None:
         self._found = await in_background(partial(_found_group, words, self._running_sessions))
-        self._rows.highlighted, self._has_selected = None, False
+        self._rows.highlighted = None
+        self._has_selected = False
         self._rows.border_subtitle = ""
         self._draw()
 
     def action_end_search(self) -> None:
         self.show_notice("")
         if self._found:
-            self._found, self._has_selected = None, False
+            self._found = None
+            self._has_selected = False
             self._draw()
 
     async def action_use(self, action: str) -> None:
         selected = self._rows.current
         if selected is None or self._is_acting:
             return
-        session, name = self._lines[selected].row.session, self._names[selected]
+        session = self._lines[selected].row.session
+        name = self._names[selected]
 
         def send(message: str | None) -> None:
             if message:
@@ -259,7 +264,7 @@ class Board(View[int]):
 
         self._is_acting = True
         self.show_notice(f"{name}…")
-        self.run_worker(finish())
+        self.run_worker(finish(), exit_on_error=False)
 
     def _run(self, *arguments: str, pause: bool = False) -> None:
         """Run a `sess` command on the plain terminal. After an error, or with `pause`, wait for Enter."""

@@ -32,7 +32,7 @@ def _section(title: str, parts: Iterable[Content]) -> Content:
 def _heading(line: Line, topic: str = "") -> Content:
     row = line.row
     name = text(one_line(row.name), "bold")
-    if topic not in row.name:  # A client may name a session only by its folder.
+    if topic.casefold() not in row.name.casefold():  # A client may name a session only by its folder.
         name += text(f"  {one_line(topic, 80)}")
     place = " · ".join(filter(None, [whereabouts(row.session, row.worktree), row.branch]))
     heading = lines([name, text(one_line(place), "dim"), text(one_line(line.step), YELLOW)])
@@ -46,9 +46,8 @@ def _files(files: Sequence[OwnedFile]) -> Content:
         remark = f"{file.dirty.change}, shared" if file.owner == "shared" else file.dirty.change
         parts.append(text(one_line(file.path)) + text(f"  {remark}", "dim"))
     if len(files) > _MOST_FILES:
-        parts.append(
-            text(f"… and {count(len(files) - _MOST_FILES, 'more file')}; `sess close` lists them", "dim")
-        )
+        rest = count(len(files) - _MOST_FILES, "more file")
+        parts.append(text(f"… and {rest}; `sess close` lists them", "dim"))
     return _section("Uncommitted files", parts)
 
 

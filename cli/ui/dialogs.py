@@ -21,18 +21,8 @@ from sess.base.notices import take_warnings
 from sess.base.text import plain
 from sess.cli.output import Styled, show_folded
 from sess.cli.prompts import Choice
-from sess.cli.ui.widgets import (
-    Pane,
-    Row,
-    Rows,
-    Terminal,
-    View,
-    checkbox,
-    in_background,
-    key,
-    run_screen,
-    text,
-)
+from sess.cli.ui.terminal import Terminal, in_background, run_screen
+from sess.cli.ui.widgets import Pane, Row, Rows, View, checkbox, key, text
 
 T = TypeVar("T")
 _ROW_MARGIN = 10  # The border, the pointer, the checkbox and the scroll bar.
@@ -163,7 +153,7 @@ class Watch(View[int]):
         super().__init__(Pane())
         self._capture, self._seconds = capture, seconds
 
-    @work
+    @work(exit_on_error=False)
     async def on_mount(self) -> None:
         self.show_keys({"q": "quit", "pgup pgdn": "scroll"})
         while True:

@@ -16,7 +16,8 @@ from sess.cli.close.offer import Offer, replan
 from sess.cli.prompts import Choice
 from sess.cli.ui import pick_text
 from sess.cli.ui.dialogs import Chooser, Editor
-from sess.cli.ui.widgets import Pane, Row, Rows, View, in_background, key, lines, text
+from sess.cli.ui.terminal import in_background
+from sess.cli.ui.widgets import Pane, Row, Rows, View, key, lines, text
 from sess.closeout.moves.compose import MAIN_COMMIT, as_picked, commit_moves
 from sess.closeout.plan import Wishes
 
@@ -75,7 +76,8 @@ class Pick(View[list[Offer]]):
                 rows.append(Row((index, _NO_MOVE), text("Nothing to run", "dim")))
         self._moves.show(rows)
         if self._moves.current is None:  # Its move has left the plan. Stay with the same session.
-            self._moves.highlighted = [row.key and row.key[0] for row in rows].index(self._index)
+            offer_of_row = [row.key[0] if row.key else None for row in rows]
+            self._moves.highlighted = offer_of_row.index(self._index)
         total = sum(len(offer.seen.plan.moves) for offer in self._offers)
         self._moves.border_title = f"{sum(len(offer.ticked) for offer in self._offers)} of {total} will run"
         self.show_notice("\n".join(dict.fromkeys([notice, *take_warnings(), *self._remarks])).strip())
@@ -144,10 +146,10 @@ class Pick(View[list[Offer]]):
         has_main_commit = any(move.id == MAIN_COMMIT for move in offer.seen.plan.moves)
         if is_wanted and has_main_commit and MAIN_COMMIT not in offer.ticked_ids:
             self.show_notice("A file goes in with the first commit row, so tick that one first.")
-        else:
-            for wishes in offer.flags_for_file(path, is_wanted):
-                if (path in self._offer.committed) != is_wanted:
-                    await self._plan_with(wishes)
+            return
+        for wishes in offer.flags_for_file(path, is_wanted):  # Try each, until one has that effect.
+            if (path in self._offer.committed) != is_wanted:
+                await self._plan_with(wishes)
 
     async def _plan_with(self, wishes: Wishes) -> None:
         """Show a new plan in place of the current one. Later keys wait until it is there."""
@@ -182,7 +184,8 @@ class Pick(View[list[Offer]]):
     async def action_edit_next_step(self) -> None:
         wishes, ledger = self._offer.seen.plan.wishes, self._offer.seen.situation.ledger
         if not wishes.commit_only:
-            draft = wishes.next_action or ("" if ledger.next_is_close else ledger.next_action)
+            inferred = "" if ledger.next_is_close else ledger.next_action
+            draft = wishes.next_action or inferred
             editor = Editor("Park, with this next step", draft)
             await self._ask(editor, partial(_edited, replace(wishes, shape="park"), "next_action", draft))
 

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from textual.content import Content
 
+from sess.base.errors import SessError
 from sess.base.frontmatter import find_frontmatter
 from sess.base.text import count, listing, one_line, safe, spelled_out
 from sess.cli.close.offer import Offer
@@ -79,7 +80,10 @@ def file_rows(offer: Offer, name_width: int) -> list[Row[str]]:
 
 
 def _diff(offer: Offer, file: OwnedFile, part: Part | None) -> Content:
-    found = diff_lines(offer.seen.situation.workspace.git, file.dirty, part)
+    try:
+        found = diff_lines(offer.seen.situation.workspace.git, file.dirty, part)
+    except (SessError, OSError) as error:  # The file may have changed since the plan was made.
+        found = [f"Its diff cannot be shown: {error}"]
     shown = [text(one_line(file.path), "bold") + text(f"  {file.dirty.change}", "dim")]
     if part:
         shown.append(text("Only these hunks go in. The rest stays in the worktree.", YELLOW))
@@ -114,9 +118,8 @@ def move_pane(offer: Offer, move_id: str) -> Content:
     move = next(move for move in as_picked(offer.seen.plan, offer.ticked) if move.id == move_id)
     facts = [text(one_line(move.summary), "bold")]
     if move.paths:
-        facts[0] += text(
-            one_line(f": {listing(move.paths, 3 if move.kind == 'commit' else len(move.paths))}")
-        )
+        most_named = 3 if move.kind == "commit" else len(move.paths)  # A commit's diff names the rest.
+        facts[0] += text(one_line(f": {listing(move.paths, most_named)}"))
     if move.evidence:
         facts.append(text(safe(move.evidence), "" if move.default else YELLOW))
     if move.blast:

@@ -1,26 +1,15 @@
-"""The Textual application, and the parts that its screens are made of.
+"""The parts that the pick, the board and the dialogs are made of.
 
 Text reaches them as `Content`, never as a string, because Textual reads a string as markup.
 """
 
-import asyncio
-import math
-import os
-import signal
-import sys
-import threading
-import time
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import Future
-from typing import Any, ClassVar, Generic, NamedTuple, TypeVar, cast
+from collections.abc import Iterable, Sequence
+from typing import ClassVar, Generic, NamedTuple, TypeVar, cast
 
-import typer
 from rich.cells import cell_len, set_cell_size
-from rich.console import Console
 from rich.segment import Segment
 from rich.style import Style
-from textual import events
-from textual.app import App, ComposeResult
+from textual.app import ComposeResult
 from textual.binding import Binding, BindingType
 from textual.containers import VerticalScroll
 from textual.content import Content
@@ -29,95 +18,13 @@ from textual.strip import Strip
 from textual.widget import Widget
 from textual.widgets import Label, OptionList, Static
 from textual.widgets.option_list import Option
+from textual.worker import Worker, WorkerState
 
 from sess.base.text import plain
-from sess.cli.prompts import drop_typed_keys
+from sess.cli.ui.terminal import Terminal
 
 T = TypeVar("T")
 RED, GREEN, YELLOW, CYAN = "ansi_red", "ansi_green", "ansi_yellow", "ansi_cyan"
-_ONE_JOB_AT_A_TIME = threading.Lock()  # The readers' caches are not made to be shared.
-
-
-class Terminal(App[Any]):
-    """Shows one screen until it is dismissed. It uses the terminal's own colours, so it suits any theme."""
-
-    CSS_PATH = "style.tcss"
-    ENABLE_COMMAND_PALETTE = False
-    INLINE_PADDING = 0
-    BINDINGS: ClassVar[list[BindingType]] = [Binding("ctrl+c,ctrl+q", "interrupt", priority=True)]
-    running: ClassVar["Terminal | None"] = None
-
-    def __init__(self, first_screen: Screen[Any]) -> None:
-        super().__init__(ansi_color=True)
-        self.theme = "ansi-dark"
-        self.animation_level = "none"
-        self.error_console = Console(quiet=True)  # It would print an error with every local variable.
-        self.failure: BaseException | None = None
-        self._first_screen = first_screen
-        self._enter_counts_from = math.inf
-
-    async def on_mount(self) -> None:
-        asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, self.action_interrupt)
-        self.ignore_early_enter()
-        await self.push_screen(self._first_screen, self.exit)
-
-    def ignore_early_enter(self) -> None:
-        """Drop each Enter that has been typed so far, as it would accept something unread."""
-        self._enter_counts_from = time.monotonic()
-
-    async def on_event(self, event: events.Event) -> None:
-        is_enter = isinstance(event, events.Key) and event.key == "enter"
-        if not is_enter or event.time >= self._enter_counts_from:
-            await super().on_event(event)
-
-    def action_interrupt(self) -> None:
-        self.failure = KeyboardInterrupt()
-        self.exit()
-
-    def bell(self) -> None:
-        """Textual has no hook for an unhandled error, but rings while it handles one. Keep that error."""
-        if not self.return_code:
-            super().bell()
-        elif self.failure is None:
-            self.failure = sys.exception()
-
-
-def run_screen(screen: Screen[T | None], *, inline: bool = False) -> T:
-    """Show the screen, and return what it is dismissed with. None, as after Esc, raises `typer.Abort`."""
-    drop_typed_keys()
-    app = Terminal.running = Terminal(screen)
-    stderr = os.dup(2)
-    os.dup2(1, 2)  # Textual draws on stderr, which the person may have sent to a file.
-    try:
-        result: T | None = app.run(inline=inline, mouse=False)
-    finally:
-        os.dup2(stderr, 2)
-        os.close(stderr)
-        Terminal.running = None
-        signal.signal(signal.SIGTERM, signal.SIG_DFL)
-    if app.failure:
-        raise app.failure
-    if app.return_code:
-        raise RuntimeError("The screen could not be drawn.")
-    if result is None:
-        raise typer.Abort
-    return result
-
-
-async def in_background(work: Callable[[], T]) -> T:
-    """Return the result of slow work. Unlike that of `asyncio.to_thread`, its thread never delays an exit."""
-    future: Future[T] = Future()
-
-    def run() -> None:
-        with _ONE_JOB_AT_A_TIME:
-            try:
-                if future.set_running_or_notify_cancel():
-                    future.set_result(work())
-            except Exception as error:
-                future.set_exception(error)
-
-    threading.Thread(target=run, daemon=True).start()
-    return await asyncio.wrap_future(future)
 
 
 def text(words: str, style: str = "") -> Content:
@@ -173,7 +80,8 @@ class Rows(OptionList, Generic[T]):
 
     def show(self, rows: Sequence[Row[T]]) -> None:
         """Replace the rows. If the cursor's row is gone, no other row takes its place."""
-        current, scrolled = self.current, self.scroll_y
+        current = self.current
+        scrolled = self.scroll_y
         self.rows = rows
         self.set_options(Option(row.label, disabled=row.key is None) for row in rows)
         self.scroll_y = scrolled
@@ -236,6 +144,11 @@ class View(Screen[T | None]):
     @property
     def terminal(self) -> Terminal:
         return cast(Terminal, self.app)
+
+    def on_worker_state_changed(self, event: Worker.StateChanged) -> None:
+        """Pass the error of a worker that has `exit_on_error=False` on to the command's error boundary."""
+        if event.state is WorkerState.ERROR and event.worker.error:
+            self.terminal.fail(event.worker.error)
 
     def action_page(self, direction: int) -> None:
         for pane in self.query(Pane):

@@ -8,7 +8,6 @@ import time
 import unicodedata
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, suppress
-from itertools import cycle, islice
 from pathlib import Path
 from sqlite3 import Connection
 from typing import NamedTuple, TypeVar
@@ -145,7 +144,7 @@ def _read_rows(sources: Sequence[tuple[str, Stored, _Row]]) -> Iterator[_Row]:
         return map(_read_row, sources)
     workers = min(usable_cores(), _MOST_WORKERS)
     shares = [ahead(map(_read_row, sources[first::workers])) for first in range(workers)]
-    return map(next, islice(cycle(shares), len(sources)))
+    return (next(shares[index % workers]) for index in range(len(sources)))
 
 
 def _write(database: Connection, rows: Sequence[_Row], gone: Sequence[str] = ()) -> None:
@@ -185,18 +184,22 @@ def refresh(database: Connection, live: Sequence[Session], since: float, *, with
             # A live session is read once more when it has ended, for what its subagents did meanwhile.
             version = f"{stored.version} {is_live} {stored.title!a}"
             has_changed = version != versions.pop(location, None)
-            if has_changed and stored.modified >= since and (with_live or not is_live):
+            if is_live and not with_live:
+                continue
+            if has_changed and stored.modified >= since:
                 outdated.append((client.name, stored, _Row(location, version, stored.modified)))
-    if versions:
+    if versions:  # What is left of them is no longer stored.
         _write(database, [], gone=list(versions))
-    batch, size = [], 0
+    batch: list[_Row] = []
+    size = 0
     for done, row in enumerate(_read_rows(outdated), 1):
         report_progress(f"Indexing {count(len(outdated), 'session')}", done / len(outdated))
         batch.append(row)
         size += len(row.text)
         if size >= _BYTES_PER_COMMIT or done == len(outdated):
             _write(database, batch)
-            batch, size = [], 0
+            batch.clear()
+            size = 0
 
 
 def problems_since(database: Connection, since: float) -> list[str]:
@@ -219,9 +222,7 @@ def entries_since(
     refresh(database, live, since, with_live=with_live)
     seen = set() if with_live else {session.key for session in live}
     entries = {}
-    query = (
-        "SELECT id, entry FROM sessions WHERE entry IS NOT NULL AND updated >= ? ORDER BY updated DESC, id"
-    )
+    query = "SELECT id, entry FROM sessions WHERE entry NOT NULL AND updated >= ? ORDER BY updated DESC, id"
     for row_id, data in database.execute(query, [since]):
         entry = decode_entry(data)
         if entry.key not in seen:

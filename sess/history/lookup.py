@@ -27,7 +27,7 @@ def _is_worktree(root: Path) -> bool:
 
 
 class Places:
-    """Answers for many sessions at once. Most share a few folders, so each is looked at once."""
+    """Finds the folder, worktree and private state of many sessions. Each folder is looked at only once."""
 
     def __init__(self, here: Path | None = None) -> None:
         self._here = here  # The root of the worktree that the command runs in.
@@ -36,18 +36,15 @@ class Places:
         self._is_worktree = cache(_is_worktree)
         self._clone_of = cache(clone_of)
         self._store_in = cache(self._find_store)
+        self._locations = cache(Store.locations)
 
     def relocated(self, entries: Mapping[int, Entry]) -> dict[int, Entry]:
         """Return the entries with the paths of today. A folder that is gone is looked for here and nearby."""
-        gone = {
-            row_id: entry.cwd
-            for row_id, entry in entries.items()
-            if entry.cwd and not self._exists(entry.cwd)
-        }
-        for row_id, folder in gone.items():
-            if not self._exists(after_renames(folder, known_renames())):
-                find_rename(Path(folder), entries[row_id].changes, self._here)
-        renames, moved = known_renames(), dict(entries)
+        for entry in entries.values():
+            if entry.cwd and not self._exists(after_renames(entry.cwd, known_renames())):
+                find_rename(Path(entry.cwd), entry.changes, self._here)
+        renames = known_renames()
+        moved = dict(entries)
         if renames:
             for row_id, entry in entries.items():
                 changes = {after_renames(path, renames): at for path, at in entry.changes.items()}
@@ -78,13 +75,13 @@ class Places:
 
     def state_folders(self, entry: Entry) -> list[Path]:
         """Return the folders in which `sess` keeps notes and marks for the session. Most have none."""
-        return self.store(entry).locations(session_document(entry.agent, entry.id, ""))
+        return self._locations(self.store(entry), session_document(entry.agent, entry.id, ""))
 
     def is_helper(self, entry: Entry) -> bool:
         """Return whether it is a script's headless run that left no changed file, note or handover."""
         if not entry.headless or entry.changes:
             return False
-        return not self.state_folders(entry) or not left_a_record(self.store(entry), entry.session)
+        return not (self.state_folders(entry) and left_a_record(self.store(entry), entry.session))
 
 
 def sessions_in(live: Sequence[Session], root: Path, since: float) -> list[Session]:

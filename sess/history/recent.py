@@ -42,7 +42,8 @@ def _uncommitted(root: Path, checkout: Checkout, entries: Mapping[int, Entry]) -
         changes += [(at, row_id, path) for path, at in _real_changes(entry, root).items() if path in dirty]
     if not changes:
         return
-    commits = commits_by_path(Git(root), {dirty[path] for _, _, path in changes}, min(changes)[0])
+    oldest = min(changed_at for changed_at, _, _ in changes)
+    commits = commits_by_path(Git(root), {dirty[path] for _, _, path in changes}, oldest)
     for changed_at, row_id, path in changes:
         committed_at = max(commits.get(dirty[path], {}).values(), default=0)
         if committed_at < changed_at or modified(path) <= changed_at + _CLOCK_SLACK:
@@ -53,7 +54,9 @@ def _unpushed(root: Path, entries: Mapping[int, Entry], places: Places) -> Itera
     """Yield each row with the number of its commits that no remote has."""
     made = {}
     for row_id, entry in entries.items():
-        made[row_id] = [*entry.commits, *recorded_commits(places.store(entry), entry.session)]
+        made[row_id] = list(entry.commits)
+        if places.state_folders(entry):
+            made[row_id] += recorded_commits(places.store(entry), entry.session)
     times = [commit.started for commits in made.values() for commit in commits]
     unpushed = unpushed_commits(Git(root), min(times)) if times else []
     for row_id, commits in made.items():
@@ -64,7 +67,8 @@ def _standings(
     database: Connection, entries: Mapping[int, Entry], uncommitted: Mapping[int, list[str]], places: Places
 ) -> dict[int, Standing]:
     """Return each session's standing. It is cached until its notes, marks or uncommitted files change."""
-    standings, fresh = {}, []
+    standings = {}
+    fresh = []
     for done, (row_id, entry) in enumerate(entries.items()):
         state_times = [os.stat(folder).st_mtime_ns for folder in places.state_folders(entry)]
         version = ascii((entry.id, entry.updated, state_times, uncommitted[row_id]))
@@ -94,7 +98,7 @@ def _past_sessions(database: Connection, entries: Mapping[int, Entry], places: P
     for row_id, root in roots.items():
         if root:
             by_root[root][row_id] = entries[row_id]
-    unpushed: dict[int, int] = {}
+    unpushed = dict.fromkeys(entries, 0)
     for root, its_entries in by_root.items():
         unpushed.update(_unpushed(root, its_entries, places))
     uncommitted = defaultdict(list)
@@ -104,8 +108,9 @@ def _past_sessions(database: Connection, entries: Mapping[int, Entry], places: P
             uncommitted[row_id].append(path)
     sessions = []
     for row_id, standing in _standings(database, entries, uncommitted, places).items():
-        entry, left = entries[row_id], (len(uncommitted[row_id]), unpushed.get(row_id, 0))
-        sessions.append(PastSession(entry.session, entry.title, roots[row_id], entry.branch, standing, *left))
+        entry = entries[row_id]
+        past = PastSession(entry.session, entry.title, roots[row_id], entry.branch, standing)
+        sessions.append(past._replace(uncommitted=len(uncommitted[row_id]), unpushed=unpushed[row_id]))
     return sessions
 
 
@@ -122,7 +127,8 @@ def past_sessions(
     """
 
     def read(database: Connection) -> list[PastSession]:
-        places, wanted = Places(within), {}
+        places = Places(within)
+        wanted = {}
         for row_id, entry in places.relocated(entries_since(database, live, since)).items():
             if places.is_in_scope(entry) and keep(entry) and not places.is_helper(entry):
                 wanted[row_id] = entry

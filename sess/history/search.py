@@ -2,7 +2,6 @@
 
 import time
 from collections.abc import Iterator, Sequence
-from itertools import islice
 from pathlib import Path
 from sqlite3 import Connection
 from typing import NamedTuple
@@ -40,7 +39,7 @@ def _score(words: Sequence[bytes], folded: bytes, age: float) -> float:
     Each word counts as in BM25: repeats add less and less, and a long text needs more of them.
     """
     half_at = 0.5 + 1.5 * len(folded) / _USUAL_TEXT_SIZE
-    title = folded[folded.rfind(b"\n") :]
+    title = folded[folded.rfind(b"\n") :]  # The last line.
     score = 0.0
     for word in words:
         uses = folded.count(word)
@@ -60,12 +59,16 @@ def _ranked(
     trigrams = _trigram_query(words)
     if trigrams:
         query += " AND id IN (SELECT rowid FROM trigrams WHERE trigrams MATCH :trigrams)"
-    now, encoded = time.time(), [word.encode() for word in words]
+    now = time.time()
+    encoded = [word.encode() for word in words]
     scores = {}
     for row_id, folded, updated in database.execute(query, {"since": since, "trigrams": trigrams}):
-        scores[row_id] = _score(encoded, folded, now - updated)
-    seen, helpers = set(), []
-    for row_id in sorted(filter(scores.get, scores), key=scores.__getitem__, reverse=True):
+        score = _score(encoded, folded, now - updated)
+        if score:
+            scores[row_id] = score
+    seen = set()
+    helpers = []
+    for row_id in sorted(scores, key=scores.__getitem__, reverse=True):
         (data,) = database.execute("SELECT entry FROM sessions WHERE id = ?", [row_id]).fetchone()
         entry = places.relocated({row_id: decode_entry(data)})[row_id]
         if entry.key in seen or not places.is_in_scope(entry):
@@ -87,8 +90,8 @@ def snippet_of(text: str, words: Sequence[str]) -> str:
     if first <= _BEFORE_MATCH:
         return clip(line, _SNIPPET_LENGTH)
     start = first - _BEFORE_MATCH
-    word_start = line.find(" ", start, first) + 1
-    return clip(f"…{line[word_start or start :]}", _SNIPPET_LENGTH)
+    word_start = max(line.find(" ", start, first) + 1, start)
+    return clip(f"…{line[word_start:]}", _SNIPPET_LENGTH)
 
 
 def find_sessions(
@@ -110,12 +113,14 @@ def find_sessions(
         refresh(database, live, since, with_live=True)
         database.execute("BEGIN")  # No other process replaces a row between these queries.
         warn_of_unread(database)
-        places, hits = Places(within), []
-        ranked = _ranked(database, words, since, places)
-        for row_id, entry in islice(ranked, limit):
+        places = Places(within)
+        hits: list[Hit] = []
+        for row_id, entry in _ranked(database, words, since, places):
+            if len(hits) == limit:
+                return hits, True
             (text,) = database.execute("SELECT text FROM texts WHERE id = ?", [row_id]).fetchone()
             session = entry.titled_session._replace(live=running.get(entry.key))
             hits.append(Hit(session, places.worktree(entry), snippet_of(text, words)))
-        return hits, any(ranked)
+        return hits, False
 
     return with_database(search)

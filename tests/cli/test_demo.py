@@ -1,9 +1,6 @@
-import pytest
-
 from tests.support.claude_log import ClaudeLog
 
 
-@pytest.mark.installed
 def test_the_demo_runs_the_real_commands_and_touches_nothing_outside(repo, sandbox):
     own = ClaudeLog(repo).prompt("A private request").go_live()
     before = repo.snapshot()

@@ -92,9 +92,11 @@ def test_a_pr_is_shown_and_an_ended_session_is_found_handed_over_reopened_and_cl
     assert pane.is_restored()
 
 
-def test_a_bug_in_drawing_restores_the_terminal_and_is_reported_like_any_other(repo, sandbox):
+def test_a_bug_restores_the_terminal_and_exits_1(repo, sandbox):
     asking(repo, "store")
-    pane = open_board(repo, "cli.ui.widgets", "Option", None)
-    screen = pane.wait_for("exit 1")
-    assert "sess hit a bug (TypeError)" in screen and "Traceback" not in screen and pane.is_restored()
-    assert "set_options" in (sandbox.state / "error.log").read_text()
+    in_reading = open_board(repo, "cli.ui.board", "read_states", None)
+    in_drawing = open_board(repo, "cli.ui.widgets", "Strip", None)
+    screen = in_reading.wait_for("exit 1")
+    assert "sess hit a bug (TypeError)" in screen and "Traceback" not in screen and in_reading.is_restored()
+    assert "_poll" in (sandbox.state / "error.log").read_text()
+    assert "could not be drawn" in in_drawing.wait_for("exit 1") and in_drawing.is_restored()
