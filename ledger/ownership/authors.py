@@ -53,9 +53,11 @@ def commit_authors(
 ) -> dict[str, Session]:
     """Return those of `commits` that another live session made, each with that session."""
     others = [session for session in live if session.key != (subject.agent, subject.id)]
-    details = history.authored(workspace.git, commits) if others else []
+    if not others or not commits:
+        return {}
+    details = history.authored(workspace.git, commits)
     authors = {}
-    for session in others if details else ():
+    for session in others:
         made_by_it = [*digest_of_other(session).commits, *recorded_commits(workspace.store, session)]
         for commit in details:
             if any(is_same_commit(commit, made) for made in made_by_it):

@@ -10,11 +10,18 @@ from sess.agents.client import Session
 from sess.agents.digest import Digest
 from sess.cards.ids import id_of_file
 from sess.ledger.model import NO_AGENT, OwnedFile, Subject
-from sess.ledger.ownership.contents import ABSENT, Contents
+from sess.ledger.ownership.contents import Contents, is_text
 from sess.ledger.ownership.dependencies import changes_name_any, left_out_packages
 from sess.ledger.ownership.evidence import Author, cleared_sessions, load_others
 from sess.ledger.ownership.history import command_at, has_evidence
-from sess.ledger.ownership.verdicts import Share, judge_for_person, judge_for_session, not_own, quoted
+from sess.ledger.ownership.verdicts import (
+    Share,
+    judge_for_person,
+    judge_for_session,
+    not_own,
+    quoted,
+    without_moved_lines,
+)
 from sess.ledger.select_session import own_subject
 from sess.ledger.state.inheritance import Inheritance
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
@@ -31,18 +38,24 @@ class _Judge:
     def __init__(
         self, workspace: Workspace, contents: Contents, author: Author, live: Sequence[Session]
     ) -> None:
-        self._workspace, self._contents, self._author, self._live = workspace, contents, author, live
+        self._workspace = workspace
+        self._contents = contents
+        self._author = author
+        self._live = live
         self._files = contents.dirty
         self._is_person = author.subject.agent == NO_AGENT
         self._other_shares = cache(self._read_other_shares)
 
     def _prepare(self, authors: Sequence[Author]) -> None:
-        paths, origins, since = set(), set(), time.time()
+        paths = set()
+        origins = set()
+        since = time.time()
         for author in authors:
-            for path in filter(partial(has_evidence, author, self._contents), self._files):
-                paths.add(path)
-                origins |= {entry.origin for entry in author.touches_of(path) if entry.origin}
-                since = min(since, author.began)
+            for path in self._files:
+                if has_evidence(author, self._contents, path):
+                    paths.add(path)
+                    origins |= {entry.origin for entry in author.touches_of(path) if entry.origin}
+                    since = min(since, author.began)
         self._contents.prepare(paths, origins, since)
 
     @cached_property
@@ -52,9 +65,8 @@ class _Judge:
             ended = stored_since(0)  # However old, what a session left is not the person's.
         else:
             oldest = min(filter(None, map(self._contents.modified, self._files)), default=time.time())
-            ended = sorted(stored_since(oldest - _LOOK_BACK), key=lambda session: session.updated)[
-                -_MOST_ENDED:
-            ]
+            recent = sorted(stored_since(oldest - _LOOK_BACK), key=lambda session: session.updated)
+            ended = recent[-_MOST_ENDED:]
         others = load_others(self._workspace, self._author, [*ended, *self._live])
         self._prepare(others)
         return others
@@ -72,31 +84,31 @@ class _Judge:
         terminal = Author(self._workspace, own_subject(self._workspace), Digest(), Inheritance()).claims
         taken = set()
         for path, card_id in ids.items():
-            for other in self._others if card_id in card_ids else ():
-                self._author.add_claims(path, other.claims.get(path, ()))
-            if path in terminal and (card_id in card_ids or self._files[path].change == "deleted"):
+            if card_id in card_ids:
+                for other in self._others:
+                    self._author.add_claims(path, other.claims.get(path, ()))
+            if card_id in card_ids or self._files[path].change == "deleted":
                 taken.add(path)
-        if taken:  # The file that counts the IDs goes with any card.
+        if taken & terminal.keys():  # The file that counts the IDs goes with any card.
             taken |= {path for path, card_id in ids.items() if not card_id}
         for path in taken:
             self._author.add_claims(path, terminal.get(path, ()))
 
     def verdicts(self) -> dict[str, OwnedFile]:
         self._prepare([self._author])
-        verdicts, moves = {}, []
+        verdicts = {}
+        shares = []
         for path, file in self._files.items():
             verdict = None
             if has_evidence(self._author, self._contents, path):
                 own = Share(self._author, self._contents, path)
-                moves += [(old_path, path) for old_path in own.history.moved_from if old_path in self._files]
+                shares.append(own)
                 verdict = judge_for_session(file, self._contents, own, partial(self._other_shares, path))
-            verdicts[path] = (
-                verdict if verdict and verdict.owner == "mine" else self._reconsider(file, verdict)
-            )
-        for old_path, new_path in moves:  # A moved file's old name is committed only with its new one.
-            old, new = verdicts[old_path], verdicts[new_path]
-            if new.owner != "mine" and old.owner == "mine" and old.dirty.change == "deleted":
-                verdicts[old_path] = OwnedFile(old.dirty, "shared", new.reason, new.sessions)
+            if verdict is None or verdict.owner != "mine":
+                verdict = self._reconsider(file, verdict)
+            verdicts[path] = verdict
+        self._hold_back_moved_lines(verdicts, shares)
+        self._hold_back_old_names(verdicts, shares)
         if not self._is_person:
             self._hold_back_locks(verdicts)
         return verdicts
@@ -111,12 +123,12 @@ class _Judge:
         shares = self._other_shares(file.path)
         if self._is_person and not file.untracked:
             return self._after_codemod(judge_for_person(file, self._contents, shares))
-        verdict = verdict or not_own(file, self._contents, shares)
+        if verdict is None:
+            verdict = not_own(file, self._contents, shares)
         # What the session's predecessor in the same client changed is offered, though not ticked.
-        changers = {
-            share.author.subject.id for share in shares if share.author.subject.name in verdict.sessions
-        }
-        if not changers or not changers <= cleared_sessions(self._author, self._others):
+        subjects = [share.author.subject for share in shares]
+        changers = {subject.id for subject in subjects if subject.name in verdict.sessions}
+        if not changers or changers - cleared_sessions(self._author, self._others):
             return verdict
         if verdict.owner == "shared":
             return verdict._replace(reason="also changed before /clear")
@@ -146,17 +158,31 @@ class _Judge:
 
     def _after_codemod(self, verdict: OwnedFile) -> OwnedFile:
         """Such a command may also have changed any file that the person has saved since."""
+        if verdict.owner != "mine" and not verdict.hunks:
+            return verdict
         modified = self._contents.modified(verdict.path) or 0
         for run in sorted(self._codemods, key=lambda run: -run.ended):
-            is_ticked = verdict.owner == "mine" or verdict.hunks
-            if (
-                is_ticked
-                and modified > run.ended
-                and not self._contents.was_clean_since(verdict.path, run.started)
-            ):
+            if modified > run.ended and not self._contents.was_clean_since(verdict.path, run.started):
                 reason = f"may also have been changed by {quoted(command_at(run.command_at))}"
                 return OwnedFile(verdict.dirty, "shared", reason)
         return verdict
+
+    def _hold_back_moved_lines(self, verdicts: dict[str, OwnedFile], shares: Sequence[Share]) -> None:
+        """Someone else's line stays theirs when the session moves it to another file."""
+        for source in shares:
+            # An untracked source is most often a generator's, and full of lines that any file may have.
+            if source.foreign_lines and is_text(self._contents.base(source.path)):
+                for own in shares:
+                    verdicts[own.path] = without_moved_lines(verdicts[own.path], self._contents, own, source)
+
+    def _hold_back_old_names(self, verdicts: dict[str, OwnedFile], shares: Sequence[Share]) -> None:
+        """A moved file's old name is committed only with its new one."""
+        for share in shares:
+            new = verdicts[share.path]
+            for old_path in verdicts.keys() & share.history.moved_from:
+                old = verdicts[old_path]
+                if new.owner != "mine" and old.owner == "mine" and old.dirty.change == "deleted":
+                    verdicts[old_path] = OwnedFile(old.dirty, "shared", new.reason, new.sessions)
 
     def _hold_back_locks(self, verdicts: dict[str, OwnedFile]) -> None:
         """A lock file also holds the dependencies that others have added to a manifest."""
@@ -168,7 +194,9 @@ class _Judge:
 
         for lock in own:
             name = manifest_for(posixpath.basename(lock.path))
-            for manifest in rest if name else ():
+            if name is None:
+                continue
+            for manifest in rest:
                 if posixpath.basename(manifest.path) != name:
                     continue
                 if changes_name_any(self._contents, lock.path, left_out_packages(self._contents, manifest)):
@@ -178,11 +206,13 @@ class _Judge:
 
 def _has_only_new_regions(workspace: Workspace, checkout: Checkout, handover: Dirty) -> bool:
     contents = Contents(workspace, checkout.head, [handover])
-    now, committed = contents.bytes_now(handover.path), contents.in_head(handover.path)
-    if now is None or (not handover.head_blob and b"sess" not in now):
+    data = contents.bytes_now(handover.path)
+    if data is None:
         return False
-    written = "" if committed == ABSENT else "".join(committed)
-    return "".join(contents.now(handover.path)).strip() == written.strip()
+    written = "".join(contents.now(handover.path)).strip()
+    if handover.head_blob:
+        return written == "".join(contents.in_head(handover.path)).strip()
+    return b"sess" in data and not written
 
 
 def real_dirt(workspace: Workspace, checkout: Checkout) -> list[Dirty]:
@@ -199,9 +229,8 @@ def _one_per_path(files: Sequence[Dirty], author: Author) -> list[Dirty]:
 
     That file is the change if the session removed the old one. Otherwise it is `git rm --cached`.
     """
-    twice = {file.path for file in files if file.staged == "D"} & {
-        file.path for file in files if file.untracked
-    }
+    removed = {file.path for file in files if file.staged == "D"}
+    twice = removed.intersection(file.path for file in files if file.untracked)
     recreated = set()
     for path in twice:
         if any(entry.touch.change == "deleted" for entry in author.touches_of(path)):
@@ -211,7 +240,8 @@ def _one_per_path(files: Sequence[Dirty], author: Author) -> list[Dirty]:
 
 def _with_both_ends(file: Dirty, verdicts: Mapping[str, OwnedFile]) -> OwnedFile:
     """A commit of a rename takes both of its paths."""
-    new, old = verdicts[file.path]._replace(dirty=file), verdicts[file.path_in_head]
+    new = verdicts[file.path]._replace(dirty=file)
+    old = verdicts[file.path_in_head]
     is_split = old.dirty.change == "deleted" and (new.owner == "mine") != (old.owner == "mine")
     if not is_split or new.owner == "shared":
         return new

@@ -61,7 +61,8 @@ class Contents:
     def __init__(self, workspace: Workspace, head: str | None, files: Iterable[Dirty]) -> None:
         self.root = workspace.root
         self.dirty = {file.path: file for file in files}
-        self._workspace, self._head = workspace, head
+        self._workspace = workspace
+        self._head = head
         self._now: dict[str, Lines] = {}
         self._blobs: dict[str, bytes | None] = {}
         self._commits: Mapping[str, Mapping[str, int]] = {}
@@ -163,7 +164,8 @@ class Contents:
 
     def has_other_line_ends(self, path: str) -> bool:
         """Return whether a commit of the file would change its kind of line ends, or its BOM."""
-        head, now = self._blob(self._name_in(self._head, path), path) or b"", self.bytes_now(path) or b""
+        head = self._blob(self._name_in(self._head, path), path) or b""
+        now = self.bytes_now(path) or b""
         if b"\n" not in head or b"\n" not in now:
             return False
         if head.startswith(BOM_UTF8) != now.startswith(BOM_UTF8):

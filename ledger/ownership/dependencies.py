@@ -11,7 +11,7 @@ _WORD = r"[\w@][\w@./-]*"
 # What a package manager writes around a package: a version, a section's name, an option's key.
 _SCAFFOLDING = (
     r"(?i)v?\d.*|.*dependenc.*|require(?:-dev)?|dev|(?:dev-)?packages|imports|tool\..*|gem|indirect"
-    r"|version|extras|optional|workspace|true|false|latest|npm|jsr"
+    r"|version|extras|default-features|optional|workspace|true|false|latest|npm|jsr"
 )
 _FEATURES = r"features = \[.*?\]|(?<=\w)\[[\w, -]+\]"
 
@@ -23,7 +23,8 @@ def _words(lines: Iterable[str]) -> set[str]:
 
 def _is_about(hunk: Hunk, old: Lines, packages: set[str]) -> bool:
     removed = old[hunk.start : hunk.end]
-    old_words, new_words = _words(removed), _words(hunk.lines)
+    old_words = _words(removed)
+    new_words = _words(hunk.lines)
     if packages.isdisjoint(old_words | new_words):
         return False
     if not all(word in packages or re.fullmatch(_SCAFFOLDING, word) for word in old_words ^ new_words):
@@ -48,9 +49,17 @@ def _changed_lines(old: Lines, new: Lines) -> set[str]:
     return {line.strip(" \t\n,") for line in old} ^ {line.strip(" \t\n,") for line in new}
 
 
+def _with_named_versions(lock: Lines) -> Lines:
+    """Join each version to the line above it, where a lock file such as Cargo's names the package."""
+    return re.sub(r'\n(?= *"?version\b)', " ", "".join(lock)).split("\n")
+
+
 def changes_name_any(contents: Contents, lock: str, packages: Iterable[str]) -> bool:
     """Return whether the changed lines of a lock file name one of the packages."""
-    text = "\n".join(_changed_lines(contents.base(lock), contents.now(lock))).lower().replace("_", "-")
+    changed = _changed_lines(
+        _with_named_versions(contents.base(lock)), _with_named_versions(contents.now(lock))
+    )
+    text = "\n".join(changed).lower().replace("_", "-")
     return any(re.search(rf"(?<![\w-]){re.escape(name)}(?![\w-])", text) for name in _words(packages))
 
 

@@ -68,7 +68,8 @@ class Author:
     def __init__(
         self, workspace: Workspace, subject: Subject, digest: Digest, inherited: Inheritance, since: float = 0
     ) -> None:
-        self.subject, self.digest = subject, digest
+        self.subject = subject
+        self.digest = digest
         self.runs: list[Run] = []
         self.began = inf  # When the earliest of its work did.
         self.observed: dict[str, list[ObservedCommand]] = {}  # By each path that they changed.
@@ -108,20 +109,18 @@ class Author:
         marks = load_marks(self._workspace.store, agent, session_id)
         self.hook_rewrites += [at for at in marks.hook_rewrites if since < at <= until]
         for path, claim in marks.claims.items():
-            claims = [
-                made for made in (*marks.earlier_claims.get(path, ()), claim) if since < made.at <= until
-            ]
-            self.add_claims(self._relative(path) or "", claims)
+            claims = [*marks.earlier_claims.get(path, ()), claim]
+            self.add_claims(self._relative(path) or "", [made for made in claims if since < made.at <= until])
 
-        observations = [
-            seen for seen in load_observations(agent, session_id) if seen.root == self._workspace.root
-        ]
+        root = self._workspace.root
+        observations = [seen for seen in load_observations(agent, session_id) if seen.root == root]
         for observation in observations:
             for state in observation.dirty.values():
                 self.first_seen.setdefault(state.blob or "", observation.at)
         for command in observed_commands(observations):
             if since < command.ended <= until:
-                self._observed_calls |= {command.call_id} - {""}
+                if command.call_id:
+                    self._observed_calls.add(command.call_id)
                 insort(self._observed_times, (command.started + command.ended) / 2)
                 for path in command.changed:
                     self.observed.setdefault(path, []).append(command)
@@ -135,7 +134,8 @@ class Author:
         if touches:
             self.began = min(self.began, touches[0].at)
         if os.path.islink(path):  # An edit of a link, such as `CLAUDE.md` to `AGENTS.md`, changes its target.
-            target, edits = os.path.realpath(path), [touch for touch in touches if touch.change == "edited"]
+            target = os.path.realpath(path)
+            edits = [touch for touch in touches if touch.change == "edited"]
             self._touches.setdefault(os.path.basename(target), []).append((target, path, edits))
             touches = [touch for touch in touches if touch.change != "edited"]
         self._touches.setdefault(os.path.basename(path), []).append((path, path, touches))
@@ -146,9 +146,11 @@ class Author:
         place = path
         while place:
             for changed_path, recorded_path, touches in self._touches.get(place.rpartition("/")[2], ()):
-                for touch in touches if self._relative(changed_path) == place else ():
-                    origin = self._relative(touch.origin) if touch.origin else None
+                if self._relative(changed_path) != place:
+                    continue
+                for touch in touches:
                     if place == path or touch.change == "deleted" or touch.origin:
+                        origin = self._relative(touch.origin) if touch.origin else None
                         origin = origin + path.removeprefix(place) if origin else ""
                         found[touch] = FileTouch(touch, recorded_path, origin)
             place = place.rpartition("/")[0]
@@ -178,9 +180,10 @@ class Author:
         """The package managers' commands that no hook saw, by the name of each manifest and lock file."""
         installs: dict[str, list[tuple[Run, Install]]] = {}
         for run in self.runs:
-            for install in run.installs:
-                for name in () if self.was_observed(run) else (install.manifest, *install.locks):
-                    installs.setdefault(name, []).append((run, install))
+            if run.installs and not self.was_observed(run):
+                for install in run.installs:
+                    for name in (install.manifest, *install.locks):
+                        installs.setdefault(name, []).append((run, install))
         return installs
 
     @cached_property
@@ -201,7 +204,8 @@ def load_others(workspace: Workspace, author: Author, sessions: Sequence[Session
     for session in {session.key: session for session in sessions}.values():
         if session.key == (author.subject.agent, author.subject.id):
             continue
-        subject, digest = subject_of(session), digest_of_other(session)
+        subject = subject_of(session)
+        digest = digest_of_other(session)
         inheritance = load_inheritance(workspace.store, subject, digest)
         # What it took from `author` is the work of both, and makes neither a rival of the other.
         sources = tuple(source for source in inheritance.sources if source.session != author.subject.id)

@@ -39,23 +39,12 @@ _RESPELLINGS = (
 
 _CLOSERS = (")", "]", "}")
 _BEFORE_A_TUPLE = ("=", "return", "import", "with", "yield")
-_BEFORE_AN_EXPRESSION = (
-    *_BEFORE_A_TUPLE,
-    "(",
-    "[",
-    ",",
-    ":",
-    "?",
-    "=>",
-    "||",
-    "if",
-    "elif",
-    "while",
-    "assert",
-)
+_BEFORE_A_CONDITION = ("if", "elif", "while", "assert")
+_BEFORE_AN_EXPRESSION = (*_BEFORE_A_TUPLE, *_BEFORE_A_CONDITION, "(", "[", ",", ":", "?", "=>", "||")
 _AFTER_AN_EXPRESSION = (*_CLOSERS, ",", ":", ";", "=>", "||")
-_LOOSER_THAN_OR = ("?", "=", "=>", ",")
+_LOOSER_THAN_OR = {"?", "=", "=>", ","}
 _MOST_HUNKS_TOGETHER = 20
+_MOST_WRAPPED_LINES = 50
 
 
 class _Token(NamedTuple):
@@ -94,12 +83,12 @@ def _tokenize(text: str, pattern: str) -> list[_Token]:
 def _only_wraps(tokens: Sequence[_Token], opening: int, closing: int, before: str) -> bool:
     """Return whether parentheses hold a whole expression, or spell out the precedence of `(a && b) || c`."""
     after = tokens[closing + 1] if closing + 1 < len(tokens) else _Token(";", 0)
-    if "||" in (before, after.text) and any(
-        token.text in _LOOSER_THAN_OR for token in tokens[opening:closing]
-    ):
+    inside = [token.text for token in tokens[opening + 1 : closing]]
+    is_beside_or = "||" in (before, after.text)
+    if not inside or (is_beside_or and _LOOSER_THAN_OR.intersection(inside)):
         return False
     starts_statement = after.line > tokens[closing].line and after.text[0] not in "+-*/%&|^<>=.?(["
-    return closing > opening + 1 and (starts_statement or after.text in _AFTER_AN_EXPRESSION)
+    return starts_statement or after.text in _AFTER_AN_EXPRESSION
 
 
 def _optional_punctuation(tokens: Sequence[_Token]) -> tuple[set[int], set[int]]:
@@ -119,7 +108,8 @@ def _optional_punctuation(tokens: Sequence[_Token]) -> tuple[set[int], set[int]]
             bracketed.update(range(opening + 1, index + 1))
             before = tokens[opening - 1].text if opening else ""
             is_grouping = tokens[opening].text == "(" and before in _BEFORE_AN_EXPRESSION
-            if index - 1 in commas[-1:] and not (is_grouping and len(commas) == 1):  # `(1,)` is a tuple.
+            is_tuple_of_one = is_grouping and len(commas) == 1  # As in `(1,)`.
+            if index - 1 in commas and not is_tuple_of_one:
                 optional.add(index - 1)
             may_go = is_grouping and (not commas or before in _BEFORE_A_TUPLE)
             if may_go and _only_wraps(tokens, opening, index, before):
@@ -167,6 +157,19 @@ def _form(path: str, lines: Lines) -> _Form:
     return form
 
 
+def _without_added_lines(hunk: Hunk, old: _Form, new: _Form) -> list[Hunk]:
+    """Return the part of a hunk that only reformats, where the rest is new lines above or below that."""
+    meaning = old.of(hunk.start, hunk.end)
+    if not any(meaning):
+        return []
+    for size in range(1, min(len(hunk.lines), _MOST_WRAPPED_LINES)):
+        if new.of(hunk.new_start, hunk.new_start + size) == meaning:
+            return [hunk._replace(lines=hunk.lines[:size])]
+        if new.of(hunk.new_end - size, hunk.new_end) == meaning:
+            return [hunk._replace(lines=hunk.lines[-size:])]
+    return []
+
+
 def _formatting_hunks(hunks: Sequence[Hunk], old: _Form, new: _Form) -> list[Hunk]:
     """A moved import or a rewrapped statement spans several hunks, so runs of them are compared too."""
     found: list[Hunk] = []
@@ -178,6 +181,8 @@ def _formatting_hunks(hunks: Sequence[Hunk], old: _Form, new: _Form) -> list[Hun
                 found += hunks[first : last + 1]
                 first = last
                 break
+        else:
+            found += _without_added_lines(hunks[first], old, new)
         first += 1
     return found
 

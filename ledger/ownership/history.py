@@ -9,7 +9,7 @@ from collections.abc import Iterable, Sequence
 from functools import partial
 from math import inf
 from operator import attrgetter
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from sess.agents.changes import Edit, Install, PatchHunk, Position, Run, Touch
 from sess.agents.diffs import with_indent_restored
@@ -33,6 +33,9 @@ from sess.ledger.ownership.replay import (
     versions_before,
 )
 from sess.repo.hunks import Lines
+
+if TYPE_CHECKING:
+    from sess.agents.shell.intent import Intent
 
 _FORMAT_ON_EDIT_SECONDS = 10
 _LINE_NUMBER = r"(?m)^ *\d+[\t→:|]"  # As a client's reading tool or `nl` prints it.
@@ -92,8 +95,11 @@ class History:
         self.doubts: list[Doubt] = []
         self.moved_from: list[str] = []  # The file's earlier paths.
         self.unnamed_writer: Run | None = None  # An unobserved command that is all the evidence there is.
-        self._author, self._contents, self._path = author, contents, path
-        self._head, self._now = contents.base(path), contents.now(path)
+        self._author = author
+        self._contents = contents
+        self._path = path
+        self._head = contents.base(path)
+        self._now = contents.now(path)
         self._take_formatting = partial(take_formatting, path)
         writer = _last_writer(author, contents, path)
         self._add_record(path, None)
@@ -104,7 +110,8 @@ class History:
         self._add_format_on_edit()
         self.entries.sort(key=attrgetter("when"))
         if writer and not writer.only_checks and not author.was_observed(writer):
-            if not (self.entries or self.doubts or writer.stashes):
+            is_only_evidence = not self.entries and not self.doubts
+            if is_only_evidence and not writer.stashes:
                 self.unnamed_writer = writer
             self._add_doubt(writer.ended, command_at(writer.command_at))
 
@@ -117,38 +124,52 @@ class History:
 
     def _add_record(self, path: str, move_on: Touch | None) -> None:
         """Add the edits and observed changes to `path`, up to the move or copy that led on from there."""
-        author, contents = self._author, self._contents
-        touches = author.touches_of(path)
+        touches = self._author.touches_of(path)
+        arrived, left = 0.0, inf
         if move_on:
             touches = [entry for entry in touches if entry.when < (move_on.at, move_on.step)]
-        moves = [entry for entry in touches if entry.origin and contents.may_overwrite(path, entry.touch.at)]
-        arrived = 0.0
-        if moves:
+            left = self._author.start_of(move_on)
+        moves = [entry for entry in touches if entry.origin]
+        moves = [move for move in moves if self._contents.may_overwrite(path, move.touch.at)]
+        if moves and not self._is_from_scratch_file(moves[-1]):
             move = moves[-1]
-            touches, arrived = touches[touches.index(move) :], author.start_of(move.touch)
-            self.entries.append(Entry((0, 0), Overwrite(contents.in_head(move.origin)), is_inferred=True))
+            touches = touches[touches.index(move) :]
+            arrived = self._author.start_of(move.touch)
+            start = Overwrite(self._contents.in_head(move.origin))
+            self.entries.append(Entry((0, 0), start, is_inferred=True))
             self._add_record(move.origin, move.touch)
             # The origin's history happened before the move, but it reaches this path only now.
             self.entries = [entry._replace(when=(arrived, 0)) for entry in self.entries]
             self.moved_from = [] if move.touch.is_copy else [*self.moved_from, move.origin]
         for entry in touches:
             self._add_touch(entry, path)
-        left = author.start_of(move_on) if move_on else inf
-        for command in author.observed.get(path, ()):
+        for command in self._author.observed.get(path, ()):
             if arrived <= command.ended < left and path in command.after.dirty:
                 self._add_observed(command, path, [move.origin for move in moves])
         self.entries.sort(key=attrgetter("when"))
 
+    def _was_observed(self, touch: Touch) -> bool:
+        run = self._author.run_of(touch)
+        return run is not None and self._author.was_observed(run)
+
+    def _is_from_scratch_file(self, move: FileTouch) -> bool:
+        """Return whether an observed command moved its own output into place, as in `jq … > t; mv t a`."""
+        if not self._was_observed(move.touch) or self._contents.in_head(move.origin) != ABSENT:
+            return False
+        for entry in self._author.touches_of(move.origin):
+            if entry.touch.call_at == move.touch.call_at:
+                return entry.touch.change == "edited"
+        return False
+
     def _add_touch(self, entry: FileTouch, path: str) -> None:
         touch = entry.touch
-        run = self._author.run_of(touch)
         is_gone = touch.change == "deleted" and self._now == ABSENT
-        # An observation says more than the command's text does.
-        is_observed = run is not None and path == self._path and self._author.was_observed(run)
-        if touch.shown == "mode" or (is_observed and not is_gone):
+        if touch.shown == "mode":
             return
+        if path == self._path and self._was_observed(touch) and not is_gone:
+            return  # The observation says more than the command's text does.
         changes = self._changes_of(entry)
-        if not changes or (touch.shown == "content" and self._retypes(changes[0], touch, path)):
+        if not changes or self._retypes(changes[0], touch, path):
             # A commit by hand may have taken half of the file, so the doubt lasts until git saw it clean.
             is_recent = self._is_recent(touch.at)
             if is_recent or not self._contents.was_clean_since(self._path, self._author.start_of(touch)):
@@ -156,13 +177,14 @@ class History:
         elif not isinstance(changes[0], Overwrite):
             self.entries += [Entry(entry.when, change, touch.by == "observed") for change in changes]
         elif self._contents.may_overwrite(path, touch.at):
-            is_inferred = touch.change == "edited" or (touch.by == "shell" and touch.change == "created")
+            is_created_by_shell = touch.by == "shell" and touch.change == "created"
+            is_inferred = is_created_by_shell or touch.change == "edited"
             self.entries.append(Entry(entry.when, changes[0], is_inferred))
 
     def _changes_of(self, entry: FileTouch) -> Sequence[Change]:
         touch = entry.touch
         if touch.change == "deleted":
-            return [Overwrite(ABSENT)]
+            return [Overwrite(ABSENT, as_lines(self._path, edit_of(touch, entry.recorded_path).before))]
         if touch.shown == "touch":
             return [Excerpt.of(PatchHunk(0, ()))]  # The patch that creates an empty file.
         if touch.shown == "content":
@@ -186,34 +208,63 @@ class History:
 
     def _retypes(self, write: Change, touch: Touch, path: str) -> bool:
         """Return whether a shell write holds uncommitted lines that the record shows were there before it."""
+        if touch.shown != "content":
+            return False
         seen = set(re.sub(_LINE_NUMBER, "", unmasked_text_at(touch.read_at)).splitlines())
         head = self._contents.in_head(path)
         own = set(head)
         for entry in self.entries:
             seen.update(entry.change.before)
             own |= entry.change.written(head)
-        return bool(bare_lines(write.written(head)) & bare_lines(seen) - bare_lines(own))
+        foreign = bare_lines(seen) - bare_lines(own)
+        return bool(foreign & bare_lines(write.written(head)))
+
+    def _copies_dirty_lines(self, intent: "Intent", command: ObservedCommand, path: str) -> bool:
+        """Return whether a command printed uncommitted lines of another file into this one."""
+        contents = self._contents
+        for source in command.before.dirty.keys() - {path}:
+            if f"{contents.root}/{source}" in intent.copied:
+                uncommitted = bare_lines(contents.now(source)) - bare_lines(contents.in_head(source))
+                if uncommitted & (bare_lines(self._now) - bare_lines(self._head)):
+                    return True
+        return False
+
+    def _observed_change(
+        self, intent: "Intent", command: ObservedCommand, path: str, result: Lines
+    ) -> Change | None:
+        """Return the change that left `result` in a file, if it is taken to be the command's."""
+        from sess.agents.shell.intent import made_change
+
+        contents = self._contents
+        was_dirty = path in command.before.dirty
+        if was_dirty:
+            found = contents.observed(path, command.before.dirty[path].blob)
+        else:
+            found = contents.committed(path, command.before.head)
+        is_new = found == ABSENT and not was_dirty
+        if not made_change(intent, path, is_new, command.ended - command.started):
+            return None
+        if self._copies_dirty_lines(intent, command, path):
+            return None
+        if was_dirty:
+            return Swap(found, result)
+        if is_text(found) and is_text(result):
+            return Rewrite(found, result)
+        return Overwrite(result) if contents.may_overwrite(path, command.ended) else None
 
     def _add_observed(self, command: ObservedCommand, path: str, origins: Sequence[str]) -> None:
         """Add what the hooks saw a command do. `origins` are the paths that the file has ever come from."""
-        from sess.agents.shell.intent import QUICK_SECONDS, made_change, read_intent
+        from sess.agents.shell.intent import read_intent
 
-        contents, before, blob = self._contents, command.before.dirty, command.after.dirty[path].blob
+        contents = self._contents
         intent = read_intent(self._author.text_of(command), str(contents.root))
-        result, seconds = contents.observed(path, blob), command.ended - command.started
-        found = contents.committed(path, command.before.head) if path not in before else []
-        is_its_work = not before.keys() & origins and made_change(intent, path, found == ABSENT, seconds)
+        blob = command.after.dirty[path].blob
+        result = contents.observed(path, blob)
         change: Change | None = None
         if blob and result and self._author.first_seen[blob] < command.after.at:
             change = Restore(result, result)  # What some dirty file held before is a copy or a backup.
-        elif is_its_work and path in before:
-            # During a slow formatter a person may have saved the file, so only the formatting counts.
-            if not intent.formats or seconds <= QUICK_SECONDS:
-                change = Swap(contents.observed(path, before[path].blob), result)
-        elif is_its_work and is_text(found) and is_text(result):
-            change = Rewrite(found, result)
-        elif is_its_work and contents.may_overwrite(path, command.ended):
-            change = Overwrite(result)
+        elif command.before.dirty.keys().isdisjoint(origins):
+            change = self._observed_change(intent, command, path, result)
 
         when = (command.ended, inf)
         if change:
@@ -249,11 +300,11 @@ class History:
         """Add the runs of formatters that no hook saw, on a file that was edited or that they wrote last."""
         times = list(self._author.hook_rewrites) if self.entries else []
         for run, places in self._author.formatters:
-            if (self.entries or run is writer) and f"{self._contents.root}/{self._path}/".startswith(places):
+            was_pointed_at = f"{self._contents.root}/{self._path}/".startswith(places)
+            if was_pointed_at and (self.entries or run is writer):
                 times.append(run.ended)
-        self.entries += [
-            Entry((at, inf), ToolRun(self._take_formatting)) for at in filter(self._is_recent, times)
-        ]
+        for at in filter(self._is_recent, times):
+            self.entries.append(Entry((at, inf), ToolRun(self._take_formatting)))
 
     def _add_install(self, run: Run, install: Install, writer: Run | None) -> None:
         """Add what a package manager that no hook saw did to its manifest or its lock file."""

@@ -8,7 +8,9 @@ import re
 from bisect import bisect_left, bisect_right
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
-from itertools import accumulate
+from itertools import accumulate, product
+
+from msgspec import Struct
 
 from sess.agents.changes import PatchHunk, Replacement
 from sess.agents.diffs import replaced
@@ -33,11 +35,24 @@ def _with_spaces(lines: Iterable[str]) -> Lines:
     return [line.replace("\t", "  ") for line in lines]
 
 
-def _carry_over(hunks: Sequence[Hunk], before: Lines, lines: Lines) -> list[Hunk]:
-    """Return the hunks of `before` that also fit `lines`, but for any that only moves another's line."""
-    removed = {line for hunk in hunks for line in before[hunk.start : hunk.end]}
-    foreign = bare_lines(removed.difference(lines))
-    return [hunk for hunk in rebase_hunks(hunks, before, lines) if foreign.isdisjoint(bare_lines(hunk.lines))]
+class Outcome(Struct):
+    """The author's version with as much of a change as fits."""
+
+    lines: Lines
+    fits: bool = True  # All of the change does.
+    displaced: Iterable[str] = ()  # The lines that it removed from the file, and that the version lacked.
+
+
+def _apply_what_fits(hunks: Sequence[Hunk], before: Lines, lines: Lines) -> Outcome:
+    """Apply hunks that were made on `before` to `lines`. Tabs count as spaces, as they do in a patch."""
+    old, new = _with_spaces(before), _with_spaces(lines)
+    fitting = rebase_hunks(hunks, old, new)
+    if len(fitting) == len(hunks):
+        return Outcome(apply_hunks(lines, fitting))
+    displaced = []
+    for hunk, difference in product(hunks, diff(old, new)):
+        displaced += before[max(hunk.start, difference.start) : min(hunk.end, difference.end)]
+    return Outcome(apply_hunks(lines, fitting), fits=False, displaced=displaced)
 
 
 class Change:
@@ -46,8 +61,8 @@ class Change:
     def __init__(self, before: Lines, after: Lines) -> None:
         self.before, self.after = before, after
 
-    def apply(self, versions: Sequence[Lines]) -> tuple[Lines, bool]:
-        """Return the author's last version with as much of the change as fits, and whether all of it did."""
+    def apply(self, versions: Sequence[Lines]) -> Outcome:
+        """Make the change to the last of the author's versions."""
         raise NotImplementedError
 
     def undo(self, lines: Lines) -> Lines:
@@ -65,12 +80,10 @@ class Change:
 class Rewrite(Change):
     """An edit that was recorded with the whole file before and after it."""
 
-    def apply(self, versions: Sequence[Lines]) -> tuple[Lines, bool]:
+    def apply(self, versions: Sequence[Lines]) -> Outcome:
         if self.before in (versions[0], versions[-1]):  # The first, where earlier edits were thrown away.
-            return self.after, True
-        hunks = diff(self.before, self.after)
-        fitting = _carry_over(hunks, self.before, versions[-1])
-        return apply_hunks(versions[-1], fitting), len(fitting) == len(hunks)
+            return Outcome(self.after)
+        return _apply_what_fits(diff(self.before, self.after), self.before, versions[-1])
 
     def undo(self, lines: Lines) -> Lines:
         return self.before if is_text(self.before) else lines
@@ -79,26 +92,27 @@ class Rewrite(Change):
 class Swap(Rewrite):
     """A command's change to a dirty file. It counts only if the file held none but the author's changes."""
 
-    def apply(self, versions: Sequence[Lines]) -> tuple[Lines, bool]:
-        fits = self.before in (versions[-1], *identities(versions[-1]))
-        return self.after if fits else versions[-1], fits
+    def apply(self, versions: Sequence[Lines]) -> Outcome:
+        if self.before in (versions[-1], *identities(versions[-1])):
+            return Outcome(self.after)
+        return Outcome(versions[-1], fits=False)
 
 
 class Restore(Rewrite):
     """The file was given content that was seen before. That counts only if it was the author's then."""
 
-    def apply(self, versions: Sequence[Lines]) -> tuple[Lines, bool]:
-        return self.after if self.after in versions else versions[-1], True
+    def apply(self, versions: Sequence[Lines]) -> Outcome:
+        return Outcome(self.after if self.after in versions else versions[-1])
 
 
 class Overwrite(Rewrite):
     """The file was given this content, whatever it held. A removal gives it `ABSENT`."""
 
-    def __init__(self, after: Lines) -> None:
-        super().__init__(ABSENT, after)
+    def __init__(self, after: Lines, before: Lines = ABSENT) -> None:
+        super().__init__(before, after)
 
-    def apply(self, versions: Sequence[Lines]) -> tuple[Lines, bool]:
-        return self.after, True
+    def apply(self, versions: Sequence[Lines]) -> Outcome:
+        return Outcome(self.after, displaced=set(self.before).difference(versions[-1], ABSENT))
 
 
 class Excerpt(Change):
@@ -113,13 +127,21 @@ class Excerpt(Change):
         before = [line[1:] for line in hunk.lines if not line.startswith("+")]
         after = [line[1:] for line in hunk.lines if not line.startswith("-")]
         signs = "".join(line[0] for line in hunk.lines)
-        shows_ends = " " in signs or not (before or hunk.start)
-        top = [_TOP] if shows_ends and not signs.startswith(" ") else []
-        bottom = [_BOTTOM] if shows_ends and not signs.endswith(" ") else []
-        return cls(top + before + bottom, top + after + bottom, hunk.start + 1 - len(top))
+        creates_file = not before and hunk.start == 0
+        start = hunk.start + 1  # `_TOP` comes first.
+        if " " in signs or creates_file:
+            if not signs.startswith(" "):
+                before.insert(0, _TOP)
+                after.insert(0, _TOP)
+                start -= 1
+            if not signs.endswith(" "):
+                before.append(_BOTTOM)
+                after.append(_BOTTOM)
+        return cls(before, after, start)
 
-    def _place(self, before: Lines, lines: Lines) -> int:
+    def _place(self, lines: Lines) -> int:
         """Return the start at which the most lines match, and among several the nearest to the record's."""
+        before = _with_spaces(self.before)
         if _with_spaces(lines[self._start : self._start + len(before)]) == before:
             return self._start
         offsets: dict[str, list[int]] = {}
@@ -131,25 +153,27 @@ class Excerpt(Change):
                 votes[index - offset] += 1
         return max(votes, key=lambda start: (votes[start], -abs(start - self._start)), default=0)
 
-    def apply(self, versions: Sequence[Lines]) -> tuple[Lines, bool]:
-        lines = [] if versions[-1] == ABSENT and self.before == [_TOP, _BOTTOM] else versions[-1]
-        lines, before = [_TOP, *lines, _BOTTOM], _with_spaces(self.before)
-        place = self._place(before, lines)
-        start, end = max(place, 0), place + len(before)
-        hunks = diff(self.before, self.after)
-        fitting = _carry_over(hunks, before, _with_spaces(lines[start:end]))
-        lines[start:end] = apply_hunks(lines[start:end], fitting)
-        return lines[1:-1], len(fitting) == len(hunks)
+    def apply(self, versions: Sequence[Lines]) -> Outcome:
+        lines = [_TOP, *versions[-1], _BOTTOM]
+        if versions[-1] == ABSENT and self.before == [_TOP, _BOTTOM]:
+            lines = [_TOP, _BOTTOM]
+        start = self._place(lines)
+        window = slice(max(start, 0), start + len(self.before))
+        outcome = _apply_what_fits(diff(self.before, self.after), self.before, lines[window])
+        lines[window] = outcome.lines
+        outcome.lines = lines[1:-1]
+        return outcome
 
     def undo(self, lines: Lines) -> Lines:
-        undone, fits = Excerpt(self.after, self.before, self._start).apply([lines])
-        if fits:
-            return undone
+        undone = Excerpt(self.after, self.before, self._start).apply([lines])
+        if undone.fits:
+            return undone.lines
         # A formatter may have wrapped, spaced and quoted the new lines differently since.
         lines = [_TOP, *lines, _BOTTOM]
         bare = [line.translate(_WITHOUT_STYLE) for line in lines]
+        text = "".join(bare)
         for hunk in reversed(diff(self.before, self.after)):
-            wanted, text = "".join(hunk.lines).translate(_WITHOUT_STYLE), "".join(bare)
+            wanted = "".join(hunk.lines).translate(_WITHOUT_STYLE)
             if wanted and text.count(wanted) == 1:
                 offsets = [0, *accumulate(map(len, bare))]
                 start = bisect_right(offsets, text.index(wanted)) - 1
@@ -165,13 +189,14 @@ class Replace(Change):
         super().__init__(split_lines(f"{replacement.old}\n"), split_lines(f"{replacement.new}\n"))
         self._replacement = replacement
 
-    def apply(self, versions: Sequence[Lines]) -> tuple[Lines, bool]:
-        text, replacement = "".join(versions[-1]), self._replacement
-        is_there = replacement.old in replacement.new and replacement.new in text
-        result = replaced(text, [replacement])
-        if result is None or is_there or not is_text(versions[-1]):
-            return versions[-1], False
-        return split_lines(result), True
+    def apply(self, versions: Sequence[Lines]) -> Outcome:
+        text = "".join(versions[-1])
+        old, new = self._replacement.old, self._replacement.new
+        is_inserted_already = old in new and new in text
+        result = replaced(text, [self._replacement])
+        if result is None or is_inserted_already or not is_text(versions[-1]):
+            return Outcome(versions[-1], fits=False, displaced=self.removed([]).difference(versions[-1]))
+        return Outcome(split_lines(result))
 
     def undo(self, lines: Lines) -> Lines:
         old, new = self._replacement.old, self._replacement.new
@@ -185,8 +210,8 @@ class ToolRun(Change):
         super().__init__([], [])
         self.take, self.result = take, result
 
-    def apply(self, versions: Sequence[Lines]) -> tuple[Lines, bool]:
-        return self.take(versions[-1], self.result or versions[-1]), True
+    def apply(self, versions: Sequence[Lines]) -> Outcome:
+        return Outcome(self.take(versions[-1], self.result or versions[-1]))
 
 
 def versions_before(changes: Sequence[Change], final: Lines) -> list[Lines]:
@@ -203,22 +228,29 @@ def _catch_up(lines: Lines, takes: Iterable[Take], later_version: Lines) -> Line
     return lines
 
 
-def replay(start: Lines, changes: Sequence[Change], final: Lines) -> list[Lines]:
-    """Return the author's versions, from `start` on. `final` is the file as it is now."""
+def replay(start: Lines, changes: Sequence[Change], final: Lines) -> tuple[list[Lines], Lines]:
+    """Return the author's versions from `start` on, and the lines that the changes displaced.
+
+    `final` is the file as it is now.
+    """
     versions = [start]
+    displaced: Lines = []
     unseen: dict[Take, None] = {}  # The tools that have run since the last version which showed their work.
     for change, found in zip(changes, versions_before(changes, final), strict=False):
         if isinstance(change, ToolRun) and change.result is None:
             unseen[change.take] = None
             continue
-        lines, fits = change.apply(versions)
-        if unseen and (isinstance(change, Rewrite) or not fits):
+        outcome = change.apply(versions)
+        if unseen and (isinstance(change, Rewrite) or not outcome.fits):
             versions.append(_catch_up(versions[-1], unseen, found))
             unseen.clear()
-            lines, fits = change.apply(versions)
-        if not fits:
+            outcome = change.apply(versions)
+        if not outcome.fits:
             # The edits before this one may have been thrown away.
-            retried, fits = change.apply([keep_intact_changes(start, versions[-1], found)])
-            lines = retried if fits else lines
-        versions.append(lines)
-    return [*versions, _catch_up(versions[-1], unseen, final)]
+            retried = change.apply([keep_intact_changes(start, versions[-1], found)])
+            if retried.fits:
+                outcome = retried
+        versions.append(outcome.lines)
+        displaced += outcome.displaced
+    versions.append(_catch_up(versions[-1], unseen, final))
+    return versions, displaced

@@ -9,10 +9,10 @@ from sess.ledger.model import OwnedFile
 from sess.ledger.ownership.contents import Contents, is_text
 from sess.ledger.ownership.evidence import Author
 from sess.ledger.ownership.history import History
-from sess.ledger.ownership.replay import bare_lines, replay
+from sess.ledger.ownership.replay import Change, bare_lines, replay
 from sess.ledger.workspace import HANDOVER_FILE
 from sess.repo.checkout import Dirty
-from sess.repo.hunks import Hunk, Lines, apart_from, diff, has_words, keep_intact_changes
+from sess.repo.hunks import Hunk, Lines, apart_from, apply_hunks, diff, has_words, keep_intact_changes
 
 _PARTLY_STAGED = "it is partly staged"
 _MOST_STAGED_VERSIONS = 20
@@ -22,14 +22,20 @@ def quoted(command: str) -> str:
     return f"`{clip(one_line(command), 60)}`"
 
 
+def _without_lines(hunks: Iterable[Hunk], bare: set[str]) -> list[Hunk]:
+    return [hunk for hunk in hunks if bare.isdisjoint(bare_lines(hunk.lines))]
+
+
 class Share:
     """One author's share in the uncommitted changes to one file."""
 
     def __init__(self, author: Author, contents: Contents, path: str, *, with_inferred: bool = True) -> None:
         self.author = author
         self.history = History(author, contents, path)
-        self._contents, self._path = contents, path
-        self._head, self._now = contents.base(path), contents.now(path)
+        self._contents = contents
+        self.path = path
+        self._head = contents.base(path)
+        self._now = contents.now(path)
         entries = [entry for entry in self.history.entries if with_inferred or not entry.is_inferred]
         self._changes = [entry.change for entry in entries]
         # The file's last commit has probably taken the changes that are older.
@@ -37,19 +43,32 @@ class Share:
         self.is_inferred = any(entry.is_inferred for entry in entries)
         # A command of the author's wrote to the file by name, and nothing shows what.
         self.has_unseen_write = any(doubt.is_named for doubt in self.history.doubts)
+        own, self.foreign_lines = self._replayed(self._head, self._recent)
+        self.version = self._with_older_changes(own)  # HEAD with the hunks that the record accounts for.
 
-    @cached_property
-    def version(self) -> Lines:
-        """HEAD with the hunks that the author's record accounts for."""
-        own = keep_intact_changes(self._head, replay(self._head, self._recent, self._now)[-1], self._now)
+    def _replayed(self, start: Lines, changes: Sequence[Change]) -> tuple[Lines, set[str]]:
+        """Return `start` with the changes that are intact now, and the others' lines that they removed.
+
+        A hunk that has one of those lines again only moved it, and is left out.
+        """
+        versions, displaced = replay(start, changes, self._now)
+        result = versions[-1]
+        foreign: set[str] = set()
+        if displaced:
+            foreign = bare_lines(displaced) - self._bare_committed
+            result = apply_hunks(start, _without_lines(diff(start, result), foreign))
+        return keep_intact_changes(start, result, self._now), foreign
+
+    def _with_older_changes(self, own: Lines) -> Lines:
+        """A commit by hand may have taken only some of the older changes, and a rebase takes none."""
         if own == self._now or len(self._recent) == len(self._changes):
             return own
-        # A commit by hand may have taken only some of the older changes, and a rebase takes none.
         for hunk in diff(own, self._now):
-            added, gone = bare_lines(hunk.lines), bare_lines(own[hunk.start : hunk.end])
+            added = bare_lines(hunk.lines)
+            gone = bare_lines(own[hunk.start : hunk.end])
             for change in self._changes:
                 if added & bare_lines(change.written(own)) or gone & bare_lines(change.removed(own)):
-                    return keep_intact_changes(own, replay(own, self._changes, self._now)[-1], self._now)
+                    return self._replayed(own, self._changes)[0]
         return own
 
     @cached_property
@@ -59,6 +78,14 @@ class Share:
     @cached_property
     def _bare_head(self) -> Counter[str]:
         return Counter(bare for line in self._head for bare in bare_lines([line]))
+
+    @cached_property
+    def _bare_committed(self) -> set[str]:
+        """The lines that HEAD has, and those that commits by hunk have replaced."""
+        committed = set(self._bare_head)
+        for commit in self._contents.partial_commits(self.path):
+            committed |= bare_lines(self._contents.committed(self.path, f"{commit}^"))
+        return committed
 
     @cached_property
     def _written(self) -> set[str]:
@@ -93,16 +120,14 @@ class Share:
 
         Each then has a part in the result, which no longer shows where.
         """
-        committed = set(self._bare_head)
-        for commit in self._contents.partial_commits(self._path):
-            committed |= bare_lines(self._contents.committed(self._path, f"{commit}^"))
         own: set[str] = set()
         for change in self._recent:
-            written, removed = bare_lines(change.written(self._head)), bare_lines(change.removed(self._head))
-            if removed - written - own - committed:
+            written = bare_lines(change.written(self._head))
+            removed = bare_lines(change.removed(self._head))
+            if removed - written - own - self._bare_committed:
                 return True
             own = (own - removed) | written
-        return bool(own - bare_lines(self._now) - committed)
+        return bool(own - bare_lines(self._now) - self._bare_committed)
 
     def hint(self) -> str:
         """Return words such as "by `sed -i …`" or "while `make` ran", or none if no command is in doubt."""
@@ -114,9 +139,10 @@ class Share:
 
     def staged_by_others(self) -> list[Hunk]:
         """Return the staged hunks that are neither the author's nor an earlier state of the author's."""
-        if not self._contents.dirty[self._path].partly_staged:
+        if not self._contents.dirty[self.path].partly_staged:
             return []
-        staged, versions = self._contents.staged(self._path), replay(self._head, self._changes, self._now)
+        staged = self._contents.staged(self.path)
+        versions, _ = replay(self._head, self._changes, self._now)
         if staged in versions:
             return []
         own = set()
@@ -129,9 +155,14 @@ def _names(shares: Iterable[Share]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(share.author.subject.name for share in shares))
 
 
+def _changes_in(file: Dirty, contents: Contents, shares: Sequence[Share]) -> list[Hunk]:
+    """Return the file's uncommitted hunks. With no share to compare them with, the file is not read."""
+    return diff(contents.base(file.path), contents.now(file.path)) if shares else []
+
+
 def _changers(file: Dirty, contents: Contents, shares: Sequence[Share]) -> tuple[str, ...]:
     """Return the names of the sessions that have a part in the file's uncommitted changes."""
-    hunks = diff(contents.base(file.path), contents.now(file.path)) if shares else []
+    hunks = _changes_in(file, contents, shares)
     return _names(share for share in shares if share.has_unseen_write or share.wrote_in(hunks))
 
 
@@ -171,17 +202,21 @@ def judge_for_session(
     file: Dirty, contents: Contents, claimed: Share, others: Callable[[], list[Share]]
 ) -> OwnedFile:
     """Return the verdict on a file that the session may have changed. Reading `others` is slow."""
-    own, now = claimed, contents.now(file.path)
+    own = claimed
+    now = contents.now(file.path)
     if own.is_inferred and any(other.wrote_in(own.hunks) for other in others()):
         own = Share(own.author, contents, file.path, with_inferred=False)
     changed_mode = any(entry.touch.shown == "mode" for entry in own.author.touches_of(file.path))
     if own.version == now and (own.hunks or changed_mode):
         return _wholly_own(file, contents, own, changed_mode)
-    names, hint = _changers(file, contents, others()), own.hint()
+    names = _changers(file, contents, others())
+    hint = own.hint()
     rest = apart_from(diff(contents.base(file.path), now), own.hunks)
-    # A line that the session once removed may have come back, and been removed again by another session.
-    overlaps = claimed.wrote_in(rest) or (own.removed_in(rest) and not names)
-    if not (own.hunks or overlaps or own.history.moved_from or (own.has_unseen_write and names)):
+    overlaps = claimed.wrote_in(rest)
+    if not names:  # Else a line that the session once removed may have come back, for another to remove.
+        overlaps |= own.removed_in(rest)
+    wrote_beside_others = own.has_unseen_write and bool(names)
+    if not any((own.hunks, overlaps, own.history.moved_from, wrote_beside_others)):
         return not_own(file, contents, others(), hint)
     reason = f"also changed by {listing(names) or 'someone else'}"
     if hint and not names:
@@ -191,11 +226,21 @@ def judge_for_session(
     return _in_part(file, contents, apart_from(own.hunks, own.staged_by_others()), reason, names)
 
 
+def without_moved_lines(verdict: OwnedFile, contents: Contents, own: Share, source: Share) -> OwnedFile:
+    """Leave out the hunks to which the session moved someone else's lines from the file of `source`."""
+    ticked = own.hunks if verdict.owner == "mine" else verdict.hunks
+    kept = _without_lines(ticked, source.foreign_lines)
+    if len(kept) == len(ticked):
+        return verdict
+    return _in_part(verdict.dirty, contents, kept, f"it holds someone else's line from {source.path}")
+
+
 def judge_for_person(file: Dirty, contents: Contents, sessions: Sequence[Share]) -> OwnedFile:
     """With no session, a change to a tracked file is the person's unless some session may have made it."""
     unplaced = [session for session in sessions if session.history.doubts or session.has_reworked_lines()]
-    involved, free = list(unplaced), []
-    for hunk in diff(contents.base(file.path), contents.now(file.path)) if sessions else ():
+    involved = list(unplaced)
+    free = []
+    for hunk in _changes_in(file, contents, sessions):
         authors = [session for session in sessions if session.wrote_in([hunk]) or session.removed_in([hunk])]
         involved += authors
         if not authors:

@@ -106,7 +106,7 @@ def unpublished_commits(git: Git, checkout: Checkout) -> int:
     """Return how many commits of a branch with no upstream are on no remote, or 0 without a remote."""
     if checkout.upstream or checkout.branch is None or checkout.head is None:
         return 0
-    return count_commits(git, "HEAD", "--not", "--remotes") if git.maybe("remote") else 0
+    return count_commits(git, "HEAD", "--not", "--remotes") if has_remote(git) else 0
 
 
 def has_remote(git: Git) -> bool:

@@ -211,7 +211,5 @@ def has_hook(git: Git, event: str) -> bool:
 
 def hooks_switched_off(git: Git) -> bool:
     """Return whether the environment, rather than any config file, has pointed git away from its hooks."""
-    return git.maybe("config", "--show-scope", "--get", "core.hooksPath") in (
-        "command\t",
-        f"command\t{os.devnull}",
-    )
+    setting = git.maybe("config", "--show-scope", "--get", "core.hooksPath")
+    return setting in ("command\t", f"command\t{os.devnull}")

@@ -40,10 +40,9 @@ def read_commits(
 ) -> list[Commit]:
     """Return the commits that `git log` lists with these arguments. With `RAW`, they have their files."""
     layout = "--format=%H%n%at%n%aN%n%ct%n%cs%n%B"
+    log = git.out(*PLAIN_LOG, "-z", layout, *arguments, "--", *pathspecs, stdin=stdin)
     commits = []
-    for heading, files in parse_raw(
-        git.out(*PLAIN_LOG, "-z", layout, *arguments, "--", *pathspecs, stdin=stdin)
-    ):
+    for heading, files in parse_raw(log):
         commit, at, author, committed_at, date, message = heading.split("\n", 5)
         commits.append(Commit(commit, message, int(at or 0), author, int(committed_at or 0), date, files))
     return commits

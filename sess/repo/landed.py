@@ -74,7 +74,8 @@ def _added_and_removed(patch: bytes) -> tuple[set[bytes], set[bytes]]:
 
 def _undoes(patch: bytes, other: bytes) -> bool:
     """Return whether a patch takes back some of the other, and does nothing else."""
-    (added, removed), (other_added, other_removed) = _added_and_removed(patch), _added_and_removed(other)
+    added, removed = _added_and_removed(patch)
+    other_added, other_removed = _added_and_removed(other)
     return bool(added or removed) and added <= other_removed and removed <= other_added
 
 
@@ -117,7 +118,8 @@ def _prove(git: Git, common_dir: Path, tips: Sequence[str], target: str) -> dict
                 if trial_merge(git, target, fork.tip, env) == (target_tree, ()):
                     landings[fork.tip] = Landing("content")
         unproven = [fork for fork in overwritten if fork.tip not in landings]
-        landings |= _prove_by_patch(git, unproven, patches, target) if unproven else {}
+        if unproven:
+            landings |= _prove_by_patch(git, unproven, patches, target)
     return landings
 
 
@@ -206,7 +208,8 @@ def prove_landed(
     git: Git, common_dir: Path, tips: Mapping[str, str], default: DefaultBranch, refs: Mapping[str, str]
 ) -> tuple[dict[str, str], set[str]]:
     """Return the proof for each spent branch of `tips`, and the branches that ancestry does not settle."""
-    proofs, undecided = {}, set(tips)
+    proofs = {}
+    undecided = set(tips)
     for label, target in _targets(git, default, refs).items():
         landings = find_landings(git, common_dir, {tips[branch] for branch in undecided}, target)
         merged = {}
@@ -225,12 +228,9 @@ def prove_landed(
 
 def count_merges(git: Git, default: DefaultBranch) -> Counter[str]:
     """Return how often each branch was merged into the default branch, by its recent log or its reflog."""
-    subjects = git.out(
-        *PLAIN_LOG, "--first-parent", f"-n{_SEARCHED_COMMITS}", "--format=%s", *default.refs, "--"
-    )
-    actions = git.maybe(
-        *PLAIN_LOG, "-g", f"-n{_SEARCHED_COMMITS}", "--format=%gs", HEADS + default.name, "--"
-    )
+    log = (*PLAIN_LOG, f"-n{_SEARCHED_COMMITS}")
+    subjects = git.out(*log, "--first-parent", "--format=%s", *default.refs, "--")
+    actions = git.maybe(*log, "--walk-reflogs", "--format=%gs", HEADS + default.name, "--")
     return Counter(_MERGE_SUBJECT.findall(subjects)) | Counter(_MERGE_ACTION.findall(actions or ""))
 
 

@@ -86,9 +86,8 @@ def outgoing_commits(git: Git, destination: Destination, *revisions: str) -> lis
 
 def new_to_remote(git: Git, remote: str, commits: Sequence[str]) -> list[str]:
     """Return those of the commits that no fetched branch of the remote has."""
-    unpublished = set(
-        git.lines("rev-list", "--stdin", "--not", f"--remotes={remote}", stdin=as_lines(commits))
-    )
+    walk = ("rev-list", "--stdin", "--not", f"--remotes={remote}")
+    unpublished = set(git.lines(*walk, stdin=as_lines(commits)))
     return [commit for commit in commits if commit in unpublished]
 
 

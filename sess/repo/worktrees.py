@@ -9,12 +9,7 @@ from sess.base.errors import SessError
 from sess.base.notices import report_progress, warn
 from sess.base.text import listing
 from sess.repo.branches import HEADS
-from sess.repo.checkout import (
-    Checkout,
-    locate,
-    operation_in,
-    read_checkout,
-)
+from sess.repo.checkout import Checkout, locate, operation_in, read_checkout
 from sess.repo.git import Git
 
 _AT_ONCE = 8

@@ -90,6 +90,7 @@ def test_the_content_that_a_commands_text_shows(line, content):
         ("corepack pnpm --filter web add -D @scope/a@^2 b", [("@scope/a", "b")]),
         ("uv add 'rich[all]>=13' https://token@example.com/a.git", [("rich",)]),
         ("cargo add serde --features derive; go mod tidy", [("serde",), ()]),
+        ("yarn workspace web add a; yarn; uv add --group docs b", [("a",), (), ("docs", "b")]),
         ("npm install -g a; npm test; uv pip install a", []),
     ],
 )
@@ -108,6 +109,10 @@ def test_the_packages_that_a_package_manager_is_given(line, packages):
         ("./gen data.py a.py.j2", False, 9, False),
         ("python src/a.py", False, 9, False),
         ("pytest src/a.py", True, 1, False),
+        ("black src/a.py", False, 1, True),
+        ("black src/a.py && pytest", True, 9, False),
+        ("black src/a.py && git commit -am x", False, 1, False),
+        ("sed -i s/a/b/ src/a.py && black .", False, 9, True),
         ("./gen && pytest", True, 1, False),
         ("git add src/a.py && git commit -m x", False, 1, False),
         ("git checkout stash@{0} -- src/a.py", False, 1, False),

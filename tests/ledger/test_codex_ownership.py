@@ -39,6 +39,16 @@ def test_a_patch_that_moves_and_edits_a_file_is_replayed_on_its_old_content(repo
     assert owners_after(repo, applied) == {"README.md": owner, "intro.md": owner}
 
 
+@pytest.mark.parametrize(("by_hand", "owner"), [("", "mine"), ("by hand\n", "shared")])
+def test_a_file_that_is_deleted_and_added_again_keeps_the_authors_of_its_lines(repo, by_hand, owner):
+    path = repo.write("README.md", f"# App\n{by_hand}")
+    records = []
+    for kind, title in (("delete", "app"), ("add", "App")):
+        changes = {str(path): {"type": kind, "content": f"# {title}\n{by_hand}"}}
+        records.append(("event_msg", {"type": "patch_apply_end", "success": True, "changes": changes}))
+    assert owners_after(repo, *records) == {"README.md": owner}
+
+
 def test_where_only_the_models_patch_is_recorded_that_is_replayed(repo):
     repo.write("README.md", "# App\n")
     repo.write("new.py", "A = 1\n")

@@ -74,7 +74,7 @@ def test_hunks_that_overlap_stay_out_and_so_does_a_new_file_with_two_authors(rep
 
 
 @both_records
-@pytest.mark.parametrize("ending", ["git stash -q", "git commit -qam Try"])
+@pytest.mark.parametrize("ending", ["git checkout -q .", "git stash -q", "git commit -qam Try"])
 def test_edits_that_were_committed_or_thrown_away_do_not_get_in_the_way(repo, patches, ending):
     log = (
         Agent(repo, patches=patches)
@@ -235,10 +235,30 @@ def test_after_an_unseen_codemod_a_file_that_was_saved_since_is_not_the_persons_
     assert owned(repo)["b"].reason == "may also have been changed by `./rename`"
 
 
-def test_a_rewrite_that_moves_the_persons_line_does_not_make_it_the_sessions(repo, log):
-    change(repo, "app.py", "= 4\n", "= 4\nperson = 1\n")
-    log.write("app.py", CODE.replace("= 20\n", "= 20\nperson = 1\n").replace("= 9\n", "= 'own'\n"))
-    assert ticked_text(repo, log, "app.py") == CODE.replace("= 9\n", "= 'own'\n")
+@both_records
+def test_moving_the_persons_line_does_not_make_it_the_sessions(repo, patches):
+    paths = ("up.py", "down.py", "cut.py", "pasted.py", "extracted.py")
+    repo.commit("Add more", dict.fromkeys(paths, CODE))
+    for number, path in enumerate(paths):
+        change(repo, path, "= 15\n", f"= 15\nperson = {number}\n")
+    log, own = Agent(repo, patches=patches), CODE.replace("= 9\n", "= 'own'\n")
+    log.write("up.py", own.replace("= 1\n", "= 1\nperson = 0\n"))
+    log.write("down.py", own.replace("= 25\n", "= 25\nperson = 1\n"))
+    log.write("cut.py", own).edit("cut.py", "= 25\n", "= 25\nperson = 2\n")
+    log.edit("pasted.py", "= 25\n", "= 25\nperson = 3\n").edit("pasted.py", "person = 3\n", "")
+    log.edit("pasted.py", "= 9\n", "= 'own'\n")
+    log.write("new.py", "person = 4\n").write("extracted.py", own)
+    assert [ticked_text(repo, log, path) for path in paths] == [own] * len(paths)
+    new = owned(repo, log)["new.py"]
+    assert (new.owner, new.reason) == ("shared", "it holds someone else's line from extracted.py")
+
+
+def test_a_line_added_beside_reformatted_ones_costs_the_session_nothing(repo, log):
+    log.edit("app.py", "line_2 = 2", "x='a'").shell(
+        "black .", lambda: change(repo, "app.py", "='a'", ' = "a"')
+    )
+    change(repo, "app.py", '"a"\n', '"a"\nperson = 1\n')
+    assert ticked_text(repo, log, "app.py") == CODE.replace("line_2 = 2", 'x = "a"')
 
 
 def test_patches_are_replayed_through_a_formatter_that_wraps_their_lines(repo):
@@ -290,6 +310,20 @@ def test_a_package_manager_accounts_for_its_packages_and_the_lock_file(repo, hoo
         assert "left-pad" not in ticked_text(repo, log, "package.json")
 
 
+@pytest.mark.parametrize(("version", "owner"), [("1.0", "mine"), ("2.0", "shared")])
+def test_a_lock_file_stays_out_where_it_holds_the_persons_new_version(repo, log, version, owner):
+    def write_both(version, dependency="", locked=""):
+        repo.write("Cargo.toml", f'[dependencies]\nlog = "{version}"\nrand = "1"\n{dependency}')
+        repo.write("Cargo.lock", f'name = "log"\nversion = "{version}"\n\n{locked}')
+
+    added = 'serde = { version = "1", default-features = false }\n', 'name = "serde"\nversion = "1"\n'
+    write_both("1.0")
+    repo.commit("Add a manifest")
+    log.shell("cargo add serde --no-default-features", lambda: write_both("1.0", *added))
+    write_both(version, *added)
+    assert owners(repo, log)["Cargo.lock"] == owner
+
+
 def test_without_hooks_a_shell_write_accounts_for_what_its_text_shows(repo, log):
     log.shell("cat > made.sh <<'EOF'\necho $HOME\nEOF\nchmod +x made.sh a; echo one > b; rm c; touch empty")
     log.shell("git mv lib/x z && cp lib/y copy && ln -s a link && printf 'x\\n' | tee teed").edit(
@@ -316,9 +350,9 @@ def test_the_persons_text_never_becomes_the_sessions(repo, hooks):
     log = Agent(repo, hooks=hooks).shell("git stash -qu; git stash pop -q")
     log.shell("[ -f kept ] || echo hi > kept").shell("cp -n b x", lambda: None).shell("mv y moved")
     log.shell("cp a copy; cat a > piped").shell("cp a edited && sed -i s/one/1/ edited")
-    log.shell("sed -i s/one/1/ c; echo more >> z")
+    log.shell("sed -i s/one/1/ c; echo more >> z").shell("tail -2 a > end").shell("cat a b | sort > sorted")
     found = owners(repo, log)
-    assert len(found) == 9 and {"mine", "part"}.isdisjoint(found.values())
+    assert len(found) == 11 and {"mine", "part"}.isdisjoint(found.values())
 
 
 def test_with_hooks_a_backup_or_a_stash_that_comes_back_keeps_its_owner(repo):
@@ -333,6 +367,7 @@ def test_with_hooks_generators_and_codemods_get_their_files(repo):
     log = Agent(repo, hooks=True, patches=True).edit("app.py", "= 2\n", "= 22\n")
     log.shell("python3 - <<'EOF'\nopen('gen.bin', 'wb').write(bytes(9))\nopen('b', 'a').write('more')\nEOF")
     log.shell("echo app.py a | xargs sed -i 's/one/1/; s/line_9/nine/'").edit("app.py", "nine", "ten")
+    log.shell("sed s/line_5/five/ app.py > scratch && mv scratch app.py")
     log.shell("rm -rf lib && mkdir lib && sed s/two/2/ c > lib/x")
     assert owners(repo, log) == dict.fromkeys(["a", "b", "app.py", "gen.bin", "lib/x", "lib/y"], "mine")
     append(repo, "app.py")

@@ -34,7 +34,7 @@ _PRINTERS = frozenset({"cat", "head", "tail", "nl", "sed"})
 _COMMIT_LINE = r"(?m)^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)"
 _GIT_REFUSED = r"(?m)^(?:fatal|error):|nothing (?:added )?to commit|no changes added|\[rejected\]"
 _CANNOT_SIGN = ("failed to sign the data", "signing failed", "failed to write commit object")
-QUICK_SECONDS = 2  # A person is unlikely to save a file during a command that is over this soon.
+_QUICK_SECONDS = 2  # A person is unlikely to save a file during a command that is over this soon.
 
 
 class Intent(Struct):
@@ -43,6 +43,7 @@ class Intent(Struct):
     writes: list[Write] = field(default_factory=list)
     sure_writes: list[Write] = field(default_factory=list)  # Those that happen even if the line fails.
     reads: list[str] = field(default_factory=list)  # The files that it prints.
+    copied: list[str] = field(default_factory=list)  # The files that it prints or filters into others.
     diffs_in: str = ""  # The folder in which it runs `git diff`.
     checks: list[Deed] = field(default_factory=list)
     commits: list[Deed] = field(default_factory=list)
@@ -94,28 +95,51 @@ def _places(steps: list[Step], pipefail: bool) -> list[Deed]:
     return places[::-1]
 
 
-def _add_git(intent: Intent, step: Step, place: Deed) -> None:
-    if step.program == "git commit":
-        message = option(step.arguments, "m", "--message") or step.stdin or ""
-        subject = message.strip().partition("\n")[0]
-        if "--dry-run" not in step.arguments:
-            intent.commits.append(Deed("" if UNKNOWN in subject else subject, place.decisive, place.last))
-    elif step.program != "git push":
-        intent.stashes |= any("stash" in word for word in (step.program, *step.arguments))
-        intent.writers.append(step)
-    elif {"--dry-run", "-n"}.isdisjoint(step.arguments):
-        intent.push = place
+def _piped_files(steps: list[Step]) -> list[str]:
+    """Return the files whose lines may reach the output of the last step, as in `cat a | sort > b`."""
+    files = []
+    for step in reversed(steps):
+        if _only_reads(step):
+            files += [resolve(name, step.cwd) for name in operands(step.arguments)]
+        if step.joiner != "|":
+            break
+    return files
+
+
+def _add_writes(intent: Intent, steps: list[Step], index: int, *, is_reached: bool) -> None:
+    """`is_reached` says that the step begins even if the line fails."""
+    redirected, named = writes_of(steps, index)
+    intent.writes += redirected + named
+    is_tee = steps[index].program == "tee"
+    if redirected or is_tee:
+        intent.copied += _piped_files(steps[: index + 1])
+    if is_reached:
+        intent.sure_writes += redirected
+        # When the line fails, its last step is the likeliest cause. `tee` writes all the same.
+        if index < len(steps) - 1 or is_tee:
+            intent.sure_writes += named
+
+
+def _add_commit(intent: Intent, step: Step, place: Deed) -> None:
+    message = option(step.arguments, "m", "--message") or step.stdin or ""
+    subject = message.strip().partition("\n")[0]
+    if "--dry-run" not in step.arguments:
+        intent.commits.append(Deed("" if UNKNOWN in subject else subject, place.decisive, place.last))
 
 
 def _add_tool(intent: Intent, step: Step, place: Deed) -> None:
-    check, install = check_name(step.program, step.arguments), install_by(step.program, step.arguments)
-    is_formatter = not install and formats(step.program, step.arguments)
+    if step.program.startswith("git "):
+        intent.stashes |= any("stash" in word for word in (step.program, *step.arguments))
+    check = check_name(step.program, step.arguments)
+    install = install_by(step.program, step.arguments)
+    is_formatter = formats(step.program, step.arguments)
     if check:
         intent.checks.append(Deed(check, place.decisive, place.last))
     if install:
         intent.installs.append(install)
     if is_formatter:
-        intent.formats = intent.formats or [step.cwd]
+        if not intent.formats:
+            intent.formats.append(step.cwd)
         for name in operands(step.arguments):
             # Where only the shell knew which files were meant, they may be any in the folder.
             intent.formats.append(step.cwd if UNKNOWN in name else resolve(name, step.cwd))
@@ -128,22 +152,21 @@ def read_intent(line: str, cwd: str | None) -> Intent:
     """Return what `line` would do if it succeeded. With no `cwd`, relative names are passed over."""
     steps = steps_of(line, cwd)
     intent = Intent()
-    is_reached = True  # Even if the line fails.
+    is_reached = True
     for index, (step, place) in enumerate(zip(steps, _places(steps, "pipefail" in line), strict=True)):
         is_reached |= step.joiner == ";"
         if step.joiner != "||" and (step.outputs or step.program in WRITERS):
-            redirected, named = writes_of(steps, index)
-            intent.writes += redirected + named
-            # When the line fails, its last step is the likeliest cause. `tee` writes all the same.
-            may_have_failed = step is steps[-1] and step.program != "tee"
-            if is_reached:
-                intent.sure_writes += redirected if may_have_failed else redirected + named
+            _add_writes(intent, steps, index, is_reached=is_reached)
         is_reached &= step.program in _SELDOM_FAIL
         if step.program == "sess":
             intent.sess_calls += operands(step.arguments)[:1] or ["help"]
+        elif step.program == "git commit":
+            _add_commit(intent, step, place)
+        elif step.program == "git push":
+            if {"--dry-run", "-n"}.isdisjoint(step.arguments):
+                intent.push = place
         elif not _only_reads(step):
-            add = _add_git if step.program.startswith("git ") else _add_tool
-            add(intent, step, place)
+            _add_tool(intent, step, place)
         elif step.outputs:
             intent.writers.append(step)
         elif step.program == "git diff":
@@ -160,17 +183,24 @@ def made_change(intent: Intent, path: str, is_new: bool, seconds: float) -> bool
 
     A stash brings back anyone's changes. Checks and the hooks of a commit leave files that nobody asked for.
     """
-    if intent.stashes or not intent.writers:
+    is_quick = seconds <= _QUICK_SECONDS
+    if intent.stashes:
+        return False
+    if intent.formats and is_quick and not intent.commits:
+        return True
+    # A formatter in a longer command accounts only for formatting, even in the files that it names.
+    writers = [step for step in intent.writers if not formats(step.program, step.arguments)]
+    if not writers:
         return False
     name = os.path.basename(path)
     words = [file for install in intent.installs for file in (install.manifest, *install.locks)]
-    for step in intent.writers:
+    for step in writers:
         words += [*step.arguments, *step.outputs, step.stdin or ""]
     if re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w/-]|\.\w)", "\n".join(words)):
         return True
     if intent.commits or (intent.checks and not intent.formats):
         return False
-    return is_new or seconds <= QUICK_SECONDS
+    return is_new or is_quick
 
 
 def _worked(deed: Deed, code: int, output: str) -> bool:
@@ -182,7 +212,8 @@ def _worked(deed: Deed, code: int, output: str) -> bool:
 def read_effects(intent: Intent, code: int, output: str) -> Effects:
     """Return what the line did, given how it ended."""
     output = output_ends(output)
-    commits, signing_failed = [], None
+    commits = []
+    signing_failed = None
     if intent.commits:
         commits = re.findall(_COMMIT_LINE, output)
         if not commits:  # As with `git commit -q`.

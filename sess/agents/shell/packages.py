@@ -31,8 +31,9 @@ _MANAGERS = {
     "bundle": _Manager("Gemfile", ("Gemfile.lock",), _VERBS),
     "composer": _Manager("composer.json", ("composer.lock",), (*_VERBS, "require")),
 }
-_OPTIONS_WITH_VALUE = ("-C", "-F", "-p", "--prefix", "--filter", "--cwd", "--dir", "--workspace")
-_MORE_OPTIONS_WITH_VALUE = ("--features", "--group", "--package", "--optional", "--directory")
+# The value of `--group` is left among the packages, since the manifest gains that name too.
+_VALUED = {"-C", "-F", "-p", "--prefix", "--filter", "--cwd", "--dir", "--workspace"}
+_VALUED |= {"--features", "--package", "--directory"}
 # The name without its version or extras. A URL, which may hold a token, does not match.
 _PACKAGE = r"(@?\w[\w./-]*)(?:$|[@=<>~^!\[\0]|:[^/])"
 
@@ -42,11 +43,16 @@ def install_by(program: str, arguments: Sequence[str]) -> Install | None:
     manager = _MANAGERS.get(program)
     if manager is None or not {"-g", "--global", "--dry-run"}.isdisjoint(arguments):
         return None
-    names = operands(arguments, _OPTIONS_WITH_VALUE + _MORE_OPTIONS_WITH_VALUE)
+    names = operands(arguments, _VALUED)
+    if names[:1] == ["workspace"]:  # `yarn workspace web add zod`
+        names = names[2:]
+    if not names and program in ("yarn", "bundle"):
+        names = ["install"]
     if not names or names[0] not in manager.verbs:
         return None
     packages = []
-    for name in names[2:] if names[0] == "mod" else names[1:]:
+    first_package = 2 if names[0] == "mod" else 1  # `go mod tidy`
+    for name in names[first_package:]:
         package = re.match(_PACKAGE, name)
         if package:
             packages.append(package[1])

@@ -130,7 +130,8 @@ def _unrolled(commands: list[Step]) -> list[Step]:
         if words[:1] == ["for"] and words[2:3] == ["in"]:
             opened = len(result)
         elif words[:1] == ["done"] and opened is not None:
-            (_, name, _, *values), body = result[opened].arguments, result[opened + 1 :]
+            _, name, _, *values = result[opened].arguments
+            body = result[opened + 1 :]
             del result[opened:]
             for value in values[: _MOST_STEPS // (len(body) + 1)]:
                 result += [Step(";", [f"{name}={value}"]), *body]
@@ -158,23 +159,22 @@ class _Script:
 
     def commands(self) -> list[Step]:
         """Return the simple commands with their words still quoted. A parenthesis is a command of its own."""
-        command = Step(";")
-        commands, redirect = [command], ""
+        commands = [Step(";")]
+        redirect = ""
         for arrow, operator, word in _TOKEN.findall(self._line[:_LONGEST_LINE]):
+            command = commands[-1]
             if word and redirect:
                 self._redirect(command, redirect, word)
             elif word:
                 command.arguments.append(word)
             elif operator in ("(", ")"):
-                commands += [
-                    Step(command.joiner, [operator]),
-                    Step(command.joiner if operator == "(" else ";"),
-                ]
+                commands.append(Step(command.joiner, [operator]))
+                commands.append(Step(command.joiner if operator == "(" else ";"))
             elif operator and (command.arguments or command.outputs):
                 commands.append(Step(_JOINERS.get(operator, operator)))
             elif operator not in ("", "\n"):
                 command.joiner = _JOINERS.get(operator, operator)
-            command, redirect = commands[-1], arrow
+            redirect = arrow
         commands = [command for command in commands if command.arguments or command.outputs]
         return _unrolled(commands) if "done" in self._line else commands
 
@@ -231,9 +231,11 @@ def _unwrap(words: list[str]) -> list[str]:
     for _ in range(_MOST_WRAPPERS):
         if not words or words[0] in _NEVER_WRAP:
             break
-        name, rest = words[0].rpartition("/")[2], words[1:]
+        name = words[0].rpartition("/")[2]
+        rest = words[1:]
+        is_interpreter = name.startswith("python") or name in _SHELLS
         script = []
-        if (name.startswith("python") or name in _SHELLS) and {"-c", "-lc", "-"}.isdisjoint(rest[:2]):
+        if is_interpreter and {"-c", "-lc", "-"}.isdisjoint(rest[:2]):
             script = _after_options(rest, ("-W", "-X"))
         if name.rstrip(UNKNOWN) in _KEYWORDS or _ASSIGNMENT.match(words[0]):
             words = rest
@@ -250,7 +252,8 @@ def _unwrap(words: list[str]) -> list[str]:
 
 def _step(script: _Script, command: Step, cwd: str) -> Step:
     """Return a command as it runs in the folder `cwd`."""
-    words, outputs = script.expand(command.arguments), []
+    words = script.expand(command.arguments)
+    outputs = []
     for name in script.expand(command.outputs):
         if not name.startswith("/dev/"):
             outputs.append(resolve(name, cwd))
@@ -264,7 +267,8 @@ def _step(script: _Script, command: Step, cwd: str) -> Step:
             if arguments[position] == "-C":
                 cwd = resolve(arguments[position + 1], cwd)
             position += 2 if arguments[position] in ("-C", "-c") else 1
-        program, arguments = " ".join(["git", *arguments[position : position + 1]]), arguments[position + 1 :]
+        program = " ".join(["git", *arguments[position : position + 1]])
+        arguments = arguments[position + 1 :]
     return Step(command.joiner, arguments, outputs, command.appends, command.stdin, program, cwd)
 
 

@@ -39,7 +39,9 @@ def _printed(step: Step) -> str | None:
     if step.program == "echo":
         if first == "-n":
             return " ".join(rest)
-        return (_unescaped(" ".join(rest)) if first == "-e" else " ".join(step.arguments)) + "\n"
+        if first == "-e":
+            return _unescaped(" ".join(rest)) + "\n"
+        return " ".join(step.arguments) + "\n"
     if step.program == "printf":
         return "".join(_unescaped(first).replace("%s", value) for value in rest or [""])
     return "" if step.program in ("", ":") else None
@@ -89,7 +91,8 @@ def _transfer(step: Step) -> list[Write]:
         names.append(folder + "/")
     writes = []
     for name in names[:-1]:
-        source, target = resolve(name, step.cwd), resolve(names[-1], step.cwd)
+        source = resolve(name, step.cwd)
+        target = resolve(names[-1], step.cwd)
         if len(names) > 2 or names[-1].endswith(("/", ".")) or _went_into(target, source):
             target = os.path.join(target, os.path.basename(source))
         if step.program.endswith("mv"):
@@ -147,6 +150,10 @@ WRITERS: dict[str, Callable[[Step], list[Write]]] = {
 }
 
 
+def _is_known_file(write: Write) -> bool:
+    return UNKNOWN not in write.path and not write.path.startswith("/dev/")
+
+
 def writes_of(steps: Sequence[Step], index: int) -> tuple[list[Write], list[Write]]:
     """Return the files that a step's output goes to, and those that its program writes by its arguments."""
     step = steps[index]
@@ -155,10 +162,8 @@ def writes_of(steps: Sequence[Step], index: int) -> tuple[list[Write], list[Writ
         origin = resolve(step.arguments[0], step.cwd)
         redirected = [Write(path, "created", origin=origin, is_copy=True) for path in step.outputs]
     named = WRITERS[step.program](step) if step.program in WRITERS else []
-    for writes in (redirected, named):
-        writes[:] = [write for write in writes if UNKNOWN not in write.path and write.path[:5] != "/dev/"]
-        for write in writes:
-            write.step = index
-            if _content(steps, index) is not None:
-                write.shown = "content"
-    return redirected, named
+    for write in (*redirected, *named):
+        write.step = index
+        if _content(steps, index) is not None:
+            write.shown = "content"
+    return list(filter(_is_known_file, redirected)), list(filter(_is_known_file, named))
