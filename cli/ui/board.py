@@ -25,7 +25,7 @@ from sess.cli.answer import Outcome, ask_and_answer, needs_own_terminal
 from sess.cli.boundary import INTERRUPTED
 from sess.cli.list import COLOURS, RECENT, ended_groups, lines_of
 from sess.cli.main import RUN_SESS
-from sess.cli.output import Styled, progress_line, show
+from sess.cli.output import Styled, show
 from sess.cli.prompts import drop_typed_keys
 from sess.cli.ui.board_pane import brief_pane, full_pane
 from sess.cli.ui.dialogs import Editor
@@ -83,9 +83,6 @@ class Board(View[int]):
         self._rows.border_title = "Reading…"
         listen(partial(self.call_later, self._show_progress))
         self._poll()
-
-    def on_unmount(self) -> None:
-        listen(progress_line)
 
     def on_resize(self) -> None:
         if self._lines:

@@ -10,6 +10,7 @@ from sess.base import processes
 from sess.base.state import Store
 from sess.history.cut_off import cut_off_sessions
 from sess.ledger.state.session_flags import set_mark
+from tests.agents.test_gemini_identity import A, B, Project
 from tests.support.closing import forked_sess
 from tests.support.past import DAY, HOUR, headless, past
 from tests.support.waiting import wait_for
@@ -94,6 +95,14 @@ def test_a_client_that_exited_as_the_machine_went_down_is_ticked_only_after_a_re
     assert found == [(busy.id, False, is_restart), (idle.id, False, is_restart)]
     printed = forked_sess(idle, "reopen", "--all", "--print")
     assert (idle.id in printed.out, "Left out 2 sessions" in printed.err) == (is_restart, not is_restart)
+
+
+def test_a_typed_quit_just_before_a_restart_is_not_reopened(repo, monkeypatch):
+    project = Project(repo)
+    project.chat(A), project.chat(B)
+    project.typed(A, "/quit", after=0)
+    monkeypatch.setattr(processes, "boot_time", lambda: time.time() + 60)
+    assert [cut_off.session.id for cut_off in cut_off_sessions([])] == [B]
 
 
 def test_all_opens_a_window_for_each_only_after_the_pick_and_titles_stay_text(sandbox, starts):

@@ -81,7 +81,7 @@ def test_the_command_from_any_folder_with_its_filters(repo, sandbox):
         f"{old.id[:8]}  Add a webhook  app · Claude · 8d ago\n\n"
         "More sessions match than the 1 shown. Add a word, or raise --limit.\n"
     )
-    assert found("webhook", within=repo.path) == [old.id]
+    assert found("webhook", within=repo.path, limit=10**20) == [old.id]
     assert found("webhook", since=time.time() - 3 * DAY) == [live.id]
     assert sandbox.sess("find", "absent", "--json").json == []
     assert "3d" in sandbox.sess("find", "webhook", "--since", "lately", code=2).err
