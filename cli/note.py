@@ -44,11 +44,9 @@ def _store(workspace: Workspace, subject: Subject, live: Sequence[Session], note
     named = [note.id for note in notes if note.id]
     if named:
         known = {item.id for item in gather(workspace, subject, live, keep_ids=True).ledger.items}
-        for name in named:
-            if name not in known:
-                raise SessError(
-                    f"There is no item {name}.", "`sess status` shows the IDs. No note was stored."
-                )
+        if unknown := [name for name in named if name not in known]:
+            hint = "`sess status` shows the IDs. No note was stored."
+            raise SessError(f"There is no item {unknown[0]}.", hint)
     with finishing():
         notes = add_notes(workspace.store, subject, notes)
     if any(note.kind in ITEM_KINDS and not note.id for note in notes):
@@ -111,21 +109,20 @@ def command(
     if sum(map(bool, (kind, source, listed, drop))) != 1:
         raise UsageError("Give one of: a KIND, --from, --list or --drop.", "See `sess note --help`.")
     workspace, subject, live = open_subject(common, writes=False)
+    heading = "Noted"
     if listed:
         notes = list(load_notes(workspace.store, subject))
         heading = count(len(notes), "note")
     elif drop:
-        heading, notes = "Dropped", drop_notes(workspace.store, subject, drop)
+        heading = "Dropped"
+        notes = drop_notes(workspace.store, subject, drop)
     elif source:
-        heading, notes = (
-            "Noted",
-            _store(workspace, subject, live, parse_batch(workspace, *_read_batch(source))),
-        )
+        notes = _store(workspace, subject, live, parse_batch(workspace, *_read_batch(source)))
     else:
         given = {"kind": kind, "text": text, "id": ",".join(ids or ()), "why": why, "paths": paths}
         given |= {"stream": stream, "card": card, "owner": owner, "to": to}
         given |= {"type": card_type, "stated_at": stated_at}
-        heading, notes = "Noted", _store(workspace, subject, live, make_notes(workspace, given))
+        notes = _store(workspace, subject, live, make_notes(workspace, given))
     added = {key: item_id(number) for key, number in load_item_ids(workspace.store, subject).items()}
     notes = [replace(note, id=added.get(note.item_key, note.id)) for note in notes]
     if common.json:

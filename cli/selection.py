@@ -11,7 +11,6 @@ from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.base.text import one_line
 from sess.cli.options import Common
-from sess.cli.prompts import Choice, can_prompt, choose_one
 from sess.ledger.model import Subject
 from sess.ledger.select_session import (
     SeveralSessionsError,
@@ -26,11 +25,15 @@ from sess.ledger.workspace import Workspace, empty_worktree, open_workspace
 from sess.repo.checkout import NotARepositoryError, worktree_root
 
 
-def _ask_which(common: Common, several: SeveralSessionsError, *others: Choice[Subject]) -> Subject:
+def _ask_which(common: Common, several: SeveralSessionsError, own: Subject | None = None) -> Subject:
+    from sess.cli.prompts import Choice, can_prompt, choose_one
+
     if not can_prompt(common):
         raise several
     choices = [Choice(f"{one.name} ({one.agent} {one.short_id})", one) for one in several.candidates]
-    return choose_one("Which session?", [*choices, *others])
+    if own:
+        choices.append(Choice("None: my own work", own))
+    return choose_one("Which session?", choices)
 
 
 # The index is imported only when it is asked, since most commands are about a live session.
@@ -117,7 +120,7 @@ def open_subject(common: Common, *, writes: bool = True) -> tuple[Workspace, Sub
     try:
         subject = choose_subject(workspace, common.session, live)
     except SeveralSessionsError as several:
-        subject = _ask_which(common, several, Choice("None: my own work", own_subject(workspace)))
+        subject = _ask_which(common, several, own_subject(workspace))
     return workspace, subject, live
 
 

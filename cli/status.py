@@ -18,7 +18,7 @@ from sess.ledger.files.index import is_own_carry, list_carries
 from sess.ledger.gather import gather
 from sess.ledger.items.from_prompts import detail_of
 from sess.ledger.items.from_repository import OPERATION
-from sess.ledger.model import REPOSITORY_STREAM, Item, Status
+from sess.ledger.model import REPOSITORY_STREAM, Item, OwnedFile, Status
 from sess.ledger.situation import Situation
 from sess.ledger.state.item_ids import last_report, record_report
 from sess.ledger.state.retention import tidy_state
@@ -86,9 +86,10 @@ def _cards(situation: Situation) -> tuple[Sequence[Card], int]:
 def _next_move(situation: Situation) -> str:
     """Return the ledger's next move. Where no work has begun, a parked carry comes before any chore."""
     has_begun = any(item.kind != "repository" or item.key == OPERATION for item in situation.ledger.items)
-    if has_begun or situation.notes or situation.inheritance.at or not list_carries(situation.workspace.root):
-        return situation.ledger.next_move
-    return "Run `sess resume` to take up the parked work."
+    is_blank = not (has_begun or situation.notes or situation.inheritance.at)
+    if is_blank and list_carries(situation.workspace.root):
+        return "Run `sess resume` to take up the parked work."
+    return situation.ledger.next_move
 
 
 def _item_json(item: Item) -> dict[str, object]:
@@ -99,23 +100,27 @@ def _item_json(item: Item) -> dict[str, object]:
     return {**fields, "detail": detail or None, "owner": item.owner, "card": item.card}
 
 
+def _file_json(file: OwnedFile) -> dict[str, object]:
+    return {
+        "path": file.path,
+        "owner": file.owner,
+        "change": file.dirty.change,
+        "reason": file.reason or None,
+    }
+
+
 def _repo_json(situation: Situation) -> dict[str, object]:
-    root, lookup = situation.workspace.root, situation.pr
+    root = situation.workspace.root
+    checkout = situation.checkout
+    pr = situation.pr.pr
     cards, open_cards = _cards(situation)
     return {
-        **{
-            name: getattr(situation.checkout, name)
-            for name in ("branch", "head", "ahead", "behind", "operation")
-        },
-        "dirty": [
-            {
-                "path": file.path,
-                "owner": file.owner,
-                "change": file.dirty.change,
-                "reason": file.reason or None,
-            }
-            for file in situation.files
-        ],
+        "branch": checkout.branch,
+        "head": checkout.head,
+        "ahead": checkout.ahead,
+        "behind": checkout.behind,
+        "operation": checkout.operation,
+        "dirty": [_file_json(file) for file in situation.files],
         "worktrees": [
             {"path": str(tree.path), "branch": tree.branch, "current": tree.path == root}
             for tree in _worktrees(situation)
@@ -123,8 +128,8 @@ def _repo_json(situation: Situation) -> dict[str, object]:
         "cards": [{"id": card.id, "summary": card.summary, "path": card.path} for card in cards],
         "open_cards": open_cards,
         "carries": list_carries(root),
-        "pr": lookup.pr and pr_json(lookup.pr),
-        "pr_lookup": lookup.outcome,
+        "pr": pr_json(pr) if pr else None,
+        "pr_lookup": situation.pr.outcome,
     }
 
 
@@ -166,7 +171,8 @@ def _show_workstream(name: str, items: Sequence[Item]) -> None:
     """Show a workstream's items. Of a long session's finished ones, only the newest get a line."""
     _heading(name)
     items = [item for item in items if item.workstream == name]
-    earlier = set([item.id for item in items if not item.is_open][:-_MOST_FINISHED])
+    finished = [item.id for item in items if not item.is_open]
+    earlier = set(finished[:-_MOST_FINISHED])
     if earlier:
         show(Styled(f"{count(len(earlier), 'earlier finished item')}; `sess status --json` lists all", "dim"))
     for item in items:
@@ -220,9 +226,8 @@ def _show_status(situation: Situation, items: Sequence[Item], view: View) -> Non
     ledger = situation.ledger
     show(Styled(f"Session status — {ledger.topic}", "bold"))
     source = f"; topic from {ledger.topic_source}" if ledger.topic_source else ""
-    show_folded(
-        Styled(capitalised(subject_line(situation.subject, unless_named=ledger.topic)) + source, "dim")
-    )
+    subject = capitalised(subject_line(situation.subject, unless_named=ledger.topic))
+    show_folded(Styled(subject + source, "dim"))
     _heading("Outcome so far")
     show_folded(ledger.outcome, "" if items else _NOTHING_TO_SHOW[view])
     for name in dict.fromkeys(item.workstream for item in items if item.workstream != REPOSITORY_STREAM):

@@ -14,7 +14,6 @@ from sess.base.text import one_line
 from sess.cards.folder import read_card
 from sess.cards.ids import id_of_file
 from sess.ledger.backlog.anchors import anchored_cards
-from sess.ledger.files.backups import committed_bytes
 from sess.ledger.items.build import build_ledger
 from sess.ledger.items.evidence import Evidence
 from sess.ledger.items.from_repository import repository_items
@@ -50,6 +49,8 @@ def _written_lessons(workspace: Workspace, digest: Digest, files: Sequence[Owned
     lessons = read_text(inside(workspace.root, LESSONS_FILE))
     if lessons is None:
         return []
+    from sess.ledger.files.backups import committed_bytes
+
     committed = set((committed_bytes(workspace, LESSONS_FILE) or b"").decode(errors="replace").splitlines())
     added = [line for line in lessons.text.split("\n") if line not in committed and not line.startswith("#")]
     return [one_line(without_markup(line)) for line in added if line.strip()]

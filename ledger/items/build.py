@@ -10,7 +10,6 @@ from sess.cards.ids import mentioned_ids
 from sess.ledger.items import from_agent, overview
 from sess.ledger.items.decisions import decisions_in, standing_instructions
 from sess.ledger.items.evidence import Evidence, is_resume
-from sess.ledger.items.from_cards import card_step_items
 from sess.ledger.items.from_notes import apply_notes, note_items
 from sess.ledger.items.from_prompts import reminder_items, request_item, whole_request
 from sess.ledger.items.next_action import choose_next_step, told_next_action
@@ -18,7 +17,7 @@ from sess.ledger.items.requests import Request, sort_into_requests
 from sess.ledger.model import INHERITED, UNDER_WAY, Item, Ledger, by_priority
 from sess.ledger.state.item_ids import item_id
 from sess.ledger.summary import joined
-from sess.wording.phrases import coverage, keywords, repeats, title
+from sess.wording.phrases import keywords, repeats, title
 
 
 def _last_reply_items(evidence: Evidence) -> list[Item]:
@@ -99,21 +98,6 @@ def _settle_by_tasks(items: dict[str, Item]) -> None:
                 items[task.key] = replace(task, folded=True)
 
 
-def _add_card_steps(items: dict[str, Item], evidence: Evidence) -> None:
-    """Add the steps of the cards' Plans. A request or a task that repeats a step takes its place."""
-    own = [item for item in items.values() if item.kind in ("request", "step") and not item.folded]
-    for step in card_step_items(evidence):
-        planned = keywords(step.text)
-        for item in own:
-            is_alike = repeats(item.text, planned) and coverage(keywords(item.text), planned) >= 0.5
-            if is_alike or item.text == step.text:
-                status = items[item.key].status if step.is_open else "done"
-                items[item.key] = replace(item, status=status, card=step.card)
-                break
-        else:
-            items[step.key] = step
-
-
 def _shown(items: Iterable[Item], evidence: Evidence) -> list[Item]:
     """Return the items with their IDs and workstreams. A folded item is shown only if it has an ID."""
     summaries = {card.id: card.summary for card in evidence.cards}
@@ -151,8 +135,10 @@ def _all_items(evidence: Evidence) -> list[Item]:
     ):
         items.setdefault(item.key, item)  # An offer that became a request keeps its key.
     _settle_by_tasks(items)
-    if evidence.cards:
-        _add_card_steps(items, evidence)
+    if evidence.cards:  # Most sessions have none, and are spared the import.
+        from sess.ledger.items.from_cards import add_card_steps
+
+        add_card_steps(items, evidence)
     items |= {item.key: item for item in evidence.repository_items}
     apply_notes(items, evidence)
     return _shown(items.values(), evidence)

@@ -38,8 +38,8 @@ def checks_in(turns: Sequence[Turn]) -> list[Check]:
 def fresh_failures(all_turns: Sequence[Turn], work_turns: Sequence[Turn]) -> list[Check]:
     """Return the checks whose last run failed in the last working turn, after the last edit."""
     working = next((turn for turn in reversed(work_turns) if turn.files or turn.commits or turn.checks), None)
-    # A session that changed nothing, such as a review, only observes failures, unless it stopped on one.
-    if working is None or not (working.ends_in_failure or any(turn.files for turn in work_turns)):
+    is_review = not any(turn.files for turn in work_turns)  # It only observes failures, unless one stops it.
+    if working is None or (is_review and not working.ends_in_failure):
         return []
     # The person may have run the check again themselves, in a turn that is not about the work.
     since = [turn for turn in all_turns if turn.updated >= working.started]

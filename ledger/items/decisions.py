@@ -68,8 +68,8 @@ def standing_instructions(evidence: Evidence) -> list[str]:
         for rule in said:
             if rule.lifts:
                 rules = {text: None for text in rules if not lifts(rule.text, text)}
-                continue
-            rules[rule.text] = None
-            if step := step_held_back(rule.text):
-                holds[rule.text] = step
+            elif rule.text not in rules:
+                rules[rule.text] = None
+                if step := step_held_back(rule.text):
+                    holds[rule.text] = step
     return list(rules)

@@ -115,6 +115,10 @@ class Evidence(Struct, dict=True):
     def failures(self) -> list[Check]:
         return fresh_failures(self.digest.turns, self.turns)
 
+    def last_noted(self, kind: str, since: float = 0) -> str:
+        texts = self.noted(kind, since)
+        return texts[-1] if texts else ""
+
     def noted(self, kind: str, since: float = 0) -> list[str]:
         """Return the texts of the notes of one kind, oldest first and whole."""
         return [one_line(note.text) for note in self.notes if note.kind == kind and note.at >= since]

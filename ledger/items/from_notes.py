@@ -18,7 +18,8 @@ _STATUS_OF_KIND: dict[str, Status] = {**{status: status for status in STATUSES},
 
 def _with_note(item: Item, note: Note) -> Item:
     status = _STATUS_OF_KIND[note.kind]
-    detail, label = one_line(note.why or ""), _DETAIL_LABELS.get(status, "")
+    detail = one_line(note.why or "")
+    label = _DETAIL_LABELS.get(status, "")
     if detail and not detail.lower().startswith(label.lower()):
         detail = label + detail
     given = {"text": note.text, "workstream": note.stream, "owner": note.owner, "card": note.card}
@@ -52,6 +53,7 @@ def _orphan(key: str, items: Iterable[Item]) -> Item:
 
 
 def _overrule(items: dict[str, Item], item: Item, note: Note) -> None:
+    """Give an item the status of a note, unless the person has spoken of it since."""
     if item.spoken_at > note.at:
         return
     item = items[item.key] = _with_note(item, note)

@@ -15,8 +15,7 @@ from sess.ledger.items.requests import Request, answers_a_carried_question
 from sess.ledger.model import API_ERROR, CHECK_FAILED, FINISHED, INTERRUPTED, Item, Status
 from sess.ledger.state.inheritance import is_briefing
 from sess.wording.phrases import title
-from sess.wording.prompts import OPENING_LIMIT, condition_in
-from sess.wording.sentences import split_sentences
+from sess.wording.prompts import OPENING_LIMIT, condition_in, is_only_a_todo
 
 Standing = tuple[Status, str | None]  # A status, and the detail that explains it.
 
@@ -109,12 +108,12 @@ def _passed_by(request: Request, evidence: Evidence) -> Standing:
 def _standing_of(request: Request, evidence: Evidence) -> Standing:
     """Return the status that the record gives a request that has a verdict or a turn."""
     if request.verdict:
-        kind, said = request.verdict.reading.kind, request.verdict.reading.opening
-        if kind == "later":
-            return "deferred", _resume_when(condition_in(said))
-        if kind == "no":
+        said = request.verdict.reading
+        if said.kind == "later":
+            return "deferred", _resume_when(condition_in(said.opening))
+        if said.kind == "no":
             return "cancelled", "Reason: declined"
-        return "cancelled", f'Reason: you said "{said}"'
+        return "cancelled", f'Reason: you said "{said.opening}"'
     is_current = request.turns[-1].started >= evidence.current_since
     if is_current and evidence.state != "ended":
         return _unfinished_turn(request, evidence)
@@ -200,9 +199,9 @@ def _carried_work(item: Item, request: Request, evidence: Evidence) -> Item:
 def reminder_items(turn: Turn) -> Iterator[Item]:
     """Yield a deferred item for each "TODO:" or "remind me" in a message."""
     reading = turn.reading
-    if turn.files and len(reading.reminders) == 1 and len(split_sentences(reading.opening)) == 1:
-        return  # The message says nothing else, and the agent took it as an order.
-    for text, when in reading.reminders:
-        key, name = f"deferred:{turn.id}:{text}", title(text, OPENING_LIMIT)
-        item = Item(key, "request", "deferred", name, detail=_resume_when(when), words=text)
-        yield replace(item, turns=(turn.id,), spoken_at=turn.started)
+    if turn.files and len(reading.reminders) == 1 and is_only_a_todo(reading.opening):
+        return
+    for reminder in reading.reminders:
+        key = f"deferred:{turn.id}:{reminder.text}"
+        item = Item(key, "request", "deferred", title(reminder.text, OPENING_LIMIT), words=reminder.text)
+        yield replace(item, detail=_resume_when(reminder.when), turns=(turn.id,), spoken_at=turn.started)

@@ -1,10 +1,10 @@
 """The one thing to do next."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from sess.base.text import clip, code, one_line
-from sess.cards.plan import next_step
 from sess.ledger.items.evidence import Evidence, has_result
 from sess.ledger.items.from_repository import COMMIT, OPERATION, PR, PUSH
 from sess.ledger.model import CHECK_FAILED, INTERRUPTED, PERSON, Item, by_priority
@@ -15,7 +15,7 @@ _ACTION_LIMIT = 400
 _QUOTE_LIMIT = 260
 
 
-class NextStep(NamedTuple):
+class NextStep(Struct, frozen=True):
     action: str  # For a stranger who starts cold, so it stands on its own.
     move: str  # For the reader of a status, who has the items and their IDs in front of them.
     is_close: bool = False
@@ -74,6 +74,8 @@ def _for_item(item: Item, open_items: Sequence[Item]) -> NextStep:
         return _for_request(item, open_items)
     if item.owner == PERSON:
         return NextStep(f"Have the user do this: {text}", f"Do {named}")
+    if item.kind == "remainder":
+        return NextStep(f"Do what the last reply says is left: {text}", f"Start {named}")
     verb = "Continue with" if item.status == "in-progress" else "Start"
     return NextStep(f"Ask {item.owner}: {text}" if item.owner else text, f"{verb} {named}")
 
@@ -87,6 +89,8 @@ def _for_repository(item: Item) -> NextStep:
 def _from_cards(evidence: Evidence, items: Sequence[Item]) -> NextStep | None:
     """Return the next step that a card's Progress names, unless this session has taken it since."""
     for card in evidence.cards:
+        from sess.cards.plan import next_step
+
         step = next_step(card) or ""
         words = keywords(step)
         if step and not any(repeats(item.text, words) for item in items if item.status == "done"):
@@ -135,8 +139,7 @@ def _inferred(evidence: Evidence, items: Sequence[Item]) -> NextStep:
 
 def told_next_action(evidence: Evidence) -> str:
     """Return the next step that was given with `--next`, or noted since the person last spoke."""
-    noted = evidence.noted("next", since=evidence.spoken_at)
-    return one_line(evidence.next_action or "".join(noted[-1:]))
+    return one_line(evidence.next_action or evidence.last_noted("next", since=evidence.spoken_at))
 
 
 def _inherited_next_action(evidence: Evidence, items: Sequence[Item]) -> str:

@@ -32,8 +32,8 @@ def _first_request(evidence: Evidence) -> str:
 
 def topic_of(evidence: Evidence, items: Sequence[Item]) -> tuple[str, str | None]:
     """Return the session's topic and, where the words are not the person's, whose they are."""
-    digest, goal = evidence.digest, "".join(evidence.noted("goal")[-1:])
-    chosen = goal or digest.name or evidence.inheritance.summary.topic
+    digest = evidence.digest
+    chosen = evidence.last_noted("goal") or digest.name or evidence.inheritance.summary.topic
     if chosen:
         return one_line(chosen, _TOPIC_LIMIT), None
     if digest.title:
@@ -66,7 +66,8 @@ def outcome_of(evidence: Evidence, items: Sequence[Item]) -> str:
 
 def state_of(evidence: Evidence, items: Sequence[Item]) -> Iterator[str]:
     """Yield what the record says of the work beyond its items, a sentence each."""
-    digest, checks = evidence.digest, checks_in(evidence.digest.turns)
+    digest = evidence.digest
+    checks = checks_in(digest.turns)
     if evidence.turns and not any(item.status == "in-progress" for item in items):
         yield "No request is in progress."
     if checks and not evidence.failures:  # A fresh failure is its request's detail.
@@ -79,9 +80,8 @@ def state_of(evidence: Evidence, items: Sequence[Item]) -> Iterator[str]:
     for card in evidence.cards:
         state = f"Card {card.id} ({code(card.path)}): {as_sentence(title(card.summary))}"
         if latest := card.latest("progress"):
-            state += (
-                f" Latest Progress ({latest.date or 'undated'}): {as_sentence(one_line(latest.body, 300))}"
-            )
+            progress = as_sentence(one_line(latest.body, 300))
+            state += f" Latest Progress ({latest.date or 'undated'}): {progress}"
         yield state
 
 

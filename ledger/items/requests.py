@@ -73,19 +73,21 @@ def _after(name: str, previous: Request) -> str:
     return f'{title(name)}, after "{title(previous.turns[0].reading.work, 80)}"'
 
 
-def _new_request(turn: Turn, previous: Request | None) -> Request:
-    """Return a request named by the turn's opening words. If they name nothing, add what they answer."""
+def _name_of(turn: Turn, previous: Request | None) -> str:
+    """Return the turn's opening words. If they name nothing, add what they answer."""
     reading = turn.reading
-    name = reading.work
     if is_resume(turn):
-        name = "Go on with the earlier work"
-    elif reading.picked:
+        return "Go on with the earlier work"
+    if not reading.names_nothing:
+        return reading.work
+    name = reading.work
+    if reading.picked:
         name = f"{name}: {'; '.join(reading.picked)}"
-    elif reading.names_nothing and reading.answers and reading.answers.kind in ("question", "offer"):
+    elif reading.answers and reading.answers.kind in ("question", "offer"):
         name = f"{title(name)}: {lowered(reading.answers.text)}"
-    elif reading.names_nothing and previous:
+    elif previous:
         name = _after(name, previous)
-    return Request(f"request:{turn.id}", title(name, OPENING_LIMIT))
+    return title(name, OPENING_LIMIT)
 
 
 def _answered_offer(turn: Turn, previous: Request | None) -> Request | None:
@@ -110,11 +112,13 @@ def _continues(turn: Turn, previous: Request) -> bool:
         return is_reaction or is_retry or not previous.files.isdisjoint(turn.files)
     if reading.kind == "no" or question_answered_by(turn, previous.turns[-1]):
         return True
+    if reading.kind == "yes" and previous.is_unsettled:
+        return True
     asked = reading.answers
-    if asked and asked.kind == "question" and not only_invites_more(asked.text):
-        is_go_ahead = is_reaction and reading.kind != "pick"
-        return previous.is_unsettled or (is_go_ahead and previous.has_result)
-    return reading.kind == "yes" and previous.is_unsettled
+    if asked is None or asked.kind != "question":
+        return False
+    is_go_ahead = is_reaction and reading.kind != "pick" and previous.has_result
+    return (is_go_ahead or previous.is_unsettled) and not only_invites_more(asked.text)
 
 
 def _next_inherited(inherited: Sequence[Request]) -> Request | None:
@@ -174,7 +178,7 @@ def _worked_on(turn: Turn, previous: Request | None) -> Request:
     if previous and not previous.verdict and _continues(turn, previous):
         return previous
     offer = _answered_offer(turn, previous) if turn.reading.kind == "yes" else None
-    return offer or _new_request(turn, previous)
+    return offer or Request(f"request:{turn.id}", _name_of(turn, previous))
 
 
 def sort_into_requests(evidence: Evidence) -> list[Request]:

@@ -52,9 +52,8 @@ def load_inheritance(store: Store, subject: Subject, digest: Digest | None = Non
     """Return what the session took over. Without its `digest`, a launched session may not be recognised."""
     data = store.load(subject.document("inheritance"))
     launch_id = launch_id_in(digest.turns[0].reading.opening) if digest and digest.turns else None
-    if (
-        launch_id and not data
-    ):  # Its client chose the session's id, so the work waits under that of the launch.
+    if launch_id and not data:
+        # Its client chose the session's id, so the work waits under that of the launch.
         data = store.load(session_document(subject.agent, launch_id, "inheritance"))
         if data:
             with suppress(SessError):

@@ -23,18 +23,18 @@ from sess.ledger.workspace import Workspace
 _TEXT_KEYS = ("text", "id", "why", "stream", "card", "owner", "to", "type", "row", "stated_at")
 _KEYS = ("kind", *_TEXT_KEYS, "edit", "paths")
 _DOC_ROWS = ("doc-update", "register", "terminology", "restatement", "volatile-id", "park-doc")
+_KINDS_HINT = f"Use one of: {', '.join(KINDS)}."
 
 
 def _spelled(word: object, joint: str) -> str:
+    """Return a name in lower case with `joint` between its words, as `in-progress` for "In progress"."""
     return joint.join(re.split(r"[\s_-]+", str(word).strip().lower()))
 
 
 def _kind(word: object) -> str:
     kind = _spelled(word, "-").replace("canceled", "cancelled").replace("watchout", "watch-out")
     if kind not in KINDS:
-        raise UsageError(
-            f"`{one_line(str(word), 40)}` is not a kind of note.", f"Use one of: {', '.join(KINDS)}."
-        )
+        raise UsageError(f"`{one_line(str(word), 40)}` is not a kind of note.", _KINDS_HINT)
     return kind
 
 
@@ -106,7 +106,7 @@ def _checked_fields(given: Mapping[str, object]) -> dict[str, object]:
     if unknown := [f"`{one_line(key, 30)}`" for key in fields if key not in _KEYS]:
         raise UsageError(f"A note has no key {listing(unknown)}.", f"Its keys are: {', '.join(_KEYS)}.")
     if "kind" not in fields:
-        raise UsageError("The note has no `kind`.", f"Use one of: {', '.join(KINDS)}.")
+        raise UsageError("The note has no `kind`.", _KINDS_HINT)
     return fields
 
 
@@ -116,7 +116,8 @@ def make_notes(workspace: Workspace, given: Mapping[str, object]) -> list[Note]:
     texts: dict[str, Any] = {
         key: safe(_text(key, fields[key])).strip() for key in _TEXT_KEYS if key in fields
     }
-    note, paths = Note(_kind(fields["kind"]), **texts), fields.get("paths", [])
+    note = Note(_kind(fields["kind"]), **texts)
+    paths = fields.get("paths", [])
     if not isinstance(paths, list):
         paths = [paths]
     if note.kind in ITEM_KINDS and re.fullmatch(r"(?:[Rr]\d{1,6}[, ]*)+", note.text):  # An ID is no text.
@@ -127,8 +128,8 @@ def make_notes(workspace: Workspace, given: Mapping[str, object]) -> list[Note]:
     note = replace(
         note,
         id=ids[0] if ids else None,
-        card=note.card and _card(workspace, note.card),
-        type=note.type and note.type.upper(),
+        card=_card(workspace, note.card) if note.card else None,
+        type=note.type.upper() if note.type else None,
         row=_spelled(note.row or "doc-update", "-") if note.kind == "doc" else None,
         edit=_edit(workspace, fields["edit"]) if "edit" in fields else None,
         paths=tuple(_path(workspace, path) for path in paths),

@@ -5,13 +5,15 @@ from collections.abc import Iterator, Sequence
 from functools import cache, cached_property
 from importlib import import_module
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
+
+from msgspec import Struct
 
 from sess.agents.client import Client, Session
 from sess.agents.config_folders import config_folders, folder_in_use
 
 
-class _Traces(NamedTuple):
+class _Traces(Struct, frozen=True):
     """What shows that a client is used here, without importing it."""
 
     shell_variables: tuple[str, ...]  # It sets these for its shell tool.

@@ -5,7 +5,8 @@ by their names.
 """
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from sess.agents.events import Message
 
@@ -26,7 +27,7 @@ def _is_compound(tag: str) -> bool:
     return "-" in tag or "_" in tag
 
 
-class _Piece(NamedTuple):
+class _Piece(Struct, frozen=True):
     """A tagged block, or the prose between two."""
 
     text: str

@@ -6,7 +6,7 @@ question is settled as a question.
 
 import re
 from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct
 
@@ -84,7 +84,7 @@ class Ending(Struct, frozen=True, gc=False):
     awaits_outside: bool = False  # On CI, a reviewer or a deploy, as opposed to its own background work.
 
 
-class _Sentence(NamedTuple):
+class _Sentence(Struct, frozen=True):
     text: str
     is_listed: bool
 
@@ -131,13 +131,14 @@ def _question_or_offer(sentence: _Sentence, following: Sequence[_Sentence]) -> E
     if not _search(text, _ASKING_CUES):
         return None
     spoken = re.sub(r'`[^`]*`|"[^"]*"|“[^”]*”', "…", text)  # Code and quotations do not address the reader.
+    asks = [_QUESTION] if sentence.is_listed else [_QUESTION, _ASKS_WITHOUT_A_MARK]
     offer = _search(text, *_OFFERS)
     if offer and _search(spoken, *_OFFERS):
         step = _as_imperative(offer["step"])
         needs_choice = _search(re.sub(r"\((?!and if so)[^()]*\)", "", spoken), _NEEDS_A_CHOICE)
         if step and not needs_choice and not any(_search(later.text, _OTHER_COURSE) for later in following):
             return Ending("offer", clip(step, _TEXT_LIMIT))
-    elif not _search(spoken, _QUESTION) and (sentence.is_listed or not _search(spoken, _ASKS_WITHOUT_A_MARK)):
+    elif not _search(spoken, *asks):
         return None
     if text.endswith(":"):
         text += " " + " / ".join(entry.text.rstrip(".,;") for entry in following if entry.is_listed)
@@ -146,7 +147,7 @@ def _question_or_offer(sentence: _Sentence, following: Sequence[_Sentence]) -> E
 
 def _wait_in(last_sentences: Sequence[str]) -> Ending:
     for sentence in last_sentences:
-        match = _search(sentence, _WAITING_CUES) and _search(sentence, *_WAITS)
+        match = _search(sentence, *_WAITS) if _search(sentence, _WAITING_CUES) else None
         if match is None:
             continue
         thing = re.split(_END_OF_THING, match["thing"])[0].strip(" .…!:,)")

@@ -4,7 +4,8 @@ A false instruction does more harm than a missed one, because a handover quotes 
 """
 
 import re
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from sess.wording.phrases import coverage, keywords
 from sess.wording.sentences import normalised, prose_lines, sentences
@@ -50,7 +51,7 @@ _HOLDS_BACK = (
 )
 
 
-class Rule(NamedTuple):
+class Rule(Struct, frozen=True):
     """A sentence that sets a standing instruction, or that may lift one."""
 
     text: str

@@ -1,8 +1,7 @@
 """What a person's message is: its opening words, whether it only reacts, and what it lays down."""
 
 import re
-from collections.abc import Sequence
-from typing import Literal, NamedTuple
+from typing import Literal
 
 from msgspec import Struct
 
@@ -11,7 +10,7 @@ from sess.base.text import clip, safe
 from sess.wording.card_ids import mentions
 from sess.wording.endings import Ending, read_ending
 from sess.wording.instructions import Rule, last_push_sentence, rules_in
-from sess.wording.phrases import keywords
+from sess.wording.phrases import keywords, title
 from sess.wording.replies import options_in
 from sess.wording.sentences import normalised, sentences, split_sentences, without_links, without_markup
 
@@ -49,13 +48,15 @@ _ASKS_FOR_WORK = rf"(?:.*[,.;:!?] )?{_FILLER}(?:can|could|would|will) (?:you|we)
 _ASKS_TO_KNOW = rf"(?!{_ASKS_FOR_WORK})(?:.*[?？]$|{_FILLER}(?:what|why|how|where|which|who)\b)"
 _LEAD_IN = rf"(?i)^(?:Implement the following plan: |{_FILLER}(?:can you (?:please )?)?)"
 _VAGUE = "fix implement apply patch address handle finish work try start issue problem changes"
+_SOME_DAY = r"(?:later|tomorrow|next week)"
 _REMINDER = (
-    r"(?i)(?:(?:and|also|oh|btw|please),? )*(?:(?:todo|for later): *(?P<jotted>.+)"
-    r"|remind me to (?P<asked>.+?)(?: (?P<when>later|(?:before|after|once|when) .+|tomorrow|next week))?\W*$)"
+    r"(?i)(?:(?:and|also|oh|btw|please|can you),? )*(?:(?:todo|for later): *(?P<jotted>.+)"
+    rf"|remind me (?:{_SOME_DAY} )?to (?P<asked>.+?)"
+    rf"(?: (?P<when>{_SOME_DAY}|(?:before|after|once|when) .+))?\W*$)"
 )
 
 
-class Reminder(NamedTuple):
+class Reminder(Struct, frozen=True):
     """Work that the person names only so that it is not forgotten."""
 
     text: str
@@ -66,7 +67,7 @@ class PromptReading(Struct, gc=False):
     """The little that the ledger needs of a message, so that its text can stay in the transcript."""
 
     opening: str = ""
-    work: str = ""  # The same, less the rules and reminders that end it, which are listed on their own.
+    work: str = ""  # The same as a title, less the closing rules and reminders, which are listed apart.
     kind: PromptKind = "request"
     rules: tuple[Rule, ...] = ()
     push_sentence: str = ""
@@ -133,7 +134,7 @@ def _kind_of(opening: str) -> PromptKind:
 
 def _reminders_in(prompt: str) -> tuple[Reminder, ...]:
     said = prompt.lower()
-    if not any(cue in said for cue in ("todo:", "remind me to", "for later:")):
+    if not any(cue in said for cue in ("todo:", "remind me", "for later:")):
         return ()
     matches = filter(None, (re.match(_REMINDER, sentence) for sentence in sentences(prompt)))
     return tuple(Reminder(match["jotted"] or match["asked"], match["when"] or "") for match in matches)
@@ -144,13 +145,20 @@ def names_nothing(text: str) -> bool:
     return keywords(text) <= keywords(_VAGUE) or _kind_of(text) in ("yes", "pick")
 
 
-def _work_in(opening: str, rules: Sequence[Rule]) -> str:
-    """Return the opening words, less the rules and reminders that end them."""
-    for sentence in reversed(split_sentences(opening)[1:]):
-        if Rule(sentence) not in rules and not _reminders_in(sentence):
-            break
-        opening = opening.removesuffix(sentence).rstrip()
-    return opening
+def is_only_a_todo(opening: str) -> bool:
+    """Return whether a message is one "TODO:" and nothing else, which an agent may take as an order."""
+    return opening.lower().startswith("todo:") and len(split_sentences(opening)) == 1
+
+
+def _work_in(reading: PromptReading) -> str:
+    """Return the opening words as a title, less the rules and reminders that end them."""
+    work = reading.opening
+    if reading.rules or reading.reminders:
+        for sentence in reversed(split_sentences(work)[1:]):
+            if Rule(sentence) not in reading.rules and not _reminders_in(sentence):
+                break
+            work = work.removesuffix(sentence).rstrip()
+    return title(work, OPENING_LIMIT)
 
 
 def _read_pick(reading: PromptReading, listed: str, reply: str, asked: Ending) -> None:
@@ -173,10 +181,10 @@ def read_prompt(prompt: str, previous_reply: str = "", typed: str | None = None)
     """
     opening = _opening(prompt)
     orders = prompt if typed is None else typed
-    rules = rules_in(orders)
-    reading = PromptReading(opening, _work_in(opening, rules), _kind_of(opening), rules)
+    reading = PromptReading(opening, kind=_kind_of(opening), rules=rules_in(orders))
     reading.push_sentence = last_push_sentence(orders)
     reading.reminders = _reminders_in(orders)
+    reading.work = _work_in(reading)
     reading.card_ids = tuple(dict.fromkeys(mention.id for mention in mentions(prompt)))
     if not reading.is_short:
         return reading

@@ -2,7 +2,8 @@
 
 import re
 from itertools import takewhile
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from sess.wording.phrases import title
 from sess.wording.sentences import is_list_item, prose_lines, split_sentences, without_markup
@@ -13,17 +14,18 @@ _LINES_AFTER_A_LIST = 3  # A list of what remains closes its reply.
 
 _OPTION = r"(?i) {0,3}(?:[-*] +|#+ +)?\**(?:option )?\(?([a-h]|\d{1,2})\**(?:[.):]| [—–-])\**\s+(.+)"
 _REMAINS = (
-    r"(?i)(?:still )?(?:outstanding|to do|not (?:yet )?done(?: yet)?)|still open"
+    r"(?i)(?:still )?(?:outstanding|(?:left )?to ?do|not (?:yet )?done(?: yet)?)|still open"
     r"|remaining(?: (?:work|steps|tasks|items)\b[^:]{0,40})?|what(?:'s| is)?(?: still)? (?:left|remains)"
 )
 _NOT_DONE = (
     r"\bI (?:haven't|have not|didn't|did not) (?:yet )?(?:finish|implement|get to|start|done)"
     r"|\bI (?:couldn't|could not|was unable to|wasn't able to) (?:finish|fix|complete|get)\b"
-    r"|\bI still (?:need|have) to\b|\b(?:is|are)(?:n't| not) (?:done|finished|implemented) yet\b"
+    r"|\bI (?:haven't|have not) (?:written|added|updated|fixed)\b.* yet\W*$|\bI still (?:need|have) to\b"
+    r"|\b(?:is|are)(?:(?:n't| not) (?:done|finished|implemented) yet| still not (?:done|implemented))\b"
 )
 
 
-class Option(NamedTuple):
+class Option(Struct, frozen=True):
     mark: str  # Its number or letter, in lower case.
     label: str
     line: str  # As the reply has it.
@@ -34,7 +36,8 @@ def options_in(reply: str) -> list[Option]:
     options: list[Option] = []
     for line in prose_lines(reply):
         if match := re.match(_OPTION, line):
-            mark, first_sentence = match[1].lower(), "".join(split_sentences(without_markup(match[2]))[:1])
+            mark = match[1].lower()
+            first_sentence = "".join(split_sentences(without_markup(match[2]))[:1])
             if mark in ("a", "1"):
                 options = []
             options.append(Option(mark, title(first_sentence), line))

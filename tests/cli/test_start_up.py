@@ -56,3 +56,13 @@ def test_each_command_imports_what_it_needs_and_not_textual(repo, sandbox):
         CALLS.items(), parts[:-1:2], parts[1::2], strict=True
     ):
         assert ending == f"{code} False" and words in output, (name, output)
+
+
+def test_a_sessions_own_status_looks_at_no_process_unless_its_client_is_gone(repo, sandbox):
+    log = bug_fixed(repo).go_live()
+    env = log.env
+    program = "import sys; from sess.cli.boundary import run; run(['status']); print('psutil' in sys.modules)"
+    output = sandbox.run(sys.executable, "-P", "-c", program, cwd=repo.path, env=env).out
+    assert ", live)" in output and output.endswith("False\n")
+    log.crash()
+    assert ", ended)" in sandbox.sess("status", cwd=repo.path, env=env).out
