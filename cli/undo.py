@@ -72,22 +72,23 @@ def _report(
     label: Literal["to undo", "undone"],
 ) -> None:
     """Each reversal is a step, with the reason why it stays if it does."""
-    rows = []
+    reversible, staying = [], []
     for step, why in reversals:
         move = journal.move_of(step)
-        rows.append({"id": move.id, "what": step.said or move.summary} | ({"why": why} if why else {}))
+        row = {"id": move.id, "what": step.said or move.summary}
+        if why:
+            staying.append(row | {"why": why})
+        else:
+            reversible.append(row)
     if common.json:
-        lists = {"undone": [], label.replace(" ", "_"): [row for row in rows if "why" not in row]}
-        show_json(
-            {"session": asdict(journal.closer), **lists, "stays": [row for row in rows if "why" in row]}
-        )
+        key = label.replace(" ", "_")
+        show_json({"session": asdict(journal.closer), "undone": [], key: reversible, "stays": staying})
         return
     heading = "Undo of the last close" if label == "undone" else "The last close"
     show(Styled(f"{heading} of {journal.closer.name}:", "bold"))
-    if not rows:
+    if not reversals:
         show("It had changed nothing.")
-    for row in rows:
-        if "why" in row:
-            show_result(Styled("stays", "yellow"), row["what"], row["why"])
-        else:
-            show_result(Styled(label, "green"), row["what"])
+    for row in reversible:
+        show_result(Styled(label, "green"), row["what"])
+    for row in staying:
+        show_result(Styled("stays", "yellow"), row["what"], row["why"])

@@ -30,9 +30,7 @@ from sess.ledger.workspace import Workspace
 def close_out(common: Common, wishes: Wishes, answers: Answers) -> int:
     """Carry out `sess close` or `sess commit`, and return the exit code."""
     check_flags(common, wishes, answers)
-    command = "sess commit" if wishes.commit_only else "sess close"
     if answers.everything:
-        command += " --all"
         found = sessions.of_last_run(common) if answers.resume else sessions.all_live(common)
     else:
         if answers.resume:
@@ -44,7 +42,8 @@ def close_out(common: Common, wishes: Wishes, answers: Answers) -> int:
         wishes = replace(wishes, include=include, exclude=exclude)
         found = [(workspace, subject)]
         pick.clear_gate(workspace, subject, answers.stop, wait=answers.wait)
-    report = Report(common, answers, command + session_flag(common))
+    command = "sess commit" if wishes.commit_only else "sess close"
+    report = Report(common, answers, command + (" --all" if answers.everything else session_flag(common)))
     close = _Close(common, answers, report, found, {subject.id: wishes for _, subject in found})
     if answers.resume:
         return close.resume()
@@ -66,7 +65,8 @@ class _Close:
     def run_unconfirmed(self) -> int:
         """Nobody has confirmed and nobody can be asked, so only a close with nothing to decide goes ahead."""
         reviews = self._load_saved() or self._plan_afresh()
-        if self.answers.dry_run or self.answers.everything or reviews[0].plan.moves or reviews[0].why_held:
+        needs_answer = self.answers.everything or any(seen.plan.moves or seen.why_held for seen in reviews)
+        if self.answers.dry_run or needs_answer:
             return self._present(reviews)
         with one_close_at_a_time(self.sessions):
             return self._run([Offer(reviews[0], [])])
@@ -85,11 +85,12 @@ class _Close:
         saved = self._load_saved()
         earlier: dict[str, Offer] = {}
         while True:
-            reviews, saved = saved or self._plan_afresh(), []
+            reviews = saved or self._plan_afresh()
+            saved = []
             if not reviews or any(seen.obstacle for seen in reviews):
                 return self._present(reviews)
             self._warn_of_unfinished(reviews)
-            if reviews[0].why_held:  # `--all` has left such a session alone.
+            if reviews[0].why_held:  # Never so with `--all`, which leaves such a session alone.
                 self.report.plans("", self._to_show(reviews))
                 way_out = pick.way_out(reviews[0])
                 if way_out == "finish":

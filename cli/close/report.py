@@ -38,7 +38,7 @@ class Report:
 
     common: Common
     answers: Answers
-    command: str
+    command: str  # The one to suggest, which is about the same sessions.
     left_alone: list[Review] = field(default_factory=list)  # The sessions that `--all` passes over.
 
     def prefix(self, session: Subject | Closer) -> str:
@@ -61,13 +61,11 @@ class Report:
         command = self.command
         again = f"{command} --plan {name}" if name else "repeat this command with"
         moves = [move for offer in offers for move in offer.seen.plan.moves]
-        ids, answer = [], "--yes"
+        ids = []
         for seen, ticked, _ in offers:
             ids += [self.prefix(seen.situation.subject) + move.id for move in ticked]
             if obstacle := seen.obstacle:
                 tell(f"{obstacle.message}\n{obstacle.hint}")
-        if any(offer.ticked != offer.seen.plan.ticked for offer in offers):
-            answer = f"--pick {shlex.quote(','.join(ids))}"
         if offers[0].seen.gate:
             tell(f"Wait with `{command} --wait`, or stop a job with `{command} --stop JOB`.")
         elif offers[0].seen.plan.undelivered:
@@ -76,6 +74,8 @@ class Report:
             tell(f"No row is ticked. To run some: {again} --pick ID,…")
             tell(f"To finish without any: {command} --yes")
         elif moves or self.answers.everything:
+            are_defaults = all(offer.ticked == offer.seen.plan.ticked for offer in offers)
+            answer = "--yes" if are_defaults else f"--pick {shlex.quote(','.join(ids))}"
             tell(f"Nothing has run. For the ticked rows: {again} {answer}")
             if len(moves) > 1:
                 tell("Add --skip ID,… to leave rows out, or --pick ID,… to add unticked ones.")
@@ -366,9 +366,9 @@ def _move_json(move: Move, prefix: str) -> dict[str, object]:
         "summary": safe(move.summary),
         "paths": move.paths,
         "partial": move.partial,
-        "evidence": move.evidence and safe(move.evidence),
+        "evidence": safe(move.evidence) if move.evidence else None,
         "blast": move.blast,
-        "draft": move.draft and safe(move.draft),
+        "draft": safe(move.draft) if move.draft else None,
         "requires": [prefix + other for other in move.requires],
         "excludes": [prefix + other for other in move.excludes],
         "result": None,

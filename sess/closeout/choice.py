@@ -23,18 +23,15 @@ def choose(
     unused = set(picks) | (set(skips) - kinds)
     chosen = []
     for prefix, moves in plans:
-        wanted = {move.id for move in moves if ticked and move.default}
+        is_wanted = {move.id: ticked and move.default for move in moves}
         for name in sorted(skips + picks, key=lambda name: (name.startswith(prefix), ":" in name)):
             named = _moves_named(moves, name.removeprefix(prefix))
             if name in picks and len(named) > 1:
                 named = [move for move in named if move.default]
             for move in named:
                 unused.discard(name)
-                if name in picks:
-                    wanted.add(move.id)
-                else:
-                    wanted.discard(move.id)
-        chosen.append([move for move in moves if move.id in wanted])
+                is_wanted[move.id] = name in picks
+        chosen.append([move for move in moves if is_wanted[move.id]])
     if unused:
         hint = f"Its rows are: {', '.join(ids)}." if ids else "It has no rows."
         raise UsageError(f"The plan has no row `{min(unused)}`.", hint)

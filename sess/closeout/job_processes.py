@@ -35,9 +35,13 @@ def _runs_sess(pid: int) -> bool:
     return "sess" in map(os.path.basename, processes.command_line(pid)[:2])
 
 
+def _existing(pids: Collection[int]) -> list[Process]:
+    return [found for found in map(processes.process, sorted(pids)) if found]
+
+
 def roots_of(pids: Collection[int]) -> list[Process]:
     """Return those of these processes whose parent is not among them."""
-    return [found for found in map(processes.process, sorted(pids)) if found and found.parent not in pids]
+    return [process for process in _existing(pids) if process.parent not in pids]
 
 
 def _below(pids: Collection[int]) -> set[int]:
@@ -54,12 +58,11 @@ def _above(pid: int) -> set[int]:
 
 def _pipeline(pid: int, among: set[int]) -> set[int]:
     """Return `pid`, its ancestors and children, and the commands of `among` that it is piped to."""
-    lineage, piped = _above(pid), {pid}
-    stages = list(filter(None, map(processes.process, {pid} | (lineage & among))))
-    for other in filter(None, map(processes.process, among - lineage)):
-        if any(_shares_pipeline(stage, other) for stage in stages):
-            piped.add(other.pid)
-    return lineage | _below(piped)
+    lineage = _above(pid)
+    stages = _existing({pid} | (lineage & among))
+    others = _existing(among - lineage)
+    piped = [other.pid for other in others if any(_shares_pipeline(stage, other) for stage in stages)]
+    return lineage | _below({pid, *piped})
 
 
 def _shares_pipeline(stage: Process, other: Process) -> bool:
@@ -126,10 +129,10 @@ class SessionProcesses:
             roots = [root for root in roots if not self._is_helper(root)]
         return [(root, _below([root.pid]) & self._unclaimed) for root in roots]
 
-    def outputs(self, pids: Collection[int]) -> list[str]:
+    def outputs(self, pids: Collection[int]) -> tuple[str, ...]:
         """Return the files that the standard output and error of these processes go to."""
         streams = [stream for pid in sorted(pids) for stream in self._streams(pid)[1:]]
-        return [stream for stream in dict.fromkeys(streams) if os.path.isfile(stream)]
+        return tuple(stream for stream in dict.fromkeys(streams) if os.path.isfile(stream))
 
     def _is_helper(self, root: Process) -> bool:
         """Return whether it is an MCP server, a hook, or a daemon that one of them left behind."""
@@ -147,7 +150,7 @@ def _letters(command: str) -> str:
 def stop_processes(roots: Sequence[tuple[int, str]]) -> bool:
     """End these processes, each known by pid and birth, and their descendants. Return whether all ended."""
     pids = _below([pid for pid, birth in roots if processes.is_running(pid, birth)]) - _above(os.getpid())
-    living = list(filter(None, map(processes.process, sorted(pids))))
+    living = _existing(pids)
     for signal_number in (signal.SIGTERM, signal.SIGKILL):
         for process in living:
             with suppress(OSError):

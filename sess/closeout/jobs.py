@@ -86,17 +86,18 @@ def running_jobs(store: Store, subject: Subject, digest: Digest) -> list[Running
         what = one_line(f"a turn is running in session {subject.name}", 200)
         running.append(Running("turn", what, advice=f"press Esc in {client(subject.agent).title}"))
     found = SessionProcesses(session)
+    is_live = session.live is not None or subject.is_caller
     for job in _unreported(store, subject, digest):
         pids = found.claim(job) if job.kind in ("shell", "monitor") else set()
         if pids is None:
             continue
-        if pids or ((session.live or subject.is_caller) and _client_still_has(job, session, digest, found)):
+        if pids or (is_live and _client_still_has(job, session, digest, found)):
             running.append(_recorded(job, pids, session, digest, found))
     for root, pids in found.strays():
         command = command_of(root.pid) or root.name
-        what, roots = one_line(f"process {root.pid}: `{command}`", 200), ((root.pid, root.birth),)
-        writes = tuple(found.outputs(pids))
-        running.append(Running(str(root.pid), what, is_standing(command, pids), writes, roots))
+        what = one_line(f"process {root.pid}: `{command}`", 200)
+        roots = ((root.pid, root.birth),)
+        running.append(Running(str(root.pid), what, is_standing(command, pids), found.outputs(pids), roots))
     return running
 
 
@@ -131,9 +132,8 @@ def _recorded(job: Job, pids: set[int], session: Session, digest: Digest, found:
     if job.what not in command:
         about.append(job.what)
     label = {"shell": "background shell", "wakeup": "wake-up"}.get(job.kind, job.kind)
-    writes = [write.path for write in read_intent(command, digest.cwd).writes] + found.outputs(pids)
-    if job.output:
-        writes.append(job.output)
+    writes = [write.path for write in read_intent(command, digest.cwd).writes]
+    writes += filter(None, [*found.outputs(pids), job.output])
     return Running(
         job.id,
         one_line(f"{label}: {', '.join(about) or job.id}", 200),

@@ -27,13 +27,11 @@ def upgrade_journal(journal: Document, load_merge_record: Callable[[], Document]
     for step in journal["steps"]:
         move = moves[step["moves"][0]]
         action = _action(move) | _progress(move, step, load_merge_record)
-        settles = (
-            step["facts"].get("notes", ())
-            if move["kind"] == "commit"
-            else plan["settles"].get(move["id"], ())
-        )
+        settles = plan["settles"].get(move["id"], ())
+        if move["kind"] == "commit":
+            settles = step["facts"].get("notes", ())
         steps.append(step | {"action": action, "settles": settles})
-    replaced = journal.get("replaced") and upgrade_journal(journal["replaced"], load_merge_record)
+    replaced = upgrade_journal(journal["replaced"], load_merge_record) if journal.get("replaced") else None
     upgraded = upgrade_plan(plan) | {"hash": fingerprint(json.dumps(plan))[:8]}
     return journal | {"plan": upgraded, "steps": steps, "replaced": replaced}
 

@@ -102,7 +102,7 @@ class Plan:
 
 
 class Review(NamedTuple):
-    """One look at a session before the pick."""
+    """A session as it stood at one moment, with its running jobs and the plan for closing it."""
 
     situation: Situation
     jobs: list[Running]
@@ -128,8 +128,8 @@ class Review(NamedTuple):
     @property
     def why_held(self) -> str | None:
         """Return what must be settled before any move can be picked."""
-        if self.plan.undelivered and not self.plan.wishes.anyway and not self.why_busy:
-            return "it has open items, and --done needs --anyway for that"
+        if self.plan.undelivered and not self.plan.wishes.anyway:
+            return self.why_busy or "it has open items, and --done needs --anyway for that"
         return self.why_busy
 
     @property
@@ -159,7 +159,7 @@ class Facts(NamedTuple):
     situation: Situation  # Without the notes that earlier closes have used up.
     jobs: list[Running]
     offered: Sequence[OwnedFile]  # The dirty files that some move may commit.
-    settled: set[str]
+    settled: set[str]  # The keys of the notes and the evidence that earlier closes have used up.
     backlog: Backlog
     default_branch: DefaultBranch | None
     earlier: Sequence[Review]  # The closes in this repository that `close --all` runs before this one.

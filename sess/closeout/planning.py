@@ -53,7 +53,7 @@ def look_again(seen: Review) -> Review:
 
 def with_wishes(seen: Review, wishes: Wishes) -> Review:
     """Return a review to plan with other flags. A fresh look is slow, so it is taken only where needed."""
-    situation, plan = seen.situation, seen.plan
+    situation, _, plan = seen
     own_paths = [file.path for file in own_files(situation.files)]
     is_same_close = (wishes.shape, wishes.next_action) == (plan.wishes.shape, plan.wishes.next_action)
     if is_same_close and not changed_files(situation.workspace.root, plan.contents, own_paths):
@@ -62,6 +62,7 @@ def with_wishes(seen: Review, wishes: Wishes) -> Review:
 
 
 def blank_plan(situation: Situation, wishes: Wishes) -> Plan:
+    """Return a plan with no moves, which says only whether the close is done or parks, and why."""
     checkout, ledger = situation.checkout, situation.ledger
     plan = Plan(str(situation.workspace.root), wishes, "done", branch=checkout.branch, head=checkout.head)
     if wishes.shape:
@@ -101,7 +102,8 @@ def plan_closes(reviews: Sequence[Review]) -> list[Review]:
 
 
 def _make_plan(seen: Review, earlier: Sequence[Review], *, publishes: bool) -> Plan:
-    workspace, plan = seen.situation.workspace, blank_plan(seen.situation, seen.plan.wishes)
+    workspace = seen.situation.workspace
+    plan = blank_plan(seen.situation, seen.plan.wishes)
     _warn_of_work_elsewhere(seen.situation)
     settled = load_settled(workspace)
     unused_notes = tuple(note for note in seen.situation.notes if note.key not in settled)
@@ -129,8 +131,7 @@ def _make_plan(seen: Review, earlier: Sequence[Review], *, publishes: bool) -> P
 
 
 def with_hash(plan: Plan) -> Plan:
-    stored = to_stored(plan) | {"hash": ""}
-    return replace(plan, hash=fingerprint(json.dumps(stored, sort_keys=True))[:8])
+    return replace(plan, hash=fingerprint(json.dumps(to_stored(plan) | {"hash": ""}, sort_keys=True))[:8])
 
 
 def current_tips(workspace: Workspace, refs: Collection[str]) -> dict[str, str]:
@@ -161,9 +162,9 @@ def _warn_of_work_elsewhere(situation: Situation) -> None:
 def _last_park(situation: Situation, plan: Plan) -> Journal | None:
     """Return the journal of the session's last close, where that was a park and `plan` is another."""
     last = load_journal(situation.workspace, situation.subject) if plan.parks else None
-    if last and last.plan.parks and last.state != "undone" and last.closer.id == situation.subject.id:
-        return last
-    return None
+    if last is None or last.state == "undone":
+        return None
+    return last if last.plan.parks and last.closer.id == situation.subject.id else None
 
 
 def _standing_next_action(situation: Situation, plan: Plan) -> str | None:
@@ -176,12 +177,14 @@ def _standing_next_action(situation: Situation, plan: Plan) -> str | None:
 
 def without_repeated_offers(seen: Review) -> Review:
     """Drop a park's moves if all are unticked ones that the last park declined, about the same files."""
-    plan, last = seen.plan, _last_park(seen.situation, seen.plan)
-    if last is None or plan.ticked or plan.head != [last.plan.head, *last.commits()][-1]:
+    plan = seen.plan
+    last = _last_park(seen.situation, plan)
+    if last is None or plan.ticked:
         return seen
+    same_head = plan.head == [last.plan.head, *last.commits()][-1]
     declined = {move.id for move in last.plan.moves if last.result(move) == "declined"}
     same_files = plan.contents.items() <= last.plan.contents.items()
-    if same_files and all(move.id in declined for move in plan.moves):
+    if same_head and same_files and all(move.id in declined for move in plan.moves):
         return seen._replace(plan=with_hash(replace(plan, moves=())))
     return seen
 

@@ -32,9 +32,10 @@ class Reconciler:
         self._edits_by_others: list[Edit] = []
         for plan in other_plans:
             for move in plan.moves:
-                if plan.root == str(root) or not move.paths:
+                if plan.root == str(root) or not move.paths:  # Worktrees share refs, and no files.
                     self._offered_by_others[move.id].append(move)
-                    self._edits_by_others += move.edits if move.default else ()
+                    if move.default:
+                        self._edits_by_others += move.edits
         self._moves: dict[str, Move] = {}
         self._writers: dict[str, list[Move]] = defaultdict(list)
 
@@ -43,7 +44,7 @@ class Reconciler:
         return tuple(sorted(self._moves.values(), key=rank_of))
 
     def add(self, move: Move) -> None:
-        if self._is_offered_by_another_session(move):
+        if move.id != MAIN_COMMIT and self._is_offered_by_another_session(move):
             return
         move = self._with_unused_id(move)
         if move.edits:
@@ -64,7 +65,7 @@ class Reconciler:
 
     def _is_offered_by_another_session(self, move: Move) -> bool:
         """Each session finds the same landed branches, finished cards and stray files."""
-        twins = self._offered_by_others.get(move.id, ()) if move.id != MAIN_COMMIT else ()
+        twins = self._offered_by_others.get(move.id, ())
         return any((twin.action, twin.paths) == (move.action, move.paths) for twin in twins)
 
     def _mind_other_sessions(self, move: Move) -> Move:

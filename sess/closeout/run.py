@@ -24,7 +24,7 @@ from sess.ledger.model import NO_AGENT
 from sess.ledger.select_session import restore_own_id, retire_own_id
 from sess.ledger.state.session_flags import set_mark
 
-_BOTH_OR_NEITHER = "Pick both or neither. Nothing was written."
+_UNWRITTEN = "Nothing was written."
 
 
 def journal_for(seen: Review, picked: Sequence[Move]) -> Journal:
@@ -44,13 +44,14 @@ def journal_for(seen: Review, picked: Sequence[Move]) -> Journal:
 def begin(seen: Review, picked: Sequence[Move]) -> Journal:
     """Check that the pick holds together, and return its journal. Nothing is written yet."""
     workspace, plan = seen.situation.workspace, seen.plan
-    ids, overlay = {move.id for move in picked}, Overlay(workspace.root)
+    ids = {move.id for move in picked}
     for move in picked:
         if missing := set(move.requires) - ids:
-            raise UsageError(f"{move.id} requires {min(missing)}.", _BOTH_OR_NEITHER)
+            raise UsageError(f"{move.id} requires {min(missing)}.", f"Pick both or neither. {_UNWRITTEN}")
         if rivals := set(move.excludes) & ids:
-            raise UsageError(f"{move.id} excludes {min(rivals)}.", "Pick one of them. Nothing was written.")
+            raise UsageError(f"{move.id} excludes {min(rivals)}.", f"Pick one of them. {_UNWRITTEN}")
     check_git_writable(workspace, [move.action for move in picked])
+    overlay = Overlay(workspace.root)
     for move in in_running_order(picked):
         try:
             overlay.try_out(move.edits)
@@ -69,9 +70,6 @@ def begin(seen: Review, picked: Sequence[Move]) -> Journal:
 
 def join_closes(closes: Sequence[Context]) -> None:
     """Check that closes which run together fit, and let each know the others in its worktree."""
-    worktrees: dict[Path, list[Journal]] = {}
-    for close in closes:
-        worktrees.setdefault(close.workspace.root, []).append(close.journal)
     for close, other in permutations(closes, 2):
         if other.workspace.root == close.workspace.root:
             close.journal.companions.append(other.journal.closer)
@@ -80,18 +78,17 @@ def join_closes(closes: Sequence[Context]) -> None:
             added_to = {merge.into for merge in other.journal.actions(Merge)}
             if other.journal.actions(Commit):
                 added_to.add(other.journal.plan.branch or "")
-            unpublished = added_to - _pushed_branches(worktrees[other.workspace.root])
-            if shared := unpublished & _pushed_branches([close.journal]):
+            beside_other = [peer for peer in closes if peer.workspace.root == other.workspace.root]
+            unpublished = added_to - _pushed_branches(beside_other)
+            if shared := unpublished & _pushed_branches([close]):
                 whose = f"what {other.journal.closer.name} adds to {min(shared)}"
                 problem = f"The push of {close.journal.closer.name} would also publish {whose}."
-                raise UsageError(problem, "Pick both pushes or neither. Nothing was written.")
+                raise UsageError(problem, f"Pick both pushes or neither. {_UNWRITTEN}")
 
 
-def _pushed_branches(journals: Sequence[Journal]) -> set[str]:
-    branches = set()
-    for journal in journals:
-        branches |= {target.branch for push in journal.actions(Push) for target in push.targets(journal)}
-    return branches
+def _pushed_branches(closes: Sequence[Context]) -> set[str]:
+    pushes = [(push, close.journal) for close in closes for push in close.journal.actions(Push)]
+    return {target.branch for push, journal in pushes for target in push.targets(journal)}
 
 
 def run_closes(closes: Sequence[Context]) -> list[SessError]:
@@ -157,15 +154,15 @@ def _run_batch(context: Context, steps: Sequence[Step]) -> SessError | None:
         return failure
     settle(context.workspace, [key for step in steps for key in step.settles])
     for step, outcome in zip(steps, outcomes, strict=True):
-        step.state, step.said = "empty", outcome.said
-        if outcome.acted:
-            step.state, step.said = "done", outcome.said or context.journal.move_of(step).summary
+        step.state = "done" if outcome.acted else "empty"
+        step.said = context.journal.move_of(step).summary if outcome.said is None else outcome.said
     return outcomes[-1].halt
 
 
 def undo_close(context: Context) -> list[tuple[Step, str | None]]:
     """Reverse what has not changed since. Return each step with the reason why it stays, if it does."""
-    journal, steps = context.journal, context.journal.reversible_steps()
+    journal = context.journal
+    steps = journal.reversible_steps()
     check_git_writable(context.workspace, [step.action for step in steps])
     journal.state = "undoing"
     context.save()
@@ -199,4 +196,4 @@ def _mark_session(context: Context, *, undo: bool = False) -> None:
     if closer.agent == NO_AGENT and undo:
         restore_own_id(workspace, closer.id)
     elif closer.agent == NO_AGENT and not plan.parks:
-        retire_own_id(workspace)
+        retire_own_id(workspace)  # The person's next work starts with a new ledger.

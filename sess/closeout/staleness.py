@@ -45,7 +45,9 @@ def _recheck(situation: Situation, journal: Journal) -> str | None:
 
 
 def check_can_continue(seen: Review, journal: Journal) -> None:
-    situation, actions = seen.situation, [step.action for step in journal.steps_left]
+    """Raise if the rest of a close that stopped is no longer safe to run."""
+    situation = seen.situation
+    actions = [step.action for step in journal.steps_left]
     check_git_writable(situation.workspace, actions)
     if news := _recheck(situation, journal):
         raise SessError(f"Since that close was planned: {news}.", CLOSE_AFRESH)
@@ -64,12 +66,12 @@ def check_can_continue(seen: Review, journal: Journal) -> None:
 
 def _changed_by_others(situation: Situation, journal: Journal, commit: Commit) -> list[str]:
     """Return the files that the commit takes whole, and that have gained a change which is not its own."""
-    root, is_closer = situation.workspace.root, journal.closer.id == situation.subject.id
-    paths = set(commit.paths) - commit.partial_paths
-    paths &= {file.path for file in situation.files if file.owner != "mine" or not is_closer}
-    for action in journal.actions(WriteFiles):
-        paths -= set(action.backups) - set(action.changed_by_others(root))
-    by_sessions = {file.path for file in situation.files if file.sessions}
-    changed = changed_files(root, journal.plan.contents, paths)
     git = situation.workspace.git
+    is_closer = journal.closer.id == situation.subject.id
+    foreign = {file.path for file in situation.files if file.owner != "mine" or not is_closer}
+    paths = (set(commit.paths) - commit.partial_paths) & foreign
+    for action in journal.actions(WriteFiles):  # What the close itself wrote is no change.
+        paths -= set(action.backups) - set(action.changed_by_others(git.root))
+    changed = changed_files(git.root, journal.plan.contents, paths)
+    by_sessions = {file.path for file in situation.files if file.sessions}
     return [path for path in changed if path in by_sessions or not commit.is_mended_by_hand(git, path)]

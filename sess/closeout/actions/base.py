@@ -33,7 +33,7 @@ class Context:
 
 
 class Outcome(NamedTuple):
-    said: str
+    said: str | None = None  # What came of it, where the move's summary does not say.
     acted: bool = True  # False where there was nothing left to do.
     halt: SessError | None = None  # Why the close must stop, although the action succeeded.
 

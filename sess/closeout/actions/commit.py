@@ -90,12 +90,12 @@ class Commit(Action, tag="commit"):
 
     def is_mended_by_hand(self, git: Git, path: str) -> bool:
         """Return whether the file has changed only in lines that a refused attempt would have added."""
-        blob, in_head = self.refused.get(path, ""), f"HEAD:{path}"
-        versions = read_blobs(git, [blob, in_head], env={}) if blob else {}
+        blob = self.refused.get(path, "")
+        versions = read_blobs(git, [blob, f"HEAD:{path}"], env={}) if blob else {}
         if blob not in versions or not _is_small_file(git, path):
             return False
         refused = split_lines(versions[blob])
-        written = diff(split_lines(versions.get(in_head, b"")), refused)
+        written = diff(split_lines(versions.get(f"HEAD:{path}", b"")), refused)
         for change in diff(refused, split_lines((git.root / path).read_bytes())):
             if not any(hunk.new_start <= change.start < change.end <= hunk.new_end for hunk in written):
                 return False
@@ -125,7 +125,8 @@ class Commit(Action, tag="commit"):
         def check() -> None:
             """When a lost race is tried again, someone may have saved, committed or switched."""
             _check_unchanged(changed_files(workspace.root, content_ids, paths))
-            _check_unchanged([] if self._position(workspace.git) == position else ["The branch"])
+            if self._position(workspace.git) != position:
+                _check_unchanged(["The branch"])
 
         context.save()
         try:
@@ -174,9 +175,10 @@ class Commit(Action, tag="commit"):
 
     def _committable(self, git: Git, dirty: Sequence[Dirty]) -> list[Dirty]:
         """Read after the writes: by now a path may be ignored, back to how it was, or gone altogether."""
-        paths, wanted = set(self.paths), []
+        paths = set(self.paths)
+        wanted = []
         for file in dirty:
-            if file.path in paths and file.path_in_head in paths:
+            if paths.issuperset([file.path, file.path_in_head]):
                 wanted.append(file)
             else:  # Only one end of a rename may be wanted.
                 wanted += [end for end in file.ends() if end.path in paths]
@@ -212,6 +214,7 @@ class Commit(Action, tag="commit"):
         return contents
 
     def _position(self, git: Git) -> list[str | None]:
+        """Return the current branch, and HEAD's version of each file that goes in by hunk."""
         blobs = [git.maybe("rev-parse", f"HEAD:{part.path}") for part in self.parts]
         return [git.maybe("symbolic-ref", "-q", "HEAD"), *blobs]
 
@@ -222,9 +225,7 @@ class Commit(Action, tag="commit"):
 
     def _recover(self, workspace: Workspace) -> None:
         """After a run that was killed, find the commit that it made, or clear away what it had begun."""
-        if self.attempt is None or self.commit is not None:
-            return
-        self.commit = self._find(workspace)
+        self.commit = self.commit or self._find(workspace)
         if self.commit is None:
             self._clear_attempt(workspace)
 

@@ -54,7 +54,7 @@ class WriteFiles(Action, tag="files"):
                 hide_ledgers(context.workspace)
             for path, content in contents.items():
                 _write(root, path, content)
-        return Outcome("")
+        return Outcome()
 
     def undo(self, context: Context) -> str | None:
         """Put every file back, or none."""

@@ -56,14 +56,16 @@ class Push(Action, tag="push"):
         return "a push is never taken back" if self.went_out or has_moved else None
 
     def _push(self, context: Context, target: Target) -> str:
-        git, branch, interactive = context.workspace.git, target.branch, context.echo is not None
+        git, branch = context.workspace.git, target.branch
+        interactive = context.echo is not None
         destination = find_destination(git, branch, self.default_branch)
         if destination is None or destination.remote != target.remote:
             raise SessError(f"{branch} no longer pushes to {target.remote}.", CLOSE_AFRESH)
         # The commits are counted afresh, since the close's own may have been declined.
         tip = commit_of(git, HEADS + branch)
         commits = outgoing_commits(git, destination, tip) if tip else []
-        if not commits and (destination.tip or not self.allow_empty):
+        creates_empty_branch = self.allow_empty and not destination.tip
+        if not commits and not creates_empty_branch:
             if destination.tip != target.before:  # A run that was killed has pushed it.
                 self.went_out = True
             return f"Nothing to push: {target.remote} has all of {branch}."
@@ -73,9 +75,8 @@ class Push(Action, tag="push"):
             is_absent = absent_from_remote(git, destination, interactive=interactive)
             if should_exist and is_absent:
                 why = f"it has been deleted on {target.remote}, and a push would re-create it"
-                raise SessError(
-                    f"{branch} was not pushed: {why}.", "Run `git fetch --prune`, then close again."
-                )
+                hint = "Run `git fetch --prune`, then close again."
+                raise SessError(f"{branch} was not pushed: {why}.", hint)
         push_branch(git, destination, interactive=interactive)
         self.went_out = True
         amount = "" if destination.untracked else f" ({count(len(commits), 'commit')})"

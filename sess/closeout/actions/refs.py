@@ -45,7 +45,7 @@ class Merge(Action, tag="merge"):
         drop_scratch_worktree(git, scratch_folder(context.workspace))
         current = commit_of(git, HEADS + self.into)
         if not (self.before and self.after and current and is_ancestor(git, self.after, current)):
-            return None
+            return None  # The branch never moved, or has been moved back.
         if current != self.after:
             return f"{self.into} has moved since"
         for published in read_refs(git, f"refs/remotes/*/{self.into}").values():
@@ -153,27 +153,22 @@ class RemoveWorktree(Action, tag="remove-worktree"):
     def undo(self, context: Context) -> str | None:
         if self._find(context.workspace):
             return None
-        if os.path.lexists(self.folder) or not worktrees.add_worktree(
-            context.workspace.git, self.folder, self.branch
-        ):
+        git = context.workspace.git
+        if os.path.lexists(self.folder) or not worktrees.add_worktree(git, self.folder, self.branch):
             return "its place or its branch has changed since"
         return None
 
     def _find(self, workspace: Workspace) -> Worktree | None:
-        return {worktree.path: worktree for worktree in worktrees.list_worktrees(workspace.git)}.get(
-            Path(self.folder)
-        )
+        by_path = {worktree.path: worktree for worktree in worktrees.list_worktrees(workspace.git)}
+        return by_path.get(Path(self.folder))
 
 
 def why_worktree_stays(worktree: Worktree, live: Sequence[Session]) -> str | None:
     """Return what removing the worktree would lose or disturb, as a phrase that follows "it"."""
     if sessions := sessions_in(worktree.path, live):
         return f"is in use by {listing(sessions)}"
-    pids = []
-    for pid in all_pids():
-        folder = working_folder(pid)
-        if folder and folder.is_relative_to(worktree.path):
-            pids.append(str(pid))
+    folders = {pid: working_folder(pid) for pid in all_pids()}
+    pids = [str(pid) for pid, folder in folders.items() if folder and folder.is_relative_to(worktree.path)]
     if pids:
         return f"is in use by process {listing(pids)}"
     return worktrees.removal_obstacle(worktree)

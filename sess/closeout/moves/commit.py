@@ -96,7 +96,8 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
             unfit.append(file._replace(reason=reason))
         else:
             fit.append(file)
-    own, subjects = own_files(fit), recent_subjects(workspace.git)
+    own = own_files(fit)
+    subjects = recent_subjects(workspace.git)
     plan.basis = _commit_basis(facts, plan, own, subjects)
     plan.own_work = tuple(file.path for file in fit if _is_own_work(workspace, file))
 
@@ -120,7 +121,7 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
             evidence=_reasons(files),
             draft=plan.wishes.message or _message_for(situation, plan, subjects, files),
         )
-        if files is not unfit and _hooks_could_explain(situation, files):
+        if name != "unfit" and _hooks_could_explain(situation, files):
             move = cautioned(move, _NOT_OBSERVED)
         moves.append(_with_cautions(situation, move, files))
     return moves
@@ -196,6 +197,7 @@ def _with_cautions(
 
 
 def _hooks_could_explain(situation: Situation, files: Sequence[OwnedFile]) -> bool:
+    """Return whether an unobserved command may have changed them. A reason quotes one in backticks."""
     may_be_its_own = any(file.owner == "unknown" or "`" in file.reason for file in files)
     has_written = any(not run.only_checks for run in situation.digest.runs)
     subject = situation.subject
@@ -286,9 +288,9 @@ def _left_out(situation: Situation, plan: Plan) -> set[str]:
     left_out = ignored_among(workspace.git, {edit.path for edit in edits})
     left_out |= untracked & {*deleted, HANDOVER_FILE}
     for edit in edits:
-        must_stay_out = edit.path in plan.foreign or _is_private(workspace, edit.path)
-        if covers(plan.wishes.exclude, edit.path) or (must_stay_out and edit.path not in deleted):
-            left_out.add(edit.path)
+        if edit.path in plan.foreign or _is_private(workspace, edit.path):
+            left_out |= {edit.path} - deleted  # A removal commits none of the file's text.
+    left_out |= {edit.path for edit in edits if covers(plan.wishes.exclude, edit.path)}
     writers = [move for move in plan.moves if HANDOVER_FILE in move.paths]
     if [move.kind for move in writers] == ["ledger-clear"]:
         # Clearing a region that was never committed leaves nothing to commit.
@@ -312,8 +314,9 @@ def _riders(situation: Situation, plan: Plan) -> tuple[str, ...]:
 
 def _message_for(situation: Situation, plan: Plan, subjects: list[str], files: Sequence[OwnedFile]) -> str:
     """Return the drafted message of a commit of these files. `subjects` are the log's newest."""
-    paths, style = [file.path for file in files], style_of(subjects, plan.branch)
-    if changes := purposes(situation, set(paths), subjects):
-        message = draft_message(style, changes, paths)
-        return f"{message}\n\nWork in progress." if plan.parks and situation.ledger.unfinished else message
-    return draft_message(style, [describe_files(situation.workspace, [file.dirty for file in files])], paths)
+    paths = [file.path for file in files]
+    changes = purposes(situation, set(paths), subjects)
+    described = changes or [describe_files(situation.workspace, [file.dirty for file in files])]
+    message = draft_message(style_of(subjects, plan.branch), described, paths)
+    is_unfinished = plan.parks and bool(situation.ledger.unfinished)
+    return f"{message}\n\nWork in progress." if changes and is_unfinished else message

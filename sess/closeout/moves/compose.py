@@ -91,14 +91,20 @@ def with_late_wishes(plan: Plan, wishes: Wishes) -> Plan:
 def compose_commits(plan: Plan, picked: Sequence[Move]) -> list[CommitDraft]:
     """Return one commit, unless `commit` notes split it. A declined move's paths and words are in none."""
     basis = plan.basis
-    has_main = any(move.id == MAIN_COMMIT for move in picked)
-    writers = [move for move in picked if move.edits] if has_main else []
+    others = [move for move in commit_moves(picked) if move.id != MAIN_COMMIT]
+    work = [path for move in others for path in move.paths]
+    drafts = [move.draft for move in others]
+    writers, riders = [], []
+    if any(move.id == MAIN_COMMIT for move in picked):  # Only it takes what the other moves write.
+        work = [*basis.work, *work]
+        drafts = [basis.work_message, *drafts]
+        writers = [move for move in picked if move.edits]
+        riders = list(basis.riders)
     edits = [edit for move in writers for edit in move.edits]
     written = [edit.path for edit in edits]
     removed = {edit.path for edit in edits if edit.delete}
-    others = [move for move in commit_moves(picked) if move.id != MAIN_COMMIT]
-    work = [*(basis.work if has_main else ()), *(path for move in others for path in move.paths)]
-    work = [path for path in work if not (path in removed and path in basis.left_out)]
+    left_out_removals = removed.intersection(basis.left_out)
+    work = [path for path in work if path not in left_out_removals]
     paths = list(dict.fromkeys(work + [path for path in written if path not in basis.left_out]))
     if not set(basis.new_cards).issubset(paths):  # A carry would point to a card that nobody else has.
         paths = [path for path in paths if path in removed or not path.startswith(f"{CARRY_FOLDER}/")]
@@ -111,12 +117,10 @@ def compose_commits(plan: Plan, picked: Sequence[Move]) -> list[CommitDraft]:
     if plan.wishes.message:
         commits = [CommitDraft(plan.wishes.message, tuple(paths))]
     else:
-        drafts = [basis.work_message if has_main else "", *(move.draft for move in others)]
         message = next(filter(None, drafts), None) or _message_for_moves(plan, writers, paths, reasons)
         commits = _split_by_notes(basis.noted, paths, work, message)
-    if has_main:
-        riders = [path for path in basis.riders if path not in paths and path not in written]
-        commits[-1] = replace(commits[-1], paths=(*commits[-1].paths, *riders))
+    riders = [path for path in riders if path not in paths and path not in written]
+    commits[-1] = replace(commits[-1], paths=(*commits[-1].paths, *riders))
     return [_finished(plan, commit, reasons) for commit in commits]
 
 

@@ -41,10 +41,9 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
         blast += f" and updates its files in {worktree}"
     uncommitted = [path for other in plans for path in other.basis.work]
     conflicts = predict_conflicts(workspace.git, workspace.common_dir, default.local, tip, uncommitted)
+    remarks = [f"will conflict in {listing(conflicts, 10)}" if conflicts else "merges cleanly"]
     if conflicts is None:
         remarks = ["conflicts unknown: git finds no common history, or is older than 2.38"]
-    else:
-        remarks = [f"will conflict in {listing(conflicts, 10)}" if conflicts else "merges cleanly"]
     remarks += _cautions(situation, default.name, worktree)
     if any(other.shape == "park" for other in plans):
         remarks.append("the session is unfinished")

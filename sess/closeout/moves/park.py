@@ -149,8 +149,7 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
         summary = replace(summary, next_action=_AFTER_THE_CLOSE)
     resolved_paths = [move.edits[-1].path for move in plan.moves if move.kind == "resolve"]
     gone = {card.id for card in situation.cards if card.path in resolved_paths}
-    if gone:
-        situation = situation._replace(cards=tuple(card for card in situation.cards if card.id not in gone))
-        summary = _without_cards(summary, gone)
+    situation = situation._replace(cards=tuple(card for card in situation.cards if card.id not in gone))
+    summary = _without_cards(summary, gone)
     plan.label = summary.label
     return _park_moves(situation, summary, plan.foreign)

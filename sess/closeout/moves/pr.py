@@ -13,6 +13,7 @@ from sess.closeout.moves import Move
 from sess.closeout.moves.compose import PARKED_TRAILER, expected_commits
 from sess.closeout.plan import Facts, Plan
 from sess.ledger.situation import Situation
+from sess.ledger.workspace import Workspace
 from sess.repo.branches import is_long_lived
 from sess.repo.github.creation import Comparison, find_base_repository
 from sess.repo.github.remotes import Remotes
@@ -38,10 +39,10 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
     if is_long_lived(branch, default.name, workspace.settings.long_lived):
         return []
     destination = find_destination(workspace.git, branch, default.name)
-    found = _comparison(facts, destination, default.name) if destination else None
-    if destination is None or found is None:
+    remotes = Remotes(workspace.git, workspace.settings.github_hosts)
+    if destination is None or destination.remote not in remotes.by_name:
         return []
-    comparison, base_ref = found
+    comparison, base_ref = _comparison(workspace, remotes, destination, default.name)
     plan.compare_url = comparison.url
 
     closes = facts.closes_here(plan)
@@ -67,13 +68,12 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
     return [move]
 
 
-def _comparison(facts: Facts, destination: Destination, default: str) -> tuple[Comparison, str] | None:
-    """Return the two branches and the base's ref in this clone, or None where the remote is not GitHub."""
-    git, settings = facts.situation.workspace.git, facts.situation.workspace.settings
-    remotes = Remotes(git, settings.github_hosts)
-    head = remotes.by_name.get(destination.remote)
-    if head is None:
-        return None
+def _comparison(
+    workspace: Workspace, remotes: Remotes, destination: Destination, default: str
+) -> tuple[Comparison, str]:
+    """Return the two branches of the pull request, and the base's ref in this clone."""
+    git, settings = workspace.git, workspace.settings
+    head = remotes.by_name[destination.remote]
     base = find_base_repository(git, remotes, head, destination.branch, settings)
     base_remote = next((name for name, repository in remotes.by_name.items() if repository == base), None)
     # A fork's own branches cannot be the base of a pull request in its parent.

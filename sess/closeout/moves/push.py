@@ -84,17 +84,16 @@ class Outgoing:
         return list(dict.fromkeys(cautions))
 
     def _objections(self, situation: Situation) -> Iterator[str]:
-        instructions = situation.ledger.instructions
         sentence = _last_word_on_pushing(situation)
         if sentence and not is_plain_push_request(sentence):
             yield sentence
         # A request to push does not lift a standing instruction about another branch.
         names = (self.destination.branch, self.destination.remote, self.destination.name)
-        yield from (instruction for instruction in instructions if forbids_push(instruction, names))
+        yield from (rule for rule in situation.ledger.instructions if forbids_push(rule, names))
 
     def _about_destination(self) -> Iterator[str]:
         workspace, destination = self.situation.workspace, self.destination
-        branch, follows, patterns = destination.branch, destination.follows, workspace.settings.long_lived
+        branch, follows = destination.branch, destination.follows
         if destination.guessed:
             yield f"nothing says that {destination.remote} is the remote for {branch}"
         if destination.gone:
@@ -103,8 +102,8 @@ class Outgoing:
             yield f"diverged: {destination.name} has {count(behind, 'commit')} that {branch} lacks"
         if follows and not destination.tip:
             # Only a feature branch that was cut from a long-lived one is sure to be meant for its own name.
-            is_feature = not is_long_lived(branch, self.default, patterns)
-            if not (is_feature and is_long_lived(follows, self.default, patterns)):
+            kept = workspace.settings.long_lived
+            if is_long_lived(branch, self.default, kept) or not is_long_lived(follows, self.default, kept):
                 yield f"{branch} pulls from {destination.remote}/{follows}, which this would not update"
 
     def about_held_back(self) -> list[str]:
@@ -113,7 +112,8 @@ class Outgoing:
 
     def about_commits(self, closing: Collection[str] = ()) -> Iterator[str]:
         """Yield the cautions against the existing commits. `closing` are the ids of sessions that end."""
-        workspace, ids = self.situation.workspace, [commit.id for commit in self.commits]
+        workspace = self.situation.workspace
+        ids = [commit.id for commit in self.commits]
         if not ids:
             return
         others = [session for session in self.situation.live if session.id not in closing]
@@ -178,13 +178,15 @@ class Outgoing:
 
 def propose(facts: Facts, plan: Plan) -> list[Move]:
     """The default branch shares the branch's move where nothing speaks against it, or else has its own."""
-    situation, closes = facts.situation, facts.closes_here(plan)
+    situation = facts.situation
+    closes = facts.closes_here(plan)
     default = facts.default_branch.name if facts.default_branch else None
     coming = sum(len(expected_commits(close.plan)) for close in closes)
     heads = [plan.head] if plan.head else []
     moves = []
     branch = _outgoing(situation, plan.branch, default, heads, coming)
-    if branch and (branch.commits or coming or (heads and not branch.destination.may_exist)):
+    is_new = branch is not None and bool(heads) and not branch.destination.may_exist
+    if branch and (branch.commits or coming or is_new):
         cautions = branch.cautions(closes) + about_pull_request(situation.pr, branch.destination, default)
         moves.append(_push_move("push", branch, cautions))
     if not default or not any(move.kind == "merge" for move in plan.moves):
@@ -295,14 +297,8 @@ def about_pull_request(lookup: Lookup, destination: Destination, default: str | 
 
 
 def _about_unfinished(commits: Sequence[Commit]) -> Iterator[str]:
-    parked, marked = [], []
-    for commit in commits:
-        name = f'{commit.id[:7]} "{one_line(commit.subject, 60)}"'
-        if PARKED_TRAILER in commit.message.split("\n"):
-            parked.append(name)
-        elif marks_unfinished(commit.message):
-            marked.append(name)
-    if parked:
-        yield f"it would publish parked work: {listing(parked)}"
-    if marked:
-        yield f"it would publish work that is marked as unfinished: {listing(marked)}"
+    parked = [commit for commit in commits if PARKED_TRAILER in commit.message.split("\n")]
+    marked = [commit for commit in commits if marks_unfinished(commit.message) and commit not in parked]
+    for what, found in (("parked work", parked), ("work that is marked as unfinished", marked)):
+        if names := [f'{commit.id[:7]} "{one_line(commit.subject, 60)}"' for commit in found]:
+            yield f"it would publish {what}: {listing(names)}"

@@ -61,7 +61,6 @@ KINDS = {
     "push": Kind(push.propose, Round.PUBLISH, recheck=push.recheck),
     "pr": Kind(pr.propose, Round.PUBLISH),
 }
-_RANKS = {name: rank for rank, name in enumerate(KINDS)}
 
 
 def kind_of(move: Move) -> Kind:
@@ -70,7 +69,7 @@ def kind_of(move: Move) -> Kind:
 
 def rank_of(move: Move) -> int:
     """Return the place of the move's kind in the running order."""
-    return _RANKS[move.kind]
+    return list(KINDS).index(move.kind)
 
 
 def proposers(*, commit_only: bool, publishes: bool) -> list[Proposer]:
