@@ -65,8 +65,8 @@ class _Close:
     def run_unconfirmed(self) -> int:
         """Nobody has confirmed and nobody can be asked, so only a close with nothing to decide goes ahead."""
         reviews = self._load_saved() or self._plan_afresh()
-        needs_answer = self.answers.everything or any(seen.plan.moves or seen.why_held for seen in reviews)
-        if self.answers.dry_run or needs_answer:
+        needs_answer = any(review.plan.moves or review.why_held for review in reviews)
+        if needs_answer or self.answers.dry_run or self.answers.everything:
             return self._present(reviews)
         with one_close_at_a_time(self.sessions):
             return self._run([Offer(reviews[0], [])])
@@ -76,7 +76,7 @@ class _Close:
             saved = self._load_saved()
             reviews = saved or self._plan_afresh()
             is_another_plan = self.answers.plan is not None and not saved
-            if is_another_plan or any(seen.why_held for seen in reviews):
+            if is_another_plan or any(review.why_held for review in reviews):
                 return self._present(reviews)
             return self._run(self._chosen(reviews))
 
@@ -87,7 +87,7 @@ class _Close:
         while True:
             reviews = saved or self._plan_afresh()
             saved = []
-            if not reviews or any(seen.obstacle for seen in reviews):
+            if not reviews or any(review.obstacle for review in reviews):
                 return self._present(reviews)
             self._warn_of_unfinished(reviews)
             if reviews[0].why_held:  # Never so with `--all`, which leaves such a session alone.
@@ -101,15 +101,15 @@ class _Close:
                     continue
             offers = []
             for offer in self._chosen(reviews):
-                last = earlier.get(offer.seen.session_id)
-                offers.append(last.replanned(offer.seen) if last else offer)
+                last = earlier.get(offer.review.session_id)
+                offers.append(last.replanned(offer.review) if last else offer)
             offers = pick.pick_moves(offers, self.report.left_alone)
-            earlier = {offer.seen.session_id: offer for offer in offers}
-            self.wishes |= {offer.seen.session_id: offer.seen.plan.wishes for offer in offers}
-            if any(offer.seen.why_busy for offer in offers):
+            earlier = {offer.review.session_id: offer for offer in offers}
+            self.wishes |= {offer.review.session_id: offer.review.plan.wishes for offer in offers}
+            if any(offer.review.why_busy for offer in offers):
                 continue
             with one_close_at_a_time(self.sessions):
-                offers = [offer._replace(seen=planning.look_again(offer.seen)) for offer in offers]
+                offers = [offer._replace(review=planning.look_again(offer.review)) for offer in offers]
                 if self._still_hold(offers):
                     return self._run(offers)
 
@@ -123,13 +123,13 @@ class _Close:
                     return self.report.runs(None, [Context(workspace, journal)], [])
                 if journal is None or journal.state != "open":
                     continue
-                seen = planning.look(workspace, subject, journal.plan.wishes)
-                if seen.gate and self.answers.everything:
+                review = planning.look(workspace, subject, journal.plan.wishes)
+                if review.gate and self.answers.everything:
                     hint = "Continue when it has finished."
                     raise DecisionNeededError(f"{subject.name} is working again, so nothing was run.", hint)
-                if seen.gate and journal.closer.id == subject.id:
-                    return self._present([seen])
-                check_can_continue(seen, journal)
+                if review.gate and journal.closer.id == subject.id:
+                    return self._present([review])
+                check_can_continue(review, journal)
                 closes.append(Context(workspace, journal))
             if not closes:
                 raise SessError("There is no close to continue.", f"`{self.report.command}` plans a new one.")
@@ -151,10 +151,10 @@ class _Close:
         """Return a new plan for each session that is not left alone."""
         reviews = self._look()
         if self.answers.everything:
-            self.report.left_alone = [seen for seen in reviews if seen.why_held]
-            return planning.plan_closes([seen for seen in reviews if not seen.why_held])
-        (seen,) = planning.plan_closes(reviews)
-        return [seen if self.answers.pick else planning.without_repeated_offers(seen)]
+            self.report.left_alone = [review for review in reviews if review.why_held]
+            return planning.plan_closes([review for review in reviews if not review.why_held])
+        (review,) = planning.plan_closes(reviews)
+        return [review if self.answers.pick else planning.without_repeated_offers(review)]
 
     def _load_saved(self) -> list[Review]:
         """Return the plans that `--plan` names, or none if they do not all hold any more."""
@@ -178,33 +178,35 @@ class _Close:
             if wishes not in (plan.wishes, replace(plan.wishes, shape=plan.shape)):
                 warn(f"Plan {name} was made with other flags, so here is a new one.")
                 return []
-        now = self._look()
-        self.report.left_alone = [seen for seen in now if seen.session_id not in saved]
-        reviews = [seen._replace(plan=saved[seen.session_id]) for seen in now if seen.session_id in saved]
+        now = {review.session_id: review for review in self._look()}
+        reviews = [now.pop(key)._replace(plan=plan) for key, plan in saved.items() if key in now]
+        self.report.left_alone = list(now.values())
         return reviews if len(reviews) == len(saved) and self._still_hold(self._chosen(reviews)) else []
 
     def _still_hold(self, offers: Sequence[Offer]) -> bool:
-        for seen, picked, _ in offers:
-            if reason := why_outdated(seen, picked):
-                whose = f"for {seen.situation.subject.name}" if self.answers.everything else seen.plan.hash
+        for review, picked, _ in offers:
+            if reason := why_outdated(review, picked):
+                name = review.situation.subject.name
+                whose = f"for {name}" if self.answers.everything else review.plan.hash
                 warn(f"Plan {whose} no longer holds: {reason}. Nothing was run.")
                 return False
         return True
 
     def _chosen(self, reviews: Sequence[Review]) -> list[Offer]:
         """Return each plan with the moves that the flags name."""
-        plans = [(self.report.prefix(seen.situation.subject), seen.plan.moves) for seen in reviews]
+        plans = [(self.report.prefix(review.situation.subject), review.plan.moves) for review in reviews]
         answers = self.answers
         picks = choose(plans, ticked=answers.starts_from_ticks, pick=answers.pick, skip=answers.skip)
         return list(map(Offer, reviews, picks))
 
     def _to_show(self, reviews: Sequence[Review]) -> list[Offer]:
+        """Return the plans ticked as the flags say, unless the flags name the moves of another plan."""
         try:
             return self._chosen(reviews)
         except UsageError:
-            if self.answers.plan is None and not any(seen.why_held for seen in reviews):
+            if self.answers.plan is None and not any(review.why_held for review in reviews):
                 raise
-            return [Offer(seen, seen.plan.ticked) for seen in reviews]  # The flags name another plan's moves.
+            return [Offer(review, review.plan.ticked) for review in reviews]
 
     def _warn_of_unfinished(self, reviews: Sequence[Review]) -> None:
         for situation, _, plan in reviews:
@@ -215,15 +217,15 @@ class _Close:
     def _present(self, reviews: Sequence[Review]) -> int:
         """Show the plans in place of running them, and keep them for `--plan`."""
         # A saved plan that `-m` or the like has changed is another plan, and must not replace the first.
-        reviews = [seen._replace(plan=planning.with_hash(seen.plan)) for seen in reviews]
-        name = planning.name_of([seen.plan for seen in reviews])
+        reviews = [review._replace(plan=planning.with_hash(review.plan)) for review in reviews]
+        name = planning.name_of([review.plan for review in reviews])
         is_saved = True
-        for seen in reviews:
+        for review in reviews:
             if not self.answers.dry_run:
-                seen.check_no_operation()
+                review.check_no_operation()
             try:
-                if not seen.why_busy:
-                    planning.save_plan(seen, name)
+                if not review.why_busy:
+                    planning.save_plan(review, name)
             except SessError as error:
                 warn(f"This plan was not saved for --plan. {error}")
                 is_saved = False
@@ -237,21 +239,21 @@ class _Close:
 
     def _run(self, offers: Sequence[Offer]) -> int:
         closes, declined = [], []
-        for seen, picked, _ in offers:
+        for review, picked, _ in offers:
             # To untick all the rows of one session among many is to leave that session open.
-            had_a_choice = bool(seen.plan.ticked) or not self.answers.starts_from_ticks
+            had_a_choice = bool(review.plan.ticked) or not self.answers.starts_from_ticks
             if self.answers.everything and had_a_choice and not picked:
-                declined.append(seen)
+                declined.append(review)
                 continue
             try:
-                closes.append(Context(seen.situation.workspace, begin(seen, picked)))
+                closes.append(Context(review.situation.workspace, begin(review, picked)))
             except DecisionNeededError:
-                return self._present([offer.seen for offer in offers])
+                return self._present([offer.review for offer in offers])
         self.report.left_alone[:0] = declined
         if self.answers.everything and closes:
             join_closes(closes)
             sessions.save_last_run(closes)
-        return self._run_journals(planning.name_of([offer.seen.plan for offer in offers]), closes)
+        return self._run_journals(planning.name_of([offer.review.plan for offer in offers]), closes)
 
     def _run_journals(self, name: str | None, closes: Sequence[Context]) -> int:
         for close in closes:

@@ -12,7 +12,7 @@ from sess.closeout.reconcile import without_orphans
 
 
 class Offer(NamedTuple):
-    seen: Review
+    review: Review
     ticked: list[Move]
     declined_before: frozenset[str] = frozenset()  # The ids of moves that were unticked in earlier plans.
 
@@ -22,11 +22,11 @@ class Offer(NamedTuple):
 
     @property
     def committed(self) -> set[str]:
-        return committed_paths(self.seen.plan, self.ticked)
+        return committed_paths(self.review.plan, self.ticked)
 
     def with_tick(self, move: Move, is_ticked: bool) -> "Offer":
         """Return the offer with the move ticked or unticked. What it requires and excludes follows suit."""
-        moves = self.seen.plan.moves
+        moves = self.review.plan.moves
         if not is_ticked:
             return self._replace(ticked=_consistent(moves, self.ticked_ids - {move.id}))
         offer = self
@@ -36,18 +36,18 @@ class Offer(NamedTuple):
         rivals = {other.id for other in moves if other.id in move.excludes or move.id in other.excludes}
         return self._replace(ticked=_consistent(moves, (offer.ticked_ids - rivals) | {move.id}))
 
-    def replanned(self, seen: Review) -> "Offer":
+    def replanned(self, review: Review) -> "Offer":
         """Return the offer of a new plan. What was unticked stays so, and a new caution unticks its move."""
-        was_default = {move.id for move in self.seen.plan.ticked}
+        was_default = {move.id for move in self.review.plan.ticked}
         declined = (self.declined_before | was_default) - self.ticked_ids
         accepted = {move.id: move for move in self.ticked if not move.default}
-        ids = {move.id for move in seen.plan.ticked} - declined
-        for move in seen.plan.moves:
+        ids = {move.id for move in review.plan.ticked} - declined
+        for move in review.plan.moves:
             earlier = accepted.get(move.id)
             # The evidence of a commit names its files, so it also changes when one is left out.
             if earlier and (move.evidence == earlier.evidence or set(move.paths) < set(earlier.paths)):
                 ids.add(move.id)
-        return Offer(seen, _consistent(seen.plan.moves, ids), declined)
+        return Offer(review, _consistent(review.plan.moves, ids), declined)
 
     def flags_for_file(self, path: str, is_wanted: bool) -> list[Wishes]:
         """Return the flags to try in turn, to get the file into the commit or out of it.
@@ -55,7 +55,7 @@ class Offer(NamedTuple):
         Taking an earlier `--include` or `--exclude` back comes first, so that a file which went in by hunk
         does so again.
         """
-        wishes = self.seen.plan.wishes
+        wishes = self.review.plan.wishes
         include = tuple(name for name in wishes.include if name != path)
         exclude = tuple(name for name in wishes.exclude if name != path)
         unnamed = replace(wishes, include=include, exclude=exclude)
@@ -67,7 +67,7 @@ class Offer(NamedTuple):
 
     def message_to_edit(self) -> str:
         """Return the commit message without the lines that the close adds to any message."""
-        plan = self.seen.plan
+        plan = self.review.plan
         commits = compose_commits(plan, self.ticked) or compose_commits(plan, plan.moves)
         if plan.wishes.message or not commits:
             return plan.wishes.message or ""
@@ -81,7 +81,7 @@ def _consistent(moves: Sequence[Move], ids: Collection[str]) -> list[Move]:
 
 def replan(offers: Sequence[Offer], index: int, wishes: Wishes) -> list[Offer]:
     """Return the offers with other flags for one of them. Closes that run together depend on each other."""
-    reviews = []
-    for offer in offers:
-        reviews.append(with_wishes(offer.seen, wishes if offer is offers[index] else offer.seen.plan.wishes))
-    return [offer.replanned(seen) for offer, seen in zip(offers, plan_closes(reviews), strict=True)]
+    flags = [offer.review.plan.wishes for offer in offers]
+    flags[index] = wishes
+    reviews = list(map(with_wishes, [offer.review for offer in offers], flags))
+    return [offer.replanned(review) for offer, review in zip(offers, plan_closes(reviews), strict=True)]

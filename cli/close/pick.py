@@ -22,7 +22,7 @@ WayOut = Literal["finish", "park", "anyway", "look again"]
 
 def pick_moves(offers: Sequence[Offer], left_alone: Sequence[Review]) -> list[Offer]:
     """Return the offers as the person leaves them in the pick. Esc raises `typer.Abort`."""
-    if not any(offer.seen.plan.moves for offer in offers):
+    if not any(offer.review.plan.moves for offer in offers):
         return list(offers)
     from sess.cli.ui.pick import Pick
     from sess.cli.ui.terminal import run_screen
@@ -30,7 +30,7 @@ def pick_moves(offers: Sequence[Offer], left_alone: Sequence[Review]) -> list[Of
     warnings = take_warnings()
     for warning in warnings:  # The pick has room for only the first few.
         tell(Styled("warning: ", "yellow"), warning)
-    if names := [one_line(seen.situation.subject.name, 30) for seen in left_alone]:
+    if names := [one_line(review.situation.subject.name, 30) for review in left_alone]:
         warnings.append(f"Still busy or unsettled, so left alone: {listing(names, 2)}")
     try:
         return run_screen(Pick(offers, warnings))
@@ -39,9 +39,9 @@ def pick_moves(offers: Sequence[Offer], left_alone: Sequence[Review]) -> list[Of
         raise
 
 
-def way_out(seen: Review) -> WayOut:
+def way_out(review: Review) -> WayOut:
     """Ask what to do about running jobs, and do it, or else about the open items of a done-close."""
-    if not seen.gate:
+    if not review.gate:
         ways: list[Choice[WayOut]] = [
             Choice("Finish it first", "finish"),
             Choice("Park it for a later session", "park"),
@@ -49,12 +49,12 @@ def way_out(seen: Review) -> WayOut:
         ]
         return choose_one("What now?", ways)
     stop = []
-    for job in seen.gate:
+    for job in review.gate:
         stopping = "Stop it" if job.roots else one_line(f"Stop it yourself: {job.advice}")
         choices = [Choice("Wait for it", False), Choice(stopping, bool(job.roots))]
         if choose_one(f"Still running: {job.what}", choices):
             stop.append(job.id)
-    clear_gate(seen.situation.workspace, seen.situation.subject, stop, wait=len(stop) < len(seen.gate))
+    clear_gate(review.situation.workspace, review.situation.subject, stop, wait=len(stop) < len(review.gate))
     return "look again"
 
 

@@ -46,13 +46,13 @@ class Report:
         return f"{client(session.agent).short_id(session.id)}/" if self.answers.everything else ""
 
     def plans(self, name: str, offers: Sequence[Offer]) -> None:
-        closes = [(seen, ticked, self.prefix(seen.situation.subject)) for seen, ticked, _ in offers]
+        closes = [(review, ticked, self.prefix(review.situation.subject)) for review, ticked, _ in offers]
         if self.common.json:
             show_json(self._as_json(name, [_plan_json(*close) for close in closes]))
             return
-        for seen, ticked, prefix in closes:
-            self._show_folder(seen.plan)
-            _show_plan(seen, ticked, prefix)
+        for review, ticked, prefix in closes:
+            self._show_folder(review.plan)
+            _show_plan(review, ticked, prefix)
         self._show_left_alone(len(closes))
         tell_warnings()
 
@@ -60,21 +60,21 @@ class Report:
         """`name` is what `--plan` takes, or None if the plans could not be saved."""
         command = self.command
         again = f"{command} --plan {name}" if name else "repeat this command with"
-        moves = [move for offer in offers for move in offer.seen.plan.moves]
+        moves = [move for offer in offers for move in offer.review.plan.moves]
         ids = []
-        for seen, ticked, _ in offers:
-            ids += [self.prefix(seen.situation.subject) + move.id for move in ticked]
-            if obstacle := seen.obstacle:
+        for review, ticked, _ in offers:
+            ids += [self.prefix(review.situation.subject) + move.id for move in ticked]
+            if obstacle := review.obstacle:
                 tell(f"{obstacle.message}\n{obstacle.hint}")
-        if offers[0].seen.gate:
+        if offers[0].review.gate:
             tell(f"Wait with `{command} --wait`, or stop a job with `{command} --stop JOB`.")
-        elif offers[0].seen.plan.undelivered:
+        elif offers[0].review.plan.undelivered:
             tell(f"Answer with `{command} --park`, or `{command} --done --anyway`.")
         elif moves and not ids:
             tell(f"No row is ticked. To run some: {again} --pick ID,…")
             tell(f"To finish without any: {command} --yes")
         elif moves or self.answers.everything:
-            are_defaults = all(offer.ticked == offer.seen.plan.ticked for offer in offers)
+            are_defaults = all(offer.ticked == offer.review.plan.ticked for offer in offers)
             answer = "--yes" if are_defaults else f"--pick {shlex.quote(','.join(ids))}"
             tell(f"Nothing has run. For the ticked rows: {again} {answer}")
             if len(moves) > 1:
@@ -110,8 +110,8 @@ class Report:
         return 0
 
     def _as_json(self, name: str | None, closes: list[dict[str, object]]) -> dict[str, object]:
-        for seen in self.left_alone:
-            closes.append(_plan_json(seen, [], self.prefix(seen.situation.subject)) | {"closed": False})
+        for review in self.left_alone:
+            closes.append(_plan_json(review, [], self.prefix(review.situation.subject)) | {"closed": False})
         return {"plan": name, "closes": closes} if self.answers.everything else closes[0]
 
     def _show_folder(self, plan: Plan) -> None:
@@ -121,10 +121,10 @@ class Report:
     def _show_left_alone(self, others: int) -> None:
         if not others and not self.left_alone:
             show("No session is live.")
-        for seen in self.left_alone:
-            self._show_folder(seen.plan)
-            reason = seen.why_held or "none of its rows was picked"
-            show(Styled(f"{seen.situation.subject.name} is left alone", "yellow"), f": {reason}.\n")
+        for review in self.left_alone:
+            self._show_folder(review.plan)
+            reason = review.why_held or "none of its rows was picked"
+            show(Styled(f"{review.situation.subject.name} is left alone", "yellow"), f": {reason}.\n")
 
 
 def session_flag(common: Common) -> str:
@@ -132,15 +132,15 @@ def session_flag(common: Common) -> str:
     return f" --session {shlex.quote(common.session)}" if common.session else ""
 
 
-def _show_plan(seen: Review, ticked: Sequence[Move], prefix: str) -> None:
-    plan, name = seen.plan, seen.situation.subject.name
+def _show_plan(review: Review, ticked: Sequence[Move], prefix: str) -> None:
+    plan, name = review.plan, review.situation.subject.name
     heading = "Commit" if plan.wishes.commit_only else f"{plan.shape.capitalize()}-close"
     plan_name = f"  plan {plan.hash}" if plan.moves and not prefix else ""
     show(Styled(heading, "bold"), f" for {name}", Styled(plan_name, "dim"))
     if plan.reason:
         _paragraph(f"Parks: {plan.reason}")
-    if seen.gate:
-        _show_gate(seen)
+    if review.gate:
+        _show_gate(review)
         return
     if plan.undelivered:
         _section("Still open", plan.undelivered.open)
@@ -150,11 +150,11 @@ def _show_plan(seen: Review, ticked: Sequence[Move], prefix: str) -> None:
     for move in as_picked(plan, ticked):
         _show_move(move, prefix, move.id in ticked_ids)
     offered = {path for move in commit_moves(plan.moves) for path in move.paths}
-    if left := [_with_owner(file) for file in left_dirty(seen, ticked) if file.path not in offered]:
+    if left := [_with_owner(file) for file in left_dirty(review, ticked) if file.path not in offered]:
         show()
         _paragraph(f"Left alone: {listing(left, _LEFT_SHOWN)}")
     _show_deferred(plan, ticked)
-    if not plan.moves and not seen.obstacle:
+    if not plan.moves and not review.obstacle:
         show("Nothing to run.")
     show()
 
@@ -199,10 +199,10 @@ def _dirty_paths(workspace: Workspace, checkout: Checkout) -> list[str]:
     return list(dict.fromkeys(file.path for file in real_dirt(workspace, checkout)))
 
 
-def _gate_rows(seen: Review) -> list[dict[str, str]]:
+def _gate_rows(review: Review) -> list[dict[str, str]]:
     rows = []
-    for job in seen.gate:
-        paths = [one_line(seen.situation.workspace.relative(path) or path) for path in job.writes]
+    for job in review.gate:
+        paths = [one_line(review.situation.workspace.relative(path) or path) for path in job.writes]
         writes = listing(paths, 5) or "not known; it may change any file"
         how_to_stop = f"sess close --stop {job.id}" if job.roots else job.advice
         rows.append({"id": job.id, "what": job.what, "writes": writes, "how_to_stop": how_to_stop})
@@ -240,13 +240,13 @@ def _show_repository(workspace: Workspace) -> None:
         show(f"{checkout.branch} has no upstream.")
 
 
-def _show_gate(seen: Review) -> None:
+def _show_gate(review: Review) -> None:
     _section("Still running, so there is nothing to pick yet:", [])
-    for job in _gate_rows(seen):
+    for job in _gate_rows(review):
         _headed("  ", job["id"], job["what"])
         _paragraph(f"writes: {job['writes']}", 4)
         _paragraph(f"to stop: {job['how_to_stop']}", 4)
-    if seen.situation.digest.compactions:
+    if review.situation.digest.compactions:
         show("The context was compacted, so a job whose launch went unrecorded may be missing.")
     show()
 
@@ -309,18 +309,18 @@ def _with_owner(file: OwnedFile) -> str:
     return one_line(file.path)
 
 
-def _plan_json(seen: Review, ticked: Sequence[Move], prefix: str) -> dict[str, object]:
-    subject, plan, obstacle = seen.situation.subject, seen.plan, seen.obstacle
+def _plan_json(review: Review, ticked: Sequence[Move], prefix: str) -> dict[str, object]:
+    subject, plan, obstacle = review.situation.subject, review.plan, review.obstacle
     return {
         **_common_json(plan, Closer.of(subject)),
-        "gate": _gate_rows(seen),
-        "compacted": seen.situation.digest.compactions > 0,
+        "gate": _gate_rows(review),
+        "compacted": review.situation.digest.compactions > 0,
         "obstacle": str(obstacle) if obstacle else None,
         "undelivered": asdict(plan.undelivered) | {"options": _WAYS_OUT} if plan.undelivered else None,
         "moves": [_move_json(move, prefix) for move in as_picked(plan, ticked)],
         "deferred": [item.text for item in plan.deferred_without_card(ticked)],
-        "ahead": seen.situation.checkout.ahead,
-        "left_dirty": [file.path for file in left_dirty(seen, ticked)],
+        "ahead": review.situation.checkout.ahead,
+        "left_dirty": [file.path for file in left_dirty(review, ticked)],
     }
 
 

@@ -70,15 +70,15 @@ class Pick(View[list[Offer]]):
             if len(self._offers) > 1:
                 rows.append(Row(None, pick_text.heading(offer)))
             ticked = offer.ticked_ids
-            for move in as_picked(offer.seen.plan, offer.ticked):
+            for move in as_picked(offer.review.plan, offer.ticked):
                 rows.append(Row((index, move.id), pick_text.move_label(move, move.id in ticked)))
-            if not offer.seen.plan.moves:
+            if not offer.review.plan.moves:
                 rows.append(Row((index, _NO_MOVE), text("Nothing to run", "dim")))
         self._moves.show(rows)
         if self._moves.current is None:  # Its move has left the plan. Stay with the same session.
             offer_of_row = [row.key[0] if row.key else None for row in rows]
             self._moves.highlighted = offer_of_row.index(self._index)
-        total = sum(len(offer.seen.plan.moves) for offer in self._offers)
+        total = sum(len(offer.review.plan.moves) for offer in self._offers)
         self._moves.border_title = f"{sum(len(offer.ticked) for offer in self._offers)} of {total} will run"
         self.show_notice("\n".join(dict.fromkeys([notice, *take_warnings(), *self._remarks])).strip())
         self._draw_session()
@@ -95,10 +95,10 @@ class Pick(View[list[Offer]]):
             self._files.select_something()
             self._files.border_title = f"Files ({len(self._files.rows):,})"
         keys = {"enter": "run", "space": "toggle", "f": "rows" if self.focused is self._files else "files"}
-        if commit_moves(offer.seen.plan.moves):
+        if commit_moves(offer.review.plan.moves):
             keys["m"] = "message"
-        if not offer.seen.plan.wishes.commit_only:
-            keys |= {"p": "park" if offer.seen.plan.shape == "done" else "done", "e": "next step"}
+        if not offer.review.plan.wishes.commit_only:
+            keys |= {"p": "park" if offer.review.plan.shape == "done" else "done", "e": "next step"}
         self.show_keys({**keys, "esc": "cancel"})
         self._draw_pane()
 
@@ -124,7 +124,7 @@ class Pick(View[list[Offer]]):
             self.dismiss(self._offers)
 
     def action_switch_list(self) -> None:
-        to_files = self.focused is self._moves and bool(self._offer.seen.situation.files)
+        to_files = self.focused is self._moves and bool(self._offer.review.situation.files)
         self._files.display = True
         self.set_focus(self._files if to_files else self._moves)
         self._draw_session()
@@ -135,7 +135,7 @@ class Pick(View[list[Offer]]):
             if is_wanted != (path in offer.committed):
                 await self._toggle_file(offer, path)
             return
-        for move in offer.seen.plan.moves:
+        for move in offer.review.plan.moves:
             if row and move.id == row[1]:
                 is_ticked = move.id not in offer.ticked_ids if is_wanted is None else is_wanted
                 self._offers[self._index] = offer.with_tick(move, is_ticked)
@@ -143,7 +143,7 @@ class Pick(View[list[Offer]]):
 
     async def _toggle_file(self, offer: Offer, path: str) -> None:
         is_wanted = path not in offer.committed
-        has_main_commit = any(move.id == MAIN_COMMIT for move in offer.seen.plan.moves)
+        has_main_commit = any(move.id == MAIN_COMMIT for move in offer.review.plan.moves)
         if is_wanted and has_main_commit and MAIN_COMMIT not in offer.ticked_ids:
             self.show_notice("A file goes in with the first commit row, so tick that one first.")
             return
@@ -163,7 +163,7 @@ class Pick(View[list[Offer]]):
         self.terminal.ignore_early_enter()
 
     async def action_switch_shape(self) -> None:
-        plan, unfinished = self._offer.seen.plan, self._offer.seen.situation.ledger.unfinished
+        plan, unfinished = self._offer.review.plan, self._offer.review.situation.ledger.unfinished
         if plan.wishes.commit_only:
             return
         switched = replace(plan.wishes, shape="done" if plan.parks else "park")
@@ -175,14 +175,14 @@ class Pick(View[list[Offer]]):
             await self._plan_with(switched)
 
     async def action_edit_message(self) -> None:
-        plan = self._offer.seen.plan
+        plan = self._offer.review.plan
         if commit_moves(plan.moves):
             draft = self._offer.message_to_edit()
             editor = Editor("The commit message", draft, multiline=True)
             await self._ask(editor, partial(_edited, plan.wishes, "message", draft))
 
     async def action_edit_next_step(self) -> None:
-        wishes, ledger = self._offer.seen.plan.wishes, self._offer.seen.situation.ledger
+        wishes, ledger = self._offer.review.plan.wishes, self._offer.review.situation.ledger
         if not wishes.commit_only:
             inferred = "" if ledger.next_is_close else ledger.next_action
             draft = wishes.next_action or inferred

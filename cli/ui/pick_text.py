@@ -21,19 +21,19 @@ _LINE_STYLES = {"+": GREEN, "-": RED, "@": CYAN}
 
 
 def heading(offer: Offer) -> Content:
-    plan = offer.seen.plan
+    plan = offer.review.plan
     shape = "Commit" if plan.wishes.commit_only else f"{plan.shape.capitalize()}-close"
-    name = one_line(offer.seen.situation.subject.name, 80)
-    place = one_line(f"in {offer.seen.situation.workspace.root.name} on {plan.branch or 'a detached HEAD'}")
+    name = one_line(offer.review.situation.subject.name, 80)
+    place = one_line(f"in {offer.review.situation.workspace.root.name} on {plan.branch or 'a detached HEAD'}")
     colour = YELLOW if plan.shape == "park" and not plan.wishes.commit_only else GREEN
     return text(shape, f"bold {colour}") + text(f" for {name} ", "bold") + text(place, "dim")
 
 
 def remarks_on(offer: Offer) -> Iterator[str]:
     """Yield what the person should know about the plan, whichever row the cursor is on."""
-    plan = offer.seen.plan
-    if offer.seen.gate:
-        yield one_line(f"Still running, so there is nothing to pick yet: {offer.seen.gate[0].what}", 150)
+    plan = offer.review.plan
+    if offer.review.gate:
+        yield one_line(f"Still running, so there is nothing to pick yet: {offer.review.gate[0].what}", 150)
     if plan.reason:
         yield one_line(f"Parks: {plan.reason}", 150)
     if plan.undelivered:
@@ -47,9 +47,9 @@ def left_alone(offer: Offer, offers: Sequence[Offer]) -> Content:
     """Return the words for the files of the offer's worktree that no ticked row of any offer commits."""
     committed: set[str] = set()
     for other in offers:
-        if other.seen.plan.root == offer.seen.plan.root:
+        if other.review.plan.root == offer.review.plan.root:
             committed |= other.committed
-    paths = [file.path for file in left_dirty(offer.seen, offer.ticked) if file.path not in committed]
+    paths = [file.path for file in left_dirty(offer.review, offer.ticked) if file.path not in committed]
     if not paths:
         return text("")
     names = listing(paths)
@@ -65,14 +65,14 @@ def move_label(move: Move, is_ticked: bool) -> Content:
 
 def _parts(offer: Offer, picked: Sequence[Move]) -> dict[str, Part]:
     """Return, by path, the hunks of the files that these moves commit only in part."""
-    steps = commit_steps(offer.seen.plan, picked)
+    steps = commit_steps(offer.review.plan, picked)
     return {part.path: part for step in steps for part in getattr(step.action, "parts", ())}
 
 
 def file_rows(offer: Offer, name_width: int) -> list[Row[str]]:
     committed, parts = offer.committed, _parts(offer, offer.ticked)
     rows = []
-    for file in offer.seen.situation.files:
+    for file in offer.review.situation.files:
         box = text("[~] ", GREEN) if file.path in parts else checkbox(file.path in committed)
         folder, _, name = one_line(file.path).rstrip("/").rpartition("/")
         rows.append(Row(file.path, box + text(shortened(name, name_width)) + text(f" {folder}", "dim")))
@@ -81,7 +81,7 @@ def file_rows(offer: Offer, name_width: int) -> list[Row[str]]:
 
 def _diff(offer: Offer, file: OwnedFile, part: Part | None) -> Content:
     try:
-        found = diff_lines(offer.seen.situation.workspace.git, file.dirty, part)
+        found = diff_lines(offer.review.situation.workspace.git, file.dirty, part)
     except (SessError, OSError) as error:  # The file may have changed since the plan was made.
         found = [f"Its diff cannot be shown: {error}"]
     shown = [text(one_line(file.path), "bold") + text(f"  {file.dirty.change}", "dim")]
@@ -96,7 +96,7 @@ def _diff(offer: Offer, file: OwnedFile, part: Part | None) -> Content:
 
 
 def file_pane(offer: Offer, path: str) -> Content:
-    file = next(file for file in offer.seen.situation.files if file.path == path)
+    file = next(file for file in offer.review.situation.files if file.path == path)
     whose = "This session's" if file.owner == "mine" else file.owner.capitalize()
     reason = text(one_line(f"{whose}: {file.reason}" if file.reason else whose), "dim")
     return lines([reason, _diff(offer, file, _parts(offer, offer.ticked).get(path))])
@@ -115,7 +115,7 @@ def _draft(move: Move) -> Content:
 
 def move_pane(offer: Offer, move_id: str) -> Content:
     """Return the move's cautions, what it would write, and for a commit the diff."""
-    move = next(move for move in as_picked(offer.seen.plan, offer.ticked) if move.id == move_id)
+    move = next(move for move in as_picked(offer.review.plan, offer.ticked) if move.id == move_id)
     facts = [text(one_line(move.summary), "bold")]
     if move.paths:
         most_named = 3 if move.kind == "commit" else len(move.paths)  # A commit's diff names the rest.
@@ -130,7 +130,7 @@ def move_pane(offer: Offer, move_id: str) -> Content:
     sections = [lines(facts), _draft(move)]
     if move.kind == "commit":
         paths, parts = set(move.paths), _parts(offer, [move])
-        files = [file for file in offer.seen.situation.files if file.path in paths]
+        files = [file for file in offer.review.situation.files if file.path in paths]
         sections += [_diff(offer, file, parts.get(file.path)) for file in files[:_MOST_DIFFS]]
         if len(files) > _MOST_DIFFS:
             sections.append(text(f"… and {count(len(files) - _MOST_DIFFS, 'more file')}: press f.", "dim"))

@@ -46,18 +46,19 @@ def look(workspace: Workspace, subject: Subject, wishes: Wishes) -> Review:
     return Review(situation, running_jobs(workspace.store, subject, situation.digest), with_hash(plan))
 
 
-def look_again(seen: Review) -> Review:
+def look_again(review: Review) -> Review:
     """Return the same plan, with its session as it stands now."""
-    return look(seen.situation.workspace, seen.situation.subject, seen.plan.wishes)._replace(plan=seen.plan)
+    situation, _, plan = review
+    return look(situation.workspace, situation.subject, plan.wishes)._replace(plan=plan)
 
 
-def with_wishes(seen: Review, wishes: Wishes) -> Review:
+def with_wishes(review: Review, wishes: Wishes) -> Review:
     """Return a review to plan with other flags. A fresh look is slow, so it is taken only where needed."""
-    situation, _, plan = seen
+    situation, _, plan = review
     own_paths = [file.path for file in own_files(situation.files)]
     is_same_close = (wishes.shape, wishes.next_action) == (plan.wishes.shape, plan.wishes.next_action)
     if is_same_close and not changed_files(situation.workspace.root, plan.contents, own_paths):
-        return seen._replace(plan=replace(plan, wishes=wishes))
+        return review._replace(plan=replace(plan, wishes=wishes))
     return look(situation.workspace, situation.subject, wishes)
 
 
@@ -89,29 +90,29 @@ def _undelivered(situation: Situation) -> Undelivered:
 
 def plan_closes(reviews: Sequence[Review]) -> list[Review]:
     """Return the reviews with their moves. Of the closes in one worktree, the last publishes for all."""
-    last_in_worktree = {seen.plan.root: seen for seen in reviews}
+    last_in_worktree = {review.plan.root: review for review in reviews}
     planned: list[Review] = []
-    for seen in reviews:
-        if not seen.why_busy:
-            repository = seen.situation.workspace.common_dir
+    for review in reviews:
+        if not review.why_busy:
+            repository = review.situation.workspace.common_dir
             earlier = [other for other in planned if other.situation.workspace.common_dir == repository]
-            plan = _make_plan(seen, earlier, publishes=last_in_worktree[seen.plan.root] is seen)
-            seen = seen._replace(plan=plan)
-        planned.append(seen)
+            plan = _make_plan(review, earlier, publishes=last_in_worktree[review.plan.root] is review)
+            review = review._replace(plan=plan)
+        planned.append(review)
     return planned
 
 
-def _make_plan(seen: Review, earlier: Sequence[Review], *, publishes: bool) -> Plan:
-    workspace = seen.situation.workspace
-    plan = blank_plan(seen.situation, seen.plan.wishes)
-    _warn_of_work_elsewhere(seen.situation)
+def _make_plan(review: Review, earlier: Sequence[Review], *, publishes: bool) -> Plan:
+    workspace = review.situation.workspace
+    plan = blank_plan(review.situation, review.plan.wishes)
+    _warn_of_work_elsewhere(review.situation)
     settled = load_settled(workspace)
-    unused_notes = tuple(note for note in seen.situation.notes if note.key not in settled)
-    situation = seen.situation._replace(notes=unused_notes)
+    unused_notes = tuple(note for note in review.situation.notes if note.key not in settled)
+    situation = review.situation._replace(notes=unused_notes)
     default_branch = find_default_branch(workspace.git, workspace.settings.main_branch)
     offered = offered_files(situation, plan.wishes)
     backlog = Backlog(workspace, [move for close in earlier for move in close.plan.moves])
-    facts = Facts(situation, seen.jobs, offered, settled, backlog, default_branch, earlier)
+    facts = Facts(situation, review.jobs, offered, settled, backlog, default_branch, earlier)
     claimed = {file.path for file in (*situation.files, *offered) if file.owner == "mine"}
     plan.foreign = tuple(file.path for file in situation.files if file.path not in claimed)
 
@@ -175,18 +176,18 @@ def _standing_next_action(situation: Situation, plan: Plan) -> str | None:
     return last.plan.wishes.next_action if last and max(times, default=0) <= last.started else None
 
 
-def without_repeated_offers(seen: Review) -> Review:
+def without_repeated_offers(review: Review) -> Review:
     """Drop a park's moves if all are unticked ones that the last park declined, about the same files."""
-    plan = seen.plan
-    last = _last_park(seen.situation, plan)
+    plan = review.plan
+    last = _last_park(review.situation, plan)
     if last is None or plan.ticked:
-        return seen
+        return review
     same_head = plan.head == [last.plan.head, *last.commits()][-1]
     declined = {move.id for move in last.plan.moves if last.result(move) == "declined"}
     same_files = plan.contents.items() <= last.plan.contents.items()
     if same_head and same_files and all(move.id in declined for move in plan.moves):
-        return seen._replace(plan=with_hash(replace(plan, moves=())))
-    return seen
+        return review._replace(plan=with_hash(replace(plan, moves=())))
+    return review
 
 
 def name_of(plans: Sequence[Plan]) -> str:
@@ -194,10 +195,11 @@ def name_of(plans: Sequence[Plan]) -> str:
     return plans[0].hash if len(plans) == 1 else fingerprint(" ".join(plan.hash for plan in plans))[:8]
 
 
-def save_plan(seen: Review, name: str) -> None:
-    with seen.situation.workspace.store.editing(seen.situation.subject.document("plans"), united) as plans:
+def save_plan(review: Review, name: str) -> None:
+    workspace, subject = review.situation.workspace, review.situation.subject
+    with workspace.store.editing(subject.document("plans"), united) as plans:
         plans.pop(name, None)
-        plans[name] = to_stored(seen.plan)
+        plans[name] = to_stored(review.plan)
         for old in list(plans)[:-_PLANS_KEPT]:
             del plans[old]
 

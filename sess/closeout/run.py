@@ -27,7 +27,7 @@ from sess.ledger.state.session_flags import set_mark
 _UNWRITTEN = "Nothing was written."
 
 
-def journal_for(seen: Review, picked: Sequence[Move]) -> Journal:
+def journal_for(review: Review, picked: Sequence[Move]) -> Journal:
     steps: list[Step] = []
     combined = set()
     for move in in_running_order(picked):
@@ -37,13 +37,13 @@ def journal_for(seen: Review, picked: Sequence[Move]) -> Journal:
             steps.append(Step([move.id], copy.copy(move.action), move.settles))
         elif combine not in combined:
             combined.add(combine)
-            steps += combine(seen.plan, picked)
-    return Journal(Closer.of(seen.situation.subject), seen.plan, steps)
+            steps += combine(review.plan, picked)
+    return Journal(Closer.of(review.situation.subject), review.plan, steps)
 
 
-def begin(seen: Review, picked: Sequence[Move]) -> Journal:
+def begin(review: Review, picked: Sequence[Move]) -> Journal:
     """Check that the pick holds together, and return its journal. Nothing is written yet."""
-    workspace, plan = seen.situation.workspace, seen.plan
+    workspace, plan = review.situation.workspace, review.plan
     ids = {move.id for move in picked}
     for move in picked:
         if missing := set(move.requires) - ids:
@@ -57,12 +57,12 @@ def begin(seen: Review, picked: Sequence[Move]) -> Journal:
             overlay.try_out(move.edits)
         except SessError as error:
             raise UsageError(f"{move.id} does not fit the other rows: {error.message}", "Skip it.") from error
-    journal = journal_for(seen, picked)
+    journal = journal_for(review, picked)
     if plan.shape == "done" and plan.own_work and not plan.wishes.anyway:
         # To decline a ticked commit is a choice, and does not keep the session open.
         committable = committed_paths(plan, picked) | committed_paths(plan, plan.ticked)
         journal.stays_open = committable.isdisjoint(plan.own_work)
-    earlier = load_journal(workspace, seen.situation.subject)
+    earlier = load_journal(workspace, review.situation.subject)
     if earlier and earlier.state in ("open", "undoing"):
         journal.replaced = earlier if earlier.reversible_steps() else earlier.replaced
     return journal

@@ -17,9 +17,9 @@ from sess.closeout.run import journal_for
 from sess.ledger.situation import Situation
 
 
-def why_outdated(seen: Review, picked: Sequence[Move]) -> str | None:
+def why_outdated(review: Review, picked: Sequence[Move]) -> str | None:
     """Return why these moves of an earlier plan cannot run in the present situation, or None if they can."""
-    workspace, checkout, plan = seen.situation.workspace, seen.situation.checkout, seen.plan
+    workspace, checkout, plan = review.situation.workspace, review.situation.checkout, review.plan
     if plan.root != str(workspace.root):
         return "it was made in another worktree"
     if (checkout.branch, checkout.head) != (plan.branch, plan.head):
@@ -27,11 +27,11 @@ def why_outdated(seen: Review, picked: Sequence[Move]) -> str | None:
     tips = current_tips(workspace, {ref for move in picked for ref in move.refs})
     if moved := [ref for ref, tip in tips.items() if tip != plan.refs.get(ref)]:
         return f"{listing(moved)} moved"
-    journal = journal_for(seen, picked)
+    journal = journal_for(review, picked)
     paths = {path for step in journal.steps for path in step.action.planned_files()}
     if changed := changed_files(workspace.root, plan.contents, paths):
         return f"{listing(changed)} changed"
-    return seen.why_busy or _recheck(seen.situation, journal)
+    return review.why_busy or _recheck(review.situation, journal)
 
 
 def _recheck(situation: Situation, journal: Journal) -> str | None:
@@ -44,15 +44,15 @@ def _recheck(situation: Situation, journal: Journal) -> str | None:
     return None
 
 
-def check_can_continue(seen: Review, journal: Journal) -> None:
+def check_can_continue(review: Review, journal: Journal) -> None:
     """Raise if the rest of a close that stopped is no longer safe to run."""
-    situation = seen.situation
+    situation = review.situation
     actions = [step.action for step in journal.steps_left]
     check_git_writable(situation.workspace, actions)
     if news := _recheck(situation, journal):
         raise SessError(f"Since that close was planned: {news}.", CLOSE_AFRESH)
     if any(action.planned_files() for action in actions):
-        seen.check_no_operation()
+        review.check_no_operation()
         if situation.checkout.branch != journal.plan.branch:
             began = journal.plan.branch or "a detached HEAD"
             raise SessError(f"That close began on {began}.", "Switch back to it, or run `sess close` afresh.")

@@ -409,7 +409,7 @@ def test_toggling_a_file_looks_at_the_session_again_only_if_one_of_its_files_has
     log = bug_fixed(repo).write("new.py", "1\n").reply("Done.")
     (seen,) = plan_closes([look(open_workspace(repo.path), subject(log), Wishes())])
     (offer,) = replan([Offer(seen, seen.plan.ticked)], 0, Wishes(exclude=("new.py",)))
-    assert offer.committed == {"calc.py"} and offer.seen.situation is seen.situation
+    assert offer.committed == {"calc.py"} and offer.review.situation is seen.situation
     repo.write("new.py", "1\nby hand\n")
     (offer,) = replan([offer], 0, Wishes())
     assert offer.committed == {"calc.py"}

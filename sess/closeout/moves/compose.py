@@ -47,11 +47,11 @@ def committed_paths(plan: Plan, picked: Sequence[Move]) -> set[str]:
     return {path for commit in compose_commits(plan, picked) for path in commit.paths}
 
 
-def left_dirty(seen: Review, picked: Sequence[Move]) -> list[OwnedFile]:
+def left_dirty(review: Review, picked: Sequence[Move]) -> list[OwnedFile]:
     """Return the files that are dirty now, and would still be after these moves."""
-    committed = committed_paths(seen.plan, picked)
+    committed = committed_paths(review.plan, picked)
     deleted = {edit.path for move in picked for edit in move.edits if edit.delete}
-    left = [file for file in seen.situation.files if file.path not in committed]
+    left = [file for file in review.situation.files if file.path not in committed]
     return [file for file in left if not (file.dirty.untracked and file.path in deleted)]
 
 
