@@ -130,6 +130,8 @@ def _text_chunks(content: BinaryIO) -> Iterator[str]:
         encoding = "utf-8"
     elif not any(head[1:80:2]):
         encoding = "utf-16-le"
+    elif not any(head[0:80:2]):
+        encoding = "utf-16-be"
     else:
         return
     reader = io.TextIOWrapper(content, encoding, errors="replace")

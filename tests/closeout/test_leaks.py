@@ -64,7 +64,7 @@ def test_a_dummy_or_a_variable_does_not(path, text):
     assert not stops(path, text + "\n")
 
 
-@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "cp1252"])
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le", "utf-16-be", "cp1252"])
 def test_a_token_is_found_in_any_encoding(encoding):
     assert stops("notes.txt", f"café\r\n{TOKEN}\r\n", encoding)
 
