@@ -16,8 +16,8 @@ def succeeded(result):
     return result.out
 
 
-def install_and_try(sandbox, source, requirement):
-    """`uv tool install`, then use what it put on the PATH from a project that has a `cli/` of its own."""
+def install(sandbox, source, requirement):
+    """`uv tool install`. Return a way to run the command from a project that has a `cli/` of its own."""
     (sandbox.bin / "sess").unlink()
     env = {**offline_index(), "UV_TOOL_BIN_DIR": sandbox.bin}
     succeeded(sandbox.run(sys.executable, "-m", "uv", "tool", "install", "--no-index", requirement, env=env))
@@ -27,10 +27,7 @@ def install_and_try(sandbox, source, requirement):
     def sess(*arguments):
         return succeeded(sandbox.run("sess", *arguments, cwd=project.path, env={"PYTHONPATH": "."}))
 
-    assert sess("--version") == f"sess {__version__}\n"
-    assert "Still dirty: notes.txt" in sess("demo")
-    sess("setup", "--agent", "claude", "--yes")
-    assert (sandbox.home / ".claude/skills/sess-close/SKILL.md").is_file()
+    return sess
 
 
 def test_the_wheel_holds_the_whole_tree_and_runs(sandbox):
@@ -42,12 +39,16 @@ def test_the_wheel_holds_the_whole_tree_and_runs(sandbox):
     tracked = source.git("ls-files", "sess", *LAYERS).splitlines()
     files = [name for name in tracked if not (source / name).is_symlink()]
     assert packed == {f"sess/{name.removeprefix('sess/')}" for name in files}
-    install_and_try(sandbox, source, wheel)
+    sess = install(sandbox, source, wheel)
+    assert "Still dirty: notes.txt" in sess("demo")
+    sess("setup", "--agent", "claude", "--yes")
+    assert (sandbox.home / ".claude/skills/sess-close/SKILL.md").is_file()
 
 
 def test_it_installs_from_a_git_url(sandbox):
     source = published(sandbox)
-    install_and_try(sandbox, source, f"git+{source.path.as_uri()}")
+    sess = install(sandbox, source, f"git+{source.path.as_uri()}")
+    assert sess("--version") == f"sess {__version__}\n"
 
 
 def test_make_passes_over_an_old_python_or_says_what_to_install(sandbox):
