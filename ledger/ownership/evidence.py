@@ -6,7 +6,8 @@ from collections.abc import Iterable, Sequence
 from functools import cache, cached_property
 from math import inf
 from operator import attrgetter
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from sess.agents import clients
 from sess.agents.changes import Install, Run, Touch
@@ -26,7 +27,7 @@ CLOCK_SLACK = 0.05  # File times come from a clock that lags the real one.
 _MOST_PARALLEL_RUNS = 100
 
 
-class FileTouch(NamedTuple):
+class FileTouch(Struct, frozen=True):
     touch: Touch
     recorded_path: str  # Absolute, as the transcript has it. It may name a folder above the file.
     origin: str  # For a move or a copy from within this worktree, the file's earlier path.

@@ -8,7 +8,8 @@ import posixpath
 import re
 from collections.abc import Sequence
 from itertools import chain
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from sess.ledger.ownership.contents import is_text
 from sess.repo.hunks import Hunk, Lines, apply_hunks, diff, has_words
@@ -47,12 +48,12 @@ _MOST_HUNKS_TOGETHER = 20
 _MOST_WRAPPED_LINES = 50
 
 
-class _Token(NamedTuple):
+class _Token(Struct, frozen=True):
     text: str
     line: int
 
 
-class _Form(NamedTuple):
+class _Form(Struct, frozen=True):
     """What each line of a file holds, apart from its formatting."""
 
     tokens: list[list[str]]

@@ -53,7 +53,7 @@ class Touch(Struct, frozen=True, gc=False):
     read_at: Position | None = None  # For a shell write, the output that last showed the file before it.
 
 
-class Install(NamedTuple):
+class Install(Struct, frozen=True):
     """A package manager's command that changes the project's dependencies."""
 
     manifest: str  # A file name, such as `package.json`.
@@ -87,7 +87,7 @@ class Replacement(NamedTuple):
     takes_line_end: bool = False  # A deletion also removes the line end after it, as Claude Code's does.
 
 
-class Edit(NamedTuple):
+class Edit(Struct, frozen=True):
     """What a client recorded of the content of an edit. Any part may be missing."""
 
     before: str | None = None

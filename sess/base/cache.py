@@ -41,7 +41,7 @@ def _path(section: str, key: str) -> Path:
 
 def recall(section: str, key: str, kind: type[T]) -> T | None:
     """Return the value that `remember` cached under this key, or None."""
-    with suppress(Exception), open(_path(section, key), "rb") as file:
+    with suppress(Exception), open(_path(section, key), "rb", buffering=0) as file:
         if os.fstat(file.fileno()).st_uid != os.getuid() or file.read(4) != code_stamp():
             return None
         checksum, body = file.read(4), file.read()

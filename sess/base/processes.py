@@ -13,7 +13,9 @@ from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
+
+from msgspec import Struct
 
 if TYPE_CHECKING:
     import psutil
@@ -25,7 +27,7 @@ _CLOCK_SLACK_SECONDS = 2
 _HELD_LOCK = r"(?m)^\d+: (?:\w+ +){3}(\d+) \w+:\w+:(\d+) "  # Its pid and inode, in /proc/locks.
 
 
-class Process(NamedTuple):
+class Process(Struct, frozen=True):
     pid: int
     parent: int
     name: str

@@ -3,7 +3,8 @@
 from collections.abc import Iterable
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from sess.repo.checkout import Checkout
 from sess.repo.git import Git
@@ -67,7 +68,7 @@ def read_config(git: Git) -> dict[str, str]:
     return config
 
 
-class DefaultBranch(NamedTuple):
+class DefaultBranch(Struct, frozen=True):
     name: str
     local: str | None  # Full ref names, where they exist.
     remote: str | None

@@ -5,6 +5,8 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
+from msgspec import Struct
+
 from sess.base.errors import SessError
 from sess.repo.git import Git, GitError, as_fields, literal
 from sess.repo.quick_status import find_worktree
@@ -74,7 +76,7 @@ class Dirty(NamedTuple):
         return old, self._replace(renamed_from=None, head_blob=None)
 
 
-class Checkout(NamedTuple):
+class Checkout(Struct, frozen=True):
     branch: str | None  # None when HEAD is detached.
     head: str | None  # None before the first commit.
     upstream: str | None

@@ -3,7 +3,9 @@
 import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from contextlib import suppress
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, TypeVar
+
+from msgspec import Struct
 
 from sess.base.cache import recall, remember
 from sess.repo.git import PLAIN_LOG, Git, GitError, as_lines, literal
@@ -16,7 +18,7 @@ MOST_COMMITS = 500
 _MOST_PATHSPECS = 100
 
 
-class Commit(NamedTuple):
+class Commit(Struct, frozen=True):
     id: str
     message: str
     at: int  # When it was written. A rebase keeps this.
@@ -30,7 +32,7 @@ class Commit(NamedTuple):
         return self.message.partition("\n")[0]
 
 
-class _Walk(NamedTuple):
+class _Walk(Struct, frozen=True):
     tips: Sequence[str]
     found: list[Any]
 

@@ -3,7 +3,8 @@
 import os
 from collections.abc import Collection
 from pathlib import Path
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from sess.base.errors import SessError
 from sess.base.notices import report_progress, warn
@@ -15,7 +16,7 @@ from sess.repo.git import Git
 _AT_ONCE = 8
 
 
-class Worktree(NamedTuple):
+class Worktree(Struct, frozen=True):
     path: Path
     branch: str | None
     head: str | None

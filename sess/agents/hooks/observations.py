@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import Literal
 
 import msgspec
+from msgspec import Struct
 
 from sess.agents.hooks.log import parse_line, read_file
 from sess.agents.hooks.observing import blob_id as blob_id
@@ -35,7 +36,7 @@ class Observation(msgspec.Struct):
     dirty: dict[str, FileState] = {}  # By path from `root`. A file that is not here is clean or ignored.
 
 
-class ObservedCommand(NamedTuple):
+class ObservedCommand(Struct, frozen=True):
     """A shell call whose worktree was observed at both ends."""
 
     command: str

@@ -2,13 +2,14 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from sess.agents.changes import Install
 from sess.agents.shell.steps import operands
 
 
-class _Manager(NamedTuple):
+class _Manager(Struct, frozen=True):
     manifest: str
     locks: tuple[str, ...]
     verbs: tuple[str, ...]

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Sequence
-from typing import NamedTuple
+
+from msgspec import Struct
 
 from sess.repo.git import Git
 from sess.repo.github.hosts import github_host
@@ -13,7 +14,7 @@ _URL = rf"(?P<scheme>[a-z+]+)://(?:[^/]*@)?(?P<host>\w[\w.-]*)(?::\d*)?/{_PATH}"
 _SCP_LIKE = rf"(?P<scheme>)(?:[^/@:]+@)?(?P<host>\w[\w.-]*):/?{_PATH}"
 
 
-class RemoteBranch(NamedTuple):
+class RemoteBranch(Struct, frozen=True):
     repository: Repository
     name: str
 
