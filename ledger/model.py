@@ -93,7 +93,8 @@ class Item(Struct, frozen=True, gc=False):
         """What `words` says beyond `text`, on one line. It is empty once the item is finished."""
         if not self.is_open:
             return ""
-        words, opening = " ".join(self.words.split()), self.text.removesuffix("…")
+        words = " ".join(self.words.split())
+        opening = self.text.removesuffix("…")
         if words.casefold().startswith(opening.casefold()):
             return words[len(opening) :].lstrip(" .,;:!")
         return words
@@ -104,10 +105,9 @@ def by_priority(items: Sequence[Item]) -> list[Item]:
     spoken_at = {item.key: item.spoken_at for item in items if item.kind == "request"}
 
     def rank(item: Item) -> tuple[float, float]:
-        status = item.status
-        urgency: float = _URGENCY.index(status)
-        waits_for_others = status == "blocked" and (item.kind == "step" or item.owner not in (None, PERSON))
-        if item.kind == "job" or waits_for_others:
+        urgency: float = _URGENCY.index(item.status)
+        is_up_to_others = item.kind == "step" or item.owner not in (None, PERSON)
+        if item.kind == "job" or (item.status == "blocked" and is_up_to_others):
             urgency = _URGENCY.index("pending") + 0.5  # The reader can do nothing about it yet.
         return urgency, -spoken_at.get(item.parent or item.key, 0)
 

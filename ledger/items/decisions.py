@@ -57,11 +57,13 @@ def standing_instructions(evidence: Evidence) -> list[str]:
     rules = dict.fromkeys(evidence.inheritance.summary.instructions)
     holds = {text: step for text in rules if (step := step_held_back(text))}  # As in "don't commit yet".
     for turn in evidence.digest.turns:
-        if turn.kind in ("shell", "summary") or is_briefing(turn):
+        has_bearing = holds or turn.reading.rules or turn.denials
+        if not has_bearing or turn.kind in ("shell", "summary") or is_briefing(turn):
             continue
-        for text in [text for text, step in holds.items() if _took_as_asked(turn, step)]:
-            del holds[text]
-            rules.pop(text, None)
+        for text, step in list(holds.items()):
+            if _took_as_asked(turn, step):
+                del holds[text]
+                rules.pop(text, None)
         said = list(turn.reading.rules)
         for denial in turn.denials:
             said += denial.reading.rules

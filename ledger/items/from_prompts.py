@@ -135,7 +135,7 @@ def whole_request(request: Request, evidence: Evidence) -> str:
 
 def request_item(request: Request, evidence: Evidence) -> Item:
     """Return the item for a request. One that set no work going is folded."""
-    turn_ids = tuple([turn.id for turn in request.turns])
+    turn_ids = tuple(turn.id for turn in request.turns)
     if request.inherited:
         item = Item(request.key, "request", turns=turn_ids, work=request.turns, **asdict(request.inherited))
         if item.status == "discussing":

@@ -36,16 +36,18 @@ def launch_line(launch_id: str) -> str:
 
 def launch_id_in(prompt: str) -> str | None:
     """Return the id in a prompt that `sess resume --launch` wrote, or None for any other prompt."""
-    match = re.match(rf"{re.escape(_LAUNCH_OPENING)}([0-9a-f-]{{36}})\)", prompt)
+    if not prompt.startswith(_LAUNCH_OPENING):
+        return None
+    match = re.match(r"([0-9a-f-]{36})\)", prompt.removeprefix(_LAUNCH_OPENING))
     return match[1] if match else None
 
 
 def is_briefing(turn: Turn) -> bool:
     """Return whether `sess` wrote the prompt, as a handover's opener or for `sess resume --launch`."""
     opening = turn.reading.opening
-    if "`sess resume`" in opening and launch_id_in(opening):
-        return True
-    return opening.startswith("Continuing ") and " for project `" in opening
+    if opening.startswith("Continuing "):
+        return " for project `" in opening
+    return opening.startswith(_LAUNCH_OPENING)
 
 
 def load_inheritance(store: Store, subject: Subject, digest: Digest | None = None) -> Inheritance:

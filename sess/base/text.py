@@ -7,10 +7,10 @@ from collections.abc import Sequence
 
 from sess.base.secrets import mask_secrets
 
-_ESCAPE_SEQUENCE = re.compile(r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)")
+_ESCAPE_SEQUENCE = r"(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]|\x1b[\]PX^_][^\x07\x1b\n]*(?:\x07|\x1b\\)"
 # Control characters, and the invisible ones that reorder or hide what a reader sees.
-_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]")
-_SURROGATE = re.compile(r"[\ud800-\udfff]")
+_CONTROL = r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u200b\u2028-\u202e\u2066-\u2069\ufeff\ufffe\uffff]"
+_SURROGATE = r"[\ud800-\udfff]"
 _CODE_SPAN = r"(?<![`\\])(`[^`\n]+`)(?!`)"
 _INLINE_MARKUP = r"[\\`*\[\]<~]|(?<![A-Za-z0-9])_|_(?![A-Za-z0-9])|&(?=#?\w+;)"
 _BLOCK_MARKUP = r"^(?:(\d+)(?=[.)](?: |$))|(?=[#>+=|-]))"
@@ -24,15 +24,16 @@ _ANY_HOME = (
 
 def plain(text: str) -> str:
     """Return `text` with nothing that a terminal would act on. Newlines and tabs stay."""
-    if text.isprintable():
+    if text.replace("\n", "").isprintable():
         return text
-    text = _ESCAPE_SEQUENCE.sub("", text).replace("\r\n", "\n").replace("\r", "\n")
-    return _SURROGATE.sub("\ufffd", _CONTROL.sub("", text))
+    text = re.sub(_ESCAPE_SEQUENCE, "", text).replace("\r\n", "\n").replace("\r", "\n")
+    return re.sub(_SURROGATE, "\ufffd", re.sub(_CONTROL, "", text))
 
 
 def spelled_out(text: str) -> str:
     """Return `text` with each control character written as an escape, for a command that is read whole."""
-    return _CONTROL.sub(lambda match: match[0].encode("unicode_escape").decode(), text.replace("\r\n", "\n"))
+    text = text.replace("\r\n", "\n")
+    return re.sub(_CONTROL, lambda match: match[0].encode("unicode_escape").decode(), text)
 
 
 def safe(text: str) -> str:

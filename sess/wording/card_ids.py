@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 # It begins at the hyphen and looks back for the type, because a search for a literal is many times faster.
-_ID = re.compile(
+_ID = (
     r"(?ai)-(?<=[gtp]-)(?:(?<=(?<![a-z0-9])(?P<type>BUG|GAP)-)|(?<=(?<![a-z0-9])DEBT-))"
     r"(?P<suffix>[0-9a-z]++)(?P<more>(?:/\d++(?![0-9a-z]))*+)"
 )
@@ -21,7 +21,7 @@ class Mention(NamedTuple):
 
 def mentions(text: str) -> Iterator[Mention]:
     """Yield everything that is shaped like an ID. So is prose such as `GAP-card`, so confirm each one."""
-    for match in _ID.finditer(text):
+    for match in re.finditer(_ID, text):
         card_type = (match["type"] or "DEBT").upper()
         start = match.start() - len(card_type)
         yield Mention(f"{card_type}-{match['suffix'].lower()}", start, match.end())
