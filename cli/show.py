@@ -22,7 +22,7 @@ _VERDICTS = {True: "passed", False: "failed", None: "gave no verdict"}
 
 def _turn_ids_of(workspace: Workspace, subject: Subject, live: Sequence[Session], item_id: str) -> set[str]:
     for item in gather(workspace.offline(), subject, live).ledger.items:
-        if item.id.casefold() != item_id.strip().casefold():
+        if item.id.lstrip("R0") != item_id.strip().upper().lstrip("R0"):  # `r3` is R03, as in a note.
             continue
         if not item.turns:
             hint = "It comes from a note, a card, git or an earlier session. `sess status` shows all of it."

@@ -14,7 +14,7 @@ def log(repo):
 
 
 def test_an_items_turns_are_printed_whole_and_masked(log, repo):
-    (turn,) = repo.sess("show", "r01", "--json").json["turns"]
+    (turn,) = repo.sess("show", "r1", "--json").json["turns"]
     assert (turn["n"], turn["reply"], turn["files"]) == (1, LONG, ["report.py"])
     assert turn["checks"] == [{"command": "pytest", "passed": True}]
     assert turn["prompt"].startswith("Add the report with ") and TOKEN not in turn["prompt"]
