@@ -93,7 +93,7 @@ def ended_groups(live: Sequence[Session], since: str) -> list[Group]:
     from sess.history.recent import past_sessions
 
     unfinished = Group("needs-you", "Ended with work left", [])
-    done = Group("done", "Ended and done", [])
+    done = Group("done", "Ended and done, or parked", [])
     for past in past_sessions(live, time_ago(since)):
         row = Row(
             past.session._replace(name=past.title),

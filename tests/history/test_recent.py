@@ -41,7 +41,7 @@ def test_eight_sessions_in_three_repositories_are_listed_three_days_after_a_rebo
     assert {(row["status"], row["bucket"], row["live"]) for row in ended} == {("ended", "needs-you", False)}
     text = sandbox.sess("list", "--since", "2w").out
     assert f"{logs[7].id[:8]}  Add part 7  site · Claude · 3d ago\n          Unfinished: Add part 7\n" in text
-    assert text.endswith(f"\nEnded and done\n{older.id[:8]}  Explain it  api · Claude · 8d ago\n")
+    assert text.endswith(f"\nEnded and done, or parked\n{older.id[:8]}  Explain it  api · Claude · 8d ago\n")
     assert "| Unfinished: Add part 7 |" in sandbox.sess("list", "--recent", "--format", "markdown").out
 
 
