@@ -17,13 +17,14 @@ from sess.history.index import RECENT_SECONDS
 from sess.history.recent import past_sessions
 from sess.ledger.files.index import is_carry
 from sess.ledger.model import NO_AGENT
+from sess.ledger.resume.arrive import arrive, reason_to_stay
 from sess.ledger.resume.branches import closing_news
 from sess.ledger.resume.briefing import Briefing, brief
 from sess.ledger.resume.candidate import Candidate, matching, may_name
 from sess.ledger.resume.candidates import drop, find_candidates
 from sess.ledger.resume.launch import prepare_launch, start
 from sess.ledger.resume.sources import read_in_full
-from sess.ledger.resume.take import arrive, check_free, holder_of, reason_to_stay, take
+from sess.ledger.resume.take import check_free, holder_of, take
 from sess.ledger.select_session import choose_subject, own_subject
 from sess.ledger.workspace import open_workspace
 from sess.repo.branch_files import Tip
@@ -133,7 +134,7 @@ class _Resume:
             subject = choose_subject(self.here, common.session, self.live)
             self.agent = None if subject.agent == NO_AGENT else subject
         self.candidates = [
-            each._replace(holder=holder_of(each, self.live, self.agent)) for each in self._find()
+            offer._replace(holder=holder_of(offer, self.live, self.agent)) for offer in self._find()
         ]
 
     def _find(self) -> list[Candidate]:
@@ -207,7 +208,9 @@ class _Resume:
     def _ask(self, options: Sequence[Candidate], *, to_drop: bool = False) -> Candidate:
         verb, outcome, extra = ("Drop", "dropped", " --drop") if to_drop else ("Resume", "resumed", "")
         if can_prompt(self.common):
-            choices = [Choice(_title(each), each, detail="\n".join(self._details(each))) for each in options]
+            choices = [
+                Choice(_title(offer), offer, detail="\n".join(self._details(offer))) for offer in options
+            ]
             return choose_one(f"{verb} which?", choices)
         if not self.common.json:
             self.show_list()
@@ -223,9 +226,13 @@ class _Resume:
         options = free or named[:1]  # With none free, the first will say why.
         if self.label is None:
             first = min(map(_precedence, free), default=0)
-            options = [each for each in free if _precedence(each) == first or (peek and each.tip)]
+            options = []
+            for candidate in free:
+                is_listed_too = peek and candidate.tip  # A peek also lists the work on other branches.
+                if _precedence(candidate) == first or is_listed_too:
+                    options.append(candidate)
             if not options and not peek:  # With nothing else to take, a broken file's fault is the answer.
-                options = [each for each in named if each.problem and not each.tip][:1]
+                options = [offer for offer in named if offer.problem and not offer.tip][:1]
         if len(options) > 1 and not peek:
             options = [self._ask(free)]
         if len(options) != 1:

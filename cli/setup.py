@@ -43,7 +43,7 @@ def command(
         changes = plan_removal(chosen, staying=[installer for installer in known if installer not in chosen])
     else:
         changes = plan_install(chosen, own_program())
-        set_up = [each for each in chosen if any(change.agent == each.name for change in changes)]
+        set_up = [client for client in chosen if any(change.agent == client.name for change in changes)]
         for installer in chosen:
             obstacle = installer.hooks.switched_off(find_worktree(str(common.folder)) or str(common.folder))
             if obstacle:

@@ -62,7 +62,8 @@ def check_flags(common: Common, wishes: Wishes, answers: Answers) -> None:
         name = "--stop" if answers.stop else "--continue"
         raise UsageError(f"--dry-run changes nothing, so it cannot go with {name}.", "Leave one out.")
     plans_anew = wishes != Wishes(wishes.commit_only, anyway=wishes.anyway)
-    if answers.resume and (plans_anew or answers.pick or answers.skip):
+    picks_anew = bool(answers.pick or answers.skip)
+    if answers.resume and (plans_anew or picks_anew):
         hint = "For another pick, leave it out."
         raise UsageError("--continue runs the rows that were picked before.", hint)
     for_one_session = {

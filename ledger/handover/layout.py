@@ -18,7 +18,7 @@ from sess.cards.model import Card
 from sess.ledger.files.header import Header
 from sess.ledger.files.index import is_ledger
 from sess.ledger.files.markup import LEFT_OUT, formatted, inline, without_markup
-from sess.ledger.handover.conversation import GAP, cut, fit_messages, is_quoted_in, without_code_blocks
+from sess.ledger.handover.excerpts import GAP, cut, fit_messages, is_quoted_in, without_code_blocks
 from sess.ledger.handover.summary import NAME_LIMIT
 from sess.ledger.model import NO_AGENT, Decision, OpenItem
 from sess.ledger.summary import Message, Quotations, Summary

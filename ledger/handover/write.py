@@ -54,8 +54,9 @@ def _superseded(situation: Situation, found: Sequence[Region], *, own: bool = Tr
     """Return the regions that the session took and that have not changed since, and with `own` its own."""
     taken = {source.stamp for source in situation.inheritance.sources if source.kind == "handover"}
     own_id = situation.subject.id if own else None
-    # A stamp is slow to make, so it is asked for only if something was taken.
-    return [region for region in found if region.session == own_id or (taken and region.stamp in taken)]
+    if not taken:  # A region's stamp is slow to make.
+        return [region for region in found if region.session == own_id]
+    return [region for region in found if region.session == own_id or region.stamp in taken]
 
 
 def _back_up_if_edited(workspace: Workspace, file: TextFile, replaced: Sequence[Region]) -> None:

@@ -35,9 +35,16 @@ def checks_in(turns: Sequence[Turn]) -> list[Check]:
     return [check for turn in turns for check in turn.checks if check.passed is not None]
 
 
+def _last_working_turn(turns: Sequence[Turn]) -> Turn | None:
+    for turn in reversed(turns):
+        if turn.files or turn.commits or turn.checks:
+            return turn
+    return None
+
+
 def fresh_failures(all_turns: Sequence[Turn], work_turns: Sequence[Turn]) -> list[Check]:
     """Return the checks whose last run failed in the last working turn, after the last edit."""
-    working = next((turn for turn in reversed(work_turns) if turn.files or turn.commits or turn.checks), None)
+    working = _last_working_turn(work_turns)
     is_review = not any(turn.files for turn in work_turns)  # It only observes failures, unless one stops it.
     if working is None or (is_review and not working.ends_in_failure):
         return []

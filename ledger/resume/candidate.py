@@ -104,6 +104,6 @@ def _exactness(candidate: Candidate, word: str) -> int:
 def matching(candidates: Sequence[Candidate], wanted: str) -> list[Candidate]:
     """Return the candidates that `wanted` names, in the most exact way that names any."""
     word = one_line(wanted).casefold().removeprefix("./")
-    ranks = [max(_exactness(version, word) for version in each.with_older) for each in candidates]
+    ranks = [max(_exactness(version, word) for version in offer.with_older) for offer in candidates]
     best = max([1, *ranks])
     return [candidate for candidate, rank in zip(candidates, ranks, strict=True) if word and rank == best]

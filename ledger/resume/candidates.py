@@ -57,12 +57,14 @@ def _newest_of_each_author(found: Sequence[Candidate]) -> list[Candidate]:
     """Join all that one session left. A handover goes with the unclosed session that took it."""
     unclosed = ("snapshot", "session")
     takers: dict[str, object] = {}
-    for each in found:
-        if each.kind in unclosed and (each.ended or not each.predates_last_take()):
-            stamps = [source.stamp for source in each.inherited().sources if source.kind == "handover"]
-            takers |= dict.fromkeys(filter(None, stamps), _author_key(each))
+    for offer in found:
+        if offer.kind in unclosed and (offer.ended or not offer.predates_last_take()):
+            stamps = [source.stamp for source in offer.inherited().sources if source.kind == "handover"]
+            takers |= dict.fromkeys(filter(None, stamps), _author_key(offer))
     offers: dict[object, list[Candidate]] = {}
-    newest_last = sorted(found, key=lambda each: (each.kind in unclosed, each.written, each.kind != "carry"))
+    newest_last = sorted(
+        found, key=lambda offer: (offer.kind in unclosed, offer.written, offer.kind != "carry")
+    )
     for candidate in reversed(newest_last):
         its_offers = offers.setdefault(takers.get(candidate.stamp) or _author_key(candidate), [])
         for index, offer in enumerate(its_offers):
@@ -97,15 +99,16 @@ def find_candidates(
         branch_of[workspace.root] = branch or ""
         found += [*candidates_in_files(workspace), *unclosed_sessions(workspace, live, ended, named)]
     # A tracked file that several worktrees hold counts once, if possible on the branch where it was written.
-    found.sort(key=lambda each: each.header.branch not in (None, branch_of[each.workspace.root]))
-    homes = {each.stamp: each.workspace.root for each in reversed(found)}
-    found = [each for each in found if not each.stamp or homes[each.stamp] == each.workspace.root]
+    found.sort(key=lambda offer: offer.header.branch not in (None, branch_of[offer.workspace.root]))
+    homes = {offer.stamp: offer.workspace.root for offer in reversed(found)}
+    found = [offer for offer in found if not offer.stamp or homes[offer.stamp] == offer.workspace.root]
     for offer in load_offers(here):
         is_deferred = offer.header.kind == "deferred"
         found.append(from_snapshot(here, "deferred" if is_deferred else "handover", offer))
     found = with_branches(here, _newest_of_each_author(found), branch_of)
     dropped = set() if with_dropped else set(here.store.load(_dropped_record(here)).get("keys", ()))
-    return sorted((each for each in found if _drop_key(each) not in dropped), key=lambda each: -each.written)
+    offered = [offer for offer in found if _drop_key(offer) not in dropped]
+    return sorted(offered, key=lambda offer: -offer.written)
 
 
 def drop(candidate: Candidate, here: Workspace) -> dict[str, Path]:

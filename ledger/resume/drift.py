@@ -129,7 +129,9 @@ def find_drift(candidate: Candidate, present_cards: Sequence[str]) -> Iterator[D
     missing = _missing_files(candidate, gone_cards)
     if missing:
         yield Drift("missing-file", f"Missing now: {listing([code(path) for path in missing], 10)}.")
-    accounted_for = {file.path for file in checkout.dirty}.union(missing, *(each.files for each in commits))
+    accounted_for = {file.path for file in checkout.dirty}.union(missing)
+    for commit in commits:
+        accounted_for.update(commit.files)
     uncommitted = [file.path for file in candidate.summary.files if file.uncommitted]
     lost = [code(path) for path in uncommitted if path not in accounted_for and not is_ledger(path)]
     if lost:

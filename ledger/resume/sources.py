@@ -188,7 +188,8 @@ def unclosed_sessions(
     def let_go_at(agent: str, session_id: str) -> float:
         return load_marks(workspace.store, agent, session_id).last("closed", "parked", "handed_over", "taken")
 
-    saved = {each.header.session: each for each in load_snapshots(workspace.store, workspace.root)}
+    snapshots = load_snapshots(workspace.store, workspace.root)
+    saved = {snapshot.header.session: snapshot for snapshot in snapshots}
     for past in ended:
         if past.worktree != workspace.root:
             continue

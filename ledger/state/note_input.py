@@ -80,13 +80,15 @@ def _missing_part(note: Note) -> str | None:
     """Return what a note of this kind still needs, or None if it is complete."""
     if note.id and note.kind not in ITEM_KINDS:
         return "no `id`: only a status updates an item"
-    if note.kind == "outcome" and not (note.card and (note.edit or note.stated_at)):
+    says_where = bool(note.edit or note.stated_at)
+    if note.kind == "outcome" and not (note.card and says_where):
         return "`card`, and `edit` or `stated_at`"
     if note.kind == "doc" and (note.edit is None or note.row not in _DOC_ROWS):
         return f"`edit`, and a `row` out of {', '.join(_DOC_ROWS)}"
     if not note.text and not note.id and note.kind not in ("outcome", "doc"):
         return "text"
-    if note.kind == "finding" and not note.edit and (note.type not in TYPES or not note.why):
+    can_become_a_card = note.type in TYPES and bool(note.why)
+    if note.kind == "finding" and not (note.edit or can_become_a_card):
         return "`edit`; or `type` (BUG, DEBT or GAP) and `why` it cannot be finished now"
     if note.kind == "relay" and not note.to:
         return "`to`"

@@ -100,8 +100,8 @@ def all_pids() -> list[int]:
 
 def named(program: str) -> list[int]:
     """Return the processes whose name starts with `program`, the oldest first."""
-    found = [each for each in map(process, all_pids()) if each and each.name.startswith(program)]
-    return [each.pid for each in sorted(found, key=lambda each: each.started)]
+    found = [entry for entry in map(process, all_pids()) if entry and entry.name.startswith(program)]
+    return [entry.pid for entry in sorted(found, key=lambda entry: entry.started)]
 
 
 def ancestors(pid: int | None = None) -> list[int]:

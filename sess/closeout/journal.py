@@ -127,8 +127,10 @@ class Journal:
         return [step for step in reversed(self.steps) if step.is_reversible]
 
     def said(self, move: Move) -> str | None:
+        """Return what the move's steps reported as they ran, or None if they said nothing."""
         steps = self._steps_by_move.get(move.id, [])
-        return " ".join(step.said for step in steps if step.has_run and step.said) or None
+        reports = [step.said for step in steps if step.has_run and step.said]
+        return " ".join(reports) or None
 
     def result(self, move: Move) -> MoveResult:
         states = {step.state for step in self._steps_by_move.get(move.id, [])}

@@ -223,7 +223,10 @@ def match_answers(questions: Sequence[Question], labels: Sequence[str], texts: S
     if solutions:
         hint = "Write them as HEADER=LABEL."
         raise UsageError("Those options fit the questions in more than one way.", hint)
-    asked = [f"{one_line(each.text, 60)} ({'any' if each.multi_select else 'one'})" for each in questions]
+    asked = []
+    for question in questions:
+        how_many = "any" if question.multi_select else "one"
+        asked.append(f"{one_line(question.text, 60)} ({how_many})")
     hint = f"It asks: {'; '.join(asked)}."
     raise UsageError("Each question takes one answer: an --option or a --text.", hint)
 
@@ -265,8 +268,9 @@ def _with_texts(
 ) -> tuple[Answer, ...]:
     """Return the answers, or none if they do not fit. `chosen` pairs a question with one of its options."""
     picks = [tuple(option for asked, option in chosen if asked == index) for index in range(len(questions))]
-    if any(len(picked) > 1 and not each.multi_select for picked, each in zip(picks, questions, strict=True)):
-        return ()
+    for picked, question in zip(picks, questions, strict=True):
+        if len(picked) > 1 and not question.multi_select:
+            return ()
     takers = [index for index, picked in enumerate(picks) if not picked]
     if len(texts) > len(takers):  # Then each checklist takes a text beside its options.
         takers = [index for index, picked in enumerate(picks) if not picked or questions[index].multi_select]

@@ -106,7 +106,9 @@ def open_permission(digest: Digest, menu: Menu | None) -> Prompt | None:
     turn_started = min((turn.started for turn in current_turns(digest)), default=0)
     calls = []
     for call in (*digest.open_calls.values(), digest.open_sess_call):
-        if call and not call.permitted and (call.by_subagent or call.started >= turn_started):
+        if call is None or call.permitted:
+            continue
+        if call.by_subagent or call.started >= turn_started:
             calls.append(call)
     if menu and menu.kind == "permission":
         exact = [call for call in calls if squash(subject_of_call(call)) == squash(menu.subject)]

@@ -6,9 +6,9 @@ import pytest
 
 from sess.agents.clients import live_sessions
 from sess.base.errors import SessError
+from sess.ledger.resume.arrive import arrive
 from sess.ledger.resume.briefing import brief
 from sess.ledger.resume.candidates import find_candidates
-from sess.ledger.resume.take import arrive
 from sess.ledger.workspace import open_workspace
 from sess.repo.git import Git
 from tests.support.claude_log import ClaudeLog

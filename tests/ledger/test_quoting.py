@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from sess.ledger.files.header import Header
 from sess.ledger.files.parse import parse_body, parse_document
 from sess.ledger.files.regions import scan
-from sess.ledger.handover.conversation import GAP, cut
+from sess.ledger.handover.excerpts import GAP, cut
 from sess.ledger.handover.layout import compaction_briefing, render_carry
 from sess.ledger.handover.write import render_handover, write_handover
 from sess.ledger.model import Decision, OpenItem

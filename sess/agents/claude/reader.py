@@ -270,7 +270,8 @@ class TranscriptReader(FileReader):
             if message.text:
                 yield e.Prompted(at, prompt_id, message, tentative=True)
             return
-        if parent in self._prompt_after and (parent or self._has_parents or "turnPosition" in record):
+        is_parent_recorded = bool(parent) or self._has_parents or "turnPosition" in record
+        if is_parent_recorded and parent in self._prompt_after:
             yield e.Rewound(at, self._prompt_after[parent])
         self._prompt_after[parent] = prompt_id
         yield e.Prompted(at, prompt_id, message)

@@ -184,7 +184,8 @@ class Tools:
         if call.tool in _FILE_TOOLS:
             path = absolute(text(result, "filePath") or call.about, call.cwd)
             is_new = output.startswith("File created") or result.get("type") == "create"
-            if call.about and not (result.get("staged") or result.get("error") or "/.claude/plans/" in path):
+            was_written = not (result.get("staged") or result.get("error"))
+            if call.about and was_written and "/.claude/plans/" not in path:
                 yield e.FilesChanged(at, call.id, [FileChange(path, "created" if is_new else "edited")])
         elif call.tool == "TodoWrite":
             yield task_list(at, rows(arguments, "todos"))

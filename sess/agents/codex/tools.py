@@ -179,7 +179,8 @@ class Tools:
         is_refused = is_aborted and call.arguments.get("sandbox_permissions") == "require_escalated"
         if code is None and re.search(_REFUSED, body[:HEADER_LENGTH]):
             is_refused = True
-        if call.command and code is None and not (is_aborted or is_refused):
+        was_stopped = is_aborted or is_refused
+        if call.command and code is None and not was_stopped:
             self._unsettled.append(call_id)
             return
         del self._open[call_id]

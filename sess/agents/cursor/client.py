@@ -28,8 +28,11 @@ def _folders_below(parent: str, rest: str) -> Iterator[str]:
         return
     for name in names_in(parent):
         path = os.path.join(parent, name)
-        if rest.startswith(_slug(name)) and os.path.isdir(path) and (_slug(name) or not os.path.islink(path)):
-            yield from _folders_below(path, rest.removeprefix(_slug(name)))
+        slug = _slug(name)
+        if not slug and os.path.islink(path):  # It uses up none of the name, so it could lead in a circle.
+            continue
+        if rest.startswith(slug) and os.path.isdir(path):
+            yield from _folders_below(path, rest.removeprefix(slug))
 
 
 @cache

@@ -244,7 +244,8 @@ class ChatReader(FileReader):
             return
         parts = record["content"] if isinstance(record.get("content"), list) else []
         message = _user_message(record)
-        if not message.text or any(isinstance(part, dict) and "functionResponse" in part for part in parts):
+        is_tool_result = any(isinstance(part, dict) and "functionResponse" in part for part in parts)
+        if is_tool_result or not message.text:
             return
         prompt_id = text(record, "id") or str(self.understood)
         yield e.Prompted(at, prompt_id, message)

@@ -68,7 +68,8 @@ def _masked(words: str) -> str:
     What this lets into the private state folder is masked again as it is read.
     """
     long_words = "".join(word for word in words.replace("/", " ").split() if len(word) >= 20)
-    has_cue = any(cue in words.lower() for cue in _SECRET_CUES) or ("://" in words and "@" in words)
+    has_url_with_user = "://" in words and "@" in words
+    has_cue = has_url_with_user or any(cue in words.lower() for cue in _SECRET_CUES)
     if not has_cue and not any(map(str.isdigit, long_words)):
         return words
     from sess.base.secrets import mask_secrets

@@ -207,7 +207,8 @@ def _hooks_could_explain(situation: Situation, files: Sequence[OwnedFile]) -> bo
 def _code_changed_after(situation: Situation, files: Sequence[OwnedFile], at: float) -> list[str]:
     workspace, digest = situation.workspace, situation.digest
     edited = {workspace.relative(path) for path, touches in digest.files.items() if touches[-1].at > at}
-    later_runs = [run for run in digest.runs if run.started > at and not (run.formats or run.stashes)]
+    changing_runs = [run for run in digest.runs if not (run.formats or run.stashes)]
+    later_runs = [run for run in changing_runs if run.started > at]
     later_runs.sort(key=lambda run: run.ended)
     changed = []
     for file in files:

@@ -56,7 +56,11 @@ def _is_done(step: Step, card: Card, items: Sequence[Item]) -> bool:
 def _share_of(card: Card, steps: Sequence[Step], summary: Summary, is_first: bool) -> Summary:
     """Return the part of the summary that goes on a card. The first card also takes what belongs to none."""
     planned = tuple(title(step.text) for step in steps)
-    own = [item for item in summary.open_items if item.card == card.id or (is_first and not item.card)]
+    own = []
+    for item in summary.open_items:
+        belongs_here = item.card == card.id if item.card else is_first
+        if belongs_here:
+            own.append(item)
     beyond_the_plan = [replace(item, card=None) for item in own if item.text not in planned or item.detail]
     share = replace(summary, open_items=tuple(beyond_the_plan))
     if is_first:

@@ -31,7 +31,9 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
     """Record the branch's links in the plan, and offer a pull request where it has work and none is open."""
     situation, default, branch = facts.situation, facts.default_branch, plan.branch
     workspace, lookup = situation.workspace, situation.pr
-    if lookup.outcome == "not-applicable" or not (default and branch and plan.head):
+    if lookup.outcome == "not-applicable":
+        return []
+    if not (default and branch and plan.head):
         return []
     if lookup.pr and lookup.pr.state == "OPEN":
         plan.pr_url = lookup.pr.url
