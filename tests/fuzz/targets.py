@@ -151,13 +151,14 @@ def carry(repo, text):
 def handover(repo, text):
     file = _lint(repo, "HANDOVER.md", text)
     before = regions.checked_scan(file.raw, "handover").regions
-    after = decode(regions.with_region(file, Header("handover", "new"), "Body.\n", ()), "handover")
+    written = regions.with_region(file, Header("handover", "new"), "Body.\n", ())
+    after = decode(written, "handover")
     assert [each.session for each in regions.scan(after.raw).regions] == [
         *(each.session for each in before),
         "new",
     ]
     if not regions.own_frontmatter(file.raw, before):
-        assert after.raw.startswith(file.raw)
+        assert written.startswith(_bytes(text))
 
 
 def inbox(repo, text):
