@@ -31,6 +31,12 @@ def pytest_cmdline_main(config):
     isolate()
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Many tests wait for a terminal or a server, so one more worker than cores keeps the cores busy."""
+    return (os.cpu_count() or 1) + 1
+
+
 def pytest_collection_finish():
     gc.freeze()  # Or each collection of garbage would walk every module and test, in each fork too.
 
