@@ -75,7 +75,7 @@ def _connect(path: str, is_in_use: bool, _modified: float) -> sqlite3.Connection
     # See https://www.sqlite.org/wal.html#read_only_databases
     options = "mode=ro" if is_in_use else "immutable=1"
     uri = f"{Path(path).absolute().as_uri()}?{options}"
-    connection = sqlite3.connect(uri, _BUSY_SECONDS, uri=True, check_same_thread=False)
+    connection = sqlite3.connect(uri, timeout=_BUSY_SECONDS, uri=True, check_same_thread=False)
     connection.set_authorizer(_authorize)
     connection.text_factory = lambda data: data.decode(errors="replace")
     return connection
