@@ -178,7 +178,7 @@ def test_a_long_request_stays_whole_and_a_handover_quotes_it_once(log):
     summary = summary_of(log.prompt(request).write("a.sql", "").interrupt())
     text = render_handover(HEADER, summary)
     assert f"**in-progress:** {summary.open_items[0].text}\n" in text
-    assert (text.count("c3"), text.count("c11")) == (2, 1)
+    assert (text.count("called c3"), text.count("called c11")) == (2, 1)
     assert summary.opener.endswith("then finish that item.")
     carry = render_carry(HEADER, summary)
     assert f"# Carry: {summary.topic.rstrip('.')}\n" in carry
