@@ -137,7 +137,7 @@ def test_hooks_run_once_trusted_and_brief_the_model_once_after_a_compaction(code
     sandbox.sess("setup", "--agent", "codex", "--yes")
     assert "not trusted yet" in sandbox.sess("doctor").out
     pane = codex.start(repo, ready="Hooks need review")
-    pane.press("2", "Enter")
+    pane.trust_hooks()
     pane.wait_until_loaded()
     pane.turn(
         f"Add retries. {RULE}", write(repo / "a.txt", "a\n"), bash("sess note pending 'Add jitter'"), "Begun."

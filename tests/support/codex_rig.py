@@ -259,6 +259,19 @@ class CodexPane(Pane):
         super().__init__(pane.tmux, pane.id, pane.pid)
         self.rig, self.session_id, self._earlier_threads = rig, None, earlier_threads
 
+    def trust_hooks(self):
+        """Answer "Hooks need review". Codex drops the keys that arrive just as the dialog opens."""
+
+        def is_answered():
+            screen = self.screen()
+            if "Hooks need review" not in screen:
+                return True
+            self.press("Enter" if "› 2. Trust all" in screen else "2")
+            time.sleep(0.3)
+            return False
+
+        wait_for(is_answered, "the hooks trusted", explain=self.screen)
+
     def wait_until_loaded(self):
         def new_threads():
             return self.rig.loaded_threads() - self._earlier_threads
