@@ -67,6 +67,7 @@ _NEW_BEHAVIOUR = (
 )
 _CLAUSE_BREAK = r"[,;:] | (?:and|so|because|but|which|while|instead of|rather than) "
 _PHRASE_BREAK = r" (?:in|to|for|with|from|when|on|at|by|via|into|as|after|before|that|using) "
+_DESCRIPTION_HEADING = r"(?im)^#{1,4} \W*(?:summary|descri|overview|what\b|(?:proposed )?changes\b).*$"
 
 
 def _verb_of(phrase: str) -> str:
@@ -185,3 +186,9 @@ def shortened(phrase: str, room: int) -> str:
             if room // 3 <= len(kept) <= room and is_balanced:
                 return kept
     return clip(phrase, room)
+
+
+def description_heading_end(template: str) -> int:
+    """Return where the heading ends under which a pull request template wants its description, or else 0."""
+    heading = re.search(_DESCRIPTION_HEADING, template)
+    return heading.end() if heading else 0

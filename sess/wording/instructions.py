@@ -1,4 +1,4 @@
-"""Standing instructions: the sentences in which a person sets a rule, lifts one, or speaks of pushing.
+"""Standing instructions: the sentences in which a person sets a rule or lifts one.
 
 A false instruction does more harm than a missed one, because a handover quotes the messages anyway.
 """
@@ -32,22 +32,9 @@ _CUES = (
     r"never|not|n't|dont|always|avoid|only|leave|now on|forward|rest of|you go|stick|before|rule|standing"
     r"|standard|convention|without|you can|you may|ok to|okay to|fine to|feel free"
 )
-_FORBIDS_COMMIT = (
-    r"\b(?:never|not|don'?t|no|without)(?: \w+){0,3}? commit(?:s|ting)?\b"
-    r"(?! (?:\w+ )?(?:to|on|the|a|any|secrets)\b| messages?\b)"
-)
 _HOLDS_A_STEP = (
     r"\b(?:do not|don'?t) (?:(commit|push)|edit|implement|change|make (?:any )?changes)"
     r"(?: it| this| anything| (?:any )?(?:files|code))?(?: (?:just )?yet\b| until\b|\W*$)"
-)
-_ASKS_TO_PUSH = (
-    r"(?:(?:ok(?:ay)?|yes|yeah|great|thanks|now|then|and|also|please|go ahead|(?:can|could) you|let'?s)\W+)*"
-    r"(?:(?:commit|fix|add|update|create)\b.*?(?:,| and| then) )?push"
-    r"(?:[.!?]*$|(?:,| and| then| it| th\w+| all| everything| up| now| please| your| directly| to)\b)"
-)
-_HOLDS_BACK = (
-    r"\b(?:not|never|no|if|when|once|after|before|until|unless"
-    r"|later|i|but|only|tomorrow|myself|wait|without)\b|n't"
 )
 
 
@@ -85,23 +72,3 @@ def step_held_back(instruction: str) -> str:
     if match is None:
         return ""
     return match[1] or "edit"
-
-
-def forbids_commit(instruction: str) -> bool:
-    """Return whether an instruction forbids committing as such, and not one file or one branch."""
-    return bool(re.search(_FORBIDS_COMMIT, normalised(instruction)))
-
-
-def last_push_sentence(prompt: str) -> str:
-    """Return the last sentence of a prompt that holds the word "push", whatever its language."""
-    if "push" in prompt.lower():
-        for sentence in reversed(sentences(prompt)):
-            if "push" in sentence.lower():
-                return sentence
-    return ""
-
-
-def is_plain_push_request(sentence: str) -> bool:
-    """Return whether a sentence asks for a push and nothing holds it back. In doubt, it does not."""
-    said = normalised(sentence)
-    return bool(re.match(_ASKS_TO_PUSH, said)) and said.isascii() and not re.search(_HOLDS_BACK, said)

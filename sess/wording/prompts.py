@@ -9,8 +9,9 @@ from sess.base.markdown import without_code
 from sess.base.text import clip, safe
 from sess.wording.card_ids import mentions
 from sess.wording.endings import Ending, read_ending
-from sess.wording.instructions import Rule, last_push_sentence, rules_in
+from sess.wording.instructions import Rule, rules_in
 from sess.wording.phrases import keywords, title
+from sess.wording.pushes import last_sentence_with
 from sess.wording.replies import options_in
 from sess.wording.sentences import normalised, sentences, split_sentences, without_links, without_markup
 
@@ -71,6 +72,7 @@ class PromptReading(Struct, gc=False):
     kind: PromptKind = "request"
     rules: tuple[Rule, ...] = ()
     push_sentence: str = ""
+    commit_sentence: str = ""
     reminders: tuple[Reminder, ...] = ()
     card_ids: tuple[str, ...] = ()
     answers: Ending | None = None  # How the reply before it ended. It is read only for a short message.
@@ -182,7 +184,8 @@ def read_prompt(prompt: str, previous_reply: str = "", typed: str | None = None)
     opening = _opening(prompt)
     orders = prompt if typed is None else typed
     reading = PromptReading(opening, kind=_kind_of(opening), rules=rules_in(orders))
-    reading.push_sentence = last_push_sentence(orders)
+    reading.push_sentence = last_sentence_with("push", orders)
+    reading.commit_sentence = last_sentence_with("commit", orders)
     reading.reminders = _reminders_in(orders)
     reading.work = _work_in(reading)
     reading.card_ids = tuple(dict.fromkeys(mention.id for mention in mentions(prompt)))

@@ -26,12 +26,13 @@ def test_dumps_backups_logs_and_very_large_files_are_unticked_with_the_reason(re
     assert "out/run.log" in plan(log, "--include", "out/run.log")["commit"]["paths"]
 
 
-def test_an_instruction_not_to_commit_unticks_the_row_and_is_quoted(repo):
+@pytest.mark.parametrize("words", ["Do not commit anything, I want to review first.", "No commits please."])
+def test_an_instruction_not_to_commit_unticks_the_row_and_is_quoted(repo, words):
     remote = repo.add_remote()
     head = repo.head()
-    log = Agent(repo).prompt("Add a. Do not commit anything, I want to review first.").write("a", "1\n")
+    log = Agent(repo).prompt(f"Add a. {words}").write("a", "1\n")
     row = rows(forked_sess(log.reply("Added."), "close", "--yes", "--json").json)["commit"]
-    assert not row["default"] and "Do not commit anything" in row["evidence"]
+    assert not row["default"] and words in row["evidence"]
     assert repo.head() == remote.head() == head
 
 

@@ -37,6 +37,10 @@ def interrupted(repo):
         (["不要 push"], "不要 push"),
         (["Never push to main.", "Push it."], "Never push to main."),
         (["Never push to release.", "Hold off on pushing.", "OK, push it."], None),
+        (["Hold off on committing."], "Hold off on committing."),
+        (["Do not commit the changes.", "Thanks."], "Do not commit the changes."),
+        (["Hold off on committing.", "Push it."], None),
+        (["Never commit to release."], None),
     ],
 )
 def test_the_last_sentence_about_pushing_decides(repo, remote, prompts, quoted):
@@ -226,5 +230,7 @@ def test_continue_takes_a_new_commit_along_unless_it_speaks_against_the_push(rep
     repo.commit("WIP", {"fixed": "1\n"})
     assert "marked as unfinished" in forked_sess(log, "close", "--continue").err
     repo.git("commit", "-q", "--amend", "-m", "Satisfy the hook")
+    assert "you said" in forked_sess(log.prompt("Fine. No pushing today."), "close", "--continue").err
+    log.reply("OK.").prompt("The push can go out after all.")
     succeed(log, "close", "--continue")
     assert remote.head() == repo.head()

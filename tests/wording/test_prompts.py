@@ -1,7 +1,8 @@
 import pytest
 
-from sess.wording.instructions import forbids_commit, is_plain_push_request, last_push_sentence, rules_in
+from sess.wording.instructions import rules_in
 from sess.wording.prompts import read_prompt
+from sess.wording.pushes import forbids_commit, is_plain_push_request, last_sentence_with
 
 KINDS = {
     "yes": ["yes please", "Approved.", "ok, let's do that", "continue, the network is back"],
@@ -68,10 +69,11 @@ def test_only_a_plain_request_asks_for_a_push():
         "add push alerts",
     ]
     assert [sentence for sentence in plain + held if is_plain_push_request(sentence)] == plain
-    assert last_push_sentence("Push it. Wait.\n不要 push。Fix the typo.") == "不要 push。"
+    assert last_sentence_with("push", "Push it. Wait.\n不要 push。Fix the typo.") == "不要 push。"
 
 
 def test_a_rule_against_one_file_or_branch_does_not_forbid_committing():
     forbidding = ["Do not commit anything.", "Don't commit yet", "Never commit unless I ask."]
+    forbidding += ["No commits please", "I'll commit myself", "Never commit to feature."]
     narrower = ["Never commit to main.", "Don't commit the dump."]
-    assert [rule for rule in forbidding + narrower if forbids_commit(rule)] == forbidding
+    assert [rule for rule in forbidding + narrower if forbids_commit(rule, "feature")] == forbidding

@@ -8,7 +8,7 @@ from sess.agents.hooks.observations import load_observations
 from sess.agents.shell.checks import runs_tests
 from sess.base.files import size_label
 from sess.base.notices import warn
-from sess.base.text import clip, count, listing
+from sess.base.text import count, listing
 from sess.cards.ids import id_of_file
 from sess.closeout.actions.commit import Commit
 from sess.closeout.drafts import Overlay, covers
@@ -16,6 +16,7 @@ from sess.closeout.leaks import find_leaks
 from sess.closeout.message import describe_files, draft_message, style_of
 from sess.closeout.moves import Move, cautioned, unticked
 from sess.closeout.moves.compose import MAIN_COMMIT, compose_commits, describe_commit
+from sess.closeout.objections import against_commit
 from sess.closeout.plan import CommitBasis, CommitDraft, Facts, Plan, Wishes
 from sess.closeout.purposes import purposes
 from sess.ledger.files.backups import committed_bytes
@@ -31,7 +32,6 @@ from sess.repo.git import has_hook, hooks_switched_off
 from sess.repo.history import recent_subjects
 from sess.repo.objects import filtered_among
 from sess.repo.partial import Part, content_of
-from sess.wording.instructions import forbids_commit
 
 # The steps that run are composed from the pick, so this action only stands for them.
 _PLACEHOLDER = Commit("", ())
@@ -148,8 +148,8 @@ def _why_unfit(workspace: Workspace, file: OwnedFile) -> str | None:
 
 
 def _main_move(situation: Situation, plan: Plan, move: Move, own: Sequence[OwnedFile]) -> Move:
-    if bans := [rule for rule in situation.ledger.instructions if forbids_commit(rule)]:
-        move = unticked(move, f'you said "{clip(bans[-1], 200)}"')
+    if bans := against_commit(situation):
+        move = unticked(move, bans[-1])
     if move.partial:
         reasons = _reasons([file for file in own if file.hunks])
         move = cautioned(move, f"takes only this session's hunks of {reasons}")

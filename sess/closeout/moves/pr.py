@@ -18,7 +18,7 @@ from sess.repo.branches import is_long_lived
 from sess.repo.github.creation import Comparison, find_base_repository
 from sess.repo.github.remotes import Remotes
 from sess.repo.push import Destination, find_base, find_destination, messages_since
-from sess.wording.pushes import description_heading_end
+from sess.wording.commits import description_heading_end
 
 _TITLE_LIMIT = 256  # GitHub's limits, in characters.
 _BODY_LIMIT = 65_536

@@ -12,6 +12,7 @@ from sess.closeout.journal import Journal, load_journal
 from sess.closeout.leaks import find_leaks_in_commits
 from sess.closeout.moves import Move
 from sess.closeout.moves.compose import PARKED_TRAILER, committed_paths, expected_commits
+from sess.closeout.objections import bans_on_push, doubts_about_push
 from sess.closeout.plan import Facts, Plan, Review
 from sess.closeout.settled import load_held_back
 from sess.ledger.ownership.authors import commit_authors
@@ -29,7 +30,6 @@ from sess.repo.push import (
     new_to_remote,
     outgoing_commits,
 )
-from sess.wording.instructions import is_plain_push_request, last_push_sentence
 from sess.wording.pushes import forbids_push, marks_unfinished
 
 _LISTED_COMMITS = 20
@@ -73,7 +73,7 @@ class Outgoing:
             return [f"more than {_MOST_COMMITS_READ:,} commits may go out, which is too many to check"]
         cautions: list[str] = []
         for close in closes:
-            cautions += [f'you said "{one_line(words, 200)}"' for words in self._objections(close.situation)]
+            cautions += doubts_about_push(close.situation) + self.bans(close.situation)
         cautions += self._about_destination()
         cautions += self.about_held_back()
         cautions += self.about_commits(closing={close.session_id for close in closes})
@@ -83,13 +83,9 @@ class Outgoing:
             cautions += self._about_close(close)
         return list(dict.fromkeys(cautions))
 
-    def _objections(self, situation: Situation) -> Iterator[str]:
-        sentence = _last_word_on_pushing(situation)
-        if sentence and not is_plain_push_request(sentence):
-            yield sentence
-        # A request to push does not lift a standing instruction about another branch.
-        names = (self.destination.branch, self.destination.remote, self.destination.name)
-        yield from (rule for rule in situation.ledger.instructions if forbids_push(rule, names))
+    def bans(self, situation: Situation) -> list[str]:
+        destination = self.destination
+        return bans_on_push(situation, (destination.branch, destination.remote, destination.name))
 
     def _about_destination(self) -> Iterator[str]:
         workspace, destination = self.situation.workspace, self.destination
@@ -204,18 +200,6 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
     return [*moves, replace(move, default=False, requires=("merge",))]
 
 
-def _last_word_on_pushing(situation: Situation) -> str:
-    """Return the person's last sentence with "push" in it: from a prompt, a denial or a picker's answer."""
-    # Inherited instructions are older than anything in the transcript.
-    said = [(0.0, last_push_sentence(instruction)) for instruction in situation.ledger.instructions]
-    for turn in situation.digest.turns:
-        said.append((turn.started, turn.reading.push_sentence))
-        said += [(denial.at, denial.reading.push_sentence) for denial in turn.denials]
-        said += [(ask.at, last_push_sentence(answer)) for ask in turn.asks for answer in ask.answers or ()]
-    said.sort(key=lambda entry: entry[0])
-    return next((sentence for _, sentence in reversed(said) if sentence), "")
-
-
 def _outgoing(
     situation: Situation, branch: str | None, default: str | None, revisions: Sequence[str], coming: int = 0
 ) -> Outgoing | None:
@@ -258,7 +242,7 @@ def _listed(commits: Sequence[Commit]) -> list[str]:
 
 
 def recheck(situation: Situation, journal: Journal, move: Move) -> str | None:
-    """Return what the PR or a commit now says against this push, and its move did not."""
+    """Return what the person, the PR or a commit now says against this push, and its move did not."""
     assert isinstance(move.action, Push)
     default = move.action.default_branch
     # The plan has spoken for the commits that it listed, and for those that it makes.
@@ -276,7 +260,7 @@ def recheck(situation: Situation, journal: Journal, move: Move) -> str | None:
             continue
         if target.branch == situation.checkout.branch:
             cautions += about_pull_request(situation.pr, push.destination, default)
-        cautions += push.about_held_back()
+        cautions += push.bans(situation) + push.about_held_back()
         unplanned = replace(push, commits=[commit for commit in push.commits if commit.id not in made])
         cautions += unplanned.about_commits()
     return next((caution for caution in cautions if caution not in (move.evidence or "")), None)
