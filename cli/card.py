@@ -3,6 +3,7 @@
 import shutil
 import sys
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from os.path import basename
 from typing import Annotated
 
@@ -62,12 +63,19 @@ def _open(common: Common, *, writes: bool = False) -> Workspace:
 def _author(common: Common, workspace: Workspace) -> Subject:
     """Return the named session, or the calling one, or the person. Never one that merely works here."""
     from sess.agents.clients import calling_session, live_sessions
+    from sess.agents.reading import read_digest
     from sess.ledger.select_session import choose_subject, own_subject, subject_of
 
     if common.session is not None:
-        return choose_subject(workspace, common.session, live_sessions())
-    caller = calling_session()
-    return subject_of(caller, is_caller=True) if caller else own_subject(workspace)
+        author = choose_subject(workspace, common.session, live_sessions())
+    elif caller := calling_session():
+        author = subject_of(caller, is_caller=True)
+    else:
+        author = own_subject(workspace)
+    if author.session:
+        with suppress(SessError):
+            read_digest(author.session)  # A secret that its prompts gave away is then masked in the card.
+    return author
 
 
 def _text(typed: str) -> str:

@@ -11,18 +11,17 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import lru_cache
 
-from sess.base.secrets import find_secrets, mask_values, secret_values
+from sess.base.secrets import find_secrets, known_secrets, secret_values
 from sess.base.text import clip, plain, safe
 
 _MARGIN = 8000  # Longer than any secret, so that none is cut in two before it is masked.
-_known_secrets: set[str] = set()
 
 
 def learn_secrets(text: str) -> bool:
     """Remember the secrets that a text gives away, and return whether it has any."""
     values = secret_values(plain(text))
-    if not values <= _known_secrets:
-        _known_secrets.update(values)
+    if not values <= known_secrets:
+        known_secrets.update(values)
         _cached_line.cache_clear()
     return bool(values)
 
@@ -30,21 +29,16 @@ def learn_secrets(text: str) -> bool:
 @contextmanager
 def secrets_of_one_session() -> Iterator[None]:
     """Forget afterwards what the block learns. Thousands of sessions' secrets would slow all masking."""
-    known_before = set(_known_secrets)
+    known_before = set(known_secrets)
     try:
         yield
     finally:
-        _known_secrets.intersection_update(known_before)
-
-
-def without_known_secrets(text: str) -> str:
-    """Return the text with only the remembered secrets masked, which takes almost no time."""
-    return mask_values(text, _known_secrets) if _known_secrets else text
+        known_secrets.intersection_update(known_before)
 
 
 def masked(text: str) -> str:
     """Return the whole text, with its secrets masked and nothing that a terminal would act on."""
-    return without_known_secrets(safe(text)).strip()
+    return safe(text).strip()
 
 
 def masked_line(text: str) -> str:
@@ -62,10 +56,10 @@ def label(text: str, limit: int = 300) -> str:
 
 def holds_known_secret(value: object) -> bool:
     """Return whether any string within a value holds a remembered secret."""
-    if not _known_secrets:
+    if not known_secrets:
         return False
     data = pickle.dumps(value)
-    return any(secret.encode() in data for secret in _known_secrets)
+    return any(secret.encode() in data for secret in known_secrets)
 
 
 class _StringCollector(pickle.Pickler):

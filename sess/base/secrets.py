@@ -9,10 +9,12 @@ from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 MASK = "[redacted]"
+# The credentials that this process has seen given away, as in a prompt. They are masked even with no context.
+known_secrets: set[str] = set()
 _PLACEHOLDER = r"""(?ix)
       (?: \$[{(] | [<{%] | \*\* ) .*                                        # ${NAME}, <name>, {name}, %s
     | \$ (?-i: [A-Z_][A-Z0-9_]*+ | [A-Za-z_]++ | [a-z_]++\d++ ) (?!\w) .*   # $NAME, but not $ecr3t
-    | \[redacted\]? | x{3,} | \.{3} | … | none | null | true | false | include | same-origin
+    | (?:\\?\[)? redacted \\?\]? | x{3,} | \.{3} | … | none | null | true | false | include | same-origin
     | (?:self|this|args|opts|options|settings|config|process|os|env|req|request|user) \. [\w.]+
     | (?-i: (?:[A-Z]{2,15}_)+ (?:TOKEN|KEY|PASSWORD|SECRET|HERE) )
     """
@@ -183,7 +185,7 @@ _JOINT = (
 _QUOTED = rf"\\?[{_OPENS}]([^{_CLOSES}\n]{{6,200}}?)\\?[{_CLOSES}]"
 # A value without quotes needs a letter and a digit, and is no call, attribute or time of day.
 _BARE = (
-    r"(?=[^\s.]{0,80}\d)(?=\S{0,80}[A-Za-z])"
+    r"(?=[^\s.\"']{0,80}\d)(?=\S{0,80}[A-Za-z])"
     r"([\w+/!@#$%^&*~-]{7,}+=*+(?:\.[\w-]{6,})*+)(?![(\[]|\.\w|:\d\d)"
 )
 # What may follow a name such as `token`. Group 1 is the secret.
@@ -363,6 +365,13 @@ def _secrets_to_mask(text: str) -> list[Secret]:
     return _join_overlapping([*find_secrets(text), *_by_randomness(text)])
 
 
+def mask_known(text: str) -> str:
+    """Return `text` with only the `known_secrets` masked, which takes almost no time."""
+    for value in sorted(known_secrets, key=len, reverse=True):
+        text = text.replace(value, MASK)
+    return text
+
+
 def mask_secrets(text: str) -> str:
     """Return `text` with its credentials masked, and also the random words that might be credentials."""
     pieces = []
@@ -370,7 +379,7 @@ def mask_secrets(text: str) -> str:
     for secret in _secrets_to_mask(text):
         pieces += [text[position : secret.start], MASK]
         position = secret.end
-    return "".join(pieces) + text[position:]
+    return mask_known("".join(pieces) + text[position:])
 
 
 def secret_values(text: str) -> set[str]:
@@ -380,10 +389,3 @@ def secret_values(text: str) -> set[str]:
     """
     values = {text[secret.start : secret.end] for secret in _secrets_to_mask(text)}
     return {value for value in values if len(value) >= 6 and not is_stock_password(value)}
-
-
-def mask_values(text: str, values: Iterable[str]) -> str:
-    """Return `text` with each of these known credentials masked."""
-    for value in sorted(values, key=len, reverse=True):
-        text = text.replace(value, MASK)
-    return text

@@ -1,6 +1,6 @@
 import pytest
 
-from sess.base.secrets import find_secrets, mask_secrets, mask_values, secret_values
+from sess.base.secrets import find_secrets, mask_secrets, secret_values
 
 # Split so that this file holds nothing that a scanner would take for a credential.
 RANDOM = "Zq7xK2mP9vL4" + "nR8tW3yB6cD1fG5hJ0sA"
@@ -90,6 +90,8 @@ ORDINARY = [
     *("PASSWORD=$db_password", "PASSWORD=$dbPassword", "PASSWORD=$PASS2/x", "TOKEN=${token}"),
     *("privateKey: Uint8Array", "the login can bypass OAuth2Proxy", "MAX_TOKEN=4096"),
     "max_tokens=4096",
+    '{"cmd":"pwd","workdir":"/srv/app2"}',
+    r"DB_PASSWORD=\[redacted\] and postgres://app:\[redacted\]@db/app",
     "the tests pass 9fceb02d0ae598e95dc970b74767f19372d61af8",
     "sort key=created_at, then the key tests/fixtures/v1/2026-03-01",
     "token == other_value1",
@@ -137,9 +139,9 @@ def test_only_a_name_or_a_format_accuses_a_file():
     assert [each.certain for each in find_secrets("xoxb-" + "your-bot-token")] == [False]
 
 
-def test_a_secret_from_one_text_is_masked_in_another_unless_it_is_an_ordinary_word():
+def test_a_stock_password_is_not_masked_in_other_texts():
     values = secret_values("the password is Tr0ub4dor, or use postgres://postgres:postgres@db")
-    assert mask_values("./login Tr0ub4dor postgres", values) == "./login [redacted] postgres"
+    assert values == {"Tr0ub4dor"}
 
 
 def test_a_lock_file_holds_no_secret():

@@ -207,6 +207,22 @@ def test_a_session_claims_the_files_that_it_has_sess_write(repo):
     }
 
 
+def test_a_secret_from_a_prompt_is_masked_in_what_the_agent_notes_and_logs(repo):
+    repo.commit("Log", {**card_file("BUG-012", PLAN), **card_file("BUG-013")})
+    session = ClaudeLog(repo).prompt("Take BUG-012. The password is Tr0ub4dor").write("a.py", "1\n")
+    session.go_live("busy")
+    typed = "Sign in with Tr0ub4dor"
+    session.sess("note", "watch-out", typed)
+    session.sess("note", "decision", typed)
+    session.sess("card", "log", "GAP", typed, "--problem", typed)
+    session.sess("card", "append", "BUG-012", "design", typed)
+    session.sess("card", "resolve", "BUG-013", "--why", typed)
+    session.sess("handover")
+    session.sess("close", "--park", "--yes")
+    written = repo.git("log", "--patch") + repo.read("HANDOVER.md")
+    assert "Sign in with" in written and "Tr0ub4dor" not in written
+
+
 def test_bad_input_changes_nothing(sandbox, repo):
     repo.commit("Log", card_file("BUG-012"))
     (sandbox.home / "outside.md").write_text(card("BUG-013"))

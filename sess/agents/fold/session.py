@@ -9,12 +9,12 @@ from sess.agents import events as e
 from sess.agents.changes import Position
 from sess.agents.digest import Ask, Call, Denial, Digest, Plan, Task, Turn, TurnState, Unfinished
 from sess.agents.fold.work import WorkFold
-from sess.agents.masking import label, learn_secrets, masked, masked_line, without_known_secrets
+from sess.agents.masking import label, learn_secrets, masked, masked_line
 from sess.agents.readers import RecordEvents
 from sess.agents.shell.intent import read_intent
 from sess.agents.texts import unmasked_text_at
 from sess.base.files import fingerprint
-from sess.base.secrets import MASK
+from sess.base.secrets import MASK, mask_known
 from sess.base.text import plain, spelled_out
 from sess.wording.prompts import read_prompt
 
@@ -162,7 +162,7 @@ class SessionFold(WorkFold):
         prompt = self._masked_message(message.text, prompt_at)
         previous_reply = self._last_reply or unmasked_text_at(turns[-1].reply_at if turns else None)
         typed = None if message.typed is None else masked(message.typed)
-        reading = read_prompt(prompt, without_known_secrets(previous_reply), typed)
+        reading = read_prompt(prompt, mask_known(previous_reply), typed)
         turn = Turn(event.id, message.kind, event.at, reading=reading, prompt_at=prompt_at)
         turn.mid_turn = event.mid_turn and bool(turns)
         turn.pasted = message.typed == ""
