@@ -50,7 +50,7 @@ class Touch(Struct, frozen=True, gc=False):
     step: int = 0  # Which simple command of a shell call made it.
     call_at: Position | None = None  # The record of the call. For a shell call, its text is the command.
     result_at: Position | None = None  # The record of the result, where that holds the edit.
-    read_at: Position | None = None  # For a shell write, the output that last showed the file before it.
+    read_at: Position | None = None  # For a write of the whole file, the output that last showed the file.
 
 
 class Install(Struct, frozen=True):

@@ -105,6 +105,8 @@ class WorkFold:
         result_at = self.position.of(None, event.id)
         for file in event.changes:
             touch = Touch(event.at, file.change, "tool", file.origin, call_at=call_at, result_at=result_at)
+            if file.change == "created" or (call and call.tool.lower() == "write"):
+                touch = replace(touch, read_at=self.unfinished.last_read.get(file.path))
             self._add_touch(file.path, touch, self.is_subagent)
 
     def _add_observed(self, call: Call, intent: Intent, event: e.FilesChanged) -> None:
@@ -143,7 +145,7 @@ class WorkFold:
             return
         if call.command:
             self._end_command(call, read_intent(call.command, call.cwd), event)
-        elif call.tool.startswith(_READING_TOOLS) and event.outcome == "ok":
+        elif call.tool.startswith(_READING_TOOLS) and event.outcome in ("ok", "unknown"):
             self._add_reads([call.about], call.id)
 
     def end_calls(self, calls: list[Call], at: float) -> None:

@@ -56,7 +56,9 @@ def text_in(call: Record, part: TextPart | None) -> str:
     if part == "feedback":
         feedback = _output_of(call).partition("Plan rejected. User feedback: ")[2]
         return feedback.partition("\n\nThe plan is stored at")[0]
-    return _split_shell_output(_output_of(call))[0]
+    if call.get("name") == SHELL_TOOL:
+        return _split_shell_output(_output_of(call))[0]
+    return _output_of(call)
 
 
 def edit_in(call: Record) -> Edit:

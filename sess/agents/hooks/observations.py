@@ -17,7 +17,13 @@ class FileState(msgspec.Struct, frozen=True):
     # The `blob_id` of its bytes, or of a link's target. It is None for a deleted file, and starts with
     # "stat:" for one that was not read, such as a very large file or a nested repository.
     blob: str | None
-    modified: float = 0
+    stat: str = "0:0:0:0"  # Its size, mtime, ctime and inode, with the times in nanoseconds.
+
+    @property
+    def changed_at(self) -> float:
+        """Its ctime, which unlike its mtime is never set back by a copy or an archive."""
+        _size, _mtime, ctime, _inode = self.stat.split(":")
+        return int(ctime) / 1e9
 
 
 class Observation(msgspec.Struct):

@@ -59,7 +59,7 @@ def _content(path: str, status: os.stat_result, limit: int) -> bytes | None:
 
 
 def identify(path: str, known: object = None, known_at: float = 0) -> Fields:
-    """Return a file's `blob` ID (None if it is missing), when it was `modified`, and its `stat` signature.
+    """Return a file's `blob` ID (None if it is missing) and its `stat` signature.
 
     `known` is what this returned at the time `known_at`. It is reused if the file cannot have changed since.
     """
@@ -74,7 +74,7 @@ def identify(path: str, known: object = None, known_at: float = 0) -> Fields:
         return known
     content = _content(path, status, _HASHED_BYTES_LIMIT)
     blob = f"stat:{status.st_size}:{status.st_mtime_ns}" if content is None else blob_id(content)
-    return {"blob": blob, "modified": status.st_mtime, "stat": signature}
+    return {"blob": blob, "stat": signature}
 
 
 def _scan(root: str, run_status: StatusRunner, previous: Fields) -> tuple[str, Fields] | None:
