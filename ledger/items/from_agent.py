@@ -4,7 +4,7 @@ from collections.abc import Collection, Iterator, Sequence
 
 from msgspec.structs import replace
 
-from sess.agents.digest import Task, Turn
+from sess.agents.digest import Job, Task, Turn
 from sess.base.text import code, count, one_line
 from sess.ledger.items.evidence import Evidence, has_result
 from sess.ledger.model import PERSON, Item, ItemKind, Status
@@ -122,20 +122,31 @@ def picker_items(turn: Turn, is_current: bool) -> Iterator[Item]:
             yield item
 
 
-def job_items(evidence: Evidence) -> Iterator[Item]:
-    """Yield an item for each job or subagent that has not reported.
+def _is_outstanding(job: Job, evidence: Evidence) -> bool:
+    """Return whether a job has yet to report. It ends with its client, and then matters only if it is new."""
+    if job.outcome:
+        return False
+    if evidence.live:
+        return True
+    # Codex leaves a slow command to itself, and often never asks how it ended.
+    return job.started >= evidence.current_since and not job.outlasted_wait
 
-    A job ends with its client, so a session that has ended has only those of its last turn left to tell of.
-    """
+
+def job_items(evidence: Evidence) -> Iterator[Item]:
+    """Yield an item for each job or subagent that has not reported, or that a status has shown before."""
     for job in evidence.digest.jobs.values():
         key = f"job:{job.id}"
-        if job.outcome is None and (evidence.live or job.started >= evidence.current_since):
+        is_outstanding = _is_outstanding(job, evidence)
+        if not is_outstanding and key not in evidence.ids:
+            continue
+        text = code(job.what) if job.what == job.command else job.what
+        if is_outstanding:
             # A subagent's report is work still to come. A server or a watcher never reports.
             kind: ItemKind = "obstacle" if job.kind == "subagent" else "job"
-            item = _item(key, kind, "in-progress", job.what, job.turn)
+            item = _item(key, kind, "in-progress", text, job.turn)
             yield replace(item, detail=f"A background {job.kind} that has not reported")
-        elif key in evidence.ids:
-            yield _item(key, "job", "done" if job.outcome == "ok" else "cancelled", job.what, job.turn)
+        else:
+            yield _item(key, "job", "done" if job.outcome == "ok" else "cancelled", text, job.turn)
 
 
 def permission_items(evidence: Evidence) -> Iterator[Item]:

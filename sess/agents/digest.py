@@ -106,6 +106,7 @@ class Job(Struct, gc=False):
     pid: int | None = None
     outcome: CallOutcome | None = None  # None until it reports back.
     turn: str = ""  # The turn that started it.
+    outlasted_wait: bool = False  # Nobody asked for the background: the client only stopped waiting.
 
 
 class Turn(Struct, gc=False):

@@ -168,6 +168,7 @@ class JobStarted(Event):
     output: str = ""  # The file that takes its output.
     pid: int | None = None
     call: str = ""  # The open shell call that goes on as this job, and has its result when the job ends.
+    outlasted_wait: bool = False  # Nobody asked for the background: the client only stopped waiting.
 
 
 class JobEnded(CallEnded):

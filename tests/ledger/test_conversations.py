@@ -3,6 +3,10 @@ from pathlib import Path
 
 import pytest
 
+from sess.agents.client import Live
+from sess.agents.digest import Digest, Job
+from sess.ledger.items.build import build_ledger
+from sess.ledger.items.evidence import Evidence
 from sess.ledger.state.item_ids import keep_item_ids
 from tests.support.conversations import Player, describe, holds, read_scripts
 
@@ -72,3 +76,11 @@ def test_notes_on_ids_that_the_release_gave_out_still_apply(repo):
         ("R05", "blocked", 'A part of "Build it"'),
         ("R06", "deferred", "drop the old flag"),
     ]
+
+
+def test_a_command_that_codex_stopped_waiting_for_is_open_only_while_codex_runs():
+    job = Job("7", "shell", "git status", 1, command="git status", outlasted_wait=True)
+    digest = Digest(jobs={job.id: job})
+    assert build_ledger(Evidence(digest, str, str)).items == []
+    running = Evidence(digest, str, str, live=Live(None, "idle", 0, None))
+    assert [item.text for item in build_ledger(running).items] == ["`git status`"]

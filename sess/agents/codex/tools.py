@@ -224,7 +224,8 @@ class Tools:
         if self._unsettled:
             call_id = self._unsettled.pop(0)
             command = self._open.pop(call_id).command or ""
-        yield e.JobStarted(at, job_id, "shell", command or "a background terminal", command, call=call_id)
+        what = command or "a background terminal"
+        yield e.JobStarted(at, job_id, "shell", what, command, call=call_id, outlasted_wait=True)
 
     def _end_job(self, at: float, job_id: str, code: int | None, output: str) -> Iterator[e.Event]:
         if job_id in self._jobs:

@@ -218,6 +218,7 @@ class WorkFold:
             output=event.output or None,
             pid=event.pid,
             turn=turn.id if turn else "",
+            outlasted_wait=event.outlasted_wait,
         )
 
     def end_job(self, event: e.JobEnded) -> None:
