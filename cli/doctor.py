@@ -173,7 +173,7 @@ def _check_hooks(installer: Installer, project: Path, run_setup: str) -> Finding
     change = hooks_change(installer, programs[0])
     if change.before != change.after:
         return Finding(name, "missing", "out of date", run_setup)
-    obstacle = installer.hooks.switched_off(str(project)) or installer.unreviewed()
+    obstacle = installer.hooks.switched_off(str(project)) or installer.unreviewed(str(project))
     obstacle = obstacle or _obstacle_in_practice(installer, project)
     if obstacle:
         return Finding(name, "missing", *obstacle)

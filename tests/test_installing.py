@@ -19,6 +19,7 @@ def succeeded(result):
 def install(sandbox, source, requirement):
     """`uv tool install`. Return a way to run the command from a project that has a `cli/` of its own."""
     (sandbox.bin / "sess").unlink()
+    (sandbox.bin / "sess-read").unlink()
     env = {**offline_index(), "UV_TOOL_BIN_DIR": sandbox.bin}
     succeeded(sandbox.run(sys.executable, "-m", "uv", "tool", "install", "--no-index", requirement, env=env))
     source.path.rename(sandbox.home / "gone")
@@ -49,6 +50,7 @@ def test_it_installs_from_a_git_url(sandbox):
     source = published(sandbox)
     sess = install(sandbox, source, f"git+{source.path.as_uri()}")
     assert sess("--version") == f"sess {__version__}\n"
+    assert succeeded(sandbox.run("sess-read", "needs", "--json")) == "[]\n"
 
 
 def test_make_passes_over_an_old_python_or_says_what_to_install(sandbox):

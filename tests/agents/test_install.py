@@ -16,7 +16,8 @@ from sess.base.notices import take_warnings
 from sess.cli.doctor import check_client
 from tests.support.sandbox import SESS
 
-CLAUDE, CODEX, GEMINI = ALL = all_installers()[:3]
+*ALL, OPENCODE, COPILOT = all_installers()
+CLAUDE, CODEX, GEMINI = ALL
 THEIRS = {"hooks": [{"type": "command", "command": "notify-send started"}]}
 SETTINGS = {"theme": "dunkelgrün", "hooks": {"SessionStart": [THEIRS]}, "url": "http://x//y /* z */"}
 COMMENTED = """\
@@ -226,10 +227,10 @@ def test_a_moved_program_is_reported_then_repointed_in_place():
 
 
 def test_shared_skills_stay_until_their_last_client_is_removed(sandbox):
-    assert len(plan_install([CODEX, GEMINI], str(SESS))) == 2 + len(skill_pages(""))
+    assert len(plan_install([CODEX, GEMINI], str(SESS))) == 2 + len(skill_pages("", ""))
     install(CODEX, GEMINI)
     remove(CODEX)
-    assert len(list(sandbox.home.glob(".agents/skills/*/SKILL.md"))) == len(skill_pages(""))
+    assert len(list(sandbox.home.glob(".agents/skills/*/SKILL.md"))) == len(skill_pages("", ""))
     remove(GEMINI)
     assert not (sandbox.home / ".agents").exists()
 
@@ -325,6 +326,33 @@ def test_a_path_that_the_person_made_portable_is_still_ours(sandbox, spelling):
     assert CLAUDE.path.read_text() == portable
     remove(CLAUDE)
     assert not CLAUDE.path.exists()
+
+
+def test_a_plugin_whose_path_was_made_portable_is_current(sandbox):
+    (sandbox.home / "sess").symlink_to(SESS)
+    install(OPENCODE)
+    portable = save(OPENCODE, OPENCODE.path.read_text().replace(str(SESS), "$HOME/sess"))
+    assert findings(OPENCODE)["hooks"].status == "ok"
+    install(OPENCODE)
+    assert OPENCODE.path.read_bytes() == portable
+
+
+def test_copilots_skills_use_bare_names_only_where_the_path_leads_to_this_sess(sandbox):
+    page = sandbox.home / ".copilot/skills/sess-status/SKILL.md"
+    install(COPILOT)
+    assert "   sess-read status" in page.read_text() and "   sess note" in page.read_text()
+    (sandbox.bin / "sess").unlink()
+    (sandbox.bin / "sess").symlink_to("/bin/true")
+    assert findings(COPILOT)["skills"].detail == "out of date"
+    install(COPILOT)
+    assert f"{SESS} status" in page.read_text()
+
+
+def test_an_invalid_codex_config_in_the_project_is_reported(sandbox, repo):
+    install(CODEX)
+    repo.write(".codex/config.toml", "[features\n")
+    finding = findings(CODEX)["settings"]
+    assert finding.status == "broken" and f"{repo / '.codex/config.toml'} is not valid TOML" in finding.detail
 
 
 @pytest.mark.parametrize(

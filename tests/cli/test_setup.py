@@ -9,12 +9,13 @@ import yaml
 
 from sess.agents.install.plan import skill_pages
 from sess.cli.app import build_app
+from sess.cli.read_only import only_reads
 from tests.support.claude_log import ClaudeLog
 from tests.support.hooks import fire
 from tests.support.sandbox import SESS
 
 CLAUDE = ("--agent", "claude")
-PAGES = {name: page.decode() for name, page in skill_pages("/bin/sess").items()}
+PAGES = {name: page.decode() for name, page in skill_pages("/bin/sess", "/bin/sess").items()}
 
 
 @pytest.fixture
@@ -84,14 +85,24 @@ def test_set_up_warns_of_a_setting_that_stops_the_hooks_anywhere_in_the_project(
 def test_skills_allow_only_commands_that_read_whatever_the_path():
     program = '/my "odd" tools/sess'
     allowed = set()
-    for page in skill_pages(program).values():
+    for page in skill_pages(shlex.quote(program), "").values():
         for rule in yaml.safe_load(page.split(b"---\n")[1]).get("allowed-tools", []):
             allowed.add(rule.removeprefix(f"Bash({shlex.quote(program)} ").removesuffix(")"))
     with_any_arguments = {"status:*", "show:*", "find:*", "card list:*", "card show:*"}
     listings = {"list --json", "list --format markdown", "list --recent"}
     listings |= {"needs", "needs --json", "resume --peek"}
     plans = {f"close --dry-run --json{shape}" for shape in ("", " --done", " --park")}
-    assert allowed == with_any_arguments | listings | plans
+    assert allowed == with_any_arguments | listings | plans | {"Bash(sess-read:*"}
+
+
+def test_sess_read_runs_each_reading_command_of_the_skills_and_none_that_writes(sandbox, repo):
+    pages = b"".join(page.split(b"---\n", 2)[2] for page in skill_pages("WRITE", "READ").values()).decode()
+    for program, line in re.findall(r"(WRITE|READ) ([^`\n<]+)", pages):
+        assert only_reads(shlex.split(line)) == (program == "READ"), line
+    for line in ("", "list --act", "needs --answer", "close --dry-run --stop 1", "close -m --dry-run"):
+        assert not only_reads(line.split())
+    assert "sess-read status" in sandbox.run("sess-read", "note", "next", "x", cwd=repo.path).err
+    assert sandbox.run("sess-read", "needs", "--json").json == []
 
 
 def test_invalid_settings_are_named_with_their_line(sandbox, settings):

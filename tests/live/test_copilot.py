@@ -1,6 +1,8 @@
 """Copilot CLI, past the contract: its prompts, its hooks, and work that other clients pass to it."""
 
 import json
+import re
+import textwrap
 
 import pytest
 
@@ -107,3 +109,19 @@ def test_its_shell_still_works_when_the_hooks_outlive_sess(copilot, repo, sandbo
     copilot.on("make it", bash("touch made"), "Made it.")
     copilot.headless(repo, "make it")
     assert (repo / "made").exists()
+
+
+def test_in_manual_mode_a_skill_reads_unasked_but_does_not_write_unasked(copilot, repo, sandbox):
+    sandbox.sess("setup", "--agent", "copilot", "--agent", "codex", "--yes")
+    page = (copilot.folder / "skills/sess-status/SKILL.md").read_text()
+    status, note = map(textwrap.dedent, re.findall(r"```sh\n(.*?\n) *```", page, re.DOTALL))
+    copilot.settings["defaultPermissionMode"] = "manual"
+    copilot.on("# Session status", bash(status), bash("sess-read close --yes"), bash(note), "Here it is.")
+    pane = copilot.start(repo)
+    pane.until_prompt("/sess-status", showing="Do you want to run")
+    assert "sess note" in only_need(repo)["context"]["question"]
+    assert "Next move" in copilot.results()[0] and "runs only these" in copilot.results()[1]
+
+    denying = copilot.start(repo, "--deny-tool=shell(sess-read)")
+    denying.until_prompt("/sess-status", showing="Do you want to run")
+    assert "was denied" in copilot.results()[0]

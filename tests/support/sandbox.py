@@ -80,7 +80,7 @@ class Sandbox:
         self.home, self.bin, self.state = self.root / "home", self.root / "bin", self.root / "state"
         for folder in (self.home, self.bin, self.root / "tmp"):
             folder.mkdir(parents=True, exist_ok=True)
-        for name, path in {**_TOOLS, "sess": SESS}.items():
+        for name, path in {**_TOOLS, "sess": SESS, "sess-read": f"{SESS}-read"}.items():
             if path and not (self.bin / name).is_symlink():
                 (self.bin / name).symlink_to(path)
         (self.home / ".gitconfig").write_text(_GIT_CONFIG)

@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 
 from sess.agents.codex.hooks import HOOKS, HOW_TO_TRUST
-from sess.agents.hooks.log import table
+from sess.agents.hooks.log import Fields, table
 from sess.agents.hooks.model import Obstacle
 from sess.agents.install.model import Hook, Installer
 from sess.base.errors import SessError
@@ -30,13 +30,17 @@ def trust_hash(hook: Hook) -> str:
     return f"sha256:{hashlib.sha256(canonical.encode(errors='replace')).hexdigest()}"
 
 
+def _read_config(path: Path) -> Fields:
+    try:
+        return tomllib.loads((read_utf8(path) or TextFile()).text)
+    except (tomllib.TOMLDecodeError, RecursionError) as error:
+        raise SessError(f"{path} is not valid TOML: {error}.", "Correct that line.") from error
+
+
 class CodexInstaller(Installer):
-    def unreviewed(self) -> Obstacle | None:
-        path = Path(HOOKS.home(), "config.toml")
-        try:
-            reviews = table(table(tomllib.loads((read_utf8(path) or TextFile()).text), "hooks"), "state")
-        except (tomllib.TOMLDecodeError, RecursionError) as error:
-            raise SessError(f"{path} is not valid TOML: {error}.", "Correct that line.") from error
+    def unreviewed(self, project: str) -> Obstacle | None:
+        _read_config(Path(project, ".codex/config.toml"))  # Codex does not start if that is invalid.
+        reviews = table(table(_read_config(Path(HOOKS.home(), "config.toml")), "hooks"), "state")
         real_path = self.path.parent.resolve() / self.path.name
         for hook in self.find(self.read().raw):
             place = f"{_snake_case(hook.event)}:{hook.group}:{hook.position}"

@@ -37,6 +37,9 @@ class CopilotHooks(Hooks):
     usage_mark = b'"type":"session.usage_record"'
     compaction_mark = b'"type":"session.compaction_complete","data":{"success":true'
 
+    def skills_folder(self) -> str:
+        return f"{self.home()}/skills"  # It prefers these to those of the same name in the shared folder.
+
     def translate(self, meaning: str, payload: Fields) -> Fields | None:
         session_id = text(payload, "parent_agent_id", "session_id")  # A subagent has an id of its own.
         transcript = f"{self.home()}/session-state/{session_id}/events.jsonl"

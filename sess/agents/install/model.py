@@ -61,7 +61,11 @@ class Installer:
     def read(self) -> TextFile:
         return read_utf8(self.path) or TextFile()
 
-    def unreviewed(self) -> Obstacle | None:
+    def names_in_skills(self, program: str) -> tuple[str, str]:
+        """Return how its skills spell `sess`: in a command that may write, and in one that only reads."""
+        return shlex.quote(program), shlex.quote(program)
+
+    def unreviewed(self, project: str) -> Obstacle | None:
         """Return what is left to do, for a client that asks the person to trust each hook."""
         return None
 
@@ -201,8 +205,15 @@ def _program_of(handler: Mapping[str, Any], agent: str) -> str | None:
         return None
     if words != ["hook", agent] or os.path.basename(program) != "sess":
         return None
-    if program == "sess":
-        return (shutil.which("sess") or "sess") if "timeout" in handler else None
+    if program != "sess":
+        return expanded(program)
+    if "timeout" not in handler:
+        return None
+    return shutil.which("sess") or "sess"
+
+
+def expanded(program: str) -> str:
+    """Return a path with `~` and variables filled in, as the shell would."""
     return os.path.expanduser(os.path.expandvars(program))
 
 

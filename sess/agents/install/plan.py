@@ -6,7 +6,6 @@ An installed skill ends in a seal, the fingerprint of the rest, which an edited 
 import json
 import os
 import re
-import shlex
 from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
@@ -46,14 +45,14 @@ class Change(NamedTuple):
         return seal is None or fingerprint(self.before[: seal.start()]) != seal[1].decode()
 
 
-def skill_pages(program: str) -> dict[str, bytes]:
-    """Return each page as it is installed, by its skill's name."""
-    command = shlex.quote(program)
-    in_yaml = json.dumps(command, ensure_ascii=False)[1:-1]  # In the frontmatter it stands in double quotes.
+def skill_pages(sess: str, reader: str) -> dict[str, bytes]:
+    """Return each page by its skill's name. `reader` is the program of the commands that only read."""
+    in_yaml = json.dumps(sess, ensure_ascii=False)[1:-1]  # In the frontmatter it stands in double quotes.
     pages = {}
     for source in sorted(_SKILLS.glob("*/SKILL.md")):
         frontmatter, divider, body = source.read_text("utf-8").partition("\n---\n")
-        page = frontmatter.replace("{sess}", in_yaml) + divider + body.replace("{sess}", command) + "\n"
+        body = body.replace("{sess}", sess).replace("{read}", reader)
+        page = frontmatter.replace("{sess}", in_yaml) + divider + body + "\n"
         pages[source.parent.name] = f"{page}{_SEAL.format(fingerprint(page))}\n".encode()
     return pages
 
@@ -64,7 +63,7 @@ def skill_changes(installer: Installer, program: str) -> list[Change]:
     for other in all_installers():  # Several clients share one skills folder.
         with suppress(SessError):
             links += [path for path in other.installed_programs() if is_same_program(path, program)]
-    versions = [skill_pages(path) for path in dict.fromkeys([*links, program])]
+    versions = [skill_pages(*installer.names_in_skills(path)) for path in dict.fromkeys([*links, program])]
     changes = []
     for name, page in versions[0].items():
         path = Path(installer.hooks.skills_folder(), name, "SKILL.md")

@@ -1,7 +1,9 @@
 // Written by `sess setup`, which replaces this file when it runs again. It passes events to `sess hook`.
 import { execFile } from "node:child_process"
+import { homedir } from "node:os"
 
 const SESS = "{sess}"
+const PROGRAM = SESS.replace(/^(~|\$HOME|\$\{HOME\})(?=\/)/, homedir) // No shell expands it.
 const TIMEOUT_MS = 30000
 const OUTPUT_LIMIT = 32000
 const RESERVED_TOKENS = 20000
@@ -23,7 +25,7 @@ export const Sess = async ({ directory }) => {
     stateOf(id).isUsed = true
     const run = (resolve) => {
       const done = (error, output) => resolve(error ? "" : output)
-      const child = execFile(SESS, ["hook", "opencode"], { timeout: TIMEOUT_MS }, done)
+      const child = execFile(PROGRAM, ["hook", "opencode"], { timeout: TIMEOUT_MS }, done)
       child.stdin.on("error", () => {}).end(payload)
     }
     queue = queue.then(() => new Promise(run)).catch(() => "")

@@ -28,7 +28,8 @@ _READERS = _PLUMBING | (
     | {"git rev-parse", "git config", "git ls-files", "git grep", "git blame", "git tag", "git worktree"}
     | {"git ls-remote", "git ls-tree", "git describe", "git check-ignore"}
 )
-_IDLE = _PLUMBING | {"sess"}
+_SESS = ("sess", "sess-read")
+_IDLE = _PLUMBING | {*_SESS}
 _SELDOM_FAIL = _PLUMBING | {"mkdir", *WRITERS}
 _PRINTERS = frozenset({"cat", "head", "tail", "nl", "sed"})
 _COMMIT_LINE = r"(?m)^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)"
@@ -158,7 +159,7 @@ def read_intent(line: str, cwd: str | None) -> Intent:
         if step.joiner != "||" and (step.outputs or step.program in WRITERS):
             _add_writes(intent, steps, index, is_reached=is_reached)
         is_reached &= step.program in _SELDOM_FAIL
-        if step.program == "sess":
+        if step.program in _SESS:
             intent.sess_calls += operands(step.arguments)[:1] or ["help"]
         elif step.program == "git commit":
             _add_commit(intent, step, place)
