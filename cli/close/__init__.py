@@ -41,9 +41,9 @@ def command(
       sess close --all
       sess close --plan 9f2c1a7e --yes --skip push
     """
-    if done and park:
-        hint = "Give one, or neither to let sess judge."
-        raise UsageError("--done and --park contradict each other.", hint)
+    if done and (park or next_action):
+        problem = f"--done and {'--park' if park else '--next'} contradict each other."
+        raise UsageError(problem, "Give one, or neither to let sess judge.")
     shape: Shape | None = None
     if done or park:
         shape = "done" if done else "park"

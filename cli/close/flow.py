@@ -21,7 +21,7 @@ from sess.closeout.choice import choose
 from sess.closeout.journal import last_journal, load_journal
 from sess.closeout.moves.compose import with_late_wishes
 from sess.closeout.plan import Plan, Review, Wishes
-from sess.closeout.run import begin, join_closes, run_closes
+from sess.closeout.run import begin, check_pushes_agree, run_closes
 from sess.closeout.staleness import check_can_continue, why_outdated
 from sess.ledger.model import Subject
 from sess.ledger.workspace import Workspace
@@ -115,13 +115,17 @@ class _Close:
 
     def resume(self) -> int:
         is_named = self.answers.everything or self.common.session is not None
-        closes = []
         with one_close_at_a_time(self.sessions):
+            stopped, made = [], []
             for workspace, subject in self.sessions:
                 journal = last_journal(workspace, subject, named=is_named)
-                if journal and journal.state == "finished" and not self.answers.everything:
-                    return self.report.runs(None, [Context(workspace, journal)], [])
-                if journal is None or journal.state != "open":
+                if journal is None:
+                    continue
+                made += journal.commits()  # The push is in the last close of a worktree.
+                close = Context(workspace, journal)
+                if journal.state == "finished" and not self.answers.everything:
+                    return self.report.runs(None, [close], [])
+                if journal.state != "open":
                     continue
                 review = planning.look(workspace, subject, journal.plan.wishes)
                 if review.gate and self.answers.everything:
@@ -129,11 +133,11 @@ class _Close:
                     raise DecisionNeededError(f"{subject.name} is working again, so nothing was run.", hint)
                 if review.gate and journal.closer.id == subject.id:
                     return self._present([review])
-                check_can_continue(review, journal)
-                closes.append(Context(workspace, journal))
-            if not closes:
+                check_can_continue(review, journal, made)
+                stopped.append(close)
+            if not stopped:
                 raise SessError("There is no close to continue.", f"`{self.report.command}` plans a new one.")
-            return self._run_journals(None, closes)
+            return self._run_journals(None, stopped)
 
     def _look(self) -> list[Review]:
         """Look at each session afresh. With `--all`, one that cannot be read is passed over."""
@@ -251,7 +255,7 @@ class _Close:
                 return self._present([offer.review for offer in offers])
         self.report.left_alone[:0] = declined
         if self.answers.everything and closes:
-            join_closes(closes)
+            check_pushes_agree(closes)
             sessions.save_last_run(closes)
         return self._run_journals(planning.name_of([offer.review.plan for offer in offers]), closes)
 

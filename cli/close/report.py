@@ -234,7 +234,9 @@ def _show_repository(workspace: Workspace) -> None:
     _paragraph(f"Still dirty: {listing(dirty, _LEFT_SHOWN)}" if dirty else "The worktree is clean.")
     if checkout.branch is None:
         show("HEAD is detached. `git switch -c NAME` puts it on a branch.")
-    elif checkout.ahead is not None:
+    elif checkout.ahead == 0:
+        show(f"{checkout.branch} is not ahead of {checkout.upstream}.")
+    elif checkout.ahead:
         show(f"{checkout.branch} is {count(checkout.ahead, 'commit')} ahead of {checkout.upstream}.")
     elif has_remote(workspace.git):
         show(f"{checkout.branch} has no upstream.")

@@ -39,9 +39,13 @@ def written_paths(edits: Sequence[Edit]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(edit.path for edit in edits))
 
 
+def _added_text(edit: Edit) -> str:
+    return edit.new or edit.append or ""
+
+
 def masked(edit: Edit) -> Edit:
     """Return the edit with its new text masked, if that text would add a secret to the file."""
-    added = edit.new or edit.append or ""
+    added = _added_text(edit)
     replaced = edit.old or ""
     if all(added[secret.start : secret.end] in replaced for secret in find_secrets(added)):
         return edit
@@ -53,7 +57,7 @@ def masked(edit: Edit) -> Edit:
 def edit_text(edit: Edit) -> str:
     """Return a splice or an append as the lines of a diff."""
     removed = [f"- {line}" for line in (edit.old or "").splitlines()]
-    added = [f"+ {line}" for line in (edit.new or edit.append or "").splitlines()]
+    added = [f"+ {line}" for line in _added_text(edit).splitlines()]
     return "\n".join(removed + added)
 
 

@@ -68,7 +68,6 @@ class Journal:
     state: Literal["open", "finished", "undoing", "undone"] = "open"
     replaced: "Journal | None" = None  # An unfinished close before this one, which a second undo reaches.
     stays_open: bool = False  # None of the session's work could be committed, so it is not marked as closed.
-    companions: list[Closer] = field(default_factory=list)  # Closed with it in this worktree, by `--all`.
 
     def save(self, workspace: Workspace) -> None:
         workspace.store.save(_document(workspace, self.closer), to_stored(self))

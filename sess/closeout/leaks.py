@@ -9,16 +9,17 @@ import io
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
 from sess.base.secrets import Secret, find_secrets, is_placeholder, is_stock_password
 from sess.repo.checkout import Dirty
-from sess.repo.git import Git, as_lines
-from sess.repo.objects import read_blobs
+from sess.repo.git import Git
+from sess.repo.objects import Entry, read_blobs
 
 _CHUNK = 4 * 1024 * 1024
+_REGULAR_FILE = "100"  # How its mode begins.
 _SAMPLE_PATH = re.compile(
     r"(?i)(?:^|[/._-])(?:examples?|samples?|templates?|tmpl|dist|tests?|testing|testdata|specs?|e2e|fixtures?"
     r"|mocks?|docs?|ci)(?:$|[/._-])|\.(?:md|mdx|rst)$|(?:^|/)debug\.keystore$"
@@ -69,30 +70,19 @@ def find_leaks(git: Git, files: Iterable[Dirty], contents: Mapping[str, bytes] |
     return leaks
 
 
-def find_leaks_in_commits(git: Git, commits: Sequence[str]) -> list[Leak]:
-    """Return the credentials that these commits add, even those that a later commit removes again."""
-    changes = _written_blobs(git, commits) if commits else []
-    blobs = read_blobs(git, [new_blob for _, _, new_blob in changes])
+def find_leaks_in_commits(git: Git, changes: Iterable[Mapping[str, Entry]]) -> list[Leak]:
+    """Return the credentials that commits with these changes add, even where a later one removes them."""
+    written = []
+    for entries in changes:
+        for path, (before, after) in entries.items():
+            if after and after.startswith(_REGULAR_FILE):
+                written.append((path, before and before.split()[1], after.split()[1]))
+    blobs = read_blobs(git, [new_blob for _, _, new_blob in written])
     leaks = []
-    for path, old_blob, new_blob in changes:
+    for path, old_blob, new_blob in written:
         if new_blob in blobs:  # A partial clone may lack it.
             leaks += _new_leaks(git, path, io.BytesIO(blobs[new_blob]), old_blob)
     return list(dict.fromkeys(leaks))
-
-
-def _written_blobs(git: Git, commits: Sequence[str]) -> list[tuple[str, str | None, str]]:
-    """Return the path, old blob and new blob of each regular file that they write, following renames."""
-    options = ("--stdin", "--no-commit-id", "--root", "-r", "-z", "-M", "--diff-filter=AMRT")
-    fields = iter(git.fields("diff-tree", *options, stdin=as_lines(commits)))
-    changes = []
-    for field in fields:
-        _, mode, old_blob, new_blob, status = field.split()
-        path = next(fields)
-        if status.startswith("R"):
-            path = next(fields)
-        if mode.startswith("100") and new_blob != old_blob:
-            changes.append((path, None if status == "A" else old_blob, new_blob))
-    return changes
 
 
 def _new_leaks(git: Git, path: str, content: BinaryIO, old_blob: str | None) -> list[Leak]:

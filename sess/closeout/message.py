@@ -121,24 +121,29 @@ def wrapped(text: str, bullet: str = "") -> str:
 
 def describe_files(workspace: Workspace, files: Sequence[Dirty]) -> str:
     """Return a subject that names the files, for a change whose purpose nobody has stated."""
-    work = [file for file in files if not workspace.is_ledger(file.path)]
-    cards = list(filter(None, (id_of_file(file.path) for file in files)))
-    if cards and not work and all(file.change == "new" for file in files):
-        return f"Log {listing(cards)}"
     if all(file.path.startswith(f"{CARRY_FOLDER}/") for file in files):
         return "Update the carry"
+    work = [file for file in files if not workspace.is_ledger(file.path)]
+    cards = list(filter(None, (id_of_file(file.path) for file in files)))
+    are_new = all(file.change == "new" for file in files)
+    if cards and are_new and not work:
+        return f"Log {listing(cards)}"
     files = work or files
     if len(files) == 1 and files[0].renamed_from:
         return f"Rename {files[0].renamed_from} to {files[0].path}"
     verbs = {_VERBS.get(file.change, "Update") for file in files}
     verb = verbs.pop() if len(verbs) == 1 else "Update"
-    names = list(dict.fromkeys(posixpath.basename(file.path) for file in files))
-    if len(files) == 1 or (len(names) == len(files) <= 3 and len(listing(names)) < 50):
-        return f"{verb} {listing(names)}"
-    folder = posixpath.commonpath([posixpath.dirname(file.path) for file in files])
-    if folder:
-        return f"{verb} {count(len(files), 'file')} in {folder}"
-    return f"{verb} {names[0]} and {count(len(files) - 1, 'other file')}"
+    return f"{verb} {_name_files([file.path for file in files])}"
+
+
+def _name_files(paths: Sequence[str]) -> str:
+    names = list(dict.fromkeys(map(posixpath.basename, paths)))
+    are_few_and_distinct = len(names) == len(paths) <= 3 and len(listing(names)) < 50
+    if len(paths) == 1 or are_few_and_distinct:
+        return listing(names)
+    if folder := posixpath.commonpath(list(map(posixpath.dirname, paths))):
+        return f"{count(len(paths), 'file')} in {folder}"
+    return f"{names[0]} and {count(len(paths) - 1, 'other file')}"
 
 
 def _scope_of(style: Style, paths: Sequence[str]) -> str | None:

@@ -12,6 +12,7 @@ from sess.closeout.message import Style
 from sess.closeout.moves import Move
 from sess.ledger.model import OpenItem, OwnedFile
 from sess.ledger.situation import Situation
+from sess.ledger.workspace import Workspace
 from sess.repo.branches import DefaultBranch
 from sess.repo.partial import Part
 
@@ -109,6 +110,10 @@ class Review(NamedTuple):
     plan: Plan
 
     @property
+    def workspace(self) -> Workspace:
+        return self.situation.workspace
+
+    @property
     def session_id(self) -> str:
         return self.situation.subject.id
 
@@ -137,7 +142,7 @@ class Review(NamedTuple):
         """Return what would keep the plan from running, so that it can be said before the pick."""
         try:
             self.check_no_operation()
-            check_git_writable(self.situation.workspace, [move.action for move in self.plan.moves])
+            check_git_writable(self.workspace, [move.action for move in self.plan.moves])
         except SessError as error:
             return error
         return None
@@ -163,6 +168,10 @@ class Facts(NamedTuple):
     backlog: Backlog
     default_branch: DefaultBranch | None
     earlier: Sequence[Review]  # The closes in this repository that `close --all` runs before this one.
+
+    @property
+    def workspace(self) -> Workspace:
+        return self.situation.workspace
 
     def closes_here(self, plan: Plan) -> list[Review]:
         """Return the closes that add commits to this branch, ending with that of `plan`."""

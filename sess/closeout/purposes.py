@@ -1,7 +1,9 @@
 """What a session's uncommitted changes were made for, in words fit for a commit message."""
 
 import os
+from collections import defaultdict
 from collections.abc import Collection, Sequence
+from itertools import takewhile
 from pathlib import Path, PurePosixPath
 
 from sess.agents.digest import Turn
@@ -10,7 +12,7 @@ from sess.base.text import one_line
 from sess.cards.folder import card_ids
 from sess.cards.ids import mentions
 from sess.ledger.situation import Situation
-from sess.ledger.state.session_flags import load_marks
+from sess.repo.history import commits_by_path
 from sess.wording import commits as wording
 
 _TURNS_READ = 20
@@ -19,59 +21,40 @@ _CLOCK_SLACK_SECONDS = 2
 
 
 def purposes(situation: Situation, paths: Collection[str], subjects: Sequence[str]) -> list[str]:
-    """Return one phrase for each piece of work that changed these files since the session last committed.
+    """Return one phrase for each piece of work that has changed these files since they were last committed.
 
     The list is empty where nothing says what the change is. A phrase that one of the log's newest
     `subjects` has used is passed over, so that each of several parks names its own change.
     """
-    turns = situation.digest.turns
-    first_uncommitted = _first_uncommitted_turn(situation)
-    numbers = _turns_behind(situation, paths, first_uncommitted)
+    numbers = _turns_behind(situation, paths)
     used = [subject.lower().rpartition(": ")[2].rstrip(".…") for subject in subjects[:_COMMITS_COMPARED]]
-
-    phrases = []
-    for number in numbers[:_TURNS_READ]:
-        previous = turns[number - 1] if number > first_uncommitted else None
-        candidates = _candidates(turns[number], previous)
-        if "resume" in turns[number].sess_calls:  # Its prompt only says to go on with what was left open.
-            left_open = situation.inheritance.summary.open_items
-            candidates += [wording.requested_change(item.text) for item in left_open]
-        phrases.append(_first_unused(situation, candidates, used))
+    phrases = [
+        _first_unused(situation, _candidates(situation, number), used) for number in numbers[:_TURNS_READ]
+    ]
     # Work that no turn made is the person's own, or what a resume brought.
     own = [file.path for file in situation.files if file.path in paths and file.owner == "mine"]
     has_work = bool(numbers) or not all(map(situation.workspace.is_ledger, own))
     if has_work and not any(phrases):
-        phrases = [_first_unused(situation, _background(situation, first_uncommitted), used)]
+        phrases = [_first_unused(situation, _background(situation, numbers), used)]
     return [phrase for phrase in dict.fromkeys(phrases) if phrase]
 
 
-def _first_uncommitted_turn(situation: Situation) -> int:
-    """Return the number of the turn after the last one that made a commit, or that a close followed."""
-    subject = situation.subject
-    closed = load_marks(situation.workspace.store, subject.agent, subject.id).last("closed", "parked")
-    first = 0
-    for number, turn in enumerate(situation.digest.turns):
-        if turn.commits or "commit" in turn.sess_calls or turn.started < closed:
-            first = number + 1
-    return first
-
-
-def _turns_behind(situation: Situation, paths: Collection[str], first_uncommitted: int) -> list[int]:
+def _turns_behind(situation: Situation, paths: Collection[str]) -> list[int]:
     """Return the numbers of the turns that made the uncommitted changes to these files, oldest first."""
-    turns = situation.digest.turns
-    changed_in: dict[str | None, list[int]] = {}
+    workspace, turns = situation.workspace, situation.digest.turns
+    changed_in = defaultdict(list)
     for number, turn in enumerate(turns):
         for file in turn.files:
-            changed_in.setdefault(situation.workspace.relative(file), []).append(number)
+            changed_in[workspace.relative(file)].append(number)
+    commits = commits_by_path(workspace.git, paths, situation.digest.started) if changed_in else {}
     behind: set[int] = set()
     for path in paths:
         numbers = []
         for place in (path, *map(str, PurePosixPath(path).parents)):  # A command may name a whole folder.
-            numbers += changed_in.get(place, [])
-        latest = [number for number in numbers if number >= first_uncommitted]
-        if not latest:
-            latest = _running_when_saved(turns, situation.workspace.root / path)
-        behind.update(latest or sorted(numbers)[-1:])  # A turn that commits may leave some of its files out.
+            numbers += changed_in[place]
+        committed_at = max(commits.get(path, {}).values(), default=0)  # In whole seconds.
+        since = [number for number in numbers if int(turns[number].edited_at) > committed_at]
+        behind.update(since or _running_when_saved(turns, workspace.root / path) or sorted(numbers)[-1:])
     return sorted(behind)
 
 
@@ -84,8 +67,9 @@ def _running_when_saved(turns: Sequence[Turn], file: Path) -> list[int]:
     return []
 
 
-def _candidates(turn: Turn, previous: Turn | None) -> list[str]:
+def _candidates(situation: Situation, number: int) -> list[str]:
     """Return the phrases that could describe a turn's change, best first."""
+    turn, previous = situation.digest.turns[number], situation.digest.turns[max(number - 1, 0)]
     prompt = prompt_of(turn)
     titles = [plan.title for plan in turn.plans if plan.approved]
     titles.append(wording.plan_title_in(prompt))
@@ -93,38 +77,47 @@ def _candidates(turn: Turn, previous: Turn | None) -> list[str]:
     requested = "" if turn.pasted else wording.requested_change(prompt)
     if wording.stands_alone(requested):
         candidates.append(requested)
-    if turn.state == "ended":
-        candidates.append(wording.reported_change(reply_of(turn)))
-    candidates.append(requested)
-    if previous and turn.reading.names_nothing:  # A "yes" goes on with the request before it.
+    candidates += [wording.reported_change(reply_of(turn)), requested]
+    if turn.reading.names_nothing and not previous.commits:  # A "yes" goes on with the request before it.
         candidates += [wording.planned_change(plan.title) for plan in previous.plans if plan.approved]
         candidates.append(wording.requested_change(prompt_of(previous)))
     if turn.reading.kind == "yes" and turn.reading.answers:
         candidates.append(wording.requested_change(turn.reading.answers.text))
+    if "resume" in turn.sess_calls:  # Its prompt only says to go on with what was left open.
+        left_open = situation.inheritance.summary.open_items
+        candidates += [wording.requested_change(item.text) for item in left_open]
     return candidates
 
 
-def _background(situation: Situation, first_uncommitted: int) -> list[str]:
-    """Return phrases for the session's work as a whole, best first."""
+def _background(situation: Situation, numbers: Sequence[int]) -> list[str]:
+    """Return phrases for the work of these turns as a whole, best first."""
     phrases = [note.text for note in reversed(situation.notes) if note.kind in ("goal", "done")]
     phrases += [card.id for card in situation.cards]
     phrases.append(wording.requested_change(situation.inheritance.summary.topic))
-    for turn in situation.digest.turns[first_uncommitted:][:_TURNS_READ]:
-        phrases.append(wording.requested_change(turn.reading.opening))
-    if first_uncommitted == 0:  # Later the session may have gone on to other work than its title names.
+    if not numbers:
+        return phrases
+    # The order may have come some turns earlier, but not before other work.
+    earlier = situation.digest.turns[: numbers[0]]
+    talk = list(takewhile(lambda turn: not (turn.files or turn.commits), reversed(earlier)))
+    phrases += [wording.requested_change(turn.reading.opening) for turn in talk[:_TURNS_READ]]
+    if len(talk) == len(earlier):  # A title names the session's first work.
         phrases.append(wording.requested_change(situation.digest.title or ""))
     return phrases
 
 
 def _first_unused(situation: Situation, candidates: Sequence[str], used: Sequence[str]) -> str:
-    """Return the first phrase that is not one of the `used` subjects, and that none of them was cut from."""
     for candidate in candidates:
         phrase = one_line(_without_card_ids(situation, candidate))
-        words = phrase.lower()
-        was_cut = len(words) > 50 and any(len(subject) > 20 and words.startswith(subject) for subject in used)
-        if phrase and not was_cut and not any(subject.endswith(words) for subject in used):
+        if phrase and not any(_was_made_from(subject, phrase.lower()) for subject in used):
             return phrase
     return ""
+
+
+def _was_made_from(subject: str, phrase: str) -> bool:
+    """Return whether a subject is the phrase, perhaps after a prefix, or a long phrase that was cut short."""
+    if len(phrase) > 50 and len(subject) > 20 and phrase.startswith(subject):
+        return True
+    return subject.endswith(phrase)
 
 
 def _without_card_ids(situation: Situation, phrase: str) -> str:

@@ -1,6 +1,7 @@
 """Running the picked moves one journaled step at a time, and undoing them last step first."""
 
 import copy
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from itertools import groupby, permutations, takewhile
 from pathlib import Path
@@ -14,8 +15,9 @@ from sess.closeout.actions.refs import Merge
 from sess.closeout.drafts import Overlay
 from sess.closeout.journal import Closer, Journal, Step, load_journal
 from sess.closeout.moves import Move
-from sess.closeout.moves.compose import committed_paths
-from sess.closeout.moves.table import KINDS, kind_of
+from sess.closeout.moves.compose import commit_moves, commit_steps, committed_paths
+from sess.closeout.moves.prune import after_close
+from sess.closeout.moves.table import kind_of
 from sess.closeout.plan import Review
 from sess.closeout.reconcile import in_running_order
 from sess.closeout.settled import settle
@@ -28,22 +30,20 @@ _UNWRITTEN = "Nothing was written."
 
 
 def journal_for(review: Review, picked: Sequence[Move]) -> Journal:
-    steps: list[Step] = []
-    combined = set()
+    """Return a journal with a step for each move. The commit moves get a step for each commit instead."""
+    steps = []
     for move in in_running_order(picked):
-        combine = kind_of(move).combine
-        if combine is None:
+        if not isinstance(move.action, Commit):
             # The action will record its progress, and the plan must stay as it was shown.
             steps.append(Step([move.id], copy.copy(move.action), move.settles))
-        elif combine not in combined:
-            combined.add(combine)
-            steps += combine(review.plan, picked)
+        elif move is commit_moves(picked)[0]:
+            steps += commit_steps(review.plan, picked)
     return Journal(Closer.of(review.situation.subject), review.plan, steps)
 
 
 def begin(review: Review, picked: Sequence[Move]) -> Journal:
     """Check that the pick holds together, and return its journal. Nothing is written yet."""
-    workspace, plan = review.situation.workspace, review.plan
+    workspace, plan = review.workspace, review.plan
     ids = {move.id for move in picked}
     for move in picked:
         if missing := set(move.requires) - ids:
@@ -68,27 +68,21 @@ def begin(review: Review, picked: Sequence[Move]) -> Journal:
     return journal
 
 
-def join_closes(closes: Sequence[Context]) -> None:
-    """Check that closes which run together fit, and let each know the others in its worktree."""
+def check_pushes_agree(closes: Sequence[Context]) -> None:
+    """A merge lets two worktrees add to one branch, and then neither may push it without the other."""
+    pushed: dict[Path, set[str]] = defaultdict(set)  # The branches, by worktree.
+    for close in closes:
+        for push in close.journal.actions(Push):
+            pushed[close.workspace.root].update(target.branch for target in push.targets(close.journal))
     for close, other in permutations(closes, 2):
-        if other.workspace.root == close.workspace.root:
-            close.journal.companions.append(other.journal.closer)
-        elif other.workspace.common_dir == close.workspace.common_dir:
-            # A merge lets two worktrees add to one branch, and then neither may push it without the other.
-            added_to = {merge.into for merge in other.journal.actions(Merge)}
-            if other.journal.actions(Commit):
-                added_to.add(other.journal.plan.branch or "")
-            beside_other = [peer for peer in closes if peer.workspace.root == other.workspace.root]
-            unpublished = added_to - _pushed_branches(beside_other)
-            if shared := unpublished & _pushed_branches([close]):
-                whose = f"what {other.journal.closer.name} adds to {min(shared)}"
-                problem = f"The push of {close.journal.closer.name} would also publish {whose}."
-                raise UsageError(problem, f"Pick both pushes or neither. {_UNWRITTEN}")
-
-
-def _pushed_branches(closes: Sequence[Context]) -> set[str]:
-    pushes = [(push, close.journal) for close in closes for push in close.journal.actions(Push)]
-    return {target.branch for push, journal in pushes for target in push.targets(journal)}
+        added_to: set[str | None] = {merge.into for merge in other.journal.actions(Merge)}
+        if other.journal.actions(Commit):
+            added_to.add(other.journal.plan.branch)
+        unasked = (pushed[close.workspace.root] - pushed[other.workspace.root]) & added_to
+        if unasked and close.workspace.common_dir == other.workspace.common_dir:
+            whose = f"what {other.journal.closer.name} adds to {min(unasked)}"
+            problem = f"The push from {close.workspace.root} would also publish {whose}."
+            raise UsageError(problem, f"Pick both pushes or neither. {_UNWRITTEN}")
 
 
 def run_closes(closes: Sequence[Context]) -> list[SessError]:
@@ -99,7 +93,9 @@ def run_closes(closes: Sequence[Context]) -> list[SessError]:
     for run in (_run_local_steps, _run_to_the_end):
         for close in closes:
             repository = close.workspace.common_dir
-            if repository not in failures and (failure := run(close)):
+            if repository in failures:
+                continue
+            if failure := run(close):
                 whose = f"{close.journal.closer.name}: " if len(closes) > 1 else ""
                 failures[repository] = SessError(whose + failure.message, failure.hint)
     return list(failures.values())
@@ -114,9 +110,7 @@ def _run_to_the_end(context: Context) -> SessError | None:
     if failure := _run_steps(context, journal.steps):
         return failure
     if not journal.plan.wishes.commit_only:
-        for kind in KINDS.values():
-            if kind.after_close:
-                kind.after_close(context.workspace, journal.plan)
+        after_close(context.workspace, journal.plan)
         _mark_session(context)
     journal.state = "finished"
     context.save()
@@ -148,10 +142,9 @@ def _run_batch(context: Context, steps: Sequence[Step]) -> SessError | None:
     try:
         outcomes = actions[0].run_batch(actions, context)
     except (SessError, OSError) as error:
-        failure = error if isinstance(error, SessError) else SessError(f"{error.filename}: {error.strerror}.")
         for step in steps:
-            step.state, step.said = "failed", failure.message.partition("\n")[0]
-        return failure
+            step.state = "failed"
+        return error if isinstance(error, SessError) else SessError(f"{error.filename}: {error.strerror}.")
     settle(context.workspace, [key for step in steps for key in step.settles])
     for step, outcome in zip(steps, outcomes, strict=True):
         step.state = "done" if outcome.acted else "empty"
@@ -193,7 +186,9 @@ def _mark_session(context: Context, *, undo: bool = False) -> None:
         return
     for mark in ("parked" if plan.parks else "closed", "dismissed"):
         set_mark(workspace.store, closer.agent, closer.id, mark, clear=undo)
-    if closer.agent == NO_AGENT and undo:
+    if closer.agent != NO_AGENT:
+        return
+    if undo:
         restore_own_id(workspace, closer.id)
-    elif closer.agent == NO_AGENT and not plan.parks:
+    elif not plan.parks:
         retire_own_id(workspace)  # The person's next work starts with a new ledger.

@@ -1,6 +1,6 @@
 """Whether a plan that was shown, or a close that stopped, can still run as it was picked."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 from sess.base.errors import SessError
 from sess.base.text import listing
@@ -10,7 +10,7 @@ from sess.closeout.actions.files import WriteFiles
 from sess.closeout.drafts import changed_files
 from sess.closeout.journal import Journal
 from sess.closeout.moves import Move
-from sess.closeout.moves.table import kind_of
+from sess.closeout.moves.push import new_caution
 from sess.closeout.plan import Review
 from sess.closeout.planning import current_tips
 from sess.closeout.run import journal_for
@@ -19,7 +19,7 @@ from sess.ledger.situation import Situation
 
 def why_outdated(review: Review, picked: Sequence[Move]) -> str | None:
     """Return why these moves of an earlier plan cannot run in the present situation, or None if they can."""
-    workspace, checkout, plan = review.situation.workspace, review.situation.checkout, review.plan
+    workspace, checkout, plan = review.workspace, review.situation.checkout, review.plan
     if plan.root != str(workspace.root):
         return "it was made in another worktree"
     if (checkout.branch, checkout.head) != (plan.branch, plan.head):
@@ -31,25 +31,15 @@ def why_outdated(review: Review, picked: Sequence[Move]) -> str | None:
     paths = {path for step in journal.steps for path in step.action.planned_files()}
     if changed := changed_files(workspace.root, plan.contents, paths):
         return f"{listing(changed)} changed"
-    return review.why_busy or _recheck(review.situation, journal)
+    return review.why_busy or new_caution(review.situation, journal, ())
 
 
-def _recheck(situation: Situation, journal: Journal) -> str | None:
-    """Return the first thing that has come up against a step which has not run yet."""
-    for step in journal.steps_left:
-        move = journal.move_of(step)
-        recheck = kind_of(move).recheck
-        if recheck and (news := recheck(situation, journal, move)):
-            return news
-    return None
-
-
-def check_can_continue(review: Review, journal: Journal) -> None:
-    """Raise if the rest of a close that stopped is no longer safe to run."""
+def check_can_continue(review: Review, journal: Journal, made: Collection[str]) -> None:
+    """Raise if the rest of a stopped close is no longer safe to run. `made` are the ids of its commits."""
     situation = review.situation
     actions = [step.action for step in journal.steps_left]
     check_git_writable(situation.workspace, actions)
-    if news := _recheck(situation, journal):
+    if news := new_caution(situation, journal, made):
         raise SessError(f"Since that close was planned: {news}.", CLOSE_AFRESH)
     if any(action.planned_files() for action in actions):
         review.check_no_operation()

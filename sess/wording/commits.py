@@ -50,7 +50,10 @@ _ERRAND = (
     r"|(?:push (?:directly|to)|force-push|run the tests|make sure|don'?t|do not)\b.*)"
     r"|,? (?:please|thanks|then|quickly)$"
 )
-_PERSONAL = r"(?i)(?<![\w./-])(?:i|me|my|we|us|our|you|your)(?![\w./-])|://|\[redacted\]|\(e-mail\)"
+_PERSONAL = (
+    r"(?i)(?<![\w./-])(?:i|me|my|we|us|our|you|your)(?![\w./-])"
+    r"|://|\[redacted\]|\(e-mail\)|\w@[a-z][\w-]*\.[a-z]"
+)
 # A verb with no object, or a step of the workflow.
 _NAMES_NO_CHANGE = (
     r"(?i)\S*$|\S+ (?:it|that|this|these|those|them|both|and|in|on|at|by|as|to|for|with|from|across)\b"

@@ -48,6 +48,7 @@ def test_a_long_change_is_cut_at_a_clause_and_kept_whole_in_the_body():
         ("Drop the shim and push to main", "Drop the shim"),
         ("Add the pull and push buttons", "Add the pull and push buttons"),
         ("Add a banner, and mail me at ann@corp.test", "Add a banner"),
+        ("Add a banner, mail ann@corp.test when done", "Add a banner"),
         *((prompt, "") for prompt in ("do that", "fix 1 and 2", "Fix that, and add a changelog line")),
         *((prompt, "") for prompt in ("Build fails on CI", "make a PR for the change", "fix the issues")),
     ],
@@ -92,6 +93,17 @@ def test_the_message_names_only_the_work_behind_the_uncommitted_changes(repo):
     log.prompt("Cache the tokens").reply("Shall I keep them in memory?").prompt("yes").edit("a", "1", "2")
     log.reply("Cached.").prompt("do that for b").write("b", "1\n").reply("Added a benchmark.")
     assert draft(log) == "Cache the tokens; add a benchmark"
+
+
+def test_work_that_the_person_has_committed_does_not_name_a_later_change(repo):
+    log = ClaudeLog(repo)
+    log.at = time.time() - 600
+    log.prompt("Add the parser").write("a", "1\n").reply("Done.")
+    repo.commit("Parse things", date=time.time() - 300)
+    log.at = None
+    log.prompt("It is slow").edit("a", "1", "2").reply("Better now.")
+    assert draft(log) == "Update a"
+    assert draft(log.prompt("Cache the tokens").edit("a", "2", "3").reply("Done.")) == "Cache the tokens"
 
 
 @pytest.mark.parametrize("prompt", ["the total is wrong", "Add a note about this"])

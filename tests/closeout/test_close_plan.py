@@ -317,6 +317,7 @@ def test_wrong_usage_changes_nothing(repo):
     before = repo.snapshot()
     for flags in (
         ["--done", "--park"],
+        ["--done", "--next", "Draw it"],
         ["--pick", "comit"],
         ["--yes", "--skip", "psh"],
         ["--pick", "commit", "--skip", "commit"],

@@ -121,6 +121,13 @@ def test_yes_prints_the_caution_and_pushes_nothing(repo, remote):
     assert "WIP do not push" in " ".join(shown.split()) and remote.head() == published
 
 
+def test_the_closes_own_message_can_mark_its_work_as_unfinished_also_on_a_saved_plan(repo, remote):
+    log, published = bug_fixed(repo), remote.head()
+    plan = succeed(log, "close", "--dry-run")["plan"]
+    refused = forked_sess(log, "close", "--plan", plan, "--yes", "-m", "WIP", "--json")
+    assert refused.code == 3 and not rows(refused.json)["push"]["default"] and remote.head() == published
+
+
 def test_a_parked_commit_has_its_trailer_and_no_later_close_pushes_it(repo, remote):
     repo.commit("Keep carries here", {".sess.toml": 'ledger.carries = "private"\n'})
     published = remote.head()

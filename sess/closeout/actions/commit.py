@@ -159,7 +159,7 @@ class Commit(Action, tag="commit"):
         if not context.allow_secrets:
             leaks = [str(leak) for leak in find_leaks(workspace.git, files, partial) if leak.stops]
             if leaks:
-                hint = "Remove it, or pass --allow-secrets if it is a dummy."
+                hint = "Remove it, close again with --exclude PATH, or pass --allow-secrets if it is a dummy."
                 raise SessError(f"The commit would add a secret: {listing(leaks, 5)}.", hint)
         paths = tuple(sorted({path for file in files for path in (file.path, file.path_in_head)}))
         self.attempt = Attempt(

@@ -44,7 +44,9 @@ class Merge(Action, tag="merge"):
         git = context.workspace.git
         drop_scratch_worktree(git, scratch_folder(context.workspace))
         current = commit_of(git, HEADS + self.into)
-        if not (self.before and self.after and current and is_ancestor(git, self.after, current)):
+        if self.before is None or self.after is None:
+            return None
+        if current is None or not is_ancestor(git, self.after, current):
             return None  # The branch never moved, or has been moved back.
         if current != self.after:
             return f"{self.into} has moved since"

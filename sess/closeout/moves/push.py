@@ -3,12 +3,14 @@
 A push cannot be undone, so any one caution unticks it.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from sess.base.text import count, listing, one_line
+from sess.closeout.actions.commit import Commit
 from sess.closeout.actions.publish import Push, Target
-from sess.closeout.journal import Journal, load_journal
+from sess.closeout.journal import Journal
 from sess.closeout.leaks import find_leaks_in_commits
 from sess.closeout.moves import Move
 from sess.closeout.moves.compose import PARKED_TRAILER, committed_paths, expected_commits
@@ -18,9 +20,9 @@ from sess.closeout.settled import load_held_back
 from sess.ledger.ownership.authors import commit_authors
 from sess.ledger.situation import Situation
 from sess.ledger.workspace import CARRY_FOLDER
+from sess.repo import history
 from sess.repo.branches import HEADS, commit_of, is_ancestor, is_long_lived
 from sess.repo.github.model import QUEUE_UNKNOWN, Lookup
-from sess.repo.history import Commit
 from sess.repo.objects import read_entries
 from sess.repo.push import (
     Destination,
@@ -44,12 +46,17 @@ class Outgoing:
     situation: Situation
     destination: Destination
     default: str | None
-    commits: Sequence[Commit]
+    commits: Sequence[history.Commit]
     coming: int  # How many more the close will make.
 
     @property
     def target(self) -> Target:
         return Target(self.destination.branch, self.destination.remote, self.destination.tip)
+
+    @property
+    def changes_remote(self) -> bool:
+        is_new_branch = self.situation.checkout.head is not None and not self.destination.may_exist
+        return bool(self.commits or self.coming) or is_new_branch
 
     @property
     def effect(self) -> str:
@@ -69,11 +76,14 @@ class Outgoing:
 
     def cautions(self, closes: Sequence[Review]) -> list[str]:
         """Return the cautions against pushing the commits, and those that `closes` will make."""
-        if len(self.commits) > _MOST_COMMITS_READ:
-            return [f"more than {_MOST_COMMITS_READ:,} commits may go out, which is too many to check"]
         cautions: list[str] = []
         for close in closes:
             cautions += doubts_about_push(close.situation) + self.bans(close.situation)
+        if len(self.commits) > _MOST_COMMITS_READ:
+            cautions.append(
+                f"more than {_MOST_COMMITS_READ:,} commits may go out, which is too many to check"
+            )
+            return cautions
         cautions += self._about_destination()
         cautions += self.about_held_back()
         cautions += self.about_commits(closing={close.session_id for close in closes})
@@ -117,28 +127,39 @@ class Outgoing:
             names = sorted({one_line(session.name, 40) for session in authors.values()})
             short_ids = [commit[:7] for commit in authors]
             yield f"it would publish {listing(short_ids)}, by live session {listing(names)}"
-        if self._is_default:
-            yield from _about_unfinished(self.commits)
-        else:
-            # What a merge or a rebase has brought in from the remote is public already.
+        yield from self.about_messages([commit.message for commit in self.commits])
+        if not self._is_default:  # What a merge or a rebase has brought in from the remote is public already.
             ids = new_to_remote(workspace.git, self.destination.remote, ids)
-            # A feature branch is the place for unfinished work, unless the commit itself says otherwise.
-            forbidden = [commit for commit in self.commits if forbids_push(commit.subject, ())]
-            yield from _about_unfinished(forbidden)
-        if leaks := [str(leak) for leak in find_leaks_in_commits(workspace.git, ids) if leak.stops]:
+        changes = read_entries(workspace.git, ids)
+        if leaks := [str(leak) for leak in find_leaks_in_commits(workspace.git, changes) if leak.stops]:
             yield f"it would publish a secret in {listing(leaks)}"
         written: dict[str, str] = {}  # The newest mode and object of each path.
-        for entries in reversed(read_entries(workspace.git, ids)):
+        for entries in reversed(changes):
             written |= {path: entry.after for path, entry in entries.items() if entry.after}
-        submodules = {path: entry.split()[1] for path, entry in written.items() if entry[:6] == _GITLINK}
+        submodules = {path: entry.split()[1] for path, entry in written.items() if entry.startswith(_GITLINK)}
         yield from self._about_files(written, submodules)
+
+    def about_messages(self, messages: Iterable[str]) -> Iterator[str]:
+        """Yield the cautions against commits, made or still to be made, that call their work unfinished."""
+        subjects = defaultdict(list)
+        for message in messages:
+            subject, *body = message.split("\n")
+            if not self._is_default and not forbids_push(subject, ()):
+                continue  # A feature branch is the place for such work, unless the commit says otherwise.
+            if PARKED_TRAILER in body:
+                subjects["parked work"].append(f'"{one_line(subject, 60)}"')
+            elif marks_unfinished(message):
+                subjects["work that is marked as unfinished"].append(f'"{one_line(subject, 60)}"')
+        for what, names in subjects.items():
+            yield f"it would publish {what}: {listing(names)}"
 
     def _about_close(self, close: Review) -> Iterator[str]:
         plan, dirty = close.plan, close.situation.checkout.dirty
         ticked_paths = committed_paths(plan, plan.ticked)
         if missing := [path for path in plan.own_work if path not in ticked_paths]:
             yield f"it would go out without {listing(missing)}, which the session changed"
-        paths = {path for commit in expected_commits(plan) for path in commit.paths}
+        commits = expected_commits(plan)
+        paths = {path for commit in commits for path in commit.paths}
         is_deleted = {file.path: True for file in dirty if file.change == "deleted"}
         is_deleted |= {edit.path: edit.delete for move in plan.ticked for edit in move.edits}
         written = {path for path in paths if not is_deleted.get(path)}
@@ -146,17 +167,18 @@ class Outgoing:
         yield from self._about_files(written, submodules)
         if plan.parks:
             yield from self._about_park(paths)
+        if not (plan.parks and self._is_default):  # That has been said.
+            yield from self.about_messages(commit.message for commit in commits)
 
     def _about_park(self, paths: set[str]) -> Iterator[str]:
         """Yield a caution where people would take parked work for finished. `paths` are to be committed."""
-        workspace, pr, branch = self.situation.workspace, self.situation.pr.pr, self.destination.branch
-        changes = read_entries(workspace.git, [commit.id for commit in self.commits])
-        holds_code = not all(workspace.is_ledger(path) for path in paths.union(*changes))
+        workspace, pr = self.situation.workspace, self.situation.pr.pr
         if self._is_default:
-            if holds_code or paths:
-                yield f"this park would publish unfinished work to the default branch, {branch}"
-        elif holds_code and pr and pr.state == "OPEN" and not pr.draft:
-            yield f"this park would publish unfinished code to PR #{pr.number}, which is not a draft"
+            yield f"this park would publish unfinished work to the default branch, {self.destination.branch}"
+        elif pr and pr.state == "OPEN" and not pr.draft:
+            changes = read_entries(workspace.git, [commit.id for commit in self.commits])
+            if not all(map(workspace.is_ledger, paths.union(*changes))):
+                yield f"this park would publish unfinished code to PR #{pr.number}, which is not a draft"
 
     def _about_files(self, written: Collection[str], submodules: dict[str, str]) -> Iterator[str]:
         """`submodules` has the commit that would go out for each submodule among the written paths."""
@@ -181,14 +203,13 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
     heads = [plan.head] if plan.head else []
     moves = []
     branch = _outgoing(situation, plan.branch, default, heads, coming)
-    is_new = branch is not None and bool(heads) and not branch.destination.may_exist
-    if branch and (branch.commits or coming or is_new):
+    if branch and branch.changes_remote:
         cautions = branch.cautions(closes) + about_pull_request(situation.pr, branch.destination, default)
         moves.append(_push_move("push", branch, cautions))
     if not default or not any(move.kind == "merge" for move in plan.moves):
         return moves
 
-    if not is_ancestor(situation.workspace.git, HEADS + default, "HEAD"):
+    if not is_ancestor(facts.workspace.git, HEADS + default, "HEAD"):
         coming += 1  # The merge commit.
     merged = _outgoing(situation, default, default, [HEADS + default, *heads], coming)
     if merged is None:
@@ -234,55 +255,56 @@ def _push_move(move_id: str, push: Outgoing, cautions: Sequence[str], merged: Ou
     )
 
 
-def _listed(commits: Sequence[Commit]) -> list[str]:
+def _listed(commits: Sequence[history.Commit]) -> list[str]:
     lines = [f"{commit.id[:7]} {one_line(commit.subject, 66)}" for commit in commits[:_LISTED_COMMITS]]
     if len(commits) > _LISTED_COMMITS:
         lines.append(f"and {len(commits) - _LISTED_COMMITS:,} more")
     return lines
 
 
-def recheck(situation: Situation, journal: Journal, move: Move) -> str | None:
-    """Return what the person, the PR or a commit now says against this push, and its move did not."""
-    assert isinstance(move.action, Push)
-    default = move.action.default_branch
-    # The plan has spoken for the commits that it listed, and for those that it makes.
+def new_caution(situation: Situation, journal: Journal, made: Collection[str]) -> str | None:
+    """Return what now speaks against a push that is still to run, and is not on its row.
+
+    The row has spoken for the commits that it lists, and for those that its close has `made`.
+    """
+    for step in journal.steps_left:
+        if isinstance(step.action, Push):
+            shown = journal.move_of(step).evidence or ""
+            # `-m` can be added to a saved plan. A row with any caution was picked on purpose.
+            messages = [] if shown else [commit.message for commit in journal.actions(Commit)]
+            for caution in _cautions_now(situation, journal, step.action, made, messages):
+                if caution not in shown:
+                    return caution
+    return None
+
+
+def _cautions_now(
+    situation: Situation, journal: Journal, push: Push, made: Collection[str], messages: Sequence[str]
+) -> Iterator[str]:
     listed = [f"^{tip}" for tip in journal.plan.refs.values() if tip]
-    made = journal.commits()
-    for closer in journal.companions:
-        companion = load_journal(situation.workspace, closer.as_subject())
-        if companion and journal.closer in companion.companions:
-            made += companion.commits()
-    cautions = []
-    for target in move.action.targets(journal):
+    for target in push.targets(journal):
         tip = commit_of(situation.workspace.git, HEADS + target.branch)
-        push = _outgoing(situation, target.branch, default, [tip, *listed]) if tip else None
-        if push is None:
+        outgoing = tip and _outgoing(situation, target.branch, push.default_branch, [tip, *listed])
+        if not outgoing:
             continue
         if target.branch == situation.checkout.branch:
-            cautions += about_pull_request(situation.pr, push.destination, default)
-        cautions += push.bans(situation) + push.about_held_back()
-        unplanned = replace(push, commits=[commit for commit in push.commits if commit.id not in made])
-        cautions += unplanned.about_commits()
-    return next((caution for caution in cautions if caution not in (move.evidence or "")), None)
+            yield from about_pull_request(situation.pr, outgoing.destination, push.default_branch)
+        yield from outgoing.bans(situation) + outgoing.about_held_back()
+        yield from outgoing.about_messages(messages)
+        unplanned = [commit for commit in outgoing.commits if commit.id not in made]
+        yield from replace(outgoing, commits=unplanned).about_commits()
 
 
 def about_pull_request(lookup: Lookup, destination: Destination, default: str | None) -> list[str]:
     pr = lookup.pr or lookup.outgrown
     if pr and pr.state == "MERGED":
         return [f"PR #{pr.number} is merged, and a push would re-create or add to its branch"]
-    if pr and pr.state == "OPEN" and pr.queued:
-        return [f"PR #{pr.number} is queued to merge, and a push would remove it from the queue"]
-    if pr and pr.state == "OPEN" and pr.queue == QUEUE_UNKNOWN:
-        return [f"whether PR #{pr.number} is in a merge queue is unknown"]
+    if pr and pr.state == "OPEN":
+        if pr.queued:
+            return [f"PR #{pr.number} is queued to merge, and a push would remove it from the queue"]
+        if pr.queue == QUEUE_UNKNOWN:
+            return [f"whether PR #{pr.number} is in a merge queue is unknown"]
     # A branch that was never pushed has no PR, whatever GitHub would say.
     if lookup.outcome == "unknown" and destination.branch != default and destination.may_exist:
         return ["the PR's state is unknown, so it may be queued or merged"]
     return []
-
-
-def _about_unfinished(commits: Sequence[Commit]) -> Iterator[str]:
-    parked = [commit for commit in commits if PARKED_TRAILER in commit.message.split("\n")]
-    marked = [commit for commit in commits if marks_unfinished(commit.message) and commit not in parked]
-    for what, found in (("parked work", parked), ("work that is marked as unfinished", marked)):
-        if names := [f'{commit.id[:7]} "{one_line(commit.subject, 60)}"' for commit in found]:
-            yield f"it would publish {what}: {listing(names)}"

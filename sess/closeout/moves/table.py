@@ -1,14 +1,11 @@
 """The kinds of move. To add one, write a module with a proposer, and add its row to `KINDS`."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
-from sess.closeout.journal import Journal, Step
-from sess.closeout.moves import Move, cards, commit, compose, docs, log, merge, park, pr, prune, push, stop
+from sess.closeout.moves import Move, cards, commit, docs, log, merge, park, pr, prune, push, stop
 from sess.closeout.plan import Facts, Plan
-from sess.ledger.situation import Situation
-from sess.ledger.workspace import Workspace
 
 # It finds the moves that were proposed before its own in `plan.moves`.
 Proposer = Callable[[Facts, Plan], Iterable[Move]]
@@ -32,11 +29,6 @@ class Kind(NamedTuple):
     own_text_only: bool = False  # It stays ticked in a file that has someone else's uncommitted changes.
     offered_once: bool = False  # What it settles counts as dealt with even when it is declined.
     echoed: bool = False  # Its draft is printed after the run.
-    # Turns all the picked moves of this kind into steps together, in place of one step for each.
-    combine: Callable[[Plan, Sequence[Move]], list[Step]] | None = None
-    # Says what has come up against a picked move since its plan was shown.
-    recheck: Callable[[Situation, Journal, Move], str | None] | None = None
-    after_close: Callable[[Workspace, Plan], None] | None = None
 
 
 # In running order. Kinds that share a proposer have it asked once.
@@ -55,10 +47,10 @@ KINDS = {
     "ledger-write": Kind(park.propose, Round.LEDGER, essential=True, own_text_only=True, echoed=True),
     "ledger-clear": Kind(park.propose, Round.LEDGER, own_text_only=True),
     "resolve": Kind(cards.propose),
-    "commit": Kind(commit.propose, Round.COMMIT, exact_id_only=True, combine=compose.commit_steps),
+    "commit": Kind(commit.propose, Round.COMMIT, exact_id_only=True),
     "merge": Kind(merge.propose, Round.PUBLISH),
-    "prune": Kind(prune.propose, after_close=prune.after_close),
-    "push": Kind(push.propose, Round.PUBLISH, recheck=push.recheck),
+    "prune": Kind(prune.propose),
+    "push": Kind(push.propose, Round.PUBLISH),
     "pr": Kind(pr.propose, Round.PUBLISH),
 }
 
