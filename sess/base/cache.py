@@ -3,6 +3,7 @@
 import hashlib
 import os
 import pickle
+import time
 import zlib
 from collections.abc import Mapping
 from contextlib import suppress
@@ -39,10 +40,13 @@ def _path(section: str, key: str) -> Path:
     return Path(state_folder(), "cache", section, file_key(key))
 
 
-def recall(section: str, key: str, kind: type[T]) -> T | None:
-    """Return the value that `remember` cached under this key, or None."""
+def recall(section: str, key: str, kind: type[T], max_age: float | None = None) -> T | None:
+    """Return the value that `remember` cached under this key, at most `max_age` seconds ago, or None."""
     with suppress(Exception), open(_path(section, key), "rb", buffering=0) as file:
-        if os.fstat(file.fileno()).st_uid != os.getuid() or file.read(4) != code_stamp():
+        details = os.fstat(file.fileno())
+        if details.st_uid != os.getuid() or file.read(4) != code_stamp():
+            return None
+        if max_age is not None and abs(time.time() - details.st_mtime) >= max_age:
             return None
         checksum, body = file.read(4), file.read()
         if checksum != zlib.crc32(body).to_bytes(4):

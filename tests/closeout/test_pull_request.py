@@ -137,9 +137,9 @@ def test_continue_opens_no_second_pr_after_the_answer_was_lost_and_the_first_was
         post = transport.post
         asked_to_create = []
 
-        def post_briefly(account, request, seconds):
-            asked_to_create.extend(["mutation"] if request["query"].startswith("mutation") else [])
-            return post(account, request, 0.3 if asked_to_create else seconds)
+        def post_briefly(account, query, variables, seconds):
+            asked_to_create.extend(["mutation"] if query.startswith("mutation") else [])
+            return post(account, query, variables, 0.3 if asked_to_create else seconds)
 
         transport.post = post_briefly
 

@@ -9,7 +9,7 @@ from sess.closeout.moves.prune import after_close
 from sess.fleet.needs import load_suggestions
 from sess.ledger.resume.candidates import find_candidates
 from sess.ledger.workspace import open_workspace
-from sess.repo.github.transport import Account, pause, paused
+from sess.repo.github.transport import Account, RequestError, pause, refuse_if_paused
 from tests.support.claude_log import ClaudeLog
 from tests.support.frozen_state import ACCOUNT, INSTALLED, KEY, LONG_ITEMS, SESSION, V1, made_newer, thaw
 from tests.support.hooks import fire
@@ -103,7 +103,8 @@ def test_a_suggestion_and_a_pause_still_hold(repo, monkeypatch):
     (until,) = (each["until"] for each in data_in(repo, "github-pauses").values())
     monkeypatch.setattr(time, "time", lambda: until - 60)
     assert load_suggestions() == {KEY: "SQLite, for one writer"}
-    assert paused(Account(*ACCOUNT), 3) == "the rate limit is reached"
+    with pytest.raises(RequestError, match="the rate limit is reached"):
+        refuse_if_paused(Account(*ACCOUNT), 3)
 
 
 @pytest.mark.parametrize(
@@ -129,7 +130,7 @@ def test_newer_files_that_a_command_can_do_without_are_passed_over_untouched(rep
     before = list(map(made_newer, paths))
     assert "No suggestion is shown" in repo.sess("needs").err
     pause(Account(*ACCOUNT), "another reason", 60)
-    assert paused(Account(*ACCOUNT), 3) is None
+    refuse_if_paused(Account(*ACCOUNT), 3)
     assert nudge(log) == ""
     assert "Not relayed" in log.sess("handover").err
     log.sess("close", "--park", "--yes")

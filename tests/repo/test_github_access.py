@@ -6,6 +6,7 @@ import socket
 import socketserver
 import threading
 import tomllib
+from typing import get_args
 
 import pytest
 from graphql import parse, validate
@@ -18,7 +19,7 @@ from sess.repo.git import Git
 from sess.repo.github.hosts import endpoint
 from sess.repo.github.lookup import lookup_branches, lookup_pr
 from sess.repo.github.model import Lookup, Repository
-from sess.repo.github.query import OPTIONAL_FIELDS, Query, build_request
+from sess.repo.github.query import Query, QueryKind, build_request
 from sess.repo.github.remotes import parse_url
 from sess.repo.github.transport import rate_limit_pause
 from tests.support.github_server import PUBLISHED_SCHEMA, TOKEN, excerpt_schema, published_schema, refusing
@@ -51,20 +52,9 @@ def no_logins(sandbox):
 def test_every_query_and_the_excerpt_fit_the_published_schema():
     if not PUBLISHED_SCHEMA.exists():
         missing("@octokit/graphql-schema")
-    subjects = {
-        "pulls_from": "x",
-        "many_pulls_from": "x",
-        "count_pulls_into": "x",
-        "pull": 1,
-        "pull_state": 1,
-    }
-    optional = set(OPTIONAL_FIELDS.values())
-    for kind, subject in subjects.items():
-        for without in ((), optional, *([fragment] for fragment in optional)):
-            query = build_request([Query(kind, Repository("h", "o", "n"), subject)], without)["query"]
-            assert (
-                validate(published_schema(), parse(query)) == validate(excerpt_schema(), parse(query)) == []
-            )
+    for kind in get_args(QueryKind):
+        query, _ = build_request([Query(kind, Repository("h", "o", "n"), "x")])
+        assert validate(published_schema(), parse(query)) == validate(excerpt_schema(), parse(query)) == []
     assert validate(published_schema(), parse(query.replace("isDraft", "draft")))
     differences = find_breaking_changes(excerpt_schema(), published_schema())
     assert [each for each in differences if "DIRECTIVE" not in each.type.name] == []

@@ -85,8 +85,8 @@ def test_only_the_newest_run_of_each_check_counts(github, look):
 
 def test_a_commit_status_and_a_check_run_of_one_name_are_two_checks():
     runs = [{"context": "build", "state": "FAILURE"}, {"name": "build", "conclusion": "SUCCESS"}]
-    rollup = {"state": "FAILURE", "contexts": {"totalCount": 2, "nodes": runs}}
-    pull = {"commits": {"nodes": [{"commit": {"statusCheckRollup": rollup}}]}}
+    commit = {"overall": {"state": "FAILURE"}, "runs": {"contexts": {"totalCount": 2, "nodes": runs}}}
+    pull = {"commits": {"nodes": [{"commit": commit}]}}
     assert _checks(pull) == ("failing", ("build",))
 
 
@@ -96,6 +96,7 @@ def test_a_token_that_may_not_read_check_runs_gets_the_overall_state(github, loo
     github.pull(7, "fix", decision="APPROVED", checks={"unit": "FAILURE", "ci/deploy": "ERROR"})
     pr = look().pr
     assert (pr.status, pr.checks, pr.failing_checks, pr.depends) == ("Approved", "failing", failing, ())
+    assert len(github.requests) == 1
     github.pull(7, "fix", checks={"unit": "FAILURE", "ci/deploy": "SUCCESS"})
     assert (look().pr.checks, take_warnings()) == ("failing", [])
 
@@ -105,6 +106,16 @@ def test_the_default_repository_of_gh_is_where_the_pr_is_looked_for(repo, github
     assert look() == Lookup("none")
     repo.git("config", "remote.origin.gh-resolved", "Big/Mono")
     assert look().pr.url == "https://github.com/big/mono/pull/7"
+
+
+def test_a_branch_is_looked_for_where_it_is_pushed(repo, github, look):
+    github.repository("me/app")
+    repo.git("remote", "add", "mine", "git@github.com:me/app.git")
+    github.pull(7, "fix", fork="me")
+    repo.git("config", "remote.origin.gh-resolved", "base")
+    assert look() == Lookup("none")
+    repo.git("config", "remote.pushDefault", "mine")
+    assert look().pr.number == 7
 
 
 def test_commenters_are_the_other_people_whose_words_still_show(github, look):
@@ -190,12 +201,6 @@ def test_a_failed_review_decision_is_unknown_and_not_unapproved(github, look):
     github.pull(7, "fix", reviewDecision=refusing("FORBIDDEN", "Not accessible"))
     assert look().outcome == "unknown"
     assert take_warnings() == ["PR state is unknown: github.com answered for acme/app: Not accessible."]
-
-
-def test_a_server_without_merge_queues_is_asked_without_them(github, look):
-    github.lacks = "isInMergeQueue"
-    github.pull(7, "fix", comments=[comment("one")])
-    assert look().pr.commenters == ("one",)
 
 
 def test_an_open_pr_is_preferred_and_a_strangers_fork_is_ignored(repo, github, look):

@@ -6,14 +6,14 @@ from urllib.parse import quote
 
 from sess.base.config import Settings
 from sess.base.errors import SessError
-from sess.base.text import one_line
 from sess.repo.git import Git
 from sess.repo.github import transport
 from sess.repo.github.client import GitHubClient
 from sess.repo.github.lookup import CACHE_SECONDS
 from sess.repo.github.model import Repository
-from sess.repo.github.query import Node, Query, nested, nodes
+from sess.repo.github.query import Query
 from sess.repo.github.remotes import Remotes
+from sess.repo.github.response import Node, Response, nested, nodes
 from sess.repo.github.transport import RequestError
 
 _REQUEST_SECONDS = 20
@@ -70,7 +70,7 @@ def find_base_repository(
     query = Query("pulls_from", head, branch)
     github = GitHubClient(settings.github_hosts, _PARENT_SECONDS, CACHE_SECONDS)
     github.fetch({query: None})
-    return github.parent(query) or head
+    return github.results[query].parent or head
 
 
 class PullRequestOpener:
@@ -106,11 +106,11 @@ class PullRequestOpener:
         try:
             response = self._post(_CREATE, {"input": fields})
             # A fork that an organisation owns cannot let maintainers push.
-            if "fork collab" in self._errors(response).lower():
+            if "fork collab" in response.complaints.lower():
                 response = self._post(_CREATE, {"input": fields | {"maintainerCanModify": False}})
-            if url := nested(response, "data", "createPullRequest", "pullRequest", "url"):
+            if url := nested(response.data, "createPullRequest", "pullRequest", "url"):
                 return str(url)
-            problem = f"GitHub refused the pull request: {self._errors(response)}"
+            problem = f"GitHub refused the pull request: {response.complaints}"
         except RequestError as error:
             problem = f"It is unknown whether the pull request was opened: {error}"
         # The answer may have been lost on its way back, or someone else may have been quicker.
@@ -126,13 +126,9 @@ class PullRequestOpener:
         head_owner, head_name = comparison.head_repository.split("/")
         variables = {"owner": owner, "name": name, "headOwner": head_owner, "headName": head_name}
         response = self._post(_FIND, variables | {"branch": comparison.branch})
-        if not (nested(response, "data", "base", "id") and nested(response, "data", "head", "id")):
-            raise RequestError(f"{comparison.host} did not show the repository ({self._errors(response)})")
-        return dict(response["data"])
+        if not (nested(response.data, "base", "id") and nested(response.data, "head", "id")):
+            raise RequestError(f"{comparison.host} did not show the repository ({response.complaints})")
+        return response.data or {}
 
-    def _post(self, query: str, variables: Node) -> Node:
-        return transport.post(self._account, {"query": query, "variables": variables}, _REQUEST_SECONDS)
-
-    def _errors(self, response: Node) -> str:
-        messages = [str(error.get("message")) for error in response["errors"]]
-        return one_line("; ".join(messages).replace(self._account.token, "[redacted]"), 300)
+    def _post(self, query: str, variables: Node) -> Response:
+        return transport.post(self._account, query, variables, _REQUEST_SECONDS)

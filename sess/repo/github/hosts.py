@@ -3,7 +3,6 @@
 import os
 import re
 import subprocess
-import time
 from collections.abc import Sequence
 
 from sess.base.cache import recall, remember
@@ -69,21 +68,21 @@ def find_token(host: str, configured: Sequence[str], seconds: float) -> str | No
     return _output(["gh", "auth", "token", "--hostname", host], seconds)
 
 
-def _known_host(host: str, configured: Sequence[str]) -> str | None:
+def _known_host(host: str, configured: Sequence[str]) -> str:
     if host in ("ssh.github.com", "www.github.com"):
         return "github.com"
     if _is_cloud(host) or host in _enterprise_servers(configured):
         return host
-    return None
+    return ""
 
 
-def github_host(host: str, configured: Sequence[str], *, over_ssh: bool) -> str | None:
-    """Return the GitHub host behind a remote's host: a known name, an ssh alias, or a login of `gh`."""
+def github_host(host: str, configured: Sequence[str], *, over_ssh: bool) -> str:
+    """Return the GitHub host behind a remote's, if any: a known name, an ssh alias, or a login of `gh`."""
     if known := _known_host(host, configured):
         return known
     key = repr((host, over_ssh, _enterprise_servers(configured)))
-    checked_at, found = recall("github-hosts", key, tuple) or (0, "")
-    if not 0 <= time.time() - checked_at < _HOST_CACHE_SECONDS:
+    found = recall("github-hosts", key, str, _HOST_CACHE_SECONDS)
+    if found is None:
         if over_ssh:
             ssh_config = _output(["ssh", "-G", host], _COMMAND_SECONDS) or ""
             if real_name := re.search(r"(?m)^hostname (\w[\w.-]*)$", ssh_config):
@@ -92,5 +91,5 @@ def github_host(host: str, configured: Sequence[str], *, over_ssh: bool) -> str 
         # If gh is slow the host may be GitHub, so its PRs must read as unknown and not as absent.
         if not found and find_token(host, configured, _COMMAND_SECONDS) != "":
             found = host
-        remember("github-hosts", key, (time.time(), found))
-    return str(found) if found else None
+        remember("github-hosts", key, found)
+    return found

@@ -71,21 +71,21 @@ def open_pr_bases(
 ) -> set[str] | None:
     """Return those of `branches` that an open PR targets, or None if that is unknown."""
     from sess.repo.github.client import GitHubClient
-    from sess.repo.github.query import Query, nested
+    from sess.repo.github.query import Query
 
     bases = Remotes(git, settings.github_hosts).bases
-    queries = [Query("count_pulls_into", repository, branch) for branch in branches for repository in bases]
+    queries = [Query("pull_into", repository, branch) for branch in branches for repository in bases]
     if not queries:
         return set()
     if settings.offline:
         return None
     github = GitHubClient(settings.github_hosts, deadline, max_age)
     github.fetch(dict.fromkeys(queries))
-    _warn_of_first(github.result(query).reason for query in queries)
-    counts = {query: nested(github.result(query).repository, "into", "totalCount") for query in queries}
-    if None in counts.values():
+    reasons = [result.reason for result in github.results.values()]
+    _warn_of_first(reasons)
+    if any(reasons):
         return None
-    return {str(query.subject) for query, count in counts.items() if count}
+    return {str(query.subject) for query in queries if github.results[query].pulls}
 
 
 def _warn_of_first(reasons: Iterable[str | None]) -> None:

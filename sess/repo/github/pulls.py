@@ -1,11 +1,14 @@
 """Reading GitHub's description of a pull request: its reviews, comments, checks and place in a queue."""
 
 from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import NamedTuple
 from urllib.parse import quote
 
 from sess.base.text import one_line
 from sess.repo.github.model import QUEUE_UNKNOWN, ChecksState, PullRequest
-from sess.repo.github.query import Node, is_complete, nested, nodes
+from sess.repo.github.response import Node, is_complete, nested, nodes
+from sess.wording.pull_requests import Awaited, declared_dependencies
 from sess.wording.trunk import place_in_queue
 
 _DECISIONS = {
@@ -26,10 +29,30 @@ _FAILED = ("FAILURE", "ERROR", "TIMED_OUT", "CANCELLED", "ACTION_REQUIRED", "STA
 _PASSED = ("SUCCESS", "SKIPPED", "NEUTRAL")
 
 
-def read_pull(pull: Node, ignored_logins: Collection[str] = ()) -> PullRequest:
-    """Return the PR. Comments from `ignored_logins`, the user and machine accounts, do not count."""
+class ListedPull(NamedTuple):
+    """A pull request, with what decides whether it is a branch's own and what it waits on."""
+
+    pr: PullRequest
+    fork_owner: str | None  # In lower case. None if the PR comes from a branch of its own repository.
+    recent_commits: Sequence[str]
+    merge_commit: str | None
+    merged_at: float | None
+    awaited: Sequence[Awaited]  # What the `Depends on` lines of its body name.
+    has_all_comments: bool
+
+    def reported(self, machine_accounts: Collection[str]) -> PullRequest:
+        """Return the PR without these commenters. If none is left but some did not load, they are None."""
+        ignored = {login.lower() for login in machine_accounts}
+        commenters = tuple(login for login in self.pr.commenters or () if login.lower() not in ignored)
+        if commenters or self.has_all_comments:
+            return self.pr._replace(commenters=commenters)
+        return self.pr._replace(commenters=None)
+
+
+def read_pull(pull: Node, viewer: str) -> ListedPull:
+    """Return what GitHub says of a PR. `viewer` is the user's own login."""
     pr = PullRequest(
-        url=safe_url(pull["url"]),
+        url=quote(pull["url"], safe=":/%#?=&@"),  # Nothing in it can end a Markdown link or a terminal's.
         number=int(pull["number"]),
         title=one_line(pull["title"], 200),
         state=pull["state"],
@@ -38,25 +61,28 @@ def read_pull(pull: Node, ignored_logins: Collection[str] = ()) -> PullRequest:
         base=pull["baseRefName"],
         status=pull["state"].capitalize(),
     )
-    if pr.state != "OPEN":
-        return pr
-    checks, failing_checks = _checks(pull)
-    pr = pr._replace(
-        status=_review_status(pull),
-        draft=pull["isDraft"],
-        mergeable=pull["mergeable"],
-        approvers=_reviewers(pull, "APPROVED"),
-        changes_requested_by=_reviewers(pull, "CHANGES_REQUESTED"),
-        commenters=_commenters(pull, ignored_logins),
-        checks=checks,
-        failing_checks=failing_checks,
+    if pr.state == "OPEN":
+        checks, failing_checks = _checks(pull)
+        pr = pr._replace(
+            status=_review_status(pull),
+            draft=pull["isDraft"],
+            mergeable=pull.get("mergeable"),
+            approvers=_reviewers(pull, "APPROVED"),
+            changes_requested_by=_reviewers(pull, "CHANGES_REQUESTED"),
+            commenters=_commenters(pull, viewer),
+            checks=checks,
+            failing_checks=failing_checks,
+        ).with_queue(_queue_status(pull))
+    head_owner = nested(pull, "headRepositoryOwner", "login") or ""
+    return ListedPull(
+        pr=pr,
+        fork_owner=head_owner.lower() if pull["isCrossRepository"] else None,
+        recent_commits=[entry["commit"]["oid"] for entry in nodes(pull, "recent")],
+        merge_commit=nested(pull, "mergeCommit", "oid"),
+        merged_at=datetime.fromisoformat(pull["mergedAt"]).timestamp() if pull["mergedAt"] else None,
+        awaited=declared_dependencies(pull.get("body", "")),
+        has_all_comments=pr.state == "OPEN" and _has_all_comments(pull),
     )
-    return pr.with_queue(_queue_status(pull))
-
-
-def safe_url(url: str) -> str:
-    """Return the URL with nothing in it that could end a Markdown link or a terminal's."""
-    return quote(url, safe=":/%#?=&@")
 
 
 def _author(node: Node) -> str:
@@ -87,27 +113,31 @@ def _comments(pull: Node) -> list[Node]:
     return list({comment["id"]: comment for comment in both_ends}.values())
 
 
-def _commenters(pull: Node, ignored_logins: Collection[str]) -> tuple[str, ...] | None:
-    """Return the people whose comments still show, or None if there are none but some did not load."""
-    comments = _comments(pull)
-    loaded = [is_complete(pull, "reviews"), is_complete(pull, "reviewThreads")]
-    loaded.append(len(comments) == nested(pull, "comments", "totalCount"))
-    comments += [review for review in nodes(pull, "reviews") if review["body"].strip()]
-    for thread in nodes(pull, "reviewThreads"):
-        if not thread["isResolved"]:
-            comments += nodes(thread, "comments")
-            loaded.append(is_complete(thread, "comments"))
+def _open_threads(pull: Node) -> list[Node]:
+    return [thread for thread in nodes(pull, "reviewThreads") if not thread["isResolved"]]
 
-    ignored = {login.lower() for login in (*ignored_logins, _author(pull))}
+
+def _has_all_comments(pull: Node) -> bool:
+    if len(_comments(pull)) != nested(pull, "comments", "totalCount"):
+        return False
+    if not is_complete(pull, "reviews") or not is_complete(pull, "reviewThreads"):
+        return False
+    return all(is_complete(thread, "comments") for thread in _open_threads(pull))
+
+
+def _commenters(pull: Node, viewer: str) -> tuple[str, ...]:
+    """Return the people whose comments still show, other than the user and the PR's author."""
+    comments = _comments(pull)
+    comments += [review for review in nodes(pull, "reviews") if review["body"].strip()]
+    for thread in _open_threads(pull):
+        comments += nodes(thread, "comments")
     logins = []
     for comment in comments:
         is_by_person = nested(comment, "author", "__typename") == "User"
         is_shown = not comment["isMinimized"] and comment.get("state") != "PENDING"
-        if is_by_person and is_shown and _author(comment).lower() not in ignored:
+        if is_by_person and is_shown and _author(comment) not in (viewer, _author(pull)):
             logins.append(_author(comment))
-    if logins:
-        return tuple(dict.fromkeys(logins))
-    return () if all(loaded) else None
+    return tuple(dict.fromkeys(logins))
 
 
 def _queue_status(pull: Node) -> str | None:
@@ -156,16 +186,16 @@ def _checks(pull: Node) -> tuple[ChecksState | None, tuple[str, ...]]:
     As in gh, only a check's newest run counts: https://github.com/cli/cli/blob/trunk/pkg/cmd/pr/checks/aggregate.go
     """
     commits = nodes(pull, "commits")
-    rollup = nested(commits[-1], "commit", "statusCheckRollup") if commits else None
-    if not rollup:
+    if not commits:
         return None, ()
+    rollup = nested(commits[-1], "commit", "runs")
     newest: dict[tuple[str, ...], Node] = {}
     for run in nodes(rollup, "contexts"):
         # A commit status has a `context`. A check run has a name, and a suite that gives workflow and event.
         check = (run.get("context", ""), run.get("name", ""), repr(run.get("checkSuite")))
         newest[check] = max(run, newest.get(check, run), key=_start_time)
     failed = [run.get("name") or run["context"] for run in newest.values() if _outcome(run) in _FAILED]
-    state = _OVERALL_STATES.get(rollup["state"])
+    state = _OVERALL_STATES.get(nested(commits[-1], "commit", "overall", "state"))
     # GitHub's overall state also counts runs that a later one replaced, so it is only the fallback.
     if newest and is_complete(rollup, "contexts"):
         if failed:

@@ -2,8 +2,6 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from datetime import datetime
 from itertools import zip_longest
 from typing import NamedTuple
 
@@ -12,10 +10,10 @@ from sess.repo.branches import is_ancestor, is_long_lived
 from sess.repo.git import Git
 from sess.repo.github.client import GitHubClient
 from sess.repo.github.model import Dependency, Lookup, Repository
-from sess.repo.github.pulls import read_pull, safe_url
-from sess.repo.github.query import Node, Query, is_complete, nested, nodes
+from sess.repo.github.pulls import ListedPull
+from sess.repo.github.query import Query
 from sess.repo.github.remotes import RemoteBranch, Remotes
-from sess.wording.pull_requests import declared_dependencies
+from sess.repo.github.results import Result
 
 
 class _Candidate(NamedTuple):
@@ -31,14 +29,14 @@ class BranchSearch:
     def __init__(
         self, github: GitHubClient, settings: Settings, remotes: Remotes, tips: Mapping[str, str], branch: str
     ) -> None:
-        self._github = github
+        self._results = github.results
         self._settings = settings
         self._remotes = remotes
         self._tips = tips
         self.branch = branch
         self.pushed_tips = [tips.get(f"refs/remotes/{remote}/{branch}") for remote in remotes.by_name]
         self._default_branches = {settings.main_branch}
-        self.outcome = Lookup("unknown", reason="GitHub sent a malformed reply")  # Unless it gets to its end.
+        self.outcome = Lookup("unknown")
 
     def rounds(self, *, with_depends: bool) -> Iterator[list[Query]]:
         """Yield the queries of each round, go on once they are answered, and in the end set `outcome`."""
@@ -46,27 +44,28 @@ class BranchSearch:
         yield [query for query, _ in candidates]
         self._learn_default_branches(candidates)
         candidates = [found for found in candidates if not self._was_only_cut_from(found.head.name)]
-        for widen in (self._with_parents, self._with_longer_pages):
-            if not self._open_pull(candidates):
-                candidates = widen(candidates)
-                yield [query for query, _ in candidates]
+        if not self._open_pull(candidates):
+            candidates = self._with_parents(candidates)
+            yield [query for query, _ in candidates]
         found = self._open_pull(candidates)
-        if found and found[0].query.kind == "many_pulls_from":  # That page leaves out reviews and checks.
-            (query, head), pull = found
-            candidates = [_Candidate(Query("pull", query.repository, pull["number"]), head)]
-            yield [candidates[0].query]
-            found = self._open_pull(candidates)
         if found is None:
             self.outcome = self._past_pull(candidates)
             return
-        (query, _), pull = found
-        pr = read_pull(pull, (self._github.result(query).viewer, *self._settings.github_ignore))
+        query, pull = found
+        if pull.pr.mergeable is None:  # Other forks' PRs filled the pages of details.
+            query = Query("pull", query.repository, pull.pr.number)
+            yield [query]
+            if not self._results[query].pulls:
+                self.outcome = Lookup("unknown", reason=self._results[query].reason)
+                return
+            pull = self._results[query].pulls[0]
+        pr = pull.reported(self._settings.github_ignore)
         if with_depends:
             self._learn_default_branches(candidates)
             stated = _stated_dependencies(pull, query.repository, is_stacked=not self._is_long_lived(pr.base))
             # A PR's body is anyone's text, and must not choose a host to speak to.
             yield [other for other in stated if other.repository.host == query.repository.host]
-            pr = pr._replace(depends=_with_states(stated, self._github))
+            pr = pr._replace(depends=_with_states(stated, self._results))
         self.outcome = Lookup("found", pr)
 
     def _on_remotes(self) -> list[_Candidate]:
@@ -89,24 +88,14 @@ class BranchSearch:
         """A fork's pull requests live in the repository that it was forked from."""
         parents = []
         for query, head in candidates:
-            parent = self._github.parent(query)
+            parent = self._results[query].parent
             if parent and query.kind == "pulls_from":
                 parents.append(_Candidate(query._replace(repository=parent), head))
         return parents + candidates
 
-    def _with_longer_pages(self, candidates: list[_Candidate]) -> list[_Candidate]:
-        """Where other forks' PRs filled the first page, ask for a longer one."""
-        longer = []
-        for query, head in candidates:
-            if self._is_cut_short(_Candidate(query, head)):
-                query = query._replace(kind="many_pulls_from")
-            longer.append(_Candidate(query, head))
-        return longer
-
     def _learn_default_branches(self, candidates: list[_Candidate]) -> None:
         for query, _ in candidates:
-            repository = self._github.result(query).repository
-            self._default_branches.add(nested(repository, "defaultBranchRef", "name"))
+            self._default_branches.add(self._results[query].default_branch)
 
     def _is_long_lived(self, name: str) -> bool:
         return name in self._default_branches or is_long_lived(name, None, self._settings.long_lived)
@@ -117,29 +106,32 @@ class BranchSearch:
             return False
         return self._is_long_lived(tracked) or f"refs/heads/{tracked}" in self._tips
 
-    def _own_pulls(self, candidate: _Candidate, page: str) -> list[Node]:
-        """Return the PRs on the `open` or `past` page that come from the candidate's head."""
-        repository = self._github.result(candidate.query).repository
-        if pull := nested(repository, "pullRequest"):
-            its_page = "open" if pull["state"] == "OPEN" else "past"
-            return [pull] if its_page == page else []
-        if page == "past" and self._is_long_lived(candidate.head.name):
+    def _own_pulls(self, candidate: _Candidate, *, is_open: bool) -> list[ListedPull]:
+        """Return the open PRs that come from the candidate's head, or else the merged and closed ones."""
+        query, head = candidate
+        pulls = [pull for pull in self._results[query].pulls if (pull.pr.state == "OPEN") == is_open]
+        if query.kind == "pull":
+            return pulls
+        if not is_open and self._is_long_lived(head.name):
             return []
-        return [pull for pull in nodes(repository, page) if _comes_from(pull, candidate)]
+        # No name is compared within one repository, so this holds even after it was renamed.
+        fork_owner = None if query.repository == head.repository else head.repository.owner
+        return [pull for pull in pulls if pull.fork_owner == fork_owner]
 
-    def _open_pull(self, candidates: list[_Candidate]) -> tuple[_Candidate, Node] | None:
+    def _open_pull(self, candidates: list[_Candidate]) -> tuple[Query, ListedPull] | None:
         for candidate in candidates:
-            for pull in self._own_pulls(candidate, "open"):
-                return candidate, pull
+            for pull in self._own_pulls(candidate, is_open=True):
+                return candidate.query, pull
         return None
 
     def _is_cut_short(self, candidate: _Candidate) -> bool:
-        """Return whether the PR could be on a page that was not read."""
-        repository = self._github.result(candidate.query).repository
-        if repository is None or candidate.query.kind == "pull":
+        """Return whether a candidate with no open PR in sight could have its PR on an unread page."""
+        result = self._results[candidate.query]
+        if not result.has_all_open:
+            return True
+        if result.has_all_past or self._is_long_lived(candidate.head.name):
             return False
-        pages = ["open"] if self._is_long_lived(candidate.head.name) else ["open", "past"]
-        return not all(is_complete(repository, page) or self._own_pulls(candidate, page) for page in pages)
+        return not self._own_pulls(candidate, is_open=False)
 
     def _past_pull(self, candidates: list[_Candidate]) -> Lookup:
         """Return the merged or closed PR that holds the branch's tip, if one does."""
@@ -147,42 +139,33 @@ class BranchSearch:
         tip = self._tips.get(f"refs/heads/{self.branch}")
         past = []
         for candidate in candidates:
-            if reason := self._github.result(candidate.query).reason:
+            if reason := self._results[candidate.query].reason:
                 return Lookup("unknown", reason=reason)
             if self._is_cut_short(candidate):
                 return Lookup("unknown", reason=f"too many forks have a branch named {candidate.head.name}")
-            past += self._own_pulls(candidate, "past")
+            past += self._own_pulls(candidate, is_open=False)
         for pull in past:
-            commits = [entry["commit"]["oid"] for entry in nodes(pull, "recent")]
-            if tip in commits or _is_ancestor(git, tip, pull["headRefOid"]):
-                return Lookup("found", read_pull(pull))
+            if tip in pull.recent_commits or _is_ancestor(git, tip, pull.pr.head_oid):
+                return Lookup("found", pull.pr)
         if past:
             newest = past[0]
-            was_cut_afresh = _is_ancestor(git, nested(newest, "mergeCommit", "oid"), tip)
-            if not was_cut_afresh and _is_ancestor(git, newest["headRefOid"], tip):
-                return Lookup("none", outgrown=read_pull(newest))
+            was_cut_afresh = _is_ancestor(git, newest.merge_commit, tip)
+            if not was_cut_afresh and _is_ancestor(git, newest.pr.head_oid, tip):
+                return Lookup("none", outgrown=newest.pr)
         return Lookup("none")
 
 
 def run_searches(github: GitHubClient, searches: Sequence[BranchSearch], *, with_depends: bool) -> None:
     """Advance the searches together, so that they share requests."""
     rounds = [search.rounds(with_depends=with_depends) for search in searches]
-    with suppress(AttributeError, KeyError, TypeError, ValueError):  # The reply was malformed.
-        for asked in zip_longest(*rounds, fillvalue=[]):
-            versions: dict[Query, str | None] = {}
-            for search, queries in zip(searches, asked, strict=True):
-                for query in queries:
-                    versions.setdefault(query, None)
-                    if query.subject == search.branch:  # A push makes a cached result stale.
-                        versions[query] = repr(search.pushed_tips)
-            github.fetch(versions)
-
-
-def _comes_from(pull: Node, candidate: _Candidate) -> bool:
-    if candidate.query.repository == candidate.head.repository:
-        return not pull["isCrossRepository"]  # This holds even after the repository was renamed.
-    owner = nested(pull, "headRepositoryOwner", "login") or ""
-    return bool(pull["isCrossRepository"]) and owner.lower() == candidate.head.repository.owner
+    for asked in zip_longest(*rounds, fillvalue=[]):
+        versions: dict[Query, str | None] = {}
+        for search, queries in zip(searches, asked, strict=True):
+            for query in queries:
+                versions.setdefault(query, None)
+                if query.subject == search.branch:  # A push makes a cached result stale.
+                    versions[query] = repr(search.pushed_tips)
+        github.fetch(versions)
 
 
 def _is_ancestor(git: Git, ancestor: str | None, descendant: str | None) -> bool:
@@ -192,42 +175,41 @@ def _is_ancestor(git: Git, ancestor: str | None, descendant: str | None) -> bool
     return is_ancestor(git, ancestor, descendant)
 
 
-def _stated_dependencies(pull: Node, repository: Repository, *, is_stacked: bool) -> dict[Query, Dependency]:
+def _stated_dependencies(
+    pull: ListedPull, repository: Repository, *, is_stacked: bool
+) -> dict[Query, Dependency]:
     """Return each dependency as the PR itself states it, under the query that gives its state."""
     dependencies: dict[Query, Dependency] = {}
     if is_stacked:
-        base = pull["baseRefName"]
+        base = pull.pr.base
         dependencies[Query("pulls_from", repository, base)] = Dependency("stack", None, None, base)
-    for reference, needs_deploy in declared_dependencies(pull["body"]):
+    for reference, needs_deploy in pull.awaited:
         target = repository
         if reference.slug:
             target = Repository(reference.host or repository.host, *reference.slug.split("/"))
-        if (target, reference.number) == (repository, pull["number"]):
+        if (target, reference.number) == (repository, pull.pr.number):
             continue
-        query = Query("pull_state", target, reference.number)
+        query = Query("pull", target, reference.number)
         if needs_deploy or query not in dependencies:
             url = f"https://{target.host}/{target.owner}/{target.name}/pull/{reference.number}"
             dependencies[query] = Dependency("body", reference.number, url, deploy=needs_deploy)
     return dependencies
 
 
-def _with_states(stated: Mapping[Query, Dependency], github: GitHubClient) -> tuple[Dependency, ...]:
+def _with_states(
+    stated: Mapping[Query, Dependency], results: Mapping[Query, Result]
+) -> tuple[Dependency, ...]:
     """Return the dependencies with GitHub's answers. A PR that is the base and also named counts once."""
     by_url: dict[str | None, Dependency] = {}
     for query, dependency in stated.items():
-        repository = github.result(query).repository
-        pull = nested(repository, "pullRequest")
-        for listed in nodes(repository, "open") + nodes(repository, "past"):
-            if not listed["isCrossRepository"]:
-                pull = listed
-                break
-        if pull:
-            merged_at = datetime.fromisoformat(pull["mergedAt"]).timestamp() if pull.get("mergedAt") else None
-            url = safe_url(pull["url"])
+        result = results.get(query, Result("it is on another host"))
+        pulls = [pull for pull in result.pulls if dependency.via == "body" or pull.fork_owner is None]
+        if pulls:
+            pr, merged_at = pulls[0].pr, pulls[0].merged_at
             dependency = dependency._replace(
-                number=pull["number"], url=url, state=pull["state"], merged_at=merged_at
+                number=pr.number, url=pr.url, state=pr.state, merged_at=merged_at
             )
-        elif repository and dependency.via == "body":
+        elif dependency.via == "body" and not result.reason:
             continue  # The number belongs to an issue.
         first = by_url.setdefault(dependency.url, dependency)
         if dependency.deploy:

@@ -1,15 +1,20 @@
-"""One request to GitHub through ghapi, and the stored pauses during which none is sent."""
+"""One request to GitHub through ghapi, and the pauses during which none is sent."""
 
+import math
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from typing import Any, NamedTuple
 
+import msgspec
+
 from sess.base.errors import NewerFormatError, SessError
 from sess.base.files import fingerprint
+from sess.base.secrets import MASK
 from sess.base.state import Store
+from sess.base.text import one_line
 from sess.repo.github import hosts
-from sess.repo.github.query import Node
+from sess.repo.github.response import Response
 
 _TOKEN_SECONDS = 5  # `gh auth token` may have to wait for a keychain.
 _PAUSES = "github-pauses"
@@ -52,8 +57,8 @@ def account_on(host: str, configured: Sequence[str]) -> Account:
     return Account(host, hosts.endpoint(host), token)
 
 
-def post(account: Account, request: Node, seconds: float) -> Node:
-    """Return the body of GitHub's response, which may hold both `data` and `errors`."""
+def post(account: Account, query: str, variables: Mapping[str, object], seconds: float) -> Response:
+    """Return GitHub's response, which may hold both data and errors. Raises `RequestError`."""
     # Not `GhApi`, which takes a third of a second to build and prefers a token from its own variables.
     from ghapi.core import GhSyncTransport
     from httpx2 import HTTPStatusError
@@ -65,21 +70,23 @@ def post(account: Account, request: Node, seconds: float) -> Node:
         base_headers={"Authorization": f"bearer {account.token}", "User-Agent": "sess"},
         debug=lambda *_: None,  # Otherwise GHAPI_DEBUG would print each request to stdout.
     )
+    request = {"query": query, "variables": variables}
     try:
         response = transport.request("POST", account.endpoint, json=request, raw=True)
     except HTTPStatusError as error:
         response = error.response
     except Exception as error:  # A bad proxy or certificate setting raises errors of other libraries.
         raise RequestError(f"{account.host} cannot be reached ({type(error).__name__})") from None
-    body: Node = {}
-    with suppress(ValueError, TypeError, RecursionError):
-        body = {**response.json()}
-    body["errors"] = body.get("errors") or []
+    body = Response()
+    with suppress(ValueError, AttributeError, RecursionError):
+        body = msgspec.convert({key: value for key, value in response.json().items() if value}, Response)
+    for problem in body.errors:
+        problem.message = one_line(problem.message.replace(account.token, MASK), 200)
     _raise_for_failure(account.host, response.status_code, response.headers, body)
     return body
 
 
-def _raise_for_failure(host: str, status: int, headers: Mapping[str, str], body: Node) -> None:
+def _raise_for_failure(host: str, status: int, headers: Mapping[str, str], body: Response) -> None:
     if _is_rate_limited(status, headers, body):
         seconds = rate_limit_pause(headers, time.time())
         until = time.strftime("%H:%M", time.localtime(time.time() + seconds + 59))
@@ -91,20 +98,20 @@ def _raise_for_failure(host: str, status: int, headers: Mapping[str, str], body:
         raise RequestError(f"{host} answered HTTP {status}", pause=_BAD_GATEWAY_PAUSE, too_heavy=True)
     if status != 200:
         raise RequestError(f"{host} answered HTTP {status}")
-    if not isinstance(body.get("data"), dict) and not body["errors"]:
+    if body.data is None and not body.errors:
         raise RequestError(f"{host} sent a reply that is not GraphQL")
 
 
-def _is_rate_limited(status: int, headers: Mapping[str, str], body: Node) -> bool:
+def _is_rate_limited(status: int, headers: Mapping[str, str], body: Response) -> bool:
     """Return whether a rate limit refused the request. GitHub reports the primary one with HTTP 200."""
     if status == 429:
         return True
-    is_refused = bool(body["errors"]) if status == 200 else status == 403
+    is_refused = bool(body.errors) if status == 200 else status == 403
     if not is_refused:
         return False
     if "retry-after" in headers or headers.get("x-ratelimit-remaining") == "0":
         return True
-    return "rate limit" in f"{body.get('message')} {body['errors']}".lower().replace("_", " ")
+    return "rate limit" in f"{body.message} {body.errors}".lower().replace("_", " ")
 
 
 def rate_limit_pause(headers: Mapping[str, str], now: float) -> float:
@@ -120,23 +127,16 @@ def rate_limit_pause(headers: Mapping[str, str], now: float) -> float:
 
 def pause(account: Account, reason: str, seconds: float, *, waited: float | None = None) -> None:
     """Keep every `sess` process from sending requests for a while. `waited` is set after a timeout."""
-    now = time.time()
+    until = time.time() + seconds
     with suppress(SessError, OSError), Store().editing(_PAUSES) as pauses:
-        for key, entry in list(pauses.items()):
-            if entry["until"] < now:
-                del pauses[key]
-        if pauses.get(account.key, {}).get("until", 0) < now + seconds:
-            pauses[account.key] = {"until": now + seconds, "reason": reason, "waited": waited}
+        if pauses.get(account.key, {}).get("until", 0) < until:
+            pauses[account.key] = {"until": until, "reason": reason, "waited": waited}
 
 
-def paused(account: Account, deadline: float) -> str | None:
-    """Return the reason to send no request now. A longer deadline than the one that timed out may try."""
-    try:
-        entry = Store().load(_PAUSES).get(account.key)
-    except NewerFormatError:
-        return None
-    if not entry or not 0 < entry["until"] - time.time() <= _LONGEST_PAUSE:
-        return None
-    if entry["waited"] and deadline > entry["waited"]:
-        return None
-    return str(entry["reason"])
+def refuse_if_paused(account: Account, deadline: float) -> None:
+    """Raise `RequestError` during a pause. A longer deadline than the one that timed out may try."""
+    with suppress(NewerFormatError):
+        entry = Store().load(_PAUSES).get(account.key, {"until": 0})
+        is_paused = 0 < entry["until"] - time.time() <= _LONGEST_PAUSE
+        if is_paused and deadline <= (entry["waited"] or math.inf):
+            raise RequestError(entry["reason"])
