@@ -17,11 +17,12 @@ from sess.history.index import RECENT_SECONDS
 from sess.history.recent import past_sessions
 from sess.ledger.files.index import is_carry
 from sess.ledger.model import NO_AGENT
-from sess.ledger.resume.arrive import arrive, reason_to_stay
+from sess.ledger.resume.arrive import arrive, branch_left_behind, reason_to_stay
 from sess.ledger.resume.branches import closing_news
 from sess.ledger.resume.briefing import Briefing, brief
 from sess.ledger.resume.candidate import Candidate, matching, may_name
-from sess.ledger.resume.candidates import drop, find_candidates
+from sess.ledger.resume.candidates import find_candidates
+from sess.ledger.resume.drop import drop
 from sess.ledger.resume.launch import prepare_launch, start
 from sess.ledger.resume.sources import read_in_full
 from sess.ledger.resume.take import check_free, holder_of, take
@@ -56,7 +57,7 @@ def command(
         raise UsageError(
             f"--launch cannot start `{launch}`.", f"The clients are {listing(clients.NAMES, 9)}."
         )
-    if launch and (peek or discard or common.session):
+    if launch and any((peek, discard, common.session)):
         hint = "Leave out --peek, --drop and --session."
         raise UsageError("--launch makes the new session the taker.", hint)
     follow_named_session(common, writes=not peek)
@@ -71,10 +72,8 @@ def command(
         resume.show_list()
     elif peek:
         resume.show_briefing(brief(chosen, resume.here, resume.live))
-    elif chosen.tip:
-        resume.take(resume.arrive(chosen, chosen.tip, switch=switch, worktree=worktree))
     else:
-        resume.take(chosen)
+        resume.take(resume.arrive(chosen, switch=switch, worktree=worktree))
     return 0
 
 
@@ -88,8 +87,7 @@ def _precedence(candidate: Candidate) -> int:
     """Work that was left here comes first, then ended sessions and other branches, and then reminders."""
     if candidate.kind == "deferred":
         return 2
-    is_elsewhere = candidate.tip is not None and not candidate.older
-    return int(is_elsewhere or candidate.kind == "session")
+    return int(candidate.is_only_on_a_branch or candidate.kind == "session")
 
 
 def _title(candidate: Candidate) -> str:
@@ -130,7 +128,8 @@ class _Resume:
         self.here = with_index(open_workspace(common.folder, offline=common.offline), self.live)
         self.agent = None
         # Only the caller or a named session takes: one that merely runs here has not read the briefing.
-        if not launch and (common.session is not None or clients.calling_session()):
+        names_a_session = common.session is not None or clients.calling_session()
+        if names_a_session and not launch:
             subject = choose_subject(self.here, common.session, self.live)
             self.agent = None if subject.agent == NO_AGENT else subject
         self.candidates = [
@@ -223,27 +222,35 @@ class _Resume:
         """Return the candidate to take or to peek at, or None to list them all."""
         named = self._named()
         free = [candidate for candidate in named if not _obstacle(candidate)]
-        options = free or named[:1]  # With none free, the first will say why.
-        if self.label is None:
+        if self.label is not None:
+            options = free or named[:1]  # With none free, the first will say why.
+        elif free or peek:
             first = min(map(_precedence, free), default=0)
-            options = []
-            for candidate in free:
-                is_listed_too = peek and candidate.tip  # A peek also lists the work on other branches.
-                if _precedence(candidate) == first or is_listed_too:
-                    options.append(candidate)
-            if not options and not peek:  # With nothing else to take, a broken file's fault is the answer.
-                options = [offer for offer in named if offer.problem and not offer.tip][:1]
+            # A peek also lists the work on other branches.
+            options = [offer for offer in free if _precedence(offer) == first or (peek and offer.tip)]
+        else:  # With nothing to take, a broken file's fault is the answer.
+            options = [offer for offer in named if offer.problem and not offer.tip][:1]
         if len(options) > 1 and not peek:
-            options = [self._ask(free)]
-        if len(options) != 1:
+            chosen = self._ask(free)
+        elif len(options) == 1:
+            chosen = options[0]
+            others = [code(offer.name) for offer in free if offer is not chosen]
+            if others and not self.common.json:
+                tell(f"Also on offer: {listing(others, len(others))}.")
+        else:
             return None
-        if problem := options[0].problem:
-            problem.details |= self._json()
-            raise problem
-        return read_in_full(options[0], self.live)
+        if chosen.problem:
+            chosen.problem.details |= self._json()
+            raise chosen.problem
+        return read_in_full(chosen, self.live)
 
-    def arrive(self, carry: Candidate, tip: Tip, *, switch: bool, worktree: bool) -> Candidate:
-        """Check out the branch that holds a carry. Without a flag, ask how."""
+    def arrive(self, carry: Candidate, *, switch: bool, worktree: bool) -> Candidate:
+        """Check out the work's branch, if a flag says so. For a carry that is only there, ask how."""
+        tip = carry.tip
+        if switch or worktree:
+            tip = tip or branch_left_behind(carry)
+        if tip is None:
+            return carry
         check_free(carry, self.live, self.agent)
         if self.launch:
             prepare_launch(self.launch, "")  # A client that is not installed must fail before the switch.
@@ -296,7 +303,7 @@ class _Resume:
         chosen = named[0] if len(named) == 1 else self._ask(named, to_drop=True)
         check_free(chosen, self.live, self.agent)
         with finishing():
-            copies = drop(chosen, self.here)
+            copies = drop(chosen, self.here, self.agent)
         if self.common.json:
             dropped = {**_candidate_json(chosen), "copies": list(map(str, copies.values()))}
             show_json(self._json(dropped=dropped))

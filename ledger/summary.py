@@ -28,7 +28,7 @@ class Message(Struct, frozen=True):
     """Quoted text: what the person or the agent said, or what a failing check printed."""
 
     role: Literal["person", "agent", "check"]
-    turn: int  # Counted from 1, as `sess show` counts. 0 for a message of an earlier session.
+    turn: int  # Counted from 1, as `sess show` counts. 0 or less in an earlier session.
     text: str
     allowance: int = 0  # How many characters it gets before the next message gets any.
     about: str = ""  # Such as "before it was interrupted", or the command of a check.

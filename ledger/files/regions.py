@@ -5,11 +5,12 @@ import json
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import accumulate, pairwise
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from sess.base.cache import recall, remember
 from sess.base.errors import SessError
-from sess.base.files import TextFile, decode, fingerprint
+from sess.base.files import TextFile, decode, fingerprint, inside, read_text
 from sess.base.frontmatter import Frontmatter, dump_frontmatter
 from sess.base.markdown import blank_code, code_fences, split_lines
 from sess.base.notices import warn
@@ -82,6 +83,12 @@ def checked_scan(raw: str, name: object) -> Layout:
     for region in layout.regions:
         refuse_newer(region.fields["sess"], name)
     return layout
+
+
+def read_handover(root: Path) -> tuple[TextFile, list[Region]]:
+    """Return a worktree's HANDOVER.md, which is empty if there is none, and its regions."""
+    file = read_text(inside(root, HANDOVER_FILE)) or TextFile()
+    return file, checked_scan(file.raw, HANDOVER_FILE).regions
 
 
 def marked(header: Header, body: str) -> str:

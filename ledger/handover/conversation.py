@@ -8,7 +8,8 @@ from msgspec.structs import replace
 from sess.agents.clients import transcript_file
 from sess.agents.digest import Check, Turn
 from sess.agents.texts import prompt_of, remarks_of, reply_of, text_at
-from sess.ledger.handover.excerpts import GAP, fit_messages, is_quoted_in
+from sess.ledger.handover.excerpts import EXCHANGE, GAP, fit_messages, is_quoted_in
+from sess.ledger.items.evidence import has_result, is_resume
 from sess.ledger.model import Ledger
 from sess.ledger.situation import Situation
 from sess.ledger.state.inheritance import launch_id_in
@@ -24,11 +25,11 @@ _NOT_REQUESTS = ("thanks", "sess", "yes")
 
 
 def _tidy(text: str) -> str:
-    """Return `text` without padding, long rules and the targets of links to files, which only use room."""
+    """Return `text` without padding, rules and the targets of links to files, which only use room."""
     text = re.sub(r"\[([^\[\]]{1,200})\]\((?:/[^()\s]{1,400}|\1)\)", r"\1", text)
     text = re.sub(r"([-=_─━])\1{3,}", r"\1\1\1", text.expandtabs(4))
     lines = [" ".join(line.split()) if line.startswith("|") else line.rstrip() for line in text.split("\n")]
-    return re.sub(r"\n{3,}", "\n\n", "\n".join(lines)).strip()
+    return re.sub(r"\n\n(?:\n|---\n\n)+", "\n\n", "\n".join(lines)).strip()
 
 
 def _prompt(number: int, turn: Turn, allowance: int) -> Iterator[Message]:
@@ -65,12 +66,14 @@ def _turns_of_the_work(situation: Situation) -> list[tuple[int, Turn]]:
     """Return the numbered turns, without those at the end that only say thanks or run `sess`."""
     last_turn = situation.ledger.last_turn
     turns = list(enumerate(situation.digest.turns, 1))
-    for number, turn in reversed(turns):
+    while turns:
+        _, turn = turns[-1]
         # A turn after the ledger's last one still matters if it worked, even if it only read.
         has_worked = turn.calls and turn.kind == "typed" and turn.reading.kind in ("request", "question")
-        if has_worked or (last_turn and turn.id == last_turn.id):
-            return turns[:number]
-    return []
+        if has_worked or turn is last_turn:
+            break
+        turns.pop()
+    return turns
 
 
 def _by_importance(ledger: Ledger, turns: Sequence[tuple[int, Turn]]) -> Iterator[Message]:
@@ -85,6 +88,10 @@ def _by_importance(ledger: Ledger, turns: Sequence[tuple[int, Turn]]) -> Iterato
         yield replace(message, allowance=max([message.allowance, *needs]))
     for check in ledger.failures:
         yield _failure(last_number, check)
+    plans = [(number, plan) for number, turn in turns for plan in turn.plans]
+    for number, plan in plans[-1:]:
+        if open_words and not plan.path:  # Where a file holds the plan, the handover names that.
+            yield Message("agent", number, _tidy(text_at(plan.text_at)), _LAST_REPLY, "in its plan")
     # A prompt such as "do that" has its request in the reply that it answers.
     for number, turn in earlier[-1:]:
         yield _last_words(number, turn, _LAST_REQUEST if last.reading.names_nothing else _EARLIER_REPLY)
@@ -102,14 +109,19 @@ def _by_importance(ledger: Ledger, turns: Sequence[tuple[int, Turn]]) -> Iterato
 
 
 def conversation_of(situation: Situation) -> Quotations:
-    """Return what is worth quoting from the session, and the first request of the one that it took over."""
+    """Return what is worth quoting from the session, and from the one that it took over."""
     digest, session = situation.digest, situation.subject.session
-    inherited = situation.inheritance.summary.conversation.in_order()
-    requests = [
-        replace(said, turn=0, allowance=_FIRST_REQUEST) for said in inherited if said.role == "person"
-    ]
+    turns = _turns_of_the_work(situation)
+    messages = list(_by_importance(situation.ledger, turns))
+    earlier = situation.inheritance.summary.conversation
+    inherited = [replace(said, turn=said.turn - earlier.turn_count) for said in earlier.messages]
+    if any(has_result(turn) or not is_resume(turn) for _, turn in turns):
+        requests = [said for said in inherited if said.role == "person"]
+        messages += sorted(requests, key=lambda said: said.turn)[:1]
+    else:  # The work still stands where the earlier session's last exchange left it.
+        messages = [*inherited[:EXCHANGE], *messages, *inherited[EXCHANGE:]]
     distinct: dict[tuple[str, int], Message] = {}
-    for message in (*_by_importance(situation.ledger, _turns_of_the_work(situation)), *requests[:1]):
+    for message in messages:
         if message.text:  # A prompt typed mid-turn shares its reply with the turn that it interrupted.
             distinct.setdefault((message.text, message.turn if message.role == "person" else 0), message)
     transcript = transcript_file(session) if session else None

@@ -11,6 +11,7 @@ from sess.base.text import clip
 from sess.ledger.summary import Message
 
 GAP = "[…]"
+EXCHANGE = 2  # The most important messages are the last reply and the last request.
 _GROWTH = (1, 2, 4, 1000)  # Each round of `fit_messages` allows this multiple of a message's allowance.
 _SHORT_CODE = 300  # A code block up to this size is usually a command, and is worth as much as prose.
 _LABEL_AND_FENCE = 44  # What a quotation costs besides its text.
@@ -64,8 +65,10 @@ def cut(text: str, limit: int, tail_share: float = 0.6) -> str:
     pieces = list(_pieces(text, room // 3, _BOUNDARIES))
     head_room = int(room * (1 - tail_share))
     head = _leading(pieces, head_room) or [clip(pieces[0], head_room)]
-    tail = _leading(pieces[len(head) :][::-1], room - _size("".join(head)))[::-1]
-    head += _leading(pieces[len(head) : len(pieces) - len(tail)], room - _size("".join(head + tail)))
+    rest = pieces[len(head) :]
+    tail = _leading(rest[::-1], room - _size("".join(head)))[::-1]
+    middle = rest[: len(rest) - len(tail)]
+    head += _leading(middle, room - _size("".join(head + tail)))  # The head gets what the tail has left.
     start = "".join(head).rstrip().removesuffix(GAP).rstrip()
     end = "".join(tail).strip().removeprefix(GAP).strip()
     return f"{start}\n{GAP}\n{end}".strip()
@@ -93,12 +96,13 @@ def fit_messages(messages: Sequence[Message], room: int) -> tuple[Message, ...]:
     return tuple(replace(messages[index], text=excerpts[index]) for index in sorted(excerpts))
 
 
-def _letters(text: str) -> str:
+def letters(text: str) -> str:
+    """Return what is left of `text` without its markup, spacing and case."""
     return "".join(filter(str.isalnum, text)).casefold()
 
 
 def is_quoted_in(words: str, messages: Iterable[Message]) -> bool:
-    """Whether the messages hold the start or the end of `words`, whatever the markup and spacing."""
-    wanted = _letters(words)
-    letters = "".join(_letters(message.text) for message in messages)
-    return bool(wanted) and (wanted[:60] in letters or wanted[-60:] in letters)
+    """Whether the messages hold the start or the end of `words`."""
+    wanted = letters(words)
+    quoted = "".join(letters(message.text) for message in messages)
+    return any(part in quoted for part in (wanted[:60], wanted[-60:]) if part)

@@ -18,13 +18,14 @@ from sess.cards.model import Card
 from sess.ledger.files.header import Header
 from sess.ledger.files.index import is_ledger
 from sess.ledger.files.markup import LEFT_OUT, formatted, inline, without_markup
-from sess.ledger.handover.excerpts import GAP, cut, fit_messages, is_quoted_in, without_code_blocks
+from sess.ledger.handover.excerpts import EXCHANGE, GAP, cut, fit_messages, is_quoted_in, without_code_blocks
 from sess.ledger.handover.summary import NAME_LIMIT
 from sess.ledger.model import NO_AGENT, Decision, OpenItem
 from sess.ledger.summary import Message, Quotations, Summary
 
 CHARACTER_LIMIT = 8000
 NOTHING = "_None._"
+NOT_QUOTED = "No turn is quoted here."
 # Codex cuts a hook's context at about 10,000 bytes, and Claude Code at 10,000 characters. A warning that
 # the context is filling may follow the briefing.
 _BRIEFING_BYTE_LIMIT = 9400
@@ -36,7 +37,6 @@ _ROOM_FOR_AN_EXCHANGE = 1000  # With less, the last request and reply may not be
 _FILES_SHARE, _COMPLETED_SHARE = 0.07, 0.08  # Of the room, if the conversation could use it all.
 _COMPLETED_IN_GIT = 8
 _AFTER_COMPACTION = "The context was compacted. `sess` kept this record; newer messages overrule it."
-_EVERYTHING = "handover --stdout --json"
 _SPEAKERS = {"person": "the user", "agent": "the agent", "check": "output of"}
 
 _Parts = dict[str, list[str]]  # The entries of each part, as Markdown.
@@ -123,14 +123,15 @@ def _instruction_entry(text: str) -> str:
 def _file_entries(summary: Summary, flag: str = "uncommitted") -> list[str]:
     entries = []
     for file in summary.files:
-        entries.append(f"- {code(file.path)} — {inline(file.change)}".removesuffix(" — "))
-        if file.uncommitted:
-            entries[-1] += f" _({flag})_"
+        entry = f"- {code(file.path)} — {inline(file.change)}".removesuffix(" — ")
+        entries.append(f"{entry} _({flag})_" if file.uncommitted else entry)
     return entries
 
 
-def _command(header: Header, words: str) -> str:
-    return code(f"sess {words} --session {NO_AGENT if header.agent == NO_AGENT else header.session}")
+def _command(header: Header, words: str = "handover --stdout --json") -> str:
+    """Return a `sess` command about the header's session: by default, the one that leaves nothing out."""
+    session = NO_AGENT if header.agent == NO_AGENT else header.session
+    return code(f"sess {words} --session {session}")
 
 
 def _size(entries: Sequence[str]) -> int:
@@ -155,7 +156,7 @@ def _shortened(entries: list[str], room: int, command: str, *, keep_last: bool =
 
 def _quotation(message: Message) -> str:
     """Return a labelled block quote. Anything but one plain line is fenced, so that none of it is markup."""
-    when = f"Turn {message.turn}" if message.turn else "In an earlier session"
+    when = f"Turn {message.turn}" if message.turn > 0 else "In an earlier session"
     about = code(one_line(message.about, 80)) if message.role == "check" else message.about
     label = f"{when}, {_SPEAKERS[message.role]} {about}".rstrip()
     text = message.text
@@ -166,10 +167,10 @@ def _quotation(message: Message) -> str:
 
 def conversation_text(conversation: Quotations, header: Header, room: int) -> str:
     """Return the quotations that fit in `room`, after a paragraph that says where the rest is."""
+    how_to_see = f"{_command(header, 'show --turn N')} prints a whole turn."
     if not conversation.messages:
-        return ""
-    text = f"Quoted from {count(conversation.turn_count, 'turn')}; {GAP} marks a cut. "
-    text += f"{_command(header, 'show --turn N')} prints a whole turn."
+        return f"{NOT_QUOTED} {how_to_see}" if conversation.turn_count else ""
+    text = f"Quoted from {count(conversation.turn_count, 'turn')}; {GAP} marks a cut. {how_to_see}"
     for name, path in (("Transcript", conversation.transcript), ("Plan", conversation.plan_file)):
         if path:
             text += f" {name}: {code(path)}."
@@ -183,7 +184,7 @@ def _essentials(header: Header, summary: Summary) -> _Parts:
     answers = list(map(_decision_entry, summary.answers))
     if _size(answers) > _ANSWERS_ROOM:
         answers = bullets([answer.text for answer in summary.answers])
-    answers = _shortened(answers, _ANSWERS_ROOM, _command(header, _EVERYTHING), keep_last=True)
+    answers = _shortened(answers, _ANSWERS_ROOM, _command(header), keep_last=True)
     chores = [f"- **Repository:** {inline(line)}" for line in summary.repository_items]
     return {
         "next": [inline(summary.next_action)],
@@ -201,7 +202,7 @@ def _extras(header: Header, summary: Summary, room: int) -> _Parts:
     """Return the parts that share what room is left. The two lists get what the conversation does not use."""
 
     def files(room: float) -> list[str]:
-        return _shortened(_file_entries(summary), int(room), _command(header, _EVERYTHING))
+        return _shortened(_file_entries(summary), int(room), _command(header))
 
     def completed(room: float) -> list[str]:
         return _shortened(bullets(summary.completed), int(room), _command(header, "status"), keep_last=True)
@@ -216,7 +217,7 @@ def _extras(header: Header, summary: Summary, room: int) -> _Parts:
 
 def beside_conversation(summary: Summary) -> Summary:
     """Return the summary without the passages that the conversation quotes in its last exchange."""
-    exchange = summary.conversation.messages[:2]
+    exchange = summary.conversation.messages[:EXCHANGE]
     action = summary.next_action
     ending = re.search(r' The (?:last )?reply ended: "(.*)"\.?$', action)
     if ending and is_quoted_in(ending[1], exchange):
@@ -274,7 +275,7 @@ def compaction_briefing(header: Header, summary: Summary) -> str:
         parts: _Parts = {}
         for name in _BRIEFING:
             room = limit - len(_document(opening, _BRIEFING, parts))
-            parts[name] = _shortened(whole.get(name, []), room, _command(header, _EVERYTHING))
+            parts[name] = _shortened(whole.get(name, []), room, _command(header))
         text = formatted(_document(opening, _BRIEFING, parts | _extras(header, summary, room)))
         # A character takes up to four bytes.
         excess = max(len(text) - CHARACTER_LIMIT, (len(text.encode()) - _BRIEFING_BYTE_LIMIT + 3) // 4)
@@ -298,9 +299,14 @@ def for_commit(summary: Summary) -> Summary:
     It has no code blocks either, since those are where people and agents paste the output of tools.
     """
     items = tuple(replace(item, words=without_code_blocks(item.words)) for item in summary.open_items)
-    completed = summary.completed[-_COMPLETED_IN_GIT:]
-    summary = replace(summary, completed=completed, open_items=items, conversation=Quotations())
-    public: Summary = _scrubbed(summary)
+    completed = summary.completed
+    if len(completed) > _COMPLETED_IN_GIT:
+        remark = f"{len(completed) - _COMPLETED_IN_GIT:,}{LEFT_OUT}`sess status` in that session."
+        completed = (*completed[-_COMPLETED_IN_GIT:], remark)
+    unquoted = Quotations(turn_count=summary.conversation.turn_count)
+    public: Summary = _scrubbed(
+        replace(summary, completed=completed, open_items=items, conversation=unquoted)
+    )
     return public
 
 
@@ -320,9 +326,9 @@ def render_carry(header: Header, summary: Summary, cards: Sequence[Card] = ()) -
     files = _file_entries(summary, "uncommitted before the park")
     parts = _essentials(header, summary) | {
         "anchor": [inline(topic)],
-        "read_first": [f"- {path}" for path in paths[:3]] or ["- This file; nothing else is needed."],
+        "read_first": [f"- {path}" for path in paths[:3]] or ["- This file."],
         "completed": bullets(summary.completed),
-        "files": _shortened(files, _CARRY_FILES_ROOM, _command(header, _EVERYTHING)),
+        "files": _shortened(files, _CARRY_FILES_ROOM, _command(header)),
     }
     if cards:
         parts["anchor"] = bullets([f"{card.id}: {scrub(card.summary)}" for card in cards])

@@ -9,11 +9,10 @@ from sess.agents.client import Session
 from sess.agents.hooks.log import Fields, text
 from sess.agents.reading import read_digest
 from sess.base.errors import SessError
-from sess.base.files import TextFile, inside, read_text
 from sess.base.state import Store
 from sess.base.text import code, listing, one_line
 from sess.ledger.files.index import list_carries, split_name
-from sess.ledger.files.regions import scan
+from sess.ledger.files.regions import read_handover
 from sess.ledger.gather import gather
 from sess.ledger.handover.due import own_command
 from sess.ledger.handover.layout import compaction_briefing
@@ -23,7 +22,7 @@ from sess.ledger.select_session import subject_of
 from sess.ledger.situation import Situation
 from sess.ledger.state.retention import tidy_state
 from sess.ledger.state.session_flags import load_marks
-from sess.ledger.workspace import HANDOVER_FILE, Workspace, open_workspace
+from sess.ledger.workspace import Workspace, open_workspace
 
 
 def _session(event: Fields, live: Sequence[Session]) -> Session:
@@ -76,8 +75,8 @@ def _mention(root: Path) -> str:
     """Return the names of the work that waits. Its content may be a stranger's, so none is given."""
     labels = []
     with suppress(SessError):
-        file = read_text(inside(root, HANDOVER_FILE)) or TextFile()
-        labels += [("handover", str(region.fields.get("label", "work"))) for region in scan(file.raw).regions]
+        _, regions = read_handover(root)
+        labels += [("handover", str(region.fields.get("label", "work"))) for region in regions]
     labels += [("carry", split_name(path)[0]) for path in list_carries(root)]
     if not labels:
         return ""

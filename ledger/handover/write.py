@@ -108,8 +108,7 @@ def write_handover(situation: Situation, summary: Summary) -> Path | None:
 
 def _region_removal(situation: Situation, *, own: bool) -> list[Edit]:
     try:
-        file = read_text(inside(situation.workspace.root, HANDOVER_FILE)) or TextFile()
-        found = regions.checked_scan(file.raw, HANDOVER_FILE).regions
+        file, found = regions.read_handover(situation.workspace.root)
     except SessError as error:
         warn(f"{error.message} It is left as it is.")
         return []

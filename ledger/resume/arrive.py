@@ -1,4 +1,4 @@
-"""Getting to a carry that is on another branch, by a switch or in a new worktree."""
+"""Getting to work that is on another branch, by a switch or in a new worktree."""
 
 from collections.abc import Sequence
 
@@ -9,21 +9,13 @@ from sess.base.files import locked
 from sess.base.text import code
 from sess.ledger.model import Subject
 from sess.ledger.resume.candidate import Candidate
-from sess.ledger.resume.candidates import find_candidates
+from sess.ledger.resume.candidates import find_candidates, open_beside
 from sess.ledger.select_session import subject_of
 from sess.ledger.session_place import works_in
 from sess.ledger.workspace import Workspace, open_workspace
-from sess.repo.branch_files import Tip
+from sess.repo.branch_files import Tip, branch_tips
 from sess.repo.branches import HEADS
-from sess.repo.history import file_versions
-from sess.repo.switching import (
-    DivergedError,
-    add_worktree,
-    reason_not_to_switch,
-    start_point,
-    switch,
-    worktree_path,
-)
+from sess.repo.switching import add_worktree, reason_not_to_switch, start_point, switch, worktree_path
 from sess.repo.worktrees import checked_out_in, list_worktrees
 
 
@@ -38,47 +30,43 @@ def reason_to_stay(workspace: Workspace, live: Sequence[Session], taker: Subject
     return reason_not_to_switch(workspace.git, workspace.checkout())
 
 
-def _start_point(here: Workspace, tip: Tip, path: str) -> str:
-    """A local branch that has diverged from the fetched one will do if it holds the same carry."""
-    try:
-        return start_point(here.git, here.common_dir, tip)
-    except DivergedError:
-        local = HEADS + tip.branch
-        versions = file_versions(here.git, [(local, path), (tip.commit, path)])
-        if versions.get((local, path)) != versions.get((tip.commit, path)):
-            raise
-        return local
+def branch_left_behind(candidate: Candidate) -> Tip | None:
+    """Return the branch of work that no commit holds, such as a private carry, if no worktree has it."""
+    git, branch = candidate.workspace.git, candidate.header.branch
+    if candidate.author or not branch or checked_out_in(git, branch):
+        return None
+    return next((tip for tip in branch_tips(git) if tip.ref == HEADS + branch), None)
 
 
 def arrive(
     candidate: Candidate, tip: Tip, live: Sequence[Session], taker: Subject | None, *, in_new_worktree: bool
 ) -> Candidate:
-    """Check out the branch of a carry, or fast-forward its worktree. Return the carry as it is there."""
+    """Check out the work's branch, or fast-forward its worktree. Return the candidate as it is there."""
     here = candidate.workspace
     with locked(here.common_dir):
-        start = _start_point(here, tip, candidate.path or "")
+        start = start_point(here.git, here.common_dir, tip)
         root = checked_out_in(here.git, tip.branch)
-        if in_new_worktree and root is None:
+        target = open_workspace(root) if root else here
+        needs_a_worktree = candidate.tip is not None and root is None
+        if in_new_worktree and needs_a_worktree:
             root = worktree_path(list_worktrees(here.git)[0].path, tip.branch)
             add_worktree(here.git, root, tip.branch, start)
+        elif in_new_worktree and target.root == here.root:
+            hint = f"Use --switch to bring it to {code(tip.short_ref)}."
+            raise SessError(f"{candidate.name} belongs to the worktree {here.root}.", hint)
+        elif reason := reason_to_stay(target, live, taker):
+            hint = "Resume again when it is clean and idle."
+            if needs_a_worktree:
+                hint = "Use --worktree, which leaves it alone."
+            raise SessError(f"Nothing was switched, because {target.root} {reason}.", hint)
         else:
-            target = open_workspace(root) if root else here
-            if in_new_worktree and target.root == here.root:
-                hint = "Use --switch to fast-forward it."
-                raise SessError(f"{code(tip.branch)} is checked out here.", hint)
-            if reason := reason_to_stay(target, live, taker):
-                hint = "Resume again when it is clean and idle."
-                if root is None:
-                    hint = "Use --worktree, which leaves it alone."
-                raise SessError(f"Nothing was switched, because {target.root} {reason}.", hint)
             switch(target.git, tip.branch, start)
-    workspace = open_workspace(root or here.root, offline=here.settings.offline)
-    workspace = workspace._replace(stored_sessions=here.stored_sessions)
+    if candidate.tip is None:
+        return candidate
+    workspace = open_beside(here, root or here.root)
     for found in find_candidates(workspace, live, with_dropped=True):
         is_the_carry = any(version.path == candidate.path for version in found.with_older)
         if is_the_carry and found.tip is None and found.workspace.root == workspace.root:
             return found._replace(news=candidate.news)
-    raise SessError(
-        f"{workspace.root} is now on {code(tip.branch)}, but {code(candidate.path or '')} is not there.",
-        "`sess resume --peek` lists what there is.",
-    )
+    problem = f"{workspace.root} is now on {code(tip.branch)}, but {candidate.name} is not there."
+    raise SessError(problem, "`sess resume --peek` lists what there is.")

@@ -63,7 +63,8 @@ class _Lineage:
     def sequel(self, version: str) -> tuple[str, Blob | None]:
         """Return who has closed the work or parked it again since, and the version that they left."""
         revision, blob = self._last.get(self._first.get(version, version), (None, None))
-        if revision is None or (blob and blob.id == version):
+        is_the_newest = blob is not None and blob.id == version
+        if revision is None or is_the_newest:
             return "", None
         deed = "taken and parked again" if blob else "closed"
         who_and_when = f"{one_line(revision.author, 60)} {age(time.time() - revision.time)} ago"
@@ -173,5 +174,8 @@ def with_branches(here: Workspace, local: list[Candidate], branch_of: Mapping[Pa
             if home and home.branch == branch_of[candidate.workspace.root]:  # The worktree is merely behind.
                 offers[newer] = offers[newer]._replace(older=candidate.with_older)
                 continue
-        found.append(candidate._replace(author=carries[own].author, news=carries[own].news))
+        news = carries[own].news
+        if news:
+            news += " This copy is out of date, so check before you go on."
+        found.append(candidate._replace(author=carries[own].author, news=news))
     return [*found, *offers.values()]

@@ -23,11 +23,13 @@ from sess.ledger.files.parse import parse_body
 from sess.ledger.files.regions import ALLOW_REPEATED_HEADINGS
 from sess.ledger.gather import gather
 from sess.ledger.handover.conversation import conversation_of
-from sess.ledger.handover.layout import CHARACTER_LIMIT, NOTHING, conversation_text, handover_body
+from sess.ledger.handover.excerpts import letters
+from sess.ledger.handover.layout import CHARACTER_LIMIT, NOT_QUOTED, NOTHING, conversation_text, handover_body
 from sess.ledger.handover.write import POINTER
 from sess.ledger.model import NO_AGENT
 from sess.ledger.resume.candidate import Candidate
 from sess.ledger.resume.drift import Drift, anchoring_ids, find_drift
+from sess.ledger.resume.sources import short_id_of
 from sess.ledger.select_session import subject_of
 from sess.ledger.summary import Quotations, Summary, joined
 from sess.ledger.workspace import Workspace
@@ -44,7 +46,9 @@ _ORIGINS = {
     "session": "Left open",
     "deferred": "Deferred",
 }
-_REPLACED_OR_EMPTY = rf"(?s)## (?:Session Opener|Next Action|Next step)\n.*|[^\n]*\n\s*{NOTHING}\s*"
+_REPLACED = rf"(?s)## (?:Session Opener|Next Action|Next step|Conversation\s*{NOT_QUOTED}.*)\n.*"
+_EMPTY = rf"[^\n]*\n\s*{NOTHING}\s*"
+_PASSAGE = r"(?m)^  - \*\*Quoted:\*\*\n((?:    - .*\n)+)"
 
 
 class Briefing(NamedTuple):
@@ -125,7 +129,7 @@ def _opening(
     if summary.next_action:
         yield f"**Next action:** {_within(summary.next_action, _BLOCK_LIMIT * 2, candidate.path)}"
     if header.agent not in ("", NO_AGENT):
-        origin += f" by {inline(f'{header.agent} session {candidate.short_id}')}"
+        origin += f" by {inline(f'{header.agent} session {short_id_of(header)}')}"
     if header.branch:
         origin += f" on {code(header.branch)}"
     origin += f", {age(time.time() - candidate.written)} ago."
@@ -143,15 +147,22 @@ def _opening(
 
 
 def _content(candidate: Candidate, summary: Summary) -> Iterator[str]:
-    """Yield the file as it is, since a person may have added to it, and then what it does not quote."""
+    """Yield the file, since a person may have added to it, and then the conversation if it has none."""
     body = candidate.body or handover_body(candidate.header, summary)
     if candidate.header.label:
+        needless = rf"{_REPLACED}|{_EMPTY}|## Anchor\s*{re.escape(inline(summary.topic))}\s*"
         sections = re.split(r"(?m)^(?=#+ )", body.replace(ALLOW_REPEATED_HEADINGS, ""))
-        body = "".join(section for section in sections if not re.fullmatch(_REPLACED_OR_EMPTY, section))
-    yield _within(body, _CONTENT_LIMIT, candidate.path)
+        body = "".join(section for section in sections if not re.fullmatch(needless, section))
+    conversation = ""
     if summary.conversation.messages and "\n## Conversation\n" not in body:
         room = max(CHARACTER_LIMIT - len(body), _LEAST_CONVERSATION)
-        yield f"## Conversation\n\n{conversation_text(summary.conversation, candidate.header, room)}"
+        conversation = conversation_text(summary.conversation, candidate.header, room)
+    for passage in re.finditer(_PASSAGE, body):
+        if letters(passage[1]) in letters(conversation):
+            body = body.replace(passage[0], "")
+    yield _within(body, _CONTENT_LIMIT, candidate.path)
+    if conversation:
+        yield f"## Conversation\n\n{conversation}"
 
 
 def _cards_and_inbox(cards: Sequence[Card], messages: Sequence[Message]) -> Iterator[str]:
@@ -172,6 +183,7 @@ def _cards_and_inbox(cards: Sequence[Card], messages: Sequence[Message]) -> Iter
 
 def brief(candidate: Candidate, here: Workspace, live: Sequence[Session]) -> Briefing:
     """Return the briefing for whoever takes `candidate`. It changes nothing."""
+    candidate = candidate._replace(header=candidate.writers_header())
     cards = list(_cards(candidate))
     messages = _open_messages(candidate.workspace)
     summary = replace(_with_cards(candidate.summary, cards), conversation=_conversation(candidate, live))

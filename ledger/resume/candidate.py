@@ -55,6 +55,14 @@ class Candidate(NamedTuple):
     def with_older(self) -> tuple["Candidate", ...]:
         return (self, *self.older)
 
+    @property
+    def is_only_on_a_branch(self) -> bool:
+        return self.tip is not None and not self.older
+
+    @property
+    def stamps(self) -> set[str]:
+        return {version.stamp for version in self.with_older if version.stamp}
+
     def text_of(self, *roles: str) -> str:
         """Return the text of the sections that have one of these roles."""
         return "\n".join("\n".join(section.lines) for section in self.sections if section.role in roles)
@@ -63,24 +71,30 @@ class Candidate(NamedTuple):
         """Return what the session that wrote it had itself taken over."""
         return load_inheritance(self.workspace.store, Subject(self.header.agent, self.header.session, "", ""))
 
+    def writers_header(self) -> Header:
+        """Return the header with the session that wrote it. A take puts the taker's in a carry's header."""
+        for source in self.inherited().sources:
+            if source.stamp == self.stamp and source.session != self.header.session:
+                return self.header._replace(agent=source.agent, session=source.session)
+        return self.header
+
     def predates_last_take(self) -> bool:
         """Whether it was written before its session last took work over, and so cannot hold that work."""
-        header, inheritance = self.header, self.inherited()
-        if self.kind == "carry":  # A take renames a carry, and leaves its text alone.
-            authors = {source.session for source in inheritance.sources if source.stamp == self.stamp}
-            return bool(authors - {header.session})
+        header = self.header
+        if self.kind == "carry":
+            return self.writers_header() != header
         # `written` may be in whole seconds, and the mark is exact.
         handed_over = load_marks(self.workspace.store, header.agent, header.session).last("handed_over")
-        return max(self.written, handed_over) < inheritance.at
+        return max(self.written, handed_over) < self.inherited().at
 
 
 def may_name(wanted: str, session: Session, title: str) -> bool:
     """Return whether `wanted` may name an ended session, by its id, its title or a label made of that."""
     word = one_line(wanted).casefold()
     short_id = clients.client(session.agent).short_id(session.id).casefold()
-    if word and (session.id.casefold().startswith(word) or word.endswith(short_id)):
-        return True
-    return all(title_matches(title, part) for part in word.replace("-", " ").split() or [""])
+    parts = word.replace("-", " ").split()
+    is_its_id = session.id.casefold().startswith(word) or word.endswith(short_id)
+    return bool(parts) and (is_its_id or all(title_matches(title, part) for part in parts))
 
 
 def _exactness(candidate: Candidate, word: str) -> int:

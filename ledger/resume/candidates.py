@@ -1,4 +1,4 @@
-"""Finding everything that can be resumed, in every worktree and on every branch, and dropping some of it."""
+"""Finding everything that can be resumed, in every worktree and on every branch."""
 
 import os
 from collections.abc import Collection, Iterator, Sequence
@@ -6,30 +6,30 @@ from pathlib import Path
 
 from sess.agents.client import Session
 from sess.base.errors import SessError
-from sess.base.files import TextFile, fingerprint, inside, locked, read_bytes, read_text
 from sess.base.notices import warn
-from sess.base.state import file_key
-from sess.ledger.files import regions
-from sess.ledger.files.backups import keep_copy
-from sess.ledger.files.edits import Edit, apply_edit
 from sess.ledger.handover.snapshots import load_offers
 from sess.ledger.past_session import PastSession
 from sess.ledger.resume.branches import with_branches
 from sess.ledger.resume.candidate import Candidate
+from sess.ledger.resume.drop import without_dropped
 from sess.ledger.resume.sources import candidates_in_files, from_snapshot, unclosed_sessions
-from sess.ledger.workspace import HANDOVER_FILE, Workspace, open_workspace
+from sess.ledger.workspace import Workspace, open_workspace
 from sess.repo.worktrees import list_worktrees
 
 
-def _worktrees(here: Workspace) -> Iterator[tuple[Workspace, str | None]]:
+def open_beside(here: Workspace, root: Path) -> Workspace:
+    """Open another worktree in the same way as this one was opened."""
+    return open_workspace(root, offline=here.settings.offline)._replace(stored_sessions=here.stored_sessions)
+
+
+def _worktrees(here: Workspace) -> Iterator[tuple[Workspace, str]]:
     """Yield each worktree with its branch, this one first."""
-    branches = {Path(os.path.realpath(tree.path)): tree.branch for tree in list_worktrees(here.git)}
-    yield here, branches.pop(here.root, None)
+    branches = {Path(os.path.realpath(tree.path)): tree.branch or "" for tree in list_worktrees(here.git)}
+    yield here, branches.pop(here.root, "")
     for root, branch in branches.items():
         try:
             if os.path.exists(root / ".git"):
-                workspace = open_workspace(root, offline=here.settings.offline)
-                yield workspace._replace(stored_sessions=here.stored_sessions), branch
+                yield open_beside(here, root), branch
         except SessError as error:
             warn(f"The worktree {root} was not searched: {error}")
 
@@ -58,7 +58,9 @@ def _newest_of_each_author(found: Sequence[Candidate]) -> list[Candidate]:
     unclosed = ("snapshot", "session")
     takers: dict[str, object] = {}
     for offer in found:
-        if offer.kind in unclosed and (offer.ended or not offer.predates_last_take()):
+        if offer.kind not in unclosed:
+            continue
+        if offer.ended or not offer.predates_last_take():  # It holds the work that its session took.
             stamps = [source.stamp for source in offer.inherited().sources if source.kind == "handover"]
             takers |= dict.fromkeys(filter(None, stamps), _author_key(offer))
     offers: dict[object, list[Candidate]] = {}
@@ -76,15 +78,6 @@ def _newest_of_each_author(found: Sequence[Candidate]) -> list[Candidate]:
     return [offer for its_offers in offers.values() for offer in its_offers]
 
 
-def _dropped_record(here: Workspace) -> str:
-    return f"repositories/{file_key(str(here.common_dir))}/dropped"
-
-
-def _drop_key(candidate: Candidate) -> str:
-    """Return what a dropped candidate is known by. Work that is parked again gets a new key."""
-    return candidate.stamp or fingerprint(f"{candidate.path} {candidate.problem}")
-
-
 def find_candidates(
     here: Workspace,
     live: Sequence[Session],
@@ -96,40 +89,14 @@ def find_candidates(
     """Return the candidates, newest first. Of the `ended` sessions, the unfinished and the `named` count."""
     found, branch_of = [], {}
     for workspace, branch in _worktrees(here):
-        branch_of[workspace.root] = branch or ""
+        branch_of[workspace.root] = branch
         found += [*candidates_in_files(workspace), *unclosed_sessions(workspace, live, ended, named)]
     # A tracked file that several worktrees hold counts once, if possible on the branch where it was written.
     found.sort(key=lambda offer: offer.header.branch not in (None, branch_of[offer.workspace.root]))
     homes = {offer.stamp: offer.workspace.root for offer in reversed(found)}
     found = [offer for offer in found if not offer.stamp or homes[offer.stamp] == offer.workspace.root]
-    for offer in load_offers(here):
-        is_deferred = offer.header.kind == "deferred"
-        found.append(from_snapshot(here, "deferred" if is_deferred else "handover", offer))
+    found += [from_snapshot(here, offer) for offer in load_offers(here)]
     found = with_branches(here, _newest_of_each_author(found), branch_of)
-    dropped = set() if with_dropped else set(here.store.load(_dropped_record(here)).get("keys", ()))
-    offered = [offer for offer in found if _drop_key(offer) not in dropped]
-    return sorted(offered, key=lambda offer: -offer.written)
-
-
-def drop(candidate: Candidate, here: Workspace) -> dict[str, Path]:
-    """Stop offering a candidate, and take its carries and regions out of this worktree. Return the copies."""
-    edits, stamps = [], set()
-    for version in candidate.with_older:
-        if version.tip or version.path is None or version.workspace.root != here.root:
-            continue
-        if version.kind == "carry":
-            edits.append(Edit(version.path, delete=True))
-        elif version.path == HANDOVER_FILE and version.stamp:
-            stamps.add(version.stamp)
-    with locked(here.root):
-        if stamps:
-            file = read_text(inside(here.root, HANDOVER_FILE)) or TextFile()
-            found = regions.checked_scan(file.raw, HANDOVER_FILE).regions
-            edits += regions.removal(file, [region for region in found if region.stamp in stamps])
-        paths = [edit.path for edit in edits]
-        copies = {path: keep_copy(here, path, read_bytes(inside(here.root, path)) or b"") for path in paths}
-        with here.store.editing(_dropped_record(here)) as data:
-            data["keys"] = sorted({*data.get("keys", ()), *map(_drop_key, candidate.with_older)})
-        for edit in edits:
-            apply_edit(here.root, edit)
-    return copies
+    if not with_dropped:
+        found = without_dropped(here, found)
+    return sorted(found, key=lambda offer: -offer.written)

@@ -4,6 +4,7 @@ import html
 import os
 import re
 from collections.abc import Collection, Iterator, Sequence
+from typing import cast
 
 from msgspec.structs import replace
 
@@ -31,7 +32,7 @@ from sess.ledger.workspace import Workspace
 from sess.repo.history import last_committed
 
 
-def _short_id(header: Header) -> str:
+def short_id_of(header: Header) -> str:
     if header.agent in clients.NAMES:
         return clients.client(header.agent).short_id(header.session)
     return header.session[:8]
@@ -67,7 +68,7 @@ def with_text(unread: Candidate, text: str) -> Candidate:
     if read.kind == "handover":
         return read._replace(stamp=fingerprint(text))
     read = read._replace(stamp=carry_stamp(path, text))
-    short_id = _short_id(header)
+    short_id = short_id_of(header)
     if short_id and named_for(path, short_id):
         label = one_line(os.path.basename(path)[: -len(f"-{short_id}.md")])
         return read._replace(label=label, short_id=short_id)
@@ -97,7 +98,7 @@ def _with_region(unread: Candidate, path: str, file: TextFile, region: regions.R
         summary = _with_passages(parse_body(body, header).summary, summary)
     return unread._replace(
         label=header.label or unread.label,
-        short_id=_short_id(header),
+        short_id=short_id_of(header),
         header=header,
         summary=summary,
         body=body,
@@ -142,9 +143,10 @@ def candidates_in_files(workspace: Workspace) -> Iterator[Candidate]:
             yield unread._replace(problem=error)
 
 
-def from_snapshot(workspace: Workspace, kind: CandidateKind, snapshot: Snapshot) -> Candidate:
+def from_snapshot(workspace: Workspace, snapshot: Snapshot) -> Candidate:
     header, summary, written = snapshot
-    candidate = Candidate(workspace, kind, None, header.label, _short_id(header), header, summary)
+    kind = cast("CandidateKind", header.kind)
+    candidate = Candidate(workspace, kind, None, header.label, short_id_of(header), header, summary)
     return candidate._replace(stamp=fingerprint(f"{header.session} {written}"), written=written)
 
 
@@ -166,7 +168,7 @@ def _sketch(workspace: Workspace, past: PastSession, saved: Snapshot | None) -> 
     header = saved.header if saved else Header("snapshot", session.id, session.agent, label=label)
     summary = Summary(label, standing.topic, cards=header.cards, next_action=standing.next_action)
     sketch = Snapshot(header._replace(branch=past.branch or header.branch), summary, session.updated)
-    return from_snapshot(workspace, "snapshot" if saved else "session", sketch)._replace(ended=past)
+    return from_snapshot(workspace, sketch)._replace(kind="snapshot" if saved else "session", ended=past)
 
 
 def read_in_full(candidate: Candidate, live: Sequence[Session]) -> Candidate:
@@ -199,10 +201,10 @@ def unclosed_sessions(
         if not is_wanted or not worked_since(session, let_go_at(session.agent, session.id)):
             continue
         if snapshot and snapshot.written >= session.updated:
-            yield from_snapshot(workspace, "snapshot", snapshot)
+            yield from_snapshot(workspace, snapshot)
         else:
             yield _sketch(workspace, past, snapshot)
     running = {session.id for session in live}
     for session_id, snapshot in saved.items():
         if session_id not in running and not let_go_at(snapshot.header.agent, session_id):
-            yield from_snapshot(workspace, "snapshot", snapshot)
+            yield from_snapshot(workspace, snapshot)

@@ -41,7 +41,6 @@ def _inheritance_of(workspace: Workspace, subject: Subject) -> Inheritance:
 
 def holder_of(candidate: Candidate, live: Sequence[Session], taker: Subject | None) -> Subject | None:
     """Return the other live session that wrote or took the candidate, and has not let go of it since."""
-    stamps = {version.stamp for version in candidate.with_older if version.stamp}
     for session in live:
         if taker and session.id == taker.id:
             continue
@@ -49,10 +48,10 @@ def holder_of(candidate: Candidate, live: Sequence[Session], taker: Subject | No
         is_author = candidate.header.session == subject.id
         if not candidate.header.session:
             is_author = candidate.short_id.lower() == subject.short_id.lower()
-        if candidate.tip and not (candidate.older or is_author):
-            continue  # Only what is in a worktree can be taken, and there may be hundreds of branches.
+        if candidate.is_only_on_a_branch and not is_author:
+            continue  # Only what is in a worktree can have been taken, and there may be hundreds of branches.
         inheritance = _inheritance_of(candidate.workspace, subject)
-        if is_author or any(source.stamp in stamps for source in inheritance.sources):
+        if is_author or any(source.stamp in candidate.stamps for source in inheritance.sources):
             marks = load_marks(candidate.workspace.store, session.agent, session.id)
             let_go = marks.last("closed", "parked", "handed_over")
             if let_go < inheritance.at or worked_since(session, let_go):
@@ -176,7 +175,8 @@ def _relieve_person(candidate: Candidate, passed_on: Sequence[Source]) -> None:
     holds_their_notes = candidate.header.session == person.id and not candidate.predates_last_take()
     if held and held <= {source.stamp for source in passed_on}:
         save_inheritance(store, person, Inheritance())
-    if holds_their_notes and LEFT_OUT not in candidate.body:
+    is_whole = candidate.kind == "carry" or LEFT_OUT not in candidate.body
+    if holds_their_notes and is_whole:
         marks = load_marks(store, person.agent, person.id)
         written = min(marks.last("parked", "handed_over"), candidate.written + 1)
         notes = [note for note in load_notes(store, person) if note.kind not in (*CLOSE_KINDS, "relay")]

@@ -13,10 +13,6 @@ from sess.repo.checkout import Checkout
 from sess.repo.git import Git, hook_locale
 
 
-class DivergedError(SessError):
-    """The local branch and the fetched one each have commits that the other lacks."""
-
-
 def start_point(git: Git, common_dir: Path, tip: Tip) -> str:
     """Return the ref at which the local branch must stand to contain `tip`. Raises if that is unsafe."""
     local, name = HEADS + tip.branch, code(tip.branch)
@@ -38,7 +34,7 @@ def start_point(git: Git, common_dir: Path, tip: Tip) -> str:
         )
     if not is_ancestor(git, commit, tip.commit):
         merge = code(f"git merge {shlex.quote(tip.short_ref)}")
-        raise DivergedError(
+        raise SessError(
             f"{name} and {code(tip.short_ref)} have diverged, so nothing was changed.",
             f"Run {merge} on that branch, and then resume.",
         )

@@ -48,13 +48,13 @@ def test_every_section_comes_from_evidence(log):
 
 @pytest.mark.parametrize("next_action", ["", "Look. Think! Why? Then act. Rest. " * 9])
 def test_the_opener_is_three_to_five_sentences_that_say_where(log, next_action):
-    log.prompt("Fix it. Now. Really.").edit("calc.py", "a - b", "a + b").reply("Fixed.")
+    log.prompt("Fix it. Fix the sum. Really.").edit("calc.py", "a - b", "a + b").reply("Fixed.")
     log.prompt("Add a cache").reply("Should it be Redis or memory?")
     if next_action:
         note(log, {"kind": "next", "text": next_action})
     opener = summary_of(log).opener
     assert 3 <= sentence_count(opener) <= 5
-    assert "completed: fix it; now; really. The most important open item is: should it be Redis" in opener
+    assert 'completed: "Fix the sum". The most important open item is: "Should it be Redis or' in opener
     assert all(part in opener for part in ("`app`", "`main`", str(log.repo.path), "`sess resume fix-"))
 
 

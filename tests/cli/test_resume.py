@@ -344,7 +344,10 @@ def test_a_carried_question_and_failure_end_with_an_answer_and_a_pass(repo):
     first = ClaudeLog(repo).prompt("Add retries to the uploader").write("upload.py", "x = 1\n")
     first.bash("pytest", "E  sent twice\n1 failed", 1).reply(OPTIONS)
     repo.sess("close", "--yes")
+    repo.sess("resume")  # The carry now names the person, and the transcript is still its writer's.
     with_transcript = repo.sess("resume", "--peek").out
+    assert f"Parked by claude session {first.id[:8]}" in with_transcript
+    assert "Quoted:" not in with_transcript
     first.path.unlink()
     second = taker(repo)
     without_transcript = second.sess("resume").out
@@ -361,6 +364,9 @@ def test_deferred_items_are_offered_after_a_done_close_until_they_are_done(repo)
         first, {"kind": "deferred", "text": "Rotate the key"}, {"kind": "deferred", "text": "Drop the v1 API"}
     )
     repo.sess("close", "--yes")
+    carry = repo.write("SESSION-STATE/login-11111111.md", BY_HAND)
+    assert "Also on offer: `rotate-the-key" in repo.sess("resume", "--peek").err
+    carry.unlink()
     second = taker(repo)
     assert second.sess("resume", "--json").json["taken"]["kind"] == "deferred"
     note(second, {"kind": "done", "id": open_items(second)["Rotate the key"].id})

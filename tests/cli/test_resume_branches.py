@@ -13,7 +13,7 @@ from sess.ledger.workspace import open_workspace
 from sess.repo.git import Git
 from tests.support.claude_log import ClaudeLog
 from tests.support.repo import Repo
-from tests.support.resuming import BY_HAND, carries, handed_over, open_items, taker
+from tests.support.resuming import BY_HAND, carries, handed_over, open_items, parked, resume, taker
 
 FIRST, SECOND = "SESSION-STATE/login-11111111.md", "SESSION-STATE/login-22222222.md"
 NEWER = BY_HAND.replace("Validate the email field", "Hash the password")
@@ -59,8 +59,8 @@ def test_a_second_clone_takes_parked_work_and_the_first_is_told(repo, sandbox):
     repo.git("switch", "-qc", "refunds")
     log = ClaudeLog(repo).prompt("Add partial refunds").write("refunds.py", "PART = 1\n").interrupt()
     parking = ("close", "--yes", "--pick", "push", "--next", "Round the remainder", "--session", log.id)
-    parked = repo.sess(*parking, "--json").json
-    printed = parked["resume"].split()[1:]
+    close = repo.sess(*parking, "--json").json
+    printed = close["resume"].split()[1:]
     other, elsewhere = remote.clone("other"), {"env": {"SESS_STATE_DIR": str(sandbox.root / "other-state")}}
     other.git("config", "user.name", "Second Clone")
 
@@ -181,7 +181,8 @@ def test_a_carry_counts_once_and_not_at_all_once_any_branch_has_closed_it(repo):
 
     repo.git("switch", "-q", "a-fork")
     (stale,) = offers(repo)
-    assert "It was closed by" in dict(brief(stale, stale.workspace, []).drift)["taken"]
+    news = dict(brief(stale, stale.workspace, []).drift)["taken"]
+    assert "It was closed by" in news and "out of date" in news
     repo.git("switch", "-q", "login")
     repo.git("revert", "--no-edit", "HEAD")
     repo.git("switch", "-q", "main")
@@ -266,3 +267,27 @@ def test_a_drop_removes_a_carry_or_a_region_from_this_worktree_and_keeps_a_copy(
         assert text in (repo / copy).read_text()
     assert (carries(repo), repo.read("HANDOVER.md").strip(), repo.head()) == ([], "My own words.", head)
     assert [offer.body.strip() for offer in offers(repo)] == ["My own words."]
+
+
+def test_work_that_is_dropped_after_it_was_taken_is_not_parked_again(repo):
+    repo.commit("Park", {FIRST: BY_HAND})
+    log = resume(taker(repo))
+    assert "no longer offered" in log.sess("resume", "--drop").out
+    assert log.sess("close", "--yes", "--json").json["shape"] == "done"
+    assert (repo.status(), repo.git("ls-files", "SESSION-STATE")) == ([], "")
+
+
+def test_the_next_close_commits_the_removal_of_a_dropped_carry(repo):
+    parked(repo).crash()
+    repo.sess("resume", "--drop")
+    repo.sess("close", "--yes")
+    assert (repo.status(), repo.git("ls-files", "SESSION-STATE")) == ([], "")
+
+
+def test_a_private_carry_is_taken_on_its_own_branch(repo):
+    repo.commit("Keep carries private", {".sess.toml": '[ledger]\ncarries = "private"\n'})
+    repo.git("switch", "-qc", "retries")
+    parked(repo).crash()
+    repo.git("switch", "-q", "main")
+    assert "Use --switch" in repo.sess("resume", "--worktree", code=1).err
+    assert (repo.sess("resume", "--switch", "--json").json["drift"], branch(repo)) == ([], "retries")

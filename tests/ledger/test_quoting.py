@@ -17,7 +17,7 @@ from sess.ledger.handover.write import render_handover, write_handover
 from sess.ledger.model import Decision, OpenItem
 from sess.ledger.summary import Message, Quotations, Summary
 from tests.support.claude_log import ClaudeLog
-from tests.support.resuming import OPTIONS, RULE, note, situation_of, summary_of
+from tests.support.resuming import OPTIONS, RULE, hand_over, note, situation_of, summary_of, taker
 from tests.support.summaries import SUMMARY
 
 HEADER = Header("handover", "1234abcd", "claude", label="work")
@@ -72,6 +72,25 @@ def test_an_open_item_keeps_its_words_when_notes_leave_no_room_for_the_conversat
     for size in range(5400, 8200, 600):
         text = render_handover(HEADER, replace(summary, watch_outs=("x" * size,)))
         assert "serialises the uploads" in text and "keeps the speed" in text
+
+
+def test_a_plan_that_no_file_holds_is_quoted(log):
+    log.prompt("Plan the cache").plan("# Cache plan\n\n1. Add the client\n2. Wrap the lookups\n")
+    assert "> 2. Wrap the lookups" in handover_of(log)
+
+
+def test_a_taker_that_has_yet_to_work_hands_the_earlier_conversation_on(log, repo):
+    hand_over(stuck(log))
+    successor = taker(repo)
+    successor.sess("resume")
+    text = handover_of(successor.reply("I have read it."))
+    assert [text.count(once) for once in ("sent twice", "keeps the speed", "I have read it")] == [1, 1, 1]
+    assert text.index("> Add retries") < text.index("keeps the speed") < text.index("I have read it")
+
+
+def test_a_carry_says_how_much_finished_work_it_leaves_out():
+    text = render_carry(HEADER, replace(SUMMARY, completed=tuple(f"Part {number}" for number in range(11))))
+    assert "3 more left out" in text and len(parse_document(text, "").summary.completed) == 8
 
 
 def test_old_picker_answers_give_way_and_noted_decisions_do_not():

@@ -25,7 +25,8 @@ def test_the_next_action_makes_sense_alone_and_a_given_one_is_kept_as_it_is(repo
     summary = summary_of(log)
     assert "Cache the price list" in summary.next_action
     assert f"## Next Action\n\n{summary.next_action}\n" in handover(log)
-    assert summary.opener.endswith('then run `pytest` and fix what fails, to finish "Cache the price list".')
+    assert summary.opener.endswith("then run `pytest` and fix what fails, to finish that item.")
+    assert summary.opener.count("Cache the price list") == 1
     given = 'Ask Dana about "Cache the price list". The reply ended: "no budget", so wait'
     assert f"## Next Action\n\n{given}\n" in handover(log, next_action=given)
 
