@@ -12,9 +12,8 @@ from itertools import accumulate
 from typing import NamedTuple
 
 from sess.base.frontmatter import Frontmatter, YamlError, find_frontmatter, key_of, load_frontmatter
-from sess.base.markdown import CODE_SPAN, prose_lines, split_lines, without_escapes
+from sess.base.markdown import CODE_SPAN, prose_lines, without_escapes
 from sess.base.text import one_line, plain
-from sess.cards.copies import words_of
 from sess.cards.dates import find_date
 from sess.cards.ids import is_plausible, type_of
 from sess.cards.model import BLOCK_KINDS, Block, Card
@@ -235,29 +234,3 @@ def parse_card(text: str, card_id: str = "", path: str = "") -> Card:
     summary = one_line(without_escapes(summary))
     logged = find_date(fields.get("Logged", ""))
     return Card(card_id, type_of(card_id), summary, path, logged, fields, blocks, text, title_id, numbers)
-
-
-def have_same_title(first: Card, second: Card) -> bool:
-    """Return whether two versions of a card file have the same summary. One with no title matches any."""
-    if "title" not in first.lines or "title" not in second.lines:
-        return True
-    return words_of(first.summary) == words_of(second.summary)
-
-
-def colliding_cards(raw: str) -> tuple[str, str] | None:
-    """Return the upper and the lower side of a conflicted file, if they are cards with different titles."""
-    upper: list[str] = []
-    lower: list[str] = []
-    receivers_after = {"<<<<<<<": [upper], "|||||||": [], "=======": [lower], ">>>>>>>": [upper, lower]}
-    receivers = [upper, lower]
-    for line in split_lines(raw):
-        marker = line.rstrip("\r\n").partition(" ")[0]
-        in_conflict = len(receivers) < 2
-        if marker == "<<<<<<<" or (in_conflict and marker in receivers_after):
-            receivers = receivers_after[marker]
-            continue
-        for side in receivers:
-            side.append(line)
-    if have_same_title(parse_card("".join(upper)), parse_card("".join(lower))):
-        return None
-    return "".join(upper), "".join(lower)

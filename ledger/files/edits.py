@@ -46,8 +46,8 @@ def _replaced(file: TextFile, edit: Edit) -> bytes:
     old, new = edit.old or "", edit.new or ""
     has_the_files_line_ends = "\r" in old or ("\n" in old and old in file.raw)
     if not has_the_files_line_ends:
-        old = file.localise(old)
-        new = file.localise(new.replace("\r\n", "\n"))
+        old = old.replace("\n", file.newline)
+        new = new.replace("\r\n", "\n").replace("\n", file.newline)
     first = file.raw.find(old)
     if first < 0 or file.raw.find(old, first + 1) >= 0:
         problem = "does not occur" if first < 0 else "occurs more than once"

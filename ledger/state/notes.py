@@ -2,7 +2,7 @@
 
 import os
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -74,20 +74,6 @@ def add_notes(store: Store, subject: Subject, notes: Sequence[Note]) -> list[Not
         data["notes"] += map(to_stored, stamped)
         data["last"] += len(stamped)
     return stamped
-
-
-def rewrite_notes(store: Store, subject: Subject, rewrite: Callable[[str], str]) -> None:
-    """Pass every text in the session's notes through `rewrite`."""
-
-    def rewritten(value: object) -> object:
-        if isinstance(value, dict):
-            return {name: rewritten(field) for name, field in value.items()}
-        if isinstance(value, list):
-            return list(map(rewritten, value))
-        return rewrite(value) if isinstance(value, str) else value
-
-    with store.editing(subject.document("notes"), _merge) as data:
-        data["notes"] = rewritten(data["notes"])
 
 
 def drop_notes(store: Store, subject: Subject, numbers: Sequence[int]) -> list[Note]:

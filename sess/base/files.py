@@ -18,7 +18,8 @@ _LONGEST_PATH = 4096
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # Each further code page makes chardet misread more short Windows-1252 files.
-_CODE_PAGES = ("cp1252", "cp932", "gb18030")
+_ASIAN_CODE_PAGES = ("cp932", "gb18030")
+_CODE_PAGES = ("cp1252", *_ASIAN_CODE_PAGES)
 _BYTE_ORDER_MARK = "\ufeff"
 
 
@@ -45,8 +46,18 @@ class TextFile(NamedTuple):
         return "\n"
 
     def localise(self, text: str) -> str:
-        """Return new text with this file's line ends."""
+        """Return new text with this file's line ends, and in ASCII if other bytes might garble the file."""
+        if self._may_be_misread():
+            text = text.encode("ascii", "xmlcharrefreplace").decode()
         return text.replace("\n", self.newline)
+
+    def _may_be_misread(self) -> bool:
+        """chardet takes English with a little GBK or Shift-JIS in it for Windows-1252."""
+        if self.encoding == "cp1252":
+            for code_page in _ASIAN_CODE_PAGES:
+                with suppress(UnicodeDecodeError):
+                    return bool(self.encode(self.raw).decode(code_page))
+        return False
 
     def encode(self, raw: str) -> bytes:
         """Return `raw` as this file stores it. A character that its code page lacks becomes `&#N;`."""

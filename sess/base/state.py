@@ -79,6 +79,11 @@ def _read_envelope(path: Path) -> Document | None:
     return None
 
 
+def _write_envelope(path: Path, data: Document, written: float) -> None:
+    envelope = {"format": FORMAT, "written": written, "checksum": _checksum(data), "data": data}
+    write_atomic(path, json.dumps(envelope), mode=0o600)
+
+
 def _has_no_links(path: Path) -> bool:
     return os.path.realpath(path) == str(path)
 
@@ -121,13 +126,20 @@ class Store:
         return merge([envelope["data"] for envelope in envelopes])
 
     def save(self, name: str, data: Document) -> None:
-        envelope = {"format": FORMAT, "written": time.time(), "checksum": _checksum(data), "data": data}
         folder = self.writable()
         path = folder / f"{name}.json"
         if folder == self.fallback and not _has_no_links(path):
             raise SessError(f"{path} leads through a link.", f"Delete {folder}.")
         _read_envelope(path)  # Refuses a newer file, and sets a damaged one aside.
-        write_atomic(path, json.dumps(envelope), mode=0o600)
+        _write_envelope(path, data, time.time())
+
+    def rewrite(self, name: str, change: Callable[[Document], Document]) -> None:
+        """Pass each copy of a document through `change`, and leave their order of age as it is."""
+        for path in self.locations(f"{name}.json"):
+            with self.editing(name):  # Only for its locks.
+                envelope = _read_envelope(path)
+                if envelope and (data := change(envelope["data"])) != envelope["data"]:
+                    _write_envelope(path, data, envelope["written"])
 
     @contextmanager
     def editing(self, name: str, merge: Merge = newest) -> Iterator[Document]:

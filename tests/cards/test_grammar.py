@@ -180,7 +180,7 @@ def test_fields_are_read_from_frontmatter_as_yaml():
 
 
 def test_a_type_that_the_line_lacks_is_added():
-    assert raised(counter_readme("`BUG-012`"), "GAP-001") == counter_readme("`GAP-001` · `BUG-012`")
+    assert raised(counter_readme("`BUG-012`"), "GAP-001") == counter_readme("`GAP-001`, `BUG-012`")
 
 
 def problems(text):

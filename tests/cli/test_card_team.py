@@ -129,6 +129,26 @@ def test_renumber_updates_the_notes_of_this_worktrees_sessions_and_of_no_other(c
     ]
 
 
+def test_a_session_that_resumed_the_card_keeps_it_and_its_items_after_a_renumber(clone):
+    earlier = ClaudeLog(clone).go_live().prompt("Work on BUG-013").write("a.py", "1\n")
+    earlier.sess("note", "pending", "Measure BUG-013")
+    earlier.sess("handover")
+    earlier.crash()
+    taker = ClaudeLog(clone).go_live().prompt("sess resume")
+    taker.sess("resume", "BUG-013")
+    before = {item["id"]: item["text"] for item in taker.sess("status", "--json").json["items"]}
+    clone.commit("Add a picture", {"img/BUG-013-home.svg": "", "a.md": "BUG-013: img/BUG-013-home.svg"})
+    clone.sess("card", "renumber", "BUG-013")
+    after = {item["id"]: item["text"] for item in taker.sess("status", "--json").json["items"]}
+    for item_id, text in before.items():
+        if "Measure" in text or "parser" in text:
+            assert after[item_id] == text.replace("BUG-013", "BUG-014")
+    assert "Measure BUG-014" in after.values()
+    assert clone.read("a.md") == "BUG-014: img/BUG-013-home.svg"
+    taker.sess("handover")
+    assert clone.read("HANDOVER.md").count("sess:begin") == 1
+
+
 def test_show_finds_a_resolved_card_in_history(repo):
     repo.commit("Log", {**card_file("BUG-013", PLAN), "docs/work/bug-014-export.md": card("BUG-014")})
     (repo / TAKEN).unlink()

@@ -7,9 +7,10 @@ from functools import cache
 
 from sess.base.markdown import code_fences, prose_lines, without_escapes
 from sess.base.text import listing
+from sess.cards.collisions import have_same_title
 from sess.cards.counter import high_water_marks
 from sess.cards.folder import card_path, readme_path
-from sess.cards.grammar import have_same_title, parse_card
+from sess.cards.grammar import parse_card
 from sess.cards.ids import TYPES, id_of_file, number_of, unpadded
 from sess.cards.model import BLOCK_KINDS, Card
 from sess.ledger.lint.checks.content import conflict_lines
