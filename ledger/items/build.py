@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
-from itertools import chain
+from itertools import chain, count
 
 from msgspec.structs import replace
 
@@ -12,9 +12,9 @@ from sess.ledger.items.decisions import decisions_in, standing_instructions
 from sess.ledger.items.evidence import Evidence, is_resume
 from sess.ledger.items.from_notes import apply_notes, note_items
 from sess.ledger.items.from_prompts import reminder_items, request_item, whole_request
-from sess.ledger.items.next_action import choose_next_step, told_next_action
+from sess.ledger.items.next_action import choose_next_step
 from sess.ledger.items.requests import Request, sort_into_requests
-from sess.ledger.model import INHERITED, UNDER_WAY, Item, Ledger, by_priority
+from sess.ledger.model import INHERITED, UNDER_WAY, Item, Ledger
 from sess.ledger.state.item_ids import item_id
 from sess.ledger.summary import joined
 from sess.wording.phrases import keywords, repeats, title
@@ -34,6 +34,8 @@ def _last_reply_items(evidence: Evidence) -> list[Item]:
 
 def _reason_to_stay_open(request: Request, parts: Sequence[Item]) -> str | None:
     """Return why the last request, whose turn ended, has open tasks or has yet to deliver."""
+    if request.inherited:
+        return None
     tasks = [part for part in parts if part.kind == "step"]
     if any(task.status in UNDER_WAY for task in tasks):
         return f"{sum(not task.is_open for task in tasks)} of {len(tasks)} tasks done"
@@ -42,7 +44,7 @@ def _reason_to_stay_open(request: Request, parts: Sequence[Item]) -> str | None:
     if any(part.kind == "plan" and part.is_open for part in parts):
         return "Its plan has not been carried out"
     if any(part.status == "discussing" for part in parts):
-        return "The agent asked something before changing anything"
+        return "The agent asked a question, and has changed no file"
     return None
 
 
@@ -50,18 +52,17 @@ def _with_parts(request: Request, parts: list[Item], evidence: Evidence) -> list
     """Return a request, its tasks in `parts`, its plans and pickers, and what the last reply leaves open."""
     item = request_item(request, evidence)
     for turn in request.turns:
-        is_current = turn.started >= evidence.current_since
-        if turn.plans:
+        if turn.plans or turn.asks:
+            is_current = turn.started >= evidence.current_since
             is_yet_to_begin = is_current and item.status == "done" and not request.has_result
             parts += from_agent.plan_items(turn, "pending" if is_yet_to_begin else item.status, is_current)
-        if turn.asks:
             parts += from_agent.picker_items(turn, is_current)
-        if turn is evidence.turns[-1] and not request.verdict:
-            parts += _last_reply_items(evidence)
-            reason = _reason_to_stay_open(request, parts)
-            if reason and item.status == "done" and not request.inherited:
-                words = whole_request(request, evidence)
-                item = replace(item, status="in-progress", detail=reason, words=words, folded=False)
+    is_last = bool(request.turns) and request.turns[-1] is evidence.turns[-1]
+    if is_last and not request.verdict:
+        parts += _last_reply_items(evidence)
+        if item.status == "done" and (reason := _reason_to_stay_open(request, parts)):
+            words = whole_request(request, evidence)
+            item = replace(item, status="in-progress", detail=reason, words=words, folded=False)
     items = [item]
     for part in parts:
         if request.verdict and part.is_open:
@@ -99,16 +100,14 @@ def _settle_by_tasks(items: dict[str, Item]) -> None:
 
 
 def _shown(items: Iterable[Item], evidence: Evidence) -> list[Item]:
-    """Return the items with their IDs and workstreams. A folded item is shown only if it has an ID."""
+    """Return the items with their IDs, cards and workstreams. A folded item is shown only if it has an ID."""
     summaries = {card.id: card.summary for card in evidence.cards}
-    last_number = max(evidence.ids.values(), default=0)
+    new_numbers = count(max(evidence.ids.values(), default=0) + 1)
     shown: dict[str | None, Item] = {}
     for item in items:
-        number = evidence.ids.get(item.key)
-        if number is None:
-            if item.folded:
-                continue
-            number = last_number = last_number + 1
+        if item.folded and item.key not in evidence.ids:
+            continue
+        number = evidence.ids.get(item.key) or next(new_numbers)
         parent = shown.get(item.parent)
         card = item.card
         if summaries and not card:
@@ -148,16 +147,6 @@ def build_ledger(evidence: Evidence) -> Ledger:
     """Return where the session stands. Items that had no ID get the next free ones."""
     items = _all_items(evidence)
     inherited = evidence.inheritance.summary
-    # With no session nothing records progress, so only the person's notes can say that work is open.
-    open_items = [item for item in by_priority(items) if evidence.has_session or item.noted]
-    # A background job is for the close's own gate.
-    unfinished = [item for item in open_items if item.status in UNDER_WAY and item.kind != "job"]
-    undecided = [item for item in open_items if item.status == "discussing"]
-    park_reason = overview.park_reason(unfinished, undecided)
-    # An agent may note a next step for finished work. The person's own note means that theirs goes on.
-    given_step = evidence.next_action if evidence.has_session else told_next_action(evidence)
-    if given_step and not park_reason:
-        park_reason = "a next step was given"
     topic, topic_source = overview.topic_of(evidence, items)
     next_step = choose_next_step(evidence, items)
     return Ledger(
@@ -175,6 +164,6 @@ def build_ledger(evidence: Evidence) -> Ledger:
         lessons=list(joined(inherited.lessons, [*evidence.noted("lesson"), *evidence.written_lessons])),
         last_turn=evidence.turns[-1] if evidence.turns else None,
         failures=evidence.failures,
-        unfinished=unfinished,
-        park_reason=park_reason,
+        unfinished=overview.unfinished_work(evidence, items),
+        park_reason=overview.park_reason(evidence, items),
     )

@@ -30,7 +30,7 @@ def decisions_in(evidence: Evidence) -> Iterator[Decision]:
         reading = turn.reading
         if previous and (question := question_answered_by(turn, previous)):
             yield Decision(f"{title(question.text, 200)} → {reading.opening}")
-        if reading.picked and reading.answers:
+        if reading.picked:
             asked = f"{reading.answers.text} → " if reading.answers.kind == "question" else ""
             yield Decision(asked + " + ".join(reading.picked), "", reading.rejected)
         for ask in turn.asks:
@@ -57,8 +57,9 @@ def standing_instructions(evidence: Evidence) -> list[str]:
     rules = dict.fromkeys(evidence.inheritance.summary.instructions)
     holds = {text: step for text in rules if (step := step_held_back(text))}  # As in "don't commit yet".
     for turn in evidence.digest.turns:
-        has_bearing = holds or turn.reading.rules or turn.denials
-        if not has_bearing or turn.kind in ("shell", "summary") or is_briefing(turn):
+        if not (holds or turn.reading.rules or turn.denials):
+            continue
+        if turn.kind in ("shell", "summary") or is_briefing(turn):  # These are not the person's orders.
             continue
         for text, step in list(holds.items()):
             if _took_as_asked(turn, step):

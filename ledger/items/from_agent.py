@@ -1,12 +1,13 @@
 """The items that the agent leaves: in its last reply, and in its tasks, plans, pickers, jobs and prompts."""
 
 from collections.abc import Collection, Iterator, Sequence
+from itertools import pairwise
 
 from msgspec.structs import replace
 
 from sess.agents.digest import Job, Task, Turn
 from sess.base.text import code, count, one_line
-from sess.ledger.items.evidence import Evidence, has_result
+from sess.ledger.items.evidence import Evidence
 from sess.ledger.model import PERSON, Item, ItemKind, Status
 from sess.wording.endings import only_invites_more, read_ending
 from sess.wording.phrases import title
@@ -14,6 +15,7 @@ from sess.wording.prompts import OPENING_LIMIT
 from sess.wording.replies import closing_passage, remaining_work
 from sess.wording.sentences import split_sentences
 
+LEFT_BEHIND = "tasks:"  # Begins the key of the one item for a task list that later work has left behind.
 _MOVED_ON = "Reason: the conversation moved on"
 
 
@@ -21,18 +23,27 @@ def _item(key: str, kind: ItemKind, status: Status, text: str, turn_id: str, wor
     return Item(key, kind, status, title(text, OPENING_LIMIT), words=words, turns=(turn_id,))
 
 
+def _ending_item(turn: Turn, reply: str) -> Item | None:
+    """Return an item for the question, offer or wait that a reply ends with."""
+    ending = read_ending(reply)
+    if ending.kind == "none":
+        return None
+    if turn.calls and only_invites_more(ending.text):
+        return None
+    key, passage = f"ending:{turn.id}", closing_passage(reply)
+    if ending.kind == "waiting":
+        return _item(key, "obstacle", "blocked", f"Wait for {ending.text}", turn.id, passage)
+    if ending.kind == "offer" or ending.is_optional:
+        return _item(key, "offer", "proposed", ending.text, turn.id, passage)
+    return _item(key, "question", "discussing", ending.text, turn.id, passage)
+
+
 def reply_items(turn: Turn, reply: str) -> Iterator[Item]:
     """Yield what a reply says remains, and then its closing question, offer or wait."""
     for number, said in enumerate(remaining_work(reply)):
         yield _item(f"left:{turn.id}:{number}", "remainder", "pending", said, turn.id, said)
-    key = f"ending:{turn.id}"
-    ending = read_ending(reply)
-    if ending.kind == "offer":
-        yield _item(key, "offer", "proposed", ending.text, turn.id, closing_passage(reply))
-    elif ending.kind == "waiting":
-        yield _item(key, "obstacle", "blocked", f"Wait for {ending.text}", turn.id, closing_passage(reply))
-    elif ending.kind == "question" and not (has_result(turn) and only_invites_more(ending.text)):
-        yield _item(key, "question", "discussing", ending.text, turn.id, closing_passage(reply))
+    if item := _ending_item(turn, reply):
+        yield item
 
 
 def earlier_reply_items(evidence: Evidence, lapsed: Collection[str]) -> Iterator[Item]:
@@ -40,12 +51,15 @@ def earlier_reply_items(evidence: Evidence, lapsed: Collection[str]) -> Iterator
 
     `lapsed` are the keys that have an ID and no item. Reading a reply again is slow.
     """
-    for turn in evidence.turns:
+    for turn, following in pairwise(evidence.turns):
         if f"ending:{turn.id}" not in lapsed and f"left:{turn.id}:0" not in lapsed:
             continue
+        is_accepted = following.reading.kind in ("yes", "pick")
         for item in reply_items(turn, evidence.reply_of(turn)):
             if item.kind in ("question", "obstacle"):
                 yield replace(item, status="done", folded=True)
+            elif item.kind == "offer" and is_accepted:
+                yield replace(item, status="done", detail="Accepted", folded=True)
             else:
                 yield replace(item, status="cancelled", detail=_MOVED_ON, folded=True)
 
@@ -57,9 +71,16 @@ def _is_left_behind(tasks: Sequence[Task], turns: Sequence[Turn]) -> bool:
         if turn.id in touched:
             return False
         only_answered = turn.reading.kind == "question" and not turn.files
-        if turn.calls and not turn.mid_turn and not only_answered:
+        if turn.calls and not (turn.mid_turn or only_answered):
             return True
     return False
+
+
+def _left_behind_item(tasks: Sequence[Task]) -> Item:
+    names = "; ".join(task.text for task in tasks)
+    text = f"Go back to {count(len(tasks), 'task')} left in the task list: {names}"
+    words = "\n".join(f"- {task.text}" for task in tasks) if len(text) > OPENING_LIMIT else ""
+    return _item(LEFT_BEHIND + tasks[0].turn, "offer", "proposed", text, tasks[0].turn, words)
 
 
 def task_items(evidence: Evidence) -> Iterator[Item]:
@@ -68,25 +89,21 @@ def task_items(evidence: Evidence) -> Iterator[Item]:
     open_tasks = {task.id: task for task in tasks if task.is_open}
     is_left_behind = _is_left_behind(tasks, evidence.turns)
     for task in tasks:
+        key = f"task:{task.id}"
         is_history = not open_tasks and task.turn != tasks[-1].turn  # Of a list that an earlier turn made.
         folded = is_left_behind or is_history
-        if folded and f"task:{task.id}" not in evidence.ids and not evidence.inheritance.at:
-            continue  # A long session has thousands, and nothing would show them.
-        item = _item(f"task:{task.id}", "step", task.status, task.text, task.turn, task.text)
-        blockers = [
-            title(open_tasks[task_id].text, 60) for task_id in task.blocked_by if task_id in open_tasks
-        ]
+        is_needed = key in evidence.ids or evidence.inheritance.at  # A task may settle inherited work.
+        if folded and not is_needed:
+            continue  # A long session has thousands.
+        item = _item(key, "step", task.status, task.text, task.turn, task.text)
+        blockers = [title(open_tasks[other].text, 60) for other in task.blocked_by if other in open_tasks]
         if is_left_behind and task.is_open:
             item = replace(item, status="cancelled", detail="Reason: later work left the task list behind")
         elif blockers and task.status == "pending":
             item = replace(item, status="blocked", detail=f"After: {'; '.join(blockers)}")
         yield replace(item, folded=folded)
     if is_left_behind and open_tasks:
-        texts = [task.text for task in open_tasks.values()]
-        turn_id = next(iter(open_tasks.values())).turn
-        text = f"Go back to {count(len(texts), 'task')} left in the task list: {'; '.join(texts)}"
-        words = "\n".join(f"- {task}" for task in texts) if len(text) > OPENING_LIMIT else ""
-        yield _item(f"tasks:{turn_id}", "offer", "proposed", text, turn_id, words)
+        yield _left_behind_item(list(open_tasks.values()))
 
 
 def plan_items(turn: Turn, once_approved: Status, is_current: bool) -> Iterator[Item]:
@@ -94,10 +111,11 @@ def plan_items(turn: Turn, once_approved: Status, is_current: bool) -> Iterator[
     for plan in turn.plans:
         # Esc at the approval rejects the plan and stops the turn, and yet decides nothing.
         is_undecided = plan.approved is None or turn.state != "ended"
+        is_newest = is_current and plan is turn.plans[-1]
         status: Status = "cancelled"
         if plan.approved:
             status = once_approved
-        elif is_current and is_undecided and plan is turn.plans[-1]:
+        elif is_newest and is_undecided:
             status = "proposed"
         text = f"Carry out the plan: {plan.title.removeprefix('Plan: ')}"
         item = _item(f"plan:{plan.id}", "plan", status, text, turn.id)
@@ -112,9 +130,7 @@ def picker_items(turn: Turn, is_current: bool) -> Iterator[Item]:
             text = question.text
             if len(text) > OPENING_LIMIT and text.rstrip().endswith(("?", "？")):
                 text = split_sentences(text)[-1]  # What comes before is background.
-            options = [
-                f"- {option.label}: {option.description}".removesuffix(": ") for option in question.options
-            ]
+            options = [f"- {label}: {meaning}".removesuffix(": ") for label, meaning in question.options]
             words = "\n".join([question.text, *options])
             item = _item(f"ask:{ask.id}:{number}", "question", "discussing", text, turn.id, words)
             if ask.answers or not is_current:

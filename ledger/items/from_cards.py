@@ -54,7 +54,9 @@ def _step_items(evidence: Evidence) -> Iterator[Item]:
         labels = [step.label for step in steps]
         done = {step.label for step in steps if step.done}
         for turn in since_named or evidence.turns:
-            if len(done) < len(labels) and turn.state == "ended" and has_result(turn):
+            if len(done) == len(labels):
+                break
+            if turn.state == "ended" and has_result(turn):
                 done.update(_steps_done_in(turn, card.id, labels, evidence))
         for step in steps:
             key, text = f"card:{card.id}:{step.label}", title(step.text, OPENING_LIMIT)

@@ -15,19 +15,22 @@ from sess.ledger.items.requests import Request, answers_a_carried_question
 from sess.ledger.model import API_ERROR, CHECK_FAILED, FINISHED, INTERRUPTED, Item, Status
 from sess.ledger.state.inheritance import is_briefing
 from sess.wording.phrases import title
-from sess.wording.prompts import OPENING_LIMIT, condition_in, is_only_a_todo
+from sess.wording.prompts import OPENING_LIMIT, condition_in
 
 Standing = tuple[Status, str | None]  # A status, and the detail that explains it.
 
 
+def commits_made(turns: Sequence[Turn]) -> str:
+    """Return words such as `committed "Fix the sign"` or `made 2 commits`, or "" if there are none."""
+    subjects = [subject for turn in turns for subject in turn.commits]
+    if len(subjects) == 1 and subjects[0]:
+        return f'committed "{clip(subjects[0], 72)}"'
+    return f"made {count(len(subjects), 'commit')}" if subjects else ""
+
+
 def _results_of(turns: Sequence[Turn]) -> str:
     """Return what finished work left in the record: its commits, its files and its last check."""
-    facts = []
-    commits = [subject for turn in turns for subject in turn.commits]
-    if len(commits) == 1 and commits[0]:
-        facts.append(f'committed "{clip(commits[0], 72)}"')
-    elif commits:
-        facts.append(f"made {count(len(commits), 'commit')}")
+    facts = [commits_made(turns)]
     if any(turn.pushed for turn in turns):
         facts.append("pushed")
     names = dict.fromkeys(f"`{basename(path)}`" for turn in turns for path in turn.files)
@@ -41,7 +44,7 @@ def _results_of(turns: Sequence[Turn]) -> str:
         if any(turn.edited_at > check.at for turn in turns):
             verdict += ", and files changed after that"
         facts.append(f"{command_of(check)} {verdict}")
-    sentence = "; ".join(facts)
+    sentence = "; ".join(filter(None, facts))
     return sentence[:1].upper() + sentence[1:]
 
 
@@ -52,7 +55,7 @@ def detail_of(item: Item) -> str:
     return ". ".join(filter(None, (item.detail, _results_of(item.work))))
 
 
-def _resume_when(condition: str) -> str | None:
+def _resume_when(condition: str | None) -> str | None:
     return f"Resume when: {condition}" if condition else None
 
 
@@ -65,11 +68,10 @@ def _unfinished_turn(request: Request, evidence: Evidence) -> Standing:
     """Return the standing of a request whose turn is the last, and is running, interrupted or failed."""
     turn = request.turns[-1]
     is_new = len(request.turns) == 1 and not request.inherited
-    if is_new and turn.mid_turn and turn.reply_at is None:
+    is_unanswered = turn.mid_turn and turn.reply_at is None
+    if is_new and is_unanswered:
         return "pending", "Typed while the agent worked, and no reply has followed"
-    if evidence.state == "failed":
-        if turn.error is None:
-            return "blocked", API_ERROR
+    if turn.error:
         cause = f"{turn.error.kind.replace('_', ' ')}: {clip(turn.error.message, 100)}"
         return "blocked", f"{API_ERROR} ({cause.removeprefix('api error: ')})"
     facts = []
@@ -89,7 +91,8 @@ def _passed_by(request: Request, evidence: Evidence) -> Standing:
     # A scratch file elsewhere is no part of the work.
     files = {path for path in request.files if path.startswith(evidence.digest.cwd or "")}
     if not files:
-        if not request.is_only_a_question and not any(turn.calls for turn in later):
+        only_talk_followed = not any(turn.calls for turn in later)
+        if only_talk_followed and not request.is_only_a_question:
             return "in-progress", _interruption(request)
         if request.has_result:
             return "done", None
@@ -128,7 +131,8 @@ def _standing_of(request: Request, evidence: Evidence) -> Standing:
 def whole_request(request: Request, evidence: Evidence) -> str:
     """Return the message that opened a request, unless its name already says more than that does."""
     first = request.turns[0]
-    if first.reading.names_nothing or is_briefing(first) or request.key.startswith("ending:"):
+    is_an_offer = request.key.startswith("ending:")
+    if is_an_offer or first.reading.names_nothing or is_briefing(first):
         return ""
     return evidence.prompt_of(first)
 
@@ -171,8 +175,10 @@ def _carried_question(item: Item, evidence: Evidence) -> Item:
 def _pass_of(failed: str, evidence: Evidence) -> Check | None:
     """Return the last run since the resume of a command that had failed, if that run passed."""
     for check in reversed(checks_in(evidence.digest.turns)):
+        if check.at < evidence.inheritance.at:
+            continue
         is_as_wide = set(re.findall(r"\w+", check.name)) <= set(re.findall(r"\w+", failed))
-        if check.at >= evidence.inheritance.at and (is_as_wide or command_of(check) in failed):
+        if is_as_wide or command_of(check) in failed:
             return check if check.passed else None
     return None
 
@@ -180,7 +186,6 @@ def _pass_of(failed: str, evidence: Evidence) -> Check | None:
 def _carried_work(item: Item, request: Request, evidence: Evidence) -> Item:
     """Return inherited work as this session has left it. The turn that resumes settles nothing by ending."""
     failed = re.match(f"{CHECK_FAILED}(`.+?`)", item.detail or "")
-    passed = _pass_of(failed[1], evidence) if failed else None
     own_turns = [turn for turn in request.turns if not is_resume(turn)]
     if own_turns:
         item = replace(item, spoken_at=own_turns[-1].started)
@@ -191,17 +196,14 @@ def _carried_work(item: Item, request: Request, evidence: Evidence) -> Item:
         awaits_a_pass = status == "done" and failed and not request.has_result
         if not awaits_a_pass:
             return replace(item, status=status, detail=detail)
-    if passed:
+    if failed and (passed := _pass_of(failed[1], evidence)):
         return replace(item, status="done", detail=f"{command_of(passed)} passed", work=())
     return item
 
 
 def reminder_items(turn: Turn) -> Iterator[Item]:
     """Yield a deferred item for each "TODO:" or "remind me" in a message."""
-    reading = turn.reading
-    if turn.files and len(reading.reminders) == 1 and is_only_a_todo(reading.opening):
-        return
-    for reminder in reading.reminders:
+    for reminder in turn.reading.reminders:
         key = f"deferred:{turn.id}:{reminder.text}"
         item = Item(key, "request", "deferred", title(reminder.text, OPENING_LIMIT), words=reminder.text)
         yield replace(item, detail=_resume_when(reminder.when), turns=(turn.id,), spoken_at=turn.started)

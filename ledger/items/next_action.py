@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from sess.base.text import clip, code, one_line
 from sess.ledger.items.evidence import Evidence, has_result
+from sess.ledger.items.from_agent import LEFT_BEHIND
 from sess.ledger.items.from_repository import COMMIT, OPERATION, PR, PUSH
 from sess.ledger.model import CHECK_FAILED, INTERRUPTED, PERSON, Item, by_priority
 from sess.wording.phrases import as_sentence, keywords, lowered, repeats, title
@@ -54,8 +55,9 @@ def _for_item(item: Item, open_items: Sequence[Item]) -> NextStep:
     text = item.text
     named = f"{item.id}: {lowered(text)}"
     detail = f" ({lowered(item.detail)})" if item.detail else ""
-    if item.status in ("discussing", "proposed") and item.words and len(keywords(text)) <= 2:
-        detail += f'. The reply ended: "{_last_words(item.words)}"'  # "Which one?" means little alone.
+    is_vague = item.words and len(keywords(text)) <= 2  # "Which one?" means little alone.
+    if is_vague and item.status in ("discussing", "proposed"):
+        detail += f'. The reply ended: "{_last_words(item.words)}"'
     if item.status == "discussing":
         return NextStep(f'Get the user\'s answer to "{text}"{detail}', f"Answer {item.id}")
     if item.status == "proposed":
@@ -64,7 +66,9 @@ def _for_item(item: Item, open_items: Sequence[Item]) -> NextStep:
         action = f"Take up the deferred item when it is due: {text}{detail}"
         return NextStep(action, f"Take up {item.id} when it is due")
     if item.is_stalled:
-        return NextStep(f"Retry: {text}{detail}", f"Retry {item.id}, or hand it over to another client")
+        return NextStep(
+            f"Retry: {as_sentence(text)} {item.detail}", f"Retry {item.id}, or hand it over to another client"
+        )
     if item.status == "blocked":
         action = text if item.kind == "obstacle" else f"Unblock: {text}"
         return NextStep(action + detail, f"Unblock {named}")
@@ -91,9 +95,11 @@ def _from_cards(evidence: Evidence, items: Sequence[Item]) -> NextStep | None:
     for card in evidence.cards:
         from sess.cards.plan import next_step
 
-        step = next_step(card) or ""
+        step = next_step(card)
+        if not step:
+            continue
         words = keywords(step)
-        if step and not any(repeats(item.text, words) for item in items if item.status == "done"):
+        if not any(repeats(item.text, words) for item in items if item.status == "done"):
             action = f"{title(step, 240)} ({card.id})"
             return NextStep(action, action)
     return None
@@ -101,8 +107,9 @@ def _from_cards(evidence: Evidence, items: Sequence[Item]) -> NextStep | None:
 
 def _for_finished_work(evidence: Evidence, items: Sequence[Item]) -> NextStep:
     """Return the advice when nothing is open. A reply's last words often name what its reader has to do."""
-    has_job = any(item.kind == "job" and item.is_open for item in items)
-    nothing = "Nothing but a background job is open" if has_job else "Nothing is open"
+    nothing = "Nothing is open"
+    if passed_over := by_priority(items):
+        nothing += " but a background job" if passed_over[0].kind == "job" else " but an old task list"
     place = f" on {code(evidence.branch)}" if evidence.branch else ""
     if not evidence.last_reply and not any(item.kind == "request" for item in items):
         action = f"{nothing}{place}: choose the next piece of work"
@@ -113,9 +120,17 @@ def _for_finished_work(evidence: Evidence, items: Sequence[Item]) -> NextStep:
     return NextStep(action, f"{nothing}: `sess close` ends the session", is_close=True)
 
 
+def _is_worth_doing_next(item: Item, evidence: Evidence) -> bool:
+    """Return whether an open item can be the next step."""
+    if item.kind == "job":
+        return bool(evidence.live)  # Once its client has gone, a background shell has nobody to report to.
+    # Agents often finish a task list without ticking it off.
+    return item.noted or not item.key.startswith(LEFT_BEHIND)
+
+
 def _inferred(evidence: Evidence, items: Sequence[Item]) -> NextStep:
-    # Once its client has gone, a background shell has nobody to report to.
-    open_items = [item for item in by_priority(items) if evidence.live or item.kind != "job"]
+    """Return the most urgent of the session's own work, its cards, its offers and the repository's chores."""
+    open_items = [item for item in by_priority(items) if _is_worth_doing_next(item, evidence)]
     chores = {item.key: item for item in items if item.kind == "repository" and item.is_open}
     if OPERATION in chores:
         return _for_repository(chores[OPERATION])
@@ -128,8 +143,8 @@ def _inferred(evidence: Evidence, items: Sequence[Item]) -> NextStep:
         return _for_item(active[0], open_items)
     if PR in chores and chores[PR].text.startswith("Address"):
         return _for_repository(chores[PR])
-    if open_items and open_items[0].status == "proposed":
-        return _for_item(open_items[0], open_items)
+    if offers := [item for item in open_items if item.status == "proposed"]:
+        return _for_item(offers[0], open_items)
     if chores:
         return _for_repository(next(iter(chores.values())))
     if open_items:  # They are all deferred.
@@ -148,7 +163,8 @@ def _inherited_next_action(evidence: Evidence, items: Sequence[Item]) -> str:
     if not taken_at:
         return ""
     has_worked = any(turn.updated > taken_at and has_result(turn) for turn in evidence.turns)
-    if has_worked or any(item.noted or item.spoken_at > taken_at for item in items):
+    was_overruled = any(item.noted or item.spoken_at > taken_at for item in items)
+    if has_worked or was_overruled:
         return ""
     return evidence.inheritance.summary.next_action
 

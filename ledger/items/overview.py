@@ -7,7 +7,9 @@ from itertools import filterfalse
 from sess.base.text import clip, code, count, listing, one_line
 from sess.ledger.items.checks import checks_in, command_of
 from sess.ledger.items.evidence import Evidence, is_resume
-from sess.ledger.model import STATUSES, Item
+from sess.ledger.items.from_prompts import commits_made
+from sess.ledger.items.next_action import told_next_action
+from sess.ledger.model import STATUSES, UNDER_WAY, Item, by_priority
 from sess.wording.phrases import as_sentence, keywords, lowered, title
 from sess.wording.prompts import subject_of
 from sess.wording.sentences import split_sentences
@@ -43,24 +45,24 @@ def topic_of(evidence: Evidence, items: Sequence[Item]) -> tuple[str, str | None
         if len(request) > _TOPIC_LIMIT and len(keywords(first)) > _ENOUGH_KEYWORDS:
             request = first
         return title(request, _TOPIC_LIMIT), None
-    noted = [item.text for item in items if item.kind == "note"]
-    return one_line(noted[0] if noted else evidence.branch or "this repository", _TOPIC_LIMIT), None
+    noted = (item.text for item in items if item.kind == "note")
+    return one_line(next(noted, evidence.branch or "this repository"), _TOPIC_LIMIT), None
 
 
 def outcome_of(evidence: Evidence, items: Sequence[Item]) -> str:
     """Return one sentence that counts the items and names the last finished request."""
     tally = Counter(item.status for item in items if item.kind != "repository")
     if not tally and evidence.turns:
-        return f"No work is recorded: {count(len(evidence.turns), 'prompt')} only got an answer."
+        return f"No work is recorded: {count(len(evidence.turns), 'prompt')} led to no change."
     counts = [f"{tally[status]} {status.replace('-', ' ')}" for status in STATUSES if tally[status]]
     sentence = listing(counts, len(counts)) or "No work is recorded yet"
     finished = [item for item in items if item.status == "done" and item.kind in ("request", "note")]
     if finished:
         name = lowered(clip(finished[-1].text, _TOPIC_LIMIT))
         sentence += f"; last finished: {name}"
-        commits = [subject for turn in finished[-1].work for subject in turn.commits]
-        if len(commits) == 1 and commits[0] and len(keywords(name)) < _ENOUGH_KEYWORDS:  # As in "commit".
-            sentence += f' (committed "{clip(commits[0], 72)}")'
+        is_vague = len(keywords(name)) < _ENOUGH_KEYWORDS  # As "commit" is.
+        if is_vague and (commits := commits_made(finished[-1].work)):
+            sentence += f" ({commits})"
     return as_sentence(sentence)
 
 
@@ -85,15 +87,29 @@ def state_of(evidence: Evidence, items: Sequence[Item]) -> Iterator[str]:
         yield state
 
 
-def park_reason(unfinished: Sequence[Item], undecided: Sequence[Item]) -> str | None:
+def _open_work(evidence: Evidence, items: Sequence[Item]) -> list[Item]:
+    """Return the open items by priority. With no session nothing records progress, so only notes count."""
+    return [item for item in by_priority(items) if evidence.has_session or item.noted]
+
+
+def unfinished_work(evidence: Evidence, items: Sequence[Item]) -> list[Item]:
+    """Return what stands in the way of a done-close. A background job is for the close's own gate."""
+    return [item for item in _open_work(evidence, items) if item.status in UNDER_WAY and item.kind != "job"]
+
+
+def park_reason(evidence: Evidence, items: Sequence[Item]) -> str | None:
     """Return why a close would park, or None if the work is done."""
-    if unfinished:
-        first = unfinished[0]
+    if unfinished := unfinished_work(evidence, items):
+        first, *others = unfinished
         state = "was stopped by an API error" if first.is_stalled else f"is {first.status.replace('-', ' ')}"
-        more = f", with {len(unfinished) - 1} more open" if len(unfinished) > 1 else ""
+        more = f", with {len(others)} more open" if others else ""
         return f'"{title(first.text, 60)}" {state}{more}'
-    if not undecided:
-        return None
-    if undecided[0].key.startswith(("ending:", "ask:")) and not undecided[0].noted:
-        return f"the last reply asks: {undecided[0].text}"
-    return f'"{title(undecided[0].text, 60)}" is undecided'
+    for item in _open_work(evidence, items):
+        if item.status != "discussing":
+            continue
+        if item.key.startswith(("ending:", "ask:")) and not item.noted:
+            return f"the last reply asks: {item.text}"
+        return f'"{title(item.text, 60)}" is undecided'
+    # An agent may note a next step for finished work. The person's own note means that theirs goes on.
+    given_step = evidence.next_action if evidence.has_session else told_next_action(evidence)
+    return "a next step was given" if given_step else None

@@ -51,8 +51,9 @@ class Request(Struct):
 def question_answered_by(turn: Turn, previous: Turn) -> Question | None:
     """Return the picker's question that a message answers. Codex can end its turn with one left open."""
     for ask in previous.asks:
-        is_open = not ask.blocking and not ask.answers and len(ask.questions) == 1
-        if is_open and turn.reading.is_short and turn.reading.kind not in ("question", "sess"):
+        if ask.blocking or ask.answers or len(ask.questions) != 1:
+            continue
+        if turn.reading.is_short and turn.reading.kind not in ("question", "sess"):
             return ask.questions[0]
     return None
 
@@ -61,12 +62,14 @@ def answers_a_carried_question(turn: Turn, inheritance: Inheritance) -> bool:
     """Return whether a message after a resume is the answer to a question that the resume brought."""
     questions = [item for item in inheritance.summary.open_items if item.status == "discussing"]
     reading = turn.reading
-    if not questions or is_resume(turn) or turn.started < inheritance.at or reading.kind == "question":
+    follows_the_resume = turn.started >= inheritance.at and not is_resume(turn)
+    if not (questions and follows_the_resume) or reading.kind == "question":
         return False
     asked = keywords(" ".join(f"{item.text} {item.detail or ''} {item.words}" for item in questions))
-    if reading.answers and reading.answers.kind == "question" and asked & keywords(reading.answers.text):
+    was_asked_again = reading.answers.kind == "question" and asked & keywords(reading.answers.text)
+    if was_asked_again or reading.kind in ("no", "pick"):
         return True
-    return reading.kind in ("no", "pick") or coverage(keywords(reading.opening), asked) >= 0.5
+    return coverage(keywords(reading.opening), asked) >= 0.5
 
 
 def _after(name: str, previous: Request) -> str:
@@ -75,25 +78,25 @@ def _after(name: str, previous: Request) -> str:
 
 def _name_of(turn: Turn, previous: Request | None) -> str:
     """Return the turn's opening words. If they name nothing, add what they answer."""
-    reading = turn.reading
     if is_resume(turn):
         return "Go on with the earlier work"
+    reading = turn.reading
+    name, answered = reading.work, reading.answers
     if not reading.names_nothing:
-        return reading.work
-    name = reading.work
+        return name
     if reading.picked:
         name = f"{name}: {'; '.join(reading.picked)}"
-    elif reading.answers and reading.answers.kind in ("question", "offer"):
-        name = f"{title(name)}: {lowered(reading.answers.text)}"
+    elif answered.kind in ("question", "offer") and not names_nothing(answered.text):
+        name = f"{title(name)}: {lowered(answered.text)}"
     elif previous:
         name = _after(name, previous)
     return title(name, OPENING_LIMIT)
 
 
-def _answered_offer(turn: Turn, previous: Request | None) -> Request | None:
+def _answered_offer(turn: Turn, previous: Request) -> Request | None:
     """Return a request for the offer that the turn answers. It keeps the key and ID of that offer."""
     offer = turn.reading.answers
-    if previous is None or offer is None or offer.kind != "offer" or turn.mid_turn:
+    if offer.kind != "offer" or turn.mid_turn:
         return None
     name = offer.text
     if names_nothing(name):  # As in "Proceed?"
@@ -103,29 +106,36 @@ def _answered_offer(turn: Turn, previous: Request | None) -> Request | None:
 
 def _continues(turn: Turn, previous: Request) -> bool:
     """Return whether a turn goes on with the request of the turn before it."""
-    reading = turn.reading
+    reading, last_turn = turn.reading, previous.turns[-1]
     is_reaction = reading.kind == "no" or reading.names_nothing
     if turn.mid_turn:
         return is_reaction
     if previous.is_cut_short:
-        is_retry = reading.opening == previous.turns[-1].reading.opening
+        is_retry = reading.opening == last_turn.reading.opening
         return is_reaction or is_retry or not previous.files.isdisjoint(turn.files)
-    if reading.kind == "no" or question_answered_by(turn, previous.turns[-1]):
+    if reading.kind == "no" or question_answered_by(turn, last_turn):
         return True
-    if reading.kind == "yes" and previous.is_unsettled:
-        return True
-    asked = reading.answers
-    if asked is None or asked.kind != "question":
+    answered = reading.answers
+    is_answer = answered.kind == "question" and not only_invites_more(answered.text)
+    if not is_answer and reading.kind != "yes":
         return False
-    is_go_ahead = is_reaction and reading.kind != "pick" and previous.has_result
-    return (is_go_ahead or previous.is_unsettled) and not only_invites_more(asked.text)
+    if previous.is_unsettled:
+        return True
+    if previous.is_only_a_question or reading.kind == "pick":
+        return False
+    # The request has delivered, so a message that names more work, or accepts an offer of it, begins another.
+    if is_answer:
+        return is_reaction
+    return len(keywords(reading.opening)) <= 1 and names_nothing(answered.text)
 
 
 def _next_inherited(inherited: Sequence[Request]) -> Request | None:
     """Return the first inherited work that is the agent's to do, and that only a resume has touched."""
     for request in inherited:
         item = request.inherited
-        if item and item.status in UNDER_WAY and not item.owner and all(map(is_resume, request.turns)):
+        if item is None or item.owner:
+            continue
+        if item.status in UNDER_WAY and all(map(is_resume, request.turns)):
             return request
     return None
 
@@ -151,11 +161,12 @@ def _taken_up(
         return named
     if previous is None or is_resume(previous.turns[-1]):
         goes_on = reading.names_nothing or answers_a_carried_question(turn, inheritance)
-    else:
-        goes_on = reading.kind == "yes" and not previous.is_cut_short
-        if goes_on and reading.answers and reading.answers.text:
-            return _inherited_named(reading.answers.text, inherited)
-    return _next_inherited(inherited) if goes_on else None
+        return _next_inherited(inherited) if goes_on else None
+    if reading.kind != "yes" or previous.is_cut_short:
+        return None
+    if reading.answers.text:
+        return _inherited_named(reading.answers.text, inherited)
+    return _next_inherited(inherited)
 
 
 def _ruled_on(turn: Turn, previous: Request | None, requests: Sequence[Request]) -> Request | None:
@@ -164,21 +175,25 @@ def _ruled_on(turn: Turn, previous: Request | None, requests: Sequence[Request])
     if named := named_by_verdict(turn.reading.opening):
         fitting = [request for request in requests if coverage(named, keywords(request.name)) >= 0.5]
         return fitting[-1] if fitting else None
-    if offer := _answered_offer(turn, previous):
+    if previous and (offer := _answered_offer(turn, previous)):
         return offer
     if previous is None or is_resume(previous.turns[-1]):
         return None if kind == "no" else _next_inherited(requests)
     if kind == "never-mind" or previous.is_cut_short:
         return previous
-    return previous if kind == "later" and previous.is_unsettled else None
+    if kind == "later" and previous.is_unsettled:
+        return previous
+    return None
 
 
 def _worked_on(turn: Turn, previous: Request | None) -> Request:
     """Return the request that a turn continues, or the offer that it accepts, or else a new request."""
-    if previous and not previous.verdict and _continues(turn, previous):
-        return previous
-    offer = _answered_offer(turn, previous) if turn.reading.kind == "yes" else None
-    return offer or Request(f"request:{turn.id}", _name_of(turn, previous))
+    if previous:
+        if not previous.verdict and _continues(turn, previous):
+            return previous
+        if turn.reading.kind == "yes" and (offer := _answered_offer(turn, previous)):
+            return offer
+    return Request(f"request:{turn.id}", _name_of(turn, previous))
 
 
 def sort_into_requests(evidence: Evidence) -> list[Request]:
@@ -186,7 +201,8 @@ def sort_into_requests(evidence: Evidence) -> list[Request]:
     inheritance = evidence.inheritance
     inherited = {}
     for item in inheritance.summary.open_items:
-        inherited[INHERITED + item.text] = Request(INHERITED + item.text, item.text, inherited=item)
+        key = INHERITED + item.text
+        inherited[key] = Request(key, item.text, inherited=item)
     requests: dict[str, Request] = {}
     arrived: list[Request] = []
     previous = None  # The request of the turn before.

@@ -21,21 +21,21 @@ _LONGEST_LINE = 4000  # Of a longer line, only the end is read.
 _CLOSING = 500  # How many characters of prose may follow a question that still stands.
 
 # Every question, offer and wait holds one of these. Most sentences hold none, and are spared the patterns.
-_ASKING_CUES = r"[?？]|\b(?:I|me|your?|next|ready|happy|please|reply|confirm|paste)\b"
-_WAITING_CUES = r"wait|blocked|will|I'll|running|pending|in progress|needs"
+_ASKING_CUES = r"[?？]|\b(?:I|me|your?|next|ready|please|reply|confirm|paste)\b"
+_WAITING_CUES = r"wait|blocked|will|I'll|running|pending|needs"
 _IF_WANTED = (
-    r"(?:if you(?:'d| would)? (?:want|like|prefer)(?: me to| to)?|if (?:helpful|useful)"
+    r"(?:if you(?:'d| would)? (?:want|like|prefer)"
     r"|when(?:ever)? you(?:'re| are|'d)?(?: ready| want| like)?(?=\W*$|,| to)|say (?:the word|\"[^\"]+\"))"
 )
-_I_CAN = r"(?:I can|I could|I'll|happy to|ready to|ready (?=for))"
+_I_CAN = r"(?:I can|I'll|ready to|ready (?=for))"
 _OFFERS = (
-    r"(?:want|like|need) me to (?P<step>.+)",
-    r"(?:^|[,;:—–-] )(?:sh(?:ould|all) I|(?:ready|ok) (?:for me )?to) (?P<step>.+\?)",
+    r"(?:want|like) me to (?P<step>.+)",
+    r"(?:^|[,;:—–-] )(?:sh(?:ould|all) I|ready to) (?P<step>.+\?)",
     r"^(?P<step>proceed|continue)\?",
     rf"{_IF_WANTED}.{{0,60}}?\b{_I_CAN} ?(?P<step>.+)",
     rf"\b{_I_CAN} ?(?P<step>.+?)[ ,—–-]+{_IF_WANTED}",
-    r"^(?:(?:next|now),? (?:I'll|I will|I can|let me)|I(?:'ll| will) now) (?P<step>.+)",
-    r"^(?:if you want, )?(?:the )?next (?:\w+ )?step\b.{0,30}? (?:is|be) to (?P<step>.+)",
+    r"^(?:next|now),? (?:I'll|I will|let me) (?P<step>.+)",
+    r"^(?:if you want, )?(?:the )?next (?:\w+ )?step\b.{0,30}? is to (?P<step>.+)",
 )
 # A bare yes does not settle an offer that holds one of these.
 _NEEDS_A_CHOICE = (
@@ -48,31 +48,31 @@ _NEEDS_A_CHOICE = (
     r"|apply|update|write|implement|create|merge|remove)\b)(?!.*\b(?:now|too)\?)"
 )
 _OTHER_COURSE = r"^(?:or|alternatively|otherwise|if not)\b|you may prefer|n't sure"
-_QUESTION = r"^(?!(?:is there )?anything else\b|why\b(?!.*\byou)).*[?？](?:\W*| ?\(.*)$|(?:want|like) me to:$"
+_OPTIONS = r"\boptions:|\boption [a-c1-3]\b|\beither\b"
+_QUESTION = (
+    r"^(?!(?:is there )?anything else\b|why\b(?!.*\byou)).*[?？](?:\W*| ?\(.*)$"
+    r"|(?:(?:want|like) me to|should I):$"
+)
 _ASKS_WITHOUT_A_MARK = (
-    r"\b(?:let me know|tell me) (?:which|whether|what|how (?:you|to)|your|the|if I should)\b(?! you think)"
-    r"|^(?:please )?(?:reply with|confirm|tell me|paste)\b|\bplease (?:confirm|provide|share|paste|clarify)\b"
-    r"|\b(?:wait(?:ing)? (?:on|for)|awaiting|until|I(?:'ll)? need(?: from)?) your?\b|\bin your court\b"
+    r"\b(?:let me know|tell me) (?:which|whether|what|how|your|the|if I should)\b(?! you think)"
+    r"|^(?:please )?(?:reply with|confirm|tell me)\b|\bplease (?:confirm|provide|share|paste|clarify)\b"
+    r"|\b(?:waiting (?:on|for)|awaiting|I need) your?\b|\bin your court\b|^your call\b"
     r"|\bI (?:need [^.]+ to|can't|cannot) (?:continue|proceed)\b|\b(?:and|then) (?:paste|tell me)\b"
     # The person has to do something first: "Merge when ready and I'll clean up."
-    r"|^(?:(?:let me|give|send|share|merge|run|approve|pick|log in)\b.* (?:and|then)|(?:once|if) you \w.*,)"
-    r" I(?:'ll| can)\b|^your call\b"
+    r"|^(?:(?:let me know|merge|log in)\b.* (?:and|then)|once you \w.*,) I'll\b"
 )
-_INVITES_MORE = (
-    r"^what(?:'s| is)? next\?|^what would you like to (?:do next|work on(?: next)?)\?|^everything look"
-)
+_INVITES_MORE = r"^what(?:'s| is)? next\?|^what would you like to (?:do next|work on)\b|^everything look"
 _WAITS = (
-    r"(?:^|[,;:—–-] |\b(?:still|now|I'm|am|is|I'll|I will) )"
-    r"(?:(?:wait|waiting|blocked) (?:on|for):?|awaiting|^waiting:) (?P<thing>.+)",
-    r"\b(?:I'll|I will|and will) [^.]{1,80}? (?:when|once|as soon as|the moment) (?P<thing>(?!you).+)",
+    r"(?:(?:^|[,;:—–-] |\b(?:still|now|I'm|am|is) )(?:waiting|blocked) (?:on|for):?"
+    r"|\bI'll wait for|^awaiting|^waiting:) (?P<thing>.+)",
+    r"\bI(?:'ll| will) [^.]{1,80}? (?:when|once|as soon as|the moment) (?P<thing>(?!you).+)",
     r"^(?:once|when) (?P<thing>(?!you)[^,]{2,80}), I(?:'ll| will)\b",
-    r"(?:^|[,;—–] |\band )(?P<thing>(?:[\w#'-]+ ){0,4}?(?:CI|checks|pipeline|build|deploy\w*|review|agents?))"
-    r" (?:is|are) (?:still )?(?:running|pending|in progress)\b(?! (?:fine|well|on port))",
-    r"\b(?:pending|awaiting|needs) (?P<thing>(?:human |code )?(?:review|approval))\b",
+    r"(?:^|[,;—–] |\band )(?P<thing>(?:[\w#'-]+ ){0,4}?(?:CI|checks|review|agents?))"
+    r" (?:is|are) (?:still )?(?:running|pending)\b",
+    r"\b(?:pending|awaiting|needs) (?P<thing>(?:human )?review)\b",
 )
 _END_OF_THING = (
-    r" [—–-] |[;(]|,? (?:before|then|so|and I)\b"
-    r"|(?: to)? (?:finish|complete|pass|go|report|approve|merg|is green)(?:e?s|e|ing)?\b"
+    r" [—–-] |[;(]|,? (?:before|so)\b|(?: to)? (?:finish|complete|pass|approve|merge|is green)(?:e?s)?\b"
 )
 _OUTSIDE = r"\b(?:CI|checks?|pipelines?|builds?|review\w*|approv\w+|deploy\w*|queue|\w*bot)\b"
 _OWN_WORK = r"\b(?:(?:sub-?)?agents?|background|\d+ more)\b"
@@ -82,6 +82,7 @@ class Ending(Struct, frozen=True, gc=False):
     kind: EndingKind
     text: str = ""  # The question asked, the step offered as an imperative, or the thing awaited.
     awaits_outside: bool = False  # On CI, a reviewer or a deploy, as opposed to its own background work.
+    is_optional: bool = False  # A question that only offers a choice, as "If you want, I can do A or B" does.
 
 
 class _Sentence(Struct, frozen=True):
@@ -121,41 +122,71 @@ def _closing_sentences(reply: str) -> list[_Sentence]:
 
 
 def _as_imperative(step: str) -> str:
-    step = re.split(r"[?？]| [—–] |; |, or ", step)[0].strip(" .!:,")
-    step = re.sub(r"^(?:(?:also|now|next|go ahead and) )+|(?: (?:for you|now|next|too|as well))+$", "", step)
+    step = re.split(r"[?？]| [—–] |, or ", step)[0].strip(" .!:,")
+    step = re.sub(r"^(?:(?:also|now|next|go ahead and) )+|(?: (?:now|next|too|as well))+$", "", step)
     return lowered(re.sub(r"^for ", "go on to ", step))
 
 
-def _question_or_offer(sentence: _Sentence, following: Sequence[_Sentence]) -> Ending | None:
-    text = sentence.text
-    if not _search(text, _ASKING_CUES):
+def _without_quotations(sentence: str) -> str:
+    """Return a sentence without its code and quotations, which do not address the reader."""
+    return re.sub(r'`[^`]*`|"[^"]*"|“[^”]*”', "…", sentence)
+
+
+def _needs_a_choice(spoken: str, following: Sequence[_Sentence]) -> bool:
+    """Return whether an offer, or a sentence after it, leaves more to decide than yes or no."""
+    without_asides = re.sub(r"\((?!and if so)[^()]*\)", "", spoken)
+    if _search(without_asides, _NEEDS_A_CHOICE):
+        return True
+    return any(_search(later.text, _OTHER_COURSE) for later in following)
+
+
+def _whole_question(closing: Sequence[_Sentence], index: int) -> str:
+    """Return the sentence at `index`, with the list that it leads in or the sentence that it goes on from."""
+    text = closing[index].text
+    if text.endswith(":"):
+        entries = [entry.text.rstrip(".,;") for entry in closing[index + 1 :] if entry.is_listed]
+        text += " " + " / ".join(entries)
+    if index and text.startswith("Or "):
+        text = f"{closing[index - 1].text} {text}"
+    return clip(text.rstrip(), _TEXT_LIMIT)
+
+
+def _question_or_offer(closing: Sequence[_Sentence], index: int) -> Ending | None:
+    """Return what the sentence at `index` asks or offers, if anything."""
+    sentence = closing[index]
+    if not _search(sentence.text, _ASKING_CUES):
         return None
-    spoken = re.sub(r'`[^`]*`|"[^"]*"|“[^”]*”', "…", text)  # Code and quotations do not address the reader.
-    asks = [_QUESTION] if sentence.is_listed else [_QUESTION, _ASKS_WITHOUT_A_MARK]
-    offer = _search(text, *_OFFERS)
+    spoken = _without_quotations(sentence.text)
+    offer = _search(sentence.text, *_OFFERS)
     if offer and _search(spoken, *_OFFERS):
         step = _as_imperative(offer["step"])
-        needs_choice = _search(re.sub(r"\((?!and if so)[^()]*\)", "", spoken), _NEEDS_A_CHOICE)
-        if step and not needs_choice and not any(_search(later.text, _OTHER_COURSE) for later in following):
+        if step and not _needs_a_choice(spoken, closing[index + 1 :]):
             return Ending("offer", clip(step, _TEXT_LIMIT))
-    elif not _search(spoken, *asks):
-        return None
-    if text.endswith(":"):
-        text += " " + " / ".join(entry.text.rstrip(".,;") for entry in following if entry.is_listed)
-    return Ending("question", clip(text.rstrip(), _TEXT_LIMIT))
+        is_optional = "?" not in spoken and bool(_search(spoken, _IF_WANTED))
+        return Ending("question", _whole_question(closing, index), is_optional=is_optional)
+    is_request = not sentence.is_listed and _search(spoken, _ASKS_WITHOUT_A_MARK)
+    if is_request or _search(spoken, _QUESTION):
+        return Ending("question", _whole_question(closing, index))
+    return None
+
+
+def _awaited_thing(words: str, passage: str) -> str:
+    """Return what the words after "waiting for" name. For "it" or "they", the passage has to name it."""
+    thing = re.split(_END_OF_THING, words)[0].strip(" .…!:,)")
+    if thing and not _search(thing, r"^(?:it|they|them)\b"):
+        return re.sub(r"^The ", "the ", thing)
+    named = _search(passage, _OUTSIDE)
+    if named and not _search(passage, _OWN_WORK):
+        return named[0]
+    return "its background work"
 
 
 def _wait_in(last_sentences: Sequence[str]) -> Ending:
     for sentence in last_sentences:
-        match = _search(sentence, *_WAITS) if _search(sentence, _WAITING_CUES) else None
-        if match is None:
-            continue
-        thing = re.split(_END_OF_THING, match["thing"])[0].strip(" .…!:,)")
-        if _search(thing, r"^(?:$|(?:it|they|that|this|them|all|each)\b)"):  # The passage has to name it.
-            named = _search(" ".join(last_sentences), _OUTSIDE, r"#\d+")
-            thing = named[0] if named else "its background work"
-        awaits_outside = bool(_search(thing, _OUTSIDE)) and not _search(thing, _OWN_WORK)
-        return Ending("waiting", clip(re.sub(r"^The ", "the ", thing), _TEXT_LIMIT), awaits_outside)
+        if _search(sentence, _WAITING_CUES) and (match := _search(sentence, *_WAITS)):
+            thing = _awaited_thing(match["thing"], " ".join(last_sentences))
+            awaits_outside = bool(_search(thing, _OUTSIDE)) and not _search(thing, _OWN_WORK)
+            return Ending("waiting", clip(thing, _TEXT_LIMIT), awaits_outside)
     return Ending("none")
 
 
@@ -163,17 +194,15 @@ def read_ending(reply: str) -> Ending:
     """Return how a reply ends. A question outranks an offer, and an offer a wait."""
     closing = _closing_sentences(reply)
     texts = [sentence.text for sentence in closing]
-    offer = None
-    for index in reversed(range(len(closing))):
-        ending = _question_or_offer(closing[index], closing[index + 1 :])
-        if ending and ending.text.startswith("Or ") and index:
-            return Ending("question", clip(f"{texts[index - 1]} {ending.text}", _TEXT_LIMIT))
-        if ending and ending.kind == "question":
-            return ending
-        offer = offer or ending
-    if offer is None:
+    ranked = {}
+    for index, sentence in enumerate(closing):
+        if ending := _question_or_offer(closing, index):
+            # A question in a list is usually one of the options of a question above it.
+            ranked[ending.kind == "question", not ending.is_optional, not sentence.is_listed, index] = ending
+    if not ranked:
         return _wait_in(texts[-3:])
-    is_bare = offer.text in ("proceed", "start", "implement it")
-    if is_bare and _search(" ".join(texts), r"\boptions:|\boption [a-c1-3]\b|\beither\b"):
+    ending = ranked[max(ranked)]
+    is_bare_offer = ending.text in ("proceed", "start", "implement it")
+    if is_bare_offer and _search(" ".join(texts), _OPTIONS):
         return Ending("question", clip(texts[-1], _TEXT_LIMIT))
-    return offer
+    return ending

@@ -19,39 +19,42 @@ PromptKind = Literal["request", "question", "yes", "no", "pick", "never-mind", "
 
 OPENING_LIMIT = 200
 _QUESTION_REACH = 1500  # A question further than this from the end of a reply no longer stands.
+_WORDS_OF_A_SECTION = 5  # Fewer, such as a greeting, only lead in what follows a divider.
 _SHORT = 120  # Characters. A longer message says something of its own, however it opens.
 
 _FILLER = r"(?:(?:ok(?:ay)?|no|oh|so|now|and|also|but|actually|hm+|please|let'?s|just)[ ,.!]+)*"
 _YES = (
-    r"(?:y|yes|yeah|yep|sure|ok(?:ay)?|approved?|lgtm|sounds (?:good|great)|go(?: ahead| on)?"
-    r"|proceed|continue|now|carry on|keep going|resume|try again|retry"
-    r"|(?:let'?s )?do (?:it|that|this)|please(?: do)?|then)"
+    r"(?:y|yes|yeah|yep|sure|ok(?:ay)?|approved?|go(?: ahead| on)?|proceed|continue|keep going|resume"
+    r"|try again|retry|(?:let'?s )?do (?:it|that|this)|please(?: do)?|then)"
 )
 _NEVER_MIND = rf"{_FILLER}(?:never ?mind|nvm|forget|scratch|scrap)\b(?P<about>[^,.;]*)"
 _LATER = rf"{_FILLER}(?:(?:maybe |(?:do|leave) (?P<about>.+?) (?:for )?)?later|not (?:now|yet))\b"
 _MARK = r"\b(?:[a-h]|\d{1,2}|first|second|third)\b"
 _PICK = (
-    r"(?:(?:yes|yeah|ok(?:ay)?|let'?s|go with|do|use|take|pick|i (?:prefer|like|think)|just|the)[ ,]+)*"
+    r"(?:(?:yes|yeah|ok(?:ay)?|let'?s|go with|do|use|i prefer|the)[ ,]+)*"
     rf"(?P<marks>(?:(?:option |#)?{_MARK}(?: one| option)?(?: ?(?:,|and|&|\+) ?)?)+)"
-    r" ?(?:\.?$|[,)!:—-]|please|because |since )"
+    r" ?(?:\.?$|[,)!:—-]|please)"
 )
 _ORDINALS = ("first", "second", "third")
 _SHORT_KINDS: dict[PromptKind, str] = {
     "pick": _PICK,
     "sess": r"[/$]sess[-:]|(?:(?:please )?run )?`?sess \w",
-    "yes": rf"(?:{_YES}\W*)+$|(?:yes|yeah|yep)\b(?!.*\bbut\b)|{_FILLER}continue\b",
+    "yes": rf"(?:{_YES}\W*)+$|(?:yes|yeah|yep)\b(?!.*\bbut\b)|{_FILLER}continue\b|.*(?:we|you) left off",
     "thanks": r"(?:(?:thanks?(?: you)?|thx|great|perfect|nice|ok|looks good|that works|exit|quit)\W*)+$",
     "never-mind": _NEVER_MIND,
     "later": _LATER,
     "no": r"(?:(?:no|nope|thanks|thank you|don'?t|leave it|skip it|need)\W*)+$",
 }
 _ASKS_FOR_WORK = rf"(?:.*[,.;:!?] )?{_FILLER}(?:can|could|would|will) (?:you|we)\b"
-_ASKS_TO_KNOW = rf"(?!{_ASKS_FOR_WORK})(?:.*[?？]$|{_FILLER}(?:what|why|how|where|which|who)\b)"
+_QUESTION_WORD = r"(?:what|why|how|where|which|who|is|are|does|did)\b"
+_ASKS_TO_KNOW = rf"(?!{_ASKS_FOR_WORK})(?:.*[?？]$|{_FILLER}{_QUESTION_WORD})"
 _LEAD_IN = rf"(?i)^(?:Implement the following plan: |{_FILLER}(?:can you (?:please )?)?)"
+# A heading of one word, such as "Context", a fence or a banner says nothing of the work.
+_DIVIDER = r"#{1,3} \S+\s*$|```|[-=]{3}(?:.*[-=]{3})?\s*$"
 _VAGUE = "fix implement apply patch address handle finish work try start issue problem changes"
 _SOME_DAY = r"(?:later|tomorrow|next week)"
 _REMINDER = (
-    r"(?i)(?:(?:and|also|oh|btw|please|can you),? )*(?:(?:todo|for later): *(?P<jotted>.+)"
+    r"(?i)(?:(?:and|also|oh|btw|please|can you),? )*(?:todo: *(?P<jotted>.+)"
     rf"|remind me (?:{_SOME_DAY} )?to (?P<asked>.+?)"
     rf"(?: (?P<when>{_SOME_DAY}|(?:before|after|once|when) .+))?\W*$)"
 )
@@ -61,7 +64,7 @@ class Reminder(Struct, frozen=True):
     """Work that the person names only so that it is not forgotten."""
 
     text: str
-    when: str = ""
+    when: str | None
 
 
 class PromptReading(Struct, gc=False):
@@ -75,7 +78,7 @@ class PromptReading(Struct, gc=False):
     commit_sentence: str = ""
     reminders: tuple[Reminder, ...] = ()
     card_ids: tuple[str, ...] = ()
-    answers: Ending | None = None  # How the reply before it ended. It is read only for a short message.
+    answers: Ending = Ending("none")  # How the reply before it ended. It is read only for a short message.
     picked: tuple[str, ...] = ()  # The options of that reply which it chose,
     rejected: tuple[str, ...] = ()  # and the others, where choosing one excludes them.
     names_nothing: bool = False  # Its words mean little without the reply that they answer, as with "fix it".
@@ -93,10 +96,10 @@ def named_by_verdict(opening: str) -> frozenset[str]:
     return frozenset()
 
 
-def condition_in(opening: str) -> str:
-    """Return what a "later" waits for, as in "not now, after the release", or an empty string."""
+def condition_in(opening: str) -> str | None:
+    """Return what a "later" waits for, as in "not now, after the release"."""
     match = re.search(r"(?i)\b(?:after|once|when) (.+?)\W*$", opening)
-    return match[1] if match else ""
+    return match[1] if match else None
 
 
 def subject_of(opening: str) -> str:
@@ -111,18 +114,21 @@ def asked_to_finish(opening: str) -> str:
 
 
 def _opening(prompt: str) -> str:
-    """Return the opening words on one line. Of a pasted plan, they end with its title."""
-    lines = []
+    """Return the opening words on one line. They end with a pasted plan's title, or with a section."""
     start = prompt[: OPENING_LIMIT * 20]
     # A code block is usually pasted output, and these words may be committed.
-    for line in (without_code(start).strip() or start).split("\n"):
-        if re.match(r"#{1,3} \S+\s*$|```|[-=]{3}(?:.*[-=]{3})?\s*$", line):
-            continue  # A one-word heading such as "Context", a fence or a banner says nothing of the work.
-        if line.startswith("# "):
-            lines.append(without_markup(line).removeprefix("Plan: "))
+    prose = without_code(start).strip() or start
+    words: list[str] = []
+    for line in prose.split("\n"):
+        if re.match(_DIVIDER, line):
+            if len(words) >= _WORDS_OF_A_SECTION and not words[-1].endswith(":"):
+                break
+        elif line.startswith("# "):
+            words += without_markup(line).removeprefix("Plan: ").split()
             break
-        lines.append(without_links(line))
-    return clip(" ".join((" ".join(lines).strip() or start).split()), OPENING_LIMIT)
+        else:
+            words += without_links(line).split()
+    return clip(" ".join(words or start.split()), OPENING_LIMIT)
 
 
 def _kind_of(opening: str) -> PromptKind:
@@ -136,20 +142,18 @@ def _kind_of(opening: str) -> PromptKind:
 
 def _reminders_in(prompt: str) -> tuple[Reminder, ...]:
     said = prompt.lower()
-    if not any(cue in said for cue in ("todo:", "remind me", "for later:")):
+    if "todo:" not in said and "remind me" not in said:
         return ()
-    matches = filter(None, (re.match(_REMINDER, sentence) for sentence in sentences(prompt)))
-    return tuple(Reminder(match["jotted"] or match["asked"], match["when"] or "") for match in matches)
+    reminders = []
+    for sentence in sentences(prompt):
+        if match := re.match(_REMINDER, sentence):
+            reminders.append(Reminder(match["jotted"] or match["asked"], match["when"]))
+    return tuple(reminders)
 
 
 def names_nothing(text: str) -> bool:
     """Return whether words such as "proceed" or "fix it" mean little without what came before them."""
     return keywords(text) <= keywords(_VAGUE) or _kind_of(text) in ("yes", "pick")
-
-
-def is_only_a_todo(opening: str) -> bool:
-    """Return whether a message is one "TODO:" and nothing else, which an agent may take as an order."""
-    return opening.lower().startswith("todo:") and len(split_sentences(opening)) == 1
 
 
 def _work_in(reading: PromptReading) -> str:
@@ -193,7 +197,8 @@ def read_prompt(prompt: str, previous_reply: str = "", typed: str | None = None)
         return reading
     reading.names_nothing = names_nothing(opening)
     follows_a_question = any(mark in previous_reply[-_QUESTION_REACH:] for mark in "?？")
-    if reading.kind not in ("request", "question") or reading.names_nothing or follows_a_question:
+    is_reaction = reading.names_nothing or reading.kind not in ("request", "question")
+    if is_reaction or follows_a_question:
         reading.answers = read_ending(previous_reply)
         if pick := re.match(_PICK, normalised(opening)):
             _read_pick(reading, pick["marks"], previous_reply, reading.answers)

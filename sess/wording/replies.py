@@ -1,6 +1,7 @@
 """The parts of a reply that a successor needs: its options, its closing passage, and what is not done."""
 
 import re
+from collections.abc import Sequence
 from itertools import takewhile
 
 from msgspec import Struct
@@ -14,14 +15,13 @@ _LINES_AFTER_A_LIST = 3  # A list of what remains closes its reply.
 
 _OPTION = r"(?i) {0,3}(?:[-*] +|#+ +)?\**(?:option )?\(?([a-h]|\d{1,2})\**(?:[.):]| [—–-])\**\s+(.+)"
 _REMAINS = (
-    r"(?i)(?:still )?(?:outstanding|(?:left )?to ?do|not (?:yet )?done(?: yet)?)|still open"
-    r"|remaining(?: (?:work|steps|tasks|items)\b[^:]{0,40})?|what(?:'s| is)?(?: still)? (?:left|remains)"
+    r"(?i)(?:still |left )?(?:outstanding|to ?do)|not (?:yet )?done(?: yet)?|still open"
+    r"|remaining(?: (?:work|steps)\b[^:]{0,40})?|what(?:'s| is) left"
 )
 _NOT_DONE = (
-    r"\bI (?:haven't|have not|didn't|did not) (?:yet )?(?:finish|implement|get to|start|done)"
-    r"|\bI (?:couldn't|could not|was unable to|wasn't able to) (?:finish|fix|complete|get)\b"
-    r"|\bI (?:haven't|have not) (?:written|added|updated|fixed)\b.* yet\W*$|\bI still (?:need|have) to\b"
-    r"|\b(?:is|are)(?:(?:n't| not) (?:done|finished|implemented) yet| still not (?:done|implemented))\b"
+    r"\bI (?:have|did|could)(?:n't| not) (?:yet )?(?:finish|implement|get to)|\bI still need to\b"
+    r"|\bI have(?:n't| not) (?:written|added|updated|fixed|done)\b.* yet\W*$|\bI could(?:n't| not) fix\b"
+    r"|\b(?:is|are)(?:(?:n't| not) (?:done|implemented) yet| still not (?:done|implemented))\b"
 )
 
 
@@ -59,6 +59,15 @@ def closing_passage(reply: str) -> str:
     return passage
 
 
+def _closing_list(lines: Sequence[str]) -> list[str]:
+    """Return the outer entries of the list that these lines begin with, if the reply ends soon after it."""
+    outer_lines = [line for line in lines if not line[0].isspace()]
+    entries = list(takewhile(is_list_item, outer_lines))
+    if len(outer_lines) - len(entries) > _LINES_AFTER_A_LIST:
+        return []
+    return [without_markup(entry) for entry in entries]
+
+
 def remaining_work(reply: str) -> list[str]:
     """Return the words in which a reply lists what remains, or plainly says that a part is not done."""
     lines = prose_lines(reply)
@@ -71,8 +80,5 @@ def remaining_work(reply: str) -> list[str]:
         elif rest.strip():
             remaining.append(rest.strip())
         else:
-            below = [entry for entry in lines[index + 1 :] if not entry[0].isspace()]
-            entries = list(takewhile(is_list_item, below))
-            if len(below) - len(entries) <= _LINES_AFTER_A_LIST:
-                remaining += map(without_markup, entries)
+            remaining += _closing_list(lines[index + 1 :])
     return [said for said in dict.fromkeys(remaining) if not re.match(r"(?i)none\b|nothing\b", said)]

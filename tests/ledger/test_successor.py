@@ -53,15 +53,11 @@ def test_long_texts_are_named_by_the_sentence_that_matters(repo):
     assert "May I skip the old rows?" in open_items(log)
 
 
-def test_an_invitation_or_a_bare_offer_does_not_hide_the_next_request(repo):
+def test_an_invitation_does_not_hide_the_next_request_and_a_bare_yes_continues_it(repo):
     log = ClaudeLog(repo).prompt("Pull the latest changes").bash("git pull")
     log.reply("Pulled. What would you like to work on?").prompt("Cache the price list")
     log.write("cache.py", "").reply("The cache is ready to ship.\n\nProceed?").prompt("yes").write("v", "2")
-    assert requests(log.reply("Shipped.")) == [
-        "Pull the latest changes",
-        "Cache the price list",
-        'Proceed, after "Cache the price list"',
-    ]
+    assert requests(log.reply("Shipped.")) == ["Pull the latest changes", "Cache the price list"]
 
 
 def test_later_work_inside_a_moved_folder_settles_the_interrupted_move(repo):

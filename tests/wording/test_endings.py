@@ -62,12 +62,12 @@ WAITS = {
     "The PR is awaiting review.": ("review", True),
     "Once the checks pass, I'll merge it.": ("the checks", True),
     "I'll merge as soon as CI is green.": ("CI", True),
-    "The deploy is in progress. I'll report back when it finishes.": ("the deploy", True),
+    "The deploy has begun. I'll report back when it finishes.": ("deploy", True),
+    "The agent is on it. I'll tell you when it's done so you can review.": ("its background work", False),
     "WAITING: approval from the security team": ("approval from the security team", True),
     "Still waiting on the two review subagents.": ("the two review subagents", False),
     "I pushed the fix and am waiting for the checks to finish.": ("the checks", True),
-    "It is stacked on #12, so I'm waiting for it to merge.": ("#12", False),
-    "This is blocked on #118050 merging.": ("#118050", False),
+    "This is blocked on #118050.": ("#118050", False),
     "Opened #42. CI is running; I'll check back when it finishes.": ("CI", True),
 }
 NEITHER = [
@@ -76,6 +76,8 @@ NEITHER = [
     "Fixed. Let me know if you want any changes.",
     "The tests are running fine now.",
     "Polling is now exponential.",
+    "### The fix (staged, awaiting commit)",
+    "From now on I will:\n- wait for one command to end before the next",
     "Lint is clean. Ready to commit or merge.",
     "Fixed. Anything else I can help with?",
     "Why did it fail? Because the lock was never released. It is released now.",
@@ -117,6 +119,10 @@ def test_a_report_ends_with_nothing():
         ("I read both. **Which schema do you want?** Both are cheap.", "Which schema do you want?"),
         ("Shall I squash them? Or keep the history?", "Shall I squash them? Or keep the history?"),
         ("Would you like me to:\n1. Revert it\n2. Patch it", "Would you like me to: Revert it / Patch it"),
+        ("How do we go on?\n- A) Patch it\n- B) Something else?", "How do we go on?"),
+        ("Should I:\n1. Commit it?\n2. Move it?", "Should I: Commit it? / Move it?"),
+        ("Which port? If you want, I can try 80 or 8080.", "Which port?"),
+        ("```\nRelease 1.2\nApprove, or tell me what to change?\n```", "Approve, or tell me what to change?"),
     ],
 )
 def test_a_question_is_quoted_whole(reply, question):

@@ -5,13 +5,19 @@ from sess.wording.prompts import read_prompt
 from sess.wording.pushes import forbids_commit, is_plain_push_request, last_sentence_with
 
 KINDS = {
-    "yes": ["yes please", "Approved.", "ok, let's do that", "continue, the network is back"],
+    "yes": [
+        "yes please",
+        "Approved.",
+        "ok, let's do that",
+        "continue, the network is back",
+        "pick up where we left off",
+    ],
     "no": ["no", "No thanks"],
     "thanks": ["Thanks!", "great, thank you"],
     "never-mind": ["never mind", "Actually, forget the cache"],
     "later": ["later", "not now, after the release", "Leave the benchmark for later"],
     "pick": ["2", "option B", "do 1 and 3"],
-    "question": ["why is it slow", "Is that a breaking change?", "这是什么？"],
+    "question": ["why is it slow", "is it ready to merge", "这是什么？"],
     "sess": ["/sess-close", "run sess status"],
     "request": [
         "can you commit?",
@@ -50,6 +56,9 @@ def test_a_rule_is_kept_word_for_word(rule):
 def test_a_bare_heading_or_a_banner_names_nothing():
     assert read_prompt("=== LOG ===\n### Monday:\nIt crashed.").opening == "It crashed."
     assert read_prompt("# Context\n\nThe export is slow.").opening == "The export is slow."
+    assert (
+        read_prompt("What next for the app?\n### Assistant:\nLet me see.").opening == "What next for the app?"
+    )
 
 
 def test_a_report_sets_no_rule():
