@@ -3,8 +3,10 @@
 import shlex
 from contextlib import suppress
 
-from sess.agents.clients import client
+from sess.agents.client_processes import are_processes_hidden
+from sess.agents.clients import NAMES, client
 from sess.agents.digest import Job
+from sess.base.notices import warn
 
 # Set for a client's hooks and MCP servers, and not for its shell tool.
 HELPER_VARIABLES = ("CLAUDE_PROJECT_DIR",)
@@ -34,3 +36,12 @@ def how_to_stop(agent: str, job: Job) -> str:
     for_any_kind = _HOW_TO_STOP.get((agent, ""), "have {title} stop {id}")
     advice = _HOW_TO_STOP.get((agent, job.kind), for_any_kind)
     return advice.format(title=client(agent).title, id=job.id)
+
+
+def warn_if_possibly_open(agent: str, name: str) -> None:
+    """Say so if a session that is not known to be live could be, before its work is closed or taken."""
+    if agent not in NAMES:
+        return
+    title, proof = client(agent).title, client(agent).known_live_by
+    if proof == "turn" or (proof == "process" and are_processes_hidden()):
+        warn(f"sess cannot tell whether {name} is still open in {title}. If it is, stop it there.")

@@ -106,6 +106,7 @@ class Client(ABC):
     reopen: str  # The command that starts it on the stored session `{id}`.
     config: tuple[str, str] | None = None  # The variable and the default, if it has config folders.
     ids_start_with_time = False
+    known_live_by: Literal["file", "process", "turn"] = "file"  # What shows that a session is still open.
 
     @abstractmethod
     def all_stored(self) -> Iterable[Stored]:

@@ -8,11 +8,12 @@ from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
-from sess.agents.client import Live
-from sess.agents.hooks.state import HookState
+from sess.agents.client import Live, Session
 from sess.base import processes
 
 _CLOCK_SLACK = 2  # Seconds. A process's start is known to about one.
+_SANDBOX_PROGRAMS = ("bwrap", "codex")
+_SHELL_TOOL_VARIABLES = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
 
 
 class ClientProcess(NamedTuple):
@@ -30,16 +31,6 @@ class ClientProcess(NamedTuple):
     def children_since(self, moment: float) -> list[int]:
         children = filter(None, map(processes.process, processes.children(self.pid)))
         return [child.pid for child in children if child.started > moment - _CLOCK_SLACK]
-
-    def ran(self, hook: HookState) -> bool:
-        return hook.pid == self.pid and hook.at >= self.started
-
-    def live(self, updated: float, *, is_headless: bool) -> Live:
-        """Return the state of its session, leaving the status to the transcript, the hooks and the screen."""
-        live = Live(self.pid, "unknown", self.started, kind="headless" if is_headless else "interactive")
-        if updated < self.started:  # It was reopened, and whatever a crash left open is void.
-            return live._replace(status="idle")
-        return live
 
 
 def client_processes(is_client: Callable[[Sequence[str]], bool]) -> list[ClientProcess]:
@@ -61,6 +52,27 @@ def client_processes(is_client: Callable[[Sequence[str]], bool]) -> list[ClientP
     return sorted(found, key=lambda client: client.started, reverse=True)
 
 
+def live_in(pid: int, started: float, updated: float, headless_words: Sequence[str]) -> Live:
+    """Return the state of a session in a process, leaving its status to the transcript, hooks and screen.
+
+    A session whose last record, at `updated`, is older than the process was reopened. It is idle, whatever
+    a crash left open.
+    """
+    live = Live(pid, "idle" if updated < started else "unknown", started)
+    if any(word.partition("=")[0] in headless_words for word in processes.command_line(pid)):
+        return live._replace(kind="headless")
+    return live
+
+
+def sessions_above(sessions: Sequence[Session]) -> list[Session]:
+    """Return the sessions of the nearest client above this process."""
+    for pid in processes.ancestors():
+        found = [session for session in sessions if session.live and session.live.pid == pid]
+        if found:
+            return found
+    return []
+
+
 def calling_shell(client_pid: int) -> int | None:
     """Return the client's child that runs this process, or None if the client is not above it."""
     for child, parent in pairwise([os.getpid(), *processes.ancestors()]):
@@ -73,3 +85,15 @@ def runs_command(pid: int, command: str) -> bool:
     """Return whether a shell has the command on its command line, however it is quoted there."""
     letters = re.sub(r"\W", "", command)
     return bool(letters) and letters in re.sub(r"\W", "", "".join(processes.command_line(pid)))
+
+
+def are_processes_hidden() -> bool:
+    """Return whether this command runs in an agent's sandbox, from which no client's process shows."""
+    if not processes.all_pids():  # Codex's sandbox on macOS forbids listing them.
+        return True
+    if not processes.in_private_namespace():
+        return False
+    init = processes.process(1)
+    if init is None or init.name.startswith(_SANDBOX_PROGRAMS):
+        return True
+    return bool(processes.variables(1, _SHELL_TOOL_VARIABLES))

@@ -1,4 +1,4 @@
-"""Looking at other processes, through psutil. Linux's /proc adds what psutil lacks, such as locks.
+"""Looking at other processes, through psutil. Linux's /proc adds what psutil lacks, such as namespaces.
 
 A process that has gone, or that may not be read, gives None or an empty result. Nothing here raises.
 psutil is slow to import, so that waits until a process is looked at.
@@ -6,12 +6,12 @@ psutil is slow to import, so that waits until a process is looked at.
 
 import fcntl
 import os
-import re
 import subprocess
 import sys
 from collections.abc import Collection
 from contextlib import suppress
 from functools import cache
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -24,7 +24,6 @@ IS_LINUX = sys.platform == "linux"
 _PS = "/bin/ps"
 HOST_NAMESPACE = "pid:[4026531836]"  # The kernel gives the first PID namespace this fixed number.
 _CLOCK_SLACK_SECONDS = 2
-_HELD_LOCK = r"(?m)^\d+: (?:\w+ +){3}(\d+) \w+:\w+:(\d+) "  # Its pid and inode, in /proc/locks.
 
 
 class Process(Struct, frozen=True):
@@ -100,8 +99,14 @@ def all_pids() -> list[int]:
 
 def named(program: str) -> list[int]:
     """Return the processes whose name starts with `program`, the oldest first."""
-    found = [entry for entry in map(process, all_pids()) if entry and entry.name.startswith(program)]
-    return [entry.pid for entry in sorted(found, key=lambda entry: entry.started)]
+    import psutil
+
+    found = []
+    with _if_readable():
+        for handle in psutil.process_iter(["name"], ad_value=""):
+            if handle.info["name"].startswith(program):
+                found.append(process(handle.pid))
+    return [entry.pid for entry in sorted(filter(None, found), key=attrgetter("started"))]
 
 
 def ancestors(pid: int | None = None) -> list[int]:
@@ -196,32 +201,6 @@ def is_locked(path: Path) -> bool:
     except OSError as error:
         return isinstance(error, BlockingIOError)
     return False
-
-
-def lock_holders(paths: Collection[Path], program: str) -> dict[Path, int]:
-    """Return the pid that holds a lock on each of these files. A sandbox hides holders: see `is_locked`.
-
-    Without /proc, the holder is taken to be the oldest process of `program` that has a locked file open.
-    """
-    if IS_LINUX:
-        inodes, locks = set(), []
-        for path in paths:
-            with suppress(OSError):
-                inodes.add(str(path.stat().st_ino))
-        with suppress(OSError):
-            locks = re.findall(_HELD_LOCK, Path("/proc/locks").read_text())
-        suspects = [int(pid) for pid, inode in locks if inode in inodes]
-    else:
-        paths = [path for path in paths if is_locked(path)]
-        suspects = named(program) if paths else []
-    # The device in /proc/locks is not always the one that stat gives, so the open files decide there too.
-    wanted = {os.path.realpath(path): path for path in paths}
-    holders: dict[Path, int] = {}
-    for pid in dict.fromkeys(suspects):
-        for file in open_files(pid).values():
-            if file in wanted:
-                holders.setdefault(wanted[file], pid)
-    return holders
 
 
 def pid_namespace(pid: int | None = None) -> str | None:

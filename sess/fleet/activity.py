@@ -41,6 +41,8 @@ class Activity(NamedTuple):
 
 def resolve_activity(live: Live, digest: Digest, hook: HookState | None, screen: Screen) -> Activity:
     """Return the one activity that best agrees with all three sources."""
+    if live.status == "unknown" and _has_open_picker(digest):
+        live = live._replace(status="waiting", since=digest.turns[-1].updated)
     recorded = _from_files(live, digest, screen.menu)
     hooked = _from_hook(hook) if hook else None
     activity = _merge(recorded, hooked, live, digest) if hooked else recorded
@@ -55,6 +57,12 @@ def resolve_activity(live: Live, digest: Digest, hook: HookState | None, screen:
     if screen.activity == "idle" and live.status != "busy":
         return _at_rest(activity, recorded, screen, digest)
     return activity
+
+
+def _has_open_picker(digest: Digest) -> bool:
+    """Return whether the running turn waits on the call that asks a question or proposes a plan."""
+    prompt = prompts.open_question(digest) or prompts.open_plan(digest)
+    return prompt is not None and prompt.id in digest.open_calls
 
 
 def _from_files(live: Live, digest: Digest, menu: Menu | None) -> Activity:

@@ -16,7 +16,9 @@ from sess.agents.copilot.todos import TaskTable
 from sess.agents.reading import read_digest
 from sess.agents.terminal import SCROLLED, Capture
 from sess.agents.texts import edit_of, prompt_of, reply_of, text_at
+from sess.base.config import Settings
 from sess.base.notices import take_warnings
+from sess.fleet.state import read_states
 from tests.support.sandbox import PROJECT
 
 FIXTURES = PROJECT / "tests/fixtures/copilot"
@@ -180,8 +182,9 @@ def test_a_held_lock_is_a_live_session_and_a_stale_one_was_cut_off(sandbox, endi
     os.utime(mark, (1, 1))
     with mark.with_suffix(".hold").open("w") as hold:
         fcntl.flock(hold, fcntl.LOCK_EX)
-        (session,) = CLIENT.live_sessions()
-    assert (session.id, session.live.pid, session.live.waiting_for) == (folder.name, os.getpid(), waiting_for)
+        (state,) = read_states(Settings())
+    session = state.session
+    assert (session.id, session.live.pid, state.waiting_for) == (folder.name, os.getpid(), waiting_for)
     assert CLIENT.live_sessions() == []
     assert CLIENT.was_cut_off(session) is True
 

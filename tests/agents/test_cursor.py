@@ -1,5 +1,6 @@
 """Cursor, on transcripts that are built by hand."""
 
+import shutil
 from datetime import UTC, datetime
 
 import pytest
@@ -8,6 +9,7 @@ from sess.agents.cursor.client import CLIENT
 from sess.agents.reading import read_digest
 from sess.agents.texts import prompt_of, reply_of
 from tests.support.cursor_log import ENDED, ID, place, prompt, says, use
+from tests.support.waiting import wait_for
 
 RULE = "Never touch the migrations."
 CART = "def total(items):\n    return 1\n\n\n\n\ndef tax():\n    return 0\n"
@@ -102,3 +104,20 @@ def test_a_note_made_before_the_transcript_exists_is_kept(sandbox, repo, records
     sess(repo, "note", "pending", "Round to cents")
     place(sandbox, repo.path, records)
     assert "Round to cents" in sess(repo, "status").out
+
+
+def test_a_turn_that_cursor_is_running_is_neither_resumed_nor_closed(sandbox, repo, records):
+    editor = sandbox.spawn(shutil.copy(shutil.which("sleep"), sandbox.bin / "cursor"), "600")
+    place(sandbox, repo.path, records[:2])
+    wait_for(CLIENT.live_sessions, "the turn")
+    assert [row["bucket"] for row in repo.sess("list", "--json").json] == ["working"]
+    assert "Nothing to resume" in repo.sess("resume").out
+    assert "a turn is running" in repo.sess("close", "--yes", code=3).out
+    assert "no route" in repo.sess("send", "Stop", "--to", ID, code=1).out
+    place(sandbox, repo.path, records)
+    assert CLIENT.live_sessions() == []
+
+    place(sandbox, repo.path, records[:2])
+    editor.kill()
+    editor.wait()
+    assert CLIENT.live_sessions() == []

@@ -10,6 +10,8 @@ from sess.agents.gemini.client import CLIENT
 from sess.agents.hooks.log import append_event
 from sess.agents.reading import read_digest
 from sess.base import processes
+from sess.base.config import Settings
+from sess.fleet.state import read_states
 from tests.support.waiting import wait_for
 
 A, B, C = (letter * 8 + "-0000" for letter in "abc")
@@ -106,8 +108,12 @@ def test_a_clear_is_followed_and_a_switch_is_not_guessed(project):
     assert set(live().values()) == {None}
 
 
-@pytest.mark.parametrize(("tool", "status"), [("ask_user", "waiting"), ("run_shell_command", "unknown")])
+@pytest.mark.parametrize(("tool", "status"), [("ask_user", "waiting"), ("run_shell_command", "busy")])
 def test_only_a_question_on_disk_is_known_to_wait(project, tool, status):
     project.launch()
-    project.chat(A, type="gemini", toolCalls=[{"id": "c", "name": tool, "status": "scheduled"}])
-    assert [session.live.status for session in CLIENT.live_sessions()] == [status]
+    call = {"id": "c", "name": tool, "status": "scheduled", "args": {"questions": [{"question": "Which?"}]}}
+    with project.chat(A).open("a") as chat:
+        chat.write(
+            json.dumps({"id": "2", "timestamp": stamp(1), "type": "gemini", "toolCalls": [call]}) + "\n"
+        )
+    assert [state.status for state in read_states(Settings())] == [status]

@@ -32,27 +32,13 @@ def test_a_process_is_described_while_it_runs_and_not_after(sandbox):
     wait_for(lambda: processes.process(child.pid) is None, "the unreaped process count as gone")
 
 
-def test_a_lock_has_a_holder_until_its_file_is_closed(sandbox, either_system):
+def test_a_file_is_locked_until_it_is_closed(sandbox):
     path = sandbox.home / "a.lock"
-    program = psutil.Process().name()
     with path.open("w") as file:
         assert not processes.is_locked(path)
         fcntl.flock(file, fcntl.LOCK_EX)
         assert processes.is_locked(path)
-        assert processes.lock_holders([path], program) == {path: os.getpid()}
-    assert processes.lock_holders([path], program) == {}
-
-
-def test_without_proc_only_the_programs_processes_are_asked_for_their_files(sandbox, monkeypatch):
-    asked = []
-    monkeypatch.setattr(processes, "IS_LINUX", False)
-    monkeypatch.setattr(processes, "open_files", lambda pid: asked.append(pid) or {})
-    child = sandbox.spawn("sleep", "600")
-    wait_for(lambda: processes.process(child.pid).name == "sleep", "the command start")
-    with (sandbox.home / "a.lock").open("w") as file:
-        fcntl.flock(file, fcntl.LOCK_EX)
-        processes.lock_holders([sandbox.home / "a.lock"], "sleep")
-    assert child.pid in asked and os.getpid() not in asked
+    assert not processes.is_locked(path)
 
 
 @pytest.mark.skipif(not processes.IS_LINUX, reason="reads /proc")

@@ -7,54 +7,63 @@ from typing import NamedTuple, cast, get_args
 
 from sess.agents.claude.client import CLIENT, CONFIG, transcript_of
 from sess.agents.client import Live, LiveStatus, Session, WaitingFor
+from sess.agents.client_processes import are_processes_hidden, sessions_above
 from sess.agents.config_folders import config_folders
 from sess.agents.folders import modified
 from sess.agents.lines import parse_record
-from sess.agents.records import WRONG_SHAPE, Record, number, text
+from sess.agents.records import WRONG_SHAPE, Record, first_text, number, text
 from sess.base import processes
 from sess.base.errors import SessError
 from sess.base.files import SMALL_LIMIT, read_bytes
 
-_SANDBOX_PROGRAMS = ("bwrap", "codex")
-_SHELL_TOOL_VARIABLES = ("CLAUDECODE", "CLAUDE_CODE_SESSION_ID", "CODEX_THREAD_ID")
 _REGISTRY_LAG = 60  # Seconds by which a session's last record may follow its last change of status.
 
 
-class Entry(NamedTuple):
-    pid: int  # As the client knows itself, which in a container is not the pid seen from here.
-    session_id: str
-    name: str
-    cwd: str
+class _Entry(NamedTuple):
+    """A registry entry whose process runs, or may."""
+
+    record: Record  # Its `pid` is as the client knows itself, which in a container is not as seen from here.
     live: Live
     moved_from: str = ""  # The id that the session had before it was moved to the agents view.
+
+    def session(self) -> Session:
+        session_id, cwd = self.record["sessionId"], first_text(self.record, ["cwd"])
+        transcript = transcript_of(session_id, cwd)
+        if self.moved_from and not _has_a_message(transcript):
+            transcript = transcript_of(self.moved_from, cwd)
+        name = first_text(self.record, ["name"]) or CLIENT.short_id(session_id)
+        return CLIENT.session(session_id, cwd, name, transcript, self.live)
 
 
 def live_sessions() -> list[Session]:
     # Two processes can resume one session. One with an open prompt speaks for it, or else the latest.
-    entries = live_entries()
-    entries.sort(key=lambda entry: (entry.live.seen, entry.live.status == "waiting", entry.live.since))
-    speakers = {entry.session_id: entry for entry in entries}
-    return [_session(entry) for entry in speakers.values()]
+    running = _running()
+    running.sort(key=lambda entry: (entry.live.seen, entry.live.status == "waiting", entry.live.since))
+    speakers = {entry.record["sessionId"]: entry for entry in running}
+    return [entry.session() for entry in speakers.values()]
 
 
 def calling_session(environment: Mapping[str, str]) -> Session | None:
-    session_id, pid = environment.get("CLAUDE_CODE_SESSION_ID", ""), environment.get("CLAUDE_PID")
+    session_id, pid = environment.get("CLAUDE_CODE_SESSION_ID"), environment.get("CLAUDE_PID")
     for _, record in _registry():
         with suppress(*WRONG_SHAPE):
-            if record["sessionId"] == session_id and str(record["pid"]) == pid and _is_plain(record):
-                return _session(_entry(record, number(record, "pid")))
-    entries = sorted(live_entries(), key=lambda entry: str(entry.pid) != pid)
-    callers = [entry for entry in entries if entry.session_id == session_id]
-    # After /clear, an older shell still carries the old id.
-    callers += [entry for entry in entries if str(entry.pid) == pid and entry.live.seen]
-    if not session_id:
-        callers += [entry for above in processes.ancestors() for entry in entries if entry.live.pid == above]
+            if (record["sessionId"], str(record["pid"])) == (session_id, pid) and _is_plain(record):
+                return _entry(record, number(record, "pid")).session()
+    running = _running()
+    by_id = [entry for entry in running if entry.record["sessionId"] == session_id]
+    by_pid = [entry for entry in running if str(entry.record.get("pid")) == pid]
+    callers = [entry for entry in by_id if entry in by_pid] + by_id
+    callers += [entry for entry in by_pid if entry.live.seen]  # After /clear, an older shell has the old id.
     if callers:
-        return _session(callers[0])
+        return callers[0].session()
     if not session_id:
-        return None
+        return next(iter(sessions_above([entry.session() for entry in running])), None)
     transcript = transcript_of(session_id)
     return CLIENT.session_in(transcript) if transcript else CLIENT.session(session_id, "", "", None)
+
+
+def _has_a_message(transcript: Path | None) -> bool:
+    return transcript is not None and CLIENT.session_in(transcript).cwd is not None
 
 
 def _is_plain(record: Record) -> bool:
@@ -72,31 +81,26 @@ def was_cut_off(session: Session) -> bool | None:
     return any(modified(path) > session.updated - _REGISTRY_LAG for path in files)
 
 
-def live_entries() -> list[Entry]:
+def _running() -> list[_Entry]:
     """Return one entry for each process that runs a session, and is not only kept warm as a spare."""
     running = []
     viewers = {}  # A process whose session was moved to the agents view only shows that job from then on.
     for _, record in _registry():
         with suppress(*WRONG_SHAPE):
-            entry = _read_entry(record)
-            if entry and text(record, "parkedJobId"):
-                viewers[text(record, "parkedJobId")] = entry.session_id
-            elif entry:
-                running.append((text(record, "jobId"), entry))
-    entries = []
-    for job, entry in running:
-        if job in viewers:  # A person still attends to it.
-            entry = entry._replace(live=entry.live._replace(kind="interactive"), moved_from=viewers[job])
-        entries.append(entry)
-    return entries
-
-
-def _session(entry: Entry) -> Session:
-    transcript = transcript_of(entry.session_id, entry.cwd)
-    if entry.moved_from and not (transcript and CLIENT.session_in(transcript).cwd):  # No message there yet.
-        transcript = transcript_of(entry.moved_from, entry.cwd)
-    name = entry.name or CLIENT.short_id(entry.session_id)
-    return CLIENT.session(entry.session_id, entry.cwd, name, transcript, entry.live)
+            if not text(record, "sessionId") or record.get("spare"):
+                continue
+            pid = _find_process(record)
+            if pid is None and not _may_be_hidden(record):
+                continue
+            if text(record, "parkedJobId"):
+                viewers[record["parkedJobId"]] = record["sessionId"]
+            else:
+                running.append(_entry(record, pid))
+    for index, (record, live, _) in enumerate(running):
+        moved_from = viewers.get(first_text(record, ["jobId"]))
+        if moved_from:  # A person still attends to it.
+            running[index] = _Entry(record, live._replace(kind="interactive"), moved_from)
+    return running
 
 
 def _registry() -> Iterator[tuple[Path, Record]]:
@@ -106,16 +110,7 @@ def _registry() -> Iterator[tuple[Path, Record]]:
                 yield path, parse_record(read_bytes(path, SMALL_LIMIT) or b"") or {}
 
 
-def _read_entry(record: Record) -> Entry | None:
-    if not text(record, "sessionId") or record.get("spare"):
-        return None
-    pid = _find_process(record)
-    if pid is None and not _may_be_hidden(record):
-        return None
-    return _entry(record, pid)
-
-
-def _entry(record: Record, pid: int | None) -> Entry:
+def _entry(record: Record, pid: int | None) -> _Entry:
     live = Live(pid, "unknown", _seconds(record, "statusUpdatedAt", "updatedAt"), seen=pid is not None)
     status, reason = text(record, "status"), text(record, "waitingFor")
     if status in get_args(LiveStatus):  # A session that an SDK drives may have none.
@@ -127,7 +122,7 @@ def _entry(record: Record, pid: int | None) -> Entry:
         live = live._replace(kind="background")
     elif text(record, "entrypoint").startswith("sdk"):
         live = live._replace(kind="headless")
-    return Entry(number(record, "pid"), record["sessionId"], text(record, "name"), text(record, "cwd"), live)
+    return _Entry(record, live)
 
 
 def _seconds(record: Record, *keys: str) -> float:
@@ -167,15 +162,13 @@ def _may_be_hidden(record: Record) -> bool:
     """Return whether a process that was not found may be running where this one cannot see it."""
     if _seconds(record) < processes.boot_time():
         return False
-    if not processes.all_pids():  # Codex's sandbox on macOS forbids listing processes.
+    if not processes.all_pids():
         return True
     namespace = _other_namespace(record)
     if namespace is None or _pids_in(namespace) or not processes.in_private_namespace():
         return False
+    if namespace == processes.HOST_NAMESPACE or are_processes_hidden():
+        return True
+    # Either another container shares the home folder, or this one has been restarted since.
     init = processes.process(1)
-    if namespace == processes.HOST_NAMESPACE or init is None:
-        return True
-    # Either an agent's sandbox runs this command inside a container, or the container has been restarted.
-    if init.name.startswith(_SANDBOX_PROGRAMS) or processes.variables(1, _SHELL_TOOL_VARIABLES):
-        return True
-    return _seconds(record, "updatedAt", "statusUpdatedAt") >= init.started
+    return init is None or _seconds(record, "updatedAt", "statusUpdatedAt") >= init.started

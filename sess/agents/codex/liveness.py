@@ -2,18 +2,15 @@
 
 import os
 from collections.abc import Mapping
-from contextlib import suppress
 from pathlib import Path
 
 from sess.agents.client import Live, Session
+from sess.agents.client_processes import live_in
 from sess.agents.codex import client as storage
 from sess.agents.codex.client import CLIENT, Label, home_in_use, read_label, rollouts_of, thread_of
 from sess.agents.folders import modified
-from sess.agents.lines import read_tail
 from sess.agents.records import first_text
 from sess.base import processes
-
-_TAIL_BYTES = 32 * 1024
 
 
 def live_sessions() -> list[Session]:
@@ -22,29 +19,29 @@ def live_sessions() -> list[Session]:
     for home in storage.homes():
         holders |= _holders(home)
     rollouts = rollouts_of(holders)
-    servers = {pid for pid in set(holders.values()) if pid and _is_server(pid)}
+    served = [thread for thread, pid in holders.items() if pid and _is_server(pid)]
     reports = {}
-    if servers:
+    if served:
         from sess.agents.codex import daemon
 
-        reports = daemon.reports(thread for thread, pid in holders.items() if pid in servers)
+        reports = daemon.reports(served)
     sessions = []
     for thread, pid in holders.items():
         rollout, report = rollouts.get(thread), reports.get(thread)
-        since = modified(rollout or _locks_folder(home_in_use()) / f"{thread}.lock")
-        cwd = report.cwd if report else ""
-        if pid and pid not in servers:
-            cwd = str(processes.working_folder(pid) or "")
-            live = _live_without_daemon(pid, rollout)
+        written = modified(rollout or _locks_folder(home_in_use()) / f"{thread}.lock")
+        if pid and thread not in served:
+            cwd, live = str(processes.working_folder(pid) or ""), _live_without_daemon(pid, rollout)
         elif report and not report.is_helper:
-            live = Live(None, report.status, since, report.waiting_for)
+            cwd, live = report.cwd, Live(None, report.status, written, report.waiting_for)
         elif rollout and not report:
-            live = Live(None, "unknown", since, seen=pid is not None)
+            cwd, live = "", Live(None, "unknown", written, seen=pid is not None)
         else:
             continue
-        label = read_label(rollout) if rollout else None
-        if label is None or not label.is_subagent:
-            sessions.append(CLIENT.labelled(label or Label(thread, cwd), rollout, live))
+        label = Label(thread, cwd)
+        if rollout:
+            label = read_label(rollout) or label
+        if not label.is_subagent:
+            sessions.append(CLIENT.labelled(label, rollout, live))
     return sessions
 
 
@@ -96,31 +93,25 @@ def _locks_folder(home: str | Path) -> Path:
 def _holders(home: str) -> dict[str, int | None]:
     """Return the process that holds each loaded thread, or None where Codex's sandbox hides it."""
     if _locks_folder(home).is_dir():
-        locks = sorted(_locks_folder(home).glob("[!.]*.lock"))
-        seen = processes.lock_holders(locks, "codex")
-        return {lock.stem: seen.get(lock) for lock in locks if lock in seen or processes.is_locked(lock)}
+        held = list(filter(processes.is_locked, sorted(_locks_folder(home).glob("[!.]*.lock"))))
+        open_files = _open_files() if held else {}
+        return {lock.stem: open_files.get(os.path.realpath(lock)) for lock in held}
     # Older versions take no lock, but keep the rollout open.
     folder = os.path.realpath(f"{home}/sessions")
-    writers: dict[str, int | None] = {}
-    for pid in processes.named("codex") if os.path.isdir(folder) else ():
-        for path in processes.open_files(pid).values():
-            if path.startswith(f"{folder}/") and path.endswith(".jsonl"):
-                writers[thread_of(path)] = pid
-    return writers
+    if not os.path.isdir(folder):
+        return {}
+    return {thread_of(path): pid for path, pid in _open_files().items() if path.startswith(f"{folder}/")}
+
+
+def _open_files() -> dict[str, int]:
+    """Return the files that Codex has open, each with its oldest holder, as a child may inherit one."""
+    newest_first = reversed(processes.named("codex"))
+    return {path: pid for pid in newest_first for path in processes.open_files(pid).values()}
 
 
 def _live_without_daemon(pid: int, rollout: str | None) -> Live:
-    """Return the state of a thread that runs in its own process, as far as its rollout's end tells."""
-    process = processes.process(pid)
+    """Return the state of a thread that runs in its own process."""
+    process, written = processes.process(pid), modified(rollout or "")
     started = process.started if process else 0
-    is_headless = any(word in ("exec", "e", "review") for word in processes.command_line(pid)[1:])
-    live = Live(pid, "idle", started, kind="headless" if is_headless else "interactive")
-    if not rollout:
-        return live
-    written = modified(rollout)
-    with suppress(OSError), open(rollout, "rb") as file:
-        last_item = read_tail(file, _TAIL_BYTES).rpartition(b'"type":"response_item"')[2].partition(b"\n")[0]
-        # A question from before the process started is one that a crash left open.
-        if b'"name":"request_user_input"' in last_item and written > started + 1:
-            return live._replace(status="waiting", since=written, waiting_for="input needed")
-    return live._replace(status="unknown", since=max(written, started))
+    live = live_in(pid, started, written, ("exec", "e", "review"))
+    return live._replace(since=max(written, started))

@@ -1,4 +1,4 @@
-"""Which Copilot CLI sessions are running, and whether one waits for the person."""
+"""Which Copilot CLI sessions are running, and whether one waits for a permission."""
 
 import os
 import re
@@ -6,21 +6,20 @@ from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from pathlib import Path
 
-from sess.agents.client import Live, Session, WaitingFor
+from sess.agents.client import Live, Session
+from sess.agents.client_processes import live_in, sessions_above
 from sess.agents.config_folders import config_folders
 from sess.agents.copilot.client import CLIENT, TRANSCRIPT, session_paths
-from sess.agents.copilot.hooks import HOME, PLAN_TOOL, QUESTION_TOOL
+from sess.agents.copilot.hooks import HOME
 from sess.agents.folders import modified, names_in
 from sess.agents.hooks.log import read_file
 from sess.agents.lines import parse_record, read_tail
-from sess.agents.records import WRONG_SHAPE, table, text
 from sess.base import processes
 
 _HEADLESS_FLAGS = ("-p", "--prompt", "--acp", "--server", "--headless")
 _MARK_NAME = re.compile(r"inuse\.(\d{1,9})\.lock")
 _LOG_NAME = re.compile(r"process-(\d+)-(\d{1,9})\.log")
 _TAIL_BYTES = 256 * 1024
-_PROMPT_TOOLS: dict[str, WaitingFor] = {QUESTION_TOOL: "input needed", PLAN_TOOL: "permission prompt"}
 
 
 def live_sessions() -> list[Session]:
@@ -33,8 +32,7 @@ def calling_session(environment: Mapping[str, str]) -> Session | None:
     for path in session_paths():
         if os.path.basename(path) == environment.get("COPILOT_AGENT_SESSION_ID"):
             return _if_locked(path) or CLIENT.session_in(path)
-    above = processes.ancestors()  # Older versions export no id, and a subagent's id names no folder.
-    callers = [session for session in live_sessions() if session.live and session.live.pid in above]
+    callers = sessions_above(live_sessions())  # Older versions export no id, and a subagent has its own.
     return callers[0] if len(callers) == 1 else None
 
 
@@ -59,35 +57,29 @@ def _if_locked(folder: str) -> Session | None:
         if not is_seen and not processes.is_locked(hold):
             continue
         session = CLIENT.session_in(folder)
-        live = Live(pid if is_seen else None, "idle", opened, seen=is_seen)
-        if is_seen and any(word.partition("=")[0] in _HEADLESS_FLAGS for word in processes.command_line(pid)):
-            live = live._replace(kind="headless")
-        if session.updated >= opened:  # Otherwise whatever the transcript leaves open is from an earlier run.
-            prompt = _open_prompt(f"{folder}/{TRANSCRIPT}")
-            live = live._replace(status="waiting" if prompt else "unknown", waiting_for=prompt)
         since = max(session.updated, opened)
-        return session._replace(live=live._replace(since=since), updated=since)
+        live = live_in(pid, opened, session.updated, _HEADLESS_FLAGS)._replace(since=since)
+        if not is_seen:
+            live = Live(None, live.status, since, seen=False)
+        if live.status != "idle" and _awaits_permission(f"{folder}/{TRANSCRIPT}"):
+            live = live._replace(status="waiting", waiting_for="permission prompt")
+        return session._replace(live=live, updated=since)
     return None
 
 
-def _open_prompt(transcript: str) -> WaitingFor | None:
-    """Return the kind of the prompt that is open at the end of the transcript, if one is."""
-    prompts: dict[str, WaitingFor] = {}
+def _awaits_permission(transcript: str) -> bool:
+    """Return whether a permission prompt is open at the end of the transcript."""
+    requests = set()
     with suppress(OSError), open(transcript, "rb") as file:
         for line in read_tail(file, _TAIL_BYTES).split(b"\n"):
-            with suppress(*WRONG_SHAPE):
-                record = parse_record(line) or {}
-                data = table(record, "data")
-                match record.get("type"):
-                    case "permission.requested":
-                        prompts[text(data, "requestId")] = "permission prompt"
-                    case "tool.execution_start" if data.get("toolName") in _PROMPT_TOOLS:
-                        prompts[text(data, "toolCallId")] = _PROMPT_TOOLS[data["toolName"]]
-                    case "permission.completed" | "tool.execution_complete":
-                        prompts.pop(text(data, "requestId") or text(data, "toolCallId"), None)
-                    case "abort" | "session.resume" | "session.shutdown":
-                        prompts.clear()
-    return next(iter(prompts.values()), None)
+            match parse_record(line):
+                case {"type": "permission.requested", "data": {"requestId": str(request)}}:
+                    requests.add(request)
+                case {"type": "permission.completed", "data": {"requestId": str(request)}}:
+                    requests.discard(request)
+                case {"type": "abort" | "session.resume" | "session.shutdown"}:
+                    requests.clear()
+    return bool(requests)
 
 
 def _resumed(home: str) -> Iterator[Session]:

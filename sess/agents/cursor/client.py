@@ -1,11 +1,11 @@
-"""Cursor: finding its stored sessions. Nothing on disk says that one is live, so none is reported.
+"""Cursor: finding its stored sessions.
 
 Its projects are named after a path, in a way that only the file system can undo.
 """
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from functools import cache
 from glob import escape, glob
@@ -59,6 +59,7 @@ class Cursor(Client):
     folder_variables = ("CURSOR_DATA_DIR",)
     launch = "cursor-agent {prompt}"  # https://cursor.com/docs/cli
     reopen = "cursor-agent --resume {id}"
+    known_live_by = "turn"
 
     def all_stored(self) -> Iterable[Stored]:
         """A transcript is `ID/ID.jsonl`, or `ID.jsonl` in older versions."""
@@ -77,20 +78,6 @@ class Cursor(Client):
 
     def subagent_files(self, transcript: Path, session_id: str) -> Iterable[Path]:
         return sorted(transcript.parent.glob("subagents/*.jsonl"))
-
-    def live_sessions(self) -> list[Session]:
-        return []
-
-    def caller(self, environment: Mapping[str, str]) -> Session | None:
-        session_id = environment.get("CURSOR_CONVERSATION_ID")
-        if not session_id:
-            return None
-        found = [session for session in self.find(session_id) if session.id == session_id]
-        # The transcript may not be written until the first turn has ended.
-        return max(found, key=lambda session: session.updated, default=self.session(session_id, "", "", None))
-
-    def was_cut_off(self, session: Session) -> bool | None:
-        return None
 
 
 CLIENT = Cursor()

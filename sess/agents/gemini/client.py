@@ -200,6 +200,7 @@ class GeminiCli(Client):
     folder_variables = ("GEMINI_CLI_HOME",)
     launch = "gemini --session-id {id} --prompt-interactive={prompt}"
     reopen = "gemini --resume {id}"
+    known_live_by = "process"
 
     def session_in(self, transcript: Path | None, session_id: str, folder: Path | None) -> Session:
         tail = read_tail(transcript) if transcript else Tail(0)

@@ -8,16 +8,15 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 
-from sess.agents.client import Live, Session, WaitingFor
-from sess.agents.client_processes import ClientProcess, calling_shell, client_processes, runs_command
+from sess.agents.client import Live, Session
+from sess.agents.client_processes import ClientProcess, calling_shell, client_processes, live_in, runs_command
 from sess.agents.gemini import client as storage
 from sess.agents.gemini.client import CLEARS, CLIENT, Chat, Tail, Typed, cleared_at, read_tail
-from sess.agents.gemini.hooks import PLAN_TOOL, QUESTION_TOOL, SHELL_TOOL
-from sess.agents.hooks.state import HookState, hook_states
+from sess.agents.gemini.hooks import SHELL_TOOL
+from sess.agents.hooks.state import HookState, hook_states_of
 from sess.base import processes
 
 _LAUNCH_SECONDS = 45
-_TOOLS_THAT_WAIT: dict[str, WaitingFor] = {QUESTION_TOOL: "input needed", PLAN_TOOL: "permission prompt"}
 
 
 def live_sessions() -> list[Session]:
@@ -77,10 +76,10 @@ def _sessions_in(folder: Path, clients: Sequence[ClientProcess]) -> Iterator[Ses
     projects = [project for project, root in storage.projects_in(folder) if root == folder]
     chats = storage.chats_since(projects, min(client.started for client in clients))
     typed = [line for project in projects for line in storage.input_history(project) if line.text[:1] == "/"]
-    hooks = {session_id: hook for (agent, session_id), hook in hook_states().items() if agent == "gemini"}
+    hooks = hook_states_of("gemini")
     without_hooks = []
     for client in clients:
-        own = {session_id: hook for session_id, hook in hooks.items() if client.ran(hook)}
+        own = {session_id: hook for session_id, hook in hooks.items() if hook.came_from(client)}
         if not own:
             without_hooks.append(client)
             continue
@@ -161,20 +160,15 @@ def _live(client: ClientProcess | None, chat: Chat | None, hook: HookState | Non
     tail = read_tail(chat.path) if chat else Tail(0)
     if client is None:
         return Live(None, "unknown", tail.at)
-    is_headless = any(argument.partition("=")[0] in ("-p", "--prompt") for argument in client.arguments)
-    live = client.live(tail.at, is_headless=is_headless)
+    live = live_in(client.pid, client.started, tail.at, ("-p", "--prompt"))
     if live.status == "idle" or not tail.scheduled:
         return live
-    waiting_for = _TOOLS_THAT_WAIT.get(str(tail.scheduled[0].get("name")))
-    if waiting_for:
-        return live._replace(status="waiting", since=tail.at, waiting_for=waiting_for)
     if hook is None or hook.state != "ASK" or hook.at < tail.at:
         return live
     # No hook reports an approval, but an edit then ends at once, and a command shows as a process.
-    waiting = live._replace(status="waiting", since=hook.at, waiting_for="permission prompt")
-    if hook.tool != SHELL_TOOL:
-        return waiting if hook.tool == "edit" else live
-    new_children = client.children_since(hook.at)
+    new_children = client.children_since(hook.at) if hook.tool == SHELL_TOOL else []
     if any(runs_command(pid, hook.text) for pid in new_children):
         return live._replace(status="busy", since=hook.at)
-    return live if new_children else waiting
+    if hook.tool in ("edit", SHELL_TOOL) and not new_children:
+        return live._replace(status="waiting", since=hook.at, waiting_for="permission prompt")
+    return live

@@ -11,6 +11,7 @@ from collections.abc import Iterator
 from contextlib import ExitStack, closing, contextmanager, suppress
 from typing import Literal, NamedTuple
 
+from sess.agents.client_processes import ClientProcess
 from sess.agents.events import Option, Question
 from sess.agents.hooks import log
 from sess.agents.hooks.log import FORMAT, TEXT_LIMIT, Fields, number, real_number, tables, text
@@ -56,6 +57,9 @@ class HookState(NamedTuple):
     tmux_socket: str = ""
     pid: int = 0  # The hook's parent: the client, or a shell that has since ended.
 
+    def came_from(self, client: ClientProcess) -> bool:
+        return self.pid == client.pid and self.at >= client.started
+
 
 def hook_states() -> dict[Key, HookState]:
     """Return each session's state. One that crashed keeps its last."""
@@ -67,6 +71,11 @@ def hook_states() -> dict[Key, HookState]:
     if new_cursors != cursors:
         _save([(*key, states[key].state, json.dumps(records[key])) for key in states], new_cursors)
     return states
+
+
+def hook_states_of(agent: str) -> dict[str, HookState]:
+    """Return the states of one client's sessions, by their ids."""
+    return {session_id: state for (name, session_id), state in hook_states().items() if name == agent}
 
 
 def _catch_up(records: dict[Key, Fields], cursors: dict[str, int]) -> dict[str, int]:

@@ -33,6 +33,7 @@ class OpenCode(Client):
     folder_variables = ("XDG_DATA_HOME", "OPENCODE_DB")
     launch = "opencode --prompt={prompt}"
     reopen = "opencode --session {id}"
+    known_live_by = "process"
     ids_start_with_time = True
 
     def session_in(self, row: database.SessionRow, live: Live | None = None) -> Session:

@@ -9,18 +9,20 @@ from collections.abc import Mapping
 from contextlib import suppress
 
 from sess.agents.client import Session
-from sess.agents.client_processes import ClientProcess, calling_shell, client_processes, runs_command
+from sess.agents.client_processes import ClientProcess, calling_shell, client_processes, live_in, runs_command
 from sess.agents.events import CallStarted
-from sess.agents.hooks.state import HookState, hook_states
+from sess.agents.hooks.state import HookState, hook_states_of
 from sess.agents.opencode import database
 from sess.agents.opencode.client import CLIENT
 from sess.agents.opencode.database import SessionRow
-from sess.agents.opencode.tools import QUESTION_TOOL, call_in
+from sess.agents.opencode.tools import call_in
 from sess.agents.records import WRONG_SHAPE
 from sess.base import processes
+from sess.base.files import is_same_folder
 from sess.base.text import plain
 
 _PROGRAMS = ("opencode", "opencode.exe", ".opencode", "opencode-cli")
+_HEADLESS_COMMAND = "run"
 _HOOK_LEAD = 60  # With the plugin, a session's records are never this much newer than its last event.
 
 
@@ -31,11 +33,11 @@ def live_sessions() -> list[Session]:
     named = " ".join(map(_named_session, clients))
     rows = database.sessions("updated >= ? OR instr(?, id)", clients[-1].started * 1000, named)
     rows.sort(key=lambda row: row.updated, reverse=True)
-    hooks = {session_id: hook for (agent, session_id), hook in hook_states().items() if agent == "opencode"}
+    hooks = hook_states_of("opencode")
     running: dict[SessionRow, Session] = {}
     silent = []
     for client in clients:
-        reported = [row for row in rows if row.id in hooks and client.ran(hooks[row.id])]
+        reported = [row for row in rows if row.id in hooks and hooks[row.id].came_from(client)]
         at_work = [row for row in reported if hooks[row.id].state in ("RUNNING", "ASK")]
         for row in reported[:1] + at_work:
             running[row] = _session(row, client, is_proven=True)
@@ -65,8 +67,8 @@ def calling_session(environment: Mapping[str, str]) -> Session | None:
     commands = {row: _commands_under_way(row) for row in active}
     possible = [row for row in active if any(runs_command(shell, command) for command in commands[row])]
     if not possible:  # The shell has replaced itself with the command's last program.
-        folder = str(processes.working_folder(client.pid))
-        possible = [row for row in active if commands[row] and os.path.realpath(row.directory) == folder]
+        folder = processes.working_folder(client.pid) or ""
+        possible = [row for row in active if commands[row] and is_same_folder(row.directory, folder)]
     if len(possible) > 1:
         possible = [row for row in possible if "sess" in " ".join(commands[row])]
     return CLIENT.session_in(possible[0]) if len(possible) == 1 else None
@@ -83,10 +85,6 @@ def running_clients() -> list[ClientProcess]:
     return [client for client in found if client.launcher is None]
 
 
-def _is_headless(client: ClientProcess) -> bool:
-    return "run" in client.arguments[1:3]
-
-
 def _named_session(client: ClientProcess) -> str:
     return "" if "--fork" in client.arguments else client.option("-s", "--session")
 
@@ -97,17 +95,13 @@ def _may_be_in(client: ClientProcess, row: SessionRow, hook: HookState | None) -
         return True
     if hook and hook.at >= max(client.started, row.updated - _HOOK_LEAD):  # Another process has had it.
         return False
-    if row.updated < client.started or os.path.realpath(row.directory) != str(client.folder):
+    if row.updated < client.started or not is_same_folder(row.directory, client.folder):
         return False
-    return row.is_headless == _is_headless(client) or row.created < client.started
+    return row.is_headless == (_HEADLESS_COMMAND in client.arguments) or row.created < client.started
 
 
 def _session(row: SessionRow, client: ClientProcess, *, is_proven: bool) -> Session:
-    live = client.live(row.updated, is_headless=_is_headless(client))
-    if live.status != "idle":
-        for call in _running_calls(row, row.id):
-            if call.tool == QUESTION_TOOL:
-                live = live._replace(status="waiting", since=call.at, waiting_for="input needed")
+    live = live_in(client.pid, client.started, row.updated, [_HEADLESS_COMMAND])
     return CLIENT.session_in(row, live if is_proven else live._replace(pid=None))
 
 
