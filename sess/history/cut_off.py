@@ -10,7 +10,7 @@ from sess.agents.clients import client
 from sess.agents.hooks.state import HookState, hook_states
 from sess.base import processes
 from sess.base.notices import warn
-from sess.history.entry import Entry
+from sess.history.entry import Entry, Key
 from sess.history.index import RECENT_SECONDS, entries_since, with_database
 from sess.history.lookup import Places
 from sess.ledger.state.session_flags import load_marks
@@ -20,7 +20,7 @@ _RESTART_SECONDS = 5 * 60  # A boot this soon after a shutdown is a restart.
 _SHUTDOWN_SECONDS = 90  # How long a shutdown lets its programs take to exit.
 _IDLE_SECONDS = 5 * 60  # A file that is written this long after its last turn shows the client's exit.
 
-Hooks = Mapping[tuple[str, str], HookState]
+Hooks = Mapping[Key, HookState]
 
 
 class CutOff(NamedTuple):
@@ -80,7 +80,7 @@ def cut_off_sessions(live: Sequence[Session]) -> list[CutOff]:
     places = Places()
     # A live session may have replaced an ended one by a clear, so it is read too.
     indexed = with_database(lambda database: entries_since(database, live, since, with_live=True))
-    entries = list(places.relocated(indexed).values())
+    entries = places.relocated(indexed)
     running = {session.key for session in live}
     cleared = {entry.predecessor for entry in entries}
     hooks = hook_states()

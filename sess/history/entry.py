@@ -18,11 +18,14 @@ from sess.repo.checkout import worktree_root
 
 _STILL_IN_USE_SECONDS = 60 * 60  # Such a session will be read again, so its digest is worth caching.
 
+Key = tuple[str, str]  # A session's client and id.
+
 
 @dataclass(frozen=True, slots=True)
 class Entry:
     """The facts about a session that change only when its records do."""
 
+    location: str  # Where it is stored, which names its row. Copies of a session differ in this.
     agent: str
     id: str
     name: str  # As its client lists it, which for an untitled session says little.
@@ -41,7 +44,7 @@ class Entry:
     predecessor: str | None  # The session that it replaced by a clear.
 
     @property
-    def key(self) -> tuple[str, str]:
+    def key(self) -> Key:
         return self.agent, self.id
 
     @property
@@ -54,15 +57,17 @@ class Entry:
         return self.session._replace(name=self.title)
 
 
-def read_entry(agent: str, stored: Stored) -> tuple[Entry | None, str]:
+def read_entry(location: str, agent: str, stored: Stored) -> tuple[Entry | None, str]:
     """Return a session's entry and the text that a search looks through, if it holds a conversation."""
     session = client(agent).read_stored(stored)
     if session is None:
         return None, ""
-    digest = read_digest(session, quiet=True, save=time.time() - stored.modified < _STILL_IN_USE_SECONDS)
+    is_still_in_use = time.time() - stored.modified < _STILL_IN_USE_SECONDS
+    digest = read_digest(session, quiet=True, save=is_still_in_use)
     if not digest.turns:
         return None, ""
     entry = Entry(
+        location=location,
         agent=agent,
         id=session.id,
         name=session.name,

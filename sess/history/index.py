@@ -24,7 +24,7 @@ from sess.base.notices import report_progress, warn
 from sess.base.processes import usable_cores
 from sess.base.state import Store
 from sess.base.text import count, one_line
-from sess.history.entry import Entry, read_entry
+from sess.history.entry import Entry, Key, read_entry
 
 T = TypeVar("T")
 
@@ -35,8 +35,8 @@ _WORTH_FORKING = 100  # Sessions.
 _MOST_WORKERS = 4
 _BYTES_PER_COMMIT = 1024 * 1024
 
-# A transcript with no conversation, or with a `problem`, has no `entry` and no text.
-# `trigrams` only narrows a search down, so it keeps neither the text nor the positions in it.
+# A transcript with no conversation, or with a `problem`, has no `entry` and no row in `texts`.
+# The trigrams of `words` only narrow a search down, so their positions are not kept.
 # With the default `automerge` of 4, each session would cost more to add as the index grows.
 _SCHEMA = """
 BEGIN IMMEDIATE;
@@ -44,15 +44,22 @@ CREATE TABLE IF NOT EXISTS sessions (
     id INTEGER PRIMARY KEY, location TEXT UNIQUE, version TEXT, updated REAL, problem TEXT, entry BLOB,
     standing BLOB
 );
-CREATE TABLE IF NOT EXISTS texts (id INTEGER PRIMARY KEY, folded BLOB, text TEXT);
-CREATE VIRTUAL TABLE IF NOT EXISTS trigrams
-    USING fts5(words, content='', detail=none, columnsize=0, tokenize='trigram case_sensitive 1');
-INSERT INTO trigrams (trigrams, rank) VALUES ('automerge', 16);
+CREATE VIRTUAL TABLE IF NOT EXISTS texts USING fts5(
+    folded UNINDEXED, text UNINDEXED, words, detail=none, columnsize=0, tokenize='trigram case_sensitive 1'
+);
+INSERT INTO texts (texts, rank) VALUES ('automerge', 16);
 PRAGMA user_version = 1;
 COMMIT;
 """
 
 decode_entry = msgspec.msgpack.Decoder(Entry).decode
+
+
+class _Source(NamedTuple):
+    location: str
+    version: str
+    agent: str
+    stored: Stored
 
 
 class _Row(NamedTuple):
@@ -65,7 +72,7 @@ class _Row(NamedTuple):
 
 
 def index_file() -> Path:
-    """Return the index's path. Other code may read a session differently, so each has its own."""
+    """Return the index's path. Each version of `sess` has its own, as it may read a session differently."""
     return Store().home / "cache" / "history" / f"{code_stamp().hex()}.db"
 
 
@@ -74,9 +81,9 @@ def _open_file() -> Connection:
     if not path.exists():
         Store().writable()
         path.parent.mkdir(mode=0o700, parents=True, exist_ok=True)
-        for other in path.parent.iterdir():
-            if not other.name.startswith(path.name):
-                other.unlink(missing_ok=True)
+        for other_version in path.parent.iterdir():
+            if not other_version.name.startswith(path.name):
+                other_version.unlink(missing_ok=True)
         path.touch(mode=0o600)
     return sqlite3.connect(path, timeout=_BUSY_SECONDS, isolation_level=None)
 
@@ -119,26 +126,21 @@ def fold_case(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
 
 
-def _distinct_words(folded: bytes) -> str:
-    """Return what `trigrams` is given. Leaving out repeats saves most of the time that indexing takes."""
-    return b" ".join(dict.fromkeys(folded.split())).decode()
-
-
-def _read_row(source: tuple[str, Stored, _Row]) -> _Row:
-    agent, stored, row = source
+def _read_row(source: _Source) -> _Row:
+    row = _Row(source.location, source.version, source.stored.modified)
     try:
         with secrets_of_one_session():
-            entry, text = read_entry(agent, stored)
+            entry, text = read_entry(source.location, source.agent, source.stored)
         if entry is None:
             return row
         return row._replace(updated=entry.updated, entry=msgspec.msgpack.encode(entry), text=text)
     except SessError as error:
         return row._replace(problem=one_line(error.message))
     except Exception as error:  # Whatever is wrong with one transcript must not hide the others.
-        return row._replace(problem=one_line(f"Cannot read {stored.file} ({type(error).__name__})."))
+        return row._replace(problem=one_line(f"Cannot read {source.stored.file} ({type(error).__name__})."))
 
 
-def _read_rows(sources: Sequence[tuple[str, Stored, _Row]]) -> Iterator[_Row]:
+def _read_rows(sources: Sequence[_Source]) -> Iterator[_Row]:
     """Yield the row of each source. Many sources are shared out among several processes."""
     if len(sources) < _WORTH_FORKING or not can_fork():
         return map(_read_row, sources)
@@ -151,21 +153,17 @@ def _write(database: Connection, rows: Sequence[_Row], gone: Sequence[str] = ())
     """Replace and delete rows in one short transaction, so that another process can index meanwhile."""
     database.execute("BEGIN IMMEDIATE")
     for location in [*gone, *(row.location for row in rows)]:
-        query = "SELECT id, folded FROM sessions JOIN texts USING (id) WHERE location = ?"
-        for row_id, folded in database.execute(query, [location]).fetchall():
-            # See https://www.sqlite.org/fts5.html#the_delete_command
-            command = "INSERT INTO trigrams (trigrams, rowid, words) VALUES ('delete', ?, ?)"
-            database.execute(command, [row_id, _distinct_words(folded)])
-            database.execute("DELETE FROM texts WHERE id = ?", [row_id])
+        command = "DELETE FROM texts WHERE rowid = (SELECT id FROM sessions WHERE location = ?)"
+        database.execute(command, [location])
         database.execute("DELETE FROM sessions WHERE location = ?", [location])
     for row in rows:
         command = "INSERT INTO sessions VALUES (NULL, :location, :version, :updated, :problem, :entry, NULL)"
         row_id = database.execute(command, row._asdict()).lastrowid
         if row.entry:
             folded = fold_case(row.text).encode()
-            database.execute("INSERT INTO texts VALUES (?, ?, ?)", [row_id, folded, row.text])
-            command = "INSERT INTO trigrams (rowid, words) VALUES (?, ?)"
-            database.execute(command, [row_id, _distinct_words(folded)])
+            words = b" ".join(dict.fromkeys(folded.split()))  # Repeats would take most of the indexing time.
+            command = "INSERT INTO texts (rowid, folded, text, words) VALUES (?, ?, ?, ?)"
+            database.execute(command, [row_id, folded, row.text, words.decode()])
     database.execute("COMMIT")
 
 
@@ -187,7 +185,7 @@ def refresh(database: Connection, live: Sequence[Session], since: float, *, with
             if is_live and not with_live:
                 continue
             if has_changed and stored.modified >= since:
-                outdated.append((client.name, stored, _Row(location, version, stored.modified)))
+                outdated.append(_Source(location, version, client.name, stored))
     if versions:  # What is left of them is no longer stored.
         _write(database, [], gone=list(versions))
     batch: list[_Row] = []
@@ -217,15 +215,15 @@ def warn_of_unread(database: Connection) -> None:
 
 def entries_since(
     database: Connection, live: Sequence[Session], since: float, *, with_live: bool = False
-) -> dict[int, Entry]:
-    """Refresh the index, and return its entries by row, the newest first. Of copies, the newest counts."""
+) -> list[Entry]:
+    """Refresh the index, and return its entries, the newest first. Of copies, the newest counts."""
     refresh(database, live, since, with_live=with_live)
-    seen = set() if with_live else {session.key for session in live}
-    entries = {}
-    query = "SELECT id, entry FROM sessions WHERE entry NOT NULL AND updated >= ? ORDER BY updated DESC, id"
-    for row_id, data in database.execute(query, [since]):
+    entries: dict[Key, Entry] = {}
+    query = "SELECT entry FROM sessions WHERE entry NOT NULL AND updated >= ? ORDER BY updated DESC, id"
+    for (data,) in database.execute(query, [since]):
         entry = decode_entry(data)
-        if entry.key not in seen:
-            seen.add(entry.key)
-            entries[row_id] = entry
-    return entries
+        entries.setdefault(entry.key, entry)
+    if not with_live:
+        for session in live:
+            entries.pop(session.key, None)
+    return list(entries.values())

@@ -1,7 +1,7 @@
 """Where indexed sessions belong on this machine today, and finding them by worktree or by title."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -38,17 +38,18 @@ class Places:
         self._store_in = cache(self._find_store)
         self._locations = cache(Store.locations)
 
-    def relocated(self, entries: Mapping[int, Entry]) -> dict[int, Entry]:
+    def relocated(self, entries: Sequence[Entry]) -> list[Entry]:
         """Return the entries with the paths of today. A folder that is gone is looked for here and nearby."""
-        for entry in entries.values():
+        for entry in entries:
             if entry.cwd and not self._exists(after_renames(entry.cwd, known_renames())):
                 find_rename(Path(entry.cwd), entry.changes, self._here)
         renames = known_renames()
-        moved = dict(entries)
-        if renames:
-            for row_id, entry in entries.items():
-                changes = {after_renames(path, renames): at for path, at in entry.changes.items()}
-                moved[row_id] = replace(entry, cwd=after_renames(entry.cwd or "", renames), changes=changes)
+        if not renames:
+            return list(entries)
+        moved = []
+        for entry in entries:
+            changes = {after_renames(path, renames): at for path, at in entry.changes.items()}
+            moved.append(replace(entry, cwd=after_renames(entry.cwd or "", renames), changes=changes))
         return moved
 
     def worktree(self, entry: Entry) -> Path | None:
@@ -81,7 +82,9 @@ class Places:
         """Return whether it is a script's headless run that left no changed file, note or handover."""
         if not entry.headless or entry.changes:
             return False
-        return not (self.state_folders(entry) and left_a_record(self.store(entry), entry.session))
+        if not self.state_folders(entry):
+            return True
+        return not left_a_record(self.store(entry), entry.session)
 
 
 def sessions_in(live: Sequence[Session], root: Path, since: float) -> list[Session]:
@@ -91,7 +94,7 @@ def sessions_in(live: Sequence[Session], root: Path, since: float) -> list[Sessi
     )
     is_inside = cache(lambda folder: is_within(Path(folder), root))
     sessions = []
-    for entry in Places(root).relocated(entries).values():
+    for entry in Places(root).relocated(entries):
         folders = {entry.cwd, *map(os.path.dirname, entry.changes)}
         if any(is_inside(folder) for folder in folders if folder):
             sessions.append(entry.session)
@@ -110,7 +113,7 @@ def sessions_titled(live: Sequence[Session], phrase: str) -> list[Session]:
     A script's helper runs count only where nothing else fits.
     """
     entries = with_database(lambda index: entries_since(index, live, 0))
-    fitting = [entry for entry in entries.values() if title_matches(entry.title, phrase)]
+    fitting = [entry for entry in entries if title_matches(entry.title, phrase)]
     places = Places()
     real = [entry for entry in fitting if not places.is_helper(entry)]
     return [entry.titled_session for entry in real or fitting]

@@ -1,8 +1,8 @@
 """The sessions that have ended, with what each left unfinished."""
 
 import os
-from collections import defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -13,7 +13,7 @@ from sess.agents.folders import modified
 from sess.agents.masking import secrets_of_one_session
 from sess.base.errors import SessError
 from sess.base.notices import report_progress, warn
-from sess.history.entry import Entry
+from sess.history.entry import Entry, Key
 from sess.history.index import entries_since, warn_of_unread, with_database
 from sess.history.lookup import Places
 from sess.ledger.ownership.authors import is_same_commit, recorded_commits
@@ -24,6 +24,7 @@ from sess.repo.history import commits_by_path, unpushed_commits
 from sess.repo.worktrees import read_checkouts
 
 _CLOCK_SLACK = 2
+_UNREADABLE = "Unknown: git cannot read its worktree"
 _decode_standing = msgspec.msgpack.Decoder(tuple[str, Standing]).decode
 
 
@@ -34,83 +35,95 @@ def _real_changes(entry: Entry, root: Path) -> dict[str, float]:
     return {str(Path(path).parent.resolve() / Path(path).name): at for path, at in entry.changes.items()}
 
 
-def _uncommitted(root: Path, checkout: Checkout, entries: Mapping[int, Entry]) -> Iterator[tuple[int, str]]:
-    """Yield each row with each of its dirty files, but for one that was committed and then changed again."""
+def _uncommitted(root: Path, checkout: Checkout, entries: Sequence[Entry]) -> dict[Key, list[str]]:
+    """Return each session's dirty files, but for one that was committed and then changed again."""
     dirty = {f"{root}/{file.path}": file.path for file in checkout.dirty}
     changes = []
-    for row_id, entry in entries.items():
-        changes += [(at, row_id, path) for path, at in _real_changes(entry, root).items() if path in dirty]
+    for entry in entries:
+        changes += [(at, entry.key, path) for path, at in _real_changes(entry, root).items() if path in dirty]
     if not changes:
-        return
+        return {}
     oldest = min(changed_at for changed_at, _, _ in changes)
     commits = commits_by_path(Git(root), {dirty[path] for _, _, path in changes}, oldest)
-    for changed_at, row_id, path in changes:
+    files = defaultdict(list)
+    for changed_at, key, path in changes:
         committed_at = max(commits.get(dirty[path], {}).values(), default=0)
         if committed_at < changed_at or modified(path) <= changed_at + _CLOCK_SLACK:
-            yield row_id, path
+            files[key].append(path)
+    return files
 
 
-def _unpushed(root: Path, entries: Mapping[int, Entry], places: Places) -> Iterator[tuple[int, int]]:
-    """Yield each row with the number of its commits that no remote has."""
+def _unpushed(root: Path, entries: Sequence[Entry], places: Places) -> Counter[Key]:
+    """Return, for each session, the number of its commits that no remote has."""
     made = {}
-    for row_id, entry in entries.items():
-        made[row_id] = list(entry.commits)
+    for entry in entries:
+        made[entry.key] = list(entry.commits)
         if places.state_folders(entry):
-            made[row_id] += recorded_commits(places.store(entry), entry.session)
+            made[entry.key] += recorded_commits(places.store(entry), entry.session)
     times = [commit.started for commits in made.values() for commit in commits]
-    unpushed = unpushed_commits(Git(root), min(times)) if times else []
-    for row_id, commits in made.items():
-        yield row_id, sum(any(is_same_commit(commit, own) for own in commits) for commit in unpushed)
+    counts: Counter[Key] = Counter()
+    if times:
+        for commit in unpushed_commits(Git(root), min(times)):
+            counts.update(key for key in made if any(is_same_commit(commit, own) for own in made[key]))
+    return counts
 
 
-def _standings(
-    database: Connection, entries: Mapping[int, Entry], uncommitted: Mapping[int, list[str]], places: Places
-) -> dict[int, Standing]:
-    """Return each session's standing. It is cached until its notes, marks or uncommitted files change."""
-    standings = {}
+def _with_standings(
+    database: Connection, entries: Sequence[Entry], uncommitted: Mapping[Key, list[str]], places: Places
+) -> list[tuple[Entry, Standing]]:
+    """Return each entry with its standing, which is cached until its notes, marks or dirty files change."""
+    found = []
     fresh = []
-    for done, (row_id, entry) in enumerate(entries.items()):
+    for done, entry in enumerate(entries):
+        files = uncommitted.get(entry.key, [])
         state_times = [os.stat(folder).st_mtime_ns for folder in places.state_folders(entry)]
-        version = ascii((entry.id, entry.updated, state_times, uncommitted[row_id]))
-        query = "SELECT standing FROM sessions WHERE id = ? AND standing IS NOT NULL"
-        cached = dict(_decode_standing(data) for (data,) in database.execute(query, [row_id]))
+        version = ascii((entry.updated, state_times, files))
+        query = "SELECT standing FROM sessions WHERE location = ? AND standing IS NOT NULL"
+        cached = dict(_decode_standing(data) for (data,) in database.execute(query, [entry.location]))
         if version in cached:
-            standings[row_id] = cached[version]
+            found.append((entry, cached[version]))
             continue
         report_progress("Reading the ended sessions", done / len(entries))
         try:
             with secrets_of_one_session():
-                standings[row_id] = read_standing(places.store(entry), entry.session, uncommitted[row_id])
-            fresh.append((msgspec.msgpack.encode((version, standings[row_id])), row_id))
+                standing = read_standing(places.store(entry), entry.session, files)
         except SessError as error:
             warn(f"Left out the session {entry.title}: {error}")
+            continue
+        fresh.append((msgspec.msgpack.encode((version, standing)), entry.location))
+        found.append((entry, standing))
     if fresh:
         database.execute("BEGIN IMMEDIATE")
-        database.executemany("UPDATE sessions SET standing = ? WHERE id = ?", fresh)
+        database.executemany("UPDATE sessions SET standing = ? WHERE location = ?", fresh)
         database.execute("COMMIT")
-    return standings
+    return found
 
 
-def _past_sessions(database: Connection, entries: Mapping[int, Entry], places: Places) -> list[PastSession]:
+def _past_sessions(database: Connection, entries: Sequence[Entry], places: Places) -> list[PastSession]:
     """Return what each session left. git is asked once for each worktree."""
-    roots = {row_id: places.worktree(entry) for row_id, entry in entries.items()}
-    by_root: dict[Path, dict[int, Entry]] = defaultdict(dict)
-    for row_id, root in roots.items():
-        if root:
-            by_root[root][row_id] = entries[row_id]
-    unpushed = dict.fromkeys(entries, 0)
+    roots = {entry.key: places.worktree(entry) for entry in entries}
+    by_root = defaultdict(list)
+    edited_roots = set()
+    for entry in entries:
+        if root := roots[entry.key]:
+            by_root[root].append(entry)
+            if entry.changes:
+                edited_roots.add(root)
+    unpushed: Counter[Key] = Counter()
     for root, its_entries in by_root.items():
         unpushed.update(_unpushed(root, its_entries, places))
-    uncommitted = defaultdict(list)
-    edited = {root for row_id, root in roots.items() if root and entries[row_id].changes}
-    for root, checkout in read_checkouts(edited).items():
-        for row_id, path in _uncommitted(root, checkout, by_root[root]):
-            uncommitted[row_id].append(path)
+    uncommitted: dict[Key, list[str]] = {}
+    checkouts = read_checkouts(edited_roots)
+    for root, checkout in checkouts.items():
+        uncommitted |= _uncommitted(root, checkout, by_root[root])
+    unreadable_roots = edited_roots - checkouts.keys()
     sessions = []
-    for row_id, standing in _standings(database, entries, uncommitted, places).items():
-        entry = entries[row_id]
-        past = PastSession(entry.session, entry.title, roots[row_id], entry.branch, standing)
-        sessions.append(past._replace(uncommitted=len(uncommitted[row_id]), unpushed=unpushed[row_id]))
+    for entry, standing in _with_standings(database, entries, uncommitted, places):
+        root, files = roots[entry.key], uncommitted.get(entry.key, [])
+        if entry.changes and root in unreadable_roots:  # Its files may be uncommitted, so it is not done.
+            standing = msgspec.structs.replace(standing, open_work=standing.open_work or _UNREADABLE)
+        past = PastSession(entry.session, entry.title, root, entry.branch, standing)
+        sessions.append(past._replace(uncommitted=len(files), unpushed=unpushed[entry.key]))
     return sessions
 
 
@@ -128,10 +141,10 @@ def past_sessions(
 
     def read(database: Connection) -> list[PastSession]:
         places = Places(within)
-        wanted = {}
-        for row_id, entry in places.relocated(entries_since(database, live, since)).items():
+        wanted = []
+        for entry in places.relocated(entries_since(database, live, since)):
             if places.is_in_scope(entry) and keep(entry) and not places.is_helper(entry):
-                wanted[row_id] = entry
+                wanted.append(entry)
         warn_of_unread(database)
         return _past_sessions(database, wanted, places)
 

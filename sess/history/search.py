@@ -14,6 +14,7 @@ from sess.history.lookup import Places
 
 _MOST_TRIGRAMS = 30  # More would narrow the search no further.
 _USUAL_TEXT_SIZE = 20_000
+_PHRASE_BONUS, _RECENCY_BONUS = 0.5, 0.3  # Having all of the words in the title adds 1.
 _SNIPPET_LENGTH = 160
 _BEFORE_MATCH = 30
 
@@ -47,18 +48,17 @@ def _score(words: Sequence[bytes], folded: bytes, age: float) -> float:
             return 0
         score += (uses / (uses + half_at) + (word in title)) / len(words)
     if len(words) > 1 and b" ".join(words) in folded:
-        score += 0.5
-    return score + 0.3 / (1 + max(age, 0) / RECENT_SECONDS)
+        score += _PHRASE_BONUS
+    return score + _RECENCY_BONUS / (1 + max(age, 0) / RECENT_SECONDS)
 
 
-def _ranked(
-    database: Connection, words: Sequence[str], since: float, places: Places
-) -> Iterator[tuple[int, Entry]]:
-    """Yield each session that fits once, with its row's id. The best come first, and helper runs last."""
-    query = "SELECT id, folded, updated FROM sessions JOIN texts USING (id) WHERE updated >= :since"
+def _ranked(database: Connection, words: Sequence[str], since: float, places: Places) -> Iterator[Entry]:
+    """Yield each session that fits once. The best come first, and helper runs last."""
+    query = "SELECT id, folded, updated FROM texts CROSS JOIN sessions ON id = texts.rowid"
+    query += " WHERE updated >= :since"
     trigrams = _trigram_query(words)
     if trigrams:
-        query += " AND id IN (SELECT rowid FROM trigrams WHERE trigrams MATCH :trigrams)"
+        query += " AND texts MATCH :trigrams"
     now = time.time()
     encoded = [word.encode() for word in words]
     scores = {}
@@ -70,21 +70,22 @@ def _ranked(
     helpers = []
     for row_id in sorted(scores, key=scores.__getitem__, reverse=True):
         (data,) = database.execute("SELECT entry FROM sessions WHERE id = ?", [row_id]).fetchone()
-        entry = places.relocated({row_id: decode_entry(data)})[row_id]
+        (entry,) = places.relocated([decode_entry(data)])
         if entry.key in seen or not places.is_in_scope(entry):
             continue
         seen.add(entry.key)
         if places.is_helper(entry):
-            helpers.append((row_id, entry))
+            helpers.append(entry)
         else:
-            yield row_id, entry
+            yield entry
     yield from helpers
 
 
 def snippet_of(text: str, words: Sequence[str]) -> str:
     """Return the part of the first line that holds the most of the words."""
-    words_held = [sum(word in line for word in words) for line in fold_case(text).split("\n")]
-    line = " ".join(text.split("\n")[words_held.index(max(words_held))].split())
+    words_per_line = [sum(word in line for word in words) for line in fold_case(text).split("\n")]
+    best_line = words_per_line.index(max(words_per_line))
+    line = " ".join(text.split("\n")[best_line].split())
     folded = fold_case(line)
     first = min((folded.index(word) for word in words if word in folded), default=0)
     if first <= _BEFORE_MATCH:
@@ -115,10 +116,11 @@ def find_sessions(
         warn_of_unread(database)
         places = Places(within)
         hits: list[Hit] = []
-        for row_id, entry in _ranked(database, words, since, places):
+        for entry in _ranked(database, words, since, places):
             if len(hits) == limit:
                 return hits, True
-            (text,) = database.execute("SELECT text FROM texts WHERE id = ?", [row_id]).fetchone()
+            query = "SELECT text FROM texts WHERE rowid = (SELECT id FROM sessions WHERE location = ?)"
+            (text,) = database.execute(query, [entry.location]).fetchone()
             session = entry.titled_session._replace(live=running.get(entry.key))
             hits.append(Hit(session, places.worktree(entry), snippet_of(text, words)))
         return hits, False

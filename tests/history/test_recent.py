@@ -77,6 +77,15 @@ def test_what_an_ended_session_left_follows_git_notes_and_marks(repo):
     assert steps()[asking.id] == "Closed"
 
 
+def test_a_session_whose_files_git_cannot_read_is_not_done(repo):
+    editing, talking = past(repo, "Add a parser", parser="P = 1\n"), past(repo, "Explain the build")
+    repo.write(".git/index", "damaged")
+    assert steps() == {
+        editing.id: "Unknown: git cannot read its worktree",
+        talking.id: "Nothing is left open",
+    }
+
+
 def test_a_helper_run_counts_only_with_a_change_or_a_note(repo):
     real = past(repo, "Explain the build", ago=2 * HOUR)
     helper = headless(past(repo, "Summarise this", None))

@@ -60,6 +60,12 @@ def test_a_title_outranks_many_mentions_which_outrank_one_and_helpers_come_last(
     assert found("webhook") == [titled.id, often.id, once.id, helper.id]
 
 
+def test_the_words_as_one_phrase_outrank_the_same_words_apart(repo):
+    together = past(repo, "Tidy up", "The price list is cached.", ago=3 * DAY)
+    apart = past(repo, "Tidy up", "The list of each price is cached.")
+    assert found("price", "list") == [together.id, apart.id]
+
+
 def test_a_snippet_is_the_part_of_the_line_with_the_most_words():
     text = f"Only a retry here.\n{'Padding words. ' * 20}The Retry needs   jitter.\nRetry"
     assert snippet_of(text, ["retry", "jitter"]) == "…words. Padding words. The Retry needs jitter."
@@ -162,7 +168,7 @@ def test_processes_that_index_at_once_each_find_everything(repo, sandbox):
     runs = [sandbox.spawn(*command, stdout=subprocess.PIPE) for _ in range(2)]
     assert [run.communicate()[0].count(b'"snippet"') for run in runs] == [110] * 2
     with closing(sqlite3.connect(index_file())) as indexed:
-        assert indexed.execute("SELECT count(*) FROM trigrams('web')").fetchone() == (110,)
+        assert indexed.execute("SELECT count(*) FROM texts('web')").fetchone() == (110,)
 
 
 def test_every_config_folder_is_seen_and_reopened_with_its_own_variable(repo, sandbox):
