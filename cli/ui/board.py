@@ -1,6 +1,7 @@
 """The board: every session on the left, and the selected one on the right."""
 
 import asyncio
+import re
 import signal
 import subprocess
 import time
@@ -23,7 +24,8 @@ from sess.base.text import count, one_line
 from sess.cli.addressing import distinct_names
 from sess.cli.answer import Outcome, ask_and_answer, needs_own_terminal
 from sess.cli.boundary import INTERRUPTED
-from sess.cli.list import COLOURS, RECENT, ended_groups, lines_of
+from sess.cli.list import RECENT, ended_groups, lines_of
+from sess.cli.list_table import COLOURS
 from sess.cli.main import RUN_SESS
 from sess.cli.output import Styled, show
 from sess.cli.prompts import drop_typed_keys
@@ -288,10 +290,11 @@ def _fingerprint(state: SessionState) -> object:
 
 
 def _found_group(words: str, live: Sequence[Session]) -> Group:
-    """Return the sessions that `sess find` gives."""
+    """Return the sessions that `sess find` gives. As in a shell, a phrase goes in double quotes."""
     from sess.history.search import find_sessions
 
-    hits, has_more = find_sessions(words.split(), live, limit=_MOST_HITS)
+    phrases = [phrase.strip('"') for phrase in re.findall(r'"[^"]+"|\S+', words)]
+    hits, has_more = find_sessions(phrases, live, limit=_MOST_HITS)
     lines = []
     for session, worktree, snippet in hits:
         lines.append(Line(fleet.Row(session, session.name, "unknown", worktree=worktree), "done", snippet))
@@ -302,7 +305,7 @@ def _found_group(words: str, live: Sequence[Session]) -> Group:
 def _session_rows(groups: Sequence[Group], names: dict[SessionKey, str], width: int) -> list[Row[SessionKey]]:
     """Return a heading for each group, and a line of at most `width` columns for each session."""
     labels = {line.row.session.key: f" {line.tree}{names[line.row.session.key]}" for line in lines_of(groups)}
-    name_width = min(max(map(cell_len, labels.values()), default=0), max(width // 2, 30))
+    name_width = min(max(map(cell_len, labels.values()), default=0), max(width // 2, 30), width - 2)
     rows: list[Row[SessionKey]] = []
     for group in groups:
         colour = f"ansi_{COLOURS[group.bucket]}" if group.bucket in COLOURS else "dim"

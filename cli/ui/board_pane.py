@@ -8,10 +8,10 @@ from sess.agents.client import Session
 from sess.agents.texts import reply_of
 from sess.base.errors import SessError
 from sess.base.text import count, one_line, safe
-from sess.cli.list import pr_words
+from sess.cli.list_table import pr_words
 from sess.cli.needs import prompt_lines
 from sess.cli.past import whereabouts
-from sess.cli.ui.widgets import CYAN, RED, YELLOW, lines, paragraphs, text
+from sess.cli.ui.widgets import CYAN, MAGENTA, RED, lines, paragraphs, text
 from sess.fleet.groups import Line
 from sess.fleet.listing import WATCH_CACHE_SECONDS
 from sess.ledger.model import OwnedFile
@@ -35,9 +35,10 @@ def _heading(line: Line, topic: str = "") -> Content:
     if topic.casefold() not in row.name.casefold():  # A client may name a session only by its folder.
         name += text(f"  {one_line(topic, 80)}")
     place = " · ".join(filter(None, [whereabouts(row.session, row.worktree), row.branch]))
-    heading = lines([name, text(one_line(place), "dim"), text(one_line(line.step), YELLOW)])
-    asked = prompt_lines(row.prompt, whole=True) if row.prompt else []
-    return paragraphs([heading, _section("Asks", map(text, asked))])
+    heading = lines([name, text(one_line(place), "dim")])
+    if row.prompt:  # The next step would only repeat its start.
+        return paragraphs([heading, _section("Asks", map(text, prompt_lines(row.prompt, whole=True)))])
+    return lines([heading, text(one_line(line.step), MAGENTA)])
 
 
 def _files(files: Sequence[OwnedFile]) -> Content:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from textual.binding import BindingType
 from textual.containers import Horizontal
@@ -17,14 +17,20 @@ from sess.cli.prompts import Choice
 from sess.cli.ui import pick_text
 from sess.cli.ui.dialogs import Chooser, Editor
 from sess.cli.ui.terminal import in_background
-from sess.cli.ui.widgets import Pane, Row, Rows, View, key, lines, text
+from sess.cli.ui.widgets import Pane, Row, Rows, View, key, text
 from sess.closeout.moves.compose import MAIN_COMMIT, as_picked, commit_moves
 from sess.closeout.plan import Wishes
 
-_NO_MOVE = ""  # Stands for the one row of a plan that has no moves.
 _WIDE = 130  # From this width on, the files are always shown.
 _WIDEST_FILE_LIST = 50
 _FILE_ROW_MARGIN = 9  # The border, the pointer, the checkbox and the scroll bar.
+
+
+class _Place(NamedTuple):
+    """Where a row of the list stands."""
+
+    offer_index: int
+    move_id: str = ""  # Empty for the one row of a plan that has no moves.
 
 
 class Pick(View[list[Offer]]):
@@ -34,28 +40,32 @@ class Pick(View[list[Offer]]):
         key("enter", "run"),
         key("escape,q", "dismiss(None)"),
         key("space", "tick"),
-        key("y", "tick(True)"),
-        key("n", "tick(False)"),
         key("f,tab,left,right", "switch_list"),
         key("p", "switch_shape"),
         key("m", "edit_message"),
         key("e", "edit_next_step"),
     ]
 
-    def __init__(self, offers: Sequence[Offer], remarks: Sequence[str]) -> None:
-        self._offers, self._remarks = list(offers), remarks
-        self._index = 0  # Of the offer that the cursor is in.
-        self._moves: Rows[tuple[int, str]] = Rows(id="moves")
+    def __init__(self, offers: Sequence[Offer], warnings: Sequence[str]) -> None:
+        self._offers = list(offers)
+        self._warnings = warnings
+        self._moves: Rows[_Place] = Rows(id="moves")
         self._files: Rows[str] = Rows(id="files")
-        self._heading, self._pane = Label(id="heading"), Pane()
-        super().__init__(self._heading, self._moves, Horizontal(self._files, self._pane))
+        self._heading, self._remarks, self._pane = Label(id="heading"), Label(id="remarks"), Pane()
+        super().__init__(self._heading, self._moves, self._remarks, Horizontal(self._files, self._pane))
         self._has_dialog = False
 
     @property
+    def _cursor(self) -> _Place:
+        return self._moves.current or _Place(0)
+
+    @property
     def _offer(self) -> Offer:
-        if self._moves.current:
-            self._index = self._moves.current[0]
-        return self._offers[self._index]
+        return self._offers[self._cursor.offer_index]
+
+    @property
+    def _focused_file(self) -> str | None:
+        return self._files.current if self.focused is self._files else None
 
     def on_mount(self) -> None:
         self.set_focus(self._moves)
@@ -65,28 +75,31 @@ class Pick(View[list[Offer]]):
         self._draw_session()
 
     def _draw(self, notice: str = "") -> None:
-        rows: list[Row[tuple[int, str]]] = []
+        rows: list[Row[_Place]] = []
         for index, offer in enumerate(self._offers):
             if len(self._offers) > 1:
                 rows.append(Row(None, pick_text.heading(offer)))
             ticked = offer.ticked_ids
             for move in as_picked(offer.review.plan, offer.ticked):
-                rows.append(Row((index, move.id), pick_text.move_label(move, move.id in ticked)))
+                rows.append(Row(_Place(index, move.id), pick_text.move_label(move, move.id in ticked)))
             if not offer.review.plan.moves:
-                rows.append(Row((index, _NO_MOVE), text("Nothing to run", "dim")))
+                rows.append(Row(_Place(index), text("Nothing to run", "dim")))
+        offer_index = self._cursor.offer_index
         self._moves.show(rows)
         if self._moves.current is None:  # Its move has left the plan. Stay with the same session.
-            offer_of_row = [row.key[0] if row.key else None for row in rows]
-            self._moves.highlighted = offer_of_row.index(self._index)
+            offer_of_row = [row.key.offer_index if row.key else None for row in rows]
+            self._moves.highlighted = offer_of_row.index(offer_index)
         total = sum(len(offer.review.plan.moves) for offer in self._offers)
         self._moves.border_title = f"{sum(len(offer.ticked) for offer in self._offers)} of {total} will run"
-        self.show_notice("\n".join(dict.fromkeys([notice, *take_warnings(), *self._remarks])).strip())
+        self.show_notice("\n".join(dict.fromkeys([notice, *take_warnings(), *self._warnings])).strip())
         self._draw_session()
 
     def _draw_session(self) -> None:
-        offer = self._offer
-        remarks = [text(remark, "dim") for remark in pick_text.remarks_on(offer)]
-        self._heading.update(lines([pick_text.heading(offer), *remarks]))
+        offer, plan = self._offer, self._offer.review.plan
+        self._heading.update(pick_text.heading(offer))
+        remarks = "\n".join(pick_text.remarks_on(offer))
+        self._remarks.update(text(remarks))
+        self._remarks.display = bool(remarks)
         self._moves.border_subtitle = pick_text.left_alone(offer, self._offers)
         self._files.display = self.focused is self._files or self.app.size.width >= _WIDE
         if self._files.display:
@@ -94,22 +107,21 @@ class Pick(View[list[Offer]]):
             self._files.show(pick_text.file_rows(offer, max(width - _FILE_ROW_MARGIN, 8)))
             self._files.select_something()
             self._files.border_title = f"Files ({len(self._files.rows):,})"
-        keys = {"enter": "run", "space": "toggle", "f": "rows" if self.focused is self._files else "files"}
-        if commit_moves(offer.review.plan.moves):
+        keys = {"enter": "run", "space": "toggle", "f": "rows" if self._focused_file else "files"}
+        if commit_moves(plan.moves):
             keys["m"] = "message"
-        if not offer.review.plan.wishes.commit_only:
-            keys |= {"p": "park" if offer.review.plan.shape == "done" else "done", "e": "next step"}
+        if not plan.wishes.commit_only:
+            keys |= {"p": "park" if plan.shape == "done" else "done", "e": "next step"}
         self.show_keys({**keys, "esc": "cancel"})
         self._draw_pane()
 
     def _draw_pane(self) -> None:
-        path, row = self._files.current, self._moves.current
-        if self.focused is self._files and path:
+        if path := self._focused_file:
             self._pane.show(pick_text.file_pane(self._offer, path), path)
             self._pane.border_title = "Diff"
-        elif row:
-            self._pane.show(pick_text.move_pane(self._offer, row[1]) if row[1] else text(""), row)
-            self._pane.border_title = text(one_line(row[1]))
+        else:
+            self._pane.show(pick_text.move_pane(self._offer, self._cursor.move_id), self._cursor)
+            self._pane.border_title = text(one_line(self._cursor.move_id))
 
     def on_option_list_option_highlighted(self, event: Rows.OptionHighlighted) -> None:
         if event.option_index != event.option_list.highlighted or event.option_list is not self.focused:
@@ -129,16 +141,14 @@ class Pick(View[list[Offer]]):
         self.set_focus(self._files if to_files else self._moves)
         self._draw_session()
 
-    async def action_tick(self, is_wanted: bool | None = None) -> None:
-        offer, path, row = self._offer, self._files.current, self._moves.current
-        if self.focused is self._files and path:
-            if is_wanted != (path in offer.committed):
-                await self._toggle_file(offer, path)
+    async def action_tick(self) -> None:
+        offer, cursor = self._offer, self._cursor
+        if self._focused_file:
+            await self._toggle_file(offer, self._focused_file)
             return
         for move in offer.review.plan.moves:
-            if row and move.id == row[1]:
-                is_ticked = move.id not in offer.ticked_ids if is_wanted is None else is_wanted
-                self._offers[self._index] = offer.with_tick(move, is_ticked)
+            if move.id == cursor.move_id:
+                self._offers[cursor.offer_index] = offer.with_tick(move, move.id not in offer.ticked_ids)
         self._draw()
 
     async def _toggle_file(self, offer: Offer, path: str) -> None:
@@ -154,8 +164,9 @@ class Pick(View[list[Offer]]):
     async def _plan_with(self, wishes: Wishes) -> None:
         """Show a new plan in place of the current one. Later keys wait until it is there."""
         self.show_notice("Planning…", "dim")
+        index = self._cursor.offer_index
         try:
-            self._offers = await in_background(partial(replan, self._offers, self._index, wishes))
+            self._offers = await in_background(partial(replan, self._offers, index, wishes))
         except SessError as error:
             self._draw(safe(str(error)))
         else:

@@ -8,25 +8,33 @@ from sess.base.errors import SessError
 from sess.base.frontmatter import find_frontmatter
 from sess.base.text import count, listing, one_line, safe, spelled_out
 from sess.cli.close.offer import Offer
-from sess.cli.ui.widgets import CYAN, GREEN, RED, YELLOW, Row, checkbox, lines, paragraphs, shortened, text
+from sess.cli.ui.widgets import CYAN, GREEN, MAGENTA, RED, Row, checkbox, lines, paragraphs, shortened, text
 from sess.closeout.moves import Move
 from sess.closeout.moves.compose import as_picked, commit_steps, left_dirty
 from sess.ledger.model import OwnedFile
 from sess.repo.partial import Part, diff_lines
 
+_WIDEST_NAME = 40
 _MOST_DIFFS = 10
 _MOST_DIFF_LINES = 1000
 _LONGEST_DIFF_LINE = 1000
+_OWNERS = {"mine": "This session's", "shared": "Shared", "other": "Another's", "unknown": "Author unknown"}
 _LINE_STYLES = {"+": GREEN, "-": RED, "@": CYAN}
 
 
 def heading(offer: Offer) -> Content:
-    plan = offer.review.plan
-    shape = "Commit" if plan.wishes.commit_only else f"{plan.shape.capitalize()}-close"
-    name = one_line(offer.review.situation.subject.name, 80)
-    place = one_line(f"in {offer.review.situation.workspace.root.name} on {plan.branch or 'a detached HEAD'}")
-    colour = YELLOW if plan.shape == "park" and not plan.wishes.commit_only else GREEN
-    return text(shape, f"bold {colour}") + text(f" for {name} ", "bold") + text(place, "dim")
+    """Return one line that says which close this is. What matters least comes last, where it may be cut."""
+    plan, situation = offer.review.plan, offer.review.situation
+    shape = text("Done-close", f"bold {GREEN}")
+    if plan.wishes.commit_only:
+        shape = text("Commit", f"bold {GREEN}")
+    elif plan.shape == "park":
+        shape = text("Park-close", f"bold {MAGENTA}")
+    name = one_line(situation.subject.name)
+    place = f"on {plan.branch or 'a detached HEAD'} in {situation.workspace.root.name}"
+    if situation.ledger.topic.casefold() not in name.casefold():  # The name may be only an id.
+        place += f" · {situation.ledger.topic}"
+    return shape + text(f" for {shortened(name, _WIDEST_NAME)} ", "bold") + text(one_line(place), "dim")
 
 
 def remarks_on(offer: Offer) -> Iterator[str]:
@@ -59,7 +67,7 @@ def left_alone(offer: Offer, offers: Sequence[Offer]) -> Content:
 def move_label(move: Move, is_ticked: bool) -> Content:
     label = checkbox(is_ticked) + text(one_line(move.summary))
     if move.evidence:
-        label += text(f"  {one_line(move.evidence, 200)}", "dim" if move.default else YELLOW)
+        label += text(f" — {one_line(move.evidence, 200)}", "dim" if move.default else MAGENTA)
     return label
 
 
@@ -86,7 +94,7 @@ def _diff(offer: Offer, file: OwnedFile, part: Part | None) -> Content:
         found = [f"Its diff cannot be shown: {error}"]
     shown = [text(one_line(file.path), "bold") + text(f"  {file.dirty.change}", "dim")]
     if part:
-        shown.append(text("Only these hunks go in. The rest stays in the worktree.", YELLOW))
+        shown.append(text("Only these hunks go in. The rest stays in the worktree.", MAGENTA))
     for line in safe(spelled_out("\n".join(found[:_MOST_DIFF_LINES]))).split("\n"):
         cut = "…" if len(line) > _LONGEST_DIFF_LINE else ""
         shown.append(text(line[:_LONGEST_DIFF_LINE] + cut, _LINE_STYLES.get(line[:1], "")))
@@ -97,7 +105,7 @@ def _diff(offer: Offer, file: OwnedFile, part: Part | None) -> Content:
 
 def file_pane(offer: Offer, path: str) -> Content:
     file = next(file for file in offer.review.situation.files if file.path == path)
-    whose = "This session's" if file.owner == "mine" else file.owner.capitalize()
+    whose = _OWNERS[file.owner]
     reason = text(one_line(f"{whose}: {file.reason}" if file.reason else whose), "dim")
     return lines([reason, _diff(offer, file, _parts(offer, offer.ticked).get(path))])
 
@@ -115,13 +123,15 @@ def _draft(move: Move) -> Content:
 
 def move_pane(offer: Offer, move_id: str) -> Content:
     """Return the move's cautions, what it would write, and for a commit the diff."""
-    move = next(move for move in as_picked(offer.review.plan, offer.ticked) if move.id == move_id)
+    move = next((move for move in as_picked(offer.review.plan, offer.ticked) if move.id == move_id), None)
+    if move is None:
+        return text("")
     facts = [text(one_line(move.summary), "bold")]
     if move.paths:
         most_named = 3 if move.kind == "commit" else len(move.paths)  # A commit's diff names the rest.
         facts[0] += text(one_line(f": {listing(move.paths, most_named)}"))
     if move.evidence:
-        facts.append(text(safe(move.evidence), "" if move.default else YELLOW))
+        facts.append(text(safe(move.evidence), "" if move.default else MAGENTA))
     if move.blast:
         facts.append(text(safe(move.blast), "dim"))
     for relation, others in (("requires", move.requires), ("excludes", move.excludes)):

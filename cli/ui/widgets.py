@@ -24,7 +24,8 @@ from sess.base.text import plain
 from sess.cli.ui.terminal import Terminal
 
 T = TypeVar("T")
-RED, GREEN, YELLOW, CYAN = "ansi_red", "ansi_green", "ansi_yellow", "ansi_cyan"
+# A caution is magenta, because yellow can hardly be read on a light terminal.
+RED, GREEN, MAGENTA, CYAN = "ansi_red", "ansi_green", "ansi_magenta", "ansi_cyan"
 
 
 def text(words: str, style: str = "") -> Content:
@@ -158,6 +159,6 @@ class View(Screen[T | None]):
         hints = [text(name, "bold") + text(f" {meaning}", "dim") for name, meaning in keys.items()]
         self._keys.update(Content("  ").join(hints))
 
-    def show_notice(self, message: str, style: str = YELLOW) -> None:
+    def show_notice(self, message: str, style: str = MAGENTA) -> None:
         self._notice.update(text(message, style))
         self._notice.display = bool(message)

@@ -66,8 +66,8 @@ def test_a_pr_is_shown_and_an_ended_session_is_found_handed_over_reopened_and_cl
     pane = open_board(repo)
     pane.wait_for("Failing: unit-tests")
     pane.wait_for("Ended with work left")
-    pane.tmux("send-keys", "-t", pane.id, "/", "sign")
-    pane.wait_for("│ sign")
+    pane.tmux("send-keys", "-t", pane.id, "/", '"the sign" fix')
+    pane.wait_for('│ "the sign" fix')
     pane.press("Enter")
     assert "store" not in pane.wait_for("calc.py  modified")
     pane.press("h")
@@ -90,6 +90,23 @@ def test_a_pr_is_shown_and_an_ended_session_is_found_handed_over_reopened_and_cl
     pane.press("C-c")
     pane.wait_for("exit 130")
     assert pane.is_restored()
+
+
+def test_a_question_in_prose_is_answered_in_words_first_and_can_be_dismissed(repo):
+    asking(repo, "store")
+    pane = open_board(repo)
+    pane.wait_for("› store")
+    pane.press("a")
+    pane.wait_for("›Other (write a message)")
+    pane.press("Enter")
+    pane.wait_for("Your message:")
+    pane.run("SQLite")
+    pane.wait_for("There is no route")
+    pane.press("a")
+    pane.wait_for("›Other (write a message)")
+    pane.press("Up", "Up", "Enter")
+    pane.wait_for("It counts as done")
+    assert "Needs you" not in pane.wait_for("│ Done")
 
 
 def test_a_bug_restores_the_terminal_and_exits_1(repo, sandbox):

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from sess.agents.client import Live, Session
 from sess.agents.events import Question
-from sess.cli.list import _show_markdown, pr_words
+from sess.cli.list_table import pr_words, show_markdown
 from sess.fleet.groups import group_rows
 from sess.fleet.listing import Row, RunningCall, with_prerequisites
 from sess.fleet.prompts import Prompt
@@ -63,7 +63,7 @@ def lines(*rows):
 
 def table(*rows):
     with redirect_stdout(io.StringIO()) as shown:
-        _show_markdown(group_rows(with_prerequisites(rows, NOW)))
+        show_markdown(group_rows(with_prerequisites(rows, NOW)))
     return shown.getvalue().removesuffix("\n")
 
 
