@@ -56,8 +56,10 @@ def command(
     if not any([labels, texts, approve, deny]):
         raise UsageError("There is no answer to give.", "Pass --option, --text, --approve or --deny.")
     response = Response(labels or (), texts or ())
-    if approve or deny:
-        response = response._replace(decision="approve" if approve else "deny")
+    if approve:
+        response = Response(decision="approve")
+    elif deny:
+        response = response._replace(decision="deny")
     settings = fleet_settings(common.folder)
     state = state_among(common, session, read_states(settings))
     delivery = _deliver(state, response, key, settings)
@@ -174,8 +176,8 @@ def _ask_questions(name: str, questions: Sequence[Question]) -> Action:
     for question in questions:
         choices = []
         for index, offered in enumerate(question.options):
-            remark = f" — {one_line(offered.description, 60)}" if offered.description else ""
-            choices.append(Choice(one_line(offered.label) + remark, index))
+            title = " — ".join(filter(None, [offered.label, offered.description]))
+            choices.append(Choice(one_line(title), index))
         choices.append(Choice("Other (write an answer)", _OWN_ANSWER))
         headline = f"{name}: {one_line(question.text)}"
         if question.multi_select:

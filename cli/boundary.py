@@ -2,11 +2,13 @@
 
 import io
 import os
+import re
 import sys
 from collections.abc import Sequence
 from itertools import pairwise
 
 import typer
+from typer.core import TyperArgument, TyperGroup
 
 from sess.base.errors import DecisionNeededError, SessError, UsageError
 from sess.base.notices import listen
@@ -79,11 +81,7 @@ def _as_sess_error(error: Exception) -> SessError:
     if isinstance(error, SessError):
         return error
     if isinstance(error, typer.TyperException):
-        context = getattr(error, "ctx", None)
-        hint = f"See `{context.command_path if context else 'sess'} --help`."
-        if hasattr(error, "possibilities"):  # An unknown option.
-            hint += " Put `--` before a single word that starts with a dash."
-        return UsageError(error.format_message(), hint)
+        return UsageError(error.format_message(), _usage_hint(error))
     if isinstance(error, OSError):
         place = f"{error.filename}: " if error.filename else ""
         hint = "Check the path, its permissions and the free space."
@@ -93,10 +91,27 @@ def _as_sess_error(error: Exception) -> SessError:
     return SessError(f"sess hit a bug ({type(error).__name__}).", log_bug(error))
 
 
+def _usage_hint(error: typer.TyperException) -> str:
+    """Return how to mend a command line that typer has refused."""
+    context = getattr(error, "ctx", None)
+    if context is None:
+        return "See `sess --help`."
+    hint = f"See `{context.command_path} --help`."
+    if not hasattr(error, "possibilities"):  # Only the error for an unknown option has these.
+        example = re.search(r"Example: .*", context.command.help or "")
+        return f"{hint} {example[0]}" if example else hint
+    if isinstance(context.command, TyperGroup):
+        return f"Options go after the command, as in `sess status -C DIR`. {hint}"
+    if any(isinstance(parameter, TyperArgument) for parameter in context.command.params):
+        return f"{hint} Put `--` before a single word that starts with a dash."
+    return hint
+
+
 def _report(error: SessError, *, as_json: bool = False) -> int:
     if as_json:
         show_json({"error": safe(str(error)), **error.details})
-    label = "" if error.exit_code == DecisionNeededError.exit_code else Styled("error: ", "red")
+    is_question = error.exit_code == DecisionNeededError.exit_code
+    label = "" if is_question else Styled("error: ", "red")
     tell(label, safe(error.message), indent=2)
     if error.hint:
         tell(safe(error.hint), indent=2)

@@ -12,7 +12,7 @@ from sess.fleet.state import dismiss
 def command(common: Common, session: Annotated[str, argument("SESSION", SESSION_HELP)]) -> int:
     """Count a session as done until its next turn.
 
-    This holds in `sess list`, with or without --recent, and `sess needs`.
+    It may be live or ended. It leaves `sess needs`, and `sess list` shows it as done.
     The session itself is not touched.
 
     Example: sess dismiss api-3f

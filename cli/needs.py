@@ -32,7 +32,7 @@ _IDLE_MIN = option("--idle-min", "N", "Minutes before a finished turn counts as 
 def command(
     common: Common,
     idle_min: Annotated[float | None, _IDLE_MIN] = None,
-    no_enrich: Annotated[bool, flag("--no-enrich", "Mark no need as lacking a suggestion.")] = False,
+    no_enrich: Annotated[bool, flag("--no-enrich", "In JSON, set no `need_enrich`.")] = False,
     answer: Annotated[bool, flag("--answer", "Go through the needs and answer each.")] = False,
     count: Annotated[bool, flag("--count", "Print only how many there are.")] = False,
     keep_open: Annotated[bool, flag("--watch", "Stay open, and ring once for each new need.")] = False,

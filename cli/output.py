@@ -44,7 +44,10 @@ def _painted(pieces: Sequence[str | Styled], stream: TextIO) -> str:
 
 
 def _fold(text: str, width: int, indent: int) -> str:
-    """Break the text between words, and indent what follows. A path or a code span is never split."""
+    """Break the text between words, and indent what follows.
+
+    rich's own wrapping would split a long path or a code span, which could then no longer be copied.
+    """
     from rich.cells import cell_len
 
     lines = []

@@ -48,7 +48,7 @@ def whereabouts(session: Session, worktree: Path | None = None) -> str:
 
 
 def _fitted(text: str, width: int) -> str:
-    return text if cell_len(text) <= width else f"{set_cell_size(text, width - 1).rstrip()}…"
+    return text if cell_len(text) <= width else f"{set_cell_size(text, width - 1).rstrip(' …')}…"
 
 
 def show_session(session: Session, worktree: Path | None, detail: str = "") -> None:

@@ -9,6 +9,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
+import typer
+
 from sess.agents.client import Session
 from sess.agents.clients import client, in_agent_shell, live_sessions
 from sess.base.errors import DecisionNeededError, SessError, UsageError
@@ -35,11 +37,14 @@ def command(
     session: Annotated[str | None, argument("[SESSION]", SESSION_HELP)] = None,
     everything: Annotated[bool, flag("--all", "Pick among those that a crash or a reboot cut off.")] = False,
     only_print: Annotated[bool, flag("--print", "Print the command, and start nothing.")] = False,
-    yes: Annotated[bool, flag("--yes", "With --all, open the ticked ones without asking.")] = False,
+    yes: Annotated[
+        bool, typer.Option("--yes", "-y", help="With --all, open the ticked ones at once.")
+    ] = False,
 ) -> int:
     """Start a session's own client on it again, in its folder.
 
-    For a live session, this jumps to its pane. With --all, each session gets a tmux window.
+    For a live session, this jumps to its pane. With no name, it offers the sessions of the last seven days.
+    With --all, each session gets a tmux window.
 
     Example: sess reopen webhook
     """
@@ -114,14 +119,12 @@ def _label(session: Session) -> str:
 def _choose_recent(common: Common, live: Sequence[Session]) -> Session:
     """Return one of the sessions that ended lately: of this repository if it has any, or else of all."""
     since = time.time() - RECENT_SECONDS
-    recent = past_sessions(live, since, within=worktree_root(common.folder))
-    if len(recent) == 1:
-        return recent[0].session
-    if not recent:
-        recent = past_sessions(live, since)
+    recent = past_sessions(live, since, within=worktree_root(common.folder)) or past_sessions(live, since)
     recent = [past._replace(session=past.session._replace(name=past.title)) for past in recent]
     if not recent:
         raise SessError("No session ended in the last seven days.", "`sess find WORDS` searches older ones.")
+    if len(recent) == 1:
+        return recent[0].session
     if can_prompt(common):
         choices = [Choice(_label(past.session), past.session, detail=past.next_step) for past in recent]
         return choose_one("Reopen which?", choices)
@@ -150,10 +153,9 @@ def _reopen_all(common: Common, found: Sequence[CutOff], *, only_print: bool, ye
     for session, is_proven, is_ticked in found:
         doubt = "" if is_proven else ", unless you exited it"
         choices.append(Choice(_label(session) + doubt, session, is_ticked, _shell_line(session)))
-    if can_prompt(common) and not (yes or only_print):
-        return _open_windows(common, choose_many("These were cut off. Reopen which?", choices))
     ticked = [choice.value for choice in choices if choice.ticked]
-    if len(ticked) < len(choices):
+    shows_only_ticked = yes or only_print or common.json
+    if shows_only_ticked and len(ticked) < len(choices):
         left_out = count(len(choices) - len(ticked), "session")
         warn(f"Left out {left_out} that you may have exited. The pick of `sess reopen --all` has them.")
     if only_print:
@@ -161,6 +163,8 @@ def _reopen_all(common: Common, found: Sequence[CutOff], *, only_print: bool, ye
         return 0
     if yes:
         return _open_windows(common, ticked)
+    if can_prompt(common):
+        return _open_windows(common, choose_many("These were cut off. Reopen which?", choices))
     if not common.json:
         for choice in choices:
             show(f"[{'x' if choice.ticked else ' '}] {choice.title}")

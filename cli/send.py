@@ -34,7 +34,7 @@ def command(
     Example: sess send "Rebase onto main" --to api-3f --to web-9c
     """
     if bool(to) == bool(pattern):
-        raise UsageError("Name the sessions in one way.", "Pass --to SESSION, or else --filter PATTERN.")
+        raise UsageError("Say which sessions get it.", "Pass either --to SESSION or --filter PATTERN.")
     message = clean_message(text)
     settings = fleet_settings(common.folder)
     states = read_states(settings)
@@ -54,8 +54,9 @@ def deliver(common: Common, recipients: Sequence[Recipient], details: Mapping[st
     """Send to each in turn, report the results along with `details`, and return the exit code."""
     rows = []
     output_error = None
+    names = [recipient.name for recipient in recipients]
     for index, recipient in enumerate(recipients):
-        with if_interrupted(partial(may_have_arrived, *(other.name for other in recipients[index:]))):
+        with if_interrupted(partial(may_have_arrived, recipient.name, names[index + 1 :])):
             delivery = recipient.send()
         rows.append({**recipient.as_json, **delivery._asdict()})
         try:
@@ -77,7 +78,9 @@ def show_delivery(name: str, delivery: Delivery) -> None:
     show_folded(mark, f" {name}: {delivery.detail}", indent=2)
 
 
-def may_have_arrived(name: str, *untried: str) -> str:
+def may_have_arrived(name: str, untried: Sequence[str] = ()) -> str:
     """Return the advice for a delivery that was interrupted."""
     advice = f"{name} may have got it, or part of it: look there before you send again."
-    return f"{advice} Nothing was sent to {listing(untried, len(untried))}." if untried else advice
+    if untried:
+        advice += f" Nothing was sent to {listing(untried, len(untried))}."
+    return advice

@@ -84,6 +84,12 @@ def test_a_mistyped_command_gets_a_suggestion(sandbox):
     assert "Did you mean 'status'" in sandbox.sess("statsu", code=2).err
 
 
+def test_a_refused_command_line_says_what_would_work(sandbox):
+    assert "Example: sess answer api-3f --option" in sandbox.sess("answer", "api", "yes", code=2).err
+    assert "Options go after the command" in sandbox.sess("-C", ".", "status", code=2).err
+    assert sandbox.sess("list", "--all", code=2).err.endswith("\nSee `sess list --help`.\n")
+
+
 def test_text_may_start_with_a_dash_and_a_value_may_touch_its_flag(repo):
     repo.sess("note", "decision", "-n is the flag that -C hides", "--why", "- nobody used it")
     repo.sess("note", "pending", "--force is dropped", "--json")

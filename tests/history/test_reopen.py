@@ -95,6 +95,8 @@ def test_a_client_that_exited_as_the_machine_went_down_is_ticked_only_after_a_re
     assert found == [(busy.id, False, is_restart), (idle.id, False, is_restart)]
     printed = forked_sess(idle, "reopen", "--all", "--print")
     assert (idle.id in printed.out, "Left out 2 sessions" in printed.err) == (is_restart, not is_restart)
+    offered = forked_sess(idle, "reopen", "--all")
+    assert "unless you exited it" in offered.out and "Left out" not in offered.err
 
 
 def test_a_typed_quit_just_before_a_restart_is_not_reopened(repo, monkeypatch):
@@ -114,7 +116,7 @@ def test_all_opens_a_window_for_each_only_after_the_pick_and_titles_stay_text(sa
     assert "[x] Style the page (site · Claude" in sandbox.sess("reopen", "--all", code=3).out
     assert len(sandbox.sess("reopen", "--all", "--print").out.splitlines()) == 2
     assert starts() == []
-    assert "Opened 2 windows. Attach with: tmux attach" in sandbox.sess("reopen", "--all", "--yes").out
+    assert "Opened 2 windows. Attach with: tmux attach" in sandbox.sess("reopen", "--all", "-y").out
     wait_for(lambda: starts() == expected, "both clients start", explain=starts)
     assert sandbox.tmux("list-windows", "-a", "-F", "#W") == "Fix #(date) #{pid};\nStyle the page\n"
 
