@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 from sess.base.secrets import MASK
 
@@ -11,19 +11,40 @@ _INVISIBLE = (  # Unicode's default ignorable code points.
     r"\ufe00-\ufe0f\ufeff\uffa0\U0001bca0-\U0001bca3\U0001d173-\U0001d17a\U000e0000-\U000e0fff]"
 )
 _STYLE = r"\x1b\[([\d;:]*)m"
-_EXTENDED_COLOUR = r"\b[345]8;(?:5;\d+|2;\d+;\d+;\d+)"
+_STYLE_CODE = r"[345]8;(?:5;\d+|2;\d+;\d+;\d+)|[\d:]+"  # An extended colour takes several numbers.
+_BACKGROUND_CODE = r"48[;:].*|4[0-7]|10[0-7]"
 _FRAME_EDGE = r"^ *[│┃] ?| +[│┃]$"
 _FRAME_LINE = r"[ ╭╮╰╯┌┐└┘─━╌]*"
 
 
-def indexes(lines: Sequence[str], fits: Callable[[str], object]) -> list[int]:
-    """Return the indexes of the lines that fit."""
-    return [index for index, line in enumerate(lines) if fits(line)]
+def matching(lines: Sequence[str], pattern: str) -> list[int]:
+    """Return the indexes of the lines whose start fits a regex."""
+    return [index for index, line in enumerate(lines) if re.match(pattern, line)]
 
 
 def starting_with(lines: Sequence[str], *prefixes: str) -> list[int]:
     """Return the indexes of the lines that start with one of the prefixes."""
-    return indexes(lines, lambda line: line.startswith(prefixes))
+    return [index for index, line in enumerate(lines) if line.startswith(prefixes)]
+
+
+def has_line(lines: Sequence[str], *prefixes: str) -> bool:
+    return any(line.startswith(prefixes) for line in lines)
+
+
+def opens_with(lines: Sequence[str], *prefixes: str) -> bool:
+    return has_line(lines[:1], *prefixes)
+
+
+def last(indexes: Sequence[int], default: int = 0) -> int:
+    return indexes[-1] if indexes else default
+
+
+def top_of_block(lines: Sequence[str], bottom: int, *prefixes: str) -> int:
+    """Return the index of the first of the lines just above `bottom` that all start with a prefix."""
+    top = bottom
+    while top > 0 and lines[top - 1].startswith(prefixes):
+        top -= 1
+    return top
 
 
 def last_lines(lines: Sequence[str], count: int) -> list[str]:
@@ -36,10 +57,10 @@ def joined(lines: Iterable[str], separator: str = " ") -> str:
     return separator.join(line.strip() for line in lines if line.strip())
 
 
-def unframed(lines: Iterable[str]) -> list[str]:
-    """Return the lines without the frames and rules that a client draws around a passage."""
+def prose(lines: Iterable[str], separator: str = " ") -> str:
+    """Return the lines as one text, without the frames and rules that a client draws around a passage."""
     inner = [re.sub(_FRAME_EDGE, "", line) for line in lines]
-    return [line for line in inner if not re.fullmatch(_FRAME_LINE, line)]
+    return joined((line for line in inner if not re.fullmatch(_FRAME_LINE, line)), separator)
 
 
 def frame_content(lines: Iterable[str]) -> list[str]:
@@ -47,37 +68,39 @@ def frame_content(lines: Iterable[str]) -> list[str]:
     return [line[1:].removesuffix("│").strip() for line in lines if line.startswith("│")]
 
 
+def _styled_pieces(styled: str) -> Iterator[tuple[list[str], str]]:
+    """Yield each piece of a line's text, with the style codes that come before it."""
+    first, *rest = re.split(_STYLE, styled)
+    yield [], first
+    for style, piece in zip(rest[::2], rest[1::2], strict=True):
+        yield re.findall(_STYLE_CODE, style) or ["0"], piece
+
+
 def undimmed(styled: str) -> str:
     """Return the characters of a styled line that are not faint."""
-    text, *rest = re.split(_STYLE, styled)
-    is_faint = False
-    for style, piece in zip(rest[::2], rest[1::2], strict=True):
-        for code in re.sub(_EXTENDED_COLOUR, "colour", style).split(";"):
-            if code == "2":
-                is_faint = True
-            elif code in ("", "0", "22"):
-                is_faint = False
+    text, is_faint = "", False
+    for codes, piece in _styled_pieces(styled):
+        for code in codes:
+            if code in ("0", "2", "22"):
+                is_faint = code == "2"
         if not is_faint:
             text += piece
     return text
 
 
-def backgrounds(styled_lines: Iterable[str]) -> list[list[str]]:
-    """Return each character's background colour, line by line. A colour lasts from one line to the next."""
+def backgrounds(styled_lines: Iterable[str]) -> Iterator[list[str]]:
+    """Yield each character's background colour, line by line. A colour lasts from one line to the next."""
     colour = ""
-    lines = []
     for styled in styled_lines:
-        text, *rest = re.split(_STYLE, styled)
-        colours = [colour] * len(text)
-        for style, piece in zip(rest[::2], rest[1::2], strict=True):
-            for code in re.findall(rf"{_EXTENDED_COLOUR}|[\d:]+", style) or ["0"]:
+        colours = []
+        for codes, piece in _styled_pieces(styled):
+            for code in codes:
                 if code in ("0", "49"):
                     colour = ""
-                elif re.fullmatch(r"48[;:].*|4[0-7]|10[0-7]", code):
+                elif re.fullmatch(_BACKGROUND_CODE, code):
                     colour = code
             colours += [colour] * len(piece)
-        lines.append(colours)
-    return lines
+        yield colours
 
 
 def without_invisibles(text: str, keep: str = "") -> str:

@@ -65,6 +65,11 @@ class Menu(NamedTuple):
         question = Question(text, header, options, multi_select=any(row.ticked is not None for row in rows))
         return cls("question", rows, header, text, text, question)
 
+    @classmethod
+    def for_permission(cls, rows: Rows, tool: str, subject: str, body: str, *, is_whole: bool) -> "Menu":
+        """Return a permission prompt. Unless its subject is all in sight, it cannot be approved from that."""
+        return cls("permission", rows, tool, subject if is_whole else SCROLLED + subject, body)
+
     @property
     def choices(self) -> list[MenuRow]:
         """The rows that are not buttons."""
@@ -127,9 +132,9 @@ def read_rows(lines: Iterable[str], *patterns: str) -> Rows:
     rows: list[MenuRow] = []
     number = 0
     for line in lines:
-        match = next(filter(None, (re.fullmatch(pattern, line) for pattern in patterns)), None)
-        if match:
-            found = {name: value for name, value in match.groupdict().items() if value is not None}
+        matches = [match for pattern in patterns if (match := re.fullmatch(pattern, line))]
+        if matches:
+            found = {name: value for name, value in matches[0].groupdict().items() if value is not None}
             number = int(found.get("number", number + 1))
             row = MenuRow(
                 number=number,

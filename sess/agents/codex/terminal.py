@@ -10,7 +10,17 @@ from sess.agents.client import Session
 from sess.agents.codex.client import thread_names
 from sess.agents.codex.liveness import daemon_terminals
 from sess.agents.codex.tools import OWN_WORDS
-from sess.agents.screen_text import indexes, joined, last_lines, shows_name, starting_with, undimmed
+from sess.agents.screen_text import (
+    has_line,
+    joined,
+    last,
+    last_lines,
+    matching,
+    opens_with,
+    shows_name,
+    starting_with,
+    undimmed,
+)
 from sess.agents.terminal import SCROLLED, Capture, Menu, MenuRow, Rows, Screen, Terminal, read_rows
 from sess.base.errors import SessError
 from sess.base.text import one_line
@@ -20,8 +30,9 @@ _MENU_FOOTER = r"enter(?:/esc)? (?:to )?(?:confirm|submit|select|continue)|esc (
 _ROW = r" {0,2}(?:(?P<cursor>›)| ) (?P<number>\d{1,2})\. (?P<label>.*?)(?:  (?P<more>.*))?"
 # Only the box's mark has a style to itself. That of an earlier prompt or a row covers the space after it.
 _BOX_MARK = re.compile(r"(?:\x1b\[[\d;:]*m)*[›!]\x1b")
-_WORKING = re.compile(r"(?:[•◦] )?\S.* \(\d[\dhms ]* • esc to ")
+_WORKING = r"(?:[•◦] )?\S.* \(\d[\dhms ]* • esc to "
 _APPROVAL_TOPS = ("  Would you like to ", "  Do you want to ")
+_FOOTER_LINES = 4
 _PLAN_TOP = "Implement this plan?"
 _FOLLOW_UPS = "• Queued follow-up inputs"
 _TITLE_SPINNER, _TITLE_ALERT = r"[\u2801-\u28ff]", r"\[ . \] Action Required"
@@ -32,51 +43,48 @@ _ID_PREFIX = re.compile(r"[0-9a-f]{8}(?:-[0-9a-f]{4}){3}-[0-9a-f]{4,12}")
 def _read_screen(capture: Capture) -> Screen:
     lines = capture.lines
     title_spins = re.match(_TITLE_SPINNER, capture.title)
-    box = _find_input_box(lines, capture.styled)
-    if box is None:
+    top = last(matching(lines, r"[^\s─]"))
+    if not _is_input_box(capture, top):
         if re.search(_MENU_FOOTER, joined(last_lines(lines, 2))) or re.match(_TITLE_ALERT, capture.title):
             return Screen(menu=_read_menu(lines))
         return Screen("busy" if title_spins else "unknown")
-    top, bottom = box
     above = last_lines(lines[:top], 8)
-    is_busy = title_spins or any(map(_WORKING.match, above))
-    last_start = max(starting_with(lines[:top], "■ ", "› ", "• "), default=top)
+    is_queued = has_line(above, _FOLLOW_UPS, "• Messages to be submitted") and "↳" in joined(above)
+    screen = Screen("idle", _read_draft(capture, top), queued=is_queued)
+    if title_spins or matching(above, _WORKING):
+        return screen._replace(activity="busy")
+    last_start = last(starting_with(lines[:top], "■ ", "› ", "• "), top)
     last_entry = joined(takewhile(bool, lines[last_start:top]))
-    has_failed = not is_busy and last_entry.startswith("■ ") and "Conversation interrupted" not in last_entry
-    return Screen(
-        activity="busy" if is_busy else "idle",
-        draft=_read_draft(lines[top:bottom], capture.styled[top]),
-        error=last_entry.removeprefix("■ ") if has_failed else "",
-        queued=bool(starting_with(above, _FOLLOW_UPS, "• Messages to be submitted")) and "↳" in joined(above),
-    )
+    if last_entry.startswith("■ ") and "Conversation interrupted" not in last_entry:
+        return screen._replace(error=last_entry.removeprefix("■ "))
+    return screen
 
 
 def _field_end(lines: Sequence[str], top: int) -> int:
     """Return where a text field ends: at its rule or, if it is shaded, at the empty line above the footer."""
-    last = indexes(lines, bool)[-1]
+    rest = lines[top : last(matching(lines, ".")) + 1]
     indent = " " * (len(lines[top]) - len(lines[top].lstrip()))
-    rest = lines[top : last + 1]
-    ends = starting_with(rest, f"{indent}───") or indexes(rest, lambda line: not line)
-    return top + ends[-1] if ends else last + 1
+    ends = starting_with(rest, f"{indent}───") or matching(rest, "$")
+    return top + last(ends, len(rest))
 
 
-def _find_input_box(lines: Sequence[str], styled: Sequence[str]) -> tuple[int, int] | None:
-    """Return the range of the input box's lines. It has rules only if the terminal reports no colours."""
-    top = max(indexes(lines, lambda line: line[:1].strip(" ─")), default=0)
+def _is_input_box(capture: Capture, top: int) -> bool:
+    """Return whether the box starts at this line. It has rules only if the terminal reports no colours."""
+    lines = capture.lines
     if not top or not lines[top].startswith(("›", "!")):
-        return None
-    if not lines[top - 1].startswith("───") and not _BOX_MARK.match(styled[top]):
-        return None
-    bottom = _field_end(lines, top)
-    footer = [line for line in lines[bottom + 1 :] if line]
-    return None if len(footer) > 4 or read_rows(footer, _ROW) else (top, bottom)
+        return False
+    if not lines[top - 1].startswith("───") and not _BOX_MARK.match(capture.styled[top]):
+        return False
+    footer = [line for line in lines[_field_end(lines, top) + 1 :] if line]
+    return len(footer) <= _FOOTER_LINES and not read_rows(footer, _ROW)
 
 
-def _read_draft(box: Sequence[str], styled_first_line: str) -> str:
+def _read_draft(capture: Capture, top: int) -> str:
+    box = capture.lines[top : _field_end(capture.lines, top)]
     text = "\n".join(box).removeprefix("›").strip()
     if box[0].endswith(" ↑"):
         return SCROLLED + text.replace(" ↑\n", "\n", 1)
-    bright = undimmed(styled_first_line).strip().removeprefix("›").strip()
+    bright = undimmed(capture.styled[top]).strip().removeprefix("›").strip()
     is_placeholder = len(box) == 1 and not bright
     return "" if is_placeholder else text
 
@@ -88,24 +96,24 @@ def _read_menu(lines: Sequence[str]) -> Menu:
         # The field for notes lies below the rows, and may hold a numbered list itself.
         notes = joined(lines[cursors[-1] : _field_end(lines, cursors[-1])]).removeprefix("› ")
         lines = lines[: cursors[-1]]
-    first_rows = indexes(lines, re.compile(r" {0,2}[› ] 1\. ").match)
+    first_rows = matching(lines, r" {0,2}[› ] 1\. ")
     if not first_rows:
         return Menu("dialog", subject=joined(last_lines(lines, 1)))
     above, below = lines[: first_rows[-1]], lines[first_rows[-1] :]
-    listed = takewhile(lambda line: line.startswith(" " * 5) or re.fullmatch(_ROW, line), below)
-    rows = read_rows(listed, _ROW)
-    # The panel is indented, and the conversation's own entries start at the margin.
-    panel = above[max(indexes(above, lambda line: line[:1].strip()), default=0) :]
+    rows = read_rows(takewhile(re.compile(f" {{5}}|{_ROW}").match, below), _ROW)
+    panel = above[last(matching(above, r"\S")) :]  # It is indented, unlike the conversation's own entries.
     first_label = rows[0].label
     if first_label.startswith("Yes, implement this plan") and f"  {_PLAN_TOP}" in panel:
         return Menu("plan", rows, subject=_PLAN_TOP, body=_PLAN_TOP)
-    question_tops = indexes(panel, re.compile(rf"  Question \d+/\d+|{_FOLLOW_UPS}").match)
+    question_tops = matching(panel, rf"  Question \d+/\d+|{_FOLLOW_UPS}")
     if question_tops:
         return _question_menu(panel[question_tops[-1] + 1 :], rows, notes)
+    # The first top counts: a command may hold a line that looks like the start of another request.
     approval_tops = starting_with(panel, *_APPROVAL_TOPS)
-    if first_label.startswith("Yes, proceed") or (approval_tops and first_label.startswith("Yes")):
-        # The first one counts: a command may hold a line that looks like the start of another request.
-        return _permission_menu(panel[min(approval_tops, default=0) :], rows)
+    if approval_tops and first_label.startswith("Yes"):
+        return _permission_menu(panel[approval_tops[0] :], rows)
+    if first_label.startswith("Yes, proceed"):  # Its top is out of sight.
+        return _permission_menu(panel, rows)
     last_paragraph = "\n".join(panel).strip().rpartition("\n\n")[2].split("\n")
     return Menu("dialog", rows, subject=last_paragraph[0].strip(), body=joined(last_paragraph))
 
@@ -122,18 +130,18 @@ def _question_menu(head: Sequence[str], rows: Rows, notes: str | None) -> Menu:
 
 
 def _permission_menu(head: Sequence[str], rows: Rows) -> Menu:
-    shown = list(takewhile(lambda line: not re.match(r" *\[… \d+ lines?\]", line), head))
-    is_whole = len(shown) == len(head)
+    cuts = matching(head, r" *\[… \d+ lines?\]")
+    shown, is_whole = head[: min(cuts, default=None)], not cuts
     commands = starting_with(shown, "  $ ")
-    files = joined(shown).split("Destination: ")[1:]
+    _, *files = joined(shown).split("Destination: ")
     if commands:
         tool, subject = "exec_command", joined(shown[commands[0] :], "\n").removeprefix("$ ")
     elif files:
         tool, subject = "apply_patch", joined(files, ", ")
     else:
         tool, subject = "", joined(head)
-        is_whole = is_whole and bool(starting_with(head[:1], *_APPROVAL_TOPS))
-    return Menu("permission", rows, tool, subject if is_whole else SCROLLED + subject, joined(head))
+        is_whole &= opens_with(head, *_APPROVAL_TOPS)
+    return Menu.for_permission(rows, tool, subject, joined(head), is_whole=is_whole)
 
 
 def _shown_sessions(sessions: list[Session], pid: int, title: str) -> list[Session]:
@@ -152,8 +160,9 @@ def _shown_sessions(sessions: list[Session], pid: int, title: str) -> list[Sessi
 
 def _queue_message(session: Session, text: str) -> bool:
     program = shutil.which("codex")
-    is_interactive = session.live is not None and session.live.kind == "interactive"
-    if not program or not session.transcript or not is_interactive:
+    if not program or not session.transcript:
+        return False
+    if session.live is None or session.live.kind != "interactive":
         return False
     command = [program, "queue", f"--thread={session.id}", f"--message={text}"]
     try:

@@ -2,107 +2,122 @@
 
 import re
 from collections.abc import Sequence
+from itertools import chain, pairwise
 
-from sess.agents.screen_text import frame_content, indexes, joined, starting_with, unframed
+from sess.agents.screen_text import (
+    frame_content,
+    has_line,
+    joined,
+    last,
+    matching,
+    opens_with,
+    prose,
+    starting_with,
+    top_of_block,
+)
 from sess.agents.terminal import SCROLLED, Capture, Menu, MenuRow, Rows, Screen, Terminal, read_rows
 
 _REFUSALS = ("No, and tell Copilot what to do differently", "Suggest changes")
 _OWN_ANSWER, _EMPTY_FIELD = "Other (type your answer", "Type your answer..."
 _FORM_TITLE = " Copilot needs information."
 _FILE_QUESTION = re.compile(r"Do you want to (?:create|edit|update|delete) (.+)\?")
-_NUMBERED_ROW = re.compile(r"(❯?) {0,2}(\d{1,2})\. (.*)")
+_NUMBERED_ROW = re.compile(r"(?P<cursor>❯?) {0,2}(?P<number>\d{1,2})\. (?P<label>.*)")
 _FORM_ROW = r" (?:(?P<cursor>❯)| ) (?:(?P<tick>[•✓]) )?(?P<label>\S.*)"
 _TABS = re.compile(r" (?:.* )?\[.+\](?: .*)?")
-_AT_REST = ("/ commands", "@ files", "Waiting for background")
-
-
-def _paragraphs(lines: Sequence[str]) -> list[list[str]]:
-    """Return the paragraphs, after enough empty ones to make three."""
-    found = [paragraph.split("\n") for paragraph in re.split(r"\n{2,}", "\n".join(lines).strip("\n"))]
-    return [[]] * (3 - len(found)) + found
+_AT_REST = "/ commands|@ files|Waiting for background"
 
 
 def _read_screen(capture: Capture) -> Screen:
     lines = capture.lines
-    rules = starting_with(lines, "───")
-    bottom = max(starting_with(lines, "╰"), default=-1)
-    if bottom > max(rules, default=-1):
-        return Screen(menu=_read_panel(lines[:bottom]))
-    sections = [lines[top + 1 : end] for top, end in zip([0, *rules], rules, strict=False)]
-    if sections and "enter accept" in joined(sections[-1][-2:]):
-        return Screen(menu=_read_form(sections[-1], None))
-    if len(sections) < 2 or not starting_with(sections[-1][:1], "❯", "!"):
+    rules, frame_ends = starting_with(lines, "───"), starting_with(lines, "╰")
+    if last(frame_ends, -1) > last(rules, -1):
+        return Screen(menu=_read_frame(lines, frame_ends[-1]))
+    if not rules:
         return Screen()
-    box = "\n".join(line[2:] for line in sections[-1]).strip()
-    if len(sections) > 2 and not sections[-2]:  # Below a form, the box is the field for an answer.
-        return Screen(menu=_read_form(sections[-3], box))
-    draft = f"!{box}" if sections[-1][0].startswith("!") else box
-    screen = Screen(draft=draft, queued=bool(starting_with(lines, "Queued (")))
+    *above, box = [lines[top + 1 : end] for top, end in pairwise([0, *rules])]
+    if "enter accept" in joined(box[-2:]):  # A form has taken the place of the box.
+        return Screen(menu=_read_form(box, ""))
+    if not above or not opens_with(box, "❯", "!"):
+        return Screen()
+    draft = "\n".join(line[2:] for line in box).strip()
+    if len(above) > 1 and not above[-1]:  # Just below a form, the box is the field for an answer.
+        return Screen(menu=_read_form(above[-2], draft))
+    if opens_with(box, "!"):
+        draft = f"!{draft}"
+    screen = Screen(draft=draft, queued=has_line(lines, "Queued ("))
     footer = joined(lines[rules[-1] + 1 :])
-    if any(sign in footer for sign in _AT_REST):
+    if re.search(_AT_REST, footer):
         return screen._replace(activity="idle")
-    return screen._replace(activity="busy" if re.search("Working|esc interrupt", footer) else "unknown")
+    if re.search("Working|esc interrupt", footer):
+        return screen._replace(activity="busy")
+    return screen
+
+
+def _split_menu(lines: Sequence[str]) -> tuple[list[str], list[str], list[str]]:
+    """Return all that is above a menu's rows, its last paragraph, and the rows. A hint for keys follows."""
+    paragraphs = [text.split("\n") for text in re.split(r"\n{2,}", "\n".join(lines).strip("\n"))]
+    nothing: list[str] = []
+    *head, rows, _hint = nothing, nothing, *paragraphs
+    return list(chain(*head)), head[-1], rows
 
 
 def _numbered_rows(lines: Sequence[str]) -> Rows:
     rows: list[MenuRow] = []
     for line in lines:
-        row = _NUMBERED_ROW.fullmatch(line)
-        if row and int(row[2]) == len(rows) + 1:
-            rows.append(MenuRow(len(rows) + 1, row[3], focused=bool(row[1])))
+        match = _NUMBERED_ROW.fullmatch(line)
+        if match and int(match["number"]) == len(rows) + 1:
+            rows.append(MenuRow(len(rows) + 1, match["label"], focused=bool(match["cursor"])))
         elif rows:
             rows[-1] = rows[-1]._replace(label=joined([rows[-1].label, line]))
-    for index, row_so_far in enumerate(rows):
-        label, bracket, remark = row_so_far.label.partition(" (")
-        if label != "Yes":  # Only a bare "Yes" is known to allow nothing more.
-            rows[index] = row_so_far._replace(label=label, more=bracket + remark)
-    return tuple(rows)
+    return tuple(map(_with_remark_apart, rows))
 
 
-def _read_panel(lines: Sequence[str]) -> Menu:
-    """Read the lowest frame, whose top may be out of sight. It ends with the rows and a hint for the keys."""
-    top = max(indexes(lines, lambda line: not line.startswith("│")), default=0)
-    has_top = bool(starting_with(lines[top : top + 1], "╭"))
-    inside = [line[2:].removesuffix("│").rstrip() for line in lines[top + 1 :]]
-    *head, listed, _ = _paragraphs(inside)
-    above = [line for paragraph in head for line in paragraph]
+def _with_remark_apart(row: MenuRow) -> MenuRow:
+    """Move a remark in brackets out of the label. Only a bare "Yes" is known to allow nothing more."""
+    label, bracket, remark = row.label.partition(" (")
+    return row if label == "Yes" else row._replace(label=label, more=bracket + remark)
+
+
+def _read_frame(lines: Sequence[str], bottom: int) -> Menu:
+    """Read the frame that ends at this line. Its top may be out of sight."""
+    top = max(top_of_block(lines, bottom, "│"), 1)
+    inside = [line[2:].removesuffix("│").rstrip() for line in lines[top:bottom]]
+    head, question, listed = _split_menu(inside)
     rows = _numbered_rows(listed)
-    is_typing = bool(rows) and rows[-1].focused and rows[-1].label not in _REFUSALS
-    menu = Menu("dialog", rows, "", joined(inside[:1]), joined(unframed(above)), in_text_field=is_typing)
-    asked = joined(head[-1])
-    if asked == "Do you want to run this command?":
-        command = "\n".join(frame_content(above))
-        is_whole = has_top or bool(starting_with(above, "╭"))
-        subject = command if is_whole else SCROLLED + command
-        return menu._replace(kind="permission", title="bash", subject=subject)
-    file = _FILE_QUESTION.fullmatch(asked)
-    if file:
-        return menu._replace(kind="permission", subject=file[1])
-    if any(row.label.startswith("Accept plan") for row in rows):
-        return menu._replace(kind="plan")
-    return menu
+    menu = Menu("dialog", rows, "", joined(inside[:1]), prose(head))
+    if joined(question) == "Do you want to run this command?":
+        is_whole = has_line([lines[top - 1], *head], "╭")  # The top of this frame, or of the command's own.
+        menu = Menu.for_permission(rows, "bash", "\n".join(frame_content(head)), menu.body, is_whole=is_whole)
+    elif file := _FILE_QUESTION.fullmatch(joined(question)):
+        menu = menu._replace(kind="permission", subject=file[1])
+    elif has_line([row.label for row in rows], "Accept plan"):
+        menu = menu._replace(kind="plan")
+    return menu._replace(in_text_field=any(row.focused and row.label not in _REFUSALS for row in rows[-1:]))
 
 
-def _read_form(lines: Sequence[str], typed: str | None) -> Menu:
+def _read_form(lines: Sequence[str], typed: str) -> Menu:
     """Read a form: its message, a line of tabs if it has several fields, one field, and a hint for keys."""
-    *head, field, _ = _paragraphs([line for line in lines if line != _FORM_TITLE])
-    rules = starting_with(field, " ───")
-    if rules:  # A field with no options.
-        label = field[: rules[0]]
-        written = joined(field[rules[0] + 1 : rules[-1]]).removeprefix("❯").strip()
-        rows: Rows = (MenuRow(1, written or _EMPTY_FIELD, focused=True),)
-    else:
-        label = field[: min(indexes(field, re.compile(_FORM_ROW).fullmatch), default=None)]
-        rows = read_rows(field, _FORM_ROW)
-        if rows and rows[-1].label.startswith(_OWN_ANSWER):
-            rows = (*rows[:-1], rows[-1]._replace(label=typed or _EMPTY_FIELD, more=""))
-    asked = joined(line for paragraph in head for line in paragraph)
-    if _TABS.fullmatch("".join(head[-1])):
+    head, tabs, field = _split_menu([line for line in lines if line != _FORM_TITLE])
+    label, rows = _read_field(field, typed)
+    asked = joined(head)
+    if _TABS.fullmatch("".join(tabs)):
         asked = joined(label)
     elif _FORM_TITLE not in lines:
         asked = SCROLLED + asked
     options = tuple(row._replace(label=joined([row.label, row.more]), more="") for row in rows[:-1])
     return Menu.for_question(asked, options)._replace(rows=rows)
+
+
+def _read_field(lines: Sequence[str], typed: str) -> tuple[Sequence[str], Rows]:
+    """Return the lines of a field's label, and its rows. The last row is for the person's own words."""
+    rules = starting_with(lines, " ───")
+    if rules:  # It has no options, and a box of its own.
+        written = joined(lines[rules[0] + 1 : rules[-1]]).removeprefix("❯").strip()
+        return lines[: rules[0]], (MenuRow(1, written or _EMPTY_FIELD, focused=True),)
+    rows = read_rows(lines, _FORM_ROW)
+    if rows and rows[-1].label.startswith(_OWN_ANSWER):
+        rows = (*rows[:-1], rows[-1]._replace(label=typed or _EMPTY_FIELD, more=""))
+    return lines[: min(matching(lines, _FORM_ROW), default=None)], rows
 
 
 TERMINAL = Terminal(

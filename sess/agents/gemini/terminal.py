@@ -4,36 +4,46 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from sess.agents.screen_text import frame_content, indexes, joined, starting_with, unframed
+from sess.agents.screen_text import (
+    frame_content,
+    has_line,
+    last,
+    matching,
+    opens_with,
+    prose,
+    starting_with,
+    top_of_block,
+)
 from sess.agents.terminal import SCROLLED, Capture, Menu, Rows, Screen, Terminal, read_rows
 
 _OWN_ANSWERS = ("Enter a custom value", "Enter your response")
-_BOX_MARKS = (" > ", " * ", " ! ")  # Ordinary, with every call allowed, and shell mode.
+_BOX_MARK = r" [>*!](?: |$)"  # Ordinary, with every call allowed, and shell mode.
 _CALL_MARKS = ("✓  ", "-  ", "x  ", "o  ", "⊷  ", "⊶  ")
+_PLAN_FEEDBACK_ROW = 3
 _MULTI_SELECT = "(Select all that apply)"
 _ROW = r"(?:(?P<cursor>●)| ) {1,2}(?P<number>\d{1,2})\. +(?:\[(?P<tick>.)\] ?)?(?P<label>.*?)(?: ✓)?"
 _BUTTON = r"(?:(?P<cursor>●)| ) {2}(?P<button>Done)"
 _LONE_FIELD = r"(?P<cursor>>) +(?P<label>.*)"  # Of a question that has no options.
-_LINES_HIDDEN = re.compile(r"\.\.\. (?:first |last )?\d+ (?:lines? )?hidden")
+_LINES_HIDDEN = re.compile(r"(?:│ )?\.\.\. (?:first |last )?\d+ (?:lines? )?hidden")
 
 
 def _read_screen(capture: Capture) -> Screen:
     lines, panel = capture.lines, _last_panel(capture.lines)
-    top = max(indexes(lines, lambda line: f"{line} ".startswith(_BOX_MARKS)), default=0)
+    top = last(matching(lines, _BOX_MARK))
     rules = starting_with(lines[:top], "───")  # The input box has one above it, and old prompts have none.
-    if not rules or starting_with(lines[rules[-1] :], "╰", " ╰", "✦"):
+    if not rules or has_line(lines[rules[-1] :], "╰", " ╰", "✦"):
         # While the screen is being redrawn, the lowest frame is that of some earlier call.
-        if not panel or panel[0].startswith(_CALL_MARKS):
+        if not panel or opens_with(panel, *_CALL_MARKS):
             return Screen()
         return Screen(menu=_read_menu(panel))
+    screen = Screen("idle", _read_draft(lines[top:]), queued=has_line(lines, "  Queued (press"))
     status = " ".join(lines[max(rules[-1] - 3, 0) : top])
-    is_busy = capture.title.startswith(("✦", "⏲")) or "(esc to cancel" in status
-    menu = None
+    if capture.title.startswith(("✦", "⏲")) or "(esc to cancel" in status:
+        screen = screen._replace(activity="busy")
     shell_has_keys = "Shift+Tab to unfocus" in " ".join(lines)
     if capture.title.startswith("✋") or shell_has_keys:
-        menu = _read_menu(panel) if starting_with(panel[:1], "? ") else Menu("dialog")
-    queued = bool(starting_with(lines, "  Queued (press"))
-    return Screen("busy" if is_busy else "idle", _read_draft(lines[top:]), menu, queued=queued)
+        return screen._replace(menu=_read_menu(panel) if opens_with(panel, "? ") else Menu("dialog"))
+    return screen
 
 
 def _read_draft(lines: Sequence[str]) -> str:
@@ -49,19 +59,17 @@ def _read_draft(lines: Sequence[str]) -> str:
 
 def _last_panel(lines: Sequence[str]) -> list[str]:
     """Return the lines inside the lowest frame, whose top may be out of sight."""
-    bottom = max(starting_with(lines, "╰", " ╰"), default=0)
-    top = bottom
-    while top > 0 and lines[top - 1].startswith(("│", " │")):
-        top -= 1
+    bottom = last(starting_with(lines, "╰", " ╰"))
+    top = top_of_block(lines, bottom, "│", " │")
     return [line.lstrip()[2:].removesuffix("│").rstrip() for line in lines[top:bottom]]
 
 
 def _read_menu(panel: Sequence[str]) -> Menu:
     panel = [line for line in panel if line not in ("▲", "▼")]
     key_hints = starting_with(panel, "Enter to select", "Enter to submit")
-    body = "\n".join(panel[: max(key_hints, default=None)]).strip("\n").split("\n")
+    body = "\n".join(panel[: last(key_hints, len(panel))]).strip("\n").split("\n")
     # The rows are the last paragraph. A numbered list in a plan or a question comes before an empty line.
-    first_row = max(indexes(body, lambda line: not line), default=-1) + 1
+    first_row = last(matching(body, "$"), -1) + 1
     head, listed = body[:first_row], body[first_row:]
     rows = read_rows(listed, _ROW, _BUTTON) or read_rows(listed, _LONE_FIELD)
     if not any(row.focused for row in rows):
@@ -69,38 +77,38 @@ def _read_menu(panel: Sequence[str]) -> Menu:
     title, labels = "".join(head[:1]), [row.label for row in rows]
     if "Allow once" in labels:
         return _permission_menu(head, rows)
-    if title.startswith("Ready to start") or starting_with(labels, "Yes, manually accept"):
-        is_on_feedback = any(row.focused and row.number > 2 for row in rows)
-        return Menu("plan", rows, subject=title, body=joined(unframed(head)), in_text_field=is_on_feedback)
-    has_own_answer = bool(key_hints) and any(label in _OWN_ANSWERS for label in labels)
+    if title.startswith("Ready to start") or has_line(labels, "Yes, manually accept"):
+        is_on_feedback = any(row.focused and row.number >= _PLAN_FEEDBACK_ROW for row in rows)
+        return Menu("plan", rows, subject=title, body=prose(head), in_text_field=is_on_feedback)
     if title == "Answer Questions":
-        head = head[1:]
-    elif not has_own_answer:  # A tall question has pushed its title out of sight, but still has that row.
-        return Menu("dialog", rows, subject=title, body=joined(unframed(head)))
-    asked = unframed(line for line in head if not line.startswith("← ") and line != _MULTI_SELECT)
-    text = joined(SCROLLED if _LINES_HIDDEN.match(line) else line for line in asked)
+        return _question_menu(head[1:], rows)
+    if key_hints and set(labels) & set(_OWN_ANSWERS):  # A tall question has pushed its title out of sight.
+        return _question_menu(head, rows)
+    return Menu("dialog", rows, subject=title, body=prose(head))
+
+
+def _question_menu(head: Sequence[str], rows: Rows) -> Menu:
+    asked = [line for line in head if not line.startswith("← ") and line != _MULTI_SELECT]
+    text = prose(SCROLLED if _LINES_HIDDEN.match(line) else line for line in asked)
     return Menu.for_question(text, rows, *_OWN_ANSWERS, "All of the above")
 
 
 def _permission_menu(head: Sequence[str], rows: Rows) -> Menu:
     """The panel has a line that names the tool, a frame with the command or the change, and the question."""
     tool, about = "", ""
-    has_top = bool(starting_with(head[:1], "? "))
+    has_top = opens_with(head, "? ")
     if has_top:
-        tool, _, about = head[0][2:].partition(" ")
+        tool, _, about = head[0].removeprefix("? ").partition(" ")
         head = head[1:]
     framed = frame_content(head)
-    shown = [line for line in framed if not _LINES_HIDDEN.match(line)]
+    subject, is_whole = about.strip(), True
     if "Apply this change?" in head:
-        path = about.strip().partition("  ")[0].removeprefix("Writing to ").partition(": ")[0]
+        path = subject.partition("  ")[0].removeprefix("Writing to ").partition(": ")[0]
         subject = path.rpartition("...")[2].removesuffix("…")
-    elif not framed:
-        subject = about.strip()
-    elif has_top and shown == framed:
-        subject = "\n".join(shown)
-    else:
-        subject = SCROLLED + "\n".join(shown)
-    return Menu("permission", rows, tool, subject, joined(unframed(head)))
+    elif framed:
+        shown = [line for line in framed if not _LINES_HIDDEN.match(line)]
+        subject, is_whole = "\n".join(shown), has_top and shown == framed
+    return Menu.for_permission(rows, tool, subject, prose(head), is_whole=is_whole)
 
 
 TERMINAL = Terminal(

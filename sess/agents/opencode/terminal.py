@@ -6,8 +6,16 @@ from typing import NamedTuple
 
 from sess.agents.client import Session
 from sess.agents.opencode.liveness import running_clients
-from sess.agents.screen_text import backgrounds, indexes, joined, shows_name, starting_with
-from sess.agents.terminal import SCROLLED, Capture, Menu, MenuRow, Screen, Terminal, read_rows
+from sess.agents.screen_text import (
+    backgrounds,
+    joined,
+    last,
+    matching,
+    shows_name,
+    starting_with,
+    top_of_block,
+)
+from sess.agents.terminal import Capture, Menu, MenuRow, Screen, Terminal, read_rows
 from sess.base import processes
 from sess.base.files import is_same_folder
 from sess.base.text import one_line
@@ -18,7 +26,7 @@ _BAR, _BOX_CORNER = "┃", "╹"
 _BUTTONS = ("Allow once", "Allow always", "Reject")
 _TALLEST_PERMISSION = 15  # Lines. A longer command is cut off, with nothing to show it.
 _ROW = r"(?P<number>\d{1,2})\. (?:\[(?P<tick>.)\] )?(?P<label>.*?)(?: ✓)?"
-_DIALOG_TITLE = re.compile(r"\S {10,}esc(?: {2}|$)")
+_DIALOG_TITLE = r".*\S {10,}esc(?: {2}|$)"
 
 
 class _Line(NamedTuple):
@@ -30,16 +38,14 @@ class _Line(NamedTuple):
 
 def _read_screen(capture: Capture) -> Screen:
     lines = capture.lines
-    if indexes(lines, _DIALOG_TITLE.search):
+    if matching(lines, _DIALOG_TITLE):
         return Screen(menu=Menu("dialog"))
     stripped = [line.lstrip() for line in lines]
-    bottom = max(starting_with(stripped, _BAR), default=-1)
-    top = bottom
-    while top > 0 and stripped[top - 1].startswith(_BAR):
-        top -= 1
-    if bottom < 0:
+    bars = starting_with(stripped, _BAR)
+    if not bars:
         return Screen()
-    colours = backgrounds(capture.styled[: bottom + 1])
+    top, bottom = top_of_block(stripped, bars[-1], _BAR), bars[-1]
+    colours = list(backgrounds(capture.styled[: bottom + 1]))
     panel = [_panel_line(lines[index], colours[index]) for index in range(top, bottom + 1)]
     footer = joined(lines[bottom + 1 :])
     if not footer.startswith(_BOX_CORNER):
@@ -47,54 +53,55 @@ def _read_screen(capture: Capture) -> Screen:
     draft = "\n".join(line.text for line in panel[:-1]).strip()  # The last line names the model.
     if "esc exit shell mode" in footer:
         draft = f"!{draft}"
-    is_busy = "esc interrupt" in footer or "again to interrupt" in footer
-    is_queued = any(line.removeprefix(_BAR).split()[:1] == ["QUEUED"] for line in stripped)
+    is_busy = re.search("esc interrupt|again to interrupt", footer)
+    is_queued = bool(matching(stripped, rf"{_BAR}?\s*QUEUED(?:\s|$)"))
     return Screen("busy" if is_busy else "idle", draft, queued=is_queued)
 
 
 def _panel_line(line: str, colours: Sequence[str]) -> _Line:
     """Return what lies between the bar and the page's own colour, past which there may be a sidebar."""
     start = line.index(_BAR) + 1
-    cells = list(zip(line[start:], colours[start:], strict=False))
+    page_colour, panel_colours = colours[0], colours[start : start + 1]
     text = highlighted = ""
-    for character, colour in cells:
-        is_panel = colour == cells[0][1]
-        if colour == colours[0] and not is_panel:
-            break
-        text += character
-        if not is_panel:
+    for character, colour in zip(line[start:], colours[start:], strict=False):
+        if colour not in panel_colours:
+            if colour == page_colour:
+                break
             highlighted += character
+        text += character
     return _Line(text[2:].rstrip(), highlighted.strip())
 
 
 def _read_menu(panel: Sequence[_Line]) -> Menu | None:
     texts = [line.text for line in panel]
-    hints = indexes(texts, lambda text: "enter confirm" in text or "esc dismiss" in text)
+    hints = matching(texts, ".*(?:enter confirm|esc dismiss)")
     if not hints:
         return None
-    title = next(text for text in texts if text)
-    if "esc dismiss" in texts[hints[-1]]:
-        return _question_menu(panel[: hints[-1]], has_tabs="⇆ tab" in texts[hints[-1]])
-    buttons = indexes(texts, lambda text: text.split()[:5] == " ".join(_BUTTONS).split())
+    hint, title = texts[hints[-1]], next(filter(None, texts))
+    if "esc dismiss" in hint:
+        return _question_menu(panel[: hints[-1]], has_tabs="⇆ tab" in hint)
+    buttons = matching(texts, r"\s*" + r"\s+".join(_BUTTONS))
     if title == "△ Permission required" and buttons:
-        is_full = len(panel) >= _TALLEST_PERMISSION
-        return _permission_menu(texts[: buttons[-1]], panel[buttons[-1]].highlighted, is_full)
+        return _permission_menu(panel, buttons[-1])
     return Menu("dialog", subject=title, body=joined(texts))
 
 
-def _permission_menu(head: Sequence[str], highlighted: str, is_full: bool) -> Menu:
-    rows = [MenuRow(number, label, focused=label == highlighted) for number, label in enumerate(_BUTTONS, 1)]
-    _, heading, *details = [*(text.strip() for text in head if text.strip()), "", ""]
-    action = heading[2:]  # After an icon.
-    if heading.startswith("#") and details[0].startswith("$ "):
-        tool, subject = "bash", joined(details, "\n")[2:]
-        if is_full:
-            subject = SCROLLED + subject
+def _permission_menu(panel: Sequence[_Line], buttons_at: int) -> Menu:
+    """The panel has its title, a heading after an icon, any details, and the line of buttons."""
+    focused = panel[buttons_at].highlighted
+    rows = tuple(MenuRow(number, label, focused=label == focused) for number, label in enumerate(_BUTTONS, 1))
+    head = [line.text for line in panel[:buttons_at]]
+    below_title = joined(head, "\n").partition("\n")[2]
+    heading, _, details = below_title.partition("\n")
+    action, is_whole = heading[2:], True
+    if heading.startswith("#") and details.startswith("$ "):
+        tool, subject, is_whole = "bash", details.removeprefix("$ "), len(panel) < _TALLEST_PERMISSION
     elif action.startswith(("Edit ", "Read ")):
         tool, _, subject = action.partition(" ")
     else:
-        tool, subject = "", joined([action, *details])
-    return Menu("permission", tuple(rows), tool.lower(), subject, joined(head), is_horizontal=True)
+        tool, subject = "", joined([action, *details.split("\n")])
+    menu = Menu.for_permission(rows, tool.lower(), subject, joined(head), is_whole=is_whole)
+    return menu._replace(is_horizontal=True)
 
 
 def _question_menu(panel: Sequence[_Line], has_tabs: bool) -> Menu:
@@ -105,7 +112,7 @@ def _question_menu(panel: Sequence[_Line], has_tabs: bool) -> Menu:
     if has_tabs and texts[:1] == ["Review"]:
         return Menu("question", subject="Review", body=joined(texts))
     # A numbered list in the question itself comes before the last row that has the number 1.
-    first_row = max(starting_with(texts, "1. "), default=len(texts))
+    first_row = last(starting_with(texts, "1. "), len(texts))
     is_lit = [bool(line.highlighted) for line in filled[first_row:] if re.fullmatch(_ROW, line.text)]
     listed = zip(read_rows(texts[first_row:], _ROW), is_lit, strict=True)
     rows = tuple(row._replace(focused=focused) for row, focused in listed)
