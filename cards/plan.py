@@ -7,7 +7,7 @@ from collections import Counter
 from sess.base.markdown import prose_lines, without_bold, without_escapes
 from sess.base.text import one_line
 from sess.cards.model import Card, Step
-from sess.wording.cards import named_next_step, step_reports
+from sess.wording.plan_steps import named_next_step, step_reports
 
 _BOLD = r"(?:\*\*|__)"
 # Each form has the groups `label` and `text`. The last is a plain bullet, whose label is empty.

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from sess.agents.client import Session
 from sess.agents.clients import calling_session, live_sessions
-from sess.base.errors import DecisionNeededError, SessError
+from sess.base.errors import SessError
 from sess.base.text import clip
 from sess.cli.options import Common
 from sess.cli.output import tell
@@ -42,8 +42,7 @@ def state_among(common: Common, selector: str, states: Sequence[SessionState]) -
     if can_prompt(common):
         choices = [Choice(f"{state.short_id}  {state.name}  {state.session.cwd}", state) for state in found]
         return choose_one("Which session?", choices)
-    several = SeveralSessionsError([state.session for state in found])
-    raise DecisionNeededError(several.message, "Name one by its id.", several.details)
+    raise SeveralSessionsError([state.session for state in found])
 
 
 def distinct_names(sessions: Sequence[Session], limit: int = 80) -> dict[tuple[str, str], str]:

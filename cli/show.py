@@ -14,9 +14,11 @@ from sess.cli.options import Common, argument, option
 from sess.cli.output import Styled, show, show_json
 from sess.cli.selection import open_subject, subject_json, subject_line
 from sess.ledger.gather import gather
+from sess.ledger.items.from_agent import with_options
 from sess.ledger.model import Subject
 from sess.ledger.workspace import Workspace
 
+_STATES = {"ended": "", "running": " · unfinished", "interrupted": " · interrupted", "failed": " · failed"}
 _VERDICTS = {True: "passed", False: "failed", None: "gave no verdict"}
 
 
@@ -64,9 +66,13 @@ def _show_quoted(speaker: str, text: str) -> None:
 
 def _show_turn(workspace: Workspace, number: int, turn: Turn) -> None:
     when = time.strftime("%Y-%m-%d %H:%M", time.localtime(turn.started))
-    state = "" if turn.state == "ended" else f" · {'unfinished' if turn.state == 'running' else turn.state}"
-    show(Styled(f"Turn {number} · {when}{state}", "cyan"), "\n")
+    show(Styled(f"Turn {number} · {when}{_STATES[turn.state]}", "cyan"), "\n")
     _show_quoted("Summary of the earlier turns" if turn.kind == "summary" else "User", prompt_of(turn))
+    for ask in turn.asks:
+        answers = iter(ask.answers or ())
+        for question in ask.questions:
+            _show_quoted("Agent, in a picker", with_options(question))
+            _show_quoted("User, in the picker", next(answers, ""))
     for plan in turn.plans:
         _show_quoted("Plan", text_at(plan.text_at))
     for denial in turn.denials:

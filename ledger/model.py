@@ -107,7 +107,8 @@ def by_priority(items: Sequence[Item]) -> list[Item]:
     def rank(item: Item) -> tuple[float, float]:
         urgency: float = _URGENCY.index(item.status)
         is_up_to_others = item.kind == "step" or item.owner not in (None, PERSON)
-        if item.kind == "job" or (item.status == "blocked" and is_up_to_others):
+        waits_on_others = item.status == "blocked" and is_up_to_others
+        if item.kind == "job" or waits_on_others:
             urgency = _URGENCY.index("pending") + 0.5  # The reader can do nothing about it yet.
         return urgency, -spoken_at.get(item.parent or item.key, 0)
 

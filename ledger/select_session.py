@@ -3,7 +3,7 @@
 import os
 import re
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,15 +31,14 @@ SessionsTitled = Callable[[str], list[Session]]
 
 
 class SeveralSessionsError(DecisionNeededError):
-    def __init__(self, sessions: Sequence[Session]) -> None:
+    def __init__(self, sessions: Sequence[Session], hint: str = "Name one by its id.") -> None:
         self.candidates = [subject_of(session) for session in sessions]
         lines = [f"{count(len(sessions), 'session')} fit:"]
         for subject in self.candidates[:_MOST_LISTED]:
             lines.append(f"  {subject.short_id}  {subject.name} ({subject.agent})")
         if len(sessions) > _MOST_LISTED:
-            lines.append(f"  and {len(sessions) - _MOST_LISTED:,} older ones, which --json lists")
+            lines.append(f"  and {len(sessions) - _MOST_LISTED:,} more, which --json lists")
         listed = [subject.as_json() for subject in self.candidates]
-        hint = "Choose one with --session ID, or your own work with --session none."
         super().__init__("\n".join(lines), hint, {"candidates": listed})
 
 
@@ -73,11 +72,8 @@ def retire_own_id(workspace: Workspace) -> None:
     restore_own_id(workspace, os.urandom(4).hex())
 
 
-def _only_one(sessions: Sequence[Session]) -> Session:
-    distinct = list({session.key: session for session in sessions}.values())
-    if len(distinct) > 1:
-        raise SeveralSessionsError(distinct)
-    return distinct[0]
+def _distinct(sessions: Iterable[Session]) -> list[Session]:
+    return list({session.key: session for session in sessions}.values())
 
 
 def _with_liveness(session: Session, live: Sequence[Session]) -> Session:
@@ -139,6 +135,31 @@ def _by_title(phrase: str, live: Sequence[Session], titled: SessionsTitled | Non
     return [session for session in found if session.name.casefold() == phrase] or found
 
 
+def _lookups(
+    selector: str, live: Sequence[Session], near: Path | None, titled: SessionsTitled | None
+) -> Iterator[list[Session]]:
+    """Yield the sessions that each reading of a selector finds, the most exact reading first."""
+    wanted = selector.strip().casefold()
+    if not wanted:
+        return
+    yield [session for session in live if wanted in (session.name.casefold(), session.id)]
+    path = Path(os.path.expanduser(selector)).absolute()
+    is_path = selector.endswith((".jsonl", ".json")) or "/" in selector
+    if is_path and os.path.lexists(path):
+        yield [_from_transcript(path)]
+    by_id = [session for client in clients.clients_in_use() for session in client.find(wanted)]
+    by_id += [one for one in live if one.id.startswith(wanted) or subject_of(one).short_id == wanted]
+    is_also_a_word = wanted.isalpha() and len(wanted) < _SHORT_ID_LENGTH  # Such as "add" or "feed".
+    if by_id and is_also_a_word:
+        by_id += _by_title(wanted, live, titled)
+    yield by_id
+    if near:
+        yield [session for session in clients.stored_sessions(near, 0) if session.name.casefold() == wanted]
+    yield _by_title(wanted, live, titled)
+    if is_path or os.path.isfile(path):
+        yield [_from_transcript(path)]
+
+
 def find_session(
     selector: str, live: Sequence[Session], near: Path | None = None, titled: SessionsTitled | None = None
 ) -> Session:
@@ -146,26 +167,11 @@ def find_session(
 
     An ended session is known by its name if it worked in the worktree `near`, and by its title to `titled`.
     """
-    wanted = selector.strip().casefold()
-    found = [session for session in live if wanted in (session.name.casefold(), session.id)]
-    path = Path(os.path.expanduser(selector)).absolute()
-    is_path = selector.endswith((".jsonl", ".json")) or "/" in selector
-    if not found and is_path and os.path.lexists(path):
-        found = [_from_transcript(path)]
-    if not found and wanted:
-        found = [session for client in clients.clients_in_use() for session in client.find(wanted)]
-        found += [session for session in live if session.id.startswith(wanted)]
-        found += [session for session in live if subject_of(session).short_id == wanted]
-        if found and wanted.isalpha() and len(wanted) < _SHORT_ID_LENGTH:  # Such as "add" or "feed".
-            found += _by_title(wanted, live, titled)
-    if not found and near:
-        found = [session for session in clients.stored_sessions(near, 0) if session.name.casefold() == wanted]
-    if not found and wanted:
-        found = _by_title(wanted, live, titled)
-    if not found and (is_path or os.path.isfile(path)):
-        found = [_from_transcript(path)]
-    if found:
-        return _with_liveness(_only_one(found), live)
+    for found in map(_distinct, _lookups(selector, live, near, titled)):
+        if len(found) > 1:
+            raise SeveralSessionsError(found)
+        if found:
+            return _with_liveness(found[0], live)
     names = [f"{session.name} ({subject_of(session).short_id})" for session in live]
     hint = f"Live now: {listing(names, 10)}." if names else "None is live."
     if near:
@@ -226,10 +232,12 @@ def choose_subject(workspace: Workspace, selector: str | None, live: Sequence[Se
         return subject_of(named, is_caller=caller is not None and caller.key == named.key)
     if caller:
         return subject_of(caller if caller.live else _with_liveness(caller, live), is_caller=True)
-    live_here = [session for session in live if _is_working_here(session, workspace.root)]
+    live_here = _distinct(session for session in live if _is_working_here(session, workspace.root))
+    if len(live_here) > 1:
+        hint = "Choose one with --session ID, or your own work with --session none."
+        raise SeveralSessionsError(live_here, hint)
     if live_here:
-        return subject_of(_only_one(live_here))
-    ended = _newest_unclosed(workspace)
-    if ended:
+        return subject_of(live_here[0])
+    if ended := _newest_unclosed(workspace):
         return subject_of(_with_liveness(ended, live))
     return own_subject(workspace)

@@ -14,10 +14,12 @@ def _repeats(check: Check, earlier: Check) -> bool:
     if not covers(check.name, earlier.name):
         return False
     runners = {runner_of(check.name), runner_of(earlier.name)}
+    if len(runners) == 1:
+        return True
     words = set(" ".join(runners).split())
-    are_tests = all(re.search("test|spec|jest|tox", runner) for runner in runners)
     languages = [programs for programs in _LANGUAGES if words.intersection(programs.split())]
-    return len(runners) == 1 or (are_tests and len(languages) < 2)
+    are_tests = all(re.search("test|spec|jest|tox", runner) for runner in runners)
+    return are_tests and len(languages) < 2
 
 
 def command_of(check: Check) -> str:
@@ -35,18 +37,15 @@ def checks_in(turns: Sequence[Turn]) -> list[Check]:
     return [check for turn in turns for check in turn.checks if check.passed is not None]
 
 
-def _last_working_turn(turns: Sequence[Turn]) -> Turn | None:
-    for turn in reversed(turns):
-        if turn.files or turn.commits or turn.checks:
-            return turn
-    return None
-
-
 def fresh_failures(all_turns: Sequence[Turn], work_turns: Sequence[Turn]) -> list[Check]:
     """Return the checks whose last run failed in the last working turn, after the last edit."""
-    working = _last_working_turn(work_turns)
-    is_review = not any(turn.files for turn in work_turns)  # It only observes failures, unless one stops it.
-    if working is None or (is_review and not working.ends_in_failure):
+    for working in reversed(work_turns):
+        if working.files or working.commits or working.checks:
+            break
+    else:
+        return []
+    is_review = not any(turn.files for turn in work_turns)
+    if is_review and not working.ends_in_failure:  # A review only observes failures, unless one stops it.
         return []
     # The person may have run the check again themselves, in a turn that is not about the work.
     since = [turn for turn in all_turns if turn.updated >= working.started]

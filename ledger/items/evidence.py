@@ -42,7 +42,8 @@ def _is_about_sess(turn: Turn, follows_sess: bool) -> bool:
     if is_reaction and not follows_sess:
         return False  # It answers the agent, whatever the agent then ran.
     if _REPORTS.intersection(turn.sess_calls):
-        return turn.calls <= _CALLS_AROUND_SESS and not (turn.commits or turn.checks)
+        has_worked = turn.commits or turn.checks or turn.calls > _CALLS_AROUND_SESS
+        return not has_worked
     if turn.calls:
         return False
     return is_reaction or bool(turn.sess_calls)

@@ -6,6 +6,7 @@ from itertools import pairwise
 from msgspec.structs import replace
 
 from sess.agents.digest import Job, Task, Turn
+from sess.agents.events import Question
 from sess.base.text import code, count, one_line
 from sess.ledger.items.evidence import Evidence
 from sess.ledger.model import PERSON, Item, ItemKind, Status
@@ -71,7 +72,9 @@ def _is_left_behind(tasks: Sequence[Task], turns: Sequence[Turn]) -> bool:
         if turn.id in touched:
             return False
         only_answered = turn.reading.kind == "question" and not turn.files
-        if turn.calls and not (turn.mid_turn or only_answered):
+        if turn.mid_turn or only_answered:
+            continue
+        if turn.calls:
             return True
     return False
 
@@ -123,6 +126,12 @@ def plan_items(turn: Turn, once_approved: Status, is_current: bool) -> Iterator[
         yield replace(item, detail=where, folded=status == "cancelled")
 
 
+def with_options(question: Question) -> str:
+    """Return a picker's question and its options as Markdown."""
+    options = [f"- {label}: {meaning}".removesuffix(": ") for label, meaning in question.options]
+    return "\n".join([question.text, *options])
+
+
 def picker_items(turn: Turn, is_current: bool) -> Iterator[Item]:
     """Yield an item for each question of the turn's pickers. An answered one is only a decision."""
     for ask in turn.asks:
@@ -130,9 +139,8 @@ def picker_items(turn: Turn, is_current: bool) -> Iterator[Item]:
             text = question.text
             if len(text) > OPENING_LIMIT and text.rstrip().endswith(("?", "？")):
                 text = split_sentences(text)[-1]  # What comes before is background.
-            options = [f"- {label}: {meaning}".removesuffix(": ") for label, meaning in question.options]
-            words = "\n".join([question.text, *options])
-            item = _item(f"ask:{ask.id}:{number}", "question", "discussing", text, turn.id, words)
+            key = f"ask:{ask.id}:{number}"
+            item = _item(key, "question", "discussing", text, turn.id, with_options(question))
             if ask.answers or not is_current:
                 item = replace(item, status="done", folded=True)
             yield item

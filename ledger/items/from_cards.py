@@ -13,9 +13,10 @@ from sess.cards.ids import mentioned_ids
 from sess.cards.plan import plan_steps
 from sess.ledger.items.evidence import Evidence, has_result
 from sess.ledger.model import Item, Status
-from sess.wording.cards import closed_cards, names_remainder, step_reports
+from sess.wording.cards import closed_cards, names_remainder
 from sess.wording.endings import read_ending
 from sess.wording.phrases import coverage, keywords, repeats, title
+from sess.wording.plan_steps import step_reports
 from sess.wording.prompts import OPENING_LIMIT, asked_to_finish
 from sess.wording.sentences import sentences
 

@@ -8,7 +8,7 @@ from sess.base.text import one_line
 from sess.ledger.items.evidence import Evidence
 from sess.ledger.model import FINISHED, STATUSES, Item, Status
 from sess.ledger.state.item_ids import item_id
-from sess.ledger.state.notes import Note
+from sess.ledger.state.notes import ITEM_KINDS, Note
 from sess.wording.phrases import coverage, keywords
 from sess.wording.prompts import named_by_verdict
 
@@ -31,7 +31,7 @@ def note_items(evidence: Evidence) -> Iterator[Item]:
     """Yield the items that notes add. A later "never mind" or "later" that names one cancels or defers it."""
     verdicts = [turn for turn in evidence.turns if turn.reading.kind in ("never-mind", "later")]
     for note in evidence.notes:
-        if note.kind not in _STATUS_OF_KIND or note.id:
+        if note.id or note.kind not in ITEM_KINDS:
             continue
         item = _with_note(Item(note.item_key, "note", "pending", ""), note)
         for turn in verdicts:
@@ -66,8 +66,12 @@ def _overrule(items: dict[str, Item], item: Item, note: Note) -> None:
 def apply_notes(items: dict[str, Item], evidence: Evidence) -> None:
     """Update `items`, which are by key, with the notes that name their IDs, oldest first."""
     for note in evidence.notes:
-        if not note.id or note.kind not in _STATUS_OF_KIND:
+        if not note.id or note.kind not in ITEM_KINDS:
             continue
         for key, number in evidence.ids.items():
-            if item_id(number) == note.id:
-                _overrule(items, items.get(key) or _orphan(key, items.values()), note)
+            if item_id(number) != note.id:
+                continue
+            if key in items:
+                _overrule(items, items[key], note)
+            elif not key.startswith("note:"):  # Dropping the note that added an item removes the item.
+                _overrule(items, _orphan(key, items.values()), note)

@@ -62,11 +62,12 @@ def _pr_problems(pr: PullRequest) -> Iterator[str]:
 
 def _pull_request(pr: PullRequest) -> Item:
     status: Status = "blocked"
+    is_authors_turn = pr.draft or pr.status.startswith("Approved")
     if pr.state != "OPEN":
         status = "done" if pr.state == "MERGED" else "cancelled"
     elif problems := "; ".join(_pr_problems(pr)):
         return _item(PR, f"Address PR #{pr.number}: {problems}", one_line(pr.url))
-    elif not pr.queued and (pr.draft or pr.status.startswith("Approved")):
+    elif is_authors_turn and not pr.queued:
         status = "pending"
     text = f"Land PR #{pr.number}: {one_line(pr.title, 70)} ({pr.status})"
     return _item(PR, text, one_line(pr.url), status)

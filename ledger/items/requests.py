@@ -62,8 +62,9 @@ def answers_a_carried_question(turn: Turn, inheritance: Inheritance) -> bool:
     """Return whether a message after a resume is the answer to a question that the resume brought."""
     questions = [item for item in inheritance.summary.open_items if item.status == "discussing"]
     reading = turn.reading
-    follows_the_resume = turn.started >= inheritance.at and not is_resume(turn)
-    if not (questions and follows_the_resume) or reading.kind == "question":
+    if not questions or reading.kind == "question":
+        return False
+    if turn.started < inheritance.at or is_resume(turn):
         return False
     asked = keywords(" ".join(f"{item.text} {item.detail or ''} {item.words}" for item in questions))
     was_asked_again = reading.answers.kind == "question" and asked & keywords(reading.answers.text)

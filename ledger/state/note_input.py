@@ -23,6 +23,7 @@ from sess.ledger.workspace import Workspace
 _TEXT_KEYS = ("text", "id", "why", "stream", "card", "owner", "to", "type", "row", "stated_at")
 _KEYS = ("kind", *_TEXT_KEYS, "edit", "paths")
 _DOC_ROWS = ("doc-update", "register", "terminology", "restatement", "volatile-id", "park-doc")
+_INDENT = r"(?m)^[ \t\xa0-]++(?=\w+:)"
 _KINDS_HINT = f"Use one of: {', '.join(KINDS)}."
 
 
@@ -78,18 +79,20 @@ def _card(workspace: Workspace, word: str) -> str:
 
 def _missing_part(note: Note) -> str | None:
     """Return what a note of this kind still needs, or None if it is complete."""
-    if note.id and note.kind not in ITEM_KINDS:
-        return "no `id`: only a status updates an item"
-    says_where = bool(note.edit or note.stated_at)
-    if note.kind == "outcome" and not (note.card and says_where):
-        return "`card`, and `edit` or `stated_at`"
-    if note.kind == "doc" and (note.edit is None or note.row not in _DOC_ROWS):
-        return f"`edit`, and a `row` out of {', '.join(_DOC_ROWS)}"
-    if not note.text and not note.id and note.kind not in ("outcome", "doc"):
+    if note.id:
+        return None if note.kind in ITEM_KINDS else "no `id`: only a status updates an item"
+    if note.kind == "outcome":
+        says_where = note.edit or note.stated_at
+        return None if note.card and says_where else "`card`, and `edit` or `stated_at`"
+    if note.kind == "doc":
+        is_complete = note.edit and note.row in _DOC_ROWS
+        return None if is_complete else f"`edit`, and a `row` out of {', '.join(_DOC_ROWS)}"
+    if not note.text:
         return "text"
-    can_become_a_card = note.type in TYPES and bool(note.why)
-    if note.kind == "finding" and not (note.edit or can_become_a_card):
-        return "`edit`; or `type` (BUG, DEBT or GAP) and `why` it cannot be finished now"
+    if note.kind == "finding" and not note.edit:
+        can_become_a_card = note.type in TYPES and note.why
+        if not can_become_a_card:
+            return "`edit`; or `type` (BUG, DEBT or GAP) and `why` it cannot be finished now"
     if note.kind == "relay" and not note.to:
         return "`to`"
     return None
@@ -153,9 +156,7 @@ def _load_batch(text: str) -> Any:
     try:
         loaded = load_yaml(text)
     except YamlError:  # Indents are repaired only where YAML refuses them.
-        text = re.sub(
-            r"(?m)^[ \t\xa0-]++(?=\w+:)", lambda gap: gap[0].expandtabs(2).replace("\xa0", " "), text
-        )
+        text = re.sub(_INDENT, lambda gap: gap[0].expandtabs(2).replace("\xa0", " "), text)
         loaded = load_yaml(text)
     refuse_losses(text)
     return loaded

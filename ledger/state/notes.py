@@ -12,10 +12,9 @@ from sess.base.state import Document, Store, from_stored, to_stored
 from sess.ledger.files.edits import Edit
 from sess.ledger.model import STATUSES, Subject
 
-LEDGER_KINDS = ("goal", "decision", "next", "watch-out", "lesson", "waiting", "relay")
 CLOSE_KINDS = ("finding", "outcome", "doc", "commit")
 ITEM_KINDS = (*STATUSES, "waiting")  # These add an item, or with an ID update one.
-KINDS = (*STATUSES, *LEDGER_KINDS, *CLOSE_KINDS)
+KINDS = (*STATUSES, "goal", "decision", "next", "watch-out", "lesson", "waiting", "relay", *CLOSE_KINDS)
 
 
 class Note(Struct, frozen=True, omit_defaults=True):

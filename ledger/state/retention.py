@@ -26,6 +26,8 @@ _DAYS_KEPT = {
     "kept/**/*.md": _UNCLOSED_DAYS,
     "prunes/*": _UNCLOSED_DAYS,
 }
+# A document that was set aside, a write that was cut off, or a copy of a ledger file.
+_OUR_NAMES = r".+\.damaged-[^.]*|\.sess-.*\.tmp|.+-[0-9a-f]{8}\.md"
 _STAMP = "tidied"
 
 
@@ -33,9 +35,7 @@ def _is_ours(path: Path) -> bool:
     """Return whether this release wrote the file. SESS_STATE_DIR may name a folder that holds others too."""
     if path.is_symlink() or not path.is_file():
         return False
-    if path.suffix.startswith(".damaged-") or (path.name.startswith(".sess-") and path.suffix == ".tmp"):
-        return True
-    if re.fullmatch(r".+-[0-9a-f]{8}\.md", path.name):  # A copy of a ledger file.
+    if re.fullmatch(_OUR_NAMES, path.name):
         return True
     with path.open("rb") as file:
         return file.read(32).replace(b" ", b"").startswith(b'{"format":%d,' % FORMAT)
@@ -54,7 +54,8 @@ def _expired_in_session(store: Store, folder: Path) -> list[Path]:
     closed = store.load(f"sessions/{folder.name}/marks").get("times", {}).get("closed", 0)
     notes = folder / "notes.json"
     is_noted_since = notes.exists() and notes.stat().st_mtime > closed + 1
-    if age > _UNCLOSED_DAYS or (closed and not is_noted_since):
+    is_over = closed and not is_noted_since
+    if is_over or age > _UNCLOSED_DAYS:
         return files
     return [path for path in files if path.stem not in _IRREPLACEABLE]
 

@@ -1,14 +1,13 @@
-"""What English prose says about cards: that one is closed or has moved, and which Plan steps are done."""
+"""What English prose says about cards: that one is closed or has moved, or that work on it is left."""
 
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Literal, NamedTuple
 
 from sess.base.markdown import prose_lines, without_bold, without_escapes
 from sess.wording.card_ids import mentions
 
-_DONE = r"(?:done|completed?|finished|landed|shipped|committed|merged|implemented)"
-_LINKING = r"(?:is|are|was|were|has|have|been|now|also|all|both|fully)"
+LINKING = r"(?:is|are|was|were|has|have|been|now|also|all|both|fully)"
 _HEDGE = (
     r"(?i)\?|n['’]t\b|\b(?:not|no|never|nor|none|cannot|yet|most(?:ly)?|almost|nearly|half"
     r"|part(?:ly|ial|ially)?|wip|will|would|should|could|may|might|must|maybe|probably|possibly|hopefully"
@@ -33,13 +32,13 @@ _SENTENCE_BREAK = r" (?<=[.!?] )(?<!^\d\. )(?<!^\d\d\. )"
 
 # Closing a card. The `_BEFORE` patterns end where an ID begins, and the `_AFTER` patterns begin after it.
 _REACH = 200  # How many characters are read on each side of an ID.
-_LIST_JOINT = r"(?:,|,? and| [+&/]) ?"
+LIST_JOINT = r"(?:,|,? and| [+&/]) ?"
 _ID = r"(?:BUG|GAP|DEBT)-[0-9a-z]+(?:/\d+\b)*"
 _CARD = r":?(?: cards?)? #?\Z"
 _COMMIT_VERB_BEFORE = rf"(?i)(?<![\w-])(?:(?:resolve|close|supersede)[sd]?|fixe[sd]|fix(?!:)){_CARD}"
-_REPLY_VERB_BEFORE = rf"(?i)(?<![\w-])(?:(?:resolve|close|fixe|complete|finishe)[sd]|done with){_CARD}"
+_REPLY_VERB_BEFORE = rf"(?i)(?<![\w-])(?:resolve|close|fixe|complete|finishe)[sd]{_CARD}"
 _REPLY_STATE_AFTER = (
-    rf"(?i)(?: \([^()]*\))?:?(?: {_LINKING})* (?:done|fixed|resolved|closed|finished|completed?)\b(?! with)"
+    rf"(?i)(?: \([^()]*\))?:?(?: {LINKING})* (?:done|fixed|resolved|closed|finished|completed?)\b(?! with)"
 )
 _CLAUSE_BREAK = r"[:;,—–] | - |\(|\b(?:so|and|but) "
 _NO_FACT_BEFORE = (
@@ -51,25 +50,6 @@ _UNFINISHED_SUBJECT = r"(?i)\W*(?:revert|reapply|wip|fixup!|squash!|amend!)(?!\w
 _MOVED = r"(?:superseded|replaced) by|(?:move[sd]|transfer(?:s|red)) to|(?:folded|merged) into|duplicate of"
 _SUCCESSION_BEFORE = rf"(?i)\b(?:(?P<moved>{_MOVED})|supersedes|successor (?:to|of)){_CARD}"
 
-# Reporting the steps of a Plan.
-_LABEL = r"(?:\d{1,3}[a-z]?|[A-Z])\b(?!\.\d)"
-_RANGE = r"(?: ?[-–—] ?| to | through |\.\.)"
-_LEADING_LABEL = rf"^(?:[-*+] )?{_LABEL}(?: \([^()]*\))?(?:[.):]| [—–-]) (?!(?i:steps?) )"
-_COUNTS = {"both": "2", "two": "2", "three": "3", "four": "4", "five": "5", "six": "6"}
-_COUNT = rf"\d+|{'|'.join(_COUNTS)}"
-_EVERY_STEP = (
-    rf"\b(?i:(?:all|every|both)(?: of)?(?: the)?(?: (?:{_COUNT}))?(?: plan(?:ned)?)? (?:step|phase)s?)\b"
-)
-_STEPS = (
-    rf"(\b(?i:steps?|phases?) #?{_LABEL}(?:(?:{_LIST_JOINT}|{_RANGE})(?:(?i:step|phase) )?{_LABEL})*+(?!/)"
-    rf"|{_LEADING_LABEL}|{_EVERY_STEP})"
-)
-_DONE_AFTER = rf"(?i)(?: (?:of|in) the plan)?[ :|—–-]*+(?:{_LINKING} )*+(?:{_DONE}\b(?!-| into)|[✅✓✔])"
-_DONE_BEFORE = rf"(?i)(?:[-*+] )?(?:(?:I|we|I['’]ve|also|have|now) )*+(?:{_DONE}|\[x\]|[✅✓✔]):?(?: plan)? "
-_DONE_AT_END = rf"(?i)[:—–,-] {_DONE}\.?$"
-_REPORT_BREAK = r"; |,? (?:but|while|then) |(?:, | [—–] )(?=(?i:next|remaining)\b)| (?=except (?:for )?step)"
-_NEXT_STEP = r"(?i)(?:^(?:[-*+] )?|(?<=[.;] ))next(?: step| action| up)?s?(?::| [—–-])(.*)"
-
 _FILLER = r"\b(?:an?|and|are|as|at|be|by|do|does|for|from|has|if|in|is|its?|not?|of|on|or|the|to|when|with)\b"
 
 
@@ -77,13 +57,6 @@ class Claim(NamedTuple):
     """What a commit message says of a card, and the sentence that says it."""
 
     kind: Literal["closes", "fixes-part", "reopens", "in-subject"]
-    sentence: str
-
-
-class StepReport(NamedTuple):
-    """Whether a step is reported done or open, and the sentence that reports it."""
-
-    done: bool
     sentence: str
 
 
@@ -126,7 +99,7 @@ def names_remainder(sentence: str) -> bool:
 def _id_lists(sentence: str) -> Iterator[tuple[list[str], str, str]]:
     """Yield the IDs that are listed together, with the words before and after them."""
     text = re.sub(r"\[([^\[\]]*)\](?:\([^()\s]*\))?|[`*]", r"\1", sentence)
-    for listed in re.finditer(rf"(?ai)(?<![a-z0-9]){_ID}(?:(?:{_LIST_JOINT}){_ID})*", text):
+    for listed in re.finditer(rf"(?ai)(?<![a-z0-9]){_ID}(?:(?:{LIST_JOINT}){_ID})*", text):
         ids = [mention.id for mention in mentions(listed[0])]
         yield ids, text[max(listed.start() - _REACH, 0) : listed.start()], text[listed.end() :][:_REACH]
 
@@ -166,8 +139,10 @@ def commit_claims(message: str) -> dict[str, Claim]:
     for index, sentence in enumerate([subject, *sentences(body)]):
         for ids, before, after in _id_lists(sentence):
             claim = _commit_claim(sentence, before, after, is_subject=index == 0)
+            if claim is None:
+                continue
             for card_id in ids:
-                if claim and (card_id not in claims or claim.kind == "closes"):
+                if claim.kind == "closes" or card_id not in claims:
                     claims[card_id] = claim
     return claims
 
@@ -202,61 +177,6 @@ def successions(card_id: str, text: str) -> Iterator[tuple[str, str, str]]:
             if phrase and not is_hedged(re.split(_CLAUSE_BREAK, before)[-1]):
                 for other_id in ids:
                     yield (card_id, other_id, sentence) if phrase["moved"] else (other_id, card_id, sentence)
-
-
-def _named_labels(phrase: str, labels: Sequence[str]) -> Sequence[str]:
-    """Return those of `labels` that a phrase such as "steps 1, 3–5" or "all three steps" names."""
-    if re.match(_EVERY_STEP, phrase):
-        counts = {_COUNTS.get(word, word) for word in re.findall(_COUNT, phrase.lower())}
-        return labels if counts <= {str(len(labels))} else []
-    named = set(re.findall(rf"\b{_LABEL}", phrase))
-    for first, last in re.findall(rf"\b({_LABEL}){_RANGE}({_LABEL})", phrase):
-        if first in labels and last in labels:
-            named.update(labels[labels.index(first) : labels.index(last)])
-    # A label with a dot stands for a number that the Plan uses twice, so no report can mean it.
-    return [label for label in labels if label in named and "." not in label]
-
-
-def _is_reported_done(before: str, after: str) -> bool | None:
-    """Return what the words around a mention of steps report. A bare mention reports nothing."""
-    if is_hedged(before + after) or names_remainder(before + after):
-        return False
-    if re.search(r"(?i)\b(?:for|of) $|\bgoal\b", before):
-        return None  # "The tests for step 2 are done" is not about the step.
-    if re.fullmatch(_DONE_BEFORE, before) or re.match(_DONE_AFTER, after) or re.search(_DONE_AT_END, after):
-        return True
-    return None
-
-
-def step_reports(text: str, labels: Sequence[str]) -> dict[str, StepReport]:
-    """Return the last thing that `text` reports of each of the Plan steps with these labels."""
-    reports = {}
-    for sentence in sentences(text):
-        lowered = sentence.lower()
-        if "step" not in lowered and "phase" not in lowered and not re.match(_LEADING_LABEL, sentence):
-            continue  # Most sentences end here, which keeps a list of a thousand cards quick.
-        # Code and brackets hold a commit or a step's name, unless they hedge.
-        bare = re.sub(r" ?`[^`]*`", "", sentence)
-        bare = re.sub(r" ?\([^()]*\)", lambda aside: aside[0] if is_hedged(aside[0]) else "", bare)
-        for clause in re.split(_REPORT_BREAK, bare):
-            before, *pieces = re.split(_STEPS, clause)
-            for phrase, after in zip(pieces[::2], pieces[1::2], strict=True):
-                done = _is_reported_done(before, after)
-                if done is not None:
-                    reports.update(dict.fromkeys(_named_labels(phrase, labels), StepReport(done, sentence)))
-                before = ""
-    return reports
-
-
-def named_next_step(text: str) -> str | None:
-    """Return what follows the last "Next step:" of a Progress block, or None if that is nothing."""
-    said = sentences(text)
-    for index in reversed(range(len(said))):
-        if match := re.search(_NEXT_STEP, said[index]):
-            below = "".join(said[index + 1 : index + 2])
-            step = match[1].strip() or re.sub(r"^(?:[-*+]|\d+[.)]) ", "", below)
-            return None if re.fullmatch(r"(?i)(?:none|nothing(?: left)?|n/a|[-—])?\.?", step) else step
-    return None
 
 
 def significant_words(text: str) -> list[str]:

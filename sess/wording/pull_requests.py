@@ -5,6 +5,7 @@ from collections.abc import Collection
 from typing import NamedTuple
 
 from sess.base.markdown import without_code
+from sess.wording.sentences import sentences
 
 # A URL, `owner/repo#12`, `#12` or `PR 12`.
 _REFERENCE = (
@@ -21,7 +22,6 @@ _WAITS_ON = r"(?i)\b(?:(?:wait(?:s|ing)|blocked|stack(?:s|ed)|depends) (?:on|for
 _ONCE = r"(?i)\b(?:once|after|until) (?:PR )?$"
 _IS_MERGED = r"\)? (?:merges|lands|(?:is|has) merged)"
 _IS_DEPLOYED = r"\)? (?:deploys|(?:is|has|goes) (?:live|deployed))"
-_CONTINUES_A_LIST = r"\d\)?(?:,| and|, and) $"
 _NOT_ITS_OWN_WAIT = r"(?i)\b(?:not|no longer|was|were|session)\b|n't\b"
 _CONDITION = r"(?i)\b(?:once|when|until|after|if)\b[^,.;]*"
 _DEPLOY_IS_DONE = r"(?i)\b(?:is|has|been|was|it's) (?:now )?(?:live|deployed)"
@@ -73,22 +73,14 @@ def declared_dependencies(body: str) -> list[Awaited]:
 def awaited_in_reply(reply: str, own_number: int | None, other_sessions: Collection[str]) -> list[Awaited]:
     """Return the PRs that a reply says its own work waits on. A report on other work does not count."""
     awaited = []
-    text = re.sub(_LINK_TEXT, "", reply).replace("**", "")
-    for sentence in re.split(r"\n|(?<=[.!?]) ", text):
-        if sentence.lstrip().startswith(("|", ">")):
-            continue
-        is_awaited = False
+    for sentence in sentences(re.sub(_LINK_TEXT, "", reply)):
         for match in re.finditer(_REFERENCE, sentence):
             before, after = sentence[: match.start()], sentence[match.end() :]
             needs_deploy = bool(re.match(_IS_DEPLOYED, after))
             cue = re.search(_WAITS_ON, before)
-            if not cue and (needs_deploy or re.match(_IS_MERGED, after)):
-                cue = re.search(_ONCE, before)
-            if cue:
-                is_awaited = _is_about_own_work(before[: cue.start()], own_number, other_sessions)
-            elif not re.search(_CONTINUES_A_LIST, before):
-                is_awaited = False
-            if is_awaited:
+            if needs_deploy or re.match(_IS_MERGED, after):
+                cue = cue or re.search(_ONCE, before)
+            if cue and _is_about_own_work(before[: cue.start()], own_number, other_sessions):
                 awaited.append(Awaited(_reference(match), needs_deploy))
     return awaited
 

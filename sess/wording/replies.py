@@ -49,7 +49,10 @@ def closing_passage(reply: str) -> str:
     reply = reply.strip()
     paragraphs = reply.split("\n\n")
     passage = paragraphs.pop()
-    while paragraphs and (len(passage) < _ENOUGH_CONTEXT or passage.count("```") % 2):
+    while paragraphs:
+        begins_in_code = passage.count("```") % 2
+        if len(passage) >= _ENOUGH_CONTEXT and not begins_in_code:
+            break
         passage = f"{paragraphs.pop()}\n\n{passage}"
     options = options_in(reply)
     if len(options) > 1:

@@ -93,6 +93,12 @@ BAD_NOTES = [
     ({"kind": "next", "txt": "x"}, "no key `txt`"),
     ({"kind": "next", "text": ["x"]}, "must be text"),
     ({"kind": "next", "text": "x" * 70_000}, "limit of 64 KB"),
+    ({"text": "x"}, "no `kind`"),
+    ({"kind": "done", "id": "first"}, "not an item ID"),
+    ({"kind": "next", "id": "R01"}, "only a status updates an item"),
+    ({"kind": "outcome"}, "needs `card`"),
+    ({"kind": "doc"}, "needs `edit`"),
+    ({"kind": "doc", "edit": {"path": "README.md"}}, "wrong keys"),
     ({"kind": "relay", "text": "x"}, "needs `to`"),
     ({"kind": "finding", "text": "x", "type": "BUG"}, "`why`"),
     ({"kind": "outcome", "card": "BUG-001", "stated_at": "README.md:1"}, "no card BUG-001"),
@@ -115,7 +121,8 @@ def test_a_batch_reads_the_same_however_it_was_saved(repo):
     for batch in BATCHES:
         notes = parsed(repo, decode(batch, "input").text)
         assert [(note.kind, note.text) for note in notes] == [("goal", "no"), ("watch-out", "1.10")], batch
-    repo.sess("note", "--from", "-", stdin=BATCHES[3])
+    (repo / "../notes.yaml").write_bytes(BATCHES[3])
+    repo.sess("note", "--from", "../notes.yaml")
     assert texts(repo) == ["no", "1.10"]
 
 
@@ -144,6 +151,13 @@ def test_dropping_keeps_the_other_numbers(repo):
     repo.sess("note", "--drop", "3")
     repo.sess("note", "--drop", "3", code=2)
     assert texts(repo) == ["b"]
+
+
+def test_dropping_the_note_that_added_an_item_removes_the_item(repo):
+    repo.sess("note", "pending", "Write the docs")
+    repo.sess("note", "done", "--id", "R01")
+    repo.sess("note", "--drop", "1")
+    assert items(repo) == {}
 
 
 def test_writers_at_once_lose_nothing(repo):

@@ -28,6 +28,15 @@ def test_the_last_turn_is_the_default_and_others_are_chosen_by_number(log, repo)
     assert "The end." in repo.sess("show", "--turn", "1").out
 
 
+def test_a_picker_and_a_plan_are_part_of_their_turn(repo):
+    log = ClaudeLog(repo).prompt("Add auth")
+    log.ask("Which kind?", ["JWT", "Cookies"], "Cookies")
+    log.plan("# Safer login", True)
+    printed = repo.sess("show").out
+    assert "> Which kind?\n> - JWT" in printed and "in the picker:\n> Cookies" in printed
+    assert "Plan:\n> # Safer login" in printed
+
+
 def test_what_cannot_be_shown_says_why(log, repo):
     assert "the session has 2 turns" in repo.sess("show", "--turn", "3", code=1).err
     assert "There is no item `R99`" in repo.sess("show", "R99", code=1).err

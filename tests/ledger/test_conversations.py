@@ -4,10 +4,12 @@ from pathlib import Path
 import pytest
 
 from sess.agents.client import Live
-from sess.agents.digest import Digest, Job
+from sess.agents.digest import Ask, Digest, Job, Turn
+from sess.agents.events import Question
 from sess.ledger.items.build import build_ledger
 from sess.ledger.items.evidence import Evidence
 from sess.ledger.state.item_ids import keep_item_ids
+from sess.wording.prompts import read_prompt
 from tests.support.conversations import Player, describe, holds, read_scripts
 
 SCRIPTS = dict(read_scripts(Path(__file__).with_name("conversations.txt").read_text()))
@@ -84,3 +86,11 @@ def test_a_command_that_codex_stopped_waiting_for_is_open_only_while_codex_runs(
     assert build_ledger(Evidence(digest, str, str)).items == []
     running = Evidence(digest, str, str, live=Live(None, "idle", 0, None))
     assert [item.text for item in build_ledger(running).items] == ["`git status`"]
+
+
+def test_a_message_answers_the_picker_that_codex_left_open():
+    ask = Ask("a", 1, (Question("Which port?", "", (), False),), blocking=False)
+    asking = Turn("1", "typed", 1, state="ended", reading=read_prompt("Add a server"), calls=1, asks=(ask,))
+    answer = Turn("2", "typed", 2, state="ended", reading=read_prompt("port 8080"), files=("/app/server.py",))
+    ledger = build_ledger(Evidence(Digest([asking, answer]), lambda _: "", lambda _: ""))
+    assert holds("done Add a server", ledger) and holds("decision port 8080", ledger)
