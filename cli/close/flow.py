@@ -1,7 +1,7 @@
 """The course of a close: gate, plan, pick, run, report. It is the same for one session and for `--all`."""
 
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, replace
+from dataclasses import dataclass, replace
 
 from sess.base.errors import DecisionNeededError, SessError, UsageError
 from sess.base.notices import warn
@@ -19,9 +19,9 @@ from sess.closeout import planning
 from sess.closeout.actions.base import Context
 from sess.closeout.choice import choose
 from sess.closeout.journal import last_journal, load_journal
-from sess.closeout.moves.compose import with_late_wishes
 from sess.closeout.plan import Plan, Review, Wishes
 from sess.closeout.run import begin, check_pushes_agree, run_closes
+from sess.closeout.saved_plans import added_to, fitted_to, load_plan, name_of, save_plan, with_hash
 from sess.closeout.staleness import check_can_continue, why_outdated
 from sess.ledger.model import Subject
 from sess.ledger.workspace import Workspace
@@ -47,11 +47,11 @@ def close_out(common: Common, wishes: Wishes, answers: Answers) -> int:
     close = _Close(common, answers, report, found, {subject.id: wishes for _, subject in found})
     if answers.resume:
         return close.resume()
-    if answers.confirmed:
-        return close.run_confirmed()
-    if can_prompt(common) and not answers.dry_run:
+    if answers.dry_run:
+        return close.show()
+    if can_prompt(common) and not answers.confirmed:
         return close.run_by_pick()
-    return close.run_unconfirmed()
+    return close.run_by_flags()
 
 
 @dataclass
@@ -62,21 +62,19 @@ class _Close:
     sessions: list[tuple[Workspace, Subject]]
     wishes: dict[str, Wishes]  # By session id.
 
-    def run_unconfirmed(self) -> int:
-        """Nobody has confirmed and nobody can be asked, so only a close with nothing to decide goes ahead."""
-        reviews = self._load_saved() or self._plan_afresh()
-        needs_answer = any(review.plan.moves or review.why_held for review in reviews)
-        if needs_answer or self.answers.dry_run or self.answers.everything:
-            return self._present(reviews)
-        with one_close_at_a_time(self.sessions):
-            return self._run([Offer(reviews[0], [])])
+    def show(self) -> int:
+        return self._present(self._load_saved() or self._plan_afresh())
 
-    def run_confirmed(self) -> int:
+    def run_by_flags(self) -> int:
+        """Run what the flags confirm. Without them, only one close with nothing to decide goes ahead."""
         with one_close_at_a_time(self.sessions):
             saved = self._load_saved()
             reviews = saved or self._plan_afresh()
-            is_another_plan = self.answers.plan is not None and not saved
-            if is_another_plan or any(review.why_held for review in reviews):
+            if self.answers.confirmed:
+                needs_answer = self.answers.plan is not None and not saved
+            else:
+                needs_answer = self.answers.everything or bool(reviews[0].plan.moves)
+            if needs_answer or any(review.why_held for review in reviews):
                 return self._present(reviews)
             return self._run(self._chosen(reviews))
 
@@ -167,25 +165,26 @@ class _Close:
         name = self.answers.plan.strip().lower()
         saved: dict[str, Plan] = {}  # By session id.
         for workspace, subject in self.sessions:
-            plan = planning.load_plan(workspace, subject, name)
+            plan = load_plan(workspace, subject, name)
             if plan and plan.wishes.commit_only == self.wishes[subject.id].commit_only:
                 saved[subject.id] = plan
-        if planning.name_of(list(saved.values())) != name:
+        if name_of(list(saved.values())) != name:
             whom = "the sessions that are live now" if self.answers.everything else "this session"
             warn(f"Plan {self.answers.plan} was never shown for {whom}, so here is a new one.")
             return []
         for session_id, plan in saved.items():
-            # The plan's flags need not be repeated, and naming the shape that it has changes nothing.
-            given = {flag: value for flag, value in asdict(self.wishes[session_id]).items() if value}
-            wishes = self.wishes[session_id] = replace(plan.wishes, **given)
-            plan = saved[session_id] = with_late_wishes(plan, wishes)
-            if wishes not in (plan.wishes, replace(plan.wishes, shape=plan.shape)):
+            self.wishes[session_id] = added_to(plan, self.wishes[session_id])
+            fitted = fitted_to(plan, self.wishes[session_id])
+            if fitted is None:
                 warn(f"Plan {name} was made with other flags, so here is a new one.")
                 return []
+            saved[session_id] = fitted
         now = {review.session_id: review for review in self._look()}
         reviews = [now.pop(key)._replace(plan=plan) for key, plan in saved.items() if key in now]
         self.report.left_alone = list(now.values())
-        return reviews if len(reviews) == len(saved) and self._still_hold(self._chosen(reviews)) else []
+        if len(reviews) == len(saved) and self._still_hold(self._chosen(reviews)):
+            return reviews
+        return []
 
     def _still_hold(self, offers: Sequence[Offer]) -> bool:
         for review, picked, _ in offers:
@@ -221,15 +220,15 @@ class _Close:
     def _present(self, reviews: Sequence[Review]) -> int:
         """Show the plans in place of running them, and keep them for `--plan`."""
         # A saved plan that `-m` or the like has changed is another plan, and must not replace the first.
-        reviews = [review._replace(plan=planning.with_hash(review.plan)) for review in reviews]
-        name = planning.name_of([review.plan for review in reviews])
+        reviews = [review._replace(plan=with_hash(review.plan)) for review in reviews]
+        name = name_of([review.plan for review in reviews])
         is_saved = True
         for review in reviews:
             if not self.answers.dry_run:
                 review.check_no_operation()
             try:
                 if not review.why_busy:
-                    planning.save_plan(review, name)
+                    save_plan(review, name)
             except SessError as error:
                 warn(f"This plan was not saved for --plan. {error}")
                 is_saved = False
@@ -244,20 +243,22 @@ class _Close:
     def _run(self, offers: Sequence[Offer]) -> int:
         closes, declined = [], []
         for review, picked, _ in offers:
-            # To untick all the rows of one session among many is to leave that session open.
-            had_a_choice = bool(review.plan.ticked) or not self.answers.starts_from_ticks
+            # To decline all of one session's files among many is to leave that session open.
+            had_a_choice = (
+                any(move.paths for move in review.plan.ticked) or not self.answers.starts_from_ticks
+            )
             if self.answers.everything and had_a_choice and not picked:
                 declined.append(review)
                 continue
             try:
-                closes.append(Context(review.situation.workspace, begin(review, picked)))
+                closes.append(Context(review.workspace, begin(review, picked)))
             except DecisionNeededError:
                 return self._present([offer.review for offer in offers])
         self.report.left_alone[:0] = declined
         if self.answers.everything and closes:
             check_pushes_agree(closes)
             sessions.save_last_run(closes)
-        return self._run_journals(planning.name_of([offer.review.plan for offer in offers]), closes)
+        return self._run_journals(name_of([offer.review.plan for offer in offers]), closes)
 
     def _run_journals(self, name: str | None, closes: Sequence[Context]) -> int:
         for close in closes:

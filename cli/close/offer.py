@@ -9,6 +9,7 @@ from sess.closeout.moves.compose import PARKED_TRAILER, committed_paths, compose
 from sess.closeout.plan import Review, Wishes
 from sess.closeout.planning import plan_closes, with_wishes
 from sess.closeout.reconcile import without_orphans
+from sess.ledger.model import OwnedFile
 
 
 class Offer(NamedTuple):
@@ -44,8 +45,10 @@ class Offer(NamedTuple):
         ids = {move.id for move in review.plan.ticked} - declined
         for move in review.plan.moves:
             earlier = accepted.get(move.id)
+            if earlier is None:
+                continue
             # The evidence of a commit names its files, so it also changes when one is left out.
-            if earlier and (move.evidence == earlier.evidence or set(move.paths) < set(earlier.paths)):
+            if move.evidence == earlier.evidence or set(move.paths) < set(earlier.paths):
                 ids.add(move.id)
         return Offer(review, _consistent(review.plan.moves, ids), declined)
 
@@ -73,6 +76,17 @@ class Offer(NamedTuple):
             return plan.wishes.message or ""
         paragraphs = commits[0].message.replace(f"\n{PARKED_TRAILER}", "").strip().split("\n\n")
         return "\n\n".join(paragraph for paragraph in paragraphs if not paragraph.startswith("Resolves "))
+
+
+def left_dirty(offer: Offer, offers: Sequence[Offer]) -> list[OwnedFile]:
+    """Return the files of the offer's worktree that would still be dirty after all these offers."""
+    committed, deleted = set(), set()
+    for other in offers:
+        if other.review.plan.root == offer.review.plan.root:
+            committed |= other.committed
+            deleted |= {edit.path for move in other.ticked for edit in move.edits if edit.delete}
+    left = [file for file in offer.review.situation.files if file.path not in committed]
+    return [file for file in left if not (file.dirty.untracked and file.path in deleted)]
 
 
 def _consistent(moves: Sequence[Move], ids: Collection[str]) -> list[Move]:

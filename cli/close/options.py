@@ -2,7 +2,6 @@
 
 import os
 from collections.abc import Sequence
-from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -49,7 +48,7 @@ class Answers(NamedTuple):
 
     @property
     def confirmed(self) -> bool:
-        return not self.dry_run and (self.yes or bool(self.pick))
+        return self.yes or bool(self.pick)
 
     @property
     def starts_from_ticks(self) -> bool:
@@ -58,12 +57,11 @@ class Answers(NamedTuple):
 
 
 def check_flags(common: Common, wishes: Wishes, answers: Answers) -> None:
-    if answers.dry_run and (answers.stop or answers.resume):
-        name = "--stop" if answers.stop else "--continue"
-        raise UsageError(f"--dry-run changes nothing, so it cannot go with {name}.", "Leave one out.")
+    for name, is_given in (("--stop", bool(answers.stop)), ("--continue", answers.resume)):
+        if is_given and answers.dry_run:
+            raise UsageError(f"--dry-run changes nothing, so it cannot go with {name}.", "Leave one out.")
     plans_anew = wishes != Wishes(wishes.commit_only, anyway=wishes.anyway)
-    picks_anew = bool(answers.pick or answers.skip)
-    if answers.resume and (plans_anew or picks_anew):
+    if answers.resume and any((plans_anew, answers.pick, answers.skip)):
         hint = "For another pick, leave it out."
         raise UsageError("--continue runs the rows that were picked before.", hint)
     for_one_session = {
@@ -92,10 +90,10 @@ def repository_paths(workspace: Workspace, folder: Path, typed: Sequence[str]) -
     if not typed:
         return ()
     dirty = [file.path for file in workspace.checkout().dirty]
-    return tuple(path for name in typed for path in _paths_meant(workspace, folder, name, dirty))
+    return tuple(_path_meant(workspace, folder, name, dirty) for name in typed)
 
 
-def _paths_meant(workspace: Workspace, folder: Path, name: str, dirty: Sequence[str]) -> list[str]:
+def _path_meant(workspace: Workspace, folder: Path, name: str, dirty: Sequence[str]) -> str:
     readings = []
     for base in (folder, workspace.root):
         absolute = os.path.normpath(base / name)
@@ -104,12 +102,8 @@ def _paths_meant(workspace: Workspace, folder: Path, name: str, dirty: Sequence[
             readings.append(path)
     for path in readings:
         if any(covers([path], file) for file in dirty):
-            return [path]
-    for path in readings:
-        if os.path.lexists(workspace.root / path):
-            return [path]
-        if matches := [file for file in dirty if fnmatchcase(file, path)]:
-            return matches
-    if covers([CARRY_FOLDER, HANDOVER_FILE], name):
-        return [name]  # The close may be about to create it.
+            return path
+    for path in readings:  # The close may be about to write it.
+        if os.path.lexists(workspace.root / path) or covers([CARRY_FOLDER, HANDOVER_FILE], path):
+            return path
     raise UsageError(f"`{name}` names no file in this repository.", "Check the path.")

@@ -1,7 +1,6 @@
 """A plan, or a run of one, as text and as JSON."""
 
 import shlex
-import sys
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field
 
@@ -9,14 +8,14 @@ from sess.agents.clients import client
 from sess.base.errors import SessError
 from sess.base.frontmatter import find_frontmatter
 from sess.base.text import count, listing, one_line, safe
-from sess.cli.close.offer import Offer
+from sess.cli.close.offer import Offer, left_dirty
 from sess.cli.close.options import Answers
 from sess.cli.options import Common
-from sess.cli.output import Style, Styled, show, show_json, tell, tell_warnings, wrapped
+from sess.cli.output import Style, Styled, show, show_folded, show_json, tell, tell_warnings
 from sess.closeout.actions.base import Context
 from sess.closeout.journal import Closer, Journal, MoveResult
 from sess.closeout.moves import Move
-from sess.closeout.moves.compose import MAIN_COMMIT, as_picked, commit_moves, left_dirty
+from sess.closeout.moves.compose import MAIN_COMMIT, as_picked, commit_moves
 from sess.closeout.moves.table import kind_of
 from sess.closeout.plan import Plan, Review
 from sess.ledger.model import OwnedFile, Subject
@@ -46,13 +45,15 @@ class Report:
         return f"{client(session.agent).short_id(session.id)}/" if self.answers.everything else ""
 
     def plans(self, name: str, offers: Sequence[Offer]) -> None:
-        closes = [(review, ticked, self.prefix(review.situation.subject)) for review, ticked, _ in offers]
+        closes = []
+        for offer in offers:
+            closes.append((offer, left_dirty(offer, offers), self.prefix(offer.review.situation.subject)))
         if self.common.json:
             show_json(self._as_json(name, [_plan_json(*close) for close in closes]))
             return
-        for review, ticked, prefix in closes:
-            self._show_folder(review.plan)
-            _show_plan(review, ticked, prefix)
+        for offer, left, prefix in closes:
+            self._show_folder(offer.review.plan)
+            _show_plan(offer, left, prefix)
         self._show_left_alone(len(closes))
         tell_warnings()
 
@@ -111,7 +112,10 @@ class Report:
 
     def _as_json(self, name: str | None, closes: list[dict[str, object]]) -> dict[str, object]:
         for review in self.left_alone:
-            closes.append(_plan_json(review, [], self.prefix(review.situation.subject)) | {"closed": False})
+            unrun = _plan_json(
+                Offer(review, []), review.situation.files, self.prefix(review.situation.subject)
+            )
+            closes.append(unrun | {"closed": False})
         return {"plan": name, "closes": closes} if self.answers.everything else closes[0]
 
     def _show_folder(self, plan: Plan) -> None:
@@ -132,7 +136,8 @@ def session_flag(common: Common) -> str:
     return f" --session {shlex.quote(common.session)}" if common.session else ""
 
 
-def _show_plan(review: Review, ticked: Sequence[Move], prefix: str) -> None:
+def _show_plan(offer: Offer, left: Sequence[OwnedFile], prefix: str) -> None:
+    review, ticked, _ = offer
     plan, name = review.plan, review.situation.subject.name
     heading = "Commit" if plan.wishes.commit_only else f"{plan.shape.capitalize()}-close"
     plan_name = f"  plan {plan.hash}" if plan.moves and not prefix else ""
@@ -146,13 +151,13 @@ def _show_plan(review: Review, ticked: Sequence[Move], prefix: str) -> None:
         _section("Still open", plan.undelivered.open)
         _section("Whole delivery expected", [plan.undelivered.expected])
         _section("Options", _WAYS_OUT)
-    ticked_ids = {move.id for move in ticked}
+    ticked_ids = offer.ticked_ids
     for move in as_picked(plan, ticked):
         _show_move(move, prefix, move.id in ticked_ids)
     offered = {path for move in commit_moves(plan.moves) for path in move.paths}
-    if left := [_with_owner(file) for file in left_dirty(review, ticked) if file.path not in offered]:
+    if names := [_with_owner(file) for file in left if file.path not in offered]:
         show()
-        _paragraph(f"Left alone: {listing(left, _LEFT_SHOWN)}")
+        _paragraph(f"Left alone: {listing(names, _LEFT_SHOWN)}")
     _show_deferred(plan, ticked)
     if not plan.moves and not review.obstacle:
         show("Nothing to run.")
@@ -170,11 +175,8 @@ def _show_run(close: Context, prefix: str, *, with_evidence: bool) -> None:
         if with_evidence and move.evidence:
             style: Style = "dim" if move.default else "yellow"
             _paragraph(f"{prefix}{move.id}: {move.evidence}", _RESULT_WIDTH, style)
-    for move in plan.moves:
-        if with_evidence and kind_of(move).echoed and move.draft and journal.result(move) == "done":
-            show()
-            show(Styled(move.paths[0], "bold"))
-            _quote(move.draft, "")
+    if with_evidence:
+        _echo_drafts(journal)
     _show_deferred(plan, journal.picked)
     if plan.moves or plan.deferred:
         show()
@@ -187,12 +189,19 @@ def _show_run(close: Context, prefix: str, *, with_evidence: bool) -> None:
     _show_verdict(journal)
 
 
-def show_result(label: Styled, *paragraphs: str) -> None:
-    """Show what came of a step, with `label` in a column of its own."""
-    first, *rest = [line for text in paragraphs for line in wrapped(safe(text), _RESULT_WIDTH)]
-    show(label._replace(text=label.text.ljust(_RESULT_WIDTH)), first)
-    for line in rest:
-        show(" " * _RESULT_WIDTH, line)
+def _echo_drafts(journal: Journal) -> None:
+    for move in journal.picked:
+        if kind_of(move).echoed and move.draft and journal.result(move) == "done":
+            show()
+            show(Styled(move.paths[0], "bold"))
+            _quote(move.draft, "")
+
+
+def show_result(label: Styled, text: str, remark: str | None = None) -> None:
+    """Show what came of a step, with `label` in a column of its own and any remark below."""
+    show_folded(label._replace(text=label.text.ljust(_RESULT_WIDTH)), safe(text), indent=_RESULT_WIDTH)
+    if remark:
+        _paragraph(remark, _RESULT_WIDTH)
 
 
 def _dirty_paths(workspace: Workspace, checkout: Checkout) -> list[str]:
@@ -202,7 +211,7 @@ def _dirty_paths(workspace: Workspace, checkout: Checkout) -> list[str]:
 def _gate_rows(review: Review) -> list[dict[str, str]]:
     rows = []
     for job in review.gate:
-        paths = [one_line(review.situation.workspace.relative(path) or path) for path in job.writes]
+        paths = [one_line(review.workspace.relative(path) or path) for path in job.writes]
         writes = listing(paths, 5) or "not known; it may change any file"
         how_to_stop = f"sess close --stop {job.id}" if job.roots else job.advice
         rows.append({"id": job.id, "what": job.what, "writes": writes, "how_to_stop": how_to_stop})
@@ -245,7 +254,7 @@ def _show_repository(workspace: Workspace) -> None:
 def _show_gate(review: Review) -> None:
     _section("Still running, so there is nothing to pick yet:", [])
     for job in _gate_rows(review):
-        _headed("  ", job["id"], job["what"])
+        show_folded("  ", Styled(job["id"], "cyan"), "  ", job["what"], indent=4)
         _paragraph(f"writes: {job['writes']}", 4)
         _paragraph(f"to stop: {job['how_to_stop']}", 4)
     if review.situation.digest.compactions:
@@ -267,7 +276,8 @@ def _section(title: str, lines: Sequence[str]) -> None:
 
 def _show_move(move: Move, prefix: str, is_ticked: bool) -> None:
     show()
-    _headed(Styled("[x] ", "green") if is_ticked else "[ ] ", prefix + move.id, move.summary)
+    box = Styled("[x] ", "green") if is_ticked else "[ ] "
+    show_folded(box, Styled(prefix + move.id, "cyan"), "  ", safe(move.summary), indent=4)
     if move.paths:
         # What would be committed is named whole; a stray folder of thousands of files is not.
         limit = len(move.paths) if is_ticked else _UNTICKED_SHOWN
@@ -283,26 +293,16 @@ def _show_move(move: Move, prefix: str, is_ticked: bool) -> None:
         _quote(move.draft, "    ")
 
 
-def _headed(margin: str | Styled, row_id: str, text: str) -> None:
-    first, *rest = wrapped(safe(text), len(row_id) + 6)
-    show(margin, Styled(row_id, "cyan"), f"  {first}")
-    if rest:
-        _paragraph(" ".join(rest), 4)
-
-
 def _quote(draft: str, indent: str) -> None:
     if frontmatter := find_frontmatter(draft):
         draft = draft[frontmatter.end :]
     for line in safe(draft).strip("\n").split("\n"):
-        # Only a terminal would break a long line through the margin; a pipe gets the draft as it is.
-        parts = wrapped(line, len(indent) + 2) if sys.stdout.isatty() else [line]
-        for part in parts:
-            show(indent, Styled("│ " if part else "│", "dim"), part)
+        show_folded(indent, Styled("│ " if line else "│", "dim"), line, indent=len(indent) + 2)
 
 
 def _paragraph(text: str, indent: int = 0, style: Style | None = None) -> None:
-    for line in wrapped(safe(text), indent):
-        show(" " * indent, Styled(line, style) if style else line)
+    line = safe(text).replace("\n", " ")
+    show_folded(" " * indent, Styled(line, style) if style else line, indent=indent)
 
 
 def _with_owner(file: OwnedFile) -> str:
@@ -311,7 +311,8 @@ def _with_owner(file: OwnedFile) -> str:
     return one_line(file.path)
 
 
-def _plan_json(review: Review, ticked: Sequence[Move], prefix: str) -> dict[str, object]:
+def _plan_json(offer: Offer, left: Sequence[OwnedFile], prefix: str) -> dict[str, object]:
+    review, ticked, _ = offer
     subject, plan, obstacle = review.situation.subject, review.plan, review.obstacle
     return {
         **_common_json(plan, Closer.of(subject)),
@@ -322,7 +323,7 @@ def _plan_json(review: Review, ticked: Sequence[Move], prefix: str) -> dict[str,
         "moves": [_move_json(move, prefix) for move in as_picked(plan, ticked)],
         "deferred": [item.text for item in plan.deferred_without_card(ticked)],
         "ahead": review.situation.checkout.ahead,
-        "left_dirty": [file.path for file in left_dirty(review, ticked)],
+        "left_dirty": [file.path for file in left],
     }
 
 

@@ -86,12 +86,11 @@ def running_jobs(store: Store, subject: Subject, digest: Digest) -> list[Running
         what = one_line(f"a turn is running in session {subject.name}", 200)
         running.append(Running("turn", what, advice=f"press Esc in {client(subject.agent).title}"))
     found = SessionProcesses(session)
-    is_live = session.live is not None or subject.is_caller
     for job in _unreported(store, subject, digest):
         pids = found.claim(job) if job.kind in ("shell", "monitor") else set()
         if pids is None:
             continue
-        if pids or (is_live and _client_still_has(job, session, digest, found)):
+        if pids or _client_still_has(job, subject, digest, found):
             running.append(_recorded(job, pids, session, digest, found))
     for root, pids in found.strays():
         command = command_of(root.pid) or root.name
@@ -118,9 +117,12 @@ def _unreported(store: Store, subject: Subject, digest: Digest) -> list[Job]:
     return jobs
 
 
-def _client_still_has(job: Job, session: Session, digest: Digest, found: SessionProcesses) -> bool:
+def _client_still_has(job: Job, subject: Subject, digest: Digest, found: SessionProcesses) -> bool:
     """Return whether a live client still has a job of which no process can be seen."""
-    if session.live and not session.live.seen:
+    live = subject.session and subject.session.live
+    if not live and not subject.is_caller:
+        return False
+    if live and not live.seen:
         return True
     was_resumed = found.client is not None and job.started + 2 < found.client.started <= digest.updated + 2
     return not job.pid and not was_resumed

@@ -36,9 +36,12 @@ _KEY_FILE = re.compile(
 )
 # Here a value needs no quotes. In source code, a value without quotes is a variable.
 _SETTINGS_FILE = re.compile(
-    r"(?i).*\.(?:ya?ml|toml|ini|cfg|cnf|conf|config|properties|xml|txt|(?:ba|z)?sh)|\.\w+rc|(?:Docker|Make)file.*"
+    r"(?i).*\.(?:ya?ml|toml|ini|cfg|cnf|conf|config|properties|xml|json|txt|(?:ba|z)?sh)"
+    r"|\.\w+rc|(?:Docker|Make)file.*"
 )
-_PASSWORD_LINE = re.compile(r"(?im)(?:password|passwd|secret|_pass|_pwd)[\"']?[ \t:=]++[\"']?([^\s\"']{4,})")
+_PASSWORD_LINE = re.compile(
+    r"(?im)(?:password|passwd|secret|_pass|_pwd|_key)[\"']?[ \t:=]++[\"']?([^\s\"']{4,})"
+)
 _DUMMY = re.compile(
     r"(?i)example|dummy|fake|sample|placeholder|change[_-]?(?:me|this)|(?<![a-z])your[_-]|xxxx|\.\.\.|\*\*\*"
 )

@@ -169,10 +169,6 @@ class Facts(NamedTuple):
     default_branch: DefaultBranch | None
     earlier: Sequence[Review]  # The closes in this repository that `close --all` runs before this one.
 
-    @property
-    def workspace(self) -> Workspace:
-        return self.situation.workspace
-
     def closes_here(self, plan: Plan) -> list[Review]:
         """Return the closes that add commits to this branch, ending with that of `plan`."""
         earlier = [close for close in self.earlier if close.plan.root == plan.root]

@@ -1,6 +1,5 @@
-"""Making plans and keeping them for `--plan`. The worktree, the refs and the index stay as they are."""
+"""Making plans. The worktree, the refs and the index stay as they are."""
 
-import json
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -9,20 +8,18 @@ from functools import cache
 from pathlib import Path
 
 from sess.agents.clients import live_sessions
-from sess.base.files import fingerprint
 from sess.base.notices import warn
-from sess.base.state import from_stored, to_stored
 from sess.base.text import listing, one_line
 from sess.closeout.backlog import Backlog
 from sess.closeout.drafts import changed_files, content_id
 from sess.closeout.jobs import running_jobs, with_liveness
 from sess.closeout.journal import Journal, load_journal
-from sess.closeout.migration import upgrade_plan
 from sess.closeout.moves.commit import offered_files, own_files
 from sess.closeout.moves.table import proposers
 from sess.closeout.plan import Facts, Plan, Review, Undelivered, Wishes
 from sess.closeout.reconcile import Reconciler, without_orphans
-from sess.closeout.settled import load_settled, united
+from sess.closeout.saved_plans import with_hash
+from sess.closeout.settled import load_settled
 from sess.ledger.gather import gather
 from sess.ledger.model import Subject
 from sess.ledger.situation import Situation
@@ -31,8 +28,6 @@ from sess.repo.branches import HEADS, REMOTES, find_default_branch, read_refs
 from sess.repo.checkout import dirty_among, worktree_root
 from sess.repo.git import Git
 from sess.repo.history import stash_times
-
-_PLANS_KEPT = 8
 
 
 def look(workspace: Workspace, subject: Subject, wishes: Wishes) -> Review:
@@ -43,7 +38,7 @@ def look(workspace: Workspace, subject: Subject, wishes: Wishes) -> Review:
     plan = blank_plan(situation, wishes)
     if not wishes.next_action and (next_action := _standing_next_action(situation, plan)):
         return look(workspace, subject, replace(wishes, next_action=next_action))
-    return Review(situation, running_jobs(workspace.store, subject, situation.digest), with_hash(plan))
+    return Review(situation, running_jobs(workspace.store, subject, situation.digest), plan)
 
 
 def look_again(review: Review) -> Review:
@@ -94,8 +89,9 @@ def plan_closes(reviews: Sequence[Review]) -> list[Review]:
     planned: list[Review] = []
     for review in reviews:
         if not review.why_busy:
-            repository = review.situation.workspace.common_dir
-            earlier = [other for other in planned if other.situation.workspace.common_dir == repository]
+            earlier = [
+                other for other in planned if other.workspace.common_dir == review.workspace.common_dir
+            ]
             plan = _make_plan(review, earlier, publishes=last_in_worktree[review.plan.root] is review)
             review = review._replace(plan=plan)
         planned.append(review)
@@ -103,7 +99,7 @@ def plan_closes(reviews: Sequence[Review]) -> list[Review]:
 
 
 def _make_plan(review: Review, earlier: Sequence[Review], *, publishes: bool) -> Plan:
-    workspace = review.situation.workspace
+    workspace = review.workspace
     plan = blank_plan(review.situation, review.plan.wishes)
     _warn_of_work_elsewhere(review.situation)
     settled = load_settled(workspace)
@@ -129,10 +125,6 @@ def _make_plan(review: Review, earlier: Sequence[Review], *, publishes: bool) ->
     paths.update(file.path for file in own_files(situation.files))
     plan.contents = {path: content_id(workspace.root / path) for path in sorted(paths)}
     return with_hash(plan)
-
-
-def with_hash(plan: Plan) -> Plan:
-    return replace(plan, hash=fingerprint(json.dumps(to_stored(plan) | {"hash": ""}, sort_keys=True))[:8])
 
 
 def current_tips(workspace: Workspace, refs: Collection[str]) -> dict[str, str]:
@@ -183,27 +175,8 @@ def without_repeated_offers(review: Review) -> Review:
     if last is None or plan.ticked:
         return review
     same_head = plan.head == [last.plan.head, *last.commits()][-1]
-    declined = {move.id for move in last.plan.moves if last.result(move) == "declined"}
     same_files = plan.contents.items() <= last.plan.contents.items()
-    if same_head and same_files and all(move.id in declined for move in plan.moves):
+    declined = {move.id for move in last.plan.moves if last.result(move) == "declined"}
+    if same_head and same_files and declined.issuperset(move.id for move in plan.moves):
         return review._replace(plan=with_hash(replace(plan, moves=())))
     return review
-
-
-def name_of(plans: Sequence[Plan]) -> str:
-    """Return what `--plan` takes to run these plans together."""
-    return plans[0].hash if len(plans) == 1 else fingerprint(" ".join(plan.hash for plan in plans))[:8]
-
-
-def save_plan(review: Review, name: str) -> None:
-    workspace, subject = review.situation.workspace, review.situation.subject
-    with workspace.store.editing(subject.document("plans"), united) as plans:
-        plans.pop(name, None)
-        plans[name] = to_stored(review.plan)
-        for old in list(plans)[:-_PLANS_KEPT]:
-            del plans[old]
-
-
-def load_plan(workspace: Workspace, subject: Subject, name: str) -> Plan | None:
-    stored = workspace.store.load(subject.document("plans"), united).get(name)
-    return from_stored({"hash": name} | upgrade_plan(stored), Plan) if stored else None

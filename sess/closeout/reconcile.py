@@ -138,7 +138,9 @@ def in_running_order(moves: Sequence[Move]) -> list[Move]:
 
 def _mended_by(move: Move, among: Iterable[Move]) -> list[Move]:
     """Return the moves that `move` requires and that write one of its files."""
-    required = [other for other in among if other.id in move.requires] if move.requires else []
+    if not move.requires:  # As for each of a thousand prunes.
+        return []
+    required = [other for other in among if other.id in move.requires]
     return [other for other in required if set(other.paths) & set(move.paths)]
 
 

@@ -10,7 +10,7 @@ from sess.closeout.actions.files import WriteFiles
 from sess.closeout.drafts import changed_files
 from sess.closeout.journal import Journal
 from sess.closeout.moves import Move
-from sess.closeout.moves.push import new_caution
+from sess.closeout.moves.push import new_cautions
 from sess.closeout.plan import Review
 from sess.closeout.planning import current_tips
 from sess.closeout.run import journal_for
@@ -31,7 +31,7 @@ def why_outdated(review: Review, picked: Sequence[Move]) -> str | None:
     paths = {path for step in journal.steps for path in step.action.planned_files()}
     if changed := changed_files(workspace.root, plan.contents, paths):
         return f"{listing(changed)} changed"
-    return review.why_busy or new_caution(review.situation, journal, ())
+    return review.why_busy or "; ".join(new_cautions(review.situation, journal, ())) or None
 
 
 def check_can_continue(review: Review, journal: Journal, made: Collection[str]) -> None:
@@ -39,8 +39,8 @@ def check_can_continue(review: Review, journal: Journal, made: Collection[str]) 
     situation = review.situation
     actions = [step.action for step in journal.steps_left]
     check_git_writable(situation.workspace, actions)
-    if news := new_caution(situation, journal, made):
-        raise SessError(f"Since that close was planned: {news}.", CLOSE_AFRESH)
+    if news := new_cautions(situation, journal, made):
+        raise SessError(f"Since that close was planned: {news[0]}.", CLOSE_AFRESH)
     if any(action.planned_files() for action in actions):
         review.check_no_operation()
         if situation.checkout.branch != journal.plan.branch:

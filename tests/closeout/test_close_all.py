@@ -61,6 +61,8 @@ def test_two_sessions_in_one_checkout_one_elsewhere_and_one_still_working(repo, 
 
     once = [move_id for move_id in ids(plan) if move_id[9:] in ("resolve:DEBT-002", "prune:landed", "push")]
     assert once == [row(first, "resolve:DEBT-002"), row(first, "prune:landed"), row(second, "push")]
+    assert [by_name(plan)[name]["left_dirty"] for name in ("bob", "cat")] == [[], ["draft.py"]]
+    assert "Left alone: draft.py (dan)" in sandbox.sess("close", "--all", code=3).out
     assert by_name(plan)["dan"]["gate"] and by_name(plan)["dan"]["moves"] == []
 
     report = sandbox.sess("close", "--all", "--plan", plan["plan"], "--yes", "--json").json
@@ -97,12 +99,16 @@ def test_any_session_in_the_checkout_can_untick_the_shared_push(repo, person, wh
 def test_flags_name_one_sessions_row_or_everyones(repo, person):
     remote = repo.add_remote()
     first, second, published = finished(repo, "ann", "a"), finished(repo, "bob", "b"), remote.head()
+    ClaudeLog(repo, name="cat").prompt("Explain it").reply(
+        "It is flat."
+    ).go_live()  # Its only row is the push.
     for flags in (["--pick", "00000000/commit"], ["--yes", "-m", "One"], ["--yes", "--skip", "comit"]):
         assert forked_sess(person, "close", "--all", *flags).code == 2
 
     report = succeed(person, "close", "--all", "--yes", "--skip", f"push,{row(second, 'commit')}")
 
-    assert {name: close["closed"] for name, close in by_name(report).items()} == {"ann": True, "bob": False}
+    closed = {name: close["closed"] for name, close in by_name(report).items()}
+    assert closed == {"ann": True, "bob": False, "cat": True}
     assert (repo.status(), remote.head()) == (["?? b"], published)
     assert results(by_name(report)["ann"]) == {row(first, "commit"): "done"}
 

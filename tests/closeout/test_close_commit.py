@@ -343,6 +343,7 @@ def test_a_failing_hook_or_a_rejected_push_loses_nothing_and_the_close_continues
     assert (results(rejected), rejected["ahead"]) == ({"commit": "done", "push": "failed"}, 1)
     assert results(close(log, "--continue")) == {"commit": "done", "push": "done"}
     assert remote.committed_paths() == ["calc.py", "new.py"]
+    assert "main is not ahead of origin/main" in log.sess("close", "--continue").out
 
 
 @pytest.mark.parametrize("ending", ["exit 1", "git add calc.py new.py"])

@@ -161,6 +161,14 @@ def test_a_card_takes_the_progress_and_the_carry_only_points_at_it(repo):
     assert [each for each in repo.sess("card", "list", "--finished", "--json").json if each["verdict"]] == []
 
 
+def test_a_park_of_two_cards_gives_each_its_own_next_step(repo):
+    log = on_a_card(repo)
+    repo.commit("Log another", card("GAP-004", "No export", "## Plan — 2026-01-03\n\n1. Write the header\n"))
+    log.sess("note", "pending", "Ask about quoting", "--card", "GAP-004")
+    draft = rows(close(log, "--dry-run"))["progress:GAP-004"]["draft"]
+    assert "Next step: Write the header" in draft and "Ask about quoting" in draft and "Validate" not in draft
+
+
 def test_done_with_open_items_shows_the_notice_until_anyway(repo):
     log, before = half_done(repo), repo.head()
     held = close(log, "--done", "--yes", code=3)

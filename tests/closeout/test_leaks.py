@@ -21,6 +21,8 @@ def stops(path, text, encoding="utf-8"):
     [
         ("ci/prod.env", "DB_PASSWORD=swordfish"),
         (".env.local", "DB_PASSWORD=$ecr3tPass9"),
+        (".env", "STRIPE_KEY=abcdefgh12345"),
+        ("appsettings.json", '"Db": "Server=db;User Id=sa;Password=Tr0ub4dor;"'),
         (".envrc", "export SESSION_SECRET='Marmalade'"),
         (".npmrc", "//npm.test/:_authToken=3f2a9c1e-77"),
         ("infra/terraform.tfvars", 'db_password = "correct horse"'),

@@ -119,7 +119,7 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
             default=False,
             paths=_paths_of(situation, files),
             evidence=_reasons(files),
-            draft=plan.wishes.message or _message_for(situation, plan, subjects, files),
+            draft=_message_for(situation, plan, subjects, files),
         )
         if name != "unfit" and _hooks_could_explain(situation, files):
             move = cautioned(move, _NOT_OBSERVED)
@@ -129,8 +129,10 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
 
 def _is_own_work(workspace: Workspace, file: OwnedFile) -> bool:
     """Return whether the session changed this file of the project, or one of its commands seems to have."""
+    if workspace.is_ledger(file.path):
+        return False
     has_hint = bool(file.reason) and not file.dirty.submodule
-    return (file.owner != "unknown" or has_hint) and not workspace.is_ledger(file.path)
+    return file.owner != "unknown" or has_hint
 
 
 def _why_unfit(workspace: Workspace, file: OwnedFile) -> str | None:
@@ -173,7 +175,7 @@ def _reasons(files: Sequence[OwnedFile]) -> str | None:
             paths.setdefault(file.reason, []).append(file.path)
     reasons = [f"{listing(named)}: {reason}" for reason, named in paths.items()]
     if len(reasons) > _MOST_REASONS:
-        reasons[_MOST_REASONS:] = ["…"]
+        reasons[_MOST_REASONS:] = [f"and {count(len(reasons) - _MOST_REASONS, 'more reason')}"]
     return "; ".join(reasons) or None
 
 
@@ -215,7 +217,8 @@ def _code_changed_after(situation: Situation, files: Sequence[OwnedFile], at: fl
         place = workspace.root / file.path
         if workspace.is_ledger(file.path) or file.path.endswith((".md", ".mdx", ".rst")):
             continue
-        if file.path in edited or (place.is_file() and run_at(later_runs, place.stat().st_mtime)):
+        was_saved_by_a_run = place.is_file() and run_at(later_runs, place.stat().st_mtime)
+        if file.path in edited or was_saved_by_a_run:
             changed.append(file.path)
     return changed
 

@@ -11,13 +11,14 @@ from sess.closeout.drafts import covers
 from sess.closeout.journal import Step
 from sess.closeout.message import draft_message, wrapped
 from sess.closeout.moves import Move
-from sess.closeout.plan import CommitDraft, Plan, Review, Wishes
+from sess.closeout.plan import CommitDraft, Plan, Review
 from sess.ledger.model import OwnedFile
 from sess.ledger.workspace import CARRY_FOLDER
 from sess.repo.partial import Part
 
 MAIN_COMMIT = "commit"  # The id of the move that commits the session's own files.
 PARKED_TRAILER = "Session-State: parked"
+_PARKING = {"progress", "ledger-write"}
 
 
 def commit_moves(moves: Sequence[Move]) -> list[Move]:
@@ -60,9 +61,20 @@ def expected_commits(plan: Plan) -> list[CommitDraft]:
     return compose_commits(plan, [move for move in plan.moves if move.default or move.id == MAIN_COMMIT])
 
 
+def expected_paths(plan: Plan) -> set[str]:
+    return {path for commit in expected_commits(plan) for path in commit.paths}
+
+
 def as_picked(plan: Plan, picked: Sequence[Move]) -> list[Move]:
-    """Return the plan's moves, with the `commit` move describing what it would commit beside `picked`."""
-    return [describe_commit(plan, move, picked) if move.id == MAIN_COMMIT else move for move in plan.moves]
+    """Return the plan's moves, with each commit move describing what it would commit beside `picked`."""
+    moves = []
+    for move in plan.moves:
+        if move.id == MAIN_COMMIT:
+            move = describe_commit(plan, move, picked)
+        elif move.kind == "commit":
+            move = replace(move, draft=plan.wishes.message or move.draft)
+        moves.append(move)
+    return moves
 
 
 def describe_commit(plan: Plan, move: Move, beside: Sequence[Move]) -> Move:
@@ -77,15 +89,6 @@ def describe_commit(plan: Plan, move: Move, beside: Sequence[Move]) -> Move:
     partial = tuple(part.path for part in _parts_among(plan, beside, set(paths)))
     draft = "\n\n".join(commit.message for commit in commits)
     return replace(move, summary=summary, paths=paths, partial=partial, draft=draft)
-
-
-def with_late_wishes(plan: Plan, wishes: Wishes) -> Plan:
-    """Return a saved plan with the flags that need no new one: `-m`, `--draft` and `--anyway`."""
-    moves = list(plan.moves)
-    if wishes.message != plan.wishes.message:
-        moves = [replace(move, draft=wishes.message) if move.kind == "commit" else move for move in moves]
-    fitting = replace(plan.wishes, message=wishes.message, draft=wishes.draft, anyway=wishes.anyway)
-    return replace(plan, wishes=fitting, moves=tuple(moves))
 
 
 def compose_commits(plan: Plan, picked: Sequence[Move]) -> list[CommitDraft]:
@@ -149,18 +152,17 @@ def _message_for_moves(
     """Return the message of a commit that holds only what the close itself writes."""
     phrases = [move.summary for move in writers if move.kind == "fix-now"]
     commit_type = None if phrases else "chore"
-    resolved = [card for path in reasons if (card := id_of_file(path))]
-    if resolved:
-        phrases.append(f"Resolve {listing(resolved)}")
+    if reasons:
+        phrases.append(f"Resolve {listing(list(filter(None, map(id_of_file, reasons))))}")
     kinds = {move.kind for move in writers}
-    if kinds & {"progress", "ledger-write"}:
+    if kinds & _PARKING:
         # Beside changes to other files, a card's ID would read as work on that card.
-        only_ledgers = kinds <= {"progress", "ledger-write", "log", "triage"} and not resolved
+        only_ledgers = kinds <= {*_PARKING, "log", "triage"} and not reasons
         phrases.append(f"Park {plan.label}" if only_ledgers else "Park the session")
     for move in writers:
         if move.kind == "triage":
             phrases.append("Add evidence to a card")
-        elif move.kind not in ("fix-now", "resolve", "progress", "ledger-write"):
+        elif move.kind not in ("fix-now", "resolve", *_PARKING):
             phrases.append(move.summary)
     return draft_message(plan.basis.style, phrases, paths, commit_type)
 

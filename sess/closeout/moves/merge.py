@@ -5,7 +5,7 @@ from pathlib import Path
 from sess.base.text import count, listing
 from sess.closeout.actions.refs import Merge, sessions_in
 from sess.closeout.moves import Move, unticked
-from sess.closeout.moves.compose import expected_commits
+from sess.closeout.moves.compose import expected_paths
 from sess.closeout.plan import Facts, Plan
 from sess.ledger.situation import Situation
 from sess.repo.branches import HEADS, DefaultBranch, count_commits, is_ancestor, is_long_lived, read_refs
@@ -18,12 +18,14 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
     """Offer the merge of a feature branch that has work which the default branch lacks."""
     situation, default = facts.situation, facts.default_branch
     workspace, branch, tip = situation.workspace, plan.branch, plan.head
-    if not (default and default.local and branch and tip):
+    if default is None or default.local is None:
+        return []
+    if branch is None or tip is None:
         return []
     if is_long_lived(branch, default.name, workspace.settings.long_lived):
         return []
     plans = [close.plan for close in facts.closes_here(plan)]
-    paths = [path for other in plans for commit in expected_commits(other) for path in commit.paths]
+    paths = set().union(*map(expected_paths, plans))
     commits_code = not all(workspace.is_ledger(path) for path in paths)
     if plan.shape == "park" and not paths:
         return []

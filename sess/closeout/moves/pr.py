@@ -22,7 +22,6 @@ from sess.wording.commits import description_heading_end
 
 _TITLE_LIMIT = 256  # GitHub's limits, in characters.
 _BODY_LIMIT = 65_536
-_LISTED_COMMITS = 50
 _TEMPLATE_FOLDERS = (".github", ".", "docs")
 _CODE_OR_MENTION = re.compile(r"(`[^`\n]+`)|(?<![\w`])(@[\w/-]+)")
 
@@ -113,10 +112,7 @@ def _describe_commits(messages: Sequence[str]) -> str:
             _bullets([line[2:]]) if line.startswith("- ") else _as_text(line) for line in body.split("\n")
         ]
         return "\n".join(lines).strip()
-    subjects = [message.partition("\n")[0] for message in messages[:_LISTED_COMMITS]]
-    if len(messages) > _LISTED_COMMITS:
-        subjects.append(f"and {len(messages) - _LISTED_COMMITS:,} more commits")
-    return _bullets(subjects)
+    return _bullets([message.partition("\n")[0] for message in messages])
 
 
 def _bullets(lines: Sequence[str]) -> str:

@@ -8,21 +8,20 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 from sess.base.text import count, listing, one_line
-from sess.closeout.actions.commit import Commit
 from sess.closeout.actions.publish import Push, Target
 from sess.closeout.journal import Journal
 from sess.closeout.leaks import find_leaks_in_commits
 from sess.closeout.moves import Move
-from sess.closeout.moves.compose import PARKED_TRAILER, committed_paths, expected_commits
+from sess.closeout.moves.compose import PARKED_TRAILER, committed_paths, expected_commits, expected_paths
 from sess.closeout.objections import bans_on_push, doubts_about_push
 from sess.closeout.plan import Facts, Plan, Review
 from sess.closeout.settled import load_held_back
 from sess.ledger.ownership.authors import commit_authors
 from sess.ledger.situation import Situation
 from sess.ledger.workspace import CARRY_FOLDER
-from sess.repo import history
 from sess.repo.branches import HEADS, commit_of, is_ancestor, is_long_lived
 from sess.repo.github.model import QUEUE_UNKNOWN, Lookup
+from sess.repo.history import Commit
 from sess.repo.objects import read_entries
 from sess.repo.push import (
     Destination,
@@ -46,7 +45,7 @@ class Outgoing:
     situation: Situation
     destination: Destination
     default: str | None
-    commits: Sequence[history.Commit]
+    commits: Sequence[Commit]
     coming: int  # How many more the close will make.
 
     @property
@@ -158,8 +157,7 @@ class Outgoing:
         ticked_paths = committed_paths(plan, plan.ticked)
         if missing := [path for path in plan.own_work if path not in ticked_paths]:
             yield f"it would go out without {listing(missing)}, which the session changed"
-        commits = expected_commits(plan)
-        paths = {path for commit in commits for path in commit.paths}
+        paths = expected_paths(plan)
         is_deleted = {file.path: True for file in dirty if file.change == "deleted"}
         is_deleted |= {edit.path: edit.delete for move in plan.ticked for edit in move.edits}
         written = {path for path in paths if not is_deleted.get(path)}
@@ -168,7 +166,7 @@ class Outgoing:
         if plan.parks:
             yield from self._about_park(paths)
         if not (plan.parks and self._is_default):  # That has been said.
-            yield from self.about_messages(commit.message for commit in commits)
+            yield from self.about_messages(commit.message for commit in expected_commits(plan))
 
     def _about_park(self, paths: set[str]) -> Iterator[str]:
         """Yield a caution where people would take parked work for finished. `paths` are to be committed."""
@@ -209,7 +207,7 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
     if not default or not any(move.kind == "merge" for move in plan.moves):
         return moves
 
-    if not is_ancestor(facts.workspace.git, HEADS + default, "HEAD"):
+    if not is_ancestor(situation.workspace.git, HEADS + default, "HEAD"):
         coming += 1  # The merge commit.
     merged = _outgoing(situation, default, default, [HEADS + default, *heads], coming)
     if merged is None:
@@ -255,44 +253,34 @@ def _push_move(move_id: str, push: Outgoing, cautions: Sequence[str], merged: Ou
     )
 
 
-def _listed(commits: Sequence[history.Commit]) -> list[str]:
+def _listed(commits: Sequence[Commit]) -> list[str]:
     lines = [f"{commit.id[:7]} {one_line(commit.subject, 66)}" for commit in commits[:_LISTED_COMMITS]]
     if len(commits) > _LISTED_COMMITS:
         lines.append(f"and {len(commits) - _LISTED_COMMITS:,} more")
     return lines
 
 
-def new_caution(situation: Situation, journal: Journal, made: Collection[str]) -> str | None:
-    """Return what now speaks against a push that is still to run, and is not on its row.
+def new_cautions(situation: Situation, journal: Journal, made: Collection[str]) -> list[str]:
+    """Return what now speaks against the pushes that are still to run, and is not on their rows.
 
-    The row has spoken for the commits that it lists, and for those that its close has `made`.
+    A row has spoken for the commits that it lists, and for those that its close has `made`.
     """
-    for step in journal.steps_left:
-        if isinstance(step.action, Push):
-            shown = journal.move_of(step).evidence or ""
-            # `-m` can be added to a saved plan. A row with any caution was picked on purpose.
-            messages = [] if shown else [commit.message for commit in journal.actions(Commit)]
-            for caution in _cautions_now(situation, journal, step.action, made, messages):
-                if caution not in shown:
-                    return caution
-    return None
-
-
-def _cautions_now(
-    situation: Situation, journal: Journal, push: Push, made: Collection[str], messages: Sequence[str]
-) -> Iterator[str]:
     listed = [f"^{tip}" for tip in journal.plan.refs.values() if tip]
-    for target in push.targets(journal):
-        tip = commit_of(situation.workspace.git, HEADS + target.branch)
-        outgoing = tip and _outgoing(situation, target.branch, push.default_branch, [tip, *listed])
-        if not outgoing:
-            continue
-        if target.branch == situation.checkout.branch:
-            yield from about_pull_request(situation.pr, outgoing.destination, push.default_branch)
-        yield from outgoing.bans(situation) + outgoing.about_held_back()
-        yield from outgoing.about_messages(messages)
-        unplanned = [commit for commit in outgoing.commits if commit.id not in made]
-        yield from replace(outgoing, commits=unplanned).about_commits()
+    shown = " ".join(move.evidence or "" for move in journal.picked if isinstance(move.action, Push))
+    pushes = [step.action for step in journal.steps_left if isinstance(step.action, Push)]
+    cautions = []
+    for action in pushes:
+        for target in action.targets(journal):
+            tip = commit_of(situation.workspace.git, HEADS + target.branch)
+            push = tip and _outgoing(situation, target.branch, action.default_branch, [tip, *listed])
+            if not push:
+                continue
+            if target.branch == situation.checkout.branch:
+                cautions += about_pull_request(situation.pr, push.destination, push.default)
+            cautions += push.bans(situation) + push.about_held_back()
+            unplanned = [commit for commit in push.commits if commit.id not in made]
+            cautions += replace(push, commits=unplanned).about_commits()
+    return [caution for caution in cautions if caution not in shown]
 
 
 def about_pull_request(lookup: Lookup, destination: Destination, default: str | None) -> list[str]:
