@@ -38,6 +38,13 @@ def shell_ended(at: float, call_id: str, exit_code: int, output: str) -> e.CallE
     return e.CallEnded(at, call_id, outcome, exit_code, output_ends(output))
 
 
+def outcome_of(exit_code: int | None) -> e.CallOutcome:
+    """Return how a command ended, for a client that gives no code, or -1, to one that it stopped."""
+    if exit_code in (None, -1):
+        return "interrupted"
+    return "failed" if exit_code else "ok"
+
+
 def shell_escape(command: str) -> e.Message:
     """Return the message for a command that the person ran with `!`. It gives no orders."""
     return e.Message(command, "shell", typed="")

@@ -10,7 +10,7 @@ import pytest
 from sess.agents.changes import Replacement
 from sess.agents.clients import all_clients
 from sess.agents.copilot.client import CLIENT
-from sess.agents.copilot.questions import answers_in_result, read_form
+from sess.agents.copilot.questions import read_answers, read_form
 from sess.agents.copilot.terminal import TERMINAL
 from sess.agents.copilot.todos import TaskTable
 from sess.agents.reading import read_digest
@@ -201,11 +201,104 @@ def test_only_a_name_that_the_person_chose_names_the_session(sandbox):
 
 
 def test_the_single_question_of_older_versions():
-    form = read_form({"question": "Which store?", "choices": ["Redis", "Disk"]})
-    ((text, _, options, _),) = [field.question for field in form]
+    arguments = {"question": "Which store?", "choices": ["Redis", "Disk"]}
+    form = read_form(arguments)
+    ((text, _, options, _),) = form
     assert (text, [option.label for option in options]) == ("Which store?", ["Redis", "Disk"])
-    assert answers_in_result(form, "User selected: Disk") == ("Disk",)
-    assert answers_in_result(form, "User cancelled the request.") == ()
+    assert read_answers(arguments, "User selected: Disk") == ["Disk"]
+    assert read_answers(arguments, "User cancelled the request.") == []
+
+
+def test_answers_are_given_by_their_labels_and_to_their_own_fields():
+    parts = {"items": {"anyOf": [{"const": "r", "title": "Read"}, {"const": "w", "title": "Write"}]}}
+    fields = {"name": {"type": "string"}, "parts": parts, "sure": {"type": "boolean"}}
+    result = "User responded:\nparts: r, w\nsure: true"
+    assert read_answers({"requestedSchema": {"properties": fields}}, result) == ["", "Read, Write", "Yes"]
+
+
+def session_with(*records):
+    """A prompt and these records, each a type and its data."""
+    start = records_of("edits")[0]
+    records = ("user.message", {"content": "Fix it"}), *records
+    return [start, *(start | {"type": kind, "data": data} for kind, data in records)]
+
+
+def tool(name, told="", **arguments):
+    return (
+        ("tool.execution_start", {"toolCallId": name, "toolName": name, "arguments": arguments}),
+        ("tool.execution_complete", {"toolCallId": name, "success": True, "result": {"content": told}}),
+    )
+
+
+def test_the_checklist_status_line_and_side_errors_of_early_versions(sandbox):
+    records = session_with(
+        *tool("report_intent", intent="Fixing it"),
+        *tool("update_todo", todos="## Work\n- [x] Fix\n  - [ ] Ship"),
+        ("assistant.message", {"content": "Fixed."}),
+        ("session.error", {"errorType": "snapshot", "message": "Failed to undo"}),
+    )
+    digest = digest_of(sandbox, records)
+    assert {task.text: task.status for task in digest.tasks.values()} == {"Fix": "done", "Ship": "pending"}
+    assert [(turn.state, turn.calls) for turn in digest.turns] == [("ended", 1)]
+
+
+@pytest.mark.parametrize(
+    "told",
+    [
+        "<command started in background with ID: a-1>",
+        "<waiting for command with sessionId: a-1 to exit timed out after 30 seconds. try again>",
+        "<command with shellId: a-1 is still running after 30 seconds. Use read_bash to continue waiting.>",
+    ],
+)
+def test_a_check_that_outlasts_its_call_has_the_output_that_is_read_later(sandbox, told):
+    read = tool(
+        "read_bash", "1 failed in 40s\n<command with id: a-1 exited with exit code 0>", sessionId="a-1"
+    )
+    digest = digest_of(sandbox, session_with(*tool("bash", told, command="pytest | tail"), *read))
+    assert [(check.passed, text_at(check.output_at)) for check in digest.turns[0].checks] == [
+        (False, "1 failed in 40s")
+    ]
+    assert all(job.outcome for job in digest.jobs.values())
+
+
+def test_a_plan_in_the_sessions_own_folder_is_no_changed_file(sandbox):
+    path = "/home/dev/.copilot/session-state/2c953554-c1fc-4130-9fcb-bd63e8e03696/plan.md"
+    records = session_with(*tool("create", path=path, file_text="# Cache"), *tool("exit_plan_mode"))
+    digest = digest_of(sandbox, records)
+    assert (digest.files, [plan.path for plan in digest.turns[0].plans]) == ({}, [path])
+
+
+def test_an_interrupt_ends_the_subagent_that_the_turn_waits_for(sandbox):
+    started = ("subagent.started", {"toolCallId": "task"})
+    digest = digest_of(sandbox, session_with(tool("task")[0], started, ("abort", {})))
+    assert [job.outcome for job in digest.jobs.values()] == ["interrupted"]
+
+
+def test_a_command_that_the_person_ran_and_the_end_of_autopilot(sandbox):
+    (_, command), (kind, result) = tool("local_shell", command="ls")
+    records = session_with(
+        ("session.task_complete", {"summary": "All fixed."}),
+        ("tool.user_requested", command),
+        (kind, result | {"isUserRequested": True}),
+    )
+    turns = [(prompt_of(turn), reply_of(turn), turn.state) for turn in digest_of(sandbox, records).turns]
+    assert turns == [("Fix it", "All fixed.", "ended"), ("ls", "", "ended")]
+
+
+@pytest.mark.parametrize(
+    ("name", "title"), [("Mend Addition", "Mend Addition"), ("Repair the calculator", None)]
+)
+def test_a_name_is_a_title_unless_it_is_only_the_first_prompt(sandbox, name, title):
+    path = place(sandbox, records_of("edits"))
+    path.with_name("workspace.yaml").write_text(f"name: {name}\nuser_named: false\n")
+    (session,) = CLIENT.find(path.parent.name[:8])
+    assert read_digest(session).title == title
+
+
+def test_the_format_from_before_its_events_is_not_taken_for_another_clients(tmp_path):
+    path = tmp_path / "session.json"
+    path.write_text('{"sessionId": "1f3a9c2e", "startTime": "2025-10-01T10:00:00.000Z", "chatMessages": []}')
+    assert not any(client.from_transcript(path) for client in all_clients())
 
 
 def test_replayed_sql_reaches_no_file_and_always_ends(tmp_path):

@@ -13,6 +13,7 @@ from sess.agents.lines import read_record
 from sess.agents.records import WRONG_SHAPE, Record, table, text
 
 TRANSCRIPT = "events.jsonl"
+_TITLE_LIMIT = 80
 _DESCRIPTION_LIMIT = 256 * 1024
 
 
@@ -28,11 +29,17 @@ def _transcript_of(session_path: str) -> str:
     return session_path if session_path.endswith(".jsonl") else f"{session_path}/{TRANSCRIPT}"
 
 
+def _id_of(transcript: str) -> str:
+    return os.path.basename(transcript.removesuffix(f"/{TRANSCRIPT}")).removesuffix(".jsonl")
+
+
 def _yaml_value(source: str, key: str) -> str:
     """Return a top-level scalar. Most are plain, which saves every command the import of a YAML parser."""
     entry = re.search(rf"^{key}: (.*(?:\n(?: .*|$))*)", source, re.MULTILINE)
-    value = entry[1].strip() if entry else ""
-    if entry is None or not re.search(r"^['\"|>]|\n", value):
+    if entry is None:
+        return ""
+    value = entry[1].strip()
+    if not re.search(r"^['\"|>]|\n", value):
         return value
     import yaml
 
@@ -48,6 +55,12 @@ def _description(folder: str) -> str:
             return file.read(_DESCRIPTION_LIMIT)
     except OSError:
         return ""
+
+
+def title_of(transcript: str) -> str:
+    """Return a session's name, unless that is too long for a title, as its first prompt may be."""
+    name = _yaml_value(_description(os.path.dirname(transcript)), "name")
+    return name if len(name) <= _TITLE_LIMIT and "\n" not in name else ""
 
 
 def _start_of(transcript: str) -> tuple[str, str]:
@@ -71,16 +84,15 @@ class CopilotCli(Client):
     config = HOME
 
     def id_of(self, stored: Stored) -> str:
-        return os.path.basename(stored.file.removesuffix(f"/{TRANSCRIPT}")).removesuffix(".jsonl")
+        return _id_of(stored.file)
 
     def session_in(self, session_path: str) -> Session:
         """Return the session in one of `session_paths`. Before its first prompt it has no transcript."""
         transcript, description = _transcript_of(session_path), _description(session_path)
         cwd = _yaml_value(description, "cwd") or _start_of(transcript)[1]
-        # Until the person names a session, its name may be the whole of its first prompt.
-        name = _yaml_value(description, "name") if _yaml_value(description, "user_named") == "true" else ""
-        session_id = os.path.basename(session_path).removesuffix(".jsonl")
-        return self.session(session_id, cwd, name, transcript if os.path.exists(transcript) else None)
+        is_named = _yaml_value(description, "user_named") == "true"
+        name = _yaml_value(description, "name") if is_named else ""
+        return self.session(_id_of(transcript), cwd, name, transcript if os.path.exists(transcript) else None)
 
     def all_stored(self) -> Iterator[Stored]:
         return stored_files(map(_transcript_of, session_paths()))

@@ -6,11 +6,15 @@ from collections.abc import Iterable, Iterator
 from sess.agents import events as e
 from sess.agents.changes import Edit, FileChange, Position
 from sess.agents.client import Session, Transcript
+from sess.agents.copilot.client import title_of
 from sess.agents.copilot.hooks import context_use
 from sess.agents.copilot.tools import Tools, arguments_in, edit_in, feedback_in, shell_report
+from sess.agents.digest import Digest
+from sess.agents.masking import masked_line
 from sess.agents.readers import FileReader, record_at
 from sess.agents.records import Record, first_text, moment, posix_path, table, text
 from sess.agents.speakers import read_message, relayed
+from sess.agents.texts import prompt_of
 from sess.agents.tool_calls import shell_escape
 from sess.wording.api_errors import error_kind
 
@@ -66,6 +70,13 @@ class EventReader(FileReader):
     def edit_at(cls, call_at: Position, result_at: Position, file: FileChange) -> Edit:
         return edit_in(arguments_in(table(record_at(call_at), "data")), file.path)
 
+    def complete(self, digest: Digest) -> None:
+        """The client names a session after its first prompt, until its model has written a title."""
+        super().complete(digest)
+        title = title_of(self.transcript.file)
+        if title and digest.turns and title != prompt_of(digest.turns[0]):
+            digest.title = masked_line(title)
+
     def skips(self, line: bytes) -> bool:
         if line.startswith(_USAGE) and b'"conversation-agent"' in line and b'"agentId"' not in line:
             self.usage_line = line
@@ -95,11 +106,11 @@ class EventReader(FileReader):
             case "tool.execution_complete":
                 return self._tools.end(at, data)
             case "permission.requested":
-                return self._tools.request_permission(at, data)
-            case "permission.completed":
-                return self._tools.settle_permission(at, data)
-            case "human_response.recorded":
-                return self._tools.answer(at, data)
+                request = table(data, "permissionRequest")
+                call_id, file = text(request, "toolCallId"), text(request, "fileName")
+                return [e.PermissionChanged(at, call_id, permitted=False, about=file)]
+            case "permission.completed" if text(table(data, "result"), "kind").startswith("approved"):
+                return [e.PermissionChanged(at, text(data, "toolCallId"), permitted=True)]
             case "system.notification":
                 notice = table(data, "kind")
                 return self._tools.end_job(at, text(notice, "shellId"), notice.get("exitCode"))
@@ -134,7 +145,7 @@ class EventReader(FileReader):
             yield from self._interrupt(at)
 
     def _interrupt(self, at: float) -> Iterator[e.Event]:
-        yield self._tools.abandon(at)
+        yield from self._tools.abandon(at)
         if self._is_working:
             yield e.TurnEnded(at, interrupted=True)
         self._is_working = False
@@ -150,7 +161,7 @@ class EventReader(FileReader):
             context = table(data, "context") or data
             self.cwd = posix_path(text(context, "cwd")) or self.cwd
             yield e.Observed(at, self.cwd, text(context, "branch"))
-        elif kind == "error":
+        elif kind == "error" and (self._is_working or "statusCode" in data):  # Others are no turn's.
             self._is_working = False
             message = text(data, "message")
             stated_kind = _ERROR_KINDS.get(data.get("errorType"))

@@ -121,10 +121,8 @@ def _whole_id(path: Path) -> str:
 
     known_ids = [line.launch_id for line in input_history(path.parent.parent)]
     known_ids += [session_id for _, session_id in hook_states()]
-    for session_id in known_ids:
-        if session_id.startswith(_named_id(path)):
-            return session_id
-    return _named_id(path)
+    start = _named_id(path)
+    return next((session_id for session_id in known_ids if session_id.startswith(start)), start)
 
 
 def read_chat(path: Path) -> Chat | None:
@@ -132,8 +130,7 @@ def read_chat(path: Path) -> Chat | None:
     with suppress(OSError), open(path, "rb") as file:
         head = file.read(_HEAD_BYTES)
         fields = dict(reversed(re.findall(_HEADER_FIELD, head)))
-        is_nested = b"{" in head.partition(b'"sessionId"')[0].partition(b"{")[2]  # As in Copilot CLI's.
-        if b"sessionId" in fields and len(fields) > 1 and not is_nested:
+        if b"sessionId" in fields and b"projectHash" in fields:
             return Chat(path, fields[b"sessionId"].decode(), _time(fields.get(b"startTime")))
         # Each launch deletes the folder's empty chats. One that was live then goes on without its header.
         if re.fullmatch(_CHAT_NAME, path.name) and re.search(_MESSAGE_TIME, head):
