@@ -183,6 +183,16 @@ def test_an_export_is_read_whatever_it_is_called(tmp_path, name, preamble):
         assert [reply_of(turn) for turn in read_digest(session).turns] == ["The total is fixed."]
 
 
+def test_an_export_lists_its_subagents_files_but_vouches_for_none_of_their_lines(sandbox):
+    repo = sandbox.repo(files={"cart.py": CART})
+    repo.write("NOTES.md", "Notes\n")
+    path = sandbox.home / "export.json"
+    path.write_text(json.dumps(recorded("export")[0]).replace(APP, str(repo.path)))
+    assert str(repo / "NOTES.md") in read_digest(CLIENT.from_transcript(path)).files
+    repo.sess("close", "--park", "--yes", "--session", path)
+    assert repo.status() == ["?? NOTES.md"]
+
+
 def test_sessions_are_found_and_reopened_but_the_database_is_never_named_to_a_successor(database, repo):
     parent, fork = database.load("edits", repo.path)
     (found,) = repo.sess("find", "tidied", "--json").json

@@ -11,7 +11,6 @@ from typing import Any
 from sess.agents import events as e
 from sess.agents.changes import Edit, FileChange, Position
 from sess.agents.client import Session, Transcript
-from sess.agents.folders import modified, size_of
 from sess.agents.lines import parse_record, read_document
 from sess.agents.opencode import database, tools
 from sess.agents.opencode.database import Message, MessageKey
@@ -27,9 +26,13 @@ _KNOWN_PARTS = frozenset(
 )
 _SHELL_ESCAPE = "The following tool was executed by the user"
 _SKILL_FOOTER = r"\nBase directory for this skill: .*[/\\](.+)\nRelative paths in this skill.*"
+_QUOTED = r'"(?:[^"]++|(?<=\\)")*"'
 _ERROR_KINDS: dict[str, e.ErrorKind] = {"ProviderAuthError": "auth", "ContextOverflowError": "context_full"}
 _BYTES_PER_MESSAGE = 10_000  # A guess, since measuring the rows would take as long as reading them.
-_COUNT = "SELECT count(*) FROM message WHERE session_id = ? AND (time_created, id) <= (?, ?)"
+_READ_SO_FAR = """
+    SELECT count(*), (SELECT rowid FROM message WHERE id = ?3) FROM message
+    WHERE session_id = ?1 AND (time_created, id) <= (?2, ?3)
+"""
 # A fork is a copy of its parent's messages under new ids, and nothing else names that parent.
 _PARENT = """
     SELECT parent.id, fork.time_created FROM session AS fork JOIN session AS parent USING (project_id)
@@ -61,8 +64,8 @@ def _prompt(parts: list[Record]) -> e.Message:
     skill = re.search(_SKILL_FOOTER, words)
     if skill:
         return e.Message(f"/{skill[1]} {words[skill.end() :].strip()}".strip(), "skill")
-    if words.startswith('"') and words.endswith('"') and '"' not in words[1:-1].replace('\\"', ""):
-        words = words[1:-1].replace('\\"', '"')  # `opencode run` quotes its argument.
+    if re.fullmatch(_QUOTED, words):  # `opencode run` quotes its argument.
+        words = words[1:-1].replace('\\"', '"')
     return read_message(words)
 
 
@@ -78,7 +81,9 @@ def _ending_of(at: float, response: Message) -> e.Event | None:
         return e.Failed(at, kind, message)
     if response.info.get("finish") not in ("tool-calls", "unknown"):
         return e.TurnEnded(at)
-    return e.TurnEnded(at, interrupted=True) if any(map(tools.stops_the_turn, response.parts)) else None
+    if any(map(tools.stops_the_turn, response.parts)):
+        return e.TurnEnded(at, interrupted=True)
+    return None
 
 
 def _context_tokens(tokens: Record) -> int:
@@ -121,7 +126,6 @@ class MessageReader(Reader):
 
     def __init__(self, session: Session, transcript: Transcript) -> None:
         super().__init__(session, transcript)
-        self.count = 0  # Of the messages that have been read.
         self._busy_until = 0.0  # A prompt from before this time was typed in the middle of a turn.
         self._ending: e.Event | None = None  # Of the last turn, while no other has begun.
         self._is_shell_escape = False
@@ -166,7 +170,6 @@ class MessageReader(Reader):
             yield self.transcript.file, 0, [e.Rewound(0, str(info["revert"].get("messageID")))]
 
     def events_of(self, message: Message, is_final: bool) -> list[e.Event]:
-        self.count += 1
         events: list[e.Event] = []
         try:
             if message.info["role"] == "user":
@@ -216,6 +219,8 @@ class MessageReader(Reader):
                 yield from self._part(began, index, part, cwd, is_whole)
             except WRONG_SHAPE:
                 self.damaged += 1
+        if not self.transcript.key:
+            yield e.FilesChanged(completed or began, "", tools.delegated_changes(message.parts))
         if completed:
             self.tokens = _context_tokens(table(info, "tokens")) or self.tokens
             self._ending = _ending_of(completed, message)
@@ -238,18 +243,16 @@ class MessageReader(Reader):
 
 
 class ExportReader(MessageReader):
-    def __init__(self, session: Session, transcript: Transcript) -> None:
-        super().__init__(session, transcript)
-        self._modified = modified(transcript.file)
+    """An export has to be parsed whole in any case, so all of it counts as unsettled and none is cached."""
 
     def was_rewritten(self) -> bool:
-        return self._modified != modified(self.transcript.file)
+        return True
 
     def unread_size(self) -> int:
-        return 0 if self.count else size_of(self.transcript.file)
+        return 0
 
     def unread_messages(self) -> Iterator[Message]:
-        for index in range(self.count, len(rows(read_document(self.transcript.file), "messages"))):
+        for index in range(len(rows(read_document(self.transcript.file), "messages"))):
             yield _exported_message(self.transcript.file, index)
 
     def session_info(self) -> Record:
@@ -259,8 +262,9 @@ class ExportReader(MessageReader):
 class DatabaseReader(MessageReader):
     def __init__(self, session: Session, transcript: Transcript) -> None:
         super().__init__(session, transcript)
+        self._count = 0  # Of the messages that have been read.
         self._last_key: MessageKey = (0, "")
-        self._last_row = 0
+        self._last_row: int | None = None
         self._fork: e.Forked | None = None
 
     def _query(self, statement: str, *values: object) -> list[Any]:
@@ -268,33 +272,34 @@ class DatabaseReader(MessageReader):
 
     def was_rewritten(self) -> bool:
         """The prompt after an undo deletes messages, and `VACUUM` gives the rows new numbers."""
-        if self._query(_COUNT, *self._last_key) != [(self.count,)]:
-            return True
-        rows = self._query("SELECT rowid FROM message WHERE session_id = ? AND id = ?", self._last_key[1])
-        return bool(self.count) and rows != [(self._last_row,)]
+        return self._query(_READ_SO_FAR, *self._last_key) != [(self._count, self._last_row)]
 
     def unread_size(self) -> int:
         """The last response and a prompt after it are not settled."""
         [(total,)] = self._query("SELECT count(*) FROM message WHERE session_id = ?")
-        return max(int(total) - self.count - 2, 0) * _BYTES_PER_MESSAGE
+        return max(int(total) - self._count - 2, 0) * _BYTES_PER_MESSAGE
 
     def unread_messages(self) -> Iterator[Message]:
         return database.messages_after(self.transcript.file, self.transcript.key, self._last_key)
 
     def session_info(self) -> Record:
-        for row in self._query("SELECT directory, title, permission, revert FROM session WHERE id = ?"):
-            revert = parse_record(str(row[3]).encode())
-            return {"directory": row[0], "title": row[1], "permission": row[2], "revert": revert}
+        select = "SELECT directory, title, permission, revert FROM session WHERE id = ?"
+        for directory, title, permission, undo in self._query(select):
+            revert = parse_record(str(undo).encode())
+            return {"directory": directory, "title": title, "permission": permission, "revert": revert}
         return {}
 
     def events_of(self, message: Message, is_final: bool) -> list[e.Event]:
         created = message.key[0]
-        if not self.count:
+        if not self._count:
             for parent, forked_at in self._query(_PARENT, created):
                 self._fork = e.Forked(forked_at / 1000, parent)
+        self._count += 1
         self._last_key, self._last_row = message.key, message.place
         events = super().events_of(message, is_final)
-        return [*events, self._fork] if self._fork and created / 1000 < self._fork.at else events
+        if self._fork and created / 1000 < self._fork.at:
+            events.append(self._fork)
+        return events
 
 
 READER = MessageReader

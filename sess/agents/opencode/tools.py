@@ -1,5 +1,6 @@
 """OpenCode's tool calls as events. One part of a message holds a call and, later, its result."""
 
+import re
 from collections.abc import Iterator
 
 from sess.agents import diffs
@@ -11,7 +12,7 @@ from sess.agents.tool_calls import call_started, questions_in, shell_ended, task
 
 QUESTION_TOOL = "question"
 _REFUSAL = "The user "  # As in "The user rejected permission" and "The user dismissed this question".
-_FINAL_REFUSALS = ("rejected permission to use this specific tool call.", "dismissed this question")
+_FINAL_REFUSAL = r"The user (?:rejected permission to use this specific tool call\.|dismissed this question)"
 
 
 def text_in(state: Record, part: TextPart | None) -> str:
@@ -37,7 +38,16 @@ def edit_in(state: Record, path: str) -> Edit:
 
 def stops_the_turn(part: Record) -> bool:
     """Return whether the person refused a call without saying why, after which the model is not asked."""
-    return "state" in part and str(table(part, "state").get("error")).endswith(_FINAL_REFUSALS)
+    error = table(part, "state").get("error")
+    return bool(error and re.search(_FINAL_REFUSAL, str(error)))
+
+
+def delegated_changes(parts: list[Record]) -> list[FileChange]:
+    """Return the files that changed during a step that ran a subagent, whose own work an export lacks."""
+    if not any(part.get("tool") == "task" for part in parts):
+        return []
+    paths = [path for part in parts if part.get("type") == "patch" for path in rows(part, "files")]
+    return [FileChange(posix_path(path), "edited") for path in paths]
 
 
 def _change_by(patched: Record) -> Change:
