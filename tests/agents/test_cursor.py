@@ -17,7 +17,7 @@ CART = "def total(items):\n    return 1\n\n\n\n\ndef tax():\n    return 0\n"
 
 @pytest.fixture
 def repo(sandbox):
-    return sandbox.repo("my_shop.v2", {"cart.py": CART, "stock.py": "COUNT = 1\n"})
+    return sandbox.repo("my_shop.v2", {"cart.py": CART, "stock.py": "COUNT = 1\n", "README.md": "# shop\n"})
 
 
 @pytest.fixture
@@ -30,6 +30,7 @@ def records(repo):
         use("Write", path=str(repo / "test_cart.py"), contents="import cart\n"),
         use("StrReplace", path=str(repo / "stock.py"), old_string="COUNT = 9", new_string="COUNT = 2"),
         use("Write", path=str(repo / "refused.py"), contents="X = 1\n"),
+        use("Shell", command="rm README.md"),
         use("Shell", command="pytest -q && git commit -am 'Sum the cart' && git push"),
     )
     return [
@@ -48,6 +49,7 @@ def test_only_what_the_files_bear_out_is_handed_over_and_committed(sandbox, repo
     place(sandbox, repo.path, records)
     report = sess(repo, "status", "--json").json
     assert (report["session"]["agent"], report["session"]["id"]) == ("cursor", ID)
+    assert report["session"]["live"]
     assert report["items"][0]["status"] == "done"
     assert "Changed `cart.py` and `test_cart.py`" in str(report["items"][0])
 
@@ -61,6 +63,21 @@ def test_only_what_the_files_bear_out_is_handed_over_and_committed(sandbox, repo
     assert repo.git("show", "HEAD:cart.py").strip() == CART.replace("return 1", "return sum(items)").strip()
     assert repo.status() == [" M cart.py", " M stock.py"]
     assert [hit["id"] for hit in repo.sess("find", "total", "--json").json] == [ID]
+
+
+def test_a_deleted_file_and_deleted_lines_are_committed(sandbox, repo):
+    (repo / "stock.py").unlink()
+    repo.write("cart.py", CART.partition("def tax")[0])
+    cut = use(
+        "StrReplace", path=str(repo / "cart.py"), old_string="def tax():\n    return 0\n", new_string=""
+    )
+    place(
+        sandbox,
+        repo.path,
+        [prompt("Drop both"), says("", cut, use("Delete", path=str(repo / "stock.py"))), ENDED],
+    )
+    sess(repo, "close", "--yes")
+    assert repo.status() == []
 
 
 def test_a_command_has_no_result(sandbox, repo, records):

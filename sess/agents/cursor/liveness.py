@@ -34,7 +34,8 @@ def calling_session(environment: Mapping[str, str]) -> Session | None:
         return None
     found = [session for session in CLIENT.find(session_id) if session.id == session_id]
     # The transcript may not be written until the first turn has ended.
-    return max(found, key=lambda session: session.updated, default=CLIENT.session(session_id, "", "", None))
+    newest = max(found, key=lambda session: session.updated, default=CLIENT.session(session_id, "", "", None))
+    return newest._replace(live=Live(None, "busy", newest.updated))
 
 
 def was_cut_off(session: Session) -> bool | None:

@@ -74,8 +74,10 @@ def _shows(content: str, replacement: Replacement) -> bool:
 
 def _is_borne_out(path: str, touches: list[Touch]) -> bool:
     """Return whether a file shows any of these changes. A later one may have undone the others."""
-    if not os.path.isfile(path):
+    if not os.path.lexists(path):
         return touches[-1].change == "deleted"
+    if any(touch.by == "shell" and touch.change != "deleted" for touch in touches):
+        return True  # Ownership judges what a command wrote.
     with suppress(OSError), open(path, encoding="utf-8", errors="replace") as file:
         content = _squashed(file.read(LINE_LIMIT))
         for touch in reversed(touches):
@@ -110,7 +112,7 @@ class MessageReader(FileReader):
     def complete(self, digest: Digest) -> None:
         """Take out the files that the session only tried to change, as far as they show now."""
         for path, touches in list(digest.files.items()):
-            if all(touch.by == "tool" for touch in touches) and not _is_borne_out(path, touches):
+            if not _is_borne_out(path, touches):
                 del digest.files[path]
         for turn in digest.turns:
             turn.files = tuple(path for path in turn.files if path in digest.files)
