@@ -167,10 +167,15 @@ class Client(ABC):
         transcript = Path(file) if file else None
         return Session(self.name, session_id, name, folder, transcript, updated, live)
 
+    def stored_near(self, worktree: Path) -> Iterable[Stored]:
+        """Return the stored sessions that may have worked in or below a worktree."""
+        return self.all_stored()
+
     def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
         """Return the sessions that worked in or below `worktree` after `since`, with `live` left unset."""
-        recent = [self.read_stored(stored) for stored in self.all_stored() if stored.modified >= since]
-        return [session for session in recent if session and session.cwd and is_within(session.cwd, worktree)]
+        recent = [stored for stored in self.stored_near(worktree) if stored.modified >= since]
+        sessions = filter(None, map(self.read_stored, recent))
+        return [session for session in sessions if session.cwd and is_within(session.cwd, worktree)]
 
     def find(self, wanted: str) -> list[Session]:
         """Return the stored sessions whose id starts with `wanted` or whose short id is `wanted`."""

@@ -66,7 +66,8 @@ def replaced(text: str, replacements: Iterable[Replacement]) -> str | None:
         old, new = replacement.old.replace("\r\n", "\n"), replacement.new
         if old not in text:
             return None
-        if replacement.takes_line_end and not new and not old.endswith("\n") and old + "\n" in text:
+        leaves_line_end = not new and not old.endswith("\n") and old + "\n" in text
+        if replacement.takes_line_end and leaves_line_end:
             old += "\n"
         text = text.replace(old, new, -1 if replacement.everywhere else 1)
     return text
@@ -119,7 +120,8 @@ def line_counts(edits: Iterable[Edit]) -> tuple[int, int]:
         if edit.patch:
             signs.update(line[0] for hunk in edit.patch for line in hunk.lines)
             continue
-        for replacement in edit.replacements or [Replacement(edit.before or "", edit.after or "")]:
+        whole_file = Replacement(edit.before or "", edit.after or "")
+        for replacement in edit.replacements or [whole_file]:
             old, new = Counter(replacement.old.splitlines()), Counter(replacement.new.splitlines())
             signs.update({"+": (new - old).total(), "-": (old - new).total()})
     return signs["+"], signs["-"]

@@ -148,8 +148,9 @@ class FileReader(Reader):
                         self.oversized += 1
                         self._offset += len(line) + lines.skip_line(file)
                         continue
-                    if not line or (line.startswith(b"{") and lines.parse_record(line) is None):
-                        return  # That is all, or the client is still writing this line.
+                    is_being_written = line.startswith(b"{") and lines.parse_record(line) is None
+                    if is_being_written or not line:
+                        return
                 events = () if self.skips(line) else self._events_in(line)
                 if events:
                     yield path, self._offset, events

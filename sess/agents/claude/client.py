@@ -6,13 +6,12 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
 from sess.agents.client import Client, Session, Stored, stored_files
 from sess.agents.config_folders import config_folders
-from sess.agents.folders import is_within, modified, names_in, size_of
+from sess.agents.folders import modified, names_in, size_of
 from sess.agents.lines import parse_record, read_tail, records_in
 from sess.agents.records import Record, first_text
 
@@ -20,7 +19,6 @@ CONFIG = ("CLAUDE_CONFIG_DIR", ".claude")  # The variable that names the config 
 _SLUG_LIMIT = 200
 _HEAD_LINES = 200
 _TAIL_BYTES = 128 * 1024
-_OLD_SUBAGENT_WINDOW = 2 * 86400
 _TITLE_OR_MOVE = rb'\n(\{"type": ?"(?:custom-title|ai-title|relocated)".*)'
 _CONTINUED_IN = rb'"continuedInSessionId": ?"([\w-]{1,80})"\}\s*\Z'
 _CONTINUED_IN_BYTES = 200
@@ -93,12 +91,6 @@ def continued_in(path: str | Path) -> str:
     return ""
 
 
-@lru_cache(maxsize=1)
-def _old_subagent_files(project: Path, _modified: float) -> list[str]:
-    """Cached, since the index asks once for each of a project's sessions."""
-    return [f"{project}/{name}" for name in names_in(project) if name.startswith("agent-")]
-
-
 class ClaudeCode(Client):
     name = "claude"
     title = "Claude Code"
@@ -128,17 +120,8 @@ class ClaudeCode(Client):
                 return None
         return self.session_in(path)
 
-    def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
-        project = slug(worktree)
-        sessions = []
-        for stored in stored_files(_transcripts(project)):
-            session = self.read_stored(stored) if stored.modified >= since else None
-            # `app/api` and `app-api` share a project name, so the recorded folder decides where there is one.
-            if session and session.cwd is None and Path(stored.file).parent.name == project:
-                session = session._replace(cwd=worktree)
-            if session and session.cwd and is_within(session.cwd, worktree):
-                sessions.append(session)
-        return sessions
+    def stored_near(self, worktree: Path) -> Iterable[Stored]:
+        return stored_files(_transcripts(slug(worktree)))
 
     def find(self, wanted: str) -> list[Session]:
         paths = sorted(_transcripts(id_prefix=wanted), key=modified) if wanted else []
@@ -154,17 +137,7 @@ class ClaudeCode(Client):
         return self.session_in(path, session_id) if session_id and path.is_file() else None
 
     def subagent_files(self, transcript: Path, session_id: str) -> Iterable[str | Path]:
-        files: list[str] = []
-        for folder, _, names in sorted(os.walk(transcript.with_suffix("") / "subagents")):
-            files += [f"{folder}/{name}" for name in sorted(names) if re.fullmatch(r"agent-.*\.jsonl", name)]
-        if files:
-            return files
-        # Before version 2.1, they lay beside the transcripts of every session in the project.
-        for file in _old_subagent_files(transcript.parent, modified(transcript.parent)):
-            is_near = abs(modified(file) - modified(transcript)) < _OLD_SUBAGENT_WINDOW
-            if is_near and _header(file).get("sessionId") == session_id:
-                files.append(file)
-        return files
+        return sorted(transcript.with_suffix("").glob("subagents/**/agent-*.jsonl"))
 
 
 CLIENT = ClaudeCode()

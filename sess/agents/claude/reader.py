@@ -65,13 +65,15 @@ def _user_message(record: Record, words: str) -> e.Message:
     is_queued_notice = record.get("commandMode", "prompt") != "prompt"
     if origin not in ("", "human") or record.get("promptSource") == "system" or is_queued_notice:
         return relayed(words)
-    if record.get("isMeta") or (not origin and words.startswith(_CLIENT_NOTICES)):
+    unmarked = "" if origin else words
+    if record.get("isMeta") or unmarked.startswith(_CLIENT_NOTICES):
         return e.Message("")
-    if not origin and words.startswith(_NOTIFICATION):  # A line of advice follows the block.
+    if unmarked.startswith(_NOTIFICATION):  # A line of advice follows the block.
         return relayed(words)
     if words.startswith(("<command-message>", "<command-name>")):
         name, arguments = _tagged(words, "command-name").removeprefix("/"), _tagged(words, "command-args")
-        if not name or (_is_built_in(record, words) and not arguments):
+        is_bare_built_in = _is_built_in(record, words) and not arguments
+        if not name or is_bare_built_in:
             return e.Message("")
         return read_message(f"/{name} {arguments}", by_person=True)._replace(kind="skill")
     if words.startswith("<bash-input>"):
@@ -101,12 +103,17 @@ def _ended_jobs(at: float, words: str) -> Iterator[e.Event]:
             yield e.JobEnded(at, _tagged(notice, "task-id"), _JOB_OUTCOMES.get(status, "interrupted"))
 
 
+def _blocks(record: Record) -> list[Record]:
+    """Return the blocks of a message. One that holds only text may have a string in their place."""
+    content = record["message"]["content"]
+    return content if isinstance(content, list) else [{"type": "text", "text": content}]
+
+
 def _block_of(record: Record, call_id: str) -> Record:
     """Return the block that holds a call or its result, if the record has it."""
-    content = table(record, "message").get("content")
-    for block in content if isinstance(content, list) else ():
+    for block in _blocks(record) if "message" in record else ():
         if call_id in (block.get("id"), block.get("tool_use_id")):
-            return dict(block)
+            return block
     return {}
 
 
@@ -131,8 +138,7 @@ class TranscriptReader(FileReader):
     def text_at(cls, position: Position) -> str:
         record = record_at(position)
         if position.part == "reply":
-            content = record["message"]["content"]
-            return content if isinstance(content, str) else text(content[int(position.key)], "text")
+            return text(_blocks(record)[int(position.key)], "text")
         block = _block_of(record, position.key)
         if "input" in block:
             return text(block["input"], "plan" if position.part == "plan" else "command")
@@ -161,14 +167,17 @@ class TranscriptReader(FileReader):
     def skips(self, line: bytes) -> bool:
         """Thinking and bookkeeping make up much of a transcript."""
         first = _FIRST_TYPE.search(line, 0, 600)
-        if first is None or first[1] == b"user":
+        if first is None:
             return False
-        if first[1] == b"message":
+        kind = first[1]
+        if kind == b"message":
             is_thinking = line.find(b'"content":[{"type":"thinking"', 0, 1000) > 0
             return is_thinking and b'"type":"text"' not in line and b'"type":"tool_use"' not in line
-        if first[1] == b"attachment" or line.endswith(b'"attachment":{', 0, first.start()):
+        if kind == b"attachment" or line.endswith(b'"attachment":{', 0, first.start()):
             return not re.search(rb'"(?:queued_command|session_cron_carry)"', line[:2000])
-        return first[1] in _BOOKKEEPING or (first[1] == b"api-request" and self._has_requested)
+        if kind == b"api-request":
+            return self._has_requested
+        return kind in _BOOKKEEPING
 
     def events_of(self, record: Record) -> Iterable[e.Event]:
         kind, uuid, stamp = record.get("type"), record.get("uuid"), record.get("timestamp")
@@ -245,16 +254,14 @@ class TranscriptReader(FileReader):
                 yield from self._notice(words)
 
     def _user(self, record: Record) -> Iterator[e.Event]:
-        content = record["message"]["content"]
-        has_results = False
-        for block in content if isinstance(content, list) else ():
-            if block["type"] == "tool_result":
-                has_results = True
-                yield from self._tools.end(self._at, block, record)
-        if has_results or record.get("isSidechain"):
+        results = [block for block in _blocks(record) if block["type"] == "tool_result"]
+        for block in results:
+            yield from self._tools.end(self._at, block, record)
+        if results or record.get("isSidechain"):
             return
         words = _words_in(record)
-        if record.get("isCompactSummary") or (words.startswith(_SUMMARY_OPENING) and not _origin(record)):
+        is_unmarked_summary = words.startswith(_SUMMARY_OPENING) and not _origin(record)
+        if record.get("isCompactSummary") or is_unmarked_summary:
             yield e.Compacted(self._at, _summary_in(words))
         elif words.startswith(INTERRUPTION):
             yield e.TurnEnded(self._at, interrupted=True)
@@ -297,9 +304,8 @@ class TranscriptReader(FileReader):
 
     def _assistant(self, record: Record) -> Iterator[e.Event]:
         at, message = self._at, record["message"]
-        content = message["content"]
         if record.get("isApiErrorMessage"):
-            words = content_text(content)
+            words = content_text(message["content"])
             clues = f"{record.get('error')} {record.get('apiErrorStatus')} {words[:500]}"
             yield e.Failed(at, error_kind(clues), words)
             return
@@ -307,9 +313,7 @@ class TranscriptReader(FileReader):
             return
         if record.get("parentUuid"):
             self._has_parents = True
-        if isinstance(content, str):
-            content = [{"type": "text", "text": content}]
-        for index, block in enumerate(content):
+        for index, block in enumerate(_blocks(record)):
             if block["type"] == "tool_use":
                 yield from self._tools.start(at, block, posix_path(text(record, "cwd")) or self.cwd)
             elif block["type"] == "text" and text(block, "text").strip():

@@ -58,11 +58,12 @@ def _shell_events(ended: e.CallEnded, description: str, result: Record, output: 
             change = "created"
         yield e.FilesChanged(at, call_id, [FileChange(text(file, "filePath"), change)])
     stated_code = output[:30].removeprefix("Error: ").removeprefix("Exit code ").partition("\n")[0]
+    never_ran = output.startswith(_NEVER_RAN) or "approval" in output[:80]
     if ended.outcome == "ok":
         yield shell_ended(at, call_id, 0, output)
     elif ended.outcome == "failed" and stated_code.isdecimal():
         yield shell_ended(at, call_id, int(stated_code), output)
-    elif ended.outcome == "failed" and (output.startswith(_NEVER_RAN) or "approval" in output[:80]):
+    elif ended.outcome == "failed" and never_ran:
         yield e.CallEnded(at, call_id, "denied")
     else:
         yield e.CallEnded(at, call_id, ended.outcome, None, output, ended.feedback)
@@ -109,10 +110,10 @@ def _job_ends(at: float, tool: str, arguments: Record, result: Record) -> Iterat
         yield e.JobEnded(at, _WAKEUP, "interrupted")
     elif tool in _STOPPING_TOOLS or state.get("status") == "killed":
         yield e.JobEnded(at, job_id, "interrupted")
-    elif state.get("status") == "completed" and not state.get("exitCode"):
-        yield e.JobEnded(at, job_id)
-    elif state.get("status") in ("completed", "failed"):
+    elif state.get("status") == "failed" or state.get("exitCode"):
         yield e.JobEnded(at, job_id, "failed")
+    elif state.get("status") == "completed":
+        yield e.JobEnded(at, job_id)
 
 
 class Tools:

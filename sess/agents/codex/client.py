@@ -11,14 +11,15 @@ from collections import ChainMap
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from functools import lru_cache
+from itertools import groupby, islice
 from pathlib import Path
 from typing import NamedTuple
 
 from sess.agents.client import Client, Live, Session, Stored, stored_files
 from sess.agents.config_folders import config_folders, folder_in_use
-from sess.agents.folders import modified, names_in
+from sess.agents.folders import modified, names_in, size_of
 from sess.agents.lines import COMPRESSED, open_lines, records_in
-from sess.agents.records import WRONG_SHAPE, Record, number, table, table_if_any, text
+from sess.agents.records import WRONG_SHAPE, Record, first_text, number, table, table_if_any, text
 
 CONFIG = ("CODEX_HOME", ".codex")  # The variable that names the config folder, and the default.
 _DAY = 24 * 60 * 60
@@ -72,15 +73,14 @@ def thread_of(rollout: str) -> str:
 
 
 def _pages_below(folder: str, depth: int, last_folder: str | None = None) -> Iterator[str]:
-    names = names_in(folder)
-    for name in reversed(names):
-        if name.endswith(_SUFFIX):
-            yield f"{folder}/{name}"
-        elif name.endswith(_SUFFIX + COMPRESSED):
-            if not os.path.exists(f"{folder}/{name.removesuffix(COMPRESSED)}"):
-                yield f"{folder}/{name}"
-        elif depth and (last_folder is None or f"{folder}/{name}" <= last_folder):
-            yield from _pages_below(f"{folder}/{name}", depth - 1, last_folder)
+    for name in reversed(names_in(folder)):
+        path = f"{folder}/{name}"
+        is_too_new = last_folder is not None and path > last_folder
+        is_only_packed = name.endswith(_SUFFIX + COMPRESSED) and not os.path.exists(_stem(path) + _SUFFIX)
+        if name.endswith(_SUFFIX) or is_only_packed:
+            yield path
+        elif depth and not is_too_new:
+            yield from _pages_below(path, depth - 1, last_folder)
 
 
 def _pages(*, archived: bool) -> Iterator[str]:
@@ -105,6 +105,17 @@ def _pages_around(rollout: Path, until: float | None = None) -> Iterator[str]:
     return _pages_below(f"{its_home}/sessions", 3, last_folder)
 
 
+def _pages_during(rollout: Path, thread: str) -> Iterator[str]:
+    """Yield the pages of the days on which a thread ran, and of one before, in case the clock was changed."""
+    is_before_start = False
+    for _, group in groupby(_pages_around(rollout, until=modified(rollout) + 2 * _DAY), os.path.dirname):
+        pages = list(group)
+        yield from pages
+        if is_before_start:
+            return
+        is_before_start = thread in map(_page_of, pages)
+
+
 def rollouts(*, archived: bool = False) -> Iterator[str]:
     """Yield the newest page of each thread, the newest first."""
     threads = set()
@@ -117,13 +128,8 @@ def rollouts(*, archived: bool = False) -> Iterator[str]:
 
 def rollouts_of(threads: Collection[str]) -> dict[str, str]:
     """Return the newest page of each of these threads that has one."""
-    found: dict[str, str] = {}
-    for rollout in rollouts():
-        if len(found) == len(threads):
-            break
-        if thread_of(rollout) in threads:
-            found[thread_of(rollout)] = rollout
-    return found
+    wanted = (rollout for rollout in rollouts() if thread_of(rollout) in threads)
+    return {thread_of(rollout): rollout for rollout in islice(wanted, len(threads))}
 
 
 def _label_in(meta: Record) -> Label:
@@ -182,23 +188,16 @@ def root_of(label: Label, rollout: str) -> tuple[Label, str]:
 
 def thread_names() -> Mapping[str, str]:
     """Return what the client's model, or the person, has called each thread."""
-    names = []
-    for folder in homes():
-        path = f"{folder}/session_index.jsonl"
-        with suppress(OSError):
-            details = os.stat(path)
-            names.append(_read_names(path, details.st_size, details.st_mtime_ns))
-    return ChainMap(*names)
+    paths = [f"{folder}/session_index.jsonl" for folder in homes()]
+    return ChainMap(*(_read_names(path, size_of(path)) for path in paths))
 
 
 @lru_cache(maxsize=8)
-def _read_names(path: str, _size: int, _modified: int) -> dict[str, str]:
-    names = {}
-    with open_lines(path) as file:
-        for entry in records_in(file):
-            if isinstance(entry.get("thread_name"), str):
-                names[str(entry.get("id"))] = entry["thread_name"]
-    return names
+def _read_names(path: str, _size: int) -> dict[str, str]:
+    """Codex only appends to this file, so its size tells when to read it again."""
+    with suppress(OSError), open_lines(path) as file:
+        return {str(entry.get("id")): first_text(entry, ["thread_name"]) for entry in records_in(file)}
+    return {}
 
 
 class Codex(Client):
@@ -228,10 +227,9 @@ class Codex(Client):
         label = read_label(stored.file) or Label(thread_of(stored.file), "")
         return None if label.is_subagent else self.labelled(label, stored.file)
 
-    def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
+    def stored_near(self, worktree: Path) -> Iterable[Stored]:
         """Leave out the threads that the person has archived."""
-        sessions = super().stored_sessions(worktree, since)
-        return [session for session in sessions if "/archived_sessions/" not in str(session.transcript)]
+        return stored_files(rollouts())
 
     def from_transcript(self, path: Path) -> Session | None:
         label = read_label(str(path))
@@ -243,22 +241,9 @@ class Codex(Client):
 
     def subagent_files(self, transcript: Path, session_id: str) -> Iterable[str]:
         """Return the rollouts of a thread's subagents, and of theirs."""
-        later = []
-        first_day = None  # The folder of the thread's first page.
-        days_before: set[str] = set()
-        for page in _pages_around(transcript, until=modified(transcript) + 2 * _DAY):
-            folder = page.rpartition("/")[0]
-            if first_day and folder != first_day:
-                days_before.add(folder)
-            # Subagents began later, but a change of clock can put them a day earlier.
-            if len(days_before) > 1:
-                break
-            if _page_of(page) == session_id:
-                first_day = folder
-            elif thread_of(page) > session_id:  # Ids sort by time.
-                later.append(page)
+        later = [page for page in _pages_during(transcript, session_id) if thread_of(page) > session_id]
         family, found = {session_id}, []
-        for page in sorted(later, key=thread_of):
+        for page in sorted(later, key=thread_of):  # Ids sort by time, so a parent comes first.
             label = read_label(page)
             if label and label.parent in family:
                 family.add(label.id)

@@ -78,7 +78,8 @@ def _reply_in(item: Record) -> str:
             place = f"{text(location, 'absolute_file_path')}:{number(table(location, 'line_range'), 'start')}"
             paragraphs.append(f"- {text(finding, 'title')} (`{place}`). {text(finding, 'body')}")
         return "\n\n".join(paragraphs)
-    return re.sub(_APP_MARKUP, "", words) if "\n::" in words or "\n<" in words else words
+    has_markup = "\n::" in words or "\n<" in words
+    return re.sub(_APP_MARKUP, "", words) if has_markup else words
 
 
 def _summary_in(compaction: Record) -> str:
@@ -195,10 +196,11 @@ class RolloutReader(FileReader):
         if self._thread and not base:  # A parent's, copied with its history.
             return
         thread, parent = text(meta, "id"), text(meta, "forked_from_id")
-        rewound_to = number(base, "end_ordinal_exclusive") if thread == self._thread else 0
+        is_rewind = thread == self._thread
+        rewound_to = number(base, "end_ordinal_exclusive") if is_rewind else 0
         self._page = f"{thread[-8:]}-{rewound_to}" if rewound_to else thread[-8:]
         self._is_subagent = isinstance(meta.get("source"), dict)
-        if parent and thread != self._thread and not self._is_subagent:
+        if parent and not is_rewind and not self._is_subagent:
             yield e.Forked(at, parent)
         self._thread = thread
         self._tools.cwd = posix_path(text(meta, "cwd"))
@@ -263,10 +265,9 @@ class RolloutReader(FileReader):
                 return [e.Observed(at, title=text(event, "thread_name"))]
             case "thread_goal_updated":
                 return self._goal_updated(at, event)
-            case "thread_rolled_back" if self._request_ids and number(event, "num_turns") > 0:
-                undone = self._request_ids[-number(event, "num_turns") :]
-                del self._request_ids[-len(undone) :]
-                return [e.Rewound(at, undone[0])]
+            case "thread_rolled_back":
+                turns = min(number(event, "num_turns"), len(self._request_ids))
+                return [e.Rewound(at, self._request_ids.pop()) for _ in range(turns)]
         return ()
 
     def _goal_updated(self, at: float, event: Record) -> Iterator[e.Event]:
@@ -367,8 +368,10 @@ class RolloutReader(FileReader):
         elif phase and phase != "commentary":  # It ends the turn, even if the client never records that.
             self._turn.has_concluded = True
             yield e.Replied(at, reply, final=True)
+        elif phase or self._turn.is_open:
+            yield e.Replied(at, reply, final=False)
         else:
-            yield e.Replied(at, reply, final=False if phase or self._turn.is_open else None)
+            yield e.Replied(at, reply)
 
     def _shell_escape(self, at: float, item: Record, began: float) -> Iterator[e.Event]:
         events = list(self._tools.end_command(at, item, began, in_turn=True))

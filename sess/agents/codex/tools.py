@@ -18,7 +18,7 @@ from sess.agents.codex.hooks import QUESTION_TOOL
 from sess.agents.codex.scripts import nested_calls
 from sess.agents.lines import parse_record
 from sess.agents.records import Record, absolute, output_ends, posix_path, rows, table, text
-from sess.agents.tool_calls import questions_in, task_list
+from sess.agents.tool_calls import outcome_of, questions_in, task_list
 
 OWN_WORDS = "None of the above"  # The option under which the person types an answer.
 HEADER_LENGTH = 400  # Past this many characters, an output is the command's own.
@@ -60,8 +60,7 @@ def command_in(fields: Record) -> str:
 
 def _patch_in(arguments: Record) -> str:
     """Return the patch of a call, which is its input or a part of its shell command."""
-    given = arguments.get("input") or arguments.get("cmd") or arguments.get("command") or ""
-    return "\n".join(given) if isinstance(given, list) else str(given)
+    return text(arguments, "input") or command_in(arguments)
 
 
 def read_output(output: object) -> tuple[str, int | None]:
@@ -94,12 +93,6 @@ def _listed_changes(output: str, cwd: str) -> Iterator[FileChange]:
     listing = output.partition("Updated the following files:\n")[2]
     for letter, name in re.findall(r"(?m)^([AMD]) (.+)", listing):
         yield FileChange(absolute(name.strip(), cwd), _CHANGES.get(letter, "edited"))
-
-
-def _outcome(code: int | None) -> e.CallOutcome:
-    if code in (None, -1):
-        return "interrupted"
-    return "failed" if code else "ok"
 
 
 def _answers(arguments: Record, output: str) -> Iterator[str]:
@@ -159,6 +152,7 @@ class Tools:
     def end(self, at: float, outer_id: str, output: object) -> Iterator[e.Event]:
         """Yield what the output of one of the model's calls says of the calls within it."""
         body, code = read_output(output)
+        is_running = body.startswith("Script running")
         for call_id, call in list(self._open.items()):
             if call.outer_id != outer_id:
                 continue
@@ -166,9 +160,9 @@ class Tools:
                 del self._open[call_id]
                 if "plan" in call.arguments and not body.startswith(_PLAN_FAILURES):
                     yield task_list(at, rows(call.arguments, "plan"))
-            elif not body.startswith("Script running"):
+            elif not is_running:
                 yield from self._end_call(at, call_id, body, code)
-        if self._unsettled and not body.startswith("Script running"):
+        if self._unsettled and not is_running:
             for job_id in re.findall(_RUNNING_JOB, body):
                 if self._unsettled:
                     yield from self._start_job(at, job_id)
@@ -176,11 +170,10 @@ class Tools:
     def _end_call(self, at: float, call_id: str, body: str, code: int | None) -> Iterator[e.Event]:
         call = self._open[call_id]
         is_aborted = body.startswith(_ABORTED)
-        is_refused = is_aborted and call.arguments.get("sandbox_permissions") == "require_escalated"
-        if code is None and re.search(_REFUSED, body[:HEADER_LENGTH]):
-            is_refused = True
-        was_stopped = is_aborted or is_refused
-        if call.command and code is None and not was_stopped:
+        was_asking = is_aborted and call.arguments.get("sandbox_permissions") == "require_escalated"
+        was_rejected = code is None and re.search(_REFUSED, body[:HEADER_LENGTH])
+        has_ended = code is not None or is_aborted or was_rejected
+        if call.command and not has_ended:
             self._unsettled.append(call_id)
             return
         del self._open[call_id]
@@ -189,7 +182,7 @@ class Tools:
         elif call.tool in _POLLING_TOOLS:
             if code is not None:
                 yield from self._end_job(at, str(call.arguments.get("session_id")), code, body)
-        elif is_refused:
+        elif was_asking or was_rejected:
             self._interrupted_command = ""
             yield e.CallEnded(at, call_id, "denied")
         elif is_aborted:
@@ -200,7 +193,7 @@ class Tools:
             yield e.FilesChanged(at, call_id, changes)
             yield e.CallEnded(at, call_id, "ok" if changes else "failed")
         else:
-            yield e.CallEnded(at, call_id, _outcome(code or 0), code, output_ends(body))
+            yield e.CallEnded(at, call_id, outcome_of(code or 0), code, output_ends(body))
 
     def abandon_unsettled(self, at: float) -> Iterator[e.Event]:
         """The model has gone on, so a command that is neither over nor a job never ran."""
@@ -230,7 +223,7 @@ class Tools:
     def _end_job(self, at: float, job_id: str, code: int | None, output: str) -> Iterator[e.Event]:
         if job_id in self._jobs:
             self._jobs.remove(job_id)
-            yield e.JobEnded(at, job_id, _outcome(code), code, output)
+            yield e.JobEnded(at, job_id, outcome_of(code), code, output)
 
     def update_terminals(self, at: float, terminals: Record) -> Iterator[e.Event]:
         """Yield what the client's own list of background terminals shows to have changed."""
@@ -246,7 +239,8 @@ class Tools:
         if record_id in self._open:
             return record_id
         for call_id, call in self._open.items():
-            if call.command == command and (command or call.tool == _PATCH_TOOL):
+            is_match = call.tool == _PATCH_TOOL if command is None else call.command == command
+            if is_match:
                 return call_id
         return record_id
 
@@ -271,13 +265,14 @@ class Tools:
         if call_id in self._unsettled:
             self._unsettled.remove(call_id)
         is_refused = code is None or record.get("status") == "declined"
-        yield e.CallEnded(at, call_id, "denied" if is_refused else _outcome(code), code, output)
+        yield e.CallEnded(at, call_id, "denied" if is_refused else outcome_of(code), code, output)
 
     def end_patch(self, at: float, record: Record) -> Iterator[e.Event]:
         """Yield the events of a patch's own record."""
         call_id = self._find_call(record, None)
         is_applied = record.get("success", True) and record.get("status", "completed") == "completed"
-        for name, change in sorted(table(record, "changes").items()) if is_applied else ():
+        changes = table(record, "changes") if is_applied else {}
+        for name, change in sorted(changes.items()):
             kind, moved_to = _CHANGES.get(text(change, "type"), "edited"), text(change, "move_path")
             yield e.FilesChanged(at, call_id, diffs.file_changes(name, kind, moved_to, self.cwd))
         if call_id in self._open and self._open[call_id].tool == _PATCH_TOOL:

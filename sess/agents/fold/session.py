@@ -343,7 +343,8 @@ class SessionFold(WorkFold):
         for text, status in event.tasks:
             task_id = fingerprint(text)
             task = tasks.pop(task_id, None)  # It is put back below, in the order of the new list.
-            if task is None or (task.status != status and not task.is_open):
+            is_reopened = task and not task.is_open and task.status != status
+            if task is None or is_reopened:
                 task = Task(task_id, masked_line(text), status, turn_id, changed_in=turn_id)
             elif task.status != status:
                 task = replace(task, status=status, changed_in=turn_id)

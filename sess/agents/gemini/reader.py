@@ -83,7 +83,8 @@ def _failure(at: float, words: str) -> e.Failed:
 def _item_at(position: Position) -> Record:
     """Return the call or the message that a position names. A record is one message, or holds many."""
     record = record_at(position)
-    for message in [record] if "type" in record else rows(table(record, "$set") or record, "messages"):
+    messages = rows(table(record, "$set") or record, "messages")
+    for message in messages or [record]:
         for item in (*rows(message, "toolCalls"), message):
             if item.get("id") == position.key:
                 return dict(item)
@@ -237,7 +238,8 @@ class ChatReader(FileReader):
 
     def _user(self, at: float, record: Record, words: str) -> Iterator[e.Event]:
         was_reopened, self._was_reopened = self._was_reopened, False
-        if words.startswith(_SUMMARY_OPENING) or (was_reopened and _SUMMARY_OPENING in words):
+        is_summary = _SUMMARY_OPENING in words if was_reopened else words.startswith(_SUMMARY_OPENING)
+        if is_summary:
             self._is_copying = True
             self.tokens = 0
             yield e.Compacted(at, _summary_in(words), text(record, "id"))
