@@ -53,12 +53,16 @@ def _stored_digest(agent: str, session_id: str) -> Digest:
     return Digest()
 
 
+def clock_slack(at: float) -> float:
+    """Return how much later than a recorded time the event may be. Some clocks keep only whole seconds."""
+    return 1 + CLOCK_SLACK if at == int(at) else CLOCK_SLACK
+
+
 def run_at(runs: Sequence[Run], at: float) -> Run | None:
     """Return the command that was running at this time. `runs` are in the order in which they ended."""
     first = bisect_left(runs, at - 1, key=attrgetter("ended"))
     for run in runs[first : first + _MOST_PARALLEL_RUNS]:
-        slack = 1 if run.ended == int(run.ended) else CLOCK_SLACK  # Some clients record whole seconds.
-        if run.started - CLOCK_SLACK <= at <= run.ended + slack:
+        if run.started - CLOCK_SLACK <= at <= run.ended + clock_slack(run.ended):
             return run
     return None
 
@@ -75,6 +79,7 @@ class Author:
         self.began = inf  # When the earliest of its work did.
         self.observed: dict[str, list[ObservedCommand]] = {}  # By each path that they changed.
         self.first_seen: dict[str, float] = {}  # When each content was first seen in a dirty file.
+        self.saved_between_turns: dict[str, list[float]] = {}  # When the hooks found that, by path.
         self.claims: dict[str, list[Claim]] = {}
         self.hook_rewrites: list[float] = []  # When the git hooks of a close's commit changed files.
         self.givers: dict[str, float] = {}  # The sessions whose work it took over, and when.
@@ -103,7 +108,7 @@ class Author:
         """Count what a session did between two times as this author's."""
         self.began = min(self.began, digest.started or inf)
         self.runs += [run for run in digest.runs if since < run.ended <= until]
-        self._runs_by_call.update((run.command_at.key, run) for run in digest.runs)
+        self._runs_by_call.update((run.command_at.key, run) for run in digest.runs if run.command_at.key)
         for path, touches in digest.files.items():
             self._add_touches(path, [touch for touch in touches if since < touch.at <= until])
 
@@ -116,15 +121,20 @@ class Author:
         root = self._workspace.root
         observations = [seen for seen in load_observations(agent, session_id) if seen.root == root]
         for observation in observations:
-            for state in observation.dirty.values():
+            for path, state in observation.changed.items():
                 self.first_seen.setdefault(state.blob or "", observation.at)
+                if observation.moment == "turn_start" and state.blob:
+                    self.saved_between_turns.setdefault(path, []).append(observation.at)
         for command in observed_commands(observations):
             if since < command.ended <= until:
-                if command.call_id:
-                    self._observed_calls.add(command.call_id)
-                insort(self._observed_times, (command.started + command.ended) / 2)
-                for path in command.changed:
-                    self.observed.setdefault(path, []).append(command)
+                self._add_command(command)
+
+    def _add_command(self, command: ObservedCommand) -> None:
+        if command.call_id:
+            self._observed_calls.add(command.call_id)
+        insort(self._observed_times, (command.started + command.ended) / 2)
+        for path in command.changed:
+            self.observed.setdefault(path, []).append(command)
 
     def add_claims(self, path: str, claims: Iterable[Claim]) -> None:
         for claim in claims:
@@ -164,16 +174,25 @@ class Author:
         position = bisect_left(self._observed_times, run.started)
         return position < len(self._observed_times) and self._observed_times[position] <= run.ended
 
-    def run_of(self, touch: Touch) -> Run | None:
-        return self._runs_by_call.get(touch.call_at.key) if touch.call_at and touch.call_at.key else None
+    def wrote_unseen(self, run: Run) -> bool:
+        """Return whether this command may have changed files while no hook watched."""
+        return not run.only_checks and not self.was_observed(run)
+
+    def _run_of(self, touch: Touch) -> Run | None:
+        return self._runs_by_call.get(touch.call_at.key) if touch.call_at else None
+
+    def saw_call_of(self, touch: Touch) -> bool:
+        """Return whether the touch comes from a command that the hooks observed."""
+        run = self._run_of(touch)
+        return run is not None and self.was_observed(run)
 
     def start_of(self, touch: Touch) -> float:
-        run = self.run_of(touch)
+        run = self._run_of(touch)
         return run.started if run else touch.at
 
     def text_of(self, command: ObservedCommand) -> str:
         """The hooks keep only the start of a long command, so the transcript's text comes first."""
-        run = self._runs_by_call.get(command.call_id) if command.call_id else None
+        run = self._runs_by_call.get(command.call_id)
         return unmasked_text_at(run.command_at if run else None) or command.command
 
     @cached_property

@@ -33,8 +33,10 @@ _RESPELLINGS = (
     (r"\.[cm]?[jt]sx?", r"""([{,]\s*)["'](\w+)["']:""", r"\1\2:"),  # The quotes of a key.
     (r"\.[cm]?[jt]sx?", r"""\{["'] ["']\}""", " "),  # A space in JSX.
     (r"\.[cm]?tsx?", r"([=:(<]\s*)\|", r"\1"),  # The bar before a wrapped union.
+    (r"\.[jt]sx", r"&&(?= *\(?\s*<)", "=>"),  # JSX is wrapped in brackets after `&&`, as after an arrow.
+    (r"\.pyi?", r"(?m)[ \t]+$", ""),  # In a docstring too.
     (r"\.mdx?", r"(?m)^( *)[*+] ", r"\1- "),
-    (r"\.mdx?", r"\*([^*\n]+)\*", r"_\1_"),
+    (r"\.mdx?", r"\*", "_"),
     (r"\.mdx?", r"(\|[ :]*)-+", r"\1-"),  # The rule under a table's header.
 )
 

@@ -81,7 +81,7 @@ class Rewrite(Change):
     """An edit that was recorded with the whole file before and after it."""
 
     def apply(self, versions: Sequence[Lines]) -> Outcome:
-        if self.before in (versions[0], versions[-1]):  # The first, where earlier edits were thrown away.
+        if self.before == versions[-1]:
             return Outcome(self.after)
         return _apply_what_fits(diff(self.before, self.after), self.before, versions[-1])
 
@@ -90,19 +90,13 @@ class Rewrite(Change):
 
 
 class Swap(Rewrite):
-    """A command's change to a dirty file. It counts only if the file held none but the author's changes."""
+    """A command's change to a dirty file. It counts only if the file held one of the author's versions."""
 
     def apply(self, versions: Sequence[Lines]) -> Outcome:
-        if self.before in (versions[-1], *identities(versions[-1])):
-            return Outcome(self.after)
+        for version in reversed(versions):
+            if self.before == version or self.before in identities(version):
+                return Outcome(self.after)
         return Outcome(versions[-1], fits=False)
-
-
-class Restore(Rewrite):
-    """The file was given content that was seen before. That counts only if it was the author's then."""
-
-    def apply(self, versions: Sequence[Lines]) -> Outcome:
-        return Outcome(self.after if self.after in versions else versions[-1])
 
 
 class Overwrite(Rewrite):
@@ -113,6 +107,24 @@ class Overwrite(Rewrite):
 
     def apply(self, versions: Sequence[Lines]) -> Outcome:
         return Outcome(self.after, displaced=set(self.before).difference(versions[-1], ABSENT))
+
+
+class Retype(Overwrite):
+    """An overwrite of a file that the author had read. Lines that it only typed again keep their owner."""
+
+    def __init__(self, after: Lines, seen: Lines) -> None:
+        super().__init__(after)
+        self._seen = seen
+
+    def apply(self, versions: Sequence[Lines]) -> Outcome:
+        retyped = bare_lines(self._seen) & bare_lines(self.after)
+        return Outcome(self.after, displaced=retyped - bare_lines(set().union(*versions)))
+
+    def undo(self, lines: Lines) -> Lines:
+        return self._seen
+
+    def written(self, head: Lines) -> set[str]:
+        return super().written(head).difference(self._seen)
 
 
 class Excerpt(Change):
@@ -240,13 +252,15 @@ def replay(start: Lines, changes: Sequence[Change], final: Lines) -> tuple[list[
         if isinstance(change, ToolRun) and change.result is None:
             unseen[change.take] = None
             continue
+        if found == start:  # Any earlier edits were thrown away.
+            versions.append(start)
         outcome = change.apply(versions)
         if unseen and (isinstance(change, Rewrite) or not outcome.fits):
             versions.append(_catch_up(versions[-1], unseen, found))
             unseen.clear()
             outcome = change.apply(versions)
         if not outcome.fits:
-            # The edits before this one may have been thrown away.
+            # Some of the edits before this one may have been thrown away.
             retried = change.apply([keep_intact_changes(start, versions[-1], found)])
             if retried.fits:
                 outcome = retried

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
 
-from sess.base.text import clip, listing, one_line
+from sess.base.text import listing
 from sess.ledger.model import OwnedFile
 from sess.ledger.ownership.contents import Contents, is_text
 from sess.ledger.ownership.evidence import Author
@@ -16,10 +16,6 @@ from sess.repo.hunks import Hunk, Lines, apart_from, apply_hunks, diff, has_word
 
 _PARTLY_STAGED = "it is partly staged"
 _MOST_STAGED_VERSIONS = 20
-
-
-def quoted(command: str) -> str:
-    return f"`{clip(one_line(command), 60)}`"
 
 
 def _without_lines(hunks: Iterable[Hunk], bare: set[str]) -> list[Hunk]:
@@ -39,7 +35,7 @@ class Share:
         entries = [entry for entry in self.history.entries if with_inferred or not entry.is_inferred]
         self._changes = [entry.change for entry in entries]
         # The file's last commit has probably taken the changes that are older.
-        self._recent = [entry.change for entry in entries if contents.is_recent(path, entry.when[0])]
+        self._recent = [entry.change for entry in entries if contents.is_recent(path, entry.at)]
         self.is_inferred = any(entry.is_inferred for entry in entries)
         # A command of the author's wrote to the file by name, and nothing shows what.
         self.has_unseen_write = any(doubt.is_named for doubt in self.history.doubts)
@@ -131,11 +127,8 @@ class Share:
 
     def hint(self) -> str:
         """Return words such as "by `sed -i …`" or "while `make` ran", or none if no command is in doubt."""
-        doubts = [doubt for doubt in self.history.doubts if doubt.command]
-        if not doubts:
-            return ""
-        doubt = max(doubts)
-        return f"by {quoted(doubt.command)}" if doubt.is_named else f"while {quoted(doubt.command)} ran"
+        doubts = [doubt for doubt in self.history.doubts if doubt.hint]
+        return max(doubts).hint if doubts else ""
 
     def staged_by_others(self) -> list[Hunk]:
         """Return the staged hunks that are neither the author's nor an earlier state of the author's."""
@@ -219,7 +212,7 @@ def judge_for_session(
     if not any((own.hunks, overlaps, own.history.moved_from, wrote_beside_others)):
         return not_own(file, contents, others(), hint)
     reason = f"also changed by {listing(names) or 'someone else'}"
-    if hint and not names:
+    if hint and not names and not own.foreign_lines:
         reason = f"changed again {hint}"
     elif own.hunks and overlaps:
         reason += ", and some of this session's hunks overlap theirs"

@@ -12,8 +12,9 @@ TextPart = Literal["prompt", "reply", "summary", "plan", "feedback", "command", 
 #   content  all that the file now holds, as a here-document does
 #   touch    that the file exists, and is empty if it did not
 #   mode     that only its permissions changed
+#   index    that it left git's index, and stayed on disk
 #   name     no more than which file it was, or where it came from
-Shown = Literal["content", "touch", "mode", "name"]
+Shown = Literal["content", "touch", "mode", "index", "name"]
 
 
 class Position(Struct, frozen=True, gc=False):

@@ -6,7 +6,7 @@ it could not settle.
 
 import re
 from collections import Counter
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -33,7 +33,7 @@ _WORK_ACTIONS = ("commit", "cherry-pick", "revert", "am:", RESTORED)
 _RESET_ACTIONS = ("reset:", "branch: Reset")
 # As git, GitLab and GitHub word a merge commit, and as git logs a merge.
 _MERGE_SUBJECT = re.compile(
-    r"^Merge (?:branch '|remote-tracking branch '[^/]+/|pull request #\d+ from [^/]+/)([^'\s]+)", re.MULTILINE
+    r"Merge (?:branch '|remote-tracking branch '[^/]+/|pull request #\d+ from [^/]+/)([^'\s]+)"
 )
 _MERGE_ACTION = re.compile(r"^merge (\S+): ", re.MULTILINE)
 
@@ -90,11 +90,14 @@ def find_landings(git: Git, common_dir: Path, tips: Collection[str], target: str
     return {tip: landings[tip] for tip in tips}
 
 
+def _read_parents(git: Git, tips: Iterable[str], *limits: str) -> dict[str, list[str]]:
+    """Return the parents of each commit that `git rev-list` finds behind the tips."""
+    lines = git.lines("rev-list", "--parents", "--stdin", *limits, stdin=as_lines(tips))
+    return {commit: parents for commit, *parents in map(str.split, lines)}
+
+
 def _prove(git: Git, common_dir: Path, tips: Sequence[str], target: str) -> dict[str, Landing]:
-    parents = {}  # Of each commit that the target lacks.
-    for line in git.lines("rev-list", "--parents", "--stdin", stdin=as_lines([*tips, f"^{target}"])):
-        commit, *commit_parents = line.split()
-        parents[commit] = commit_parents
+    parents = _read_parents(git, tips, f"^{target}")
     landings = {tip: Landing("ancestry") for tip in tips if tip not in parents}
 
     forks = _find_forks(git, [tip for tip in tips if tip in parents], parents, target)
@@ -226,12 +229,29 @@ def prove_landed(
     return proofs, undecided
 
 
-def count_merges(git: Git, default: DefaultBranch) -> Counter[str]:
+def count_merges(git: Git, default: DefaultBranch, tips: Mapping[str, str]) -> Counter[str]:
     """Return how often each branch was merged into the default branch, by its recent log or its reflog."""
     log = (*PLAIN_LOG, f"-n{_SEARCHED_COMMITS}")
-    subjects = git.out(*log, "--first-parent", "--format=%s", *default.refs, "--")
+    merges: Counter[str] = Counter()
+    unnamed = set()  # The commits that were merged under a subject which names no branch.
+    for line in git.lines(*log, "--first-parent", "--format=%P:%s", *default.refs, "--"):
+        parents, _, subject = line.partition(":")
+        if named := _MERGE_SUBJECT.match(subject):
+            merges[named[1]] += 1
+        else:
+            unnamed.update(parents.split()[1:])
+    if unnamed:
+        own_commits = ("--first-parent", "--exclude-first-parent-only", "--not", *default.refs)
+        parents_of = _read_parents(git, tips.values(), *own_commits)
+        first_parents = {commit: parents[:1] for commit, parents in parents_of.items()}
+        earlier_tips = unnamed.difference(tips.values())  # A branch's tip may lie below another in a stack.
+        for branch, tip in tips.items():
+            merges[branch] += (tip in unnamed) + len(
+                earlier_tips.intersection(_reachable(tip, first_parents))
+            )
     actions = git.maybe(*log, "--walk-reflogs", "--format=%gs", HEADS + default.name, "--")
-    return Counter(_MERGE_SUBJECT.findall(subjects)) | Counter(_MERGE_ACTION.findall(actions or ""))
+    merges |= Counter(_MERGE_ACTION.findall(actions or ""))
+    return merges
 
 
 def _targets(git: Git, default: DefaultBranch, refs: Mapping[str, str]) -> dict[str, str]:

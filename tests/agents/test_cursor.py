@@ -80,6 +80,14 @@ def test_a_deleted_file_and_deleted_lines_are_committed(sandbox, repo):
     assert repo.status() == []
 
 
+def test_a_rewrite_of_a_file_that_it_had_read_may_hold_the_persons_lines(sandbox, repo):
+    path = str(repo.write("stock.py", "COUNT = 2\nBY_HAND = 1\n"))
+    work = use("Read", path=path), use("Write", path=path, contents=repo.read("stock.py"))
+    place(sandbox, repo.path, [prompt("Count two"), says("", *work), says("Counted."), ENDED])
+    (file,) = sess(repo, "status", "--json").json["repo"]["dirty"]
+    assert file["owner"] == "unknown" and "the transcript does not show" in file["reason"]
+
+
 def test_a_command_has_no_result(sandbox, repo, records):
     (turn,) = read_digest(CLIENT.from_transcript(place(sandbox, repo.path, records))).turns
     assert [check.passed for check in turn.checks] == [None]

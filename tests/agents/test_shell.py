@@ -8,12 +8,6 @@ from sess.agents.shell.intent import made_change, read_effects, read_intent
 from sess.agents.shell.steps import steps_of
 from sess.agents.shell.writes import content_written
 
-PATCH = (
-    "--- a/src/a.py\n+++ b/src/a.py\n@@ -1 +1 @@\n-a\n+b\n"
-    "--- /dev/null\n+++ b/b.py\t2026-01-01\n@@ -0,0 +1 @@\n+b\n"
-    "--- a/c.py\n+++ /dev/null\n@@ -1 +0,0 @@\n-c\n"
-)
-
 
 def effects(line, code=0, output="", cwd="/r"):
     return read_effects(read_intent(line, cwd), code, output)
@@ -39,7 +33,7 @@ def writes(line, code=0, cwd="/r"):
         ("rm -rf build -- -odd", "-build --odd"),
         ("mv a.py b.py && cp b.py c.py lib/", "-a.py +b.py +lib/b.py +lib/c.py"),
         ("cp -t lib a.py", "+lib/a.py"),
-        ("git -C sub mv a b; git rm -q c; git rm --cached d", "-sub/a +sub/b -c"),
+        ("git -C sub mv a b; git rm -q c; git rm --cached d", "-sub/a +sub/b -c -d"),
         ("sed -i 's/a/b/' one two", "~one ~two"),
         ("sed -i '' -e 's/a/b/' -e 's/c/d/' one", "~one"),
         ("sed -Ei.bak s/a/b/ one; sed -n 1p two; sed -e s/i/j/ three", "~one"),
@@ -47,18 +41,12 @@ def writes(line, code=0, cwd="/r"):
         ("cd src && (cd deep; touch a) && echo > b; cd .. ; echo > c", "+src/deep/a ~src/b ~c"),
         ("cd $WHERE && rm a /r/b", "-b"),
         ('F=a.txt; echo > "$F"; echo > ${F}.bak; echo > $G; echo > $(mktemp)', "~a.txt ~a.txt.bak"),
-        ("for f in a b; do sed -i s/x/y/ $f; done", "~a ~b"),
-        ("touch src/{a,b}.py; mv {old,new}.py; cp c{,.bak}", "+src/a.py +src/b.py -old.py +new.py +c.bak"),
-        ("rm {a,b}/{c,d} '{e,f}' ${G,,}", "-a/c -a/d -b/c -b/d -{e,f}"),
-        ("rm " + "{a,b}" * 40, ""),
-        (f"git apply <<'EOF'\n{PATCH}EOF", "~src/a.py +b.py -c.py"),
-        (f"patch -p1 <<'EOF'\n{PATCH}EOF", "~src/a.py +b.py -c.py"),
-        (f"git apply --check <<'EOF'\n{PATCH}EOF\ngit apply fix.diff", ""),
+        ("for f in a b; do sed -i s/x/y/ $f; done", ""),
+        ("rm {a,b}/c '{e,f}' ${G,,}; cp c{,.bak}", "-{e,f}"),
         ("rm *.pyc {1..3}; rm 'x[1].txt' app/[id]/page.tsx", "-x[1].txt"),
         ("sudo env A=1 timeout 5 rm a", "-a"),
         ("bash -lc 'cd sub && rm a'", "-sub/a"),
         ("if true; then rm a; fi", "-a"),
-        ("curl -sSLo a.zip https://example.com/a", "~a.zip"),
         ("[[ a > b ]] && (( 2 > 1 ))", ""),
         ("test -e a || echo > a", ""),
         ("rm a \\\n  b", "-a -b"),
@@ -78,6 +66,8 @@ def test_files_written_by_name(line, expected):
         ("cat >> a <<EOF\nx\nEOF", None),
         ("echo $(date) > a", None),
         ("sort b > a", None),
+        ("echo -e 'one\\ntwo' > a", "one\ntwo\n"),
+        ("cat > a <<< 'one two'", "one two\n"),
     ],
 )
 def test_the_content_that_a_commands_text_shows(line, content):
@@ -116,11 +106,31 @@ def test_the_packages_that_a_package_manager_is_given(line, packages):
         ("./gen && pytest", True, 1, False),
         ("git add src/a.py && git commit -m x", False, 1, False),
         ("git checkout stash@{0} -- src/a.py", False, 1, False),
+        ("for f in src/a.py b.py; do ./gen $f; done", False, 9, True),
+        ("curl -sSLo src/a.py https://example.com/a", False, 9, True),
+        ("curl -s https://example.com/a.py", False, 1, False),
+        ("find src -name '*.orig' -delete", False, 1, True),
         ("sed -n 1p src/a.py; gh pr view", False, 1, False),
     ],
 )
 def test_which_commands_account_for_a_change_seen_after_them(line, is_new, seconds, expected):
     assert made_change(read_intent(line, "/r"), "src/a.py", is_new, seconds) is expected
+
+
+@pytest.mark.parametrize(
+    ("line", "expected"),
+    [
+        ("python3 - <<EOF\nopen('src/a.py', 'w')\nEOF", True),
+        ("git apply <<EOF\n--- a/src/a.py\nEOF", True),
+        ("cd src && rm *.py", True),
+        ("for f in src/*.py; do sed -i s/a/b/ $f; done", True),
+        ("cd /tmp/scratch && rm *", False),
+        ("cat > notes.md <<EOF\nSee a.py\nEOF", False),
+        ("cp src/a.py /tmp && python src/a.py && pytest src/a.py", False),
+    ],
+)
+def test_the_files_that_a_script_or_a_glob_is_aimed_at(line, expected):
+    assert read_intent(line, None).is_aimed_at("/r/src/a.py") is expected
 
 
 def test_a_move_into_an_existing_folder_names_the_file_inside(tmp_path):

@@ -189,19 +189,29 @@ def test_long_lived_and_current_branches_are_not_offered(repo):
     assert prunes(repo) == {}
 
 
-@pytest.mark.parametrize("how", ["--ff-only", "--no-ff"])
+@pytest.mark.parametrize("how", [["--ff-only"], ["--no-ff"], ["--no-ff", "-m", "Deploy"]])
 def test_branch_that_was_merged_more_than_once_is_unticked(repo, how):
     repo.git("branch", "staging")
     for number, ticked in ((1, True), (2, False)):
         repo.git("switch", "-q", "staging")
         repo.commit(f"Stage {number}", {"staged.txt": f"{number}\n"})
         repo.git("switch", "-q", "main")
-        repo.git("merge", "-q", how, "--no-edit", "staging")
-        if how == "--no-ff":  # As in a clone that only fetched the merges.
+        repo.git("merge", "-q", *how, "--no-edit", "staging")
+        if "--no-ff" in how:  # As in a clone that only fetched the merges.
             (repo / ".git/logs/refs/heads/main").unlink()
         row = prunes(repo)["prune:staging"]
         assert row.default == ticked
     assert "merged 2 times" in row.evidence
+
+
+def test_stacked_branches_that_were_each_merged_once_are_ticked(repo):
+    for name in ("lower", "upper"):
+        repo.git("switch", "-qc", name)
+        repo.commit(f"Add {name}", {name: "work\n"})
+    repo.git("switch", "-q", "main")
+    for name in ("lower", "upper"):
+        repo.git("merge", "-q", "--no-ff", "-m", "Ship it", name)
+    assert [row.default for row in prunes(repo).values()] == [True, True]
 
 
 def test_branch_is_unticked_while_it_is_still_on_the_remote(repo):

@@ -12,6 +12,7 @@ from sess.ledger.state.session_flags import claim_files
 from sess.ledger.workspace import open_workspace
 from sess.repo.history import authored
 from tests.support.authors import Agent, change, numbered, owned, owners, subject, ticked_text
+from tests.support.hooks import observe_turn, observing
 
 CODE = numbered()
 both_records = pytest.mark.parametrize("patches", [False, True], ids=["whole files", "patches"])
@@ -83,6 +84,8 @@ def test_edits_that_were_committed_or_thrown_away_do_not_get_in_the_way(repo, pa
     )
     log.shell(ending).edit("app.py", "= 2\n", "= 2\nother = 1\n").edit("app.py", "line_9 ", "nine ")
     assert owners(repo, log) == {"app.py": "mine"}
+    log.shell(ending).edit("app.py", "= 10\n", "= 'beside'\n")
+    assert owners(repo, log) == {"app.py": "mine"}
 
 
 def test_what_was_committed_gives_no_claim_on_later_changes(repo, log):
@@ -100,13 +103,14 @@ def test_what_was_committed_gives_no_claim_on_later_changes(repo, log):
 @both_records
 def test_edits_that_are_carried_onto_a_newer_commit_keep_their_owner(repo, patches):
     repo.git("switch", "-qc", "newer")
-    repo.commit("Go on", {"app.py": f"import os\n{CODE}"})
+    repo.commit("Go on", {"app.py": f"import os\n{CODE}"}, date=time.time() + 60)
     repo.git("switch", "-q", "main")
     log = (
         Agent(repo, patches=patches)
         .edit("app.py", "= 9\n", "= 99\n")
         .shell("git rebase -q --autostash newer")
     )
+    os.utime(repo / "app.py", (time.time() + 90,) * 2)  # The commit came between the edit and the rebase.
     assert owners(repo, log) == {"app.py": "mine"}
 
 
@@ -171,8 +175,9 @@ def test_a_formatter_that_the_client_runs_after_each_edit_accounts_for_the_edite
 
 
 def test_with_hooks_a_quick_formatter_accounts_for_all_that_it_does_to_the_sessions_file(repo):
-    log = Agent(repo, hooks=True).edit("app.py", "= 2\n", "= 0XFF\n")
-    log.shell("black .", lambda: change(repo, "app.py", "0XFF", "0xFF"))
+    log = Agent(repo, hooks=True).edit("app.py", "= 2\n", "= 0XFF\n").edit("app.py", "= 9\n", "=99\n")
+    formatted = repo.read("app.py").replace("0XFF", "0xFF").replace("=99", "= 99")
+    log.shell("black .", lambda: repo.write("app.py", formatted))
     assert owners(repo, log) == {"app.py": "mine"}
 
 
@@ -207,6 +212,27 @@ def test_a_here_document_does_not_get_lines_that_the_record_shows_were_there(rep
     assert ticked == ([] if is_the_persons else ["mine"] * 4)
 
 
+@with_and_without_hooks
+def test_a_file_that_is_removed_and_written_again_keeps_the_authors_of_its_lines(repo, hooks):
+    change(repo, "app.py", "= 20\n", "= 'person'\n")
+    log = Agent(repo, hooks=hooks).shell("echo own >> a" if hooks else "printf 'one\\nown\\n' > a")
+    for path in ("app.py", "a"):
+        text = repo.read(path)
+        shown = "".join(f"{number}: {line}\n" for number, line in enumerate(text.splitlines(), 1))
+        log.result(log.call("Read", file_path=str(repo / path)), shown)
+        log.shell(f"rm {path}").write(path, text.replace("= 2\n", "= 'own'\n").replace("one", "1"))
+    assert owners(repo, log) == {"a": "mine", "app.py": "part"}
+    assert ticked_text(repo, log, "app.py") == CODE.replace("= 2\n", "= 'own'\n")
+
+
+def test_with_hooks_a_file_that_changed_between_turns_is_not_won_by_writing_it_again_unread(repo):
+    append(repo, "a")
+    log = Agent(repo, hooks=True)
+    observe_turn(repo.sandbox, log.id, repo.path, "turn_start")
+    log.shell("rm a b").write("a", "1\ntwo\nby hand\n").write("b", "1\ntwo\n")
+    assert owners(repo, log) == {"a": "shared", "b": "mine"}
+
+
 @pytest.mark.parametrize("is_whole", [False, True])
 def test_an_unseen_write_is_not_the_persons_after_they_commit_only_part_of_the_file(repo, log, is_whole):
     log.shell("sed -i s/line_0/sed_0/ app.py")
@@ -233,6 +259,17 @@ def test_after_an_unseen_codemod_a_file_that_was_saved_since_is_not_the_persons_
     saved_at("b", 5)
     assert owners(repo) == {"a": "unknown", "b": "shared", "c": "mine"}
     assert owned(repo)["b"].reason == "may also have been changed by `./rename`"
+
+
+def test_a_file_that_an_unseen_script_was_aimed_at_is_not_the_persons_own_work(repo, log):
+    for path in ("a", "lib/x"):
+        os.utime(repo / path, (time.time() - 60,) * 2)
+    repo.git("update-index", "--refresh")
+    log.shell("python3 -c \"open('a', 'w').write('1')\"; rm lib/x*")
+    for path in "ab":
+        append(repo, path)
+        os.utime(repo / path, (time.time() + 5,) * 2)
+    assert owners(repo) == {"a": "shared", "b": "mine", "lib/x": "shared"}
 
 
 @both_records
@@ -351,8 +388,36 @@ def test_the_persons_text_never_becomes_the_sessions(repo, hooks):
     log.shell("[ -f kept ] || echo hi > kept").shell("cp -n b x", lambda: None).shell("mv y moved")
     log.shell("cp a copy; cat a > piped").shell("cp a edited && sed -i s/one/1/ edited")
     log.shell("sed -i s/one/1/ c; echo more >> z").shell("tail -2 a > end").shell("cat a b | sort > sorted")
-    found = owners(repo, log)
-    assert len(found) == 11 and {"mine", "part"}.isdisjoint(found.values())
+    found = owners(repo, log.shell("git diff > fix.patch"))
+    assert len(found) == 12 and {"mine", "part"}.isdisjoint(found.values())
+
+
+def test_with_hooks_a_command_gets_nothing_that_it_only_brings_to_light(repo, monkeypatch):
+    repo.commit("Work by hand", {".gitignore": "local\n", "logo": b"\0", "a": None})
+    repo.write("local", "ignored until now\n")
+    (repo / "b").unlink()
+    real_time = time.time
+    monkeypatch.setattr(time, "time", lambda: real_time() + 5)
+    log = Agent(repo, hooks=True).shell("git reset -q HEAD~; rm -f .gitignore b")
+    assert owners(repo, log) == dict.fromkeys(["a", "b", "local", "logo"], "unknown")
+
+
+def test_with_hooks_what_the_person_does_during_a_permission_prompt_stays_theirs(repo, log, monkeypatch):
+    real_time = time.time
+    with observing(repo.sandbox, log.id, repo.path, "./gen", duration=0.1):
+        append(repo, "a")
+        (repo / "b").unlink()
+        repo.write("notes", "by hand\n")
+        monkeypatch.setattr(time, "time", lambda: real_time() + 5)
+    assert owners(repo, log) == dict.fromkeys(["a", "b", "notes"], "unknown")
+
+
+@with_and_without_hooks
+def test_a_file_that_the_session_took_out_of_the_index_is_its_removal(repo, hooks):
+    log = Agent(repo, hooks=hooks).edit("lib/x", "one", "1").shell("git rm -q --cached a b")
+    log.write(".gitignore", "a\n").shell("git rm -rq --cached lib && git add lib")
+    assert owners(repo, log) == dict.fromkeys([".gitignore", "a", "b", "lib/x"], "mine")
+    assert owned(repo, log)["b"].dirty.change == "deleted"
 
 
 def test_with_hooks_a_backup_or_a_stash_that_comes_back_keeps_its_owner(repo):
@@ -379,16 +444,18 @@ def test_a_long_command_gets_only_what_it_created_or_named_and_a_check_gets_noth
         def effect():
             for path in paths:
                 repo.write(path, f"{path} generated\n")
-            later = time.time() + 3
-            monkeypatch.setattr(time, "time", lambda: later)
+            clock.append(clock[-1] + 3)
 
         return effect
 
+    clock = [time.time() - 60]
+    monkeypatch.setattr(time, "time", lambda: clock[-1])
     repo.commit("Add a module", {"go.mod": "module app\n", "go.sum": ""})
     log = Agent(repo, hooks=True).shell("./gen --out a", slowly("a", "b", "new"))
-    log.shell("go mod tidy", slowly("go.mod", "go.sum")).shell(
-        "pytest", lambda: repo.write("report.xml", "x")
-    )
+    clock.append(clock[-1] + 1)
+    log.shell("go mod tidy", slowly("go.mod", "go.sum"))
+    clock.append(clock[-1] + 1)
+    log.shell("pytest", lambda: repo.write("report.xml", "x"))
     files = owned(repo, log)
     assert {path for path, file in files.items() if file.owner == "mine"} == {"a", "new", "go.mod", "go.sum"}
     assert files["b"].reason == "changed while `./gen --out a` ran"

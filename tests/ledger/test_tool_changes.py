@@ -23,7 +23,9 @@ def formatted(path, old, new):
         ("a.ts", "x = {'a': b && c || d}\n", "x = { a: (b && c) || d };\n"),
         ("a.ts", "type K = A | B\n", "type K =\n  | A\n  | B;\n"),
         ("a.tsx", "<p>a <b /></p>\n", '<p>\n  a{" "}\n  <b />\n</p>\n'),
-        ("a.md", "* *a*\n\n|b|\n|-|\n", "- _a_\n\n| b   |\n| --- |\n"),
+        ("a.tsx", "{a && <b />}\n", "{a && (\n  <b />\n)}\n"),
+        ("a.py", '"""Adds.\n  \nMore. \n"""\n', '"""Adds.\n\nMore.\n"""\n'),
+        ("a.md", "* **c** *a*\n\n|b|\n|-|\n", "- **c** _a_\n\n| b   |\n| --- |\n"),
         ("a.go", 'import (\n"os"\n"fmt"\n)\nvar a  int\n', 'import (\n\t"fmt"\n\t"os"\n)\n\nvar a int\n'),
     ],
 )

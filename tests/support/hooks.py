@@ -25,11 +25,13 @@ def _observe(agent, session_id, folder, **occasion):
 
 
 @contextmanager
-def observing(sandbox, session_id, folder, command, agent="claude", call_id=""):
+def observing(sandbox, session_id, folder, command, agent="claude", call_id="", duration=0):
     """Observe the worktree before and after the block, as the hooks do around a shell call."""
     _observe(agent, session_id, folder, moment="before_command", call=call_id, command=command)
     yield
-    _observe(agent, session_id, folder, moment="after_command", call=call_id, command=command)
+    _observe(
+        agent, session_id, folder, moment="after_command", call=call_id, command=command, duration=duration
+    )
 
 
 def observe_turn(sandbox, session_id, folder, moment, agent="claude"):

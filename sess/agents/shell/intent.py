@@ -2,6 +2,8 @@
 
 import os
 import re
+from collections.abc import Iterable
+from fnmatch import fnmatchcase
 from functools import lru_cache
 
 from msgspec import Struct, field
@@ -18,7 +20,7 @@ from sess.agents.shell.writes import WRITERS, Write, edits_in_place, writes_of
 # These change nothing, and seldom fail.
 _PLUMBING = frozenset(
     {"", "cd", "pushd", "popd", "echo", "printf", "cat", "head", "tail", "jq", "true", "export", "set"}
-    | {"fi", "done"}
+    | {"fi", "for", "done"}
 )
 # These write no file, unless their output is redirected.
 _READERS = _PLUMBING | (
@@ -35,7 +37,7 @@ _PRINTERS = frozenset({"cat", "head", "tail", "nl", "sed"})
 _COMMIT_LINE = r"(?m)^\[[^\]\n]{1,200} ([0-9a-f]{7,40})\] (.*)"
 _GIT_REFUSED = r"(?m)^(?:fatal|error):|nothing (?:added )?to commit|no changes added|\[rejected\]"
 _CANNOT_SIGN = ("failed to sign the data", "signing failed", "failed to write commit object")
-_QUICK_SECONDS = 2  # A person is unlikely to save a file during a command that is over this soon.
+QUICK_SECONDS = 2  # A person is unlikely to save a file during a command that is over this soon.
 
 
 class Intent(Struct):
@@ -44,7 +46,7 @@ class Intent(Struct):
     writes: list[Write] = field(default_factory=list)
     sure_writes: list[Write] = field(default_factory=list)  # Those that happen even if the line fails.
     reads: list[str] = field(default_factory=list)  # The files that it prints.
-    copied: list[str] = field(default_factory=list)  # The files that it prints or filters into others.
+    copied: list[str] = field(default_factory=list)  # The files or folders whose lines it prints into others.
     diffs_in: str = ""  # The folder in which it runs `git diff`.
     checks: list[Deed] = field(default_factory=list)
     commits: list[Deed] = field(default_factory=list)
@@ -66,6 +68,17 @@ class Intent(Struct):
         diffed = re.findall(r"\n\+\+\+ b/([^\t\n]+)", output) if self.diffs_in else []
         return [*self.reads, *(resolve(name, self.diffs_in) for name in diffed)]
 
+    def is_aimed_at(self, path: str) -> bool:
+        """Return whether a script or a glob in the line names the file, beyond what `writes` holds."""
+        for step in self.writers:
+            words = [*step.arguments, step.stdin or ""]
+            if step.program in WRITERS or _only_reads(step):
+                words = [word for word in step.arguments if UNKNOWN in word]
+            globs = [resolve(word, step.cwd).replace(UNKNOWN, "*") for word in words if f"*{UNKNOWN}" in word]
+            if _names(words, path) or any(fnmatchcase(path, glob) for glob in globs):
+                return True
+        return False
+
 
 class Effects(Struct, frozen=True):
     writes: list[Write]
@@ -75,11 +88,18 @@ class Effects(Struct, frozen=True):
     signing_failed: bool | None  # None where it tried no commit.
 
 
+def _names(words: Iterable[str], path: str) -> bool:
+    """Return whether the words hold the file's name, and not merely as a part of another."""
+    name = os.path.basename(path)
+    text = "\n".join(words)
+    return name in text and bool(re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w/-]|\.\w)", text))
+
+
 def _only_reads(step: Step) -> bool:
     if step.program == "sed":
         return not edits_in_place(step)
     if step.program == "curl":
-        return not WRITERS["curl"](step)
+        return option(step.arguments, "[oO]", "--output") is None
     if step.program == "find":
         return {"-exec", "-execdir", "-delete"}.isdisjoint(step.arguments)
     return step.program in _READERS
@@ -100,7 +120,9 @@ def _piped_files(steps: list[Step]) -> list[str]:
     """Return the files whose lines may reach the output of the last step, as in `cat a | sort > b`."""
     files = []
     for step in reversed(steps):
-        if _only_reads(step):
+        if step.program == "git diff":
+            files.append(step.cwd)
+        elif _only_reads(step):
             files += [resolve(name, step.cwd) for name in operands(step.arguments)]
         if step.joiner != "|":
             break
@@ -184,7 +206,7 @@ def made_change(intent: Intent, path: str, is_new: bool, seconds: float) -> bool
 
     A stash brings back anyone's changes. Checks and the hooks of a commit leave files that nobody asked for.
     """
-    is_quick = seconds <= _QUICK_SECONDS
+    is_quick = seconds <= QUICK_SECONDS
     if intent.stashes:
         return False
     if intent.formats and is_quick and not intent.commits:
@@ -193,11 +215,10 @@ def made_change(intent: Intent, path: str, is_new: bool, seconds: float) -> bool
     writers = [step for step in intent.writers if not formats(step.program, step.arguments)]
     if not writers:
         return False
-    name = os.path.basename(path)
     words = [file for install in intent.installs for file in (install.manifest, *install.locks)]
     for step in writers:
         words += [*step.arguments, *step.outputs, step.stdin or ""]
-    if re.search(rf"(?<![\w.-]){re.escape(name)}(?![\w/-]|\.\w)", "\n".join(words)):
+    if _names(words, path):
         return True
     if intent.commits or (intent.checks and not intent.formats):
         return False

@@ -17,9 +17,6 @@ HOSTS = frozenset({"docker", "docker-compose", "podman", "conda", "micromamba", 
 
 _LONGEST_LINE = 100_000  # Without its here-documents.
 _MOST_HEREDOCS = 100
-_MOST_STEPS = 1000
-_LONGEST_NAME = 1000
-_MOST_WORDS = 200  # From one word with braces.
 _MOST_WRAPPERS = 40
 _MOST_NESTED_SHELLS = 3
 
@@ -33,11 +30,9 @@ _TOKEN = re.compile(
     r"|#[^\n]*|\\\n"
     rf"""|({_COMPARISON}|(?:[^\s'"\\;&|<>()`$]+|'[^']*'?|{_DOUBLE_QUOTED}|\\[^\n]|{_SUBSTITUTION}|\$)+)|.|$)"""
 )
-_SPECIAL_CHARACTERS = frozenset("'\"\\$`*?[{")
 _EXPANSION = rf"{_SUBSTITUTION}|\$\{{[^}}]*\}}?|\$[\w?@*#!$]\w*"
 _WORD_PART = re.compile(rf"""(?s)'[^']*'?|{_DOUBLE_QUOTED}|\\.|{_EXPANSION}|[*?\[{{]""")
 _QUOTED_PART = re.compile(rf"""(?s)\\["\\$`]|{_EXPANSION}""")
-_ALTERNATIVES = re.compile(r"""([^{}'"\\$`]*+)\{([^{}'"\\$`,]*+,[^{}'"\\$`]*+)\}""")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _JOINERS = {"\n": ";", ";;": ";", "|&": "|"}
 
@@ -111,43 +106,12 @@ def _lift_heredocs(line: str) -> tuple[str, list[str]]:
             body = line[start + 1 : end.start() + 1]
             if opening[0].startswith("<<-"):
                 body = re.sub(r"(?m)^\t+", "", body)
-            if _SPECIAL_CHARACTERS.isdisjoint(opening[0]):  # The delimiter is not quoted.
+            if not opening[1] and "\\" not in opening[0]:  # The delimiter is not quoted.
                 body = re.sub(r"\\([$`\\])", r"\1", body)
             line = f"{line[: opening.start()]}<<\1{len(bodies)}{line[position:start]}{line[end.end() :]}"
             position = opening.start() + 3
             bodies.append(body)
     return line, bodies
-
-
-def _unrolled(commands: list[Step]) -> list[Step]:
-    """Return the commands with each innermost `for` loop written out once for each of its words."""
-    result: list[Step] = []
-    opened = None
-    for command in commands:
-        words = command.arguments
-        if len(result) > _MOST_STEPS:
-            break
-        if words[:1] == ["for"] and words[2:3] == ["in"]:
-            opened = len(result)
-        elif words[:1] == ["done"] and opened is not None:
-            _, name, _, *values = result[opened].arguments
-            body = result[opened + 1 :]
-            del result[opened:]
-            for value in values[: _MOST_STEPS // (len(body) + 1)]:
-                result += [Step(";", [f"{name}={value}"]), *body]
-            opened = None
-        result.append(command)
-    return result
-
-
-def _expand_braces(word: str, most: int = _MOST_WORDS) -> list[str]:
-    """Return `src/{a,b}.py` as two words. Past the limit the braces stay, and make their word unknown."""
-    braces = _ALTERNATIVES.match(word) if len(word) <= _LONGEST_NAME else None
-    choices = braces[2].split(",") if braces else []
-    if not braces or len(choices) > most:
-        return [word]
-    endings = _expand_braces(word[braces.end() :], most // len(choices))
-    return [braces[1] + choice + ending for choice in choices for ending in endings]
 
 
 class _Script:
@@ -175,8 +139,7 @@ class _Script:
             elif operator not in ("", "\n"):
                 command.joiner = _JOINERS.get(operator, operator)
             redirect = arrow
-        commands = [command for command in commands if command.arguments or command.outputs]
-        return _unrolled(commands) if "done" in self._line else commands
+        return [command for command in commands if command.arguments or command.outputs]
 
     def _redirect(self, command: Step, arrow: str, word: str) -> None:
         joins_streams = arrow.endswith("&") and not word.strip("0123456789-")  # As in `2>&1`.
@@ -208,13 +171,7 @@ class _Script:
 
     def expand(self, words: list[str]) -> list[str]:
         """Return the words as the program receives them. Globs and unknown variables leave `UNKNOWN`."""
-        expanded = []
-        for word in words:
-            if _SPECIAL_CHARACTERS.isdisjoint(word):
-                expanded.append(word)
-            else:
-                expanded += [_WORD_PART.sub(self._part, choice) for choice in _expand_braces(word)]
-        return expanded
+        return [_WORD_PART.sub(self._part, word) for word in words]
 
 
 def _after_options(words: list[str], valued: Collection[str] = _VALUED) -> list[str]:
@@ -261,6 +218,8 @@ def _step(script: _Script, command: Step, cwd: str) -> Step:
     program = first.rpartition("/")[2]
     if program in ("", "export"):
         script.variables.update(word.partition("=")[::2] for word in words if "=" in word)
+    elif program == "for" and arguments:
+        script.variables[arguments[0]] = " ".join(arguments[2:]) + UNKNOWN
     elif program == "git" and arguments:
         position = 0
         while position < len(arguments) - 1 and arguments[position].startswith("-"):

@@ -9,12 +9,8 @@ from msgspec import Struct
 from sess.agents.changes import Change, Shown
 from sess.agents.shell.steps import UNKNOWN, Step, operands, option, resolve, steps_of
 
-# Any other option may reverse the patch, only check it, or send it elsewhere.
-_PLAIN_PATCH_OPTIONS = frozenset({"-", "-p0", "-p1", "-s", "-v", "-3", "--3way", "--index", "--recount"})
-_PATCH_HEADER = r"(?m)^--- ([^\t\n]++).*\n\+\+\+ ([^\t\n]++).*\n@@"
 _IN_PLACE = re.compile(r"--in-place|-[0Eelnprsuwz]*i")
 _SCRIPT_OPTION = re.compile(r"-[a-zA-Z0-9]*e|-f|--file|--expression")
-_DOWNLOAD_OPTIONS = {"curl": ("o", "--output"), "wget": ("O", "--output-document")}
 _ESCAPED = {"n": "\n", "t": "\t", "\\": "\\"}
 
 
@@ -72,7 +68,8 @@ def _writes(
 
 
 def _remove(step: Step) -> list[Write]:
-    return [] if "--cached" in step.arguments else _writes(operands(step.arguments), step, "deleted")
+    shown: Shown = "index" if "--cached" in step.arguments else "name"
+    return _writes(operands(step.arguments), step, "deleted", shown)
 
 
 def _went_into(target: str, source: str) -> bool:
@@ -115,35 +112,15 @@ def _edit_in_place(step: Step) -> list[Write]:
     return _writes(names if script_options else names[1:], step)
 
 
-def _patch(step: Step) -> list[Write]:
-    if not _PLAIN_PATCH_OPTIONS.issuperset(step.arguments):
-        return []
-    writes = []
-    for old, new in re.findall(_PATCH_HEADER, step.stdin or ""):
-        name = old if new == "/dev/null" else new
-        if "-p0" not in step.arguments:
-            name = name.split("/", 1)[-1]
-        change: Change = "created" if old == "/dev/null" else "edited"
-        writes += _writes([name], step, "deleted" if new == "/dev/null" else change)
-    return writes
-
-
 def _change_mode(step: Step) -> list[Write]:
     names = operands(step.arguments)
     return _writes(names if "-x" in step.arguments else names[1:], step, "edited", "mode")
-
-
-def _download(step: Step) -> list[Write]:
-    name = option(step.arguments, *_DOWNLOAD_OPTIONS[step.program])
-    return _writes([name], step) if name and name != "-" else []
 
 
 WRITERS: dict[str, Callable[[Step], list[Write]]] = {
     **dict.fromkeys(("rm", "unlink", "git rm"), _remove),
     **dict.fromkeys(("mv", "git mv", "cp", "ln"), _transfer),
     **dict.fromkeys(("sed", "gsed", "perl"), _edit_in_place),
-    **dict.fromkeys(("git apply", "patch"), _patch),
-    **dict.fromkeys(_DOWNLOAD_OPTIONS, _download),
     "touch": lambda step: _writes(operands(step.arguments, ("-d", "-t", "-r")), step, "created", "touch"),
     "tee": lambda step: _writes(operands(step.arguments), step),
     "chmod": _change_mode,
