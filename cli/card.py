@@ -165,12 +165,13 @@ def list_cards(
         cards = [card for card in cards if card.type == wanted_type]
     if words:
         cards = [card for card in cards if _has_words(card, words)]
+    shown = cards
     verdicts = {}
     if finished:
         from sess.ledger.backlog.sweep import sweep
 
         verdicts = {verdict.card.path: verdict for verdict in sweep(workspace, open_cards)}
-    shown = [card for card in cards if card.path in verdicts] if finished else cards
+        shown = [card for card in cards if card.path in verdicts]
     if common.json:
         show_json([_json(card, verdicts.get(card.path)) for card in cards])
     elif shown:

@@ -5,6 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from typing import NamedTuple
 
 from sess.base.cache import TextReader
 from sess.base.files import decode
@@ -30,12 +31,19 @@ from sess.wording.cards import Claim, commit_claims
 
 _REVERTS = "this reverts commit "  # What `git revert` writes.
 _LEDGER_FILES = (HANDOVER_FILE, LESSONS_FILE, "INBOX.md")
-# Cards, each with the commits that say something of it and what they say, newest first.
-_History = Sequence[tuple[Card, list[tuple[str, Claim]]]]
 
 
-def _cited(commit: str, claim: Claim) -> str:
-    return f"Commit {commit[:7]} {finished.quoted(claim.sentence)}"
+class _Statement(NamedTuple):
+    """What one commit's message says of one card."""
+
+    commit: str
+    claim: Claim
+
+    def __str__(self) -> str:
+        return f"Commit {self.commit[:7]} {finished.quoted(self.claim.sentence)}"
+
+
+_History = Sequence[tuple[Card, list[_Statement]]]  # Each card's statements are newest first.
 
 
 def _is_code(workspace: Workspace, path: str) -> bool:
@@ -43,44 +51,44 @@ def _is_code(workspace: Workspace, path: str) -> bool:
 
 
 def _closing_verdicts(workspace: Workspace, closed: _History, reverted: Collection[str]) -> Iterator[Verdict]:
-    """Yield a verdict on each card whose oldest claim closes it."""
-    wanted = [(said[-1][0], card.path) for card, said in closed]
+    """Yield a verdict on each card whose oldest statement closes it."""
+    wanted = [(closing.commit, card.path) for card, (*_, closing) in closed]
     texts_then = TextReader(workspace.root).decode_all(file_versions(workspace.git, wanted))
-    for card, said in closed:
-        commit, claim = said[-1]
-        doubts = list(finished.doubts_since(texts_then.get((commit, card.path), ""), card))
-        if commit in reverted or any(later.kind == "reopens" for _, later in said):
+    for card, (*since, closing) in closed:
+        doubts = list(finished.doubts_since(texts_then.get((closing.commit, card.path), ""), card))
+        if closing.commit in reverted or any(later.claim.kind == "reopens" for later in since):
             doubts = ["it was reverted or the card reopened"]
-        yield finished.resolve_unless(card, f"{_cited(commit, claim)} closes it", doubts)
+        yield finished.resolve_unless(card, f"{closing} closes it", doubts)
 
 
 def _subject_verdicts(workspace: Workspace, named: _History, reverted: Collection[str]) -> Iterator[Verdict]:
     """Yield `triage` for each card that a commit's subject names, if the commit did more than write to it."""
-    ids = {commit for _, said in named for commit, _ in said}
+    ids = {statement.commit for _, statements in named for statement in statements}
     changed = {commit.id: commit.files for commit in authored(workspace.git, ids, *WITH_FILES)}
-    for card, said in named:
-        for commit, claim in said:
+    for card, statements in named:
+        for statement in statements:
+            commit, claim = statement
             paths = changed.get(commit, {})
             logs_card = card.path in paths and paths[card.path].before is None
             if logs_card or claim.kind == "reopens":
                 break  # No earlier commit can have finished the card.
             does_work = claim.kind == "fixes-part" or any(_is_code(workspace, path) for path in paths)
             if does_work and commit not in reverted:
-                yield Verdict(card, "triage", f"{_cited(commit, claim)} names it")
+                yield Verdict(card, "triage", f"{statement} names it")
                 break
 
 
 def _history_verdicts(workspace: Workspace, cards: Sequence[Card], log: Sequence[Commit]) -> list[Verdict]:
     """Judge each card by the commits that name it, back to the newest one that closes it."""
     unclosed = {card.id: card for card in cards}
-    claims: dict[str, list[tuple[str, Claim]]] = {}
+    claims: dict[str, list[_Statement]] = {}
     closed = []
     for commit in log:
         if not mentioned_ids(commit.message, unclosed):
             continue
         for card_id, claim in commit_claims(commit.message).items():
             if card_id in unclosed:
-                claims.setdefault(card_id, []).append((commit.id, claim))
+                claims.setdefault(card_id, []).append(_Statement(commit.id, claim))
                 if claim.kind == "closes":
                     closed.append((unclosed.pop(card_id), claims.pop(card_id)))
     named = [(unclosed[card_id], said) for card_id, said in claims.items()]

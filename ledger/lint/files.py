@@ -9,13 +9,13 @@ from typing import NamedTuple
 from sess.base.cache import TextReader
 from sess.base.config import load_settings
 from sess.base.errors import SessError, UsageError
-from sess.base.frontmatter import key_of
+from sess.base.frontmatter import Frontmatter, key_of
 from sess.cards.folder import card_files, card_path
 from sess.cards.grammar import parse_card
 from sess.cards.ids import id_of_file
 from sess.ledger.files.header import FormatError, find_header, header_from, load_fields, raw_value
 from sess.ledger.files.parse import Document, parse_body, parse_document
-from sess.ledger.files.regions import Region, checked_scan
+from sess.ledger.files.regions import checked_scan
 from sess.ledger.lint.targets import Kind, find_targets
 from sess.repo.branches import commit_of
 from sess.repo.checkout import worktree_root
@@ -52,7 +52,7 @@ class Project:
         self.git = Git(self.root)
         self.settings = load_settings(self.root)
         self.reader = TextReader(self.root)
-        self.targets = find_targets(self.root, self.settings.cards_dir, paths, self.reader)
+        self.targets = find_targets(self.root, self.settings.cards_dir, paths)
         self.base = base
         self.base_commit = commit_of(self.git, base) if base else None
         if base and not self.base_commit:
@@ -92,29 +92,33 @@ class LintedFile:
         self.title_line = self.card.lines.get("title", 1)
 
     def _read(self) -> None:
-        """Read the text, and find the headers and the documents of a carry or a handover."""
         text = self.project.reader.read(self.path)
         if text is None:
             raise SessError(f"{self.path} is a link to nothing.", "Delete it, or restore its target.")
         self.text = text
-        if self.kind in ("card", "readme"):
-            return
-        block = find_header(text)
-        regions: Sequence[Region] = ()
-        if self.kind == "handover":
-            layout = checked_scan(text, self.path)
-            regions = layout.regions
-            self.damaged_markers = layout.damaged
-            if block and not raw_value(block, "sess") and raw_value(block, "kind") != "handover":
-                block = None  # It is the person's own.
-        keys = Keys({}, 1)
-        if block:
-            numbered = enumerate(block.lines, block.line + 1)
-            key_lines = [(key_of(line) or "", number) for number, line in numbered if not line[0].isspace()]
-            keys = Keys(load_fields(block, self.path), block.line, tuple(key_lines))
-            self.headers.append(keys)
-        if self.kind == "carry" or (block and not regions):
+        if self.kind == "carry":
+            keys = self._read_header(find_header(text))
             self.documents.append((parse_document(text, self.path), keys))
+        elif self.kind == "handover":
+            self._read_handover()
+
+    def _read_header(self, block: Frontmatter | None) -> Keys:
+        if block is None:
+            return Keys({}, 1)
+        numbered = enumerate(block.lines, block.line + 1)
+        key_lines = [(key_of(line) or "", number) for number, line in numbered if not line[0].isspace()]
+        keys = Keys(load_fields(block, self.path), block.line, tuple(key_lines))
+        self.headers.append(keys)
+        return keys
+
+    def _read_handover(self) -> None:
+        regions, self.damaged_markers = checked_scan(self.text, self.path)
+        block = find_header(self.text)
+        # Any other frontmatter is the person's own.
+        if block and (raw_value(block, "sess") or raw_value(block, "kind") == "handover"):
+            keys = self._read_header(block)
+            if not regions:
+                self.documents.append((parse_document(self.text, self.path), keys))
         for region in regions:
             keys = Keys(region.fields, region.line)
             self.headers.append(keys)

@@ -6,9 +6,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Literal
 
-from sess.base.cache import TextReader
 from sess.base.errors import SessError, UsageError
-from sess.base.files import inside
+from sess.base.files import TextFile, inside, read_text
 from sess.cards.folder import card_files, readme_path, warn_of_misnamed
 from sess.cards.ids import id_of_file
 from sess.ledger.files.header import find_header, raw_value
@@ -32,7 +31,7 @@ def _usual_targets(root: Path, cards_dir: str) -> dict[str, Kind]:
     return targets
 
 
-def _kind(path: str, cards_dir: str, reader: TextReader) -> Kind | None:
+def _kind(path: str, cards_dir: str, root: Path) -> Kind | None:
     """Return what a file is, by its name, or else its folder, or else its content."""
     folder, name = os.path.split(path)
     lowered = name.lower()
@@ -51,7 +50,7 @@ def _kind(path: str, cards_dir: str, reader: TextReader) -> Kind | None:
     if card_id and in_cards_folder:
         return "card"
     with suppress(SessError):
-        text = reader.read(path) or ""
+        text = (read_text(root / path) or TextFile()).text
         block = find_header(text)
         if block and raw_value(block, "sess"):
             return "handover" if raw_value(block, "kind").lower() == "handover" else "carry"
@@ -68,23 +67,24 @@ def _files_under(path: Path) -> Iterator[str]:
         yield from (os.path.join(folder, name) for name in names)
 
 
-def find_targets(root: Path, cards_dir: str, paths: Sequence[Path], reader: TextReader) -> dict[str, Kind]:
+def find_targets(root: Path, cards_dir: str, paths: Sequence[Path]) -> dict[str, Kind]:
     """Return the ledgers among `paths`. No path, or the root itself, means those in their usual places.
 
     Each is named relative to the root, or absolutely where it lies outside.
     """
+    if not paths:
+        return dict(sorted(_usual_targets(root, cards_dir).items()))
     targets: dict[str, Kind] = {}
-    for given in paths or [root]:
+    for given in paths:
         if not os.path.lexists(given):
             hint = "Name a card, a carry, a handover or a folder of them."
             raise UsageError(f"{given} does not exist.", hint)
         path = given.resolve() if given.is_dir() else given.parent.resolve() / given.name
-        usual = _usual_targets(root, cards_dir) if path == root else {}
-        targets |= usual
-        if usual or not paths:
+        if path == root and (usual := _usual_targets(root, cards_dir)):
+            targets |= usual
             continue
         for file in _files_under(path):
             relative = file.removeprefix(f"{root}/")
-            if kind := _kind(relative, cards_dir, reader):
+            if kind := _kind(relative, cards_dir, root):
                 targets[relative] = kind
     return dict(sorted(targets.items()))

@@ -132,25 +132,11 @@ _RULES = (
 )
 
 
-def _cues_by_pair() -> dict[str, set[str]]:
-    """Group the cues by their first `_` or `-` and the letter before it. Those without one go under ""."""
-    groups: dict[str, set[str]] = {}
-    for rule in _RULES:
-        for cue in rule.cues:
-            pairs = _SEPARATOR_PAIRS.findall(cue)
-            groups.setdefault(pairs[0] if pairs else "", set()).add(cue)
-    return groups
-
-
-_SEPARATOR_PAIRS = re.compile(r"[_-](?<=(..))")  # Such as `p_` in `ghp_`.
-_CUES_BY_PAIR = _cues_by_pair()
+_CUES = {cue for rule in _RULES for cue in rule.cues}
 
 
 def _by_format(text: str, lowered: str) -> Iterator[Secret]:
-    pairs = _CUES_BY_PAIR.keys() & {"", *_SEPARATOR_PAIRS.findall(lowered)}  # This rules out most cues.
-    cues = {cue for pair in pairs for cue in _CUES_BY_PAIR[pair] if cue in lowered}
-    if not cues:
-        return
+    cues = {cue for cue in _CUES if cue in lowered}
     for rule in _RULES:
         if not cues.isdisjoint(rule.cues):
             for match in re.finditer(rule.pattern, text):
@@ -243,9 +229,10 @@ def _names_a_password(name: re.Match[str]) -> bool:
 def _value_patterns(name: re.Match[str], before: str) -> tuple[str, ...]:
     """Return the patterns of what counts as a secret after `name`. `before` is the text that leads to it."""
     qualifier = before.rstrip(" _-")
-    has_user = "user" in before or "login" in before
-    is_login_pass = name["vague"] == "pass" and has_user and "tests " not in before
-    if name["vague"] and not is_login_pass and not qualifier.endswith(_QUALIFIERS[name["vague"]]):
+    is_vague = name["vague"] and not qualifier.endswith(_QUALIFIERS[name["vague"]])
+    if name["vague"] == "pass" and re.search("user|login", before) and "tests " not in before:
+        is_vague = False  # As in `user: admin pass: …`.
+    if is_vague:
         return () if qualifier.endswith(("public", "pub", "cache", "idempotency")) else (_RANDOM,)
     is_option = before.rpartition(" ")[2].startswith("--")
     if _names_a_password(name):
@@ -283,9 +270,7 @@ def _by_name(text: str, lowered: str) -> Iterator[Secret]:
                     yield Secret(kind, *match.span(1), certain=False)
 
 
-# Turns each letter and digit into `a`, and any other byte into zero.
-_ALPHANUMERIC = bytes(ord("a") if bytes([byte]).isalnum() else 0 for byte in range(256))
-_LONG_RUN = b"a" * 20
+_LONG_RUN = re.compile(r"[A-Za-z0-9]{20,}")
 # A word that is no part of a path or a URL.
 _LONG_WORD = r"(?a)(?<![\w/.+\\@#%-])(?![a-z_.-]+/)([\w+][\w+/.-]{30,}[\w+/-]=*)"
 _PUBLIC_BEFORE = (
@@ -302,19 +287,12 @@ def _is_random(run: str) -> bool:
     syllables = sum(map(len, re.findall("[a-z]{3,}", run)))
     # Acronyms are no syllables either, but they too are longer than the pieces of a random word.
     pieces = len(re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", run))
-    return syllables < len(run) * (0.35 if run.isalpha() else 0.45) and len(run) < pieces * 3
+    most_syllables = 0.35 if run.isalpha() else 0.45
+    return syllables / len(run) < most_syllables and len(run) < pieces * 3
 
 
 def _has_random_run(text: str) -> bool:
-    """Return whether 20 or more letters and digits in a row look random. A pattern is ten times slower."""
-    shape = f"{text} ".encode("ascii", "replace").translate(_ALPHANUMERIC)
-    start = shape.find(_LONG_RUN)
-    while start >= 0:
-        end = shape.index(0, start)
-        if _is_random(text[start:end]):
-            return True
-        start = shape.find(_LONG_RUN, end)
-    return False
+    return any(map(_is_random, _LONG_RUN.findall(text)))
 
 
 def _by_randomness(text: str) -> Iterator[Secret]:

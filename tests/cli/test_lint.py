@@ -110,6 +110,27 @@ def test_every_handover_that_resume_reads_is_linted(repo):
     assert found(repo) == found(repo, "Handoff.md") == [("S002", 1)]
 
 
+def test_a_card_that_departs_from_its_form_is_named_at_the_line(repo):
+    sound = card("BUG-012")
+    cases = [
+        (sound.replace(" — Login drops the redirect", ""), [("S201", 1)]),
+        (sound.replace("`src/login.py`", ""), [("S203", 5)]),
+        (sound.replace("2026-03-01", "01/02/2026"), [("S203", 3)]),
+        (f"{sound}\n```\ncode\n", [("S203", 8)]),
+        (f"{sound}\n{card('GAP-001')}", [("S203", 8)]),
+    ]
+    for text, expected in cases:
+        repo.write(CARD, text)
+        assert found(repo) == expected, text
+
+
+def test_a_named_file_is_known_by_its_content(repo):
+    repo.write("notes/typed.md", carry(None))
+    repo.write("notes/wrong.md", carry().replace("kind: carry", "kind: other").replace("sess: 1", "sess: 0"))
+    repo.write("notes/other.md", "# Notes\n")
+    assert found(repo, "notes") == [("S102", 1), ("S101", 2), ("S101", 3), ("S105", 4)]
+
+
 def test_a_card_may_cite_cards_that_are_gone(repo):
     repo.write(CARD, card("BUG-012", "Found under [BUG-001](BUG-001.md). `[x](quoted.md)`"))
     assert found(repo) == []

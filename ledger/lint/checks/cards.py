@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from sess.base.markdown import code_fences, prose_lines, without_escapes
+from sess.base.markdown import code_fences, without_escapes
 from sess.base.text import listing
 from sess.cards.collisions import have_same_title
 from sess.cards.counter import high_water_marks
@@ -44,19 +44,6 @@ def required_fields(file: LintedFile, names: Sequence[str] = ("Logged", "Problem
             yield Problem(file.card.lines[name], f"{name} is empty. Fill it in.")
 
 
-def _unclosed(text: str) -> Iterator[Problem]:
-    message = "This is never closed, so Markdown hides the blocks below it. End it with"
-    if "```" in text or "~~~" in text:
-        for fence in code_fences(text.split("\n")):
-            if fence.last is None:
-                yield Problem(fence.first + 1, f"{message} {fence.closer.strip()}")
-    if "<!--" in text:
-        for number, line in enumerate(prose_lines(text), 1):
-            if line.lstrip().startswith("<!--"):
-                yield Problem(number, f"{message} -->")
-                return
-
-
 def departures(file: LintedFile) -> Iterator[Problem]:
     """Yield what is unusual about a card that can still be read."""
     card = file.card
@@ -72,7 +59,10 @@ def departures(file: LintedFile) -> Iterator[Problem]:
             yield Problem(block.line, f"This {name} has no clear date. Head it `## {name} — YYYY-MM-DD`.")
         elif block.kind.upper() in TYPES and re.search(r"(?:\*\*|__)Logged:", block.body):
             yield Problem(block.line, "A second card begins here. Give it a file of its own.")
-    yield from _unclosed(card.text)
+    for fence in code_fences(card.text.split("\n")):
+        if fence.last is None:
+            message = "This is never closed, so Markdown hides the blocks below it."
+            yield Problem(fence.first + 1, f"{message} End it with {fence.closer.strip()}")
 
 
 def id_mismatch(file: LintedFile) -> Iterator[Problem]:
@@ -110,7 +100,9 @@ def counter_of(project: Project, folder: str) -> tuple[str, dict[str, str] | Non
     """Return the path of a folder's README, and its high-water marks unless it has none or a conflict."""
     path = card_path(folder, readme_path(project.root / folder, ".") or "README.md")
     text = project.file(path, "readme").text
-    return path, None if conflict_lines(text) else high_water_marks(text)
+    if conflict_lines(text):
+        return path, None
+    return path, high_water_marks(text)
 
 
 def above_high_water(file: LintedFile) -> Iterator[Problem]:
@@ -168,7 +160,8 @@ def _words_by_line(text: str) -> Iterator[tuple[int, str]]:
 
 def rewritten(file: LintedFile) -> Iterator[Problem]:
     """Yield the line where a card stops saying what it said on the base."""
-    before = _on_base(file.project)[0].get(file.path)
+    at_fork, _ = _on_base(file.project)
+    before = at_fork.get(file.path)
     if before is None:
         return
     has_only_grown = f"{file.text}\n".startswith(f"{before.rstrip()}\n")

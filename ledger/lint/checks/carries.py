@@ -15,7 +15,6 @@ from sess.ledger.lint.files import Keys, LintedFile, Problem
 from sess.ledger.workspace import CARRY_FOLDER
 
 _DAY = 24 * 60 * 60
-_SINGLE_VALUES = ("sess", "kind", "session", "agent", "updated", "branch", "head", "pr")
 
 
 def _wrong_keys(keys: Keys, kind: str) -> Iterator[Problem]:
@@ -34,9 +33,6 @@ def _wrong_keys(keys: Keys, kind: str) -> Iterator[Problem]:
         faults["session"] = "`session` is missing. Give the id of the session that wrote it."
     if header.updated and header.written_at is None:
         faults["updated"] = "`updated` is not a time. Write it like 2026-01-31T09:30:00Z."
-    for key in _SINGLE_VALUES:
-        if isinstance(keys.values.get(key), list | dict):
-            faults[key] = f"`{key}` takes a single value. Remove the nesting, or quote it."
     for key, message in faults.items():
         yield Problem(keys.line_of(key), message)
 
@@ -98,8 +94,8 @@ def empty_slots(file: LintedFile) -> Iterator[Problem]:
 
 
 def session_mismatch(carry: LintedFile) -> Iterator[Problem]:
-    for document, keys in carry.documents:
-        session = document.header.session if document.header else ""
+    for keys in carry.headers:
+        session = header_from(keys.values, "").session
         # Clients differ in which end of an id is its short form.
         short_ids = (session, session[:8], session[-8:], session.replace("-", "")[:8])
         if session and not any(named_for(carry.path, short_id.strip("-")) for short_id in short_ids):
