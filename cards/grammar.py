@@ -182,25 +182,12 @@ def _frontmatter_fields(block: Frontmatter) -> Iterator[_Field]:
             yield name, number, value
 
 
-def _frontmatter(text: str) -> Frontmatter | None:
+def card_frontmatter(text: str) -> Frontmatter | None:
     """Return a card's frontmatter. Bold fields between two rules are the card itself, and not YAML."""
     block = find_frontmatter(text)
     if block is None or text[: block.start].strip():
         return None
     return None if any(line.startswith("**") for line in block.lines) else block
-
-
-def frontmatter_problem(text: str) -> tuple[int, str] | None:
-    """Return the line and the message if a card's frontmatter is not valid YAML."""
-    block = _frontmatter(text)
-    if block is None:
-        return None
-    try:
-        load_frontmatter(block)
-    except YamlError as error:
-        line = block.line + min(error.line, len(block.lines))
-        return line, f"The frontmatter {error.problem}. {error.hint}"
-    return None
 
 
 def parse_card(text: str, card_id: str = "", path: str = "") -> Card:
@@ -209,7 +196,7 @@ def parse_card(text: str, card_id: str = "", path: str = "") -> Card:
         text = plain(text)
     lines = text.split("\n")
     prose = prose_lines(text)
-    frontmatter = _frontmatter(text)
+    frontmatter = card_frontmatter(text)
     if frontmatter:
         length = frontmatter.line + len(frontmatter.lines) + 1
         prose[:length] = [""] * length

@@ -9,7 +9,7 @@ from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.base.text import one_line
 from sess.cards.drafts import block_text
-from sess.cards.grammar import frontmatter_problem, parse_card
+from sess.cards.grammar import parse_card
 from sess.cards.model import Card
 from sess.ledger.backlog.new_cards import draft_card
 from sess.ledger.files.backups import committed_bytes, keep_if_uncommitted
@@ -73,9 +73,6 @@ def append_block(workspace: Workspace, author: Subject, card: Card, kind: str, b
         file = files.decode(current_content(workspace, card), card.path)
         block = block_text(kind, body, date.today().isoformat(), parse_card(file.text))
         write_files(workspace, author, {card.path: file.appended(block)})
-    if problem := frontmatter_problem(file.text):
-        line, message = problem
-        warn(f"{card.path}:{line}: {message}")
 
 
 def resolve_card(

@@ -9,7 +9,7 @@ from datetime import date
 from random import Random
 
 from sess.base.errors import SessError, UsageError
-from sess.base.files import decode, inside, read_text
+from sess.base.files import TextFile, decode, inside, read_text
 from sess.base.text import one_line
 from sess.cards.counter import high_water_marks, next_counted_id
 from sess.cards.drafts import README, UNSTATED, card_text
@@ -19,6 +19,7 @@ from sess.cards.model import Card
 from sess.ledger.files.edits import Edit
 from sess.ledger.workspace import Workspace
 from sess.repo.history import BRANCHES, ever_used, file_changes, folder_pathspec, versions_on_branches
+from sess.repo.worktrees import list_worktrees
 from sess.wording.cards import significant_words
 from sess.wording.phrases import stem
 
@@ -38,18 +39,20 @@ def random_ids(card_type: str, seed: str) -> Iterator[str]:
 def fresh_id(
     workspace: Workspace, card_type: str, summary: str, taken: Collection[str] = ()
 ) -> tuple[str, str | None]:
-    """Return an ID that is neither `taken` nor on any branch, and the README's path if it counts the IDs."""
+    """Return an ID that is not `taken` or on any branch or worktree, and the README's path if it counts."""
     root, git, cards_dir = workspace.root, workspace.git, workspace.settings.cards_dir
     logged_elsewhere = file_changes(git, "A", [*BRANCHES, "--not", "HEAD"], [folder_pathspec(cards_dir)])
     used = [*taken, *card_ids(root, cards_dir)]
     used += [id_of_file(path) for commit in logged_elsewhere for path in commit.files]
-    readme = readme_path(root, cards_dir)
-    file = read_text(inside(root, readme)) if readme else None
-    marks = high_water_marks(file.raw) if file else None
-    if readme is None or marks is None:
+    for worktree in list_worktrees(git):
+        used += card_ids(worktree.path / cards_dir, ".")
+    readme = readme_path(root, cards_dir) or card_path(cards_dir, "README.md")
+    marks = high_water_marks((read_text(inside(root, readme)) or TextFile()).raw)
+    if marks is None:
         # The ID is the same each time a close shows its plan, and different in each clone.
         draws = random_ids(card_type, f"{root} {workspace.git_dir.stat().st_ino} {os.uname()[1]} {summary}")
-        return next(card_id for card_id in draws if card_id not in used and not ever_used(git, card_id)), None
+        unused = (card_id for card_id in draws if card_id not in used and not ever_used(git, card_id))
+        return next(unused), None
     for content in versions_on_branches(git, readme):
         with suppress(SessError):
             used += (high_water_marks(decode(content, readme).raw) or {}).values()

@@ -11,7 +11,7 @@ from sess.base.config import load_settings
 from sess.base.errors import SessError, UsageError
 from sess.base.frontmatter import Frontmatter, key_of
 from sess.cards.folder import card_files, card_path
-from sess.cards.grammar import parse_card
+from sess.cards.grammar import card_frontmatter, parse_card
 from sess.cards.ids import id_of_file
 from sess.ledger.files.header import FormatError, find_header, header_from, load_fields, raw_value
 from sess.ledger.files.parse import Document, parse_body, parse_document
@@ -101,6 +101,8 @@ class LintedFile:
             self.documents.append((parse_document(text, self.path), keys))
         elif self.kind == "handover":
             self._read_handover()
+        elif self.kind == "card" and (block := card_frontmatter(text)):
+            load_fields(block, self.path)  # Its keys are the person's own, but it must be valid YAML.
 
     def _read_header(self, block: Frontmatter | None) -> Keys:
         if block is None:

@@ -121,7 +121,7 @@ def load_frontmatter(block: Frontmatter) -> dict[str, object]:
     """
     from frontmatter.default_handlers import YAMLHandler
 
-    text = "".join(block.lines).replace("\N{NO-BREAK SPACE}", " ").expandtabs(2)
+    text = "".join(block.lines).rstrip().replace("\N{NO-BREAK SPACE}", " ").expandtabs(2)
     text = re.sub(r"(?m)^(\w+):(?=[^\s/])", r"\1: ", text)  # YAML would read `kind:carry` as one word.
     if len(text.encode()) > FRONTMATTER_LIMIT:
         problem = f"is larger than the limit of {FRONTMATTER_LIMIT // 1024} KB"

@@ -35,7 +35,6 @@ class Rule(NamedTuple):
     kind: str
     cues: tuple[str, ...]  # Lower-case substrings; a rule is compiled and run only when one occurs.
     pattern: str  # Group 1 is the secret.
-    certain: bool = True
 
 
 _PREFIXES = (
@@ -48,7 +47,8 @@ _PREFIXES = (
 _START = r"(?:(?<![A-Za-z0-9])|(?<=\\[nrt])|(?<=%[23][02ADad]))"
 _PEM_GAP = r"(?:\\[rn]|[\s>])*+"
 _PEM_HEADER = r"(?:Proc-Type|DEK-Info|Version|Comment): [^\n]{0,100}+"
-_RULES = (
+# These know a credential by its issuer's format.
+_FORMATS = (
     Rule(
         "private key",
         ("private key",),
@@ -87,36 +87,33 @@ _RULES = (
     Rule("Discord webhook", ("/api/webhooks/",), r"/api/webhooks/\d{10,30}/([\w-]{30,})"),
     Rule("SendGrid key", ("sg.",), r"\b(SG\.[\w-]{16,}\.[\w-]{16,})"),
     Rule("JSON web token", ("eyj",), r"(?<![\w-])(eyJ[\w-]{8,}\.[\w-]{3,}\.[\w-]{4,})"),
+)
+# These tell by its place that a value is probably a credential.
+_PLACES = (
     Rule(
         "password in a URL",
         ("://",),
         r"://[^\s/:]{0,200}:(?!\d+\?\w+=)([^\s/]{1,200}|(?!\d*/)[^\s@\"']{1,200})@(?!sha256:)[\w\[]",
-        False,
     ),
-    Rule("password in a URL", ("@tcp(",), r"\w:([^\s:]{1,200})@tcp\(", False),
-    Rule("token in a URL", ("://",), r"://([A-Za-z0-9_]{24,200})@", False),
-    Rule(
-        "signed URL", ("sig=", "signature="), r"(?i)[?&](?:x-\w{3,4}-)?sig(?:nature)?=([\w%+/=-]{20,})", False
-    ),
+    Rule("password in a URL", ("@tcp(",), r"\w:([^\s:]{1,200})@tcp\("),
+    Rule("token in a URL", ("://",), r"://([A-Za-z0-9_]{24,200})@"),
+    Rule("signed URL", ("sig=", "signature="), r"(?i)[?&](?:x-\w{3,4}-)?sig(?:nature)?=([\w%+/=-]{20,})"),
     Rule(
         "authorization",
         ("bearer ", "authorization"),
         r"(?i)(?:\bbearer|authorization[\"']?: ?[\"']?(?:basic|token|bot)) "
         r"(?!(?-i:[a-z/_-]{0,40}(?:auth|token|scheme|header|credential|middleware)[a-z/_-]{0,40})\b(?![+=~]))"
         r"([\w.~+/=-]{12,})",
-        False,
     ),
     Rule(
         "cookie",
         ("cookie:",),
         r"(?i)\bcookie: ?(?:[^\s;]{1,40}; ){0,9}?[\w.-]{1,60}=([^\s'\"]{12,}+(?:(?<=;) [^\s'\"]++)*)",
-        False,
     ),
     Rule(
         "password",
         ("curl",),
         r"\bcurl\b(?:[^\n]|(?<=\\)\n){0,400}?\s(?:-u|--user)[ =]?['\"]?[^\s:]{1,80}:([^\s'\"]+)",
-        False,
     ),
     Rule(
         "password",
@@ -124,23 +121,22 @@ _RULES = (
         r"\b(?:mysql\w{0,8} [^\n]{0,200}?(?<= )-p|sshpass -p ?|redis-cli [^\n]{0,200}?(?<= )-a |"
         r"(?:(?:docker|podman|az) login|mongo(?:sh|dump|restore)) [^\n]{0,200}?(?<= )-p |"
         r"sqlcmd [^\n]{0,200}?(?<= )-P )['\"]?([^\s'\"]+)",
-        False,
     ),
-    Rule("credential", ('"auth"', "_auth="), r'(?:"auth": ?"|\b_auth=)([A-Za-z0-9+/]{16,}=*)', False),
-    Rule("AWS key", ("secret_access_key ",), r"secret_access_key ([A-Za-z0-9+/]{40})\b", False),
-    Rule("password", ("identified ",), r"(?i)\bidentified (?:with \w+ )?by ['\"]([^'\"\n]{1,200})", False),
+    Rule("credential", ('"auth"', "_auth="), r'(?:"auth": ?"|\b_auth=)([A-Za-z0-9+/]{16,}=*)'),
+    Rule("AWS key", ("secret_access_key ",), r"secret_access_key ([A-Za-z0-9+/]{40})\b"),
+    Rule("password", ("identified ",), r"(?i)\bidentified (?:with \w+ )?by ['\"]([^'\"\n]{1,200})"),
 )
 
 
-_CUES = {cue for rule in _RULES for cue in rule.cues}
+_CUES = {cue for rule in _FORMATS + _PLACES for cue in rule.cues}
 
 
 def _by_format(text: str, lowered: str) -> Iterator[Secret]:
     cues = {cue for cue in _CUES if cue in lowered}
-    for rule in _RULES:
+    for rule in _FORMATS + _PLACES:
         if not cues.isdisjoint(rule.cues):
             for match in re.finditer(rule.pattern, text):
-                certain = rule.certain and not re.fullmatch(_HYPHENATED_WORDS, match[1])
+                certain = rule in _FORMATS and not re.fullmatch(_HYPHENATED_WORDS, match[1])
                 yield Secret(rule.kind, *match.span(1), certain)
 
 

@@ -76,12 +76,10 @@ def test_a_cards_folder_that_does_not_exist_is_a_warning(repo):
         assert "`cards.dir` is set to backlgo, which does not exist" in repo.sess(*command).err
 
 
-def test_broken_frontmatter_is_named_by_append_and_lint(repo):
+def test_broken_frontmatter_is_kept_by_append_and_named_by_lint(repo):
     before = '---\ncolour: "teal\n---\n' + card("BUG-012")
     repo.write(PATH, before)
-    assert (
-        f"{PATH}:2: The frontmatter is not valid" in repo.sess("card", "append", "BUG-012", "plan", "x").err
-    )
+    repo.sess("card", "append", "BUG-012", "plan", "x")
     assert repo.read(PATH).startswith(before)
     assert repo.sess("lint", code=1).out.startswith(f"{PATH}:2:1: S101 ")
 

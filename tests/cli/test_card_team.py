@@ -55,6 +55,9 @@ def test_a_counted_id_skips_those_on_local_and_fetched_branches(repo):
     clone.commit("Log without raising the mark", card_file("BUG-020"))
     clone.git("checkout", "-q", "main")
     assert next_id() == "BUG-021"
+    clone.git("worktree", "add", "-q", "../beside", "side")
+    clone.write("../beside/docs/work/BUG-021.md", card("BUG-021"))
+    assert next_id() == "BUG-022"
 
 
 def test_lint_finds_a_collision_with_the_base_and_renumber_ends_it(clone):

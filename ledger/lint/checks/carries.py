@@ -6,7 +6,6 @@ from collections.abc import Iterator, Sequence
 
 from sess.base.frontmatter import find_frontmatter
 from sess.base.text import age
-from sess.cards.grammar import frontmatter_problem
 from sess.cards.ids import mentions
 from sess.ledger.files.header import FORMAT, header_from
 from sess.ledger.files.index import LEGACY_CARRY, carry_path, named_for, split_name
@@ -49,8 +48,6 @@ def bad_frontmatter(file: LintedFile) -> Iterator[Problem]:
         yield Problem(error.line, f"{error.problem[0].upper()}{error.problem[1:]}. {error.hint}")
     elif file.kind == "carry" and not file.headers and find_frontmatter(file.text):
         yield Problem(1, "The frontmatter has no `sess`, `kind` or `session`. Add them.")
-    elif file.kind == "card" and (problem := frontmatter_problem(file.text)):
-        yield Problem(*problem)
     for line in file.damaged_markers:
         advice = "Restore it, or delete the region."
         yield Problem(line, f"This region marker is unreadable or has lost its partner. {advice}")
