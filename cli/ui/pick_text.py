@@ -7,10 +7,10 @@ from textual.content import Content
 from sess.base.errors import SessError
 from sess.base.frontmatter import find_frontmatter
 from sess.base.text import count, listing, one_line, safe, spelled_out
-from sess.cli.close.offer import Offer
+from sess.cli.close.offer import Offer, left_dirty
 from sess.cli.ui.widgets import CYAN, GREEN, MAGENTA, RED, Row, checkbox, lines, paragraphs, shortened, text
 from sess.closeout.moves import Move
-from sess.closeout.moves.compose import as_picked, commit_steps, left_dirty
+from sess.closeout.moves.compose import as_picked, partial_files
 from sess.ledger.model import OwnedFile
 from sess.repo.partial import Part, diff_lines
 
@@ -53,11 +53,7 @@ def remarks_on(offer: Offer) -> Iterator[str]:
 
 def left_alone(offer: Offer, offers: Sequence[Offer]) -> Content:
     """Return the words for the files of the offer's worktree that no ticked row of any offer commits."""
-    committed: set[str] = set()
-    for other in offers:
-        if other.review.plan.root == offer.review.plan.root:
-            committed |= other.committed
-    paths = [file.path for file in left_dirty(offer.review, offer.ticked) if file.path not in committed]
+    paths = [file.path for file in left_dirty(offer, offers)]
     if not paths:
         return text("")
     names = listing(paths)
@@ -71,14 +67,8 @@ def move_label(move: Move, is_ticked: bool) -> Content:
     return label
 
 
-def _parts(offer: Offer, picked: Sequence[Move]) -> dict[str, Part]:
-    """Return, by path, the hunks of the files that these moves commit only in part."""
-    steps = commit_steps(offer.review.plan, picked)
-    return {part.path: part for step in steps for part in getattr(step.action, "parts", ())}
-
-
 def file_rows(offer: Offer, name_width: int) -> list[Row[str]]:
-    committed, parts = offer.committed, _parts(offer, offer.ticked)
+    committed, parts = offer.committed, partial_files(offer.review.plan, offer.ticked)
     rows = []
     for file in offer.review.situation.files:
         box = text("[~] ", GREEN) if file.path in parts else checkbox(file.path in committed)
@@ -107,7 +97,7 @@ def file_pane(offer: Offer, path: str) -> Content:
     file = next(file for file in offer.review.situation.files if file.path == path)
     whose = _OWNERS[file.owner]
     reason = text(one_line(f"{whose}: {file.reason}" if file.reason else whose), "dim")
-    return lines([reason, _diff(offer, file, _parts(offer, offer.ticked).get(path))])
+    return lines([reason, _diff(offer, file, partial_files(offer.review.plan, offer.ticked).get(path))])
 
 
 def _draft(move: Move) -> Content:
@@ -139,7 +129,7 @@ def move_pane(offer: Offer, move_id: str) -> Content:
             facts.append(text(f"{relation} {listing(others, 5)}", "dim"))
     sections = [lines(facts), _draft(move)]
     if move.kind == "commit":
-        paths, parts = set(move.paths), _parts(offer, [move])
+        paths, parts = set(move.paths), partial_files(offer.review.plan, [move])
         files = [file for file in offer.review.situation.files if file.path in paths]
         sections += [_diff(offer, file, parts.get(file.path)) for file in files[:_MOST_DIFFS]]
         if len(files) > _MOST_DIFFS:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
+from sess.agents.background import warn_if_possibly_open
 from sess.agents.clients import live_sessions
 from sess.base.notices import warn
 from sess.base.text import listing, one_line
@@ -101,6 +102,9 @@ def plan_closes(reviews: Sequence[Review]) -> list[Review]:
 def _make_plan(review: Review, earlier: Sequence[Review], *, publishes: bool) -> Plan:
     workspace = review.workspace
     plan = blank_plan(review.situation, review.plan.wishes)
+    subject = review.situation.subject
+    if not subject.live and not subject.is_caller:
+        warn_if_possibly_open(subject.agent, subject.name)
     _warn_of_work_elsewhere(review.situation)
     settled = load_settled(workspace)
     unused_notes = tuple(note for note in review.situation.notes if note.key not in settled)

@@ -11,6 +11,8 @@ from sess.agents.texts import prompt_of, reply_of
 from sess.base.text import one_line
 from sess.cards.folder import card_ids
 from sess.cards.ids import mentions
+from sess.closeout.message import describe_files
+from sess.ledger.model import OwnedFile
 from sess.ledger.situation import Situation
 from sess.repo.history import commits_by_path
 from sess.wording import commits as wording
@@ -20,42 +22,47 @@ _COMMITS_COMPARED = 5
 _CLOCK_SLACK_SECONDS = 2
 
 
-def purposes(situation: Situation, paths: Collection[str], subjects: Sequence[str]) -> list[str]:
+def purposes(situation: Situation, files: Sequence[OwnedFile], subjects: Sequence[str]) -> list[str]:
     """Return one phrase for each piece of work that has changed these files since they were last committed.
 
-    The list is empty where nothing says what the change is. A phrase that one of the log's newest
-    `subjects` has used is passed over, so that each of several parks names its own change.
+    A phrase that one of the log's newest `subjects` has used is passed over, so that each of several parks
+    names its own change. Where most of the work has no phrase, the first one only names the files.
     """
-    numbers = _turns_behind(situation, paths)
+    workspace = situation.workspace
     used = [subject.lower().rpartition(": ")[2].rstrip(".…") for subject in subjects[:_COMMITS_COMPARED]]
-    phrases = [
-        _first_unused(situation, _candidates(situation, number), used) for number in numbers[:_TURNS_READ]
-    ]
+    paths_by_turn = _turns_behind(situation, {file.path for file in files})
+    numbers = sorted(paths_by_turn)
+    phrases, explained = [], set()
+    for number in numbers[:_TURNS_READ]:
+        if phrase := _first_unused(situation, _candidates(situation, number), used):
+            phrases.append(phrase)
+            explained |= paths_by_turn[number]
+    if phrases and len(explained) * 2 >= len(set().union(*paths_by_turn.values())):
+        return phrases
     # Work that no turn made is the person's own, or what a resume brought.
-    own = [file.path for file in situation.files if file.path in paths and file.owner == "mine"]
-    has_work = bool(numbers) or not all(map(situation.workspace.is_ledger, own))
-    if has_work and not any(phrases):
-        phrases = [_first_unused(situation, _background(situation, numbers), used)]
-    return [phrase for phrase in dict.fromkeys(phrases) if phrase]
+    has_own_work = any(file.owner == "mine" and not workspace.is_ledger(file.path) for file in files)
+    whole = _first_unused(situation, _background(situation, numbers), used) if numbers or has_own_work else ""
+    return [whole or describe_files(workspace, [file.dirty for file in files]), *phrases]
 
 
-def _turns_behind(situation: Situation, paths: Collection[str]) -> list[int]:
-    """Return the numbers of the turns that made the uncommitted changes to these files, oldest first."""
+def _turns_behind(situation: Situation, paths: Collection[str]) -> dict[int, set[str]]:
+    """Return, by the number of each turn, those of the files to which it made an uncommitted change."""
     workspace, turns = situation.workspace, situation.digest.turns
     changed_in = defaultdict(list)
     for number, turn in enumerate(turns):
         for file in turn.files:
             changed_in[workspace.relative(file)].append(number)
     commits = commits_by_path(workspace.git, paths, situation.digest.started) if changed_in else {}
-    behind: set[int] = set()
+    behind = defaultdict(set)
     for path in paths:
         numbers = []
         for place in (path, *map(str, PurePosixPath(path).parents)):  # A command may name a whole folder.
             numbers += changed_in[place]
         committed_at = max(commits.get(path, {}).values(), default=0)  # In whole seconds.
         since = [number for number in numbers if int(turns[number].edited_at) > committed_at]
-        behind.update(since or _running_when_saved(turns, workspace.root / path) or sorted(numbers)[-1:])
-    return sorted(behind)
+        for number in since or _running_when_saved(turns, workspace.root / path) or sorted(numbers)[-1:]:
+            behind[number].add(path)
+    return behind
 
 
 def _running_when_saved(turns: Sequence[Turn], file: Path) -> list[int]:

@@ -31,7 +31,8 @@ _IRREGULAR_PAST = {"made": "make", "wrote": "write", "rewrote": "rewrite", "buil
 _IRREGULAR_PAST |= {"set": "set", "split": "split"}
 _VAGUE = (
     "bug issue error problem failure fix change plan design finding feedback comment review item step task "
-    "code work following remaining requested everything both two three four five repo summary thing rest"
+    "code work following remaining requested everything both two three four five repo summary thing rest "
+    "second third"
 )
 
 _POLITE_OPENING = (

@@ -50,7 +50,15 @@ def test_a_long_change_is_cut_at_a_clause_and_kept_whole_in_the_body():
         ("Add a banner, and mail me at ann@corp.test", "Add a banner"),
         ("Add a banner, mail ann@corp.test when done", "Add a banner"),
         *((prompt, "") for prompt in ("do that", "fix 1 and 2", "Fix that, and add a changelog line")),
-        *((prompt, "") for prompt in ("Build fails on CI", "make a PR for the change", "fix the issues")),
+        *(
+            (prompt, "")
+            for prompt in (
+                "Build fails on CI",
+                "make a PR for the change",
+                "fix the issues",
+                "fix the second one",
+            )
+        ),
     ],
 )
 def test_a_prompt_gives_a_change_only_if_it_orders_one(prompt, change):
@@ -109,6 +117,12 @@ def test_work_that_the_person_has_committed_does_not_name_a_later_change(repo):
 @pytest.mark.parametrize("prompt", ["the total is wrong", "Add a note about this"])
 def test_a_change_that_nobody_describes_is_named_by_its_files(repo, prompt):
     assert draft(ClaudeLog(repo).prompt(prompt).write("a", "1\n").reply("Fixed it.")) == "Add a"
+
+
+def test_a_small_part_of_the_work_does_not_name_the_whole_commit(repo):
+    log = ClaudeLog(repo).prompt("see the memo").write("a", "1\n").write("b", "1\n").reply("All clean.")
+    log.prompt("Delete the duplicates").write("c", "1\n").reply("Done.")
+    assert draft(log) == "Add a, b and c; delete the duplicates"
 
 
 def test_each_park_of_a_card_names_its_own_change_and_none_claims_to_finish_it(repo):

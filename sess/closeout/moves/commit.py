@@ -13,7 +13,7 @@ from sess.cards.ids import id_of_file
 from sess.closeout.actions.commit import Commit
 from sess.closeout.drafts import Overlay, covers
 from sess.closeout.leaks import find_leaks
-from sess.closeout.message import describe_files, draft_message, style_of
+from sess.closeout.message import draft_message, style_of
 from sess.closeout.moves import Move, cautioned, unticked
 from sess.closeout.moves.compose import MAIN_COMMIT, compose_commits, describe_commit
 from sess.closeout.objections import against_commit
@@ -319,8 +319,5 @@ def _riders(situation: Situation, plan: Plan) -> tuple[str, ...]:
 def _message_for(situation: Situation, plan: Plan, subjects: list[str], files: Sequence[OwnedFile]) -> str:
     """Return the drafted message of a commit of these files. `subjects` are the log's newest."""
     paths = [file.path for file in files]
-    changes = purposes(situation, set(paths), subjects)
-    described = changes or [describe_files(situation.workspace, [file.dirty for file in files])]
-    message = draft_message(style_of(subjects, plan.branch), described, paths)
-    is_unfinished = plan.parks and bool(situation.ledger.unfinished)
-    return f"{message}\n\nWork in progress." if changes and is_unfinished else message
+    message = draft_message(style_of(subjects, plan.branch), purposes(situation, files, subjects), paths)
+    return f"{message}\n\nWork in progress." if plan.parks and situation.ledger.unfinished else message

@@ -1,7 +1,7 @@
 """From the picked moves to the commits that they come to. It is pure, so a saved plan gives the same ones."""
 
 import re
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from sess.base.text import count, listing, safe
@@ -11,8 +11,7 @@ from sess.closeout.drafts import covers
 from sess.closeout.journal import Step
 from sess.closeout.message import draft_message, wrapped
 from sess.closeout.moves import Move
-from sess.closeout.plan import CommitDraft, Plan, Review
-from sess.ledger.model import OwnedFile
+from sess.closeout.plan import CommitDraft, Plan
 from sess.ledger.workspace import CARRY_FOLDER
 from sess.repo.partial import Part
 
@@ -30,30 +29,25 @@ def commit_steps(plan: Plan, picked: Sequence[Move]) -> list[Step]:
     ids = [move.id for move in commit_moves(picked)]
     written = {edit.path for move in picked for edit in move.edits}
     riders = tuple(path for path in plan.basis.riders if path not in written)
+    partial = partial_files(plan, picked)
     steps = []
     for draft in compose_commits(plan, picked):
-        parts = _parts_among(plan, picked, set(draft.paths))
+        parts = tuple(partial[path] for path in draft.paths if path in partial)
         commit = Commit(draft.message, draft.paths, riders, plan.basis.removals, parts=parts)
         steps.append(Step(ids, commit, draft.notes))
     return steps or [Step(ids, Commit("", ()), state="empty")]
 
 
-def _parts_among(plan: Plan, picked: Sequence[Move], paths: Collection[str]) -> tuple[Part, ...]:
-    """Return the parts of the files that go in by hunk. Any other commit move takes its files whole."""
+def partial_files(plan: Plan, picked: Sequence[Move]) -> dict[str, Part]:
+    """Return, by path, the hunks that these moves commit. Only the `commit` move takes a file in part."""
+    if not any(move.id == MAIN_COMMIT for move in picked):
+        return {}
     whole = {path for move in commit_moves(picked) if move.id != MAIN_COMMIT for path in move.paths}
-    return tuple(part for part in plan.basis.parts if part.path in paths and part.path not in whole)
+    return {part.path: part for part in plan.basis.parts if part.path not in whole}
 
 
 def committed_paths(plan: Plan, picked: Sequence[Move]) -> set[str]:
     return {path for commit in compose_commits(plan, picked) for path in commit.paths}
-
-
-def left_dirty(review: Review, picked: Sequence[Move]) -> list[OwnedFile]:
-    """Return the files that are dirty now, and would still be after these moves."""
-    committed = committed_paths(review.plan, picked)
-    deleted = {edit.path for move in picked for edit in move.edits if edit.delete}
-    left = [file for file in review.situation.files if file.path not in committed]
-    return [file for file in left if not (file.dirty.untracked and file.path in deleted)]
 
 
 def expected_commits(plan: Plan) -> list[CommitDraft]:
@@ -86,7 +80,7 @@ def describe_commit(plan: Plan, move: Move, beside: Sequence[Move]) -> Move:
     summary = f"Commit {count(len(paths), 'file')}"
     if len(commits) > 1:
         summary += f" (splits into {len(commits)} commits)"
-    partial = tuple(part.path for part in _parts_among(plan, beside, set(paths)))
+    partial = tuple(partial_files(plan, [*beside, move]))
     draft = "\n\n".join(commit.message for commit in commits)
     return replace(move, summary=summary, paths=paths, partial=partial, draft=draft)
 
