@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from typing import Any
 
 from sess.base.errors import SessError
@@ -10,6 +11,7 @@ from sess.base.markdown import split_lines
 from sess.base.notices import warn
 from sess.cards.counter import high_water_marks
 from sess.cards.ids import mentions
+from sess.ledger.backlog.anchors import FormerIds
 from sess.ledger.files.parse import carry_stamp
 from sess.ledger.files.regions import scan
 from sess.ledger.model import Subject
@@ -85,6 +87,8 @@ class Renaming:
         """Update the state of everyone who has worked in this worktree. Elsewhere the ID is another's."""
         workspace = self._workspace
         self._replaced.update(moved)
+        with suppress(SessError):
+            FormerIds(workspace).add(self._old_id, self._new_id)
         sessions = workspace.stored_sessions(workspace.root, 0)
         for subject in (author, own_subject(workspace), *map(subject_of, sessions)):
             try:

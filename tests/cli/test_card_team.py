@@ -152,6 +152,19 @@ def test_a_session_that_resumed_the_card_keeps_it_and_its_items_after_a_renumber
     assert clone.read("HANDOVER.md").count("sess:begin") == 1
 
 
+def test_what_a_session_said_before_a_renumber_is_about_its_own_card(sandbox, clone):
+    session = ClaudeLog(clone).go_live().prompt("Take BUG-013").write("a.py", "1\n")
+    session.reply("That resolves BUG-013.")
+    sandbox.run("git", "merge", "origin/main", cwd=clone.path)
+    clone.sess("card", "renumber", "BUG-013")
+    clone.commit("Merge")
+    assert {item["card"] for item in session.sess("status", "--json").json["items"]} - {None} == {"BUG-014"}
+    rows = [
+        row["id"] for row in session.sess("close", "--done", "--anyway", "--dry-run", "--json").json["moves"]
+    ]
+    assert "resolve:BUG-014" in rows and "resolve:BUG-013" not in rows
+
+
 def test_show_finds_a_resolved_card_in_history(repo):
     repo.commit("Log", {**card_file("BUG-013", PLAN), "docs/work/bug-014-export.md": card("BUG-014")})
     (repo / TAKEN).unlink()

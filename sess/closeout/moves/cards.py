@@ -18,6 +18,7 @@ from sess.cards.model import Card, Verdict
 from sess.closeout.drafts import edit_text, masked
 from sess.closeout.moves import Move, edit_move, unticked
 from sess.closeout.plan import Facts, Plan
+from sess.ledger.backlog.anchors import FormerIds
 from sess.ledger.backlog.sweep import start_search, sweep
 from sess.ledger.files.edits import Edit
 from sess.ledger.situation import Situation
@@ -78,7 +79,8 @@ def _own_words(situation: Situation) -> list[str]:
     """Return the agent's replies and notes about its work, oldest first."""
     # A reply that only presents a close's plan repeats what the sweep found, and proves nothing.
     turns = [turn for turn in situation.digest.turns if turn.calls or not turn.sess_calls]
-    said = [(turn.updated, reply_of(turn)) for turn in turns]
+    former_ids = FormerIds(situation.workspace)
+    said = [(turn.updated, former_ids.updated(reply_of(turn), turn.started)) for turn in turns]
     said += [(note.at, note.text) for note in situation.notes if note.kind in ("done", "decision")]
     return [text for _, text in sorted(said) if text]
 
