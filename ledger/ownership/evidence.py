@@ -12,7 +12,7 @@ from msgspec import Struct
 from sess.agents import clients
 from sess.agents.changes import Install, Run, Touch
 from sess.agents.client import Session
-from sess.agents.digest import Digest
+from sess.agents.digest import Digest, Turn
 from sess.agents.hooks.observations import ObservedCommand, load_observations, observed_commands
 from sess.agents.reading import read_digest
 from sess.agents.texts import unmasked_text_at
@@ -87,6 +87,7 @@ class Author:
         self._relative = cache(workspace.relative)
         self.touches_of = cache(self._touches_of)
         self._runs_by_call: dict[str, Run] = {}
+        self._undated_turns: list[Turn] = []
         self._observed_calls: set[str] = set()
         self._observed_times: list[float] = []  # The middle of each, for clients whose hooks give no call id.
         # The changed path, the recorded one and the touches, by the file's name: resolving a path is slow.
@@ -109,6 +110,7 @@ class Author:
         self.began = min(self.began, digest.started or inf)
         self.runs += [run for run in digest.runs if since < run.ended <= until]
         self._runs_by_call.update((run.command_at.key, run) for run in digest.runs if run.command_at.key)
+        self._undated_turns += [turn for turn in digest.turns if turn.ended_by]
         for path, touches in digest.files.items():
             self._add_touches(path, [touch for touch in touches if since < touch.at <= until])
 
@@ -166,6 +168,13 @@ class Author:
                         found[touch] = FileTouch(touch, recorded_path, origin)
             place = place.rpartition("/")[0]
         return sorted(found.values(), key=attrgetter("when"))
+
+    def latest(self, at: float) -> float:
+        """Return the latest that a step can have been taken. Cursor gives each the time of its prompt."""
+        for turn in self._undated_turns:
+            if turn.started <= at <= turn.updated:
+                return max(at, turn.ended_by)
+        return at
 
     def was_observed(self, run: Run) -> bool:
         """Return whether the hooks saw the worktree before and after this command."""

@@ -71,7 +71,6 @@ class History:
         self._path = path
         self._head = contents.base(path)
         self._now = contents.now(path)
-        self._is_recent = partial(contents.is_recent, path)
         self._take_formatting = partial(take_formatting, path)
         writer = _last_writer(author, contents, path)
         self._add_record(path, None)
@@ -86,12 +85,19 @@ class History:
                 self.unnamed_writer = writer
             self._suspect(writer.ended, text_at(writer.command_at))
 
+    def is_recent(self, at: float) -> bool:
+        """Return whether a step of the author's may be newer than the file's last commit."""
+        return self._contents.is_recent(self._path, self._author.latest(at))
+
+    def _may_overwrite(self, path: str, touch: Touch) -> bool:
+        return self._contents.may_overwrite(path, self._author.latest(touch.at))
+
     def _sort(self) -> None:
         self.entries.sort(key=attrgetter("at", "step"))
 
     def _suspect(self, at: float, command: str) -> None:
         """Add the doubt that a command which ended at this time changed the file."""
-        if self._is_recent(at):
+        if self.is_recent(at):
             self.doubts.append(Doubt(False, at, f"while {quoted(command)} ran"))
 
     def _add_record(self, path: str, move_on: FileTouch | None) -> None:
@@ -101,8 +107,7 @@ class History:
         if move_on:
             touches = [entry for entry in touches if entry.when < move_on.when]
             left = self._author.start_of(move_on.touch)
-        moves = [entry for entry in touches if entry.origin]
-        moves = [move for move in moves if self._contents.may_overwrite(path, move.touch.at)]
+        moves = [entry for entry in touches if entry.origin and self._may_overwrite(path, entry.touch)]
         if moves and not self._is_from_scratch_file(moves[-1]):
             touches = touches[touches.index(moves[-1]) :]
             arrived = self._author.start_of(moves[-1].touch)
@@ -148,7 +153,7 @@ class History:
             self._add_unknown_write(touch)
         elif not isinstance(changes[0], Overwrite):
             self.entries += [Entry(*entry.when, change, touch.by == "observed") for change in changes]
-        elif self._contents.may_overwrite(path, touch.at):
+        elif self._may_overwrite(path, touch):
             is_known_new = touch.change == "created" and touch.by != "shell"
             is_certain = is_known_new or touch.change == "deleted"
             self.entries.append(Entry(*entry.when, changes[0], is_inferred=not is_certain))
@@ -158,11 +163,11 @@ class History:
         if not isinstance(change, Overwrite) or touch.change == "deleted" or touch.read_at:
             return False
         saves = self._author.saved_between_turns.get(path, ())
-        return any(at < touch.at and self._is_recent(at) for at in saves)
+        return any(at < touch.at and self.is_recent(at) for at in saves)
 
     def _add_unknown_write(self, touch: Touch) -> None:
         """A commit by hand may have taken half of the file, so this doubt lasts until git saw it clean."""
-        is_recent = self._is_recent(touch.at)
+        is_recent = self.is_recent(touch.at)
         if is_recent or not self._contents.was_clean_since(self._path, self._author.start_of(touch)):
             cause = "an edit whose hunks the transcript does not show"
             if touch.by != "tool":
@@ -207,7 +212,7 @@ class History:
             elif data is not None and fingerprint(data) == claim.content:
                 claimed = self._now
             elif fingerprint(as_bytes(claimed)) != claim.content:
-                if self._is_recent(claim.at):
+                if self.is_recent(claim.at):
                     self.doubts.append(Doubt(True, claim.at, ""))
                 continue
             change: Change = Overwrite(claimed)
@@ -223,13 +228,11 @@ class History:
             was_pointed_at = f"{self._contents.root}/{self._path}/".startswith(places)
             if was_pointed_at and (self.entries or run is writer):
                 times.append(run.ended)
-        self.entries += [
-            Entry(at, inf, ToolRun(self._take_formatting)) for at in times if self._is_recent(at)
-        ]
+        self.entries += [Entry(at, inf, ToolRun(self._take_formatting)) for at in times if self.is_recent(at)]
 
     def _add_install(self, run: Run, install: Install, writer: Run | None) -> None:
         """Add what a package manager that no hook saw did to its manifest or its lock file."""
-        if not self._is_recent(run.ended):
+        if not self.is_recent(run.ended):
             return
         self._suspect(run.ended, text_at(run.command_at))
         if posixpath.basename(self._path) == install.manifest:
@@ -241,7 +244,7 @@ class History:
         """Allow for a formatter that the client runs after each edit, which leaves no record."""
         modified = self._contents.modified(self._path) or inf
         last_change = max((entry.at for entry in self.entries), default=0)
-        if modified <= last_change + _FORMAT_ON_EDIT_SECONDS:
+        if modified <= self._author.latest(last_change) + _FORMAT_ON_EDIT_SECONDS:
             run = ToolRun(partial(take_own_formatting, self._path, self._head))
             for entry in self._author.touches_of(self._path):
                 if entry.touch.by == "tool":

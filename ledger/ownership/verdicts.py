@@ -35,7 +35,7 @@ class Share:
         entries = [entry for entry in self.history.entries if with_inferred or not entry.is_inferred]
         self._changes = [entry.change for entry in entries]
         # The file's last commit has probably taken the changes that are older.
-        self._recent = [entry.change for entry in entries if contents.is_recent(path, entry.at)]
+        self._recent = [entry.change for entry in entries if self.history.is_recent(entry.at)]
         self.is_inferred = any(entry.is_inferred for entry in entries)
         # A command of the author's wrote to the file by name, and nothing shows what.
         self.has_unseen_write = any(doubt.is_named for doubt in self.history.doubts)
@@ -59,12 +59,14 @@ class Share:
         """A commit by hand may have taken only some of the older changes, and a rebase takes none."""
         if own == self._now or len(self._recent) == len(self._changes):
             return own
+        added = gone = ""  # As text, since an edit may replace only a part of a line.
         for hunk in diff(own, self._now):
-            added = bare_lines(hunk.lines)
-            gone = bare_lines(own[hunk.start : hunk.end])
-            for change in self._changes:
-                if added & bare_lines(change.written(own)) or gone & bare_lines(change.removed(own)):
-                    return self._replayed(own, self._changes)[0]
+            added += "\n".join(bare_lines(hunk.lines))
+            gone += "\n".join(bare_lines(own[hunk.start : hunk.end]))
+        for change in self._changes:
+            wrote_some = any(part in added for part in bare_lines(change.written(own)))
+            if wrote_some or any(part in gone for part in bare_lines(change.removed(own))):
+                return self._replayed(own, self._changes)[0]
         return own
 
     @cached_property

@@ -118,6 +118,7 @@ class Turn(Struct, gc=False):
     mid_turn: bool = False
     state: TurnState = "running"
     updated: float = 0
+    ended_by: float = 0  # Where a client dates only its prompts, the latest that the turn can have ended.
     reading: PromptReading = field(default_factory=PromptReading)
     pasted: bool = False  # The prompt is only pasted text or a plan, with no sentence that the person typed.
     prompt_at: Position | None = None

@@ -1,7 +1,7 @@
 """Cursor, on transcripts that are built by hand."""
 
 import shutil
-from datetime import UTC, datetime
+from datetime import UTC, datetime, timedelta, timezone
 
 import pytest
 
@@ -86,6 +86,17 @@ def test_a_rewrite_of_a_file_that_it_had_read_may_hold_the_persons_lines(sandbox
     place(sandbox, repo.path, [prompt("Count two"), says("", *work), says("Counted."), ENDED])
     (file,) = sess(repo, "status", "--json").json["repo"]["dirty"]
     assert file["owner"] == "unknown" and "the transcript does not show" in file["reason"]
+
+
+def test_a_commit_during_the_turn_does_not_hide_the_edits_that_follow_it(sandbox, repo):
+    asked = datetime.now(timezone(timedelta(hours=-5))) - timedelta(minutes=10)
+    repo.commit("Go on", {"stock.py": "COUNT = 2\n", "old.py": "pass\n"}, date=asked.timestamp() + 120)
+    (repo / "old.py").unlink()
+    path = str(repo.write("stock.py", "COUNT = 3\n"))
+    work = use("Write", path=path, contents="COUNT = 3\n"), use("Shell", command="rm old.py")
+    place(sandbox, repo.path, [prompt("Count three", asked), says("", *work), ENDED])
+    dirty = sess(repo, "status", "--json").json["repo"]["dirty"]
+    assert [file["owner"] for file in dirty] == ["mine", "mine"]
 
 
 def test_a_command_has_no_result(sandbox, repo, records):

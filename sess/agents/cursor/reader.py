@@ -61,7 +61,8 @@ def _time_in(words: str) -> float | None:
 
 
 def _squashed(text: str) -> str:
-    return "".join(text.split())
+    """Return the text without what a formatter may have changed since."""
+    return re.sub(r"""[\s'",;]""", "", text)
 
 
 def _shows(content: str, replacement: Replacement) -> bool:
@@ -114,8 +115,11 @@ class MessageReader(FileReader):
         for path, touches in list(digest.files.items()):
             if not _is_borne_out(path, touches):
                 del digest.files[path]
-        for turn in digest.turns:
+        ended_by = modified(self.transcript.file)
+        for turn in reversed(digest.turns):
             turn.files = tuple(path for path in turn.files if path in digest.files)
+            turn.ended_by = ended_by
+            ended_by = min(ended_by, turn.started + 60)  # A prompt's time has no seconds.
 
     def _tick(self) -> float:
         self._now = self._now + _TICK if self._now else modified(self.transcript.file)
