@@ -44,8 +44,8 @@ def edited(edit: Edit, current: bytes | None) -> bytes | None:
 
 def _replaced(file: TextFile, edit: Edit) -> bytes:
     old, new = edit.old or "", edit.new or ""
-    has_the_files_line_ends = "\r" in old or ("\n" in old and old in file.raw)
-    if not has_the_files_line_ends:
+    is_found_as_it_is = "\n" in old and old in file.raw
+    if "\r" not in old and not is_found_as_it_is:
         old = old.replace("\n", file.newline)
         new = new.replace("\r\n", "\n").replace("\n", file.newline)
     first = file.raw.find(old)

@@ -56,5 +56,7 @@ def open_messages(text: str, path: str) -> Iterator[Message]:
                 signs += group
             is_legend = block.level == 0 and len(set(signs)) > 1
             words = " ".join(re.sub(_SIGN, "", line, count=1).strip("| ").removeprefix("[ ]").split())
-            if signs and words and not is_legend and not _is_dealt_with(words):
+            if not signs or is_legend:
+                continue
+            if words and not _is_dealt_with(words):
                 yield Message(path, "todo" if signs[0] == SIGNS["todo"] else "note", words)

@@ -64,7 +64,8 @@ def plain_text(node: "SyntaxTreeNode") -> str:
         if node.markup == "autolink":
             return target.removeprefix("mailto:")
         return text if text.startswith("`") else f"{text} ({target})"
-    if node.type == "s" or (node.type in ("em", "strong") and _is_inside_word(node)):
+    is_part_of_a_name = node.type in ("em", "strong") and _is_inside_word(node)
+    if is_part_of_a_name or node.type == "s":  # A reader of the text must see what is struck through.
         return f"{node.markup}{text}{node.markup}"
     return text
 

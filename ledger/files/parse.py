@@ -112,9 +112,7 @@ def _is_label(title: str) -> bool:
 
 def _openings(lines: list[str]) -> dict[int, Section]:
     """Return a section, not yet filled, for each line that is a heading or a label. Blanks each underline."""
-    found = {}
-    unindented = dict[int, Section]()
-    indented = dict[int, Section]()
+    found, unindented, indented = {}, {}, {}
     for block, inline in pairwise(parser().parse("\n".join(lines))):
         if inline.type != "inline" or not block.map:
             continue
@@ -133,8 +131,12 @@ def _openings(lines: list[str]) -> dict[int, Section]:
             slot = re.match(_SLOT_LABEL, lines[index])
             if bold and _is_label(bold["title"]):
                 found[index] = _label_section(bold)
-            elif slot and _letters(slot["title"]) in _SLOT_NAMES:
-                (indented if slot["indent"] else unindented)[index] = _label_section(slot)
+            elif not slot or _letters(slot["title"]) not in _SLOT_NAMES:
+                continue
+            elif slot["indent"]:
+                indented[index] = _label_section(slot)
+            else:
+                unindented[index] = _label_section(slot)
     # Under a full set of headings "State:" is only text, and so is a list item under other labels.
     if sum(section.level == 2 for section in found.values()) < len(CARRY_SLOTS):
         found |= unindented
@@ -218,13 +220,13 @@ def _lines_by_role(sections: Sequence[Section]) -> dict[str | None, list[str]]:
     lines: dict[str | None, list[str]] = {}
     current = sections[0]
     for section in sections:
-        role = section.role
-        # A subheading that speaks of the next step is not one, but of stacked updates the last says it.
-        if role == "next" and role in lines and current.role and current.level < section.level < _LABEL_LEVEL:
-            role = None
-        if role or section.level <= current.level:
+        is_subheading = current.role and current.level < section.level < _LABEL_LEVEL
+        is_second_next_step = section.role == "next" and "next" in lines
+        if is_second_next_step and is_subheading:
+            pass  # It only speaks of the next step, as "Why the next step is risky" does.
+        elif section.role or section.level <= current.level:
             current = section
-            if role == "next":
+            if is_second_next_step:  # Of updates that are stacked in one file, the last says what is next.
                 lines["next"] = []
         lines.setdefault(current.role, []).extend([*section.lines, ""])
     return lines
@@ -234,7 +236,8 @@ def _open_items(entries: Sequence[_Entry]) -> list[OpenItem]:
     items = []
     for entry in entries:
         status = _STATUS_BY_LABEL.get(entry.label)
-        if status == "done" or entry.label == "repository" or entry.text.startswith(("~~", "✅")):
+        is_done = status == "done" or entry.text.startswith(("~~", "✅"))
+        if is_done or entry.label == "repository":
             continue
         quoted = [line for child in entry.children if child.label == "quoted" for line in child.other_than()]
         item = OpenItem(

@@ -5,6 +5,7 @@ import json
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from itertools import accumulate, pairwise
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -37,6 +38,10 @@ class Region(NamedTuple):
     @property
     def session(self) -> str:
         return str(self.fields.get("session", ""))
+
+    @property
+    def header(self) -> Header:
+        return header_from(self.fields, HANDOVER_FILE)
 
     @property
     def stamp(self) -> str:
@@ -177,14 +182,13 @@ def removal(file: TextFile, gone: Sequence[Region]) -> list[Edit]:
     if not gone:
         return []
     raw, regions = file.raw, scan(file.raw).regions
-    remaining = [region.fields for region in regions if region not in gone]
+    remaining = [region.header for region in regions if region not in gone]
     splices = {raw[_cut_start(raw, region) : region.end]: "" for region in gone}
     block = own_frontmatter(raw, regions)
     if block:
         if not remaining and not hand_written(file).strip():
             return [Edit(HANDOVER_FILE, delete=True)]
-        newest = max(reversed(remaining), key=lambda fields: str(fields.get("updated")), default=None)
-        keys = header_from(newest, "").keys() if newest else None
+        keys = max(reversed(remaining), key=attrgetter("updated")).keys() if remaining else None
         splices[raw[block.start : block.end]] = with_values(block, keys, file.newline)
     edits = []
     for old, new in splices.items():

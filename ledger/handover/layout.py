@@ -6,7 +6,8 @@ the notes are whole. The conversation gets most of the other room, and files and
 
 import re
 from collections.abc import Mapping, Sequence
-from typing import Any
+from itertools import accumulate
+from typing import Any, cast
 
 from msgspec import Struct
 from msgspec.structs import astuple, replace
@@ -143,15 +144,10 @@ def _shortened(entries: list[str], room: int, command: str, *, keep_last: bool =
     if _size(entries) <= room:
         return entries
     room -= len(f"\n\n_999{LEFT_OUT}{command}._")
-    kept = []
-    for entry in reversed(entries) if keep_last else entries:
-        room -= len(entry) + 1
-        if room < 0:
-            break
-        kept.append(entry)
-    if keep_last:
-        kept.reverse()
-    return min(entries, [*kept, f"\n_{len(entries) - len(kept):,}{LEFT_OUT}{command}._"], key=_size)
+    sizes = [len(entry) + 1 for entry in (reversed(entries) if keep_last else entries)]
+    left_out = sum(used > room for used in accumulate(sizes))
+    kept = entries[left_out:] if keep_last else entries[:-left_out]
+    return min(entries, [*kept, f"\n_{left_out:,}{LEFT_OUT}{command}._"], key=_size)
 
 
 def _quotation(message: Message) -> str:
@@ -304,10 +300,8 @@ def for_commit(summary: Summary) -> Summary:
         remark = f"{len(completed) - _COMPLETED_IN_GIT:,}{LEFT_OUT}`sess status` in that session."
         completed = (*completed[-_COMPLETED_IN_GIT:], remark)
     unquoted = Quotations(turn_count=summary.conversation.turn_count)
-    public: Summary = _scrubbed(
-        replace(summary, completed=completed, open_items=items, conversation=unquoted)
-    )
-    return public
+    summary = replace(summary, completed=completed, open_items=items, conversation=unquoted)
+    return cast("Summary", _scrubbed(summary))
 
 
 def render_carry(header: Header, summary: Summary, cards: Sequence[Card] = ()) -> str:

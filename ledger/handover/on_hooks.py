@@ -76,7 +76,7 @@ def _mention(root: Path) -> str:
     labels = []
     with suppress(SessError):
         _, regions = read_handover(root)
-        labels += [("handover", str(region.fields.get("label", "work"))) for region in regions]
+        labels += [("handover", region.header.label or "work") for region in regions]
     labels += [("carry", split_name(path)[0]) for path in list_carries(root)]
     if not labels:
         return ""

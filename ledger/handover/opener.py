@@ -61,8 +61,8 @@ def opener(situation: Situation, summary: Summary) -> str:
             finished.append(name)
     if last_two := list(dict.fromkeys(finished))[-2:]:
         sentences.append(f"Last session completed: {listing(list(map(_quoted, last_two)))}.")
-    open_texts = [*(item.text for item in summary.open_items), *summary.repository_items]
-    first = open_texts[0] if open_texts else ""
+    due = [item.text for item in summary.open_items if item.status != "deferred"]
+    first, *_ = [*due, *summary.repository_items, *(item.text for item in summary.open_items), ""]
     sentences.append(f"The most important open item is: {_quoted(first)}." if first else "No item is open.")
     step = _first_step(summary.next_action, first)
     return " ".join([*sentences, f"Start by running `sess resume {summary.label}`, then {step}."])

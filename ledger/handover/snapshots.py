@@ -7,8 +7,7 @@ repository, since its worktree may be pruned.
 
 import time
 from collections.abc import Iterator, Sequence
-from pathlib import Path
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from sess.base.errors import SessError
 from sess.base.notices import warn
@@ -44,19 +43,15 @@ def header_for(kind: str, situation: Situation, summary: Summary) -> Header:
     )
 
 
-def _snapshots(root: Path) -> str:
-    return f"worktrees/{file_key(str(root))}/snapshots"
-
-
-def _offers(workspace: Workspace) -> str:
+def _folder(workspace: Workspace, kind: str) -> str:
+    if kind == "snapshot":
+        return f"worktrees/{file_key(str(workspace.root))}/snapshots"
     return f"repositories/{file_key(str(workspace.common_dir))}/offers"
 
 
 def _name(workspace: Workspace, header: Header) -> str:
-    author = file_key(f"{header.agent}-{header.session}")
-    if header.kind == "snapshot":
-        return f"{_snapshots(workspace.root)}/{author}"
-    return f"{_offers(workspace)}/{author}-{header.kind}"
+    name = f"{_folder(workspace, header.kind)}/{file_key(f'{header.agent}-{header.session}')}"
+    return name if header.kind == "snapshot" else f"{name}-{header.kind}"
 
 
 def save_summary(workspace: Workspace, header: Header, summary: Summary) -> None:
@@ -85,8 +80,10 @@ def entrust_offer(workspace: Workspace, header: Header, keeper: Subject) -> None
             data["keeper"] = [keeper.agent, keeper.id, time.time()]
 
 
-def _load(store: Store, folder: str) -> Iterator[Snapshot]:
-    for name in store.documents_in(folder):
+def load_summaries(workspace: Workspace, kind: Literal["snapshot", "offer"]) -> Iterator[Snapshot]:
+    """Yield the worktree's snapshots or the repository's offers, without those whose work has moved on."""
+    store = workspace.store
+    for name in store.documents_in(_folder(workspace, kind)):
         try:
             data = store.load(name)
             if "keeper" in data:
@@ -95,19 +92,9 @@ def _load(store: Store, folder: str) -> Iterator[Snapshot]:
                     continue
             if data:
                 header = header_from(data["header"], name)
-                yield Snapshot(header, from_stored(data["summary"], Summary), float(data["written"]))
+                yield Snapshot(header, from_stored(data["summary"], Summary), data["written"])
         except SessError as error:
             warn(str(error))
-        except (KeyError, TypeError, ValueError, AttributeError):
-            warn(f"A snapshot is damaged and was not used: {store.home / name}.json")
-
-
-def load_snapshots(store: Store, root: Path) -> list[Snapshot]:
-    return list(_load(store, _snapshots(root)))
-
-
-def load_offers(workspace: Workspace) -> list[Snapshot]:
-    return list(_load(workspace.store, _offers(workspace)))
 
 
 def keep_whole(store: Store, header: Header, summary: Summary, stamp: str) -> None:

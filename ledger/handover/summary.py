@@ -31,11 +31,6 @@ def label_for(topic: str, branch: str | None = None, fallback: str = "session") 
     return slug(without_small_words(words), 28) or slug(branch or "") or fallback
 
 
-def open_item(item: Item) -> OpenItem:
-    """Return what a successor inherits of an item."""
-    return OpenItem(item.status, item.text, item.detail, item.owner, item.card, item.words)
-
-
 def _shown_path(situation: Situation, path: str) -> str:
     """Return `path` relative to the worktree, or as it is if it lies outside."""
     home = situation.digest.cwd
@@ -92,8 +87,7 @@ def _repository_state(situation: Situation, files: Sequence[FileNote]) -> Iterat
     folders = {Path(file.path).parent for file in files if file.is_outside}
     worktrees = sorted(set(filter(None, map(worktree_root, folders))))
     others = sorted(folder for folder in folders if {*worktrees, *folders}.isdisjoint(folder.parents))
-    if folders:
-        places = [code(str(place)) for place in dict.fromkeys(worktrees + others)]
+    if places := [code(str(place)) for place in dict.fromkeys(worktrees + others)]:
         yield f"It also changed files outside this worktree, in {listing(places)}."
     if pr:
         yield f"PR #{pr.number} ({pr.status}): {one_line(pr.url)}"
@@ -123,12 +117,13 @@ def summarise(situation: Situation) -> Summary:
     files, last_edit = _changed_files(situation)
     completed, dropped, chores = [], [], []
     for item in ledger.items:
-        if item.kind == "repository":
-            if item.is_open:
-                chores.append(f"{item.text} ({lowered(item.detail)})" if item.detail else item.text)
-        elif item.status == "done" and not item.folded:
+        if item.kind == "repository" and item.is_open:
+            chores.append(f"{item.text} ({lowered(item.detail)})" if item.detail else item.text)
+        elif item.kind == "repository" or item.folded:
+            continue
+        elif item.status == "done":
             completed.append(_finished(item))
-        elif item.status == "cancelled" and not item.folded and item.kind != "step":
+        elif item.status == "cancelled" and item.kind != "step":
             dropped.append(f'"{clip(item.text, NAME_LIMIT)}"')
     state = list(ledger.state)
     if dropped:
@@ -140,7 +135,10 @@ def summarise(situation: Situation) -> Summary:
         topic=ledger.topic,
         completed=tuple(completed),
         current_state=(*state, *last_edit, *_repository_state(situation, files)),
-        open_items=tuple(map(open_item, by_priority(ledger.items))),
+        open_items=tuple(
+            OpenItem(item.status, item.text, item.detail, item.owner, item.card, item.words)
+            for item in by_priority(ledger.items)
+        ),
         repository_items=tuple(chores),
         decisions=tuple(ledger.decisions),
         answers=tuple(decision for decision in ledger.decisions if decision.text not in noted),

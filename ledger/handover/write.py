@@ -12,7 +12,7 @@ from sess.base.text import listing
 from sess.ledger.files import regions
 from sess.ledger.files.backups import keep_if_uncommitted
 from sess.ledger.files.edits import Edit
-from sess.ledger.files.header import FormatError, Header, find_header, header_from, raw_value, refuse_newer
+from sess.ledger.files.header import FormatError, Header, find_header, raw_value, refuse_newer
 from sess.ledger.files.index import carry_path, is_own_carry, list_carries
 from sess.ledger.files.parse import carry_stamp, conflict_line, parse_document
 from sess.ledger.files.regions import Region
@@ -62,12 +62,8 @@ def _superseded(situation: Situation, found: Sequence[Region], *, own: bool = Tr
 def _back_up_if_edited(workspace: Workspace, file: TextFile, replaced: Sequence[Region]) -> None:
     """Keep a copy of the file, unless each replaced region is as `sess` wrote it on this machine."""
     try:
-        if all(
-            recall_whole(workspace.store, header_from(old.fields, ""))[0] == old.stamp for old in replaced
-        ):
-            return
-        copy = keep_if_uncommitted(workspace, HANDOVER_FILE, file.encode(file.raw))
-        if copy:
+        is_edited = any(recall_whole(workspace.store, old.header)[0] != old.stamp for old in replaced)
+        if is_edited and (copy := keep_if_uncommitted(workspace, HANDOVER_FILE, file.encode(file.raw))):
             warn(f"A region that this replaces may have been edited. The earlier file is kept as {copy}")
     except SessError as error:
         warn(f"No copy of the earlier {HANDOVER_FILE} was kept. {error.message}")
@@ -124,7 +120,9 @@ def _own_carries(situation: Situation) -> dict[str, str]:
         is_own = is_own_carry(path, situation.subject)
         taken_stamp = taken.get(str(root / path))
         file = read_text(inside(root, path)) if is_own or taken_stamp else None
-        if file and (is_own or taken_stamp == carry_stamp(path, file.text)):
+        if file is None:
+            continue
+        if is_own or taken_stamp == carry_stamp(path, file.text):
             if block := find_header(file.text):
                 refuse_newer(raw_value(block, "sess"), path)
             carries[path] = file.text
@@ -142,7 +140,8 @@ def _has_news(path: str, old_text: str, new_text: str) -> bool:
         return True
     old_paths = {file.path for file in old.files}
     for file in new.files:
-        if file.path not in old_paths or (file.uncommitted and file not in old.files):
+        has_changed_again = file.uncommitted and file not in old.files
+        if has_changed_again or file.path not in old_paths:
             return True
     if old_header.branch != new_header.branch or set(new.current_state) - set(old.current_state):
         return True

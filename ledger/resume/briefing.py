@@ -38,7 +38,7 @@ from sess.repo.history import file_versions
 # In bytes. With `--launch`, the whole briefing must fit in one argument of a command, which is 128 KiB.
 _CONTENT_LIMIT, _BLOCK_LIMIT = 48_000, 6_000
 _LEAST_CONVERSATION = 4000  # Characters.
-_CARDS_SHOWN, _MESSAGES_SHOWN = 3, 20
+_CARDS_SHOWN = 3
 _ORIGINS = {
     "carry": "Parked",
     "handover": "Handed over",
@@ -176,9 +176,7 @@ def _cards_and_inbox(cards: Sequence[Card], messages: Sequence[Message]) -> Iter
         yield f"_Read {listing([code(card.path) for card in cards[_CARDS_SHOWN:]], len(cards))} too._"
     if messages:
         lines = [f"- {SIGNS[priority]} {text} — {code(path)}" for path, priority, text in messages]
-        yield "# Inbox\n\n" + _within("\n".join(lines[:_MESSAGES_SHOWN]), _BLOCK_LIMIT * 2, messages[0].path)
-    if len(messages) > _MESSAGES_SHOWN:
-        yield f"_{len(messages) - _MESSAGES_SHOWN:,} more are open._"
+        yield "# Inbox\n\n" + _within("\n".join(lines), _BLOCK_LIMIT, messages[-1].path)
 
 
 def brief(candidate: Candidate, here: Workspace, live: Sequence[Session]) -> Briefing:

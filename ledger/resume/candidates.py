@@ -7,7 +7,7 @@ from pathlib import Path
 from sess.agents.client import Session
 from sess.base.errors import SessError
 from sess.base.notices import warn
-from sess.ledger.handover.snapshots import load_offers
+from sess.ledger.handover.snapshots import load_summaries
 from sess.ledger.past_session import PastSession
 from sess.ledger.resume.branches import with_branches
 from sess.ledger.resume.candidate import Candidate
@@ -95,7 +95,7 @@ def find_candidates(
     found.sort(key=lambda offer: offer.header.branch not in (None, branch_of[offer.workspace.root]))
     homes = {offer.stamp: offer.workspace.root for offer in reversed(found)}
     found = [offer for offer in found if not offer.stamp or homes[offer.stamp] == offer.workspace.root]
-    found += [from_snapshot(here, offer) for offer in load_offers(here)]
+    found += [from_snapshot(here, offer) for offer in load_summaries(here, "offer")]
     found = with_branches(here, _newest_of_each_author(found), branch_of)
     if not with_dropped:
         found = without_dropped(here, found)

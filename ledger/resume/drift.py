@@ -104,9 +104,7 @@ def find_drift(candidate: Candidate, present_cards: Sequence[str]) -> Iterator[D
     """Yield each way in which the repository has changed since the candidate was written."""
     if candidate.kind == "deferred":  # It makes no claim about the repository.
         return
-    workspace = candidate.workspace
-    header = candidate.header
-    checkout = candidate.workspace.checkout()
+    workspace, header, checkout = candidate.workspace, candidate.header, candidate.workspace.checkout()
     if candidate.news:
         yield Drift("taken", candidate.news)
     if header.branch and header.branch != checkout.branch and not candidate.tip:
@@ -134,7 +132,7 @@ def find_drift(candidate: Candidate, present_cards: Sequence[str]) -> Iterator[D
         accounted_for.update(commit.files)
     uncommitted = [file.path for file in candidate.summary.files if file.uncommitted]
     lost = [code(path) for path in uncommitted if path not in accounted_for and not is_ledger(path)]
-    if lost:
+    if lost and header.head:  # With no commit to start from, those that hold the changes are unknown.
         names = listing(lost, 10)
         yield Drift("uncommitted", f"The uncommitted changes to {names} are not in this worktree.")
     if gone_cards:

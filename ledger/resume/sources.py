@@ -16,12 +16,12 @@ from sess.base.files import TextFile, fingerprint, inside, read_text
 from sess.base.notices import warn
 from sess.base.text import one_line
 from sess.ledger.files import regions
-from sess.ledger.files.header import Header, header_from
+from sess.ledger.files.header import Header
 from sess.ledger.files.index import LEGACY_CARRY, list_carries, list_handovers, named_for, split_name
 from sess.ledger.files.parse import carry_stamp, conflict_line, parse_body, parse_document
 from sess.ledger.gather import gather
 from sess.ledger.handover.layout import beside_conversation
-from sess.ledger.handover.snapshots import Snapshot, header_for, load_snapshots, recall_whole
+from sess.ledger.handover.snapshots import Snapshot, header_for, load_summaries, recall_whole
 from sess.ledger.handover.summary import label_for, summarise
 from sess.ledger.past_session import PastSession
 from sess.ledger.resume.candidate import Candidate, CandidateKind
@@ -87,8 +87,7 @@ def _with_passages(edited: Summary, whole: Summary) -> Summary:
 
 
 def _with_region(unread: Candidate, path: str, file: TextFile, region: regions.Region) -> Candidate:
-    header = header_from(region.fields, path)
-    stamp = region.stamp
+    header, stamp = region.header, region.stamp
     # A region may begin by closing a code fence that was left open above it.
     body = re.sub(r"\A\s*(?:`{3,}|~{3,})\n", "", region.body)
     if not file.encoding.startswith("utf"):  # A legacy code page stores the characters it lacks by number.
@@ -190,13 +189,11 @@ def unclosed_sessions(
     def let_go_at(agent: str, session_id: str) -> float:
         return load_marks(workspace.store, agent, session_id).last("closed", "parked", "handed_over", "taken")
 
-    snapshots = load_snapshots(workspace.store, workspace.root)
-    saved = {snapshot.header.session: snapshot for snapshot in snapshots}
+    saved = {snapshot.header.session: snapshot for snapshot in load_summaries(workspace, "snapshot")}
     for past in ended:
         if past.worktree != workspace.root:
             continue
-        session = past.session
-        snapshot = saved.pop(past.session.id, None)
+        session, snapshot = past.session, saved.pop(past.session.id, None)
         is_wanted = snapshot or past.standing.open_work or session.id in named
         if not is_wanted or not worked_since(session, let_go_at(session.agent, session.id)):
             continue

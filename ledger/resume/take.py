@@ -9,6 +9,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from sess.agents import clients
+from sess.agents.background import warn_if_possibly_open
 from sess.agents.client import Session
 from sess.agents.reading import read_digest
 from sess.base.errors import SessError
@@ -213,6 +214,8 @@ def take(candidate: Candidate, summary: Summary, taker: Subject, *, by_prompt: b
                 entrust_offer(workspace, version.header, taker)
         if is_new and header.session and candidate.kind != "deferred":
             set_mark(workspace.store, header.agent, header.session, "taken")
+        if is_new and candidate.kind in ("session", "snapshot"):  # Its session never said that it let go.
+            warn_if_possibly_open(header.agent, candidate.name)
         if taker.agent != NO_AGENT:
             _relieve_person(candidate, sources)
     return os.path.relpath(path, workspace.root) if path else None

@@ -7,10 +7,10 @@ import pytest
 from sess.agents.hooks.model import hooks_of
 from sess.agents.hooks.state import hook_states
 from sess.base.state import Store
-from sess.ledger.handover.snapshots import load_snapshots
 from sess.ledger.state.session_flags import set_mark
 from tests.support.claude_log import ClaudeLog
 from tests.support.hooks import fire
+from tests.support.resuming import snapshots_of
 from tests.support.sandbox import SESS
 from tests.support.waiting import wait_for
 
@@ -104,7 +104,7 @@ def test_a_read_only_or_full_state_folder_disturbs_nothing(sandbox, repo, log, p
 def test_a_snapshot_is_saved_in_the_private_state_only(sandbox, repo, log, send, name):
     before = repo.snapshot()
     assert send(name) == ""
-    [snapshot] = load_snapshots(Store(), repo.path)
+    [snapshot] = snapshots_of(repo)
     assert snapshot.header.session == log.id and INSTRUCTION in snapshot.summary.instructions
     assert repo.snapshot() == before and not (repo / ".sess").exists()
 
@@ -113,7 +113,7 @@ def test_a_session_that_closed_or_never_worked_leaves_no_snapshot(sandbox, repo,
     set_mark(Store(), "claude", log.id, "closed")
     send("SessionEnd")
     send("SessionEnd", session_id="fresh", transcript_path=repo / "absent.jsonl")
-    assert load_snapshots(Store(), repo.path) == []
+    assert snapshots_of(repo) == []
 
 
 @pytest.mark.installed

@@ -191,6 +191,12 @@ def test_a_park_replaces_the_handover_that_it_took_and_only_what_follows_it_is_d
     assert "history" in drift(repo)
 
 
+def test_a_park_in_a_repository_with_no_commit_has_not_drifted(repo):
+    repo.git("switch", "-q", "--orphan", "first")
+    parked(repo)
+    assert drift(repo) == {}
+
+
 def test_uncommitted_changes_that_are_gone_are_drift(repo):
     handed_over(repo, path="README.md")
     assert drift(repo) == {}

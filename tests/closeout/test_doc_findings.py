@@ -173,6 +173,17 @@ def test_mention_of_a_moved_path_is_mended_and_of_a_deleted_one_logged(repo):
     assert "`lib/engine.py`" in repo.read("README.md")
 
 
+def test_files_that_share_only_short_lines_are_no_rename_and_an_old_version_keeps_its_path(repo):
+    text = "Set `a/ports.json`. It was `git show v1:a/ports.json`.\n"
+    repo.commit("Add", {"docs/old.md": text, "a/ports.json": '{\n  "http": 80\n}\n'})
+    (repo / "a/ports.json").unlink()
+    repo.write("a/users.json", '{\n  "admin": "root"\n}\n')
+    assert list(rows(repo)) == ["log:doc-update:docs/old.md"]
+    repo.write("a/net.json", '{\n  "http": 80\n}\n')
+    mend(repo, "doc-update:docs/old.md")
+    assert repo.read("docs/old.md") == text.replace("ports", "net", 1)
+
+
 def test_link_that_a_resolve_will_break_goes_with_the_resolve_and_cards_are_exempt(repo):
     repo.commit(
         "Link",

@@ -5,10 +5,9 @@ import textwrap
 import pytest
 
 from sess.agents.hooks.state import hook_states
-from sess.base.state import Store
-from sess.ledger.handover.snapshots import load_snapshots
 from tests.support.claude_rig import ask, bash, question, write
 from tests.support.model_server import Fail
+from tests.support.resuming import snapshots_of
 from tests.support.sandbox import SESS
 from tests.support.waiting import wait_for
 
@@ -73,7 +72,7 @@ def test_after_compact_the_next_request_holds_the_open_items(claude, repo):
     briefing = last_request(claude).partition("**Next action:**")[2]
     assert "Cover the timeout case" in briefing and "Back off exponentially" in briefing
     assert "Never touch the migrations." in briefing
-    assert [each.header.session for each in load_snapshots(Store(), repo.path)] == [pane.session_id]
+    assert [each.header.session for each in snapshots_of(repo)] == [pane.session_id]
 
 
 def test_a_headless_run_hears_of_a_carry_is_nudged_and_leaves_a_snapshot(claude, repo):
@@ -81,7 +80,7 @@ def test_a_headless_run_hears_of_a_carry_is_nudged_and_leaves_a_snapshot(claude,
     claude.on("wrap up", write(repo / "a.txt", "a\n"), "Added.")
     assert claude.headless(repo, "Add a.txt, then we should wrap up").code == 0
     assert "carry `login`" in last_request(claude) and "suggest a handover" in last_request(claude)
-    assert [file.path for file in load_snapshots(Store(), repo.path)[0].summary.files] == ["a.txt"]
+    assert [file.path for file in snapshots_of(repo)[0].summary.files] == ["a.txt"]
 
 
 def test_the_close_skills_commands_run_through_to_a_commit(claude, repo):

@@ -7,11 +7,10 @@ import pytest
 
 from sess.agents.codex.client import CLIENT
 from sess.agents.hooks.state import hook_states
-from sess.base.state import Store
-from sess.ledger.handover.snapshots import load_snapshots
 from tests.support.codex_rig import ask, bash, escalated, question, write
 from tests.support.model_server import Hold, call
 from tests.support.needs import only_need
+from tests.support.resuming import snapshots_of
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.agents
@@ -159,4 +158,4 @@ def test_hooks_run_once_trusted_and_brief_the_model_once_after_a_compaction(code
     assert "hook" not in pane.screen().lower()
     pane.submit("/quit")
     reaches("DONE")
-    wait_for(lambda: "b.txt" in str(load_snapshots(Store(), repo.path)), "the snapshot at exit")
+    wait_for(lambda: "b.txt" in str(snapshots_of(repo)), "the snapshot at exit")

@@ -5,10 +5,9 @@ import json
 import pytest
 
 from sess.agents.hooks.state import hook_states
-from sess.base.state import Store
-from sess.ledger.handover.snapshots import load_snapshots
 from tests.support.gemini_rig import bash, write
 from tests.support.needs import only_need
+from tests.support.resuming import snapshots_of
 from tests.support.waiting import wait_for
 
 pytestmark = pytest.mark.agents
@@ -74,6 +73,6 @@ def test_it_hears_of_a_carry_and_a_compression_once_and_leaves_a_snapshot(gemini
 
     pane.paste("/quit")
     pane.enter_until(lambda: not repo.sess("list", "--json", "--offline").json)
-    wait_for(lambda: "b.txt" in str(load_snapshots(Store(), repo.path)), "the snapshot at exit")
-    (snapshot,) = load_snapshots(Store(), repo.path)
+    wait_for(lambda: "b.txt" in str(snapshots_of(repo)), "the snapshot at exit")
+    (snapshot,) = snapshots_of(repo)
     assert {file.path for file in snapshot.summary.files} == {"a.txt", "b.txt"}

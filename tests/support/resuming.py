@@ -1,6 +1,7 @@
 """Sessions that leave work behind, and those that take it."""
 
 from sess.ledger.gather import gather
+from sess.ledger.handover.snapshots import load_summaries
 from sess.ledger.handover.summary import summarise
 from sess.ledger.handover.write import write_handover
 from sess.ledger.resume.candidate import matching
@@ -97,6 +98,10 @@ def parked(repo):
 
 def taker(repo):
     return ClaudeLog(repo).go_live().prompt("sess resume")
+
+
+def snapshots_of(repo):
+    return list(load_summaries(open_workspace(repo.path), "snapshot"))
 
 
 def carries(repo):

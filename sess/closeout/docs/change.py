@@ -45,16 +45,17 @@ def _document(path: str, data: bytes | None) -> Document | None:
 
 
 def _renamed_files(removed: Mapping[str, bytes], added: Mapping[str, bytes]) -> dict[str, str]:
-    """Return new paths by old ones. As in git, two files are a pair if half of their lines are the same."""
-    unpaired = {path: set(content.splitlines()) - {b""} for path, content in added.items()}
+    """Return new paths by old ones. As in git, two files are a pair if they share half of their bytes."""
+    unpaired = {path: set(content.splitlines()) for path, content in added.items()}
     renames = {}
     for old_path, content in removed.items():
-        old_lines = set(content.splitlines()) - {b""}
+        old_lines = set(content.splitlines())
         likeness = {}
         for path, lines in unpaired.items():
             is_namesake = posixpath.basename(path) == posixpath.basename(old_path)
             if is_namesake or len(added) <= _MOST_COMPARED:
-                likeness[path] = len(old_lines & lines) / max(len(old_lines), len(lines), 1), is_namesake
+                common, *sizes = (sum(map(len, part)) for part in (old_lines & lines, old_lines, lines))
+                likeness[path] = common / max(*sizes, 1), is_namesake
         best = max(likeness, key=likeness.__getitem__, default=None)
         if best and likeness[best][0] >= 0.5:
             renames[old_path] = best
@@ -63,9 +64,11 @@ def _renamed_files(removed: Mapping[str, bytes], added: Mapping[str, bytes]) -> 
 
 
 class Change:
-    """`paths` are those that the close changes, `files` all that exist after it, and `removed` the files and
-    folders that it takes away. `drafted_by` gives the moves that edit each path. `after` and `before` return
-    a doc, or None if it is absent, too large or not text.
+    """What a close does to the repository.
+
+    `paths` are those that it changes, `files` all that exist after it, and `removed` the files and folders
+    that it takes away. `drafted_by` gives the moves that edit each path. `after` and `before` return a doc,
+    or None if it is absent, too large or not text.
     """
 
     def __init__(
@@ -97,8 +100,9 @@ class Change:
         self.before = cache(self._before)
 
     def _is_present(self, path: str) -> bool:
-        drafted = self._overlay.contents
-        return drafted[path] is not None if path in drafted else os.path.lexists(self.workspace.root / path)
+        if path in self._overlay.contents:
+            return self._overlay.contents[path] is not None
+        return os.path.lexists(self.workspace.root / path)
 
     def exists(self, path: str) -> bool:
         """Return whether a file or a folder is there after the change."""

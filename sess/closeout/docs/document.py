@@ -56,7 +56,7 @@ class Finding(NamedTuple):
     span: Span
     problem: str
     fix: str | None = None  # What replaces the span, where that takes no judgment.
-    cause: str | None = None  # The changed path behind it, where that is not the doc itself.
+    cause: str = ""  # The changed path behind it, where that is not the doc itself.
     mends_reference: bool = False  # The fix only points a link or a path at where its target went.
 
     @property
@@ -192,8 +192,10 @@ class Document:
             address, _, anchor = re.sub(r"\\(?=\W|_)", "", match[group]).partition("#")
             name = unquote(address.partition("?")[0]) or f"/{self.path}"
             path = posixpath.normpath(posixpath.join(posixpath.dirname(self.path), name).lstrip("/"))
-            if not (re.search(_NOT_A_FILE, match[group]) or path.split("/")[0] == ".." or "\0" in path):
-                label = self.text[slice(*match.span("label"))] if "label" in match.groupdict() else None
-                anchor = unquote(anchor).lower().partition(":~:")[0].removeprefix("user-content-")
-                links.append(Link(match.span(group), match.span("whole"), match[group], path, anchor, label))
+            leaves_the_repository = path.split("/")[0] == ".." or "\0" in path
+            if leaves_the_repository or re.search(_NOT_A_FILE, match[group]):
+                continue
+            label = self.text[slice(*match.span("label"))] if "label" in match.groupdict() else None
+            anchor = unquote(anchor).lower().partition(":~:")[0].removeprefix("user-content-")
+            links.append(Link(match.span(group), match.span("whole"), match[group], path, anchor, label))
         return sorted(links, key=lambda link: link.target)

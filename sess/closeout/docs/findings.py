@@ -102,7 +102,7 @@ def _causes(change: Change, finding: Finding) -> tuple[str, ...]:
         drafts = change.drafted_by[doc.path]
         writers = [move for move in drafts if line in _text_with(change, doc, [move])]
         moves += writers[:1] or drafts
-    if cause and (cause in change.removed or cause not in change.dirty):
+    if cause in change.removed or cause not in change.dirty:
         moves += change.drafted_by.get(cause, [])
     return tuple(dict.fromkeys(move.id for move in moves))
 
@@ -116,10 +116,8 @@ def _move(
     places = sorted({(finding.line, finding.problem) for finding in findings})
     evidence = one_line(listing([f"{doc.path}:{line}: {problem}" for line, problem in places], _PLACES_SHOWN))
     if first.fix is None:
-        move_id = f"log:{first.kind}:{doc.path}"
-        problem = f"{evidence}; the fix needs a reader"
-        title = f"{doc.path}: {summary}"
-        card = backlog.log_debt(move_id, title, problem=problem, area=doc.path)
+        title, problem = f"{doc.path}: {summary}", f"{evidence}; the fix needs a reader"
+        card = backlog.log_debt(f"log:{first.kind}:{doc.path}", title, problem=problem, area=doc.path)
         return replace(card, requires=requires) if card else None
     drafts = change.drafted_by.get(doc.path, [])
     required = [move for move in drafts if move.id in requires]

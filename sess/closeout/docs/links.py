@@ -9,7 +9,7 @@ from sess.closeout.docs.change import Change, is_markdown
 from sess.closeout.docs.document import Document, Finding, Link, covers, link_to
 
 _PAGE_ENDINGS = (".md", "/index.md", "/README.md")  # How a site generator completes a link to a page.
-_PATH = r"(?<![\w./@~$-])(?:\./)?([\w.@-][\w./@-]*+)"
+_PATH = r"(?<![\w./@~$:-])(?:\./)?([\w.@-][\w./@-]*+)"
 
 
 def _file_of(path: str, exists: Callable[[str], bool]) -> str:
@@ -32,14 +32,6 @@ def _names_a_section(path: str, anchor: str) -> bool:
     return is_markdown(path) and not re.fullmatch(r"|l\d+(?:-l\d+)?", anchor)
 
 
-def _repeats(doc: Document, anchor: str) -> set[str]:
-    """Return the anchors of all headings that read like this one: `options`, `options-1` and so on."""
-    stem = re.sub(r"-\d+$", "", anchor)
-    if stem not in doc.sections:
-        return set()
-    return {slug for slug in doc.sections if re.sub(r"-\d+$", "", slug) == stem}
-
-
 def _anchor_now(change: Change, old_path: str, path: str, anchor: str) -> str | None:
     """Return the anchor if it holds, or else that of the one section which has half of its words now."""
     after = change.after(path) if _names_a_section(path, anchor) else None
@@ -49,12 +41,14 @@ def _anchor_now(change: Change, old_path: str, path: str, anchor: str) -> str | 
     holds = anchor in after.anchors
     if before is None or anchor not in before.sections:
         return anchor if holds else None
-    repeats = _repeats(before, anchor)
-    if holds and len(repeats) < 2:
+    # Headings that read alike are numbered, so when one goes, its anchor leads to what was the next one.
+    stem = re.sub(r"-\d+$", "", anchor)
+    repeats = {slug for slug in before.sections if re.sub(r"-\d+$", "", slug) == stem}
+    if holds and repeats == {anchor}:  # This spares the comparison of words.
         return anchor
     old, new = _words_by_anchor(before), _words_by_anchor(after)
-    # When a repeat of its heading goes, the anchor holds but leads to what was another section.
-    if holds and (new.get(anchor) == old[anchor] or new.get(anchor) not in map(old.get, repeats)):
+    other_sections = [old[slug] for slug in repeats if old[slug] != old[anchor]]
+    if holds and new.get(anchor) not in other_sections:
         return anchor
     shares = {}
     for slug in (new.keys() - old.keys()) | (new.keys() & repeats):
@@ -110,8 +104,10 @@ def _finding(change: Change, doc: Document, link: Link, old_link: Link | None) -
 
 def _may_be_no_link(doc: Document, link: Link) -> bool:
     """Return whether it may be code, as in `handlers[name](event)`, or a link for a generated site."""
-    is_attached = link.label is None or doc.text[link.whole[0] - 1 : link.whole[0]].isalnum()
-    return link.written.startswith("/") or (link.written.isidentifier() and is_attached)
+    if not link.written.isidentifier():
+        return link.written.startswith("/")
+    start, _ = link.whole
+    return link.label is None or doc.text[start - 1 : start].isalnum()
 
 
 def _broken_in(change: Change, doc: Document) -> Iterator[Finding]:
@@ -125,10 +121,10 @@ def _broken_in(change: Change, doc: Document) -> Iterator[Finding]:
         if _resolves(link, change.exists, change.after) and not is_displaced:
             continue
         old_link = next((old for old in change.earlier(doc).links if old.written == link.written), None)
-        if old_link and _resolves(old_link, change.existed, change.before):
+        was_sound = old_link and _resolves(old_link, change.existed, change.before)
+        is_new = old_link is None and not _may_be_no_link(doc, link)
+        if was_sound or is_new:
             yield _finding(change, doc, link, old_link)
-        elif old_link is None and not _may_be_no_link(doc, link):
-            yield _finding(change, doc, link, None)
 
 
 def broken_links(change: Change) -> Iterator[Finding]:
@@ -136,9 +132,10 @@ def broken_links(change: Change) -> Iterator[Finding]:
     lost = set(change.removed)  # Only a lost path or anchor breaks the link of an unchanged doc or card.
     for path in filter(is_markdown, change.paths):
         before, after = change.before(path), change.after(path)
-        if before is None or after is None or after.text.startswith(f"{before.text.rstrip()}\n\n"):
+        if before is None or after is None:
             continue
-        if before.anchors - after.anchors:
+        is_only_added_to = after.text.startswith(f"{before.text.rstrip()}\n\n")
+        if not is_only_added_to and before.anchors - after.anchors:
             lost.add(path)
     names = {posixpath.basename(path).removesuffix(".md") for path in lost}
     cards = change.cards(change.paths if all(map(change.is_ledger, lost)) else change.files)

@@ -45,7 +45,7 @@ def stale_pins(change: Change) -> Iterator[Finding]:
             first = stated[0]
             tier = _tier_of(change.after(agent))
             is_news = covers(added, start) or _tier_of(change.before(agent)) != tier
-            if tier and is_news and tier not in [match[0].lower() for match in stated]:
+            if tier and is_news and tier not in _TIER.findall(line.lower()):
                 fix = _cased_like(tier, first[0]) if len(stated) == 1 else None
                 problem = f"it says {first[0]}, but {agent} runs on {tier}"
                 yield Finding("doc-update", doc, first.span(), problem, fix, agent)
