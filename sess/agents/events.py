@@ -10,7 +10,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from sess.agents.changes import FileChange
-from sess.wording.api_errors import ErrorKind as ErrorKind
+from sess.wording.api_errors import ErrorKind, error_kind
 
 # A `skill` is any slash command that sets work going. A `relayed` message is another agent's or a program's.
 PromptKind = Literal["typed", "skill", "shell", "relayed"]
@@ -79,6 +79,11 @@ class Failed(Event):
 
     kind: ErrorKind
     message: str
+
+    @classmethod
+    def of(cls, at: float, message: str, *codes: object) -> "Failed":
+        """Tell the error's kind from its message, and from any name or status that the client gave it."""
+        return cls(at, error_kind(" ".join([*map(str, codes), message[:2000]])), message)
 
 
 class CallStarted(Event):

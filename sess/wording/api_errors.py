@@ -9,11 +9,11 @@ ErrorKind = Literal[
 
 # The first that fits decides. A provider may call a rate limit a quota, and mention billing beside it.
 _KINDS: tuple[tuple[ErrorKind, str], ...] = (
-    ("context_full", r"prompt is too long|context.(?:limit|window)|token count.{0,80}exceeds"),
+    ("context_full", r"prompt is too long|context.?(?:limit|window|overflow)|token count.{0,80}exceeds"),
     ("usage_limit", r"usage.limit|hit your|(?<!rate )limit reached|out of extra usage"),
-    ("usage_limit", r"daily quota|exhausted your|quota will reset"),
+    ("usage_limit", r"^quota_error|daily quota|exhausted your|quota will reset"),
     ("billing", r"billing_error|insufficient_quota|spending cap|credit|\b402\b"),
-    ("auth", r"\b40[13]\b|authentication_|unauth(?:ori[sz]ed|enticated)|api.key|/login"),
+    ("auth", r"\b40[13]\b|auth(?:entication_|orization_|error)|unauth(?:ori[sz]ed|enticated)|api.key|/login"),
     ("rate_limited", r"\b429\b|rate.?limit|resource.exhausted|quota metric"),
     ("billing", r"quota|billing"),
     ("overloaded", r"overloaded|at capacity|high demand|\b5(?:03|29)\b"),

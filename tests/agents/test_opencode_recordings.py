@@ -247,6 +247,10 @@ def test_an_unknown_record_costs_only_itself(database):
     assert "tax.py" in changes(digest_of(session_id))
     assert take_warnings() == [f"Skipped 2 damaged or unknown records in {database.path}."]
 
+    critic = json.dumps({"role": "critic", "time": {"created": 9e12}})
+    database.execute("INSERT INTO message VALUES ('msg_z', ?, 9e12, 9e12, ?)", [session_id, critic])
+    assert digest_of(session_id).turns[-1].state == "ended"
+
     database.execute("UPDATE message SET data = '{}', rowid = rowid + 1000")
     with pytest.raises(SessError, match="is unsupported"):
         digest_of(session_id)

@@ -32,27 +32,17 @@ def slug(folder: str | Path) -> str:
     return dashed[:_SLUG_LIMIT]
 
 
-def _projects(prefix: str = "") -> list[str]:
-    """Return the projects whose names start with the prefix, in every config folder.
-
-    One that `CLAUDE_CODE_PROJECT_DIR_NAME` named could be any folder's, so it is always included.
-    """
-    projects = []
-    for folder in config_folders(*CONFIG):
-        for name in names_in(f"{folder}/projects"):
-            if name.lower().startswith(prefix.lower()) or not name.startswith("-"):
-                projects.append(f"{folder}/projects/{name}")
-    return projects
-
-
-def _transcripts(project_prefix: str = "", id_prefix: str = "") -> list[str]:
+def _transcripts(project_prefix: str = "", name_prefix: str = "") -> list[str]:
     """Return the sessions' own transcripts. Where a backup folder has one too, the longer counts."""
     copies = defaultdict(list)
-    for project in _projects(project_prefix):
-        project_name = os.path.basename(project)
-        for name in names_in(project):
-            if name.startswith(id_prefix) and name.endswith(".jsonl") and not name.startswith("agent-"):
-                copies[project_name, name].append(f"{project}/{name}")
+    for folder in config_folders(*CONFIG):
+        for project in names_in(f"{folder}/projects"):
+            # A project that `CLAUDE_CODE_PROJECT_DIR_NAME` named could be any folder's.
+            if project.startswith("-") and not project.lower().startswith(project_prefix.lower()):
+                continue
+            for name in names_in(f"{folder}/projects/{project}"):
+                if name.startswith(name_prefix) and name.endswith(".jsonl") and not name.startswith("agent-"):
+                    copies[project, name].append(f"{folder}/projects/{project}/{name}")
     return [max(paths, key=size_of) if len(paths) > 1 else paths[0] for paths in copies.values()]
 
 
@@ -60,12 +50,10 @@ def transcript_of(session_id: str, cwd: str = "") -> Path | None:
     """Return a session's transcript. It leaves its folder's project when the session enters a worktree."""
     if "/" in session_id:
         return None
-    usual = [f"{folder}/projects/{slug(cwd)}/{session_id}.jsonl" for folder in config_folders(*CONFIG)]
-    found = list(filter(os.path.isfile, usual))
-    if found:
-        return Path(max(found, key=size_of))
-    found = list(filter(os.path.isfile, (f"{project}/{session_id}.jsonl" for project in _projects())))
-    return Path(max(found, key=modified)) if found else None
+    name = f"{session_id}.jsonl"
+    usual = [f"{folder}/projects/{slug(cwd)}/{name}" for folder in config_folders(*CONFIG)]
+    found = list(filter(os.path.isfile, usual)) or _transcripts(name_prefix=name)
+    return Path(max(found, key=size_of)) if found else None
 
 
 def _header(path: str | Path) -> Record:
@@ -124,7 +112,7 @@ class ClaudeCode(Client):
         return stored_files(_transcripts(slug(worktree)))
 
     def find(self, wanted: str) -> list[Session]:
-        paths = sorted(_transcripts(id_prefix=wanted), key=modified) if wanted else []
+        paths = sorted(_transcripts(name_prefix=wanted), key=modified) if wanted else []
         newest = {path.stem: path for path in map(Path, paths)}
         return [self.session_in(path) for path in newest.values()]
 

@@ -13,7 +13,6 @@ from sess.agents.readers import FileReader, RecordEvents, record_at
 from sess.agents.records import Record, moment, number, posix_path, rows, table, table_if_any, text
 from sess.agents.speakers import read_message, relayed
 from sess.agents.tool_calls import shell_ended, shell_escape
-from sess.wording.api_errors import error_kind
 
 # A quote within a JSON string is escaped, so no text can pose as one of the patterns of `skips`.
 _FIRST_TYPE = re.compile(rb'"type": ?"([\w-]{1,40})"')
@@ -306,8 +305,7 @@ class TranscriptReader(FileReader):
         at, message = self._at, record["message"]
         if record.get("isApiErrorMessage"):
             words = content_text(message["content"])
-            clues = f"{record.get('error')} {record.get('apiErrorStatus')} {words[:500]}"
-            yield e.Failed(at, error_kind(clues), words)
+            yield e.Failed.of(at, words, record.get("error"), record.get("apiErrorStatus"))
             return
         if message.get("model") == "<synthetic>":
             return

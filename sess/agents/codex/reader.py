@@ -24,7 +24,6 @@ from sess.agents.records import Record, moment, number, posix_path, rows, table,
 from sess.agents.speakers import is_plan_handover, read_message
 from sess.agents.tool_calls import questions_in, shell_escape
 from sess.base.files import fingerprint
-from sess.wording.api_errors import error_kind
 
 # Each message is recorded twice, and only its item or event tells a prompt from injected context.
 # A command's output is too, and the model's copy matters only while its call is open.
@@ -36,7 +35,7 @@ _REDUNDANT = re.compile(
 )
 # The desktop app draws these as buttons and footnotes. A `code-comment` is a finding, and stays.
 _APP_MARKUP = r"(?m)^::(?!code-comment)[a-z-]{1,40}\{.*\}$|^<oai-mem-citation>(?s:.*)</oai-mem-citation>\s*\Z"
-_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
+_CALLS = ("function_call", "custom_tool_call")
 _MESSAGE_TOOLS = ("request_user_input_async", "send_message_to_user_async")  # An item repeats these.
 _ANSWER_MARK = "<send_user_message_question_reply>"
 _NO_REASON = "The turn ended without a reply, and this version of Codex records no reason."
@@ -96,8 +95,7 @@ def _printed(item: Record) -> str:
 
 
 def _failure(at: float, error: Record) -> e.Failed:
-    message = text(error, "message")
-    return e.Failed(at, error_kind(f"{error.get('codex_error_info')} {message}"), message)
+    return e.Failed.of(at, text(error, "message"), error.get("codex_error_info"))
 
 
 class _Turn(Struct):

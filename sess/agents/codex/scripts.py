@@ -4,7 +4,7 @@ import json
 import re
 from typing import Any
 
-from sess.agents.diffs import PATCH_START
+from sess.agents.apply_patch import PATCH_START
 from sess.agents.records import Record
 
 _STRING = r""""(?:[^"\\\n]++|\\.)*+"|'(?:[^'\\\n]++|\\.)*+'|`(?:[^`\\]++|\\.)*+`"""

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 from urllib.parse import unquote
 
-from sess.agents import diffs
+from sess.agents import apply_patch, diffs
 from sess.agents import events as e
 from sess.agents.changes import Change, Edit, FileChange
 from sess.agents.codex.hooks import QUESTION_TOOL
@@ -22,7 +22,7 @@ from sess.agents.tool_calls import outcome_of, questions_in, task_list
 
 OWN_WORDS = "None of the above"  # The option under which the person types an answer.
 HEADER_LENGTH = 400  # Past this many characters, an output is the command's own.
-_SHELL_TOOLS = ("exec_command", "shell", "shell_command", "local_shell", "container.exec")
+_SHELL_TOOLS = ("exec_command", "shell", "shell_command")
 _PATCH_TOOL = "apply_patch"
 _POLLING_TOOLS = ("write_stdin", "wait")
 _EXIT_CODE = r"(?m)^(?:Process exited with code|Exit code:) (-?\d+)"
@@ -45,7 +45,7 @@ def arguments_of(call: Record) -> Record:
     """Return a direct call's arguments. A model may write broken JSON, which is no damage to the file."""
     if "arguments" in call:
         return parse_record(text(call, "arguments").encode(errors="replace")) or {}
-    return table(call, "action") or call
+    return call
 
 
 def command_in(fields: Record) -> str:
@@ -85,7 +85,7 @@ def edit_in(call: Record, result: Record, file: FileChange) -> Edit:
                 return Edit(after=content)
             unified_diff = text(change, "unified_diff").partition("\n\nMoved to: ")[0]
             return Edit(before=content, patch=diffs.parse_patch(unified_diff))
-    return diffs.requested_edit(_patch_in(arguments_of(call)), file.path)
+    return apply_patch.requested_edit(_patch_in(arguments_of(call)), file.path)
 
 
 def _listed_changes(output: str, cwd: str) -> Iterator[FileChange]:
@@ -114,7 +114,7 @@ class Tools:
 
     def start(self, at: float, item: Record) -> Iterator[e.Event]:
         """Yield the events of one of the model's calls."""
-        outer_id, tool = text(item, "call_id"), text(item, "name") or "local_shell"
+        outer_id, tool = text(item, "call_id"), text(item, "name")
         yield from self.abandon_unsettled(at)
         if tool != "exec" or "input" not in item:
             yield from self._start(at, outer_id, _Call(outer_id, tool, arguments_of(item)))
@@ -133,14 +133,14 @@ class Tools:
             command = command_in(arguments)
             if not command:  # A script computes it, so its own record will be the first to tell.
                 return
-            if command.startswith(_PATCH_TOOL) and diffs.PATCH_START in command:
+            if command.startswith(_PATCH_TOOL) and apply_patch.PATCH_START in command:
                 tool, command = _PATCH_TOOL, None
         cwd = self.cwd
         if arguments.get("workdir"):
             cwd = os.path.join(cwd, posix_path(text(arguments, "workdir"))).rstrip("/")
         about = ""
         if tool == _PATCH_TOOL:
-            changes = diffs.requested_changes(_patch_in(arguments), cwd)
+            changes = apply_patch.requested_changes(_patch_in(arguments), cwd)
             about = ", ".join(sorted(change.path for change in changes))
         self._open[call_id] = _Call(outer_id, tool, arguments, command)
         yield e.CallStarted(at, call_id, tool, about, command, cwd)
@@ -274,7 +274,7 @@ class Tools:
         changes = table(record, "changes") if is_applied else {}
         for name, change in sorted(changes.items()):
             kind, moved_to = _CHANGES.get(text(change, "type"), "edited"), text(change, "move_path")
-            yield e.FilesChanged(at, call_id, diffs.file_changes(name, kind, moved_to, self.cwd))
+            yield e.FilesChanged(at, call_id, apply_patch.file_changes(name, kind, moved_to, self.cwd))
         if call_id in self._open and self._open[call_id].tool == _PATCH_TOOL:
             del self._open[call_id]
             yield e.CallEnded(at, call_id, "ok" if is_applied else "failed")

@@ -16,7 +16,6 @@ from sess.agents.records import Record, first_text, moment, posix_path, table, t
 from sess.agents.speakers import read_message, relayed
 from sess.agents.texts import prompt_of
 from sess.agents.tool_calls import shell_escape
-from sess.wording.api_errors import error_kind
 
 # Most releases add a type to one of these families. Only a whole new family is worth a warning.
 _FAMILIES = frozenset(
@@ -25,13 +24,6 @@ _FAMILIES = frozenset(
 )
 _SKIPPED = (b'{"type":"hook.', b'{"type":"assistant.turn_', b'{"type":"system.message"', b'{"type":"model.')
 _USAGE = b'{"type":"session.usage_record"'
-_ERROR_KINDS: dict[object, e.ErrorKind] = {
-    "rate_limit": "rate_limited",
-    "quota": "usage_limit",
-    "authentication": "auth",
-    "authorization": "auth",
-    "context_limit": "context_full",
-}
 
 
 def _user_message(data: Record) -> e.Message:
@@ -163,9 +155,8 @@ class EventReader(FileReader):
             yield e.Observed(at, self.cwd, text(context, "branch"))
         elif kind == "error" and (self._is_working or "statusCode" in data):  # Others are no turn's.
             self._is_working = False
-            message = text(data, "message")
-            stated_kind = _ERROR_KINDS.get(data.get("errorType"))
-            yield e.Failed(at, stated_kind or error_kind(f"{data.get('statusCode')} {message}"), message)
+            name = f"{data.get('errorType')}_error"
+            yield e.Failed.of(at, text(data, "message"), name, data.get("statusCode"))
         elif kind == "task_complete" and data.get("success") is not False:  # How autopilot ends its work.
             self._is_working = False
             yield e.Replied(at, text(data, "summary"), final=True)

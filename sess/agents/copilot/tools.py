@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import TYPE_CHECKING, NamedTuple
 
-from sess.agents import diffs
+from sess.agents import apply_patch, diffs
 from sess.agents import events as e
 from sess.agents.changes import Edit, FileChange
 from sess.agents.copilot import questions
@@ -66,7 +66,7 @@ def arguments_in(data: Record) -> Record:
 def _changes_by(arguments: Record, cwd: str) -> list[FileChange]:
     """Return the changes that a file tool's call asks for."""
     if "path" not in arguments:
-        return diffs.requested_changes(first_text(arguments, ("input", "patch")), cwd)
+        return apply_patch.requested_changes(first_text(arguments, ("input", "patch")), cwd)
     path = absolute(text(arguments, "path").strip().replace("\\", "/"), cwd)
     if "file_text" in arguments:
         return [FileChange(path, "created")]
@@ -77,7 +77,7 @@ def _changes_by(arguments: Record, cwd: str) -> list[FileChange]:
 
 def edit_in(arguments: Record, path: str) -> Edit:
     if "path" not in arguments:
-        return diffs.requested_edit(first_text(arguments, ("input", "patch")), path)
+        return apply_patch.requested_edit(first_text(arguments, ("input", "patch")), path)
     return Edit(after=diffs.whole_text(arguments.get("file_text")), replacements=replacements_in(arguments))
 
 

@@ -134,7 +134,7 @@ class MessageReader(FileReader):
             self.unknown += 1
             return
         elif record.get("status") == "error":
-            yield e.Failed(self._tick(), "api_error", text(record, "error"))
+            yield e.Failed.of(self._tick(), text(record, "error"))
         else:
             yield e.TurnEnded(self._tick(), interrupted=record.get("status") == "aborted")
         self.understood += 1

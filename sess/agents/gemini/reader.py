@@ -19,7 +19,6 @@ from sess.agents.records import WRONG_SHAPE, Record, moment, number, rows, table
 from sess.agents.speakers import read_message
 from sess.agents.tool_calls import call_started, shell_ended, shell_escape
 from sess.base import processes
-from sess.wording.api_errors import error_kind
 
 _HEARTBEAT = b'{"$set":{"lastUpdated":'
 _TOOL_RESULT = b'"type":"user","content":[{"functionResponse":'
@@ -77,7 +76,7 @@ def _failure(at: float, words: str) -> e.Failed:
     unquoted = clues.replace("\\n", " ").replace("\\", "")  # The server's JSON may be quoted in more JSON.
     stated = re.findall(r'"message": ?"([^"{]+)', unquoted)
     reason = stated[-1] if stated else clues.removeprefix(_API_ERROR).partition("\n")[0].removesuffix("]")
-    return e.Failed(at, error_kind(clues), reason)
+    return e.Failed.of(at, reason, clues)
 
 
 def _item_at(position: Position) -> Record:

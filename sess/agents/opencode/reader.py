@@ -18,7 +18,6 @@ from sess.agents.readers import Reader, RecordEvents
 from sess.agents.records import WRONG_SHAPE, Record, first_text, number, posix_path, rows, table, text
 from sess.agents.speakers import read_message
 from sess.agents.tool_calls import shell_escape
-from sess.wording.api_errors import error_kind
 
 _KNOWN_PARTS = frozenset(
     {"text", "tool", "subtask", "step-start", "step-finish", "reasoning", "patch", "snapshot", "retry"}
@@ -27,7 +26,6 @@ _KNOWN_PARTS = frozenset(
 _SHELL_ESCAPE = "The following tool was executed by the user"
 _SKILL_FOOTER = r"\nBase directory for this skill: .*[/\\](.+)\nRelative paths in this skill.*"
 _QUOTED = r'"(?:[^"]++|(?<=\\)")*"'
-_ERROR_KINDS: dict[str, e.ErrorKind] = {"ProviderAuthError": "auth", "ContextOverflowError": "context_full"}
 _BYTES_PER_MESSAGE = 10_000  # A guess, since measuring the rows would take as long as reading them.
 _READ_SO_FAR = """
     SELECT count(*), (SELECT rowid FROM message WHERE id = ?3) FROM message
@@ -76,9 +74,7 @@ def _ending_of(at: float, response: Message) -> e.Event | None:
         return e.TurnEnded(at, interrupted=True)
     if error:
         name, details = text(error, "name"), table(error, "data")
-        message = text(details, "message") or name
-        kind = _ERROR_KINDS.get(name) or error_kind(f"{details.get('statusCode')} {message}")
-        return e.Failed(at, kind, message)
+        return e.Failed.of(at, text(details, "message") or name, name, details.get("statusCode"))
     if response.info.get("finish") not in ("tool-calls", "unknown"):
         return e.TurnEnded(at)
     if any(map(tools.stops_the_turn, response.parts)):
@@ -172,10 +168,13 @@ class MessageReader(Reader):
     def events_of(self, message: Message, is_final: bool) -> list[e.Event]:
         events: list[e.Event] = []
         try:
-            if message.info["role"] == "user":
-                events += self._user(message)
-            else:
-                events += self._assistant(message, is_final)
+            match message.info["role"]:
+                case "user":
+                    events += self._user(message)
+                case "assistant":
+                    events += self._assistant(message, is_final)
+                case role:
+                    raise LookupError(role)
             self.understood += 1
         except WRONG_SHAPE:
             self.damaged += 1

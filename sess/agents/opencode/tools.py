@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from sess.agents import diffs
+from sess.agents import apply_patch, diffs
 from sess.agents import events as e
 from sess.agents.changes import Change, Edit, FileChange, TextPart
 from sess.agents.opencode.hooks import CONTEXT_OPENING, SHELL_TOOL
@@ -64,7 +64,8 @@ def _effects(at: float, call: e.CallStarted, arguments: Record, metadata: Record
     elif call.tool == "apply_patch":
         for file in rows(metadata, "files"):
             path, moved_to = text(file, "filePath"), text(file, "movePath")
-            yield e.FilesChanged(at, call.id, diffs.file_changes(path, _change_by(file), moved_to, call.cwd))
+            changes = apply_patch.file_changes(path, _change_by(file), moved_to, call.cwd)
+            yield e.FilesChanged(at, call.id, changes)
     elif call.tool == "todowrite":
         yield task_list(at, rows(metadata, "todos") or rows(arguments, "todos"))
     elif call.tool == "task" and metadata.get("background"):
