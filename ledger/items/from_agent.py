@@ -34,7 +34,7 @@ def _ending_item(turn: Turn, reply: str) -> Item | None:
     key, passage = f"ending:{turn.id}", closing_passage(reply)
     if ending.kind == "waiting":
         return _item(key, "obstacle", "blocked", f"Wait for {ending.text}", turn.id, passage)
-    if ending.kind == "offer" or ending.is_optional:
+    if ending.is_offer:
         return _item(key, "offer", "proposed", ending.text, turn.id, passage)
     return _item(key, "question", "discussing", ending.text, turn.id, passage)
 
@@ -55,12 +55,13 @@ def earlier_reply_items(evidence: Evidence, lapsed: Collection[str]) -> Iterator
     for turn, following in pairwise(evidence.turns):
         if f"ending:{turn.id}" not in lapsed and f"left:{turn.id}:0" not in lapsed:
             continue
-        is_accepted = following.reading.kind in ("yes", "pick")
+        answer = following.reading
+        is_taken_up = answer.names_nothing and answer.kind in ("yes", "pick", "request")  # As by "fix it".
         for item in reply_items(turn, evidence.reply_of(turn)):
             if item.kind in ("question", "obstacle"):
                 yield replace(item, status="done", folded=True)
-            elif item.kind == "offer" and is_accepted:
-                yield replace(item, status="done", detail="Accepted", folded=True)
+            elif is_taken_up:
+                yield replace(item, status="done", detail="Taken up by the next message", folded=True)
             else:
                 yield replace(item, status="cancelled", detail=_MOVED_ON, folded=True)
 

@@ -55,7 +55,7 @@ def _for_item(item: Item, open_items: Sequence[Item]) -> NextStep:
     text = item.text
     named = f"{item.id}: {lowered(text)}"
     detail = f" ({lowered(item.detail)})" if item.detail else ""
-    is_vague = item.words and len(keywords(text)) <= 2  # "Which one?" means little alone.
+    is_vague = item.rest and len(keywords(text)) <= 2  # "Which one?" means little alone.
     if is_vague and item.status in ("discussing", "proposed"):
         detail += f'. The reply ended: "{_last_words(item.words)}"'
     if item.status == "discussing":

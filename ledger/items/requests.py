@@ -97,7 +97,7 @@ def _name_of(turn: Turn, previous: Request | None) -> str:
 def _answered_offer(turn: Turn, previous: Request) -> Request | None:
     """Return a request for the offer that the turn answers. It keeps the key and ID of that offer."""
     offer = turn.reading.answers
-    if offer.kind != "offer" or turn.mid_turn:
+    if turn.mid_turn or not offer.is_offer:
         return None
     name = offer.text
     if names_nothing(name):  # As in "Proceed?"
@@ -111,7 +111,10 @@ def _continues(turn: Turn, previous: Request) -> bool:
     is_reaction = reading.kind == "no" or reading.names_nothing
     if turn.mid_turn:
         return is_reaction
+    only_talked = turn.state == "ended" and not turn.calls
     if previous.is_cut_short:
+        if only_talked and previous.files:
+            return False  # Talk does not finish a change that was left half made.
         is_retry = reading.opening == last_turn.reading.opening
         return is_reaction or is_retry or not previous.files.isdisjoint(turn.files)
     if reading.kind == "no" or question_answered_by(turn, last_turn):
@@ -127,7 +130,8 @@ def _continues(turn: Turn, previous: Request) -> bool:
     # The request has delivered, so a message that names more work, or accepts an offer of it, begins another.
     if is_answer:
         return is_reaction
-    return len(keywords(reading.opening)) <= 1 and names_nothing(answered.text)
+    is_bare = len(keywords(reading.opening)) <= 1
+    return is_bare and not only_talked and names_nothing(answered.text)
 
 
 def _next_inherited(inherited: Sequence[Request]) -> Request | None:

@@ -84,6 +84,11 @@ class Ending(Struct, frozen=True, gc=False):
     awaits_outside: bool = False  # On CI, a reviewer or a deploy, as opposed to its own background work.
     is_optional: bool = False  # A question that only offers a choice, as "If you want, I can do A or B" does.
 
+    @property
+    def is_offer(self) -> bool:
+        """Whether it only offers more work, in one way or in several."""
+        return self.kind == "offer" or self.is_optional
+
 
 class _Sentence(Struct, frozen=True):
     text: str
