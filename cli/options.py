@@ -60,8 +60,10 @@ class Command(TyperCommand):
         super().__init__(name, **settings)
         for attribute, spelling, metavar, help in _COMMON_OPTIONS:
             names = [spelling, f"common_{attribute}"]  # A command may have a `session` of its own.
-            kind: dict[str, Any] = {"metavar": metavar} if metavar else {"is_flag": True, "default": False}
-            self.params.append(TyperOption(param_decls=names, help=help, **kind))
+            if metavar:
+                self.params.append(TyperOption(param_decls=names, help=help, metavar=metavar))
+            else:
+                self.params.append(TyperOption(param_decls=names, help=help, is_flag=True, default=False))
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Parse the arguments, and move the common options to `ctx`.

@@ -119,7 +119,7 @@ def show_json(value: Mapping[str, object] | Sequence[object]) -> None:
 
 def tell_warnings() -> None:
     for message in take_warnings():
-        tell(Styled("warning: ", "yellow"), message)
+        tell(Styled("warning: ", "yellow"), message, indent=2)
 
 
 def hand_over_streams(*, is_json: bool) -> None:

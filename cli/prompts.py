@@ -58,18 +58,18 @@ def ask_text(question: str, default: str = "") -> str:
 
 
 def choose_one(question: str, choices: Sequence[Choice[T]]) -> T:
-    return _choose(question, choices, many=False)[0]
+    from sess.cli.ui.dialogs import Chooser, ask
+
+    (chosen,) = ask(question, lambda: Chooser(question, choices), _titles)
+    return chosen.value
 
 
 def choose_many(question: str, choices: Sequence[Choice[T]]) -> list[T]:
-    return _choose(question, choices, many=True)
-
-
-def _choose(question: str, choices: Sequence[Choice[T]], *, many: bool) -> list[T]:
     from sess.cli.ui.dialogs import Chooser, ask
 
-    def describe(indexes: list[int]) -> str:
-        return "; ".join(choices[index].title for index in indexes) or "None"
+    ticked = ask(question, lambda: Chooser(question, choices, many=True), _titles)
+    return [choice.value for choice in ticked]
 
-    chosen = ask(question, lambda: Chooser(question, choices, many=many), describe)
-    return [choices[index].value for index in chosen]
+
+def _titles(chosen: list[Choice[T]]) -> str:
+    return "; ".join(choice.title for choice in chosen) or "None"

@@ -49,6 +49,7 @@ _SESSION_KEYS = _LIVE_KEYS | _ENDED_KEYS | _SHARED_KEYS
 _PAUSE_SECONDS, _SECONDS_PER_SESSION = 1, 0.06  # The pause between two readings grows with their cost.
 _GIT_SECONDS = 60  # How long git's facts are kept while no session changes its state.
 _MOST_HITS = 100
+_LEAST_NAME_WIDTH, _LEAST_STEP_WIDTH = 30, 10
 
 
 class Board(View[int]):
@@ -305,14 +306,16 @@ def _found_group(words: str, live: Sequence[Session]) -> Group:
 def _session_rows(groups: Sequence[Group], names: dict[SessionKey, str], width: int) -> list[Row[SessionKey]]:
     """Return a heading for each group, and a line of at most `width` columns for each session."""
     labels = {line.row.session.key: f" {line.tree}{names[line.row.session.key]}" for line in lines_of(groups)}
-    name_width = min(max(map(cell_len, labels.values()), default=0), max(width // 2, 30), width - 2)
+    widest = max(map(cell_len, labels.values()), default=0)
+    name_width = min(widest, max(width // 2, _LEAST_NAME_WIDTH))
     rows: list[Row[SessionKey]] = []
     for group in groups:
         colour = f"ansi_{COLOURS[group.bucket]}" if group.bucket in COLOURS else "dim"
         rows.append(Row(None, text(group.title, f"bold {colour}")))
         for line in group.lines:
-            label = text(set_cell_size(shortened(labels[line.row.session.key], name_width), name_width))
-            if width - name_width > 10:
-                label += text(f"  {one_line(line.step)}", "dim")
+            name = shortened(labels[line.row.session.key], name_width)
+            label = text(name)
+            if width - name_width > _LEAST_STEP_WIDTH:
+                label = text(set_cell_size(name, name_width)) + text(f"  {one_line(line.step)}", "dim")
             rows.append(Row(line.row.session.key, label))
     return rows

@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from concurrent.futures import Future
-from typing import Any, ClassVar, TypeVar
+from typing import ClassVar, TypeVar
 
 import typer
 from rich.cells import cell_len
@@ -46,17 +46,16 @@ class Dialog(View[T], ModalScreen[T | None]):
         yield from super().compose()
 
 
-class Chooser(Dialog[list[int]]):
-    """Is dismissed with the index of the chosen row, or with `many` those of the ticked rows."""
+class Chooser(Dialog[list[Choice[T]]]):
+    """Is dismissed with the choice under the cursor, or with `many` with the ticked ones."""
 
     BINDINGS: ClassVar[list[BindingType]] = [key("space", "tick"), key("enter", "confirm")]
 
-    def __init__(self, question: str, choices: Sequence[Choice[Any]], *, many: bool = False) -> None:
+    def __init__(self, question: str, choices: Sequence[Choice[T]], *, many: bool = False) -> None:
         self._rows: Rows[int] = Rows()
         self._detail = Pane(id="detail")
         super().__init__(question, self._rows, self._detail)
-        self._choices, self._many = choices, many
-        self._ticked = {index for index, choice in enumerate(choices) if choice.ticked}
+        self._choices, self._many = list(choices), many
 
     def on_mount(self) -> None:
         room = self.app.size.width - _ROW_MARGIN
@@ -70,20 +69,27 @@ class Chooser(Dialog[list[int]]):
     def _draw(self) -> None:
         rows = []
         for index, choice in enumerate(self._choices):
-            box = checkbox(index in self._ticked) if self._many else text("")
+            box = checkbox(choice.ticked) if self._many else text("")
             rows.append(Row(index, box + text(choice.title.replace("\n", " "))))
         self._rows.show(rows)
+        if self._many:  # Some may be scrolled out of view.
+            ticked = sum(choice.ticked for choice in self._choices)
+            self._rows.border_title = f"{ticked} of {len(rows)} ticked"
 
-    def on_option_list_option_highlighted(self) -> None:
-        choice = self._choices[self._rows.current or 0]
-        self._detail.show(text(choice.detail or choice.title), self._rows.current)
+    def on_option_list_option_highlighted(self, event: Rows.OptionHighlighted) -> None:
+        choice = self._choices[event.option_index]
+        self._detail.show(text(choice.detail or choice.title), event.option_index)
 
     def action_tick(self) -> None:
-        self._ticked ^= {self._rows.current or 0}
+        index = self._rows.current or 0
+        self._choices[index] = self._choices[index]._replace(ticked=not self._choices[index].ticked)
         self._draw()
 
     def action_confirm(self) -> None:
-        self.dismiss(sorted(self._ticked) if self._many else [self._rows.current or 0])
+        if self._many:
+            self.dismiss([choice for choice in self._choices if choice.ticked])
+        else:
+            self.dismiss([self._choices[self._rows.current or 0]])
 
 
 class _OrderedTextArea(TextArea):

@@ -180,8 +180,9 @@ class Pick(View[list[Offer]]):
         switched = replace(plan.wishes, shape="done" if plan.parks else "park")
         if plan.parks and unfinished:
             question = "\n".join(["Still open", *(f"{item.text} ({item.status})" for item in unfinished)])
-            ways = [Choice("Keep parking it", False), Choice("Accept that, and close as done anyway", True)]
-            await self._ask(Chooser(question, ways), lambda chosen: switched if chosen == [1] else None)
+            anyway: Choice[Wishes | None] = Choice("Accept that, and close as done anyway", switched)
+            ways: list[Choice[Wishes | None]] = [Choice("Keep parking it", None), anyway]
+            await self._ask(Chooser(question, ways), lambda chosen: chosen[0].value)
         else:
             await self._plan_with(switched)
 
@@ -204,8 +205,7 @@ class Pick(View[list[Offer]]):
         """Open a dialog, and plan with its answer. That runs in the keys' queue, so no Enter overtakes it."""
 
         async def closed(answer: object) -> None:
-            wishes = None if answer is None else wishes_for(answer)
-            if wishes:
+            if answer is not None and (wishes := wishes_for(answer)):
                 await self._plan_with(wishes)
             self._has_dialog = False
 
@@ -215,5 +215,7 @@ class Pick(View[list[Offer]]):
 
 def _edited(wishes: Wishes, flag: str, draft: str, words: str) -> Wishes:
     """Return the wishes with the flag set to the words. A draft that was left as it is stays a draft."""
-    changes: dict[str, Any] = {} if words == draft.strip() else {flag: safe(words) or None}
+    if words == draft.strip():
+        return wishes
+    changes: dict[str, Any] = {flag: safe(words) or None}
     return replace(wishes, **changes)

@@ -14,7 +14,7 @@ from sess.closeout.moves.compose import as_picked, partial_files
 from sess.ledger.model import OwnedFile
 from sess.repo.partial import Part, diff_lines
 
-_WIDEST_NAME = 40
+_WIDEST_NAME, _LONGEST_LISTING = 40, 50
 _MOST_DIFFS = 10
 _MOST_DIFF_LINES = 1000
 _LONGEST_DIFF_LINE = 1000
@@ -57,7 +57,9 @@ def left_alone(offer: Offer, offers: Sequence[Offer]) -> Content:
     if not paths:
         return text("")
     names = listing(paths)
-    return text(one_line(f"Left alone: {names if len(names) <= 50 else count(len(paths), 'file')}"))
+    if len(names) > _LONGEST_LISTING:
+        names = count(len(paths), "file")
+    return text(one_line(f"Left alone: {names}"))
 
 
 def move_label(move: Move, is_ticked: bool) -> Content:

@@ -126,7 +126,7 @@ def test_inside_tmux_the_picked_ones_open_beside_this_window(repo, sandbox, star
     kept = past(repo, "Style the page", None, ago=2 * HOUR)
     pane = sandbox.tmux.open(name="mine")
     pane.run("sess reopen --all")
-    pane.wait_for("Style the page")
+    pane.wait_for("2 of 2 ticked")
     pane.press("Space", "Enter")
     pane.wait_for("Opened 1 window.")
     wait_for(lambda: starts() == [f"{repo.path} --resume {kept.id}"], "the client start", explain=starts)

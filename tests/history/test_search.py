@@ -1,5 +1,6 @@
 """What `sess find` finds, and the index behind it."""
 
+import json
 import os
 import shutil
 import sqlite3
@@ -14,6 +15,7 @@ from hypothesis import strategies as st
 from sess.base.notices import take_warnings
 from sess.history import entry, index
 from sess.history.index import index_file
+from sess.history.lookup import sessions_in
 from sess.history.search import find_sessions, snippet_of
 from tests.support.past import DAY, headless, past
 from tests.support.sandbox import SESS
@@ -158,6 +160,13 @@ def test_a_broken_transcript_costs_only_its_own_row(repo):
     assert broken.path.name in warning
     broken.path.write_text(content)
     assert (len(found("webhook")), take_warnings()) == (2, [])
+
+
+def test_a_session_that_cannot_be_read_still_counts_as_an_author_in_its_worktree(repo):
+    log = past(repo, "Add a webhook")
+    header = {"type": "unheard-of", "cwd": str(repo.path), "sessionId": log.id}
+    log.path.write_text(f"{json.dumps(header)}\ndamaged\n")
+    assert [session.id for session in sessions_in([], repo.path, 0)] == [log.id]
 
 
 def test_processes_that_index_at_once_each_find_everything(repo, sandbox):
