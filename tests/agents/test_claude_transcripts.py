@@ -218,6 +218,23 @@ def test_a_workflow_is_a_job_until_it_reports(log):
     assert digest(log.finish_job("w1")).jobs["w1"].outcome == "ok"
 
 
+def test_a_schedule_lasts_until_it_fires_or_is_stopped(log):
+    log.prompt("Watch the build")
+    log.result(log.call("ScheduleWakeup", prompt="Look again", reason="The build"), "Scheduled.", {})
+    log.result(log.call("Monitor", command="tail -f log"), "Started.", {"taskId": "m1"}).reply("Watching.")
+    assert [job.outcome for job in digest(log).jobs.values()] == [None, None]
+    log.user("Look again", isMeta=True)
+    log.result(log.call("TaskStop", task_id="m1"), "Stopped.", {})
+    assert [job.outcome for job in digest(log).jobs.values()] == ["ok", "interrupted"]
+
+
+def test_a_command_that_the_person_ran_is_judged_by_its_output(log):
+    log.user("<bash-input>pytest</bash-input>")
+    log.user("<bash-stdout>1 failed in 0.1s</bash-stdout><bash-stderr></bash-stderr>")
+    (turn,) = digest(log).turns
+    assert (turn.kind, turn.state, [check.passed for check in turn.checks]) == ("shell", "ended", [False])
+
+
 def test_a_transcript_from_windows_lists_its_files(log):
     path = r"C:\Users\dev\app\src\cart.py"
     call = log.prompt("Add a cart").call("Write", file_path=path, content="x\n")

@@ -104,6 +104,28 @@ def test_a_subagent_that_is_read_alone_has_its_task_as_a_turn(rollout, payload, 
     assert turns == [(task, "No findings.", "ended")]
 
 
+def test_a_thread_has_its_newest_name_and_subagents_from_a_day_before_its_own(rollout, sandbox):
+    path = rollout(ROOT, *turn("Delegate"))
+    child = rollout(CHILD, day="2024/01/01", parent_thread_id=ROOT)
+    rollout(TWIN, day="2023/12/31", parent_thread_id=ROOT)
+    names = [json.dumps({"id": ROOT, "thread_name": name}) + "\n" for name in ("Old", "New")]
+    (sandbox.home / ".codex/session_index.jsonl").write_text("".join(names))
+    assert (digest_of(path).title, CLIENT.subagent_files(path, ROOT)) == ("New", [str(child)])
+
+
+def test_questions_asked_in_passing_are_open_until_each_has_its_answer(rollout):
+    asking = event("agent_message", id="q", questions=[{"title": "Port?"}, {"title": "Host?"}])
+    answers = []
+    for index, answer in enumerate(["8080", "local"]):
+        reply = [{"answer": answer, "questionItemId": json.dumps(["tool", "q", index])}]
+        answers.append(
+            event("user_message", message=f"<send_user_message_question_reply>{json.dumps(reply)}")
+        )
+    for given, expected in ((answers[:1], None), (answers, ("8080", "local"))):
+        (only_turn,) = digest_of(rollout(ROOT, *turn("Serve it", asking, *given))).turns
+        assert [ask.answers for ask in only_turn.asks] == [expected]
+
+
 def test_an_older_fork_keeps_its_copied_turns_and_a_rollback_drops_its_own(rollout):
     records = *turn("Parent's", turn_id=EARLIER_TURN), *turn("Kept"), *turn("Taken back")
     path = rollout(TWIN, *records, event("thread_rolled_back", num_turns=1), forked_from_id=ROOT)

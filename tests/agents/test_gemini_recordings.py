@@ -11,7 +11,7 @@ from sess.agents.gemini.client import CLIENT
 from sess.agents.gemini.terminal import TERMINAL
 from sess.agents.reading import read_digest
 from sess.agents.terminal import SCROLLED, Capture
-from sess.agents.texts import edit_of, prompt_of, reply_of
+from sess.agents.texts import edit_of, prompt_of, reply_of, text_at
 from sess.base.errors import SessError
 from sess.base.notices import take_warnings
 from tests.support.sandbox import PROJECT
@@ -102,6 +102,23 @@ def test_a_conversation_outlives_cancels_a_compression_and_an_error_but_not_a_re
     assert digest.turns[-1].error.kind == "rate_limited"
     assert digest.compactions == 1
     assert "notes.md" in changes(digest) and "f0" not in changes(digest)
+
+
+def test_a_plan_has_the_text_of_its_file_and_a_rejection_its_reason(chats):
+    plan = {"filePath": "/home/dev/.gemini/tmp/app/plans/cart.md", "newContent": "# Cart"}
+    rejection = [
+        {"functionResponse": {"response": {"output": "Plan rejected. User feedback: Keep it small"}}}
+    ]
+    calls = [
+        {"id": "w", "name": "write_file", "status": "success", "resultDisplay": plan},
+        {"id": "p", "name": "exit_plan_mode", "status": "success", "result": rejection},
+    ]
+    messages = {"type": "user", "content": "Plan it"}, {"type": "gemini", "toolCalls": calls}
+    lines = [json.dumps(message | {"timestamp": "2026-01-01T00:00:00Z"}) + "\n" for message in messages]
+    digest = digest_of(place(chats, "edits", [lines_of("edits")[0], *lines]))
+    ((proposed,), (denial,)) = digest.turns[0].plans, digest.turns[0].denials
+    assert (text_at(proposed.text_at), proposed.approved, digest.files) == ("# Cart", False, {})
+    assert text_at(denial.text_at) == "Keep it small"
 
 
 def test_a_background_job_lasts_as_long_as_its_process(chats, sandbox):
