@@ -15,7 +15,7 @@ from sess.agents.folders import modified
 from sess.agents.hooks.log import log_paths
 from sess.agents.hooks.model import Obstacle
 from sess.agents.hooks.observing import FILE_COUNT_LIMIT, SECONDS_LIMIT, paused_worktree
-from sess.agents.hooks.state import ENDED_KEPT_SECONDS, hook_states
+from sess.agents.hooks.state import ENDED_KEPT_SECONDS, hook_states_of
 from sess.agents.install.model import Installer, all_installers, own_program
 from sess.agents.install.plan import hooks_change, skill_changes
 from sess.agents.reading import read_digest
@@ -26,6 +26,7 @@ from sess.base.text import age, count, listing, safe
 from sess.cli.bug_report import ERROR_LOG
 from sess.cli.options import Common
 from sess.cli.output import Style, Styled, show, show_json, wrapped
+from sess.fleet.prompts import last_turn
 from sess.repo.checkout import worktree_root
 from sess.repo.git import Git
 from sess.repo.github.hosts import find_token
@@ -177,7 +178,7 @@ def _check_hooks(installer: Installer, project: Path, run_setup: str) -> Finding
     obstacle = obstacle or _obstacle_in_practice(installer, project)
     if obstacle:
         return Finding(name, "missing", *obstacle)
-    times = [state.at for (agent, _), state in hook_states().items() if agent == installer.name]
+    times = [state.at for state in hook_states_of(installer.name).values()]
     if not times:
         return Finding(name, "ok", "installed; no recent event, so run this again after a session")
     return Finding(name, "ok", f"installed; last event {age(time.time() - max(times))} ago")
@@ -189,13 +190,15 @@ def _obstacle_in_practice(installer: Installer, project: Path) -> Obstacle | Non
     client = clients.client(installer.name)
     sessions = [*client.live_sessions(), *client.stored_sessions(project, since)]
     for session in sorted(sessions, key=lambda session: session.updated, reverse=True):
-        turns = []
+        if client.config_folder_of(session.transcript) not in (None, installer.hooks.home()):
+            continue  # It is another account's, which has settings of its own.
+        prompted_at = 0.0
         with suppress(SessError):
-            turns = read_digest(session).turns
-        if not turns or turns[-1].started <= since:
+            prompted_at = last_turn(read_digest(session)).started
+        if prompted_at <= since:
             continue
-        state = hook_states().get(session.key)
-        if state is None or state.at < turns[-1].started - _EVENT_DELAY_SECONDS:
+        state = hook_states_of(installer.name).get(session.id)
+        if state is None or state.at < prompted_at - _EVENT_DELAY_SECONDS:
             fix = f"Start a new session. If it sends none either, {installer.hooks.how_to_debug} to see why."
             return f"no event came from the newest session, {safe(session.id)}", fix
         worktree = paused_worktree(*session.key)

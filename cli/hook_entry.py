@@ -9,7 +9,8 @@ import signal
 import sys
 import time
 
-from sess.agents.hooks.log import Fields, append_event, claim_once, load_memo, number, parse, save_memo, text
+from sess.agents.hooks.fields import Fields, number, parse, text
+from sess.agents.hooks.log import append_event, claim_once, load_memo, save_memo
 from sess.agents.hooks.model import Hooks, hooks_of
 from sess.ledger.handover.due import context_is_filling
 from sess.repo.quick_status import find_worktree, head_and_dirty_paths

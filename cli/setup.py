@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from sess.agents.clients import NAMES
 from sess.agents.install.model import Installer, all_installers, own_program
 from sess.agents.install.plan import Change, apply_changes, plan_install, plan_removal
 from sess.base.errors import DecisionNeededError, SessError, UsageError
@@ -77,7 +78,8 @@ def _choose(known: Sequence[Installer], wanted: set[str], *, remove: bool) -> li
     choices = ", ".join(names)
     if not wanted.issubset(names):
         unknown = min(wanted.difference(names))
-        raise UsageError(f"There is no client called {unknown!r}.", f"--agent takes one of: {choices}.")
+        problem = "There is nothing to set up for" if unknown in NAMES else "There is no client called"
+        raise UsageError(f"{problem} {unknown!r}.", f"--agent takes one of: {choices}.")
     if wanted:
         return [installer for installer in known if installer.name in wanted]
     found = [installer for installer in known if remove or installer.is_present()]

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from sess.agents import clients
 from sess.agents.client import Session
-from sess.agents.hooks.log import Fields, text
+from sess.agents.hooks.fields import Fields, text
 from sess.agents.reading import read_digest
 from sess.base.errors import SessError
 from sess.base.state import Store

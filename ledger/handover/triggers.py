@@ -5,7 +5,8 @@ from collections.abc import Iterator
 
 from sess.agents.client import Session
 from sess.agents.digest import Digest
-from sess.agents.hooks.log import load_memo, number
+from sess.agents.hooks.fields import number
+from sess.agents.hooks.log import load_memo
 from sess.agents.hooks.model import hooks_of
 from sess.agents.texts import prompt_of
 from sess.base.state import file_key

@@ -50,6 +50,10 @@ class Session(NamedTuple):
     def key(self) -> tuple[str, str]:
         return self.agent, self.id
 
+    @property
+    def pid(self) -> int | None:
+        return self.live.pid if self.live else None
+
 
 class Stored(NamedTuple):
     """Where a client keeps one session, as far as can be told without reading it."""

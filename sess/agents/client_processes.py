@@ -67,7 +67,7 @@ def live_in(pid: int, started: float, updated: float, headless_words: Sequence[s
 def sessions_above(sessions: Sequence[Session]) -> list[Session]:
     """Return the sessions of the nearest client above this process."""
     for pid in processes.ancestors():
-        found = [session for session in sessions if session.live and session.live.pid == pid]
+        found = [session for session in sessions if session.pid == pid]
         if found:
             return found
     return []

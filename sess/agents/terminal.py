@@ -18,6 +18,7 @@ from sess.base.text import plain
 # A `dialog` is any other menu. It takes keys, so no message is sent while one is open.
 PromptKind = Literal["question", "permission", "plan", "dialog"]
 SCROLLED = "…"  # Marks a draft or a subject of which a part is out of sight.
+_NOTHING = "(?!)"  # A regex that no text fits.
 
 
 class Capture(NamedTuple):
@@ -76,8 +77,9 @@ class Menu(NamedTuple):
         return [row for row in self.rows if not row.is_button]
 
     @property
-    def focused(self) -> MenuRow | None:
-        return next((row for row in self.rows if row.focused), None)
+    def focused(self) -> MenuRow:
+        """The row that has the cursor. If none has, it is an empty row with the number 0."""
+        return next((row for row in self.rows if row.focused), MenuRow(0, ""))
 
 
 class Screen(NamedTuple):
@@ -97,7 +99,7 @@ class Terminal(NamedTuple):
     empty_fields: Sequence[str] = ()  # Labels of the text fields that hold nothing yet.
     closed_fields: Sequence[str] = ()  # Labels of the rows that become a text field on `open_field_key`.
     deny_with_reason: Sequence[str] = ()  # Labels of the rows that refuse, and take the reason as text.
-    collapsed_paste: str | None = None  # A regex for what stands in for a long paste. It may capture `chars`.
+    collapsed_paste: str = _NOTHING  # A regex for what stands in for a long paste. It may capture `chars`.
     has_all_row: bool = False  # A checklist has a row that ticks all, above the one for the person's words.
     is_review_page: Callable[[Menu], bool] | None = None  # Set if such a page follows several questions.
     is_denial_page: Callable[[Menu], bool] | None = None  # Set if a refusal may have to be confirmed.
@@ -124,17 +126,17 @@ def terminal(agent: str) -> Terminal:
     return found
 
 
-def read_rows(lines: Iterable[str], *patterns: str) -> Rows:
-    """Return a menu's rows. A line that fits no pattern continues the row above it.
+def read_rows(lines: Iterable[str], pattern: str, other_pattern: str = _NOTHING) -> Rows:
+    """Return a menu's rows. A line that fits neither pattern continues the row above it.
 
     A pattern's groups are `label` or `button`, and any of `cursor`, `number`, `tick` and `more`.
     """
     rows: list[MenuRow] = []
     number = 0
     for line in lines:
-        matches = [match for pattern in patterns if (match := re.fullmatch(pattern, line))]
-        if matches:
-            found = {name: value for name, value in matches[0].groupdict().items() if value is not None}
+        match = re.fullmatch(pattern, line) or re.fullmatch(other_pattern, line)
+        if match:
+            found = {name: value for name, value in match.groupdict().items() if value is not None}
             number = int(found.get("number", number + 1))
             row = MenuRow(
                 number=number,

@@ -12,7 +12,7 @@ from sess.agents.screen_text import begins_with
 from sess.agents.terminal import Menu, Screen
 from sess.agents.texts import reply_of
 from sess.fleet import prompts
-from sess.fleet.prompts import Prompt, subject_of_call
+from sess.fleet.prompts import Prompt, last_turn, subject_of_call
 from sess.wording.api_errors import error_kind
 
 ActivityKind = Literal["asking", "failed", "idle", "working", "unknown"]
@@ -42,10 +42,10 @@ class Activity(NamedTuple):
 def resolve_activity(live: Live, digest: Digest, hook: HookState | None, screen: Screen) -> Activity:
     """Return the one activity that best agrees with all three sources."""
     if live.status == "unknown" and _has_open_picker(digest):
-        live = live._replace(status="waiting", since=digest.turns[-1].updated)
-    recorded = _from_files(live, digest, screen.menu)
-    hooked = _from_hook(hook) if hook else None
-    activity = _merge(recorded, hooked, live, digest) if hooked else recorded
+        live = live._replace(status="waiting", since=last_turn(digest).updated)
+    activity = recorded = _from_files(live, digest, screen.menu)
+    if hook and hook.state != "DONE":
+        activity = _merge(recorded, _from_hook(hook), live, digest)
     if screen.menu:
         if activity.prompt and prompts.fits_menu(activity.prompt, screen.menu):
             return activity
@@ -68,17 +68,16 @@ def _has_open_picker(digest: Digest) -> bool:
 def _from_files(live: Live, digest: Digest, menu: Menu | None) -> Activity:
     if live.status == "waiting":
         return Activity("asking", live.since, "agent", _reported_prompt(live, digest, menu))
-    turn = digest.turns[-1] if digest.turns else None
-    is_running = turn is not None and turn.state == "running"
+    turn = last_turn(digest)
     question = prompts.open_question(digest, blocking=False)
-    if question and is_running:
+    if question and turn.state == "running":
         return Activity("asking", live.since, "agent", question)
     if live.status == "busy":
         return Activity("working", live.since, "agent")
-    if turn is None:
+    if not digest.turns:
         return Activity("unknown" if live.status == "unknown" else "idle", live.since, "agent")
     since = max(live.since, turn.updated)
-    if live.status == "unknown" and is_running:
+    if live.status == "unknown" and turn.state == "running":
         return Activity("working", since, "agent")
     if turn.state == "failed" and turn.error:
         return Activity("failed", since, "agent", error=(turn.error.kind, turn.error.message))
@@ -99,23 +98,22 @@ def _reported_prompt(live: Live, digest: Digest, menu: Menu | None) -> Prompt:
     return prompts.open_plan(digest) or prompts.open_permission(digest, menu) or Prompt("permission")
 
 
-def _from_hook(hook: HookState) -> Activity | None:
-    match hook.state:
-        case "ASK":
+def _from_hook(hook: HookState) -> Activity:
+    match hook.event:
+        case "asked":
             return Activity("asking", hook.at, "hook", prompts.from_hook(hook))
-        case "ERR":
+        case "failed":
             return Activity("failed", hook.at, "hook", error=(hook.error or "api_error", hook.text))
-        case "RUNNING":
+        case "prompted" | "working":
             return Activity("working", hook.at, "hook")
-        case "IDLE" | "WAIT":
-            ended_a_turn = hook.event in ("stopped", "interrupted")
-            return Activity("idle", hook.at, "hook", reply=hook.text if ended_a_turn else None)
-    return None
+        case "stopped" | "interrupted":
+            return Activity("idle", hook.at, "hook", reply=hook.text)
+    return Activity("idle", hook.at, "hook")
 
 
 def _merge(recorded: Activity, hooked: Activity, live: Live, digest: Digest) -> Activity:
     """Return the activity that the client's files and the last hook event give together."""
-    if digest.turns and _is_outdated(hooked, digest.turns[-1]):
+    if _is_outdated(hooked, last_turn(digest)):
         return recorded
     if recorded.prompt and live.status == "waiting":  # No event of a subagent or a queued message closes it.
         if not hooked.prompt or recorded.prompt.kind == "dialog":
@@ -152,11 +150,11 @@ def _hook_missed_something(recorded: Activity, hooked: Activity, live: Live, dig
     if hooked.kind == "idle":
         if recorded.prompt or recorded.error:
             return True
-        jobs = digest.jobs.values()
-        if live.status == "busy" and any(job.kind == "subagent" and job.outcome is None for job in jobs):
+        running_jobs = [job.kind for job in digest.jobs.values() if job.outcome is None]
+        if live.status == "busy" and "subagent" in running_jobs:
             return True
         # Someone else's hook can refuse the stop.
-        return recorded.kind == "working" and any(turn.updated > hooked.since for turn in digest.turns[-1:])
+        return recorded.kind == "working" and last_turn(digest).updated > hooked.since
     if recorded.kind == "working" and hooked.prompt and hooked.prompt.about:
         asked = hooked.prompt.about  # Someone else's hook can grant the permission.
         calls = [call for call in digest.open_calls.values() if begins_with(subject_of_call(call), asked)]

@@ -11,7 +11,7 @@ from sess.base.config import Settings, load_settings
 from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.base.text import one_line, safe
-from sess.fleet.prompts import Prompt, current_turns, subject_of_call
+from sess.fleet.prompts import Prompt, current_calls, last_turn, subject_of_call
 from sess.fleet.state import SessionState
 from sess.repo.checkout import clone_of, worktree_root
 from sess.repo.git import Git
@@ -125,7 +125,7 @@ def session_row(state: SessionState, now: float) -> Row:
     activity, digest, session = state.activity, state.digest, state.session
     replies = (reply_of(turn) for turn in reversed(digest.turns) if turn.reply_at)
     reply = safe(activity.reply) if activity.reply else next(replies, "")
-    last_prompt = prompt_of(digest.turns[-1]) if digest.turns else ""
+    last_prompt = prompt_of(last_turn(digest))
     if digest.exited_at and state.prompted_at <= digest.exited_at:
         last_prompt = "/exit"
     # Each hook event renews an activity, while the client says when its status really changed.
@@ -152,9 +152,7 @@ def session_row(state: SessionState, now: float) -> Row:
 
 def _ended_normally(state: SessionState) -> bool:
     """Return False if the last words came before an interruption, a refusal or a crash: they are no offer."""
-    if not state.digest.turns:
-        return True
-    turn = state.digest.turns[-1]
+    turn = last_turn(state.digest)
     if turn.state == "running":  # Only a hook can know of an end that the transcript lacks so far.
         return state.activity.reply != reply_of(turn)
     return turn.state != "interrupted"
@@ -163,9 +161,8 @@ def _ended_normally(state: SessionState) -> bool:
 def _running_call(state: SessionState, now: float) -> RunningCall | None:
     if state.status not in ("busy", "waiting"):
         return None
-    turn_started = min((turn.started for turn in current_turns(state.digest)), default=0)
-    for call in sorted(state.digest.open_calls.values(), key=lambda call: call.started):
-        if not call.by_subagent and call.started >= turn_started:
+    for call in sorted(current_calls(state.digest), key=lambda call: call.started):
+        if not call.by_subagent:
             minutes = minutes_between(call.started, now)
             return RunningCall(call.tool, subject_of_call(call)[:_INPUT_LIMIT], minutes, bool(call.command))
     return None
@@ -195,9 +192,9 @@ def _from_reply(row: Row, others: Sequence[Row]) -> Iterator[Prerequisite]:
         if row.pr and named.matches(row.pr.number, row.pr.url):
             continue
         owners = [other for other in others if other.pr and named.matches(other.pr.number, other.pr.url)]
-        is_ambiguous = len(owners) > 1 and not named.slug  # A bare number fits several repositories.
-        pr = owners[0].pr if owners else None
-        if pr and not is_ambiguous:
+        if len(owners) > 1 and not named.slug:  # A bare number fits several repositories.
+            continue
+        if owners and (pr := owners[0].pr):
             yield Prerequisite("reply", pr.number, pr.url, pr.state, deploy=deploy, owner=owners[0])
 
 

@@ -141,19 +141,19 @@ class MenuDriver:
             if answer.text:
                 self.press("Enter", is_ready)
             self.press(self._terminal.end_checklist_key, is_ready)
-            return
-        if has_button:
+        elif has_button:
             self.press("Down", is_ready)
-            is_ready = _is_on_submit_button
-        self.press("Enter", is_ready)
+            self.press("Enter", lambda menu: menu.kind == "question" and menu.focused.is_button)
+        else:
+            self.press("Enter", is_ready)
 
     def _move_to(self, number: int, is_page: MenuCheck) -> MenuCheck:
         """Move the cursor to a row, and return the check that it is there."""
-        menu = self.wait_for(lambda menu: is_page(menu) and menu.focused is not None)
+        menu = self.wait_for(lambda menu: is_page(menu) and menu.focused.number > 0)
         forward, back = ("Right", "Left") if menu.is_horizontal else ("Down", "Up")
-        for position in range(_cursor(menu), number):
+        for position in range(menu.focused.number, number):
             self.press(forward, _is_on(position, is_page))
-        for position in range(_cursor(menu), number, -1):
+        for position in range(menu.focused.number, number, -1):
             self.press(back, _is_on(position, is_page))
         return _is_on(number, is_page)
 
@@ -161,7 +161,7 @@ class MenuDriver:
         is_there = self._move_to(number, is_page)
 
         def is_set(menu: Menu) -> bool:
-            return is_there(menu) and menu.focused is not None and menu.focused.ticked == wanted
+            return is_there(menu) and menu.focused.ticked == wanted
 
         if not is_set(self.wait_for(is_there)):
             self.press(self._terminal.toggle_key, is_there)
@@ -171,21 +171,17 @@ class MenuDriver:
         """Paste text into a row's empty field, and return the check that the text shows there."""
         is_there = self._move_to(number, is_page)
 
-        def is_closed(menu: Menu) -> bool:
-            return menu.focused is not None and menu.focused.label in self._terminal.closed_fields
-
         def is_open_and_empty(menu: Menu) -> bool:
-            if not is_there(menu) or is_closed(menu):
-                return False
-            return menu.focused is not None and self._is_empty_field(menu.focused)
+            is_open = menu.focused.label not in self._terminal.closed_fields
+            return is_there(menu) and is_open and self._is_empty_field(menu.focused)
 
         def is_written(menu: Menu) -> bool:
             if not menu.rows:  # A long text has scrolled the rows away.
                 return self._shows_text(menu.body, text)
             row = menu.focused
-            return row is not None and row.number == number and self._shows_text(row.label + row.more, text)
+            return row.number == number and self._shows_text(row.label + row.more, text)
 
-        if is_closed(self.wait_for(is_there)):
+        if self.wait_for(is_there).focused.label in self._terminal.closed_fields:
             self.press(self._terminal.open_field_key, is_there)
         tmux.paste(self._pane_when(is_open_and_empty), for_pasting(text))
         time.sleep(self._terminal.seconds_after_paste)
@@ -196,14 +192,14 @@ class MenuDriver:
         return squash(row.label) in placeholders or squash(row.label + row.more) in placeholders
 
     def _shows_text(self, shown: str, text: str) -> bool:
-        if self._terminal.collapsed_paste and re.search(self._terminal.collapsed_paste, shown):
+        if re.search(self._terminal.collapsed_paste, shown):
             return True
         return squash(text)[-_COMPARED_ENDING:] in squash(shown)
 
 
 def shows_question(menu: Menu, question: Question) -> bool:
     """Return whether the menu is the question's page. A tall page shows only some of its text and rows."""
-    if menu.kind != "question" or menu.focused is None:
+    if menu.kind != "question" or not menu.focused.number:
         return False
     for row in menu.choices:
         if 1 <= row.number <= len(question.options):
@@ -230,13 +226,5 @@ def _labelled(rows: Sequence[MenuRow], labels: Sequence[str]) -> MenuRow | None:
     return next((row for row in rows if row.label in labels), None)
 
 
-def _cursor(menu: Menu) -> int:
-    return menu.focused.number if menu.focused else 0
-
-
 def _is_on(number: int, is_page: MenuCheck) -> MenuCheck:
-    return lambda menu: is_page(menu) and _cursor(menu) == number
-
-
-def _is_on_submit_button(menu: Menu) -> bool:
-    return menu.kind == "question" and menu.focused is not None and menu.focused.is_button
+    return lambda menu: is_page(menu) and menu.focused.number == number

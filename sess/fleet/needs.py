@@ -13,6 +13,7 @@ from sess.base.notices import warn
 from sess.base.state import Store
 from sess.base.text import safe
 from sess.fleet.activity import HOOK_LEAD
+from sess.fleet.prompts import last_turn
 from sess.fleet.state import SessionState
 
 NeedKind = Literal["ASK", "ERR", "IDLE", "WAIT"]
@@ -54,7 +55,7 @@ def need_of(state: SessionState, idle_seconds: float = 0) -> Need | None:
         shown = squash(menu.body) if menu and prompt.kind == "permission" else ""
         key = _key(state, prompt.kind, occasion, prompt.questions, prompt.tool, prompt.about, shown)
         return Need(state, "ASK", key)
-    turn_id = state.digest.turns[-1].id if state.digest.turns else ""
+    turn_id = last_turn(state.digest).id
     if activity.error:
         return Need(state, "ERR", _key(state, "ERR", turn_id, activity.error))
     if state.stated_wait is not None and activity.kind != "working":

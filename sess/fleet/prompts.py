@@ -103,13 +103,7 @@ def open_plan(digest: Digest) -> Prompt | None:
 
 def open_permission(digest: Digest, menu: Menu | None) -> Prompt | None:
     """Return the first call that awaits permission. If a menu asks for one, only that call counts."""
-    turn_started = min((turn.started for turn in current_turns(digest)), default=0)
-    calls = []
-    for call in (*digest.open_calls.values(), digest.open_sess_call):
-        if call is None or call.permitted:
-            continue
-        if call.by_subagent or call.started >= turn_started:
-            calls.append(call)
+    calls = [call for call in current_calls(digest, digest.open_sess_call) if not call.permitted]
     if menu and menu.kind == "permission":
         exact = [call for call in calls if squash(subject_of_call(call)) == squash(menu.subject)]
         calls = [call for call in exact + calls if _covers(subject_of_call(call), menu)]
@@ -118,12 +112,24 @@ def open_permission(digest: Digest, menu: Menu | None) -> Prompt | None:
     return Prompt("permission", calls[0].id, tool=calls[0].tool, about=subject_of_call(calls[0]))
 
 
+def last_turn(digest: Digest) -> Turn:
+    """Return the last turn, or before the first prompt an empty one that has ended."""
+    return digest.turns[-1] if digest.turns else Turn("", "typed", 0, state="ended")
+
+
 def current_turns(digest: Digest) -> list[Turn]:
     """Return the last turn, with the prompts that were typed in the middle of it."""
     start = len(digest.turns) - 1
     while start > 0 and digest.turns[start].mid_turn:
         start -= 1
     return digest.turns[start:]
+
+
+def current_calls(digest: Digest, extra: Call | None = None) -> list[Call]:
+    """Return the open calls of the current turns and of subagents, but none that an earlier turn left."""
+    started = min((turn.started for turn in current_turns(digest)), default=0)
+    calls = filter(None, [*digest.open_calls.values(), extra])
+    return [call for call in calls if call.by_subagent or call.started >= started]
 
 
 def subject_of_call(call: Call) -> str:

@@ -226,7 +226,7 @@ def _box_holds(client: Terminal, draft: str | None, message: str) -> bool:
     """Return whether an input box that shows `draft` holds the message and nothing else."""
     if not draft:
         return False
-    collapsed = re.fullmatch(client.collapsed_paste, draft) if client.collapsed_paste else None
+    collapsed = re.fullmatch(client.collapsed_paste, draft)
     if collapsed:
         length = collapsed.groupdict().get("chars")
         return length is None or int(length) in (len(message), len(for_pasting(message)))

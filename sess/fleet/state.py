@@ -22,6 +22,7 @@ from sess.base.notices import warn
 from sess.base.state import Store
 from sess.fleet import tmux
 from sess.fleet.activity import Activity, resolve_activity
+from sess.fleet.prompts import last_turn
 from sess.ledger.select_session import subject_of
 from sess.ledger.state.notes import load_notes
 from sess.ledger.state.session_flags import load_marks, set_mark
@@ -60,7 +61,7 @@ class SessionState(NamedTuple):
 
     @property
     def prompted_at(self) -> float:
-        return self.digest.turns[-1].started if self.digest.turns else 0
+        return last_turn(self.digest).started
 
     @property
     def stated_wait(self) -> str | None:
@@ -69,7 +70,9 @@ class SessionState(NamedTuple):
             return self.peer.summary.partition(WAIT_MARKER)[2].strip()
         in_reply = marked_wait(self.activity.reply or "")
         noted_at, noted = self.noted_wait
-        return noted if in_reply is None and noted_at > self.prompted_at else in_reply
+        if in_reply is None and noted_at > self.prompted_at:
+            return noted
+        return in_reply
 
     @property
     def dismissed(self) -> bool:
@@ -169,7 +172,7 @@ def _store_of(session: Session) -> Store:
 
 def _peers_by_agent_pid(sessions: Sequence[Session]) -> dict[int | None, broker.Peer]:
     """Return the broker's peers, each under the nearest agent process above it."""
-    agent_pids = {session.live.pid for session in sessions if session.live}
+    agent_pids = {session.pid for session in sessions}
     peers: dict[int | None, broker.Peer] = {}
     for peer in broker.list_peers():
         for pid in [peer.pid, *processes.ancestors(peer.pid)[:_PEER_DEPTH]]:
@@ -201,11 +204,11 @@ def _possible_sessions(sessions: Sequence[Session]) -> dict[tuple[str, int], lis
     for session in sessions:
         if session.live is None or session.live.kind != "interactive":
             continue
-        if session.live.pid:
-            by_process.setdefault((session.agent, session.live.pid), []).append(session)
+        if session.pid:
+            by_process.setdefault((session.agent, session.pid), []).append(session)
         else:
             unproven.setdefault(session.agent, []).append(session)
-    taken = {session.live.pid for session in sessions if session.live}
+    taken = {session.pid for session in sessions}
     for agent, possible in unproven.items():
         by_process |= {(agent, pid): possible for pid in terminal(agent).unproven_pids() if pid not in taken}
     return by_process

@@ -11,7 +11,8 @@ import pytest
 from sess.agents.events import Option, Question
 from sess.agents.hooks import log as hook_log
 from sess.agents.hooks import state as hook_state
-from sess.agents.hooks.log import append_event, dump, log_paths
+from sess.agents.hooks.fields import dump
+from sess.agents.hooks.log import append_event, log_paths
 from sess.agents.hooks.model import hooks_of
 from sess.agents.hooks.state import hook_states
 from sess.base.paths import state_folder

@@ -291,7 +291,7 @@ def screen_named(name):
 def test_each_menu_is_read_beside_the_sidebar(name, kind, subject, focus):
     screen = screen_named(name)
     menu = screen.menu
-    assert (menu.kind, menu.subject, menu.focused and menu.focused.label) == (kind, subject, focus)
+    assert (menu.kind, menu.subject, menu.focused.label or None) == (kind, subject, focus)
     assert screen.draft is None
 
 

@@ -74,6 +74,9 @@ def test_doctor_wants_an_event_from_the_newest_session(sandbox, settings, repo):
     assert silent["status"] == "missing" and log.id in silent["detail"] and "`/hooks`" in silent["fix"]
     fire(sandbox, "Stop", session_id=log.id)
     assert checks(sandbox, cwd=repo.path)["Claude Code hooks"]["status"] == "ok"
+    other_account = ClaudeLog(repo).prompt("Fix the lexer").reply("Fixed.").path
+    os.renames(other_account, str(other_account).replace("/.claude/", "/.claude-work/"))
+    assert checks(sandbox, cwd=repo.path)["Claude Code hooks"]["status"] == "ok"
 
 
 def test_set_up_warns_of_a_setting_that_stops_the_hooks_anywhere_in_the_project(sandbox, repo):
@@ -114,6 +117,7 @@ def test_invalid_settings_are_named_with_their_line(sandbox, settings):
 
 def test_an_unknown_or_absent_client_is_explained(sandbox):
     assert "claude" in sandbox.sess("setup", "--agent", "clod", code=2).err
+    assert "nothing to set up" in sandbox.sess("setup", "--agent", "cursor", code=2).err
     none = {
         **dict.fromkeys(("CLAUDE_CONFIG_DIR", "CODEX_HOME", "GEMINI_CLI_HOME", "COPILOT_HOME")),
         "PATH": sandbox.bin,

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 
 from sess.agents.events import Option, Question
 from sess.base.errors import UsageError
-from sess.fleet.answering import match_answers
+from sess.fleet.options import match_answers
 from sess.fleet.prompts import Answer
 
 

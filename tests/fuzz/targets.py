@@ -9,7 +9,7 @@ from markdown_it import MarkdownIt
 
 from sess.agents import clients
 from sess.agents.client import Session
-from sess.agents.hooks.log import dump, parse
+from sess.agents.hooks.fields import dump, parse
 from sess.agents.hooks.model import hooks_of
 from sess.agents.shell.intent import read_effects, read_intent
 from sess.agents.terminal import Capture, terminal

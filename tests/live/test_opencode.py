@@ -19,7 +19,7 @@ RULE = "Never touch the migrations."
 
 def focused_label(pane):
     menu = terminal("opencode").read(Capture.of("", pane.screen("-e"))).menu
-    return menu and menu.focused and menu.focused.label
+    return menu and menu.focused.label
 
 
 def live_ids(repo):

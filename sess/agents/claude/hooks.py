@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Mapping
 
-from sess.agents.hooks.log import Fields, number, opening, table, text
+from sess.agents.hooks.fields import Fields, number, opening, table, text
 from sess.agents.hooks.model import Hooks
 
 _ERRORS = {"rate_limit": "rate_limited", "authentication_failed": "auth", "billing_error": "billing"}

@@ -141,7 +141,7 @@ TERMINAL = Terminal(
     closed_fields=["No"],
     deny_with_reason=["No", _PLAN_FEEDBACK],
     collapsed_paste=r"\[Pasted text #\d+(?: \+\d+ lines?)?\]",
-    is_review_page=lambda menu: menu.focused is not None and menu.focused.label == "Submit answers",
+    is_review_page=lambda menu: menu.focused.label == "Submit answers",
     toggle_key="Space",
     settle_seconds=1.2,  # Until then it takes a key for the tail of the last message.
 )

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Mapping
 
-from sess.agents.hooks.log import Fields, number, table, text
+from sess.agents.hooks.fields import Fields, number, table, text
 from sess.agents.hooks.model import Hooks, Obstacle, permission_record
 
 QUESTION_TOOL = "request_user_input"

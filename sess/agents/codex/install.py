@@ -7,7 +7,7 @@ import tomllib
 from pathlib import Path
 
 from sess.agents.codex.hooks import HOOKS, HOW_TO_TRUST
-from sess.agents.hooks.log import Fields, table
+from sess.agents.hooks.fields import Fields, table
 from sess.agents.hooks.model import Obstacle
 from sess.agents.install.model import Hook, Installer
 from sess.base.errors import SessError

@@ -150,7 +150,7 @@ def _shown_sessions(sessions: list[Session], pid: int, title: str) -> list[Sessi
     shown_id = _ID_PREFIX.search(title)
     if shown_id and not any(shown_id[0] in name for name in names.values()):
         return [session for session in sessions if session.id.startswith(shown_id[0])]
-    if [session.live.pid for session in sessions if session.live] == [pid]:
+    if [session.pid for session in sessions] == [pid]:
         return sessions
     title = re.sub(rf"^(?:{_TITLE_SPINNER} |{_TITLE_ALERT} \| )", "", title)
     name, _, folder = title.rpartition(" | ")  # Either part may be cut short.

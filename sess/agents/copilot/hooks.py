@@ -6,7 +6,7 @@ No hook is needed for a prompt that opens, since the transcript shows it at once
 
 from collections.abc import Mapping
 
-from sess.agents.hooks.log import Fields, dump, number, table, text
+from sess.agents.hooks.fields import Fields, dump, number, table, text
 from sess.agents.hooks.model import Hooks
 
 HOME = ("COPILOT_HOME", ".copilot")

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping
 
-from sess.agents.hooks.log import Fields, ending, number, real_number, table, text
+from sess.agents.hooks.fields import Fields, ending, number, real_number, table, text
 from sess.agents.hooks.model import Hooks, Obstacle, permission_record
 
 QUESTION_TOOL, PLAN_TOOL, SHELL_TOOL = "ask_user", "exit_plan_mode", "run_shell_command"

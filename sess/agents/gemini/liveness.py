@@ -38,10 +38,9 @@ def calling_session(environment: Mapping[str, str]) -> Session | None:
     shell, folder = calling_shell(client_pid), processes.working_folder(client_pid)
     possible = set()
     for session in live_sessions():
-        if session.live and session.live.pid:
-            if session.live.pid == client_pid:
-                return session
-        elif session.transcript and session.cwd == folder:
+        if session.pid == client_pid:
+            return session
+        if session.pid is None and session.transcript and session.cwd == folder:
             for call in read_tail(session.transcript).scheduled:
                 match call:
                     case {"args": {"command": str(command)}} if shell and runs_command(shell, command):
@@ -51,10 +50,11 @@ def calling_session(environment: Mapping[str, str]) -> Session | None:
 
 def was_cut_off(session: Session) -> bool | None:
     """Only a typed command shows an exit. Ctrl-C and a crash leave the same files."""
-    history = storage.input_history(session.transcript.parent.parent) if session.transcript else []
+    if session.transcript is None:
+        return None
+    history = storage.input_history(session.transcript.parent.parent)
     typed = [line.text for line in history if line.launch_id == session.id]
-    has_exited = typed and typed[-1] in ("/quit", "/exit")
-    return False if has_exited else None
+    return False if typed[-1:] in (["/quit"], ["/exit"]) else None
 
 
 def _is_client(arguments: Sequence[str]) -> bool:
@@ -106,9 +106,8 @@ def _match_by_time(
     unmatched, taken = [], []
     for client in clients:
         first = _first_chat(client, clients, first_chats)
-        history = _followed_through_clears(first, client, chats, typed) if first else []
-        taken += history
-        if history:
+        if first and (history := _followed_through_clears(first, client, chats, typed)):
+            taken += history
             owners[history[-1]] = client
         else:
             unmatched.append(client)

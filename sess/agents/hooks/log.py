@@ -1,90 +1,18 @@
-"""The hook's untyped JSON, and its files in the state folder: the event log, and a memo for each session.
+"""The hook's files in the state folder: the event log, and a memo for each session.
 
 Writers never wait for each other. One `write` to a file that is opened for appending lands whole.
 """
 
-import json
 import os
 
+from sess.agents.hooks.fields import Fields, dump, number, parse
 from sess.base.paths import state_folder
-
-Fields = dict[str, object]
 
 FORMAT = 1
 ROTATE_BYTES = 8 * 1024 * 1024
-TEXT_LIMIT = 600
 # The files in these two expire by age. Each starts with a record, by which it is known as ours.
 MEMO_FOLDER = "hooks"
 OBSERVATIONS_FOLDER = "observations"
-_MASKED_LIMIT = 16 * TEXT_LIMIT  # Masking comes before clipping, as half a secret is not recognised.
-_SECRET_CUES = ("passw", "secret", "token=", "key=", "private key", "bearer ")
-
-
-def parse(data: bytes) -> Fields:
-    """Return the JSON object in `data`, or an empty one if it holds anything else."""
-    try:
-        value = json.loads(data.decode("utf-8", "replace").removeprefix("\ufeff"))
-    except (ValueError, RecursionError):
-        return {}
-    return value if isinstance(value, dict) else {}
-
-
-def dump(fields: Fields) -> bytes:
-    """Return `fields` as one line of compact ASCII JSON."""
-    return json.dumps(fields, separators=(",", ":")).encode() + b"\n"
-
-
-def text(fields: Fields, *keys: str) -> str:
-    """Return the value of the first of `keys` that holds text, or an empty string."""
-    for value in map(fields.get, keys):
-        if isinstance(value, str) and value:
-            return value
-    return ""
-
-
-def number(fields: Fields, key: str) -> int:
-    value = fields.get(key)
-    return value if isinstance(value, int) else 0
-
-
-def real_number(fields: Fields, key: str) -> float:
-    value = fields.get(key)
-    return value if isinstance(value, int | float) else 0
-
-
-def table(fields: Fields, key: str) -> Fields:
-    value = fields.get(key)
-    return value if isinstance(value, dict) else {}
-
-
-def tables(fields: Fields, key: str) -> list[Fields]:
-    value = fields.get(key)
-    return [entry for entry in value if isinstance(entry, dict)] if isinstance(value, list) else []
-
-
-def _masked(words: str) -> str:
-    """The rules take longer to load than the rest of the hook, so plain text skips them.
-
-    What this lets into the private state folder is masked again as it is read.
-    """
-    long_words = "".join(word for word in words.replace("/", " ").split() if len(word) >= 20)
-    has_url_with_user = "://" in words and "@" in words
-    has_cue = has_url_with_user or any(cue in words.lower() for cue in _SECRET_CUES)
-    if not has_cue and not any(map(str.isdigit, long_words)):
-        return words
-    from sess.base.secrets import mask_secrets
-
-    return mask_secrets(words)
-
-
-def opening(words: str, limit: int = TEXT_LIMIT) -> str:
-    """Return the start of `words`, masked."""
-    return _masked(words[:_MASKED_LIMIT])[:limit]
-
-
-def ending(words: str) -> str:
-    """Return the end of `words`, masked."""
-    return _masked(words.rstrip()[-_MASKED_LIMIT:])[-TEXT_LIMIT:]
 
 
 def record_line(record: Fields) -> bytes:

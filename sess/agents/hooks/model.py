@@ -7,7 +7,8 @@ from collections.abc import Iterator, Mapping
 from importlib import import_module
 
 from sess.agents.config_folders import folder_in_use, remember_folder_in_use
-from sess.agents.hooks.log import Fields, dump, ending, number, opening, parse, read_file, table, tables, text
+from sess.agents.hooks.fields import Fields, dump, ending, number, opening, parse, table, tables, text
+from sess.agents.hooks.log import read_file
 
 Obstacle = tuple[str, str]  # Why installed hooks do not run, and how the person can clear that.
 

@@ -12,7 +12,8 @@ import zlib
 from collections.abc import Callable
 
 from sess.agents.hooks import log
-from sess.agents.hooks.log import Fields, parse_line, read_file, real_number, record_line, table, text
+from sess.agents.hooks.fields import Fields, opening, real_number, table, text
+from sess.agents.hooks.log import parse_line, read_file, record_line
 from sess.base.paths import state_folder
 
 # Given a worktree and a time limit, it returns HEAD and the dirty paths.
@@ -143,7 +144,7 @@ def observe(agent: str, session_id: str, root: str, occasion: Fields, run_status
         "changed": changed,
         "cleaned": [name for name in known if name not in files],
         "call_id": text(occasion, "call"),
-        "command": log.opening(command, _COMMAND_LIMIT) if occasion["moment"] == "before_command" else "",
+        "command": opening(command, _COMMAND_LIMIT) if occasion["moment"] == "before_command" else "",
         "checksum": zlib.crc32(command.encode(errors="replace")),
         "duration": real_number(occasion, "duration"),
     }

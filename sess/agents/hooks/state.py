@@ -14,7 +14,8 @@ from typing import Literal, NamedTuple
 from sess.agents.client_processes import ClientProcess
 from sess.agents.events import Option, Question
 from sess.agents.hooks import log
-from sess.agents.hooks.log import FORMAT, TEXT_LIMIT, Fields, number, real_number, tables, text
+from sess.agents.hooks.fields import TEXT_LIMIT, Fields, number, real_number, tables, text
+from sess.agents.hooks.log import FORMAT
 from sess.base.files import fingerprint
 from sess.base.paths import state_folder
 from sess.base.text import safe, spelled_out
@@ -152,11 +153,11 @@ def _deleting_if_damaged() -> Iterator[str]:
     path = f"{state_folder()}/state.db"
     try:
         yield path
-    except (sqlite3.Error, ValueError, TypeError) as error:
-        name = getattr(error, "sqlite_errorname", "").removeprefix("SQLITE_")
-        if not name.startswith(("BUSY", "LOCKED", "READONLY", "FULL", "IOERR", "CANTOPEN")):
-            with suppress(OSError):
-                os.unlink(path)
+    except (sqlite3.OperationalError, ValueError, TypeError):
+        pass  # It is busy or cannot be written, or only its tables are damaged, which a save replaces.
+    except sqlite3.Error:
+        with suppress(OSError):
+            os.unlink(path)
 
 
 def _load() -> tuple[dict[Key, Fields], dict[str, int]]:

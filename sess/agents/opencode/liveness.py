@@ -10,12 +10,10 @@ from contextlib import suppress
 
 from sess.agents.client import Session
 from sess.agents.client_processes import ClientProcess, calling_shell, client_processes, live_in, runs_command
-from sess.agents.events import CallStarted
 from sess.agents.hooks.state import HookState, hook_states_of
 from sess.agents.opencode import database
 from sess.agents.opencode.client import CLIENT
 from sess.agents.opencode.database import SessionRow
-from sess.agents.opencode.tools import call_in
 from sess.agents.records import WRONG_SHAPE
 from sess.base import processes
 from sess.base.files import is_same_folder
@@ -59,8 +57,9 @@ def calling_session(environment: Mapping[str, str]) -> Session | None:
     session_id, pid = environment.get("OPENCODE_SESSION_ID"), environment.get("OPENCODE_PID", "")
     if session_id:
         return next(map(CLIENT.session_in, database.sessions("id = ?", plain(session_id))), None)
-    client = processes.process(int(pid)) if pid.isdecimal() else None
-    shell = calling_shell(client.pid) if client else None
+    if not pid.isdecimal():
+        return None
+    client, shell = processes.process(int(pid)), calling_shell(int(pid))
     if client is None or shell is None:
         return None
     active = database.sessions("updated >= ?", (client.started - 1) * 1000)
@@ -105,17 +104,13 @@ def _session(row: SessionRow, client: ClientProcess, *, is_proven: bool) -> Sess
     return CLIENT.session_in(row, live if is_proven else live._replace(pid=None))
 
 
-def _running_calls(row: SessionRow, session_id: str) -> list[CallStarted]:
-    """Return the open calls of a session, or of one of its subagents."""
-    with suppress(OSError, *WRONG_SHAPE):
-        parts = [part for part in database.last_response(row.file, session_id) if part.get("type") == "tool"]
-        return [call_in(part, row.updated, "") for part in parts if part["state"]["status"] == "running"]
-    return []
-
-
 def _commands_under_way(row: SessionRow) -> list[str]:
-    calls = _running_calls(row, row.id)
-    if any(call.tool == "task" for call in calls):
-        for subagent in database.subagent_ids(row.file, row.id):
-            calls += _running_calls(row, subagent)
-    return [call.command for call in calls if call.command]
+    """Return the commands of the open shell calls of a session and its subagents."""
+    commands = []
+    with suppress(OSError, *WRONG_SHAPE):
+        for session_id in [row.id, *database.subagent_ids(row.file, row.id)]:
+            for part in database.last_response(row.file, session_id):
+                match part:
+                    case {"tool": "bash", "state": {"status": "running", "input": {"command": str(command)}}}:
+                        commands.append(command)
+    return commands

@@ -129,13 +129,9 @@ def _shown_sessions(sessions: list[Session], pid: int, title: str) -> list[Sessi
     if not title.startswith("OC | "):
         return []
     name = one_line(title.removeprefix("OC | "))
-    shown = []
-    for session in sessions:
-        is_own = session.live is not None and session.live.pid == pid
-        is_near = is_own or is_same_folder(session.cwd or "", processes.working_folder(pid) or "")
-        if is_near and shows_name(name, session.name):
-            shown.append(session)
-    return shown
+    folder = str(processes.working_folder(pid))
+    near = [session for session in sessions if session.pid == pid or is_same_folder(str(session.cwd), folder)]
+    return [session for session in near if shows_name(name, session.name)]
 
 
 TERMINAL = Terminal(
