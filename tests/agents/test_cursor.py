@@ -152,8 +152,10 @@ def test_a_turn_that_cursor_is_running_is_neither_resumed_nor_closed(sandbox, re
     assert "no route" in repo.sess("send", "Stop", "--to", ID, code=1).out
     place(sandbox, repo.path, records)
     assert CLIENT.live_sessions() == []
+    assert "still open in Cursor" in repo.sess("close", "--dry-run").err
 
     place(sandbox, repo.path, records[:2])
     editor.kill()
     editor.wait()
     assert CLIENT.live_sessions() == []
+    assert "still open in Cursor" in repo.sess("resume").err

@@ -313,7 +313,10 @@ def test_hooks_that_are_switched_off_are_reported(sandbox, installer, name, cont
     assert finding.status == "missing" and setting in finding.detail and str(path) in finding.fix
 
 
-@pytest.mark.parametrize("spelling", ["$HOME/bin/sess", '"${HOME}/bin/sess"', "~/bin/sess", "sess"])
+@pytest.mark.parametrize(
+    "spelling",
+    ["$HOME/bin/sess", '"${HOME}/bin/sess"', "~/bin/sess", "sess", "${BIN:-$HOME/bin}/sess", "$(which sess)"],
+)
 def test_a_path_that_the_person_made_portable_is_still_ours(sandbox, spelling):
     program = sandbox.home / "bin/sess"
     program.parent.mkdir()

@@ -6,6 +6,7 @@ A client that needs more has an `install` module, whose `INSTALLER` is of a subc
 
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -24,6 +25,8 @@ from sess.base.files import TextFile, read_utf8
 
 _CORRECT = "Correct it, then run `sess setup`."
 _OR_SUCCEED = " || true"
+_PATH_LOOKUP = r'^"?\$\((?:command -v|which) sess\)"?|^(?:/usr/bin/)?env sess'  # Each means a bare `sess`.
+_WITH_DEFAULT = r"\$\{(\w+):-([^{}]*)\}"
 _WHOLE_FILE = "file"  # The key in `empty_parts` for a file that held no JSON value.
 
 
@@ -157,7 +160,9 @@ class Installer:
         """Return whether a hook has the wanted matcher, or can be given it without changing another hook."""
         if wanted is None:
             return hook.matcher in (None, "", "*")
-        return hook.matcher == wanted or (bool(hook.matcher) and self._is_alone(text, hook))
+        if hook.matcher == wanted:
+            return True
+        return bool(hook.matcher) and self._is_alone(text, hook)
 
     def _is_alone(self, text: str, hook: Hook) -> bool:
         return len(self.parse(text)["hooks"][hook.event][hook.group]["hooks"]) == 1
@@ -183,8 +188,9 @@ def all_installers() -> list[Installer]:
 
 def own_program() -> str:
     """Return the absolute path of `sess`. A link is not resolved, since it outlives an upgrade."""
-    for path in (sys.argv[0], Path(sys.executable).with_name("sess"), shutil.which("sess")):
-        if path and Path(path).name == "sess" and os.path.isfile(path) and os.access(path, os.X_OK):
+    for candidate in (sys.argv[0], f"{os.path.dirname(sys.executable)}/sess", "sess"):
+        path = shutil.which(candidate)
+        if path and os.path.basename(path) == "sess":
             return os.path.abspath(path)
     raise SessError("Cannot find the `sess` program itself.", "Install it, and run it by that name.")
 
@@ -200,7 +206,8 @@ def _program_of(handler: Mapping[str, Any], agent: str) -> str | None:
     only if it has a timeout, as those that set-up writes do.
     """
     try:
-        program, *words = shlex.split(str(handler.get("command")).removesuffix(_OR_SUCCEED))
+        command = re.sub(_PATH_LOOKUP, "sess", str(handler.get("command")))
+        program, *words = shlex.split(command.removesuffix(_OR_SUCCEED))
     except ValueError:
         return None
     if words != ["hook", agent] or os.path.basename(program) != "sess":
@@ -214,6 +221,7 @@ def _program_of(handler: Mapping[str, Any], agent: str) -> str | None:
 
 def expanded(program: str) -> str:
     """Return a path with `~` and variables filled in, as the shell would."""
+    program = re.sub(_WITH_DEFAULT, lambda match: os.environ.get(match[1]) or match[2], program)
     return os.path.expanduser(os.path.expandvars(program))
 
 
