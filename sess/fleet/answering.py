@@ -49,7 +49,8 @@ def answer(session: Session, response: Response, key: str | None, settings: Sett
     response = response._replace(texts=[clean_message(text) for text in response.texts], answers=answers)
     state = read_again(session, settings)
     need, prompt = need_of(state), state.activity.prompt
-    if key is not None and (need is None or need.key != key):
+    current_key = need.key if need else None
+    if key not in (None, current_key):
         raise SessError(f"{state.name} no longer shows the prompt that has that key.", _LOOK_AGAIN)
     if need is None or prompt is None or not prompt.blocking:
         delivery = send_message(session, _as_message(state, response), settings)
@@ -60,7 +61,8 @@ def answer(session: Session, response: Response, key: str | None, settings: Sett
     if response.decision == "approve" and key is None:
         raise SessError("An approval needs the key of the prompt that was shown.", _LOOK_AGAIN)
     outcome = _OUTCOMES[response.decision]
-    if prompt.kind == "plan" and response.texts and not response.decision and not response.labels:
+    is_only_words = response.texts and not response.decision and not response.labels
+    if prompt.kind == "plan" and is_only_words:
         response = response._replace(decision="deny")  # Words in reply to a plan ask for changes to it.
     _check_response_fits(state, prompt, response)
     if prompt.questions and not response.decision:
@@ -171,9 +173,10 @@ def _confirm_denial(before: SessionState) -> None:
     client = terminal(before.session.agent)
     if client.is_denial_page is None:
         return
-    after = poll_state(before, lambda now: now if now.screen.menu != before.screen.menu else None)
-    need = need_of(after) if after else None
-    if need and need.state.screen.menu and client.is_denial_page(need.state.screen.menu):
+    poll_state(before, lambda now: now.screen.menu != before.screen.menu)
+    after = read_again(before.session, before.settings)
+    need, menu = need_of(after), after.screen.menu
+    if need and menu and client.is_denial_page(menu):
         MenuDriver(need).press("Enter", client.is_denial_page)
 
 

@@ -34,8 +34,7 @@ def step_while_busy(row: Row) -> tuple[Bucket, str]:
         return "done", _DISMISSED
     if row.last_prompt.strip() in ("/exit", "/quit"):
         return "needs-you", "close its tab"
-    busy_base = _busy_base(row)
-    if busy_base:
+    if busy_base := _busy_base(row):
         return "held", f"rebase onto {busy_base.label} once it settles"
     if _needs_rebase(row):
         return "needs-you", _CONFLICTS
@@ -54,24 +53,21 @@ def step_while_busy(row: Row) -> tuple[Bucket, str]:
 
 
 def step_at_rest(row: Row) -> tuple[Bucket, str]:
-    pr, busy_base = row.pr, _busy_base(row)
     is_blocked = row.prompt is not None or row.signing_blocked
-    if pr and pr.state != "OPEN" and row.dirty == 0 and not is_blocked:
+    if _pr_has_ended(row) and row.dirty == 0 and not is_blocked:
         return "done", "archive the worktree"
     if row.dismissed:
         return "done", _DISMISSED
     step = _what_stopped_it(row) or _work_on_pr(row) or _decision(row)
     if step:
         return "needs-you", step
-    is_free = not busy_base and (pr is None or pr.queue is None)  # A push would take a PR out of its queue.
-    if row.status == "idle" and row.ending.kind == "offer" and row.ending.text and is_free:
-        if is_irreversible(row.ending.text, row.last_reply):
-            return "needs-you", f"decide whether to {row.ending.text}"
-        return "can-continue", row.ending.text
-    awaited = _awaited(row)
-    if awaited:
+    if offer := _open_offer(row):
+        if is_irreversible(offer, row.last_reply):
+            return "needs-you", f"decide whether to {offer}"
+        return "can-continue", offer
+    if awaited := _awaited(row):
         return "waiting", awaited
-    if busy_base:
+    if busy_base := _busy_base(row):
         return "held", f"rebase onto {busy_base.label} once it settles"
     if row.blockers:
         return "held", f"waits on {row.blockers[0].label}"
@@ -81,6 +77,18 @@ def step_at_rest(row: Row) -> tuple[Bucket, str]:
         return "stale", f"idle for {age(row.minutes * 60)}; resume or close it"
     is_unused = row.is_new and not row.last_reply
     return "needs-you", "give it a task" if is_unused else "read its last reply and decide what's next"
+
+
+def _pr_has_ended(row: Row) -> bool:
+    return row.pr is not None and row.pr.state != "OPEN"
+
+
+def _open_offer(row: Row) -> str:
+    """Return the step that the last reply offers, unless something outside should come first."""
+    if row.status != "idle" or row.ending.kind != "offer":
+        return ""
+    is_in_a_queue = row.pr is not None and row.pr.queue is not None  # A push would take it out.
+    return "" if is_in_a_queue or _busy_base(row) else row.ending.text
 
 
 def _busy_base(row: Row) -> Prerequisite | None:
@@ -112,7 +120,7 @@ def _what_stopped_it(row: Row) -> str | None:
             return f"answer: {questions[0].text}" if questions else "answer its question"
     if row.signing_blocked:
         return "unlock commit signing; its last commit failed to sign"
-    if row.pr and row.pr.state != "OPEN" and row.dirty:
+    if _pr_has_ended(row) and row.dirty:
         return "commit or discard the uncommitted changes"
     return _STEPS_AFTER_ERROR.get(row.error, "retry; it stopped on an API error") if row.error else None
 
@@ -168,7 +176,7 @@ def _awaited(row: Row) -> str | None:
             if merged.merged_minutes_ago is None:
                 return f"deploy of {merged.label}"
             return f"deploy of {merged.label} (merged {age(merged.merged_minutes_ago * 60)} ago)"
-    # A wait on the session's own background job counts only while that job runs.
-    if row.ending.kind == "waiting" and (row.ending.awaits_outside or row.status == "shell"):
+    can_go_on_waiting = row.ending.awaits_outside or row.status == "shell"  # Its own job must still run.
+    if row.ending.kind == "waiting" and can_go_on_waiting:
         return f"CI on #{pr.number}" if pr and row.ending.text == "CI" else row.ending.text
     return None if row.blockers else row.stated_wait

@@ -78,6 +78,18 @@ def confirmation(**details):
             [("BeforeTool", {"tool_name": "ask_user", "tool_input": PICKER}), confirmation(type="ask_user")],
             {"questions": QUESTIONS},
         ),
+        ("opencode", [("question.asked", PICKER)], {"questions": QUESTIONS}),
+        (
+            "opencode",
+            [("permission.asked", {"permission": "bash", "metadata": {"command": "make"}})],
+            {"tool": "bash", "text": "make"},
+        ),
+        (
+            "opencode",
+            [("session.idle", {"error": {"name": "MessageAbortedError"}})],
+            {"event": "interrupted"},
+        ),
+        ("opencode", [("session.idle", {"error": {"data": {"message": "429"}}})], {"state": "ERR"}),
         ("gemini", [confirmation(type="exec", command="make")], {"state": "ASK", "text": "make"}),
         (
             "gemini",

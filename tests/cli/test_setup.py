@@ -51,7 +51,7 @@ def test_on_a_terminal_it_asks_once(sandbox, settings, key, outcome):
 
 def test_the_installed_hook_runs_without_a_path_and_doctor_sees_its_event(sandbox, settings):
     assert checks(sandbox)["Claude Code hooks"]["fix"] == "Run `sess setup --agent claude`."
-    sandbox.sess("setup", "--yes")
+    assert "/sess-status" in sandbox.sess("setup", "--yes", "--json").json["by_hand"]["claude"][0]
     assert "Already set up" in sandbox.run("sess", "setup").out  # The same program, through a link.
     command = json.loads(settings.read_text())["hooks"]["Stop"][0]["hooks"][0]["command"]
     assert command == f"{SESS} hook claude"
