@@ -30,15 +30,14 @@ def _iso(year: str, month: str, day: str) -> str | None:
 def find_date(text: str) -> str | None:
     """Return the first date in `text` as YYYY-MM-DD. None if there is none, or it reads two ways."""
     text = " ".join(text.split())
-    first = None
-    for spelling in _SPELLINGS:
-        match = re.search(spelling, text)
-        if match and (first is None or match.start() < first.start()):
-            first = match
-        if first and not re.search(r"\d", text[: first.start()]):
+    matches = []
+    for match in filter(None, (re.search(spelling, text) for spelling in _SPELLINGS)):
+        matches.append(match)
+        if not re.search(r"\d", text[: match.start()]):
             break  # No date can come earlier. Nearly every call ends here, with one pattern compiled.
-    if first is None:
+    if not matches:
         return None
+    first = min(matches, key=re.Match.start)
     readings = {_iso(first["year"], first["month"], first["day"])}
     if first.re.pattern == _EITHER_ORDER:
         readings.add(_iso(first["year"], first["day"], first["month"]))

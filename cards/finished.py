@@ -30,9 +30,10 @@ def _leaves_work(progress: Block) -> bool:
 
 def plan_verdict(card: Card) -> Verdict | None:
     """Return a verdict if Progress reports every step of the latest Plan done, and names nothing left."""
-    plan, progress = card.latest("plan"), card.latest("progress")
-    if plan is None or progress is None or progress.line < plan.line:
+    plan, reports = card.latest("plan"), card.progress_since_plan()
+    if plan is None or not reports:
         return None
+    progress = reports[-1]
     steps = marked_steps(card)
     is_complete = steps and all(step.done for step in steps)
     if not is_complete or _leaves_work(progress):

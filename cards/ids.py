@@ -30,7 +30,7 @@ def suffix_of(card_id: str) -> str:
 def number_of(card_id: str) -> int:
     """Return the count in a counted ID, or 0 for a random one."""
     suffix = suffix_of(card_id)
-    return int(suffix) if suffix.isdecimal() and len(suffix) < 19 else 0
+    return int(suffix) if re.fullmatch(r"\d{1,18}", suffix) else 0
 
 
 def unpadded(card_id: str) -> str:
@@ -63,4 +63,5 @@ def id_of_file(path: str) -> str:
     if not match:
         return ""
     card_id = f"{type_of(match[1]).upper()}-{suffix_of(match[1]).lower()}"
-    return card_id if name == f"{card_id}.md" or is_plausible(card_id) else ""
+    is_card = name == f"{card_id}.md" or is_plausible(card_id)  # `gap-analysis.md` is none.
+    return card_id if is_card else ""

@@ -44,6 +44,12 @@ class Card(NamedTuple):
                 return block
         return None
 
+    def progress_since_plan(self) -> list[Block]:
+        """Return the Progress blocks that follow the latest Plan, or all of them if there is no Plan."""
+        plan = self.latest("plan")
+        start = plan.line if plan else 0
+        return [block for block in self.blocks if block.kind == "progress" and block.line > start]
+
 
 class Verdict(NamedTuple):
     """What the sweep makes of an open card. Only strong evidence says `resolve`."""

@@ -73,10 +73,9 @@ def marked_steps(card: Card) -> list[Step]:
     if plan is None:
         return []
     steps = _written_steps(plan.body)
-    for block in card.blocks:
-        if block.kind == "progress" and block.line > plan.line:
-            for label, report in step_reports(f"{block.heading}\n\n{block.body}", list(steps)).items():
-                steps[label] = Step(label, steps[label].text, report.done, report.sentence)
+    for block in card.progress_since_plan():
+        for label, report in step_reports(f"{block.heading}\n\n{block.body}", list(steps)).items():
+            steps[label] = Step(label, steps[label].text, report.done, report.sentence)
     return list(steps.values())
 
 
@@ -91,10 +90,8 @@ def plan_steps(card: Card) -> list[Step]:
 
 def next_step(card: Card) -> str | None:
     """Return what the latest Progress block names as next, unless a newer Plan has taken over."""
-    progress, plan = card.latest("progress"), card.latest("plan")
-    if progress is None or (plan and plan.line > progress.line):
-        return None
-    named = named_next_step(progress.body)
+    reports = card.progress_since_plan()
+    named = named_next_step(reports[-1].body) if reports else None
     if named is None:
         return None
     label = re.sub(r"(?i)^(?:step|phase) |\.$", "", named)

@@ -79,7 +79,9 @@ class Renaming:
         lines = split_lines(raw)
         for index, line in enumerate(lines):
             changed = self.in_text(line)
-            if changed != line and line.strip() not in others_lines and high_water_marks(line) is None:
+            if changed == line or line.strip() in others_lines:
+                continue
+            if high_water_marks(line) is None:  # The mark is raised, not replaced.
                 lines[index] = changed
         return "".join(lines)
 

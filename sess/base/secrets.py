@@ -133,6 +133,8 @@ _CUES = {cue for rule in _FORMATS + _PLACES for cue in rule.cues}
 
 def _by_format(text: str, lowered: str) -> Iterator[Secret]:
     cues = {cue for cue in _CUES if cue in lowered}
+    if not cues:
+        return
     for rule in _FORMATS + _PLACES:
         if not cues.isdisjoint(rule.cues):
             for match in re.finditer(rule.pattern, text):
@@ -278,7 +280,7 @@ _PUBLIC_WORD = r"(?:sha\d+|pk|(?:srv)?toolu|session|chatcmpl)[_-]|.*\.[a-z]{1,5}
 
 def _is_random(run: str) -> bool:
     """Return whether `run` has both cases, and is not made of syllables as `parseV2Header` is."""
-    if run.islower() or run.isupper() or not run.strip("0123456789ABCDEFabcdefx"):
+    if re.fullmatch(r"[a-z\d]+|[A-Z\d]+|[\dA-Fa-fx]+", run):  # One case, or hexadecimal.
         return False
     syllables = sum(map(len, re.findall("[a-z]{3,}", run)))
     # Acronyms are no syllables either, but they too are longer than the pieces of a random word.

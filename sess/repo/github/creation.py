@@ -87,7 +87,8 @@ class PullRequestOpener:
         """Return the URL of the branch's open pull request, or of a finished one that ends at `tip`."""
         for pull in nodes(self._found["base"], "pullRequests"):
             is_ours = nested(pull, "headRepository", "id") == self._found["head"]["id"]
-            if is_ours and (pull["state"] == "OPEN" or pull["headRefOid"] == tip):
+            is_current = pull["state"] == "OPEN" or pull["headRefOid"] == tip
+            if is_ours and is_current:
                 return str(pull["url"])
         return None
 

@@ -1,4 +1,4 @@
-"""Finding a branch's own PR, among forks and earlier uses of its name, and the PRs that it waits on."""
+"""Finding a branch's own PR, among forks and earlier uses of its name."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,11 +9,13 @@ from sess.base.config import Settings
 from sess.repo.branches import is_ancestor, is_long_lived
 from sess.repo.git import Git
 from sess.repo.github.client import GitHubClient
-from sess.repo.github.model import Dependency, Lookup, Repository
+from sess.repo.github.dependencies import stated_dependencies, with_states
+from sess.repo.github.model import Lookup
 from sess.repo.github.pulls import ListedPull
 from sess.repo.github.query import Query
 from sess.repo.github.remotes import RemoteBranch, Remotes
-from sess.repo.github.results import Result
+
+_MOST_EARLIER_USES = 5  # Of one branch name. Each costs a git command.
 
 
 class _Candidate(NamedTuple):
@@ -62,10 +64,10 @@ class BranchSearch:
         pr = pull.reported(self._settings.github_ignore)
         if with_depends:
             self._learn_default_branches(candidates)
-            stated = _stated_dependencies(pull, query.repository, is_stacked=not self._is_long_lived(pr.base))
+            stated = stated_dependencies(pull, query.repository, is_stacked=not self._is_long_lived(pr.base))
             # A PR's body is anyone's text, and must not choose a host to speak to.
             yield [other for other in stated if other.repository.host == query.repository.host]
-            pr = pr._replace(depends=_with_states(stated, self._results))
+            pr = pr._replace(depends=with_states(stated, self._results))
         self.outcome = Lookup("found", pr)
 
     def _on_remotes(self) -> list[_Candidate]:
@@ -82,10 +84,10 @@ class BranchSearch:
             for repository in (*self._remotes.bases, head.repository):
                 if repository.host == head.repository.host:
                     candidates.append(_Candidate(Query("pulls_from", repository, head.name), head))
-        return candidates
+        return list(dict.fromkeys(candidates))
 
     def _with_parents(self, candidates: list[_Candidate]) -> list[_Candidate]:
-        """A fork's pull requests live in the repository that it was forked from."""
+        """Return the candidates with the parent of each fork, which is where its pull requests live."""
         parents = []
         for query, head in candidates:
             parent = self._results[query].parent
@@ -143,7 +145,7 @@ class BranchSearch:
                 return Lookup("unknown", reason=reason)
             if self._is_cut_short(candidate):
                 return Lookup("unknown", reason=f"too many forks have a branch named {candidate.head.name}")
-            past += self._own_pulls(candidate, is_open=False)
+            past += self._own_pulls(candidate, is_open=False)[:_MOST_EARLIER_USES]
         for pull in past:
             if tip in pull.recent_commits or _is_ancestor(git, tip, pull.pr.head_oid):
                 return Lookup("found", pull.pr)
@@ -173,45 +175,3 @@ def _is_ancestor(git: Git, ancestor: str | None, descendant: str | None) -> bool
     if not ancestor or not descendant or not (ancestor + descendant).isalnum():
         return False
     return is_ancestor(git, ancestor, descendant)
-
-
-def _stated_dependencies(
-    pull: ListedPull, repository: Repository, *, is_stacked: bool
-) -> dict[Query, Dependency]:
-    """Return each dependency as the PR itself states it, under the query that gives its state."""
-    dependencies: dict[Query, Dependency] = {}
-    if is_stacked:
-        base = pull.pr.base
-        dependencies[Query("pulls_from", repository, base)] = Dependency("stack", None, None, base)
-    for reference, needs_deploy in pull.awaited:
-        target = repository
-        if reference.slug:
-            target = Repository(reference.host or repository.host, *reference.slug.split("/"))
-        if (target, reference.number) == (repository, pull.pr.number):
-            continue
-        query = Query("pull", target, reference.number)
-        if needs_deploy or query not in dependencies:
-            url = f"https://{target.host}/{target.owner}/{target.name}/pull/{reference.number}"
-            dependencies[query] = Dependency("body", reference.number, url, deploy=needs_deploy)
-    return dependencies
-
-
-def _with_states(
-    stated: Mapping[Query, Dependency], results: Mapping[Query, Result]
-) -> tuple[Dependency, ...]:
-    """Return the dependencies with GitHub's answers. A PR that is the base and also named counts once."""
-    by_url: dict[str | None, Dependency] = {}
-    for query, dependency in stated.items():
-        result = results.get(query, Result("it is on another host"))
-        pulls = [pull for pull in result.pulls if dependency.via == "body" or pull.fork_owner is None]
-        if pulls:
-            pr, merged_at = pulls[0].pr, pulls[0].merged_at
-            dependency = dependency._replace(
-                number=pr.number, url=pr.url, state=pr.state, merged_at=merged_at
-            )
-        elif dependency.via == "body" and not result.reason:
-            continue  # The number belongs to an issue.
-        first = by_url.setdefault(dependency.url, dependency)
-        if dependency.deploy:
-            by_url[dependency.url] = first._replace(deploy=True)
-    return tuple(by_url.values())
