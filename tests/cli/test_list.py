@@ -56,6 +56,13 @@ def test_a_stack_is_read_in_one_request_and_nested(repo, github):
         dict(via="stack", pr=1, url=url, base="base", state="OPEN", merged=None, deploy=False, session="base")  # noqa: C408
     ]
     assert len(github.requests) == 1
+    assert repo.sess("list", env={"COLUMNS": "140"}).out.splitlines() == [
+        "Session  Where        PR                  Next step",
+        "",
+        "Waiting on something outside",
+        "base     Claude base  #1 Review required  CI on #1",
+        "└ top    Claude top   #2 Draft            waits on #1",
+    ]
 
 
 def test_when_github_fails_the_rest_works_and_one_line_says_why(repo, github):
