@@ -175,3 +175,12 @@ def test_a_long_session_lists_its_newest_finished_items_and_says_so(log):
     text = log.repo.sess("status").out
     assert "3 earlier finished items; `sess status --json` lists all\n✅ [done] R04 Write part3" in text
     assert len(work(log)) == 23
+
+
+def test_a_long_list_of_files_is_cut_and_other_worktrees_are_named(repo):
+    repo.worktree("side")
+    for number in range(17):
+        repo.write(f"file{number}.txt", "")
+    printed = repo.sess("status").out
+    assert "  and 2 more; --json lists them\n" in printed
+    assert "Other worktrees: " in printed and "(side)" in printed

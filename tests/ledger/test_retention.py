@@ -88,3 +88,13 @@ def test_it_runs_once_a_day(sandbox):
     aged(sandbox.state / "tidied", 2)
     tidy_state()
     assert left("closes/w") == []
+
+
+def test_a_leftover_of_ours_is_known_by_its_name():
+    keep("prunes/new", 1)
+    for name in ("a.damaged-1f2e3d", ".sess-0a1b2c.tmp", "carry-0a1b2c3d.md", "theirs.tmp"):
+        path = Store().home / "prunes" / name
+        path.write_text("text")
+        aged(path, 400)
+    tidy_state()
+    assert left("prunes") == ["new", "theirs"]
