@@ -16,16 +16,9 @@ from sess.ledger.files.index import LEGACY_CARRY, is_carry, split_name
 from sess.ledger.resume.candidate import Candidate
 from sess.ledger.resume.sources import unread_file, with_text
 from sess.ledger.workspace import CARRY_FOLDER, Workspace
-from sess.repo.branch_files import (
-    Blob,
-    Revision,
-    Tip,
-    blob_contents,
-    branch_tips,
-    files_at_tips,
-    revisions_of,
-)
-from sess.repo.branches import find_default_branch
+from sess.repo import branch_files
+from sess.repo.branch_files import Blob, Revision, Tip
+from sess.repo.branches import HEADS, find_default_branch
 
 _PLACES = (CARRY_FOLDER, LEGACY_CARRY)
 _Holders = dict[Blob, list[Tip]]  # For each version of a carry, the tips that hold it.
@@ -43,7 +36,7 @@ class _Lineage:
         self.outdated: set[str] = set()
         self._first: dict[str, str] = {}  # By version or by label, the first version of the same work.
         self._last: dict[str, tuple[Revision, Blob | None]] = {}  # By first version. None closed the work.
-        for revision in revisions_of(here.git, _PLACES):
+        for revision in branch_files.revisions_of(here.git, _PLACES):
             removed = [blob for blob in revision.removed if is_carry(blob.path)]
             added = [blob for blob in revision.added if is_carry(blob.path)]
             for blob in removed:
@@ -92,7 +85,7 @@ def _read_carries(here: Workspace, blobs: Collection[Blob]) -> dict[Blob, Candid
     fields = recall("carries", str(here.common_dir), dict) or {}
     new = [blob for blob in blobs if blob not in fields]
     if new:
-        contents = blob_contents(here.git, {blob.id for blob in new}, LEDGER_LIMIT)
+        contents = branch_files.blob_contents(here.git, {blob.id for blob in new}, LEDGER_LIMIT)
         fields |= {blob: _read_carry(here, blob.path, contents.get(blob.id))[1:] for blob in new}
         remember("carries", str(here.common_dir), {blob: fields[blob] for blob in blobs})
     return {blob: Candidate(here, *fields[blob]) for blob in blobs}
@@ -118,7 +111,8 @@ def _placed(carry: Candidate, tips: Sequence[Tip], parking: Revision, default: s
 
 def _holders(here: Workspace) -> _Holders:
     holders: _Holders = {}
-    for tip, blobs in files_at_tips(here.git, branch_tips(here.git), _PLACES).items():
+    tips = branch_files.branch_tips(here.git)
+    for tip, blobs in branch_files.files_at_tips(here.git, tips, _PLACES).items():
         for blob in blobs:
             if is_carry(blob.path):
                 holders.setdefault(blob, []).append(tip)
@@ -141,6 +135,19 @@ def _carries_at_tips(here: Workspace, holders: _Holders, lineage: _Lineage) -> d
     return carries
 
 
+def _on_offer(
+    holders: _Holders, carries: Mapping[Blob, Candidate], lineage: _Lineage, in_worktrees: Collection[Blob]
+) -> dict[Blob, Candidate]:
+    """Return the current carries that only branches hold. A local older version lends one its news."""
+    current = [blob for blob in holders if blob.id not in lineage.outdated]
+    offers = {blob: carries[blob] for blob in current if blob not in in_worktrees}
+    for blob, tips in holders.items():
+        _, newer = lineage.sequel(blob.id)
+        if newer in offers and any(tip.is_local for tip in tips):
+            offers[newer] = offers[newer]._replace(news=carries[blob].news)
+    return offers
+
+
 def with_branches(here: Workspace, local: list[Candidate], branch_of: Mapping[Path, str]) -> list[Candidate]:
     """Return the `local` candidates with what git knows of them, and then the carries on other branches."""
     holders = _holders(here)
@@ -148,25 +155,17 @@ def with_branches(here: Workspace, local: list[Candidate], branch_of: Mapping[Pa
         return local
     lineage = _Lineage(here)
     carries = _carries_at_tips(here, holders, lineage)
+    checked_out = {HEADS + branch for branch in branch_of.values()}
+    in_worktrees = [blob for blob, tips in holders.items() if any(tip.ref in checked_out for tip in tips)]
+    offers = _on_offer(holders, carries, lineage, in_worktrees)
     # A take renames a carry and keeps its stamp, so a stamp can have several blobs. The worktree's own wins.
-    by_stamp = {carry.stamp: blob for blob, carry in carries.items() if carry.stamp}
-    offers = {}
-    for blob, tips in holders.items():
-        if any(tip.is_local and tip.branch in branch_of.values() for tip in tips):
-            by_stamp[carries[blob].stamp or blob.id] = blob
-        elif blob.id not in lineage.outdated:
-            offers[blob] = carries[blob]
-    for blob, tips in holders.items():  # Whoever has an older version hears its news with the newer one.
-        _, newer = lineage.sequel(blob.id)
-        if newer in offers and any(tip.is_local for tip in tips):
-            offers[newer] = offers[newer]._replace(news=carries[blob].news)
+    by_stamp = {carries[blob].stamp: blob for blob in (*carries, *in_worktrees) if carries[blob].stamp}
     found = []
     for candidate in local:
-        blobs = [by_stamp[version.stamp] for version in candidate.with_older if version.stamp in by_stamp]
-        if not blobs:
+        own = next(filter(None, (by_stamp.get(version.stamp) for version in candidate.with_older)), None)
+        if own is None:
             found.append(candidate)
             continue
-        own = blobs[0]
         offers.pop(own, None)
         _, newer = lineage.sequel(own.id)
         if candidate.kind == "carry" and own.id in lineage.outdated and newer in offers:

@@ -39,11 +39,10 @@ def short_id_of(header: Header) -> str:
 
 
 def _conflict(path: str, text: str, lines_above: int = 0) -> SessError | None:
-    line = conflict_line(text)
-    if line is None:
-        return None
-    message = f"{path}:{lines_above + line}: it holds merge conflict markers."
-    return SessError(message, "Keep either side, and delete the other.")
+    if line := conflict_line(text):
+        message = f"{path}:{lines_above + line}: it holds merge conflict markers."
+        return SessError(message, "Keep either side, and delete the other.")
+    return None
 
 
 def unread_file(workspace: Workspace, kind: CandidateKind, path: str) -> Candidate:
@@ -64,10 +63,9 @@ def with_text(unread: Candidate, text: str) -> Candidate:
         raise SessError(f"{path} is empty.", "Delete it.")
     header = header or Header()
     read = unread._replace(header=header, summary=summary, body=body, sections=sections)
-    read = read._replace(written=header.written_at or 0)
+    read = read._replace(written=header.written_at or 0, stamp=carry_stamp(path, text))
     if read.kind == "handover":
         return read._replace(stamp=fingerprint(text))
-    read = read._replace(stamp=carry_stamp(path, text))
     short_id = short_id_of(header)
     if short_id and named_for(path, short_id):
         label = one_line(os.path.basename(path)[: -len(f"-{short_id}.md")])

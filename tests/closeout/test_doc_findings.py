@@ -337,14 +337,3 @@ def test_link_follows_a_reworded_heading_that_has_only_subsections(repo):
     repo.write("docs/page.md", page.format("install", "Setup"))
     (row,) = mend(repo, "doc-update:docs/page.md").values()
     assert row.draft == "- [a](#install)\n+ [a](#setup)"
-
-
-def test_a_fix_that_must_quote_drafted_text_requires_its_draft(repo):
-    repo.commit("Link twice", {"docs/old.md": "[a](guide.md)\n[a](guide.md)\n"})
-    repo.git("mv", "docs/guide.md", "docs/manual.md")
-    draft = edit_move("fix-now:1", "", [Edit("docs/old.md", old=")\n[", new=")\nOr\n[")])
-    row = rows(repo, [draft])["doc-update:docs/old.md"]
-    assert row.requires == ("fix-now:1",)
-    for edit in (*draft.edits, *row.edits):
-        apply_edit(repo.path, edit)
-    assert repo.read("docs/old.md") == "[a](manual.md)\nOr\n[a](manual.md)\n"

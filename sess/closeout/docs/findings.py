@@ -21,7 +21,6 @@ from sess.closeout.moves import Move, edit_move, unticked
 from sess.ledger.files.edits import Edit
 from sess.ledger.situation import Situation
 from sess.ledger.state.notes import Note
-from sess.ledger.summary import joined
 
 _RULES = (broken_links, removed_mentions, stale_pins, volatile_ids, terminology, restatements)
 _MARGINS = (0, *(2**power for power in range(21)))  # Up to the size of the largest doc.
@@ -49,36 +48,29 @@ def _noted_move(note: Note, backlog: Backlog) -> Move | None:
     return edit_move(move_id, summary, [edit], evidence=why, draft=edit_text(edit), settles=(note.key,))
 
 
-def _is_unique(quote: str, text: str) -> bool:
-    return bool(quote.strip()) and -1 < text.find(quote) == text.rfind(quote)
+def _splice(text: str, finding: Finding) -> Edit:
+    """Return the edit for one fix. It quotes as little as it can, so another move can edit the same line."""
+    start, end = finding.span
+    for margin, (left, right) in product(_MARGINS, ((1, 0), (0, 1), (1, 1))):
+        before = text[max(start - margin * left, 0) : start]
+        after = text[end : end + margin * right]
+        old = before + text[start:end] + after
+        if old.strip() and text.find(old) == text.rfind(old):
+            break
+    return Edit(finding.doc.path, old=old, new=f"{before}{finding.fix}{after}")
 
 
-def splices(findings: Sequence[Finding], *other_versions: str) -> tuple[list[Edit], str]:
-    """Return the edits that fix one doc, and the text that they leave. There are none if one is impossible.
-
-    Each quotes text that occurs once, in the other versions too, and as little as it can, so that another
-    move can edit the same line. They go from the end to the start, which keeps the offsets true.
-    """
-    doc, edits = findings[0].doc, []
-    texts = [doc.text, *other_versions]
-    fixed_from = len(doc.text)
+def splices(findings: Sequence[Finding]) -> tuple[list[Edit], str]:
+    """Return the edits that fix one doc, and the text that they leave."""
+    edits, text = [], findings[0].doc.text
+    fixed_from = len(text)
+    # Going from the end to the start keeps the offsets true.
     for finding in sorted(findings, key=lambda finding: finding.span, reverse=True):
         start, end = finding.span
-        if end > fixed_from:
-            continue  # It overlaps the last fix.
-        for margin, (left, right) in product(_MARGINS, ((1, 0), (0, 1), (1, 1))):
-            before = texts[0][max(start - margin * left, 0) : start]
-            after = texts[0][end : end + margin * right]
-            old = before + texts[0][start:end] + after
-            new = f"{before}{finding.fix}{after}"
-            if all(_is_unique(old, text) for text in texts):
-                break
-        else:
-            return [], doc.text
-        edits.append(Edit(doc.path, old=old, new=new))
-        texts = [text.replace(old, new) for text in texts]
-        fixed_from = start
-    return edits, texts[0]
+        if end <= fixed_from:  # It does not overlap the last fix.
+            edits.append(_splice(text, finding))
+            text, fixed_from = f"{text[:start]}{finding.fix}{text[end:]}", start
+    return edits, text
 
 
 def _text_with(change: Change, doc: Document, picked: Sequence[Move]) -> str:
@@ -98,7 +90,7 @@ def _causes(change: Change, finding: Finding) -> tuple[str, ...]:
     doc, cause = finding.doc, finding.cause
     moves = []
     line = doc.text.split("\n")[finding.line - 1].strip()
-    if line not in _text_with(change, doc, ()):
+    if line not in _text_with(change, doc, ()):  # A draft writes it.
         drafts = change.drafted_by[doc.path]
         writers = [move for move in drafts if line in _text_with(change, doc, [move])]
         moves += writers[:1] or drafts
@@ -107,9 +99,7 @@ def _causes(change: Change, finding: Finding) -> tuple[str, ...]:
     return tuple(dict.fromkeys(move.id for move in moves))
 
 
-def _move(
-    change: Change, findings: Sequence[Finding], requires: tuple[str, ...], backlog: Backlog
-) -> Move | None:
+def _move(findings: Sequence[Finding], requires: tuple[str, ...], backlog: Backlog) -> Move | None:
     """Return the one move for findings of the same sort in one doc: their edits, or else a card."""
     first, doc = findings[0], findings[0].doc
     summary = one_line(listing(list(dict.fromkeys(finding.problem for finding in findings)), 1), 120)
@@ -119,12 +109,7 @@ def _move(
         title, problem = f"{doc.path}: {summary}", f"{evidence}; the fix needs a reader"
         card = backlog.log_debt(f"log:{first.kind}:{doc.path}", title, problem=problem, area=doc.path)
         return replace(card, requires=requires) if card else None
-    drafts = change.drafted_by.get(doc.path, [])
-    required = [move for move in drafts if move.id in requires]
-    edits, fixed = splices(findings, _text_with(change, doc, required))
-    if not edits:  # They have to quote what the other drafts write.
-        edits, fixed = splices(findings)
-        requires = joined(requires, [move.id for move in drafts])
+    edits, fixed = splices(findings)
     diff = list(unified_diff(doc.text.split("\n"), fixed.split("\n"), n=0))[2:]
     draft = clip(safe("\n".join(f"{line[0]} {line[1:]}" for line in diff if line[0] != "@")), _DRAFT_LIMIT)
     move = edit_move(f"{first.kind}:{doc.path}", f"Edit {doc.path}: {summary}", edits)
@@ -152,6 +137,6 @@ def doc_findings(
             sort = finding.kind, finding.doc, "log" if needs_a_reader else finding.mends_reference
             groups.setdefault((sort, _causes(change, finding)), []).append(finding)
     for (_, requires), findings in groups.items():
-        if move := _move(change, findings, requires, backlog):
+        if move := _move(findings, requires, backlog):
             moves.append(move)
     return DocReport(moves, len(change.docs), reading_list(change))
