@@ -2,37 +2,22 @@
 
 import posixpath
 import time
-from collections.abc import Collection, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import cache, cached_property, partial
-from math import inf
-from operator import attrgetter
-from typing import TYPE_CHECKING
 
-from sess.agents.changes import Run
 from sess.agents.client import Session
 from sess.agents.digest import Digest
-from sess.agents.texts import text_at, unmasked_text_at
 from sess.cards.ids import id_of_file
 from sess.ledger.model import NO_AGENT, OwnedFile, Subject
 from sess.ledger.ownership.contents import Contents, is_text
 from sess.ledger.ownership.dependencies import changes_name_any, left_out_packages
 from sess.ledger.ownership.evidence import Author, cleared_sessions, load_others
-from sess.ledger.ownership.history import has_evidence, quoted
-from sess.ledger.ownership.verdicts import (
-    Share,
-    judge_for_person,
-    judge_for_session,
-    not_own,
-    without_moved_lines,
-)
+from sess.ledger.ownership.history import has_evidence
+from sess.ledger.ownership.verdicts import Share, judge_for_session, not_own, without_moved_lines
 from sess.ledger.select_session import own_subject
 from sess.ledger.state.inheritance import Inheritance
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
 from sess.repo.checkout import Checkout, Dirty, is_out_of_date
-from sess.repo.history import last_committed
-
-if TYPE_CHECKING:
-    from sess.agents.shell.intent import Intent
 
 # For a session, the ended ones only put a name to changes that are left out anyway. So few are read.
 _LOOK_BACK = 3 * 86400
@@ -122,16 +107,14 @@ class _Judge:
 
     def _reconsider(self, file: Dirty, verdict: OwnedFile | None) -> OwnedFile:
         """Return the verdict on a file that the author's own record does not wholly explain."""
-        carry = self._carry(file) if file.path.startswith(f"{CARRY_FOLDER}/") else None
-        if carry:
+        if file.path.startswith(f"{CARRY_FOLDER}/") and (carry := self._carry(file)):
             return carry
         if is_out_of_date(self._workspace.git, file):
             return OwnedFile(file, "unknown", "it may only need `git submodule update`")
-        shares = self._other_shares(file.path)
         if self._is_person and not file.untracked:
-            return self._after_scripts(judge_for_person(file, self._contents, shares))
-        if verdict is None:
-            verdict = not_own(file, self._contents, shares)
+            return self._persons_verdict(file)
+        shares = self._other_shares(file.path)
+        verdict = verdict or not_own(file, self._contents, shares)
         # What the session's predecessor in the same client changed is offered, though not ticked.
         subjects = [share.author.subject for share in shares]
         changers = {subject.id for subject in subjects if subject.name in verdict.sessions}
@@ -157,45 +140,10 @@ class _Judge:
         return OwnedFile(file, "other", f"the carry of {name}", (name,))
 
     @cached_property
-    def _codemods(self) -> set[Run]:
-        """The commands that no hook saw, and during which a tracked file changed that they do not name."""
-        tracked = [path for path, file in self._files.items() if not file.untracked]
-        writers = {share.history.unnamed_writer for path in tracked for share in self._other_shares(path)}
-        return {run for run in writers if run}
+    def _persons_verdict(self) -> Callable[[Dirty], OwnedFile]:
+        from sess.ledger.ownership.person import PersonsWork  # It imports the shell's reader.
 
-    @cached_property
-    def _unseen_runs(self) -> list[tuple[Run, "Intent"]]:
-        """The sessions' commands that may have changed files while no hook watched, newest first."""
-        from sess.agents.shell.intent import read_intent
-
-        runs = [run for other in self._others for run in other.runs if other.wrote_unseen(run)]
-        runs.sort(key=attrgetter("ended"), reverse=True)
-        return [(run, read_intent(unmasked_text_at(run.command_at), None)) for run in runs]
-
-    def _last_script(self, path: str) -> Run | None:
-        """Return the newest command before the file's last save that was a codemod, or was aimed at it."""
-        saved = self._contents.modified(path) or inf
-        for run, intent in self._unseen_runs:
-            if run.ended < saved and (
-                run in self._codemods or intent.is_aimed_at(f"{self._contents.root}/{path}")
-            ):
-                return run
-        return None
-
-    def _after_scripts(self, verdict: OwnedFile) -> OwnedFile:
-        """The person's save hides that a command had changed the file, which only the file's time showed."""
-        if verdict.owner != "mine" and not verdict.hunks:
-            return verdict
-        run = self._last_script(verdict.path)
-        if run is None or self._contents.was_clean_since(verdict.path, run.started):
-            return verdict
-        # Once a file is staged, the index no longer tells when it was clean.
-        if verdict.dirty.staged != "." and run.ended < (
-            last_committed(self._workspace.git, verdict.path) or 0
-        ):
-            return verdict
-        reason = f"may also have been changed by {quoted(text_at(run.command_at))}"
-        return OwnedFile(verdict.dirty, "shared", reason)
+        return PersonsWork(self._contents, self._others, self._other_shares).judge
 
     def _hold_back_moved_lines(self, verdicts: dict[str, OwnedFile], shares: Sequence[Share]) -> None:
         """Someone else's line stays theirs when the session moves it to another file."""
@@ -209,9 +157,11 @@ class _Judge:
         """A moved file's old name is committed only with its new one."""
         for share in shares:
             new = verdicts[share.path]
+            if new.owner == "mine":
+                continue
             for old_path in verdicts.keys() & share.history.moved_from:
                 old = verdicts[old_path]
-                if new.owner != "mine" and old.owner == "mine" and old.dirty.change == "deleted":
+                if old.owner == "mine" and old.dirty.change == "deleted":
                     verdicts[old_path] = OwnedFile(old.dirty, "shared", new.reason, new.sessions)
 
     def _hold_back_locks(self, verdicts: dict[str, OwnedFile]) -> None:
@@ -254,6 +204,11 @@ def real_dirt(workspace: Workspace, checkout: Checkout) -> list[Dirty]:
     ]
 
 
+def _has_deleted(author: Author, path: str) -> bool:
+    touches = [entry.touch for entry in author.touches_of(path)]
+    return any(touch.change == "deleted" and touch.shown != "index" for touch in touches)
+
+
 def _one_per_path(files: Sequence[Dirty], author: Author) -> list[Dirty]:
     """git lists a staged removal again as untracked while a file is there.
 
@@ -261,12 +216,11 @@ def _one_per_path(files: Sequence[Dirty], author: Author) -> list[Dirty]:
     """
     removed = {file.path for file in files if file.staged == "D"}
     twice = removed.intersection(file.path for file in files if file.untracked)
-    recreated = set()
-    for path in twice:
-        touches = [entry.touch for entry in author.touches_of(path)]
-        if any(touch.change == "deleted" and touch.shown != "index" for touch in touches):
-            recreated.add(path)
-    return [file for file in files if file.path not in twice or file.untracked == (file.path in recreated)]
+    kept = []
+    for file in files:
+        if file.path not in twice or file.untracked == _has_deleted(author, file.path):
+            kept.append(file)
+    return kept
 
 
 def _with_both_ends(file: Dirty, verdicts: Mapping[str, OwnedFile]) -> OwnedFile:

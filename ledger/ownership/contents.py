@@ -60,6 +60,7 @@ class Contents:
 
     def __init__(self, workspace: Workspace, head: str | None, files: Iterable[Dirty]) -> None:
         self.root = workspace.root
+        self.git = workspace.git
         self.dirty = {file.path: file for file in files}
         self._workspace = workspace
         self._head = head
@@ -74,7 +75,7 @@ class Contents:
         if paths:
             self._paths.update(paths, origins)
             self._since = min(self._since, since)
-            self._commits = commits_by_path(self._workspace.git, self._paths, self._since)
+            self._commits = commits_by_path(self.git, self._paths, self._since)
             readable = [*filter(self._is_readable, paths), *origins]
             self._fetch({self._name_in(self._head, path): path for path in readable})
 
@@ -87,7 +88,7 @@ class Contents:
 
     def _fetch(self, paths_by_name: Mapping[str, str]) -> None:
         wanted = {name: path for name, path in paths_by_name.items() if name and name not in self._blobs}
-        self._blobs |= dict.fromkeys(wanted) | read_versions(self._workspace.git, wanted)
+        self._blobs |= dict.fromkeys(wanted) | read_versions(self.git, wanted)
 
     def _blob(self, name: str, path: str) -> bytes | None:
         self._fetch({name: path})
@@ -170,7 +171,7 @@ class Contents:
             return False
         if head.startswith(BOM_UTF8) != now.startswith(BOM_UTF8):
             return True
-        return (b"\r\n" in head) != (b"\r\n" in now) and not is_converted(self._workspace.git, path)
+        return (b"\r\n" in head) != (b"\r\n" in now) and not is_converted(self.git, path)
 
     @cached_property
     def _partial_paths(self) -> Mapping[str, Sequence[str]]:
@@ -201,4 +202,4 @@ class Contents:
         """Return whether the file is known to have been, at some time after `at`, just as HEAD has it."""
         if self.dirty[path].staged not in ".?":
             return False
-        return index_mtime(self._workspace.git, path) >= at - CLOCK_SLACK
+        return index_mtime(self.git, path) >= at - CLOCK_SLACK

@@ -162,10 +162,11 @@ class Author:
                 if self._relative(changed_path) != place:
                     continue
                 for touch in touches:
-                    if place == path or touch.change == "deleted" or touch.origin:
-                        origin = self._relative(touch.origin) if touch.origin else None
-                        origin = origin + path.removeprefix(place) if origin else ""
-                        found[touch] = FileTouch(touch, recorded_path, origin)
+                    origin = touch.origin and self._relative(touch.origin)
+                    if origin:
+                        found[touch] = FileTouch(touch, recorded_path, origin + path.removeprefix(place))
+                    elif place == path or touch.origin or touch.change == "deleted":
+                        found[touch] = FileTouch(touch, recorded_path, "")
             place = place.rpartition("/")[0]
         return sorted(found.values(), key=attrgetter("when"))
 
@@ -243,25 +244,30 @@ def load_others(workspace: Workspace, author: Author, sessions: Sequence[Session
     return others
 
 
+def _predecessor(author: Author, earlier: Sequence[Author]) -> str | None:
+    """Until its first reply, a cleared session does not name the one it replaced. That one ended nearest."""
+    cleared_at = author.digest.cleared_at
+    if author.digest.predecessor or not cleared_at:
+        return author.digest.predecessor
+    distances = {}
+    for other in earlier:
+        session = other.subject.session
+        if session is None or session.agent != author.subject.agent or other.subject.live:
+            continue
+        if 0 < other.digest.started <= cleared_at:
+            distances[session.id] = abs(session.updated - cleared_at)
+    return min(distances, key=distances.__getitem__, default=None)
+
+
 def cleared_sessions(author: Author, others: Sequence[Author]) -> set[str]:
     """Return the ids of the sessions that `author` replaced when the person typed `/clear`."""
-    digest = author.digest
-    earlier = [other for other in others if other.digest.started <= (digest.started or inf)]
-    previous = digest.predecessor
-    if not previous and digest.cleared_at:
-        # Until its first reply, a cleared session does not say which one it replaced.
-        distances = {}
-        for other in earlier:
-            session = other.subject.session
-            is_candidate = other.subject.agent == author.subject.agent and not other.subject.live
-            if session and is_candidate and 0 < other.digest.started <= digest.cleared_at:
-                distances[session.id] = abs(session.updated - digest.cleared_at)
-        previous = min(distances, key=distances.__getitem__, default=None)
+    earlier = [other for other in others if other.digest.started <= (author.digest.started or inf)]
+    previous = _predecessor(author, earlier)
+    if not previous:
+        return set()
     # A client may name the first of a row of clears rather than the one just before.
-    row = {previous} if previous else set()
-    for _ in earlier:
-        for other in earlier:
-            link = {other.subject.id, other.digest.predecessor or other.subject.id}
-            if link & row:
-                row |= link
+    links = [{other.subject.id, other.digest.predecessor} for other in earlier if other.digest.predecessor]
+    row = {previous}
+    for _ in links:
+        row = row.union(*(link for link in links if link & row))
     return row

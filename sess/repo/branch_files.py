@@ -7,7 +7,7 @@ from typing import NamedTuple
 from sess.repo.branches import HEADS, REMOTES
 from sess.repo.git import Git, as_lines, literal
 from sess.repo.history import BRANCHES, cached_walk, read_commits
-from sess.repo.objects import DIFF_TREE, RAW, Entry, parse_raw, read_blobs
+from sess.repo.objects import DIFF_TREE, RAW, Entry, blob_of, parse_raw, read_blobs
 
 
 class Tip(NamedTuple):
@@ -66,7 +66,7 @@ def _blobs(files: Mapping[str, Entry]) -> tuple[list[Blob], list[Blob]]:
     for path, entry in files.items():
         for blobs, state in ((old, entry.before), (new, entry.after)):
             if state and state.startswith("100"):
-                blobs.append(Blob(path, state.split()[1]))
+                blobs.append(Blob(path, blob_of(state)))
     return old, new
 
 

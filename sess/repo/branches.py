@@ -105,9 +105,10 @@ def is_long_lived(branch: str, default: str | None, patterns: Iterable[str]) -> 
 
 def unpublished_commits(git: Git, checkout: Checkout) -> int:
     """Return how many commits of a branch with no upstream are on no remote, or 0 without a remote."""
-    if checkout.upstream or checkout.branch is None or checkout.head is None:
-        return 0
-    return count_commits(git, "HEAD", "--not", "--remotes") if has_remote(git) else 0
+    is_unpublished = checkout.branch and checkout.head and not checkout.upstream
+    if is_unpublished and has_remote(git):
+        return count_commits(git, "HEAD", "--not", "--remotes")
+    return 0
 
 
 def has_remote(git: Git) -> bool:

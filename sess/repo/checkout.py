@@ -8,7 +8,7 @@ from typing import Literal, NamedTuple
 from msgspec import Struct
 
 from sess.base.errors import SessError
-from sess.repo.git import Git, GitError, as_fields, literal
+from sess.repo.git import Git, GitError, as_fields, literal, unless_zero
 from sess.repo.quick_status import find_worktree
 
 _OPERATIONS = {
@@ -120,20 +120,17 @@ def is_worktree(root: Path) -> bool:
 
 
 def _tracked_entry(kind: str, entry: str, old_path: str | None) -> Dirty:
-    fields = entry.split(" ", _FIELDS_BEFORE_PATH[kind])
-    letters, path = fields[0], fields[-1]
-    is_conflicted = kind == "u"
-    head_blob = None
-    if not is_conflicted and fields[5].strip("0"):
-        head_blob = fields[5]
+    """Parse an entry as https://git-scm.com/docs/git-status#_changed_tracked_entries describes it."""
+    letters, kind_of_file, *details, path = entry.split(" ", _FIELDS_BEFORE_PATH[kind])
+    staged, unstaged = list(letters.replace("C", "A"))
+    is_submodule = kind_of_file.startswith("S")
+    if kind == "u":
+        return Dirty(path, staged, unstaged, conflicted=True, submodule=is_submodule)
+    head_mode, _, worktree_mode, head_blob, index_blob, *_ = map(unless_zero, details)
     if "C" in letters:  # Under `diff.renames=copies`, a new file comes with the one that it resembles.
-        letters, old_path, head_blob = letters.replace("C", "A"), None, None
-    file = Dirty(path, letters[0], letters[1], old_path, is_conflicted, fields[1][0] == "S", head_blob)
-    if is_conflicted:
-        return file
-    modes = {fields[2], fields[4]}
-    index_blob = fields[6] if fields[6].strip("0") else None
-    return file._replace(index_blob=index_blob, mode_changed=len(modes) == 2 and "000000" not in modes)
+        old_path = head_blob = None
+    mode_changed = None not in (head_mode, worktree_mode) and head_mode != worktree_mode
+    return Dirty(path, staged, unstaged, old_path, False, is_submodule, head_blob, index_blob, mode_changed)
 
 
 def _parse_status(output: str) -> tuple[dict[str, str], list[Dirty]]:
@@ -181,7 +178,8 @@ def dirty_among(git: Git, paths: Sequence[str]) -> list[str]:
 
 def is_out_of_date(git: Git, file: Dirty) -> bool:
     """Return whether `file` is a submodule that lacks the commit which HEAD records, as after a pull."""
-    if not file.submodule or not file.head_blob or (file.staged, file.unstaged) != (".", "M"):
+    has_moved = file.submodule and (file.staged, file.unstaged) == (".", "M")
+    if not has_moved or not file.head_blob:
         return False
     return not Git(git.root / file.path).run("merge-base", "--is-ancestor", file.head_blob, "HEAD").ok
 
@@ -210,9 +208,11 @@ def clone_of(root: Path) -> Path:
 
 def repository_name(folder: Path | None) -> str | None:
     """Return the name of the repository that holds a folder, which all of its worktrees share."""
-    root = worktree_root(folder) if folder else None
+    if folder is None:
+        return None
+    root = worktree_root(folder)
     if root is None:
-        return folder.name if folder else None
+        return folder.name
     git_folder = clone_of(root)
     if git_folder.name.startswith("."):
         return git_folder.parent.name
@@ -222,7 +222,9 @@ def repository_name(folder: Path | None) -> str | None:
 def ignored_among(git: Git, paths: Iterable[str]) -> set[str]:
     """Return the paths that git ignores. Tracked files are never among them."""
     names = as_fields(f"./{path}" for path in paths)
-    found = git.run("check-ignore", "-z", "--stdin", stdin=names).text if names else ""
+    if not names:
+        return set()
+    found = git.run("check-ignore", "-z", "--stdin", stdin=names).text
     return {path.removeprefix("./") for path in found.split("\0") if path}
 
 

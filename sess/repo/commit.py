@@ -22,7 +22,7 @@ from sess.repo.index import (
     reset_paths,
     set_entries,
 )
-from sess.repo.objects import RAW, read_entries
+from sess.repo.objects import RAW, blob_of, read_entries
 from sess.repo.partial import read_version, write_version
 
 Echo = Callable[[str], None]  # Shows a line to the person at the terminal.
@@ -117,7 +117,7 @@ def _guarded_commit(
     and once it has chosen the parent, so a check in the editor's place leaves no gap.
     """
     names = shlex.join(["HEAD", *(f":0:{path}" for path in entries)])
-    expected = " ".join([base, *(entry.split()[1] for entry in entries.values())])
+    expected = " ".join([base, *(blob_of(entry) for entry in entries.values())])
     guard = f'test "$(echo $(git rev-parse {names}))" = "{expected}" #'
     return _commit(git, ("--edit", "--no-status"), message, echo, {**env, "GIT_EDITOR": guard})
 
@@ -130,15 +130,15 @@ def _settle_restaged(
     git: Git, path: str, planned: str, restaged: str, on_disk: bytes, env: Mapping[str, str]
 ) -> str:
     """Return the entry to commit, now that a hook has staged another version of a partly committed file."""
-    if restaged.split()[1] == git.maybe("hash-object", "--", path):
+    if blob_of(restaged) == git.maybe("hash-object", "--", path):
         # The hook ran `git add` on the whole file. That passes over an entry which is assumed unchanged.
         # The mark is not set from the start, because a hook that stashes would then lose the other hunks.
         set_entries(git, {path: planned}, env)
         git.out("update-index", "--assume-unchanged", "--", path, env=env)
         return planned
     # The hook has put the other hunks aside and reformatted these, as lint-staged does.
-    own_lines = set(split_lines(read_version(git, path, planned.split()[1])))
-    added = set(split_lines(read_version(git, path, restaged.split()[1]))) - own_lines
+    own_lines = set(split_lines(read_version(git, path, blob_of(planned))))
+    added = set(split_lines(read_version(git, path, blob_of(restaged)))) - own_lines
     if any(map(has_words, added.intersection(split_lines(on_disk)))):
         raise _hook_takes_the_rest([path])
     return restaged

@@ -146,6 +146,11 @@ def as_fields(names: Iterable[str]) -> bytes:
     return b"".join(os.fsencode(name) + b"\0" for name in names)
 
 
+def unless_zero(field: str) -> str | None:
+    """Return an object's id or a mode, or None for the zeros that git prints where there is none."""
+    return field if field.strip("0") else None
+
+
 def literal(path: str) -> str:
     """Return a pathspec for exactly this path. Unlike `--literal-pathspecs`, it does not leak into hooks."""
     return f":(literal,top){path}"

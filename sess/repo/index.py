@@ -73,8 +73,10 @@ def set_entries(git: Git, entries: IndexEntries, env: Mapping[str, str] | None =
 def read_index(git: Git, paths: Iterable[str], env: Mapping[str, str] | None = None) -> dict[str, str]:
     """Return the entry of each of these paths that the index has."""
     wanted = set(paths)
+    if not wanted:
+        return {}
     entries = {}
-    for row in git.out("ls-files", "-s", "-z", env=env).split("\0") if wanted else ():
+    for row in git.out("ls-files", "-s", "-z", env=env).split("\0"):
         details, _, path = row.partition("\t")
         if path in wanted:
             entries[path] = details.rpartition(" ")[0]
@@ -124,7 +126,8 @@ def restore_index(
         entry = before.get(path) if path in paths else change.before
         if entry == _INTENT_TO_ADD:
             intended.append(path)
-        restored[path] = f"0 {'0' * len(commit)}" if entry is None or entry == _INTENT_TO_ADD else entry
+            entry = None
+        restored[path] = entry or f"0 {'0' * len(commit)}"
     set_entries(git, restored)
     intend_to_add(git, [path for path in intended if os.path.lexists(git.root / path)])
     git.run("update-index", "-q", "--refresh")  # The new entries lack their files' times.

@@ -10,12 +10,11 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Literal, NamedTuple
 
-from sess.base.cache import recall, remember
 from sess.base.notices import report_progress
 from sess.repo.branches import HEADS, DefaultBranch, is_ancestor, merge_base
 from sess.repo.git import PLAIN_LOG, Git, as_lines
-from sess.repo.merge import scratch_objects, trial_merge
-from sess.repo.objects import BULK, DIFF_TREE, Entry, read_blobs, read_entries, read_tree
+from sess.repo.merge import Trial, scratch_objects, trial_merge
+from sess.repo.objects import BULK, DIFF_TREE, Entry, blob_of, read_blobs, read_entries, read_tree
 from sess.repo.pruning import RESTORED
 
 _COMMIT_LINE = rb"(?m)^[0-9a-f]{40,64}\n"
@@ -39,8 +38,7 @@ _MERGE_ACTION = re.compile(r"^merge (\S+): ", re.MULTILINE)
 
 
 class Landing(NamedTuple):
-    # `empty`: its commits cancel out. `unproven`: it may or may not have landed.
-    how: Literal["ancestry", "content", "squash", "rebase", "empty", "unproven"]
+    how: Literal["ancestry", "content", "squash", "rebase", "empty"]  # `empty`: its commits cancel out.
     commit: str | None = None  # The commit of the default branch that carries it.
 
 
@@ -62,6 +60,8 @@ def _read_patches(git: Git, changes: Sequence[str]) -> dict[str, bytes]:
 
     `git patch-id` would not do, since it overlooks white space.
     """
+    if not changes:
+        return {}
     options = ("-p", "--full-index", "--no-ext-diff", "--no-textconv")
     result = git.run(*DIFF_TREE, *options, stdin=as_lines(changes), env=BULK)
     patches = re.split(_COMMIT_LINE, re.sub(_PLACE_IN_HISTORY, b"", result.data))[1:]
@@ -79,24 +79,15 @@ def _undoes(patch: bytes, other: bytes) -> bool:
     return bool(added or removed) and added <= other_removed and removed <= other_added
 
 
-def find_landings(git: Git, common_dir: Path, tips: Collection[str], target: str) -> dict[str, Landing]:
-    """Return how each of the commits `tips` has landed in the commit `target`."""
-    key = f"{common_dir} {target} {(common_dir / 'shallow').exists()}"
-    landings = recall("landings", key, dict) or {}
-    if unknown := sorted(set(tips) - landings.keys()):
-        report_progress("Checking which branches have landed")
-        landings |= dict.fromkeys(unknown, Landing("unproven")) | _prove(git, common_dir, unknown, target)
-        remember("landings", key, landings)
-    return {tip: landings[tip] for tip in tips}
-
-
 def _read_parents(git: Git, tips: Iterable[str], *limits: str) -> dict[str, list[str]]:
     """Return the parents of each commit that `git rev-list` finds behind the tips."""
     lines = git.lines("rev-list", "--parents", "--stdin", *limits, stdin=as_lines(tips))
     return {commit: parents for commit, *parents in map(str.split, lines)}
 
 
-def _prove(git: Git, common_dir: Path, tips: Sequence[str], target: str) -> dict[str, Landing]:
+def find_landings(git: Git, common_dir: Path, tips: Collection[str], target: str) -> dict[str, Landing]:
+    """Return how each of the commits `tips` has landed in the commit `target`, where that can be proven."""
+    report_progress("Checking which branches have landed")
     parents = _read_parents(git, tips, f"^{target}")
     landings = {tip: Landing("ancestry") for tip in tips if tip not in parents}
 
@@ -113,16 +104,17 @@ def _prove(git: Git, common_dir: Path, tips: Sequence[str], target: str) -> dict
         elif all(tree.get(path) != entry.before for path, entry in differing.items()):
             overwritten.append(fork)
 
-    patches = _read_patches(git, [fork.span for fork in overwritten]) if overwritten else {}
-    if patches:
-        target_tree = git.out("rev-parse", f"{target}^{{tree}}")
-        with scratch_objects(common_dir) as env:
-            for fork in _with_lines_present(git, overwritten, patches, tree):
-                if trial_merge(git, target, fork.tip, env) == (target_tree, ()):
-                    landings[fork.tip] = Landing("content")
-        unproven = [fork for fork in overwritten if fork.tip not in landings]
-        if unproven:
-            landings |= _prove_by_patch(git, unproven, patches, target)
+    patches = _read_patches(git, [fork.span for fork in overwritten])
+    if not patches:
+        return landings
+    target_tree = git.out("rev-parse", f"{target}^{{tree}}")
+    with scratch_objects(common_dir) as env:
+        for fork in _with_lines_present(git, overwritten, patches, tree):
+            if trial_merge(git, target, fork.tip, env) == Trial(target_tree, conflicts=()):
+                landings[fork.tip] = Landing("content")
+    unproven = [fork for fork in overwritten if fork.tip not in landings]
+    if unproven:
+        landings |= _prove_by_patch(git, unproven, patches, target)
     return landings
 
 
@@ -134,7 +126,7 @@ def _find_forks(
     for tip in tips:
         reached = _reachable(tip, parents)
         bases = [commit for commit in reached if commit not in parents]
-        base = merge_base(git, target, tip) if len(bases) > 1 else "".join(bases)
+        base = merge_base(git, target, tip) if len(bases) > 1 else next(iter(bases), None)
         if base:
             forks.append(_Fork(tip, base, tuple(commit for commit in reached if commit in parents), {}))
     changes = read_entries(git, [fork.span for fork in forks])
@@ -156,7 +148,7 @@ def _with_lines_present(
     git: Git, forks: Sequence[_Fork], patches: Mapping[str, bytes], tree: Mapping[str, str]
 ) -> list[_Fork]:
     """Return the forks whose added lines are all in `tree`, and which are therefore worth a trial merge."""
-    blob_ids = {path: tree[path].split()[1] for fork in forks for path in fork.entries if path in tree}
+    blob_ids = {path: blob_of(tree[path]) for fork in forks for path in fork.entries if path in tree}
     blobs = read_blobs(git, list(set(blob_ids.values())))
     lines = {path: set(blobs.get(blob_id, b"").split(b"\n")) for path, blob_id in blob_ids.items()}
     likely = []
@@ -217,7 +209,9 @@ def prove_landed(
         landings = find_landings(git, common_dir, {tips[branch] for branch in undecided}, target)
         merged = {}
         for branch in sorted(undecided):
-            landing = landings[tips[branch]]
+            landing = landings.get(tips[branch])
+            if landing is None:
+                continue
             if landing.how in _PROOFS:
                 proofs[branch] = _PROOFS[landing.how].format(default=label, commit=landing.commit)
             if landing.how == "ancestry":
@@ -265,9 +259,11 @@ def _targets(git: Git, default: DefaultBranch, refs: Mapping[str, str]) -> dict[
 
 def _without_work(git: Git, merged: Mapping[str, str], target: str) -> list[str]:
     """Return those of the merged branches that are only ancestors of `target` because they never moved."""
+    if not merged:
+        return []
     reflogs: dict[str, list[_ReflogEntry]] = {branch: [] for branch in merged}  # Newest entry first.
     refs = as_lines(HEADS + branch for branch in merged)
-    log = git.run(*PLAIN_LOG, "-g", "--stdin", "--format=%gD %H %T %gs", stdin=refs).text if merged else ""
+    log = git.run(*PLAIN_LOG, "-g", "--stdin", "--format=%gD %H %T %gs", stdin=refs).text
     for line in filter(None, log.split("\n")):
         selector, *entry = line.split(" ", 3)
         reflogs[selector.partition("@{")[0].removeprefix(HEADS)].append(_ReflogEntry(*entry))

@@ -32,7 +32,7 @@ def scratch_objects(common_dir: Path) -> Iterator[dict[str, str]]:
 
 
 def trial_merge(git: Git, ours: str, theirs: str, env: Mapping[str, str]) -> Trial | None:
-    """Merge in memory. Return None for unrelated or shallow histories, and with a git older than 2.38."""
+    """Merge in memory. Return None for unrelated or shallow histories."""
     options = ("--write-tree", "--name-only", "--no-messages", "-z")
     tree, *conflicts = git.run("merge-tree", *options, ours, theirs, env=env).text.split("\0")
     if not re.fullmatch("[0-9a-f]{40,64}", tree):  # A bad revision exits 1, as a conflict does.

@@ -1,10 +1,11 @@
 """Reading trees, blobs and what commits change, for many of them in one call."""
 
 import io
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from sess.repo.git import Git, as_fields, as_lines
+from sess.repo.git import Git, as_fields, as_lines, unless_zero
 
 BULK = {"GIT_NO_LAZY_FETCH": "1"}  # Otherwise a partial clone downloads each blob that it lacks.
 DIFF_TREE = ("diff-tree", "--stdin", "--always", "-r", "--root", "--no-renames")
@@ -18,6 +19,15 @@ class Entry(NamedTuple):
     after: str | None
 
 
+def _entry(mode: str, blob: str) -> str | None:
+    return unless_zero(blob) and f"{mode} {blob}"
+
+
+def blob_of(entry: str) -> str:
+    """Return the blob of a `mode blob` entry of a tree or the index."""
+    return entry.partition(" ")[2]
+
+
 def parse_raw(output: str) -> list[tuple[str, dict[str, Entry]]]:
     """Return the heading and the paths of each diff in git's `--raw -z` format."""
     diffs: list[tuple[str, dict[str, Entry]]] = []
@@ -25,8 +35,8 @@ def parse_raw(output: str) -> list[tuple[str, dict[str, Entry]]]:
     for field in fields:
         if field.startswith((":", "\n:")):
             old_mode, new_mode, old, new, _ = field.lstrip("\n:").split(" ")
-            before = f"{old_mode} {old}" if old.strip("0") else None
-            diffs[-1][1][next(fields)] = Entry(before, f"{new_mode} {new}" if new.strip("0") else None)
+            _, entries = diffs[-1]
+            entries[next(fields)] = Entry(_entry(old_mode, old), _entry(new_mode, new))
         elif field:
             diffs.append((field, {}))
     return diffs
@@ -56,10 +66,10 @@ def read_blobs(git: Git, names: Sequence[str], env: Mapping[str, str] = BULK) ->
     stream = io.BytesIO(git.run("cat-file", "--batch", stdin=as_lines(names), env=env).data)
     blobs = {}
     for name in names:
-        header = stream.readline().split()
-        if len(header) == 3 and header[2].isdigit():
-            content = stream.read(int(header[2]) + 1)[:-1]
-            if header[1] == b"blob":
+        header = re.fullmatch(rb"\w+ (?P<kind>\w+) (?P<size>\d+)\n", stream.readline())
+        if header:
+            content = stream.read(int(header["size"]) + 1).removesuffix(b"\n")
+            if header["kind"] == b"blob":
                 blobs[name] = content
     return blobs
 
@@ -78,11 +88,14 @@ def read_versions(git: Git, paths: Mapping[str, str], env: Mapping[str, str] = B
     `paths` has each blob's path by its name.
     """
     blobs = read_blobs(git, list(paths), env)
-    filtered = filtered_among(git, paths.values()) if blobs else ()
+    if not blobs:
+        return {}
+    filtered = filtered_among(git, paths.values())
     for name in blobs:
         if paths[name] in filtered:
             result = git.run("cat-file", "--filters", f"--path={paths[name]}", name, env=env)
-            blobs[name] = result.data if result.ok else blobs[name]
+            if result.ok:
+                blobs[name] = result.data
     return blobs
 
 

@@ -20,7 +20,7 @@ from sess.repo.hunks import (
     rebase_hunks,
     split_lines,
 )
-from sess.repo.objects import filtered_among, read_versions
+from sess.repo.objects import blob_of, filtered_among, read_versions
 
 _LARGEST_FILE = 1024 * 1024
 
@@ -83,7 +83,7 @@ def staged_after_commit(git: Git, path: str, entry: str, parent_entry: str, comm
     Each entry is a mode and a blob. A staged hunk at the place of a committed one is an earlier state of it.
     """
     mode, staged_blob = entry.split()
-    parent_blob, committed_blob = parent_entry.split()[1], committed_entry.split()[1]
+    parent_blob, committed_blob = blob_of(parent_entry), blob_of(committed_entry)
     if staged_blob in (parent_blob, committed_blob):
         return f"{mode} {committed_blob}"
     staged, parent, committed = (

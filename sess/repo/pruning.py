@@ -46,7 +46,7 @@ def delete_branches(git: Git, common_dir: Path, branches: Sequence[Branch]) -> N
     commands = [f"update {branch.kept} {branch.tip}" for branch in branches]
     commands += [f"delete {HEADS}{branch.name} {branch.tip}" for branch in present]
     _update_refs(git, commands)
-    remove_branch_configs(git, [branch.name for branch in branches if branch.config])
+    _remove_branch_configs(git, [branch.name for branch in branches if branch.config])
 
 
 def restore_branches(git: Git, branches: Sequence[Branch]) -> set[str]:
@@ -63,11 +63,13 @@ def restore_branches(git: Git, branches: Sequence[Branch]) -> set[str]:
     for branch in branches:
         kept = kept_refs[branch.name, branch.tip]
         if tips.get(HEADS + branch.name) == branch.tip:
-            config.update(branch.config if kept else {})
+            if kept:
+                config.update(branch.config)
             deletions += [f"delete {ref} {branch.tip}" for ref in kept]
         elif kept or branch in absent:
             taken.add(branch.name)
-    add_branch_configs(git, config)
+    if config:
+        _add_branch_configs(git, config)
     _update_refs(git, deletions)
     return taken
 
@@ -111,7 +113,7 @@ def branch_configs(git: Git) -> dict[str, dict[str, str]]:
     return configs
 
 
-def remove_branch_configs(git: Git, branches: Collection[str]) -> None:
+def _remove_branch_configs(git: Git, branches: Collection[str]) -> None:
     """Remove the sections of these branches. Each runs to the next line that opens with `[`."""
     headers = {_header(branch) for branch in branches}
 
@@ -128,9 +130,9 @@ def remove_branch_configs(git: Git, branches: Collection[str]) -> None:
         _rewrite_config(git, without_sections)
 
 
-def add_branch_configs(git: Git, settings: Mapping[str, str]) -> None:
+def _add_branch_configs(git: Git, settings: Mapping[str, str]) -> None:
     """Add those of the settings, given by their full keys, that are not set."""
-    present = read_config(git) if settings else {}
+    present = read_config(git)
     sections: dict[str, str] = defaultdict(str)
     for key, value in settings.items():
         if key not in present:

@@ -49,18 +49,21 @@ def find_destination(git: Git, branch: str, default: str | None) -> Destination 
     fetched = read_refs(git, f"{REMOTES}{remote}/")
     tip = fetched.get(f"{REMOTES}{remote}/{branch}")
     upstream = config.get(f"branch.{branch}.merge", "").removeprefix(HEADS)
-    pulled = upstream if config.get(f"branch.{branch}.remote") == remote else ""
-
-    # A bare clone, the usual home of a set of worktrees, fetches no branch at all.
-    untracked = tip is None and f"remote.{remote}.fetch" not in config
-    gone = False
-    # With nothing fetched, this is the clone of an empty repository, whose upstream never existed.
-    if tip is None and pulled == branch and fetched:
-        gone = git.maybe("for-each-ref", "--format=%(upstream)", HEADS + branch) != ""
-        untracked = not gone
-    follows = pulled if pulled not in ("", branch) else None
+    pulls_from_there = config.get(f"branch.{branch}.remote") == remote
+    follows = None
+    if pulls_from_there and upstream not in ("", branch):
+        follows = upstream
     # A branch that was cut from the remote's default branch tracks it by accident.
     sets_upstream = not upstream or (follows is not None and follows == default)
+
+    gone = untracked = False
+    if tip is None:
+        # A bare clone, the usual home of a set of worktrees, fetches no branch at all.
+        untracked = f"remote.{remote}.fetch" not in config
+        # With nothing fetched, this is the clone of an empty repository, whose upstream never existed.
+        if fetched and pulls_from_there and upstream == branch:
+            gone = git.maybe("for-each-ref", "--format=%(upstream)", HEADS + branch) != ""
+            untracked = not gone
     return Destination(remote, branch, tip, guessed, gone, untracked, sets_upstream, follows)
 
 
@@ -202,8 +205,9 @@ def find_base(
     below = read_refs(git, "--merged=HEAD", f"--no-merged={prefix}{default}", prefix)
     candidates = [default]
     for name in fetched:
-        is_a_base = prefix + name in below or name == destination.follows
-        if name not in (default, destination.branch) and (is_a_base or is_long_lived(name, None, long_lived)):
+        if name in (default, destination.branch):
+            continue
+        if prefix + name in below or name == destination.follows or is_long_lived(name, None, long_lived):
             candidates.append(name)
     # Of those that tie, the default branch comes first.
     nearest = min(candidates, key=lambda name: count_commits(git, f"{prefix}{name}..HEAD"))

@@ -11,7 +11,7 @@ from sess.base.notices import report_progress, warn
 from sess.base.text import listing
 from sess.repo.branches import HEADS
 from sess.repo.checkout import Checkout, locate, operation_in, read_checkout
-from sess.repo.git import Git
+from sess.repo.git import Git, unless_zero
 
 _AT_ONCE = 8
 
@@ -33,11 +33,10 @@ def list_worktrees(git: Git) -> list[Worktree]:
             name, _, value = line.partition(" ")
             fields[name] = value
         if "worktree" in fields and "bare" not in fields:
-            head = fields.get("HEAD", "")
             worktree = Worktree(
                 path=Path(fields["worktree"]),
                 branch=fields.get("branch", "").removeprefix(HEADS) or None,
-                head=head if head.strip("0") else None,
+                head=unless_zero(fields.get("HEAD", "")),
                 locked="locked" in fields,
                 missing="prunable" in fields,
             )

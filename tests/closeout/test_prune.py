@@ -82,8 +82,6 @@ def test_landed_branch_is_ticked_with_its_proof_and_detection_writes_nothing(rep
     assert row.default
     assert proof in row.evidence
     assert every_byte(repo) == before
-    if land is squashed_then_edited:  # The proof is cached.
-        assert prunes(repo) == {"prune:fix": row}
 
 
 def reverted(repo):
@@ -135,8 +133,7 @@ def continued_after_squash(repo):
 def test_branch_with_work_that_main_lacks_is_not_proven_to_have_landed(repo, history):
     two_steps(repo)
     history(repo)
-    landings = find_landings(Git(repo.path), repo / ".git", [repo.head("fix")], repo.head())
-    assert [landing.how for landing in landings.values()] == ["unproven"]
+    assert find_landings(Git(repo.path), repo / ".git", [repo.head("fix")], repo.head()) == {}
 
 
 def test_different_binary_content_or_mode_is_not_taken_for_a_squash(repo):

@@ -88,6 +88,17 @@ def test_edits_that_were_committed_or_thrown_away_do_not_get_in_the_way(repo, pa
     assert owners(repo, log) == {"app.py": "mine"}
 
 
+@both_records
+def test_an_edit_that_the_person_rejected_can_be_made_again_differently(repo, patches):
+    log = (
+        Agent(repo, patches=patches)
+        .edit("app.py", "= 20\n", "= 'kept'\n")
+        .edit("app.py", "= 2\n", "= 'no'\n")
+    )
+    change(repo, "app.py", "'no'", "2")
+    assert owners(repo, log.edit("app.py", "= 2\n", "= 'yes'\n")) == {"app.py": "mine"}
+
+
 def test_what_was_committed_gives_no_claim_on_later_changes(repo, log):
     log.at = time.time() - 60
     log.edit("a", "one", "1").shell("echo x >> b; echo one > c").write("new", "one\n")

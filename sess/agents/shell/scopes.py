@@ -38,10 +38,11 @@ def scoped(runner: str, arguments: Sequence[str]) -> str:
             if argument.partition("=")[0] in _PICKS or argument.startswith("-Dtest="):
                 scope.add(_SOME)
         elif _is_target(argument, before):
-            # One spelling serves for `./tests/test_a.py` and `tests.test_a`.
             path, picks_tests, _ = argument.partition("::")
-            scope.add("/".join(re.findall(r"[\w-]+", re.sub(r"\.[a-z]{1,3}$", "", path))))
-            scope.add(_SOME if picks_tests else "")
+            if picks_tests or " " in path:  # A space marks a test's name, or the words of a loop.
+                scope.add(_SOME)
+            if " " not in path:  # One spelling serves for `./tests/test_a.py` and `tests.test_a`.
+                scope.add("/".join(re.findall(r"[\w-]+", re.sub(r"\.[a-z]{1,3}$", "", path))))
     scope -= {"", *_EVERYTHING}
     return f"{runner}{_NARROWED}{' '.join(sorted(scope))}" if scope else runner
 

@@ -60,7 +60,7 @@ def _has_landed(situation: Situation, tip: str, default: DefaultBranch) -> bool:
     if pr and pr.state == "MERGED":
         return True
     for commit in read_refs(workspace.git, *default.refs).values():
-        if find_landings(workspace.git, workspace.common_dir, [tip], commit)[tip].how != "unproven":
+        if find_landings(workspace.git, workspace.common_dir, [tip], commit):
             return True
     return False
 
