@@ -12,7 +12,7 @@ from typing import Annotated
 import typer
 
 from sess.agents.client import Session
-from sess.agents.clients import client, in_agent_shell, live_sessions
+from sess.agents.clients import client, folder_variables, in_agent_shell, live_sessions
 from sess.base.errors import DecisionNeededError, SessError, UsageError
 from sess.base.notices import warn
 from sess.base.text import count, one_line
@@ -138,7 +138,7 @@ def _choose_recent(common: Common, live: Sequence[Session]) -> Session:
 def _window_for(session: Session) -> tmux.Window:
     """Return the session's window. A running tmux server has its own environment, so some is passed on."""
     program, folder = _checked_command(session)
-    variables = ("PATH", *client(session.agent).folder_variables)
+    variables = ("PATH", *folder_variables(session.agent))
     unset = [f"-u{name}" for name in variables if name not in os.environ]
     kept = [f"{name}={os.environ[name]}" for name in variables if name in os.environ]
     return tmux.Window(one_line(session.name, 24), str(folder), ["env", *unset, *kept, *program])

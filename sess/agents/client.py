@@ -105,7 +105,6 @@ class Client(ABC):
     title: str  # As people call it.
     nickname: str  # As in "Claude can continue".
     session_variables: tuple[str, ...]  # The variables that carry its session id into child processes.
-    folder_variables: tuple[str, ...]  # The variables that tell it where to keep its sessions.
     launch: str  # The command that starts it on a `{prompt}`, with the new session's `{id}` if it takes one.
     reopen: str  # The command that starts it on the stored session `{id}`.
     config: tuple[str, str] | None = None  # The variable and the default, if it has config folders.
@@ -200,10 +199,6 @@ class Client(ABC):
     @cached_property
     def reader_type(self) -> type["Reader"]:
         return cast(type["Reader"], import_module(f"sess.agents.{self.name}.reader").READER)
-
-    def reader(self, session: Session, transcript: Transcript) -> "Reader":
-        """Return a reader that has read nothing yet."""
-        return self.reader_type(session, transcript)
 
     @cached_property
     def _liveness(self) -> Liveness:

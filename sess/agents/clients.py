@@ -20,7 +20,7 @@ class _Traces(Struct, frozen=True):
     folder_variable: str
     default_folder: str  # In the home folder.
     subfolders: tuple[str, ...] = ()  # Its own, where the variable names a folder that other programs share.
-    file_variable: str = ""
+    file_variables: tuple[str, ...] = ()
 
 
 # Each names a package here whose `client` module defines `CLIENT`.
@@ -33,7 +33,7 @@ _CLIENTS = {
         "XDG_DATA_HOME",
         ".local/share/opencode",
         ("opencode",),
-        "OPENCODE_DB",
+        ("OPENCODE_DB",),
     ),
     "copilot": _Traces(("COPILOT_CLI", "COPILOT_AGENT_SESSION_ID"), "COPILOT_HOME", ".copilot"),
     "cursor": _Traces(("CURSOR_AGENT", "CURSOR_CONVERSATION_ID"), "CURSOR_DATA_DIR", ".cursor"),
@@ -51,12 +51,17 @@ def all_clients() -> Iterator[Client]:
     return map(client, NAMES)
 
 
+def folder_variables(name: str) -> tuple[str, ...]:
+    """Return the variables that tell a client where to keep its sessions."""
+    return _CLIENTS[name].folder_variable, *_CLIENTS[name].file_variables
+
+
 def _is_in_shell(traces: _Traces) -> bool:
     return any(map(os.environ.get, traces.shell_variables))
 
 
 def _is_in_use(traces: _Traces) -> bool:
-    if _is_in_shell(traces) or os.environ.get(traces.file_variable):
+    if _is_in_shell(traces) or any(map(os.environ.get, traces.file_variables)):
         return True
     if traces.subfolders and os.environ.get(traces.folder_variable):
         folder = folder_in_use(traces.folder_variable, traces.default_folder)

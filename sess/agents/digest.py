@@ -189,4 +189,3 @@ class Unfinished(Struct):
     last_read: dict[str, Position] = field(default_factory=dict)  # The output that last showed each file.
     request: Turn | None = None  # It opens only if the agent goes to work on it.
     draft: Plan | None = None
-    listed_tasks: list[str] = field(default_factory=list)  # In the last list or changed since.

@@ -112,7 +112,7 @@ def _catch_up(reading: _Reading, session: Session, transcripts: list[Transcript]
     streams = {}
     for transcript in transcripts:
         if transcript not in reading.readers:
-            reading.readers[transcript] = client(session.agent).reader(session, transcript)
+            reading.readers[transcript] = client(session.agent).reader_type(session, transcript)
         reader = reading.readers[transcript]
         with _reporting_errors(transcript):
             size = reader.unread_size()

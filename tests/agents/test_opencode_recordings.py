@@ -175,6 +175,8 @@ def test_an_undo_a_redo_and_renumbered_rows_are_noticed(database):
 @pytest.mark.parametrize(("name", "preamble"), [("a.json", ""), ("a.jsonl", ""), ("a.db", "Exporting…\n")])
 def test_an_export_is_read_whatever_it_is_called(tmp_path, name, preamble):
     (export,) = recorded("export")
+    export["info"]["title"] = "Cut in the middle of an emoji \ud83d"
+    export["messages"].insert(1, "damaged")
     path = tmp_path / name
     path.write_text(preamble + json.dumps(export, indent=2))
     (session,) = filter(None, (client.from_transcript(path) for client in all_clients()))

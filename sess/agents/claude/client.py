@@ -84,7 +84,6 @@ class ClaudeCode(Client):
     title = "Claude Code"
     nickname = "Claude"
     session_variables = ("CLAUDE_CODE_SESSION_ID",)
-    folder_variables = ("CLAUDE_CONFIG_DIR",)
     launch = "claude --session-id {id} -- {prompt}"
     reopen = "claude --resume {id}"
     config = CONFIG

@@ -206,7 +206,6 @@ class Codex(Client):
     nickname = "Codex"
     # In a subagent the first names the root thread. Older versions set only the second.
     session_variables = ("CODEX_SESSION_ID", "CODEX_THREAD_ID")
-    folder_variables = ("CODEX_HOME",)
     launch = "codex -- {prompt}"
     reopen = "codex resume {id}"
     config = CONFIG

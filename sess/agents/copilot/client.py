@@ -78,7 +78,6 @@ class CopilotCli(Client):
     title = "Copilot CLI"
     nickname = "Copilot"
     session_variables = ("COPILOT_AGENT_SESSION_ID",)
-    folder_variables = ("COPILOT_HOME",)
     launch = "copilot --session-id {id} --interactive={prompt}"
     reopen = "copilot --resume={id}"
     config = HOME

@@ -56,7 +56,6 @@ class Cursor(Client):
     title = "Cursor"
     nickname = "Cursor"
     session_variables = ("CURSOR_CONVERSATION_ID",)
-    folder_variables = ("CURSOR_DATA_DIR",)
     launch = "cursor-agent {prompt}"  # https://cursor.com/docs/cli
     reopen = "cursor-agent --resume {id}"
     known_live_by = "turn"

@@ -349,11 +349,10 @@ class SessionFold(WorkFold):
             elif task.status != status:
                 task = replace(task, status=status, changed_in=turn_id)
             listed[task_id] = task
-        for task_id in self.unfinished.listed_tasks:
-            if task_id in tasks and tasks[task_id].is_open:
-                tasks[task_id] = replace(tasks[task_id], status="cancelled", changed_in=turn_id)
+        for omitted in tasks.values():
+            if omitted.is_open:
+                tasks[omitted.id] = replace(omitted, status="cancelled", changed_in=turn_id)
         tasks.update(listed)
-        self.unfinished.listed_tasks = list(listed)
 
     def _change_task(self, event: e.TaskChanged) -> None:
         """Create or update one task. An update of an unknown task is ignored unless it gives a text."""
@@ -363,4 +362,3 @@ class SessionFold(WorkFold):
         if text:
             blockers = tuple(dict.fromkeys(task.blocked_by + event.blocked_by))
             tasks[task.id] = Task(task.id, text, event.status or task.status, task.turn, blockers, turn_id)
-            self.unfinished.listed_tasks.append(task.id)

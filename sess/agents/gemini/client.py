@@ -194,7 +194,6 @@ class GeminiCli(Client):
     title = "Gemini CLI"
     nickname = "Gemini"
     session_variables = ("GEMINI_SESSION_ID",)  # Only its hooks get it.
-    folder_variables = ("GEMINI_CLI_HOME",)
     launch = "gemini --session-id {id} --prompt-interactive={prompt}"
     reopen = "gemini --resume {id}"
     known_live_by = "process"

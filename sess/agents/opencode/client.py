@@ -4,17 +4,12 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from sess.agents.client import Client, Live, Session, Stored, Transcript
-from sess.agents.folders import is_within
 from sess.agents.lines import read_document
 from sess.agents.opencode import database
 from sess.agents.records import first_text
 from sess.base.text import plain
-
-if TYPE_CHECKING:
-    from sess.agents.readers import Reader
 
 _HEAD_SIZE = 4096
 _EXPORT_OPENING = rb'[^{]*\{\s*"(?:info|messages)"\s*:'  # Some versions print a line of progress first.
@@ -30,7 +25,6 @@ class OpenCode(Client):
     title = "OpenCode"
     nickname = "OpenCode"
     session_variables = ("OPENCODE_SESSION_ID",)  # Our plugin sets it.
-    folder_variables = ("XDG_DATA_HOME", "OPENCODE_DB")
     launch = "opencode --prompt={prompt}"
     reopen = "opencode --session {id}"
     known_live_by = "process"
@@ -46,10 +40,6 @@ class OpenCode(Client):
     def read_stored(self, stored: Stored) -> Session | None:
         rows = [row for row in database.sessions("id = ?", stored.key) if row.file == stored.file]
         return self.session_in(rows[0]) if rows else None
-
-    def stored_sessions(self, worktree: Path, since: float) -> list[Session]:
-        recent = map(self.session_in, database.sessions("updated >= ?", since * 1000))
-        return [session for session in recent if session.cwd and is_within(session.cwd, worktree)]
 
     def find(self, wanted: str) -> list[Session]:
         # Every id starts with `ses_`, so a shorter word, such as `s`, names none.
@@ -71,11 +61,6 @@ class OpenCode(Client):
             return super().transcripts(session)
         subagents = [Transcript(file, True, subagent) for subagent in database.subagent_ids(file, session.id)]
         return [Transcript(file, key=session.id), *subagents]
-
-    def reader(self, session: Session, transcript: Transcript) -> "Reader":
-        from sess.agents.opencode.reader import DatabaseReader, ExportReader
-
-        return DatabaseReader(session, transcript) if transcript.key else ExportReader(session, transcript)
 
 
 CLIENT = OpenCode()

@@ -1,6 +1,10 @@
-"""Reading OpenCode's database. It also holds credentials, so only the tables of sessions can be read."""
+"""Reading OpenCode's database. It also holds credentials, so only the tables of sessions can be read.
+
+An export is loaded into the same tables in memory, so that one reader serves both.
+"""
 
 import errno
+import json
 import os
 import sqlite3
 from collections.abc import Iterator
@@ -10,9 +14,10 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from sess.agents.folders import modified, names_in
-from sess.agents.lines import parse_record
-from sess.agents.records import Record
+from sess.agents.lines import parse_record, read_document
+from sess.agents.records import WRONG_SHAPE, Record, first_text
 from sess.base.notices import warn
+from sess.base.text import plain
 
 _READABLE_TABLES = ("session", "message", "part")
 _BUSY_SECONDS = 0.3
@@ -22,6 +27,11 @@ _SESSIONS = """
     SELECT id, directory, title, time_created, max(time_updated, coalesce((
         SELECT time_updated FROM message WHERE session_id = session.id ORDER BY time_created DESC LIMIT 1
     ), 0)) AS updated, permission FROM session WHERE parent_id IS NULL
+"""
+_EXPORT_TABLES = """
+    CREATE TABLE session (id, project_id, time_created, directory, title, permission, revert);
+    CREATE TABLE message (id, session_id, time_created, data);
+    CREATE TABLE part (message_id, id, data, PRIMARY KEY (message_id, id));
 """
 
 MessageKey = tuple[int, str]  # Its time and its id, by which a session's messages are ordered.
@@ -40,7 +50,7 @@ class SessionRow(NamedTuple):
 class Message(NamedTuple):
     """One prompt, or one response of the model. A part that cannot be parsed is empty."""
 
-    place: int  # Its row in the database, or its index in an export.
+    row: int
     key: MessageKey
     info: Record
     parts: list[Record]
@@ -69,8 +79,32 @@ def _authorize(action: int, table: str | None, *_: object) -> int:
     return sqlite3.SQLITE_DENY if is_forbidden else sqlite3.SQLITE_OK
 
 
+def _load_export(export: Record) -> sqlite3.Connection:
+    """Return a database with the export's one session, whose id there is empty."""
+    connection = sqlite3.connect(":memory:", check_same_thread=False)
+    connection.executescript(_EXPORT_TABLES)
+    info = export["info"]
+    names = plain(first_text(info, ["directory"])), plain(first_text(info, ["title"]))
+    states = json.dumps(info.get("permission")), json.dumps(info.get("revert"))
+    connection.execute("INSERT INTO session VALUES ('', '', 0, ?, ?, ?, ?)", (*names, *states))
+    for index, message in enumerate(export["messages"]):
+        match message:
+            case {"info": {"id": str(message_id)} as info, "parts": list(parts)}:
+                rows = [(message_id, number, json.dumps(part)) for number, part in enumerate(parts)]
+                connection.executemany("INSERT OR REPLACE INTO part VALUES (?, ?, ?)", rows)
+            case _:
+                message_id, info = "", {}
+        connection.execute("INSERT INTO message VALUES (?, '', ?, ?)", (message_id, index, json.dumps(info)))
+    return connection
+
+
 @lru_cache(maxsize=4)
 def _connect(path: str, is_in_use: bool, _modified: float) -> sqlite3.Connection:
+    if path not in database_paths():
+        try:
+            return _load_export(read_document(path))
+        except WRONG_SHAPE as error:
+            raise OSError(errno.EIO, "it is no export") from error
     # Even a reader would leave log files beside a database that has none, or fail where it cannot write.
     # See https://www.sqlite.org/wal.html#read_only_databases
     options = "mode=ro" if is_in_use else "immutable=1"

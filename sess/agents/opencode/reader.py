@@ -2,20 +2,17 @@
 
 import math
 import re
-from abc import abstractmethod
 from collections.abc import Iterable, Iterator
-from itertools import takewhile
-from operator import itemgetter
 from typing import Any
 
 from sess.agents import events as e
 from sess.agents.changes import Edit, FileChange, Position
 from sess.agents.client import Session, Transcript
-from sess.agents.lines import parse_record, read_document
+from sess.agents.lines import parse_record
 from sess.agents.opencode import database, tools
 from sess.agents.opencode.database import Message, MessageKey
 from sess.agents.readers import Reader, RecordEvents
-from sess.agents.records import WRONG_SHAPE, Record, first_text, number, posix_path, rows, table, text
+from sess.agents.records import WRONG_SHAPE, Record, first_text, number, posix_path, table, text
 from sess.agents.speakers import read_message
 from sess.agents.tool_calls import shell_escape
 
@@ -100,41 +97,26 @@ def _with_finality(messages: Iterable[Message]) -> Iterator[tuple[Message, bool]
         yield message, False
 
 
-def _exported_message(path: str, index: int) -> Message:
-    match rows(read_document(path), "messages")[index]:
-        case {"info": dict(info), "parts": list(parts)}:
-            return Message(index, (index, str(info.get("id", index))), info, parts)
-    return Message(index, (index, ""), {}, [])
-
-
-def _parts_at(position: Position) -> list[Record]:
-    if position.file in database.database_paths():
-        return database.message_at(position.file, position.offset).parts
-    return _exported_message(position.file, position.offset).parts
-
-
 def _state_of(parts: list[Record], call_id: str) -> Record:
     return next((table(part, "state") for part in parts if part.get("callID") == call_id), {})
 
 
 class MessageReader(Reader):
-    """Reads messages from either source. A message or a part of an unknown kind counts as damaged."""
+    """Follows one session's rows. A message or a part of an unknown kind counts as damaged."""
 
     def __init__(self, session: Session, transcript: Transcript) -> None:
         super().__init__(session, transcript)
         self._busy_until = 0.0  # A prompt from before this time was typed in the middle of a turn.
         self._ending: e.Event | None = None  # Of the last turn, while no other has begun.
         self._is_shell_escape = False
-
-    @abstractmethod
-    def unread_messages(self) -> Iterable[Message]: ...
-
-    @abstractmethod
-    def session_info(self) -> Record: ...
+        self._count = 0  # Of the messages that have been read.
+        self._last_key: MessageKey = (-1, "")
+        self._last_row: int | None = None
+        self._fork: e.Forked | None = None
 
     @classmethod
     def text_at(cls, position: Position) -> str:
-        parts = _parts_at(position)
+        parts = database.message_at(position.file, position.offset).parts
         if position.part == "reply":
             return text(parts[int(position.key)], "text").strip()
         state = _state_of(parts, position.key)
@@ -144,28 +126,51 @@ class MessageReader(Reader):
 
     @classmethod
     def edit_at(cls, call_at: Position, result_at: Position, file: FileChange) -> Edit:
-        return tools.edit_in(_state_of(_parts_at(result_at), result_at.key), file.origin or file.path)
+        parts = database.message_at(result_at.file, result_at.offset).parts
+        return tools.edit_in(_state_of(parts, result_at.key), file.origin or file.path)
 
-    def _read(self, messages: Iterable[tuple[Message, bool]]) -> Iterator[RecordEvents]:
-        for message, is_final in messages:
-            events = self.events_of(message, is_final)
-            if events:
-                yield self.transcript.file, message.place, events
+    def _query(self, statement: str, *values: object) -> list[Any]:
+        return database.query(self.transcript.file, statement, self.transcript.key, *values)
+
+    def was_rewritten(self) -> bool:
+        """The prompt after an undo deletes messages, and `VACUUM` gives the rows new numbers."""
+        return self._query(_READ_SO_FAR, *self._last_key) != [(self._count, self._last_row)]
+
+    def unread_size(self) -> int:
+        """The last response and a prompt after it are not settled."""
+        [(total,)] = self._query("SELECT count(*) FROM message WHERE session_id = ?")
+        return max(int(total) - self._count - 2, 0) * _BYTES_PER_MESSAGE
 
     def read_new(self) -> Iterator[RecordEvents]:
-        return self._read(takewhile(itemgetter(1), _with_finality(self.unread_messages())))
+        return self._read(only_final=True)
 
     def read_unsettled(self) -> Iterator[RecordEvents]:
-        yield from self._read(_with_finality(self.unread_messages()))
-        info = self.session_info()
-        facts = e.Observed(0, cwd=posix_path(first_text(info, ["directory"])))
-        facts.title = database.given_title(first_text(info, ["title"]))
-        facts.headless = database.forbids_questions(info.get("permission"))
-        yield self.transcript.file, 0, [facts]
-        if isinstance(info.get("revert"), dict):  # The messages of an undo stay until the next prompt.
-            yield self.transcript.file, 0, [e.Rewound(0, str(info["revert"].get("messageID")))]
+        yield from self._read(only_final=False)
+        select = "SELECT directory, title, permission, revert FROM session WHERE id = ?"
+        for directory, title, permission, revert in self._query(select):
+            facts = e.Observed(0, posix_path(directory), title=database.given_title(title))
+            facts.headless = database.forbids_questions(permission)
+            undo = parse_record(str(revert).encode()) or {}  # Its messages stay until the next prompt.
+            yield self.transcript.file, 0, [facts, e.Rewound(0, str(undo.get("messageID")))]
 
-    def events_of(self, message: Message, is_final: bool) -> list[e.Event]:
+    def _read(self, *, only_final: bool) -> Iterator[RecordEvents]:
+        unread = database.messages_after(self.transcript.file, self.transcript.key, self._last_key)
+        for message, is_final in _with_finality(unread):
+            if only_final and not is_final:
+                return
+            created = message.key[0]
+            if not self._count:
+                for parent, forked_at in self._query(_PARENT, created):
+                    self._fork = e.Forked(forked_at / 1000, parent)
+            self._count += 1
+            self._last_key, self._last_row = message.key, message.row
+            events = self._events_of(message, is_final)
+            if self._fork and created / 1000 < self._fork.at:
+                events.append(self._fork)
+            if events:
+                yield self.transcript.file, message.row, events
+
+    def _events_of(self, message: Message, is_final: bool) -> list[e.Event]:
         events: list[e.Event] = []
         try:
             match message.info["role"]:
@@ -218,7 +223,7 @@ class MessageReader(Reader):
                 yield from self._part(began, index, part, cwd, is_whole)
             except WRONG_SHAPE:
                 self.damaged += 1
-        if not self.transcript.key:
+        if not self.transcript.key:  # It is an export.
             yield e.FilesChanged(completed or began, "", tools.delegated_changes(message.parts))
         if completed:
             self.tokens = _context_tokens(table(info, "tokens")) or self.tokens
@@ -239,66 +244,6 @@ class MessageReader(Reader):
                 return [e.Replied(ended or at, text(part, "text").strip(), False, str(index))]
         self.damaged += part["type"] not in _KNOWN_PARTS
         return ()
-
-
-class ExportReader(MessageReader):
-    """An export has to be parsed whole in any case, so all of it counts as unsettled and none is cached."""
-
-    def was_rewritten(self) -> bool:
-        return True
-
-    def unread_size(self) -> int:
-        return 0
-
-    def unread_messages(self) -> Iterator[Message]:
-        for index in range(len(rows(read_document(self.transcript.file), "messages"))):
-            yield _exported_message(self.transcript.file, index)
-
-    def session_info(self) -> Record:
-        return table(read_document(self.transcript.file), "info")
-
-
-class DatabaseReader(MessageReader):
-    def __init__(self, session: Session, transcript: Transcript) -> None:
-        super().__init__(session, transcript)
-        self._count = 0  # Of the messages that have been read.
-        self._last_key: MessageKey = (0, "")
-        self._last_row: int | None = None
-        self._fork: e.Forked | None = None
-
-    def _query(self, statement: str, *values: object) -> list[Any]:
-        return database.query(self.transcript.file, statement, self.transcript.key, *values)
-
-    def was_rewritten(self) -> bool:
-        """The prompt after an undo deletes messages, and `VACUUM` gives the rows new numbers."""
-        return self._query(_READ_SO_FAR, *self._last_key) != [(self._count, self._last_row)]
-
-    def unread_size(self) -> int:
-        """The last response and a prompt after it are not settled."""
-        [(total,)] = self._query("SELECT count(*) FROM message WHERE session_id = ?")
-        return max(int(total) - self._count - 2, 0) * _BYTES_PER_MESSAGE
-
-    def unread_messages(self) -> Iterator[Message]:
-        return database.messages_after(self.transcript.file, self.transcript.key, self._last_key)
-
-    def session_info(self) -> Record:
-        select = "SELECT directory, title, permission, revert FROM session WHERE id = ?"
-        for directory, title, permission, undo in self._query(select):
-            revert = parse_record(str(undo).encode())
-            return {"directory": directory, "title": title, "permission": permission, "revert": revert}
-        return {}
-
-    def events_of(self, message: Message, is_final: bool) -> list[e.Event]:
-        created = message.key[0]
-        if not self._count:
-            for parent, forked_at in self._query(_PARENT, created):
-                self._fork = e.Forked(forked_at / 1000, parent)
-        self._count += 1
-        self._last_key, self._last_row = message.key, message.place
-        events = super().events_of(message, is_final)
-        if self._fork and created / 1000 < self._fork.at:
-            events.append(self._fork)
-        return events
 
 
 READER = MessageReader
