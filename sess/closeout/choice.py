@@ -34,7 +34,10 @@ def choose(
         chosen.append([move for move in moves if is_wanted[move.id]])
     if unused:
         hint = f"Its rows are: {', '.join(ids)}." if ids else "It has no rows."
-        raise UsageError(f"The plan has no row `{min(unused)}`.", hint)
+        name = min(unused)
+        if any(_moves_named(moves, name) for _, moves in plans):
+            raise UsageError(f"No `{name}` row is ticked, so name those to run.", hint)
+        raise UsageError(f"The plan has no row `{name}`.", hint)
     return chosen
 
 

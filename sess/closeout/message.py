@@ -124,10 +124,10 @@ def describe_files(workspace: Workspace, files: Sequence[Dirty]) -> str:
     if all(file.path.startswith(f"{CARRY_FOLDER}/") for file in files):
         return "Update the carry"
     work = [file for file in files if not workspace.is_ledger(file.path)]
-    cards = list(filter(None, (id_of_file(file.path) for file in files)))
-    are_new = all(file.change == "new" for file in files)
-    if cards and are_new and not work:
-        return f"Log {listing(cards)}"
+    new_cards = list(filter(None, (id_of_file(file.path) for file in files if file.change == "new")))
+    is_a_card_gone = any(id_of_file(file.path) and file.change == "deleted" for file in files)
+    if new_cards and not work and not is_a_card_gone:
+        return f"Log {listing(new_cards)}"
     files = work or files
     if len(files) == 1 and files[0].renamed_from:
         return f"Rename {files[0].renamed_from} to {files[0].path}"

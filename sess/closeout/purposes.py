@@ -88,7 +88,7 @@ def _candidates(situation: Situation, number: int) -> list[str]:
     if turn.reading.names_nothing and not previous.commits:  # A "yes" goes on with the request before it.
         candidates += [wording.planned_change(plan.title) for plan in previous.plans if plan.approved]
         candidates.append(wording.requested_change(prompt_of(previous)))
-    if turn.reading.kind == "yes" and turn.reading.answers:
+    if turn.reading.kind == "yes":
         candidates.append(wording.requested_change(turn.reading.answers.text))
     if "resume" in turn.sess_calls:  # Its prompt only says to go on with what was left open.
         left_open = situation.inheritance.summary.open_items

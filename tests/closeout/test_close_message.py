@@ -125,6 +125,12 @@ def test_a_small_part_of_the_work_does_not_name_the_whole_commit(repo):
     assert draft(log) == "Add a, b and c; delete the duplicates"
 
 
+def test_a_card_that_was_logged_names_its_commit_although_the_counter_changes_too(repo):
+    repo.commit("Count cards", {"docs/work/README.md": "# Cards\n\nID high-water marks: BUG-004\n"})
+    repo.sess("card", "log", "BUG", "Totals drift")
+    assert rows(repo.sess("commit", "--dry-run", "--json").json)["commit"]["draft"] == "Log BUG-005"
+
+
 def test_each_park_of_a_card_names_its_own_change_and_none_claims_to_finish_it(repo):
     repo.commit("Add a card", card("BUG-020", "Bad rows crash"))
     log = ClaudeLog(repo).prompt("take BUG-020").write("a.py", "1\n").interrupt()

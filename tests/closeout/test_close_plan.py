@@ -239,6 +239,8 @@ def test_findings_that_overlap_exclude_each_other_and_a_used_one_does_not_return
     add_notes(log, *({"kind": "finding", "text": "Retitle", "edit": edit} for edit in edits))
     add_notes(log, {"kind": "finding", "text": "Startup is slow", "type": "DEBT", "why": "needs profiling"})
     before = worktree_files(repo)
+    assert results(close(log, "--pick", "fix-now"))["fix-now:2"] == "declined"  # A kind stands for its ticks.
+    log.sess("undo", "--yes")
     assert "excludes" in close(log, "--yes", "--pick", "fix-now:2", code=2)["error"]
     assert worktree_files(repo) == before
 

@@ -7,11 +7,12 @@ from dataclasses import replace
 from sess.base.text import count, listing, safe
 from sess.cards.ids import id_of_file
 from sess.closeout.actions.commit import Commit
-from sess.closeout.drafts import covers
+from sess.closeout.drafts import covers, written_paths
 from sess.closeout.journal import Step
 from sess.closeout.message import draft_message, wrapped
 from sess.closeout.moves import Move
-from sess.closeout.plan import CommitDraft, Plan
+from sess.closeout.plan import CommitBasis, CommitDraft, Plan
+from sess.ledger.files.edits import Edit
 from sess.ledger.workspace import CARRY_FOLDER
 from sess.repo.partial import Part
 
@@ -98,13 +99,7 @@ def compose_commits(plan: Plan, picked: Sequence[Move]) -> list[CommitDraft]:
         writers = [move for move in picked if move.edits]
         riders = list(basis.riders)
     edits = [edit for move in writers for edit in move.edits]
-    written = [edit.path for edit in edits]
-    removed = {edit.path for edit in edits if edit.delete}
-    left_out_removals = removed.intersection(basis.left_out)
-    work = [path for path in work if path not in left_out_removals]
-    paths = list(dict.fromkeys(work + [path for path in written if path not in basis.left_out]))
-    if not set(basis.new_cards).issubset(paths):  # A carry would point to a card that nobody else has.
-        paths = [path for path in paths if path in removed or not path.startswith(f"{CARRY_FOLDER}/")]
+    paths = _paths_to_commit(basis, work, edits)
     if not paths:
         return []
 
@@ -116,9 +111,19 @@ def compose_commits(plan: Plan, picked: Sequence[Move]) -> list[CommitDraft]:
     else:
         message = next(filter(None, drafts), None) or _message_for_moves(plan, writers, paths, reasons)
         commits = _split_by_notes(basis.noted, paths, work, message)
-    riders = [path for path in riders if path not in paths and path not in written]
+    riders = [path for path in riders if path not in (*paths, *written_paths(edits))]
     commits[-1] = replace(commits[-1], paths=(*commits[-1].paths, *riders))
     return [_finished(plan, commit, reasons) for commit in commits]
+
+
+def _paths_to_commit(basis: CommitBasis, work: Sequence[str], edits: Sequence[Edit]) -> list[str]:
+    """Return the dirty files of `work` and the files that the edits write, less those that must stay out."""
+    removed = {edit.path for edit in edits if edit.delete}
+    paths = [path for path in work if path not in removed]
+    paths += [path for path in written_paths(edits) if path not in basis.left_out]
+    if not set(basis.new_cards).issubset(paths):  # A carry would point to a card that nobody else has.
+        paths = [path for path in paths if path in removed or not covers([CARRY_FOLDER], path)]
+    return list(dict.fromkeys(paths))
 
 
 def _split_by_notes(
