@@ -47,7 +47,7 @@ def _orphan(key: str, items: Iterable[Item]) -> Item:
     if key.startswith("deferred:"):
         return Item(key, "note", "pending", key.split(":", 2)[-1])
     for source in items:
-        if source.turns and source.turns[0] in key:
+        if any(turn_id in key for turn_id in source.turns):
             return Item(key, "note", "pending", f'A part of "{source.text}"', turns=source.turns)
     return Item(key, "note", "pending", "An item that an earlier report listed")
 

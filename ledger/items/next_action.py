@@ -66,9 +66,8 @@ def _for_item(item: Item, open_items: Sequence[Item]) -> NextStep:
         action = f"Take up the deferred item when it is due: {text}{detail}"
         return NextStep(action, f"Take up {item.id} when it is due")
     if item.is_stalled:
-        return NextStep(
-            f"Retry: {as_sentence(text)} {item.detail}", f"Retry {item.id}, or hand it over to another client"
-        )
+        action = f"Retry: {as_sentence(text)} {item.detail}"
+        return NextStep(action, f"Retry {item.id}, or hand it over to another client")
     if item.status == "blocked":
         action = text if item.kind == "obstacle" else f"Unblock: {text}"
         return NextStep(action + detail, f"Unblock {named}")
