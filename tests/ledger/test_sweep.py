@@ -153,7 +153,7 @@ def test_a_session_is_anchored_by_prompt_branch_note_and_edit(repo):
         repo.write(f"docs/work/{card_id}.md", card(card_id))
     touch = [Touch(1, "edited", "tool")]
     digest = Digest(
-        turns=[SimpleNamespace(reading=read_prompt("look at gap-7k2f and BUG-999"), asks=())],
+        turns=[SimpleNamespace(reading=read_prompt("look at gap-7k2f and BUG-999"), asks=(), started=0)],
         files={str(repo / "docs/work/DEBT-003.md"): touch, str(repo / "elsewhere/DEBT-005.md"): touch},
     )
     cards = anchored_cards(open_workspace(repo.path), digest, "fix/bug-12-redirect", ["DEBT-004"])
