@@ -226,8 +226,9 @@ class _Resume:
             options = free or named[:1]  # With none free, the first will say why.
         elif free or peek:
             first = min(map(_precedence, free), default=0)
-            # A peek also lists the work on other branches.
-            options = [offer for offer in free if _precedence(offer) == first or (peek and offer.tip)]
+            options = [offer for offer in free if _precedence(offer) == first]
+            if peek:  # It also lists the work on other branches.
+                options += [offer for offer in free if offer.tip and _precedence(offer) != first]
         else:  # With nothing to take, a broken file's fault is the answer.
             options = [offer for offer in named if offer.problem and not offer.tip][:1]
         if len(options) > 1 and not peek:

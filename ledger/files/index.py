@@ -2,6 +2,7 @@
 
 import os
 import re
+from glob import glob
 from pathlib import Path, PurePosixPath
 
 from sess.ledger.model import Subject
@@ -21,11 +22,7 @@ def is_carry(path: str) -> bool:
 
 def list_carries(root: Path) -> list[str]:
     """Return the relative path of each carry in a worktree."""
-    try:
-        names = sorted(os.listdir(root / CARRY_FOLDER))
-    except OSError:
-        names = []
-    paths = [*(f"{CARRY_FOLDER}/{name}" for name in names), LEGACY_CARRY]
+    paths = [*sorted(glob(f"{CARRY_FOLDER}/*", root_dir=root)), LEGACY_CARRY]
     return [path for path in paths if is_carry(path) and os.path.isfile(root / path)]
 
 

@@ -44,9 +44,11 @@ def _is_owner(route: Route, name: str | None) -> bool:
 
 
 def _names_owner_or_path(route: Route, lesson: str) -> bool:
-    words = re.findall(r"[\w@./-]*[\w@/-]", lesson)
-    paths = [word for word in words if re.search("[./]", word)]
-    return any(_is_owner(route, word) for word in words) or any(_owns(route, path) for path in paths)
+    for word in re.findall(r"[\w@./-]*[\w@/-]", lesson):
+        is_their_path = re.search("[./]", word) and _owns(route, word)
+        if is_their_path or _is_owner(route, word):
+            return True
+    return False
 
 
 def _outgoing(

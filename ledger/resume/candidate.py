@@ -94,7 +94,8 @@ def may_name(wanted: str, session: Session, title: str) -> bool:
     short_id = clients.client(session.agent).short_id(session.id).casefold()
     parts = word.replace("-", " ").split()
     is_its_id = session.id.casefold().startswith(word) or word.endswith(short_id)
-    return bool(parts) and (is_its_id or all(title_matches(title, part) for part in parts))
+    is_from_its_title = all(title_matches(title, part) for part in parts)
+    return bool(parts) and (is_its_id or is_from_its_title)
 
 
 def _exactness(candidate: Candidate, word: str) -> int:

@@ -114,10 +114,12 @@ def find_drift(candidate: Candidate, present_cards: Sequence[str]) -> Iterator[D
     tip = candidate.tip.commit if candidate.tip else "HEAD"
     if not written_on and candidate.path:
         written_on = last_commit_of(workspace.git, candidate.path, tip)
-    base = merge_base(workspace.git, written_on, tip) if written_on else None
-    if written_on and not (base or "").startswith(written_on.lower()):
-        yield Drift("history", f"Its commit {written_on[:7]} is not in this branch's history.")
-    commits = commits_since(workspace.git, base, tip) if base else []
+    commits = []
+    if written_on:
+        base = merge_base(workspace.git, written_on, tip) or ""
+        if not base.startswith(written_on.lower()):
+            yield Drift("history", f"Its commit {written_on[:7]} is not in this branch's history.")
+        commits = commits_since(workspace.git, base, tip) if base else []
     yield from _commit_drift(candidate, commits)
     lookup = lookup_pr(workspace.git, header.branch or checkout.branch, workspace.settings)
     yield from pr_drift(header.pr, lookup)
