@@ -110,7 +110,8 @@ def _continues(turn: Turn, previous: Request) -> bool:
     reading, last_turn = turn.reading, previous.turns[-1]
     is_reaction = reading.kind == "no" or reading.names_nothing
     if turn.mid_turn:
-        return is_reaction
+        is_quotation = reading.opening.startswith(">")  # Such as the output of the command that failed.
+        return is_reaction or is_quotation
     only_talked = turn.state == "ended" and not turn.calls
     if previous.is_cut_short:
         if only_talked and previous.files:
