@@ -153,7 +153,9 @@ class EventReader(FileReader):
             context = table(data, "context") or data
             self.cwd = posix_path(text(context, "cwd")) or self.cwd
             yield e.Observed(at, self.cwd, text(context, "branch"))
-        elif kind == "error" and (self._is_working or "statusCode" in data):  # Others are no turn's.
+        elif kind == "error":
+            if not self._is_working and "statusCode" not in data:  # A failed undo, say, fails no turn.
+                return
             self._is_working = False
             name = f"{data.get('errorType')}_error"
             yield e.Failed.of(at, text(data, "message"), name, data.get("statusCode"))
