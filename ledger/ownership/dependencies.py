@@ -22,7 +22,7 @@ def _words(lines: Iterable[str]) -> set[str]:
 
 
 def _is_about(hunk: Hunk, old: Lines, packages: set[str]) -> bool:
-    removed = old[hunk.start : hunk.end]
+    removed = hunk.replaces(old)
     old_words = _words(removed)
     new_words = _words(hunk.lines)
     if packages.isdisjoint(old_words | new_words):

@@ -177,6 +177,13 @@ class Author:
                 return max(at, turn.ended_by)
         return at
 
+    def may_hold_others_work(self, path: str, at: float) -> bool:
+        """Return whether a file that was dirty at this time had been saved between turns, or not edited."""
+        if any(saved < at for saved in self.saved_between_turns.get(path, ())):
+            return True
+        edited = any(entry.touch.at < at for entry in self.touches_of(path))
+        return not edited and not any(command.ended < at for command in self.observed.get(path, ()))
+
     def was_observed(self, run: Run) -> bool:
         """Return whether the hooks saw the worktree before and after this command."""
         if run.command_at.key in self._observed_calls:

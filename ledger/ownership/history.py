@@ -20,7 +20,7 @@ from sess.ledger.ownership.dependencies import changes_name_any, take_packages
 from sess.ledger.ownership.edits import changes_of
 from sess.ledger.ownership.evidence import Author, FileTouch, run_at
 from sess.ledger.ownership.formatting import take_formatting, take_own_formatting
-from sess.ledger.ownership.replay import Change, Overwrite, Rewrite, Swap, ToolRun, versions_before
+from sess.ledger.ownership.replay import Change, Overwrite, Retype, Rewrite, Swap, ToolRun, versions_before
 
 _FORMAT_ON_EDIT_SECONDS = 10
 
@@ -71,6 +71,8 @@ class History:
         self._path = path
         self._head = contents.base(path)
         self._now = contents.now(path)
+        self._touches = author.touches_of(path)
+        self._typed: set[str] = set()  # The lines of its edits so far, committed or not.
         self._take_formatting = partial(take_formatting, path)
         writer = _last_writer(author, contents, path)
         self._add_record(path, None)
@@ -81,9 +83,7 @@ class History:
         self._add_format_on_edit()
         self._sort()
         if writer and author.wrote_unseen(writer):
-            if not any((self.entries, self.doubts, writer.stashes)):
-                self.unnamed_writer = writer
-            self._suspect(writer.ended, text_at(writer.command_at))
+            self._add_last_writer(writer)
 
     def is_recent(self, at: float) -> bool:
         """Return whether a step of the author's may be newer than the file's last commit."""
@@ -98,7 +98,14 @@ class History:
     def _suspect(self, at: float, command: str) -> None:
         """Add the doubt that a command which ended at this time changed the file."""
         if self.is_recent(at):
-            self.doubts.append(Doubt(False, at, f"while {quoted(command)} ran"))
+            self.doubts.append(Doubt(False, at, command and f"while {quoted(command)} ran"))
+
+    def _add_last_writer(self, writer: Run) -> None:
+        if not any((self.entries, self.doubts, writer.stashes)):
+            self.unnamed_writer = writer
+        shown_by = {entry.touch.call_at for entry in self._touches if entry.touch.shown == "content"}
+        # A command whose text shows the content is no hint at the rest.
+        self._suspect(writer.ended, "" if writer.command_at in shown_by else text_at(writer.command_at))
 
     def _add_record(self, path: str, move_on: FileTouch | None) -> None:
         """Add the edits and observed changes to `path`, up to the move or copy that led on from there."""
@@ -149,6 +156,10 @@ class History:
         if not self._goes_by_its_text(touch, path):
             return
         changes = changes_of(entry, self._path, self._head + self._now)
+        for change in changes:
+            if isinstance(change, Retype):
+                change.typed_earlier = self._typed.copy()
+            self._typed.update(change.after)
         if not changes or self._may_retype_unread(changes[0], touch, path):
             self._add_unknown_write(touch)
         elif not isinstance(changes[0], Overwrite):
@@ -187,7 +198,7 @@ class History:
             # What some dirty file held before is a copy or a backup, and is the author's only if it was then.
             self.entries.append(Entry(command.ended, inf, Swap(result, result), is_inferred=True))
         elif command.before.dirty.keys().isdisjoint(origins):
-            change = observed_change(intent, command, self._contents, path)
+            change = observed_change(self._author, intent, command, self._contents, path)
         if change:
             self.entries.append(Entry(command.ended, inf, change, is_inferred=True))
         elif intent.writers and not intent.stashes:
@@ -246,6 +257,6 @@ class History:
         last_change = max((entry.at for entry in self.entries), default=0)
         if modified <= self._author.latest(last_change) + _FORMAT_ON_EDIT_SECONDS:
             run = ToolRun(partial(take_own_formatting, self._path, self._head))
-            for entry in self._author.touches_of(self._path):
+            for entry in self._touches:
                 if entry.touch.by == "tool":
                     self.entries.append(Entry(entry.touch.at, inf, run))

@@ -3,7 +3,7 @@
 from sess.agents.hooks.observations import ObservedCommand
 from sess.agents.shell.intent import QUICK_SECONDS, Intent, made_change
 from sess.ledger.ownership.contents import ABSENT, Contents, is_text
-from sess.ledger.ownership.evidence import clock_slack
+from sess.ledger.ownership.evidence import Author, clock_slack
 from sess.ledger.ownership.replay import Change, Overwrite, Rewrite, Swap, bare_lines
 
 
@@ -23,18 +23,33 @@ def _seconds_in_doubt(command: ObservedCommand, path: str) -> float | None:
     return command.ended - command.started
 
 
-def _copies_dirty_lines(intent: Intent, command: ObservedCommand, contents: Contents, path: str) -> bool:
-    """Return whether a command printed uncommitted lines of another file into this one."""
+def _repeats_dirty_lines(contents: Contents, source: str, path: str) -> bool:
+    uncommitted = bare_lines(contents.now(source)) - bare_lines(contents.in_head(source))
+    return bool(uncommitted & (bare_lines(contents.now(path)) - bare_lines(contents.in_head(path))))
+
+
+def _may_be_a_copy(
+    author: Author, intent: Intent, command: ObservedCommand, contents: Contents, path: str, *, is_new: bool
+) -> bool:
+    """Return whether a command may have put the uncommitted lines of another file into this one."""
     printed = tuple(f"{place}/" for place in intent.copied)
-    for source in command.before.dirty.keys() - {path}:
-        if f"{contents.root}/{source}/".startswith(printed):
-            uncommitted = bare_lines(contents.now(source)) - bare_lines(contents.in_head(source))
-            if uncommitted & (bare_lines(contents.now(path)) - bare_lines(contents.in_head(path))):
-                return True
+    for source, state in command.before.dirty.items():
+        if source == path or state.blob is None:
+            continue
+        was_read = f"{contents.root}/{source}/".startswith(printed)
+        if author.may_hold_others_work(source, command.started):
+            left = command.after.dirty.get(source)
+            if is_new and (left is None or left.blob != state.blob):
+                return True  # It may have been moved or split, and nothing shows what it held.
+            was_read |= intent.is_aimed_at(f"{contents.root}/{source}")
+        if was_read and _repeats_dirty_lines(contents, source, path):
+            return True
     return False
 
 
-def observed_change(intent: Intent, command: ObservedCommand, contents: Contents, path: str) -> Change | None:
+def observed_change(
+    author: Author, intent: Intent, command: ObservedCommand, contents: Contents, path: str
+) -> Change | None:
     """Return the change that a file went through across a command, or None if it may be someone else's."""
     result = contents.observed(path, command.after.dirty[path].blob)
     was_dirty = path in command.before.dirty
@@ -46,7 +61,7 @@ def observed_change(intent: Intent, command: ObservedCommand, contents: Contents
     seconds = _seconds_in_doubt(command, path)
     if seconds is None or not made_change(intent, path, is_new, seconds):
         return None
-    if _copies_dirty_lines(intent, command, contents, path):
+    if _may_be_a_copy(author, intent, command, contents, path, is_new=is_new):
         return None
     if was_dirty:
         return Swap(found, result)

@@ -110,15 +110,23 @@ class Overwrite(Rewrite):
 
 
 class Retype(Overwrite):
-    """An overwrite of a file that the author had read. Lines that it only typed again keep their owner."""
+    """An overwrite of a file that the author had read. Changes that it only typed again keep their owner."""
 
     def __init__(self, after: Lines, seen: Lines) -> None:
         super().__init__(after)
         self._seen = seen
+        self.typed_earlier: set[str] = set()  # By the author, who may have committed them since the read.
 
     def apply(self, versions: Sequence[Lines]) -> Outcome:
-        retyped = bare_lines(self._seen) & bare_lines(self.after)
-        return Outcome(self.after, displaced=retyped - bare_lines(set().union(*versions)))
+        seen = bare_lines(self._seen)
+        retyped = (seen & bare_lines(self.after)) - bare_lines(set().union(*versions))
+        old = next(filter(is_text, reversed(versions)), [])
+        committed = bare_lines(versions[0]) & bare_lines(old)
+        gone = committed - seen - bare_lines(self.typed_earlier)  # Someone else had removed these.
+        if len(gone) * 2 > len(committed):  # The read showed only a part of the file.
+            return Outcome(self.after, displaced=retyped)
+        hunks = [hunk for hunk in diff(old, self.after) if not gone & bare_lines(hunk.replaces(old))]
+        return Outcome(apply_hunks(old, hunks), displaced=retyped)
 
     def undo(self, lines: Lines) -> Lines:
         return self._seen

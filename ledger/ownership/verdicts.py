@@ -62,7 +62,7 @@ class Share:
         added = gone = ""  # As text, since an edit may replace only a part of a line.
         for hunk in diff(own, self._now):
             added += "\n".join(bare_lines(hunk.lines))
-            gone += "\n".join(bare_lines(own[hunk.start : hunk.end]))
+            gone += "\n".join(bare_lines(hunk.replaces(own)))
         for change in self._changes:
             wrote_some = any(part in added for part in bare_lines(change.written(own)))
             if wrote_some or any(part in gone for part in bare_lines(change.removed(own))):
@@ -111,7 +111,7 @@ class Share:
 
     def removed_in(self, hunks: Iterable[Hunk]) -> bool:
         """Return whether one of the hunks removes a line that the author once removed."""
-        return any(self._removed & bare_lines(self._head[hunk.start : hunk.end]) for hunk in hunks)
+        return any(self._removed & bare_lines(hunk.replaces(self._head)) for hunk in hunks)
 
     def has_reworked_lines(self) -> bool:
         """Return whether an uncommitted line has passed between this author and another.
@@ -215,7 +215,7 @@ def judge_for_session(
     if not any((own.hunks, overlaps, own.history.moved_from, wrote_beside_others)):
         return not_own(file, contents, others(), hint)
     reason = f"also changed by {listing(names) or 'someone else'}"
-    if hint and not names and not own.foreign_lines:
+    if hint and not names:
         reason = f"changed again {hint}"
     elif own.hunks and overlaps:
         reason += ", and some of this session's hunks overlap theirs"

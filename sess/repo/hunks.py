@@ -22,6 +22,9 @@ class Hunk(NamedTuple):
     def new_end(self) -> int:
         return self.new_start + len(self.lines)
 
+    def replaces(self, old: Lines) -> Lines:
+        return old[self.start : self.end]
+
     def touches(self, other: "Hunk") -> bool:
         """Return whether the two overlap or adjoin in the old version. git calls both a conflict."""
         return self.start <= other.end and other.start <= self.end
@@ -43,7 +46,7 @@ def split_lines(text: str | bytes) -> Lines:
 
 
 def _changed_blocks(old: Lines, new: Lines, block: Hunk, *, exact: bool) -> list[Hunk]:
-    matcher = SequenceMatcher(None, old[block.start : block.end], block.lines, autojunk=not exact)
+    matcher = SequenceMatcher(None, block.replaces(old), block.lines, autojunk=not exact)
     hunks = []
     for tag, start, end, new_start, new_end in matcher.get_opcodes():
         if tag == "equal":
@@ -94,7 +97,7 @@ def rebase_hunks(hunks: Iterable[Hunk], old_base: Lines, new_base: Lines) -> lis
     differences = diff(old_base, new_base)
     moved = []
     for hunk in hunks:
-        is_edit = any(map(has_words, old_base[hunk.start : hunk.end]))
+        is_edit = any(map(has_words, hunk.replaces(old_base)))
         if any(map(hunk.overlaps if is_edit else hunk.touches, differences)):
             continue
         shift = 0
@@ -124,11 +127,11 @@ def _passages(hunks: Sequence[Hunk], old: Lines) -> list[list[Hunk]]:
 def _is_intact(passage: Sequence[Hunk], later: Sequence[Hunk], base: Lines, changed: Lines) -> bool:
     """Return whether the later hunks, which are changes to `changed`, leave a passage as it was written."""
     span = Hunk(passage[0].new_start, passage[-1].new_end, ())
-    written = set(filter(has_words, changed[span.start : span.end]))
+    written = set(filter(has_words, span.replaces(changed)))
     replaced = set(filter(has_words, base[passage[0].start : passage[-1].end]))
     for hunk in filter(span.touches, later):
         # Among repeated lines, a diff may show the undoing of a change as a hunk beside it.
-        undoes = written.intersection(changed[hunk.start : hunk.end]) or replaced.intersection(hunk.lines)
+        undoes = written.intersection(hunk.replaces(changed)) or replaced.intersection(hunk.lines)
         if not written or undoes or span.overlaps(hunk):
             return False
     return True

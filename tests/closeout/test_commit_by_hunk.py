@@ -179,6 +179,14 @@ def test_no_pre_commit_hook_gets_the_other_hunks_into_the_commit_or_loses_them(r
     )
 
 
+def test_a_hook_that_stages_the_other_hunks_in_its_own_way_stops_the_commit(repo, log):
+    blob = "$(sed s/line_9/nine/ app.py | git hash-object -w --stdin)"
+    repo.hook("pre-commit", f"git update-index --cacheinfo 100644,{blob},app.py")
+    before = standing(repo)
+    assert "stages more of app.py" in str(close(log, "--yes", code=1))
+    assert standing(repo) == before
+
+
 def test_a_refused_commit_changes_nothing_and_continues_only_while_the_hunks_are_as_planned(repo, log):
     repo.hook("pre-commit", "exit 1")
     before = standing(repo)

@@ -226,6 +226,7 @@ def test_a_here_document_does_not_get_lines_that_the_record_shows_were_there(rep
 @with_and_without_hooks
 def test_a_file_that_is_removed_and_written_again_keeps_the_authors_of_its_lines(repo, hooks):
     change(repo, "app.py", "= 20\n", "= 'person'\n")
+    change(repo, "app.py", "line_25 = 25\n", "")
     log = Agent(repo, hooks=hooks).shell("echo own >> a" if hooks else "printf 'one\\nown\\n' > a")
     for path in ("app.py", "a"):
         text = repo.read(path)
@@ -234,6 +235,14 @@ def test_a_file_that_is_removed_and_written_again_keeps_the_authors_of_its_lines
         log.shell(f"rm {path}").write(path, text.replace("= 2\n", "= 'own'\n").replace("one", "1"))
     assert owners(repo, log) == {"a": "mine", "app.py": "part"}
     assert ticked_text(repo, log, "app.py") == CODE.replace("= 2\n", "= 'own'\n")
+
+
+def test_a_rewrite_may_remove_what_the_session_wrote_and_committed_since_its_read(repo, log):
+    log.at = time.time() - 60
+    log.bash("cat app.py", run=True).edit("app.py", "= 2\n", "= 2\nfirst = 1\n")
+    repo.commit("Work", date=log.at + 10)
+    log.at = None
+    assert owners(repo, log.shell(f"cat > app.py <<EOF\n{CODE}second = 1\nEOF")) == {"app.py": "mine"}
 
 
 def test_with_hooks_a_file_that_changed_between_turns_is_not_won_by_writing_it_again_unread(repo):
@@ -429,6 +438,16 @@ def test_a_file_that_the_session_took_out_of_the_index_is_its_removal(repo, hook
     log.write(".gitignore", "a\n").shell("git rm -rq --cached lib && git add lib")
     assert owners(repo, log) == dict.fromkeys([".gitignore", "a", "b", "lib/x"], "mine")
     assert owned(repo, log)["b"].dirty.change == "deleted"
+
+
+@pytest.mark.parametrize("is_the_persons", [False, True])
+def test_with_hooks_what_a_script_makes_of_a_dirty_file_goes_with_that_file(repo, is_the_persons):
+    log = Agent(repo, hooks=True)
+    for path in ("a", "lib/x"):
+        (repo if is_the_persons else log).write(path, f"one\ndraft of {path}\n")
+    log.shell("awk 'NR > 1' a > end").shell("mkdir src && mv lib/x* src && sed -i s/one/1/ src/*")
+    found = owners(repo, log)
+    assert {found["end"], found["src/x"]} == {"unknown" if is_the_persons else "mine"}
 
 
 def test_with_hooks_a_backup_or_a_stash_that_comes_back_keeps_its_owner(repo):

@@ -13,7 +13,7 @@ from sess.agents.events import UNKNOWN_EXIT
 from sess.agents.records import output_ends
 from sess.agents.shell.checks import check_name, formats
 from sess.agents.shell.packages import install_by
-from sess.agents.shell.steps import UNKNOWN, Step, operands, option, resolve, steps_of
+from sess.agents.shell.steps import UNKNOWN, Step, choices, operands, option, resolve, steps_of
 from sess.agents.shell.verdicts import Deed, check_verdicts
 from sess.agents.shell.writes import WRITERS, Write, edits_in_place, writes_of
 
@@ -71,9 +71,9 @@ class Intent(Struct):
     def is_aimed_at(self, path: str) -> bool:
         """Return whether a script or a glob in the line names the file, beyond what `writes` holds."""
         for step in self.writers:
-            words = [*step.arguments, step.stdin or ""]
-            if step.program in WRITERS or _only_reads(step):
-                words = [word for word in step.arguments if UNKNOWN in word]
+            words = [name for word in step.arguments if UNKNOWN in word for name in choices(word)]
+            if step.program not in WRITERS and not _only_reads(step):
+                words += [*step.arguments, step.stdin or ""]
             globs = [resolve(word, step.cwd).replace(UNKNOWN, "*") for word in words if f"*{UNKNOWN}" in word]
             if _names(words, path) or any(fnmatchcase(path, glob) for glob in globs):
                 return True

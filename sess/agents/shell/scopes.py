@@ -8,6 +8,8 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
+from sess.agents.shell.steps import choices
+
 _NARROWED = " -- "
 _SOME = "*"
 _PICKS = frozenset(
@@ -38,11 +40,11 @@ def scoped(runner: str, arguments: Sequence[str]) -> str:
             if argument.partition("=")[0] in _PICKS or argument.startswith("-Dtest="):
                 scope.add(_SOME)
         elif _is_target(argument, before):
-            path, picks_tests, _ = argument.partition("::")
-            if picks_tests or " " in path:  # A space marks a test's name, or the words of a loop.
-                scope.add(_SOME)
-            if " " not in path:  # One spelling serves for `./tests/test_a.py` and `tests.test_a`.
+            for target in choices(argument):
+                path, picks_tests, _ = target.partition("::")
+                # One spelling serves for `./tests/test_a.py` and `tests.test_a`.
                 scope.add("/".join(re.findall(r"[\w-]+", re.sub(r"\.[a-z]{1,3}$", "", path))))
+                scope.add(_SOME if picks_tests else "")
     scope -= {"", *_EVERYTHING}
     return f"{runner}{_NARROWED}{' '.join(sorted(scope))}" if scope else runner
 

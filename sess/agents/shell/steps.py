@@ -68,6 +68,14 @@ def resolve(name: str, cwd: str) -> str:
     return os.path.normpath(os.path.join(cwd, posix_path(name)))
 
 
+def choices(word: str) -> list[str]:
+    """Return the words that `src/{a,b}.py` stands for. Any later braces in it stay unknown."""
+    braces = re.search(r"\{\0(.*?)\}", word)
+    if not braces:
+        return [word]
+    return [word.replace(braces[0], choice) for choice in braces[1].split(",")]
+
+
 def operands(arguments: Sequence[str], valued: Collection[str] = ()) -> list[str]:
     """Return the arguments that are neither options nor the values of the `valued` options."""
     found: list[str] = []
@@ -218,8 +226,8 @@ def _step(script: _Script, command: Step, cwd: str) -> Step:
     program = first.rpartition("/")[2]
     if program in ("", "export"):
         script.variables.update(word.partition("=")[::2] for word in words if "=" in word)
-    elif program == "for" and arguments:
-        script.variables[arguments[0]] = " ".join(arguments[2:]) + UNKNOWN
+    elif program == "for" and arguments:  # Its variable stands for its words, as braces do.
+        script.variables[arguments[0]] = "{" + UNKNOWN + ",".join(arguments[2:]) + "}"
     elif program == "git" and arguments:
         position = 0
         while position < len(arguments) - 1 and arguments[position].startswith("-"):

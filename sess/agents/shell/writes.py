@@ -50,8 +50,9 @@ def _content(steps: Sequence[Step], index: int) -> str | None:
     if step.program == "ln":
         is_symbolic = any(argument.startswith("-") and "s" in argument for argument in step.arguments)
         return next(iter(operands(step.arguments)), None) if is_symbolic else None
-    is_piped = step.program == "tee" and step.joiner == "|"
-    content = _printed(steps[index - 1] if is_piped else step)
+    if step.program == "tee" and step.joiner == "|":
+        step = steps[index - 1]
+    content = _printed(step)
     return None if content is None or UNKNOWN in content else content
 
 
@@ -139,8 +140,9 @@ def writes_of(steps: Sequence[Step], index: int) -> tuple[list[Write], list[Writ
         origin = resolve(step.arguments[0], step.cwd)
         redirected = [Write(path, "created", origin=origin, is_copy=True) for path in step.outputs]
     named = WRITERS[step.program](step) if step.program in WRITERS else []
+    shows_content = _content(steps, index) is not None
     for write in (*redirected, *named):
         write.step = index
-        if _content(steps, index) is not None:
+        if shows_content:
             write.shown = "content"
     return list(filter(_is_known_file, redirected)), list(filter(_is_known_file, named))
