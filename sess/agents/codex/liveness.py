@@ -100,7 +100,8 @@ def _holders(home: str) -> dict[str, int | None]:
     folder = os.path.realpath(f"{home}/sessions")
     if not os.path.isdir(folder):
         return {}
-    return {thread_of(path): pid for path, pid in _open_files().items() if path.startswith(f"{folder}/")}
+    rollouts = {path: pid for path, pid in _open_files().items() if path.endswith(".jsonl")}
+    return {thread_of(path): pid for path, pid in rollouts.items() if path.startswith(f"{folder}/")}
 
 
 def _open_files() -> dict[str, int]:
