@@ -10,9 +10,11 @@ import psutil
 import pytest
 from websockets.sync.server import unix_serve
 
+from sess.agents.background import warn_if_possibly_open
 from sess.agents.clients import live_sessions
 from sess.agents.codex import daemon
 from sess.base import processes
+from sess.base.notices import take_warnings
 from tests.support.claude_log import ClaudeLog
 from tests.support.waiting import wait_for
 
@@ -80,6 +82,10 @@ def test_sessions_are_live_where_processes_may_not_be_listed(repo, codex_pid, ma
     monkeypatch.setattr(psutil, "pids", refuse)
     monkeypatch.setattr(psutil, "Process", refuse)
     assert {session.id: session.live.seen for session in live_sessions()} == {claude.id: False, THREAD: False}
+    for agent in ("codex", "opencode"):
+        warn_if_possibly_open(agent, "api")
+    (warning,) = take_warnings()
+    assert "api is still open in OpenCode" in warning
 
 
 def test_only_codex_is_asked_for_its_open_files(sandbox, codex_pid, macos, monkeypatch):
