@@ -44,7 +44,7 @@ def arrive(
     """Check out the work's branch, or fast-forward its worktree. Return the candidate as it is there."""
     here = candidate.workspace
     with locked(here.common_dir):
-        start = start_point(here.git, here.common_dir, tip)
+        start = start_point(here.git, here.common_dir, tip, candidate.path or "")
         root = checked_out_in(here.git, tip.branch)
         target = open_workspace(root) if root else here
         needs_a_worktree = candidate.tip is not None and root is None

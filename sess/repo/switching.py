@@ -10,11 +10,11 @@ from sess.base.text import code
 from sess.repo.branch_files import Tip
 from sess.repo.branches import HEADS, branches_in_operation, commit_of, is_ancestor
 from sess.repo.checkout import Checkout
-from sess.repo.git import Git, hook_locale
+from sess.repo.git import Git, hook_locale, literal
 
 
-def start_point(git: Git, common_dir: Path, tip: Tip) -> str:
-    """Return the ref at which the local branch must stand to contain `tip`. Raises if that is unsafe."""
+def start_point(git: Git, common_dir: Path, tip: Tip, path: str) -> str:
+    """Return the ref at which the local branch must stand to hold `tip`'s file. Raises if that is unsafe."""
     local, name = HEADS + tip.branch, code(tip.branch)
     # Whoever pushed the branch chose its name, and git would read some names as an option or as HEAD.
     if tip.branch == "@" or not git.run("check-ref-format", "--branch", tip.branch).ok:
@@ -24,7 +24,9 @@ def start_point(git: Git, common_dir: Path, tip: Tip) -> str:
     commit = commit_of(git, local)
     if commit is None:
         return tip.ref
-    if is_ancestor(git, tip.commit, commit):
+    is_behind = is_ancestor(git, commit, tip.commit)
+    has_the_file = git.run("diff-tree", "--quiet", "-r", commit, tip.commit, "--", literal(path)).ok
+    if is_ancestor(git, tip.commit, commit) or (has_the_file and not is_behind):  # As after a rebase.
         return local
     remote = git.maybe("config", f"branch.{tip.branch}.remote")
     if remote and remote != "." and not tip.short_ref.startswith(f"{remote}/"):
@@ -32,7 +34,7 @@ def start_point(git: Git, common_dir: Path, tip: Tip) -> str:
             f"The local {name} follows the remote {code(remote)}, and not {code(tip.short_ref)}.",
             "Check that branch out under another name.",
         )
-    if not is_ancestor(git, commit, tip.commit):
+    if not is_behind:
         merge = code(f"git merge {shlex.quote(tip.short_ref)}")
         raise SessError(
             f"{name} and {code(tip.short_ref)} have diverged, so nothing was changed.",

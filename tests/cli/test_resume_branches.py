@@ -170,6 +170,18 @@ def test_a_switch_that_could_lose_something_changes_nothing(behind):
     is_refused("follows the remote")
 
 
+def test_a_rebased_branch_that_holds_the_carry_is_switched_to_as_it_is(repo):
+    repo.add_remote()
+    repo.git("switch", "-qc", "login")
+    repo.commit("Park", {FIRST: BY_HAND})
+    repo.git("push", "-qu", "origin", "login")
+    repo.git("commit", "-q", "--amend", "-m", "Park the login")
+    rebased = repo.head()
+    repo.git("switch", "-q", "main")
+    repo.sess("resume", "login", "--switch")
+    assert (branch(repo), repo.head()) == ("login", rebased)
+
+
 def test_a_carry_counts_once_and_not_at_all_once_any_branch_has_closed_it(repo):
     repo.git("switch", "-qc", "login")
     repo.commit("Park", {FIRST: BY_HAND})

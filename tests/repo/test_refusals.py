@@ -26,7 +26,7 @@ def test_a_worktree_that_is_being_rebased_is_neither_removed_nor_switched(repo, 
     checkout = read_checkout(Git(other.path), repo / ".git/worktrees/app-fix")
     assert switching.reason_not_to_switch(git, checkout) == "is in the middle of a rebase"
     with pytest.raises(SessError, match="being rebased"):
-        switching.start_point(git, repo / ".git", branch_tips(git)[0])
+        switching.start_point(git, repo / ".git", branch_tips(git)[0], "README.md")
 
 
 def test_a_worktree_with_a_submodule_is_not_removed_and_its_folder_is_not_reused(repo, git, sandbox):
