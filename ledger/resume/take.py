@@ -207,7 +207,8 @@ def take(candidate: Candidate, summary: Summary, taker: Subject, *, by_prompt: b
             _claim_listed_files(candidate, taker)
         elif header.session == taker.id:  # It still has its own items, but a `--next` is only in the file.
             inherited = replace(inherited, next_action=summary.next_action)
-        inheritance = Inheritance(time.time(), inherited, joined(earlier.sources, sources))
+        head = workspace.checkout().head or ""
+        inheritance = Inheritance(time.time(), inherited, joined(earlier.sources, sources), head)
         _save_and_rename(workspace.store, taker, inheritance, renamings)
         for version in candidate.with_older:
             if version.path is None and version.kind in ("handover", "deferred"):

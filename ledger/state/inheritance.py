@@ -27,6 +27,7 @@ class Inheritance(NamedTuple):
     at: float = 0  # When the session last took work over.
     summary: Summary = Summary()
     sources: tuple[Source, ...] = ()  # Their sessions' file claims are now the taker's.
+    head: str = ""  # The worktree's commit at that time.
 
 
 def launch_line(launch_id: str) -> str:
@@ -61,9 +62,9 @@ def load_inheritance(store: Store, subject: Subject, digest: Digest | None = Non
             with suppress(SessError):
                 store.save(subject.document("inheritance"), data)
     sources = tuple(Source(**source) for source in data.get("sources", ()))
-    return Inheritance(data.get("at", 0), from_stored(data, Summary), sources)
+    return Inheritance(data.get("at", 0), from_stored(data, Summary), sources, data.get("head", ""))
 
 
 def save_inheritance(store: Store, subject: Subject, inheritance: Inheritance) -> None:
     data = {"at": inheritance.at, **to_stored(inheritance.summary), "sources": to_stored(inheritance.sources)}
-    store.save(subject.document("inheritance"), data)
+    store.save(subject.document("inheritance"), {**data, "head": inheritance.head})

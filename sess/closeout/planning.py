@@ -1,5 +1,6 @@
 """Making plans. The worktree, the refs and the index stay as they are."""
 
+import os
 import shlex
 from collections import defaultdict
 from collections.abc import Collection, Sequence
@@ -16,19 +17,24 @@ from sess.closeout.drafts import changed_files, content_id
 from sess.closeout.jobs import running_jobs, with_liveness
 from sess.closeout.journal import Journal, load_journal
 from sess.closeout.moves.commit import offered_files, own_files
+from sess.closeout.moves.compose import PARKED_TRAILER
 from sess.closeout.moves.table import proposers
 from sess.closeout.plan import Facts, Plan, Review, Undelivered, Wishes
 from sess.closeout.reconcile import Reconciler, without_orphans
 from sess.closeout.saved_plans import with_hash
 from sess.closeout.settled import load_settled
+from sess.ledger.files.index import is_ledger
 from sess.ledger.gather import gather
-from sess.ledger.model import Subject
+from sess.ledger.model import UNDER_WAY, Subject, by_priority
 from sess.ledger.situation import Situation
 from sess.ledger.workspace import Workspace
 from sess.repo.branches import HEADS, REMOTES, find_default_branch, read_refs
 from sess.repo.checkout import dirty_among, worktree_root
 from sess.repo.git import Git
-from sess.repo.history import stash_times
+from sess.repo.history import commits_since, stash_times
+from sess.wording.phrases import title
+
+_UNSETTLED = (*UNDER_WAY, "discussing")
 
 
 def look(workspace: Workspace, subject: Subject, wishes: Wishes) -> Review:
@@ -58,16 +64,34 @@ def with_wishes(review: Review, wishes: Wishes) -> Review:
     return look(situation.workspace, situation.subject, wishes)
 
 
+def _reason_to_park_again(situation: Situation) -> str | None:
+    """With no session nothing records progress, so any change since a resume counts as its finished work."""
+    inheritance, workspace = situation.inheritance, situation.workspace
+    unsettled = [item for item in by_priority(situation.ledger.items) if item.status in _UNSETTLED]
+    if situation.subject.session or not inheritance.at or not unsettled:
+        return None
+    for file in situation.files:
+        path = workspace.root / file.path
+        saved_at = next(filter(os.path.lexists, (path, *path.parents))).lstat().st_mtime
+        is_their_work = file.owner != "other" and not is_ledger(file.path)
+        if is_their_work and saved_at > inheritance.at:
+            return None
+    if any(PARKED_TRAILER not in commit.message for commit in commits_since(workspace.git, inheritance.head)):
+        return None
+    return f'"{title(unsettled[0].text, 60)}" is open, and nothing has changed since you resumed it'
+
+
 def blank_plan(situation: Situation, wishes: Wishes) -> Plan:
     """Return a plan with no moves, which says only whether the close is done or parks, and why."""
     checkout, ledger = situation.checkout, situation.ledger
     plan = Plan(str(situation.workspace.root), wishes, "done", branch=checkout.branch, head=checkout.head)
+    reason = ledger.park_reason or _reason_to_park_again(situation)
     if wishes.shape:
         plan.shape = wishes.shape
-    elif ledger.park_reason or wishes.next_action:
+    elif reason or wishes.next_action:
         plan.shape = "park"
     if plan.parks:
-        plan.reason = ledger.park_reason or "as asked"
+        plan.reason = reason or "as asked"
     elif ledger.unfinished and not wishes.commit_only and not wishes.anyway:
         plan.undelivered = _undelivered(situation)
     return plan

@@ -164,6 +164,27 @@ def test_the_person_takes_it_even_while_a_session_runs_here(repo):
     assert "Add jitter to the backoff" in repo.sess("status", "--session", "none").out
 
 
+@pytest.mark.parametrize("leave", [parked, handed_over])
+def test_what_the_person_took_stays_open_until_something_changes(repo, leave):
+    def close(*flags):
+        return repo.sess("close", "--json", *flags).json["shape"]
+
+    leave(repo).crash()
+    repo.sess("resume")
+    assert [close("--yes"), close("--dry-run"), close("--dry-run", "--done")] == ["park", "park", "done"]
+    assert "Add jitter" in repo.read(f"SESSION-STATE/{carries(repo)[0]}")
+    repo.write("upload.py", "retries = 5\n")
+    assert close("--dry-run") == "done"
+    repo.git("commit", "-qam", "Add jitter")
+    assert (close("--yes"), carries(repo)) == ("done", [])
+
+
+def test_a_close_says_when_it_clears_a_next_step_that_nobody_took(repo):
+    ClaudeLog(repo).prompt("Add retries").write("upload.py", "x = 1\n").reply("Added.")
+    repo.sess("close", "--yes", "--next", "Run the migration")
+    assert 'the next step, "Run the migration"' in resume(taker(repo)).sess("close", "--dry-run").out
+
+
 def test_a_persons_uncommitted_files_pass_to_an_agent(repo):
     repo.write("README.md", "# app\n\nMore.\n")
     repo.sess("handover", "--next", "Finish the README")

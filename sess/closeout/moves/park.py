@@ -38,6 +38,10 @@ def _clear_moves(situation: Situation) -> list[Move]:
     # A deferred item outlives the close, on a card or as an offer.
     lost = [item for item in situation.ledger.items if item.is_open and item.status != "deferred"]
     dropped = [f'"{title(item.text, 50)}"' for item in lost if item.key.startswith(INHERITED)]
+    carried_step = situation.inheritance.summary.next_action
+    is_a_carry = "the carry" in cleared and carried_step != _AFTER_THE_CLOSE
+    if is_a_carry and not dropped and situation.ledger.next_action == carried_step:  # No work has followed.
+        dropped = [f'the next step, "{title(carried_step, 50)}"']
     evidence = f"still open in it: {listing(dropped)}; --park keeps that" if dropped else None
     return [edit_move("ledger-clear", f"Clear {listing(cleared)}", edits, evidence=evidence)]
 
