@@ -212,16 +212,14 @@ def _obstacle_in_practice(installer: Installer, project: Path) -> Obstacle | Non
 def _check_skills(installer: Installer, program: str, run_setup: str) -> Finding:
     name = f"{installer.title} skills"
     changes = skill_changes(installer, program)
-    lacking = [change.path.parent.name for change in changes if change.before is None]
-    edited = [change.path.parent.name for change in changes if change.is_own_skill]
-    if len(lacking) == len(changes):
+    pages = [change for change in changes if change.is_page]
+    if all(page.before is None for page in pages):
         return Finding(name, "missing", "not installed", run_setup)
-    if any(change.before not in (None, change.after) and not change.is_own_skill for change in changes):
+    if any(change.before != change.after and not change.is_own_skill for change in changes):
         return Finding(name, "missing", "out of date", run_setup)
-    if lacking:
-        return Finding(name, "missing", f"no {listing(lacking)}", run_setup)
+    edited = [page.path.parent.name for page in pages if page.is_own_skill]
     own = f"; your own {listing(edited)}" if edited else ""
-    return Finding(name, "ok", f"{count(len(changes), 'skill')}{own}")
+    return Finding(name, "ok", f"{count(len(pages), 'skill')}{own}")
 
 
 def _show(findings: list[Finding]) -> None:

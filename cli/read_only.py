@@ -4,40 +4,29 @@ Copilot CLI can allow a program but not one of its subcommands, so its skills al
 """
 
 import sys
-from collections.abc import Sequence
 
 from sess.base.errors import UsageError
-from sess.cli import main as sess
+from sess.cli.boundary import run
 from sess.cli.output import tell
 
-# The words that a command must begin with, and the options that may follow. None stands for any.
-_READING = {
-    "status": None,
-    "show": None,
-    "find": None,
-    "card list": None,
-    "card show": None,
-    "list": ("--json", "--format", "--recent", "--since"),
-    "needs": ("--json",),
-    "resume --peek": ("--json",),
-    "close --dry-run": ("--json", "--done", "--park"),
-}
+_READING = "status, show, find, list, needs, card list, card show, resume --peek, close --dry-run"
+_ACTING = ("--act", "--answer", "--watch")  # `--peek` and `--dry-run` refuse their own commands' others.
 
 
-def only_reads(arguments: Sequence[str]) -> bool:
-    for command, allowed in _READING.items():
-        words = command.split()
-        if list(arguments[: len(words)]) == words:
-            options = [word for word in arguments[len(words) :] if word.startswith("-")]
-            return allowed is None or set(options).issubset(allowed)
-    return False
+def as_reading(arguments: list[str]) -> list[str] | None:
+    """Return the arguments to give `sess`, or None if they may write."""
+    for command in _READING.split(", "):
+        words, name = command.split(), command.partition(" --")[0].split()
+        is_asked_for = set(words).issubset(arguments) or "--help" in arguments
+        if arguments[: len(name)] == name and is_asked_for:
+            # The flag is repeated in front, where it cannot be taken for the value of another option.
+            return words + arguments[len(name) :] if set(_ACTING).isdisjoint(arguments) else None
+    return None
 
 
 def main() -> int:
-    if only_reads(sys.argv[1:]):
-        return sess.main()
-    tell("error: sess-read runs only these commands. Use `sess` for any other.")
-    for command, allowed in _READING.items():
-        options = "".join(f" [{option}]" for option in allowed or ())
-        tell(f"  sess-read {command}{options}")
-    return UsageError.exit_code
+    if arguments := as_reading(sys.argv[1:]):
+        return run(arguments)
+    tell(f"sess-read runs only these commands of `sess`: {_READING}.")
+    tell(f"Options go after the command, and it refuses {', '.join(_ACTING)}. Use `sess` for the rest.")
+    return 0 if sys.argv[1:] in (["--help"], ["-h"]) else UsageError.exit_code

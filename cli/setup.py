@@ -104,21 +104,27 @@ def _show_plan(chosen: Sequence[Installer], changes: Sequence[Change], *, remove
         if not own_changes:
             continue
         show(Styled(installer.title, "bold"))
-        skills_by_action: dict[str, list[str]] = {}
+        skills: dict[tuple[str, str], list[str]] = {}  # Their names, by the action and the folder.
         for change in own_changes:
-            if change.kind == "skill":
-                skills_by_action.setdefault(change.action, []).append(change.path.parent.name)
-            elif remove:
-                detail = f"Takes out the hooks that run `sess hook {installer.name}`."
-                _show_change(change.action, from_home(change.path), detail)
+            if change.is_page:
+                folder = from_home(change.path.parent.parent)
+                skills.setdefault((change.action, folder), []).append(change.path.parent.name)
             else:
-                events = f"{count(len(installer.hooks.events), 'event')}: {', '.join(installer.hooks.events)}"
-                detail = f"Runs `{own_program()} hook {installer.name}` on {events}."
-                _show_change(change.action, from_home(change.path), detail)
-        for action, names in skills_by_action.items():
-            folder = from_home(own_changes[-1].path.parent.parent)
+                _show_change(
+                    change.action, from_home(change.path), _purpose(change, installer, remove=remove)
+                )
+        for (action, folder), names in skills.items():
             _show_change(action, f"{count(len(names), 'skill')} in {folder}", ", ".join(names))
         show()
+
+
+def _purpose(change: Change, installer: Installer, *, remove: bool) -> str:
+    if change.kind == "skill":
+        return "A policy that lets the skills' read-only commands run unasked. Your own rules outrank it."
+    if remove:
+        return f"Takes out the hooks that run `sess hook {installer.name}`."
+    events = f"{count(len(installer.hooks.events), 'event')}: {', '.join(installer.hooks.events)}"
+    return f"Runs `{own_program()} hook {installer.name}` on {events}."
 
 
 def _show_change(action: str, place: str, detail: str) -> None:

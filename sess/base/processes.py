@@ -1,4 +1,4 @@
-"""Looking at other processes, through psutil. Linux's /proc adds what psutil lacks, such as namespaces.
+"""Looking at other processes, through psutil. Linux's /proc adds what psutil lacks, such as locks.
 
 A process that has gone, or that may not be read, gives None or an empty result. Nothing here raises.
 psutil is slow to import, so that waits until a process is looked at.
@@ -6,6 +6,7 @@ psutil is slow to import, so that waits until a process is looked at.
 
 import fcntl
 import os
+import re
 import subprocess
 import sys
 from collections.abc import Collection
@@ -24,6 +25,7 @@ IS_LINUX = sys.platform == "linux"
 _PS = "/bin/ps"
 HOST_NAMESPACE = "pid:[4026531836]"  # The kernel gives the first PID namespace this fixed number.
 _CLOCK_SLACK_SECONDS = 2
+_HELD_LOCK = r"(?m)^\d+: (?:\w+ +){3}(\d+) \w+:\w+:(\d+) "  # Its pid and inode, in /proc/locks.
 
 
 class Process(Struct, frozen=True):
@@ -201,6 +203,15 @@ def is_locked(path: Path) -> bool:
     except OSError as error:
         return isinstance(error, BlockingIOError)
     return False
+
+
+def lock_holders(paths: Collection[Path]) -> list[int]:
+    """Return the processes that, by Linux's /proc, hold a lock on a file with the inode of one of these."""
+    with suppress(OSError):
+        inodes = {str(path.stat().st_ino) for path in paths}
+        locks = re.findall(_HELD_LOCK, Path("/proc/locks").read_text()) if IS_LINUX else []
+        return [int(pid) for pid, inode in locks if inode in inodes]
+    return []
 
 
 def pid_namespace(pid: int | None = None) -> str | None:

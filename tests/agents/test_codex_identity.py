@@ -2,6 +2,7 @@
 
 import fcntl
 import json
+import os
 import shutil
 import time
 
@@ -12,6 +13,7 @@ from sess.agents.codex.client import CLIENT
 from sess.agents.codex.scripts import nested_calls
 from sess.agents.reading import read_digest
 from sess.agents.texts import prompt_of, reply_of
+from sess.base import processes
 from sess.base.errors import SessError
 
 ROOT, TWIN, CHILD = (f"01a2aba7-{tail}-7000-8000-0000{tail * 2}" for tail in ("1111", "2222", "3333"))
@@ -55,6 +57,8 @@ def test_only_a_lock_that_is_held_makes_a_thread_live_and_never_a_subagent(rollo
         fcntl.flock(root, fcntl.LOCK_EX)
         fcntl.flock(child, fcntl.LOCK_EX)
         assert [session.id for session in CLIENT.live_sessions()] == [ROOT]
+        if processes.IS_LINUX:  # There the holder is known whatever its program is called.
+            assert CLIENT.live_sessions()[0].pid == os.getpid()
     assert CLIENT.live_sessions() == []
 
 

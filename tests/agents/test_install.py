@@ -1,6 +1,7 @@
 import json
 import re
 import shlex
+import tomllib
 from pathlib import Path
 
 import hypothesis
@@ -215,7 +216,7 @@ def test_a_file_that_changes_after_the_plan_is_not_overwritten():
 def test_a_moved_program_is_reported_then_repointed_in_place():
     install(CODEX, program="/old place/it's/sess")
     places = [hook[:3] for hook in installed_hooks(CODEX)]
-    page = Path(CODEX.hooks.skills_folder()) / "sess-status/SKILL.md"
+    page = Path(CODEX.skills_folders[0]) / "sess-status/SKILL.md"
     assert shlex.quote("/old place/it's/sess") + " status" in page.read_text()
     assert findings(CODEX)["hooks"].status == "broken"
     assert findings(CODEX)["skills"].detail == "out of date"
@@ -227,7 +228,7 @@ def test_a_moved_program_is_reported_then_repointed_in_place():
 
 
 def test_shared_skills_stay_until_their_last_client_is_removed(sandbox):
-    assert len(plan_install([CODEX, GEMINI], str(SESS))) == 2 + len(skill_pages("", ""))
+    assert len(plan_install([CODEX, GEMINI], str(SESS))) == 3 + len(skill_pages("", ""))
     install(CODEX, GEMINI)
     remove(CODEX)
     assert len(list(sandbox.home.glob(".agents/skills/*/SKILL.md"))) == len(skill_pages("", ""))
@@ -244,12 +245,12 @@ def test_shared_skills_are_current_for_clients_that_run_different_links(sandbox)
 
 def test_an_edited_skill_is_neither_replaced_nor_removed():
     install(CLAUDE)
-    page = Path(CLAUDE.hooks.skills_folder()) / "sess-close/SKILL.md"
+    page = Path(CLAUDE.skills_folders[0]) / "sess-close/SKILL.md"
     edited = page.read_text().replace("# Close", "# Always close")
     page.write_text(edited)
     install(CLAUDE, program="/elsewhere/sess")
     remove(CLAUDE)
-    assert list(Path(CLAUDE.hooks.skills_folder()).glob("*/*")) == [page] and page.read_text() == edited
+    assert list(Path(CLAUDE.skills_folders[0]).glob("*/*")) == [page] and page.read_text() == edited
     assert "sess-close" in take_warnings()[0]
 
 
@@ -349,6 +350,46 @@ def test_copilots_skills_use_bare_names_only_where_the_path_leads_to_this_sess(s
     assert findings(COPILOT)["skills"].detail == "out of date"
     install(COPILOT)
     assert f"{SESS} status" in page.read_text()
+
+
+def test_the_shared_skills_that_copilot_once_used_go_unless_another_client_needs_them(sandbox):
+    install(CODEX)
+    install(COPILOT)
+    assert (sandbox.home / ".agents/skills/sess-status/SKILL.md").exists()
+    CODEX.path.unlink()
+    install(CLAUDE)
+    assert (sandbox.home / ".agents/skills/sess-status/SKILL.md").exists()
+    install(COPILOT)
+    assert not (sandbox.home / ".agents").exists() and findings(COPILOT)["skills"].status == "ok"
+
+
+def test_geminis_policy_allows_the_reading_commands_of_the_skills_and_no_other(sandbox):
+    sess = shlex.quote('/my "odd" tööls (1)/sess')
+    (policy,) = GEMINI.policies(sess).values()
+    regex = tomllib.loads(policy)["rule"][0]["commandRegex"]
+    pages = b"".join(page.split(b"---\n", 2)[2] for page in skill_pages("WRITE", "READ").values()).decode()
+    acting = [("WRITE", line) for line in ("list --json --act", "needs --answer", "close -m --dry-run")]
+    for program, line in re.findall(r"(WRITE|READ) ([^`\n<]+)", pages) + acting:
+        as_json = json.dumps(f"{sess} {line}", ensure_ascii=False)[1:]
+        assert bool(re.match(regex, as_json)) == (program == "READ"), line
+
+
+def test_geminis_policy_goes_with_its_hooks_and_gives_way_to_an_extensions(sandbox):
+    policies = sandbox.home / ".gemini/policies"
+    install(CODEX, GEMINI)
+    remove(GEMINI)
+    assert not policies.exists()
+    install(GEMINI)
+    assert findings(GEMINI)["skills"].detail == "9 skills" and list(policies.iterdir())
+    (sandbox.home / ".gemini/extensions/guard/policies").mkdir(parents=True)
+    install(GEMINI)
+    assert findings(GEMINI)["skills"].status == "ok" and not policies.exists()
+
+
+def test_opencodes_pure_mode_is_reported(monkeypatch):
+    install(OPENCODE)
+    monkeypatch.setenv("OPENCODE_PURE", "1")
+    assert "OPENCODE_PURE" in findings(OPENCODE)["hooks"].detail
 
 
 def test_an_invalid_codex_config_in_the_project_is_reported(sandbox, repo):

@@ -9,7 +9,7 @@ import yaml
 
 from sess.agents.install.plan import skill_pages
 from sess.cli.app import build_app
-from sess.cli.read_only import only_reads
+from sess.cli.read_only import as_reading
 from tests.support.claude_log import ClaudeLog
 from tests.support.hooks import fire
 from tests.support.sandbox import SESS
@@ -101,11 +101,31 @@ def test_skills_allow_only_commands_that_read_whatever_the_path():
 def test_sess_read_runs_each_reading_command_of_the_skills_and_none_that_writes(sandbox, repo):
     pages = b"".join(page.split(b"---\n", 2)[2] for page in skill_pages("WRITE", "READ").values()).decode()
     for program, line in re.findall(r"(WRITE|READ) ([^`\n<]+)", pages):
-        assert only_reads(shlex.split(line)) == (program == "READ"), line
-    for line in ("", "list --act", "needs --answer", "close --dry-run --stop 1", "close -m --dry-run"):
-        assert not only_reads(line.split())
-    assert "sess-read status" in sandbox.run("sess-read", "note", "next", "x", cwd=repo.path).err
-    assert sandbox.run("sess-read", "needs", "--json").json == []
+        assert bool(as_reading(shlex.split(line))) == (program == "READ"), line
+    for line in ("", "list --act", "needs --answer", "close --yes", "resume x", "card resolve list"):
+        assert not as_reading(line.split())
+    assert "runs only these" in sandbox.run("sess-read", "note", "next", "x", cwd=repo.path).err
+    assert sandbox.run("sess-read", "needs", "--offline", f"-C{repo.path}", "--json").json == []
+
+
+def test_sess_read_takes_options_in_any_order_and_still_only_plans(sandbox, repo):
+    repo.write("new.py", "x = 1\n")
+    plan = sandbox.run("sess-read", "close", "--json", "--session=none", "-C", repo.path, "--dry-run")
+    assert plan.json["moves"]
+    head = repo.git("rev-parse", "HEAD")
+    sandbox.run("sess-read", "close", "--include", "new.py", "--yes", "-m", "--dry-run", cwd=repo.path)
+    assert repo.git("rev-parse", "HEAD") == head
+    assert "--park" in sandbox.run("sess-read", "close", "--help").out
+
+
+@pytest.mark.parametrize("command", ["list", "needs", "status", "show", "find"])
+def test_no_new_option_reaches_sess_read_unseen(sandbox, command):
+    reading = (
+        "json offline session help view last turn here since limit recent format idle-min no-enrich count"
+    )
+    only_with_act = {"yes"}
+    for name in re.findall(r"(?m)^  (?:-\w, )?--([\w-]+)", sandbox.sess(command, "--help").out):
+        assert name in {*reading.split(), *only_with_act} or not as_reading([command, f"--{name}"])
 
 
 def test_invalid_settings_are_named_with_their_line(sandbox, settings):

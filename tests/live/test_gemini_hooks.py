@@ -1,6 +1,7 @@
 """What `sess setup` installs, on the real Gemini CLI."""
 
 import json
+import re
 
 import pytest
 
@@ -49,6 +50,19 @@ def test_two_sessions_in_one_folder_are_told_apart(gemini, repo):
         first.session_id: "idle",
         second.session_id: "busy",
     }
+
+
+def test_a_skill_reads_unasked_but_never_against_the_persons_rule(gemini, repo, sandbox):
+    page = (sandbox.home / ".agents/skills/sess-status/SKILL.md").read_text()
+    sess = re.search(r"```sh\n *(.*) status", page)[1]
+    rule = f'toolName = "run_shell_command"\ncommandPrefix = "{sess} find"\ndecision = "deny"\npriority = 0'
+    (gemini.folder / "policies/team.toml").write_text(f"[[rule]]\n{rule}\n")
+    gemini.allow = []
+    commands = [f"{sess} status", f"{sess} needs --json", f"{sess} find x", f"{sess} status && {sess} undo"]
+    gemini.start(repo).until_prompt("look", *map(bash, commands), showing="Allow once")
+    assert "undo" in only_need(repo)["context"]["question"]
+    status, _, search = gemini.results()
+    assert "Next move" in status and "denied by policy" in search
 
 
 def test_it_hears_of_a_carry_and_a_compression_once_and_leaves_a_snapshot(gemini, repo, sandbox):

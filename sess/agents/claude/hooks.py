@@ -20,6 +20,7 @@ class ClaudeHooks(Hooks):
         "{project}/.claude/settings.json",
         "{home}/settings.json",
     )
+    skills_folders = ("{home}/skills",)
     events: Mapping[str, str] = {
         **Hooks.events,
         "PermissionRequest": "asked",
@@ -31,9 +32,6 @@ class ClaudeHooks(Hooks):
     question_tool = "AskUserQuestion"
     usage_mark = b'"usage"'
     compaction_mark = b'"compact_boundary"'
-
-    def skills_folder(self) -> str:
-        return f"{self.home()}/skills"
 
     def settings(self, project: str, key: str) -> Iterator[tuple[str, Fields]]:
         return super().settings(os.environ.get("CLAUDE_PROJECT_DIR") or project, key)

@@ -94,20 +94,20 @@ def _holders(home: str) -> dict[str, int | None]:
     """Return the process that holds each loaded thread, or None where Codex's sandbox hides it."""
     if _locks_folder(home).is_dir():
         held = list(filter(processes.is_locked, sorted(_locks_folder(home).glob("[!.]*.lock"))))
-        open_files = _open_files() if held else {}
+        open_files = _open_files(held) if held else {}
         return {lock.stem: open_files.get(os.path.realpath(lock)) for lock in held}
     # Older versions take no lock, but keep the rollout open.
     folder = os.path.realpath(f"{home}/sessions")
     if not os.path.isdir(folder):
         return {}
-    rollouts = {path: pid for path, pid in _open_files().items() if path.endswith(".jsonl")}
+    rollouts = {path: pid for path, pid in _open_files([]).items() if path.endswith(".jsonl")}
     return {thread_of(path): pid for path, pid in rollouts.items() if path.startswith(f"{folder}/")}
 
 
-def _open_files() -> dict[str, int]:
+def _open_files(locks: list[Path]) -> dict[str, int]:
     """Return the files that Codex has open, each with its oldest holder, as a child may inherit one."""
-    newest_first = reversed(processes.named("codex"))
-    return {path: pid for pid in newest_first for path in processes.open_files(pid).values()}
+    pids = dict.fromkeys(processes.lock_holders(locks) or processes.named("codex"))
+    return {path: pid for pid in reversed(pids) for path in processes.open_files(pid).values()}
 
 
 def _live_without_daemon(pid: int, rollout: str | None) -> Live:

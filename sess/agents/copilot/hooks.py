@@ -7,7 +7,7 @@ No hook is needed for a prompt that opens, since the transcript shows it at once
 from collections.abc import Mapping
 
 from sess.agents.hooks.fields import Fields, dump, number, table, text
-from sess.agents.hooks.model import Hooks
+from sess.agents.hooks.model import SHARED_SKILLS, Hooks
 
 HOME = ("COPILOT_HOME", ".copilot")
 QUESTION_TOOL, PLAN_TOOL = "ask_user", "exit_plan_mode"
@@ -29,6 +29,7 @@ class CopilotHooks(Hooks):
         "{project}/.github/copilot/settings.json",
         "{home}/settings.json",
     )
+    skills_folders = ("{home}/skills", SHARED_SKILLS)  # It reads both, and prefers its own.
     must_succeed = True
     how_to_debug = "open `/env` in it"
     events: Mapping[str, str] = {**Hooks.events, "PostToolUseFailure": "after_command"}
@@ -37,19 +38,11 @@ class CopilotHooks(Hooks):
     usage_mark = b'"type":"session.usage_record"'
     compaction_mark = b'"type":"session.compaction_complete","data":{"success":true'
 
-    def skills_folder(self) -> str:
-        return f"{self.home()}/skills"  # It prefers these to those of the same name in the shared folder.
-
     def translate(self, meaning: str, payload: Fields) -> Fields | None:
         session_id = text(payload, "parent_agent_id", "session_id")  # A subagent has an id of its own.
         transcript = f"{self.home()}/session-state/{session_id}/events.jsonl"
         record = super().translate(meaning, payload) or {}
         return record | {"session": session_id, "transcript": transcript}
-
-    def prompt(self, payload: Fields) -> str:
-        """A skill's whole text comes as the prompt, and is not the person's."""
-        prompt = text(payload, "prompt")
-        return "" if "<skill-context" in prompt else prompt
 
     def reply(self, payload: Fields, context: str) -> bytes:
         return dump({"additionalContext": context})

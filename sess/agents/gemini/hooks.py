@@ -18,6 +18,7 @@ class GeminiHooks(Hooks):
     agent, home_variable = "gemini", "GEMINI_CLI_HOME"
     has_many_homes = False
     settings_files = ("{project}/.gemini/settings.json", "{home}/settings.json")
+    skills_folders = ("{home}/../.agents/skills",)
     allows_comments = True
     afterwards = ("Start a new session. Hooks and skills work only in folders that you trust.",)
     events: Mapping[str, str] = {
@@ -38,9 +39,6 @@ class GeminiHooks(Hooks):
 
     def home(self) -> str:
         return os.path.abspath(os.path.expanduser(f"{os.environ.get(self.home_variable) or '~'}/.gemini"))
-
-    def skills_folder(self) -> str:
-        return f"{os.path.dirname(self.home())}/.agents/skills"
 
     def timeout(self, event: str) -> int:
         return 30_000

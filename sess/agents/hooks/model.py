@@ -12,6 +12,7 @@ from sess.agents.hooks.log import read_file
 
 Obstacle = tuple[str, str]  # Why installed hooks do not run, and how the person can clear that.
 
+SHARED_SKILLS = "~/.agents/skills"
 JSON_STRING = r'"(?:[^"\\\n]|\\.)*+"?'
 _STARTS = {"resume": "resumed", "fork": "resumed", "compact": "compacted"}
 _ITEM_LIMIT = 12
@@ -30,6 +31,7 @@ class Hooks:
     has_many_homes = True  # Each config folder that runs a hook is remembered, to look for sessions there.
     hooks_file = "settings.json"  # In its config folder.
     settings_files: tuple[str, ...] = ()  # The strongest first. `{project}` and `{home}` are filled in.
+    skills_folders: tuple[str, ...] = (SHARED_SKILLS,)  # Any after the first is one that set-up once used.
     allows_comments = False
     must_succeed = False  # It blocks the agent's work when a hook fails.
     afterwards: tuple[str, ...] = ("Start a new session, then try /sess-status.",)  # Said after set-up.
@@ -56,9 +58,6 @@ class Hooks:
 
     def home(self) -> str:
         return folder_in_use(self.home_variable, f".{self.agent}")
-
-    def skills_folder(self) -> str:
-        return os.path.expanduser("~/.agents/skills")
 
     def timeout(self, event: str) -> int:
         """Return how long the hook for an event may run, in the client's own unit."""
@@ -133,7 +132,9 @@ class Hooks:
         }
 
     def prompt(self, payload: Fields) -> str:
-        return text(payload, "prompt")
+        """Return what the person typed. Copilot CLI sends a skill's whole text in its place."""
+        prompt = text(payload, "prompt")
+        return "" if "<skill-context" in prompt else prompt
 
     def is_heard(self, payload: Fields) -> bool:
         """Return whether the model will read what the hook prints for this event."""

@@ -57,6 +57,11 @@ class Installer:
     def path(self) -> Path:
         return Path(self.hooks.home(), self.hooks.hooks_file)
 
+    @property
+    def skills_folders(self) -> list[str]:
+        folders = [template.format(home=self.hooks.home()) for template in self.hooks.skills_folders]
+        return [os.path.abspath(os.path.expanduser(folder)) for folder in folders]
+
     def is_present(self) -> bool:
         has_home = os.environ.get(self.hooks.home_variable) or os.path.isdir(self.hooks.home())
         return bool(has_home or shutil.which(self.name))
@@ -67,6 +72,10 @@ class Installer:
     def names_in_skills(self, program: str) -> tuple[str, str]:
         """Return how its skills spell `sess`: in a command that may write, and in one that only reads."""
         return shlex.quote(program), shlex.quote(program)
+
+    def policies(self, sess: str) -> dict[Path, str | None]:
+        """Return the files that let its skills read unasked. None stands for one that must not exist."""
+        return {}
 
     def unreviewed(self, project: str) -> Obstacle | None:
         """Return what is left to do, for a client that asks the person to trust each hook."""

@@ -19,6 +19,7 @@ from sess.base.state import Store
 
 _RECEIPTS = "setup"  # For each file: the paths that set-up `created` for it, and the parts that were `empty`.
 _SKILLS = Path(__file__).parent.with_name("skills")
+_PAGE = "SKILL.md"
 _SEAL = "<!-- Written by `sess setup`, which leaves it alone once edited: {} -->"
 
 
@@ -27,7 +28,7 @@ class Change(NamedTuple):
     kind: Literal["hooks", "skill"]
     path: Path
     before: bytes | None
-    after: bytes | None
+    after: bytes | None = None
     empty_parts: dict[str, str] | None = None  # Set where hooks go into a file that has none of ours.
 
     @property
@@ -37,40 +38,51 @@ class Change(NamedTuple):
         return "delete" if self.after is None else "edit"
 
     @property
+    def is_page(self) -> bool:
+        """Whether the file is a skill itself. A policy for the skills has the same `kind`."""
+        return self.path.name == _PAGE
+
+    @property
     def is_own_skill(self) -> bool:
-        """Whether the page that is there now is the person's: edited, or not from set-up."""
+        """Whether the skill or policy that is there now is the person's: edited, or not from set-up."""
         if self.kind != "skill" or self.before is None:
             return False
         seal = re.search(_SEAL.format(r"(\w+)").encode() + rb"\s*\Z", self.before)
         return seal is None or fingerprint(self.before[: seal.start()]) != seal[1].decode()
 
 
+def _sealed(text: str) -> bytes:
+    return f"{text}{_SEAL.format(fingerprint(text))}\n".encode()
+
+
 def skill_pages(sess: str, reader: str) -> dict[str, bytes]:
     """Return each page by its skill's name. `reader` is the program of the commands that only read."""
     in_yaml = json.dumps(sess, ensure_ascii=False)[1:-1]  # In the frontmatter it stands in double quotes.
     pages = {}
-    for source in sorted(_SKILLS.glob("*/SKILL.md")):
+    for source in sorted(_SKILLS.glob(f"*/{_PAGE}")):
         frontmatter, divider, body = source.read_text("utf-8").partition("\n---\n")
         body = body.replace("{sess}", sess).replace("{read}", reader)
-        page = frontmatter.replace("{sess}", in_yaml) + divider + body + "\n"
-        pages[source.parent.name] = f"{page}{_SEAL.format(fingerprint(page))}\n".encode()
+        pages[source.parent.name] = _sealed(frontmatter.replace("{sess}", in_yaml) + divider + body + "\n")
     return pages
 
 
+def _skill_files(installer: Installer, program: str) -> dict[Path, bytes | None]:
+    sess, reader = installer.names_in_skills(program)
+    folder, pages = installer.skills_folders[0], skill_pages(sess, reader)
+    files: dict[Path, bytes | None] = {Path(folder, name, _PAGE): page for name, page in pages.items()}
+    return files | {path: _sealed(text) if text else None for path, text in installer.policies(sess).items()}
+
+
 def skill_changes(installer: Installer, program: str) -> list[Change]:
-    """Return a change for each skill. A page may name `program` by any link that some client's hooks use."""
+    """Return a change for each skill and policy. They may name `program` by any link that some hooks use."""
     links = []
     for other in all_installers():  # Several clients share one skills folder.
         with suppress(SessError):
             links += [path for path in other.installed_programs() if is_same_program(path, program)]
-    versions = [skill_pages(*installer.names_in_skills(path)) for path in dict.fromkeys([*links, program])]
-    changes = []
-    for name, page in versions[0].items():
-        path = Path(installer.hooks.skills_folder(), name, "SKILL.md")
-        before = read_bytes(path)
-        is_current = any(before == pages[name] for pages in versions)
-        changes.append(Change(installer.name, "skill", path, before, before if is_current else page))
-    return changes
+    versions = [_skill_files(installer, path) for path in dict.fromkeys([*links, program])]
+    installed = {path: read_bytes(path) for path in versions[0]}
+    closest = max(versions, key=lambda files: len(files.items() & installed.items()))
+    return [Change(installer.name, "skill", path, installed[path], after) for path, after in closest.items()]
 
 
 def hooks_change(installer: Installer, program: str) -> Change:
@@ -86,7 +98,8 @@ def plan_install(installers: Sequence[Installer], program: str) -> list[Change]:
     changes = []
     for installer in installers:
         changes += [hooks_change(installer, program), *skill_changes(installer, program)]
-    changes = _effective(changes)
+    others = [other for other in all_installers() if _is_set_up(other)]
+    changes = _effective(changes + _unused_skills(installers, [*installers, *others]))
     for change in changes:
         _check_place(change.path)
     return changes
@@ -94,7 +107,6 @@ def plan_install(installers: Sequence[Installer], program: str) -> list[Change]:
 
 def plan_removal(installers: Sequence[Installer], staying: Sequence[Installer]) -> list[Change]:
     receipts = Store().load(_RECEIPTS)
-    still_used = {os.path.realpath(other.hooks.skills_folder()) for other in staying if _is_set_up(other)}
     changes = []
     for installer in installers:
         file, receipt = installer.read(), receipts.get(str(installer.path), {})
@@ -103,9 +115,22 @@ def plan_removal(installers: Sequence[Installer], staying: Sequence[Installer]) 
             was_only_ours = not text and str(installer.path) in receipt.get("created", ())
             after = None if was_only_ours else file.encode(text)
             changes.append(Change(installer.name, "hooks", installer.path, file.encode(file.raw), after))
-        if os.path.realpath(installer.hooks.skills_folder()) not in still_used:
-            changes += [change._replace(after=None) for change in skill_changes(installer, "")]
-    return _effective(changes)
+        changes += [
+            Change(installer.name, "skill", path, read_bytes(path)) for path in installer.policies("")
+        ]
+    return _effective(changes + _unused_skills(installers, list(filter(_is_set_up, staying))))
+
+
+def _unused_skills(installers: Sequence[Installer], users: Sequence[Installer]) -> list[Change]:
+    """Return the deletion of these clients' skills from each folder that none of the `users` needs."""
+    needed = {os.path.realpath(user.skills_folders[0]) for user in users}
+    changes = []
+    for installer in installers:
+        for folder in installer.skills_folders:
+            if os.path.realpath(folder) not in needed:
+                paths = [Path(folder, name, _PAGE) for name in skill_pages("", "")]
+                changes += [Change(installer.name, "skill", path, read_bytes(path)) for path in paths]
+    return changes
 
 
 def apply_changes(changes: Sequence[Change]) -> None:
@@ -159,7 +184,7 @@ def _check_place(path: Path) -> None:
 def _delete(change: Change, created: set[str]) -> None:
     """Delete a file, then the folders that were made for it and now hold nothing."""
     delete(change.path.resolve())
-    if change.kind == "skill":
+    if change.is_page:
         created.add(str(change.path.parent))
     with suppress(OSError):
         for folder in change.path.parents:

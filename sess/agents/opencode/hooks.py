@@ -4,7 +4,7 @@ import os
 from collections.abc import Mapping
 
 from sess.agents.hooks.fields import Fields, number, opening, table, text
-from sess.agents.hooks.model import Hooks, permission_record, question_record
+from sess.agents.hooks.model import Hooks, Obstacle, permission_record, question_record
 
 SHELL_TOOL = "bash"
 CONTEXT_OPENING = "\n\n<sess-context>\n"  # Sets our words apart from the tool output that they follow.
@@ -35,6 +35,11 @@ class OpenCodeHooks(Hooks):
 
     def home(self) -> str:
         return os.path.join(os.environ.get("XDG_CONFIG_HOME") or os.path.expanduser("~/.config"), "opencode")
+
+    def switched_off(self, project: str) -> Obstacle | None:
+        if os.environ.get("OPENCODE_PURE", "").lower() in ("1", "true"):
+            return "`OPENCODE_PURE` switches plugins off", "Unset that variable."
+        return None
 
     def translate(self, meaning: str, payload: Fields) -> Fields | None:
         permission, error = text(payload, "permission"), table(payload, "error")
