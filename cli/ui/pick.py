@@ -40,6 +40,8 @@ class Pick(View[list[Offer]]):
         key("enter", "run"),
         key("escape,q", "dismiss(None)"),
         key("space", "tick"),
+        key("y", "tick(True)"),
+        key("n", "tick(False)"),
         key("f,tab,left,right", "switch_list"),
         key("p", "switch_shape"),
         key("m", "edit_message"),
@@ -141,18 +143,21 @@ class Pick(View[list[Offer]]):
         self.set_focus(self._files if to_files else self._moves)
         self._draw_session()
 
-    async def action_tick(self) -> None:
-        offer, cursor = self._offer, self._cursor
-        if self._focused_file:
-            await self._toggle_file(offer, self._focused_file)
+    async def action_tick(self, is_wanted: bool | None = None) -> None:
+        """Toggle the file or the move under the cursor, unless it already is as wanted."""
+        offer, cursor, path = self._offer, self._cursor, self._focused_file
+        is_ticked = path in offer.committed if path else cursor.move_id in offer.ticked_ids
+        if is_ticked == is_wanted:
+            return
+        if path:
+            await self._set_file(offer, path, is_wanted=not is_ticked)
             return
         for move in offer.review.plan.moves:
             if move.id == cursor.move_id:
-                self._offers[cursor.offer_index] = offer.with_tick(move, move.id not in offer.ticked_ids)
+                self._offers[cursor.offer_index] = offer.with_tick(move, not is_ticked)
         self._draw()
 
-    async def _toggle_file(self, offer: Offer, path: str) -> None:
-        is_wanted = path not in offer.committed
+    async def _set_file(self, offer: Offer, path: str, *, is_wanted: bool) -> None:
         has_main_commit = any(move.id == MAIN_COMMIT for move in offer.review.plan.moves)
         if is_wanted and has_main_commit and MAIN_COMMIT not in offer.ticked_ids:
             self.show_notice("A file goes in with the first commit row, so tick that one first.")

@@ -126,9 +126,9 @@ def test_a_running_job_is_stopped_at_the_gate_before_the_pick(repo, sandbox):
     pane.press("Down", "Enter")
     pane.wait_for("[x] Commit 1 file")
     assert job.wait() < 0
-    pane.press("Space")
+    pane.press("n", "n")
     pane.wait_for("[ ] Commit 1 file")
-    pane.press("Space")
+    pane.press("y", "y")
     pane.wait_for("[x] Commit 1 file")
     pane.tmux("send-keys", "-t", pane.id, "p", "Enter")  # An Enter that overtakes the new plan is dropped.
     pane.wait_for("Park-close")
