@@ -18,7 +18,7 @@ from sess.fleet.answering import CLOSE, RESUME, RETRY, Response, answer
 from sess.fleet.needs import Need, load_suggestions
 from sess.fleet.prompts import Answer, Prompt, describe
 from sess.fleet.sending import Delivery, by_hand, route_of
-from sess.fleet.state import SessionState, dismiss, fleet_settings, read_states
+from sess.fleet.state import SessionState, dismiss, read_states
 from sess.wording.endings import read_ending
 from sess.wording.next_steps import WAIT_MARKER
 
@@ -60,7 +60,7 @@ def command(
         response = Response(decision="approve")
     elif deny:
         response = response._replace(decision="deny")
-    settings = fleet_settings(common.folder)
+    settings = common.settings()
     state = state_among(common, session, read_states(settings))
     delivery = _deliver(state, response, key, settings)
     if common.json:

@@ -34,7 +34,7 @@ def command(
         raise UsageError("There is nothing to search for.", "Give a word, or see `sess list --recent`.")
     within = locate(common.folder).root if here else None
     earliest = 0 if since is None else time_ago(since)
-    hits, has_more = find_sessions(words, live_sessions(), within=within, since=earliest, limit=limit)
+    hits, has_more = find_sessions(words, live_sessions(), limit, within=within, since=earliest)
     more = f"More sessions match than the {limit} shown. Add a word, or raise --limit."
     if common.json:
         if has_more:
@@ -52,5 +52,6 @@ def command(
     if hits:
         tell("\nRead one with `sess show --session ID`, or go on with it with `sess reopen ID`.")
     else:
-        show(f"No session holds {listing([f'`{one_line(word, 40)}`' for word in words], 6)}.")
+        which = "such session" if here or since else "session"
+        show(f"No {which} holds {listing([f'`{one_line(word, 40)}`' for word in words], 6)}.")
     return 0

@@ -11,7 +11,7 @@ from sess.cli.options import SESSION_HELP, Common, argument
 from sess.cli.output import show, show_json
 from sess.cli.prompts import can_prompt
 from sess.fleet import tmux
-from sess.fleet.state import SessionState, fleet_settings, read_states
+from sess.fleet.state import SessionState, read_states
 
 
 def command(common: Common, session: Annotated[str, argument("SESSION", SESSION_HELP)]) -> int:
@@ -19,7 +19,7 @@ def command(common: Common, session: Annotated[str, argument("SESSION", SESSION_
 
     Example: sess jump api-3f
     """
-    state = state_among(common, session, read_states(fleet_settings(common.folder)))
+    state = state_among(common, session, read_states(common.settings()))
     place = jump(common, state)
     if common.json:
         show_json({"session": identity_json(state), **place})

@@ -19,7 +19,6 @@ from sess.cli.prompts import Choice, can_prompt, choose_many
 from sess.cli.watching import watch
 from sess.fleet.groups import CONTINUE_MESSAGE, Group, Line, continue_session, read_groups
 from sess.fleet.listing import WATCH_CACHE_SECONDS, Prerequisite, Row, minutes_between
-from sess.fleet.state import fleet_settings
 from sess.repo.github.model import Lookup, pr_json
 from sess.wording.endings import Ending
 
@@ -32,7 +31,7 @@ _WATCH_SECONDS = 3
 def command(
     common: Common,
     act: Annotated[bool, flag("--act", "Tell the sessions that offered a next step to take it.")] = False,
-    yes: Annotated[bool, typer.Option("--yes", "-y", help="With --act, tell all without asking.")] = False,
+    yes: Annotated[bool, flag("--yes", "With --act, tell all without asking.", "-y")] = False,
     keep_open: Annotated[bool, flag("--watch", "Stay open and keep the table current.")] = False,
     recent: Annotated[bool, flag("--recent", "Add the sessions that ended in the last seven days.")] = False,
     since: Annotated[str | None, option("--since", "AGE", "Like --recent, for an age: 12h, 3d, 2w.")] = None,
@@ -50,7 +49,7 @@ def command(
         common.json = True
     if recent and since is None:
         since = RECENT
-    settings = fleet_settings(common.folder, offline=common.offline)
+    settings = common.settings()
     read_live = partial(read_groups, settings, caller=caller_key(common))
 
     def report(live: list[Group]) -> None:

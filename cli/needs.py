@@ -16,7 +16,7 @@ from sess.cli.watching import watch
 from sess.fleet.needs import Need, NeedKind, SeenNeeds, find_needs, load_suggestions
 from sess.fleet.prompts import Prompt, describe
 from sess.fleet.sending import route_of
-from sess.fleet.state import SessionState, fleet_settings, read_states
+from sess.fleet.state import SessionState, read_states
 from sess.wording.next_steps import WAIT_MARKER
 
 _WATCH_SECONDS = 1
@@ -45,7 +45,7 @@ def command(
     """
     if answer and (count or keep_open):
         raise UsageError("--answer cannot be combined with --count or --watch.", "Run them separately.")
-    settings = fleet_settings(common.folder)
+    settings = common.settings()
     if idle_min is not None:
         settings = settings._replace(idle_min=idle_min)
     if no_enrich:

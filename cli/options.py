@@ -7,7 +7,9 @@ from typing import Any
 import typer
 from typer.core import TyperCommand, TyperOption
 
+from sess.base.config import Settings, load_settings
 from sess.base.errors import SessError
+from sess.repo.checkout import worktree_root
 
 SESSION_HELP = "An id or its prefix, a name, or words from a title."
 
@@ -21,8 +23,8 @@ _COMMON_OPTIONS = (
 _DASHED_TEXT = re.compile(r"-[^\s=]*\s")  # No option has a space in its name.
 
 
-def flag(name: str, help: str) -> Any:
-    return typer.Option(name, help=help)
+def flag(name: str, help: str, *short_names: str) -> Any:
+    return typer.Option(name, *short_names, help=help)
 
 
 def option(name: str, metavar: str, help: str, **settings: Any) -> Any:
@@ -49,6 +51,17 @@ class Common(typer.Context):
         except FileNotFoundError as error:
             hint = "Change to another, or pass -C DIR."
             raise SessError("The current folder no longer exists.", hint) from error
+
+    @property
+    def worktree(self) -> Path | None:
+        """The root of the worktree around that folder, for a command that also runs outside any."""
+        try:
+            return worktree_root(self.folder)
+        except SessError:  # The folder was deleted, as when its worktree has been removed.
+            return None
+
+    def settings(self) -> Settings:
+        return load_settings(self.worktree, offline=self.offline)
 
 
 class Command(TyperCommand):

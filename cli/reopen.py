@@ -9,8 +9,6 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated
 
-import typer
-
 from sess.agents.client import Session
 from sess.agents.clients import client, folder_variables, in_agent_shell, live_sessions
 from sess.base.errors import DecisionNeededError, SessError, UsageError
@@ -23,13 +21,12 @@ from sess.cli.past import show_session, whereabouts
 from sess.cli.prompts import Choice, can_prompt, choose_many, choose_one
 from sess.cli.selection import named_session
 from sess.fleet import tmux
-from sess.fleet.state import fleet_settings, read_states
+from sess.fleet.state import read_states
 from sess.history.cut_off import CutOff, cut_off_sessions
 from sess.history.index import RECENT_SECONDS
 from sess.history.recent import past_sessions
 from sess.ledger.resume.launch import client_environment, start
 from sess.ledger.session_place import current_folder
-from sess.repo.checkout import worktree_root
 
 
 def command(
@@ -37,9 +34,7 @@ def command(
     session: Annotated[str | None, argument("[SESSION]", SESSION_HELP)] = None,
     everything: Annotated[bool, flag("--all", "Pick among those that a crash or a reboot cut off.")] = False,
     only_print: Annotated[bool, flag("--print", "Print the command, and start nothing.")] = False,
-    yes: Annotated[
-        bool, typer.Option("--yes", "-y", help="With --all, open the ticked ones at once.")
-    ] = False,
+    yes: Annotated[bool, flag("--yes", "With --all, open the ticked ones without asking.", "-y")] = False,
 ) -> int:
     """Start a session's own client on it again, in its folder.
 
@@ -57,13 +52,13 @@ def command(
     if everything:
         return _reopen_all(common, cut_off_sessions(live), only_print=only_print, yes=yes)
     chosen = _choose_recent(common, live) if selector is None else named_session(common, selector, live)
-    chosen = chosen._replace(cwd=current_folder(chosen, worktree_root(common.folder)))
+    chosen = chosen._replace(cwd=current_folder(chosen, common.worktree))
     if only_print:
         if chosen.live:
             warn(f"{chosen.name} is still running. `sess jump` goes to it.")
         _report(common, [chosen], _shell_line(chosen))
     elif chosen.live:
-        jump(common, read_states(fleet_settings(common.folder), [chosen])[0])
+        jump(common, read_states(common.settings(), [chosen])[0])
         _report(common, [chosen])
     else:
         program, folder = _checked_command(chosen)
@@ -119,11 +114,12 @@ def _label(session: Session) -> str:
 def _choose_recent(common: Common, live: Sequence[Session]) -> Session:
     """Return one of the sessions that ended lately: of this repository if it has any, or else of all."""
     since = time.time() - RECENT_SECONDS
-    recent = past_sessions(live, since, within=worktree_root(common.folder)) or past_sessions(live, since)
+    own = past_sessions(live, since, within=common.worktree)
+    recent = own or past_sessions(live, since)
     recent = [past._replace(session=past.session._replace(name=past.title)) for past in recent]
     if not recent:
         raise SessError("No session ended in the last seven days.", "`sess find WORDS` searches older ones.")
-    if len(recent) == 1:
+    if len(own) == 1:  # That of another repository is not started unasked.
         return recent[0].session
     if can_prompt(common):
         choices = [Choice(_label(past.session), past.session, detail=past.next_step) for past in recent]

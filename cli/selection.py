@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -22,7 +23,7 @@ from sess.ledger.select_session import (
 )
 from sess.ledger.session_place import current_folder, worktree_of
 from sess.ledger.workspace import Workspace, empty_worktree, open_workspace
-from sess.repo.checkout import NotARepositoryError, worktree_root
+from sess.repo.checkout import NotARepositoryError
 
 
 def _ask_which(common: Common, several: SeveralSessionsError, own: Subject | None = None) -> Subject:
@@ -56,7 +57,9 @@ def with_index(workspace: Workspace, live: Sequence[Session]) -> Workspace:
 
 def named_session(common: Common, selector: str, live: Sequence[Session]) -> Session:
     """Return the live or ended session that a selector names, from any folder. If it names several, ask."""
-    near = worktree_root(common.folder) or common.folder
+    near = None
+    with suppress(SessError):  # The current folder may have been deleted.
+        near = common.worktree or common.folder
     try:
         return find_session(selector, live, near, partial(_sessions_titled, live))
     except SeveralSessionsError as several:
@@ -70,7 +73,7 @@ def follow_named_session(common: Common, *, writes: bool) -> None:
     """
     if common.session is None:
         return
-    current = worktree_root(common.folder)
+    current = common.worktree
     if names_own_work(common.session, current):
         return
     session = named_session(common, common.session, live_sessions())

@@ -11,7 +11,7 @@ from sess.cli.interrupts import if_interrupted
 from sess.cli.options import SESSION_HELP, Common, argument, option
 from sess.cli.output import Styled, show_folded, show_json
 from sess.fleet.sending import Delivery, clean_message, matching_states, send_message
-from sess.fleet.state import fleet_settings, read_states
+from sess.fleet.state import read_states
 
 _TO = option("--to", "SESSION", f"{SESSION_HELP} Repeat it for several.")
 _FILTER_HELP = "Every session whose name, tmux session or folder name matches: a part, a glob or a regex."
@@ -36,7 +36,7 @@ def command(
     if bool(to) == bool(pattern):
         raise UsageError("Say which sessions get it.", "Pass either --to SESSION or --filter PATTERN.")
     message = clean_message(text)
-    settings = fleet_settings(common.folder)
+    settings = common.settings()
     states = read_states(settings)
     if pattern:
         caller = caller_key(common)

@@ -87,7 +87,7 @@ def _from_transcript(path: Path) -> Session:
     if not path.is_file():
         raise SessError(f"There is no transcript at {path}.", "Check the path.")
     for client in clients.all_clients():
-        session = client.from_transcript(path)
+        session = client.from_transcript(path.absolute())
         if session:
             return session
     titles = ", ".join(client.title for client in clients.all_clients())
@@ -143,7 +143,7 @@ def _lookups(
     if not wanted:
         return
     yield [session for session in live if wanted in (session.name.casefold(), session.id)]
-    path = Path(os.path.expanduser(selector)).absolute()
+    path = Path(os.path.expanduser(selector))
     is_path = selector.endswith((".jsonl", ".json")) or "/" in selector
     if is_path and os.path.lexists(path):
         yield [_from_transcript(path)]

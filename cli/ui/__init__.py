@@ -16,6 +16,5 @@ def command(common: Common) -> int:
         raise UsageError("The board needs a person at a terminal.", "`sess list` prints the same sessions.")
     from sess.cli.ui.board import Board
     from sess.cli.ui.terminal import run_screen
-    from sess.fleet.state import fleet_settings
 
-    return run_screen(Board(fleet_settings(common.folder, offline=common.offline)))
+    return run_screen(Board(common.settings()))

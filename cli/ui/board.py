@@ -295,7 +295,7 @@ def _found_group(words: str, live: Sequence[Session]) -> Group:
     from sess.history.search import find_sessions
 
     phrases = [phrase.strip('"') for phrase in re.findall(r'"[^"]+"|\S+', words)]
-    hits, has_more = find_sessions(phrases, live, limit=_MOST_HITS)
+    hits, has_more = find_sessions(phrases, live, _MOST_HITS)
     lines = []
     for session, worktree, snippet in hits:
         lines.append(Line(fleet.Row(session, session.name, "unknown", worktree=worktree), "done", snippet))

@@ -5,7 +5,6 @@ import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 from sess.agents import broker
@@ -16,7 +15,7 @@ from sess.agents.hooks.state import HookState, Key, hook_states
 from sess.agents.reading import read_digest
 from sess.agents.terminal import Screen, terminal
 from sess.base import processes
-from sess.base.config import Settings, load_settings
+from sess.base.config import Settings
 from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.base.state import Store
@@ -96,11 +95,6 @@ class SessionState(NamedTuple):
         if self.activity.prompt is None:
             return None
         return _WAITS_FOR.get(self.activity.prompt.kind, "permission prompt")
-
-
-def fleet_settings(folder: Path, *, offline: bool = False) -> Settings:
-    """Return the settings for a command that also works outside a repository."""
-    return load_settings(worktree_root(folder), offline=offline)
 
 
 def dismiss(session: Session) -> None:

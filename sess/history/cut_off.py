@@ -94,6 +94,7 @@ def cut_off_sessions(live: Sequence[Session]) -> list[CutOff]:
             ticked = True
         elif was_killed is None:  # It is ticked if it was in use around the time of the others.
             ticked = all(other.session.updated - entry.updated < _DAY for other in found if other.ticked)
+            ticked &= client(entry.agent).known_live_by != "turn"  # Its editor may still have it open.
         elif entry in last_to_stop:  # People often exit their clients before they switch off for the night.
             ticked = was_restart
         else:

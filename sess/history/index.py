@@ -36,21 +36,25 @@ _MOST_WORKERS = 4
 _BYTES_PER_COMMIT = 1024 * 1024
 
 # A transcript with no conversation, or with a `problem`, has no `entry` and no row in `texts`.
-# The trigrams of `words` only narrow a search down, so their positions are not kept.
-# With the default `automerge` of 4, each session would cost more to add as the index grows.
 _SCHEMA = """
 BEGIN IMMEDIATE;
 CREATE TABLE IF NOT EXISTS sessions (
     id INTEGER PRIMARY KEY, location TEXT UNIQUE, version TEXT, updated REAL, problem TEXT, entry BLOB,
     standing BLOB
 );
-CREATE VIRTUAL TABLE IF NOT EXISTS texts USING fts5(
-    folded UNINDEXED, text UNINDEXED, words, detail=none, columnsize=0, tokenize='trigram case_sensitive 1'
-);
-INSERT INTO texts (texts, rank) VALUES ('automerge', 16);
+{texts};
 PRAGMA user_version = 1;
 COMMIT;
 """
+# The trigrams of `words` only narrow a search down, so their positions are not kept.
+# With the default `automerge` of 4, each session would cost more to add as the index grows.
+_TRIGRAM_TEXTS = """
+CREATE VIRTUAL TABLE IF NOT EXISTS texts USING fts5(
+    folded UNINDEXED, text UNINDEXED, words, detail=none, columnsize=0, tokenize='trigram case_sensitive 1'
+);
+INSERT INTO texts (texts, rank) VALUES ('automerge', 16)
+"""
+_PLAIN_TEXTS = "CREATE TABLE IF NOT EXISTS texts (folded, text, words)"
 
 decode_entry = msgspec.msgpack.Decoder(Entry).decode
 
@@ -74,6 +78,14 @@ class _Row(NamedTuple):
 def index_file() -> Path:
     """Return the index's path. Each version of `sess` has its own, as it may read a session differently."""
     return Store().home / "cache" / "history" / f"{code_stamp().hex()}.db"
+
+
+def has_trigrams() -> bool:
+    """Return whether Python's SQLite has FTS5 with the trigram tokenizer, which came with 3.34."""
+    with suppress(sqlite3.OperationalError), closing(sqlite3.connect(":memory:")) as database:
+        database.executescript(_TRIGRAM_TEXTS)
+        return True
+    return False
 
 
 def _open_file() -> Connection:
@@ -107,7 +119,8 @@ def with_database(work: Callable[[Connection], T]) -> T:
         with closing(database):
             database.execute("PRAGMA secure_delete = ON")  # A later prompt may show that a word was a secret.
             if database.execute("PRAGMA user_version").fetchone()[0] == 0:
-                database.executescript(_SCHEMA)
+                texts = _TRIGRAM_TEXTS if has_trigrams() else _PLAIN_TEXTS
+                database.executescript(_SCHEMA.format(texts=texts))
             return work(database)
 
     with suppress(OSError, SessError):
@@ -218,12 +231,10 @@ def entries_since(
 ) -> list[Entry]:
     """Refresh the index, and return its entries, the newest first. Of copies, the newest counts."""
     refresh(database, live, since, with_live=with_live)
+    left_out = set() if with_live else {session.key for session in live}
     entries: dict[Key, Entry] = {}
     query = "SELECT entry FROM sessions WHERE entry NOT NULL AND updated >= ? ORDER BY updated DESC, id"
     for (data,) in database.execute(query, [since]):
         entry = decode_entry(data)
         entries.setdefault(entry.key, entry)
-    if not with_live:
-        for session in live:
-            entries.pop(session.key, None)
-    return list(entries.values())
+    return [entry for entry in entries.values() if entry.key not in left_out]

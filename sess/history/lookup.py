@@ -19,6 +19,7 @@ from sess.ledger.select_session import left_a_record, title_matches
 from sess.ledger.session_place import find_rename, worktree_among
 from sess.ledger.workspace import after_renames, known_renames, store_for
 from sess.repo.checkout import clone_of, is_worktree, worktree_root
+from sess.repo.quick_status import find_worktree
 
 
 def _is_worktree(root: Path) -> bool:
@@ -37,6 +38,7 @@ class Places:
         self._clone_of = cache(clone_of)
         self._store_in = cache(self._find_store)
         self._locations = cache(Store.locations)
+        self._root_above = cache(find_worktree)
 
     def relocated(self, entries: Sequence[Entry]) -> list[Entry]:
         """Return the entries with the paths of today. A folder that is gone is looked for here and nearby."""
@@ -58,6 +60,18 @@ class Places:
         return worktree_among(
             folder, entry.changes, self._here, root_of=self._root_of, is_worktree=self._is_worktree
         )
+
+    def worktrees_changed(self, entry: Entry) -> set[Path]:
+        """Return each worktree that may hold uncommitted files or unpushed commits of the session.
+
+        A repository that holds its client's own files, as one of dotfiles does, counts only if it ran there.
+        """
+        roots = set(map(self._root_above, map(os.path.dirname, entry.changes)))
+        changed = {Path(root) for root in roots if root and not entry.transcript.startswith(f"{root}/")}
+        own_root = self._root_above(entry.cwd or "")
+        if own_root and (own_root in roots or entry.commits or self.state_folders(entry)):
+            changed.add(Path(own_root))
+        return changed
 
     def is_in_scope(self, entry: Entry) -> bool:
         """Return whether the session worked in this repository. Without one, every session is in scope."""
@@ -82,9 +96,7 @@ class Places:
         """Return whether it is a script's headless run that left no changed file, note or handover."""
         if not entry.headless or entry.changes:
             return False
-        if not self.state_folders(entry):
-            return True
-        return not left_a_record(self.store(entry), entry.session)
+        return not (self.state_folders(entry) and left_a_record(self.store(entry), entry.session))
 
 
 def sessions_in(live: Sequence[Session], root: Path, since: float) -> list[Session]:

@@ -1,8 +1,9 @@
 """The sessions that have ended, with what each left unfinished."""
 
 import os
-from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from pathlib import Path
 from sqlite3 import Connection
 
@@ -28,44 +29,36 @@ _UNREADABLE = "Unknown: git cannot read its worktree"
 _decode_standing = msgspec.msgpack.Decoder(tuple[str, Standing]).decode
 
 
-def _real_changes(entry: Entry, root: Path) -> dict[str, float]:
-    """Return the session's changes by their real paths. It may have spelt the root through a link."""
-    if Path(entry.cwd or root).is_relative_to(root):
-        return entry.changes
-    return {str(Path(path).parent.resolve() / Path(path).name): at for path, at in entry.changes.items()}
-
-
-def _uncommitted(root: Path, checkout: Checkout, entries: Sequence[Entry]) -> dict[Key, list[str]]:
-    """Return each session's dirty files, but for one that was committed and then changed again."""
-    dirty = {f"{root}/{file.path}": file.path for file in checkout.dirty}
+def _uncommitted(root: Path, checkout: Checkout, entries: Sequence[Entry]) -> Iterator[tuple[Key, str]]:
+    """Yield each session with each of its dirty files, but for one that was committed and changed again."""
+    dirty = {file.path for file in checkout.dirty}
+    real_folder = cache(os.path.realpath)  # A session may have spelt the root through a link.
     changes = []
     for entry in entries:
-        changes += [(at, entry.key, path) for path, at in _real_changes(entry, root).items() if path in dirty]
+        for path, changed_at in entry.changes.items():
+            folder, name = os.path.split(path)
+            in_git = f"{real_folder(folder)}/{name}".removeprefix(f"{root}/")
+            if in_git in dirty:
+                changes.append((changed_at, entry.key, path, in_git))
     if not changes:
-        return {}
-    oldest = min(changed_at for changed_at, _, _ in changes)
-    commits = commits_by_path(Git(root), {dirty[path] for _, _, path in changes}, oldest)
-    files = defaultdict(list)
-    for changed_at, key, path in changes:
-        committed_at = max(commits.get(dirty[path], {}).values(), default=0)
+        return
+    oldest = min(changed_at for changed_at, *_ in changes)
+    commits = commits_by_path(Git(root), {in_git for *_, in_git in changes}, oldest)
+    for changed_at, key, path, in_git in changes:
+        committed_at = max(commits.get(in_git, {}).values(), default=0)
         if committed_at < changed_at or modified(path) <= changed_at + _CLOCK_SLACK:
-            files[key].append(path)
-    return files
+            yield key, path
 
 
-def _unpushed(root: Path, entries: Sequence[Entry], places: Places) -> Counter[Key]:
-    """Return, for each session, the number of its commits that no remote has."""
-    made = {}
+def _unpushed(root: Path, entries: Sequence[Entry], places: Places) -> Iterator[tuple[Key, str]]:
+    """Yield each session with the id of each of its commits that no remote has."""
+    made = []
     for entry in entries:
-        made[entry.key] = list(entry.commits)
-        if places.state_folders(entry):
-            made[entry.key] += recorded_commits(places.store(entry), entry.session)
-    times = [commit.started for commits in made.values() for commit in commits]
-    counts: Counter[Key] = Counter()
-    if times:
-        for commit in unpushed_commits(Git(root), min(times)):
-            counts.update(key for key in made if any(is_same_commit(commit, own) for own in made[key]))
-    return counts
+        recorded = recorded_commits(places.store(entry), entry.session) if places.state_folders(entry) else []
+        made += [(entry.key, commit) for commit in (*entry.commits, *recorded)]
+    if made:
+        for commit in unpushed_commits(Git(root), min(own.started for _, own in made)):
+            yield from ((key, commit.id) for key, own in made if is_same_commit(commit, own))
 
 
 def _with_standings(
@@ -101,29 +94,28 @@ def _with_standings(
 
 def _past_sessions(database: Connection, entries: Sequence[Entry], places: Places) -> list[PastSession]:
     """Return what each session left. git is asked once for each worktree."""
-    roots = {entry.key: places.worktree(entry) for entry in entries}
     by_root = defaultdict(list)
-    edited_roots = set()
     for entry in entries:
-        if root := roots[entry.key]:
+        for root in places.worktrees_changed(entry):
             by_root[root].append(entry)
-            if entry.changes:
-                edited_roots.add(root)
-    unpushed: Counter[Key] = Counter()
-    for root, its_entries in by_root.items():
-        unpushed.update(_unpushed(root, its_entries, places))
-    uncommitted: dict[Key, list[str]] = {}
-    checkouts = read_checkouts(edited_roots)
+    uncommitted, unpushed = defaultdict(list), defaultdict(set)
+    checkouts = read_checkouts(by_root)
     for root, checkout in checkouts.items():
-        uncommitted |= _uncommitted(root, checkout, by_root[root])
-    unreadable_roots = edited_roots - checkouts.keys()
+        for key, path in _uncommitted(root, checkout, by_root[root]):
+            uncommitted[key].append(path)
+        for key, commit_id in _unpushed(root, by_root[root], places):
+            unpushed[key].add(commit_id)
+    unreadable = by_root.keys() - checkouts.keys()
+    unknown = {entry.key for root in unreadable for entry in by_root[root]}
     sessions = []
     for entry, standing in _with_standings(database, entries, uncommitted, places):
-        root, files = roots[entry.key], uncommitted.get(entry.key, [])
-        if entry.changes and root in unreadable_roots:  # Its files may be uncommitted, so it is not done.
+        if entry.key in unknown:  # Its work may be uncommitted or unpushed, so it is not done.
             standing = msgspec.structs.replace(standing, open_work=standing.open_work or _UNREADABLE)
-        past = PastSession(entry.session, entry.title, root, entry.branch, standing)
-        sessions.append(past._replace(uncommitted=len(files), unpushed=unpushed[entry.key]))
+        worktree = places.worktree(entry)
+        if worktree in unreadable:
+            worktree = None
+        left = len(uncommitted[entry.key]), len(unpushed[entry.key])
+        sessions.append(PastSession(entry.session, entry.title, worktree, entry.branch, standing, *left))
     return sessions
 
 

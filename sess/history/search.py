@@ -7,9 +7,11 @@ from sqlite3 import Connection
 from typing import NamedTuple
 
 from sess.agents.client import Session
+from sess.base.notices import warn
 from sess.base.text import clip, plain
+from sess.history import index
 from sess.history.entry import Entry
-from sess.history.index import RECENT_SECONDS, decode_entry, fold_case, refresh, warn_of_unread, with_database
+from sess.history.index import RECENT_SECONDS, fold_case
 from sess.history.lookup import Places
 
 _MOST_TRIGRAMS = 30  # More would narrow the search no further.
@@ -57,7 +59,9 @@ def _ranked(database: Connection, words: Sequence[str], since: float, places: Pl
     query = "SELECT id, folded, updated FROM texts CROSS JOIN sessions ON id = texts.rowid"
     query += " WHERE updated >= :since"
     trigrams = _trigram_query(words)
-    if trigrams:
+    if not index.has_trigrams():
+        warn("The search is slower than it could be: Python's SQLite is older than 3.34, or lacks FTS5.")
+    elif trigrams:
         query += " AND texts MATCH :trigrams"
     now = time.time()
     encoded = [word.encode() for word in words]
@@ -70,7 +74,7 @@ def _ranked(database: Connection, words: Sequence[str], since: float, places: Pl
     helpers = []
     for row_id in sorted(scores, key=scores.__getitem__, reverse=True):
         (data,) = database.execute("SELECT entry FROM sessions WHERE id = ?", [row_id]).fetchone()
-        (entry,) = places.relocated([decode_entry(data)])
+        (entry,) = places.relocated([index.decode_entry(data)])
         if entry.key in seen or not places.is_in_scope(entry):
             continue
         seen.add(entry.key)
@@ -96,12 +100,7 @@ def snippet_of(text: str, words: Sequence[str]) -> str:
 
 
 def find_sessions(
-    words: Sequence[str],
-    live: Sequence[Session],
-    *,
-    within: Path | None = None,
-    since: float = 0,
-    limit: int = 20,
+    words: Sequence[str], live: Sequence[Session], limit: int, *, within: Path | None = None, since: float = 0
 ) -> tuple[list[Hit], bool]:
     """Return the best sessions that hold all of the words, and whether there are more.
 
@@ -111,9 +110,9 @@ def find_sessions(
     running = {session.key: session.live for session in live}
 
     def search(database: Connection) -> tuple[list[Hit], bool]:
-        refresh(database, live, since, with_live=True)
+        index.refresh(database, live, since, with_live=True)
         database.execute("BEGIN")  # No other process replaces a row between these queries.
-        warn_of_unread(database)
+        index.warn_of_unread(database)
         places = Places(within)
         hits: list[Hit] = []
         for entry in _ranked(database, words, since, places):
@@ -125,4 +124,4 @@ def find_sessions(
             hits.append(Hit(session, places.worktree(entry), snippet_of(text, words)))
         return hits, False
 
-    return with_database(search)
+    return index.with_database(search)

@@ -77,13 +77,39 @@ def test_what_an_ended_session_left_follows_git_notes_and_marks(repo):
     assert steps()[asking.id] == "Closed"
 
 
-def test_a_session_whose_files_git_cannot_read_is_not_done(repo):
+@pytest.mark.parametrize("damaged", ["index", "config", "HEAD"])
+def test_a_session_whose_files_git_cannot_read_is_not_done(repo, sandbox, damaged):
     editing, talking = past(repo, "Add a parser", parser="P = 1\n"), past(repo, "Explain the build")
-    repo.write(".git/index", "damaged")
+    committing = ClaudeLog(repo).prompt("Mark it").bash("git commit --allow-empty -m Mark", run=True)
+    committing.reply("Done.")
+    (repo / ".git/index").unlink()
+    repo.write(f".git/{damaged}", "[damaged")
+    rows = sandbox.sess("list", "--recent", "--json").json
+    assert [row["dirty"] for row in rows if row["bucket"] == "needs-you"] == [None, None]
     assert steps() == {
         editing.id: "Unknown: git cannot read its worktree",
+        committing.id: "Unknown: git cannot read its worktree",
         talking.id: "Nothing is left open",
     }
+
+
+def test_what_a_session_left_in_another_worktree_counts_but_its_clients_own_files_do_not(repo, sandbox):
+    repo.add_remote()
+    side = repo.worktree("side")
+    Repo(sandbox, sandbox.home / ".claude").write("README.md", "Dotfiles\n")
+    sandbox.run("git", "init", sandbox.home / ".claude")
+    log = ClaudeLog(repo).prompt("Add a parser").write(side / "a.py", "1\n").write("b.py", "2\n")
+    log.bash("git add b.py && git commit -m 'Add b'", run=True)
+    log.write(sandbox.home / ".claude/memory.md", "Parsers\n").reply("Done.")
+    assert steps() == {log.id: "1 uncommitted file · 1 unpushed commit"}
+
+
+def test_the_commands_that_need_no_repository_run_from_a_deleted_folder(repo, sandbox):
+    past(repo, "Add a webhook", None)
+    commands = ["list --recent", "reopen --print", "show --session webhook", "dismiss webhook", "needs"]
+    script = "mkdir gone && cd gone && rmdir ../gone" + "".join(f" && sess {words}" for words in commands)
+    result = sandbox.run("sh", "-c", f"{script} && sess close --yes")
+    assert "FLEET STATUS" in result.out and "The current folder no longer exists" in result.err
 
 
 def test_a_helper_run_counts_only_with_a_change_or_a_note(repo):

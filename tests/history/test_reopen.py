@@ -11,6 +11,7 @@ from sess.base.state import Store
 from sess.history.cut_off import cut_off_sessions
 from sess.ledger.state.session_flags import set_mark
 from tests.agents.test_gemini_identity import A, B, Project
+from tests.support import cursor_log
 from tests.support.closing import forked_sess
 from tests.support.past import DAY, HOUR, headless, past
 from tests.support.waiting import wait_for
@@ -53,6 +54,13 @@ def test_with_no_name_it_takes_the_repositorys_only_recent_session_or_else_asks(
     mine, _ = past(repo, "Add a webhook"), past(sandbox.repo("site"), "Style the page")
     assert mine.id in repo.sess("reopen", "--print").out
     assert len(sandbox.sess("reopen", "--json", code=3).json["sessions"]) == 2
+    mine.path.unlink()
+    assert "Style the page" in repo.sess("reopen", "--print", code=3).out
+
+
+def test_a_cursor_session_that_its_editor_may_still_have_open_is_not_ticked(repo, sandbox):
+    cursor_log.place(sandbox, repo.path, [cursor_log.prompt("Fix it"), cursor_log.ENDED])
+    assert [cut_off.ticked for cut_off in cut_off_sessions([])] == [False]
 
 
 def test_only_the_sessions_that_did_not_exit_count_as_cut_off(repo, monkeypatch):

@@ -24,8 +24,8 @@ AWKWARD = 'Tried NEAR(a b) OR "x*" AND NOT col:y - 100% of a_b; O\'Neil ^top, '
 AWKWARD += "(see {1}) \\ Straße ÉTÉ 重试机制 ログイン"
 
 
-def found(*words, **options):
-    return [hit.session.id for hit in find_sessions(words, [], **options)[0]]
+def found(*words, limit=20, **options):
+    return [hit.session.id for hit in find_sessions(words, [], limit, **options)[0]]
 
 
 def test_prompts_replies_titles_branches_and_paths_are_searched_and_tool_output_is_not(repo):
@@ -92,6 +92,7 @@ def test_the_command_from_any_folder_with_its_filters(repo, sandbox):
     assert found("webhook", within=repo.path, limit=10**20) == [old.id]
     assert found("webhook", since=time.time() - 3 * DAY) == [live.id]
     assert sandbox.sess("find", "absent", "--json").json == []
+    assert sandbox.sess("find", "webhook", "--since", "1m").out == "No such session holds `webhook`.\n"
     assert "3d" in sandbox.sess("find", "webhook", "--since", "lately", code=2).err
 
 
@@ -149,6 +150,15 @@ def test_an_index_that_cannot_be_written_is_done_without(repo, sandbox, monkeypa
     shutil.rmtree(sandbox.state)
     sandbox.state.write_text("not a folder")
     assert found("webhook") == [second.id, first.id]
+
+
+def test_without_trigrams_in_sqlite_everything_works_and_a_search_says_what_is_missing(repo, monkeypatch):
+    monkeypatch.setattr(index, "_TRIGRAM_TEXTS", index._TRIGRAM_TEXTS.replace("trigram", "unknown"))
+    log, _ = past(repo, "Add a webhook"), past(repo, "Explain the build")
+    assert (len(sessions_in([], repo.path, 0)), take_warnings()) == (2, [])
+    log.prompt("Add retries").reply("Done.")
+    assert found("webhook", "retries") == [log.id]
+    assert "3.34" in take_warnings()[0]
 
 
 def test_a_broken_transcript_costs_only_its_own_row(repo):
