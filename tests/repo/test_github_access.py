@@ -256,6 +256,16 @@ def test_one_failed_branch_leaves_the_rest_of_its_request(repo, github, look):
     assert TOKEN not in found["other"].reason
 
 
+def test_an_answer_is_kept_only_briefly_while_github_works_out_mergeable(sandbox, github, look):
+    github.pull(7, "fix", mergeable="UNKNOWN")
+    assert look().pr.mergeable == "UNKNOWN"
+    github.pull(7, "fix", mergeable="CONFLICTING")
+    (entry,) = sandbox.state.glob("cache/github/*")
+    written = entry.stat().st_mtime - 11
+    os.utime(entry, (written, written))
+    assert look().pr.mergeable == "CONFLICTING"
+
+
 def test_processes_share_the_cache_until_the_branch_is_pushed(repo, github, look):
     look()
     assert repo.sess("status", "--json").json["repo"]["pr"]["number"] == 7

@@ -203,6 +203,23 @@ def test_a_failed_review_decision_is_unknown_and_not_unapproved(github, look):
     assert take_warnings() == ["PR state is unknown: github.com answered for acme/app: Not accessible."]
 
 
+def test_a_server_without_merge_queues_is_asked_without_them(github, look):
+    github.lacks = "isInMergeQueue"
+    github.pull(7, "fix", comments=[comment("one")], body="Depends on #5")
+    github.pull(5, "groundwork")
+    pr = look().pr
+    assert (pr.commenters, pr.depends[0].state) == (("one",), "OPEN")
+
+
+def test_a_token_that_may_not_read_the_queue_or_the_merge_commit_gets_the_rest(repo, github, look):
+    forbidden = refusing("FORBIDDEN", "Not accessible")
+    for field in ("isInMergeQueue", "mergeQueueEntry"):
+        github.pull(7, "fix", decision="APPROVED")[field] = forbidden
+        assert look().pr.status == "Approved"
+    github.pull(7, "fix", repo=repo, state="MERGED", mergeCommit=forbidden)
+    assert look().pr.status == "Merged"
+
+
 def test_an_open_pr_is_preferred_and_a_strangers_fork_is_ignored(repo, github, look):
     github.pull(9, "fix", fork="stranger")
     assert look() == Lookup("none")

@@ -161,6 +161,7 @@ class GitHubServer:
         self.most_repositories = None  # A request with more is too heavy.
         self.when_too_heavy = "bad gateway"
         self.forbidden = set()  # What the token may not read: `runs`, `contexts`, or a repository's fields.
+        self.lacks = None  # A field that this server is too old to have.
         self.created = []  # The input of each `createPullRequest` that succeeded.
         self.refusal = lambda fields: None  # Returns why such an input is refused.
         self.after_creation = None  # A failure that sets in between a PR's creation and the reply.
@@ -314,6 +315,9 @@ class GitHubServer:
         if problems:
             self.invalid += problems
             return {"errors": [{"message": each} for each in problems]}
+        if self.lacks and self.lacks in query:
+            message = f"Field '{self.lacks}' doesn't exist on type 'PullRequest'"
+            return {"errors": [{"message": message, "path": ["fragment", self.lacks]}]}
         root = {"viewer": _actor(VIEWER), "repository": self._resolve_repository}
         root["createPullRequest"] = self._create_pull
         result = execute_sync(self.schema, document, root, variable_values=variables)

@@ -4,6 +4,7 @@ import threading
 import time
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
+from functools import cache, partial
 from importlib import import_module
 
 from sess.base.cache import recall, remember
@@ -17,6 +18,7 @@ _BATCH_SIZE = 10
 _SMALLER_BATCH_SECONDS = 24 * 60 * 60
 _PARALLEL_REQUESTS = 8
 _PAUSE_AFTER_SILENCE = 30
+_UNKNOWN_MERGEABLE_SECONDS = 10  # GitHub works out `mergeable` within seconds of being asked.
 
 
 class GitHubClient:
@@ -24,29 +26,26 @@ class GitHubClient:
 
     def __init__(self, configured_hosts: Sequence[str], deadline: float, max_age: float) -> None:
         self.results: dict[Query, Result] = {}
-        self._configured_hosts = configured_hosts
+        self._account_on = cache(partial(transport.account_on, configured=configured_hosts))
         self._deadline = deadline
         self._max_age = max_age
         self._seconds_left = deadline  # Only the time spent on the network counts.
         self._expires = 0.0  # When the requests that are under way run out of time.
         self._slots = threading.Semaphore(_PARALLEL_REQUESTS)
-        self._accounts: dict[str, Account] = {}
 
     def fetch(self, versions: Mapping[Query, str | None]) -> None:
         """Add each query to `results`. A cached result is ignored if the query's version has changed."""
         missing: dict[str, list[Query]] = defaultdict(list)
         for query, version in versions.items():
-            if query in self.results:
-                continue
-            cached = recall("github", _cache_key(query), tuple, self._max_age)
-            if cached and version in (None, cached[0]):
-                _, self.results[query] = cached
+            if known := self.results.get(query) or _cached(query, version, self._max_age):
+                self.results[query] = known
             else:
                 missing[query.repository.host].append(query)
         batches = []
         for host, wanted in missing.items():
             try:
                 account = self._account_on(host)
+                transport.refuse_if_paused(account, self._deadline)
             except RequestError as error:
                 self.results |= dict.fromkeys(wanted, Result(str(error)))
                 continue
@@ -58,13 +57,6 @@ class GitHubClient:
             self.results[query] = result
             if not result.reason:
                 remember("github", _cache_key(query), (versions[query], result))
-
-    def _account_on(self, host: str) -> Account:
-        """Return the host's account. Raises `RequestError` if it has no token, or must not be asked now."""
-        if host not in self._accounts:
-            self._accounts[host] = transport.account_on(host, self._configured_hosts)
-        transport.refuse_if_paused(self._accounts[host], self._deadline)
-        return self._accounts[host]
 
     def _send_all(self, batches: Sequence[tuple[Account, Sequence[Query]]]) -> dict[Query, Result]:
         import_module("ghapi.core")  # It takes a quarter of a second, so it comes before the clock starts.
@@ -104,6 +96,10 @@ class GitHubClient:
                     return
                 transport.refuse_if_paused(account, self._deadline)
                 response = transport.post(account, *build_request(queries), seconds + 1)
+                if (
+                    "mergequeue" in response.complaints.lower()
+                ):  # An older Enterprise Server lacks the fields.
+                    response = transport.post(account, *build_request(queries, "queue"), seconds + 1)
             arrived |= read_results(response, queries)
         except RequestError as error:
             if error.too_heavy and len(queries) > 1:
@@ -118,6 +114,17 @@ class GitHubClient:
 
 def _cache_key(query: Query) -> str:
     return repr((hosts.endpoint(query.repository.host), query))
+
+
+def _cached(query: Query, version: str | None, max_age: float) -> Result | None:
+    entry: tuple[str | None, Result] | None = recall("github", _cache_key(query), tuple, max_age)
+    if entry is None:
+        return None
+    saved_version, result = entry
+    is_unsettled = any(pull.pr.mergeable == "UNKNOWN" for pull in result.pulls)
+    if is_unsettled and not recall("github", _cache_key(query), tuple, _UNKNOWN_MERGEABLE_SECONDS):
+        return None
+    return result if version in (None, saved_version) else None
 
 
 def _batch_size(account: Account) -> int:

@@ -2,6 +2,7 @@
 
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from urllib.parse import quote
 
 from sess.base.config import Settings
@@ -13,7 +14,7 @@ from sess.repo.github.lookup import CACHE_SECONDS
 from sess.repo.github.model import Repository
 from sess.repo.github.query import Query
 from sess.repo.github.remotes import Remotes
-from sess.repo.github.response import Node, Response, nested, nodes
+from sess.repo.github.response import Node, nested, nodes
 from sess.repo.github.transport import RequestError
 
 _REQUEST_SECONDS = 20
@@ -80,7 +81,8 @@ class PullRequestOpener:
         if settings.offline:
             raise RequestError("sess is offline")
         self._comparison = comparison
-        self._account = transport.account_on(comparison.host, settings.github_hosts)
+        account = transport.account_on(comparison.host, settings.github_hosts)
+        self._post = partial(transport.post, account, seconds=_REQUEST_SECONDS)
         self._found = self._look()
 
     def existing(self, tip: str | None) -> str | None:
@@ -130,6 +132,3 @@ class PullRequestOpener:
         if not (nested(response.data, "base", "id") and nested(response.data, "head", "id")):
             raise RequestError(f"{comparison.host} did not show the repository ({response.complaints})")
         return response.data or {}
-
-    def _post(self, query: str, variables: Node) -> Response:
-        return transport.post(self._account, query, variables, _REQUEST_SECONDS)

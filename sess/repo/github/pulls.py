@@ -61,6 +61,7 @@ def read_pull(pull: Node, viewer: str) -> ListedPull:
         base=pull["baseRefName"],
         status=pull["state"].capitalize(),
     )
+    commenters, has_all_comments = _commenters(pull, viewer)
     if pr.state == "OPEN":
         checks, failing_checks = _checks(pull)
         pr = pr._replace(
@@ -69,7 +70,7 @@ def read_pull(pull: Node, viewer: str) -> ListedPull:
             mergeable=pull.get("mergeable"),
             approvers=_reviewers(pull, "APPROVED"),
             changes_requested_by=_reviewers(pull, "CHANGES_REQUESTED"),
-            commenters=_commenters(pull, viewer),
+            commenters=commenters,
             checks=checks,
             failing_checks=failing_checks,
         ).with_queue(_queue_status(pull))
@@ -81,7 +82,7 @@ def read_pull(pull: Node, viewer: str) -> ListedPull:
         merge_commit=nested(pull, "mergeCommit", "oid"),
         merged_at=datetime.fromisoformat(pull["mergedAt"]).timestamp() if pull["mergedAt"] else None,
         awaited=declared_dependencies(pull.get("body", "")),
-        has_all_comments=pr.state == "OPEN" and _has_all_comments(pull),
+        has_all_comments=has_all_comments,
     )
 
 
@@ -113,31 +114,23 @@ def _comments(pull: Node) -> list[Node]:
     return list({comment["id"]: comment for comment in both_ends}.values())
 
 
-def _open_threads(pull: Node) -> list[Node]:
-    return [thread for thread in nodes(pull, "reviewThreads") if not thread["isResolved"]]
-
-
-def _has_all_comments(pull: Node) -> bool:
-    if len(_comments(pull)) != nested(pull, "comments", "totalCount"):
-        return False
-    if not is_complete(pull, "reviews") or not is_complete(pull, "reviewThreads"):
-        return False
-    return all(is_complete(thread, "comments") for thread in _open_threads(pull))
-
-
-def _commenters(pull: Node, viewer: str) -> tuple[str, ...]:
-    """Return the people whose comments still show, other than the user and the PR's author."""
+def _commenters(pull: Node, viewer: str) -> tuple[tuple[str, ...], bool]:
+    """Return who has comments that still show, the user and the author aside, and whether all loaded."""
     comments = _comments(pull)
+    loaded = [is_complete(pull, "reviews"), is_complete(pull, "reviewThreads")]
+    loaded.append(len(comments) == nested(pull, "comments", "totalCount"))
     comments += [review for review in nodes(pull, "reviews") if review["body"].strip()]
-    for thread in _open_threads(pull):
-        comments += nodes(thread, "comments")
+    for thread in nodes(pull, "reviewThreads"):
+        if not thread["isResolved"]:
+            comments += nodes(thread, "comments")
+            loaded.append(is_complete(thread, "comments"))
     logins = []
     for comment in comments:
         is_by_person = nested(comment, "author", "__typename") == "User"
         is_shown = not comment["isMinimized"] and comment.get("state") != "PENDING"
         if is_by_person and is_shown and _author(comment) not in (viewer, _author(pull)):
             logins.append(_author(comment))
-    return tuple(dict.fromkeys(logins))
+    return tuple(dict.fromkeys(logins)), all(loaded)
 
 
 def _queue_status(pull: Node) -> str | None:

@@ -25,12 +25,13 @@ def _pulls_from(states: str, first: int, fragment: str) -> str:
 # Some pages list PRs, and the others add details to the newest of those. In GraphQL a field that fails can
 # make its whole PR null, so each group of details has a page of its own: https://spec.graphql.org/#sec-Errors
 LISTING_PAGES = ("open", "past", "numbered")
-DETAIL_PAGES = ("status", "discussion", "checks", "history")
+DETAIL_PAGES = ("status", "queue", "discussion", "checks", "history")
 REQUIRED_PAGES = (*LISTING_PAGES, "status")
 _PAGES: dict[QueryKind, dict[str, str]] = {
     "pulls_from": {
         "open": _pulls_from("OPEN", 100, "Basics"),  # A branch name matches in every fork.
         "status": _pulls_from("OPEN", 3, "Status"),
+        "queue": _pulls_from("OPEN", 3, "Queue"),
         "discussion": _pulls_from("OPEN", 3, "Discussion"),
         "checks": _pulls_from("OPEN", 3, "Checks"),
         "past": _pulls_from("[MERGED, CLOSED]", 100, "Basics"),
@@ -41,6 +42,7 @@ _PAGES: dict[QueryKind, dict[str, str]] = {
     },
     "pull": {
         "numbered": "pullRequest(number: $subject) { ...Basics ...Status }",
+        "queue": "pullRequest(number: $subject) { number ...Queue }",
         "discussion": "pullRequest(number: $subject) { number ...Discussion }",
         "checks": "pullRequest(number: $subject) { number ...Checks }",
     },
@@ -51,8 +53,9 @@ _FRAGMENTS = {
     "Basics": """PullRequest { number url title state isDraft mergedAt mergeCommit { oid } author { ...Login }
       baseRefName headRefName headRefOid isCrossRepository headRepositoryOwner { login } }""",
     "History": "PullRequest { recent: commits(last: 20) { nodes { commit { oid } } } }",
-    "Status": """PullRequest { body reviewDecision mergeable isInMergeQueue mergeQueueEntry { state }
+    "Status": """PullRequest { body reviewDecision mergeable
       latestOpinionatedReviews(first: 50) { nodes { state author { ...Login } } } }""",
+    "Queue": "PullRequest { isInMergeQueue mergeQueueEntry { state } }",
     "Discussion": """PullRequest {
       reviews(last: 30) { totalCount nodes { state body isMinimized author { ...Login } } }
       firstComments: comments(first: 10) { nodes { ...Comment } }
@@ -74,7 +77,7 @@ _FRAGMENTS = {
 }
 
 
-def build_request(queries: Sequence[Query]) -> tuple[str, dict[str, str | int]]:
+def build_request(queries: Sequence[Query], omitted_page: str = "") -> tuple[str, dict[str, str | int]]:
     """Return the text and the variables of one request for all the queries. No name becomes query text."""
     declarations = []
     fields = ["viewer { login }"]
@@ -83,7 +86,9 @@ def build_request(queries: Sequence[Query]) -> tuple[str, dict[str, str | int]]:
         subject_type = "Int" if kind == "pull" else "String"
         declarations.append(f"$o{index}: String!, $n{index}: String!, $s{index}: {subject_type}!")
         variables |= {f"o{index}": repository.owner, f"n{index}": repository.name, f"s{index}": subject}
-        pages = " ".join(f"{alias}: {field}" for alias, field in _PAGES[kind].items())
+        pages = " ".join(
+            f"{alias}: {field}" for alias, field in _PAGES[kind].items() if alias != omitted_page
+        )
         pages = pages.replace("$subject", f"$s{index}")
         fields.append(
             f"q{index}: repository(owner: $o{index}, name: $n{index}) "

@@ -24,15 +24,15 @@ class Result(NamedTuple):
 def _spoils(error: GraphError, alias: str) -> bool:
     """Return whether an error is in the query with this alias, and in a part that it cannot do without."""
     match error.path:
-        case None | []:
-            return True
         case [failed]:
             return failed == alias
         case [_, "numbered"] if error.type == "NOT_FOUND":
             return False  # That is an issue's number.
+        case [*_, "mergeCommit"]:
+            return False  # Reading it takes the permission for contents.
         case [failed, page, *_]:
             return failed == alias and page in REQUIRED_PAGES
-    return False
+    return True
 
 
 def _page(repository: Node, alias: str) -> list[Node]:

@@ -37,21 +37,22 @@ class BranchSearch:
         self._tips = tips
         self.branch = branch
         self.pushed_tips = [tips.get(f"refs/remotes/{remote}/{branch}") for remote in remotes.by_name]
-        self._default_branches = {settings.main_branch}
+        self._candidates: list[_Candidate] = []
         self.outcome = Lookup("unknown")
 
     def rounds(self, *, with_depends: bool) -> Iterator[list[Query]]:
         """Yield the queries of each round, go on once they are answered, and in the end set `outcome`."""
-        candidates = self._on_remotes()
-        yield [query for query, _ in candidates]
-        self._learn_default_branches(candidates)
-        candidates = [found for found in candidates if not self._was_only_cut_from(found.head.name)]
-        if not self._open_pull(candidates):
-            candidates = self._with_parents(candidates)
-            yield [query for query, _ in candidates]
-        found = self._open_pull(candidates)
+        self._candidates = self._on_remotes()
+        yield [query for query, _ in self._candidates]
+        self._candidates = [
+            found for found in self._candidates if not self._was_only_cut_from(found.head.name)
+        ]
+        if not self._open_pull():
+            self._add_parents()
+            yield [query for query, _ in self._candidates]
+        found = self._open_pull()
         if found is None:
-            self.outcome = self._past_pull(candidates)
+            self.outcome = self._past_pull()
             return
         query, pull = found
         if pull.pr.mergeable is None:  # Other forks' PRs filled the pages of details.
@@ -63,7 +64,6 @@ class BranchSearch:
             pull = self._results[query].pulls[0]
         pr = pull.reported(self._settings.github_ignore)
         if with_depends:
-            self._learn_default_branches(candidates)
             stated = stated_dependencies(pull, query.repository, is_stacked=not self._is_long_lived(pr.base))
             # A PR's body is anyone's text, and must not choose a host to speak to.
             yield [other for other in stated if other.repository.host == query.repository.host]
@@ -86,21 +86,18 @@ class BranchSearch:
                     candidates.append(_Candidate(Query("pulls_from", repository, head.name), head))
         return list(dict.fromkeys(candidates))
 
-    def _with_parents(self, candidates: list[_Candidate]) -> list[_Candidate]:
-        """Return the candidates with the parent of each fork, which is where its pull requests live."""
+    def _add_parents(self) -> None:
+        """Look first in the parent of each fork, which is where its pull requests live."""
         parents = []
-        for query, head in candidates:
+        for query, head in self._candidates:
             parent = self._results[query].parent
             if parent and query.kind == "pulls_from":
                 parents.append(_Candidate(query._replace(repository=parent), head))
-        return parents + candidates
-
-    def _learn_default_branches(self, candidates: list[_Candidate]) -> None:
-        for query, _ in candidates:
-            self._default_branches.add(self._results[query].default_branch)
+        self._candidates = parents + self._candidates
 
     def _is_long_lived(self, name: str) -> bool:
-        return name in self._default_branches or is_long_lived(name, None, self._settings.long_lived)
+        defaults = [self._results[query].default_branch for query, _ in self._candidates]
+        return name in defaults or is_long_lived(name, self._settings.main_branch, self._settings.long_lived)
 
     def _was_only_cut_from(self, tracked: str) -> bool:
         """Return whether the branch tracks `tracked` as its starting point, and not as its own copy."""
@@ -120,32 +117,26 @@ class BranchSearch:
         fork_owner = None if query.repository == head.repository else head.repository.owner
         return [pull for pull in pulls if pull.fork_owner == fork_owner]
 
-    def _open_pull(self, candidates: list[_Candidate]) -> tuple[Query, ListedPull] | None:
-        for candidate in candidates:
+    def _open_pull(self) -> tuple[Query, ListedPull] | None:
+        for candidate in self._candidates:
             for pull in self._own_pulls(candidate, is_open=True):
                 return candidate.query, pull
         return None
 
-    def _is_cut_short(self, candidate: _Candidate) -> bool:
-        """Return whether a candidate with no open PR in sight could have its PR on an unread page."""
-        result = self._results[candidate.query]
-        if not result.has_all_open:
-            return True
-        if result.has_all_past or self._is_long_lived(candidate.head.name):
-            return False
-        return not self._own_pulls(candidate, is_open=False)
-
-    def _past_pull(self, candidates: list[_Candidate]) -> Lookup:
+    def _past_pull(self) -> Lookup:
         """Return the merged or closed PR that holds the branch's tip, if one does."""
         git = self._remotes.git
         tip = self._tips.get(f"refs/heads/{self.branch}")
         past = []
-        for candidate in candidates:
-            if reason := self._results[candidate.query].reason:
-                return Lookup("unknown", reason=reason)
-            if self._is_cut_short(candidate):
-                return Lookup("unknown", reason=f"too many forks have a branch named {candidate.head.name}")
-            past += self._own_pulls(candidate, is_open=False)[:_MOST_EARLIER_USES]
+        for candidate in self._candidates:
+            result, name = self._results[candidate.query], candidate.head.name
+            if result.reason:
+                return Lookup("unknown", reason=result.reason)
+            own = self._own_pulls(candidate, is_open=False)
+            is_past_known = own or result.has_all_past or self._is_long_lived(name)
+            if not (result.has_all_open and is_past_known):  # Its PR may be on a page that was not read.
+                return Lookup("unknown", reason=f"too many forks have a branch named {name}")
+            past += own[:_MOST_EARLIER_USES]
         for pull in past:
             if tip in pull.recent_commits or _is_ancestor(git, tip, pull.pr.head_oid):
                 return Lookup("found", pull.pr)

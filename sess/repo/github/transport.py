@@ -1,6 +1,5 @@
 """One request to GitHub through ghapi, and the pauses during which none is sent."""
 
-import math
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
@@ -136,7 +135,8 @@ def pause(account: Account, reason: str, seconds: float, *, waited: float | None
 def refuse_if_paused(account: Account, deadline: float) -> None:
     """Raise `RequestError` during a pause. A longer deadline than the one that timed out may try."""
     with suppress(NewerFormatError):
-        entry = Store().load(_PAUSES).get(account.key, {"until": 0})
-        is_paused = 0 < entry["until"] - time.time() <= _LONGEST_PAUSE
-        if is_paused and deadline <= (entry["waited"] or math.inf):
-            raise RequestError(entry["reason"])
+        entry = Store().load(_PAUSES).get(account.key)
+        if entry and 0 < entry["until"] - time.time() <= _LONGEST_PAUSE:
+            is_more_patient = entry["waited"] and deadline > entry["waited"]
+            if not is_more_patient:
+                raise RequestError(entry["reason"])
