@@ -4,6 +4,7 @@ import codecs
 import fcntl
 import hashlib
 import os
+import re
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -18,8 +19,10 @@ _LONGEST_PATH = 4096
 
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # Each further code page makes chardet misread more short Windows-1252 files.
-_ASIAN_CODE_PAGES = ("cp932", "gb18030")
-_CODE_PAGES = ("cp1252", *_ASIAN_CODE_PAGES)
+_CODE_PAGES = ("cp1252", "cp932", "gb18030")
+# Two Chinese or Japanese characters in a row, in a file where each byte above ASCII belongs to a pair.
+_ASIAN_WORD = rb"[\x80-\xff]{4}"
+_ONLY_PAIRS = rb"(?:[\x00-\x7f]++|[\x81-\xfe][\x40-\xfe])*+"
 _BYTE_ORDER_MARK = "\ufeff"
 
 
@@ -29,6 +32,7 @@ class TextFile(NamedTuple):
     raw: str = ""  # With the file's own line ends.
     encoding: str = "utf-8"
     byte_order_mark: bytes = b""
+    saved: bytes = b""  # As it was read. Shift-JIS has two spellings for some characters, such as 髙.
 
     @property
     def text(self) -> str:
@@ -46,18 +50,8 @@ class TextFile(NamedTuple):
         return "\n"
 
     def localise(self, text: str) -> str:
-        """Return new text with this file's line ends, and in ASCII if other bytes might garble the file."""
-        if self._may_be_misread():
-            text = text.encode("ascii", "xmlcharrefreplace").decode()
+        """Return new text with this file's line ends."""
         return text.replace("\n", self.newline)
-
-    def _may_be_misread(self) -> bool:
-        """chardet takes English with a little GBK or Shift-JIS in it for Windows-1252."""
-        if self.encoding == "cp1252":
-            for code_page in _ASIAN_CODE_PAGES:
-                with suppress(UnicodeDecodeError):
-                    return bool(self.encode(self.raw).decode(code_page))
-        return False
 
     def encode(self, raw: str) -> bytes:
         """Return `raw` as this file stores it. A character that its code page lacks becomes `&#N;`."""
@@ -72,16 +66,19 @@ class TextFile(NamedTuple):
             gap = "\n"
         else:
             gap = "\n\n"
-        return self.encode(self.raw + self.localise(gap + block.rstrip("\n") + "\n"))
+        added = self.localise(gap + block.rstrip("\n") + "\n").encode(self.encoding, "xmlcharrefreplace")
+        return (self.saved or self.encode(self.raw)) + added
 
 
 def decode(data: bytes, name: object) -> TextFile:
     """Decode Markdown that a person saved, in whichever common encoding. `name` is for the error."""
     import chardet
 
+    has_asian_words = re.search(_ASIAN_WORD, data) and re.fullmatch(_ONLY_PAIRS, data)
     encoding = chardet.detect(
         data,
         include_encodings=_UNICODE + _CODE_PAGES,
+        exclude_encodings=["cp1252"] if has_asian_words else None,  # English around them would outvote them.
         no_match_encoding="cp932",  # chardet rules out Shift-JIS for text that is mostly kana.
         max_bytes=len(data) + 1,
         compat_names=False,
@@ -102,9 +99,8 @@ def decode_as(encoding: str, data: bytes, name: object) -> TextFile:
         raise SessError(f"{name} is not a text file in a known encoding.", "Save it as UTF-8.") from error
     if "\0" in raw:
         raise SessError(f"{name} is not a text file.", "Save it as UTF-8.")
-    if raw.startswith(_BYTE_ORDER_MARK):
-        return TextFile(raw[1:], encoding, _BYTE_ORDER_MARK.encode(encoding))
-    return TextFile(raw, encoding)
+    mark = _BYTE_ORDER_MARK if raw.startswith(_BYTE_ORDER_MARK) else ""
+    return TextFile(raw.removeprefix(mark), encoding, mark.encode(encoding), data)
 
 
 def read_bytes(path: Path | str, limit: int = LEDGER_LIMIT) -> bytes | None:

@@ -1,4 +1,3 @@
-import html
 import json
 import os
 from dataclasses import dataclass
@@ -32,7 +31,7 @@ def test_an_append_keeps_every_byte(text, encoding):
         ("gbk", "登录失败"),
         ("cp1252", "Café crash"),
         ("cp1252", "It’s broken — again"),
-        ("cp1252", "Größe ändern — bald"),
+        ("cp1252", "Größe ändern"),
         ("utf-16-be", "登录失败"),
         ("utf-16-le", "Café crash"),
     ],
@@ -45,13 +44,29 @@ def test_a_card_reads_correctly_and_an_edit_keeps_its_encoding(encoding, title):
     assert file.appended(title) == f"{mark}{text}\r\n{title}\r\n".encode(encoding)
 
 
-@pytest.mark.parametrize(("encoding", "title"), [("gbk", "登录失败"), ("shift_jis", "表示崩れ")])
-def test_an_edit_does_not_garble_a_card_that_is_mostly_english(encoding, title):
-    text = (
-        f"# BUG-012: {title}\n\n" + "After signing in, the user lands on the home page and not here.\n" * 30
-    )
-    after = decode(text.encode(encoding), "card").appended(f"## Plan — café {title}")
-    assert html.unescape(after.decode(encoding)) == f"{text}\n## Plan — café {title}\n"
+@pytest.mark.parametrize(
+    ("encoding", "title"),
+    [
+        ("gbk", "登录失败"),
+        ("gbk", "修复 login 页面"),
+        ("shift_jis", "表示崩れ"),
+        ("shift_jis", "login 画面の bug"),
+        ("shift_jis", "不具合"),
+        ("cp1252", "It’s broken"),
+        ("cp1252", "Größe"),
+        ("cp1252", "— “déjà”—“où”"),
+    ],
+)
+def test_a_card_that_is_mostly_english_reads_correctly_and_takes_new_text_as_typed(encoding, title):
+    text = f"# BUG-012: {title}\n\n" + "After signing in, the user lands on the home page.\n" * 30
+    file = decode(text.encode(encoding), "card")
+    assert file.raw == text
+    assert file.appended(title) == f"{text}\n{title}\n".encode(encoding)
+
+
+def test_an_append_keeps_the_spelling_that_windows_gives_a_character():
+    data = "# BUG-012: ログインに失敗する ".encode("cp932") + b"\xfb\xfc\n"
+    assert decode(data, "card").appended("x") == data + b"\nx\n"
 
 
 @pytest.mark.parametrize("text", ["# Our manual\n", "line of x\n" * 300, "+AGE- ~{\n", "\x1b[0m\n"])
