@@ -1,9 +1,16 @@
 """Telling apart two cards to which two clones gave the same ID."""
 
-from sess.base.markdown import split_lines
+import re
+
 from sess.cards.copies import words_of
 from sess.cards.grammar import parse_card
 from sess.cards.model import Card
+
+_CONFLICT = (
+    r"(?m)^<{7}(?=\s).*\n(?P<upper>(?:(?![<|=]{7}\s).*\n)*+)"
+    r"(?:(?![<=]{7}\s).*\n)*+"  # The common ancestor, which `merge.conflictStyle = diff3` adds.
+    r"={7}\r?\n(?P<lower>(?:(?![<>]{7}\s).*\n)*+)>{7}.*\n?"
+)
 
 
 def have_same_title(first: Card, second: Card) -> bool:
@@ -15,18 +22,5 @@ def have_same_title(first: Card, second: Card) -> bool:
 
 def colliding_cards(raw: str) -> tuple[str, str] | None:
     """Return the upper and the lower side of a conflicted file, if they are cards with different titles."""
-    upper: list[str] = []
-    lower: list[str] = []
-    receivers_after = {"<<<<<<<": [upper], "|||||||": [], "=======": [lower], ">>>>>>>": [upper, lower]}
-    receivers = [upper, lower]
-    for line in split_lines(raw):
-        marker = line.rstrip("\r\n").partition(" ")[0]
-        in_conflict = len(receivers) < 2
-        if marker == "<<<<<<<" or (in_conflict and marker in receivers_after):
-            receivers = receivers_after[marker]
-            continue
-        for side in receivers:
-            side.append(line)
-    if have_same_title(parse_card("".join(upper)), parse_card("".join(lower))):
-        return None
-    return "".join(upper), "".join(lower)
+    upper, lower = re.sub(_CONFLICT, r"\g<upper>", raw), re.sub(_CONFLICT, r"\g<lower>", raw)
+    return None if have_same_title(parse_card(upper), parse_card(lower)) else (upper, lower)

@@ -46,5 +46,5 @@ def raised(raw: str, card_id: str) -> str:
     above, rest = raw[: line.start(1)], raw[line.start(1) :]
     if mark:
         return above + re.sub(rf"(?i){mark}(?![0-9a-z])", card_id, rest, count=1)
-    separator = "," if line[1].strip() else ""  # ASCII is safe in every encoding.
+    separator = " ·" if line[1].strip() else ""
     return f"{above} `{card_id}`{separator}{rest}"

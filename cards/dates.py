@@ -30,11 +30,7 @@ def _iso(year: str, month: str, day: str) -> str | None:
 def find_date(text: str) -> str | None:
     """Return the first date in `text` as YYYY-MM-DD. None if there is none, or it reads two ways."""
     text = " ".join(text.split())
-    matches = []
-    for match in filter(None, (re.search(spelling, text) for spelling in _SPELLINGS)):
-        matches.append(match)
-        if not re.search(r"\d", text[: match.start()]):
-            break  # No date can come earlier. Nearly every call ends here, with one pattern compiled.
+    matches = list(filter(None, (re.search(spelling, text) for spelling in _SPELLINGS)))
     if not matches:
         return None
     first = min(matches, key=re.Match.start)

@@ -8,9 +8,9 @@ import re
 import textwrap
 from collections.abc import Callable
 
-from sess.base.markdown import CODE_SPAN, fence_after, prose_lines, without_escapes
+from sess.base.markdown import fence_after, prose_lines, without_escapes
 from sess.base.text import one_line, safe
-from sess.cards.grammar import HEADING, LABEL, UNDERLINE, is_bold_block_heading
+from sess.cards.grammar import CODE, HEADING, LABEL, UNDERLINE, is_bold_block_heading
 from sess.cards.model import Card
 
 UNSTATED = "not stated"
@@ -28,7 +28,7 @@ Each file here is one piece of work that outlives a session: a `BUG` is broken, 
 _CONFLICT_MARKER = r"(?m)^(?=(?:<{7}|={7}|>{7}|\|{7})(?: |$))"
 _LIST_ENTRY = r" *(?:[-*+]|\d{1,9}[.)]) "
 _BULLET = r"^( *)[-*+] +(?![-*] )"
-_CODE_OR_LINK = rf"{CODE_SPAN}|\[[^\[\]]*\]\([^()\s]+\)|<https?://[^\s<>]+>|<[\w.+-]+@[\w.-]+>"
+_CODE_OR_LINK = rf"{CODE}|\[[^\[\]]*\]\([^()\s]+\)|<https?://[^\s<>]+>|<[\w.+-]+@[\w.-]+>"
 _ADDRESS = r"https?://[^\s<>`]*[^\s<>`.,;:!?*)\]'\"\\]|(?<![\w.+/:-])[\w.+-]++@[\w-]+(?:\.[\w-]+)+"
 # Text that Markdown would take for markup: `<div>`, a lone backtick, `a[0][1]`, `__init__`, `src/*.py`.
 _ACCIDENTAL_MARKUP = r"<(?=[A-Za-z/!?])|`|(?<=[\])])\[|__[a-z]+(?:_[a-z]+)*__|(?<=/)\*+|\*+(?=/|\.\w)"
@@ -137,12 +137,12 @@ def _bullet_of(card: Card) -> str:
     return "-"
 
 
-def block_text(kind: str, body: str, date: str, card: Card | None = None) -> str:
-    """Return a dated block. Given its card, it takes the card's bullet and a heading that is not yet used."""
-    used = {block.heading for block in card.blocks} if card else set()
+def block_text(kind: str, body: str, date: str, card: Card) -> str:
+    """Return a dated block for a card, with the card's bullet and a heading that is not yet used."""
+    used = {block.heading for block in card.blocks}
     heading = f"{kind.capitalize()} — {date}"
     number = 1
     while heading in used:
         number += 1
         heading = f"{kind.capitalize()} — {date} ({number})"
-    return f"## {heading}\n\n{_tidy(body, _block_line, _bullet_of(card) if card else '-')}\n"
+    return f"## {heading}\n\n{_tidy(body, _block_line, _bullet_of(card))}\n"

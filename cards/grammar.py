@@ -46,6 +46,8 @@ _PLAIN_LABEL = (
 _TABLE_LABEL = rf"^[ \t]*+\|[ *_]*+(?P<row>{_USUAL})[ *_:]*+\|"
 # The opening group only saves time: it rules out most places in a line at once.
 LABEL = rf"(?:^|(?=[*_·•|]))(?:(?:{_LINE_START})?{_BOLD_LABEL}|{_TABLE_LABEL}|{_PLAIN_LABEL})"
+# What starts like the text after a code span and holds a field lies between two spans, past a stray backtick.
+CODE = rf"(?!`[ ,.;)][^`]* {_BOLD}{_USUAL}:){CODE_SPAN}"
 
 _Field = tuple[str, int, str]  # Its name, its line number and its value.
 
@@ -135,7 +137,7 @@ def _searchable(line: str, prose: str) -> str:
         return "." * len(line)
     if "`" not in line:
         return line
-    return re.sub(CODE_SPAN, lambda span: "." * len(span[0]), line)
+    return re.sub(CODE, lambda span: "." * len(span[0]), line)
 
 
 def _labelled_fields(lines: Sequence[str], prose: Sequence[str], first_line: int) -> Iterator[_Field]:

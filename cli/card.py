@@ -196,19 +196,26 @@ def show_card(common: Common, name: CardId) -> int:
     try:
         card = _find(workspace, name)
     except _NoSuchCardError:
-        from sess.ledger.backlog.sweep import find_resolved
+        from sess.ledger.backlog.sweep import find_deleted
 
-        found = find_resolved(workspace, _id_in(name))
+        card_id = _id_in(name)
+        found = find_deleted(workspace, card_id)
         if found is None:
             raise
         card, deletion = found
-        resolved = dict.fromkeys(("commit", "date", "message"))
-        ending = f"\n\n{card.id} is resolved. Its deletion is not committed yet."
-        if deletion:
-            message = safe(deletion.message).strip()
-            resolved = {"commit": deletion.id, "date": deletion.date, "message": message}
-            subject = one_line(message.partition("\n")[0])
+        if card.id != card_id:
+            ending = f"\n\n{card_id} was renumbered to {card.id}."
+        elif deletion:
+            resolved = {
+                "commit": deletion.id,
+                "date": deletion.date,
+                "message": safe(deletion.message).strip(),
+            }
+            subject = one_line(deletion.subject)
             ending = f"\n\n{card.id} was resolved on {deletion.date} in {deletion.id[:7]}: {subject}"
+        else:
+            resolved = dict.fromkeys(("commit", "date", "message"))
+            ending = f"\n\n{card.id} is resolved. Its deletion is not committed yet."
     if common.json:
         show_json({**_full_json(card), "resolved": resolved})
     else:

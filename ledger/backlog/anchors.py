@@ -43,12 +43,13 @@ def anchored_cards(
     former = FormerIds(workspace)
     texts = []
     for turn in digest.turns:
-        answers = [answer for ask in turn.asks for answer in ask.answers or ()]
-        texts.append(former.updated(" ".join([*turn.reading.card_ids, *answers]), turn.started))
+        words = list(turn.reading.card_ids)
+        for ask in turn.asks:
+            words += ask.answers or ()
+        texts.append(former.updated(" ".join(words), turn.started))
     started = digest.turns[0].started if digest.turns else math.inf
-    texts += [
-        former.updated(card_id, started) for card_id in named_ids(branch or "", [*paths, *former.changes])
-    ]
+    in_branch = named_ids(branch or "", [*paths, *former.changes])
+    texts.append(former.updated(" ".join(in_branch), started))
     texts += extra_ids
     edited = {workspace.relative(path) for path in digest.files if id_of_file(path)}
     texts += [former.updated(card_id, started) for path, card_id in files.items() if path in edited]

@@ -58,7 +58,7 @@ def current_content(workspace: Workspace, card: Card) -> bytes:
 def log_card(workspace: Workspace, author: Subject, card_type: str, summary: str, **fields: str) -> Card:
     """Write a new card, and return it."""
     with files.locked(workspace.root):
-        card_id, edits = draft_card(workspace, card_type, summary, taken=(), **fields)
+        card_id, edits = draft_card(workspace, card_type, summary, **fields)
         # The mark goes up before the card is written: a crash between them wastes an ID, and reuses none.
         contents = {}
         for edit in reversed(edits):

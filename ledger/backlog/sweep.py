@@ -11,22 +11,15 @@ from sess.base.cache import TextReader
 from sess.base.files import decode
 from sess.base.notices import report_progress, warn
 from sess.cards import finished
-from sess.cards.folder import card_path
+from sess.cards.folder import card_path, read_cards
 from sess.cards.grammar import parse_card
 from sess.cards.ids import TYPES, id_of_file, mentioned_ids
 from sess.cards.model import Card, Verdict
 from sess.ledger.workspace import HANDOVER_FILE, LESSONS_FILE, Workspace
+from sess.repo import history
 from sess.repo.branches import find_default_branch
 from sess.repo.git import Git, GitError
-from sess.repo.history import (
-    BRANCHES,
-    WITH_FILES,
-    Commit,
-    authored,
-    commits_containing,
-    file_changes,
-    file_versions,
-)
+from sess.repo.history import Commit
 from sess.wording.cards import Claim, commit_claims
 
 _REVERTS = "this reverts commit "  # What `git revert` writes.
@@ -53,7 +46,7 @@ def _is_code(workspace: Workspace, path: str) -> bool:
 def _closing_verdicts(workspace: Workspace, closed: _History, reverted: Collection[str]) -> Iterator[Verdict]:
     """Yield a verdict on each card whose oldest statement closes it."""
     wanted = [(closing.commit, card.path) for card, (*_, closing) in closed]
-    texts_then = TextReader(workspace.root).decode_all(file_versions(workspace.git, wanted))
+    texts_then = TextReader(workspace.root).decode_all(history.file_versions(workspace.git, wanted))
     for card, (*since, closing) in closed:
         doubts = list(finished.doubts_since(texts_then.get((closing.commit, card.path), ""), card))
         if closing.commit in reverted or any(later.claim.kind == "reopens" for later in since):
@@ -64,7 +57,9 @@ def _closing_verdicts(workspace: Workspace, closed: _History, reverted: Collecti
 def _subject_verdicts(workspace: Workspace, named: _History, reverted: Collection[str]) -> Iterator[Verdict]:
     """Yield `triage` for each card that a commit's subject names, if the commit did more than write to it."""
     ids = {statement.commit for _, statements in named for statement in statements}
-    changed = {commit.id: commit.files for commit in authored(workspace.git, ids, *WITH_FILES)}
+    changed = {
+        commit.id: commit.files for commit in history.authored(workspace.git, ids, *history.WITH_FILES)
+    }
     for card, statements in named:
         for statement in statements:
             commit, claim = statement
@@ -106,7 +101,7 @@ def start_search(workspace: Workspace, landing: Sequence[str] = ()) -> Future[li
         default_branch = find_default_branch(workspace.git, workspace.settings.main_branch)
         revisions = [*default_branch.refs, *landing] if default_branch else landing
         words = [f"{card_type.lower()}-" for card_type in TYPES]
-        return commits_containing(workspace.git, revisions, [*words, _REVERTS])
+        return history.commits_containing(workspace.git, revisions, [*words, _REVERTS])
 
     return ThreadPoolExecutor(1).submit(commits_naming_cards)
 
@@ -146,18 +141,27 @@ def _last_versions(git: Git, stem: str) -> Iterator[tuple[str, str, Commit | Non
     uncommitted = git.maybe("diff-index", "-z", "--name-only", "HEAD", "--", *pathspecs) or ""
     for path in uncommitted.split("\0")[:-1]:
         yield "HEAD", path, None
-    for revisions in (["HEAD"], BRANCHES):
-        for deletion in file_changes(git, "D", revisions, pathspecs):
+    for revisions in (["HEAD"], history.BRANCHES):
+        for deletion in history.file_changes(git, "D", revisions, pathspecs):
             yield from ((f"{deletion.id}^", path, deletion) for path in deletion.files)
 
 
-def find_resolved(workspace: Workspace, card_id: str) -> tuple[Card, Commit | None] | None:
-    """Return a deleted card as it last stood on this branch or else any other, and its deletion's commit."""
+def find_deleted(workspace: Workspace, card_id: str) -> tuple[Card, Commit | None] | None:
+    """Return a deleted card as it last stood on this branch or else any other, and its deletion's commit.
+
+    If it was only renumbered, return the open card that it became.
+    """
     if not id_of_file(f"{card_id}.md") or "/" in card_id:
         return None
-    stem = card_path(workspace.settings.cards_dir, card_id)
-    for revision, path, deletion in _last_versions(workspace.git, stem):
-        content = file_versions(workspace.git, [(revision, path)]).get((revision, path))
-        if content is not None and id_of_file(path):
-            return parse_card(decode(content, path).text, card_id, path), deletion
+    git, cards_dir = workspace.git, workspace.settings.cards_dir
+    for revision, path, deletion in _last_versions(git, card_path(cards_dir, card_id)):
+        content = history.file_versions(git, [(revision, path)]).get((revision, path))
+        if content is None or not id_of_file(path):
+            continue
+        card = parse_card(decode(content, path).text, card_id, path)
+        for other in read_cards(workspace.root, cards_dir):
+            is_alike = (other.type, other.summary, other.logged) == (card.type, card.summary, card.logged)
+            if is_alike and not history.file_versions(git, [(revision, other.path)]):  # Or it is a duplicate.
+                return other, None
+        return card, deletion
     return None

@@ -14,7 +14,7 @@ _IN_MESSAGE = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _IN_PROPERTY = {**_IN_MESSAGE, **str.maketrans({":": "%3A", ",": "%2C"})}
 # GitHub drops a step summary of over 1 MiB:
 # https://docs.github.com/en/actions/reference/workflows-and-actions/workflow-commands
-_SUMMARY_ROWS = 1000
+_SUMMARY_BYTES = 900_000
 
 
 def tally(findings: Sequence[Finding], files: int) -> str:
@@ -53,14 +53,16 @@ def write_step_summary(findings: Sequence[Finding], files: int) -> None:
     lines = ["## sess lint", "", tally(findings, files), ""]
     if findings:
         lines += ["| Place | Level | Rule | Finding |", "| --- | --- | --- | --- |"]
-    errors_first = sorted(findings, key=lambda finding: finding.severity != "error")
-    for finding in errors_first[:_SUMMARY_ROWS]:
+    size = 0
+    for shown, finding in enumerate(sorted(findings, key=lambda finding: finding.severity != "error")):
         rule = f"{finding.rule.code} {finding.rule.name}"
         cells = [location(finding).rstrip(":"), finding.severity, rule, finding.message]
         row = " | ".join(markdown(cell).replace("|", "\\|") for cell in cells)
+        size += len(f"| {row} |\n".encode())
+        if size > _SUMMARY_BYTES:
+            lines += ["", f"{len(findings) - shown:,} more are in the step's log."]
+            break
         lines.append(f"| {row} |")
-    if len(findings) > _SUMMARY_ROWS:
-        lines += ["", f"{len(findings) - _SUMMARY_ROWS:,} more are in the step's log."]
     try:
         with open(path, "a", encoding="utf-8") as file:
             file.write("\n".join(lines) + "\n")

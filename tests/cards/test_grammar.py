@@ -82,6 +82,14 @@ def test_a_card_as_people_type_it_reads_like_a_clean_one():
         assert meaning(CLEAN.replace(old, new, 1)) == meaning(CLEAN), new
 
 
+def test_a_stray_backtick_hides_no_field_once_a_formatter_has_joined_the_lines():
+    text = CLEAN.replace("page.\n", "page: `see \\`git diff\\`…` and `a.md`, too. ").replace(
+        "`\n**Prior", "` **Prior"
+    )
+    assert list(read(text).fields) == list(read(CLEAN).fields)
+    assert "Area" not in read(CLEAN.replace("**Area:**", "`**Area:**`")).fields
+
+
 def test_unknown_fields_and_blocks_are_kept_and_the_last_block_is_the_latest():
     text = card(
         "BUG-012",
@@ -164,7 +172,7 @@ def test_marks_are_found_where_a_formatter_has_wrapped_the_line():
     ],
 )
 def test_typed_markdown_is_tidied_for_markdownlint(typed, written):
-    assert block_text("design", typed, "2026-04-01") == f"## Design — 2026-04-01\n\n{written}\n"
+    assert block_text("design", typed, "2026-04-01", parsed()) == f"## Design — 2026-04-01\n\n{written}\n"
 
 
 def test_a_block_takes_the_cards_bullet_and_a_heading_of_its_own():
@@ -180,7 +188,7 @@ def test_fields_are_read_from_frontmatter_as_yaml():
 
 
 def test_a_type_that_the_line_lacks_is_added():
-    assert raised(counter_readme("`BUG-012`"), "GAP-001") == counter_readme("`GAP-001`, `BUG-012`")
+    assert raised(counter_readme("`BUG-012`"), "GAP-001") == counter_readme("`GAP-001` · `BUG-012`")
 
 
 def problems(text):
@@ -197,7 +205,7 @@ def problems(text):
 )
 def test_an_append_keeps_the_prefix_and_adds_exactly_one_block(body, kind, encoding, newline, ending):
     before = f"---\nid: 00123456\n---\n{CLEAN.rstrip()}{ending}".replace("\n", newline).encode(encoding)
-    after = edited(Edit("card", append=block_text(kind, body, "2026-04-01")), before)
+    after = edited(Edit("card", append=block_text(kind, body, "2026-04-01", parsed())), before)
     text = decode(after, "card").text
     assert after.startswith(before)
     assert [(each.kind, each.date) for each in read(text).blocks] == [

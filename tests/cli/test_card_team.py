@@ -74,6 +74,10 @@ def test_lint_finds_a_collision_with_the_base_and_renumber_ends_it(clone):
     assert clone.read("SESSION-STATE/BUG-014-90cbabd7.md") == parked.format("BUG-014")
     assert clone.read(README) == counter_readme("`BUG-014`")
     assert not (clone / TAKEN).exists() and found(clone, "origin/main") == []
+    shown = clone.sess("card", "show", "BUG-013", "--json").json
+    assert (shown["id"], shown["resolved"]) == ("BUG-014", None)
+    clone.commit("Renumber")
+    assert clone.sess("card", "show", "BUG-013").out.endswith("BUG-013 was renumbered to BUG-014.\n")
 
 
 def test_a_card_that_the_base_has_resolved_still_collides_but_the_same_card_does_not(repo, clone):

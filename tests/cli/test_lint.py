@@ -117,6 +117,7 @@ def test_a_card_that_departs_from_its_form_is_named_at_the_line(repo):
         (sound.replace("`src/login.py`", ""), [("S203", 5)]),
         (sound.replace("2026-03-01", "01/02/2026"), [("S203", 3)]),
         (f"{sound}\n```\ncode\n", [("S203", 8)]),
+        (f"{sound}\n<!-- a -->\n<!-- b\n", [("S203", 9)]),
         (f"{sound}\n{card('GAP-001')}", [("S203", 8)]),
     ]
     for text, expected in cases:
@@ -129,6 +130,11 @@ def test_a_named_file_is_known_by_its_content(repo):
     repo.write("notes/wrong.md", carry().replace("kind: carry", "kind: other").replace("sess: 1", "sess: 0"))
     repo.write("notes/other.md", "# Notes\n")
     assert found(repo, "notes") == [("S102", 1), ("S101", 2), ("S101", 3), ("S105", 4)]
+
+
+def test_a_key_that_takes_one_value_is_not_given_a_list(repo):
+    repo.write(CARRY, carry(keys="branch: [main]\n"))
+    assert [code for code, _ in found(repo)] == ["S101"]
 
 
 def test_a_card_may_cite_cards_that_are_gone(repo):

@@ -140,7 +140,7 @@ def card(repo, text):
     file = _lint(repo, "docs/work/BUG-012.md", text)
     parsed = parse_card(file.text, "BUG-012", "")
     next_step(parsed), plan_verdict(parsed), list(succession_verdicts([parsed], ["BUG-012"]))
-    appended = cards.parsed(block_text("progress", text, "2026-03-03"), cards.PLAN)
+    appended = cards.parsed(block_text("progress", text, "2026-03-03", cards.parsed()), cards.PLAN)
     assert [block.kind for block in appended.blocks] == ["progress", "plan"]
 
 

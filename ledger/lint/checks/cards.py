@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from functools import cache
 
-from sess.base.markdown import code_fences, without_escapes
+from sess.base.markdown import code_fences, prose_lines, without_escapes
 from sess.base.text import listing
 from sess.cards.collisions import have_same_title
 from sess.cards.counter import high_water_marks
@@ -59,10 +59,13 @@ def departures(file: LintedFile) -> Iterator[Problem]:
             yield Problem(block.line, f"This {name} has no clear date. Head it `## {name} — YYYY-MM-DD`.")
         elif block.kind.upper() in TYPES and re.search(r"(?:\*\*|__)Logged:", block.body):
             yield Problem(block.line, "A second card begins here. Give it a file of its own.")
+    hidden = "This is never closed, so Markdown hides the blocks below it. End it with"
     for fence in code_fences(card.text.split("\n")):
         if fence.last is None:
-            message = "This is never closed, so Markdown hides the blocks below it."
-            yield Problem(fence.first + 1, f"{message} End it with {fence.closer.strip()}")
+            yield Problem(fence.first + 1, f"{hidden} {fence.closer.strip()}")
+    for number, line in enumerate(prose_lines(card.text), 1):
+        if line.lstrip().startswith("<!--"):
+            yield Problem(number, f"{hidden} -->")
 
 
 def id_mismatch(file: LintedFile) -> Iterator[Problem]:

@@ -32,6 +32,9 @@ def _wrong_keys(keys: Keys, kind: str) -> Iterator[Problem]:
         faults["session"] = "`session` is missing. Give the id of the session that wrote it."
     if header.updated and header.written_at is None:
         faults["updated"] = "`updated` is not a time. Write it like 2026-01-31T09:30:00Z."
+    for key in ("sess", "kind", "session", "agent", "updated", "branch", "head", "pr"):
+        if isinstance(keys.values.get(key), list | dict):
+            faults[key] = f"`{key}` takes a single value. Remove the nesting, or quote it."
     for key, message in faults.items():
         yield Problem(keys.line_of(key), message)
 
