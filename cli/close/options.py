@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Annotated, NamedTuple
 
@@ -90,10 +91,10 @@ def repository_paths(workspace: Workspace, folder: Path, typed: Sequence[str]) -
     if not typed:
         return ()
     dirty = [file.path for file in workspace.checkout().dirty]
-    return tuple(_path_meant(workspace, folder, name, dirty) for name in typed)
+    return tuple(path for name in typed for path in _paths_meant(workspace, folder, name, dirty))
 
 
-def _path_meant(workspace: Workspace, folder: Path, name: str, dirty: Sequence[str]) -> str:
+def _paths_meant(workspace: Workspace, folder: Path, name: str, dirty: Sequence[str]) -> list[str]:
     readings = []
     for base in (folder, workspace.root):
         absolute = os.path.normpath(base / name)
@@ -102,8 +103,12 @@ def _path_meant(workspace: Workspace, folder: Path, name: str, dirty: Sequence[s
             readings.append(path)
     for path in readings:
         if any(covers([path], file) for file in dirty):
-            return path
-    for path in readings:  # The close may be about to write it.
-        if os.path.lexists(workspace.root / path) or covers([CARRY_FOLDER, HANDOVER_FILE], path):
-            return path
+            return [path]
+    for path in readings:
+        if os.path.lexists(workspace.root / path):  # The close may be about to write it.
+            return [path]
+        if matches := [file for file in dirty if fnmatchcase(file, path)]:
+            return matches
+        if covers([CARRY_FOLDER, HANDOVER_FILE], path):
+            return [path]
     raise UsageError(f"`{name}` names no file in this repository.", "Check the path.")

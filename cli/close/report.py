@@ -12,7 +12,7 @@ from sess.cli.close.offer import Offer, left_dirty
 from sess.cli.close.options import Answers
 from sess.cli.options import Common
 from sess.cli.output import Style, Styled, show, show_folded, show_json, tell, tell_warnings
-from sess.closeout.actions.base import Context
+from sess.closeout.actions.base import CLOSE_AFRESH, Context
 from sess.closeout.journal import Closer, Journal, MoveResult
 from sess.closeout.moves import Move
 from sess.closeout.moves.compose import MAIN_COMMIT, as_picked, commit_moves
@@ -104,8 +104,9 @@ class Report:
             self._show_left_alone(len(closes))
         if failures:
             hints = [failure.hint for failure in failures if failure.hint]
-            message = "\n".join(failure.message for failure in failures)
-            raise SessError(message, "\n".join([*hints, self.ways_on()]), details)
+            if hints != [CLOSE_AFRESH]:
+                hints.append(self.ways_on())
+            raise SessError("\n".join(failure.message for failure in failures), "\n".join(hints), details)
         if self.common.json:
             show_json(details)
         return 0

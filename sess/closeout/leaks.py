@@ -9,14 +9,14 @@ import io
 import os
 import posixpath
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from typing import BinaryIO, NamedTuple
 
 from sess.base.secrets import Secret, find_secrets, is_placeholder, is_stock_password
 from sess.repo.checkout import Dirty
-from sess.repo.git import Git
-from sess.repo.objects import Entry, read_blobs
+from sess.repo.git import Git, as_lines, unless_zero
+from sess.repo.objects import read_blobs
 
 _CHUNK = 4 * 1024 * 1024
 _REGULAR_FILE = "100"  # How its mode begins.
@@ -73,13 +73,18 @@ def find_leaks(git: Git, files: Iterable[Dirty], contents: Mapping[str, bytes] |
     return leaks
 
 
-def find_leaks_in_commits(git: Git, changes: Iterable[Mapping[str, Entry]]) -> list[Leak]:
-    """Return the credentials that commits with these changes add, even where a later one removes them."""
+def find_leaks_in_commits(git: Git, commits: Sequence[str]) -> list[Leak]:
+    """Return the credentials that these commits add, even those that a later commit removes again."""
+    options = ("--stdin", "--no-commit-id", "--root", "-r", "-z", "-M", "--diff-filter=AMRT")
+    fields = iter(git.fields("diff-tree", *options, stdin=as_lines(commits)))
     written = []
-    for entries in changes:
-        for path, (before, after) in entries.items():
-            if after and after.startswith(_REGULAR_FILE):
-                written.append((path, before and before.split()[1], after.split()[1]))
+    for field in fields:
+        _, mode, before, after, status = field.split()
+        if status.startswith("R"):
+            next(fields)  # The old name.
+        path = next(fields)
+        if mode.startswith(_REGULAR_FILE):
+            written.append((path, unless_zero(before), after))
     blobs = read_blobs(git, [new_blob for _, _, new_blob in written])
     leaks = []
     for path, old_blob, new_blob in written:

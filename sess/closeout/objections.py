@@ -12,8 +12,10 @@ from sess.wording import pushes as wording
 
 
 def against_commit(situation: Situation) -> list[str]:
-    said = [*situation.ledger.instructions, _last_words(situation)["commit"]]
-    return _quoted(text for text in said if wording.forbids_commit(text, situation.checkout.branch))
+    branch, last = situation.checkout.branch, _last_words(situation)["commit"]
+    if wording.forbids_commit(last, branch, is_instruction=False):
+        return _quoted([last])
+    return _quoted(text for text in situation.ledger.instructions if wording.forbids_commit(text, branch))
 
 
 def bans_on_push(situation: Situation, places: Collection[str]) -> list[str]:

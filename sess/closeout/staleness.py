@@ -48,10 +48,8 @@ def check_can_continue(review: Review, journal: Journal, made: Collection[str]) 
             raise SessError(f"That close began on {began}.", "Switch back to it, or run `sess close` afresh.")
     for action in actions:
         if isinstance(action, Commit) and (changed := _changed_by_others(situation, journal, action)):
-            raise SessError(
-                f"Someone else has changed {listing(changed)} since that close was planned.",
-                f"{CLOSE_AFRESH} `--include PATH` commits a file whole, with a fix made by hand.",
-            )
+            hint = "Close afresh. If that is your own fix, `--include PATH` commits the file with it."
+            raise SessError(f"Someone else has changed {listing(changed)} since the close stopped.", hint)
 
 
 def _changed_by_others(situation: Situation, journal: Journal, commit: Commit) -> list[str]:

@@ -11,13 +11,12 @@ _BANS_A_PUSH = (
     r"(?i)\b(?:never|not|don['’]?t|no|(?:ask|me)(?: first)? before)(?: ever| you|(?: \w+,?){1,2} or)? "
     rf"push(?:ing)?\b(?! +(?:--?\w|with\b|tags)){_TO_A_PLACE}"
 )
-_BANS_A_COMMIT = (
-    r"(?i)\b(?:(?:never|not|don['’]?t|no|without)(?: \w+){0,3}?|i['’]ll|i will) "
-    rf"commit(?:s|ting)?\b(?! messages?\b){_TO_A_PLACE}(?P<thing> (?:\w+ )?(?:the|a|any|secrets)\b)?"
-)
-_MAY_HOLD_A_COMMIT_BACK = (
-    r"\b(?:not|no|never|dont|without|hold|wait|until|unless|yet|later|leave|skip"
-    r"|myself|i'll|i will|let me)\b|n't"
+# A `vague` word may only describe something, as in "Fix the crash in a repository with no commits".
+_HOLDS_A_COMMIT = (
+    r"(?i)(?:\b(?:never|(?:do|must) not|don['’]?t|without|hold off|i['’]ll|i will)|(?:^|, )no(?= commit)"
+    r"|(?P<vague>\b(?:not|no|wait|skip|let me)|n['’]t))(?! forget)(?: \w+){0,3}? "
+    rf"commit(?:s|ting)?\b(?! messages?\b| hooks?\b|(?: any)? secrets){_TO_A_PLACE}"
+    r"(?P<thing> (?:the|an?|any) (?!changes?\b|code\b|work\b|of\b))?"
 )
 _ASKS_TO_PUSH = (
     r"(?:(?:ok(?:ay)?|yes|yeah|great|thanks|now|then|and|also|please|go ahead|(?:can|could) you|let'?s)\W+)*"
@@ -58,18 +57,19 @@ def forbids_push(sentence: str, places: Collection[str]) -> bool:
     return ban is not None and ban["place"] in (None, "remote", *places)
 
 
-def forbids_commit(sentence: str, branch: str | None) -> bool:
+def forbids_commit(sentence: str, branch: str | None, *, is_instruction: bool = True) -> bool:
     """Return whether the sentence forbids every commit on this branch, and not just that of one file."""
-    ban = re.search(_BANS_A_COMMIT, sentence)
-    return ban is not None and not ban["thing"] and ban["place"] in (None, branch)
+    hold = re.search(_HOLDS_A_COMMIT, sentence)
+    if hold is None or hold["thing"] or hold["place"] not in (None, branch):
+        return False
+    return is_instruction or not hold["vague"]
 
 
 def may_hold_commit_back(sentence: str, branch: str | None) -> bool:
     """Return whether a sentence about committing could mean that some work is to stay off this branch."""
-    if ban := re.search(_BANS_A_COMMIT, sentence):
-        return ban["place"] in (None, branch)
-    said = normalised(sentence)
-    return not said.isascii() or bool(re.search(_MAY_HOLD_A_COMMIT_BACK, said))
+    if hold := re.search(_HOLDS_A_COMMIT, sentence):
+        return hold["place"] in (None, branch)
+    return not normalised(sentence).isascii()
 
 
 def marks_unfinished(message: str) -> bool:

@@ -102,6 +102,9 @@ def test_include_and_exclude_overrule_from_a_subfolder(repo):
 
     assert repo.committed_paths() == ["calc.py", "src/theirs.py"]
     assert "names no file" in log.sess("close", "--yes", "--exclude", "typo.py", code=2).err
+    log.write("top.txt", "1\n").write("src/deep.txt", "1\n").reply("Done.")
+    log.sess("commit", "--yes", "--exclude", "*.txt")
+    assert repo.committed_paths() == ["src/mine.py"]
 
 
 def test_what_a_commit_by_path_cannot_take_is_left_and_named(repo, sandbox):
@@ -325,6 +328,16 @@ def test_a_secret_stops_the_commit_and_is_never_printed(repo):
     assert (results(stopped.json), repo.head()) == ({"commit": "failed", "push": "not-run"}, head)
     close(log, "--continue", "--allow-secrets")
     assert remote.head() == repo.head() != head
+
+
+def test_a_secret_that_is_removed_by_hand_lets_the_close_continue_and_git_never_gets_it(repo):
+    log = ClaudeLog(repo).prompt("Add the client").write("k.py", f"A = 1\nKEY = '{TOKEN}'\n").reply("Done.")
+    assert "Remove it and continue" in close(log, "--yes", code=1)["error"]
+    repo.write("k.py", "A = 1\nKEY = env('KEY')\n")
+
+    assert results(close(log, "--continue")) == {"commit": "done"}
+
+    assert repo.status() == [] and TOKEN not in repo.git("cat-file", "--batch-all-objects", "--batch")
 
 
 def test_a_failing_hook_or_a_rejected_push_loses_nothing_and_the_close_continues(repo):

@@ -5,7 +5,6 @@ import pytest
 from sess.closeout.leaks import find_leaks, find_leaks_in_commits, leaks_in
 from sess.repo.checkout import read_checkout
 from sess.repo.git import Git
-from sess.repo.objects import read_entries
 
 # Split so that this file holds nothing that a scanner would take for a credential.
 TOKEN = "ghp_" + "a1B2" * 9
@@ -97,6 +96,12 @@ def test_only_a_new_secret_in_a_filtered_file_stops_the_commit(repo):
 def test_a_commit_leaks_only_the_secret_that_it_adds_even_if_a_later_one_removes_it(repo):
     commits = [repo.commit("Change a", {"a": text}) for text in (f"1\n{TOKEN}\n", f"2\n{TOKEN}\n", "3\n")]
     git = Git(repo.path)
-    changes = read_entries(git, commits)
-    assert list(map(str, find_leaks_in_commits(git, changes))) == ["a:2 (GitHub token)"]
-    assert find_leaks_in_commits(git, changes[1:]) == []
+    assert list(map(str, find_leaks_in_commits(git, commits))) == ["a:2 (GitHub token)"]
+    assert find_leaks_in_commits(git, commits[1:]) == find_leaks_in_commits(git, []) == []
+
+
+def test_a_secret_that_moves_with_an_edited_file_is_not_new(repo):
+    text = "one\ntwo\n" * 10 + f"{TOKEN}\n"
+    repo.commit("Add a", {"a": text})
+    moved = repo.commit("Move and edit it", {"a": None, "b": f"{text}api_key={HEX}\n"})
+    assert list(map(str, find_leaks_in_commits(Git(repo.path), [moved]))) == ["b:22 (credential)"]

@@ -2,7 +2,12 @@ import pytest
 
 from sess.wording.instructions import rules_in
 from sess.wording.prompts import read_prompt
-from sess.wording.pushes import forbids_commit, is_plain_push_request, last_sentence_with
+from sess.wording.pushes import (
+    forbids_commit,
+    is_plain_push_request,
+    last_sentence_with,
+    may_hold_commit_back,
+)
 
 KINDS = {
     "yes": [
@@ -84,5 +89,12 @@ def test_only_a_plain_request_asks_for_a_push():
 def test_a_rule_against_one_file_or_branch_does_not_forbid_committing():
     forbidding = ["Do not commit anything.", "Don't commit yet", "Never commit unless I ask."]
     forbidding += ["No commits please", "I'll commit myself", "Never commit to feature."]
-    narrower = ["Never commit to main.", "Don't commit the dump."]
-    assert [rule for rule in forbidding + narrower if forbids_commit(rule, "feature")] == forbidding
+    forbidding += ["Do not commit any changes.", "Don't commit until the tests pass."]
+    narrower = ["Never commit to main.", "Don't commit the dump.", "Fix the crash on a repo with no commits."]
+    said = forbidding + narrower
+    assert [rule for rule in said if forbids_commit(rule, "feature", is_instruction=False)] == forbidding
+
+
+def test_a_request_to_commit_holds_nothing_back():
+    ordinary = ["commit so we don't lose track", "Don't forget to commit.", "The commit hook does not run."]
+    assert not any(may_hold_commit_back(words, "main") for words in [*ordinary, "Never commit secrets."])

@@ -3,8 +3,10 @@
 from collections.abc import Collection, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from pathlib import Path
 
 from sess.base.errors import SessError
+from sess.base.files import fingerprint
 from sess.base.notices import warn
 from sess.base.text import count, listing
 from sess.closeout.actions.base import CLOSE_AFRESH, Action, Context, Outcome
@@ -18,7 +20,7 @@ from sess.repo import commit as commits
 from sess.repo.branches import commit_of, is_ancestor
 from sess.repo.checkout import Checkout, Dirty, why_uncommittable
 from sess.repo.commit import Content, commit_only
-from sess.repo.git import Git, as_lines
+from sess.repo.git import Git
 from sess.repo.history import authored
 from sess.repo.hunks import diff, split_lines
 from sess.repo.index import index_entries, reset_paths, restore_index, update_partial_entries, wait_for_index
@@ -26,7 +28,12 @@ from sess.repo.objects import read_blobs
 from sess.repo.partial import Part, content_of, holds_changes, read_version
 
 PUSHED = "it has been pushed"
-_LARGEST_REFUSED_FILE = 1024 * 1024
+_MOST_REFUSED_FILES = 200  # These two keep the journal small. A fix by hand beyond them needs `--include`.
+_LARGEST_REFUSED_FILE = 256 * 1024
+_SECRET_HINT = (
+    "Remove it and continue, or add --allow-secrets if it is a dummy. "
+    "To leave its file out, close afresh with --exclude PATH."
+)
 
 
 @dataclass(frozen=True)
@@ -48,7 +55,7 @@ class Commit(Action, tag="commit"):
     attempt: Attempt | None = None
     commit: str | None = None  # Its id, once it exists.
     parts: tuple[Part, ...] = ()  # For the paths of which only some hunks go in.
-    refused: dict[str, str] = {}  # noqa: RUF012 - After a failure, the blob of each whole file as planned.
+    refused_lines: dict[str, list[str]] = {}  # noqa: RUF012 - The `_line_hashes` of refused files.
 
     def run(self, context: Context) -> Outcome:
         workspace, closer = context.workspace, context.journal.closer
@@ -90,13 +97,12 @@ class Commit(Action, tag="commit"):
 
     def is_mended_by_hand(self, git: Git, path: str) -> bool:
         """Return whether the file has changed only in lines that a refused attempt would have added."""
-        blob = self.refused.get(path, "")
-        versions = read_blobs(git, [blob, f"HEAD:{path}"], env={}) if blob else {}
-        if blob not in versions or not _is_small_file(git, path):
+        refused, current = self.refused_lines.get(path), _line_hashes(git.root / path)
+        if not refused or not current:
             return False
-        refused = split_lines(versions[blob])
-        written = diff(split_lines(versions.get(f"HEAD:{path}", b"")), refused)
-        for change in diff(refused, split_lines((git.root / path).read_bytes())):
+        committed = read_blobs(git, [f"HEAD:{path}"], env={}).get(f"HEAD:{path}", b"")
+        written = diff(list(map(fingerprint, split_lines(committed))), refused)
+        for change in diff(refused, current):
             if not any(hunk.new_start <= change.start < change.end <= hunk.new_end for hunk in written):
                 return False
         return True
@@ -137,7 +143,8 @@ class Commit(Action, tag="commit"):
                 self._clear_attempt(workspace)
                 # What changed while the hooks ran may be anybody's.
                 intact = set(content.paths) - set(changed_files(workspace.root, content_ids, paths))
-                self.refused = _store_blobs(workspace.git, sorted(intact))
+                kept = sorted(intact)[:_MOST_REFUSED_FILES]
+                self.refused_lines = {path: _line_hashes(workspace.root / path) for path in kept}
             raise
         finally:
             if changed_files(workspace.root, content_ids, paths):
@@ -156,11 +163,10 @@ class Commit(Action, tag="commit"):
         if all(file.path in self.riders for file in files):
             return None
         partial = self._partial_contents(context, files)
-        if not context.allow_secrets:
-            leaks = [str(leak) for leak in find_leaks(workspace.git, files, partial) if leak.stops]
-            if leaks:
-                hint = "Remove it, close again with --exclude PATH, or pass --allow-secrets if it is a dummy."
-                raise SessError(f"The commit would add a secret: {listing(leaks, 5)}.", hint)
+        leaks = [] if context.allow_secrets else find_leaks(workspace.git, files, partial)
+        if secrets := [str(leak) for leak in leaks if leak.stops]:
+            self.refused_lines |= {leak.path: _line_hashes(workspace.root / leak.path) for leak in leaks}
+            raise SessError(f"The commit would add a secret: {listing(secrets, 5)}.", _SECRET_HINT)
         paths = tuple(sorted({path for file in files for path in (file.path, file.path_in_head)}))
         self.attempt = Attempt(
             parent=checkout.head,
@@ -276,15 +282,11 @@ def _check_unchanged(changed: Sequence[str]) -> None:
         raise SessError(f"{listing(changed)} changed while the close ran.", "Look at what changed first.")
 
 
-def _is_small_file(git: Git, path: str) -> bool:
-    file = git.root / path
-    return file.is_file() and not file.is_symlink() and file.stat().st_size <= _LARGEST_REFUSED_FILE
-
-
-def _store_blobs(git: Git, paths: Sequence[str]) -> dict[str, str]:
-    kept = [path for path in paths if _is_small_file(git, path) and "\n" not in path]
-    blobs = git.lines("hash-object", "-w", "--no-filters", "--stdin-paths", stdin=as_lines(kept))
-    return dict(zip(kept, blobs, strict=False))
+def _line_hashes(file: Path) -> list[str]:
+    """Return what shows later which lines of a small file have changed. It keeps no secret that they hold."""
+    if file.is_symlink() or not file.is_file() or file.stat().st_size > _LARGEST_REFUSED_FILE:
+        return []
+    return list(map(fingerprint, split_lines(file.read_bytes())))
 
 
 def _staged(checkout: Checkout) -> set[str]:

@@ -129,11 +129,10 @@ class Outgoing:
         yield from self.about_messages([commit.message for commit in self.commits])
         if not self._is_default:  # What a merge or a rebase has brought in from the remote is public already.
             ids = new_to_remote(workspace.git, self.destination.remote, ids)
-        changes = read_entries(workspace.git, ids)
-        if leaks := [str(leak) for leak in find_leaks_in_commits(workspace.git, changes) if leak.stops]:
+        if leaks := [str(leak) for leak in find_leaks_in_commits(workspace.git, ids) if leak.stops]:
             yield f"it would publish a secret in {listing(leaks)}"
         written: dict[str, str] = {}  # The newest mode and object of each path.
-        for entries in reversed(changes):
+        for entries in reversed(read_entries(workspace.git, ids)):
             written |= {path: entry.after for path, entry in entries.items() if entry.after}
         submodules = {path: entry.split()[1] for path, entry in written.items() if entry.startswith(_GITLINK)}
         yield from self._about_files(written, submodules)
