@@ -17,7 +17,11 @@ from sess.repo.quick_status import find_worktree, head_and_dirty_paths
 
 _DEADLINE_SECONDS = 25  # Within the timeout that `sess setup` gives the client.
 _PAYLOAD_LIMIT = 64 * 1024 * 1024
-_MOMENTS = {"prompted": "turn_start", "stopped": "turn_end", "failed": "turn_end", "interrupted": "turn_end"}
+_MOMENTS = {
+    "prompted": "turn_start",
+    "asked": "waiting",
+    **dict.fromkeys(("stopped", "failed", "interrupted"), "turn_end"),
+}
 
 
 def run_hook(arguments: list[str]) -> int:

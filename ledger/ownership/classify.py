@@ -2,9 +2,11 @@
 
 import posixpath
 import time
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from functools import cache, cached_property, partial
+from operator import attrgetter
 
+from sess.agents.changes import Run
 from sess.agents.client import Session
 from sess.agents.digest import Digest
 from sess.cards.ids import id_of_file
@@ -13,6 +15,7 @@ from sess.ledger.ownership.contents import Contents, is_text
 from sess.ledger.ownership.dependencies import changes_name_any, left_out_packages
 from sess.ledger.ownership.evidence import Author, cleared_sessions, load_others
 from sess.ledger.ownership.history import has_evidence
+from sess.ledger.ownership.person import judge_for_person, suspect_script
 from sess.ledger.ownership.verdicts import Share, judge_for_session, not_own, without_moved_lines
 from sess.ledger.select_session import own_subject
 from sess.ledger.state.inheritance import Inheritance
@@ -111,10 +114,13 @@ class _Judge:
             return carry
         if is_out_of_date(self._workspace.git, file):
             return OwnedFile(file, "unknown", "it may only need `git submodule update`")
-        if self._is_person and not file.untracked:
-            return self._persons_verdict(file)
         shares = self._other_shares(file.path)
+        if self._is_person and not file.untracked:
+            return self._persons_verdict(file, shares)
         verdict = verdict or not_own(file, self._contents, shares)
+        if file.change == "deleted" and not verdict.reason:
+            script = suspect_script(file, self._contents, self._unseen_runs, ())
+            return verdict._replace(reason=script and f"may have been removed by {script}")
         # What the session's predecessor in the same client changed is offered, though not ticked.
         subjects = [share.author.subject for share in shares]
         changers = {subject.id for subject in subjects if subject.name in verdict.sessions}
@@ -140,10 +146,23 @@ class _Judge:
         return OwnedFile(file, "other", f"the carry of {name}", (name,))
 
     @cached_property
-    def _persons_verdict(self) -> Callable[[Dirty], OwnedFile]:
-        from sess.ledger.ownership.person import PersonsWork  # It imports the shell's reader.
+    def _unseen_runs(self) -> list[Run]:
+        authors = self._others if self._is_person else [self._author]
+        return sorted((run for author in authors for run in author.unseen_runs()), key=attrgetter("ended"))
 
-        return PersonsWork(self._contents, self._others, self._other_shares).judge
+    @cached_property
+    def _codemods(self) -> set[Run]:
+        """The commands that no hook saw, and during which a tracked file changed that they do not name."""
+        tracked = [path for path, file in self._files.items() if not file.untracked]
+        writers = {share.history.unnamed_writer for path in tracked for share in self._other_shares(path)}
+        return set(filter(None, writers))
+
+    def _persons_verdict(self, file: Dirty, shares: Sequence[Share]) -> OwnedFile:
+        verdict = judge_for_person(file, self._contents, shares)
+        if verdict.owner != "mine" and not verdict.hunks:
+            return verdict
+        script = suspect_script(file, self._contents, self._unseen_runs, self._codemods)
+        return OwnedFile(file, "shared", f"may also have been changed by {script}") if script else verdict
 
     def _hold_back_moved_lines(self, verdicts: dict[str, OwnedFile], shares: Sequence[Share]) -> None:
         """Someone else's line stays theirs when the session moves it to another file."""

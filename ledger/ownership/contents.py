@@ -12,7 +12,7 @@ from sess.ledger.ownership.authors import load_partial_commits
 from sess.ledger.ownership.evidence import CLOCK_SLACK
 from sess.ledger.workspace import HANDOVER_FILE, Workspace
 from sess.repo.checkout import Dirty
-from sess.repo.history import commits_by_path, index_mtime
+from sess.repo.history import commits_by_path, index_mtimes
 from sess.repo.hunks import Lines, split_lines
 from sess.repo.objects import is_converted, read_versions
 
@@ -198,8 +198,12 @@ class Contents:
         """Return whether content from this time can be replayed whole, without undoing a later commit."""
         return self.is_recent(path, at) and not self.partial_commits(path, at)
 
-    def was_clean_since(self, path: str, at: float) -> bool:
-        """Return whether the file is known to have been, at some time after `at`, just as HEAD has it."""
-        if self.dirty[path].staged not in ".?":
-            return False
-        return index_mtime(self.git, path) >= at - CLOCK_SLACK
+    @cached_property
+    def _index_times(self) -> dict[str, float]:
+        return index_mtimes(self.git)
+
+    def last_clean(self, path: str) -> float:
+        """Return a time at which the file is known to have been just as HEAD has it, or 0."""
+        if self.dirty[path].staged != ".":
+            return 0
+        return self._index_times.get(path, 0) + CLOCK_SLACK

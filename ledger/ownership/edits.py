@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Sequence
 
-from sess.agents.changes import Edit, PatchHunk, Position
+from sess.agents.changes import Edit, PatchHunk
 from sess.agents.diffs import with_indent_restored
 from sess.agents.texts import edit_of, unmasked_text_at
 from sess.ledger.ownership.contents import ABSENT, as_lines
@@ -11,7 +11,7 @@ from sess.ledger.ownership.evidence import FileTouch
 from sess.ledger.ownership.replay import Change, Excerpt, Overwrite, Replace, Retype, Rewrite
 from sess.repo.hunks import Lines, split_lines
 
-_LINE_NUMBER = r"^ *\d+(?:[\t→]|[:|.] ?)"  # As a client's reading tool or `nl` prints it.
+_MARGIN = r"^ *\d+(?:[\t→]|[:|.] ?)|^\+"  # As a client's reading tool, `nl` or `git diff` prints it.
 _EMPTY_NEW_FILE = PatchHunk(0, ())
 
 
@@ -39,18 +39,10 @@ def _excerpts(edit: Edit, file_lines: Lines) -> list[Excerpt]:
     return [Excerpt.of(hunk) for hunk in reversed(patch)]
 
 
-def _whole_write(after: Lines, read_at: Position | None) -> list[Change]:
-    """Return a write whose record lacks the earlier content. The author's last read of the file stands in."""
-    if read_at is None:
-        return [Overwrite(after)]
-    seen = split_lines(unmasked_text_at(read_at))
-    if not seen:  # Cursor records no results, so any of the lines may be someone else's.
-        return []
+def _retype(after: Lines, output: str) -> Retype:
     written = set(after)
-    for index, line in enumerate(seen):
-        if line not in written:
-            seen[index] = re.sub(_LINE_NUMBER, "", line)
-    return [Retype(after, seen)]
+    read = [line if line in written else re.sub(_MARGIN, "", line) for line in split_lines(output)]
+    return Retype(after, read)
 
 
 def changes_of(entry: FileTouch, path: str, file_lines: Lines) -> Sequence[Change]:
@@ -71,5 +63,5 @@ def changes_of(entry: FileTouch, path: str, file_lines: Lines) -> Sequence[Chang
     if edit.patch:
         return _excerpts(edit, file_lines)
     if edit.after is not None:
-        return _whole_write(as_lines(path, edit.after), touch.read_at)
+        return [_retype(as_lines(path, edit.after), unmasked_text_at(touch.read_at))]
     return [Replace(replacement) for replacement in edit.replacements]

@@ -2,7 +2,7 @@
 
 import os
 from bisect import bisect_left, insort
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from functools import cache, cached_property
 from math import inf
 from operator import attrgetter
@@ -13,7 +13,7 @@ from sess.agents import clients
 from sess.agents.changes import Install, Run, Touch
 from sess.agents.client import Session
 from sess.agents.digest import Digest, Turn
-from sess.agents.hooks.observations import ObservedCommand, load_observations, observed_commands
+from sess.agents.hooks.observations import Observation, ObservedCommand, load_observations, observed_commands
 from sess.agents.reading import read_digest
 from sess.agents.texts import unmasked_text_at
 from sess.base.errors import SessError
@@ -79,7 +79,6 @@ class Author:
         self.began = inf  # When the earliest of its work did.
         self.observed: dict[str, list[ObservedCommand]] = {}  # By each path that they changed.
         self.first_seen: dict[str, float] = {}  # When each content was first seen in a dirty file.
-        self.saved_between_turns: dict[str, list[float]] = {}  # When the hooks found that, by path.
         self.claims: dict[str, list[Claim]] = {}
         self.hook_rewrites: list[float] = []  # When the git hooks of a close's commit changed files.
         self.givers: dict[str, float] = {}  # The sessions whose work it took over, and when.
@@ -87,6 +86,7 @@ class Author:
         self._relative = cache(workspace.relative)
         self.touches_of = cache(self._touches_of)
         self._runs_by_call: dict[str, Run] = {}
+        self._turn_starts: list[Observation] = []
         self._undated_turns: list[Turn] = []
         self._observed_calls: set[str] = set()
         self._observed_times: list[float] = []  # The middle of each, for clients whose hooks give no call id.
@@ -123,10 +123,9 @@ class Author:
         root = self._workspace.root
         observations = [seen for seen in load_observations(agent, session_id) if seen.root == root]
         for observation in observations:
-            for path, state in observation.changed.items():
+            for state in observation.changed.values():
                 self.first_seen.setdefault(state.blob or "", observation.at)
-                if observation.moment == "turn_start" and state.blob:
-                    self.saved_between_turns.setdefault(path, []).append(observation.at)
+        self._turn_starts += [seen for seen in observations if seen.moment == "turn_start"]
         for command in observed_commands(observations):
             if since < command.ended <= until:
                 self._add_command(command)
@@ -177,9 +176,19 @@ class Author:
                 return max(at, turn.ended_by)
         return at
 
+    def saves_of(self, path: str) -> Iterator[float]:
+        """Yield each time at which the hooks found that someone else had saved the file between turns."""
+        for seen in self._turn_starts:
+            state = seen.changed.get(path)
+            if state is None or state.blob is None:
+                continue
+            # No hook marks the end of an interrupted turn, so its last edits also show only here.
+            if not any(state.changed_at - 1 < entry.touch.at < seen.at for entry in self.touches_of(path)):
+                yield seen.at
+
     def may_hold_others_work(self, path: str, at: float) -> bool:
         """Return whether a file that was dirty at this time had been saved between turns, or not edited."""
-        if any(saved < at for saved in self.saved_between_turns.get(path, ())):
+        if any(saved < at for saved in self.saves_of(path)):
             return True
         edited = any(entry.touch.at < at for entry in self.touches_of(path))
         return not edited and not any(command.ended < at for command in self.observed.get(path, ()))
@@ -191,9 +200,9 @@ class Author:
         position = bisect_left(self._observed_times, run.started)
         return position < len(self._observed_times) and self._observed_times[position] <= run.ended
 
-    def wrote_unseen(self, run: Run) -> bool:
-        """Return whether this command may have changed files while no hook watched."""
-        return not run.only_checks and not self.was_observed(run)
+    def unseen_runs(self) -> list[Run]:
+        """Return the commands that may have changed files while no hook watched."""
+        return [run for run in self.runs if not run.only_checks and not self.was_observed(run)]
 
     def _run_of(self, touch: Touch) -> Run | None:
         return self._runs_by_call.get(touch.call_at.key) if touch.call_at else None

@@ -72,7 +72,8 @@ class History:
         self._head = contents.base(path)
         self._now = contents.now(path)
         self._touches = author.touches_of(path)
-        self._typed: set[str] = set()  # The lines of its edits so far, committed or not.
+        self._found: set[str] = set()  # These two are what the edits so far tell a `Retype`.
+        self._known: set[str] = set()
         self._take_formatting = partial(take_formatting, path)
         writer = _last_writer(author, contents, path)
         self._add_record(path, None)
@@ -82,7 +83,7 @@ class History:
             self._add_install(run, install, writer)
         self._add_format_on_edit()
         self._sort()
-        if writer and author.wrote_unseen(writer):
+        if writer and not writer.only_checks and not author.was_observed(writer):
             self._add_last_writer(writer)
 
     def is_recent(self, at: float) -> bool:
@@ -156,10 +157,12 @@ class History:
         if not self._goes_by_its_text(touch, path):
             return
         changes = changes_of(entry, self._path, self._head + self._now)
+        shown = self._found if self.is_recent(touch.at) else self._known
         for change in changes:
             if isinstance(change, Retype):
-                change.typed_earlier = self._typed.copy()
-            self._typed.update(change.after)
+                self._inform(change)
+            shown.update(change.before)
+            self._known |= change.written([])
         if not changes or self._may_retype_unread(changes[0], touch, path):
             self._add_unknown_write(touch)
         elif not isinstance(changes[0], Overwrite):
@@ -169,17 +172,21 @@ class History:
             is_certain = is_known_new or touch.change == "deleted"
             self.entries.append(Entry(*entry.when, changes[0], is_inferred=not is_certain))
 
+    def _inform(self, write: Retype) -> None:
+        write.found, write.known = self._found.copy(), self._known.copy()
+        for entry in self.entries[-1:]:
+            if entry.change.after == ABSENT and is_text(entry.change.before):
+                write.read = entry.change.before  # Codex records all that a file held when it deletes it.
+
     def _may_retype_unread(self, change: Change, touch: Touch, path: str) -> bool:
         """Return whether a write replaced someone else's save. The author may have been sent its lines."""
-        if not isinstance(change, Overwrite) or touch.change == "deleted" or touch.read_at:
-            return False
-        saves = self._author.saved_between_turns.get(path, ())
-        return any(at < touch.at and self.is_recent(at) for at in saves)
+        is_unread = isinstance(change, Retype) and not change.read
+        return is_unread and any(at < touch.at and self.is_recent(at) for at in self._author.saves_of(path))
 
     def _add_unknown_write(self, touch: Touch) -> None:
         """A commit by hand may have taken half of the file, so this doubt lasts until git saw it clean."""
         is_recent = self.is_recent(touch.at)
-        if is_recent or not self._contents.was_clean_since(self._path, self._author.start_of(touch)):
+        if is_recent or self._contents.last_clean(self._path) < self._author.start_of(touch):
             cause = "an edit whose hunks the transcript does not show"
             if touch.by != "tool":
                 cause = quoted(text_at(touch.call_at))

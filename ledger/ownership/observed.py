@@ -59,7 +59,9 @@ def observed_change(
         found = contents.committed(path, command.before.head)
     is_new = found == ABSENT and not was_dirty
     seconds = _seconds_in_doubt(command, path)
-    if seconds is None or not made_change(intent, path, is_new, seconds):
+    # Nothing tells when the person answered a prompt, so they may have made any file that is not fresh.
+    is_stale = command.was_held_up and command.after.dirty[path].changed_at < command.ended - QUICK_SECONDS
+    if seconds is None or not made_change(intent, path, is_new and not is_stale, seconds):
         return None
     if _may_be_a_copy(author, intent, command, contents, path, is_new=is_new):
         return None

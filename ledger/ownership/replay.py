@@ -22,6 +22,7 @@ Take = Callable[[Lines, Lines], Lines]
 
 # A patch with context lacks it only where the file ends, so these stand for the lines beyond each end.
 _TOP, _BOTTOM = "\1<", "\1>"
+_CONTEXT = 3  # In lines.
 _WITHOUT_STYLE = str.maketrans("", "", " \t\n'\",;")
 
 
@@ -110,29 +111,33 @@ class Overwrite(Rewrite):
 
 
 class Retype(Overwrite):
-    """An overwrite of a file that the author had read. Changes that it only typed again keep their owner."""
+    """A write whose record lacks the earlier content. What it only typed again keeps its owner."""
 
-    def __init__(self, after: Lines, seen: Lines) -> None:
+    def __init__(self, after: Lines, read: Lines) -> None:
         super().__init__(after)
-        self._seen = seen
-        self.typed_earlier: set[str] = set()  # By the author, who may have committed them since the read.
+        self.read = read  # The output that last showed the file, or a part of it.
+        self.found: set[str] = set()  # The lines that the author's uncommitted edits found in the file.
+        self.known: set[str] = set()  # Those that it wrote itself, or that were committed with its edits.
 
     def apply(self, versions: Sequence[Lines]) -> Outcome:
-        seen = bare_lines(self._seen)
-        retyped = (seen & bare_lines(self.after)) - bare_lines(set().union(*versions))
+        read, kept, known = bare_lines(self.read), bare_lines(self.after), bare_lines(self.known)
+        retyped = (kept & (read | bare_lines(self.found))) - known - bare_lines(set().union(*versions))
+        unread = bare_lines(versions[0]) - read - known
         old = next(filter(is_text, reversed(versions)), [])
-        committed = bare_lines(versions[0]) & bare_lines(old)
-        gone = committed - seen - bare_lines(self.typed_earlier)  # Someone else had removed these.
-        if len(gone) * 2 > len(committed):  # The read showed only a part of the file.
-            return Outcome(self.after, displaced=retyped)
-        hunks = [hunk for hunk in diff(old, self.after) if not gone & bare_lines(hunk.replaces(old))]
+        hunks = []
+        for hunk in diff(old, self.after):
+            # Where the read showed this place without these lines, someone else had removed them.
+            around = kept & bare_lines(old[max(hunk.start - _CONTEXT, 0) : hunk.end + _CONTEXT])
+            was_shown = bool(around) and around <= read
+            if not was_shown or unread.isdisjoint(bare_lines(hunk.replaces(old))):
+                hunks.append(hunk)
         return Outcome(apply_hunks(old, hunks), displaced=retyped)
 
     def undo(self, lines: Lines) -> Lines:
-        return self._seen
+        return self.read or lines
 
     def written(self, head: Lines) -> set[str]:
-        return super().written(head).difference(self._seen)
+        return super().written(head).difference(self.read, self.found)
 
 
 class Excerpt(Change):

@@ -209,10 +209,9 @@ def judge_for_session(
     hint = own.hint()
     rest = apart_from(diff(contents.base(file.path), now), own.hunks)
     overlaps = claimed.wrote_in(rest)
-    if not names:  # Else a line that the session once removed may have come back, for another to remove.
-        overlaps |= own.removed_in(rest)
-    wrote_beside_others = own.has_unseen_write and bool(names)
-    if not any((own.hunks, overlaps, own.history.moved_from, wrote_beside_others)):
+    # A line that the session once removed may have come back, for one of `names` to remove.
+    has_a_part = own.has_unseen_write if names else own.removed_in(rest)
+    if not any((own.hunks, overlaps, own.history.moved_from, has_a_part)):
         return not_own(file, contents, others(), hint)
     reason = f"also changed by {listing(names) or 'someone else'}"
     if hint and not names:

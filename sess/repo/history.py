@@ -183,10 +183,11 @@ def ever_used(git: Git, word: str) -> bool:
     return bool(git.maybe("rev-list", "--all", "-1", "-i", "-F", f"--grep={word}"))
 
 
-def index_mtime(git: Git, path: str) -> float:
-    """Return the file's time when git last saw it equal its index entry, or 0 if it never did.
+def index_mtimes(git: Git) -> dict[str, float]:
+    """Return, for each file with unstaged changes, its time when git last saw it equal its index entry.
 
-    An entry that `git add -p` made has no time: https://git-scm.com/docs/racy-git
+    An entry that `git add -p` made has the time 0: https://git-scm.com/docs/racy-git
     """
-    found = re.search(r"^  mtime: (\d+):(\d+)", git.out("ls-files", "--debug", "--", literal(path)), re.M)
-    return int(found[1]) + int(found[2]) / 1e9 if found else 0
+    listed = git.out("ls-files", "--modified", "--debug", "-z")
+    entries = re.findall(r"([^\0]+)\0.*\n  mtime: (\d+):(\d+)\n.*\n.*\n.*\n?", listed)
+    return {path: int(seconds) + int(nanoseconds) / 1e9 for path, seconds, nanoseconds in entries}

@@ -80,12 +80,12 @@ def test_a_deleted_file_and_deleted_lines_are_committed(sandbox, repo):
     assert repo.status() == []
 
 
-def test_a_rewrite_of_a_file_that_it_had_read_may_hold_the_persons_lines(sandbox, repo):
-    path = str(repo.write("stock.py", "COUNT = 2\nBY_HAND = 1\n"))
-    work = use("Read", path=path), use("Write", path=path, contents=repo.read("stock.py"))
+def test_a_file_that_it_reads_and_writes_again_is_committed(sandbox, repo):
+    path = str(repo.write("stock.py", "COUNT = 2\n"))
+    work = use("Read", path=path), use("Write", path=path, contents="COUNT = 2\n")
     place(sandbox, repo.path, [prompt("Count two"), says("", *work), says("Counted."), ENDED])
-    (file,) = sess(repo, "status", "--json").json["repo"]["dirty"]
-    assert file["owner"] == "unknown" and "the transcript does not show" in file["reason"]
+    sess(repo, "close", "--yes")
+    assert repo.status() == []
 
 
 def test_a_commit_during_the_turn_does_not_hide_the_edits_that_follow_it(sandbox, repo):

@@ -20,7 +20,6 @@ def name(line, code=0, output=""):
         ("python -m unittest discover -s tests", "python -m unittest tests.test_a"),
         ("go test ./...", "go test ./store/..."),
         ("go test ./store", "go test ./store -run TestGet -v"),
-        ("go test ./...", "for p in store api; do go test ./$p; done"),
         ("cargo test", "cargo test parser"),
         ("cargo test --workspace", "cargo test -p core"),
         ("npm test", "npm test -- cart.test.ts"),

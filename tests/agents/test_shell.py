@@ -41,8 +41,15 @@ def writes(line, code=0, cwd="/r"):
         ("cd src && (cd deep; touch a) && echo > b; cd .. ; echo > c", "+src/deep/a ~src/b ~c"),
         ("cd $WHERE && rm a /r/b", "-b"),
         ('F=a.txt; echo > "$F"; echo > ${F}.bak; echo > $G; echo > $(mktemp)', "~a.txt ~a.txt.bak"),
-        ("for f in a b; do sed -i s/x/y/ $f; done", ""),
-        ("rm {a,b}/c '{e,f}' ${G,,}; cp c{,.bak}", "-{e,f}"),
+        ("for f in a {b,c}; do mv $f $f.py; done", "-a +a.py -b +b.py -c +c.py"),
+        ("touch src/{a,b}.py; mv {old,new}.py; cp c{,.bak}", "+src/a.py +src/b.py -old.py +new.py +c.bak"),
+        ("rm {a,b}/c '{e,f}' ${G,,} {a,b}{c,d}", "-a/c -b/c -{e,f}"),
+        ("git apply <<EOF\n--- a/a\n+++ b/a\n--- /dev/null\n+++ b/b\t2026\nEOF", "~a ~b"),
+        ("git apply --check <<EOF\n+++ b/a\nEOF\ngit apply fix.diff", ""),
+        (
+            "curl -sSLo a example.com; wget -qO b example.com; curl -o /dev/null x",
+            "~a ~b",
+        ),
         ("rm *.pyc {1..3}; rm 'x[1].txt' app/[id]/page.tsx", "-x[1].txt"),
         ("sudo env A=1 timeout 5 rm a", "-a"),
         ("bash -lc 'cd sub && rm a'", "-sub/a"),
@@ -121,11 +128,13 @@ def test_which_commands_account_for_a_change_seen_after_them(line, is_new, secon
     ("line", "expected"),
     [
         ("python3 - <<EOF\nopen('src/a.py', 'w')\nEOF", True),
-        ("git apply <<EOF\n--- a/src/a.py\nEOF", True),
+        ("patch -p1 < fix.diff", True),
         ("cd src && rm *.py", True),
+        ("grep -rl old . | xargs sed -i s/old/new/", True),
+        ("git ls-files | xargs -I{} perl -pi -e s/old/new/ {}", True),
+        ("find . -name '*.py' -exec sed -i s/old/new/ {} +", True),
+        ("find . -name '*.pyc' -delete; rm -rf $SCRATCH; ls > $LOG; git ls-files | xargs wc", False),
         ("for f in src/*.py; do sed -i s/a/b/ $f; done", True),
-        ("mv src/{a,b}.py", True),
-        ("for f in a b; do git mv src/$f.py src/$f.pyi; done", True),
         ("for f in b c; do sed -i s/a/b/ $f.py; done", False),
         ("cd /tmp/scratch && rm *", False),
         ("cat > notes.md <<EOF\nSee a.py\nEOF", False),
@@ -133,7 +142,7 @@ def test_which_commands_account_for_a_change_seen_after_them(line, is_new, secon
     ],
 )
 def test_the_files_that_a_script_or_a_glob_is_aimed_at(line, expected):
-    assert read_intent(line, None).is_aimed_at("/r/src/a.py") is expected
+    assert read_intent(line, "/*").is_aimed_at("/r/src/a.py") is expected
 
 
 def test_a_move_into_an_existing_folder_names_the_file_inside(tmp_path):
@@ -171,7 +180,8 @@ def test_a_failed_line_claims_only_what_it_must_have_reached(line, expected):
         ("ruff check . && pytest", 1, "Found 2 errors.", {"ruff check": False}),
         ("ruff check . && pytest", 1, "All checks passed!\n1 failed", {"ruff check": True, "pytest": False}),
         ("pytest && git commit -m x", 1, "4 passed\nnothing to commit", {"pytest": True}),
-        ("npm run lint:ci && npx tsc", 0, "", {"npm lint:ci": True, "tsc": True}),
+        ("for p in a b; do go test ./$p; done", 0, "ok a", {"go test -- a": True, "go test -- b": True}),
+        ("npm run lint:ci && npx tsc", 0, "", {"npm run lint:ci": True, "tsc": True}),
         ("python3 test_calc.py", 1, "AssertionError", {"test_calc.py": False}),
         ("gtimeout 60 pytest", 1, "", {"pytest": False}),
         ("caffeinate -i -t 600 swift test", 0, "", {"swift test": True}),

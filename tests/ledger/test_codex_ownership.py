@@ -49,6 +49,19 @@ def test_a_file_that_is_deleted_and_added_again_keeps_the_authors_of_its_lines(r
     assert owners_after(repo, *records) == {"README.md": owner}
 
 
+def test_what_codex_deleted_counts_for_more_than_an_output_that_showed_other_files_too(repo):
+    path = repo.write("README.md", "# app\nShared line\n")
+    arguments = json.dumps({"cmd": "cat README.md other.md"})
+    call = {"type": "function_call", "name": "exec_command", "call_id": "1", "arguments": arguments}
+    shown = "Process exited with code 0\nOutput:\n# app\nShared line\n"
+    output = {"type": "function_call_output", "call_id": "1", "output": shown}
+    records = [("response_item", call), ("response_item", output)]
+    for kind, content in (("delete", "# app\n"), ("add", repo.read("README.md"))):
+        changes = {str(path): {"type": kind, "content": content}}
+        records.append(("event_msg", {"type": "patch_apply_end", "success": True, "changes": changes}))
+    assert owners_after(repo, *records) == {"README.md": "mine"}
+
+
 def test_where_only_the_models_patch_is_recorded_that_is_replayed(repo):
     repo.write("README.md", "# App\n")
     repo.write("new.py", "A = 1\n")

@@ -12,7 +12,7 @@ from sess.ledger.state.session_flags import claim_files
 from sess.ledger.workspace import open_workspace
 from sess.repo.history import authored
 from tests.support.authors import Agent, change, numbered, owned, owners, subject, ticked_text
-from tests.support.hooks import observe_turn, observing
+from tests.support.hooks import fire, observe_turn, observing
 
 CODE = numbered()
 both_records = pytest.mark.parametrize("patches", [False, True], ids=["whole files", "patches"])
@@ -223,6 +223,21 @@ def test_a_here_document_does_not_get_lines_that_the_record_shows_were_there(rep
     assert ticked == ([] if is_the_persons else ["mine"] * 4)
 
 
+@both_records
+def test_a_here_document_does_not_get_lines_that_an_earlier_edit_found(repo, patches):
+    change(repo, "app.py", "= 4\n", "= 4\nperson = 1\n")
+    log = Agent(repo, patches=patches).edit("app.py", "= 2\n", "= 'own'\n")
+    log.shell(f"cat > app.py <<EOF\n{repo.read('app.py')}last = 1\nEOF")
+    assert ticked_text(repo, log, "app.py") == CODE.replace("= 2\n", "= 'own'\n") + "last = 1\n"
+
+
+@pytest.mark.parametrize("read", ["head -20 app.py", "sed -n '1,9p;20,30p' app.py", "tail -3 app.py"])
+def test_a_rewrite_may_change_what_the_last_read_did_not_show(repo, log, read):
+    text = CODE.replace("= 25\n", "= 'own'\n").replace("line_14 = 14\n", "")
+    log.bash(read, run=True).shell(f"cat > app.py <<EOF\n{text}EOF")
+    assert owners(repo, log) == {"app.py": "mine"}
+
+
 @with_and_without_hooks
 def test_a_file_that_is_removed_and_written_again_keeps_the_authors_of_its_lines(repo, hooks):
     change(repo, "app.py", "= 20\n", "= 'person'\n")
@@ -235,6 +250,7 @@ def test_a_file_that_is_removed_and_written_again_keeps_the_authors_of_its_lines
         log.shell(f"rm {path}").write(path, text.replace("= 2\n", "= 'own'\n").replace("one", "1"))
     assert owners(repo, log) == {"a": "mine", "app.py": "part"}
     assert ticked_text(repo, log, "app.py") == CODE.replace("= 2\n", "= 'own'\n")
+    assert "overlap" not in owned(repo, log)["app.py"].reason
 
 
 def test_a_rewrite_may_remove_what_the_session_wrote_and_committed_since_its_read(repo, log):
@@ -247,7 +263,7 @@ def test_a_rewrite_may_remove_what_the_session_wrote_and_committed_since_its_rea
 
 def test_with_hooks_a_file_that_changed_between_turns_is_not_won_by_writing_it_again_unread(repo):
     append(repo, "a")
-    log = Agent(repo, hooks=True)
+    log = Agent(repo, hooks=True).edit("b", "one", "uno")  # No hook marks the end of an interrupted turn.
     observe_turn(repo.sandbox, log.id, repo.path, "turn_start")
     log.shell("rm a b").write("a", "1\ntwo\nby hand\n").write("b", "1\ntwo\n")
     assert owners(repo, log) == {"a": "shared", "b": "mine"}
@@ -290,6 +306,7 @@ def test_a_file_that_an_unseen_script_was_aimed_at_is_not_the_persons_own_work(r
         append(repo, path)
         os.utime(repo / path, (time.time() + 5,) * 2)
     assert owners(repo) == {"a": "shared", "b": "mine", "lib/x": "shared"}
+    assert owned(repo, log)["lib/x"].reason.startswith("may have been removed by `python3")
 
 
 @both_records
@@ -430,6 +447,18 @@ def test_with_hooks_what_the_person_does_during_a_permission_prompt_stays_theirs
         repo.write("notes", "by hand\n")
         monkeypatch.setattr(time, "time", lambda: real_time() + 5)
     assert owners(repo, log) == dict.fromkeys(["a", "b", "notes"], "unknown")
+
+
+@pytest.mark.parametrize(("asks", "owner"), [(False, "mine"), (True, "unknown")])
+def test_with_no_duration_a_file_may_be_from_the_time_of_a_prompt(repo, log, monkeypatch, asks, owner):
+    real_time = time.time
+    with observing(repo.sandbox, log.id, repo.path, "./gen named"):
+        if asks:
+            fire(repo.sandbox, "PermissionRequest", session_id=log.id, cwd=repo.path, tool_name="Bash")
+        repo.write("notes", "by hand\n")
+        repo.write("named", "made\n")
+        monkeypatch.setattr(time, "time", lambda: real_time() + 5)
+    assert owners(repo, log) == {"notes": owner, "named": "mine"}
 
 
 @with_and_without_hooks

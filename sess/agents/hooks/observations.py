@@ -29,7 +29,7 @@ class FileState(msgspec.Struct, frozen=True):
 class Observation(msgspec.Struct):
     at: float
     # Claude Code also reports a `turn_start` for a message that is typed in the middle of a turn.
-    moment: Literal["turn_start", "before_command", "after_command", "turn_end"]
+    moment: Literal["turn_start", "before_command", "waiting", "after_command", "turn_end"]
     root: Path
     head: str  # Empty before the first commit.
     base: float | None  # The `at` of the observation that `changed` and `cleaned` apply to.
@@ -51,6 +51,7 @@ class ObservedCommand(Struct, frozen=True):
     ended: float
     before: Observation
     after: Observation
+    was_held_up: bool  # A permission prompt came after `started`, and nothing tells when it was answered.
 
     @property
     def changed(self) -> list[str]:
@@ -83,14 +84,19 @@ def observed_commands(observations: Sequence[Observation]) -> list[ObservedComma
     """Pair the observations before and after each shell call, in the order in which the calls ended."""
     commands = []
     waiting: dict[object, Observation] = {}
+    asked_at = 0.0
     for seen in observations:
         key = seen.root, seen.call_id or seen.checksum
         if seen.moment == "before_command":
             waiting[key] = seen
+        elif seen.moment == "waiting":
+            asked_at = seen.at
         elif seen.moment == "after_command" and key in waiting:
             before = waiting.pop(key)
             started = max(seen.at - seen.duration, before.at) if seen.duration else before.at
-            commands.append(ObservedCommand(before.command, before.call_id, started, seen.at, before, seen))
+            held_up = not seen.duration and asked_at > started
+            command = ObservedCommand(before.command, before.call_id, started, seen.at, before, seen, held_up)
+            commands.append(command)
     return commands
 
 

@@ -84,6 +84,8 @@ def _task_check(program: str, arguments: Sequence[str]) -> str | None:
         rest = []
     elif program == "cargo":
         rest = ["--package" if argument == "-p" else argument for argument in rest]
+    elif program == "npm" and task not in ("t", "test"):  # Other scripts do not run without this word.
+        program = "npm run"
     part = re.findall(r"^tests?[:_-](.+)", task)  # `test:unit` runs a part of the tests.
     return scoped(f"{program} {task}".strip(), [*part, *rest])
 

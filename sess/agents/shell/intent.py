@@ -8,12 +8,12 @@ from functools import lru_cache
 
 from msgspec import Struct, field
 
-from sess.agents.changes import Install
+from sess.agents.changes import Change, Install
 from sess.agents.events import UNKNOWN_EXIT
 from sess.agents.records import output_ends
 from sess.agents.shell.checks import check_name, formats
 from sess.agents.shell.packages import install_by
-from sess.agents.shell.steps import UNKNOWN, Step, choices, operands, option, resolve, steps_of
+from sess.agents.shell.steps import UNKNOWN, Step, operands, option, resolve, steps_of
 from sess.agents.shell.verdicts import Deed, check_verdicts
 from sess.agents.shell.writes import WRITERS, Write, edits_in_place, writes_of
 
@@ -45,6 +45,8 @@ class Intent(Struct):
 
     writes: list[Write] = field(default_factory=list)
     sure_writes: list[Write] = field(default_factory=list)  # Those that happen even if the line fails.
+    # Those to files that only the shell knew. Each has a pattern for its path.
+    blind_writes: list[Write] = field(default_factory=list)
     reads: list[str] = field(default_factory=list)  # The files that it prints.
     copied: list[str] = field(default_factory=list)  # The files or folders whose lines it prints into others.
     diffs_in: str = ""  # The folder in which it runs `git diff`.
@@ -58,6 +60,7 @@ class Intent(Struct):
     stashes: bool = False
     # The steps that may write files, apart from checks, commits, pushes and `sess`.
     writers: list[Step] = field(default_factory=list)
+    script_words: list[str] = field(default_factory=list)  # What those that are not known here are given.
 
     @property
     def may_write(self) -> bool:
@@ -68,16 +71,12 @@ class Intent(Struct):
         diffed = re.findall(r"\n\+\+\+ b/([^\t\n]+)", output) if self.diffs_in else []
         return [*self.reads, *(resolve(name, self.diffs_in) for name in diffed)]
 
-    def is_aimed_at(self, path: str) -> bool:
-        """Return whether a script or a glob in the line names the file, beyond what `writes` holds."""
-        for step in self.writers:
-            words = [name for word in step.arguments if UNKNOWN in word for name in choices(word)]
-            if step.program not in WRITERS and not _only_reads(step):
-                words += [*step.arguments, step.stdin or ""]
-            globs = [resolve(word, step.cwd).replace(UNKNOWN, "*") for word in words if f"*{UNKNOWN}" in word]
-            if _names(words, path) or any(fnmatchcase(path, glob) for glob in globs):
+    def is_aimed_at(self, path: str, *, is_gone: bool = False) -> bool:
+        """Return whether a script or a glob in the line may write the file, beyond what `writes` holds."""
+        for write in self.blind_writes:
+            if (write.change == "deleted") == is_gone and fnmatchcase(path, write.path):
                 return True
-        return False
+        return _names(self.script_words, path)
 
 
 class Effects(Struct, frozen=True):
@@ -129,9 +128,18 @@ def _piped_files(steps: list[Step]) -> list[str]:
     return files
 
 
+def _add_blind_write(intent: Intent, path: str, change: Change = "edited") -> None:
+    intent.blind_writes.append(Write(re.sub(r"[\[{]\0[^/]*|\0", "*", path), change))
+
+
 def _add_writes(intent: Intent, steps: list[Step], index: int, *, is_reached: bool) -> None:
     """`is_reached` says that the step begins even if the line fails."""
     redirected, named = writes_of(steps, index)
+    for write in named:
+        if UNKNOWN in write.path:
+            _add_blind_write(intent, write.path, write.change)
+    redirected = [write for write in redirected if UNKNOWN not in write.path]
+    named = [write for write in named if UNKNOWN not in write.path]
     intent.writes += redirected + named
     is_tee = steps[index].program == "tee"
     if redirected or is_tee:
@@ -166,8 +174,17 @@ def _add_tool(intent: Intent, step: Step, place: Deed) -> None:
         for name in operands(step.arguments):
             # Where only the shell knew which files were meant, they may be any in the folder.
             intent.formats.append(step.cwd if UNKNOWN in name else resolve(name, step.cwd))
-    if is_formatter or not check:
-        intent.writers.append(step)
+    if check and not is_formatter:
+        return
+    intent.writers.append(step)
+    if step.program not in WRITERS:
+        intent.script_words += [*step.arguments, step.stdin or ""]
+    for word in step.arguments:
+        if f"*{UNKNOWN}" in word:
+            _add_blind_write(intent, resolve(word, step.cwd))
+    if step.program == "find" and {"-delete", *WRITERS}.intersection(step.arguments):
+        change: Change = "deleted" if {"-delete", "rm"}.intersection(step.arguments) else "edited"
+        _add_blind_write(intent, resolve(f"{step.arguments[0]}/*", step.cwd), change)
 
 
 @lru_cache(maxsize=256)

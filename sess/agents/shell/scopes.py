@@ -8,8 +8,6 @@ import re
 from collections.abc import Sequence
 from itertools import pairwise
 
-from sess.agents.shell.steps import choices
-
 _NARROWED = " -- "
 _SOME = "*"
 _PICKS = frozenset(
@@ -40,11 +38,10 @@ def scoped(runner: str, arguments: Sequence[str]) -> str:
             if argument.partition("=")[0] in _PICKS or argument.startswith("-Dtest="):
                 scope.add(_SOME)
         elif _is_target(argument, before):
-            for target in choices(argument):
-                path, picks_tests, _ = target.partition("::")
-                # One spelling serves for `./tests/test_a.py` and `tests.test_a`.
-                scope.add("/".join(re.findall(r"[\w-]+", re.sub(r"\.[a-z]{1,3}$", "", path))))
-                scope.add(_SOME if picks_tests else "")
+            # One spelling serves for `./tests/test_a.py` and `tests.test_a`.
+            path, picks_tests, _ = argument.partition("::")
+            scope.add("/".join(re.findall(r"[\w-]+", re.sub(r"\.[a-z]{1,3}$", "", path))))
+            scope.add(_SOME if picks_tests else "")
     scope -= {"", *_EVERYTHING}
     return f"{runner}{_NARROWED}{' '.join(sorted(scope))}" if scope else runner
 

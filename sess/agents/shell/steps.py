@@ -17,6 +17,7 @@ HOSTS = frozenset({"docker", "docker-compose", "podman", "conda", "micromamba", 
 
 _LONGEST_LINE = 100_000  # Without its here-documents.
 _MOST_HEREDOCS = 100
+_MOST_UNROLLED = 1000  # The steps of one loop, or the words from one pair of braces.
 _MOST_WRAPPERS = 40
 _MOST_NESTED_SHELLS = 3
 
@@ -33,6 +34,7 @@ _TOKEN = re.compile(
 _EXPANSION = rf"{_SUBSTITUTION}|\$\{{[^}}]*\}}?|\$[\w?@*#!$]\w*"
 _WORD_PART = re.compile(rf"""(?s)'[^']*'?|{_DOUBLE_QUOTED}|\\.|{_EXPANSION}|[*?\[{{]""")
 _QUOTED_PART = re.compile(rf"""(?s)\\["\\$`]|{_EXPANSION}""")
+_BRACES = re.compile(r"""([^{}'"\\$`]*+)\{([^{}'"\\$`,]*+,[^{}'"\\$`]*+)\}""")
 _ASSIGNMENT = re.compile(r"[A-Za-z_]\w*=")
 _JOINERS = {"\n": ";", ";;": ";", "|&": "|"}
 
@@ -66,14 +68,6 @@ def resolve(name: str, cwd: str) -> str:
     if name.startswith("~/"):
         name = os.path.expanduser(name)
     return os.path.normpath(os.path.join(cwd, posix_path(name)))
-
-
-def choices(word: str) -> list[str]:
-    """Return the words that `src/{a,b}.py` stands for. Any later braces in it stay unknown."""
-    braces = re.search(r"\{\0(.*?)\}", word)
-    if not braces:
-        return [word]
-    return [word.replace(braces[0], choice) for choice in braces[1].split(",")]
 
 
 def operands(arguments: Sequence[str], valued: Collection[str] = ()) -> list[str]:
@@ -122,6 +116,34 @@ def _lift_heredocs(line: str) -> tuple[str, list[str]]:
     return line, bodies
 
 
+def _unrolled(commands: list[Step]) -> list[Step]:
+    """Return the commands with each innermost `for` loop written out. A long one keeps its variable."""
+    result: list[Step] = []
+    opened = None
+    for command in commands:
+        if command.arguments[:3:2] == ["for", "in"]:
+            opened = len(result)
+        elif command.arguments[:1] == ["done"] and opened is not None:
+            loop, *body = result[opened:]
+            _, name, _, *words = loop.arguments
+            values = [value for word in words for value in _expand_braces(word)]
+            if len(values) * len(body) <= _MOST_UNROLLED:
+                del result[opened:]
+                for value in values:
+                    result += [Step(";", [f"{name}={value}"]), *body]
+            opened = None
+        result.append(command)
+    return result
+
+
+def _expand_braces(word: str) -> list[str]:
+    """Return `src/{a,b}.py` as two words. Braces that stay make their word unknown."""
+    braces = _BRACES.match(word)
+    if not braces or word.count(",") > _MOST_UNROLLED:
+        return [word]
+    return [braces[1] + choice + word[braces.end() :] for choice in braces[2].split(",")]
+
+
 class _Script:
     """A command line, with its here-documents and the variables that its words are expanded with."""
 
@@ -147,7 +169,7 @@ class _Script:
             elif operator not in ("", "\n"):
                 command.joiner = _JOINERS.get(operator, operator)
             redirect = arrow
-        return [command for command in commands if command.arguments or command.outputs]
+        return _unrolled([command for command in commands if command.arguments or command.outputs])
 
     def _redirect(self, command: Step, arrow: str, word: str) -> None:
         joins_streams = arrow.endswith("&") and not word.strip("0123456789-")  # As in `2>&1`.
@@ -179,7 +201,7 @@ class _Script:
 
     def expand(self, words: list[str]) -> list[str]:
         """Return the words as the program receives them. Globs and unknown variables leave `UNKNOWN`."""
-        return [_WORD_PART.sub(self._part, word) for word in words]
+        return [_WORD_PART.sub(self._part, choice) for word in words for choice in _expand_braces(word)]
 
 
 def _after_options(words: list[str], valued: Collection[str] = _VALUED) -> list[str]:
@@ -226,8 +248,6 @@ def _step(script: _Script, command: Step, cwd: str) -> Step:
     program = first.rpartition("/")[2]
     if program in ("", "export"):
         script.variables.update(word.partition("=")[::2] for word in words if "=" in word)
-    elif program == "for" and arguments:  # Its variable stands for its words, as braces do.
-        script.variables[arguments[0]] = "{" + UNKNOWN + ",".join(arguments[2:]) + "}"
     elif program == "git" and arguments:
         position = 0
         while position < len(arguments) - 1 and arguments[position].startswith("-"):

@@ -11,11 +11,12 @@ from sess.agents.shell.steps import UNKNOWN, Step, operands, option, resolve, st
 
 _IN_PLACE = re.compile(r"--in-place|-[0Eelnprsuwz]*i")
 _SCRIPT_OPTION = re.compile(r"-[a-zA-Z0-9]*e|-f|--file|--expression")
+_PATCHED_FILE = r"(?m)^(?:--- a|\+\+\+ b)/([^\t\n]+)"
 _ESCAPED = {"n": "\n", "t": "\t", "\\": "\\"}
 
 
 class Write(Struct):
-    path: str
+    path: str  # It holds `UNKNOWN` where only the shell knew which files were meant.
     change: Change = "edited"
     shown: Shown = "name"
     origin: str | None = None  # What a move or a copy made it from.
@@ -70,7 +71,7 @@ def _writes(
 
 def _remove(step: Step) -> list[Write]:
     shown: Shown = "index" if "--cached" in step.arguments else "name"
-    return _writes(operands(step.arguments), step, "deleted", shown)
+    return _writes(operands(step.arguments) or [UNKNOWN], step, "deleted", shown)  # As under `xargs`.
 
 
 def _went_into(target: str, source: str) -> bool:
@@ -110,7 +111,18 @@ def _edit_in_place(step: Step) -> list[Write]:
         return []
     script_options = list(filter(_SCRIPT_OPTION.fullmatch, step.arguments))
     names = [name for name in operands(step.arguments, script_options) if name not in (".bak", ".orig")]
-    return _writes(names if script_options else names[1:], step)
+    files = names if script_options else names[1:]
+    return _writes(files or [UNKNOWN], step)
+
+
+def _patch(step: Step) -> list[Write]:
+    names = dict.fromkeys(re.findall(_PATCHED_FILE, step.stdin or ""))
+    return [] if {"--check", "--dry-run"}.intersection(step.arguments) else _writes(names or [UNKNOWN], step)
+
+
+def _download(step: Step) -> list[Write]:
+    name = option(step.arguments, "o" if step.program == "curl" else "O", "--output(?:-document)?")
+    return _writes([name], step) if name and name != "-" else []
 
 
 def _change_mode(step: Step) -> list[Write]:
@@ -122,14 +134,12 @@ WRITERS: dict[str, Callable[[Step], list[Write]]] = {
     **dict.fromkeys(("rm", "unlink", "git rm"), _remove),
     **dict.fromkeys(("mv", "git mv", "cp", "ln"), _transfer),
     **dict.fromkeys(("sed", "gsed", "perl"), _edit_in_place),
+    **dict.fromkeys(("git apply", "patch"), _patch),
+    **dict.fromkeys(("curl", "wget"), _download),
     "touch": lambda step: _writes(operands(step.arguments, ("-d", "-t", "-r")), step, "created", "touch"),
     "tee": lambda step: _writes(operands(step.arguments), step),
     "chmod": _change_mode,
 }
-
-
-def _is_known_file(write: Write) -> bool:
-    return UNKNOWN not in write.path and not write.path.startswith("/dev/")
 
 
 def writes_of(steps: Sequence[Step], index: int) -> tuple[list[Write], list[Write]]:
@@ -145,4 +155,4 @@ def writes_of(steps: Sequence[Step], index: int) -> tuple[list[Write], list[Writ
         write.step = index
         if shows_content:
             write.shown = "content"
-    return list(filter(_is_known_file, redirected)), list(filter(_is_known_file, named))
+    return redirected, [write for write in named if not write.path.startswith("/dev/")]

@@ -20,6 +20,7 @@ from sess.closeout.objections import against_commit
 from sess.closeout.plan import CommitBasis, CommitDraft, Facts, Plan, Wishes
 from sess.closeout.purposes import purposes
 from sess.ledger.files.backups import committed_bytes
+from sess.ledger.items.checks import command_of
 from sess.ledger.model import OwnedFile
 from sess.ledger.ownership.evidence import run_at
 from sess.ledger.select_session import own_subject
@@ -163,7 +164,9 @@ def _main_move(situation: Situation, plan: Plan, move: Move, own: Sequence[Owned
     # A run of tests counts before any later check of another kind.
     check = max(passed, key=lambda check: (runs_tests(check.name), check.at), default=None)
     if check and (changed := _code_changed_after(situation, own, check.at)):
-        move = cautioned(move, f"{listing(changed)} changed after the last passing check (`{check.name}`)")
+        move = cautioned(
+            move, f"{listing(changed)} changed after the last passing check ({command_of(check)})"
+        )
     return _with_cautions(situation, move, own, plan.basis.parts)
 
 
