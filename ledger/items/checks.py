@@ -24,11 +24,10 @@ def _repeats(check: Check, earlier: Check) -> bool:
 
 def command_of(check: Check) -> str:
     """Return the check's command as a code span, without a pipe that only trimmed its output."""
-    command, runner = check.command, runner_of(check.name)
-    if "|" in command:
-        command = re.sub(r" *\| *(?:tail|head)\b[^|;&]*$", "", command)
+    command = re.sub(r" *\| *(?:tail|head)\b[^|;&]*$", "", check.command)
+    runner = runner_of(check.name)
     if runner.partition(" ")[0] not in command:  # The command was cut before the check in it began.
-        command = runner
+        command = re.sub(r"^npm (?!test$)", "npm run ", runner)
     return "`" + command.removesuffix(" 2>&1").replace("`", "'") + "`"
 
 

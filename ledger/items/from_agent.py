@@ -5,7 +5,7 @@ from itertools import pairwise
 
 from msgspec.structs import replace
 
-from sess.agents.digest import Job, Task, Turn
+from sess.agents.digest import Task, Turn
 from sess.agents.events import Question
 from sess.base.text import code, count, one_line
 from sess.ledger.items.evidence import Evidence
@@ -13,38 +13,32 @@ from sess.ledger.model import PERSON, Item, ItemKind, Status
 from sess.wording.endings import only_invites_more, read_ending
 from sess.wording.phrases import title
 from sess.wording.prompts import OPENING_LIMIT
-from sess.wording.replies import closing_passage, remaining_work
+from sess.wording.replies import closing_passage, remaining_work, step_for_person
 from sess.wording.sentences import split_sentences
 
 LEFT_BEHIND = "tasks:"  # Begins the key of the one item for a task list that later work has left behind.
-_MOVED_ON = "Reason: the conversation moved on"
+_FORGOTTEN_AFTER = 40  # Tool calls. Codex often writes a task list, does all of it, and ticks nothing.
 
 
 def _item(key: str, kind: ItemKind, status: Status, text: str, turn_id: str, words: str = "") -> Item:
     return Item(key, kind, status, title(text, OPENING_LIMIT), words=words, turns=(turn_id,))
 
 
-def _ending_item(turn: Turn, reply: str) -> Item | None:
-    """Return an item for the question, offer or wait that a reply ends with."""
-    ending = read_ending(reply)
-    if ending.kind == "none":
-        return None
-    if turn.calls and only_invites_more(ending.text):
-        return None
-    key, passage = f"ending:{turn.id}", closing_passage(reply)
-    if ending.kind == "waiting":
-        return _item(key, "obstacle", "blocked", f"Wait for {ending.text}", turn.id, passage)
-    if ending.is_offer:
-        return _item(key, "offer", "proposed", ending.text, turn.id, passage)
-    return _item(key, "question", "discussing", ending.text, turn.id, passage)
-
-
 def reply_items(turn: Turn, reply: str) -> Iterator[Item]:
-    """Yield what a reply says remains, and then its closing question, offer or wait."""
+    """Yield what a reply says remains, and then its closing question, offer, wait or advice."""
     for number, said in enumerate(remaining_work(reply)):
         yield _item(f"left:{turn.id}:{number}", "remainder", "pending", said, turn.id, said)
-    if item := _ending_item(turn, reply):
-        yield item
+    key, ending = f"ending:{turn.id}", read_ending(reply)
+    if turn.calls and only_invites_more(ending.text):
+        return
+    if ending.is_offer:
+        yield _item(key, "offer", "proposed", ending.text, turn.id, closing_passage(reply))
+    elif ending.kind == "question":
+        yield _item(key, "question", "discussing", ending.text, turn.id, closing_passage(reply))
+    elif ending.kind == "waiting":
+        yield _item(key, "obstacle", "blocked", f"Wait for {ending.text}", turn.id, closing_passage(reply))
+    elif step := step_for_person(reply):
+        yield replace(_item(key, "offer", "proposed", step, turn.id, closing_passage(reply)), owner=PERSON)
 
 
 def earlier_reply_items(evidence: Evidence, lapsed: Collection[str]) -> Iterator[Item]:
@@ -63,35 +57,30 @@ def earlier_reply_items(evidence: Evidence, lapsed: Collection[str]) -> Iterator
             elif is_taken_up:
                 yield replace(item, status="done", detail="Taken up by the next message", folded=True)
             else:
-                yield replace(item, status="cancelled", detail=_MOVED_ON, folded=True)
+                yield replace(
+                    item, status="cancelled", detail="Reason: the conversation moved on", folded=True
+                )
 
 
-def _is_left_behind(tasks: Sequence[Task], turns: Sequence[Turn]) -> bool:
-    """Return whether a later turn did work without touching any of these tasks."""
+def _is_left_behind(tasks: Sequence[Task], evidence: Evidence) -> bool:
+    """Return whether a later turn did work, or the list's own ended much later, with no task touched."""
     touched = {task.changed_in or task.turn for task in tasks}
-    for turn in reversed(turns):
+    is_forgotten = evidence.digest.tool_calls - evidence.digest.calls_at_tasks > _FORGOTTEN_AFTER
+    for turn in reversed(evidence.turns):
         if turn.id in touched:
-            return False
+            # A turn that ran `sess` may have stopped halfway, to hand over.
+            return is_forgotten and turn.state == "ended" and not turn.sess_calls
         only_answered = turn.reading.kind == "question" and not turn.files
-        if turn.mid_turn or only_answered:
-            continue
-        if turn.calls:
+        if turn.calls and not turn.mid_turn and not only_answered:
             return True
     return False
-
-
-def _left_behind_item(tasks: Sequence[Task]) -> Item:
-    names = "; ".join(task.text for task in tasks)
-    text = f"Go back to {count(len(tasks), 'task')} left in the task list: {names}"
-    words = "\n".join(f"- {task.text}" for task in tasks) if len(text) > OPENING_LIMIT else ""
-    return _item(LEFT_BEHIND + tasks[0].turn, "offer", "proposed", text, tasks[0].turn, words)
 
 
 def task_items(evidence: Evidence) -> Iterator[Item]:
     """Yield one item for each task. Open tasks that later turns have left behind become one proposal."""
     tasks = list(evidence.digest.tasks.values())
     open_tasks = {task.id: task for task in tasks if task.is_open}
-    is_left_behind = _is_left_behind(tasks, evidence.turns)
+    is_left_behind = _is_left_behind(tasks, evidence)
     for task in tasks:
         key = f"task:{task.id}"
         is_history = not open_tasks and task.turn != tasks[-1].turn  # Of a list that an earlier turn made.
@@ -107,7 +96,11 @@ def task_items(evidence: Evidence) -> Iterator[Item]:
             item = replace(item, status="blocked", detail=f"After: {'; '.join(blockers)}")
         yield replace(item, folded=folded)
     if is_left_behind and open_tasks:
-        yield _left_behind_item(list(open_tasks.values()))
+        names = [task.text for task in open_tasks.values()]
+        turn_id = next(iter(open_tasks.values())).turn
+        text = f"Go back to {count(len(names), 'task')} left in the task list: {'; '.join(names)}"
+        words = "- " + "\n- ".join(names) if len(text) > OPENING_LIMIT else ""
+        yield _item(LEFT_BEHIND + turn_id, "offer", "proposed", text, turn_id, words)
 
 
 def plan_items(turn: Turn, once_approved: Status, is_current: bool) -> Iterator[Item]:
@@ -147,30 +140,19 @@ def picker_items(turn: Turn, is_current: bool) -> Iterator[Item]:
             yield item
 
 
-def _is_outstanding(job: Job, evidence: Evidence) -> bool:
-    """Return whether a job has yet to report. It ends with its client, and then matters only if it is new."""
-    if job.outcome:
-        return False
-    if evidence.live:
-        return True
-    # Codex leaves a slow command to itself, and often never asks how it ended.
-    return job.started >= evidence.current_since and not job.outlasted_wait
-
-
 def job_items(evidence: Evidence) -> Iterator[Item]:
     """Yield an item for each job or subagent that has not reported, or that a status has shown before."""
     for job in evidence.digest.jobs.values():
         key = f"job:{job.id}"
-        is_outstanding = _is_outstanding(job, evidence)
-        if not is_outstanding and key not in evidence.ids:
-            continue
         text = code(job.what) if job.what == job.command else job.what
-        if is_outstanding:
+        # A job ends with its client. Codex often never asks how a slow command ended.
+        is_news = job.started >= evidence.current_since and not job.outlasted_wait
+        if job.outcome is None and (evidence.live or is_news):
             # A subagent's report is work still to come. A server or a watcher never reports.
             kind: ItemKind = "obstacle" if job.kind == "subagent" else "job"
             item = _item(key, kind, "in-progress", text, job.turn)
             yield replace(item, detail=f"A background {job.kind} that has not reported")
-        else:
+        elif key in evidence.ids:
             yield _item(key, "job", "done" if job.outcome == "ok" else "cancelled", text, job.turn)
 
 

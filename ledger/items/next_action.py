@@ -60,7 +60,7 @@ def _for_item(item: Item, open_items: Sequence[Item]) -> NextStep:
         detail += f'. The reply ended: "{_last_words(item.words)}"'
     if item.status == "discussing":
         return NextStep(f'Get the user\'s answer to "{text}"{detail}', f"Answer {item.id}")
-    if item.status == "proposed":
+    if item.status == "proposed" and item.owner != PERSON:
         return NextStep(f"Ask the user whether to go ahead: {text}{detail}", f"Accept or decline {item.id}")
     if item.status == "deferred":
         action = f"Take up the deferred item when it is due: {text}{detail}"

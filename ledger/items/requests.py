@@ -83,7 +83,7 @@ def _name_of(turn: Turn, previous: Request | None) -> str:
         return "Go on with the earlier work"
     reading = turn.reading
     name, answered = reading.work, reading.answers
-    if not reading.names_nothing:
+    if not reading.names_nothing and not reading.is_output:
         return name
     if reading.picked:
         name = f"{name}: {'; '.join(reading.picked)}"
@@ -110,11 +110,11 @@ def _continues(turn: Turn, previous: Request) -> bool:
     reading, last_turn = turn.reading, previous.turns[-1]
     is_reaction = reading.kind == "no" or reading.names_nothing
     if turn.mid_turn:
-        is_quotation = reading.opening.startswith(">")  # Such as the output of the command that failed.
-        return is_reaction or is_quotation
+        return is_reaction or reading.is_output
     only_talked = turn.state == "ended" and not turn.calls
     if previous.is_cut_short:
-        if only_talked and previous.files:
+        says_go_on = reading.kind == "yes" and keywords(reading.opening)  # As "continue" does, unlike "ok".
+        if only_talked and previous.files and not says_go_on:
             return False  # Talk does not finish a change that was left half made.
         is_retry = reading.opening == last_turn.reading.opening
         return is_reaction or is_retry or not previous.files.isdisjoint(turn.files)

@@ -36,7 +36,7 @@ LIST_JOINT = r"(?:,|,? and| [+&/]) ?"
 _ID = r"(?:BUG|GAP|DEBT)-[0-9a-z]+(?:/\d+\b)*"
 _CARD = r":?(?: cards?)? #?\Z"
 _COMMIT_VERB_BEFORE = rf"(?i)(?<![\w-])(?:(?:resolve|close|supersede)[sd]?|fixe[sd]|fix(?!:)){_CARD}"
-_REPLY_VERB_BEFORE = rf"(?i)(?<![\w-])(?:resolve|close|fixe|complete|finishe)[sd]{_CARD}"
+_REPLY_VERB_BEFORE = rf"(?i)(?<![\w-])(?:(?:resolve|close|fixe|complete|finishe)[sd]|done with){_CARD}"
 _REPLY_STATE_AFTER = (
     rf"(?i)(?: \([^()]*\))?:?(?: {LINKING})* (?:done|fixed|resolved|closed|finished|completed?)\b(?! with)"
 )

@@ -22,19 +22,19 @@ _CLOSING = 500  # How many characters of prose may follow a question that still 
 
 # Every question, offer and wait holds one of these. Most sentences hold none, and are spared the patterns.
 _ASKING_CUES = r"[?？]|\b(?:I|me|your?|next|ready|please|reply|confirm|paste)\b"
-_WAITING_CUES = r"wait|blocked|will|I'll|running|pending|needs"
+_WAITING_CUES = r"wait|blocked|will|I'll|running|pending|in progress|needs"
 _IF_WANTED = (
-    r"(?:if you(?:'d| would)? (?:want|like|prefer)"
+    r"(?:if you(?:'d| would)? (?:want|like|prefer)|if (?:helpful|useful)"
     r"|when(?:ever)? you(?:'re| are|'d)?(?: ready| want| like)?(?=\W*$|,| to)|say (?:the word|\"[^\"]+\"))"
 )
 _I_CAN = r"(?:I can|I'll|ready to|ready (?=for))"
 _OFFERS = (
-    r"(?:want|like) me to (?P<step>.+)",
-    r"(?:^|[,;:—–-] )(?:sh(?:ould|all) I|ready to) (?P<step>.+\?)",
+    r"(?:want|like|need) me to (?P<step>.+)",
+    r"(?:^|[,;:—–-] )(?:sh(?:ould|all) I|(?:ready|ok) (?:for me )?to) (?P<step>.+\?)",
     r"^(?P<step>proceed|continue)\?",
     rf"{_IF_WANTED}.{{0,60}}?\b{_I_CAN} ?(?P<step>.+)",
     rf"\b{_I_CAN} ?(?P<step>.+?)[ ,—–-]+{_IF_WANTED}",
-    r"^(?:next|now),? (?:I'll|I will|let me) (?P<step>.+)",
+    r"^(?:(?:next|now),? (?:I'll|I will|I can|let me)|I(?:'ll| will) now) (?P<step>.+)",
     r"^(?:if you want, )?(?:the )?next (?:\w+ )?step\b.{0,30}? is to (?P<step>.+)",
 )
 # A bare yes does not settle an offer that holds one of these.
@@ -47,6 +47,7 @@ _NEEDS_A_CHOICE = (
     r"|\bshould I (?!(?:also |now )?(?:proceed|continue|keep going|go|start|commit|push|open|run|add|fix"
     r"|apply|update|write|implement|create|merge|remove)\b)(?!.*\b(?:now|too)\?)"
 )
+_QUOTED = r'`[^`]*`|"[^"]*"|“[^”]*”'  # Code and quotations do not address the reader.
 _OTHER_COURSE = r"^(?:or|alternatively|otherwise|if not)\b|you may prefer|n't sure"
 _OPTIONS = r"\boptions:|\boption [a-c1-3]\b|\beither\b"
 _QUESTION = (
@@ -55,24 +56,26 @@ _QUESTION = (
 )
 _ASKS_WITHOUT_A_MARK = (
     r"\b(?:let me know|tell me) (?:which|whether|what|how|your|the|if I should)\b(?! you think)"
-    r"|^(?:please )?(?:reply with|confirm|tell me)\b|\bplease (?:confirm|provide|share|paste|clarify)\b"
-    r"|\b(?:waiting (?:on|for)|awaiting|I need) your?\b|\bin your court\b|^your call\b"
+    r"|^(?:please )?(?:reply with|confirm|tell me|paste)\b|\bplease (?:confirm|provide|share|paste|clarify)\b"
+    r"|\b(?:wait(?:ing)? (?:on|for)|awaiting|until|I(?:'ll)? need(?: from)?) your?\b|\bin your court\b"
     r"|\bI (?:need [^.]+ to|can't|cannot) (?:continue|proceed)\b|\b(?:and|then) (?:paste|tell me)\b"
     # The person has to do something first: "Merge when ready and I'll clean up."
-    r"|^(?:(?:let me know|merge|log in)\b.* (?:and|then)|once you \w.*,) I'll\b"
+    r"|^(?:(?:let me|give|send|share|merge|run|approve|pick|log in)\b.* (?:and|then)|(?:once|if) you \w.*,)"
+    r" I(?:'ll| can)\b|^your call\b"
 )
 _INVITES_MORE = r"^what(?:'s| is)? next\?|^what would you like to (?:do next|work on)\b|^everything look"
 _WAITS = (
     r"(?:(?:^|[,;:—–-] |\b(?:still|now|I'm|am|is) )(?:waiting|blocked) (?:on|for):?"
-    r"|\bI'll wait for|^awaiting|^waiting:) (?P<thing>.+)",
-    r"\bI(?:'ll| will) [^.]{1,80}? (?:when|once|as soon as|the moment) (?P<thing>(?!you).+)",
+    r"|\bI(?:'ll| will) wait for|^awaiting|^waiting:) (?P<thing>.+)",
+    r"\b(?:I'll|I will|and will) [^.]{1,80}? (?:when|once|as soon as|the moment) (?P<thing>(?!you).+)",
     r"^(?:once|when) (?P<thing>(?!you)[^,]{2,80}), I(?:'ll| will)\b",
-    r"(?:^|[,;—–] |\band )(?P<thing>(?:[\w#'-]+ ){0,4}?(?:CI|checks|review|agents?))"
-    r" (?:is|are) (?:still )?(?:running|pending)\b",
-    r"\b(?:pending|awaiting|needs) (?P<thing>(?:human )?review)\b",
+    r"(?:^|[,;—–] |\band )(?P<thing>(?:[\w#'-]+ ){0,4}?(?:CI|checks|pipeline|deploy\w*|review|agents?))"
+    r" (?:is|are) (?:still )?(?:running|pending|in progress)\b(?! (?:fine|well|on port))",
+    r"\b(?:pending|awaiting|needs) (?P<thing>(?:human |code )?(?:review|approval))\b",
 )
 _END_OF_THING = (
-    r" [—–-] |[;(]|,? (?:before|so)\b|(?: to)? (?:finish|complete|pass|approve|merge|is green)(?:e?s)?\b"
+    r" [—–-] |[;(]|,? (?:before|then|so|and I)\b"
+    r"|(?: to)? (?:finish|complete|pass|go|report|approve|merg|is green)(?:e?s|e|ing)?\b"
 )
 _OUTSIDE = r"\b(?:CI|checks?|pipelines?|builds?|review\w*|approv\w+|deploy\w*|queue|\w*bot)\b"
 _OWN_WORK = r"\b(?:(?:sub-?)?agents?|background|\d+ more)\b"
@@ -128,13 +131,8 @@ def _closing_sentences(reply: str) -> list[_Sentence]:
 
 def _as_imperative(step: str) -> str:
     step = re.split(r"[?？]| [—–] |, or ", step)[0].strip(" .!:,")
-    step = re.sub(r"^(?:(?:also|now|next|go ahead and) )+|(?: (?:now|next|too|as well))+$", "", step)
+    step = re.sub(r"^(?:(?:also|now|next|go ahead and) )+|(?: (?:for you|now|next|too|as well))+$", "", step)
     return lowered(re.sub(r"^for ", "go on to ", step))
-
-
-def _without_quotations(sentence: str) -> str:
-    """Return a sentence without its code and quotations, which do not address the reader."""
-    return re.sub(r'`[^`]*`|"[^"]*"|“[^”]*”', "…", sentence)
 
 
 def _needs_a_choice(spoken: str, following: Sequence[_Sentence]) -> bool:
@@ -161,7 +159,7 @@ def _question_or_offer(closing: Sequence[_Sentence], index: int) -> Ending | Non
     sentence = closing[index]
     if not _search(sentence.text, _ASKING_CUES):
         return None
-    spoken = _without_quotations(sentence.text)
+    spoken = re.sub(_QUOTED, "…", sentence.text)
     offer = _search(sentence.text, *_OFFERS)
     if offer and _search(spoken, *_OFFERS):
         step = _as_imperative(offer["step"])
@@ -178,9 +176,9 @@ def _question_or_offer(closing: Sequence[_Sentence], index: int) -> Ending | Non
 def _awaited_thing(words: str, passage: str) -> str:
     """Return what the words after "waiting for" name. For "it" or "they", the passage has to name it."""
     thing = re.split(_END_OF_THING, words)[0].strip(" .…!:,)")
-    if thing and not _search(thing, r"^(?:it|they|them)\b"):
+    if thing and not _search(thing, r"^(?:it|they|that|this|them)\b"):
         return re.sub(r"^The ", "the ", thing)
-    named = _search(passage, _OUTSIDE)
+    named = _search(passage, _OUTSIDE, r"#\d+")
     if named and not _search(passage, _OWN_WORK):
         return named[0]
     return "its background work"

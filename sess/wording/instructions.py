@@ -10,24 +10,25 @@ from msgspec import Struct
 from sess.wording.phrases import coverage, keywords
 from sess.wording.sentences import normalised, prose_lines, sentences
 
-_LEAD_IN = r"(?:(?:ok(?:ay)?|and|but|also|please|just|now)\W+)*"
+_LEAD_IN = r"(?:(?:ok(?:ay)?|and|but|also|oh|please|btw|just|now|remember)\W+)*"
 # "Don't worry" and "don't know" forbid nothing, and "never finishes" is a report.
 _FORBIDS = (
     r"(?:never(?! ?mind)|do not|don'?t) (?!\w+(?<![sua])s\b|\w+(?<!e)ed\b)"
     r"(?!(?:know|think|worry|understand|see|bother|care|have|need|like|forget|you|we|do (?:it|that))\b)\w"
 )
 _SETS_A_RULE = (
-    rf"^(?:[\w ]{{1,24}}: )?{_LEAD_IN}(?:{_FORBIDS}|(?:always|avoid) \w|can (?:you|we) not )"
-    rf"|(?:[,;] | and | but ){_FORBIDS}|\bwithout (?:touching|changing)\b"
-    r"|\b(?:from now on|going forward|as you go)\b[^?]*$"
-    r"|\b(?:should|must) (?:never|always|avoid|not\b.* ever\b)"
-    r"|\bwe stick to\b|\b(?:ask|come back to) me before\b|\b(?:standing \w+|standard)s?: \w"
+    rf"^(?:[\w ]{{1,24}}: )?{_LEAD_IN}(?:{_FORBIDS}|(?:always|avoid) \w|only (?:use|touch|edit|change) "
+    r"|(?:can|could) (?:you|we) (?:not|never|always) |leave \S+(?: \S+){0,4} (?:alone|untouched))"
+    rf"|(?:[,;] | and | but ){_FORBIDS}|\bwithout (?:touching|changing|asking)\b|^use \S+, not \S+$"
+    r"|\b(?:from now on|going forward|as you go)\b[^?]*$|\bsure (?:to|you) (?:always|never)\b"
+    r"|\b(?:should|must) (?:never|always|avoid|not\b.* ever\b)|\byou (?:must|should) not\b"
+    r"|\bwe stick to\b|\b(?:ask|come back to) me (?:first )?before\b|\b(?:rule|standing \w+|standard)s?: \w"
 )
 _LIFTS = rf"{_LEAD_IN}(?:you (?:can|may)(?! not)|it's (?:ok|okay|fine) to|feel free to) "
 # Most prompts hold none of these, and are spared the patterns above.
 _CUES = (
     r"never|not|n't|dont|always|avoid|now on|forward|you go|stick|before|standing|standard|without"
-    r"|you can|you may|ok to|okay to|fine to|feel free"
+    r"|only|leave|rule|you can|you may|ok to|okay to|fine to|feel free"
 )
 _HOLDS_A_STEP = (
     r"\b(?:do not|don'?t) (?:(commit|push)|edit|implement|change|make (?:any )?changes)"

@@ -8,7 +8,7 @@ from sess.wording.cards import LINKING, LIST_JOINT, is_hedged, names_remainder, 
 
 _DONE = r"(?:done|completed?|finished|landed|shipped|committed|merged|implemented)"
 _LABEL = r"(?:\d{1,3}[a-z]?|[A-Z])\b(?!\.\d)"
-_RANGE = r"(?: ?[-–—] ?| to | through )"
+_RANGE = r"(?: ?[-–—] ?| to | through |\.\.)"
 _LEADING_LABEL = rf"^(?:[-*+] )?{_LABEL}(?: \([^()]*\))?(?:[.):]| [—–-]) (?!(?i:steps?) )"
 _COUNTS = {"both": "2", "two": "2", "three": "3", "four": "4", "five": "5", "six": "6"}
 _COUNT = rf"\d+|{'|'.join(_COUNTS)}"
@@ -21,6 +21,7 @@ _STEPS = (
 )
 _DONE_AFTER = rf"(?i)(?: (?:of|in) the plan)?[ :|—–-]*+(?:{LINKING} )*+(?:{_DONE}\b(?!-| into)|[✅✓✔])"
 _DONE_BEFORE = rf"(?i)(?:[-*+] )?(?:(?:I|we|I['’]ve|also|have|now) )*+(?:{_DONE}|\[x\]|[✅✓✔]):?(?: plan)? "
+_DONE_AT_END = rf"(?i)[:—–,-] {_DONE}\.?$"
 _REPORT_BREAK = r"; |,? (?:but|while|then) |(?:, | [—–] )(?=(?i:next|remaining)\b)| (?=except (?:for )?step)"
 _NEXT_STEP = r"(?i)(?:^(?:[-*+] )?|(?<=[.;] ))next(?: step| action| up)?s?(?::| [—–-])(.*)"
 
@@ -51,7 +52,7 @@ def _is_reported_done(before: str, after: str) -> bool | None:
         return False
     if re.search(r"(?i)\b(?:for|of) $|\bgoal\b", before):
         return None  # "The tests for step 2 are done" is not about the step.
-    if re.fullmatch(_DONE_BEFORE, before) or re.match(_DONE_AFTER, after):
+    if re.fullmatch(_DONE_BEFORE, before) or re.match(_DONE_AFTER, after) or re.search(_DONE_AT_END, after):
         return True
     return None
 

@@ -20,26 +20,28 @@ PromptKind = Literal["request", "question", "yes", "no", "pick", "never-mind", "
 OPENING_LIMIT = 200
 _QUESTION_REACH = 1500  # A question further than this from the end of a reply no longer stands.
 _WORDS_OF_A_SECTION = 5  # Fewer, such as a greeting, only lead in what follows a divider.
+_KEYWORDS_OF_A_NAME = 3  # With fewer, as in "Fix this:", the name needs the paste that follows.
 _SHORT = 120  # Characters. A longer message says something of its own, however it opens.
 
 _FILLER = r"(?:(?:ok(?:ay)?|no|oh|so|now|and|also|but|actually|hm+|please|let'?s|just)[ ,.!]+)*"
 _YES = (
-    r"(?:y|yes|yeah|yep|sure|ok(?:ay)?|approved?|go(?: ahead| on)?|proceed|continue|keep going|resume"
-    r"|try again|retry|(?:let'?s )?do (?:it|that|this)|please(?: do)?|then)"
+    r"(?:y|yes|yeah|yep|sure|ok(?:ay)?|approved?|lgtm|sounds (?:good|great)|go(?: ahead| on)?|proceed|then"
+    r"|continue|carry on|keep going|resume|try again|retry|(?:let'?s )?do (?:it|that|this)|please(?: do)?)"
 )
+_GO_ON = rf"{_FILLER}continue\b|.*(?:continue|pick up) where (?:we|you) left off"
 _NEVER_MIND = rf"{_FILLER}(?:never ?mind|nvm|forget|scratch|scrap)\b(?P<about>[^,.;]*)"
 _LATER = rf"{_FILLER}(?:(?:maybe |(?:do|leave) (?P<about>.+?) (?:for )?)?later|not (?:now|yet))\b"
 _MARK = r"\b(?:[a-h]|\d{1,2}|first|second|third)\b"
 _PICK = (
-    r"(?:(?:yes|yeah|ok(?:ay)?|let'?s|go with|do|use|i prefer|the)[ ,]+)*"
+    r"(?:(?:yes|yeah|ok(?:ay)?|let'?s|go with|do|use|take|pick|i (?:prefer|like)|just|the)[ ,]+)*"
     rf"(?P<marks>(?:(?:option |#)?{_MARK}(?: one| option)?(?: ?(?:,|and|&|\+) ?)?)+)"
-    r" ?(?:\.?$|[,)!:—-]|please)"
+    r" ?(?:\.?$|[,)!:—-]|please|because )"
 )
 _ORDINALS = ("first", "second", "third")
 _SHORT_KINDS: dict[PromptKind, str] = {
     "pick": _PICK,
     "sess": r"[/$]sess[-:]|(?:(?:please )?run )?`?sess \w",
-    "yes": rf"(?:{_YES}\W*)+$|(?:yes|yeah|yep)\b(?!.*\bbut\b)|{_FILLER}continue\b|.*(?:we|you) left off",
+    "yes": rf"(?:{_YES}\W*)+$|(?:yes|yeah|yep)\b(?!.*\bbut\b)|{_GO_ON}",
     "thanks": r"(?:(?:thanks?(?: you)?|thx|great|perfect|nice|ok|looks good|that works|exit|quit)\W*)+$",
     "never-mind": _NEVER_MIND,
     "later": _LATER,
@@ -51,10 +53,13 @@ _ASKS_TO_KNOW = rf"(?!{_ASKS_FOR_WORK})(?:.*[?？]$|{_FILLER}{_QUESTION_WORD})"
 _LEAD_IN = rf"(?i)^(?:Implement the following plan: |{_FILLER}(?:can you (?:please )?)?)"
 # A heading of one word, such as "Context", a fence or a banner says nothing of the work.
 _DIVIDER = r"#{1,3} \S+\s*$|```|[-=]{3}(?:.*[-=]{3})?\s*$"
+# The first line of what was copied from a terminal: a shell's prompt, JSON or a log's fields.
+_OUTPUT = r"[❯$>] |\[\S+\] \$ |\S+@\S+ \S+ % |\{(?:\s*$|\")|\w+=\S+ \w+="
+_TYPED_SENTENCE = r"[A-Z][a-z]*(?: [\w',]+){4}.*"
 _VAGUE = "fix implement apply patch address handle finish work try start issue problem changes"
 _SOME_DAY = r"(?:later|tomorrow|next week)"
 _REMINDER = (
-    r"(?i)(?:(?:and|also|oh|btw|please|can you),? )*(?:todo: *(?P<jotted>.+)"
+    r"(?i)(?:(?:and|also|oh|btw|please|can you),? )*(?:(?:todo|for later): *(?P<jotted>.+)"
     rf"|remind me (?:{_SOME_DAY} )?to (?P<asked>.+?)"
     rf"(?: (?P<when>{_SOME_DAY}|(?:before|after|once|when) .+))?\W*$)"
 )
@@ -87,6 +92,11 @@ class PromptReading(Struct, gc=False):
     def is_short(self) -> bool:
         return len(self.opening) <= _SHORT
 
+    @property
+    def is_output(self) -> bool:
+        """Whether it is only what the person copied from a terminal."""
+        return bool(re.match(_OUTPUT, self.opening))
+
 
 def named_by_verdict(opening: str) -> frozenset[str]:
     """Return the keywords by which a "never mind" or a "later" names its work, as in "forget the cache"."""
@@ -114,12 +124,18 @@ def asked_to_finish(opening: str) -> str:
 
 
 def _opening(prompt: str) -> str:
-    """Return the opening words on one line. They end with a pasted plan's title, or with a section."""
+    """Return the opening words on one line. They end with a pasted plan's title, a section or a paste."""
     start = prompt[: OPENING_LIMIT * 20]
     # A code block is usually pasted output, and these words may be committed.
     prose = without_code(start).strip() or start
     words: list[str] = []
+    if re.match(_OUTPUT, prose):  # A question about the paste usually follows it.
+        closing_line = prompt.rstrip().rpartition("\n\n")[2]
+        if re.fullmatch(_TYPED_SENTENCE, closing_line):
+            prose = closing_line
     for line in prose.split("\n"):
+        if re.match(_OUTPUT, line) and len(keywords(" ".join(words))) >= _KEYWORDS_OF_A_NAME:
+            break
         if re.match(_DIVIDER, line):
             if len(words) >= _WORDS_OF_A_SECTION and not words[-1].endswith(":"):
                 break
@@ -141,8 +157,7 @@ def _kind_of(opening: str) -> PromptKind:
 
 
 def _reminders_in(prompt: str) -> tuple[Reminder, ...]:
-    said = prompt.lower()
-    if "todo:" not in said and "remind me" not in said:
+    if not re.search("todo:|later:|remind me", prompt.lower()):
         return ()
     reminders = []
     for sentence in sentences(prompt):

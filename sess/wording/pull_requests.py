@@ -17,8 +17,11 @@ _DEPENDS_ON = r"(?i)[\s>*_+-]{0,9}(?:\[[ x]\] |\d{1,2}\. )?[*_]{0,2}depends[ -]o
 _LIST_ITEM = r"\s*(?:[-*+]|\d+\.) "
 _MOST_DEPENDENCIES = 20
 
+_LISTED = r"(?:\S*\d\)?(?:,| and|, and) )*"  # The references that come earlier in the same list.
 # The words before a reference in "stacked on #12", and those around it in "once #12 is live".
-_WAITS_ON = r"(?i)\b(?:(?:wait(?:s|ing)|blocked|stack(?:s|ed)|depends) (?:on|for|by)|must follow) (?:PR )?$"
+_WAITS_ON = (
+    rf"(?i)\b(?:(?:wait(?:s|ing)|blocked|stack(?:s|ed)|depends) (?:on|for|by)|must follow) (?:PR )?{_LISTED}$"
+)
 _ONCE = r"(?i)\b(?:once|after|until) (?:PR )?$"
 _IS_MERGED = r"\)? (?:merges|lands|(?:is|has) merged)"
 _IS_DEPLOYED = r"\)? (?:deploys|(?:is|has|goes) (?:live|deployed))"

@@ -7,7 +7,7 @@ from itertools import takewhile
 from msgspec import Struct
 
 from sess.wording.phrases import title
-from sess.wording.sentences import is_list_item, prose_lines, split_sentences, without_markup
+from sess.wording.sentences import is_list_item, prose_lines, sentences, split_sentences, without_markup
 
 _ENOUGH_CONTEXT = 200  # Characters of a closing passage, which is made of whole paragraphs.
 _OPTIONS_REACH = 2500  # A list further than this from the end is not what a closing question is about.
@@ -16,12 +16,13 @@ _LINES_AFTER_A_LIST = 3  # A list of what remains closes its reply.
 _OPTION = r"(?i) {0,3}(?:[-*] +|#+ +)?\**(?:option )?\(?([a-h]|\d{1,2})\**(?:[.):]| [—–-])\**\s+(.+)"
 _REMAINS = (
     r"(?i)(?:still |left )?(?:outstanding|to ?do)|not (?:yet )?done(?: yet)?|still open"
-    r"|remaining(?: (?:work|steps)\b[^:]{0,40})?|what(?:'s| is) left"
+    r"|remaining(?: (?:work|steps|tasks|items)\b[^:]{0,40})?|what(?:'s| is)?(?: still)? (?:left|remains)"
 )
 _NOT_DONE = (
-    r"\bI (?:have|did|could)(?:n't| not) (?:yet )?(?:finish|implement|get to)|\bI still need to\b"
-    r"|\bI have(?:n't| not) (?:written|added|updated|fixed|done)\b.* yet\W*$|\bI could(?:n't| not) fix\b"
-    r"|\b(?:is|are)(?:(?:n't| not) (?:done|implemented) yet| still not (?:done|implemented))\b"
+    r"\bI (?:have|did|could)(?:n't| not) (?:yet )?(?:finish|implement|get to|start)|\bI still need to\b"
+    r"|\bI (?:couldn't|could not|was unable to|wasn't able to) (?:finish|fix|complete|get)\b"
+    r"|\bI have(?:n't| not) (?:written|added|updated|fixed|done)\b.* yet\W*$"
+    r"|\b(?:is|are)(?:(?:n't| not) (?:done|finished|implemented) yet| still not (?:done|implemented))\b"
 )
 
 
@@ -60,6 +61,12 @@ def closing_passage(reply: str) -> str:
         if len(passage) < len(with_options) <= _OPTIONS_REACH:
             return with_options
     return passage
+
+
+def step_for_person(reply: str) -> str:
+    """Return the sentence in which a reply tells its reader "you need to …", if it has one."""
+    candidates = sentences(reply) if "need to" in reply else []
+    return next((said for said in candidates if re.search(r"(?:^Y|, y)ou(?:['’]ll)? need to ", said)), "")
 
 
 def _closing_list(lines: Sequence[str]) -> list[str]:

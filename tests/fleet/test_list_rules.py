@@ -171,7 +171,7 @@ def test_the_first_rule_that_fits_decides(facts, bucket, step):
         ("This is stacked on #1.", True),
         ("I can go on once #1 is live.", True),
         (f"The rest follows after [the base]({URL}1) merges.", True),
-        ("Blocked on acme/app#1.", True),
+        ("Blocked on #8 and acme/app#1.", True),
         ("Blocked on other/app#1.", False),
         ("See #1 for the background.", False),
         ("It no longer depends on #1.", False),

@@ -55,7 +55,7 @@ class Player:
             "mid": lambda: log.mid_turn(text),
             "raw": lambda: log.user(text),
             "edit": lambda: log.write(text or "app.py", f"value = {next(self.serial)}\n"),
-            "read": lambda: log.bash("cat app.py"),
+            "read": lambda: [log.bash("cat app.py") for _ in range(int(text or 1))],
             "run": lambda: log.bash(text[3:], code=int(text[0])),
             "pass": lambda: log.bash("pytest", "3 passed"),
             "fail": lambda: log.bash("pytest", "1 failed", 1),

@@ -62,12 +62,13 @@ WAITS = {
     "The PR is awaiting review.": ("review", True),
     "Once the checks pass, I'll merge it.": ("the checks", True),
     "I'll merge as soon as CI is green.": ("CI", True),
-    "The deploy has begun. I'll report back when it finishes.": ("deploy", True),
+    "The deploy is in progress. I'll report back when it finishes.": ("the deploy", True),
+    "It is stacked on #12, so I'm waiting for it to merge.": ("#12", False),
     "The agent is on it. I'll tell you when it's done so you can review.": ("its background work", False),
     "WAITING: approval from the security team": ("approval from the security team", True),
     "Still waiting on the two review subagents.": ("the two review subagents", False),
     "I pushed the fix and am waiting for the checks to finish.": ("the checks", True),
-    "This is blocked on #118050.": ("#118050", False),
+    "This is blocked on #118050 merging.": ("#118050", False),
     "Opened #42. CI is running; I'll check back when it finishes.": ("CI", True),
 }
 NEITHER = [
