@@ -45,13 +45,9 @@ def _item_line(item: OpenItem) -> str:
     return f"{line} ({'; '.join(remarks)})" if remarks else line
 
 
-def _handover_json(
-    subject: Subject, summary: Summary, path: str | None, relayed: object
-) -> dict[str, object]:
+def _summary_json(summary: Summary) -> dict[str, object]:
     spoken = [message for message in summary.conversation.in_order() if message.role != "check"]
     return {
-        "session": subject_json(subject),
-        "path": path,
         "label": summary.label,
         "opener": summary.opener,
         "completed": summary.completed,
@@ -65,7 +61,6 @@ def _handover_json(
         "conversation": [{"role": message.role, "text": message.text} for message in spoken],
         "transcript": summary.conversation.transcript,
         "next_action": summary.next_action,
-        "relayed": relayed,
     }
 
 
@@ -95,7 +90,8 @@ def command(
         if notes and subject.session:  # For the person alone, a stored next step would park the close.
             add_notes(workspace.store, subject, notes)
     if common.json:
-        show_json(_handover_json(subject, summary, HANDOVER_FILE if is_in_file else None, relayed))
+        outcome = {"path": HANDOVER_FILE if is_in_file else None, "relayed": relayed}
+        show_json({"session": subject_json(subject), **outcome, **_summary_json(summary)})
         return 0
     if to_stdout:
         show(render_handover(header_for("handover", situation, summary), summary).rstrip("\n"))

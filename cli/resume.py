@@ -22,7 +22,7 @@ from sess.ledger.resume.branches import closing_news
 from sess.ledger.resume.briefing import Briefing, brief
 from sess.ledger.resume.candidate import Candidate, matching, may_name
 from sess.ledger.resume.candidates import find_candidates
-from sess.ledger.resume.drop import drop
+from sess.ledger.resume.drop import drop, without_dropped
 from sess.ledger.resume.launch import prepare_launch, start
 from sess.ledger.resume.sources import read_in_full
 from sess.ledger.resume.take import check_free, holder_of, take
@@ -54,9 +54,7 @@ def command(
     if peek + switch + worktree + discard > 1:
         raise UsageError("--peek, --switch, --worktree and --drop exclude each other.", "Give one of them.")
     if launch not in (None, *clients.NAMES):
-        raise UsageError(
-            f"--launch cannot start `{launch}`.", f"The clients are {listing(clients.NAMES, 9)}."
-        )
+        raise UsageError(f"--launch cannot start `{launch}`.", f"Give {_CLIENT_NAMES}.")
     if launch and any((peek, discard, common.session)):
         hint = "Leave out --peek, --drop and --session."
         raise UsageError("--launch makes the new session the taker.", hint)
@@ -132,24 +130,25 @@ class _Resume:
         if names_a_session and not launch:
             subject = choose_subject(self.here, common.session, self.live)
             self.agent = None if subject.agent == NO_AGENT else subject
-        self.candidates = [
-            offer._replace(holder=holder_of(offer, self.live, self.agent)) for offer in self._find()
-        ]
+        offers = self._find()
+        self.candidates = [offer._replace(holder=holder_of(offer, self.live, self.agent)) for offer in offers]
 
     def _find(self) -> list[Candidate]:
         """Return what can be resumed. A session that the label names counts at any age, finished or not."""
         here, live, label = self.here, self.live, self.label
         recent = past_sessions(live, time.time() - RECENT_SECONDS, within=here.root)
-        candidates = find_candidates(here, live, recent)
-        if label is None or matching(candidates, label):
-            return candidates
+        found = find_candidates(here, live, recent)
+        offered = without_dropped(here, found)
+        if label is None or matching(offered, label):
+            return offered
         if is_carry(label):  # A carry that was dropped can still be taken by its path.
-            return find_candidates(here, live, recent, with_dropped=True)
+            return found
         named = past_sessions(
             live, 0, within=here.root, keep=lambda past: may_name(label, past.session, past.title)
         )
         ended = {past.session.id: past for past in (*recent, *named)}
-        return find_candidates(here, live, list(ended.values()), [past.session.id for past in named])
+        found = find_candidates(here, live, list(ended.values()), [past.session.id for past in named])
+        return without_dropped(here, found)
 
     def _json(self, briefing: Briefing | None = None, **outcome: object) -> dict[str, object]:
         result: dict[str, object] = {"candidates": list(map(_candidate_json, self.candidates))}
@@ -214,9 +213,8 @@ class _Resume:
         if not self.common.json:
             self.show_list()
         example = code(f"sess resume {shlex.quote(options[0].name)}{extra}")
-        raise DecisionNeededError(
-            f"{len(options)} can be {outcome}.", f"Name one, as in {example}.", self._json()
-        )
+        hint = f"Name one, as in {example}."
+        raise DecisionNeededError(f"{len(options)} can be {outcome}.", hint, self._json())
 
     def choose(self, *, peek: bool) -> Candidate | None:
         """Return the candidate to take or to peek at, or None to list them all."""
@@ -311,5 +309,4 @@ class _Resume:
             return
         show(f"Dropped {chosen.name}: it is no longer offered on this machine.")
         for path, copy in copies.items():
-            kept = one_line(f"A copy of {path} is in {copy}")
-            show(f"Removed it from this worktree, and committed nothing. {kept}")
+            show(one_line(f"Removed it from this worktree, and committed nothing. {path} is kept as {copy}"))

@@ -29,13 +29,10 @@ def _without_taker(content: bytes) -> str:
 
 def keep_if_uncommitted(workspace: Workspace, path: str, content: bytes) -> Path | None:
     """Keep a copy of `content` and return its path, or None if HEAD has this content."""
+    paths = [path]
     if is_carry(path):
-        listed = (
-            workspace.git.maybe("ls-tree", "-rz", "--name-only", "HEAD", CARRY_FOLDER, LEGACY_CARRY) or ""
-        )
-        carries = file_versions(workspace.git, [("HEAD", name) for name in listed.split("\0")[:-1]])
-        is_committed = _without_taker(content) in map(_without_taker, carries.values())
-    else:
-        committed = committed_bytes(workspace, path)
-        is_committed = committed is not None and fingerprint(committed) == fingerprint(content)
-    return None if is_committed else keep_copy(workspace, path, content)
+        listed = workspace.git.maybe("ls-tree", "-rz", "--name-only", "HEAD", CARRY_FOLDER, LEGACY_CARRY)
+        paths = (listed or "").split("\0")[:-1]
+    committed = file_versions(workspace.git, [("HEAD", name) for name in paths]).values()
+    stamp = _without_taker if is_carry(path) else fingerprint
+    return None if stamp(content) in map(stamp, committed) else keep_copy(workspace, path, content)

@@ -4,17 +4,11 @@ import re
 from collections.abc import Mapping
 from contextlib import suppress
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
+from sess.base import frontmatter
 from sess.base.errors import NewerFormatError, SessError
-from sess.base.frontmatter import (
-    Frontmatter,
-    YamlError,
-    dump_frontmatter,
-    find_frontmatter,
-    key_of,
-    load_frontmatter,
-)
+from sess.base.frontmatter import Frontmatter, key_of
 from sess.base.text import one_line
 from sess.cards.dates import find_date
 from sess.wording.card_ids import mentions
@@ -62,7 +56,7 @@ class Header(NamedTuple):
 
 def find_header(raw: str) -> Frontmatter | None:
     """Return the file's frontmatter if it has keys of a header, and None if it is the person's own."""
-    block = find_frontmatter(raw)
+    block = frontmatter.find_frontmatter(raw)
     return block if block and block.keys & {"sess", "kind", "session"} else None
 
 
@@ -85,8 +79,8 @@ def load_fields(block: Frontmatter, name: object) -> dict[str, object]:
     """Return the block's values by lower-case key. `name` is the file, for error messages."""
     refuse_newer(raw_value(block, "sess"), name)
     try:
-        return load_frontmatter(block)
-    except YamlError as error:
+        return frontmatter.load_frontmatter(block)
+    except frontmatter.YamlError as error:
         problem = f"the frontmatter {error.problem}"
         raise FormatError(name, block.line + error.line, problem, error.hint) from error
 
@@ -105,20 +99,12 @@ def _card_ids(value: object) -> tuple[str, ...]:
 
 
 def header_from(fields: Mapping[str, object], name: object) -> Header:
-    """Return the header that frontmatter or a region's marker spells out."""
+    """Return the header that frontmatter or a region's marker spells out. An empty key keeps its default."""
     refuse_newer(fields.get("sess"), name)
-    text = {key: _as_text(fields.get(key)) for key in Header._fields}
-    return Header(
-        kind=text["kind"].lower(),
-        session=text["session"],
-        agent=text["agent"].lower(),
-        updated=text["updated"],
-        branch=text["branch"] or None,
-        head=text["head"] or None,
-        cards=_card_ids(fields.get("cards")),
-        pr=text["pr"] or None,
-        label=text["label"],
-    )
+    texts: dict[str, Any] = {key: _as_text(fields.get(key)) for key in Header._fields}
+    header = Header(**{key: text for key, text in texts.items() if text})
+    cards = _card_ids(fields.get("cards"))
+    return header._replace(kind=header.kind.lower(), agent=header.agent.lower(), cards=cards)
 
 
 def with_values(block: Frontmatter, values: Mapping[str, object] | None, newline: str) -> str:
@@ -127,7 +113,7 @@ def with_values(block: Frontmatter, values: Mapping[str, object] | None, newline
     A person's own keys and comments stay as they are. A block with nothing left is the empty string.
     """
     new_lines = {}
-    for line in dump_frontmatter(values or {}).split("\n"):
+    for line in frontmatter.dump_frontmatter(values or {}).split("\n"):
         if key_of(line):
             new_lines[key_of(line)] = line + newline
     replaced = values or Header().keys()

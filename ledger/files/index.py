@@ -55,9 +55,7 @@ def carry_path(label: str, short_id: str) -> str:
 
 
 def is_own_carry(path: str, subject: Subject) -> bool:
-    if not subject.short_id or not path.startswith(f"{CARRY_FOLDER}/"):
-        return False
-    return named_for(path, subject.short_id)
+    return is_carry(path) and named_for(path, subject.short_id)
 
 
 def named_for(path: str, short_id: str) -> bool:

@@ -18,17 +18,36 @@ from sess.wording.headings import role_of
 if TYPE_CHECKING:
     from markdown_it.tree import SyntaxTreeNode
 
-CARRY_SLOTS = ("Anchor", "Read first", "State", "Next step", "Watch-outs")
-HANDOVER_SLOTS = (
-    "Completed This Session",
-    "Current State",
-    "Open Items",
-    "Key Decisions",
-    "Standing Instructions",
-    "Files Modified",
-    "Next Action",
-    "Session Opener",
-)
+# The heading of each part, in the order in which `sess` writes them.
+HANDOVER_HEADINGS = {
+    "completed": "## Completed This Session",
+    "state": "## Current State",
+    "watch_outs": "### Watch-outs",
+    "items": "## Open Items",
+    "decisions": "## Key Decisions",
+    "lessons": "### Lessons",
+    "instructions": "## Standing Instructions",
+    "files": "## Files Modified",
+    "conversation": "## Conversation",
+    "next": "## Next Action",
+    "opener": "## Session Opener",
+}
+CARRY_HEADINGS = {
+    "anchor": "## Anchor",
+    "read_first": "## Read first",
+    "state": "## State",
+    "items": "### Open items",
+    "completed": "### Completed",
+    "decisions": "### Decisions",
+    "files": "### Files changed",
+    "next": "## Next step",
+    "watch_outs": "## Watch-outs",
+    "instructions": "### Standing instructions",
+    "lessons": "### Lessons",
+}
+# The sections that a file must have. A handover of the first release has no Conversation.
+CARRY_SLOTS = re.findall(r"(?m)^## (.*)", "\n".join(CARRY_HEADINGS.values()))
+HANDOVER_SLOTS = re.findall(r"(?m)^## (?!Conversation)(.*)", "\n".join(HANDOVER_HEADINGS.values()))
 _LABEL_LEVEL = 7  # A label such as `**State:**` ranks below every heading.
 _BOLD_LABEL = r"(\*\*|__)(?P<title>[^*_]{1,40})\1:?[ \t]*(?P<rest>.*)"
 # A slot's name however it is typed: `- **State:** x`, `_State_ — x`, `#State`, or alone on its line.

@@ -11,11 +11,10 @@ from typing import Any, NamedTuple
 
 from sess.base.cache import recall, remember
 from sess.base.errors import SessError
-from sess.base.files import TextFile, decode, fingerprint, inside, read_text
+from sess.base.files import TextFile, decode, decode_as, fingerprint, inside, read_text
 from sess.base.frontmatter import Frontmatter, dump_frontmatter
 from sess.base.markdown import blank_code, code_fences, split_lines
 from sess.base.notices import warn
-from sess.base.secrets import find_secrets
 from sess.ledger.files.edits import Edit
 from sess.ledger.files.header import Header, find_header, header_from, raw_value, refuse_newer, with_values
 from sess.ledger.files.markup import formatted
@@ -162,19 +161,15 @@ def hand_written(file: TextFile) -> str:
 
 
 def without_regions(data: bytes) -> bytes:
-    """Return the bytes that a person wrote. They are cached, which spares `status` the decoding."""
+    """Return the bytes that a person wrote. The encoding is cached, which spares `status` its detection."""
     key = hashlib.sha256(data).hexdigest()
-    written = recall("hand-written", key, bytes)
-    if written is not None:
-        return written
-    try:
-        file = decode(data, "")
-    except SessError:
-        return data
-    text = hand_written(file)
-    if not find_secrets(text):
-        remember("hand-written", key, file.encode(text))
-    return file.encode(text)
+    encoding = recall("handover-encodings", key, str)
+    with suppress(SessError):
+        file = decode_as(encoding, data, "") if encoding else decode(data, "")
+        if not encoding:
+            remember("handover-encodings", key, file.encoding)
+        return file.encode(hand_written(file))
+    return data
 
 
 def removal(file: TextFile, gone: Sequence[Region]) -> list[Edit]:

@@ -66,14 +66,12 @@ def _turns_of_the_work(situation: Situation) -> list[tuple[int, Turn]]:
     """Return the numbered turns, without those at the end that only say thanks or run `sess`."""
     last_turn = situation.ledger.last_turn
     turns = list(enumerate(situation.digest.turns, 1))
-    while turns:
-        _, turn = turns[-1]
+    for number, turn in reversed(turns):
         # A turn after the ledger's last one still matters if it worked, even if it only read.
         has_worked = turn.calls and turn.kind == "typed" and turn.reading.kind in ("request", "question")
         if has_worked or turn is last_turn:
-            break
-        turns.pop()
-    return turns
+            return turns[:number]
+    return []
 
 
 def _by_importance(ledger: Ledger, turns: Sequence[tuple[int, Turn]]) -> Iterator[Message]:

@@ -5,6 +5,7 @@ the notes are whole. The conversation gets most of the other room, and files and
 """
 
 import re
+import sys
 from collections.abc import Mapping, Sequence
 from itertools import accumulate
 from typing import Any, cast
@@ -19,6 +20,7 @@ from sess.cards.model import Card
 from sess.ledger.files.header import Header
 from sess.ledger.files.index import is_ledger
 from sess.ledger.files.markup import LEFT_OUT, formatted, inline, without_markup
+from sess.ledger.files.parse import CARRY_HEADINGS, HANDOVER_HEADINGS
 from sess.ledger.handover.excerpts import EXCHANGE, GAP, cut, fit_messages, is_quoted_in, without_code_blocks
 from sess.ledger.handover.summary import NAME_LIMIT
 from sess.ledger.model import NO_AGENT, Decision, OpenItem
@@ -41,32 +43,6 @@ _AFTER_COMPACTION = "The context was compacted. `sess` kept this record; newer m
 _SPEAKERS = {"person": "the user", "agent": "the agent", "check": "output of"}
 
 _Parts = dict[str, list[str]]  # The entries of each part, as Markdown.
-_HANDOVER = {
-    "completed": "## Completed This Session",
-    "state": "## Current State",
-    "watch_outs": "### Watch-outs",
-    "items": "## Open Items",
-    "decisions": "## Key Decisions",
-    "lessons": "### Lessons",
-    "instructions": "## Standing Instructions",
-    "files": "## Files Modified",
-    "conversation": "## Conversation",
-    "next": "## Next Action",
-    "opener": "## Session Opener",
-}
-_CARRY = {
-    "anchor": "## Anchor",
-    "read_first": "## Read first",
-    "state": "## State",
-    "items": "### Open items",
-    "completed": "### Completed",
-    "decisions": "### Decisions",
-    "files": "### Files changed",
-    "next": "## Next step",
-    "watch_outs": "## Watch-outs",
-    "instructions": "### Standing instructions",
-    "lessons": "### Lessons",
-}
 _BRIEFING = {
     "instructions": "### Standing instructions, in the user's words",
     "items": "### Open items",
@@ -212,7 +188,7 @@ def _extras(header: Header, summary: Summary, room: int) -> _Parts:
 
 
 def beside_conversation(summary: Summary) -> Summary:
-    """Return the summary without the passages that the conversation quotes in its last exchange."""
+    """Return the summary without what the conversation quotes in its last exchange, but for short names."""
     exchange = summary.conversation.messages[:EXCHANGE]
     action = summary.next_action
     ending = re.search(r' The (?:last )?reply ended: "(.*)"\.?$', action)
@@ -222,8 +198,7 @@ def beside_conversation(summary: Summary) -> Summary:
     for item in summary.open_items:
         if is_quoted_in(item.words, exchange):
             item = replace(item, words="")
-            if item.text.endswith("…"):  # It only opens a passage, so fewer words name it as well.
-                action = action.replace(item.text, clip(item.text, NAME_LIMIT))
+            action = action.replace(item.text, clip(item.text, NAME_LIMIT))
         items.append(item)
     return replace(summary, open_items=tuple(items), next_action=action)
 
@@ -247,13 +222,13 @@ def handover_body(header: Header, summary: Summary, limit: int = CHARACTER_LIMIT
     """Return a handover's sections in `limit` characters, or more if what is never cut needs more."""
     title = _title("Handover", summary.topic or summary.label)
     parts = _essentials(header, beside_conversation(summary))
-    room = limit - len(_document(title, _HANDOVER, parts))
+    room = limit - len(_document(title, HANDOVER_HEADINGS, parts))
     if 0 <= room < _ROOM_FOR_AN_EXCHANGE:
         parts = _essentials(header, summary)
     if room < 0:  # The limit cannot be kept anyway.
-        return formatted(_document(title, _HANDOVER, parts | _extras(header, summary, _ROOM_PAST_THE_LIMIT)))
+        limit, room = sys.maxsize, _ROOM_PAST_THE_LIMIT
     while True:
-        text = formatted(_document(title, _HANDOVER, parts | _extras(header, summary, room)))
+        text = formatted(_document(title, HANDOVER_HEADINGS, parts | _extras(header, summary, room)))
         if len(text) <= limit or room <= 0:
             return text
         room -= max(len(text) - limit, 40)
@@ -327,4 +302,5 @@ def render_carry(header: Header, summary: Summary, cards: Sequence[Card] = ()) -
     if cards:
         parts["anchor"] = bullets([f"{card.id}: {scrub(card.summary)}" for card in cards])
         parts["read_first"] = [f"- {code(card.path)}: its latest Plan and Progress" for card in cards]
-    return f"{dump_frontmatter(header.keys())}\n{formatted(_document(_title('Carry', topic), _CARRY, parts))}"
+    body = formatted(_document(_title("Carry", topic), CARRY_HEADINGS, parts))
+    return f"{dump_frontmatter(header.keys())}\n{body}"

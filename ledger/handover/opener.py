@@ -8,11 +8,7 @@ from sess.ledger.model import Item
 from sess.ledger.situation import Situation
 from sess.ledger.summary import Summary
 from sess.wording.phrases import keywords, lowered
-from sess.wording.sentences import split_sentences
-
-
-def first_sentence(text: str) -> str:
-    return "".join(split_sentences(text)[:1])
+from sess.wording.sentences import first_sentence, split_sentences
 
 
 def commit_subjects(item: Item) -> list[str]:
@@ -22,7 +18,7 @@ def commit_subjects(item: Item) -> list[str]:
 
 def _clause(sentence: str, limit: int) -> str:
     """Return a sentence with no mark that would end the one that it is put into."""
-    return clip(re.sub(r"[.!?]+(?=[\s)\"]|$)", "", sentence), limit)
+    return clip(re.sub(r"[.!?]+(?=[\s)\"]|$)", "", sentence).rstrip(), limit)
 
 
 def _quoted(text: str) -> str:

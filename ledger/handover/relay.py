@@ -22,6 +22,7 @@ from sess.ledger.summary import Summary
 from sess.ledger.workspace import LESSONS_FILE
 
 _LEGEND = "Red is a todo and yellow is a note. Strike an item through or delete it when it is dealt with."
+_Outgoing = tuple[Message, tuple[str, ...]]  # A message and its subjects.
 
 
 def covers(pattern: str, path: str) -> bool:
@@ -51,10 +52,8 @@ def _names_owner_or_path(route: Route, lesson: str) -> bool:
     return False
 
 
-def _outgoing(
-    route: Route, situation: Situation, summary: Summary, told: set[str]
-) -> Iterator[tuple[Message, tuple[str, ...]]]:
-    """Yield the messages for one owner, each with its subjects. An owner is `told` of each subject once."""
+def _outgoing(route: Route, situation: Situation, summary: Summary, told: set[str]) -> Iterator[_Outgoing]:
+    """Yield the messages for one owner, who is `told` of each subject once."""
     for item in summary.open_items:
         if item.status == "deferred" and _is_owner(route, item.owner):
             text = f"{item.text} ({item.detail})" if item.detail else item.text

@@ -13,13 +13,14 @@ from sess.agents.masking import masked_line
 from sess.agents.texts import edit_of
 from sess.base.text import clip, code, listing, one_line, scrub, slug
 from sess.ledger.handover.conversation import conversation_of
-from sess.ledger.handover.opener import commit_subjects, first_sentence, opener
+from sess.ledger.handover.opener import commit_subjects, opener
 from sess.ledger.model import Item, OpenItem, by_priority
 from sess.ledger.situation import Situation
 from sess.ledger.summary import FileNote, Summary
 from sess.ledger.workspace import HANDOVER_FILE
 from sess.repo.checkout import worktree_root
 from sess.wording.phrases import lowered, without_small_words
+from sess.wording.sentences import first_sentence
 
 NAME_LIMIT = 90  # Text above this length is a passage. A sentence mentions it, and does not quote it whole.
 _VERBS = {"new": "created", "modified": "edited"}

@@ -20,11 +20,9 @@ _MANY_CALLS, _MANY_DONE_TASKS, _MANY_PENDING_TASKS = 40, 5, 3
 def _compaction_point(session: Session, digest: Digest) -> int:
     """Return where the client will compact, or 0. The hook knows best, as it sees the client's own state."""
     seen_by_hook = number(load_memo(session.agent, file_key(session.id)), "compaction_point")
-    if seen_by_hook:
-        return seen_by_hook
     hooks = hooks_of(session.agent)
-    if hooks is None:
-        return digest.window or 0
+    if seen_by_hook or hooks is None:
+        return seen_by_hook
     return hooks.compaction_point(str(session.cwd or ""), digest.tokens or 0, digest.window or 0, "")
 
 

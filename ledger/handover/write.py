@@ -54,8 +54,6 @@ def _superseded(situation: Situation, found: Sequence[Region], *, own: bool = Tr
     """Return the regions that the session took and that have not changed since, and with `own` its own."""
     taken = {source.stamp for source in situation.inheritance.sources if source.kind == "handover"}
     own_id = situation.subject.id if own else None
-    if not taken:  # A region's stamp is slow to make.
-        return [region for region in found if region.session == own_id]
     return [region for region in found if region.session == own_id or region.stamp in taken]
 
 
@@ -129,23 +127,22 @@ def _own_carries(situation: Situation) -> dict[str, str]:
     return carries
 
 
-def _has_news(path: str, old_text: str, new_text: str) -> bool:
+def _has_news(path: str, old_text: str, new_text: str, branch: str | None) -> bool:
     """Whether the new carry says more. A close's own commit changes HEAD and what is uncommitted: no news."""
     try:
         old_header, _, _, old = parse_document(old_text, path)
-        new_header, _, _, new = parse_document(new_text, path)
     except FormatError:
         return True
-    if conflict_line(old_text) or old_header is None or new_header is None:
+    if conflict_line(old_text) or old_header is None or old_header.branch != branch:
         return True
+    new = parse_document(new_text, path).summary
     old_paths = {file.path for file in old.files}
     for file in new.files:
         has_changed_again = file.uncommitted and file not in old.files
         if has_changed_again or file.path not in old_paths:
             return True
-    if old_header.branch != new_header.branch or set(new.current_state) - set(old.current_state):
-        return True
-    return replace(new, files=old.files, current_state=old.current_state) != old
+    has_new_state = set(new.current_state) - set(old.current_state)
+    return bool(has_new_state) or replace(new, files=old.files, current_state=old.current_state) != old
 
 
 def draft_carry(situation: Situation, summary: Summary, *, on_cards: Sequence[str] = ()) -> tuple[Edit, ...]:
@@ -162,7 +159,7 @@ def draft_carry(situation: Situation, summary: Summary, *, on_cards: Sequence[st
     existing = _own_carries(situation)
     text = render_carry(header_for("carry", situation, summary), summary, situation.cards)
     edits = [Edit(earlier, delete=True) for earlier in existing if earlier != path]
-    if path not in existing or _has_news(path, existing[path], text):
+    if path not in existing or _has_news(path, existing[path], text, situation.checkout.branch):
         edits.insert(0, Edit(path, content=text))
     return (*edits, *_region_removal(situation, own=False))
 

@@ -64,7 +64,7 @@ def arrive(
     if candidate.tip is None:
         return candidate
     workspace = open_beside(here, root or here.root)
-    for found in find_candidates(workspace, live, with_dropped=True):
+    for found in find_candidates(workspace, live):
         is_the_carry = any(version.path == candidate.path for version in found.with_older)
         if is_the_carry and found.tip is None and found.workspace.root == workspace.root:
             return found._replace(news=candidate.news)

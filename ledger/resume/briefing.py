@@ -113,17 +113,14 @@ def _open_messages(workspace: Workspace) -> list[Message]:
     messages: list[Message] = []
     for path in dict.fromkeys([*(route.inbox for route in workspace.settings.routes), "INBOX.md"]):
         try:
-            file = read_text(inside(workspace.root, path))
-            if file:
+            if file := read_text(inside(workspace.root, path)):
                 messages += open_messages(file.text, path)
         except SessError as error:
             warn(str(error))
     return sorted(messages, key=lambda message: message.priority != "todo")
 
 
-def _opening(
-    candidate: Candidate, summary: Summary, drift: Sequence[Drift], here: Workspace
-) -> Iterator[str]:
+def _opening(candidate: Candidate, summary: Summary, drift: list[Drift], here: Workspace) -> Iterator[str]:
     header, origin = candidate.header, _ORIGINS[candidate.kind]
     yield f"# Resuming {inline(candidate.label)}"
     if summary.next_action:

@@ -11,7 +11,6 @@ from sess.ledger.handover.snapshots import load_summaries
 from sess.ledger.past_session import PastSession
 from sess.ledger.resume.branches import with_branches
 from sess.ledger.resume.candidate import Candidate
-from sess.ledger.resume.drop import without_dropped
 from sess.ledger.resume.sources import candidates_in_files, from_snapshot, unclosed_sessions
 from sess.ledger.workspace import Workspace, open_workspace
 from sess.repo.worktrees import list_worktrees
@@ -79,12 +78,7 @@ def _newest_of_each_author(found: Sequence[Candidate]) -> list[Candidate]:
 
 
 def find_candidates(
-    here: Workspace,
-    live: Sequence[Session],
-    ended: Sequence[PastSession] = (),
-    named: Collection[str] = (),
-    *,
-    with_dropped: bool = False,
+    here: Workspace, live: Sequence[Session], ended: Sequence[PastSession] = (), named: Collection[str] = ()
 ) -> list[Candidate]:
     """Return the candidates, newest first. Of the `ended` sessions, the unfinished and the `named` count."""
     found, branch_of = [], {}
@@ -97,6 +91,4 @@ def find_candidates(
     found = [offer for offer in found if not offer.stamp or homes[offer.stamp] == offer.workspace.root]
     found += [from_snapshot(here, offer) for offer in load_summaries(here, "offer")]
     found = with_branches(here, _newest_of_each_author(found), branch_of)
-    if not with_dropped:
-        found = without_dropped(here, found)
     return sorted(found, key=lambda offer: -offer.written)

@@ -108,9 +108,7 @@ def _with_region(unread: Candidate, path: str, file: TextFile, region: regions.R
 def _in_file(unread: Candidate, path: str) -> list[Candidate]:
     """Return a file's regions, or if it has none, the whole file as one candidate."""
     workspace = unread.workspace
-    file = read_text(inside(workspace.root, path))
-    if file is None:
-        return []
+    file = read_text(inside(workspace.root, path)) or TextFile()
     if unread.kind == "handover":
         found, damaged = regions.checked_scan(file.raw, path)
         if damaged:

@@ -17,7 +17,6 @@ from sess.base.files import fingerprint, inside, locked, read_bytes, read_text, 
 from sess.base.state import Store
 from sess.ledger.files.header import find_header, with_values
 from sess.ledger.files.index import carry_path, is_own_carry
-from sess.ledger.files.markup import LEFT_OUT
 from sess.ledger.files.parse import carry_stamp
 from sess.ledger.handover.snapshots import entrust_offer
 from sess.ledger.model import NO_AGENT, Subject
@@ -61,8 +60,7 @@ def holder_of(candidate: Candidate, live: Sequence[Session], taker: Subject | No
 
 
 def check_free(candidate: Candidate, live: Sequence[Session], taker: Subject | None) -> None:
-    holder = holder_of(candidate, live, taker)
-    if holder:
+    if holder := holder_of(candidate, live, taker):
         raise SessError(
             f"{candidate.name} is not free: the live session {holder.name} still works on it.",
             "Run `sess handover` or `sess close` there first, or read it with --peek.",
@@ -176,8 +174,7 @@ def _relieve_person(candidate: Candidate, passed_on: Sequence[Source]) -> None:
     holds_their_notes = candidate.header.session == person.id and not candidate.predates_last_take()
     if held and held <= {source.stamp for source in passed_on}:
         save_inheritance(store, person, Inheritance())
-    is_whole = candidate.kind == "carry" or LEFT_OUT not in candidate.body
-    if holds_their_notes and is_whole:
+    if holds_their_notes:
         marks = load_marks(store, person.agent, person.id)
         written = min(marks.last("parked", "handed_over"), candidate.written + 1)
         notes = [note for note in load_notes(store, person) if note.kind not in (*CLOSE_KINDS, "relay")]

@@ -53,3 +53,7 @@ def split_sentences(line: str) -> list[str]:
 def sentences(text: str) -> list[str]:
     """Return every sentence of the prose in `text`, without markup."""
     return [sentence for line in prose_lines(text) for sentence in split_sentences(without_markup(line))]
+
+
+def first_sentence(text: str) -> str:
+    return "".join(split_sentences(text)[:1])

@@ -9,6 +9,7 @@ from sess.base.errors import SessError
 from sess.ledger.resume.arrive import arrive
 from sess.ledger.resume.briefing import brief
 from sess.ledger.resume.candidates import find_candidates
+from sess.ledger.resume.drop import without_dropped
 from sess.ledger.workspace import open_workspace
 from sess.repo.git import Git
 from tests.support.claude_log import ClaudeLog
@@ -20,7 +21,8 @@ NEWER = BY_HAND.replace("Validate the email field", "Hash the password")
 
 
 def offers(repo):
-    return find_candidates(open_workspace(repo.path), [])
+    workspace = open_workspace(repo.path)
+    return without_dropped(workspace, find_candidates(workspace, []))
 
 
 def places(repo):

@@ -9,7 +9,7 @@ from contextlib import suppress
 from functools import cache, cached_property
 
 from sess.base.errors import SessError
-from sess.base.files import decode, inside, read_bytes, read_text
+from sess.base.files import decode, inside, read_text
 from sess.closeout.docs.document import Document, Span
 from sess.closeout.drafts import Overlay
 from sess.closeout.moves import Move
@@ -96,6 +96,7 @@ class Change:
             left = (path for path in (workspace.root / folder).rglob("*") if not path.is_dir())
             if all(str(path.relative_to(workspace.root)) in gone for path in left):
                 self.removed.add(folder)
+        self._changed_markdown = self._bytes_before(filter(is_markdown, self.paths))
         self.after = cache(lambda path: _document(path, self._bytes_after(path)))
         self.before = cache(self._before)
 
@@ -117,20 +118,14 @@ class Change:
         return path not in self.paths and self.exists(path)
 
     def _bytes_after(self, path: str) -> bytes | None:
-        if path in self._overlay.contents:
-            return self._overlay.contents[path]
         with suppress(SessError):
-            return read_bytes(inside(self.workspace.root, path), _SIZE_LIMIT)
+            return self._overlay.read(path)
         return None
 
     def _bytes_before(self, paths: Iterable[str]) -> dict[str, bytes]:
         blob_of = {path: self._head[path].split()[1] for path in paths if path in self._head}
         blobs = read_blobs(self.workspace.git, list(blob_of.values()))
         return {path: blobs[blob] for path, blob in blob_of.items() if blob in blobs}
-
-    @cached_property
-    def _changed_markdown(self) -> dict[str, bytes]:
-        return self._bytes_before(filter(is_markdown, self.paths))
 
     def _before(self, path: str) -> Document | None:
         return _document(path, self._changed_markdown.get(path)) if path in self.paths else self.after(path)

@@ -5,18 +5,18 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Iterable
-from functools import cache, cached_property
+from functools import cached_property
 from itertools import accumulate, pairwise
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 from urllib.parse import quote, unquote
+
+from markdown_it import MarkdownIt
+from markdown_it.token import Token
 
 from sess.base.frontmatter import find_frontmatter
 from sess.ledger.files.header import raw_value
 
-if TYPE_CHECKING:
-    from markdown_it import MarkdownIt
-    from markdown_it.token import Token
-
+_PARSER = MarkdownIt("commonmark").enable("table")
 _CODE_SPAN = r"(?<![`\\])(`{1,4}+)(?!`)(?:[^\n]|\n(?!\n)){1,600}?(?<!`)\1(?!`)"
 _COMMENT = r"(?s)<!--(?:(?!<!--|-->).)*+-->"
 # markdown-it gives no offsets within a line, and a fix needs them, so links are found by pattern.
@@ -68,13 +68,6 @@ def covers(spans: Iterable[Span], offset: int) -> bool:
     return any(start <= offset < end for start, end in spans)
 
 
-@cache
-def _parser() -> "MarkdownIt":
-    from markdown_it import MarkdownIt
-
-    return MarkdownIt("commonmark").enable("table")
-
-
 def _blanked(text: str, spans: Iterable[Span]) -> str:
     """Return `text` with spaces in these spans, so that every offset and line number holds."""
     characters = list(text)
@@ -89,7 +82,7 @@ def _without(pattern: str, text: str) -> str:
 
 def heading_slug(heading: str) -> str:
     """Return the anchor that GitHub gives a heading."""
-    inline = _parser().parseInline(heading[:1000])[0].children or ()
+    inline = _PARSER.parseInline(heading[:1000])[0].children or ()
     shown = "".join(token.content for token in inline if token.type in ("text", "code_inline")).lower()
     kept = (char for char in shown if char in " -_" or unicodedata.category(char)[0] in "LMN")
     return "".join(kept).replace(" ", "-")
@@ -120,11 +113,11 @@ class Document:
         return [0, *accumulate(len(line) + 1 for line in self.text.split("\n"))]
 
     @cached_property
-    def _blocks(self) -> list[tuple["Token", Span]]:
+    def _blocks(self) -> list[tuple[Token, Span]]:
         body = "\n" * self.text.count("\n", 0, self._body_start) + self.text[self._body_start :]
         tokens: list[Token] = []
         # The text of an MkDocs admonition or tab is indented as a list item's is, and is not code.
-        _parser().block.parse(re.sub(_ADMONITION, r"\1-   x", body), _parser(), {}, tokens)
+        _PARSER.block.parse(re.sub(_ADMONITION, r"\1-   x", body), _PARSER, {}, tokens)
         starts = self.line_starts
         return [(token, (starts[token.map[0]], starts[token.map[1]] - 1)) for token in tokens if token.map]
 

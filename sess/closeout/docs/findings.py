@@ -75,8 +75,6 @@ def splices(findings: Sequence[Finding]) -> tuple[list[Edit], str]:
 
 def _text_with(change: Change, doc: Document, picked: Sequence[Move]) -> str:
     """Return the doc as it will be if only these of the moves that edit it are picked."""
-    if len(picked) == len(change.drafted_by.get(doc.path, ())):
-        return doc.text
     overlay = Overlay(change.workspace.root)
     with suppress(SessError):
         for move in picked:
@@ -90,8 +88,8 @@ def _causes(change: Change, finding: Finding) -> tuple[str, ...]:
     doc, cause = finding.doc, finding.cause
     moves = []
     line = doc.text.split("\n")[finding.line - 1].strip()
-    if line not in _text_with(change, doc, ()):  # A draft writes it.
-        drafts = change.drafted_by[doc.path]
+    drafts = change.drafted_by.get(doc.path)
+    if drafts and line not in _text_with(change, doc, ()):  # A draft writes it.
         writers = [move for move in drafts if line in _text_with(change, doc, [move])]
         moves += writers[:1] or drafts
     if cause in change.removed or cause not in change.dirty:
