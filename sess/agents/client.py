@@ -63,6 +63,7 @@ class Stored(NamedTuple):
     version: str  # Changes whenever the session does.
     key: str = ""  # Which session, where one file holds several.
     title: str = ""  # Only where the client keeps the title outside the session's records.
+    cwd: str = ""  # Where its place in the store says that it worked, in case its records do not.
 
 
 class Transcript(NamedTuple):

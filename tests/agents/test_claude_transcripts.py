@@ -284,6 +284,20 @@ def test_a_random_word_in_a_command_that_still_runs_is_not_cached(log, sandbox):
     assert word not in repr(digest(log)) and not is_cached(sandbox, word)
 
 
+def test_a_subagent_of_version_2_0_lies_beside_the_sessions_of_its_project(log, repo):
+    log.prompt("One")
+    for owner, name in ((log, "ours"), (ClaudeLog(repo), "theirs")):
+        helper = owner.subagent()
+        helper.path = log.path.with_name(f"agent-{name}.jsonl")
+        helper.write(name, "x\n")
+    assert list(digest(log).files) == [str(repo / "ours")]
+
+
+def test_a_transcript_that_names_no_folder_does_not_pass_for_having_no_session(log, repo):
+    log.prompt("One").path.write_text('{"kind": "from the future"}\n')
+    assert "--session none" in repo.sess("status", code=1).err
+
+
 def test_an_unreadable_subagent_costs_only_a_warning(log):
     helper = log.prompt("One").subagent()
     helper.path.parent.mkdir(parents=True)

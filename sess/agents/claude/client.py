@@ -6,6 +6,7 @@ import unicodedata
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import lru_cache
 from itertools import islice
 from pathlib import Path
 
@@ -19,6 +20,7 @@ CONFIG = ("CLAUDE_CONFIG_DIR", ".claude")  # The variable that names the config 
 _SLUG_LIMIT = 200
 _HEAD_LINES = 200
 _TAIL_BYTES = 128 * 1024
+_OLD_SUBAGENT_SECONDS = 2 * 24 * 60 * 60  # A project may have thousands, so only the near ones are opened.
 _TITLE_OR_MOVE = rb'\n(\{"type": ?"(?:custom-title|ai-title|relocated)".*)'
 _CONTINUED_IN = rb'"continuedInSessionId": ?"([\w-]{1,80})"\}\s*\Z'
 _CONTINUED_IN_BYTES = 200
@@ -79,6 +81,12 @@ def continued_in(path: str | Path) -> str:
     return ""
 
 
+@lru_cache(maxsize=1)  # The index asks once for each of a project's sessions.
+def _old_subagent_files(project: Path, _modified: float) -> list[str]:
+    """Return a project's subagent transcripts from before version 2.1, which lie beside its sessions."""
+    return [f"{project}/{name}" for name in names_in(project) if name.startswith("agent-")]
+
+
 class ClaudeCode(Client):
     name = "claude"
     title = "Claude Code"
@@ -88,11 +96,11 @@ class ClaudeCode(Client):
     reopen = "claude --resume {id}"
     config = CONFIG
 
-    def session_in(self, path: Path, session_id: str = "") -> Session:
+    def session_in(self, path: Path, session_id: str = "", cwd: str = "") -> Session:
         session_id = session_id or path.stem
         header = _header(path)
         title = first_text(header, ["customTitle", "aiTitle"]) or self.short_id(session_id)
-        return self.session(session_id, first_text(header, ["relocatedCwd", "cwd"]), title, path)
+        return self.session(session_id, first_text(header, ["relocatedCwd", "cwd"]) or cwd, title, path)
 
     def all_stored(self) -> Iterable[Stored]:
         return stored_files(_transcripts())
@@ -105,10 +113,14 @@ class ClaudeCode(Client):
             has_copy = self.session_in(path.with_stem(new_id)).cwd is not None
             if has_copy or any(session.id == new_id for session in self.live_sessions()):
                 return None
-        return self.session_in(path)
+        return self.session_in(path, cwd=stored.cwd)
 
     def stored_near(self, worktree: Path) -> Iterable[Stored]:
-        return stored_files(_transcripts(slug(worktree)))
+        """A transcript in the worktree's own project counts even if it is too damaged to name its folder."""
+        project = slug(worktree)
+        for stored in stored_files(_transcripts(project)):
+            is_in_project = Path(stored.file).parent.name == project
+            yield stored._replace(cwd=str(worktree)) if is_in_project else stored
 
     def find(self, wanted: str) -> list[Session]:
         paths = sorted(_transcripts(name_prefix=wanted), key=modified) if wanted else []
@@ -124,7 +136,11 @@ class ClaudeCode(Client):
         return self.session_in(path, session_id) if session_id and path.is_file() else None
 
     def subagent_files(self, transcript: Path, session_id: str) -> Iterable[str | Path]:
-        return sorted(transcript.with_suffix("").glob("subagents/**/agent-*.jsonl"))
+        yield from sorted(transcript.with_suffix("").glob("subagents/**/agent-*.jsonl"))
+        for file in _old_subagent_files(transcript.parent, modified(transcript.parent)):
+            is_near = abs(modified(file) - modified(transcript)) < _OLD_SUBAGENT_SECONDS
+            if is_near and _header(file).get("sessionId") == session_id:
+                yield file
 
 
 CLIENT = ClaudeCode()
