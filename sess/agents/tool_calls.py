@@ -10,7 +10,7 @@ SHELL_TOOLS = frozenset({"Bash", "bash", "Shell", "local_shell", "powershell", "
 _FILE_KEYS = ("file_path", "filePath", "notebook_path")
 # The other arguments that say what a call is about, the best first.
 _SUBJECT_KEYS = ("description", "skill", "pattern", "url", "query", "path", "subject", "name")
-_FOLDER_KEYS = ("workdir", "dir_path", "directory", "working_directory")
+FOLDER_KEYS = ("workdir", "dir_path", "directory", "working_directory")
 TASK_STATUSES: dict[str, e.TaskStatus] = {
     "pending": "pending",
     "in_progress": "in-progress",
@@ -26,7 +26,7 @@ def call_started(at: float, call_id: str, tool: str, arguments: Record, cwd: str
     about = absolute(file, cwd) if file else posix_path(first_text(arguments, _SUBJECT_KEYS))
     if tool not in SHELL_TOOLS:
         return e.CallStarted(at, call_id, tool, about, cwd=cwd)
-    folder = first_text(arguments, _FOLDER_KEYS)
+    folder = first_text(arguments, FOLDER_KEYS)
     if folder and cwd:
         cwd = absolute(folder, cwd)
     return e.CallStarted(at, call_id, tool, about, first_text(arguments, ["command"]), cwd)

@@ -12,7 +12,7 @@ import pyzstd
 from sess.agents.codex.client import CLIENT
 from sess.agents.codex.scripts import nested_calls
 from sess.agents.reading import read_digest
-from sess.agents.texts import prompt_of, reply_of
+from sess.agents.texts import edit_of, prompt_of, reply_of
 from sess.base import processes
 from sess.base.errors import SessError
 
@@ -115,6 +115,27 @@ def test_a_thread_has_its_newest_name_and_subagents_from_a_day_before_its_own(ro
     names = [json.dumps({"id": ROOT, "thread_name": name}) + "\n" for name in ("Old", "New")]
     (sandbox.home / ".codex/session_index.jsonl").write_text("".join(names))
     assert (digest_of(path).title, CLIENT.subagent_files(path, ROOT)) == ("New", [str(child)])
+
+
+@pytest.mark.parametrize("name", ["local_shell", "container.exec", "shell"])
+def test_the_shell_calls_of_early_versions_and_a_patch_among_their_words(rollout, repo, name):
+    patch = "*** Begin Patch\n*** Add File: a.py\n+print('a')\n*** End Patch"
+    records = []
+    for command, output in (
+        (["apply_patch", patch], "Success. Updated the following files:\nA a.py\n"),
+        (["bash", "-lc", "pytest"], "1 passed"),
+    ):
+        arguments = json.dumps({"command": command, "workdir": "src"})
+        call = {"type": "function_call", "name": name, "arguments": arguments}
+        if name == "local_shell":
+            call = {"type": "local_shell_call", "action": {"command": command, "working_directory": "src"}}
+        wrapped = json.dumps({"output": output, "metadata": {"exit_code": 0}})
+        for item in (call, {"type": "function_call_output", "output": wrapped}):
+            records.append(("response_item", item | {"call_id": command[0]}))
+    digest = digest_of(rollout(ROOT, *turn("Add it", *records)))
+    ((path, (touch,)),) = digest.files.items()
+    assert (path, edit_of(touch, path).after) == (str(repo / "src/a.py"), "print('a')\n")
+    assert [check.passed for check in digest.turns[0].checks] == [True]
 
 
 def test_questions_asked_in_passing_are_open_until_each_has_its_answer(rollout):

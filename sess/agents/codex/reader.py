@@ -35,7 +35,7 @@ _REDUNDANT = re.compile(
 )
 # The desktop app draws these as buttons and footnotes. A `code-comment` is a finding, and stays.
 _APP_MARKUP = r"(?m)^::(?!code-comment)[a-z-]{1,40}\{.*\}$|^<oai-mem-citation>(?s:.*)</oai-mem-citation>\s*\Z"
-_CALLS = ("function_call", "custom_tool_call")
+_CALLS = ("function_call", "custom_tool_call", "local_shell_call")
 _MESSAGE_TOOLS = ("request_user_input_async", "send_message_to_user_async")  # An item repeats these.
 _ANSWER_MARK = "<send_user_message_question_reply>"
 _NO_REASON = "The turn ended without a reply, and this version of Codex records no reason."

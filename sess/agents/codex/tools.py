@@ -4,7 +4,6 @@ A command's own record comes only when it exits. One that outlives its call goes
 """
 
 import json
-import os
 import re
 import shlex
 from collections.abc import Iterator
@@ -17,12 +16,12 @@ from sess.agents.changes import Change, Edit, FileChange
 from sess.agents.codex.hooks import QUESTION_TOOL
 from sess.agents.codex.scripts import nested_calls
 from sess.agents.lines import parse_record
-from sess.agents.records import Record, absolute, output_ends, posix_path, rows, table, text
-from sess.agents.tool_calls import outcome_of, questions_in, task_list
+from sess.agents.records import Record, absolute, first_text, output_ends, posix_path, rows, table, text
+from sess.agents.tool_calls import FOLDER_KEYS, outcome_of, questions_in, task_list
 
 OWN_WORDS = "None of the above"  # The option under which the person types an answer.
 HEADER_LENGTH = 400  # Past this many characters, an output is the command's own.
-_SHELL_TOOLS = ("exec_command", "shell", "shell_command")
+_SHELL_TOOLS = ("exec_command", "shell", "shell_command", "local_shell", "container.exec")
 _PATCH_TOOL = "apply_patch"
 _POLLING_TOOLS = ("write_stdin", "wait")
 _EXIT_CODE = r"(?m)^(?:Process exited with code|Exit code:) (-?\d+)"
@@ -39,13 +38,14 @@ class _Call(NamedTuple):
     tool: str
     arguments: Record
     command: str | None = None
+    cwd: str = ""
 
 
 def arguments_of(call: Record) -> Record:
     """Return a direct call's arguments. A model may write broken JSON, which is no damage to the file."""
     if "arguments" in call:
         return parse_record(text(call, "arguments").encode(errors="replace")) or {}
-    return call
+    return table(call, "action") or call
 
 
 def command_in(fields: Record) -> str:
@@ -55,6 +55,8 @@ def command_in(fields: Record) -> str:
         return str(command)
     if len(command) == 3 and command[1] in ("-c", "-lc"):
         return str(command[2])
+    if command[0] == _PATCH_TOOL:  # Quoting would change the patch.
+        return "\n".join(command)
     return shlex.join(command)
 
 
@@ -114,35 +116,34 @@ class Tools:
 
     def start(self, at: float, item: Record) -> Iterator[e.Event]:
         """Yield the events of one of the model's calls."""
-        outer_id, tool = text(item, "call_id"), text(item, "name")
+        outer_id, tool = text(item, "call_id"), text(item, "name") or "local_shell"
         yield from self.abandon_unsettled(at)
         if tool != "exec" or "input" not in item:
-            yield from self._start(at, outer_id, _Call(outer_id, tool, arguments_of(item)))
+            yield from self._start(at, outer_id, outer_id, tool, arguments_of(item))
             return
         for index, (tool, arguments) in enumerate(nested_calls(text(item, "input")) or [("exec", {})]):
-            yield from self._start(at, f"{outer_id}/{index}", _Call(outer_id, tool, arguments))
+            yield from self._start(at, f"{outer_id}/{index}", outer_id, tool, arguments)
 
-    def _start(self, at: float, call_id: str, call: _Call) -> Iterator[e.Event]:
-        outer_id, tool, arguments, command = call
+    def _start(self, at: float, call_id: str, outer_id: str, tool: str, given: Record) -> Iterator[e.Event]:
         if tool in (QUESTION_TOOL, "update_plan", *_POLLING_TOOLS):  # These are not work.
-            self._open[call_id] = call
+            self._open[call_id] = _Call(outer_id, tool, given)
             if tool == QUESTION_TOOL and call_id == outer_id:
-                yield e.Asked(at, call_id, questions_in(arguments))
+                yield e.Asked(at, call_id, questions_in(given))
             return
+        command = None
         if tool in _SHELL_TOOLS:
-            command = command_in(arguments)
+            command = command_in(given)
             if not command:  # A script computes it, so its own record will be the first to tell.
                 return
             if command.startswith(_PATCH_TOOL) and apply_patch.PATCH_START in command:
                 tool, command = _PATCH_TOOL, None
-        cwd = self.cwd
-        if arguments.get("workdir"):
-            cwd = os.path.join(cwd, posix_path(text(arguments, "workdir"))).rstrip("/")
+        folder = first_text(given, FOLDER_KEYS)
+        cwd = absolute(folder, self.cwd) if folder else self.cwd
         about = ""
         if tool == _PATCH_TOOL:
-            changes = apply_patch.requested_changes(_patch_in(arguments), cwd)
+            changes = apply_patch.requested_changes(_patch_in(given), cwd)
             about = ", ".join(sorted(change.path for change in changes))
-        self._open[call_id] = _Call(outer_id, tool, arguments, command)
+        self._open[call_id] = _Call(outer_id, tool, given, command, cwd)
         yield e.CallStarted(at, call_id, tool, about, command, cwd)
 
     def awaits(self, outer_id: str) -> bool:
@@ -189,7 +190,7 @@ class Tools:
             self._interrupted_command = call.command or ""
             yield e.CallEnded(at, call_id, "interrupted")
         elif call.tool == _PATCH_TOOL:
-            changes = list(_listed_changes(body, self.cwd))
+            changes = list(_listed_changes(body, call.cwd))
             yield e.FilesChanged(at, call_id, changes)
             yield e.CallEnded(at, call_id, "ok" if changes else "failed")
         else:
