@@ -9,6 +9,7 @@ ErrorKind = Literal[
 
 # The first that fits decides. A provider may call a rate limit a quota, and mention billing beside it.
 _KINDS: tuple[tuple[ErrorKind, str], ...] = (
+    ("rate_limited", r"^rate_limit_error"),  # Copilot CLI names the kind, and tells this from a quota.
     ("context_full", r"prompt is too long|context.?(?:limit|window|overflow)|token count.{0,80}exceeds"),
     ("usage_limit", r"usage.limit|hit your|(?<!rate )limit reached|out of extra usage"),
     ("usage_limit", r"^quota_error|daily quota|exhausted your|quota will reset"),

@@ -214,6 +214,11 @@ def test_answers_are_given_by_their_labels_and_to_their_own_fields():
     fields = {"name": {"type": "string"}, "parts": parts, "sure": {"type": "boolean"}}
     result = "User responded:\nparts: r, w\nsure: true"
     assert read_answers({"requestedSchema": {"properties": fields}}, result) == ["", "Read, Write", "Yes"]
+    result = "User responded: name=cart, parts=r, w"
+    assert read_answers({"requestedSchema": {"properties": fields}}, result) == ["cart", "Read, Write", ""]
+    assert read_answers({"requestedSchema": {"properties": {"parts": parts}}}, "User responded: r") == [
+        "Read"
+    ]
 
 
 def session_with(*records):
@@ -266,6 +271,18 @@ def test_a_plan_in_the_sessions_own_folder_is_no_changed_file(sandbox):
     records = session_with(*tool("create", path=path, file_text="# Cache"), *tool("exit_plan_mode"))
     digest = digest_of(sandbox, records)
     assert (digest.files, [plan.path for plan in digest.turns[0].plans]) == ({}, [path])
+
+
+def test_an_error_is_of_the_kind_that_the_client_states(sandbox):
+    error = "session.error", {"errorType": "rate_limit", "message": "You've hit your limit."}
+    assert digest_of(sandbox, session_with(error)).turns[0].error.kind == "rate_limited"
+
+
+def test_an_approval_need_not_name_its_call(sandbox):
+    asked = "permission.requested", {"requestId": "r", "permissionRequest": {"toolCallId": "bash"}}
+    approved = "permission.completed", {"requestId": "r", "result": {"kind": "approved"}}
+    digest = digest_of(sandbox, session_with(tool("bash", command="make")[0], asked, approved))
+    assert digest.open_calls["bash"].permitted
 
 
 def test_an_interrupt_ends_the_subagent_that_the_turn_waits_for(sandbox):

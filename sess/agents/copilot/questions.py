@@ -39,13 +39,13 @@ def read_form(arguments: Record) -> list[Question]:
 
 
 def read_answers(arguments: Record, result: str) -> list[str]:
-    """Return the answer to each field. Below its opening words, the result has `name: value` for each."""
+    """Return the answer to each field. The result has `name: value`, `name=value`, or one bare value."""
     opening, _, body = result.partition(":")
     if opening not in ("User selected", "User responded"):
         return []
     fields = _fields(arguments)
-    unnamed, *parts = re.split(rf"\n({'|'.join(map(re.escape, fields))}): ", body)
-    given = {"": unnamed.strip(), **dict(zip(parts[::2], parts[1::2], strict=True))}
+    unnamed, *parts = re.split(rf"(?:^ |\n|, )({'|'.join(map(re.escape, fields))})(?:: |=)", body)
+    given = {next(iter(fields)): unnamed.strip(), **dict(zip(parts[::2], parts[1::2], strict=True))}
     answers = []
     for name, field in fields.items():
         labels = _labels(field)

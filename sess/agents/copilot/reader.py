@@ -44,6 +44,7 @@ class EventReader(FileReader):
         super().__init__(session, transcript)
         self._tools = Tools()
         self._is_working = False
+        self._asking: dict[str, str] = {}  # The call behind each request for permission.
 
     @classmethod
     def text_at(cls, position: Position) -> str:
@@ -100,9 +101,12 @@ class EventReader(FileReader):
             case "permission.requested":
                 request = table(data, "permissionRequest")
                 call_id, file = text(request, "toolCallId"), text(request, "fileName")
+                self._asking[text(data, "requestId")] = call_id
                 return [e.PermissionChanged(at, call_id, permitted=False, about=file)]
             case "permission.completed" if text(table(data, "result"), "kind").startswith("approved"):
-                return [e.PermissionChanged(at, text(data, "toolCallId"), permitted=True)]
+                return [
+                    e.PermissionChanged(at, self._asking.pop(text(data, "requestId"), ""), permitted=True)
+                ]
             case "system.notification":
                 notice = table(data, "kind")
                 return self._tools.end_job(at, text(notice, "shellId"), notice.get("exitCode"))
