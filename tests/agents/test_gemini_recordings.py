@@ -165,6 +165,7 @@ def test_the_older_whole_file_is_found_by_its_folders_hash_and_reads_alike(sandb
     digest = read_digest(session)
     assert [(prompt_of(turn), turn.state) for turn in digest.turns] == [("Repair the calculator", "ended")]
     assert set(digest.files) == {str(repo / name) for name in ("calc.py", "test_calc.py", "note.md")}
+    assert CLIENT.from_transcript(session.transcript).cwd == repo.path
 
 
 def test_a_chat_that_lost_its_header_is_named_by_the_input_history(chats):

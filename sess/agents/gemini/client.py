@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import lru_cache
+from hashlib import sha256
 from operator import attrgetter
 from pathlib import Path
 from typing import NamedTuple
@@ -22,6 +23,7 @@ _CLEAR_SECONDS = 5  # A chat that a clear began starts within this time of the c
 _HEAD_BYTES = 4096
 _TAIL_BYTES = 1024 * 1024
 _HASH_LENGTH = 64
+_ABSOLUTE_PATH = rb'[" ](/[^"\\]{1,400})'
 _HEADER_FIELD = rb'"(sessionId|projectHash|startTime)": ?"(\w[\w:.+-]{0,99})"'
 _CHAT_NAME = r"session-.*-\w{8}\.jsonl"
 _MESSAGE_TIME = rb'(?m)^\{"id": ?"[^"]{1,100}", ?"timestamp": ?"([^"]{1,40})"'
@@ -77,11 +79,30 @@ def _time(stamp: object) -> float:
 
 
 def _root_of(project: Path) -> Path | None:
-    """Return the folder that the project's sessions work in. Older versions kept only its hash."""
+    """Return the folder that the project's sessions work in. Older versions do not record it."""
     with suppress(OSError), open(project / ".project_root", "rb") as file:
         folder = os.fsdecode(file.read(_HEAD_BYTES)).strip()
         if os.path.isabs(folder) and "\0" not in folder:
             return Path(folder)
+    return None
+
+
+def _is_hash_of(folder: Path, project: Path) -> bool:
+    """Return whether a project is named by the folder's hash, as in older versions."""
+    return project.name == sha256(os.fsencode(folder)).hexdigest()
+
+
+def _folder_of(chat: Path) -> Path | None:
+    """Return a chat's folder. A hash is undone by trying the current folder and the paths in the chat."""
+    project = chat.parent.parent
+    if len(project.name) != _HASH_LENGTH or _root_of(project):
+        return _root_of(project)
+    with suppress(OSError), open(chat, "rb") as file:
+        paths = {*re.findall(_ABSOLUTE_PATH, file.read(_TAIL_BYTES)), os.getcwdb()}
+        for path in map(Path, map(os.fsdecode, paths)):
+            for folder in (path, *path.parents):
+                if _is_hash_of(folder, project):
+                    return folder
     return None
 
 
@@ -91,11 +112,8 @@ def projects_in(folder: Path) -> Iterator[tuple[Path, Path]]:
         root = _root_of(project)
         if root and root.is_relative_to(folder):
             yield project, root
-        elif root is None and len(project.name) == _HASH_LENGTH:
-            from hashlib import sha256
-
-            if project.name == sha256(os.fsencode(folder)).hexdigest():
-                yield project, folder
+        elif root is None and _is_hash_of(folder, project):
+            yield project, folder
 
 
 def _chat_files(projects: Sequence[Path]) -> list[Path]:
@@ -203,7 +221,7 @@ class GeminiCli(Client):
         return self.session(session_id, str(folder or ""), tail.title, transcript)._replace(updated=tail.at)
 
     def _session_of(self, chat: Chat) -> Session:
-        return self.session_in(chat.path, chat.id, _root_of(chat.path.parent.parent))
+        return self.session_in(chat.path, chat.id, _folder_of(chat.path))
 
     def all_stored(self) -> Iterable[Stored]:
         return stored_files(map(str, _chat_files(_all_projects())))
