@@ -185,6 +185,16 @@ def test_an_export_is_read_whatever_it_is_called(tmp_path, name, preamble):
         assert [reply_of(turn) for turn in read_digest(session).turns] == ["The total is fixed."]
 
 
+def test_the_json_files_of_early_versions_are_named_while_they_are_in_use(sandbox, repo):
+    path = sandbox.home / ".local/share/opencode/storage/session/global/ses_1.json"
+    path.parent.mkdir(parents=True)
+    path.write_text(json.dumps({"id": "ses_1", "directory": str(repo.path)}, indent=2))
+    assert "opencode export" in repo.sess("status", "--session", path, code=1).err
+    assert repo.sess("status").err.count("before 1.2") == 1
+    os.utime(path.parent.parent, (0, 0))
+    assert repo.sess("status").err == ""
+
+
 def test_an_export_lists_its_subagents_files_but_vouches_for_none_of_their_lines(sandbox):
     repo = sandbox.repo(files={"cart.py": CART})
     repo.write("NOTES.md", "Notes\n")

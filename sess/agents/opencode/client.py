@@ -9,15 +9,12 @@ from sess.agents.client import Client, Live, Session, Stored, Transcript
 from sess.agents.lines import read_document
 from sess.agents.opencode import database
 from sess.agents.records import first_text
+from sess.base.errors import SessError
 from sess.base.text import plain
 
 _HEAD_SIZE = 4096
 _EXPORT_OPENING = rb'[^{]*\{\s*"(?:info|messages)"\s*:'  # Some versions print a line of progress first.
-
-
-def _is_export(path: Path) -> bool:
-    with open(path, "rb") as file:
-        return bool(re.match(_EXPORT_OPENING, file.read(_HEAD_SIZE)))
+_OLD_STORE_FILE = rb'"(?:id|sessionID)": ?"ses_'
 
 
 class OpenCode(Client):
@@ -48,8 +45,13 @@ class OpenCode(Client):
         return [self.session_in(row) for row in rows]
 
     def from_transcript(self, path: Path) -> Session | None:
-        with suppress(OSError):
-            match read_document(str(path)) if _is_export(path) else {}:
+        with suppress(OSError), open(path, "rb") as file:
+            head = file.read(_HEAD_SIZE)
+            is_export = re.match(_EXPORT_OPENING, head)
+            if not is_export and path.suffix == ".json" and re.search(_OLD_STORE_FILE, head):
+                problem = f"{path} is one of the files in which OpenCode kept its sessions before 1.2."
+                raise SessError(f"{problem} sess does not read those.", database.OLD_STORE_ADVICE)
+            match read_document(str(path)) if is_export else {}:
                 case {"info": {"id": str(session_id)} as info, "messages": list()}:
                     title = database.given_title(first_text(info, ["title"]))
                     return self.session(session_id, first_text(info, ["directory"]), title, path)

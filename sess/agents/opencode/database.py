@@ -7,18 +7,22 @@ import errno
 import json
 import os
 import sqlite3
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from sess.agents.config_folders import folder_in_use
 from sess.agents.folders import modified, names_in
 from sess.agents.lines import parse_record, read_document
 from sess.agents.records import WRONG_SHAPE, Record, first_text
 from sess.base.notices import warn
 from sess.base.text import plain
 
+OLD_STORE_ADVICE = "Upgrade OpenCode, which converts them, or give --session a file from `opencode export`."
+_OLD_STORE_SECONDS = 30 * 24 * 60 * 60  # One that has lain unused for longer is not worth a warning.
 _READABLE_TABLES = ("session", "message", "part")
 _BUSY_SECONDS = 0.3
 # How a step's start, its end and the model's reasoning begin. They are most of the rows, and give no event.
@@ -56,13 +60,13 @@ class Message(NamedTuple):
     parts: list[Record]
 
 
-def xdg_folder(variable: str, default: str) -> str:
-    return os.path.join(os.environ.get(variable) or os.path.expanduser(default), "opencode")
+def _data_folder() -> str:
+    return folder_in_use("XDG_DATA_HOME", ".local/share") + "/opencode"
 
 
 def database_paths() -> list[str]:
     """Return the databases that exist. Each release channel has its own."""
-    folder = xdg_folder("XDG_DATA_HOME", "~/.local/share")
+    folder = _data_folder()
     names = [name for name in names_in(folder) if name.startswith("opencode") and name.endswith(".db")]
     paths = [os.path.join(folder, name) for name in [os.environ.get("OPENCODE_DB", ""), *names]]
     return [path for path in dict.fromkeys(paths) if os.path.isfile(path)]
@@ -138,8 +142,11 @@ def forbids_questions(permission: object) -> bool:
 
 def sessions(condition: str, *values: object) -> list[SessionRow]:
     """Return the sessions of every database that meet an SQL condition, without those of subagents."""
-    found = []
-    for path in database_paths():
+    found, paths, store = [], database_paths(), f"{_data_folder()}/storage"
+    last_used = max(modified(f"{store}/session"), modified(f"{store}/part"))
+    if not paths and time.time() - last_used < _OLD_STORE_SECONDS:
+        warn(f"OpenCode's sessions in {store} are left out: they are from before 1.2. {OLD_STORE_ADVICE}")
+    for path in paths:
         try:
             for row in query(path, f"{_SESSIONS} AND ({condition})", *values):
                 session_id, directory, title, created, updated, permission = row
