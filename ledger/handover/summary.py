@@ -7,9 +7,8 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from sess.agents.changes import Touch
 from sess.agents.diffs import enclosing_name, line_counts
-from sess.agents.digest import Touch
-from sess.agents.masking import masked_line
 from sess.agents.texts import edit_of
 from sess.base.text import clip, code, listing, one_line, scrub, slug
 from sess.ledger.handover.conversation import conversation_of
@@ -73,7 +72,7 @@ def _changed_files(situation: Situation) -> tuple[list[FileNote], list[str]]:
         note = notes[path] = FileNote(path, _describe(absolute, touches), is_uncommitted)
         if not (last_edit or note.is_outside or note.is_deleted):
             name = enclosing_name(edit_of(touches[-1], absolute), absolute)
-            place = f", in {code(masked_line(name))}" if name else ""
+            place = f", in {code(name.strip())}" if name else ""
             last_edit = [f"Last edit: {code(path)}{place}."]
     return sorted(notes.values(), key=lambda note: note.is_outside), last_edit
 

@@ -104,7 +104,6 @@ class Client(ABC):
 
     name: str  # As in `--launch NAME`, and of its package.
     title: str  # As people call it.
-    nickname: str  # As in "Claude can continue".
     session_variables: tuple[str, ...]  # The variables that carry its session id into child processes.
     launch: str  # The command that starts it on a `{prompt}`, with the new session's `{id}` if it takes one.
     reopen: str  # The command that starts it on the stored session `{id}`.
@@ -123,6 +122,10 @@ class Client(ABC):
     @abstractmethod
     def from_transcript(self, path: Path) -> Session | None:
         """Return the session in a file, if this client wrote it."""
+
+    @property
+    def nickname(self) -> str:
+        return self.title.split()[0]
 
     def short_id(self, session_id: str) -> str:
         """Return eight characters that tell its sessions apart."""
@@ -151,8 +154,8 @@ class Client(ABC):
             return ["env", "-u", variable, *command]
         return ["env", f"{variable}={folder}", *command]
 
-    def id_of(self, stored: Stored) -> str:
-        return os.path.basename(stored.file).removesuffix(".jsonl")
+    def id_of(self, transcript: str) -> str:
+        return os.path.basename(transcript).removesuffix(".jsonl")
 
     def subagent_files(self, transcript: Path, session_id: str) -> Iterable[str | Path]:
         return ()
@@ -185,7 +188,7 @@ class Client(ABC):
         """Return the stored sessions whose id starts with `wanted` or whose short id is `wanted`."""
         found = []
         for stored in self.all_stored() if wanted else ():
-            session_id = self.id_of(stored)
+            session_id = self.id_of(stored.file)
             if session_id.startswith(wanted) or self.short_id(session_id) == wanted:
                 found.append(self.read_stored(stored))
         return [session for session in found if session]

@@ -7,8 +7,7 @@ from typing import Literal
 
 from msgspec import Struct, field
 
-from sess.agents.changes import Position, Run
-from sess.agents.changes import Touch as Touch
+from sess.agents.changes import Position, Run, Touch
 from sess.agents.events import CallOutcome, Failed, JobKind, PromptKind, Question, TaskStatus
 from sess.wording.prompts import PromptReading
 

@@ -12,9 +12,10 @@ from contextlib import contextmanager
 from functools import lru_cache
 
 from sess.base.secrets import find_secrets, known_secrets, secret_values
-from sess.base.text import clip, plain, safe
+from sess.base.text import clip, one_line, plain, safe
 
 _MARGIN = 8000  # Longer than any secret, so that none is cut in two before it is masked.
+_cached_line = lru_cache(maxsize=512)(one_line)
 
 
 def learn_secrets(text: str) -> bool:
@@ -39,14 +40,6 @@ def secrets_of_one_session() -> Iterator[None]:
 def masked(text: str) -> str:
     """Return the whole text, with its secrets masked and nothing that a terminal would act on."""
     return safe(text).strip()
-
-
-def masked_line(text: str) -> str:
-    """Return the whole text on one line, masked."""
-    return " ".join(masked(text).split())
-
-
-_cached_line = lru_cache(maxsize=512)(masked_line)
 
 
 def label(text: str, limit: int = 300) -> str:

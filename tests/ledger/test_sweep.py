@@ -2,7 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from sess.agents.digest import Digest, Touch
+from sess.agents.changes import Touch
+from sess.agents.digest import Digest
 from sess.cards.folder import read_cards
 from sess.ledger.backlog.anchors import anchored_cards
 from sess.ledger.backlog.sweep import start_search, sweep

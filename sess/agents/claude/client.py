@@ -90,7 +90,6 @@ def _old_subagent_files(project: Path, _modified: float) -> list[str]:
 class ClaudeCode(Client):
     name = "claude"
     title = "Claude Code"
-    nickname = "Claude"
     session_variables = ("CLAUDE_CODE_SESSION_ID",)
     launch = "claude --session-id {id} -- {prompt}"
     reopen = "claude --resume {id}"

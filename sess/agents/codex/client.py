@@ -203,7 +203,6 @@ def _read_names(path: str, _size: int) -> dict[str, str]:
 class Codex(Client):
     name = "codex"
     title = "Codex"
-    nickname = "Codex"
     # In a subagent the first names the root thread. Older versions set only the second.
     session_variables = ("CODEX_SESSION_ID", "CODEX_THREAD_ID")
     launch = "codex -- {prompt}"
@@ -211,8 +210,8 @@ class Codex(Client):
     config = CONFIG
     ids_start_with_time = True
 
-    def id_of(self, stored: Stored) -> str:
-        return thread_of(stored.file)
+    def id_of(self, transcript: str) -> str:
+        return thread_of(transcript)
 
     def labelled(self, label: Label, rollout: str | None, live: Live | None = None) -> Session:
         return self.session(label.id, label.cwd, thread_names().get(label.id, ""), rollout, live)

@@ -18,12 +18,12 @@ from sess.agents.codex.scripts import nested_calls
 from sess.agents.codex.tools import HEADER_LENGTH, Tools, arguments_of, command_in, edit_in, read_output
 from sess.agents.digest import Digest
 from sess.agents.lines import parse_record
-from sess.agents.masking import masked_line
 from sess.agents.readers import FileReader, record_at
 from sess.agents.records import Record, moment, number, posix_path, rows, table, text
 from sess.agents.speakers import is_plan_handover, read_message
 from sess.agents.tool_calls import questions_in, shell_escape
 from sess.base.files import fingerprint
+from sess.base.text import one_line
 
 # Each message is recorded twice, and only its item or event tells a prompt from injected context.
 # A command's output is too, and the model's copy matters only while its call is open.
@@ -157,7 +157,7 @@ class RolloutReader(FileReader):
 
     def complete(self, digest: Digest) -> None:
         super().complete(digest)
-        digest.title = masked_line(thread_names().get(self._thread, "")) or digest.title
+        digest.title = one_line(thread_names().get(self._thread, "")) or digest.title
 
     def skips(self, line: bytes) -> bool:
         redundant = _REDUNDANT.search(line, 0, 280)

@@ -29,10 +29,6 @@ def _transcript_of(session_path: str) -> str:
     return session_path if session_path.endswith(".jsonl") else f"{session_path}/{TRANSCRIPT}"
 
 
-def _id_of(transcript: str) -> str:
-    return os.path.basename(transcript.removesuffix(f"/{TRANSCRIPT}")).removesuffix(".jsonl")
-
-
 def _yaml_value(source: str, key: str) -> str:
     """Return a top-level scalar. Most are plain, which saves every command the import of a YAML parser."""
     entry = re.search(rf"^{key}: (.*(?:\n(?: .*|$))*)", source, re.MULTILINE)
@@ -76,14 +72,13 @@ def _start_of(transcript: str) -> tuple[str, str]:
 class CopilotCli(Client):
     name = "copilot"
     title = "Copilot CLI"
-    nickname = "Copilot"
     session_variables = ("COPILOT_AGENT_SESSION_ID",)
     launch = "copilot --session-id {id} --interactive={prompt}"
     reopen = "copilot --resume={id}"
     config = HOME
 
-    def id_of(self, stored: Stored) -> str:
-        return _id_of(stored.file)
+    def id_of(self, transcript: str) -> str:
+        return super().id_of(transcript.removesuffix(f"/{TRANSCRIPT}"))
 
     def session_in(self, session_path: str) -> Session:
         """Return the session in one of `session_paths`. Before its first prompt it has no transcript."""
@@ -91,7 +86,8 @@ class CopilotCli(Client):
         cwd = _yaml_value(description, "cwd") or _start_of(transcript)[1]
         is_named = _yaml_value(description, "user_named") == "true"
         name = _yaml_value(description, "name") if is_named else ""
-        return self.session(_id_of(transcript), cwd, name, transcript if os.path.exists(transcript) else None)
+        file = transcript if os.path.exists(transcript) else None
+        return self.session(self.id_of(transcript), cwd, name, file)
 
     def all_stored(self) -> Iterator[Stored]:
         return stored_files(map(_transcript_of, session_paths()))

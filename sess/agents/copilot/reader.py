@@ -10,12 +10,12 @@ from sess.agents.copilot.client import title_of
 from sess.agents.copilot.hooks import context_use
 from sess.agents.copilot.tools import Tools, arguments_in, edit_in, feedback_in, shell_report
 from sess.agents.digest import Digest
-from sess.agents.masking import masked_line
 from sess.agents.readers import FileReader, record_at
 from sess.agents.records import Record, first_text, moment, posix_path, table, text
 from sess.agents.speakers import read_message, relayed
 from sess.agents.texts import prompt_of
 from sess.agents.tool_calls import shell_escape
+from sess.base.text import one_line
 
 # Most releases add a type to one of these families. Only a whole new family is worth a warning.
 _FAMILIES = frozenset(
@@ -68,7 +68,7 @@ class EventReader(FileReader):
         super().complete(digest)
         title = title_of(self.transcript.file)
         if title and digest.turns and title != prompt_of(digest.turns[0]):
-            digest.title = masked_line(title)
+            digest.title = one_line(title)
 
     def skips(self, line: bytes) -> bool:
         if line.startswith(_USAGE) and b'"conversation-agent"' in line and b'"agentId"' not in line:

@@ -5,18 +5,16 @@ Every version records a file tool's arguments, so those are what tell its change
 
 import re
 from collections.abc import Iterable, Iterator
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from sess.agents import apply_patch, diffs
 from sess.agents import events as e
 from sess.agents.changes import Edit, FileChange
 from sess.agents.copilot import questions
 from sess.agents.copilot.hooks import PLAN_TOOL, QUESTION_TOOL
+from sess.agents.copilot.todos import TaskTable
 from sess.agents.records import Record, absolute, first_text, output_ends, posix_path, rows, table, text
 from sess.agents.tool_calls import call_started, outcome_of, replacements_in, shell_ended
-
-if TYPE_CHECKING:
-    from sess.agents.copilot.todos import TaskTable
 
 _SHELL_KEYS = ("shellId", "sessionId")  # They name the background shell that a call reads or stops.
 _FILE_TOOLS = ("create", "edit", "str_replace_editor", "str_replace", "insert", "apply_patch")
@@ -94,7 +92,7 @@ class Tools:
         self._open: dict[str, tuple[e.CallStarted, Record]] = {}  # Each call, with its arguments.
         # The call behind each background shell. It names the job, since shell ids start over on a resume.
         self._jobs: dict[str, str] = {}
-        self._tasks: TaskTable | None = None
+        self._tasks = TaskTable()
         self._plan_file = ""
 
     def start(self, at: float, data: Record, cwd: str) -> Iterator[e.Event]:
@@ -153,7 +151,7 @@ class Tools:
         if call.tool == "update_todo":
             return [_checklist(at, text(arguments, "todos"))]
         if call.tool == "sql" and data.get("success"):
-            return self._task_changes(at, text(arguments, "query"))
+            return self._tasks.replay(at, text(arguments, "query"))
         if shell_id:
             printed, exit_code, _ = shell_report(data)
             if exit_code is not None or call.tool.startswith("stop_"):
@@ -171,14 +169,6 @@ class Tools:
             elif change.path.endswith("/plan.md"):
                 self._plan_file = change.path
         return changes
-
-    def _task_changes(self, at: float, query: str) -> Iterable[e.Event]:
-        if "todos" not in query.lower():
-            return ()
-        from sess.agents.copilot import todos  # It loads SQLite.
-
-        self._tasks = self._tasks or todos.TaskTable()
-        return self._tasks.replay(at, query)
 
     def end_job(self, at: float, shell_id: str, exit_code: int | None, output: str = "") -> Iterator[e.Event]:
         """End a background shell. Without an exit code, nothing is concluded from its command."""

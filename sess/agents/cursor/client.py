@@ -5,7 +5,7 @@ Its projects are named after a path, in a way that only the file system can undo
 
 import os
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from functools import cache
 from glob import escape, glob
@@ -22,28 +22,24 @@ def _slug(path: str | Path) -> str:
     return "".join(f"{word}-" for word in re.findall(r"[A-Za-z0-9]+", str(path)))
 
 
-def _folders_below(parent: str, rest: str) -> Iterator[str]:
-    if not rest:
-        yield parent
-        return
-    for name in names_in(parent):
-        path = os.path.join(parent, name)
-        slug = _slug(name)
-        if not slug and os.path.islink(path):  # It uses up none of the name, so it could lead in a circle.
-            continue
-        if rest.startswith(slug) and os.path.isdir(path):
-            yield from _folders_below(path, rest.removeprefix(slug))
-
-
 @cache
-def _folders_named(project_name: str) -> list[str]:
-    return list(_folders_below("/", _slug(project_name)))
+def _folders_below(parent: str, rest: str) -> list[str]:
+    """Return the folders whose path from `parent` has the slug `rest`."""
+    if not rest:
+        return [parent]
+    found = []
+    for name in names_in(parent):
+        path, slug = os.path.join(parent, name), _slug(name)
+        could_loop = not slug and os.path.islink(path)  # It would use up none of the name.
+        if rest.startswith(slug) and os.path.isdir(path) and not could_loop:
+            found += _folders_below(path, rest.removeprefix(slug))
+    return found
 
 
 def _folder_of(transcript: str) -> str:
     """Return the folder that a session worked in. It is empty if that is gone or two fit equally well."""
     project, is_in_project, _ = transcript.rpartition("/agent-transcripts/")
-    folders = _folders_named(os.path.basename(project)) if is_in_project else []
+    folders = _folders_below("/", _slug(os.path.basename(project))) if is_in_project else []
     if len(folders) > 1:  # Such as `app/api` and `app-api`. The paths in its tool calls tell them apart.
         with suppress(OSError), open(transcript, encoding="utf-8", errors="replace") as file:
             opening = file.read(1024 * 1024)
@@ -54,7 +50,6 @@ def _folder_of(transcript: str) -> str:
 class Cursor(Client):
     name = "cursor"
     title = "Cursor"
-    nickname = "Cursor"
     session_variables = ("CURSOR_CONVERSATION_ID",)
     launch = "cursor-agent {prompt}"  # https://cursor.com/docs/cli
     reopen = "cursor-agent --resume {id}"
@@ -66,7 +61,7 @@ class Cursor(Client):
         return stored_files(sorted(glob(f"{folders}/*/*.jsonl") + glob(f"{folders}/*.jsonl")))
 
     def read_stored(self, stored: Stored) -> Session:
-        return self.session(self.id_of(stored), _folder_of(stored.file), "", stored.file)
+        return self.session(self.id_of(stored.file), _folder_of(stored.file), "", stored.file)
 
     def from_transcript(self, path: Path) -> Session | None:
         with suppress(OSError):

@@ -9,13 +9,13 @@ from sess.agents import events as e
 from sess.agents.changes import Position
 from sess.agents.digest import Ask, Call, Denial, Digest, Plan, Task, Turn, TurnState, Unfinished
 from sess.agents.fold.work import WorkFold
-from sess.agents.masking import label, learn_secrets, masked, masked_line
+from sess.agents.masking import label, learn_secrets, masked
 from sess.agents.readers import RecordEvents
 from sess.agents.shell.intent import read_intent
 from sess.agents.texts import unmasked_text_at
 from sess.base.files import fingerprint
 from sess.base.secrets import MASK, mask_known
-from sess.base.text import plain, spelled_out
+from sess.base.text import one_line, plain, spelled_out
 from sess.wording.prompts import read_prompt
 
 _VERBS = {"edit": "editing", "replace": "editing", "patch": "editing", "write": "writing", "read": "reading"}
@@ -43,8 +43,8 @@ def _masked_call(call: Call) -> Call:
 
 
 def _masked_question(question: e.Question) -> e.Question:
-    options = tuple(e.Option(*map(masked_line, option)) for option in question.options)
-    text, header = masked_line(question.text), masked_line(question.header)
+    options = tuple(e.Option(*map(one_line, option)) for option in question.options)
+    text, header = one_line(question.text), one_line(question.header)
     return e.Question(text, header, options, question.multi_select)
 
 
@@ -244,7 +244,7 @@ class SessionFold(WorkFold):
             if name == "at" or value in (None, "", getattr(self.digest, name)):
                 continue
             if isinstance(value, str):
-                value = plain(value) if name == "cwd" else masked_line(value)
+                value = plain(value) if name == "cwd" else one_line(value)
             setattr(self.digest, name, value)
         if event.recap:
             self.digest.recap_at = event.at
@@ -301,7 +301,7 @@ class SessionFold(WorkFold):
         for turn in reversed(self.digest.turns):
             for ask in turn.asks:
                 if ask.id == event.id:
-                    ask.answers = tuple(map(masked_line, event.answers)) if any(event.answers) else ()
+                    ask.answers = tuple(map(one_line, event.answers)) if any(event.answers) else ()
                     return
 
     def _dismiss_pickers(self) -> None:
@@ -346,7 +346,7 @@ class SessionFold(WorkFold):
             task = tasks.pop(task_id, None)  # It is put back below, in the order of the new list.
             is_reopened = task and not task.is_open and task.status != status
             if task is None or is_reopened:
-                task = Task(task_id, masked_line(text), status, turn_id, changed_in=turn_id)
+                task = Task(task_id, one_line(text), status, turn_id, changed_in=turn_id)
             elif task.status != status:
                 task = replace(task, status=status, changed_in=turn_id)
             listed[task_id] = task
@@ -360,7 +360,7 @@ class SessionFold(WorkFold):
         tasks, turn_id = self.digest.tasks, self._turn_id
         self.digest.calls_at_tasks = self.digest.tool_calls
         task = tasks.get(event.id) or Task(event.id, "", "pending", turn_id)
-        text = masked_line(event.text) or task.text
+        text = one_line(event.text) or task.text
         if text:
             blockers = tuple(dict.fromkeys(task.blocked_by + event.blocked_by))
             tasks[task.id] = Task(task.id, text, event.status or task.status, task.turn, blockers, turn_id)

@@ -10,11 +10,12 @@ from msgspec.structs import replace
 from sess.agents import events as e
 from sess.agents.changes import Position, Run, Touch
 from sess.agents.digest import Call, Check, Commit, Digest, Job, Turn, Unfinished
-from sess.agents.masking import label, masked_line
+from sess.agents.masking import label
 from sess.agents.records import WRONG_SHAPE
 from sess.agents.shell.intent import Intent, made_change, read_effects, read_intent
 from sess.agents.shell.writes import Write
 from sess.base.files import is_path
+from sess.base.text import one_line
 
 _READING_TOOLS = ("read", "Read", "view")
 
@@ -103,9 +104,10 @@ class WorkFold:
             return
         call_at = call.position.of(None, event.id) if call else None
         result_at = self.position.of(None, event.id)
+        writes_whole_files = call and call.tool.lower() == "write"
         for file in event.changes:
             touch = Touch(event.at, file.change, "tool", file.origin, call_at=call_at, result_at=result_at)
-            if file.change == "created" or (call and call.tool.lower() == "write"):
+            if file.change == "created" or writes_whole_files:
                 touch = replace(touch, read_at=self.unfinished.last_read.get(file.path))
             self._add_touch(file.path, touch, self.is_subagent)
 
@@ -186,7 +188,7 @@ class WorkFold:
             return
         if effects.signing_failed is not None:
             self.digest.signing_failed = effects.signing_failed
-        commits = [Commit(sha, masked_line(title), call.started, event.at) for sha, title in effects.commits]
+        commits = [Commit(sha, one_line(title), call.started, event.at) for sha, title in effects.commits]
         self.digest.commits += commits
         turn = self.digest.turn_at(call.started) or self.turn_of(event.at, by_subagent=False)
         if turn is None:

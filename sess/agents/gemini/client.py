@@ -210,7 +210,6 @@ def cleared_at(chat: Chat, history: Sequence[Typed]) -> float | None:
 class GeminiCli(Client):
     name = "gemini"
     title = "Gemini CLI"
-    nickname = "Gemini"
     session_variables = ("GEMINI_SESSION_ID",)  # Only its hooks get it.
     launch = "gemini --session-id {id} --prompt-interactive={prompt}"
     reopen = "gemini --resume {id}"

@@ -20,7 +20,6 @@ _OLD_STORE_FILE = rb'"(?:id|sessionID)": ?"ses_'
 class OpenCode(Client):
     name = "opencode"
     title = "OpenCode"
-    nickname = "OpenCode"
     session_variables = ("OPENCODE_SESSION_ID",)  # Our plugin sets it.
     launch = "opencode --prompt={prompt}"
     reopen = "opencode --session {id}"

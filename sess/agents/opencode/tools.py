@@ -89,25 +89,21 @@ def _shell_end(at: float, call_id: str, code: int | None, output: str) -> e.Call
     return e.CallEnded(at, call_id, "interrupted" if is_stopped else "failed", None, output)
 
 
-def call_in(part: Record, at: float, cwd: str) -> e.CallStarted:
-    at = number(table(part["state"], "time"), "start") / 1000 or at
-    return call_started(at, text(part, "callID"), text(part, "tool"), table(part["state"], "input"), cwd)
-
-
 def call_events(at: float, part: Record, cwd: str) -> Iterator[e.Event]:
     """Yield the events of a call, as far as it has come."""
     state = part["state"]
     if state["status"] == "pending":  # Its arguments are still arriving.
         return
-    call = call_in(part, at, cwd)
-    arguments, metadata = table(state, "input"), table(state, "metadata")
+    arguments, metadata, times = table(state, "input"), table(state, "metadata"), table(state, "time")
+    began = number(times, "start") / 1000 or at
+    call = call_started(began, text(part, "callID"), text(part, "tool"), arguments, cwd)
     call.permitted = "output" in metadata
     yield call
     if call.tool == QUESTION_TOOL and isinstance(arguments.get("questions"), list):
         yield e.Asked(call.at, call.id, questions_in(arguments))
     if state["status"] == "running":
         return
-    ended = number(table(state, "time"), "end") / 1000 or call.at
+    ended = number(times, "end") / 1000 or began
     if call.tool == QUESTION_TOOL:
         yield e.Answered(ended, call.id, [", ".join(labels) for labels in rows(metadata, "answers")])
     if state["status"] != "completed":
