@@ -266,6 +266,12 @@ def test_a_check_that_outlasts_its_call_has_the_output_that_is_read_later(sandbo
     assert all(job.outcome for job in digest.jobs.values())
 
 
+def test_a_job_is_over_once_its_shell_runs_another(sandbox):
+    told = "<command started in background with shellId: main>"
+    records = session_with(*tool("bash", told, command="make"), *tool("powershell", told, command="make"))
+    assert [job.outcome for job in digest_of(sandbox, records).jobs.values()] == ["interrupted", None]
+
+
 def test_a_plan_in_the_sessions_own_folder_is_no_changed_file(sandbox):
     path = "/home/dev/.copilot/session-state/2c953554-c1fc-4130-9fcb-bd63e8e03696/plan.md"
     records = session_with(*tool("create", path=path, file_text="# Cache"), *tool("exit_plan_mode"))
@@ -328,9 +334,8 @@ def test_replayed_sql_reaches_no_file_and_always_ends(tmp_path):
         "UPDATE todos SET missing = 1",
     ):
         assert table.replay(0, query) == []
-    assert [task.status for task in table.replay(0, "UPDATE todos SET status = 'done' WHERE id = 7")] == [
-        "done"
-    ]
+    query = "BEGIN; UPDATE own SET a = 1; UPDATE todos SET status = 'done', title = 'a; b' WHERE id = 7; END"
+    assert [(task.text, task.status) for task in table.replay(0, query)] == [("a; b", "done")]
     assert list(tmp_path.iterdir()) == []
 
 

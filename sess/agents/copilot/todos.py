@@ -31,8 +31,6 @@ _ALLOWED = (
     sqlite3.SQLITE_UPDATE,
     sqlite3.SQLITE_DELETE,
     sqlite3.SQLITE_FUNCTION,
-    sqlite3.SQLITE_TRANSACTION,
-    sqlite3.SQLITE_CREATE_TABLE,
 )
 _THOUSANDS_OF_STEPS = 200
 _VALUE_BYTES = 64 * 1024
@@ -81,6 +79,11 @@ class TaskTable:
         database.create_function("written", 3, on_written)
         database.create_function("deleted", 2, on_deleted)
         database.set_progress_handler(lambda: next(steps) > _THOUSANDS_OF_STEPS, 1000)
-        with suppress(sqlite3.Error):
-            database.executescript(query)
+        statement = ""
+        for piece in query.split(";"):
+            statement += f"{piece};"
+            if sqlite3.complete_statement(statement):
+                with suppress(sqlite3.Error):  # The agent may keep tables of its own, which are not here.
+                    database.executescript(statement)
+                statement = ""
         return changes

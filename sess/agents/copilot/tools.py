@@ -129,6 +129,7 @@ class Tools:
     def _end_shell(self, at: float, call: e.CallStarted, data: Record) -> Iterator[e.Event]:
         printed, exit_code, running_as = shell_report(data)
         if running_as:
+            yield from self.end_job(at, running_as, None)  # A shell runs one command at a time.
             self._jobs[running_as] = call.id
             yield e.JobStarted(at, call.id, "shell", call.about, call=call.id)
         if exit_code is not None:
