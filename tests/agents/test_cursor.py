@@ -65,6 +65,11 @@ def test_only_what_the_files_bear_out_is_handed_over_and_committed(sandbox, repo
     assert [hit["id"] for hit in repo.sess("find", "total", "--json").json] == [ID]
 
 
+def test_a_damaged_first_line_costs_only_itself(sandbox, repo, records):
+    path = place(sandbox, repo.path, ["damaged", *records])
+    assert "1 damaged line" in repo.sess("status", "--session", path).err
+
+
 def test_a_deleted_file_and_deleted_lines_are_committed(sandbox, repo):
     (repo / "stock.py").unlink()
     repo.write("cart.py", CART.partition("def tax")[0])

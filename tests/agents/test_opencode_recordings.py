@@ -185,6 +185,11 @@ def test_an_export_is_read_whatever_it_is_called(tmp_path, name, preamble):
         assert [reply_of(turn) for turn in read_digest(session).turns] == ["The total is fixed."]
 
 
+def test_the_database_is_no_single_session(database, repo):
+    (path,) = opencode_database.database_paths()
+    assert "Name one by its id" in repo.sess("status", "--session", path, code=1).err
+
+
 def test_the_json_files_of_early_versions_are_named_while_they_are_in_use(sandbox, repo):
     path = sandbox.home / ".local/share/opencode/storage/session/global/ses_1.json"
     path.parent.mkdir(parents=True)

@@ -66,7 +66,8 @@ class Cursor(Client):
     def from_transcript(self, path: Path) -> Session | None:
         with suppress(OSError):
             first = read_record(str(path), 0)
-            if first.get("role") in ("user", "assistant") and "message" in first:
+            is_message = first.get("role") in ("user", "assistant") and "message" in first
+            if is_message or "agent-transcripts" in path.parts:
                 return self.session(path.stem, _folder_of(str(path)), "", path)
         return None
 

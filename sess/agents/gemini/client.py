@@ -22,7 +22,6 @@ CLEARS = ("/clear", "/new")
 _CLEAR_SECONDS = 5  # A chat that a clear began starts within this time of the command.
 _HEAD_BYTES = 4096
 _TAIL_BYTES = 1024 * 1024
-_HASH_LENGTH = 64
 _ABSOLUTE_PATH = rb'[" ](/[^"\\]{1,400})'
 _HEADER_FIELD = rb'"(sessionId|projectHash|startTime)": ?"(\w[\w:.+-]{0,99})"'
 _CHAT_NAME = r"session-.*-\w{8}\.jsonl"
@@ -92,16 +91,13 @@ def _is_hash_of(folder: Path, project: Path) -> bool:
     return project.name == sha256(os.fsencode(folder)).hexdigest()
 
 
-def _folder_of(chat: Path) -> Path | None:
-    """Return a chat's folder. A hash is undone by trying the current folder and the paths in the chat."""
-    project = chat.parent.parent
-    if len(project.name) != _HASH_LENGTH or _root_of(project):
-        return _root_of(project)
+def _hashed_root(chat: Path) -> Path | None:
+    """Return the folder whose hash names a chat's project, trying the current one and the chat's paths."""
     with suppress(OSError), open(chat, "rb") as file:
         paths = {*re.findall(_ABSOLUTE_PATH, file.read(_TAIL_BYTES)), os.getcwdb()}
         for path in map(Path, map(os.fsdecode, paths)):
             for folder in (path, *path.parents):
-                if _is_hash_of(folder, project):
+                if _is_hash_of(folder, chat.parent.parent):
                     return folder
     return None
 
@@ -220,7 +216,8 @@ class GeminiCli(Client):
         return self.session(session_id, str(folder or ""), tail.title, transcript)._replace(updated=tail.at)
 
     def _session_of(self, chat: Chat) -> Session:
-        return self.session_in(chat.path, chat.id, _folder_of(chat.path))
+        root = _root_of(chat.path.parent.parent) or _hashed_root(chat.path)
+        return self.session_in(chat.path, chat.id, root)
 
     def all_stored(self) -> Iterable[Stored]:
         return stored_files(map(str, _chat_files(_all_projects())))

@@ -44,6 +44,8 @@ class OpenCode(Client):
         return [self.session_in(row) for row in rows]
 
     def from_transcript(self, path: Path) -> Session | None:
+        if str(path) in database.database_paths():
+            raise SessError(f"{path} holds all of OpenCode's sessions.", "Name one by its id or its title.")
         with suppress(OSError), open(path, "rb") as file:
             head = file.read(_HEAD_SIZE)
             is_export = re.match(_EXPORT_OPENING, head)
