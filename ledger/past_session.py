@@ -101,7 +101,7 @@ def read_standing(store: Store, session: Session, uncommitted: Sequence[str]) ->
         inherited_label=inheritance.summary.label,
         next_action=ledger.next_action,
         open_work=_open_work(ledger),
-        settled=_settled_as(marks, turn.started if turn else 0),
+        settled=_settled_as(marks, turn.started_by if turn else 0),
         last_prompt=prompt_of(turn)[:_TAIL_LIMIT] if turn else "",
         last_reply=reply[-_TAIL_LIMIT:],
         ending=read_ending(reply).kind if turn and turn.state == "ended" else "none",

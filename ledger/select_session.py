@@ -194,7 +194,7 @@ def _newest_unclosed(workspace: Workspace) -> Session | None:
             continue
         digest = read_digest(session)
         closed = load_marks(workspace.store, session.agent, session.id).last("closed", "parked", "taken")
-        if not digest.turns or digest.turns[-1].started <= closed:
+        if not digest.turns or digest.turns[-1].started_by <= closed:
             continue
         if not digest.headless or digest.files or left_a_record(workspace.store, session):
             return session

@@ -152,6 +152,8 @@ def worked_since(session: Session, moment: float) -> bool:
     digest = read_digest(session)
     if any(turn.started > moment and turn.calls for turn in digest.turns):
         return True
+    if any(turn.started_by > moment and turn.calls for turn in digest.turns[-1:]):
+        return True
     return any(touch.at > moment for touches in digest.files.values() for touch in touches)
 
 

@@ -138,6 +138,16 @@ class Turn(Struct, gc=False):
     plans: tuple[Plan, ...] = ()
     denials: tuple[Denial, ...] = ()
 
+    @property
+    def started_by(self) -> float:
+        """The latest that it can have begun: a prompt that is dated to the minute may follow a close in it.
+
+        A turn that ran `sess` may be the one that closed, so it counts from the start of its minute.
+        """
+        if self.sess_calls or not self.ended_by:
+            return self.started
+        return min(self.ended_by, self.started + 60)
+
 
 class Digest(Struct):
     """A session so far."""

@@ -70,6 +70,20 @@ def test_a_damaged_first_line_costs_only_itself(sandbox, repo, records):
     assert "1 damaged line" in repo.sess("status", "--session", path).err
 
 
+def test_a_prompt_in_the_minute_of_a_close_opens_the_session_again(sandbox, repo, records):
+    closing = [prompt("Close it"), says("", use("Shell", command="sess close --yes")), says("Closed.")]
+    place(sandbox, repo.path, [*records, *closing[:2]])
+    sess(repo, "close", "--yes")
+    place(sandbox, repo.path, [*records, *closing])
+    assert "Your own work" in repo.sess("status").out
+    place(
+        sandbox,
+        repo.path,
+        [*records, *closing, prompt("Add a port"), says("", use("Grep")), says("Which port?")],
+    )
+    assert "Which port?" in repo.sess("status").out and "Which port?" in repo.sess("resume", "--peek").out
+
+
 def test_a_deleted_file_and_deleted_lines_are_committed(sandbox, repo):
     (repo / "stock.py").unlink()
     repo.write("cart.py", CART.partition("def tax")[0])
