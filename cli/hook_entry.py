@@ -12,7 +12,7 @@ import time
 from sess.agents.hooks.fields import Fields, number, parse, text
 from sess.agents.hooks.log import append_event, claim_once, load_memo, save_memo
 from sess.agents.hooks.model import Hooks, hooks_of
-from sess.ledger.handover.due import context_is_filling
+from sess.ledger.handover.due import context_is_filling, context_warning, wrap_up_nudge
 from sess.repo.quick_status import find_worktree, head_and_dirty_paths
 
 _DEADLINE_SECONDS = 25  # Within the timeout that `sess setup` gives the client.
@@ -163,8 +163,6 @@ def _context_warning(hooks: Hooks, event: Fields, memo: Fields) -> str:
     # Once for each point, so that a warning for a window that was guessed too small does not use it up.
     if not claim_once(hooks.agent, text(event, "session"), f"warned-{point}"):
         return ""
-    from sess.ledger.handover.due import context_warning
-
     memo["nudged"] = True
     return context_warning(tokens, point)
 
@@ -177,7 +175,5 @@ def _wrap_up_nudge(prompt: str, memo: Fields) -> str:
 
     if not asks_to_wrap_up(prompt):
         return ""
-    from sess.ledger.handover.due import wrap_up_nudge
-
     memo["nudged"] = True
     return wrap_up_nudge()

@@ -32,8 +32,7 @@ def jump(common: Common, state: SessionState) -> dict[str, object]:
     if pane is None:
         hint = f"It runs in {state.session.cwd or 'an unknown folder'}; find its terminal by hand."
         raise SessError(f"No tmux pane can be proven to be {state.name}'s.", hint)
-    tmux.select(pane)
-    switched = tmux.switch_client(pane)
+    switched = tmux.switch_to(pane)
     attach = tmux.attach_command(pane)
     if not switched and can_prompt(common) and not os.environ.get("TMUX"):
         if subprocess.call(attach):

@@ -21,7 +21,7 @@ from sess.cli.past import show_session, whereabouts
 from sess.cli.prompts import Choice, can_prompt, choose_many, choose_one
 from sess.cli.selection import named_session
 from sess.fleet import tmux
-from sess.fleet.state import read_states
+from sess.fleet.state import read_again
 from sess.history.cut_off import CutOff, cut_off_sessions
 from sess.history.index import RECENT_SECONDS
 from sess.history.recent import past_sessions
@@ -58,7 +58,7 @@ def command(
             warn(f"{chosen.name} is still running. `sess jump` goes to it.")
         _report(common, [chosen], _shell_line(chosen))
     elif chosen.live:
-        jump(common, read_states(common.settings(), [chosen])[0])
+        jump(common, read_again(chosen, common.settings()))
         _report(common, [chosen])
     else:
         program, folder = _checked_command(chosen)

@@ -54,9 +54,13 @@ def command(
         _show_plan(chosen, changes, remove=remove)
 
     listed = [{key: str(getattr(change, key)) for key in _JSON_KEYS} for change in changes]
-    applied = False
-    if changes and not dry_run:
-        applied = yes or _ask(common, {"changes": listed, "applied": False})
+    applied = bool(changes) and not dry_run
+    if applied and not yes:
+        if not can_prompt(common):
+            report = {"changes": listed, "applied": False}
+            raise DecisionNeededError("Nothing was changed.", "Pass --yes to make these changes.", report)
+        tell_warnings()
+        applied = confirm("Make these changes?", default=True)
     if applied:
         with finishing():
             apply_changes(changes)
@@ -86,13 +90,6 @@ def _choose(known: Sequence[Installer], wanted: set[str], *, remove: bool) -> li
     if not found:
         raise SessError("No agent client was found.", f"Install one, or pass --agent with one of: {choices}.")
     return found
-
-
-def _ask(common: Common, report: dict[str, object]) -> bool:
-    if not can_prompt(common):
-        raise DecisionNeededError("Nothing was changed.", "Pass --yes to make these changes.", report)
-    tell_warnings()
-    return confirm("Make these changes?", default=True)
 
 
 def _show_plan(chosen: Sequence[Installer], changes: Sequence[Change], *, remove: bool) -> None:

@@ -27,14 +27,6 @@ def starting_with(lines: Sequence[str], *prefixes: str) -> list[int]:
     return [index for index, line in enumerate(lines) if line.startswith(prefixes)]
 
 
-def has_line(lines: Sequence[str], *prefixes: str) -> bool:
-    return any(line.startswith(prefixes) for line in lines)
-
-
-def opens_with(lines: Sequence[str], *prefixes: str) -> bool:
-    return has_line(lines[:1], *prefixes)
-
-
 def last(indexes: Sequence[int], default: int = 0) -> int:
     return indexes[-1] if indexes else default
 

@@ -103,8 +103,7 @@ class MenuDriver:
         row = self.reason_row(self.wait_for(lambda menu: menu.kind == kind))
         if row is None:
             raise SessError("The prompt has no row that takes a reason.")
-        is_written = self._write(row.number, reason, lambda menu: menu.kind == kind)
-        self.press("Enter", is_written)
+        self.press("Enter", self._write(row.number, reason, lambda menu: menu.kind == kind))
 
     def answer(self, questions: Sequence[Question], answers: Sequence[Answer]) -> None:
         for question, answer in zip(questions, answers, strict=True):
@@ -176,10 +175,11 @@ class MenuDriver:
             return is_there(menu) and is_open and self._is_empty_field(menu.focused)
 
         def is_written(menu: Menu) -> bool:
-            if not menu.rows:  # A long text has scrolled the rows away.
-                return self._shows_text(menu.body, text)
-            row = menu.focused
-            return row.number == number and self._shows_text(row.label + row.more, text)
+            if menu.rows and menu.focused.number != number:  # A long text can scroll all rows away.
+                return False
+            shown = menu.focused.label + menu.focused.more if menu.rows else menu.body
+            is_collapsed = re.search(self._terminal.collapsed_paste, shown)
+            return bool(is_collapsed) or squash(text)[-_COMPARED_ENDING:] in squash(shown)
 
         if self.wait_for(is_there).focused.label in self._terminal.closed_fields:
             self.press(self._terminal.open_field_key, is_there)
@@ -190,11 +190,6 @@ class MenuDriver:
     def _is_empty_field(self, row: MenuRow) -> bool:
         placeholders = [squash(label) for label in self._terminal.empty_fields]
         return squash(row.label) in placeholders or squash(row.label + row.more) in placeholders
-
-    def _shows_text(self, shown: str, text: str) -> bool:
-        if re.search(self._terminal.collapsed_paste, shown):
-            return True
-        return squash(text)[-_COMPARED_ENDING:] in squash(shown)
 
 
 def shows_question(menu: Menu, question: Question) -> bool:

@@ -102,10 +102,9 @@ def dismiss(session: Session) -> None:
     set_mark(_store_of(session), session.agent, session.id, "dismissed")
 
 
-def read_states(settings: Settings, sessions: Sequence[Session] | None = None) -> list[SessionState]:
-    """Return the state of each given session, or of every live one. No git command is run."""
-    if sessions is None:
-        sessions = live_sessions()
+def read_states(settings: Settings) -> list[SessionState]:
+    """Return the state of every live session. No git command is run."""
+    sessions = live_sessions()
     return _read(sessions, sessions, settings) if sessions else []
 
 
@@ -141,22 +140,19 @@ def _before_the_screen(session: Session, settings: Settings) -> SessionState:
     """Return a state with only the slow parts read: the transcript, the marks and the notes."""
     store = _store_of(session)
     notes = load_notes(store, subject_of(session))
+    try:
+        digest = read_digest(session, quiet=True)
+    except SessError as error:  # One unreadable transcript must not hide the other sessions.
+        warn(str(error))
+        digest = Digest()
     return SessionState(
         session,
-        _digest_of(session),
+        digest,
         Activity("unknown", 0, "agent"),
         dismissed_at=load_marks(store, session.agent, session.id).last("dismissed", "closed", "parked"),
         noted_wait=max(((note.at, note.text) for note in notes if note.kind == "waiting"), default=(0, "")),
         settings=settings,
     )
-
-
-def _digest_of(session: Session) -> Digest:
-    try:
-        return read_digest(session, quiet=True)
-    except SessError as error:  # One unreadable transcript must not hide the other sessions.
-        warn(str(error))
-        return Digest()
 
 
 def _store_of(session: Session) -> Store:
@@ -193,18 +189,13 @@ def _find_panes(sessions: Sequence[Session], hooks: Mapping[Key, HookState]) -> 
 
 def _possible_sessions(sessions: Sequence[Session]) -> dict[tuple[str, int], list[Session]]:
     """Return the sessions that each client's process may be showing: its own, or those that have none."""
-    by_process: dict[tuple[str, int], list[Session]] = {}
-    unproven: dict[str, list[Session]] = {}
-    for session in sessions:
-        if session.live is None or session.live.kind != "interactive":
-            continue
-        if session.pid:
-            by_process.setdefault((session.agent, session.pid), []).append(session)
-        else:
-            unproven.setdefault(session.agent, []).append(session)
     taken = {session.pid for session in sessions}
-    for agent, possible in unproven.items():
-        by_process |= {(agent, pid): possible for pid in terminal(agent).unproven_pids() if pid not in taken}
+    free_pids = cache(lambda agent: set(terminal(agent).unproven_pids()) - taken)
+    by_process: dict[tuple[str, int], list[Session]] = {}
+    for session in sessions:
+        if session.live and session.live.kind == "interactive":
+            for pid in [session.pid] if session.pid else free_pids(session.agent):
+                by_process.setdefault((session.agent, pid), []).append(session)
     return by_process
 
 

@@ -117,12 +117,9 @@ def paste(pane: Pane, text: str) -> None:
         raise
 
 
-def select(pane: Pane) -> None:
+def switch_to(pane: Pane) -> bool:
+    """Select the pane and bring this terminal to it. Return False if that is not attached to its server."""
     _run(pane.socket, "select-window", "-t", pane.id, ";", "select-pane", "-t", pane.id)
-
-
-def switch_client(pane: Pane) -> bool:
-    """Bring this terminal to the pane. Return False if it is not attached to the pane's server."""
     here = socket_in(os.environ.get("TMUX"))
     if not here or os.path.realpath(here) != os.path.realpath(pane.socket):
         return False

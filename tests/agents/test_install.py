@@ -363,6 +363,14 @@ def test_the_shared_skills_that_copilot_once_used_go_unless_another_client_needs
     assert not (sandbox.home / ".agents").exists() and findings(COPILOT)["skills"].status == "ok"
 
 
+def test_a_skills_folder_that_links_to_another_clients_is_current_for_both(sandbox):
+    install(CLAUDE)
+    (sandbox.home / ".copilot").mkdir(exist_ok=True)
+    (sandbox.home / ".copilot/skills").symlink_to(sandbox.home / ".claude/skills")
+    install(COPILOT)
+    assert findings(CLAUDE)["skills"].status == findings(COPILOT)["skills"].status == "ok"
+
+
 def test_geminis_policy_allows_the_reading_commands_of_the_skills_and_no_other(sandbox):
     sess = shlex.quote('/my "odd" tööls (1)/sess')
     (policy,) = GEMINI.policies(sess).values()

@@ -29,8 +29,9 @@ class _Entry(NamedTuple):
     def session(self) -> Session:
         session_id, cwd = self.record["sessionId"], first_text(self.record, ["cwd"])
         transcript = transcript_of(session_id, cwd)
-        if self.moved_from and not _has_a_message(transcript):
-            transcript = transcript_of(self.moved_from, cwd)
+        if self.moved_from:
+            has_a_message = transcript and CLIENT.session_in(transcript).cwd
+            transcript = transcript if has_a_message else transcript_of(self.moved_from, cwd)
         name = first_text(self.record, ["name"]) or CLIENT.short_id(session_id)
         return CLIENT.session(session_id, cwd, name, transcript, self.live)
 
@@ -50,9 +51,8 @@ def calling_session(environment: Mapping[str, str]) -> Session | None:
             if (record["sessionId"], str(record["pid"])) == (session_id, pid) and _is_plain(record):
                 return _entry(record, number(record, "pid")).session()
     running = _running()
-    by_id = [entry for entry in running if entry.record["sessionId"] == session_id]
     by_pid = [entry for entry in running if str(entry.record.get("pid")) == pid]
-    callers = [entry for entry in by_id if entry in by_pid] + by_id
+    callers = [entry for entry in by_pid + running if entry.record["sessionId"] == session_id]
     callers += [entry for entry in by_pid if entry.live.seen]  # After /clear, an older shell has the old id.
     if callers:
         return callers[0].session()
@@ -60,10 +60,6 @@ def calling_session(environment: Mapping[str, str]) -> Session | None:
         return next(iter(sessions_above([entry.session() for entry in running])), None)
     transcript = transcript_of(session_id)
     return CLIENT.session_in(transcript) if transcript else CLIENT.session(session_id, "", "", None)
-
-
-def _has_a_message(transcript: Path | None) -> bool:
-    return transcript is not None and CLIENT.session_in(transcript).cwd is not None
 
 
 def _is_plain(record: Record) -> bool:
@@ -133,15 +129,11 @@ def _seconds(record: Record, *keys: str) -> float:
 
 def _find_process(record: Record) -> int | None:
     """Return the pid, as seen from here, of the process that wrote the record."""
-    birth = str(record.get("procStart"))
-    for pid in [number(record, "pid"), *_pids_in(_other_namespace(record))]:
-        if processes.IS_LINUX and birth.isdecimal():
-            is_same = processes.is_running(pid, birth)
-        else:
-            is_same = processes.is_running(pid, started_by=_seconds(record) or None)
-        if is_same:
-            return pid
-    return None
+    birth, pids = str(record.get("procStart")), [number(record, "pid"), *_pids_in(_other_namespace(record))]
+    if processes.IS_LINUX and birth.isdecimal():
+        return next((pid for pid in pids if processes.is_running(pid, birth)), None)
+    started = _seconds(record) or None
+    return next((pid for pid in pids if processes.is_running(pid, started_by=started)), None)
 
 
 def _other_namespace(record: Record) -> str | None:

@@ -4,17 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import dropwhile, takewhile
 
-from sess.agents.screen_text import (
-    has_line,
-    joined,
-    last,
-    last_lines,
-    matching,
-    opens_with,
-    prose,
-    starting_with,
-    undimmed,
-)
+from sess.agents.screen_text import joined, last, last_lines, matching, prose, starting_with, undimmed
 from sess.agents.terminal import SCROLLED, Capture, Menu, Rows, Screen, Terminal, read_rows
 
 _OWN_ANSWER, _PLAN_FEEDBACK = "Type something else", "Tell Claude what to change"
@@ -41,7 +31,7 @@ def _read_screen(capture: Capture) -> Screen:
     top, bottom = rules[-2:]
     screen = Screen("idle", _read_draft(capture, top, bottom), queued=_QUEUED in lines[top + 1])
     above = last_lines(lines[:top], 6)
-    if has_line(above, "  Send or clear your message"):
+    if starting_with(above, "  Send or clear your message"):
         screen = screen._replace(menu=_read_menu(lines[:top]))
     if "esc to interrupt" in " ".join(lines[bottom:]) or matching(above, _SPINNER):
         return screen._replace(activity="busy")
@@ -77,17 +67,17 @@ def _read_menu(lines: Sequence[str]) -> Menu:
     tops = starting_with(lines[:footer], "───", "  ─────────", "▔▔▔")
     panel = [line for line in lines[last(tops, -1) + 1 :] if not re.match(r" {1,4}[↑↓] \d+ more", line)]
     head, rows = _split_panel(panel)
-    if opens_with(head, "  Planning:"):  # The path of the plan follows, on this line or the next.
+    if starting_with(head[:1], "  Planning:"):  # The path of the plan follows, on this line or the next.
         head = head[min(starting_with(head, _QUESTION_TABS), default=0) :]
     body = prose(head)
-    if opens_with(head, _QUESTION_TABS):
+    if starting_with(head[:1], _QUESTION_TABS):
         text = prose(dropwhile(bool, head))  # The tabs end at an empty line.
         header = head[0].partition(" · ")[2]
         return Menu.for_question(text, rows, _OWN_ANSWER, header=header)._replace(body=body)
-    if has_line(head, " Do you want to "):
+    if starting_with(head, " Do you want to "):
         return _permission_menu(head, rows)
     first_line = next(filter(None, head), "").strip()
-    if has_line(head, "   Would you like to proceed?"):
+    if starting_with(head, "   Would you like to proceed?"):
         return Menu("plan", rows, "", first_line, body, in_text_field=any(row.focused for row in rows[-1:]))
     has_options = rows or "more option" in joined(last_lines(lines, 3))
     if has_options and not tops:  # The question is taller than the pane.

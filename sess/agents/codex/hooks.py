@@ -27,13 +27,11 @@ class CodexHooks(Hooks):
         "PostCompact": "compacted",
     }
     matchers: Mapping[str, str] = {"PreToolUse": f"{QUESTION_TOOL}|Bash"}
+    shorter_timeouts: Mapping[str, int] = {"Interrupt": 3, "SessionEnd": 3}
     question_tool = QUESTION_TOOL
     exit_seconds = 2
     usage_mark = b'"last_token_usage"'
     compaction_mark = b'"compacted"'
-
-    def timeout(self, event: str) -> int:
-        return 3 if event in ("Interrupt", "SessionEnd") else 30  # It allows those two no more.
 
     def parse_settings(self, source: str) -> Fields:
         import tomllib  # Only now, as it would add a third to the hook's time.

@@ -10,17 +10,7 @@ from sess.agents.client import Session
 from sess.agents.codex.client import thread_names
 from sess.agents.codex.liveness import daemon_terminals
 from sess.agents.codex.tools import OWN_WORDS
-from sess.agents.screen_text import (
-    has_line,
-    joined,
-    last,
-    last_lines,
-    matching,
-    opens_with,
-    shows_name,
-    starting_with,
-    undimmed,
-)
+from sess.agents.screen_text import joined, last, last_lines, matching, shows_name, starting_with, undimmed
 from sess.agents.terminal import SCROLLED, Capture, Menu, MenuRow, Rows, Screen, Terminal, read_rows
 from sess.base.errors import SessError
 from sess.base.text import one_line
@@ -49,8 +39,8 @@ def _read_screen(capture: Capture) -> Screen:
             return Screen(menu=_read_menu(lines))
         return Screen("busy" if title_spins else "unknown")
     above = last_lines(lines[:top], 8)
-    is_queued = has_line(above, _FOLLOW_UPS, "• Messages to be submitted") and "↳" in joined(above)
-    screen = Screen("idle", _read_draft(capture, top), queued=is_queued)
+    has_queue = bool(starting_with(above, _FOLLOW_UPS, "• Messages to be submitted"))
+    screen = Screen("idle", _read_draft(capture, top), queued=has_queue and "↳" in joined(above))
     if title_spins or matching(above, _WORKING):
         return screen._replace(activity="busy")
     last_start = last(starting_with(lines[:top], "■ ", "› ", "• "), top)
@@ -110,10 +100,8 @@ def _read_menu(lines: Sequence[str]) -> Menu:
         return _question_menu(panel[question_tops[-1] + 1 :], rows, notes)
     # The first top counts: a command may hold a line that looks like the start of another request.
     approval_tops = starting_with(panel, *_APPROVAL_TOPS)
-    if approval_tops and first_label.startswith("Yes"):
-        return _permission_menu(panel[approval_tops[0] :], rows)
-    if first_label.startswith("Yes, proceed"):  # Its top is out of sight.
-        return _permission_menu(panel, rows)
+    if first_label.startswith("Yes" if approval_tops else "Yes, proceed"):  # Its top may be out of sight.
+        return _permission_menu(panel[min(approval_tops, default=0) :], rows)
     last_paragraph = "\n".join(panel).strip().rpartition("\n\n")[2].split("\n")
     return Menu("dialog", rows, subject=last_paragraph[0].strip(), body=joined(last_paragraph))
 
@@ -140,7 +128,7 @@ def _permission_menu(head: Sequence[str], rows: Rows) -> Menu:
         tool, subject = "apply_patch", joined(files, ", ")
     else:
         tool, subject = "", joined(head)
-        is_whole &= opens_with(head, *_APPROVAL_TOPS)
+        is_whole &= bool(starting_with(head[:1], *_APPROVAL_TOPS))
     return Menu.for_permission(rows, tool, subject, joined(head), is_whole=is_whole)
 
 
@@ -160,9 +148,8 @@ def _shown_sessions(sessions: list[Session], pid: int, title: str) -> list[Sessi
 
 def _queue_message(session: Session, text: str) -> bool:
     program = shutil.which("codex")
-    if not program or not session.transcript:
-        return False
-    if session.live is None or session.live.kind != "interactive":
+    is_attended = session.live is not None and session.live.kind == "interactive"
+    if not program or not session.transcript or not is_attended:
         return False
     command = [program, "queue", f"--thread={session.id}", f"--message={text}"]
     try:

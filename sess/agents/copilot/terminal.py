@@ -4,17 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import chain, pairwise
 
-from sess.agents.screen_text import (
-    frame_content,
-    has_line,
-    joined,
-    last,
-    matching,
-    opens_with,
-    prose,
-    starting_with,
-    top_of_block,
-)
+from sess.agents.screen_text import frame_content, joined, last, matching, prose, starting_with, top_of_block
 from sess.agents.terminal import SCROLLED, Capture, Menu, MenuRow, Rows, Screen, Terminal, read_rows
 
 _REFUSALS = ("No, and tell Copilot what to do differently", "Suggest changes")
@@ -37,14 +27,14 @@ def _read_screen(capture: Capture) -> Screen:
     *above, box = [lines[top + 1 : end] for top, end in pairwise([0, *rules])]
     if "enter accept" in joined(box[-2:]):  # A form has taken the place of the box.
         return Screen(menu=_read_form(box, ""))
-    if not above or not opens_with(box, "❯", "!"):
+    if not above or not starting_with(box[:1], "❯", "!"):
         return Screen()
     draft = "\n".join(line[2:] for line in box).strip()
     if len(above) > 1 and not above[-1]:  # Just below a form, the box is the field for an answer.
         return Screen(menu=_read_form(above[-2], draft))
-    if opens_with(box, "!"):
+    if starting_with(box[:1], "!"):
         draft = f"!{draft}"
-    screen = Screen(draft=draft, queued=has_line(lines, "Queued ("))
+    screen = Screen(draft=draft, queued=bool(starting_with(lines, "Queued (")))
     footer = joined(lines[rules[-1] + 1 :])
     if re.search(_AT_REST, footer):
         return screen._replace(activity="idle")
@@ -86,11 +76,11 @@ def _read_frame(lines: Sequence[str], bottom: int) -> Menu:
     rows = _numbered_rows(listed)
     menu = Menu("dialog", rows, "", joined(inside[:1]), prose(head))
     if joined(question) == "Do you want to run this command?":
-        is_whole = has_line([lines[top - 1], *head], "╭")  # The top of this frame, or of the command's own.
+        is_whole = bool(starting_with([lines[top - 1], *head], "╭"))  # This frame's top, or the command's.
         menu = Menu.for_permission(rows, "bash", "\n".join(frame_content(head)), menu.body, is_whole=is_whole)
     elif file := _FILE_QUESTION.fullmatch(joined(question)):
         menu = menu._replace(kind="permission", subject=file[1])
-    elif has_line([row.label for row in rows], "Accept plan"):
+    elif starting_with([row.label for row in rows], "Accept plan"):
         menu = menu._replace(kind="plan")
     return menu._replace(in_text_field=any(row.focused and row.label not in _REFUSALS for row in rows[-1:]))
 

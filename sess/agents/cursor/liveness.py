@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from contextlib import suppress
 
 from sess.agents.client import Live, Session
@@ -14,6 +14,7 @@ from sess.agents.records import WRONG_SHAPE
 # The editor outlives its chats, so a turn that has been silent for this long counts as cut off.
 _SILENT_SECONDS = 60 * 60
 _TAIL_BYTES = 1024 * 1024
+# Its editor, server or CLI, as a program or as the script that an interpreter runs.
 _PROGRAM = re.compile(r"(?i)(?:^|/)\.?cursor(?:-agent|-server|\.app)?(?:/|$)")
 
 
@@ -23,7 +24,8 @@ def live_sessions() -> list[Session]:
     in_a_turn = [stored for stored in recent if _is_in_a_turn(stored.file)]
     if not in_a_turn:
         return []
-    started = min((process.started for process in client_processes(_is_cursor)), default=time.time())
+    running = client_processes(lambda arguments: any(map(_PROGRAM.search, arguments[:3])))
+    started = min((process.started for process in running), default=time.time())
     sessions = [CLIENT.read_stored(stored) for stored in in_a_turn if stored.modified >= started]
     return [session._replace(live=Live(None, "busy", session.updated)) for session in sessions]
 
@@ -40,11 +42,6 @@ def calling_session(environment: Mapping[str, str]) -> Session | None:
 
 def was_cut_off(session: Session) -> bool | None:
     return None
-
-
-def _is_cursor(arguments: Sequence[str]) -> bool:
-    """Return whether a program, or the script that it runs, is Cursor's editor, server or CLI."""
-    return any(_PROGRAM.search(word) for word in arguments[:3])
 
 
 def _is_in_a_turn(transcript: str) -> bool:

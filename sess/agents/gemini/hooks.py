@@ -32,6 +32,7 @@ class GeminiHooks(Hooks):
         "SessionEnd": "ended",
     }
     matchers: Mapping[str, str] = {"BeforeTool": f"{QUESTION_TOOL}|{SHELL_TOOL}", "PreCompress": "manual"}
+    timeout = 30_000
     shell_tool, question_tool = SHELL_TOOL, QUESTION_TOOL
     reports_compaction = False
     usage_mark = b'"tokens"'
@@ -39,9 +40,6 @@ class GeminiHooks(Hooks):
 
     def home(self) -> str:
         return os.path.abspath(os.path.expanduser(f"{os.environ.get(self.home_variable) or '~'}/.gemini"))
-
-    def timeout(self, event: str) -> int:
-        return 30_000
 
     def switched_off(self, project: str) -> Obstacle | None:
         for path, settings in self.settings(project, "hooksConfig"):

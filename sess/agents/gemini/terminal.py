@@ -4,16 +4,7 @@ import re
 from collections.abc import Sequence
 from itertools import takewhile
 
-from sess.agents.screen_text import (
-    frame_content,
-    has_line,
-    last,
-    matching,
-    opens_with,
-    prose,
-    starting_with,
-    top_of_block,
-)
+from sess.agents.screen_text import frame_content, last, matching, prose, starting_with, top_of_block
 from sess.agents.terminal import SCROLLED, Capture, Menu, Rows, Screen, Terminal, read_rows
 
 _OWN_ANSWERS = ("Enter a custom value", "Enter your response")
@@ -31,18 +22,18 @@ def _read_screen(capture: Capture) -> Screen:
     lines, panel = capture.lines, _last_panel(capture.lines)
     top = last(matching(lines, _BOX_MARK))
     rules = starting_with(lines[:top], "───")  # The input box has one above it, and old prompts have none.
-    if not rules or has_line(lines[rules[-1] :], "╰", " ╰", "✦"):
+    if not rules or starting_with(lines[rules[-1] :], "╰", " ╰", "✦"):
         # While the screen is being redrawn, the lowest frame is that of some earlier call.
-        if not panel or opens_with(panel, *_CALL_MARKS):
+        if not panel or starting_with(panel[:1], *_CALL_MARKS):
             return Screen()
         return Screen(menu=_read_menu(panel))
-    screen = Screen("idle", _read_draft(lines[top:]), queued=has_line(lines, "  Queued (press"))
+    screen = Screen("idle", _read_draft(lines[top:]), queued=bool(starting_with(lines, "  Queued (press")))
     status = " ".join(lines[max(rules[-1] - 3, 0) : top])
     if capture.title.startswith(("✦", "⏲")) or "(esc to cancel" in status:
         screen = screen._replace(activity="busy")
     shell_has_keys = "Shift+Tab to unfocus" in " ".join(lines)
     if capture.title.startswith("✋") or shell_has_keys:
-        return screen._replace(menu=_read_menu(panel) if opens_with(panel, "? ") else Menu("dialog"))
+        return screen._replace(menu=_read_menu(panel) if starting_with(panel[:1], "? ") else Menu("dialog"))
     return screen
 
 
@@ -77,17 +68,14 @@ def _read_menu(panel: Sequence[str]) -> Menu:
     title, labels = "".join(head[:1]), [row.label for row in rows]
     if "Allow once" in labels:
         return _permission_menu(head, rows)
-    if title.startswith("Ready to start") or has_line(labels, "Yes, manually accept"):
+    if title.startswith("Ready to start") or starting_with(labels, "Yes, manually accept"):
         is_on_feedback = any(row.focused and row.number >= _PLAN_FEEDBACK_ROW for row in rows)
         return Menu("plan", rows, subject=title, body=prose(head), in_text_field=is_on_feedback)
+    has_own_answer = key_hints and set(labels) & set(_OWN_ANSWERS)  # Also where the title is out of sight.
     if title == "Answer Questions":
-        return _question_menu(head[1:], rows)
-    if key_hints and set(labels) & set(_OWN_ANSWERS):  # A tall question has pushed its title out of sight.
-        return _question_menu(head, rows)
-    return Menu("dialog", rows, subject=title, body=prose(head))
-
-
-def _question_menu(head: Sequence[str], rows: Rows) -> Menu:
+        head = head[1:]
+    elif not has_own_answer:
+        return Menu("dialog", rows, subject=title, body=prose(head))
     asked = [line for line in head if not line.startswith("← ") and line != _MULTI_SELECT]
     text = prose(SCROLLED if _LINES_HIDDEN.match(line) else line for line in asked)
     return Menu.for_question(text, rows, *_OWN_ANSWERS, "All of the above")
@@ -96,7 +84,7 @@ def _question_menu(head: Sequence[str], rows: Rows) -> Menu:
 def _permission_menu(head: Sequence[str], rows: Rows) -> Menu:
     """The panel has a line that names the tool, a frame with the command or the change, and the question."""
     tool, about = "", ""
-    has_top = opens_with(head, "? ")
+    has_top = bool(starting_with(head[:1], "? "))
     if has_top:
         tool, _, about = head[0].removeprefix("? ").partition(" ")
         head = head[1:]

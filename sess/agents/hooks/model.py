@@ -48,6 +48,8 @@ class Hooks:
         "SessionEnd": "ended",
     }
     matchers: Mapping[str, str] = {}  # For the events that run the hook only in some cases.
+    timeout = 30  # How long a hook may run, in the client's own unit.
+    shorter_timeouts: Mapping[str, int] = {}  # For the events to which it allows no more.
     heard: tuple[str, ...] = ("started", "prompted", "after_command")  # Their output reaches the model.
     shell_tool = "Bash"
     question_tool: str | None = None
@@ -58,10 +60,6 @@ class Hooks:
 
     def home(self) -> str:
         return folder_in_use(self.home_variable, f".{self.agent}")
-
-    def timeout(self, event: str) -> int:
-        """Return how long the hook for an event may run, in the client's own unit."""
-        return 30
 
     def settings(self, project: str, key: str) -> Iterator[tuple[str, Fields]]:
         """Yield the path and the content of each settings file that mentions `key`, the strongest first."""

@@ -144,8 +144,8 @@ class Installer:
                 text = splice.replace(text, (*hook.route, "command"), json.dumps(command, ensure_ascii=False))
         for event in lacking:
             matcher = {"matcher": self.hooks.matchers[event]} if event in self.hooks.matchers else {}
-            handler = {"type": "command", "command": command, "timeout": self.hooks.timeout(event)}
-            group = {**matcher, "hooks": [handler]}
+            timeout = self.hooks.shorter_timeouts.get(event, self.hooks.timeout)
+            group = {**matcher, "hooks": [{"type": "command", "command": command, "timeout": timeout}]}
             if event in self.parse(text)["hooks"]:
                 text = splice.append(text, ("hooks", event), None, group, newline)
             else:

@@ -6,15 +6,7 @@ from typing import NamedTuple
 
 from sess.agents.client import Session
 from sess.agents.opencode.liveness import running_clients
-from sess.agents.screen_text import (
-    backgrounds,
-    joined,
-    last,
-    matching,
-    shows_name,
-    starting_with,
-    top_of_block,
-)
+from sess.agents.screen_text import backgrounds, joined, last, matching, shows_name, top_of_block
 from sess.agents.terminal import Capture, Menu, MenuRow, Screen, Terminal, read_rows
 from sess.base import processes
 from sess.base.files import is_same_folder
@@ -41,7 +33,7 @@ def _read_screen(capture: Capture) -> Screen:
     if matching(lines, _DIALOG_TITLE):
         return Screen(menu=Menu("dialog"))
     stripped = [line.lstrip() for line in lines]
-    bars = starting_with(stripped, _BAR)
+    bars = matching(stripped, _BAR)
     if not bars:
         return Screen()
     top, bottom = top_of_block(stripped, bars[-1], _BAR), bars[-1]
@@ -112,7 +104,7 @@ def _question_menu(panel: Sequence[_Line], has_tabs: bool) -> Menu:
     if has_tabs and texts[:1] == ["Review"]:
         return Menu("question", subject="Review", body=joined(texts))
     # A numbered list in the question itself comes before the last row that has the number 1.
-    first_row = last(starting_with(texts, "1. "), len(texts))
+    first_row = last(matching(texts, r"1\. "), len(texts))
     is_lit = [bool(line.highlighted) for line in filled[first_row:] if re.fullmatch(_ROW, line.text)]
     listed = zip(read_rows(texts[first_row:], _ROW), is_lit, strict=True)
     rows = tuple(row._replace(focused=focused) for row, focused in listed)
