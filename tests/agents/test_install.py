@@ -232,6 +232,7 @@ def test_shared_skills_stay_until_their_last_client_is_removed(sandbox):
     install(CODEX, GEMINI)
     remove(CODEX)
     assert len(list(sandbox.home.glob(".agents/skills/*/SKILL.md"))) == len(skill_pages("", ""))
+    assert {change.agent for change in plan_removal(ALL, [])} == {"gemini"}
     remove(GEMINI)
     assert not (sandbox.home / ".agents").exists()
 

@@ -125,7 +125,7 @@ def _unused_skills(installers: Sequence[Installer], users: Sequence[Installer]) 
     """Return the deletion of these clients' skills from each folder that none of the `users` needs."""
     needed = {os.path.realpath(user.skills_folders[0]) for user in users}
     changes = []
-    for installer in installers:
+    for installer in sorted(installers, key=_is_set_up, reverse=True):  # The plan names the first of them.
         for folder in installer.skills_folders:
             if os.path.realpath(folder) not in needed:
                 paths = [Path(folder, name, _PAGE) for name in skill_pages("", "")]
