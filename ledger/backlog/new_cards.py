@@ -18,7 +18,8 @@ from sess.cards.ids import id_of_file, parse_type
 from sess.cards.model import Card
 from sess.ledger.files.edits import Edit
 from sess.ledger.workspace import Workspace
-from sess.repo.history import BRANCHES, ever_used, file_changes, folder_pathspec, versions_on_branches
+from sess.repo.git import literal
+from sess.repo.history import BRANCHES, ever_used, file_changes, versions_on_branches
 from sess.repo.worktrees import list_worktrees
 from sess.wording.cards import significant_words
 from sess.wording.phrases import stem
@@ -41,7 +42,7 @@ def fresh_id(
 ) -> tuple[str, str | None]:
     """Return an ID that is not `taken` or on any branch or worktree, and the README's path if it counts."""
     root, git, cards_dir = workspace.root, workspace.git, workspace.settings.cards_dir
-    logged_elsewhere = file_changes(git, "A", [*BRANCHES, "--not", "HEAD"], [folder_pathspec(cards_dir)])
+    logged_elsewhere = file_changes(git, "A", [*BRANCHES, "--not", "HEAD"], [literal(cards_dir)])
     used = [*taken, *card_ids(root, cards_dir)]
     used += [id_of_file(path) for commit in logged_elsewhere for path in commit.files]
     for worktree in list_worktrees(git):

@@ -14,9 +14,14 @@ from sess.ledger.model import NO_AGENT, OwnedFile, Subject
 from sess.ledger.ownership.contents import Contents, is_text
 from sess.ledger.ownership.dependencies import changes_name_any, left_out_packages
 from sess.ledger.ownership.evidence import Author, cleared_sessions, load_others
-from sess.ledger.ownership.history import has_evidence
-from sess.ledger.ownership.person import judge_for_person, suspect_script
-from sess.ledger.ownership.verdicts import Share, judge_for_session, not_own, without_moved_lines
+from sess.ledger.ownership.history import has_evidence, last_script
+from sess.ledger.ownership.verdicts import (
+    Share,
+    judge_for_person,
+    judge_for_session,
+    not_own,
+    without_moved_lines,
+)
 from sess.ledger.select_session import own_subject
 from sess.ledger.state.inheritance import Inheritance
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
@@ -119,7 +124,7 @@ class _Judge:
             return self._persons_verdict(file, shares)
         verdict = verdict or not_own(file, self._contents, shares)
         if file.change == "deleted" and not verdict.reason:
-            script = suspect_script(file, self._contents, self._unseen_runs, ())
+            script = last_script(file, self._contents, self._unseen_runs)
             return verdict._replace(reason=script and f"may have been removed by {script}")
         # What the session's predecessor in the same client changed is offered, though not ticked.
         subjects = [share.author.subject for share in shares]
@@ -161,7 +166,7 @@ class _Judge:
         verdict = judge_for_person(file, self._contents, shares)
         if verdict.owner != "mine" and not verdict.hunks:
             return verdict
-        script = suspect_script(file, self._contents, self._unseen_runs, self._codemods)
+        script = last_script(file, self._contents, self._unseen_runs, self._codemods)
         return OwnedFile(file, "shared", f"may also have been changed by {script}") if script else verdict
 
     def _hold_back_moved_lines(self, verdicts: dict[str, OwnedFile], shares: Sequence[Share]) -> None:

@@ -31,6 +31,8 @@ class FileTouch(Struct, frozen=True):
     touch: Touch
     recorded_path: str  # Absolute, as the transcript has it. It may name a folder above the file.
     origin: str  # For a move or a copy from within this worktree, the file's earlier path.
+    started: float  # When its command began.
+    was_observed: bool  # The hooks saw that command.
 
     @property
     def when(self) -> tuple[float, int]:
@@ -128,14 +130,10 @@ class Author:
         self._turn_starts += [seen for seen in observations if seen.moment == "turn_start"]
         for command in observed_commands(observations):
             if since < command.ended <= until:
-                self._add_command(command)
-
-    def _add_command(self, command: ObservedCommand) -> None:
-        if command.call_id:
-            self._observed_calls.add(command.call_id)
-        insort(self._observed_times, (command.started + command.ended) / 2)
-        for path in command.changed:
-            self.observed.setdefault(path, []).append(command)
+                self._observed_calls.add(command.call_id)
+                insort(self._observed_times, (command.started + command.ended) / 2)
+                for path in command.changed:
+                    self.observed.setdefault(path, []).append(command)
 
     def add_claims(self, path: str, claims: Iterable[Claim]) -> None:
         for claim in claims:
@@ -161,13 +159,19 @@ class Author:
                 if self._relative(changed_path) != place:
                     continue
                 for touch in touches:
-                    origin = touch.origin and self._relative(touch.origin)
-                    if origin:
-                        found[touch] = FileTouch(touch, recorded_path, origin + path.removeprefix(place))
-                    elif place == path or touch.origin or touch.change == "deleted":
-                        found[touch] = FileTouch(touch, recorded_path, "")
+                    if place == path or touch.origin or touch.change == "deleted":
+                        found[touch] = self._file_touch(touch, recorded_path, path.removeprefix(place))
             place = place.rpartition("/")[0]
         return sorted(found.values(), key=attrgetter("when"))
+
+    def _file_touch(self, touch: Touch, recorded_path: str, below: str) -> FileTouch:
+        """`below` leads from the folder that was touched to the file."""
+        origin = touch.origin and self._relative(touch.origin)
+        origin = origin + below if origin else ""
+        run = self._runs_by_call.get(touch.call_at.key) if touch.call_at else None
+        if run is None:
+            return FileTouch(touch, recorded_path, origin, touch.at, was_observed=False)
+        return FileTouch(touch, recorded_path, origin, run.started, self.was_observed(run))
 
     def latest(self, at: float) -> float:
         """Return the latest that a step can have been taken. Cursor gives each the time of its prompt."""
@@ -195,7 +199,7 @@ class Author:
 
     def was_observed(self, run: Run) -> bool:
         """Return whether the hooks saw the worktree before and after this command."""
-        if run.command_at.key in self._observed_calls:
+        if run.command_at.key and run.command_at.key in self._observed_calls:
             return True
         position = bisect_left(self._observed_times, run.started)
         return position < len(self._observed_times) and self._observed_times[position] <= run.ended
@@ -203,18 +207,6 @@ class Author:
     def unseen_runs(self) -> list[Run]:
         """Return the commands that may have changed files while no hook watched."""
         return [run for run in self.runs if not run.only_checks and not self.was_observed(run)]
-
-    def _run_of(self, touch: Touch) -> Run | None:
-        return self._runs_by_call.get(touch.call_at.key) if touch.call_at else None
-
-    def saw_call_of(self, touch: Touch) -> bool:
-        """Return whether the touch comes from a command that the hooks observed."""
-        run = self._run_of(touch)
-        return run is not None and self.was_observed(run)
-
-    def start_of(self, touch: Touch) -> float:
-        run = self._run_of(touch)
-        return run.started if run else touch.at
 
     def text_of(self, command: ObservedCommand) -> str:
         """The hooks keep only the start of a long command, so the transcript's text comes first."""

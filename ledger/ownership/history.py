@@ -4,15 +4,15 @@ The shell's reader is imported only where a command's text is read, since most f
 """
 
 import posixpath
-from collections.abc import Sequence
-from functools import partial
+from collections.abc import Callable, Collection, Sequence
+from functools import cache, partial
 from math import inf
 from operator import attrgetter
 from typing import NamedTuple
 
 from sess.agents.changes import Install, Run, Touch
 from sess.agents.hooks.observations import ObservedCommand
-from sess.agents.texts import text_at
+from sess.agents.texts import text_at, unmasked_text_at
 from sess.base.files import fingerprint
 from sess.base.text import clip, one_line
 from sess.ledger.ownership.contents import ABSENT, Contents, as_bytes, is_text
@@ -21,6 +21,8 @@ from sess.ledger.ownership.edits import changes_of
 from sess.ledger.ownership.evidence import Author, FileTouch, run_at
 from sess.ledger.ownership.formatting import take_formatting, take_own_formatting
 from sess.ledger.ownership.replay import Change, Overwrite, Retype, Rewrite, Swap, ToolRun, versions_before
+from sess.repo.checkout import Dirty
+from sess.repo.history import last_committed
 
 _FORMAT_ON_EDIT_SECONDS = 10
 
@@ -56,6 +58,30 @@ def has_evidence(author: Author, contents: Contents, path: str) -> bool:
     if path in author.claims or path in author.observed or author.touches_of(path):
         return True
     return posixpath.basename(path) in author.installs or _last_writer(author, contents, path) is not None
+
+
+@cache
+def _aim_of(run: Run) -> Callable[..., bool]:
+    from sess.agents.shell.intent import read_intent
+
+    return read_intent(unmasked_text_at(run.command_at), "/*").is_aimed_at  # Globs may start in any folder.
+
+
+def last_script(file: Dirty, contents: Contents, runs: Sequence[Run], codemods: Collection[Run] = ()) -> str:
+    """Return the last of the unobserved `runs` that may have changed the file, quoted, or an empty string.
+
+    Only a file's time shows such a change. A later save hides it, and a removed file has no time.
+    """
+    clean, saved = contents.last_clean(file.path), contents.modified(file.path) or inf
+    path, is_gone = f"{contents.root}/{file.path}", file.change == "deleted"
+    for run in reversed(runs):
+        if run.started <= clean or run.ended >= saved:
+            continue
+        if run in codemods or _aim_of(run)(path, is_gone=is_gone):
+            # Once a file is staged, the index no longer tells when it was clean.
+            committed = last_committed(contents.git, file.path) if file.staged != "." else None
+            return "" if committed and run.ended < committed else quoted(text_at(run.command_at))
+    return ""
 
 
 class History:
@@ -114,12 +140,12 @@ class History:
         arrived, left = 0.0, inf
         if move_on:
             touches = [entry for entry in touches if entry.when < move_on.when]
-            left = self._author.start_of(move_on.touch)
+            left = move_on.started
         moves = [entry for entry in touches if entry.origin and self._may_overwrite(path, entry.touch)]
         if moves and not self._is_from_scratch_file(moves[-1]):
             touches = touches[touches.index(moves[-1]) :]
-            arrived = self._author.start_of(moves[-1].touch)
-            self._add_origin(moves[-1], arrived)
+            arrived = moves[-1].started
+            self._add_origin(moves[-1])
         for entry in touches:
             self._add_touch(entry, path)
         for command in self._author.observed.get(path, ()):
@@ -127,34 +153,35 @@ class History:
                 self._add_observed(command, path, [move.origin for move in moves])
         self._sort()
 
-    def _add_origin(self, move: FileTouch, arrived: float) -> None:
+    def _add_origin(self, move: FileTouch) -> None:
         """Add the history of the file that was moved or copied. All of it reaches the new path at once."""
         self.entries.append(Entry(0, 0, Overwrite(self._contents.in_head(move.origin)), is_inferred=True))
         self._add_record(move.origin, move)
-        self.entries = [entry._replace(at=arrived, step=0) for entry in self.entries]
+        self.entries = [entry._replace(at=move.started, step=0) for entry in self.entries]
         self.moved_from = [] if move.touch.is_copy else [*self.moved_from, move.origin]
 
     def _is_from_scratch_file(self, move: FileTouch) -> bool:
         """Return whether an observed command moved its own output into place, as in `jq … > t; mv t a`."""
-        if not self._author.saw_call_of(move.touch) or self._contents.in_head(move.origin) != ABSENT:
+        if not move.was_observed or self._contents.in_head(move.origin) != ABSENT:
             return False
         for entry in self._author.touches_of(move.origin):
             if entry.touch.call_at == move.touch.call_at:
                 return entry.touch.change == "edited"
         return False
 
-    def _goes_by_its_text(self, touch: Touch, path: str) -> bool:
+    def _goes_by_its_text(self, entry: FileTouch, path: str) -> bool:
         """Return whether a touch tells of the content, and no observation of its command tells more."""
+        touch = entry.touch
         is_gone = touch.change == "deleted" and self._now == ABSENT
         if touch.shown == "mode" or (touch.shown == "index" and not is_gone):
             return False
-        if path != self._path or not self._author.saw_call_of(touch):
+        if path != self._path or not entry.was_observed:
             return True
         return is_gone and path in self._author.observed  # Else it was gone before the command.
 
     def _add_touch(self, entry: FileTouch, path: str) -> None:
         touch = entry.touch
-        if not self._goes_by_its_text(touch, path):
+        if not self._goes_by_its_text(entry, path):
             return
         changes = changes_of(entry, self._path, self._head + self._now)
         shown = self._found if self.is_recent(touch.at) else self._known
@@ -164,7 +191,7 @@ class History:
             shown.update(change.before)
             self._known |= change.written([])
         if not changes or self._may_retype_unread(changes[0], touch, path):
-            self._add_unknown_write(touch)
+            self._add_unknown_write(touch, entry.started)
         elif not isinstance(changes[0], Overwrite):
             self.entries += [Entry(*entry.when, change, touch.by == "observed") for change in changes]
         elif self._may_overwrite(path, touch):
@@ -183,10 +210,10 @@ class History:
         is_unread = isinstance(change, Retype) and not change.read
         return is_unread and any(at < touch.at and self.is_recent(at) for at in self._author.saves_of(path))
 
-    def _add_unknown_write(self, touch: Touch) -> None:
+    def _add_unknown_write(self, touch: Touch, started: float) -> None:
         """A commit by hand may have taken half of the file, so this doubt lasts until git saw it clean."""
         is_recent = self.is_recent(touch.at)
-        if is_recent or self._contents.last_clean(self._path) < self._author.start_of(touch):
+        if is_recent or self._contents.last_clean(self._path) < started:
             cause = "an edit whose hunks the transcript does not show"
             if touch.by != "tool":
                 cause = quoted(text_at(touch.call_at))

@@ -14,7 +14,7 @@ from sess.ledger.workspace import HANDOVER_FILE
 from sess.repo.checkout import Dirty
 from sess.repo.hunks import Hunk, Lines, apart_from, apply_hunks, diff, has_words, keep_intact_changes
 
-PARTLY_STAGED = "it is partly staged"
+_PARTLY_STAGED = "it is partly staged"
 _MOST_STAGED_VERSIONS = 20
 
 
@@ -146,22 +146,22 @@ class Share:
         return [hunk for hunk in diff(self._head, staged) if hunk._replace(new_start=0) not in own]
 
 
-def names_of(shares: Iterable[Share]) -> tuple[str, ...]:
+def _names_of(shares: Iterable[Share]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(share.author.subject.name for share in shares))
 
 
-def changes_in(file: Dirty, contents: Contents, shares: Sequence[Share]) -> list[Hunk]:
+def _changes_in(file: Dirty, contents: Contents, shares: Sequence[Share]) -> list[Hunk]:
     """Return the file's uncommitted hunks. With no share to compare them with, the file is not read."""
     return diff(contents.base(file.path), contents.now(file.path)) if shares else []
 
 
 def _changers(file: Dirty, contents: Contents, shares: Sequence[Share]) -> tuple[str, ...]:
     """Return the names of the sessions that have a part in the file's uncommitted changes."""
-    hunks = changes_in(file, contents, shares)
-    return names_of(share for share in shares if share.has_unseen_write or share.wrote_in(hunks))
+    hunks = _changes_in(file, contents, shares)
+    return _names_of(share for share in shares if share.has_unseen_write or share.wrote_in(hunks))
 
 
-def in_part(
+def _in_part(
     file: Dirty, contents: Contents, hunks: Sequence[Hunk], reason: str, names: tuple[str, ...] = ()
 ) -> OwnedFile:
     """Return a shared file with the hunks that can be committed without the rest."""
@@ -175,7 +175,7 @@ def _wholly_own(file: Dirty, contents: Contents, own: Share, changed_mode: bool)
     """Every line is the session's, but a commit of the whole file would take more than lines."""
     staged = own.staged_by_others()
     if staged:
-        return in_part(file, contents, apart_from(own.hunks, staged), PARTLY_STAGED)
+        return _in_part(file, contents, apart_from(own.hunks, staged), _PARTLY_STAGED)
     is_own_mode = changed_mode or contents.is_link(file.path)
     if file.mode_changed and not is_own_mode:
         reason = "someone else changed its mode"
@@ -183,7 +183,7 @@ def _wholly_own(file: Dirty, contents: Contents, own: Share, changed_mode: bool)
         reason = "its line ends changed too"
     else:
         return OwnedFile(file, "mine")
-    return in_part(file, contents, own.hunks, reason) if own.hunks else OwnedFile(file, "unknown")
+    return _in_part(file, contents, own.hunks, reason) if own.hunks else OwnedFile(file, "unknown")
 
 
 def not_own(file: Dirty, contents: Contents, others: Sequence[Share], hint: str = "") -> OwnedFile:
@@ -218,7 +218,28 @@ def judge_for_session(
         reason = f"changed again {hint}"
     elif own.hunks and overlaps:
         reason += ", and some of this session's hunks overlap theirs"
-    return in_part(file, contents, apart_from(own.hunks, own.staged_by_others()), reason, names)
+    return _in_part(file, contents, apart_from(own.hunks, own.staged_by_others()), reason, names)
+
+
+def judge_for_person(file: Dirty, contents: Contents, shares: Sequence[Share]) -> OwnedFile:
+    """With no session, a change to a tracked file is the person's unless a session's record holds it."""
+    unplaced = [share for share in shares if share.history.doubts or share.has_reworked_lines()]
+    involved = list(unplaced)
+    free = []
+    for hunk in _changes_in(file, contents, shares):
+        authors = [share for share in shares if share.wrote_in([hunk]) or share.removed_in([hunk])]
+        involved += authors
+        if not authors:
+            free.append(hunk)
+    if not involved:
+        return OwnedFile(file, "shared", _PARTLY_STAGED) if file.partly_staged else OwnedFile(file, "mine")
+    names = _names_of(involved)
+    if free and not file.partly_staged and not unplaced:
+        return _in_part(file, contents, free, f"also changed by {listing(names)}", names)
+    verdict = not_own(file, contents, involved, involved[0].hint())
+    if verdict.reason:
+        return verdict
+    return OwnedFile(file, "shared", f"may also have been changed by {listing(names)}", names)
 
 
 def without_moved_lines(verdict: OwnedFile, contents: Contents, own: Share, source: Share) -> OwnedFile:
@@ -227,4 +248,4 @@ def without_moved_lines(verdict: OwnedFile, contents: Contents, own: Share, sour
     kept = _without_lines(ticked, source.foreign_lines)
     if len(kept) == len(ticked):
         return verdict
-    return in_part(verdict.dirty, contents, kept, f"it holds someone else's line from {source.path}")
+    return _in_part(verdict.dirty, contents, kept, f"it holds someone else's line from {source.path}")

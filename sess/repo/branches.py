@@ -16,13 +16,13 @@ _OPERATION_FILES = ("rebase-merge/head-name", "rebase-apply/head-name", "BISECT_
 _USUAL_NAMES = ("main", "master", "trunk")
 
 
-def read_refs(git: Git, *prefixes: str) -> dict[str, str]:
+def read_refs(git: Git, *filters: str) -> dict[str, str]:
     """Return the commit of each ref by its full name, since a short name may be a branch's and a tag's.
 
     Symbolic refs are left out.
     """
     refs = {}
-    for line in git.lines("for-each-ref", "--format=%(refname) %(objectname) %(symref)", *prefixes):
+    for line in git.lines("for-each-ref", "--format=%(refname) %(objectname) %(symref)", *filters):
         ref, commit, target = line.split(" ")
         if not target:
             refs[ref] = commit

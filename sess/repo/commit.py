@@ -9,20 +9,12 @@ from typing import NamedTuple
 
 from sess.base.errors import SessError
 from sess.base.text import listing, plain
+from sess.repo import index
 from sess.repo.branches import commit_of
 from sess.repo.git import Git, Result, as_fields, literal, run_watched
 from sess.repo.history import commits_if_any
 from sess.repo.hunks import has_words, split_lines
-from sess.repo.index import (
-    REF_MOVED,
-    intend_to_add,
-    patiently,
-    private_index,
-    read_index,
-    reset_paths,
-    set_entries,
-)
-from sess.repo.objects import RAW, blob_of, read_entries
+from sess.repo.objects import RAW, blob_of
 from sess.repo.partial import read_version, write_version
 
 Echo = Callable[[str], None]  # Shows a line to the person at the terminal.
@@ -55,12 +47,12 @@ def commit_only(
         return commit(git, content, message, echo)
 
     try:
-        result = patiently(attempt)
+        result = index.patiently(attempt)
         is_made = result.ok
     finally:
         if not is_made:
             with suppress(SessError):
-                reset_paths(git, content.new)
+                index.reset_paths(git, content.new)
     is_empty = result.code == 1 and result.data  # A hook's refusal is 1 too, but is all on stderr.
     if not is_made and not is_empty:
         raise _refusal(result, shown=echo is not None)
@@ -79,7 +71,7 @@ def _suits_only(git: Git, content: Content) -> bool:
 
 
 def _commit_by_path(git: Git, content: Content, message: str, echo: Echo | None) -> Result:
-    intend_to_add(git, content.new)
+    index.intend_to_add(git, content.new)
     with NamedTemporaryFile() as names:
         names.write(as_fields(map(literal, content.paths)))
         names.flush()
@@ -90,11 +82,11 @@ def _commit_by_path(git: Git, content: Content, message: str, echo: Echo | None)
 def _commit_by_index(git: Git, content: Content, message: str, echo: Echo | None) -> Result:
     base = git.out("rev-parse", "HEAD")
     on_disk = {path: (git.root / path).read_bytes() for path in content.partial}
-    with private_index(git, base, content.paths, content.removed) as env:
+    with index.private_index(git, base, content.paths, content.removed) as env:
         entries = {}
-        for path, entry in read_index(git, content.partial, env).items():
+        for path, entry in index.read_index(git, content.partial, env).items():
             entries[path] = f"{entry.split()[0]} {write_version(git, path, content.partial[path])}"
-        set_entries(git, entries, env)
+        index.set_entries(git, entries, env)
         result = _guarded_commit(git, base, entries, message, echo, env)
         restaged = {} if result.ok else _restaged(git, entries, env)
         if restaged:
@@ -105,7 +97,7 @@ def _commit_by_index(git: Git, content: Content, message: str, echo: Echo | None
                 raise _hook_takes_the_rest(list(restaged))
     if result.ok or commit_of(git, "HEAD") == base:
         return result
-    return Result(128, b"", f"{REF_MOVED} 'HEAD': another commit was made meanwhile")
+    return Result(128, b"", f"{index.REF_MOVED} 'HEAD': another commit was made meanwhile")
 
 
 def _guarded_commit(
@@ -123,7 +115,7 @@ def _guarded_commit(
 
 
 def _restaged(git: Git, entries: Mapping[str, str], env: Mapping[str, str]) -> dict[str, str]:
-    return {path: entry for path, entry in read_index(git, entries, env).items() if entry != entries[path]}
+    return dict(index.read_index(git, entries, env).items() - entries.items())
 
 
 def _settle_restaged(
@@ -133,7 +125,7 @@ def _settle_restaged(
     if blob_of(restaged) == git.maybe("hash-object", "--", path):
         # The hook ran `git add` on the whole file. That passes over an entry which is assumed unchanged.
         # The mark is not set from the start, because a hook that stashes would then lose the other hunks.
-        set_entries(git, {path: planned}, env)
+        index.set_entries(git, {path: planned}, env)
         git.out("update-index", "--assume-unchanged", "--", path, env=env)
         return planned
     # The hook has put the other hunks aside and reformatted these, as lint-staged does.
@@ -187,15 +179,6 @@ def find_commit(git: Git, after: str | None, paths: Iterable[str], subject: str)
         if subject in commit.message and commit.files.keys() & paths:
             return commit.id
     return None
-
-
-def paths_of(git: Git, commit: str) -> list[str]:
-    return list(read_entries(git, [commit])[0])
-
-
-def refs_holding(git: Git, commit: str) -> list[str]:
-    places = ("refs/heads", "refs/remotes", "refs/tags")
-    return git.lines("for-each-ref", "--format=%(refname)", "--contains", commit, *places)
 
 
 def uncommit(git: Git, commit: str) -> None:

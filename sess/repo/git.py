@@ -153,7 +153,7 @@ def unless_zero(field: str) -> str | None:
 
 def literal(path: str) -> str:
     """Return a pathspec for exactly this path. Unlike `--literal-pathspecs`, it does not leak into hooks."""
-    return f":(literal,top){path}"
+    return ":(literal,top)" + ("" if path == "." else path)
 
 
 def run_watched(

@@ -96,11 +96,6 @@ def commits_containing(git: Git, revisions: Sequence[str], words: Sequence[str])
     )
 
 
-def folder_pathspec(folder: str) -> str:
-    """Return a pathspec for everything in a folder, which may be `.` for the root."""
-    return literal("" if folder == "." else folder)
-
-
 def file_changes(git: Git, status: str, revisions: Sequence[str], pathspecs: Sequence[str]) -> list[Commit]:
     """Return the commits that added (`status` A) or deleted (D) matching files, with those, newest first."""
     options = ("--ignore-missing", "--full-history", "--no-merges", *RAW, f"--diff-filter={status}")
@@ -133,10 +128,6 @@ def unpushed_commits(git: Git, since: float) -> list[Commit]:
     return commits if commits and git.maybe("remote") else []
 
 
-def recent_subjects(git: Git) -> list[str]:
-    return [commit.subject for commit in commits_if_any(git, "-n40", "--no-merges")]
-
-
 def stash_times(git: Git) -> dict[str, int]:
     """Return when each stash was made, by its name and newest first."""
     stashes = commits_if_any(git, "--walk-reflogs", "refs/stash")
@@ -148,7 +139,7 @@ def last_committed(git: Git, path: str) -> float | None:
     return next((commit.committed_at for commit in commits_if_any(git, "-1", paths=[path])), None)
 
 
-def last_commit_of(git: Git, path: str, tip: str = "HEAD") -> str | None:
+def last_commit_of(git: Git, path: str, tip: str) -> str | None:
     return git.maybe("rev-list", "-1", tip, "--", literal(path)) or None
 
 

@@ -147,3 +147,9 @@ def keep_intact_changes(base: Lines, changed: Lines, final: Lines) -> Lines:
         if _is_intact(passage, later, base, changed):
             intact += passage
     return apply_hunks(base, intact)
+
+
+def holds_changes(version: bytes, base: bytes, changed: bytes) -> bool:
+    """Return whether `version` has, untouched, every change that leads from `base` to `changed`."""
+    changed_lines = split_lines(changed)
+    return keep_intact_changes(split_lines(base), changed_lines, split_lines(version)) == changed_lines

@@ -8,7 +8,7 @@ import re
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from pathlib import Path
-from typing import Literal, NamedTuple
+from typing import NamedTuple
 
 from sess.base.notices import report_progress
 from sess.repo.branches import HEADS, DefaultBranch, is_ancestor, merge_base
@@ -22,12 +22,10 @@ _COMMIT_LINE = rb"(?m)^[0-9a-f]{40,64}\n"
 _PLACE_IN_HISTORY = rb"(?m)^index .*\n--- .*\n\+\+\+ .*\n|(?<=^@@).*"
 _SEARCHED_COMMITS = 2000
 _LONGEST_REBASE = 99  # In commits.
-_PROOFS = {
-    "ancestry": "merged: its tip is an ancestor of {default}",
-    "content": "squashed or rebased: merging it into {default} would change nothing",
-    "squash": "squashed into {default} as {commit:.7}, which has the same patch",
-    "rebase": "rebased onto {default}: each commit has a copy there, the last at {commit:.7}",
-}
+# The proofs, as the person reads them. The default branch's name goes in the braces.
+_MERGED = "merged: its tip is an ancestor of {}"
+_SAME_CONTENT = "squashed or rebased: merging it into {} would change nothing"
+_NO_CHANGE = ""  # Its commits cancel out.
 _WORK_ACTIONS = ("commit", "cherry-pick", "revert", "am:", RESTORED)
 _RESET_ACTIONS = ("reset:", "branch: Reset")
 # As git, GitLab and GitHub word a merge commit, and as git logs a merge.
@@ -35,11 +33,6 @@ _MERGE_SUBJECT = re.compile(
     r"Merge (?:branch '|remote-tracking branch '[^/]+/|pull request #\d+ from [^/]+/)([^'\s]+)"
 )
 _MERGE_ACTION = re.compile(r"^merge (\S+): ", re.MULTILINE)
-
-
-class Landing(NamedTuple):
-    how: Literal["ancestry", "content", "squash", "rebase", "empty"]  # `empty`: its commits cancel out.
-    commit: str | None = None  # The commit of the default branch that carries it.
 
 
 class _Fork(NamedTuple):
@@ -85,11 +78,11 @@ def _read_parents(git: Git, tips: Iterable[str], *limits: str) -> dict[str, list
     return {commit: parents for commit, *parents in map(str.split, lines)}
 
 
-def find_landings(git: Git, common_dir: Path, tips: Collection[str], target: str) -> dict[str, Landing]:
-    """Return how each of the commits `tips` has landed in the commit `target`, where that can be proven."""
+def find_landings(git: Git, common_dir: Path, tips: Collection[str], target: str) -> dict[str, str]:
+    """Return the proof for each of the commits `tips` that has landed in the commit `target`."""
     report_progress("Checking which branches have landed")
     parents = _read_parents(git, tips, f"^{target}")
-    landings = {tip: Landing("ancestry") for tip in tips if tip not in parents}
+    landings = {tip: _MERGED for tip in tips if tip not in parents}
 
     forks = _find_forks(git, [tip for tip in tips if tip in parents], parents, target)
     if not forks:
@@ -99,7 +92,7 @@ def find_landings(git: Git, common_dir: Path, tips: Collection[str], target: str
     for fork in forks:
         differing = {path: entry for path, entry in fork.entries.items() if tree.get(path) != entry.after}
         if not differing:
-            landings[fork.tip] = Landing("content" if fork.entries else "empty")
+            landings[fork.tip] = _SAME_CONTENT if fork.entries else _NO_CHANGE
         # A file that is still as the branch found it rules out every proof.
         elif all(tree.get(path) != entry.before for path, entry in differing.items()):
             overwritten.append(fork)
@@ -111,7 +104,7 @@ def find_landings(git: Git, common_dir: Path, tips: Collection[str], target: str
     with scratch_objects(common_dir) as env:
         for fork in _with_lines_present(git, overwritten, patches, tree):
             if trial_merge(git, target, fork.tip, env) == Trial(target_tree, conflicts=()):
-                landings[fork.tip] = Landing("content")
+                landings[fork.tip] = _SAME_CONTENT
     unproven = [fork for fork in overwritten if fork.tip not in landings]
     if unproven:
         landings |= _prove_by_patch(git, unproven, patches, target)
@@ -137,10 +130,8 @@ def _reachable(tip: str, parents: Mapping[str, Sequence[str]]) -> list[str]:
     """Return the commit and its ancestors as far as `parents` knows them, nearest first."""
     commits, seen = [tip], {tip}
     for commit in commits:
-        for parent in parents.get(commit, ()):
-            if parent not in seen:
-                seen.add(parent)
-                commits.append(parent)
+        commits += [parent for parent in parents.get(commit, ()) if parent not in seen]
+        seen.update(parents.get(commit, ()))
     return commits
 
 
@@ -163,7 +154,7 @@ def _with_lines_present(
 
 def _prove_by_patch(
     git: Git, forks: Sequence[_Fork], whole_patches: Mapping[str, bytes], target: str
-) -> dict[str, Landing]:
+) -> dict[str, str]:
     """A fork whose lines were edited after it landed still has its patch in the target's history."""
     commits = git.lines("rev-list", "--no-merges", f"-n{_SEARCHED_COMMITS}", target, "--")
     newest_first = []  # Those that touch only one fork's files.
@@ -179,17 +170,17 @@ def _prove_by_patch(
         whole = whole_patches[fork.span]
         if whole in commit_with:
             copies = [commit_with[whole]]
-            landing = Landing("squash", copies[0])
+            proof = f"squashed into {{}} as {copies[0]:.7}, which has the same patch"
         elif all(own_patches.get(commit) in commit_with for commit in fork.commits):
             copies = [commit_with[own_patches[commit]] for commit in fork.commits]
-            landing = Landing("rebase", copies[0])
+            proof = f"rebased onto {{}}: each commit has a copy there, the last at {copies[0]:.7}"
         else:
             continue
         later = newest_first[: max(newest_first.index(copy) for copy in copies)]
         is_reverted = any(_undoes(recent[commit], whole) for commit in later if commit not in copies)
         # A copy from before the fork is what the branch does again, after someone took it back.
         if not is_reverted and not any(is_ancestor(git, copy, fork.base) for copy in copies):
-            landings[fork.tip] = landing
+            landings[fork.tip] = proof
     return landings
 
 
@@ -209,14 +200,12 @@ def prove_landed(
         landings = find_landings(git, common_dir, {tips[branch] for branch in undecided}, target)
         merged = {}
         for branch in sorted(undecided):
-            landing = landings.get(tips[branch])
-            if landing is None:
-                continue
-            if landing.how in _PROOFS:
-                proofs[branch] = _PROOFS[landing.how].format(default=label, commit=landing.commit)
-            if landing.how == "ancestry":
+            proof = landings.get(tips[branch])
+            if proof:
+                proofs[branch] = proof.format(label)
+            if proof == _MERGED:
                 merged[branch] = tips[branch]
-            if landing.how in ("ancestry", "empty"):
+            if proof in (_MERGED, _NO_CHANGE):
                 undecided.remove(branch)
         for branch in _without_work(git, merged, target):
             del proofs[branch]
@@ -240,9 +229,8 @@ def count_merges(git: Git, default: DefaultBranch, tips: Mapping[str, str]) -> C
         first_parents = {commit: parents[:1] for commit, parents in parents_of.items()}
         earlier_tips = unnamed.difference(tips.values())  # A branch's tip may lie below another in a stack.
         for branch, tip in tips.items():
-            merges[branch] += (tip in unnamed) + len(
-                earlier_tips.intersection(_reachable(tip, first_parents))
-            )
+            earlier = earlier_tips.intersection(_reachable(tip, first_parents))
+            merges[branch] += (tip in unnamed) + len(earlier)
     actions = git.maybe(*log, "--walk-reflogs", "--format=%gs", HEADS + default.name, "--")
     merges |= Counter(_MERGE_ACTION.findall(actions or ""))
     return merges

@@ -11,15 +11,7 @@ from sess.base.errors import SessError
 from sess.base.files import size_label
 from sess.repo.checkout import Dirty
 from sess.repo.git import Git
-from sess.repo.hunks import (
-    Hunk,
-    apart_from,
-    apply_hunks,
-    diff,
-    keep_intact_changes,
-    rebase_hunks,
-    split_lines,
-)
+from sess.repo.hunks import Hunk, apart_from, apply_hunks, diff, holds_changes, rebase_hunks, split_lines
 from sess.repo.objects import blob_of, filtered_among, read_versions
 
 _LARGEST_FILE = 1024 * 1024
@@ -69,12 +61,6 @@ def content_of(git: Git, part: Part, head_blob: str | None) -> bytes | None:
     if head_blob != part.base:
         hunks = rebase_hunks(hunks, split_lines(read_version(git, part.path, part.base)), split_lines(head))
     return _patched(head, hunks) if len(hunks) == len(part.hunks) else None
-
-
-def holds_changes(version: bytes, base: bytes, changed: bytes) -> bool:
-    """Return whether `version` has, untouched, every change that leads from `base` to `changed`."""
-    changed_lines = split_lines(changed)
-    return keep_intact_changes(split_lines(base), changed_lines, split_lines(version)) == changed_lines
 
 
 def staged_after_commit(git: Git, path: str, entry: str, parent_entry: str, committed_entry: str) -> str:

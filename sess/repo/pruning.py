@@ -5,7 +5,7 @@ import re
 import shutil
 import time
 from collections import defaultdict
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -46,7 +46,8 @@ def delete_branches(git: Git, common_dir: Path, branches: Sequence[Branch]) -> N
     commands = [f"update {branch.kept} {branch.tip}" for branch in branches]
     commands += [f"delete {HEADS}{branch.name} {branch.tip}" for branch in present]
     _update_refs(git, commands)
-    _remove_branch_configs(git, [branch.name for branch in branches if branch.config])
+    if headers := {_header(branch.name) for branch in branches if branch.config}:
+        _rewrite_config(git, removed=headers)
 
 
 def restore_branches(git: Git, branches: Sequence[Branch]) -> set[str]:
@@ -58,18 +59,21 @@ def restore_branches(git: Git, branches: Sequence[Branch]) -> set[str]:
         for branch in absent:
             _create_branches(git, [branch])
 
-    tips, kept_refs = read_refs(git, HEADS), _kept_refs(git)
-    taken, config, deletions = set(), dict[str, str](), []
+    kept_refs = defaultdict(list)  # By the name and the tip of each pruned branch.
+    for ref, tip in read_refs(git, PRUNED).items():
+        kept_refs[ref.split("/", 4)[-1], tip].append(ref)
+    tips, config = read_refs(git, HEADS), read_config(git)
+    taken, sections, deletions = set(), "", []
     for branch in branches:
         kept = kept_refs[branch.name, branch.tip]
         if tips.get(HEADS + branch.name) == branch.tip:
             if kept:
-                config.update(branch.config)
+                sections += _missing_section(branch, config)
             deletions += [f"delete {ref} {branch.tip}" for ref in kept]
         elif kept or branch in absent:
             taken.add(branch.name)
-    if config:
-        _add_branch_configs(git, config)
+    if sections:
+        _rewrite_config(git, added=sections)
     _update_refs(git, deletions)
     return taken
 
@@ -83,14 +87,6 @@ def expire_kept_refs(git: Git) -> None:
             deletions.append(f"delete {ref} {tip}")
     if deletions:  # Where `.git` is read-only, a later close will do it.
         git.run("update-ref", "--stdin", stdin=as_lines(deletions))
-
-
-def _kept_refs(git: Git) -> defaultdict[tuple[str, str], list[str]]:
-    """Return the refs that keep each pruned branch, by its name and tip."""
-    kept = defaultdict(list)
-    for ref, tip in read_refs(git, PRUNED).items():
-        kept[ref.split("/", 4)[-1], tip].append(ref)
-    return kept
 
 
 def _update_refs(git: Git, commands: Sequence[str]) -> None:
@@ -113,37 +109,25 @@ def branch_configs(git: Git) -> dict[str, dict[str, str]]:
     return configs
 
 
-def _remove_branch_configs(git: Git, branches: Collection[str]) -> None:
-    """Remove the sections of these branches. Each runs to the next line that opens with `[`."""
-    headers = {_header(branch) for branch in branches}
-
-    def without_sections(text: str) -> str:
-        kept, is_removed = [], False
-        for line in text.removesuffix("\n").split("\n"):
-            if line.lstrip().startswith("["):
-                is_removed = line.strip() in headers
-            if not is_removed:
-                kept.append(f"{line}\n")
-        return "".join(kept)
-
-    if branches:
-        _rewrite_config(git, without_sections)
+def _missing_section(branch: Branch, config: Mapping[str, str]) -> str:
+    """Return the text that gives a branch those of its settings that `config` lacks."""
+    missing = [key for key in branch.config if key not in config]
+    lines = "".join(f"\t{key.rpartition('.')[2]} = {_quoted(branch.config[key])}\n" for key in missing)
+    return lines and f"{_header(branch.name)}\n{lines}"
 
 
-def _add_branch_configs(git: Git, settings: Mapping[str, str]) -> None:
-    """Add those of the settings, given by their full keys, that are not set."""
-    present = read_config(git)
-    sections: dict[str, str] = defaultdict(str)
-    for key, value in settings.items():
-        if key not in present:
-            branch, _, name = key.removeprefix("branch.").rpartition(".")
-            sections[branch] += f"\t{name} = {_quoted(value)}\n"
-    added = "".join(f"{_header(branch)}\n{lines}" for branch, lines in sections.items())
-    if added:
-        _rewrite_config(git, lambda text: text.removesuffix("\n") + "\n" + added)
+def _without_sections(text: str, headers: Collection[str]) -> str:
+    """Each section runs to the next line that opens with `[`."""
+    kept, is_removed = [], False
+    for line in text.removesuffix("\n").split("\n"):
+        if line.lstrip().startswith("["):
+            is_removed = line.strip() in headers
+        if not is_removed:
+            kept.append(f"{line}\n")
+    return "".join(kept)
 
 
-def _rewrite_config(git: Git, change: Callable[[str], str]) -> None:
+def _rewrite_config(git: Git, removed: Collection[str] = (), added: str = "") -> None:
     """Write the new text as `config.lock` and rename that, which is how git keeps other writers out."""
     path = Path(git.own_path("config")).resolve()
     lock = path.with_name(f"{path.name}.lock")
@@ -153,7 +137,7 @@ def _rewrite_config(git: Git, change: Callable[[str], str]) -> None:
         raise SessError(f"{lock} exists: git is busy here.", "If no git is running, delete it.") from None
     try:
         shutil.copymode(path, lock)
-        lock.write_bytes(os.fsencode(change(os.fsdecode(path.read_bytes()))))
+        lock.write_bytes(os.fsencode(_without_sections(os.fsdecode(path.read_bytes()), removed) + added))
         lock.replace(path)
     except BaseException:
         lock.unlink(missing_ok=True)

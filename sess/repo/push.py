@@ -10,7 +10,7 @@ from sess.base.errors import SessError
 from sess.base.notices import report_progress
 from sess.repo.branches import HEADS, REMOTES, count_commits, is_long_lived, read_config, read_refs
 from sess.repo.git import Git, GitError, Result, Watch, as_lines, has_hook, run_watched
-from sess.repo.history import Commit, commits_if_any, read_commits
+from sess.repo.history import Commit, read_commits
 
 _PROBE_SECONDS = 10
 _UNATTENDED_SECONDS = 30
@@ -100,13 +100,6 @@ def is_on_a_remote(repository: Path, commit: str) -> bool | None:
         return None
     unpublished = Git(repository).maybe("rev-list", "-n1", commit, "--not", "--remotes", "--")
     return None if unpublished is None else not unpublished
-
-
-def commits_behind(git: Git, destination: Destination) -> int:
-    """Return how many commits the destination has that the local branch lacks."""
-    if destination.tip is None:
-        return 0
-    return count_commits(git, f"{HEADS}{destination.branch}..{destination.tip}")
 
 
 class _SilenceError(Exception):
@@ -212,9 +205,3 @@ def find_base(
     # Of those that tie, the default branch comes first.
     nearest = min(candidates, key=lambda name: count_commits(git, f"{prefix}{name}..HEAD"))
     return nearest, prefix + nearest
-
-
-def messages_since(git: Git, base_ref: str) -> list[str]:
-    """Return the messages of the commits that HEAD adds to a ref, oldest first and without merges."""
-    commits = commits_if_any(git, "--reverse", "--no-merges", f"{base_ref}..HEAD")
-    return [commit.message.strip() for commit in commits if commit.message.strip()]

@@ -100,11 +100,3 @@ def _unseen_by_status(folder: Path) -> str | None:
         if tag != "H" and os.path.lexists(folder / path):
             return f"holds a file whose changes git is told to overlook ({path})"
     return None
-
-
-def remove_worktree(git: Git, folder: Path) -> None:
-    git.out("worktree", "remove", "--", str(folder))
-
-
-def add_worktree(git: Git, folder: str, branch: str) -> bool:
-    return git.run("worktree", "add", "-q", "--no-guess-remote", "--", folder, branch).ok

@@ -16,7 +16,8 @@ from sess.cards.model import BLOCK_KINDS, Card
 from sess.ledger.lint.checks.content import conflict_lines
 from sess.ledger.lint.files import LintedFile, Problem, Project
 from sess.repo.branches import merge_base
-from sess.repo.history import file_changes, file_versions, folder_pathspec
+from sess.repo.git import literal
+from sess.repo.history import file_changes, file_versions
 
 # What formatters rewrite: list markers, rules, table borders and fences, then emphasis, escapes and quotes.
 _BLOCK_MARKUP = r"^[\s>]*(?:[-+]|\d+[.)])\s|^[-=_:|~\s]+$|^\s*~~~+"
@@ -124,7 +125,7 @@ def _on_base(project: Project) -> tuple[dict[str, str], dict[str, list[Card]]]:
         return {}, {}
     fork = merge_base(git, tip, "HEAD") or tip  # A shallow clone may lack the point where they parted.
     wanted = [(fork, path) for path in paths]
-    folders = {folder_pathspec(os.path.dirname(path)) for path in paths}
+    folders = {literal(os.path.dirname(path)) for path in paths}
     for commit in file_changes(git, "A", [f"{fork}..{tip}"], sorted(folders)):
         for path in commit.files:
             wanted += [(tip, path), (commit.id, path)]  # The base may have resolved it since.

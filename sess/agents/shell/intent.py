@@ -161,20 +161,16 @@ def _add_commit(intent: Intent, step: Step, place: Deed) -> None:
 def _add_tool(intent: Intent, step: Step, place: Deed) -> None:
     if step.program.startswith("git "):
         intent.stashes |= any("stash" in word for word in (step.program, *step.arguments))
-    check = check_name(step.program, step.arguments)
-    install = install_by(step.program, step.arguments)
-    is_formatter = formats(step.program, step.arguments)
-    if check:
+    if check := check_name(step.program, step.arguments):
         intent.checks.append(Deed(check, place.decisive, place.last))
-    if install:
+    if install := install_by(step.program, step.arguments):
         intent.installs.append(install)
-    if is_formatter:
-        if not intent.formats:
-            intent.formats.append(step.cwd)
+    if formats(step.program, step.arguments):
+        intent.formats = intent.formats or [step.cwd]
         for name in operands(step.arguments):
             # Where only the shell knew which files were meant, they may be any in the folder.
             intent.formats.append(step.cwd if UNKNOWN in name else resolve(name, step.cwd))
-    if check and not is_formatter:
+    elif check:
         return
     intent.writers.append(step)
     if step.program not in WRITERS:

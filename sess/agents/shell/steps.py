@@ -18,7 +18,6 @@ HOSTS = frozenset({"docker", "docker-compose", "podman", "conda", "micromamba", 
 _LONGEST_LINE = 100_000  # Without its here-documents.
 _MOST_HEREDOCS = 100
 _MOST_UNROLLED = 1000  # The steps of one loop, or the words from one pair of braces.
-_MOST_WRAPPERS = 40
 _MOST_NESTED_SHELLS = 3
 
 _HEREDOC = re.compile(r"""<<(?<!<<<)-?[ \t]{0,9}\\?(['"]?)([A-Za-z_][\w.-]{0,60})\1""")
@@ -215,9 +214,7 @@ def _after_options(words: list[str], valued: Collection[str] = _VALUED) -> list[
 
 def _unwrap(words: list[str]) -> list[str]:
     """Return `pytest` for `FOO=1 timeout 60 uv run python -m pytest`."""
-    for _ in range(_MOST_WRAPPERS):
-        if not words or words[0] in _NEVER_WRAP:
-            break
+    while words and words[0] not in _NEVER_WRAP:
         name = words[0].rpartition("/")[2]
         rest = words[1:]
         is_interpreter = name.startswith("python") or name in _SHELLS
@@ -240,22 +237,17 @@ def _unwrap(words: list[str]) -> list[str]:
 def _step(script: _Script, command: Step, cwd: str) -> Step:
     """Return a command as it runs in the folder `cwd`."""
     words = script.expand(command.arguments)
-    outputs = []
-    for name in script.expand(command.outputs):
-        if not name.startswith("/dev/"):
-            outputs.append(resolve(name, cwd))
+    outputs = [resolve(name, cwd) for name in script.expand(command.outputs) if not name.startswith("/dev/")]
     first, *arguments = _unwrap(words) or [""]
     program = first.rpartition("/")[2]
     if program in ("", "export"):
         script.variables.update(word.partition("=")[::2] for word in words if "=" in word)
-    elif program == "git" and arguments:
-        position = 0
-        while position < len(arguments) - 1 and arguments[position].startswith("-"):
-            if arguments[position] == "-C":
-                cwd = resolve(arguments[position + 1], cwd)
-            position += 2 if arguments[position] in ("-C", "-c") else 1
-        program = " ".join(["git", *arguments[position : position + 1]])
-        arguments = arguments[position + 1 :]
+    elif program == "git":
+        while len(arguments) > 1 and arguments[0].startswith("-"):  # git's own options come first.
+            if arguments[0] == "-C":
+                cwd = resolve(arguments[1], cwd)
+            del arguments[: 2 if arguments[0] in ("-C", "-c") else 1]
+        program, arguments = " ".join(["git", *arguments[:1]]), arguments[1:]
     return Step(command.joiner, arguments, outputs, command.appends, command.stdin, program, cwd)
 
 

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Sequence
 
 from msgspec import Struct
 
@@ -63,9 +63,7 @@ def content_written(line: str, index: int) -> str | None:
     return _content(steps, index) if index < len(steps) else None
 
 
-def _writes(
-    names: Iterable[str], step: Step, change: Change = "edited", shown: Shown = "name"
-) -> list[Write]:
+def _writes(names: list[str], step: Step, change: Change = "edited", shown: Shown = "name") -> list[Write]:
     return [Write(resolve(name, step.cwd), change, shown) for name in names]
 
 
@@ -116,7 +114,7 @@ def _edit_in_place(step: Step) -> list[Write]:
 
 
 def _patch(step: Step) -> list[Write]:
-    names = dict.fromkeys(re.findall(_PATCHED_FILE, step.stdin or ""))
+    names = sorted(set(re.findall(_PATCHED_FILE, step.stdin or "")))
     return [] if {"--check", "--dry-run"}.intersection(step.arguments) else _writes(names or [UNKNOWN], step)
 
 

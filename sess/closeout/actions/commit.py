@@ -17,15 +17,15 @@ from sess.ledger.ownership.authors import record_commit, record_partial_commit
 from sess.ledger.state.session_flags import record_hook_rewrite
 from sess.ledger.workspace import Workspace
 from sess.repo import commit as commits
-from sess.repo.branches import commit_of, is_ancestor
+from sess.repo.branches import commit_of, is_ancestor, read_refs
 from sess.repo.checkout import Checkout, Dirty, why_uncommittable
 from sess.repo.commit import Content, commit_only
 from sess.repo.git import Git
 from sess.repo.history import authored
-from sess.repo.hunks import diff, split_lines
+from sess.repo.hunks import diff, holds_changes, split_lines
 from sess.repo.index import index_entries, reset_paths, restore_index, update_partial_entries, wait_for_index
-from sess.repo.objects import read_blobs
-from sess.repo.partial import Part, content_of, holds_changes, read_version
+from sess.repo.objects import read_blobs, read_entries
+from sess.repo.partial import Part, content_of, read_version
 
 PUSHED = "it has been pushed"
 _MOST_REFUSED_FILES = 200  # These two keep the journal small. A fix by hand beyond them needs `--include`.
@@ -244,7 +244,7 @@ class Commit(Action, tag="commit"):
 
     def _tidy(self, workspace: Workspace, commit: str, attempt: Attempt) -> Outcome:
         """A hook that rewrites or adds files does so in a temporary index, and leaves the real one behind."""
-        committed = set(commits.paths_of(workspace.git, commit))
+        committed = set(read_entries(workspace.git, [commit])[0])
         update_partial_entries(workspace.git, commit, self.partial_paths)
         ours = committed - set(attempt.staged_by_others) - self.partial_paths
         reset_paths(workspace.git, sorted(ours & _staged(workspace.checkout())))
@@ -263,7 +263,8 @@ class Commit(Action, tag="commit"):
 def _why_kept(context: Context, checkout: Checkout, commit: str) -> str | None:
     """Return why the commit cannot be taken back, or None where it can."""
     git, journal = context.workspace.git, context.journal
-    holders = set(commits.refs_holding(git, commit)) - {f"refs/heads/{journal.plan.branch}"}
+    holders = set(read_refs(git, "--contains", commit, "refs/heads", "refs/remotes", "refs/tags"))
+    holders.discard(f"refs/heads/{journal.plan.branch}")
     if any(ref.startswith("refs/remotes/") for ref in holders):
         return PUSHED
     if holders:

@@ -149,14 +149,14 @@ class RemoveWorktree(Action, tag="remove-worktree"):
                 obstacle = "is on another commit now"
             if obstacle:
                 raise SessError(f"The worktree {self.folder} was not removed: it {obstacle}.", CLOSE_AFRESH)
-            worktrees.remove_worktree(context.workspace.git, worktree.path)
+            context.workspace.git.out("worktree", "remove", "--", self.folder)
         return Outcome(f"Removed the worktree {self.folder}.")
 
     def undo(self, context: Context) -> str | None:
         if self._find(context.workspace):
             return None
-        git = context.workspace.git
-        if os.path.lexists(self.folder) or not worktrees.add_worktree(git, self.folder, self.branch):
+        add = ("worktree", "add", "-q", "--no-guess-remote", "--", self.folder, self.branch)
+        if os.path.lexists(self.folder) or not context.workspace.git.run(*add).ok:
             return "its place or its branch has changed since"
         return None
 

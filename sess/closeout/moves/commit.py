@@ -30,7 +30,7 @@ from sess.ledger.state.session_flags import load_marks
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace
 from sess.repo.checkout import ignored_among, why_uncommittable
 from sess.repo.git import has_hook, hooks_switched_off
-from sess.repo.history import recent_subjects
+from sess.repo.history import commits_if_any
 from sess.repo.objects import filtered_among
 from sess.repo.partial import Part, content_of
 
@@ -98,7 +98,7 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
         else:
             fit.append(file)
     own = own_files(fit)
-    subjects = recent_subjects(workspace.git)
+    subjects = [commit.subject for commit in commits_if_any(workspace.git, "-n40", "--no-merges")]
     plan.basis = _commit_basis(facts, plan, own, subjects)
     plan.own_work = tuple(file.path for file in fit if _is_own_work(workspace, file))
 

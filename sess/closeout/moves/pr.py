@@ -17,7 +17,8 @@ from sess.ledger.workspace import Workspace
 from sess.repo.branches import is_long_lived
 from sess.repo.github.creation import Comparison, find_base_repository
 from sess.repo.github.remotes import Remotes
-from sess.repo.push import Destination, find_base, find_destination, messages_since
+from sess.repo.history import commits_if_any
+from sess.repo.push import Destination, find_base, find_destination
 from sess.wording.commits import description_heading_end
 
 _TITLE_LIMIT = 256  # GitHub's limits, in characters.
@@ -48,7 +49,8 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
 
     closes = facts.closes_here(plan)
     coming = [commit.message for close in closes for commit in expected_commits(close.plan)]
-    messages = messages_since(workspace.git, base_ref) + coming
+    made = commits_if_any(workspace.git, "--reverse", "--no-merges", f"{base_ref}..HEAD")
+    messages = [commit.message.strip() for commit in made if commit.message.strip()] + coming
     has_landed = lookup.pr is not None and lookup.pr.state == "MERGED" and not coming
     if not messages or has_landed:
         return []

@@ -19,18 +19,11 @@ from sess.closeout.settled import load_held_back
 from sess.ledger.ownership.authors import commit_authors
 from sess.ledger.situation import Situation
 from sess.ledger.workspace import CARRY_FOLDER
-from sess.repo.branches import HEADS, commit_of, is_ancestor, is_long_lived
+from sess.repo.branches import HEADS, commit_of, count_commits, is_ancestor, is_long_lived
 from sess.repo.github.model import QUEUE_UNKNOWN, Lookup
 from sess.repo.history import Commit
 from sess.repo.objects import read_entries
-from sess.repo.push import (
-    Destination,
-    commits_behind,
-    find_destination,
-    is_on_a_remote,
-    new_to_remote,
-    outgoing_commits,
-)
+from sess.repo.push import Destination, find_destination, is_on_a_remote, new_to_remote, outgoing_commits
 from sess.wording.pushes import forbids_push, marks_unfinished
 
 _LISTED_COMMITS = 20
@@ -103,7 +96,8 @@ class Outgoing:
             yield f"nothing says that {destination.remote} is the remote for {branch}"
         if destination.gone:
             yield f"{destination.name} is gone, and a push would re-create it"
-        if behind := commits_behind(workspace.git, destination):
+        behind = destination.tip and count_commits(workspace.git, f"{HEADS}{branch}..{destination.tip}")
+        if behind:
             yield f"diverged: {destination.name} has {count(behind, 'commit')} that {branch} lacks"
         if follows and not destination.tip:
             # Only a feature branch that was cut from a long-lived one is sure to be meant for its own name.
