@@ -55,14 +55,6 @@ def records_in(file: IO[bytes]) -> Iterator[dict[str, Any]]:
         yield parse_record(line) or {}
 
 
-def skip_line(file: IO[bytes]) -> int:
-    """Pass over the rest of a line, however long, and return how many bytes that was."""
-    start, piece = file.tell(), file.readline(_PIECE)
-    while piece and not piece.endswith(b"\n"):
-        piece = file.readline(_PIECE)
-    return file.tell() - start
-
-
 def read_tail(file: IO[bytes], size: int) -> bytes:
     """Return the last bytes of a file."""
     file.seek(max(os.fstat(file.fileno()).st_size - size, 0))

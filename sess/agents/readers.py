@@ -146,7 +146,9 @@ class FileReader(Reader):
                 if not line.endswith(b"\n"):
                     if len(line) == lines.LINE_LIMIT:
                         self.oversized += 1
-                        self._offset += len(line) + lines.skip_line(file)
+                        while line and not line.endswith(b"\n"):
+                            line = file.readline(lines.LINE_LIMIT)
+                        self._offset = file.tell()
                         continue
                     is_being_written = line.startswith(b"{") and lines.parse_record(line) is None
                     if is_being_written or not line:

@@ -5,7 +5,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from datetime import datetime, timedelta, timezone
+from datetime import datetime
 
 from sess.agents import events as e
 from sess.agents.changes import Change, Edit, FileChange, Position, Replacement, Touch
@@ -21,7 +21,7 @@ from sess.agents.texts import edit_of
 from sess.agents.tool_calls import call_started, replacements_in
 from sess.base.files import fingerprint
 
-_TIME = r"<timestamp>\w+, (\w{3} \d+, \d{4}, \d+:\d\d\s[AP]M) \(UTC(?:([+-])(\d+)(?::(\d\d))?)?\)"
+_TIME = r"<timestamp>\w+, (\w{3} \d+, \d{4}, \d+:\d\d\s[AP]M) \(UTC([+-]\d+)?(?::(\d\d))?\)"
 _TICK = 0.001  # Keeps the steps of a turn in order.
 # Nothing says whether a file was there before a `Write`.
 _FILE_TOOLS: dict[str, Change] = {"Write": "edited", "StrReplace": "edited", "Delete": "deleted"}
@@ -54,10 +54,8 @@ def _time_in(words: str) -> float | None:
     stamp = re.search(_TIME, words)
     if stamp is None:
         return None
-    local, sign, hours, minutes = stamp.groups("0")
-    offset = timedelta(hours=int(hours), minutes=int(minutes))
-    zone = timezone(-offset if sign == "-" else offset)
-    return datetime.strptime(local, "%b %d, %Y, %I:%M %p").replace(tzinfo=zone).timestamp()
+    local, hours, minutes = stamp.groups("00")
+    return datetime.strptime(f"{local} {int(hours):+03}{minutes}", "%b %d, %Y, %I:%M %p %z").timestamp()
 
 
 def _squashed(text: str) -> str:
