@@ -18,15 +18,13 @@ def _high_water_line(raw: str) -> re.Match[str] | None:
     return re.search(_HIGH_WATER, "\n".join(padded))
 
 
-def _marks_on(line: re.Match[str]) -> dict[str, str]:
-    counted = [mention.id for mention in mentions(line[1]) if suffix_of(mention.id).isdecimal()]
-    return {type_of(card_id): card_id for card_id in reversed(counted)}  # The first of each type wins.
-
-
 def high_water_marks(raw: str) -> dict[str, str] | None:
     """Return the last ID used of each type, or None if this README has no high-water line."""
     line = _high_water_line(raw)
-    return _marks_on(line) if line else None
+    if line is None:
+        return None
+    counted = [mention.id for mention in mentions(line[1]) if suffix_of(mention.id).isdecimal()]
+    return {type_of(card_id): card_id for card_id in reversed(counted)}  # The first of each type wins.
 
 
 def next_counted_id(mark: str, used: Iterable[str]) -> str:
@@ -38,10 +36,8 @@ def next_counted_id(mark: str, used: Iterable[str]) -> str:
 def raised(raw: str, card_id: str) -> str:
     """Return a README with its mark at `card_id` or above, and every other character as it was."""
     line = _high_water_line(raw)
-    if line is None:
-        return raw
-    mark = _marks_on(line).get(type_of(card_id), "")
-    if number_of(mark) >= number_of(card_id):
+    mark = (high_water_marks(raw) or {}).get(type_of(card_id), "")
+    if line is None or number_of(mark) >= number_of(card_id):
         return raw
     above, rest = raw[: line.start(1)], raw[line.start(1) :]
     if mark:

@@ -30,10 +30,10 @@ def _iso(year: str, month: str, day: str) -> str | None:
 def find_date(text: str) -> str | None:
     """Return the first date in `text` as YYYY-MM-DD. None if there is none, or it reads two ways."""
     text = " ".join(text.split())
-    matches = list(filter(None, (re.search(spelling, text) for spelling in _SPELLINGS)))
-    if not matches:
+    matches = filter(None, (re.search(spelling, text) for spelling in _SPELLINGS))
+    first = min(matches, key=re.Match.start, default=None)
+    if first is None:
         return None
-    first = min(matches, key=re.Match.start)
     readings = {_iso(first["year"], first["month"], first["day"])}
     if first.re.pattern == _EITHER_ORDER:
         readings.add(_iso(first["year"], first["day"], first["month"]))

@@ -49,12 +49,10 @@ def warn_of_misnamed(root: Path, cards_dir: str) -> None:
     names = _names(root, cards_dir)
     for name in names:
         match = re.fullmatch(_MISSPELLED_NAME, name)
-        if match is None or id_of_file(name):
-            continue
-        path = card_path(cards_dir, name)
-        intended = f"{match[1].upper()}-{match[2].lower()}.md"
-        if intended not in names and os.path.isfile(root / path):
-            warn(f"{path} is not read as a card. Rename it to {intended}.")
+        if match and not id_of_file(name):
+            path, intended = card_path(cards_dir, name), f"{match[1].upper()}-{match[2].lower()}.md"
+            if intended not in names and os.path.isfile(root / path):
+                warn(f"{path} is not read as a card. Rename it to {intended}.")
 
 
 def readme_path(root: Path, cards_dir: str) -> str | None:

@@ -49,6 +49,12 @@ LABEL = rf"(?:^|(?=[*_·•|]))(?:(?:{_LINE_START})?{_BOLD_LABEL}|{_TABLE_LABEL}
 # What starts like the text after a code span and holds a field lies between two spans, past a stray backtick.
 CODE = rf"(?!`[ ,.;)][^`]* {_BOLD}{_USUAL}:){CODE_SPAN}"
 
+_CONFLICT = (
+    r"(?m)^<{7}(?=\s).*\n(?P<upper>(?:(?![<|=]{7}\s).*\n)*+)"
+    r"(?:(?![<=]{7}\s).*\n)*+"  # The common ancestor, which `merge.conflictStyle = diff3` adds.
+    r"={7}\r?\n(?P<lower>(?:(?![<>]{7}\s).*\n)*+)>{7}.*\n?"
+)
+
 _Field = tuple[str, int, str]  # Its name, its line number and its value.
 
 
@@ -63,9 +69,7 @@ class _Heading(NamedTuple):
 def _block_kind(heading: str) -> str:
     """Return a heading's first word, or the kind that follows a date, as in `2 March 2026 — Plan`."""
     heading = heading[:80].lower()
-    words: list[str] = _WORD.findall(heading)[:3]
-    if not words:
-        return ""
+    words: list[str] = _WORD.findall(heading)[:3] or [""]
     if words[0] in BLOCK_KINDS:
         return words[0]
     for word in words[1:]:
@@ -223,3 +227,9 @@ def parse_card(text: str, card_id: str = "", path: str = "") -> Card:
     summary = one_line(without_escapes(summary))
     logged = find_date(fields.get("Logged", ""))
     return Card(card_id, type_of(card_id), summary, path, logged, fields, blocks, text, title_id, numbers)
+
+
+def colliding_cards(raw: str) -> tuple[str, str] | None:
+    """Return the upper and the lower side of a conflicted file, if they are cards with different titles."""
+    upper, lower = re.sub(_CONFLICT, r"\g<upper>", raw), re.sub(_CONFLICT, r"\g<lower>", raw)
+    return None if parse_card(upper).has_title_of(parse_card(lower)) else (upper, lower)

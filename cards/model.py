@@ -3,6 +3,8 @@
 from collections.abc import Mapping
 from typing import Literal, NamedTuple
 
+from sess.cards.copies import words_of
+
 BLOCK_KINDS = ("plan", "progress", "amendment", "design", "verdict")
 
 
@@ -43,6 +45,11 @@ class Card(NamedTuple):
             if block.kind == kind:
                 return block
         return None
+
+    def has_title_of(self, other: "Card") -> bool:
+        """Return whether two versions of a card file have the same summary. One with no title matches any."""
+        are_titled = "title" in self.lines and "title" in other.lines
+        return not are_titled or words_of(self.summary) == words_of(other.summary)
 
     def progress_since_plan(self) -> list[Block]:
         """Return the Progress blocks that follow the latest Plan, or all of them if there is no Plan."""

@@ -11,22 +11,18 @@ from sess.base.errors import SessError, UsageError
 from sess.base.files import LEDGER_LIMIT, decode, inside, read_text
 from sess.base.notices import warn
 from sess.base.text import clip, listing, one_line, safe
-from sess.cards.folder import card_files, read_cards, warn_of_misnamed
+from sess.cards.folder import card_files, card_ids, read_cards, warn_of_misnamed
 from sess.cards.grammar import parse_card
 from sess.cards.ids import id_of_file, named_ids, parse_type
 from sess.cards.model import BLOCK_KINDS, Card, Verdict
 from sess.cards.plan import marked_steps, next_step, plan_steps
 from sess.cli.interrupts import finishing
 from sess.cli.options import Common, argument, flag, option
-from sess.cli.output import Style, Styled, show, show_json, tell, wrapped
+from sess.cli.output import Style, Styled, show, show_folded, show_json, tell
 from sess.ledger.model import Subject
 from sess.ledger.workspace import Workspace, open_workspace
 
 CardId = Annotated[str, argument("ID", "The card's ID, such as BUG-7k2f.")]
-
-
-class _NoSuchCardError(SessError):
-    pass
 
 
 def _id_in(name: str) -> str:
@@ -49,7 +45,7 @@ def _find(workspace: Workspace, name: str) -> Card:
         return parse_card(file.text, files[paths[0]], paths[0])
     similar = named_ids(_id_in(name), files.values())
     hint = f"Did you mean {similar[0]}?" if similar else "`sess card list` shows those that are open."
-    raise _NoSuchCardError(f"There is no card {one_line(name, 60)} in {cards_dir}.", hint)
+    raise SessError(f"There is no card {one_line(name, 60)} in {cards_dir}.", hint)
 
 
 def _open(common: Common, *, writes: bool = False) -> Workspace:
@@ -137,9 +133,8 @@ def _show_table(cards: Sequence[Card], verdicts: Mapping[str, Verdict]) -> None:
         if card.path in verdicts:
             _, verdict, evidence = verdicts[card.path]
             label = f"  {verdict}: "
-            lines = wrapped(evidence, len(label)) if sys.stdout.isatty() else [evidence]
             style: Style = "green" if verdict == "resolve" else "yellow"
-            show(Styled(label, style), f"\n{' ' * len(label)}".join(lines))
+            show_folded(Styled(label, style), evidence, indent=len(label))
 
 
 def list_cards(
@@ -193,15 +188,15 @@ def show_card(common: Common, name: CardId) -> int:
     workspace = _open(common)
     resolved: dict[str, str | None] | None = None
     ending = ""
-    try:
-        card = _find(workspace, name)
-    except _NoSuchCardError:
+    card_id = _id_in(name)
+    found = None
+    if card_id not in card_ids(workspace.root, workspace.settings.cards_dir):
         from sess.ledger.backlog.sweep import find_deleted
 
-        card_id = _id_in(name)
         found = find_deleted(workspace, card_id)
-        if found is None:
-            raise
+    if found is None:
+        card = _find(workspace, name)
+    else:
         card, deletion = found
         if card.id != card_id:
             ending = f"\n\n{card_id} was renumbered to {card.id}."

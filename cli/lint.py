@@ -82,11 +82,12 @@ def command(
     if style == "github":
         formats.write_step_summary(findings, checked)
     if as_json:
-        show_json({"findings": list(map(formats.as_json, findings)), "checked": checked, "fixed": fixed})
+        rows = [found._asdict() | {"code": found.rule.code, "rule": found.rule.name} for found in findings]
+        show_json({"findings": rows, "checked": checked, "fixed": fixed})
     else:
         _show_findings(findings, style)
         for path in fixed:
             tell(f"Fixed {path}")
         tell(formats.tally(findings, checked))
-    failures = findings if strict else [finding for finding in findings if finding.severity == "error"]
-    return 1 if failures else 0
+    failing_levels = ("error", "warning") if strict else ("error",)
+    return int(any(finding.severity in failing_levels for finding in findings))

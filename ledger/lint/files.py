@@ -97,16 +97,15 @@ class LintedFile:
             raise SessError(f"{self.path} is a link to nothing.", "Delete it, or restore its target.")
         self.text = text
         if self.kind == "carry":
-            keys = self._read_header(find_header(text))
+            block = find_header(text)
+            keys = self._read_header(block) if block else Keys({}, 1)
             self.documents.append((parse_document(text, self.path), keys))
         elif self.kind == "handover":
             self._read_handover()
         elif self.kind == "card" and (block := card_frontmatter(text)):
             load_fields(block, self.path)  # Its keys are the person's own, but it must be valid YAML.
 
-    def _read_header(self, block: Frontmatter | None) -> Keys:
-        if block is None:
-            return Keys({}, 1)
+    def _read_header(self, block: Frontmatter) -> Keys:
         numbered = enumerate(block.lines, block.line + 1)
         key_lines = [(key_of(line) or "", number) for number, line in numbered if not line[0].isspace()]
         keys = Keys(load_fields(block, self.path), block.line, tuple(key_lines))

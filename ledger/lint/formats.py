@@ -34,10 +34,6 @@ def location(finding: Finding) -> str:
     return f"{path}:{finding.line}:{finding.column}:"
 
 
-def as_json(finding: Finding) -> dict[str, object]:
-    return {**finding._asdict(), "code": finding.rule.code, "rule": finding.rule.name}
-
-
 def annotation(finding: Finding) -> str:
     """Return the workflow command that makes GitHub Actions show a finding beside its line."""
     place = f"file={finding.path.translate(_IN_PROPERTY)},line={finding.line},col={finding.column}"

@@ -55,32 +55,28 @@ def lint(project: Project, *, no_carries: bool = False) -> list[Finding]:
     return sorted(findings, key=lambda finding: (finding.path, finding.line, finding.column))
 
 
-def _raise_mark(card: LintedFile) -> str | None:
-    """Raise the high-water mark to a card's ID. Return the README's path if it changed."""
-    path, _ = counter_of(card.project, card.folder)
-    location = inside(card.project.root, path)
+def _with_frontmatter(carry: LintedFile, file: TextFile) -> str:
+    """Return the text of a hand-written carry below frontmatter, if its name gives its session."""
+    _, session = split_name(carry.path)
+    if not session or not file.raw.strip():
+        return file.raw
+    updated = timestamp(carry.last_touched())  # Not now, so that a stale carry stays stale.
+    block = dump_frontmatter({"sess": FORMAT, "kind": "carry", "session": session, "updated": updated})
+    return file.localise(f"{block}\n") + file.raw
+
+
+def _repair(linted: LintedFile) -> str | None:
+    """Raise the README's mark to a card's ID, or give a carry frontmatter. Return the path that changed."""
+    path = linted.path
+    if linted.kind == "card":
+        path, _ = counter_of(linted.project, linted.folder)
+    location = inside(linted.project.root, path)
     file = read_text(location) or TextFile()
-    raw = raised(file.raw, card.card.id)
+    raw = raised(file.raw, linted.card.id) if linted.kind == "card" else _with_frontmatter(linted, file)
     if raw == file.raw:
         return None
     write_atomic(location, file.encode(raw))
     return path
-
-
-def _add_frontmatter(carry: LintedFile) -> str | None:
-    """Give a hand-written carry frontmatter. Return its path if it changed."""
-    location = inside(carry.project.root, carry.path)
-    file = read_text(location) or TextFile()
-    _, session = split_name(carry.path)
-    if not session or not file.raw.strip():
-        return None
-    updated = timestamp(carry.last_touched())  # Not now, so that a stale carry stays stale.
-    block = dump_frontmatter({"sess": FORMAT, "kind": "carry", "session": session, "updated": updated})
-    write_atomic(location, file.encode(file.localise(f"{block}\n") + file.raw))
-    return carry.path
-
-
-_REPAIRS = {"above-high-water": _raise_mark, "no-frontmatter": _add_frontmatter}
 
 
 def fix(project: Project, findings: Sequence[Finding]) -> list[str]:
@@ -90,8 +86,8 @@ def fix(project: Project, findings: Sequence[Finding]) -> list[str]:
         # The highest number comes first, which leaves the other cards of its type nothing to write.
         for finding in reversed(findings):
             try:
-                if repair := _REPAIRS.get(finding.rule.name):
-                    changed.add(repair(project.file(finding.path, project.targets[finding.path])))
+                if finding.rule.name in ("above-high-water", "no-frontmatter"):
+                    changed.add(_repair(project.file(finding.path, project.targets[finding.path])))
             except SessError as error:
                 warn(f"{finding.path} was not fixed. {error}")
     return sorted(filter(None, changed))

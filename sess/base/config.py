@@ -95,9 +95,8 @@ def _route(value: object) -> Route:
 
 
 def _routes(value: object) -> list[Route]:
-    if isinstance(value, list):
-        return [_route(table) for table in value]
-    return [_route(value)]
+    tables = value if isinstance(value, list) else [value]
+    return [_route(table) for table in tables]
 
 
 def _rule_levels(value: object) -> list[tuple[str, str]]:

@@ -150,6 +150,5 @@ def dump_frontmatter(values: Mapping[str, object]) -> str:
 
     Dumper.add_representer(str, quote_unless_word)
     Dumper.add_representer(list, on_one_line)
-    post = frontmatter.Post("")
-    post.metadata.update(values)
+    post = frontmatter.Post("", None, **values)
     return f"{frontmatter.dumps(post, sort_keys=False, width=10**6, Dumper=Dumper)}\n"

@@ -81,8 +81,6 @@ def blank_code(lines: Sequence[str], *, keep_unclosed: bool = False) -> list[str
 
 def without_code(text: str) -> str:
     """Return `text` with every line of its fenced code blocks emptied."""
-    if "```" not in text and "~~~" not in text:
-        return text
     return "\n".join(blank_code(text.split("\n")))
 
 
@@ -123,8 +121,6 @@ def without_escapes(text: str) -> str:
 
 def without_bold(text: str) -> str:
     """Return a paragraph without its `**` and `__` marks. Code spans and `__init__.py` keep theirs."""
-    if "**" not in text and "__" not in text:
-        return text
     kept = rf"(?P<kept>{CODE_SPAN}|__\w{{1,40}}__\.\w)"
     return re.sub(rf"{kept}|\*\*|(?<!\w)__|__(?!\w)", r"\g<kept>", text)
 

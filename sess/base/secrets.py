@@ -126,8 +126,6 @@ _PLACES = (
     Rule("AWS key", ("secret_access_key ",), r"secret_access_key ([A-Za-z0-9+/]{40})\b"),
     Rule("password", ("identified ",), r"(?i)\bidentified (?:with \w+ )?by ['\"]([^'\"\n]{1,200})"),
 )
-
-
 _CUES = {cue for rule in _FORMATS + _PLACES for cue in rule.cues}
 
 

@@ -54,6 +54,7 @@ def test_a_card_reads_correctly_and_an_edit_keeps_its_encoding(encoding, title):
         ("shift_jis", "不具合"),
         ("cp1252", "It’s broken"),
         ("cp1252", "Größe"),
+        ("cp1252", "Login ———— export"),
         ("cp1252", "— “déjà”—“où”"),
     ],
 )

@@ -7,7 +7,6 @@ from functools import cache
 
 from sess.base.markdown import code_fences, prose_lines, without_escapes
 from sess.base.text import listing
-from sess.cards.collisions import have_same_title
 from sess.cards.counter import high_water_marks
 from sess.cards.folder import card_path, readme_path
 from sess.cards.grammar import parse_card
@@ -104,9 +103,7 @@ def counter_of(project: Project, folder: str) -> tuple[str, dict[str, str] | Non
     """Return the path of a folder's README, and its high-water marks unless it has none or a conflict."""
     path = card_path(folder, readme_path(project.root / folder, ".") or "README.md")
     text = project.file(path, "readme").text
-    if conflict_lines(text):
-        return path, None
-    return path, high_water_marks(text)
+    return path, None if conflict_lines(text) else high_water_marks(text)
 
 
 def above_high_water(file: LintedFile) -> Iterator[Problem]:
@@ -150,7 +147,7 @@ def id_taken(file: LintedFile) -> Iterator[Problem]:
         earlier = parse_card(at_fork[card.path])
         rivals = [earlier] if earlier.logged != card.logged else []
     # The base may hold this very card, from a squash merge or a cherry-pick.
-    if rivals and not any(have_same_title(rival, card) for rival in rivals):
+    if rivals and not any(map(card.has_title_of, rivals)):
         message = f'{file.project.base} has given {card.id} to another card, "{rivals[0].summary}".'
         yield Problem(file.title_line, f"{message} Run `sess card renumber {card.id}`.")
 

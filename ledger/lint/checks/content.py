@@ -8,8 +8,8 @@ from urllib.parse import unquote
 
 from sess.base.markdown import prose_lines
 from sess.base.secrets import find_secrets
-from sess.cards.collisions import colliding_cards
 from sess.cards.copies import copy_at, words_of
+from sess.cards.grammar import colliding_cards
 from sess.cards.ids import id_of_file, is_plausible, mentioned_ids, mentions
 from sess.ledger.files.parse import Document
 from sess.ledger.lint.files import LintedFile, Problem, Project

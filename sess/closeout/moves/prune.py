@@ -45,7 +45,7 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
 
     worktrees = list_worktrees(git)
     free = sorted(proofs.keys() - {worktree.branch for worktree in worktrees})
-    pr_bases = open_pr_bases(git, free, workspace.settings, max_age=0)
+    pr_bases = open_pr_bases(git, free, workspace.settings)
     merges, configs = count_merges(git, default, tips), branch_configs(git)
     moves = []
     for branch in free:

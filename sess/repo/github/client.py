@@ -10,8 +10,7 @@ from importlib import import_module
 from sess.base.cache import recall, remember
 from sess.base.notices import report_progress
 from sess.repo.github import hosts, transport
-from sess.repo.github.query import Query, build_request
-from sess.repo.github.results import Result, read_results
+from sess.repo.github.query import Query, Result, build_request, read_results
 from sess.repo.github.transport import Account, RequestError
 
 _BATCH_SIZE = 10
@@ -96,9 +95,7 @@ class GitHubClient:
                     return
                 transport.refuse_if_paused(account, self._deadline)
                 response = transport.post(account, *build_request(queries), seconds + 1)
-                if (
-                    "mergequeue" in response.complaints.lower()
-                ):  # An older Enterprise Server lacks the fields.
+                if "mergequeue" in response.complaints.lower():  # An older Enterprise Server has none.
                     response = transport.post(account, *build_request(queries, "queue"), seconds + 1)
             arrived |= read_results(response, queries)
         except RequestError as error:
@@ -117,14 +114,13 @@ def _cache_key(query: Query) -> str:
 
 
 def _cached(query: Query, version: str | None, max_age: float) -> Result | None:
-    entry: tuple[str | None, Result] | None = recall("github", _cache_key(query), tuple, max_age)
-    if entry is None:
-        return None
-    saved_version, result = entry
-    is_unsettled = any(pull.pr.mergeable == "UNKNOWN" for pull in result.pulls)
-    if is_unsettled and not recall("github", _cache_key(query), tuple, _UNKNOWN_MERGEABLE_SECONDS):
-        return None
-    return result if version in (None, saved_version) else None
+    match recall("github", _cache_key(query), tuple, max_age):
+        case [saved_version, Result() as result] if version in (None, saved_version):
+            is_unsettled = any(pull.pr.mergeable == "UNKNOWN" for pull in result.pulls)
+            if is_unsettled and max_age > _UNKNOWN_MERGEABLE_SECONDS:
+                return _cached(query, version, _UNKNOWN_MERGEABLE_SECONDS)
+            return result
+    return None
 
 
 def _batch_size(account: Account) -> int:

@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 from sess.repo.github.model import Dependency, Repository
 from sess.repo.github.pulls import ListedPull
-from sess.repo.github.query import Query
-from sess.repo.github.results import Result
+from sess.repo.github.query import Query, Result
 
 
 def stated_dependencies(
@@ -38,9 +37,8 @@ def with_states(
         result = results.get(query, Result("it is on another host"))
         pulls = [pull for pull in result.pulls if dependency.via == "body" or pull.fork_owner is None]
         if pulls:
-            pr = pulls[0].pr
-            dependency = dependency._replace(number=pr.number, url=pr.url, state=pr.state)
-            dependency = dependency._replace(merged_at=pulls[0].merged_at)
+            pr, merged = pulls[0].pr, pulls[0].merged_at
+            dependency = dependency._replace(number=pr.number, url=pr.url, state=pr.state, merged_at=merged)
         elif dependency.via == "body" and not result.reason:
             continue  # The number belongs to an issue.
         first = by_url.setdefault(dependency.url, dependency)

@@ -68,28 +68,23 @@ def find_token(host: str, configured: Sequence[str], seconds: float) -> str | No
     return _output(["gh", "auth", "token", "--hostname", host], seconds)
 
 
-def _known_host(host: str, configured: Sequence[str]) -> str:
-    if host in ("ssh.github.com", "www.github.com"):
-        return "github.com"
-    if _is_cloud(host) or host in _enterprise_servers(configured):
-        return host
-    return ""
-
-
 def github_host(host: str, configured: Sequence[str], *, over_ssh: bool) -> str:
     """Return the GitHub host behind a remote's, if any: a known name, an ssh alias, or a login of `gh`."""
-    if known := _known_host(host, configured):
-        return known
-    key = repr((host, over_ssh, _enterprise_servers(configured)))
+    servers = _enterprise_servers(configured)
+    if host in ("ssh.github.com", "www.github.com"):
+        return "github.com"
+    if _is_cloud(host) or host in servers:
+        return host
+    key = repr((host, over_ssh, servers))
     found = recall("github-hosts", key, str, _HOST_CACHE_SECONDS)
-    if found is None:
-        if over_ssh:
-            ssh_config = _output(["ssh", "-G", host], _COMMAND_SECONDS) or ""
-            if real_name := re.search(r"(?m)^hostname (\w[\w.-]*)$", ssh_config):
-                host = real_name[1].lower()
-        found = _known_host(host, configured)
+    if found is not None:
+        return found
+    if over_ssh:
+        ssh_config = _output(["ssh", "-G", host], _COMMAND_SECONDS) or ""
+        real_name = re.search(r"(?m)^hostname (\w[\w.-]*)$", ssh_config)
+        found = github_host(real_name[1].lower() if real_name else host, configured, over_ssh=False)
+    else:
         # If gh is slow the host may be GitHub, so its PRs must read as unknown and not as absent.
-        if not found and find_token(host, configured, _COMMAND_SECONDS) != "":
-            found = host
-        remember("github-hosts", key, found)
+        found = "" if find_token(host, configured, _COMMAND_SECONDS) == "" else host
+    remember("github-hosts", key, found)
     return found

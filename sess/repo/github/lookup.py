@@ -66,10 +66,8 @@ def lookup_clones(
     return lookups
 
 
-def open_pr_bases(
-    git: Git, branches: Iterable[str], settings: Settings, deadline: float = 8, max_age: float = CACHE_SECONDS
-) -> set[str] | None:
-    """Return those of `branches` that an open PR targets, or None if that is unknown."""
+def open_pr_bases(git: Git, branches: list[str], settings: Settings, deadline: float = 8) -> set[str] | None:
+    """Return those of `branches` that an open PR targets right now, or None if that is unknown."""
     from sess.repo.github.client import GitHubClient
     from sess.repo.github.query import Query
 
@@ -79,7 +77,7 @@ def open_pr_bases(
         return set()
     if settings.offline:
         return None
-    github = GitHubClient(settings.github_hosts, deadline, max_age)
+    github = GitHubClient(settings.github_hosts, deadline, max_age=0)
     github.fetch(dict.fromkeys(queries))
     reasons = [result.reason for result in github.results.values()]
     _warn_of_first(reasons)
@@ -89,7 +87,5 @@ def open_pr_bases(
 
 
 def _warn_of_first(reasons: Iterable[str | None]) -> None:
-    for reason in reasons:
-        if reason:
-            warn(f"PR state is unknown: {reason}.")
-            return
+    if reason := next(filter(None, reasons), None):
+        warn(f"PR state is unknown: {reason}.")

@@ -73,6 +73,4 @@ class Lookup(NamedTuple):
 
 
 def pr_json(pr: PullRequest) -> dict[str, object]:
-    fields = pr._asdict()
-    del fields["depends"]
-    return {name: list(value) if isinstance(value, tuple) else value for name, value in fields.items()}
+    return {name: value for name, value in pr._asdict().items() if name != "depends"}

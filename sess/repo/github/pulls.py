@@ -18,15 +18,8 @@ _DECISIONS = {
 }
 _MERGE_QUEUE_STATES = {"QUEUED": "Waiting in", "AWAITING_CHECKS": "Testing in", "UNMERGEABLE": "Failing in"}
 _TRUNK_BOT = {"__typename": "Bot", "login": "trunk-io"}
-_OVERALL_STATES: dict[str, ChecksState] = {
-    "SUCCESS": "passing",
-    "PENDING": "pending",
-    "EXPECTED": "pending",
-    "FAILURE": "failing",
-    "ERROR": "failing",
-}
-_FAILED = ("FAILURE", "ERROR", "TIMED_OUT", "CANCELLED", "ACTION_REQUIRED", "STARTUP_FAILURE")
-_PASSED = ("SUCCESS", "SKIPPED", "NEUTRAL")
+_FAILED = {"FAILURE", "ERROR", "TIMED_OUT", "CANCELLED", "ACTION_REQUIRED", "STARTUP_FAILURE"}
+_PASSED = {"SUCCESS", "SKIPPED", "NEUTRAL"}
 
 
 class ListedPull(NamedTuple):
@@ -141,8 +134,7 @@ def _queue_status(pull: Node) -> str | None:
         return f"{_MERGE_QUEUE_STATES.get(state, 'In')} Merge Queue"
     if not pull.get("comments"):
         return QUEUE_UNKNOWN
-    draft_events = nodes(pull, "drafted")
-    drafted_at = draft_events[-1].get("createdAt", "") if draft_events else ""
+    drafted_at = max((event["createdAt"] for event in nodes(pull, "drafted")), default="")
     return trunk_status(_comments(pull), drafted_at)
 
 
@@ -179,7 +171,8 @@ def _checks(pull: Node) -> tuple[ChecksState | None, tuple[str, ...]]:
     As in gh, only a check's newest run counts: https://github.com/cli/cli/blob/trunk/pkg/cmd/pr/checks/aggregate.go
     """
     commits = nodes(pull, "commits")
-    if not commits:
+    overall = nested(commits[-1], "commit", "overall", "state") if commits else None
+    if overall is None:
         return None, ()
     rollup = nested(commits[-1], "commit", "runs")
     newest: dict[tuple[str, ...], Node] = {}
@@ -187,16 +180,13 @@ def _checks(pull: Node) -> tuple[ChecksState | None, tuple[str, ...]]:
         # A commit status has a `context`. A check run has a name, and a suite that gives workflow and event.
         check = (run.get("context", ""), run.get("name", ""), repr(run.get("checkSuite")))
         newest[check] = max(run, newest.get(check, run), key=_start_time)
-    failed = [run.get("name") or run["context"] for run in newest.values() if _outcome(run) in _FAILED]
-    state = _OVERALL_STATES.get(nested(commits[-1], "commit", "overall", "state"))
-    # GitHub's overall state also counts runs that a later one replaced, so it is only the fallback.
+    outcomes = {overall}
     if newest and is_complete(rollup, "contexts"):
-        if failed:
-            state = "failing"
-        elif any(_outcome(run) not in _PASSED for run in newest.values()):
-            state = "pending"
-        elif state == "failing":
-            state = "passing"
-    if state != "failing":
-        return state, ()
-    return state, tuple(one_line(name, 80) for name in dict.fromkeys(failed))
+        outcomes -= _FAILED  # The overall state also counts runs that a later one replaced.
+        outcomes.update(map(_outcome, newest.values()))
+    if outcomes <= _PASSED:
+        return "passing", ()
+    if outcomes.isdisjoint(_FAILED):
+        return "pending", ()
+    failed = [run.get("name") or run["context"] for run in newest.values() if _outcome(run) in _FAILED]
+    return "failing", tuple(one_line(name, 80) for name in dict.fromkeys(failed))

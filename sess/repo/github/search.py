@@ -44,9 +44,7 @@ class BranchSearch:
         """Yield the queries of each round, go on once they are answered, and in the end set `outcome`."""
         self._candidates = self._on_remotes()
         yield [query for query, _ in self._candidates]
-        self._candidates = [
-            found for found in self._candidates if not self._was_only_cut_from(found.head.name)
-        ]
+        self._candidates = [kept for kept in self._candidates if not self._was_only_cut_from(kept.head)]
         if not self._open_pull():
             self._add_parents()
             yield [query for query, _ in self._candidates]
@@ -77,7 +75,7 @@ class BranchSearch:
             checked_out = re.fullmatch(r"refs/pull/(\d{1,9})/head", upstream.name)
             if checked_out:
                 return [_Candidate(Query("pull", upstream.repository, int(checked_out[1])), upstream)]
-            if not any(self.pushed_tips) and not self._was_only_cut_from(upstream.name):
+            if not any(self.pushed_tips) and not self._was_only_cut_from(upstream):
                 heads.append(upstream)
         candidates = []
         for head in heads:
@@ -99,11 +97,11 @@ class BranchSearch:
         defaults = [self._results[query].default_branch for query, _ in self._candidates]
         return name in defaults or is_long_lived(name, self._settings.main_branch, self._settings.long_lived)
 
-    def _was_only_cut_from(self, tracked: str) -> bool:
+    def _was_only_cut_from(self, tracked: RemoteBranch) -> bool:
         """Return whether the branch tracks `tracked` as its starting point, and not as its own copy."""
-        if tracked == self.branch:
+        if tracked.name == self.branch:
             return False
-        return self._is_long_lived(tracked) or f"refs/heads/{tracked}" in self._tips
+        return self._is_long_lived(tracked.name) or f"refs/heads/{tracked.name}" in self._tips
 
     def _own_pulls(self, candidate: _Candidate, *, is_open: bool) -> list[ListedPull]:
         """Return the open PRs that come from the candidate's head, or else the merged and closed ones."""
@@ -140,11 +138,9 @@ class BranchSearch:
         for pull in past:
             if tip in pull.recent_commits or _is_ancestor(git, tip, pull.pr.head_oid):
                 return Lookup("found", pull.pr)
-        if past:
-            newest = past[0]
-            was_cut_afresh = _is_ancestor(git, newest.merge_commit, tip)
-            if not was_cut_afresh and _is_ancestor(git, newest.pr.head_oid, tip):
-                return Lookup("none", outgrown=newest.pr)
+        was_cut_afresh = not past or _is_ancestor(git, past[0].merge_commit, tip)
+        if not was_cut_afresh and _is_ancestor(git, past[0].pr.head_oid, tip):
+            return Lookup("none", outgrown=past[0].pr)
         return Lookup("none")
 
 
