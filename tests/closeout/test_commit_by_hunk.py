@@ -226,7 +226,7 @@ def test_after_the_disk_fills_undo_leaves_no_file_marked_to_be_added(repo, monke
     with monkeypatch.context() as full_disk:
         for module, name in (
             (committing, "_commit"),
-            (committing, "reset_paths"),
+            (committing.index, "reset_paths"),
             (commit_action, "reset_paths"),
         ):
             full_disk.setattr(module, name, no_space)
