@@ -3,22 +3,23 @@
 from collections.abc import Sequence
 from typing import Annotated, Literal
 
+from sess.agents.clients import live_sessions
 from sess.agents.events import Question
 from sess.base.config import Settings
 from sess.base.errors import DecisionNeededError, SessError, UsageError
 from sess.base.text import one_line, safe
-from sess.cli.addressing import distinct_names, identity_json, state_among
 from sess.cli.interrupts import if_interrupted
 from sess.cli.jump import jump
 from sess.cli.options import SESSION_HELP, Common, argument, flag, option
-from sess.cli.output import show, show_json, tell
+from sess.cli.output import show, tell
 from sess.cli.prompts import Choice, ask_text, can_prompt, choose_many, choose_one
+from sess.cli.selection import distinct_names, identity_json, live_session
 from sess.cli.send import may_have_arrived, show_delivery
 from sess.fleet.answering import CLOSE, RESUME, RETRY, Response, answer
 from sess.fleet.needs import Need, load_suggestions
 from sess.fleet.prompts import Answer, Prompt, describe
 from sess.fleet.sending import Delivery, by_hand, route_of
-from sess.fleet.state import SessionState, dismiss, read_states
+from sess.fleet.state import dismiss
 from sess.wording.endings import read_ending
 from sess.wording.next_steps import WAIT_MARKER
 
@@ -55,24 +56,15 @@ def command(
         raise UsageError("--deny cannot be combined with --option.", "Drop either.")
     if not any([labels, texts, approve, deny]):
         raise UsageError("There is no answer to give.", "Pass --option, --text, --approve or --deny.")
-    response = Response(labels or (), texts or ())
+    response = Response(labels or (), texts or (), decision="deny" if deny else None)
     if approve:
         response = Response(decision="approve")
-    elif deny:
-        response = response._replace(decision="deny")
-    settings = common.settings()
-    state = state_among(common, session, read_states(settings))
-    delivery = _deliver(state, response, key, settings)
-    if common.json:
-        show_json({"session": identity_json(state), **delivery._asdict()})
-    else:
-        show(f"{state.name}: {delivery.detail}")
+    chosen = live_session(common, session, live_sessions())
+    with if_interrupted(lambda: may_have_arrived(chosen.name)):
+        delivery = answer(chosen, response, key, common.settings())
+    outcome = {"session": identity_json(chosen), **delivery._asdict()}
+    common.report(outcome, f"{chosen.name}: {delivery.detail}")
     return 0
-
-
-def _deliver(state: SessionState, response: Response, key: str | None, settings: Settings) -> Delivery:
-    with if_interrupted(lambda: may_have_arrived(state.name)):
-        return answer(state.session, response, key, settings)
 
 
 def answer_each(common: Common, needs: Sequence[Need], settings: Settings) -> int:
@@ -90,30 +82,24 @@ def answer_each(common: Common, needs: Sequence[Need], settings: Settings) -> in
     for need in needs:
         name = names[need.state.session.key]
         show()
-        if needs_own_terminal(need, settings):
-            show(f"{_headline(need, name)}\n  {by_hand(need.state)}")
-            continue
         try:
             outcome = ask_and_answer(need, name, settings)
             if isinstance(outcome, Delivery):
-                show_delivery(need.state.name, outcome)
+                show_delivery(name, outcome)
             elif outcome == "investigate":
-                jump(common, need.state)
+                jump(common, need.state.session)
         except SessError as error:
-            show_delivery(need.state.name, Delivery(False, "none", safe(str(error))))
+            show_delivery(name, Delivery(False, "none", safe(str(error))))
             exit_code = 1
     return exit_code
-
-
-def needs_own_terminal(need: Need, settings: Settings) -> bool:
-    """Return whether the need is an open prompt that no key from here can reach."""
-    return need.state.activity.is_blocked and route_of(need.state, settings) != "tmux"
 
 
 def ask_and_answer(need: Need, name: str, settings: Settings) -> Outcome:
     """Offer the choices that the need's kind calls for, and pass the person's answer on."""
     prompt = need.state.activity.prompt
     headline = _headline(need, name)
+    if need.state.activity.is_blocked and route_of(need.state, settings) != "tmux":
+        return Delivery(False, "none", f"Its prompt can only be answered through tmux. {by_hand(need.state)}")
     action: Action = "write"
     if prompt and prompt.questions:
         action = _ask_questions(name, prompt.questions)
@@ -128,7 +114,8 @@ def ask_and_answer(need: Need, name: str, settings: Settings) -> Outcome:
         text = ask_text(headline, one_line(load_suggestions().get(need.key, "")))
         action = Response(texts=[text]) if text else "skip"
     if isinstance(action, Response):
-        return _deliver(need.state, action, need.key, settings)
+        with if_interrupted(lambda: may_have_arrived(name)):
+            return answer(need.state.session, action, need.key, settings)
     if action == "dismiss":
         dismiss(need.state.session)
         return Delivery(True, "none", "It counts as done until its next turn.")

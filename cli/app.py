@@ -13,7 +13,7 @@ import typer
 from typer.core import TyperGroup
 
 from sess import __version__
-from sess.cli.options import Command
+from sess.cli.options import Command, flag
 from sess.cli.output import show
 
 # The headings of `sess --help`, each with its commands.
@@ -75,21 +75,15 @@ class _LazyGroup(TyperGroup):
                     formatter.write_dl([(name.ljust(name_width), purpose)])
 
 
-def _show_version(wanted: bool) -> None:
-    if wanted:
-        show(f"sess {__version__}")
-        raise typer.Exit
-
-
-_VERSION = typer.Option("--version", callback=_show_version, is_eager=True, help="Show the version.")
-
-
-def _root(version: Annotated[bool, _VERSION] = False) -> None:
+def _root(version: Annotated[bool, flag("--version", "Show the version.")] = False) -> None:
     """Status, handover and closeout for coding-agent sessions.
 
     Start with `sess status` in a repository, or `sess demo` anywhere.
     """
+    if version:
+        show(f"sess {__version__}")
+        raise typer.Exit
 
 
 def build_app() -> typer.Typer:
-    return _new_app(add_completion=True, cls=_LazyGroup, callback=_root)
+    return _new_app(add_completion=True, cls=_LazyGroup, callback=_root, invoke_without_command=True)

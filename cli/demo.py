@@ -12,7 +12,7 @@ from sess.base.errors import SessError
 from sess.base.files import write_atomic
 from sess.cli.main import RUN_SESS
 from sess.cli.options import Common
-from sess.cli.output import Styled, show, show_json
+from sess.cli.output import Styled, show
 from sess.repo.git import Git
 
 _TOUR = (
@@ -82,6 +82,5 @@ def command(common: Common) -> int:
                 show("\n" if steps else "", Styled(f"# {remark}", "dim"))
                 show(Styled(f"$ {line}", "bold"))
             steps.append({"command": line, "output": _run(arguments, project, capture=common.json)})
-    if common.json:
-        show_json({"steps": steps})
+    common.report({"steps": steps})
     return 0

@@ -4,8 +4,7 @@ from typing import Annotated
 
 from sess.agents.clients import live_sessions
 from sess.cli.options import SESSION_HELP, Common, argument
-from sess.cli.output import show, show_json
-from sess.cli.selection import named_session
+from sess.cli.selection import identity_json, named_session
 from sess.fleet.state import dismiss
 
 
@@ -19,9 +18,6 @@ def command(common: Common, session: Annotated[str, argument("SESSION", SESSION_
     """
     chosen = named_session(common, session, live_sessions())
     dismiss(chosen)
-    if common.json:
-        identity = {"id": chosen.id, "agent": chosen.agent, "name": chosen.name}
-        show_json({"session": identity, "dismissed": True})
-    else:
-        show(f"{chosen.name} counts as done until its next turn.")
+    outcome = {"session": identity_json(chosen), "dismissed": True}
+    common.report(outcome, f"{chosen.name} counts as done until its next turn.")
     return 0

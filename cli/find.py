@@ -8,7 +8,7 @@ from sess.base.notices import warn
 from sess.base.text import listing, one_line, plain
 from sess.cli.options import Common, argument, flag, option
 from sess.cli.output import show, show_json, tell
-from sess.cli.past import show_session, time_ago, whereabouts_json
+from sess.cli.past import session_json, show_session, time_ago
 from sess.history.search import find_sessions
 from sess.repo.checkout import locate
 
@@ -39,11 +39,7 @@ def command(
     if common.json:
         if has_more:
             warn(more)
-        rows = []
-        for session, worktree, snippet in hits:
-            identity = {"id": session.id, "agent": session.agent, "name": session.name}
-            rows.append({**identity, **whereabouts_json(session, worktree), "snippet": snippet})
-        show_json(rows)
+        show_json([{**session_json(hit.session, hit.worktree), "snippet": hit.snippet} for hit in hits])
         return 0
     for session, worktree, snippet in hits:
         show_session(session, worktree, "" if snippet == session.name else snippet)

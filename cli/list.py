@@ -9,13 +9,12 @@ import typer
 
 from sess.agents.client import Session
 from sess.agents.clients import live_sessions
-from sess.base.config import Settings
 from sess.base.errors import DecisionNeededError, UsageError
-from sess.cli.addressing import caller_key, distinct_names
 from sess.cli.options import Common, flag, option
 from sess.cli.output import Styled, show, show_json, tell
-from sess.cli.past import show_session, time_ago, whereabouts_json
+from sess.cli.past import session_json, show_session, time_ago
 from sess.cli.prompts import Choice, can_prompt, choose_many
+from sess.cli.selection import caller_key, distinct_names
 from sess.cli.watching import watch
 from sess.fleet.groups import CONTINUE_MESSAGE, Group, Line, continue_session, read_groups
 from sess.fleet.listing import WATCH_CACHE_SECONDS, Prerequisite, Row, minutes_between
@@ -49,8 +48,7 @@ def command(
         common.json = True
     if recent and since is None:
         since = RECENT
-    settings = common.settings()
-    read_live = partial(read_groups, settings, caller=caller_key(common))
+    read_live = partial(read_groups, common.settings(), caller=caller_key(common))
 
     def report(live: list[Group]) -> None:
         ended = [] if since is None else ended_groups(live_sessions(), since)
@@ -64,12 +62,11 @@ def command(
     if keep_open:
         return watch(common, lambda: report(read_live(max_age=WATCH_CACHE_SECONDS)), _WATCH_SECONDS)
     groups = read_live()
-    if not act:
+    if not (act and common.json):  # The JSON of the deliveries holds the sessions too.
         report(groups)
-        return 0
-    if not common.json:  # The JSON of the deliveries holds the sessions too.
-        report(groups)
-    return _tell_to_continue(common, lines_of(groups), settings, yes=yes)
+    if act:
+        return _tell_to_continue(common, lines_of(groups), yes=yes)
+    return 0
 
 
 def lines_of(groups: Sequence[Group]) -> list[Line]:
@@ -101,8 +98,8 @@ def ended_groups(live: Sequence[Session], since: str) -> list[Group]:
     return [group for group in (unfinished, done) if group.lines]
 
 
-def _tell_to_continue(common: Common, lines: Sequence[Line], settings: Settings, *, yes: bool) -> int:
-    from sess.cli.send import Recipient, deliver
+def _tell_to_continue(common: Common, lines: Sequence[Line], *, yes: bool) -> int:
+    from sess.cli.send import deliver
 
     details = {"sessions": [line_json(line) for line in lines], "message": CONTINUE_MESSAGE}
     ready = [line for line in lines if line.bucket == "can-continue"]
@@ -119,12 +116,8 @@ def _tell_to_continue(common: Common, lines: Sequence[Line], settings: Settings,
             show(*(f'\n{name}: "{CONTINUE_MESSAGE}"' for name in names.values()))
         hint = f'Pass --yes for all of them, or run `sess send "{CONTINUE_MESSAGE}" --to SESSION`.'
         raise DecisionNeededError("Nothing was sent.", hint, details)
-    recipients = []
-    for line in ready:
-        row = line.row
-        send = partial(continue_session, row, settings)
-        recipients.append(Recipient(row.name, {"id": row.session.id, "name": row.name}, send))
-    return deliver(common, recipients, details)
+    sends = {line.row.session: partial(continue_session, line.row, common.settings()) for line in ready}
+    return deliver(common, sends, lambda session: {"id": session.id, "name": session.name}, **details)
 
 
 def _show_groups(live: list[Group], ended: list[Group], form: Format) -> None:
@@ -170,9 +163,7 @@ def line_json(line: Line) -> dict[str, object]:
         status = "blocked"
     stated = [prerequisite for prerequisite in row.prerequisites if prerequisite.via != "reply"]
     return {
-        "id": row.session.id,
-        "agent": row.session.agent,
-        "name": row.name,
+        **session_json(row.session, row.worktree),
         "kind": "background" if in_background else "interactive",
         "status": status,
         "idle": row.minutes,
@@ -190,5 +181,4 @@ def line_json(line: Line) -> dict[str, object]:
         "bucket": line.bucket,
         "next_step": line.step,
         "parent": line.parent.name if line.parent else None,
-        **whereabouts_json(row.session, row.worktree),
     }

@@ -12,9 +12,9 @@ from rich.text import Text
 
 from sess.agents.clients import client
 from sess.base.text import markdown, one_line, plain
-from sess.cli.addressing import distinct_names
 from sess.cli.output import progress_line, show, uses_colour
 from sess.cli.past import whereabouts
+from sess.cli.selection import distinct_names
 from sess.fleet.groups import Group, Line
 from sess.fleet.listing import Row
 from sess.ledger.select_session import subject_of
@@ -42,9 +42,8 @@ def pr_words(pr: PullRequest) -> str:
 
 
 def _without_pr(row: Row) -> str:
-    if row.session.live and row.lookup.outcome == "unknown":
-        return "unknown"
-    return "-"
+    was_unanswered = row.session.live and row.lookup.outcome == "unknown"
+    return "unknown" if was_unanswered else "-"
 
 
 def _markdown_cell(text: str) -> str:

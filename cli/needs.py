@@ -9,9 +9,9 @@ from sess.agents.texts import prompt_of
 from sess.base.config import Settings
 from sess.base.errors import UsageError
 from sess.base.text import one_line, safe
-from sess.cli.addressing import caller_key, distinct_names, identity_json
 from sess.cli.options import Common, flag, option
 from sess.cli.output import show, show_folded, show_json, tell
+from sess.cli.selection import caller_key, distinct_names, identity_json
 from sess.cli.watching import watch
 from sess.fleet.needs import Need, NeedKind, SeenNeeds, find_needs, load_suggestions
 from sess.fleet.prompts import Prompt, describe
@@ -181,7 +181,7 @@ def _session_json(state: SessionState) -> dict[str, object]:
     folder, pane, peer = state.session.cwd, state.pane, state.peer
     sources = {"agent": True, "hook": state.hook, "tmux": pane, "peers": peer}
     return {
-        **identity_json(state),
+        **identity_json(state.session),
         "cwd": str(folder) if folder else None,
         "tmux_session": pane.session if pane else None,
         "tmux_pane": pane.id if pane else None,

@@ -1,6 +1,7 @@
 """Declaring a command's options, and those that every command takes."""
 
 import re
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -9,16 +10,19 @@ from typer.core import TyperCommand, TyperOption
 
 from sess.base.config import Settings, load_settings
 from sess.base.errors import SessError
+from sess.cli.output import show, show_json
 from sess.repo.checkout import worktree_root
 
 SESSION_HELP = "An id or its prefix, a name, or words from a title."
 
-# Each attribute of `Common`, with its option, the name of its value if it takes one, and its help.
+_OFFLINE_HELP = "Do not ask GitHub."
+_ANY_SESSION_HELP = "A session's id, name, title word or transcript, or `none`."
+# Each is named for its attribute of `Common`, after a `_`, as a command may have a `session` of its own.
 _COMMON_OPTIONS = (
-    ("json", "--json", None, "Print one JSON value."),
-    ("directory", "-C", "DIR", "Run as if started in DIR."),
-    ("offline", "--offline", None, "Do not ask GitHub."),
-    ("session", "--session", "X", "A session's id, name, title word or transcript, or `none`."),
+    TyperOption(param_decls=["--json", "_json"], is_flag=True, default=False, help="Print one JSON value."),
+    TyperOption(param_decls=["-C", "_directory"], metavar="DIR", help="Run as if started in DIR."),
+    TyperOption(param_decls=["--offline", "_offline"], is_flag=True, default=False, help=_OFFLINE_HELP),
+    TyperOption(param_decls=["--session", "_session"], metavar="X", help=_ANY_SESSION_HELP),
 )
 _DASHED_TEXT = re.compile(r"-[^\s=]*\s")  # No option has a space in its name.
 
@@ -63,6 +67,13 @@ class Common(typer.Context):
     def settings(self) -> Settings:
         return load_settings(self.worktree, offline=self.offline)
 
+    def report(self, value: Mapping[str, object], *lines: str) -> None:
+        """Print the value with `--json`, and otherwise the lines."""
+        if self.json:
+            show_json(value)
+        elif lines:
+            show("\n".join(lines))
+
 
 class Command(TyperCommand):
     """A command that takes the common options, and text such as "- a list item" with no `--` before it."""
@@ -71,12 +82,7 @@ class Command(TyperCommand):
 
     def __init__(self, name: str | None, **settings: Any) -> None:
         super().__init__(name, **settings)
-        for attribute, spelling, metavar, help in _COMMON_OPTIONS:
-            names = [spelling, f"common_{attribute}"]  # A command may have a `session` of its own.
-            if metavar:
-                self.params.append(TyperOption(param_decls=names, help=help, metavar=metavar))
-            else:
-                self.params.append(TyperOption(param_decls=names, help=help, is_flag=True, default=False))
+        self.params += _COMMON_OPTIONS
 
     def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
         """Parse the arguments, and move the common options to `ctx`.
@@ -93,6 +99,6 @@ class Command(TyperCommand):
                 ctx.params[name] = [originals.get(word, word) for word in value]
             else:
                 ctx.params[name] = originals.get(value, value)
-        for attribute, *_ in _COMMON_OPTIONS:
-            setattr(ctx, attribute, ctx.params.pop(f"common_{attribute}"))
+        for attribute in Common.__annotations__:
+            setattr(ctx, attribute, ctx.params.pop(f"_{attribute}"))
         return rest

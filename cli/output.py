@@ -31,16 +31,11 @@ def uses_colour(stream: TextIO) -> bool:
     return stream.isatty() and not os.environ.get("NO_COLOR") and os.environ.get("TERM") != "dumb"
 
 
-def _painted(pieces: Sequence[str | Styled], stream: TextIO) -> str:
-    line = ""
-    for piece in pieces:
-        if isinstance(piece, str):
-            line += plain(piece)
-        elif uses_colour(stream):
-            line += f"\x1b[{_CODES[piece.style]}m{plain(piece.text)}\x1b[0m"
-        else:
-            line += plain(piece.text)
-    return line
+def _painted(piece: str | Styled, stream: TextIO) -> str:
+    if isinstance(piece, str):
+        return plain(piece)
+    text = plain(piece.text)
+    return f"\x1b[{_CODES[piece.style]}m{text}\x1b[0m" if uses_colour(stream) else text
 
 
 def _fold(text: str, width: int, indent: int) -> str:
@@ -71,7 +66,7 @@ def wrapped(text: str, indent: int = 0) -> list[str]:
 
 def _write(stream: TextIO, pieces: Sequence[str | Styled], indent: int | None = None) -> None:
     progress_line.clear()
-    line = _painted(pieces, stream)
+    line = "".join(_painted(piece, stream) for piece in pieces)
     if indent is not None and stream.isatty():
         line = _fold(line, shutil.get_terminal_size().columns, indent)
     stream.write(f"{line}\n")
@@ -132,7 +127,7 @@ def hand_over_streams(*, is_json: bool) -> None:
 
 
 class _ProgressLine:
-    """One line on a terminal's stderr that appears once a command has taken a second."""
+    """One line on a terminal's stderr that appears once a command has taken a second. `\\r` flushes it."""
 
     def __init__(self) -> None:
         self._next_draw = time.monotonic() + 1
@@ -145,14 +140,12 @@ class _ProgressLine:
                 bar = "█" * int(fraction * _BAR_CELLS)
                 share = f" {bar:░<{_BAR_CELLS}} {fraction:.0%}"
             sys.stderr.write(f"\r\x1b[K{plain(doing)[:50]}…{share}")
-            sys.stderr.flush()
             self._next_draw = time.monotonic() + 0.1
             self._visible = True
 
     def clear(self) -> None:
         if self._visible:
             sys.stderr.write("\r\x1b[K")
-            sys.stderr.flush()
             self._visible = False
 
 

@@ -14,6 +14,7 @@ from sess.agents.clients import client
 from sess.base.errors import UsageError
 from sess.base.text import age, one_line, timestamp
 from sess.cli.output import Styled, show
+from sess.cli.selection import identity_json
 from sess.repo.checkout import repository_name
 
 _SECONDS_IN = {"m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
@@ -31,8 +32,9 @@ def time_ago(since: str) -> float:
     return time.time() - float(match[1]) * _SECONDS_IN[match[2][0]]
 
 
-def whereabouts_json(session: Session, worktree: Path | None) -> dict[str, object]:
+def session_json(session: Session, worktree: Path | None) -> dict[str, object]:
     return {
+        **identity_json(session),
         "repo": _repository_of(worktree or session.cwd),
         "updated": timestamp(session.updated),
         "live": session.live is not None,

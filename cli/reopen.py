@@ -16,12 +16,11 @@ from sess.base.notices import warn
 from sess.base.text import count, one_line
 from sess.cli.jump import jump
 from sess.cli.options import SESSION_HELP, Common, argument, flag
-from sess.cli.output import hand_over_streams, show, show_json, tell
+from sess.cli.output import hand_over_streams, show, tell
 from sess.cli.past import show_session, whereabouts
 from sess.cli.prompts import Choice, can_prompt, choose_many, choose_one
 from sess.cli.selection import named_session
 from sess.fleet import tmux
-from sess.fleet.state import read_again
 from sess.history.cut_off import CutOff, cut_off_sessions
 from sess.history.index import RECENT_SECONDS
 from sess.history.recent import past_sessions
@@ -56,16 +55,16 @@ def command(
     if only_print:
         if chosen.live:
             warn(f"{chosen.name} is still running. `sess jump` goes to it.")
-        _report(common, [chosen], _shell_line(chosen))
+        common.report(_as_json([chosen]), _shell_line(chosen))
     elif chosen.live:
-        jump(common, read_again(chosen, common.settings()))
-        _report(common, [chosen])
+        jump(common, chosen)
+        common.report(_as_json([chosen]))
     else:
         program, folder = _checked_command(chosen)
         if in_agent_shell():
             hint = f"Run this in one: {_shell_line(chosen)}"
             raise DecisionNeededError("A client needs a terminal of its own.", hint, _as_json([chosen]))
-        _report(common, [chosen])
+        common.report(_as_json([chosen]))
         hand_over_streams(is_json=common.json)
         start(program, folder)
     return 0
@@ -97,14 +96,6 @@ def _as_json(sessions: Sequence[Session]) -> dict[str, object]:
         program = client(session.agent).reopen_command(session)
         rows.append({"id": session.id, "agent": session.agent, "cwd": cwd, "command": program})
     return {"sessions": rows}
-
-
-def _report(common: Common, sessions: Sequence[Session], *lines: str) -> None:
-    """Print the sessions as JSON, or else the lines."""
-    if common.json:
-        show_json(_as_json(sessions))
-    elif lines:
-        show("\n".join(lines))
 
 
 def _label(session: Session) -> str:
@@ -143,7 +134,7 @@ def _window_for(session: Session) -> tmux.Window:
 def _reopen_all(common: Common, found: Sequence[CutOff], *, only_print: bool, yes: bool) -> int:
     if not found:
         tell("No session was cut off in the last seven days. `sess list --recent` shows those that ended.")
-        _report(common, [])
+        common.report(_as_json([]))
         return 0
     choices = []
     for session, is_proven, is_ticked in found:
@@ -155,7 +146,7 @@ def _reopen_all(common: Common, found: Sequence[CutOff], *, only_print: bool, ye
         left_out = count(len(choices) - len(ticked), "session")
         warn(f"Left out {left_out} that you may have exited. The pick of `sess reopen --all` has them.")
     if only_print:
-        _report(common, ticked, *map(_shell_line, ticked))
+        common.report(_as_json(ticked), *map(_shell_line, ticked))
         return 0
     if yes:
         return _open_windows(common, ticked)
@@ -177,7 +168,7 @@ def _open_windows(common: Common, picked: Sequence[Session]) -> int:
             warn(f"{session.name} was not reopened: {error}")
     attach_command = tmux.open_windows(list(windows.values()), client_environment()) if windows else None
     how = f" Attach with: {shlex.join(attach_command)}" if attach_command else ""
-    _report(common, list(windows), f"Opened {count(len(windows), 'window')}.{how}")
+    common.report(_as_json(list(windows)), f"Opened {count(len(windows), 'window')}.{how}")
     if attach_command and can_prompt(common):
         hand_over_streams(is_json=False)
         subprocess.call(attach_command)

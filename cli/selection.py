@@ -1,6 +1,7 @@
 """From the common options to the worktree and the session that a command is about, and naming it."""
 
 import os
+from collections import Counter
 from collections.abc import Sequence
 from contextlib import suppress
 from functools import partial
@@ -10,9 +11,10 @@ from sess.agents.client import Session
 from sess.agents.clients import LiveSessions, calling_session, client, live_sessions
 from sess.base.errors import SessError
 from sess.base.notices import warn
-from sess.base.text import one_line
+from sess.base.text import clip, one_line
 from sess.cli.options import Common
-from sess.ledger.model import Subject
+from sess.cli.output import tell
+from sess.ledger.model import NO_AGENT, Subject
 from sess.ledger.select_session import (
     SeveralSessionsError,
     choose_subject,
@@ -31,7 +33,10 @@ def _ask_which(common: Common, several: SeveralSessionsError, own: Subject | Non
 
     if not can_prompt(common):
         raise several
-    choices = [Choice(f"{one.name} ({one.agent} {one.short_id})", one) for one in several.candidates]
+    choices = []
+    for one in several.candidates:
+        folder = one.session.cwd if one.session else None
+        choices.append(Choice(f"{one.name} ({one.agent} {one.short_id})", one, detail=str(folder or "")))
     if own:
         choices.append(Choice("None: my own work", own))
     return choose_one("Which session?", choices)
@@ -64,6 +69,33 @@ def named_session(common: Common, selector: str, live: Sequence[Session]) -> Ses
         return find_session(selector, live, near, partial(_sessions_titled, live))
     except SeveralSessionsError as several:
         return find_session(_ask_which(common, several).id, live)
+
+
+def live_session(common: Common, selector: str, live: Sequence[Session]) -> Session:
+    """Return the live session that a selector names. If it names several, ask which."""
+    try:
+        fitting = [subject_of(find_session(selector, live))]
+    except SeveralSessionsError as several:
+        fitting = several.candidates
+    keys = {(subject.agent, subject.id) for subject in fitting}
+    running = [session for session in live if session.key in keys]
+    if not running:
+        raise SessError(f"{fitting[0].name} is not running.", "`sess list` shows the live sessions.")
+    if len(running) > 1:
+        return find_session(_ask_which(common, SeveralSessionsError(running)).id, live)
+    return running[0]
+
+
+def caller_key(common: Common) -> tuple[str, str] | None:
+    """Return the agent and id of the calling session, or of the one that `--session` puts in its place."""
+    if common.session is None:
+        caller = calling_session()
+        return caller.key if caller else None
+    if common.session.strip().lower() == NO_AGENT:
+        return None
+    named = find_session(common.session, live_sessions())
+    tell(f"{subject_of(named).name} is left out, as the session that calls.")
+    return named.key
 
 
 def follow_named_session(common: Common, *, writes: bool) -> None:
@@ -125,6 +157,21 @@ def open_subject(common: Common, *, writes: bool = True) -> tuple[Workspace, Sub
     except SeveralSessionsError as several:
         subject = _ask_which(common, several, own_subject(workspace))
     return workspace, subject, live
+
+
+def distinct_names(sessions: Sequence[Session], limit: int = 80) -> dict[tuple[str, str], str]:
+    """Return, by key, each session's name, followed by its id if another has the same name."""
+    subjects = {session.key: subject_of(session) for session in sessions}
+    names = {key: clip(subject.name, limit) for key, subject in subjects.items()}
+    uses = Counter(name.casefold() for name in names.values())
+    for key, subject in subjects.items():
+        if uses[names[key].casefold()] > 1:
+            names[key] += f" [{subject.short_id}]"
+    return names
+
+
+def identity_json(session: Session) -> dict[str, object]:
+    return {"id": session.id, "agent": session.agent, "name": subject_of(session).name}
 
 
 def subject_json(subject: Subject) -> dict[str, object] | None:

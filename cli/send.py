@@ -2,25 +2,21 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from functools import partial
-from typing import Annotated, NamedTuple
+from typing import Annotated
 
+from sess.agents.client import Session
+from sess.agents.clients import live_sessions
 from sess.base.errors import UsageError
 from sess.base.text import listing
-from sess.cli.addressing import caller_key, identity_json, state_among
 from sess.cli.interrupts import if_interrupted
 from sess.cli.options import SESSION_HELP, Common, argument, option
-from sess.cli.output import Styled, show_folded, show_json
+from sess.cli.output import Styled, show_folded
+from sess.cli.selection import caller_key, distinct_names, identity_json, live_session
 from sess.fleet.sending import Delivery, clean_message, matching_states, send_message
 from sess.fleet.state import read_states
 
 _TO = option("--to", "SESSION", f"{SESSION_HELP} Repeat it for several.")
 _FILTER_HELP = "Every session whose name, tmux session or folder name matches: a part, a glob or a regex."
-
-
-class Recipient(NamedTuple):
-    name: str
-    as_json: Mapping[str, object]
-    send: Callable[[], Delivery]
 
 
 def command(
@@ -37,39 +33,43 @@ def command(
         raise UsageError("Say which sessions get it.", "Pass either --to SESSION or --filter PATTERN.")
     message = clean_message(text)
     settings = common.settings()
-    states = read_states(settings)
     if pattern:
         caller = caller_key(common)
-        chosen = matching_states(pattern, [state for state in states if state.session.key != caller])
+        others = [state for state in read_states(settings) if state.session.key != caller]
+        chosen = [state.session for state in matching_states(pattern, others)]
     else:
-        chosen = [state_among(common, name, states) for name in to or []]
-    recipients = {}  # A session that is named twice gets the message once.
-    for state in chosen:
-        send = partial(send_message, state.session, message, settings)
-        recipients[state.session.key] = Recipient(state.name, {"session": identity_json(state)}, send)
-    return deliver(common, list(recipients.values()), {})
+        live = live_sessions()
+        chosen = [live_session(common, name, live) for name in to or []]
+    # A session that is named twice gets the message once.
+    sends = {session: partial(send_message, session, message, settings) for session in chosen}
+    return deliver(common, sends, lambda session: {"session": identity_json(session)})
 
 
-def deliver(common: Common, recipients: Sequence[Recipient], details: Mapping[str, object]) -> int:
-    """Send to each in turn, report the results along with `details`, and return the exit code."""
+def deliver(
+    common: Common,
+    sends: Mapping[Session, Callable[[], Delivery]],
+    identify: Callable[[Session], Mapping[str, object]],
+    **details: object,
+) -> int:
+    """Send to each in turn, and return the exit code. `identify` names a delivery's session in JSON."""
     rows = []
     output_error = None
-    names = [recipient.name for recipient in recipients]
-    for index, recipient in enumerate(recipients):
-        with if_interrupted(partial(may_have_arrived, recipient.name, names[index + 1 :])):
-            delivery = recipient.send()
-        rows.append({**recipient.as_json, **delivery._asdict()})
+    names = distinct_names(list(sends))
+    for session, send in sends.items():
+        name = names.pop(session.key)
+        with if_interrupted(partial(may_have_arrived, name, untried=list(names.values()))):
+            delivery = send()
+        rows.append({**identify(session), **delivery._asdict()})
         try:
             if not common.json:
-                show_delivery(recipient.name, delivery)
+                show_delivery(name, delivery)
         except OSError as error:  # A closed pipe keeps no session from its message.
             output_error = error
     if output_error:
         raise output_error
     failures = sum(not row["ok"] for row in rows)
-    if common.json:
-        failure = {"error": f"{failures} of {len(rows)} failed."} if failures else {}
-        show_json({**details, "deliveries": rows, **failure})
+    failure = {"error": f"{failures} of {len(rows)} failed."} if failures else {}
+    common.report({**details, "deliveries": rows, **failure})
     return 1 if failures else 0
 
 

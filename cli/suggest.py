@@ -3,7 +3,6 @@
 from typing import Annotated
 
 from sess.cli.options import Common, argument
-from sess.cli.output import show, show_json
 from sess.fleet.needs import save_suggestion
 
 
@@ -17,8 +16,5 @@ def command(
     Example: sess suggest 9f2c1a7e5b3d8046 "Postgres: the schema needs JSONB"
     """
     suggestion = save_suggestion(key, text)
-    if common.json:
-        show_json({"key": key, "suggestion": suggestion})
-    else:
-        show("Suggestion stored.")
+    common.report({"key": key, "suggestion": suggestion}, "Suggestion stored.")
     return 0

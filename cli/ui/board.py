@@ -21,23 +21,23 @@ from sess.base.config import Settings
 from sess.base.errors import SessError
 from sess.base.notices import listen, take_warnings
 from sess.base.text import count, one_line
-from sess.cli.addressing import distinct_names
-from sess.cli.answer import Outcome, ask_and_answer, needs_own_terminal
+from sess.cli.answer import Outcome, ask_and_answer
 from sess.cli.boundary import INTERRUPTED
 from sess.cli.list import RECENT, ended_groups, lines_of
 from sess.cli.list_table import COLOURS
 from sess.cli.main import RUN_SESS
 from sess.cli.output import Styled, show
 from sess.cli.prompts import drop_typed_keys
-from sess.cli.ui.board_pane import brief_pane, full_pane
+from sess.cli.selection import distinct_names
+from sess.cli.ui.board_pane import full_pane, heading
 from sess.cli.ui.dialogs import Editor
 from sess.cli.ui.terminal import in_background
-from sess.cli.ui.widgets import GREEN, RED, Pane, Row, Rows, View, key, shortened, text
+from sess.cli.ui.widgets import GREEN, RED, Pane, Row, Rows, View, key, paragraphs, shortened, text
 from sess.fleet import listing as fleet
 from sess.fleet.groups import Group, Line, group_rows
 from sess.fleet.listing import WATCH_CACHE_SECONDS, build_rows, session_row
 from sess.fleet.needs import need_of
-from sess.fleet.sending import Delivery, by_hand, send_message
+from sess.fleet.sending import Delivery, send_message
 from sess.fleet.state import SessionState, read_again, read_states
 
 SessionKey = tuple[str, str]
@@ -103,29 +103,25 @@ class Board(View[int]):
         self._show_progress("Asking git and GitHub")
         await self.wait_for_refresh()
         shown = None
-        next_git = 0.0
         while True:
-            fingerprints = [_fingerprint(state) for state in states]
-            if fingerprints != shown or time.monotonic() >= next_git:
-                shown = fingerprints
-                next_git = time.monotonic() + _GIT_SECONDS
+            this_minute = time.monotonic() // _GIT_SECONDS
+            current = this_minute, [_fingerprint(state) for state in states]
+            if current != shown:
+                shown = current
                 await self._read_with_git(states)
             pause = _PAUSE_SECONDS + len(states) * _SECONDS_PER_SESSION
             with suppress(TimeoutError):
                 await asyncio.wait_for(self._has_acted.wait(), pause)
                 self._has_acted.clear()
-                next_git = 0
+                shown = None
             states = await in_background(partial(read_states, self._settings))
 
     async def _read_with_git(self, states: Sequence[SessionState]) -> None:
         rows = await in_background(partial(build_rows, states, self._settings, WATCH_CACHE_SECONDS))
         self._live = group_rows(rows)
         self._draw()
-        ended = await in_background(partial(ended_groups, self._running_sessions, RECENT))
-        self._rows.border_subtitle = ""
-        if ended != self._ended:
-            self._ended = ended
-            self._draw()
+        self._ended = await in_background(partial(ended_groups, self._running_sessions, RECENT))
+        self._draw()
 
     def _draw(self) -> None:
         live = {line.row.session.key: line for line in lines_of(self._live)}
@@ -140,6 +136,7 @@ class Board(View[int]):
         self._names = distinct_names([line.row.session for line in shown.values()])
         self._rows.show(_session_rows(groups, self._names, self._rows.size.width))
         self._rows.border_title = count(len(live), "live session")
+        self._rows.border_subtitle = ""
         if not self._has_selected:
             self._rows.select_something()
             self._has_selected = self._rows.current is not None
@@ -152,7 +149,7 @@ class Board(View[int]):
             line = self._lines[selected]
             keys = (_LIVE_KEYS if line.row.session.live else _ENDED_KEYS) | _SHARED_KEYS
             if selected != self._pane.subject:
-                self._pane.show(brief_pane(line), selected)
+                self._pane.show(paragraphs([heading(line), text("Reading…", "dim")]), selected)
             self._fill_pane(line)
         else:
             hint = "Select a session with ↑ and ↓." if self._names else "No session to show."
@@ -189,7 +186,6 @@ class Board(View[int]):
         self._found = await in_background(partial(_found_group, words, self._running_sessions))
         self._rows.highlighted = None
         self._has_selected = False
-        self._rows.border_subtitle = ""
         self._draw()
 
     def action_end_search(self) -> None:
@@ -208,8 +204,7 @@ class Board(View[int]):
 
         def send(message: str | None) -> None:
             if message:
-                self._unsent[session.key] = message
-                self._act(session, name, partial(self._send, session))
+                self._act(session, name, partial(self._send, session, message))
 
         def hand_over(next_step: str | None) -> None:
             if next_step is not None:
@@ -234,14 +229,11 @@ class Board(View[int]):
         need = need_of(read_again(session, self._settings))
         if need is None:
             return Delivery(True, "none", "It asks nothing. Press s to send it a message.")
-        if needs_own_terminal(need, self._settings):
-            raise SessError("Its prompt can only be answered through tmux.", by_hand(need.state))
         return ask_and_answer(need, name, self._settings)
 
-    def _send(self, session: Session) -> Outcome:
-        delivery = send_message(session, self._unsent[session.key], self._settings)
-        if delivery.ok:
-            del self._unsent[session.key]
+    def _send(self, session: Session, message: str) -> Outcome:
+        delivery = send_message(session, message, self._settings)
+        self._unsent[session.key] = "" if delivery.ok else message
         return delivery
 
     def _act(self, session: Session, name: str, job: Callable[[], Outcome]) -> None:

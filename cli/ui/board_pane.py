@@ -11,6 +11,7 @@ from sess.base.text import count, one_line, safe
 from sess.cli.list_table import pr_words
 from sess.cli.needs import prompt_lines
 from sess.cli.past import whereabouts
+from sess.cli.selection import with_index
 from sess.cli.ui.widgets import CYAN, MAGENTA, RED, lines, paragraphs, text
 from sess.fleet.groups import Line
 from sess.fleet.listing import WATCH_CACHE_SECONDS
@@ -29,16 +30,16 @@ def _section(title: str, parts: Iterable[Content]) -> Content:
     return lines([text(title, f"bold {CYAN}"), body]) if body else body
 
 
-def _heading(line: Line, topic: str = "") -> Content:
+def heading(line: Line, topic: str = "") -> Content:
     row = line.row
     name = text(one_line(row.name), "bold")
     if topic.casefold() not in row.name.casefold():  # A client may name a session only by its folder.
         name += text(f"  {one_line(topic, 80)}")
     place = " · ".join(filter(None, [whereabouts(row.session, row.worktree), row.branch]))
-    heading = lines([name, text(one_line(place), "dim")])
+    top = lines([name, text(one_line(place), "dim")])
     if row.prompt:  # The next step would only repeat its start.
-        return paragraphs([heading, _section("Asks", map(text, prompt_lines(row.prompt, whole=True)))])
-    return lines([heading, text(one_line(line.step), MAGENTA)])
+        return paragraphs([top, _section("Asks", map(text, prompt_lines(row.prompt, whole=True)))])
+    return lines([top, text(one_line(line.step), MAGENTA)])
 
 
 def _files(files: Sequence[OwnedFile]) -> Content:
@@ -59,13 +60,7 @@ def _pull_request(pr: PullRequest) -> Content:
     return _section("Pull request", [*parts, text(pr.url, "dim")])
 
 
-def brief_pane(line: Line) -> Content:
-    """Return what is known without reading anything more."""
-    return paragraphs([_heading(line), text("Reading…", "dim")])
-
-
 def full_pane(line: Line, live: Sequence[Session], offline: bool) -> Content:
-    from sess.cli.selection import with_index
     from sess.ledger.gather import gather
 
     row = line.row
@@ -74,13 +69,13 @@ def full_pane(line: Line, live: Sequence[Session], offline: bool) -> Content:
         workspace = with_index(open_workspace(root, offline=offline), live)
         situation = gather(workspace, subject_of(row.session), live, pr_max_age=WATCH_CACHE_SECONDS)
     except SessError as error:
-        return paragraphs([_heading(line), text(safe(str(error)), RED)])
+        return paragraphs([heading(line), text(safe(str(error)), RED)])
     items = []
     for item in situation.ledger.items:
         if item.is_open and item.kind != "repository":
             items.append(text(f"[{item.status}] ", "dim") + text(item.text))
     files = [file for file in situation.files if file.owner in ("mine", "shared")]
-    sections = [_heading(line, situation.ledger.topic), _section("Open items", items), _files(files)]
+    sections = [heading(line, situation.ledger.topic), _section("Open items", items), _files(files)]
     pr = row.pr
     if not row.session.live and situation.checkout.branch == row.branch:
         pr = situation.pr.pr

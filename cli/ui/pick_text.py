@@ -6,7 +6,7 @@ from textual.content import Content
 
 from sess.base.errors import SessError
 from sess.base.frontmatter import find_frontmatter
-from sess.base.text import count, listing, one_line, safe, spelled_out
+from sess.base.text import clip, count, listing, one_line, safe, spelled_out
 from sess.cli.close.offer import Offer, left_dirty
 from sess.cli.ui.widgets import CYAN, GREEN, MAGENTA, RED, Row, checkbox, lines, paragraphs, shortened, text
 from sess.closeout.moves import Move
@@ -54,12 +54,10 @@ def remarks_on(offer: Offer) -> Iterator[str]:
 def left_alone(offer: Offer, offers: Sequence[Offer]) -> Content:
     """Return the words for the files of the offer's worktree that no ticked row of any offer commits."""
     paths = [file.path for file in left_dirty(offer, offers)]
-    if not paths:
-        return text("")
     names = listing(paths)
     if len(names) > _LONGEST_LISTING:
         names = count(len(paths), "file")
-    return text(one_line(f"Left alone: {names}"))
+    return text(one_line(f"Left alone: {names}") if paths else "")
 
 
 def move_label(move: Move, is_ticked: bool) -> Content:
@@ -88,8 +86,7 @@ def _diff(offer: Offer, file: OwnedFile, part: Part | None) -> Content:
     if part:
         shown.append(text("Only these hunks go in. The rest stays in the worktree.", MAGENTA))
     for line in safe(spelled_out("\n".join(found[:_MOST_DIFF_LINES]))).split("\n"):
-        cut = "…" if len(line) > _LONGEST_DIFF_LINE else ""
-        shown.append(text(line[:_LONGEST_DIFF_LINE] + cut, _LINE_STYLES.get(line[:1], "")))
+        shown.append(text(clip(line, _LONGEST_DIFF_LINE), _LINE_STYLES.get(line[:1], "")))
     if len(found) > _MOST_DIFF_LINES:
         shown.append(text(f"… and {count(len(found) - _MOST_DIFF_LINES, 'more line')}", "dim"))
     return lines(shown).rstrip()

@@ -59,17 +59,14 @@ _PLAIN_TEXTS = "CREATE TABLE IF NOT EXISTS texts (folded, text, words)"
 decode_entry = msgspec.msgpack.Decoder(Entry).decode
 
 
-class _Source(NamedTuple):
-    location: str
-    version: str
+class _Row(NamedTuple):
+    """A stored session on its way into the index. Reading it fills in the rest."""
+
     agent: str
     stored: Stored
-
-
-class _Row(NamedTuple):
     location: str
     version: str
-    updated: float
+    updated: float  # The file's time, until the records give their own.
     problem: str | None = None
     entry: bytes | None = None
     text: str = ""
@@ -139,27 +136,26 @@ def fold_case(text: str) -> str:
     return unicodedata.normalize("NFC", text).casefold()
 
 
-def _read_row(source: _Source) -> _Row:
-    row = _Row(source.location, source.version, source.stored.modified)
+def _read_row(row: _Row) -> _Row:
     try:
         with secrets_of_one_session():
-            entry, text = read_entry(source.location, source.agent, source.stored)
+            entry, text = read_entry(row.location, row.agent, row.stored)
         if entry is None:
             return row
         return row._replace(updated=entry.updated, entry=msgspec.msgpack.encode(entry), text=text)
     except SessError as error:
         return row._replace(problem=one_line(error.message))
     except Exception as error:  # Whatever is wrong with one transcript must not hide the others.
-        return row._replace(problem=one_line(f"Cannot read {source.stored.file} ({type(error).__name__})."))
+        return row._replace(problem=one_line(f"Cannot read {row.stored.file} ({type(error).__name__})."))
 
 
-def _read_rows(sources: Sequence[_Source]) -> Iterator[_Row]:
-    """Yield the row of each source. Many sources are shared out among several processes."""
-    if len(sources) < _WORTH_FORKING or not can_fork():
-        return map(_read_row, sources)
+def _read_rows(rows: Sequence[_Row]) -> Iterator[_Row]:
+    """Yield each row, filled in. Many rows are shared out among several processes."""
+    if len(rows) < _WORTH_FORKING or not can_fork():
+        return map(_read_row, rows)
     workers = min(usable_cores(), _MOST_WORKERS)
-    shares = [ahead(map(_read_row, sources[first::workers])) for first in range(workers)]
-    return (next(shares[index % workers]) for index in range(len(sources)))
+    shares = [ahead(map(_read_row, rows[first::workers])) for first in range(workers)]
+    return (next(shares[index % workers]) for index in range(len(rows)))
 
 
 def _write(database: Connection, rows: Sequence[_Row], gone: Sequence[str] = ()) -> None:
@@ -195,10 +191,9 @@ def refresh(database: Connection, live: Sequence[Session], since: float, *, with
             # A live session is read once more when it has ended, for what its subagents did meanwhile.
             version = f"{stored.version} {is_live} {stored.title!a}"
             has_changed = version != versions.pop(location, None)
-            if is_live and not with_live:
-                continue
-            if has_changed and stored.modified >= since:
-                outdated.append(_Source(location, version, client.name, stored))
+            is_wanted = stored.modified >= since and (with_live or not is_live)
+            if has_changed and is_wanted:
+                outdated.append(_Row(client.name, stored, location, version, stored.modified))
     if versions:  # What is left of them is no longer stored.
         _write(database, [], gone=list(versions))
     batch: list[_Row] = []

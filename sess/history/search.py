@@ -56,7 +56,7 @@ def _score(words: Sequence[bytes], folded: bytes, age: float) -> float:
 
 def _ranked(database: Connection, words: Sequence[str], since: float, places: Places) -> Iterator[Entry]:
     """Yield each session that fits once. The best come first, and helper runs last."""
-    query = "SELECT id, folded, updated FROM texts CROSS JOIN sessions ON id = texts.rowid"
+    query = "SELECT entry, folded, updated FROM texts CROSS JOIN sessions ON id = texts.rowid"
     query += " WHERE updated >= :since"
     trigrams = _trigram_query(words)
     if not index.has_trigrams():
@@ -66,14 +66,12 @@ def _ranked(database: Connection, words: Sequence[str], since: float, places: Pl
     now = time.time()
     encoded = [word.encode() for word in words]
     scores = {}
-    for row_id, folded, updated in database.execute(query, {"since": since, "trigrams": trigrams}):
-        score = _score(encoded, folded, now - updated)
-        if score:
-            scores[row_id] = score
+    for data, folded, updated in database.execute(query, {"since": since, "trigrams": trigrams}):
+        if score := _score(encoded, folded, now - updated):
+            scores[data] = score
     seen = set()
     helpers = []
-    for row_id in sorted(scores, key=scores.__getitem__, reverse=True):
-        (data,) = database.execute("SELECT entry FROM sessions WHERE id = ?", [row_id]).fetchone()
+    for data in sorted(scores, key=scores.__getitem__, reverse=True):
         (entry,) = places.relocated([index.decode_entry(data)])
         if entry.key in seen or not places.is_in_scope(entry):
             continue
