@@ -21,7 +21,7 @@ _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "
 # Each further code page makes chardet misread more short Windows-1252 files.
 _CODE_PAGES = ("cp1252", "cp932", "gb18030")
 # Two Chinese or Japanese characters in a row, in a file where each byte above ASCII belongs to a pair.
-_ASIAN_WORD = rb"(?![\x85\x91-\x97]{4})[\x80-\xff]{4}"  # Not four dashes or quotation marks.
+_ASIAN_WORD = rb"[\x80-\xff]{4}(?<![\x85\x91-\x97]{4})"  # Not four dashes or quotation marks.
 _ONLY_PAIRS = rb"(?:[\x00-\x7f]++|[\x81-\xfe][\x40-\xfe])*+"
 _BYTE_ORDER_MARK = "\ufeff"
 
