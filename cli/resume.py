@@ -7,6 +7,7 @@ from typing import Annotated
 
 from sess.agents import clients
 from sess.base.errors import DecisionNeededError, SessError, UsageError
+from sess.base.notices import warn
 from sess.base.text import age, code, listing, one_line
 from sess.cli.interrupts import finishing
 from sess.cli.options import Common, argument, flag, option
@@ -15,7 +16,7 @@ from sess.cli.prompts import Choice, can_prompt, choose_one
 from sess.cli.selection import follow_named_session, with_index
 from sess.history.index import RECENT_SECONDS
 from sess.history.recent import past_sessions
-from sess.ledger.files.index import is_carry
+from sess.ledger.files.index import is_carry, list_carries
 from sess.ledger.model import NO_AGENT
 from sess.ledger.resume.arrive import arrive, branch_left_behind, reason_to_stay
 from sess.ledger.resume.branches import closing_news
@@ -139,6 +140,9 @@ class _Resume:
         recent = past_sessions(live, time.time() - RECENT_SECONDS, within=here.root)
         found = find_candidates(here, live, recent)
         offered = without_dropped(here, found)
+        if label is None and not offered:  # `sess status` names every carry that this worktree has.
+            for path in list_carries(here.root):
+                warn(f"{path} was dropped, so it is taken only by that path.")
         if label is None or matching(offered, label):
             return offered
         if is_carry(label):  # A carry that was dropped can still be taken by its path.
@@ -206,10 +210,8 @@ class _Resume:
     def _ask(self, options: Sequence[Candidate], *, to_drop: bool = False) -> Candidate:
         verb, outcome, extra = ("Drop", "dropped", " --drop") if to_drop else ("Resume", "resumed", "")
         if can_prompt(self.common):
-            choices = [
-                Choice(_title(offer), offer, detail="\n".join(self._details(offer))) for offer in options
-            ]
-            return choose_one(f"{verb} which?", choices)
+            rows = [Choice(_title(offer), offer, detail="\n".join(self._details(offer))) for offer in options]
+            return choose_one(f"{verb} which?", rows)
         if not self.common.json:
             self.show_list()
         example = code(f"sess resume {shlex.quote(options[0].name)}{extra}")

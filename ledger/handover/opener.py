@@ -47,9 +47,8 @@ def opener(situation: Situation, summary: Summary) -> str:
         who = f"{'an' if title[0] in 'AEIOU' else 'a'} {title} session"
     project = workspace.common_dir.parent if workspace.common_dir.name == ".git" else workspace.root
     place = f"branch {code(branch)}" if branch else "a detached HEAD"
-    sentences = [
-        f"Continuing {who} for project {code(project.name)} on {place}, in {code(str(workspace.root))}."
-    ]
+    folder = code(str(workspace.root))
+    sentences = [f"Continuing {who} for project {code(project.name)} on {place}, in {folder}."]
     finished = []
     for item in situation.ledger.items:
         if item.status == "done" and item.kind != "repository" and not item.folded:

@@ -63,10 +63,8 @@ def _newest_of_each_author(found: Sequence[Candidate]) -> list[Candidate]:
             stamps = [source.stamp for source in offer.inherited().sources if source.kind == "handover"]
             takers |= dict.fromkeys(filter(None, stamps), _author_key(offer))
     offers: dict[object, list[Candidate]] = {}
-    newest_last = sorted(
-        found, key=lambda offer: (offer.kind in unclosed, offer.written, offer.kind != "carry")
-    )
-    for candidate in reversed(newest_last):
+    by_age = sorted(found, key=lambda offer: (offer.kind in unclosed, offer.written, offer.kind != "carry"))
+    for candidate in reversed(by_age):
         its_offers = offers.setdefault(takers.get(candidate.stamp) or _author_key(candidate), [])
         for index, offer in enumerate(its_offers):
             if _supersedes(offer, candidate):

@@ -266,6 +266,9 @@ def test_a_dropped_carry_of_another_branch_is_hidden_until_it_is_parked_again(re
     assert repo.sess("resume", "login", "--drop", "--json").json["dropped"]["copies"] == []
     assert (places(repo), repo.snapshot()) == ([], before)
     assert "Validate the email" in repo.sess("resume", "--peek", FIRST).out
+    repo.git("switch", "-q", "login")
+    assert f"{FIRST} was dropped" in repo.sess("resume").err
+    repo.git("switch", "-q", "main")
     commit_on(repo, "login", {FIRST: NEWER})
     assert places(repo) == [("login-11111111", "login")]
 

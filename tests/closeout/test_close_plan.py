@@ -411,7 +411,7 @@ def test_clearing_a_carry_says_what_is_still_open_in_it(repo):
     ClaudeLog(repo).prompt("Add retries").write("a", "1\n").interrupt()
     (carry,) = rows(repo.sess("close", "--yes", "--json").json)["ledger-write"]["paths"]
     repo.sess("resume")
-    moves = rows(repo.sess("close", "--dry-run", "--json").json)
+    moves = rows(repo.sess("close", "--done", "--dry-run", "--json").json)
     assert "Add retries" in moves["ledger-clear"]["evidence"]
     assert moves["commit"]["paths"] == [carry] and "Add retries" not in moves["commit"]["draft"]
 

@@ -121,10 +121,8 @@ def doc_findings(
     situation: Situation, changed: Sequence[str], drafts: Sequence[Move], backlog: Backlog
 ) -> DocReport:
     """Return the doc moves. `changed` are the dirty paths to commit, and `drafts` the close's other moves."""
-    moves: list[Move] = []
-    for note in situation.notes:
-        if note.kind == "doc" and (move := _noted_move(note, backlog)):
-            moves.append(move)
+    noted = [_noted_move(note, backlog) for note in situation.notes if note.kind == "doc"]
+    moves = list(filter(None, noted))
     change = Change(situation.workspace, situation.checkout, changed, [*drafts, *moves])
     if not change.paths:
         return DocReport(moves, 0, [])
