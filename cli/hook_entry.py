@@ -171,9 +171,9 @@ def _wrap_up_nudge(prompt: str, memo: Fields) -> str:
     """Return the advice for a person who is wrapping up, unless a handover was already suggested."""
     if memo.get("nudged") or prompt.lstrip()[:1] in ("", "/", "$", "<"):  # A command, a skill or a notice.
         return ""
-    from sess.wording.wrap_up import asks_to_wrap_up
+    from sess.wording.wrap_up import wish_to_stop
 
-    if not asks_to_wrap_up(prompt):
+    if wish_to_stop(prompt) != "wrap-up":
         return ""
     memo["nudged"] = True
     return wrap_up_nudge()

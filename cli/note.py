@@ -41,8 +41,7 @@ def _read_batch(source: str) -> tuple[str, str]:
 
 def _store(workspace: Workspace, subject: Subject, live: Sequence[Session], notes: list[Note]) -> list[Note]:
     """Store all of the notes or none, and give an ID to each item that they add."""
-    named = [note.id for note in notes if note.id]
-    if named:
+    if named := [note.id for note in notes if note.id]:
         known = {item.id for item in gather(workspace, subject, live, keep_ids=True).ledger.items}
         if unknown := [name for name in named if name not in known]:
             hint = "`sess status` shows the IDs. No note was stored."
@@ -62,14 +61,6 @@ def _note_json(note: Note) -> dict[str, object]:
         edit = to_stored(note.edit)
         fields["edit"] = {name: mask_secrets(value) for name, value in edit.items() if isinstance(value, str)}
     return fields
-
-
-def _note_line(note: Note) -> str:
-    place = note.edit.path if note.edit else note.stated_at
-    words = [f"[{note.kind}]", note.id, note.card, note.text or place]
-    if note.why:
-        words.append(f"(why: {note.why})")
-    return " ".join(one_line(word) for word in words if word)
 
 
 def command(
@@ -130,5 +121,7 @@ def command(
         return 0
     show(f"{heading} for {subject_line(subject)}")
     for note in notes:
-        show(Styled(f"{note.number:>3}  ", "dim"), _note_line(note))
+        place = note.edit.path if note.edit else note.stated_at
+        words = [f"[{note.kind}]", note.id, note.card, note.text or place, note.why and f"(why: {note.why})"]
+        show(Styled(f"{note.number:>3}  ", "dim"), " ".join(one_line(word) for word in words if word))
     return 0

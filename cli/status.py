@@ -18,7 +18,7 @@ from sess.ledger.files.index import is_own_carry, list_carries
 from sess.ledger.gather import gather
 from sess.ledger.items.from_prompts import detail_of
 from sess.ledger.items.from_repository import OPERATION
-from sess.ledger.model import REPOSITORY_STREAM, Item, OwnedFile, Status
+from sess.ledger.model import REPOSITORY_STREAM, Item, Status
 from sess.ledger.situation import Situation
 from sess.ledger.state.item_ids import last_report, record_report
 from sess.ledger.state.retention import tidy_state
@@ -35,7 +35,6 @@ class View(StrEnum):
 
 
 _NOTHING_TO_SHOW = {
-    View.ALL: "",
     View.OPEN: " Nothing is open.",
     View.DECISIONS: " No decision is open.",
     View.DELTA: " Nothing has changed since the last report.",
@@ -100,19 +99,8 @@ def _item_json(item: Item) -> dict[str, object]:
     return {**fields, "detail": detail or None, "owner": item.owner, "card": item.card}
 
 
-def _file_json(file: OwnedFile) -> dict[str, object]:
-    return {
-        "path": file.path,
-        "owner": file.owner,
-        "change": file.dirty.change,
-        "reason": file.reason or None,
-    }
-
-
 def _repo_json(situation: Situation) -> dict[str, object]:
-    root = situation.workspace.root
-    checkout = situation.checkout
-    pr = situation.pr.pr
+    root, checkout, pr = situation.workspace.root, situation.checkout, situation.pr.pr
     cards, open_cards = _cards(situation)
     return {
         "branch": checkout.branch,
@@ -120,7 +108,10 @@ def _repo_json(situation: Situation) -> dict[str, object]:
         "ahead": checkout.ahead,
         "behind": checkout.behind,
         "operation": checkout.operation,
-        "dirty": [_file_json(file) for file in situation.files],
+        "dirty": [
+            {"path": dirty.path, "owner": owner, "change": dirty.change, "reason": reason or None}
+            for dirty, owner, reason, *_ in situation.files
+        ],
         "worktrees": [
             {"path": str(tree.path), "branch": tree.branch, "current": tree.path == root}
             for tree in _worktrees(situation)
@@ -214,11 +205,9 @@ def _repository_lines(situation: Situation) -> Iterator[str]:
         yield f"Cards: {listing([card.id for card in cards], _MOST_OTHERS)} ({share}{open_cards:,} open)"
     if carries := list_carries(root):
         advice = "`sess resume` takes one"
-        if len(carries) == 1 and is_own_carry(carries[0], subject):
-            if subject.live:
-                advice = "this session's own"
-            elif subject.session is None and situation.inheritance.sources:
-                advice = "your own"
+        is_held = subject.live if subject.session else situation.inheritance.sources
+        if is_held and len(carries) == 1 and is_own_carry(carries[0], subject):
+            advice = "this session's own" if subject.session else "your own"
         yield f"Carries: {listing([one_line(path) for path in carries])}; {advice}"
 
 
@@ -229,7 +218,7 @@ def _show_status(situation: Situation, items: Sequence[Item], view: View) -> Non
     subject = capitalised(subject_line(situation.subject, unless_named=ledger.topic))
     show_folded(Styled(subject + source, "dim"))
     _heading("Outcome so far")
-    show_folded(ledger.outcome, "" if items else _NOTHING_TO_SHOW[view])
+    show_folded(ledger.outcome, "" if items else _NOTHING_TO_SHOW.get(view, ""))
     for name in dict.fromkeys(item.workstream for item in items if item.workstream != REPOSITORY_STREAM):
         _show_workstream(name, items)
     decided = [decision.text for decision in ledger.decisions]

@@ -8,7 +8,6 @@ from msgspec.structs import replace
 from sess.agents.client import Session
 from sess.agents.digest import Digest
 from sess.agents.reading import read_digest
-from sess.agents.texts import prompt_of, reply_of
 from sess.base.files import inside, read_text
 from sess.base.text import one_line
 from sess.cards.folder import read_card
@@ -17,7 +16,7 @@ from sess.ledger.backlog.anchors import anchored_cards
 from sess.ledger.items.build import build_ledger
 from sess.ledger.items.evidence import Evidence
 from sess.ledger.items.from_repository import repository_items
-from sess.ledger.model import Ledger, OwnedFile, Subject
+from sess.ledger.model import OwnedFile, Subject
 from sess.ledger.situation import Situation
 from sess.ledger.state.inheritance import load_inheritance
 from sess.ledger.state.item_ids import keep_item_ids, load_item_ids
@@ -44,10 +43,8 @@ def _cards_written_to(workspace: Workspace, subject: Subject) -> Iterator[str]:
 def _written_lessons(workspace: Workspace, digest: Digest, files: Sequence[OwnedFile]) -> list[str]:
     """Return the entries that the session itself added to the lessons file."""
     is_dirty = any(file.path == LESSONS_FILE for file in files)
-    if not is_dirty or str(workspace.root / LESSONS_FILE) not in digest.files:
-        return []
-    lessons = read_text(inside(workspace.root, LESSONS_FILE))
-    if lessons is None:
+    was_written = is_dirty and str(workspace.root / LESSONS_FILE) in digest.files
+    if not was_written or not (lessons := read_text(inside(workspace.root, LESSONS_FILE))):
         return []
     from sess.ledger.files.backups import committed_bytes
 
@@ -63,17 +60,6 @@ def _uncommitted(workspace: Workspace, digest: Digest, files: Sequence[OwnedFile
     dirty = {file.path for file in files}
     cut_short = [path for turn in digest.turns if turn.state != "ended" for path in turn.files]
     return frozenset(path for path in cut_short if workspace.relative(path) in dirty)
-
-
-def _ledger_with_lasting_ids(workspace: Workspace, subject: Subject, evidence: Evidence) -> Ledger:
-    ledger = build_ledger(evidence)
-    new_keys = [item.key for item in ledger.items if item.key not in evidence.ids]
-    if not new_keys:
-        return ledger
-    ids = keep_item_ids(workspace.store, subject, new_keys)
-    if ids is None or list(ids) == [*evidence.ids, *new_keys]:
-        return ledger
-    return build_ledger(replace(evidence, ids=ids))  # Another process gave out IDs meanwhile.
 
 
 def gather(
@@ -101,8 +87,6 @@ def gather(
     pr = lookup_pr(workspace.git, checkout.branch, workspace.settings, max_age=pr_max_age)
     evidence = Evidence(
         digest=digest,
-        prompt_of=prompt_of,
-        reply_of=reply_of,
         has_session=session is not None,
         live=session.live if session else None,
         is_caller=subject.is_caller,
@@ -116,5 +100,10 @@ def gather(
         written_lessons=_written_lessons(workspace, digest, files),
         next_action=next_action,
     )
-    ledger = _ledger_with_lasting_ids(workspace, subject, evidence) if keep_ids else build_ledger(evidence)
+    ledger = build_ledger(evidence)
+    new_keys = [item.key for item in ledger.items if item.key not in evidence.ids]
+    if keep_ids and new_keys:
+        ids = keep_item_ids(store, subject, new_keys)
+        if ids and list(ids) != [*evidence.ids, *new_keys]:  # Another process gave out IDs meanwhile.
+            ledger = build_ledger(replace(evidence, ids=ids))
     return Situation(workspace, subject, checkout, digest, live, notes, inheritance, files, cards, pr, ledger)

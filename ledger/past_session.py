@@ -13,7 +13,7 @@ from sess.base.state import Store
 from sess.base.text import count
 from sess.ledger.items.build import build_ledger
 from sess.ledger.items.evidence import Evidence
-from sess.ledger.model import Ledger, by_priority
+from sess.ledger.model import by_priority
 from sess.ledger.select_session import subject_of
 from sess.ledger.state.inheritance import load_inheritance
 from sess.ledger.state.item_ids import load_item_ids
@@ -63,13 +63,6 @@ class PastSession(NamedTuple):
         return " · ".join(filter(None, [*parts, self.standing.open_work]))
 
 
-def _open_work(ledger: Ledger) -> str:
-    if ledger.park_reason is None:
-        return ""
-    item = next(item for item in by_priority(ledger.items) if item.kind != "job")
-    return f"{_OPEN_AS[item.status]}: {item.text}"
-
-
 def _settled_as(marks: Mapping[str, float], last_request_at: float) -> str:
     """Return how the session was dealt with after its last request, or an empty string."""
     newest = max(_SETTLED_AS, key=lambda mark: marks.get(mark, 0))
@@ -85,14 +78,13 @@ def read_standing(store: Store, session: Session, uncommitted: Sequence[str]) ->
     inheritance = load_inheritance(store, subject, digest)
     evidence = Evidence(
         digest=digest,
-        prompt_of=prompt_of,
-        reply_of=reply_of,
         notes=load_notes(store, subject),
         inheritance=inheritance,
         ids=load_item_ids(store, subject),
         uncommitted=frozenset(uncommitted),
     )
     ledger = build_ledger(evidence)
+    work = [item for item in by_priority(ledger.items) if item.kind != "job"]
     turn = ledger.last_turn
     marks = load_marks(store, session.agent, session.id).times
     reply = reply_of(turn) if turn else ""
@@ -100,7 +92,7 @@ def read_standing(store: Store, session: Session, uncommitted: Sequence[str]) ->
         topic=ledger.topic,
         inherited_label=inheritance.summary.label,
         next_action=ledger.next_action,
-        open_work=_open_work(ledger),
+        open_work=f"{_OPEN_AS[work[0].status]}: {work[0].text}" if ledger.park_reason else "",
         settled=_settled_as(marks, turn.started_by if turn else 0),
         last_prompt=prompt_of(turn)[:_TAIL_LIMIT] if turn else "",
         last_reply=reply[-_TAIL_LIMIT:],

@@ -87,28 +87,24 @@ def _from_transcript(path: Path) -> Session:
     if not path.is_file():
         raise SessError(f"There is no transcript at {path}.", "Check the path.")
     for client in clients.all_clients():
-        session = client.from_transcript(path.absolute())
-        if session:
+        if session := client.from_transcript(path.absolute()):
             return session
     titles = ", ".join(client.title for client in clients.all_clients())
     raise SessError(f"{path} is not a transcript in a supported version.", f"sess reads those of {titles}.")
 
 
 def title_of(digest: Digest) -> str:
-    """Return the title that the person or the client gave, or else the opening words of the first request."""
-    return one_line(digest.name or digest.title or _first_request(digest), _TITLE_LIMIT)
-
-
-def _first_request(digest: Digest) -> str:
-    """Return the opening words of the first request that names something, or the work that was resumed."""
+    """Return the title that the person or the client gave, or else the first request that names something."""
+    if given := digest.name or digest.title:
+        return one_line(given, _TITLE_LIMIT)
     turns = [turn for turn in digest.turns if turn.reading.opening and turn.kind != "shell"]
     for turn in turns:
         if is_briefing(turn):
             if label := re.search(r"(?:`sess resume|# Resuming) ([^\s`]+)", prompt_of(turn)):
-                return f"Resume {label[1]}"
+                return one_line(f"Resume {label[1]}", _TITLE_LIMIT)
         elif turn.reading.kind in ("request", "question") and not turn.reading.names_nothing:
-            return turn.reading.opening
-    return turns[0].reading.opening if turns else ""
+            return one_line(turn.reading.opening, _TITLE_LIMIT)
+    return one_line(turns[0].reading.opening, _TITLE_LIMIT) if turns else ""
 
 
 def title_matches(title: str, phrase: str) -> bool:
@@ -212,10 +208,8 @@ def _is_working_here(session: Session, root: Path) -> bool:
 
 def names_own_work(selector: str, root: Path | None) -> bool:
     """Return whether `--session` names the person: as `none`, or by their id in the worktree at `root`."""
-    wanted = selector.strip().lower()
-    if wanted == NO_AGENT:
-        return True
-    return root is not None and wanted == store_for(root).load(_own_document(root)).get("id")
+    own_id = store_for(root).load(_own_document(root)).get("id") if root else None
+    return selector.strip().lower() in (NO_AGENT, own_id)
 
 
 def choose_subject(workspace: Workspace, selector: str | None, live: Sequence[Session]) -> Subject:
@@ -236,8 +230,5 @@ def choose_subject(workspace: Workspace, selector: str | None, live: Sequence[Se
     if len(live_here) > 1:
         hint = "Choose one with --session ID, or your own work with --session none."
         raise SeveralSessionsError(live_here, hint)
-    if live_here:
-        return subject_of(live_here[0])
-    if ended := _newest_unclosed(workspace):
-        return subject_of(_with_liveness(ended, live))
-    return own_subject(workspace)
+    session = live_here[0] if live_here else _newest_unclosed(workspace)
+    return subject_of(_with_liveness(session, live)) if session else own_subject(workspace)

@@ -13,7 +13,6 @@ from sess.base.config import Settings, load_settings
 from sess.base.errors import SessError
 from sess.base.files import is_same_folder
 from sess.base.notices import warn
-from sess.base.paths import state_folder
 from sess.base.state import FALLBACK_FOLDER, Store
 from sess.repo.checkout import Checkout, locate, read_checkout
 from sess.repo.git import Git, literal
@@ -25,20 +24,16 @@ _RENAMES = "renamed-folders"
 
 
 @cache
-def _load_renames(_state_folder: str) -> Mapping[str, str]:
-    renames = Store().load(_RENAMES)
-    return {old: new for old, new in renames.items() if not os.path.exists(old) and os.path.isdir(new)}
-
-
 def known_renames() -> Mapping[str, str]:
     """Return the new path of each renamed project folder, by the old path that its sessions' records keep."""
-    return _load_renames(state_folder())
+    renames = Store().load(_RENAMES)
+    return {old: new for old, new in renames.items() if not os.path.exists(old) and os.path.isdir(new)}
 
 
 def remember_rename(old: str, new: str) -> None:
     with suppress(SessError), Store().editing(_RENAMES) as renames:
         renames[old] = new
-    _load_renames.cache_clear()
+    known_renames.cache_clear()
 
 
 def after_renames(path: str, renames: Mapping[str, str]) -> str:
@@ -86,9 +81,8 @@ class Workspace(NamedTuple):
 def store_for(root: Path) -> Store:
     """Return the private state as a worktree sees it. A `.sess` folder that git delivered is not trusted."""
     fallback = root / FALLBACK_FOLDER
-    if not os.path.lexists(fallback):
-        return Store(fallback)
-    if fallback.is_symlink() or Git(root).maybe("ls-files", literal(FALLBACK_FOLDER)):
+    is_tracked = os.path.exists(fallback) and Git(root).maybe("ls-files", literal(FALLBACK_FOLDER))
+    if is_tracked or fallback.is_symlink():
         warn(f"{fallback} is tracked by git or is a link, so it is not trusted.")
         return Store()
     return Store(fallback)
@@ -96,9 +90,8 @@ def store_for(root: Path) -> Store:
 
 def open_workspace(folder: Path, *, offline: bool = False) -> Workspace:
     root, git_dir, common_dir = locate(folder)
-    return Workspace(
-        root, git_dir, common_dir, Git(root), load_settings(root, offline=offline), store_for(root)
-    )
+    settings = load_settings(root, offline=offline)
+    return Workspace(root, git_dir, common_dir, Git(root), settings, store_for(root))
 
 
 def empty_worktree() -> Path:

@@ -6,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from sess.base.notices import take_warnings
+from sess.ledger.workspace import known_renames
 from tests.support.closing import warm_up
 from tests.support.forks import Forks
 from tests.support.namespaces import isolate
@@ -59,6 +60,7 @@ def sandbox(request, forks):
     os.environ.clear()
     os.environ.update(box.env)
     take_warnings()
+    known_renames.cache_clear()
     yield box
     box.close()
     os.environ.clear()

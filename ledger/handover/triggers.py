@@ -12,7 +12,7 @@ from sess.agents.texts import prompt_of
 from sess.base.state import file_key
 from sess.base.text import count, one_line
 from sess.ledger.handover.due import context_is_filling, context_use
-from sess.wording.wrap_up import asks_for_summary, asks_to_wrap_up
+from sess.wording.wrap_up import wish_to_stop
 
 _MANY_CALLS, _MANY_DONE_TASKS, _MANY_PENDING_TASKS = 40, 5, 3
 
@@ -33,8 +33,7 @@ def triggers(digest: Digest, session: Session) -> Iterator[tuple[str, str]]:
     if recent and recent[-1].calls:
         recent = recent[-1:]
     for prompt in map(prompt_of, reversed(recent)):
-        name = "wrap-up" if asks_to_wrap_up(prompt) else "summary-request"
-        if name == "wrap-up" or asks_for_summary(prompt):
+        if name := wish_to_stop(prompt):
             yield name, f'you said "{one_line(prompt, 60)}"'
             break
     tokens = digest.tokens or 0

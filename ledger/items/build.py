@@ -10,11 +10,11 @@ from sess.cards.ids import mentioned_ids
 from sess.ledger.items import from_agent, overview
 from sess.ledger.items.decisions import decisions_in, standing_instructions
 from sess.ledger.items.evidence import Evidence, is_resume
-from sess.ledger.items.from_notes import apply_notes, note_items
+from sess.ledger.items.from_notes import add_noted_items, apply_notes
 from sess.ledger.items.from_prompts import reminder_items, request_item, whole_request
 from sess.ledger.items.next_action import choose_next_step
 from sess.ledger.items.requests import Request, sort_into_requests
-from sess.ledger.model import INHERITED, UNDER_WAY, Item, Ledger
+from sess.ledger.model import INHERITED, UNDER_WAY, Item, Ledger, by_priority
 from sess.ledger.state.item_ids import item_id
 from sess.ledger.summary import joined
 from sess.wording.phrases import keywords, repeats, title
@@ -22,8 +22,7 @@ from sess.wording.phrases import keywords, repeats, title
 
 def _last_reply_items(evidence: Evidence) -> list[Item]:
     """Return what the last reply leaves open. The reply to a resume mostly repeats what was carried."""
-    turn = evidence.turns[-1]
-    carried = evidence.inheritance.summary.open_items
+    turn, carried = evidence.turns[-1], evidence.inheritance.summary.open_items
     items = list(from_agent.reply_items(turn, evidence.last_reply))
     if not carried or not is_resume(turn):
         return items
@@ -34,8 +33,6 @@ def _last_reply_items(evidence: Evidence) -> list[Item]:
 
 def _reason_to_stay_open(request: Request, parts: Sequence[Item]) -> str | None:
     """Return why the last request, whose turn ended, has open tasks or has yet to deliver."""
-    if request.inherited:
-        return None
     tasks = [part for part in parts if part.kind == "step"]
     if any(task.status in UNDER_WAY for task in tasks):
         return f"{sum(not task.is_open for task in tasks)} of {len(tasks)} tasks done"
@@ -57,10 +54,11 @@ def _with_parts(request: Request, parts: list[Item], evidence: Evidence) -> list
             is_yet_to_begin = is_current and item.status == "done" and not request.has_result
             parts += from_agent.plan_items(turn, "pending" if is_yet_to_begin else item.status, is_current)
             parts += from_agent.picker_items(turn, is_current)
-    is_last = bool(request.turns) and request.turns[-1] is evidence.turns[-1]
+    is_last = request.turns and request.turns[-1] is evidence.turns[-1]
     if is_last and not request.verdict:
         parts += _last_reply_items(evidence)
-        if item.status == "done" and (reason := _reason_to_stay_open(request, parts)):
+        seems_done = item.status == "done" and not request.inherited
+        if seems_done and (reason := _reason_to_stay_open(request, parts)):
             words = whole_request(request, evidence)
             item = replace(item, status="in-progress", detail=reason, words=words, folded=False)
     items = [item]
@@ -78,13 +76,9 @@ def _conversation_items(evidence: Evidence) -> list[Item]:
         tasks_by_turn[task.turns[0]].append(task)
     items = []
     for request in sort_into_requests(evidence):
-        tasks: list[Item] = []
-        reminders: list[Item] = []
-        for turn in request.turns:
-            tasks += tasks_by_turn.pop(turn.id, ())
-            if turn.reading.reminders:
-                reminders += reminder_items(turn)
-        items += _with_parts(request, tasks, evidence) + reminders
+        tasks = [task for turn in request.turns for task in tasks_by_turn.pop(turn.id, ())]
+        items += _with_parts(request, tasks, evidence)
+        items += chain.from_iterable(map(reminder_items, request.turns))
     return [*items, *chain(*tasks_by_turn.values())]
 
 
@@ -112,15 +106,12 @@ def _shown(items: Iterable[Item], evidence: Evidence) -> list[Item]:
         card = item.card
         if summaries and not card:
             card = next(iter(mentioned_ids(item.text, summaries)), parent.card if parent else None)
-        if item.workstream:
-            workstream = item.workstream
-        elif card:
-            workstream = title(f"{card} {summaries.get(card, '')}", 70)
+        stream = "Carried over" if item.key.startswith(INHERITED) else "Work"
+        if card:
+            stream = title(f"{card} {summaries.get(card, '')}", 70)
         elif parent:
-            workstream = parent.workstream
-        else:
-            workstream = "Carried over" if item.key.startswith(INHERITED) else "Work"
-        shown[item.key] = replace(item, id=item_id(number), card=card, workstream=workstream)
+            stream = parent.workstream
+        shown[item.key] = replace(item, id=item_id(number), card=card, workstream=item.workstream or stream)
     return list(shown.values())
 
 
@@ -130,9 +121,9 @@ def _all_items(evidence: Evidence) -> list[Item]:
         from_agent.earlier_reply_items(evidence, evidence.ids.keys() - items),
         from_agent.job_items(evidence),
         from_agent.permission_items(evidence),
-        note_items(evidence),
     ):
         items.setdefault(item.key, item)  # An offer that became a request keeps its key.
+    add_noted_items(items, evidence)
     _settle_by_tasks(items)
     if evidence.cards:  # Most sessions have none, and are spared the import.
         from sess.ledger.items.from_cards import add_card_steps
@@ -149,6 +140,9 @@ def build_ledger(evidence: Evidence) -> Ledger:
     inherited = evidence.inheritance.summary
     topic, topic_source = overview.topic_of(evidence, items)
     next_step = choose_next_step(evidence, items)
+    # With no session nothing records progress, so only notes count. A job is for the close's own gate.
+    work = [item for item in by_priority(items) if evidence.has_session or item.noted]
+    unfinished = [item for item in work if item.status in UNDER_WAY and item.kind != "job"]
     return Ledger(
         topic=topic,
         topic_source=topic_source,
@@ -164,6 +158,6 @@ def build_ledger(evidence: Evidence) -> Ledger:
         lessons=list(joined(inherited.lessons, [*evidence.noted("lesson"), *evidence.written_lessons])),
         last_turn=evidence.turns[-1] if evidence.turns else None,
         failures=evidence.failures,
-        unfinished=overview.unfinished_work(evidence, items),
-        park_reason=overview.park_reason(evidence, items),
+        unfinished=unfinished,
+        park_reason=overview.park_reason(evidence, unfinished, work),
     )

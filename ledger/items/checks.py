@@ -38,11 +38,10 @@ def checks_in(turns: Sequence[Turn]) -> list[Check]:
 
 def fresh_failures(all_turns: Sequence[Turn], work_turns: Sequence[Turn]) -> list[Check]:
     """Return the checks whose last run failed in the last working turn, after the last edit."""
-    for working in reversed(work_turns):
-        if working.files or working.commits or working.checks:
-            break
-    else:
+    worked = [turn for turn in work_turns if turn.files or turn.commits or turn.checks]
+    if not worked:
         return []
+    working = worked[-1]
     is_review = not any(turn.files for turn in work_turns)
     if is_review and not working.ends_in_failure:  # A review only observes failures, unless one stops it.
         return []

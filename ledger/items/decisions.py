@@ -1,6 +1,7 @@
 """What was decided, and which standing instructions still hold."""
 
 from collections.abc import Iterator
+from itertools import chain
 
 from sess.agents.digest import Turn
 from sess.agents.events import Question
@@ -65,10 +66,7 @@ def standing_instructions(evidence: Evidence) -> list[str]:
             if _took_as_asked(turn, step):
                 del holds[text]
                 rules.pop(text, None)
-        said = list(turn.reading.rules)
-        for denial in turn.denials:
-            said += denial.reading.rules
-        for rule in said:
+        for rule in chain(turn.reading.rules, *(denial.reading.rules for denial in turn.denials)):
             if rule.lifts:
                 rules = {text: None for text in rules if not lifts(rule.text, text)}
             elif rule.text not in rules:

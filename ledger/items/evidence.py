@@ -5,6 +5,7 @@ from functools import cached_property
 
 from msgspec import Struct
 
+from sess.agents import texts
 from sess.agents.client import Live
 from sess.agents.digest import Check, Digest, Turn, TurnState
 from sess.base.text import one_line
@@ -20,11 +21,8 @@ _CALLS_AROUND_SESS = 3  # An agent may load a skill and look at git before it ru
 
 def has_result(turn: Turn) -> bool:
     """Return whether the turn changed something. Writing its own plan file does not count."""
-    if turn.pushed or turn.commits:
-        return True
-    if turn.plans:
-        return not set(turn.files) <= {plan.path for plan in turn.plans}
-    return bool(turn.files)
+    changed = set(turn.files).difference([plan.path for plan in turn.plans])
+    return bool(changed or turn.commits or turn.pushed)
 
 
 def is_resume(turn: Turn) -> bool:
@@ -53,8 +51,8 @@ class Evidence(Struct, dict=True):
     """The facts about one session. The two functions give a turn's words, which stay in the transcript."""
 
     digest: Digest
-    prompt_of: Callable[[Turn], str]
-    reply_of: Callable[[Turn], str]
+    prompt_of: Callable[[Turn], str] = texts.prompt_of
+    reply_of: Callable[[Turn], str] = texts.reply_of
     has_session: bool = True  # False for the person's own work, which only notes describe.
     live: Live | None = None
     is_caller: bool = False  # The session itself is running this command.

@@ -71,7 +71,8 @@ def _is_left_behind(tasks: Sequence[Task], evidence: Evidence) -> bool:
             # A turn that ran `sess` may have stopped halfway, to hand over.
             return is_forgotten and turn.state == "ended" and not turn.sess_calls
         only_answered = turn.reading.kind == "question" and not turn.files
-        if turn.calls and not turn.mid_turn and not only_answered:
+        is_going_on = turn.mid_turn or (turn.reading.names_nothing and turn.state != "ended")
+        if turn.calls and not is_going_on and not only_answered:
             return True
     return False
 

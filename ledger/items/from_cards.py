@@ -21,13 +21,6 @@ from sess.wording.prompts import OPENING_LIMIT, asked_to_finish
 from sess.wording.sentences import sentences
 
 
-def _leaves_work(turn: Turn, reply: str, evidence: Evidence) -> bool:
-    """Return whether a check of the turn still fails, or its reply names what is left, asks or waits."""
-    if any(failure in turn.checks for failure in evidence.failures):
-        return True
-    return any(map(names_remainder, sentences(reply))) or read_ending(reply).kind != "none"
-
-
 def _steps_done_in(turn: Turn, card_id: str, labels: Sequence[str], evidence: Evidence) -> Sequence[str]:
     """Return the steps that a turn's reply reports done, or that it was asked for and left no part of."""
     opening = turn.reading.opening
@@ -37,11 +30,13 @@ def _steps_done_in(turn: Turn, card_id: str, labels: Sequence[str], evidence: Ev
     if len(evidence.cards) > 1 and not mentioned_ids(f"{opening} {reply}", [card_id]):
         return []
     reports = step_reports(reply, labels)
-    asked = asked_to_finish(opening)  # Such as "step 2" or "BUG-012".
-    if asked and not _leaves_work(turn, reply, evidence):
-        if asked.casefold() == card_id.casefold() and not reports:
-            return labels
-        reports |= step_reports(f"{asked} done", labels)
+    if asked := asked_to_finish(opening):  # Such as "step 2" or "BUG-012".
+        still_fails = any(failure in turn.checks for failure in evidence.failures)
+        leaves_work = any(map(names_remainder, sentences(reply))) or read_ending(reply).kind != "none"
+        if not (still_fails or leaves_work):
+            if asked.casefold() == card_id.casefold() and not reports:
+                return labels
+            reports |= step_reports(f"{asked} done", labels)
     return [label for label, report in reports.items() if report.done]
 
 

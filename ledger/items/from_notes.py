@@ -1,6 +1,7 @@
 """Notes as items. A note overrules everything except what the person says later."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from itertools import product
 
 from msgspec.structs import replace
 
@@ -27,19 +28,18 @@ def _with_note(item: Item, note: Note) -> Item:
     return replace(item, status=status, detail=detail or None, folded=False, noted=True, **changes)
 
 
-def note_items(evidence: Evidence) -> Iterator[Item]:
-    """Yield the items that notes add. A later "never mind" or "later" that names one cancels or defers it."""
-    verdicts = [turn for turn in evidence.turns if turn.reading.kind in ("never-mind", "later")]
+def add_noted_items(items: dict[str, Item], evidence: Evidence) -> None:
+    """Add the notes' items. A later "never mind" or "later" that names one, or a reminder, rules on it."""
     for note in evidence.notes:
-        if note.id or note.kind not in ITEM_KINDS:
-            continue
-        item = _with_note(Item(note.item_key, "note", "pending", ""), note)
-        for turn in verdicts:
-            is_named = coverage(named_by_verdict(turn.reading.opening), keywords(item.text)) >= 0.5
-            if is_named and turn.started >= note.at:
-                status = "deferred" if turn.reading.kind == "later" else "cancelled"
-                item = replace(item, status=status, spoken_at=turn.started, noted=False)
-        yield item
+        if note.kind in ITEM_KINDS and not note.id:
+            item = Item(note.item_key, "note", "pending", "", spoken_at=note.at)
+            items[item.key] = _with_note(item, note)
+    verdicts = [turn for turn in evidence.turns if turn.reading.kind in ("never-mind", "later")]
+    for turn, item in product(verdicts, items.values()):
+        may_be_meant = item.key.startswith(("note:", "deferred:")) and item.spoken_at < turn.started
+        if may_be_meant and coverage(named_by_verdict(turn.reading.opening), keywords(item.text)) >= 0.5:
+            status = "deferred" if turn.reading.kind == "later" else "cancelled"
+            items[item.key] = replace(item, status=status, spoken_at=turn.started, noted=False)
 
 
 def _orphan(key: str, items: Iterable[Item]) -> Item:
@@ -69,9 +69,6 @@ def apply_notes(items: dict[str, Item], evidence: Evidence) -> None:
         if not note.id or note.kind not in ITEM_KINDS:
             continue
         for key, number in evidence.ids.items():
-            if item_id(number) != note.id:
-                continue
-            if key in items:
-                _overrule(items, items[key], note)
-            elif not key.startswith("note:"):  # Dropping the note that added an item removes the item.
-                _overrule(items, _orphan(key, items.values()), note)
+            was_dropped = key.startswith("note:") and key not in items  # With the note that added it.
+            if item_id(number) == note.id and not was_dropped:
+                _overrule(items, items.get(key) or _orphan(key, items.values()), note)

@@ -33,8 +33,7 @@ def _results_of(turns: Sequence[Turn]) -> str:
     facts = [commits_made(turns)]
     if any(turn.pushed for turn in turns):
         facts.append("pushed")
-    names = dict.fromkeys(f"`{basename(path)}`" for turn in turns for path in turn.files)
-    if names:
+    if names := dict.fromkeys(f"`{basename(path)}`" for turn in turns for path in turn.files):
         facts.append("changed " + plain(listing(list(names))))
     if checks := checks_in(turns):
         check = checks[-1]
@@ -140,8 +139,9 @@ def whole_request(request: Request, evidence: Evidence) -> str:
 def request_item(request: Request, evidence: Evidence) -> Item:
     """Return the item for a request. One that set no work going is folded."""
     turn_ids = tuple(turn.id for turn in request.turns)
+    item = Item(request.key, "request", "pending", request.name, turns=turn_ids, work=request.turns)
     if request.inherited:
-        item = Item(request.key, "request", turns=turn_ids, work=request.turns, **asdict(request.inherited))
+        item = replace(item, **asdict(request.inherited))
         if item.status == "discussing":
             return _carried_question(replace(item, kind="question"), evidence)
         return _carried_work(item, request, evidence)
@@ -149,18 +149,9 @@ def request_item(request: Request, evidence: Evidence) -> Item:
     folded = status == "cancelled" and request.verdict is None
     if status == "done" and not request.has_result:
         folded = request.is_only_a_question or not any(turn.calls for turn in request.turns)
-    return Item(
-        request.key,
-        "request",
-        status,
-        request.name,
-        detail=detail,
-        words="" if status in FINISHED else whole_request(request, evidence),
-        turns=turn_ids,
-        work=request.turns,
-        spoken_at=(request.verdict or request.turns[-1]).started,
-        folded=folded,
-    )
+    words = "" if status in FINISHED else whole_request(request, evidence)
+    spoken_at = (request.verdict or request.turns[-1]).started
+    return replace(item, status=status, detail=detail, words=words, spoken_at=spoken_at, folded=folded)
 
 
 def _carried_question(item: Item, evidence: Evidence) -> Item:
@@ -175,11 +166,9 @@ def _carried_question(item: Item, evidence: Evidence) -> Item:
 def _pass_of(failed: str, evidence: Evidence) -> Check | None:
     """Return the last run since the resume of a command that had failed, if that run passed."""
     for check in reversed(checks_in(evidence.digest.turns)):
-        if check.at < evidence.inheritance.at:
-            continue
         is_as_wide = set(re.findall(r"\w+", check.name)) <= set(re.findall(r"\w+", failed))
         if is_as_wide or command_of(check) in failed:
-            return check if check.passed else None
+            return check if check.passed and check.at >= evidence.inheritance.at else None
     return None
 
 
@@ -203,7 +192,6 @@ def _carried_work(item: Item, request: Request, evidence: Evidence) -> Item:
 
 def reminder_items(turn: Turn) -> Iterator[Item]:
     """Yield a deferred item for each "TODO:" or "remind me" in a message."""
-    for reminder in turn.reading.reminders:
-        key = f"deferred:{turn.id}:{reminder.text}"
-        item = Item(key, "request", "deferred", title(reminder.text, OPENING_LIMIT), words=reminder.text)
-        yield replace(item, detail=_resume_when(reminder.when), turns=(turn.id,), spoken_at=turn.started)
+    for text, when in turn.reading.reminders:
+        item = Item(f"deferred:{turn.id}:{text}", "request", "deferred", title(text, OPENING_LIMIT))
+        yield replace(item, detail=_resume_when(when), words=text, turns=(turn.id,), spoken_at=turn.started)

@@ -94,11 +94,9 @@ def _from_cards(evidence: Evidence, items: Sequence[Item]) -> NextStep | None:
     for card in evidence.cards:
         from sess.cards.plan import next_step
 
-        step = next_step(card)
-        if not step:
-            continue
+        step = next_step(card) or ""
         words = keywords(step)
-        if not any(repeats(item.text, words) for item in items if item.status == "done"):
+        if step and not any(repeats(item.text, words) for item in items if item.status == "done"):
             action = f"{title(step, 240)} ({card.id})"
             return NextStep(action, action)
     return None
@@ -119,17 +117,12 @@ def _for_finished_work(evidence: Evidence, items: Sequence[Item]) -> NextStep:
     return NextStep(action, f"{nothing}: `sess close` ends the session", is_close=True)
 
 
-def _is_worth_doing_next(item: Item, evidence: Evidence) -> bool:
-    """Return whether an open item can be the next step."""
-    if item.kind == "job":
-        return bool(evidence.live)  # Once its client has gone, a background shell has nobody to report to.
-    # Agents often finish a task list without ticking it off.
-    return item.noted or not item.key.startswith(LEFT_BEHIND)
-
-
 def _inferred(evidence: Evidence, items: Sequence[Item]) -> NextStep:
     """Return the most urgent of the session's own work, its cards, its offers and the repository's chores."""
-    open_items = [item for item in by_priority(items) if _is_worth_doing_next(item, evidence)]
+    # Agents often finish a task list without ticking it off.
+    open_items = [item for item in by_priority(items) if item.noted or not item.key.startswith(LEFT_BEHIND)]
+    if not evidence.live:  # Once its client has gone, a background shell has nobody to report to.
+        open_items = [item for item in open_items if item.kind != "job"]
     chores = {item.key: item for item in items if item.kind == "repository" and item.is_open}
     if OPERATION in chores:
         return _for_repository(chores[OPERATION])
@@ -163,15 +156,12 @@ def _inherited_next_action(evidence: Evidence, items: Sequence[Item]) -> str:
         return ""
     has_worked = any(turn.updated > taken_at and has_result(turn) for turn in evidence.turns)
     was_overruled = any(item.noted or item.spoken_at > taken_at for item in items)
-    if has_worked or was_overruled:
-        return ""
-    return evidence.inheritance.summary.next_action
+    return "" if has_worked or was_overruled else evidence.inheritance.summary.next_action
 
 
 def choose_next_step(evidence: Evidence, items: Sequence[Item]) -> NextStep:
     """Return the next step. One that somebody wrote is kept whole, and an inferred one is kept short."""
-    told = told_next_action(evidence) or _inherited_next_action(evidence, items)
-    if told:
+    if told := told_next_action(evidence) or _inherited_next_action(evidence, items):
         return NextStep(told, as_sentence(told))
     step = _inferred(evidence, items)
     return NextStep(as_sentence(clip(step.action, _ACTION_LIMIT - 1)), as_sentence(step.move), step.is_close)

@@ -2,17 +2,16 @@
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from itertools import filterfalse
 
 from sess.base.text import clip, code, count, listing, one_line
 from sess.ledger.items.checks import checks_in, command_of
 from sess.ledger.items.evidence import Evidence, is_resume
 from sess.ledger.items.from_prompts import commits_made
 from sess.ledger.items.next_action import told_next_action
-from sess.ledger.model import STATUSES, UNDER_WAY, Item, by_priority
+from sess.ledger.model import STATUSES, Item
 from sess.wording.phrases import as_sentence, keywords, lowered, title
 from sess.wording.prompts import subject_of
-from sess.wording.sentences import split_sentences
+from sess.wording.sentences import first_sentence
 
 _TOPIC_LIMIT = 100
 _ENOUGH_KEYWORDS = 2  # "What's next?" and "ship it" would fit any session.
@@ -20,10 +19,10 @@ _ENOUGH_KEYWORDS = 2  # "What's next?" and "ship it" would fit any session.
 
 def _first_request(evidence: Evidence) -> str:
     """Return the first request that says what it is about, or else the subject of a commit."""
-    for turn in filterfalse(is_resume, evidence.turns):
+    turns = [turn for turn in evidence.turns if not is_resume(turn)]
+    for turn in turns:
         if turn.calls and len(keywords(subject_of(turn.reading.work))) >= _ENOUGH_KEYWORDS:
             return turn.reading.work
-    turns = list(filterfalse(is_resume, evidence.turns))
     for turn in turns:
         if turn.files and not turn.reading.names_nothing:
             return turn.reading.work
@@ -35,15 +34,13 @@ def _first_request(evidence: Evidence) -> str:
 def topic_of(evidence: Evidence, items: Sequence[Item]) -> tuple[str, str | None]:
     """Return the session's topic and, where the words are not the person's, whose they are."""
     digest = evidence.digest
-    chosen = evidence.last_noted("goal") or digest.name or evidence.inheritance.summary.topic
-    if chosen:
+    if chosen := evidence.last_noted("goal") or digest.name or evidence.inheritance.summary.topic:
         return one_line(chosen, _TOPIC_LIMIT), None
     if digest.title:
         return one_line(digest.title, _TOPIC_LIMIT), "the client's title"
     if request := subject_of(_first_request(evidence)):
-        first = split_sentences(request)[0]
-        if len(request) > _TOPIC_LIMIT and len(keywords(first)) > _ENOUGH_KEYWORDS:
-            request = first
+        if len(request) > _TOPIC_LIMIT and len(keywords(first_sentence(request))) > _ENOUGH_KEYWORDS:
+            request = first_sentence(request)
         return title(request, _TOPIC_LIMIT), None
     noted = (item.text for item in items if item.kind == "note")
     return one_line(next(noted, evidence.branch or "this repository"), _TOPIC_LIMIT), None
@@ -87,24 +84,14 @@ def state_of(evidence: Evidence, items: Sequence[Item]) -> Iterator[str]:
         yield state
 
 
-def _open_work(evidence: Evidence, items: Sequence[Item]) -> list[Item]:
-    """Return the open items by priority. With no session nothing records progress, so only notes count."""
-    return [item for item in by_priority(items) if evidence.has_session or item.noted]
-
-
-def unfinished_work(evidence: Evidence, items: Sequence[Item]) -> list[Item]:
-    """Return what stands in the way of a done-close. A background job is for the close's own gate."""
-    return [item for item in _open_work(evidence, items) if item.status in UNDER_WAY and item.kind != "job"]
-
-
-def park_reason(evidence: Evidence, items: Sequence[Item]) -> str | None:
+def park_reason(evidence: Evidence, unfinished: Sequence[Item], open_work: Sequence[Item]) -> str | None:
     """Return why a close would park, or None if the work is done."""
-    if unfinished := unfinished_work(evidence, items):
+    if unfinished:
         first, *others = unfinished
         state = "was stopped by an API error" if first.is_stalled else f"is {first.status.replace('-', ' ')}"
         more = f", with {len(others)} more open" if others else ""
         return f'"{title(first.text, 60)}" {state}{more}'
-    for item in _open_work(evidence, items):
+    for item in open_work:
         if item.status != "discussing":
             continue
         if item.key.startswith(("ending:", "ask:")) and not item.noted:

@@ -62,9 +62,8 @@ def answers_a_carried_question(turn: Turn, inheritance: Inheritance) -> bool:
     """Return whether a message after a resume is the answer to a question that the resume brought."""
     questions = [item for item in inheritance.summary.open_items if item.status == "discussing"]
     reading = turn.reading
-    if not questions or reading.kind == "question":
-        return False
-    if turn.started < inheritance.at or is_resume(turn):
+    follows_resume = turn.started >= inheritance.at and not is_resume(turn)
+    if not questions or not follows_resume or reading.kind == "question":
         return False
     asked = keywords(" ".join(f"{item.text} {item.detail or ''} {item.words}" for item in questions))
     was_asked_again = reading.answers.kind == "question" and asked & keywords(reading.answers.text)
@@ -99,9 +98,7 @@ def _answered_offer(turn: Turn, previous: Request) -> Request | None:
     offer = turn.reading.answers
     if turn.mid_turn or not offer.is_offer:
         return None
-    name = offer.text
-    if names_nothing(name):  # As in "Proceed?"
-        name = _after(name, previous)
+    name = _after(offer.text, previous) if names_nothing(offer.text) else offer.text  # As in "Proceed?"
     return Request(f"ending:{previous.turns[-1].id}", title(name, OPENING_LIMIT))
 
 
@@ -139,9 +136,8 @@ def _next_inherited(inherited: Sequence[Request]) -> Request | None:
     """Return the first inherited work that is the agent's to do, and that only a resume has touched."""
     for request in inherited:
         item = request.inherited
-        if item is None or item.owner:
-            continue
-        if item.status in UNDER_WAY and all(map(is_resume, request.turns)):
+        is_agents_work = item and item.status in UNDER_WAY and not item.owner
+        if is_agents_work and all(map(is_resume, request.turns)):
             return request
     return None
 
@@ -149,9 +145,8 @@ def _next_inherited(inherited: Sequence[Request]) -> Request | None:
 def _inherited_named(text: str, inherited: Sequence[Request]) -> Request | None:
     """Return the inherited work whose words `text` repeats most, if it repeats half of them."""
     best = max(inherited, key=lambda request: coverage(keywords(request.name), keywords(text)))
-    if best.inherited and best.inherited.status == "discussing":
-        return None
-    return best if coverage(keywords(best.name), keywords(text)) >= 0.5 else None
+    is_question = best.inherited and best.inherited.status == "discussing"
+    return best if not is_question and coverage(keywords(best.name), keywords(text)) >= 0.5 else None
 
 
 def _taken_up(
@@ -185,11 +180,8 @@ def _ruled_on(turn: Turn, previous: Request | None, requests: Sequence[Request])
         return offer
     if previous is None or is_resume(previous.turns[-1]):
         return None if kind == "no" else _next_inherited(requests)
-    if kind == "never-mind" or previous.is_cut_short:
-        return previous
-    if kind == "later" and previous.is_unsettled:
-        return previous
-    return None
+    is_put_off = kind == "later" and previous.is_unsettled
+    return previous if kind == "never-mind" or is_put_off or previous.is_cut_short else None
 
 
 def _worked_on(turn: Turn, previous: Request | None) -> Request:
@@ -205,10 +197,8 @@ def _worked_on(turn: Turn, previous: Request | None) -> Request:
 def sort_into_requests(evidence: Evidence) -> list[Request]:
     """Return the requests in the order in which they arose. Each turn belongs to exactly one."""
     inheritance = evidence.inheritance
-    inherited = {}
-    for item in inheritance.summary.open_items:
-        key = INHERITED + item.text
-        inherited[key] = Request(key, item.text, inherited=item)
+    carried = {INHERITED + item.text: item for item in inheritance.summary.open_items}
+    inherited = {key: Request(key, item.text, inherited=item) for key, item in carried.items()}
     requests: dict[str, Request] = {}
     arrived: list[Request] = []
     previous = None  # The request of the turn before.
@@ -221,8 +211,10 @@ def sort_into_requests(evidence: Evidence) -> list[Request]:
             request = _ruled_on(turn, previous, list(requests.values()))
         if request:
             request.verdict = turn
-            if request.turns and not request.files.issuperset(turn.files):
-                request = None  # "Never mind, fix the footer" goes on to other work.
+            # "Never mind, fix the footer" goes on to other work. A bare one may only take edits back.
+            own_files = set() if keywords(turn.reading.opening.partition(",")[2]) else request.files
+            if request.turns and not own_files.issuperset(turn.files):
+                request = None
         if request is None:
             taken_up = _taken_up(turn, previous, arrived, inheritance) if arrived else None
             request = taken_up or _worked_on(turn, previous)

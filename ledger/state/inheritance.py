@@ -37,9 +37,7 @@ def launch_line(launch_id: str) -> str:
 
 def launch_id_in(prompt: str) -> str | None:
     """Return the id in a prompt that `sess resume --launch` wrote, or None for any other prompt."""
-    if not prompt.startswith(_LAUNCH_OPENING):
-        return None
-    match = re.match(r"([0-9a-f-]{36})\)", prompt.removeprefix(_LAUNCH_OPENING))
+    match = re.match(re.escape(_LAUNCH_OPENING) + r"([0-9a-f-]{36})\)", prompt)
     return match[1] if match else None
 
 

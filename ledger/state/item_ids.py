@@ -25,8 +25,7 @@ def item_id(number: int) -> str:
 
 def load_item_ids(store: Store, subject: Subject) -> dict[str, int]:
     """Return the number of each item that a report has shown, by the item's key."""
-    ids: dict[str, int] = store.load(subject.document("items"), _merge)["ids"]
-    return ids
+    return dict(store.load(subject.document("items"), _merge)["ids"])
 
 
 def keep_item_ids(store: Store, subject: Subject, keys: Sequence[str]) -> dict[str, int] | None:
@@ -34,11 +33,9 @@ def keep_item_ids(store: Store, subject: Subject, keys: Sequence[str]) -> dict[s
     try:
         with store.editing(subject.document("items"), _merge) as data:
             ids: dict[str, int] = data["ids"]
-            last = max(ids.values(), default=0)
-            for key in keys:
-                if key not in ids:
-                    last += 1
-                    ids[key] = last
+            new_keys = [key for key in keys if key not in ids]
+            for number, key in enumerate(new_keys, max(ids.values(), default=0) + 1):
+                ids[key] = number
     except NewerFormatError:
         raise
     except SessError as error:

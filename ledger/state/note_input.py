@@ -32,13 +32,6 @@ def _spelled(word: object, joint: str) -> str:
     return joint.join(re.split(r"[\s_-]+", str(word).strip().lower()))
 
 
-def _kind(word: object) -> str:
-    kind = _spelled(word, "-").replace("canceled", "cancelled").replace("watchout", "watch-out")
-    if kind not in KINDS:
-        raise UsageError(f"`{one_line(str(word), 40)}` is not a kind of note.", _KINDS_HINT)
-    return kind
-
-
 def _text(name: str, value: object) -> str:
     if isinstance(value, bool) or not isinstance(value, str | int | float):
         raise UsageError(f"`{name}` must be text.", "Put it in quotes.")
@@ -89,10 +82,9 @@ def _missing_part(note: Note) -> str | None:
         return None if is_complete else f"`edit`, and a `row` out of {', '.join(_DOC_ROWS)}"
     if not note.text:
         return "text"
-    if note.kind == "finding" and not note.edit:
-        can_become_a_card = note.type in TYPES and note.why
-        if not can_become_a_card:
-            return "`edit`; or `type` (BUG, DEBT or GAP) and `why` it cannot be finished now"
+    can_become_a_card = note.type in TYPES and note.why
+    if note.kind == "finding" and not (note.edit or can_become_a_card):
+        return "`edit`; or `type` (BUG, DEBT or GAP) and `why` it cannot be finished now"
     if note.kind == "relay" and not note.to:
         return "`to`"
     return None
@@ -118,10 +110,12 @@ def _checked_fields(given: Mapping[str, object]) -> dict[str, object]:
 def make_notes(workspace: Workspace, given: Mapping[str, object]) -> list[Note]:
     """Return a note with these fields for each item ID that they name, or else just one."""
     fields = _checked_fields(given)
-    texts: dict[str, Any] = {
-        key: safe(_text(key, fields[key])).strip() for key in _TEXT_KEYS if key in fields
-    }
-    note = Note(_kind(fields["kind"]), **texts)
+    text_keys = [key for key in _TEXT_KEYS if key in fields]
+    texts: dict[str, Any] = {key: safe(_text(key, fields[key])).strip() for key in text_keys}
+    kind = _spelled(fields["kind"], "-").replace("canceled", "cancelled").replace("watchout", "watch-out")
+    if kind not in KINDS:
+        raise UsageError(f"`{one_line(str(fields['kind']), 40)}` is not a kind of note.", _KINDS_HINT)
+    note = Note(kind, **texts)
     paths = fields.get("paths", [])
     if not isinstance(paths, list):
         paths = [paths]

@@ -74,10 +74,9 @@ def sentences(text: str) -> list[str]:
         else:
             blocks[-1].append(line)
     found = []
-    for block in map(" ".join, blocks):
-        if block:
-            shown = re.sub(r"~~[^~]{1,400}~~", "", block).strip()
-            found += re.split(_SENTENCE_BREAK, without_escapes(without_bold(shown)))
+    for block in filter(None, blocks):
+        shown = re.sub(r"~~[^~]{1,400}~~", "", " ".join(block)).strip()
+        found += re.split(_SENTENCE_BREAK, without_escapes(without_bold(shown)))
     return [sentence for sentence in found if sentence]
 
 

@@ -1,16 +1,10 @@
 """The English that the doc rules read: asides, glossary entries and the headings of a project's premise."""
 
 import re
-from typing import NamedTuple
 
 _ASIDE_OPENING = r"(?i) ?\((?:see |see also |per |tracked in |fixes )?`?$"
 _TERM = r"(?:[-*+] +)?(?:\*\*|__)([^*_:]{1,80})(?:(?:\*\*|__) ?:|:(?:\*\*|__))"
 _AVOID = r"(?i)[_*]avoid(?:[_*]{1,2} ?:|:[_*]{1,2})(.*)"
-
-
-class Term(NamedTuple):
-    name: str
-    avoid: list[str]
 
 
 def aside_around(text: str, start: int, end: int) -> tuple[int, int] | None:
@@ -20,18 +14,19 @@ def aside_around(text: str, start: int, end: int) -> tuple[int, int] | None:
     return (opening.start(), closing.end()) if opening and closing else None
 
 
-def glossary_terms(text: str) -> list[Term]:
+def glossary_terms(text: str) -> list[tuple[str, list[str]]]:
     """Return each `**Term**:` of a glossary, with the words in the `_Avoid_:` line that follows it."""
-    terms: list[Term] = []
+    terms = []
+    avoided: list[str] = []
     for line in text.split("\n"):
         term = re.match(_TERM, line.strip())
         if term and term[1].strip().lower() != "avoid":
-            terms.append(Term(term[1].strip(), []))
-        avoid = re.search(_AVOID, line)
-        if avoid and terms:
+            avoided = []
+            terms.append((term[1].strip(), avoided))
+        if avoid := re.search(_AVOID, line):
             for written in re.split("[,;]", re.sub(r"\([^()]*\)", "", avoid[1])):
                 if word := written.strip(" .`*_\"'"):
-                    terms[-1].avoid.append(word)
+                    avoided.append(word)
     return terms
 
 

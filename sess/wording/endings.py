@@ -47,6 +47,8 @@ _NEEDS_A_CHOICE = (
     r"|\bshould I (?!(?:also |now )?(?:proceed|continue|keep going|go|start|commit|push|open|run|add|fix"
     r"|apply|update|write|implement|create|merge|remove)\b)(?!.*\b(?:now|too)\?)"
 )
+_AROUND_A_STEP = r"^(?:(?:also|now|next|go ahead and) )+|(?: (?:for you|now|next|too|as well))+$"
+_ASIDE = r"\((?!and if so)[^()]*\)"
 _QUOTED = r'`[^`]*`|"[^"]*"|“[^”]*”'  # Code and quotations do not address the reader.
 _OTHER_COURSE = r"^(?:or|alternatively|otherwise|if not)\b|you may prefer|n't sure"
 _OPTIONS = r"\boptions:|\boption [a-c1-3]\b|\beither\b"
@@ -129,20 +131,6 @@ def _closing_sentences(reply: str) -> list[_Sentence]:
     return closing
 
 
-def _as_imperative(step: str) -> str:
-    step = re.split(r"[?？]| [—–] |, or ", step)[0].strip(" .!:,")
-    step = re.sub(r"^(?:(?:also|now|next|go ahead and) )+|(?: (?:for you|now|next|too|as well))+$", "", step)
-    return lowered(re.sub(r"^for ", "go on to ", step))
-
-
-def _needs_a_choice(spoken: str, following: Sequence[_Sentence]) -> bool:
-    """Return whether an offer, or a sentence after it, leaves more to decide than yes or no."""
-    without_asides = re.sub(r"\((?!and if so)[^()]*\)", "", spoken)
-    if _search(without_asides, _NEEDS_A_CHOICE):
-        return True
-    return any(_search(later.text, _OTHER_COURSE) for later in following)
-
-
 def _whole_question(closing: Sequence[_Sentence], index: int) -> str:
     """Return the sentence at `index`, with the list that it leads in or the sentence that it goes on from."""
     text = closing[index].text
@@ -162,8 +150,11 @@ def _question_or_offer(closing: Sequence[_Sentence], index: int) -> Ending | Non
     spoken = re.sub(_QUOTED, "…", sentence.text)
     offer = _search(sentence.text, *_OFFERS)
     if offer and _search(spoken, *_OFFERS):
-        step = _as_imperative(offer["step"])
-        if step and not _needs_a_choice(spoken, closing[index + 1 :]):
+        step = re.split(r"[?？]| [—–] |, or ", offer["step"])[0].strip(" .!:,")
+        step = lowered(re.sub(r"^for ", "go on to ", re.sub(_AROUND_A_STEP, "", step)))
+        needs_a_choice = _search(re.sub(_ASIDE, "", spoken), _NEEDS_A_CHOICE)
+        is_doubted = any(_search(later.text, _OTHER_COURSE) for later in closing[index + 1 :])
+        if step and not (needs_a_choice or is_doubted):
             return Ending("offer", clip(step, _TEXT_LIMIT))
         is_optional = "?" not in spoken and bool(_search(spoken, _IF_WANTED))
         return Ending("question", _whole_question(closing, index), is_optional=is_optional)
@@ -173,23 +164,16 @@ def _question_or_offer(closing: Sequence[_Sentence], index: int) -> Ending | Non
     return None
 
 
-def _awaited_thing(words: str, passage: str) -> str:
-    """Return what the words after "waiting for" name. For "it" or "they", the passage has to name it."""
-    thing = re.split(_END_OF_THING, words)[0].strip(" .…!:,)")
-    if thing and not _search(thing, r"^(?:it|they|that|this|them)\b"):
-        return re.sub(r"^The ", "the ", thing)
-    named = _search(passage, _OUTSIDE, r"#\d+")
-    if named and not _search(passage, _OWN_WORK):
-        return named[0]
-    return "its background work"
-
-
 def _wait_in(last_sentences: Sequence[str]) -> Ending:
+    passage = " ".join(last_sentences)
     for sentence in last_sentences:
         if _search(sentence, _WAITING_CUES) and (match := _search(sentence, *_WAITS)):
-            thing = _awaited_thing(match["thing"], " ".join(last_sentences))
+            thing = re.split(_END_OF_THING, match["thing"])[0].strip(" .…!:,)")
+            if _search(thing, r"^(?:$|(?:it|they|that|this|them)\b)"):  # Then the passage has to name it.
+                named = _search(passage, _OUTSIDE, r"#\d+")
+                thing = named[0] if named and not _search(passage, _OWN_WORK) else "its background work"
             awaits_outside = bool(_search(thing, _OUTSIDE)) and not _search(thing, _OWN_WORK)
-            return Ending("waiting", clip(thing, _TEXT_LIMIT), awaits_outside)
+            return Ending("waiting", clip(re.sub(r"^The ", "the ", thing), _TEXT_LIMIT), awaits_outside)
     return Ending("none")
 
 

@@ -2,9 +2,7 @@
 
 import re
 
-_NAMES_A_FAILURE = re.compile(
-    r"(?i)fail|error|assert|panic|exception|expected|received|not ok|timed out|^E  |[✗✕×✘]"
-)
+_NAMES_A_FAILURE = r"(?i)fail|error|assert|panic|exception|expected|received|not ok|timed out|^E  |[✗✕×✘]"
 _LAST_LINES = 3  # Most runners end with their verdict.
 
 
@@ -13,6 +11,6 @@ def failure_lines(output: str) -> list[int]:
     lines = output.split("\n")
     indexes = set(range(len(lines))[-_LAST_LINES:])
     for index, line in enumerate(lines[:-1]):
-        if _NAMES_A_FAILURE.search(line):
+        if re.search(_NAMES_A_FAILURE, line):
             indexes |= {index, index + 1}
     return sorted(indexes)

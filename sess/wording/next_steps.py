@@ -28,9 +28,7 @@ _PR_NUMBER = r"(?:\bpr (?:checks|view) |\.sh |#|/pulls?/)(\d+)\b"
 
 def marked_wait(text: str) -> str | None:
     """Return what the last line that starts with `WAITING:` says."""
-    if WAIT_MARKER not in text:
-        return None
-    lines: list[str] = re.findall(_MARKED_LINE, text)
+    lines: list[str] = re.findall(_MARKED_LINE, text) if WAIT_MARKER in text else []
     return lines[-1].strip(" *_") if lines else None
 
 

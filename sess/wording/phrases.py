@@ -74,9 +74,7 @@ def keywords(text: str) -> frozenset[str]:
 
 def coverage(part: frozenset[str], whole: frozenset[str]) -> float:
     """Return the share of the keywords in `part` that `whole` repeats."""
-    if not part:
-        return 0
-    return len(part & whole) / len(part)
+    return len(part & whole) / max(len(part), 1)
 
 
 def repeats(text: str, words: frozenset[str]) -> bool:

@@ -16,6 +16,7 @@ from sess.wording.replies import options_in
 from sess.wording.sentences import normalised, sentences, split_sentences, without_links, without_markup
 
 PromptKind = Literal["request", "question", "yes", "no", "pick", "never-mind", "later", "thanks", "sess"]
+Reminder = tuple[str, str | None]  # Work that is named only so that it is not forgotten, and when it is due.
 
 OPENING_LIMIT = 200
 _QUESTION_REACH = 1500  # A question further than this from the end of a reply no longer stands.
@@ -63,13 +64,6 @@ _REMINDER = (
     rf"|remind me (?:{_SOME_DAY} )?to (?P<asked>.+?)"
     rf"(?: (?P<when>{_SOME_DAY}|(?:before|after|once|when) .+))?\W*$)"
 )
-
-
-class Reminder(Struct, frozen=True):
-    """Work that the person names only so that it is not forgotten."""
-
-    text: str
-    when: str | None
 
 
 class PromptReading(Struct, gc=False):
@@ -162,7 +156,7 @@ def _reminders_in(prompt: str) -> tuple[Reminder, ...]:
     reminders = []
     for sentence in sentences(prompt):
         if match := re.match(_REMINDER, sentence):
-            reminders.append(Reminder(match["jotted"] or match["asked"], match["when"]))
+            reminders.append((match["jotted"] or match["asked"], match["when"]))
     return tuple(reminders)
 
 

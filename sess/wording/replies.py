@@ -1,13 +1,19 @@
 """The parts of a reply that a successor needs: its options, its closing passage, and what is not done."""
 
 import re
-from collections.abc import Sequence
 from itertools import takewhile
 
 from msgspec import Struct
 
 from sess.wording.phrases import title
-from sess.wording.sentences import is_list_item, prose_lines, sentences, split_sentences, without_markup
+from sess.wording.sentences import (
+    first_sentence,
+    is_list_item,
+    prose_lines,
+    sentences,
+    split_sentences,
+    without_markup,
+)
 
 _ENOUGH_CONTEXT = 200  # Characters of a closing passage, which is made of whole paragraphs.
 _OPTIONS_REACH = 2500  # A list further than this from the end is not what a closing question is about.
@@ -38,23 +44,21 @@ def options_in(reply: str) -> list[Option]:
     for line in prose_lines(reply):
         if match := re.match(_OPTION, line):
             mark = match[1].lower()
-            first_sentence = "".join(split_sentences(without_markup(match[2]))[:1])
             if mark in ("a", "1"):
                 options = []
-            options.append(Option(mark, title(first_sentence), line))
+            options.append(Option(mark, title(first_sentence(without_markup(match[2]))), line))
     return options
 
 
 def closing_passage(reply: str) -> str:
     """Return enough of a reply's end to make sense of its question or offer, with any options whole."""
     reply = reply.strip()
-    paragraphs = reply.split("\n\n")
-    passage = paragraphs.pop()
-    while paragraphs:
+    *paragraphs, passage = reply.split("\n\n")
+    for paragraph in reversed(paragraphs):
         begins_in_code = passage.count("```") % 2
         if len(passage) >= _ENOUGH_CONTEXT and not begins_in_code:
             break
-        passage = f"{paragraphs.pop()}\n\n{passage}"
+        passage = f"{paragraph}\n\n{passage}"
     options = options_in(reply)
     if len(options) > 1:
         with_options = reply[reply.rfind(options[0].line) :]
@@ -69,15 +73,6 @@ def step_for_person(reply: str) -> str:
     return next((said for said in candidates if re.search(r"(?:^Y|, y)ou(?:['’]ll)? need to ", said)), "")
 
 
-def _closing_list(lines: Sequence[str]) -> list[str]:
-    """Return the outer entries of the list that these lines begin with, if the reply ends soon after it."""
-    outer_lines = [line for line in lines if not line[0].isspace()]
-    entries = list(takewhile(is_list_item, outer_lines))
-    if len(outer_lines) - len(entries) > _LINES_AFTER_A_LIST:
-        return []
-    return [without_markup(entry) for entry in entries]
-
-
 def remaining_work(reply: str) -> list[str]:
     """Return the words in which a reply lists what remains, or plainly says that a part is not done."""
     lines = prose_lines(reply)
@@ -90,5 +85,8 @@ def remaining_work(reply: str) -> list[str]:
         elif rest.strip():
             remaining.append(rest.strip())
         else:
-            remaining += _closing_list(lines[index + 1 :])
+            outer_lines = [below for below in lines[index + 1 :] if not below[0].isspace()]
+            entries = list(takewhile(is_list_item, outer_lines))
+            if len(outer_lines) - len(entries) <= _LINES_AFTER_A_LIST:
+                remaining += map(without_markup, entries)
     return [said for said in dict.fromkeys(remaining) if not re.match(r"(?i)none\b|nothing\b", said)]

@@ -38,9 +38,8 @@ def without_markup(line: str) -> str:
 def prose_lines(text: str) -> list[str]:
     """Return the lines in the writer's own voice: no code blocks, quotations, tables or rules."""
     lines = blank_code(text.split("\n"), keep_unclosed=True)
-    return [
-        line for line in lines if not line.lstrip().startswith((">", "|")) and any(map(str.isalnum, line))
-    ]
+    with_words = [line for line in lines if any(map(str.isalnum, line))]
+    return [line for line in with_words if not line.lstrip().startswith((">", "|"))]
 
 
 def split_sentences(line: str) -> list[str]:

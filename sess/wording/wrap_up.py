@@ -19,16 +19,11 @@ _LONG_PROMPT = 2000
 _END_LENGTH = 500
 
 
-def _spoken(prompt: str) -> str:
-    """Return a prompt in lower case on one line. The middle of a long one is a paste, and is left out."""
-    if len(prompt) >= _LONG_PROMPT:
+def wish_to_stop(prompt: str) -> str | None:
+    """Return "wrap-up" or "summary-request", if the prompt is one."""
+    if len(prompt) >= _LONG_PROMPT:  # The middle of a long one is a paste.
         prompt = f"{prompt[:_END_LENGTH]} … {prompt[-_END_LENGTH:]}"
-    return " ".join(prompt.lower().replace("’", "'").split())
-
-
-def asks_to_wrap_up(prompt: str) -> bool:
-    return re.search(_WRAP_UP, _spoken(prompt)) is not None
-
-
-def asks_for_summary(prompt: str) -> bool:
-    return re.search(_SUMMARY, _spoken(prompt)) is not None
+    spoken = " ".join(prompt.lower().replace("’", "'").split())
+    if re.search(_WRAP_UP, spoken):
+        return "wrap-up"
+    return "summary-request" if re.search(_SUMMARY, spoken) else None

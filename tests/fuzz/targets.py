@@ -44,7 +44,7 @@ from sess.repo.github.remotes import parse_url
 from sess.wording.cards import commit_claims
 from sess.wording.endings import read_ending
 from sess.wording.pull_requests import declared_dependencies, find_references
-from sess.wording.wrap_up import asks_to_wrap_up
+from sess.wording.wrap_up import wish_to_stop
 from tests.support import cards
 from tests.support.claude_log import ClaudeLog
 
@@ -191,7 +191,7 @@ def remote(repo, text):
 
 def prose(repo, text):
     """A reply, a commit message or a PR's body."""
-    read_ending(text), asks_to_wrap_up(text), commit_claims(text)
+    read_ending(text), wish_to_stop(text), commit_claims(text)
     find_references(text), declared_dependencies(text), list(session_verdicts([cards.parsed()], [text]))
     assert "\n" not in markdown(mask_secrets(text))
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from sess.agents.hooks.model import hooks_of
-from sess.wording.wrap_up import asks_for_summary, asks_to_wrap_up
+from sess.wording.wrap_up import wish_to_stop
 from tests.support.claude_log import ClaudeLog
 from tests.support.hooks import fire
 
@@ -125,21 +125,20 @@ def test_each_client_counts_its_own_tokens(sandbox, repo, agent, name, record):
 
 
 @pytest.mark.parametrize(
-    ("prompt", "wraps_up", "wants_summary"),
+    ("prompt", "wish"),
     [
-        ("This is getting long", True, False),
-        ("ok, we should wrap up", True, False),
-        ("Let’s pick this up\nlater.", True, False),
-        ("Save our progress", True, False),
-        ("We're running long, so write a handover", True, True),
-        ("Summarize where we are", False, True),
-        ("Wrap up the result in a Promise", False, False),
-        ("This function is getting long; split it", False, False),
-        ("Summarize the linked page", False, False),
-        pytest.param(
-            "log line\n" * 200 + "we should wrap up\n" + "log line\n" * 200, False, False, id="paste"
-        ),
+        ("This is getting long", "wrap-up"),
+        ("ok, we should wrap up", "wrap-up"),
+        ("Let’s pick this up\nlater.", "wrap-up"),
+        ("Save our progress", "wrap-up"),
+        ("We're running long, so write a handover", "wrap-up"),
+        ("Write a handover", "summary-request"),
+        ("Summarize where we are", "summary-request"),
+        ("Wrap up the result in a Promise", None),
+        ("This function is getting long; split it", None),
+        ("Summarize the linked page", None),
+        pytest.param("log line\n" * 200 + "we should wrap up\n" + "log line\n" * 200, None, id="paste"),
     ],
 )
-def test_prompts_that_call_for_a_handover(prompt, wraps_up, wants_summary):
-    assert (asks_to_wrap_up(prompt), asks_for_summary(prompt)) == (wraps_up, wants_summary)
+def test_prompts_that_call_for_a_handover(prompt, wish):
+    assert wish_to_stop(prompt) == wish
