@@ -1,7 +1,7 @@
 """The course of a close: gate, plan, pick, run, report. It is the same for one session and for `--all`."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import asdict, dataclass, replace
 
 from sess.base.errors import DecisionNeededError, SessError, UsageError
 from sess.base.notices import warn
@@ -9,7 +9,6 @@ from sess.cli.close import pick, sessions
 from sess.cli.close.offer import Offer
 from sess.cli.close.options import Answers, check_flags, repository_paths
 from sess.cli.close.report import Report, session_flag
-from sess.cli.close.sessions import one_close_at_a_time
 from sess.cli.interrupts import if_interrupted
 from sess.cli.options import Common
 from sess.cli.output import tell
@@ -21,7 +20,7 @@ from sess.closeout.choice import choose
 from sess.closeout.journal import last_journal, load_journal
 from sess.closeout.plan import Plan, Review, Wishes
 from sess.closeout.run import begin, check_pushes_agree, run_closes
-from sess.closeout.saved_plans import added_to, fitted_to, load_plan, name_of, save_plan, with_hash
+from sess.closeout.saved_plans import fitted_to, load_plan, name_of, save_plan, with_hash
 from sess.closeout.staleness import check_can_continue, why_outdated
 from sess.ledger.model import Subject
 from sess.ledger.workspace import Workspace
@@ -48,7 +47,7 @@ def close_out(common: Common, wishes: Wishes, answers: Answers) -> int:
     if answers.resume:
         return close.resume()
     if answers.dry_run:
-        return close.show()
+        return close.present(close.load_saved() or close.plan_afresh())
     if can_prompt(common) and not answers.confirmed:
         return close.run_by_pick()
     return close.run_by_flags()
@@ -62,31 +61,28 @@ class _Close:
     sessions: list[tuple[Workspace, Subject]]
     wishes: dict[str, Wishes]  # By session id.
 
-    def show(self) -> int:
-        return self._present(self._load_saved() or self._plan_afresh())
-
     def run_by_flags(self) -> int:
         """Run what the flags confirm. Without them, only one close with nothing to decide goes ahead."""
-        with one_close_at_a_time(self.sessions):
-            saved = self._load_saved()
-            reviews = saved or self._plan_afresh()
+        with sessions.one_close_at_a_time(self.sessions):
+            saved = self.load_saved()
+            reviews = saved or self.plan_afresh()
             if self.answers.confirmed:
                 needs_answer = self.answers.plan is not None and not saved
             else:
                 needs_answer = self.answers.everything or bool(reviews[0].plan.moves)
             if needs_answer or any(review.why_held for review in reviews):
-                return self._present(reviews)
+                return self.present(reviews)
             return self._run(self._chosen(reviews))
 
     def run_by_pick(self) -> int:
         """Show the plans and ask, until the person has picked from ones that still hold."""
-        saved = self._load_saved()
+        saved = self.load_saved()
         earlier: dict[str, Offer] = {}
         while True:
-            reviews = saved or self._plan_afresh()
+            reviews = saved or self.plan_afresh()
             saved = []
             if not reviews or any(review.obstacle for review in reviews):
-                return self._present(reviews)
+                return self.present(reviews)
             self._warn_of_unfinished(reviews)
             if reviews[0].why_held:  # Never so with `--all`, which leaves such a session alone.
                 self.report.plans("", self._to_show(reviews))
@@ -106,14 +102,14 @@ class _Close:
             self.wishes |= {offer.review.session_id: offer.review.plan.wishes for offer in offers}
             if any(offer.review.why_busy for offer in offers):
                 continue
-            with one_close_at_a_time(self.sessions):
+            with sessions.one_close_at_a_time(self.sessions):
                 offers = [offer._replace(review=planning.look_again(offer.review)) for offer in offers]
                 if self._still_hold(offers):
                     return self._run(offers)
 
     def resume(self) -> int:
         is_named = self.answers.everything or self.common.session is not None
-        with one_close_at_a_time(self.sessions):
+        with sessions.one_close_at_a_time(self.sessions):
             stopped, made = [], []
             for workspace, subject in self.sessions:
                 journal = last_journal(workspace, subject, named=is_named)
@@ -130,7 +126,7 @@ class _Close:
                     hint = "Continue when it has finished."
                     raise DecisionNeededError(f"{subject.name} is working again, so nothing was run.", hint)
                 if review.gate and journal.closer.id == subject.id:
-                    return self._present([review])
+                    return self.present([review])
                 check_can_continue(review, journal, made)
                 stopped.append(close)
             if not stopped:
@@ -149,7 +145,7 @@ class _Close:
                 warn(f"{subject.name} is left alone. {error.message}")
         return reviews
 
-    def _plan_afresh(self) -> list[Review]:
+    def plan_afresh(self) -> list[Review]:
         """Return a new plan for each session that is not left alone."""
         reviews = self._look()
         if self.answers.everything:
@@ -158,7 +154,7 @@ class _Close:
         (review,) = planning.plan_closes(reviews)
         return [review if self.answers.pick else planning.without_repeated_offers(review)]
 
-    def _load_saved(self) -> list[Review]:
+    def load_saved(self) -> list[Review]:
         """Return the plans that `--plan` names, or none if they do not all hold any more."""
         if self.answers.plan is None:
             return []
@@ -173,7 +169,9 @@ class _Close:
             warn(f"Plan {self.answers.plan} was never shown for {whom}, so here is a new one.")
             return []
         for session_id, plan in saved.items():
-            self.wishes[session_id] = added_to(plan, self.wishes[session_id])
+            # The flags that the plan was made with need not be repeated.
+            given = {flag: value for flag, value in asdict(self.wishes[session_id]).items() if value}
+            self.wishes[session_id] = replace(plan.wishes, **given)
             fitted = fitted_to(plan, self.wishes[session_id])
             if fitted is None:
                 warn(f"Plan {name} was made with other flags, so here is a new one.")
@@ -217,7 +215,7 @@ class _Close:
             if earlier and earlier.state == "open":
                 warn("An earlier close stopped part-way. `--continue` would finish that one.")
 
-    def _present(self, reviews: Sequence[Review]) -> int:
+    def present(self, reviews: Sequence[Review]) -> int:
         """Show the plans in place of running them, and keep them for `--plan`."""
         # A saved plan that `-m` or the like has changed is another plan, and must not replace the first.
         reviews = [review._replace(plan=with_hash(review.plan)) for review in reviews]
@@ -244,16 +242,15 @@ class _Close:
         closes, declined = [], []
         for review, picked, _ in offers:
             # To decline all of one session's files among many is to leave that session open.
-            had_a_choice = (
-                any(move.paths for move in review.plan.ticked) or not self.answers.starts_from_ticks
-            )
+            has_files = any(move.paths for move in review.plan.ticked)
+            had_a_choice = has_files or not self.answers.starts_from_ticks
             if self.answers.everything and had_a_choice and not picked:
                 declined.append(review)
                 continue
             try:
                 closes.append(Context(review.workspace, begin(review, picked)))
             except DecisionNeededError:
-                return self._present([offer.review for offer in offers])
+                return self.present([offer.review for offer in offers])
         self.report.left_alone[:0] = declined
         if self.answers.everything and closes:
             check_pushes_agree(closes)

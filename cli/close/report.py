@@ -45,16 +45,13 @@ class Report:
         return f"{client(session.agent).short_id(session.id)}/" if self.answers.everything else ""
 
     def plans(self, name: str, offers: Sequence[Offer]) -> None:
-        closes = []
-        for offer in offers:
-            closes.append((offer, left_dirty(offer, offers), self.prefix(offer.review.situation.subject)))
         if self.common.json:
-            show_json(self._as_json(name, [_plan_json(*close) for close in closes]))
+            show_json(self._as_json(name, [self._plan_json(offer, offers) for offer in offers]))
             return
-        for offer, left, prefix in closes:
+        for offer in offers:
             self._show_folder(offer.review.plan)
-            _show_plan(offer, left, prefix)
-        self._show_left_alone(len(closes))
+            _show_plan(offer, left_dirty(offer, offers), self.prefix(offer.review.situation.subject))
+        self._show_left_alone(len(offers))
         tell_warnings()
 
     def how_to_answer(self, name: str | None, offers: Sequence[Offer]) -> None:
@@ -113,11 +110,22 @@ class Report:
 
     def _as_json(self, name: str | None, closes: list[dict[str, object]]) -> dict[str, object]:
         for review in self.left_alone:
-            unrun = _plan_json(
-                Offer(review, []), review.situation.files, self.prefix(review.situation.subject)
-            )
-            closes.append(unrun | {"closed": False})
+            closes.append(self._plan_json(Offer(review, []), ()) | {"closed": False})
         return {"plan": name, "closes": closes} if self.answers.everything else closes[0]
+
+    def _plan_json(self, offer: Offer, offers: Sequence[Offer]) -> dict[str, object]:
+        review, ticked, _ = offer
+        subject, plan, obstacle = review.situation.subject, review.plan, review.obstacle
+        return {
+            **_common_json(plan, ticked, Closer.of(subject)),
+            "gate": _gate_rows(review),
+            "compacted": review.situation.digest.compactions > 0,
+            "obstacle": str(obstacle) if obstacle else None,
+            "undelivered": asdict(plan.undelivered) | {"options": _WAYS_OUT} if plan.undelivered else None,
+            "moves": [_move_json(move, self.prefix(subject)) for move in as_picked(plan, ticked)],
+            "ahead": review.situation.checkout.ahead,
+            "left_dirty": [file.path for file in left_dirty(offer, offers)],
+        }
 
     def _show_folder(self, plan: Plan) -> None:
         if self.answers.everything:
@@ -176,8 +184,11 @@ def _show_run(close: Context, prefix: str, *, with_evidence: bool) -> None:
         if with_evidence and move.evidence:
             style: Style = "dim" if move.default else "yellow"
             _paragraph(f"{prefix}{move.id}: {move.evidence}", _RESULT_WIDTH, style)
-    if with_evidence:
-        _echo_drafts(journal)
+    for move in journal.picked if with_evidence else ():
+        if kind_of(move).echoed and move.draft and journal.result(move) == "done":
+            show()
+            show(Styled(move.paths[0], "bold"))
+            _quote(move.draft, "")
     _show_deferred(plan, journal.picked)
     if plan.moves or plan.deferred:
         show()
@@ -188,14 +199,6 @@ def _show_run(close: Context, prefix: str, *, with_evidence: bool) -> None:
     if pr_url or compare_url:
         show(f"Pull request: {pr_url}" if pr_url else f"To open a pull request: {compare_url}")
     _show_verdict(journal)
-
-
-def _echo_drafts(journal: Journal) -> None:
-    for move in journal.picked:
-        if kind_of(move).echoed and move.draft and journal.result(move) == "done":
-            show()
-            show(Styled(move.paths[0], "bold"))
-            _quote(move.draft, "")
 
 
 def show_result(label: Styled, text: str, remark: str | None = None) -> None:
@@ -312,22 +315,6 @@ def _with_owner(file: OwnedFile) -> str:
     return one_line(file.path)
 
 
-def _plan_json(offer: Offer, left: Sequence[OwnedFile], prefix: str) -> dict[str, object]:
-    review, ticked, _ = offer
-    subject, plan, obstacle = review.situation.subject, review.plan, review.obstacle
-    return {
-        **_common_json(plan, Closer.of(subject)),
-        "gate": _gate_rows(review),
-        "compacted": review.situation.digest.compactions > 0,
-        "obstacle": str(obstacle) if obstacle else None,
-        "undelivered": asdict(plan.undelivered) | {"options": _WAYS_OUT} if plan.undelivered else None,
-        "moves": [_move_json(move, prefix) for move in as_picked(plan, ticked)],
-        "deferred": [item.text for item in plan.deferred_without_card(ticked)],
-        "ahead": review.situation.checkout.ahead,
-        "left_dirty": [file.path for file in left],
-    }
-
-
 def _run_json(close: Context, prefix: str) -> dict[str, object]:
     checkout, journal, plan = close.workspace.checkout(), close.journal, close.journal.plan
     pr_url, compare_url = journal.links()
@@ -336,19 +323,18 @@ def _run_json(close: Context, prefix: str) -> dict[str, object]:
         outcome = {"result": journal.result(move), "detail": journal.said(move)}
         moves.append(_move_json(move, prefix) | outcome)
     return {
-        **_common_json(plan, journal.closer),
+        **_common_json(plan, journal.picked, journal.closer),
         "moves": moves,
         "commits": journal.commits(),
         "pr_url": pr_url,
         "compare_url": compare_url,
         "closed": journal.has_ended_session,
-        "deferred": [item.text for item in plan.deferred_without_card(journal.picked)],
         "ahead": checkout.ahead,
         "left_dirty": _dirty_paths(close.workspace, checkout),
     }
 
 
-def _common_json(plan: Plan, closer: Closer) -> dict[str, object]:
+def _common_json(plan: Plan, picked: Sequence[Move], closer: Closer) -> dict[str, object]:
     return {
         "plan": plan.hash,
         "session": asdict(closer),
@@ -356,6 +342,7 @@ def _common_json(plan: Plan, closer: Closer) -> dict[str, object]:
         "reason": plan.reason,
         "gate": [],
         "undelivered": None,
+        "deferred": [item.text for item in plan.deferred_without_card(picked)],
         "docs_checked": plan.docs_checked,
         "reading_list": plan.reading_list,
         "resume": f"sess resume {plan.label}" if plan.label else None,

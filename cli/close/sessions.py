@@ -28,18 +28,14 @@ def open_closer(common: Common) -> tuple[Workspace, Subject]:
     try:
         return workspace, choose_subject(workspace, common.session, live)
     except SeveralSessionsError as several:
-        closers = [subject for subject in several.candidates if _has_close(workspace, subject)]
+        journals = [(subject, load_journal(workspace, subject)) for subject in several.candidates]
+    closers = [subject for subject, journal in journals if journal and journal.state != "undone"]
     if len(closers) == 1:
         return workspace, closers[0]
     if not closers and common.session is None:
         return workspace, own_subject(workspace)
     workspace, subject, _ = open_subject(common)
     return workspace, subject
-
-
-def _has_close(workspace: Workspace, subject: Subject) -> bool:
-    journal = load_journal(workspace, subject)
-    return journal is not None and journal.state != "undone"
 
 
 def all_live(common: Common) -> list[tuple[Workspace, Subject]]:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from msgspec.structs import replace
 
+from sess.base.errors import SessError
 from sess.base.files import inside, read_bytes
 from sess.base.secrets import find_secrets, mask_secrets
 from sess.ledger.files.edits import Edit, edited
@@ -35,30 +36,33 @@ class Overlay:
         return written
 
 
+def why_edits_fail(root: Path, edits: Iterable[Edit]) -> SessError | None:
+    """Return why the edits cannot be applied one after another, or None if they can."""
+    try:
+        Overlay(root).try_out(edits)
+    except SessError as error:
+        return error
+    return None
+
+
 def written_paths(edits: Sequence[Edit]) -> tuple[str, ...]:
     return tuple(dict.fromkeys(edit.path for edit in edits))
 
 
-def _added_text(edit: Edit) -> str:
-    return edit.new or edit.append or ""
-
-
 def masked(edit: Edit) -> Edit:
     """Return the edit with its new text masked, if that text would add a secret to the file."""
-    added = _added_text(edit)
-    replaced = edit.old or ""
-    if all(added[secret.start : secret.end] in replaced for secret in find_secrets(added)):
+    if edit.append:
+        return replace(edit, append=mask_secrets(edit.append))
+    old, new = edit.old or "", edit.new or ""
+    if all(new[secret.start : secret.end] in old for secret in find_secrets(new)):
         return edit
-    if edit.new:
-        return replace(edit, new=mask_secrets(added))
-    return replace(edit, append=mask_secrets(added))
+    return replace(edit, new=mask_secrets(new))
 
 
 def edit_text(edit: Edit) -> str:
     """Return a splice or an append as the lines of a diff."""
-    removed = [f"- {line}" for line in (edit.old or "").splitlines()]
-    added = [f"+ {line}" for line in _added_text(edit).splitlines()]
-    return "\n".join(removed + added)
+    sides = {"-": edit.old or "", "+": edit.new or edit.append or ""}
+    return "\n".join(f"{sign} {line}" for sign, text in sides.items() for line in text.splitlines())
 
 
 def covers(names: Sequence[str], path: str) -> bool:

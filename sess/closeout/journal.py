@@ -11,7 +11,8 @@ from sess.closeout.actions import AnyAction
 from sess.closeout.actions.base import Action
 from sess.closeout.actions.commit import Commit
 from sess.closeout.actions.files import WriteFiles
-from sess.closeout.actions.publish import OpenPullRequest, Push
+from sess.closeout.actions.publish import OpenPullRequest, Push, Target
+from sess.closeout.actions.refs import Merge
 from sess.closeout.migration import upgrade_journal
 from sess.closeout.moves import Move
 from sess.closeout.plan import Plan
@@ -36,11 +37,6 @@ class Step:
     @property
     def has_run(self) -> bool:
         return self.state in ("done", "empty")
-
-    @property
-    def is_reversible(self) -> bool:
-        """A step that failed or was killed may have got part of the way."""
-        return self.action.has_begun() if self.state == "failed" else self.state in ("done", "started")
 
 
 @dataclass(frozen=True)
@@ -100,6 +96,10 @@ class Journal:
         actions = [step.action for step in self.steps if step.state != "undone"]
         return [action for action in actions if isinstance(action, action_type)]
 
+    def targets_of(self, push: Push) -> list[Target]:
+        """Return the branches that the push sends as part of this close."""
+        return [push.target, push.after_merge] if push.after_merge and self.actions(Merge) else [push.target]
+
     @property
     def has_pushed(self) -> bool:
         return any(push.went_out for push in self.actions(Push))
@@ -122,8 +122,9 @@ class Journal:
         return {path for action in self.actions(WriteFiles) for path in action.backups}
 
     def reversible_steps(self) -> list[Step]:
-        """Return the steps that `sess undo` looks at, last first."""
-        return [step for step in reversed(self.steps) if step.is_reversible]
+        """Return the steps that `sess undo` looks at, last first. One that failed may have got part-way."""
+        steps = [step for step in reversed(self.steps) if step.state in ("done", "started", "failed")]
+        return [step for step in steps if step.state != "failed" or step.action.has_begun()]
 
     def said(self, move: Move) -> str | None:
         """Return what the move's steps reported as they ran, or None if they said nothing."""

@@ -42,6 +42,8 @@ _SETTINGS_FILE = re.compile(
 _PASSWORD_LINE = re.compile(
     r"(?im)(?:password|passwd|secret|_pass|_pwd|_key)[\"']?[ \t:=]++[\"']?([^\s\"']{4,})"
 )
+# One word, and not of letters alone.
+_CHOSEN_PASSWORD = re.compile(r"(?=.*[A-Za-z])(?=.*[\d!@#$%^&*])[^\s{}<>\\]{6,}")
 _DUMMY = re.compile(
     r"(?i)example|dummy|fake|sample|placeholder|change[_-]?(?:me|this)|(?<![a-z])your[_-]|xxxx|\.\.\.|\*\*\*"
 )
@@ -165,7 +167,7 @@ def _stops(path: str, text: str, secret: Secret) -> bool:
         return len(value) >= 6 and not is_stock_password(value) and not re.search("[{}<>]", value)
     is_quoted = text[secret.start - 1 : secret.start] in ("'", '"')
     is_literal = is_quoted or bool(_SETTINGS_FILE.fullmatch(name))
-    return secret.kind == "password" and is_literal and _looks_chosen(value)
+    return secret.kind == "password" and is_literal and bool(_CHOSEN_PASSWORD.fullmatch(value))
 
 
 def _looks_generated(value: str) -> bool:
@@ -177,8 +179,3 @@ def _looks_generated(value: str) -> bool:
     # A name such as `parseV2Header` has fewer and longer pieces than a random word.
     pieces = re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])|\d+", value)
     return len(set(value)) >= 14 and len(pieces) * 3.5 > len(value) and any(map(str.isdigit, value))
-
-
-def _looks_chosen(value: str) -> bool:
-    """Return whether `value` looks like a password that a person chose: one word, not of letters alone."""
-    return bool(re.fullmatch(r"(?=.*[A-Za-z])(?=.*[\d!@#$%^&*])[^\s{}<>\\]{6,}", value))

@@ -14,7 +14,6 @@ from sess.wording.commits import change_type, shortened
 from sess.wording.phrases import capitalised, lowered
 
 _LINE_LIMIT = 72
-_LISTED_CHANGES = 8
 _VERBS = {"new": "Add", "deleted": "Remove"}
 _TYPES = "feat|fix|docs|style|refactor|perf|tests?|build|ci|chore|revert"
 # In both, group 1 is the scope and group 2 is the rest of the subject.
@@ -89,9 +88,7 @@ def draft_message(style: Style, changes: Sequence[str], paths: Sequence[str], ki
         while rest and len(f"{subject}; {rest[0]}") <= room:
             subject += f"; {lowered(rest.pop(0))}"
     bullet = "- " if len(changes) > 1 else ""
-    body = [wrapped(change, bullet) for change in rest[:_LISTED_CHANGES]]
-    if len(rest) > _LISTED_CHANGES:
-        body.append(f"{bullet}And {count(len(rest) - _LISTED_CHANGES, 'more change')}")
+    body = [wrapped(change, bullet) for change in rest]
     return "\n".join([opening + subject + ending, "", *body]).strip()
 
 
@@ -148,11 +145,8 @@ def _name_files(paths: Sequence[str]) -> str:
 
 def _scope_of(style: Style, paths: Sequence[str]) -> str | None:
     """Return the first of the log's scopes that is part of every path."""
-    parts_of_paths = [set(re.split(r"[/.]", path)) for path in paths]
-    for scope in style.scopes:
-        if all(parts.issuperset(scope.split("/")) for parts in parts_of_paths):
-            return scope
-    return None
+    common = set.intersection(*(set(re.split(r"[/.]", path)) for path in paths))
+    return next((scope for scope in style.scopes if common.issuperset(scope.split("/"))), None)
 
 
 def _prefix(style: Style, kind: str, paths: Sequence[str]) -> str:

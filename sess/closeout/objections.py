@@ -3,11 +3,12 @@
 A commit can be undone, so only a plain ban speaks against it. A push cannot, so a doubt is enough.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Iterable
 
 from sess.agents.digest import Ask, Denial
 from sess.base.text import one_line
 from sess.ledger.situation import Situation
+from sess.repo.push import Destination
 from sess.wording import pushes as wording
 
 
@@ -18,8 +19,9 @@ def against_commit(situation: Situation) -> list[str]:
     return _quoted(text for text in situation.ledger.instructions if wording.forbids_commit(text, branch))
 
 
-def bans_on_push(situation: Situation, places: Collection[str]) -> list[str]:
-    """Return the plain bans on a push to these places. A request to push lifts no standing instruction."""
+def bans_on_push(situation: Situation, destination: Destination) -> list[str]:
+    """Return the plain bans on a push to that place. A request to push lifts no standing instruction."""
+    places = (destination.branch, destination.remote, destination.name)
     said = [*situation.ledger.instructions, _last_words(situation)["push"]]
     return _quoted(text for text in said if wording.forbids_push(text, places))
 

@@ -5,7 +5,6 @@ import shlex
 from collections import defaultdict
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cache
 from pathlib import Path
 
 from sess.agents.background import warn_if_possibly_open
@@ -32,9 +31,6 @@ from sess.repo.branches import HEADS, REMOTES, find_default_branch, read_refs
 from sess.repo.checkout import dirty_among, worktree_root
 from sess.repo.git import Git
 from sess.repo.history import commits_since, stash_times
-from sess.wording.phrases import title
-
-_UNSETTLED = (*UNDER_WAY, "discussing")
 
 
 def look(workspace: Workspace, subject: Subject, wishes: Wishes) -> Review:
@@ -67,7 +63,8 @@ def with_wishes(review: Review, wishes: Wishes) -> Review:
 def _reason_to_park_again(situation: Situation) -> str | None:
     """With no session nothing records progress, so any change since a resume counts as its finished work."""
     inheritance, workspace = situation.inheritance, situation.workspace
-    unsettled = [item for item in by_priority(situation.ledger.items) if item.status in _UNSETTLED]
+    items = by_priority(situation.ledger.items)
+    unsettled = [item for item in items if item.status in (*UNDER_WAY, "discussing")]
     if situation.subject.session or not inheritance.at or not unsettled:
         return None
     for file in situation.files:
@@ -78,7 +75,7 @@ def _reason_to_park_again(situation: Situation) -> str | None:
             return None
     if any(PARKED_TRAILER not in commit.message for commit in commits_since(workspace.git, inheritance.head)):
         return None
-    return f'"{title(unsettled[0].text, 60)}" is open, and nothing has changed since you resumed it'
+    return f'"{one_line(unsettled[0].text, 60)}" is open, and nothing has changed since you resumed it'
 
 
 def blank_plan(situation: Situation, wishes: Wishes) -> Plan:
@@ -113,10 +110,8 @@ def plan_closes(reviews: Sequence[Review]) -> list[Review]:
     last_in_worktree = {review.plan.root: review for review in reviews}
     planned: list[Review] = []
     for review in reviews:
+        earlier = [other for other in planned if other.workspace.common_dir == review.workspace.common_dir]
         if not review.why_busy:
-            earlier = [
-                other for other in planned if other.workspace.common_dir == review.workspace.common_dir
-            ]
             plan = _make_plan(review, earlier, publishes=last_in_worktree[review.plan.root] is review)
             review = review._replace(plan=plan)
         planned.append(review)
@@ -168,10 +163,9 @@ def _warn_of_work_elsewhere(situation: Situation) -> None:
     stashes = [name for name, at in times.items() if any(int(run.started) <= at <= run.ended for run in runs)]
     if stashes:
         warn(f"This session left changes in {listing(stashes)}. `git stash list` shows what is stashed.")
-    root_of = cache(worktree_root)
     files_by_root = defaultdict(list)
     for file in map(Path, situation.digest.files):
-        root = root_of(file.parent)
+        root = worktree_root(file.parent)
         if root and root != situation.workspace.root:
             files_by_root[root].append(str(file.parent.resolve().relative_to(root) / file.name))
     for root, files in files_by_root.items():

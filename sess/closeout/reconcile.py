@@ -3,7 +3,6 @@
 import os
 from collections import defaultdict
 from collections.abc import Collection, Iterable, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
@@ -13,7 +12,7 @@ from sess.base.errors import SessError
 from sess.base.notices import warn
 from sess.base.text import listing
 from sess.closeout.actions.files import WriteFiles
-from sess.closeout.drafts import Overlay, written_paths
+from sess.closeout.drafts import why_edits_fail, written_paths
 from sess.closeout.moves import Move, unticked
 from sess.closeout.moves.compose import MAIN_COMMIT
 from sess.closeout.moves.table import kind_of, rank_of
@@ -24,7 +23,7 @@ from sess.ledger.files.edits import Edit
 class Reconciler:
     """Takes the moves one at a time, and fits each to those that came before it."""
 
-    def __init__(self, root: Path, foreign: Collection[str], other_plans: Sequence[Plan] = ()) -> None:
+    def __init__(self, root: Path, foreign: Collection[str], other_plans: Sequence[Plan]) -> None:
         """`other_plans` are those of other sessions in the repository, which will run before this one."""
         self._root = root
         self._foreign = set(foreign)
@@ -44,7 +43,9 @@ class Reconciler:
         return tuple(sorted(self._moves.values(), key=rank_of))
 
     def add(self, move: Move) -> None:
-        if move.id != MAIN_COMMIT and self._is_offered_by_another_session(move):
+        # Each session finds the same landed branches, finished cards and stray files.
+        offered = [(twin.action, twin.paths) for twin in self._offered_by_others[move.id]]
+        if move.id != MAIN_COMMIT and (move.action, move.paths) in offered:
             return
         move = self._with_unused_id(move)
         if move.edits:
@@ -63,11 +64,6 @@ class Reconciler:
         for path in written_paths(move.edits):
             self._writers[path].append(move)
 
-    def _is_offered_by_another_session(self, move: Move) -> bool:
-        """Each session finds the same landed branches, finished cards and stray files."""
-        twins = self._offered_by_others.get(move.id, ())
-        return any((twin.action, twin.paths) == (move.action, move.paths) for twin in twins)
-
     def _mind_other_sessions(self, move: Move) -> Move:
         """Two sessions may both splice or append to a file if the edits fit, but neither may replace it."""
         earlier = [edit for edit in self._edits_by_others if edit.path in move.paths]
@@ -75,11 +71,9 @@ class Reconciler:
             return move
         shared = written_paths(earlier)
         edits = [*earlier, *(edit for edit in move.edits if edit.path in shared)]
-        with suppress(SessError):
-            Overlay(self._root).try_out(edits)
-            if not any(edit.is_whole for edit in edits):
-                return move
-        return unticked(move, f"another session's close also writes {listing(shared)}")
+        if any(edit.is_whole for edit in edits) or why_edits_fail(self._root, edits):
+            return unticked(move, f"another session's close also writes {listing(shared)}")
+        return move
 
     def _with_unused_id(self, move: Move) -> Move:
         separator = "-" if ":" in move.id else ":"
@@ -117,13 +111,8 @@ class Reconciler:
         for move in moves:
             for other in (*_mended_by(move, self._moves.values()), move):
                 needed[other.id] = other
-        overlay = Overlay(self._root)
-        try:
-            for move in in_running_order(list(needed.values())):
-                overlay.try_out(move.edits)
-        except SessError as error:
-            return error
-        return None
+        ordered = in_running_order(list(needed.values()))
+        return why_edits_fail(self._root, [edit for move in ordered for edit in move.edits])
 
 
 def in_running_order(moves: Sequence[Move]) -> list[Move]:
@@ -140,8 +129,7 @@ def _mended_by(move: Move, among: Iterable[Move]) -> list[Move]:
     """Return the moves that `move` requires and that write one of its files."""
     if not move.requires:  # As for each of a thousand prunes.
         return []
-    required = [other for other in among if other.id in move.requires]
-    return [other for other in required if set(other.paths) & set(move.paths)]
+    return [other for other in among if other.id in move.requires and set(other.paths) & set(move.paths)]
 
 
 def without_orphans(moves: Sequence[Move]) -> tuple[Move, ...]:

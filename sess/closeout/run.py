@@ -12,7 +12,7 @@ from sess.closeout.actions.base import Action, Context, check_git_writable
 from sess.closeout.actions.commit import Commit
 from sess.closeout.actions.publish import Push
 from sess.closeout.actions.refs import Merge
-from sess.closeout.drafts import Overlay
+from sess.closeout.drafts import why_edits_fail
 from sess.closeout.journal import Closer, Journal, Step, load_journal
 from sess.closeout.moves import Move
 from sess.closeout.moves.compose import commit_moves, commit_steps, committed_paths
@@ -51,12 +51,9 @@ def begin(review: Review, picked: Sequence[Move]) -> Journal:
         if rivals := set(move.excludes) & ids:
             raise UsageError(f"{move.id} excludes {min(rivals)}.", f"Pick one of them. {_UNWRITTEN}")
     check_git_writable(workspace, [move.action for move in picked])
-    overlay = Overlay(workspace.root)
-    for move in in_running_order(picked):
-        try:
-            overlay.try_out(move.edits)
-        except SessError as error:
-            raise UsageError(f"{move.id} does not fit the other rows: {error.message}", "Skip it.") from error
+    edits = [edit for move in in_running_order(picked) for edit in move.edits]
+    if error := why_edits_fail(workspace.root, edits):
+        raise UsageError(f"The picked rows do not fit together: {error.message}", "Skip one that edits it.")
     journal = journal_for(review, picked)
     if plan.shape == "done" and plan.own_work and not plan.wishes.anyway:
         # To decline a ticked commit is a choice, and does not keep the session open.
@@ -73,7 +70,7 @@ def check_pushes_agree(closes: Sequence[Context]) -> None:
     pushed: dict[Path, set[str]] = defaultdict(set)  # The branches, by worktree.
     for close in closes:
         for push in close.journal.actions(Push):
-            pushed[close.workspace.root].update(target.branch for target in push.targets(close.journal))
+            pushed[close.workspace.root].update(target.branch for target in close.journal.targets_of(push))
     for close, other in permutations(closes, 2):
         added_to: set[str | None] = {merge.into for merge in other.journal.actions(Merge)}
         if other.journal.actions(Commit):
@@ -130,26 +127,24 @@ def _run_steps(context: Context, steps: Iterable[Step]) -> SessError | None:
         for step in batch:
             step.state = "started"
         context.save()
-        failure = _run_batch(context, batch)
+        actions: list[Action] = [step.action for step in batch]
+        try:
+            outcomes = actions[0].run_batch(actions, context)
+        except (SessError, OSError) as error:
+            for step in batch:
+                step.state = "failed"
+            context.save()
+            return (
+                error if isinstance(error, SessError) else SessError(f"{error.filename}: {error.strerror}.")
+            )
+        settle(context.workspace, [key for step in batch for key in step.settles])
+        for step, outcome in zip(batch, outcomes, strict=True):
+            step.state = "done" if outcome.acted else "empty"
+            step.said = context.journal.move_of(step).summary if outcome.said is None else outcome.said
         context.save()
-        if failure:
-            return failure
+        if halt := outcomes[-1].halt:
+            return halt
     return None
-
-
-def _run_batch(context: Context, steps: Sequence[Step]) -> SessError | None:
-    actions: list[Action] = [step.action for step in steps]
-    try:
-        outcomes = actions[0].run_batch(actions, context)
-    except (SessError, OSError) as error:
-        for step in steps:
-            step.state = "failed"
-        return error if isinstance(error, SessError) else SessError(f"{error.filename}: {error.strerror}.")
-    settle(context.workspace, [key for step in steps for key in step.settles])
-    for step, outcome in zip(steps, outcomes, strict=True):
-        step.state = "done" if outcome.acted else "empty"
-        step.said = context.journal.move_of(step).summary if outcome.said is None else outcome.said
-    return outcomes[-1].halt
 
 
 def undo_close(context: Context) -> list[tuple[Step, str | None]]:

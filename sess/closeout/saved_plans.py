@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 from sess.base.files import fingerprint
 from sess.base.state import from_stored, to_stored
@@ -36,11 +36,6 @@ def save_plan(review: Review, name: str) -> None:
 def load_plan(workspace: Workspace, subject: Subject, name: str) -> Plan | None:
     stored = workspace.store.load(subject.document("plans"), united).get(name)
     return from_stored({"hash": name} | upgrade_plan(stored), Plan) if stored else None
-
-
-def added_to(plan: Plan, given: Wishes) -> Wishes:
-    """Return the flags that the plan was made with, which need not be repeated, and those given now."""
-    return replace(plan.wishes, **{flag: value for flag, value in asdict(given).items() if value})
 
 
 def fitted_to(plan: Plan, wishes: Wishes) -> Plan | None:

@@ -30,10 +30,6 @@ from sess.repo.partial import Part, content_of, read_version
 PUSHED = "it has been pushed"
 _MOST_REFUSED_FILES = 200  # These two keep the journal small. A fix by hand beyond them needs `--include`.
 _LARGEST_REFUSED_FILE = 256 * 1024
-_SECRET_HINT = (
-    "Remove it and continue, or add --allow-secrets if it is a dummy. "
-    "To leave its file out, close afresh with --exclude PATH."
-)
 
 
 @dataclass(frozen=True)
@@ -166,7 +162,8 @@ class Commit(Action, tag="commit"):
         leaks = [] if context.allow_secrets else find_leaks(workspace.git, files, partial)
         if secrets := [str(leak) for leak in leaks if leak.stops]:
             self.refused_lines |= {leak.path: _line_hashes(workspace.root / leak.path) for leak in leaks}
-            raise SessError(f"The commit would add a secret: {listing(secrets, 5)}.", _SECRET_HINT)
+            hint = "Remove it and continue, close afresh with --exclude PATH, or add --allow-secrets."
+            raise SessError(f"The commit would add a secret: {listing(secrets, 5)}.", hint)
         paths = tuple(sorted({path for file in files for path in (file.path, file.path_in_head)}))
         self.attempt = Attempt(
             parent=checkout.head,
@@ -273,9 +270,7 @@ def _why_kept(context: Context, checkout: Checkout, commit: str) -> str | None:
         return "its branch is no longer checked out as it was"
     if checkout.head in (commit, commit_of(git, f"{commit}^")):
         return None
-    if is_ancestor(git, commit, "HEAD"):
-        return "it has been built upon"
-    return "its branch has been rewritten"
+    return "it has been built upon" if is_ancestor(git, commit, "HEAD") else "its branch has been rewritten"
 
 
 def _check_unchanged(changed: Sequence[str]) -> None:

@@ -1,20 +1,15 @@
 """The actions that reach beyond this machine: a push, and opening a pull request. Neither is undone."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from sess.base.errors import SessError
 from sess.base.text import count
 from sess.closeout.actions.base import CLOSE_AFRESH, Action, Context, Outcome
-from sess.closeout.actions.refs import Merge
 from sess.repo.branches import HEADS, commit_of
 from sess.repo.github.creation import Comparison, PullRequestOpener
 from sess.repo.github.lookup import lookup_pr
 from sess.repo.github.transport import RequestError
 from sess.repo.push import absent_from_remote, find_destination, outgoing_commits, push_branch
-
-if TYPE_CHECKING:
-    from sess.closeout.journal import Journal
 
 
 @dataclass(frozen=True)
@@ -38,14 +33,8 @@ class Push(Action, tag="push"):
     went_out: bool = False
 
     def run(self, context: Context) -> Outcome:
-        said = [self._push(context, target) for target in self.targets(context.journal)]
+        said = [self._push(context, target) for target in context.journal.targets_of(self)]
         return Outcome(" ".join(said), acted=self.went_out)
-
-    def targets(self, journal: "Journal") -> list[Target]:
-        """Return the branches that it pushes as part of this close."""
-        if self.after_merge and journal.actions(Merge):
-            return [self.target, self.after_merge]
-        return [self.target]
 
     def has_begun(self) -> bool:
         return self.went_out

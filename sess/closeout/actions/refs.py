@@ -43,9 +43,9 @@ class Merge(Action, tag="merge"):
     def undo(self, context: Context) -> str | None:
         git = context.workspace.git
         drop_scratch_worktree(git, scratch_folder(context.workspace))
-        current = commit_of(git, HEADS + self.into)
         if self.before is None or self.after is None:
             return None
+        current = commit_of(git, HEADS + self.into)
         if current is None or not is_ancestor(git, self.after, current):
             return None  # The branch never moved, or has been moved back.
         if current != self.after:
@@ -54,7 +54,7 @@ class Merge(Action, tag="merge"):
             if is_ancestor(git, self.after, published):
                 return "it has been pushed"
         worktree = checked_out_in(git, self.into)
-        if obstacle := self._obstacle(context, worktree):
+        if obstacle := self.obstacle(context.workspace, worktree, context.journal.closer.id):
             return obstacle
         if not rewind(git, self.into, self.after, self.before, worktree):
             return f"its files in {worktree} have changed since"
@@ -63,17 +63,16 @@ class Merge(Action, tag="merge"):
     def _merge(self, context: Context, target: str, tip: str) -> None:
         git = context.workspace.git
         worktree = checked_out_in(git, self.into)
-        if obstacle := self._obstacle(context, worktree):
-            hint = "When that has changed, run `sess close --continue`."
-            raise SessError(f"{self.branch} was not merged: {obstacle}.", hint)
+        if obstacle := self.obstacle(context.workspace, worktree, context.journal.closer.id):
+            raise SessError(f"{self.branch} was not merged: {obstacle}.", "Continue when that has changed.")
         folder = scratch_folder(context.workspace)
         self.before, self.after = target, build_merge(git, folder, target, tip, self.branch)
         context.save()
         fast_forward(git, self.into, self.after, worktree, self.branch)
 
-    def _obstacle(self, context: Context, worktree: Path | None) -> str | None:
+    def obstacle(self, workspace: Workspace, worktree: Path | None, closer_id: str) -> str | None:
         """Return why the target, which is checked out in `worktree`, must not move now."""
-        if self.into in branches_in_operation(context.workspace.common_dir):
+        if self.into in branches_in_operation(workspace.common_dir):
             return f"{self.into} is being rebased or bisected"
         if worktree is None:
             return None
@@ -81,7 +80,7 @@ class Merge(Action, tag="merge"):
             return f"{self.into} is checked out in {worktree}, which is gone (see `git worktree prune`)"
         if operation := operation_in(locate(worktree).git_dir):
             return f"a {operation} is under way in {worktree}"
-        if sessions := sessions_in(worktree, live_sessions(), besides=context.journal.closer.id):
+        if sessions := _sessions_in(worktree, live_sessions(), besides=closer_id):
             return f"{listing(sessions)} is working in {worktree}"
         return None
 
@@ -91,7 +90,7 @@ def scratch_folder(workspace: Workspace) -> Path:
     return workspace.common_dir / f"sess-merge-{fingerprint(bytes(workspace.root))}"
 
 
-def sessions_in(worktree: Path, live: Iterable[Session], besides: str | None = None) -> list[str]:
+def _sessions_in(worktree: Path, live: Iterable[Session], besides: str | None = None) -> list[str]:
     """Return the names of the live sessions that work in `worktree`, except the one with the id `besides`."""
     names = []
     for session in live:
@@ -141,8 +140,7 @@ class RemoveWorktree(Action, tag="remove-worktree"):
     tip: str
 
     def run(self, context: Context) -> Outcome:
-        worktree = self._find(context.workspace)
-        if worktree:
+        if worktree := self._find(context.workspace):
             if (worktree.branch, worktree.head) == (self.branch, self.tip):
                 obstacle = why_worktree_stays(worktree, live_sessions())
             else:
@@ -167,7 +165,7 @@ class RemoveWorktree(Action, tag="remove-worktree"):
 
 def why_worktree_stays(worktree: Worktree, live: Sequence[Session]) -> str | None:
     """Return what removing the worktree would lose or disturb, as a phrase that follows "it"."""
-    if sessions := sessions_in(worktree.path, live):
+    if sessions := _sessions_in(worktree.path, live):
         return f"is in use by {listing(sessions)}"
     folders = {pid: working_folder(pid) for pid in all_pids()}
     pids = [str(pid) for pid, folder in folders.items() if folder and folder.is_relative_to(worktree.path)]

@@ -213,8 +213,7 @@ def _code_changed_after(situation: Situation, files: Sequence[OwnedFile], at: fl
     workspace, digest = situation.workspace, situation.digest
     edited = {workspace.relative(path) for path, touches in digest.files.items() if touches[-1].at > at}
     changing_runs = [run for run in digest.runs if not (run.formats or run.stashes)]
-    later_runs = [run for run in changing_runs if run.started > at]
-    later_runs.sort(key=lambda run: run.ended)
+    later_runs = sorted((run for run in changing_runs if run.started > at), key=lambda run: run.ended)
     changed = []
     for file in files:
         place = workspace.root / file.path

@@ -54,10 +54,10 @@ def propose(facts: Facts, plan: Plan) -> Iterator[Move]:
 def _log_finding(backlog: Backlog, note: Note) -> Move:
     summary, why = one_line(note.text, _SUMMARY_LIMIT), one_line(note.why or "")
     fields = {"problem": note.text, "area": ", ".join(note.paths), "source": "found during a session"}
-    evidence = None
-    if why:
-        fields["prior"], evidence = f"Not fixed at once: {why}", f"cannot finish now: {why}"
-    move = backlog.log(f"log:{note.number}", (note.type or "DEBT").upper(), summary, evidence, **fields)
+    fields["prior"] = f"Not fixed at once: {why}"
+    move = backlog.log(
+        f"log:{note.number}", note.type or "DEBT", summary, f"cannot finish now: {why}", **fields
+    )
     if similar := likely_duplicates(backlog.cards, summary):
         return unticked(move, f"it may repeat {listing([card.id for card in similar])}")
     return move

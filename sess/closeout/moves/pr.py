@@ -24,6 +24,7 @@ from sess.wording.commits import description_heading_end
 _TITLE_LIMIT = 256  # GitHub's limits, in characters.
 _BODY_LIMIT = 65_536
 _TEMPLATE_FOLDERS = (".github", ".", "docs")
+_TEMPLATE_NAMES = ("pull_request_template.md", "pull_request_template.txt")
 _CODE_OR_MENTION = re.compile(r"(`[^`\n]+`)|(?<![\w`])(@[\w/-]+)")
 
 
@@ -31,9 +32,9 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
     """Record the branch's links in the plan, and offer a pull request where it has work and none is open."""
     situation, default, branch = facts.situation, facts.default_branch, plan.branch
     workspace, lookup = situation.workspace, situation.pr
-    if lookup.outcome == "not-applicable":
+    if lookup.outcome == "not-applicable" or plan.head is None:
         return []
-    if not (default and branch and plan.head):
+    if default is None or branch is None:
         return []
     if lookup.pr and lookup.pr.state == "OPEN":
         plan.pr_url = lookup.pr.url
@@ -110,10 +111,7 @@ def _describe_commits(messages: Sequence[str]) -> str:
     """Return the body of a single commit, or else a list of the subjects."""
     if len(messages) == 1:
         body = messages[0].partition("\n")[2].replace(PARKED_TRAILER, "")
-        lines = [
-            _bullets([line[2:]]) if line.startswith("- ") else _as_text(line) for line in body.split("\n")
-        ]
-        return "\n".join(lines).strip()
+        return re.sub(r"(?m)^(- |)(.+)", lambda line: line[1] + _as_text(line[2]), body).strip()
     return _bullets([message.partition("\n")[0] for message in messages])
 
 
@@ -127,14 +125,11 @@ def _as_text(line: str) -> str:
 
 
 def _read_template(root: Path) -> str:
-    for folder in _TEMPLATE_FOLDERS:
-        for path in sorted((root / folder).glob("[pP]*")):
-            if path.name.lower() not in ("pull_request_template.md", "pull_request_template.txt"):
-                continue
-            try:
-                file = read_text(inside(root, path.relative_to(root)), SMALL_LIMIT)
-            except SessError as error:
-                warn(f"The pull request template is not used: {error.message}")
-                return ""
-            return file.text if file else ""
-    return ""
+    paths = [path for folder in _TEMPLATE_FOLDERS for path in sorted((root / folder).glob("[pP]*"))]
+    found = next((path for path in paths if path.name.lower() in _TEMPLATE_NAMES), None)
+    try:
+        file = found and read_text(inside(root, found.relative_to(root)), SMALL_LIMIT)
+    except SessError as error:
+        warn(f"The pull request template is not used: {error.message}")
+        return ""
+    return file.text if file else ""

@@ -46,11 +46,6 @@ class Outgoing:
         return Target(self.destination.branch, self.destination.remote, self.destination.tip)
 
     @property
-    def changes_remote(self) -> bool:
-        is_new_branch = self.situation.checkout.head is not None and not self.destination.may_exist
-        return bool(self.commits or self.coming) or is_new_branch
-
-    @property
     def effect(self) -> str:
         return f"{'updates' if self.destination.may_exist else 'creates'} {self.destination.name}"
 
@@ -70,12 +65,9 @@ class Outgoing:
         """Return the cautions against pushing the commits, and those that `closes` will make."""
         cautions: list[str] = []
         for close in closes:
-            cautions += doubts_about_push(close.situation) + self.bans(close.situation)
+            cautions += doubts_about_push(close.situation) + bans_on_push(close.situation, self.destination)
         if len(self.commits) > _MOST_COMMITS_READ:
-            cautions.append(
-                f"more than {_MOST_COMMITS_READ:,} commits may go out, which is too many to check"
-            )
-            return cautions
+            return [*cautions, f"more than {_MOST_COMMITS_READ:,} commits may go out, too many to check"]
         cautions += self._about_destination()
         cautions += self.about_held_back()
         cautions += self.about_commits(closing={close.session_id for close in closes})
@@ -84,10 +76,6 @@ class Outgoing:
         for close in closes:
             cautions += self._about_close(close)
         return list(dict.fromkeys(cautions))
-
-    def bans(self, situation: Situation) -> list[str]:
-        destination = self.destination
-        return bans_on_push(situation, (destination.branch, destination.remote, destination.name))
 
     def _about_destination(self) -> Iterator[str]:
         workspace, destination = self.situation.workspace, self.destination
@@ -194,7 +182,8 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
     heads = [plan.head] if plan.head else []
     moves = []
     branch = _outgoing(situation, plan.branch, default, heads, coming)
-    if branch and branch.changes_remote:
+    is_new = branch and heads and not branch.destination.may_exist
+    if branch and any((branch.commits, coming, is_new)):
         cautions = branch.cautions(closes) + about_pull_request(situation.pr, branch.destination, default)
         moves.append(_push_move("push", branch, cautions))
     if not default or not any(move.kind == "merge" for move in plan.moves):
@@ -263,14 +252,14 @@ def new_cautions(situation: Situation, journal: Journal, made: Collection[str]) 
     pushes = [step.action for step in journal.steps_left if isinstance(step.action, Push)]
     cautions = []
     for action in pushes:
-        for target in action.targets(journal):
+        for target in journal.targets_of(action):
             tip = commit_of(situation.workspace.git, HEADS + target.branch)
             push = tip and _outgoing(situation, target.branch, action.default_branch, [tip, *listed])
             if not push:
                 continue
             if target.branch == situation.checkout.branch:
                 cautions += about_pull_request(situation.pr, push.destination, push.default)
-            cautions += push.bans(situation) + push.about_held_back()
+            cautions += bans_on_push(situation, push.destination) + push.about_held_back()
             unplanned = [commit for commit in push.commits if commit.id not in made]
             cautions += replace(push, commits=unplanned).about_commits()
     return [caution for caution in cautions if caution not in shown]
