@@ -12,14 +12,14 @@ from sess.cli.past import session_json, show_session, time_ago
 from sess.history.search import find_sessions
 from sess.repo.checkout import locate
 
-_SINCE = option("--since", "AGE", "Keep to the last 12h, 3d, 2w or the like.")
-
 
 def command(
     common: Common,
     words: Annotated[list[str], argument("WORDS...", "Text that the session must hold.")],
     here: Annotated[bool, flag("--here", "Keep to this repository.")] = False,
-    since: Annotated[str | None, _SINCE] = None,
+    since: Annotated[
+        str | None, option("--since", "AGE", "Keep to the last 12h, 3d, 2w or the like.")
+    ] = None,
     limit: Annotated[int, option("--limit", "N", "Show at most N sessions.", min=1)] = 20,
 ) -> int:
     """Search what was said and changed in every session.

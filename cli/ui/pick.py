@@ -185,9 +185,8 @@ class Pick(View[list[Offer]]):
         switched = replace(plan.wishes, shape="done" if plan.parks else "park")
         if plan.parks and unfinished:
             question = "\n".join(["Still open", *(f"{item.text} ({item.status})" for item in unfinished)])
-            anyway: Choice[Wishes | None] = Choice("Accept that, and close as done anyway", switched)
-            ways: list[Choice[Wishes | None]] = [Choice("Keep parking it", None), anyway]
-            await self._ask(Chooser(question, ways), lambda chosen: chosen[0].value)
+            ways = [Choice("Keep parking it", False), Choice("Accept that, and close as done anyway", True)]
+            await self._ask(Chooser(question, ways), lambda chosen: switched if chosen[0].value else None)
         else:
             await self._plan_with(switched)
 

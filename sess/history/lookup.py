@@ -19,12 +19,18 @@ from sess.ledger.select_session import left_a_record, title_matches
 from sess.ledger.session_place import find_rename, worktree_among
 from sess.ledger.workspace import after_renames, known_renames, store_for
 from sess.repo.checkout import clone_of, is_worktree, worktree_root
+from sess.repo.git import Git
 from sess.repo.quick_status import find_worktree
 
 
 def _is_worktree(root: Path) -> bool:
     """Return `is_worktree`, without running git for an ordinary clone or a linked worktree."""
     return os.path.isfile(root / ".git/index") or clone_of(root) != root / ".git" or is_worktree(root)
+
+
+def _is_bare(root: Path) -> bool:
+    """Return whether a `.git` leads to a bare repository. One that git cannot read is not known to be."""
+    return not _is_worktree(root) and Git(root).maybe("rev-parse", "--is-bare-repository") == "true"
 
 
 class Places:
@@ -35,8 +41,9 @@ class Places:
         self._exists = cache(os.path.isdir)
         self._root_of = cache(worktree_root)
         self._is_worktree = cache(_is_worktree)
+        self._is_bare = cache(_is_bare)
         self._clone_of = cache(clone_of)
-        self._store_in = cache(self._find_store)
+        self._store_in = cache(lambda root: store_for(Path(root)) if root else Store())
         self._locations = cache(Store.locations)
         self._root_above = cache(find_worktree)
 
@@ -69,9 +76,10 @@ class Places:
         roots = set(map(self._root_above, map(os.path.dirname, entry.changes)))
         changed = {Path(root) for root in roots if root and not entry.transcript.startswith(f"{root}/")}
         own_root = self._root_above(entry.cwd or "")
-        if own_root and (own_root in roots or entry.commits or self.state_folders(entry)):
+        may_have_committed = entry.commits or self.state_folders(entry)  # A close commits for it.
+        if own_root and (own_root in roots or may_have_committed):
             changed.add(Path(own_root))
-        return changed
+        return {root for root in changed if not self._is_bare(root)}
 
     def is_in_scope(self, entry: Entry) -> bool:
         """Return whether the session worked in this repository. Without one, every session is in scope."""
@@ -80,13 +88,9 @@ class Places:
         root = self.worktree(entry)
         return root is not None and self._clone_of(root) == self._clone_of(self._here)
 
-    def _find_store(self, folder: str | None) -> Store:
-        root = self._root_of(Path(folder)) if folder else None
-        return store_for(root) if root else Store()
-
     def store(self, entry: Entry) -> Store:
         """Return the private state as the session saw it."""
-        return self._store_in(entry.cwd)
+        return self._store_in(self._root_above(entry.cwd or ""))
 
     def state_folders(self, entry: Entry) -> list[Path]:
         """Return the folders in which `sess` keeps notes and marks for the session. Most have none."""

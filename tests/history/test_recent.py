@@ -184,7 +184,9 @@ def test_a_session_started_above_its_worktrees_belongs_to_the_one_that_it_edits(
     log.crash()
     assert owners(coins.sess("status", "--json", "--session", "none")) == {"counter.py": "other"}
     assert [offer["session"] for offer in offers(coins)] == [log.id]
-    assert sandbox.sess("list", "--recent", "--json").json[0]["repo"] == "vault"
+    log.write("notes.md", "In no worktree\n").reply("Done.")
+    (row,) = sandbox.sess("list", "--recent", "--json").json
+    assert (row["repo"], row["next_step"]) == ("vault", "1 uncommitted file")
 
 
 def test_words_from_a_title_name_a_session_when_they_fit_just_one(repo, sandbox):
