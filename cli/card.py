@@ -18,7 +18,7 @@ from sess.cards.model import BLOCK_KINDS, Card, Verdict
 from sess.cards.plan import marked_steps, next_step, plan_steps
 from sess.cli.interrupts import finishing
 from sess.cli.options import Common, argument, flag, option
-from sess.cli.output import Style, Styled, show, show_folded, show_json, tell
+from sess.cli.output import Style, Styled, show, show_json, tell
 from sess.ledger.model import Subject
 from sess.ledger.workspace import Workspace, open_workspace
 
@@ -134,7 +134,7 @@ def _show_table(cards: Sequence[Card], verdicts: Mapping[str, Verdict]) -> None:
             _, verdict, evidence = verdicts[card.path]
             label = f"  {verdict}: "
             style: Style = "green" if verdict == "resolve" else "yellow"
-            show_folded(Styled(label, style), evidence, indent=len(label))
+            show(Styled(label, style), evidence, indent=len(label))
 
 
 def list_cards(

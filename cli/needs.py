@@ -10,7 +10,7 @@ from sess.base.config import Settings
 from sess.base.errors import UsageError
 from sess.base.text import one_line, safe
 from sess.cli.options import Common, flag, option
-from sess.cli.output import show, show_folded, show_json, tell
+from sess.cli.output import show, show_json, tell
 from sess.cli.selection import caller_key, distinct_names, identity_json
 from sess.cli.watching import watch
 from sess.fleet.needs import Need, NeedKind, SeenNeeds, find_needs, load_suggestions
@@ -98,7 +98,7 @@ def _show_panel(needs: Sequence[Need]) -> None:
         if need.key in suggestions:
             details.append(f"    ↳ suggested: {one_line(suggestions[need.key], 300)}")
         entry = [f"\n▸ {_LIGHTS[need.kind]} {names[need.state.session.key]} ─ {headline}", *details]
-        show_folded("\n".join(entry), indent=5)
+        show("\n".join(entry), indent=5)
     if len(needs) > _MOST_SHOWN:
         show(f"\n+ {len(needs) - _MOST_SHOWN} more")
 

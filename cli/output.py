@@ -64,7 +64,7 @@ def wrapped(text: str, indent: int = 0) -> list[str]:
     return _fold(text.expandtabs().replace("\n", " ").rstrip(), width, 0).split("\n")
 
 
-def _write(stream: TextIO, pieces: Sequence[str | Styled], indent: int | None = None) -> None:
+def _write(stream: TextIO, pieces: Sequence[str | Styled], indent: int | None) -> None:
     progress_line.clear()
     line = "".join(_painted(piece, stream) for piece in pieces)
     if indent is not None and stream.isatty():
@@ -72,13 +72,8 @@ def _write(stream: TextIO, pieces: Sequence[str | Styled], indent: int | None = 
     stream.write(f"{line}\n")
 
 
-def show(*pieces: str | Styled) -> None:
-    """Print one line of the result, on stdout."""
-    _write(sys.stdout, pieces)
-
-
-def show_folded(*pieces: str | Styled, indent: int = 0) -> None:
-    """Print one line of the result, folded for a terminal. A pipe gets it whole."""
+def show(*pieces: str | Styled, indent: int | None = None) -> None:
+    """Print one line of the result, on stdout. With an `indent`, it is folded for a terminal."""
     _write(sys.stdout, pieces, indent)
 
 

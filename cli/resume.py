@@ -11,7 +11,7 @@ from sess.base.notices import warn
 from sess.base.text import age, code, listing, one_line
 from sess.cli.interrupts import finishing
 from sess.cli.options import Common, argument, flag, option
-from sess.cli.output import Styled, hand_over_streams, show, show_folded, show_json, tell
+from sess.cli.output import Styled, hand_over_streams, show, show_json, tell
 from sess.cli.prompts import Choice, can_prompt, choose_one
 from sess.cli.selection import follow_named_session, with_index
 from sess.history.index import RECENT_SECONDS
@@ -195,7 +195,7 @@ class _Resume:
             show_json(self._json(briefing, taken=taken))
             return
         for line in briefing.text.split("\n"):
-            show_folded(line, indent=len(line) - len(line.lstrip(" -")))
+            show(line, indent=len(line) - len(line.lstrip(" -")))
 
     def _named(self) -> list[Candidate]:
         """Return the candidates that the label names, or with no label all of them."""

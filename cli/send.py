@@ -10,7 +10,7 @@ from sess.base.errors import UsageError
 from sess.base.text import listing
 from sess.cli.interrupts import if_interrupted
 from sess.cli.options import SESSION_HELP, Common, argument, option
-from sess.cli.output import Styled, show_folded
+from sess.cli.output import Styled, show
 from sess.cli.selection import caller_key, distinct_names, identity_json, live_session
 from sess.fleet.sending import Delivery, clean_message, matching_states, send_message
 from sess.fleet.state import read_states
@@ -75,7 +75,7 @@ def deliver(
 
 def show_delivery(name: str, delivery: Delivery) -> None:
     mark = Styled("✓", "green") if delivery.ok else Styled("✗", "red")
-    show_folded(mark, f" {name}: {delivery.detail}", indent=2)
+    show(mark, f" {name}: {delivery.detail}", indent=2)
 
 
 def may_have_arrived(name: str, untried: Sequence[str] = ()) -> str:

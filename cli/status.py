@@ -12,7 +12,7 @@ from sess.base.text import count, listing, one_line
 from sess.cards.folder import card_ids, read_cards
 from sess.cards.model import Card
 from sess.cli.options import Common
-from sess.cli.output import Style, Styled, show, show_folded, show_json
+from sess.cli.output import Style, Styled, show, show_json
 from sess.cli.selection import open_subject, subject_json, subject_line
 from sess.ledger.files.index import is_own_carry, list_carries
 from sess.ledger.gather import gather
@@ -169,9 +169,9 @@ def _show_workstream(name: str, items: Sequence[Item]) -> None:
     for item in items:
         if item.id not in earlier:
             emoji, style = _LOOKS[item.status]
-            show_folded(f"{emoji} ", Styled(f"[{item.status}]", style), f" {item.id} {item.text}", indent=3)
+            show(f"{emoji} ", Styled(f"[{item.status}]", style), f" {item.id} {item.text}", indent=3)
             for line in _lines_below(item):
-                show_folded(Styled(f"  {line}", "dim"), indent=2)
+                show(Styled(f"  {line}", "dim"), indent=2)
 
 
 def _branch_facts(situation: Situation) -> Iterator[str]:
@@ -216,9 +216,9 @@ def _show_status(situation: Situation, items: Sequence[Item], view: View) -> Non
     show(Styled(f"Session status — {ledger.topic}", "bold"))
     source = f"; topic from {ledger.topic_source}" if ledger.topic_source else ""
     subject = capitalised(subject_line(situation.subject, unless_named=ledger.topic))
-    show_folded(Styled(subject + source, "dim"))
+    show(Styled(subject + source, "dim"), indent=0)
     _heading("Outcome so far")
-    show_folded(ledger.outcome, "" if items else _NOTHING_TO_SHOW.get(view, ""))
+    show(ledger.outcome, "" if items else _NOTHING_TO_SHOW.get(view, ""), indent=0)
     for name in dict.fromkeys(item.workstream for item in items if item.workstream != REPOSITORY_STREAM):
         _show_workstream(name, items)
     decided = [decision.text for decision in ledger.decisions]
@@ -226,12 +226,12 @@ def _show_status(situation: Situation, items: Sequence[Item], view: View) -> Non
         if lines and view is View.ALL:
             _heading(name)
             for line in lines:
-                show_folded(f"- {line}", indent=2)
+                show(f"- {line}", indent=2)
     _show_workstream(REPOSITORY_STREAM, items)
     for line in _repository_lines(situation):
-        show_folded(line, indent=10 if line.startswith(" ") else 2)
+        show(line, indent=10 if line.startswith(" ") else 2)
     _heading("Next move")
-    show_folded(_next_move(situation))
+    show(_next_move(situation), indent=0)
 
 
 def command(

@@ -11,7 +11,7 @@ from sess.base.text import count, listing, one_line, safe
 from sess.cli.close.offer import Offer, left_dirty
 from sess.cli.close.options import Answers
 from sess.cli.options import Common
-from sess.cli.output import Style, Styled, show, show_folded, show_json, tell, tell_warnings
+from sess.cli.output import Style, Styled, show, show_json, tell, tell_warnings
 from sess.closeout.actions.base import CLOSE_AFRESH, Context
 from sess.closeout.journal import Closer, Journal, MoveResult
 from sess.closeout.moves import Move
@@ -203,7 +203,7 @@ def _show_run(close: Context, prefix: str, *, with_evidence: bool) -> None:
 
 def show_result(label: Styled, text: str, remark: str | None = None) -> None:
     """Show what came of a step, with `label` in a column of its own and any remark below."""
-    show_folded(label._replace(text=label.text.ljust(_RESULT_WIDTH)), safe(text), indent=_RESULT_WIDTH)
+    show(label._replace(text=label.text.ljust(_RESULT_WIDTH)), safe(text), indent=_RESULT_WIDTH)
     if remark:
         _paragraph(remark, _RESULT_WIDTH)
 
@@ -258,7 +258,7 @@ def _show_repository(workspace: Workspace) -> None:
 def _show_gate(review: Review) -> None:
     _section("Still running, so there is nothing to pick yet:", [])
     for job in _gate_rows(review):
-        show_folded("  ", Styled(job["id"], "cyan"), "  ", job["what"], indent=4)
+        show("  ", Styled(job["id"], "cyan"), "  ", job["what"], indent=4)
         _paragraph(f"writes: {job['writes']}", 4)
         _paragraph(f"to stop: {job['how_to_stop']}", 4)
     if review.situation.digest.compactions:
@@ -281,7 +281,7 @@ def _section(title: str, lines: Sequence[str]) -> None:
 def _show_move(move: Move, prefix: str, is_ticked: bool) -> None:
     show()
     box = Styled("[x] ", "green") if is_ticked else "[ ] "
-    show_folded(box, Styled(prefix + move.id, "cyan"), "  ", safe(move.summary), indent=4)
+    show(box, Styled(prefix + move.id, "cyan"), "  ", safe(move.summary), indent=4)
     if move.paths:
         # What would be committed is named whole; a stray folder of thousands of files is not.
         limit = len(move.paths) if is_ticked else _UNTICKED_SHOWN
@@ -301,12 +301,12 @@ def _quote(draft: str, indent: str) -> None:
     if frontmatter := find_frontmatter(draft):
         draft = draft[frontmatter.end :]
     for line in safe(draft).strip("\n").split("\n"):
-        show_folded(indent, Styled("│ " if line else "│", "dim"), line, indent=len(indent) + 2)
+        show(indent, Styled("│ " if line else "│", "dim"), line, indent=len(indent) + 2)
 
 
 def _paragraph(text: str, indent: int = 0, style: Style | None = None) -> None:
     line = safe(text).replace("\n", " ")
-    show_folded(" " * indent, Styled(line, style) if style else line, indent=indent)
+    show(" " * indent, Styled(line, style) if style else line, indent=indent)
 
 
 def _with_owner(file: OwnedFile) -> str:

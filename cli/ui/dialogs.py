@@ -19,7 +19,7 @@ from textual.widgets import Label, TextArea
 
 from sess.base.notices import take_warnings
 from sess.base.text import plain
-from sess.cli.output import Styled, show_folded
+from sess.cli.output import Styled, show
 from sess.cli.prompts import Choice
 from sess.cli.ui.terminal import Terminal, in_background, run_screen
 from sess.cli.ui.widgets import Pane, Row, Rows, View, checkbox, key, text
@@ -137,9 +137,9 @@ def ask(question: str, make_dialog: Callable[[], Dialog[T]], describe: Callable[
     if board is None:
         headline, _, details = question.partition("\n")
         if details:
-            show_folded(details, indent=4)
+            show(details, indent=4)
         result = run_screen(make_dialog(), inline=True)
-        show_folded(Styled(headline, "bold"), Styled(f"\n  {describe(result)}", "cyan"), indent=2)
+        show(Styled(headline, "bold"), Styled(f"\n  {describe(result)}", "cyan"), indent=2)
         return result
     answered: Future[T | None] = Future()
     board.call_later(board.ignore_early_enter)
