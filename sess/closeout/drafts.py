@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from sess.base.errors import SessError
 from sess.base.files import inside, read_bytes
-from sess.base.secrets import find_secrets, mask_secrets
+from sess.base.secrets import find_secrets, known_secrets, mask_secrets
 from sess.ledger.files.edits import Edit, edited
 
 
@@ -54,7 +54,8 @@ def masked(edit: Edit) -> Edit:
     if edit.append:
         return replace(edit, append=mask_secrets(edit.append))
     old, new = edit.old or "", edit.new or ""
-    if all(new[secret.start : secret.end] in old for secret in find_secrets(new)):
+    values = {new[secret.start : secret.end] for secret in find_secrets(new)} | known_secrets
+    if all(value in old for value in values if value in new):
         return edit
     return replace(edit, new=mask_secrets(new))
 

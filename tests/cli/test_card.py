@@ -1,3 +1,4 @@
+import json
 import re
 import subprocess
 from datetime import UTC, datetime
@@ -215,10 +216,14 @@ def test_a_secret_from_a_prompt_is_masked_in_what_the_agent_notes_and_logs(repo)
     session.sess("card", "log", "GAP", typed, "--problem", typed)
     session.sess("card", "append", "BUG-012", "design", typed)
     session.sess("card", "resolve", "BUG-013", "--why", typed)
+    finding = {"kind": "finding", "text": "How", "edit": {"path": "README.md", "old": "app", "new": typed}}
+    (repo.sandbox.home / "notes.json").write_text(json.dumps([finding]))
+    session.sess("note", "--from", repo.sandbox.home / "notes.json")
     session.sess("handover")
     session.sess("close", "--park", "--yes")
     written = repo.git("log", "--patch") + repo.read("HANDOVER.md")
     assert "Sign in with" in written and "Tr0ub4dor" not in written
+    assert "Sign in with" in repo.read("README.md")
 
 
 def test_bad_input_changes_nothing(sandbox, repo):
