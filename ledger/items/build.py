@@ -121,8 +121,9 @@ def _all_items(evidence: Evidence) -> list[Item]:
         from_agent.earlier_reply_items(evidence, evidence.ids.keys() - items),
         from_agent.job_items(evidence),
         from_agent.permission_items(evidence),
+        *(reminder_items(turn) for turn in evidence.digest.turns if turn.reading.reminders),
     ):
-        items.setdefault(item.key, item)  # An offer that became a request keeps its key.
+        items.setdefault(item.key, item)  # An accepted offer, and most reminders, are there already.
     add_noted_items(items, evidence)
     _settle_by_tasks(items)
     if evidence.cards:  # Most sessions have none, and are spared the import.

@@ -10,7 +10,7 @@ from sess.ledger.items.evidence import Evidence
 from sess.ledger.items.requests import question_answered_by
 from sess.ledger.model import Decision
 from sess.ledger.state.inheritance import is_briefing
-from sess.wording.instructions import lifts, step_held_back
+from sess.wording.instructions import asks_for_step, lifts, step_held_back
 from sess.wording.phrases import title
 
 
@@ -45,10 +45,14 @@ def decisions_in(evidence: Evidence) -> Iterator[Decision]:
 
 
 def _took_as_asked(turn: Turn, step: str) -> bool:
-    """Return whether the turn edited, committed or pushed at the person's word."""
+    """Return whether the turn edited, committed or pushed at the person's word, or ran `sess` to do so."""
+    reading = turn.reading
     if step == "edit":
-        return bool(turn.files) and turn.reading.kind != "question"
-    if turn.reading.kind != "yes" and step not in turn.reading.opening.lower():
+        return bool(turn.files) and reading.kind != "question"
+    sentence = reading.push_sentence if step == "push" else reading.commit_sentence
+    if asks_for_step(step, sentence) and {"commit", "close"}.intersection(turn.sess_calls):
+        return True
+    if reading.kind != "yes" and step not in reading.opening.lower():
         return False
     return turn.pushed if step == "push" else bool(turn.commits)
 

@@ -65,6 +65,12 @@ def lifts(leave: str, instruction: str) -> bool:
     return coverage(forbidden, keywords(leave)) >= 0.75
 
 
+def asks_for_step(step: str, sentence: str) -> bool:
+    """Return whether a sentence ends with the plain order to commit or to push, as "OK, commit it" does."""
+    order = rf"(?:^|, ){_LEAD_IN}(?:commit and )?{step}(?: (?:it|that|this|everything|now|and \w+))*[.!]*$"
+    return bool(re.search(order, normalised(sentence)))
+
+
 def step_held_back(instruction: str) -> str:
     """Return "commit", "push" or "edit" if an instruction such as "don't commit yet" holds that step back."""
     match = re.search(_HOLDS_A_STEP, normalised(instruction))
