@@ -4,7 +4,6 @@ import codecs
 import fcntl
 import hashlib
 import os
-import re
 import stat
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
@@ -20,9 +19,6 @@ _LONGEST_PATH = 4096
 _UNICODE = ("ascii", "utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 # Each further code page makes chardet misread more short Windows-1252 files.
 _CODE_PAGES = ("cp1252", "cp932", "gb18030")
-# Two Chinese or Japanese characters in a row, in a file where each byte above ASCII belongs to a pair.
-_ASIAN_WORD = rb"[\x80-\xff]{4}(?<![\x85\x91-\x97]{4})"  # Not four dashes or quotation marks.
-_ONLY_PAIRS = rb"(?:[\x00-\x7f]++|[\x81-\xfe][\x40-\xfe])*+"
 _BYTE_ORDER_MARK = "\ufeff"
 
 
@@ -74,11 +70,9 @@ def decode(data: bytes, name: object) -> TextFile:
     """Decode Markdown that a person saved, in whichever common encoding. `name` is for the error."""
     import chardet
 
-    has_asian_words = re.search(_ASIAN_WORD, data) and re.fullmatch(_ONLY_PAIRS, data)
     encoding = chardet.detect(
         data,
         include_encodings=_UNICODE + _CODE_PAGES,
-        exclude_encodings=["cp1252"] if has_asian_words else None,  # English around them would outvote them.
         no_match_encoding="cp932",  # chardet rules out Shift-JIS for text that is mostly kana.
         max_bytes=len(data) + 1,
         compat_names=False,
