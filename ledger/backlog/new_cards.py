@@ -18,8 +18,9 @@ from sess.cards.ids import id_of_file, parse_type
 from sess.cards.model import Card
 from sess.ledger.files.edits import Edit
 from sess.ledger.workspace import Workspace
+from sess.repo.branch_files import branch_tips
 from sess.repo.git import literal
-from sess.repo.history import BRANCHES, ever_used, file_changes, versions_on_branches
+from sess.repo.history import BRANCHES, ever_used, file_changes, file_versions
 from sess.repo.worktrees import list_worktrees
 from sess.wording.cards import significant_words
 from sess.wording.phrases import stem
@@ -54,7 +55,7 @@ def fresh_id(
         draws = random_ids(card_type, f"{root} {workspace.git_dir.stat().st_ino} {os.uname()[1]} {summary}")
         unused = (card_id for card_id in draws if card_id not in used and not ever_used(git, card_id))
         return next(unused), None
-    for content in versions_on_branches(git, readme):
+    for content in set(file_versions(git, [(tip.commit, readme) for tip in branch_tips(git)]).values()):
         with suppress(SessError):
             used += (high_water_marks(decode(content, readme).raw) or {}).values()
     return next_counted_id(marks.get(card_type, f"{card_type}-000"), used), readme

@@ -180,12 +180,9 @@ class _Judge:
     def _hold_back_old_names(self, verdicts: dict[str, OwnedFile], shares: Sequence[Share]) -> None:
         """A moved file's old name is committed only with its new one."""
         for share in shares:
-            new = verdicts[share.path]
-            if new.owner == "mine":
-                continue
             for old_path in verdicts.keys() & share.history.moved_from:
-                old = verdicts[old_path]
-                if old.owner == "mine" and old.dirty.change == "deleted":
+                old, new = verdicts[old_path], verdicts[share.path]
+                if old.dirty.change == "deleted" and old.owner == "mine" and new.owner != "mine":
                     verdicts[old_path] = OwnedFile(old.dirty, "shared", new.reason, new.sessions)
 
     def _hold_back_locks(self, verdicts: dict[str, OwnedFile]) -> None:
@@ -198,39 +195,26 @@ class _Judge:
 
         for lock in own:
             name = manifest_for(posixpath.basename(lock.path))
-            if name is None:
-                continue
-            for manifest in rest:
-                if posixpath.basename(manifest.path) != name:
-                    continue
+            manifests = [file for file in rest if posixpath.basename(file.path) == name] if name else []
+            for manifest in manifests:
                 if changes_name_any(self._contents, lock.path, left_out_packages(self._contents, manifest)):
                     reason = f"it holds others' changes to {manifest.path}"
                     verdicts[lock.path] = OwnedFile(lock.dirty, "shared", reason)
 
 
-def _has_only_new_regions(workspace: Workspace, checkout: Checkout, handover: Dirty) -> bool:
-    contents = Contents(workspace, checkout.head, [handover])
-    data = contents.bytes_now(handover.path)
-    if data is None:
+def _has_only_new_regions(workspace: Workspace, checkout: Checkout, file: Dirty) -> bool:
+    if file.path != HANDOVER_FILE:
         return False
-    written = "".join(contents.now(handover.path)).strip()
-    if handover.head_blob:
-        return written == "".join(contents.in_head(handover.path)).strip()
-    return b"sess" in data and not written
+    contents = Contents(workspace, checkout.head, [file])
+    written = "".join(contents.now(file.path)).strip()
+    if file.head_blob:
+        return written == "".join(contents.in_head(file.path)).strip()
+    return not written and b"sess" in (contents.bytes_now(file.path) or b"")
 
 
 def real_dirt(workspace: Workspace, checkout: Checkout) -> list[Dirty]:
     """Return every dirty file, but for a handover in which only the sessions' regions differ."""
-    return [
-        file
-        for file in checkout.dirty
-        if file.path != HANDOVER_FILE or not _has_only_new_regions(workspace, checkout, file)
-    ]
-
-
-def _has_deleted(author: Author, path: str) -> bool:
-    touches = [entry.touch for entry in author.touches_of(path)]
-    return any(touch.change == "deleted" and touch.shown != "index" for touch in touches)
+    return [file for file in checkout.dirty if not _has_only_new_regions(workspace, checkout, file)]
 
 
 def _one_per_path(files: Sequence[Dirty], author: Author) -> list[Dirty]:
@@ -238,13 +222,13 @@ def _one_per_path(files: Sequence[Dirty], author: Author) -> list[Dirty]:
 
     That file is the change if the session removed the old one. Otherwise it is `git rm --cached`.
     """
-    removed = {file.path for file in files if file.staged == "D"}
-    twice = removed.intersection(file.path for file in files if file.untracked)
-    kept = []
+    removals = {file.path: file for file in files if file.staged == "D"}
+    surplus = set()
     for file in files:
-        if file.path not in twice or file.untracked == _has_deleted(author, file.path):
-            kept.append(file)
-    return kept
+        if file.untracked and file.path in removals:
+            touches = [entry.touch for entry in author.touches_of(file.path) if entry.touch.shown != "index"]
+            surplus.add(removals[file.path] if any(touch.change == "deleted" for touch in touches) else file)
+    return [file for file in files if file not in surplus]
 
 
 def _with_both_ends(file: Dirty, verdicts: Mapping[str, OwnedFile]) -> OwnedFile:

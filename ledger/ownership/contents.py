@@ -3,11 +3,12 @@
 import os
 import stat
 from codecs import BOM_UTF8
-from collections.abc import Collection, Iterable, Mapping, Sequence
-from functools import cached_property
+from collections.abc import Collection, Iterable, Mapping
+from functools import cache, partial
 from math import inf
 
 from sess.agents.hooks.observations import blob_id, file_state, saved_content
+from sess.agents.hooks.observing import read_content
 from sess.ledger.ownership.authors import load_partial_commits
 from sess.ledger.ownership.evidence import CLOCK_SLACK
 from sess.ledger.workspace import HANDOVER_FILE, Workspace
@@ -62,7 +63,8 @@ class Contents:
         self.root = workspace.root
         self.git = workspace.git
         self.dirty = {file.path: file for file in files}
-        self._workspace = workspace
+        self._index_times = cache(partial(index_mtimes, self.git))
+        self._partial_paths = load_partial_commits(workspace)
         self._head = head
         self._now: dict[str, Lines] = {}
         self._blobs: dict[str, bytes | None] = {}
@@ -119,13 +121,8 @@ class Contents:
 
     def bytes_now(self, path: str) -> bytes | None:
         """Return the file's bytes or a link's target. None stands for any file that is not read."""
-        if not self._is_readable(path):
-            return None
-        place = self.root / path
-        try:
-            return os.fsencode(os.readlink(place)) if self.is_link(path) else place.read_bytes()
-        except OSError:
-            return None
+        details = self._details(path)
+        return read_content(f"{self.root}/{path}", details, _LARGEST_READ) if details else None
 
     def now(self, path: str) -> Lines:
         if path not in self._now:
@@ -173,10 +170,6 @@ class Contents:
             return True
         return (b"\r\n" in head) != (b"\r\n" in now) and not is_converted(self.git, path)
 
-    @cached_property
-    def _partial_paths(self) -> Mapping[str, Sequence[str]]:
-        return load_partial_commits(self._workspace)
-
     def partial_commits(self, path: str, since: float = 0) -> list[str]:
         """Return the commits in which `sess` took only some of the file's hunks."""
         later = [commit for commit, time in self._commits.get(path, {}).items() if time >= since]
@@ -198,12 +191,8 @@ class Contents:
         """Return whether content from this time can be replayed whole, without undoing a later commit."""
         return self.is_recent(path, at) and not self.partial_commits(path, at)
 
-    @cached_property
-    def _index_times(self) -> dict[str, float]:
-        return index_mtimes(self.git)
-
     def last_clean(self, path: str) -> float:
         """Return a time at which the file is known to have been just as HEAD has it, or 0."""
         if self.dirty[path].staged != ".":
             return 0
-        return self._index_times.get(path, 0) + CLOCK_SLACK
+        return self._index_times().get(path, 0) + CLOCK_SLACK

@@ -39,12 +39,6 @@ def _excerpts(edit: Edit, file_lines: Lines) -> list[Excerpt]:
     return [Excerpt.of(hunk) for hunk in reversed(patch)]
 
 
-def _retype(after: Lines, output: str) -> Retype:
-    written = set(after)
-    read = [line if line in written else re.sub(_MARGIN, "", line) for line in split_lines(output)]
-    return Retype(after, read)
-
-
 def changes_of(entry: FileTouch, path: str, file_lines: Lines) -> Sequence[Change]:
     """Return an edit's changes, or none where its content is unknown. `file_lines` show the indentation."""
     touch = entry.touch
@@ -63,5 +57,7 @@ def changes_of(entry: FileTouch, path: str, file_lines: Lines) -> Sequence[Chang
     if edit.patch:
         return _excerpts(edit, file_lines)
     if edit.after is not None:
-        return [_retype(as_lines(path, edit.after), unmasked_text_at(touch.read_at))]
+        after, shown = as_lines(path, edit.after), split_lines(unmasked_text_at(touch.read_at))
+        written = set(after)
+        return [Retype(after, [line if line in written else re.sub(_MARGIN, "", line) for line in shown])]
     return [Replace(replacement) for replacement in edit.replacements]

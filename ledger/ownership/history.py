@@ -98,7 +98,7 @@ class History:
         self._head = contents.base(path)
         self._now = contents.now(path)
         self._touches = author.touches_of(path)
-        self._found: set[str] = set()  # These two are what the edits so far tell a `Retype`.
+        self._found: set[str] = set()  # These two are as in `Retype`.
         self._known: set[str] = set()
         self._take_formatting = partial(take_formatting, path)
         writer = _last_writer(author, contents, path)
@@ -162,12 +162,9 @@ class History:
 
     def _is_from_scratch_file(self, move: FileTouch) -> bool:
         """Return whether an observed command moved its own output into place, as in `jq … > t; mv t a`."""
-        if not move.was_observed or self._contents.in_head(move.origin) != ABSENT:
-            return False
-        for entry in self._author.touches_of(move.origin):
-            if entry.touch.call_at == move.touch.call_at:
-                return entry.touch.change == "edited"
-        return False
+        touches = [entry.touch for entry in self._author.touches_of(move.origin)]
+        first = next((touch.change for touch in touches if touch.call_at == move.touch.call_at), None)
+        return move.was_observed and first == "edited" and self._contents.in_head(move.origin) == ABSENT
 
     def _goes_by_its_text(self, entry: FileTouch, path: str) -> bool:
         """Return whether a touch tells of the content, and no observation of its command tells more."""
@@ -194,12 +191,14 @@ class History:
             self._add_unknown_write(touch, entry.started)
         elif not isinstance(changes[0], Overwrite):
             self.entries += [Entry(*entry.when, change, touch.by == "observed") for change in changes]
-        elif self._may_overwrite(path, touch):
+        elif self._contents.is_recent(path, self._author.latest(touch.at)):
+            changes[0].is_replayed = self._may_overwrite(path, touch)
             is_known_new = touch.change == "created" and touch.by != "shell"
             is_certain = is_known_new or touch.change == "deleted"
             self.entries.append(Entry(*entry.when, changes[0], is_inferred=not is_certain))
 
     def _inform(self, write: Retype) -> None:
+        """Tell a write what the author's earlier edits showed of the file."""
         write.found, write.known = self._found.copy(), self._known.copy()
         for entry in self.entries[-1:]:
             if entry.change.after == ABSENT and is_text(entry.change.before):

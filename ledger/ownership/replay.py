@@ -59,6 +59,8 @@ def _apply_what_fits(hunks: Sequence[Hunk], before: Lines, lines: Lines) -> Outc
 class Change:
     """Something that an author did to a file, with the lines that the record shows before and after it."""
 
+    is_replayed = True  # One that would undo a later commit is not, but its lines are still the author's.
+
     def __init__(self, before: Lines, after: Lines) -> None:
         self.before, self.after = before, after
 
@@ -264,6 +266,8 @@ def replay(start: Lines, changes: Sequence[Change], final: Lines) -> tuple[list[
     for change, found in zip(changes, versions_before(changes, final), strict=False):
         if isinstance(change, ToolRun) and change.result is None:
             unseen[change.take] = None
+            continue
+        if not change.is_replayed:
             continue
         if found == start:  # Any earlier edits were thrown away.
             versions.append(start)

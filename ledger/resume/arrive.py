@@ -15,7 +15,7 @@ from sess.ledger.session_place import works_in
 from sess.ledger.workspace import Workspace, open_workspace
 from sess.repo.branch_files import Tip, branch_tips
 from sess.repo.branches import HEADS
-from sess.repo.switching import add_worktree, reason_not_to_switch, start_point, switch, worktree_path
+from sess.repo.switching import add_worktree, reason_not_to_switch, start_point, switch
 from sess.repo.worktrees import checked_out_in, list_worktrees
 
 
@@ -49,8 +49,7 @@ def arrive(
         target = open_workspace(root) if root else here
         needs_a_worktree = candidate.tip is not None and root is None
         if in_new_worktree and needs_a_worktree:
-            root = worktree_path(list_worktrees(here.git)[0].path, tip.branch)
-            add_worktree(here.git, root, tip.branch, start)
+            root = add_worktree(here.git, list_worktrees(here.git)[0].path, tip.branch, start)
         elif in_new_worktree and target.root == here.root:
             hint = f"Use --switch to bring it to {code(tip.short_ref)}."
             raise SessError(f"{candidate.name} belongs to the worktree {here.root}.", hint)

@@ -17,10 +17,12 @@ from sess.ledger.resume.candidate import Candidate
 from sess.ledger.resume.sources import unread_file, with_text
 from sess.ledger.workspace import CARRY_FOLDER, Workspace
 from sess.repo import branch_files
-from sess.repo.branch_files import Blob, Revision, Tip
+from sess.repo.branch_files import Blob, Tip
 from sess.repo.branches import HEADS, find_default_branch
+from sess.repo.history import Commit
 
 _PLACES = (CARRY_FOLDER, LEGACY_CARRY)
+_UNKNOWN_COMMIT = Commit("", "", 0, "", 0, "", {})
 _Holders = dict[Blob, list[Tip]]  # For each version of a carry, the tips that hold it.
 
 
@@ -32,13 +34,13 @@ class _Lineage:
     """What became of each committed version of a carry. Versions are known by their blob IDs."""
 
     def __init__(self, here: Workspace) -> None:
-        self.added_by: dict[str, Revision] = {}
+        self.added_by: dict[str, Commit] = {}
         self.outdated: set[str] = set()
         self._first: dict[str, str] = {}  # By version or by label, the first version of the same work.
-        self._last: dict[str, tuple[Revision, Blob | None]] = {}  # By first version. None closed the work.
+        self._last: dict[str, tuple[Commit, Blob | None]] = {}  # By first version. None closed the work.
         for revision in branch_files.revisions_of(here.git, _PLACES):
-            removed = [blob for blob in revision.removed if is_carry(blob.path)]
-            added = [blob for blob in revision.added if is_carry(blob.path)]
+            carries = {path: entry for path, entry in revision.files.items() if is_carry(path)}
+            removed, added = branch_files.versions_in(carries)
             for blob in removed:
                 self.outdated.add(blob.id)
                 self._last[self._first.get(blob.id, blob.id)] = revision, None
@@ -60,8 +62,8 @@ class _Lineage:
         if revision is None or is_the_newest:
             return "", None
         deed = "taken and parked again" if blob else "closed"
-        who_and_when = f"{one_line(revision.author, 60)} {age(time.time() - revision.time)} ago"
-        return f"It was {deed} by {who_and_when}, in commit {revision.commit[:7]}", blob
+        who_and_when = f"{one_line(revision.author, 60)} {age(time.time() - revision.at)} ago"
+        return f"It was {deed} by {who_and_when}, in commit {revision.id[:7]}", blob
 
 
 def closing_news(here: Workspace, label: str) -> str | None:
@@ -91,11 +93,11 @@ def _read_carries(here: Workspace, blobs: Collection[Blob]) -> dict[Blob, Candid
     return {blob: Candidate(here, *fields[blob]) for blob in blobs}
 
 
-def _placed(carry: Candidate, tips: Sequence[Tip], parking: Revision, default: str) -> Candidate:
+def _placed(carry: Candidate, tips: Sequence[Tip], parking: Commit, default: str) -> Candidate:
     """Return the carry with the branch to take it from. The branches that forked from that hold it too."""
 
     def rank(tip: Tip) -> tuple[bool, ...]:
-        is_at_the_park = tip.commit == parking.commit
+        is_at_the_park = tip.commit == parking.id
         return tip.branch == carry.header.branch, tip.branch == default, is_at_the_park, tip.is_local
 
     home = max(tips, key=rank)
@@ -105,7 +107,7 @@ def _placed(carry: Candidate, tips: Sequence[Tip], parking: Revision, default: s
         tip=home,
         author=one_line(parking.author, 60) or None,
         header=carry.header._replace(branch=carry.header.branch or one_line(home.branch)),
-        written=carry.written or parking.time,
+        written=carry.written or parking.at,
     )
 
 
@@ -124,7 +126,7 @@ def _carries_at_tips(here: Workspace, holders: _Holders, lineage: _Lineage) -> d
     carries = _read_carries(here, holders)
     default = find_default_branch(here.git, here.settings.main_branch)
     for blob, tips in holders.items():
-        parking = lineage.added_by.get(blob.id, Revision("", "", 0, [], []))
+        parking = lineage.added_by.get(blob.id, _UNKNOWN_COMMIT)
         carries[blob] = _placed(carries[blob], tips, parking, default.name if default else "")
     for blob in holders:
         news, newer = lineage.sequel(blob.id)

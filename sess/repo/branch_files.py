@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from sess.repo.branches import HEADS, REMOTES
 from sess.repo.git import Git, as_lines, literal
-from sess.repo.history import BRANCHES, cached_walk, read_commits
+from sess.repo.history import BRANCHES, Commit, cached_walk, read_commits
 from sess.repo.objects import DIFF_TREE, RAW, Entry, blob_of, parse_raw, read_blobs
 
 
@@ -38,16 +38,6 @@ class Blob(NamedTuple):
     id: str
 
 
-class Revision(NamedTuple):
-    """A commit, with the versions of files that it took away and brought in. An edit does both."""
-
-    commit: str
-    author: str
-    time: int
-    removed: list[Blob]
-    added: list[Blob]
-
-
 def branch_tips(git: Git) -> list[Tip]:
     layout = "--format=%(refname) %(objectname) %(tree) %(symref)"
     tips = []
@@ -59,7 +49,7 @@ def branch_tips(git: Git) -> list[Tip]:
     return tips
 
 
-def _blobs(files: Mapping[str, Entry]) -> tuple[list[Blob], list[Blob]]:
+def versions_in(files: Mapping[str, Entry]) -> tuple[list[Blob], list[Blob]]:
     """Return the old and the new versions of the files. Links are left out."""
     old: list[Blob] = []
     new: list[Blob] = []
@@ -77,17 +67,16 @@ def files_at_tips(git: Git, tips: Sequence[Tip], paths: Sequence[str]) -> dict[T
     pairs = as_lines({f"{empty} {tip.tree}" for tip in tips})
     output = git.out(*DIFF_TREE, *RAW, "-z", "--", *map(literal, paths), stdin=pairs)
     files = dict(parse_raw(re.sub(rf"{empty} (\w+)\n", "\\1\0", output)))  # Such a heading ends in no NUL.
-    return {tip: _blobs(files.get(tip.tree, {}))[1] for tip in tips}
+    return {tip: versions_in(files.get(tip.tree, {}))[1] for tip in tips}
 
 
-def revisions_of(git: Git, paths: Sequence[str]) -> list[Revision]:
+def revisions_of(git: Git, paths: Sequence[str]) -> list[Commit]:
     """Return the commits on any branch that changed something at or under `paths`, oldest first."""
 
-    def walk(span: Sequence[str]) -> list[Revision]:
+    def walk(span: Sequence[str]) -> list[Commit]:
         # A rebase keeps the author's date, so it does not make an old commit the newest.
         options = ("--full-history", "--no-merges", "--author-date-order", *RAW)
-        commits = read_commits(git, *options, *span, pathspecs=map(literal, paths))
-        return [Revision(commit.id, commit.author, commit.at, *_blobs(commit.files)) for commit in commits]
+        return read_commits(git, *options, *span, pathspecs=map(literal, paths))
 
     return cached_walk(git, repr(("revisions", paths)), BRANCHES, walk)[::-1]
 

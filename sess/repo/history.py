@@ -155,12 +155,6 @@ def file_versions(git: Git, wanted: Sequence[tuple[str, str]]) -> dict[tuple[str
     return {versions[name]: content for name, content in read_blobs(git, list(versions), env={}).items()}
 
 
-def versions_on_branches(git: Git, path: str) -> set[bytes]:
-    """Return the distinct contents that a file has on the local and the fetched branches."""
-    tips = git.out("rev-list", "--no-walk", *BRANCHES).split()
-    return set(file_versions(git, [(tip, path) for tip in tips]).values())
-
-
 def files_containing(git: Git, word: str) -> list[str]:
     """Return the worktree's text files that hold `word`, tracked or not. Ignored files are left out."""
     listed = git.maybe("grep", "--untracked", "--no-recurse-submodules", "-zlIF", "-e", word) or ""

@@ -45,7 +45,7 @@ def delete_branches(git: Git, common_dir: Path, branches: Sequence[Branch]) -> N
         raise SessError(f"{listing(used)} is now checked out in a worktree.", _CLOSE_AGAIN)
     commands = [f"update {branch.kept} {branch.tip}" for branch in branches]
     commands += [f"delete {HEADS}{branch.name} {branch.tip}" for branch in present]
-    _update_refs(git, commands)
+    git.out("update-ref", "--stdin", stdin=as_lines(commands))
     if headers := {_header(branch.name) for branch in branches if branch.config}:
         _rewrite_config(git, removed=headers)
 
@@ -74,7 +74,7 @@ def restore_branches(git: Git, branches: Sequence[Branch]) -> set[str]:
             taken.add(branch.name)
     if sections:
         _rewrite_config(git, added=sections)
-    _update_refs(git, deletions)
+    git.out("update-ref", "--stdin", stdin=as_lines(deletions))
     return taken
 
 
@@ -87,11 +87,6 @@ def expire_kept_refs(git: Git) -> None:
             deletions.append(f"delete {ref} {tip}")
     if deletions:  # Where `.git` is read-only, a later close will do it.
         git.run("update-ref", "--stdin", stdin=as_lines(deletions))
-
-
-def _update_refs(git: Git, commands: Sequence[str]) -> None:
-    if commands:
-        git.out("update-ref", "--stdin", stdin=as_lines(commands))
 
 
 def _create_branches(git: Git, branches: Sequence[Branch]) -> bool:

@@ -65,13 +65,9 @@ def switch(git: Git, branch: str, start: str) -> None:
     git.out("switch", "--quiet", "--no-overwrite-ignore", *target, env=hook_locale())
 
 
-def worktree_path(repository: Path, branch: str) -> Path:
-    """Return `<repository>.<branch>`, with the branch's name made into one plain file name."""
-    name = re.sub(r"[^\w.]+", "-", branch)[:60]
-    return repository.with_name(f"{repository.name}.{name}")
-
-
-def add_worktree(git: Git, path: Path, branch: str, start: str) -> None:
+def add_worktree(git: Git, beside: Path, branch: str, start: str) -> Path:
+    """Add the worktree `<beside>.<branch>`, with the branch's name made into one plain file name."""
+    path = beside.with_name(beside.name + "." + re.sub(r"[^\w.]+", "-", branch)[:60])
     # git would move the branch before it noticed.
     if os.path.lexists(path):
         raise SessError(f"{path} exists already, so nothing was changed.", "Move it away, or use --switch.")
@@ -80,3 +76,4 @@ def add_worktree(git: Git, path: Path, branch: str, start: str) -> None:
     else:
         target = [*_tracking(git, branch), "-B", branch, str(path), start]
     git.out("worktree", "add", "--quiet", *target, env=hook_locale())
+    return path

@@ -129,6 +129,7 @@ def test_which_commands_account_for_a_change_seen_after_them(line, is_new, secon
     [
         ("python3 - <<EOF\nopen('src/a.py', 'w')\nEOF", True),
         ("patch -p1 < fix.diff", True),
+        ("grep -q x src/a.py || echo x >> src/a.py", True),
         ("cd src && rm *.py", True),
         ("grep -rl old . | xargs sed -i s/old/new/", True),
         ("git ls-files | xargs -I{} perl -pi -e s/old/new/ {}", True),

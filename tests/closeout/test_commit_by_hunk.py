@@ -7,7 +7,7 @@ import pytest
 from sess.closeout.actions import commit as commit_action
 from sess.repo import commit as committing
 from sess.repo.git import GitError, Result
-from tests.support.authors import Agent, change, numbered
+from tests.support.authors import Agent, change, numbered, ticked_text
 from tests.support.closing import forked_sess, rows, standing
 
 CODE = numbered()
@@ -215,6 +215,15 @@ def test_where_every_hunk_overlaps_nothing_is_pushed_and_the_session_stays_open(
     change(repo, "app.py", "'own'", "'own' + person")
     result = forked_sess(log, "close", "--yes")
     assert "Closed as done" not in result.out and remote.git("branch", "--list", "feature") == ""
+
+
+def test_a_rewrite_is_not_the_persons_after_another_session_commits_its_own_hunk(repo):
+    first = Agent(repo).edit("app.py", "= 2\n", "= 'first'\n").reply("Done.")
+    second = Agent(repo).bash("cat app.py", run=True)
+    second.shell(f"cat > app.py <<EOF\n{repo.read('app.py')}second = 1\nEOF")
+    forked_sess(first, "commit", "--yes")
+    change(repo, "app.py", "= 9\n", "= 'person'\n")
+    assert ticked_text(repo, None, "app.py") == repo.read("app.py").replace("second = 1\n", "")
 
 
 def test_after_the_disk_fills_undo_leaves_no_file_marked_to_be_added(repo, monkeypatch):

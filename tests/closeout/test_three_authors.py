@@ -87,6 +87,12 @@ class World:
         text = self.repo.read(path).replace(old, new)
         self.sessions[author].shell(f"sed -i -f ../script {path}", lambda: self.write(path, text))
 
+    def rewrite_in_shell(self, author):
+        path, old, new = self.draw_change(author, "rewrite")
+        log, text = self.sessions[author], self.repo.read(path).replace(old, new)
+        log.result(log.call("Read", file_path=str(self.repo / path)), self.repo.read(path))
+        log.shell(f"cat > {path} <<'EOF'\n{text}EOF", lambda: self.write(path, text))
+
     def create_in_shell(self, author):
         path, text = f"new{self.count}.py", self.module(author, 3)
         self.ways.update(dict.fromkeys(tokens(text), "here-document"))
@@ -155,7 +161,12 @@ class World:
         if author == "P":
             moves[self.commit_everything] = 1
         else:
-            moves |= {self.edit_in_shell: 3, self.format: 2, self.create_in_shell: 1}
+            moves |= {
+                self.edit_in_shell: 3,
+                self.format: 2,
+                self.create_in_shell: 1,
+                self.rewrite_in_shell: 2,
+            }
         self.tick(5)
         self.random.choices(list(moves), list(moves.values()))[0](author)
 

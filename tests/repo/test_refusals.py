@@ -36,8 +36,9 @@ def test_a_worktree_with_a_submodule_is_not_removed_and_its_folder_is_not_reused
     assert why_uncommittable(Git(other.path), nested) == "it is a repository of its own"
     other.commit("Add the library")
     assert removal_obstacle(list_worktrees(git)[1]) == "holds a submodule (sub)"
+    repo.path.with_name("app.main").mkdir()
     with pytest.raises(SessError, match="exists already"):
-        switching.add_worktree(git, other.path, "main", "refs/heads/fix")
+        switching.add_worktree(git, repo.path, "main", "refs/heads/fix")
 
 
 def test_the_config_is_not_rewritten_while_git_holds_its_lock(repo, git):

@@ -47,7 +47,8 @@ def log_file(agent: str, session_id: str, suffix: str = "jsonl") -> str:
     return f"{state_folder()}/{log.OBSERVATIONS_FOLDER}/{agent}-{session_id}.{suffix}"
 
 
-def _content(path: str, status: os.stat_result, limit: int) -> bytes | None:
+def read_content(path: str, status: os.stat_result, limit: int) -> bytes | None:
+    """Return a link's target or the bytes of a file within `limit`, and None for anything else."""
     try:
         if stat.S_ISLNK(status.st_mode):
             return os.fsencode(os.readlink(path))
@@ -73,7 +74,7 @@ def identify(path: str, known: object = None, known_at: float = 0) -> Fields:
     is_settled = status.st_ctime < known_at - tick
     if is_settled and isinstance(known, dict) and known.get("stat") == signature:
         return known
-    content = _content(path, status, _HASHED_BYTES_LIMIT)
+    content = read_content(path, status, _HASHED_BYTES_LIMIT)
     blob = f"stat:{status.st_size}:{status.st_mtime_ns}" if content is None else blob_id(content)
     return {"blob": blob, "stat": signature}
 
@@ -99,7 +100,7 @@ def _copy_contents(root: str, paths: list[str]) -> None:
     for path in paths[:_COPIED_FILES_LIMIT]:
         full_path = os.path.join(root, path)
         if os.path.lexists(full_path):
-            content = _content(full_path, os.lstat(full_path), _COPIED_BYTES_LIMIT)
+            content = read_content(full_path, os.lstat(full_path), _COPIED_BYTES_LIMIT)
             if content is not None:
                 header = record_line({"size": len(content)})
                 log.replace_file(content_file(blob_id(content)), header + content)

@@ -60,7 +60,7 @@ class Intent(Struct):
     stashes: bool = False
     # The steps that may write files, apart from checks, commits, pushes and `sess`.
     writers: list[Step] = field(default_factory=list)
-    script_words: list[str] = field(default_factory=list)  # What those that are not known here are given.
+    script_words: list[str] = field(default_factory=list)  # What those are given whose writes are unknown.
 
     @property
     def may_write(self) -> bool:
@@ -173,7 +173,7 @@ def _add_tool(intent: Intent, step: Step, place: Deed) -> None:
     elif check:
         return
     intent.writers.append(step)
-    if step.program not in WRITERS:
+    if step.program not in WRITERS or step.joiner == "||":
         intent.script_words += [*step.arguments, step.stdin or ""]
     for word in step.arguments:
         if f"*{UNKNOWN}" in word:
@@ -193,6 +193,8 @@ def read_intent(line: str, cwd: str | None) -> Intent:
         is_reached |= step.joiner == ";"
         if step.joiner != "||" and (step.outputs or step.program in WRITERS):
             _add_writes(intent, steps, index, is_reached=is_reached)
+        else:  # It may not have run, as in `grep -q x a || echo x >> a`.
+            intent.script_words += step.outputs
         is_reached &= step.program in _SELDOM_FAIL
         if step.program in _SESS:
             intent.sess_calls += operands(step.arguments)[:1] or ["help"]
