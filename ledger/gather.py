@@ -33,8 +33,8 @@ _WORK_BLOCKS = ("plan", "progress", "design", "amendment")
 
 def _cards_written_to(workspace: Workspace, subject: Subject) -> Iterator[str]:
     """Yield the IDs of the cards to which the session added work with `sess card`."""
-    for path in load_marks(workspace.store, subject.agent, subject.id).claims:
-        card_id = id_of_file(os.path.basename(path))
+    for path, claim in load_marks(workspace.store, subject.agent, subject.id).claims.items():
+        card_id = claim.is_work and id_of_file(os.path.basename(path))
         card = read_card(workspace.root, workspace.settings.cards_dir, card_id) if card_id else None
         if card and card.blocks and card.blocks[-1].kind in _WORK_BLOCKS:
             yield card.id

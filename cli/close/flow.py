@@ -103,7 +103,9 @@ class _Close:
             if any(offer.review.why_busy for offer in offers):
                 continue
             with sessions.one_close_at_a_time(self.sessions):
-                offers = [offer._replace(review=planning.look_again(offer.review)) for offer in offers]
+                for index, ((situation, _, plan), ticked, _) in enumerate(offers):
+                    now = planning.look(situation.workspace, situation.subject, plan.wishes)
+                    offers[index] = Offer(now._replace(plan=plan), ticked)
                 if self._still_hold(offers):
                     return self._run(offers)
 

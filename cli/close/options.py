@@ -63,8 +63,7 @@ def check_flags(common: Common, wishes: Wishes, answers: Answers) -> None:
             raise UsageError(f"--dry-run changes nothing, so it cannot go with {name}.", "Leave one out.")
     plans_anew = wishes != Wishes(wishes.commit_only, anyway=wishes.anyway)
     if answers.resume and any((plans_anew, answers.pick, answers.skip)):
-        hint = "For another pick, leave it out."
-        raise UsageError("--continue runs the rows that were picked before.", hint)
+        raise UsageError("--continue runs the rows as they were picked.", "Leave it out to change them.")
     for_one_session = {
         "--session": common.session,
         "--message": wishes.message,

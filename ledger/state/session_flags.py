@@ -19,6 +19,7 @@ class Claim(Struct, frozen=True):
     at: float
     content: str | None  # Its fingerprint then; None for a deleted file.
     kept: int = 0  # Where text was appended, how many lines the file had. Those are not claimed.
+    is_work: bool = True  # False where only a close, an undo or a resume has touched the file.
 
 
 class Marks(Struct):
@@ -62,7 +63,8 @@ def _add_claims(store: Store, agent: str, session_id: str, claims: Mapping[str, 
 
 def claim_files(store: Store, agent: str, session_id: str, contents: Mapping[str, str | None]) -> None:
     """Record that these absolute paths, with these fingerprints, are wholly the session's as of now."""
-    claims = {path: Claim(time.time(), content) for path, content in contents.items()}
+    work = {path for path, claim in load_marks(store, agent, session_id).claims.items() if claim.is_work}
+    claims = {path: Claim(time.time(), content, is_work=path in work) for path, content in contents.items()}
     _add_claims(store, agent, session_id, claims)
 
 

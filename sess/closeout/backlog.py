@@ -16,11 +16,12 @@ class Backlog:
         """`earlier` are the moves of the closes that run before this one."""
         self._workspace = workspace
         self._drafted = [move for move in earlier if move.kind == "log"]
-        self.has_folder = (workspace.root / workspace.settings.cards_dir).is_dir()
+        self._folder = workspace.settings.cards_dir
+        self.has_folder = (workspace.root / self._folder).is_dir()
 
     @cached_property
     def cards(self) -> list[Card]:
-        return read_cards(self._workspace.root, self._workspace.settings.cards_dir)
+        return read_cards(self._workspace.root, self._folder)
 
     def log(self, move_id: str, card_type: str, summary: str, evidence: str | None, **fields: str) -> Move:
         """Return a move that opens a card, with an ID that no other move has drafted."""
@@ -29,9 +30,7 @@ class Backlog:
         title = f"Log a {card_type} card: {summary}"
         move = edit_move(move_id, title, edits, evidence=evidence, draft=edits[0].content)
         self._drafted.append(move)
-        if self.has_folder:
-            return move
-        return unticked(move, f"it would create {self._workspace.settings.cards_dir}/")
+        return move if self.has_folder else unticked(move, f"it would create {self._folder}/")
 
     def log_debt(self, move_id: str, summary: str, *, problem: str, area: str) -> Move | None:
         """Return a move that logs something which the close itself noticed, or None where a card has it."""

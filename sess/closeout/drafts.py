@@ -13,33 +13,23 @@ from sess.base.files import inside, read_bytes
 from sess.base.secrets import find_secrets, known_secrets, mask_secrets
 from sess.ledger.files.edits import Edit, edited
 
+Contents = dict[str, bytes | None]  # By path. None stands for no file.
 
-class Overlay:
-    """The worktree as it would be after some edits. Nothing is written."""
 
-    def __init__(self, root: Path, contents: Mapping[str, bytes | None] | None = None) -> None:
-        self.root = root
-        self.contents = dict(contents or {})
-
-    def read(self, path: str) -> bytes | None:
-        if path in self.contents:
-            return self.contents[path]
-        return read_bytes(inside(self.root, path))
-
-    def try_out(self, edits: Iterable[Edit]) -> dict[str, bytes | None]:
-        """Apply all the edits, or none. Return the new content of each file."""
-        written: dict[str, bytes | None] = {}
-        for edit in edits:
-            current = written[edit.path] if edit.path in written else self.read(edit.path)
-            written[edit.path] = edited(edit, current)
-        self.contents.update(written)
-        return written
+def try_out(root: Path, edits: Iterable[Edit], earlier: Contents | None = None) -> Contents:
+    """Return each edited file as it would be, starting from its `earlier` content or else from the disk."""
+    written: Contents = {}
+    known = dict(earlier or {})
+    for edit in edits:
+        current = known[edit.path] if edit.path in known else read_bytes(inside(root, edit.path))
+        written[edit.path] = known[edit.path] = edited(edit, current)
+    return written
 
 
 def why_edits_fail(root: Path, edits: Iterable[Edit]) -> SessError | None:
     """Return why the edits cannot be applied one after another, or None if they can."""
     try:
-        Overlay(root).try_out(edits)
+        try_out(root, edits)
     except SessError as error:
         return error
     return None
@@ -51,13 +41,12 @@ def written_paths(edits: Sequence[Edit]) -> tuple[str, ...]:
 
 def masked(edit: Edit) -> Edit:
     """Return the edit with its new text masked, if that text would add a secret to the file."""
-    if edit.append:
-        return replace(edit, append=mask_secrets(edit.append))
-    old, new = edit.old or "", edit.new or ""
-    values = {new[secret.start : secret.end] for secret in find_secrets(new)} | known_secrets
-    if all(value in old for value in values if value in new):
-        return edit
-    return replace(edit, new=mask_secrets(new))
+    field = "append" if edit.append else "new"
+    added, replaced = getattr(edit, field) or "", edit.old or ""
+    values = known_secrets.union(added[secret.start : secret.end] for secret in find_secrets(added))
+    if any(value in added and value not in replaced for value in values):
+        return replace(edit, **{field: mask_secrets(added)})
+    return edit
 
 
 def edit_text(edit: Edit) -> str:

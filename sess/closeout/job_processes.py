@@ -46,10 +46,8 @@ def roots_of(pids: Collection[int]) -> list[Process]:
 
 def _below(pids: Collection[int]) -> set[int]:
     """Return these processes and their descendants."""
-    found = set()
-    for root in roots_of(pids):
-        found |= {root.pid, *processes.children(root.pid, recursive=True)}
-    return found
+    roots = {root.pid for root in roots_of(pids)}
+    return roots.union(*(processes.children(pid, recursive=True) for pid in roots))
 
 
 def _above(pid: int) -> set[int]:

@@ -22,8 +22,12 @@ def against_commit(situation: Situation) -> list[str]:
 def bans_on_push(situation: Situation, destination: Destination) -> list[str]:
     """Return the plain bans on a push to that place. A request to push lifts no standing instruction."""
     places = (destination.branch, destination.remote, destination.name)
-    said = [*situation.ledger.instructions, _last_words(situation)["push"]]
-    return _quoted(text for text in said if wording.forbids_push(text, places))
+    last = _last_words(situation)
+    said = [*situation.ledger.instructions, last["push"]]
+    bans = [text for text in said if wording.forbids_push(text, places)]
+    if wording.forbids_commit(last["commit"], situation.checkout.branch, is_instruction=False):
+        bans.append(last["commit"])
+    return _quoted(bans)
 
 
 def doubts_about_push(situation: Situation) -> list[str]:

@@ -44,12 +44,6 @@ def look(workspace: Workspace, subject: Subject, wishes: Wishes) -> Review:
     return Review(situation, running_jobs(workspace.store, subject, situation.digest), plan)
 
 
-def look_again(review: Review) -> Review:
-    """Return the same plan, with its session as it stands now."""
-    situation, _, plan = review
-    return look(situation.workspace, situation.subject, plan.wishes)._replace(plan=plan)
-
-
 def with_wishes(review: Review, wishes: Wishes) -> Review:
     """Return a review to plan with other flags. A fresh look is slow, so it is taken only where needed."""
     situation, _, plan = review

@@ -55,9 +55,8 @@ def _turns_behind(situation: Situation, paths: Collection[str]) -> dict[int, set
     commits = commits_by_path(workspace.git, paths, situation.digest.started) if changed_in else {}
     behind = defaultdict(set)
     for path in paths:
-        numbers = []
-        for place in (path, *map(str, PurePosixPath(path).parents)):  # A command may name a whole folder.
-            numbers += changed_in[place]
+        places = (path, *map(str, PurePosixPath(path).parents))  # A command may name a whole folder.
+        numbers = [number for place in places for number in changed_in[place]]
         committed_at = max(commits.get(path, {}).values(), default=0)  # In whole seconds.
         since = [number for number in numbers if int(turns[number].edited_at) > committed_at]
         for number in since or _running_when_saved(turns, workspace.root / path) or sorted(numbers)[-1:]:

@@ -17,7 +17,6 @@ from sess.closeout.moves import Move, unticked
 from sess.closeout.moves.compose import MAIN_COMMIT
 from sess.closeout.moves.table import kind_of, rank_of
 from sess.closeout.plan import Plan
-from sess.ledger.files.edits import Edit
 
 
 class Reconciler:
@@ -27,14 +26,11 @@ class Reconciler:
         """`other_plans` are those of other sessions in the repository, which will run before this one."""
         self._root = root
         self._foreign = set(foreign)
-        self._offered_by_others: dict[str, list[Move]] = defaultdict(list)
-        self._edits_by_others: list[Edit] = []
-        for plan in other_plans:
-            for move in plan.moves:
-                if plan.root == str(root) or not move.paths:  # Worktrees share refs, and no files.
-                    self._offered_by_others[move.id].append(move)
-                    if move.default:
-                        self._edits_by_others += move.edits
+        others: list[Move] = []
+        for plan in other_plans:  # Worktrees share refs, and no files.
+            others += [move for move in plan.moves if plan.root == str(root) or not move.paths]
+        self._offered_by_others = [(move.id, move.action, move.paths) for move in others]
+        self._edits_by_others = [edit for move in others if move.default for edit in move.edits]
         self._moves: dict[str, Move] = {}
         self._writers: dict[str, list[Move]] = defaultdict(list)
 
@@ -44,8 +40,7 @@ class Reconciler:
 
     def add(self, move: Move) -> None:
         # Each session finds the same landed branches, finished cards and stray files.
-        offered = [(twin.action, twin.paths) for twin in self._offered_by_others[move.id]]
-        if move.id != MAIN_COMMIT and (move.action, move.paths) in offered:
+        if move.id != MAIN_COMMIT and (move.id, move.action, move.paths) in self._offered_by_others:
             return
         move = self._with_unused_id(move)
         if move.edits:

@@ -20,6 +20,7 @@ from tests.support.closing import (
     forked_sess,
     results,
     rows,
+    succeed,
     worktree_files,
 )
 from tests.support.repo import Repo
@@ -405,6 +406,25 @@ def test_a_plan_that_drafts_a_card_is_the_same_at_each_showing(repo):
     repo.sess("note", "finding", "Totals drift", "--type", "BUG", "--why", "it needs a decision")
     first, second = (repo.sess("close", "--dry-run", "--json").json for _ in range(2))
     assert "log:1" in rows(first) and first["plan"] == second["plan"]
+
+
+def test_a_card_that_an_undone_close_wrote_to_is_not_the_sessions_work(repo):
+    repo.commit("Log the gap", card("GAP-003", "No CSV import", PLAN))
+    repo.commit("Import CSV\n\nFixes GAP-003", {"csv.py": "pass\n"})
+    log = bug_fixed(repo)
+    first = succeed(log, "close", "--yes")
+    succeed(log, "undo", "--yes")
+    again = succeed(log, "close", "--dry-run")
+    assert list(rows(again)) == list(rows(first)) == ["resolve:GAP-003", "commit"]
+
+
+@pytest.mark.parametrize("old", [None, "# app"])
+def test_a_noted_edit_does_not_commit_a_secret_that_only_a_prompt_gave_away(repo, old):
+    log = ClaudeLog(repo).prompt("Add a. The password is Tr0ub4dor").write("a", "1\n").reply("Added.")
+    edit = {"old": old, "new": "Use Tr0ub4dor"} if old else {"append": "Use Tr0ub4dor"}
+    add_notes(log, {"kind": "finding", "text": "Say how", "edit": {"path": "README.md", **edit}})
+    succeed(log.reply("Noted."), "close", "--yes")
+    assert "Use " in repo.read("README.md") and "Tr0ub4dor" not in repo.git("log", "--patch")
 
 
 def test_clearing_a_carry_says_what_is_still_open_in_it(repo):

@@ -1,12 +1,16 @@
+from collections import namedtuple
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from sess.closeout.backlog import Backlog
 from sess.closeout.docs.document import Document, Finding, heading_slug
-from sess.closeout.docs.findings import doc_findings, splices
+from sess.closeout.docs.findings import propose, splices
 from sess.closeout.moves import edit_move
+from sess.closeout.plan import Facts, Plan, Wishes
 from sess.ledger.files.edits import Edit, apply_edit, edited
+from sess.ledger.model import OwnedFile
 from sess.ledger.state.notes import Note
 from tests.support.integration import every_byte
 from tests.support.summaries import situation
@@ -27,9 +31,15 @@ def repo(sandbox):
     return sandbox.repo(files=FILES)
 
 
+Report = namedtuple("Report", "moves checked reading_list")
+
+
 def report(repo, drafts=(), notes=()):
     here = situation(repo, notes=notes)
-    return doc_findings(here, [file.path for file in here.checkout.dirty], drafts, Backlog(here.workspace))
+    offered = [OwnedFile(file, "mine") for file in here.checkout.dirty]
+    plan = Plan(str(repo.path), Wishes(), "done", moves=tuple(drafts))
+    moves = propose(Facts(here, [], offered, set(), Backlog(here.workspace), None, ()), plan)
+    return Report(moves, plan.docs_checked, list(plan.reading_list))
 
 
 def rows(repo, drafts=()):

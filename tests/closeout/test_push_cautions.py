@@ -59,6 +59,13 @@ def test_what_is_typed_into_a_denial_or_a_picker_counts_too(repo, remote):
     assert push_row(log)["evidence"] == 'you said "Keep the push for Monday"'
 
 
+def test_a_ban_on_committing_that_is_typed_after_the_plan_stops_its_push(repo, remote):
+    log, published = bug_fixed(repo), remote.head()
+    plan = succeed(log, "close", "--dry-run")["plan"]
+    log.prompt("Yes, but don't commit.").reply("OK.")
+    assert forked_sess(log, "close", "--plan", plan, "--yes").code == 3 and remote.head() == published
+
+
 def test_an_inherited_instruction_counts_too(repo, remote):
     repo.git("switch", "-qc", "feature")
     repo.commit("Keep carries here", {".sess.toml": 'ledger.carries = "private"\n'})

@@ -3,7 +3,7 @@
 import hashlib
 import os
 import stat
-from collections.abc import Collection, Mapping
+from collections.abc import Collection
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -14,7 +14,7 @@ from sess.base.notices import warn
 from sess.base.text import listing
 from sess.closeout.actions.base import CLOSE_AFRESH, Action, Context, Outcome
 from sess.closeout.actions.commit import PUSHED, Commit
-from sess.closeout.drafts import Overlay, changed_files, covers, written_paths
+from sess.closeout.drafts import Contents, changed_files, covers, try_out, written_paths
 from sess.ledger.files.backups import keep_if_uncommitted
 from sess.ledger.files.edits import Edit
 from sess.ledger.handover.write import hide_ledgers
@@ -46,7 +46,7 @@ class WriteFiles(Action, tag="files"):
                 self._remove_temporary_files(root)
             else:
                 self._back_up(context)
-            contents = Overlay(root, self._earlier_contents()).try_out(self.edits)
+            contents = try_out(root, self.edits, self._earlier_contents())
             if changed := self.changed_by_others(root):
                 raise SessError(f"{listing(changed)} has changed since the close stopped.", CLOSE_AFRESH)
             _claim(context, contents)
@@ -95,11 +95,11 @@ class WriteFiles(Action, tag="files"):
             content = read_bytes(inside(workspace.root, path))
             if content and (copy := keep_if_uncommitted(workspace, path, content)):
                 warn(f"{path} had text that was never committed. A copy is in {copy}")
-        contents = Overlay(workspace.root).try_out(self.edits)
+        contents = try_out(workspace.root, self.edits)
         self.backups = {path: _backup(workspace.root, path, content) for path, content in contents.items()}
         context.save()
 
-    def _earlier_contents(self) -> dict[str, bytes | None]:
+    def _earlier_contents(self) -> Contents:
         return {path: backup.before for path, backup in self.backups.items()}
 
     def changed_by_others(self, root: Path) -> list[str]:
@@ -134,7 +134,7 @@ def _sha256(content: bytes | None) -> str | None:
     return None if content is None else hashlib.sha256(content).hexdigest()
 
 
-def _claim(context: Context, contents: Mapping[str, bytes | None]) -> None:
+def _claim(context: Context, contents: Contents) -> None:
     """Record the files as the session's own, so that they stay so if the commit is declined."""
     workspace, journal = context.workspace, context.journal
     claims = {}

@@ -55,8 +55,7 @@ class Push(Action, tag="push"):
         commits = outgoing_commits(git, destination, tip) if tip else []
         creates_empty_branch = self.allow_empty and not destination.tip
         if not commits and not creates_empty_branch:
-            if destination.tip != target.before:  # A run that was killed has pushed it.
-                self.went_out = True
+            self.went_out |= destination.tip != target.before  # A run that was killed has pushed it.
             return f"Nothing to push: {target.remote} has all of {branch}."
         should_exist = bool(destination.tip) and branch != self.default_branch
         # A push is given long to make progress, so an unattended one first finds out that the remote answers.

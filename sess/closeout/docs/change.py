@@ -9,9 +9,9 @@ from contextlib import suppress
 from functools import cache, cached_property
 
 from sess.base.errors import SessError
-from sess.base.files import decode, inside, read_text
+from sess.base.files import decode, inside, read_bytes, read_text
 from sess.closeout.docs.document import Document, Span
-from sess.closeout.drafts import Overlay
+from sess.closeout.drafts import Contents, try_out
 from sess.closeout.moves import Move
 from sess.ledger.handover.relay import covers
 from sess.ledger.workspace import Workspace
@@ -76,11 +76,12 @@ class Change:
     ):
         self.workspace = workspace
         self.is_ledger = workspace.is_ledger
-        self._overlay = Overlay(workspace.root)
+        self._drafted: Contents = {}
         self.drafted_by: dict[str, list[Move]] = {}
         for move in drafts:
             with suppress(SessError):
-                for path in self._overlay.try_out(move.edits):
+                for path, content in try_out(workspace.root, move.edits, self._drafted).items():
+                    self._drafted[path] = content
                     self.drafted_by.setdefault(path, []).append(move)
         staged = {file.renamed_from: file.path for file in checkout.dirty if file.renamed_from}
         self._staged_renames = {old: new for old, new in staged.items() if new in dirty}
@@ -101,8 +102,8 @@ class Change:
         self.before = cache(self._before)
 
     def _is_present(self, path: str) -> bool:
-        if path in self._overlay.contents:
-            return self._overlay.contents[path] is not None
+        if path in self._drafted:
+            return self._drafted[path] is not None
         return os.path.lexists(self.workspace.root / path)
 
     def exists(self, path: str) -> bool:
@@ -118,8 +119,10 @@ class Change:
         return path not in self.paths and self.exists(path)
 
     def _bytes_after(self, path: str) -> bytes | None:
+        if path in self._drafted:
+            return self._drafted[path]
         with suppress(SessError):
-            return self._overlay.read(path)
+            return read_bytes(inside(self.workspace.root, path))
         return None
 
     def _bytes_before(self, paths: Iterable[str]) -> dict[str, bytes]:

@@ -5,10 +5,9 @@ from contextlib import suppress
 from dataclasses import replace
 from difflib import unified_diff
 from itertools import product
-from typing import NamedTuple
 
 from sess.base.errors import SessError
-from sess.base.files import decode
+from sess.base.files import decode, read_bytes
 from sess.base.text import clip, listing, one_line, safe
 from sess.closeout.backlog import Backlog
 from sess.closeout.docs.change import Change
@@ -16,22 +15,16 @@ from sess.closeout.docs.document import Document, Finding
 from sess.closeout.docs.links import broken_links, removed_mentions
 from sess.closeout.docs.prose import restatements, stale_pins, terminology, volatile_ids
 from sess.closeout.docs.reading_list import reading_list
-from sess.closeout.drafts import Overlay, edit_text, masked
+from sess.closeout.drafts import edit_text, masked, try_out
 from sess.closeout.moves import Move, edit_move, unticked
+from sess.closeout.plan import Facts, Plan
 from sess.ledger.files.edits import Edit
-from sess.ledger.situation import Situation
 from sess.ledger.state.notes import Note
 
 _RULES = (broken_links, removed_mentions, stale_pins, volatile_ids, terminology, restatements)
 _MARGINS = (0, *(2**power for power in range(21)))  # Up to the size of the largest doc.
 _PLACES_SHOWN = 5
 _DRAFT_LIMIT = 20_000
-
-
-class DocReport(NamedTuple):
-    moves: list[Move]
-    checked: int  # How many docs the rules read.
-    reading_list: list[dict[str, str]]
 
 
 def _noted_move(note: Note, backlog: Backlog) -> Move | None:
@@ -75,11 +68,10 @@ def splices(findings: Sequence[Finding]) -> tuple[list[Edit], str]:
 
 def _text_with(change: Change, doc: Document, picked: Sequence[Move]) -> str:
     """Return the doc as it will be if only these of the moves that edit it are picked."""
-    overlay = Overlay(change.workspace.root)
+    root = change.workspace.root
     with suppress(SessError):
-        for move in picked:
-            overlay.try_out(move.edits)
-        return decode(overlay.read(doc.path) or b"", doc.path).text
+        written = try_out(root, [edit for move in picked for edit in move.edits])
+        return decode(written.get(doc.path, read_bytes(root / doc.path)) or b"", doc.path).text
     return ""
 
 
@@ -117,15 +109,15 @@ def _move(findings: Sequence[Finding], requires: tuple[str, ...], backlog: Backl
     return unticked(move, "it changes prose, and a rule cannot tell what the sentence means")
 
 
-def doc_findings(
-    situation: Situation, changed: Sequence[str], drafts: Sequence[Move], backlog: Backlog
-) -> DocReport:
-    """Return the doc moves. `changed` are the dirty paths to commit, and `drafts` the close's other moves."""
+def propose(facts: Facts, plan: Plan) -> list[Move]:
+    """Return the doc moves, and record in the plan which docs were checked and which need a reader."""
+    situation, backlog = facts.situation, facts.backlog
+    changed = [file.path for file in facts.offered if file.owner == "mine"]
     noted = [_noted_move(note, backlog) for note in situation.notes if note.kind == "doc"]
     moves = list(filter(None, noted))
-    change = Change(situation.workspace, situation.checkout, changed, [*drafts, *moves])
+    change = Change(situation.workspace, situation.checkout, changed, [*plan.moves, *moves])
     if not change.paths:
-        return DocReport(moves, 0, [])
+        return moves
     groups: dict[tuple[object, tuple[str, ...]], list[Finding]] = {}
     for rule in _RULES:
         for finding in rule(change):
@@ -135,4 +127,5 @@ def doc_findings(
     for (_, requires), findings in groups.items():
         if move := _move(findings, requires, backlog):
             moves.append(move)
-    return DocReport(moves, len(change.docs), reading_list(change))
+    plan.docs_checked, plan.reading_list = len(change.docs), tuple(reading_list(change))
+    return moves

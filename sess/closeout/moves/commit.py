@@ -11,7 +11,7 @@ from sess.base.notices import warn
 from sess.base.text import count, listing
 from sess.cards.ids import id_of_file
 from sess.closeout.actions.commit import Commit
-from sess.closeout.drafts import Overlay, covers
+from sess.closeout.drafts import covers, try_out
 from sess.closeout.leaks import find_leaks
 from sess.closeout.message import draft_message, style_of
 from sess.closeout.moves import Move, cautioned, unticked
@@ -100,7 +100,9 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
     own = own_files(fit)
     subjects = [commit.subject for commit in commits_if_any(workspace.git, "-n40", "--no-merges")]
     plan.basis = _commit_basis(facts, plan, own, subjects)
-    plan.own_work = tuple(file.path for file in fit if _is_own_work(workspace, file))
+    work = [file for file in fit if not workspace.is_ledger(file.path)]
+    seems_its_own = {file.path for file in work if file.reason and not file.dirty.submodule}
+    plan.own_work = tuple(file.path for file in work if file.owner != "unknown" or file.path in seems_its_own)
 
     moves = []
     main = Move(MAIN_COMMIT, "Commit what the picked rows write", _PLACEHOLDER)
@@ -126,14 +128,6 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
             move = cautioned(move, _NOT_OBSERVED)
         moves.append(_with_cautions(situation, move, files))
     return moves
-
-
-def _is_own_work(workspace: Workspace, file: OwnedFile) -> bool:
-    """Return whether the session changed this file of the project, or one of its commands seems to have."""
-    if workspace.is_ledger(file.path):
-        return False
-    has_hint = bool(file.reason) and not file.dirty.submodule
-    return file.owner != "unknown" or has_hint
 
 
 def _why_unfit(workspace: Workspace, file: OwnedFile) -> str | None:
@@ -300,7 +294,7 @@ def _left_out(situation: Situation, plan: Plan) -> set[str]:
     writers = [move for move in plan.moves if HANDOVER_FILE in move.paths]
     if [move.kind for move in writers] == ["ledger-clear"]:
         # Clearing a region that was never committed leaves nothing to commit.
-        cleared = Overlay(workspace.root).try_out(writers[0].edits)[HANDOVER_FILE]
+        cleared = try_out(workspace.root, writers[0].edits)[HANDOVER_FILE]
         if cleared == committed_bytes(workspace, HANDOVER_FILE):
             left_out.add(HANDOVER_FILE)
     return left_out

@@ -48,13 +48,10 @@ def _clear_moves(situation: Situation) -> list[Move]:
 
 def _is_done(step: Step, card: Card, items: Sequence[Item]) -> bool:
     """Whether the ledger has a Plan step done, as itself or as an item of the session that repeats it."""
-    for item in items:
-        if item.key == f"card:{card.id}:{step.label}":
-            return item.status == "done"
-    for item in items:
-        if item.card == card.id and coverage(keywords(step.text), keywords(item.text)) > 0.8:
-            return item.status == "done"
-    return False
+    matching = [item for item in items if item.key == f"card:{card.id}:{step.label}"]
+    on_the_card = [item for item in items if item.card == card.id]
+    matching += [item for item in on_the_card if coverage(keywords(step.text), keywords(item.text)) > 0.8]
+    return bool(matching) and matching[0].status == "done"
 
 
 def _share_of(card: Card, steps: Sequence[Step], summary: Summary, is_first: bool) -> Summary:

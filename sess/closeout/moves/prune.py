@@ -73,14 +73,9 @@ def _candidates(situation: Situation, default: DefaultBranch, refs: Mapping[str,
     """Return the tip of each local branch that is neither long-lived nor being worked on here."""
     workspace = situation.workspace
     in_use = {situation.checkout.branch, *branches_in_operation(workspace.common_dir)}
-    tips = {}
-    for ref, tip in refs.items():
-        branch = ref.removeprefix(HEADS)
-        if not ref.startswith(HEADS) or branch in in_use:
-            continue
-        if not is_long_lived(branch, default.name, workspace.settings.long_lived):
-            tips[branch] = tip
-    return tips
+    local = {ref.removeprefix(HEADS) for ref in refs if ref.startswith(HEADS)}
+    kept = {branch for branch in local if is_long_lived(branch, default.name, workspace.settings.long_lived)}
+    return {branch: refs[HEADS + branch] for branch in sorted(local - in_use - kept)}
 
 
 def _worktree_moves(

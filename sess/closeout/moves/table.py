@@ -4,7 +4,8 @@ from collections.abc import Callable, Iterable
 from enum import IntEnum
 from typing import NamedTuple
 
-from sess.closeout.moves import Move, cards, commit, docs, log, merge, park, pr, prune, push, stop
+from sess.closeout.docs import findings
+from sess.closeout.moves import Move, cards, commit, log, merge, park, pr, prune, push, stop
 from sess.closeout.plan import Facts, Plan
 
 # It finds the moves that were proposed before its own in `plan.moves`.
@@ -35,12 +36,12 @@ class Kind(NamedTuple):
 KINDS = {
     "stop": Kind(stop.propose),
     "fix-now": Kind(log.propose_fixes),
-    "park-doc": Kind(docs.propose, Round.DOCS),
-    "doc-update": Kind(docs.propose, Round.DOCS),
-    "register": Kind(docs.propose, Round.DOCS),
-    "terminology": Kind(docs.propose, Round.DOCS),
-    "restatement": Kind(docs.propose, Round.DOCS),
-    "volatile-id": Kind(docs.propose, Round.DOCS),
+    "park-doc": Kind(findings.propose, Round.DOCS),
+    "doc-update": Kind(findings.propose, Round.DOCS),
+    "register": Kind(findings.propose, Round.DOCS),
+    "terminology": Kind(findings.propose, Round.DOCS),
+    "restatement": Kind(findings.propose, Round.DOCS),
+    "volatile-id": Kind(findings.propose, Round.DOCS),
     "log": Kind(log.propose),
     "triage": Kind(cards.propose, offered_once=True),
     "progress": Kind(park.propose, Round.LEDGER, echoed=True),
