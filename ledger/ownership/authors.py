@@ -11,21 +11,18 @@ from sess.ledger.workspace import Workspace
 from sess.repo import history
 
 
-def record_commit(store: Store, subject: Subject, commit: history.Commit) -> None:
-    """Remember a commit that `sess` made for a session, since its transcript will not show it."""
-    with store.editing(subject.document("commits")) as data:
-        data["made"] = [*data.get("made", ()), {"id": commit.id, "at": commit.at, "subject": commit.subject}]
-
-
 def _partial_commits_document(workspace: Workspace) -> str:
     return f"worktrees/{file_key(str(workspace.root))}/partial-commits"
 
 
-def record_partial_commit(workspace: Workspace, commit: str, paths: Collection[str]) -> None:
-    """Remember that a commit left other authors' hunks of these files uncommitted."""
-    if paths:
+def record_commit(workspace: Workspace, subject: Subject, commit_id: str, partial: Collection[str]) -> None:
+    """Remember a commit that `sess` made for a session, and the files of which it took only some hunks."""
+    (commit,) = history.authored(workspace.git, [commit_id])
+    with workspace.store.editing(subject.document("commits")) as data:
+        data["made"] = [*data.get("made", ()), {"id": commit.id, "at": commit.at, "subject": commit.subject}]
+    if partial:
         with workspace.store.editing(_partial_commits_document(workspace)) as data:
-            data.setdefault("paths", {})[commit] = sorted(paths)
+            data.setdefault("paths", {})[commit.id] = sorted(partial)
 
 
 def load_partial_commits(workspace: Workspace) -> Mapping[str, Sequence[str]]:
@@ -35,10 +32,8 @@ def load_partial_commits(workspace: Workspace) -> Mapping[str, Sequence[str]]:
 
 def recorded_commits(store: Store, session: Session) -> list[Commit]:
     """Return the commits that `sess` made for a session."""
-    commits = []
-    for made in store.load(session_document(session.agent, session.id, "commits")).get("made", ()):
-        commits.append(Commit(made["id"], made["subject"], made["at"], made["at"]))
-    return commits
+    recorded = store.load(session_document(session.agent, session.id, "commits")).get("made", ())
+    return [Commit(made["id"], made["subject"], made["at"], made["at"]) for made in recorded]
 
 
 def is_same_commit(commit: history.Commit, made: Commit) -> bool:

@@ -195,8 +195,9 @@ class _Judge:
 
         for lock in own:
             name = manifest_for(posixpath.basename(lock.path))
-            manifests = [file for file in rest if posixpath.basename(file.path) == name] if name else []
-            for manifest in manifests:
+            if name is None:
+                continue
+            for manifest in [file for file in rest if posixpath.basename(file.path) == name]:
                 if changes_name_any(self._contents, lock.path, left_out_packages(self._contents, manifest)):
                     reason = f"it holds others' changes to {manifest.path}"
                     verdicts[lock.path] = OwnedFile(lock.dirty, "shared", reason)
@@ -209,7 +210,8 @@ def _has_only_new_regions(workspace: Workspace, checkout: Checkout, file: Dirty)
     written = "".join(contents.now(file.path)).strip()
     if file.head_blob:
         return written == "".join(contents.in_head(file.path)).strip()
-    return not written and b"sess" in (contents.bytes_now(file.path) or b"")
+    data = contents.bytes_now(file.path) or b""
+    return b"sess" in data and not written
 
 
 def real_dirt(workspace: Workspace, checkout: Checkout) -> list[Dirty]:

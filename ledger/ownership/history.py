@@ -206,8 +206,9 @@ class History:
 
     def _may_retype_unread(self, change: Change, touch: Touch, path: str) -> bool:
         """Return whether a write replaced someone else's save. The author may have been sent its lines."""
-        is_unread = isinstance(change, Retype) and not change.read
-        return is_unread and any(at < touch.at and self.is_recent(at) for at in self._author.saves_of(path))
+        if not isinstance(change, Retype) or change.read:
+            return False
+        return any(at < touch.at and self.is_recent(at) for at in self._author.saves_of(path))
 
     def _add_unknown_write(self, touch: Touch, started: float) -> None:
         """A commit by hand may have taken half of the file, so this doubt lasts until git saw it clean."""
@@ -227,7 +228,7 @@ class History:
         blob = command.after.dirty[path].blob
         result = self._contents.observed(path, blob)
         change = None
-        if blob and result and self._author.first_seen[blob] < command.after.at:
+        if blob and result and self._author.first_seen[blob] <= command.before.at:
             # What some dirty file held before is a copy or a backup, and is the author's only if it was then.
             self.entries.append(Entry(command.ended, inf, Swap(result, result), is_inferred=True))
         elif command.before.dirty.keys().isdisjoint(origins):

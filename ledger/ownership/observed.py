@@ -61,7 +61,8 @@ def observed_change(
     seconds = _seconds_in_doubt(command, path)
     # Nothing tells when the person answered a prompt, so they may have made any file that is not fresh.
     is_stale = command.was_held_up and command.after.dirty[path].changed_at < command.ended - QUICK_SECONDS
-    if seconds is None or not made_change(intent, path, is_new and not is_stale, seconds):
+    is_created = is_new and not is_stale
+    if seconds is None or not made_change(intent, path, is_created, seconds):
         return None
     if _may_be_a_copy(author, intent, command, contents, path, is_new=is_new):
         return None

@@ -10,7 +10,6 @@ from sess.ledger.ownership.authors import commit_authors, record_commit
 from sess.ledger.state.inheritance import Inheritance, Source
 from sess.ledger.state.session_flags import claim_files
 from sess.ledger.workspace import open_workspace
-from sess.repo.history import authored
 from tests.support.authors import Agent, change, numbered, owned, owners, subject, ticked_text
 from tests.support.hooks import fire, observe_turn, observing
 
@@ -453,10 +452,10 @@ def test_with_hooks_what_the_person_does_during_a_permission_prompt_stays_theirs
 def test_with_no_duration_a_file_may_be_from_the_time_of_a_prompt(repo, log, monkeypatch, asks, owner):
     real_time = time.time
     with observing(repo.sandbox, log.id, repo.path, "./gen named"):
+        repo.write("named", "made\n")  # Codex asks only once its sandbox has stopped the command.
         if asks:
             fire(repo.sandbox, "PermissionRequest", session_id=log.id, cwd=repo.path, tool_name="Bash")
         repo.write("notes", "by hand\n")
-        repo.write("named", "made\n")
         monkeypatch.setattr(time, "time", lambda: real_time() + 5)
     assert owners(repo, log) == {"notes": owner, "named": "mine"}
 
@@ -642,7 +641,7 @@ def test_commits_are_traced_to_the_live_session_that_made_them(repo, log):
     loud = other.bash("git commit --allow-empty -m Loud", run=True) and repo.head()
     quiet = other.bash("git commit -q --allow-empty -m Quiet", run=True) and repo.head()
     closed, persons = repo.commit("By a close"), repo.commit("By the person")
-    record_commit(workspace.store, subject(other), authored(workspace.git, [closed])[0])
+    record_commit(workspace, subject(other), closed, ())
     commits, live = [loud, quiet, closed, persons], CLIENT.live_sessions()
     assert set(commit_authors(workspace, subject(log), live, commits)) == {loud, quiet, closed}
     assert commit_authors(workspace, subject(other), live, commits) == {}

@@ -200,6 +200,8 @@ class _Script:
 
     def expand(self, words: list[str]) -> list[str]:
         """Return the words as the program receives them. Globs and unknown variables leave `UNKNOWN`."""
+        if not _WORD_PART.search(" ".join(words)):
+            return words
         return [_WORD_PART.sub(self._part, choice) for word in words for choice in _expand_braces(word)]
 
 

@@ -13,7 +13,7 @@ from sess.closeout.actions.base import CLOSE_AFRESH, Action, Context, Outcome
 from sess.closeout.drafts import changed_files, content_id
 from sess.closeout.leaks import find_leaks
 from sess.closeout.settled import hold_back
-from sess.ledger.ownership.authors import record_commit, record_partial_commit
+from sess.ledger.ownership.authors import record_commit
 from sess.ledger.state.session_flags import record_hook_rewrite
 from sess.ledger.workspace import Workspace
 from sess.repo import commit as commits
@@ -21,7 +21,6 @@ from sess.repo.branches import commit_of, is_ancestor, read_refs
 from sess.repo.checkout import Checkout, Dirty, why_uncommittable
 from sess.repo.commit import Content, commit_only
 from sess.repo.git import Git
-from sess.repo.history import authored
 from sess.repo.hunks import diff, holds_changes, split_lines
 from sess.repo.index import index_entries, reset_paths, restore_index, update_partial_entries, wait_for_index
 from sess.repo.objects import read_blobs, read_entries
@@ -61,8 +60,7 @@ class Commit(Action, tag="commit"):
             self._make(context)
         if self.commit is None or self.attempt is None:
             return Outcome("", acted=False)
-        record_commit(workspace.store, closer.as_subject(), authored(workspace.git, [self.commit])[0])
-        record_partial_commit(workspace, self.commit, self.partial_paths)
+        record_commit(workspace, closer.as_subject(), self.commit, self.partial_paths)
         return self._tidy(workspace, self.commit, self.attempt)
 
     def undo(self, context: Context) -> str | None:
