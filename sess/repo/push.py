@@ -54,7 +54,7 @@ def find_destination(git: Git, branch: str, default: str | None) -> Destination 
     if pulls_from_there and upstream not in ("", branch):
         follows = upstream
     # A branch that was cut from the remote's default branch tracks it by accident.
-    sets_upstream = not upstream or (follows is not None and follows == default)
+    sets_upstream = follows == default if follows else not upstream
 
     gone = untracked = False
     if tip is None:

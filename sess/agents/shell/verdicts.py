@@ -76,8 +76,8 @@ def check_verdicts(checks: list[Deed], code: int, output: str) -> dict[str, bool
         passed = {check.name: check.decisive or None for check in checks[:position]}
         passed |= {check.name: False for check in checks[position : position + 1]}
     else:
-        speaker = _speaker(hidden, output)
-        passed |= {check.name: said if said or check is speaker else None for check in hidden}
+        passed |= {check.name: said or None for check in hidden}
+        passed[_speaker(hidden, output).name] = said
     if False in passed.values() and re.search(_NEVER_BEGAN, output[-1000:]):
         return {without_reach(name) if value is False else name: value for name, value in passed.items()}
     return passed
