@@ -30,7 +30,7 @@ def command(
     workspace, subject = open_closer(common)
     is_named = common.session is not None
     journal = last_journal(workspace, subject, named=is_named)
-    if journal is None or journal.state == "undone":
+    if journal is None or not journal.can_be_undone:
         if common.json:
             show_json({"session": None, "undone": [], "stays": []})
         else:

@@ -182,9 +182,8 @@ class _Close:
         now = {review.session_id: review for review in self._look()}
         reviews = [now.pop(key)._replace(plan=plan) for key, plan in saved.items() if key in now]
         self.report.left_alone = list(now.values())
-        if len(reviews) == len(saved) and self._still_hold(self._chosen(reviews)):
-            return reviews
-        return []
+        do_all_hold = len(reviews) == len(saved) and self._still_hold(self._chosen(reviews))
+        return reviews if do_all_hold else []
 
     def _still_hold(self, offers: Sequence[Offer]) -> bool:
         for review, picked, _ in offers:

@@ -141,6 +141,11 @@ class Journal:
         return "done" if states - {"empty"} == {"done"} else "not-run"
 
     @property
+    def can_be_undone(self) -> bool:
+        """A commit that an undo had to leave is tried again, since what was built upon it may be gone."""
+        return self.state != "undone" or (bool(self.commits()) and not self.has_pushed)
+
+    @property
     def has_ended_session(self) -> bool:
         """Return whether the session is now marked as closed or parked."""
         return self.state == "finished" and not self.plan.wishes.commit_only and not self.stays_open

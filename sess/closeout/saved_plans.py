@@ -27,7 +27,7 @@ def name_of(plans: Sequence[Plan]) -> str:
 
 def save_plan(review: Review, name: str) -> None:
     with review.workspace.store.editing(review.situation.subject.document("plans"), united) as plans:
-        plans.pop(name, None)
+        plans.pop(name, None)  # So that it becomes the newest.
         plans[name] = to_stored(review.plan)
         for old in list(plans)[:-_PLANS_KEPT]:
             del plans[old]

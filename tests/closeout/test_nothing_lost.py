@@ -70,6 +70,16 @@ def test_the_first_of_many_sessions_can_still_undo_its_close(repo, sandbox):
     assert [move["id"] for move in succeed(first, "undo", "--yes")["undone"]] == ["commit"]
 
 
+def test_a_commit_that_was_built_upon_can_be_undone_once_the_later_one_is_gone(repo):
+    log, start = bug_fixed(repo), repo.head()
+    log.sess("close", "--yes")
+    repo.commit("Build on it", {"later": "1\n"})
+    assert "built upon" in log.sess("undo", "--yes").out
+    repo.git("reset", "-q", "--hard", "HEAD^")
+    log.sess("undo", "--yes")
+    assert repo.head() == start and "Nothing to undo" in log.sess("undo", "--yes").out
+
+
 def test_undo_asks_which_session_only_when_several_have_a_close(repo):
     first = bug_fixed(repo).go_live()
     second = ClaudeLog(repo).prompt("Add b").write("b", "b\n").reply("Added.").go_live()

@@ -8,6 +8,7 @@ from sess.closeout.docs import findings
 from sess.closeout.moves import Move, cards, commit, log, merge, park, pr, prune, push, stop
 from sess.closeout.plan import Facts, Plan
 
+_DOC_KINDS = ("park-doc", "doc-update", "register", "terminology", "restatement", "volatile-id")
 # It finds the moves that were proposed before its own in `plan.moves`.
 Proposer = Callable[[Facts, Plan], Iterable[Move]]
 
@@ -36,12 +37,7 @@ class Kind(NamedTuple):
 KINDS = {
     "stop": Kind(stop.propose),
     "fix-now": Kind(log.propose_fixes),
-    "park-doc": Kind(findings.propose, Round.DOCS),
-    "doc-update": Kind(findings.propose, Round.DOCS),
-    "register": Kind(findings.propose, Round.DOCS),
-    "terminology": Kind(findings.propose, Round.DOCS),
-    "restatement": Kind(findings.propose, Round.DOCS),
-    "volatile-id": Kind(findings.propose, Round.DOCS),
+    **dict.fromkeys(_DOC_KINDS, Kind(findings.propose, Round.DOCS)),
     "log": Kind(log.propose),
     "triage": Kind(cards.propose, offered_once=True),
     "progress": Kind(park.propose, Round.LEDGER, echoed=True),
