@@ -8,7 +8,7 @@ from sess.agents.reading import read_digest
 from sess.base.errors import DecisionNeededError
 from sess.cli.options import Common, flag, option
 from sess.cli.output import Styled, show, show_json, tell
-from sess.cli.selection import open_subject, subject_json, subject_line
+from sess.cli.selection import open_subject, subject_line
 from sess.ledger.gather import gather
 from sess.ledger.handover.relay import relay
 from sess.ledger.handover.snapshots import header_for
@@ -27,7 +27,7 @@ def _check(common: Common, subject: Subject) -> int:
     found = dict(triggers(read_digest(session), session)) if session else {}
     if common.json:
         listed = [{"name": name, "detail": detail} for name, detail in found.items()]
-        show_json({"session": subject_json(subject), "triggers": listed})
+        show_json({"session": subject.as_json(), "triggers": listed})
     elif found:
         show(f"A handover is due for {subject_line(subject)}:")
         for name, detail in found.items():
@@ -91,7 +91,7 @@ def command(
             add_notes(workspace.store, subject, notes)
     if common.json:
         outcome = {"path": HANDOVER_FILE if is_in_file else None, "relayed": relayed}
-        show_json({"session": subject_json(subject), **outcome, **_summary_json(summary)})
+        show_json({"session": subject.as_json(), **outcome, **_summary_json(summary)})
         return 0
     if to_stdout:
         show(render_handover(header_for("handover", situation, summary), summary).rstrip("\n"))

@@ -16,7 +16,7 @@ from sess.base.text import count, one_line
 from sess.cli.interrupts import finishing, if_interrupted
 from sess.cli.options import Common, argument, flag, option
 from sess.cli.output import Styled, show, show_json
-from sess.cli.selection import open_subject, subject_json, subject_line
+from sess.cli.selection import open_subject, subject_line
 from sess.ledger.gather import gather
 from sess.ledger.model import Subject
 from sess.ledger.state.item_ids import item_id, load_item_ids
@@ -117,7 +117,7 @@ def command(
     added = {key: item_id(number) for key, number in load_item_ids(workspace.store, subject).items()}
     notes = [replace(note, id=added.get(note.item_key, note.id)) for note in notes]
     if common.json:
-        show_json({"session": subject_json(subject), "notes": [_note_json(note) for note in notes]})
+        show_json({"session": subject.as_json(), "notes": [_note_json(note) for note in notes]})
         return 0
     show(f"{heading} for {subject_line(subject)}")
     for note in notes:

@@ -174,10 +174,6 @@ def identity_json(session: Session) -> dict[str, object]:
     return {"id": session.id, "agent": session.agent, "name": subject_of(session).name}
 
 
-def subject_json(subject: Subject) -> dict[str, object] | None:
-    return subject.as_json() if subject.session else None
-
-
 def subject_line(subject: Subject, unless_named: str = "") -> str:
     """Return words such as `Codex session api (1f3a9c2e, live)`, less a name that is `unless_named`."""
     if subject.session is None:

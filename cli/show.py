@@ -12,7 +12,7 @@ from sess.base.errors import SessError, UsageError
 from sess.base.text import code, count, one_line, timestamp
 from sess.cli.options import Common, argument, option
 from sess.cli.output import Styled, show, show_json
-from sess.cli.selection import open_subject, subject_json, subject_line
+from sess.cli.selection import open_subject, subject_line
 from sess.ledger.gather import gather
 from sess.ledger.items.from_agent import with_options
 from sess.ledger.model import Subject
@@ -115,7 +115,7 @@ def command(
         raise SessError(f"There is no turn {turn_number}: the session has {total}.", "Try --last 5.")
     if common.json:
         turns = [_turn_json(workspace, number, turn) for number, turn in chosen]
-        show_json({"session": subject_json(subject), "turns": turns})
+        show_json({"session": subject.as_json(), "turns": turns})
         return 0
     show(Styled(f"{subject_line(subject)}, {total}", "dim"), "\n")
     for number, turn in chosen:

@@ -13,13 +13,12 @@ from sess.cards.folder import card_ids, read_cards
 from sess.cards.model import Card
 from sess.cli.options import Common
 from sess.cli.output import Style, Styled, show, show_json
-from sess.cli.selection import open_subject, subject_json, subject_line
+from sess.cli.selection import open_subject, subject_line
 from sess.ledger.files.index import is_own_carry, list_carries
-from sess.ledger.gather import gather
+from sess.ledger.gather import Situation, gather
 from sess.ledger.items.from_prompts import detail_of
 from sess.ledger.items.from_repository import OPERATION
 from sess.ledger.model import REPOSITORY_STREAM, Item, Status
-from sess.ledger.situation import Situation
 from sess.ledger.state.item_ids import last_report, record_report
 from sess.ledger.state.retention import tidy_state
 from sess.repo.github.model import pr_json
@@ -127,7 +126,7 @@ def _repo_json(situation: Situation) -> dict[str, object]:
 def _status_json(situation: Situation, items: Sequence[Item]) -> dict[str, object]:
     ledger = situation.ledger
     return {
-        "session": subject_json(situation.subject),
+        "session": situation.subject.as_json(),
         "topic": ledger.topic,
         "outcome": ledger.outcome,
         "next_move": _next_move(situation),

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -12,23 +13,41 @@ from sess.base.files import inside, read_text
 from sess.base.text import one_line
 from sess.cards.folder import read_card
 from sess.cards.ids import id_of_file
+from sess.cards.model import Card
 from sess.ledger.backlog.anchors import anchored_cards
 from sess.ledger.items.build import build_ledger
 from sess.ledger.items.evidence import Evidence
 from sess.ledger.items.from_repository import repository_items
-from sess.ledger.model import OwnedFile, Subject
-from sess.ledger.situation import Situation
-from sess.ledger.state.inheritance import load_inheritance
+from sess.ledger.model import Ledger, OwnedFile, Subject
+from sess.ledger.state.inheritance import Inheritance, load_inheritance
 from sess.ledger.state.item_ids import keep_item_ids, load_item_ids
-from sess.ledger.state.notes import load_notes
+from sess.ledger.state.notes import Note, load_notes
 from sess.ledger.state.session_flags import load_marks
 from sess.ledger.workspace import LESSONS_FILE, Workspace
 from sess.repo.branches import unpublished_commits
+from sess.repo.checkout import Checkout
 from sess.repo.github.lookup import CACHE_SECONDS, lookup_pr
+from sess.repo.github.model import Lookup
 from sess.wording.sentences import without_markup
 
 # Logging a card or passing a verdict on it is not working on it.
 _WORK_BLOCKS = ("plan", "progress", "design", "amendment")
+
+
+class Situation(NamedTuple):
+    """Everything known about one session in one worktree: what status, handover and close start from."""
+
+    workspace: Workspace
+    subject: Subject
+    checkout: Checkout
+    digest: Digest  # Empty with no session.
+    live: Sequence[Session]  # Every live session on this machine.
+    notes: tuple[Note, ...]
+    inheritance: Inheritance
+    files: tuple[OwnedFile, ...]
+    cards: tuple[Card, ...]  # Those that the session is anchored to.
+    pr: Lookup
+    ledger: Ledger
 
 
 def _cards_written_to(workspace: Workspace, subject: Subject) -> Iterator[str]:

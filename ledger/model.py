@@ -47,8 +47,9 @@ class Subject(NamedTuple):
     def live(self) -> bool:
         return bool(self.session and self.session.live)
 
-    def as_json(self) -> dict[str, object]:
-        return {"id": self.id, "agent": self.agent, "name": self.name, "live": self.live}
+    def as_json(self) -> dict[str, object] | None:
+        fields = {"id": self.id, "agent": self.agent, "name": self.name, "live": self.live}
+        return fields if self.session else None
 
     def document(self, name: str) -> str:
         """The name of one of its documents in the private state."""

@@ -64,12 +64,9 @@ def own_subject(workspace: Workspace) -> Subject:
     return Subject(NO_AGENT, own_id, own_id, "your own work")
 
 
-def restore_own_id(workspace: Workspace, own_id: str) -> None:
-    workspace.store.save(_own_document(workspace.root), {"id": own_id})
-
-
-def retire_own_id(workspace: Workspace) -> None:
-    restore_own_id(workspace, os.urandom(4).hex())
+def set_own_id(workspace: Workspace, own_id: str | None) -> None:
+    """Give the person this id again, or with None a fresh one."""
+    workspace.store.save(_own_document(workspace.root), {"id": own_id or os.urandom(4).hex()})
 
 
 def _distinct(sessions: Iterable[Session]) -> list[Session]:

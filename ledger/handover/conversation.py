@@ -8,10 +8,10 @@ from msgspec.structs import replace
 from sess.agents.clients import transcript_file
 from sess.agents.digest import Check, Turn
 from sess.agents.texts import prompt_of, remarks_of, reply_of, text_at
+from sess.ledger.gather import Situation
 from sess.ledger.handover.excerpts import EXCHANGE, GAP, fit_messages, is_quoted_in
 from sess.ledger.items.evidence import has_result, is_resume
 from sess.ledger.model import Ledger
-from sess.ledger.situation import Situation
 from sess.ledger.state.inheritance import launch_id_in
 from sess.ledger.summary import Message, Quotations
 from sess.wording.failures import failure_lines

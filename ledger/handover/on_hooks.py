@@ -13,13 +13,12 @@ from sess.base.state import Store
 from sess.base.text import code, listing, one_line
 from sess.ledger.files.index import list_carries, split_name
 from sess.ledger.files.regions import read_handover
-from sess.ledger.gather import gather
+from sess.ledger.gather import Situation, gather
 from sess.ledger.handover.due import own_command
 from sess.ledger.handover.layout import compaction_briefing
 from sess.ledger.handover.snapshots import header_for, save_summary
 from sess.ledger.handover.summary import summarise
 from sess.ledger.select_session import subject_of
-from sess.ledger.situation import Situation
 from sess.ledger.state.retention import tidy_state
 from sess.ledger.state.session_flags import load_marks
 from sess.ledger.workspace import Workspace, open_workspace

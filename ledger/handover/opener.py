@@ -4,8 +4,8 @@ import re
 
 from sess.agents.clients import client
 from sess.base.text import clip, code, listing
+from sess.ledger.gather import Situation
 from sess.ledger.model import Item
-from sess.ledger.situation import Situation
 from sess.ledger.summary import Summary
 from sess.wording.phrases import keywords, lowered
 from sess.wording.sentences import first_sentence, split_sentences

@@ -15,8 +15,8 @@ from sess.ledger.files.header import FORMAT
 from sess.ledger.files.inbox import SIGNS, Message, sent_keys
 from sess.ledger.files.index import is_ledger
 from sess.ledger.files.markup import inline, without_markup
+from sess.ledger.gather import Situation
 from sess.ledger.model import session_document
-from sess.ledger.situation import Situation
 from sess.ledger.state.session_flags import claim_writes
 from sess.ledger.summary import Summary
 from sess.ledger.workspace import LESSONS_FILE

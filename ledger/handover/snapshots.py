@@ -14,8 +14,8 @@ from sess.base.notices import warn
 from sess.base.state import Store, file_key, from_stored, to_stored
 from sess.base.text import one_line, scrub, slug, timestamp
 from sess.ledger.files.header import Header, header_from
+from sess.ledger.gather import Situation
 from sess.ledger.model import OpenItem, Subject, session_document
-from sess.ledger.situation import Situation
 from sess.ledger.state.session_flags import load_marks
 from sess.ledger.summary import Summary
 from sess.ledger.workspace import Workspace

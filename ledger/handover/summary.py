@@ -11,10 +11,10 @@ from sess.agents.changes import Touch
 from sess.agents.diffs import enclosing_name, line_counts
 from sess.agents.texts import edit_of
 from sess.base.text import clip, code, listing, one_line, scrub, slug
+from sess.ledger.gather import Situation
 from sess.ledger.handover.conversation import conversation_of
 from sess.ledger.handover.opener import commit_subjects, opener
 from sess.ledger.model import Item, OpenItem, by_priority
-from sess.ledger.situation import Situation
 from sess.ledger.summary import FileNote, Summary
 from sess.ledger.workspace import HANDOVER_FILE
 from sess.repo.checkout import worktree_root

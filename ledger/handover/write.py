@@ -16,9 +16,9 @@ from sess.ledger.files.header import FormatError, Header, find_header, raw_value
 from sess.ledger.files.index import carry_path, is_own_carry, list_carries
 from sess.ledger.files.parse import carry_stamp, conflict_line, parse_document
 from sess.ledger.files.regions import Region
+from sess.ledger.gather import Situation
 from sess.ledger.handover.layout import CHARACTER_LIMIT, for_commit, handover_body, render_carry
 from sess.ledger.handover.snapshots import entrust_offer, header_for, keep_whole, recall_whole, save_summary
-from sess.ledger.situation import Situation
 from sess.ledger.state.session_flags import set_mark
 from sess.ledger.summary import Summary
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace

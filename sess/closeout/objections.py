@@ -7,7 +7,7 @@ from collections.abc import Iterable
 
 from sess.agents.digest import Ask, Denial
 from sess.base.text import one_line
-from sess.ledger.situation import Situation
+from sess.ledger.gather import Situation
 from sess.repo.push import Destination
 from sess.wording import pushes as wording
 

@@ -10,8 +10,8 @@ from sess.closeout.backlog import Backlog
 from sess.closeout.jobs import Running
 from sess.closeout.message import Style
 from sess.closeout.moves import Move
+from sess.ledger.gather import Situation
 from sess.ledger.model import OpenItem, OwnedFile
-from sess.ledger.situation import Situation
 from sess.ledger.workspace import Workspace
 from sess.repo.branches import DefaultBranch
 from sess.repo.partial import Part

@@ -23,9 +23,8 @@ from sess.closeout.reconcile import Reconciler, without_orphans
 from sess.closeout.saved_plans import with_hash
 from sess.closeout.settled import load_settled
 from sess.ledger.files.index import is_ledger
-from sess.ledger.gather import gather
+from sess.ledger.gather import Situation, gather
 from sess.ledger.model import UNDER_WAY, Subject, by_priority
-from sess.ledger.situation import Situation
 from sess.ledger.workspace import Workspace
 from sess.repo.branches import HEADS, REMOTES, find_default_branch, read_refs
 from sess.repo.checkout import dirty_among, worktree_root

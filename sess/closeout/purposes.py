@@ -12,8 +12,8 @@ from sess.base.text import one_line
 from sess.cards.folder import card_ids
 from sess.cards.ids import mentions
 from sess.closeout.message import describe_files
+from sess.ledger.gather import Situation
 from sess.ledger.model import OwnedFile
-from sess.ledger.situation import Situation
 from sess.repo.history import commits_by_path
 from sess.wording import commits as wording
 

@@ -23,7 +23,7 @@ from sess.closeout.reconcile import in_running_order
 from sess.closeout.settled import settle
 from sess.ledger.handover.snapshots import keep_deferred
 from sess.ledger.model import NO_AGENT
-from sess.ledger.select_session import restore_own_id, retire_own_id
+from sess.ledger.select_session import set_own_id
 from sess.ledger.state.session_flags import set_mark
 
 _UNWRITTEN = "Nothing was written."
@@ -184,6 +184,6 @@ def _mark_session(context: Context, *, undo: bool = False) -> None:
     if closer.agent != NO_AGENT:
         return
     if undo:
-        restore_own_id(workspace, closer.id)
+        set_own_id(workspace, closer.id)
     elif not plan.parks:
-        retire_own_id(workspace)  # The person's next work starts with a new ledger.
+        set_own_id(workspace, None)  # The person's next work starts with a new ledger.

@@ -14,7 +14,7 @@ from sess.closeout.moves.push import new_cautions
 from sess.closeout.plan import Review
 from sess.closeout.planning import current_tips
 from sess.closeout.run import journal_for
-from sess.ledger.situation import Situation
+from sess.ledger.gather import Situation
 
 
 def why_outdated(review: Review, picked: Sequence[Move]) -> str | None:

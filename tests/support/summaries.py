@@ -1,8 +1,8 @@
 """A summary with every part filled, and a situation to write it in, with no transcript behind them."""
 
 from sess.agents.digest import Digest
+from sess.ledger.gather import Situation
 from sess.ledger.model import Decision, Ledger, OpenItem, Subject
-from sess.ledger.situation import Situation
 from sess.ledger.state.inheritance import load_inheritance
 from sess.ledger.summary import FileNote, Summary
 from sess.ledger.workspace import open_workspace

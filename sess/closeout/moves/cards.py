@@ -20,7 +20,7 @@ from sess.closeout.plan import Facts, Plan
 from sess.ledger.backlog.anchors import FormerIds
 from sess.ledger.backlog.sweep import sweep
 from sess.ledger.files.edits import Edit
-from sess.ledger.situation import Situation
+from sess.ledger.gather import Situation
 from sess.ledger.state.notes import Note
 
 

@@ -20,11 +20,11 @@ from sess.closeout.objections import against_commit
 from sess.closeout.plan import CommitBasis, CommitDraft, Facts, Plan, Wishes
 from sess.closeout.purposes import purposes
 from sess.ledger.files.backups import committed_bytes
+from sess.ledger.gather import Situation
 from sess.ledger.items.checks import command_of
 from sess.ledger.model import OwnedFile
 from sess.ledger.ownership.evidence import run_at
 from sess.ledger.select_session import own_subject
-from sess.ledger.situation import Situation
 from sess.ledger.state.notes import Note, load_notes
 from sess.ledger.state.session_flags import load_marks
 from sess.ledger.workspace import CARRY_FOLDER, HANDOVER_FILE, Workspace

@@ -5,7 +5,7 @@ from sess.closeout.actions.refs import Merge
 from sess.closeout.moves import Move, unticked
 from sess.closeout.moves.compose import expected_paths
 from sess.closeout.plan import Facts, Plan
-from sess.ledger.situation import Situation
+from sess.ledger.gather import Situation
 from sess.repo.branches import HEADS, DefaultBranch, count_commits, is_ancestor, is_long_lived, read_refs
 from sess.repo.landed import find_landings
 from sess.repo.merge import predict_conflicts

@@ -18,11 +18,11 @@ from sess.closeout.moves import Move, edit_move
 from sess.closeout.plan import Facts, Plan
 from sess.ledger.files.edits import Edit
 from sess.ledger.files.markup import inline
+from sess.ledger.gather import Situation
 from sess.ledger.handover.layout import bullets, for_commit, item_entry
 from sess.ledger.handover.summary import label_for, summarise
 from sess.ledger.handover.write import draft_carry, draft_clear
 from sess.ledger.model import INHERITED, Item
-from sess.ledger.situation import Situation
 from sess.ledger.summary import Summary
 from sess.ledger.workspace import HANDOVER_FILE
 from sess.wording.phrases import as_sentence, capitalised, coverage, keywords, title

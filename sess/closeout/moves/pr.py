@@ -12,7 +12,7 @@ from sess.closeout.actions.publish import OpenPullRequest
 from sess.closeout.moves import Move
 from sess.closeout.moves.compose import PARKED_TRAILER, expected_commits
 from sess.closeout.plan import Facts, Plan
-from sess.ledger.situation import Situation
+from sess.ledger.gather import Situation
 from sess.ledger.workspace import Workspace
 from sess.repo.branches import is_long_lived
 from sess.repo.github.creation import Comparison, find_base_repository

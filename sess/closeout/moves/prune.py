@@ -10,7 +10,7 @@ from sess.base.text import listing, one_line
 from sess.closeout.actions.refs import DeleteBranch, RemoveWorktree, why_worktree_stays
 from sess.closeout.moves import Move, unticked
 from sess.closeout.plan import Facts, Plan
-from sess.ledger.situation import Situation
+from sess.ledger.gather import Situation
 from sess.ledger.workspace import Workspace
 from sess.repo.branches import HEADS, REMOTES, DefaultBranch, branches_in_operation, is_long_lived, read_refs
 from sess.repo.github.lookup import lookup_branches, open_pr_bases

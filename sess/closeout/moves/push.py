@@ -16,8 +16,8 @@ from sess.closeout.moves.compose import PARKED_TRAILER, committed_paths, expecte
 from sess.closeout.objections import bans_on_push, doubts_about_push
 from sess.closeout.plan import Facts, Plan, Review
 from sess.closeout.settled import load_held_back
+from sess.ledger.gather import Situation
 from sess.ledger.ownership.authors import commit_authors
-from sess.ledger.situation import Situation
 from sess.ledger.workspace import CARRY_FOLDER
 from sess.repo.branches import HEADS, commit_of, count_commits, is_ancestor, is_long_lived
 from sess.repo.github.model import QUEUE_UNKNOWN, Lookup
