@@ -17,7 +17,6 @@ from sess.wording.replies import closing_passage, remaining_work, step_for_perso
 from sess.wording.sentences import split_sentences
 
 LEFT_BEHIND = "tasks:"  # Begins the key of the one item for a task list that later work has left behind.
-_FORGOTTEN_AFTER = 40  # Tool calls. Codex often writes a task list, does all of it, and ticks nothing.
 
 
 def _item(key: str, kind: ItemKind, status: Status, text: str, turn_id: str, words: str = "") -> Item:
@@ -63,13 +62,11 @@ def earlier_reply_items(evidence: Evidence, lapsed: Collection[str]) -> Iterator
 
 
 def _is_left_behind(tasks: Sequence[Task], evidence: Evidence) -> bool:
-    """Return whether a later turn did work, or the list's own ended much later, with no task touched."""
+    """Return whether a later turn did work and touched no task."""
     touched = {task.changed_in or task.turn for task in tasks}
-    is_forgotten = evidence.digest.tool_calls - evidence.digest.calls_at_tasks > _FORGOTTEN_AFTER
     for turn in reversed(evidence.turns):
         if turn.id in touched:
-            # A turn that ran `sess` may have stopped halfway, to hand over.
-            return is_forgotten and turn.state == "ended" and not turn.sess_calls
+            return False
         only_answered = turn.reading.kind == "question" and not turn.files
         is_going_on = turn.mid_turn or (turn.reading.names_nothing and turn.state != "ended")
         if turn.calls and not is_going_on and not only_answered:

@@ -161,7 +161,6 @@ class Digest(Struct):
     open_calls: dict[str, Call] = field(default_factory=dict)
     open_sess_call: Call | None = None  # Kept apart: it is not work, though it may await permission.
     tool_calls: int = 0
-    calls_at_tasks: int = 0  # How many of them had been made when the agent last wrote to its task list.
     started: float = 0
     updated: float = 0
     cwd: str | None = None  # Where it started, or the worktree that it moved to.

@@ -339,7 +339,6 @@ class SessionFold(WorkFold):
     def _replace_tasks(self, event: e.TaskListed) -> None:
         """Take in a whole list, whose tasks are known by their text. It cancels the open ones it omits."""
         tasks, turn_id = self.digest.tasks, self._turn_id
-        self.digest.calls_at_tasks = self.digest.tool_calls
         listed = {}
         for text, status in event.tasks:
             task_id = fingerprint(text)
@@ -358,7 +357,6 @@ class SessionFold(WorkFold):
     def _change_task(self, event: e.TaskChanged) -> None:
         """Create or update one task. An update of an unknown task is ignored unless it gives a text."""
         tasks, turn_id = self.digest.tasks, self._turn_id
-        self.digest.calls_at_tasks = self.digest.tool_calls
         task = tasks.get(event.id) or Task(event.id, "", "pending", turn_id)
         text = one_line(event.text) or task.text
         if text:
