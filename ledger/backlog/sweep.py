@@ -4,7 +4,7 @@ import glob
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator, Sequence
-from os.path import basename
+from concurrent.futures import Future, ThreadPoolExecutor
 from typing import NamedTuple
 
 from sess.base.cache import TextReader
@@ -39,6 +39,10 @@ class _Statement(NamedTuple):
 _History = Sequence[tuple[Card, list[_Statement]]]  # Each card's statements are newest first.
 
 
+def _is_code(workspace: Workspace, path: str) -> bool:
+    return not workspace.is_ledger(path) and path.rpartition("/")[2] not in _LEDGER_FILES
+
+
 def _closing_verdicts(workspace: Workspace, closed: _History, reverted: Collection[str]) -> Iterator[Verdict]:
     """Yield a verdict on each card whose oldest statement closes it."""
     wanted = [(closing.commit, card.path) for card, (*_, closing) in closed]
@@ -63,19 +67,14 @@ def _subject_verdicts(workspace: Workspace, named: _History, reverted: Collectio
             logs_card = card.path in paths and paths[card.path].before is None
             if logs_card or claim.kind == "reopens":
                 break  # No earlier commit can have finished the card.
-            others = [path for path in paths if basename(path) not in _LEDGER_FILES]
-            does_work = claim.kind == "fixes-part" or not all(map(workspace.is_ledger, others))
+            does_work = claim.kind == "fixes-part" or any(_is_code(workspace, path) for path in paths)
             if does_work and commit not in reverted:
                 yield Verdict(card, "triage", f"{statement} names it")
                 break
 
 
-def _history_verdicts(workspace: Workspace, cards: Sequence[Card], landing: Sequence[str]) -> list[Verdict]:
+def _history_verdicts(workspace: Workspace, cards: Sequence[Card], log: Sequence[Commit]) -> list[Verdict]:
     """Judge each card by the commits that name it, back to the newest one that closes it."""
-    default_branch = find_default_branch(workspace.git, workspace.settings.main_branch)
-    revisions = [*default_branch.refs, *landing] if default_branch else landing
-    words = [f"{card_type.lower()}-" for card_type in TYPES]
-    log = history.commits_containing(workspace.git, revisions, [*words, _REVERTS])
     unclosed = {card.id: card for card in cards}
     claims: dict[str, list[_Statement]] = {}
     closed = []
@@ -92,23 +91,38 @@ def _history_verdicts(workspace: Workspace, cards: Sequence[Card], landing: Sequ
     return [*_closing_verdicts(workspace, closed, reverted), *_subject_verdicts(workspace, named, reverted)]
 
 
+def start_search(workspace: Workspace, landing: Sequence[str] = ()) -> Future[list[Commit]]:
+    """Set git searching the history while the cards are read. A cold close needs this to meet its target.
+
+    `landing` are revisions that are about to join the default branch.
+    """
+
+    def commits_naming_cards() -> list[Commit]:
+        default_branch = find_default_branch(workspace.git, workspace.settings.main_branch)
+        revisions = [*default_branch.refs, *landing] if default_branch else landing
+        words = [f"{card_type.lower()}-" for card_type in TYPES]
+        return history.commits_containing(workspace.git, revisions, [*words, _REVERTS])
+
+    return ThreadPoolExecutor(1).submit(commits_naming_cards)
+
+
 def sweep(
     workspace: Workspace,
     cards: Sequence[Card],
     *,
     session_text: Sequence[str] = (),
-    landing: Sequence[str] = (),
+    search: Future[list[Commit]] | None = None,
     resolving: Collection[str] = (),
 ) -> list[Verdict]:
     """Return a verdict for each of the open cards that looks finished, in their order.
 
-    `landing` are revisions that are about to join the default branch, and `resolving` the IDs of cards that
-    the caller is resolving anyway.
+    `search` is one that the caller has started. `resolving` are the IDs of cards that it is resolving anyway.
     """
     report_progress("Looking for finished cards")
+    search = search or start_search(workspace)
     found = list(filter(None, map(finished.plan_verdict, cards)))
     try:
-        found += _history_verdicts(workspace, cards, landing)
+        found += _history_verdicts(workspace, cards, search.result())
     except GitError as error:
         warn(f"The history was not searched for finished cards: {error}")
     found += finished.session_verdicts(cards, session_text)

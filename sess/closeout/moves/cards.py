@@ -12,13 +12,14 @@ from sess.base.notices import warn
 from sess.base.text import markdown, one_line
 from sess.cards.drafts import block_text
 from sess.cards.finished import strongest
+from sess.cards.folder import card_ids
 from sess.cards.ids import mentioned_ids
 from sess.cards.model import Card, Verdict
 from sess.closeout.drafts import edit_text, masked
 from sess.closeout.moves import Move, edit_move, unticked
 from sess.closeout.plan import Facts, Plan
 from sess.ledger.backlog.anchors import FormerIds
-from sess.ledger.backlog.sweep import sweep
+from sess.ledger.backlog.sweep import start_search, sweep
 from sess.ledger.files.edits import Edit
 from sess.ledger.gather import Situation
 from sess.ledger.state.notes import Note
@@ -26,12 +27,13 @@ from sess.ledger.state.notes import Note
 
 def propose(facts: Facts, plan: Plan) -> Iterator[Move]:
     situation, workspace = facts.situation, facts.situation.workspace
-    cards = facts.backlog.cards
+    search = start_search(workspace) if card_ids(workspace.root, workspace.settings.cards_dir) else None
+    cards = facts.backlog.cards  # They are read while git searches the history.
     outcomes = _outcomes(situation.notes, cards)
     if not cards:
         return
     said = _own_words(situation)
-    found = sweep(workspace, session_text=said, resolving=outcomes, cards=cards)
+    found = sweep(workspace, session_text=said, search=search, resolving=outcomes, cards=cards)
     noted = [card for card in cards if card.id in outcomes]
     found += [Verdict(card, "resolve", "The session noted its outcome") for card in noted]
     if plan.shape == "done":
@@ -53,7 +55,8 @@ def _resolved_by_merge(situation: Situation, cards: Sequence[Card]) -> Iterator[
     workspace, checkout = situation.workspace, situation.checkout
     if not cards or not checkout.head or checkout.branch in workspace.settings.long_lived:
         return
-    for card, verdict, evidence in sweep(workspace, cards, landing=[checkout.head]):
+    search = start_search(workspace, [checkout.head])
+    for card, verdict, evidence in sweep(workspace, search=search, cards=cards):
         if verdict == "resolve":
             yield replace(_resolve(situation, card, evidence, ()), default=False, requires=("merge",))
 
