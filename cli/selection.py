@@ -98,22 +98,22 @@ def caller_key(common: Common) -> tuple[str, str] | None:
     return named.key
 
 
-def follow_named_session(common: Common, *, writes: bool) -> None:
+def follow_named_session(common: Common, *, writes: bool) -> Sequence[Session]:
     """Make `common.folder` the worktree of the session that `--session` names, unless `-C` was given.
 
     `writes` says whether the command may change the worktree. If so, the session's own must be here.
+    Return the live sessions, so that they are looked for only once.
     """
-    if common.session is None:
-        return
+    live = LiveSessions()
+    if common.session is None or names_own_work(common.session, common.worktree):
+        return live
     current = common.worktree
-    if names_own_work(common.session, current):
-        return
-    session = named_session(common, common.session, live_sessions())
+    session = named_session(common, common.session, live)
     if not os.path.isfile(os.path.expanduser(common.session)):
         common.session = session.id  # A name may mean another session in another folder.
     if common.directory is not None:
         current_folder(session, current)  # If it was renamed to this folder, its files are its own here.
-        return
+        return live
     root = worktree_of(session, current)
     if root is None:
         folder = one_line(str(session.cwd or "unknown"))
@@ -127,6 +127,7 @@ def follow_named_session(common: Common, *, writes: bool) -> None:
         root = current or empty_worktree()
     if root != current:
         common.directory = str(root)
+    return live
 
 
 def _open_own_worktree(common: Common) -> Workspace:
@@ -144,8 +145,7 @@ def _open_own_worktree(common: Common) -> Workspace:
 
 def open_worktree(common: Common, *, writes: bool = True) -> tuple[Workspace, Sequence[Session]]:
     """Return the worktree that a command is about, and every live session."""
-    follow_named_session(common, writes=writes)
-    live = LiveSessions()
+    live = follow_named_session(common, writes=writes)
     return with_index(_open_own_worktree(common), live), live
 
 

@@ -207,9 +207,11 @@ def is_locked(path: Path) -> bool:
 
 def lock_holders(paths: Collection[Path]) -> list[int]:
     """Return the processes that, by Linux's /proc, hold a lock on a file with the inode of one of these."""
+    if not paths or not IS_LINUX:  # Reading the kernel's table takes about 15 ms.
+        return []
     with suppress(OSError):
         inodes = {str(path.stat().st_ino) for path in paths}
-        locks = re.findall(_HELD_LOCK, Path("/proc/locks").read_text()) if IS_LINUX else []
+        locks = re.findall(_HELD_LOCK, Path("/proc/locks").read_text())
         return [int(pid) for pid, inode in locks if inode in inodes]
     return []
 
