@@ -2,6 +2,7 @@
 
 import pytest
 
+from sess.ledger.state.inheritance import launch_line
 from sess.wording.pushes import forbids_push, marks_unfinished
 from tests.support.claude_log import ClaudeLog
 from tests.support.closing import bug_fixed, forked_sess, rows, succeed
@@ -49,6 +50,13 @@ def test_the_last_sentence_about_pushing_decides(repo, remote, prompts, quoted):
         log.prompt(prompt).reply("OK.")
     row = push_row(log)
     assert (row["default"], row["evidence"]) == (not quoted, quoted and f'you said "{quoted}"')
+
+
+def test_the_briefing_of_a_launched_session_is_not_what_the_person_said(repo, remote):
+    log = ClaudeLog(repo)
+    log.prompt(f"{launch_line(log.id)}\n\n- `a` — created _(uncommitted)_\n- Push 1 commit to `origin/main`")
+    row = push_row(log.write("a", "1\n").reply("Added."))
+    assert (row["default"], row["evidence"]) == (True, None)
 
 
 def test_what_is_typed_into_a_denial_or_a_picker_counts_too(repo, remote):
