@@ -180,7 +180,8 @@ def _show_run(close: Context, prefix: str, *, with_evidence: bool) -> None:
         _paragraph(f"Parks: {plan.reason}")
     for move in plan.moves:
         result = journal.result(move)
-        show_result(Styled(result, _COLOURS[result]), journal.said(move) or move.summary)
+        for line in (journal.said(move) or move.summary).split("\n"):
+            show_result(Styled(result, _COLOURS[result]), line)
         if with_evidence and move.evidence:
             style: Style = "dim" if move.default else "yellow"
             _paragraph(f"{prefix}{move.id}: {move.evidence}", _RESULT_WIDTH, style)

@@ -127,10 +127,10 @@ class Journal:
         return [step for step in steps if step.state != "failed" or step.action.has_begun()]
 
     def said(self, move: Move) -> str | None:
-        """Return what the move's steps reported as they ran, or None if they said nothing."""
+        """Return what the move's steps reported as they ran, a line each, or None if they said nothing."""
         steps = self._steps_by_move.get(move.id, [])
         reports = [step.said for step in steps if step.has_run and step.said]
-        return " ".join(reports) or None
+        return "\n".join(reports) or None
 
     def result(self, move: Move) -> MoveResult:
         states = {step.state for step in self._steps_by_move.get(move.id, [])}

@@ -269,7 +269,7 @@ def test_commit_notes_split_the_commit_and_are_used_once(repo):
     )
     assert "splits into 3 commits" in rows(close(log, "--dry-run"))["commit"]["summary"]
 
-    close(log, "--yes")
+    assert forked_sess(log, "close", "--yes").out.count("done      Committed 1 file") == 3
 
     assert [repo.committed_paths(f"HEAD~{n}") for n in (2, 1, 0)] == [
         ["calc.py"],
