@@ -13,7 +13,7 @@ from sess.cards.folder import card_ids
 from sess.cards.ids import mentions
 from sess.closeout.message import describe_files
 from sess.ledger.gather import Situation
-from sess.ledger.model import OwnedFile
+from sess.ledger.model import INHERITED, OwnedFile
 from sess.repo.history import commits_by_path
 from sess.wording import commits as wording
 
@@ -89,6 +89,9 @@ def _candidates(situation: Situation, number: int) -> list[str]:
         candidates.append(wording.requested_change(prompt_of(previous)))
     if turn.reading.kind == "yes":
         candidates.append(wording.requested_change(turn.reading.answers.text))
+    for item in situation.ledger.items:
+        if item.key.startswith(INHERITED) and item.kind == "request" and turn.id in item.turns:
+            candidates.append(wording.requested_change(item.text))
     if "resume" in turn.sess_calls:  # Its prompt only says to go on with what was left open.
         left_open = situation.inheritance.summary.open_items
         candidates += [wording.requested_change(item.text) for item in left_open]

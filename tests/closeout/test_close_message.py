@@ -146,6 +146,16 @@ def test_each_park_of_a_card_names_its_own_change_and_none_claims_to_finish_it(r
     ]
 
 
+def test_carried_work_names_its_commit_when_an_answer_sets_it_going_again(repo):
+    first = ClaudeLog(repo).prompt("Add discount codes").write("a.py", "1\n")
+    first.bash("pytest", "1 failed", code=1).reply("Should codes stack?").sess("note", "goal", "Discounts")
+    first.sess("handover")
+    taker = ClaudeLog(repo).prompt("Run sess resume")
+    taker.sess("resume")
+    taker.reply("Should codes stack?").prompt("No, only one code per order").edit("a.py", "1", "2")
+    assert draft(taker.bash("pytest", "1 passed").reply("All good.")) == "Add discount codes"
+
+
 def test_a_file_that_the_sessions_own_commit_left_out_is_still_named_for_its_request(repo):
     log = ClaudeLog(repo).prompt("Add retries").write("a.py", "1\n").reply("Done.")
     log.prompt("Add a licence").write("b", "1\n").bash("git add b && git commit -m B", run=True).reply(
