@@ -95,6 +95,9 @@ def _searchable_text(entry: Entry, digest: Digest) -> str:
         positions += [turn.prompt_at, *turn.remarks_at, turn.reply_at]
         positions += [denial.text_at for denial in turn.denials]
     messages = [text_at(position) for position in dict.fromkeys(positions)]
+    for ask in (ask for turn in digest.turns for ask in turn.asks):
+        messages += [safe(question.text) for question in ask.questions]
+        messages += map(safe, ask.answers or ())
     paths = list(entry.changes)
     if entry.cwd and paths:  # The folders above the project would match every session.
         root = worktree_root(Path(entry.cwd)) or entry.cwd

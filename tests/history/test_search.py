@@ -31,8 +31,9 @@ def found(*words, limit=20, **options):
 def test_prompts_replies_titles_branches_and_paths_are_searched_and_tool_output_is_not(repo):
     repo.git("switch", "-qc", "feature/walrus")
     log = past(repo, "Look at the marmot", None, name="Otter plan", heron="")
+    log.ask("Which ferret?", ["Old", "New"], answer="The lynx")
     log.say("The badger comes first.").bash("make", "pelican").reply("It was parseHttpHeader.")
-    for word in ("marmot", "OTTER", "heron.py", "walrus", "badger", "httphead"):
+    for word in ("marmot", "OTTER", "heron.py", "walrus", "badger", "httphead", "ferret", "lynx"):
         assert found(word) == [log.id], word
     assert found("marmot", "badger") == [log.id]
     assert found("pelican") == found("marmot", "pelican") == found("marmot badger") == []
