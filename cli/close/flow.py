@@ -112,12 +112,12 @@ class _Close:
     def resume(self) -> int:
         is_named = self.answers.everything or self.common.session is not None
         with sessions.one_close_at_a_time(self.sessions):
-            stopped, made = [], []
+            stopped, journals = [], []
             for workspace, subject in self.sessions:
                 journal = last_journal(workspace, subject, named=is_named)
                 if journal is None:
                     continue
-                made += journal.commits()  # The push is in the last close of a worktree.
+                journals.append(journal)
                 close = Context(workspace, journal)
                 if journal.state == "finished" and not self.answers.everything:
                     return self.report.runs(None, [close], [])
@@ -129,7 +129,9 @@ class _Close:
                     raise DecisionNeededError(f"{subject.name} is working again, so nothing was run.", hint)
                 if review.gate and journal.closer.id == subject.id:
                     return self.present([review])
-                check_can_continue(review, journal, made)
+                # The push is in the last close of a worktree, so one that began later was not in its plan.
+                planned = [other for other in journals if other.started <= journal.started]
+                check_can_continue(review, journal, [made for other in planned for made in other.commits()])
                 stopped.append(close)
             if not stopped:
                 raise SessError("There is no close to continue.", f"`{self.report.command}` plans a new one.")

@@ -174,6 +174,17 @@ def test_a_failure_stops_its_own_repository_before_the_push_and_continue_finishe
     assert (repo.status(), remote.head()) == ([], repo.head())
 
 
+def test_continue_does_not_push_what_one_of_the_sessions_has_parked_since(repo, person):
+    remote = repo.add_remote()
+    published, first = remote.head(), ClaudeLog(repo, name="ann").prompt("Look").reply("Fine.").go_live()
+    finished(repo, "bob", "b")
+    repo.hook("pre-push", "exit 1")
+    assert forked_sess(person, "close", "--all", "--yes").code == 1
+    succeed(first.prompt("Add c").write("c", "1\n").interrupt(), "close", "--yes")
+    repo.hook("pre-push", "true")
+    assert forked_sess(person, "close", "--all", "--continue").code == 1 and remote.head() == published
+
+
 def test_one_worktree_does_not_push_what_another_merges_and_holds_back(repo, person):
     remote, feature = repo.add_remote(), repo.worktree("feature")
     finished(repo, "ann", "a")
