@@ -3,6 +3,7 @@
 The shell's reader is imported only where a command's text is read, since most files need none of it.
 """
 
+import os
 import posixpath
 from collections.abc import Callable, Collection, Sequence
 from functools import cache, partial
@@ -170,8 +171,10 @@ class History:
         """Return whether a touch tells of the content, and no observation of its command tells more."""
         touch = entry.touch
         is_gone = touch.change == "deleted" and self._now == ABSENT
-        if touch.shown == "mode" or (touch.shown == "index" and not is_gone):
+        if touch.shown == "mode":
             return False
+        if touch.shown == "index" and not (is_gone and os.path.lexists(self._contents.root / path)):
+            return False  # `git rm --cached` leaves the file, so it does not explain one that is missing.
         if path != self._path or not entry.was_observed:
             return True
         return is_gone and path in self._author.observed  # Else it was gone before the command.

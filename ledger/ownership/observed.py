@@ -1,10 +1,13 @@
 """Which of the changes that the hooks saw across a command are the command's own."""
 
+import posixpath
+
 from sess.agents.hooks.observations import ObservedCommand
 from sess.agents.shell.intent import QUICK_SECONDS, Intent, made_change
 from sess.ledger.ownership.contents import ABSENT, Contents, is_text
 from sess.ledger.ownership.evidence import Author, clock_slack
 from sess.ledger.ownership.replay import Change, Overwrite, Rewrite, Swap, bare_lines
+from sess.repo.hunks import Lines
 
 
 def _seconds_in_doubt(command: ObservedCommand, path: str) -> float | None:
@@ -21,6 +24,16 @@ def _seconds_in_doubt(command: ObservedCommand, path: str) -> float | None:
     if state.changed_at + clock_slack(state.changed_at) < earliest:
         return None
     return command.ended - command.started
+
+
+def _came_with_its_folder(command: ObservedCommand, contents: Contents, path: str, result: Lines) -> bool:
+    """Return whether the command removed a clean file of this name and content. Such a move sets no time."""
+    name = f"/{posixpath.basename(path)}"
+    for old, state in command.after.dirty.items():
+        is_removed_namesake = state.blob is None and old.endswith(name) and old not in command.before.dirty
+        if is_removed_namesake and contents.committed(old, command.before.head) == result:
+            return True
+    return False
 
 
 def _repeats_dirty_lines(contents: Contents, source: str, path: str) -> bool:
@@ -62,6 +75,8 @@ def observed_change(
     # Nothing tells when the person answered a prompt, so they may have made any file that is not fresh.
     is_stale = command.was_held_up and command.after.dirty[path].changed_at < command.ended - QUICK_SECONDS
     is_created = is_new and not is_stale
+    if seconds is None and is_new and _came_with_its_folder(command, contents, path, result):
+        seconds, is_created = command.ended - command.before.at, False  # As for the removal.
     if seconds is None or not made_change(intent, path, is_created, seconds):
         return None
     if _may_be_a_copy(author, intent, command, contents, path, is_new=is_new):

@@ -466,6 +466,15 @@ def test_a_file_that_the_session_took_out_of_the_index_is_its_removal(repo, hook
     log.write(".gitignore", "a\n").shell("git rm -rq --cached lib && git add lib")
     assert owners(repo, log) == dict.fromkeys([".gitignore", "a", "b", "lib/x"], "mine")
     assert owned(repo, log)["b"].dirty.change == "deleted"
+    (repo / "lib/y").unlink()
+    assert owners(repo, log)["lib/y"] == "unknown"
+
+
+def test_with_hooks_a_folder_that_a_glob_moves_is_the_sessions_at_both_ends(repo, monkeypatch):
+    real_time = time.time
+    monkeypatch.setattr(time, "time", lambda: real_time() + 5)
+    log = Agent(repo, hooks=True).shell("mv li* src")
+    assert owners(repo, log)["src/x"] == owners(repo, log)["lib/x"] == "mine"
 
 
 @pytest.mark.parametrize("is_the_persons", [False, True])
