@@ -1,5 +1,8 @@
 """When the push is unticked, and that nothing held back then reaches the remote."""
 
+import os
+import time
+
 import pytest
 
 from sess.ledger.state.inheritance import launch_line
@@ -72,6 +75,15 @@ def test_a_ban_on_committing_that_is_typed_after_the_plan_stops_its_push(repo, r
     plan = succeed(log, "close", "--dry-run")["plan"]
     log.prompt("Yes, but don't commit.").reply("OK.")
     assert forked_sess(log, "close", "--plan", plan, "--yes").code == 3 and remote.head() == published
+
+
+@pytest.mark.parametrize(("script", "is_ticked"), [("ls | xargs sed -i s/a/b/", False), ("make", True)])
+def test_a_later_save_does_not_hide_what_an_unseen_script_was_aimed_at(repo, remote, script, is_ticked):
+    os.utime(repo / "README.md", (time.time() - 60,) * 2)
+    repo.git("update-index", "--refresh")
+    log = bug_fixed(repo).bash(script).reply("Done.")
+    os.utime(repo.write("README.md", "By hand\n"), (time.time() + 60,) * 2)
+    assert push_row(log)["default"] == is_ticked
 
 
 def test_an_inherited_instruction_counts_too(repo, remote):

@@ -23,7 +23,9 @@ from sess.ledger.files.backups import committed_bytes
 from sess.ledger.gather import Situation
 from sess.ledger.items.checks import command_of
 from sess.ledger.model import OwnedFile
-from sess.ledger.ownership.evidence import run_at
+from sess.ledger.ownership.contents import Contents
+from sess.ledger.ownership.evidence import Author, run_at
+from sess.ledger.ownership.history import last_script
 from sess.ledger.select_session import own_subject
 from sess.ledger.state.notes import Note, load_notes
 from sess.ledger.state.session_flags import load_marks
@@ -92,7 +94,7 @@ def own_files(files: Iterable[OwnedFile]) -> list[OwnedFile]:
 def propose(facts: Facts, plan: Plan) -> list[Move]:
     situation, workspace = facts.situation, facts.situation.workspace
     fit, unfit = [], []
-    for file in facts.offered:
+    for file in _with_script_hints(situation, facts.offered):
         if file.path not in plan.wishes.include and (reason := _why_unfit(workspace, file)):
             unfit.append(file._replace(reason=reason))
         else:
@@ -128,6 +130,21 @@ def propose(facts: Facts, plan: Plan) -> list[Move]:
             move = cautioned(move, _NOT_OBSERVED)
         moves.append(_with_cautions(situation, move, files))
     return moves
+
+
+def _with_script_hints(situation: Situation, files: Sequence[OwnedFile]) -> Sequence[OwnedFile]:
+    """A later save hides a script's change. Reading every script is slow, so only a close looks for one."""
+    unexplained = [file.dirty for file in files if file.owner == "unknown" and not file.reason]
+    tracked = [file for file in unexplained if not file.untracked]
+    if not tracked:
+        return files
+    contents = Contents(situation.workspace, situation.checkout.head, tracked)
+    author = Author(situation.workspace, situation.subject, situation.digest, situation.inheritance)
+    runs, reasons = author.unseen_runs(), {}
+    for file in tracked:
+        if script := last_script(file, contents, runs):
+            reasons[file.path] = f"may have been changed by {script}"
+    return [file._replace(reason=reasons.get(file.path, file.reason)) for file in files]
 
 
 def _why_unfit(workspace: Workspace, file: OwnedFile) -> str | None:
