@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from sess.base.state import Store
 from tests.support.claude_log import ClaudeLog
 from tests.support.closing import CALC, add_notes, bug_fixed, forked_sess, results, rows, standing
 from tests.support.repo import Repo
@@ -554,10 +555,17 @@ def test_continue_takes_added_lines_only_from_the_session_itself(repo, author):
     assert repo.status() == []
 
 
-def test_continue_takes_a_fix_by_hand_of_the_lines_that_a_hook_refused(repo):
+@pytest.mark.parametrize("journal_names_blobs", [False, True])
+def test_continue_takes_a_fix_by_hand_of_the_lines_that_a_hook_refused(repo, journal_names_blobs):
     log = bug_fixed(repo)
     repo.hook("pre-commit", "grep -q tidy calc.py")
     close(log, "--yes", code=1)
+    if journal_names_blobs:
+        (file,) = repo.sandbox.state.glob("closes/*/*.json")
+        with Store().editing(f"closes/{file.parent.name}/{file.stem}") as journal:
+            commit = journal["steps"][0]["action"]
+            del commit["refused_lines"]
+            commit["refused"] = {"calc.py": repo.git("hash-object", "-w", "calc.py")}
     fixed = repo.read("calc.py").replace("a + b", "a + b  # tidy")
     repo.write("calc.py", f"# A remark of my own\n{fixed}")
     assert "has changed calc.py" in close(log, "--continue", code=1)["error"]

@@ -51,6 +51,7 @@ class Commit(Action, tag="commit"):
     commit: str | None = None  # Its id, once it exists.
     parts: tuple[Part, ...] = ()  # For the paths of which only some hunks go in.
     refused_lines: dict[str, list[str]] = {}  # noqa: RUF012 - The `_line_hashes` of refused files.
+    refused: dict[str, str] = {}  # noqa: RUF012 - Older journals name the blob of each such file instead.
 
     def run(self, context: Context) -> Outcome:
         workspace, closer = context.workspace, context.journal.closer
@@ -92,10 +93,11 @@ class Commit(Action, tag="commit"):
     def is_mended_by_hand(self, git: Git, path: str) -> bool:
         """Return whether the file has changed only in lines that a refused attempt would have added."""
         refused, current = self.refused_lines.get(path), _line_hashes(git.root / path)
+        if not self.refused_lines and (blob := self.refused.get(path)):
+            refused = _stored_line_hashes(git, blob)
         if not refused or not current:
             return False
-        committed = read_blobs(git, [f"HEAD:{path}"], env={}).get(f"HEAD:{path}", b"")
-        written = diff(list(map(fingerprint, split_lines(committed))), refused)
+        written = diff(_stored_line_hashes(git, f"HEAD:{path}"), refused)
         for change in diff(refused, current):
             if not any(hunk.new_start <= change.start < change.end <= hunk.new_end for hunk in written):
                 return False
@@ -281,6 +283,11 @@ def _line_hashes(file: Path) -> list[str]:
     if file.is_symlink() or not file.is_file() or file.stat().st_size > _LARGEST_REFUSED_FILE:
         return []
     return list(map(fingerprint, split_lines(file.read_bytes())))
+
+
+def _stored_line_hashes(git: Git, name: str) -> list[str]:
+    content = read_blobs(git, [name], env={}).get(name, b"")
+    return list(map(fingerprint, split_lines(content)))
 
 
 def _staged(checkout: Checkout) -> set[str]:
