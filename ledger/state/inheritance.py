@@ -9,8 +9,7 @@ from sess.base.errors import SessError
 from sess.base.state import Store, from_stored, to_stored
 from sess.ledger.model import Subject, session_document
 from sess.ledger.summary import Summary
-
-_LAUNCH_OPENING = "Carry on the work below, which `sess resume` has handed to you (launch "
+from sess.wording.prompts import LAUNCH_OPENING
 
 
 class Source(NamedTuple):
@@ -32,12 +31,12 @@ class Inheritance(NamedTuple):
 
 def launch_line(launch_id: str) -> str:
     """Return the line that opens the first prompt of a session that `sess resume --launch` starts."""
-    return f"{_LAUNCH_OPENING}{launch_id})."
+    return f"{LAUNCH_OPENING}{launch_id})."
 
 
 def launch_id_in(prompt: str) -> str | None:
     """Return the id in a prompt that `sess resume --launch` wrote, or None for any other prompt."""
-    match = re.match(re.escape(_LAUNCH_OPENING) + r"([0-9a-f-]{36})\)", prompt)
+    match = re.match(re.escape(LAUNCH_OPENING) + r"([0-9a-f-]{36})\)", prompt)
     return match[1] if match else None
 
 
@@ -46,7 +45,7 @@ def is_briefing(turn: Turn) -> bool:
     opening = turn.reading.opening
     if opening.startswith("Continuing "):
         return " for project `" in opening
-    return opening.startswith(_LAUNCH_OPENING)
+    return opening.startswith(LAUNCH_OPENING)
 
 
 def load_inheritance(store: Store, subject: Subject, digest: Digest | None = None) -> Inheritance:

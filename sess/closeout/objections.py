@@ -8,7 +8,6 @@ from collections.abc import Iterable
 from sess.agents.digest import Ask, Denial
 from sess.base.text import one_line
 from sess.ledger.gather import Situation
-from sess.ledger.state.inheritance import launch_id_in
 from sess.repo.push import Destination
 from sess.wording import pushes as wording
 
@@ -67,8 +66,7 @@ def _last_words(situation: Situation) -> dict[str, str]:
     for turn in situation.digest.turns:
         if turn.commits:
             last["commit"] = ""
-        if not launch_id_in(turn.reading.opening):  # `sess resume --launch` wrote that prompt.
-            hear(turn.reading.push_sentence, turn.reading.commit_sentence)
+        hear(turn.reading.push_sentence, turn.reading.commit_sentence)
         replies: list[Ask | Denial] = [*turn.denials, *turn.asks]
         for event in sorted(replies, key=lambda event: event.at):
             if isinstance(event, Denial):

@@ -19,6 +19,7 @@ PromptKind = Literal["request", "question", "yes", "no", "pick", "never-mind", "
 Reminder = tuple[str, str | None]  # Work that is named only so that it is not forgotten, and when it is due.
 
 OPENING_LIMIT = 200
+LAUNCH_OPENING = "Carry on the work below, which `sess resume` has handed to you (launch "
 _QUESTION_REACH = 1500  # A question further than this from the end of a reply no longer stands.
 _WORDS_OF_A_SECTION = 5  # Fewer, such as a greeting, only lead in what follows a divider.
 _KEYWORDS_OF_A_NAME = 3  # With fewer, as in "Fix this:", the name needs the paste that follows.
@@ -195,6 +196,8 @@ def read_prompt(prompt: str, previous_reply: str = "", typed: str | None = None)
     Where the person `typed` only a part of the prompt, only that part can give orders.
     """
     opening = _opening(prompt)
+    if opening.startswith(LAUNCH_OPENING):  # `sess` wrote it, so it gives no order and asks for no card.
+        prompt = typed = ""
     orders = prompt if typed is None else typed
     reading = PromptReading(opening, kind=_kind_of(opening), rules=rules_in(orders))
     reading.push_sentence = last_sentence_with("push", orders)

@@ -356,6 +356,13 @@ def test_a_session_launched_without_an_id_inherits_by_its_first_prompt(repo):
     assert (carries(repo), (repo / "HANDOVER.md").exists(), repo.status()) == ([], False, [])
 
 
+def test_a_card_that_a_launchs_briefing_only_mentions_is_not_worked_on(repo):
+    repo.commit("Log a card", {"docs/work/BUG-007.md": "# BUG-007 — Uploads time out\n"})
+    log = ClaudeLog(repo)
+    log.prompt(f"{launch_line(log.id)}\n\n> Retries are in, unlike BUG-007.")
+    assert situation_of(log).cards == ()
+
+
 def test_the_turn_that_resumes_continues_the_carried_work_whatever_its_words(repo):
     first = ClaudeLog(repo).prompt("Write the refund test").write("t.py", "").bash("pytest", code=1)
     hand_over(first.reply("It fails."))
