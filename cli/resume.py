@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import Annotated
 
 from sess.agents import clients
+from sess.agents.client import Session
 from sess.base.errors import DecisionNeededError, SessError, UsageError
 from sess.base.notices import warn
 from sess.base.text import age, code, listing, one_line
@@ -126,17 +127,19 @@ class _Resume:
         self.live = clients.live_sessions()
         self.here = with_index(open_workspace(common.folder, offline=common.offline), self.live)
         self.agent = None
+        caller = clients.calling_session()
         # Only the caller or a named session takes: one that merely runs here has not read the briefing.
-        names_a_session = common.session is not None or clients.calling_session()
+        names_a_session = common.session is not None or caller
         if names_a_session and not launch:
             subject = choose_subject(self.here, common.session, self.live)
             self.agent = None if subject.agent == NO_AGENT else subject
-        offers = self._find()
+        # The caller has not ended, even where a sandbox hides its process.
+        offers = self._find([*self.live, caller] if caller else self.live)
         self.candidates = [offer._replace(holder=holder_of(offer, self.live, self.agent)) for offer in offers]
 
-    def _find(self) -> list[Candidate]:
+    def _find(self, live: Sequence[Session]) -> list[Candidate]:
         """Return what can be resumed. A session that the label names counts at any age, finished or not."""
-        here, live, label = self.here, self.live, self.label
+        here, label = self.here, self.label
         recent = past_sessions(live, time.time() - RECENT_SECONDS, within=here.root)
         found = find_candidates(here, live, recent)
         offered = without_dropped(here, found)

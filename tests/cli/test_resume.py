@@ -421,3 +421,10 @@ def test_a_handovers_conversation_reaches_the_taker_and_never_a_commit(repo, is_
     repo.sess("close", "--park", "--yes")
     assert "upload.py" in repo.committed_paths()
     assert "sent twice" not in repo.git("log", "-p")
+
+
+def test_a_caller_whose_process_cannot_be_seen_is_not_offered_its_own_running_turn(repo):
+    ended = ClaudeLog(repo).prompt("Add retries").write("upload.py", "x = 1\n").interrupt()
+    caller = ClaudeLog(repo).prompt("Continue where we left off")
+    offers = caller.sess("resume", "--json").json["candidates"]
+    assert [offer["session"] for offer in offers] == [ended.id]
