@@ -1,5 +1,7 @@
 """What the commit rows tick, and what they say."""
 
+import os
+
 import pytest
 
 from tests.support.authors import Agent, change
@@ -38,6 +40,7 @@ def test_an_instruction_not_to_commit_unticks_the_row_and_is_quoted(repo, words)
 
 def test_the_row_names_the_code_that_changed_after_the_last_passing_check(repo):
     log = bug_fixed(repo).write("tested.py", "1\n").bash("pytest", "3 passed")
+    os.utime(repo / "tested.py", (1, 1))  # Or a fast run would start ruff within the clock's slack of it.
     assert plan(log.reply("Done."))["commit"]["evidence"] is None
     log.edit("calc.py", "a + b", "b + a").edit("README.md", "app", "App").bash("ruff check .")
     row = plan(log.reply("All tests pass."))["commit"]
