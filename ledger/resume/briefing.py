@@ -126,11 +126,14 @@ def _opening(candidate: Candidate, summary: Summary, drift: list[Drift], here: W
     if summary.next_action:
         yield f"**Next action:** {_within(summary.next_action, _BLOCK_LIMIT * 2, candidate.path)}"
     if header.agent not in ("", NO_AGENT):
-        origin += f" by {inline(f'{header.agent} session {short_id_of(header)}')}"
+        client = clients.client(header.agent).title if header.agent in clients.NAMES else header.agent
+        origin += f" by {inline(f'{client} session {short_id_of(header)}')}"
     if header.branch:
         origin += f" on {code(header.branch)}"
     origin += f", {age(time.time() - candidate.written)} ago."
-    yield f"{origin} Committed by {inline(candidate.author)}." if candidate.author else origin
+    if candidate.author and candidate.kind == "carry":
+        origin += f" Committed by {inline(candidate.author)}."
+    yield origin
     if candidate.ref:
         yield f"**The work is on {code(candidate.ref)}.** Take it with `--switch` or `--worktree`."
     if candidate.workspace.root != here.root:

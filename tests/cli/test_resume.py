@@ -380,7 +380,7 @@ def test_a_carried_question_and_failure_end_with_an_answer_and_a_pass(repo):
     repo.sess("close", "--yes")
     repo.sess("resume")  # The carry now names the person, and the transcript is still its writer's.
     with_transcript = repo.sess("resume", "--peek").out
-    assert f"Parked by claude session {first.id[:8]}" in with_transcript
+    assert f"Parked by Claude Code session {first.id[:8]}" in with_transcript
     assert "Quoted:" not in with_transcript
     first.path.unlink()
     second = taker(repo)
