@@ -113,9 +113,9 @@ def with_values(block: Frontmatter, values: Mapping[str, object] | None, newline
     A person's own keys and comments stay as they are. A block with nothing left is the empty string.
     """
     new_lines = {}
-    for line in frontmatter.dump_frontmatter(values or {}).split("\n"):
-        if key_of(line):
-            new_lines[key_of(line)] = line + newline
+    if values:  # `status` only takes keys out, and is spared the import of YAML.
+        lines = frontmatter.dump_frontmatter(values).split("\n")
+        new_lines = {key_of(line): line + newline for line in lines if key_of(line)}
     replaced = values or Header().keys()
     text = ""
     key = None
