@@ -6,7 +6,7 @@ from sess.agents.changes import Touch
 from sess.agents.digest import Digest
 from sess.cards.folder import read_cards
 from sess.ledger.backlog.anchors import anchored_cards
-from sess.ledger.backlog.sweep import sweep
+from sess.ledger.backlog.sweep import start_search, sweep
 from sess.ledger.workspace import open_workspace
 from sess.wording.prompts import read_prompt
 from tests.support.cards import PLAN, block, card, card_file
@@ -23,7 +23,7 @@ def repo(repo):
 
 def verdicts(repo, landing=()):
     workspace = open_workspace(repo.path)
-    found = sweep(workspace, read_cards(repo.path, "docs/work"), landing=landing)
+    found = sweep(workspace, read_cards(repo.path, "docs/work"), search=start_search(workspace, landing))
     return {each.card.id: each.verdict for each in found}
 
 
