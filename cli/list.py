@@ -116,7 +116,8 @@ def _tell_to_continue(common: Common, lines: Sequence[Line], *, yes: bool) -> in
             show(*(f'\n{name}: "{CONTINUE_MESSAGE}"' for name in names.values()))
         hint = f'Pass --yes for all of them, or run `sess send "{CONTINUE_MESSAGE}" --to SESSION`.'
         raise DecisionNeededError("Nothing was sent.", hint, details)
-    sends = {line.row.session: partial(continue_session, line.row, common.settings()) for line in ready}
+    settings = common.settings()
+    sends = {line.row.session: partial(continue_session, line.row, settings) for line in ready}
     return deliver(common, sends, lambda session: {"id": session.id, "name": session.name}, **details)
 
 

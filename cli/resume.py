@@ -60,8 +60,8 @@ def command(
     if launch and any((peek, discard, common.session)):
         hint = "Leave out --peek, --drop and --session."
         raise UsageError("--launch makes the new session the taker.", hint)
-    follow_named_session(common, writes=not peek)
-    resume = _Resume(common, label, launch)
+    live = follow_named_session(common, writes=not peek)
+    resume = _Resume(common, label, launch, list(live))
     if discard:
         resume.drop()
         return 0
@@ -120,11 +120,11 @@ def _candidate_json(candidate: Candidate) -> dict[str, object]:
 class _Resume:
     """One run of the command: what there is to resume, and the agent that would take it."""
 
-    def __init__(self, common: Common, label: str | None, launch: str | None) -> None:
+    def __init__(self, common: Common, label: str | None, launch: str | None, live: list[Session]) -> None:
         self.common = common
         self.label = label
         self.launch = launch
-        self.live = clients.live_sessions()
+        self.live = live
         self.here = with_index(open_workspace(common.folder, offline=common.offline), self.live)
         self.agent = None
         caller = clients.calling_session()

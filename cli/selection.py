@@ -105,9 +105,11 @@ def follow_named_session(common: Common, *, writes: bool) -> Sequence[Session]:
     Return the live sessions, so that they are looked for only once.
     """
     live = LiveSessions()
-    if common.session is None or names_own_work(common.session, common.worktree):
+    if common.session is None:
         return live
     current = common.worktree
+    if names_own_work(common.session, current):
+        return live
     session = named_session(common, common.session, live)
     if not os.path.isfile(os.path.expanduser(common.session)):
         common.session = session.id  # A name may mean another session in another folder.
