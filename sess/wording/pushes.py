@@ -13,7 +13,7 @@ _BANS_A_PUSH = (
 )
 # A `vague` word may only describe something, as in "Fix the crash in a repository with no commits".
 _HOLDS_A_COMMIT = (
-    r"(?i)(?:\b(?:never|(?:do|must) not|don['’]?t|without|hold off|i['’]ll|i will)|(?:^|, )no(?= commit)"
+    r"(?i)(?:\b(?:never|(?:do|must) not|don['’]?t|without|hold off)"
     r"|(?P<vague>\b(?:not|no|wait|skip|let me)|n['’]t))(?! forget)(?: \w+){0,3}? "
     rf"commit(?:s|ting)?\b(?! messages?\b| hooks?\b|(?: any)? secrets){_TO_A_PLACE}"
     r"(?P<thing> (?:the|an?|any) (?!changes?\b|code\b|work\b|of\b))?"

@@ -28,7 +28,7 @@ def test_dumps_backups_logs_and_very_large_files_are_unticked_with_the_reason(re
     assert "out/run.log" in plan(log, "--include", "out/run.log")["commit"]["paths"]
 
 
-@pytest.mark.parametrize("words", ["Do not commit anything, I want to review first.", "No commits please."])
+@pytest.mark.parametrize("words", ["Do not commit anything, I want to review first.", "Don't commit yet."])
 def test_an_instruction_not_to_commit_unticks_the_row_and_is_quoted(repo, words):
     remote = repo.add_remote()
     head = repo.head()

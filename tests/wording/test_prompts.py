@@ -88,11 +88,15 @@ def test_only_a_plain_request_asks_for_a_push():
 
 def test_a_rule_against_one_file_or_branch_does_not_forbid_committing():
     forbidding = ["Do not commit anything.", "Don't commit yet", "Never commit unless I ask."]
-    forbidding += ["No commits please", "I'll commit myself", "Never commit to feature."]
+    forbidding += ["Never commit to feature."]
     forbidding += ["Do not commit any changes.", "Don't commit until the tests pass."]
     narrower = ["Never commit to main.", "Don't commit the dump.", "Fix the crash on a repo with no commits."]
     said = forbidding + narrower
     assert [rule for rule in said if forbids_commit(rule, "feature", is_instruction=False)] == forbidding
+
+
+def test_a_vague_word_about_committing_holds_the_push_back():
+    assert may_hold_commit_back("No commits please.", "main")
 
 
 def test_a_request_to_commit_holds_nothing_back():
